@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(runbench VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Launches training benchmarks, reads their logs, and judges changes")
+
+option(RUNBENCH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/settings.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/runbench_add_plugin.cmake)
+
+add_subdirectory(core)
+add_subdirectory(plugins)
+add_subdirectory(apps)
+
+if(RUNBENCH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

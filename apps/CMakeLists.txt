@@ -1,0 +1,40 @@
+add_executable(runbench_cli
+  runbench/arguments.cpp
+  runbench/console.cpp
+  runbench/interruption.cpp
+  runbench/launch_verbs.cpp
+  runbench/main.cpp
+  runbench/outputs.cpp
+  runbench/plugin_flags.cpp
+  runbench/plugins_verb.cpp
+  runbench/read_verbs.cpp
+  runbench/suite_flags.cpp)
+target_link_libraries(runbench_cli
+  PRIVATE runbench::core runbench_formats Boost::program_options Threads::Threads)
+set_target_properties(runbench_cli PROPERTIES OUTPUT_NAME runbench)
+target_compile_definitions(runbench_cli PRIVATE RUNBENCH_VERSION="${PROJECT_VERSION}")
+
+add_executable(runbench_supervisor supervisor/job.cpp supervisor/main.cpp supervisor/process_tree.cpp)
+target_include_directories(runbench_supervisor PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
+target_link_libraries(runbench_supervisor PRIVATE runbench::plugin)
+set_target_properties(runbench_supervisor PROPERTIES
+  OUTPUT_NAME runbench-supervisor
+  RUNTIME_OUTPUT_DIRECTORY ${RUNBENCH_PRIVATE_DIRECTORY})
+
+# The supervisor runs with the job's environment. Static, it starts fast and is immune to the job's
+# LD_PRELOAD and LD_LIBRARY_PATH. Sanitizers, and systems with no static libc, cannot do that.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static RUNBENCH_CAN_LINK_STATICALLY)
+if(RUNBENCH_CAN_LINK_STATICALLY AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(runbench_supervisor PRIVATE -static)
+endif()
+
+add_executable(runbench_demo_trainer demo_trainer/main.cpp demo_trainer/network.cpp)
+target_link_libraries(runbench_demo_trainer PRIVATE Boost::program_options Threads::Threads)
+target_compile_options(runbench_demo_trainer PRIVATE -O3)
+set_target_properties(runbench_demo_trainer PROPERTIES OUTPUT_NAME runbench-demo-trainer)
+
+# All that a user runs.
+add_custom_target(runbench_programs)
+add_dependencies(runbench_programs runbench_cli runbench_demo_trainer runbench_plugins)
+add_dependencies(runbench_core runbench_supervisor)

@@ -1,0 +1,118 @@
+#include "arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/value_semantic.hpp>
+
+#include "formats/text.hpp"
+#include "formats/text_table.hpp"
+#include "runbench/plugin/error.hpp"
+
+namespace runbench::cli {
+namespace po = boost::program_options;
+namespace {
+
+std::vector<po::option> read_options(const Tokens& tokens, const Flags& flags) {
+  po::options_description known;
+  for (const Flag& flag : flags) {
+    const std::string names = flag.letter == 0 ? flag.name : flag.name + ',' + flag.letter;
+    if (flag.value.empty()) {
+      known.add_options()(names.c_str(), "");
+    } else {
+      known.add_options()(names.c_str(), po::value<std::string>());
+    }
+  }
+  try {
+    constexpr int kStyle =
+        po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
+    return po::command_line_parser(tokens)
+        .options(known)
+        .style(kStyle)
+        .allow_unregistered()
+        .run()
+        .options;
+  } catch (const po::error& error) {
+    throw Error(error.what(), "--help lists the flags");
+  }
+}
+
+Error unknown_flag(const po::option& option, const Flags& flags) {
+  std::vector<std::string> names;
+  for (const Flag& flag : flags) names.push_back(flag.name);
+  const std::string& token = option.original_tokens.front();
+  const auto guess = formats::closest(option.string_key, names);
+  return Error(fmt::format("unknown flag '{}'", token.substr(0, token.find('='))),
+               guess ? fmt::format("did you mean '--{}'?", *guess)
+                     : "--help lists the flags; the trainer's own go after --");
+}
+
+Arguments take_apart(const Tokens& tokens, const Flags& flags, bool skim) {
+  const auto separator = std::ranges::find(tokens, "--");
+  Arguments arguments{
+      .trailing = {separator == tokens.end() ? separator : separator + 1, tokens.end()}};
+  Tokens doubtful;
+  bool follows_unknown = false;
+  for (const po::option& option : read_options({tokens.begin(), separator}, flags)) {
+    if (option.position_key >= 0) {
+      (follows_unknown ? doubtful : arguments.positional).push_back(option.value.front());
+    } else if (!option.unregistered) {
+      arguments.flags.push_back(
+          {option.string_key, option.value.empty() ? "" : option.value.front()});
+    } else if (!skim) {
+      throw unknown_flag(option, flags);
+    }
+    follows_unknown = option.unregistered && option.value.empty();
+  }
+  arguments.positional.insert(arguments.positional.end(), doubtful.begin(), doubtful.end());
+  return arguments;
+}
+
+}  // namespace
+
+Flags operator+(Flags first, const Flags& second) {
+  for (const Flag& flag : second) {
+    if (std::ranges::count(first, flag.name, &Flag::name) == 0) first.push_back(flag);
+  }
+  return first;
+}
+
+std::optional<std::string> Arguments::find(const std::string& flag) const {
+  const auto found = std::find_if(flags.rbegin(), flags.rend(),
+                                  [&](const Given& given) { return given.flag == flag; });
+  return found == flags.rend() ? std::nullopt : std::optional(found->value);
+}
+
+const std::string& Arguments::sole(const std::string& what) const {
+  if (positional.size() == 1 && trailing.empty()) return positional.front();
+  throw Error(fmt::format("expected {}, found {}", what,
+                          formats::counted(positional.size() + trailing.size(), "argument")),
+              "--help shows the usage");
+}
+
+Arguments parse_arguments(const Tokens& tokens, const Flags& flags) {
+  return take_apart(tokens, flags, false);
+}
+
+Arguments skim_arguments(const Tokens& tokens, const Flags& flags) {
+  return take_apart(tokens, flags, true);
+}
+
+std::string describe_flags(const std::string& title, const Flags& flags) {
+  constexpr std::size_t kColumn = 28;
+  constexpr std::size_t kWidth = 100;
+  const std::string indent(kColumn, ' ');
+  std::string out = flags.empty() ? "" : fmt::format("\n{}:\n", title);
+  for (const Flag& flag : flags) {
+    std::string usage = fmt::format(
+        "  {}--{}", flag.letter == 0 ? "" : fmt::format("-{}, ", flag.letter), flag.name);
+    if (!flag.value.empty()) usage += ' ' + flag.value;
+    usage += usage.size() + 2 > kColumn ? '\n' + indent : std::string(kColumn - usage.size(), ' ');
+    out += usage + formats::wrapped(flag.help, kWidth - kColumn, indent) + '\n';
+  }
+  return out;
+}
+
+}  // namespace runbench::cli

@@ -1,0 +1,50 @@
+// A command line, taken apart by Boost.Program_options.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace runbench::cli {
+
+using Tokens = std::vector<std::string>;
+
+struct Flag {
+  std::string name;   ///< Without its dashes.
+  std::string value;  ///< What help calls the value; empty for a switch.
+  std::string help;
+  char letter = 0;
+};
+using Flags = std::vector<Flag>;
+
+/// Where both have a flag of the same name, the first keeps it.
+Flags operator+(Flags first, const Flags& second);
+
+inline Flags help_flag() { return {{"help", "", "show this text", 'h'}}; }
+
+struct Arguments {
+  struct Given {
+    std::string flag;
+    std::string value;
+  };
+  std::vector<Given> flags;  ///< In order, repeats included.
+  Tokens positional;
+  Tokens trailing;  ///< Whatever follows `--`.
+
+  /// The last value that the flag was given; for a switch, an empty one.
+  std::optional<std::string> find(const std::string& flag) const;
+  /// The only positional argument. `what` names it in the error.
+  const std::string& sole(const std::string& what) const;
+};
+
+/// Throws `Error` for an unknown flag or a missing value. Flags are never abbreviated.
+Arguments parse_arguments(const Tokens& tokens, const Flags& flags);
+
+/// The same before the plugin, and so its flags, are known. Those are passed over, and a word that
+/// may be the value of one comes last among the positional arguments.
+Arguments skim_arguments(const Tokens& tokens, const Flags& flags);
+
+/// The flags as a section of a help text.
+std::string describe_flags(const std::string& title, const Flags& flags);
+
+}  // namespace runbench::cli

@@ -1,0 +1,48 @@
+#include "console.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "formats/files.hpp"
+#include "formats/unicode.hpp"
+#include "formats/units.hpp"
+#include "runbench/plugin/detail/documents.hpp"
+
+namespace runbench::cli {
+namespace {
+
+/// A sweep goes on when nobody is listening, so a failed write is ignored.
+void say(const std::string& line) { std::fputs((formats::printable(line) + '\n').c_str(), stderr); }
+
+}  // namespace
+
+void print(std::string_view text) { formats::write_all(STDOUT_FILENO, text, "standard output"); }
+
+void print_error(const Error& error) {
+  const std::string where = error.where().text();
+  say(fmt::format("{}: error: {}", where.empty() ? "runbench" : where, error.what()));
+  if (!error.hint().empty()) say("  hint: " + error.hint());
+}
+
+void Console::note(const std::string& message) { say("runbench: " + message); }
+
+void Console::warning(const std::string& message) { say("runbench: warning: " + message); }
+
+void Console::run_started(const RunLabel& run) {
+  say(fmt::format("[{}/{}] {}{}", run.number, run.total, run.case_id,
+                  run.repeat > 1 ? fmt::format(" (run {})", run.repeat) : ""));
+}
+
+void Console::run_finished(const RunLabel& /*run*/, const RunResult& result) {
+  std::string line = "  " + detail::name_of(result.status);
+  if (const auto seconds = value_of(result.metrics, "wall_time"))
+    line += " after " + formats::format_duration(*seconds);
+  if (result.failure)
+    line += fmt::format(": {}: {}", detail::name_of(result.failure->kind), result.failure->message);
+  say(formats::shortened(line, 160));
+  for (const std::string& warning : result.warnings) say("  warning: " + warning);
+}
+
+}  // namespace runbench::cli

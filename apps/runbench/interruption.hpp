@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <stop_token>
+#include <thread>
+
+namespace runbench::cli {
+
+/// While it lives, Ctrl-C, SIGTERM and SIGHUP request a stop, and a second one exits at once; the
+/// supervisor then ends the job by itself. Create it before any other thread.
+class Interruption {
+ public:
+  Interruption();
+  Interruption(const Interruption&) = delete;
+  Interruption& operator=(const Interruption&) = delete;
+  ~Interruption();
+
+  std::stop_token token() const { return source_.get_token(); }
+
+  /// 128 plus the signal if there was one, as a shell reports it; else `code`.
+  int exit_code(int code) const;
+
+ private:
+  void listen();
+
+  sigset_t signals_{};
+  sigset_t earlier_mask_{};
+  std::stop_source source_;
+  std::atomic<int> received_ = 0;
+  std::thread listener_;
+};
+
+}  // namespace runbench::cli

@@ -1,0 +1,79 @@
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "interruption.hpp"
+#include "outputs.hpp"
+#include "plugin_flags.hpp"
+#include "runbench/run.hpp"
+#include "suite_flags.hpp"
+#include "verbs.hpp"
+
+namespace runbench::cli {
+namespace {
+
+constexpr const char* kRunUsage =
+    R"(Usage: runbench [run|plan] SUITE.yaml [FLAG...] [-- ARGUMENT...]
+       runbench [run|plan] --plugin NAME [FLAG...] [-- ARGUMENT...]
+
+'run' runs every case of a suite and reports on them; 'plan' only prints their commands.
+Add --help to either form for the plugin's own options.
+)";
+
+constexpr const char* kResumeUsage = R"(Usage: runbench resume DIR [FLAG...]
+
+Does every run of a result directory that never started or was interrupted.
+)";
+
+Flags other_run_flags() { return Flags{{"dry-run", "", "the same as 'plan'"}} + help_flag(); }
+
+int show_run_help(const PluginInfo* plugin) {
+  print((plugin != nullptr ? describe_plugin(*plugin) : kRunUsage) +
+        describe_flags("Suite", suite_flags()) + describe_flags("Running", limit_flags()) +
+        describe_flags("Output", output_flags() + other_run_flags()));
+  return kPassed;
+}
+
+int run_or_plan(const Tokens& tokens, bool only_plan) {
+  Registry registry;
+  Console console;
+  const auto [suite, arguments, plugin] = read_invocation(
+      tokens, suite_flags() + limit_flags() + output_flags() + other_run_flags(), registry);
+  if (arguments.find("help")) return show_run_help(plugin);
+
+  if (only_plan || arguments.find("dry-run")) {
+    const SuitePlan planned = plan(suite, registry, console);
+    const Destination destination = destinations(arguments).front();
+    destination.write(report(planned, destination.format));
+    return kPassed;
+  }
+  const Outputs outputs(arguments, registry);
+  const Interruption interruption;
+  return interruption.exit_code(
+      outputs.deliver(run(suite, registry, console, interruption.token())));
+}
+
+}  // namespace
+
+int run_verb(const Tokens& tokens) { return run_or_plan(tokens, false); }
+
+int plan_verb(const Tokens& tokens) { return run_or_plan(tokens, true); }
+
+int resume_verb(const Tokens& tokens) {
+  const Flags flags = Flags{{"retry-failed", "", "do the runs that failed again too"}} +
+                      limit_flags() + output_flags() + help_flag();
+  const Arguments arguments = parse_arguments(tokens, flags);
+  if (arguments.find("help")) {
+    print(kResumeUsage + describe_flags("Flags", flags));
+    return kPassed;
+  }
+  const std::string& directory = arguments.sole("one result directory");
+  const ResumeOptions options{arguments.find("retry-failed").has_value(),
+                              overrides_from(arguments, {})};
+  Registry registry;
+  Console console;
+  const Outputs outputs(arguments, registry);
+  const Interruption interruption;
+  return interruption.exit_code(
+      outputs.deliver(resume(directory, options, registry, console, interruption.token())));
+}
+
+}  // namespace runbench::cli

@@ -1,0 +1,101 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <filesystem>
+
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "formats/text.hpp"
+#include "runbench/run.hpp"
+#include "verbs.hpp"
+
+namespace runbench::cli {
+namespace {
+
+struct Verb {
+  std::string_view name;
+  int (*act)(const Tokens&);
+  std::string_view summary;
+};
+
+constexpr std::array kVerbs{
+    Verb{"run", run_verb, "run a suite and report on it (the default)"},
+    Verb{"plan", plan_verb, "print a suite's cases and their exact commands"},
+    Verb{"resume", resume_verb, "do the runs that a result directory still lacks"},
+    Verb{"parse", parse_verb, "read existing logs"},
+    Verb{"report", report_verb, "report on a result directory"},
+    Verb{"plugins", plugins_verb, "list the plugins"},
+};
+
+std::string overview() {
+  std::string out =
+      R"(runbench launches training benchmarks, reads their logs, and judges the results.
+
+Usage: runbench [VERB] SUITE.yaml [FLAG...]
+       runbench [VERB] --plugin NAME [FLAG...] [-- ARGUMENT...]
+
+Verbs:
+)";
+  for (const Verb& verb : kVerbs) out += fmt::format("  {:<10}{}\n", verb.name, verb.summary);
+  return out + R"(
+For more: runbench VERB --help, runbench --plugin NAME --help, runbench --version
+Exit codes: 0 passed; 1 regression; 2 bad input; 3 a case failed or is incomplete; 128+N signal N
+)";
+}
+
+void check_is_no_misspelt_verb(const std::string& word) {
+  if (word.starts_with('-') || std::filesystem::exists(word)) return;
+  std::vector<std::string> names;
+  for (const Verb& verb : kVerbs) names.emplace_back(verb.name);
+  if (const auto guess = formats::closest(word, names)) {
+    throw Error("'" + word + "' is neither a verb nor a suite file",
+                "did you mean '" + *guess + "'?");
+  }
+}
+
+int dispatch(const Tokens& tokens) {
+  if (tokens.empty())
+    throw Error("nothing to do", "name a suite file or a --plugin; 'runbench --help' says more");
+  const std::string& first = tokens.front();
+  if (tokens.size() == 1 &&
+      (first == "--help" || first == "-h" || first == "help" || first == "--version")) {
+    print(first == "--version" ? "runbench " RUNBENCH_VERSION "\n" : overview());
+    return kPassed;
+  }
+  const auto* verb = std::ranges::find(kVerbs, first, &Verb::name);
+  if (verb != kVerbs.end()) return verb->act({tokens.begin() + 1, tokens.end()});
+  check_is_no_misspelt_verb(first);
+  return run_verb(tokens);
+}
+
+/// A closed reader must not end a sweep, and a closed stream's number must not go to a result file.
+void protect_streams() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
+
+}  // namespace
+}  // namespace runbench::cli
+
+int main(int argc, char** argv) {
+  namespace cli = runbench::cli;
+  cli::protect_streams();
+  try {
+    return cli::dispatch({argv + 1, argv + argc});
+  } catch (const runbench::Aborted& error) {
+    cli::print_error(error);
+    return cli::kNotPassed;
+  } catch (const runbench::Error& error) {
+    cli::print_error(error);
+  } catch (const std::exception& error) {
+    cli::print_error(runbench::Error(error.what()));
+  }
+  return cli::kBadInput;
+}

@@ -1,0 +1,82 @@
+#include "outputs.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "formats/files.hpp"
+#include "plugin_flags.hpp"
+
+namespace runbench::cli {
+namespace fs = std::filesystem;
+namespace {
+
+void check_writable(const fs::path& file) {
+  if (fs::is_directory(file))
+    throw Error(fmt::format("cannot write '{}': it is a directory", file.string()));
+  fs::path existing = fs::absolute(file);
+  std::error_code ignored;
+  while (!fs::exists(existing, ignored)) existing = existing.parent_path();
+  const bool is_ancestor = existing != fs::absolute(file);
+  if (::access((is_ancestor ? existing / "." : existing).c_str(), W_OK) != 0)
+    throw formats::file_error("write", file);
+}
+
+std::string format_by_extension(const fs::path& file) {
+  const std::string extension = file.extension();
+  return extension == ".json" || extension == ".csv" ? extension.substr(1) : "terminal";
+}
+
+}  // namespace
+
+Flags output_flags() {
+  return {
+      {"format", "NAME", "terminal (the default), json, csv, or a plugin's format"},
+      {"output", "FILE", "write the report there; .json and .csv imply their format", 'o'},
+      {"report", "FORMAT=FILE", "also write this report; repeatable"},
+  };
+}
+
+void Destination::write(const std::string& text) const {
+  if (file.empty()) return print(text);
+  if (file.has_parent_path()) formats::make_directories(file.parent_path());
+  formats::write_atomically(file, text);
+}
+
+std::vector<Destination> destinations(const Arguments& arguments) {
+  const std::string file = arguments.find("output").value_or("");
+  std::vector<Destination> all{
+      {arguments.find("format").value_or(format_by_extension(file)), file}};
+  for (const Arguments::Given& given : arguments.flags) {
+    if (given.flag != "report") continue;
+    const auto [format, path] = split_assignment(given);
+    all.push_back({format, path});
+  }
+  for (Destination& destination : all) {
+    if (destination.file == "-") destination.file.clear();
+    if (!destination.file.empty()) check_writable(destination.file);
+  }
+  return all;
+}
+
+Outputs::Outputs(const Arguments& arguments, Registry& registry) {
+  for (const Destination& destination : destinations(arguments)) {
+    reports_.emplace_back(destination, find_reporter(destination.format, registry));
+  }
+}
+
+int Outputs::deliver(const Results& results) const {
+  int code = results.ok() ? kPassed : kNotPassed;
+  for (const auto& [destination, reporter] : reports_) {
+    try {
+      destination.write(reporter->report(results));
+    } catch (const Error& error) {
+      print_error(error);
+      code = kNotPassed;
+    }
+  }
+  return code;
+}
+
+}  // namespace runbench::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "arguments.hpp"
+#include "runbench/report.hpp"
+
+namespace runbench::cli {
+
+Flags output_flags();
+
+/// One report that the flags ask for.
+struct Destination {
+  std::string format;
+  std::filesystem::path file;  ///< Empty for standard output.
+
+  void write(const std::string& text) const;
+};
+
+/// Throws for a file that could not be written, so that this shows before any work is done.
+std::vector<Destination> destinations(const Arguments& arguments);
+
+/// Reports of results. Formats and files are checked when it is built.
+class Outputs {
+ public:
+  Outputs(const Arguments& arguments, Registry& registry);
+
+  /// Writes every report that it can, and returns the exit code that the results call for.
+  int deliver(const Results& results) const;
+
+ private:
+  std::vector<std::pair<Destination, std::unique_ptr<Reporter>>> reports_;
+};
+
+}  // namespace runbench::cli

@@ -1,0 +1,23 @@
+// A plugin's options on the command line.
+#pragma once
+
+#include "arguments.hpp"
+#include "runbench/registry.hpp"
+
+namespace runbench::cli {
+
+Flags flags_of(const Description& plugin);
+
+/// Moves the plugin's flags out of `arguments`, and returns them as a suite's `options`.
+Value take_options(const Description& plugin, Arguments& arguments);
+
+/// Adds the positional arguments to `options`, each as the option of that position.
+void add_positional(const Description& plugin, const Tokens& positional, Value& options);
+
+/// `NAME=VALUE` in two parts. The flag is for the error.
+std::pair<std::string, std::string> split_assignment(const Arguments::Given& given);
+
+/// Usage, options, metrics and report formats.
+std::string describe_plugin(const PluginInfo& plugin);
+
+}  // namespace runbench::cli

@@ -1,0 +1,69 @@
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "formats/json.hpp"
+#include "formats/text.hpp"
+#include "formats/text_table.hpp"
+#include "runbench/plugin/detail/documents.hpp"
+#include "runbench/registry.hpp"
+#include "verbs.hpp"
+
+namespace runbench::cli {
+namespace {
+
+constexpr const char* kUsage = R"(Usage: runbench plugins [FLAG...]
+
+Lists the plugins along RUNBENCH_PLUGIN_PATH and those installed with runbench.
+)";
+
+std::string as_table(const std::vector<PluginInfo>& plugins) {
+  std::vector<std::string> names;
+  std::vector<std::string> summaries;
+  for (const PluginInfo& plugin : plugins) {
+    names.push_back(plugin.description.name);
+    summaries.push_back(plugin.description.summary);
+  }
+  formats::TextTable table;
+  table.add_column(formats::TextTable::Align::left, names);
+  table.add_column(formats::TextTable::Align::left, summaries);
+  return table.text() + "\nFor a plugin's options: runbench --plugin NAME --help\n";
+}
+
+std::string as_json(const std::vector<PluginInfo>& plugins) {
+  Value::List entries;
+  for (const PluginInfo& plugin : plugins) {
+    Value& entry = entries.emplace_back(detail::encode(plugin.description));
+    entry.set("file", plugin.file.string());
+    entry.set("launcher", plugin.launcher);
+    entry.set("parser", plugin.parser);
+    entry.set("formats", detail::encode(plugin.formats));
+  }
+  return formats::to_json(Value::Map{{"format", 1}, {"plugins", entries}});
+}
+
+}  // namespace
+
+int plugins_verb(const Tokens& tokens) {
+  const Flags flags =
+      Flags{{"format", "NAME", "terminal (the default), or json with each plugin's description"}} +
+      help_flag();
+  const Arguments arguments = parse_arguments(tokens, flags);
+  if (arguments.find("help")) {
+    print(kUsage + describe_flags("Flags", flags));
+    return kPassed;
+  }
+  if (!arguments.positional.empty()) {
+    throw Error("unexpected argument '" + arguments.positional.front() + "'",
+                "for a plugin's options: runbench --plugin NAME --help");
+  }
+  const std::string format = arguments.find("format").value_or("terminal");
+  if (format != "terminal" && format != "json") {
+    throw Error("the list of plugins has no format '" + format + "'",
+                formats::suggest(format, {"terminal", "json"}));
+  }
+  const Registry::Listing listing = Registry().list();
+  for (const Error& problem : listing.problems) Console().warning(problem.what());
+  print(format == "json" ? as_json(listing.plugins) : as_table(listing.plugins));
+  return kPassed;
+}
+
+}  // namespace runbench::cli

@@ -1,0 +1,15 @@
+// Each verb is argument parsing and a library call, and returns the exit code.
+#pragma once
+
+#include "arguments.hpp"
+
+namespace runbench::cli {
+
+int run_verb(const Tokens& tokens);
+int plan_verb(const Tokens& tokens);
+int resume_verb(const Tokens& tokens);
+int parse_verb(const Tokens& tokens);
+int report_verb(const Tokens& tokens);
+int plugins_verb(const Tokens& tokens);
+
+}  // namespace runbench::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "system/job_exit.hpp"
+
+namespace runbench::supervisor {
+
+struct JobSpec {
+  const char* log;
+  const char* cwd;
+  double timeout;  ///< In seconds; 0 for none.
+  double grace;
+  char** argv;
+};
+
+/// Starts the job, watches it and the lifeline, and returns once its whole tree has gone.
+/// The caller is a subreaper with no children, and has every signal blocked.
+system::JobExit run_job(const JobSpec& spec);
+
+}  // namespace runbench::supervisor

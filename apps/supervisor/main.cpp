@@ -1,0 +1,95 @@
+// Owns one job's process tree; system/job_exit.hpp gives the contract.
+//
+// It is two processes, a guard and a keeper, and both are subreapers. The keeper runs the job.
+// If either is killed, the other still ends the tree.
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <string>
+
+#include "job.hpp"
+#include "process_tree.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+
+namespace runbench::supervisor {
+namespace {
+
+constexpr int kJobFailed = 1;
+constexpr int kCannotWork = 2;
+
+int complain(const char* action, const char* what) {
+  ::dprintf(STDOUT_FILENO, "cannot %s '%s': %s\n", action, what, std::strerror(errno));
+  return kCannotWork;
+}
+
+int record(const system::JobExit& exit, const std::string& file) {
+  Value document = detail::encode(exit);
+  document.set("format", 1);
+  const std::string text = detail::to_wire(document) + '\n';
+  const std::string temporary = file + ".tmp";
+  const int fd = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (fd < 0 || ::write(fd, text.data(), text.size()) != static_cast<ssize_t>(text.size()) ||
+      ::close(fd) != 0 || ::rename(temporary.c_str(), file.c_str()) != 0) {
+    return complain("write", file.c_str());
+  }
+  return exit.succeeded() ? 0 : kJobFailed;
+}
+
+int keep(const JobSpec& spec, const char* exit_file, pid_t guard) {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (::getppid() != guard) ::raise(SIGTERM);
+  return record(run_job(spec), exit_file);
+}
+
+int guard(pid_t keeper, double grace) {
+  sigset_t awaited;
+  ::sigemptyset(&awaited);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&awaited, signal);
+  Reaper reaper(keeper);
+  for (reaper.reap(); !reaper.status(); reaper.reap()) {
+    if (const int signal = ::sigwaitinfo(&awaited, nullptr); signal > 0 && signal != SIGCHLD)
+      ::kill(keeper, SIGTERM);
+  }
+  const int status = reaper.status().value_or(SIGKILL);
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  end_tree(reaper, grace);
+  return kJobFailed;
+}
+
+int supervise(char** argv) {
+  const JobSpec spec{.log = argv[1],
+                     .cwd = argv[3],
+                     .timeout = std::strtod(argv[4], nullptr),
+                     .grace = std::strtod(argv[5], nullptr),
+                     .argv = argv + 6};
+  sigset_t all;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  ::prctl(PR_SET_NAME, "rb-supervisor");  // So that `pkill -9 runbench` leaves it to clean up.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+  const int log = ::open(spec.log, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (log < 0) return complain("write", spec.log);
+  ::flock(log, LOCK_SH);
+
+  const pid_t self = ::getpid();
+  const pid_t keeper = ::fork();
+  if (keeper < 0) return complain("start", spec.argv[0]);
+  return keeper == 0 ? keep(spec, argv[2], self) : guard(keeper, spec.grace);
+}
+
+}  // namespace
+}  // namespace runbench::supervisor
+
+int main(int argc, char** argv) {
+  if (argc > 6) return runbench::supervisor::supervise(argv);
+  std::fputs("This program is started by runbench, and is not meant to be run by hand.\n", stderr);
+  return runbench::supervisor::kCannotWork;
+}

@@ -1,0 +1,11 @@
+# runbench_embed_text(<target> <file>)
+#
+# Lets the target's sources `#include "<file>.inc"` as a string literal. A helper that a plugin
+# hands to jobs thus stays a real file, which linters can read.
+function(runbench_embed_text target file)
+  set(directory ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT ${directory}/${file}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  target_include_directories(${target} PRIVATE ${directory})
+endfunction()

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "runbench/plugin/results.hpp"
+
+namespace runbench {
+
+/// Which run an event is about.
+struct RunLabel {
+  std::string case_id;
+  int repeat = 1;          ///< From 1.
+  std::size_t number = 0;  ///< From 1, among the runs of this call.
+  std::size_t total = 0;
+};
+
+/// Hears what the library is doing, on the thread that called it. The base class ignores it all.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  /// Worth knowing: a value taken from the environment, or where the results go.
+  virtual void note(const std::string& /*message*/) {}
+  virtual void warning(const std::string& /*message*/) {}
+
+  virtual void run_started(const RunLabel& /*run*/) {}
+  /// Called once the result is stored. A run that is tried again starts and finishes again.
+  virtual void run_finished(const RunLabel& /*run*/, const RunResult& /*result*/) {}
+};
+
+}  // namespace runbench

@@ -1,0 +1,73 @@
+// What a plugin says about itself. The core builds --help, validation and reports from it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/value.hpp"
+
+namespace runbench {
+
+enum class OptionType {
+  text,
+  integer,
+  number,
+  boolean,
+  path,       ///< Reaches the plugin as an absolute path.
+  list,       ///< Of text. On the command line, separated by commas or spaces.
+  arguments,  ///< Words of a command line, with placeholders filled in. Read with `words()`.
+  map,        ///< Free-form. On the command line, a repeatable `--flag key=value`.
+};
+
+/// A setting that is a flag (`--batch-size`), a key under `options:`, and a possible matrix axis.
+struct Option {
+  std::string name;  ///< In snake case.
+  OptionType type = OptionType::text;
+  std::string help;
+  Value default_value;               ///< For an axis, a list is the default sweep.
+  std::vector<std::string> choices;  ///< If not empty, the only values allowed.
+  std::optional<double> minimum;
+  std::string variable;   ///< The environment variable that stands in for the flag.
+  std::string alias;      ///< A second flag, without its dashes.
+  int position = 0;       ///< From 1, its place among the positional arguments.
+  bool axis = false;      ///< Part of each case's identity; a list of values sweeps it.
+  bool required = false;  ///< To plan a run. Reading a log never requires an option.
+  bool trailing = false;  ///< For `arguments`: whatever follows `--` is appended to it.
+};
+
+enum class Better { higher, lower };
+
+/// How a series becomes one figure. `last` is the last value at the highest step.
+enum class Summary { median, mean, min, max, last };
+
+struct Metric {
+  std::string name;
+  std::string unit;              ///< Says whether a rate is per device or for the whole job.
+  std::optional<Better> better;  ///< Shared names such as `throughput` and `loss` bring their own.
+  Summary summary = Summary::median;
+  int warmup = 0;         ///< Leading steps of the series that the summary leaves out.
+  bool required = false;  ///< A launched run without it fails with `no_metrics`.
+  bool detail = false;    ///< Stored and exported, but not a column of the terminal table.
+};
+
+/// A case's `metric` over that of the case that differs only in having `axis` = `reference`.
+struct Ratio {
+  std::string name;
+  std::string metric;
+  std::string axis;
+  std::string reference;
+  bool per_unit = false;  ///< Also divide by the growth of the axis, as in scaling efficiency.
+};
+
+struct Description {
+  std::string name;  ///< Lower-case letters, digits, `-` and `_`.
+  std::string summary;
+  std::vector<Option> options;
+  std::vector<Metric> metrics;  ///< Cases are ranked by the first that has a better direction.
+  std::vector<Ratio> ratios;
+  bool free_parameters = false;           ///< An axis that nothing uses is a warning, not an error.
+  std::vector<std::string> requirements;  ///< A host that lacks one of these refuses the plugin.
+};
+
+}  // namespace runbench

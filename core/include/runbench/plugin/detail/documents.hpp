@@ -1,0 +1,176 @@
+// The JSON keys of every SDK type. Keys are added, never renamed or removed.
+#pragma once
+
+#include <array>
+
+#include "runbench/plugin/detail/batch.hpp"
+#include "runbench/plugin/detail/codec.hpp"
+#include "runbench/plugin/launcher.hpp"
+#include "runbench/plugin/results.hpp"
+
+namespace runbench::detail {
+
+constexpr auto names(Spelling /*tag*/, OptionType /*type*/) {
+  return std::array{"text", "integer", "number", "boolean", "path", "list", "arguments", "map"};
+}
+constexpr auto names(Spelling /*tag*/, Better /*better*/) { return std::array{"higher", "lower"}; }
+constexpr auto names(Spelling /*tag*/, Summary /*summary*/) {
+  return std::array{"median", "mean", "min", "max", "last"};
+}
+constexpr auto names(Spelling /*tag*/, Status /*status*/) {
+  return std::array{"ok", "failed", "incomplete", "pending", "skipped"};
+}
+constexpr auto names(Spelling /*tag*/, FailureKind /*kind*/) {
+  return std::array{"oom",     "diverged", "collective", "device",     "usage",
+                    "timeout", "stalled",  "cancelled",  "no_metrics", "exit"};
+}
+constexpr auto names(Spelling /*tag*/, Event::Kind /*kind*/) {
+  return std::array{"name", "metric", "failure", "warning", "attempt", "complete", "cut_short"};
+}
+
+void fields(auto& io, Location& self) {
+  io("source", self.source);
+  io("line", self.line);
+}
+
+void fields(auto& io, Option& self) {
+  io("name", self.name);
+  io("type", self.type);
+  io("help", self.help);
+  io("default", self.default_value);
+  io("choices", self.choices);
+  io("minimum", self.minimum);
+  io("variable", self.variable);
+  io("alias", self.alias);
+  io("position", self.position);
+  io("axis", self.axis);
+  io("required", self.required);
+  io("trailing", self.trailing);
+}
+
+void fields(auto& io, Metric& self) {
+  io("name", self.name);
+  io("unit", self.unit);
+  io("better", self.better);
+  io("summary", self.summary);
+  io("warmup", self.warmup);
+  io("required", self.required);
+  io("detail", self.detail);
+}
+
+void fields(auto& io, Ratio& self) {
+  io("name", self.name);
+  io("metric", self.metric);
+  io("axis", self.axis);
+  io("reference", self.reference);
+  io("per_unit", self.per_unit);
+}
+
+void fields(auto& io, Description& self) {
+  io("name", self.name);
+  io("summary", self.summary);
+  io("options", self.options);
+  io("metrics", self.metrics);
+  io("ratios", self.ratios);
+  io("free_parameters", self.free_parameters);
+  io("requires", self.requirements);
+}
+
+void fields(auto& io, Case& self) {
+  io("params", self.params);
+  io("options", self.options);
+}
+
+void fields(auto& io, Context& self) {
+  io("devices", self.devices);
+  io("python", self.python);
+  io("python_given", self.python_given);
+}
+
+void fields(auto& io, Command& self) {
+  io("name", self.name);
+  io("argv", self.argv);
+  io("env", self.env);
+  io("unset", self.unset);
+  io("cwd", self.cwd);
+}
+
+void fields(auto& io, File& self) {
+  io("name", self.name);
+  io("text", self.text);
+}
+
+void fields(auto& io, ParserChoice& self) {
+  io("plugin", self.plugin);
+  io("settings", self.settings);
+}
+
+void fields(auto& io, Reading& self) {
+  io("parsers", self.parsers);
+  io("metrics", self.metrics);
+  io("warmup", self.warmup);
+  io("logs", self.logs);
+}
+
+void fields(auto& io, Plan& self) {
+  io("commands", self.commands);
+  io("files", self.files);
+  io("devices", self.devices);
+  io("reading", self.reading);
+  io("python", self.python);
+  io("requires", self.requirements);
+}
+
+void fields(auto& io, Event& self) {
+  io("kind", self.kind);
+  io("line", self.line);
+  io("position", self.position);
+  io("text", self.text);
+  io("hint", self.hint);
+  io("failure", self.failure);
+  io("metric", self.metric);
+}
+
+void fields(auto& io, Failure& self) {
+  io("kind", self.kind);
+  io("message", self.message);
+  io("hint", self.hint);
+  io("file", self.file);
+  io("line", self.line);
+}
+
+void fields(auto& io, Figure& self) {
+  io("value", self.value);
+  io("unit", self.unit);
+  io("better", self.better);
+}
+
+void fields(auto& io, RunResult& self) {
+  io("status", self.status);
+  io("steps", self.steps);
+  io("metrics", self.metrics);
+  io("failure", self.failure);
+  io("warnings", self.warnings);
+  io("directory", self.directory);
+}
+
+void fields(auto& io, CaseResult& self) {
+  io("id", self.id);
+  io("params", self.params);
+  io("status", self.status);
+  io("metrics", self.metrics);
+  io("ratios", self.ratios);
+  io("runs", self.runs);
+}
+
+void fields(auto& io, Results& self) {
+  io("plugin", self.plugin);
+  io("directory", self.directory);
+  io("columns", self.columns);
+  io("ratios", self.ratios);
+  io("setup_failure", self.setup_failure);
+  io("provenance", self.provenance);
+  io("cases", self.cases);
+}
+
+}  // namespace runbench::detail

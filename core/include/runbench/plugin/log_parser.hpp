@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "runbench/plugin/description.hpp"
+#include "runbench/plugin/detail/batch.hpp"
+#include "runbench/plugin/failure.hpp"
+#include "runbench/plugin/scanner.hpp"
+
+namespace runbench {
+
+enum class Phase : std::uint8_t {
+  training,
+  warmup,      ///< A training step whose value the summary leaves out.
+  evaluation,  ///< Placed at a step, but no sign that training advanced.
+};
+
+/// Where in the run a value was measured.
+struct Point {
+  std::int64_t step = -1;  ///< Negative for a value that belongs to no step, such as a total.
+  int rank = -1;
+  Phase phase = Phase::training;
+};
+
+/// Receives what a parser finds. Everything is attributed to the line being parsed.
+///
+/// The core itself recognises common errors (out of memory, NCCL, Python exceptions) and a `loss`
+/// that is not finite, so a parser reports only what is particular to its format.
+class Samples {
+ public:
+  explicit Samples(detail::Batch& batch) : batch_(batch) {}
+
+  /// A metric that nothing describes is kept as a detail, summarised by its median.
+  void add(std::string_view metric, Number number, Point at = {}) {
+    batch_.samples.push_back({.value = number.value,
+                              .step = at.step,
+                              .line = batch_.line,
+                              .metric = batch_.index_of(metric),
+                              .rank = at.rank,
+                              .digits = number.digits,
+                              .phase = static_cast<std::uint8_t>(at.phase),
+                              .reserved = {}});
+  }
+
+  /// Describes a metric from what the log says of it, unless the plan already does.
+  void describe(Metric metric) { batch_.add(Kind::metric).metric = std::move(metric); }
+
+  /// Fails the run, whatever its exit status.
+  void fail(FailureKind kind, std::string message, std::string hint = {}) {
+    detail::Event& event = batch_.add(Kind::failure, std::move(message));
+    event.failure = kind;
+    event.hint = std::move(hint);
+  }
+  void warn(std::string message) { batch_.add(Kind::warning, std::move(message)); }
+
+  /// The job starts again here, as in a log that was appended to. All before it is dropped.
+  void begin_attempt() { batch_.add(Kind::attempt); }
+  /// The job reached its closing line or its planned last step.
+  void complete() { batch_.add(Kind::complete); }
+  /// The log promised more than it holds: the run is incomplete even if it exited with 0.
+  void cut_short(std::string message) { batch_.add(Kind::cut_short, std::move(message)); }
+
+ private:
+  using Kind = detail::Event::Kind;
+  detail::Batch& batch_;
+};
+
+/// Turns one job's output into samples. Each run gets its own instance, used by one thread at a
+/// time. It is built from the plan's settings if it has a constructor that takes a `Value`.
+class LogParser {
+ public:
+  virtual ~LogParser() = default;
+
+  /// Receives lines in order, without terminators or colour codes. `line` is valid until return.
+  /// Most lines hold no metric: skip those quietly. Throwing fails this run and no other.
+  virtual void parse(std::string_view line, Samples& out) = 0;
+
+  /// Called once after the last line, even if the job was killed. Emit anything held back.
+  virtual void finish(Samples& /*out*/) {}
+
+  /// Whether the line is a sure sign of this format. Asked of a parser with null settings.
+  virtual bool detect(std::string_view /*line*/) const { return false; }
+};
+
+}  // namespace runbench

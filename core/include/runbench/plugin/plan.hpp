@@ -1,0 +1,54 @@
+// What a launcher asks the core to do, as data.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/description.hpp"
+#include "runbench/plugin/value.hpp"
+#include "runbench/plugin/word.hpp"
+
+namespace runbench {
+
+struct Command {
+  /// Names the log, `<name>.log`: letters, digits, `-` and `_`. The trainer's is "train".
+  std::string name = "train";
+  std::vector<Word> argv;
+  std::map<std::string, Word> env;  ///< On top of runbench's own environment.
+  std::vector<std::string> unset;   ///< Variables that the command must not inherit.
+  Word cwd;                         ///< If empty, the suite's.
+};
+
+/// A file that the core writes into the run's directory before the first command.
+struct File {
+  std::string name;  ///< A relative path that stays inside the directory.
+  std::string text;
+};
+
+struct ParserChoice {
+  std::string plugin;
+  Value settings;  ///< Given to the parser's constructor.
+};
+
+/// How logs become figures. It is stored with each run, so the logs can be read again.
+struct Reading {
+  std::vector<ParserChoice> parsers;  ///< If empty, the plugin's own, with no settings.
+  std::vector<Metric> metrics;        ///< Adds to, or by name replaces, what the parsers describe.
+  int warmup = 0;  ///< Leading steps left out of the parsers' own medians and means.
+  /// Files that the job writes in the run's directory. The same parsers read each after the
+  /// trainer's console output, with line numbers starting again.
+  std::vector<std::string> logs;
+};
+
+/// One run of a case, or a suite's set-up.
+struct Plan {
+  std::vector<Command> commands;  ///< Run in order, up to the first that fails.
+  std::vector<File> files;
+  int devices = 0;  ///< Accelerators needed. With 0, the job sees the whole pool.
+  Reading reading;
+  std::string python;  ///< The interpreter whose packages to record, if argv does not show it.
+  std::vector<std::string> requirements;  ///< A host that lacks one of these refuses the plan.
+};
+
+}  // namespace runbench

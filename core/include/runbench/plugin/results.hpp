@@ -1,0 +1,75 @@
+// What a suite measured. `--format json` prints the same tree.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/description.hpp"
+#include "runbench/plugin/failure.hpp"
+#include "runbench/plugin/value.hpp"
+
+namespace runbench {
+
+enum class Status {
+  ok,
+  failed,
+  incomplete,  ///< Cut short, with no error seen.
+  pending,
+  skipped,
+};
+
+struct Figure {
+  std::optional<double> value;  ///< A missing value is never 0.
+  std::string unit;
+  std::optional<Better> better;
+};
+
+using Figures = std::map<std::string, Figure, std::less<>>;
+
+/// The value of the figure of that name, if it has one.
+inline std::optional<double> value_of(const Figures& figures, std::string_view name) {
+  const auto found = figures.find(name);
+  return found == figures.end() ? std::nullopt : found->second.value;
+}
+
+struct RunResult {
+  Status status = Status::pending;
+  std::int64_t steps = 0;  ///< Distinct training steps in the log.
+  Figures metrics;
+  std::optional<Failure> failure;
+  std::vector<std::string> warnings;
+  std::string directory;  ///< Relative to the result directory; empty for a bare log.
+};
+
+struct CaseResult {
+  std::string id;
+  Value params;
+  Status status = Status::pending;  ///< `ok` when all its runs are.
+  Figures metrics;                  ///< Means over the runs. A failed run never counts.
+  std::map<std::string, double> ratios;
+  std::vector<RunResult> runs;
+};
+
+struct Results {
+  std::string plugin;
+  std::string directory;  ///< The result directory; empty for bare logs.
+  /// The metrics worth a column, in order. The first that has a better direction ranks the cases.
+  std::vector<std::string> columns;
+  std::vector<Ratio> ratios;
+  std::optional<Failure> setup_failure;
+  Value provenance;
+  std::vector<CaseResult> cases;
+
+  /// Whether there are cases, and all of them ran and passed.
+  bool ok() const {
+    for (const CaseResult& result : cases) {
+      if (result.status != Status::ok) return false;
+    }
+    return !cases.empty();
+  }
+};
+
+}  // namespace runbench

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runbench/api.hpp"
+#include "runbench/plugin/reporter.hpp"
+#include "runbench/registry.hpp"
+#include "runbench/suite.hpp"
+
+namespace runbench {
+
+/// The reporter for `terminal`, `json`, `csv` or a plugin's format. It must not outlive the
+/// registry. Throws `Error` for an unknown format.
+RUNBENCH_API std::unique_ptr<Reporter> find_reporter(const std::string& format, Registry& registry);
+
+/// A plan as `terminal` text or as `json`.
+RUNBENCH_API std::string report(const SuitePlan& plan, const std::string& format);
+
+}  // namespace runbench

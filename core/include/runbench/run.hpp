@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+
+#include "runbench/api.hpp"
+#include "runbench/observer.hpp"
+#include "runbench/plugin/results.hpp"
+#include "runbench/registry.hpp"
+#include "runbench/suite.hpp"
+
+namespace runbench {
+
+/// The sweep had begun when runbench itself could not go on, as on a full disk. Finished runs
+/// are stored, and `resume` does the rest.
+class RUNBENCH_API Aborted : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Runs a suite into a new result directory. A job that fails is a result, not an exception: any
+/// `Error` but `Aborted` means that nothing was started. A stop request ends the current job and
+/// returns what there is.
+RUNBENCH_API Results run(const Suite& suite, Registry& registry, Observer& observer,
+                         const std::stop_token& stop = {});
+
+struct ResumeOptions {
+  bool retry_failed = false;
+  /// Suite keys that may change between sittings: the limits, `retries`, `fail_fast`, `devices`.
+  Value overrides;
+};
+
+/// Does every run of a result directory that never started or was interrupted.
+RUNBENCH_API Results resume(const std::filesystem::path& directory, const ResumeOptions& options,
+                            Registry& registry, Observer& observer,
+                            const std::stop_token& stop = {});
+
+}  // namespace runbench

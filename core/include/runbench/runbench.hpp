@@ -1,0 +1,10 @@
+// The whole library API. The library never prints or exits: it throws `Error` for what the user
+// can mend, and reports progress to an `Observer`.
+#pragma once
+
+#include "runbench/observer.hpp"
+#include "runbench/read.hpp"
+#include "runbench/registry.hpp"
+#include "runbench/report.hpp"
+#include "runbench/run.hpp"
+#include "runbench/suite.hpp"

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "runbench/api.hpp"
+#include "runbench/observer.hpp"
+#include "runbench/plugin/plan.hpp"
+#include "runbench/plugin/value.hpp"
+#include "runbench/registry.hpp"
+
+namespace runbench {
+
+/// What to run: a document with the keys of docs/suites.md. It is checked when it is planned.
+class RUNBENCH_API Suite {
+ public:
+  Suite() = default;
+  explicit Suite(Value document);
+
+  /// Reads YAML or JSON. Relative paths in it start from the file's directory.
+  static Suite load(const std::filesystem::path& file);
+
+  /// Lays another document over this one, as flags do. `options`, `matrix`, `env` and `only`
+  /// merge by name; an option that is an axis of the matrix replaces that axis.
+  void override_with(const Value& document);
+
+  const Value& document() const { return document_; }
+
+ private:
+  Value document_;
+};
+
+struct PlannedCase {
+  std::string id;  ///< From its parameters alone, as in `amp=fp32,batch=512`.
+  Value params;
+  Plan plan;
+};
+
+struct SuitePlan {
+  std::string plugin;
+  Plan setup;
+  std::vector<PlannedCase> cases;
+};
+
+/// The cases of a suite and their exact commands. Needs no accelerator, starts no job and writes
+/// nothing. Throws `Error` for the first mistake in the suite.
+RUNBENCH_API SuitePlan plan(const Suite& suite, Registry& registry, Observer& observer);
+
+}  // namespace runbench

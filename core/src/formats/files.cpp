@@ -1,0 +1,102 @@
+#include "formats/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "formats/unicode.hpp"
+
+namespace runbench::formats {
+namespace fs = std::filesystem;
+namespace {
+
+Descriptor open_for_writing(const fs::path& path, int flags, mode_t mode, const fs::path& name) {
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, mode));
+  if (!file) throw file_error("write", name);
+  return file;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+Error file_error(std::string_view action, const fs::path& path) {
+  const std::string cause = std::generic_category().message(errno);
+  return Error(fmt::format("cannot {} '{}': {}", action, path.string(), cause));
+}
+
+std::size_t read_some(int fd, char* buffer, std::size_t size, const fs::path& name) {
+  while (true) {
+    const ssize_t count = ::read(fd, buffer, size);
+    if (count >= 0) return static_cast<std::size_t>(count);
+    if (errno != EINTR) throw file_error("read", name);
+  }
+}
+
+void write_all(int fd, std::string_view bytes, const fs::path& name) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) throw file_error("write", name);
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+std::string read_text(const fs::path& path, std::size_t limit) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw file_error("read", path);
+  std::string bytes;
+  std::array<char, 16384> buffer{};
+  while (const std::size_t count = read_some(file.get(), buffer.data(), buffer.size(), path)) {
+    bytes.append(buffer.data(), count);
+    if (bytes.size() > limit) {
+      throw Error(
+          fmt::format("'{}' is larger than the limit of {} MiB", path.string(), limit >> 20U));
+    }
+  }
+  return decode_text(std::move(bytes));
+}
+
+void write_atomically(const fs::path& path, std::string_view text, Durability durability) {
+  std::error_code ignored;
+  if (const auto kind = fs::symlink_status(path, ignored);
+      fs::exists(kind) && !fs::is_regular_file(kind)) {
+    write_all(open_for_writing(path, O_CREAT | O_TRUNC, 0666, path).get(), text, path);
+    return;
+  }
+  const fs::path temporary =
+      path.parent_path() / fmt::format(".{}.{}.tmp", path.filename().string(), ::getpid());
+  try {
+    const Descriptor file = open_for_writing(temporary, O_CREAT | O_TRUNC, 0666, path);
+    write_all(file.get(), text, path);
+    if (durability == Durability::machine && ::fsync(file.get()) != 0)
+      throw file_error("write", path);
+    if (::rename(temporary.c_str(), path.c_str()) != 0) throw file_error("write", path);
+  } catch (const Error&) {
+    ::unlink(temporary.c_str());
+    throw;
+  }
+}
+
+void write_new(const fs::path& path, std::string_view text, bool executable) {
+  const mode_t mode = executable ? 0777 : 0666;
+  write_all(open_for_writing(path, O_CREAT | O_EXCL, mode, path).get(), text, path);
+}
+
+void make_directories(const fs::path& path) {
+  std::error_code status;
+  fs::create_directories(path, status);
+  if (status) throw Error(fmt::format("cannot create '{}': {}", path.string(), status.message()));
+}
+
+bool stays_inside(const fs::path& relative) {
+  const fs::path normal = relative.lexically_normal();
+  return !normal.empty() && normal.is_relative() && *normal.begin() != ".." && normal != ".";
+}
+
+}  // namespace runbench::formats

@@ -1,0 +1,63 @@
+// Whole-file reads and writes, with errors that name the file and the cause.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "runbench/plugin/error.hpp"
+
+namespace runbench::formats {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// "cannot <action> '<path>': <errno's text>".
+Error file_error(std::string_view action, const std::filesystem::path& path);
+
+/// Reads up to `size` bytes, and returns how many there were: 0 at the end of the file.
+std::size_t read_some(int fd, char* buffer, std::size_t size, const std::filesystem::path& name);
+void write_all(int fd, std::string_view bytes, const std::filesystem::path& name);
+
+constexpr std::size_t kMaxDocumentBytes = std::size_t{512} << 20U;
+
+/// A document as UTF-8, whatever its byte-order mark. Refuses one over `limit` bytes.
+std::string read_text(const std::filesystem::path& path, std::size_t limit = kMaxDocumentBytes);
+
+enum class Durability {
+  process,  ///< Survives the death of this process.
+  machine,  ///< Survives a power cut too, at the cost of waiting for the disk.
+};
+
+/// Replaces the file in one step, so that a reader sees the old text or the new, never a part.
+/// A device or a pipe, such as /dev/stdout, is simply written to.
+void write_atomically(const std::filesystem::path& path, std::string_view text,
+                      Durability durability = Durability::process);
+
+/// Writes a file that nothing reads until later; it must not exist yet.
+void write_new(const std::filesystem::path& path, std::string_view text, bool executable = false);
+
+void make_directories(const std::filesystem::path& path);
+
+/// Whether a relative path, joined to any directory, names something inside that directory.
+bool stays_inside(const std::filesystem::path& relative);
+
+}  // namespace runbench::formats

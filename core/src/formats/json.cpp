@@ -1,0 +1,167 @@
+#include "formats/json.hpp"
+
+// Only the streaming headers: document.h of RapidJSON 1.1.0 does not compile on new compilers.
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/reader.h>
+#include <rapidjson/stringbuffer.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "formats/files.hpp"
+#include "formats/unicode.hpp"
+#include "runbench/plugin/scanner.hpp"
+
+namespace runbench::formats {
+namespace {
+
+constexpr std::size_t kMaxDepth = 100;
+
+// Numbers stay text, since RapidJSON's own conversion is inexact or wrong at the edges.
+constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names the callbacks.
+class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
+ public:
+  bool Null() { return add({}); }
+  bool Bool(bool flag) { return add(flag); }
+  bool String(const char* text, unsigned size, bool /*copy*/) {
+    return add(std::string(text, size));
+  }
+  bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
+    const std::string_view spelling(text, size);
+    if (is_json_number(spelling)) return add(Value::numeral(std::string(spelling)));
+    if (spelling.ends_with("NaN")) return add("nan");
+    return add(spelling.starts_with('-') ? "-inf" : "inf");
+  }
+  bool Key(const char* text, unsigned size, bool /*copy*/) {
+    open_.back().edit_map().emplace_back(std::string(text, size), Value());
+    return true;
+  }
+  bool StartObject() { return open(Value::Map()); }
+  bool StartArray() { return open(Value::List()); }
+  bool EndObject(unsigned /*count*/) { return close(); }
+  bool EndArray(unsigned /*count*/) { return close(); }
+
+  Value take() { return std::move(root_); }
+
+ private:
+  bool open(Value container) {
+    open_.push_back(std::move(container));
+    return open_.size() <= kMaxDepth;
+  }
+  bool close() {
+    Value done = std::move(open_.back());
+    open_.pop_back();
+    return add(std::move(done));
+  }
+  bool add(Value value) {
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else if (open_.back().is_list()) {
+      open_.back().edit_list().push_back(std::move(value));
+    } else {
+      open_.back().edit_map().back().second = std::move(value);
+    }
+    return true;
+  }
+
+  std::vector<Value> open_;
+  Value root_;
+};
+// NOLINTEND(readability-identifier-naming)
+
+using Writer = rapidjson::PrettyWriter<rapidjson::StringBuffer>;
+
+void write_string(std::string_view text, Writer& out) {
+  const std::string valid = valid_utf8(text);
+  out.String(valid.data(), static_cast<unsigned>(valid.size()));
+}
+
+void write(const Value& value, Writer& out) {
+  if (value.is_null()) {
+    out.Null();
+  } else if (value.is_string()) {
+    write_string(value.text(), out);
+  } else if (value.is_scalar()) {
+    out.RawValue(value.text().data(), value.text().size(), rapidjson::kNumberType);
+  } else if (value.is_list()) {
+    out.StartArray();
+    for (const Value& item : value.list()) write(item, out);
+    out.EndArray();
+  } else {
+    out.StartObject();
+    for (const auto& [key, member] : value.map()) {
+      write_string(key, out);
+      write(member, out);
+    }
+    out.EndObject();
+  }
+}
+
+}  // namespace
+
+Value parse_json(std::string_view text, const std::string& source) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  TreeBuilder builder;
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
+  if (result.IsError()) {
+    const auto line =
+        static_cast<int>(std::ranges::count(text.substr(0, result.Offset()), '\n')) + 1;
+    const std::string cause =
+        result.Code() == rapidjson::kParseErrorTermination
+            ? "It is nested deeper than " + std::to_string(kMaxDepth) + " levels."
+            : rapidjson::GetParseError_En(result.Code());
+    throw Error(Location{source, line}, "not valid JSON. " + cause);
+  }
+  return builder.take().at({source});
+}
+
+Value read_json(const std::filesystem::path& path) {
+  return parse_json(read_text(path), path.string());
+}
+
+std::optional<Value> parse_json_prefix(std::string_view text) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  TreeBuilder builder;
+  if (rapidjson::Reader()
+          .Parse<kFlags | rapidjson::kParseStopWhenDoneFlag>(stream, builder)
+          .IsError()) {
+    return std::nullopt;
+  }
+  return builder.take();
+}
+
+std::string to_json(const Value& value) {
+  rapidjson::StringBuffer buffer;
+  Writer writer(buffer);
+  writer.SetIndent(' ', 2);
+  write(value, writer);
+  buffer.Put('\n');
+  return {buffer.GetString(), buffer.GetSize()};
+}
+
+bool is_json_number(std::string_view text) {
+  const auto take = [&](std::string_view any_of) {
+    const bool found = !text.empty() && any_of.find(text.front()) != std::string_view::npos;
+    if (found) text.remove_prefix(1);
+    return found;
+  };
+  const auto take_digits = [&] {
+    const std::size_t before = text.size();
+    while (!text.empty() && scan::is_digit(text.front())) text.remove_prefix(1);
+    return text.size() < before;
+  };
+  take("-");
+  if (!take("0") && !take_digits()) return false;
+  if (take(".") && !take_digits()) return false;
+  if (take("eE")) {
+    take("+-");
+    if (!take_digits()) return false;
+  }
+  return text.empty();
+}
+
+}  // namespace runbench::formats

@@ -1,0 +1,108 @@
+#include "formats/text.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runbench/plugin/scanner.hpp"
+
+namespace runbench::formats {
+namespace {
+
+/// Edits between two words, where swapping neighbours counts as one.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> older(b.size() + 1);
+  std::vector<std::size_t> previous(b.size() + 1);
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    older.swap(previous);
+    previous.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t change = a[i - 1] == b[j - 1] ? 0 : 1;
+      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + change});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], older[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  while (true) {
+    const std::size_t end = text.find_first_of(separators);
+    pieces.emplace_back(text.substr(0, end));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::vector<std::string> split_list(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  for (const std::string& piece : split(text, separators)) {
+    if (const auto kept = scan::trimmed(piece); !kept.empty()) pieces.emplace_back(kept);
+  }
+  return pieces;
+}
+
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+  std::string out;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) out += separator;
+    out += piece;
+  }
+  return out;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string out(text);
+  for (char& c : out) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return out;
+}
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  if (from.empty()) return text;
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return std::to_string(count) + ' ' + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+std::optional<std::string> closest(std::string_view word,
+                                   const std::vector<std::string>& candidates) {
+  const std::string typed = lower_case(word);
+  std::optional<std::string> best;
+  std::size_t best_distance = std::max<std::size_t>(1, typed.size() / 3) + 1;
+  for (const std::string& candidate : candidates) {
+    const std::string wanted = lower_case(candidate);
+    const bool abbreviates = typed.size() >= 3 && wanted.starts_with(typed);
+    const std::size_t distance = abbreviates ? 1 : edit_distance(typed, wanted);
+    if (distance < best_distance && distance < typed.size()) {
+      best = candidate;
+      best_distance = distance;
+    }
+  }
+  return best;
+}
+
+std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {
+  constexpr std::size_t kMostListed = 24;
+  if (const auto guess = closest(word, candidates)) return "did you mean '" + *guess + "'?";
+  if (candidates.empty()) return {};
+  std::vector<std::string> listed = candidates;
+  if (listed.size() > kMostListed) {
+    listed.resize(kMostListed);
+    listed.emplace_back("...");
+  }
+  return "use one of: " + join(listed, ", ");
+}
+
+}  // namespace runbench::formats

@@ -1,0 +1,78 @@
+#include "formats/tree.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+#include "formats/text.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+
+namespace runbench::formats {
+namespace fs = std::filesystem;
+
+std::vector<std::string> keys_of(const Value& map) {
+  std::vector<std::string> keys;
+  for (const auto& [key, member] : map.map()) keys.push_back(key);
+  return keys;
+}
+
+Value::List as_list(const Value& value) {
+  return value.is_list() || value.is_null() ? value.list() : Value::List{value};
+}
+
+void check_keys(const Value& map, const std::vector<std::string>& known, const std::string& owner,
+                const std::string& noun) {
+  for (const auto& [key, member] : map.map()) {
+    if (std::ranges::find(known, key) == known.end()) {
+      throw Error(member.where(), fmt::format("{} has no {} '{}'", owner, noun, key),
+                  suggest(key, known));
+    }
+  }
+}
+
+Location locate(const Value& tree, const std::string& text) {
+  Location found;
+  Value copy = tree;
+  detail::for_each_node(copy, [&](const Value& node) {
+    if (found.source.empty() && node.is_scalar() && node.text() == text) found = node.where();
+  });
+  return found;
+}
+
+bool same_scalar(const Value& a, const Value& b) {
+  if (!a.is_scalar() || !b.is_scalar()) return a.is_null() && b.is_null();
+  if (a.text() == b.text()) return true;
+  if (a.is_boolean() || b.is_boolean()) return a.if_boolean() == b.if_boolean();
+  return a.if_number() && a.if_number() == b.if_number();
+}
+
+int count_of(const Value& value, int least) {
+  const std::int64_t count = value.integer();
+  if (count < least) {
+    throw Error(value.where(), fmt::format("expected {} or more, found {}", least, value.quoted()));
+  }
+  if (count > std::numeric_limits<int>::max())
+    throw Error(value.where(), value.quoted() + " is too large");
+  return static_cast<int>(count);
+}
+
+fs::path base_of(const Value& value) {
+  const Location where = value.where();
+  return where.line > 0 ? fs::absolute(where.source).parent_path() : fs::current_path();
+}
+
+fs::path path_of(const Value& value) {
+  std::string text = value.text();
+  if (text.empty()) throw Error(value.where(), "expected a path, found nothing");
+  const char* home = std::getenv("HOME");
+  if (home != nullptr && (text == "~" || text.starts_with("~/"))) text.replace(0, 1, home);
+  fs::path path = base_of(value) / text;
+  // Behind a symbolic link, ".." does not undo the step before it.
+  if (std::find(path.begin(), path.end(), "..") != path.end()) path = fs::weakly_canonical(path);
+  path = path.lexically_normal();
+  return path.has_filename() ? path : path.parent_path();
+}
+
+}  // namespace runbench::formats

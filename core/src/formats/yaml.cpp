@@ -1,0 +1,207 @@
+#include "formats/yaml.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <sstream>
+#include <vector>
+
+#include "formats/files.hpp"
+#include "formats/json.hpp"
+#include "formats/tree.hpp"
+
+namespace runbench::formats {
+namespace {
+
+constexpr std::size_t kMaxBytes = std::size_t{16} << 20U;
+constexpr std::size_t kMaxDepth = 100;
+constexpr std::size_t kMaxExpandedBytes = std::size_t{256} << 20U;
+constexpr std::size_t kBytesPerNode = 200;
+
+/// Builds the tree from the parser's events. yaml-cpp's own nodes share aliases, ignore `<<` and
+/// accept repeated keys.
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  TreeBuilder(std::string source, ScalarRule rule) : source_(std::move(source)), rule_(rule) {}
+
+  Value take() { return std::move(root_); }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add({Value().at(where(mark)), spend(kBytesPerNode, mark), 0}, anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    const bool is_text = tag == "!" || tag == "tag:yaml.org,2002:str" || expects_key();
+    Value value = is_text ? Value(text) : rule_(text);
+    add({std::move(value).at(where(mark)), spend(kBytesPerNode + text.size(), mark), 0}, anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end())
+      throw Error(where(mark), "an alias refers to the node that holds it");
+    spend(found->second.bytes, mark);
+    check_depth(found->second.depth, mark);
+    add(found->second, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Value::List(), mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Value::Map(), mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Node {
+    Value value;
+    std::size_t bytes = 0;  ///< What a copy costs, which is what an alias spends.
+    std::size_t depth = 0;
+  };
+  struct Container {
+    Node node;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    std::optional<Value> key;
+    std::set<std::string> keys;
+    Value merged;
+  };
+
+  Location where(const YAML::Mark& mark) const { return {source_, mark.line + 1}; }
+  bool expects_key() const {
+    return !open_.empty() && open_.back().node.value.is_map() && !open_.back().key;
+  }
+
+  std::size_t spend(std::size_t bytes, const YAML::Mark& mark) {
+    spent_ += bytes;
+    if (spent_ > kMaxExpandedBytes) {
+      throw Error(where(mark),
+                  fmt::format("with its aliases expanded, the document needs more than {} MiB",
+                              kMaxExpandedBytes >> 20U));
+    }
+    return bytes;
+  }
+
+  void check_depth(std::size_t more, const YAML::Mark& mark) const {
+    if (open_.size() + more > kMaxDepth) {
+      throw Error(where(mark),
+                  fmt::format("the document is nested deeper than {} levels", kMaxDepth));
+    }
+  }
+
+  void open(Value container, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    check_depth(1, mark);
+    open_.push_back(
+        {{std::move(container).at(where(mark)), spend(kBytesPerNode, mark), 1}, anchor});
+  }
+
+  void close() {
+    Container done = std::move(open_.back());
+    open_.pop_back();
+    if (!done.merged.is_null()) {
+      for (auto& [key, member] : done.node.value.edit_map())
+        done.merged.set(key, std::move(member));
+      done.node.value.edit_map() = std::move(done.merged.edit_map());
+    }
+    add(std::move(done.node), done.anchor);
+  }
+
+  void add(Node node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    if (open_.empty()) {
+      root_ = std::move(node.value);
+      return;
+    }
+    Container& parent = open_.back();
+    parent.node.bytes += node.bytes;
+    parent.node.depth = std::max(parent.node.depth, node.depth + 1);
+    if (parent.node.value.is_list()) {
+      parent.node.value.edit_list().push_back(std::move(node.value));
+    } else if (parent.key) {
+      add_member(parent, *std::exchange(parent.key, std::nullopt), std::move(node.value));
+    } else {
+      parent.key = std::move(node.value);
+    }
+  }
+
+  static void add_member(Container& map, const Value& key, Value value) {
+    if (!key.is_scalar()) {
+      throw Error(key.where(), "a key must be text, found " + key.quoted(),
+                  "put text that has braces or brackets in quotes");
+    }
+    if (key.text() == "<<") {
+      merge(value, map.merged);
+    } else if (map.keys.insert(key.text()).second) {
+      map.node.value.edit_map().emplace_back(key.text(), std::move(value).at(key.where()));
+    } else {
+      throw Error(key.where(), "the key " + key.quoted() + " appears twice", "remove one of them");
+    }
+  }
+
+  /// Of several merged maps, the earlier wins.
+  static void merge(const Value& source, Value& into) {
+    const Value::List maps = as_list(source);
+    for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
+      for (const auto& [key, member] : map->map()) into.set(key, member);
+    }
+  }
+
+  std::string source_;
+  ScalarRule rule_;
+  std::vector<Container> open_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  std::size_t spent_ = 0;
+  Value root_;
+};
+
+std::string hint_for(const std::string& text, const YAML::Exception& error) {
+  if (error.msg.starts_with(YAML::ErrorMsg::INVALID_ESCAPE))
+    return "put a pattern that has backslashes in single quotes";
+  if (text.starts_with('\t') || text.find("\n\t") != std::string::npos)
+    return "indent with spaces, not tabs";
+  return "check the indentation, and put text that has ': ', '#', braces or brackets in quotes";
+}
+
+}  // namespace
+
+Value typed_scalar(const std::string& text) {
+  if (text == "true" || text == "false") return text == "true";
+  return is_json_number(text) ? Value::numeral(text) : Value(text);
+}
+
+Value parse_yaml(const std::string& text, const std::string& source, ScalarRule rule) {
+  try {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    TreeBuilder first(source, rule);
+    TreeBuilder second(source, rule);
+    if (parser.HandleNextDocument(first) && parser.HandleNextDocument(second)) {
+      if (const Value extra = second.take(); !extra.is_null()) {
+        throw Error(extra.where(), "the file holds more than one YAML document",
+                    "remove the '---'");
+      }
+    }
+    return first.take();
+  } catch (const YAML::Exception& error) {
+    throw Error(Location{source, error.mark.line + 1}, "not valid YAML: " + error.msg,
+                hint_for(text, error));
+  }
+}
+
+Value read_yaml(const std::filesystem::path& path, ScalarRule rule) {
+  return parse_yaml(read_text(path, kMaxBytes), path.string(), rule);
+}
+
+}  // namespace runbench::formats

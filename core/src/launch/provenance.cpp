@@ -1,0 +1,147 @@
+#include "launch/provenance.hpp"
+
+#include <fmt/chrono.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "devices/pool.hpp"
+#include "formats/text.hpp"
+#include "host/contract.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "suite/surroundings.hpp"
+#include "system/process.hpp"
+#include "system/python.hpp"
+#include "system/secrets.hpp"
+
+namespace runbench::launch {
+namespace fs = std::filesystem;
+namespace {
+
+/// The text after `key` and its separator, in the first line of the file that starts with it.
+Value setting_in(const char* file, std::string_view key) {
+  std::ifstream stream(file);
+  for (std::string line; std::getline(stream, line);) {
+    if (line.starts_with(key))
+      return formats::replaced(
+          std::string(scan::trimmed(line.substr(line.find_first_of(":=") + 1))), "\"", "");
+  }
+  return {};
+}
+
+Value describe_host() {
+  utsname names{};
+  ::uname(&names);
+  return Value::Map{{"name", names.nodename},
+                    {"system", setting_in("/etc/os-release", "PRETTY_NAME")},
+                    {"kernel", names.release},
+                    {"architecture", names.machine},
+                    {"cpu", setting_in("/proc/cpuinfo", "model name")},
+                    {"cores", ::sysconf(_SC_NPROCESSORS_ONLN)},
+                    {"memory_bytes", ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)}};
+}
+
+/// Untracked files do not make it dirty: the results themselves are often among them.
+Value describe_checkout(const fs::path& directory) {
+  const auto status = system::capture({"git", "--no-optional-locks", "-C", directory, "status",
+                                       "--porcelain=v2", "--branch", "--untracked-files=no"});
+  if (!status) return {};
+  Value git = Value::Map{{"commit", {}}, {"branch", {}}, {"dirty", false}};
+  for (const std::string& line : formats::split_list(*status, "\n")) {
+    if (const auto commit = scan::after(line, "# branch.oid "); commit && *commit != "(initial)")
+      git.set("commit", *commit);
+    if (const auto branch = scan::after(line, "# branch.head ")) git.set("branch", *branch);
+    if (!line.starts_with('#')) git.set("dirty", true);
+  }
+  return git;
+}
+
+/// The checkout that holds the trainer's script or program, else that of its working directory.
+Value describe_workload(const std::vector<std::string>& argv, const fs::path& cwd) {
+  for (const std::string& word : argv) {
+    std::error_code ignored;
+    const bool is_code = word.ends_with(".py") || word.ends_with(".sh") ||
+                         (&word == argv.data() && word.starts_with('.'));
+    if (!is_code || !fs::is_regular_file(cwd / word, ignored)) continue;
+    if (Value git = describe_checkout((cwd / word).parent_path()); !git.is_null()) return git;
+  }
+  return describe_checkout(cwd);
+}
+
+/// The first word that is an interpreter or one of its scripts, since a wrapper may come first.
+std::optional<std::string> python_in(const std::vector<std::string>& argv,
+                                     const system::Environment& env, const fs::path& cwd) {
+  for (const std::string& word : argv) {
+    const auto program = system::find_program(word, env, cwd);
+    if (auto python = program ? system::python_of(*program) : std::nullopt) return python;
+  }
+  return std::nullopt;
+}
+
+bool affects_training(std::string_view name) {
+  constexpr std::array kPrefixes{"ACCELERATE_",   "ASCEND_",   "CONDA_DEFAULT_ENV",
+                                 "CUBLAS_",       "CUDA_",     "CUDNN_",
+                                 "FI_",           "GLOO_",     "HCCL_",
+                                 "HF_",           "HIP_",      "HSA_",
+                                 "IPUOF_",        "JAX_",      "KMP_",
+                                 "LD_",           "MALLOC_",   "MKL_",
+                                 "NCCL_",         "NVIDIA_",   "NVTE_",
+                                 "OMPI_",         "OMP_",      "OPENBLAS_",
+                                 "POPLAR_",       "PYTHON",    "PYTORCH_",
+                                 "RCCL_",         "ROCR_",     "SLURM_JOB_",
+                                 "TF_",           "TOKENIZER", "TORCH",
+                                 "TRANSFORMERS_", "TRITON_",   "UCX_",
+                                 "VIRTUAL_ENV",   "XLA_"};
+  return name == "PATH" || std::ranges::any_of(kPrefixes, [&](const char* prefix) {
+           return name.starts_with(prefix);
+         });
+}
+
+/// A URL may carry a password that no variable's name gives away.
+std::string without_credentials(std::string text) {
+  const std::size_t scheme = text.find("://");
+  const std::size_t at =
+      scheme == std::string::npos ? scheme : text.find_first_of("@/", scheme + 3);
+  if (at != std::string::npos && text[at] == '@')
+    text.replace(scheme + 3, at - scheme - 3, "<hidden>");
+  return text;
+}
+
+Value describe_environment(const system::Environment& env) {
+  Value kept = Value::Map();
+  for (const auto& [name, value] : env) {
+    if (affects_training(name))
+      kept.set(name, system::is_secret_name(name) ? "<hidden>" : without_credentials(value));
+  }
+  return kept;
+}
+
+}  // namespace
+
+Value collect_provenance(const SuitePlan& plan, const system::Bindings& bindings) {
+  const Plan& first = plan.cases.front().plan;
+  const Command& trainer = host::trainer_of(first);
+  const system::Environment env = system::environment_of(trainer, bindings);
+  const fs::path cwd = system::resolve(trainer.cwd, bindings);
+  std::vector<std::string> argv;
+  for (const Word& word : trainer.argv) argv.push_back(system::resolve(word, bindings));
+
+  // Inside a container, the host's interpreter is not the one that runs.
+  std::optional<std::string> python =
+      first.python.empty() ? python_in(argv, env, cwd) : first.python;
+  if (suite::container_engine(trainer.argv)) python.reset();
+
+  Value provenance =
+      Value::Map{{"runbench", RUNBENCH_VERSION},
+                 {"started", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
+                 {"host", describe_host()},
+                 {"accelerators", devices::describe_devices()},
+                 {"git", describe_workload(argv, cwd)},
+                 {"python", python ? system::describe_python(*python, env) : Value()},
+                 {"environment", describe_environment(*bindings.environment)}};
+  return system::Secrets(*bindings.environment).redacted_tree(std::move(provenance));
+}
+
+}  // namespace runbench::launch

@@ -1,0 +1,89 @@
+#include "measure/aggregate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "formats/tree.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+
+namespace runbench::measure {
+namespace {
+
+Status status_of(const std::vector<RunResult>& runs) {
+  const auto count = [&](Status status) {
+    return static_cast<std::size_t>(std::ranges::count(runs, status, &RunResult::status));
+  };
+  for (const Status status : {Status::pending, Status::ok, Status::skipped}) {
+    if (count(status) == runs.size()) return status;
+  }
+  return count(Status::failed) > 0 ? Status::failed : Status::incomplete;
+}
+
+/// Over the runs that passed. Where none did, an excerpt's figures are better than nothing.
+Figures means_of(const std::vector<RunResult>& runs) {
+  const bool any_ok = std::ranges::count(runs, Status::ok, &RunResult::status) > 0;
+  Figures means;
+  std::map<std::string, int> counts;
+  for (const RunResult& run : runs) {
+    const bool counts_in =
+        any_ok ? run.status == Status::ok : run.status == Status::incomplete && !run.failure;
+    for (const auto& [name, figure] : run.metrics) {
+      Figure& mean =
+          means.emplace(name, Figure{std::nullopt, figure.unit, figure.better}).first->second;
+      if (!counts_in || !figure.value) continue;
+      const int count = ++counts[name];
+      mean.value = mean.value ? *mean.value + (*figure.value - *mean.value) / count : *figure.value;
+    }
+  }
+  return means;
+}
+
+/// The same for cases that differ only along the axis.
+std::string peers_key(const CaseResult& result, const std::string& axis) {
+  Value others = result.params;
+  others.erase(axis);
+  return detail::to_wire(others);
+}
+
+void add_ratio(const Ratio& ratio, std::vector<CaseResult>& cases) {
+  const auto is_usable = [&](const CaseResult& result) {
+    return result.status == Status::ok && value_of(result.metrics, ratio.metric) &&
+           result.params[ratio.axis].is_scalar();
+  };
+  std::map<std::string, const CaseResult*> references;
+  for (const CaseResult& result : cases) {
+    if (is_usable(result) && formats::same_scalar(result.params[ratio.axis], ratio.reference)) {
+      references.emplace(peers_key(result, ratio.axis), &result);
+    }
+  }
+  const auto is_off_reference = [&](const CaseResult& result) {
+    return !formats::same_scalar(result.params[ratio.axis], ratio.reference);
+  };
+  if (std::ranges::none_of(cases, is_off_reference)) return;
+
+  for (CaseResult& result : cases) {
+    const auto reference =
+        is_usable(result) ? references.find(peers_key(result, ratio.axis)) : references.end();
+    if (reference == references.end()) continue;
+    double value = *value_of(result.metrics, ratio.metric) /
+                   *value_of(reference->second->metrics, ratio.metric);
+    if (ratio.per_unit)
+      value *= Value(ratio.reference).if_number().value_or(NAN) /
+               result.params[ratio.axis].if_number().value_or(NAN);
+    if (std::isfinite(value)) result.ratios[ratio.name] = value;
+  }
+}
+
+}  // namespace
+
+void aggregate(Results& results) {
+  for (CaseResult& result : results.cases) {
+    result.status = status_of(result.runs);
+    result.metrics = means_of(result.runs);
+    result.ratios.clear();
+  }
+  for (const Ratio& ratio : results.ratios) add_ratio(ratio, results.cases);
+}
+
+}  // namespace runbench::measure

@@ -1,0 +1,73 @@
+#include "measure/bare_log.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "measure/outcome.hpp"
+
+namespace runbench::measure {
+namespace {
+
+constexpr std::size_t kEnoughToJudge = std::size_t{256} << 10U;
+constexpr std::size_t kMostSearched = std::size_t{16} << 20U;
+
+struct Candidate {
+  const host::LoadedPlugin* plugin;
+  host::Parser parser;
+  int votes = 0;
+};
+
+/// A plugin that cannot be loaded, or that throws, must not hide the formats of the others.
+std::vector<Candidate> candidates_in(host::Catalog& catalog) {
+  catalog.load_all();
+  std::vector<Candidate> candidates;
+  for (const host::LoadedPlugin& plugin : catalog.loaded()) {
+    try {
+      if (plugin.info().parser) candidates.push_back({&plugin, plugin.parser({})});
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return candidates;
+}
+
+/// Returns the leader, if anyone has a vote.
+const Candidate* vote(std::vector<Candidate>& candidates, host::Lines lines) {
+  const Candidate* leader = nullptr;
+  for (Candidate& candidate : candidates) {
+    try {
+      candidate.votes += candidate.parser.detect(lines);
+    } catch (const Error&) {
+      continue;
+    }
+    if (candidate.votes > (leader == nullptr ? 0 : leader->votes)) leader = &candidate;
+  }
+  return leader;
+}
+
+}  // namespace
+
+const host::LoadedPlugin& BareLog::detect(host::Catalog& catalog) {
+  std::vector<Candidate> candidates = candidates_in(catalog);
+  LineSplitter splitter;
+  for (auto bytes = file_.read(); !bytes.empty(); bytes = file_.read()) {
+    head_ += bytes;
+    const bool recognised = vote(candidates, splitter.feed(bytes)) != nullptr;
+    if (head_.size() >= (recognised ? kEnoughToJudge : kMostSearched)) break;
+  }
+  if (const Candidate* leader = vote(candidates, splitter.finish(true))) return *leader->plugin;
+  if (head_.empty()) throw Error(fmt::format("'{}' is empty", path_.string()));
+  throw Error(fmt::format("no plugin recognises the format of '{}'", path_.string()),
+              "name one with --plugin; 'runbench plugins' lists them");
+}
+
+RunResult BareLog::read(const Reading& reading, host::Catalog& catalog) && {
+  LogReader reader(reading, catalog, path_);
+  reader.feed(std::exchange(head_, {}));
+  for (auto bytes = file_.read(); !bytes.empty(); bytes = file_.read()) reader.feed(bytes);
+  reader.end_file(false);
+  return outcome_of_log(std::move(reader).finish());
+}
+
+}  // namespace runbench::measure

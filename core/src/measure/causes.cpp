@@ -1,0 +1,156 @@
+#include "measure/causes.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "runbench/plugin/scanner.hpp"
+
+namespace runbench::measure {
+namespace {
+
+using Weight = Sign::Weight;
+
+struct Rule {
+  FailureKind kind;
+  Weight weight;
+  const char* pattern;
+  const char* hint;
+};
+
+// The first rule that matches a line wins, so a CUDA fault wrapped in an NCCL error is a fault.
+// "NCCL" or "ERROR" alone prove nothing: healthy logs mention TORCH_NCCL_ASYNC_ERROR_HANDLING.
+constexpr std::array kRules{
+    Rule{
+        FailureKind::oom, Weight::root,
+        R"((CUDA|HIP|NPU|XPU|MPS backend) out of memory|OutOfMemoryError: |CUBLAS_STATUS_ALLOC_FAILED)"
+        R"(|(CUDA error|HIP error|Cuda failure).{1,8}out of memory|RESOURCE_EXHAUSTED: Out of memory)"
+        R"(|ResourceExhaustedError: )",
+        "use a smaller batch or more activation checkpointing, and check that the device is free"},
+    Rule{
+        FailureKind::oom, Weight::root,
+        R"(std::bad_alloc|(^|[ :._])(Array)?MemoryError(: |$)|DefaultCPUAllocator: (can't allocate|not enough) memory)"
+        R"(|Detected \d+ oom[-_]kill event)",
+        "the host ran out of memory; use a smaller batch or fewer workers"},
+    Rule{
+        FailureKind::device, Weight::root,
+        R"((CUDA|HIP) error: (an illegal|illegal|unspecified launch|uncorrectable|misaligned|unknown error)"
+        R"(|device-side assert|the launch timed out|.{0,40}busy or unavailable|Invalid access of peer))"
+        R"(|GPU has fallen off the bus|NVRM: Xid|CUBLAS_STATUS_EXECUTION_FAILED|CUDNN_STATUS_EXECUTION_FAILED)",
+        "if it comes back on the same device, check the hardware; if on any, look for a bad "
+        "kernel"},
+    Rule{FailureKind::diverged, Weight::root, R"(Error: .*[Ll]oss.* is not finite)",
+         "try a lower learning rate or a higher precision"},
+    Rule{
+        FailureKind::usage, Weight::root,
+        R"(: error: (unrecognized arguments|unrecognised option|argument |the following arguments are required|ambiguous option))"
+        R"(|(Unrecognized|Unused|Required) (options|arguments): |Error: No such option)",
+        "'runbench plan' shows the arguments that the job was given"},
+    Rule{
+        FailureKind::collective, Weight::fatal,
+        R"(Dist(Backend|Network|Store)Error: |NCCL error in: |Watchdog caught collective operation timeout)"
+        R"(|nccl(System|Internal|Remote|UnhandledCuda)Error: |gloo/transport/.*(Connection (closed|reset) by peer|Timed out))",
+        "run it with NCCL_DEBUG=WARN for details; 'retries' tries such a run again"},
+    Rule{FailureKind::timeout, Weight::fatal, R"(CANCELLED AT .* DUE TO TIME LIMIT)",
+         "ask Slurm for more time"},
+    Rule{FailureKind::exit, Weight::echo,
+         R"(failed \(exitcode: -?\d+\) local_rank|ChildFailedError: |srun: error: .*task.*: )"
+         R"(|Segmentation fault|Fatal Python error: |terminate called )",
+         ""},
+};
+
+constexpr std::string_view kTraceback = "Traceback (most recent call last)";
+constexpr std::string_view kIgnored = "Exception ignored ";
+constexpr const char* kException =
+    R"((?:^|[: ])((?:\w+\.)*\w*(?:Error|Exception|Interrupt)(?:: .*)?)$)";
+constexpr std::size_t kMaxSigns = 1000;
+
+struct Patterns {
+  Patterns() : any(alternation(), RE2::Latin1) {
+    for (const Rule& rule : kRules) rules.emplace_back(rule.pattern, RE2::Latin1);
+  }
+
+  /// One pass of this rejects nearly every line.
+  static std::string alternation() {
+    std::string all = "Traceback |Error|Exception|Interrupt";
+    for (const Rule& rule : kRules) all.append("|").append(rule.pattern);
+    return all;
+  }
+
+  RE2 any;
+  RE2 exception{kException, RE2::Latin1};
+  std::deque<RE2> rules;
+};
+
+const Patterns& patterns() {
+  static const Patterns compiled;
+  return compiled;
+}
+
+re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
+
+}  // namespace
+
+std::string excerpt(std::string_view line) {
+  constexpr std::size_t kWidth = 300;
+  while (line.starts_with("[rank") && scan::contains(line, "]:"))
+    line = scan::trimmed(line.substr(line.find("]:") + 2));
+  const std::string unboxed = formats::replaced(std::string(line), "│", "");
+  return formats::shortened(formats::valid_utf8(scan::trimmed(unboxed)), kWidth);
+}
+
+void CauseFinder::scan(host::Lines lines, std::int64_t from_line) {
+  std::erase_if(signs_, [&](const Sign& sign) { return sign.failure.line < from_line; });
+  for (std::int64_t* line : {&last_line_, &last_certain_line_, &traceback_line_, &ignored_line_}) {
+    if (*line < from_line) *line = 0;
+  }
+  for (const runbench_line& line : lines) {
+    const auto number = static_cast<std::int64_t>(line.number);
+    if (number >= from_line) examine({line.text.data, line.text.size}, number);
+  }
+}
+
+void CauseFinder::examine(std::string_view line, std::int64_t number) {
+  if (!RE2::PartialMatch(piece(line), patterns().any)) return;
+  if (scan::contains(line, kIgnored)) {
+    ignored_line_ = number;
+    return;
+  }
+  if (scan::contains(line, kTraceback)) {
+    traceback_line_ = ignored_line_ > 0 && ignored_line_ == number - 1 ? 0 : number;
+    return;
+  }
+
+  std::optional<Sign> sign;
+  for (std::size_t i = 0; i < kRules.size() && !sign; ++i) {
+    if (RE2::PartialMatch(piece(line), patterns().rules[i])) {
+      sign = {kRules[i].weight, {kRules[i].kind, excerpt(line), kRules[i].hint, {}, number}};
+    }
+  }
+  std::string exception;
+  if (!sign && traceback_line_ > 0 && !scan::contains(line, "  raise ") &&
+      RE2::PartialMatch(piece(line), patterns().exception, &exception)) {
+    sign = {Weight::exception, {FailureKind::exit, excerpt(exception), {}, {}, number}};
+  }
+  if (!sign) return;
+  last_line_ = number;
+  if (sign->weight != Weight::exception) last_certain_line_ = number;
+  if (signs_.size() < kMaxSigns) signs_.push_back(*std::move(sign));
+}
+
+std::optional<Sign> CauseFinder::first_cause() const {
+  if (signs_.empty()) return std::nullopt;
+  return *std::ranges::min_element(signs_, {}, [](const Sign& sign) {
+    return sign.weight == Weight::exception ? Weight::fatal : sign.weight;
+  });
+}
+
+std::int64_t CauseFinder::last_line(bool certain) const {
+  return certain ? last_certain_line_ : last_line_;
+}
+
+}  // namespace runbench::measure

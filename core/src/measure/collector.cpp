@@ -1,0 +1,115 @@
+#include "measure/collector.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "measure/metrics.hpp"
+#include "runbench/plugin/log_parser.hpp"
+
+namespace runbench::measure {
+namespace {
+
+constexpr std::size_t kMaxWarnings = 20;
+constexpr std::int64_t kMaxStep = (std::int64_t{1} << 54) - 1;
+
+}  // namespace
+
+void Collector::begin_file(std::string name, bool is_console) {
+  file_ = std::move(name);
+  is_console_ = is_console;
+}
+
+void Collector::take(std::span<const runbench_sample> samples) {
+  attempt_.series.resize(metrics_.size());
+  for (const runbench_sample& sample : samples) {
+    if (sample.metric >= metrics_.size())
+      throw Error("the parser used a metric that it never named");
+    const auto phase = static_cast<Phase>(sample.phase);
+    const auto line = static_cast<std::int64_t>(sample.line);
+    const std::int64_t step = std::clamp<std::int64_t>(sample.step, -1, kMaxStep);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"  // The step was clamped to fit its field.
+    attempt_.series[sample.metric].push_back(
+        {sample.value, step, sample.digits, phase == Phase::warmup ? 1U : 0U});
+#pragma GCC diagnostic pop
+    if (step >= 0 && phase != Phase::evaluation) count_step(step, line);
+    if (sample.metric == loss_index_ && !std::isfinite(sample.value)) {
+      const std::string when = step >= 0 ? fmt::format(" at step {}", step) : "";
+      fail(FailureKind::diverged, fmt::format("the loss is {}{}", Value(sample.value).text(), when),
+           "try a lower learning rate or a higher precision", line);
+    }
+  }
+}
+
+void Collector::count_step(std::int64_t step, std::int64_t line) {
+  if (is_console_) progress_.last_line = line;
+  std::vector<std::int64_t>& steps = attempt_.steps;
+  if (!steps.empty() && step == steps.back()) return;
+  const auto place =
+      !steps.empty() && step < steps.back() ? std::ranges::lower_bound(steps, step) : steps.end();
+  if (place != steps.end() && *place == step) return;
+  steps.insert(place, step);
+  ++progress_.new_steps;
+  if (is_console_)
+    progress_.recovered_line =
+        std::max(progress_.recovered_line, std::exchange(newest_step_line_, line));
+}
+
+void Collector::fail(FailureKind kind, std::string message, std::string hint, std::int64_t line) {
+  if (!attempt_.failure)
+    attempt_.failure = {kind, std::move(message), std::move(hint), file_, line};
+}
+
+void Collector::begin_attempt(std::int64_t line) {
+  if (is_console_) {
+    if (!attempt_.steps.empty() || restart_line_ > 0) restart_line_ = line;
+    progress_ = {.new_steps = progress_.new_steps, .recovered_line = line};
+  }
+  attempt_ = {};
+}
+
+void Collector::take(const detail::Event& event) {
+  using Kind = detail::Event::Kind;
+  std::vector<std::string>& warnings = attempt_.warnings;
+  switch (event.kind) {
+    case Kind::name:
+      if (event.text == kLoss) loss_index_ = static_cast<std::uint32_t>(metrics_.size());
+      metrics_.push_back(described_.contains(event.text)
+                             ? described_[event.text]
+                             : Metric{.name = event.text, .detail = true});
+      break;
+    case Kind::metric:
+      if (!event.metric) break;
+      described_[event.metric->name] = *event.metric;
+      std::ranges::replace_if(
+          metrics_, [&](const Metric& known) { return known.name == event.metric->name; },
+          *event.metric);
+      break;
+    case Kind::failure:
+      fail(event.failure.value_or(FailureKind::exit), event.text, event.hint, event.line);
+      break;
+    case Kind::warning:
+      if (warnings.size() < kMaxWarnings && std::ranges::count(warnings, event.text) == 0)
+        warnings.push_back(event.text);
+      break;
+    case Kind::attempt: begin_attempt(event.line); break;
+    case Kind::complete:
+      attempt_.complete = true;
+      if (is_console_) progress_.closing_line = event.line;
+      break;
+    case Kind::cut_short: attempt_.cut_short = event.text; break;
+  }
+}
+
+std::vector<std::string> Collector::warnings() const {
+  std::vector<std::string> warnings = attempt_.warnings;
+  if (restart_line_ > 0) {
+    warnings.push_back(fmt::format(
+        "the job started again at line {}; the steps before it were left out", restart_line_));
+  }
+  return warnings;
+}
+
+}  // namespace runbench::measure

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/loaded_plugin.hpp"
+#include "measure/series.hpp"
+
+namespace runbench::measure {
+
+/// Where in the console output training was seen to advance.
+struct Progress {
+  std::uint64_t new_steps = 0;  ///< Only ever grows, even across attempts.
+  std::int64_t last_line = 0;   ///< Of the latest step.
+  /// Errors before this line are behind the job: a new attempt began, or two new steps followed.
+  /// One is not enough, since another rank may finish its step after the first has died.
+  std::int64_t recovered_line = 0;
+  std::int64_t closing_line = 0;
+};
+
+/// Gathers one parser's output. It keeps the last attempt alone.
+class Collector final : public host::SampleSink {
+ public:
+  struct Attempt {
+    std::vector<Series> series;       ///< By metric index.
+    std::vector<std::int64_t> steps;  ///< Distinct and ascending.
+    std::optional<Failure> failure;   ///< The first.
+    std::optional<std::string> cut_short;
+    std::vector<std::string> warnings;
+    bool complete = false;
+  };
+
+  /// Names the file that the coming lines are from.
+  void begin_file(std::string name, bool is_console);
+
+  void take(std::span<const runbench_sample> samples) override;
+  void take(const detail::Event& event) override;
+
+  /// By metric index: what the parser said of each, or just its name.
+  const std::vector<Metric>& metrics() const { return metrics_; }
+  const Attempt& attempt() const { return attempt_; }
+  const Progress& progress() const { return progress_; }
+  std::vector<std::string> warnings() const;
+
+ private:
+  void count_step(std::int64_t step, std::int64_t line);
+  void fail(FailureKind kind, std::string message, std::string hint, std::int64_t line);
+  void begin_attempt(std::int64_t line);
+
+  std::string file_;
+  bool is_console_ = true;
+  std::vector<Metric> metrics_;
+  std::map<std::string, Metric> described_;
+  std::optional<std::uint32_t> loss_index_;
+  Attempt attempt_;
+  Progress progress_;
+  std::int64_t newest_step_line_ = 0;
+  std::int64_t restart_line_ = 0;  ///< Of the last attempt, if it replaced one that had steps.
+};
+
+}  // namespace runbench::measure

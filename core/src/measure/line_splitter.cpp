@@ -1,0 +1,117 @@
+#include "measure/line_splitter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace runbench::measure {
+namespace {
+
+constexpr char kEscape = '\x1b';
+
+/// The length of the terminal escape sequence at the front of `text`.
+std::size_t escape_length(std::string_view text) {
+  std::size_t end = 2;
+  if (text.size() <= end) return text.size();
+  if (text[1] == ']') {  // A title or a link, up to a bell or the next escape.
+    end = std::min(text.find_first_of("\a\x1b", end), text.size());
+    return end < text.size() && text[end] == '\a' ? end + 1 : end;
+  }
+  if (text[1] == '(') return 3;  // A character set.
+  if (text[1] != '[') return end;
+  while (end < text.size() && text[end] >= ' ' && text[end] < '@') ++end;
+  return std::min(end + 1, text.size());
+}
+
+/// Copies `raw` to `out` without escapes and NUL bytes, and returns the end of the copy.
+char* clean(std::string_view raw, char* out) {
+  char* const start = out;
+  const bool has_nul = raw.find('\0') != std::string_view::npos;
+  while (!raw.empty()) {
+    const std::size_t plain = std::min(raw.find(kEscape), raw.size());
+    std::memcpy(out, raw.data(), plain);
+    out += plain;
+    raw.remove_prefix(plain);
+    raw.remove_prefix(escape_length(raw));
+  }
+  return has_nul ? std::remove(start, out, '\0') : out;
+}
+
+/// Where a number, or the start of one, begins at the end of the text.
+std::size_t trailing_number(std::string_view text) {
+  const std::size_t last_other = text.find_last_not_of("0123456789.,+-eE");
+  const std::size_t start = last_other == std::string_view::npos ? 0 : last_other + 1;
+  return std::min(text.find_first_of("0123456789", start), text.size());
+}
+
+}  // namespace
+
+void LineSplitter::add(std::string_view raw) {
+  if (skipping_ || raw.size() > kMaxLineBytes) {
+    if (first_skipped_ == 0) first_skipped_ = number_;
+    skipping_ = false;
+    return;
+  }
+  if (number_ == 1 && raw.starts_with("\xef\xbb\xbf")) raw.remove_prefix(3);
+  char* const start = cleaned_.data() + used_;
+  const auto size = static_cast<std::size_t>(clean(raw, start) - start);
+  used_ += size;
+  if (size > 0) lines_.push_back({{start, size}, number_});
+}
+
+host::Lines LineSplitter::feed(std::string_view bytes) {
+  lines_.clear();
+  used_ = 0;
+  cleaned_.resize(std::max(cleaned_.size(), held_.size() + bytes.size()));
+
+  std::size_t next_return = bytes.find('\r');
+  std::size_t next_newline = bytes.find('\n');
+  std::size_t start = 0;
+  for (auto end = std::min(next_return, next_newline); end != std::string_view::npos;
+       end = std::min(next_return, next_newline)) {
+    const std::string_view piece = bytes.substr(start, end - start);
+    add(held_.empty() ? piece : held_.append(piece));
+    held_.clear();
+    start = end + 1;
+    if (end == next_newline) {
+      ++number_;
+      next_newline = bytes.find('\n', start);
+    } else {
+      next_return = bytes.find('\r', start);
+    }
+  }
+
+  held_.append(bytes.substr(start));
+  if (held_.size() > kMaxLineBytes) {
+    held_.clear();
+    skipping_ = true;
+  }
+  return lines_;
+}
+
+host::Lines LineSplitter::finish(bool whole) {
+  feed("\r");
+  if (!whole && !lines_.empty()) {
+    runbench_bytes& text = lines_.back().text;
+    const std::size_t kept = trailing_number({text.data, text.size});
+    dropped_number_ = kept < text.size;
+    text.size = kept;
+  }
+  return lines_;
+}
+
+std::vector<std::string> LineSplitter::warnings() const {
+  std::vector<std::string> warnings;
+  if (first_skipped_ > 0) {
+    warnings.push_back(fmt::format("lines longer than {} MiB were skipped, the first at line {}",
+                                   kMaxLineBytes >> 20U, first_skipped_));
+  }
+  if (dropped_number_) {
+    warnings.push_back(fmt::format(
+        "the log ends in the middle of line {}, so the number there was not used", number_));
+  }
+  return warnings;
+}
+
+}  // namespace runbench::measure

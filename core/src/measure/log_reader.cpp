@@ -1,0 +1,132 @@
+#include "measure/log_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "measure/metrics.hpp"
+
+namespace runbench::measure {
+namespace {
+
+std::string why_missing(const Metric& metric, const Series* series, const Figure& figure) {
+  if (figure.value) return fmt::format("'{}' is {}", metric.name, Value(*figure.value).text());
+  if (series == nullptr) return fmt::format("the log has no value for '{}'", metric.name);
+  return fmt::format("'{}' has only warm-up values ({})", metric.name, series->size());
+}
+
+}  // namespace
+
+template <class Call>
+void LogReader::unless_broken(Call call) {
+  if (is_broken()) return;
+  try {
+    call();
+  } catch (const Error& error) {
+    findings_.parser_fault = {
+        FailureKind::no_metrics, error.what(),
+        "the raw log is kept; 'runbench parse' reads it again once the parser is mended", file_};
+  }
+}
+
+LogReader::LogReader(const Reading& reading, host::Catalog& catalog, std::string console)
+    : file_(std::move(console)) {
+  findings_.console = file_;
+  unless_broken([&] {
+    metrics_ = metrics_of(reading, catalog);
+    for (const ParserChoice& choice : reading.parsers) {
+      sources_.push_back({catalog.load(choice.plugin).parser(choice.settings), {}});
+      sources_.back().collector.begin_file(file_, true);
+    }
+  });
+}
+
+void LogReader::feed(std::string_view bytes) { read(splitter_.feed(bytes)); }
+
+void LogReader::end_file(bool whole) {
+  read(splitter_.finish(whole));
+  for (std::string& warning : splitter_.warnings())
+    findings_.warnings.push_back(std::move(warning));
+  splitter_ = {};
+}
+
+void LogReader::begin_file(const std::string& name) {
+  file_ = name;
+  for (Source& source : sources_) source.collector.begin_file(name, false);
+}
+
+void LogReader::read(host::Lines lines) {
+  if (lines.empty()) return;
+  for (Source& source : sources_)
+    unless_broken([&] { source.parser.parse(lines, source.collector); });
+  if (file_ != findings_.console) return;
+  causes_.scan(lines, console_progress().recovered_line);
+  findings_.last_line.assign(lines.back().text.data, lines.back().text.size);
+  findings_.last_line_number = static_cast<std::int64_t>(lines.back().number);
+}
+
+Progress LogReader::console_progress() const {
+  Progress furthest;
+  for (const Source& source : sources_) {
+    const Progress& own = source.collector.progress();
+    furthest = {furthest.new_steps + own.new_steps, std::max(furthest.last_line, own.last_line),
+                std::max(furthest.recovered_line, own.recovered_line),
+                std::max(furthest.closing_line, own.closing_line)};
+  }
+  return furthest;
+}
+
+std::uint64_t LogReader::progress() const { return console_progress().new_steps; }
+
+/// Where two parsers yield the same metric, the later one counts.
+void LogReader::add_figures() {
+  std::map<std::string, const Series*> found;
+  for (const Source& source : sources_) {
+    const std::vector<Series>& series = source.collector.attempt().series;
+    for (std::size_t i = 0; i < series.size(); ++i) {
+      const Metric& metric = source.collector.metrics()[i];
+      if (series[i].empty()) continue;
+      found[metric.name] = &series[i];
+      if (std::ranges::count(metrics_, metric.name, &Metric::name) == 0)
+        metrics_.push_back(with_shared_meaning(metric));
+    }
+  }
+  for (const Metric& metric : metrics_) {
+    const Series* series = found[metric.name];
+    if (series == nullptr && metric.detail && !metric.required) continue;
+    const Figure figure{series != nullptr ? summarise(*series, metric) : std::nullopt, metric.unit,
+                        metric.better};
+    if (metric.required && !(figure.value && std::isfinite(*figure.value))) {
+      findings_.missing.push_back(why_missing(metric, series, figure));
+    }
+    findings_.figures[metric.name] = figure;
+  }
+}
+
+Findings LogReader::finish() && {
+  for (Source& source : sources_) {
+    unless_broken([&] { source.parser.finish(source.collector); });
+    const Collector::Attempt& attempt = source.collector.attempt();
+    findings_.steps = std::max(findings_.steps, static_cast<std::int64_t>(attempt.steps.size()));
+    findings_.complete |= attempt.complete;
+    if (!findings_.declared) findings_.declared = attempt.failure;
+    if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;
+    for (std::string& warning : source.collector.warnings())
+      findings_.warnings.push_back(std::move(warning));
+  }
+  add_figures();
+
+  const Progress progress = console_progress();
+  const std::int64_t last_good_line = std::max(progress.last_line, progress.closing_line);
+  causes_.scan({}, progress.recovered_line);
+  findings_.sign = causes_.first_cause();
+  if (findings_.sign) findings_.sign->failure.file = findings_.console;
+  findings_.ends_in_error = causes_.last_line(false) > last_good_line;
+  findings_.ends_in_certain_error = causes_.last_line(true) > last_good_line;
+  findings_.has_console_steps = progress.last_line > 0;
+  return std::move(findings_);
+}
+
+}  // namespace runbench::measure

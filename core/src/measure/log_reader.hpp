@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/catalog.hpp"
+#include "measure/causes.hpp"
+#include "measure/collector.hpp"
+#include "measure/line_splitter.hpp"
+
+namespace runbench::measure {
+
+/// All that the text of a run's logs says, before its exit status is considered.
+struct Findings {
+  std::int64_t steps = 0;
+  Figures figures;
+  std::vector<std::string> missing;  ///< Why each required metric has no value.
+  std::vector<std::string> warnings;
+
+  std::optional<Failure> parser_fault;  ///< A parser threw.
+  std::optional<Failure> declared;      ///< By a parser, or a loss that is not finite.
+  std::optional<Sign> sign;             ///< The error message to blame, should the run have failed.
+  bool ends_in_error = false;           ///< No step and no closing line followed the last error.
+  bool ends_in_certain_error = false;   ///< The same, for errors other than a plain exception.
+  bool has_console_steps = false;
+
+  bool complete = false;
+  std::optional<std::string> cut_short;
+
+  std::string console;  ///< The name of the console log, and its last line.
+  std::string last_line;
+  std::int64_t last_line_number = 0;
+};
+
+/// Runs a reading's parsers over a run's logs, as they grow or all at once. The findings do not
+/// depend on how the bytes were cut. It never throws for what a parser does.
+class LogReader {
+ public:
+  /// The first file is the console output, the only one searched for error messages.
+  LogReader(const Reading& reading, host::Catalog& catalog, std::string console);
+
+  void feed(std::string_view bytes);
+  /// Ends the current file. `whole` says that its writer finished normally.
+  void end_file(bool whole);
+  void begin_file(const std::string& name);
+
+  /// Grows with each new training step.
+  std::uint64_t progress() const;
+  /// Whether a parser threw, after which `progress` means nothing.
+  bool is_broken() const { return findings_.parser_fault.has_value(); }
+
+  Findings finish() &&;
+
+ private:
+  struct Source {
+    host::Parser parser;
+    Collector collector;
+  };
+
+  template <class Call>
+  void unless_broken(Call call);
+  void read(host::Lines lines);
+  Progress console_progress() const;
+  void add_figures();
+
+  std::vector<Metric> metrics_;
+  std::deque<Source> sources_;
+  LineSplitter splitter_;
+  CauseFinder causes_;
+  std::string file_;
+  Findings findings_;
+};
+
+}  // namespace runbench::measure

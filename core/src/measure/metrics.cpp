@@ -1,0 +1,45 @@
+#include "measure/metrics.hpp"
+
+#include <algorithm>
+
+namespace runbench::measure {
+
+Metric with_shared_meaning(Metric metric) {
+  if (metric.better) return metric;
+  if (metric.name == kThroughput) metric.better = Better::higher;
+  for (const char* name : {kLoss, kStepTime, kPeakMemory, kWallTime, kCpuTime, kPeakHostMemory}) {
+    if (metric.name == name) metric.better = Better::lower;
+  }
+  return metric;
+}
+
+void default_to_own_parser(Reading& reading, const host::LoadedPlugin& plugin) {
+  if (reading.parsers.empty() && plugin.info().parser) reading.parsers.push_back({plugin.name()});
+}
+
+std::vector<Metric> metrics_of(const Reading& reading, host::Catalog& catalog) {
+  std::vector<Metric> metrics;
+  for (const ParserChoice& choice : reading.parsers) {
+    for (Metric metric : catalog.load(choice.plugin).description().metrics) {
+      const bool averages = metric.summary == Summary::median || metric.summary == Summary::mean;
+      if (averages && reading.warmup > 0) metric.warmup = reading.warmup;
+      if (std::ranges::count(metrics, metric.name, &Metric::name) == 0)
+        metrics.push_back(std::move(metric));
+    }
+  }
+  for (const Metric& metric : reading.metrics) {
+    const auto described = std::ranges::find(metrics, metric.name, &Metric::name);
+    (described == metrics.end() ? metrics.emplace_back() : *described) = metric;
+  }
+  for (Metric& metric : metrics) metric = with_shared_meaning(std::move(metric));
+  return metrics;
+}
+
+void add_columns(const std::vector<Metric>& metrics, std::vector<std::string>& columns) {
+  for (const Metric& metric : metrics) {
+    if (!metric.detail && std::ranges::count(columns, metric.name) == 0)
+      columns.push_back(metric.name);
+  }
+}
+
+}  // namespace runbench::measure

@@ -1,0 +1,33 @@
+// Which metrics a reading yields, and the names that all plugins share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/catalog.hpp"
+#include "runbench/plugin/plan.hpp"
+
+namespace runbench::measure {
+
+constexpr const char* kThroughput = "throughput";
+constexpr const char* kLoss = "loss";
+constexpr const char* kStepTime = "step_time";
+constexpr const char* kPeakMemory = "peak_memory";
+
+// Measured by the supervisor, for every run.
+constexpr const char* kWallTime = "wall_time";
+constexpr const char* kCpuTime = "cpu_time";
+constexpr const char* kPeakHostMemory = "peak_host_memory";
+
+/// The metric, with the better direction that its name implies unless it states one.
+Metric with_shared_meaning(Metric metric);
+
+void default_to_own_parser(Reading& reading, const host::LoadedPlugin& plugin);
+
+/// What the reading's parsers describe, with the reading's own additions and replacements.
+std::vector<Metric> metrics_of(const Reading& reading, host::Catalog& catalog);
+
+/// Appends the names of the metrics that are not details, once each.
+void add_columns(const std::vector<Metric>& metrics, std::vector<std::string>& columns);
+
+}  // namespace runbench::measure

@@ -1,0 +1,186 @@
+#include "measure/outcome.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "formats/text.hpp"
+#include "formats/units.hpp"
+#include "measure/metrics.hpp"
+
+namespace runbench::measure {
+namespace {
+
+using system::Ending;
+using system::JobExit;
+
+constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
+
+/// Of a parser's verdict and an error message, the one that came first. An exception or an echo
+/// says less than any verdict.
+std::optional<Failure> first_cause(const Findings& findings, bool trust_sign) {
+  const std::optional<Sign>& sign = findings.sign;
+  if (!trust_sign || !sign) return findings.declared;
+  const bool sign_is_first = findings.declared && sign->weight == Sign::Weight::root &&
+                             findings.declared->file == findings.console &&
+                             sign->failure.line < findings.declared->line;
+  return !findings.declared || sign_is_first ? sign->failure : findings.declared;
+}
+
+RunResult measured(Findings& findings) {
+  return {.steps = findings.steps,
+          .metrics = std::move(findings.figures),
+          .warnings = std::move(findings.warnings)};
+}
+
+void warn_of_survived_error(const Findings& findings, RunResult& run) {
+  if (run.failure || !findings.sign) return;
+  const Failure& seen = findings.sign->failure;
+  run.warnings.push_back(
+      fmt::format("line {} shows an error that did not fail the run: {}", seen.line, seen.message));
+}
+
+Failure exit_failure(const Findings& findings, const JobExit& exit) {
+  Failure failure{.message = fmt::format("the job exited with code {}", exit.code),
+                  .file = findings.console};
+  if (exit.signal != 0)
+    failure.message =
+        fmt::format("the job was ended by signal {} ({})", exit.signal, ::strsignal(exit.signal));
+  if (exit.signal == SIGKILL) failure.hint = "the kernel may have run out of memory; see dmesg";
+  if (!findings.last_line.empty()) {
+    failure.message += "; its last line: " + excerpt(findings.last_line);
+    failure.line = findings.last_line_number;
+  }
+  return failure;
+}
+
+/// Ranks that are ended one by one complain of each other, so only a root cause outranks a limit.
+Failure limit_failure(const Findings& findings, const JobExit& exit) {
+  const std::string after = formats::format_duration(exit.wall_seconds);
+  const bool has_root =
+      findings.ends_in_error && findings.sign && findings.sign->weight == Sign::Weight::root;
+  if (auto cause = first_cause(findings, has_root)) {
+    cause->message += fmt::format(" (the job went on until it was ended, after {})", after);
+    return *cause;
+  }
+  Failure failure{FailureKind::timeout, "the job reached its time limit, after " + after,
+                  "raise 'timeout' if the job needs longer", findings.console,
+                  findings.last_line_number};
+  if (exit.ending == Ending::stalled) {
+    const bool started = findings.steps > 0;
+    failure.kind = FailureKind::stalled;
+    failure.message = started ? fmt::format("no new step came after {}; the job was ended after {}",
+                                            formats::counted(findings.steps, "step"), after)
+                              : "no first step came; the job was ended after " + after;
+    failure.hint = started ? "raise 'stall' if steps can be that far apart"
+                           : "raise 'startup' if it needs longer to load and compile";
+  }
+  return failure;
+}
+
+/// A wrapper script or a pipe can hide a crash behind an exit code of 0.
+std::optional<Failure> failure_despite_success(const Findings& findings) {
+  if (findings.parser_fault) return findings.parser_fault;
+  const bool lacks_metrics = !findings.missing.empty();
+  const bool crashed =
+      findings.ends_in_certain_error && (findings.has_console_steps || lacks_metrics);
+  if (auto cause = first_cause(findings, crashed || (findings.ends_in_error && findings.cut_short)))
+    return cause;
+  if (!lacks_metrics) return std::nullopt;
+  Failure failure{
+      FailureKind::no_metrics,
+      "the job exited with 0, but " + formats::join(findings.missing, ", and "),
+      "compare the log with what the parser expects, and run more steps than the warm-up",
+      findings.console};
+  if (findings.ends_in_error && findings.sign) {
+    failure.hint = "the log shows an error: " + findings.sign->failure.message;
+    failure.line = findings.sign->failure.line;
+  }
+  return failure;
+}
+
+std::optional<Failure> failure_of(const Findings& findings, const JobExit& exit) {
+  switch (exit.ending) {
+    case Ending::not_started: return Failure{FailureKind::exit, exit.error, {}, findings.console};
+    case Ending::cancelled:
+      return Failure{FailureKind::cancelled, "the run was interrupted",
+                     "'runbench resume' runs it again", findings.console};
+    case Ending::timeout:
+    case Ending::stalled: return limit_failure(findings, exit);
+    case Ending::by_itself: break;
+  }
+  if (exit.succeeded()) return failure_despite_success(findings);
+  return first_cause(findings, true).value_or(exit_failure(findings, exit));
+}
+
+void add_resources(const std::vector<JobExit>& exits, RunResult& run) {
+  JobExit total;
+  for (const JobExit& exit : exits) {
+    total.wall_seconds += exit.wall_seconds;
+    total.cpu_seconds += exit.cpu_seconds;
+    total.peak_bytes = std::max(total.peak_bytes, exit.peak_bytes);
+    total.strays += exit.strays;
+    total.killed += exit.killed;
+    total.survivors += exit.survivors;
+  }
+  const auto add = [&](const char* name, double value, const char* unit) {
+    run.metrics.emplace(name, Figure{total.wall_seconds > 0 ? std::optional(value) : std::nullopt,
+                                     unit, Better::lower});
+  };
+  add(kWallTime, total.wall_seconds, "s");
+  add(kCpuTime, total.cpu_seconds, "s");
+  add(kPeakHostMemory, total.peak_bytes / kBytesPerGib, "GiB");
+
+  const auto warn = [&](int count, std::string_view what) {
+    if (count > 0)
+      run.warnings.push_back(
+          fmt::format("{} {} {}", count, count == 1 ? "process" : "processes", what));
+  };
+  warn(total.strays, "that the job left behind had to be ended");
+  warn(total.killed, "ignored SIGTERM and had to be killed");
+  warn(total.survivors, "survived SIGKILL, and may still hold a device");
+}
+
+}  // namespace
+
+RunResult outcome_of_log(Findings findings) {
+  RunResult run = measured(findings);
+  run.failure = findings.parser_fault;
+  if (!run.failure)
+    run.failure = first_cause(
+        findings, findings.complete ? findings.ends_in_certain_error : findings.ends_in_error);
+  if (run.failure) {
+    run.status = Status::failed;
+    return run;
+  }
+  run.status = findings.complete && !findings.cut_short ? Status::ok : Status::incomplete;
+  warn_of_survived_error(findings, run);
+  run.warnings.insert(run.warnings.end(), findings.missing.begin(), findings.missing.end());
+  if (run.status == Status::incomplete)
+    run.warnings.push_back(findings.cut_short.value_or("the log has no closing line"));
+  return run;
+}
+
+RunResult outcome_of_run(Findings findings, const std::vector<JobExit>& exits) {
+  RunResult run = measured(findings);
+  run.failure = failure_of(findings, exits.back());
+  add_resources(exits, run);
+  if (run.failure) {
+    run.status = run.failure->kind == FailureKind::cancelled ? Status::incomplete : Status::failed;
+    if (findings.parser_fault && !exits.back().succeeded())
+      run.warnings.push_back(findings.parser_fault->message);
+    return run;
+  }
+  run.status = findings.cut_short ? Status::incomplete : Status::ok;
+  warn_of_survived_error(findings, run);
+  if (findings.cut_short) run.warnings.push_back(*findings.cut_short);
+  return run;
+}
+
+bool was_interrupted(const RunResult& run) {
+  return run.failure && run.failure->kind == FailureKind::cancelled;
+}
+
+}  // namespace runbench::measure

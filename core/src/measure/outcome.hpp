@@ -1,0 +1,22 @@
+// Whether a run passed, and if not, why. Nothing is green by omission.
+#pragma once
+
+#include <vector>
+
+#include "measure/log_reader.hpp"
+#include "runbench/plugin/results.hpp"
+#include "system/job_exit.hpp"
+
+namespace runbench::measure {
+
+/// From the text alone.
+RunResult outcome_of_log(Findings findings);
+
+/// From the text and from how each command ended. The findings are those of the last command if
+/// that one failed, and otherwise the trainer's.
+RunResult outcome_of_run(Findings findings, const std::vector<system::JobExit>& exits);
+
+/// Whether the run was cut off from outside, so that `resume` does it again.
+bool was_interrupted(const RunResult& run);
+
+}  // namespace runbench::measure

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+
+#include "runbench/plugin/description.hpp"
+
+namespace runbench::measure {
+
+/// A sample as it is kept. A long log has millions, hence the packing.
+struct Sample {
+  double value;
+  std::int64_t step : 55;  ///< Negative if it belongs to no step.
+  std::uint64_t digits : 8;
+  std::uint64_t is_warmup : 1;
+};
+static_assert(sizeof(Sample) == 16);
+
+/// A deque, because a vector needs three times its size while it grows.
+using Series = std::deque<Sample>;
+
+/// One figure by the metric's rule, or nothing if only warm-up is left. Except under `last`, one
+/// NaN makes the figure NaN.
+std::optional<double> summarise(const Series& series, const Metric& metric);
+
+}  // namespace runbench::measure

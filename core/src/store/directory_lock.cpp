@@ -1,0 +1,79 @@
+#include "store/directory_lock.hpp"
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace runbench::store {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr const char* kLockFile = ".lock";
+
+/// A runbench that died before it stored the sweep leaves only its lock and a temporary file.
+bool holds_nothing(const fs::path& directory) {
+  return std::all_of(fs::directory_iterator(directory), {}, [](const fs::directory_entry& entry) {
+    const std::string name = entry.path().filename();
+    return name == kLockFile || name.starts_with(fmt::format(".{}.", kSweepFile));
+  });
+}
+
+bool holds_results(const fs::path& directory) {
+  return fs::exists(directory / kSweepFile) &&
+         (fs::exists(directory / kLockFile) || fs::is_directory(directory / "runs"));
+}
+
+fs::path free_sibling(const fs::path& directory) {
+  for (int number = 1;; ++number) {
+    fs::path sibling = fmt::format("{}.{}", directory.string(), number);
+    if (!fs::exists(fs::symlink_status(sibling))) return sibling;
+  }
+}
+
+}  // namespace
+
+DirectoryLock lock_existing(const fs::path& directory) {
+  DirectoryLock lock{fs::canonical(directory),
+                     formats::Descriptor(::open((directory / kLockFile).c_str(),
+                                                O_RDWR | O_CREAT | O_CLOEXEC, 0666))};
+  if (!lock.file) throw formats::file_error("write to", directory);
+  // Any other error means a file system without locks, which is no reason to refuse the work.
+  if (::flock(lock.file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error(fmt::format("'{}' is in use by another runbench", directory.string()),
+                "wait for it, or choose another directory; 'runbench report' shows how far it is");
+  }
+  return lock;
+}
+
+DirectoryLock claim(const fs::path& directory, Observer& observer) {
+  formats::make_directories(directory);
+  if (!holds_nothing(directory) && !holds_results(directory)) {
+    throw Error(fmt::format("'{}' is not empty, and holds no earlier results", directory.string()),
+                "choose a new or empty directory");
+  }
+  DirectoryLock lock = lock_existing(directory);
+  if (holds_nothing(directory)) return lock;
+
+  const fs::path sibling = free_sibling(lock.directory);
+  if (::rename(lock.directory.c_str(), sibling.c_str()) != 0)
+    throw formats::file_error("move aside", directory);
+  observer.note(fmt::format("the earlier results are now in {}", sibling.string()));
+  return claim(lock.directory, observer);
+}
+
+DirectoryLock claim_default(const std::string& plugin) {
+  const fs::path parent = "runbench-results";
+  formats::make_directories(parent);
+  const fs::path wanted =
+      parent / fmt::format("{:%Y%m%dT%H%M%SZ}-{}", fmt::gmtime(std::time(nullptr)), plugin);
+  for (fs::path directory = wanted;; directory = free_sibling(wanted)) {
+    if (::mkdir(directory.c_str(), 0777) == 0) return lock_existing(directory);
+    if (errno != EEXIST) throw formats::file_error("create", directory);
+  }
+}
+
+}  // namespace runbench::store

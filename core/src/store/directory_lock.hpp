@@ -1,0 +1,31 @@
+// Taking a result directory for one writer. Nothing is ever deleted or overwritten.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "formats/files.hpp"
+#include "runbench/observer.hpp"
+
+namespace runbench::store {
+
+/// The file whose presence makes a directory a result directory.
+constexpr const char* kSweepFile = "sweep.json";
+
+/// Held until it is destroyed, or its process dies.
+struct DirectoryLock {
+  std::filesystem::path directory;  ///< Absolute.
+  formats::Descriptor file;
+};
+
+/// Throws if another runbench holds the directory.
+DirectoryLock lock_existing(const std::filesystem::path& directory);
+
+/// Takes `directory` empty. Earlier results there move to a numbered sibling, and any other
+/// contents are refused.
+DirectoryLock claim(const std::filesystem::path& directory, Observer& observer);
+
+/// Takes `runbench-results/<UTC time>-<plugin>`, numbered if that exists.
+DirectoryLock claim_default(const std::string& plugin);
+
+}  // namespace runbench::store

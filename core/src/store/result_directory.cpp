@@ -1,0 +1,154 @@
+#include "store/result_directory.hpp"
+
+#include <fmt/core.h>
+
+#include "host/contract.hpp"
+#include "measure/aggregate.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "store/directory_lock.hpp"
+#include "store/stored_document.hpp"
+#include "suite/policy.hpp"
+
+namespace runbench::store {
+namespace fs = std::filesystem;
+namespace {
+
+fs::path provenance_file(const fs::path& root, int sitting) {
+  return root / (sitting == 1 ? "provenance.json" : fmt::format("provenance.{}.json", sitting));
+}
+
+/// FNV-1a. It names stored directories, so it can never change.
+std::uint64_t stable_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char c : text) hash = (hash ^ c) * 0x100000001b3;
+  return hash;
+}
+
+RunResult stored_or_interrupted(const RunDirectory& directory, const Plan& /*plan*/) {
+  std::string why = "the run was interrupted, or is still going";
+  try {
+    if (std::optional<RunResult> result = directory.stored()) return *std::move(result);
+  } catch (const Error& error) {
+    why = fmt::format("{}: {}", error.where().text(), error.what());
+  }
+  return {.status = Status::incomplete,
+          .failure = Failure{FailureKind::cancelled, why, "'runbench resume' settles it"},
+          .directory = directory.relative()};
+}
+
+}  // namespace
+
+std::string directory_name(const std::string& case_id) {
+  constexpr std::size_t kLongest = 120;
+  std::string name = case_id.substr(0, kLongest);
+  for (char& c : name) {
+    if (!scan::is_word(c) && std::string_view("=,.+-").find(c) == std::string_view::npos) c = '_';
+  }
+  return name == case_id && !name.starts_with('.')
+             ? name
+             : fmt::format("{}~{:016x}", name, stable_hash(case_id));
+}
+
+ResultDirectory::ResultDirectory(fs::path root, suite::Sweep sweep)
+    : root_(std::move(root)),
+      sweep_(std::move(sweep)),
+      repeats_(suite::policy_of(sweep_.document).repeat) {}
+
+ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep) {
+  write_document(root / kSweepFile, sweep, formats::Durability::machine);
+  return {root, std::move(sweep)};
+}
+
+bool ResultDirectory::is_one(const fs::path& root) { return fs::exists(root / kSweepFile); }
+
+ResultDirectory ResultDirectory::open(const fs::path& root) {
+  if (!is_one(root)) {
+    throw Error(fmt::format(
+        "'{}' is not a result directory: {}", root.string(),
+        fs::exists(root) ? fmt::format("it has no {}", kSweepFile) : "it does not exist"));
+  }
+  auto sweep = read_document<suite::Sweep>(root / kSweepFile);
+  host::check_plan(sweep.plan.setup, sweep.plan.plugin);
+  for (const PlannedCase& point : sweep.plan.cases) {
+    host::check_plan(point.plan, sweep.plan.plugin);
+    host::check_has_trainer(point.plan, sweep.plan.plugin);
+  }
+  return {fs::canonical(root), std::move(sweep)};
+}
+
+void ResultDirectory::load_parsers(host::Catalog& catalog) const {
+  for (const auto& [name, file] : sweep_.plugin_files) catalog.remember(name, file);
+  for (const PlannedCase& point : sweep_.plan.cases) {
+    for (const ParserChoice& choice : point.plan.reading.parsers) catalog.load(choice.plugin);
+  }
+}
+
+RunDirectory ResultDirectory::try_at(Slot slot, int number) const {
+  const std::string first =
+      slot.point == nullptr
+          ? "setup"
+          : fmt::format("runs/{}/{}", directory_name(slot.point->id), slot.repeat);
+  return {root_, number == 1 ? first : fmt::format("{}-try{}", first, number)};
+}
+
+int ResultDirectory::count_tries(Slot slot) const {
+  int count = 0;
+  while (try_at(slot, count + 1).exists()) ++count;
+  return count;
+}
+
+std::optional<RunDirectory> ResultDirectory::last_try(Slot slot) const {
+  const int count = count_tries(slot);
+  return count == 0 ? std::nullopt : std::optional(try_at(slot, count));
+}
+
+RunDirectory ResultDirectory::next_try(Slot slot) const {
+  return try_at(slot, count_tries(slot) + 1);
+}
+
+void ResultDirectory::add_provenance(const Value& provenance) const {
+  int sitting = 1;
+  while (fs::exists(provenance_file(root_, sitting))) ++sitting;
+  write_document(provenance_file(root_, sitting), provenance);
+}
+
+Value ResultDirectory::provenance() const {
+  try {
+    Value provenance = read_versioned(provenance_file(root_, 1));
+    provenance.erase("format");
+    return provenance;
+  } catch (const Error&) {
+    return {};  // The results are worth having without it.
+  }
+}
+
+Results ResultDirectory::results(
+    const std::function<RunResult(const RunDirectory&, const Plan&)>& read) const {
+  Results results{.plugin = sweep_.plan.plugin,
+                  .directory = root_,
+                  .columns = sweep_.columns,
+                  .ratios = sweep_.ratios,
+                  .provenance = provenance()};
+  if (const auto setup = last_try({}))
+    results.setup_failure = read(*setup, sweep_.plan.setup).failure;
+  for (const PlannedCase& point : sweep_.plan.cases) {
+    CaseResult& result =
+        results.cases.emplace_back(CaseResult{.id = point.id, .params = point.params});
+    for (int repeat = 1; repeat <= repeats_; ++repeat) {
+      const auto directory = last_try({&point, repeat});
+      result.runs.push_back(directory ? read(*directory, point.plan) : RunResult());
+    }
+  }
+  measure::aggregate(results);
+  return results;
+}
+
+Results ResultDirectory::stored_results() const { return results(stored_or_interrupted); }
+
+void ResultDirectory::store_summary(const Results& results) const {
+  Value document = detail::encode(results);
+  document.set("directory", ".");
+  write_document(root_ / "results.json", document);
+}
+
+}  // namespace runbench::store

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+#include "host/catalog.hpp"
+#include "store/run_directory.hpp"
+#include "suite/sweep.hpp"
+
+namespace runbench::store {
+
+/// A sweep and what has come of it, as docs/results.md lays out.
+class ResultDirectory {
+ public:
+  /// Stores the sweep in an empty directory.
+  static ResultDirectory create(const std::filesystem::path& root, suite::Sweep sweep);
+  static ResultDirectory open(const std::filesystem::path& root);
+  static bool is_one(const std::filesystem::path& root);
+
+  const std::filesystem::path& root() const { return root_; }
+  const suite::Sweep& sweep() const { return sweep_; }
+  int repeats() const { return repeats_; }
+
+  /// Loads the plugins whose parsers the plans name.
+  void load_parsers(host::Catalog& catalog) const;
+
+  /// A run, or with no case the set-up, whose tries are numbered directories.
+  struct Slot {
+    const PlannedCase* point = nullptr;
+    int repeat = 1;
+  };
+  std::optional<RunDirectory> last_try(Slot slot) const;
+  RunDirectory next_try(Slot slot) const;
+
+  /// Keeps one for each sitting, since a resumed sweep may be on another machine or commit.
+  void add_provenance(const Value& provenance) const;
+  /// That of the first sitting, or null.
+  Value provenance() const;
+
+  /// The whole sweep's results. `read` gives that of each run's last try.
+  Results results(const std::function<RunResult(const RunDirectory&, const Plan&)>& read) const;
+  /// The same from the stored results. A missing or damaged one counts as an interrupted run.
+  Results stored_results() const;
+  void store_summary(const Results& results) const;
+
+ private:
+  ResultDirectory(std::filesystem::path root, suite::Sweep sweep);
+  RunDirectory try_at(Slot slot, int number) const;
+  int count_tries(Slot slot) const;
+
+  std::filesystem::path root_;
+  suite::Sweep sweep_;
+  int repeats_;
+};
+
+/// A file name for a case: its id where that is safe and short, else a safe part of it and a hash.
+std::string directory_name(const std::string& case_id);
+
+}  // namespace runbench::store

@@ -1,0 +1,40 @@
+// JSON documents that carry a format version.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "formats/files.hpp"
+#include "runbench/plugin/detail/codec.hpp"
+
+namespace runbench::store {
+
+constexpr int kFormat = 1;
+
+/// The JSON of a map, with `format` as its first key.
+std::string versioned_json(Value map);
+
+/// Refuses a document with no version or a newer one.
+Value read_versioned(const std::filesystem::path& file);
+
+template <class T>
+void write_document(const std::filesystem::path& file, const T& content,
+                    formats::Durability durability = formats::Durability::process) {
+  formats::write_atomically(file, versioned_json(detail::encode(content)), durability);
+}
+
+template <class T>
+T decode_document(const Value& document) {
+  try {
+    return detail::decode<T>(document);
+  } catch (const Error& error) {
+    throw Error(document.where(), std::string("the file is damaged: ") + error.what());
+  }
+}
+
+template <class T>
+T read_document(const std::filesystem::path& file) {
+  return decode_document<T>(read_versioned(file));
+}
+
+}  // namespace runbench::store

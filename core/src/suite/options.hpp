@@ -1,0 +1,37 @@
+// A plugin's options: where their values come from, and whether those fit the description.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runbench/observer.hpp"
+#include "runbench/plugin/description.hpp"
+
+namespace runbench::suite {
+
+const Option* find_option(const Description& plugin, std::string_view name);
+std::vector<std::string> option_names(const Description& plugin);
+
+/// One value, checked and converted to the option's type.
+Value typed(const Option& option, const Value& value);
+
+/// The values of an axis option, from a list, or from text with commas.
+Value::List axis_values(const Option& option, const Value& values);
+
+/// What the suite's `options` gives, typed, with a list for each axis.
+Value given_options(const Description& plugin, const Value& document);
+
+/// Adds, and announces, what the environment gives for the options that the suite leaves out.
+void add_from_environment(const Description& plugin, const Value& document, Value& options,
+                          Observer& observer);
+
+/// Adds `preferred`, or else the described default, for each option that is still left out.
+void add_defaults(const Description& plugin, const Value& document, const Value& preferred,
+                  Value& options);
+
+/// Appends the suite's `arguments`, those after `--`, to the option that takes them.
+void add_trailing_arguments(const Description& plugin, const Value& arguments, Value& options);
+
+void check_required(const Description& plugin, const Value& options);
+
+}  // namespace runbench::suite

@@ -1,0 +1,244 @@
+#include "suite/planner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "host/contract.hpp"
+#include "measure/metrics.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+#include "suite/matrix.hpp"
+#include "suite/options.hpp"
+#include "suite/policy.hpp"
+#include "suite/selection.hpp"
+#include "suite/surroundings.hpp"
+#include "system/bindings.hpp"
+#include "system/python.hpp"
+
+namespace runbench::suite {
+namespace {
+
+constexpr int kAssumedDevices = 8;
+
+const host::LoadedPlugin& launcher_of(const Value& document, host::Catalog& catalog) {
+  const Value& name = document["plugin"];
+  if (name.is_null()) {
+    check_suite_keys(document, {});
+    throw Error(document.where(), "the suite names no plugin",
+                "add 'plugin: NAME'; 'runbench plugins' lists them");
+  }
+  const host::LoadedPlugin& plugin = catalog.load_named_by(name);
+  if (!plugin.info().launcher)
+    throw Error(name.where(), fmt::format("plugin '{}' launches nothing", plugin.name()));
+  return plugin;
+}
+
+class Planner {
+ public:
+  Planner(const Suite& suite, host::Catalog& catalog, Observer& observer)
+      : catalog_(catalog),
+        observer_(observer),
+        document_(suite.document()),
+        plugin_(launcher_of(document_, catalog)),
+        description_(plugin_.description()) {}
+
+  Planned plan() && {
+    check_suite_keys(document_, option_names(description_));
+    extract_secrets(document_, environment_);
+    pool_ = devices::find_pool(document_["devices"]);
+    fill_context();
+    settle_options();
+    policy_of(document_);
+
+    axes_ = axes_of(description_, document_["matrix"], options_);
+    std::vector<Case> cases = combinations(axes_, document_["zip"], options_);
+    for (Case& point : cases) {
+      add_trailing_arguments(description_, document_["arguments"], point.options);
+      check_required(description_, point.options);
+    }
+    cases = select(plugin_.expand(cases, context_), document_);
+
+    const system::Secrets secrets(environment_);
+    for (Case& point : cases) add_case(point, secrets);
+    check_axes_are_used();
+    check_devices(sweep_.plan.cases, pool_);
+    add_setup(cases, secrets);
+
+    sweep_.plan.plugin = plugin_.name();
+    sweep_.ratios = description_.ratios;
+    sweep_.document = secrets.redacted_tree(document_);
+    if (std::ranges::count(sweep_.columns, measure::kWallTime) == 0)
+      sweep_.columns.emplace_back(measure::kWallTime);
+    return {std::move(sweep_), std::move(pool_), std::move(environment_)};
+  }
+
+ private:
+  void warn(const std::string& message) {
+    if (warned_.insert(message).second) observer_.warning(message);
+  }
+
+  void fill_context() {
+    const Value& python = document_["python"];
+    context_.devices = pool_.known() ? static_cast<int>(pool_.ids.size()) : kAssumedDevices;
+    context_.python_given = !python.is_null();
+    context_.python = python.is_null() ? system::default_python() : python.text();
+    if (context_.python.find('/') != std::string::npos) context_.python = formats::path_of(python);
+    context_.warn = [this](const std::string& message) { warn(message); };
+    context_.find_python_package = [this](const std::string& name) {
+      if (!packages_.contains(name))
+        packages_[name] = system::find_python_package(context_.python, name, python_environment());
+      return packages_[name];
+    };
+  }
+
+  /// Where the job's Python will look, as far as that is known before any case is.
+  system::Environment python_environment() {
+    system::Environment env = environment_;
+    for (const auto& [name, word] : suite_env(document_, placeholders(Value::Map()), true)) {
+      env[name] = system::resolve(word, {.environment = &environment_});
+    }
+    return env;
+  }
+
+  Placeholders placeholders(Value values) {
+    if (values.find("python") == nullptr) values.set("python", context_.python);
+    return {std::move(values), used_};
+  }
+
+  /// Precedence: the suite and its flags, the environment, the launcher, the description.
+  void settle_options() {
+    options_ = given_options(description_, document_);
+    add_from_environment(description_, document_, options_, observer_);
+    Value so_far = options_;
+    add_defaults(description_, document_, {}, so_far);
+    const Value defaults = plugin_.defaults(so_far, context_);
+    add_defaults(description_, document_, defaults["options"], options_);
+    for (const auto& [key, value] : defaults.map()) {
+      if (document_[key].is_null()) document_.set(key, value);
+    }
+    document_.set("options", options_);
+  }
+
+  void add_case(Case& point, const system::Secrets& secrets) {
+    const Placeholders values = placeholders(values_of(point, axes_));
+    for (auto& [name, value] : point.options.edit_map()) {
+      const Option* option = find_option(description_, name);
+      if (option == nullptr || option->type != OptionType::arguments) continue;
+      value = detail::encode(values.words(value)).at(value.where());
+    }
+    Plan plan = plugin_.plan(point, context_);
+    surround_case(plan, document_, values);
+    check_containers(plan);
+    settle_reading(plan.reading);
+    conceal(plan, secrets);
+
+    Value params = secrets.redacted_tree(point.params);
+    std::string id = case_id(params);
+    if (!ids_.insert(id).second) throw Error("two cases have the same parameters: " + id);
+    sweep_.plan.cases.push_back({std::move(id), std::move(params), std::move(plan)});
+  }
+
+  void check_containers(const Plan& plan) {
+    if (const auto engine = container_engine(host::trainer_of(plan).argv)) {
+      warn(fmt::format(
+          "'{}' starts processes outside the job's tree: runbench cannot end them or measure their "
+          "CPU "
+          "and memory, and passes them no variables. Add --rm and --init, and -e for each variable",
+          *engine));
+    }
+  }
+
+  /// Builds each distinct parser once, so that a bad setting shows before anything starts.
+  void settle_reading(Reading& reading) {
+    measure::default_to_own_parser(reading, plugin_);
+    if (!readings_.insert(detail::to_wire(detail::encode(reading))).second) return;
+    for (ParserChoice& choice : reading.parsers) {
+      try {
+        const host::LoadedPlugin& owner = catalog_.load(choice.plugin);
+        owner.parser(choice.settings);
+        if (!owner.info().file.empty()) sweep_.plugin_files[owner.name()] = owner.info().file;
+      } catch (const Error& error) {
+        throw Error(formats::locate(document_, choice.plugin), error.what(), error.hint());
+      }
+    }
+    measure::add_columns(measure::metrics_of(reading, catalog_), sweep_.columns);
+  }
+
+  /// An axis that nothing uses is most likely a misspelt option.
+  void check_axes_are_used() {
+    for (const Axis& axis : axes_) {
+      if (axis.is_option || used_.contains(axis.name)) continue;
+      if (!description_.free_parameters) {
+        throw Error(axis.where,
+                    fmt::format("{} has no option '{}', and nothing uses {{{}}}", plugin_.name(),
+                                axis.name, axis.name),
+                    formats::suggest(axis.name, option_names(description_)));
+      }
+      warn(fmt::format("nothing uses {{{}}}, so that axis does not change the command", axis.name));
+    }
+  }
+
+  void add_setup(const std::vector<Case>& cases, const system::Secrets& secrets) {
+    Value constants = values_of(cases.front(), axes_);
+    for (const Case& point : cases) {
+      for (const auto& [name, label] : point.params.map()) {
+        if (cases.front().params[name] != label) constants.erase(name);
+      }
+    }
+    sweep_.plan.setup = plugin_.setup(cases, context_);
+    surround_setup(sweep_.plan.setup, document_, placeholders(std::move(constants)));
+    conceal(sweep_.plan.setup, secrets);
+  }
+
+  host::Catalog& catalog_;
+  Observer& observer_;
+  Value document_;
+  const host::LoadedPlugin& plugin_;
+  const Description& description_;
+  system::Environment environment_ = system::current_environment();
+  devices::Pool pool_;
+  Context context_;
+  Value options_;
+  std::vector<Axis> axes_;
+  Sweep sweep_;
+  std::map<std::string, std::optional<std::string>> packages_;
+  std::set<std::string> used_;
+  std::set<std::string> warned_;
+  std::set<std::string> ids_;
+  std::set<std::string> readings_;
+};
+
+}  // namespace
+
+Planned plan_sweep(const Suite& suite, host::Catalog& catalog, Observer& observer) {
+  return Planner(suite, catalog, observer).plan();
+}
+
+void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool) {
+  for (const PlannedCase& planned : cases) {
+    if (!pool.known() || planned.plan.devices <= static_cast<int>(pool.ids.size())) continue;
+    throw Error(
+        fmt::format("case {} needs {}, but the pool from {} holds {}", planned.id,
+                    formats::counted(planned.plan.devices, "device"), pool.source, pool.ids.size()),
+        "ask for fewer, leave the case out with --only or 'exclude', or name more with --devices");
+  }
+}
+
+}  // namespace runbench::suite
+
+namespace runbench {
+
+SuitePlan plan(const Suite& suite, Registry& registry, Observer& observer) {
+  suite::Planned planned = suite::plan_sweep(suite, registry.catalog(), observer);
+  const auto needs_devices = [](const PlannedCase& point) { return point.plan.devices > 0; };
+  if (!planned.pool.known() && std::ranges::any_of(planned.sweep.plan.cases, needs_devices)) {
+    observer.note(
+        fmt::format("no devices were found, so the plan assumes {}", suite::kAssumedDevices));
+  }
+  return std::move(planned.sweep.plan);
+}
+
+}  // namespace runbench

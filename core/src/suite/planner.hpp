@@ -1,0 +1,23 @@
+#pragma once
+
+#include "devices/pool.hpp"
+#include "host/catalog.hpp"
+#include "runbench/observer.hpp"
+#include "suite/sweep.hpp"
+#include "system/environment.hpp"
+
+namespace runbench::suite {
+
+struct Planned {
+  Sweep sweep;
+  devices::Pool pool;
+  system::Environment environment;  ///< runbench's own, and the suite's secrets.
+};
+
+/// Checks a suite and asks its plugin for a plan of each case.
+Planned plan_sweep(const Suite& suite, host::Catalog& catalog, Observer& observer);
+
+/// Throws if a case needs more devices than a known pool holds.
+void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool);
+
+}  // namespace runbench::suite

@@ -1,0 +1,59 @@
+#include "suite/policy.hpp"
+
+#include <algorithm>
+
+#include "formats/tree.hpp"
+#include "formats/units.hpp"
+
+namespace runbench::suite {
+namespace {
+
+/// Start-up and compilation take several times as long as a stretch between logged steps.
+constexpr double kStartupPerStall = 5;
+
+std::optional<double> duration(const Value& value) {
+  return value.is_null() ? std::nullopt : std::optional(formats::parse_duration(value));
+}
+
+}  // namespace
+
+Policy policy_of(const Value& document) {
+  Policy policy;
+  if (const Value& repeat = document["repeat"]; !repeat.is_null())
+    policy.repeat = formats::count_of(repeat, 1);
+  if (const Value& retries = document["retries"]; !retries.is_null())
+    policy.retries = formats::count_of(retries, 0);
+  if (const Value& fail_fast = document["fail_fast"]; !fail_fast.is_null())
+    policy.fail_fast = fail_fast.boolean();
+  policy.timeout = duration(document["timeout"]);
+  policy.stall = duration(document["stall"]);
+  policy.startup = duration(document["startup"]);
+  if (policy.stall && !policy.startup) policy.startup = *policy.stall * kStartupPerStall;
+  policy.grace = duration(document["grace"]).value_or(policy.grace);
+  return policy;
+}
+
+const std::vector<std::string>& resumable_keys() {
+  static const std::vector<std::string> keys{"timeout", "stall",     "startup", "grace",
+                                             "retries", "fail_fast", "devices"};
+  return keys;
+}
+
+void check_suite_keys(const Value& document, const std::vector<std::string>& option_names) {
+  std::vector<std::string> known{"plugin",  "options", "arguments", "matrix", "zip",
+                                 "exclude", "only",    "env",       "cwd",    "setup",
+                                 "wrap",    "python",  "repeat",    "out"};
+  known.insert(known.end(), resumable_keys().begin(), resumable_keys().end());
+  Value checked;
+  for (const auto& [key, value] : document.map()) {
+    if (key.starts_with("x-")) continue;  // A place to keep YAML anchors.
+    if (std::ranges::count(known, key) == 0 && std::ranges::count(option_names, key) > 0) {
+      throw Error(value.where(), "a suite has no key '" + key + "'",
+                  "it is an option of the plugin: put it under 'options:'");
+    }
+    checked.set(key, value);
+  }
+  formats::check_keys(checked, known, "a suite");
+}
+
+}  // namespace runbench::suite

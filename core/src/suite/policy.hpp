@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/value.hpp"
+
+namespace runbench::suite {
+
+/// How a sweep is carried out, whatever its cases. Times are in seconds.
+struct Policy {
+  int repeat = 1;
+  int retries = 0;
+  bool fail_fast = false;
+  std::optional<double> timeout;
+  std::optional<double> stall;
+  std::optional<double> startup;  ///< Allowed before the first step.
+  double grace = 5;               ///< Between SIGTERM and SIGKILL.
+};
+
+Policy policy_of(const Value& document);
+
+/// The suite keys that `resume` may change, since no stored plan depends on them.
+const std::vector<std::string>& resumable_keys();
+
+/// Throws for a top-level key that a suite does not have.
+void check_suite_keys(const Value& document, const std::vector<std::string>& option_names);
+
+}  // namespace runbench::suite

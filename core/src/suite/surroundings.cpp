@@ -1,0 +1,156 @@
+#include "suite/surroundings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "formats/shell.hpp"
+#include "formats/tree.hpp"
+
+namespace runbench::suite {
+namespace {
+
+using Variables = std::map<std::string, Word>;
+
+/// A plugin that extends a variable, as in `helpers:$PYTHONPATH`, extends the suite's value of it.
+std::optional<Word> extended(const Word& theirs, const std::string& name, const Word& suites) {
+  Word word;
+  for (const Word::Part& part : theirs.parts()) {
+    if (part == Word::Part{Word::Kind::path_tail, name}) {
+      word += ":" + suites;
+    } else {
+      word += part == Word::Part{Word::Kind::variable, name} ? suites : Word(part);
+    }
+  }
+  const bool mentions_itself = word != theirs;
+  return mentions_itself || theirs == suites ? std::optional(word) : std::nullopt;
+}
+
+void add_variables(Command& command, const Variables& variables, const Value& document) {
+  for (const auto& [name, value] : variables) {
+    std::erase(command.unset, name);
+    const auto [theirs, is_new] = command.env.emplace(name, value);
+    if (is_new) continue;
+    const auto both = extended(theirs->second, name, value);
+    if (!both) {
+      throw Error(document["env"][name].where(),
+                  fmt::format("the plugin sets {} itself, to '{}'", name, theirs->second.shown()),
+                  "use the plugin's option for it; --help lists them");
+    }
+    theirs->second = *both;
+  }
+  command.env.emplace("PYTHONUNBUFFERED", "1");  // Else a killed job's last lines are lost.
+}
+
+Word working_directory(const Value& document, const Placeholders& placeholders) {
+  const Value& cwd = document["cwd"];
+  if (cwd.is_null()) return std::filesystem::current_path().string();
+  const Word word = placeholders.word(cwd);
+  const auto is_text = [](const Word::Part& part) { return part.kind == Word::Kind::text; };
+  if (std::ranges::all_of(word.parts(), is_text))
+    return formats::path_of(Value(word.shown()).at(cwd.where())).string();
+  const bool is_relative = is_text(word.parts().front()) && !word.shown().starts_with('/');
+  return is_relative ? Word((formats::base_of(cwd) / "").string()) + word : word;
+}
+
+}  // namespace
+
+void extract_secrets(Value& document, system::Environment& env) {
+  if (document["env"].is_null()) return;
+  for (auto& [name, value] : document.edit("env").edit_map()) {
+    if (!system::is_secret_name(name) || value.is_null()) continue;
+    const std::string& text = value.text();
+    if (text.starts_with('$') && (text.ends_with('}') || formats::is_identifier(text.substr(1))))
+      continue;
+    if (without_placeholders(text) != text) {
+      throw Error(value.where(), name + " looks like a secret, so it cannot hold a placeholder",
+                  "parameters are stored with the results; rename the variable if it is no secret");
+    }
+    env[name] = text;
+    value = Value("${" + name + "}").at(value.where());
+  }
+}
+
+Variables suite_env(const Value& document, const Placeholders& placeholders, bool partial) {
+  Variables variables;
+  for (const auto& [name, value] : document["env"].map()) {
+    if (!formats::is_identifier(name)) {
+      throw Error(value.where(), "'" + name + "' cannot name a variable",
+                  "use letters, digits and '_'");
+    }
+    if (value.is_null()) continue;
+    try {
+      variables[name] = placeholders.variable_value(name, value);
+    } catch (const Error&) {
+      if (!partial) throw;
+    }
+  }
+  return variables;
+}
+
+namespace {
+
+void apply_env_and_cwd(Plan& plan, const Value& document, const Placeholders& placeholders,
+                       bool is_setup) {
+  const Variables variables = suite_env(document, placeholders, is_setup);
+  Word cwd;
+  try {
+    cwd = working_directory(document, placeholders);
+  } catch (const Error&) {
+    if (!is_setup) throw;
+    cwd = std::filesystem::current_path().string();  // It depends on the case.
+  }
+  for (Command& command : plan.commands) {
+    add_variables(command, variables, document);
+    for (const auto& [name, value] : document["env"].map()) {
+      if (!value.is_null()) continue;
+      command.env.erase(name);
+      command.unset.push_back(name);
+    }
+    if (command.cwd.empty()) command.cwd = cwd;
+  }
+}
+
+}  // namespace
+
+void surround_case(Plan& plan, const Value& document, const Placeholders& placeholders) {
+  apply_env_and_cwd(plan, document, placeholders, false);
+  const std::vector<Word> wrap = placeholders.words(document["wrap"]);
+  for (Command& command : plan.commands) {
+    if (command.name == Command().name)
+      command.argv.insert(command.argv.begin(), wrap.begin(), wrap.end());
+  }
+}
+
+void surround_setup(Plan& plan, const Value& document, const Placeholders& placeholders) {
+  std::vector<Command> commands;
+  for (const Value& line : formats::as_list(document["setup"])) {
+    commands.push_back(
+        {.name = fmt::format("setup-{}", commands.size() + 1), .argv = placeholders.words(line)});
+    if (commands.back().argv.empty()) throw Error(line.where(), "a set-up command is empty");
+  }
+  plan.commands.insert(plan.commands.begin(), commands.begin(), commands.end());
+  apply_env_and_cwd(plan, document, placeholders, true);
+}
+
+void conceal(Plan& plan, const system::Secrets& secrets) {
+  for (Command& command : plan.commands) {
+    for (Word& word : command.argv) word = secrets.concealed(word);
+    for (auto& [name, value] : command.env) value = secrets.concealed(value);
+    command.cwd = secrets.concealed(command.cwd);
+  }
+}
+
+std::optional<std::string> container_engine(const std::vector<Word>& argv) {
+  std::optional<std::string> engine;
+  for (const Word& word : argv) {
+    const std::string name = std::filesystem::path(word.shown()).filename();
+    if (engine && (name == "run" || name == "exec")) return *engine + ' ' + name;
+    if (name == "docker" || name == "nvidia-docker" || name == "podman" || name == "nerdctl")
+      engine = name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace runbench::suite

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/detail/documents.hpp"
+#include "runbench/suite.hpp"
+
+namespace runbench {
+
+void fields(auto& io, PlannedCase& self) {
+  io("id", self.id);
+  io("params", self.params);
+  io("plan", self.plan);
+}
+
+namespace suite {
+
+/// A suite with everything decided. It is all that `resume` needs, and holds no secret.
+struct Sweep {
+  SuitePlan plan;
+  Value document;  ///< The suite, with flags and the plugin's defaults applied.
+  std::vector<std::string> columns;
+  std::vector<Ratio> ratios;
+  std::map<std::string, std::string> plugin_files;  ///< Where each parser's plugin was found.
+};
+
+void fields(auto& io, Sweep& self) {
+  io("plugin", self.plan.plugin);
+  io("suite", self.document);
+  io("columns", self.columns);
+  io("ratios", self.ratios);
+  io("plugin_files", self.plugin_files);
+  io("setup", self.plan.setup);
+  io("cases", self.plan.cases);
+}
+
+}  // namespace suite
+}  // namespace runbench

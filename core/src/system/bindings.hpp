@@ -1,0 +1,38 @@
+// From a plan's words to the text that a job gets.
+#pragma once
+
+#include <string>
+
+#include "runbench/plugin/plan.hpp"
+#include "system/environment.hpp"
+
+namespace runbench::system {
+
+/// The values that a plan's references have in one run.
+struct Bindings {
+  std::string run_dir;
+  std::string result_dir;
+  std::string port;
+  std::string devices;
+  const Environment* environment = nullptr;
+};
+
+/// Throws if the word needs a variable that is not set.
+std::string resolve(const Word& word, const Bindings& bindings);
+
+/// The whole environment of a command.
+Environment environment_of(const Command& command, const Bindings& bindings);
+
+/// Calls `visit` on each argument, variable value and directory of the plan.
+template <class Visit>
+void for_each_word(const Plan& plan, Visit visit) {
+  for (const Command& command : plan.commands) {
+    for (const Word& word : command.argv) visit(word);
+    for (const auto& [name, value] : command.env) visit(value);
+    visit(command.cwd);
+  }
+}
+
+bool refers_to(const Plan& plan, Word::Kind kind);
+
+}  // namespace runbench::system

@@ -1,0 +1,24 @@
+#include "system/installation.hpp"
+
+#include <dlfcn.h>
+
+namespace runbench::system {
+namespace fs = std::filesystem;
+namespace {
+
+fs::path locate() noexcept {
+  static const char anchor = 0;
+  Dl_info library{};
+  ::dladdr(&anchor, &library);
+  std::error_code ignored;
+  return fs::canonical(library.dli_fname, ignored).parent_path() / "runbench";
+}
+
+// Settled at load time, since the loader's path may be relative to a directory later left.
+const fs::path kPrivateDirectory = locate();
+
+}  // namespace
+
+const fs::path& private_directory() { return kPrivateDirectory; }
+
+}  // namespace runbench::system

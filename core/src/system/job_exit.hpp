@@ -1,0 +1,62 @@
+// The contract between the core and the supervisor, which is started as
+//
+//   runbench-supervisor LOG EXIT_FILE CWD TIMEOUT_SECONDS GRACE_SECONDS PROGRAM [ARGUMENT...]
+//
+// with the job's environment and a timeout of 0 for none. Standard input is its lifeline: a byte
+// there, or its end, ends the job. It holds a shared lock on LOG until the job's tree has gone.
+// It exits with 0 if the job succeeded, and prints only if it cannot write one of the two files.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "runbench/plugin/detail/codec.hpp"
+
+namespace runbench::system {
+
+constexpr char kCancelByte = 'c';
+constexpr char kStallByte = 's';
+
+/// Why a job ended.
+enum class Ending {
+  by_itself,
+  not_started,
+  timeout,
+  stalled,
+  cancelled,  ///< On request, or because runbench or the supervisor was killed.
+};
+
+/// The contents of EXIT_FILE.
+struct JobExit {
+  Ending ending = Ending::by_itself;
+  int code = 0;  ///< The exit code, if no signal ended it.
+  int signal = 0;
+  std::string error;  ///< Why it was not started.
+  double wall_seconds = 0;
+  double cpu_seconds = 0;  ///< Of the whole tree, user and system.
+  double peak_bytes = 0;   ///< Resident memory of the whole tree.
+  int strays = 0;          ///< Processes that outlived a job that ended by itself.
+  int killed = 0;          ///< Processes that ignored SIGTERM.
+  int survivors = 0;       ///< Processes that not even SIGKILL ended.
+
+  bool succeeded() const { return ending == Ending::by_itself && code == 0 && signal == 0; }
+};
+
+constexpr auto names(detail::Spelling /*tag*/, Ending /*ending*/) {
+  return std::array{"by_itself", "not_started", "timeout", "stalled", "cancelled"};
+}
+
+void fields(auto& io, JobExit& self) {
+  io("ending", self.ending);
+  io("code", self.code);
+  io("signal", self.signal);
+  io("error", self.error);
+  io("wall_seconds", self.wall_seconds);
+  io("cpu_seconds", self.cpu_seconds);
+  io("peak_bytes", self.peak_bytes);
+  io("strays", self.strays);
+  io("killed", self.killed);
+  io("survivors", self.survivors);
+}
+
+}  // namespace runbench::system

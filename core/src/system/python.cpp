@@ -1,0 +1,70 @@
+#include "system/python.hpp"
+
+#include <fstream>
+
+#include "formats/json.hpp"
+#include "formats/text.hpp"
+#include "system/process.hpp"
+
+namespace runbench::system {
+namespace {
+
+// Both drop the working directory from the path, so that no file of the user's gets imported.
+constexpr const char* kFindPackage = R"(
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+import importlib.util, json
+print(json.dumps(list(importlib.util.find_spec(sys.argv[1]).submodule_search_locations)[0]))
+)";
+
+constexpr const char* kDescribe = R"(
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+import importlib.metadata, json
+found = {}
+for package in importlib.metadata.distributions():
+    found.setdefault(str(package.metadata["Name"]), package.version)
+print(json.dumps({"executable": sys.executable, "version": sys.version.split()[0],
+                  "packages": dict(sorted(found.items()))}))
+)";
+
+bool is_interpreter(const std::filesystem::path& program) {
+  return program.filename().string().starts_with("python");
+}
+
+/// The last line, since start-up hooks may print too.
+Value ask(const std::vector<std::string>& argv, const Environment& env) {
+  const auto lines = formats::split_list(capture(argv, env).value_or(""), "\n");
+  return lines.empty() ? Value() : formats::parse_json_prefix(lines.back()).value_or(Value());
+}
+
+}  // namespace
+
+std::string default_python() {
+  const Environment env = current_environment();
+  return !find_program("python", env) && find_program("python3", env) ? "python3" : "python";
+}
+
+std::optional<std::string> python_of(const std::filesystem::path& program) {
+  if (is_interpreter(program)) return program.string();
+  std::string head(256, '\n');
+  std::ifstream(program).read(head.data(), static_cast<std::streamsize>(head.size()));
+  if (!head.starts_with("#!")) return std::nullopt;
+  for (const std::string& word : formats::split_list(head.substr(2, head.find('\n') - 2), " ")) {
+    if (is_interpreter(word)) return word;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> find_python_package(const std::string& python, const std::string& name,
+                                               const Environment& env) {
+  const Value directory = ask({python, "-B", "-c", kFindPackage, name}, env);
+  return directory.is_string() ? std::optional(directory.text()) : std::nullopt;
+}
+
+Value describe_python(const std::string& python, const Environment& env) {
+  Value description = ask({python, "-B", "-c", kDescribe}, env);
+  return description.is_map() ? description : Value();
+}
+
+}  // namespace runbench::system

@@ -1,0 +1,69 @@
+#include "system/secrets.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "formats/text.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+
+namespace runbench::system {
+namespace {
+
+/// A shorter value, such as the 1 of `USE_KEY=1`, would match all over by chance.
+constexpr std::size_t kShortestSearched = 6;
+
+Word with_references(const std::string& text, const std::string& name, const std::string& secret) {
+  Word word;
+  std::size_t start = 0;
+  for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, start)) {
+    word += Word(text.substr(start, at - start)) + Word::variable(name);
+    start = at + secret.size();
+  }
+  return word + text.substr(start);
+}
+
+}  // namespace
+
+bool is_secret_name(std::string_view name) {
+  std::string spaced;
+  unsigned char previous = 0;
+  for (const unsigned char c : name) {
+    if (std::isupper(c) != 0 && std::islower(previous) != 0) spaced += ' ';
+    spaced += std::isalpha(c) != 0 ? static_cast<char>(std::tolower(c)) : ' ';
+    previous = c;
+  }
+  return std::ranges::any_of(formats::split_list(spaced, " "), [](const std::string& word) {
+    return word == "token" || word == "key" || word == "password" || word == "secret";
+  });
+}
+
+Secrets::Secrets(const Environment& env) {
+  for (const auto& [name, value] : env) {
+    if (value.size() >= kShortestSearched && is_secret_name(name)) known_.emplace_back(name, value);
+  }
+  std::ranges::stable_sort(known_, std::greater{},
+                           [](const auto& entry) { return entry.second.size(); });
+}
+
+Word Secrets::concealed(const Word& word) const {
+  Word result = word;
+  for (const auto& [name, secret] : known_) {
+    Word next;
+    for (const Word::Part& part : result.parts()) {
+      next += part.kind == Word::Kind::text ? with_references(part.text, name, secret) : Word(part);
+    }
+    result = std::move(next);
+  }
+  return result;
+}
+
+Value Secrets::redacted_tree(Value tree) const {
+  if (known_.empty()) return tree;
+  detail::for_each_node(tree, [&](Value& node) {
+    if (!node.is_string()) return;
+    if (std::string safe = redacted(node.text()); safe != node.text()) node = std::move(safe);
+  });
+  return tree;
+}
+
+}  // namespace runbench::system

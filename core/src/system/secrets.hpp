@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runbench/plugin/value.hpp"
+#include "runbench/plugin/word.hpp"
+#include "system/environment.hpp"
+
+namespace runbench::system {
+
+/// Whether a whole word of the name is token, key, password or secret: `HF_TOKEN` and `apiKey`,
+/// but not `TOKENIZER_PATH`.
+bool is_secret_name(std::string_view name);
+
+/// Keeps the values of secret variables out of text that will be stored, wherever they turn up:
+/// in an argument that a shell expanded, or in a line quoted from a log.
+class Secrets {
+ public:
+  explicit Secrets(const Environment& env);
+
+  /// The word with a reference to the variable in place of each secret.
+  Word concealed(const Word& word) const;
+  /// The text with `${NAME}` in place of each secret.
+  std::string redacted(const std::string& text) const { return concealed(text).shown(); }
+  /// The same for every string of a tree.
+  Value redacted_tree(Value tree) const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> known_;  ///< Name and value, longest first.
+};
+
+}  // namespace runbench::system

@@ -1,0 +1,100 @@
+#include "installation.hpp"
+
+#include <fmt/core.h>
+
+#include "formats/files.hpp"
+#include "runbench/plugin/scanner.hpp"
+
+namespace runbench::torchtitan {
+namespace fs = std::filesystem;
+namespace {
+
+using scan::contains;
+
+std::string source_of(const fs::path& file) {
+  return fs::is_regular_file(file) ? formats::read_text(file) : "";
+}
+
+fs::path root_of(const Value& given, const Context& context) {
+  if (given.is_null()) {
+    if (const auto package = context.find_python_package("torchtitan"))
+      return fs::path(*package).parent_path();
+    throw Error(
+        fmt::format("no torchtitan checkout was named, and '{}' has no torchtitan installed",
+                    context.python),
+        "give --root DIR or $TORCHTITAN_ROOT, or choose another interpreter with --python");
+  }
+  fs::path root = given.text();
+  if (fs::is_directory(root / "torchtitan") || fs::exists(root / "run_train.sh")) return root;
+  if (root.filename() == "torchtitan" && fs::exists(root / "train.py")) return root.parent_path();
+  throw Error(given.where(),
+              fmt::format("'{}' {}", root.string(),
+                          fs::exists(root) ? "holds no torchtitan package" : "does not exist"),
+              "name the directory that holds torchtitan/ and run_train.sh");
+}
+
+void inspect_toml_generation(const fs::path& package, Installation& found) {
+  std::string schema = source_of(package / "config/job_config.py");
+  if (schema.empty()) schema = source_of(package / "config_manager.py");
+  const std::string float8 = source_of(package / "components/quantization/float8.py");
+  const bool has_llama3 = fs::is_directory(package / "models/llama3");
+
+  found.toml_directory =
+      fmt::format("./torchtitan/models/{}/train_configs", has_llama3 ? "llama3" : "llama");
+  found.batch_flag = contains(schema, "local_batch_size") ? "--training.local_batch_size"
+                                                          : "--training.batch_size";
+  found.compile_flag =
+      contains(schema, "class Compile") ? "--compile.enable" : "--training.compile";
+  found.tokenizer_setting =
+      contains(schema, "hf_assets_path")
+          ? R"(hf_assets_path = "./assets/hf/Llama-3.1-8B")"
+          : R"(tokenizer_path = "./assets/tokenizer/original/tokenizer.model")";
+  found.has_force_recompute = !has_llama3 || contains(schema, "force_recompute_fp8_weight_in_bwd");
+  found.float8_name = "float8";
+  for (const char* name : {"quantize.dense.float8", "quantize.linear.float8"}) {
+    if (contains(float8, name)) found.float8_name = name;
+  }
+}
+
+void inspect_python_generation(const fs::path& package, Installation& found) {
+  const bool counts_tokens =
+      contains(source_of(package / "config/configs.py"), "num_tokens_per_microbatch_per_dp_rank");
+  found.configuration = Installation::Configuration::python;
+  found.batch_flag = counts_tokens ? "" : "--training.local_batch_size";
+  found.compile_flag = "--compile.enable";
+  found.has_tensorwise = contains(source_of(package / "components/quantization/float8.py"),
+                                  "enable_fsdp_float8_all_gather");
+}
+
+}  // namespace
+
+Installation find_installation(const Value& root, const Context& context) {
+  Installation found{.root = root_of(root, context)};
+  const fs::path package = found.root / "torchtitan";
+  found.has_run_script = fs::exists(found.root / "run_train.sh");
+  found.run_script_splits_words = contains(source_of(found.root / "run_train.sh"), "$overrides");
+  if (!found.has_run_script && fs::exists(found.root / "run_llama_train.sh")) {
+    throw Error(root.where(),
+                fmt::format("the torchtitan in '{}' is too old: it has no run_train.sh",
+                            found.root.string()),
+                "use a checkout from March 2025 or later");
+  }
+
+  if (fs::exists(package / "config/loader.py") && !fs::exists(package / "config/manager.py")) {
+    found.configuration = Installation::Configuration::python_alone;
+    found.has_float8 = fs::exists(package / "components/quantization/float8.py");
+    found.has_tensorwise = false;
+  } else if (fs::exists(package / "models/llama3/config_registry.py")) {
+    inspect_python_generation(package, found);
+  } else if (fs::is_directory(package / "models")) {
+    inspect_toml_generation(package, found);
+  } else {
+    throw Error(root.where(),
+                fmt::format("cannot tell which torchtitan '{}' holds: it has no torchtitan/models",
+                            found.root.string()),
+                "to launch it yourself, use the command plugin with 'parser: torchtitan'");
+  }
+  return found;
+}
+
+}  // namespace runbench::torchtitan

@@ -1,0 +1,112 @@
+#include "launcher.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "installation.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "training.hpp"
+
+namespace runbench::torchtitan {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr int kDefaultGpus = 8;
+constexpr int kStockLogInterval = 10;
+
+/// run_train.sh leaves its selectors unquoted, and up to July 2025 its arguments too.
+bool script_would_mangle(const Installation& titan, const Training& training) {
+  const auto is_fragile = [](const Word& word) {
+    return word.empty() || std::ranges::any_of(word.parts(), [](const Word::Part& part) {
+             return part.kind != Word::Kind::text ||
+                    part.text.find_first_of(" \t\n*?[") != std::string::npos;
+           });
+  };
+  return std::ranges::any_of(training.selectors, is_fragile, &Training::Selector::value) ||
+         (titan.run_script_splits_words && std::ranges::any_of(training.arguments, is_fragile));
+}
+
+Command through_script(const Installation& titan, const Training& training, const std::string& gpus,
+                       const Context& context) {
+  const fs::path script = titan.root / "run_train.sh";
+  Command command{.argv = {script.string()}, .env = {{"NGPU", gpus}}};
+  if (::access(script.c_str(), X_OK) != 0) command.argv.insert(command.argv.begin(), "bash");
+  for (const Training::Selector& selector : training.selectors)
+    command.env[selector.variable] = selector.value;
+  if (const fs::path python = context.python; python.has_parent_path()) {
+    command.env["PATH"] =
+        Word::prepended(python.parent_path().string(), "PATH");  // For its torchrun.
+  }
+  return command;
+}
+
+/// What run_train.sh does, for a package that has none.
+Command through_torchrun(const Training& training, const std::string& gpus,
+                         const Context& context) {
+  Command command{.argv = {"torchrun"}};
+  if (context.python_given) command.argv = {context.python, "-m", "torch.distributed.run"};
+  const char* ranks = std::getenv("LOG_RANK");
+  command.argv.insert(
+      command.argv.end(),
+      {"--nproc_per_node=" + gpus, "--rdzv_backend", "c10d", "--rdzv_endpoint=localhost:0",
+       "--local-ranks-filter", ranks != nullptr && *ranks != '\0' ? ranks : "0", "--role", "rank",
+       "--tee", "3", "-m", "torchtitan.train"});
+  for (const Training::Selector& selector : training.selectors)
+    command.argv.insert(command.argv.end(), {selector.flag, selector.value});
+  // PyTorch renamed the variable; each version ignores the name that it does not know.
+  for (const char* name : {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"})
+    command.env[name] = "expandable_segments:True";
+  return command;
+}
+
+void warn_of_too_few_steps(const Value& options, const Context& context) {
+  const auto sets_interval = [](const Word& word) {
+    return scan::contains(word.shown(), "metrics.log");
+  };
+  if (options["steps"].integer() < kStockLogInterval && options["config"].is_null() &&
+      std::ranges::none_of(words(options["extra_args"]), sets_interval)) {
+    context.warn(
+        "torchtitan logs step 1 and then every tenth, so fewer than 10 steps give no throughput");
+  }
+}
+
+}  // namespace
+
+Value TitanLauncher::defaults(const Value& /*options*/, const Context& context) {
+  return Value::Map{
+      {"options", Value::Map{{"gpus", std::clamp(context.devices, 1, kDefaultGpus)}}}};
+}
+
+Plan TitanLauncher::plan(const Case& point, const Context& context) {
+  const Value& options = point.options;
+  const Installation titan = find_installation(options["root"], context);
+  Training training = training_for(titan, options);
+  warn_of_too_few_steps(options, context);
+
+  const std::string& gpus = options["gpus"].text();
+  const bool uses_script = titan.has_run_script && !script_would_mangle(titan, training);
+  Command command = uses_script ? through_script(titan, training, gpus, context)
+                                : through_torchrun(training, gpus, context);
+  command.argv.insert(command.argv.end(), training.arguments.begin(), training.arguments.end());
+  command.env.merge(training.env);
+  if (titan.has_run_script) command.cwd = titan.root.string();
+
+  Word search_path = training.imports_from_run_dir ? Word::run_dir() : Word();
+  if (!titan.has_run_script && !options["root"].is_null())
+    search_path += (search_path.empty() ? "" : ":") + titan.root.string();
+  if (!search_path.empty()) command.env["PYTHONPATH"] = Word::prepended(search_path, "PYTHONPATH");
+
+  return {.commands = {std::move(command)},
+          .files = std::move(training.files),
+          .devices = static_cast<int>(options["gpus"].integer()),
+          .reading = reading(options),
+          .python = context.python};
+}
+
+Reading TitanLauncher::reading(const Value& options) {
+  return {.parsers = {{"torchtitan", Value::Map{{"recipe", options["recipe"]}}}}};
+}
+
+}  // namespace runbench::torchtitan

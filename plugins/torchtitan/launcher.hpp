@@ -1,0 +1,14 @@
+#pragma once
+
+#include "runbench/plugin/launcher.hpp"
+
+namespace runbench::torchtitan {
+
+class TitanLauncher final : public Launcher {
+ public:
+  Value defaults(const Value& options, const Context& context) override;
+  Plan plan(const Case& point, const Context& context) override;
+  Reading reading(const Value& options) override;
+};
+
+}  // namespace runbench::torchtitan

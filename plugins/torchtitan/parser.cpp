@@ -1,0 +1,173 @@
+#include "parser.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace runbench::torchtitan {
+namespace {
+
+using scan::contains;
+
+/// Ranks log a step within moments of each other, so a lower step this much later is a restart.
+constexpr double kRankSkewSeconds = 1;
+
+bool is_throughput(std::string_view key) { return key == "tps" || key == "wps"; }
+
+}  // namespace
+
+TitanParser::TitanParser(const Value& settings)
+    : wanted_recipe_(settings["recipe"].is_null() ? "" : settings["recipe"].text()) {}
+
+bool TitanParser::detect(std::string_view line) const {
+  const bool is_record = contains(line, "step:") && contains(line, "GiB(") &&
+                         (contains(line, "tps:") || contains(line, "wps:"));
+  return is_record || contains(line, "[titan] ") || contains(line, "torchtitan.train") ||
+         contains(line, "torchtitan/train.py");
+}
+
+void TitanParser::parse(std::string_view line, Samples& out) {
+  if (!read_records(line, out)) read_context(line, out);
+}
+
+/// Fields are taken by key, since forks add their own. Ranks may glue several records together.
+bool TitanParser::read_records(std::string_view line, Samples& out) {
+  const std::size_t start = line.find("step:");
+  if (start == std::string_view::npos) return false;
+  bool is_validation = false;
+  fields_.clear();
+  scan::for_each_field(line.substr(start), [&](std::string_view key, Number number) {
+    if (key == "step") {
+      add_record(line, is_validation, out);
+      fields_.clear();
+      const std::string_view before = scan::trimmed({line.data(), key.data()});
+      is_validation = before.ends_with("validate") || before.ends_with("validation");
+    }
+    fields_.emplace_back(key, number);
+  });
+  add_record(line, is_validation, out);
+  return !fields_.empty();
+}
+
+void TitanParser::add_record(std::string_view line, bool is_validation, Samples& out) {
+  const auto step = !fields_.empty() && fields_.front().first == "step"
+                        ? scan::as_step(fields_.front().second)
+                        : std::nullopt;
+  if (!step || std::ranges::none_of(fields_, is_throughput, &Fields::value_type::first)) return;
+  if (!is_validation) advance(*step, scan::timestamp(line), out);
+
+  const Point at{*step, scan::rank(line), is_validation ? Phase::evaluation : Phase::training};
+  const Point timed{at.step, at.rank, *step == attempt_.first_step ? Phase::warmup : at.phase};
+  for (const auto& [key, number] : fields_) {
+    if (key == "loss") {
+      if (number.value < 0) continue;  // The placeholder of a pipeline stage other than the last.
+      out.add(is_validation ? "validation_loss" : "loss", number, at);
+      attempt_.has_loss = true;
+    } else if (is_validation || key == "step") {
+      continue;
+    } else if (key == "memory") {
+      out.add("peak_memory", number, at);
+    } else {
+      out.add(is_throughput(key) ? "throughput" : key, number, key == "grad_norm" ? at : timed);
+    }
+  }
+  if (!is_validation && attempt_.planned_steps && *step >= *attempt_.planned_steps) {
+    attempt_.is_complete = true;
+    out.complete();
+  }
+}
+
+void TitanParser::advance(std::int64_t step, std::optional<double> time, Samples& out) {
+  if (attempt_.step && step < *attempt_.step &&
+      (time ? *time > attempt_.latest_time + kRankSkewSeconds : step == 1)) {
+    const std::string recipe = attempt_.recipe;
+    restart(out);
+    attempt_.recipe = recipe;
+    attempt_.first_step = step;
+  }
+  attempt_.latest_time = std::max(attempt_.latest_time, time.value_or(0));
+  if (attempt_.step && step <= *attempt_.step) return;
+  if (!attempt_.step) check_recipe(out);
+  if (attempt_.step && time && attempt_.step_time && *time > *attempt_.step_time) {
+    const double milliseconds = std::round((*time - *attempt_.step_time) * 1000);
+    out.add("step_time", {milliseconds / static_cast<double>(step - *attempt_.step)}, {step});
+  }
+  attempt_.step = step;
+  attempt_.step_time = time;
+}
+
+void TitanParser::read_context(std::string_view line, Samples& out) {
+  if (contains(line, "Starting job: ") || contains(line, "torchtitan version: ") ||
+      line.starts_with("+ torchrun ")) {
+    note_start(out);
+  } else if (contains(line, "ChildFailedError") || contains(line, "Process group destroyed")) {
+    attempt_.has_ended = true;
+  } else if (scan::trimmed(line).ends_with("Training completed")) {
+    attempt_.is_complete = true;
+    out.complete();
+  } else if (const auto recipe = scan::after(line, "Float8 training active")) {
+    attempt_.recipe = scan::trimmed(scan::after(*recipe, "with recipe ").value_or("tensorwise"));
+  } else if (contains(line, "Float8 tensorwise scaled training active")) {
+    attempt_.recipe = "tensorwise";
+  } else if (const auto why = scan::after(line, " - Failed to swap to Float8Linear")) {
+    out.fail(FailureKind::usage, fmt::format("Failed to swap to Float8Linear{}", *why),
+             "float8 needs torchao and an SM89 GPU or later");
+  } else if (contains(line, "CUDA memory allocation retries")) {
+    out.warn("CUDA had to retry allocations: memory is nearly full, which slows training");
+  } else if (contains(line, "Peak flops undefined for")) {
+    out.warn("torchtitan does not know this GPU's peak FLOPS, so mfu is meaningless");
+  } else if (contains(line, "Ran out of data")) {
+    out.warn("the data ran out before the last step");
+  } else if (contains(line, "Train")) {
+    if (const auto first = scan::as_step(scan::field(line, "Training starts at step")))
+      attempt_.first_step = *first;
+    if (const auto total = scan::as_step(scan::field(line, "total steps")))
+      attempt_.planned_steps = total;
+  }
+}
+
+/// Every rank announces a launch, so only some announcements begin a new one.
+void TitanParser::note_start(Samples& out) {
+  if (!attempt_.has_started || attempt_.has_ended || attempt_.step) restart(out);
+  attempt_.has_started = true;
+}
+
+void TitanParser::restart(Samples& out) {
+  attempt_ = {};
+  out.begin_attempt();
+}
+
+/// Called at the first step, by when float8 has been set up or never will be.
+void TitanParser::check_recipe(Samples& out) const {
+  if (wanted_recipe_.empty() || wanted_recipe_ == attempt_.recipe) return;
+  if (wanted_recipe_ == "bf16") {
+    out.warn(fmt::format("this case is labelled bf16, but its log shows float8 active ({})",
+                         attempt_.recipe));
+  } else if (attempt_.recipe == "bf16") {
+    out.fail(
+        FailureKind::usage,
+        fmt::format("the recipe is {}, but the log does not show float8 active", wanted_recipe_),
+        "float8 needs torchao and an SM89 GPU or later; check too that no extra argument turns it "
+        "off");
+  } else {
+    out.fail(FailureKind::usage,
+             fmt::format("the recipe is {}, but the log shows {} active", wanted_recipe_,
+                         attempt_.recipe),
+             "check the config and the extra arguments for another recipe");
+  }
+}
+
+void TitanParser::finish(Samples& out) {
+  if (attempt_.step && !attempt_.has_loss) {
+    out.warn(
+        "the ranks in this log print only a placeholder loss; set LOG_RANK to one of the last "
+        "pipeline stage");
+  }
+  if (attempt_.planned_steps && !attempt_.is_complete) {
+    out.cut_short(fmt::format("the log stops at step {} of {}", attempt_.step.value_or(0),
+                              *attempt_.planned_steps));
+  }
+}
+
+}  // namespace runbench::torchtitan

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runbench/plugin/log_parser.hpp"
+
+namespace runbench::torchtitan {
+
+/// Settings: `{recipe}`, the recipe that the log must show to be active; optional.
+class TitanParser final : public LogParser {
+ public:
+  explicit TitanParser(const Value& settings);
+
+  void parse(std::string_view line, Samples& out) override;
+  void finish(Samples& out) override;
+  bool detect(std::string_view line) const override;
+
+ private:
+  using Fields = std::vector<std::pair<std::string_view, Number>>;
+
+  /// What is known of one launch. A log that was appended to holds several.
+  struct Attempt {
+    bool has_started = false;
+    bool has_ended = false;
+    std::int64_t first_step = 1;  ///< It includes compilation.
+    std::optional<std::int64_t> planned_steps;
+    std::optional<std::int64_t> step;  ///< The highest so far.
+    std::optional<double> step_time;   ///< When it was first logged.
+    double latest_time = 0;
+    std::string recipe = "bf16";
+    bool has_loss = false;
+    bool is_complete = false;
+  };
+
+  bool read_records(std::string_view line, Samples& out);
+  void add_record(std::string_view line, bool is_validation, Samples& out);
+  void advance(std::int64_t step, std::optional<double> time, Samples& out);
+  void read_context(std::string_view line, Samples& out);
+  void note_start(Samples& out);
+  void restart(Samples& out);
+  void check_recipe(Samples& out) const;
+
+  std::string wanted_recipe_;
+  Attempt attempt_;
+  Fields fields_;
+};
+
+}  // namespace runbench::torchtitan

@@ -1,0 +1,31 @@
+// What to tell each generation of torchtitan, however it is then started.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "installation.hpp"
+#include "runbench/plugin/plan.hpp"
+
+namespace runbench::torchtitan {
+
+struct Training {
+  /// One choice of configuration: run_train.sh takes it as a variable, the trainer as a flag.
+  struct Selector {
+    std::string variable;
+    std::string flag;
+    Word value;
+  };
+
+  std::vector<Selector> selectors;
+  std::vector<Word> arguments;
+  std::map<std::string, Word> env;
+  std::vector<File> files;
+  bool imports_from_run_dir = false;
+};
+
+/// Throws for a recipe or a kind of configuration that the installation lacks.
+Training training_for(const Installation& titan, const Value& options);
+
+}  // namespace runbench::torchtitan
