@@ -2,7 +2,7 @@
 plugin: command
 cwd: ../../build/bin
 options:
-  command: [./runbench-demo-trainer, "--batch={batch}", "--threads={threads}", "{model}", --steps=120]
+  command: [./runbench-demo-trainer, "--batch={batch}", "--threads={threads}", "{model}", --steps=60, --lr=0.2]
   warmup: 10
   metrics:
     throughput: {pattern: '(\S+) samples/s', unit: samples/s}

@@ -1,6 +1,7 @@
 // What a plugin says about itself. The core builds --help, validation and reports from it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -60,12 +61,25 @@ struct Ratio {
   bool per_unit = false;  ///< Also divide by the growth of the axis, as in scaling efficiency.
 };
 
+/// How far a metric may move from its baseline.
+struct Gate {
+  std::string metric;
+  double margin = 0.02;    ///< Relative to the base.
+  bool two_sided = false;  ///< A move in the better direction is `worse` too.
+};
+
 struct Description {
   std::string name;  ///< Lower-case letters, digits, `-` and `_`.
   std::string summary;
   std::vector<Option> options;
   std::vector<Metric> metrics;  ///< Cases are ranked by the first that has a better direction.
   std::vector<Ratio> ratios;
+  std::vector<Gate> gates;           ///< If empty, each column with a better direction has one.
+  std::vector<std::string> best_by;  ///< Reports name the best case for each value of these axes.
+  /// Reports, as format and file name, that go into every result directory.
+  std::map<std::string, std::string> result_files;
+  /// The same for comparisons, which write them into the new side's result directory.
+  std::map<std::string, std::string> comparison_files;
   bool free_parameters = false;           ///< An axis that nothing uses is a warning, not an error.
   std::vector<std::string> requirements;  ///< A host that lacks one of these refuses the plugin.
 };

@@ -37,7 +37,8 @@ class Launcher {
   virtual ~Launcher() = default;
 
   /// Suite keys that apply where the user gave none, such as `{options: {gpus: [1, 8]}}` or
-  /// `{fail_fast: true}`. `options` holds what is known so far, with a list for a swept axis.
+  /// `{fail_fast: true, out: "results"}`. `options` holds what is known so far, with a list for a
+  /// swept axis.
   virtual Value defaults(const Value& /*options*/, const Context& /*context*/) { return {}; }
 
   /// Turns the matrix into the cases to run, in order. Override it to find cases in the user's

@@ -47,6 +47,9 @@ struct Plan {
   std::vector<File> files;
   int devices = 0;  ///< Accelerators needed. With 0, the job sees the whole pool.
   Reading reading;
+  /// The trainer's arguments by name, for reports and for saying what differs between two runs.
+  /// If null, its command line stands in.
+  Value settings;
   std::string python;  ///< The interpreter whose packages to record, if argv does not show it.
   std::vector<std::string> requirements;  ///< A host that lacks one of these refuses the plan.
 };

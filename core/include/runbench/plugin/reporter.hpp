@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "runbench/plugin/comparison.hpp"
 #include "runbench/plugin/results.hpp"
 
 namespace runbench {
@@ -16,6 +18,22 @@ class Reporter {
 
   /// Must cope with failed and pending cases, and with metrics that it has never seen.
   virtual std::string report(const Results& results) = 0;
+
+  /// Nothing if the format cannot show a comparison.
+  virtual std::optional<std::string> report_comparison(const Comparison& /*comparison*/) {
+    return {};
+  }
+
+  /// Reads a file or directory of this format back, so that it can serve as a baseline. Returns
+  /// nothing, quickly, for any other. Fill in each case's `runs`; the core works out its status
+  /// and metrics, and its id if that is empty. `options` are those that the user gave.
+  virtual std::optional<Results> read(const std::string& /*path*/, const Value& /*options*/) {
+    return {};
+  }
+
+  /// Called before a comparison. Where one side was read from a format with its own parameters or
+  /// metric names, restate the other side in those terms, as `read` would have returned it.
+  virtual void align(Results& /*base*/, Results& /*candidate*/, const Value& /*options*/) {}
 };
 
 }  // namespace runbench

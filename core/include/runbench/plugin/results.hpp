@@ -25,6 +25,7 @@ struct Figure {
   std::optional<double> value;  ///< A missing value is never 0.
   std::string unit;
   std::optional<Better> better;
+  std::string scope;  ///< "sampled" where telemetry stands in for the log. Scopes never compare.
 };
 
 using Figures = std::map<std::string, Figure, std::less<>>;
@@ -47,6 +48,7 @@ struct RunResult {
 struct CaseResult {
   std::string id;
   Value params;
+  Value settings;                   ///< See `Plan::settings`.
   Status status = Status::pending;  ///< `ok` when all its runs are.
   Figures metrics;                  ///< Means over the runs. A failed run never counts.
   std::map<std::string, double> ratios;
@@ -55,10 +57,13 @@ struct CaseResult {
 
 struct Results {
   std::string plugin;
+  std::string origin;     ///< The format that they were read from; empty for runbench's own.
   std::string directory;  ///< The result directory; empty for bare logs.
   /// The metrics worth a column, in order. The first that has a better direction ranks the cases.
   std::vector<std::string> columns;
   std::vector<Ratio> ratios;
+  std::vector<Gate> gates;
+  std::vector<std::string> best_by;
   std::optional<Failure> setup_failure;
   Value provenance;
   std::vector<CaseResult> cases;

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "runbench/plugin/comparison.hpp"
 #include "runbench/plugin/detail/batch.hpp"
 #include "runbench/plugin/detail/codec.hpp"
 #include "runbench/plugin/launcher.hpp"
@@ -26,6 +27,14 @@ constexpr auto names(Spelling /*tag*/, FailureKind /*kind*/) {
 }
 constexpr auto names(Spelling /*tag*/, Event::Kind /*kind*/) {
   return std::array{"name", "metric", "failure", "warning", "attempt", "complete", "cut_short"};
+}
+
+constexpr auto names(Spelling /*tag*/, Verdict /*verdict*/) {
+  return std::array{"better",  "same",  "worse",        "unsure",    "unchecked",
+                    "missing", "added", "newly_failed", "recovered", "known_failure"};
+}
+constexpr auto names(Spelling /*tag*/, Outcome /*outcome*/) {
+  return std::array{"pass", "regression", "unsure", "incomplete"};
 }
 
 void fields(auto& io, Location& self) {
@@ -66,12 +75,22 @@ void fields(auto& io, Ratio& self) {
   io("per_unit", self.per_unit);
 }
 
+void fields(auto& io, Gate& self) {
+  io("metric", self.metric);
+  io("margin", self.margin);
+  io("two_sided", self.two_sided);
+}
+
 void fields(auto& io, Description& self) {
   io("name", self.name);
   io("summary", self.summary);
   io("options", self.options);
   io("metrics", self.metrics);
   io("ratios", self.ratios);
+  io("gates", self.gates);
+  io("best_by", self.best_by);
+  io("result_files", self.result_files);
+  io("comparison_files", self.comparison_files);
   io("free_parameters", self.free_parameters);
   io("requires", self.requirements);
 }
@@ -117,6 +136,7 @@ void fields(auto& io, Plan& self) {
   io("files", self.files);
   io("devices", self.devices);
   io("reading", self.reading);
+  io("settings", self.settings);
   io("python", self.python);
   io("requires", self.requirements);
 }
@@ -143,6 +163,7 @@ void fields(auto& io, Figure& self) {
   io("value", self.value);
   io("unit", self.unit);
   io("better", self.better);
+  io("scope", self.scope);
 }
 
 void fields(auto& io, RunResult& self) {
@@ -157,6 +178,7 @@ void fields(auto& io, RunResult& self) {
 void fields(auto& io, CaseResult& self) {
   io("id", self.id);
   io("params", self.params);
+  io("settings", self.settings);
   io("status", self.status);
   io("metrics", self.metrics);
   io("ratios", self.ratios);
@@ -165,12 +187,49 @@ void fields(auto& io, CaseResult& self) {
 
 void fields(auto& io, Results& self) {
   io("plugin", self.plugin);
+  io("origin", self.origin);
   io("directory", self.directory);
   io("columns", self.columns);
   io("ratios", self.ratios);
+  io("gates", self.gates);
+  io("best_by", self.best_by);
   io("setup_failure", self.setup_failure);
   io("provenance", self.provenance);
   io("cases", self.cases);
+}
+
+void fields(auto& io, MetricChange& self) {
+  io("base", self.base);
+  io("new", self.candidate);
+  io("change", self.change);
+  io("verdict", self.verdict);
+  io("margin", self.margin);
+  io("unit", self.unit);
+  io("note", self.note);
+}
+
+void fields(auto& io, Difference& self) {
+  io("name", self.name);
+  io("base", self.base);
+  io("new", self.candidate);
+}
+
+void fields(auto& io, CaseComparison& self) {
+  io("id", self.id);
+  io("params", self.params);
+  io("verdict", self.verdict);
+  io("metrics", self.metrics);
+  io("failure", self.failure);
+  io("differences", self.differences);
+}
+
+void fields(auto& io, Comparison& self) {
+  io("verdict", self.verdict);
+  io("plugin", self.plugin);
+  io("gated", self.gated);
+  io("cases", self.cases);
+  io("differences", self.differences);
+  io("warnings", self.warnings);
 }
 
 }  // namespace runbench::detail

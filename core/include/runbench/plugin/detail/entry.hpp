@@ -109,7 +109,16 @@ class Entry {
   }
 
   static Value report(Reporter& reporter, const std::string& method, const Value& arguments) {
+    const Value& options = arguments["options"];
     if (method == "report") return reporter.report(decode<Results>(arguments["results"]));
+    if (method == "report_comparison")
+      return encode(reporter.report_comparison(decode<Comparison>(arguments["comparison"])));
+    if (method == "read") return encode(reporter.read(arguments["path"].text(), options));
+    if (method == "align") {
+      auto sides = decode<std::vector<Results>>(arguments["sides"]);
+      reporter.align(sides.at(0), sides.at(1), options);
+      return encode(sides);
+    }
     return {};
   }
 

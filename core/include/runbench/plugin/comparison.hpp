@@ -1,0 +1,65 @@
+// How new results stand against a base. `runbench compare --format json` prints the same tree.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/failure.hpp"
+#include "runbench/plugin/value.hpp"
+
+namespace runbench {
+
+/// The first five judge a metric, or a case by its worst metric. The rest judge only cases.
+enum class Verdict {
+  better,
+  same,
+  worse,
+  unsure,
+  unchecked,
+  missing,  ///< In the base, and absent from the new results or lacking a gated metric there.
+  added,
+  newly_failed,
+  recovered,
+  known_failure,  ///< Failed on both sides. It does not affect the outcome.
+};
+
+struct MetricChange {
+  std::optional<double> base;
+  std::optional<double> candidate;  ///< "new" in JSON.
+  std::optional<double> change;     ///< candidate / base - 1.
+  Verdict verdict = Verdict::unchecked;
+  std::optional<double> margin;  ///< Nothing where no gate applies.
+  std::string unit;
+  std::string note;  ///< Why a gated metric was not checked.
+};
+
+/// Something besides the figures that differs: a driver, a package, a commit, an argument.
+struct Difference {
+  std::string name;
+  Value base;  ///< A scalar, or null where that side has none.
+  Value candidate;
+};
+
+struct CaseComparison {
+  std::string id;
+  Value params;
+  Verdict verdict = Verdict::unchecked;
+  std::map<std::string, MetricChange> metrics;
+  std::optional<Failure> failure;  ///< On the new side.
+  std::vector<Difference> differences;
+};
+
+enum class Outcome { pass, regression, unsure, incomplete };
+
+struct Comparison {
+  Outcome verdict = Outcome::incomplete;
+  std::string plugin;
+  std::vector<std::string> gated;     ///< The metrics that were judged, in order.
+  std::vector<CaseComparison> cases;  ///< In the base's order, then those added.
+  std::vector<Difference> differences;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace runbench
