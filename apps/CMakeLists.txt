@@ -1,5 +1,6 @@
 add_executable(runbench_cli
   runbench/arguments.cpp
+  runbench/compare_verbs.cpp
   runbench/console.cpp
   runbench/interruption.cpp
   runbench/launch_verbs.cpp

@@ -49,34 +49,47 @@ add_library(runbench_objects OBJECT
   src/measure/metrics.cpp
   src/measure/outcome.cpp
   src/measure/series.cpp
+  src/measure/telemetry.cpp
+  src/suite/gates.cpp
   src/suite/matrix.cpp
   src/suite/options.cpp
   src/suite/placeholders.cpp
   src/suite/planner.cpp
   src/suite/policy.cpp
   src/suite/selection.cpp
+  src/suite/settings.cpp
   src/suite/suite.cpp
   src/suite/surroundings.cpp
+  src/store/baseline_file.cpp
   src/store/directory_lock.cpp
   src/store/read.cpp
   src/store/result_directory.cpp
   src/store/run_directory.cpp
   src/store/run_reader.cpp
+  src/store/sources.cpp
   src/store/stored_document.cpp
+  src/judge/compare.cpp
+  src/judge/pairing.cpp
+  src/judge/verdicts.cpp
+  src/report/csv.cpp
+  src/report/json.cpp
+  src/report/overview.cpp
+  src/report/plugin_files.cpp
+  src/report/report.cpp
+  src/report/terminal.cpp
+  src/report/terminal_comparison.cpp
+  src/report/terminal_plan.cpp
+  src/report/terminal_table.cpp
+  src/report/terminal_text.cpp
   src/launch/command_script.cpp
   src/launch/free_port.cpp
   src/launch/local_executor.cpp
   src/launch/preflight.cpp
   src/launch/provenance.cpp
   src/launch/run.cpp
+  src/launch/sampler.cpp
   src/launch/scheduler.cpp
-  src/report/csv.cpp
-  src/report/json.cpp
-  src/report/overview.cpp
-  src/report/report.cpp
-  src/report/terminal.cpp
-  src/report/terminal_plan.cpp
-  src/report/terminal_table.cpp)
+  src/launch/supervisor.cpp)
 target_link_libraries(runbench_objects
   PUBLIC runbench_formats Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE Boost::headers PkgConfig::re2)

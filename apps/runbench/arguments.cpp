@@ -85,11 +85,11 @@ std::optional<std::string> Arguments::find(const std::string& flag) const {
   return found == flags.rend() ? std::nullopt : std::optional(found->value);
 }
 
-const std::string& Arguments::sole(const std::string& what) const {
-  if (positional.size() == 1 && trailing.empty()) return positional.front();
+const Tokens& Arguments::exactly(std::size_t count, const std::string& what) const {
+  if (positional.size() == count && trailing.empty()) return positional;
   throw Error(fmt::format("expected {}, found {}", what,
                           formats::counted(positional.size() + trailing.size(), "argument")),
-              "--help shows the usage");
+              "a flag takes one value, so join a list with commas; --help shows the usage");
 }
 
 Arguments parse_arguments(const Tokens& tokens, const Flags& flags) {

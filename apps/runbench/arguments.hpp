@@ -33,8 +33,8 @@ struct Arguments {
 
   /// The last value that the flag was given; for a switch, an empty one.
   std::optional<std::string> find(const std::string& flag) const;
-  /// The only positional argument. `what` names it in the error.
-  const std::string& sole(const std::string& what) const;
+  /// The positional arguments, which must be that many. `what` names them in the error.
+  const Tokens& exactly(std::size_t count, const std::string& what) const;
 };
 
 /// Throws `Error` for an unknown flag or a missing value. Flags are never abbreviated.

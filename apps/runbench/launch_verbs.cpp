@@ -23,12 +23,24 @@ constexpr const char* kResumeUsage = R"(Usage: runbench resume DIR [FLAG...]
 Does every run of a result directory that never started or was interrupted.
 )";
 
+Flags judging_flags() {
+  return Flags{{"baseline", "PATH", "judge the results against anything that 'compare' reads"}} +
+         gate_flags();
+}
+
 Flags other_run_flags() { return Flags{{"dry-run", "", "the same as 'plan'"}} + help_flag(); }
 
 int show_run_help(const PluginInfo* plugin) {
   print((plugin != nullptr ? describe_plugin(*plugin) : kRunUsage) +
         describe_flags("Suite", suite_flags()) + describe_flags("Running", limit_flags()) +
+        describe_flags("Judging", judging_flags()) +
         describe_flags("Output", output_flags() + other_run_flags()));
+  return kPassed;
+}
+
+int show_plan(const SuitePlan& plan, const Arguments& arguments) {
+  const Destination destination = destinations(arguments).front();
+  destination.write(report(plan, destination.format));
   return kPassed;
 }
 
@@ -36,19 +48,21 @@ int run_or_plan(const Tokens& tokens, bool only_plan) {
   Registry registry;
   Console console;
   const auto [suite, arguments, plugin] = read_invocation(
-      tokens, suite_flags() + limit_flags() + output_flags() + other_run_flags(), registry);
+      tokens, suite_flags() + limit_flags() + judging_flags() + output_flags() + other_run_flags(),
+      registry);
   if (arguments.find("help")) return show_run_help(plugin);
 
-  if (only_plan || arguments.find("dry-run")) {
-    const SuitePlan planned = plan(suite, registry, console);
-    const Destination destination = destinations(arguments).front();
-    destination.write(report(planned, destination.format));
-    return kPassed;
-  }
+  if (only_plan || arguments.find("dry-run"))
+    return show_plan(plan(suite, registry, console), arguments);
+
   const Outputs outputs(arguments, registry);
   const Interruption interruption;
-  return interruption.exit_code(
-      outputs.deliver(run(suite, registry, console, interruption.token())));
+  try {
+    return interruption.exit_code(
+        outputs.deliver(run(suite, registry, console, interruption.token())));
+  } catch (const DryRun& dry_run) {
+    return show_plan(dry_run.plan(), arguments);
+  }
 }
 
 }  // namespace
@@ -61,11 +75,8 @@ int resume_verb(const Tokens& tokens) {
   const Flags flags = Flags{{"retry-failed", "", "do the runs that failed again too"}} +
                       limit_flags() + output_flags() + help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);
-  if (arguments.find("help")) {
-    print(kResumeUsage + describe_flags("Flags", flags));
-    return kPassed;
-  }
-  const std::string& directory = arguments.sole("one result directory");
+  if (arguments.find("help")) return show_help(kResumeUsage, flags);
+  const std::string& directory = arguments.exactly(1, "one result directory").front();
   const ResumeOptions options{arguments.find("retry-failed").has_value(),
                               overrides_from(arguments, {})};
   Registry registry;

@@ -27,6 +27,8 @@ constexpr std::array kVerbs{
     Verb{"plan", plan_verb, "print a suite's cases and their exact commands"},
     Verb{"resume", resume_verb, "do the runs that a result directory still lacks"},
     Verb{"parse", parse_verb, "read existing logs"},
+    Verb{"compare", compare_verb, "say whether new results are worse than a base"},
+    Verb{"baseline", baseline_verb, "write a small baseline to compare with later"},
     Verb{"report", report_verb, "report on a result directory"},
     Verb{"plugins", plugins_verb, "list the plugins"},
 };

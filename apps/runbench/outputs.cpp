@@ -23,6 +23,11 @@ void check_writable(const fs::path& file) {
     throw formats::file_error("write", file);
 }
 
+int exit_code_of(const Comparison& comparison) {
+  if (comparison.verdict == Outcome::incomplete) return kNotPassed;
+  return comparison.verdict == Outcome::regression ? kRegression : kPassed;
+}
+
 std::string format_by_extension(const fs::path& file) {
   const std::string extension = file.extension();
   return extension == ".json" || extension == ".csv" ? extension.substr(1) : "terminal";
@@ -66,17 +71,31 @@ Outputs::Outputs(const Arguments& arguments, Registry& registry) {
   }
 }
 
-int Outputs::deliver(const Results& results) const {
-  int code = results.ok() ? kPassed : kNotPassed;
+template <class Render>
+int Outputs::write_all(int code, Render render) const {
   for (const auto& [destination, reporter] : reports_) {
     try {
-      destination.write(reporter->report(results));
+      destination.write(render(*reporter));
     } catch (const Error& error) {
       print_error(error);
       code = kNotPassed;
     }
   }
   return code;
+}
+
+int Outputs::deliver(const Results& results) const {
+  const int code = results.comparison ? exit_code_of(*results.comparison)
+                   : results.ok()     ? kPassed
+                                      : kNotPassed;
+  return write_all(code, [&](Reporter& reporter) { return reporter.report(results); });
+}
+
+int Outputs::deliver(const Comparison& comparison) const {
+  return write_all(exit_code_of(comparison), [&](Reporter& reporter) {
+    if (auto text = reporter.report_comparison(comparison)) return *std::move(text);
+    throw Error(fmt::format("the format '{}' cannot show a comparison", reporter.format()));
+  });
 }
 
 }  // namespace runbench::cli

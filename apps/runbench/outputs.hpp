@@ -29,8 +29,12 @@ class Outputs {
 
   /// Writes every report that it can, and returns the exit code that the results call for.
   int deliver(const Results& results) const;
+  int deliver(const Comparison& comparison) const;
 
  private:
+  template <class Render>
+  int write_all(int code, Render render) const;
+
   std::vector<std::pair<Destination, std::unique_ptr<Reporter>>> reports_;
 };
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "console.hpp"
+#include "exit_codes.hpp"
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
 #include "formats/tree.hpp"
@@ -124,6 +126,12 @@ void add_positional(const Description& plugin, const Tokens& positional, Value& 
     if (!word->empty())
       options.set(option.name, Value(*word).at(where));  // As in a script's ${1:-}.
   }
+}
+
+int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin) {
+  print(usage + describe_flags("Flags", flags) +
+        describe_flags("Options", plugin != nullptr ? flags_of(plugin->description) : Flags()));
+  return kPassed;
 }
 
 std::string describe_plugin(const PluginInfo& plugin) {

@@ -17,6 +17,9 @@ void add_positional(const Description& plugin, const Tokens& positional, Value& 
 /// `NAME=VALUE` in two parts. The flag is for the error.
 std::pair<std::string, std::string> split_assignment(const Arguments::Given& given);
 
+/// Prints a verb's help, with the options of the plugin if there is one. Returns the exit code.
+int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin = nullptr);
+
 /// Usage, options, metrics and report formats.
 std::string describe_plugin(const PluginInfo& plugin);
 

@@ -3,6 +3,7 @@
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
+#include "plugin_flags.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/registry.hpp"
 #include "verbs.hpp"
@@ -47,10 +48,7 @@ int plugins_verb(const Tokens& tokens) {
       Flags{{"format", "NAME", "terminal (the default), or json with each plugin's description"}} +
       help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);
-  if (arguments.find("help")) {
-    print(kUsage + describe_flags("Flags", flags));
-    return kPassed;
-  }
+  if (arguments.find("help")) return show_help(kUsage, flags);
   if (!arguments.positional.empty()) {
     throw Error("unexpected argument '" + arguments.positional.front() + "'",
                 "for a plugin's options: runbench --plugin NAME --help");

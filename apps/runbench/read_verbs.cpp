@@ -1,5 +1,4 @@
-#include "console.hpp"
-#include "exit_codes.hpp"
+
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/read.hpp"
@@ -18,7 +17,7 @@ format. Given a result directory, it works out every figure again from the raw l
 
 constexpr const char* kReportUsage = R"(Usage: runbench report DIR [FLAG...]
 
-Reports on a result directory, even one in use, or on a results JSON file.
+Reports on a result directory, even one in use, or on anything else that 'compare' reads.
 )";
 
 }  // namespace
@@ -28,29 +27,23 @@ int parse_verb(const Tokens& tokens) {
       Flags{{"plugin", "NAME", "whose parser to use"}} + output_flags() + help_flag();
   Registry registry;
   const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
-  if (arguments.find("help")) {
-    print(kParseUsage + describe_flags("Flags", flags) +
-          (plugin != nullptr ? describe_flags("Options", flags_of(plugin->description)) : ""));
-    return kPassed;
-  }
+  if (arguments.find("help")) return show_help(kParseUsage, flags, plugin);
   std::vector<std::filesystem::path> paths(arguments.positional.begin(),
                                            arguments.positional.end());
   paths.insert(paths.end(), arguments.trailing.begin(), arguments.trailing.end());
-  Console console;
+
   const Outputs outputs(arguments, registry);
-  return outputs.deliver(parse(paths, suite, registry, console));
+  return outputs.deliver(parse(paths, suite, registry));
 }
 
 int report_verb(const Tokens& tokens) {
   const Flags flags = output_flags() + help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);
-  if (arguments.find("help")) {
-    print(kReportUsage + describe_flags("Flags", flags));
-    return kPassed;
-  }
+  if (arguments.find("help")) return show_help(kReportUsage, flags);
   Registry registry;
   const Outputs outputs(arguments, registry);
-  return outputs.deliver(read_results(arguments.sole("one result directory")));
+  return outputs.deliver(
+      read_results(arguments.exactly(1, "one result directory").front(), {}, registry));
 }
 
 }  // namespace runbench::cli

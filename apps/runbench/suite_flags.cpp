@@ -84,6 +84,7 @@ Flags suite_flags() {
       {"wrap", "WORDS", "put in front of the trainer's command, such as a profiler"},
       {"python", "PATH", "the Python that the workload uses"},
       {"out", "DIR", "the result directory (default runbench-results/<time>-<plugin>)"},
+      {"reuse", "", "keep the passing runs that --out already holds, and do only the others"},
   };
 }
 
@@ -97,11 +98,20 @@ Flags limit_flags() {
       {"retries", "N", "further tries after a collective or device fault (default 0)"},
       {"fail-fast", "", "stop at the first run that does not pass"},
       {"keep-going", "", "go on after such a run"},
+      {"no-telemetry", "", "do not sample the devices"},
+  };
+}
+
+Flags gate_flags() {
+  return {
+      {"margin", "[METRIC=]2%",
+       "how much worse a metric, or every one, may be; METRIC=off drops a gate"},
+      {"ignore", "NAME", "pair cases without regard to this parameter; repeatable"},
   };
 }
 
 Value overrides_from(const Arguments& arguments, const Description& plugin) {
-  const Flags keys = suite_flags() + limit_flags();
+  const Flags keys = suite_flags() + limit_flags() + gate_flags() + Flags{{"baseline"}};
   Value document = Value::Map();
   for (const Arguments::Given& given : arguments.flags) {
     const Location where{"--" + given.flag};
@@ -110,6 +120,14 @@ Value overrides_from(const Arguments& arguments, const Description& plugin) {
       continue;
     if (given.flag == "fail-fast" || given.flag == "keep-going") {
       document.set("fail_fast", given.flag == "fail-fast");
+    } else if (given.flag == "no-telemetry" || given.flag == "reuse") {
+      document.set(given.flag == "reuse" ? "reuse" : "telemetry", given.flag == "reuse");
+    } else if (given.flag == "margin" && given.value.find('=') != std::string::npos) {
+      const auto [metric, margin] = split_assignment(given);
+      document.edit("gates").set(metric, Value(margin).at(where));
+    } else if (given.flag == "ignore") {
+      for (const std::string& name : formats::split_list(given.value, ","))
+        document.edit("ignore").edit_list().push_back(Value(name).at(where));
     } else if (given.flag == "setup") {
       document.edit("setup").edit_list().push_back(Value(given.value).at(where));
     } else {

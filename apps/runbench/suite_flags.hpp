@@ -11,6 +11,8 @@ namespace runbench::cli {
 Flags suite_flags();
 /// The flags that `resume` takes too.
 Flags limit_flags();
+/// The flags that `compare` takes too.
+Flags gate_flags();
 
 /// What those flags say, as a suite document. `--set` needs the plugin; others ignore it.
 Value overrides_from(const Arguments& arguments, const Description& plugin);

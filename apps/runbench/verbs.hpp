@@ -10,6 +10,8 @@ int plan_verb(const Tokens& tokens);
 int resume_verb(const Tokens& tokens);
 int parse_verb(const Tokens& tokens);
 int report_verb(const Tokens& tokens);
+int compare_verb(const Tokens& tokens);
+int baseline_verb(const Tokens& tokens);
 int plugins_verb(const Tokens& tokens);
 
 }  // namespace runbench::cli

@@ -1,24 +1,25 @@
+// Of the suite that these take, only `plugin` and `options` count. With no plugin, the format of
+// each file is detected.
 #pragma once
 
 #include <filesystem>
 #include <vector>
 
 #include "runbench/api.hpp"
-#include "runbench/observer.hpp"
 #include "runbench/plugin/results.hpp"
 #include "runbench/registry.hpp"
 #include "runbench/suite.hpp"
 
 namespace runbench {
 
-/// The stored results of a result directory, even one in use, or of a results JSON file.
-/// Needs no plugin.
-RUNBENCH_API Results read_results(const std::filesystem::path& path);
+/// Reads a result directory (even one in use), a results JSON file, a baseline, a plugin's format,
+/// or a log; `-` is a log on standard input. The first three need no plugin.
+RUNBENCH_API Results read_results(const std::filesystem::path& path, const Suite& suite,
+                                  Registry& registry);
 
-/// Reads logs, a case for each; `-` is standard input. Of the suite, `plugin` and `options` count,
-/// and with no plugin each log's format is detected. A result directory is worked out again from
-/// its raw logs, and left as it is.
+/// The same for several paths, except that a result directory is worked out again from its raw
+/// logs. It is left as it is.
 RUNBENCH_API Results parse(const std::vector<std::filesystem::path>& paths, const Suite& suite,
-                           Registry& registry, Observer& observer);
+                           Registry& registry);
 
 }  // namespace runbench

@@ -18,6 +18,16 @@ class RUNBENCH_API Aborted : public Error {
   using Error::Error;
 };
 
+/// The suite, or its plugin's environment, asks for a dry run, so there is only a plan.
+class RUNBENCH_API DryRun : public Error {
+ public:
+  explicit DryRun(SuitePlan plan) : Error("this is a dry run"), plan_(std::move(plan)) {}
+  const SuitePlan& plan() const { return plan_; }
+
+ private:
+  SuitePlan plan_;
+};
+
 /// Runs a suite into a new result directory. A job that fails is a result, not an exception: any
 /// `Error` but `Aborted` means that nothing was started. A stop request ends the current job and
 /// returns what there is.

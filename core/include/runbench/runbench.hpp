@@ -2,6 +2,7 @@
 // can mend, and reports progress to an `Observer`.
 #pragma once
 
+#include "runbench/compare.hpp"
 #include "runbench/observer.hpp"
 #include "runbench/read.hpp"
 #include "runbench/registry.hpp"

@@ -1,20 +1,81 @@
 #include "devices/nvidia.hpp"
 
+#include <array>
+#include <cmath>
+#include <cstdlib>
+
 #include "formats/text.hpp"
+#include "runbench/plugin/scanner.hpp"
 #include "system/process.hpp"
 
 namespace runbench::devices::nvidia {
+namespace {
+
+constexpr std::string_view kFields =
+    "timestamp,index,memory.used,utilization.gpu,power.draw,temperature.gpu,clocks.sm";
+enum Column { kTime, kIndex, kMemory, kUtilisation, kPower, kTemperature, kClock, kReasons };
+
+/// Bits of NVML's clock event reasons. The others are idleness and the user's own settings.
+constexpr std::array<std::pair<unsigned long long, const char*>, 4> kThrottleBits{{
+    {0x04, "the power cap"},
+    {0x08, "a hardware slowdown"},
+    {0x20 | 0x40, "heat"},
+    {0x80, "the power brake"},
+}};
+
+/// "[N/A]", "[Not Supported]" and the like are no number.
+std::optional<double> reading_in(std::string_view cell) {
+  const std::optional<Number> number = scan::take_number(cell);
+  return number && std::isfinite(number->value) ? std::optional(number->value) : std::nullopt;
+}
+
+std::vector<std::string> throttling_in(const std::string& mask) {
+  std::vector<std::string> reasons;
+  for (const auto& [bits, reason] : kThrottleBits) {
+    if ((std::strtoull(mask.c_str(), nullptr, 16) & bits) != 0) reasons.emplace_back(reason);
+  }
+  return reasons;
+}
+
+}  // namespace
 
 std::vector<Device> discover() {
   const auto table = system::capture(
       {kTool, "--query-gpu=index,name,memory.total,driver_version", "--format=csv,noheader"});
   std::vector<Device> found;
   for (const std::string& row : formats::split_list(table.value_or(""), "\n")) {
-    if (const auto cells = formats::split_list(row, ","); cells.size() == 4) {
+    if (const auto cells = formats::split_list(row, ",");
+        cells.size() == 4 && scan::number(cells[0])) {
       found.push_back({cells[0], cells[1], cells[2], cells[3]});
     }
   }
   return found;
+}
+
+std::vector<std::vector<std::string>> sample_commands(const std::string& ids) {
+  std::vector<std::vector<std::string>> commands;
+  for (const char* reasons :
+       {",clocks_event_reasons.active", ",clocks_throttle_reasons.active", ""}) {
+    commands.push_back(
+        {kTool, "--query-gpu=" + std::string(kFields) + reasons, "--format=csv", "--id=" + ids});
+  }
+  return commands;
+}
+
+std::vector<DeviceSample> read_samples(std::string_view csv) {
+  std::vector<DeviceSample> samples;
+  for (const std::string& row : formats::split_list(csv.substr(0, csv.rfind('\n') + 1), "\n")) {
+    const std::vector<std::string> cells = formats::split_list(row, ",");
+    const auto seconds = cells.size() > kClock
+                             ? scan::timestamp(formats::replaced(cells[kTime], "/", "-"))
+                             : std::nullopt;
+    if (!seconds) continue;
+    samples.push_back({cells[kIndex], *seconds, reading_in(cells[kMemory]),
+                       reading_in(cells[kUtilisation]), reading_in(cells[kPower]),
+                       reading_in(cells[kTemperature]), reading_in(cells[kClock]),
+                       throttling_in(cells.size() > kReasons ? cells[kReasons] : "")});
+  }
+  return samples;
 }
 
 }  // namespace runbench::devices::nvidia

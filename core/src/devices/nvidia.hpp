@@ -1,18 +1,12 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-namespace runbench::devices {
+#include "devices/device.hpp"
 
-struct Device {
-  std::string id;
-  std::string name;
-  std::string memory;  ///< With its unit, as the tool prints it.
-  std::string driver;
-};
-
-namespace nvidia {
+namespace runbench::devices::nvidia {
 
 constexpr const char* kTool = "nvidia-smi";
 constexpr const char* kVisibilityVariable = "CUDA_VISIBLE_DEVICES";
@@ -20,5 +14,14 @@ constexpr const char* kVisibilityVariable = "CUDA_VISIBLE_DEVICES";
 /// Empty if the tool is missing or fails.
 std::vector<Device> discover();
 
-}  // namespace nvidia
-}  // namespace runbench::devices
+/// Commands that print one sample of each of the devices, best first. Drivers differ in the
+/// fields that they know, and refuse a whole query for one.
+std::vector<std::vector<std::string>> sample_commands(const std::string& ids);
+
+/// The argument that makes such a command repeat until it is ended.
+constexpr const char* kRepeat = "--loop-ms=500";
+
+/// The samples in those commands' output. Headers, messages and a line cut short are passed over.
+std::vector<DeviceSample> read_samples(std::string_view csv);
+
+}  // namespace runbench::devices::nvidia

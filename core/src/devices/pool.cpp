@@ -39,11 +39,19 @@ std::vector<std::string> visible_ids(const char* value) {
 }  // namespace
 
 Pool find_pool(const Value& chosen) {
-  const std::string variable = nvidia::kVisibilityVariable;
-  if (!chosen.is_null()) return {chosen_ids(chosen), "--devices", variable, true};
-  if (const char* visible = std::getenv(variable.c_str()))
-    return {visible_ids(visible), variable, variable};
-  Pool pool{.visibility_variable = variable};
+  Pool pool{.visibility_variable = nvidia::kVisibilityVariable, .chosen = !chosen.is_null()};
+  if (const char* visible = std::getenv(nvidia::kVisibilityVariable);
+      visible != nullptr && !pool.chosen) {
+    return {visible_ids(visible), pool.visibility_variable, pool.visibility_variable};
+  }
+  // CUDA puts the fastest device first unless it is told otherwise.
+  if (std::getenv("CUDA_DEVICE_ORDER") == nullptr)
+    pool.numbering = {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
+  if (pool.chosen) {
+    pool.ids = chosen_ids(chosen);
+    pool.source = "--devices";
+    return pool;
+  }
   for (const Device& device : nvidia::discover()) {
     pool.ids.push_back(device.id);
     pool.source = nvidia::kTool;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ struct Pool {
   std::vector<std::string> ids;
   std::string source;  ///< Where the list came from; empty if no pool is known.
   std::string visibility_variable;
+  /// Variables that make a job number the devices as the vendor's tool does.
+  std::map<std::string, std::string> numbering;
   bool chosen = false;  ///< Given to runbench itself, so jobs do not inherit it unless told.
 
   bool known() const { return !source.empty(); }

@@ -22,12 +22,12 @@ void flatten(const Value& node, const std::string& path, Value Difference::*side
 
 std::vector<Difference> differences(const Value& before, const Value& after) {
   std::map<std::string, Difference> leaves;
-  flatten(before, "", &Difference::before, leaves);
-  flatten(after, "", &Difference::after, leaves);
+  flatten(before, "", &Difference::base, leaves);
+  flatten(after, "", &Difference::candidate, leaves);
   std::vector<Difference> found;
   for (auto& [path, leaf] : leaves) {
-    if (leaf.before != leaf.after)
-      found.push_back({path, std::move(leaf.before), std::move(leaf.after)});
+    if (leaf.base != leaf.candidate)
+      found.push_back({path, std::move(leaf.base), std::move(leaf.candidate)});
   }
   return found;
 }

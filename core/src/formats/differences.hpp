@@ -1,19 +1,12 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "runbench/plugin/value.hpp"
+#include "runbench/plugin/comparison.hpp"
 
 namespace runbench::formats {
 
-struct Difference {
-  std::string path;  ///< Keys and indices, joined with dots.
-  Value before;      ///< A scalar, or null where that side has nothing.
-  Value after;
-};
-
-/// Every scalar in which two trees differ.
+/// Every scalar in which two trees differ, named by its keys and indices joined with dots.
 std::vector<Difference> differences(const Value& before, const Value& after);
 
 }  // namespace runbench::formats

@@ -47,6 +47,18 @@ double parse_duration(const Value& value) {
               "write it like 90s, 30m or 1h30m");
 }
 
+double parse_fraction(const Value& value) {
+  const std::string_view text = value.is_scalar() ? std::string_view(value.text()) : "";
+  const bool is_percent = text.ends_with('%');
+  const auto number = scan::number(text.substr(0, text.size() - (is_percent ? 1 : 0)));
+  if (!number || !(number->value >= 0 && std::isfinite(number->value)) ||
+      (!is_percent && number->value >= 1)) {
+    throw Error(value.where(), "expected a percentage, found " + value.quoted(),
+                "write it like 2% or 0.02");
+  }
+  return is_percent ? number->value / 100 : number->value;
+}
+
 std::string format_duration(double seconds) {
   if (seconds < 59.5) return fmt::format("{:.2g} s", seconds);
   const long whole = std::lround(seconds);

@@ -18,6 +18,9 @@ class Catalog {
   /// The same, with errors that point at the value.
   const LoadedPlugin& load_named_by(const Value& name_or_path);
 
+  /// Null unless it is already loaded.
+  const LoadedPlugin* find(const std::string& name) const;
+
   /// Loads all that can be found, and returns an error for each file that could not be.
   std::vector<Error> load_all();
   const std::deque<LoadedPlugin>& loaded() const { return loaded_; }
@@ -26,7 +29,6 @@ class Catalog {
   void remember(const std::string& name, const std::filesystem::path& file);
 
  private:
-  const LoadedPlugin* find(const std::string& name) const;
   const LoadedPlugin& open(const std::filesystem::path& file);
   const LoadedPlugin& keep(LoadedPlugin plugin);
 

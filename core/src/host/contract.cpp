@@ -38,6 +38,11 @@ void check_requirements(const std::vector<std::string>& requirements, const std:
 void check_description(const Description& description, const std::string& plugin) {
   require(is_plain_name(description.name), plugin,
           "has the invalid name '" + description.name + "'");
+  for (const auto* files : {&description.result_files, &description.comparison_files}) {
+    for (const auto& [format, name] : *files)
+      require(formats::stays_inside(name), plugin,
+              "names the report '" + name + "' outside the result directory");
+  }
   std::set<std::string> seen;
   for (const Option& option : description.options) {
     require(formats::is_identifier(option.name), plugin,

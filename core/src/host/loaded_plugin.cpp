@@ -154,11 +154,13 @@ std::string LoadedPlugin::label() const { return name().empty() ? info_.file.str
 Value LoadedPlugin::call(const std::string& method, Value arguments, const Context* context) const {
   Value::List locations;
   if (context != nullptr) arguments.set("context", encode(*context));
-  if (arguments.find("format") == nullptr) {  // Results are large, and were not written by hand.
-    detail::for_each_node(arguments, [&](const Value& node) {
-      locations.push_back(node.where().source.empty() ? Value() : encode(node.where()));
-    });
-  }
+  std::size_t located = 0;
+  detail::for_each_node(arguments, [&](const Value& node) {
+    const Location where = node.where();
+    locations.push_back(where.source.empty() ? Value() : encode(where));
+    if (!where.source.empty()) located = locations.size();
+  });
+  locations.resize(located);
   Value request;
   request.set("method", method);
   request.set("arguments", std::move(arguments));
@@ -223,6 +225,29 @@ Parser LoadedPlugin::parser(const Value& settings) const {
 std::string LoadedPlugin::report(const std::string& format, const Results& results) const {
   return understood<std::string>(
       call("report", Value::Map{{"format", format}, {"results", encode(results)}}));
+}
+
+std::optional<std::string> LoadedPlugin::report_comparison(const std::string& format,
+                                                           const Comparison& comparison) const {
+  return understood<std::optional<std::string>>(call(
+      "report_comparison", Value::Map{{"format", format}, {"comparison", encode(comparison)}}));
+}
+
+std::optional<Results> LoadedPlugin::read(const std::string& format, const std::string& path,
+                                          const Value& options) const {
+  return understood<std::optional<Results>>(
+      call("read", Value::Map{{"format", format}, {"path", path}, {"options", options}}));
+}
+
+void LoadedPlugin::align(const std::string& format, Results& base, Results& candidate,
+                         const Value& options) const {
+  auto sides = understood<std::vector<Results>>(
+      call("align", Value::Map{{"format", format},
+                               {"options", options},
+                               {"sides", Value::List{encode(base), encode(candidate)}}}));
+  if (sides.size() != 2) return;
+  base = std::move(sides[0]);
+  candidate = std::move(sides[1]);
 }
 
 }  // namespace runbench::host

@@ -61,6 +61,12 @@ class LoadedPlugin {
   Parser parser(const Value& settings) const;
 
   std::string report(const std::string& format, const Results& results) const;
+  std::optional<std::string> report_comparison(const std::string& format,
+                                               const Comparison& comparison) const;
+  std::optional<Results> read(const std::string& format, const std::string& path,
+                              const Value& options) const;
+  void align(const std::string& format, Results& base, Results& candidate,
+             const Value& options) const;
 
  private:
   std::string label() const;

@@ -1,21 +1,16 @@
 #include "launch/local_executor.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 
 #include "formats/text.hpp"
-#include "system/installation.hpp"
-#include "system/process.hpp"
+#include "launch/supervisor.hpp"
 
 namespace runbench::launch {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
-
-std::string supervisor() { return system::private_directory() / "runbench-supervisor"; }
 
 /// Tells when a trainer has gone too long without a new step.
 class StallWatch {
@@ -46,32 +41,27 @@ class StallWatch {
   Clock::time_point since_ = Clock::now();
 };
 
-std::vector<std::string> supervisor_argv(const Job& job, const Command& command,
-                                         double seconds_left) {
-  std::vector<std::string> argv{supervisor(),
-                                job.directory.log(command),
-                                job.directory.exit_file(command),
-                                system::resolve(command.cwd, job.bindings),
-                                Value(seconds_left).text(),
-                                Value(job.policy.grace).text()};
-  for (const Word& word : command.argv) argv.push_back(system::resolve(word, job.bindings));
-  return argv;
+Supervised resolved(const Job& job, const Command& command, double seconds_left) {
+  Supervised result{job.directory.log(command), job.directory.exit_file(command),
+                    system::resolve(command.cwd, job.bindings), seconds_left, job.policy.grace};
+  for (const Word& word : command.argv) result.argv.push_back(system::resolve(word, job.bindings));
+  return result;
 }
 
 /// Returns whether the command succeeded, which the supervisor's own exit code repeats.
 bool supervise(const Job& job, const Command& command, double seconds_left,
                store::RunReader& reader, const std::stop_token& stop) {
-  system::Process process(supervisor_argv(job, command, seconds_left),
-                          system::environment_of(command, job.bindings));
-  const std::stop_callback on_stop(stop, [&] { process.send(system::kCancelByte); });
+  const auto process = start_supervised(resolved(job, command, seconds_left),
+                                        system::environment_of(command, job.bindings));
+  const std::stop_callback on_stop(stop, [&] { process->send(system::kCancelByte); });
   StallWatch watch(job.policy, reader);
   const bool is_trainer = command.name == Command().name;
-  while (!process.read_for(watch.interval())) {
-    if (is_trainer && watch.has_stalled()) process.send(system::kStallByte);
+  while (!process->read_for(watch.interval())) {
+    if (is_trainer && watch.has_stalled()) process->send(system::kStallByte);
   }
-  if (!process.output().empty())
-    throw Error(formats::join(formats::split_list(process.output(), "\n"), "; "));
-  return process.wait();
+  if (!process->output().empty())
+    throw Error(formats::join(formats::split_list(process->output(), "\n"), "; "));
+  return process->wait();
 }
 
 }  // namespace
@@ -83,12 +73,6 @@ void execute_locally(const Job& job, store::RunReader& reader, const std::stop_t
     const double spent = Seconds(Clock::now() - start).count();
     const double left = job.policy.timeout ? std::max(*job.policy.timeout - spent, kInstant) : 0;
     if (stop.stop_requested() || !supervise(job, command, left, reader, stop)) return;
-  }
-}
-
-void check_supervisor() {
-  if (::access(supervisor().c_str(), X_OK) != 0) {
-    throw Error(formats::file_error("run", supervisor()).what(), "the installation is incomplete");
   }
 }
 

@@ -19,7 +19,4 @@ struct Job {
 /// When it returns, no process of the job is left. `reader` tells it whether the trainer stalls.
 void execute_locally(const Job& job, store::RunReader& reader, const std::stop_token& stop);
 
-/// Throws if the supervisor is not where the installation should have it.
-void check_supervisor();
-
 }  // namespace runbench::launch

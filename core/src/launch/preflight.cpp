@@ -6,7 +6,7 @@
 #include <set>
 
 #include "formats/tree.hpp"
-#include "launch/local_executor.hpp"
+#include "launch/supervisor.hpp"
 #include "system/bindings.hpp"
 
 namespace runbench::launch {

@@ -3,19 +3,39 @@
 #include "formats/tree.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"
+#include "report/plugin_files.hpp"
+#include "runbench/compare.hpp"
+#include "runbench/read.hpp"
 #include "store/directory_lock.hpp"
+#include "store/sources.hpp"
 #include "suite/planner.hpp"
 
 namespace runbench {
 namespace fs = std::filesystem;
 namespace {
 
-Results carry_out(launch::Sitting sitting) {
+bool is_set(const Value& flag) { return !flag.is_null() && flag.boolean(); }
+
+/// The stored suite, with its plugin by name: a path in it was relative to another place.
+Suite suite_of(const suite::Sweep& sweep) {
+  Suite suite(sweep.document);
+  suite.override_with(Value::Map{{"plugin", sweep.plan.plugin}});
+  return suite;
+}
+
+Results carry_out(launch::Sitting sitting, Registry& registry) {
   const store::ResultDirectory& directory = sitting.directory;
+  Observer& observer = sitting.observer;
   try {
     launch::Scheduler(std::move(sitting)).run();
     Results results = directory.stored_results();
+    if (std::optional<Results> base = directory.baseline()) {
+      results.comparison =
+          compare(*std::move(base), results, suite_of(directory.sweep()), registry);
+      write_comparison_files(*results.comparison, directory.root(), registry, observer);
+    }
     directory.store_summary(results);
+    reports::write_result_files(results, registry, observer);
     return results;
   } catch (const std::runtime_error& error) {
     throw Aborted(error.what(), "finished runs are kept; once that is mended: runbench resume " +
@@ -23,10 +43,26 @@ Results carry_out(launch::Sitting sitting) {
   }
 }
 
-store::DirectoryLock claim_for(const suite::Sweep& sweep, Observer& observer) {
+/// Compares with the cases as they stand, so that a mistake shows before the sweep and not after.
+std::optional<Results> read_baseline(const suite::Sweep& sweep, Registry& registry) {
+  const Value& path = sweep.document["baseline"];
+  if (path.is_null()) return std::nullopt;
+  Results base = read_results(formats::path_of(path), suite_of(sweep), registry);
+  compare(base, store::pending_results(sweep), suite_of(sweep), registry);
+  return base;
+}
+
+store::DirectoryLock claim_for(const suite::Sweep& sweep, Registry& registry, Observer& observer) {
   const Value& out = sweep.document["out"];
-  return out.is_null() ? store::claim_default(sweep.plan.plugin)
-                       : store::claim(formats::path_of(out), observer);
+  if (out.is_null()) return store::claim_default(sweep.plan.plugin);
+  const fs::path directory = formats::path_of(out);
+  if (is_set(sweep.document["reuse"]) && store::ResultDirectory::is_one(directory))
+    return store::lock_existing(directory);
+  const auto is_plugins = [&] {
+    return store::read_with_plugin(directory, suite_of(sweep).document(), registry.catalog())
+        .has_value();
+  };
+  return store::claim(directory, is_plugins, observer);
 }
 
 }  // namespace
@@ -34,12 +70,18 @@ store::DirectoryLock claim_for(const suite::Sweep& sweep, Observer& observer) {
 Results run(const Suite& suite, Registry& registry, Observer& observer,
             const std::stop_token& stop) {
   suite::Planned planned = suite::plan_sweep(suite, registry.catalog(), observer);
+  if (is_set(planned.sweep.document["dry_run"])) throw DryRun(std::move(planned.sweep.plan));
+  const bool reuses = is_set(planned.sweep.document["reuse"]);
   launch::preflight(planned.sweep, planned.environment);
-  const store::DirectoryLock lock = claim_for(planned.sweep, observer);
-  const auto directory = store::ResultDirectory::create(lock.directory, std::move(planned.sweep));
-  return carry_out({directory, suite::policy_of(directory.sweep().document),
-                    std::move(planned.pool), std::move(planned.environment), registry.catalog(),
-                    observer, stop});
+  const std::optional<Results> base = read_baseline(planned.sweep, registry);
+
+  const store::DirectoryLock lock = claim_for(planned.sweep, registry, observer);
+  const auto directory =
+      store::ResultDirectory::create(lock.directory, std::move(planned.sweep), base);
+  return carry_out(
+      {directory, suite::policy_of(directory.sweep().document), std::move(planned.pool),
+       std::move(planned.environment), registry.catalog(), observer, stop, reuses},
+      registry);
 }
 
 Results resume(const fs::path& directory, const ResumeOptions& options, Registry& registry,
@@ -61,7 +103,7 @@ Results resume(const fs::path& directory, const ResumeOptions& options, Registry
   stored.load_parsers(registry.catalog());
   suite::check_devices(stored.sweep().plan.cases, sitting.pool);
   launch::preflight(stored.sweep(), sitting.environment);
-  return carry_out(std::move(sitting));
+  return carry_out(std::move(sitting), registry);
 }
 
 }  // namespace runbench

@@ -30,7 +30,10 @@ std::string assign_devices(Plan& plan, const devices::Pool& pool) {
   }
   std::string list = formats::join(ids, ",");
   if (pool.chosen || (pool.known() && plan.devices > 0)) {
-    for (Command& command : plan.commands) command.env.emplace(pool.visibility_variable, list);
+    for (Command& command : plan.commands) {
+      command.env.emplace(pool.visibility_variable, list);
+      command.env.insert(pool.numbering.begin(), pool.numbering.end());
+    }
   }
   return list;
 }
@@ -95,7 +98,8 @@ bool Scheduler::set_up() {
   if (const auto earlier = settled({}, plan); earlier && earlier->status == Status::ok) return true;
   if (!plan.commands.empty())
     sitting_.observer.note("setting up: " + formats::counted(plan.commands.size(), "command"));
-  return execute({}, plan, {.grace = sitting_.policy.grace}, {}).status == Status::ok;
+  return execute({}, plan, {.telemetry = false, .grace = sitting_.policy.grace}, {}).status ==
+         Status::ok;
 }
 
 void Scheduler::record_provenance() {
@@ -108,8 +112,8 @@ void Scheduler::record_provenance() {
   directory.add_provenance(now);
   if (first.is_null()) return;
   std::vector<std::string> changed;
-  for (const formats::Difference& difference : formats::differences(first, now)) {
-    if (difference.path != "started") changed.push_back(difference.path);
+  for (const Difference& difference : formats::differences(first, now)) {
+    if (difference.name != "started") changed.push_back(difference.name);
   }
   if (!changed.empty())
     sitting_.observer.warning("these have changed since the sweep began: " +
@@ -130,18 +134,22 @@ RunResult Scheduler::run_with_retries(Slot slot, const RunLabel& label) {
   }
 }
 
-RunResult Scheduler::execute(Slot slot, Plan plan, const suite::Policy& policy,
+RunResult Scheduler::execute(Slot slot, const Plan& planned, const suite::Policy& policy,
                              const std::vector<std::string>& warnings) {
   const store::RunDirectory directory = sitting_.directory.next_try(slot);
+  Plan plan = planned;
   const system::Bindings bindings{
       .run_dir = directory.output(),
       .result_dir = directory.root(),
       .port = system::refers_to(plan, Word::Kind::port) ? std::to_string(free_port()) : "",
       .devices = assign_devices(plan, sitting_.pool),
       .environment = &sitting_.environment};
-  directory.create(plan, command_script(plan, directory, bindings));
+  directory.create(planned, command_script(plan, directory, bindings));
   store::RunReader reader(directory, plan, sitting_.catalog);
-  execute_locally({plan, directory, bindings, policy}, reader, sitting_.stop);
+  {
+    const auto sampling = policy.telemetry ? sampler_.start(bindings.devices, directory) : nullptr;
+    execute_locally({plan, directory, bindings, policy}, reader, sitting_.stop);
+  }
   RunResult result = std::move(reader).conclude();
   result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
   return keep(directory, std::move(result));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "devices/pool.hpp"
+#include "launch/sampler.hpp"
 #include "runbench/observer.hpp"
 #include "store/result_directory.hpp"
 #include "suite/policy.hpp"
@@ -29,7 +30,7 @@ struct Sitting {
 class Scheduler {
  public:
   explicit Scheduler(Sitting sitting)
-      : sitting_(std::move(sitting)), secrets_(sitting_.environment) {}
+      : sitting_(std::move(sitting)), secrets_(sitting_.environment), sampler_(sitting_.observer) {}
 
   void run();
 
@@ -41,12 +42,13 @@ class Scheduler {
   bool set_up();
   void record_provenance();
   RunResult run_with_retries(Slot slot, const RunLabel& label);
-  RunResult execute(Slot slot, Plan plan, const suite::Policy& policy,
+  RunResult execute(Slot slot, const Plan& planned, const suite::Policy& policy,
                     const std::vector<std::string>& warnings);
   RunResult keep(const store::RunDirectory& directory, RunResult result) const;
 
   Sitting sitting_;
   system::Secrets secrets_;
+  Sampler sampler_;
 };
 
 }  // namespace runbench::launch

@@ -31,8 +31,10 @@ Figures means_of(const std::vector<RunResult>& runs) {
     for (const auto& [name, figure] : run.metrics) {
       Figure& mean =
           means.emplace(name, Figure{std::nullopt, figure.unit, figure.better}).first->second;
-      if (!counts_in || !figure.value) continue;
+      if (!counts_in || !figure.value || (mean.value && mean.scope != figure.scope)) continue;
       const int count = ++counts[name];
+      mean.unit = figure.unit;
+      mean.scope = figure.scope;
       mean.value = mean.value ? *mean.value + (*figure.value - *mean.value) / count : *figure.value;
     }
   }

@@ -4,6 +4,12 @@
 
 namespace runbench::measure {
 
+std::vector<std::string> core_metric_names() {
+  return {kWallTime,   kCpuTime,       kPeakHostMemory,
+          kPeakMemory, kSampledMemory, kSampledMemoryGrowth,
+          kEnergy,     kWorkPerJoule};
+}
+
 Metric with_shared_meaning(Metric metric) {
   if (metric.better) return metric;
   if (metric.name == kThroughput) metric.better = Better::higher;

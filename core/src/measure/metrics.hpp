@@ -19,6 +19,15 @@ constexpr const char* kWallTime = "wall_time";
 constexpr const char* kCpuTime = "cpu_time";
 constexpr const char* kPeakHostMemory = "peak_host_memory";
 
+// From telemetry.
+constexpr const char* kSampledMemory = "sampled_memory";
+constexpr const char* kSampledMemoryGrowth = "sampled_memory_growth";
+constexpr const char* kEnergy = "energy";
+constexpr const char* kWorkPerJoule = "work_per_joule";
+
+/// The metrics that the supervisor and telemetry give, and that have a better direction.
+std::vector<std::string> core_metric_names();
+
 /// The metric, with the better direction that its name implies unless it states one.
 Metric with_shared_meaning(Metric metric);
 

@@ -62,4 +62,22 @@ std::string csv(const Results& results) {
   return out;
 }
 
+std::string csv_comparison(const Comparison& comparison) {
+  std::string out = line_of(
+      {"id", "case_verdict", "metric", "base", "new", "unit", "change", "margin", "verdict"});
+  const auto cell = [](const std::optional<double>& value) {
+    return text_of(detail::encode(value));
+  };
+  for (const CaseComparison& judged : comparison.cases) {
+    const std::string verdict = detail::name_of(judged.verdict);
+    if (judged.metrics.empty()) out += line_of({judged.id, verdict, "", "", "", "", "", "", ""});
+    for (const auto& [name, change] : judged.metrics) {
+      out +=
+          line_of({judged.id, verdict, name, cell(change.base), cell(change.candidate), change.unit,
+                   cell(change.change), cell(change.margin), detail::name_of(change.verdict)});
+    }
+  }
+  return out;
+}
+
 }  // namespace runbench::reports

@@ -24,7 +24,15 @@ Value commands_of(const Plan& plan) {
 
 }  // namespace
 
-std::string json(const Results& results) { return store::versioned_json(detail::encode(results)); }
+std::string json(const Results& results) {
+  Value document = detail::encode(results);
+  if (results.comparison) document.set("verdict", detail::name_of(results.comparison->verdict));
+  return store::versioned_json(std::move(document));
+}
+
+std::string json_comparison(const Comparison& comparison) {
+  return store::versioned_json(detail::encode(comparison));
+}
 
 std::string json_plan(const SuitePlan& plan) {
   Value document = Value::Map{{"plugin", plan.plugin},

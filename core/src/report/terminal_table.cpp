@@ -3,13 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <set>
 
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
 #include "formats/unicode.hpp"
 #include "formats/units.hpp"
+#include "measure/metrics.hpp"
 #include "report/overview.hpp"
+#include "report/terminal_text.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
 namespace runbench::reports {
@@ -94,6 +98,7 @@ class TableBuilder {
           [](const Row& row) { return row.rank > 0 ? std::to_string(row.rank) : ""; });
     const std::string constants = add_parameters();
     for (const std::string& name : results_.columns) add_metric(name);
+    add_metric(measure::kWorkPerJoule);
     for (const Ratio& ratio : ratios_in_use(results_)) add_ratio(ratio);
     if (!results_.ok())
       add(Align::left, "status", "", [](const Row& row) { return status_cell(*row.result); });
@@ -102,7 +107,7 @@ class TableBuilder {
         is_ranked ? fmt::format("Ranked by {}, best first.", formats::printable(*metric_)) : "";
     if (has_spread_) legend += " Means of the runs that passed; ± is their standard deviation.";
     if (has_failed_figures_) legend += " Figures in parentheses are from a run that did not pass.";
-    return constants + '\n' + table_.text() +
+    return constants + '\n' + table_.text() + best_of_each_group() +
            (legend.empty() ? "" : '\n' + formats::wrapped(legend, 100, "") + '\n');
   }
 
@@ -121,6 +126,7 @@ class TableBuilder {
       const Value& first = results_.cases.front().params[name];
       if (std::ranges::all_of(rows_,
                               [&](const Row& row) { return row.result->params[name] == first; })) {
+        constants_.insert(name);
         constants.push_back(formats::printable(name + '=' + text_of(first)));
       } else {
         add(first.is_number() ? Align::right : Align::left, name, "",
@@ -129,6 +135,29 @@ class TableBuilder {
     }
     return constants.empty() ? ""
                              : formats::wrapped(formats::join(constants, ", "), 100, "") + '\n';
+  }
+
+  std::string best_of_each_group() const {
+    std::set<std::string> seen;
+    std::string out;
+    for (const Row& row : rows_) {
+      std::array<std::vector<std::string>, 2> parts;  // Those that name the group, and the others.
+      for (const auto& [name, value] : row.result->params.map()) {
+        if (!constants_.contains(name))
+          parts.at(std::ranges::count(results_.best_by, name) > 0 ? 0 : 1)
+              .push_back(name + '=' + text_of(value));
+      }
+      const std::string group = formats::join(parts[0], ", ");
+      if (results_.best_by.empty() || parts[1].empty() || row.rank == 0 ||
+          !seen.insert(group).second)
+        continue;
+      out +=
+          paragraph(fmt::format("Best{}{}: {} ({} {})", group.empty() ? "" : " for ", group,
+                                formats::join(parts[1], ", "), figure_cell(*row.result, *metric_),
+                                example_of(results_, *metric_).unit),
+                    0);
+    }
+    return out.empty() ? out : '\n' + out;
   }
 
   /// Long values are mostly paths, which differ at the end.
@@ -170,6 +199,7 @@ class TableBuilder {
   const Results& results_;
   std::optional<std::string> metric_;
   std::vector<Row> rows_;
+  std::set<std::string> constants_;
   formats::TextTable table_;
   bool has_spread_ = false;
   bool has_failed_figures_ = false;

@@ -49,9 +49,10 @@ DirectoryLock lock_existing(const fs::path& directory) {
   return lock;
 }
 
-DirectoryLock claim(const fs::path& directory, Observer& observer) {
+DirectoryLock claim(const fs::path& directory, const std::function<bool()>& holds_other_results,
+                    Observer& observer) {
   formats::make_directories(directory);
-  if (!holds_nothing(directory) && !holds_results(directory)) {
+  if (!holds_nothing(directory) && !holds_results(directory) && !holds_other_results()) {
     throw Error(fmt::format("'{}' is not empty, and holds no earlier results", directory.string()),
                 "choose a new or empty directory");
   }
@@ -62,7 +63,7 @@ DirectoryLock claim(const fs::path& directory, Observer& observer) {
   if (::rename(lock.directory.c_str(), sibling.c_str()) != 0)
     throw formats::file_error("move aside", directory);
   observer.note(fmt::format("the earlier results are now in {}", sibling.string()));
-  return claim(lock.directory, observer);
+  return claim(lock.directory, holds_other_results, observer);
 }
 
 DirectoryLock claim_default(const std::string& plugin) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
 #include "formats/files.hpp"
@@ -21,9 +22,10 @@ struct DirectoryLock {
 /// Throws if another runbench holds the directory.
 DirectoryLock lock_existing(const std::filesystem::path& directory);
 
-/// Takes `directory` empty. Earlier results there move to a numbered sibling, and any other
-/// contents are refused.
-DirectoryLock claim(const std::filesystem::path& directory, Observer& observer);
+/// Takes `directory` empty. Earlier results there, ours or others, move to a numbered sibling, and
+/// any other contents are refused.
+DirectoryLock claim(const std::filesystem::path& directory,
+                    const std::function<bool()>& holds_other_results, Observer& observer);
 
 /// Takes `runbench-results/<UTC time>-<plugin>`, numbered if that exists.
 DirectoryLock claim_default(const std::string& plugin);

@@ -13,8 +13,15 @@ namespace runbench::store {
 namespace fs = std::filesystem;
 namespace {
 
-fs::path provenance_file(const fs::path& root, int sitting) {
-  return root / (sitting == 1 ? "provenance.json" : fmt::format("provenance.{}.json", sitting));
+constexpr const char* kBaselineFile = "baseline.json";
+constexpr const char* kComparisonFile = "comparison.json";
+
+/// `NAME.json`, or else `NAME.2.json` and so on.
+fs::path first_unused(const fs::path& root, const std::string& name) {
+  fs::path file = root / (name + ".json");
+  for (int number = 2; fs::exists(file); ++number)
+    file = root / fmt::format("{}.{}.json", name, number);
+  return file;
 }
 
 /// FNV-1a. It names stored directories, so it can never change.
@@ -54,9 +61,29 @@ ResultDirectory::ResultDirectory(fs::path root, suite::Sweep sweep)
       sweep_(std::move(sweep)),
       repeats_(suite::policy_of(sweep_.document).repeat) {}
 
-ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep) {
-  write_document(root / kSweepFile, sweep, formats::Durability::machine);
-  return {root, std::move(sweep)};
+ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep,
+                                        const std::optional<Results>& baseline) {
+  ResultDirectory directory(root, std::move(sweep));
+  if (is_one(root)) {
+    fs::copy_file(root / kSweepFile, first_unused(root, "sweep"));
+    directory.outdate_changed_runs();
+    fs::remove(root / kComparisonFile);
+  }
+  if (baseline) write_document(root / kBaselineFile, *baseline);
+  write_document(root / kSweepFile, directory.sweep_, formats::Durability::machine);
+  return directory;
+}
+
+/// An empty try after a run reads as an interrupted one, which is done again.
+void ResultDirectory::outdate_changed_runs() const {
+  const auto check = [&](Slot slot, const Plan& plan) {
+    const auto last = last_try(slot);
+    if (last && !last->was_planned_as(plan)) formats::make_directories(next_try(slot).path());
+  };
+  check({}, sweep_.plan.setup);
+  for (const PlannedCase& point : sweep_.plan.cases) {
+    for (int repeat = 1; repeat <= repeats_; ++repeat) check({&point, repeat}, point.plan);
+  }
 }
 
 bool ResultDirectory::is_one(const fs::path& root) { return fs::exists(root / kSweepFile); }
@@ -107,14 +134,12 @@ RunDirectory ResultDirectory::next_try(Slot slot) const {
 }
 
 void ResultDirectory::add_provenance(const Value& provenance) const {
-  int sitting = 1;
-  while (fs::exists(provenance_file(root_, sitting))) ++sitting;
-  write_document(provenance_file(root_, sitting), provenance);
+  write_document(first_unused(root_, "provenance"), provenance);
 }
 
 Value ResultDirectory::provenance() const {
   try {
-    Value provenance = read_versioned(provenance_file(root_, 1));
+    Value provenance = read_versioned(root_ / "provenance.json");
     provenance.erase("format");
     return provenance;
   } catch (const Error&) {
@@ -122,18 +147,33 @@ Value ResultDirectory::provenance() const {
   }
 }
 
+std::optional<Results> ResultDirectory::baseline() const {
+  if (sweep_.document["baseline"].is_null()) return std::nullopt;
+  return read_document<Results>(root_ / kBaselineFile);
+}
+
+Results pending_results(const suite::Sweep& sweep) {
+  Results results{.plugin = sweep.plan.plugin,
+                  .columns = sweep.columns,
+                  .ratios = sweep.ratios,
+                  .gates = sweep.gates,
+                  .best_by = sweep.best_by};
+  for (const PlannedCase& point : sweep.plan.cases)
+    results.cases.push_back(
+        {.id = point.id, .params = point.params, .settings = point.plan.settings});
+  return results;
+}
+
 Results ResultDirectory::results(
     const std::function<RunResult(const RunDirectory&, const Plan&)>& read) const {
-  Results results{.plugin = sweep_.plan.plugin,
-                  .directory = root_,
-                  .columns = sweep_.columns,
-                  .ratios = sweep_.ratios,
-                  .provenance = provenance()};
+  Results results = pending_results(sweep_);
+  results.directory = root_;
+  results.provenance = provenance();
   if (const auto setup = last_try({}))
     results.setup_failure = read(*setup, sweep_.plan.setup).failure;
-  for (const PlannedCase& point : sweep_.plan.cases) {
-    CaseResult& result =
-        results.cases.emplace_back(CaseResult{.id = point.id, .params = point.params});
+  for (std::size_t i = 0; i < results.cases.size(); ++i) {
+    const PlannedCase& point = sweep_.plan.cases[i];
+    CaseResult& result = results.cases[i];
     for (int repeat = 1; repeat <= repeats_; ++repeat) {
       const auto directory = last_try({&point, repeat});
       result.runs.push_back(directory ? read(*directory, point.plan) : RunResult());
@@ -143,9 +183,15 @@ Results ResultDirectory::results(
   return results;
 }
 
-Results ResultDirectory::stored_results() const { return results(stored_or_interrupted); }
+Results ResultDirectory::stored_results() const {
+  Results stored = results(stored_or_interrupted);
+  if (fs::exists(root_ / kComparisonFile))
+    stored.comparison = read_document<Comparison>(root_ / kComparisonFile);
+  return stored;
+}
 
 void ResultDirectory::store_summary(const Results& results) const {
+  if (results.comparison) write_document(root_ / kComparisonFile, *results.comparison);
   Value document = detail::encode(results);
   document.set("directory", ".");
   write_document(root_ / "results.json", document);

@@ -13,8 +13,10 @@ namespace runbench::store {
 /// A sweep and what has come of it, as docs/results.md lays out.
 class ResultDirectory {
  public:
-  /// Stores the sweep in an empty directory.
-  static ResultDirectory create(const std::filesystem::path& root, suite::Sweep sweep);
+  /// Stores the sweep, and the results that it is to be judged against. Where the directory holds
+  /// an earlier sweep, its runs count for this one unless their plans have changed.
+  static ResultDirectory create(const std::filesystem::path& root, suite::Sweep sweep,
+                                const std::optional<Results>& baseline);
   static ResultDirectory open(const std::filesystem::path& root);
   static bool is_one(const std::filesystem::path& root);
 
@@ -38,6 +40,8 @@ class ResultDirectory {
   /// That of the first sitting, or null.
   Value provenance() const;
 
+  std::optional<Results> baseline() const;
+
   /// The whole sweep's results. `read` gives that of each run's last try.
   Results results(const std::function<RunResult(const RunDirectory&, const Plan&)>& read) const;
   /// The same from the stored results. A missing or damaged one counts as an interrupted run.
@@ -48,11 +52,15 @@ class ResultDirectory {
   ResultDirectory(std::filesystem::path root, suite::Sweep sweep);
   RunDirectory try_at(Slot slot, int number) const;
   int count_tries(Slot slot) const;
+  void outdate_changed_runs() const;
 
   std::filesystem::path root_;
   suite::Sweep sweep_;
   int repeats_;
 };
+
+/// The results of a sweep that has not begun.
+Results pending_results(const suite::Sweep& sweep);
 
 /// A file name for a case: its id where that is safe and short, else a safe part of it and a hash.
 std::string directory_name(const std::string& case_id);

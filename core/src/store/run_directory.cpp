@@ -20,6 +20,14 @@ constexpr const char* kResult = "result.json";
 /// A run shorter than this is cheaper to do again than to wait for the disk.
 constexpr double kWorthSyncingSeconds = 1;
 
+system::JobExit read_exit(const fs::path& file) {
+  try {
+    return read_document<system::JobExit>(file);
+  } catch (const Error&) {
+    return {.ending = system::Ending::cancelled};
+  }
+}
+
 }  // namespace
 
 void RunDirectory::create(const Plan& plan, const std::string& script) const {
@@ -31,6 +39,11 @@ void RunDirectory::create(const Plan& plan, const std::string& script) const {
     formats::make_directories((output() / file.name).parent_path());
     formats::write_new(output() / file.name, file.text, file.text.starts_with("#!"));
   }
+}
+
+bool RunDirectory::was_planned_as(const Plan& plan) const {
+  const fs::path file = path() / "plan.json";
+  return fs::exists(file) && formats::read_text(file) == versioned_json(detail::encode(plan));
 }
 
 void RunDirectory::store(const RunResult& result) const {
@@ -48,14 +61,14 @@ std::optional<RunResult> RunDirectory::stored() const {
 std::vector<system::JobExit> RunDirectory::exits(const Plan& plan) const {
   std::vector<system::JobExit> found;
   for (const Command& command : plan.commands) {
-    try {
-      found.push_back(read_document<system::JobExit>(exit_file(command)));
-    } catch (const Error&) {
-      found.push_back({.ending = system::Ending::cancelled});
-    }
+    found.push_back(read_exit(exit_file(command)));
     if (!found.back().succeeded()) break;
   }
   return found;
+}
+
+bool RunDirectory::sampler_died() const {
+  return read_exit(sampler_exit_file()).ending != system::Ending::cancelled;
 }
 
 bool RunDirectory::is_in_use(const Plan& plan) const {

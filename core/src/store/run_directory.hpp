@@ -35,8 +35,13 @@ class RunDirectory {
     return path() / (command.name + ".exit.json");
   }
 
+  std::filesystem::path telemetry() const { return path() / "telemetry.csv"; }
+  std::filesystem::path sampler_exit_file() const { return path() / "telemetry.csv.exit.json"; }
+
   /// Creates the directory with the plan, its script and its helper files.
   void create(const Plan& plan, const std::string& script) const;
+  /// Whether it was created with the same commands, files and reading.
+  bool was_planned_as(const Plan& plan) const;
 
   void store(const RunResult& result) const;
   /// Nothing if the run has not ended. Throws if the file is damaged.
@@ -45,6 +50,9 @@ class RunDirectory {
   /// How the plan's commands ended, up to the first that failed. One that left no record, as when
   /// the machine went down, counts as cancelled.
   std::vector<system::JobExit> exits(const Plan& plan) const;
+
+  /// Whether the device sampler ended before it was told to.
+  bool sampler_died() const;
 
   /// Whether a supervisor still holds one of the logs.
   bool is_in_use(const Plan& plan) const;

@@ -1,6 +1,8 @@
 #include "store/run_reader.hpp"
 
+#include "devices/nvidia.hpp"
 #include "measure/outcome.hpp"
+#include "measure/telemetry.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
@@ -64,6 +66,12 @@ RunResult RunReader::conclude() && {
   }
   RunResult result = measure::outcome_of_run(std::move(findings), exits);
   result.directory = directory_.relative();
+  if (fs::exists(directory_.telemetry())) {
+    measure::add_telemetry(
+        {devices::nvidia::read_samples(formats::read_text(directory_.telemetry())),
+         directory_.sampler_died(), plan_.devices > 0},
+        result);
+  }
   return result;
 }
 

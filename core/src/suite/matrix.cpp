@@ -181,4 +181,10 @@ std::string case_id(const Value& params) {
   return pairs.empty() ? "default" : formats::join(pairs, ",");
 }
 
+void fill_missing_ids(Results& results) {
+  for (CaseResult& result : results.cases) {
+    if (result.id.empty()) result.id = case_id(result.params);
+  }
+}
+
 }  // namespace runbench::suite

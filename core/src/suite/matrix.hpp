@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runbench/plugin/launcher.hpp"
+#include "runbench/plugin/results.hpp"
 
 namespace runbench::suite {
 
@@ -37,5 +38,6 @@ Value values_of(const Case& point, const std::vector<Axis>& axes);
 
 /// `name=value` pairs in name order. Different parameters never give the same id.
 std::string case_id(const Value& params);
+void fill_missing_ids(Results& results);
 
 }  // namespace runbench::suite

@@ -125,6 +125,15 @@ Value given_options(const Description& plugin, const Value& document) {
   return options;
 }
 
+Value options_for_reading(const Description& plugin, const Value& document) {
+  Value options = given_options(plugin, document);
+  for (auto& [name, value] : options.edit_map()) {
+    if (find_option(plugin, name)->axis)
+      value = value.list().size() == 1 ? Value(value.list().front()) : Value();
+  }
+  return options;
+}
+
 void add_from_environment(const Description& plugin, const Value& document, Value& options,
                           Observer& observer) {
   for (const Option& option : plugin.options) {

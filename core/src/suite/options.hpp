@@ -21,6 +21,10 @@ Value::List axis_values(const Option& option, const Value& values);
 /// What the suite's `options` gives, typed, with a list for each axis.
 Value given_options(const Description& plugin, const Value& document);
 
+/// The same for reading files, where a default says nothing of how they came about. An axis counts
+/// only if it has one value.
+Value options_for_reading(const Description& plugin, const Value& document);
+
 /// Adds, and announces, what the environment gives for the options that the suite leaves out.
 void add_from_environment(const Description& plugin, const Value& document, Value& options,
                           Observer& observer);

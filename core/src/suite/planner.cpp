@@ -10,10 +10,12 @@
 #include "host/contract.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "suite/gates.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
 #include "suite/policy.hpp"
 #include "suite/selection.hpp"
+#include "suite/settings.hpp"
 #include "suite/surroundings.hpp"
 #include "system/bindings.hpp"
 #include "system/python.hpp"
@@ -67,11 +69,8 @@ class Planner {
     check_devices(sweep_.plan.cases, pool_);
     add_setup(cases, secrets);
 
-    sweep_.plan.plugin = plugin_.name();
-    sweep_.ratios = description_.ratios;
+    describe_results();
     sweep_.document = secrets.redacted_tree(document_);
-    if (std::ranges::count(sweep_.columns, measure::kWallTime) == 0)
-      sweep_.columns.emplace_back(measure::kWallTime);
     return {std::move(sweep_), std::move(pool_), std::move(environment_)};
   }
 
@@ -134,6 +133,8 @@ class Planner {
     check_containers(plan);
     settle_reading(plan.reading);
     conceal(plan, secrets);
+    plan.settings = plan.settings.is_null() ? settings_of(host::trainer_of(plan))
+                                            : secrets.redacted_tree(plan.settings);
 
     Value params = secrets.redacted_tree(point.params);
     std::string id = case_id(params);
@@ -164,7 +165,8 @@ class Planner {
         throw Error(formats::locate(document_, choice.plugin), error.what(), error.hint());
       }
     }
-    measure::add_columns(measure::metrics_of(reading, catalog_), sweep_.columns);
+    for (Metric& metric : measure::metrics_of(reading, catalog_))
+      metrics_.push_back(std::move(metric));
   }
 
   /// An axis that nothing uses is most likely a misspelt option.
@@ -179,6 +181,26 @@ class Planner {
       }
       warn(fmt::format("nothing uses {{{}}}, so that axis does not change the command", axis.name));
     }
+  }
+
+  void describe_results() {
+    sweep_.plan.plugin = plugin_.name();
+    if (!plugin_.info().file.empty()) sweep_.plugin_files[plugin_.name()] = plugin_.info().file;
+    sweep_.ratios = description_.ratios;
+    sweep_.best_by = description_.best_by;
+    sweep_.gates = default_gates(description_, metrics_);
+    if (pool_.known() && policy_of(document_).telemetry) {
+      metrics_.push_back({.name = measure::kPeakMemory});
+      const bool is_gated =
+          std::ranges::count(sweep_.gates, measure::kPeakMemory, &Gate::metric) > 0;
+      if (!is_gated && description_.gates.empty()) sweep_.gates.push_back({measure::kPeakMemory});
+    }
+    metrics_.push_back({.name = measure::kWallTime});
+    measure::add_columns(metrics_, sweep_.columns);
+
+    std::vector<std::string> known = measure::core_metric_names();
+    for (const Metric& metric : metrics_) known.push_back(metric.name);
+    sweep_.gates = adjusted_gates(sweep_.gates, document_, known);
   }
 
   void add_setup(const std::vector<Case>& cases, const system::Secrets& secrets) {
@@ -204,6 +226,7 @@ class Planner {
   Value options_;
   std::vector<Axis> axes_;
   Sweep sweep_;
+  std::vector<Metric> metrics_;
   std::map<std::string, std::optional<std::string>> packages_;
   std::set<std::string> used_;
   std::set<std::string> warned_;

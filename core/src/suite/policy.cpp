@@ -25,6 +25,8 @@ Policy policy_of(const Value& document) {
     policy.retries = formats::count_of(retries, 0);
   if (const Value& fail_fast = document["fail_fast"]; !fail_fast.is_null())
     policy.fail_fast = fail_fast.boolean();
+  if (const Value& telemetry = document["telemetry"]; !telemetry.is_null())
+    policy.telemetry = telemetry.boolean();
   policy.timeout = duration(document["timeout"]);
   policy.stall = duration(document["stall"]);
   policy.startup = duration(document["startup"]);
@@ -35,14 +37,15 @@ Policy policy_of(const Value& document) {
 
 const std::vector<std::string>& resumable_keys() {
   static const std::vector<std::string> keys{"timeout", "stall",     "startup", "grace",
-                                             "retries", "fail_fast", "devices"};
+                                             "retries", "fail_fast", "devices", "telemetry"};
   return keys;
 }
 
 void check_suite_keys(const Value& document, const std::vector<std::string>& option_names) {
-  std::vector<std::string> known{"plugin",  "options", "arguments", "matrix", "zip",
-                                 "exclude", "only",    "env",       "cwd",    "setup",
-                                 "wrap",    "python",  "repeat",    "out"};
+  std::vector<std::string> known{"plugin",  "options",  "arguments", "matrix", "zip",
+                                 "exclude", "only",     "env",       "cwd",    "setup",
+                                 "wrap",    "python",   "repeat",    "out",    "reuse",
+                                 "dry_run", "baseline", "gates",     "margin", "ignore"};
   known.insert(known.end(), resumable_keys().begin(), resumable_keys().end());
   Value checked;
   for (const auto& [key, value] : document.map()) {

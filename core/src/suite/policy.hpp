@@ -13,6 +13,7 @@ struct Policy {
   int repeat = 1;
   int retries = 0;
   bool fail_fast = false;
+  bool telemetry = true;
   std::optional<double> timeout;
   std::optional<double> stall;
   std::optional<double> startup;  ///< Allowed before the first step.

@@ -12,10 +12,10 @@ namespace runbench::suite {
 namespace {
 
 /// Whether, for each name in the rule, the case has one of the rule's values.
-bool matches(const Case& point, const Value& rule) {
+bool matches(const Value& params, const Value& rule) {
   return std::ranges::all_of(rule.map(), [&](const Value::Member& condition) {
     return std::ranges::any_of(formats::as_list(condition.second), [&](const Value& wanted) {
-      return formats::same_scalar(point.params[condition.first], wanted);
+      return formats::same_scalar(params[condition.first], wanted);
     });
   });
 }
@@ -67,8 +67,9 @@ std::vector<Case> select(std::vector<Case> cases, const Value& document) {
   }
 
   std::erase_if(cases, [&](const Case& point) {
-    return !matches(point, only) ||
-           std::ranges::any_of(rules, [&](const Value& rule) { return matches(point, rule); });
+    return !matches(point.params, only) || std::ranges::any_of(rules, [&](const Value& rule) {
+      return matches(point.params, rule);
+    });
   });
   if (cases.empty()) {
     throw Error(
@@ -76,6 +77,27 @@ std::vector<Case> select(std::vector<Case> cases, const Value& document) {
         "no case is left to run", "check 'exclude' and --only against each other");
   }
   return cases;
+}
+
+void keep_only(std::vector<CaseResult>& base, std::vector<CaseResult>& candidate,
+               const Value& only) {
+  std::vector<Case> all;
+  for (const auto* side : {&base, &candidate}) {
+    for (const CaseResult& result : *side) all.push_back({result.params});
+  }
+  check_names(all, only);
+  for (const Value::Member& condition : only.map()) {
+    check_values(all, condition.first, condition.second);
+    const auto has_it = [&](const CaseResult& result) {
+      return result.params.find(condition.first) != nullptr;
+    };
+    const auto is_unwanted = [&](const CaseResult& result) {
+      return !matches(result.params, Value::Map{condition});
+    };
+    for (auto* side : {&base, &candidate}) {
+      if (std::ranges::any_of(*side, has_it)) std::erase_if(*side, is_unwanted);
+    }
+  }
 }
 
 }  // namespace runbench::suite

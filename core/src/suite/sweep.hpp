@@ -23,7 +23,9 @@ struct Sweep {
   Value document;  ///< The suite, with flags and the plugin's defaults applied.
   std::vector<std::string> columns;
   std::vector<Ratio> ratios;
-  std::map<std::string, std::string> plugin_files;  ///< Where each parser's plugin was found.
+  std::vector<Gate> gates;
+  std::vector<std::string> best_by;
+  std::map<std::string, std::string> plugin_files;  ///< Where each plugin in use was found.
 };
 
 void fields(auto& io, Sweep& self) {
@@ -31,6 +33,8 @@ void fields(auto& io, Sweep& self) {
   io("suite", self.document);
   io("columns", self.columns);
   io("ratios", self.ratios);
+  io("gates", self.gates);
+  io("best_by", self.best_by);
   io("plugin_files", self.plugin_files);
   io("setup", self.plan.setup);
   io("cases", self.plan.cases);

@@ -30,7 +30,7 @@ struct MetricChange {
   std::optional<double> candidate;  ///< "new" in JSON.
   std::optional<double> change;     ///< candidate / base - 1.
   Verdict verdict = Verdict::unchecked;
-  std::optional<double> margin;  ///< Nothing where no gate applies.
+  double margin = 0;
   std::string unit;
   std::string note;  ///< Why a gated metric was not checked.
 };
@@ -47,7 +47,7 @@ struct CaseComparison {
   Value params;
   Verdict verdict = Verdict::unchecked;
   std::map<std::string, MetricChange> metrics;
-  std::optional<Failure> failure;  ///< On the new side.
+  std::optional<Failure> failure;  ///< On the new side. Its file is a whole path.
   std::vector<Difference> differences;
 };
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runbench/plugin/comparison.hpp"
 #include "runbench/plugin/description.hpp"
 #include "runbench/plugin/failure.hpp"
 #include "runbench/plugin/value.hpp"
@@ -67,6 +68,7 @@ struct Results {
   std::optional<Failure> setup_failure;
   Value provenance;
   std::vector<CaseResult> cases;
+  std::optional<Comparison> comparison;  ///< With the suite's baseline, if it has one.
 
   /// Whether there are cases, and all of them ran and passed.
   bool ok() const {

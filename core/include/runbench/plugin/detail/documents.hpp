@@ -196,6 +196,7 @@ void fields(auto& io, Results& self) {
   io("setup_failure", self.setup_failure);
   io("provenance", self.provenance);
   io("cases", self.cases);
+  io("comparison", self.comparison);
 }
 
 void fields(auto& io, MetricChange& self) {

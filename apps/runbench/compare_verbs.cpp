@@ -1,0 +1,72 @@
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "outputs.hpp"
+#include "plugin_flags.hpp"
+#include "runbench/compare.hpp"
+#include "runbench/read.hpp"
+#include "suite_flags.hpp"
+#include "verbs.hpp"
+
+namespace runbench::cli {
+namespace {
+
+constexpr const char* kCompareUsage =
+    R"(Usage: runbench compare [--plugin NAME [OPTION...]] BASE NEW [FLAG...]
+
+Says whether NEW is worse than BASE. Each is a result directory, a results JSON file, a baseline,
+a log, or a file in a plugin's format.
+)";
+
+constexpr const char* kBaselineUsage = R"(Usage: runbench baseline DIR [-o FILE] [FLAG...]
+
+Writes a small baseline, fit for review in git, from anything that 'compare' reads.
+)";
+
+Flags reader_flag() { return {{"plugin", "NAME", "whose parser and formats to use"}}; }
+
+}  // namespace
+
+int compare_verb(const Tokens& tokens) {
+  const Flags flags =
+      reader_flag() + gate_flags() +
+      Flags{
+          {"only", "NAME=A,B", "compare just the cases that have one of these values; repeatable"},
+          {"out", "DIR",
+           "where a plugin's own files go (default: NEW, if it is a result directory)"}} +
+      output_flags() + help_flag();
+  Registry registry;
+  const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
+  if (arguments.find("help")) return show_help(kCompareUsage, flags, plugin);
+  const Tokens& sides = arguments.exactly(2, "BASE and NEW");
+  const Outputs outputs(arguments, registry);
+
+  const Results base = read_results(sides[0], suite, registry);
+  const Results candidate = read_results(sides[1], suite, registry);
+  const Comparison comparison = compare(base, candidate, suite, registry);
+  const int code = outputs.deliver(comparison);
+  Console console;
+  write_comparison_files(
+      comparison,
+      arguments.find("out").value_or(candidate.origin.empty() ? candidate.directory : ""), registry,
+      console);
+  return code;
+}
+
+int baseline_verb(const Tokens& tokens) {
+  const Flags flags =
+      reader_flag() +
+      Flags{{"output", "FILE", "where to write it (default: standard output)", 'o'}} + help_flag();
+  Registry registry;
+  const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
+  if (arguments.find("help")) return show_help(kBaselineUsage, flags, plugin);
+  const Results results =
+      read_results(arguments.exactly(1, "one result directory").front(), suite, registry);
+  destinations(arguments).front().write(baseline(results));
+  if (!results.ok())
+    Console().warning(
+        "not every case passed: failed ones are recorded as known failures, and those that never "
+        "ran are left out");
+  return kPassed;
+}
+
+}  // namespace runbench::cli

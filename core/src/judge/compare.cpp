@@ -1,0 +1,121 @@
+#include "runbench/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "formats/differences.hpp"
+#include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "host/catalog.hpp"
+#include "judge/verdicts.hpp"
+#include "measure/aggregate.hpp"
+#include "store/baseline_file.hpp"
+#include "suite/gates.hpp"
+#include "suite/matrix.hpp"
+#include "suite/options.hpp"
+#include "suite/selection.hpp"
+
+namespace runbench {
+namespace {
+
+bool is_in_plugin_format(const Results& results) {
+  return !results.origin.empty() && results.origin != store::kBaseline;
+}
+
+/// runbench's own results compare with no plugin at hand.
+void align_sides(Results& base, Results& candidate, const Value& document, host::Catalog& catalog) {
+  const Results& foreign = is_in_plugin_format(base) ? base : candidate;
+  if (document["plugin"].is_null() && !is_in_plugin_format(foreign)) return;
+  const host::LoadedPlugin& plugin =
+      catalog.load_named_by(is_in_plugin_format(foreign) ? foreign.plugin : document["plugin"]);
+  const Value options = suite::options_for_reading(plugin.description(), document);
+  for (const std::string& format : plugin.info().formats)
+    plugin.align(format, base, candidate, options);
+  for (Results* side : {&base, &candidate}) {
+    measure::aggregate(*side);
+    suite::fill_missing_ids(*side);
+  }
+}
+
+/// A baseline or a reference file states its own terms. Between two runs, the newer suite does.
+std::vector<Gate> gates_for(const Results& base, const Results& candidate, const Value& document) {
+  const bool base_rules = !base.gates.empty() && (!base.origin.empty() || candidate.gates.empty());
+  std::set<std::string> known;
+  for (const Results* side : {&base, &candidate}) {
+    for (const Gate& gate : side->gates) known.insert(gate.metric);
+    for (const CaseResult& result : side->cases) {
+      for (const auto& [name, figure] : result.metrics) known.insert(name);
+    }
+  }
+  return suite::adjusted_gates(base_rules ? base.gates : candidate.gates, document,
+                               {known.begin(), known.end()});
+}
+
+std::vector<Difference> provenance_differences(const Results& base, const Results& candidate) {
+  if (base.provenance.is_null() || candidate.provenance.is_null()) return {};
+  std::vector<Difference> differences = formats::differences(base.provenance, candidate.provenance);
+  std::erase_if(differences,
+                [](const Difference& difference) { return difference.name == "started"; });
+  return differences;
+}
+
+void warn_of_gaps(const std::vector<judge::Pair>& pairs, Comparison& comparison) {
+  std::map<std::string, std::size_t> counts;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const CaseComparison& judged = comparison.cases[i];
+    if (pairs[i].candidate != nullptr && pairs[i].candidate->status == Status::incomplete)
+      ++counts["the new side is incomplete"];
+    if (judged.verdict > Verdict::unchecked) continue;
+    if (pairs[i].base->status == Status::incomplete) ++counts["the base is incomplete"];
+    for (const auto& [name, change] : judged.metrics) {
+      if (!change.note.empty())
+        ++counts[fmt::format("'{}' was not checked, since {}", name, change.note)];
+    }
+  }
+  for (const auto& [warning, count] : counts)
+    comparison.warnings.push_back(fmt::format("{}: {}", formats::counted(count, "case"), warning));
+}
+
+Outcome outcome_of(const std::vector<judge::Pair>& pairs,
+                   const std::vector<CaseComparison>& cases) {
+  const auto any_is = [&](Verdict verdict) {
+    return std::ranges::count(cases, verdict, &CaseComparison::verdict) > 0;
+  };
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (judge::leaves_a_gap(pairs[i], cases[i])) return Outcome::incomplete;
+  }
+  if (any_is(Verdict::worse)) return Outcome::regression;
+  if (any_is(Verdict::unsure)) return Outcome::unsure;
+  return any_is(Verdict::same) || any_is(Verdict::better) || any_is(Verdict::recovered)
+             ? Outcome::pass
+             : Outcome::incomplete;
+}
+
+}  // namespace
+
+Comparison compare(Results base, Results candidate, const Suite& suite, Registry& registry) {
+  const Value& document = suite.document();
+  align_sides(base, candidate, document, registry.catalog());
+  suite::keep_only(base.cases, candidate.cases, document["only"]);
+  const std::vector<Gate> gates = gates_for(base, candidate, document);
+
+  Comparison comparison{.plugin = candidate.plugin,
+                        .differences = provenance_differences(base, candidate)};
+  for (const Gate& gate : gates) comparison.gated.push_back(gate.metric);
+  const std::vector<judge::Pair> pairs =
+      judge::pair_cases(base, candidate, document["ignore"], comparison.warnings);
+  for (const judge::Pair& pair : pairs) {
+    std::optional<Failure>& failure =
+        comparison.cases.emplace_back(judge::judge_case(pair, gates)).failure;
+    if (failure && !failure->file.empty())
+      failure->file = std::filesystem::path(candidate.directory) / failure->file;
+  }
+  warn_of_gaps(pairs, comparison);
+  comparison.verdict = outcome_of(pairs, comparison.cases);
+  return comparison;
+}
+
+}  // namespace runbench

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runbench/observer.hpp"
+#include "store/run_directory.hpp"
+#include "system/process.hpp"
+
+namespace runbench::launch {
+
+/// Samples a run's devices into its directory. Nothing that goes wrong here fails a run.
+class Sampler {
+ public:
+  explicit Sampler(Observer& observer) : observer_(observer) {}
+
+  /// Takes a first sample, and goes on under a supervisor until the result is destroyed.
+  /// Returns null if the devices cannot be sampled.
+  std::unique_ptr<system::Process> start(const std::string& ids,
+                                         const store::RunDirectory& directory);
+
+ private:
+  Observer& observer_;
+  std::size_t first_working_query_ = 0;
+  bool has_warned_ = false;
+};
+
+}  // namespace runbench::launch

@@ -1,0 +1,28 @@
+// The core's side of the contract in system/job_exit.hpp.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "system/process.hpp"
+
+namespace runbench::launch {
+
+struct Supervised {
+  std::string log;
+  std::string exit_file;
+  std::string cwd;
+  double timeout = 0;  ///< In seconds; 0 for none.
+  double grace = 0;
+  std::vector<std::string> argv;
+};
+
+/// Destroying the result ends the command's whole tree, and waits for that.
+std::unique_ptr<system::Process> start_supervised(const Supervised& command,
+                                                  const system::Environment& env);
+
+/// Throws if the supervisor is not where the installation should have it.
+void check_supervisor();
+
+}  // namespace runbench::launch

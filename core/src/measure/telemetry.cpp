@@ -1,0 +1,175 @@
+#include "measure/telemetry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "formats/text.hpp"
+#include "measure/metrics.hpp"
+#include "measure/series.hpp"
+
+namespace runbench::measure {
+namespace {
+
+using devices::DeviceSample;
+using Track = std::vector<DeviceSample>;  ///< Of one device, with at least the sample from before.
+using Quantity = std::optional<double> DeviceSample::*;
+using MaybeNumber = std::optional<double>;
+
+constexpr double kMibPerGib = 1024;
+constexpr double kIdleMemoryMib = 1024;
+
+std::span<const DeviceSample> during(const Track& track) { return std::span(track).subspan(1); }
+
+MaybeNumber summary_of(const std::vector<MaybeNumber>& values, Summary rule) {
+  Series series;
+  for (const MaybeNumber& value : values) {
+    if (value) series.push_back({*value, -1, 0, 0});
+  }
+  return summarise(series, {.summary = rule});
+}
+
+MaybeNumber highest(const Track& track, Quantity quantity) {
+  std::vector<MaybeNumber> values;
+  for (const DeviceSample& sample : during(track)) values.push_back(sample.*quantity);
+  return summary_of(values, Summary::max);
+}
+
+/// The median while the device was at least half as busy as it ever got, so not during start-up.
+MaybeNumber typical(const Track& track, Quantity quantity) {
+  const double busy = highest(track, &DeviceSample::utilisation).value_or(0) / 2;
+  std::vector<MaybeNumber> values;
+  for (const DeviceSample& sample : during(track)) {
+    if (sample.utilisation.value_or(busy) >= busy) values.push_back(sample.*quantity);
+  }
+  return summary_of(values, Summary::median);
+}
+
+MaybeNumber growth_mib(const Track& track) {
+  const MaybeNumber peak = highest(track, &DeviceSample::memory_mib);
+  return peak && track.front().memory_mib
+             ? MaybeNumber(std::max(0.0, *peak - *track.front().memory_mib))
+             : std::nullopt;
+}
+
+/// Over the time that the samples span, by the trapezoid rule.
+MaybeNumber mean_watts(const Track& track) {
+  double joules = 0;
+  double seconds = 0;
+  const DeviceSample* previous = nullptr;
+  for (const DeviceSample& sample : during(track)) {
+    if (!sample.watts) continue;
+    const double gap = previous == nullptr ? 0 : std::max(0.0, sample.seconds - previous->seconds);
+    joules += gap * (*sample.watts + (previous == nullptr ? 0 : *previous->watts)) / 2;
+    seconds += gap;
+    previous = &sample;
+  }
+  return seconds > 0 ? MaybeNumber(joules / seconds) : std::nullopt;
+}
+
+/// Nothing unless every device has a value: part of a total would be a wrong total.
+template <class Measure>
+MaybeNumber across(const std::vector<Track>& tracks, Summary rule, Measure measure,
+                   double scale = 1) {
+  std::vector<MaybeNumber> values;
+  for (const Track& track : tracks) values.push_back(measure(track));
+  const MaybeNumber summary =
+      std::ranges::count(values, MaybeNumber()) == 0 ? summary_of(values, rule) : std::nullopt;
+  return summary ? MaybeNumber(*summary * scale) : std::nullopt;
+}
+
+std::vector<Track> tracks_of(const Telemetry& telemetry) {
+  std::map<std::string, Track> by_device;
+  for (const DeviceSample& sample : telemetry.samples) by_device[sample.device].push_back(sample);
+  std::vector<Track> tracks;
+  for (auto& [device, track] : by_device) {
+    if (telemetry.devices_were_assigned || growth_mib(track).value_or(0) > 0)
+      tracks.push_back(std::move(track));
+  }
+  return tracks;
+}
+
+void warn_of_conditions(const std::vector<Track>& tracks, std::vector<std::string>& warnings) {
+  std::map<std::string, std::vector<std::string>> devices_by_reason;
+  for (const Track& track : tracks) {
+    const DeviceSample& before = track.front();
+    if (before.is_working() || before.memory_mib.value_or(0) > kIdleMemoryMib) {
+      warnings.push_back(fmt::format(
+          "device {} was busy before the run: {:.0f} MiB in use, {:.0f}% utilisation",
+          before.device, before.memory_mib.value_or(0), before.utilisation.value_or(0)));
+    }
+    for (const DeviceSample& sample : during(track)) {
+      for (const std::string& reason : sample.throttling) {
+        std::vector<std::string>& ids = devices_by_reason[reason];
+        if (ids.empty() || ids.back() != sample.device) ids.push_back(sample.device);
+      }
+    }
+  }
+  for (const auto& [reason, ids] : devices_by_reason) {
+    warnings.push_back(fmt::format("{} {} {} throttled by {}",
+                                   ids.size() == 1 ? "device" : "devices", formats::join(ids, ","),
+                                   ids.size() == 1 ? "was" : "were", reason));
+  }
+}
+
+/// A rate's unit, such as "tokens/s/GPU", says what is counted and whether it is per device.
+std::optional<Figure> work_per_joule(const Figures& figures, MaybeNumber total_watts,
+                                     double devices) {
+  const MaybeNumber rate = value_of(figures, kThroughput);
+  if (!rate || total_watts.value_or(0) <= 0) return std::nullopt;
+  const std::vector<std::string> unit = formats::split(figures.at(kThroughput).unit, "/");
+  if (unit.size() > 1 && unit[1] != "s" && unit[1] != "sec") return std::nullopt;
+  const double total_rate = unit.size() > 2 ? *rate * devices : *rate;
+  return Figure{total_rate / *total_watts, (unit.size() > 1 ? unit[0] : "1") + "/J", Better::higher,
+                kSampled};
+}
+
+void add_figures(const std::vector<Track>& tracks, Figures& figures) {
+  const auto add = [&](const char* name, MaybeNumber value, const char* unit,
+                       std::optional<Better> better = {}) {
+    if (value && !value_of(figures, name)) figures[name] = {value, unit, better, kSampled};
+  };
+  const auto peak_of = [](Quantity quantity) {
+    return [=](const Track& track) { return highest(track, quantity); };
+  };
+  const auto typical_of = [](Quantity quantity) {
+    return [=](const Track& track) { return typical(track, quantity); };
+  };
+  const auto devices = static_cast<double>(tracks.size());
+
+  const MaybeNumber memory =
+      across(tracks, Summary::max, peak_of(&DeviceSample::memory_mib), 1 / kMibPerGib);
+  add(kPeakMemory, memory, "GiB", Better::lower);
+  add(kSampledMemory, memory, "GiB", Better::lower);
+  add(kSampledMemoryGrowth, across(tracks, Summary::mean, growth_mib, 1 / kMibPerGib), "GiB",
+      Better::lower);
+  add("utilisation", across(tracks, Summary::mean, typical_of(&DeviceSample::utilisation)), "%");
+  add("temperature", across(tracks, Summary::max, peak_of(&DeviceSample::celsius)), "C");
+  add("clock", across(tracks, Summary::min, typical_of(&DeviceSample::clock_mhz)), "MHz");
+
+  const MaybeNumber watts =
+      across(tracks, Summary::mean, typical_of(&DeviceSample::watts), devices);
+  add("power", watts, "W");
+  if (const MaybeNumber seconds = value_of(figures, kWallTime)) {
+    add(kEnergy, across(tracks, Summary::mean, mean_watts, devices * *seconds), "J", Better::lower);
+  }
+  if (const auto efficiency = work_per_joule(figures, watts, devices))
+    figures.emplace(kWorkPerJoule, *efficiency);
+}
+
+}  // namespace
+
+void add_telemetry(const Telemetry& telemetry, RunResult& run) {
+  const std::vector<Track> tracks = tracks_of(telemetry);
+  warn_of_conditions(tracks, run.warnings);
+  if (telemetry.stopped_early) {
+    run.warnings.emplace_back(
+        "the device sampler stopped early, so there is no sampled memory or energy");
+  } else {
+    add_figures(tracks, run.metrics);
+  }
+}
+
+}  // namespace runbench::measure

@@ -1,0 +1,86 @@
+#include "store/baseline_file.hpp"
+
+#include <algorithm>
+
+#include "formats/tree.hpp"
+#include "runbench/compare.hpp"
+#include "runbench/plugin/detail/documents.hpp"
+#include "store/stored_document.hpp"
+#include "suite/gates.hpp"
+
+namespace runbench::store {
+namespace {
+
+/// Each run's value stands beside the mean, since the spread of the runs is the case's noise.
+Value baseline_figure(const CaseResult& result, const std::string& name) {
+  const Figure& figure = result.metrics.at(name);
+  Value entry = Value::Map{
+      {"value", *figure.value}, {"unit", figure.unit}, {"better", detail::encode(figure.better)}};
+  if (!figure.scope.empty()) entry.set("scope", figure.scope);
+  Value::List values;
+  for (const RunResult& run : result.runs) {
+    const auto value = run.status == Status::ok ? value_of(run.metrics, name) : std::nullopt;
+    if (value) values.emplace_back(*value);
+  }
+  if (values.size() > 1) entry.set("runs", std::move(values));
+  return entry;
+}
+
+/// Null for a case that has neither figures nor a failure to its name.
+Value baseline_case(const CaseResult& result, const std::vector<std::string>& metrics) {
+  Value figures = Value::Map();
+  for (const std::string& name : metrics) {
+    if (value_of(result.metrics, name)) figures.set(name, baseline_figure(result, name));
+  }
+  if (figures.map().empty() && result.status != Status::failed) return {};
+  const Status status = figures.map().empty() ? Status::failed : Status::ok;
+  return Value::Map{{"id", result.id},
+                    {"params", result.params},
+                    {"status", detail::name_of(status)},
+                    {"metrics", figures},
+                    {"settings", result.settings}};
+}
+
+}  // namespace
+
+Results from_baseline(const Value& document) {
+  Results results =
+      decode_document<Results>(Value(Value::Map{{"plugin", document["plugin"]},
+                                                {"provenance", document["provenance"]},
+                                                {"cases", document["cases"]}})
+                                   .at(document.where()));
+  results.origin = kBaseline;
+  try {
+    results.gates = suite::adjusted_gates({}, document, formats::keys_of(document["gates"]));
+  } catch (const Error& error) {
+    throw Error(document.where(), error.what(), error.hint());
+  }
+  for (const Gate& gate : results.gates) results.columns.push_back(gate.metric);
+  for (CaseResult& result : results.cases)
+    result.runs = {{.status = result.status, .metrics = result.metrics}};
+  return results;
+}
+
+}  // namespace runbench::store
+
+namespace runbench {
+
+std::string baseline(const Results& results) {
+  std::vector<std::string> metrics = results.columns;
+  for (const Gate& gate : results.gates) metrics.push_back(gate.metric);
+  Value::List cases;
+  for (const CaseResult& result : results.cases) {
+    if (Value entry = store::baseline_case(result, metrics); !entry.is_null())
+      cases.push_back(std::move(entry));
+  }
+  const auto has_figures = [](const Value& entry) { return !entry["metrics"].map().empty(); };
+  if (std::ranges::none_of(cases, has_figures))
+    throw Error("no case has a figure to take into a baseline");
+  return store::versioned_json(Value::Map{{"kind", store::kBaseline},
+                                          {"plugin", results.plugin},
+                                          {"gates", suite::gates_document(results.gates)},
+                                          {"cases", std::move(cases)},
+                                          {"provenance", results.provenance}});
+}
+
+}  // namespace runbench

@@ -1,0 +1,126 @@
+#include "store/sources.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "formats/unicode.hpp"
+#include "measure/aggregate.hpp"
+#include "measure/bare_log.hpp"
+#include "measure/metrics.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "store/result_directory.hpp"
+#include "store/run_reader.hpp"
+#include "suite/gates.hpp"
+#include "suite/matrix.hpp"
+#include "suite/options.hpp"
+
+namespace runbench::store {
+namespace fs = std::filesystem;
+namespace {
+
+Reading reading_for(const host::LoadedPlugin& plugin, const Value& document,
+                    host::Catalog& catalog) {
+  Reading reading = plugin.reading(suite::options_for_reading(plugin.description(), document));
+  measure::default_to_own_parser(reading, plugin);
+  if (reading.parsers.empty())
+    throw Error(fmt::format("plugin '{}' has no log parser", plugin.name()));
+  for (const ParserChoice& choice : reading.parsers)
+    catalog.load(choice.plugin).parser(choice.settings);
+  return reading;
+}
+
+void describe_by(const host::LoadedPlugin& plugin, const std::vector<Metric>& metrics,
+                 Results& results) {
+  if (results.columns.empty()) measure::add_columns(metrics, results.columns);
+  if (results.gates.empty()) results.gates = suite::default_gates(plugin.description(), metrics);
+}
+
+std::vector<const host::LoadedPlugin*> plugins_to_ask(const Value& document,
+                                                      host::Catalog& catalog) {
+  if (!document["plugin"].is_null()) return {&catalog.load_named_by(document["plugin"])};
+  catalog.load_all();
+  std::vector<const host::LoadedPlugin*> plugins;
+  for (const host::LoadedPlugin& plugin : catalog.loaded()) plugins.push_back(&plugin);
+  return plugins;
+}
+
+}  // namespace
+
+bool is_own_document(const fs::path& path) {
+  if (!fs::is_regular_file(path)) return false;
+  std::string head(4096, ' ');
+  std::ifstream(path).read(head.data(), static_cast<std::streamsize>(head.size()));
+  head = formats::decode_text(std::move(head));
+  const bool is_json = head.find_first_not_of(" \t\r\n") == head.find('{');
+  const bool has_version = scan::field(head, R"("format":)") || scan::contains(head, R"("cases":)");
+  return is_json && has_version;
+}
+
+std::optional<Results> read_with_plugin(const fs::path& path, const Value& document,
+                                        host::Catalog& catalog) {
+  if (!fs::is_regular_file(path) && !fs::is_directory(path))
+    return std::nullopt;  // A pipe is read once.
+  for (const host::LoadedPlugin* plugin : plugins_to_ask(document, catalog)) {
+    for (const std::string& format : plugin->info().formats) {
+      auto results =
+          plugin->read(format, path, suite::options_for_reading(plugin->description(), document));
+      if (!results) continue;
+      results->plugin = plugin->name();
+      if (results->origin.empty()) results->origin = format;
+      describe_by(*plugin, measure::metrics_of({.metrics = plugin->description().metrics}, catalog),
+                  *results);
+      suite::fill_missing_ids(*results);
+      measure::aggregate(*results);
+      return results;
+    }
+  }
+  return std::nullopt;
+}
+
+Results read_log(const fs::path& path, const Value& document, host::Catalog& catalog) {
+  if (fs::is_directory(path))
+    throw Error(
+        fmt::format("the directory '{}' holds no results that runbench knows", path.string()),
+        "name the logs in it");
+  measure::BareLog log(path);
+  const Value& named = document["plugin"];
+  const host::LoadedPlugin& plugin =
+      named.is_null() ? log.detect(catalog) : catalog.load_named_by(named);
+  const Reading reading = reading_for(plugin, document, catalog);
+
+  Results results{.plugin = plugin.name()};
+  describe_by(plugin, measure::metrics_of(reading, catalog), results);
+  results.cases.push_back({.params = Value::Map{{"log", path.string()}},
+                           .runs = {std::move(log).read(reading, catalog)}});
+  suite::fill_missing_ids(results);
+  measure::aggregate(results);
+  return results;
+}
+
+Results read_again(const fs::path& root, const Value& document, host::Catalog& catalog) {
+  const auto directory = ResultDirectory::open(root);
+  const host::LoadedPlugin* plugin =
+      document["plugin"].is_null() ? nullptr : &catalog.load_named_by(document["plugin"]);
+  std::optional<Reading> replacement;
+  if (plugin != nullptr &&
+      (!document["options"].map().empty() || plugin->name() != directory.sweep().plan.plugin)) {
+    replacement = reading_for(*plugin, document, catalog);
+  } else {
+    directory.load_parsers(catalog);
+  }
+
+  Results results = directory.results([&](const RunDirectory& run, Plan plan) {
+    if (replacement && !run.relative().starts_with("setup")) plan.reading = *replacement;
+    return RunReader(run, plan, catalog).conclude();
+  });
+  if (replacement) {
+    results.columns.clear();
+    results.gates.clear();
+    describe_by(*plugin, measure::metrics_of(*replacement, catalog), results);
+    results.columns.emplace_back(measure::kWallTime);
+  }
+  return results;
+}
+
+}  // namespace runbench::store

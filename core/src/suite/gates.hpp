@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/description.hpp"
+
+namespace runbench::suite {
+
+/// The plugin's own gates, or else one for each metric that has a column and a better direction.
+/// Where there is no such metric, the wall time is all that can be judged.
+std::vector<Gate> default_gates(const Description& plugin, const std::vector<Metric>& metrics);
+
+/// Applies a suite's `margin` and `gates`. A gate on a metric outside `known` is an error.
+std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Value& document,
+                                 const std::vector<std::string>& known);
+
+/// The gates as a suite's `gates` would give them.
+Value gates_document(const std::vector<Gate>& gates);
+
+}  // namespace runbench::suite
