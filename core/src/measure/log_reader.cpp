@@ -89,8 +89,12 @@ void LogReader::add_figures() {
       const Metric& metric = source.collector.metrics()[i];
       if (series[i].empty()) continue;
       found[metric.name] = &series[i];
-      if (std::ranges::count(metrics_, metric.name, &Metric::name) == 0)
+      const auto described = std::ranges::find(metrics_, metric.name, &Metric::name);
+      if (described == metrics_.end()) {
         metrics_.push_back(with_shared_meaning(metric));
+      } else if (!metric.unit.empty()) {
+        described->unit = metric.unit;
+      }
     }
   }
   for (const Metric& metric : metrics_) {

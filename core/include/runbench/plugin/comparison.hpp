@@ -29,6 +29,9 @@ struct MetricChange {
   std::optional<double> base;
   std::optional<double> candidate;  ///< "new" in JSON.
   std::optional<double> change;     ///< candidate / base - 1.
+  /// The low and high bounds of `change`; nothing where the noise is unknown.
+  std::optional<std::vector<double>> interval;
+  Value first_difference;  ///< Where two series part; null for a gate on a summary.
   Verdict verdict = Verdict::unchecked;
   double margin = 0;
   std::string unit;

@@ -45,7 +45,8 @@ class Samples {
                               .reserved = {}});
   }
 
-  /// Describes a metric from what the log says of it, unless the plan already does.
+  /// Describes a metric from what the log says of it. For one that the plugin or the plan
+  /// describes, only the unit changes.
   void describe(Metric metric) { batch_.add(Kind::metric).metric = std::move(metric); }
 
   /// Fails the run, whatever its exit status.

@@ -203,6 +203,8 @@ void fields(auto& io, MetricChange& self) {
   io("base", self.base);
   io("new", self.candidate);
   io("change", self.change);
+  io("interval", self.interval);
+  io("first_difference", self.first_difference);
   io("verdict", self.verdict);
   io("margin", self.margin);
   io("unit", self.unit);
