@@ -22,3 +22,40 @@ function(runbench_add_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${arg_LABEL})
 endfunction()
 
+# Plugins that misbehave, kept off the search path.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+runbench_add_plugin(faulty fixtures/faulty_plugin.cpp)
+runbench_add_plugin(future fixtures/future_plugin.cpp)
+runbench_add_plugin(impostor fixtures/impostor_plugin.cpp)
+
+# The manual's example, with a std::string that the host's code could not read.
+runbench_add_plugin(disk ${PROJECT_SOURCE_DIR}/docs/examples/plugin.cpp)
+target_compile_definitions(runbench_plugin_disk PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
+
+runbench_add_tests(unit
+  unit/boundary_test.cpp
+  unit/formats_test.cpp
+  unit/line_splitter_test.cpp
+  unit/log_reader_test.cpp
+  unit/scanner_test.cpp
+  unit/verdicts_test.cpp)
+target_link_libraries(unit_tests PRIVATE runbench_objects)
+
+runbench_add_tests(library library/library_test.cpp)
+target_link_libraries(library_tests PRIVATE runbench::core)
+
+runbench_add_tests(cli
+  cli/compare_test.cpp
+  cli/demo_test.cpp
+  cli/devices_test.cpp
+  cli/interruption_test.cpp
+  cli/plugin_loading_test.cpp
+  cli/reports_test.cpp
+  cli/result_directory_test.cpp
+  cli/suite_test.cpp
+  cli/supervision_test.cpp)
+add_dependencies(cli_tests
+  runbench_plugin_disk runbench_plugin_faulty runbench_plugin_future runbench_plugin_impostor)
+
+runbench_add_tests(command plugins/command_test.cpp)
+runbench_add_tests(torchtitan plugins/torchtitan_launch_test.cpp plugins/torchtitan_log_test.cpp)

@@ -1,0 +1,156 @@
+#include "cli/shell_jobs.hpp"
+
+namespace runbench::test {
+namespace {
+
+class Compare : public ShellJobs {
+ protected:
+  /// Runs a case for each entry, whose job prints that text, and fails if there is none.
+  Finished sweep(const std::string& out, const Variables& logs, const Words& flags = {},
+                 const Words& arguments = {}) {
+    Words names;
+    for (const auto& [name, log] : logs) {
+      write("logs/" + name, log + '\n');
+      names.push_back(name);
+    }
+    return runbench(job("grep . logs/$1",
+                        Words{"--out", out, "--matrix", "case=" + formats::join(names, ","),
+                              "--metric", "loss=loss: (\\S+)", "--metric", "loss.required=no"} +
+                            flags,
+                        Words{"{case}"} + arguments));
+  }
+};
+
+TEST_F(Compare, TellsEveryKindOfChangeApart) {
+  sweep("old", {{"a", "tps: 100"},
+                {"b", "tps: 100"},
+                {"c", "tps: 100"},
+                {"d", "tps: 100"},
+                {"e", ""},
+                {"f", ""},
+                {"g", "tps: 100"},
+                {"i", "tps: 100 loss: 1"}});
+  sweep("new", {{"a", "tps: 99"},
+                {"b", "tps: 90"},
+                {"c", "tps: 110"},
+                {"d", ""},
+                {"e", "tps: 100"},
+                {"f", ""},
+                {"h", "tps: 100"},
+                {"i", "tps: 100"}});
+  const Value comparison = json_of({"compare", "old", "new"}, 3);
+  EXPECT_EQ(comparison["verdict"], "incomplete");
+  EXPECT_THAT(column(comparison["cases"], "verdict"),
+              ElementsAre("same", "worse", "better", "newly_failed", "recovered", "known_failure",
+                          "missing", "missing", "added"));
+  EXPECT_NEAR(comparison["cases"].list()[1]["metrics"]["throughput"]["change"].number(), -0.1,
+              1e-12);
+
+  const std::string text = runbench({"compare", "old", "new"}).out;
+  EXPECT_THAT(
+      text, ::testing::StartsWith(
+                "INCOMPLETE: 1 newly failed, 1 worse, 2 missing, 1 better, 1 recovered, 1 added"));
+  EXPECT_THAT(text, AllOf(HasSubstr(" same\n"), Not(HasSubstr("case=a")), HasSubstr("-10.0%"),
+                          HasSubstr("log: new/runs/case=d/1/train.log")));
+  EXPECT_THAT(runbench({"compare", "old", "new", "--format", "csv"}).out,
+              HasSubstr("case=b,worse,throughput,100,90,"));
+
+  EXPECT_EQ(json_of({"compare", "old", "new", "--only", "case=a,b"}, 1)["verdict"], "regression");
+  EXPECT_EQ(json_of({"compare", "old", "new", "--only", "case=a,c,e,f,h"})["verdict"], "pass");
+  EXPECT_EQ(json_of({"compare", "old", "new", "--only", "case=f,h"}, 3)["verdict"], "incomplete")
+      << "nothing was judged";
+}
+
+TEST_F(Compare, TakesMarginsForEachMetric) {
+  sweep("old", {{"a", "tps: 100 loss: 2"}});
+  sweep("new", {{"a", "tps: 95 loss: 2.2"}});
+  const auto code = [&](const Words& flags) {
+    return runbench(Words{"compare", "old", "new"} + flags).code;
+  };
+  EXPECT_EQ(code({"--margin", "6%"}), 1);
+  EXPECT_EQ(code({"--margin", "6%", "--margin", "loss=11%"}), 0);
+  EXPECT_EQ(code({"--margin", "throughput=0.06", "--margin", "loss=off"}), 0);
+  EXPECT_EQ(code({"--margin", "throughput=off", "--margin", "loss=off"}), 3);
+  EXPECT_THAT(refusal({"compare", "old", "new", "--margin", "los=1%"}),
+              HasSubstr("did you mean 'loss'?"));
+}
+
+TEST_F(Compare, DoesNotCompareAcrossUnits) {
+  sweep("old", {{"a", "tps: 100"}}, {"--metric", "throughput.unit=tokens/s"});
+  sweep("new", {{"a", "tps: 100"}}, {"--metric", "throughput.unit=tokens/s/GPU"});
+  const Value comparison = json_of({"compare", "old", "new"}, 3);
+  EXPECT_THAT(column(comparison["cases"], "verdict"), ElementsAre("unchecked"));
+  EXPECT_THAT(texts(comparison["warnings"]), ElementsAre(HasSubstr("the units differ")));
+}
+
+TEST_F(Compare, PairsByValueLessWhatIsIgnored) {
+  const Variables logs{{"a", "tps: 100"}, {"b", "tps: 200"}};
+  sweep("old", logs, {"--set", "lr=1e-3", "--set", "build=old"});
+  sweep("new", logs, {"--set", "lr=0.001", "--set", "build=new"});
+  EXPECT_THAT(texts(json_of({"compare", "old", "new"}, 3)["warnings"]),
+              ElementsAre(HasSubstr("--ignore")));
+  EXPECT_THAT(column(json_of({"compare", "old", "new", "--ignore", "build"})["cases"], "verdict"),
+              ElementsAre("same", "same"));
+  EXPECT_THAT(texts(json_of({"compare", "old", "new", "--ignore", "build,case"})["warnings"]),
+              ElementsAre(HasSubstr("paired in order")));
+  EXPECT_THAT(refusal({"compare", "old", "new", "--ignore", "bild"}),
+              HasSubstr("did you mean 'build'?"));
+}
+
+TEST_F(Compare, SaysWhatElseChanged) {
+  env["NCCL_ALGO"] = "Ring";
+  sweep("old", {{"a", "tps: 100"}}, {}, {"--lr", "1"});
+  env["NCCL_ALGO"] = "Tree";
+  sweep("new", {{"a", "tps: 100"}}, {}, {"--lr=2", "--fused"});
+  EXPECT_THAT(runbench({"compare", "old", "new"}).out,
+              HasSubstr("What else changed\n  --fused: (none) -> true (1 case)\n  --lr: 1 -> 2 (1 "
+                        "case)\n  environment.NCCL_ALGO: Ring -> Tree\n"));
+}
+
+TEST_F(Compare, TwoLogsPairAndAnExcerptIsNoPass) {
+  write("old.log", "tps: 100\ndone\n");
+  write("new.log", "tps: 80\ndone\n");
+  const Words call{
+      "compare", "old.log", "new.log", "--plugin", "command", "--metric", "throughput=tps: (\\d+)"};
+  EXPECT_EQ(json_of(call + Words{"--done-pattern", "done"}, 1)["verdict"], "regression");
+  EXPECT_THAT(column(json_of(call, 3)["cases"], "verdict"), ElementsAre("worse"));
+}
+
+TEST_F(Compare, ABaselineKeepsMarginsAndKnownFailuresButNoFailedFigure) {
+  sweep("old", {{"a", "tps: 100"}, {"b", "tps: 777 loss: nan"}},
+        {"--margin", "throughput=10%", "--repeat", "2"});
+  EXPECT_EQ(runbench({"baseline", "old", "-o", "base.json"}).code, 0);
+  const Value cases = read_json("base.json")["cases"];
+  EXPECT_THAT(texts(cases.list()[0]["metrics"]["throughput"]["runs"]), ElementsAre("100", "100"));
+  EXPECT_THAT(cases.list()[1]["metrics"].map(), IsEmpty());
+
+  sweep("new", {{"a", "tps: 92"}, {"b", ""}});
+  EXPECT_THAT(column(json_of({"compare", "base.json", "new"})["cases"], "verdict"),
+              ElementsAre("same", "known_failure"));
+}
+
+TEST_F(Compare, ARunCanBeJudgedAtOnceEvenAgainstItsOwnDirectory) {
+  sweep("out", {{"a", "tps: 100"}, {"b", "tps: 100"}});
+  const Finished slower =
+      sweep("out", {{"a", "tps: 50"}, {"b", "tps: 100"}}, {"--baseline", "out"});
+  EXPECT_EQ(slower.code, 1);
+  EXPECT_THAT(slower.out, ::testing::StartsWith("REGRESSION: 1 worse, 1 same\n"));
+  EXPECT_EQ(json_of({"report", "out"}, 1)["verdict"], "regression");
+  EXPECT_EQ(json_of({"resume", "out"}, 1)["verdict"], "regression");
+  EXPECT_EQ(sweep("part", {{"a", "tps: 50"}, {"b", "tps: 100"}},
+                  {"--baseline", "out.1", "--only", "case=b"})
+                .code,
+            0);
+}
+
+TEST_F(Compare, ABadBaselineIsRefusedBeforeTheSweep) {
+  write("cut.json", R"({"format": 1, "kind": "baseline", "cases": [)");
+  EXPECT_THAT(sweep("out", {{"a", "tps: 1"}}, {"--baseline", "cut.json"}).err,
+              HasSubstr("cut.json:1: error: not valid JSON"));
+  EXPECT_THAT(sweep("out", {{"a", "tps: 1"}}, {"--baseline", "absent.json"}).err,
+              HasSubstr("No such file"));
+  EXPECT_FALSE(fs::exists(path("out")));
+}
+
+}  // namespace
+}  // namespace runbench::test

@@ -1,0 +1,134 @@
+#include <csignal>
+
+#include "cli/shell_jobs.hpp"
+
+namespace runbench::test {
+namespace {
+
+constexpr const char* kTraining =
+    R"("during": {"memory.used": "20992 MiB", "utilization.gpu": "98 %", "power.draw": "500.00 W",
+  "temperature.gpu": "71", "clocks.sm": "1980 MHz")";
+
+class Devices : public ShellJobs {
+ protected:
+  void install_gpus(const std::string& settings) const {
+    write("bin/nvidia-smi", read(source_path("tests/fixtures/nvidia-smi")));
+    write("gpus.json", R"({"count": 4, )" + settings + "}");
+  }
+
+  /// A job that lasts until the sampler has spoken.
+  Value sampled_run(const Words& flags = {"--gpus", "2"}, const std::string& then = "") {
+    fs::remove(path("sampler"));
+    return run_of(json_of(
+        job("until [ -s sampler ]; do sleep 0.01; done; " + then + "echo tps: 3000", flags)));
+  }
+
+  std::string visible(const Words& flags) {
+    fs::remove(path("seen"));
+    json_of(job("echo ${CUDA_VISIBLE_DEVICES-all} $1 > seen; echo tps: 1",
+                Words{"--no-telemetry"} + flags, {"{devices}"}));
+    return lines("seen").at(0);
+  }
+};
+
+TEST_F(Devices, ThePoolIsTheFlagElseTheVariableElseTheTool) {
+  EXPECT_EQ(visible({"--gpus", "2"}), "all 0,1");
+  install_gpus(R"("before": {})");
+  EXPECT_EQ(visible({}), "all 0,1,2,3");
+  EXPECT_EQ(visible({"--gpus", "3"}), "0,1,2 0,1,2");
+  env["CUDA_VISIBLE_DEVICES"] = "3,1";
+  EXPECT_EQ(visible({"--gpus", "1"}), "3 3");
+  EXPECT_EQ(visible({"--devices", "2,0"}), "2,0 2,0");
+}
+
+TEST_F(Devices, ACaseThatCannotFitIsRefusedBeforeAnyRuns) {
+  install_gpus(R"("before": {})");
+  EXPECT_THAT(refusal(job("touch started", {"--gpus", "1,8"})),
+              AllOf(HasSubstr("case gpus=8 needs 8 devices, but the pool from nvidia-smi holds 4"),
+                    HasSubstr("hint: ")));
+  env["CUDA_VISIBLE_DEVICES"] = "";
+  EXPECT_THAT(refusal(job("touch started", {"--gpus", "1"})),
+              HasSubstr("CUDA_VISIBLE_DEVICES holds 0"));
+  EXPECT_THAT(refusal(job("touch started", {"--devices", "0-3"})),
+              HasSubstr("'0-3' is not a device"));
+  EXPECT_FALSE(fs::exists(path("started")));
+}
+
+TEST_F(Devices, SamplesGiveMemoryEnergyAndWorkPerJoule) {
+  install_gpus(std::string(kTraining) + "}");
+  const Value run = sampled_run(
+      {"--gpus", "2", "--devices", "3,1,0", "--metric", "throughput.unit=tokens/s/GPU"});
+  const auto value = [&](const char* name) { return run["metrics"][name]["value"].number(); };
+  EXPECT_THAT(lines("calls"), Contains(AllOf(HasSubstr("--id=3,1 "), HasSubstr("--loop-ms"))));
+  EXPECT_EQ(value("peak_memory"), 20.5);
+  EXPECT_EQ(value("sampled_memory_growth"), 20);
+  EXPECT_DOUBLE_EQ(value("energy"), 1000 * value("wall_time"));
+  EXPECT_EQ(value("work_per_joule"), 6);
+  EXPECT_EQ(run["metrics"]["work_per_joule"]["unit"], "tokens/J");
+  EXPECT_THAT(
+      (std::vector{value("utilisation"), value("temperature"), value("clock"), value("power")}),
+      ElementsAre(98, 71, 1980, 1000));
+  EXPECT_THAT(texts(run["warnings"]), IsEmpty());
+  EXPECT_THAT(survivors("sampler"), IsEmpty());
+  EXPECT_EQ(run_of(json_of({"parse", "out"})), run);
+
+  const Value accelerators = read_json("out/provenance.json")["accelerators"];
+  EXPECT_EQ(accelerators["driver"], "550.54.15");
+  EXPECT_THAT(column(accelerators["devices"], "name"), Contains("NVIDIA H100 80GB HBM3").Times(4));
+}
+
+TEST_F(Devices, WarnsOfABusyOrThrottledDeviceOnAnOldDriverToo) {
+  install_gpus(kTraining + std::string(R"(, "clocks_throttle_reasons.active": "0x0000000000000020"},
+    "before": {"memory.used": "9000 MiB"}, "unknown": ["clocks_event_reasons.active"])"));
+  EXPECT_THAT(texts(sampled_run({"--gpus", "1"})["warnings"]),
+              ElementsAre(HasSubstr("device 0 was busy before the run: 9000 MiB"),
+                          "device 0 was throttled by heat"));
+}
+
+TEST_F(Devices, WhatCannotBeMeasuredIsLeftOutAndFailsNothing) {
+  install_gpus(
+      R"("during": {"memory.used": "2048 MiB", "power.draw": "[N/A]", "clocks_event_reasons.active": "[Not Supported]"})");
+  const Value partial = sampled_run()["metrics"];
+  EXPECT_EQ(partial["peak_memory"]["value"], 2);
+  EXPECT_TRUE(partial["energy"].is_null());
+
+  install_gpus(kTraining + std::string(R"(}, "dies": true)"));
+  const Value dead = sampled_run(
+      {"--gpus", "2"}, "until [ -e out/runs/*/1/telemetry.csv.exit.json ]; do sleep 0.01; done; ");
+  EXPECT_THAT(texts(dead["warnings"]), ElementsAre(HasSubstr("sampler stopped early")));
+  EXPECT_TRUE(dead["metrics"]["peak_memory"].is_null());
+
+  install_gpus(R"("unknown": ["power.draw"])");
+  const Finished refused = runbench(job("echo tps: 1"));
+  EXPECT_EQ(refused.code, 0);
+  EXPECT_THAT(refused.err, HasSubstr("there is no telemetry"));
+}
+
+TEST_F(Devices, OnesThatAJobNeverTouchedDoNotCount) {
+  install_gpus(R"("before": {"memory.used": "9000 MiB"}, "during": {"memory.used": "9000 MiB"})");
+  const Value run = sampled_run({});
+  EXPECT_TRUE(run["metrics"]["peak_memory"].is_null());
+  EXPECT_THAT(texts(run["warnings"]), IsEmpty());
+}
+
+TEST_F(Devices, TheSamplerDiesWithRunbench) {
+  install_gpus(R"("before": {})");
+  Running sweep = start_runbench(job("exec sleep 600"));
+  ASSERT_TRUE(eventually([&] { return !lines("sampler").empty(); }));
+  sweep.signal(SIGKILL);
+  EXPECT_TRUE(eventually([&] { return survivors("sampler").empty(); }));
+}
+
+TEST_F(Devices, MemoryIsGatedAndANewDriverIsNamed) {
+  install_gpus(std::string(kTraining) + "}");
+  sampled_run();
+  install_gpus(R"("during": {"memory.used": "30720 MiB"}, "driver": "580.65")");
+  sampled_run();
+  const Finished comparison = runbench({"compare", "out.1", "out"});
+  EXPECT_EQ(comparison.code, 1);
+  EXPECT_THAT(comparison.out, AllOf(HasSubstr("peak_memory  20.50  -> 30.00"),
+                                    HasSubstr("accelerators.driver: 550.54.15 -> 580.65")));
+}
+
+}  // namespace
+}  // namespace runbench::test

@@ -1,0 +1,102 @@
+#include "support/workspace.hpp"
+
+namespace runbench::test {
+namespace {
+
+class CommandPlugin : public Workspace {
+ protected:
+  Value parsed(const std::string& log, const Words& flags) {
+    return parse_log(log, Words{"--plugin", "command"} + flags);
+  }
+
+  Value launched(const Words& flags, const std::string& script, int code = 0) {
+    return json_of(Words{"run", "--plugin", "command"} + flags + Words{"--", "sh", "-c", script},
+                   code)["cases"]
+        .list()[0]["runs"]
+        .list()[0];
+  }
+};
+
+TEST_F(CommandPlugin, SummarisesByEachRuleAfterTheWarmUp) {
+  const std::string log = "x=1000\nx=8\nnoise\nx=1\nx=2\nx=5\n";
+  const std::vector<std::pair<std::string, double>> rows{
+      {"median", 3.5}, {"mean", 4}, {"min", 1}, {"max", 8}, {"last", 5}};
+  for (const auto& [rule, wanted] : rows) {
+    const Value run =
+        parsed(log, {"--metric", "x=x=(\\d+)", "--metric", "x.summary=" + rule, "--warmup", "1"});
+    EXPECT_EQ(run["metrics"]["x"]["value"], wanted) << rule;
+    EXPECT_EQ(run["steps"], 5);
+  }
+  EXPECT_EQ(parsed(log, {"--metric", "x=x=(\\d+)"})["metrics"]["x"]["value"], 5);
+  EXPECT_EQ(parsed(log, {"--metric", "x=x=(\\d+)", "--metric", "x.warmup=4", "--warmup",
+                         "1"})["metrics"]["x"]["value"],
+            5);
+}
+
+TEST_F(CommandPlugin, ReadsNumbersAsPrintedAndSkipsDoubtfulOnes) {
+  const std::vector<std::pair<std::string, Value>> rows{
+      {"6,150", 6150}, {"1.5e3,", 1500}, {"12.5ms", 12.5}, {"3GiB", 3}, {"\x1b[1m7\x1b[0m", 7},
+      {"1.2k", {}},    {"1,5", {}},      {"1:30", {}},     {"N/A", {}}};
+  for (const auto& [text, wanted] : rows) {
+    const Value run = parsed("x: " + text + '\n', {"--metric", "x=x: (\\S+)"});
+    EXPECT_EQ(run["metrics"]["x"]["value"], wanted) << text;
+    EXPECT_EQ(
+        texts(run["warnings"]).front().starts_with("values of 'x' that are not plain numbers"),
+        wanted.is_null())
+        << text;
+  }
+}
+
+TEST_F(CommandPlugin, ReadsJsonLines) {
+  const std::string log = R"({"step": 10, "train": {"loss": 3}, "tokens/s": 100}
+INFO {worker} {"step": 30, "train": {"loss": 1}, "tokens/s": "300"}
+{"step": 20, "train": {"loss": 2}, "tokens/s": null}
+{"step": 40, "extra": {"tokens/s": 9}, "tok
+)";
+  const Value run =
+      parsed(log, {"--metric", "loss.json=train.loss", "--metric", "loss.summary=last", "--metric",
+                   "throughput.json=tokens/s", "--step-pattern", "\"step\": (\\d+)"});
+  EXPECT_EQ(run["metrics"]["loss"]["value"], 1);
+  EXPECT_EQ(run["metrics"]["throughput"]["value"], 200);
+  EXPECT_EQ(run["metrics"]["throughput"]["better"], "higher");
+  EXPECT_EQ(run["steps"], 3);
+  EXPECT_EQ(parsed("{\"loss\": NaN}\n", {"--metric", "loss.json=loss"})["failure"]["kind"],
+            "diverged");
+}
+
+TEST_F(CommandPlugin, BorrowsAParserBesideItsOwnPatterns) {
+  const Value run = launched({"--parser", "torchtitan", "--warmup", "2", "--metric",
+                              "load=loaded in (\\d+)", "--metric", "load.warmup=0"},
+                             "echo loaded in 12; for s in 1 2 3; do echo step: $s loss: 2 memory: "
+                             "$((9 - s))GiB tps: ${s}00; done");
+  EXPECT_EQ(run["metrics"]["throughput"]["value"], 300);
+  EXPECT_EQ(run["metrics"]["peak_memory"]["value"], 8);
+  EXPECT_EQ(run["metrics"]["load"]["value"], 12);
+  EXPECT_EQ(launched({"--parser", "torchtitan"}, "true", 3)["failure"]["kind"], "no_metrics");
+}
+
+TEST_F(CommandPlugin, NeedsEveryDeclaredMetricPastTheWarmUp) {
+  EXPECT_THAT(launched({"--metric", "a=a(\\d)", "--metric", "b=b(\\d)"}, "printf a1",
+                       3)["failure"]["message"]
+                  .text(),
+              ::testing::EndsWith("but the log has no value for 'b'"));
+  EXPECT_THAT(
+      launched({"--metric", "a=a(\\d)", "--warmup", "1"}, "echo a1", 3)["failure"]["message"]
+          .text(),
+      HasSubstr("only warm-up values"));
+}
+
+TEST_F(CommandPlugin, ReadsFilesThatTheJobWrites) {
+  const Value run = launched({"--metric", "a.json=a", "--log-files", "result.json"},
+                             R"(echo '{"a": 4}' > {run_dir}/result.json)");
+  EXPECT_EQ(run["metrics"]["a"]["value"], 4);
+}
+
+TEST_F(CommandPlugin, AClosingLineTellsAWholeRunFromAShortOne) {
+  const Words flags{"--metric", "a=a(\\d)", "--done-pattern", "^done$"};
+  EXPECT_EQ(launched(flags, "echo a1; echo done")["status"], "ok");
+  EXPECT_EQ(launched(flags, "echo a1", 3)["status"], "incomplete");
+}
+
+}  // namespace
+}  // namespace runbench::test

@@ -1,0 +1,223 @@
+// The checkouts here hold just the marks by which generations differ. Their run_train.sh stands in
+// for GPUs. tests/stacks tries the commands on real releases.
+#include "formats/json.hpp"
+#include "formats/text.hpp"
+#include "support/workspace.hpp"
+
+namespace runbench::test {
+namespace {
+
+constexpr const char* kRunTrain = R"sh(#!/bin/sh
+overrides="$*"; : $overrides
+case "$*" in
+  *all_gather*) echo Float8 tensorwise scaled training active; tps=7,500 memory=44.00 ;;
+  *) tps=6,000 memory=40.00 ;;
+esac
+for step in 1 10; do echo "step: $step  loss: 7.0  memory: ${memory}GiB(50%)  tps: $tps  mfu: 40%"; done
+echo Training completed
+)sh";
+
+const Variables kSeed{{"models/llama/x", ""},
+                      {"config_manager.py", "force_recompute_fp8_weight_in_bwd"}};
+const Variables kVersion1{
+    {"models/llama3/x", ""},
+    {"config_manager.py", "local_batch_size force_recompute_fp8_weight_in_bwd"}};
+const Variables kVersion2{{"models/llama3/x", ""},
+                          {"config/job_config.py", "local_batch_size class Compile hf_assets_path"},
+                          {"components/quantization/float8.py", "quantize.linear.float8"}};
+const Variables kVersion3{{"models/llama3/config_registry.py", ""},
+                          {"components/quantization/float8.py", ""}};
+const Variables kTokens{{"models/llama3/config_registry.py", ""},
+                        {"config/configs.py", "num_tokens_per_microbatch_per_dp_rank"}};
+const Variables kVersion4{{"models/llama3/x", ""}, {"config/loader.py", ""}};
+
+class TorchtitanLaunch : public Workspace {
+ protected:
+  void install(const Variables& files, bool as_checkout = true) {
+    fs::remove_all(path("titan"));
+    write("titan/torchtitan/__init__.py", "raise SystemExit('planning must not import this')\n");
+    for (const auto& [name, text] : files) write("titan/torchtitan/" + name, text);
+    if (as_checkout) write("titan/run_train.sh", kRunTrain);
+  }
+
+  Value only_case(const Words& flags) {
+    return json_of(Words{"plan", "--plugin", "torchtitan"} + flags)["cases"].list().at(0);
+  }
+  Value command(const Words& flags) {
+    return only_case(Words{"--root", "titan"} + flags)["commands"].list().at(0);
+  }
+
+  std::string arguments(const Words& flags) {
+    const Words argv = texts(command(flags)["argv"]);
+    return formats::join({argv.begin() + 1, argv.end()}, " ");
+  }
+};
+
+TEST_F(TorchtitanLaunch, SpeaksEachGenerationsFlags) {
+  struct Row {
+    Variables generation;
+    Words flags;
+    std::string wanted;
+  };
+  const std::vector<Row> rows{
+      {kSeed, {}, "--training.steps=100 --training.batch_size=1 --training.compile"},
+      {kVersion1,
+       {"--recipe", "tensorwise"},
+       "--training.steps=100 --training.local_batch_size=1 --training.compile "
+       "--model.converters=float8 --float8.enable_fsdp_float8_all_gather "
+       "--float8.precompute_float8_dynamic_scale_for_fsdp "
+       "--float8.force_recompute_fp8_weight_in_bwd"},
+      {kVersion2,
+       {"--recipe", "tensorwise"},
+       "--training.steps=100 --training.local_batch_size=1 --compile.enable "
+       "--model.converters=quantize.linear.float8 "
+       "--quantize.linear.float8.enable_fsdp_float8_all_gather "
+       "--quantize.linear.float8.precompute_float8_dynamic_scale_for_fsdp"},
+      {kVersion2,
+       {"--recipe", "rowwise", "--steps", "30", "--", "--x"},
+       "--training.steps=30 --training.local_batch_size=1 --compile.enable "
+       "--model.converters=quantize.linear.float8 --quantize.linear.float8.recipe_name=rowwise "
+       "--x"},
+      {kVersion3,
+       {"--recipe", "rowwise"},
+       "--training.steps=100 --training.local_batch_size=1 --compile.enable"},
+      {kTokens,
+       {"--batch-size", "2"},
+       "--training.steps=100 --training.num_tokens_per_microbatch_per_dp_rank=16384 "
+       "--compile.enable"},
+      {kTokens,
+       {"--batch-size", "2", "--extra-args", "--training.max-context-length 100"},
+       "--training.steps=100 --training.num_tokens_per_microbatch_per_dp_rank=200 --compile.enable "
+       "--training.max-context-length 100"},
+      {kVersion4, {}, ""},
+  };
+  for (const Row& row : rows) {
+    install(row.generation);
+    EXPECT_EQ(arguments(row.flags), row.wanted);
+  }
+}
+
+TEST_F(TorchtitanLaunch, WritesAConfigModuleOnlyWhereFlagsCannotSayIt) {
+  install(kVersion3);
+  const Value plain = command({})["env"];
+  EXPECT_EQ(plain["MODULE"].text() + ':' + plain["CONFIG"].text(), "llama3:llama3_8b");
+  EXPECT_TRUE(plain["CONFIG_FILE"].is_null());
+
+  const Value float8 =
+      only_case({"--root", "titan", "--recipe", "rowwise", "--config", "qwen3:qwen3_14b"});
+  const Value variables = float8["commands"].list()[0]["env"];
+  EXPECT_THAT(column(float8["files"], "name"), ElementsAre(variables["MODULE"].text() + ".py"));
+  EXPECT_EQ(variables["RUNBENCH_TITAN_BASE"], "qwen3:qwen3_14b");
+  EXPECT_EQ(variables["RUNBENCH_TITAN_RECIPE"], "rowwise");
+  EXPECT_EQ(variables["PYTHONPATH"], "<run_dir>:${PYTHONPATH}");
+  EXPECT_EQ(command({"--recipe", "rowwise", "--env", "PYTHONPATH=/mine"})["env"]["PYTHONPATH"],
+            "<run_dir>:/mine");
+}
+
+TEST_F(TorchtitanLaunch, FindsAnInstalledPackageAndCallsTorchrunItself) {
+  install(kVersion2, false);
+  env["PYTHONPATH"] = path("titan");
+  const Value planned = only_case({"--gpus", "2"});
+  const Words argv = texts(planned["commands"].list()[0]["argv"]);
+  EXPECT_THAT(formats::join(argv, " "),
+              AllOf(::testing::StartsWith("torchrun --nproc_per_node=2 "),
+                    HasSubstr("-m torchtitan.train --job.config_file <run_dir>/llama3_8b.toml")));
+  EXPECT_THAT(planned["files"].list().at(0)["text"].text(), HasSubstr("flavor = \"8B\""));
+}
+
+TEST_F(TorchtitanLaunch, GoesRoundAScriptThatWouldSplitAnArgument) {
+  install(kSeed);
+  const Words argv = texts(command({"--extra-args", "--job.description='two words'"})["argv"]);
+  EXPECT_EQ(argv.front(), "torchrun");
+  EXPECT_EQ(argv.back(), "--job.description=two words");
+}
+
+TEST_F(TorchtitanLaunch, TakesTheScriptsVariablesBelowFlagsAndSaysSo) {
+  install(kSeed);
+  env.insert({{"TORCHTITAN_ROOT", "titan"},
+              {"BATCH_SIZE", "2"},
+              {"STEPS", "30"},
+              {"NGPU", "4"},
+              {"EXTRA_ARGS", "--a={b}  --c"},
+              {"FLOAT8_RECIPE_WITH_BEST_SETTINGS", ""},
+              {"FLOAT8_ARGS", "--leak"}});
+  const Finished plan =
+      runbench({"plan", "--plugin", "torchtitan", "--steps", "50", "--format", "json"});
+  const Value planned = plan.json()["cases"].list().at(0);
+  EXPECT_THAT(texts(planned["commands"].list()[0]["argv"]),
+              ElementsAre(path("titan/run_train.sh"), "--training.steps=50",
+                          "--training.batch_size=2", "--training.compile", "--a={b}", "--c"));
+  EXPECT_EQ(planned["devices"], 4);
+  EXPECT_THAT(plan.err,
+              AllOf(HasSubstr("batch_size is 2, from $BATCH_SIZE"), Not(HasSubstr("$STEPS"))));
+}
+
+TEST_F(TorchtitanLaunch, DefaultsToTheGpusThatThereAre) {
+  install(kSeed);
+  EXPECT_THAT(runbench({"plan", "--plugin", "torchtitan", "--root", "titan"}).err,
+              HasSubstr("assumes 8"));
+  EXPECT_EQ(command({})["env"]["NGPU"], "8");
+  EXPECT_EQ(command({"--devices", "4,5"})["env"]["NGPU"], "2");
+}
+
+TEST_F(TorchtitanLaunch, RefusesWhatAGenerationLacks) {
+  struct Row {
+    Variables generation;
+    Words flags;
+    std::string wanted;
+  };
+  const std::vector<Row> rows{
+      {kSeed, {"--recipe", "rowise"}, "did you mean 'rowwise'?"},
+      {kSeed, {"--batch-size", "0"}, "expected 1 or more"},
+      {kSeed, {"--matrix", "batch_sise=1,2"}, "did you mean 'batch_size'?"},
+      {kSeed, {"--config", "absent.toml"}, "'absent.toml' is neither here"},
+      {kSeed, {"--root", "bin"}, "holds no torchtitan package"},
+      {kSeed, {"--env", "NGPU=2"}, "the plugin sets NGPU itself"},
+      {kVersion3, {"--recipe", "bf16,tensorwise"}, "--recipe: error: the torchtitan in"},
+      {kVersion3, {"--config", "mine.toml"}, "reads no TOML"},
+      {kVersion4, {"--recipe", "rowwise"}, "has no float8 recipe 'rowwise'"},
+  };
+  for (const Row& row : rows) {
+    install(row.generation);
+    EXPECT_THAT(refusal(Words{"--plugin", "torchtitan", "--root", "titan"} + row.flags),
+                HasSubstr(row.wanted));
+  }
+  EXPECT_THAT(refusal({"--plugin", "torchtitan"}),
+              HasSubstr("give --root DIR or $TORCHTITAN_ROOT"));
+}
+
+TEST_F(TorchtitanLaunch, ARecipeSweepIsSetAgainstBf16AndMustReallyUseFloat8) {
+  install(kSeed);
+  const Finished sweep = runbench({"--plugin", "torchtitan", "--root", "titan", "--recipe",
+                                   "bf16,tensorwise,rowwise", "--report", "json=r.json"});
+  EXPECT_EQ(sweep.code, 3);
+  EXPECT_THAT(sweep.out, ::testing::ContainsRegex("1  tensorwise +7,500 +44.00 .* 1.250x +1.100x"));
+  const Value cases = read_json("r.json")["cases"];
+  EXPECT_EQ(cases.list()[1]["ratios"]["speedup"], 1.25);
+  EXPECT_THAT(cases.list()[2]["runs"].list()[0]["failure"]["message"].text(),
+              HasSubstr("does not show float8 active"));
+  EXPECT_THAT(cases.list()[2]["ratios"].map(), IsEmpty());
+}
+
+TEST_F(TorchtitanLaunch, PlansWhatTheOldScriptRan) {
+  const fs::path recorded = corpus_path("torchtitan/seed-commands.json");
+  if (!fs::exists(recorded)) GTEST_SKIP() << "no corpus";
+  install(kSeed);
+  const Variables clean = env;
+  const Value runs = formats::parse_json(
+      formats::replaced(read(recorded), "{root}", path("titan").string()), recorded)["runs"];
+  ASSERT_THAT(runs.list(), Not(IsEmpty()));
+  for (const Value& run : runs.list()) {
+    env = clean;
+    env["TORCHTITAN_ROOT"] = path("titan");
+    for (const auto& [name, value] : run["given_env"].map()) env[name] = value.text();
+    const Value planned = only_case({})["commands"].list().at(0);
+    EXPECT_EQ(planned["argv"], run["command"]["argv"]);
+    EXPECT_EQ(planned["cwd"], run["command"]["cwd"]);
+    for (const auto& [name, value] : run["command"]["env"].map())
+      EXPECT_EQ(planned["env"][name], value);
+  }
+}
+
+}  // namespace
+}  // namespace runbench::test
