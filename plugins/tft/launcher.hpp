@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runbench/plugin/launcher.hpp"
+
+namespace runbench::tft {
+
+class TftLauncher final : public Launcher {
+ public:
+  Value defaults(const Value& options, const Context& context) override;
+  /// Nothing needs setting up, but only here are all the cases seen, to warn of them at once.
+  Plan setup(const std::vector<Case>& cases, const Context& context) override;
+  Plan plan(const Case& point, const Context& context) override;
+};
+
+}  // namespace runbench::tft

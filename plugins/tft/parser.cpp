@@ -1,0 +1,158 @@
+#include "parser.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "formats/text.hpp"
+
+namespace runbench::tft {
+namespace {
+
+using scan::contains;
+
+bool is_measurement(const Record& record) {
+  return record.kind == Record::Kind::step || record.kind == Record::Kind::summary;
+}
+
+/// Other models log PARAMETER records all through a run, so the label alone means little.
+bool opens_tft_run(const Record& record) {
+  return record.place == "PARAMETER" && record.has("sample_data") && record.has("batch_size");
+}
+
+/// The failures that are particular to TFT. They reach the console only.
+void read_error(std::string_view line, Samples& out) {
+  if (contains(line, "os.sched_setaffinity(")) {
+    out.fail(FailureKind::exit, "TFT could not set its CPU affinity",
+             "the job may not be allowed the cores beside its GPU; try --affinity disabled");
+  } else if (const auto error = scan::after(line, "FileNotFoundError: ");
+             error && contains(*error, ".bin'")) {
+    out.fail(FailureKind::usage, fmt::format("FileNotFoundError: {}", *error),
+             "prepare the data with TFT's scripts/get_data.sh, or name it with --data-root");
+  }
+}
+
+}  // namespace
+
+TftParser::TftParser(const Value& settings)
+    : needs_throughput_(settings["needs_throughput"].if_boolean().value_or(false)) {
+  if (!settings["warmup"].is_null()) warmup_ = static_cast<int>(settings["warmup"].integer());
+  attempt_.timing = Timing(warmup_.value_or(kWarmupSince2023));
+}
+
+bool TftParser::detect(std::string_view line) const {
+  if (opens_file_record(line)) return true;
+  const std::optional<Record> record = read_record(line);
+  return record && (contains(line, "DLL ") || opens_tft_run(*record) || record->has("items/s") ||
+                    record->has("test_p50"));
+}
+
+void TftParser::parse(std::string_view line, Samples& out) {
+  std::optional<Record> record = read_record(line);
+  if (!record) {
+    if (opens_file_record(line)) ++damaged_lines_;
+    return read_error(line, out);
+  }
+  if (attempt_.measurements == 0) form_ = record->form;
+  if (record->form == form_) {
+    take(*record, out);
+  } else if (record->form == Record::Form::file) {
+    held_.push_back(std::move(*record));
+  }
+}
+
+void TftParser::take(const Record& record, Samples& out) {
+  const bool clock_restarted =
+      !is_measurement(record) && record.elapsed && *record.elapsed < attempt_.elapsed;
+  if (attempt_.measurements > 0 && (clock_restarted || opens_tft_run(record))) restart(out);
+  attempt_.elapsed = record.elapsed.value_or(0);
+  if (is_measurement(record)) ++attempt_.measurements;
+  switch (record.kind) {
+    case Record::Kind::step: return take_step(record, out);
+    case Record::Kind::summary: return take_summary(record, out);
+    case Record::Kind::label: return take_parameters(record);
+    case Record::Kind::metadata: attempt_.units[record.place] = record.unit;
+  }
+}
+
+void TftParser::take_parameters(const Record& record) {
+  if (!opens_tft_run(record)) return;
+  // This option came in the same change as the longer warm-up.
+  const int warmup = record.has("disable_benchmark") ? kWarmupSince2023 : kWarmupBefore2023;
+  const auto batch = record.number("batch_size");
+  const auto gpus = record.number("distributed_world_size");
+  attempt_.timing =
+      Timing(warmup_.value_or(warmup),
+             batch && gpus ? std::optional(batch->value * gpus->value) : std::nullopt);
+}
+
+void TftParser::take_step(const Record& record, Samples& out) {
+  const std::int64_t step = number_of(record.place);
+  if (record.fields.size() == 1 && record.has("epoch")) return attempt_.timing.begin_epoch(step);
+
+  // TFT validates under the number of the step that comes next.
+  const Point at{.step = step,
+                 .phase = record.has("val_items/s") ? Phase::evaluation : Phase::training};
+  for (const auto& [key, number] : record.fields) {
+    if (!number) continue;
+    if (key == "items/s") {
+      attempt_.timing.add(step, *number, out);
+      continue;
+    }
+    if (!attempt_.described.contains(key)) describe(key, Summary::median, out);
+    out.add(key, *number, at);
+    if (key == "loss" && !std::isfinite(number->value)) attempt_.has_diverged = true;
+  }
+}
+
+void TftParser::take_summary(const Record& record, Samples& out) {
+  for (const auto& [key, number] : record.fields) {
+    if (!number) continue;
+    if (key != "average_ips") {
+      describe(key, Summary::last, out);  // A model's own total beats the median of its steps.
+      out.add(key, *number);
+    } else if (number->value != 0) {
+      out.add("throughput", *number);
+    } else if (const std::string why = "average_ips is 0: the run was too short to time a step";
+               needs_throughput_) {
+      out.fail(FailureKind::no_metrics, why, kSampleMore);
+    } else {
+      out.warn(fmt::format("{}; {}", why, kSampleMore));
+    }
+  }
+  out.complete();
+}
+
+std::int64_t TftParser::number_of(const std::string& place) {
+  const bool is_plain = std::ranges::all_of(place, scan::is_digit);
+  std::optional<std::int64_t> step = is_plain ? scan::as_step(scan::number(place)) : std::nullopt;
+  if (!step) step = attempt_.numbered.emplace(place, attempt_.next_step).first->second;
+  attempt_.next_step = std::max(attempt_.next_step, *step + 1);
+  return *step;
+}
+
+/// Of the metadata only the unit is taken: TFT's own has a goal of "MIMIMIZE".
+void TftParser::describe(const std::string& key, Summary summary, Samples& out) {
+  attempt_.described.insert(key);
+  out.describe({.name = key, .unit = attempt_.units[key], .summary = summary, .detail = true});
+}
+
+void TftParser::restart(Samples& out) {
+  attempt_ = {.timing = Timing(warmup_.value_or(kWarmupSince2023))};
+  out.begin_attempt();
+}
+
+void TftParser::finish(Samples& out) {
+  const auto in_file = static_cast<std::size_t>(std::ranges::count_if(held_, is_measurement));
+  // A failure found now would have no line, so a run that diverged keeps the console's account.
+  if (in_file > 0 && in_file >= attempt_.measurements && !attempt_.has_diverged) {
+    restart(out);
+    for (const Record& record : held_) take(record, out);
+  }
+  attempt_.timing.finish(out);
+  if (damaged_lines_ > 0)
+    out.warn("left out " + formats::counted(damaged_lines_, "damaged DLLogger record"));
+}
+
+}  // namespace runbench::tft

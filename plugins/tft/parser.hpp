@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "dllogger.hpp"
+#include "runbench/plugin/log_parser.hpp"
+#include "timing.hpp"
+
+namespace runbench::tft {
+
+/// Reads the DLLogger output of any model, and knows what TFT's keys mean.
+///
+/// A run writes each record twice. The console is prompt but rounded; the file is exact, but a job
+/// that dies leaves it short. So the console is reported as it comes, and the file then replaces it
+/// if it holds as much.
+///
+/// Settings, which a launch gives and a bare log lacks: `{warmup}`, the steps of each epoch that
+/// the checkout leaves untimed, and `{needs_throughput}`, which makes an average_ips of 0 a
+/// failure.
+class TftParser final : public LogParser {
+ public:
+  explicit TftParser(const Value& settings);
+
+  void parse(std::string_view line, Samples& out) override;
+  void finish(Samples& out) override;
+  bool detect(std::string_view line) const override;
+
+ private:
+  /// What is known of one launch. A log that was appended to holds several.
+  struct Attempt {
+    Timing timing;
+    std::size_t measurements = 0;  ///< Records of steps and summaries.
+    double elapsed = 0;
+    bool has_diverged = false;
+    std::int64_t next_step = 0;
+    std::map<std::string, std::int64_t> numbered;  ///< Steps such as "0,25,5", counted in order.
+    std::map<std::string, std::string> units;
+    std::set<std::string> described;
+  };
+
+  void take(const Record& record, Samples& out);
+  void take_parameters(const Record& record);
+  void take_step(const Record& record, Samples& out);
+  void take_summary(const Record& record, Samples& out);
+  std::int64_t number_of(const std::string& place);
+  void describe(const std::string& key, Summary summary, Samples& out);
+  void restart(Samples& out);
+
+  std::optional<int> warmup_;
+  bool needs_throughput_;
+  Attempt attempt_;
+  std::optional<Record::Form> form_;  ///< That of the first record.
+  std::vector<Record> held_;          ///< The file's records, where the console's came first.
+  std::size_t damaged_lines_ = 0;
+};
+
+}  // namespace runbench::tft
