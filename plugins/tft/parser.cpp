@@ -124,8 +124,9 @@ void TftParser::take_summary(const Record& record, Samples& out) {
   out.complete();
 }
 
+/// Plain steps keep their numbers. Once any other kind appears, all are counted in order.
 std::int64_t TftParser::number_of(const std::string& place) {
-  const bool is_plain = std::ranges::all_of(place, scan::is_digit);
+  const bool is_plain = attempt_.numbered.empty() && std::ranges::all_of(place, scan::is_digit);
   std::optional<std::int64_t> step = is_plain ? scan::as_step(scan::number(place)) : std::nullopt;
   if (!step) step = attempt_.numbered.emplace(place, attempt_.next_step).first->second;
   attempt_.next_step = std::max(attempt_.next_step, *step + 1);
