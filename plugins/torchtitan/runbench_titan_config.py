@@ -1,7 +1,8 @@
 """A torchtitan config with the changes that torchtitan's flags cannot make.
 
 runbench writes this file into a run's directory, and says what it wants in the variables
-RUNBENCH_TITAN_BASE (MODULE:FUNCTION), _RECIPE, _BATCH_SIZE and _STEPS. Only the first is required.
+RUNBENCH_TITAN_BASE (MODULE:FUNCTION), _LENGTH, _RECIPE, _BATCH_SIZE and _STEPS. Only the first is
+required.
 """
 
 import dataclasses
@@ -62,7 +63,10 @@ def _use_float8(config: Any, recipe: str) -> None:
 
 def adjusted() -> Any:
     module, _, function = os.environ["RUNBENCH_TITAN_BASE"].partition(":")
-    config = getattr(_import_registry(module), function)()
+    base = getattr(_import_registry(module), function)
+    # The model is sized for its length, so this cannot be changed afterwards.
+    length = os.environ.get("RUNBENCH_TITAN_LENGTH")
+    config = base(seq_len=int(length)) if length else base()
     if steps := os.environ.get("RUNBENCH_TITAN_STEPS"):
         config.training.steps = int(steps)
     if batch_size := os.environ.get("RUNBENCH_TITAN_BATCH_SIZE"):

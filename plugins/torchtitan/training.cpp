@@ -152,6 +152,9 @@ Training training_for(const Installation& titan, const Value& options) {
   std::map<std::string, Word> adjustments;
   if (titan.configuration == Configuration::python_alone) {
     adjustments = {{"RUNBENCH_TITAN_STEPS", steps}, {"RUNBENCH_TITAN_BATCH_SIZE", batch.text()}};
+    // Here the stock config defaults to the model's whole context, 16 times that of the others.
+    if (options["config"].is_null())
+      adjustments["RUNBENCH_TITAN_LENGTH"] = std::to_string(kStockLength);
   } else {
     training.arguments.emplace_back("--training.steps=" + steps);
     if (!titan.batch_flag.empty()) {
