@@ -22,3 +22,5 @@ function(runbench_add_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${arg_LABEL})
 endfunction()
 
+runbench_add_tests(tft plugins/tft_test.cpp LABEL plugins)
+add_subdirectory(stacks)
