@@ -81,9 +81,10 @@ std::vector<Metric> tft_metrics() {
       {.name = "loss", .summary = Summary::last},
       {.name = "timed_steps", .summary = Summary::last},
       {.name = "step_time", .unit = "ms", .summary = Summary::mean, .detail = true},
+      {.name = "recomputed_average_ips", .unit = kRate, .better = Better::higher, .detail = true},
   };
-  for (const char* name : {"items/s", "val_items/s", "recomputed_average_ips"})
-    metrics.push_back({.name = name, .unit = kRate, .better = Better::higher, .detail = true});
+  for (const char* name : {"items/s", "val_items/s"})
+    metrics.push_back({.name = name, .unit = "items/s", .better = Better::higher, .detail = true});
   for (const char* name : {"P10", "P50", "P90", "val_loss", "val_P10", "val_P50", "val_P90",
                            "test_p10", "test_p50", "test_p90", "sum", "convergence_step"}) {
     metrics.push_back(
