@@ -59,3 +59,6 @@ add_dependencies(cli_tests
 
 runbench_add_tests(command plugins/command_test.cpp)
 runbench_add_tests(torchtitan plugins/torchtitan_launch_test.cpp plugins/torchtitan_log_test.cpp)
+runbench_add_tests(tft plugins/tft_test.cpp)
+
+add_subdirectory(stacks)
