@@ -99,6 +99,7 @@ void Collector::take(const detail::Event& event) {
       attempt_.complete = true;
       if (is_console_) progress_.closing_line = event.line;
       break;
+    case Kind::fact: attempt_.facts[event.text] = event.value; break;
     case Kind::cut_short: attempt_.cut_short = event.text; break;
   }
 }

@@ -30,6 +30,7 @@ class Collector final : public host::SampleSink {
     std::optional<Failure> failure;   ///< The first.
     std::optional<std::string> cut_short;
     std::vector<std::string> warnings;
+    std::map<std::string, std::string> facts;
     bool complete = false;
   };
 

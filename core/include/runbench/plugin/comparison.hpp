@@ -1,6 +1,7 @@
 // How new results stand against a base. `runbench compare --format json` prints the same tree.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,17 +26,25 @@ enum class Verdict {
   known_failure,  ///< Failed on both sides. It does not affect the outcome.
 };
 
+struct StepDifference {
+  std::int64_t step = 0;  ///< Or where neither series has steps, the position, from 1.
+  double base = 0;
+  double candidate = 0;
+};
+
 struct MetricChange {
   std::optional<double> base;
   std::optional<double> candidate;  ///< "new" in JSON.
   std::optional<double> change;     ///< candidate / base - 1.
   /// The low and high bounds of `change`; nothing where the noise is unknown.
   std::optional<std::vector<double>> interval;
-  Value first_difference;  ///< Where two series part; null for a gate on a summary.
+  /// For a gate on every step: the first point past the margin, and the furthest.
+  std::optional<StepDifference> first_difference;
+  std::optional<StepDifference> worst_difference;
   Verdict verdict = Verdict::unchecked;
   double margin = 0;
   std::string unit;
-  std::string note;  ///< Why a gated metric was not checked.
+  std::string note;  ///< Why it was not checked, or what weakens the verdict.
 };
 
 /// Something besides the figures that differs: a driver, a package, a commit, an argument.

@@ -50,6 +50,7 @@ struct Metric {
   int warmup = 0;         ///< Leading steps of the series that the summary leaves out.
   bool required = false;  ///< A launched run without it fails with `no_metrics`.
   bool detail = false;    ///< Stored and exported, but not a column of the terminal table.
+  bool curve = false;     ///< Results keep its whole series, not just the summary.
 };
 
 /// A case's `metric` over that of the case that differs only in having `axis` = `reference`.
@@ -66,17 +67,25 @@ struct Gate {
   std::string metric;
   double margin = 0.02;    ///< Relative to the base.
   bool two_sided = false;  ///< A move in the better direction is `worse` too.
+  /// Judges every point of the series, not its summary. A margin of 0 then means equal in all the
+  /// digits that both sides printed.
+  bool every_step = false;
+  std::string suspended;  ///< If not empty, why the metric is shown as `unchecked` instead.
 };
 
 struct Description {
   std::string name;  ///< Lower-case letters, digits, `-` and `_`.
   std::string summary;
+  /// Whose devices it runs on: "nvidia" or "ascend". If empty, whichever the machine has.
+  std::string accelerator;
   std::vector<Option> options;
   std::vector<Metric> metrics;  ///< Cases are ranked by the first that has a better direction.
   std::vector<Ratio> ratios;
   std::vector<Gate> gates;           ///< If empty, each column with a better direction has one.
   std::vector<std::string> best_by;  ///< Reports name the best case for each value of these axes.
-  /// Reports, as format and file name, that go into every result directory.
+  /// Reports, as format and file name, that go into every result directory. A name that holds
+  /// `{parameter}` gives a file for each case, from that case alone. An empty report is not
+  /// written.
   std::map<std::string, std::string> result_files;
   /// The same for comparisons, which write them into the new side's result directory.
   std::map<std::string, std::string> comparison_files;

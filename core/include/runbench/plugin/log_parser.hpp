@@ -57,6 +57,11 @@ class Samples {
   }
   void warn(std::string message) { batch_.add(Kind::warning, std::move(message)); }
 
+  /// Records something about how the job ran, such as a mode that took effect. The last one counts.
+  void fact(std::string name, std::string value) {
+    batch_.add(Kind::fact, std::move(name)).value = std::move(value);
+  }
+
   /// The job starts again here, as in a log that was appended to. All before it is dropped.
   void begin_attempt() { batch_.add(Kind::attempt); }
   /// The job reached its closing line or its planned last step.

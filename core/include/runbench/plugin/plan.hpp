@@ -45,7 +45,11 @@ struct Reading {
 struct Plan {
   std::vector<Command> commands;  ///< Run in order, up to the first that fails.
   std::vector<File> files;
-  int devices = 0;  ///< Accelerators needed. With 0, the job sees the whole pool.
+  int devices = 0;             ///< Accelerators needed. With 0, the job sees the whole pool.
+  bool picks_devices = false;  ///< It ignores the devices that it is given, so it must run alone.
+  /// Names of things that only one job can use at a time, such as "port 6000". Under packing, plans
+  /// that share one never overlap.
+  std::vector<std::string> locks;
   Reading reading;
   /// The trainer's arguments by name, for reports and for saying what differs between two runs.
   /// If null, its command line stands in.

@@ -37,10 +37,20 @@ inline std::optional<double> value_of(const Figures& figures, std::string_view n
   return found == figures.end() ? std::nullopt : found->second.value;
 }
 
+/// A metric's whole series, with one value for each step.
+struct Curve {
+  std::vector<double> values;
+  std::vector<std::int64_t> steps;  ///< Empty if the values have none, and pair by position.
+  std::vector<int> digits;          ///< Significant digits printed of each; empty or 0 if unknown.
+};
+
 struct RunResult {
   Status status = Status::pending;
   std::int64_t steps = 0;  ///< Distinct training steps in the log.
   Figures metrics;
+  std::map<std::string, Curve> curves;       ///< Of the metrics that ask for one.
+  std::map<std::string, std::string> facts;  ///< What the log says of how the job ran.
+  bool packed = false;                       ///< It may have shared the machine with other runs.
   std::optional<Failure> failure;
   std::vector<std::string> warnings;
   std::string directory;  ///< Relative to the result directory; empty for a bare log.
@@ -53,6 +63,8 @@ struct CaseResult {
   Status status = Status::pending;  ///< `ok` when all its runs are.
   Figures metrics;                  ///< Means over the runs. A failed run never counts.
   std::map<std::string, double> ratios;
+  std::vector<Gate>
+      gates;  ///< In a baseline: if not empty, this case's own, in place of the common ones.
   std::vector<RunResult> runs;
 };
 
@@ -65,6 +77,7 @@ struct Results {
   std::vector<Ratio> ratios;
   std::vector<Gate> gates;
   std::vector<std::string> best_by;
+  bool covers_all_cases = false;  ///< In a baseline: a new case that it lacks is not a pass.
   std::optional<Failure> setup_failure;
   Value provenance;
   std::vector<CaseResult> cases;

@@ -17,13 +17,14 @@ namespace runbench::detail {
 
 /// Something rare that a parser saw.
 struct Event {
-  enum class Kind { name, metric, failure, warning, attempt, complete, cut_short };
+  enum class Kind { name, metric, failure, warning, attempt, complete, cut_short, fact };
 
   Kind kind = Kind::warning;
   std::int64_t line = 0;
   std::size_t position = 0;  ///< How many samples of the batch came before it.
   std::string text;          ///< A message, or the name that the next metric index stands for.
   std::string hint;
+  std::string value;
   std::optional<FailureKind> failure;
   std::optional<Metric> metric;
 };

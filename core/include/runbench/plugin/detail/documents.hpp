@@ -26,7 +26,8 @@ constexpr auto names(Spelling /*tag*/, FailureKind /*kind*/) {
                     "timeout", "stalled",  "cancelled",  "no_metrics", "exit"};
 }
 constexpr auto names(Spelling /*tag*/, Event::Kind /*kind*/) {
-  return std::array{"name", "metric", "failure", "warning", "attempt", "complete", "cut_short"};
+  return std::array{"name",    "metric",   "failure",   "warning",
+                    "attempt", "complete", "cut_short", "fact"};
 }
 
 constexpr auto names(Spelling /*tag*/, Verdict /*verdict*/) {
@@ -65,6 +66,7 @@ void fields(auto& io, Metric& self) {
   io("warmup", self.warmup);
   io("required", self.required);
   io("detail", self.detail);
+  io("curve", self.curve);
 }
 
 void fields(auto& io, Ratio& self) {
@@ -79,11 +81,14 @@ void fields(auto& io, Gate& self) {
   io("metric", self.metric);
   io("margin", self.margin);
   io("two_sided", self.two_sided);
+  io("every_step", self.every_step);
+  io("suspended", self.suspended);
 }
 
 void fields(auto& io, Description& self) {
   io("name", self.name);
   io("summary", self.summary);
+  io("accelerator", self.accelerator);
   io("options", self.options);
   io("metrics", self.metrics);
   io("ratios", self.ratios);
@@ -135,6 +140,8 @@ void fields(auto& io, Plan& self) {
   io("commands", self.commands);
   io("files", self.files);
   io("devices", self.devices);
+  io("picks_devices", self.picks_devices);
+  io("locks", self.locks);
   io("reading", self.reading);
   io("settings", self.settings);
   io("python", self.python);
@@ -147,6 +154,7 @@ void fields(auto& io, Event& self) {
   io("position", self.position);
   io("text", self.text);
   io("hint", self.hint);
+  io("value", self.value);
   io("failure", self.failure);
   io("metric", self.metric);
 }
@@ -166,10 +174,19 @@ void fields(auto& io, Figure& self) {
   io("scope", self.scope);
 }
 
+void fields(auto& io, Curve& self) {
+  io("values", self.values);
+  io("steps", self.steps);
+  io("digits", self.digits);
+}
+
 void fields(auto& io, RunResult& self) {
   io("status", self.status);
   io("steps", self.steps);
   io("metrics", self.metrics);
+  io("curves", self.curves);
+  io("facts", self.facts);
+  io("packed", self.packed);
   io("failure", self.failure);
   io("warnings", self.warnings);
   io("directory", self.directory);
@@ -182,6 +199,7 @@ void fields(auto& io, CaseResult& self) {
   io("status", self.status);
   io("metrics", self.metrics);
   io("ratios", self.ratios);
+  io("gates", self.gates);
   io("runs", self.runs);
 }
 
@@ -194,9 +212,16 @@ void fields(auto& io, Results& self) {
   io("gates", self.gates);
   io("best_by", self.best_by);
   io("setup_failure", self.setup_failure);
+  io("covers_all_cases", self.covers_all_cases);
   io("provenance", self.provenance);
   io("cases", self.cases);
   io("comparison", self.comparison);
+}
+
+void fields(auto& io, StepDifference& self) {
+  io("step", self.step);
+  io("base", self.base);
+  io("new", self.candidate);
 }
 
 void fields(auto& io, MetricChange& self) {
@@ -205,6 +230,7 @@ void fields(auto& io, MetricChange& self) {
   io("change", self.change);
   io("interval", self.interval);
   io("first_difference", self.first_difference);
+  io("worst_difference", self.worst_difference);
   io("verdict", self.verdict);
   io("margin", self.margin);
   io("unit", self.unit);
