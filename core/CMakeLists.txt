@@ -32,8 +32,10 @@ add_library(runbench_objects OBJECT
   src/system/process.cpp
   src/system/python.cpp
   src/system/secrets.cpp
+  src/devices/ascend.cpp
   src/devices/nvidia.cpp
   src/devices/pool.cpp
+  src/devices/vendor.cpp
   src/host/catalog.cpp
   src/host/contract.cpp
   src/host/loaded_plugin.cpp
@@ -69,6 +71,7 @@ add_library(runbench_objects OBJECT
   src/store/sources.cpp
   src/store/stored_document.cpp
   src/judge/compare.cpp
+  src/judge/curves.cpp
   src/judge/pairing.cpp
   src/judge/verdicts.cpp
   src/report/csv.cpp
@@ -84,9 +87,11 @@ add_library(runbench_objects OBJECT
   src/launch/command_script.cpp
   src/launch/free_port.cpp
   src/launch/local_executor.cpp
+  src/launch/packer.cpp
   src/launch/preflight.cpp
   src/launch/provenance.cpp
   src/launch/run.cpp
+  src/launch/runner.cpp
   src/launch/sampler.cpp
   src/launch/scheduler.cpp
   src/launch/supervisor.cpp)

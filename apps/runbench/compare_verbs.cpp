@@ -61,7 +61,7 @@ int baseline_verb(const Tokens& tokens) {
   if (arguments.find("help")) return show_help(kBaselineUsage, flags, plugin);
   const Results results =
       read_results(arguments.exactly(1, "one result directory").front(), suite, registry);
-  destinations(arguments).front().write(baseline(results));
+  destinations(arguments).front().write(baseline(results, registry));
   if (!results.ok())
     Console().warning(
         "not every case passed: failed ones are recorded as known failures, and those that never "

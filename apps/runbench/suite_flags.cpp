@@ -99,6 +99,7 @@ Flags limit_flags() {
       {"fail-fast", "", "stop at the first run that does not pass"},
       {"keep-going", "", "go on after such a run"},
       {"no-telemetry", "", "do not sample the devices"},
+      {"pack", "", "run cases side by side on separate devices; timings may suffer"},
   };
 }
 
@@ -106,6 +107,7 @@ Flags gate_flags() {
   return {
       {"margin", "[METRIC=]2%",
        "how much worse a metric, or every one, may be; METRIC=off drops a gate"},
+      {"curve", "METRIC=2%", "judge every step of a metric; METRIC=exact allows no difference"},
       {"ignore", "NAME", "pair cases without regard to this parameter; repeatable"},
   };
 }
@@ -120,8 +122,15 @@ Value overrides_from(const Arguments& arguments, const Description& plugin) {
       continue;
     if (given.flag == "fail-fast" || given.flag == "keep-going") {
       document.set("fail_fast", given.flag == "fail-fast");
-    } else if (given.flag == "no-telemetry" || given.flag == "reuse") {
-      document.set(given.flag == "reuse" ? "reuse" : "telemetry", given.flag == "reuse");
+    } else if (given.flag == "no-telemetry") {
+      document.set("telemetry", false);
+    } else if (given.flag == "reuse" || given.flag == "pack") {
+      document.set(given.flag, Value(true).at(where));
+    } else if (given.flag == "curve") {
+      const auto [metric, margin] = split_assignment(given);
+      document.edit("gates").set(
+          metric,
+          Value(Value::Map{{"every_step", true}, {"margin", Value(margin).at(where)}}).at(where));
     } else if (given.flag == "margin" && given.value.find('=') != std::string::npos) {
       const auto [metric, margin] = split_assignment(given);
       document.edit("gates").set(metric, Value(margin).at(where));

@@ -93,8 +93,8 @@ TEST_F(Devices, WhatCannotBeMeasuredIsLeftOutAndFailsNothing) {
   EXPECT_TRUE(partial["energy"].is_null());
 
   install_gpus(kTraining + std::string(R"(}, "dies": true)"));
-  const Value dead = sampled_run(
-      {"--gpus", "2"}, "until [ -e out/runs/*/1/telemetry.csv.exit.json ]; do sleep 0.01; done; ");
+  const Value dead =
+      sampled_run({"--gpus", "2"}, "until [ -e out/runs/*/1/samples.exit ]; do sleep 0.01; done; ");
   EXPECT_THAT(texts(dead["warnings"]), ElementsAre(HasSubstr("sampler stopped early")));
   EXPECT_TRUE(dead["metrics"]["peak_memory"].is_null());
 
@@ -126,7 +126,7 @@ TEST_F(Devices, MemoryIsGatedAndANewDriverIsNamed) {
   sampled_run();
   const Finished comparison = runbench({"compare", "out.1", "out"});
   EXPECT_EQ(comparison.code, 1);
-  EXPECT_THAT(comparison.out, AllOf(HasSubstr("peak_memory  20.50  -> 30.00"),
+  EXPECT_THAT(comparison.out, AllOf(HasSubstr("peak_memory  20.50  -> 30"),
                                     HasSubstr("accelerators.driver: 550.54.15 -> 580.65")));
 }
 

@@ -191,7 +191,7 @@ TEST_F(TorchtitanLaunch, ARecipeSweepIsSetAgainstBf16AndMustReallyUseFloat8) {
   const Finished sweep = runbench({"--plugin", "torchtitan", "--root", "titan", "--recipe",
                                    "bf16,tensorwise,rowwise", "--report", "json=r.json"});
   EXPECT_EQ(sweep.code, 3);
-  EXPECT_THAT(sweep.out, ::testing::ContainsRegex("1  tensorwise +7,500 +44.00 .* 1.250x +1.100x"));
+  EXPECT_THAT(sweep.out, ::testing::ContainsRegex("1  tensorwise +7,500 +44 .* 1.250x +1.100x"));
   const Value cases = read_json("r.json")["cases"];
   EXPECT_EQ(cases.list()[1]["ratios"]["speedup"], 1.25);
   EXPECT_THAT(cases.list()[2]["runs"].list()[0]["failure"]["message"].text(),

@@ -40,7 +40,7 @@ TEST(Verdicts, FollowMarginAndDirection) {
        Verdict::unchecked},
   };
   for (const Row& row : rows) {
-    EXPECT_EQ(judge::judge_metric(row.base, row.candidate, {"m", 0.1, row.two_sided}).verdict,
+    EXPECT_EQ(judge::judge_figure(row.base, row.candidate, {"m", 0.1, row.two_sided}).verdict,
               row.wanted)
         << row.why;
   }

@@ -24,6 +24,6 @@ RUNBENCH_API void write_comparison_files(const Comparison& comparison,
                                          Observer& observer);
 
 /// The text of a baseline file. A failed run's figures stay out, and so do cases that never ran.
-RUNBENCH_API std::string baseline(const Results& results);
+RUNBENCH_API std::string baseline(Results results, Registry& registry);
 
 }  // namespace runbench

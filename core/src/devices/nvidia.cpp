@@ -1,16 +1,16 @@
-#include "devices/nvidia.hpp"
-
+// NVIDIA, through `nvidia-smi --query-gpu`.
 #include <array>
-#include <cmath>
 #include <cstdlib>
 
+#include "devices/vendor.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/process.hpp"
 
-namespace runbench::devices::nvidia {
+namespace runbench::devices {
 namespace {
 
+constexpr const char* kTool = "nvidia-smi";
 constexpr std::string_view kFields =
     "timestamp,index,memory.used,utilization.gpu,power.draw,temperature.gpu,clocks.sm";
 enum Column { kTime, kIndex, kMemory, kUtilisation, kPower, kTemperature, kClock, kReasons };
@@ -23,12 +23,6 @@ constexpr std::array<std::pair<unsigned long long, const char*>, 4> kThrottleBit
     {0x80, "the power brake"},
 }};
 
-/// "[N/A]", "[Not Supported]" and the like are no number.
-std::optional<double> reading_in(std::string_view cell) {
-  const std::optional<Number> number = scan::take_number(cell);
-  return number && std::isfinite(number->value) ? std::optional(number->value) : std::nullopt;
-}
-
 std::vector<std::string> throttling_in(const std::string& mask) {
   std::vector<std::string> reasons;
   for (const auto& [bits, reason] : kThrottleBits) {
@@ -37,9 +31,7 @@ std::vector<std::string> throttling_in(const std::string& mask) {
   return reasons;
 }
 
-}  // namespace
-
-std::vector<Device> discover() {
+std::vector<Device> discover_gpus() {
   const auto table = system::capture(
       {kTool, "--query-gpu=index,name,memory.total,driver_version", "--format=csv,noheader"});
   std::vector<Device> found;
@@ -52,8 +44,9 @@ std::vector<Device> discover() {
   return found;
 }
 
-std::vector<std::vector<std::string>> sample_commands(const std::string& ids) {
-  std::vector<std::vector<std::string>> commands;
+/// Drivers differ in the fields that they know, and refuse a whole query for one.
+std::vector<Argv> gpu_queries(const std::string& ids) {
+  std::vector<Argv> commands;
   for (const char* reasons :
        {",clocks_event_reasons.active", ",clocks_throttle_reasons.active", ""}) {
     commands.push_back(
@@ -62,7 +55,7 @@ std::vector<std::vector<std::string>> sample_commands(const std::string& ids) {
   return commands;
 }
 
-std::vector<DeviceSample> read_samples(std::string_view csv) {
+std::vector<DeviceSample> read_gpu_samples(std::string_view csv) {
   std::vector<DeviceSample> samples;
   for (const std::string& row : formats::split_list(csv.substr(0, csv.rfind('\n') + 1), "\n")) {
     const std::vector<std::string> cells = formats::split_list(row, ",");
@@ -78,4 +71,25 @@ std::vector<DeviceSample> read_samples(std::string_view csv) {
   return samples;
 }
 
-}  // namespace runbench::devices::nvidia
+Argv gpu_loop(Argv query) {
+  query.emplace_back("--loop-ms=500");
+  return query;
+}
+
+}  // namespace
+
+const Vendor& nvidia() {
+  // CUDA puts the fastest device first unless it is told otherwise.
+  static const Vendor vendor{.name = "nvidia",
+                             .tool = kTool,
+                             .visibility_variable = "CUDA_VISIBLE_DEVICES",
+                             .numbering = {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}},
+                             .idle_memory_mib = 1024,
+                             .discover = discover_gpus,
+                             .queries = gpu_queries,
+                             .loop = gpu_loop,
+                             .read_samples = read_gpu_samples};
+  return vendor;
+}
+
+}  // namespace runbench::devices

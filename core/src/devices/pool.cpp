@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "devices/nvidia.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 
@@ -36,32 +35,43 @@ std::vector<std::string> visible_ids(const char* value) {
   return ids;
 }
 
-}  // namespace
-
-Pool find_pool(const Value& chosen) {
-  Pool pool{.visibility_variable = nvidia::kVisibilityVariable, .chosen = !chosen.is_null()};
-  if (const char* visible = std::getenv(nvidia::kVisibilityVariable);
-      visible != nullptr && !pool.chosen) {
-    return {visible_ids(visible), pool.visibility_variable, pool.visibility_variable};
-  }
-  // CUDA puts the fastest device first unless it is told otherwise.
-  if (std::getenv("CUDA_DEVICE_ORDER") == nullptr)
-    pool.numbering = {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
-  if (pool.chosen) {
-    pool.ids = chosen_ids(chosen);
-    pool.source = "--devices";
-    return pool;
-  }
-  for (const Device& device : nvidia::discover()) {
-    pool.ids.push_back(device.id);
-    pool.source = nvidia::kTool;
-  }
+Pool machine_pool(const Vendor& vendor) {
+  if (const char* visible = std::getenv(vendor.visibility_variable.c_str()))
+    return {&vendor, visible_ids(visible), vendor.visibility_variable};
+  Pool pool{&vendor};
+  for (const Device& device : vendor.discover()) pool.ids.push_back(device.id);
+  if (!pool.ids.empty()) pool.source = vendor.tool;
   return pool;
 }
 
-Value describe_devices() {
+}  // namespace
+
+std::map<std::string, std::string> Pool::confinement(const std::string& list) const {
+  std::map<std::string, std::string> variables{{vendor->visibility_variable, list}};
+  if (source == vendor->visibility_variable) return variables;  // The ids are the user's own.
+  for (const auto& [name, value] : vendor->numbering) {
+    if (std::getenv(name.c_str()) == nullptr) variables[name] = value;
+  }
+  return variables;
+}
+
+Pool find_pool(const Value& chosen, const std::string& accelerator) {
+  std::optional<Pool> found;
+  for (const Vendor* vendor : vendors()) {
+    if ((!accelerator.empty() && accelerator != vendor->name) || (found && found->known()))
+      continue;
+    if (Pool pool = machine_pool(*vendor); !found || pool.known()) found = std::move(pool);
+  }
+  if (!found)
+    throw Error(
+        "the plugin runs on '" + accelerator + "' devices, which this runbench does not know",
+        "upgrade runbench");
+  return chosen.is_null() ? *found : Pool{found->vendor, chosen_ids(chosen), "--devices", true};
+}
+
+Value describe_devices(const Vendor& vendor) {
   Value description = Value::Map{{"driver", {}}, {"devices", Value::List()}};
-  for (const Device& device : nvidia::discover()) {
+  for (const Device& device : vendor.discover()) {
     description.set("driver", device.driver);
     description.edit("devices").edit_list().emplace_back(
         Value::Map{{"id", device.id}, {"name", device.name}, {"memory", device.memory}});

@@ -71,7 +71,7 @@ std::string format_duration(double seconds) {
 std::string format_figure(double value) {
   const double size = std::abs(value);
   if (std::isnan(value)) return "nan";
-  if (size == 0) return "0";
+  if (size < 1000 && size == std::floor(size)) return fmt::format("{}", value + 0.0);
   if (size < 1e-4 || size >= 1e12) return fmt::format("{:.4g}", value);
   const int decimals = std::max(0, 3 - static_cast<int>(std::floor(std::log10(size))));
   std::string text = fmt::format("{:.{}f}", size, decimals);

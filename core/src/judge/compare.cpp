@@ -13,6 +13,7 @@
 #include "judge/verdicts.hpp"
 #include "measure/aggregate.hpp"
 #include "store/baseline_file.hpp"
+#include "store/sources.hpp"
 #include "suite/gates.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
@@ -40,18 +41,45 @@ void align_sides(Results& base, Results& candidate, const Value& document, host:
   }
 }
 
-/// A baseline or a reference file states its own terms. Between two runs, the newer suite does.
-std::vector<Gate> gates_for(const Results& base, const Results& candidate, const Value& document) {
-  const bool base_rules = !base.gates.empty() && (!base.origin.empty() || candidate.gates.empty());
+std::vector<std::string> metrics_in(const Results& base, const Results& candidate) {
   std::set<std::string> known;
   for (const Results* side : {&base, &candidate}) {
     for (const Gate& gate : side->gates) known.insert(gate.metric);
+    known.insert(side->columns.begin(), side->columns.end());
     for (const CaseResult& result : side->cases) {
+      for (const Gate& gate : result.gates) known.insert(gate.metric);
       for (const auto& [name, figure] : result.metrics) known.insert(name);
     }
   }
-  return suite::adjusted_gates(base_rules ? base.gates : candidate.gates, document,
-                               {known.begin(), known.end()});
+  return {known.begin(), known.end()};
+}
+
+/// For each pair. A baseline or a reference file states its own terms; between two runs, the newer
+/// suite does.
+std::vector<std::vector<Gate>> gates_for(const std::vector<judge::Pair>& pairs, const Results& base,
+                                         const Results& candidate, const Value& document) {
+  const bool base_rules = !base.gates.empty() && (!base.origin.empty() || candidate.gates.empty());
+  const std::vector<std::string> known = metrics_in(base, candidate);
+  const std::vector<Gate> common =
+      suite::adjusted_gates(base_rules ? base.gates : candidate.gates, document, known);
+  std::vector<std::vector<Gate>> all;
+  for (const judge::Pair& pair : pairs) {
+    const bool has_own = pair.base != nullptr && !pair.base->gates.empty();
+    all.push_back(has_own ? suite::adjusted_gates(pair.base->gates, document, known) : common);
+  }
+  return all;
+}
+
+/// The first gate of each metric.
+std::vector<Gate> distinct_gates(const std::vector<std::vector<Gate>>& all) {
+  std::vector<Gate> distinct;
+  for (const std::vector<Gate>& gates : all) {
+    for (const Gate& gate : gates) {
+      const auto seen = std::ranges::find(distinct, gate.metric, &Gate::metric);
+      (seen == distinct.end() ? distinct.emplace_back(gate) : *seen).every_step |= gate.every_step;
+    }
+  }
+  return distinct;
 }
 
 std::vector<Difference> provenance_differences(const Results& base, const Results& candidate) {
@@ -71,22 +99,23 @@ void warn_of_gaps(const std::vector<judge::Pair>& pairs, Comparison& comparison)
     if (judged.verdict > Verdict::unchecked) continue;
     if (pairs[i].base->status == Status::incomplete) ++counts["the base is incomplete"];
     for (const auto& [name, change] : judged.metrics) {
-      if (!change.note.empty())
-        ++counts[fmt::format("'{}' was not checked, since {}", name, change.note)];
+      const char* how = change.verdict == Verdict::unchecked ? " was not checked, since" : ":";
+      if (!change.note.empty()) ++counts[fmt::format("'{}'{} {}", name, how, change.note)];
     }
   }
   for (const auto& [warning, count] : counts)
     comparison.warnings.push_back(fmt::format("{}: {}", formats::counted(count, "case"), warning));
 }
 
-Outcome outcome_of(const std::vector<judge::Pair>& pairs,
-                   const std::vector<CaseComparison>& cases) {
+Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<CaseComparison>& cases,
+                   bool base_covers_all) {
   const auto any_is = [&](Verdict verdict) {
     return std::ranges::count(cases, verdict, &CaseComparison::verdict) > 0;
   };
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     if (judge::leaves_a_gap(pairs[i], cases[i])) return Outcome::incomplete;
   }
+  if (base_covers_all && any_is(Verdict::added)) return Outcome::incomplete;
   if (any_is(Verdict::worse)) return Outcome::regression;
   if (any_is(Verdict::unsure)) return Outcome::unsure;
   return any_is(Verdict::same) || any_is(Verdict::better) || any_is(Verdict::recovered)
@@ -100,21 +129,25 @@ Comparison compare(Results base, Results candidate, const Suite& suite, Registry
   const Value& document = suite.document();
   align_sides(base, candidate, document, registry.catalog());
   suite::keep_only(base.cases, candidate.cases, document["only"]);
-  const std::vector<Gate> gates = gates_for(base, candidate, document);
 
   Comparison comparison{.plugin = candidate.plugin,
                         .differences = provenance_differences(base, candidate)};
-  for (const Gate& gate : gates) comparison.gated.push_back(gate.metric);
   const std::vector<judge::Pair> pairs =
       judge::pair_cases(base, candidate, document["ignore"], comparison.warnings);
-  for (const judge::Pair& pair : pairs) {
+  const std::vector<std::vector<Gate>> gates = gates_for(pairs, base, candidate, document);
+  const std::vector<Gate> distinct = distinct_gates(gates);
+  for (const Gate& gate : distinct) comparison.gated.push_back(gate.metric);
+  for (Results* side : {&base, &candidate})
+    store::add_curves(*side, suite::curves_for(distinct), registry.catalog());
+
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
     std::optional<Failure>& failure =
-        comparison.cases.emplace_back(judge::judge_case(pair, gates)).failure;
+        comparison.cases.emplace_back(judge::judge_case(pairs[i], gates[i])).failure;
     if (failure && !failure->file.empty())
       failure->file = std::filesystem::path(candidate.directory) / failure->file;
   }
   warn_of_gaps(pairs, comparison);
-  comparison.verdict = outcome_of(pairs, comparison.cases);
+  comparison.verdict = outcome_of(pairs, comparison.cases, base.covers_all_cases);
   return comparison;
 }
 

@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "formats/differences.hpp"
+#include "judge/curves.hpp"
+#include "measure/aggregate.hpp"
 #include "measure/telemetry.hpp"
 
 namespace runbench::judge {
@@ -50,12 +52,90 @@ std::optional<Verdict> verdict_by_status(const Pair& pair) {
   return has_failed(base) ? Verdict::recovered : Verdict::added;
 }
 
+struct Judged {
+  MetricChange change;
+  bool is_lacking = false;  ///< The new side has less of the metric than the base.
+};
+
 /// Telemetry is the one thing that may go missing without blame.
-Verdict verdict_by_metrics(const Pair& pair, const std::map<std::string, MetricChange>& metrics) {
-  for (const auto& [name, change] : metrics) {
-    if (change.base && !change.candidate && figure_of(pair.base, name).scope != measure::kSampled)
-      return Verdict::missing;
+Judged judge_summary(const Pair& pair, const Gate& gate) {
+  const Figure base = figure_of(pair.base, gate.metric);
+  const Figure candidate = figure_of(pair.candidate, gate.metric);
+  return {judge_figure(base, candidate, gate),
+          base.value && !candidate.value && base.scope != measure::kSampled};
+}
+
+const Curve* first_curve(const CaseResult* result, const std::string& metric) {
+  for (std::size_t i = 0; result != nullptr && i < result->runs.size(); ++i) {
+    const RunResult& run = result->runs[i];
+    const auto found = run.curves.find(metric);
+    if (measure::is_usable(run) && found != run.curves.end() && !found->second.values.empty())
+      return &found->second;
   }
+  return nullptr;
+}
+
+/// Each new run is held against the base's first, up to one that parts from it.
+Judged judge_curves(const Pair& pair, const Gate& gate) {
+  const Figure before = figure_of(pair.base, gate.metric);
+  const Figure after = figure_of(pair.candidate, gate.metric);
+  const Curve* base = first_curve(pair.base, gate.metric);
+  Judged judged{
+      {.base = before.value, .candidate = after.value, .margin = gate.margin, .unit = after.unit}};
+  MetricChange& change = judged.change;
+  if (base != nullptr && !change.base) change.base = base->values.back();
+  if (before.value && after.value && *before.value != 0)
+    change.change = *after.value / *before.value - 1;
+  if (base == nullptr || first_curve(pair.candidate, gate.metric) == nullptr) {
+    change.note = base == nullptr ? "the base has no series" : "the new side has no series";
+    judged.is_lacking = base != nullptr;
+    return judged;
+  }
+  for (const RunResult& run : pair.candidate->runs) {
+    if (!measure::is_usable(run) || change.first_difference || judged.is_lacking) continue;
+    const auto curve = run.curves.find(gate.metric);
+    const CurveFindings found =
+        compare_curves(*base, curve == run.curves.end() ? Curve() : curve->second, gate,
+                       after.better ? after.better : before.better);
+    change.first_difference = found.first;
+    change.worst_difference = found.worst;
+    judged.is_lacking = !found.misalignment.empty();
+    change.note = judged.is_lacking ? found.misalignment : found.first ? "" : found.caveat;
+    change.verdict = found.first         ? Verdict::worse
+                     : judged.is_lacking ? Verdict::unchecked
+                                         : Verdict::same;
+  }
+  return judged;
+}
+
+Judged judge_gate(const Pair& pair, const Gate& gate) {
+  if (gate.suspended.empty())
+    return gate.every_step ? judge_curves(pair, gate) : judge_summary(pair, gate);
+  MetricChange change = judge_summary(pair, gate).change;
+  change.verdict = Verdict::unchecked;
+  change.note = gate.suspended;
+  return {change};
+}
+
+/// How the case was launched, and how its first run says that it ran.
+std::vector<Difference> case_differences(const CaseResult& base, const CaseResult& candidate) {
+  std::vector<Difference> found;
+  if (!base.settings.is_null() && !candidate.settings.is_null())
+    found = formats::differences(base.settings, candidate.settings);
+  if (base.runs.empty() || candidate.runs.empty() ||
+      candidate.runs.front().status == Status::pending)
+    return found;
+  const RunResult& before = base.runs.front();
+  const RunResult& after = candidate.runs.front();
+  if (before.packed != after.packed) found.push_back({"packed", before.packed, after.packed});
+  for (const auto& [name, fact] : before.facts) {
+    if (after.facts.contains(name) && after.facts.at(name) != fact)
+      found.push_back({name, fact, after.facts.at(name)});
+  }
+  return found;
+}
+
+Verdict worst_verdict(const std::map<std::string, MetricChange>& metrics) {
   for (const Verdict verdict : {Verdict::worse, Verdict::unsure, Verdict::better, Verdict::same}) {
     if (std::ranges::any_of(metrics,
                             [&](const auto& entry) { return entry.second.verdict == verdict; }))
@@ -66,7 +146,7 @@ Verdict verdict_by_metrics(const Pair& pair, const std::map<std::string, MetricC
 
 }  // namespace
 
-MetricChange judge_metric(const Figure& base, const Figure& candidate, const Gate& gate) {
+MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gate& gate) {
   MetricChange judged{.base = base.value,
                       .candidate = candidate.value,
                       .margin = gate.margin,
@@ -90,22 +170,21 @@ MetricChange judge_metric(const Figure& base, const Figure& candidate, const Gat
 CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates) {
   const CaseResult& named = pair.candidate != nullptr ? *pair.candidate : *pair.base;
   CaseComparison judged{.id = named.id, .params = named.params};
-  const std::optional<Verdict> settled = verdict_by_status(pair);
+  bool is_lacking = false;
   for (const Gate& gate : gates) {
-    MetricChange change = judge_metric(figure_of(pair.base, gate.metric),
-                                       figure_of(pair.candidate, gate.metric), gate);
-    if (change.base || change.candidate) judged.metrics[gate.metric] = std::move(change);
+    Judged metric = judge_gate(pair, gate);
+    is_lacking |= metric.is_lacking;
+    if (metric.change.base || metric.change.candidate)
+      judged.metrics[gate.metric] = std::move(metric.change);
   }
-  judged.verdict = settled.value_or(verdict_by_metrics(pair, judged.metrics));
+  judged.verdict = verdict_by_status(pair).value_or(is_lacking ? Verdict::missing
+                                                               : worst_verdict(judged.metrics));
   if (pair.candidate == nullptr) return judged;
 
   const auto failed = std::ranges::find_if(
       pair.candidate->runs, [](const RunResult& run) { return run.failure.has_value(); });
   if (failed != pair.candidate->runs.end()) judged.failure = failed->failure;
-  if (pair.base != nullptr && !pair.base->settings.is_null() &&
-      !pair.candidate->settings.is_null()) {
-    judged.differences = formats::differences(pair.base->settings, pair.candidate->settings);
-  }
+  if (pair.base != nullptr) judged.differences = case_differences(*pair.base, *pair.candidate);
   return judged;
 }
 

@@ -8,8 +8,9 @@
 namespace runbench::judge {
 
 /// With single figures and no known noise, the margin alone decides.
-MetricChange judge_metric(const Figure& base, const Figure& candidate, const Gate& gate);
+MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gate& gate);
 
+/// Every gate is judged, whatever the others found.
 CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates);
 
 /// Whether this case keeps the comparison from being a pass or a plain regression.

@@ -63,4 +63,17 @@ void preflight(const suite::Sweep& sweep, const system::Environment& environment
   }
 }
 
+void check_packing(const suite::Sweep& sweep, const suite::Policy& policy,
+                   const devices::Pool& pool, Observer& observer) {
+  if (!policy.pack) return;
+  if (pool.ids.empty())
+    throw Error(sweep.document["pack"].where(), "there are no devices to pack cases on",
+                "name them with --devices");
+  if (std::ranges::none_of(sweep.plan.cases,
+                           [](const PlannedCase& point) { return point.plan.devices > 0; })) {
+    observer.warning(
+        "no case says how many devices it needs, so each gets them all and none is packed");
+  }
+}
+
 }  // namespace runbench::launch

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "devices/pool.hpp"
+#include "suite/policy.hpp"
 #include "suite/sweep.hpp"
 #include "system/environment.hpp"
 
@@ -8,5 +10,9 @@ namespace runbench::launch {
 /// Throws for what would make runs fail at once: a variable that is not set, or a directory or
 /// program that is not there. Files are checked only where no earlier command could make them.
 void preflight(const suite::Sweep& sweep, const system::Environment& environment);
+
+/// Throws if there is no pool to share out, and warns if packing would change nothing.
+void check_packing(const suite::Sweep& sweep, const suite::Policy& policy,
+                   const devices::Pool& pool, Observer& observer);
 
 }  // namespace runbench::launch

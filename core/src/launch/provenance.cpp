@@ -8,10 +8,12 @@
 #include <fstream>
 
 #include "devices/pool.hpp"
+#include "formats/differences.hpp"
 #include "formats/text.hpp"
 #include "host/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/surroundings.hpp"
+#include "system/bindings.hpp"
 #include "system/process.hpp"
 #include "system/python.hpp"
 #include "system/secrets.hpp"
@@ -118,9 +120,8 @@ Value describe_environment(const system::Environment& env) {
   return kept;
 }
 
-}  // namespace
-
-Value collect_provenance(const SuitePlan& plan, const system::Bindings& bindings) {
+Value collect_provenance(const SuitePlan& plan, const system::Bindings& bindings,
+                         const devices::Vendor& vendor) {
   const Plan& first = plan.cases.front().plan;
   const Command& trainer = host::trainer_of(first);
   const system::Environment env = system::environment_of(trainer, bindings);
@@ -137,11 +138,31 @@ Value collect_provenance(const SuitePlan& plan, const system::Bindings& bindings
       Value::Map{{"runbench", RUNBENCH_VERSION},
                  {"started", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
                  {"host", describe_host()},
-                 {"accelerators", devices::describe_devices()},
+                 {"accelerators", devices::describe_devices(vendor)},
                  {"git", describe_workload(argv, cwd)},
                  {"python", python ? system::describe_python(*python, env) : Value()},
                  {"environment", describe_environment(*bindings.environment)}};
   return system::Secrets(*bindings.environment).redacted_tree(std::move(provenance));
+}
+
+}  // namespace
+
+void record_provenance(const Sitting& sitting) {
+  const store::ResultDirectory& directory = sitting.directory;
+  const system::Bindings bindings{.run_dir = directory.root(),
+                                  .result_dir = directory.root(),
+                                  .environment = &sitting.environment};
+  const Value now = collect_provenance(directory.sweep().plan, bindings, *sitting.pool.vendor);
+  const Value first = directory.provenance();
+  directory.add_provenance(now);
+  if (first.is_null()) return;
+  std::vector<std::string> changed;
+  for (const Difference& difference : formats::differences(first, now)) {
+    if (difference.name != "started") changed.push_back(difference.name);
+  }
+  if (!changed.empty())
+    sitting.observer.warning("these have changed since the sweep began: " +
+                             formats::join(changed, ", "));
 }
 
 }  // namespace runbench::launch

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "runbench/suite.hpp"
-#include "system/bindings.hpp"
+#include "launch/sitting.hpp"
 
 namespace runbench::launch {
 
-/// What the results depend on besides the suite: the machine, the workload's commit, its Python
-/// packages and the environment. Whatever cannot be found out is null. It holds no secret.
-Value collect_provenance(const SuitePlan& plan, const system::Bindings& bindings);
+/// Stores what the results depend on besides the suite: the machine, the workload's commit, its
+/// Python packages and the environment. Whatever cannot be found out is null, and it holds no
+/// secret. Warns of what has changed since an earlier sitting.
+void record_provenance(const Sitting& sitting);
 
 }  // namespace runbench::launch

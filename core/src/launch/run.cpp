@@ -1,5 +1,7 @@
 #include "runbench/run.hpp"
 
+#include <algorithm>
+
 #include "formats/tree.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"
@@ -23,15 +25,29 @@ Suite suite_of(const suite::Sweep& sweep) {
   return suite;
 }
 
+bool falls_short(const Comparison& comparison, const std::string& case_id) {
+  return std::ranges::any_of(comparison.cases, [&](const CaseComparison& judged) {
+    return judged.id == case_id &&
+           (judged.verdict == Verdict::worse || judged.verdict == Verdict::missing);
+  });
+}
+
 Results carry_out(launch::Sitting sitting, Registry& registry) {
   const store::ResultDirectory& directory = sitting.directory;
   Observer& observer = sitting.observer;
   try {
-    launch::Scheduler(std::move(sitting)).run();
+    const std::optional<Results> base = directory.baseline();
+    const auto judge = [&](const Results& results) {
+      return compare(*base, results, suite_of(directory.sweep()), registry);
+    };
+    if (base)
+      sitting.fails_its_gates = [&](const std::string& id) {
+        return falls_short(judge(directory.stored_results()), id);
+      };
+    launch::schedule(sitting);
     Results results = directory.stored_results();
-    if (std::optional<Results> base = directory.baseline()) {
-      results.comparison =
-          compare(*std::move(base), results, suite_of(directory.sweep()), registry);
+    if (base) {
+      results.comparison = judge(results);
       write_comparison_files(*results.comparison, directory.root(), registry, observer);
     }
     directory.store_summary(results);
@@ -73,6 +89,8 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   if (is_set(planned.sweep.document["dry_run"])) throw DryRun(std::move(planned.sweep.plan));
   const bool reuses = is_set(planned.sweep.document["reuse"]);
   launch::preflight(planned.sweep, planned.environment);
+  launch::check_packing(planned.sweep, suite::policy_of(planned.sweep.document), planned.pool,
+                        observer);
   const std::optional<Results> base = read_baseline(planned.sweep, registry);
 
   const store::DirectoryLock lock = claim_for(planned.sweep, registry, observer);
@@ -92,16 +110,18 @@ Results resume(const fs::path& directory, const ResumeOptions& options, Registry
   Suite suite(stored.sweep().document);
   suite.override_with(options.overrides);
 
-  launch::Sitting sitting{stored,
-                          suite::policy_of(suite.document()),
-                          devices::find_pool(suite.document()["devices"]),
-                          system::current_environment(),
-                          registry.catalog(),
-                          observer,
-                          stop,
-                          options.retry_failed};
+  launch::Sitting sitting{
+      stored,
+      suite::policy_of(suite.document()),
+      devices::find_pool(suite.document()["devices"], stored.sweep().accelerator),
+      system::current_environment(),
+      registry.catalog(),
+      observer,
+      stop,
+      options.retry_failed};
   stored.load_parsers(registry.catalog());
   suite::check_devices(stored.sweep().plan.cases, sitting.pool);
+  launch::check_packing(stored.sweep(), sitting.policy, sitting.pool, observer);
   launch::preflight(stored.sweep(), sitting.environment);
   return carry_out(std::move(sitting), registry);
 }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "devices/vendor.hpp"
 #include "runbench/observer.hpp"
 #include "store/run_directory.hpp"
 #include "system/process.hpp"
@@ -12,7 +13,8 @@ namespace runbench::launch {
 /// Samples a run's devices into its directory. Nothing that goes wrong here fails a run.
 class Sampler {
  public:
-  explicit Sampler(Observer& observer) : observer_(observer) {}
+  Sampler(const devices::Vendor& vendor, Observer& observer)
+      : vendor_(vendor), observer_(observer) {}
 
   /// Takes a first sample, and goes on under a supervisor until the result is destroyed.
   /// Returns null if the devices cannot be sampled.
@@ -20,6 +22,7 @@ class Sampler {
                                          const store::RunDirectory& directory);
 
  private:
+  const devices::Vendor& vendor_;
   Observer& observer_;
   std::size_t first_working_query_ = 0;
   bool has_warned_ = false;

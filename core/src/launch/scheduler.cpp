@@ -2,18 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <mutex>
 #include <thread>
 
-#include "formats/differences.hpp"
 #include "formats/text.hpp"
-#include "launch/command_script.hpp"
-#include "launch/free_port.hpp"
-#include "launch/local_executor.hpp"
+#include "launch/packer.hpp"
 #include "launch/provenance.hpp"
+#include "launch/runner.hpp"
 #include "measure/outcome.hpp"
 
 namespace runbench::launch {
 namespace {
+
+using Slot = Runner::Slot;
 
 /// Any other fault would only come back.
 bool is_transient(const RunResult& result) {
@@ -21,149 +26,158 @@ bool is_transient(const RunResult& result) {
                             result.failure->kind == FailureKind::device);
 }
 
-/// Gives the plan the first devices of the pool, unless its commands choose their own.
-std::string assign_devices(Plan& plan, const devices::Pool& pool) {
-  std::vector<std::string> ids = pool.ids;
-  if (plan.devices > 0) {
-    for (int id = 0; !pool.known() && id < plan.devices; ++id) ids.push_back(std::to_string(id));
-    ids.resize(plan.devices);
-  }
-  std::string list = formats::join(ids, ",");
-  if (pool.chosen || (pool.known() && plan.devices > 0)) {
-    for (Command& command : plan.commands) {
-      command.env.emplace(pool.visibility_variable, list);
-      command.env.insert(pool.numbering.begin(), pool.numbering.end());
-    }
-  }
-  return list;
-}
-
-}  // namespace
-
-void Scheduler::run() {
-  const std::vector<Slot> slots = remaining();
-  sitting_.observer.note(fmt::format("{} to do in {}", formats::counted(slots.size(), "run"),
-                                     sitting_.directory.root().string()));
-  if (slots.empty()) return;
-  const bool is_set_up = set_up();
-  record_provenance();  // After the set-up, which may install packages.
-  if (!is_set_up) return;
-
-  RunLabel label{.total = slots.size()};
-  for (const Slot& slot : slots) {
-    if (sitting_.stop.stop_requested()) return;
-    label = {slot.point->id, slot.repeat, label.number + 1, label.total};
-    if (run_with_retries(slot, label).status != Status::ok && sitting_.policy.fail_fast) return;
-  }
-}
-
-/// The result of the slot's last try, if it had one. Where an earlier runbench died before it
-/// stored that, the logs still tell it, so a job that finished is not run again.
-std::optional<RunResult> Scheduler::settled(Slot slot, const Plan& plan) {
-  const std::optional<store::RunDirectory> directory = sitting_.directory.last_try(slot);
-  if (!directory) return std::nullopt;
-  try {
-    if (auto stored = directory->stored()) return stored;
-  } catch (const Error& error) {
-    sitting_.observer.warning(
-        fmt::format("{}: {} Its logs are read again.", error.where().text(), error.what()));
-  }
-  if (directory->is_in_use(plan))
-    sitting_.observer.note("waiting for the job in " + directory->relative() + " to end");
-  while (directory->is_in_use(plan)) {
-    if (sitting_.stop.stop_requested()) return std::nullopt;
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  return keep(*directory, store::RunReader(*directory, plan, sitting_.catalog).conclude());
-}
-
-std::vector<Scheduler::Slot> Scheduler::remaining() {
+std::vector<Slot> remaining_runs(const Sitting& sitting, const Runner& runner) {
   std::vector<Slot> slots;
-  for (int repeat = 1; repeat <= sitting_.directory.repeats(); ++repeat) {
-    for (const PlannedCase& point : sitting_.directory.sweep().plan.cases) {
-      const auto result = settled({&point, repeat}, point.plan);
+  for (int repeat = 1; repeat <= sitting.directory.repeats(); ++repeat) {
+    for (const PlannedCase& point : sitting.directory.sweep().plan.cases) {
+      const auto result = runner.settled({&point, repeat});
       if (!result || measure::was_interrupted(*result) ||
-          (sitting_.retry_failed && result->status != Status::ok)) {
+          (sitting.retry_failed && result->status != Status::ok))
         slots.push_back({&point, repeat});
-      }
     }
   }
   return slots;
 }
 
-/// The limits of a run do not apply: a download or a build takes as long as it takes.
-bool Scheduler::set_up() {
-  const Plan& plan = sitting_.directory.sweep().plan.setup;
+bool set_up(const Sitting& sitting, Runner& runner) {
+  const Plan& plan = sitting.directory.sweep().plan.setup;
   if (plan.commands.empty() && plan.files.empty()) return true;
-  if (const auto earlier = settled({}, plan); earlier && earlier->status == Status::ok) return true;
+  if (const auto earlier = runner.settled({}); earlier && earlier->status == Status::ok)
+    return true;
   if (!plan.commands.empty())
-    sitting_.observer.note("setting up: " + formats::counted(plan.commands.size(), "command"));
-  return execute({}, plan, {.telemetry = false, .grace = sitting_.policy.grace}, {}).status ==
-         Status::ok;
+    sitting.observer.note("setting up: " + formats::counted(plan.commands.size(), "command"));
+  return runner.prepare({.stop = sitting.stop})().status == Status::ok;
 }
 
-void Scheduler::record_provenance() {
-  const store::ResultDirectory& directory = sitting_.directory;
-  const system::Bindings bindings{.run_dir = directory.root(),
-                                  .result_dir = directory.root(),
-                                  .environment = &sitting_.environment};
-  const Value now = collect_provenance(directory.sweep().plan, bindings);
-  const Value first = directory.provenance();
-  directory.add_provenance(now);
-  if (first.is_null()) return;
-  std::vector<std::string> changed;
-  for (const Difference& difference : formats::differences(first, now)) {
-    if (difference.name != "started") changed.push_back(difference.name);
+/// Without packing, every run takes the whole pool, whatever part of it the job gets.
+Packer packer_for(const std::vector<Slot>& slots, const Sitting& sitting) {
+  const std::size_t whole = sitting.policy.pack ? sitting.pool.ids.size() : 1;
+  std::vector<Packer::Demand> demands;
+  for (const Slot& slot : slots) {
+    const Plan& plan = slot.point->plan;
+    const bool shares = sitting.policy.pack && plan.devices > 0 && !plan.picks_devices;
+    demands.push_back({shares ? static_cast<std::size_t>(plan.devices) : whole, plan.locks});
   }
-  if (!changed.empty())
-    sitting_.observer.warning("these have changed since the sweep began: " +
-                              formats::join(changed, ", "));
+  return {whole, std::move(demands)};
 }
 
-RunResult Scheduler::run_with_retries(Slot slot, const RunLabel& label) {
-  std::vector<std::string> earlier;
-  while (true) {
-    sitting_.observer.run_started(label);
-    RunResult result = execute(slot, slot.point->plan, sitting_.policy, earlier);
-    sitting_.observer.run_finished(label, result);
-    const bool may_retry = static_cast<int>(earlier.size()) < sitting_.policy.retries &&
-                           !sitting_.stop.stop_requested();
-    if (!may_retry || !is_transient(result)) return result;
-    earlier.push_back(fmt::format("tried again after a {} fault, in {}",
-                                  detail::name_of(result.failure->kind), result.directory));
-  }
-}
+/// Gives each job a thread that waits for it. All else happens on the caller's thread.
+class Dispatcher {
+ public:
+  Dispatcher(const Sitting& sitting, Runner& runner, std::vector<Slot> slots)
+      : sitting_(sitting),
+        runner_(runner),
+        slots_(std::move(slots)),
+        packer_(packer_for(slots_, sitting)) {}
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  ~Dispatcher() { stop_.request_stop(); }
 
-RunResult Scheduler::execute(Slot slot, const Plan& planned, const suite::Policy& policy,
-                             const std::vector<std::string>& warnings) {
-  const store::RunDirectory directory = sitting_.directory.next_try(slot);
-  Plan plan = planned;
-  const system::Bindings bindings{
-      .run_dir = directory.output(),
-      .result_dir = directory.root(),
-      .port = system::refers_to(plan, Word::Kind::port) ? std::to_string(free_port()) : "",
-      .devices = assign_devices(plan, sitting_.pool),
-      .environment = &sitting_.environment};
-  directory.create(planned, command_script(plan, directory, bindings));
-  store::RunReader reader(directory, plan, sitting_.catalog);
-  {
-    const auto sampling = policy.telemetry ? sampler_.start(bindings.devices, directory) : nullptr;
-    execute_locally({plan, directory, bindings, policy}, reader, sitting_.stop);
+  void run() {
+    const std::stop_callback on_stop(sitting_.stop, [this] { stop_.request_stop(); });
+    for (start_what_fits(); !active_.empty(); start_what_fits()) finish(wait_for_one());
   }
-  RunResult result = std::move(reader).conclude();
-  result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
-  return keep(directory, std::move(result));
-}
 
-/// Messages quote the log, where a job may have printed a secret.
-RunResult Scheduler::keep(const store::RunDirectory& directory, RunResult result) const {
-  for (std::string& warning : result.warnings) warning = secrets_.redacted(warning);
-  if (result.failure) {
-    result.failure->message = secrets_.redacted(result.failure->message);
-    result.failure->hint = secrets_.redacted(result.failure->hint);
+ private:
+  struct Active {
+    Packer::Grant grant;
+    RunLabel label;
+    Runner::Try attempt;
+    std::future<RunResult> result;
+    std::jthread thread;
+  };
+
+  bool may_start() const { return !is_halted_ && !stop_.stop_requested(); }
+
+  void start_what_fits() {
+    while (const auto grant = may_start() ? packer_.next() : std::nullopt) {
+      const Slot& slot = slots_[grant->job];
+      start(active_[grant->job] = {*grant,
+                                   {slot.point->id, slot.repeat, ++started_, slots_.size()},
+                                   {slot, grant->first, {}, stop_.get_token()}});
+    }
   }
-  directory.store(result);
-  return result;
+
+  void start(Active& run) {
+    sitting_.observer.run_started(run.label);
+    std::packaged_task<RunResult()> task(runner_.prepare(run.attempt));
+    run.result = task.get_future();
+    run.thread = std::jthread([this, job = run.grant.job, task = std::move(task)]() mutable {
+      task();
+      const std::lock_guard lock(mutex_);
+      ended_.push_back(job);
+      has_ended_.notify_one();
+    });
+  }
+
+  Active& wait_for_one() {
+    std::unique_lock lock(mutex_);
+    has_ended_.wait(lock, [&] { return !ended_.empty(); });
+    Active& run = active_.at(ended_.front());
+    ended_.pop_front();
+    return run;
+  }
+
+  void finish(Active& run) {
+    run.thread.join();
+    const RunResult result = run.result.get();
+    sitting_.observer.run_finished(run.label, result);
+    if (left_survivors(run.attempt.slot, result)) {
+      sitting_.observer.warning(
+          "no further run starts, since a process that cannot be killed may still hold a device");
+      is_halted_ = true;
+    }
+    std::vector<std::string>& earlier = run.attempt.warnings;
+    if (is_transient(result) && static_cast<int>(earlier.size()) < sitting_.policy.retries &&
+        may_start()) {
+      earlier.push_back(fmt::format("tried again after a {} fault, in {}",
+                                    detail::name_of(result.failure->kind), result.directory));
+      return start(run);
+    }
+    if (sitting_.policy.fail_fast && !passes(run.attempt.slot, result)) is_halted_ = true;
+    const Packer::Grant grant = run.grant;
+    packer_.release(grant);
+    active_.erase(grant.job);
+  }
+
+  bool left_survivors(Slot slot, const RunResult& result) const {
+    if (result.warnings.empty()) return false;
+    const auto exits =
+        store::RunDirectory(sitting_.directory.root(), result.directory).exits(slot.point->plan);
+    return std::ranges::any_of(exits,
+                               [](const system::JobExit& exit) { return exit.survivors > 0; });
+  }
+
+  bool passes(Slot slot, const RunResult& result) const {
+    const bool can_judge = sitting_.fails_its_gates && slot.repeat == sitting_.directory.repeats();
+    return result.status == Status::ok && !(can_judge && sitting_.fails_its_gates(slot.point->id));
+  }
+
+  const Sitting& sitting_;
+  Runner& runner_;
+  std::vector<Slot> slots_;
+  Packer packer_;
+  std::size_t started_ = 0;
+  bool is_halted_ = false;
+  std::stop_source stop_;
+
+  std::mutex mutex_;
+  std::condition_variable has_ended_;
+  std::deque<std::size_t> ended_;
+  std::map<std::size_t, Active> active_;  ///< Last, so that its threads are joined first.
+};
+
+}  // namespace
+
+void schedule(const Sitting& sitting) {
+  Runner runner(sitting);
+  std::vector<Slot> slots = remaining_runs(sitting, runner);
+  sitting.observer.note(fmt::format("{} to do in {}", formats::counted(slots.size(), "run"),
+                                    sitting.directory.root().string()));
+  if (slots.empty()) return;
+  const bool is_set_up = set_up(sitting, runner);
+  record_provenance(sitting);  // After the set-up, which may install packages.
+  if (is_set_up) Dispatcher(sitting, runner, std::move(slots)).run();
 }
 
 }  // namespace runbench::launch

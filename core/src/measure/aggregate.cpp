@@ -26,8 +26,7 @@ Figures means_of(const std::vector<RunResult>& runs) {
   Figures means;
   std::map<std::string, int> counts;
   for (const RunResult& run : runs) {
-    const bool counts_in =
-        any_ok ? run.status == Status::ok : run.status == Status::incomplete && !run.failure;
+    const bool counts_in = any_ok ? run.status == Status::ok : is_usable(run);
     for (const auto& [name, figure] : run.metrics) {
       Figure& mean =
           means.emplace(name, Figure{std::nullopt, figure.unit, figure.better}).first->second;
@@ -49,13 +48,13 @@ std::string peers_key(const CaseResult& result, const std::string& axis) {
 }
 
 void add_ratio(const Ratio& ratio, std::vector<CaseResult>& cases) {
-  const auto is_usable = [&](const CaseResult& result) {
+  const auto has_figure = [&](const CaseResult& result) {
     return result.status == Status::ok && value_of(result.metrics, ratio.metric) &&
            result.params[ratio.axis].is_scalar();
   };
   std::map<std::string, const CaseResult*> references;
   for (const CaseResult& result : cases) {
-    if (is_usable(result) && formats::same_scalar(result.params[ratio.axis], ratio.reference)) {
+    if (has_figure(result) && formats::same_scalar(result.params[ratio.axis], ratio.reference)) {
       references.emplace(peers_key(result, ratio.axis), &result);
     }
   }
@@ -66,7 +65,7 @@ void add_ratio(const Ratio& ratio, std::vector<CaseResult>& cases) {
 
   for (CaseResult& result : cases) {
     const auto reference =
-        is_usable(result) ? references.find(peers_key(result, ratio.axis)) : references.end();
+        has_figure(result) ? references.find(peers_key(result, ratio.axis)) : references.end();
     if (reference == references.end()) continue;
     double value = *value_of(result.metrics, ratio.metric) /
                    *value_of(reference->second->metrics, ratio.metric);
@@ -78,6 +77,10 @@ void add_ratio(const Ratio& ratio, std::vector<CaseResult>& cases) {
 }
 
 }  // namespace
+
+bool is_usable(const RunResult& run) {
+  return run.status == Status::ok || (run.status == Status::incomplete && !run.failure);
+}
 
 void aggregate(Results& results) {
   for (CaseResult& result : results.cases) {

@@ -62,8 +62,9 @@ const host::LoadedPlugin& BareLog::detect(host::Catalog& catalog) {
               "name one with --plugin; 'runbench plugins' lists them");
 }
 
-RunResult BareLog::read(const Reading& reading, host::Catalog& catalog) && {
-  LogReader reader(reading, catalog, path_);
+RunResult BareLog::read(const Reading& reading, host::Catalog& catalog,
+                        const std::vector<std::string>& curves) && {
+  LogReader reader(reading, catalog, path_, curves);
   reader.feed(std::exchange(head_, {}));
   for (auto bytes = file_.read(); !bytes.empty(); bytes = file_.read()) reader.feed(bytes);
   reader.end_file(false);

@@ -17,7 +17,8 @@ class BareLog {
   /// The plugin that recognises the most lines of the first stretch in which any does.
   const host::LoadedPlugin& detect(host::Catalog& catalog);
 
-  RunResult read(const Reading& reading, host::Catalog& catalog) &&;
+  RunResult read(const Reading& reading, host::Catalog& catalog,
+                 const std::vector<std::string>& curves) &&;
 
  private:
   std::filesystem::path path_;

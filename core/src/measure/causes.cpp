@@ -43,13 +43,25 @@ constexpr std::array kRules{
         R"(|GPU has fallen off the bus|NVRM: Xid|CUBLAS_STATUS_EXECUTION_FAILED|CUDNN_STATUS_EXECUTION_FAILED)",
         "if it comes back on the same device, check the hardware; if on any, look for a bad "
         "kernel"},
-    Rule{FailureKind::diverged, Weight::root, R"(Error: .*[Ll]oss.* is not finite)",
+    Rule{FailureKind::device, Weight::root, R"(\bEJ0001\b|Failed to initialize the HCCP process)",
+         "an earlier job still holds the NPU; end it, and wait 10 s"},
+    Rule{FailureKind::device, Weight::fatal,
+         R"(\bEE1002\b|Stream synchronize timeout|error code is 507046)",
+         "an NPU stopped answering; look in the other ranks' logs for an earlier error"},
+    Rule{FailureKind::diverged, Weight::root,
+         R"(Error: .*([Ll]oss.* is not finite|found (NaN|Inf) in local))",
          "try a lower learning rate or a higher precision"},
     Rule{
         FailureKind::usage, Weight::root,
         R"(: error: (unrecognized arguments|unrecognised option|argument |the following arguments are required|ambiguous option))"
         R"(|(Unrecognized|Unused|Required) (options|arguments): |Error: No such option)",
         "'runbench plan' shows the arguments that the job was given"},
+    Rule{FailureKind::collective, Weight::fatal, R"(\bEI0006\b|Getting socket times out)",
+         "a rank did not connect in time; look for its own error, or raise HCCL_CONNECT_TIMEOUT"},
+    Rule{
+        FailureKind::collective, Weight::fatal,
+        R"(HCCL error in: ?|ERR02200 DIST call hccl api failed|\bEI000[29]\b|Transport init error)",
+        "check the NPUs' links, and the other ranks' logs; 'retries' tries such a run again"},
     Rule{
         FailureKind::collective, Weight::fatal,
         R"(Dist(Backend|Network|Store)Error: |NCCL error in: |Watchdog caught collective operation timeout)"
@@ -59,7 +71,7 @@ constexpr std::array kRules{
          "ask Slurm for more time"},
     Rule{FailureKind::exit, Weight::echo,
          R"(failed \(exitcode: -?\d+\) local_rank|ChildFailedError: |srun: error: .*task.*: )"
-         R"(|Segmentation fault|Fatal Python error: |terminate called )",
+         R"(|ERR99999 UNKNOWN|Segmentation fault|Fatal Python error: |terminate called )",
          ""},
 };
 

@@ -31,8 +31,9 @@ void LogReader::unless_broken(Call call) {
   }
 }
 
-LogReader::LogReader(const Reading& reading, host::Catalog& catalog, std::string console)
-    : file_(std::move(console)) {
+LogReader::LogReader(const Reading& reading, host::Catalog& catalog, std::string console,
+                     std::vector<std::string> curves)
+    : curves_(std::move(curves)), file_(std::move(console)) {
   findings_.console = file_;
   unless_broken([&] {
     metrics_ = metrics_of(reading, catalog);
@@ -106,6 +107,8 @@ void LogReader::add_figures() {
       findings_.missing.push_back(why_missing(metric, series, figure));
     }
     findings_.figures[metric.name] = figure;
+    if (series != nullptr && (metric.curve || std::ranges::count(curves_, metric.name) > 0))
+      findings_.curves[metric.name] = curve_of(*series);
   }
 }
 
@@ -115,6 +118,7 @@ Findings LogReader::finish() && {
     const Collector::Attempt& attempt = source.collector.attempt();
     findings_.steps = std::max(findings_.steps, static_cast<std::int64_t>(attempt.steps.size()));
     findings_.complete |= attempt.complete;
+    findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
     if (!findings_.declared) findings_.declared = attempt.failure;
     if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;
     for (std::string& warning : source.collector.warnings())

@@ -17,6 +17,8 @@ namespace runbench::measure {
 struct Findings {
   std::int64_t steps = 0;
   Figures figures;
+  std::map<std::string, Curve> curves;
+  std::map<std::string, std::string> facts;
   std::vector<std::string> missing;  ///< Why each required metric has no value.
   std::vector<std::string> warnings;
 
@@ -40,7 +42,9 @@ struct Findings {
 class LogReader {
  public:
   /// The first file is the console output, the only one searched for error messages.
-  LogReader(const Reading& reading, host::Catalog& catalog, std::string console);
+  /// `curves` names metrics whose series are kept, besides those that ask for it.
+  LogReader(const Reading& reading, host::Catalog& catalog, std::string console,
+            std::vector<std::string> curves = {});
 
   void feed(std::string_view bytes);
   /// Ends the current file. `whole` says that its writer finished normally.
@@ -66,6 +70,7 @@ class LogReader {
   Progress console_progress() const;
   void add_figures();
 
+  std::vector<std::string> curves_;
   std::vector<Metric> metrics_;
   std::deque<Source> sources_;
   LineSplitter splitter_;

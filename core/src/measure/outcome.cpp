@@ -32,6 +32,8 @@ std::optional<Failure> first_cause(const Findings& findings, bool trust_sign) {
 RunResult measured(Findings& findings) {
   return {.steps = findings.steps,
           .metrics = std::move(findings.figures),
+          .curves = std::move(findings.curves),
+          .facts = std::move(findings.facts),
           .warnings = std::move(findings.warnings)};
 }
 

@@ -71,4 +71,21 @@ std::optional<double> summarise(const Series& series, const Metric& metric) {
   }
 }
 
+Curve curve_of(const Series& series) {
+  std::vector<Sample> ordered(series.begin(), series.end());
+  std::ranges::stable_sort(ordered, {},
+                           [](const Sample& sample) -> std::int64_t { return sample.step; });
+  const bool has_steps = !ordered.empty() && ordered.back().step >= 0;
+  Curve curve;
+  for (std::size_t i = 0; i < ordered.size(); ++i) {
+    const std::int64_t step = ordered[i].step;
+    if (has_steps && (step < 0 || (i + 1 < ordered.size() && ordered[i + 1].step == step)))
+      continue;
+    if (has_steps) curve.steps.push_back(step);
+    curve.values.push_back(ordered[i].value);
+    curve.digits.push_back(static_cast<int>(ordered[i].digits));
+  }
+  return curve;
+}
+
 }  // namespace runbench::measure

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runbench/plugin/description.hpp"
+#include "runbench/plugin/results.hpp"
 
 namespace runbench::measure {
 
@@ -23,5 +24,8 @@ using Series = std::deque<Sample>;
 /// One figure by the metric's rule, or nothing if only warm-up is left. Except under `last`, one
 /// NaN makes the figure NaN.
 std::optional<double> summarise(const Series& series, const Metric& metric);
+
+/// The last value of each step, in order of steps; or if no sample has a step, them all.
+Curve curve_of(const Series& series);
 
 }  // namespace runbench::measure

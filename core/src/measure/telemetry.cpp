@@ -19,7 +19,6 @@ using Quantity = std::optional<double> DeviceSample::*;
 using MaybeNumber = std::optional<double>;
 
 constexpr double kMibPerGib = 1024;
-constexpr double kIdleMemoryMib = 1024;
 
 std::span<const DeviceSample> during(const Track& track) { return std::span(track).subspan(1); }
 
@@ -91,11 +90,12 @@ std::vector<Track> tracks_of(const Telemetry& telemetry) {
   return tracks;
 }
 
-void warn_of_conditions(const std::vector<Track>& tracks, std::vector<std::string>& warnings) {
+void warn_of_conditions(const std::vector<Track>& tracks, double idle_memory_mib,
+                        std::vector<std::string>& warnings) {
   std::map<std::string, std::vector<std::string>> devices_by_reason;
   for (const Track& track : tracks) {
     const DeviceSample& before = track.front();
-    if (before.is_working() || before.memory_mib.value_or(0) > kIdleMemoryMib) {
+    if (before.is_working() || before.memory_mib.value_or(0) > idle_memory_mib) {
       warnings.push_back(fmt::format(
           "device {} was busy before the run: {:.0f} MiB in use, {:.0f}% utilisation",
           before.device, before.memory_mib.value_or(0), before.utilisation.value_or(0)));
@@ -163,7 +163,7 @@ void add_figures(const std::vector<Track>& tracks, Figures& figures) {
 
 void add_telemetry(const Telemetry& telemetry, RunResult& run) {
   const std::vector<Track> tracks = tracks_of(telemetry);
-  warn_of_conditions(tracks, run.warnings);
+  warn_of_conditions(tracks, telemetry.idle_memory_mib, run.warnings);
   if (telemetry.stopped_early) {
     run.warnings.emplace_back(
         "the device sampler stopped early, so there is no sampled memory or energy");

@@ -1,17 +1,49 @@
 #include "report/plugin_files.hpp"
 
 #include "formats/files.hpp"
+#include "formats/text.hpp"
 #include "host/catalog.hpp"
+#include "report/overview.hpp"
 #include "runbench/compare.hpp"
+#include "store/result_directory.hpp"
 
 namespace runbench {
 namespace fs = std::filesystem;
+namespace {
+
+/// Fills in `{parameter}`. A value that would lead out of the directory is made harmless.
+std::string file_for(const std::string& pattern, const CaseResult& result) {
+  std::string name = pattern;
+  for (const auto& [parameter, value] : result.params.map()) {
+    const std::string text = reports::text_of(value);
+    name = formats::replaced(name, '{' + parameter + '}',
+                             formats::stays_inside(text) ? text : store::directory_name(text));
+  }
+  return name;
+}
+
+void write_unless_empty(const fs::path& file, const std::string& text) {
+  if (text.empty()) return;
+  formats::make_directories(file.parent_path());
+  formats::write_atomically(file, text);
+}
+
+}  // namespace
 
 void reports::write_result_files(const Results& results, Registry& registry, Observer& observer) {
   try {
     const host::LoadedPlugin& plugin = registry.catalog().load(results.plugin);
     for (const auto& [format, name] : plugin.description().result_files) {
-      formats::write_atomically(fs::path(results.directory) / name, plugin.report(format, results));
+      if (name.find('{') == std::string::npos) {
+        write_unless_empty(fs::path(results.directory) / name, plugin.report(format, results));
+        continue;
+      }
+      Results single = results;
+      for (const CaseResult& result : results.cases) {
+        single.cases = {result};
+        write_unless_empty(fs::path(results.directory) / file_for(name, result),
+                           plugin.report(format, single));
+      }
     }
   } catch (const Error& error) {
     observer.warning(std::string("a report of the plugin's was not written: ") + error.what());

@@ -72,6 +72,14 @@ std::string warnings(const Results& results) {
   return out;
 }
 
+std::string packing_note(const Results& results) {
+  const bool is_packed = std::ranges::any_of(results.cases, [](const CaseResult& result) {
+    return std::ranges::any_of(result.runs, &RunResult::packed);
+  });
+  return is_packed ? "\nRuns were packed side by side, which may have disturbed their timings.\n"
+                   : "";
+}
+
 std::string footer(const Results& results) {
   if (results.directory.empty() || !results.origin.empty()) return "";
   const std::string directory = printable(formats::shell_quote(nearby(results.directory)));
@@ -91,7 +99,7 @@ std::string terminal(const Results& results) {
   const std::string verdict =
       results.comparison ? terminal_comparison(*results.comparison) + '\n' : "";
   return verdict + headline(results) + ranked_table(results) + failures(results) +
-         warnings(results) + footer(results);
+         warnings(results) + packing_note(results) + footer(results);
 }
 
 }  // namespace runbench::reports

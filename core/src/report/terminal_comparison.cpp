@@ -75,6 +75,34 @@ std::vector<std::string> constant_parameters(const std::vector<CaseComparison>& 
   return names;
 }
 
+/// In full, since two curves may part in their last digit.
+std::string step_text(const StepDifference& at) {
+  return fmt::format("step {}: {} -> {} ({:+.3g}%)", at.step, at.base, at.candidate,
+                     (at.candidate / at.base - 1) * 100);
+}
+
+/// The series that part from the base's, or that do not line up with it.
+std::string parted_curves(const CaseComparison& judged, const std::vector<std::string>& gated) {
+  std::string out;
+  for (const std::string& name : gated) {
+    if (!judged.metrics.contains(name)) continue;
+    const MetricChange& change = judged.metrics.at(name);
+    if (change.first_difference && change.worst_difference) {
+      out += paragraph(
+          fmt::format(
+              "{} differs ({})", name,
+              change.margin == 0 ? "exact" : fmt::format("margin {:.4g}%", change.margin * 100)),
+          6);
+      out += fmt::format("        first at {}\n        worst at {}\n",
+                         step_text(*change.first_difference), step_text(*change.worst_difference));
+    }
+    const bool falls_short = judged.verdict == Verdict::missing && change.verdict != Verdict::same;
+    if (falls_short && change.base && change.candidate)
+      out += change.note.empty() ? "" : paragraph(name + ": " + change.note, 6);
+  }
+  return out;
+}
+
 /// The metrics that moved, or that went missing.
 std::string moved_metrics(const CaseComparison& judged, const std::vector<std::string>& gated) {
   std::array<std::vector<std::string>, 6> columns;
@@ -87,7 +115,8 @@ std::string moved_metrics(const CaseComparison& judged, const std::vector<std::s
     if (!judged.metrics.contains(name)) continue;
     const MetricChange& change = judged.metrics.at(name);
     const bool is_lost = judged.verdict == Verdict::missing && has_values && !change.candidate;
-    if (!is_lost && (change.verdict == Verdict::same || change.verdict == Verdict::unchecked))
+    if (!is_lost && (change.first_difference || change.verdict == Verdict::same ||
+                     change.verdict == Verdict::unchecked))
       continue;
     const std::array<std::string, 6> row{
         name,
@@ -116,7 +145,7 @@ std::string section_text(const Section& section, const Comparison& comparison) {
     const bool explains = judged.failure && judged.verdict != Verdict::known_failure;
     out += paragraph(label_of(judged, constants) +
                      (judged.failure ? ": " + detail::name_of(judged.failure->kind) : ""));
-    out += moved_metrics(judged, comparison.gated) +
+    out += moved_metrics(judged, comparison.gated) + parted_curves(judged, comparison.gated) +
            (explains ? failure_details(*judged.failure, {}, 6) : "");
   }
   if (count > kMostListed && !lists_all) out += fmt::format("  and {} more\n", count - kMostListed);

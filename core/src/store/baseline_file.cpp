@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "formats/tree.hpp"
+#include "measure/aggregate.hpp"
 #include "runbench/compare.hpp"
 #include "runbench/plugin/detail/documents.hpp"
+#include "store/sources.hpp"
 #include "store/stored_document.hpp"
 #include "suite/gates.hpp"
 
@@ -34,11 +36,18 @@ Value baseline_case(const CaseResult& result, const std::vector<std::string>& me
   }
   if (figures.map().empty() && result.status != Status::failed) return {};
   const Status status = figures.map().empty() ? Status::failed : Status::ok;
-  return Value::Map{{"id", result.id},
-                    {"params", result.params},
-                    {"status", detail::name_of(status)},
-                    {"metrics", figures},
-                    {"settings", result.settings}};
+  Value entry = Value::Map{{"id", result.id},
+                           {"params", result.params},
+                           {"status", detail::name_of(status)},
+                           {"metrics", figures},
+                           {"settings", result.settings}};
+  const auto passed = std::ranges::find_if(result.runs, measure::is_usable);
+  if (passed != result.runs.end() && !passed->curves.empty())
+    entry.set("curves", detail::encode(passed->curves));
+  if (passed != result.runs.end() && !passed->facts.empty())
+    entry.set("facts", detail::encode(passed->facts));
+  if (!result.gates.empty()) entry.set("gates", detail::encode(result.gates));
+  return entry;
 }
 
 }  // namespace
@@ -56,8 +65,10 @@ Results from_baseline(const Value& document) {
     throw Error(document.where(), error.what(), error.hint());
   }
   for (const Gate& gate : results.gates) results.columns.push_back(gate.metric);
-  for (CaseResult& result : results.cases)
-    result.runs = {{.status = result.status, .metrics = result.metrics}};
+  for (std::size_t i = 0; i < results.cases.size(); ++i) {  // A case there has the keys of a run.
+    results.cases[i].runs = {
+        decode_document<RunResult>(Value(document["cases"].list()[i]).at(document.where()))};
+  }
   return results;
 }
 
@@ -65,7 +76,8 @@ Results from_baseline(const Value& document) {
 
 namespace runbench {
 
-std::string baseline(const Results& results) {
+std::string baseline(Results results, Registry& registry) {
+  store::add_curves(results, suite::curves_for(results.gates), registry.catalog());
   std::vector<std::string> metrics = results.columns;
   for (const Gate& gate : results.gates) metrics.push_back(gate.metric);
   Value::List cases;

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "measure/metrics.hpp"
 #include "store/baseline_file.hpp"
 #include "store/result_directory.hpp"
 #include "store/sources.hpp"
@@ -44,15 +46,22 @@ void append(Results& all, Results more) {
   std::ranges::move(more.cases, std::back_inserter(all.cases));
 }
 
+Results read_file(const fs::path& path, const Value& document, host::Catalog& catalog,
+                  const std::vector<std::string>& curves) {
+  if (store::is_own_document(path)) return read_own_document(path);
+  if (auto results = store::read_with_plugin(path, document, catalog)) return *std::move(results);
+  return store::read_log(path, document, catalog, curves);
+}
+
 }  // namespace
 
 Results read_results(const fs::path& path, const Suite& suite, Registry& registry) {
   if (store::ResultDirectory::is_one(path))
     return store::ResultDirectory::open(path).stored_results();
-  if (store::is_own_document(path)) return read_own_document(path);
-  if (auto results = store::read_with_plugin(path, suite.document(), registry.catalog()))
-    return *std::move(results);
-  return store::read_log(path, suite.document(), registry.catalog());
+  // A log may be a pipe, so the series that a gate could ask for are kept now.
+  std::vector<std::string> curves = formats::keys_of(suite.document()["gates"]);
+  curves.emplace_back(measure::kLoss);
+  return read_file(path, suite.document(), registry.catalog(), curves);
 }
 
 Results parse(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry) {
@@ -62,7 +71,7 @@ Results parse(const std::vector<fs::path>& paths, const Suite& suite, Registry& 
     if (!seen.insert(path).second) continue;
     Results results = store::ResultDirectory::is_one(path)
                           ? store::read_again(path, suite.document(), registry.catalog())
-                          : read_results(path, suite, registry);
+                          : read_file(path, suite.document(), registry.catalog(), {});
     if (all) {
       append(*all, std::move(results));
     } else {

@@ -16,6 +16,8 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kResult = "result.json";
+constexpr const char* kPlan = "plan.json";
+constexpr const char* kPacked = "packed";
 
 /// A run shorter than this is cheaper to do again than to wait for the disk.
 constexpr double kWorthSyncingSeconds = 1;
@@ -30,10 +32,11 @@ system::JobExit read_exit(const fs::path& file) {
 
 }  // namespace
 
-void RunDirectory::create(const Plan& plan, const std::string& script) const {
+void RunDirectory::create(const Plan& plan, const std::string& script, bool packed) const {
   formats::make_directories(path());
-  formats::write_new(path() / "plan.json", versioned_json(detail::encode(plan)));
+  formats::write_new(path() / kPlan, versioned_json(detail::encode(plan)));
   formats::write_new(path() / "command.sh", script, true);
+  if (packed) formats::write_new(path() / kPacked, "");
   if (system::refers_to(plan, Word::Kind::run_dir)) formats::make_directories(output());
   for (const File& file : plan.files) {
     formats::make_directories((output() / file.name).parent_path());
@@ -41,8 +44,12 @@ void RunDirectory::create(const Plan& plan, const std::string& script) const {
   }
 }
 
+bool RunDirectory::was_packed() const { return fs::exists(path() / kPacked); }
+
+Plan RunDirectory::plan() const { return read_document<Plan>(path() / kPlan); }
+
 bool RunDirectory::was_planned_as(const Plan& plan) const {
-  const fs::path file = path() / "plan.json";
+  const fs::path file = path() / kPlan;
   return fs::exists(file) && formats::read_text(file) == versioned_json(detail::encode(plan));
 }
 

@@ -35,11 +35,15 @@ class RunDirectory {
     return path() / (command.name + ".exit.json");
   }
 
-  std::filesystem::path telemetry() const { return path() / "telemetry.csv"; }
-  std::filesystem::path sampler_exit_file() const { return path() / "telemetry.csv.exit.json"; }
+  std::filesystem::path telemetry(const std::string& tool) const {
+    return path() / (tool + ".samples");
+  }
+  std::filesystem::path sampler_exit_file() const { return path() / "samples.exit"; }
 
   /// Creates the directory with the plan, its script and its helper files.
-  void create(const Plan& plan, const std::string& script) const;
+  void create(const Plan& plan, const std::string& script, bool packed) const;
+  bool was_packed() const;
+  Plan plan() const;
   /// Whether it was created with the same commands, files and reading.
   bool was_planned_as(const Plan& plan) const;
 

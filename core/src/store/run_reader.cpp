@@ -1,6 +1,6 @@
 #include "store/run_reader.hpp"
 
-#include "devices/nvidia.hpp"
+#include "devices/vendor.hpp"
 #include "measure/outcome.hpp"
 #include "measure/telemetry.hpp"
 
@@ -21,11 +21,12 @@ void read_if_present(const fs::path& path, bool whole, measure::LogReader& reade
 
 }  // namespace
 
-RunReader::RunReader(RunDirectory directory, const Plan& plan, host::Catalog& catalog)
+RunReader::RunReader(RunDirectory directory, const Plan& plan, host::Catalog& catalog,
+                     const std::vector<std::string>& curves)
     : directory_(std::move(directory)),
       plan_(plan),
       catalog_(catalog),
-      reader_(plan.reading, catalog, directory_.log_name(Command())) {}
+      reader_(plan.reading, catalog, directory_.log_name(Command()), curves) {}
 
 std::optional<std::uint64_t> RunReader::catch_up() {
   if (const fs::path log = directory_.log(Command()); !console_ && fs::exists(log))
@@ -66,10 +67,13 @@ RunResult RunReader::conclude() && {
   }
   RunResult result = measure::outcome_of_run(std::move(findings), exits);
   result.directory = directory_.relative();
-  if (fs::exists(directory_.telemetry())) {
+  result.packed = directory_.was_packed();
+  for (const devices::Vendor* vendor : devices::vendors()) {
+    const fs::path samples = directory_.telemetry(vendor->tool);
+    if (!fs::exists(samples)) continue;
     measure::add_telemetry(
-        {devices::nvidia::read_samples(formats::read_text(directory_.telemetry())),
-         directory_.sampler_died(), plan_.devices > 0},
+        {vendor->read_samples(formats::read_text(samples)), vendor->idle_memory_mib,
+         directory_.sampler_died(), plan_.devices > 0 && !plan_.picks_devices},
         result);
   }
   return result;

@@ -13,7 +13,8 @@ namespace runbench::store {
 class RunReader {
  public:
   /// The plan and the catalog must outlive it.
-  RunReader(RunDirectory directory, const Plan& plan, host::Catalog& catalog);
+  RunReader(RunDirectory directory, const Plan& plan, host::Catalog& catalog,
+            const std::vector<std::string>& curves = {});
 
   /// Reads what the trainer has written, and returns a count that grows while it makes progress.
   /// Returns nothing if a parser has failed, so that progress cannot be told.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "formats/unicode.hpp"
@@ -14,6 +15,7 @@
 #include "suite/gates.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
+#include "system/secrets.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
@@ -78,7 +80,8 @@ std::optional<Results> read_with_plugin(const fs::path& path, const Value& docum
   return std::nullopt;
 }
 
-Results read_log(const fs::path& path, const Value& document, host::Catalog& catalog) {
+Results read_log(const fs::path& path, const Value& document, host::Catalog& catalog,
+                 const std::vector<std::string>& curves) {
   if (fs::is_directory(path))
     throw Error(
         fmt::format("the directory '{}' holds no results that runbench knows", path.string()),
@@ -92,10 +95,28 @@ Results read_log(const fs::path& path, const Value& document, host::Catalog& cat
   Results results{.plugin = plugin.name()};
   describe_by(plugin, measure::metrics_of(reading, catalog), results);
   results.cases.push_back({.params = Value::Map{{"log", path.string()}},
-                           .runs = {std::move(log).read(reading, catalog)}});
+                           .runs = {std::move(log).read(reading, catalog, curves)}});
   suite::fill_missing_ids(results);
   measure::aggregate(results);
   return results;
+}
+
+void add_curves(Results& results, const std::vector<std::string>& metrics, host::Catalog& catalog) {
+  if (results.directory.empty() || !results.origin.empty() ||
+      !ResultDirectory::is_one(results.directory))
+    return;
+  std::optional<ResultDirectory> root;
+  for (CaseResult& result : results.cases) {
+    for (RunResult& run : result.runs) {
+      const auto lacks = [&](const std::string& name) {
+        return run.metrics.contains(name) && !run.curves.contains(name);
+      };
+      if (run.directory.empty() || std::ranges::none_of(metrics, lacks)) continue;
+      if (!root) root.emplace(ResultDirectory::open(results.directory)).load_parsers(catalog);
+      const RunDirectory directory(root->root(), run.directory);
+      run.curves.merge(RunReader(directory, directory.plan(), catalog, metrics).conclude().curves);
+    }
+  }
 }
 
 Results read_again(const fs::path& root, const Value& document, host::Catalog& catalog) {
@@ -110,9 +131,10 @@ Results read_again(const fs::path& root, const Value& document, host::Catalog& c
     directory.load_parsers(catalog);
   }
 
+  const system::Secrets secrets(system::current_environment());
   Results results = directory.results([&](const RunDirectory& run, Plan plan) {
     if (replacement && !run.relative().starts_with("setup")) plan.reading = *replacement;
-    return RunReader(run, plan, catalog).conclude();
+    return secrets.redacted_run(RunReader(run, plan, catalog).conclude());
   });
   if (replacement) {
     results.columns.clear();

@@ -16,8 +16,13 @@ bool is_own_document(const std::filesystem::path& path);
 std::optional<Results> read_with_plugin(const std::filesystem::path& path, const Value& document,
                                         host::Catalog& catalog);
 
-/// One case, from a bare log.
-Results read_log(const std::filesystem::path& path, const Value& document, host::Catalog& catalog);
+/// One case, from a bare log. `curves` names metrics whose series are to be kept.
+Results read_log(const std::filesystem::path& path, const Value& document, host::Catalog& catalog,
+                 const std::vector<std::string>& curves);
+
+/// Reads the series of those metrics from the raw logs, where the results have a directory of
+/// runbench's and lack them.
+void add_curves(Results& results, const std::vector<std::string>& metrics, host::Catalog& catalog);
 
 /// A result directory, worked out again from its raw logs. With a plugin and options named, their
 /// reading replaces the stored one, as when a pattern was wrong.

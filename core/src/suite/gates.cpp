@@ -9,6 +9,22 @@
 #include "measure/metrics.hpp"
 
 namespace runbench::suite {
+namespace {
+
+double margin_of(const Value& value) {
+  return value == "exact" ? 0 : formats::parse_fraction(value);
+}
+
+/// A curve that moves either way is numerically different, so that is its default.
+void adjust(Gate& gate, const Value& fields) {
+  formats::check_keys(fields, {"margin", "two_sided", "every_step"}, "a gate");
+  if (!fields["margin"].is_null()) gate.margin = margin_of(fields["margin"]);
+  if (!fields["every_step"].is_null())
+    gate.two_sided = gate.every_step = fields["every_step"].boolean();
+  if (!fields["two_sided"].is_null()) gate.two_sided = fields["two_sided"].boolean();
+}
+
+}  // namespace
 
 std::vector<Gate> default_gates(const Description& plugin, const std::vector<Metric>& metrics) {
   if (!plugin.gates.empty()) return plugin.gates;
@@ -33,23 +49,31 @@ std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Value& document,
     auto gate = std::ranges::find(gates, metric, &Gate::metric);
     if (gate == gates.end()) gate = gates.insert(gate, {metric, margin});
     if (setting.is_map()) {
-      formats::check_keys(setting, {"margin", "two_sided"}, "a gate");
-      if (!setting["margin"].is_null()) gate->margin = formats::parse_fraction(setting["margin"]);
-      if (!setting["two_sided"].is_null()) gate->two_sided = setting["two_sided"].boolean();
+      adjust(*gate, setting);
     } else if (!setting.if_number() && setting.if_boolean() == false) {
       gates.erase(gate);
     } else {
-      gate->margin = formats::parse_fraction(setting);
+      gate->margin = margin_of(setting);
     }
   }
   return gates;
+}
+
+std::vector<std::string> curves_for(const std::vector<Gate>& gates) {
+  std::vector<std::string> names;
+  for (const Gate& gate : gates) {
+    if (gate.every_step) names.push_back(gate.metric);
+  }
+  return names;
 }
 
 Value gates_document(const std::vector<Gate>& gates) {
   Value document = Value::Map();
   for (const Gate& gate : gates) {
     document.edit(gate.metric).set("margin", fmt::format("{:.10g}%", gate.margin * 100));
-    if (gate.two_sided) document.edit(gate.metric).set("two_sided", true);
+    if (gate.every_step) document.edit(gate.metric).set("every_step", true);
+    if (gate.two_sided != gate.every_step)
+      document.edit(gate.metric).set("two_sided", gate.two_sided);
   }
   return document;
 }

@@ -15,6 +15,9 @@ std::vector<Gate> default_gates(const Description& plugin, const std::vector<Met
 std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Value& document,
                                  const std::vector<std::string>& known);
 
+/// The metrics whose whole series the gates need.
+std::vector<std::string> curves_for(const std::vector<Gate>& gates);
+
 /// The gates as a suite's `gates` would give them.
 Value gates_document(const std::vector<Gate>& gates);
 

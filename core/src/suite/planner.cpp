@@ -50,7 +50,7 @@ class Planner {
   Planned plan() && {
     check_suite_keys(document_, option_names(description_));
     extract_secrets(document_, environment_);
-    pool_ = devices::find_pool(document_["devices"]);
+    pool_ = devices::find_pool(document_["devices"], description_.accelerator);
     fill_context();
     settle_options();
     policy_of(document_);
@@ -130,6 +130,7 @@ class Planner {
     }
     Plan plan = plugin_.plan(point, context_);
     surround_case(plan, document_, values);
+    plan.picks_devices |= host::trainer_of(plan).env.contains(pool_.vendor->visibility_variable);
     check_containers(plan);
     settle_reading(plan.reading);
     conceal(plan, secrets);
@@ -188,6 +189,7 @@ class Planner {
     if (!plugin_.info().file.empty()) sweep_.plugin_files[plugin_.name()] = plugin_.info().file;
     sweep_.ratios = description_.ratios;
     sweep_.best_by = description_.best_by;
+    sweep_.accelerator = description_.accelerator;
     sweep_.gates = default_gates(description_, metrics_);
     if (pool_.known() && policy_of(document_).telemetry) {
       metrics_.push_back({.name = measure::kPeakMemory});

@@ -23,10 +23,10 @@ Policy policy_of(const Value& document) {
     policy.repeat = formats::count_of(repeat, 1);
   if (const Value& retries = document["retries"]; !retries.is_null())
     policy.retries = formats::count_of(retries, 0);
-  if (const Value& fail_fast = document["fail_fast"]; !fail_fast.is_null())
-    policy.fail_fast = fail_fast.boolean();
-  if (const Value& telemetry = document["telemetry"]; !telemetry.is_null())
-    policy.telemetry = telemetry.boolean();
+  policy.fail_fast =
+      document["fail_fast"].is_null() ? policy.fail_fast : document["fail_fast"].boolean();
+  policy.telemetry = document["telemetry"].is_null() || document["telemetry"].boolean();
+  policy.pack = !document["pack"].is_null() && document["pack"].boolean();
   policy.timeout = duration(document["timeout"]);
   policy.stall = duration(document["stall"]);
   policy.startup = duration(document["startup"]);
@@ -36,8 +36,9 @@ Policy policy_of(const Value& document) {
 }
 
 const std::vector<std::string>& resumable_keys() {
-  static const std::vector<std::string> keys{"timeout", "stall",     "startup", "grace",
-                                             "retries", "fail_fast", "devices", "telemetry"};
+  static const std::vector<std::string> keys{"timeout", "stall",     "startup",
+                                             "grace",   "retries",   "fail_fast",
+                                             "devices", "telemetry", "pack"};
   return keys;
 }
 

@@ -14,6 +14,7 @@ struct Policy {
   int retries = 0;
   bool fail_fast = false;
   bool telemetry = true;
+  bool pack = false;
   std::optional<double> timeout;
   std::optional<double> stall;
   std::optional<double> startup;  ///< Allowed before the first step.

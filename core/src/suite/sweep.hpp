@@ -25,6 +25,7 @@ struct Sweep {
   std::vector<Ratio> ratios;
   std::vector<Gate> gates;
   std::vector<std::string> best_by;
+  std::string accelerator;
   std::map<std::string, std::string> plugin_files;  ///< Where each plugin in use was found.
 };
 
@@ -35,6 +36,7 @@ void fields(auto& io, Sweep& self) {
   io("ratios", self.ratios);
   io("gates", self.gates);
   io("best_by", self.best_by);
+  io("accelerator", self.accelerator);
   io("plugin_files", self.plugin_files);
   io("setup", self.plan.setup);
   io("cases", self.plan.cases);

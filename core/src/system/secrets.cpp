@@ -66,4 +66,14 @@ Value Secrets::redacted_tree(Value tree) const {
   return tree;
 }
 
+RunResult Secrets::redacted_run(RunResult run) const {
+  for (std::string& warning : run.warnings) warning = redacted(warning);
+  for (auto& [name, fact] : run.facts) fact = redacted(fact);
+  if (run.failure) {
+    run.failure->message = redacted(run.failure->message);
+    run.failure->hint = redacted(run.failure->hint);
+  }
+  return run;
+}
+
 }  // namespace runbench::system

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "runbench/plugin/results.hpp"
 #include "runbench/plugin/value.hpp"
 #include "runbench/plugin/word.hpp"
 #include "system/environment.hpp"
@@ -27,6 +28,8 @@ class Secrets {
   std::string redacted(const std::string& text) const { return concealed(text).shown(); }
   /// The same for every string of a tree.
   Value redacted_tree(Value tree) const;
+  /// The same for all that a result quotes from a log.
+  RunResult redacted_run(RunResult run) const;
 
  private:
   std::vector<std::pair<std::string, std::string>> known_;  ///< Name and value, longest first.

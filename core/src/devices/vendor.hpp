@@ -1,0 +1,60 @@
+// What runbench needs of a maker of accelerators. Each has a file of its own.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace runbench::devices {
+
+struct Device {
+  std::string id;
+  std::string name;
+  std::string memory;  ///< With its unit, as the tool prints it.
+  std::string driver;
+};
+
+/// One device at one moment. What the tool cannot measure is absent.
+struct DeviceSample {
+  std::string device;
+  double seconds = 0;  ///< Only differences mean anything.
+  std::optional<double> memory_mib;
+  std::optional<double> utilisation;  ///< In percent.
+  std::optional<double> watts;
+  std::optional<double> celsius;
+  std::optional<double> clock_mhz;
+  std::vector<std::string> throttling;  ///< Why the clocks are held down, idleness aside.
+
+  bool is_working() const { return utilisation.value_or(0) >= 10; }
+};
+
+using Argv = std::vector<std::string>;
+
+struct Vendor {
+  std::string name;  ///< As `Description::accelerator` has it.
+  std::string tool;
+  std::string visibility_variable;
+  /// Variables that make a job number the devices as the tool does.
+  std::map<std::string, std::string> numbering;
+  double idle_memory_mib = 0;  ///< The most that a device uses with no job on it.
+
+  /// Empty if the tool is missing or fails.
+  std::vector<Device> (*discover)() = nullptr;
+  /// Commands that print one sample of each of the devices, best first.
+  std::vector<Argv> (*queries)(const std::string& ids) = nullptr;
+  /// Such a command, repeating until it is ended.
+  Argv (*loop)(Argv query) = nullptr;
+  /// The samples in their output. Headings, messages and a line cut short are passed over.
+  std::vector<DeviceSample> (*read_samples)(std::string_view output) = nullptr;
+};
+
+const Vendor& nvidia();
+const Vendor& ascend();
+std::vector<const Vendor*> vendors();
+
+/// The number that a cell of a tool's table starts with. "[N/A]", "NA" and "-" are none.
+std::optional<double> reading_in(std::string_view cell);
+
+}  // namespace runbench::devices

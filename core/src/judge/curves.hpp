@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runbench/plugin/comparison.hpp"
+#include "runbench/plugin/results.hpp"
+
+namespace runbench::judge {
+
+struct CurveFindings {
+  std::optional<StepDifference> first;  ///< Past the margin, among the points that pair up.
+  std::optional<StepDifference> worst;
+  std::string misalignment;  ///< Why not all points pair up.
+  std::string caveat;        ///< Why an exact comparison is weaker than it sounds.
+};
+
+/// With no better direction, or a margin of 0, both sides count.
+CurveFindings compare_curves(const Curve& base, const Curve& candidate, const Gate& gate,
+                             std::optional<Better> better);
+
+}  // namespace runbench::judge

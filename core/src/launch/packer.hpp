@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace runbench::launch {
+
+/// Decides which jobs share a pool of devices, and when. It starts nothing itself.
+///
+/// A job gets a group of neighbouring devices, aligned to its size rounded up to a power of two.
+/// Larger jobs go first, and a later job starts early only if it takes no lock that an earlier one
+/// waits for. So a job waits only for jobs at least as large, whose group it can then take: none
+/// starves.
+class Packer {
+ public:
+  struct Demand {
+    std::size_t devices = 1;  ///< From 1 to the size of the pool.
+    std::vector<std::string> locks;
+  };
+  struct Grant {
+    std::size_t job = 0;    ///< Index into the demands.
+    std::size_t first = 0;  ///< Index into the pool.
+  };
+
+  Packer(std::size_t pool_size, std::vector<Demand> demands);
+
+  /// A job that can start now, if there is one.
+  std::optional<Grant> next();
+  void release(const Grant& grant);
+
+ private:
+  std::optional<std::size_t> free_group(std::size_t size) const;
+
+  std::vector<Demand> demands_;
+  std::list<std::size_t> waiting_;
+  std::vector<bool> is_busy_;
+  std::set<std::string> held_;
+};
+
+}  // namespace runbench::launch
