@@ -33,10 +33,12 @@ runbench_add_plugin(disk ${PROJECT_SOURCE_DIR}/docs/examples/plugin.cpp)
 target_compile_definitions(runbench_plugin_disk PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
 
 runbench_add_tests(unit
+  unit/ascend_test.cpp
   unit/boundary_test.cpp
   unit/formats_test.cpp
   unit/line_splitter_test.cpp
   unit/log_reader_test.cpp
+  unit/packer_test.cpp
   unit/scanner_test.cpp
   unit/verdicts_test.cpp)
 target_link_libraries(unit_tests PRIVATE runbench_objects)
@@ -49,6 +51,7 @@ runbench_add_tests(cli
   cli/demo_test.cpp
   cli/devices_test.cpp
   cli/interruption_test.cpp
+  cli/packing_test.cpp
   cli/plugin_loading_test.cpp
   cli/reports_test.cpp
   cli/result_directory_test.cpp

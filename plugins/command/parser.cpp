@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "formats/json.hpp"
+#include "formats/shell.hpp"
 #include "formats/unicode.hpp"
 
 namespace runbench::command {
@@ -33,13 +35,22 @@ std::unique_ptr<RE2> compile(const Value& pattern, bool captures) {
 
 re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
 
-/// A unit or punctuation may follow the number. More digits or a multiplier may not: "1,5" and
-/// "1.2k" are not 1 and 1.2.
-std::optional<Number> number_in(std::string_view text) {
+struct Quantity {
+  Number number;
+  std::string_view unit;
+};
+
+/// A unit or punctuation may follow the number, and `tensor(` or the like may precede it. More
+/// digits or a multiplier may not follow: "1,5" and "1.2k" are not 1 and 1.2.
+std::optional<Quantity> quantity_in(std::string_view text) {
+  const bool is_wrapped = formats::is_identifier(text.substr(0, text.find_first_of(".(")));
+  if (const auto inside = is_wrapped ? scan::after(text, "(") : std::nullopt)
+    text = inside->substr(0, inside->find_first_of(",)"));
   const std::optional<Number> number = scan::take_number(text);
-  const bool is_scaled =
-      text.find_first_of("kKMGBT") == 0 && (text.size() == 1 || !scan::is_word(text[1]));
-  return is_scaled || std::ranges::any_of(text, scan::is_digit) ? std::nullopt : number;
+  const std::string_view unit(text.begin(), std::ranges::find_if_not(text, scan::is_word));
+  const bool is_scaled = unit.size() == 1 && scan::contains("kKMGBT", unit);
+  if (!number || is_scaled || std::ranges::any_of(text, scan::is_digit)) return std::nullopt;
+  return Quantity{*number, unit};
 }
 
 /// A key with dots names a member that has them, or else a path into nested objects.
@@ -81,9 +92,12 @@ void PatternParser::parse(std::string_view line, Samples& out) {
   for (Source& source : sources_) {
     if (source.pattern) {
       match(source, line, out);
-    } else if (const Value* member = member_at(record, source.key);
-               member != nullptr && !member->is_null()) {
-      add(source, member->is_scalar() ? member->text() : member->quoted(), line, out);
+    } else if (const Value* member = member_at(record, source.key); member != nullptr) {
+      add(source,
+          member->is_scalar() ? member->text()
+          : member->is_null() ? "null"
+                              : member->quoted(),
+          line, out);
     }
   }
   if (done_ && RE2::PartialMatch(piece(line), *done_)) {
@@ -111,8 +125,16 @@ void PatternParser::match(Source& source, std::string_view line, Samples& out) {
 
 void PatternParser::add(Source& source, std::string_view text, std::string_view line,
                         Samples& out) {
-  if (const std::optional<Number> number = number_in(text)) {
-    out.add(source.name, *number, {.step = step_ ? step_in(line).value_or(-1) : ++source.count});
+  if (const std::optional<Quantity> quantity = quantity_in(text)) {
+    if (source.count++ == 0) source.unit = quantity->unit;
+    if (source.unit != quantity->unit && std::isfinite(quantity->number.value)) {
+      out.fail(FailureKind::no_metrics,
+               fmt::format("'{}' is printed in two units, '{}' and '{}'", source.name, source.unit,
+                           quantity->unit),
+               "put one unit into the pattern, outside its group");
+    }
+    out.add(source.name, quantity->number,
+            {.step = step_ ? step_in(line).value_or(-1) : source.count});
   } else if (!std::exchange(source.has_warned, true)) {
     out.warn(
         fmt::format("values of '{}' that are not plain numbers were skipped, the first being '{}'",
@@ -120,10 +142,16 @@ void PatternParser::add(Source& source, std::string_view text, std::string_view 
   }
 }
 
-std::optional<std::int64_t> PatternParser::step_in(std::string_view line) const {
+/// Where the count falls back to its start, as at each epoch, it goes on from where it was.
+std::optional<std::int64_t> PatternParser::step_in(std::string_view line) {
   re2::StringPiece found;
   if (!RE2::PartialMatch(piece(line), *step_, &found)) return std::nullopt;
-  return scan::as_step(number_in({found.data(), found.size()}));
+  const auto step = scan::as_step(scan::number({found.data(), found.size()}));
+  if (!step) return std::nullopt;
+  if (!first_step_) first_step_ = latest_step_ = *step;
+  if (*step <= *first_step_ && *step < latest_step_) steps_before_ += latest_step_ - *step + 1;
+  latest_step_ = *step;
+  return steps_before_ + *step;
 }
 
 }  // namespace runbench::command

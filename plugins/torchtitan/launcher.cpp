@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "installation.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -43,16 +42,15 @@ Command through_script(const Installation& titan, const Training& training, cons
 }
 
 /// What run_train.sh does, for a package that has none.
-Command through_torchrun(const Training& training, const std::string& gpus,
+Command through_torchrun(const Training& training, const std::string& gpus, const Value& ranks,
                          const Context& context) {
   Command command{.argv = {"torchrun"}};
   if (context.python_given) command.argv = {context.python, "-m", "torch.distributed.run"};
-  const char* ranks = std::getenv("LOG_RANK");
-  command.argv.insert(
-      command.argv.end(),
-      {"--nproc_per_node=" + gpus, "--rdzv_backend", "c10d", "--rdzv_endpoint=localhost:0",
-       "--local-ranks-filter", ranks != nullptr && *ranks != '\0' ? ranks : "0", "--role", "rank",
-       "--tee", "3", "-m", "torchtitan.train"});
+
+  command.argv.insert(command.argv.end(), {"--nproc_per_node=" + gpus, "--rdzv_backend", "c10d",
+                                           "--rdzv_endpoint=localhost:0", "--local-ranks-filter",
+                                           ranks.is_null() ? "0" : ranks.text(), "--role", "rank",
+                                           "--tee", "3", "-m", "torchtitan.train"});
   for (const Training::Selector& selector : training.selectors)
     command.argv.insert(command.argv.end(), {selector.flag, selector.value});
   // PyTorch renamed the variable; each version ignores the name that it does not know.
@@ -88,9 +86,10 @@ Plan TitanLauncher::plan(const Case& point, const Context& context) {
   const std::string& gpus = options["gpus"].text();
   const bool uses_script = titan.has_run_script && !script_would_mangle(titan, training);
   Command command = uses_script ? through_script(titan, training, gpus, context)
-                                : through_torchrun(training, gpus, context);
+                                : through_torchrun(training, gpus, options["log_rank"], context);
   command.argv.insert(command.argv.end(), training.arguments.begin(), training.arguments.end());
   command.env.merge(training.env);
+  if (!options["log_rank"].is_null()) command.env["LOG_RANK"] = options["log_rank"].text();
   if (titan.has_run_script) command.cwd = titan.root.string();
 
   Word search_path = training.imports_from_run_dir ? Word::run_dir() : Word();

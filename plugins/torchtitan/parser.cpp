@@ -118,7 +118,7 @@ void TitanParser::read_context(std::string_view line, Samples& out) {
   } else if (contains(line, "Peak flops undefined for")) {
     out.warn("torchtitan does not know this GPU's peak FLOPS, so mfu is meaningless");
   } else if (contains(line, "Ran out of data")) {
-    out.warn("the data ran out before the last step");
+    out.cut_short("the data ran out before the last step");
   } else if (contains(line, "Train")) {
     if (const auto first = scan::as_step(scan::field(line, "Training starts at step")))
       attempt_.first_step = *first;

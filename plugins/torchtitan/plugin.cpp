@@ -44,6 +44,9 @@ Description describe() {
               {.name = "config",
                .help = "a TOML file or the name of a stock one, or from 0.3 on [MODULE:]FUNCTION; "
                        "by default Llama 3 8B"},
+              {.name = "log_rank",
+               .help = "the local ranks whose output is kept, as in 0,7; by default 0",
+               .variable = "LOG_RANK"},
               {.name = "extra_args",
                .type = OptionType::arguments,
                .help = "more arguments for torchtitan, as are those after --",

@@ -76,11 +76,71 @@ TEST_F(Compare, TakesMarginsForEachMetric) {
 }
 
 TEST_F(Compare, DoesNotCompareAcrossUnits) {
-  sweep("old", {{"a", "tps: 100"}}, {"--metric", "throughput.unit=tokens/s"});
-  sweep("new", {{"a", "tps: 100"}}, {"--metric", "throughput.unit=tokens/s/GPU"});
+  sweep("old", {{"a", "tps: 100 loss: 1"}}, {"--metric", "throughput.unit=tokens/s"});
+  sweep("new", {{"a", "tps: 100 loss: 1"}}, {"--metric", "throughput.unit=tokens/s/GPU"});
   const Value comparison = json_of({"compare", "old", "new"}, 3);
   EXPECT_THAT(column(comparison["cases"], "verdict"), ElementsAre("unchecked"));
   EXPECT_THAT(texts(comparison["warnings"]), ElementsAre(HasSubstr("the units differ")));
+}
+
+TEST_F(Compare, NoGapInTheBaseExcusesTheNewSide) {
+  json_of(job("[ -e seen ] && echo tps: 1 || { touch seen; false; }",
+              {"--out", "flaky", "--repeat", "2"}),
+          3);
+  json_of(job("false", {"--out", "broken"}), 3);
+  EXPECT_THAT(column(json_of({"compare", "flaky", "broken"}, 3)["cases"], "verdict"),
+              ElementsAre("newly_failed"));
+
+  sweep("stopped", {{"a", ""}, {"b", "tps: 100"}}, {"--fail-fast"});
+  sweep("whole", {{"a", "tps: 1"}, {"b", "tps: 1"}});
+  EXPECT_THAT(column(json_of({"compare", "stopped", "whole"}, 3)["cases"], "verdict"),
+              ElementsAre("recovered", "unchecked"));
+}
+
+TEST_F(Compare, AGateCannotBeLostByAccident) {
+  sweep("old", {{"a", "tps: 100 loss: 1"}});
+  json_of({"run", "--plugin", "command", "--out", "new", "--metric", "loss=l(\\d)", "--metric",
+           "rate=r(\\d)", "--", "echo", "l1", "r1"});
+  const Value comparison = json_of({"compare", "old", "new"}, 3);
+  EXPECT_THAT(column(comparison["cases"], "verdict"), ElementsAre("missing"));
+  EXPECT_THAT(texts(comparison["warnings"]),
+              ElementsAre(HasSubstr("'rate' has no better direction")));
+
+  std::string baseline = runbench({"baseline", "old"}).out;
+  write("base.json", baseline.replace(baseline.find("throughput"), 10, "thruoghput"));
+  EXPECT_THAT(refusal({"compare", "base.json", "old"}), HasSubstr("did you mean 'throughput'?"));
+}
+
+TEST_F(Compare, ACurveGateNamesTheFirstAndTheWorstStep) {
+  sweep("old", {{"a", "tps: 1 loss: 9.0\nloss: 5.0\nloss: 4.0\nloss: 3.0\nloss: 2.0"}},
+        {"--curve", "loss=1%"});
+  sweep("new", {{"a", "tps: 1 loss: 9.0\nloss: 5.1\nloss: 4.0\nloss: 2.5\nloss: 2.0"}});
+  EXPECT_EQ(runbench({"compare", "old", "new"}).code, 0) << "the medians agree";
+  EXPECT_THAT(
+      runbench({"compare", "old", "new", "--curve", "loss=1%"}).out,
+      HasSubstr("first at step 2: 5 -> 5.1 (+2%)\n        worst at step 4: 3 -> 2.5 (-16.7%)\n"));
+  EXPECT_EQ(runbench({"compare", "old", "new", "--curve", "loss=20%"}).code, 0);
+
+  runbench({"baseline", "old", "-o", "base.json"});
+  const Finished against_file = runbench({"compare", "base.json", "new", "--format", "json"});
+  EXPECT_EQ(against_file.json()["cases"].list()[0]["metrics"]["loss"]["first_difference"]["step"],
+            2);
+  EXPECT_TRUE(fits_schema("comparison", against_file.out));
+  EXPECT_TRUE(fits_schema("baseline", read("base.json")));
+  EXPECT_THAT(texts(json_of({"compare", "old", "old", "--curve", "loss=exact"})["warnings"]),
+              ElementsAre(HasSubstr("exact only to the 2 digits")));
+
+  const Finished shorter =
+      sweep("short", {{"a", "tps: 1 loss: 9.0\nloss: 5.0"}}, {"--baseline", "base.json"});
+  EXPECT_EQ(shorter.code, 3);
+  EXPECT_THAT(shorter.out, HasSubstr("loss: the series has 2 values, and the base 5"));
+}
+
+TEST_F(Compare, FailFastStopsAtAFailedGate) {
+  sweep("old", {{"a", "tps: 100"}, {"b", "tps: 100"}});
+  sweep("new", {{"a", "tps: 50"}, {"b", "tps: 100"}}, {"--baseline", "old", "--fail-fast"});
+  EXPECT_THAT(column(read_json("new/results.json")["cases"], "status"),
+              ElementsAre("ok", "pending"));
 }
 
 TEST_F(Compare, PairsByValueLessWhatIsIgnored) {

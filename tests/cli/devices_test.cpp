@@ -111,6 +111,27 @@ TEST_F(Devices, OnesThatAJobNeverTouchedDoNotCount) {
   EXPECT_THAT(texts(run["warnings"]), IsEmpty());
 }
 
+TEST_F(Devices, NpusAreFoundAndSampledToo) {
+  write("bin/npu-smi", R"sh(#!/bin/sh
+[ -e ~/here/started ] && used=23480 || used=3000
+echo "| npu-smi 24.1.0   Version: 24.1.0  |"
+for npu in 0 1; do
+  echo "| $npu  910B2 | OK           | 300.0  51    0 / 0         |"
+  echo "| 0           | 0000:5A:00.0 | 0      0 / 0 $used/ 65536  |"
+done
+[ $used = 3000 ] || echo $$ > ~/here/sampler
+)sh");
+  const Value run =
+      run_of(json_of(job("echo $ASCEND_RT_VISIBLE_DEVICES > started; until [ -s sampler ]; do "
+                         "sleep 0.01; done; echo tps: 1",
+                         {"--gpus", "2"})));
+  EXPECT_EQ(read("started"), "0,1\n");
+  EXPECT_EQ(run["metrics"]["sampled_memory_growth"]["value"], 20);
+  EXPECT_EQ(run["metrics"]["power"]["value"], 600);
+  EXPECT_THAT(texts(run["warnings"]), IsEmpty());
+  EXPECT_EQ(read_json("out/provenance.json")["accelerators"]["driver"], "24.1.0");
+}
+
 TEST_F(Devices, TheSamplerDiesWithRunbench) {
   install_gpus(R"("before": {})");
   Running sweep = start_runbench(job("exec sleep 600"));

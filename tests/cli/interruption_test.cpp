@@ -66,6 +66,8 @@ TEST_F(Resume, DoesFailedRunsOnlyWhenAsked) {
   EXPECT_THAT(lines("ledger"), ElementsAre("a", "b"));
   json_of({"resume", "out", "--retry-failed"});
   EXPECT_THAT(lines("ledger"), ElementsAre("a", "b", "b"));
+  fs::remove_all(path("out/runs/x=b/1"));
+  EXPECT_EQ(run_of(json_of({"report", "out"}), 1)["status"], "ok");
 }
 
 TEST_F(Resume, RecoversALostOrDamagedResultFromTheLogs) {
@@ -96,6 +98,9 @@ TEST_F(Resume, ReuseRunsWhatIsNewFailedOrChanged) {
   EXPECT_THAT(lines("ledger"), ElementsAre("a", "bad", "new", "bad"));
   json_of(job(script, {"--matrix", "x=a", "--reuse"}, {"{x}", "--changed"}));
   EXPECT_THAT(lines("ledger"), ElementsAre("a", "bad", "new", "bad", "a"));
+  env["OMP_NUM_THREADS"] = "3";
+  EXPECT_THAT(runbench(job(script, {"--matrix", "x=a", "--reuse"}, {"{x}", "--changed"})).err,
+              HasSubstr("changed since the sweep began: environment.OMP_NUM_THREADS"));
 }
 
 }  // namespace

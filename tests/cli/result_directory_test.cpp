@@ -110,6 +110,19 @@ options:
                           "hf_inherited third second --token=hf_inherited"));
 }
 
+TEST_F(ResultDirectory, SecretsAreFoundInWrappersAndCutLinesButRenameNothing) {
+  env.insert({{"API_TOKEN", "0123456789abcdefghijklmnopqrstuvwxyz"},
+              {"CACHE_KEY", "nightly"},
+              {"HF_APIKEY", "unmarked"}});
+  runbench(job("echo $WANDB_API_KEY > seen; printf '%0280d %s' 0 $API_TOKEN; exit 1",
+               {"--wrap", "env WANDB_API_KEY=in-wrapper", "--out", "out/nightly"}));
+  EXPECT_EQ(read("seen"), "in-wrapper\n");
+  EXPECT_THAT(files_holding("in-wrapper") + files_holding("unmarked"), IsEmpty());
+  EXPECT_THAT(files_holding("0123456789"), ElementsAre("train.log"));
+  EXPECT_THAT(runbench({"parse", "out/nightly", "--format", "json"}).out,
+              AllOf(HasSubstr("failed"), Not(HasSubstr("0123456789"))));
+}
+
 TEST_F(ResultDirectory, RecordsTheMachineTheCommitAndThePackages) {
   write("project/train.py", "print('tps: 1')\n");
   write("site/demo_package-1.2.dist-info/METADATA", "Name: demo-package\nVersion: 1.2\n");

@@ -27,6 +27,12 @@ TEST_F(Supervision, SeesACrashThatAPipeHid) {
   EXPECT_EQ(run["failure"]["line"], 2);
 }
 
+TEST_F(Supervision, SeesAPythonExceptionThatAPipeHid) {
+  const Value run =
+      run_of(json_of(job(R"(python3 -c 'print("tps: 5"); raise KeyError(7)' 2>&1 | cat)"), 3));
+  EXPECT_EQ(run["failure"]["message"], "KeyError: 7");
+}
+
 TEST_F(Supervision, TellsASignalFromAnExitCode) {
   EXPECT_THAT(run_of(json_of(job("kill -9 $$"), 3))["failure"]["message"].text(),
               HasSubstr("signal 9"));

@@ -34,9 +34,17 @@ TEST_F(CommandPlugin, SummarisesByEachRuleAfterTheWarmUp) {
 }
 
 TEST_F(CommandPlugin, ReadsNumbersAsPrintedAndSkipsDoubtfulOnes) {
-  const std::vector<std::pair<std::string, Value>> rows{
-      {"6,150", 6150}, {"1.5e3,", 1500}, {"12.5ms", 12.5}, {"3GiB", 3}, {"\x1b[1m7\x1b[0m", 7},
-      {"1.2k", {}},    {"1,5", {}},      {"1:30", {}},     {"N/A", {}}};
+  const std::vector<std::pair<std::string, Value>> rows{{"6,150", 6150},
+                                                        {"1.5e3,", 1500},
+                                                        {"12.5ms", 12.5},
+                                                        {"3GiB", 3},
+                                                        {"tensor(2.5,", 2.5},
+                                                        {"np.float32(4.0)", 4},
+                                                        {"\x1b[1m7\x1b[0m", 7},
+                                                        {"1.2k", {}},
+                                                        {"1,5", {}},
+                                                        {"1:30", {}},
+                                                        {"N/A", {}}};
   for (const auto& [text, wanted] : rows) {
     const Value run = parsed("x: " + text + '\n', {"--metric", "x=x: (\\S+)"});
     EXPECT_EQ(run["metrics"]["x"]["value"], wanted) << text;
@@ -62,6 +70,21 @@ INFO {worker} {"step": 30, "train": {"loss": 1}, "tokens/s": "300"}
   EXPECT_EQ(run["steps"], 3);
   EXPECT_EQ(parsed("{\"loss\": NaN}\n", {"--metric", "loss.json=loss"})["failure"]["kind"],
             "diverged");
+}
+
+TEST_F(CommandPlugin, AChangingUnitOrAWrappedNanFailsTheRun) {
+  EXPECT_THAT(parsed("t=900ms\nt=1.1s\n", {"--metric", "t=t=(\\S+)"})["failure"]["message"].text(),
+              HasSubstr("two units, 'ms' and 's'"));
+  EXPECT_EQ(parsed("l=2\nl=tensor(nan)\n", {"--metric", "loss=l=(\\S+)"})["failure"]["kind"],
+            "diverged");
+}
+
+TEST_F(CommandPlugin, StepsThatRestartEachEpochKeepCounting) {
+  const Value run =
+      parsed("s1 x9\ns2 x8\ns3 x7\ns1 x6\ns2 x5\n",
+             {"--metric", "x=x(\\d)", "--metric", "x.summary=last", "--step-pattern", "s(\\d)"});
+  EXPECT_EQ(run["metrics"]["x"]["value"], 5);
+  EXPECT_EQ(run["steps"], 5);
 }
 
 TEST_F(CommandPlugin, BorrowsAParserBesideItsOwnPatterns) {
@@ -90,6 +113,9 @@ TEST_F(CommandPlugin, ReadsFilesThatTheJobWrites) {
   const Value run = launched({"--metric", "a.json=a", "--log-files", "result.json"},
                              R"(echo '{"a": 4}' > {run_dir}/result.json)");
   EXPECT_EQ(run["metrics"]["a"]["value"], 4);
+  EXPECT_EQ(launched({"--metric", "a=a(\\d)", "--log-files", "f"},
+                     "echo a1 > {run_dir}/f; echo CUDA out of memory", 3)["failure"]["kind"],
+            "oom");
 }
 
 TEST_F(CommandPlugin, AClosingLineTellsAWholeRunFromAShortOne) {

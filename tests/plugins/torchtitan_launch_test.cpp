@@ -122,6 +122,8 @@ TEST_F(TorchtitanLaunch, FindsAnInstalledPackageAndCallsTorchrunItself) {
   EXPECT_THAT(formats::join(argv, " "),
               AllOf(::testing::StartsWith("torchrun --nproc_per_node=2 "),
                     HasSubstr("-m torchtitan.train --job.config_file <run_dir>/llama3_8b.toml")));
+  EXPECT_THAT(formats::join(texts(command({"--env", "LOG_RANK=7"})["argv"]), " "),
+              HasSubstr("--local-ranks-filter 7 "));
   EXPECT_THAT(planned["files"].list().at(0)["text"].text(), HasSubstr("flavor = \"8B\""));
 }
 
@@ -172,7 +174,7 @@ TEST_F(TorchtitanLaunch, RefusesWhatAGenerationLacks) {
       {kSeed, {"--matrix", "batch_sise=1,2"}, "did you mean 'batch_size'?"},
       {kSeed, {"--config", "absent.toml"}, "'absent.toml' is neither here"},
       {kSeed, {"--root", "bin"}, "holds no torchtitan package"},
-      {kSeed, {"--env", "NGPU=2"}, "the plugin sets NGPU itself"},
+      {kSeed, {"--gpus", "4", "--env", "NGPU=2"}, "the plugin sets NGPU itself"},
       {kVersion3, {"--recipe", "bf16,tensorwise"}, "--recipe: error: the torchtitan in"},
       {kVersion3, {"--config", "mine.toml"}, "reads no TOML"},
       {kVersion4, {"--recipe", "rowwise"}, "has no float8 recipe 'rowwise'"},

@@ -30,7 +30,7 @@ std::vector<pid_t> processes_naming(const std::string& text) {
   for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
     const auto pid = Value(entry.path().filename().string()).if_number();
     std::string command_line;
-    if (pid) std::getline(std::ifstream(entry.path() / "cmdline"), command_line);
+    if (pid) std::getline(std::ifstream(entry.path() / "cmdline"), command_line, '\xff');
     if (command_line.find(text) != std::string::npos) found.push_back(static_cast<pid_t>(*pid));
   }
   return found;

@@ -61,6 +61,12 @@ TEST_F(LogReading, BlamesTheFirstCauseWhateverTheChunks) {
       {"an exception at shutdown",
        steps + "Exception ignored in: <x>\n" + trace + "OSError: closed\n", "incomplete"},
       {"a loss that recovers from NaN", "step 1 loss nan\nstep 2 loss 1\nend\n", "diverged@1"},
+      {"a rank that was killed",
+       "gloo/transport/tcp/pair.cc:1] Connection reset by peer\nfailed (exitcode: -9) local_rank: "
+       "1\n" +
+           echo,
+       "exit@2"},
+      {"an exception after the closing line", steps + "end\n" + trace + "OSError: upload\n", "ok"},
       {"a refused flag", "train.py: error: unrecognized arguments: --x\n", "usage@1"},
       {"the host's memory", "trainer: std::bad_alloc\n", "oom@1"},
   };

@@ -66,10 +66,13 @@ std::string lower_case(std::string_view text) {
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   if (from.empty()) return text;
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
+  std::string out;
+  std::size_t start = 0;
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, start)) {
+    out.append(text, start, at - start).append(to);
+    start = at + from.size();
   }
-  return text;
+  return start == 0 ? std::move(text) : std::move(out.append(text, start));
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

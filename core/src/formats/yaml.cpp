@@ -13,6 +13,7 @@
 
 #include "formats/files.hpp"
 #include "formats/json.hpp"
+#include "formats/text.hpp"
 #include "formats/tree.hpp"
 
 namespace runbench::formats {
@@ -169,6 +170,8 @@ class TreeBuilder final : public YAML::EventHandler {
 std::string hint_for(const std::string& text, const YAML::Exception& error) {
   if (error.msg.starts_with(YAML::ErrorMsg::INVALID_ESCAPE))
     return "put a pattern that has backslashes in single quotes";
+  if (text.find("\u00a0") != std::string::npos)
+    return "the file has no-break spaces; use plain ones";
   if (text.starts_with('\t') || text.find("\n\t") != std::string::npos)
     return "indent with spaces, not tabs";
   return "check the indentation, and put text that has ': ', '#', braces or brackets in quotes";
@@ -183,7 +186,7 @@ Value typed_scalar(const std::string& text) {
 
 Value parse_yaml(const std::string& text, const std::string& source, ScalarRule rule) {
   try {
-    std::istringstream stream(text);
+    std::istringstream stream(replaced(replaced(text, "\r\n", "\n"), "\r", "\n"));
     YAML::Parser parser(stream);
     TreeBuilder first(source, rule);
     TreeBuilder second(source, rule);

@@ -18,7 +18,7 @@ void require(bool holds, const std::string& plugin, const std::string& fault) {
               "this is a fault in the plugin; report it to its author");
 }
 
-bool is_trainer(const Command& command) { return command.name == Command().name; }
+bool is_trainer(const Command& command) { return command.name == kTrainer; }
 
 }  // namespace
 

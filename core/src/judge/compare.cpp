@@ -10,6 +10,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "host/catalog.hpp"
+#include "host/contract.hpp"
 #include "judge/verdicts.hpp"
 #include "measure/aggregate.hpp"
 #include "store/baseline_file.hpp"
@@ -26,12 +27,24 @@ bool is_in_plugin_format(const Results& results) {
   return !results.origin.empty() && results.origin != store::kBaseline;
 }
 
-/// runbench's own results compare with no plugin at hand.
-void align_sides(Results& base, Results& candidate, const Value& document, host::Catalog& catalog) {
-  const Results& foreign = is_in_plugin_format(base) ? base : candidate;
-  if (document["plugin"].is_null() && !is_in_plugin_format(foreign)) return;
-  const host::LoadedPlugin& plugin =
-      catalog.load_named_by(is_in_plugin_format(foreign) ? foreign.plugin : document["plugin"]);
+/// runbench's own results compare even where their plugin is not installed.
+const host::LoadedPlugin* judging_plugin(const Results& base, const Results& candidate,
+                                         const Value& document, host::Catalog& catalog) {
+  for (const Results* side : {&base, &candidate}) {
+    if (is_in_plugin_format(*side)) return &catalog.load(side->plugin);
+  }
+  if (!document["plugin"].is_null()) return &catalog.load_named_by(document["plugin"]);
+  try {
+    return base.plugin == candidate.plugin && host::is_plain_name(base.plugin)
+               ? &catalog.load(base.plugin)
+               : nullptr;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+void align_sides(Results& base, Results& candidate, const Value& document,
+                 const host::LoadedPlugin& plugin) {
   const Value options = suite::options_for_reading(plugin.description(), document);
   for (const std::string& format : plugin.info().formats)
     plugin.align(format, base, candidate, options);
@@ -54,14 +67,28 @@ std::vector<std::string> metrics_in(const Results& base, const Results& candidat
   return {known.begin(), known.end()};
 }
 
-/// For each pair. A baseline or a reference file states its own terms; between two runs, the newer
-/// suite does.
+/// A baseline or a reference file states its own terms. Between two runs the newer suite does, but
+/// it cannot escape a gate by no longer measuring the metric.
+std::vector<Gate> common_gates(const Results& base, const Results& candidate) {
+  if (!base.gates.empty() && !base.origin.empty()) return base.gates;
+  std::vector<Gate> gates = candidate.gates;
+  for (const Gate& gate : base.gates) {
+    const auto measures_it = [&](const CaseResult& result) {
+      return result.metrics.contains(gate.metric);
+    };
+    if (std::ranges::count(gates, gate.metric, &Gate::metric) == 0 &&
+        std::ranges::none_of(candidate.cases, measures_it))
+      gates.push_back(gate);
+  }
+  return gates;
+}
+
+/// For each pair.
 std::vector<std::vector<Gate>> gates_for(const std::vector<judge::Pair>& pairs, const Results& base,
                                          const Results& candidate, const Value& document) {
-  const bool base_rules = !base.gates.empty() && (!base.origin.empty() || candidate.gates.empty());
   const std::vector<std::string> known = metrics_in(base, candidate);
   const std::vector<Gate> common =
-      suite::adjusted_gates(base_rules ? base.gates : candidate.gates, document, known);
+      suite::adjusted_gates(common_gates(base, candidate), document, known);
   std::vector<std::vector<Gate>> all;
   for (const judge::Pair& pair : pairs) {
     const bool has_own = pair.base != nullptr && !pair.base->gates.empty();
@@ -90,21 +117,46 @@ std::vector<Difference> provenance_differences(const Results& base, const Result
   return differences;
 }
 
-void warn_of_gaps(const std::vector<judge::Pair>& pairs, Comparison& comparison) {
-  std::map<std::string, std::size_t> counts;
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const CaseComparison& judged = comparison.cases[i];
-    if (pairs[i].candidate != nullptr && pairs[i].candidate->status == Status::incomplete)
-      ++counts["the new side is incomplete"];
-    if (judged.verdict > Verdict::unchecked) continue;
-    if (pairs[i].base->status == Status::incomplete) ++counts["the base is incomplete"];
-    for (const auto& [name, change] : judged.metrics) {
-      const char* how = change.verdict == Verdict::unchecked ? " was not checked, since" : ":";
-      if (!change.note.empty()) ++counts[fmt::format("'{}'{} {}", name, how, change.note)];
-    }
+void count_gaps(const judge::Pair& pair, const CaseComparison& judged,
+                std::map<std::string, std::size_t>& counts) {
+  if (pair.candidate == nullptr) return;
+  if (pair.candidate->status == Status::incomplete) ++counts["the new side is incomplete"];
+  if (pair.base == nullptr || pair.candidate->status == Status::failed ||
+      pair.candidate->status == Status::pending)
+    return;
+  if (pair.base->status == Status::incomplete) ++counts["the base is incomplete"];
+  if (pair.base->status == Status::pending) ++counts["the base never ran"];
+  if (judged.verdict == Verdict::missing || judged.verdict == Verdict::recovered) return;
+  for (const auto& [name, change] : judged.metrics) {
+    const char* how = change.verdict == Verdict::unchecked ? " was not checked:" : ":";
+    if (!change.note.empty()) ++counts[fmt::format("'{}'{} {}", name, how, change.note)];
   }
+}
+
+void warn_of_gaps(const std::vector<judge::Pair>& pairs, const Results& base,
+                  const Results& candidate, Comparison& comparison) {
+  std::map<std::string, std::size_t> counts;
+  for (std::size_t i = 0; i < pairs.size(); ++i) count_gaps(pairs[i], comparison.cases[i], counts);
   for (const auto& [warning, count] : counts)
     comparison.warnings.push_back(fmt::format("{}: {}", formats::counted(count, "case"), warning));
+
+  if (base.covers_all_cases &&
+      std::ranges::count(comparison.cases, Verdict::added, &CaseComparison::verdict) > 0) {
+    comparison.warnings.emplace_back(
+        "every case needs a baseline, and those only in the new results have none");
+  }
+  for (const std::string& name : candidate.columns) {
+    const auto is_aimless = [&](const CaseResult& result) {
+      return value_of(result.metrics, name) && !result.metrics.at(name).better;
+    };
+    if (candidate.origin.empty() && std::ranges::count(comparison.gated, name) == 0 &&
+        std::ranges::any_of(candidate.cases, is_aimless)) {
+      comparison.warnings.push_back(
+          fmt::format("'{0}' has no better direction, so it was not judged; declare one, or add "
+                      "--margin {0}=2%",
+                      name));
+    }
+  }
 }
 
 Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<CaseComparison>& cases,
@@ -127,7 +179,8 @@ Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<Case
 
 Comparison compare(Results base, Results candidate, const Suite& suite, Registry& registry) {
   const Value& document = suite.document();
-  align_sides(base, candidate, document, registry.catalog());
+  if (const auto* plugin = judging_plugin(base, candidate, document, registry.catalog()))
+    align_sides(base, candidate, document, *plugin);
   suite::keep_only(base.cases, candidate.cases, document["only"]);
 
   Comparison comparison{.plugin = candidate.plugin,
@@ -146,7 +199,7 @@ Comparison compare(Results base, Results candidate, const Suite& suite, Registry
     if (failure && !failure->file.empty())
       failure->file = std::filesystem::path(candidate.directory) / failure->file;
   }
-  warn_of_gaps(pairs, comparison);
+  warn_of_gaps(pairs, base, candidate, comparison);
   comparison.verdict = outcome_of(pairs, comparison.cases, base.covers_all_cases);
   return comparison;
 }

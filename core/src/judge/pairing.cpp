@@ -100,7 +100,7 @@ std::vector<Pair> pair_cases(const Results& base, const Results& candidate, cons
         fmt::format("cases with the same parameters were paired in order ({}, such as {})",
                     formats::counted(repeated.size(), "repeated key"), *repeated.begin()));
   }
-  if (taken.empty())
+  if (taken.empty() && !base.cases.empty())
     warnings.push_back(why_nothing_pairs(parameters_in(base), parameters_in(candidate)));
   return pairs;
 }

@@ -44,17 +44,18 @@ Figure figure_of(const CaseResult* result, const std::string& metric) {
 std::optional<Verdict> verdict_by_status(const Pair& pair) {
   const auto [base, candidate] = pair;
   if (base == nullptr) return Verdict::added;
-  if (has_failed(candidate))
-    return has_failed(base) ? Verdict::known_failure : Verdict::newly_failed;
+  const bool never_passed = has_failed(base) && !has_figures(base);
+  if (has_failed(candidate)) return never_passed ? Verdict::known_failure : Verdict::newly_failed;
   if (candidate == nullptr || (!has_figures(candidate) && candidate->status != Status::ok))
     return Verdict::missing;
   if (has_figures(base)) return std::nullopt;
-  return has_failed(base) ? Verdict::recovered : Verdict::added;
+  return never_passed ? Verdict::recovered : Verdict::unchecked;
 }
 
 struct Judged {
   MetricChange change;
   bool is_lacking = false;  ///< The new side has less of the metric than the base.
+  bool has_other_unit = false;
 };
 
 /// Telemetry is the one thing that may go missing without blame.
@@ -62,7 +63,8 @@ Judged judge_summary(const Pair& pair, const Gate& gate) {
   const Figure base = figure_of(pair.base, gate.metric);
   const Figure candidate = figure_of(pair.candidate, gate.metric);
   return {judge_figure(base, candidate, gate),
-          base.value && !candidate.value && base.scope != measure::kSampled};
+          base.value && !candidate.value && base.scope != measure::kSampled,
+          base.value && candidate.value && base.unit != candidate.unit};
 }
 
 const Curve* first_curve(const CaseResult* result, const std::string& metric) {
@@ -171,14 +173,17 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates) {
   const CaseResult& named = pair.candidate != nullptr ? *pair.candidate : *pair.base;
   CaseComparison judged{.id = named.id, .params = named.params};
   bool is_lacking = false;
+  bool has_other_unit = false;
   for (const Gate& gate : gates) {
     Judged metric = judge_gate(pair, gate);
     is_lacking |= metric.is_lacking;
+    has_other_unit |= metric.has_other_unit;
     if (metric.change.base || metric.change.candidate)
       judged.metrics[gate.metric] = std::move(metric.change);
   }
-  judged.verdict = verdict_by_status(pair).value_or(is_lacking ? Verdict::missing
-                                                               : worst_verdict(judged.metrics));
+  Verdict worst = worst_verdict(judged.metrics);
+  if (has_other_unit && worst != Verdict::worse) worst = Verdict::unchecked;
+  judged.verdict = verdict_by_status(pair).value_or(is_lacking ? Verdict::missing : worst);
   if (pair.candidate == nullptr) return judged;
 
   const auto failed = std::ranges::find_if(

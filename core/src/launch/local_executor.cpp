@@ -55,7 +55,7 @@ bool supervise(const Job& job, const Command& command, double seconds_left,
                                         system::environment_of(command, job.bindings));
   const std::stop_callback on_stop(stop, [&] { process->send(system::kCancelByte); });
   StallWatch watch(job.policy, reader);
-  const bool is_trainer = command.name == Command().name;
+  const bool is_trainer = command.name == kTrainer;
   while (!process->read_for(watch.interval())) {
     if (is_trainer && watch.has_stalled()) process->send(system::kStallByte);
   }

@@ -60,14 +60,18 @@ Value describe_checkout(const fs::path& directory) {
   return git;
 }
 
-/// The checkout that holds the trainer's script or program, else that of its working directory.
+/// The checkout that holds the trainer's script, else its program, else its working directory.
 Value describe_workload(const std::vector<std::string>& argv, const fs::path& cwd) {
-  for (const std::string& word : argv) {
+  std::vector<std::string> code = argv;
+  std::erase_if(code, [](const std::string& word) {
+    return !word.ends_with(".py") && !word.ends_with(".sh");
+  });
+  if (scan::contains(argv.front(), "/") && !system::python_of(cwd / argv.front()))
+    code.push_back(argv.front());
+  for (const std::string& file : code) {
     std::error_code ignored;
-    const bool is_code = word.ends_with(".py") || word.ends_with(".sh") ||
-                         (&word == argv.data() && word.starts_with('.'));
-    if (!is_code || !fs::is_regular_file(cwd / word, ignored)) continue;
-    if (Value git = describe_checkout((cwd / word).parent_path()); !git.is_null()) return git;
+    if (!fs::is_regular_file(cwd / file, ignored)) continue;
+    if (Value git = describe_checkout((cwd / file).parent_path()); !git.is_null()) return git;
   }
   return describe_checkout(cwd);
 }
@@ -111,11 +115,18 @@ std::string without_credentials(std::string text) {
   return text;
 }
 
+/// Wider than `is_secret_name`, since nothing needs these values back.
+bool may_be_secret(const std::string& name) {
+  const std::string rest = formats::replaced(formats::lower_case(name), "tokenizer", "");
+  return std::ranges::any_of(std::array{"token", "key", "passw", "secret"},
+                             [&](const char* part) { return scan::contains(rest, part); });
+}
+
 Value describe_environment(const system::Environment& env) {
   Value kept = Value::Map();
   for (const auto& [name, value] : env) {
     if (affects_training(name))
-      kept.set(name, system::is_secret_name(name) ? "<hidden>" : without_credentials(value));
+      kept.set(name, may_be_secret(name) ? "<hidden>" : without_credentials(value));
   }
   return kept;
 }

@@ -60,16 +60,19 @@ Results carry_out(launch::Sitting sitting, Registry& registry) {
 }
 
 /// Compares with the cases as they stand, so that a mistake shows before the sweep and not after.
-std::optional<Results> read_baseline(const suite::Sweep& sweep, Registry& registry) {
-  const Value& path = sweep.document["baseline"];
+std::optional<Results> read_baseline(const suite::Planned& planned, Registry& registry) {
+  const suite::Sweep& sweep = planned.sweep;
+  const Value& path = planned.document["baseline"];
   if (path.is_null()) return std::nullopt;
   Results base = read_results(formats::path_of(path), suite_of(sweep), registry);
   compare(base, store::pending_results(sweep), suite_of(sweep), registry);
   return base;
 }
 
-store::DirectoryLock claim_for(const suite::Sweep& sweep, Registry& registry, Observer& observer) {
-  const Value& out = sweep.document["out"];
+store::DirectoryLock claim_for(const suite::Planned& planned, Registry& registry,
+                               Observer& observer) {
+  const suite::Sweep& sweep = planned.sweep;
+  const Value& out = planned.document["out"];
   if (out.is_null()) return store::claim_default(sweep.plan.plugin);
   const fs::path directory = formats::path_of(out);
   if (is_set(sweep.document["reuse"]) && store::ResultDirectory::is_one(directory))
@@ -91,9 +94,9 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   launch::preflight(planned.sweep, planned.environment);
   launch::check_packing(planned.sweep, suite::policy_of(planned.sweep.document), planned.pool,
                         observer);
-  const std::optional<Results> base = read_baseline(planned.sweep, registry);
+  const std::optional<Results> base = read_baseline(planned, registry);
 
-  const store::DirectoryLock lock = claim_for(planned.sweep, registry, observer);
+  const store::DirectoryLock lock = claim_for(planned, registry, observer);
   const auto directory =
       store::ResultDirectory::create(lock.directory, std::move(planned.sweep), base);
   return carry_out(

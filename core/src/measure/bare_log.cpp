@@ -48,9 +48,17 @@ const Candidate* vote(std::vector<Candidate>& candidates, host::Lines lines) {
 
 }  // namespace
 
+BareLog::BareLog(const std::filesystem::path& path)
+    : path_(path), file_(path), head_(file_.read()) {
+  if (head_.starts_with("\x1f\x8b"))
+    throw Error(fmt::format("'{}' is compressed", path_.string()),
+                "pipe it in: zcat FILE | runbench parse -");
+}
+
 const host::LoadedPlugin& BareLog::detect(host::Catalog& catalog) {
   std::vector<Candidate> candidates = candidates_in(catalog);
   LineSplitter splitter;
+  vote(candidates, splitter.feed(head_));
   for (auto bytes = file_.read(); !bytes.empty(); bytes = file_.read()) {
     head_ += bytes;
     const bool recognised = vote(candidates, splitter.feed(bytes)) != nullptr;

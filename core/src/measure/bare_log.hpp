@@ -12,7 +12,7 @@ namespace runbench::measure {
 
 class BareLog {
  public:
-  explicit BareLog(const std::filesystem::path& path) : path_(path), file_(path) {}
+  explicit BareLog(const std::filesystem::path& path);
 
   /// The plugin that recognises the most lines of the first stretch in which any does.
   const host::LoadedPlugin& detect(host::Catalog& catalog);

@@ -49,8 +49,11 @@ constexpr std::array kRules{
          R"(\bEE1002\b|Stream synchronize timeout|error code is 507046)",
          "an NPU stopped answering; look in the other ranks' logs for an earlier error"},
     Rule{FailureKind::diverged, Weight::root,
-         R"(Error: .*([Ll]oss.* is not finite|found (NaN|Inf) in local))",
+         R"((Error: |Assertion ).*([Ll]oss.* is not finite|found (NaN|Inf) in local))",
          "try a lower learning rate or a higher precision"},
+    Rule{FailureKind::exit, Weight::root, R"(failed \(exitcode: -(9|11)\) local_rank)",
+         "a rank was killed or crashed; for signal 9, see dmesg: the host may have run out of "
+         "memory"},
     Rule{
         FailureKind::usage, Weight::root,
         R"(: error: (unrecognized arguments|unrecognised option|argument |the following arguments are required|ambiguous option))"
@@ -69,6 +72,7 @@ constexpr std::array kRules{
         "run it with NCCL_DEBUG=WARN for details; 'retries' tries such a run again"},
     Rule{FailureKind::timeout, Weight::fatal, R"(CANCELLED AT .* DUE TO TIME LIMIT)",
          "ask Slurm for more time"},
+    Rule{FailureKind::cancelled, Weight::fatal, R"(\*\*\* (JOB|STEP) .* CANCELLED AT )", ""},
     Rule{FailureKind::exit, Weight::echo,
          R"(failed \(exitcode: -?\d+\) local_rank|ChildFailedError: |srun: error: .*task.*: )"
          R"(|ERR99999 UNKNOWN|Segmentation fault|Fatal Python error: |terminate called )",
@@ -76,7 +80,7 @@ constexpr std::array kRules{
 };
 
 constexpr std::string_view kTraceback = "Traceback (most recent call last)";
-constexpr std::string_view kIgnored = "Exception ignored ";
+
 constexpr const char* kException =
     R"((?:^|[: ])((?:\w+\.)*\w*(?:Error|Exception|Interrupt)(?:: .*)?)$)";
 constexpr std::size_t kMaxSigns = 1000;
@@ -128,7 +132,7 @@ void CauseFinder::scan(host::Lines lines, std::int64_t from_line) {
 
 void CauseFinder::examine(std::string_view line, std::int64_t number) {
   if (!RE2::PartialMatch(piece(line), patterns().any)) return;
-  if (scan::contains(line, kIgnored)) {
+  if (scan::contains(line, "Exception ignored ") || scan::contains(line, "Exception in thread ")) {
     ignored_line_ = number;
     return;
   }

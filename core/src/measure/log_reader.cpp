@@ -127,13 +127,18 @@ Findings LogReader::finish() && {
   add_figures();
 
   const Progress progress = console_progress();
-  const std::int64_t last_good_line = std::max(progress.last_line, progress.closing_line);
   causes_.scan({}, progress.recovered_line);
   findings_.sign = causes_.first_cause();
   if (findings_.sign) findings_.sign->failure.file = findings_.console;
-  findings_.ends_in_error = causes_.last_line(false) > last_good_line;
-  findings_.ends_in_certain_error = causes_.last_line(true) > last_good_line;
-  findings_.has_console_steps = progress.last_line > 0;
+  // Where the steps went to another file, only an error at the very end is known to come after
+  // them.
+  constexpr std::int64_t kVeryEnd = 10;
+  const bool steps_are_elsewhere = findings_.steps > 0 && progress.last_line == 0;
+  const std::int64_t last_good_line =
+      std::max({progress.last_line, progress.closing_line,
+                steps_are_elsewhere ? findings_.last_line_number - kVeryEnd : 0});
+  findings_.ends_in_error =
+      causes_.last_line(progress.closing_line > progress.last_line) > last_good_line;
   return std::move(findings_);
 }
 

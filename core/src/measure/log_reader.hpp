@@ -25,9 +25,9 @@ struct Findings {
   std::optional<Failure> parser_fault;  ///< A parser threw.
   std::optional<Failure> declared;      ///< By a parser, or a loss that is not finite.
   std::optional<Sign> sign;             ///< The error message to blame, should the run have failed.
-  bool ends_in_error = false;           ///< No step and no closing line followed the last error.
-  bool ends_in_certain_error = false;   ///< The same, for errors other than a plain exception.
-  bool has_console_steps = false;
+  /// No step and no closing line followed the last error. After a closing line a plain exception
+  /// does not count, since only the clean-up is left to fail.
+  bool ends_in_error = false;
 
   bool complete = false;
   std::optional<std::string> cut_short;

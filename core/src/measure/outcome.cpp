@@ -85,22 +85,13 @@ Failure limit_failure(const Findings& findings, const JobExit& exit) {
 /// A wrapper script or a pipe can hide a crash behind an exit code of 0.
 std::optional<Failure> failure_despite_success(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
-  const bool lacks_metrics = !findings.missing.empty();
-  const bool crashed =
-      findings.ends_in_certain_error && (findings.has_console_steps || lacks_metrics);
-  if (auto cause = first_cause(findings, crashed || (findings.ends_in_error && findings.cut_short)))
-    return cause;
-  if (!lacks_metrics) return std::nullopt;
-  Failure failure{
+  if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
+  if (findings.missing.empty()) return std::nullopt;
+  return Failure{
       FailureKind::no_metrics,
       "the job exited with 0, but " + formats::join(findings.missing, ", and "),
       "compare the log with what the parser expects, and run more steps than the warm-up",
       findings.console};
-  if (findings.ends_in_error && findings.sign) {
-    failure.hint = "the log shows an error: " + findings.sign->failure.message;
-    failure.line = findings.sign->failure.line;
-  }
-  return failure;
 }
 
 std::optional<Failure> failure_of(const Findings& findings, const JobExit& exit) {
@@ -150,9 +141,7 @@ void add_resources(const std::vector<JobExit>& exits, RunResult& run) {
 RunResult outcome_of_log(Findings findings) {
   RunResult run = measured(findings);
   run.failure = findings.parser_fault;
-  if (!run.failure)
-    run.failure = first_cause(
-        findings, findings.complete ? findings.ends_in_certain_error : findings.ends_in_error);
+  if (!run.failure) run.failure = first_cause(findings, findings.ends_in_error);
   if (run.failure) {
     run.status = Status::failed;
     return run;

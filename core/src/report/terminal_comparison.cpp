@@ -136,8 +136,8 @@ std::string moved_metrics(const CaseComparison& judged, const std::vector<std::s
 
 std::string section_text(const Section& section, const Comparison& comparison) {
   const std::vector<std::string> constants = constant_parameters(comparison.cases);
-  const bool lists_all =
-      section.verdict == Verdict::newly_failed || section.verdict <= Verdict::unsure;
+  const bool lists_all = section.verdict == Verdict::newly_failed ||
+                         section.verdict == Verdict::worse || section.verdict == Verdict::better;
   std::string out;
   std::size_t count = 0;
   for (const CaseComparison& judged : comparison.cases) {

@@ -1,8 +1,8 @@
 #include "store/baseline_file.hpp"
 
 #include <algorithm>
+#include <set>
 
-#include "formats/tree.hpp"
 #include "measure/aggregate.hpp"
 #include "runbench/compare.hpp"
 #include "runbench/plugin/detail/documents.hpp"
@@ -50,6 +50,16 @@ Value baseline_case(const CaseResult& result, const std::vector<std::string>& me
   return entry;
 }
 
+std::vector<std::string> metrics_held(const Value& cases) {
+  std::set<std::string> names;
+  for (const Value& entry : cases.list()) {
+    for (const char* kind : {"metrics", "curves"}) {
+      for (const auto& [name, content] : entry[kind].map()) names.insert(name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 Results from_baseline(const Value& document) {
@@ -60,7 +70,7 @@ Results from_baseline(const Value& document) {
                                    .at(document.where()));
   results.origin = kBaseline;
   try {
-    results.gates = suite::adjusted_gates({}, document, formats::keys_of(document["gates"]));
+    results.gates = suite::adjusted_gates({}, document, metrics_held(document["cases"]));
   } catch (const Error& error) {
     throw Error(document.where(), error.what(), error.hint());
   }
@@ -85,9 +95,10 @@ std::string baseline(Results results, Registry& registry) {
     if (Value entry = store::baseline_case(result, metrics); !entry.is_null())
       cases.push_back(std::move(entry));
   }
-  const auto has_figures = [](const Value& entry) { return !entry["metrics"].map().empty(); };
-  if (std::ranges::none_of(cases, has_figures))
-    throw Error("no case has a figure to take into a baseline");
+  const std::vector<std::string> held = store::metrics_held(cases);
+  if (held.empty()) throw Error("no case has a figure to take into a baseline");
+  std::erase_if(results.gates,
+                [&](const Gate& gate) { return std::ranges::count(held, gate.metric) == 0; });
   return store::versioned_json(Value::Map{{"kind", store::kBaseline},
                                           {"plugin", results.plugin},
                                           {"gates", suite::gates_document(results.gates)},

@@ -119,8 +119,11 @@ RunDirectory ResultDirectory::try_at(Slot slot, int number) const {
 }
 
 int ResultDirectory::count_tries(Slot slot) const {
+  constexpr int kWidestGap = 4;  // A user may have deleted failed tries.
   int count = 0;
-  while (try_at(slot, count + 1).exists()) ++count;
+  for (int number = 1; number <= count + kWidestGap; ++number) {
+    if (try_at(slot, number).exists()) count = number;
+  }
   return count;
 }
 

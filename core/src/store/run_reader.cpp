@@ -58,7 +58,7 @@ RunResult RunReader::conclude() && {
   const Command& last = plan_.commands[exits.size() - 1];
 
   measure::Findings findings = read_trainer(succeeded);
-  if (!succeeded && last.name != Command().name) {
+  if (!succeeded && last.name != kTrainer) {
     measure::LogReader helper({}, catalog_, directory_.log_name(last));
     read_if_present(directory_.log(last), true, helper);
     Figures figures = std::move(findings.figures);

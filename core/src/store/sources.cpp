@@ -94,8 +94,10 @@ Results read_log(const fs::path& path, const Value& document, host::Catalog& cat
 
   Results results{.plugin = plugin.name()};
   describe_by(plugin, measure::metrics_of(reading, catalog), results);
-  results.cases.push_back({.params = Value::Map{{"log", path.string()}},
-                           .runs = {std::move(log).read(reading, catalog, curves)}});
+  results.cases.push_back(
+      {.params = Value::Map{{"log", path.string()}},
+       .runs = {system::Secrets(system::current_environment())
+                    .redacted_run(std::move(log).read(reading, catalog, curves))}});
   suite::fill_missing_ids(results);
   measure::aggregate(results);
   return results;

@@ -34,7 +34,7 @@ std::vector<Gate> default_gates(const Description& plugin, const std::vector<Met
         std::ranges::count(gates, metric.name, &Gate::metric) == 0)
       gates.push_back({metric.name});
   }
-  if (gates.empty()) gates.push_back({measure::kWallTime});
+  if (metrics.empty()) gates.push_back({measure::kWallTime});
   return gates;
 }
 
@@ -44,7 +44,7 @@ std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Value& document,
   const double margin = common.is_null() ? Gate().margin : formats::parse_fraction(common);
   for (Gate& gate : gates) gate.margin = common.is_null() ? gate.margin : margin;
 
-  formats::check_keys(document["gates"], known, "this suite", "metric");
+  formats::check_keys(document["gates"], known, "this benchmark", "metric");
   for (const auto& [metric, setting] : document["gates"].map()) {
     auto gate = std::ranges::find(gates, metric, &Gate::metric);
     if (gate == gates.end()) gate = gates.insert(gate, {metric, margin});

@@ -8,7 +8,7 @@
 namespace runbench::suite {
 
 /// The plugin's own gates, or else one for each metric that has a column and a better direction.
-/// Where there is no such metric, the wall time is all that can be judged.
+/// Where there is no metric at all, the wall time is all that can be judged.
 std::vector<Gate> default_gates(const Description& plugin, const std::vector<Metric>& metrics);
 
 /// Applies a suite's `margin` and `gates`. A gate on a metric outside `known` is an error.

@@ -72,6 +72,16 @@ bool is_given(const Option& option, const Value& document, const Value& options)
   return options.find(option.name) != nullptr || document["matrix"].find(option.name) != nullptr;
 }
 
+/// A plain value in the suite's `env` counts as the environment too.
+std::optional<std::string> variable_for(const Option& option, const Value& document) {
+  if (option.variable.empty()) return std::nullopt;
+  const Value* own = document["env"].find(option.variable);
+  if (own == nullptr) return system::variable(option.variable);
+  const bool is_plain = own->is_scalar() && !own->text().empty() &&
+                        own->text().find_first_of("${") == std::string::npos;
+  return is_plain ? std::optional(own->text()) : std::nullopt;
+}
+
 std::string ways_to_give(const Option& option) {
   if (option.trailing)
     return fmt::format("give it after --, or as '{}:' under 'options:'", option.name);
@@ -137,7 +147,7 @@ Value options_for_reading(const Description& plugin, const Value& document) {
 void add_from_environment(const Description& plugin, const Value& document, Value& options,
                           Observer& observer) {
   for (const Option& option : plugin.options) {
-    const auto text = option.variable.empty() ? std::nullopt : system::variable(option.variable);
+    const auto text = variable_for(option, document);
     if (!text || is_given(option, document, options)) continue;
     Value value = typed_entry(option, Value(*text).at({'$' + option.variable}));
     if (option.type == OptionType::arguments) {  // A script's variable knows no placeholders.

@@ -71,7 +71,7 @@ class Planner {
 
     describe_results();
     sweep_.document = secrets.redacted_tree(document_);
-    return {std::move(sweep_), std::move(pool_), std::move(environment_)};
+    return {std::move(sweep_), std::move(document_), std::move(pool_), std::move(environment_)};
   }
 
  private:
@@ -138,6 +138,10 @@ class Planner {
                                             : secrets.redacted_tree(plan.settings);
 
     Value params = secrets.redacted_tree(point.params);
+    if (params != point.params)
+      warn(
+          "a parameter holds the value of a secret variable, so its name is stored in the value's "
+          "place");
     std::string id = case_id(params);
     if (!ids_.insert(id).second) throw Error("two cases have the same parameters: " + id);
     sweep_.plan.cases.push_back({std::move(id), std::move(params), std::move(plan)});
@@ -173,6 +177,13 @@ class Planner {
   /// An axis that nothing uses is most likely a misspelt option.
   void check_axes_are_used() {
     for (const Axis& axis : axes_) {
+      if (description_.free_parameters && axis.is_option && used_.contains(axis.name) &&
+          !find_option(description_, axis.name)->axis) {
+        warn(
+            fmt::format("the axis '{0}' also sets the plugin's own option '{0}'; rename it if it "
+                        "is only for the job",
+                        axis.name));
+      }
       if (axis.is_option || used_.contains(axis.name)) continue;
       if (!description_.free_parameters) {
         throw Error(axis.where,
@@ -185,6 +196,11 @@ class Planner {
   }
 
   void describe_results() {
+    if (metrics_.empty() && policy_of(document_).startup) {
+      throw Error(document_[document_["stall"].is_null() ? "startup" : "stall"].where(),
+                  "with no metric there are no steps, so every run would seem to stall",
+                  "declare a metric, or use 'timeout'");
+    }
     sweep_.plan.plugin = plugin_.name();
     if (!plugin_.info().file.empty()) sweep_.plugin_files[plugin_.name()] = plugin_.info().file;
     sweep_.ratios = description_.ratios;

@@ -10,6 +10,7 @@ namespace runbench::suite {
 
 struct Planned {
   Sweep sweep;
+  Value document;  ///< The sweep's, before secrets were taken out of its text.
   devices::Pool pool;
   system::Environment environment;  ///< runbench's own, and the suite's secrets.
 };

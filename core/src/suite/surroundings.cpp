@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 
 #include "formats/shell.hpp"
+#include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "runbench/plugin/detail/wire.hpp"
 
 namespace runbench::suite {
 namespace {
@@ -43,6 +46,19 @@ void add_variables(Command& command, const Variables& variables, const Value& do
   command.env.emplace("PYTHONUNBUFFERED", "1");  // Else a killed job's last lines are lost.
 }
 
+/// From words such as those of `wrap: env HF_TOKEN=...`. Once known, they are concealed anywhere.
+void learn_assigned_secrets(const std::string& text, system::Environment& env) {
+  for (const std::string& word :
+       formats::split_list(formats::replaced(formats::replaced(text, "'", ""), "\"", ""), " ")) {
+    const std::string name = word.substr(0, word.find('='));
+    const bool is_variable =
+        name != word && formats::is_identifier(name) && std::ranges::none_of(name, ::islower);
+    if (is_variable && system::is_secret_name(name) &&
+        word.find_first_of("${") == std::string::npos)
+      env.emplace(name, word.substr(name.size() + 1));
+  }
+}
+
 Word working_directory(const Value& document, const Placeholders& placeholders) {
   const Value& cwd = document["cwd"];
   if (cwd.is_null()) return std::filesystem::current_path().string();
@@ -57,6 +73,9 @@ Word working_directory(const Value& document, const Placeholders& placeholders) 
 }  // namespace
 
 void extract_secrets(Value& document, system::Environment& env) {
+  detail::for_each_node(document, [&](const Value& node) {
+    if (node.is_string()) learn_assigned_secrets(node.text(), env);
+  });
   if (document["env"].is_null()) return;
   for (auto& [name, value] : document.edit("env").edit_map()) {
     if (!system::is_secret_name(name) || value.is_null()) continue;
@@ -118,7 +137,7 @@ void surround_case(Plan& plan, const Value& document, const Placeholders& placeh
   apply_env_and_cwd(plan, document, placeholders, false);
   const std::vector<Word> wrap = placeholders.words(document["wrap"]);
   for (Command& command : plan.commands) {
-    if (command.name == Command().name)
+    if (command.name == kTrainer)
       command.argv.insert(command.argv.begin(), wrap.begin(), wrap.end());
   }
 }

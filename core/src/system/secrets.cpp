@@ -57,6 +57,17 @@ Word Secrets::concealed(const Word& word) const {
   return result;
 }
 
+std::string Secrets::redacted(const std::string& text) const {
+  std::string safe = concealed(text).shown();
+  for (const auto& [name, secret] : known_) {  // An excerpt of a long line may end inside one.
+    for (std::size_t size = secret.size() - 1;
+         size >= kShortestSearched && safe.find("...") != std::string::npos; --size) {
+      safe = formats::replaced(std::move(safe), secret.substr(0, size) + "...", "...");
+    }
+  }
+  return safe;
+}
+
 Value Secrets::redacted_tree(Value tree) const {
   if (known_.empty()) return tree;
   detail::for_each_node(tree, [&](Value& node) {

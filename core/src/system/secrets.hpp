@@ -25,7 +25,7 @@ class Secrets {
   /// The word with a reference to the variable in place of each secret.
   Word concealed(const Word& word) const;
   /// The text with `${NAME}` in place of each secret.
-  std::string redacted(const std::string& text) const { return concealed(text).shown(); }
+  std::string redacted(const std::string& text) const;
   /// The same for every string of a tree.
   Value redacted_tree(Value tree) const;
   /// The same for all that a result quotes from a log.

@@ -11,9 +11,12 @@
 
 namespace runbench {
 
+/// The name of the command whose output the parsers read.
+inline constexpr const char* kTrainer = "train";
+
 struct Command {
-  /// Names the log, `<name>.log`: letters, digits, `-` and `_`. The trainer's is "train".
-  std::string name = "train";
+  /// Names the log, `<name>.log`: letters, digits, `-` and `_`.
+  std::string name = kTrainer;
   std::vector<Word> argv;
   std::map<std::string, Word> env;  ///< On top of runbench's own environment.
   std::vector<std::string> unset;   ///< Variables that the command must not inherit.
