@@ -7,6 +7,7 @@ target_compile_features(runbench_sdk INTERFACE cxx_std_20)
 # Private. The bundled plugins and programs link it statically.
 add_library(runbench_formats STATIC
   src/formats/csv.cpp
+  src/formats/csv_reader.cpp
   src/formats/differences.cpp
   src/formats/files.cpp
   src/formats/json.cpp
