@@ -1,0 +1,146 @@
+#include "alignment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "checkout.hpp"
+#include "columns.hpp"
+#include "formats/text.hpp"
+
+namespace runbench::fms {
+namespace {
+
+/// The columns that one side of a comparison has.
+struct Side {
+  explicit Side(const Results& results) : cases(results.cases) {
+    for (const CaseResult& result : cases) {
+      for (const auto& [name, value] : result.settings.map()) note(settings, name);
+      for (const RunResult& run : result.runs) {
+        for (const auto& [name, figure] : run.metrics) {
+          if (figure.value) note(metrics, name);
+        }
+        if (column_value(run.metrics, kSampledMemory)) note(metrics, kSampledMemory);
+      }
+    }
+  }
+
+  bool varies(const std::string& setting) const {
+    return std::ranges::any_of(cases, [&](const CaseResult& result) {
+      return by_value(result.settings[setting]) != by_value(cases.front().settings[setting]);
+    });
+  }
+
+  static void note(Names& names, const std::string& name) {
+    if (!includes(names, name)) names.push_back(name);
+  }
+
+  const std::vector<CaseResult>& cases;
+  Names settings;
+  Names metrics;
+};
+
+/// What both sides are restated in.
+struct Terms {
+  Names keys;
+  Names metrics;
+  Names settings;
+};
+
+Names checked_names(const Value& given, Names known, const Names& more, const char* noun) {
+  for (const std::string& name : more) Side::note(known, name);
+  Names names;
+  for (const Value& name : given.list()) {
+    if (!includes(known, name.text())) {
+      throw Error(name.where(), fmt::format("neither side has the {} {}", noun, name.quoted()),
+                  formats::suggest(name.text(), known));
+    }
+    Side::note(names, name.text());
+  }
+  return names;
+}
+
+/// Upstream's report may have dropped a key that had one value, so a side without the column
+/// matches any one value of it. But `peft_method` is absent from full fine-tuning, and that is
+/// never to be paired with LoRA.
+Names keys_for(const Side& base, const Side& candidate, const Value& given) {
+  Names keys = given.is_null() ? kKeyColumns
+                               : checked_names(given, base.settings, candidate.settings, "column");
+  std::erase_if(keys, [&](const std::string& key) {
+    const bool in_base = includes(base.settings, key);
+    const bool in_candidate = includes(candidate.settings, key);
+    if (in_base == in_candidate) return !in_base;
+    return key != "peft_method" && !base.varies(key) && !candidate.varies(key);
+  });
+  return keys;
+}
+
+Terms terms_for(const Side& base, const Side& candidate, const Value& options) {
+  Terms terms{.keys = keys_for(base, candidate, options["indices"])};
+  if (const Value& given = options["plot_columns"]; !given.is_null()) {
+    terms.metrics = checked_names(given, base.metrics, candidate.metrics, "metric");
+  } else {
+    const Names& measured = includes(base.metrics, "train_loss") ? base.metrics : candidate.metrics;
+    for (const std::string& name : kGatedColumns) {
+      if (includes(measured, name) || includes(base.metrics, name)) terms.metrics.push_back(name);
+    }
+    if (terms.metrics.empty()) terms.metrics = kGatedColumns;
+  }
+  for (const std::string& name : base.settings) {
+    if (includes(candidate.settings, name) && !is_incidental(name)) terms.settings.push_back(name);
+  }
+  return terms;
+}
+
+Figures in_columns(const Figures& figures, const Names& columns) {
+  Figures restated;
+  for (const std::string& column : columns) {
+    const auto own = figures.find(column);
+    restated[column] =
+        own != figures.end() ? own->second : figure_of(column, column_value(figures, column));
+  }
+  return restated;
+}
+
+Value in_columns(const Value& settings, const Names& columns) {
+  Value restated = Value::Map();
+  for (const std::string& column : columns) {
+    const bool is_plain = column == "framework_config" && settings[column].is_null();
+    restated.set(column, is_plain ? kNoFramework : by_value(settings[column]));
+  }
+  return restated;
+}
+
+void restate(Results& results, const Terms& terms) {
+  for (CaseResult& result : results.cases) {
+    result.id.clear();
+    result.params = in_columns(result.settings, terms.keys);
+    result.settings = in_columns(result.settings, terms.settings);
+    result.metrics = in_columns(result.metrics, terms.metrics);
+    for (RunResult& run : result.runs) run.metrics = in_columns(run.metrics, terms.metrics);
+  }
+  results.columns = terms.metrics;
+  results.ratios.clear();
+  results.gates.clear();
+  for (const std::string& name : terms.metrics)
+    results.gates.push_back({name, kDefaultMargin, !metric_named(name).better});
+}
+
+}  // namespace
+
+void align_sides(Results& base, Results& candidate, const Value& options) {
+  if (base.origin == kBenchmarksFormat || candidate.origin == kBenchmarksFormat ||
+      !options["indices"].is_null() || !options["plot_columns"].is_null()) {
+    const Terms terms = terms_for(Side(base), Side(candidate), options);
+    restate(base, terms);
+    restate(candidate, terms);
+  }
+  const Value& margin = options["threshold_ratio"];
+  if (margin.is_null()) return;
+  for (Results* side : {&base, &candidate}) {
+    if (side->gates.empty()) side->gates = default_gates();
+    for (Gate& gate : side->gates) gate.margin = margin.number();
+  }
+}
+
+}  // namespace runbench::fms

@@ -1,0 +1,131 @@
+#include "arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "preparation.hpp"
+#include "python_values.hpp"
+
+namespace runbench::fms {
+namespace {
+
+constexpr const char* kDeviceBatch = "per_device_train_batch_size";
+constexpr const char* kAccumulation = "gradient_accumulation_steps";
+constexpr int kDefaultSequenceLength = 4096;
+
+/// The argument that makes up the effective batch size, which the scenario left open.
+Value::Member batch_argument(const Case& point, const Context& context) {
+  const Value& options = point.options;
+  const std::string scenario = "scenario " + point.params["scenario"].quoted();
+  const Value& device_batch = options["arguments"][kDeviceBatch];
+  const Value& accumulation = options["arguments"][kAccumulation];
+  if (device_batch.is_null() == accumulation.is_null()) {
+    throw Error(
+        device_batch.is_null() ? accumulation.where() : device_batch.where(),
+        fmt::format("{} has {} of '{}' and '{}'", scenario,
+                    device_batch.is_null() ? "neither" : "both", kDeviceBatch, kAccumulation),
+        "one follows from the effective batch size: set the other, and cancel a default "
+        "with null");
+  }
+  const bool fixes_batch = !device_batch.is_null();
+  const Value& fixed = fixes_batch ? device_batch : accumulation;
+  const char* fixed_name = fixes_batch ? kDeviceBatch : kAccumulation;
+  const std::int64_t factor = fixed.integer();
+  if (factor < 1)
+    throw Error(fixed.where(), fmt::format("{} is {}", fixed_name, factor), "make it 1 or more");
+
+  const std::int64_t wanted = options["effective_batch_size"].integer();
+  const std::int64_t gpus = options["gpus"].integer();
+  const bool exact = options["exact_batch"].boolean();
+  const bool ignores_factor = !fixes_batch && !exact;  // Existing references were made that way.
+  const std::int64_t unit = gpus * (ignores_factor ? 1 : factor);
+  const std::int64_t open = std::max<std::int64_t>(wanted / unit, fixes_batch ? 1 : 0);
+
+  const std::string asked = fmt::format("{}: an effective batch size of {} on {}", scenario, wanted,
+                                        formats::counted(gpus, "GPU"));
+  if (open == 0) {
+    throw Error(options["effective_batch_size"].where(),
+                fmt::format("{} gives a batch size of 0 on each ({})", asked, kDeviceBatch),
+                "raise --effective-batch-size, or leave the case out with --only or 'exclude'");
+  }
+  if (ignores_factor && factor > 1) {
+    context.warn(fmt::format(
+        "{} is {}, so batches are {} times the effective batch size, as with benchmark.py; "
+        "--exact-batch divides by it",
+        kAccumulation, factor, factor));
+  }
+  if (open * unit != wanted) {
+    const std::string mismatch = fmt::format("{} becomes {}", asked, open * unit);
+    const std::string hint = fmt::format("use a multiple of {}", unit);
+    if (exact) throw Error(fixed.where(), mismatch, hint);
+    context.warn(mismatch + "; " + hint);
+  }
+  return {fixes_batch ? kAccumulation : kDeviceBatch, open};
+}
+
+/// An option's value for an argument that the scenario's own value would replace.
+Value unless_overridden(const Case& point, const std::string& name, const Value& fallback,
+                        const Context& context) {
+  const Value& given = point.options[name];
+  if (given.is_null()) return fallback;
+  if (point.options["arguments"].find(name) != nullptr) {
+    context.warn(fmt::format("scenario {} sets {} itself, so the option does not apply to it",
+                             point.params["scenario"].quoted(), name));
+  }
+  return given;
+}
+
+}  // namespace
+
+std::vector<Argument> trainer_arguments(const Case& point, const Context& context) {
+  Value values = Value::Map{
+      {"model_name_or_path", point.params["model"]},
+      {"packing", unless_overridden(point, "packing", true, context)},
+      {"max_seq_len", unless_overridden(point, "max_seq_len", kDefaultSequenceLength, context)},
+      {"training_data_path", {}}};
+  for (const auto& [name, value] : point.options["arguments"].map()) values.set(name, value);
+  const auto [batch_name, batch] = batch_argument(point, context);
+  for (const char* appended : {batch_name.c_str(), "output_dir", "skip_memory_metrics"})
+    values.erase(appended);
+  values.set(batch_name, batch);
+
+  std::vector<Argument> arguments;
+  for (const auto& [name, value] : values.map()) {
+    if (name == "training_data_path" && needs_data(point))
+      arguments.push_back({name, {data_file(point)}});
+    if (value.is_null()) continue;
+    Argument& argument = arguments.emplace_back(Argument{name});
+    for (const Value& item : formats::as_list(value)) argument.words.emplace_back(python_str(item));
+  }
+  const std::string& memory = point.options["memory_logging"].text();
+  arguments.push_back({"output_dir", {Word::run_dir() + "/hf"}});
+  arguments.push_back(
+      {"skip_memory_metrics", {python_str(memory != "all" && memory != "huggingface")}});
+  return arguments;
+}
+
+Value settings_of(const std::vector<Argument>& arguments, const std::vector<Word>& extra) {
+  std::vector<Argument> all = arguments;
+  for (const Word& word : extra) {
+    const std::string text = word.shown();
+    if (text.starts_with("--")) {
+      const std::size_t equals = text.find('=');
+      all.push_back({formats::replaced(text.substr(0, equals).substr(2), "-", "_")});
+      if (equals != std::string::npos) all.back().words.emplace_back(text.substr(equals + 1));
+    } else {
+      all.back().words.push_back(word);
+    }
+  }
+  Value settings = Value::Map();
+  for (const auto& [name, words] : all) {
+    std::vector<std::string> texts;
+    for (const Word& word : words) texts.push_back(word.shown());
+    settings.set(name, texts.empty() ? "True" : formats::join(texts, " "));
+  }
+  return settings;
+}
+
+}  // namespace runbench::fms

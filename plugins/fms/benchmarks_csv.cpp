@@ -1,0 +1,79 @@
+#include "benchmarks_csv.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "alignment.hpp"
+#include "columns.hpp"
+#include "experiment_directory.hpp"
+#include "reference.hpp"
+
+namespace runbench::fms {
+namespace {
+
+/// The key and metric columns, and every argument in which the rows differ, sorted by name.
+std::set<std::string> columns_for(const std::vector<CaseResult>& rows) {
+  std::set<std::string> columns{"torch_dtype"};
+  columns.insert(kKeyColumns.begin(), kKeyColumns.end());
+  columns.insert(kMetricColumns.begin(), kMetricColumns.end());
+  for (const CaseResult& row : rows) {
+    for (const Value::Member& setting : row.settings.map()) {
+      const auto differs = [&](const CaseResult& other) {
+        return other.settings[setting.first] != setting.second;
+      };
+      if (!columns.contains(setting.first) && !is_incidental(setting.first) &&
+          std::ranges::any_of(rows, differs))
+        columns.insert(setting.first);
+    }
+  }
+  return columns;
+}
+
+/// A case that did not pass has blank metrics, but for the memory that was sampled beside it.
+Value cell_of(const CaseResult& row, const std::string& column) {
+  if (!includes(kMetricColumns, column)) return row.settings[column];
+  std::optional<double> value;
+  if (row.status == Status::ok) {
+    value = column_value(row.metrics, column);
+  } else if (column == kSampledMemory) {
+    value = column_value(row.runs.back().metrics, column);
+  }
+  return value ? Value(*value) : Value();
+}
+
+}  // namespace
+
+std::string BenchmarksReporter::format() const { return kBenchmarksFormat; }
+
+std::string BenchmarksReporter::report(const Results& results) {
+  std::vector<CaseResult> rows = results.cases;
+  std::erase_if(rows, [](const CaseResult& row) {  // As a blank row, it would read as a failure.
+    return row.status == Status::pending || row.status == Status::skipped || row.runs.empty();
+  });
+  for (CaseResult& row : rows) {
+    if (row.settings.is_null()) row.settings = row.params;
+  }
+  const std::set<std::string> columns = columns_for(rows);
+  std::string out = csv_row({columns.begin(), columns.end()});
+  for (const CaseResult& row : rows) {
+    Value::List cells;
+    for (const std::string& column : columns) cells.push_back(cell_of(row, column));
+    out += csv_row(cells);
+  }
+  return out;
+}
+
+std::optional<Results> BenchmarksReporter::read(const std::string& path, const Value& options) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return read_experiment_directory(path);
+  if (std::filesystem::is_regular_file(path, ignored)) return read_reference(path, options);
+  return std::nullopt;
+}
+
+void BenchmarksReporter::align(Results& base, Results& candidate, const Value& options) {
+  if (base.plugin == kPluginName && candidate.plugin == kPluginName)
+    align_sides(base, candidate, options);
+}
+
+}  // namespace runbench::fms

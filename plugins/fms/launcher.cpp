@@ -1,0 +1,117 @@
+#include "launcher.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "arguments.hpp"
+#include "checkout.hpp"
+#include "preparation.hpp"
+#include "scenarios.hpp"
+
+namespace runbench::fms {
+namespace {
+
+constexpr const char* kFrameworkVariable = "ACCELERATION_FRAMEWORK_CONFIG_FILE";
+
+Case case_of(const Case& point, const Variant& variant, const Value& data_processing) {
+  Case expanded{.params = Value::Map{{"scenario", variant.scenario},
+                                     {"model", variant.model},
+                                     {"framework_config", variant.framework}},
+                .options = point.options};
+  for (const auto& [name, value] : point.params.map()) expanded.params.set(name, value);
+  expanded.options.set("arguments", variant.arguments);
+  expanded.options.set("framework_file", variant.framework_file);
+  expanded.options.set("data_processing", data_processing);
+  return expanded;
+}
+
+Command command_in(const Checkout& checkout) {
+  return {.env = {{"PYTHONPATH", Word::prepended(".", "PYTHONPATH")}},
+          .cwd = checkout.root().string()};
+}
+
+/// All that comes before the trainer's own arguments.
+std::vector<Word> launch_words(const Value& options, const Checkout& checkout,
+                               const Context& context) {
+  if (options["gpus"].integer() == 1) return {context.python, "-m", "tuning.sft_trainer"};
+  std::vector<Word> argv{"accelerate", "launch"};
+  if (context.python_given) argv = {context.python, "-m", "accelerate.commands.launch"};
+  argv.insert(argv.end(),
+              {"--config_file", checkout.from_root(checkout.find(options["accelerate_config"])),
+               "--num_processes=" + options["gpus"].text(), "--main_process_port=" + Word::port(),
+               "-m", "tuning.sft_trainer"});
+  return argv;
+}
+
+void set_framework(Command& command, const std::string& file, const Context& context) {
+  if (file.empty()) {
+    command.unset.emplace_back(kFrameworkVariable);
+    return;
+  }
+  command.env[kFrameworkVariable] = file;
+  if (!context.find_python_package("fms_acceleration")) {
+    context.warn(fmt::format(
+        "'{}' has no fms_acceleration package, without which the trainer ignores framework configs",
+        context.python));
+  }
+}
+
+}  // namespace
+
+Value FmsLauncher::defaults(const Value& options, const Context& context) {
+  const Value gpus = context.devices > 1 ? Value::List{1, 2} : Value::List{1};
+  Value suite = Value::Map{
+      {"options", Value::Map{{"gpus", gpus}}}, {"out", options["result_dir"]}, {"timeout", "12h"}};
+  for (const char* key : {"reuse", "dry_run"}) {
+    if (options[key] == true) suite.set(key, true);
+  }
+  const Value& memory = options["memory_logging"];
+  if (memory == "huggingface" || memory == "none") suite.set("telemetry", false);
+  return suite;
+}
+
+std::vector<Case> FmsLauncher::expand(const std::vector<Case>& matrix, const Context& /*context*/) {
+  std::multimap<std::size_t, Case> by_variant;  // The matrix is the fastest axis.
+  for (const Case& point : matrix) {
+    const auto [variants, data_processing] = read_scenarios(point.options);
+    for (std::size_t i = 0; i < variants.size(); ++i)
+      by_variant.emplace(i, case_of(point, variants[i], data_processing));
+  }
+  std::vector<Case> cases;
+  for (auto& [index, expanded] : by_variant) cases.push_back(std::move(expanded));
+  return cases;
+}
+
+Plan FmsLauncher::setup(const std::vector<Case>& cases, const Context& context) {
+  return preparation(cases, command_in(Checkout(cases.front().options["root"])), context);
+}
+
+Plan FmsLauncher::plan(const Case& point, const Context& context) {
+  const Value& options = point.options;
+  const Checkout checkout(options["root"]);
+  const std::vector<Argument> arguments = trainer_arguments(point, context);
+  const std::vector<Word> extra = words(options["extra_args"]);
+
+  Command command = command_in(checkout);
+  command.argv = launch_words(options, checkout, context);
+  for (const Argument& argument : arguments) {
+    command.argv.emplace_back("--" + argument.name);
+    command.argv.insert(command.argv.end(), argument.words.begin(), argument.words.end());
+  }
+  command.argv.insert(command.argv.end(), extra.begin(), extra.end());
+  command.env["TERMINATION_LOG_FILE"] = Word::run_dir() + "/error.log";  // Else in the checkout.
+  // Either of these would replace the whole command line.
+  command.unset = {"SFT_TRAINER_CONFIG_JSON_PATH", "SFT_TRAINER_CONFIG_JSON_ENV_VAR"};
+  set_framework(command, options["framework_file"].text(), context);
+
+  Value settings = settings_of(arguments, extra);
+  settings.set("framework_config", point.params["framework_config"]);
+  settings.set("num_gpus", options["gpus"]);
+  return {.commands = {std::move(command)},
+          .devices = static_cast<int>(options["gpus"].integer()),
+          .settings = std::move(settings),
+          .python = context.python};
+}
+
+}  // namespace runbench::fms

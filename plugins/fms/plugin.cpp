@@ -1,0 +1,128 @@
+#include "benchmarks_csv.hpp"
+#include "checkout.hpp"
+#include "columns.hpp"
+#include "launcher.hpp"
+#include "metrics.hpp"
+#include "outliers.hpp"
+#include "parser.hpp"
+#include "requirements.hpp"
+#include "runbench/plugin/sdk.hpp"
+
+namespace runbench::fms {
+namespace {
+
+std::vector<Option> options() {
+  return {
+      {.name = "root",
+       .type = OptionType::path,
+       .help = "an fms-acceleration checkout; by default the working directory"},
+      {.name = "effective_batch_size",
+       .type = OptionType::integer,
+       .help = "sequences in each step, over all GPUs",
+       .default_value = Value::List{4, 8},
+       .minimum = 1,
+       .position = 2,
+       .axis = true},
+      {.name = "gpus",
+       .type = OptionType::integer,
+       .help = "GPUs; by default 1 and 2, if the pool holds that many",
+       .minimum = 1,
+       .position = 1,
+       .axis = true},
+      {.name = "result_dir",
+       .type = OptionType::path,
+       .help = "the result directory, unless --out is given",
+       .default_value = "benchmark_outputs",
+       .position = 3},
+      {.name = "scenarios",
+       .help = "the scenarios file: a name in scripts/benchmarks, or a path",
+       .default_value = "scenarios.yaml",
+       .position = 4},
+      {.name = "filter",
+       .type = OptionType::list,
+       .help = "the scenarios to run, or 'none' for all that are not slow",
+       .default_value = "accelerated-peft-gptq",
+       .position = 5},
+      {.name = "defaults",
+       .help = "the file of default trainer arguments",
+       .default_value = "defaults.yaml"},
+      {.name = "accelerate_config",
+       .help = "accelerate's file, for cases with several GPUs",
+       .default_value = "accelerate.yaml"},
+      {.name = "max_seq_len",
+       .type = OptionType::integer,
+       .help = "the sequence length where a scenario sets none; by default 4096",
+       .minimum = 1},
+      {.name = "packing",
+       .type = OptionType::boolean,
+       .help = "pack sequences where a scenario does not say; on by default"},
+      {.name = "exact_batch",
+       .type = OptionType::boolean,
+       .help = "count gradient accumulation in the effective batch size, and refuse a remainder",
+       .default_value = false},
+      {.name = "memory_logging",
+       .help = "who measures GPU memory",
+       .default_value = "all",
+       .choices = {"all", "huggingface", "nvidia", "none"},
+       .variable = "MEMORY_LOGGING"},
+      {.name = "dry_run",
+       .type = OptionType::boolean,
+       .help = "print the plan and start nothing",
+       .variable = "DRY_RUN"},
+      {.name = "reuse",
+       .type = OptionType::boolean,
+       .help = "keep the result directory, and run only the cases that have not passed in it",
+       .variable = "NO_OVERWRITE",
+       .alias = "no-overwrite"},
+      {.name = "reuse_data",
+       .type = OptionType::boolean,
+       .help = "train on the data that an earlier run prepared",
+       .default_value = false,
+       .variable = "NO_DATA_PROCESSING",
+       .alias = "no-data-processing"},
+      {.name = "preload",
+       .type = OptionType::boolean,
+       .help = "check each model's name before the first case",
+       .default_value = true},
+      {.name = "extra_args",
+       .type = OptionType::arguments,
+       .help = "more arguments for the trainer, as are those after --",
+       .trailing = true},
+      {.name = "indices",
+       .type = OptionType::list,
+       .help = "in a comparison, the columns of benchmarks.csv that identify a row"},
+      {.name = "plot_columns",
+       .type = OptionType::list,
+       .help = "in a comparison, the columns to judge",
+       .alias = "plot_columns"},
+      {.name = "threshold_ratio",
+       .type = OptionType::number,
+       .help = "in a comparison, the margin of every metric; by default 0.1",
+       .minimum = 0,
+       .alias = "threshold_ratio"},
+  };
+}
+
+Description describe() {
+  return {
+      .name = kPluginName,
+      .summary = "fine-tuning scenarios of fms-acceleration, and logs of the transformers Trainer",
+      .options = options(),
+      .metrics = described_metrics(),
+      .ratios = {{.name = "speedup",
+                  .metric = "throughput",
+                  .axis = "framework_config",
+                  .reference = kNoFramework}},
+      .gates = default_gates(),
+      .result_files = {{kBenchmarksFormat, "benchmarks.csv"},
+                       {RequirementsReporter().format(), "requirements.txt"}},
+      .comparison_files = {{OutliersReporter().format(), "outliers.csv"}},
+  };
+}
+
+}  // namespace
+}  // namespace runbench::fms
+
+RUNBENCH_PLUGIN(runbench::fms::describe(), runbench::fms::FmsLauncher, runbench::fms::TrainerParser,
+                runbench::fms::BenchmarksReporter, runbench::fms::OutliersReporter,
+                runbench::fms::RequirementsReporter)
