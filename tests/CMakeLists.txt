@@ -62,3 +62,10 @@ runbench_add_tests(torchtitan plugins/torchtitan_launch_test.cpp plugins/torchti
 runbench_add_tests(tft plugins/tft_test.cpp)
 
 add_subdirectory(stacks)
+runbench_add_tests(fms
+  plugins/fms_compare_test.cpp
+  plugins/fms_corpus_test.cpp
+  plugins/fms_parse_test.cpp
+  plugins/fms_plan_test.cpp
+  plugins/fms_run_test.cpp
+  LABEL plugins)

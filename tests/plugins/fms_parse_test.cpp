@@ -1,0 +1,127 @@
+// Trainer logs, and the result directories of upstream's benchmark.py.
+#include "plugins/fms_checkout.hpp"
+
+namespace runbench::test {
+namespace {
+
+const std::string kStep = "{'loss': 2.5, 'grad_norm': 1.0, 'epoch': 0.5}\n";
+const std::string kClosing =
+    "{'train_runtime': 8.0, 'train_steps_per_second': 2.5, 'train_tokens_per_second': 900.5, "
+    "'train_loss': 2.75, 'epoch': 1.0}\n";
+
+using FmsParse = FmsCheckout;
+
+TEST_F(FmsParse, ReadsTransformers4) {
+  const Value run = parse_log(kStep + "{'eval_loss': 3.5, 'epoch': 0.5}\n" + kClosing);
+  EXPECT_EQ(run["status"], "ok");
+  EXPECT_EQ(run["steps"].integer(), 1);
+  EXPECT_EQ(figure(run, "loss"), 2.75);
+  EXPECT_EQ(figure(run, "eval_loss"), 3.5);
+  EXPECT_EQ(figure(run, "step_time"), 400);
+  EXPECT_EQ(figure(run, "throughput"), 900.5);
+  EXPECT_EQ(run["metrics"]["throughput"]["unit"], "tokens/s/GPU");
+  EXPECT_TRUE(run["metrics"]["peak_memory"]["value"].is_null());
+}
+
+TEST_F(FmsParse, ReadsTransformers5WhoseTokenRateIsForTheWholeJob) {
+  const Value run = parse_log(
+      "{'loss': '5.5', 'epoch': '0.5', 'train_runtime': '1', 'train_tokens_per_second': '2000'}\n"
+      "{'loss': '4.5', 'epoch': '1', 'train_runtime': '2', 'train_tokens_per_second': '1.2e+04'}\n"
+      "{'train_runtime': '2.5', 'train_loss': '5', 'epoch': '1'}\n");
+  EXPECT_EQ(run["steps"].integer(), 2);
+  EXPECT_EQ(figure(run, "loss"), 5);
+  EXPECT_EQ(figure(run, "train_runtime"), 2.5);
+  EXPECT_EQ(figure(run, "throughput"), 12000);
+  EXPECT_EQ(run["metrics"]["throughput"]["unit"], "tokens/s");
+  EXPECT_TRUE(run["metrics"]["train_tokens_per_second"].is_null());
+}
+
+TEST_F(FmsParse, WorksOutTorchMemoryFromSignedDeltas) {
+  const Value run = parse_log(
+      "{'train_runtime': 1, 'train_loss': 1, 'before_init_mem_gpu': 5368709120, "
+      "'init_mem_gpu_alloc_delta': 1073741824, 'train_mem_gpu_alloc_delta': -4294967296, "
+      "'train_mem_gpu_peaked_delta': 8589934592}\n");
+  EXPECT_EQ(figure(run, "mem_torch_mem_alloc_in_bytes"), 6442450944);
+  EXPECT_EQ(figure(run, "mem_peak_torch_mem_alloc_in_bytes"), 10737418240);
+  EXPECT_EQ(figure(run, "peak_memory"), 10);
+}
+
+TEST_F(FmsParse, FindsRecordsAmongNoise) {
+  struct Row {
+    std::string why, log;
+    int steps;
+    double loss;
+  };
+  const Row rows[] = {
+      {"between progress bars", "\r 5%|#| 1/20\x1b[A{'loss': 2.5, 'epoch': 1}\r10%|#| 2/20\n", 1,
+       2.5},
+      {"glued together", "{'loss': 3, 'epoch': 1}{'loss': 2, 'epoch': 2}\n", 2, 2},
+      {"other values", "{'a': None, 'b': [1, {'loss': 9}], 'c': 'x, }', 'loss': 4}\n", 1, 4},
+      {"tensors", "{'loss': tensor(1.5, device='cuda:0'), 'lr': np.float64(1e-05)}\n", 1, 1.5},
+      {"a bare number", "42\n" + kStep, 1, 2.5},
+      {"killed mid-record", kStep + "{'loss': 1.2, 'grad_norm': 0.", 1, 2.5},
+      {"started again after the end", kStep + kStep + kClosing + kStep, 1, 2.5},
+      {"started again after a crash", kStep + "{'loss': 1, 'epoch': 0.7}\n" + kStep, 1, 2.5},
+  };
+  for (const Row& row : rows) {
+    const Value run = parse_log(row.log, {"--plugin=fms"});
+    EXPECT_EQ(run["status"], "incomplete") << row.why;
+    EXPECT_EQ(run["steps"].integer(), row.steps) << row.why;
+    EXPECT_EQ(figure(run, "loss"), row.loss) << row.why;
+  }
+}
+
+TEST_F(FmsParse, TellsDivergenceFromASkippedStep) {
+  for (const char* record : {"{'loss': nan, 'epoch': 1}\n", "{'loss': 'nan', 'epoch': '1'}\n",
+                             "{'loss': 0.0, 'grad_norm': nan, 'epoch': 1}\n"}) {
+    const Value failure = parse_log(kStep + record + kClosing)["failure"];
+    EXPECT_EQ(failure["kind"], "diverged") << record;
+    EXPECT_EQ(failure["line"], 2) << record;
+  }
+  const std::string skipped = "{'loss': 2.5, 'grad_norm': inf, 'epoch': 0.5}\n";
+  EXPECT_THAT(parse_log(skipped + kStep + kClosing)["warnings"].list(), IsEmpty());
+  const Value doubtful = parse_log(kStep + skipped + kClosing);
+  EXPECT_EQ(doubtful["status"], "ok");
+  EXPECT_THAT(texts(doubtful["warnings"]), ElementsAre(HasSubstr("grad_norm is not finite")));
+}
+
+TEST_F(FmsParse, JudgesUpstreamsDirectoryByItsLogs) {
+  write("old/script.json", R"({"acceleration_framework_config_keypairs": ["fused", "/x/f.yaml"]})");
+  const auto experiment = [&](int number, const std::string& out, const std::string& err,
+                              const std::string& more = "") {
+    const fs::path directory = "old/exp_" + std::to_string(number);
+    write(directory / "stdout", out);
+    write(directory / "stderr", err);
+    write(directory / "results.json", R"({"model_name_or_path": "m", "num_gpus": 2)" + more + "}");
+  };
+  const std::string traceback = "Traceback (most recent call last):\n  File \"x.py\"\n";
+  experiment(0, kStep + kClosing, "", R"(, "acceleration_framework_config_file": "/x/f.yaml")");
+  write("old/exp_0/gpu_memory_logs.csv",
+        "timestamp, name, index, memory.used [MiB]\nt, A100, 0, 48 MiB\nt, A100, 1, 100 MiB\n"
+        "t, A100, 0, 2048 MiB\nt, A100, 1, [N/A]\nt, A100, 1, 1101 MiB\nt, A100, 0, 9");
+  experiment(1, "",
+             "\r 0%|Rank-0 [ERROR]:sft_trainer.py:main: " + traceback +
+                 "[rank1]: torch.OutOfMemoryError: CUDA out of memory.\n");
+  experiment(2, kClosing, "ERROR:sft_trainer.py:" + traceback + "OSError: disk full\n");
+  experiment(3, kClosing, "Exception ignored in: <f>\n" + traceback + "TypeError: late\n");
+  experiment(4, kStep, "");
+  experiment(5, "", "", R"(, "train_loss": "1.5", "train_runtime": "3")");
+  experiment(6, "", "", R"(, "dry_run": true)");
+  write("old/exp_10/stdout", kStep);
+
+  const Value cases = json_of({"parse", "old"}, 3)["cases"];
+  ASSERT_THAT(column(cases, "status"),
+              ElementsAre("ok", "failed", "failed", "ok", "failed", "ok", "pending", "incomplete"));
+  const Value::List& all = cases.list();
+  EXPECT_EQ(all[0]["params"]["framework_config"], "fused");
+  EXPECT_EQ(figure(all[0], "mem_nvidia_mem_reserved"), 1500.5);
+  EXPECT_EQ(figure(all[0], "peak_memory"), 2);
+  EXPECT_EQ(run_of(all[1])["failure"]["kind"], "oom");
+  EXPECT_EQ(run_of(all[1])["failure"]["line"], 3);
+  EXPECT_EQ(run_of(all[2])["failure"]["message"], "OSError: disk full");
+  EXPECT_EQ(run_of(all[4])["failure"]["kind"], "no_metrics");
+  EXPECT_EQ(figure(all[5], "loss"), 1.5);
+}
+
+}  // namespace
+}  // namespace runbench::test
