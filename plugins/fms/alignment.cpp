@@ -20,7 +20,9 @@ struct Side {
         for (const auto& [name, figure] : run.metrics) {
           if (figure.value) note(metrics, name);
         }
-        if (column_value(run.metrics, kSampledMemory)) note(metrics, kSampledMemory);
+        for (const std::string& column : kMetricColumns) {
+          if (column_value(run, column)) note(metrics, column);
+        }
       }
     }
   }
@@ -92,12 +94,12 @@ Terms terms_for(const Side& base, const Side& candidate, const Value& options) {
   return terms;
 }
 
-Figures in_columns(const Figures& figures, const Names& columns) {
+Figures in_columns(const RunResult& run, const Names& columns) {
   Figures restated;
   for (const std::string& column : columns) {
-    const auto own = figures.find(column);
+    const auto own = run.metrics.find(column);
     restated[column] =
-        own != figures.end() ? own->second : figure_of(column, column_value(figures, column));
+        own != run.metrics.end() ? own->second : figure_of(column, column_value(run, column));
   }
   return restated;
 }
@@ -116,8 +118,7 @@ void restate(Results& results, const Terms& terms) {
     result.id.clear();
     result.params = in_columns(result.settings, terms.keys);
     result.settings = in_columns(result.settings, terms.settings);
-    result.metrics = in_columns(result.metrics, terms.metrics);
-    for (RunResult& run : result.runs) run.metrics = in_columns(run.metrics, terms.metrics);
+    for (RunResult& run : result.runs) run.metrics = in_columns(run, terms.metrics);
   }
   results.columns = terms.metrics;
   results.ratios.clear();
@@ -126,11 +127,28 @@ void restate(Results& results, const Terms& terms) {
     results.gates.push_back({name, kDefaultMargin, !metric_named(name).better});
 }
 
+/// Also true of a baseline that was taken from a CSV.
+bool is_upstreams(const Results& results) {
+  return results.origin == kBenchmarksFormat ||
+         (!results.cases.empty() && results.cases.front().params.find("num_gpus") != nullptr);
+}
+
+/// Upstream records nothing else of the machine, and what is unknown has not changed.
+void keep_only_packages(Value& provenance) {
+  const Value packages = provenance["python"]["packages"];
+  provenance = {};
+  if (!packages.is_null()) provenance.edit("python").set("packages", packages);
+}
+
 }  // namespace
 
 void align_sides(Results& base, Results& candidate, const Value& options) {
-  if (base.origin == kBenchmarksFormat || candidate.origin == kBenchmarksFormat ||
-      !options["indices"].is_null() || !options["plot_columns"].is_null()) {
+  const bool involves_upstream = is_upstreams(base) || is_upstreams(candidate);
+  if (involves_upstream) {
+    keep_only_packages(base.provenance);
+    keep_only_packages(candidate.provenance);
+  }
+  if (involves_upstream || !options["indices"].is_null() || !options["plot_columns"].is_null()) {
     const Terms terms = terms_for(Side(base), Side(candidate), options);
     restate(base, terms);
     restate(candidate, terms);

@@ -33,12 +33,9 @@ std::set<std::string> columns_for(const std::vector<CaseResult>& rows) {
 /// A case that did not pass has blank metrics, but for the memory that was sampled beside it.
 Value cell_of(const CaseResult& row, const std::string& column) {
   if (!includes(kMetricColumns, column)) return row.settings[column];
-  std::optional<double> value;
-  if (row.status == Status::ok) {
-    value = column_value(row.metrics, column);
-  } else if (column == kSampledMemory) {
-    value = column_value(row.runs.back().metrics, column);
-  }
+  if (row.status != Status::ok && column != kSampledMemory) return {};
+  const RunResult means{.status = row.status, .metrics = row.metrics};
+  const auto value = column_value(row.status == Status::ok ? means : row.runs.back(), column);
   return value ? Value(*value) : Value();
 }
 

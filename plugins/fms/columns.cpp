@@ -17,10 +17,23 @@ bool is_incidental(std::string_view setting) {
          setting == "acceleration_framework_config_file";
 }
 
-std::optional<double> column_value(const Figures& figures, std::string_view column) {
-  constexpr double kMibPerGib = 1024;
-  const auto growth = value_of(figures, "sampled_memory_growth");
-  return column == kSampledMemory && growth ? *growth * kMibPerGib : value_of(figures, column);
+std::optional<double> column_value(const RunResult& run, std::string_view column) {
+  if (const auto own = value_of(run.metrics, column)) return own;
+  const auto scaled = [&](const char* name, double factor) {
+    const auto value = value_of(run.metrics, name);
+    return value ? std::optional(*value * factor) : std::nullopt;
+  };
+  const auto from_log = [&](const char* name, double factor) {
+    const auto found = run.metrics.find(name);
+    const bool is_the_same = run.status == Status::ok && found != run.metrics.end() &&
+                             found->second.scope.empty() &&
+                             found->second.unit == metric_named(name).unit;
+    return is_the_same ? scaled(name, factor) : std::nullopt;
+  };
+  if (column == kSampledMemory) return scaled("sampled_memory_growth", kMibPerGib);
+  if (column == kTorchPeakMemory) return from_log("peak_memory", kBytesPerGib);
+  if (column == kTokenRate) return from_log("throughput", 1);
+  return column == "train_loss" ? from_log("loss", 1) : std::nullopt;
 }
 
 Value by_value(const Value& cell) {

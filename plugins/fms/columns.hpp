@@ -32,7 +32,9 @@ bool includes(const Names& names, std::string_view name);
 /// Whether the setting is a path that differs from run to run and says nothing of the case.
 bool is_incidental(std::string_view setting);
 
-std::optional<double> column_value(const Figures& figures, std::string_view column);
+/// The run's figure of that name, or else the same quantity under runbench's name for it, which is
+/// all that telemetry gives and a baseline keeps.
+std::optional<double> column_value(const RunResult& run, std::string_view column);
 
 /// Text with the type that it spells, so that `TRUE` equals `True` and `2.00E-05` equals `2e-5`.
 Value by_value(const Value& cell);

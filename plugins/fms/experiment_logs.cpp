@@ -87,7 +87,6 @@ Errors errors_in(const fs::path& file) {
 
 /// Rows are `timestamp, name, index, 36000 MiB`. Any other, such as one with `[N/A]`, is skipped.
 void add_sampled_memory(const fs::path& file, Experiment& experiment) {
-  constexpr double kMibPerGib = 1024;
   struct Usage {
     double first;
     double largest;

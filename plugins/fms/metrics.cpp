@@ -8,8 +8,6 @@
 namespace runbench::fms {
 namespace {
 
-constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
-
 Metric column_metric(const char* name, const char* unit, Better better, bool required = false) {
   return {
       .name = name, .unit = unit, .better = better, .summary = Summary::last, .required = required};

@@ -19,6 +19,9 @@ inline constexpr const char* kSampledMemory = "mem_nvidia_mem_reserved";
 /// The closing record's token rate is per process, but a step record's is for the whole job.
 inline constexpr const char* kWholeJobRateUnit = "tokens/s";
 
+inline constexpr double kMibPerGib = 1024;
+inline constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
+
 inline constexpr double kDefaultMargin = 0.1;
 inline constexpr const char* kDivergenceHint = "try a lower learning rate or a higher precision";
 

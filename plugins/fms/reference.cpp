@@ -102,6 +102,9 @@ std::optional<Results> read_reference(const std::filesystem::path& path, const V
   for (const char* column : {kTokenRate, kTorchPeakMemory, kSampledMemory, "train_loss"}) {
     if (includes(table.columns, column)) results.columns.emplace_back(column);
   }
+  for (const std::string& column : kGatedColumns) {
+    if (includes(table.columns, column)) results.gates.push_back({column, kDefaultMargin});
+  }
   return results;
 }
 

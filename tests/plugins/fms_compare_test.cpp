@@ -83,6 +83,21 @@ TEST_F(FmsCompare, CopesWithAKeyThatUpstreamDroppedButNeverPairsLoraWithFullTuni
               ElementsAre("missing", "missing", "added", "added"));
 }
 
+TEST_F(FmsCompare, RestatesTelemetryAndSaysWhichPackagesChanged) {
+  write("old/script.json", R"({"acceleration_framework_config_keypairs": []})");
+  write("old/requirements.txt", "-e ./plugins\npeft==0.9\ntorch==2.4\n");
+  write("old/exp_0/results.json", R"({"num_gpus": 1, "train_loss": 2, "train_runtime": 3})");
+  write("old/exp_0/gpu_memory_logs.csv", "t, A100, 0, 4 MiB\nt, A100, 0, 1540 MiB\n");
+  write("new.json", R"({"format": 1, "plugin": "fms",
+    "provenance": {"host": {"cores": 2}, "python": {"packages": {"peft": "0.9", "torch": "2.5"}}},
+    "cases": [{"id": "a", "settings": {"num_gpus": 1}, "runs": [{"status": "ok",
+      "metrics": {"sampled_memory_growth": {"value": 1.5, "unit": "GiB"}}}]}]})");
+  const Value comparison = json_of(
+      {"compare", "--plugin=fms", "--plot_columns=mem_nvidia_mem_reserved", "old", "new.json"});
+  EXPECT_EQ(comparison["cases"].list().at(0)["metrics"]["mem_nvidia_mem_reserved"]["new"], 1536);
+  EXPECT_THAT(column(comparison["differences"], "name"), ElementsAre("python.packages.torch"));
+}
+
 TEST_F(FmsCompare, ReadsATableHoweverItWasSaved) {
   const std::string header = "num_gpus,train_loss,train_tokens_per_second";
   const std::string semicolons = formats::replaced(header, ",", ";");

@@ -124,5 +124,29 @@ TEST_F(FmsRun, IsJudgedAgainstAReferenceOnEitherSide) {
   EXPECT_EQ(json_of({"compare", "out/benchmarks.csv", "out"})["verdict"], "pass");
 }
 
+TEST_F(FmsRun, ComparesWithBaselinesOfEitherForm) {
+  json_of(sweep("4 8", "full"));
+  write("slower.csv", formats::replaced(read("out/benchmarks.csv"), ",800\n", ",750\n"));
+  ASSERT_EQ(runbench({"baseline", "out", "-o", "native.json"}).code, 0);
+  ASSERT_EQ(runbench({"baseline", "slower.csv", "-o", "columns.json"}).code, 0);
+  const auto verdicts = [&](const Words& sides, int code) {
+    const Words command{"compare", "--plugin=fms", "--threshold_ratio=0.05"};
+    return column(json_of(command + sides, code)["cases"], "verdict");
+  };
+  EXPECT_THAT(verdicts({"native.json", "slower.csv"}, 1), ElementsAre("same", "worse"));
+  EXPECT_THAT(verdicts({"columns.json", "out"}, 0), ElementsAre("same", "better"));
+  EXPECT_THAT(verdicts({"native.json", "out"}, 0), ElementsAre("same", "same"));
+}
+
+TEST_F(FmsRun, SamplesGpuMemoryOnlyIfAsked) {
+  write("bin/nvidia-smi", "#!/bin/sh\necho \"$*\" >>" + path("queries").string() + "\nexit 9\n");
+  env["MEMORY_LOGGING"] = "huggingface";
+  json_of(sweep("4", "full"));
+  EXPECT_THAT(read("queries"), Not(HasSubstr("memory.used")));
+  env["MEMORY_LOGGING"] = "all";
+  json_of(sweep("4", "full"));
+  EXPECT_THAT(read("queries"), HasSubstr("memory.used"));
+}
+
 }  // namespace
 }  // namespace runbench::test
