@@ -60,12 +60,11 @@ add_dependencies(cli_tests
 runbench_add_tests(command plugins/command_test.cpp)
 runbench_add_tests(torchtitan plugins/torchtitan_launch_test.cpp plugins/torchtitan_log_test.cpp)
 runbench_add_tests(tft plugins/tft_test.cpp)
-
-add_subdirectory(stacks)
 runbench_add_tests(fms
   plugins/fms_compare_test.cpp
   plugins/fms_corpus_test.cpp
   plugins/fms_parse_test.cpp
   plugins/fms_plan_test.cpp
-  plugins/fms_run_test.cpp
-  LABEL plugins)
+  plugins/fms_run_test.cpp)
+
+add_subdirectory(stacks)

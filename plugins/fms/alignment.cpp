@@ -116,6 +116,7 @@ Value in_columns(const Value& settings, const Names& columns) {
 void restate(Results& results, const Terms& terms) {
   for (CaseResult& result : results.cases) {
     result.id.clear();
+    result.gates.clear();
     result.params = in_columns(result.settings, terms.keys);
     result.settings = in_columns(result.settings, terms.settings);
     for (RunResult& run : result.runs) run.metrics = in_columns(run, terms.metrics);

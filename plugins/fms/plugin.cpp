@@ -107,6 +107,7 @@ Description describe() {
   return {
       .name = kPluginName,
       .summary = "fine-tuning scenarios of fms-acceleration, and logs of the transformers Trainer",
+      .accelerator = "nvidia",
       .options = options(),
       .metrics = described_metrics(),
       .ratios = {{.name = "speedup",
