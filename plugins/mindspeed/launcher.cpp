@@ -1,0 +1,113 @@
+#include "launcher.hpp"
+
+#include <fmt/core.h>
+
+#include "baseline.hpp"
+#include "determinism.hpp"
+#include "formats/files.hpp"
+#include "formats/text.hpp"
+#include "layout.hpp"
+#include "names.hpp"
+#include "script.hpp"
+
+namespace runbench::mindspeed {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr const char* kScript = "script";  ///< Among a case's options, its file.
+
+fs::path required_baselines_directory(const Value& options) {
+  if (const auto directory = baselines_directory(options)) return *directory;
+  throw Error(options["scripts"].where(), "nothing says where the baselines are",
+              "give --baselines DIR or --root DIR; an empty directory will do for a first run");
+}
+
+void warn_of_unused_baselines(const FilesByCase& scripts, const fs::path& directory,
+                              const Context& context) {
+  std::vector<std::string> unused;
+  for (const auto& [name, file] : find_baselines(directory)) {
+    if (!scripts.contains(name)) unused.push_back(file.filename().string());
+  }
+  if (!unused.empty())
+    context.warn("these baselines have no script, and are left out: " +
+                 formats::join(unused, ", "));
+}
+
+/// The case runs all the same, since its result is what becomes its baseline.
+void warn_unless_baseline_serves(const std::string& name, const fs::path& directory,
+                                 const Context& context) {
+  if (!fs::is_directory(directory)) {
+    return context.warn(fmt::format(
+        "there is no directory '{}'; create it, empty, to record a suite's first baselines",
+        directory.string()));
+  }
+  const fs::path file = directory / (name + ".json");
+  if (!fs::exists(file))
+    return context.warn(
+        fmt::format("{} cannot pass: it has no baseline '{}'", name, file.string()));
+  try {
+    read_baseline(file);
+  } catch (const Error& error) {
+    context.warn(fmt::format("{} cannot pass: {}: {}", name, error.where().text(), error.what()));
+  }
+}
+
+}  // namespace
+
+Value SuiteLauncher::defaults(const Value& options, const Context& /*context*/) {
+  Value keys = Value::Map{{"fail_fast", true}};
+  if (const auto directory = baselines_directory(options))
+    keys.set("baseline", directory->string());
+  return keys;
+}
+
+std::vector<Case> SuiteLauncher::expand(const std::vector<Case>& matrix, const Context& context) {
+  std::vector<Case> cases;
+  for (const Case& point : matrix) {
+    const FilesByCase scripts = find_scripts(point.options);
+    warn_of_unused_baselines(scripts, required_baselines_directory(point.options), context);
+    for (const auto& [name, file] : scripts) {
+      Case& added = cases.emplace_back(point);
+      added.params.set(kCase, name);
+      added.options.set(kScript, file.string());
+    }
+  }
+  return cases;
+}
+
+Plan SuiteLauncher::plan(const Case& point, const Context& context) {
+  const Value& options = point.options;
+  const std::string& name = point.params[kCase].text();
+  const std::string& script = options[kScript].text();
+  const Needs needs = needs_of(formats::read_text(script));
+  warn_unless_baseline_serves(name, required_baselines_directory(options), context);
+  if (needs.nodes > 1)
+    context.warn(
+        fmt::format("{} is for {} nodes, and only this one is started", name, needs.nodes));
+
+  const int npus = needs.npus.value_or(context.devices);
+  Plan plan{.commands = {{.argv = {"bash", script}}},
+            .devices = npus,
+            .picks_devices = needs.picks_devices || !needs.npus,
+            .locks = {needs.locks.begin(), needs.locks.end()},
+            .reading = reading(options),
+            .settings = Value::Map{{"npus", npus}, {kDeterministic, options[kDeterministic]}},
+            .python = context.python};
+
+  Word search_path = options[kDeterministic].boolean() ? make_deterministic(plan) : Word();
+  if (!options["root"].is_null())
+    search_path += (search_path.empty() ? "" : ":") + options["root"].text();
+  auto& env = plan.commands.front().env;
+  if (!search_path.empty()) env["PYTHONPATH"] = Word::prepended(search_path, "PYTHONPATH");
+  if (const fs::path python = context.python; context.python_given && python.has_parent_path())
+    env["PATH"] = Word::prepended(python.parent_path().string(), "PATH");  // For its launchers.
+  return plan;
+}
+
+Reading SuiteLauncher::reading(const Value& options) {
+  const Value settings =
+      Value::Map{{kDeterministic, options[kDeterministic]}, {"rules", options["rules"]}};
+  return {.parsers = {{kName, settings}}};
+}
+
+}  // namespace runbench::mindspeed

@@ -1,0 +1,214 @@
+#include "parser.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "formats/text.hpp"
+#include "names.hpp"
+
+namespace runbench::mindspeed {
+namespace {
+
+using scan::contains;
+
+constexpr std::string_view kNoBreakSpace = "\u00a0";
+
+constexpr std::string_view kTimeKey = "elapsed time per iteration (ms)";
+constexpr std::string_view kRayTimeKey = "timing/all";  ///< In seconds.
+constexpr std::string_view kGradNormKey = "grad norm";
+constexpr std::string_view kLossScaleKey = "loss scale";
+constexpr std::string_view kSkippedKey = "number of skipped iterations";
+constexpr std::string_view kNanKey = "number of nan iterations";
+constexpr std::string_view kFsdpMemoryKey = "max_memory_allocated(GB)";
+
+/// The first that a record has is its loss. Reinforcement learning has no language-model loss.
+constexpr std::array kLossKeys{"lm loss", "lm-loss", "actor/pg_loss", "abs_pg_loss", "loss"};
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kMetricOfKey{{
+    {kTimeKey, kStepTime},
+    {"throughput per GPU (TFLOP/s/GPU)", kThroughput},
+    {"TFLOPs", kThroughput},
+    {kGradNormKey, kGradNorm},
+    {"params norm", kParamsNorm},
+    {kFsdpMemoryKey, kPeakMemory},
+}};
+
+std::string_view metric_of(std::string_view key) {
+  for (const auto& [known, metric] : kMetricOfKey) {
+    if (known == key) return metric;
+  }
+  return key;
+}
+
+const Field* loss_of(const Record& record) {
+  for (const char* key : kLossKeys) {
+    if (const Field* field = record.find(key)) return field;
+  }
+  return nullptr;
+}
+
+double value_or_zero(const Record& record, std::string_view key) {
+  const Field* field = record.find(key);
+  return field != nullptr ? field->number.value : 0;
+}
+
+bool is_counter(std::string_view key) {
+  return key == kSkippedKey || key == kNanKey || key.starts_with("consumed ");
+}
+
+bool is_some_loss(const Field& field) {
+  return contains(field.key, "loss") && field.key != kLossScaleKey;
+}
+
+bool is_closing_line(std::string_view line) {
+  return contains(line, "[after training is done]") || contains(line, "[exiting program at iter");
+}
+
+}  // namespace
+
+MegatronParser::MegatronParser(const Value& settings)
+    : needs_every_adjustment_(settings["rules"] == "exact"),
+      adjustments_(settings[kDeterministic].if_boolean()) {}
+
+bool MegatronParser::detect(std::string_view line) const {
+  return contains(line, kTimeKey) || contains(line, "using world size: ") ||
+         (contains(line, "iteration: ") && contains(line, "| actor/pg_loss :"));
+}
+
+void MegatronParser::parse(std::string_view line, Samples& out) {
+  if (contains(line, kNoBreakSpace))  // The log was copied from a web page.
+    return parse(formats::replaced(std::string(line), kNoBreakSpace, " "), out);
+
+  std::string_view rest = line;
+  while (const auto record = take_record(rest)) add_record(*record, out);
+  rest = line;
+  while (const auto report = take_memory_report(rest))
+    memory_[{report->rank, report->iteration}] = *report;
+
+  adjustments_.read_hook_line(line);
+  if (is_closing_line(line)) complete(out);
+}
+
+void MegatronParser::add_record(const Record& record, Samples& out) {
+  if (const Field* validation = record.find("lm loss value")) {
+    out.add(kValidationLoss, validation->number,
+            {.step = record.iteration, .phase = Phase::evaluation});
+    return;
+  }
+  const Field* loss = loss_of(record);
+  const Field* seconds = record.find(kRayTimeKey);
+  const bool is_timed = seconds != nullptr || record.find(kTimeKey) != nullptr;
+  if ((loss == nullptr && !is_timed) || record.iteration == attempt_.iteration) return;
+
+  advance(record, out);
+  add_fields(record, loss, out);
+  if (seconds != nullptr) out.add(kStepTime, {seconds->number.value * 1000}, {record.iteration});
+  check_divergence(record, loss, out);
+  attempt_.has_loss |= loss != nullptr;
+  attempt_.skipped += value_or_zero(record, kSkippedKey);
+  if (record.planned && record.iteration >= *record.planned) complete(out);
+}
+
+/// A script that saves, stops and resumes goes on counting, and that is one attempt.
+void MegatronParser::advance(const Record& record, Samples& out) {
+  if (attempt_.iteration && record.iteration < *attempt_.iteration) {
+    attempt_ = {};
+    out.begin_attempt();
+    // Other ranks may have reported their memory ahead of this record.
+    std::erase_if(memory_,
+                  [&](const auto& entry) { return entry.second.iteration != record.iteration; });
+  }
+  if (attempt_.iteration) attempt_.interval = record.iteration - *attempt_.iteration;
+  attempt_.iteration = record.iteration;
+  attempt_.planned = record.planned;
+  attempt_.is_complete = false;
+}
+
+void MegatronParser::add_fields(const Record& record, const Field* loss, Samples& out) {
+  const bool has_overflowed = value_or_zero(record, kSkippedKey) > 0;
+  for (const Field& field : record.fields) {
+    const std::string_view metric = &field == loss ? kLoss : metric_of(field.key);
+    const bool is_finite = std::isfinite(field.number.value);
+    if (is_counter(field.key) || (metric == kGradNorm && has_overflowed && !is_finite)) continue;
+    out.add(metric, field.number, {record.iteration});
+    if (is_finite && (metric == kLoss || metric == kGradNorm || metric == kParamsNorm))
+      adjustments_.note_printed(std::string(metric), field.text);
+  }
+}
+
+/// No trainer of this family prints a NaN loss as such. An iteration that fp16 scaling skipped has
+/// no loss or norm either, and that is healthy.
+void MegatronParser::check_divergence(const Record& record, const Field* loss, Samples& out) const {
+  const auto diverged = [&](std::string_view sign) {
+    out.fail(FailureKind::diverged, fmt::format("at iteration {}, {}", record.iteration, sign),
+             "try a lower learning rate or a higher precision");
+  };
+  const double skipped = value_or_zero(record, kSkippedKey);
+  const double grad_norm = value_or_zero(record, kGradNormKey);
+  const bool expects_loss =
+      record.find(kLossScaleKey) != nullptr && skipped < static_cast<double>(attempt_.interval) &&
+      (attempt_.has_loss || std::ranges::none_of(record.fields, is_some_loss));
+  const bool is_fsdp = record.find(kFsdpMemoryKey) != nullptr;
+
+  if (loss == nullptr && expects_loss) {
+    diverged("the loss vanished: Megatron leaves out one that is NaN or not above zero");
+  } else if (skipped == 0 && !std::isfinite(grad_norm)) {
+    diverged("the grad norm is " + Value(grad_norm).text());
+  } else if (value_or_zero(record, kNanKey) > 0) {
+    diverged("the trainer counts iterations whose loss was NaN");
+  } else if (is_fsdp && loss != nullptr && loss->number.value == 0 && grad_norm == 0) {
+    diverged("the loss and the grad norm are 0, which is how the FSDP2 trainer prints NaN");
+  }
+}
+
+void MegatronParser::complete(Samples& out) {
+  attempt_.is_complete = true;
+  out.complete();
+}
+
+void MegatronParser::add_memory(Samples& out) const {
+  std::vector<std::string> ranks;
+  for (const auto& [order, report] : memory_) {
+    const Point at{.rank = static_cast<int>(report.rank)};
+    out.add(kAllocated, report.allocated, at);
+    out.add(kMaxAllocated, report.max_allocated, at);
+    out.add(kPeakMemory, {report.max_allocated.value / kMibPerGib}, at);
+    ranks.push_back(std::to_string(report.rank));
+  }
+  if (!ranks.empty()) out.fact(kMemoryRanks, formats::join(ranks, ","));
+}
+
+/// Whether another record was due. The last iteration has none unless the interval divides it.
+bool MegatronParser::stops_early() const {
+  return !attempt_.is_complete && attempt_.planned &&
+         *attempt_.iteration + attempt_.interval <= *attempt_.planned;
+}
+
+void MegatronParser::finish(Samples& out) {
+  add_memory(out);
+  adjustments_.add_facts(out);
+  if (!attempt_.iteration) return;
+
+  if (attempt_.skipped > 0) {
+    out.add(kSkipped, {attempt_.skipped});
+    out.warn(fmt::format("the optimizer skipped {} of the iterations, as it does on an overflow",
+                         attempt_.skipped));
+  }
+  if (stops_early()) {
+    out.cut_short(
+        fmt::format("the log stops at iteration {} of {}", *attempt_.iteration, *attempt_.planned));
+  }
+  if (const auto shortfall = adjustments_.shortfall()) {
+    // Failing a job that stopped early would hide why it did.
+    if (needs_every_adjustment_ && !stops_early()) {
+      out.fail(FailureKind::usage, *shortfall, Adjustments::kHint);
+    } else {
+      out.warn(fmt::format("{} ({})", *shortfall, Adjustments::kHint));
+    }
+  }
+}
+
+}  // namespace runbench::mindspeed

@@ -1,0 +1,41 @@
+// Takes Megatron's log lines apart. Ranks share a stream, so a line may hold any number of records
+// and reports, amid other text.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runbench/plugin/scanner.hpp"
+
+namespace runbench::mindspeed {
+
+struct Field {
+  std::string_view key;
+  std::string_view text;  ///< The value as it was printed.
+  Number number;
+};
+
+/// `iteration 3/ 10 | key: value | ...`, with its numeric fields. It points into the line.
+struct Record {
+  std::int64_t iteration = 0;
+  std::optional<std::int64_t> planned;
+  std::vector<Field> fields;
+
+  const Field* find(std::string_view key) const;
+};
+
+/// `[Rank 4] (after 1 iterations) memory (MB) | allocated: 1.5 | max allocated: 2.5 | ...`.
+struct MemoryReport {
+  std::int64_t rank = 0;
+  std::int64_t iteration = 0;
+  Number allocated;
+  Number max_allocated;
+};
+
+/// Each takes the next one off the front of `text`, with whatever precedes it.
+std::optional<Record> take_record(std::string_view& text);
+std::optional<MemoryReport> take_memory_report(std::string_view& text);
+
+}  // namespace runbench::mindspeed

@@ -1,0 +1,94 @@
+#include "reporter.hpp"
+
+#include <algorithm>
+
+#include "baseline.hpp"
+#include "formats/json.hpp"
+#include "layout.hpp"
+#include "names.hpp"
+#include "rules.hpp"
+
+namespace runbench::mindspeed {
+namespace fs = std::filesystem;
+namespace {
+
+/// Null unless a run of the case is fit to be a baseline.
+Value document_of(const CaseResult& result) {
+  const auto run = std::ranges::find_if(result.runs, [](const RunResult& candidate) {
+    return candidate.status == Status::ok && candidate.curves.contains(kLoss);
+  });
+  return run == result.runs.end() ? Value() : baseline_document(*run);
+}
+
+/// One with subdirectories is a project that happens to hold a baseline.
+bool holds_baselines(const fs::path& directory) {
+  const auto is_baseline = [](const auto& entry) { return looks_like_baseline(entry.second); };
+  const auto is_directory = [](const fs::directory_entry& entry) { return entry.is_directory(); };
+  return std::ranges::any_of(find_baselines(directory), is_baseline) &&
+         std::none_of(fs::directory_iterator(directory), {}, is_directory);
+}
+
+/// In a suite's own directory, a bad file costs only its case a pass: the launcher has said why.
+std::optional<Results> read_directory(const fs::path& directory, const Value& options) {
+  std::error_code absent;
+  const bool is_suites =
+      fs::equivalent(directory, baselines_directory(options).value_or(""), absent);
+  if (!is_suites && !holds_baselines(directory)) return std::nullopt;
+
+  Results results{.gates = st_gates(), .covers_all_cases = true};
+  for (const auto& [name, file] : find_baselines(directory)) {
+    try {
+      results.cases.push_back(read_baseline(file));
+    } catch (const Error&) {
+      if (!is_suites && !fs::is_empty(file)) throw;
+    }
+  }
+  return results;
+}
+
+const CaseResult* namesake(const CaseResult& result, const Results& others) {
+  const auto found = std::ranges::find_if(others.cases, [&](const CaseResult& other) {
+    return other.params[kCase] == result.params[kCase];
+  });
+  return found == others.cases.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+std::string BaselineReporter::format() const { return kName; }
+
+std::string BaselineReporter::report(const Results& results) {
+  Value documents;
+  for (const CaseResult& result : results.cases) {
+    const Value document = document_of(result);
+    if (document.is_null()) continue;
+    if (results.cases.size() == 1) return formats::to_json(document);
+    documents.set(result.id, document);
+  }
+  return documents.is_null() ? "" : formats::to_json(documents);
+}
+
+std::optional<Results> BaselineReporter::read(const std::string& path, const Value& options) {
+  if (fs::is_directory(path)) return read_directory(path, options);
+  if (!looks_like_baseline(path)) return std::nullopt;
+  return Results{.gates = st_gates(), .cases = {read_baseline(path)}};
+}
+
+void BaselineReporter::align(Results& base, Results& candidate, const Value& options) {
+  // A suite is its scripts: a shared directory holds the baselines of other suites too.
+  if (base.covers_all_cases && scripts_directory(options)) {
+    std::erase_if(base.cases,
+                  [&](const CaseResult& result) { return namesake(result, candidate) == nullptr; });
+  }
+
+  const std::string rules = options["rules"].is_null() ? "st" : options["rules"].text();
+  const std::vector<Gate>& common = base.origin.empty() ? candidate.gates : base.gates;
+  const bool is_one_pair = base.cases.size() == 1 && candidate.cases.size() == 1;
+  for (CaseResult& result : base.cases) {
+    result.gates = gates_under(rules, result.gates.empty() ? common : result.gates, result);
+    const CaseResult* other = is_one_pair ? &candidate.cases.front() : namesake(result, candidate);
+    if (other != nullptr) suspend_timings_across_modes(result, *other);
+  }
+}
+
+}  // namespace runbench::mindspeed

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runbench/plugin/reporter.hpp"
+
+namespace runbench::mindspeed {
+
+/// Writes and reads MindSpeed-LLM's baselines, and applies `--rules` to any base.
+class BaselineReporter final : public Reporter {
+ public:
+  std::string format() const override;
+  std::string report(const Results& results) override;
+  std::optional<Results> read(const std::string& path, const Value& options) override;
+  void align(Results& base, Results& candidate, const Value& options) override;
+};
+
+}  // namespace runbench::mindspeed

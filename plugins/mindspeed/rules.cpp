@@ -1,0 +1,66 @@
+#include "rules.hpp"
+
+#include <algorithm>
+
+#include "names.hpp"
+
+namespace runbench::mindspeed {
+namespace {
+
+Gate on_every_step(const char* metric, double margin) {
+  return {.metric = metric, .margin = margin, .two_sided = true, .every_step = true};
+}
+
+/// Telemetry does not count: it may stand in for the memory of a log that shows none.
+bool has_series(const CaseResult& result, const std::string& metric) {
+  return std::ranges::any_of(result.runs, [&](const RunResult& run) {
+    return run.curves.contains(metric) ||
+           (value_of(run.metrics, metric) && run.metrics.at(metric).scope.empty());
+  });
+}
+
+bool ran_deterministically(const CaseResult& result) {
+  return std::ranges::any_of(result.runs, [](const RunResult& run) {
+    const auto fact = run.facts.find(kDeterministic);
+    return fact != run.facts.end() && fact->second == "true";
+  });
+}
+
+}  // namespace
+
+std::vector<Gate> st_gates() {
+  return {on_every_step(kLoss, 0.02),
+          on_every_step(kGradNorm, 0.1),
+          {.metric = kStepTime, .margin = 0.05},
+          {.metric = kThroughput, .margin = 0.05},
+          {.metric = kAllocated, .margin = 0.1, .every_step = true},
+          {.metric = kMaxAllocated, .margin = 0.1, .every_step = true},
+          {.metric = kPeakMemory, .margin = 0.1}};
+}
+
+std::vector<Gate> gates_under(std::string_view rules, std::vector<Gate> own,
+                              const CaseResult& base) {
+  if (rules == "mindspore") return {on_every_step(kLoss, 0.02)};
+  if (rules == "exact")
+    own = {on_every_step(kLoss, 0), on_every_step(kGradNorm, 0), on_every_step(kParamsNorm, 0)};
+  std::erase_if(own, [&](const Gate& gate) {
+    const bool is_implied = (gate.metric == kThroughput && has_series(base, kStepTime)) ||
+                            (gate.metric == kPeakMemory && has_series(base, kMaxAllocated));
+    return is_implied || (gate.metric != kLoss && !has_series(base, gate.metric));
+  });
+  return own;
+}
+
+void suspend_timings_across_modes(CaseResult& base, const CaseResult& candidate) {
+  if (ran_deterministically(base) == ran_deterministically(candidate)) return;
+  for (Gate& gate : base.gates) {
+    if (gate.metric != kStepTime && gate.metric != kThroughput) continue;
+    gate.suspended = ran_deterministically(candidate)
+                         ? "deterministic mode is slower, and the baseline does not record it; "
+                           "use --no-deterministic to check timings"
+                         : "only the baseline ran in deterministic mode, which is slower; record "
+                           "one with --no-deterministic, or use --deterministic";
+  }
+}
+
+}  // namespace runbench::mindspeed

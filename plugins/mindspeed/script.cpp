@@ -1,0 +1,182 @@
+#include "script.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+
+#include "formats/text.hpp"
+#include "runbench/plugin/scanner.hpp"
+
+namespace runbench::mindspeed {
+namespace {
+
+constexpr const char* kTorchrunPort = "29500";
+constexpr const char* kMsrunPort = "8118";
+constexpr double kLargestCount = 1e6;
+
+struct Syntax {
+  RE2 keywords{
+      R"re(\s*(?:(?:then|else|do|export|readonly|local|declare|env|-\w+|[{(]|[^\s=]+\))\s+)*)re",
+      RE2::Latin1};
+  RE2 assignment{R"(\s*([A-Za-z_]\w*)=((?:"[^"]*"|'[^']*'|[^\s"'])*))", RE2::Latin1};
+  RE2 flag{R"(--(nproc.per.node|local_worker_num|nnodes|master.port|rdzv.endpoint|log_dir))"
+           R"((?:=|\s+)(\S+))",
+           RE2::Latin1};
+  RE2 reference{R"(([^$]*)\$(?:(\w+)|\{(\w+)(:?[-=][^}$]*)?\}))", RE2::Latin1};
+  RE2 npu_variable{R"([NG]PUS?_PER_NODE|NPROC_PER_NODE)", RE2::Latin1};
+  RE2 msrun{R"((?:^|[\s/])msrun\s)", RE2::Latin1};
+  RE2 torchrun{R"((?:^|[\s/])(?:torchrun|torch\.distributed\.(?:launch|run))\s)", RE2::Latin1};
+};
+
+/// The commands of one line, less its comment. A quote is not followed into the next line, so a
+/// stray one in a here-document does no harm.
+std::vector<std::string> commands_in(std::string_view line) {
+  std::vector<std::string> commands(1);
+  char quote = '\0';
+  char previous = ' ';
+  for (const char c : line) {
+    const bool is_plain = quote == '\0' && previous != '\\';
+    if (is_plain && c == '#' && (previous == ' ' || previous == '\t' || previous == ';')) break;
+    if (is_plain && (c == ';' || c == '&' || c == '|')) {
+      commands.emplace_back();
+    } else {
+      commands.back() += c;
+    }
+    if (is_plain && (c == '"' || c == '\'')) {
+      quote = c;
+    } else if (c == quote && previous != '\\') {
+      quote = '\0';
+    }
+    previous = c;
+  }
+  return commands;
+}
+
+std::optional<int> positive_count(const std::optional<std::string>& text) {
+  const auto count = text ? scan::as_step(scan::number(*text)) : std::nullopt;
+  if (!count || *count == 0 || static_cast<double>(*count) > kLargestCount) return std::nullopt;
+  return static_cast<int>(*count);
+}
+
+class ScriptReader {
+ public:
+  explicit ScriptReader(const Syntax& syntax) : syntax_(syntax) {}
+
+  Needs read(std::string_view script) && {
+    for (const std::string& line : formats::split(script, "\r\n")) {
+      for (const std::string& command : commands_in(line)) read_command(command);
+    }
+    if (has_computed_count_) needs_.npus.reset();
+    if (!names_port_ && uses_msrun_) lock_port(kMsrunPort);
+    if (!names_port_ && uses_torchrun_) lock_port(kTorchrunPort);
+    if (uses_msrun_ && log_directories_.empty()) log_directories_.emplace(".");
+    for (const std::string& directory : log_directories_) {
+      if (uses_msrun_) needs_.locks.insert("msrun log directory " + directory);
+    }
+    return std::move(needs_);
+  }
+
+ private:
+  using Text = std::optional<std::string>;  ///< Nothing where the script computes it.
+
+  void read_command(const std::string& command) {
+    re2::StringPiece rest = command;
+    std::string name;
+    std::string value;
+    RE2::Consume(&rest, syntax_.keywords);
+    if (std::string_view(rest.data(), rest.size()).starts_with("echo ")) return;
+    while (RE2::Consume(&rest, syntax_.assignment, &name, &value)) assign(name, value);
+
+    rest = command;
+    while (RE2::FindAndConsume(&rest, syntax_.flag, &name, &value)) read_flag(name, value);
+    uses_msrun_ |= RE2::PartialMatch(command, syntax_.msrun);
+    uses_torchrun_ |= RE2::PartialMatch(command, syntax_.torchrun);
+    names_port_ |= scan::contains(command, "--standalone");  // torchrun then finds a free one.
+  }
+
+  void assign(const std::string& name, const std::string& word) {
+    const Text value = expanded(word);
+    variables_[name] = value;
+    if (RE2::FullMatch(name, syntax_.npu_variable)) {
+      need_npus(value);
+    } else if (name == "MASTER_PORT") {
+      lock_port(value);
+    } else if (name == "ASCEND_RT_VISIBLE_DEVICES") {
+      needs_.picks_devices |= !scan::contains(word, name);  // Unless it defers to runbench's.
+    }
+  }
+
+  void read_flag(const std::string& flag, const std::string& word) {
+    const Text value = expanded(word);
+    if (flag == "nnodes") {
+      needs_.nodes = std::max(needs_.nodes, positive_count(value).value_or(1));
+    } else if (flag == "log_dir") {
+      const auto directory = std::filesystem::path(value.value_or(word)) / "";
+      log_directories_.insert(directory.lexically_normal().parent_path().string());
+    } else if (flag.starts_with("master")) {
+      lock_port(value);
+    } else if (flag.starts_with("rdzv")) {
+      lock_port(value ? Text(value->substr(value->rfind(':') + 1)) : value);
+    } else {
+      need_npus(value);
+    }
+  }
+
+  void need_npus(const Text& text) {
+    const std::optional<int> count = positive_count(text);
+    needs_.npus = std::max(needs_.npus, count);
+    has_computed_count_ |= !count;
+  }
+
+  void lock_port(const Text& text) {
+    names_port_ = true;
+    if (const auto port = positive_count(text))
+      needs_.locks.insert("port " + std::to_string(*port));
+  }
+
+  Text variable(const std::string& name) const {
+    if (const auto found = variables_.find(name); found != variables_.end()) return found->second;
+    const char* inherited = std::getenv(name.c_str());
+    return inherited != nullptr ? inherited : "";
+  }
+
+  Text expanded(std::string word) const {
+    std::erase_if(word, [](char c) { return c == '"' || c == '\'' || c == '\\'; });
+    if (word.ends_with(')') && !scan::contains(word, "(")) word.pop_back();  // It closes an array.
+    re2::StringPiece rest = word;
+    std::string text;
+    std::string before;
+    std::string bare;
+    std::string braced;
+    std::string fallback;
+    while (RE2::Consume(&rest, syntax_.reference, &before, &bare, &braced, &fallback)) {
+      const Text value = variable(bare + braced);
+      if (!value) return std::nullopt;
+      fallback.erase(0, fallback.starts_with(':') ? 2 : 1);
+      text += before + (value->empty() ? fallback : *value);
+    }
+    text.append(rest.data(), rest.size());
+    return text.find_first_of("$`") == std::string::npos ? Text(text) : std::nullopt;
+  }
+
+  const Syntax& syntax_;
+  Needs needs_;
+  std::map<std::string, Text> variables_;
+  std::set<std::string> log_directories_;
+  bool has_computed_count_ = false;
+  bool names_port_ = false;
+  bool uses_msrun_ = false;
+  bool uses_torchrun_ = false;
+};
+
+}  // namespace
+
+Needs needs_of(std::string_view script) {
+  static const Syntax syntax;
+  return ScriptReader(syntax).read(script);
+}
+
+}  // namespace runbench::mindspeed
