@@ -71,3 +71,5 @@ runbench_add_tests(fms
   plugins/fms_run_test.cpp)
 
 add_subdirectory(stacks)
+runbench_add_tests(mindspeed
+  plugins/mindspeed_log_test.cpp plugins/mindspeed_rules_test.cpp plugins/mindspeed_suite_test.cpp)
