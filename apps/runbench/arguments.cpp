@@ -46,7 +46,7 @@ Error unknown_flag(const po::option& option, const Flags& flags) {
   const auto guess = formats::closest(option.string_key, names);
   return Error(fmt::format("unknown flag '{}'", token.substr(0, token.find('='))),
                guess ? fmt::format("did you mean '--{}'?", *guess)
-                     : "--help lists the flags; the trainer's own go after --");
+                     : "see --help; a plugin's flags need --plugin, and the trainer's go after --");
 }
 
 Arguments take_apart(const Tokens& tokens, const Flags& flags, bool skim) {

@@ -108,6 +108,7 @@ Flags gate_flags() {
       {"margin", "[METRIC=]2%",
        "how much worse a metric, or every one, may be; METRIC=off drops a gate"},
       {"curve", "METRIC=2%", "judge every step of a metric; METRIC=exact allows no difference"},
+      {"subset", "", "do not count a case that only the base has as missing"},
       {"ignore", "NAME", "pair cases without regard to this parameter; repeatable"},
   };
 }
@@ -124,7 +125,7 @@ Value overrides_from(const Arguments& arguments, const Description& plugin) {
       document.set("fail_fast", given.flag == "fail-fast");
     } else if (given.flag == "no-telemetry") {
       document.set("telemetry", false);
-    } else if (given.flag == "reuse" || given.flag == "pack") {
+    } else if (given.flag == "reuse" || given.flag == "pack" || given.flag == "subset") {
       document.set(given.flag, Value(true).at(where));
     } else if (given.flag == "curve") {
       const auto [metric, margin] = split_assignment(given);

@@ -86,6 +86,11 @@ Terms terms_for(const Side& base, const Side& candidate, const Value& options) {
     for (const std::string& name : kGatedColumns) {
       if (includes(measured, name) || includes(base.metrics, name)) terms.metrics.push_back(name);
     }
+    // Where the base has no figure of torch's, the sampled one is all that there is for memory.
+    if (!includes(terms.metrics, kTorchPeakMemory) && includes(base.metrics, kSampledMemory) &&
+        includes(candidate.metrics, kSampledMemory)) {
+      terms.metrics.insert(terms.metrics.begin(), kSampledMemory);
+    }
     if (terms.metrics.empty()) terms.metrics = kGatedColumns;
   }
   for (const std::string& name : base.settings) {

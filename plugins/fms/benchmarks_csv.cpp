@@ -46,7 +46,10 @@ std::string BenchmarksReporter::format() const { return kBenchmarksFormat; }
 std::string BenchmarksReporter::report(const Results& results) {
   std::vector<CaseResult> rows = results.cases;
   std::erase_if(rows, [](const CaseResult& row) {  // As a blank row, it would read as a failure.
-    return row.status == Status::pending || row.status == Status::skipped || row.runs.empty();
+    return std::ranges::all_of(row.runs, [](const RunResult& run) {
+      const bool was_interrupted = run.failure && run.failure->kind == FailureKind::cancelled;
+      return run.status == Status::pending || run.status == Status::skipped || was_interrupted;
+    });
   });
   for (CaseResult& row : rows) {
     if (row.settings.is_null()) row.settings = row.params;

@@ -6,6 +6,9 @@
 
 #include "arguments.hpp"
 #include "checkout.hpp"
+#include "formats/files.hpp"
+#include "formats/json.hpp"
+#include "formats/text.hpp"
 #include "preparation.hpp"
 #include "scenarios.hpp"
 
@@ -57,6 +60,36 @@ void set_framework(Command& command, const std::string& file, const Context& con
   }
 }
 
+/// The batch is part of a case's name, and the trainer would resume from a shared directory.
+std::vector<Word> extra_arguments(const Value& given) {
+  std::vector<Word> arguments = words(given);
+  for (const Word& word : arguments) {
+    const std::string flag = formats::split(word.shown(), "=").front();
+    for (const char* name : {"model_name_or_path", "per_device_train_batch_size",
+                             "gradient_accumulation_steps", "output_dir"}) {
+      if (flag.starts_with("--") && formats::replaced(flag.substr(2), "-", "_") == name) {
+        throw Error(given.where(), fmt::format("runbench sets the trainer's {} itself", flag),
+                    "use a scenario, --effective-batch-size or --out");
+      }
+    }
+  }
+  return arguments;
+}
+
+/// Copies of what the command only names. As part of the plan, a change to one makes a kept result
+/// stale.
+std::vector<File> inputs_of(const Value& options, const Checkout& checkout) {
+  std::vector<File> files{
+      {"inputs/data_processing.json", formats::to_json(options["data_processing"])}};
+  const auto add = [&](const char* name, const std::filesystem::path& file) {
+    if (std::filesystem::is_regular_file(file)) files.push_back({name, formats::read_text(file)});
+  };
+  add("inputs/framework.yaml", options["framework_file"].text());
+  if (options["gpus"].integer() > 1)
+    add("inputs/accelerate.yaml", checkout.find(options["accelerate_config"]));
+  return files;
+}
+
 }  // namespace
 
 Value FmsLauncher::defaults(const Value& options, const Context& context) {
@@ -91,7 +124,7 @@ Plan FmsLauncher::plan(const Case& point, const Context& context) {
   const Value& options = point.options;
   const Checkout checkout(options["root"]);
   const std::vector<Argument> arguments = trainer_arguments(point, context);
-  const std::vector<Word> extra = words(options["extra_args"]);
+  const std::vector<Word> extra = extra_arguments(options["extra_args"]);
 
   Command command = command_in(checkout);
   command.argv = launch_words(options, checkout, context);
@@ -109,6 +142,7 @@ Plan FmsLauncher::plan(const Case& point, const Context& context) {
   settings.set("framework_config", point.params["framework_config"]);
   settings.set("num_gpus", options["gpus"]);
   return {.commands = {std::move(command)},
+          .files = inputs_of(options, checkout),
           .devices = static_cast<int>(options["gpus"].integer()),
           .settings = std::move(settings),
           .python = context.python};

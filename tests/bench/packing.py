@@ -44,7 +44,7 @@ def with_runbench(*flags):
 
 
 def in_three_phases():
-    """As MindSpeed-LLM's runner did: large cases alone, 4-device ones in twos, the rest in fours."""
+    """As MindSpeed-LLM did: large cases alone, 4-device ones in twos, the rest in fours."""
     for sizes, lanes in (({8}, 1), ({4}, 2), ({2, 1}, 4)):
         with ThreadPoolExecutor(lanes) as pool:
             commands = [["sleep", str(seconds)] for size, seconds in cases if size in sizes]

@@ -39,6 +39,8 @@ TEST_F(Devices, ThePoolIsTheFlagElseTheVariableElseTheTool) {
   env["CUDA_VISIBLE_DEVICES"] = "3,1";
   EXPECT_EQ(visible({"--gpus", "1"}), "3 3");
   EXPECT_EQ(visible({"--devices", "2,0"}), "2,0 2,0");
+  EXPECT_THAT(runbench({"plan", "--plugin", "command", "--gpus", "1", "--", "true"}).out,
+              HasSubstr("CUDA_VISIBLE_DEVICES=3 "));
 }
 
 TEST_F(Devices, ACaseThatCannotFitIsRefusedBeforeAnyRuns) {
@@ -46,6 +48,8 @@ TEST_F(Devices, ACaseThatCannotFitIsRefusedBeforeAnyRuns) {
   EXPECT_THAT(refusal(job("touch started", {"--gpus", "1,8"})),
               AllOf(HasSubstr("case gpus=8 needs 8 devices, but the pool from nvidia-smi holds 4"),
                     HasSubstr("hint: ")));
+  EXPECT_THAT(refusal(job("touch started", {"--devices", "0,9"})),
+              HasSubstr("there is no device 9"));
   env["CUDA_VISIBLE_DEVICES"] = "";
   EXPECT_THAT(refusal(job("touch started", {"--gpus", "1"})),
               HasSubstr("CUDA_VISIBLE_DEVICES holds 0"));

@@ -77,6 +77,7 @@ TEST_F(CommandPlugin, AChangingUnitOrAWrappedNanFailsTheRun) {
               HasSubstr("two units, 'ms' and 's'"));
   EXPECT_EQ(parsed("l=2\nl=tensor(nan)\n", {"--metric", "loss=l=(\\S+)"})["failure"]["kind"],
             "diverged");
+  EXPECT_EQ(parsed("l=nan\n", {"--metric", "train_loss=l=(\\S+)"})["failure"]["kind"], "diverged");
 }
 
 TEST_F(CommandPlugin, StepsThatRestartEachEpochKeepCounting) {

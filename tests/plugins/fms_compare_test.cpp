@@ -19,13 +19,20 @@ class FmsCompare : public FmsCheckout {
   }
 };
 
+TEST_F(FmsCompare, JudgesSampledMemoryWhereThereIsNoOther) {
+  const Value comparison =
+      compare(kHeader + "none,m,1,,9,2,100\n", kHeader + "none,m,1,,18,2,100\n", 1);
+  EXPECT_EQ(comparison["cases"].list()[0]["metrics"]["mem_nvidia_mem_reserved"]["verdict"],
+            "worse");
+}
+
 TEST_F(FmsCompare, TellsEveryKindOfChangeApart) {
   const Value comparison = compare(
       kHeader +
           "none,same,1,,9,2,100\nnone,slow,1,,9,2,100\nnone,fast,1,,9,2,100\n"
           "none,broke,1,,9,2,100\nnone,mended,1,,9,,\nnone,bad,1,,9,,\nnone,gone,1,,9,2,100\n",
       kHeader +
-          "none,new,1,,9,2,100\nnone,same,1.0,,99,2.1,91\nnone,slow,1,,9,2,89\n"
+          "none,new,1,,9,2,100\nnone,same,1.0,,9.5,2.1,91\nnone,slow,1,,9,2,89\n"
           "none,fast,1,,9,1.5,100\nnone,broke,1,,9,,\nnone,mended,1,,9,3,50\nnone,bad,1,,9,nan,7\n",
       3, {"--out=verdict"});
   EXPECT_THAT(column(comparison["cases"], "verdict"),
@@ -33,6 +40,8 @@ TEST_F(FmsCompare, TellsEveryKindOfChangeApart) {
                           "missing", "added"));
   EXPECT_EQ(read("verdict/outliers.csv"),
             "framework_config,model_name_or_path,num_gpus,reference,metric,new\n"
+            "none,broke,1,9,mem_nvidia_mem_reserved,\n"
+            "none,mended,1,,mem_nvidia_mem_reserved,9\n"
             "none,fast,1,2,train_loss,1.5\n"
             "none,broke,1,2,train_loss,\n"
             "none,mended,1,,train_loss,3\n"

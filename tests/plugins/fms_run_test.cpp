@@ -90,6 +90,36 @@ TEST_F(FmsRun, NoOverwriteResumesByIdentityAndRetriesFailures) {
   EXPECT_EQ(read("prepared"), "alpaca\norca\n");
 }
 
+TEST_F(FmsRun, NoOverwriteRunsAgainWhatAChangedFileBearsOn) {
+  json_of(sweep("4", "none"));
+  env["NO_OVERWRITE"] = "true";
+  fs::remove(path("trained"));
+  write("sample-configurations/fused.yaml", "plugins: {changed: true}\n");
+  json_of(sweep("4", "none"));
+  EXPECT_EQ(read("trained"), "fused.yaml 4\n");
+
+  use_dataset("orca");
+  EXPECT_THAT(runbench(sweep("4", "full")).err, HasSubstr("1 earlier case will be left out"));
+  EXPECT_EQ(read("trained"), "fused.yaml 4\nplain 4\n");
+}
+
+TEST_F(FmsRun, PartOfAReferenceCanBeJudgedByTheRunsOwnNames) {
+  json_of(sweep("4 8", "none"));
+  fs::copy_file(path("out/benchmarks.csv"), path("reference.csv"));
+  const Words judged{"--baseline", "reference.csv"};
+  EXPECT_EQ(json_of(sweep("4", "full") + judged, 3)["verdict"], "incomplete");
+  EXPECT_EQ(json_of(sweep("4", "full") + judged + Words{"--subset"})["verdict"], "pass");
+  EXPECT_EQ(json_of(sweep("4 8", "none") + judged + Words{"--only", "scenario=lora"})["verdict"],
+            "pass");
+  json_of(sweep("4 8", "none") + Words{"--reuse"});
+  EXPECT_FALSE(fs::exists(path("out/outliers.csv")));
+}
+
+TEST_F(FmsRun, RefusesArgumentsThatWouldFalsifyACase) {
+  EXPECT_THAT(refusal(sweep("4", "full") + Words{"--", "--output-dir=shared"}),
+              HasSubstr("sets the trainer's --output-dir itself"));
+}
+
 TEST_F(FmsRun, NoDataProcessingTakesTheDataOfTheEarlierRun) {
   env["NO_DATA_PROCESSING"] = "true";
   const Finished first = runbench(sweep("4", "full"));

@@ -67,6 +67,13 @@ TEST_F(LogReading, BlamesTheFirstCauseWhateverTheChunks) {
            echo,
        "exit@2"},
       {"an exception after the closing line", steps + "end\n" + trace + "OSError: upload\n", "ok"},
+      {"a cause within an exception's message",
+       trace + "RuntimeError: error code is 107020\nEE1002: Stream synchronize timeout.\n",
+       "device@4"},
+      {"but not another rank's", trace + "RuntimeError: shapes differ\n" + trace + nccl, "exit@3"},
+      {"a scheduler's cancellation",
+       steps + "slurmstepd: error: *** JOB 1 ON n0 CANCELLED AT 2021-05-23T08:45:57 ***\n",
+       "cancelled@3"},
       {"a refused flag", "train.py: error: unrecognized arguments: --x\n", "usage@1"},
       {"the host's memory", "trainer: std::bad_alloc\n", "oom@1"},
   };

@@ -5,6 +5,7 @@
 
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "runbench/plugin/scanner.hpp"
 
 namespace runbench::devices {
 namespace {
@@ -46,13 +47,21 @@ Pool machine_pool(const Vendor& vendor) {
 
 }  // namespace
 
-std::map<std::string, std::string> Pool::confinement(const std::string& list) const {
-  std::map<std::string, std::string> variables{{vendor->visibility_variable, list}};
-  if (source == vendor->visibility_variable) return variables;  // The ids are the user's own.
-  for (const auto& [name, value] : vendor->numbering) {
-    if (std::getenv(name.c_str()) == nullptr) variables[name] = value;
+std::string Pool::assign(Plan& plan, std::size_t first) const {
+  std::vector<std::string> share = plan.devices > 0 ? std::vector<std::string>() : ids;
+  for (std::size_t i = first; i < first + plan.devices; ++i)
+    share.push_back(known() ? ids.at(i) : std::to_string(i));
+  std::string list = formats::join(share, ",");
+  if (!chosen && !(known() && plan.devices > 0)) return list;
+  for (Command& command : plan.commands) {
+    command.env.emplace(vendor->visibility_variable, list);
+    for (const auto& [name, value] : vendor->numbering) {
+      const bool ids_are_the_users = source == vendor->visibility_variable;
+      if (!ids_are_the_users && std::getenv(name.c_str()) == nullptr)
+        command.env.emplace(name, value);
+    }
   }
-  return variables;
+  return list;
 }
 
 Pool find_pool(const Value& chosen, const std::string& accelerator) {
@@ -66,7 +75,16 @@ Pool find_pool(const Value& chosen, const std::string& accelerator) {
     throw Error(
         "the plugin runs on '" + accelerator + "' devices, which this runbench does not know",
         "upgrade runbench");
-  return chosen.is_null() ? *found : Pool{found->vendor, chosen_ids(chosen), "--devices", true};
+  if (chosen.is_null()) return *found;
+  Pool pool{found->vendor, chosen_ids(chosen), "--devices", true};
+  for (const std::string& id : pool.ids) {
+    if (found->source == found->vendor->tool && scan::number(id) &&
+        std::ranges::count(found->ids, id) == 0) {
+      throw Error(chosen.where(), "there is no device " + id,
+                  found->source + " lists " + formats::join(found->ids, ","));
+    }
+  }
+  return pool;
 }
 
 Value describe_devices(const Vendor& vendor) {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "devices/vendor.hpp"
-#include "runbench/plugin/value.hpp"
+#include "runbench/plugin/plan.hpp"
 
 namespace runbench::devices {
 
@@ -18,8 +17,9 @@ struct Pool {
 
   bool known() const { return !source.empty(); }
 
-  /// The variables that confine a job to these devices.
-  std::map<std::string, std::string> confinement(const std::string& list) const;
+  /// Confines the plan's commands to its share of the pool, from index `first`, and returns those
+  /// devices' list. A command that sets a variable itself keeps its own value.
+  std::string assign(Plan& plan, std::size_t first) const;
 };
 
 /// The pool is `chosen` (the suite's `devices`), else the vendor's visibility variable, else what

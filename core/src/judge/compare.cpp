@@ -121,6 +121,11 @@ void count_gaps(const judge::Pair& pair, const CaseComparison& judged,
                 std::map<std::string, std::size_t>& counts) {
   if (pair.candidate == nullptr) return;
   if (pair.candidate->status == Status::incomplete) ++counts["the new side is incomplete"];
+  std::set<std::string> doubts;
+  for (const RunResult& run : pair.candidate->runs) {
+    if (run.status == Status::ok) doubts.insert(run.warnings.begin(), run.warnings.end());
+  }
+  for (const std::string& doubt : doubts) ++counts[doubt];
   if (pair.base == nullptr || pair.candidate->status == Status::failed ||
       pair.candidate->status == Status::pending)
     return;
@@ -134,7 +139,7 @@ void count_gaps(const judge::Pair& pair, const CaseComparison& judged,
 }
 
 void warn_of_gaps(const std::vector<judge::Pair>& pairs, const Results& base,
-                  const Results& candidate, Comparison& comparison) {
+                  Comparison& comparison) {
   std::map<std::string, std::size_t> counts;
   for (std::size_t i = 0; i < pairs.size(); ++i) count_gaps(pairs[i], comparison.cases[i], counts);
   for (const auto& [warning, count] : counts)
@@ -145,6 +150,9 @@ void warn_of_gaps(const std::vector<judge::Pair>& pairs, const Results& base,
     comparison.warnings.emplace_back(
         "every case needs a baseline, and those only in the new results have none");
   }
+}
+
+void warn_of_ungated_columns(const Results& candidate, Comparison& comparison) {
   for (const std::string& name : candidate.columns) {
     const auto is_aimless = [&](const CaseResult& result) {
       return value_of(result.metrics, name) && !result.metrics.at(name).better;
@@ -179,14 +187,21 @@ Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<Case
 
 Comparison compare(Results base, Results candidate, const Suite& suite, Registry& registry) {
   const Value& document = suite.document();
-  if (const auto* plugin = judging_plugin(base, candidate, document, registry.catalog()))
-    align_sides(base, candidate, document, *plugin);
+  const host::LoadedPlugin* plugin = judging_plugin(base, candidate, document, registry.catalog());
+  if (plugin != nullptr) align_sides(base, candidate, document, *plugin);
   suite::keep_only(base.cases, candidate.cases, document["only"]);
 
   Comparison comparison{.plugin = candidate.plugin,
                         .differences = provenance_differences(base, candidate)};
-  const std::vector<judge::Pair> pairs =
+  std::vector<judge::Pair> pairs =
       judge::pair_cases(base, candidate, document["ignore"], comparison.warnings);
+  if (!document["subset"].is_null() && document["subset"].boolean()) {
+    const auto dropped =
+        std::erase_if(pairs, [](const judge::Pair& pair) { return pair.candidate == nullptr; });
+    if (dropped > 0)
+      comparison.warnings.push_back(formats::counted(dropped, "case") +
+                                    " of the base had no counterpart, and went unjudged");
+  }
   const std::vector<std::vector<Gate>> gates = gates_for(pairs, base, candidate, document);
   const std::vector<Gate> distinct = distinct_gates(gates);
   for (const Gate& gate : distinct) comparison.gated.push_back(gate.metric);
@@ -199,7 +214,9 @@ Comparison compare(Results base, Results candidate, const Suite& suite, Registry
     if (failure && !failure->file.empty())
       failure->file = std::filesystem::path(candidate.directory) / failure->file;
   }
-  warn_of_gaps(pairs, base, candidate, comparison);
+  warn_of_gaps(pairs, base, comparison);
+  if (plugin == nullptr || plugin->description().gates.empty())
+    warn_of_ungated_columns(candidate, comparison);
   comparison.verdict = outcome_of(pairs, comparison.cases, base.covers_all_cases);
   return comparison;
 }

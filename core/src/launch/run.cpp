@@ -1,7 +1,9 @@
 #include "runbench/run.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"
@@ -18,11 +20,14 @@ namespace {
 
 bool is_set(const Value& flag) { return !flag.is_null() && flag.boolean(); }
 
-/// The stored suite, with its plugin by name: a path in it was relative to another place.
+/// The stored suite, for judging its results. Its plugin goes by name, since a path was relative to
+/// another place; and `only` has done its work, whatever a baseline calls the parameters.
 Suite suite_of(const suite::Sweep& sweep) {
-  Suite suite(sweep.document);
-  suite.override_with(Value::Map{{"plugin", sweep.plan.plugin}});
-  return suite;
+  Value document = sweep.document;
+  document.set("plugin", sweep.plan.plugin);
+  if (!document["only"].map().empty()) document.set("subset", true);
+  document.erase("only");
+  return Suite(std::move(document));
 }
 
 bool falls_short(const Comparison& comparison, const std::string& case_id) {
@@ -69,6 +74,18 @@ std::optional<Results> read_baseline(const suite::Planned& planned, Registry& re
   return base;
 }
 
+void warn_of_dropped_cases(const fs::path& directory, const suite::Sweep& sweep,
+                           Observer& observer) {
+  std::set<std::string> dropped;
+  const auto earlier = store::ResultDirectory::open(directory);
+  for (const PlannedCase& point : earlier.sweep().plan.cases) dropped.insert(point.id);
+  for (const PlannedCase& point : sweep.plan.cases) dropped.erase(point.id);
+  if (dropped.empty()) return;
+  observer.warning(
+      formats::counted(dropped.size(), "earlier case") +
+      " will be left out of the reports; the runs stay, and come back with a suite that has them");
+}
+
 store::DirectoryLock claim_for(const suite::Planned& planned, Registry& registry,
                                Observer& observer) {
   const suite::Sweep& sweep = planned.sweep;
@@ -89,7 +106,8 @@ store::DirectoryLock claim_for(const suite::Planned& planned, Registry& registry
 Results run(const Suite& suite, Registry& registry, Observer& observer,
             const std::stop_token& stop) {
   suite::Planned planned = suite::plan_sweep(suite, registry.catalog(), observer);
-  if (is_set(planned.sweep.document["dry_run"])) throw DryRun(std::move(planned.sweep.plan));
+  if (is_set(planned.sweep.document["dry_run"]))
+    throw DryRun(suite::preview(std::move(planned), observer));
   const bool reuses = is_set(planned.sweep.document["reuse"]);
   launch::preflight(planned.sweep, planned.environment);
   launch::check_packing(planned.sweep, suite::policy_of(planned.sweep.document), planned.pool,
@@ -97,6 +115,8 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   const std::optional<Results> base = read_baseline(planned, registry);
 
   const store::DirectoryLock lock = claim_for(planned, registry, observer);
+  if (store::ResultDirectory::is_one(lock.directory))
+    warn_of_dropped_cases(lock.directory, planned.sweep, observer);
   const auto directory =
       store::ResultDirectory::create(lock.directory, std::move(planned.sweep), base);
   return carry_out(

@@ -11,24 +11,6 @@
 #include "launch/local_executor.hpp"
 
 namespace runbench::launch {
-namespace {
-
-/// Gives the plan its devices, and returns their list. A command that sets the variable itself
-/// keeps its own value.
-std::string assign_devices(Plan& plan, const devices::Pool& pool, std::size_t first) {
-  std::vector<std::string> ids = plan.devices > 0 ? std::vector<std::string>() : pool.ids;
-  for (std::size_t i = first; i < first + plan.devices; ++i)
-    ids.push_back(pool.known() ? pool.ids.at(i) : std::to_string(i));
-  std::string list = formats::join(ids, ",");
-  if (pool.chosen || (pool.known() && plan.devices > 0)) {
-    for (const auto& [name, value] : pool.confinement(list)) {
-      for (Command& command : plan.commands) command.env.emplace(name, value);
-    }
-  }
-  return list;
-}
-
-}  // namespace
 
 const Plan& Runner::plan_of(Slot slot) const {
   return slot.point != nullptr ? slot.point->plan : sitting_.directory.sweep().plan.setup;
@@ -57,7 +39,7 @@ std::function<RunResult()> Runner::prepare(const Try& attempt) {
       .run_dir = directory.output(),
       .result_dir = directory.root(),
       .port = system::refers_to(plan, Word::Kind::port) ? port_for(attempt.first_device) : "",
-      .devices = assign_devices(plan, sitting_.pool, attempt.first_device),
+      .devices = sitting_.pool.assign(plan, attempt.first_device),
       .environment = &sitting_.environment};
   directory.create(planned, command_script(plan, directory, bindings), policy.pack);
   const std::string sampled =

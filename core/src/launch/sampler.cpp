@@ -8,11 +8,13 @@
 namespace runbench::launch {
 namespace {
 
+constexpr std::chrono::seconds kPatience(10);
+
 /// Utilisation is an average over up to a second, so at first it may still show the previous run.
 std::optional<std::string> first_sample(const devices::Vendor& vendor,
                                         const std::vector<std::string>& command) {
   const auto query = [&] {
-    return system::capture(command, system::current_environment(), std::chrono::seconds(10));
+    return system::capture(command, system::current_environment(), kPatience);
   };
   std::optional<std::string> output = query();
   const std::vector<devices::DeviceSample> samples = vendor.read_samples(output.value_or(""));
@@ -27,12 +29,15 @@ std::optional<std::string> first_sample(const devices::Vendor& vendor,
 std::unique_ptr<system::Process> Sampler::start(const std::string& ids,
                                                 const store::RunDirectory& directory) {
   const system::Environment env = system::current_environment();
-  if (ids.empty() || !system::find_program(vendor_.tool, env)) return nullptr;
+  if (ids.empty() || has_given_up_ || !system::find_program(vendor_.tool, env)) return nullptr;
   const std::vector<devices::Argv> commands = vendor_.queries(ids);
-  for (std::size_t query = first_working_query_; query < commands.size(); ++query) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  for (std::size_t query = first_working_query_;
+       query < commands.size() && std::chrono::steady_clock::now() < deadline; ++query) {
     const std::optional<std::string> output = first_sample(vendor_, commands[query]);
     if (!output) continue;
     first_working_query_ = query;
+    has_worked_ = true;
     formats::write_new(directory.telemetry(vendor_.tool), *output);
 
     return start_supervised({.log = directory.telemetry(vendor_.tool),
@@ -42,10 +47,9 @@ std::unique_ptr<system::Process> Sampler::start(const std::string& ids,
                              .argv = vendor_.loop(commands[query])},
                             env);
   }
-  if (!std::exchange(has_warned_, true)) {
-    observer_.warning(vendor_.tool + " cannot sample the devices " + ids +
-                      ", so there is no telemetry");
-  }
+  has_given_up_ = !has_worked_;
+  observer_.warning(vendor_.tool + " cannot sample the devices " + ids +
+                    ", so there is no telemetry");
   return nullptr;
 }
 

@@ -25,7 +25,8 @@ class Sampler {
   const devices::Vendor& vendor_;
   Observer& observer_;
   std::size_t first_working_query_ = 0;
-  bool has_warned_ = false;
+  bool has_worked_ = false;
+  bool has_given_up_ = false;  ///< A tool that never worked is not worth waiting for again.
 };
 
 }  // namespace runbench::launch

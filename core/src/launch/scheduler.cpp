@@ -174,7 +174,7 @@ void schedule(const Sitting& sitting) {
   std::vector<Slot> slots = remaining_runs(sitting, runner);
   sitting.observer.note(fmt::format("{} to do in {}", formats::counted(slots.size(), "run"),
                                     sitting.directory.root().string()));
-  const bool is_set_up = slots.empty() || set_up(sitting, runner);
+  const bool is_set_up = set_up(sitting, runner);
   record_provenance(sitting);  // After the set-up, which may install packages.
   if (is_set_up) Dispatcher(sitting, runner, std::move(slots)).run();
 }

@@ -63,7 +63,7 @@ constexpr std::array kRules{
          "a rank did not connect in time; look for its own error, or raise HCCL_CONNECT_TIMEOUT"},
     Rule{
         FailureKind::collective, Weight::fatal,
-        R"(HCCL error in: ?|ERR02200 DIST call hccl api failed|\bEI000[29]\b|Transport init error)",
+        R"(HCCL (function error|error in):|OPS function error: Hccl|ERR02200 DIST call hccl api failed|\bEI000[29]\b|Transport init error)",
         "check the NPUs' links, and the other ranks' logs; 'retries' tries such a run again"},
     Rule{
         FailureKind::collective, Weight::fatal,
@@ -105,6 +105,15 @@ struct Patterns {
 const Patterns& patterns() {
   static const Patterns compiled;
   return compiled;
+}
+
+/// Some libraries raise a bare RuntimeError, and give the cause on the lines of its message.
+bool explains(const Sign& later, const Sign& earlier, std::int64_t traceback_line) {
+  constexpr std::int64_t kLongestMessage = 12;
+  const std::int64_t start = earlier.failure.line;
+  return later.weight == Weight::fatal && earlier.weight == Weight::exception &&
+         earlier.failure.message.starts_with("RuntimeError") && traceback_line < start &&
+         later.failure.line - start <= kLongestMessage;
 }
 
 re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
@@ -155,6 +164,7 @@ void CauseFinder::examine(std::string_view line, std::int64_t number) {
   if (!sign) return;
   last_line_ = number;
   if (sign->weight != Weight::exception) last_certain_line_ = number;
+  if (!signs_.empty() && explains(*sign, signs_.back(), traceback_line_)) signs_.pop_back();
   if (signs_.size() < kMaxSigns) signs_.push_back(*std::move(sign));
 }
 

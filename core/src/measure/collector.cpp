@@ -35,9 +35,11 @@ void Collector::take(std::span<const runbench_sample> samples) {
         {sample.value, step, sample.digits, phase == Phase::warmup ? 1U : 0U});
 #pragma GCC diagnostic pop
     if (step >= 0 && phase != Phase::evaluation) count_step(step, line);
-    if (sample.metric == loss_index_ && !std::isfinite(sample.value)) {
+    const std::string& name = metrics_[sample.metric].name;
+    if (!std::isfinite(sample.value) && phase != Phase::evaluation && name.ends_with(kLoss)) {
       const std::string when = step >= 0 ? fmt::format(" at step {}", step) : "";
-      fail(FailureKind::diverged, fmt::format("the loss is {}{}", Value(sample.value).text(), when),
+      fail(FailureKind::diverged,
+           fmt::format("the {} is {}{}", name, Value(sample.value).text(), when),
            "try a lower learning rate or a higher precision", line);
     }
   }
@@ -75,7 +77,7 @@ void Collector::take(const detail::Event& event) {
   std::vector<std::string>& warnings = attempt_.warnings;
   switch (event.kind) {
     case Kind::name:
-      if (event.text == kLoss) loss_index_ = static_cast<std::uint32_t>(metrics_.size());
+
       metrics_.push_back(described_.contains(event.text)
                              ? described_[event.text]
                              : Metric{.name = event.text, .detail = true});

@@ -55,7 +55,7 @@ class Collector final : public host::SampleSink {
   bool is_console_ = true;
   std::vector<Metric> metrics_;
   std::map<std::string, Metric> described_;
-  std::optional<std::uint32_t> loss_index_;
+
   Attempt attempt_;
   Progress progress_;
   std::int64_t newest_step_line_ = 0;

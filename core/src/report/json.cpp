@@ -43,6 +43,8 @@ std::string json_plan(const SuitePlan& plan) {
     cases.emplace_back(Value::Map{{"id", id},
                                   {"params", params},
                                   {"devices", own.devices},
+                                  {"picks_devices", own.picks_devices},
+                                  {"locks", detail::encode(own.locks)},
                                   {"commands", commands_of(own)},
                                   {"files", detail::encode(own.files)}});
   }

@@ -33,6 +33,10 @@ void write_unless_empty(const fs::path& file, const std::string& text) {
 void reports::write_result_files(const Results& results, Registry& registry, Observer& observer) {
   try {
     const host::LoadedPlugin& plugin = registry.catalog().load(results.plugin);
+    for (const auto& [format, name] : plugin.description().comparison_files) {
+      std::error_code ignored;  // These described the results as they were before.
+      if (!results.comparison) fs::remove(fs::path(results.directory) / name, ignored);
+    }
     for (const auto& [format, name] : plugin.description().result_files) {
       if (name.find('{') == std::string::npos) {
         write_unless_empty(fs::path(results.directory) / name, plugin.report(format, results));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <map>
 
 #include "formats/text.hpp"
@@ -19,22 +20,23 @@ namespace {
 struct Section {
   Verdict verdict;
   const char* title;
+  std::size_t most_listed = SIZE_MAX;  ///< JSON has them all.
 };
 
 /// In order of urgency. Cases that are the same are only counted.
 constexpr std::array kSections{
     Section{Verdict::newly_failed, "Newly failed"},
     Section{Verdict::worse, "Worse"},
-    Section{Verdict::missing, "Missing from the new results"},
+    Section{Verdict::missing, "Missing from the new results", 12},
     Section{Verdict::unsure, "Unsure"},
-    Section{Verdict::unchecked, "Not checked"},
+    Section{Verdict::unchecked, "Not checked", 12},
     Section{Verdict::better, "Better"},
     Section{Verdict::recovered, "Recovered"},
-    Section{Verdict::added, "Only in the new results"},
-    Section{Verdict::known_failure, "Failed on both sides"},
+    Section{Verdict::added, "Only in the new results", 12},
+    Section{Verdict::known_failure, "Failed on both sides", 4},
 };
 
-/// Of the sections that call for no action, and of differences. JSON has them all.
+/// Of each kind of difference.
 constexpr std::size_t kMostListed = 12;
 
 std::string verdict_line(const Comparison& comparison) {
@@ -48,9 +50,10 @@ std::string verdict_line(const Comparison& comparison) {
   };
   for (const Section& section : kSections) count(section.verdict);
   count(Verdict::same);
-  return paragraph(fmt::format("{}: {}", kOutcomes.at(static_cast<std::size_t>(comparison.verdict)),
-                               formats::join(counts, ", ")),
-                   0);
+  return paragraph(
+      fmt::format("{}: {}", kOutcomes.at(static_cast<std::size_t>(comparison.verdict)),
+                  counts.empty() ? "there is no case to judge" : formats::join(counts, ", ")),
+      0);
 }
 
 /// The parameters that tell this case from the others.
@@ -136,19 +139,19 @@ std::string moved_metrics(const CaseComparison& judged, const std::vector<std::s
 
 std::string section_text(const Section& section, const Comparison& comparison) {
   const std::vector<std::string> constants = constant_parameters(comparison.cases);
-  const bool lists_all = section.verdict == Verdict::newly_failed ||
-                         section.verdict == Verdict::worse || section.verdict == Verdict::better;
+
   std::string out;
   std::size_t count = 0;
   for (const CaseComparison& judged : comparison.cases) {
-    if (judged.verdict != section.verdict || (++count > kMostListed && !lists_all)) continue;
+    if (judged.verdict != section.verdict || ++count > section.most_listed) continue;
     const bool explains = judged.failure && judged.verdict != Verdict::known_failure;
     out += paragraph(label_of(judged, constants) +
                      (judged.failure ? ": " + detail::name_of(judged.failure->kind) : ""));
     out += moved_metrics(judged, comparison.gated) + parted_curves(judged, comparison.gated) +
            (explains ? failure_details(*judged.failure, {}, 6) : "");
   }
-  if (count > kMostListed && !lists_all) out += fmt::format("  and {} more\n", count - kMostListed);
+  if (count > section.most_listed)
+    out += fmt::format("  and {} more\n", count - section.most_listed);
   return count == 0 ? "" : fmt::format("\n{} ({})\n{}", section.title, count, out);
 }
 
@@ -194,6 +197,7 @@ std::string terminal_comparison(const Comparison& comparison) {
   out += what_else_changed(comparison);
   if (!comparison.warnings.empty()) out += "\nWarnings\n";
   for (const std::string& warning : comparison.warnings) out += paragraph(warning);
+  if (comparison.gated.empty()) return out;
   return out + '\n' +
          paragraph(
              fmt::format("Judged by the margin alone: {}.", formats::join(comparison.gated, ", ")),

@@ -21,6 +21,9 @@ std::string lines_of(const Plan& plan) {
   std::string out;
   for (const File& file : plan.files)
     out += fmt::format("  # writes <run_dir>/{}\n", formats::printable(file.name));
+  if (plan.picks_devices) out += "  # chooses its own devices\n";
+  if (!plan.locks.empty())
+    out += fmt::format("  # holds {}\n", formats::printable(formats::join(plan.locks, ", ")));
   const Word* cwd = nullptr;
   for (const Command& command : plan.commands) {
     if (cwd == nullptr || *cwd != command.cwd) out += fmt::format("  cd {}\n", shown(command.cwd));

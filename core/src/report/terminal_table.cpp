@@ -107,7 +107,7 @@ class TableBuilder {
         is_ranked ? fmt::format("Ranked by {}, best first.", formats::printable(*metric_)) : "";
     if (has_spread_) legend += " Means of the runs that passed; ± is their standard deviation.";
     if (has_failed_figures_) legend += " Figures in parentheses are from a run that did not pass.";
-    return constants + '\n' + table_.text() + best_of_each_group() +
+    return constants + best_of_each_group() + '\n' + table_.text() +
            (legend.empty() ? "" : '\n' + formats::wrapped(legend, 100, "") + '\n');
   }
 

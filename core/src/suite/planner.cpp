@@ -258,6 +258,18 @@ Planned plan_sweep(const Suite& suite, host::Catalog& catalog, Observer& observe
   return Planner(suite, catalog, observer).plan();
 }
 
+SuitePlan preview(Planned planned, Observer& observer) {
+  std::vector<PlannedCase>& cases = planned.sweep.plan.cases;
+  if (!planned.pool.known() &&
+      std::ranges::any_of(cases, [](const PlannedCase& point) { return point.plan.devices > 0; })) {
+    observer.note(fmt::format("no devices were found, so the plan assumes {}", kAssumedDevices));
+  }
+  if (!policy_of(planned.document).pack) {
+    for (PlannedCase& point : cases) planned.pool.assign(point.plan, 0);
+  }
+  return std::move(planned.sweep.plan);
+}
+
 void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool) {
   for (const PlannedCase& planned : cases) {
     if (!pool.known() || planned.plan.devices <= static_cast<int>(pool.ids.size())) continue;
@@ -273,13 +285,7 @@ void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& p
 namespace runbench {
 
 SuitePlan plan(const Suite& suite, Registry& registry, Observer& observer) {
-  suite::Planned planned = suite::plan_sweep(suite, registry.catalog(), observer);
-  const auto needs_devices = [](const PlannedCase& point) { return point.plan.devices > 0; };
-  if (!planned.pool.known() && std::ranges::any_of(planned.sweep.plan.cases, needs_devices)) {
-    observer.note(
-        fmt::format("no devices were found, so the plan assumes {}", suite::kAssumedDevices));
-  }
-  return std::move(planned.sweep.plan);
+  return suite::preview(suite::plan_sweep(suite, registry.catalog(), observer), observer);
 }
 
 }  // namespace runbench

@@ -18,6 +18,9 @@ struct Planned {
 /// Checks a suite and asks its plugin for a plan of each case.
 Planned plan_sweep(const Suite& suite, host::Catalog& catalog, Observer& observer);
 
+/// The plan as it is shown: with each case's devices, unless packing chooses them at launch.
+SuitePlan preview(Planned planned, Observer& observer);
+
 /// Throws if a case needs more devices than a known pool holds.
 void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool);
 

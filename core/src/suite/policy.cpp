@@ -43,10 +43,10 @@ const std::vector<std::string>& resumable_keys() {
 }
 
 void check_suite_keys(const Value& document, const std::vector<std::string>& option_names) {
-  std::vector<std::string> known{"plugin",  "options",  "arguments", "matrix", "zip",
-                                 "exclude", "only",     "env",       "cwd",    "setup",
-                                 "wrap",    "python",   "repeat",    "out",    "reuse",
-                                 "dry_run", "baseline", "gates",     "margin", "ignore"};
+  std::vector<std::string> known{"plugin", "options", "arguments", "matrix",  "zip",      "exclude",
+                                 "only",   "env",     "cwd",       "setup",   "wrap",     "python",
+                                 "repeat", "out",     "reuse",     "dry_run", "baseline", "gates",
+                                 "margin", "ignore",  "subset"};
   known.insert(known.end(), resumable_keys().begin(), resumable_keys().end());
   Value checked;
   for (const auto& [key, value] : document.map()) {
