@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <utility>
 
 #include "formats/files.hpp"
 #include "formats/unicode.hpp"
@@ -31,12 +32,14 @@ void Console::note(const std::string& message) { say("runbench: " + message); }
 void Console::warning(const std::string& message) { say("runbench: warning: " + message); }
 
 void Console::run_started(const RunLabel& run) {
+  latest_ = run.number;
   say(fmt::format("[{}/{}] {}{}", run.number, run.total, run.case_id,
                   run.repeat > 1 ? fmt::format(" (run {})", run.repeat) : ""));
 }
 
-void Console::run_finished(const RunLabel& /*run*/, const RunResult& result) {
-  std::string line = "  " + detail::name_of(result.status);
+void Console::run_finished(const RunLabel& run, const RunResult& result) {
+  std::string line = "  " + (std::exchange(latest_, 0) == run.number ? "" : run.case_id + ": ") +
+                     detail::name_of(result.status);
   if (const auto seconds = value_of(result.metrics, "wall_time"))
     line += " after " + formats::format_duration(*seconds);
   if (result.failure)

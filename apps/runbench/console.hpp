@@ -19,6 +19,9 @@ class Console final : public Observer {
   void warning(const std::string& message) override;
   void run_started(const RunLabel& run) override;
   void run_finished(const RunLabel& run, const RunResult& result) override;
+
+ private:
+  std::size_t latest_ = 0;  ///< The run whose start is the last line shown.
 };
 
 }  // namespace runbench::cli

@@ -79,20 +79,23 @@ Plan SuiteLauncher::plan(const Case& point, const Context& context) {
   const Value& options = point.options;
   const std::string& name = point.params[kCase].text();
   const std::string& script = options[kScript].text();
-  const Needs needs = needs_of(formats::read_text(script));
+  const std::string text = formats::read_text(script);
+  const Needs needs = needs_of(text);
   warn_unless_baseline_serves(name, required_baselines_directory(options), context);
   if (needs.nodes > 1)
     context.warn(
         fmt::format("{} is for {} nodes, and only this one is started", name, needs.nodes));
 
   const int npus = needs.npus.value_or(context.devices);
-  Plan plan{.commands = {{.argv = {"bash", script}}},
-            .devices = npus,
-            .picks_devices = needs.picks_devices || !needs.npus,
-            .locks = {needs.locks.begin(), needs.locks.end()},
-            .reading = reading(options),
-            .settings = Value::Map{{"npus", npus}, {kDeterministic, options[kDeterministic]}},
-            .python = context.python};
+  Plan plan{
+      .commands = {{.argv = {"bash", script}}},
+      .files = {{"case.sh", text}},  // As part of the plan, an edit makes a kept result stale.
+      .devices = npus,
+      .picks_devices = needs.picks_devices || !needs.npus,
+      .locks = {needs.locks.begin(), needs.locks.end()},
+      .reading = reading(options),
+      .settings = Value::Map{{"npus", npus}, {kDeterministic, options[kDeterministic]}},
+      .python = context.python};
 
   Word search_path = options[kDeterministic].boolean() ? make_deterministic(plan) : Word();
   if (!options["root"].is_null())

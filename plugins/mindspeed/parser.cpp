@@ -17,7 +17,8 @@ using scan::contains;
 constexpr std::string_view kNoBreakSpace = "\u00a0";
 
 constexpr std::string_view kTimeKey = "elapsed time per iteration (ms)";
-constexpr std::string_view kRayTimeKey = "timing/all";  ///< In seconds.
+constexpr std::string_view kSecondsKey = "elapsed time per iteration (s)";
+constexpr std::string_view kRayTimeKey = "timing/all";  ///< In seconds too.
 constexpr std::string_view kGradNormKey = "grad norm";
 constexpr std::string_view kLossScaleKey = "loss scale";
 constexpr std::string_view kSkippedKey = "number of skipped iterations";
@@ -74,7 +75,8 @@ MegatronParser::MegatronParser(const Value& settings)
       adjustments_(settings[kDeterministic].if_boolean()) {}
 
 bool MegatronParser::detect(std::string_view line) const {
-  return contains(line, kTimeKey) || contains(line, "using world size: ") ||
+  return contains(line, kTimeKey) || contains(line, kSecondsKey) ||
+         contains(line, "using world size: ") ||
          (contains(line, "iteration: ") && contains(line, "| actor/pg_loss :"));
 }
 
@@ -100,8 +102,11 @@ void MegatronParser::add_record(const Record& record, Samples& out) {
   }
   const Field* loss = loss_of(record);
   const Field* seconds = record.find(kRayTimeKey);
+  if (seconds == nullptr) seconds = record.find(kSecondsKey);
   const bool is_timed = seconds != nullptr || record.find(kTimeKey) != nullptr;
-  if ((loss == nullptr && !is_timed) || record.iteration == attempt_.iteration) return;
+  if (loss == nullptr && !is_timed) return;
+  if (record.iteration == attempt_.iteration)
+    return check_divergence(record, loss, out);  // A repeat.
 
   advance(record, out);
   add_fields(record, loss, out);

@@ -77,8 +77,10 @@ std::optional<Results> BaselineReporter::read(const std::string& path, const Val
 void BaselineReporter::align(Results& base, Results& candidate, const Value& options) {
   // A suite is its scripts: a shared directory holds the baselines of other suites too.
   if (base.covers_all_cases && scripts_directory(options)) {
-    std::erase_if(base.cases,
-                  [&](const CaseResult& result) { return namesake(result, candidate) == nullptr; });
+    const FilesByCase scripts = find_scripts(options);
+    std::erase_if(base.cases, [&](const CaseResult& result) {
+      return !scripts.contains(result.params[kCase].text());
+    });
   }
 
   const std::string rules = options["rules"].is_null() ? "st" : options["rules"].text();

@@ -1,6 +1,7 @@
 #include "rules.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "names.hpp"
 
@@ -17,6 +18,18 @@ bool has_series(const CaseResult& result, const std::string& metric) {
     return run.curves.contains(metric) ||
            (value_of(run.metrics, metric) && run.metrics.at(metric).scope.empty());
   });
+}
+
+/// The stock log prints a norm with three decimals, which for a small one is a large rounding.
+double rounding_of_norms(const CaseResult& base, const std::string& metric) {
+  const auto is_rounded = [](double norm) {
+    return std::abs(norm * 1000 - std::round(norm * 1000)) < 1e-6;
+  };
+  const bool all_are = std::ranges::all_of(base.runs, [&](const RunResult& run) {
+    return run.curves.contains(metric) &&
+           std::ranges::all_of(run.curves.at(metric).values, is_rounded);
+  });
+  return all_are ? 0.0005 : 0;
 }
 
 bool ran_deterministically(const CaseResult& result) {
@@ -48,6 +61,10 @@ std::vector<Gate> gates_under(std::string_view rules, std::vector<Gate> own,
                             (gate.metric == kPeakMemory && has_series(base, kMaxAllocated));
     return is_implied || (gate.metric != kLoss && !has_series(base, gate.metric));
   });
+  for (Gate& gate : own) {
+    if (gate.metric == kGradNorm || gate.metric == kParamsNorm)
+      gate.slack = rounding_of_norms(base, gate.metric);
+  }
   return own;
 }
 

@@ -27,9 +27,22 @@ struct Syntax {
            RE2::Latin1};
   RE2 reference{R"(([^$]*)\$(?:(\w+)|\{(\w+)(:?[-=][^}$]*)?\}))", RE2::Latin1};
   RE2 npu_variable{R"([NG]PUS?_PER_NODE|NPROC_PER_NODE)", RE2::Latin1};
+  RE2 default_assignment{R"((\$\{(\w+):?=[^}]*\}))", RE2::Latin1};
+  RE2 unsets_devices{R"(^\s*unset\s.*\bASCEND_RT_VISIBLE_DEVICES\b)", RE2::Latin1};
   RE2 msrun{R"((?:^|[\s/])msrun\s)", RE2::Latin1};
   RE2 torchrun{R"((?:^|[\s/])(?:torchrun|torch\.distributed\.(?:launch|run))\s)", RE2::Latin1};
 };
+
+/// Joins each line that ends in a backslash to the next, unless it is a comment.
+std::string joined_lines(std::string_view script) {
+  std::string text;
+  for (const std::string& line :
+       formats::split(formats::replaced(std::string(script), "\r\n", "\n"), "\n")) {
+    const bool goes_on = line.ends_with('\\') && !scan::contains(line, "#");
+    text += goes_on ? line.substr(0, line.size() - 1) + ' ' : line + '\n';
+  }
+  return text;
+}
 
 /// The commands of one line, less its comment. A quote is not followed into the next line, so a
 /// stray one in a here-document does no harm.
@@ -66,7 +79,7 @@ class ScriptReader {
   explicit ScriptReader(const Syntax& syntax) : syntax_(syntax) {}
 
   Needs read(std::string_view script) && {
-    for (const std::string& line : formats::split(script, "\r\n")) {
+    for (const std::string& line : formats::split(joined_lines(script), "\r\n")) {
       for (const std::string& command : commands_in(line)) read_command(command);
     }
     if (has_computed_count_) needs_.npus.reset();
@@ -89,6 +102,8 @@ class ScriptReader {
     RE2::Consume(&rest, syntax_.keywords);
     if (std::string_view(rest.data(), rest.size()).starts_with("echo ")) return;
     while (RE2::Consume(&rest, syntax_.assignment, &name, &value)) assign(name, value);
+    if (RE2::PartialMatch(command, syntax_.default_assignment, &value, &name)) assign(name, value);
+    needs_.picks_devices |= RE2::PartialMatch(command, syntax_.unsets_devices);
 
     rest = command;
     while (RE2::FindAndConsume(&rest, syntax_.flag, &name, &value)) read_flag(name, value);
@@ -115,7 +130,10 @@ class ScriptReader {
       needs_.nodes = std::max(needs_.nodes, positive_count(value).value_or(1));
     } else if (flag == "log_dir") {
       const auto directory = std::filesystem::path(value.value_or(word)) / "";
-      log_directories_.insert(directory.lexically_normal().parent_path().string());
+      log_directories_.insert(directory.lexically_normal()
+                                  .parent_path()
+                                  .lexically_proximate(std::filesystem::current_path())
+                                  .string());
     } else if (flag.starts_with("master")) {
       lock_port(value);
     } else if (flag.starts_with("rdzv")) {
@@ -133,12 +151,15 @@ class ScriptReader {
 
   void lock_port(const Text& text) {
     names_port_ = true;
+    // Empty, it was set in a file that the script reads, where it may clash with any other.
+    needs_.picks_devices |= text == "";
     if (const auto port = positive_count(text))
       needs_.locks.insert("port " + std::to_string(*port));
   }
 
   Text variable(const std::string& name) const {
     if (const auto found = variables_.find(name); found != variables_.end()) return found->second;
+    if (name == "PWD") return std::filesystem::current_path().string();
     const char* inherited = std::getenv(name.c_str());
     return inherited != nullptr ? inherited : "";
   }

@@ -15,6 +15,14 @@ constexpr double kRankSkewSeconds = 1;
 
 bool is_throughput(std::string_view key) { return key == "tps" || key == "wps"; }
 
+std::string_view metric_of(std::string_view key) {
+  if (key == "memory") return "peak_memory";
+  return is_throughput(key) ? "throughput" : key;
+}
+
+/// What a pipeline stage other than the last prints for the loss.
+bool is_placeholder(Number loss) { return loss.value < 0; }
+
 }  // namespace
 
 TitanParser::TitanParser(const Value& settings)
@@ -55,24 +63,24 @@ void TitanParser::add_record(std::string_view line, bool is_validation, Samples&
                         ? scan::as_step(fields_.front().second)
                         : std::nullopt;
   if (!step || std::ranges::none_of(fields_, is_throughput, &Fields::value_type::first)) return;
-  if (!is_validation) advance(*step, scan::timestamp(line), out);
-
-  const Point at{*step, scan::rank(line), is_validation ? Phase::evaluation : Phase::training};
-  const Point timed{at.step, at.rank, *step == attempt_.first_step ? Phase::warmup : at.phase};
-  for (const auto& [key, number] : fields_) {
-    if (key == "loss") {
-      if (number.value < 0) continue;  // The placeholder of a pipeline stage other than the last.
-      out.add(is_validation ? "validation_loss" : "loss", number, at);
-      attempt_.has_loss = true;
-    } else if (is_validation || key == "step") {
-      continue;
-    } else if (key == "memory") {
-      out.add("peak_memory", number, at);
-    } else {
-      out.add(is_throughput(key) ? "throughput" : key, number, key == "grad_norm" ? at : timed);
-    }
+  if (is_validation) {
+    const auto loss = std::ranges::find(fields_, "loss", &Fields::value_type::first);
+    if (loss != fields_.end() && !is_placeholder(loss->second))
+      out.add("validation_loss", loss->second, {*step, scan::rank(line), Phase::evaluation});
+    return;
   }
-  if (!is_validation && attempt_.planned_steps && *step >= *attempt_.planned_steps) {
+
+  advance(*step, scan::timestamp(line), out);
+  const Point at{*step, scan::rank(line)};
+  const Point timed{at.step, at.rank,
+                    *step == attempt_.first_step ? Phase::warmup : Phase::training};
+  for (const auto& [key, number] : fields_) {
+    if (key == "step" || (key == "loss" && is_placeholder(number))) continue;
+    attempt_.has_loss |= key == "loss";
+    const bool is_timed = key != "loss" && key != "memory" && key != "grad_norm";
+    out.add(metric_of(key), number, is_timed ? timed : at);
+  }
+  if (attempt_.planned_steps && *step >= *attempt_.planned_steps) {
     attempt_.is_complete = true;
     out.complete();
   }

@@ -99,6 +99,17 @@ TEST_F(CommandPlugin, BorrowsAParserBesideItsOwnPatterns) {
   EXPECT_EQ(launched({"--parser", "torchtitan"}, "true", 3)["failure"]["kind"], "no_metrics");
 }
 
+TEST_F(CommandPlugin, ALaterStageDoesNotHideAFailedOne) {
+  write("stage",
+        "#!/bin/sh\necho Starting job: x\nfor s in 1 2; do echo step: $s loss: $1 tps: 5; done\n");
+  EXPECT_EQ(launched({"--parser", "torchtitan"}, "./stage 2; ./stage 2")["status"], "ok");
+  EXPECT_EQ(launched({"--parser", "torchtitan"}, "./stage nan; ./stage 2", 3)["failure"]["kind"],
+            "diverged");
+  EXPECT_EQ(launched({"--parser", "torchtitan"}, "./stage 2; echo CUDA out of memory; ./stage 2",
+                     3)["failure"]["line"],
+            4);
+}
+
 TEST_F(CommandPlugin, NeedsEveryDeclaredMetricPastTheWarmUp) {
   EXPECT_THAT(launched({"--metric", "a=a(\\d)", "--metric", "b=b(\\d)"}, "printf a1",
                        3)["failure"]["message"]

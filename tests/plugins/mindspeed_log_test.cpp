@@ -20,6 +20,20 @@ std::string unterminated(std::string line) {
   return line;
 }
 
+TEST_F(MindspeedLog, ReadsTimesInSecondsAndSeesDivergenceInAnyRecord) {
+  const std::string seconds = "elapsed time per iteration (s): 1.5 | ";
+  std::string log;
+  for (int i = 1; i <= 6; ++i)
+    log += megatron_record(i, 7, seconds + "lm loss: 2.5 | loss scale: 1.0 |");
+  EXPECT_EQ(parse_log(log)["metrics"]["step_time"]["value"], 1500);
+  for (const int iteration : {6, 7}) {
+    EXPECT_EQ(
+        ending_of(parse_log(
+            log + megatron_record(iteration, 7, seconds + "loss scale: 1.0 | grad norm: nan |"))),
+        "diverged");
+  }
+}
+
 TEST_F(MindspeedLog, ReadsTheLossOfEveryGeneration) {
   struct Row {
     std::string why, log;

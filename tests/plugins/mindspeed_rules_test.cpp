@@ -51,6 +51,28 @@ class MindspeedRules : public Workspace {
   }
 };
 
+TEST_F(MindspeedRules, AllowForTheRoundingOfASmallNorm) {
+  const auto code = [&](const std::string& norm, const char* rules) {
+    const Value series = formats::parse_json(
+        R"({"lm loss": [2.5, 2.5], "grad norm": [0.0002, )" + norm + "]}", "series");
+    return compare(R"({"lm loss": [2.5, 2.5], "grad norm": [0.0, 0.003]})",
+                   megatron_log(series, true), {"--rules", rules})
+        .code;
+  };
+  for (const char* rules : {"st", "exact"}) {
+    EXPECT_EQ(code("0.0034", rules), 0) << rules;
+    EXPECT_EQ(code("0.0036", rules), 1) << rules;
+  }
+}
+
+TEST_F(MindspeedRules, SayWhenThereAreTooFewRecordsToTime) {
+  const std::string brief = R"({"lm loss": [2.5, 2.5], "time info": [100.0, 100.0]})";
+  const Finished finished = compare(brief, megatron_log(formats::parse_json(brief, "series")));
+  EXPECT_EQ(checks(finished)["step_time"]["verdict"], "unchecked");
+  EXPECT_THAT(texts(finished.json()["warnings"]),
+              Contains(HasSubstr("'step_time' was not checked")));
+}
+
 TEST_F(MindspeedRules, ReportEveryFailingCheck) {
   const Edits slower{{"100.0, 100.0]", "106.0, 106.0]"}};
   const Edits fewer_flops{{"50.0, 50.0]", "47.0, 47.0]"}};

@@ -192,6 +192,14 @@ TEST_F(MindspeedSuite, ReadsWhatAScriptNeeds) {
        false,
        {"msrun log directory msrun_log", "port 6009"}},
       {"NPUS_PER_NODE=2\nexport ASCEND_RT_VISIBLE_DEVICES=6,7", 2, true, {}},
+      {"NPUS_PER_NODE=2\nunset ASCEND_RT_VISIBLE_DEVICES", 2, true, {}},
+      {"NPUS_PER_NODE=2\n: ${MASTER_PORT:=6010}", 2, false, {"port 6010"}},
+      {"torchrun --nproc_per_node 2 --master_port \\\n  6011", 2, false, {"port 6011"}},
+      {"source common.env\ntorchrun --nproc_per_node 2 --master_port $MASTER_PORT", 2, true, {}},
+      {"msrun --local_worker_num=2 --log_dir=$PWD/logs",
+       2,
+       false,
+       {"msrun log directory logs", "port 8118"}},
       {"NPUS_PER_NODE=$(count_npus)", 8, true, {}},
       {"bash another_script", 8, true, {}},
   };
@@ -201,6 +209,20 @@ TEST_F(MindspeedSuite, ReadsWhatAScriptNeeds) {
     EXPECT_EQ(plan["picks_devices"] == true, row.runs_alone) << row.script;
     EXPECT_EQ(texts(plan["locks"]), row.locks) << row.script;
   }
+}
+
+TEST_F(MindspeedSuite, NeitherAnEditedNorAnUnrunCasePassesOnOldResults) {
+  add_case("a", 1, 6000);
+  add_case("b", 1, 6001);
+  const Words only_a = suite("run", {"--out=out", "--reuse", "--only=case=a"});
+  json_of(only_a);
+  EXPECT_THAT(column(json_of({"compare", "--plugin=mindspeed", "--root=suite",
+                              "suite/baseline_results", "out"},
+                             3)["cases"],
+                     "verdict"),
+              ElementsAre("same", "missing"));
+  write("suite/shell_scripts/a.sh", "export DRIFT=1:4\n" + read("suite/shell_scripts/a.sh"));
+  EXPECT_EQ(json_of(only_a, 1)["verdict"], "regression");
 }
 
 TEST_F(MindspeedSuite, RefusesASuiteThatCannotRun) {

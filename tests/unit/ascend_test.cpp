@@ -18,8 +18,8 @@ Words npu_samples(const std::string& ids, const std::string& rows) {
   return found;
 }
 
-TEST(Ascend, ReadsOneChipToACard) {
-  EXPECT_THAT(npu_samples("3", R"(
+TEST(Ascend, NumbersCardsAsAJobInAContainerWould) {
+  EXPECT_THAT(npu_samples("1", R"(
 | NPU   Name      | Health        | Power(W)    Temp(C)           Hugepages-Usage(page)|
 | Chip            | Bus-Id        | AICore(%)   Memory-Usage(MB)  HBM-Usage(MB)        |
 +=================+===============+====================================================+
@@ -32,10 +32,10 @@ TEST(Ascend, ReadsOneChipToACard) {
 | NPU     Chip    | Process id    | Process name             | Process memory(MB)      |
 | 3       0       | 4242          | python                   | 38000                   |
 )"),
-              ElementsAre("3 at 12.5: 41234 MiB 87% 301.5 W 62 C"));
+              ElementsAre("1 at 12.5: 41234 MiB 87% 301.5 W 62 C"));
 }
 
-TEST(Ascend, KeysTwoChipsToACardByPhysicalIdAndCountsItsPowerOnce) {
+TEST(Ascend, TellsTwoChipsOfACardApartAndCountsItsPowerOnce) {
   const std::string rows = R"(
 | Chip  Phy-ID    | Bus-Id        | AICore(%)   Memory-Usage(MB)  HBM-Usage(MB)        |
 | 1     Ascend910 | OK            | 170.0       37                0    / 0             |
@@ -44,9 +44,9 @@ TEST(Ascend, KeysTwoChipsToACardByPhysicalIdAndCountsItsPowerOnce) {
 | 1     Ascend910 | OK            | -           38                0    / 0             |
 | 1     3         | 0000:39:00.0  | 6           0    / 0          2900 / 65536         |
 )";
-  EXPECT_THAT(npu_samples("2,3", rows),
-              ElementsAre("2 at 12.5: 3100 MiB 5% 170 W 37 C", "3 at 12.5: 2900 MiB 6% 0 W 38 C"));
-  EXPECT_THAT(npu_samples("3", rows), ElementsAre("3 at 12.5: 2900 MiB 6% -1 W 38 C"));
+  EXPECT_THAT(npu_samples("0,1", rows),
+              ElementsAre("0 at 12.5: 3100 MiB 5% 170 W 37 C", "1 at 12.5: 2900 MiB 6% 0 W 38 C"));
+  EXPECT_THAT(npu_samples("1", rows), ElementsAre("1 at 12.5: 2900 MiB 6% -1 W 38 C"));
 }
 
 TEST(Ascend, ReadsACardWithoutHbmAndNoRowCutShort) {

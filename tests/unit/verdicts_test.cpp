@@ -77,6 +77,7 @@ TEST(Verdicts, CurvesAreJudgedAtEveryStep) {
       {"shorter", {{1, 2}}, {{1}}, 0.02, 0, false},
       {"shorter, and different", {{1, 2}}, {{3}}, 0.02, 1, false},
       {"other steps", {{1, 2}, {1, 2}}, {{1, 2}, {1, 3}}, 0.02, 0, false},
+      {"a gap, against no steps", {{1, 2, 3}}, {{1, 2, 3}, {1, 2, 4}}, 0.02, 0, false},
   };
   for (const Row& row : rows) {
     const auto found = judge::compare_curves(

@@ -37,14 +37,15 @@ Cells cells_of(const std::string& row) {
   return is_chip ? cells : Cells();
 }
 
-/// Where the second row has a Phy-ID or Device, that is the id: the card's number may repeat. The
-/// last `used / total` is the HBM if there is any, and otherwise the only memory.
-Chip chip_of(const Cells& first, const Cells& second) {
+/// A job numbers the chips that it can see from 0, whatever the table calls them, as in a container
+/// with some of the cards. The last `used / total` is the HBM if there is any, else the only
+/// memory.
+Chip chip_of(std::size_t position, const Cells& first, const Cells& second) {
   const std::vector<std::string>& usage = second[2];
   return {first[0][0],
           first[0].back(),
           usage.back(),
-          {.device = second[0].size() > 1 ? second[0][1] : first[0][0],
+          {.device = std::to_string(position),
            .memory_mib = reading_in(usage[usage.size() - 2]),
            .utilisation = reading_in(usage[0]),
            .watts = reading_in(first[2][0]),
@@ -57,7 +58,8 @@ std::vector<Chip> chips_in(std::string_view table) {
   for (const std::string& row :
        formats::split_list(table.substr(0, table.find("Process id")), "\r\n")) {
     Cells cells = row.ends_with('|') ? cells_of(row) : Cells();
-    if (!first.empty() && !cells.empty()) chips.push_back(chip_of(first, std::exchange(cells, {})));
+    if (!first.empty() && !cells.empty())
+      chips.push_back(chip_of(chips.size(), first, std::exchange(cells, {})));
     first = std::move(cells);
   }
   return chips;

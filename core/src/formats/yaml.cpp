@@ -5,6 +5,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -153,9 +154,10 @@ class TreeBuilder final : public YAML::EventHandler {
 
   /// Of several merged maps, the earlier wins.
   static void merge(const Value& source, Value& into) {
-    const Value::List maps = as_list(source);
-    for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
-      for (const auto& [key, member] : map->map()) into.set(key, member);
+    Value::List maps = as_list(source);
+    std::ranges::reverse(maps);
+    for (const Value& map : maps) {
+      for (const auto& [key, member] : map.map()) into.set(key, member);
     }
   }
 

@@ -43,6 +43,21 @@ std::string precision_caveat(const Curve& base, const Curve& candidate) {
                      fewest, kFloat32Digits);
 }
 
+/// Against a series without steps, the other can at least be expected to have left none out.
+std::size_t evenly_spaced_points(const Curve& curve) {
+  for (std::size_t i = 2; i < curve.steps.size(); ++i) {
+    if (curve.steps[i] - curve.steps[i - 1] != curve.steps[1] - curve.steps[0]) return i;
+  }
+  return curve.values.size();
+}
+
+/// How far a value moved in a direction that counts.
+double harm_of(double rise, const Gate& gate, std::optional<Better> better) {
+  if (!std::isfinite(rise)) return HUGE_VAL;
+  if (gate.two_sided || gate.margin == 0 || !better) return std::abs(rise);
+  return better == Better::lower ? rise : -rise;
+}
+
 /// How many leading points pair up.
 std::size_t aligned_points(const Curve& base, const Curve& candidate, std::string& misalignment) {
   const std::size_t shared = std::min(base.values.size(), candidate.values.size());
@@ -51,6 +66,11 @@ std::size_t aligned_points(const Curve& base, const Curve& candidate, std::strin
     misalignment = fmt::format("the series has step {} where the base has step {}",
                                candidate.steps[i], base.steps[i]);
     return i;
+  }
+  if (const std::size_t even = evenly_spaced_points(candidate); !has_steps(base) && even < shared) {
+    misalignment = fmt::format("the series jumps from step {} to step {}",
+                               candidate.steps[even - 1], candidate.steps[even]);
+    return even;
   }
   if (base.values.size() != candidate.values.size()) {
     misalignment = fmt::format("the series has {} values, and the base {}", candidate.values.size(),
@@ -64,7 +84,6 @@ std::size_t aligned_points(const Curve& base, const Curve& candidate, std::strin
 CurveFindings compare_curves(const Curve& base, const Curve& candidate, const Gate& gate,
                              std::optional<Better> better) {
   CurveFindings findings{.caveat = gate.margin == 0 ? precision_caveat(base, candidate) : ""};
-  const bool both_ways = gate.two_sided || gate.margin == 0 || !better;
   const Curve& numbered = has_steps(candidate) ? candidate : base;
   const std::size_t count = aligned_points(base, candidate, findings.misalignment);
   double furthest = -1;
@@ -72,12 +91,10 @@ CurveFindings compare_curves(const Curve& base, const Curve& candidate, const Ga
     const double before = base.values[i];
     const double after = candidate.values[i];
     if (before == after || (std::isnan(before) && std::isnan(after))) continue;
-    const double rise = after - before;
-    const double harm = !std::isfinite(rise)      ? HUGE_VAL
-                        : both_ways               ? std::abs(rise)
-                        : better == Better::lower ? rise
-                                                  : -rise;
-    if (std::isfinite(harm) && harm <= tolerance_at(base, candidate, i, gate.margin)) continue;
+    const double harm = harm_of(after - before, gate, better);
+    if (std::isfinite(harm) &&
+        harm <= std::max(gate.slack, tolerance_at(base, candidate, i, gate.margin)))
+      continue;
 
     const StepDifference difference{
         has_steps(numbered) ? numbered.steps[i] : static_cast<std::int64_t>(i) + 1, before, after};

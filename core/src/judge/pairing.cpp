@@ -24,7 +24,7 @@ Names parameters_in(const Results& results) {
   return names;
 }
 
-Names ignored_names(const Value& ignored, Names known) {
+Names ignored_names(const Value& ignored, const Names& known) {
   Names names;
   for (const Value& name : formats::as_list(ignored)) {
     if (!known.contains(name.text())) {

@@ -77,6 +77,17 @@ const Curve* first_curve(const CaseResult* result, const std::string& metric) {
   return nullptr;
 }
 
+void record(const CurveFindings& found, Judged& judged) {
+  MetricChange& change = judged.change;
+  change.first_difference = found.first;
+  change.worst_difference = found.worst;
+  judged.is_lacking = !found.misalignment.empty();
+  change.note = judged.is_lacking || found.first ? found.misalignment : found.caveat;
+  change.verdict = found.first         ? Verdict::worse
+                   : judged.is_lacking ? Verdict::unchecked
+                                       : Verdict::same;
+}
+
 /// Each new run is held against the base's first, up to one that parts from it.
 Judged judge_curves(const Pair& pair, const Gate& gate) {
   const Figure before = figure_of(pair.base, gate.metric);
@@ -99,13 +110,7 @@ Judged judge_curves(const Pair& pair, const Gate& gate) {
     const CurveFindings found =
         compare_curves(*base, curve == run.curves.end() ? Curve() : curve->second, gate,
                        after.better ? after.better : before.better);
-    change.first_difference = found.first;
-    change.worst_difference = found.worst;
-    judged.is_lacking = !found.misalignment.empty();
-    change.note = judged.is_lacking ? found.misalignment : found.first ? "" : found.caveat;
-    change.verdict = found.first         ? Verdict::worse
-                     : judged.is_lacking ? Verdict::unchecked
-                                         : Verdict::same;
+    record(found, judged);
   }
   return judged;
 }
@@ -178,7 +183,9 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates) {
     Judged metric = judge_gate(pair, gate);
     is_lacking |= metric.is_lacking;
     has_other_unit |= metric.has_other_unit;
-    if (metric.change.base || metric.change.candidate)
+    // A series too short to sum up has no figure on either side, and that must show.
+    const bool has_series = first_curve(pair.base, gate.metric) != nullptr;
+    if (metric.change.base || metric.change.candidate || has_series)
       judged.metrics[gate.metric] = std::move(metric.change);
   }
   Verdict worst = worst_verdict(judged.metrics);

@@ -66,6 +66,8 @@ void Collector::fail(FailureKind kind, std::string message, std::string hint, st
 
 void Collector::begin_attempt(std::int64_t line) {
   if (is_console_) {
+    if (!attempt_.steps.empty())
+      abandoned_.push_back({progress_.recovered_line, line, attempt_.failure});
     if (!attempt_.steps.empty() || restart_line_ > 0) restart_line_ = line;
     progress_ = {.new_steps = progress_.new_steps, .recovered_line = line};
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "host/loaded_plugin.hpp"
@@ -19,6 +20,13 @@ struct Progress {
   /// One is not enough, since another rank may finish its step after the first has died.
   std::int64_t recovered_line = 0;
   std::int64_t closing_line = 0;
+};
+
+/// An attempt that had begun to train when the job started again.
+struct Abandoned {
+  std::int64_t from_line = 0;  ///< Its `recovered_line`.
+  std::int64_t end_line = 0;
+  std::optional<Failure> failure;
 };
 
 /// Gathers one parser's output. It keeps the last attempt alone.
@@ -45,6 +53,8 @@ class Collector final : public host::SampleSink {
   const Attempt& attempt() const { return attempt_; }
   const Progress& progress() const { return progress_; }
   std::vector<std::string> warnings() const;
+  /// Those since the last call.
+  std::vector<Abandoned> take_abandoned() { return std::exchange(abandoned_, {}); }
 
  private:
   void count_step(std::int64_t step, std::int64_t line);
@@ -57,6 +67,7 @@ class Collector final : public host::SampleSink {
   std::map<std::string, Metric> described_;
 
   Attempt attempt_;
+  std::vector<Abandoned> abandoned_;
   Progress progress_;
   std::int64_t newest_step_line_ = 0;
   std::int64_t restart_line_ = 0;  ///< Of the last attempt, if it replaced one that had steps.

@@ -63,9 +63,27 @@ void LogReader::read(host::Lines lines) {
   for (Source& source : sources_)
     unless_broken([&] { source.parser.parse(lines, source.collector); });
   if (file_ != findings_.console) return;
-  causes_.scan(lines, console_progress().recovered_line);
+  causes_.scan(examine_abandoned(lines), console_progress().recovered_line);
   findings_.last_line.assign(lines.back().text.data, lines.back().text.size);
   findings_.last_line_number = static_cast<std::int64_t>(lines.back().number);
+}
+
+/// Returns the lines that follow the attempts that it examined.
+host::Lines LogReader::examine_abandoned(host::Lines lines) {
+  for (Source& source : sources_) {
+    for (const Abandoned& attempt : source.collector.take_abandoned()) {
+      const auto end = std::ranges::lower_bound(lines, static_cast<std::uint64_t>(attempt.end_line),
+                                                {}, &runbench_line::number);
+      causes_.scan({lines.begin(), end}, attempt.from_line);
+      lines = {end, lines.end()};
+      if (!findings_.abandoned) findings_.abandoned = attempt.failure;
+      if (const std::optional<Sign> sign = causes_.first_cause(); sign && !findings_.abandoned) {
+        findings_.abandoned = sign->failure;
+        findings_.abandoned->file = findings_.console;
+      }
+    }
+  }
+  return lines;
 }
 
 Progress LogReader::console_progress() const {

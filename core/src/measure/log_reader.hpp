@@ -25,6 +25,7 @@ struct Findings {
   std::optional<Failure> parser_fault;  ///< A parser threw.
   std::optional<Failure> declared;      ///< By a parser, or a loss that is not finite.
   std::optional<Sign> sign;             ///< The error message to blame, should the run have failed.
+  std::optional<Failure> abandoned;  ///< The first that ended an earlier attempt in mid-training.
   /// No step and no closing line followed the last error. After a closing line a plain exception
   /// does not count, since only the clean-up is left to fail.
   bool ends_in_error = false;
@@ -67,6 +68,7 @@ class LogReader {
   template <class Call>
   void unless_broken(Call call);
   void read(host::Lines lines);
+  host::Lines examine_abandoned(host::Lines lines);
   Progress console_progress() const;
   void add_figures();
 

@@ -82,10 +82,11 @@ Failure limit_failure(const Findings& findings, const JobExit& exit) {
   return failure;
 }
 
-/// A wrapper script or a pipe can hide a crash behind an exit code of 0.
+/// A wrapper script or a pipe can hide a crash behind an exit code of 0, or go on to another stage.
 std::optional<Failure> failure_despite_success(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
   if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
+  if (findings.abandoned) return findings.abandoned;
   if (findings.missing.empty()) return std::nullopt;
   return Failure{
       FailureKind::no_metrics,

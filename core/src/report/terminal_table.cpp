@@ -162,7 +162,7 @@ class TableBuilder {
 
   /// Long values are mostly paths, which differ at the end.
   static std::string parameter_cell(const Value& value) {
-    const std::string text = text_of(value);
+    std::string text = text_of(value);
     if (formats::display_width(text) <= kWidestParameter) return text;
     return "..." + formats::valid_utf8(text.substr(text.size() - kWidestParameter + 3));
   }

@@ -82,6 +82,7 @@ void fields(auto& io, Gate& self) {
   io("margin", self.margin);
   io("two_sided", self.two_sided);
   io("every_step", self.every_step);
+  io("slack", self.slack);
   io("suspended", self.suspended);
 }
 
