@@ -71,8 +71,10 @@ add_library(runbench_objects OBJECT
   src/store/run_reader.cpp
   src/store/sources.cpp
   src/store/stored_document.cpp
+  src/judge/caveats.cpp
   src/judge/compare.cpp
   src/judge/curves.cpp
+  src/judge/gate_choice.cpp
   src/judge/pairing.cpp
   src/judge/verdicts.cpp
   src/report/csv.cpp
