@@ -73,3 +73,5 @@ runbench_add_tests(fms
 add_subdirectory(stacks)
 runbench_add_tests(mindspeed
   plugins/mindspeed_log_test.cpp plugins/mindspeed_rules_test.cpp plugins/mindspeed_suite_test.cpp)
+runbench_add_tests(graphcore plugins/graphcore_test.cpp)
+runbench_add_tests(mlperf plugins/mlperf_test.cpp)

@@ -1,0 +1,49 @@
+#include "instances.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+namespace runbench::graphcore {
+namespace {
+
+struct Tag {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  int instance = 0;
+};
+
+/// A progress bar may have overwritten the tag's head, leaving as little as `3]<stderr>:`.
+std::optional<Tag> first_tag(std::string_view line) {
+  constexpr std::string_view kStdout = "]<stdout>:";
+  constexpr std::string_view kStderr = "]<stderr>:";
+  const std::size_t tail = std::min(line.find(kStdout), line.find(kStderr));
+  if (tail == std::string_view::npos) return std::nullopt;
+
+  const auto digits_before = [&](std::size_t end) {
+    return line.substr(0, end).find_last_not_of("0123456789") + 1;
+  };
+  Tag tag{.begin = digits_before(tail), .end = tail + kStdout.size()};
+  std::from_chars(line.data() + tag.begin, line.data() + tail, tag.instance);
+  if (line.substr(0, tag.begin).ends_with(',')) {
+    const std::size_t job = digits_before(tag.begin - 1);
+    if (line.substr(0, job).ends_with('[')) tag.begin = job - 1;
+  }
+  return tag;
+}
+
+}  // namespace
+
+std::vector<Piece> pieces_of(std::string_view line) {
+  std::vector<Piece> pieces;
+  int instance = 0;
+  while (const std::optional<Tag> tag = first_tag(line)) {
+    if (tag->begin > 0) pieces.push_back({line.substr(0, tag->begin), instance, true});
+    instance = tag->instance;
+    line.remove_prefix(tag->end);
+  }
+  if (!line.empty()) pieces.push_back({line, instance});
+  return pieces;
+}
+
+}  // namespace runbench::graphcore

@@ -1,0 +1,118 @@
+#include "parser.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "errors.hpp"
+
+namespace runbench::graphcore {
+
+using scan::contains;
+
+bool PoplarParser::detect(std::string_view line) const {
+  if (contains(line, " POPRUN [") || contains(line, "Graph compilation: 100%") ||
+      contains(line, "Total number of instances ") || contains(line, "_memory_allocation_error"))
+    return true;
+  return contains(line, "throughput:") &&
+         std::ranges::any_of(pieces_of(line),
+                             [](const Piece& piece) { return record_in(piece).has_value(); });
+}
+
+void PoplarParser::parse(std::string_view line, Samples& out) {
+  for (const Piece& piece : pieces_of(line)) {
+    if (const std::optional<Record> record = record_in(piece)) {
+      read_record(*record, piece, out);
+    } else if (const std::optional<Number> loss = lone_loss_in(piece)) {
+      add_once("loss", *loss, next_step(piece.instance), out);
+    } else if (const std::optional<Number> seconds = compile_seconds_in(piece)) {
+      out.add("compile_time", *seconds);
+    } else {
+      read_start(piece, out);
+      read_ending(piece.text, out);
+    }
+  }
+}
+
+void PoplarParser::read_record(const Record& record, const Piece& piece, Samples& out) {
+  const std::int64_t step = record.step.value_or(next_step(piece.instance));
+  const auto previous = attempt_.instance_step.find(piece.instance);
+  if (previous != attempt_.instance_step.end() && step < previous->second) restart(out);
+
+  // A bar is drawn several times a step, at first with the throughput of the step before.
+  const auto rate = record.fields.find(kThroughput);
+  const bool is_stale = record.is_progress_bar && rate != record.fields.end() &&
+                        rate->second.value == attempt_.latest[kThroughput].value;
+  if (is_stale && !record.step) return;
+
+  attempt_.instance_step[piece.instance] = step;
+  for (const auto& [key, number] : record.fields) {
+    if (!is_stale || key != kThroughput) add_once(key, number, step, out);
+  }
+  if (step > attempt_.step) advance(step, scan::timestamp(piece.text), out);
+}
+
+void PoplarParser::advance(std::int64_t step, std::optional<double> time, Samples& out) {
+  if (time && attempt_.step_time && *time >= *attempt_.step_time)
+    out.add("step_time", {std::round((*time - *attempt_.step_time) * 1000)}, {step});
+  attempt_.step = step;
+  attempt_.step_time = time;
+  attempt_.has_traceback = false;
+  if (++attempt_.records == attempt_.planned_steps) out.complete();
+}
+
+void PoplarParser::add_once(const std::string& metric, Number number, std::int64_t step,
+                            Samples& out) {
+  Latest& latest = attempt_.latest[metric];
+  if (step > latest.step) {
+    latest = {step, number.value};
+    out.add(metric, number, {step});
+  } else if (!std::isfinite(number.value)) {  // One instance's NaN is enough.
+    out.add(metric, number, {step});
+  }
+}
+
+/// Records that bear no number are counted, from 1.
+std::int64_t PoplarParser::next_step(int instance) const {
+  const auto found = attempt_.instance_step.find(instance);
+  return found == attempt_.instance_step.end() ? 1 : found->second + 1;
+}
+
+void PoplarParser::read_start(const Piece& piece, Samples& out) {
+  const bool is_under_way = attempt_.records > 0 || attempt_.has_ended;
+  if (contains(piece.text, "POPRUN [I] Running command")) {
+    if (is_under_way || !attempt_.announced.empty()) restart(out);
+  } else if (const auto instances = scan::field(piece.text, "Total number of instances")) {
+    if (is_under_way || attempt_.announced.contains(piece.instance)) restart(out);
+    attempt_.announced.insert(piece.instance);
+    if (!piece.is_interrupted) out.fact("instances", Value(instances->value).text());
+  } else if (const auto steps = scan::field(piece.text, "Number of training steps:")) {
+    if (!piece.is_interrupted) attempt_.planned_steps = scan::as_step(steps);
+  }
+}
+
+void PoplarParser::read_ending(std::string_view text, Samples& out) {
+  const std::optional<double> exit_code = exit_code_in(text);
+  attempt_.has_ended |= exit_code.has_value();
+  if (const std::optional<Failure> error = program_error_in(text)) {
+    out.fail(error->kind, error->message, error->hint);
+  } else if (const std::optional<Failure> echo = launcher_error_in(text)) {
+    // The core names an exception as the cause only if no parser has named another.
+    if (attempt_.has_traceback) {
+      out.cut_short(echo->message);
+    } else {
+      out.fail(echo->kind, echo->message, echo->hint);
+    }
+  } else if (contains(text, "Traceback (most recent call last)")) {
+    attempt_.has_traceback = true;
+  } else if (exit_code || contains(text, "Finished training.") ||
+             contains(text, "- Training Metrics -")) {
+    out.complete();
+  }
+}
+
+void PoplarParser::restart(Samples& out) {
+  attempt_ = {};
+  out.begin_attempt();
+}
+
+}  // namespace runbench::graphcore

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "records.hpp"
+#include "runbench/plugin/log_parser.hpp"
+
+namespace runbench::graphcore {
+
+/// Every instance prints the whole job's figures, so a metric takes one value at each step, from
+/// whichever instance gets it into the log first.
+class PoplarParser final : public LogParser {
+ public:
+  void parse(std::string_view line, Samples& out) override;
+  bool detect(std::string_view line) const override;
+
+ private:
+  struct Latest {
+    std::int64_t step = -1;
+    double value = 0;
+  };
+
+  /// What is known of one launch. A log that was appended to holds several.
+  struct Attempt {
+    std::set<int> announced;                    ///< The instances that have started.
+    std::map<int, std::int64_t> instance_step;  ///< Of each instance's last record.
+    std::map<std::string, Latest> latest;       ///< By metric.
+    std::int64_t step = -1;                     ///< The highest so far.
+    std::optional<double> step_time;            ///< When it was first logged.
+    std::int64_t records = 0;
+    std::optional<std::int64_t> planned_steps;
+    bool has_traceback = false;  ///< Since the last record.
+    bool has_ended = false;
+  };
+
+  void read_record(const Record& record, const Piece& piece, Samples& out);
+  void advance(std::int64_t step, std::optional<double> time, Samples& out);
+  void add_once(const std::string& metric, Number number, std::int64_t step, Samples& out);
+  std::int64_t next_step(int instance) const;
+  void read_start(const Piece& piece, Samples& out);
+  void read_ending(std::string_view text, Samples& out);
+  void restart(Samples& out);
+
+  Attempt attempt_;
+};
+
+}  // namespace runbench::graphcore

@@ -1,0 +1,69 @@
+#include "records.hpp"
+
+#include "formats/text.hpp"
+
+namespace runbench::graphcore {
+namespace {
+
+/// The piece without a last number that another instance may have cut short.
+std::string_view intact_text(const Piece& piece) {
+  if (!piece.is_interrupted) return piece.text;
+  return piece.text.substr(0, piece.text.find_last_not_of("0123456789.+-e") + 1);
+}
+
+/// The N of `INFO batch N:`, which has a capital before SDK 3.0.
+std::optional<std::int64_t> batch_in(std::string_view text) {
+  const std::string_view message = scan::trimmed(scan::after(text, " INFO ").value_or(""));
+  if (!message.starts_with("batch ") && !message.starts_with("Batch ")) return std::nullopt;
+  std::string_view rest = message.substr(message.find(' '));
+  const std::optional<Number> batch = scan::take_number(rest);
+  return rest.starts_with(':') ? scan::as_step(batch) : std::nullopt;
+}
+
+bool has_sample_rate(std::string_view text) {
+  std::string_view rest = scan::after(text, "throughput:").value_or("");
+  return scan::take_number(rest) && scan::trimmed(rest).starts_with("samples/sec");
+}
+
+/// The time that a progress bar has taken, from its `[1:02:03<00:00]` or `[02:03<00:00]`.
+std::optional<Number> elapsed_seconds(std::string_view bar) {
+  std::string_view rest = scan::after(bar, "[").value_or("");
+  double seconds = 0;
+  while (const std::optional<Number> part = scan::take_number(rest)) {
+    seconds = seconds * 60 + part->value;
+    if (rest.starts_with('<')) return Number{seconds};
+    if (!rest.starts_with(':')) break;
+    rest.remove_prefix(1);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Record> record_in(const Piece& piece) {
+  const std::string_view text = intact_text(piece);
+  if (!scan::contains(text, "throughput:")) return std::nullopt;
+  Record record{.step = batch_in(text), .is_progress_bar = scan::contains(text, "%|")};
+  if (!record.step && !has_sample_rate(text)) return std::nullopt;
+  scan::for_each_field(text, [&](std::string_view key, Number number) {
+    if (key == "Step") {
+      record.step = scan::as_step(number);
+    } else if (!key.ends_with("___cls_loss")) {  // Keras's second name for mlm_loss and nsp_loss.
+      record.fields[formats::lower_case(key)] = number;
+    }
+  });
+  return record;
+}
+
+std::optional<Number> lone_loss_in(const Piece& piece) {
+  return scan::field(intact_text(piece), "[INFO] loss:");
+}
+
+std::optional<Number> compile_seconds_in(const Piece& piece) {
+  const std::string_view text = intact_text(piece);
+  if (const auto bar = scan::after(text, "Graph compilation: 100%")) return elapsed_seconds(*bar);
+  if (const auto seconds = scan::field(text, "Compiled/Loaded model in")) return seconds;
+  return scan::field(text, "Compilation Time");
+}
+
+}  // namespace runbench::graphcore
