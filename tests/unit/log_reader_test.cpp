@@ -89,6 +89,11 @@ TEST_F(LogReading, BlamesTheFirstCauseWhateverTheChunks) {
   }
 }
 
+TEST_F(LogReading, AMessageLosesItsLaunchersTags) {
+  EXPECT_EQ(read("[1,0]<stderr>:[rank3]: CUDA out of memory.\n").failure.value().message,
+            "CUDA out of memory.");
+}
+
 TEST_F(LogReading, WarmUpCountsStepsNotLines) {
   const std::string two_ranks =
       "step 10 loss 100\nstep 20 loss 4\nstep 10 loss 100\nstep 20 loss 2\n";

@@ -122,8 +122,11 @@ re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()
 
 std::string excerpt(std::string_view line) {
   constexpr std::size_t kWidth = 300;
-  while (line.starts_with("[rank") && scan::contains(line, "]:"))
-    line = scan::trimmed(line.substr(line.find("]:") + 2));
+  static const RE2 launcher_tags(R"((?:\s*\[(?:rank\d+\]|\d+,\d+\]<std(?:out|err)>):)+)",
+                                 RE2::Latin1);
+  re2::StringPiece rest = piece(line);
+  RE2::Consume(&rest, launcher_tags);
+  line = {rest.data(), rest.size()};
   const std::string unboxed = formats::replaced(std::string(line), "│", "");
   return formats::shortened(formats::valid_utf8(scan::trimmed(unboxed)), kWidth);
 }

@@ -34,7 +34,8 @@ const host::LoadedPlugin& launcher_of(const Value& document, host::Catalog& cata
   }
   const host::LoadedPlugin& plugin = catalog.load_named_by(name);
   if (!plugin.info().launcher)
-    throw Error(name.where(), fmt::format("plugin '{}' launches nothing", plugin.name()));
+    throw Error(name.where(), fmt::format("plugin '{}' launches nothing", plugin.name()),
+                plugin.info().parser ? "it reads logs: runbench parse LOG" : "");
   return plugin;
 }
 

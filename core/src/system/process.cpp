@@ -16,13 +16,11 @@
 
 #define BOOST_PROCESS_USE_STD_FS
 #if __has_include(<boost/process/v1/child.hpp>)
-#include <boost/process/v1/args.hpp>
 #include <boost/process/v1/child.hpp>
 #include <boost/process/v1/exe.hpp>
 #include <boost/process/v1/extend.hpp>
 namespace bp = boost::process::v1;
 #else
-#include <boost/process/args.hpp>
 #include <boost/process/child.hpp>
 #include <boost/process/exe.hpp>
 #include <boost/process/extend.hpp>
@@ -47,6 +45,13 @@ void isolate(int socket) {
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
 }
 
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 }  // namespace
 
 Process::Process(const std::vector<std::string>& argv, const Environment& env) {
@@ -57,20 +62,19 @@ Process::Process(const std::vector<std::string>& argv, const Environment& env) {
   socket_ = formats::Descriptor(ends[0]);
   const formats::Descriptor theirs(ends[1]);
 
-  // bp::environment reindexes on every assignment, which is quadratic.
-  std::vector<std::string> entries;
-  std::vector<char*> pointers;
-  entries.reserve(env.size());
-  for (const auto& [name, value] : env) {
-    pointers.push_back(entries.emplace_back(name).append("=").append(value).data());
-  }
-  pointers.push_back(nullptr);
+  // Both lists go straight to the executor: bp::environment is quadratic to fill, and bp::args
+  // reads past the end of an empty argument.
+  std::vector<std::string> words = argv;
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : env) variables.push_back(name + '=' + value);
+  std::vector<char*> word_list = null_terminated(words);
+  std::vector<char*> variable_list = null_terminated(variables);
 
   std::error_code status;
-  bp::child child(bp::exe = argv.front(), bp::args = std::vector(argv.begin() + 1, argv.end()),
-                  bp::extend::on_exec_setup([&](auto& executor) {
+  bp::child child(bp::exe = argv.front(), bp::extend::on_exec_setup([&](auto& executor) {
                     isolate(theirs.get());
-                    executor.env = pointers.data();
+                    executor.cmd_line = word_list.data();
+                    executor.env = variable_list.data();
                   }),
                   status);
   if (status) throw Error("cannot start '" + argv.front() + "': " + status.message());
