@@ -64,10 +64,10 @@ matrix: {m: {small: {dim: 64}}}
 
 TEST_F(Suites, SetTheJobsEnvironmentAndDirectory) {
   env.insert({{"OLD", "old"}, {"GONE", "here"}});
-  write("suites/work/.keep", "");
+  write("suites/job/.keep", "");
   write("suites/s.yaml", R"(
 plugin: command
-cwd: work
+cwd: job
 env: {THREADS: "{n}", EXTENDED: "new:$EXTENDED", COPIED: "${OLD}$$", GONE: null}
 setup: [touch ready]
 matrix: {n: [4]}

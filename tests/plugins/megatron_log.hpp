@@ -6,7 +6,7 @@
 #include <string>
 
 #include "formats/json.hpp"
-#include "support/workspace.hpp"
+#include "plugins/log_figures.hpp"
 
 namespace runbench::test {
 
@@ -64,11 +64,6 @@ inline std::vector<double> numbers_in(const Value& list) {
 
 inline std::vector<double> curve_of(const Value& run, const std::string& metric) {
   return numbers_in(run["curves"][metric]["values"]);
-}
-
-/// The kind of a run's failure, or else its status.
-inline std::string ending_of(const Value& run) {
-  return (run["failure"].is_null() ? run["status"] : run["failure"]["kind"]).text();
 }
 
 }  // namespace runbench::test

@@ -28,7 +28,7 @@ TEST_F(MindspeedLog, ReadsTimesInSecondsAndSeesDivergenceInAnyRecord) {
   EXPECT_EQ(parse_log(log)["metrics"]["step_time"]["value"], 1500);
   for (const int iteration : {6, 7}) {
     EXPECT_EQ(
-        ending_of(parse_log(
+        ending(parse_log(
             log + megatron_record(iteration, 7, seconds + "loss scale: 1.0 | grad norm: nan |"))),
         "diverged");
   }
@@ -120,7 +120,7 @@ TEST_F(MindspeedLog, TellsHowTheRunEnded) {
        second("lm loss: 0.000000E+00 | grad norm: 0.000 | max_memory_allocated(GB): 1.00 |"),
        "diverged"},
   };
-  for (const Row& row : rows) EXPECT_EQ(ending_of(parse_log(row.log)), row.wanted) << row.why;
+  for (const Row& row : rows) EXPECT_EQ(ending(parse_log(row.log)), row.wanted) << row.why;
 
   EXPECT_THAT(parse_log(second("loss scale: 1.0 |"))["failure"]["message"].text(),
               HasSubstr("at iteration 2, the loss vanished"));
@@ -143,7 +143,7 @@ TEST_F(MindspeedLog, NamesTheCauseOfAnNpuFailureAndNotItsEcho) {
     const Value run = parse_log(healthy(1) + "[rank3]: " + line +
                                 "\n[ERROR] 2025-05-06 (PID:7, Device:3, RankID:3) ERR99999 UNKNOWN "
                                 "application exception\ntorch.distributed.ChildFailedError: \n");
-    EXPECT_EQ(ending_of(run), kind) << line;
+    EXPECT_EQ(ending(run), kind) << line;
     EXPECT_EQ(run["failure"]["line"], 2) << line;
     EXPECT_THAT(run["failure"]["hint"].text(), Not(IsEmpty())) << line;
   }
@@ -199,7 +199,7 @@ TEST_F(MindspeedLog, EveryLogOfTheCorpusGivesItsExpectedValues) {
       return run["metrics"][name]["value"].if_number().value_or(0);
     };
 
-    EXPECT_EQ(ending_of(run), endings.at(expected["outcome"].text()));
+    EXPECT_EQ(ending(run), endings.at(expected["outcome"].text()));
     EXPECT_EQ(run["steps"], expected["steps"]);
     expect_corpus_series(run, metrics);
     EXPECT_NEAR(figure("step_time"),

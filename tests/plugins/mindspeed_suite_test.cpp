@@ -144,7 +144,7 @@ TEST_F(MindspeedSuite, AnAdjustmentThatMissedIsAWarningAndUnderExactAnError) {
   EXPECT_THAT(texts(warned["warnings"]), Contains(HasSubstr("seeding; 16 decimals of loss")));
 
   const Value failed = json_of(suite("run", {"--rules=exact"}), 3)["cases"].list().at(0);
-  EXPECT_EQ(ending_of(failed["runs"].list().at(0)), "usage");
+  EXPECT_EQ(ending(failed["runs"].list().at(0)), "usage");
   EXPECT_EQ(runbench(suite("run", {"--rules=exact", "--no-deterministic"})).code, 0);
 }
 

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "formats/json.hpp"
-#include "support/workspace.hpp"
+#include "plugins/log_figures.hpp"
 
 namespace runbench::test {
 namespace {
@@ -23,8 +23,6 @@ std::string step(int number, const std::string& tps, const std::string& loss = "
           number, loss, tps),
       rank);
 }
-
-Value value(const Value& run, const char* metric) { return run["metrics"][metric]["value"]; }
 
 TEST_F(TorchtitanLog, GivesTheMedianThroughputWithoutTheFirstStep) {
   struct Row {
@@ -61,7 +59,7 @@ TEST_F(TorchtitanLog, GivesTheMedianThroughputWithoutTheFirstStep) {
       {"a rank that lags", step(10, "10") + step(20, "20") + step(10, "30", "7", 10, 1), 20},
   };
   for (const Row& row : rows)
-    EXPECT_EQ(value(parse_log(row.log), "throughput"), row.wanted) << row.why;
+    EXPECT_EQ(figure(parse_log(row.log), "throughput"), row.wanted) << row.why;
 }
 
 TEST_F(TorchtitanLog, GivesLossMemoryAndStepTime) {
@@ -69,11 +67,11 @@ TEST_F(TorchtitanLog, GivesLossMemoryAndStepTime) {
       parse_log(logged(0, "step:  1  loss: 12.0  memory: 41.00GiB(50%)  tps: 5  router_load: 3") +
                 step(11, "9", "4.25", 20, 3) + step(11, "9", "-8.0000", 20) +
                 logged(21, "validate step: 11  loss: 4.7  memory: 90.0GiB(99%)  tps: 512"));
-  EXPECT_EQ(value(run, "loss"), 4.25);
-  EXPECT_EQ(value(run, "validation_loss"), 4.7);
-  EXPECT_EQ(value(run, "peak_memory"), 41);
-  EXPECT_EQ(value(run, "step_time"), 2000);
-  EXPECT_EQ(value(run, "tflops"), 1367.39);
+  EXPECT_EQ(figure(run, "loss"), 4.25);
+  EXPECT_EQ(figure(run, "validation_loss"), 4.7);
+  EXPECT_EQ(figure(run, "peak_memory"), 41);
+  EXPECT_EQ(figure(run, "step_time"), 2000);
+  EXPECT_EQ(figure(run, "tflops"), 1367.39);
   EXPECT_EQ(run["steps"], 2);
 }
 
@@ -121,9 +119,7 @@ TEST_F(TorchtitanLog, TellsHowTheRunEnded) {
   };
   for (const Row& row : rows) {
     const Value run = parse_log(row.log, row.flags);
-    EXPECT_EQ((run["failure"].is_null() ? run["status"] : run["failure"]["kind"]).text(),
-              row.wanted)
-        << row.why;
+    EXPECT_EQ(ending(run), row.wanted) << row.why;
   }
 }
 
@@ -156,7 +152,7 @@ TEST_F(TorchtitanLog, EveryLogOfTheCorpusGivesItsExpectedFigures) {
               statuses.contains(status) ? statuses.at(status) : status);
     EXPECT_EQ(run["steps"], expected["steps"]);
     for (const auto& [ours, theirs] : names) {
-      EXPECT_NEAR(value(run, ours.c_str()).if_number().value_or(-1),
+      EXPECT_NEAR(figure(run, ours).if_number().value_or(-1),
                   expected["metrics"][theirs].if_number().value_or(-1), 1e-9)
           << ours;
     }

@@ -65,7 +65,7 @@ class MindspeedStack : public Workspace {
 TEST_F(MindspeedStack, TwoRunsAgreeToTheLastBit) {
   set_case("python suite/pretrain.py mindspeed_llm.training.training");
   const Value first = run_suite({"--rules=exact", "--out=first"}, 3);  // It has no baseline yet.
-  ASSERT_EQ(ending_of(first), "ok") << log_of(first, "first");
+  ASSERT_EQ(ending(first), "ok") << log_of(first, "first");
   for (const char* fact :
        {"seeding", "loss_precision", "grad_norm_precision", "params_norm_precision"})
     EXPECT_EQ(first["facts"][fact], "applied") << fact;

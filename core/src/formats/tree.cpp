@@ -48,6 +48,10 @@ bool same_scalar(const Value& a, const Value& b) {
   return a.if_number() && a.if_number() == b.if_number();
 }
 
+bool flag_of(const Value& value, bool otherwise) {
+  return value.is_null() ? otherwise : value.boolean();
+}
+
 int count_of(const Value& value, int least) {
   const std::int64_t count = value.integer();
   if (count < least) {

@@ -24,6 +24,9 @@ Location locate(const Value& tree, const std::string& text);
 /// Whether two scalars mean the same: `1e-3` and `0.001`, or `true` and `on`.
 bool same_scalar(const Value& a, const Value& b);
 
+/// A boolean, or `otherwise` where it was left out.
+bool flag_of(const Value& value, bool otherwise = false);
+
 /// A whole number from `least` up.
 int count_of(const Value& value, int least);
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "formats/differences.hpp"
 #include "formats/text.hpp"
+#include "formats/tree.hpp"
 #include "host/catalog.hpp"
 #include "host/contract.hpp"
 #include "judge/caveats.hpp"
@@ -11,6 +11,7 @@
 #include "judge/verdicts.hpp"
 #include "measure/aggregate.hpp"
 #include "store/baseline_file.hpp"
+#include "store/result_directory.hpp"
 #include "store/sources.hpp"
 #include "suite/gates.hpp"
 #include "suite/matrix.hpp"
@@ -51,14 +52,6 @@ void align_sides(Results& base, Results& candidate, const Value& document,
   }
 }
 
-std::vector<Difference> provenance_differences(const Results& base, const Results& candidate) {
-  if (base.provenance.is_null() || candidate.provenance.is_null()) return {};
-  std::vector<Difference> differences = formats::differences(base.provenance, candidate.provenance);
-  std::erase_if(differences,
-                [](const Difference& difference) { return difference.name == "started"; });
-  return differences;
-}
-
 Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<CaseComparison>& cases,
                    bool base_covers_all) {
   const auto any_is = [&](Verdict verdict) {
@@ -83,11 +76,12 @@ Comparison compare(Results base, Results candidate, const Suite& suite, Registry
   if (plugin != nullptr) align_sides(base, candidate, document, *plugin);
   suite::keep_only(base.cases, candidate.cases, document["only"]);
 
-  Comparison comparison{.plugin = candidate.plugin,
-                        .differences = provenance_differences(base, candidate)};
+  Comparison comparison{
+      .plugin = candidate.plugin,
+      .differences = store::provenance_differences(base.provenance, candidate.provenance)};
   std::vector<judge::Pair> pairs =
       judge::pair_cases(base, candidate, document["ignore"], comparison.warnings);
-  if (!document["subset"].is_null() && document["subset"].boolean()) {
+  if (formats::flag_of(document["subset"])) {
     const auto dropped =
         std::erase_if(pairs, [](const judge::Pair& pair) { return pair.candidate == nullptr; });
     if (dropped > 0)

@@ -8,7 +8,6 @@
 #include <fstream>
 
 #include "devices/pool.hpp"
-#include "formats/differences.hpp"
 #include "formats/text.hpp"
 #include "host/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -166,11 +165,9 @@ void record_provenance(const Sitting& sitting) {
   const Value now = collect_provenance(directory.sweep().plan, bindings, *sitting.pool.vendor);
   const Value first = directory.provenance();
   directory.add_provenance(now);
-  if (first.is_null()) return;
   std::vector<std::string> changed;
-  for (const Difference& difference : formats::differences(first, now)) {
-    if (difference.name != "started") changed.push_back(difference.name);
-  }
+  for (const Difference& difference : store::provenance_differences(first, now))
+    changed.push_back(difference.name);
   if (!changed.empty())
     sitting.observer.warning("these have changed since the sweep began: " +
                              formats::join(changed, ", "));

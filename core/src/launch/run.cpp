@@ -18,8 +18,6 @@ namespace runbench {
 namespace fs = std::filesystem;
 namespace {
 
-bool is_set(const Value& flag) { return !flag.is_null() && flag.boolean(); }
-
 /// The stored suite, for judging its results. Its plugin goes by name, since a path was relative to
 /// another place; and `only` has done its work, whatever a baseline calls the parameters.
 Suite suite_of(const suite::Sweep& sweep) {
@@ -92,7 +90,7 @@ store::DirectoryLock claim_for(const suite::Planned& planned, Registry& registry
   const Value& out = planned.document["out"];
   if (out.is_null()) return store::claim_default(sweep.plan.plugin);
   const fs::path directory = formats::path_of(out);
-  if (is_set(sweep.document["reuse"]) && store::ResultDirectory::is_one(directory))
+  if (formats::flag_of(sweep.document["reuse"]) && store::ResultDirectory::is_one(directory))
     return store::lock_existing(directory);
   const auto is_plugins = [&] {
     return store::read_with_plugin(directory, suite_of(sweep).document(), registry.catalog())
@@ -106,9 +104,9 @@ store::DirectoryLock claim_for(const suite::Planned& planned, Registry& registry
 Results run(const Suite& suite, Registry& registry, Observer& observer,
             const std::stop_token& stop) {
   suite::Planned planned = suite::plan_sweep(suite, registry.catalog(), observer);
-  if (is_set(planned.sweep.document["dry_run"]))
+  if (formats::flag_of(planned.sweep.document["dry_run"]))
     throw DryRun(suite::preview(std::move(planned), observer));
-  const bool reuses = is_set(planned.sweep.document["reuse"]);
+  const bool reuses = formats::flag_of(planned.sweep.document["reuse"]);
   launch::preflight(planned.sweep, planned.environment);
   launch::check_packing(planned.sweep, suite::policy_of(planned.sweep.document), planned.pool,
                         observer);

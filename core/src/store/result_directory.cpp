@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "formats/differences.hpp"
 #include "host/contract.hpp"
 #include "measure/aggregate.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -153,6 +154,14 @@ Value ResultDirectory::provenance() const {
 std::optional<Results> ResultDirectory::baseline() const {
   if (sweep_.document["baseline"].is_null()) return std::nullopt;
   return read_document<Results>(root_ / kBaselineFile);
+}
+
+std::vector<Difference> provenance_differences(const Value& before, const Value& after) {
+  if (before.is_null() || after.is_null()) return {};
+  std::vector<Difference> differences = formats::differences(before, after);
+  std::erase_if(differences,
+                [](const Difference& difference) { return difference.name == "started"; });
+  return differences;
 }
 
 Results pending_results(const suite::Sweep& sweep) {

@@ -59,6 +59,9 @@ class ResultDirectory {
   int repeats_;
 };
 
+/// What differs besides the time; nothing if either is unknown.
+std::vector<Difference> provenance_differences(const Value& before, const Value& after);
+
 /// The results of a sweep that has not begun.
 Results pending_results(const suite::Sweep& sweep);
 

@@ -23,10 +23,9 @@ Policy policy_of(const Value& document) {
     policy.repeat = formats::count_of(repeat, 1);
   if (const Value& retries = document["retries"]; !retries.is_null())
     policy.retries = formats::count_of(retries, 0);
-  policy.fail_fast =
-      document["fail_fast"].is_null() ? policy.fail_fast : document["fail_fast"].boolean();
-  policy.telemetry = document["telemetry"].is_null() || document["telemetry"].boolean();
-  policy.pack = !document["pack"].is_null() && document["pack"].boolean();
+  policy.fail_fast = formats::flag_of(document["fail_fast"], policy.fail_fast);
+  policy.telemetry = formats::flag_of(document["telemetry"], policy.telemetry);
+  policy.pack = formats::flag_of(document["pack"], policy.pack);
   policy.timeout = duration(document["timeout"]);
   policy.stall = duration(document["stall"]);
   policy.startup = duration(document["startup"]);
