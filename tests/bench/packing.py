@@ -1,64 +1,71 @@
 """Times a mixed 40-case suite on 8 devices: packed, one at a time, and in three fixed phases.
 
-Usage: packing.py RUNBENCH. Cases only sleep, so no accelerator is needed.
+Cases only sleep, so no accelerator is needed.
 """
 
-import json
+from __future__ import annotations
+
 import random
 import subprocess
-import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from typing import Iterator, NamedTuple
+
+from table import Figure, Row, cost, speedup
+from timing import timed
+from workplace import Workplace
 
 DEVICES = 8
 CASES_BY_SIZE = {8: 4, 4: 12, 2: 12, 1: 12}
 
-draw = random.Random(1)
-cases = [
-    (size, round(draw.uniform(0.3, 1.5), 2))
-    for size, count in CASES_BY_SIZE.items()
-    for _ in range(count)
-]
-draw.shuffle(cases)
+
+class Case(NamedTuple):
+    size: int
+    seconds: float
 
 
-def with_runbench(*flags):
-    labels = [f"c{number}" for number in range(len(cases))]
+def draw_cases() -> list[Case]:
+    draw = random.Random(1)
+    cases = [
+        Case(size, round(draw.uniform(0.3, 1.5), 2))
+        for size, count in CASES_BY_SIZE.items()
+        for _ in range(count)
+    ]
+    draw.shuffle(cases)
+    return cases
+
+
+def with_runbench(place: Workplace, cases: list[Case], *flags: str) -> float:
     suite = {
         "plugin": "command",
         "options": {"command": ["sleep", "{seconds}"]},
         "matrix": {
-            "gpus": {label: case[0] for label, case in zip(labels, cases)},
-            "seconds": {label: case[1] for label, case in zip(labels, cases)},
+            "gpus": {f"c{number}": case.size for number, case in enumerate(cases)},
+            "seconds": {f"c{number}": case.seconds for number, case in enumerate(cases)},
         },
         "zip": ["gpus", "seconds"],
         "devices": list(range(DEVICES)),
         "telemetry": False,
     }
-    with tempfile.TemporaryDirectory() as directory:
-        Path(directory, "suite.json").write_text(json.dumps(suite))
-        command = [Path(sys.argv[1]).resolve(), "suite.json", *flags]
-        subprocess.run(command, cwd=directory, check=True, capture_output=True)
+    path = place.write_json("suite.json", suite)
+    return timed([place.runbench, path, *flags], place.scratch).wall
 
 
-def in_three_phases():
+def in_three_phases(cases: list[Case]) -> float:
     """As MindSpeed-LLM did: large cases alone, 4-device ones in twos, the rest in fours."""
+    start = time.perf_counter()
     for sizes, lanes in (({8}, 1), ({4}, 2), ({2, 1}, 4)):
         with ThreadPoolExecutor(lanes) as pool:
             commands = [["sleep", str(seconds)] for size, seconds in cases if size in sizes]
             list(pool.map(subprocess.check_call, commands))
+    return time.perf_counter() - start
 
 
-bound = sum(size * seconds for size, seconds in cases) / DEVICES
-print(f"{'lower bound':<24}{bound:6.1f} s")
-for name, work in (
-    ("runbench --pack", lambda: with_runbench("--pack")),
-    ("three phases", in_three_phases),
-    ("runbench, one at a time", with_runbench),
-):
-    start = time.monotonic()
-    work()
-    took = time.monotonic() - start
-    print(f"{name:<24}{took:6.1f} s  {took / bound:.2f} times the bound")
+def measure(place: Workplace) -> Iterator[Row]:
+    cases = draw_cases()
+    work = f"{len(cases)} sleeping cases packed on {DEVICES} devices"
+    packed = Figure(with_runbench(place, cases, "--pack"))
+    bound = sum(size * seconds for size, seconds in cases) / DEVICES
+    yield cost(work, packed, Figure(bound, owner="lower bound"))
+    yield speedup(work, packed, Figure(in_three_phases(cases), owner="three fixed phases"))
+    yield speedup(work, packed, Figure(with_runbench(place, cases), owner="one at a time"))

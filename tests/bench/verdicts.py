@@ -1,18 +1,18 @@
-"""Tries `ab` and `bisect` on the demo trainer's real timings, and prints what they said.
+"""Tries `ab` and `bisect` on the demo trainer's real timings, and tells what they said."""
 
-Usage: verdicts.py BIN, the directory that holds runbench and the demo trainer.
-"""
+from __future__ import annotations
 
 import json
-import os
 import subprocess
-import sys
-import tempfile
 from collections import Counter
-from pathlib import Path
+from statistics import mean, median
+from typing import Any, Iterator
 
-BIN = Path(sys.argv[1]).resolve()
+from table import Row
+from workplace import Workplace
+
 COMMITS, BROKEN, CULPRIT = 32, 16, 21
+IDENTICAL_TRIALS = 20
 SUITE = {
     "plugin": "command",
     "setup": ["sh -n train.sh"],
@@ -27,59 +27,67 @@ SUITE = {
 }
 
 
-def git(*arguments):
+def git(place: Workplace, *arguments: str) -> None:
     identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
-    subprocess.run(["git", *identity, *arguments], check=True)
+    subprocess.run(["git", *identity, *arguments], cwd=place.scratch, check=True)
 
 
-def commit(name, flags):
-    script = f'exec "{BIN}/runbench-demo-trainer" {flags} "$@"'
-    Path("train.sh").write_text("if" if flags is None else script)
-    git("add", "train.sh")
-    git("commit", "-q", "--allow-empty", "-m", name)
-    git("tag", name)
+def commit(place: Workplace, name: str, flags: str | None) -> None:
+    script = f'exec "{place.build}/bin/runbench-demo-trainer" {flags} "$@"'
+    (place.scratch / "train.sh").write_text("if" if flags is None else script)
+    git(place, "add", "train.sh")
+    git(place, "commit", "-q", "--allow-empty", "-m", name)
+    git(place, "tag", name)
 
 
-def runbench(verb, *arguments):
-    call = [BIN / "runbench", verb, "suite.json", *arguments, "--format", "json"]
-    return json.loads(subprocess.run(call, capture_output=True, check=False).stdout)
+def make_history(place: Workplace) -> None:
+    git(place, "init", "-q", "-b", "main")
+    for number in range(COMMITS + 1):
+        flags = "--slowdown=0.2" if number >= CULPRIT else ""
+        commit(place, f"c{number}", None if number == BROKEN else flags)
+    commit(place, "other-loss", "--lr=0.1")
+    place.write_json("suite.json", SUITE)
 
 
-def summary(comparison, metric):
-    changes = [case["metrics"][metric] for case in comparison["cases"]]
-    return ", ".join(
+def from_first_commit(place: Workplace, verb: str, other: str) -> Any:
+    call = [str(place.runbench), verb, "suite.json", "c0", other, "--format", "json"]
+    done = subprocess.run(call, cwd=place.scratch, capture_output=True, check=False)
+    return json.loads(done.stdout)
+
+
+def try_change(place: Workplace, work: str, other: str, metric: str) -> Row:
+    changes = [case["metrics"][metric] for case in from_first_commit(place, "ab", other)["cases"]]
+    said = "; ".join(
         f"{change['verdict']} {change['change']:+.1%} in {change['new_runs']} runs a side"
         for change in changes
     )
+    worse = all(change["verdict"] == "worse" for change in changes)
+    return Row(work, said, target="worse", holds=worse)
 
 
-def make_history():
-    git("init", "-q", "-b", "main")
-    for number in range(COMMITS + 1):
-        flags = "--slowdown=0.2" if number >= CULPRIT else ""
-        commit(f"c{number}", None if number == BROKEN else flags)
-    commit("other-loss", "--lr=0.1")
-    Path("suite.json").write_text(json.dumps(SUITE))
+def try_bisect(place: Workplace) -> Row:
+    found = from_first_commit(place, "bisect", f"c{COMMITS}")
+    suspects = [suspect["subject"] for suspect in found["suspects"]]
+    said = f"{', '.join(suspects) or 'none'}, after {len(found['probes'])} were tried"
+    planted = f"c{CULPRIT}"
+    return Row(f"`bisect` of {COMMITS} commits", said, target=planted, holds=suspects == [planted])
 
 
-def try_identical_variants(times):
-    comparisons = [runbench("ab", "c0", "c1") for _ in range(times)]
+def try_identical_variants(place: Workplace) -> Row:
+    comparisons = [from_first_commit(place, "ab", "c1") for _ in range(IDENTICAL_TRIALS)]
     speeds = [case["metrics"]["throughput"] for each in comparisons for case in each["cases"]]
-    noise = sorted(speed["noise"] for speed in speeds)[len(speeds) // 2]
-    runs = sum(speed["new_runs"] for speed in speeds) / len(speeds)
-    verdicts = dict(Counter(comparison["verdict"] for comparison in comparisons))
-    print(f"identical variants: {verdicts}; median noise {noise:.1%}; {runs:.1f} runs a side")
+    verdicts = Counter(comparison["verdict"] for comparison in comparisons)
+    said = (
+        ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+        + f"; median noise {median(speed['noise'] for speed in speeds):.1%}"
+        + f"; {mean(speed['new_runs'] for speed in speeds):.1f} runs a side"
+    )
+    return Row(f"`ab` of identical variants, {IDENTICAL_TRIALS} times", said)
 
 
-with tempfile.TemporaryDirectory() as directory:
-    os.chdir(directory)
-    make_history()
-    print("20% slower:", summary(runbench("ab", "c0", f"c{CULPRIT}"), "throughput"))
-    print("another learning rate:", summary(runbench("ab", "c0", "other-loss"), "loss"))
-    found = runbench("bisect", "c0", f"c{COMMITS}")
-    path = [
-        f"{probe['commit']['subject']} {probe['change']['verdict']}" for probe in found["probes"]
-    ]
-    print(f"bisect for c{CULPRIT}:", [suspect["subject"] for suspect in found["suspects"]], path)
-    try_identical_variants(20)
-    print(f"load average {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
+def measure(place: Workplace) -> Iterator[Row]:
+    make_history(place)
+    yield try_change(place, "`ab`, 20% slower", f"c{CULPRIT}", "throughput")
+    yield try_change(place, "`ab`, another learning rate", "other-loss", "loss")
+    yield try_bisect(place)
+    yield try_identical_variants(place)

@@ -1,0 +1,42 @@
+"""Runs the benchmarks, and prints each figure beside its peer's from the same run.
+
+A missed target is only reported. A wrong answer is an error.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+from typing import Callable, Iterable
+
+import packing
+import verdicts
+from table import HEADER, Row
+from workplace import Workplace
+
+BENCHMARKS: dict[str, Callable[[Workplace], Iterable[Row]]] = {
+    "packing": packing.measure,
+    "verdicts": verdicts.measure,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark '{name}', only {', '.join(BENCHMARKS)}")
+
+    print(f"{os.cpu_count()} cores, at a load average of {os.getloadavg()[0]:.1f}\n\n{HEADER}")
+    for name in arguments.names or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="runbench-bench-") as scratch:
+            for row in BENCHMARKS[name](Workplace(arguments.build.resolve(), Path(scratch))):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
