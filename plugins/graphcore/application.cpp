@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "formats/json.hpp"
+#include "formats/project.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 
@@ -12,7 +13,6 @@ namespace runbench::graphcore {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr const char* kPlaceInRepository = "nlp/bert/tensorflow2";
 constexpr std::int64_t kIpusOfPod = 64;
 
 std::int64_t setting(const Value& section, const std::string& key, const Value& overridden,
@@ -56,15 +56,7 @@ void check_leaves_a_timed_step(const Config& config, const Value& samples, std::
 }  // namespace
 
 fs::path find_application(const Value& root) {
-  const fs::path given = root.is_null() ? fs::current_path() : fs::path(root.text());
-  for (const fs::path& directory : {given / kPlaceInRepository, given}) {
-    if (fs::is_directory(directory / "configs")) return directory;
-  }
-  throw Error(root.where(),
-              fmt::format("'{}' {}", given.string(),
-                          fs::exists(given) ? "holds no configs/" : "does not exist"),
-              fmt::format("give --root DIR: a checkout of graphcore/examples, or its {}",
-                          kPlaceInRepository));
+  return formats::find_project({"graphcore/examples", "nlp/bert/tensorflow2", "configs/"}, root);
 }
 
 std::string sequence_length(const std::string& phase) { return phase == "1" ? "128" : "384"; }

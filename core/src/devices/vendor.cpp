@@ -1,11 +1,20 @@
 #include "devices/vendor.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "runbench/plugin/error.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::devices {
+
+std::optional<std::string> load_on(const DeviceSample& sample, double idle_memory_mib) {
+  const double memory = sample.memory_mib.value_or(0);
+  if (!sample.is_working() && memory <= idle_memory_mib) return std::nullopt;
+  return fmt::format("{:.0f} MiB in use, {:.0f}% utilisation", memory,
+                     sample.utilisation.value_or(0));
+}
 
 std::vector<const Vendor*> vendors() { return {&nvidia(), &ascend()}; }
 

@@ -31,6 +31,9 @@ struct DeviceSample {
   bool is_working() const { return utilisation.value_or(0) >= 10; }
 };
 
+/// "900 MiB in use, 3% utilisation", unless the sample is that of an idle device.
+std::optional<std::string> load_on(const DeviceSample& sample, double idle_memory_mib);
+
 using Argv = std::vector<std::string>;
 
 struct Vendor {

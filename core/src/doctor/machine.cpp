@@ -42,13 +42,9 @@ void check_are_free(Notes& notes, const devices::Pool& pool) {
               "put it on PATH, and check that it works and knows these devices");
   }
   for (const devices::DeviceSample& sample : samples) {
-    if (!sample.is_working() && sample.memory_mib.value_or(0) <= pool.vendor->idle_memory_mib)
-      continue;
-    notes.add(
-        Level::warning,
-        fmt::format("device {} is busy: {:.0f} MiB in use, {:.0f}% utilisation", sample.device,
-                    sample.memory_mib.value_or(0), sample.utilisation.value_or(0)),
-        kFreeIt);
+    if (const auto load = devices::load_on(sample, pool.vendor->idle_memory_mib))
+      notes.add(Level::warning, fmt::format("device {} is busy: {}", sample.device, *load),
+                kFreeIt);
   }
 }
 

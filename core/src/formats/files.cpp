@@ -65,6 +65,14 @@ std::string read_text(const fs::path& path, std::size_t limit) {
   return decode_text(std::move(bytes));
 }
 
+std::string read_head(const fs::path& path, std::size_t size) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string bytes(size, '\0');
+  const ssize_t count = ::read(file.get(), bytes.data(), size);
+  bytes.resize(count < 0 ? 0 : static_cast<std::size_t>(count));
+  return decode_text(std::move(bytes));
+}
+
 std::string read_tail(const fs::path& path, std::uintmax_t from) {
   constexpr std::uintmax_t kLongest = 65536;
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -42,6 +42,9 @@ constexpr std::size_t kMaxDocumentBytes = std::size_t{512} << 20U;
 /// A document as UTF-8, whatever its byte-order mark. Refuses one over `limit` bytes.
 std::string read_text(const std::filesystem::path& path, std::size_t limit = kMaxDocumentBytes);
 
+/// The same for the first `size` bytes alone, to tell a file's format. Empty if it cannot be read.
+std::string read_head(const std::filesystem::path& path, std::size_t size);
+
 /// The end of a log, as it is: up to 64 KiB of what follows byte `from`. Empty if there is no file.
 std::string read_tail(const std::filesystem::path& path, std::uintmax_t from = 0);
 

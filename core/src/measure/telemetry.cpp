@@ -109,11 +109,9 @@ void warn_of_conditions(const std::vector<Track>& tracks, double idle_memory_mib
   std::map<std::string, std::vector<std::string>> devices_by_reason;
   for (const Track& track : tracks) {
     const DeviceSample& before = track.front();
-    if (before.is_working() || before.memory_mib.value_or(0) > idle_memory_mib) {
-      warnings.push_back(fmt::format(
-          "device {} was busy before the run: {:.0f} MiB in use, {:.0f}% utilisation",
-          before.device, before.memory_mib.value_or(0), before.utilisation.value_or(0)));
-    }
+    if (const auto load = devices::load_on(before, idle_memory_mib))
+      warnings.push_back(
+          fmt::format("device {} was busy before the run: {}", before.device, *load));
     for (const DeviceSample& sample : during(track)) {
       for (const std::string& reason : sample.throttling) {
         std::vector<std::string>& ids = devices_by_reason[reason];
