@@ -30,7 +30,7 @@ install(DIRECTORY core/include/runbench TYPE INCLUDE)
 # find_package(runbench). The build tree has the same files, so it serves as a prefix too.
 set(built_config ${PROJECT_BINARY_DIR}/lib/cmake/runbench)
 write_basic_package_version_file(${built_config}/runbench-config-version.cmake
-  COMPATIBILITY SameMajorVersion)
+  COMPATIBILITY AnyNewerVersion)
 foreach(file IN ITEMS runbench-config.cmake runbench_add_plugin.cmake plugin_exports.map)
   configure_file(cmake/${file} ${built_config}/${file} COPYONLY)
 endforeach()

@@ -30,7 +30,13 @@ endforeach()
 
 add_library(runbench_core SHARED)
 target_link_libraries(runbench_core PUBLIC runbench::plugin PRIVATE runbench_objects)
-set_target_properties(runbench_core PROPERTIES OUTPUT_NAME runbench SOVERSION 0)
+# The API's structs grow, so each minor release has a binary interface of its own.
+set_target_properties(runbench_core PROPERTIES
+  OUTPUT_NAME runbench
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(runbench_core PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # The library with all that it loads and starts, so that linking it is enough to have those built.
 # They cannot be the library's own dependencies, since one of them links it.

@@ -79,6 +79,11 @@ Flags operator+(Flags first, const Flags& second) {
   return first;
 }
 
+Flags without(Flags flags, const Tokens& names) {
+  std::erase_if(flags, [&](const Flag& flag) { return std::ranges::count(names, flag.name) > 0; });
+  return flags;
+}
+
 std::optional<std::string> Arguments::find(const std::string& flag) const {
   const auto found = std::find_if(flags.rbegin(), flags.rend(),
                                   [&](const Given& given) { return given.flag == flag; });

@@ -19,6 +19,7 @@ using Flags = std::vector<Flag>;
 
 /// Where both have a flag of the same name, the first keeps it.
 Flags operator+(Flags first, const Flags& second);
+Flags without(Flags flags, const Tokens& names);
 
 inline Flags help_flag() { return {{"help", "", "show this text", 'h'}}; }
 

@@ -52,9 +52,9 @@ std::string database_of(const Arguments& arguments) {
   return file;
 }
 
-const char* words_for(Addition addition) {
-  if (addition == Addition::unchanged) return "is already in";
-  return addition == Addition::added ? "was added to" : "was updated in";
+const char* words_for(HistoryAddition addition) {
+  if (addition == HistoryAddition::unchanged) return "is already in";
+  return addition == HistoryAddition::added ? "was added to" : "was updated in";
 }
 
 int history_add(const Tokens& tokens) {
@@ -68,7 +68,8 @@ int history_add(const Tokens& tokens) {
   if (arguments.positional.empty())
     throw Error("there is nothing to add", "name a result directory");
   for (const std::string& path : arguments.positional) {
-    const Addition addition = add_to_history(file, read_results(path, suite, registry), stamp);
+    const HistoryAddition addition =
+        add_to_history(file, read_results(path, suite, registry), stamp);
     Console().note(fmt::format("{} {} {}", path, words_for(addition), file));
   }
   return kPassed;

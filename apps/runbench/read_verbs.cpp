@@ -48,7 +48,7 @@ int parse_verb(const Tokens& tokens) {
   const Outputs outputs(arguments, registry);
   if (!arguments.find("explain"))
     return outputs.deliver(parse(paths, suite, registry, outputs.kept_series()));
-  const Explained explained = explain(paths, suite, registry, outputs.kept_series());
+  const ExplainedResults explained = explain(paths, suite, registry, outputs.kept_series());
   const int code = outputs.deliver(explained.results);
   show_explanation(explained.text, arguments);
   return code;

@@ -1,7 +1,5 @@
 #include "search_verbs.hpp"
 
-#include <algorithm>
-
 #include "console.hpp"
 #include "exit_codes.hpp"
 #include "formats/tree.hpp"
@@ -31,11 +29,6 @@ Finds the first commit that is slower, larger or numerically different, by compa
 does. It steps round those that do not build or run. 'runbench resume DIR' goes on with it.
 )";
 
-Flags without(Flags flags, const Tokens& names) {
-  std::erase_if(flags, [&](const Flag& flag) { return std::ranges::count(names, flag.name) > 0; });
-  return flags;
-}
-
 Flags search_flags() {
   return effort_flags() +
          Flags{{"repeat", "N", "runs a side before the first verdict (default and least: 3)"},
@@ -45,13 +38,14 @@ Flags search_flags() {
                  {"reuse", "pack", "history", "detach", "prune"});
 }
 
-Effort effort_from(const Arguments& arguments) {
-  Effort effort;
+/// Adds what `effort_flags` say to the options of a search, or of its resumption.
+template <class Options>
+Options with_effort(Options options, const Arguments& arguments) {
   if (const auto most = arguments.find("max-repeat"))
-    effort.max_repeat = formats::count_of(Value(*most).at({"--max-repeat"}), 2);
+    options.max_repeat = formats::count_of(Value(*most).at({"--max-repeat"}), 2);
   if (const auto budget = arguments.find("budget"))
-    effort.budget = formats::parse_duration(Value(*budget).at({"--budget"}));
-  return effort;
+    options.budget = formats::parse_duration(Value(*budget).at({"--budget"}));
+  return options;
 }
 
 /// What follows `--` is the trainer's.
@@ -85,7 +79,7 @@ std::filesystem::path enclosing_search(const std::filesystem::path& directory) {
   const std::filesystem::path side = std::filesystem::canonical(directory, ignored);
   std::filesystem::path parent = side.parent_path();
   if ((side.filename() == "a" || side.filename() == "b") && holds_ab(parent)) return parent;
-  if (parent.filename() == "commits" && holds_bisection(parent.parent_path()))
+  if (parent.filename() == "commits" && holds_bisect(parent.parent_path()))
     return parent.parent_path();
   return directory;
 }
@@ -134,8 +128,7 @@ int ab_verb(const Tokens& tokens) {
   const Description plugin = call.plugin != nullptr ? call.plugin->description : Description();
   AbOptions options{.a = {.overrides = variant_overrides("a", arguments, plugin)},
                     .b = {.overrides = variant_overrides("b", arguments, plugin)},
-                    .repository = arguments.find("repository").value_or(""),
-                    .effort = effort_from(arguments)};
+                    .repository = arguments.find("repository").value_or("")};
   if (!has_settings || !arguments.positional.empty()) {
     const Tokens revisions =
         two_revisions(arguments, "two revisions after the suite, or --a and --b");
@@ -143,7 +136,7 @@ int ab_verb(const Tokens& tokens) {
     options.b.revision = revisions[1];
   }
   return deliver_ab(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
-    return ab(call.suite, options, registry, observer, stop);
+    return ab(call.suite, with_effort(options, arguments), registry, observer, stop);
   });
 }
 
@@ -157,29 +150,28 @@ int bisect_verb(const Tokens& tokens) {
   if (arguments.find("help")) return show_help(kBisectUsage, flags, call.plugin);
 
   const Tokens ends = two_revisions(arguments, "GOOD and BAD after the suite");
-  const BisectOptions options{ends[0], ends[1], arguments.find("repository").value_or(""),
-                              effort_from(arguments)};
+  const BisectOptions options{ends[0], ends[1], arguments.find("repository").value_or("")};
   return deliver_bisection(arguments, [&](Observer& observer, const std::stop_token& stop) {
-    return bisect(call.suite, options, registry, observer, stop);
+    return bisect(call.suite, with_effort(options, arguments), registry, observer, stop);
   });
 }
 
 std::optional<int> resume_search(const std::string& directory, const ResumeOptions& options,
                                  const Arguments& arguments) {
-  const Effort effort = effort_from(arguments);
+  const ResumeOptions all = with_effort(options, arguments);
   const std::filesystem::path root = enclosing_search(directory);
   Registry registry;
   if (holds_ab(root)) {
     return deliver_ab(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
-      return resume_ab(root, options, effort, registry, observer, stop);
+      return resume_ab(root, all, registry, observer, stop);
     });
   }
-  if (holds_bisection(root)) {
+  if (holds_bisect(root)) {
     return deliver_bisection(arguments, [&](Observer& observer, const std::stop_token& stop) {
-      return resume_bisect(root, options, effort, registry, observer, stop);
+      return resume_bisect(root, all, registry, observer, stop);
     });
   }
-  if (effort.max_repeat || effort.budget)
+  if (all.max_repeat || all.budget)
     throw Error("--max-repeat and --budget are for the directory of an 'ab' or a 'bisect'");
   return std::nullopt;
 }

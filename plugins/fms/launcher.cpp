@@ -78,8 +78,8 @@ std::vector<Word> extra_arguments(const Value& given) {
 
 /// Copies of what the command only names. As part of the plan, a change to one makes a kept result
 /// stale.
-std::vector<File> inputs_of(const Value& options, const Checkout& checkout) {
-  std::vector<File> files{
+std::vector<Plan::File> inputs_of(const Value& options, const Checkout& checkout) {
+  std::vector<Plan::File> files{
       {"inputs/data_processing.json", formats::to_json(options["data_processing"])}};
   const auto add = [&](const char* name, const std::filesystem::path& file) {
     if (std::filesystem::is_regular_file(file)) files.push_back({name, formats::read_text(file)});

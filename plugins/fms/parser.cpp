@@ -64,7 +64,7 @@ void TrainerParser::begin_step(const Record& record, Samples& out) {
   attempt_.doubt = doubt_about(record);
 }
 
-void TrainerParser::add(const Record& record, Point at, Samples& out) {
+void TrainerParser::add(const Record& record, Samples::Point at, Samples& out) {
   if (const auto why = divergence(record)) out.fail(FailureKind::diverged, *why, kDivergenceHint);
   if (record[kTokenRate]) attempt_.has_whole_job_rate = record.kind() != Record::Kind::closing;
   for (const auto& [name, number] : measurements(record)) {

@@ -29,7 +29,7 @@ class TrainerParser final : public LogParser {
   };
 
   void begin_step(const Record& record, Samples& out);
-  void add(const Record& record, Point at, Samples& out);
+  void add(const Record& record, Samples::Point at, Samples& out);
 
   Attempt attempt_;
   std::set<std::string, std::less<>> described_;

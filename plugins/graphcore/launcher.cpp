@@ -125,8 +125,8 @@ std::vector<Case> PodLauncher::expand(const std::vector<Case>& matrix, const Con
 
 Plan PodLauncher::setup(const std::vector<Case>& cases, const Context& context) {
   Plan plan;
-  const auto add = [&](Copy copy) {
-    if (std::ranges::count(plan.copies, copy.path, &Copy::path) == 0)
+  const auto add = [&](Plan::Copy copy) {
+    if (std::ranges::count(plan.copies, copy.path, &Plan::Copy::path) == 0)
       plan.copies.push_back(std::move(copy));
   };
   for (const auto& [params, options] : cases) {

@@ -177,7 +177,7 @@ void MegatronParser::complete(Samples& out) {
 void MegatronParser::add_memory(Samples& out) const {
   std::vector<std::string> ranks;
   for (const auto& [order, report] : memory_) {
-    const Point at{.rank = static_cast<int>(report.rank)};
+    const Samples::Point at{.rank = static_cast<int>(report.rank)};
     out.add(kAllocated, report.allocated, at);
     out.add(kMaxAllocated, report.max_allocated, at);
     out.add(kPeakMemory, {report.max_allocated.value / kMibPerGib}, at);

@@ -23,7 +23,7 @@ std::optional<Number> number_in(const Value& value) {
 
 Number seconds_between(double start_ms, double stop_ms) { return {(stop_ms - start_ms) / 1000}; }
 
-void add_score(const std::string& name, const Value& value, Point at, Samples& out) {
+void add_score(const std::string& name, const Value& value, Samples::Point at, Samples& out) {
   const std::optional<Number> score = number_in(value);
   if (!score) return;
   if (at.step == 1)
@@ -91,7 +91,7 @@ void EventParser::read_evaluation(const Event& event, Samples& out) {
   const std::optional<double> progress = event.progress();
   if (progress && !attempt_.evaluated.emplace(event.key, *progress).second) return;
   attempt_.result_ms = event.time_ms;
-  const Point at{++attempt_.evaluations[event.key]};
+  const Samples::Point at{++attempt_.evaluations[event.key]};
   if (progress) out.add("eval_progress", {*progress}, at);
   if (!event.value.is_map()) return add_score(event.key, event.value, at, out);
   for (const auto& [part, score] : event.value.map())

@@ -92,8 +92,8 @@ void TftParser::take_step(const Record& record, Samples& out) {
   if (record.fields.size() == 1 && record.has("epoch")) return attempt_.timing.begin_epoch(step);
 
   // TFT validates under the number of the step that comes next.
-  const Point at{.step = step,
-                 .phase = record.has("val_items/s") ? Phase::evaluation : Phase::training};
+  const Samples::Point at{.step = step,
+                          .phase = record.has("val_items/s") ? Phase::evaluation : Phase::training};
   for (const auto& [key, number] : record.fields) {
     if (!number) continue;
     if (key == "items/s") {

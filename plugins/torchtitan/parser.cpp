@@ -73,9 +73,9 @@ void TitanParser::add_record(std::string_view line, bool is_validation, Samples&
   }
 
   advance(*step, formats::logged_time({line.data(), fields_.front().first.data()}), out);
-  const Point at{*step, scan::rank(line)};
-  const Point timed{at.step, at.rank,
-                    *step == attempt_.first_step ? Phase::warmup : Phase::training};
+  const Samples::Point at{*step, scan::rank(line)};
+  const Samples::Point timed{at.step, at.rank,
+                             *step == attempt_.first_step ? Phase::warmup : Phase::training};
   for (const auto& [key, number] : fields_) {
     if (key == "step" || (key == "loss" && is_placeholder(number))) continue;
     attempt_.has_loss |= key == "loss";

@@ -21,7 +21,7 @@ struct Training {
   std::vector<Selector> selectors;
   std::vector<Word> arguments;
   std::map<std::string, Word> env;
-  std::vector<File> files;
+  std::vector<Plan::File> files;
   bool imports_from_run_dir = false;
 };
 

@@ -11,7 +11,7 @@ class Doctor : public Workspace {
     const Value diagnosis = json_of(Words{"doctor"} + arguments, code);
     Words found;
     for (const Value& finding : diagnosis["findings"].list()) {
-      EXPECT_EQ(finding["fix"] == "", finding["level"] == "ok") << finding["message"].text();
+      EXPECT_EQ(finding["hint"] == "", finding["level"] == "ok") << finding["message"].text();
       if (finding["level"] == level)
         found.push_back(finding["topic"].text() + ": " + finding["message"].text());
     }
@@ -25,8 +25,8 @@ TEST_F(Doctor, ASoundSuitePassesAndNothingIsStartedOrWritten) {
   EXPECT_THAT(findings("ok", suite, 0), Contains("suite: command plans 1 case"));
   EXPECT_FALSE(fs::exists(path("ran")));
   EXPECT_FALSE(fs::exists(path("runbench-results")));
-  EXPECT_TRUE(fits_schema("doctor", formats::to_json(json_of({"doctor"}))));
-  EXPECT_THAT(runbench({"doctor"}).out, AllOf(HasSubstr("0 problems"), HasSubstr("fix: run it")));
+  EXPECT_TRUE(fits_schema("diagnosis", formats::to_json(json_of({"doctor"}))));
+  EXPECT_THAT(runbench({"doctor"}).out, AllOf(HasSubstr("0 problems"), HasSubstr("hint: run it")));
 }
 
 TEST_F(Doctor, NamesEveryProblemAtOnce) {

@@ -92,7 +92,7 @@ TEST(Noise, TheIntervalIsStudents) {
       judge_runs(runs_with({99, 100, 101}), runs_with({89.1, 90, 90.9}), {"m"});
   const double reach = 2.776445 * 0.01 * std::sqrt(2.0 / 3);  // The 97.5% point for 4 degrees.
   EXPECT_NEAR(change.noise.value_or(0), 0.01, 1e-12);
-  EXPECT_THAT(change.interval.value_or(Numbers()),
+  EXPECT_THAT(change.interval.value_or(std::array{0.0, 0.0}),
               ElementsAre(::testing::DoubleNear(0.9 * std::exp(-reach) - 1, 1e-7),
                           ::testing::DoubleNear(0.9 * std::exp(reach) - 1, 1e-7)));
 }

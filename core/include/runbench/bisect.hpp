@@ -6,15 +6,19 @@
 #include <string>
 #include <vector>
 
-#include "runbench/ab.hpp"
+#include "runbench/api.hpp"
+#include "runbench/plugin/comparison.hpp"
+#include "runbench/run.hpp"
 
 namespace runbench {
 
 struct BisectOptions {
   std::string good;  ///< An ancestor of `bad`.
   std::string bad;
-  std::filesystem::path repository;  ///< As for `ab`.
-  Effort effort;                     ///< `max_repeat` is for each comparison.
+  /// The rest are as in `AbOptions`. `max_repeat` holds for each comparison.
+  std::filesystem::path repository;
+  std::optional<int> max_repeat;
+  std::optional<double> budget;
 };
 
 struct Bisection {
@@ -45,14 +49,14 @@ struct Bisection {
 RUNBENCH_API Bisection bisect(const Suite& suite, const BisectOptions& options, Registry& registry,
                               Observer& observer, const std::stop_token& stop = {});
 
-RUNBENCH_API bool holds_bisection(const std::filesystem::path& directory);
+/// Whether `bisect` left this directory, so that it is for `resume_bisect`.
+RUNBENCH_API bool holds_bisect(const std::filesystem::path& directory);
 
 /// Goes on with the directory that `bisect` left. `max_repeat` cannot change, nor can failed runs
 /// be tried again.
 RUNBENCH_API Bisection resume_bisect(const std::filesystem::path& directory,
-                                     const ResumeOptions& options, const Effort& effort,
-                                     Registry& registry, Observer& observer,
-                                     const std::stop_token& stop = {});
+                                     const ResumeOptions& options, Registry& registry,
+                                     Observer& observer, const std::stop_token& stop = {});
 
 /// As `terminal` text or as `json`.
 RUNBENCH_API std::string report(const Bisection& bisection, const std::string& format);

@@ -16,7 +16,7 @@ struct Diagnosis {
     Level level = Level::ok;
     std::string topic;
     std::string message;
-    std::string fix;  ///< Empty only for what is `ok`.
+    std::string hint;  ///< What to do about it. Empty only for what is `ok`.
   };
   std::vector<Finding> findings;
 

@@ -73,15 +73,15 @@ struct HistoryStamp {
   std::string commit;
 };
 
-enum class Addition {
+enum class HistoryAddition {
   added,
   updated,  ///< The same sweep was there with fewer runs, or under another stamp.
   unchanged,
 };
 
 /// Creates the file if need be. Several processes may add at once.
-RUNBENCH_API Addition add_to_history(const std::filesystem::path& file, const Results& results,
-                                     const HistoryStamp& stamp = {});
+RUNBENCH_API HistoryAddition add_to_history(const std::filesystem::path& file,
+                                            const Results& results, const HistoryStamp& stamp = {});
 
 /// The trends of the `last` entries, or with 0 of all. Of the suite, `gates` and `margin` adjust
 /// the newest entry's gates, and `only` chooses cases.

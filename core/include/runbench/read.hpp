@@ -27,13 +27,14 @@ RUNBENCH_API Results read_results(const std::filesystem::path& path, const Suite
 RUNBENCH_API Results parse(const std::vector<std::filesystem::path>& paths, const Suite& suite,
                            Registry& registry, KeptSeries kept = KeptSeries::needed);
 
-struct Explained {
+struct ExplainedResults {
   Results results;
   std::string text;  ///< Which lines gave which figures, for a person to read.
 };
 
 /// The same as `parse`, but slower, and it holds each line that gave a value in memory.
-RUNBENCH_API Explained explain(const std::vector<std::filesystem::path>& paths, const Suite& suite,
-                               Registry& registry, KeptSeries kept = KeptSeries::needed);
+RUNBENCH_API ExplainedResults explain(const std::vector<std::filesystem::path>& paths,
+                                      const Suite& suite, Registry& registry,
+                                      KeptSeries kept = KeptSeries::needed);
 
 }  // namespace runbench

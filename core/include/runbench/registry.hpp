@@ -11,9 +11,13 @@
 namespace runbench {
 
 struct Plugin;
+class RUNBENCH_API Registry;
+
+// Private to the library.
 namespace host {
 class Catalog;
-}
+Catalog& catalog_of(Registry& registry);
+}  // namespace host
 
 struct PluginInfo {
   Description description;
@@ -47,10 +51,9 @@ class RUNBENCH_API Registry {
   /// Loads every plugin that can be found.
   Listing list();
 
-  /// For the library's own use.
-  host::Catalog& catalog() { return *catalog_; }
-
  private:
+  friend host::Catalog& host::catalog_of(Registry& registry);
+
   std::unique_ptr<host::Catalog> catalog_;
 };
 

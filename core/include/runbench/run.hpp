@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <stop_token>
+#include <utility>
 
 #include "runbench/api.hpp"
 #include "runbench/observer.hpp"
@@ -36,8 +38,12 @@ RUNBENCH_API Results run(const Suite& suite, Registry& registry, Observer& obser
 
 struct ResumeOptions {
   bool retry_failed = false;
-  /// Suite keys that may change between sittings: the limits, `retries`, `fail_fast`, `devices`.
+  /// Suite keys on which no plan depends: `timeout`, `stall`, `startup`, `grace`, `retries`,
+  /// `fail_fast`, `devices`, `telemetry`, `pack`, `detach` and `follow`. They hold for this call.
   Value overrides;
+  /// As in `AbOptions`, and only for `resume_ab` and `resume_bisect`.
+  std::optional<int> max_repeat;
+  std::optional<double> budget;
 };
 
 /// Does every run of a result directory that never started or was interrupted.

@@ -8,6 +8,8 @@
 #include "runbench/doctor.hpp"
 #include "runbench/history.hpp"
 #include "runbench/observer.hpp"
+#include "runbench/plugin/names.hpp"
+#include "runbench/plugin/plugin.hpp"
 #include "runbench/plugin_rules.hpp"
 #include "runbench/read.hpp"
 #include "runbench/registry.hpp"

@@ -22,8 +22,8 @@ class RUNBENCH_API Suite {
   /// Reads YAML or JSON. Relative paths in it start from the file's directory.
   static Suite load(const std::filesystem::path& file);
 
-  /// Lays another document over this one, as flags do. `options`, `matrix`, `env`, `gates` and
-  /// `only` merge by name; an option that is an axis of the matrix replaces that axis.
+  /// Lays another document over this one, as flags do. `options`, `matrix`, `env`, `gates`,
+  /// `only` and `slurm` merge by name; an option that is an axis of the matrix replaces that axis.
   void override_with(const Value& document);
 
   const Value& document() const { return document_; }

@@ -22,24 +22,24 @@ struct TuneOptions {
   std::int64_t step = 1;  ///< Only its multiples are tried.
 };
 
-/// One value that was tried.
-struct Probe {
-  std::int64_t value = 0;
-  Status status = Status::pending;
-  Figures metrics;
-  std::optional<Failure> failure;  ///< Its file is relative to the result directory.
-};
-
-/// What stands above the largest value that passed.
-enum class Limit {
-  memory,
-  range,       ///< Nothing: the top of the range passed.
-  failure,     ///< Another kind of failure, so the limit of memory is not known.
-  unfinished,  ///< The search was cut short.
-};
-
 /// One combination of the suite's other parameters.
 struct TunedCase {
+  /// One value that was tried.
+  struct Probe {
+    std::int64_t value = 0;
+    Status status = Status::pending;
+    Figures metrics;
+    std::optional<Failure> failure;  ///< Its file is relative to the result directory.
+  };
+
+  /// What stands above the largest value that passed.
+  enum class Limit {
+    memory,
+    range,       ///< Nothing: the top of the range passed.
+    failure,     ///< Another kind of failure, so the limit of memory is not known.
+    unfinished,  ///< The search was cut short.
+  };
+
   std::string id;
   Value params;
   Limit limit = Limit::unfinished;
@@ -60,8 +60,8 @@ struct Tuning {
   /// Whether every case has a largest value that memory or the range bounds.
   bool ok() const {
     for (const TunedCase& tuned : cases) {
-      if (!tuned.largest || (tuned.limit != Limit::memory && tuned.limit != Limit::range))
-        return false;
+      using enum TunedCase::Limit;
+      if (!tuned.largest || (tuned.limit != memory && tuned.limit != range)) return false;
     }
     return !cases.empty();
   }

@@ -68,7 +68,7 @@ bool is_built_in(const std::string& format) {
   try {
     Registry empty;
     find_reporter(format, empty);
-    return empty.catalog().loaded().empty();
+    return host::catalog_of(empty).loaded().empty();
   } catch (const Error&) {
     return false;
   }

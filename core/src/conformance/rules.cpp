@@ -23,7 +23,8 @@ std::vector<PluginRule> plugin_rules(const Suite& suite,
                                      const std::vector<std::filesystem::path>& logs,
                                      Registry& registry) {
   using namespace conformance;
-  const host::LoadedPlugin& plugin = registry.catalog().load_named_by(suite.document()["plugin"]);
+  const host::LoadedPlugin& plugin =
+      host::catalog_of(registry).load_named_by(suite.document()["plugin"]);
   suite::given_options(plugin.description(), suite.document());  // The user's mistakes come first.
   const auto subject = std::make_shared<Subject>(Subject{plugin, registry, suite});
   for (const std::filesystem::path& log : logs) subject->logs.push_back(SampleLog::read(log));

@@ -67,7 +67,7 @@ void check_hosts(Notes notes, const suite::Planned& planned) {
   const auto gather = [&](const Plan& plan) {
     for (const std::string& name : ssh::hosts_of(plan)) names.insert(name);
     if (!plan.ssh_config.empty()) link.config = plan.ssh_config;
-    for (const Copy& copy : plan.copies) {
+    for (const Plan::Copy& copy : plan.copies) {
       const std::string path = copy.path.shown();
       if (copy.from.empty() && copy.path == path && !paths.contains(path))
         paths[path] = bytes_under(path);

@@ -13,7 +13,8 @@ using checks::Notes;
 
 std::optional<suite::Planned> checked_plan(Notes notes, const Suite& suite, Registry& registry) {
   std::optional<suite::Planned> planned;
-  if (notes.passes([&] { planned = suite::plan_sweep(suite, registry.catalog(), notes); })) {
+  if (notes.passes(
+          [&] { planned = suite::plan_sweep(suite, host::catalog_of(registry), notes); })) {
     const SuitePlan& plan = planned->sweep.plan;
     notes.fine(plan.plugin + " plans " + formats::counted(plan.cases.size(), "case"));
   }

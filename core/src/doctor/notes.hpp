@@ -18,14 +18,14 @@ class Notes final : public Observer {
 
   void fine(std::string message) { add(Level::ok, std::move(message), ""); }
 
-  void add(Level level, std::string message, std::string fix) {
-    diagnosis_.findings.push_back({level, topic_, std::move(message), std::move(fix)});
+  void add(Level level, std::string message, std::string hint) {
+    diagnosis_.findings.push_back({level, topic_, std::move(message), std::move(hint)});
   }
 
-  void add(Level level, const Error& error, const char* usual_fix = kLastResort) {
+  void add(Level level, const Error& error, const char* usual_hint = kLastResort) {
     const std::string where = error.where().text();
     add(level, (where.empty() ? "" : where + ": ") + error.what(),
-        error.hint().empty() ? usual_fix : error.hint());
+        error.hint().empty() ? usual_hint : error.hint());
   }
 
   void warning(const std::string& message) override {
@@ -33,14 +33,14 @@ class Notes final : public Observer {
         "change the suite if you did not mean that; 'runbench plan' shows it");
   }
 
-  /// Whether `check` passed. What it throws becomes a problem, with its hint or else `usual_fix`.
+  /// Whether `check` passed. What it throws becomes a problem, with its hint or else `usual_hint`.
   template <class Check>
-  bool passes(Check check, const char* usual_fix = kLastResort) {
+  bool passes(Check check, const char* usual_hint = kLastResort) {
     try {
       check();
       return true;
     } catch (const Error& error) {
-      add(Level::problem, error, usual_fix);
+      add(Level::problem, error, usual_hint);
       return false;
     }
   }

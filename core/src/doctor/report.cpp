@@ -17,7 +17,7 @@ void fields(auto& io, Diagnosis::Finding& self) {
   io("level", self.level);
   io("topic", self.topic);
   io("message", self.message);
-  io("fix", self.fix);
+  io("hint", self.hint);
 }
 
 namespace {
@@ -33,9 +33,9 @@ std::string labelled(const std::string& label, const std::string& text) {
 
 std::string terminal_diagnosis(const Diagnosis& diagnosis) {
   std::string out;
-  for (const auto& [level, topic, message, fix] : diagnosis.findings) {
+  for (const auto& [level, topic, message, hint] : diagnosis.findings) {
     out += labelled(fmt::format("{:<9}{}", detail::name_of(level), topic), message);
-    if (!fix.empty()) out += labelled("", "fix: " + fix);
+    if (!hint.empty()) out += labelled("", "hint: " + hint);
   }
   const auto count = [&](Diagnosis::Level level) {
     return formats::counted(

@@ -38,20 +38,21 @@ class Adder {
         provenance_(detail::to_wire(results.provenance)),
         database_(open_to_write(file)) {}
 
-  Addition add() && {
+  HistoryAddition add() && {
     check_plugin();
-    Addition addition = Addition::unchanged;
+    HistoryAddition addition = HistoryAddition::unchanged;
     std::int64_t entry = database_.integer("SELECT id FROM entries WHERE digest = ?", {digest_});
     if (entry == 0) {
       const Earlier earlier = find_same_sweep();
       entry = earlier.entry != 0 ? earlier.entry : insert_entry();
       if (earlier.entry == 0 || earlier.figures < figures_.size()) {
-        addition = earlier.entry == 0 ? Addition::added : Addition::updated;
+        addition = earlier.entry == 0 ? HistoryAddition::added : HistoryAddition::updated;
         fill(entry);
       }
     }
-    if (restamp(entry) && addition == Addition::unchanged) addition = Addition::updated;
-    if (addition != Addition::unchanged) database_.execute("COMMIT");
+    if (restamp(entry) && addition == HistoryAddition::unchanged)
+      addition = HistoryAddition::updated;
+    if (addition != HistoryAddition::unchanged) database_.execute("COMMIT");
     return addition;
   }
 
@@ -163,8 +164,8 @@ class Adder {
 }  // namespace
 }  // namespace history
 
-Addition add_to_history(const std::filesystem::path& file, const Results& results,
-                        const HistoryStamp& stamp) {
+HistoryAddition add_to_history(const std::filesystem::path& file, const Results& results,
+                               const HistoryStamp& stamp) {
   history::check_worth_adding(results);
   const std::string time = stamp.time.empty() ? "" : history::utc_time(stamp.time);
   return history::Adder(file, results, {time, stamp.commit}).add();

@@ -26,7 +26,7 @@ void check_hosts(const Plan& plan) {
   for (const Command& command : plan.commands) {
     if (!command.host.empty()) formats::check_host_name(command.host, {});
   }
-  for (const Copy& copy : plan.copies) {
+  for (const Plan::Copy& copy : plan.copies) {
     if (!copy.from.empty()) formats::check_host_name(copy.from, {});
   }
 }
@@ -83,7 +83,7 @@ void check_plan(const Plan& plan, const std::string& plugin) {
   }
   check_hosts(plan);
   std::vector<std::string> paths = plan.reading.logs;
-  for (const File& file : plan.files) paths.push_back(file.name);
+  for (const Plan::File& file : plan.files) paths.push_back(file.name);
   for (const std::string& path : paths) {
     require(formats::stays_inside(path), plugin,
             "planned the file '" + path + "' outside the run's directory");

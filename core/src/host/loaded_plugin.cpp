@@ -20,6 +20,11 @@ using detail::view_of;
 /// The table of the first release. Every plugin has at least this much.
 constexpr std::size_t kSmallestTable = offsetof(runbench_plugin, finish) + sizeof(void*);
 
+bool has_parser_hooks(const runbench_plugin& table) {
+  return table.create_parser != nullptr && table.destroy_parser != nullptr &&
+         table.detect != nullptr && table.parse != nullptr && table.finish != nullptr;
+}
+
 /// The host's callbacks for one call. They hold back exceptions until the plugin has returned.
 class Exchange {
  public:
@@ -145,6 +150,8 @@ LoadedPlugin::LoadedPlugin(const runbench_plugin* table, std::filesystem::path f
   info_.parser = answer["parser"] == true;
   info_.formats = understood<std::vector<std::string>>(answer["formats"]);
   check_description(info_.description, label());
+  if (info_.parser && !has_parser_hooks(*table))
+    throw plugin_fault(fmt::format("plugin '{}' describes a parser that its table lacks", name()));
 }
 
 std::string LoadedPlugin::label() const { return name().empty() ? info_.file.string() : name(); }
@@ -186,8 +193,9 @@ Value LoadedPlugin::defaults(const Value& options, const Context& context) const
 
 std::vector<Case> LoadedPlugin::expand(const std::vector<Case>& matrix,
                                        const Context& context) const {
-  auto cases = understood<std::vector<Case>>(
-      call("expand", Value::Map{{"cases", encode(matrix)}}, &context));
+  const Value answer = call("expand", Value::Map{{"cases", encode(matrix)}}, &context);
+  if (answer.is_null()) return matrix;
+  auto cases = understood<std::vector<Case>>(answer);
   // Locations do not travel back, so an option that came back unchanged gets its own again.
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Value& sent = matrix[cases.size() == matrix.size() ? i : 0].options;

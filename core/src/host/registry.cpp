@@ -8,6 +8,8 @@ namespace runbench {
 Registry::Registry() : catalog_(std::make_unique<host::Catalog>()) {}
 Registry::~Registry() = default;
 
+host::Catalog& host::catalog_of(Registry& registry) { return *registry.catalog_; }
+
 const PluginInfo& Registry::add(Plugin plugin) { return catalog_->add(std::move(plugin)).info(); }
 
 const PluginInfo& Registry::load(const Value& name_or_path) {

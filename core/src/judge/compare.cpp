@@ -75,7 +75,8 @@ Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<Case
 Comparison judge::compare_on(const Terms& terms, Results base, Results candidate,
                              const Suite& suite, Registry& registry) {
   const Value& document = suite.document();
-  const host::LoadedPlugin* plugin = judging_plugin(base, candidate, document, registry.catalog());
+  const host::LoadedPlugin* plugin =
+      judging_plugin(base, candidate, document, host::catalog_of(registry));
   if (plugin != nullptr) align_sides(base, candidate, document, *plugin);
   suite::keep_only(base.cases, candidate.cases, document["only"]);
 
@@ -95,7 +96,7 @@ Comparison judge::compare_on(const Terms& terms, Results base, Results candidate
   const std::vector<Gate> distinct = distinct_gates(gates);
   for (const Gate& gate : distinct) comparison.gated.push_back(gate.metric);
   for (Results* side : {&base, &candidate})
-    store::add_curves(*side, suite::curves_for(distinct), registry.catalog());
+    store::add_curves(*side, suite::curves_for(distinct), host::catalog_of(registry));
 
   comparison.cases = judge_cases(pairs, gates, terms);
   for (CaseComparison& judged : comparison.cases) {

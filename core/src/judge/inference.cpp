@@ -60,7 +60,7 @@ void weigh(MetricChange& change, std::optional<Better> direction, const Noise& n
       *change.base == 0)
     return;
   change.noise = noise.sd;
-  change.interval = {*change.change, *change.change};
+  change.interval = std::array{*change.change, *change.change};
   if (noise.sd == 0) return;
 
   // A negative figure falls as its ratio rises.
@@ -72,7 +72,7 @@ void weigh(MetricChange& change, std::optional<Better> direction, const Noise& n
                                     noise.variance_of_mean(change.candidate_runs)),
                           noise.dof};
   const double reach = t_quantile(kRisk / 2, estimate.dof);
-  change.interval = {estimate.change_at(-reach), estimate.change_at(reach)};
+  change.interval = std::array{estimate.change_at(-reach), estimate.change_at(reach)};
   change.verdict = verdict_of(estimate, limits, risk);
   if (change.verdict == Verdict::unsure) {
     change.runs_to_settle = runs_to_settle(

@@ -36,7 +36,7 @@ std::string directories(const Plan& plan, const store::RunDirectory& directory) 
   }
   if (!uses_run) return out;
   out += "runbench_run=$(mktemp -d \"$runbench_here/again.XXXXXX\")\n";
-  for (const File& file : plan.files) {
+  for (const Plan::File& file : plan.files) {
     out += fmt::format("(cd \"$runbench_here/{}\" && cp --parents -- {} \"$runbench_run\")\n",
                        store::RunDirectory::kOutput, shell_quote(file.name));
   }

@@ -52,7 +52,7 @@ void check_command(const Command& command, const system::Bindings& bindings,
               fmt::format("cannot find the program '{}'", program), hint);
 }
 
-void check_copy(const Copy& copy, const system::Bindings& bindings, const Value& document) {
+void check_copy(const Plan::Copy& copy, const system::Bindings& bindings, const Value& document) {
   if (!copy.from.empty() || awaits_launch(copy.path)) return;
   const std::string path = system::resolve(copy.path, bindings);
   if (::access(path.c_str(), R_OK) == 0) return;
@@ -92,7 +92,7 @@ class Inspection {
       for (const char* tool : {"ssh", "rsync"})
         attempt(true, [&] { ssh::located({tool}, *bindings_.environment); });
     }
-    for (const Copy& copy : plan.copies) {
+    for (const Plan::Copy& copy : plan.copies) {
       attempt(comes_first && ssh::hosts_needed_at(plan) == 0,
               [&] { check_copy(copy, bindings_, sweep_.document); });
     }
@@ -133,7 +133,7 @@ std::optional<Error> shortage_of_space(const fs::path& results) {
 }
 
 bool plugin_reads(const fs::path& directory, const suite::Sweep& sweep, Registry& registry) {
-  return store::read_with_plugin(directory, suite_of(sweep).document(), registry.catalog())
+  return store::read_with_plugin(directory, suite_of(sweep).document(), host::catalog_of(registry))
       .has_value();
 }
 

@@ -81,13 +81,13 @@ void warn_of_dropped_cases(const fs::path& directory, const suite::Sweep& sweep,
 
 Results run(const Suite& suite, Registry& registry, Observer& observer,
             const std::stop_token& stop) {
-  suite::Planned planned = suite::plan_sweep(suite, registry.catalog(), observer);
+  suite::Planned planned = suite::plan_sweep(suite, host::catalog_of(registry), observer);
   if (formats::flag_of(planned.sweep.document["dry_run"]))
     throw DryRun(suite::preview(std::move(planned), observer));
   const bool reuses = formats::flag_of(planned.sweep.document["reuse"]);
   launch::preflight(planned.sweep, planned.environment);
-  launch::check_pool(planned.sweep, suite::policy_of(planned.sweep.document), planned.pool,
-                     observer);
+  const suite::Policy policy = suite::policy_of(planned.sweep.document);
+  launch::check_pool(planned.sweep, policy, planned.pool, observer);
   launch::check_slurm(planned.sweep, planned.environment);
   const std::optional<Results> base = launch::read_baseline(planned, registry);
 
@@ -97,35 +97,34 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   const store::DirectoryLock lock = launch::claim_out(planned, is_plugins, observer);
   if (store::ResultDirectory::is_one(lock.directory))
     warn_of_dropped_cases(lock.directory, planned.sweep, observer);
-  const Value as_run = suite::anchored(suite.document(), planned, registry.catalog());
+  const Value as_run = suite::anchored(suite.document(), planned, host::catalog_of(registry));
   const auto directory =
       store::ResultDirectory::create(lock.directory, std::move(planned.sweep), base);
   store::write_suite_file(directory.root(), as_run, planned.environment);
-  return carry_out(
-      {directory, suite::policy_of(directory.sweep().document), std::move(planned.pool),
-       std::move(planned.environment), registry.catalog(), observer, stop, reuses},
-      registry);
+  return carry_out({directory, policy, std::move(planned.pool), std::move(planned.environment),
+                    host::catalog_of(registry), observer, stop, reuses},
+                   registry);
 }
 
 Results resume(const fs::path& directory, const ResumeOptions& options, Registry& registry,
                Observer& observer, const std::stop_token& stop) {
   formats::check_keys(options.overrides, suite::resumable_keys(), "resume", "setting");
+  if (options.max_repeat || options.budget)
+    throw Error("max_repeat and budget are for resume_ab and resume_bisect");
   const auto stored = store::ResultDirectory::open(directory);
   const store::DirectoryLock lock = store::lock_existing(directory);
   Suite suite(stored.sweep().document);
-  suite.override_with(
-      Value::Map{{"detach", false}, {"follow", false}});  // Each was for one sitting.
   suite.override_with(options.overrides);
 
   launch::Sitting sitting{stored,
                           suite::policy_of(suite.document()),
                           suite::pool_for(suite.document(), stored.sweep().accelerator),
                           system::current_environment(),
-                          registry.catalog(),
+                          host::catalog_of(registry),
                           observer,
                           stop,
                           options.retry_failed};
-  stored.load_parsers(registry.catalog());
+  stored.load_parsers(host::catalog_of(registry));
   suite::check_devices(stored.sweep().plan.cases, sitting.pool);
   launch::check_pool(stored.sweep(), sitting.policy, sitting.pool, observer);
   launch::preflight(stored.sweep(), sitting.environment);

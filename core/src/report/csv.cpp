@@ -136,7 +136,7 @@ std::string csv_comparison(const Comparison& comparison) {
       out += line_of(row);
     }
     for (const auto& [name, change] : judged.metrics) {
-      const bool is_bounded = change.interval && !change.interval->empty();
+      const bool is_bounded = change.interval.has_value();
       out += line_of({judged.id, verdict, name, number_cell(change.base),
                       number_cell(change.candidate), change.unit, number_cell(change.change),
                       Value(change.margin).text(), detail::name_of(change.verdict),

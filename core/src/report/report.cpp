@@ -93,8 +93,9 @@ std::map<std::string, std::unique_ptr<Reporter>> reporters_at_hand(host::Catalog
 }  // namespace
 
 std::unique_ptr<Reporter> find_reporter(const std::string& format, Registry& registry) {
-  if (!reporters_at_hand(registry.catalog()).contains(format)) registry.catalog().load_all();
-  auto known = reporters_at_hand(registry.catalog());
+  if (!reporters_at_hand(host::catalog_of(registry)).contains(format))
+    host::catalog_of(registry).load_all();
+  auto known = reporters_at_hand(host::catalog_of(registry));
   if (known.contains(format)) return std::move(known[format]);
   std::vector<std::string> names;
   for (const auto& [name, reporter] : known) names.push_back(name);

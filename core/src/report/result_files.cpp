@@ -31,7 +31,7 @@ void write_unless_empty(const fs::path& file, const std::string& text) {
 
 void write_plugin_files(const Results& results, Registry& registry, Observer& observer) {
   try {
-    const host::LoadedPlugin& plugin = registry.catalog().load(results.plugin);
+    const host::LoadedPlugin& plugin = host::catalog_of(registry).load(results.plugin);
     for (const auto& [format, name] : plugin.description().comparison_files) {
       std::error_code ignored;  // These described the results as they were before.
       if (!results.comparison) fs::remove(fs::path(results.directory) / name, ignored);
@@ -59,7 +59,7 @@ void reports::write_result_files(const Results& results, Registry& registry, Obs
   write_plugin_files(results, registry, observer);
   try {
     formats::write_atomically(fs::path(results.directory) / kHtmlFile,
-                              html(results, registry.catalog()));
+                              html(results, host::catalog_of(registry)));
   } catch (const Error& error) {
     observer.warning(std::string("the HTML report was not written: ") + error.what());
   }
@@ -67,7 +67,7 @@ void reports::write_result_files(const Results& results, Registry& registry, Obs
 
 void write_comparison_files(const Comparison& comparison, const fs::path& directory,
                             Registry& registry, Observer& observer) {
-  const host::LoadedPlugin* plugin = registry.catalog().find(comparison.plugin);
+  const host::LoadedPlugin* plugin = host::catalog_of(registry).find(comparison.plugin);
   if (plugin == nullptr) return;
   for (const auto& [format, name] : plugin->description().comparison_files) {
     if (directory.empty()) {

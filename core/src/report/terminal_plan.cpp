@@ -22,7 +22,7 @@ std::string shown(const Word& word) {
 
 std::string lines_of(const Plan& plan) {
   std::string out;
-  for (const File& file : plan.files)
+  for (const Plan::File& file : plan.files)
     out += fmt::format("  # writes <run_dir>/{}\n", formats::printable(file.name));
   if (plan.picks_devices) out += "  # chooses its own devices\n";
   if (!plan.locks.empty())

@@ -14,11 +14,11 @@
 
 namespace runbench {
 
-constexpr auto names(detail::Spelling /*tag*/, Limit /*limit*/) {
+constexpr auto names(detail::Spelling /*tag*/, TunedCase::Limit /*limit*/) {
   return std::array{"memory", "range", "failure", "unfinished"};
 }
 
-void fields(auto& io, Probe& self) {
+void fields(auto& io, TunedCase::Probe& self) {
   io("value", self.value);
   io("status", self.status);
   io("metrics", self.metrics);
@@ -50,7 +50,7 @@ namespace {
 /// With the metric's name and unit on top; all empty if no probe has it.
 std::vector<std::string> probe_column(const TunedCase& tuned, const std::string& metric) {
   std::vector<std::string> cells(1);
-  for (const Probe& probe : tuned.probes) {
+  for (const TunedCase::Probe& probe : tuned.probes) {
     const std::optional<double> value = value_of(probe.metrics, metric);
     cells.push_back(value ? formats::format_figure(*value) : "");
     if (!value) continue;
@@ -64,7 +64,7 @@ std::string probe_table(const Tuning& tuning, const TunedCase& tuned) {
   std::vector<std::string> values{tuning.parameter};
   std::vector<std::string> statuses{"status"};
   std::vector<std::string> marks(1);
-  for (const Probe& probe : tuned.probes) {
+  for (const TunedCase::Probe& probe : tuned.probes) {
     values.push_back(std::to_string(probe.value));
     statuses.push_back(probe.failure ? detail::name_of(probe.failure->kind)
                                      : detail::name_of(probe.status));
@@ -85,20 +85,20 @@ std::string probe_table(const Tuning& tuning, const TunedCase& tuned) {
 
 std::string tuned_verdict(const Tuning& tuning, const TunedCase& tuned) {
   const auto above = std::ranges::find_if(
-      tuned.probes, [&](const Probe& probe) { return probe.value > tuned.largest; });
+      tuned.probes, [&](const TunedCase::Probe& probe) { return probe.value > tuned.largest; });
   std::string text = tuned.largest ? fmt::format("The largest {} that passed is {}",
                                                  tuning.parameter, *tuned.largest)
                                    : fmt::format("No {} passed", tuning.parameter);
-  if (tuned.limit == Limit::range) text += ", the top of the range";
+  if (tuned.limit == TunedCase::Limit::range) text += ", the top of the range";
   if (above != tuned.probes.end()) {
     const bool is_memory = above->failure && above->failure->kind == FailureKind::oom;
     text += fmt::format("; {} {}", above->value,
                         is_memory ? "ran out of memory" : "failed, but not for lack of memory");
   }
-  text += tuned.limit == Limit::unfinished ? ". The search did not finish." : ".";
+  text += tuned.limit == TunedCase::Limit::unfinished ? ". The search did not finish." : ".";
   if (tuned.fastest) text += fmt::format(" The fastest seen is {}.", *tuned.fastest);
   const bool needs_details =
-      above != tuned.probes.end() && (!tuned.largest || tuned.limit != Limit::memory);
+      above != tuned.probes.end() && (!tuned.largest || tuned.limit != TunedCase::Limit::memory);
   const std::optional<Failure> failure = needs_details ? above->failure : std::nullopt;
   return paragraph(text, 0) + (failure ? failure_details(*failure, tuning.directory) : "");
 }

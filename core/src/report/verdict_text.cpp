@@ -72,7 +72,7 @@ std::string verdict_counts(const Comparison& comparison) {
 std::string signed_percent(double fraction) { return percent_points(fraction) + '%'; }
 
 std::string interval_text(const MetricChange& change) {
-  if (!change.interval || change.interval->size() != 2) return "";
+  if (!change.interval) return "";
   return fmt::format("[{}, {}]", percent_points(change.interval->front()),
                      percent_points(change.interval->back()));
 }

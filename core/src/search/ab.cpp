@@ -53,7 +53,7 @@ struct Contenders {
 /// The parameters that a variant sets, and those that the suite itself ignores.
 Value ignored_parameters(const AbOptions& options, const suite::Sweep& a, const suite::Sweep& b) {
   Value::List names = formats::as_list(b.document["ignore"]);
-  for (const Variant* variant : {&options.a, &options.b}) {
+  for (const AbOptions::Variant* variant : {&options.a, &options.b}) {
     for (const char* section : {"options", "matrix"}) {
       for (const std::string& name : formats::keys_of(variant->overrides[section])) {
         const auto has_it = [&](const PlannedCase& point) {
@@ -180,7 +180,7 @@ std::optional<GitRepository> find_revisions(const AbOptions& options, const Valu
   if (options.a.revision.empty()) return std::nullopt;
   GitRepository repository =
       options.repository.empty()
-          ? repository_of(document, options.b.revision, arena.registry.catalog())
+          ? repository_of(document, options.b.revision, host::catalog_of(arena.registry))
           : named_repository(options.repository);
   record.repository = repository.root();
   record.commit_a = repository.resolve(options.a.revision);
@@ -198,13 +198,13 @@ std::optional<GitRepository> find_revisions(const AbOptions& options, const Valu
 Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, Observer& observer,
               const std::stop_token& stop) {
   using namespace search;
-  Arena arena{registry, Commentator(observer), stop, options.effort.budget};
+  Arena arena{registry, Commentator(observer), stop, options.budget};
   CheckedSuite a = check_suite(suite, options.a.overrides, arena);
   CheckedSuite b = check_suite(suite, options.b.overrides, arena);
   const suite::Policy policy = suite::policy_of(b.planned.document);
   AbRecord record{.ignored = ignored_parameters(options, a.planned.sweep, b.planned.sweep),
                   .repeat = policy.repeat,
-                  .max_repeat = contest_rounds(policy, options.effort.max_repeat).last};
+                  .max_repeat = contest_rounds(policy, options.max_repeat).last};
   check_cases_pair_up(a.planned.sweep, b.planned.sweep, record.ignored);
   const auto repository = find_revisions(options, b.document, record, arena);
   if (!repository && options.a.overrides != options.b.overrides) {
@@ -219,7 +219,7 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
       const std::string folder = formats::lower_case(name);
       if (repository) {
         side.planned = plan_at_commit(side.document, *repository, commit, root / "trees" / folder,
-                                      registry.catalog(), arena.observer);
+                                      host::catalog_of(registry), arena.observer);
       }
       return Contender::create(name, root / folder, std::move(side.planned), arena);
     };
@@ -233,8 +233,8 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
 
 bool holds_ab(const fs::path& directory) { return fs::exists(directory / store::kAbFile); }
 
-Comparison resume_ab(const fs::path& directory, const ResumeOptions& options, const Effort& effort,
-                     Registry& registry, Observer& observer, const std::stop_token& stop) {
+Comparison resume_ab(const fs::path& directory, const ResumeOptions& options, Registry& registry,
+                     Observer& observer, const std::stop_token& stop) {
   using namespace search;
   formats::check_keys(options.overrides, suite::resumable_keys(), "resume", "setting");
   auto record = store::read_document<AbRecord>(directory / store::kAbFile);
@@ -242,10 +242,10 @@ Comparison resume_ab(const fs::path& directory, const ResumeOptions& options, co
   const fs::path& root = lock.directory;
   if (!record.repository.empty()) check_has_not_moved(record.directory, root);
 
-  Arena arena{registry, Commentator(observer), stop, effort.budget, options};
+  Arena arena{registry, Commentator(observer), stop, options.budget, options};
   const Contenders contenders{Contender::open("A", root / "a", arena),
                               Contender::open("B", root / "b", arena)};
-  record.max_repeat = contest_rounds({}, effort.max_repeat.value_or(record.max_repeat)).last;
+  record.max_repeat = contest_rounds({}, options.max_repeat.value_or(record.max_repeat)).last;
   store::write_document(root / store::kAbFile, record);
   return carry_out_ab(contenders, record, root, arena);
 }

@@ -223,11 +223,11 @@ Bisection carry_out_bisect(Lineage& lineage, const BisectRecord& record, Arena& 
 Bisection bisect(const Suite& suite, const BisectOptions& options, Registry& registry,
                  Observer& observer, const std::stop_token& stop) {
   using namespace search;
-  Arena arena{registry, Commentator(observer), stop, options.effort.budget};
+  Arena arena{registry, Commentator(observer), stop, options.budget};
   const CheckedSuite checked = check_suite(suite, {}, arena);
   const suite::Policy policy = suite::policy_of(checked.planned.document);
   Lineage lineage(options.repository.empty()
-                      ? repository_of(checked.document, options.bad, registry.catalog())
+                      ? repository_of(checked.document, options.bad, host::catalog_of(registry))
                       : named_repository(options.repository),
                   options.good, options.bad, checked.document, arena);
   const std::size_t bad = lineage.size() - 1;
@@ -236,7 +236,7 @@ Bisection bisect(const Suite& suite, const BisectOptions& options, Registry& reg
                       .good = lineage.id(0),
                       .bad = lineage.id(bad),
                       .repeat = policy.repeat,
-                      .max_repeat = contest_rounds(policy, options.effort.max_repeat).last};
+                      .max_repeat = contest_rounds(policy, options.max_repeat).last};
   const auto fill = [&](const fs::path& root) {
     lineage.enter(0, root);
     lineage.enter(bad, root);
@@ -248,24 +248,21 @@ Bisection bisect(const Suite& suite, const BisectOptions& options, Registry& reg
   return carry_out_bisect(lineage, record, arena);
 }
 
-bool holds_bisection(const fs::path& directory) {
-  return fs::exists(directory / store::kBisectFile);
-}
+bool holds_bisect(const fs::path& directory) { return fs::exists(directory / store::kBisectFile); }
 
-Bisection resume_bisect(const fs::path& directory, const ResumeOptions& options,
-                        const Effort& effort, Registry& registry, Observer& observer,
-                        const std::stop_token& stop) {
+Bisection resume_bisect(const fs::path& directory, const ResumeOptions& options, Registry& registry,
+                        Observer& observer, const std::stop_token& stop) {
   using namespace search;
   formats::check_keys(options.overrides, suite::resumable_keys(), "resume", "setting");
   const auto record = store::read_document<BisectRecord>(directory / store::kBisectFile);
-  if (options.retry_failed || effort.max_repeat.value_or(record.max_repeat) != record.max_repeat) {
+  if (options.retry_failed || options.max_repeat.value_or(record.max_repeat) != record.max_repeat) {
     throw Error("a bisection keeps its --max-repeat and its failed runs, as its path rests on them",
                 "start another between the commits that it has reached");
   }
   const store::DirectoryLock lock = store::lock_existing(directory);
   check_has_not_moved(record.directory, lock.directory);
 
-  Arena arena{registry, Commentator(observer), stop, effort.budget, options};
+  Arena arena{registry, Commentator(observer), stop, options.budget, options};
   Suite suite(store::read_suite_file(lock.directory, record.suite_directory));
   suite.override_with(options.overrides);
   Lineage lineage(named_repository(record.repository), record.good, record.bad, suite.document(),

@@ -52,7 +52,7 @@ Contender::Contender(std::string name, store::ResultDirectory directory,
                policy,
                std::move(pool),
                std::move(environment),
-               arena.registry.catalog(),
+               host::catalog_of(arena.registry),
                arena.observer,
                arena.stop,
                arena.changes.retry_failed},
@@ -81,7 +81,7 @@ std::unique_ptr<Contender> Contender::open(std::string name, const fs::path& roo
   Suite suite(sweep.document);
   suite.override_with(arena.changes.overrides);
   devices::Pool pool = suite::pool_for(suite.document(), sweep.accelerator);
-  directory.load_parsers(arena.registry.catalog());
+  directory.load_parsers(host::catalog_of(arena.registry));
   suite::check_devices(sweep.plan.cases, pool);
   launch::preflight(sweep, system::current_environment());
   return std::unique_ptr<Contender>(

@@ -37,7 +37,7 @@ Contender& Lineage::enter(std::size_t index, const fs::path& root) {
     contender =
         Contender::create(name, directory,
                           plan_at_commit(document_, repository_, id(index), root / "trees" / name,
-                                         arena_.registry.catalog(), arena_.observer),
+                                         host::catalog_of(arena_.registry), arena_.observer),
                           arena_);
   }
   return *contender;

@@ -19,7 +19,7 @@ store::DirectoryLock claim_named(const fs::path& directory, Observer& observer) 
 }  // namespace
 
 CheckedSuite check_suite(Suite suite, const Value& overrides, Arena& arena) {
-  host::Catalog& catalog = arena.registry.catalog();
+  host::Catalog& catalog = host::catalog_of(arena.registry);
   suite.override_with(overrides);
   suite::Planned planned = suite::plan_sweep(suite, catalog, arena.observer);
   if (formats::flag_of(planned.document["dry_run"]))

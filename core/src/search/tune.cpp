@@ -33,8 +33,8 @@ bool ran_out_of_memory(const std::optional<Failure>& failure) {
 }
 
 /// One repeat that runs out of memory shows that the value does not fit, whatever the others did.
-Probe probe_of(const CaseResult& result, std::int64_t value) {
-  Probe probe{value, result.status, result.metrics};
+TunedCase::Probe probe_of(const CaseResult& result, std::int64_t value) {
+  TunedCase::Probe probe{value, result.status, result.metrics};
   for (const RunResult& run : result.runs) {
     if (!probe.failure || ran_out_of_memory(run.failure)) probe.failure = run.failure;
   }
@@ -62,7 +62,7 @@ struct Climb {
   TunedCase tuned;
   Bracket bracket;
 
-  void record(Probe probe) {
+  void record(TunedCase::Probe probe) {
     using Answer = Bracket::Answer;
     bracket.record(probe.value, probe.status == Status::ok         ? Answer::passed
                                 : ran_out_of_memory(probe.failure) ? Answer::out_of_memory
@@ -71,10 +71,10 @@ struct Climb {
   }
 
   TunedCase conclude(const std::string& rate) && {
-    std::ranges::sort(tuned.probes, {}, &Probe::value);
+    std::ranges::sort(tuned.probes, {}, &TunedCase::Probe::value);
     tuned.limit = bracket.limit();
     std::optional<double> best;
-    for (const Probe& probe : tuned.probes) {
+    for (const TunedCase::Probe& probe : tuned.probes) {
       if (probe.status != Status::ok) continue;
       tuned.largest = probe.value;
       if (value_of(probe.metrics, rate) <= best) continue;
@@ -96,13 +96,13 @@ class Tuner {
         registry_(registry),
         observer_(observer),
         stop_(std::move(stop)),
-        planner_(suite, options.parameter, registry.catalog(), observer),
+        planner_(suite, options.parameter, host::catalog_of(registry), observer),
         planned_(planner_.plan_ends(range_.lowest(), range_.highest())),
         policy_(suite::policy_of(planned_.sweep.document)),
         fails_fast_(std::exchange(policy_.fail_fast, false)) {
     if (formats::flag_of(planned_.sweep.document["dry_run"]))
       throw DryRun(suite::preview(std::move(planned_), observer));
-    as_run_ = suite::anchored(planner_.document(), planned_, registry.catalog());
+    as_run_ = suite::anchored(planner_.document(), planned_, host::catalog_of(registry));
     launch::preflight(planned_.sweep, planned_.environment);
     launch::check_pool(planned_.sweep, policy_, planned_.pool, observer);
     launch::check_slurm(planned_.sweep, planned_.environment);
@@ -155,7 +155,7 @@ class Tuner {
     if (results_.setup_failure) return false;
     for (std::size_t i = 0; i < tries.size(); ++i) {
       const CaseResult& result = results_.cases[earlier + i];
-      Probe probe = probe_of(result, tries[i].second);
+      TunedCase::Probe probe = probe_of(result, tries[i].second);
       goes_on &= has_ended(result) &&
                  (!fails_fast_ || probe.status == Status::ok || ran_out_of_memory(probe.failure));
       if (has_ended(result)) tries[i].first->record(std::move(probe));
@@ -167,8 +167,8 @@ class Tuner {
   bool run_from(std::size_t first, bool needs_set_up) {
     const store::ResultDirectory directory = store_sweep(needs_set_up);
     const launch::Sitting sitting{
-        directory,           policy_,   planned_.pool, planned_.environment,
-        registry_.catalog(), observer_, stop_};
+        directory, policy_, planned_.pool, planned_.environment, host::catalog_of(registry_),
+        observer_, stop_};
     launch::Scheduler scheduler(sitting);
     const std::vector<Slot> slots = unanswered(directory, first, scheduler);
     const bool is_set_up = !needs_set_up || scheduler.set_up();

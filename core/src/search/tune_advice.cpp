@@ -20,20 +20,20 @@ class TuneAdviser {
   NextStep advise() const {
     if (tuning_.setup_failure && tuning_.setup_failure->kind != FailureKind::cancelled)
       return by_hand(*tuning_.setup_failure);
-    if (first_at(Limit::unfinished) != nullptr) {
+    if (first_at(TunedCase::Limit::unfinished) != nullptr) {
       return tune_again("to go on with the search", options_.low, options_.high,
                         {"--reuse", "--out", judge::typed_path(tuning_.directory)});
     }
     for (const TunedCase& tuned : tuning_.cases) {
-      if (tuned.largest && tuned.limit != Limit::failure) continue;
-      const Probe& failed = *std::ranges::find_if(
-          tuned.probes, [&](const Probe& probe) { return probe.value > tuned.largest; });
-      if (tuned.limit == Limit::memory && failed.value > options_.step)
+      if (tuned.largest && tuned.limit != TunedCase::Limit::failure) continue;
+      const TunedCase::Probe& failed = *std::ranges::find_if(
+          tuned.probes, [&](const TunedCase::Probe& probe) { return probe.value > tuned.largest; });
+      if (tuned.limit == TunedCase::Limit::memory && failed.value > options_.step)
         return tune_again("to search below the range", options_.step, failed.value - options_.step,
                           only(tuned));
       return by_hand(failed.failure.value_or(Failure()));
     }
-    if (const TunedCase* open = first_at(Limit::range)) {
+    if (const TunedCase* open = first_at(TunedCase::Limit::range)) {
       const std::int64_t top = open->largest.value_or(0);
       return tune_again("to search above the range", top, 8 * std::max(top, options_.step),
                         only(*open));
@@ -47,13 +47,14 @@ class TuneAdviser {
 
   std::string suite() const { return judge::typed_path(store::suite_file(tuning_.directory)); }
 
-  const TunedCase* first_at(Limit limit) const {
+  const TunedCase* first_at(TunedCase::Limit limit) const {
     const auto found = std::ranges::find(tuning_.cases, limit, &TunedCase::limit);
     return found == tuning_.cases.end() ? nullptr : &*found;
   }
 
   std::optional<double> top_rate(const TunedCase& tuned) const {
-    const auto probe = std::ranges::find(tuned.probes, tuned.fastest.value_or(-1), &Probe::value);
+    const auto probe =
+        std::ranges::find(tuned.probes, tuned.fastest.value_or(-1), &TunedCase::Probe::value);
     return probe == tuned.probes.end() ? std::nullopt : value_of(probe->metrics, tuning_.metric);
   }
 

@@ -22,7 +22,7 @@ Bracket::Bracket(const TuneOptions& options) : step_(options.step) {
 /// A job that fails for another reason may be broken at any size, which the lowest value tells.
 std::optional<std::int64_t> Bracket::next() const {
   if (passed_ + 1 == failed_) return std::nullopt;
-  if (above_ == Limit::failure && passed_ < first_) return lowest();
+  if (above_ == TunedCase::Limit::failure && passed_ < first_) return lowest();
   return std::midpoint(passed_, failed_) * step_;
 }
 
@@ -32,9 +32,9 @@ void Bracket::record(std::int64_t value, Answer answer) {
     return;
   }
   failed_ = value / step_;
-  above_ = answer == Answer::out_of_memory ? Limit::memory : Limit::failure;
+  above_ = answer == Answer::out_of_memory ? TunedCase::Limit::memory : TunedCase::Limit::failure;
 }
 
-Limit Bracket::limit() const { return next() ? Limit::unfinished : above_; }
+TunedCase::Limit Bracket::limit() const { return next() ? TunedCase::Limit::unfinished : above_; }
 
 }  // namespace runbench::search

@@ -24,7 +24,7 @@ class Bracket {
   /// Of the value that `next` gave.
   void record(std::int64_t value, Answer answer);
 
-  Limit limit() const;
+  TunedCase::Limit limit() const;
 
  private:
   // All but the step count in steps.
@@ -33,7 +33,7 @@ class Bracket {
   std::int64_t last_ = 0;
   std::int64_t passed_ = 0;  ///< The highest that did, or one below the first.
   std::int64_t failed_ = 0;  ///< The lowest that did, or one above the last.
-  Limit above_ = Limit::range;
+  TunedCase::Limit above_ = TunedCase::Limit::range;
 };
 
 }  // namespace runbench::search

@@ -56,8 +56,8 @@ class Relocation {
       move_word(command.cwd);
       if (command.host.empty()) move_inherited_search_paths(command);
     }
-    for (Copy& copy : plan.copies) move_word(copy.path);
-    for (File& file : plan.files) file.text = moved_text(file.text);
+    for (Plan::Copy& copy : plan.copies) move_word(copy.path);
+    for (Plan::File& file : plan.files) file.text = moved_text(file.text);
   }
 
   /// Parameters and settings must not differ just because the trees do.

@@ -45,7 +45,7 @@ Word anchored(const Word& path, const std::string& pattern) {
 
 /// `--relative` makes the missing parents, and the other two leave alone the ones that are there,
 /// even if they are links.
-std::vector<Word> rsync_for(const Plan& plan, double silence, const Copy& copy) {
+std::vector<Word> rsync_for(const Plan& plan, double silence, const Plan::Copy& copy) {
   std::vector<Word> argv = rsync(plan, silence);
   argv.insert(argv.end(), {"--relative", "--no-implied-dirs", "--keep-dirlinks"});
   if (copy.follow_links) argv.emplace_back("--copy-dirlinks");
@@ -60,7 +60,7 @@ std::vector<Word> rsync_for(const Plan& plan, double silence, const Copy& copy) 
 }
 
 /// Without the slash, a host would get just the link.
-Word source_of(const Copy& copy) {
+Word source_of(const Plan::Copy& copy) {
   std::error_code ignored;
   const std::string path = copy.path.shown();
   return fs::is_symlink(path, ignored) && fs::is_directory(path, ignored) ? copy.path + "/"
@@ -76,7 +76,7 @@ std::vector<std::string> hosts_of(const Plan& plan) {
   };
   for (const std::string& host : plan.hosts) add(host);
   for (const Command& command : plan.commands) add(command.host);
-  for (const Copy& copy : plan.copies) add(copy.from);
+  for (const Plan::Copy& copy : plan.copies) add(copy.from);
   return hosts;
 }
 
@@ -107,17 +107,17 @@ double silence_for(double grace) { return std::clamp(12 * grace, 10.0, 3600.0); 
 
 std::vector<Transfer> transfers_of(const Plan& plan, double silence) {
   std::vector<Transfer> transfers;
-  const auto add = [&](const std::string& host, const Copy& copy, bool is_pull) {
+  const auto add = [&](const std::string& host, const Plan::Copy& copy, bool is_pull) {
     std::vector<Word> argv = rsync_for(plan, silence, copy);
     argv.push_back(is_pull ? rsync_prefix(host) + copy.path : source_of(copy));
     argv.emplace_back(is_pull ? "/" : rsync_prefix(host) + '/');
     transfers.push_back({host, copy.path, is_pull, std::move(argv)});
   };
-  for (const Copy& copy : plan.copies) {
+  for (const Plan::Copy& copy : plan.copies) {
     if (!copy.from.empty()) add(copy.from, copy, true);
   }
   for (const std::string& host : hosts_of(plan)) {
-    for (const Copy& copy : plan.copies) {
+    for (const Plan::Copy& copy : plan.copies) {
       if (host != copy.from) add(host, copy, false);
     }
   }

@@ -87,6 +87,8 @@ Results from_baseline(const Value& document) {
                                                 {"provenance", document["provenance"]},
                                                 {"cases", document["cases"]}})
                                    .at(document.where()));
+  if (results.cases.empty())
+    throw Error(document.where(), "the baseline has no cases", "'runbench baseline' writes one");
   results.origin = kBaseline;
   try {
     results.gates = suite::adjusted_gates({}, document, metrics_held(document["cases"]));
@@ -104,7 +106,7 @@ Results from_baseline(const Value& document) {
 namespace runbench {
 
 std::string baseline(Results results, Registry& registry) {
-  store::add_curves(results, suite::curves_for(results.gates), registry.catalog());
+  store::add_curves(results, suite::curves_for(results.gates), host::catalog_of(registry));
   std::vector<std::string> metrics = results.columns;
   for (const Gate& gate : results.gates) metrics.push_back(gate.metric);
   Value::List cases;

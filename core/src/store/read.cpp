@@ -93,18 +93,18 @@ Results read_results(const fs::path& path, const Suite& suite, Registry& registr
   // A log may be a pipe, so the series that a gate could ask for are kept now.
   std::vector<std::string> curves = formats::keys_of(suite.document()["gates"]);
   curves.emplace_back(kept == KeptSeries::all ? measure::kEveryMetric : measure::kLoss);
-  return read_file(path, suite.document(), registry.catalog(), curves);
+  return read_file(path, suite.document(), host::catalog_of(registry), curves);
 }
 
 Results parse(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,
               KeptSeries kept) {
-  return parse_all(paths, suite.document(), registry.catalog(), kept, nullptr);
+  return parse_all(paths, suite.document(), host::catalog_of(registry), kept, nullptr);
 }
 
-Explained explain(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,
-                  KeptSeries kept) {
+ExplainedResults explain(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,
+                         KeptSeries kept) {
   std::string text;
-  Results results = parse_all(paths, suite.document(), registry.catalog(), kept, &text);
+  Results results = parse_all(paths, suite.document(), host::catalog_of(registry), kept, &text);
   if (text.empty())
     throw Error("there are no lines to explain", "name a log, or a result directory of runbench's");
   return {std::move(results), std::move(text)};

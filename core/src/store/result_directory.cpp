@@ -72,6 +72,7 @@ ResultDirectory::ResultDirectory(fs::path root, suite::Sweep sweep)
 
 ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep,
                                         const std::optional<Results>& baseline) {
+  suite::forget_sitting(sweep.document);
   ResultDirectory directory(root, std::move(sweep));
   if (is_one(root)) {
     fs::copy_file(root / kSweepFile, first_unused(root, "sweep"));

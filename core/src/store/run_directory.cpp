@@ -51,7 +51,7 @@ void RunDirectory::create(const Plan& plan, const std::string& script, bool pack
   formats::write_new(path() / kScript, script, true);
   if (packed) formats::write_new(path() / kPacked, "");
   if (system::refers_to(plan, Word::Kind::run_dir)) formats::make_directories(output());
-  for (const File& file : plan.files) {
+  for (const Plan::File& file : plan.files) {
     formats::make_directories((output() / file.name).parent_path());
     formats::write_new(output() / file.name, file.text, file.text.starts_with("#!"));
   }

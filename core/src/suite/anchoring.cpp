@@ -4,6 +4,7 @@
 
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "suite/policy.hpp"
 
 namespace runbench::suite {
 namespace {
@@ -53,7 +54,7 @@ Value anchored(Value document, const Planned& planned, host::Catalog& catalog) {
         (may_be_a_name && value.is_scalar() && value.text().find('/') != std::string::npos))
       make_whole(value);
   }
-  for (const char* key : {"out", "reuse", "detach", "follow"}) document.erase(key);
+  forget_sitting(document);
   return document;
 }
 

@@ -312,7 +312,7 @@ void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& p
 namespace runbench {
 
 SuitePlan plan(const Suite& suite, Registry& registry, Observer& observer) {
-  return suite::preview(suite::plan_sweep(suite, registry.catalog(), observer), observer);
+  return suite::preview(suite::plan_sweep(suite, host::catalog_of(registry), observer), observer);
 }
 
 }  // namespace runbench

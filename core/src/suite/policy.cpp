@@ -67,6 +67,10 @@ const std::vector<std::string>& resumable_keys() {
   return keys;
 }
 
+void forget_sitting(Value& document) {
+  for (const char* key : {"out", "reuse", "detach", "follow"}) document.erase(key);
+}
+
 void check_suite_keys(const Value& document, const std::vector<std::string>& option_names) {
   std::vector<std::string> known{
       "plugin", "options", "arguments", "matrix", "zip",        "exclude", "only",

@@ -30,6 +30,9 @@ Policy policy_of(const Value& document);
 /// The suite keys that `resume` may change, since no stored plan depends on them.
 const std::vector<std::string>& resumable_keys();
 
+/// Takes out the keys that hold for one call alone, and so are never stored.
+void forget_sitting(Value& document);
+
 /// Throws for a top-level key that a suite does not have.
 void check_suite_keys(const Value& document, const std::vector<std::string>& option_names);
 

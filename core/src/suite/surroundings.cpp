@@ -137,7 +137,7 @@ void apply_env_and_cwd(Plan& plan, const Value& document, const Placeholders& pl
     }
     if (command.cwd.empty()) command.cwd = cwd;
   }
-  for (Copy& copy : plan.copies) copy.path = whole_path(copy.path, cwd);
+  for (Plan::Copy& copy : plan.copies) copy.path = whole_path(copy.path, cwd);
 }
 
 }  // namespace
@@ -168,7 +168,7 @@ void conceal(Plan& plan, const system::Secrets& secrets) {
     for (auto& [name, value] : command.env) value = secrets.concealed(value);
     command.cwd = secrets.concealed(command.cwd);
   }
-  for (Copy& copy : plan.copies) copy.path = secrets.concealed(copy.path);
+  for (Plan::Copy& copy : plan.copies) copy.path = secrets.concealed(copy.path);
 }
 
 std::optional<std::string> container_engine(const std::vector<Word>& argv) {

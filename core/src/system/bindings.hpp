@@ -37,7 +37,7 @@ void for_each_word(const Plan& plan, Visit visit) {
     for (const auto& [name, value] : command.env) visit(value);
     visit(command.cwd);
   }
-  for (const Copy& copy : plan.copies) visit(copy.path);
+  for (const Plan::Copy& copy : plan.copies) visit(copy.path);
 }
 
 bool refers_to(const Plan& plan, Word::Kind kind);

@@ -2,7 +2,6 @@
 #include <functional>
 #include <iostream>
 #include <map>
-#include <runbench/plugin/plugin.hpp>
 #include <runbench/runbench.hpp>
 #include <sstream>
 

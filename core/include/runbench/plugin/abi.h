@@ -1,8 +1,9 @@
 // The C boundary between runbench and a plugin. C++ authors use sdk.hpp and never see this.
 // docs/plugin-boundary.md lists the JSON that the calls carry.
 //
-// Members are appended, never moved, retyped or removed. Pointers are borrowed for one call.
-// No exception crosses the boundary in either direction.
+// The two tables state their size, and their members are appended, never moved, retyped or removed.
+// The other structs cross by value or in arrays, so their size is fixed too.
+// Pointers are borrowed for one call. No exception crosses the boundary in either direction.
 #ifndef RUNBENCH_PLUGIN_ABI_H
 #define RUNBENCH_PLUGIN_ABI_H
 
@@ -26,13 +27,13 @@ struct runbench_line {
 
 struct runbench_sample {
   double value;
-  int64_t step;     ///< Negative if the value belongs to no step.
-  uint64_t line;    ///< The `number` of the line that gave the value.
-  uint32_t metric;  ///< Index into the names that this parser has announced so far.
-  int32_t rank;     ///< Negative if unknown.
-  uint8_t digits;   ///< Significant digits that the log printed; 0 if unknown.
-  uint8_t phase;    ///< 0 training, 1 warm-up, 2 evaluation.
-  uint8_t reserved[6];
+  int64_t step;         ///< Negative if the value belongs to no step.
+  uint64_t line;        ///< The `number` of the line that gave the value.
+  uint32_t metric;      ///< Index into the names that this parser has announced so far.
+  int32_t rank;         ///< Negative if unknown.
+  uint8_t digits;       ///< Significant digits that the log printed; 0 if unknown.
+  uint8_t phase;        ///< 0 training, 1 warm-up, 2 evaluation.
+  uint8_t reserved[6];  ///< Must be zero.
 };
 
 /// What a plugin may call during one call from the host.
@@ -57,7 +58,8 @@ struct runbench_plugin {
   /// Descriptions, plans and reports. Called by one thread at a time.
   int (*call)(void* self, struct runbench_bytes json, const struct runbench_host* host);
 
-  /// Each log gets its own parser. Different parsers may run on different threads.
+  /// Each log gets its own parser. Different parsers may run on different threads. A plugin that
+  /// describes no parser may leave these five null.
   void* (*create_parser)(void* self, struct runbench_bytes settings,
                          const struct runbench_host* host);
   void (*destroy_parser)(void* parser);

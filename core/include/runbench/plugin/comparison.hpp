@@ -1,6 +1,7 @@
 // How new results stand against a base. `runbench compare --format json` prints the same tree.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -39,7 +40,7 @@ struct MetricChange {
   std::optional<double> change;     ///< candidate / base - 1.
   /// The low and high bounds of `change` at 95%, not corrected for the number of tests. Nothing
   /// where the noise is unknown, so that the margin alone decided.
-  std::optional<std::vector<double>> interval;
+  std::optional<std::array<double, 2>> interval;
   std::optional<double> noise;  ///< The relative standard deviation of one run, as it was judged.
   int base_runs = 0;
   int candidate_runs = 0;  ///< "new_runs" in JSON.

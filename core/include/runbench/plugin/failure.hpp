@@ -5,6 +5,7 @@
 
 namespace runbench {
 
+/// Later releases may add kinds. A plugin that was built before them sees those as `exit`.
 enum class FailureKind {
   oom,
   diverged,

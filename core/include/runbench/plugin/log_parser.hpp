@@ -18,23 +18,24 @@ enum class Phase : std::uint8_t {
   evaluation,  ///< Placed at a step, but no sign that training advanced.
 };
 
-/// Where in the run a value was measured.
-struct Point {
-  std::int64_t step = -1;  ///< Negative for a value that belongs to no step, such as a total.
-  int rank = -1;
-  Phase phase = Phase::training;
-};
-
 /// Receives what a parser finds. Everything is attributed to the line being parsed.
 ///
 /// The core itself recognises common errors (out of memory, NCCL, Python exceptions) and a `loss`
 /// that is not finite, so a parser reports only what is particular to its format.
 class Samples {
  public:
+  /// Where in the run a value was measured.
+  struct Point {
+    std::int64_t step = -1;  ///< Negative for a value that belongs to no step, such as a total.
+    int rank = -1;
+    Phase phase = Phase::training;
+  };
+
   explicit Samples(detail::Batch& batch) : batch_(batch) {}
 
   /// A metric that nothing describes is kept as a detail, summarised by its median.
-  void add(std::string_view metric, Number number, Point at = {}) {
+  void add(std::string_view metric, Number number) { add(metric, number, Point()); }
+  void add(std::string_view metric, Number number, Point at) {
     batch_.samples.push_back({.value = number.value,
                               .step = at.step,
                               .line = batch_.line,

@@ -25,21 +25,6 @@ struct Command {
   std::string host;
 };
 
-/// A file or directory that every host needs, at the same path as here.
-struct Copy {
-  Word path;  ///< If relative, it starts from the suite's `cwd`.
-  /// rsync patterns of what stays behind. One that starts with `/` counts from `path`.
-  std::vector<std::string> exclude;
-  bool follow_links = false;  ///< Copies the directory that a link names, not the link.
-  std::string from;           ///< The host that has it, if this machine does not.
-};
-
-/// A file that the core writes into the run's directory before the first command.
-struct File {
-  std::string name;  ///< A relative path that stays inside the directory.
-  std::string text;
-};
-
 struct ParserChoice {
   std::string plugin;
   Value settings;  ///< Given to the parser's constructor.
@@ -57,6 +42,21 @@ struct Reading {
 
 /// One run of a case, or a suite's set-up.
 struct Plan {
+  /// A file or directory that every host needs, at the same path as here.
+  struct Copy {
+    Word path;  ///< If relative, it starts from the suite's `cwd`.
+    /// rsync patterns of what stays behind. One that starts with `/` counts from `path`.
+    std::vector<std::string> exclude;
+    bool follow_links = false;  ///< Copies the directory that a link names, not the link.
+    std::string from;           ///< The host that has it, if this machine does not.
+  };
+
+  /// A file that the core writes into the run's directory before the first command.
+  struct File {
+    std::string name;  ///< A relative path that stays inside the directory.
+    std::string text;
+  };
+
   std::vector<Command> commands;  ///< Run in order, up to the first that fails.
   std::vector<File> files;
   /// The other machines that the commands use, as ssh names them. Each is checked, and then given

@@ -65,8 +65,8 @@ struct CaseResult {
   Status status = Status::pending;  ///< `ok` when all its runs are.
   Figures metrics;                  ///< Means over the runs. A failed run never counts.
   std::map<std::string, double> ratios;
-  std::vector<Gate>
-      gates;  ///< In a baseline: if not empty, this case's own, in place of the common ones.
+  /// In a baseline: if not empty, this case's own, in place of the common ones.
+  std::vector<Gate> gates;
   std::vector<RunResult> runs;
 };
 

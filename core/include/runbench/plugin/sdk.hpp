@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runbench/plugin/detail/entry.hpp"
+#include "runbench/plugin/names.hpp"
 #include "runbench/plugin/plugin.hpp"
 
 /// Exports a plugin: `RUNBENCH_PLUGIN(describe(), MyLauncher, MyParser, MyReporter)`.

@@ -106,7 +106,7 @@ Markup change_chart(const Judged& cases, const std::string& metric, const Parame
     const std::string label = parameters.label(*judged);
     Point point{*change->base, 100 * *change->change,
                 fmt::format("{}\n{}: {}", label, old_and_new(*change), change_text(*change))};
-    if (change->interval && !change->interval->empty()) {
+    if (change->interval) {
       point.low = 100 * change->interval->front();
       point.high = 100 * change->interval->back();
     }

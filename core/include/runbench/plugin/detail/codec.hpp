@@ -2,7 +2,8 @@
 //
 // A struct takes part through `void fields(Io& io, T& self)`, which calls `io("key", self.member)`
 // for each member; an enum through `names(T)`, its spellings in order. Decoding ignores unknown
-// keys and leaves absent members at their defaults, which is how documents grow.
+// keys and leaves absent members at their defaults, which is how documents grow. An enum that may
+// grow names the value that stands for spellings unknown to this build, through `catch_all(T)`.
 #pragma once
 
 #include <array>
@@ -58,6 +59,8 @@ inline constexpr bool is_a = false;
 template <template <class...> class Template, class... Arguments>
 inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
+using Bounds = std::array<double, 2>;
+
 /// A string, or where there are references, a list of strings and `{ref, name}`.
 inline Value encode_word(const Word& word) {
   Value::List parts;
@@ -92,6 +95,7 @@ Enum decode_enum(const Value& value) {
     if (value.text() == name) return static_cast<Enum>(index);
     known += (index++ == 0 ? "" : ", ") + std::string(name);
   }
+  if constexpr (requires { catch_all(Spelling{}, Enum{}); }) return catch_all(Spelling{}, Enum{});
   throw Error(value.where(), "unknown value " + value.quoted(), "use one of: " + known);
 }
 
@@ -103,7 +107,7 @@ Value encode(const T& self) {
     return encode_word(self);
   } else if constexpr (is_a<T, std::optional>) {
     return self ? encode(*self) : Value();
-  } else if constexpr (is_a<T, std::vector>) {
+  } else if constexpr (is_a<T, std::vector> || std::same_as<T, Bounds>) {
     Value::List items;
     items.reserve(self.size());
     for (const auto& item : self) items.push_back(encode(item));
@@ -131,6 +135,9 @@ T decode(const Value& value) {
     return decode_word(value);
   } else if constexpr (is_a<T, std::optional>) {
     return value.is_null() ? T() : T(decode<typename T::value_type>(value));
+  } else if constexpr (std::same_as<T, Bounds>) {
+    if (value.list().size() != 2) throw Error(value.where(), "expected a low and a high bound");
+    return {value.list()[0].number(), value.list()[1].number()};
   } else if constexpr (is_a<T, std::vector>) {
     T items;
     for (const Value& item : value.list()) items.push_back(decode<typename T::value_type>(item));

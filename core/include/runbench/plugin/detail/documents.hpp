@@ -25,6 +25,7 @@ constexpr auto names(Spelling /*tag*/, FailureKind /*kind*/) {
   return std::array{"oom",     "diverged", "collective", "device",     "usage",
                     "timeout", "stalled",  "cancelled",  "no_metrics", "exit"};
 }
+constexpr auto catch_all(Spelling /*tag*/, FailureKind /*kind*/) { return FailureKind::exit; }
 constexpr auto names(Spelling /*tag*/, Event::Kind /*kind*/) {
   return std::array{"name",    "metric",   "failure",   "warning",
                     "attempt", "complete", "cut_short", "fact"};
@@ -115,14 +116,14 @@ void fields(auto& io, Command& self) {
   io("host", self.host);
 }
 
-void fields(auto& io, Copy& self) {
+void fields(auto& io, Plan::Copy& self) {
   io("path", self.path);
   io("exclude", self.exclude);
   io("follow_links", self.follow_links);
   io("from", self.from);
 }
 
-void fields(auto& io, File& self) {
+void fields(auto& io, Plan::File& self) {
   io("name", self.name);
   io("text", self.text);
 }
