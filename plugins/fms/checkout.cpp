@@ -39,8 +39,18 @@ Checkout::Checkout(const Value& root)
 
 fs::path Checkout::find(const Value& name) const {
   const fs::path benchmarks = root_ / kBenchmarks;
-  for (const fs::path& path :
-       {benchmarks / name.text(), formats::path_of(name), root_ / name.text()}) {
+  const fs::path stock = benchmarks / name.text();
+  const fs::path own = formats::path_of(name);
+  const bool is_bare = !fs::path(name.text()).has_parent_path();
+  const bool is_default = name.where().source.empty();
+  if (is_bare && !is_default && fs::is_regular_file(stock) && fs::is_regular_file(own) &&
+      !fs::equivalent(stock, own)) {
+    throw Error(
+        name.where(),
+        fmt::format("{} could be '{}' or '{}'", name.quoted(), own.string(), stock.string()),
+        fmt::format("write './{}' for the first, or the whole path of the second", name.text()));
+  }
+  for (const fs::path& path : {is_bare ? stock : own, own, stock, root_ / name.text()}) {
     if (fs::is_regular_file(path)) return path.lexically_normal();
   }
   throw Error(

@@ -47,6 +47,19 @@ TEST_F(FmsPlan, OrdersArgumentsAsUpstreamDoes) {
             "--skip_memory_metrics False --seed 7");
 }
 
+TEST_F(FmsPlan, RefusesANameThatIsBothAStockFileAndTheUsersOwn) {
+  write_arguments({});
+  write("defaults.yaml", "max_steps: 7\ngradient_accumulation_steps: 1\n");
+  const auto steps_with = [&](const Words& flags) {
+    return words_of(trainer(json_of(command(one_case() + flags))), "--max_steps");
+  };
+  EXPECT_THAT(steps_with({}), ElementsAre("20"));
+  EXPECT_THAT(steps_with({"--defaults=./defaults.yaml"}), ElementsAre("7"));
+  EXPECT_THAT(steps_with({"--defaults=scripts/benchmarks/defaults.yaml"}), ElementsAre("20"));
+  EXPECT_THAT(refusal(command(one_case() + Words{"--defaults=defaults.yaml"})),
+              AllOf(HasSubstr("'defaults.yaml' could be"), HasSubstr("write './defaults.yaml'")));
+}
+
 TEST_F(FmsPlan, TypesScalarsAsPyYamlDoes) {
   const std::vector<std::pair<std::string, Words>> rows{
       {"2e-5", {"2e-5"}},
