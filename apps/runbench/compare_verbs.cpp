@@ -29,22 +29,26 @@ Writes a small baseline, fit for review in git, from anything that 'compare' rea
 Flags reader_flag() { return {{"plugin", "NAME", "whose parser and formats to use"}}; }
 
 /// The flags of a comparison that a verb needs to ask the same question again.
-Tokens flags_carried_to(const std::string& verb) {
-  if (verb == "run") return {"margin", "curve", "only", "strict", "subset", "ignore", "history"};
-  if (verb == "ab" || verb == "bisect") return {"margin", "curve", "only", "strict"};
-  return {};
+Flags flags_carried_to(const std::string& verb, const Flags& plugin_flags) {
+  const Flags judging = gate_flags() + Flags{{"only", "NAME=A,B"}};
+  if (verb == "run") return judging;
+  if (verb == "ab" || verb == "bisect") return without(judging, {"subset", "ignore", "history"});
+  const Flags reading = reader_flag() + plugin_flags;
+  if (verb == "compare") return reading + judging;
+  return verb == "parse" || verb == "baseline" ? reading : Flags();
 }
 
 /// The library knows neither which files the two sides were read from, nor the flags as typed.
-void complete_command(std::string& command, const Tokens& sides, const Arguments& arguments) {
+void complete_command(std::string& command, const Arguments& typed, const Flags& plugin_flags) {
   Tokens words = formats::shell_split(command, {});
   for (std::string& word : words)
-    word = word == "BASE" ? sides[0] : word == "NEW" ? sides[1] : word;
-  const Tokens carried = flags_carried_to(words.at(1));
-  for (const Arguments::Given& given : arguments.flags) {
-    if (std::ranges::count(carried, given.flag) == 0) continue;
+    word = word == "BASE" ? typed.positional[0] : word == "NEW" ? typed.positional[1] : word;
+  const Flags carried = flags_carried_to(words.at(1), plugin_flags);
+  for (const Arguments::Given& given : typed.flags) {
+    const auto flag = std::ranges::find(carried, given.flag, &Flag::name);
+    if (flag == carried.end()) continue;
     words.push_back("--" + given.flag);
-    if (given.flag != "strict" && given.flag != "subset") words.push_back(given.value);
+    if (!flag->value.empty()) words.push_back(given.value);
   }
   for (std::string& word : words) word = formats::shell_quote(word);
   command = formats::join(words, " ");
@@ -69,7 +73,11 @@ int compare_verb(const Tokens& tokens) {
   const Results base = read_results(sides[0], suite, registry, outputs.kept_series());
   const Results candidate = read_results(sides[1], suite, registry, outputs.kept_series());
   Comparison comparison = compare(base, candidate, suite, registry);
-  if (comparison.next) complete_command(comparison.next->command, sides, arguments);
+  if (comparison.next) {
+    const Flags plugin_flags = plugin != nullptr ? flags_of(plugin->description) : Flags();
+    const Arguments typed = parse_arguments(tokens, reader_flag() + plugin_flags + flags);
+    complete_command(comparison.next->command, typed, plugin_flags);
+  }
   const int code = outputs.deliver(comparison);
   Console console;
   write_comparison_files(

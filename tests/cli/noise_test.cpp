@@ -56,6 +56,17 @@ TEST_F(NoisyCompare, TheNextCommandAsksTheSameQuestion) {
   EXPECT_EQ(follow(verdict).code, 1);
 }
 
+TEST_F(NoisyCompare, TheNextCommandForBareLogsNeedsNoSuite) {
+  write("old.log", "tps: 100\ndone\n");
+  write("new.log", "tps: 99\ndone\n");
+  const Words reading{"compare", "--plugin=command", "--done-pattern=done",
+                      R"(--metric=throughput=tps: (\S+))"};
+  EXPECT_EQ(follow(json_of(reading + Words{"old.log", "new.log", "--margin", "0.5%"}, 1)).code, 1);
+  EXPECT_THAT(read("comparison.html"), HasSubstr("throughput"));
+  EXPECT_EQ(follow(json_of(reading + Words{"old.log", "new.log"})).code, 0);
+  EXPECT_THAT(read_json("baseline.json")["cases"].list(), ::testing::SizeIs(1));
+}
+
 TEST_F(NoisyCompare, RepeatsDoNotAverageOutWhatANightShares) {
   int day = 10;
   for (const char* speed : {"100", "103", "97", "102", "98"}) {

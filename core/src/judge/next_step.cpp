@@ -11,6 +11,8 @@
 namespace runbench::judge {
 namespace {
 
+constexpr const char* kUnknownSuite = "SUITE";
+
 /// How the command line names what was compared.
 struct Subjects {
   std::string base;
@@ -30,9 +32,10 @@ std::string clean_commit(const Results& results) {
 Subjects subjects_of(const Results& base, const Results& candidate, const std::string& base_name) {
   const std::filesystem::path suite = store::suite_file(candidate.directory);
   const bool has_directory = !candidate.directory.empty();
-  Subjects subjects{base.directory.empty() ? base_name : typed_path(base.directory),
-                    has_directory ? typed_path(candidate.directory) : "NEW",
-                    has_directory && std::filesystem::exists(suite) ? typed_path(suite) : "SUITE"};
+  Subjects subjects{
+      base.directory.empty() ? base_name : typed_path(base.directory),
+      has_directory ? typed_path(candidate.directory) : "NEW",
+      has_directory && std::filesystem::exists(suite) ? typed_path(suite) : kUnknownSuite};
   const std::string before = clean_commit(base);
   const std::string after = clean_commit(candidate);
   if (before.empty() || after.empty() || before == after) return subjects;
@@ -66,6 +69,11 @@ NextStep step_to_confirm(const Comparison& comparison, const Subjects& subjects)
     return next_step(
         is_worse ? "to confirm it and find the commit" : "to settle it by interleaved runs",
         {is_worse ? "bisect" : "ab", subjects.suite, subjects.base_commit, subjects.commit});
+  }
+  // Bare logs and other tools' files come from no suite that could be run again.
+  if (subjects.suite == kUnknownSuite && comparison.candidate->provenance["runbench"].is_null()) {
+    return next_step("to see the two sides in charts",
+                     {"compare", subjects.base, subjects.candidate, "-o", "comparison.html"});
   }
   constexpr int kFewRuns = 5;
   const std::string runs = std::to_string(runs_to_advise(comparison, kFewRuns));
