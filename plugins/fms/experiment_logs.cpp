@@ -45,19 +45,13 @@ Record closing_record_in(const Value& summary) {
   return record;
 }
 
-FailureKind kind_of_error(const std::string& message) {
-  static const RE2 memory("MemoryError|out of memory");
-  static const RE2 collective("Dist(Backend|Network|Store)Error|NCCL error|collective operation");
-  if (RE2::PartialMatch(message, memory)) return FailureKind::oom;
-  return RE2::PartialMatch(message, collective) ? FailureKind::collective : FailureKind::exit;
-}
-
 struct Errors {
   std::optional<Failure> first;
   bool ended_the_job = false;  ///< The trainer or its launcher said so.
 };
 
-/// A traceback may start behind a progress bar, a rank or a logger's prefix.
+/// Finds the line; the core tells its kind. A traceback may start behind a progress bar, a rank or
+/// a logger's prefix.
 Errors errors_in(const fs::path& file) {
   static const RE2 exception(
       R"(^(?:\[rank\d+\]: ?)?((?:\w+\.)*\w*(?:Error|Exception|Interrupt)\b.*))", RE2::Latin1);
@@ -76,7 +70,7 @@ Errors errors_in(const fs::path& file) {
       in_traceback = !RE2::PartialMatch(line, exception, &message);
     }
     if (message.empty() || errors.first) return;
-    errors.first = {kind_of_error(message),
+    errors.first = {FailureKind::exit,
                     formats::shortened(formats::valid_utf8(message), kMessageWidth),
                     {},
                     file,

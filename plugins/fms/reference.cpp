@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "columns.hpp"
 #include "formats/csv_reader.hpp"
 #include "formats/files.hpp"
 #include "formats/text.hpp"
-#include "formats/unicode.hpp"
 
 namespace runbench::fms {
 namespace {
@@ -23,14 +21,6 @@ bool is_reference_header(const Names& columns) {
   const bool is_outliers = includes(columns, "reference") && includes(columns, "metric");
   return !is_outliers && count_in(kKeyColumns) > 0 &&
          count_in(kKeyColumns) + count_in(kMetricColumns) >= 3;
-}
-
-std::string start_of(const std::filesystem::path& path) {
-  std::string bytes(16384, '\0');
-  std::ifstream file(path, std::ios::binary);
-  file.read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-  bytes.resize(static_cast<std::size_t>(file.gcount()));
-  return formats::decode_text(std::move(bytes));
 }
 
 /// Spreadsheets and data frames have their own words for an empty cell.
@@ -89,7 +79,12 @@ CaseResult case_in(const Value& row, const Names& metrics) {
 }  // namespace
 
 std::optional<Results> read_reference(const std::filesystem::path& path, const Value& options) {
-  if (!formats::has_csv_header(start_of(path), is_reference_header)) return std::nullopt;
+  const std::string head = formats::read_head(path, 16384);
+  if (path.extension() == ".csv" && head.find_first_not_of(" \t\r\n,;") == std::string::npos) {
+    throw Error(Location{path}, "the table is empty",
+                "every run leaves a benchmarks.csv in its result directory");
+  }
+  if (!formats::has_csv_header(head, is_reference_header)) return std::nullopt;
   constexpr std::size_t kMaxBytes = std::size_t{64} << 20U;
   const formats::CsvTable table =
       formats::parse_csv(formats::read_text(path, kMaxBytes), path, is_reference_header);

@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <fstream>
 #include <numeric>
 
 #include "formats/files.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "formats/unicode.hpp"
 #include "formats/units.hpp"
 #include "metrics.hpp"
 #include "rules.hpp"
@@ -219,19 +217,16 @@ Value::List memory_entries(const RunResult& run) {
 }  // namespace
 
 bool looks_like_baseline(const fs::path& file) {
-  std::string head(4096, '\0');
-  std::ifstream stream(file);
-  stream.read(head.data(), std::ssize(head));
-  head.resize(static_cast<std::size_t>(stream.gcount()));
-  head = formats::lower_case(formats::decode_text(std::move(head)));
+  std::string head = formats::lower_case(formats::read_head(file, 4096));
   std::erase_if(head, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
   std::ranges::replace(head, '\'', '"');  // So that a Python dict is refused, not read as a log.
 
   const bool is_named_json = file.extension() == ".json";
   if (head.empty() || head == "{}") return is_named_json;
   if (!is_named_json && !head.starts_with("{\"")) return false;
-  return std::ranges::any_of(std::array{"\"lmloss", "\"timeinfo", "\"memoinfo"},
-                             [&](const char* key) { return scan::contains(head, key); });
+  return std::ranges::any_of(
+      std::array{R"("lmloss)", R"("lm_loss":[)", R"("timeinfo)", R"("memoinfo)"},
+      [&](const char* key) { return scan::contains(head, key); });
 }
 
 CaseResult read_baseline(const fs::path& file) { return BaselineReader(file).read(); }

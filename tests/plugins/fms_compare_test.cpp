@@ -26,6 +26,19 @@ TEST_F(FmsCompare, JudgesSampledMemoryWhereThereIsNoOther) {
             "worse");
 }
 
+TEST_F(FmsCompare, SaysWhyATableIsNoReference) {
+  write("new.csv", kHeader + "none,m,1,,9,2,100\n");
+  const Variables reasons{{"", "the table is empty"},
+                          {"\xEF\xBB\xBF,,,\r\n\r\n", "the table is empty"},
+                          {kHeader, "the table has a header, but no rows"},
+                          {"a,b\n1,2\n", "this is neither a log of plugin 'fms' nor"}};
+  for (const auto& [text, reason] : reasons) {
+    write("base.csv", text);
+    EXPECT_THAT(refusal({"compare", "--plugin=fms", "base.csv", "new.csv"}),
+                HasSubstr("base.csv: error: " + reason));
+  }
+}
+
 TEST_F(FmsCompare, TellsEveryKindOfChangeApart) {
   const Value comparison = compare(
       kHeader +

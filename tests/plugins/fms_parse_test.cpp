@@ -135,6 +135,7 @@ TEST_F(FmsParse, JudgesUpstreamsDirectoryByItsLogs) {
   EXPECT_EQ(figure(all[0], "mem_nvidia_mem_reserved"), 1500.5);
   EXPECT_EQ(figure(all[0], "peak_memory"), 2);
   EXPECT_EQ(run_of(all[1])["failure"]["kind"], "oom");
+  EXPECT_THAT(run_of(all[1])["failure"]["hint"].text(), HasSubstr("use a smaller batch"));
   EXPECT_EQ(run_of(all[1])["failure"]["line"], 3);
   EXPECT_EQ(run_of(all[2])["failure"]["message"], "OSError: disk full");
   EXPECT_EQ(run_of(all[4])["failure"]["kind"], "no_metrics");

@@ -169,6 +169,7 @@ TEST_F(MindspeedRules, AnUnusableBaselineIsRefusedWithTheReason) {
       {R"({"lm loss": [], "time info": [1]})", "no 'lm loss' values"},
       {"{\"lm loss\": [1,\n", "base.json:2"},
       {"{\n\"lm loss\": [1, NaN]}", "base.json:2: error: 'lm loss': entry 2 should be a finite"},
+      {R"({"lm_loss": [1]})", "did you mean 'lm loss'?"},
       {R"({"lm loss": 1})", "expected a list"},
       {R"({"lm loss": [1], "lm loss": [2]})", "given twice"},
       {R"({"lm loss": [1], "grad_norm": [1]})", "did you mean 'grad norm'?"},
@@ -180,6 +181,17 @@ TEST_F(MindspeedRules, AnUnusableBaselineIsRefusedWithTheReason) {
     EXPECT_EQ(finished.code, 2) << text;
     EXPECT_THAT(finished.err, HasSubstr(reason)) << text;
   }
+}
+
+TEST_F(MindspeedRules, ADocumentThatIsNoBaselineIsNotTakenForALog) {
+  write("new.log", log_with({}));
+  for (const char* text : {"[1, 2]\n", "{\"loss\": [1]}\n", "hello\n"}) {
+    write("base.json", text);
+    EXPECT_THAT(refusal({"compare", "--plugin=mindspeed", "base.json", "new.log"}),
+                HasSubstr("base.json: error: this is neither a log of plugin 'mindspeed' nor"));
+  }
+  write("base.json", R"({"format": 1, "kind": "baseline"})");
+  EXPECT_THAT(refusal({"compare", "base.json", "new.log"}), HasSubstr("the baseline has no cases"));
 }
 
 TEST_F(MindspeedRules, EveryBaselineOfTheCorpusLoadsOrIsRefused) {

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 
+#include "formats/files.hpp"
+#include "formats/text.hpp"
 #include "formats/unicode.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/bare_log.hpp"
+#include "measure/causes.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/result_directory.hpp"
@@ -56,13 +58,36 @@ RunResult stored_if_sound(const RunDirectory& run) {
   }
 }
 
+/// A format that keeps an error's line need not know what the line means.
+void classify_failure(Failure& failure) {
+  if (failure.kind != FailureKind::exit) return;
+  const runbench_line line{{failure.message.data(), failure.message.size()}, 1};
+  measure::CauseFinder finder;
+  finder.scan({&line, 1}, 1);
+  const std::optional<measure::Sign> sign = finder.first_cause();
+  if (!sign) return;
+  failure.kind = sign->failure.kind;
+  if (failure.hint.empty()) failure.hint = sign->failure.hint;
+}
+
+/// A table or a document that the plugin's formats passed over was hardly meant as a log.
+void refuse_unread_document(const fs::path& path, const host::LoadedPlugin& plugin,
+                            const RunResult& run) {
+  const bool is_document = path.extension() == ".csv" || path.extension() == ".json";
+  const auto has_value = [](const auto& metric) { return metric.second.value.has_value(); };
+  const bool was_a_log = run.failure || std::ranges::any_of(run.metrics, has_value);
+  if (!is_document || was_a_log || plugin.info().formats.empty()) return;
+  throw Error(Location{path},
+              fmt::format("this is neither a log of plugin '{}' nor in a format of its own ({})",
+                          plugin.name(), formats::join(plugin.info().formats, ", ")),
+              "hold its header, or its keys, against those of a file that the plugin wrote");
+}
+
 }  // namespace
 
 bool is_own_document(const fs::path& path) {
   if (!fs::is_regular_file(path)) return false;
-  std::string head(4096, ' ');
-  std::ifstream(path).read(head.data(), static_cast<std::streamsize>(head.size()));
-  head = formats::decode_text(std::move(head));
+  const std::string head = formats::read_head(path, 4096);
   const bool is_json = head.find_first_not_of(" \t\r\n") == head.find('{');
   const bool has_version = scan::field(head, R"("format":)") || scan::contains(head, R"("cases":)");
   return is_json && has_version;
@@ -81,6 +106,11 @@ std::optional<Results> read_with_plugin(const fs::path& path, const Value& docum
       if (results->origin.empty()) results->origin = format;
       describe_by(*plugin, measure::metrics_of({.metrics = plugin->description().metrics}, catalog),
                   *results);
+      for (CaseResult& result : results->cases) {
+        for (RunResult& run : result.runs) {
+          if (run.failure) classify_failure(*run.failure);
+        }
+      }
       suite::fill_missing_ids(*results);
       measure::aggregate(*results);
       return results;
@@ -110,6 +140,7 @@ Results read_log(const fs::path& path, const Value& document, host::Catalog& cat
       {.params = Value::Map{{"log", path.string()}},
        .runs = {system::Secrets(system::current_environment())
                     .redacted_run(std::move(log).read(reading, catalog, curves, explanation))}});
+  refuse_unread_document(path, plugin, results.cases.front().runs.front());
   suite::fill_missing_ids(results);
   measure::aggregate(results);
   return results;

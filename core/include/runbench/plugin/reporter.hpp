@@ -26,7 +26,8 @@ class Reporter {
 
   /// Reads a file or directory of this format back, so that it can serve as a baseline. Returns
   /// nothing, quickly, for any other. Fill in each case's `runs`; the core works out its status
-  /// and metrics, and its id if that is empty. `options` are those that the user gave.
+  /// and metrics, and its id if that is empty. It also tells the kind of an `exit` failure whose
+  /// message is a line that it knows from logs. `options` are those that the user gave.
   virtual std::optional<Results> read(const std::string& /*path*/, const Value& /*options*/) {
     return {};
   }
