@@ -94,7 +94,9 @@ TEST_F(PluginKit, ChecksAPluginWrittenInC) {
 }
 
 TEST_F(PluginKit, TheBundledPluginsKeepTheContract) {
-  const Value plugins = json_of({"plugins"})["plugins"];
+  const Finished listing = runbench({"plugins", "--format=json"});
+  EXPECT_TRUE(fits_schema("plugins", listing.out));
+  const Value plugins = listing.json()["plugins"];
   for (const std::string& name : column(plugins, "name")) {
     const fs::path folder = corpus_path(name == "fms" ? "fms/logs" : name);
     Words logs;

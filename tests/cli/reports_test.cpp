@@ -79,6 +79,8 @@ TEST_F(Reports, RealOutputFitsTheSchemas) {
 
 TEST_F(Reports, TheSchemasRefuseWhatIsWrong) {
   EXPECT_FALSE(fits_schema("suite", "plugin: command\nrepeats: 3\n"));
+  EXPECT_TRUE(fits_schema("results", R"({"format": 1, "plugin": "p", "cases": []})"));
+  EXPECT_FALSE(fits_schema("results", R"({"format": 1, "plugin": "p", "cases": [], "new": 1})"));
   EXPECT_FALSE(
       fits_schema("plan", R"({"format": 1, "plugin": "p", "setup": [], "cases": [{"id": "x"}]})"));
   EXPECT_FALSE(fits_schema(
