@@ -19,3 +19,6 @@ endforeach()
 
 add_test(NAME Manual.Links COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_links.py)
 set_tests_properties(Manual.Links PROPERTIES LABELS docs)
+
+add_test(NAME Manual.Layers COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.py)
+set_tests_properties(Manual.Layers PROPERTIES LABELS docs)

@@ -1,0 +1,61 @@
+"""Checks the source tree against the layout in docs/architecture.md.
+
+Every folder is in its table, and includes only those above it, so there is no cycle between
+folders. Nor is there one between headers.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import graphlib
+
+ROOT = Path(__file__).resolve().parents[2]
+SDK, API, FORMATS = "core/include/runbench/plugin", "core/include/runbench", "core/src/formats"
+LAYERS = re.findall(r"^\| `(core/[\w/]+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+
+
+def part_of(file):
+    """The layer that holds a file, or else its plugin or program."""
+    holders = [layer for layer in LAYERS if file.is_relative_to(layer)]
+    depth = 3 if file.is_relative_to("core") else 2
+    return max(holders, key=len, default="/".join(file.parts[:depth]))
+
+
+def may_include(part):
+    if part in LAYERS:
+        return LAYERS[: LAYERS.index(part)]
+    if part.startswith("plugins/"):
+        return [SDK, FORMATS]
+    return [SDK, API, FORMATS] if part == "apps/runbench" else LAYERS
+
+
+def includes_of(file):
+    """Those that are in the source tree; the build generates a few more."""
+    for name in re.findall(r'^#include "(.*)"', (ROOT / file).read_text(), re.M):
+        places = (file.parent / name, Path("core/include", name), Path("core/src", name))
+        yield from [place for place in places if (ROOT / place).exists()][:1]
+
+
+def problems():
+    sources = [
+        file.relative_to(ROOT)
+        for top in ("core", "plugins", "apps")
+        for file in sorted((ROOT / top).rglob("*"))
+        if file.suffix in {".cpp", ".hpp", ".h"}
+    ]
+    folders = {part_of(file) for file in sources if file.is_relative_to("core")}
+    for folder in sorted(folders ^ set(LAYERS)):
+        yield f"{folder} is in only one of docs/architecture.md and the source tree"
+    graph = {file: list(includes_of(file)) for file in sources}
+    for file, headers in graph.items():
+        for header in headers:
+            if part_of(header) not in [part_of(file), *may_include(part_of(file))]:
+                yield f"{file} may not include {header}"
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as cycle:
+        yield "a cycle: " + " <- ".join(map(str, cycle.args[1]))
+
+
+sys.exit("\n".join(problems()) or None)
