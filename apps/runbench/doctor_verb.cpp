@@ -1,4 +1,5 @@
 #include "exit_codes.hpp"
+#include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/doctor.hpp"

@@ -4,6 +4,7 @@
 #include "exit_codes.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/history.hpp"

@@ -1,6 +1,7 @@
 #include "console.hpp"
 #include "exit_codes.hpp"
 #include "interruption.hpp"
+#include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/run.hpp"

@@ -10,9 +10,9 @@
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
+#include "invocation.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/plugin_rules.hpp"
-#include "suite_flags.hpp"
 #include "verbs.hpp"
 
 namespace runbench::cli {

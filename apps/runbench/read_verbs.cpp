@@ -2,10 +2,10 @@
 #include <cstdio>
 
 #include "console.hpp"
+#include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/read.hpp"
-#include "suite_flags.hpp"
 #include "verbs.hpp"
 
 namespace runbench::cli {

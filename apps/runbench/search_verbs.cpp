@@ -5,6 +5,7 @@
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
 #include "interruption.hpp"
+#include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/ab.hpp"

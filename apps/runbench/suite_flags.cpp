@@ -1,7 +1,6 @@
 #include "suite_flags.hpp"
 
 #include <algorithm>
-#include <cstdint>
 
 #include "formats/text.hpp"
 #include "formats/yaml.hpp"
@@ -9,8 +8,6 @@
 
 namespace runbench::cli {
 namespace {
-
-constexpr std::size_t kAllPositional = SIZE_MAX;
 
 Value scalars(const Tokens& words, const Location& where) {
   Value::List values;
@@ -44,38 +41,6 @@ bool add_assignment(const Arguments::Given& given, const Description& plugin, Va
     document.edit("matrix").set(name, scalars({text}, where));
   }
   return true;
-}
-
-std::string suite_file_among(const Tokens& positional) {
-  const auto named_like_one = std::ranges::find_if(positional, [](const std::string& word) {
-    return word.ends_with(".yaml") || word.ends_with(".yml") || word.ends_with(".json");
-  });
-  return named_like_one != positional.end() ? *named_like_one : positional.front();
-}
-
-Invocation read_flags(Suite suite, const Tokens& tokens, const Flags& flags, Registry& registry,
-                      std::size_t kept_positional) {
-  Invocation invocation{std::move(suite)};
-  const Value& name = invocation.suite.document()["plugin"];
-  if (!name.is_null()) invocation.plugin = &registry.load(name);
-  const Description plugin =
-      invocation.plugin != nullptr ? invocation.plugin->description : Description();
-
-  // The two that were needed to get this far are not the plugin's to take.
-  const Flags reserved{{"plugin", "NAME"}, {"help", "", "", 'h'}};
-  invocation.arguments = parse_arguments(tokens, reserved + flags_of(plugin) + flags);
-  Value options = take_options(plugin, invocation.arguments);
-  Tokens& positional = invocation.arguments.positional;
-  const auto kept = positional.end() - std::min(kept_positional, positional.size());
-  add_positional(plugin, {positional.begin(), kept}, options);
-  positional.erase(positional.begin(), kept);
-  invocation.suite.override_with(Value::Map{{"options", options}});
-  invocation.suite.override_with(overrides_from(invocation.arguments, plugin));
-  return invocation;
-}
-
-Suite suite_of_plugin(const std::optional<std::string>& name) {
-  return name ? Suite(Value::Map{{"plugin", Value(*name).at({"--plugin"})}}) : Suite();
 }
 
 }  // namespace
@@ -168,29 +133,6 @@ Value overrides_from(const Arguments& arguments, const Description& plugin) {
   if (!arguments.trailing.empty())
     document.set("arguments", scalars(arguments.trailing, {"after --"}));
   return document;
-}
-
-Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& registry,
-                           std::size_t verbs_own) {
-  const Arguments skimmed = skim_arguments(tokens, flags);
-  const std::optional<std::string> plugin = skimmed.find("plugin");
-  if (plugin || skimmed.positional.empty())
-    return read_flags(suite_of_plugin(plugin), tokens, flags, registry, verbs_own);
-
-  const std::string file = suite_file_among(skimmed.positional);
-  Invocation invocation = read_flags(Suite::load(file), tokens, flags, registry, kAllPositional);
-  Tokens& others = invocation.arguments.positional;
-  std::erase(others, file);
-  if (others.size() > verbs_own) {
-    throw Error("unexpected argument '" + others[verbs_own] + "'",
-                "name one suite file; the trainer's arguments go after --");
-  }
-  return invocation;
-}
-
-Invocation read_plugin_invocation(const Tokens& tokens, const Flags& flags, Registry& registry) {
-  return read_flags(suite_of_plugin(skim_arguments(tokens, flags).find("plugin")), tokens, flags,
-                    registry, kAllPositional);
 }
 
 }  // namespace runbench::cli
