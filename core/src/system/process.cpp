@@ -16,22 +16,41 @@
 #include <utility>
 
 #define BOOST_PROCESS_USE_STD_FS
+#define BOOST_POSIX_HAS_VFORK 1  // Boost asks POSIX, which has dropped it. Linux has not.
 #if __has_include(<boost/process/v1/child.hpp>)
 #include <boost/process/v1/child.hpp>
 #include <boost/process/v1/exe.hpp>
 #include <boost/process/v1/extend.hpp>
+#include <boost/process/v1/posix.hpp>
 namespace bp = boost::process::v1;
 #else
 #include <boost/process/child.hpp>
 #include <boost/process/exe.hpp>
 #include <boost/process/extend.hpp>
+#include <boost/process/posix.hpp>
 namespace bp = boost::process;
 #endif
 
 namespace runbench::system {
 namespace {
 
-/// Runs between fork and exec, so it makes only async-signal-safe calls.
+/// Until it calls exec, the child shares our memory, so no handler of ours may run in it.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+/// Runs between vfork and exec, so it makes only async-signal-safe calls.
 void isolate(int socket, int errors) {
   ::setsid();
   ::dup2(socket, STDIN_FILENO);
@@ -41,7 +60,7 @@ void isolate(int socket, int errors) {
   if (::syscall(SYS_close_range, 3U, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
     for (int fd = 3; fd < 1024; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);  // Before Linux 5.11.
   }
-  for (int number = 1; number <= SIGSYS; ++number) ::signal(number, SIG_DFL);
+  for (int number = 1; number < NSIG; ++number) ::signal(number, SIG_DFL);
   sigset_t none;
   ::sigemptyset(&none);
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -72,11 +91,18 @@ Process::Process(const std::vector<std::string>& argv, const Environment& env, i
   std::vector<char*> word_list = null_terminated(words);
   std::vector<char*> variable_list = null_terminated(variables);
 
+  // A fork takes time in proportion to our memory, and so to the number of cases.
+  const BlockedSignals blocked;
   std::error_code status;
-  bp::child child(bp::exe = argv.front(), bp::extend::on_exec_setup([&](auto& executor) {
+  bp::child child(bp::exe = argv.front(), bp::posix::use_vfork,
+                  bp::extend::on_exec_setup([&](auto& executor) {
                     isolate(theirs.get(), errors);
                     executor.cmd_line = word_list.data();
                     executor.env = variable_list.data();
+                  }),
+                  // Boost does not wait for a child whose exec failed, and may leave a zombie.
+                  bp::extend::on_error([](auto& executor, const std::error_code& /*error*/) {
+                    if (executor.pid > 0) ::waitpid(executor.pid, nullptr, 0);
                   }),
                   status);
   if (status) throw Error("cannot start '" + argv.front() + "': " + status.message());
