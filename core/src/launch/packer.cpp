@@ -6,10 +6,30 @@
 namespace runbench::launch {
 
 Packer::Packer(std::size_t pool_size, std::vector<Demand> demands)
-    : demands_(std::move(demands)), is_busy_(pool_size), is_done_(demands_.size()) {
-  for (std::size_t job = 0; job < demands_.size(); ++job) waiting_.push_back(job);
-  waiting_.sort(
-      [&](std::size_t a, std::size_t b) { return demands_[a].devices > demands_[b].devices; });
+    : demands_(std::move(demands)), followers_(demands_.size()), is_busy_(pool_size) {
+  for (std::size_t job = 0; job < demands_.size(); ++job) {
+    awaited_.push_back(demands_[job].after.size());
+    for (const std::size_t other : demands_[job].after) followers_[other].push_back(job);
+    if (awaited_[job] == 0) enqueue(job);
+  }
+}
+
+Packer::Queue& Packer::queue_of(std::size_t job) {
+  return queues_[{demands_[job].devices, demands_[job].locks}];
+}
+
+void Packer::enqueue(std::size_t job) {
+  Queue& queue = queue_of(job);
+  if (!queue.empty()) fronts_.erase(*queue.begin());
+  queue.emplace(-static_cast<std::ptrdiff_t>(demands_[job].devices), job);
+  fronts_.insert(*queue.begin());
+}
+
+void Packer::dequeue(Turn turn) {
+  Queue& queue = queue_of(turn.second);
+  queue.erase(turn);
+  fronts_.erase(turn);
+  if (!queue.empty()) fronts_.insert(*queue.begin());
 }
 
 std::optional<std::size_t> Packer::free_group(std::size_t size) const {
@@ -23,18 +43,15 @@ std::optional<std::size_t> Packer::free_group(std::size_t size) const {
 std::optional<Packer::Grant> Packer::next() {
   if (!free_group(1)) return std::nullopt;
   std::set<std::string> spoken_for = held_;
-  for (auto job = waiting_.begin(); job != waiting_.end(); ++job) {
-    const Demand& demand = demands_[*job];
-    if (!std::ranges::all_of(demand.after,
-                             [&](std::size_t other) -> bool { return is_done_[other]; }))
-      continue;
+  for (const Turn& turn : fronts_) {
+    const Demand& demand = demands_[turn.second];
     const bool is_locked = std::ranges::any_of(
         demand.locks, [&](const std::string& lock) { return spoken_for.contains(lock); });
     if (const auto first = is_locked ? std::nullopt : free_group(demand.devices)) {
-      const Grant grant{*job, *first};
+      const Grant grant{turn.second, *first};
       std::fill_n(is_busy_.begin() + static_cast<std::ptrdiff_t>(*first), demand.devices, true);
       held_.insert(demand.locks.begin(), demand.locks.end());
-      waiting_.erase(job);
+      dequeue(turn);
       return grant;
     }
     spoken_for.insert(demand.locks.begin(), demand.locks.end());
@@ -46,7 +63,9 @@ void Packer::release(const Grant& grant) {
   const Demand& demand = demands_[grant.job];
   std::fill_n(is_busy_.begin() + static_cast<std::ptrdiff_t>(grant.first), demand.devices, false);
   for (const std::string& lock : demand.locks) held_.erase(lock);
-  is_done_[grant.job] = true;
+  for (const std::size_t follower : followers_[grant.job]) {
+    if (--awaited_[follower] == 0) enqueue(follower);
+  }
 }
 
 }  // namespace runbench::launch

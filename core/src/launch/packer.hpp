@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <list>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace runbench::launch {
@@ -34,12 +35,22 @@ class Packer {
   void release(const Grant& grant);
 
  private:
+  /// Orders jobs that wait: the larger first, and then the earlier.
+  using Turn = std::pair<std::ptrdiff_t, std::size_t>;
+  /// Jobs that ask for the same. While the first cannot start, no other can.
+  using Queue = std::set<Turn>;
+
   std::optional<std::size_t> free_group(std::size_t size) const;
+  Queue& queue_of(std::size_t job);
+  void enqueue(std::size_t job);
+  void dequeue(Turn turn);
 
   std::vector<Demand> demands_;
-  std::list<std::size_t> waiting_;
+  std::vector<std::size_t> awaited_;  ///< How many jobs each must still come after.
+  std::vector<std::vector<std::size_t>> followers_;
+  std::map<std::pair<std::size_t, std::vector<std::string>>, Queue> queues_;
+  std::set<Turn> fronts_;  ///< The first of each queue.
   std::vector<bool> is_busy_;
-  std::vector<bool> is_done_;
   std::set<std::string> held_;
 };
 
