@@ -23,15 +23,11 @@
 namespace runbench {
 namespace {
 
-bool is_in_plugin_format(const Results& results) {
-  return !results.origin.empty() && results.origin != store::kBaseline;
-}
-
 /// runbench's own results compare even where their plugin is not installed.
 const host::LoadedPlugin* judging_plugin(const Results& base, const Results& candidate,
                                          const Value& document, host::Catalog& catalog) {
   for (const Results* side : {&base, &candidate}) {
-    if (is_in_plugin_format(*side)) return &catalog.load(side->plugin);
+    if (judge::is_in_plugin_format(*side)) return &catalog.load(side->plugin);
   }
   if (!document["plugin"].is_null()) return &catalog.load_named_by(document["plugin"]);
   try {
@@ -71,6 +67,10 @@ Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<Case
 }
 
 }  // namespace
+
+bool judge::is_in_plugin_format(const Results& results) {
+  return !results.origin.empty() && results.origin != store::kBaseline;
+}
 
 Comparison judge::compare_on(const Terms& terms, Results base, Results candidate,
                              const Suite& suite, Registry& registry) {

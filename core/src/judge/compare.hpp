@@ -5,6 +5,9 @@
 
 namespace runbench::judge {
 
+/// Whether a plugin read them from a file of its own, in whose terms it may restate the other side.
+bool is_in_plugin_format(const Results& results);
+
 /// `runbench::compare`, for a caller that knows more of the runs than the results say. It leaves
 /// the next step to that caller.
 Comparison compare_on(const Terms& terms, Results base, Results candidate, const Suite& suite,

@@ -1,6 +1,5 @@
 #include "runbench/run.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "formats/text.hpp"
@@ -8,6 +7,7 @@
 #include "launch/aborted.hpp"
 #include "launch/baseline.hpp"
 #include "launch/claim.hpp"
+#include "launch/gate_watch.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"
 #include "report/result_files.hpp"
@@ -22,13 +22,6 @@ namespace runbench {
 namespace fs = std::filesystem;
 namespace {
 
-bool falls_short(const Comparison& comparison, const std::string& case_id) {
-  return std::ranges::any_of(comparison.cases, [&](const CaseComparison& judged) {
-    return judged.id == case_id &&
-           (judged.verdict == Verdict::worse || judged.verdict == Verdict::missing);
-  });
-}
-
 Results carry_out(launch::Sitting sitting, Registry& registry) {
   const store::ResultDirectory& directory = sitting.directory;
   Observer& observer = sitting.observer;
@@ -36,13 +29,17 @@ Results carry_out(launch::Sitting sitting, Registry& registry) {
     observer.warning(shortage->what());
   try {
     const std::optional<Results> base = directory.baseline();
-    const auto judge = [&](const Results& results) {
-      return compare(*base, results, launch::suite_of(directory.sweep()), registry);
+    const Suite terms = launch::suite_of(directory.sweep());
+    const auto judge = [&](Results results) {
+      return compare(*base, std::move(results), terms, registry);
     };
-    if (base)
-      sitting.fails_its_gates = [&](const std::string& id) {
-        return falls_short(judge(directory.stored_runs()), id);
+    if (base && sitting.policy.fail_fast) {
+      launch::GateWatch watch({judge(store::pending_results(directory.sweep())), terms.document()},
+                              [&] { return judge(directory.stored_runs()); });
+      sitting.fails_its_gates = [&, watch = std::move(watch)](const PlannedCase& point) mutable {
+        return watch.finds_shortfall(directory.stored_case(point));
       };
+    }
     launch::schedule(sitting);
     Results results = directory.stored_runs();
     if (base) {

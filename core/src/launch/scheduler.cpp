@@ -135,7 +135,7 @@ class Dispatcher {
 
   bool passes(Slot slot, const RunResult& result) const {
     const bool can_judge = sitting_.fails_its_gates && slot.repeat == sitting_.directory.repeats();
-    return result.status == Status::ok && !(can_judge && sitting_.fails_its_gates(slot.point->id));
+    return result.status == Status::ok && !(can_judge && sitting_.fails_its_gates(*slot.point));
   }
 
   const Sitting& sitting_;

@@ -22,7 +22,7 @@ struct Sitting {
   std::stop_token stop;
   bool retry_failed = false;
   /// Whether a case whose runs have all ended falls short of the baseline. Empty if there is none.
-  std::function<bool(const std::string& case_id)> fails_its_gates;
+  std::function<bool(const PlannedCase&)> fails_its_gates;
 };
 
 }  // namespace runbench::launch

@@ -196,8 +196,18 @@ Results pending_results(const suite::Sweep& sweep) {
   return results;
 }
 
-Results ResultDirectory::results(
-    const std::function<RunResult(const RunDirectory&, const Plan&)>& read) const {
+std::vector<RunResult> ResultDirectory::runs_of(const PlannedCase& point,
+                                                const Reader& read) const {
+  std::vector<RunResult> runs;
+  for (int repeat = 1; repeat <= repeats_ || sweep_.open_ended; ++repeat) {
+    const auto directory = last_try({&point, repeat});
+    if (!directory && repeat > repeats_) break;
+    runs.push_back(directory ? read(*directory, point.plan) : RunResult());
+  }
+  return runs;
+}
+
+Results ResultDirectory::results(const Reader& read) const {
   Results results = pending_results(sweep_);
   results.directory = root_;
   results.provenance = provenance();
@@ -206,20 +216,21 @@ Results ResultDirectory::results(
   if (const auto setup =
           has_setup ? last_try({}) : std::nullopt)  // An earlier sweep may have had one.
     results.setup_failure = read(*setup, plan).failure;
-  for (std::size_t i = 0; i < results.cases.size(); ++i) {
-    const PlannedCase& point = sweep_.plan.cases[i];
-    CaseResult& result = results.cases[i];
-    for (int repeat = 1; repeat <= repeats_ || sweep_.open_ended; ++repeat) {
-      const auto directory = last_try({&point, repeat});
-      if (!directory && repeat > repeats_) break;
-      result.runs.push_back(directory ? read(*directory, point.plan) : RunResult());
-    }
-  }
+  for (std::size_t i = 0; i < results.cases.size(); ++i)
+    results.cases[i].runs = runs_of(sweep_.plan.cases[i], read);
   measure::aggregate(results);
   return results;
 }
 
 Results ResultDirectory::stored_runs() const { return results(stored_or_interrupted); }
+
+CaseResult ResultDirectory::stored_case(const PlannedCase& point) const {
+  Results alone{
+      .cases = {
+          {.id = point.id, .params = point.params, .runs = runs_of(point, stored_or_interrupted)}}};
+  measure::aggregate(alone);
+  return std::move(alone.cases.front());
+}
 
 Results ResultDirectory::stored_results() const {
   Results stored = stored_runs();

@@ -45,18 +45,22 @@ class ResultDirectory {
 
   std::optional<Results> baseline() const;
 
+  using Reader = std::function<RunResult(const RunDirectory&, const Plan&)>;
   /// The whole sweep's results. `read` gives that of each run's last try.
-  Results results(const std::function<RunResult(const RunDirectory&, const Plan&)>& read) const;
+  Results results(const Reader& read) const;
   /// The same from the stored results. A missing or damaged one counts as an interrupted run.
   Results stored_runs() const;
   /// With the stored comparison too.
   Results stored_results() const;
+  /// The stored runs of one case, and their means.
+  CaseResult stored_case(const PlannedCase& point) const;
   void store_summary(const Results& results) const;
 
  private:
   ResultDirectory(std::filesystem::path root, suite::Sweep sweep);
   RunDirectory try_at(Slot slot, int number) const;
   int count_tries(Slot slot) const;
+  std::vector<RunResult> runs_of(const PlannedCase& point, const Reader& read) const;
   void outdate_changed_runs() const;
 
   std::filesystem::path root_;

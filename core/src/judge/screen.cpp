@@ -1,0 +1,39 @@
+#include "judge/screen.hpp"
+
+#include <algorithm>
+
+#include "judge/compare.hpp"
+#include "judge/gate_choice.hpp"
+#include "judge/verdicts.hpp"
+
+namespace runbench::judge {
+
+Screen::Screen(const Comparison& outset, const Value& document) : base_(outset.base) {
+  if (is_in_plugin_format(*base_)) return;
+  std::vector<std::string> warnings;
+  const std::vector<Pair> pairs =
+      pair_cases(*base_, *outset.candidate, document["ignore"], warnings);
+  std::vector<std::vector<Gate>> gates = gates_for(pairs, *base_, *outset.candidate, document);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (pairs[i].candidate != nullptr)
+      counterparts_[pairs[i].candidate->id] = {pairs[i].base, std::move(gates[i])};
+  }
+}
+
+bool Screen::may_fall_short(const CaseResult& result) const {
+  const auto found = counterparts_.find(result.id);
+  if (found == counterparts_.end() || result.status != Status::ok) return true;
+  const CaseResult* base = found->second.base;
+  return base != nullptr && std::ranges::any_of(found->second.gates, [&](const Gate& gate) {
+           if (!gate.suspended.empty()) return false;
+           if (gate.every_step) return true;
+           if (!value_of(base->metrics, gate.metric)) return false;
+           if (!value_of(result.metrics, gate.metric)) return true;
+           const Verdict by_margin =
+               judge_figure(base->metrics.at(gate.metric), result.metrics.at(gate.metric), gate)
+                   .verdict;
+           return by_margin != Verdict::same && by_margin != Verdict::better;
+         });
+}
+
+}  // namespace runbench::judge
