@@ -71,9 +71,11 @@ int compare_verb(const Tokens& tokens) {
   const Tokens& sides = arguments.exactly(2, "BASE and NEW");
   const Outputs outputs(arguments, registry);
 
-  const Results base = read_results(sides[0], suite, registry, outputs.kept_series());
-  const Results candidate = read_results(sides[1], suite, registry, outputs.kept_series());
-  Comparison comparison = compare(base, candidate, suite, registry);
+  Results base = read_results(sides[0], suite, registry, outputs.kept_series());
+  Results candidate = read_results(sides[1], suite, registry, outputs.kept_series());
+  const std::string out =
+      arguments.find("out").value_or(candidate.origin.empty() ? candidate.directory : "");
+  Comparison comparison = compare(std::move(base), std::move(candidate), suite, registry);
   if (comparison.next) {
     const Flags plugin_flags = plugin != nullptr ? flags_of(plugin->description) : Flags();
     const Arguments typed = parse_arguments(tokens, reader_flag() + plugin_flags + flags);
@@ -81,10 +83,7 @@ int compare_verb(const Tokens& tokens) {
   }
   const int code = outputs.deliver(comparison);
   Console console;
-  write_comparison_files(
-      comparison,
-      arguments.find("out").value_or(candidate.origin.empty() ? candidate.directory : ""), registry,
-      console);
+  write_comparison_files(comparison, out, registry, console);
   return code;
 }
 

@@ -62,10 +62,12 @@ std::string title_of(const RunLabel& run) {
 Tally::Active& Tally::find(const RunLabel& run) {
   if (active_.empty() && (run.total != total_ || run.number == 1)) {
     ended_.clear();
+    failed_.clear();
     total_ = run.total;
     began_ = Clock::now();
   }
   ended_.erase(run.number);
+  failed_.erase(run.number);
   return active_.try_emplace(run.number, Active{run}).first->second;
 }
 
@@ -79,7 +81,8 @@ void Tally::update(const RunLabel& run, const RunProgress& progress) {
 
 void Tally::finish(const RunLabel& run, const RunResult& result) {
   active_.erase(run.number);
-  ended_[run.number] = result.status;
+  ended_.insert(run.number);
+  if (result.status == Status::failed) failed_.insert(run.number);
   last_end_ = Clock::now();
 }
 
@@ -100,9 +103,7 @@ std::optional<double> Tally::seconds_left() const {
 Line Tally::totals() const {
   Line line{{fmt::format("{} of {} done", ended_.size(), formats::counted(total_, "run"))},
             {" in " + whole_seconds(seconds_between(began_, Clock::now()))}};
-  const auto failed =
-      std::ranges::count_if(ended_, [](const auto& run) { return run.second == Status::failed; });
-  if (failed > 0) line.push_back({fmt::format(", {} failed", failed), Tone::bad});
+  if (!failed_.empty()) line.push_back({fmt::format(", {} failed", failed_.size()), Tone::bad});
   if (const std::size_t queued = active_.size() - running(); queued > 0)
     line.push_back({fmt::format(", {} in the queue", queued)});
   if (const auto left = seconds_left())

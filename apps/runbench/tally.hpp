@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,7 +43,8 @@ class Tally {
   Line totals() const;
 
   std::map<std::size_t, Active> active_;  ///< By number.
-  std::map<std::size_t, Status> ended_;   ///< The same. A run that is tried again leaves it.
+  std::set<std::size_t> ended_;           ///< The same. A run that is tried again leaves it.
+  std::set<std::size_t> failed_;          ///< Those of them.
   std::size_t total_ = 0;
   Clock::time_point began_;
   Clock::time_point last_end_;

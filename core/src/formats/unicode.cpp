@@ -82,6 +82,8 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }))
+    return std::string(text);
   std::string out;
   for_each_code_point(text, [&](unsigned code, std::string_view bytes) {
     if (code == '\n' || code == '\t') {

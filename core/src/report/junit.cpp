@@ -76,7 +76,7 @@ TestResult test_result_of(const CaseComparison& judged, bool is_strict) {
   }
 }
 
-TestCase test_of(const Comparison& comparison, const CaseComparison& judged, const Results* side) {
+TestCase test_of(const Comparison& comparison, const CaseComparison& judged) {
   TestCase test{.name = judged.id,
                 .result = test_result_of(judged, comparison.strict),
                 .type = detail::name_of(judged.verdict),
@@ -90,9 +90,6 @@ TestCase test_of(const Comparison& comparison, const CaseComparison& judged, con
                      : change.change ? change_text(change)
                                      : "was not compared");
   }
-  if (const auto trouble = trouble_of(comparison, judged, "")) blame(test, *trouble);
-  if (const CaseResult* result = side != nullptr ? find_case(*side, judged.id) : nullptr)
-    add_measurements(test, *result);
   return test;
 }
 
@@ -103,9 +100,14 @@ void add_unless_red(std::vector<TestCase>& tests, const std::string& message) {
 }
 
 std::vector<TestCase> tests_of(const Comparison& comparison, const Results* side) {
+  const ComparedTroubles troubles(comparison);
+  const CaseIndex measured(side);
   std::vector<TestCase> tests;
-  for (const CaseComparison& judged : comparison.cases)
-    tests.push_back(test_of(comparison, judged, side));
+  for (const CaseComparison& judged : comparison.cases) {
+    TestCase& test = tests.emplace_back(test_of(comparison, judged));
+    if (const auto trouble = troubles.of(judged, "")) blame(test, *trouble);
+    if (const CaseResult* result = measured.find(judged.id)) add_measurements(test, *result);
+  }
   if (comparison.verdict == Outcome::incomplete)
     add_unless_red(tests, words_for(comparison.verdict) + ": " + verdict_counts(comparison));
   return tests;

@@ -50,9 +50,14 @@ const RunResult* worst_run(const CaseResult& result) {
   return found == result.runs.end() ? nullptr : &*found;
 }
 
-const CaseResult* find_case(const Results& results, const std::string& id) {
-  const auto found = std::ranges::find(results.cases, id, &CaseResult::id);
-  return found == results.cases.end() ? nullptr : &*found;
+CaseIndex::CaseIndex(const Results* results) {
+  if (results == nullptr) return;
+  for (const CaseResult& result : results->cases) cases_.emplace(result.id, &result);
+}
+
+const CaseResult* CaseIndex::find(std::string_view id) const {
+  const auto found = cases_.find(id);
+  return found == cases_.end() ? nullptr : found->second;
 }
 
 bool has_own_directory(const Results& results) {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "runbench/plugin/results.hpp"
@@ -22,8 +24,17 @@ Figure example_of(const Results& results, const std::string& metric);
 /// The first run that failed, or else the first that did not pass; null if all passed.
 const RunResult* worst_run(const CaseResult& result);
 
-/// The first case of that id, or null.
-const CaseResult* find_case(const Results& results, const std::string& id);
+/// Finds cases by their ids. The results must outlive it, and may be null.
+class CaseIndex {
+ public:
+  explicit CaseIndex(const Results* results);
+
+  /// The first case of that id, or null.
+  const CaseResult* find(std::string_view id) const;
+
+ private:
+  std::unordered_map<std::string_view, const CaseResult*> cases_;
+};
 
 /// Whether they are from a result directory, as opposed to logs or a plugin's format.
 bool has_own_directory(const Results& results);

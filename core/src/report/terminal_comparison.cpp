@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
@@ -57,15 +58,16 @@ std::string parting_text(const std::string& name, const MetricChange& change, st
              indent + 2);
 }
 
-std::string group_text(const VerdictGroup& group, const Comparison& comparison,
-                       const Parameters& parameters, bool explains_failures) {
+std::string group_text(const VerdictGroup& group, std::span<const CaseComparison* const> cases,
+                       const Comparison& comparison, const Parameters& parameters,
+                       const ComparedTroubles& troubles, bool explains_failures) {
   std::string out;
   std::size_t count = 0;
-  for (const CaseComparison* each : by_urgency(comparison)) {
+  for (const CaseComparison* each : cases) {
     const CaseComparison& judged = *each;
     if (judged.verdict != group.verdict || ++count > group.most_listed) continue;
     const std::string label = parameters.label(judged);
-    const std::optional<Trouble> trouble = trouble_of(comparison, judged, label);
+    const std::optional<Trouble> trouble = troubles.of(judged, label);
     out += paragraph(trouble ? trouble->title() : label) +
            metric_findings(comparison, judged, kFindingsIndent);
     if (trouble && explains_failures && judged.verdict != Verdict::known_failure)
@@ -97,8 +99,10 @@ std::string verdict_and_reasons(const Comparison& comparison, bool stands_alone)
   std::string out = paragraph(words_for(comparison.verdict) + ": " + verdict_counts(comparison), 0);
   if (stands_alone && !parameters.varying().empty())
     out += flush_paragraph(formats::join(parameters.constants(), ", "));
+  const std::vector<const CaseComparison*> cases = by_urgency(comparison);
+  const ComparedTroubles troubles(comparison);
   for (const VerdictGroup& group : kVerdictGroups)
-    out += group_text(group, comparison, parameters, stands_alone);
+    out += group_text(group, cases, comparison, parameters, troubles, stands_alone);
   if (stands_alone) out += same_cases_text(comparison, parameters);
   out += titled_list("What else changed", other_change_lines(comparison));
   out += titled_list("Warnings", at_most(kMostWarnings, comparison.warnings));

@@ -5,6 +5,7 @@
 #include "formats/shell.hpp"
 #include "formats/text_table.hpp"
 #include "formats/unicode.hpp"
+#include "judge/next_step.hpp"
 #include "report/overview.hpp"
 #include "report/result_files.hpp"
 #include "runbench/plugin/error.hpp"
@@ -35,16 +36,10 @@ std::string next_step(const std::optional<NextStep>& next) {
                      formats::printable(next->command));
 }
 
-std::string nearby(const fs::path& path) {
-  std::error_code ignored;
-  const fs::path relative = path.lexically_relative(fs::current_path(ignored));
-  return !relative.empty() && *relative.begin() != ".." ? relative : path;
-}
-
 std::string where_results_are(const Results& results) {
   if (!has_own_directory(results)) return "";
   const auto shown = [](const fs::path& path) {
-    return formats::printable(formats::shell_quote(nearby(path)));
+    return formats::printable(formats::shell_quote(judge::typed_path(path)));
   };
   std::string out = fmt::format("\nResults: {}\n", shown(results.directory));
   std::error_code ignored;
@@ -57,7 +52,7 @@ std::string failure_details(const Failure& failure, const fs::path& root, std::s
   std::string out = paragraph(failure.message, indent);
   if (!failure.hint.empty()) out += paragraph("hint: " + failure.hint, indent);
   if (failure.file.empty()) return out;
-  const Location log{nearby(root / failure.file), static_cast<int>(failure.line)};
+  const Location log{judge::typed_path(root / failure.file), static_cast<int>(failure.line)};
   return out + fmt::format("{:{}}log: {}\n", "", indent, formats::printable(log.text()));
 }
 

@@ -27,9 +27,6 @@ std::string titled_list(const std::string& title, const std::vector<std::string>
 /// The lines that end a report with the command to run next, if there is one.
 std::string next_step(const std::optional<NextStep>& next);
 
-/// The path, relative to the working directory if it lies below it.
-std::string nearby(const std::filesystem::path& path);
-
 /// The result directory and its HTML report, if the results have them.
 std::string where_results_are(const Results& results);
 

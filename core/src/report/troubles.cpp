@@ -7,6 +7,7 @@
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
+#include "judge/next_step.hpp"
 #include "measure/outcome.hpp"
 #include "report/overview.hpp"
 #include "report/terminal_text.hpp"
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 namespace {
 
 Failure located(Failure failure, const fs::path& root) {
-  if (!failure.file.empty()) failure.file = nearby(root / failure.file);
+  if (!failure.file.empty()) failure.file = judge::typed_path(root / failure.file);
   return failure;
 }
 
@@ -54,18 +55,15 @@ std::optional<Trouble> trouble_of(const Results& results, const CaseResult& resu
   if (!results.origin.empty() || run->directory.empty()) return trouble;
   trouble.run_directory = fs::path(results.directory) / run->directory;
   if (!measure::was_interrupted(*run))
-    trouble.again = formats::shell_quote(nearby(trouble.run_directory / "command.sh"));
+    trouble.again = formats::shell_quote(judge::typed_path(trouble.run_directory / "command.sh"));
   return trouble;
 }
 
-std::optional<Trouble> trouble_of(const Comparison& comparison, const CaseComparison& judged,
-                                  std::string subject) {
+std::optional<Trouble> ComparedTroubles::of(const CaseComparison& judged,
+                                            std::string subject) const {
   if (!judged.failure) return std::nullopt;
-  if (comparison.candidate != nullptr) {
-    const CaseResult* result = find_case(*comparison.candidate, judged.id);
-    if (auto found =
-            result != nullptr ? trouble_of(*comparison.candidate, *result, subject) : std::nullopt)
-      return found;
+  if (const CaseResult* result = cases_.find(judged.id)) {
+    if (auto found = trouble_of(*side_, *result, subject)) return found;
   }
   return Trouble{std::move(subject), located(*judged.failure, {})};
 }
@@ -89,10 +87,11 @@ std::vector<Trouble> troubles(const Results& results, const Parameters& paramete
 }
 
 std::vector<Trouble> new_troubles(const Comparison& comparison, const Parameters& parameters) {
+  const ComparedTroubles all(comparison);
   std::vector<Trouble> found;
   for (const CaseComparison& judged : comparison.cases) {
     if (judged.verdict == Verdict::known_failure) continue;
-    if (auto trouble = trouble_of(comparison, judged, parameters.label(judged)))
+    if (auto trouble = all.of(judged, parameters.label(judged)))
       found.push_back(*std::move(trouble));
   }
   return found;
@@ -127,7 +126,7 @@ std::string resume_command(const Results& results) {
     return std::ranges::any_of(result.runs, measure::is_undone);
   });
   return has_work_left && has_own_directory(results)
-             ? "runbench resume " + formats::shell_quote(nearby(results.directory))
+             ? "runbench resume " + formats::shell_quote(judge::typed_path(results.directory))
              : "";
 }
 

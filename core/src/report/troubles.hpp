@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "report/overview.hpp"
 #include "report/parameters.hpp"
 #include "runbench/plugin/results.hpp"
 
@@ -25,9 +26,19 @@ struct Trouble {
 /// That of the case's worst run, if it has a failure.
 std::optional<Trouble> trouble_of(const Results& results, const CaseResult& result,
                                   std::string subject);
-/// That of a compared case's new side.
-std::optional<Trouble> trouble_of(const Comparison& comparison, const CaseComparison& judged,
-                                  std::string subject);
+
+/// Those on the new side of a comparison, which must outlive it.
+class ComparedTroubles {
+ public:
+  explicit ComparedTroubles(const Comparison& comparison)
+      : side_(comparison.candidate.get()), cases_(side_) {}
+
+  std::optional<Trouble> of(const CaseComparison& judged, std::string subject) const;
+
+ private:
+  const Results* side_;
+  CaseIndex cases_;
+};
 
 std::optional<Trouble> setup_trouble(const Results& results);
 

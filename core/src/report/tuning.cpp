@@ -6,6 +6,7 @@
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
 #include "formats/units.hpp"
+#include "judge/next_step.hpp"
 #include "measure/metrics.hpp"
 #include "report/terminal_text.hpp"
 #include "runbench/plugin/detail/documents.hpp"
@@ -112,7 +113,8 @@ std::string terminal_tuning(const Tuning& tuning) {
     if (!tuned.probes.empty()) out += probe_table(tuning, tuned);
     out += tuned_verdict(tuning, tuned) + '\n';
   }
-  return out + paragraph("Results: " + nearby(tuning.directory), 0) + next_step(tuning.next);
+  return out + paragraph("Results: " + judge::typed_path(tuning.directory), 0) +
+         next_step(tuning.next);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "formats/text.hpp"
+#include "judge/next_step.hpp"
 #include "report/html/page.hpp"
 #include "report/html/sections.hpp"
 #include "report/overview.hpp"
@@ -46,7 +47,7 @@ std::vector<std::string> header_facts(const Value& provenance) {
 Markup side_remark(const std::string& title, const Results* side) {
   if (side == nullptr) return {};
   std::vector<std::string> facts = header_facts(side->provenance);
-  if (!side->directory.empty()) facts.insert(facts.begin(), nearby(side->directory));
+  if (!side->directory.empty()) facts.insert(facts.begin(), judge::typed_path(side->directory));
   std::erase(facts, "");
   return facts.empty() ? Markup() : remark(title + ": " + formats::join(facts, ", "));
 }

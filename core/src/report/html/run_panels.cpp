@@ -84,6 +84,7 @@ class PanelWriter {
       : results_(results),
         table_(table),
         reference_(reference),
+        base_cases_(reference.base),
         catalog_(catalog),
         record_(results, catalog) {}
 
@@ -127,8 +128,8 @@ class PanelWriter {
   }
 
   Curves base_curves(const PanelSubject& subject, const Names& metrics) const {
-    if (reference_.base == nullptr || subject.judged == nullptr) return {};
-    const CaseResult* base = find_case(*reference_.base, subject.judged->base_id);
+    if (subject.judged == nullptr) return {};
+    const CaseResult* base = base_cases_.find(subject.judged->base_id);
     if (base == nullptr) return {};
     const auto run = std::ranges::find_if(base->runs, measure::is_usable);
     return run == base->runs.end() ? Curves()
@@ -196,6 +197,7 @@ class PanelWriter {
   const Results& results_;
   const CaseTable& table_;
   Reference reference_;
+  CaseIndex base_cases_;
   host::Catalog& catalog_;
   RawRecord record_;
   std::map<std::string, Chart> overlays_;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
+#include <map>
+#include <unordered_map>
 
 #include "formats/text.hpp"
 #include "measure/metrics.hpp"
@@ -36,28 +37,28 @@ struct Measured {
 struct Levels {
   std::string name;
   std::vector<std::string> texts;
+  std::unordered_map<std::string, std::size_t> places;  ///< Of each of the texts.
   bool is_numeric = true;
   std::string folder;  ///< What they all start with, if they are paths.
 
   std::string shown(std::size_t index) const {
     return texts[index].empty() ? "(none)" : texts[index].substr(folder.size());
   }
-  std::size_t index_of(const Measured& one) const {
-    return std::ranges::find(texts, text_of(one[name])) - texts.begin();
-  }
+  std::size_t index_of(const Measured& one) const { return places.at(text_of(one[name])); }
 };
 
 Levels levels_of(const std::vector<Measured>& cases, const std::string& name) {
   Levels levels{name};
-  std::set<std::string> seen;
   for (const Measured& one : cases) {
-    if (seen.insert(text_of(one[name])).second) levels.texts.push_back(text_of(one[name]));
+    if (levels.places.try_emplace(text_of(one[name])).second)
+      levels.texts.push_back(text_of(one[name]));
     levels.is_numeric &= number_of(one[name]).has_value();
   }
   levels.folder = common_folder(levels.texts);
   if (levels.is_numeric)
     std::ranges::sort(levels.texts, {},
                       [](const std::string& text) { return Value(text).number(); });
+  for (std::size_t i = 0; i < levels.texts.size(); ++i) levels.places[levels.texts[i]] = i;
   return levels;
 }
 
