@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "checkout.hpp"
 #include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "timing.hpp"
@@ -60,12 +59,12 @@ fs::path data_path(const Value& options) {
 }
 
 /// Nothing where the whole data set is used, as its size is unknown.
-std::optional<double> timed_steps_of(const Value& options) {
+std::optional<double> timed_steps_of(const Value& options, const Checkout& checkout) {
   const double samples = sample_sizes(options["sample_data"])[0].number();
   if (samples < 0) return std::nullopt;
   const double per_gpu = std::floor(samples / options["gpus"].number());
   const double steps = std::ceil(per_gpu / options["batch_size"].number());
-  const int untimed = find_checkout(options["root"]).warmup + 1;
+  const int untimed = checkout.warmup + 1;
   return std::max(steps - untimed, 0.0) * options["epochs"].number();
 }
 
@@ -112,7 +111,14 @@ std::vector<Word> trainer_arguments(const Value& options) {
 
 }  // namespace
 
+const Checkout& TftLauncher::checkout_at(const Value& root) {
+  const std::string key = root.is_null() ? "" : root.text();
+  if (!checkouts_.contains(key)) checkouts_.emplace(key, find_checkout(root));
+  return checkouts_.at(key);
+}
+
 Value TftLauncher::defaults(const Value& /*options*/, const Context& context) {
+  checkouts_.clear();
   Value::List gpus{1};
   for (const int count : {8, 16}) {
     if (count <= context.devices) gpus.emplace_back(count);
@@ -128,7 +134,8 @@ Plan TftLauncher::setup(const std::vector<Case>& cases, const Context& context) 
       context.warn(fmt::format("'{}' holds no train.bin; name the prepared data with --data-root",
                                data.string()));
     }
-    const double timed = timed_steps_of(point.options).value_or(kFewTimedSteps);
+    const Checkout& checkout = checkout_at(point.options["root"]);
+    const double timed = timed_steps_of(point.options, checkout).value_or(kFewTimedSteps);
     if (timed < kFewTimedSteps) ++(timed == 0 ? untimed : barely_timed);
   }
   if (untimed > 0) {
@@ -144,7 +151,7 @@ Plan TftLauncher::setup(const std::vector<Case>& cases, const Context& context) 
 
 Plan TftLauncher::plan(const Case& point, const Context& context) {
   const Value& options = point.options;
-  const Checkout checkout = find_checkout(options["root"]);
+  const Checkout& checkout = checkout_at(options["root"]);
   Command command{.argv = {context.python, "-m", launch_module(checkout, options, context),
                            "--nproc_per_node=" + options["gpus"].text(), "train.py"},
                   .cwd = checkout.directory.string()};

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <string>
+
+#include "checkout.hpp"
 #include "runbench/plugin/launcher.hpp"
 
 namespace runbench::tft {
@@ -10,6 +14,12 @@ class TftLauncher final : public Launcher {
   /// Nothing needs setting up, but only here are all the cases seen, to warn of them at once.
   Plan setup(const std::vector<Case>& cases, const Context& context) override;
   Plan plan(const Case& point, const Context& context) override;
+
+ private:
+  const Checkout& checkout_at(const Value& root);
+
+  std::map<std::string, Checkout>
+      checkouts_;  ///< By root. `defaults` begins a sweep, and empties it.
 };
 
 }  // namespace runbench::tft

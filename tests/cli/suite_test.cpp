@@ -139,6 +139,20 @@ TEST_F(Suites, AMistakeNamesItsPlaceItsValueAndAFix) {
   EXPECT_FALSE(fs::exists(path("runbench-results")));
 }
 
+TEST_F(Suites, RulesKnowAValueInAnySpelling) {
+  const std::string suite = R"(
+plugin: command
+options: {command: [echo, "{lr}", "{amp}"]}
+matrix: {lr: [0, 1e-3, 1, high], amp: [true, false]}
+exclude: [{lr: 0.001, amp: "on"}, {lr: [-0.0, high], amp: "no"}, {lr: 1.0}]
+)";
+  EXPECT_THAT(command_lines(suite),
+              ElementsAre("echo 0 true", "echo 1e-3 false", "echo high true"));
+  EXPECT_THAT(command_lines(suite, {"--only", "lr=high,0.0010"}),
+              ElementsAre("echo 1e-3 false", "echo high true"));
+  EXPECT_THAT(refusal({"plan", "s.yaml", "--only", "lr=yes"}), HasSubstr("no case has lr = 'yes'"));
+}
+
 TEST_F(Suites, AMistakeOnTheCommandLineIsRefusedToo) {
   write("s.yaml", kSweep);
   const std::vector<std::pair<Words, std::string>> rows{

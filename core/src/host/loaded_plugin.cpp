@@ -25,6 +25,12 @@ bool has_parser_hooks(const runbench_plugin& table) {
          table.detect != nullptr && table.parse != nullptr && table.finish != nullptr;
 }
 
+/// The map with one more member. An initializer list would copy it, and it may hold every case.
+Value with(Value map, std::string_view key, Value member) {
+  map.set(key, std::move(member));
+  return map;
+}
+
 /// The host's callbacks for one call. They hold back exceptions until the plugin has returned.
 class Exchange {
  public:
@@ -159,13 +165,14 @@ std::string LoadedPlugin::label() const { return name().empty() ? info_.file.str
 Value LoadedPlugin::call(const std::string& method, Value arguments, const Context* context) const {
   Value::List locations;
   if (context != nullptr) arguments.set("context", encode(*context));
-  std::size_t located = 0;
+  std::size_t nodes = 0;
   detail::for_each_node(arguments, [&](const Value& node) {
+    ++nodes;
     const Location where = node.where();
-    locations.push_back(where.source.empty() ? Value() : encode(where));
-    if (!where.source.empty()) located = locations.size();
+    if (where.source.empty()) return;
+    locations.resize(nodes);
+    locations.back() = encode(where);
   });
-  locations.resize(located);
   Value request;
   request.set("method", method);
   request.set("arguments", std::move(arguments));
@@ -193,7 +200,7 @@ Value LoadedPlugin::defaults(const Value& options, const Context& context) const
 
 std::vector<Case> LoadedPlugin::expand(const std::vector<Case>& matrix,
                                        const Context& context) const {
-  const Value answer = call("expand", Value::Map{{"cases", encode(matrix)}}, &context);
+  const Value answer = call("expand", with({}, "cases", encode(matrix)), &context);
   if (answer.is_null()) return matrix;
   auto cases = understood<std::vector<Case>>(answer);
   // Locations do not travel back, so an option that came back unchanged gets its own again.
@@ -207,13 +214,13 @@ std::vector<Case> LoadedPlugin::expand(const std::vector<Case>& matrix,
 }
 
 Plan LoadedPlugin::setup(const std::vector<Case>& cases, const Context& context) const {
-  auto plan = understood<Plan>(call("setup", Value::Map{{"cases", encode(cases)}}, &context));
+  auto plan = understood<Plan>(call("setup", with({}, "cases", encode(cases)), &context));
   check_plan(plan, name());
   return plan;
 }
 
 Plan LoadedPlugin::plan(const Case& point, const Context& context) const {
-  auto plan = understood<Plan>(call("plan", Value::Map{{"case", encode(point)}}, &context));
+  auto plan = understood<Plan>(call("plan", with({}, "case", encode(point)), &context));
   check_plan(plan, name());
   check_has_trainer(plan, name());
   return plan;
@@ -230,13 +237,13 @@ Parser LoadedPlugin::parser(const Value& settings) const {
 
 std::string LoadedPlugin::report(const std::string& format, const Results& results) const {
   return understood<std::string>(
-      call("report", Value::Map{{"format", format}, {"results", encode(results)}}));
+      call("report", with(Value::Map{{"format", format}}, "results", encode(results))));
 }
 
 std::optional<std::string> LoadedPlugin::report_comparison(const std::string& format,
                                                            const Comparison& comparison) const {
   return understood<std::optional<std::string>>(call(
-      "report_comparison", Value::Map{{"format", format}, {"comparison", encode(comparison)}}));
+      "report_comparison", with(Value::Map{{"format", format}}, "comparison", encode(comparison))));
 }
 
 std::optional<Results> LoadedPlugin::read(const std::string& format, const std::string& path,
@@ -247,10 +254,11 @@ std::optional<Results> LoadedPlugin::read(const std::string& format, const std::
 
 void LoadedPlugin::align(const std::string& format, Results& base, Results& candidate,
                          const Value& options) const {
+  Value::List both;
+  for (const Results* side : {&base, &candidate}) both.push_back(encode(*side));
   auto sides = understood<std::vector<Results>>(
-      call("align", Value::Map{{"format", format},
-                               {"options", options},
-                               {"sides", Value::List{encode(base), encode(candidate)}}}));
+      call("align",
+           with(Value::Map{{"format", format}, {"options", options}}, "sides", std::move(both))));
   if (sides.size() != 2) return;
   base = std::move(sides[0]);
   candidate = std::move(sides[1]);

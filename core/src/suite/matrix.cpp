@@ -138,7 +138,11 @@ std::vector<Axis> axes_of(const Description& plugin, const Value& matrix, const 
 std::vector<Case> combinations(const std::vector<Axis>& axes, const Value& zip,
                                const Value& options) {
   const std::vector<Group> groups = groups_of(axes, zip);
-  std::vector<Case> points(count_points(groups), Case{Value::Map(), options});
+  Value shared = options;  // It lists an axis option's values, which no case needs a copy of.
+  for (const Axis& axis : axes) {
+    if (axis.is_option && options.find(axis.name) != nullptr) shared.set(axis.name, {});
+  }
+  std::vector<Case> points(count_points(groups), Case{Value::Map(), shared});
   std::size_t stride = points.size();
   for (const Group& group : groups) {
     const std::size_t size = group.front()->entries.size();

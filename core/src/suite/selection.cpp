@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <set>
 
 #include "formats/text.hpp"
@@ -11,37 +13,113 @@
 namespace runbench::suite {
 namespace {
 
-/// Whether, for each name in the rule, the case has one of the rule's values.
-bool matches(const Value& params, const Value& rule) {
-  return std::ranges::all_of(rule.map(), [&](const Value::Member& condition) {
-    return std::ranges::any_of(formats::as_list(condition.second), [&](const Value& wanted) {
-      return formats::same_scalar(params[condition.first], wanted);
-    });
-  });
+using Places = std::vector<std::size_t>;
+
+/// The same for any two values that are the `same_scalar`, and for few others.
+std::string likeness(const Value& value) {
+  if (!value.is_scalar()) return {};
+  if (const auto flag = value.if_boolean()) return *flag ? "1" : "0";
+  const auto number = value.if_number();
+  return number ? Value(*number + 0.0).text() : value.text();  // The sum turns -0 into 0.
 }
 
-void check_names(const std::vector<Case>& cases, const Value& rule) {
-  std::set<std::string> names;
-  for (const Case& point : cases) {
-    for (const auto& [name, value] : point.params.map()) names.insert(name);
+/// One parameter of a rule, and the values that it may have.
+class Condition {
+ public:
+  explicit Condition(const Value::Member& member) : name_(member.first) {
+    for (Value& value : formats::as_list(member.second))
+      wanted_[likeness(value)].push_back(std::move(value));
   }
-  formats::check_keys(rule, {names.begin(), names.end()}, "the matrix", "parameter");
-}
 
-void check_values(const std::vector<Case>& cases, const std::string& name, const Value& values) {
-  for (const Value& wanted : formats::as_list(values)) {
-    const auto has_it = [&](const Case& point) {
-      return formats::same_scalar(point.params[name], wanted);
-    };
-    if (std::ranges::any_of(cases, has_it)) continue;
-    std::set<std::string> known;
-    for (const Case& point : cases) {
-      if (point.params[name].is_scalar()) known.insert(point.params[name].text());
+  const std::string& name() const { return name_; }
+  const auto& wanted() const { return wanted_; }
+
+  bool holds_for(const Value& params) const {
+    const Value& value = params[name_];
+    const auto alike = wanted_.find(likeness(value));
+    return alike != wanted_.end() && std::ranges::any_of(alike->second, [&](const Value& wanted) {
+             return formats::same_scalar(value, wanted);
+           });
+  }
+
+ private:
+  std::string name_;
+  std::map<std::string, Value::List> wanted_;
+};
+
+/// Finds cases by their parameters' values, since a generated suite may have a rule for each case.
+class ParameterIndex {
+ public:
+  /// They must outlive it.
+  explicit ParameterIndex(std::vector<const Value*> cases) : cases_(std::move(cases)) {
+    std::set<std::string> names;
+    for (const Value* params : cases_) {
+      for (const auto& [name, value] : params->map()) names.insert(name);
     }
-    throw Error(wanted.where(), fmt::format("no case has {} = {}", name, wanted.quoted()),
-                formats::suggest(wanted.text(), {known.begin(), known.end()}));
+    names_.assign(names.begin(), names.end());
   }
-}
+
+  void check_names(const Value& rule) const {
+    formats::check_keys(rule, names_, "the matrix", "parameter");
+  }
+
+  void check_values(const std::string& name, const Value& values) {
+    for (const Value& wanted : formats::as_list(values)) {
+      const auto has_it = [&](std::size_t place) {
+        return formats::same_scalar((*cases_[place])[name], wanted);
+      };
+      if (std::ranges::any_of(places_of(name, likeness(wanted)), has_it)) continue;
+      std::set<std::string> known;
+      for (const Value* params : cases_) {
+        if ((*params)[name].is_scalar()) known.insert((*params)[name].text());
+      }
+      throw Error(wanted.where(), fmt::format("no case has {} = {}", name, wanted.quoted()),
+                  formats::suggest(wanted.text(), {known.begin(), known.end()}));
+    }
+  }
+
+  /// The places of the cases that, for each name in the rule, have one of the rule's values.
+  Places matching(const Value& rule) {
+    const std::vector<Condition> conditions(rule.map().begin(), rule.map().end());
+    Places places = candidates(conditions);
+    std::erase_if(places, [&](std::size_t place) {
+      return !std::ranges::all_of(conditions, [&](const Condition& condition) {
+        return condition.holds_for(*cases_[place]);
+      });
+    });
+    return places;
+  }
+
+ private:
+  const Places& places_of(const std::string& name, const std::string& like) {
+    const auto [entry, is_new] = places_.try_emplace(name);
+    for (std::size_t place = 0; is_new && place < cases_.size(); ++place)
+      entry->second[likeness((*cases_[place])[name])].push_back(place);
+    return entry->second[like];
+  }
+
+  /// Those that may meet the condition that the fewest do.
+  Places candidates(const std::vector<Condition>& conditions) {
+    Places places;
+    if (conditions.empty()) {
+      places.resize(cases_.size());
+      std::iota(places.begin(), places.end(), 0);
+      return places;
+    }
+    const Condition& rarest = *std::ranges::min_element(conditions, {}, [&](const Condition& each) {
+      std::size_t count = 0;
+      for (const auto& [like, values] : each.wanted()) count += places_of(each.name(), like).size();
+      return count;
+    });
+    for (const auto& [like, values] : rarest.wanted())
+      std::ranges::copy(places_of(rarest.name(), like), std::back_inserter(places));
+    return places;
+  }
+
+  std::vector<const Value*> cases_;
+  std::vector<std::string> names_;
+  std::map<std::string, std::map<std::string, Places>> places_;  ///< By name, and then by likeness.
+};
 
 /// A flag may have narrowed an axis, so that a sound rule of the file now matches nothing.
 bool was_overridden(const Value& document, const std::string& name, const Value& rule) {
@@ -55,44 +133,52 @@ bool was_overridden(const Value& document, const std::string& name, const Value&
 std::vector<Case> select(std::vector<Case> cases, const Value& document) {
   if (cases.empty()) throw Error("the suite has no cases");
   const Value& only = document["only"];
-  const Value::List rules = formats::as_list(document["exclude"]);
 
-  check_names(cases, only);
-  for (const auto& [name, values] : only.map()) check_values(cases, name, values);
-  for (const Value& rule : rules) {
-    check_names(cases, rule);
+  std::vector<const Value*> all;
+  for (const Case& point : cases) all.push_back(&point.params);
+  ParameterIndex index(std::move(all));
+  index.check_names(only);
+  for (const auto& [name, values] : only.map()) index.check_values(name, values);
+  std::vector<bool> is_kept(cases.size());
+  for (const std::size_t place : index.matching(only)) is_kept[place] = true;
+  for (const Value& rule : formats::as_list(document["exclude"])) {
+    index.check_names(rule);
     for (const auto& [name, values] : rule.map()) {
-      if (!was_overridden(document, name, values)) check_values(cases, name, values);
+      if (!was_overridden(document, name, values)) index.check_values(name, values);
     }
+    for (const std::size_t place : index.matching(rule)) is_kept[place] = false;
   }
 
-  std::erase_if(cases, [&](const Case& point) {
-    return !matches(point.params, only) || std::ranges::any_of(rules, [&](const Value& rule) {
-      return matches(point.params, rule);
-    });
-  });
-  if (cases.empty()) {
+  std::vector<Case> kept;
+  for (std::size_t place = 0; place < cases.size(); ++place) {
+    if (is_kept[place]) kept.push_back(std::move(cases[place]));
+  }
+  if (kept.empty()) {
     throw Error(
         only.map().empty() ? document["exclude"].where() : only.map().front().second.where(),
         "no case is left to run", "check 'exclude' and --only against each other");
   }
-  return cases;
+  return kept;
 }
 
 void keep_only(std::vector<CaseResult>& base, std::vector<CaseResult>& candidate,
                const Value& only) {
-  std::vector<Case> all;
+  if (only.map().empty()) return;
+  std::vector<const Value*> all;
   for (const auto* side : {&base, &candidate}) {
-    for (const CaseResult& result : *side) all.push_back({result.params});
+    for (const CaseResult& result : *side) all.push_back(&result.params);
   }
-  check_names(all, only);
-  for (const Value::Member& condition : only.map()) {
-    check_values(all, condition.first, condition.second);
+  ParameterIndex index(std::move(all));
+  index.check_names(only);
+  for (const auto& [name, values] : only.map()) index.check_values(name, values);
+
+  for (const Value::Member& member : only.map()) {
+    const Condition condition(member);
     const auto has_it = [&](const CaseResult& result) {
-      return result.params.find(condition.first) != nullptr;
+      return result.params.find(condition.name()) != nullptr;
     };
     const auto is_unwanted = [&](const CaseResult& result) {
-      return !matches(result.params, Value::Map{condition});
+      return !condition.holds_for(result.params);
     };
     for (auto* side : {&base, &candidate}) {
       if (std::ranges::any_of(*side, has_it)) std::erase_if(*side, is_unwanted);
