@@ -31,7 +31,7 @@ Flags reader_flag() { return {{"plugin", "NAME", "whose parser and formats to us
 
 /// The flags of a comparison that a verb needs to ask the same question again.
 Flags flags_carried_to(const std::string& verb, const Flags& plugin_flags) {
-  const Flags judging = gate_flags() + Flags{{"only", "NAME=A,B"}};
+  Flags judging = gate_flags() + Flags{{"only", "NAME=A,B"}};
   if (verb == "run") return judging;
   if (verb == "ab" || verb == "bisect") return without(judging, {"subset", "ignore", "history"});
   const Flags reading = reader_flag() + plugin_flags;
