@@ -11,12 +11,22 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Iterable
 
+import launching
+import many_cases
+import many_nights
 import packing
+import planning
 import verdicts
+import watching
 from table import HEADER, Row
 from workplace import Workplace
 
 BENCHMARKS: dict[str, Callable[[Workplace], Iterable[Row]]] = {
+    "launching": launching.measure,
+    "planning": planning.measure,
+    "watching": watching.measure,
+    "cases": many_cases.measure,
+    "nights": many_nights.measure,
     "packing": packing.measure,
     "verdicts": verdicts.measure,
 }
