@@ -1,11 +1,17 @@
 #pragma once
 
+#include <unistd.h>
+
+#include <atomic>
+
+#include "process_tree.hpp"
 #include "system/job_exit.hpp"
+#include "tripwire.hpp"
 
 namespace runbench::supervisor {
 
 struct JobSpec {
-  const char* log;  ///< If null, the job writes to our standard error.
+  int output = STDERR_FILENO;  ///< Takes both of its streams.
   const char* cwd;
   double timeout;  ///< In seconds; 0 for none.
   double grace;
@@ -13,8 +19,50 @@ struct JobSpec {
   char** argv;
 };
 
-/// Starts the job, watches it and the lifeline, and returns once its whole tree has gone.
-/// The caller is a subreaper with no children, and has every signal blocked.
-system::JobExit run_job(const JobSpec& spec);
+/// One job, from its start to the end of its tree. The caller is a subreaper with no other
+/// children, and has every signal blocked.
+///
+/// It lies in memory that `fork` shares, and is sound between any two instructions. So if the
+/// process that runs it is killed, the parent that inherits the tree can go on with it.
+class Job {
+ public:
+  /// Null if there is no memory. It lasts as long as the process; `spec` must too.
+  static Job* create_shared(const JobSpec& spec);
+
+  /// Starts the job, and watches it and the lifeline until it has ended or must end.
+  void run();
+  /// Decides why the job ends, unless that has been decided.
+  void settle(system::Ending ending);
+
+  /// Whether it has ended by itself, but not all of its processes have.
+  bool has_strays();
+  /// Once it is settled. Returns when the whole tree has gone.
+  void clear_up();
+
+  system::JobExit exit() const;
+
+ private:
+  explicit Job(const JobSpec& spec) : spec_(spec) {}
+  void start();
+  [[noreturn]] void become_job(const char* program, pid_t parent);
+  void fail_to(const char* action, const char* what);
+
+  struct Obstacle {
+    const char* action;
+    const char* what;
+    int error;
+  };
+
+  const JobSpec& spec_;
+  Reaper reaper_;
+  Tripwire tripwire_;
+  double started_ = 0;
+  double wall_seconds_ = 0;
+  double peak_bytes_ = 0;
+  Obstacle obstacle_{};  ///< Why it was not started.
+  system::Ending ending_ = system::Ending::cancelled;
+  std::atomic<bool> is_settled_ = false;
+  Sweep sweep_;
+};
 
 }  // namespace runbench::supervisor

@@ -1,7 +1,8 @@
 // Owns one job's process tree; system/job_exit.hpp gives the contract.
 //
 // It is two processes, a guard and a keeper, and both are subreapers. The keeper runs the job.
-// If either is killed, the other still ends the tree.
+// If either is killed, the other still ends the tree and records how the job ended. If both are,
+// tripwire.hpp and orphans.hpp say what ends it.
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
@@ -15,6 +16,7 @@
 
 #include "events.hpp"
 #include "job.hpp"
+#include "orphans.hpp"
 #include "process_tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 
@@ -55,58 +57,73 @@ class ExitFile {
   int directory_ = -1;
 };
 
-/// With no file, to standard output.
-int record(const system::JobExit& exit, const ExitFile* file) {
+std::string text_of(const system::JobExit& exit) {
   Value document = detail::encode(exit);
   document.set("format", 1);
-  const std::string text = detail::to_wire(document) + '\n';
+  return detail::to_wire(document) + '\n';
+}
+
+/// With no file, to standard output.
+int record(const system::JobExit& exit, const ExitFile* file) {
   if (file == nullptr) {
-    ::dprintf(STDOUT_FILENO, "\n%s", text.c_str());
-  } else if (!file->write(text)) {
+    ::dprintf(STDOUT_FILENO, "\n%s", text_of(exit).c_str());
+  } else if (!file->write(text_of(exit))) {
     return complain("write", file->path().c_str());
   }
   return exit.succeeded() ? 0 : kJobFailed;
 }
 
-int keep(const JobSpec& spec, const ExitFile* exit_file, pid_t guard) {
+int conclude(Job& job, const ExitFile* exit_file) {
+  // Ending strays takes seconds, in which both of our processes might be killed.
+  if (exit_file != nullptr && job.has_strays()) exit_file->write(text_of(job.exit()));
+  job.clear_up();
+  return record(job.exit(), exit_file);
+}
+
+int keep(Job& job, const ExitFile* exit_file, pid_t guard) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (::getppid() != guard) ::raise(SIGTERM);
-  return record(run_job(spec), exit_file);
+  job.run();
+  return conclude(job, exit_file);
 }
 
-int guard(pid_t keeper, double grace) {
+int guard(Job& job, const ExitFile* exit_file, pid_t keeper) {
   sigset_t awaited;
   ::sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&awaited, signal);
-  Reaper reaper(keeper);
-  for (reaper.reap(); !reaper.status(); reaper.reap()) {
+  int status = 0;
+  while (::waitpid(keeper, &status, WNOHANG) == 0) {
     if (const int signal = ::sigwaitinfo(&awaited, nullptr); signal > 0 && signal != SIGCHLD)
       ::kill(keeper, SIGTERM);
   }
-  const int status = reaper.status().value_or(SIGKILL);
   if (WIFEXITED(status)) return WEXITSTATUS(status);
-  end_tree(reaper, grace);
-  return kJobFailed;
+  job.settle(system::Ending::cancelled);
+  return conclude(job, exit_file);
 }
 
 int supervise(const JobSpec& spec, const ExitFile* exit_file) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t self = ::getpid();
-  const pid_t keeper = ::fork();
+  Job* const job = Job::create_shared(spec);
+  const pid_t keeper = job != nullptr ? ::fork() : -1;
   if (keeper < 0) return complain("start", spec.argv[0]);
-  return keeper == 0 ? keep(spec, exit_file, self) : guard(keeper, spec.grace);
+  return keeper == 0 ? keep(*job, exit_file, self) : guard(*job, exit_file, keeper);
 }
 
 int supervise_locally(char** argv) {
-  const JobSpec spec{.log = argv[1],
+  const char* log = argv[1];
+  const int lock = ::open(log, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (lock < 0) return complain("write", log);
+  ::flock(lock, LOCK_SH);
+  mark_descendants(lock);
+  // Opened again, or the job would share the lock.
+  const JobSpec spec{.output = ::open(log, O_WRONLY | O_APPEND | O_CLOEXEC),
                      .cwd = argv[3],
                      .timeout = std::strtod(argv[4], nullptr),
                      .grace = std::strtod(argv[5], nullptr),
                      .argv = argv + 6};
-  const int log = ::open(spec.log, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (log < 0) return complain("write", spec.log);
-  ::flock(log, LOCK_SH);
+  if (spec.output < 0) return complain("write", log);
   const ExitFile exit_file(argv[2]);
   return supervise(spec, &exit_file);
 }
@@ -114,7 +131,7 @@ int supervise_locally(char** argv) {
 system::JobExit watch_marked(const system::RemoteJob& job) {
   Events events(job.silence);
   while (!events.wait(job.silence)) continue;
-  const Sweep sweep = end_marked(job.mark, job.grace);
+  const Sweep sweep = end_marked([&](pid_t pid) { return has_variable(pid, job.mark); }, job.grace);
   return {.strays = sweep.terminated, .killed = sweep.killed, .survivors = sweep.survivors};
 }
 
@@ -153,6 +170,10 @@ void prepare_process() {
 int main(int argc, char** argv) {
   namespace supervisor = runbench::supervisor;
   supervisor::prepare_process();
+  if (argc == 4 && std::strcmp(argv[1], runbench::system::kOrphansFlag) == 0) {
+    const bool is_clear = supervisor::end_orphans(argv[2], std::strtod(argv[3], nullptr));
+    return is_clear ? 0 : supervisor::kJobFailed;
+  }
   if (argc > 6) return supervisor::supervise_locally(argv);
   if (argc == 2 && std::strcmp(argv[1], runbench::system::kRemoteFlag) == 0)
     return supervisor::supervise_remotely();

@@ -85,16 +85,14 @@ void grow(std::vector<Descendant>& tree, const std::vector<Descendant>& others) 
   }
 }
 
-bool has_mark(pid_t pid, const std::string& mark) {
-  return scan::contains('\0' + read_proc(pid, "environ"), '\0' + mark + '\0') &&
-         !read_proc(pid, "comm").starts_with(kProcessName);
-}
-
-std::vector<Descendant> marked_with(const std::string& mark) {
+std::vector<Descendant> marked_by(const std::function<bool(pid_t)>& is_marked) {
   std::vector<Descendant> marked;
   std::vector<Descendant> others;
-  for (const Descendant& process : all_processes())
-    (has_mark(process.pid, mark) ? marked : others).push_back(process);
+  for (const Descendant& process : all_processes()) {
+    const bool counts =
+        is_marked(process.pid) && !read_proc(process.pid, "comm").starts_with(kProcessName);
+    (counts ? marked : others).push_back(process);
+  }
   grow(marked, others);
   return marked;
 }
@@ -151,12 +149,22 @@ double resident_bytes(const std::vector<Descendant>& tree) {
   return (own + largest_shared) * static_cast<double>(::sysconf(_SC_PAGESIZE));
 }
 
+bool has_variable(pid_t pid, const std::string& variable) {
+  return scan::contains('\0' + read_proc(pid, "environ"), '\0' + variable + '\0');
+}
+
+std::optional<int> Reaper::status() const {
+  return status_ == kRunning ? std::nullopt : std::optional<int>(status_);
+}
+
 bool Reaper::reap() {
   while (true) {
-    int status = 0;
-    const pid_t pid = ::waitpid(-1, &status, WNOHANG | __WALL);
-    if (pid <= 0) return pid == 0;
-    if (pid == watched_ && !status_) status_ = status;
+    siginfo_t news{};
+    if (::waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
+    if (news.si_pid == 0) return true;
+    if (news.si_pid == watched_ && !status())
+      status_ = news.si_code == CLD_EXITED ? W_EXITCODE(news.si_status, 0) : news.si_status;
+    ::waitpid(news.si_pid, nullptr, __WALL);
   }
 }
 
@@ -169,7 +177,7 @@ bool Reaper::wait_for_all(double seconds) {
 }
 
 void Reaper::freeze() {
-  if (status_ || ::kill(watched_, SIGSTOP) != 0) return;
+  if (watched_ == 0 || status() || ::kill(watched_, SIGSTOP) != 0) return;
   const double deadline = now_seconds() + kStopPatienceSeconds;
   siginfo_t news{};
   do {
@@ -198,12 +206,12 @@ Sweep end_tree(Reaper& reaper, double grace) {
   return sweep;
 }
 
-Sweep end_marked(const std::string& mark, double grace) {
+Sweep end_marked(const std::function<bool(pid_t)>& is_marked, double grace) {
   // Each is remembered, since one that has no mark of its own is lost when its parent dies.
   std::vector<Descendant> left;
   const auto look = [&] {
     std::erase_if(left, [](const Descendant& process) { return !is_alive(process); });
-    for (const Descendant& process : marked_with(mark)) {
+    for (const Descendant& process : marked_by(is_marked)) {
       if (std::ranges::count(left, process.pid, &Descendant::pid) == 0) left.push_back(process);
     }
     return !left.empty();
@@ -216,7 +224,7 @@ Sweep end_marked(const std::string& mark, double grace) {
     }
     return static_cast<int>(left.size());
   };
-  look();
+  if (!look()) return {};
   Sweep sweep{.terminated = signal_all(SIGTERM, left)};
   sweep.killed = repeat(SIGCONT, grace);
   sweep.survivors = repeat(SIGKILL, kKillPatienceSeconds);

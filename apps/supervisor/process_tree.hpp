@@ -3,7 +3,9 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,10 +30,12 @@ void send_signal(const Descendant& target, int signal);
 /// Private resident memory of all, plus the largest share of files and shared memory of any one.
 double resident_bytes(const std::vector<Descendant>& tree);
 
-/// Collects the children that have exited, and remembers the status of one of them.
+/// Collects the children that have exited, and remembers the status of one of them. That status
+/// is at all times either here or still with the child, so a process that shares this object and
+/// inherits the children cannot miss it.
 class Reaper {
  public:
-  explicit Reaper(pid_t watched) : watched_(watched) {}
+  void watch(pid_t child) { watched_ = child; }
 
   /// Returns whether any child is left.
   bool reap();
@@ -41,11 +45,13 @@ class Reaper {
   /// the child's own doing, and no answer to a signal. `end_tree` lets it go on.
   void freeze();
 
-  const std::optional<int>& status() const { return status_; }
+  std::optional<int> status() const;
 
  private:
-  pid_t watched_;
-  std::optional<int> status_;
+  static constexpr int kRunning = -1;
+
+  std::atomic<pid_t> watched_ = 0;
+  std::atomic<int> status_ = kRunning;
 };
 
 struct Sweep {
@@ -57,9 +63,12 @@ struct Sweep {
 /// Sends SIGTERM to the whole tree, and after `grace` seconds SIGKILL until nothing is left.
 Sweep end_tree(Reaper& reaper, double grace);
 
-/// The same for processes that are not our children: those with `NAME=VALUE` in their environment,
-/// and their descendants. Another supervisor is left to finish by itself.
-Sweep end_marked(const std::string& mark, double grace);
+/// The same for processes that are not our children: those that `is_marked` picks, and their
+/// descendants. Another supervisor is left to finish by itself.
+Sweep end_marked(const std::function<bool(pid_t)>& is_marked, double grace);
+
+/// Whether the process was started with that `NAME=VALUE` in its environment.
+bool has_variable(pid_t pid, const std::string& variable);
 
 /// On a clock that never jumps.
 double now_seconds();

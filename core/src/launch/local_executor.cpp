@@ -90,7 +90,8 @@ class Execution {
     }
   }
 
-  /// Returns whether the command succeeded, which a local supervisor's own exit code repeats.
+  /// Returns whether the command succeeded, which the exit code of a local supervisor repeats
+  /// unless it was killed.
   bool supervise(const Command& command) {
     if (stop_.stop_requested()) return false;
     if (command.name == kTrainer && job_.before_trainer) job_.before_trainer();
@@ -104,7 +105,7 @@ class Execution {
     fleet_.dismiss_wardens();
     if (!process->output().empty())
       throw Error(formats::join(formats::split_list(process->output(), "\n"), "; "));
-    return process->wait();
+    return process->wait() || job_.directory.exit_of(command).succeeded();
   }
 
   const Job& job_;

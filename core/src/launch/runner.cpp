@@ -120,6 +120,10 @@ std::optional<RunResult> Runner::settled(Slot slot) {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   if (slurm_ && slot.point != nullptr) return keep(slurm_->collect(slot));
+  if (!directory->end_orphans(sitting_.policy.grace)) {
+    mailbox_.warning("a process of the job in " + directory->relative() +
+                     " could not be ended, and may still hold a device");
+  }
   return keep(store::RunReader(*directory, plan_of(slot), sitting_.catalog).conclude());
 }
 

@@ -88,7 +88,9 @@ ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep
 void ResultDirectory::outdate_changed_runs() const {
   const auto check = [&](Slot slot, const Plan& plan) {
     const auto last = last_try(slot);
-    if (last && !last->was_planned_as(plan)) formats::make_directories(next_try(slot).path());
+    if (!last || last->was_planned_as(plan)) return;
+    if (!last->has_result()) last->end_orphans(suite::policy_of(sweep_.document).grace);
+    formats::make_directories(next_try(slot).path());
   };
   check({}, sweep_.plan.setup);
   for (const PlannedCase& point : sweep_.plan.cases) {

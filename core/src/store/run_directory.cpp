@@ -6,7 +6,7 @@
 #include "runbench/plugin/detail/documents.hpp"
 #include "store/stored_document.hpp"
 #include "system/bindings.hpp"
-#include "system/process.hpp"
+#include "system/supervisor.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
@@ -143,6 +143,16 @@ bool RunDirectory::is_in_use() const {
   return std::any_of(fs::directory_iterator(path(), ignored), {}, [](const fs::path& file) {
     return file.extension() == ".log" && system::is_locked(file);
   });
+}
+
+bool RunDirectory::end_orphans(double grace) const {
+  bool is_clear = true;
+  std::error_code ignored;
+  for (const fs::path& file : fs::directory_iterator(path(), ignored)) {
+    if (file.extension() == ".log" || file.extension() == ".samples")
+      is_clear &= system::end_orphans(file, grace);
+  }
+  return is_clear;
 }
 
 }  // namespace runbench::store

@@ -88,6 +88,9 @@ class RunDirectory {
 
   /// Whether a supervisor still holds one of the logs.
   bool is_in_use() const;
+  /// Waits until none does, and ends what killed supervisors have left running on this machine.
+  /// Returns whether nothing is left.
+  bool end_orphans(double grace) const;
 
  private:
   std::filesystem::path root_;

@@ -6,6 +6,12 @@
 // there, or its end, ends the job. It holds a shared lock on LOG until the job's tree has gone.
 // It exits with 0 if the job succeeded, and prints only if it cannot write one of the two files.
 //
+// If both of its processes are killed, what is left of the job is ended by
+//
+//   runbench-supervisor --orphans LOG GRACE_SECONDS
+//
+// which first waits for that lock, and exits with 0 unless a process survives.
+//
 // On another host, ssh starts it as
 //
 //   runbench-supervisor --remote
@@ -27,6 +33,7 @@ constexpr char kCancelByte = 'c';
 constexpr char kStallByte = 's';
 constexpr char kHeartbeatByte = 'h';  ///< The one that does not end the job.
 
+constexpr const char* kOrphansFlag = "--orphans";
 constexpr const char* kRemoteFlag = "--remote";
 
 struct RemoteJob {

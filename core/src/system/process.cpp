@@ -157,6 +157,7 @@ bool Process::wait() noexcept {
   int status = 0;  // Stays so where SIGCHLD is ignored, and the kernel reaps.
   while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
   pid_ = -1;
+  if (WIFSIGNALED(status) && clear_up_) clear_up_();
   return status == 0;
 }
 

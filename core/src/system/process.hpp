@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -45,11 +46,14 @@ class Process {
   void kill() const noexcept;
   /// Closes the child's input, waits, and tells whether it exited with 0.
   bool wait() noexcept;
+  /// Has `wait` call this, which must not throw, if a signal has ended the child.
+  void if_killed(std::function<void()> clear_up) { clear_up_ = std::move(clear_up); }
 
  private:
   formats::Descriptor socket_;
   pid_t pid_ = -1;
   std::string output_;
+  std::function<void()> clear_up_;
 };
 
 /// Opens a log for a child's standard error, with the lock that a supervisor would hold. The lock

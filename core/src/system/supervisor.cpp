@@ -4,6 +4,7 @@
 
 #include "runbench/plugin/value.hpp"
 #include "system/installation.hpp"
+#include "system/job_exit.hpp"
 
 namespace runbench::system {
 
@@ -17,7 +18,17 @@ std::unique_ptr<Process> start_supervised(const Supervised& command, const Envir
                                 Value(command.timeout).text(),
                                 Value(command.grace).text()};
   argv.insert(argv.end(), command.argv.begin(), command.argv.end());
-  return std::make_unique<Process>(argv, env);
+  auto process = std::make_unique<Process>(argv, env);
+  process->if_killed([log = command.log, grace = command.grace] { end_orphans(log, grace); });
+  return process;
+}
+
+bool end_orphans(const std::string& log, double grace) {
+  try {
+    return Process({supervisor_path(), kOrphansFlag, log, Value(grace).text()}, {}).wait();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void check_installed(const std::string& program) {

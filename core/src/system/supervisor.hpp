@@ -21,6 +21,10 @@ struct Supervised {
 /// Destroying the result ends the command's whole tree, and waits for that.
 std::unique_ptr<Process> start_supervised(const Supervised& command, const Environment& env);
 
+/// Waits for the supervisor that has this log. If that was killed, it ends what is left of the job.
+/// Returns whether nothing is left.
+bool end_orphans(const std::string& log, double grace);
+
 std::string supervisor_path();
 
 /// Throws if one of runbench's own programs is not where the installation should have it.
