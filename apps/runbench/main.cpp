@@ -102,6 +102,8 @@ int main(int argc, char** argv) {
     return cli::kNotPassed;
   } catch (const runbench::Error& error) {
     cli::print_error(error);
+  } catch (const std::bad_alloc&) {
+    cli::print_error(runbench::Error("runbench itself ran out of memory"));
   } catch (const std::exception& error) {
     cli::print_error(runbench::Error(error.what()));
   }

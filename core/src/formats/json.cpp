@@ -18,6 +18,7 @@ namespace runbench::formats {
 namespace {
 
 constexpr std::size_t kMaxDepth = 100;
+constexpr std::size_t kMaxValues = 20'000'000;
 
 // Numbers stay text, since RapidJSON's own conversion is inexact or wrong at the edges.
 constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
@@ -71,7 +72,44 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   std::vector<Value> open_;
   Value root_;
 };
+
+/// Stops one value past the limit, or where `TreeBuilder` would for the depth.
+class ValueCounter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ValueCounter> {
+ public:
+  bool Default() { return ++count_ <= kMaxValues; }
+  static bool Key(const char* /*text*/, unsigned /*size*/, bool /*copy*/) { return true; }
+  bool StartObject() { return Default() && ++depth_ <= kMaxDepth; }
+  bool StartArray() { return StartObject(); }
+  bool EndObject(unsigned /*count*/) { return depth_-- > 0; }
+  bool EndArray(unsigned count) { return EndObject(count); }
+
+  std::size_t count() const { return count_; }
+
+ private:
+  std::size_t count_ = 0;
+  std::size_t depth_ = 0;
+};
 // NOLINTEND(readability-identifier-naming)
+
+/// A value takes fifty times the memory of its shortest spelling, so they are counted before any is
+/// built. With its comma, each has two characters or more.
+bool has_too_many_values(std::string_view text) {
+  if (text.size() < 2 * kMaxValues) return false;
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  ValueCounter counter;
+  rapidjson::Reader().Parse<kFlags>(stream, counter);
+  return counter.count() > kMaxValues;
+}
+
+/// For what an editor's hand leaves in a file, from the text on both sides of the error.
+std::string hint_at(std::string_view before, std::string_view rest) {
+  if (rest.starts_with("```")) return "remove the ``` lines, which are Markdown's";
+  if (rest.starts_with('/') || rest.starts_with('#')) return "JSON has no comments; remove it";
+  before = before.substr(0, before.find_last_not_of(" \t\r\n") + 1);
+  if (before.ends_with(',') && (rest.starts_with('}') || rest.starts_with(']')))
+    return "remove the comma after the last item";
+  return {};
+}
 
 using Writer = rapidjson::PrettyWriter<rapidjson::StringBuffer>;
 
@@ -103,7 +141,15 @@ void write(const Value& value, Writer& out) {
 
 }  // namespace
 
+bool is_too_large_to_read(std::string_view json) {
+  return json.size() > kMaxDocumentBytes || has_too_many_values(json);
+}
+
 Value parse_json(std::string_view text, const std::string& source) {
+  if (has_too_many_values(text)) {
+    throw Error(Location{source}, "the file has more than the limit of " +
+                                      std::to_string(kMaxValues / 1'000'000) + " million values");
+  }
   rapidjson::MemoryStream stream(text.data(), text.size());
   TreeBuilder builder;
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
@@ -114,7 +160,8 @@ Value parse_json(std::string_view text, const std::string& source) {
         result.Code() == rapidjson::kParseErrorTermination
             ? "It is nested deeper than " + std::to_string(kMaxDepth) + " levels."
             : rapidjson::GetParseError_En(result.Code());
-    throw Error(Location{source, line}, "not valid JSON. " + cause);
+    throw Error(Location{source, line}, "not valid JSON. " + cause,
+                hint_at(text.substr(0, result.Offset()), text.substr(result.Offset())));
   }
   return builder.take().at({source});
 }
@@ -124,6 +171,7 @@ Value read_json(const std::filesystem::path& path) {
 }
 
 std::optional<Value> parse_json_prefix(std::string_view text) {
+  if (has_too_many_values(text)) return std::nullopt;
   rapidjson::MemoryStream stream(text.data(), text.size());
   TreeBuilder builder;
   if (rapidjson::Reader()

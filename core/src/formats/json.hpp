@@ -14,6 +14,9 @@ namespace runbench::formats {
 Value parse_json(std::string_view text, const std::string& source);
 Value read_json(const std::filesystem::path& path);
 
+/// Whether `read_json` would refuse this text for its size.
+bool is_too_large_to_read(std::string_view json);
+
 /// The JSON value at the front of `text`, whatever follows it; nothing if there is none.
 std::optional<Value> parse_json_prefix(std::string_view text);
 

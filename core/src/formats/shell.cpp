@@ -1,5 +1,7 @@
 #include "formats/shell.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -40,7 +42,7 @@ std::string take_word(std::string_view& line, const Location& where) {
 std::string shell_quote(std::string_view text) {
   const auto is_plain = [](char c) { return scan::is_word(c) || is_any_of(c, "@%+=:,./-"); };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  return "'" + replaced(std::string(text), "'", "'\\''") + "'";
+  return fmt::format("'{}'", replaced(std::string(text), "'", "'\\''"));
 }
 
 std::vector<std::string> shell_split(std::string_view line, const Location& where) {

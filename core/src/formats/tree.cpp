@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/wire.hpp"
@@ -52,13 +51,13 @@ bool flag_of(const Value& value, bool otherwise) {
   return value.is_null() ? otherwise : value.boolean();
 }
 
-int count_of(const Value& value, int least) {
+int count_of(const Value& value, int least, int most) {
   const std::int64_t count = value.integer();
   if (count < least) {
     throw Error(value.where(), fmt::format("expected {} or more, found {}", least, value.quoted()));
   }
-  if (count > std::numeric_limits<int>::max())
-    throw Error(value.where(), value.quoted() + " is too large");
+  if (count > most)
+    throw Error(value.where(), fmt::format("expected at most {}, found {}", most, value.quoted()));
   return static_cast<int>(count);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,8 @@ bool same_scalar(const Value& a, const Value& b);
 /// A boolean, or `otherwise` where it was left out.
 bool flag_of(const Value& value, bool otherwise = false);
 
-/// A whole number from `least` up.
-int count_of(const Value& value, int least);
+/// A whole number from `least` to `most`.
+int count_of(const Value& value, int least, int most = std::numeric_limits<int>::max());
 
 /// The directory that relative paths in this value start from: that of the file in which it was
 /// written, or else the working directory.

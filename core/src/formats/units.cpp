@@ -81,7 +81,7 @@ std::string format_figure(double value) {
   const int decimals = std::max(0, 3 - static_cast<int>(std::floor(std::log10(size))));
   std::string text = fmt::format("{:.{}f}", size, decimals);
   for (std::size_t end = std::min(text.find('.'), text.size()); end > 3; end -= 3) {
-    text.insert(end - 3, ",");
+    text.insert(end - 3, 1, ',');
   }
   return value < 0 ? '-' + text : text;
 }

@@ -104,9 +104,12 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   std::size_t spend(std::size_t bytes, const YAML::Mark& mark) {
+    return spend(bytes, mark.line + 1);
+  }
+  std::size_t spend(std::size_t bytes, int line) {
     spent_ += bytes;
     if (spent_ > kMaxExpandedBytes) {
-      throw Error(where(mark),
+      throw Error(Location{source_, line},
                   fmt::format("with its aliases expanded, the document needs more than {} MiB",
                               kMaxExpandedBytes >> 20U));
     }
@@ -138,7 +141,10 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void add(Node node, YAML::anchor_t anchor) {
-    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    if (anchor != YAML::NullAnchor) {
+      spend(node.bytes, node.value.where().line);  // An anchor keeps a copy, and anchors may nest.
+      anchors_[anchor] = node;
+    }
     if (open_.empty()) {
       root_ = std::move(node.value);
       return;
@@ -189,6 +195,7 @@ class TreeBuilder final : public YAML::EventHandler {
 std::string hint_for(const std::string& text, const YAML::Exception& error) {
   if (error.msg.starts_with(YAML::ErrorMsg::INVALID_ESCAPE))
     return "put a pattern that has backslashes in single quotes";
+  if (text.starts_with("```")) return "remove the ``` lines, which are Markdown's";
   if (text.find("\u00a0") != std::string::npos)
     return "the file has no-break spaces; use plain ones";
   if (text.starts_with('\t') || text.find("\n\t") != std::string::npos)

@@ -88,7 +88,8 @@ void refuse_unread_document(const fs::path& path, const host::LoadedPlugin& plug
 bool is_own_document(const fs::path& path) {
   if (!fs::is_regular_file(path)) return false;
   const std::string head = formats::read_head(path, 4096);
-  const bool is_json = head.find_first_not_of(" \t\r\n") == head.find('{');
+  const bool is_json =
+      head.find_first_not_of(" \t\r\n") == head.find('{') || path.extension() == ".json";
   const bool has_version = scan::field(head, R"("format":)") || scan::contains(head, R"("cases":)");
   return is_json && has_version;
 }

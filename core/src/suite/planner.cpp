@@ -66,6 +66,7 @@ class Planner {
       check_required(description_, point.options);
     }
     cases = select(plugin_.expand(cases, context_), document_);
+    check_run_count(cases.size(), document_);
 
     const system::Secrets secrets(environment_);
     for (Case& point : cases) add_case(point, secrets);

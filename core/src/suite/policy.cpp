@@ -1,5 +1,7 @@
 #include "suite/policy.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "formats/text.hpp"
@@ -44,7 +46,7 @@ void read_executor(const Value& document, Policy& policy) {
 Policy policy_of(const Value& document) {
   Policy policy;
   if (const Value& repeat = document["repeat"]; !repeat.is_null())
-    policy.repeat = formats::count_of(repeat, 1);
+    policy.repeat = formats::count_of(repeat, 1, kMaxRepeat);
   if (const Value& retries = document["retries"]; !retries.is_null())
     policy.retries = formats::count_of(retries, 0);
   policy.fail_fast = formats::flag_of(document["fail_fast"], policy.fail_fast);
@@ -58,6 +60,15 @@ Policy policy_of(const Value& document) {
   policy.grace = duration(document["grace"]).value_or(policy.grace);
   read_executor(document, policy);
   return policy;
+}
+
+void check_run_count(std::size_t cases, const Value& document) {
+  const int repeat = policy_of(document).repeat;
+  if (cases * static_cast<std::size_t>(repeat) <= kMaxRuns) return;
+  throw Error(document["repeat"].where(),
+              fmt::format("{} cases, {} times each, are more than the limit of {} runs", cases,
+                          repeat, kMaxRuns),
+              "repeat them less often, or choose some with --only");
 }
 
 const std::vector<std::string>& resumable_keys() {

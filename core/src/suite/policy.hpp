@@ -8,6 +8,9 @@
 
 namespace runbench::suite {
 
+constexpr int kMaxRepeat = 100'000;
+constexpr std::size_t kMaxRuns = 1'000'000;  ///< Of all cases together.
+
 /// How a sweep is carried out, whatever its cases. Times are in seconds.
 struct Policy {
   int repeat = 1;
@@ -26,6 +29,9 @@ struct Policy {
 };
 
 Policy policy_of(const Value& document);
+
+/// Throws if that many cases, as often as the suite repeats them, are too many runs.
+void check_run_count(std::size_t cases, const Value& document);
 
 /// The suite keys that `resume` may change, since no stored plan depends on them.
 const std::vector<std::string>& resumable_keys();
