@@ -5,6 +5,7 @@
 #include "formats/unicode.hpp"
 #include "measure/line_splitter.hpp"
 #include "measure/log_file.hpp"
+#include "store/run_directory.hpp"
 #include "store/stored_document.hpp"
 
 namespace runbench::store {
@@ -44,9 +45,9 @@ std::deque<LogLine> lines_up_to(const fs::path& path, std::uint64_t last) {
 std::vector<LogLine> read_excerpt(const Failure& failure, const system::Secrets& secrets) {
   std::deque<LogLine> lines;
   try {
-    if (failure.file == "-" || !fs::is_regular_file(failure.file)) return {};
-    lines =
-        lines_up_to(failure.file, failure.line > 0 ? failure.line + kLinesAfterCause : UINT64_MAX);
+    const fs::path file = as_kept(failure.file);
+    if (failure.file == "-" || !fs::is_regular_file(file)) return {};
+    lines = lines_up_to(file, failure.line > 0 ? failure.line + kLinesAfterCause : UINT64_MAX);
   } catch (const std::runtime_error&) {
     return {};
   }

@@ -155,4 +155,10 @@ bool RunDirectory::end_orphans(double grace) const {
   return is_clear;
 }
 
+fs::path as_kept(const fs::path& file) {
+  if (fs::exists(file)) return file;
+  fs::path gzipped = file.string() + ".gz";
+  return fs::exists(gzipped) ? gzipped : file;
+}
+
 }  // namespace runbench::store

@@ -97,4 +97,7 @@ class RunDirectory {
   std::string relative_;
 };
 
+/// The file itself, or `FILE.gz` where someone has gzipped it.
+std::filesystem::path as_kept(const std::filesystem::path& file);
+
 }  // namespace runbench::store

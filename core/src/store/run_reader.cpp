@@ -8,15 +8,19 @@ namespace runbench::store {
 namespace fs = std::filesystem;
 namespace {
 
-void drain(measure::LogFile& file, measure::LogReader& reader) {
-  for (auto bytes = file.read(); !bytes.empty(); bytes = file.read()) reader.feed(bytes);
+std::optional<measure::LogFile> open_kept(const fs::path& log) {
+  const fs::path file = as_kept(log);
+  if (!fs::is_regular_file(file)) return std::nullopt;
+  return file == log ? measure::LogFile(file) : measure::LogFile::saved(file);
 }
 
-void read_if_present(const fs::path& path, bool whole, measure::LogReader& reader) {
-  if (!fs::is_regular_file(path)) return;
-  measure::LogFile file(path);
-  drain(file, reader);
-  reader.end_file(whole);
+/// Empty if there is no such file.
+std::string whole_text(const fs::path& path) {
+  std::string text;
+  if (auto file = open_kept(path)) {
+    for (auto bytes = file->read(); !bytes.empty(); bytes = file->read()) text += bytes;
+  }
+  return text;
 }
 
 int vagueness(const Failure& failure) {
@@ -37,27 +41,42 @@ RunReader::RunReader(RunDirectory directory, const Plan& plan, host::Catalog& ca
 std::optional<std::uint64_t> RunReader::catch_up() {
   if (const fs::path log = directory_.log(Command()); !console_ && fs::exists(log))
     console_.emplace(log);
-  if (console_) drain(*console_, reader_);
+  if (console_) {
+    for (auto bytes = console_->read(); !bytes.empty(); bytes = console_->read()) {
+      has_met_nul_ = has_met_nul_ || bytes.find('\0') != std::string_view::npos;
+      reader_.feed(bytes);
+    }
+  }
   std::uint64_t progress = reader_.progress();
   for (const std::string& name : plan_.reading.logs)
     progress += formats::size_of(directory_.output() / name);
   return reader_.is_broken() ? std::nullopt : std::optional(progress);
 }
 
+void RunReader::read_rest(measure::LogFile& file, bool whole, measure::LogReader& reader) {
+  for (auto bytes = file.read(); !bytes.empty(); bytes = file.read()) reader.feed(bytes);
+  const std::vector<std::string> flaws = file.warnings();
+  reader.end_file(whole && flaws.empty());
+  flaws_.insert(flaws_.end(), flaws.begin(), flaws.end());
+}
+
 measure::Findings RunReader::read_trainer(bool whole) {
-  catch_up();
-  reader_.end_file(whole);
+  if (!console_) console_ = open_kept(directory_.log(Command()));
+  if (console_) {
+    read_rest(*console_, whole, reader_);
+  } else if (fs::exists(directory_.exit_file(Command()))) {
+    flaws_.push_back(directory_.log_name(Command()) + " is gone, and there is no .gz of it");
+  }
   for (const std::string& name : plan_.reading.logs) {
     reader_.begin_file(fs::path(directory_.relative()) / RunDirectory::kOutput / name);
-    read_if_present(directory_.output() / name, whole, reader_);
+    if (auto file = open_kept(directory_.output() / name)) read_rest(*file, whole, reader_);
   }
   return std::move(reader_).finish();
 }
 
-measure::Findings RunReader::read_errors(const RunDirectory& directory,
-                                         const Command& command) const {
+measure::Findings RunReader::read_errors(const RunDirectory& directory, const Command& command) {
   measure::LogReader reader({}, catalog_, directory.log_name(command));
-  read_if_present(directory.log(command), true, reader);
+  if (auto file = open_kept(directory.log(command))) read_rest(*file, true, reader);
   return std::move(reader).finish();
 }
 
@@ -78,7 +97,7 @@ RunResult RunReader::read_commands() {
 
 /// When one node fails, the others complain of it or are ended. So the failure that says most
 /// counts, and of two alike, that of the node which ended first.
-std::optional<Failure> RunReader::first_failure(const std::optional<Failure>& own) const {
+std::optional<Failure> RunReader::first_failure(const std::optional<Failure>& own) {
   std::optional<Failure> first;
   std::pair<int, fs::file_time_type> first_place;
   const auto consider = [&](const std::optional<Failure>& failure, const RunDirectory& node) {
@@ -95,15 +114,14 @@ std::optional<Failure> RunReader::first_failure(const std::optional<Failure>& ow
 
 void RunReader::add_telemetry(RunResult& result) const {
   for (const devices::Vendor* vendor : devices::vendors()) {
-    if (!fs::exists(directory_.telemetry(vendor->tool))) continue;
+    if (!fs::exists(as_kept(directory_.telemetry(vendor->tool)))) continue;
     measure::Telemetry telemetry{
         {}, vendor->idle_memory_mib, false, plan_.devices > 0 && !plan_.picks_devices};
     for (int rank = 0; directory_.node(rank).exists(); ++rank) {
       const RunDirectory node = directory_.node(rank);
       const fs::path file = node.telemetry(vendor->tool);
-      const bool was_sampled = fs::exists(file);
-      telemetry.stopped_early |= !was_sampled || node.sampler_died();
-      for (auto& sample : vendor->read_samples(was_sampled ? formats::read_text(file) : "")) {
+      telemetry.stopped_early |= !fs::exists(as_kept(file)) || node.sampler_died();
+      for (auto& sample : vendor->read_samples(whole_text(file))) {
         if (rank > 0) sample.device += " of node " + std::to_string(rank);
         telemetry.samples.push_back(std::move(sample));
       }
@@ -123,6 +141,7 @@ RunResult RunReader::conclude() && {
                            "'runbench resume' goes on with it"});
   }
   if (const auto cause = directory_.cause()) measure::blame(result, *cause);
+  result.warnings.insert(result.warnings.end(), flaws_.begin(), flaws_.end());
   result.directory = directory_.relative();
   result.packed = directory_.was_packed();
   add_telemetry(result);

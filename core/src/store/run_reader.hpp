@@ -25,15 +25,18 @@ class RunReader {
 
   /// What has been read so far.
   const measure::LogReader& log() const { return reader_; }
+  /// Whether that held a NUL byte.
+  bool has_met_nul() const { return has_met_nul_; }
 
   /// Once the run has ended.
   RunResult conclude() &&;
 
  private:
+  void read_rest(measure::LogFile& file, bool whole, measure::LogReader& reader);
   measure::Findings read_trainer(bool whole);
-  measure::Findings read_errors(const RunDirectory& directory, const Command& command) const;
+  measure::Findings read_errors(const RunDirectory& directory, const Command& command);
   RunResult read_commands();
-  std::optional<Failure> first_failure(const std::optional<Failure>& own) const;
+  std::optional<Failure> first_failure(const std::optional<Failure>& own);
   void add_telemetry(RunResult& result) const;
 
   RunDirectory directory_;
@@ -41,6 +44,8 @@ class RunReader {
   host::Catalog& catalog_;
   measure::LogReader reader_;
   std::optional<measure::LogFile> console_;
+  bool has_met_nul_ = false;
+  std::vector<std::string> flaws_;  ///< Of the files themselves.
 };
 
 /// What stands for the result of a run that Slurm has, until `resume` collects it.
