@@ -1,9 +1,12 @@
 #include "interruption.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
+#include <string_view>
+#include <tuple>
 
 namespace runbench::cli {
 namespace {
@@ -16,10 +19,19 @@ constexpr std::chrono::milliseconds kEcho(200);
 
 std::atomic<bool> leaves_on_hangup = false;
 
-bool is_ignored(int signal) {
+sighandler_t handler_of(int signal) {
   struct sigaction action {};
   ::sigaction(signal, nullptr, &action);
-  return action.sa_handler == SIG_IGN;
+  return action.sa_handler;
+}
+
+void report_crash(int signal) {
+  constexpr std::string_view kMessage =
+      "\nrunbench: error: it has crashed, perhaps in a plugin\n"
+      "  hint: finished runs and their logs are kept; once that is mended: runbench resume DIR\n";
+  std::ignore = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  ::signal(signal, SIG_DFL);
+  ::raise(signal);
 }
 
 }  // namespace
@@ -27,8 +39,11 @@ bool is_ignored(int signal) {
 Interruption::Interruption() {
   ::sigemptyset(&signals_);
   for (const int signal : {SIGINT, SIGTERM, kWakeSignal}) ::sigaddset(&signals_, signal);
-  if (!is_ignored(SIGHUP)) ::sigaddset(&signals_, SIGHUP);  // Honour nohup.
+  if (handler_of(SIGHUP) != SIG_IGN) ::sigaddset(&signals_, SIGHUP);  // Honour nohup.
   ::pthread_sigmask(SIG_BLOCK, &signals_, &earlier_mask_);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+    if (handler_of(signal) == SIG_DFL) ::signal(signal, report_crash);  // A sanitizer says more.
+  }
   listener_ = std::thread([this] { listen(); });
 }
 

@@ -8,7 +8,8 @@
 namespace runbench::cli {
 
 /// While it lives, Ctrl-C, SIGTERM and SIGHUP request a stop, and a second one exits at once; the
-/// supervisor then ends the job by itself. Create it before any other thread.
+/// supervisor then ends the job by itself. Create it before any other thread. From then on, a
+/// crash says how to go on.
 class Interruption {
  public:
   Interruption();

@@ -60,6 +60,16 @@ void Destination::write(const std::string& text) const {
   formats::write_atomically(file, text);
 }
 
+bool Destination::try_to_write(const std::function<std::string()>& render) const {
+  try {
+    write(render());
+    return true;
+  } catch (const Error& error) {
+    print_error(error);
+    return false;
+  }
+}
+
 std::vector<Destination> destinations(const Arguments& arguments) {
   const std::string file = arguments.find("output").value_or("");
   std::vector<Destination> all{
@@ -99,13 +109,8 @@ KeptSeries Outputs::kept_series() const {
 
 template <class Render>
 int Outputs::write_all(int code, Render render) const {
-  for (const auto& [destination, reporter] : reports_) {
-    try {
-      destination.write(render(*reporter));
-    } catch (const Error& error) {
-      print_error(error);
-      code = kNotPassed;
-    }
+  for (const auto& report : reports_) {
+    if (!report.first.try_to_write([&] { return render(*report.second); })) code = kNotPassed;
   }
   return code;
 }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "arguments.hpp"
+#include "exit_codes.hpp"
 #include "runbench/read.hpp"
 #include "runbench/report.hpp"
 
@@ -20,7 +22,19 @@ struct Destination {
   std::filesystem::path file;  ///< Empty for standard output.
 
   void write(const std::string& text) const;
+  /// For after the work is done: an error is printed, and costs no other report.
+  bool try_to_write(const std::function<std::string()>& render) const;
 };
+
+/// Writes every report of a bisection or a tuning that it can. Returns `code` if it wrote all.
+template <class Found>
+int write_reports(const std::vector<Destination>& all, const Found& found, int code) {
+  for (const Destination& destination : all) {
+    if (!destination.try_to_write([&] { return report(found, destination.format); }))
+      code = kNotPassed;
+  }
+  return code;
+}
 
 /// Throws for a file that could not be written, so that this shows before any work is done.
 std::vector<Destination> destinations(const Arguments& arguments);

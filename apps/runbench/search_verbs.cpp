@@ -100,9 +100,8 @@ int deliver_bisection(const Arguments& arguments, Search search) {
   Console console;
   const Interruption interruption;
   const Bisection found = search(console, interruption.token());
-  for (const Destination& destination : reports)
-    destination.write(report(found, destination.format));
-  return interruption.exit_code(found.suspects.empty() ? exit_code_of(found.ends) : kRegression);
+  const int code = found.suspects.empty() ? exit_code_of(found.ends) : kRegression;
+  return interruption.exit_code(write_reports(reports, found, code));
 }
 
 }  // namespace

@@ -65,9 +65,7 @@ int tune_verb(const Tokens& tokens) {
   const Interruption interruption;
   try {
     const Tuning tuning = tune(suite, options, registry, console, interruption.token());
-    for (const Destination& destination : all)
-      destination.write(report(tuning, destination.format));
-    return interruption.exit_code(tuning.ok() ? kPassed : kNotPassed);
+    return interruption.exit_code(write_reports(all, tuning, tuning.ok() ? kPassed : kNotPassed));
   } catch (const DryRun& dry_run) {
     all.front().write(report(dry_run.plan(), all.front().format));
     return kPassed;

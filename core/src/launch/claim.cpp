@@ -1,7 +1,7 @@
 #include "launch/claim.hpp"
 
 #include "formats/tree.hpp"
-#include "launch/slurm_executor.hpp"
+#include "slurm/earlier_jobs.hpp"
 #include "store/result_directory.hpp"
 
 namespace runbench::launch {
@@ -13,7 +13,7 @@ store::DirectoryLock claim_out(
   const Value& out = planned.document["out"];
   if (out.is_null()) return store::claim_default(planned.sweep.plan.plugin);
   const std::filesystem::path directory = formats::path_of(out);
-  check_has_no_jobs(directory);
+  slurm::check_has_no_jobs(directory);
   if (formats::flag_of(planned.sweep.document["reuse"]) &&
       store::ResultDirectory::is_one(directory))
     return store::lock_existing(directory);

@@ -22,6 +22,9 @@ class Prerequisites {
   /// For each of the runs, the indices of those among them that must end first.
   std::vector<std::vector<std::size_t>> order(const std::vector<Slot>& slots) const;
 
+  /// The run, after those that it follows.
+  std::vector<Slot> with_leaders(Slot slot) const;
+
   struct Clearance {
     std::optional<std::string> reason_to_skip;
     std::map<std::string, std::string> facts;  ///< Of the run that it follows.

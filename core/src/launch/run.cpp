@@ -13,7 +13,6 @@
 #include "report/result_files.hpp"
 #include "runbench/compare.hpp"
 #include "store/directory_lock.hpp"
-#include "store/stored_document.hpp"
 #include "store/suite_file.hpp"
 #include "suite/anchoring.hpp"
 #include "suite/planner.hpp"
@@ -27,7 +26,7 @@ Results carry_out(launch::Sitting sitting, Registry& registry) {
   Observer& observer = sitting.observer;
   if (const std::optional<Error> shortage = launch::shortage_of_space(directory.root()))
     observer.warning(shortage->what());
-  try {
+  return launch::once_begun(directory.root(), [&] {
     const std::optional<Results> base = directory.baseline();
     const Suite terms = launch::suite_of(directory.sweep());
     const auto judge = [&](Results results) {
@@ -49,17 +48,7 @@ Results carry_out(launch::Sitting sitting, Registry& registry) {
     directory.store_summary(results);
     reports::write_result_files(results, registry, observer);
     return results;
-  } catch (const store::NewerFormat&) {
-    throw;  // Stored runs are read before any job starts.
-  } catch (const std::runtime_error& error) {
-    if (directory.has_vanished()) {
-      throw Aborted("'" + directory.root().string() + "' was moved or deleted during the sweep",
-                    "if it was moved, 'runbench resume' goes on in its new place");
-    }
-    throw launch::aborted_by(error,
-                             "finished runs are kept; once that is mended: runbench resume " +
-                                 directory.root().string());
-  }
+  });
 }
 
 void warn_of_dropped_cases(const fs::path& directory, const suite::Sweep& sweep,

@@ -65,6 +65,7 @@ class Dispatcher {
     start_what_fits();
     if (sitting_.policy.detach) stop_.request_stop();
     while (!active_.empty()) runner_.mailbox().deliver_next();
+    if (fault_) std::rethrow_exception(fault_);
   }
 
  private:
@@ -86,7 +87,12 @@ class Dispatcher {
   }
 
   void start(Active& run) {
-    std::packaged_task<RunResult()> task(runner_.prepare(run.attempt));
+    std::packaged_task<RunResult()> task;
+    try {
+      task = std::packaged_task<RunResult()>(runner_.prepare(run.attempt));
+    } catch (const std::runtime_error& fault) {
+      return give_up(run, fault);
+    }
     run.result = task.get_future();
     run.thread = std::jthread([this, job = run.grant.job, task = std::move(task)]() mutable {
       task();
@@ -99,7 +105,12 @@ class Dispatcher {
 
   void finish(Active& run) {
     run.thread.join();
-    const RunResult result = run.result.get();
+    RunResult result;
+    try {
+      result = run.result.get();
+    } catch (const std::runtime_error& fault) {
+      return give_up(run, fault);
+    }
     if (result.status == Status::pending) return release(run);
     sitting_.observer.run_finished(run.attempt.label, result);
     if (left_survivors(run.attempt.slot, result)) {
@@ -119,6 +130,19 @@ class Dispatcher {
       if (runner_.slurm() != nullptr) runner_.slurm()->cancel_waiting();
     }
     release(run);
+  }
+
+  /// From the handler of `fault`. Ending the neighbours would lose their work; Slurm's jobs need
+  /// no waiting for, since they go on without runbench.
+  void give_up(const Active& run, const std::runtime_error& fault) {
+    release(run);
+    is_halted_ = true;
+    if (runner_.slurm() != nullptr) stop_.request_stop();
+    if (fault_) return;
+    fault_ = std::current_exception();
+    if (active_.empty() || stop_.stop_requested()) return;
+    sitting_.observer.warning(fmt::format("{}; waiting for {} under way, and starting no other",
+                                          fault.what(), formats::counted(active_.size(), "run")));
   }
 
   void release(const Active& run) {
@@ -144,6 +168,7 @@ class Dispatcher {
   Packer packer_;
   std::size_t started_ = 0;
   bool is_halted_ = false;
+  std::exception_ptr fault_;  ///< The first.
   std::stop_source stop_;
   std::map<std::size_t, Active> active_;  ///< Last, so that its threads are joined first.
 };

@@ -19,10 +19,15 @@ class Scheduler {
   /// are to be tried again.
   std::vector<Slot> remaining(const std::vector<Slot>& slots);
 
+  /// See `Runner::settled`.
+  std::optional<RunResult> settled(Slot slot) { return runner_.settled(slot); }
+  const Prerequisites& prerequisites() const { return runner_.prerequisites(); }
+
   /// Does the set-up unless it has passed before, and records provenance. False if it fails.
   bool set_up();
 
-  /// Does those runs, in that order. When it returns or throws, no local job is left.
+  /// Does those runs, in that order. When it returns or throws, no local job is left. If a run
+  /// cannot be started or stored, those beside it are left to finish before that is thrown.
   void run(std::vector<Slot> slots);
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "formats/text.hpp"
 #include "launch/command_script.hpp"
@@ -10,6 +11,7 @@
 #include "launch/progress_feed.hpp"
 #include "launch/provenance.hpp"
 #include "measure/outcome.hpp"
+#include "slurm/earlier_jobs.hpp"
 #include "slurm/ending.hpp"
 #include "slurm/script.hpp"
 #include "store/run_reader.hpp"
@@ -23,7 +25,6 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kBatchScript = "job.sh";
-constexpr const char* kJournal = "sbatch.log";
 
 /// Between the tries to submit a job.
 constexpr std::chrono::seconds kFirstPause(2);
@@ -31,52 +32,11 @@ constexpr std::chrono::seconds kLongestPause(30);
 /// How long NFS may hide what another machine wrote.
 constexpr std::chrono::seconds kFileSystemLag(90);
 
-/// A ticket that cannot be read is that of a job which was never submitted.
-slurm::Ticket ticket_of(const store::RunDirectory& directory) {
-  try {
-    return store::read_document<slurm::Ticket>(directory.ticket_file());
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-bool is_live(const slurm::Listing& listing, const std::string& name) {
-  return listing.contains(name) && !listing.at(name).has_ended();
-}
-
-/// An sbatch that outlived its runbench may be about to add a job.
-slurm::Listing settled_listing(const slurm::Client& client, const fs::path& root) {
-  system::wait_until([&] { return !system::is_locked(root / kJournal); }, std::chrono::minutes(5));
-  return client.list();
-}
-
 /// NFS remembers that a name was missing until its directory is opened again.
 void look_afresh(const store::RunDirectory& run) {
   std::error_code ignored;
   for (int rank = 0; run.node(rank).exists(); ++rank)
     const fs::directory_iterator opened(run.node(rank).path(), ignored);
-}
-
-/// Of the runs that have no result yet.
-std::vector<std::string> job_names_in(const fs::path& root) {
-  std::vector<std::string> names;
-  std::error_code ignored;
-  for (const fs::path& runs : fs::directory_iterator(root / "runs", ignored)) {
-    for (const fs::path& run : fs::directory_iterator(runs, ignored)) {
-      const store::RunDirectory found(run.parent_path(), run.filename());
-      if (!fs::exists(found.ticket_file()) || found.has_result()) continue;
-      if (std::string name = ticket_of(found).name; !name.empty()) names.push_back(std::move(name));
-    }
-  }
-  return names;
-}
-
-/// The directory, and the result directories that a search would keep within it.
-std::vector<fs::path> roots_in(const fs::path& directory) {
-  std::vector<fs::path> roots{directory, directory / "a", directory / "b"};
-  std::error_code ignored;
-  roots.insert(roots.end(), fs::directory_iterator(directory / "commits", ignored), {});
-  return roots;
 }
 
 bool is_usual_wait(const std::string& reason) {
@@ -127,14 +87,14 @@ SlurmExecutor::Run SlurmExecutor::create(Slot slot, Facts facts) const {
 
 SlurmExecutor::Run SlurmExecutor::reopen(Slot slot) const {
   const store::RunDirectory directory = sitting_.directory.last_try(slot).value();
-  return {*slot.point, directory, ticket_of(directory)};
+  return {*slot.point, directory, slurm::ticket_of(directory)};
 }
 
 SlurmExecutor::Offer SlurmExecutor::offer_of(Run run) const {
   const fs::path script = run.directory.path() / kBatchScript;
   formats::write_new(script, slurm::batch_script(*run.point.slurm), true);
   slurm::Submission submission(client_, *run.point.slurm, run.ticket.name, script,
-                               run.directory.root() / kJournal);
+                               run.directory.root() / slurm::kJournal);
   return {std::move(run), std::move(submission)};
 }
 
@@ -149,7 +109,7 @@ bool SlurmExecutor::submit(Offer& offer, const RunLabel& label) {
   if (run.ticket.id.empty()) {
     run.directory.record_cause({FailureKind::usage,
                                 "sbatch refused the job: " + submission.complaint(),
-                                "check the suite's 'slurm'", kJournal});
+                                "check the suite's 'slurm'", slurm::kJournal});
     observer_.run_started(label);
     return true;
   }
@@ -211,7 +171,7 @@ void SlurmExecutor::cancel_waiting() {
 }
 
 const slurm::Listing& SlurmExecutor::earlier_jobs() {
-  if (!earlier_jobs_) earlier_jobs_ = settled_listing(client_, sitting_.directory.root());
+  if (!earlier_jobs_) earlier_jobs_ = slurm::settled_listing(client_, sitting_.directory.root());
   return *earlier_jobs_;
 }
 
@@ -219,7 +179,7 @@ bool SlurmExecutor::adopt(Slot slot) {
   if (slot.point == nullptr) return false;
   if (has_adopted(slot)) return true;
   Run run = reopen(slot);
-  if (run.ticket.name.empty() || !is_live(earlier_jobs(), run.ticket.name)) return false;
+  if (run.ticket.name.empty() || !slurm::is_live(earlier_jobs(), run.ticket.name)) return false;
   run.ticket.id = earlier_jobs().at(run.ticket.name).id;
   queue_.watch(run.ticket.name, run.ticket.id);
   store::write_document(run.directory.ticket_file(), run.ticket);
@@ -238,14 +198,14 @@ SlurmExecutor::Wait SlurmExecutor::pick_up(Slot slot, const RunLabel& label,
 RunResult SlurmExecutor::collect(Slot slot) {
   const Run run = reopen(slot);
   const bool is_listed = !run.ticket.name.empty() && earlier_jobs().contains(run.ticket.name);
-  return conclude(run,
+  return conclude(run, reader_of(run),
                   is_listed ? earlier_jobs().at(run.ticket.name) : slurm::Entry{run.ticket.id});
 }
 
 RunResult SlurmExecutor::follow(const Run& run, const RunLabel& label,
                                 const std::stop_token& stop) {
-  if (run.ticket.id.empty()) return conclude(run, {});  // It was refused.
-  store::RunReader reader(run.directory, run.point.plan, sitting_.catalog);
+  store::RunReader reader = reader_of(run);
+  if (run.ticket.id.empty()) return conclude(run, std::move(reader), {});  // It was refused.
   ProgressFeed feed(label, run.directory, reader, "", sitting_, observer_);
   bool has_started = false;
   for (std::stop_token patience = stop;;) {
@@ -261,7 +221,7 @@ RunResult SlurmExecutor::follow(const Run& run, const RunLabel& label,
       if (!std::exchange(has_started, true)) observer_.run_started(label);
       if (job->state.empty() || job->has_ended()) {
         feed.finish();
-        return conclude(run, *job);
+        return conclude(run, std::move(reader), *job);
       }
     }
     feed.update();
@@ -281,16 +241,24 @@ RunResult SlurmExecutor::run_step(const Run& run, const RunLabel& label,
                                 .argv = slurm::step_command(*run.point.slurm)},
                                env);
   const std::stop_callback on_stop(stop, [&] { step->send(system::kCancelByte); });
-  store::RunReader reader(run.directory, run.point.plan, sitting_.catalog);
+  store::RunReader reader = reader_of(run);
   ProgressFeed feed(label, run.directory, reader, "", sitting_, observer_);
   while (!step->read_for(feed.interval())) feed.update();
   feed.finish();
   const bool was_stopped =
       run.directory.exit_of(slurm::job_files()).ending == system::Ending::cancelled;
-  return conclude(run, {.state = step->wait() ? "COMPLETED" : was_stopped ? "" : "FAILED"});
+  return conclude(run, std::move(reader),
+                  {.state = step->wait()  ? "COMPLETED"
+                            : was_stopped ? ""
+                                          : "FAILED"});
 }
 
-RunResult SlurmExecutor::conclude(const Run& run, const slurm::Entry& job) {
+store::RunReader SlurmExecutor::reader_of(const Run& run) const {
+  return {run.directory, run.point.plan, sitting_.catalog};
+}
+
+RunResult SlurmExecutor::conclude(const Run& run, store::RunReader&& reader,
+                                  const slurm::Entry& job) {
   const store::RunDirectory& directory = run.directory;
   const Plan& plan = run.point.plan;
   look_afresh(directory);
@@ -306,7 +274,10 @@ RunResult SlurmExecutor::conclude(const Run& run, const slurm::Entry& job) {
     system::wait_until(is_all_here, kFileSystemLag);
   }
 
-  RunResult result = store::RunReader(directory, plan, sitting_.catalog).conclude();
+  // NFS learns a file's length when it is opened, and shows pages that are still to come as NULs.
+  std::ifstream(directory.log(Command())).close();
+  RunResult result =
+      reader.has_met_nul() ? reader_of(run).conclude() : std::move(reader).conclude();
   const bool reached_slurm = !job.id.empty() || !job.state.empty();
   const auto cause = reached_slurm && !directory.cause()
                          ? slurm::cause_of_ending(job, directory, result)
@@ -321,22 +292,6 @@ RunResult SlurmExecutor::conclude(const Run& run, const slurm::Entry& job) {
   if (auto warning = take_node_provenance(sitting_.directory, directory))
     result.warnings.push_back(*std::move(warning));
   return result;
-}
-
-void check_has_no_jobs(const fs::path& directory) {
-  std::vector<std::string> ids;
-  for (const fs::path& root : roots_in(directory)) {
-    const std::vector<std::string> names = job_names_in(root);
-    if (names.empty()) continue;
-    const auto listing = settled_listing(slurm::Client(system::current_environment()), root);
-    for (const std::string& name : names) {
-      if (is_live(listing, name)) ids.push_back(listing.at(name).id);
-    }
-  }
-  if (ids.empty()) return;
-  throw Error(fmt::format("Slurm still has {} for '{}'", formats::counted(ids.size(), "job"),
-                          directory.string()),
-              "'runbench resume' collects them; or end them: scancel " + formats::join(ids, " "));
 }
 
 }  // namespace runbench::launch

@@ -12,6 +12,7 @@
 #include "slurm/queue.hpp"
 #include "slurm/submission.hpp"
 #include "slurm/ticket.hpp"
+#include "store/run_reader.hpp"
 
 namespace runbench::launch {
 
@@ -70,7 +71,8 @@ class SlurmExecutor {
                  const std::stop_token& stop);
   RunResult follow(const Run& run, const RunLabel& label, const std::stop_token& stop);
   RunResult run_step(const Run& run, const RunLabel& label, const std::stop_token& stop);
-  RunResult conclude(const Run& run, const slurm::Entry& job);
+  store::RunReader reader_of(const Run& run) const;
+  RunResult conclude(const Run& run, store::RunReader&& reader, const slurm::Entry& job);
   const slurm::Listing& earlier_jobs();
   void tell_once(const std::string& key, const std::string& message);
 
@@ -86,8 +88,5 @@ class SlurmExecutor {
   std::mutex mutex_;  ///< Guards what follows, and the result directory's provenance.
   std::set<std::string> told_;
 };
-
-/// Throws if Slurm still has jobs that will write into this directory of a sweep or a search.
-void check_has_no_jobs(const std::filesystem::path& directory);
 
 }  // namespace runbench::launch

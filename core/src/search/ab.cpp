@@ -7,6 +7,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "judge/next_step.hpp"
+#include "launch/aborted.hpp"
 #include "report/result_files.hpp"
 #include "runbench/compare.hpp"
 #include "search/contest.hpp"
@@ -143,7 +144,7 @@ NextStep step_after_ab(const Contest& contest, const AbRecord& record, const fs:
 /// B's directory holds the verdict, as it would after a run with A as its baseline.
 void store_verdict(Comparison& comparison, const Contenders& contenders, Arena& arena) {
   for (const Contender* contender : {contenders.a.get(), contenders.b.get()}) {
-    Results results = contender->directory().stored_results();
+    Results results = contender->directory().stored_runs();
     if (contender == contenders.b.get()) results.comparison = comparison;
     contender->directory().store_summary(results);
     reports::write_result_files(results, arena.registry, arena.observer);
@@ -157,7 +158,7 @@ void store_verdict(Comparison& comparison, const Contenders& contenders, Arena& 
 
 Comparison carry_out_ab(const Contenders& contenders, const AbRecord& record, const fs::path& root,
                         Arena& arena) {
-  return once_begun(root, [&] {
+  return launch::once_begun(root, [&] {
     Contender& a = *contenders.a;
     Contender& b = *contenders.b;
     if (set_up_or_abort(a, arena)) set_up_or_abort(b, arena);
@@ -218,8 +219,10 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
     const auto enter = [&](const char* name, CheckedSuite& side, const std::string& commit) {
       const std::string folder = formats::lower_case(name);
       if (repository) {
-        side.planned = plan_at_commit(side.document, *repository, commit, root / "trees" / folder,
-                                      host::catalog_of(registry), arena.observer);
+        const fs::path tree = root / "trees" / folder;
+        repository->check_out(commit, tree, arena.observer);
+        side.planned = plan_in_tree(side.document, *repository, tree, host::catalog_of(registry),
+                                    arena.observer);
       }
       return Contender::create(name, root / folder, std::move(side.planned), arena);
     };

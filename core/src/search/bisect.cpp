@@ -9,6 +9,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "judge/next_step.hpp"
+#include "launch/aborted.hpp"
 #include "search/commit_bracket.hpp"
 #include "search/contest.hpp"
 #include "search/lineage.hpp"
@@ -214,7 +215,8 @@ class Bisector {
 };
 
 Bisection carry_out_bisect(Lineage& lineage, const BisectRecord& record, Arena& arena) {
-  return once_begun(record.directory, [&] { return Bisector(lineage, record, arena).search(); });
+  return launch::once_begun(record.directory,
+                            [&] { return Bisector(lineage, record, arena).search(); });
 }
 
 }  // namespace

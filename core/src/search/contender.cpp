@@ -1,12 +1,9 @@
 #include "search/contender.hpp"
 
-#include <algorithm>
-
 #include "formats/tree.hpp"
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
 #include "store/sources.hpp"
-#include "suite/matrix.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;
@@ -95,9 +92,8 @@ std::optional<Failure> Contender::set_up() {
   return set_up_failure().value_or(Failure{FailureKind::cancelled, "it was interrupted"});
 }
 
-std::optional<Failure> Contender::set_up_failure() const {
-  const auto last = directory_.last_try({});
-  const std::optional<RunResult> result = last ? last->stored() : std::nullopt;
+std::optional<Failure> Contender::set_up_failure() {
+  const std::optional<RunResult> result = scheduler_.settled({});
   if (!result || !result->failure || measure::was_interrupted(*result)) return std::nullopt;
   Failure failure = *result->failure;
   if (!failure.file.empty()) failure.file = directory_.root() / failure.file;
@@ -110,32 +106,23 @@ Results Contender::blank_results() const {
   return results;
 }
 
-/// The run, after those of the cases that it follows.
-std::vector<Contender::Slot> Contender::next_slots(std::size_t case_index) {
-  const std::vector<PlannedCase>& cases = directory_.sweep().plan.cases;
-  std::vector<Slot> slots{{&cases.at(case_index), runs_taken_[case_index] + 1}};
-  for (std::size_t i = case_index; i-- > 0;) {
-    const Value& follows = slots.front().point->plan.follows;
-    if (follows.is_null()) break;
-    if (cases[i].id == suite::case_id(follows))
-      slots.insert(slots.begin(), {&cases[i], slots.front().repeat});
-  }
-  return slots;
+Contender::Slot Contender::next_slot(std::size_t case_index) {
+  return {&directory_.sweep().plan.cases.at(case_index), runs_taken_[case_index] + 1};
 }
 
 bool Contender::has_stored_next_run(std::size_t case_index) {
-  return scheduler_.remaining({next_slots(case_index).back()}).empty();
+  return scheduler_.remaining({next_slot(case_index)}).empty();
 }
 
 std::optional<RunResult> Contender::next_run(std::size_t case_index,
                                              const std::vector<std::string>& curves) {
-  const std::vector<Slot> slots = next_slots(case_index);
+  const Slot slot = next_slot(case_index);
   const bool is_new = !has_stored_next_run(case_index);
-  if (is_new) scheduler_.run(scheduler_.remaining(slots));
-  const auto last = directory_.last_try(slots.back());
+  if (is_new) scheduler_.run(scheduler_.remaining(scheduler_.prerequisites().with_leaders(slot)));
+  const auto last = directory_.last_try(slot);
   std::optional<RunResult> result = last ? last->stored() : std::nullopt;
   if (!result || measure::is_undone(*result)) return std::nullopt;
-  if (is_new && last->left_survivors(slots.back().point->plan))
+  if (is_new && last->left_survivors(slot.point->plan))
     return std::nullopt;  // They may hold a device, and the scheduler has said so.
 
   ++runs_taken_[case_index];

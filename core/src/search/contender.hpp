@@ -64,7 +64,7 @@ class Contender {
   /// Does the set-up unless it has passed before, and returns why it failed.
   std::optional<Failure> set_up();
   /// Why the last set-up failed. The failure's file is a whole path.
-  std::optional<Failure> set_up_failure() const;
+  std::optional<Failure> set_up_failure();
 
   /// The cases, with no runs and no provenance.
   Results blank_results() const;
@@ -79,7 +79,7 @@ class Contender {
 
   Contender(std::string name, store::ResultDirectory directory, const suite::Policy& policy,
             devices::Pool pool, system::Environment environment, Arena& arena);
-  std::vector<Slot> next_slots(std::size_t case_index);
+  Slot next_slot(std::size_t case_index);
 
   std::string name_;
   store::ResultDirectory directory_;

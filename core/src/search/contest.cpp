@@ -48,6 +48,8 @@ std::vector<Gate> contest_gates(const suite::Sweep& sweep) {
 judge::Rounds contest_rounds(const suite::Policy& policy, std::optional<int> max_repeat) {
   if (max_repeat && *max_repeat < 2)
     throw Error("it takes two runs a side to see any noise, so --max-repeat must be 2 or more");
+  if (max_repeat > suite::kMaxRepeat)
+    throw Error(fmt::format("--max-repeat may be at most {}", suite::kMaxRepeat));
   judge::Rounds rounds;
   rounds.last = max_repeat.value_or(std::max(rounds.last, policy.repeat));
   rounds.first = std::min(std::max(rounds.first, policy.repeat), rounds.last);
@@ -88,8 +90,12 @@ Contest hold_contest(Contender& a, Contender& b, const ContestTerms& terms, Aren
                                  {"subset", document["subset"]}});
   contest.comparison = judge::compare_on({.rounds = terms.rules.rounds}, std::move(base),
                                          std::move(candidate), judging, arena.registry);
-  if (contest.was_cut_short && arena.is_over_budget())
+  if (contest.was_cut_short && arena.is_over_budget()) {
     contest.comparison.warnings.emplace_back("the budget ran out");
+  } else if (contest.was_cut_short && !arena.stop.stop_requested()) {
+    contest.comparison.warnings.emplace_back("a run was cut off, and the search with it");
+    contest.comparison.verdict = Outcome::incomplete;
+  }
   return contest;
 }
 

@@ -33,15 +33,17 @@ class GitRepository {
   /// Relative to the root.
   std::set<std::string> tracked_files() const;
 
-  /// Makes `tree` a clone at that commit, which borrows this repository's objects. Submodules come
-  /// from this checkout's own, so nothing is fetched.
+  /// Makes `tree` a clone at that commit, in place of whatever is there. It borrows this
+  /// repository's objects, and submodules come from this checkout's own, so nothing is fetched.
   void check_out(const std::string& commit, const std::filesystem::path& tree,
                  Observer& observer) const;
 
  private:
   explicit GitRepository(std::filesystem::path root) : root_(std::move(root)) {}
-  void check_out_submodules(const std::string& commit, const std::filesystem::path& tree,
-                            Observer& observer) const;
+  void clone_at(const std::string& commit, const std::filesystem::path& tree,
+                const std::filesystem::path& log, Observer& observer) const;
+  void clone_submodules(const std::string& commit, const std::filesystem::path& tree,
+                        const std::filesystem::path& log, Observer& observer) const;
 
   std::filesystem::path root_;
 };

@@ -2,10 +2,20 @@
 
 #include <fmt/core.h>
 
+#include "launch/preflight.hpp"
 #include "search/work_tree.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;
+namespace {
+
+/// The commit's own fault, unlike a full disk, which must not pass for a reason to step round it.
+class Unrunnable : public Error {
+ public:
+  explicit Unrunnable(const Error& cause) : Error(cause) {}
+};
+
+}  // namespace
 
 Lineage::Lineage(GitRepository repository, const std::string& good, const std::string& bad,
                  Value document, Arena& arena)
@@ -26,6 +36,18 @@ Bisection::Commit Lineage::commit(std::size_t index) const {
   return {id(index), repository_.subject(id(index))};
 }
 
+suite::Planned Lineage::plan(std::size_t index, const fs::path& tree) {
+  repository_.check_out(id(index), tree, arena_.observer);
+  try {
+    suite::Planned planned = plan_in_tree(document_, repository_, tree,
+                                          host::catalog_of(arena_.registry), arena_.observer);
+    launch::preflight(planned.sweep, planned.environment);
+    return planned;
+  } catch (const Error& error) {
+    throw Unrunnable(error);
+  }
+}
+
 Contender& Lineage::enter(std::size_t index, const fs::path& root) {
   std::unique_ptr<Contender>& contender = entered_[index];
   if (contender) return *contender;
@@ -34,21 +56,18 @@ Contender& Lineage::enter(std::size_t index, const fs::path& root) {
   if (store::ResultDirectory::is_one(directory)) {
     contender = Contender::open(name, directory, arena_);
   } else {
-    contender =
-        Contender::create(name, directory,
-                          plan_at_commit(document_, repository_, id(index), root / "trees" / name,
-                                         host::catalog_of(arena_.registry), arena_.observer),
-                          arena_);
+    contender = Contender::create(name, directory, plan(index, root / "trees" / name), arena_);
   }
   return *contender;
 }
 
 /// A set-up that failed in an earlier call stays failed, so that the search retraces its steps.
 std::optional<std::string> Lineage::prepare(std::size_t index, const fs::path& root) {
+  store::check_is_in_place(root, store::kBisectFile);  // Entering would bring a part of it back.
   Contender* contender = nullptr;
   try {
     contender = &enter(index, root);
-  } catch (const Error& error) {
+  } catch (const Unrunnable& error) {
     return std::string("it cannot be run: ") + error.what();
   }
   std::optional<Failure> failure = contender->set_up_failure();

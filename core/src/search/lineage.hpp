@@ -30,6 +30,8 @@ class Lineage {
   std::optional<std::string> prepare(std::size_t index, const std::filesystem::path& root);
 
  private:
+  suite::Planned plan(std::size_t index, const std::filesystem::path& tree);
+
   GitRepository repository_;
   std::vector<std::string> commits_;
   Value document_;

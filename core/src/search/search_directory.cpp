@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "formats/tree.hpp"
-#include "launch/slurm_executor.hpp"
+#include "slurm/earlier_jobs.hpp"
 #include "suite/anchoring.hpp"
 
 namespace runbench::search {
@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 namespace {
 
 store::DirectoryLock claim_named(const fs::path& directory, Observer& observer) {
-  launch::check_has_no_jobs(directory);
+  slurm::check_has_no_jobs(directory);
   const auto holds_other_results = [] { return false; };
   return store::claim(directory, holds_other_results, observer);
 }

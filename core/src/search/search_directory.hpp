@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <functional>
 
-#include "launch/aborted.hpp"
 #include "search/contender.hpp"
 
 namespace runbench::search {
@@ -25,18 +24,5 @@ store::DirectoryLock start_search(const Suite& suite, const std::string& default
 
 /// Plans name their work trees by whole paths, so a search cannot go on in another place.
 void check_has_not_moved(const std::filesystem::path& began_in, const std::filesystem::path& root);
-
-/// Calls `search`, and turns whatever it throws into `Aborted`.
-template <class Search>
-auto once_begun(const std::filesystem::path& root, Search search) {
-  try {
-    return search();
-  } catch (const Aborted&) {
-    throw;
-  } catch (const std::runtime_error& error) {
-    throw launch::aborted_by(
-        error, "finished runs are kept; once that is mended: runbench resume " + root.string());
-  }
-}
 
 }  // namespace runbench::search

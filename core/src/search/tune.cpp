@@ -119,14 +119,11 @@ class Tuner {
         planned_, [](const std::filesystem::path& /*directory*/) { return false; }, observer_);
     root_ = lock.directory;
     observer_.note(fmt::format("tuning {} in {}", options_.parameter, root_.string()));
-    try {
+    const auto search = [&] {
       for (bool goes_on = true; goes_on && !stop_.stop_requested();) goes_on = play_round();
       return std::move(*this).conclude();
-    } catch (const std::runtime_error& error) {
-      throw launch::aborted_by(
-          error, "finished runs are kept; once that is mended, tune again with --reuse --out " +
-                     root_.string());
-    }
+    };
+    return launch::once_begun(root_, search, "tune again with --reuse --out");
   }
 
  private:
@@ -173,7 +170,7 @@ class Tuner {
     const std::vector<Slot> slots = unanswered(directory, first, scheduler);
     const bool is_set_up = !needs_set_up || scheduler.set_up();
     if (is_set_up) scheduler.run(slots);
-    results_ = directory.stored_results();
+    results_ = directory.stored_runs();
 
     // A process that cannot be killed holds memory, and would make the limit seem lower.
     const auto left_survivors = [&](Slot slot) {

@@ -174,11 +174,8 @@ GitRepository repository_of(Value document, const std::string& revision, host::C
   throw Error("the suite names no path in a git checkout", "name the checkout with --repository");
 }
 
-suite::Planned plan_at_commit(Value document, const GitRepository& repository,
-                              const std::string& commit, const fs::path& tree,
-                              host::Catalog& catalog, Observer& observer) {
-  fs::remove_all(tree);
-  repository.check_out(commit, tree, observer);
+suite::Planned plan_in_tree(Value document, const GitRepository& repository, const fs::path& tree,
+                            host::Catalog& catalog, Observer& observer) {
   const Relocation relocation(repository, tree, observer);
   relocation.move_cwd(document.edit("cwd"));
   suite::for_each_path_option(document, catalog.load_named_by(document["plugin"]).description(),

@@ -16,11 +16,10 @@ GitRepository named_repository(const std::filesystem::path& directory);
 /// path options, the first that has the revision. Throws if there is none at all.
 GitRepository repository_of(Value document, const std::string& revision, host::Catalog& catalog);
 
-/// Checks the commit out as `tree`, in place of whatever is there, and plans the anchored suite so
-/// that it uses the tree wherever it named the user's checkout. Files that git does not track, such
-/// as data, stay where they are.
-suite::Planned plan_at_commit(Value document, const GitRepository& repository,
-                              const std::string& commit, const std::filesystem::path& tree,
-                              host::Catalog& catalog, Observer& observer);
+/// Plans the anchored suite so that it uses `tree`, a clone, wherever it named the user's checkout.
+/// Files that git does not track, such as data, stay where they are.
+suite::Planned plan_in_tree(Value document, const GitRepository& repository,
+                            const std::filesystem::path& tree, host::Catalog& catalog,
+                            Observer& observer);
 
 }  // namespace runbench::search

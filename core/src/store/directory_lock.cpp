@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <thread>
 
@@ -23,11 +24,30 @@ bool holds_nothing(const fs::path& directory) {
   });
 }
 
+/// One that died while it laid out a search leaves these, and no record of the search.
+bool holds_start_of_search(const fs::path& directory) {
+  const auto is_ours = [](const fs::directory_entry& entry) {
+    constexpr std::array kNames{kLockFile, ".gitignore", "suite.json", "trees",
+                                "a",       "b",          "commits"};
+    const std::string name = entry.path().filename();
+    return std::ranges::count(kNames, name) > 0 ||
+           (name.starts_with('.') && name.ends_with(".tmp"));
+  };
+  return std::all_of(fs::directory_iterator(directory), {}, is_ours);
+}
+
 bool holds_results(const fs::path& directory) {
-  if (fs::exists(directory / kAbFile) || fs::exists(directory / kBisectFile))
+  if (fs::exists(directory / kAbFile) || fs::exists(directory / kBisectFile) ||
+      holds_start_of_search(directory))
     return fs::exists(directory / kLockFile);
   return fs::exists(directory / kSweepFile) &&
          (fs::exists(directory / kLockFile) || fs::is_directory(directory / "runs"));
+}
+
+/// Not if it is only out of reach.
+bool is_gone(const fs::path& file) {
+  std::error_code unknown;
+  return !fs::exists(file, unknown) && !unknown;
 }
 
 fs::path free_sibling(const fs::path& directory) {
@@ -60,6 +80,20 @@ DirectoryLock lock_existing(const fs::path& directory) {
                 "wait for it, or choose another directory; 'runbench report' shows how far it is");
   }
   return lock;
+}
+
+bool has_lost_its_lock(const fs::path& directory) { return is_gone(directory / kLockFile); }
+
+void check_is_in_place(const fs::path& directory, const char* file) {
+  if (is_gone(directory / file))
+    throw Error(fmt::format("'{}' was moved or deleted", (directory / file).string()));
+}
+
+std::vector<fs::path> result_directories_in(const fs::path& directory) {
+  std::vector<fs::path> roots{directory, directory / "a", directory / "b"};
+  std::error_code ignored;
+  roots.insert(roots.end(), fs::directory_iterator(directory / "commits", ignored), {});
+  return roots;
 }
 
 void check_claimable(const fs::path& directory, const std::function<bool()>& holds_other_results) {

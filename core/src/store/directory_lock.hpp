@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "formats/files.hpp"
 #include "runbench/observer.hpp"
@@ -26,6 +27,15 @@ struct DirectoryLock {
 
 /// Throws if another runbench holds the directory.
 DirectoryLock lock_existing(const std::filesystem::path& directory);
+
+/// Whether a directory that was locked has since been moved or deleted.
+bool has_lost_its_lock(const std::filesystem::path& directory);
+
+/// Throws if the directory has lost that file, by which it is known.
+void check_is_in_place(const std::filesystem::path& directory, const char* file);
+
+/// The directory itself, and the result directories that a search would keep in it.
+std::vector<std::filesystem::path> result_directories_in(const std::filesystem::path& directory);
 
 /// Throws if `claim` would refuse what the directory holds. It changes nothing.
 void check_claimable(const std::filesystem::path& directory,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "formats/differences.hpp"
+#include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "host/contract.hpp"
 #include "measure/aggregate.hpp"
@@ -74,13 +75,19 @@ ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep
                                         const std::optional<Results>& baseline) {
   suite::forget_sitting(sweep.document);
   ResultDirectory directory(root, std::move(sweep));
+  const std::string text = versioned_json(detail::encode(directory.sweep_));
+  if (formats::is_too_large_to_read(text)) {
+    throw Error(
+        fmt::format("the plans are too large for a {} that could be read again", kSweepFile),
+        "run the cases in parts, with --only");
+  }
   if (is_one(root)) {
     fs::copy_file(root / kSweepFile, first_unused(root, "sweep"));
     directory.outdate_changed_runs();
     fs::remove(root / kComparisonFile);
   }
   if (baseline) write_document(root / kBaselineFile, *baseline);
-  write_document(root / kSweepFile, directory.sweep_, formats::Durability::machine);
+  formats::write_atomically(root / kSweepFile, text, formats::Durability::machine);
   return directory;
 }
 
@@ -148,13 +155,8 @@ std::optional<RunDirectory> ResultDirectory::last_try(Slot slot) const {
 
 RunDirectory ResultDirectory::next_try(Slot slot) const {
   // Creating the try would bring a part of the directory back.
-  if (has_vanished()) throw Error(fmt::format("'{}' was moved or deleted", root_.string()));
+  check_is_in_place(root_, kSweepFile);
   return try_at(slot, count_tries(slot) + 1);
-}
-
-bool ResultDirectory::has_vanished() const {
-  std::error_code unknown;
-  return !fs::exists(root_ / kSweepFile, unknown) && !unknown;
 }
 
 void ResultDirectory::add_provenance(const Value& provenance) const {

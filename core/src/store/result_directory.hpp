@@ -24,9 +24,6 @@ class ResultDirectory {
   const suite::Sweep& sweep() const { return sweep_; }
   int repeats() const { return repeats_; }
 
-  /// Whether it has been moved or deleted since it was opened.
-  bool has_vanished() const;
-
   /// Loads the plugins whose parsers the plans name.
   void load_parsers(host::Catalog& catalog) const;
 
