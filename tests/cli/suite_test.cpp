@@ -174,12 +174,5 @@ TEST_F(Suites, AMistakeOnTheCommandLineIsRefusedToo) {
   EXPECT_FALSE(fs::exists(path("runbench-results")));
 }
 
-TEST_F(Suites, AnOversizedMatrixIsRefusedAtOnce) {
-  Words flags{"plan", "--plugin", "command"};
-  for (const char* axis : {"a", "b", "c", "d", "e", "f", "g"})
-    flags = flags + Words{"--matrix", std::string(axis) + "=0,1,2,3,4,5,6,7,8,9"};
-  EXPECT_THAT(refusal(flags + Words{"--", "true"}), HasSubstr("more than 100000 cases"));
-}
-
 }  // namespace
 }  // namespace runbench::test

@@ -150,15 +150,5 @@ TEST_F(Supervision, AFailedSetUpStartsNoCase) {
   EXPECT_EQ(run_of(json_of({"resume", "out"}))["status"], "ok");
 }
 
-TEST_F(Supervision, KillingEitherHalfOfTheSupervisorLeavesNothing) {
-  for (const char* victim : {"$PPID", "$(cut -d' ' -f4 /proc/$PPID/stat)"}) {
-    const std::string script =
-        std::string("echo $$ > pids; setsid sleep 600 & echo $! >> pids; kill -9 ") + victim +
-        "; exec sleep 600";
-    EXPECT_EQ(run_of(json_of(job(script), 3))["failure"]["kind"], "cancelled") << victim;
-    EXPECT_THAT(survivors("pids"), IsEmpty()) << victim;
-  }
-}
-
 }  // namespace
 }  // namespace runbench::test

@@ -61,6 +61,7 @@ class Running {
   Running& operator=(const Running&) = delete;
   ~Running();
 
+  pid_t pid() const { return pid_; }
   void signal(int number) const;
   Finished wait();
 

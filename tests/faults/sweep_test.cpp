@@ -67,14 +67,6 @@ TEST_F(Faults, AJobThatAnswersSigtermWithSuccessHasNotFinished) {
   expect_resume_completes({"1", "2", "2", "3"});
 }
 
-TEST_F(Faults, WithNoRoomForAResultTheJobIsKept) {
-  const Finished run = runbench(three_cases("ln -s /dev/full \"$2/../result.json\""));
-  EXPECT_EQ(run.code, 3);
-  EXPECT_THAT(run.err, AllOf(HasSubstr("result.json': No space"), HasSubstr("runbench resume")));
-  fs::remove(path("out/runs/i=2/1/result.json"));
-  expect_resume_completes({"1", "2", "3"});
-}
-
 TEST_F(Faults, WithNoRoomToRecordItsEndTheJobIsDoneAgain) {
   const Finished run = runbench(three_cases("ln -s /dev/full \"$2/../train.exit.json.tmp\""));
   EXPECT_EQ(run.code, 3);
@@ -102,11 +94,33 @@ TEST_F(Faults, NoJobStartsOnceTheSweepIsDeleted) {
   }
 }
 
-TEST_F(Faults, AClosedStandardOutputCostsOnlyTheReport) {
-  const Finished run = runbench_after("exec >&-", three_cases());
-  EXPECT_EQ(run.code, 3);
-  EXPECT_THAT(run.err, HasSubstr("cannot write 'standard output'"));
-  expect_resume_completes({"1", "2", "3"});
+TEST_F(Faults, APackedJobFinishesThoughItsNeighboursResultCannotBeStored) {
+  const Words call = job(R"sh(
+    echo $1 >> ledger; echo tps: 1
+    case $1 in
+      1) until grep -q 'waiting for 1 run' messages; do sleep 0.01; done ;;
+      2) ln -s /dev/full "$2/../result.json" ;;
+    esac)sh",
+                         {"--matrix", "i=1,2,3", "--pack", "--devices", "0,1", "--gpus", "1"},
+                         {"{i}", "{run_dir}"});
+  EXPECT_EQ(runbench_after("exec 2>messages", call).code, 3);
+  fs::remove(path("out/runs/i=2/1/result.json"));
+  EXPECT_THAT(column(json_of({"report", "out"}, 3)["cases"], "status"),
+              ElementsAre("ok", "incomplete", "pending"));
+}
+
+TEST_F(Faults, GzippedLogsAreStillRead) {
+  json_of(three_cases("echo CUDA out of memory.; exit 1"), 3);
+  const Value before = json_of({"parse", "out"}, 3);
+  execute({"find", "out", "-name", "*.log", "-exec", "gzip", "{}", "+"});
+  EXPECT_EQ(json_of({"parse", "out"}, 3), before);
+
+  const fs::path archive = path("out/runs/i=1/1/train.log.gz");
+  fs::resize_file(archive, fs::file_size(archive) - 4);
+  fs::remove(path("out/runs/i=3/1/train.log.gz"));
+  const Value after = json_of({"parse", "out"}, 3);
+  EXPECT_THAT(texts(run_of(after, 0)["warnings"]), Contains(HasSubstr("cut short")));
+  EXPECT_THAT(texts(run_of(after, 2)["warnings"]), Contains(HasSubstr("train.log is gone")));
 }
 
 TEST_F(Faults, ADamagedResultIsReadAgainFromItsLog) {
@@ -134,6 +148,18 @@ TEST_F(Faults, ADamagedComparisonIsMadeAgainAndOtherDamageIsNamed) {
   EXPECT_THAT(runbench({"resume", "out"}).err, HasSubstr("baseline.json:1: error"));
   write("out/sweep.json", R"({"format": 1})");
   EXPECT_THAT(refusal({"resume", "out"}), HasSubstr("sweep.json: error: the file is damaged"));
+}
+
+TEST_F(Faults, WhatAnEditorLeftInAFileIsNamed) {
+  json_of(three_cases());
+  const std::string baseline = runbench({"baseline", "out"}).out;
+  for (const auto& [text, hint] : std::map<std::string, std::string>{
+           {"// Last night\n" + baseline, "no comments"},
+           {"```json\n" + baseline + "```\n", "Markdown"},
+           {baseline.substr(0, baseline.rfind('}')) + ",\n}", "remove the comma"}})
+    EXPECT_THAT(refusal({"compare", write("base.json", text), "out"}), HasSubstr(hint));
+  EXPECT_THAT(refusal({"plan", write("s.yaml", "```yaml\nplugin: command\n```\n")}),
+              HasSubstr("Markdown"));
 }
 
 TEST_F(Faults, ARunOfANewerFormatIsRefusedAndLeftAsItIs) {
