@@ -59,8 +59,8 @@ void append_points(const Cells& leading, const Curve& curve, std::string& out) {
   std::string prefix = line_of(leading);
   prefix.back() = ',';
   for (std::size_t i = 0; i < curve.values.size(); ++i) {
-    fmt::format_to(std::back_inserter(out), "{}{},{},{}\n", prefix, step_at(curve, i),
-                   Value(curve.values[i]).text(), std::cmp_less(i, curve.warmup));
+    out += fmt::format("{}{},{},{}\n", prefix, step_at(curve, i), Value(curve.values[i]).text(),
+                       std::cmp_less(i, curve.warmup));
   }
 }
 

@@ -254,8 +254,7 @@ class Canvas {
     for (const Point& point : points) {
       const bool is_shown = std::isfinite(point.x) && std::isfinite(point.y);
       if (is_shown) {
-        fmt::format_to(std::back_inserter(path), "{}{:.1f} {:.1f}", is_drawing ? ' ' : 'M',
-                       x(point.x), y(point.y));
+        path += fmt::format("{}{:.1f} {:.1f}", is_drawing ? ' ' : 'M', x(point.x), y(point.y));
       }
       is_drawing = is_shown;
     }
