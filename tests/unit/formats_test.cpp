@@ -74,6 +74,14 @@ TEST(Json, SpellsNonFiniteNumbersAsStrings) {
   EXPECT_EQ(formats::to_json(Value(-HUGE_VAL)), "\"-inf\"\n");
 }
 
+TEST(Json, KeepsANumberThatIsTooLargeAsText) {
+  for (const std::string& huge : Words{"1e999", "-0.001e310", "0e309", std::string(400, '9')}) {
+    EXPECT_EQ(formats::parse_yaml(huge, "s.yaml"), Value(huge));
+    EXPECT_EQ(formats::parse_json(formats::to_json(Value::numeral(huge)), "j"), Value(huge));
+  }
+  EXPECT_EQ(formats::parse_json("0.001e310", "j"), Value("0.001e310"));
+}
+
 TEST(Json, NamesTheLineOfAnErrorAndCapsNesting) {
   EXPECT_THAT(error_of([] { formats::parse_json("{\n\"a\": 1,\n}", "j"); }),
               HasSubstr("j:3: not valid JSON"));

@@ -8,6 +8,8 @@
 #include <rapidjson/stringbuffer.h>
 
 #include <algorithm>
+#include <limits>
+#include <utility>
 #include <vector>
 
 #include "formats/files.hpp"
@@ -35,6 +37,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     const std::string_view spelling(text, size);
     if (is_json_number(spelling)) return add(Value::numeral(std::string(spelling)));
     if (spelling.ends_with("NaN")) return add("nan");
+    if (!scan::contains(spelling, "Inf")) return add(spelling);
     return add(spelling.starts_with('-') ? "-inf" : "inf");
   }
   bool Key(const char* text, unsigned size, bool /*copy*/) {
@@ -121,7 +124,7 @@ void write_string(std::string_view text, Writer& out) {
 void write(const Value& value, Writer& out) {
   if (value.is_null()) {
     out.Null();
-  } else if (value.is_string()) {
+  } else if (value.is_string() || (value.is_number() && !is_json_number(value.text()))) {
     write_string(value.text(), out);
   } else if (value.is_scalar()) {
     out.RawValue(value.text().data(), value.text().size(), rapidjson::kNumberType);
@@ -198,16 +201,21 @@ bool is_json_number(std::string_view text) {
     return found;
   };
   const auto take_digits = [&] {
-    const std::size_t before = text.size();
-    while (!text.empty() && scan::is_digit(text.front())) text.remove_prefix(1);
-    return text.size() < before;
+    std::size_t count = 0;
+    while (count < text.size() && scan::is_digit(text[count])) ++count;
+    return std::exchange(text, text.substr(count)).substr(0, count);
   };
+  constexpr std::size_t kMostDigits = std::numeric_limits<double>::max_exponent10;
   take("-");
-  if (!take("0") && !take_digits()) return false;
-  if (take(".") && !take_digits()) return false;
+  if (!take("0")) {
+    if (const auto whole = take_digits(); whole.empty() || whole.size() > kMostDigits) return false;
+  }
+  if (take(".") && take_digits().empty()) return false;
   if (take("eE")) {
+    const bool is_negative = text.starts_with('-');
     take("+-");
-    if (!take_digits()) return false;
+    const std::optional<double> exponent = Value(take_digits()).if_number();
+    if (!exponent || (!is_negative && *exponent > kMostDigits)) return false;
   }
   return text.empty();
 }

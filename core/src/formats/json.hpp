@@ -23,7 +23,7 @@ std::optional<Value> parse_json_prefix(std::string_view text);
 /// Indented, valid UTF-8, and ending in a newline.
 std::string to_json(const Value& value);
 
-/// Whether `text` is a number as JSON spells them.
+/// Whether `text` is a number as JSON spells them, and not so large that readers refuse it.
 bool is_json_number(std::string_view text);
 
 }  // namespace runbench::formats
