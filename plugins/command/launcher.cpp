@@ -72,7 +72,7 @@ Plan CommandLauncher::plan(const Case& point, const Context& context) {
   if (!options["remote"].is_null()) {
     plan.commands.front().host = hosts_in(options["remote"]).front();
   } else if (!options["gpus"].is_null()) {
-    plan.devices = static_cast<int>(options["gpus"].integer());
+    plan.devices = formats::count_of(options["gpus"], 0);
   }
   if (plan.reading.metrics.empty() && options["parser"].is_null()) {
     context.warn("no metric is declared, so only time and memory are measured; see --metric");

@@ -38,10 +38,10 @@ Value::Member batch_argument(const Case& point, const Context& context) {
     throw Error(fixed.where(), fmt::format("{} is {}", fixed_name, factor), "make it 1 or more");
 
   const std::int64_t wanted = options["effective_batch_size"].integer();
-  const std::int64_t gpus = options["gpus"].integer();
+  const std::int64_t gpus = formats::count_of(options["gpus"], 1);
   const bool exact = options["exact_batch"].boolean();
   const bool ignores_factor = !fixes_batch && !exact;  // Existing references were made that way.
-  const std::int64_t unit = gpus * (ignores_factor ? 1 : factor);
+  const std::int64_t unit = gpus * (ignores_factor ? 1 : formats::count_of(fixed, 1));
   const std::int64_t open = std::max<std::int64_t>(wanted / unit, fixes_batch ? 1 : 0);
 
   const std::string asked = fmt::format("{}: an effective batch size of {} on {}", scenario, wanted,

@@ -9,6 +9,7 @@
 #include "formats/files.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
+#include "formats/tree.hpp"
 #include "preparation.hpp"
 #include "scenarios.hpp"
 
@@ -143,7 +144,7 @@ Plan FmsLauncher::plan(const Case& point, const Context& context) {
   settings.set("num_gpus", options["gpus"]);
   return {.commands = {std::move(command)},
           .files = inputs_of(options, checkout),
-          .devices = static_cast<int>(options["gpus"].integer()),
+          .devices = formats::count_of(options["gpus"], 1),
           .settings = std::move(settings),
           .python = context.python};
 }

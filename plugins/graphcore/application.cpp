@@ -14,12 +14,14 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::int64_t kIpusOfPod = 64;
+constexpr int kLargestCount = 65536;  ///< So that no product of the counts overflows.
 
 std::int64_t setting(const Value& section, const std::string& key, const Value& overridden,
                      const fs::path& file) {
   if (overridden.is_null() && section[key].is_null())
     throw Error(Location{file}, "the config has no '" + key + "'");
-  return formats::count_of(overridden.is_null() ? Value(section[key]).at({file}) : overridden, 1);
+  return formats::count_of(overridden.is_null() ? Value(section[key]).at({file}) : overridden, 1,
+                           kLargestCount);
 }
 
 void check_fits(const Config& config, const Value& hosts, const fs::path& file) {
@@ -81,13 +83,13 @@ Config read_config(const fs::path& application, const Value& options,
   const std::int64_t accumulation = batch("grad_acc_steps_per_replica");
   config.global_batch = batch("micro_batch_size") * config.replicas * accumulation;
   if (const Value& steps = document["global_batches_per_log"]; !steps.is_null())
-    config.steps_per_record = formats::count_of(steps, 1);
+    config.steps_per_record = formats::count_of(steps, 1, kLargestCount);
 
   const Value::List& stages = document["ipu_config"]["pipeline_device_mapping"].list();
   if (stages.empty()) throw Error(Location{file}, "the config has no 'pipeline_device_mapping'");
   for (const Value& ipu : stages)
-    config.ipus_per_replica =
-        std::max<std::int64_t>(config.ipus_per_replica, formats::count_of(ipu, 0) + 1);
+    config.ipus_per_replica = std::max<std::int64_t>(
+        config.ipus_per_replica, formats::count_of(Value(ipu).at({file}), 0, kLargestCount) + 1);
   if (stages.size() > 1 && accumulation % static_cast<std::int64_t>(2 * stages.size()) != 0) {
     throw Error(Location{file},
                 fmt::format("{} accumulation steps are no multiple of twice the {} pipeline stages",

@@ -8,6 +8,7 @@
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
+#include "formats/tree.hpp"
 #include "timing.hpp"
 
 namespace runbench::tft {
@@ -164,7 +165,7 @@ Plan TftLauncher::plan(const Case& point, const Context& context) {
 
   const Value settings = Value::Map{{"warmup", checkout.warmup}, {"needs_throughput", true}};
   return {.commands = {std::move(command)},
-          .devices = static_cast<int>(options["gpus"].integer()),
+          .devices = formats::count_of(options["gpus"], 1),
           .reading = {.parsers = {{"tft", settings}}, .logs = {"dllogger.json"}},
           .python = context.python};
 }

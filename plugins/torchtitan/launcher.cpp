@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/tree.hpp"
 #include "installation.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "training.hpp"
@@ -107,7 +108,7 @@ Plan TitanLauncher::plan(const Case& point, const Context& context) {
 
   return {.commands = {std::move(command)},
           .files = std::move(training.files),
-          .devices = static_cast<int>(options["gpus"].integer()),
+          .devices = formats::count_of(options["gpus"], 1),
           .reading = reading(options),
           .python = context.python};
 }

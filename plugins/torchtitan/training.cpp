@@ -111,7 +111,8 @@ std::optional<std::int64_t> known_length(const Value& options) {
   for (const Word& word : words(options["extra_args"]))
     line += formats::replaced(formats::replaced(word.shown(), "-", "_"), "=", " ") + ' ';
   const auto given = scan::as_step(scan::field(line, "__training.max_context_length"));
-  return given ? given : length;
+  if (!given) return length;
+  return formats::count_of(Value(*given).at(options["extra_args"].where()), 0);
 }
 
 /// What flags cannot say goes to the generated module, which adjusts the chosen config.
@@ -160,8 +161,9 @@ Training training_for(const Installation& titan, const Value& options) {
     if (!titan.batch_flag.empty()) {
       training.arguments.emplace_back(titan.batch_flag + '=' + batch.text());
     } else if (const auto length = known_length(options)) {
-      training.arguments.emplace_back(fmt::format(
-          "--training.num_tokens_per_microbatch_per_dp_rank={}", batch.integer() * *length));
+      training.arguments.emplace_back(
+          fmt::format("--training.num_tokens_per_microbatch_per_dp_rank={}",
+                      formats::count_of(batch, 1) * *length));
     } else {
       adjustments["RUNBENCH_TITAN_BATCH_SIZE"] = batch.text();
     }

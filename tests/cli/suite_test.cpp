@@ -167,6 +167,8 @@ TEST_F(Suites, AMistakeOnTheCommandLineIsRefusedToo) {
       {{"s.yaml", "--format", "jsno"}, "did you mean 'json'?"},
       {{"s.yaml", "-o", "s.yaml/report.json"}, "cannot write"},
       {{"s.yaml", "--env", "A=$NOT_SET"}, "needs the variable NOT_SET"},
+      {{"s.yaml", "--gpus", "4097"}, "the limit is 4096"},
+      {{"s.yaml", "--gpus", "4294967297"}, "expected at most"},
       {{"--plugin", "command"}, "needs the option 'command'"},
       {{"--plugin", "command", "python", "train.py"}, "go after --"},
   };

@@ -156,6 +156,8 @@ TEST_F(GraphcorePlan, RefusesWhatCouldNotWork) {
        "--samples 1600 or more"},
       {"the trainer's own flag", pod({"127.1.0.1", "--", "--global-batch.replicas=8"}),
        "are 32 IPUs"},
+      {"a batch past all counting",
+       pod({"127.1.0.1", "--", "--global-batch.micro-batch-size=2000000000"}), "at most 65536"},
   };
   for (const auto& [why, arguments, message] : rows)
     EXPECT_THAT(refusal(arguments), HasSubstr(message)) << why;

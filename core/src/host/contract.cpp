@@ -69,6 +69,7 @@ void check_description(const Description& description, const std::string& plugin
 
 void check_plan(const Plan& plan, const std::string& plugin) {
   check_requirements(plan.requirements, plugin);
+  require(plan.devices >= 0, plugin, "planned a negative number of devices");
   std::set<std::string> seen;
   for (const Command& command : plan.commands) {
     require(is_plain_name(command.name) && seen.insert(command.name).second, plugin,

@@ -27,6 +27,7 @@ namespace runbench::suite {
 namespace {
 
 constexpr int kAssumedDevices = 8;
+constexpr int kMostDevices = 4096;  ///< Of one node.
 
 const host::LoadedPlugin& launcher_of(const Value& document, host::Catalog& catalog) {
   const Value& name = document["plugin"];
@@ -300,6 +301,10 @@ devices::Pool pool_for(const Value& document, const std::string& accelerator) {
 
 void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool) {
   for (const PlannedCase& planned : cases) {
+    if (planned.plan.devices > kMostDevices) {
+      throw Error(fmt::format("case {} needs {} devices on one node, and the limit is {}",
+                              planned.id, planned.plan.devices, kMostDevices));
+    }
     if (!pool.known() || planned.plan.devices <= static_cast<int>(pool.ids.size())) continue;
     throw Error(
         fmt::format("case {} needs {}, but the pool from {} holds {}", planned.id,
