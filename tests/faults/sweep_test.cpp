@@ -148,6 +148,8 @@ TEST_F(Faults, ADamagedComparisonIsMadeAgainAndOtherDamageIsNamed) {
   EXPECT_THAT(runbench({"resume", "out"}).err, HasSubstr("baseline.json:1: error"));
   write("out/sweep.json", R"({"format": 1})");
   EXPECT_THAT(refusal({"resume", "out"}), HasSubstr("sweep.json: error: the file is damaged"));
+  write("out/sweep.json", R"({"format": 1, "suite": {}, "cases": [{}]})");
+  EXPECT_THAT(refusal({"resume", "out"}), HasSubstr("sweep.json: error: the file is damaged"));
 }
 
 TEST_F(Faults, WhatAnEditorLeftInAFileIsNamed) {

@@ -53,6 +53,20 @@ Comparison read_comparison(const fs::path& file) {
   }
 }
 
+/// They kept the plugin's contract when they were stored, so a breach is now the file's fault.
+void check_stored_plans(const SuitePlan& plans, const fs::path& file) {
+  try {
+    host::check_plan(plans.setup, plans.plugin);
+    for (const PlannedCase& point : plans.cases) {
+      host::check_plan(point.plan, plans.plugin);
+      host::check_has_trainer(point.plan, plans.plugin);
+    }
+  } catch (const Error& error) {
+    if (!host::is_plugin_fault(error)) throw;
+    throw Error(Location{file}, fmt::format("the file is damaged: it says that {}", error.what()));
+  }
+}
+
 }  // namespace
 
 std::string directory_name(const std::string& case_id) {
@@ -116,11 +130,7 @@ ResultDirectory ResultDirectory::open(const fs::path& root) {
   auto sweep = read_document<suite::Sweep>(root / kSweepFile);
   if (!sweep.document.is_map())
     throw Error(Location{root / kSweepFile}, "the file is damaged: it holds no suite");
-  host::check_plan(sweep.plan.setup, sweep.plan.plugin);
-  for (const PlannedCase& point : sweep.plan.cases) {
-    host::check_plan(point.plan, sweep.plan.plugin);
-    host::check_has_trainer(point.plan, sweep.plan.plugin);
-  }
+  check_stored_plans(sweep.plan, root / kSweepFile);
   return {fs::canonical(root), std::move(sweep)};
 }
 
