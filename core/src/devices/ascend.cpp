@@ -65,8 +65,9 @@ std::vector<Chip> chips_in(std::string_view table) {
   return chips;
 }
 
-std::vector<Device> discover_npus() {
-  const std::string table = system::capture({"npu-smi", "info"}).value_or("");
+std::optional<std::string> list_npus() { return system::capture({"npu-smi", "info"}); }
+
+std::vector<Device> read_npus(std::string_view table) {
   const std::string_view version = scan::trimmed(scan::after(table, "Version:").value_or(""));
   std::vector<Device> found;
   for (const Chip& chip : chips_in(table)) {
@@ -115,7 +116,8 @@ const Vendor& ascend() {
                              .resource = "npu",
                              .visibility_variable = "ASCEND_RT_VISIBLE_DEVICES",
                              .idle_memory_mib = 4096,
-                             .discover = discover_npus,
+                             .list = list_npus,
+                             .read_devices = read_npus,
                              .queries = npu_queries,
                              .loop = npu_loop,
                              .read_samples = read_npu_samples};

@@ -9,12 +9,15 @@ namespace {
 constexpr const char* kMonitor = "gc-monitor";
 
 /// The tool is known to crash or hang where no partition is active.
-std::vector<Device> discover_ipus() {
-  const auto output = system::capture({kMonitor, "--json"}, system::current_environment(),
-                                      std::chrono::seconds(10));
+std::optional<std::string> list_ipus() {
+  return system::capture({kMonitor, "--json"}, system::current_environment(),
+                         std::chrono::seconds(10));
+}
+
+std::vector<Device> read_ipus(std::string_view output) {
   std::vector<Device> found;
   try {
-    const Value document = formats::parse_json(output.value_or("{}"), kMonitor);
+    const Value document = formats::parse_json(output, kMonitor);
     for (const Value& card : document["cards"].list()) {
       for (const Value& ipu : card["ipus"].list()) {
         found.push_back(
@@ -30,8 +33,11 @@ std::vector<Device> discover_ipus() {
 }  // namespace
 
 const Vendor& ipu() {
-  static const Vendor vendor{
-      .name = "ipu", .tool = kMonitor, .resource = "ipu", .discover = discover_ipus};
+  static const Vendor vendor{.name = "ipu",
+                             .tool = kMonitor,
+                             .resource = "ipu",
+                             .list = list_ipus,
+                             .read_devices = read_ipus};
   return vendor;
 }
 

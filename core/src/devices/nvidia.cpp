@@ -31,11 +31,14 @@ std::vector<std::string> throttling_in(const std::string& mask) {
   return reasons;
 }
 
-std::vector<Device> discover_gpus() {
-  const auto table = system::capture(
+std::optional<std::string> list_gpus() {
+  return system::capture(
       {kTool, "--query-gpu=index,name,memory.total,driver_version", "--format=csv,noheader"});
+}
+
+std::vector<Device> read_gpus(std::string_view table) {
   std::vector<Device> found;
-  for (const std::string& row : formats::split_list(table.value_or(""), "\n")) {
+  for (const std::string& row : formats::split_list(table, "\n")) {
     if (const auto cells = formats::split_list(row, ",");
         cells.size() == 4 && scan::number(cells[0])) {
       found.push_back({cells[0], cells[1], cells[2], cells[3]});
@@ -86,7 +89,8 @@ const Vendor& nvidia() {
                              .visibility_variable = "CUDA_VISIBLE_DEVICES",
                              .numbering = {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}},
                              .idle_memory_mib = 1024,
-                             .discover = discover_gpus,
+                             .list = list_gpus,
+                             .read_devices = read_gpus,
                              .queries = gpu_queries,
                              .loop = gpu_loop,
                              .read_samples = read_gpu_samples};

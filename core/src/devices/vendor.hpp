@@ -45,8 +45,9 @@ struct Vendor {
   std::map<std::string, std::string> numbering;
   double idle_memory_mib = 0;  ///< The most that a device uses with no job on it.
 
-  /// Empty if the tool is missing or fails.
-  std::vector<Device> (*discover)() = nullptr;
+  /// What the tool prints of its devices. Nothing if it is missing or fails.
+  std::optional<std::string> (*list)() = nullptr;
+  std::vector<Device> (*read_devices)(std::string_view listing) = nullptr;
   /// Commands that print one sample of each of the devices, best first.
   std::vector<Argv> (*queries)(const std::string& ids) = nullptr;
   /// Such a command, repeating until it is ended.
@@ -54,6 +55,7 @@ struct Vendor {
   /// The samples in their output. Headings, messages and a line cut short are passed over.
   std::vector<DeviceSample> (*read_samples)(std::string_view output) = nullptr;
 
+  std::vector<Device> discover() const { return read_devices(list().value_or("")); }
   bool can_be_sampled() const { return queries != nullptr; }
 };
 

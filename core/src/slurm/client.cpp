@@ -64,6 +64,23 @@ bool Entry::has_ended() const {
   return std::ranges::count(kFinal, state) > 0;
 }
 
+Listing read_listing(std::string_view output) {
+  Listing listing;
+  for (const std::string& line : formats::split_list(output, "\n")) {
+    if (const auto cells = formats::split(line, "|"); cells.size() >= 4)
+      listing[cells[2]] = {cells[0], cells[1], cells[3]};
+  }
+  return listing;
+}
+
+/// The line is `ID` or `ID;CLUSTER`, and a site's wrapper may print others.
+std::optional<std::string> read_job_id(std::string_view output) {
+  for (const std::string& word : formats::split_list(output, ";\n")) {
+    if (std::ranges::all_of(word, scan::is_digit)) return word;
+  }
+  return std::nullopt;
+}
+
 Client::Client(system::Environment environment) : environment_(std::move(environment)) {
   std::erase_if(environment_, [](const auto& variable) { return would_mislead(variable.first); });
   // Only sbatch reads the first, so its jobs would not be found again.
@@ -133,10 +150,7 @@ Client::Receipt Client::submit(const SlurmRequest& request, const std::string& n
   system::Process process(argv, environment_, system::open_locked_log(journal).get());
   const bool succeeded = process.finish(deadline());
 
-  // The line is `ID` or `ID;CLUSTER`, and a site's wrapper may print others.
-  for (const std::string& word : formats::split_list(succeeded ? process.output() : "", ";\n")) {
-    if (std::ranges::all_of(word, scan::is_digit)) return {word};
-  }
+  if (const auto id = read_job_id(process.output()); id && succeeded) return {*id};
   const std::string text = formats::read_tail(journal, earlier);
   return {"", complaint_in(text), is_queue_full(text), is_controller_away(text)};
 }
@@ -145,12 +159,7 @@ Listing Client::list() const {
   const Answer answer = ask({"squeue", "--noheader", "--all", "--states=all",
                              fmt::format("--user={}", ::getuid()), "--format=%i|%T|%j|%r"});
   if (!answer.succeeded) throw Error("squeue failed: " + complaint_in(answer.text));
-  Listing listing;
-  for (const std::string& line : formats::split_list(answer.text, "\n")) {
-    if (const auto cells = formats::split(line, "|"); cells.size() >= 4)
-      listing[cells[2]] = {cells[0], cells[1], cells[3]};
-  }
-  return listing;
+  return read_listing(answer.text);
 }
 
 void Client::cancel(const std::vector<std::string>& ids, bool only_if_waiting) const {

@@ -25,6 +25,10 @@ struct Entry {
 /// The user's jobs, by name.
 using Listing = std::map<std::string, Entry>;
 
+/// From what squeue prints for `Client::list`, and sbatch for `Client::submit`.
+Listing read_listing(std::string_view output);
+std::optional<std::string> read_job_id(std::string_view output);
+
 class Client {
  public:
   explicit Client(system::Environment environment);

@@ -54,7 +54,9 @@ Error unreachable(const std::string& name, const std::string& output) {
                hint);
 }
 
-Host understood(const std::string& name, const std::string& output) {
+}  // namespace
+
+Host read_answers(const std::string& name, const std::string& output) {
   utsname here{};
   ::uname(&here);
   const std::string ours = fmt::format("{} {}", here.sysname, here.machine);
@@ -72,8 +74,6 @@ Host understood(const std::string& name, const std::string& output) {
           answer_to("supervisor", output).has_value()};
 }
 
-}  // namespace
-
 std::vector<Host> survey(const std::vector<std::string>& names, const Link& link,
                          const std::stop_token& stop) {
   std::deque<system::Process> calls;
@@ -87,7 +87,7 @@ std::vector<Host> survey(const std::vector<std::string>& names, const Link& link
   std::vector<Host> hosts;
   for (system::Process& process : calls) {
     process.finish(deadline, stop);
-    hosts.push_back(understood(names[hosts.size()], process.output()));
+    hosts.push_back(read_answers(names[hosts.size()], process.output()));
   }
   return hosts;
 }

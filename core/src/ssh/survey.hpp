@@ -24,6 +24,9 @@ struct Host {
   bool has_supervisor = false;
 };
 
+/// What a host's output in a survey says of it.
+Host read_answers(const std::string& name, const std::string& output);
+
 /// Asks all the hosts at once whether they have what runbench needs. It changes nothing on them.
 std::vector<Host> survey(const std::vector<std::string>& names, const Link& link,
                          const std::stop_token& stop);
