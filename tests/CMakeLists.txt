@@ -3,6 +3,9 @@ include(GoogleTest)
 
 # Tests spend their time in other processes, so optimising them only slows the build.
 add_compile_options(-O0)
+if(RUNBENCH_SANITIZER)
+  add_compile_definitions(RUNBENCH_IS_SANITIZED)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 configure_file(support/directories.hpp.in support/directories.hpp @ONLY)
@@ -58,3 +61,5 @@ foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+include(support/sanitizers.cmake)

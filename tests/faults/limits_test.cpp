@@ -17,7 +17,7 @@ std::string times(std::size_t count, const std::string& piece) {
 class Limits : public Workspace {
  protected:
   Finished capped(const Words& arguments) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef RUNBENCH_IS_SANITIZED
     const std::string caps = ":";  // A sanitizer reserves terabytes.
 #else
     const std::string caps = "ulimit -v 1048576; ulimit -t 120";
