@@ -17,8 +17,8 @@ class Cloning : public Repositories {
 
   /// Bisects with a git that does `mishap`, once, in place of checking a commit out into `tree`.
   Finished bisect_with(const std::string& tree, const std::string& mishap) {
-    write("bin/git", "#!/bin/sh\ncase \"$(pwd -P) $*\" in */trees/" + tree +
-                         "\\ *\\ checkout\\ *) rm ~/bin/git; " + mishap + " ;; esac\n" +
+    write("bin/git", "#!/bin/sh\ncase \"$*\" in */trees/" + tree +
+                         "\\ checkout\\ *) rm ~/bin/git; " + mishap + " ;; esac\n" +
                          "PATH=${PATH#*:} exec git \"$@\"\n");
     return execute(
         Words{"sh", "-c", "echo $$ > runbench.pid; exec \"$@\"", "sh", build_path("bin/runbench")} +

@@ -15,7 +15,6 @@ namespace {
 using GitArguments = std::vector<std::string>;
 
 constexpr std::string_view kNul{"\0", 1};
-constexpr double kGitGrace = 1;
 
 /// Inside a git hook, variables name the user's own index and tree whatever the directory is.
 system::Environment git_environment() {
@@ -37,21 +36,13 @@ std::optional<std::string> ask_git(const fs::path& directory, GitArguments argum
 
 /// Throws with git's own words if it fails. It is supervised, so that it does not go on writing
 /// after runbench has died.
-void tell_git(const fs::path& directory, GitArguments arguments, const fs::path& log) {
+void tell_git(const fs::path& directory, GitArguments arguments) {
   const std::string verb = arguments.front();
-  const fs::path exit_file = log.string() + ".exit";
-  arguments.insert(arguments.begin(), {"git", "-c", "core.hooksPath=/dev/null"});
-  const auto git = system::start_supervised(
-      {.log = log, .exit_file = exit_file, .cwd = directory, .grace = kGitGrace, .argv = arguments},
-      git_environment());
-  while (!git->read_for(std::chrono::seconds(1))) continue;
-  const bool succeeded = git->wait();
-  const std::string words = formats::read_tail(log) + git->output();
-  std::error_code ignored;
-  for (const fs::path& file : {log, exit_file}) fs::remove(file, ignored);
-  if (succeeded) return;
-  throw Error(fmt::format("git {} failed in '{}': {}", verb, directory.string(),
-                          formats::join(formats::split_list(words, "\n"), "; ")));
+  arguments.insert(arguments.begin(), {"git", "-c", "core.hooksPath=/dev/null", "-C", directory});
+  if (const auto complaint = system::complaint_of(std::move(arguments), git_environment())) {
+    throw Error(fmt::format("git {} failed in '{}': {}", verb, directory.string(),
+                            formats::join(formats::split_list(*complaint, "\n"), "; ")));
+  }
 }
 
 /// git does not share a shallow repository, and so leaves out what no local branch reaches.
@@ -132,25 +123,17 @@ std::set<std::string> GitRepository::tracked_files() const {
 
 void GitRepository::check_out(const std::string& commit, const fs::path& tree,
                               Observer& observer) const {
-  const fs::path log = tree.string() + ".log";
-  if (fs::exists(log)) system::end_orphans(log, kGitGrace);
   fs::remove_all(tree);
-  clone_at(commit, tree, log, observer);
-}
-
-void GitRepository::clone_at(const std::string& commit, const fs::path& tree, const fs::path& log,
-                             Observer& observer) const {
   formats::make_directories(tree);
-  tell_git(tree, {"clone", "--quiet", "--shared", "--no-checkout", "--", root_, "."}, log);
+  tell_git(tree, {"clone", "--quiet", "--shared", "--no-checkout", "--", root_, "."});
   borrow_if_shallow(root_ / ask_git(root_, {"rev-parse", "--git-common-dir"}).value_or(".git"),
                     tree / ".git");
-  tell_git(tree, {"checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit},
-           log);
-  if (fs::exists(tree / ".gitmodules")) clone_submodules(commit, tree, log, observer);
+  tell_git(tree, {"checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit});
+  if (fs::exists(tree / ".gitmodules")) check_out_submodules(commit, tree, observer);
 }
 
-void GitRepository::clone_submodules(const std::string& commit, const fs::path& tree,
-                                     const fs::path& log, Observer& observer) const {
+void GitRepository::check_out_submodules(const std::string& commit, const fs::path& tree,
+                                         Observer& observer) const {
   constexpr std::string_view kLink = "160000 commit ";
   const auto entries = ask_git(root_, {"ls-tree", "-r", "-z", commit});
   for (const std::string& entry : formats::split(entries.value_or(""), kNul)) {
@@ -159,7 +142,7 @@ void GitRepository::clone_submodules(const std::string& commit, const fs::path& 
     const std::string pinned = entry.substr(kLink.size(), tab - kLink.size());
     const std::string path = entry.substr(tab + 1);
     if (fs::exists(root_ / path / ".git") && ask_git(root_ / path, {"cat-file", "-e", pinned})) {
-      GitRepository(root_ / path).clone_at(pinned, tree / path, log, observer);
+      GitRepository(root_ / path).check_out(pinned, tree / path, observer);
     } else {
       observer.warning(fmt::format(
           "the submodule '{}' is left empty at {}, since your checkout lacks its commit {}", path,

@@ -40,10 +40,8 @@ class GitRepository {
 
  private:
   explicit GitRepository(std::filesystem::path root) : root_(std::move(root)) {}
-  void clone_at(const std::string& commit, const std::filesystem::path& tree,
-                const std::filesystem::path& log, Observer& observer) const;
-  void clone_submodules(const std::string& commit, const std::filesystem::path& tree,
-                        const std::filesystem::path& log, Observer& observer) const;
+  void check_out_submodules(const std::string& commit, const std::filesystem::path& tree,
+                            Observer& observer) const;
 
   std::filesystem::path root_;
 };

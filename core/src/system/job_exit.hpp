@@ -12,7 +12,7 @@
 //
 // which first waits for that lock, and exits with 0 unless a process survives.
 //
-// On another host, ssh starts it as
+// On another host, or to do without files, it is started as
 //
 //   runbench-supervisor --remote
 //

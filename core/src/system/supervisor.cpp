@@ -2,7 +2,8 @@
 
 #include <unistd.h>
 
-#include "runbench/plugin/value.hpp"
+#include "runbench/plugin/detail/codec.hpp"
+#include "runbench/plugin/detail/wire.hpp"
 #include "system/installation.hpp"
 #include "system/job_exit.hpp"
 
@@ -21,6 +22,16 @@ std::unique_ptr<Process> start_supervised(const Supervised& command, const Envir
   auto process = std::make_unique<Process>(argv, env);
   process->if_killed([log = command.log, grace = command.grace] { end_orphans(log, grace); });
   return process;
+}
+
+std::optional<std::string> complaint_of(std::vector<std::string> argv, const Environment& env) {
+  Process process({supervisor_path(), kRemoteFlag}, env, Process::kMerge);
+  const RemoteJob job{.argv = std::move(argv), .cwd = ".", .grace = 1};
+  process.send(detail::to_wire(detail::encode(job)) + '\n');
+  while (!process.read_for(std::chrono::seconds(1))) continue;
+  if (process.wait()) return std::nullopt;
+  return process.output().substr(0,
+                                 process.output().rfind("\n{"));  // Less the supervisor's record.
 }
 
 bool end_orphans(const std::string& log, double grace) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct Supervised {
 
 /// Destroying the result ends the command's whole tree, and waits for that.
 std::unique_ptr<Process> start_supervised(const Supervised& command, const Environment& env);
+
+/// Runs a tool to its end, and returns all that it printed if it failed. That goes through no file,
+/// so it can tell of a full disk. Like a job, the tool ends when runbench does.
+std::optional<std::string> complaint_of(std::vector<std::string> argv, const Environment& env);
 
 /// Waits for the supervisor that has this log. If that was killed, it ends what is left of the job.
 /// Returns whether nothing is left.
