@@ -43,8 +43,8 @@ class Limits : public Workspace {
 };
 
 TEST_F(Limits, OfASuitesText) {
-  expect_refusal({"plan", padded("s.yaml", kSuite, 17 * kMib)}, "limit of 16 MiB");
-  expect_refusal({"plan", write("s.yaml", "x-a: " + times(4 * kMib, "["))}, "deeper than 100");
+  expect_refusal({"plan", padded("s.yaml", kSuite, 3 * kMib)}, "limit of 2 MiB");
+  expect_refusal({"plan", write("s.yaml", times(2 * kMib, "["))}, "deeper than 100");
 
   std::string aliases = "x-0: &a0 " + times(kMib, "x") + '\n';
   for (int i = 1; i < 9; ++i) {

@@ -20,7 +20,8 @@
 namespace runbench::formats {
 namespace {
 
-constexpr std::size_t kMaxBytes = std::size_t{16} << 20U;
+/// yaml-cpp scans a whole `[...]` or `{...}` before we hear of it, at some 200 bytes a character.
+constexpr std::size_t kMaxBytes = std::size_t{2} << 20U;
 constexpr std::size_t kMaxDepth = 100;
 constexpr std::size_t kMaxExpandedBytes = std::size_t{256} << 20U;
 constexpr std::size_t kBytesPerNode = 200;
