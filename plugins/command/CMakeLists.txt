@@ -1,2 +1,2 @@
-runbench_add_plugin(command launcher.cpp metric_specs.cpp parser.cpp plugin.cpp)
+runbench_add_plugin(command launcher.cpp metric_specs.cpp parser.cpp pattern.cpp plugin.cpp)
 target_link_libraries(runbench_plugin_command PRIVATE runbench_formats PkgConfig::re2)

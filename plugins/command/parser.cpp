@@ -1,10 +1,8 @@
 #include "parser.hpp"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "formats/json.hpp"
@@ -14,26 +12,9 @@
 namespace runbench::command {
 namespace {
 
-std::unique_ptr<RE2> compile(const Value& pattern, bool captures) {
-  if (pattern.is_null()) return nullptr;
-  RE2::Options options(RE2::Latin1);  // Logs are bytes, and need not be valid UTF-8.
-  options.set_log_errors(false);
-  auto compiled = std::make_unique<RE2>(pattern.text(), options);
-  if (!compiled->ok()) {
-    throw Error(pattern.where(),
-                fmt::format("the pattern {} is not valid: {}", pattern.quoted(), compiled->error()),
-                "patterns use RE2 syntax, which has no look-around and no back-references");
-  }
-  if (const int groups = compiled->NumberOfCapturingGroups(); captures && groups != 1) {
-    throw Error(
-        pattern.where(),
-        fmt::format("the pattern {} has {} groups, and needs one", pattern.quoted(), groups),
-        "put the number in parentheses, as in 'loss: (\\S+)', and write other groups as (?:...)");
-  }
-  return compiled;
+std::optional<Pattern> if_given(const Value& pattern, Pattern::Groups groups) {
+  return pattern.is_null() ? std::nullopt : std::optional(Pattern(pattern, groups));
 }
-
-re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
 
 struct Quantity {
   Number number;
@@ -43,7 +24,9 @@ struct Quantity {
 /// A unit or punctuation may follow the number, and `tensor(` or the like may precede it. More
 /// digits or a multiplier may not follow: "1,5" and "1.2k" are not 1 and 1.2.
 std::optional<Quantity> quantity_in(std::string_view text) {
-  const bool is_wrapped = formats::is_identifier(text.substr(0, text.find_first_of(".(")));
+  const auto ends_name = [](char c) { return c == '.' || c == '('; };
+  const bool is_wrapped =
+      formats::is_identifier({text.begin(), std::ranges::find_if(text, ends_name)});
   if (const auto inside = is_wrapped ? scan::after(text, "(") : std::nullopt)
     text = inside->substr(0, inside->find_first_of(",)"));
   const std::optional<Number> number = scan::take_number(text);
@@ -77,15 +60,14 @@ Value record_in(std::string_view line) {
 }  // namespace
 
 PatternParser::PatternParser(const Value& settings)
-    : step_(compile(settings["step"], true)), done_(compile(settings["done"], false)) {
+    : step_(if_given(settings["step"], Pattern::Groups::one)),
+      done_(if_given(settings["done"], Pattern::Groups::any)) {
   for (const auto& [name, pattern] : settings["patterns"].map())
-    sources_.push_back({name, compile(pattern, true)});
+    sources_.push_back({name, if_given(pattern, Pattern::Groups::one)});
   for (const auto& [name, key] : settings["json"].map())
-    sources_.push_back({name, nullptr, key.text()});
+    sources_.push_back({name, std::nullopt, key.text()});
   reads_json_ = !settings["json"].map().empty();
 }
-
-PatternParser::~PatternParser() = default;
 
 void PatternParser::parse(std::string_view line, Samples& out) {
   const Value record = reads_json_ ? record_in(line) : Value();
@@ -100,7 +82,7 @@ void PatternParser::parse(std::string_view line, Samples& out) {
           line, out);
     }
   }
-  if (done_ && RE2::PartialMatch(piece(line), *done_)) {
+  if (done_ && done_->find(line)) {
     is_done_ = true;
     out.complete();
   }
@@ -108,18 +90,16 @@ void PatternParser::parse(std::string_view line, Samples& out) {
 
 void PatternParser::finish(Samples& out) {
   if (done_ && !is_done_)
-    out.cut_short(fmt::format("no line matches the closing pattern '{}'", done_->pattern()));
+    out.cut_short(fmt::format("no line matches the closing pattern '{}'", done_->text()));
 }
 
 /// Every match counts, since ranks that write at once glue their lines together.
 void PatternParser::match(Source& source, std::string_view line, Samples& out) {
-  std::array<re2::StringPiece, 2> found;
-  std::size_t start = 0;
-  while (start < line.size() &&
-         source.pattern->Match(piece(line), start, line.size(), RE2::UNANCHORED, found.data(), 2)) {
-    if (!found[1].empty()) add(source, {found[1].data(), found[1].size()}, line, out);
-    start = std::max(start + 1,
-                     static_cast<std::size_t>(found[0].data() - line.data()) + found[0].size());
+  for (std::size_t start = 0; start < line.size();) {
+    const std::optional<Pattern::Match> found = source.pattern->find(line, start);
+    if (!found) return;
+    if (!found->group.empty()) add(source, found->group, line, out);
+    start = std::max(start + 1, found->end);
   }
 }
 
@@ -144,9 +124,8 @@ void PatternParser::add(Source& source, std::string_view text, std::string_view 
 
 /// Where the count falls back to its start, as at each epoch, it goes on from where it was.
 std::optional<std::int64_t> PatternParser::step_in(std::string_view line, Samples& out) {
-  re2::StringPiece found;
-  if (!RE2::PartialMatch(piece(line), *step_, &found)) return std::nullopt;
-  const auto step = scan::as_step(scan::number({found.data(), found.size()}));
+  const std::optional<Pattern::Match> found = step_->find(line);
+  const auto step = found ? scan::as_step(scan::number(found->group)) : std::nullopt;
   if (!step) return std::nullopt;
   if (!first_step_) first_step_ = latest_step_ = *step;
   if (*step <= *first_step_ && *step < latest_step_) {

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "pattern.hpp"
 #include "runbench/plugin/log_parser.hpp"
-
-namespace re2 {
-class RE2;
-}
 
 namespace runbench::command {
 
@@ -17,7 +13,6 @@ namespace runbench::command {
 class PatternParser final : public LogParser {
  public:
   explicit PatternParser(const Value& settings);
-  ~PatternParser() override;
 
   void parse(std::string_view line, Samples& out) override;
   void finish(Samples& out) override;
@@ -25,7 +20,7 @@ class PatternParser final : public LogParser {
  private:
   struct Source {
     std::string name;
-    std::unique_ptr<re2::RE2> pattern;  ///< Null for a JSON key.
+    std::optional<Pattern> pattern;  ///< Absent for a JSON key.
     std::string key;
     std::string unit;  ///< What followed the first value.
     std::int64_t count = 0;
@@ -38,11 +33,11 @@ class PatternParser final : public LogParser {
 
   std::vector<Source> sources_;
   bool reads_json_ = false;
-  std::unique_ptr<re2::RE2> step_;
+  std::optional<Pattern> step_;
   std::optional<std::int64_t> first_step_;
   std::int64_t latest_step_ = 0;
   std::int64_t steps_before_ = 0;
-  std::unique_ptr<re2::RE2> done_;
+  std::optional<Pattern> done_;
   bool is_done_ = false;
 };
 

@@ -137,7 +137,8 @@ Experiment read_experiment(const fs::path& directory, const Value& summary) {
 
   const fs::path log = directory / "stdout";
   for_each_line(log, [&](const std::string& line, std::int64_t number) {
-    for (const Record& record : records_in(line)) take_in(record, log, number, run);
+    std::string_view rest = line;
+    for (Record record; take_record(rest, record);) take_in(record, log, number, run);
   });
   if (const Record kept = closing_record_in(summary);
       kept.kind() == Record::Kind::closing && !run.metrics.contains("train_loss"))

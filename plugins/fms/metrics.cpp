@@ -82,8 +82,9 @@ Figure figure_of(std::string_view name, std::optional<double> value) {
 std::vector<Field> measurements(const Record& record) {
   const bool is_closing = record.kind() == Record::Kind::closing;
   std::vector<Field> out;
+  out.reserve(record.fields.size() + 1);
   for (const Field& field : record.fields) {
-    if (field.name == kTokenRate) out.push_back({"throughput", field.number});
+    if (field.name == kTokenRate) out.emplace_back() = {"throughput", field.number};
     // Elsewhere these two are running totals, which must not pass for the closing record's.
     if (is_closing || (field.name != kTokenRate && field.name != "train_runtime"))
       out.push_back(field);

@@ -1,6 +1,5 @@
 #include "parser.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "metrics.hpp"
@@ -21,15 +20,18 @@ std::optional<std::string> doubt_about(const Record& step) {
 }  // namespace
 
 bool TrainerParser::detect(std::string_view line) const {
-  const auto is_certain = [](const Record& record) {
-    return record.kind() != Record::Kind::step || record["epoch"] || record["learning_rate"];
-  };
-  return scan::contains(line, "sft_trainer") || scan::contains(line, "transformers/trainer.py") ||
-         std::ranges::any_of(records_in(line), is_certain);
+  if (scan::contains(line, "sft_trainer") || scan::contains(line, "transformers/trainer.py"))
+    return true;
+  for (Record record; take_record(line, record);) {
+    if (record.kind() != Record::Kind::step || record["epoch"] || record["learning_rate"])
+      return true;
+  }
+  return false;
 }
 
 void TrainerParser::parse(std::string_view line, Samples& out) {
-  for (const Record& record : records_in(line)) {
+  while (take_record(line, record_)) {
+    const Record& record = record_;
     switch (record.kind()) {
       case Record::Kind::step:
         begin_step(record, out);
@@ -68,7 +70,7 @@ void TrainerParser::add(const Record& record, Samples::Point at, Samples& out) {
   if (const auto why = divergence(record)) out.fail(FailureKind::diverged, *why, kDivergenceHint);
   if (record[kTokenRate]) attempt_.has_whole_job_rate = record.kind() != Record::Kind::closing;
   for (const auto& [name, number] : measurements(record)) {
-    if (!described_.contains(name)) out.describe(metric_named(*described_.emplace(name).first));
+    if (described_.add(name).is_new) out.describe(metric_named(name));
     out.add(name, number, at);
   }
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 
 #include "records.hpp"
+#include "runbench/plugin/detail/name_index.hpp"
 #include "runbench/plugin/log_parser.hpp"
 
 namespace runbench::fms {
@@ -32,7 +32,8 @@ class TrainerParser final : public LogParser {
   void add(const Record& record, Samples::Point at, Samples& out);
 
   Attempt attempt_;
-  std::set<std::string, std::less<>> described_;
+  Record record_;  ///< Kept for its room.
+  detail::NameIndex described_;
 };
 
 }  // namespace runbench::fms

@@ -39,29 +39,36 @@ std::optional<Number> number_in(std::string_view value) {
   return scan::number(value.substr(0, value.find_first_of(",)")));
 }
 
+/// Takes an entry's value off the front of `text`, and adds it if it is a number.
+bool take_entry(std::string_view name, std::string_view& text, Record& record) {
+  std::string_view rest = text;
+  std::optional<Number> number = scan::take_number(rest);
+  if (number && (rest.starts_with(',') || rest.starts_with('}'))) {
+    text = rest;
+  } else if (const auto value = take_value(text)) {
+    number = number_in(*value);
+  } else {
+    return false;
+  }
+  if (number && !name.empty()) record.fields.emplace_back() = {name, *number};
+  return true;
+}
+
 /// Takes a dictionary off the front of `text`, which starts at its brace.
-std::optional<Record> take_record(std::string_view& text) {
-  Record record;
+bool take_dictionary(std::string_view& text, Record& record) {
+  record.fields.clear();
   while (!text.starts_with('}')) {
     text = scan::trimmed(text.substr(1));
     const std::size_t end = text.starts_with('\'') ? text.find('\'', 1) : std::string_view::npos;
-    if (end == std::string_view::npos || !text.substr(end).starts_with("':")) return std::nullopt;
+    if (end == std::string_view::npos || !text.substr(end).starts_with("':")) return false;
     const std::string_view name = text.substr(1, end - 1);
     text.remove_prefix(end + 2);
-    const auto value = take_value(text);
-    if (!value) return std::nullopt;
-    const auto number = number_in(*value);
-    if (number && !name.empty()) record.fields.push_back({name, *number});
+    if (!take_entry(name, text, record)) return false;
   }
-  return record;
+  return true;
 }
 
 }  // namespace
-
-std::optional<Number> Record::operator[](std::string_view name) const {
-  const auto found = std::ranges::find(fields, name, &Field::name);
-  return found == fields.end() ? std::nullopt : std::optional(found->number);
-}
 
 Record::Kind Record::kind() const {
   if ((*this)["train_loss"] && (*this)["train_runtime"]) return Kind::closing;
@@ -72,14 +79,12 @@ Record::Kind Record::kind() const {
   return std::ranges::any_of(fields, evaluates) ? Kind::evaluation : Kind::other;
 }
 
-std::vector<Record> records_in(std::string_view line) {
-  std::vector<Record> records;
+bool take_record(std::string_view& line, Record& record) {
   for (auto start = line.find("{'"); start != std::string_view::npos; start = line.find("{'")) {
     line.remove_prefix(start);
-    std::optional<Record> record = take_record(line);
-    if (record && record->kind() != Record::Kind::other) records.push_back(*std::move(record));
+    if (take_dictionary(line, record) && record.kind() != Record::Kind::other) return true;
   }
-  return records;
+  return false;
 }
 
 }  // namespace runbench::fms

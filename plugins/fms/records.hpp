@@ -20,12 +20,17 @@ struct Record {
 
   std::vector<Field> fields;
 
-  std::optional<Number> operator[](std::string_view name) const;
+  [[gnu::always_inline]] std::optional<Number> operator[](std::string_view name) const {
+    for (const Field& field : fields) {
+      if (field.name == name) return field.number;
+    }
+    return std::nullopt;
+  }
   Kind kind() const;
 };
 
-/// The Trainer's records in a line, whatever surrounds them. Numbers may be bare (transformers 4)
-/// or quoted (5). A record that was cut short is left out.
-std::vector<Record> records_in(std::string_view line);
+/// Takes the Trainer's next record off the front of `line`, with whatever precedes it. Numbers may
+/// be bare (transformers 4) or quoted (5). A record that was cut short is left out.
+bool take_record(std::string_view& line, Record& record);
 
 }  // namespace runbench::fms

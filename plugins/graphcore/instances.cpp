@@ -1,8 +1,9 @@
 #include "instances.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <optional>
+
+#include "runbench/plugin/scanner.hpp"
 
 namespace runbench::graphcore {
 namespace {
@@ -15,13 +16,18 @@ struct Tag {
 
 /// A progress bar may have overwritten the tag's head, leaving as little as `3]<stderr>:`.
 std::optional<Tag> first_tag(std::string_view line) {
+  constexpr std::string_view kEither = "]<std";
   constexpr std::string_view kStdout = "]<stdout>:";
   constexpr std::string_view kStderr = "]<stderr>:";
-  const std::size_t tail = std::min(line.find(kStdout), line.find(kStderr));
+  std::size_t tail = detail::find(line, kEither);
+  while (tail != std::string_view::npos && !line.substr(tail).starts_with(kStdout) &&
+         !line.substr(tail).starts_with(kStderr))
+    tail = detail::find(line, kEither, tail + 1);
   if (tail == std::string_view::npos) return std::nullopt;
 
   const auto digits_before = [&](std::size_t end) {
-    return line.substr(0, end).find_last_not_of("0123456789") + 1;
+    while (end > 0 && scan::is_digit(line[end - 1])) --end;
+    return end;
   };
   Tag tag{.begin = digits_before(tail), .end = tail + kStdout.size()};
   std::from_chars(line.data() + tag.begin, line.data() + tail, tag.instance);
@@ -34,7 +40,7 @@ std::optional<Tag> first_tag(std::string_view line) {
 
 }  // namespace
 
-std::vector<Piece> pieces_of(std::string_view line) {
+[[gnu::flatten]] std::vector<Piece> pieces_of(std::string_view line) {
   std::vector<Piece> pieces;
   int instance = 0;
   while (const std::optional<Tag> tag = first_tag(line)) {
@@ -42,7 +48,7 @@ std::vector<Piece> pieces_of(std::string_view line) {
     instance = tag->instance;
     line.remove_prefix(tag->end);
   }
-  if (!line.empty()) pieces.push_back({line, instance});
+  if (!line.empty()) pieces.emplace_back() = {line, instance};
   return pieces;
 }
 

@@ -15,16 +15,17 @@ bool PoplarParser::detect(std::string_view line) const {
       contains(line, "Total number of instances ") || contains(line, "_memory_allocation_error"))
     return true;
   return contains(line, "throughput:") &&
-         std::ranges::any_of(pieces_of(line),
-                             [](const Piece& piece) { return record_in(piece).has_value(); });
+         std::ranges::any_of(pieces_of(line), [](const Piece& piece) {
+           return RecordReader().read(piece) != nullptr;
+         });
 }
 
 void PoplarParser::parse(std::string_view line, Samples& out) {
   for (const Piece& piece : pieces_of(line)) {
-    if (const std::optional<Record> record = record_in(piece)) {
+    if (const Record* record = records_.read(piece)) {
       read_record(*record, piece, out);
     } else if (const std::optional<Number> loss = lone_loss_in(piece)) {
-      add_once("loss", *loss, next_step(piece.instance), out);
+      add_once(loss_, *loss, next_step(piece.instance), out);
     } else if (const std::optional<Number> seconds = compile_seconds_in(piece)) {
       out.add("compile_time", *seconds);
     } else if (const auto file = scan::after(piece.text, "Saving checkpoint to: ")) {
@@ -44,17 +45,19 @@ void PoplarParser::read_record(const Record& record, const Piece& piece, Samples
   if (previous != attempt_.instance_step.end() && step < previous->second) restart(out);
 
   // A bar is drawn several times a step, at first with the throughput of the step before.
-  const auto rate = record.fields.find(kThroughput);
+  const auto rate = std::ranges::find(record.fields, throughput_, &Field::metric);
   const bool is_stale = record.is_progress_bar && rate != record.fields.end() &&
-                        rate->second.value == attempt_.latest[kThroughput].value;
+                        rate->number.value == latest_of(throughput_).value;
   if (is_stale && !record.step) return;
 
   attempt_.instance_step[piece.instance] = step;
-  for (const auto& [key, number] : record.fields) {
-    if (!is_stale || key != kThroughput) add_once(key, number, step, out);
+  for (const auto& [metric, number] : record.fields) {
+    if (!is_stale || metric != throughput_) add_once(metric, number, step, out);
   }
   if (step > attempt_.step)
-    advance(step, formats::logged_time(piece.text.substr(0, piece.text.find("throughput:"))), out);
+    advance(step,
+            formats::logged_time(piece.text.substr(0, detail::find(piece.text, "throughput:"))),
+            out);
 }
 
 void PoplarParser::advance(std::int64_t step, std::optional<double> time, Samples& out) {
@@ -66,15 +69,18 @@ void PoplarParser::advance(std::int64_t step, std::optional<double> time, Sample
   if (++attempt_.records == attempt_.planned_steps) out.complete();
 }
 
-void PoplarParser::add_once(const std::string& metric, Number number, std::int64_t step,
-                            Samples& out) {
-  Latest& latest = attempt_.latest[metric];
-  if (step > latest.step) {
-    latest = {step, number.value};
-    out.add(metric, number, {step});
-  } else if (!std::isfinite(number.value)) {  // One instance's NaN is enough.
-    out.add(metric, number, {step});
-  }
+PoplarParser::Latest& PoplarParser::latest_of(std::uint32_t metric) {
+  if (metric >= attempt_.latest.size()) attempt_.latest.resize(metric + 1);
+  return attempt_.latest[metric];
+}
+
+[[gnu::flatten]] void PoplarParser::add_once(std::uint32_t metric, Number number, std::int64_t step,
+                                             Samples& out) {
+  Latest& latest = latest_of(metric);
+  const bool is_first = step > latest.step;
+  if (is_first) latest = {step, number.value};
+  if (is_first || !std::isfinite(number.value))  // One instance's NaN is enough.
+    out.add(records_.metrics()[metric], number, {step});
 }
 
 /// Records that bear no number are counted, from 1.

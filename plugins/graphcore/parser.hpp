@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <string>
+#include <vector>
 
 #include "records.hpp"
 #include "runbench/plugin/log_parser.hpp"
@@ -33,7 +33,7 @@ class PoplarParser final : public LogParser {
   struct Attempt {
     std::set<int> announced;                    ///< The instances that have started.
     std::map<int, std::int64_t> instance_step;  ///< Of each instance's last record.
-    std::map<std::string, Latest> latest;       ///< By metric.
+    std::vector<Latest> latest;                 ///< By metric.
     std::int64_t step = -1;                     ///< The highest so far.
     std::optional<double> step_time;            ///< When it was first logged.
     std::int64_t records = 0;
@@ -44,13 +44,17 @@ class PoplarParser final : public LogParser {
 
   void read_record(const Record& record, const Piece& piece, Samples& out);
   void advance(std::int64_t step, std::optional<double> time, Samples& out);
-  void add_once(const std::string& metric, Number number, std::int64_t step, Samples& out);
+  Latest& latest_of(std::uint32_t metric);
+  void add_once(std::uint32_t metric, Number number, std::int64_t step, Samples& out);
   std::int64_t next_step(int instance) const;
   void read_start(const Piece& piece, Samples& out);
   void read_ending(std::string_view text, Samples& out);
   void restart(Samples& out);
 
   bool notes_checkpoint_;
+  RecordReader records_;
+  std::uint32_t throughput_ = records_.metrics().add(kThroughput).index;
+  std::uint32_t loss_ = records_.metrics().add("loss").index;
   Attempt attempt_;
 };
 

@@ -1,5 +1,7 @@
 #include "records.hpp"
 
+#include <algorithm>
+
 #include "formats/text.hpp"
 
 namespace runbench::graphcore {
@@ -40,19 +42,36 @@ std::optional<Number> elapsed_seconds(std::string_view bar) {
 
 }  // namespace
 
-std::optional<Record> record_in(const Piece& piece) {
+[[gnu::flatten]] const Record* RecordReader::read(const Piece& piece) {
   const std::string_view text = intact_text(piece);
-  if (!scan::contains(text, "throughput:")) return std::nullopt;
-  Record record{.step = batch_in(text), .is_progress_bar = scan::contains(text, "%|")};
-  if (!record.step && !has_sample_rate(text)) return std::nullopt;
+  if (!scan::contains(text, "throughput:")) return nullptr;
+  record_.step = batch_in(text);
+  if (!record_.step && !has_sample_rate(text)) return nullptr;
+  record_.is_progress_bar = scan::contains(text, "%|");
+  record_.fields.clear();
   scan::for_each_field(text, [&](std::string_view key, Number number) {
     if (key == "Step") {
-      record.step = scan::as_step(number);
+      record_.step = scan::as_step(number);
     } else if (!key.ends_with("___cls_loss")) {  // Keras's second name for mlm_loss and nsp_loss.
-      record.fields[formats::lower_case(key)] = number;
+      set(key, number);
     }
   });
-  return record;
+  return &record_;
+}
+
+void RecordReader::set(std::string_view key, Number number) {
+  const bool has_capital = std::ranges::any_of(key, [](char c) { return c >= 'A' && c <= 'Z'; });
+  const std::uint32_t metric =
+      (has_capital ? metrics_.add(formats::lower_case(key)) : metrics_.add(key)).index;
+  if (metric >= places_.size()) places_.resize(metric + 1);
+  std::size_t& place = places_[metric];
+  std::vector<Field>& fields = record_.fields;
+  if (place < fields.size() && fields[place].metric == metric) {
+    fields[place].number = number;
+  } else {
+    place = fields.size();
+    fields.emplace_back() = {metric, number};
+  }
 }
 
 std::optional<Number> lone_loss_in(const Piece& piece) {

@@ -2,26 +2,46 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "instances.hpp"
+#include "runbench/plugin/detail/name_index.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::graphcore {
 
 inline constexpr const char* kThroughput = "throughput";
 
+struct Field {
+  std::uint32_t metric;  ///< See `RecordReader::metrics`.
+  Number number;
+};
+
 struct Record {
-  std::optional<std::int64_t> step;      ///< Only where the log counts through the whole run.
-  std::map<std::string, Number> fields;  ///< By key, in lower case.
+  std::optional<std::int64_t> step;  ///< Only where the log counts through the whole run.
+  std::vector<Field> fields;         ///< The last of each key.
   bool is_progress_bar = false;
 };
 
-/// Reads TensorFlow 2's `batch N: ...`, or any text with `throughput: N samples/sec`.
-std::optional<Record> record_in(const Piece& piece);
+class RecordReader {
+ public:
+  /// Reads TensorFlow 2's `batch N: ...`, or any text with `throughput: N samples/sec`. The record
+  /// lasts until the next call.
+  const Record* read(const Piece& piece);
+
+  /// The keys so far, in lower case.
+  detail::NameIndex& metrics() { return metrics_; }
+
+ private:
+  void set(std::string_view key, Number number);
+
+  Record record_;
+  detail::NameIndex metrics_;
+  std::vector<std::size_t> places_;  ///< By metric: where in a record it last was.
+};
 
 /// The loss that the CNN examples print on a line of its own, ahead of an epoch's throughput.
 std::optional<Number> lone_loss_in(const Piece& piece);

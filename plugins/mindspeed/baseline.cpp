@@ -68,7 +68,7 @@ Number finite_number(const Value& value, std::size_t index) {
 
 void append(Curve& curve, Number number) {
   curve.values.push_back(number.value);
-  curve.digits.push_back(number.digits);
+  curve.digits.push_back(static_cast<int>(number.digits));
 }
 
 /// The same figure that the core makes of a log's series.

@@ -39,9 +39,11 @@ void Adjustments::read_hook_line(std::string_view line) {
   }
 }
 
-void Adjustments::note_printed(const std::string& metric, std::string_view numeral) {
+void Adjustments::note_printed(std::string_view metric, std::string_view numeral) {
   const std::string_view decimals = scan::after(numeral, ".").value_or("");
-  is_precise_.try_emplace(metric, true).first->second &= decimals.size() >= kPreciseDecimals;
+  auto found = is_precise_.find(metric);
+  if (found == is_precise_.end()) found = is_precise_.emplace(metric, true).first;
+  found->second &= decimals.size() >= kPreciseDecimals;
 }
 
 bool Adjustments::is_deterministic() const {

@@ -24,7 +24,7 @@ class Adjustments {
   explicit Adjustments(std::optional<bool> wanted) : wanted_(wanted) {}
 
   void read_hook_line(std::string_view line);
-  void note_printed(const std::string& metric, std::string_view numeral);
+  void note_printed(std::string_view metric, std::string_view numeral);
 
   void add_facts(Samples& out) const;
   /// A sentence on those that did not take effect, or nothing.
@@ -41,7 +41,8 @@ class Adjustments {
   std::optional<bool> wanted_;
   std::set<std::string> seeded_;
   std::string seeding_fault_;
-  std::map<std::string, bool> is_precise_;  ///< By metric, for those that were printed.
+  std::map<std::string, bool, std::less<>>
+      is_precise_;  ///< By metric, for those that were printed.
 };
 
 }  // namespace runbench::mindspeed

@@ -26,7 +26,8 @@ constexpr std::string_view kNanKey = "number of nan iterations";
 constexpr std::string_view kFsdpMemoryKey = "max_memory_allocated(GB)";
 
 /// The first that a record has is its loss. Reinforcement learning has no language-model loss.
-constexpr std::array kLossKeys{"lm loss", "lm-loss", "actor/pg_loss", "abs_pg_loss", "loss"};
+constexpr std::array<std::string_view, 5> kLossKeys{"lm loss", "lm-loss", "actor/pg_loss",
+                                                    "abs_pg_loss", "loss"};
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kMetricOfKey{{
     {kTimeKey, kStepTime},
@@ -39,19 +40,19 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kMetricOf
 
 std::string_view metric_of(std::string_view key) {
   for (const auto& [known, metric] : kMetricOfKey) {
-    if (known == key) return metric;
+    if (detail::is_same(known, key)) return metric;
   }
   return key;
 }
 
 const Field* loss_of(const Record& record) {
-  for (const char* key : kLossKeys) {
+  for (const std::string_view key : kLossKeys) {
     if (const Field* field = record.find(key)) return field;
   }
   return nullptr;
 }
 
-double value_or_zero(const Record& record, std::string_view key) {
+[[gnu::always_inline]] inline double value_or_zero(const Record& record, std::string_view key) {
   const Field* field = record.find(key);
   return field != nullptr ? field->number.value : 0;
 }
@@ -132,7 +133,8 @@ void MegatronParser::advance(const Record& record, Samples& out) {
   attempt_.is_complete = false;
 }
 
-void MegatronParser::add_fields(const Record& record, const Field* loss, Samples& out) {
+[[gnu::flatten]] void MegatronParser::add_fields(const Record& record, const Field* loss,
+                                                 Samples& out) {
   const bool has_overflowed = value_or_zero(record, kSkippedKey) > 0;
   for (const Field& field : record.fields) {
     const std::string_view metric = &field == loss ? kLoss : metric_of(field.key);
@@ -140,7 +142,7 @@ void MegatronParser::add_fields(const Record& record, const Field* loss, Samples
     if (is_counter(field.key) || (metric == kGradNorm && has_overflowed && !is_finite)) continue;
     out.add(metric, field.number, {record.iteration});
     if (is_finite && (metric == kLoss || metric == kGradNorm || metric == kParamsNorm))
-      adjustments_.note_printed(std::string(metric), field.text);
+      adjustments_.note_printed(metric, field.text);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "records.hpp"
 
-#include <algorithm>
+#include <cstring>
 
 namespace runbench::mindspeed {
 namespace {
@@ -31,37 +31,49 @@ std::optional<Record> take_heading(std::string_view& text) {
   return record;
 }
 
-/// Whether another rank's output has begun in what would be the next field.
-bool is_foreign(std::string_view cell) {
-  if (scan::contains(cell, kRank) || scan::contains(cell, "time (ms)")) return true;
-  std::string_view rest = scan::after(cell, kIteration).value_or("");
-  const bool is_labelled = take_mark(rest, ":");
-  return take_count(rest) && (!is_labelled || take_mark(rest, "/") || cell.starts_with(kIteration));
+/// Whether the word "iteration" heads a record, rather than ending a key such as "last iteration".
+bool is_heading(std::string_view before, std::string_view after) {
+  const bool is_labelled = take_mark(after, ":");
+  if (!take_count(after)) return false;
+  before = scan::trimmed(before);
+  return !is_labelled || take_mark(after, "/") || before.empty() || before.ends_with('|');
+}
+
+/// The text up to where another rank's output begins.
+std::string_view own_part(std::string_view text) {
+  std::size_t end = detail::find(text, kIteration);
+  while (end != std::string_view::npos &&
+         !is_heading(text.substr(0, end), text.substr(end + kIteration.size())))
+    end = detail::find(text, kIteration, end + 1);
+  text = text.substr(0, end);
+  text = text.substr(0, detail::find(text, kRank));
+  return text.substr(0, detail::find(text, "time (ms)"));
 }
 
 void add_field(std::string_view cell, Record& record) {
-  const std::size_t colon = cell.rfind(':');
-  if (colon == std::string_view::npos) return;
+  const void* const found = ::memrchr(cell.data(), ':', cell.size());
+  if (found == nullptr) return;
+  const auto colon = static_cast<std::size_t>(static_cast<const char*>(found) - cell.data());
   const std::string_view key = scan::trimmed(cell.substr(0, colon));
   const std::string_view value = scan::trimmed(cell.substr(colon + 1));
   if (const auto number = scan::number(value); number && !key.empty())
-    record.fields.push_back({key, value, *number});
+    record.fields.emplace_back() = {key, value, *number};
 }
 
 /// Megatron closes every field with a bar, so text after the last bar is cut short or another
 /// rank's. The trainers that write "iteration:" leave their last field open.
 void take_fields(std::string_view& text, bool ends_open, Record& record) {
-  while (!text.empty()) {
-    const std::size_t bar = text.find('|');
-    const std::string_view cell = scan::trimmed(text.substr(0, bar));
-    if (is_foreign(cell)) return;
-    if (bar == std::string_view::npos) {
-      if (ends_open) add_field(cell.substr(0, cell.find('[')), record);  // Ray's "[repeated 2x]".
-      return;
-    }
-    add_field(cell, record);
+  constexpr std::size_t kUsualFields = 16;
+  record.fields.reserve(kUsualFields);
+  std::string_view own = own_part(text);
+  const bool is_interrupted = own.size() < text.size();
+  for (std::size_t bar = own.find('|'); bar != std::string_view::npos; bar = own.find('|')) {
+    add_field(own.substr(0, bar), record);
+    own.remove_prefix(bar + 1);
     text.remove_prefix(bar + 1);
   }
+  // Ray may add "[repeated 2x]".
+  if (ends_open && !is_interrupted) add_field(own.substr(0, own.find('[')), record);
 }
 
 std::optional<Number> take_labelled(std::string_view& text, std::string_view label) {
@@ -70,12 +82,7 @@ std::optional<Number> take_labelled(std::string_view& text, std::string_view lab
 
 }  // namespace
 
-const Field* Record::find(std::string_view key) const {
-  const auto found = std::ranges::find(fields, key, &Field::key);
-  return found == fields.end() ? nullptr : &*found;
-}
-
-std::optional<Record> take_record(std::string_view& text) {
+[[gnu::flatten]] std::optional<Record> take_record(std::string_view& text) {
   while (const auto rest = scan::after(text, kIteration)) {
     text = *rest;
     const bool ends_open = text.starts_with(':');

@@ -23,7 +23,12 @@ struct Record {
   std::optional<std::int64_t> planned;
   std::vector<Field> fields;
 
-  const Field* find(std::string_view key) const;
+  [[gnu::always_inline]] const Field* find(std::string_view key) const {
+    for (const Field& field : fields) {
+      if (field.key == key) return &field;
+    }
+    return nullptr;
+  }
 };
 
 /// `[Rank 4] (after 1 iterations) memory (MB) | allocated: 1.5 | max allocated: 2.5 | ...`.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/json.hpp"
+#include "file_records.hpp"
 #include "formats/text.hpp"
 
 namespace runbench::tft {
@@ -11,36 +11,6 @@ namespace {
 constexpr std::string_view kFileMark = "DLLL ";
 constexpr std::string_view kColon = " : ";
 constexpr std::size_t kNowhere = std::string_view::npos;
-
-void place_json_step(const Value& step, Record& record) {
-  if (step.is_list()) {
-    std::vector<std::string> parts;
-    for (const Value& part : step.list()) parts.push_back(part.is_scalar() ? part.text() : "");
-    record.kind = parts.empty() ? Record::Kind::summary : Record::Kind::step;
-    record.place = formats::join(parts, ",");
-  } else if (step.is_scalar()) {
-    record.kind = step.is_number() ? Record::Kind::step : Record::Kind::label;
-    record.place = step.text();
-  }
-}
-
-std::optional<Record> read_json_record(std::string_view text) {
-  const std::optional<Value> parsed = formats::parse_json_prefix(text);
-  if (!parsed || !parsed->is_map()) return std::nullopt;
-  const Value& json = *parsed;
-  Record record{.elapsed = json["elapsedtime"].if_number()};
-  if (json["metric"].is_string() && json["metadata"].is_map()) {
-    record.kind = Record::Kind::metadata;
-    record.place = json["metric"].text();
-    if (const Value& unit = json["metadata"]["unit"]; unit.is_string()) record.unit = unit.text();
-    return record;
-  }
-  if (!json["data"].is_map()) return std::nullopt;
-  place_json_step(json["step"], record);
-  for (const auto& [key, value] : json["data"].map())
-    record.fields.push_back({key, value.is_scalar() ? scan::number(value.text()) : std::nullopt});
-  return record;
-}
 
 /// Takes the first word off `text`, and the blanks around it.
 std::string_view take_word(std::string_view& text) {
@@ -139,7 +109,7 @@ bool opens_file_record(std::string_view line) {
 }
 
 std::optional<Record> read_record(std::string_view line) {
-  if (opens_file_record(line)) return read_json_record(*scan::after(line, kFileMark));
+  if (opens_file_record(line)) return read_file_record(*scan::after(line, kFileMark));
   if (!scan::contains(line, kColon)) return std::nullopt;
   if (const auto stamped = scan::after(line, "DLL ")) {
     const std::size_t dash = stamped->find(" - ");

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "formats/text.hpp"
 
 namespace runbench::tft {
 namespace {
 
+using namespace std::string_view_literals;
 using scan::contains;
 
 bool is_measurement(const Record& record) {
@@ -96,13 +98,13 @@ void TftParser::take_step(const Record& record, Samples& out) {
                           .phase = record.has("val_items/s") ? Phase::evaluation : Phase::training};
   for (const auto& [key, number] : record.fields) {
     if (!number) continue;
-    if (key == "items/s") {
+    if (key == "items/s"sv) {
       attempt_.timing.add(step, *number, out);
       continue;
     }
-    if (!attempt_.described.contains(key)) describe(key, Summary::median, out);
+    if (attempt_.described.add(key).is_new) describe(key, Summary::median, out);
     out.add(key, *number, at);
-    if (key == "loss" && !std::isfinite(number->value)) attempt_.has_diverged = true;
+    if (key == "loss"sv && !std::isfinite(number->value)) attempt_.has_diverged = true;
   }
 }
 
@@ -110,6 +112,7 @@ void TftParser::take_summary(const Record& record, Samples& out) {
   for (const auto& [key, number] : record.fields) {
     if (!number) continue;
     if (key != "average_ips") {
+      attempt_.described.add(key);
       describe(key, Summary::last, out);  // A model's own total beats the median of its steps.
       out.add(key, *number);
     } else if (number->value != 0) {
@@ -128,14 +131,23 @@ void TftParser::take_summary(const Record& record, Samples& out) {
 std::int64_t TftParser::number_of(const std::string& place) {
   const bool is_plain = attempt_.numbered.empty() && std::ranges::all_of(place, scan::is_digit);
   std::optional<std::int64_t> step = is_plain ? scan::as_step(scan::number(place)) : std::nullopt;
-  if (!step) step = attempt_.numbered.emplace(place, attempt_.next_step).first->second;
+  if (!step) step = count_in_order(place);
   attempt_.next_step = std::max(attempt_.next_step, *step + 1);
   return *step;
 }
 
+std::int64_t TftParser::count_in_order(const std::string& place) {
+  constexpr std::size_t kRecent = 4096;
+  if (const auto earlier = attempt_.numbered_before.find(place);
+      earlier != attempt_.numbered_before.end())
+    return earlier->second;
+  if (attempt_.numbered.size() == kRecent && !attempt_.numbered.contains(place))
+    attempt_.numbered_before = std::exchange(attempt_.numbered, {});
+  return attempt_.numbered.try_emplace(place, attempt_.next_step).first->second;
+}
+
 /// Of the metadata only the unit is taken: TFT's own has a goal of "MIMIMIZE".
 void TftParser::describe(const std::string& key, Summary summary, Samples& out) {
-  attempt_.described.insert(key);
   out.describe({.name = key, .unit = attempt_.units[key], .summary = summary, .detail = true});
 }
 

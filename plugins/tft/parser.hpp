@@ -2,11 +2,11 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "dllogger.hpp"
+#include "runbench/plugin/detail/name_index.hpp"
 #include "runbench/plugin/log_parser.hpp"
 #include "timing.hpp"
 
@@ -37,9 +37,11 @@ class TftParser final : public LogParser {
     double elapsed = 0;
     bool has_diverged = false;
     std::int64_t next_step = 0;
-    std::map<std::string, std::int64_t> numbered;  ///< Steps such as "0,25,5", counted in order.
+    /// Steps such as "0,25,5", counted in order. Only a recent one comes up again.
+    std::map<std::string, std::int64_t> numbered;
+    std::map<std::string, std::int64_t> numbered_before;
     std::map<std::string, std::string> units;
-    std::set<std::string> described;
+    detail::NameIndex described;
   };
 
   void take(const Record& record, Samples& out);
@@ -47,6 +49,7 @@ class TftParser final : public LogParser {
   void take_step(const Record& record, Samples& out);
   void take_summary(const Record& record, Samples& out);
   std::int64_t number_of(const std::string& place);
+  std::int64_t count_in_order(const std::string& place);
   void describe(const std::string& key, Summary summary, Samples& out);
   void restart(Samples& out);
 

@@ -43,7 +43,7 @@ void TitanParser::parse(std::string_view line, Samples& out) {
 
 /// Fields are taken by key, since forks add their own. Ranks may glue several records together.
 bool TitanParser::read_records(std::string_view line, Samples& out) {
-  const std::size_t start = line.find("step:");
+  const std::size_t start = detail::find(line, "step:");
   if (start == std::string_view::npos) return false;
   bool is_validation = false;
   fields_.clear();

@@ -55,6 +55,19 @@ TEST_F(CommandPlugin, ReadsNumbersAsPrintedAndSkipsDoubtfulOnes) {
   }
 }
 
+TEST_F(CommandPlugin, FindsEachMatchHoweverThePatternStarts) {
+  const std::string log = "x=1 ax=2 x=? x=4 X=8 a-y=16 x=32\n";
+  const std::vector<std::pair<std::string, Value>> rows{
+      {"x=(\\d+)", 9.75},         {"\\bx=(\\d+)", 37.0 / 3}, {"\\Bx=(\\d+)", 2},
+      {"^x=(\\d+)", 1},           {"x=(\\d+)$", 32},         {"(?i)x=(\\d+)", 9.4},
+      {"(?:\\b-y|X)=(\\d+)", 12}, {"a?x=(\\d+) x=\\?", 2},   {"ax=(\\d+)|a-y", 2}};
+  for (const auto& [pattern, mean] : rows) {
+    const Value run =
+        parsed(log, {"--metric", "x=" + pattern, "--metric", "x.summary=mean", "--warmup", "0"});
+    EXPECT_EQ(run["metrics"]["x"]["value"].number(), mean.number()) << pattern;
+  }
+}
+
 TEST_F(CommandPlugin, ReadsJsonLines) {
   const std::string log = R"({"step": 10, "train": {"loss": 3}, "tokens/s": 100}
 INFO {worker} {"step": 30, "train": {"loss": 1}, "tokens/s": "300"}

@@ -241,6 +241,30 @@ TEST_F(Tft, ReadsOtherModelsLogs) {
   }
 }
 
+/// DLLogger's own spelling takes a short cut, which any other bypasses.
+TEST_F(Tft, ARecordMeansTheSameInAnySpelling) {
+  const std::string log =
+      file_record("7", R"("loss": 1.50e-1, "a b": -3, "n": NaN, "i": Infinity)", 2) +
+      file_record("[0, 5]", R"("loss": 2, "text": "4", "\u00e9": 5, "list": [1])", 3) +
+      file_record("[0, 5]", R"("late": 6)", 4) + file_record("9", R"("cut": 7, "short)", 5) +
+      file_record("[1,", R"("broken": 8)", 6);
+  const std::string usual = formats::replaced(
+      log, "DLLL {", R"(DLLL {"timestamp": "1.5", "datetime": "2023-04-03 10:00:13.98", )");
+  const Value run = parse_log(usual);
+  EXPECT_EQ(run, parse_log(log));
+  EXPECT_EQ(figure(run, "late"), 6);
+  EXPECT_EQ(run["steps"].integer(), 2);
+}
+
+TEST_F(Tft, StepsOfSeveralCountersAreCountedOnceInALongLog) {
+  std::string log;
+  for (int i = 1; i < 10'000; ++i) {
+    log += file_record(fmt::format("[0, {}]", i), R"("loss": 1)") +
+           file_record(fmt::format("[0, {}]", i - 1), R"("rate": 2)");
+  }
+  EXPECT_EQ(parse_log(log)["steps"].integer(), 10'000);
+}
+
 TEST_F(Tft, AModelsOwnTotalAndUnitAreKept) {
   const Value run =
       parse_log(R"(DLLL {"type": "METADATA", "metric": "ips", "metadata": {"unit": "images/s"}})"

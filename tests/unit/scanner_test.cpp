@@ -1,5 +1,9 @@
 #include "runbench/plugin/scanner.hpp"
 
+#include <fmt/core.h>
+
+#include <random>
+
 #include "support/workspace.hpp"
 
 namespace runbench::test {
@@ -9,7 +13,7 @@ TEST(Scanner, TakesNumbersAsLogsPrintThem) {
   struct Row {
     std::string_view why, text;
     double value;
-    int digits;
+    std::size_t digits;
     std::string_view rest;
   };
   const std::vector<Row> rows{
@@ -31,6 +35,51 @@ TEST(Scanner, TakesNumbersAsLogsPrintThem) {
   }
   for (std::string_view text : {"", "N/A", "info", "nano", "--1", "."})
     EXPECT_FALSE(scan::take_number(text)) << text;
+}
+
+TEST(Scanner, GivesTheNearestDouble) {
+  std::mt19937_64 random(1);
+  for (int trial = 0; trial < 100'000; ++trial) {
+    std::string text = std::to_string(random() >> (random() % 64));
+    text.insert(random() % (text.size() + 1), "." + std::string(random() % 4, '0'));
+    if (trial % 2 == 0) text += fmt::format("e{}", static_cast<int>(random() % 70) - 35);
+    ASSERT_EQ(scan::number(text).value_or(Number{-1}).value, std::stod(text)) << text;
+  }
+  EXPECT_FALSE(scan::number("1e999"));
+  EXPECT_EQ(scan::number("18,446,744,073,709,551,616")->value, 0x1p64) << "it wraps to 0";
+}
+
+TEST(Scanner, FindsWhatTheStandardLibraryFinds) {
+  std::mt19937_64 random(1);
+  const auto text_of = [&](std::size_t most) {
+    std::string text(random() % (most + 1), ' ');
+    for (char& c : text) c = "ab[\xe9"[random() % 4];
+    return text;
+  };
+  for (int trial = 0; trial < 100'000; ++trial) {
+    const std::string text = text_of(70);
+    const std::string marker = text_of(5);
+    const std::size_t from = random() % (text.size() + 2);
+    ASSERT_EQ(detail::find(text, marker, from), text.find(marker, from)) << text << ' ' << marker;
+
+    std::string other = text;
+    if (!other.empty()) other[random() % other.size()] = 'a';
+    ASSERT_EQ(detail::is_same(text, other), text == other) << text << ' ' << other;
+  }
+}
+
+TEST(Scanner, KeysOfAnyLengthEndAtAnyOtherByte) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const auto c = static_cast<char>(byte);
+    for (const std::size_t length : {1, 15, 16, 17, 40}) {
+      const std::string tail(length, 'k');
+      const std::string key = scan::is_word(c) || c == '/' ? std::string("x") + c + tail : tail;
+      Words keys;
+      scan::for_each_field(std::string(20, ' ') + 'x' + c + tail + ": 1",
+                           [&](std::string_view found, Number) { keys.emplace_back(found); });
+      ASSERT_EQ(keys, c == '.' ? Words{} : Words{key}) << byte;
+    }
+  }
 }
 
 TEST(Scanner, MatchesWholeKeys) {

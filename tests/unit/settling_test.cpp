@@ -31,10 +31,10 @@ Rates tilted(Rates values, double change) {
 
 measure::Series series_of_rates(const Rates& values, int stride = 1) {
   measure::Series series;
-  measure::Sample sample{};
+  measure::Sample sample{.step = 0};
   for (const double value : values) {
     sample.value = value;
-    for (int i = 0; i < stride; ++i) ++sample.step;
+    sample.step += stride;
     series.push_back(sample);
   }
   return series;
@@ -114,8 +114,7 @@ TEST(Settling, WarnsOfWhatWeakensAFigure) {
 }
 
 TEST(Settling, ACurveSaysHowManyOfItsValuesAreWarmUp) {
-  const measure::Series two_ranks{
-      {5, 10, 0, 1}, {6, 20, 0, 0}, {7, 30, 0, 0}, {5, 10, 0, 1}, {8, 20, 0, 0}};
+  const measure::Series two_ranks{{5, 10, 0, true}, {6, 20}, {7, 30}, {5, 10, 0, true}, {8, 20}};
   EXPECT_THAT(measure::curve_of(two_ranks, {}).values, ElementsAre(5, 8, 7));
   EXPECT_EQ(measure::curve_of(two_ranks, {}).warmup, 1) << "as the parser marked it";
   EXPECT_EQ(measure::curve_of(two_ranks, {.warmup = 2}).warmup, 2);

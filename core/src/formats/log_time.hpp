@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -13,10 +14,11 @@ inline std::optional<double> logged_time(std::string_view head) {
   constexpr std::size_t kYear = 4;
   constexpr std::size_t kAfterYear = std::string_view("-00-00 00:00:00").size();
   if (head.size() < kYear + kAfterYear) return std::nullopt;
-  for (std::size_t dash = head.rfind('-', head.size() - kAfterYear);
-       dash != std::string_view::npos && dash >= kYear; dash = head.rfind('-', dash - 1)) {
-    if (head[dash + 3] != '-') continue;
-    if (const auto time = scan::timestamp(head.substr(dash - kYear))) return time;
+  std::size_t end = head.size() - kAfterYear + 1;
+  while (const void* found = ::memrchr(head.data() + kYear, '-', end - kYear)) {
+    end = static_cast<const char*>(found) - head.data();
+    if (head[end + 3] != '-') continue;
+    if (const auto time = scan::timestamp(head.substr(end - kYear))) return time;
   }
   return std::nullopt;
 }

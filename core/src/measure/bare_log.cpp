@@ -66,12 +66,11 @@ const host::LoadedPlugin& BareLog::detect(host::Catalog& catalog) {
               "name one with --plugin; 'runbench plugins' lists them");
 }
 
-RunResult BareLog::read(const Reading& reading, host::Catalog& catalog,
-                        const std::vector<std::string>& curves, std::string* explanation) && {
-  LogReader reader(reading, catalog, path_, curves);
-  if (explanation != nullptr) reader.explain_to(*explanation);
-  reader.feed(std::exchange(head_, {}));
-  for (auto bytes = file_.read(); !bytes.empty(); bytes = file_.read()) reader.feed(bytes);
+RunResult BareLog::read(LogReader&& reader) && {
+  for (std::size_t done = 0; done < head_.size(); done += kLargestChunk)
+    reader.feed(std::string_view(head_).substr(done, kLargestChunk));
+  std::string().swap(head_);
+  reader.feed_with_read_ahead(file_);
   reader.end_file(false);
   Findings findings = std::move(reader).finish();
   for (std::string& warning : file_.warnings()) findings.warnings.push_back(std::move(warning));

@@ -6,6 +6,7 @@
 
 #include "host/catalog.hpp"
 #include "measure/log_file.hpp"
+#include "measure/log_reader.hpp"
 #include "runbench/plugin/results.hpp"
 
 namespace runbench::measure {
@@ -17,9 +18,8 @@ class BareLog {
   /// The plugin that recognises the most lines of the first stretch in which any does.
   const host::LoadedPlugin& detect(host::Catalog& catalog);
 
-  /// With an `explanation`, see `LogReader::explain_to`.
-  RunResult read(const Reading& reading, host::Catalog& catalog,
-                 const std::vector<std::string>& curves, std::string* explanation = nullptr) &&;
+  /// It uses no plugin but the reader's own parsers, so logs may be read side by side.
+  RunResult read(LogReader&& reader) &&;
 
  private:
   std::filesystem::path path_;

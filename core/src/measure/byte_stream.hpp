@@ -7,6 +7,8 @@
 
 namespace runbench::measure {
 
+constexpr std::size_t kLargestChunk = std::size_t{1} << 20U;
+
 /// Bytes in chunks: those of a file, or what another stream decodes to.
 class ByteStream {
  public:

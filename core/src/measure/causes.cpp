@@ -1,13 +1,14 @@
 #include "measure/causes.hpp"
 
+#include <re2/filtered_re2.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
-#include <deque>
 
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
+#include "measure/sieve.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::measure {
@@ -72,7 +73,7 @@ constexpr std::array kRules{
         "check the NPUs' links, and the other ranks' logs; 'retries' tries such a run again"},
     Rule{
         FailureKind::collective, Weight::fatal,
-        R"(Dist(Backend|Network|Store)Error: |NCCL error in: |NCCL [Ee]rror ?\d*: |Watchdog caught collective operation timeout)"
+        R"(Dist(Backend|Network|Store)Error: |NCCL [Ee]rror( in| ?\d*): |Watchdog caught collective operation timeout)"
         R"(|nccl(System|Internal|Remote|UnhandledCuda)Error: |gloo/transport/.*(Connection (closed|reset) by peer|Timed out))",
         "run it with NCCL_DEBUG=WARN for details; 'retries' tries such a run again"},
     Rule{FailureKind::timeout, Weight::fatal, R"(CANCELLED AT .* DUE TO TIME LIMIT)",
@@ -90,21 +91,33 @@ constexpr const char* kException =
     R"((?:^|[: ])((?:\w+\.)*\w*(?:Error|Exception|Interrupt)(?:: .*)?)$)";
 constexpr std::size_t kMaxSigns = 1000;
 
+/// Adds the rules, and returns a sieve for every sign but a line that ends in "Error". RE2 derives
+/// the rules' words; should one rule have none that is long enough, there is no sieve.
+std::optional<Sieve> compile_rules(re2::FilteredRE2& rules) {
+  for (const Rule& rule : kRules) {
+    int index = 0;
+    rules.Add(rule.pattern, RE2::Latin1, &index);
+  }
+  std::vector<std::string> words;
+  rules.Compile(&words);
+  std::vector<int> wordless;
+  rules.AllPotentials({}, &wordless);
+  if (!wordless.empty()) return std::nullopt;
+  words.insert(words.end(), {"Traceback ", "Error: ", "Exception", "Interrupt"});
+  return Sieve(words);
+}
+
+std::string any_sign() {
+  std::string all = "Traceback |Error|Exception|Interrupt";
+  for (const Rule& rule : kRules) all.append("|").append(rule.pattern);
+  return all;
+}
+
 struct Patterns {
-  Patterns() : any(alternation(), RE2::Latin1) {
-    for (const Rule& rule : kRules) rules.emplace_back(rule.pattern, RE2::Latin1);
-  }
-
-  /// One pass of this rejects nearly every line.
-  static std::string alternation() {
-    std::string all = "Traceback |Error|Exception|Interrupt";
-    for (const Rule& rule : kRules) all.append("|").append(rule.pattern);
-    return all;
-  }
-
-  RE2 any;
+  re2::FilteredRE2 rules{Sieve::kShortestWord};
+  std::optional<Sieve> sieve = compile_rules(rules);
+  RE2 any{any_sign(), RE2::Latin1};
   RE2 exception{kException, RE2::Latin1};
-  std::deque<RE2> rules;
 };
 
 const Patterns& patterns() {
@@ -136,6 +149,17 @@ std::string excerpt(std::string_view line) {
   return formats::shortened(formats::valid_utf8(scan::trimmed(unboxed)), kWidth);
 }
 
+std::vector<runbench_line> suspects_among(host::Lines lines) {
+  const std::optional<Sieve>& sieve = patterns().sieve;
+  if (!sieve) return {lines.begin(), lines.end()};
+  std::vector<runbench_line> suspects;
+  for (const runbench_line& line : lines) {
+    const std::string_view text(line.text.data, line.text.size);
+    if (sieve->catches(text) || text.ends_with("Error")) suspects.push_back(line);
+  }
+  return suspects;
+}
+
 void CauseFinder::scan(host::Lines lines, std::int64_t from_line) {
   std::erase_if(signs_, [&](const Sign& sign) { return sign.failure.line < from_line; });
   for (std::int64_t* line : {&last_line_, &last_certain_line_, &traceback_line_, &ignored_line_}) {
@@ -160,7 +184,7 @@ void CauseFinder::examine(std::string_view line, std::int64_t number) {
 
   std::optional<Sign> sign;
   for (std::size_t i = 0; i < kRules.size() && !sign; ++i) {
-    if (RE2::PartialMatch(piece(line), patterns().rules[i])) {
+    if (RE2::PartialMatch(piece(line), patterns().rules.GetRE2(static_cast<int>(i)))) {
       sign = {kRules[i].weight, {kRules[i].kind, excerpt(line), kRules[i].hint, {}, number}};
     }
   }

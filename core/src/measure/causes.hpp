@@ -22,6 +22,9 @@ struct Sign {
   Failure failure;
 };
 
+/// Leaves out, quickly, nearly all the lines that a `CauseFinder` would find nothing in.
+std::vector<runbench_line> suspects_among(host::Lines lines);
+
 class CauseFinder {
  public:
   /// Looks through the lines from `from_line` on, and forgets whatever it saw before that line.

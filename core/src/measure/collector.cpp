@@ -12,7 +12,6 @@ namespace runbench::measure {
 namespace {
 
 constexpr std::size_t kMaxWarnings = 20;
-constexpr std::int64_t kMaxStep = (std::int64_t{1} << 54) - 1;
 
 }  // namespace
 
@@ -22,43 +21,38 @@ void Collector::begin_file(std::string name, bool is_console) {
 }
 
 void Collector::take(std::span<const runbench_sample> samples) {
-  attempt_.series.resize(metrics_.size());
-  attempt_.origins.resize(metrics_.size());
+  const std::size_t named = metrics_.size();
+  attempt_.series.resize(named);
+  attempt_.origins.resize(named);
   for (const runbench_sample& sample : samples) {
-    if (sample.metric >= metrics_.size())
-      throw Error("the parser used a metric that it never named");
+    if (sample.metric >= named) throw Error("the parser used a metric that it never named");
     const auto phase = static_cast<Phase>(sample.phase);
-    const auto line = static_cast<std::int64_t>(sample.line);
     const std::int64_t step = std::clamp<std::int64_t>(sample.step, -1, kMaxStep);
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wconversion"  // The step was clamped to fit its field.
     attempt_.series[sample.metric].push_back(
-        {sample.value, step, sample.digits, phase == Phase::warmup ? 1U : 0U});
-#pragma GCC diagnostic pop
+        {sample.value, step, sample.digits, phase == Phase::warmup});
     if (origin_) attempt_.origins[sample.metric].push_back(origin_);
-    if (step >= 0 && phase != Phase::evaluation) count_step(step, line);
-    const std::string& name = metrics_[sample.metric].name;
-    if (!std::isfinite(sample.value) && phase != Phase::evaluation && name.ends_with(kLoss)) {
-      const std::string when = step >= 0 ? fmt::format(" at step {}", step) : "";
-      fail(FailureKind::diverged,
-           fmt::format("the {} is {}{}", name, Value(sample.value).text(), when),
-           "try a lower learning rate or a higher precision", line);
-    }
+    if (phase == Phase::evaluation) continue;
+    if (step >= 0) count_step(step, static_cast<std::int64_t>(sample.line));
+    if (!std::isfinite(sample.value)) check_loss(sample);
   }
 }
 
-void Collector::count_step(std::int64_t step, std::int64_t line) {
+inline void Collector::count_step(std::int64_t step, std::int64_t line) {
   if (is_console_) progress_.last_line = line;
-  std::vector<std::int64_t>& steps = attempt_.steps;
-  if (!steps.empty() && step == steps.back()) return;
-  const auto place =
-      !steps.empty() && step < steps.back() ? std::ranges::lower_bound(steps, step) : steps.end();
-  if (place != steps.end() && *place == step) return;
-  steps.insert(place, step);
+  if (!attempt_.steps.insert(step)) return;
   ++progress_.new_steps;
   if (is_console_)
     progress_.recovered_line =
         std::max(progress_.recovered_line, std::exchange(newest_step_line_, line));
+}
+
+/// For a value that is not finite.
+void Collector::check_loss(const runbench_sample& sample) {
+  const std::string& name = metrics_[sample.metric].name;
+  if (attempt_.failure || !name.ends_with(kLoss)) return;
+  const std::string when = sample.step >= 0 ? fmt::format(" at step {}", sample.step) : "";
+  fail(FailureKind::diverged, fmt::format("the {} is {}{}", name, Value(sample.value).text(), when),
+       "try a lower learning rate or a higher precision", static_cast<std::int64_t>(sample.line));
 }
 
 void Collector::fail(FailureKind kind, std::string message, std::string hint, std::int64_t line) {

@@ -10,6 +10,7 @@
 #include "host/loaded_plugin.hpp"
 #include "measure/explanation.hpp"
 #include "measure/series.hpp"
+#include "measure/step_set.hpp"
 
 namespace runbench::measure {
 
@@ -34,10 +35,10 @@ struct Abandoned {
 class Collector final : public host::SampleSink {
  public:
   struct Attempt {
-    std::vector<Series> series;       ///< By metric index.
-    std::vector<Origins> origins;     ///< Likewise, if `attribute_to` was used.
-    std::vector<std::int64_t> steps;  ///< Distinct and ascending.
-    std::optional<Failure> failure;   ///< The first.
+    std::vector<Series> series;    ///< By metric index.
+    std::vector<Origins> origins;  ///< Likewise, if `attribute_to` was used.
+    StepSet steps;
+    std::optional<Failure> failure;  ///< The first.
     std::optional<std::string> cut_short;
     std::vector<std::string> warnings;
     std::map<std::string, std::string> facts;
@@ -55,6 +56,7 @@ class Collector final : public host::SampleSink {
   /// By metric index: what the parser said of each, or just its name.
   const std::vector<Metric>& metrics() const { return metrics_; }
   const Attempt& attempt() const { return attempt_; }
+  Attempt& attempt() { return attempt_; }
   const Progress& progress() const { return progress_; }
   std::vector<std::string> warnings() const;
   /// Those since the last call.
@@ -62,6 +64,7 @@ class Collector final : public host::SampleSink {
 
  private:
   void count_step(std::int64_t step, std::int64_t line);
+  void check_loss(const runbench_sample& sample);
   void fail(FailureKind kind, std::string message, std::string hint, std::int64_t line);
   void begin_attempt(std::int64_t line);
 

@@ -50,8 +50,10 @@ class FigureExplainer {
         console_(console),
         figure_(summarise(series, metric_)) {
     WarmupFilter warmup(series, metric_);
-    for (std::size_t i = 0; i < series.size(); ++i)
-      (warmup.leaves_out(series[i]) ? left_out_ : counted_).push_back(i);
+    for (const Sample& sample : series) {
+      (warmup.leaves_out(sample) ? left_out_ : counted_).push_back(samples_.size());
+      samples_.push_back(sample);
+    }
   }
 
   std::string text() const {
@@ -99,18 +101,17 @@ class FigureExplainer {
     if (counted_.empty()) return {};
     if (is_average(metric_) && counted_.size() > 1) return {counted_.front(), counted_.back()};
     const auto is_figure = [&](std::size_t index) {
-      return series_[index].value == figure_ || std::isnan(series_[index].value);
+      return samples_[index].value == figure_ || std::isnan(samples_[index].value);
     };
     const auto found = std::find_if(counted_.rbegin(), counted_.rend(), is_figure);
     return {found == counted_.rend() ? counted_.back() : *found};
   }
 
   std::string example(std::size_t index) const {
-    const Sample& sample = series_[index];
-    const std::int64_t step = sample.step;
+    const Sample& sample = samples_[index];
     const std::string out =
         fmt::format("  {} gave {}{}\n", place(index), Value(sample.value).text(),
-                    step < 0 ? "" : fmt::format(" at step {}", step));
+                    sample.step < 0 ? "" : fmt::format(" at step {}", sample.step));
     const std::string text =
         system::Secrets(system::current_environment()).redacted(origins_[index]->text);
     return text.empty() ? out : out + "    | " + part_showing(text, sample) + '\n';
@@ -122,6 +123,7 @@ class FigureExplainer {
   const Origins& origins_;
   const std::string& console_;
   std::optional<double> figure_;
+  std::vector<Sample> samples_;
   Indices counted_;
   Indices left_out_;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "measure/series.hpp"
+#include "runbench/plugin/description.hpp"
 
 namespace runbench::measure {
 

@@ -28,8 +28,6 @@ class GzipStream final : public ByteStream {
   }
 
  private:
-  static constexpr std::size_t kChunk = std::size_t{128} << 10U;
-
   std::string_view next() override {
     while (true) {
       if (is_between_members_) skip_padding();
@@ -68,7 +66,7 @@ class GzipStream final : public ByteStream {
   std::string name_;
   z_stream zlib_{};
   std::string_view input_;
-  std::string text_ = std::string(kChunk, '\0');
+  std::string text_ = std::string(kLargestChunk, '\0');
   bool is_between_members_ = true;
 };
 

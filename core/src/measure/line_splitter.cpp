@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runbench/plugin/detail/blocks.hpp"
+
 namespace runbench::measure {
 namespace {
 
@@ -24,18 +26,29 @@ std::size_t escape_length(std::string_view text) {
   return std::min(end + 1, text.size());
 }
 
+/// Copies `raw` to `out` up to its first escape or NUL byte, and returns how far that is. It may
+/// write more, though never more than `raw` holds.
+std::size_t copy_plain(std::string_view raw, char* out) {
+  std::size_t size = 0;
+  for (; size + detail::kBlockSize <= raw.size(); size += detail::kBlockSize) {
+    const detail::Block block = detail::block_at(raw.data() + size);
+    std::memcpy(out + size, &block, sizeof block);
+    if (const detail::Hits hits((block == kEscape) | (block == 0)); hits.any())
+      return size + hits.first();
+  }
+  for (; size < raw.size() && raw[size] != kEscape && raw[size] != 0; ++size) out[size] = raw[size];
+  return size;
+}
+
 /// Copies `raw` to `out` without escapes and NUL bytes, and returns the end of the copy.
 char* clean(std::string_view raw, char* out) {
-  char* const start = out;
-  const bool has_nul = raw.find('\0') != std::string_view::npos;
-  while (!raw.empty()) {
-    const std::size_t plain = std::min(raw.find(kEscape), raw.size());
-    std::memcpy(out, raw.data(), plain);
+  while (true) {
+    const std::size_t plain = copy_plain(raw, out);
     out += plain;
     raw.remove_prefix(plain);
-    raw.remove_prefix(escape_length(raw));
+    if (raw.empty()) return out;
+    raw.remove_prefix(raw.front() == kEscape ? escape_length(raw) : 1);
   }
-  return has_nul ? std::remove(start, out, '\0') : out;
 }
 
 /// Where a number, or the start of one, begins at the end of the text.
@@ -54,16 +67,16 @@ void LineSplitter::add(std::string_view raw) {
     return;
   }
   if (number_ == 1 && raw.starts_with("\xef\xbb\xbf")) raw.remove_prefix(3);
-  char* const start = cleaned_.data() + used_;
+  char* const start = buffer_.text.data() + used_;
   const auto size = static_cast<std::size_t>(clean(raw, start) - start);
   used_ += size;
-  if (size > 0) lines_.push_back({{start, size}, number_});
+  if (size > 0) buffer_.lines.push_back({{start, size}, number_});
 }
 
 host::Lines LineSplitter::feed(std::string_view bytes) {
-  lines_.clear();
+  buffer_.lines.clear();
   used_ = 0;
-  cleaned_.resize(std::max(cleaned_.size(), held_.size() + bytes.size()));
+  buffer_.text.resize(std::max(buffer_.text.size(), held_.size() + bytes.size()));
 
   std::size_t next_return = bytes.find('\r');
   std::size_t next_newline = bytes.find('\n');
@@ -87,18 +100,18 @@ host::Lines LineSplitter::feed(std::string_view bytes) {
     held_.clear();
     skipping_ = true;
   }
-  return lines_;
+  return buffer_.lines;
 }
 
 host::Lines LineSplitter::finish(bool whole) {
   feed("\r");
-  if (!whole && !lines_.empty()) {
-    runbench_bytes& text = lines_.back().text;
+  if (!whole && !buffer_.lines.empty()) {
+    runbench_bytes& text = buffer_.lines.back().text;
     const std::size_t kept = trailing_number({text.data, text.size});
     dropped_number_ = kept < text.size;
     text.size = kept;
   }
-  return lines_;
+  return buffer_.lines;
 }
 
 std::vector<std::string> LineSplitter::warnings() const {

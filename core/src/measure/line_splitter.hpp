@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "host/loaded_plugin.hpp"
@@ -10,6 +11,12 @@
 namespace runbench::measure {
 
 constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20U;
+
+/// Lines, and the text that they point into.
+struct LineBuffer {
+  std::vector<char> text;
+  std::vector<runbench_line> lines;
+};
 
 /// Turns a log's bytes, however they are cut, into whole lines without colour codes, NUL bytes or
 /// terminators. A carriage return ends a line too, as after a progress bar, but does not count in
@@ -22,15 +29,17 @@ class LineSplitter {
   /// its very end may have been cut in two, and is dropped.
   host::Lines finish(bool whole);
 
+  /// Takes the latest lines out, so that they outlast the next call, and reuses `buffer`'s room.
+  void trade(LineBuffer& buffer) { std::swap(buffer_, buffer); }
+
   std::vector<std::string> warnings() const;
 
  private:
   void add(std::string_view raw);
 
-  std::string held_;     ///< The start of a line whose end has not come yet.
-  std::string cleaned_;  ///< The text of `lines_`.
+  std::string held_;  ///< The start of a line whose end has not come yet.
+  LineBuffer buffer_;
   std::size_t used_ = 0;
-  std::vector<runbench_line> lines_;
   std::uint64_t number_ = 1;
   bool skipping_ = false;  ///< Inside a line that is too long.
   std::uint64_t first_skipped_ = 0;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "formats/files.hpp"
@@ -28,21 +29,20 @@ class FileStream final : public ByteStream {
   std::vector<std::string> warnings() const override { return {}; }
 
  private:
-  // Most logs are small, and a large chunk stays within the processor's cache.
+  /// Most logs are small or come slowly, so chunks grow only while they are filled.
   static constexpr std::size_t kFirstChunk = std::size_t{4} << 10U;
-  static constexpr std::size_t kLargestChunk = std::size_t{128} << 10U;
 
   std::string_view next() override {
-    buffer_.resize(at_start_ ? kFirstChunk : kLargestChunk);
+    if (was_filled_) buffer_.resize(std::min(4 * buffer_.size(), kLargestChunk));
     const std::size_t size = formats::read_some(file_.get(), buffer_.data(), buffer_.size(), path_);
-    if (size > 0) at_start_ = false;
+    was_filled_ = size == buffer_.size();
     return {buffer_.data(), size};
   }
 
   std::filesystem::path path_;
   formats::Descriptor file_;
-  std::string buffer_;
-  bool at_start_ = true;
+  std::string buffer_ = std::string(kFirstChunk, '\0');
+  bool was_filled_ = false;
 };
 
 /// PowerShell redirects output as UTF-16.

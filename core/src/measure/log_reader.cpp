@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <map>
 
 #include "formats/unicode.hpp"
@@ -48,6 +49,30 @@ LogReader::LogReader(const Reading& reading, host::Catalog& catalog, std::string
 
 void LogReader::feed(std::string_view bytes) { read(splitter_.feed(bytes)); }
 
+void LogReader::feed_with_read_ahead(LogFile& file) {
+  struct Stretch {
+    std::size_t bytes = 0;
+    LineBuffer buffer;
+    std::vector<runbench_line> suspects;
+  };
+  const auto prepare = [&](Stretch& stretch) {
+    const std::string_view bytes = file.read();
+    stretch.bytes = bytes.size();
+    stretch.suspects = suspects_among(splitter_.feed(bytes));
+    splitter_.trade(stretch.buffer);
+  };
+  Stretch current;
+  Stretch next;
+  for (prepare(current); current.bytes > 0; std::swap(current, next)) {
+    const bool is_worth_a_thread = current.bytes >= kLargestChunk / 4;
+    std::future<void> ahead = std::async(
+        is_worth_a_thread ? std::launch::async | std::launch::deferred : std::launch::deferred,
+        prepare, std::ref(next));
+    read(current.buffer.lines, current.suspects);
+    ahead.get();
+  }
+}
+
 void LogReader::end_file(bool whole) {
   read(splitter_.finish(whole));
   for (std::string& warning : splitter_.warnings())
@@ -60,9 +85,14 @@ void LogReader::begin_file(const std::string& name) {
   for (Source& source : sources_) source.collector.begin_file(name, false);
 }
 
+/// A few hundred lines at a time, so that their samples stay in the processor's cache.
 void LogReader::parse(host::Lines lines) {
-  for (Source& source : sources_)
-    unless_broken([&] { source.parser.parse(lines, source.collector); });
+  constexpr std::size_t kLinesABatch = 256;
+  for (std::size_t done = 0; done < lines.size(); done += kLinesABatch) {
+    const host::Lines batch = lines.subspan(done, std::min(kLinesABatch, lines.size() - done));
+    for (Source& source : sources_)
+      unless_broken([&] { source.parser.parse(batch, source.collector); });
+  }
 }
 
 void LogReader::attribute_to(Origin origin) {
@@ -70,7 +100,7 @@ void LogReader::attribute_to(Origin origin) {
   for (Source& source : sources_) source.collector.attribute_to(shared);
 }
 
-void LogReader::read(host::Lines lines) {
+void LogReader::read(host::Lines lines, host::Lines suspects) {
   if (lines.empty()) return;
   if (explanation_ == nullptr) {
     parse(lines);
@@ -82,7 +112,7 @@ void LogReader::read(host::Lines lines) {
     }
   }
   if (file_ != findings_.console) return;
-  causes_.scan(examine_abandoned(lines), console_progress().recovered_line);
+  causes_.scan(examine_abandoned(suspects), console_progress().recovered_line);
   findings_.last_line.assign(lines.back().text.data, lines.back().text.size);
   findings_.last_line_number = static_cast<std::int64_t>(lines.back().number);
 }
@@ -120,10 +150,8 @@ std::uint64_t LogReader::progress() const { return console_progress().new_steps;
 
 std::optional<std::int64_t> LogReader::latest_step() const {
   std::optional<std::int64_t> latest;
-  for (const Source& source : sources_) {
-    const std::vector<std::int64_t>& steps = source.collector.attempt().steps;
-    if (!steps.empty()) latest = std::max(latest.value_or(steps.back()), steps.back());
-  }
+  for (const Source& source : sources_)
+    latest = std::max(latest, source.collector.attempt().steps.highest());
   return latest;
 }
 
@@ -136,7 +164,7 @@ Figures LogReader::latest_values() const {
       const Metric& logged = source.collector.metrics()[i];
       const auto described = std::ranges::find(metrics_, logged.name, &Metric::name);
       const Metric& metric = described != metrics_.end() ? *described : logged;
-      latest[logged.name] = {series[i].back().value,
+      latest[logged.name] = {series[i].values().back(),
                              logged.unit.empty() ? metric.unit : logged.unit, metric.better};
     }
   }
@@ -146,8 +174,8 @@ Figures LogReader::latest_values() const {
 /// Where two parsers yield the same metric, the later one counts.
 std::map<std::string, LogReader::Found> LogReader::gather_series() {
   std::map<std::string, Found> found;
-  for (const Source& source : sources_) {
-    const std::vector<Series>& series = source.collector.attempt().series;
+  for (Source& source : sources_) {
+    std::vector<Series>& series = source.collector.attempt().series;
     for (std::size_t i = 0; i < series.size(); ++i) {
       const Metric& metric = source.collector.metrics()[i];
       if (series[i].empty()) continue;
@@ -163,11 +191,18 @@ std::map<std::string, LogReader::Found> LogReader::gather_series() {
   return found;
 }
 
+bool LogReader::keeps_curve(const Metric& metric) const {
+  return metric.curve || std::ranges::count(curves_, metric.name) > 0 ||
+         std::ranges::count(curves_, kEveryMetric) > 0;
+}
+
+/// A curve takes twice the room of its series, so the curves are made once all else is let go.
 void LogReader::add_figures() {
   std::map<std::string, Found> found = gather_series();
+  std::deque<std::pair<Metric, Series>> for_curves;
   bool has_speed = false;  // Throughput and step time would raise the same doubts twice.
   for (const Metric& described : metrics_) {
-    const Series* series = found[described.name].series;
+    Series* const series = found[described.name].series;
     if (series == nullptr && described.detail && !described.required) continue;
     if (explanation_ != nullptr) explain(described, found[described.name]);
     const Metric metric = series != nullptr ? with_warmup_found(described, *series) : described;
@@ -178,13 +213,15 @@ void LogReader::add_figures() {
     }
     findings_.figures[metric.name] = figure;
     if (series == nullptr) continue;
-    if (metric.curve || std::ranges::count(curves_, metric.name) > 0 ||
-        std::ranges::count(curves_, kEveryMetric) > 0)
-      findings_.curves[metric.name] = curve_of(*series, metric);
-    if (metric.detail || !is_speed(metric) || std::exchange(has_speed, true)) continue;
-    for (Doubt& doubt : doubts_about(*series, metric))
-      findings_.doubts.push_back(std::move(doubt.warning));
+    if (!metric.detail && is_speed(metric) && !std::exchange(has_speed, true)) {
+      for (Doubt& doubt : doubts_about(*series, metric))
+        findings_.doubts.push_back(std::move(doubt.warning));
+    }
+    if (keeps_curve(metric)) for_curves.emplace_back(metric, std::move(*series));
+    *series = {};
   }
+  for (auto& [metric, series] : for_curves)
+    findings_.curves[metric.name] = curve_of(std::exchange(series, {}), metric);
 }
 
 void LogReader::explain(const Metric& metric, const Found& found) {
@@ -198,7 +235,7 @@ Findings LogReader::finish() && {
   for (Source& source : sources_) {
     unless_broken([&] { source.parser.finish(source.collector); });
     const Collector::Attempt& attempt = source.collector.attempt();
-    findings_.steps = std::max(findings_.steps, static_cast<std::int64_t>(attempt.steps.size()));
+    findings_.steps = std::max(findings_.steps, attempt.steps.size());
     findings_.complete |= attempt.complete;
     findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
     if (!findings_.declared) findings_.declared = attempt.failure;

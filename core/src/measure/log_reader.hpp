@@ -10,6 +10,7 @@
 #include "measure/causes.hpp"
 #include "measure/collector.hpp"
 #include "measure/line_splitter.hpp"
+#include "measure/log_file.hpp"
 
 namespace runbench::measure {
 
@@ -52,6 +53,9 @@ class LogReader {
   void explain_to(std::string& text) { explanation_ = &text; }
 
   void feed(std::string_view bytes);
+  /// Feeds it the rest of the file. A second thread reads ahead in a long one, so this is not for
+  /// when a job is being timed.
+  void feed_with_read_ahead(LogFile& file);
   /// Ends the current file. `whole` says that its writer finished normally.
   void end_file(bool whole);
   void begin_file(const std::string& name);
@@ -73,19 +77,21 @@ class LogReader {
   };
 
   struct Found {
-    const Series* series = nullptr;
+    Series* series = nullptr;
     const Origins* origins = nullptr;
   };
 
   template <class Call>
   void unless_broken(Call call);
-  void read(host::Lines lines);
+  void read(host::Lines lines) { read(lines, suspects_among(lines)); }
+  void read(host::Lines lines, host::Lines suspects);
   void parse(host::Lines lines);
   void attribute_to(Origin origin);
   host::Lines examine_abandoned(host::Lines lines);
   Progress console_progress() const;
   std::map<std::string, Found> gather_series();
   void add_figures();
+  bool keeps_curve(const Metric& metric) const;
   void explain(const Metric& metric, const Found& found);
 
   std::vector<std::string> curves_;

@@ -1,23 +1,46 @@
 #include "measure/robust.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 namespace runbench::measure {
 
-double median(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return values.size() % 2 == 1 ? *middle
-                                : (*std::max_element(values.begin(), middle) + *middle) / 2;
+/// The median's rank among n drawn values has a standard deviation of half the root of n.
+Bracket::Bracket(std::vector<double> drawn) {
+  constexpr double kDeviations = 4;
+  std::erase_if(drawn, [](double value) { return std::isnan(value); });
+  const std::ptrdiff_t middle = std::ssize(drawn) / 2;
+  const std::ptrdiff_t reach = std::lround(kDeviations * std::sqrt(drawn.size()) / 2);
+  if (reach >= middle) return;
+  const auto low = drawn.begin() + (middle - reach);
+  const auto high = drawn.begin() + (middle + reach);
+  std::nth_element(drawn.begin(), low, drawn.end());
+  std::nth_element(low + 1, high, drawn.end());
+  low_ = *low;
+  high_ = *high;
 }
 
-Spread spread_of(std::span<const double> values) {
-  constexpr double kSigmaPerMedianDeviation = 1.4826;  // Of a normal distribution.
-  std::vector<double> deviations(values.begin(), values.end());
-  const double centre = median(deviations);
-  for (double& value : deviations) value = value == centre ? 0 : std::abs(value - centre);
-  return {centre, kSigmaPerMedianDeviation * median(std::move(deviations))};
+void Bracket::keep(double value) {
+  if (value == low_) {
+    ++at_low_;
+  } else if (value == high_) {
+    ++at_high_;
+  } else {
+    inside_.push_back(value);
+  }
+}
+
+double Bracket::ranked(std::size_t rank) {
+  if (rank < below_ + at_low_) return low_;
+  rank -= below_ + at_low_;
+  if (rank >= inside_.size()) return high_;
+  std::ranges::nth_element(inside_, inside_.begin() + static_cast<std::ptrdiff_t>(rank));
+  return inside_[rank];
+}
+
+std::optional<double> Bracket::median() {
+  const std::size_t count = below_ + at_low_ + inside_.size() + at_high_ + above_;
+  if (count == 0) return std::numeric_limits<double>::quiet_NaN();
+  if (2 * std::max(below_, above_) >= count) return std::nullopt;
+  const double upper = ranked(count / 2);
+  return count % 2 == 1 ? upper : (ranked(count / 2 - 1) + upper) / 2;
 }
 
 }  // namespace runbench::measure

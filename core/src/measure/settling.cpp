@@ -48,12 +48,12 @@ bool is_time(const Metric& metric) {
 }
 
 /// One value is a total, not a series, and a value logged every so many steps stands for them all.
-std::optional<Doubt> too_few_steps(const Curve& curve, const std::string& name) {
-  const std::int64_t kept = std::ssize(curve.values) - curve.warmup;
-  if (curve.values.size() < 2 || kept == 0) return std::nullopt;
-  const std::int64_t stride = curve.steps.empty() ? 1
-                                                  : (curve.steps.back() - curve.steps.front()) /
-                                                        (std::ssize(curve.steps) - 1);
+std::optional<Doubt> too_few_steps(const Series& curve, std::int64_t kept,
+                                   const std::string& name) {
+  if (curve.size() < 2 || kept == 0) return std::nullopt;
+  const std::int64_t stride =
+      curve.has_steps() ? (curve.highest_step() - (*curve.begin()).step) / (std::ssize(curve) - 1)
+                        : 1;
   if (kept * stride >= kFewestSteps) return std::nullopt;
   return Doubt{fmt::format("'{}' rests on fewer than {} steps; run more", name, kFewestSteps),
                formats::counted(kept * stride, "step") + " after the warm-up"};
@@ -83,22 +83,25 @@ std::optional<Doubt> drift(std::span<const double> values, const std::string& na
 /// A slow step matters by the time that it takes, so a rare checkpoint passes.
 std::optional<Doubt> stalls(std::span<const double> values, const Metric& metric) {
   constexpr double kFarOut = 10;  // Standard deviations, lest a broad spread be taken for stalls.
-  std::vector<double> times;
-  const bool inverts = is_rate(metric);
-  for (const double value : values) {
-    if (value > 0) times.push_back(inverts ? 1 / value : value);
-  }
-  if (std::ssize(times) < kFewestSteps) return std::nullopt;
-  const auto [usual, scale] = spread_of(times);
+  const auto time_of = [inverts = is_rate(metric)](double value) {
+    return value > 0 ? (inverts ? 1 / value : value) : NAN;
+  };
+  const auto timed = std::ranges::count_if(values, [](double value) { return value > 0; });
+  if (timed < kFewestSteps) return std::nullopt;
+  const auto [usual, scale] = spread_of(values, time_of);
   const double limit = std::max(kStallFactor * usual, usual + kFarOut * scale);
   std::size_t count = 0;
   double lost = 0;
   double total = 0;
-  for (const double time : times) {
+  double longest = 0;
+  for (const double value : values) {
+    const double time = time_of(value);
+    if (std::isnan(time)) continue;
     total += time;
     if (time <= limit) continue;
     ++count;
     lost += time - usual;
+    longest = std::max(longest, time);
   }
   if (lost <= kLargestStallShare * total) return std::nullopt;
   return Doubt{
@@ -107,7 +110,7 @@ std::optional<Doubt> stalls(std::span<const double> values, const Metric& metric
                   metric.summary == Summary::median ? "median hides" : "mean includes"),
       fmt::format("{} of {} values, up to {:.1f} times as slow as the median, cost {:.0f}% "
                   "of the time",
-                  count, times.size(), std::ranges::max(times) / usual, lost / total * 100)};
+                  count, timed, longest / usual, lost / total * 100)};
 }
 
 }  // namespace
@@ -150,9 +153,9 @@ std::size_t settling_point(std::span<const double> values) {
 /// A loss never settles, and a peak counts whenever it comes.
 Metric with_warmup_found(Metric metric, const Series& series) {
   if (metric.warmup != kAutoWarmup) return metric;
-  metric.warmup = 0;
-  if (is_average(metric) && !metric.name.ends_with(kLoss))
-    metric.warmup = static_cast<int>(settling_point(curve_of(series, metric).values));
+  if (!series.is_curve()) return with_warmup_found(std::move(metric), series.last_of_each_step());
+  const bool settles = is_average(metric) && !metric.name.ends_with(kLoss);
+  metric.warmup = settles ? static_cast<int>(settling_point(series.values())) : 0;
   return metric;
 }
 
@@ -161,14 +164,14 @@ bool is_speed(const Metric& metric) {
 }
 
 std::vector<Doubt> doubts_about(const Series& series, const Metric& metric) {
-  const Curve curve = curve_of(series, metric);
-  const auto values = std::span(curve.values).subspan(curve.warmup);
+  if (!series.is_curve()) return doubts_about(series.last_of_each_step(), metric);
+  const auto values = series.values().subspan(leading_warmup(series, metric));
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return {};
   // What is left of a warm-up does not move a median.
   const std::size_t leftover = metric.summary == Summary::median ? settling_point(values) : 0;
   std::vector<Doubt> doubts;
-  for (const auto& doubt : {too_few_steps(curve, metric.name), drift(values, metric.name),
-                            stalls(values.subspan(leftover), metric)}) {
+  for (const auto& doubt : {too_few_steps(series, std::ssize(values), metric.name),
+                            drift(values, metric.name), stalls(values.subspan(leftover), metric)}) {
     if (doubt) doubts.push_back(*doubt);
   }
   return doubts;

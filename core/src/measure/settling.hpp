@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/series.hpp"
+#include "measure/summary.hpp"
 
 namespace runbench::measure {
 

@@ -8,7 +8,7 @@
 
 #include "formats/text.hpp"
 #include "measure/metrics.hpp"
-#include "measure/series.hpp"
+#include "measure/summary.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -25,7 +25,7 @@ std::span<const DeviceSample> during(const Track& track) { return std::span(trac
 MaybeNumber summary_of(const std::vector<MaybeNumber>& values, Summary rule) {
   Series series;
   for (const MaybeNumber& value : values) {
-    if (value) series.push_back({*value, -1, 0, 0});
+    if (value) series.push_back({*value});
   }
   return summarise(series, {.summary = rule});
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
@@ -48,10 +49,11 @@ void append(Results& all, Results more) {
 }
 
 Results read_file(const fs::path& path, const Value& document, host::Catalog& catalog,
-                  const std::vector<std::string>& curves, std::string* explanation = nullptr) {
+                  const std::vector<std::string>& curves, std::string* explanation,
+                  system::Turn& turn) {
   if (store::is_own_document(path)) return read_own_document(path);
   if (auto results = store::read_with_plugin(path, document, catalog)) return *std::move(results);
-  return store::read_log(path, document, catalog, curves, explanation);
+  return store::read_log(path, document, catalog, curves, explanation, turn);
 }
 
 std::vector<std::string> curves_to_keep(KeptSeries kept) {
@@ -59,24 +61,25 @@ std::vector<std::string> curves_to_keep(KeptSeries kept) {
   return {};
 }
 
-Results parse_all(const std::vector<fs::path>& paths, const Value& document, host::Catalog& catalog,
+Results parse_all(std::vector<fs::path> paths, const Value& document, host::Catalog& catalog,
                   KeptSeries kept, std::string* explanation) {
-  const std::vector<std::string> curves = curves_to_keep(kept);
-  std::optional<Results> all;
   std::set<fs::path> seen;
-  for (const fs::path& path : paths) {
-    if (!seen.insert(path).second) continue;
-    Results results = store::ResultDirectory::is_one(path)
-                          ? store::read_again(path, document, catalog, curves, explanation)
-                          : read_file(path, document, catalog, curves, explanation);
-    if (all) {
-      append(*all, std::move(results));
-    } else {
-      all = std::move(results);
-    }
-  }
-  if (!all) throw Error("there is no log to parse", "name a file, or '-' for standard input");
-  return *std::move(all);
+  std::erase_if(paths, [&](const fs::path& path) { return !seen.insert(path).second; });
+  if (paths.empty())
+    throw Error("there is no log to parse", "name a file, or '-' for standard input");
+
+  const std::vector<std::string> curves = curves_to_keep(kept);
+  std::vector<Results> each(paths.size());
+  system::in_parallel(paths.size(), [&](std::size_t index, system::Turn& turn) {
+    const fs::path& path = paths[index];
+    system::Turn alone;  // An explanation is written in order.
+    each[index] = store::ResultDirectory::is_one(path)
+                      ? store::read_again(path, document, catalog, curves, explanation)
+                      : read_file(path, document, catalog, curves, explanation,
+                                  explanation == nullptr ? turn : alone);
+  });
+  for (Results& more : std::span(each).subspan(1)) append(each.front(), std::move(more));
+  return std::move(each.front());
 }
 
 }  // namespace
@@ -93,7 +96,8 @@ Results read_results(const fs::path& path, const Suite& suite, Registry& registr
   // A log may be a pipe, so the series that a gate could ask for are kept now.
   std::vector<std::string> curves = formats::keys_of(suite.document()["gates"]);
   curves.emplace_back(kept == KeptSeries::all ? measure::kEveryMetric : measure::kLoss);
-  return read_file(path, suite.document(), host::catalog_of(registry), curves);
+  system::Turn alone;
+  return read_file(path, suite.document(), host::catalog_of(registry), curves, nullptr, alone);
 }
 
 Results parse(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,

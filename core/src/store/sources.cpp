@@ -58,6 +58,31 @@ RunResult stored_if_sound(const RunDirectory& run) {
   }
 }
 
+/// Unless some run has no result yet: its job may be being timed.
+Results read_side_by_side(
+    const ResultDirectory& directory,
+    const std::function<RunResult(const RunDirectory&, const Plan&, system::Turn&)>& read) {
+  system::Turn alone;
+  Results results = directory.results([&](const RunDirectory& run, const Plan& plan) {
+    if (run.relative().starts_with("setup")) return read(run, plan, alone);
+    return RunResult{.status = stored_if_sound(run).status, .directory = run.relative()};
+  });
+  bool is_finished = true;
+  std::vector<std::pair<RunResult*, const Plan*>> begun;
+  for (std::size_t i = 0; i < results.cases.size(); ++i) {
+    for (RunResult& run : results.cases[i].runs) {
+      is_finished &= run.status != Status::pending;
+      if (!run.directory.empty()) begun.emplace_back(&run, &directory.sweep().plan.cases[i].plan);
+    }
+  }
+  system::in_parallel(begun.size(), [&](std::size_t index, system::Turn& turn) {
+    const auto [run, plan] = begun[index];
+    *run = read({directory.root(), run->directory}, *plan, is_finished ? turn : alone);
+  });
+  measure::aggregate(results);
+  return results;
+}
+
 /// A format that keeps an error's line need not know what the line means.
 void classify_failure(Failure& failure) {
   if (failure.kind != FailureKind::exit) return;
@@ -121,7 +146,8 @@ std::optional<Results> read_with_plugin(const fs::path& path, const Value& docum
 }
 
 Results read_log(const fs::path& path, const Value& document, host::Catalog& catalog,
-                 const std::vector<std::string>& curves, std::string* explanation) {
+                 const std::vector<std::string>& curves, std::string* explanation,
+                 system::Turn& turn) {
   if (fs::is_directory(path))
     throw Error(
         fmt::format("the directory '{}' holds no results that runbench knows", path.string()),
@@ -132,16 +158,21 @@ Results read_log(const fs::path& path, const Value& document, host::Catalog& cat
       named.is_null() ? log.detect(catalog) : catalog.load_named_by(named);
   const Reading reading = reading_for(plugin, document, catalog);
 
-  if (explanation != nullptr)
+  measure::LogReader reader(reading, catalog, path, curves);
+  if (explanation != nullptr) {
     *explanation +=
         fmt::format("\n== {}, read by {}\n", formats::printable(path.string()), plugin.name());
-  Results results{.plugin = plugin.name()};
+    reader.explain_to(*explanation);
+  }
+  Results results{.plugin = plugin.name(),
+                  .cases = {{.params = Value::Map{{"log", path.string()}}}}};
   describe_by(plugin, measure::metrics_of(reading, catalog), results);
-  results.cases.push_back(
-      {.params = Value::Map{{"log", path.string()}},
-       .runs = {system::Secrets(system::current_environment())
-                    .redacted_run(std::move(log).read(reading, catalog, curves, explanation))}});
-  refuse_unread_document(path, plugin, results.cases.front().runs.front());
+  const system::Secrets secrets(system::current_environment());
+  turn.pass();
+
+  const RunResult& run = results.cases.front().runs.emplace_back(
+      secrets.redacted_run(std::move(log).read(std::move(reader))));
+  refuse_unread_document(path, plugin, run);
   suite::fill_missing_ids(results);
   measure::aggregate(results);
   return results;
@@ -179,17 +210,21 @@ Results read_again(const fs::path& root, const Value& document, host::Catalog& c
   }
 
   const system::Secrets secrets(system::current_environment());
-  Results results = directory.results([&](const RunDirectory& run, Plan plan) {
-    if (replacement && !run.relative().starts_with("setup")) plan.reading = *replacement;
+  const auto read_run = [&](const RunDirectory& run, Plan plan, system::Turn& turn) {
+    const bool is_setup = run.relative().starts_with("setup");
+    if (replacement && !is_setup) plan.reading = *replacement;
     RunReader reader(run, plan, catalog, curves);
-    if (explanation != nullptr && !run.relative().starts_with("setup")) {
+    if (explanation != nullptr && !is_setup) {
       *explanation +=
           fmt::format("\n== {}\n", formats::printable((root / run.log_name(Command())).string()));
       reader.explain_to(*explanation);
+    } else {
+      turn.pass();
     }
     return system::hidden_as_before(secrets.redacted_run(std::move(reader).conclude()),
                                     stored_if_sound(run));
-  });
+  };
+  Results results = read_side_by_side(directory, read_run);
   if (replacement) {
     results.columns.clear();
     results.gates.clear();

@@ -6,6 +6,7 @@
 
 #include "host/catalog.hpp"
 #include "runbench/plugin/results.hpp"
+#include "system/parallel.hpp"
 
 namespace runbench::store {
 
@@ -17,9 +18,11 @@ std::optional<Results> read_with_plugin(const std::filesystem::path& path, const
                                         host::Catalog& catalog);
 
 /// One case, from a bare log. `curves` names metrics whose series are to be kept. An
-/// `explanation` is told which lines gave which figures.
+/// `explanation` is told which lines gave which figures. The turn is passed once the catalog is no
+/// longer needed.
 Results read_log(const std::filesystem::path& path, const Value& document, host::Catalog& catalog,
-                 const std::vector<std::string>& curves, std::string* explanation = nullptr);
+                 const std::vector<std::string>& curves, std::string* explanation,
+                 system::Turn& turn);
 
 /// Reads the series of those metrics from the raw logs, where the results have a directory of
 /// runbench's and lack them.
@@ -28,6 +31,6 @@ void add_curves(Results& results, const std::vector<std::string>& metrics, host:
 /// A result directory, worked out again from its raw logs. With a plugin and options named, their
 /// reading replaces the stored one, as when a pattern was wrong.
 Results read_again(const std::filesystem::path& root, const Value& document, host::Catalog& catalog,
-                   const std::vector<std::string>& curves, std::string* explanation = nullptr);
+                   const std::vector<std::string>& curves, std::string* explanation);
 
 }  // namespace runbench::store

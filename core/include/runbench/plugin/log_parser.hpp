@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -35,15 +36,17 @@ class Samples {
 
   /// A metric that nothing describes is kept as a detail, summarised by its median.
   void add(std::string_view metric, Number number) { add(metric, number, Point()); }
-  void add(std::string_view metric, Number number, Point at) {
-    batch_.samples.push_back({.value = number.value,
-                              .step = at.step,
-                              .line = batch_.line,
-                              .metric = batch_.index_of(metric),
-                              .rank = at.rank,
-                              .digits = number.digits,
-                              .phase = static_cast<std::uint8_t>(at.phase),
-                              .reserved = {}});
+  [[gnu::always_inline]] void add(std::string_view metric, Number number, Point at) {
+    const std::uint32_t index = batch_.index_of(metric);
+    // Filled in place: copying a struct just after its members were written stalls the processor.
+    runbench_sample& sample = batch_.samples.emplace_back();
+    sample.value = number.value;
+    sample.step = at.step;
+    sample.line = batch_.line;
+    sample.metric = index;
+    sample.rank = at.rank;
+    sample.digits = static_cast<std::uint8_t>(std::min<std::size_t>(number.digits, UINT8_MAX));
+    sample.phase = static_cast<std::uint8_t>(at.phase);
   }
 
   /// Describes a metric from what the log says of it. For one that the plugin or the plan

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +9,7 @@
 
 #include "runbench/plugin/abi.h"
 #include "runbench/plugin/description.hpp"
+#include "runbench/plugin/detail/name_index.hpp"
 #include "runbench/plugin/failure.hpp"
 
 namespace runbench::detail {
@@ -46,22 +45,17 @@ struct Batch {
 
   /// The metric's index, which is announced on first use and outlives the chunk.
   std::uint32_t index_of(std::string_view name) {
-    // Each record lists its fields in the same order, so the next name is nearly always right.
-    if (++latest_ >= names_.size()) latest_ = 0;
-    if (latest_ < names_.size() && names_[latest_] == name) return latest_;
-    auto found = indices_.find(name);
-    if (found == indices_.end()) {
-      found = indices_.emplace(name, static_cast<std::uint32_t>(names_.size())).first;
-      names_.emplace_back(name);
-      add(Event::Kind::name, names_.back());
-    }
-    return latest_ = found->second;
+    const auto [index, is_new] = names_.add(name);
+    if (is_new) announce(name);
+    return index;
   }
 
  private:
-  std::vector<std::string> names_;
-  std::map<std::string, std::uint32_t, std::less<>> indices_;
-  std::uint32_t latest_ = 0;
+  [[gnu::noinline]] void announce(std::string_view name) {
+    add(Event::Kind::name, std::string(name));
+  }
+
+  NameIndex names_;
 };
 
 }  // namespace runbench::detail

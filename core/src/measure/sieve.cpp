@@ -1,0 +1,55 @@
+#include "measure/sieve.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace runbench::measure {
+namespace {
+
+constexpr std::size_t kGramSize = sizeof(std::uint32_t);
+constexpr std::size_t kGramStride = Sieve::kShortestWord - kGramSize + 1;
+
+/// The bit in which the cases of a letter differ.
+constexpr char kCaseBit = 0x20;
+
+std::uint32_t gram_at(const char* text) {
+  std::uint32_t bytes = 0;
+  std::memcpy(&bytes, text, sizeof bytes);
+  return bytes | 0x01010101U * kCaseBit;
+}
+
+}  // namespace
+
+Sieve::Sieve(const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    for (std::size_t offset = 0; offset < kGramStride; ++offset) {
+      grams_.push_back({gram_at(word.data() + offset), offset, word});
+      hashes_.set(hash_of(grams_.back().bytes));
+    }
+  }
+  std::ranges::sort(grams_, {}, &Gram::bytes);
+}
+
+std::size_t Sieve::hash_of(std::uint32_t bytes) {
+  constexpr std::uint32_t kGoldenRatio = 0x9e3779b1;
+  return (bytes * kGoldenRatio) >> (32 - kHashBits);
+}
+
+bool Sieve::catches(std::string_view text) const {
+  for (std::size_t at = 0; at + kGramSize <= text.size(); at += kGramStride) {
+    if (hashes_[hash_of(gram_at(text.data() + at))] && holds_word(text, at)) return true;
+  }
+  return false;
+}
+
+bool Sieve::holds_word(std::string_view text, std::size_t at) const {
+  const auto folded = [](char c) { return c | kCaseBit; };
+  const auto is_there = [&](const Gram& gram) {
+    return gram.offset <= at && std::ranges::equal(text.substr(at - gram.offset, gram.word.size()),
+                                                   gram.word, {}, folded, folded);
+  };
+  return std::ranges::any_of(
+      std::ranges::equal_range(grams_, gram_at(text.data() + at), {}, &Gram::bytes), is_there);
+}
+
+}  // namespace runbench::measure

@@ -1,0 +1,117 @@
+#include "measure/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <set>
+#include <vector>
+
+#include "measure/robust.hpp"
+
+namespace runbench::measure {
+namespace {
+
+/// A value with no step, such as a closing total, counts as later than every step.
+std::optional<double> last_value(const Series& series) {
+  if (series.empty()) return std::nullopt;
+  if (series.is_curve()) return series.values().back();
+  Sample last{.step = 0};
+  for (const Sample& sample : series) {
+    if (sample.step < 0 || (last.step >= 0 && sample.step >= last.step)) last = sample;
+  }
+  return last.value;
+}
+
+/// The highest of the first `count` distinct steps. Ranks may log each step several times.
+std::int64_t last_warmup_step(const Series& series, std::size_t count) {
+  if (count == 0) return -1;
+  std::int64_t last = -1;
+  std::set<std::int64_t> lowest;
+  for (const Sample& sample : series) {
+    if (series.is_curve()) {  // Half of a long series may be warm-up, so hold none of it.
+      last = sample.step;
+      if (--count == 0) break;
+    } else if (sample.step >= 0 && (lowest.size() < count || sample.step < last)) {
+      lowest.insert(lowest.end(), sample.step);
+      if (lowest.size() > count) lowest.erase(last);
+      last = *lowest.rbegin();
+    }
+  }
+  return last;
+}
+
+std::optional<double> figure_of(std::span<const double> values, Summary rule) {
+  if (values.empty()) return std::nullopt;
+  if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }))
+    return std::numeric_limits<double>::quiet_NaN();
+  switch (rule) {
+    case Summary::min: return std::ranges::min(values);
+    case Summary::max: return std::ranges::max(values);
+    case Summary::mean:
+      return std::accumulate(values.begin(), values.end(), 0.0) /
+             static_cast<double>(values.size());
+    default: return median(values);
+  }
+}
+
+std::size_t count_warmup(const Series& series, const Metric& metric) {
+  WarmupFilter warmup(series, metric);
+  std::size_t count = 0;
+  for (const Sample& sample : series) count += warmup.leaves_out(sample) ? 1 : 0;
+  return count;
+}
+
+}  // namespace
+
+bool is_average(const Metric& metric) {
+  return metric.summary == Summary::median || metric.summary == Summary::mean;
+}
+
+WarmupFilter::WarmupFilter(const Series& series, const Metric& metric)
+    : applies_(metric.summary != Summary::last),
+      unplaced_left_(std::max(metric.warmup, 0)),
+      last_step_(last_warmup_step(series, static_cast<std::size_t>(unplaced_left_))) {}
+
+bool WarmupFilter::leaves_out(const Sample& sample) {
+  const bool is_early = sample.step < 0 ? unplaced_left_-- > 0 : sample.step <= last_step_;
+  return applies_ && (is_early || sample.is_warmup);
+}
+
+std::size_t leading_warmup(const Series& series, const Metric& metric) {
+  WarmupFilter warmup(series, metric);
+  std::size_t count = 0;
+  for (auto next = series.begin(); next != series.end() && warmup.leaves_out(*next); ++next)
+    ++count;
+  return count;
+}
+
+std::optional<double> summarise(const Series& series, const Metric& metric) {
+  if (metric.summary == Summary::last) return last_value(series);
+  const std::size_t left_out = count_warmup(series, metric);
+  if (left_out == leading_warmup(series, metric))
+    return figure_of(series.values().subspan(left_out), metric.summary);
+
+  std::vector<double> counted;
+  counted.reserve(series.size() - left_out);
+  WarmupFilter warmup(series, metric);
+  for (const Sample& sample : series) {
+    if (!warmup.leaves_out(sample)) counted.push_back(sample.value);
+  }
+  return figure_of(counted, metric.summary);
+}
+
+Curve curve_of(const Series& series, const Metric& metric) {
+  if (!series.is_curve()) return curve_of(series.last_of_each_step(), metric);
+  Curve curve{.values = {series.values().begin(), series.values().end()},
+              .warmup = static_cast<int>(leading_warmup(series, metric))};
+  curve.steps.reserve(series.has_steps() ? series.size() : 0);
+  curve.digits.reserve(series.size());
+  for (const Sample& sample : series) {
+    if (series.has_steps()) curve.steps.push_back(sample.step);
+    curve.digits.push_back(sample.digits);
+  }
+  return curve;
+}
+
+}  // namespace runbench::measure

@@ -1,0 +1,44 @@
+#include "system/parallel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <future>
+#include <thread>
+#include <vector>
+
+namespace runbench::system {
+
+void in_parallel(std::size_t count, const std::function<void(std::size_t, Turn&)>& task) {
+  constexpr std::size_t kMostThreads = 8;  // Each holds a log's samples, often on a shared machine.
+  std::mutex turns;
+  std::size_t next = 0;
+  std::atomic<bool> has_failed = false;
+  std::vector<std::exception_ptr> errors(count);
+  const auto work = [&] {
+    while (true) {
+      Turn turn(turns);
+      if (next == count || has_failed) return;
+      const std::size_t index = next++;
+      try {
+        task(index, turn);
+      } catch (...) {
+        errors[index] = std::current_exception();
+        has_failed = true;
+      }
+    }
+  };
+
+  const std::size_t threads =
+      std::min({count, std::size_t{std::thread::hardware_concurrency()}, kMostThreads});
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < threads)  // Deferred only where no thread can be had.
+    others.push_back(std::async(std::launch::async | std::launch::deferred, work));
+  work();
+  for (std::future<void>& other : others) other.get();
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace runbench::system
