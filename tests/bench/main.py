@@ -15,6 +15,7 @@ import launching
 import many_cases
 import many_nights
 import packing
+import parsing
 import planning
 import verdicts
 import watching
@@ -22,6 +23,7 @@ from table import HEADER, Row
 from workplace import Workplace
 
 BENCHMARKS: dict[str, Callable[[Workplace], Iterable[Row]]] = {
+    "parsing": parsing.measure,
     "launching": launching.measure,
     "planning": planning.measure,
     "watching": watching.measure,
