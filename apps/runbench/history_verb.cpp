@@ -8,7 +8,6 @@
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/history.hpp"
-#include "runbench/read.hpp"
 #include "suite_flags.hpp"
 #include "verbs.hpp"
 
@@ -68,11 +67,11 @@ int history_add(const Tokens& tokens) {
                            arguments.find("commit").value_or("")};
   if (arguments.positional.empty())
     throw Error("there is nothing to add", "name a result directory");
-  for (const std::string& path : arguments.positional) {
-    const HistoryAddition addition =
-        add_to_history(file, read_results(path, suite, registry), stamp);
-    Console().note(fmt::format("{} {} {}", path, words_for(addition), file));
-  }
+  const Tokens& paths = arguments.positional;
+  const std::vector<HistoryAddition> additions =
+      add_to_history(file, {paths.begin(), paths.end()}, suite, registry, stamp);
+  for (std::size_t i = 0; i < paths.size(); ++i)
+    Console().note(fmt::format("{} {} {}", paths[i], words_for(additions[i]), file));
   return kPassed;
 }
 

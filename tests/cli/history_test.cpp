@@ -193,6 +193,8 @@ TEST_F(Histories, RefusesWhatItCannotKeepAndHarmsNoFile) {
       {{"add", "night2.json", "--db", "."}, "cannot open the history"},
       {{"add", "night2.json", "--db", "h.db", "--time", "2026-02-30"}, "is not a time"},
       {{"add", "tft.json", "--db", "h.db"}, "a history for each suite"},
+      {{"add", "night2.json", "tft.json", "--db", "h.db"}, "tft.json: error: the history holds"},
+      {{"add", "night2.json", "absent.json", "--db", "h.db"}, "absent.json"},
       {{"add", "night2.json"}, "--db FILE"},
       {{"show", "--db", "cut.db"}, "malformed"},
       {{"show", "--db", "absent.db"}, "does not exist"},

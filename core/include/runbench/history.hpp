@@ -10,6 +10,7 @@
 #include "runbench/api.hpp"
 #include "runbench/plugin/comparison.hpp"
 #include "runbench/plugin/results.hpp"
+#include "runbench/registry.hpp"
 #include "runbench/suite.hpp"
 
 namespace runbench {
@@ -82,6 +83,10 @@ enum class HistoryAddition {
 /// Creates the file if need be. Several processes may add at once.
 RUNBENCH_API HistoryAddition add_to_history(const std::filesystem::path& file,
                                             const Results& results, const HistoryStamp& stamp = {});
+/// The same for what `read_results` finds at each path, in one transaction: all are added, or none.
+RUNBENCH_API std::vector<HistoryAddition> add_to_history(
+    const std::filesystem::path& file, const std::vector<std::filesystem::path>& paths,
+    const Suite& suite, Registry& registry, const HistoryStamp& stamp = {});
 
 /// The trends of the `last` entries, or with 0 of all. Of the suite, `gates` and `margin` adjust
 /// the newest entry's gates, and `only` chooses cases.

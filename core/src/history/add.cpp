@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "history/identity.hpp"
@@ -9,6 +10,7 @@
 #include "runbench/history.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "runbench/read.hpp"
 
 namespace runbench {
 namespace history {
@@ -29,14 +31,14 @@ void check_worth_adding(const Results& results) {
 
 class Adder {
  public:
-  Adder(const std::filesystem::path& file, const Results& results, HistoryStamp stamp)
+  Adder(const Connection& database, const Results& results, HistoryStamp stamp)
       : results_(results),
         stamp_(std::move(stamp)),
         figures_(kept_figures(results)),
         digest_(digest_of(results, stamp_)),
         started_(start_of(results)),
         provenance_(detail::to_wire(results.provenance)),
-        database_(open_to_write(file)) {}
+        database_(database) {}
 
   HistoryAddition add() && {
     check_plugin();
@@ -52,7 +54,6 @@ class Adder {
     }
     if (restamp(entry) && addition == HistoryAddition::unchanged)
       addition = HistoryAddition::updated;
-    if (addition != HistoryAddition::unchanged) database_.execute("COMMIT");
     return addition;
   }
 
@@ -158,7 +159,33 @@ class Adder {
   std::string digest_;
   std::string started_;
   std::string provenance_;
-  Connection database_;
+  const Connection& database_;
+};
+
+/// Adds results to a history, all or none. The file is not opened for any that would be refused.
+class Transaction {
+ public:
+  Transaction(std::filesystem::path file, const HistoryStamp& stamp)
+      : file_(std::move(file)),
+        stamp_{stamp.time.empty() ? "" : utc_time(stamp.time), stamp.commit} {}
+
+  HistoryAddition add(const Results& results) {
+    check_worth_adding(results);
+    const Connection& database = database_ ? *database_ : database_.emplace(open_to_write(file_));
+    const HistoryAddition addition = Adder(database, results, stamp_).add();
+    has_changes_ |= addition != HistoryAddition::unchanged;
+    return addition;
+  }
+
+  void commit() {
+    if (database_ && has_changes_) database_->execute("COMMIT");
+  }
+
+ private:
+  std::filesystem::path file_;
+  HistoryStamp stamp_;
+  std::optional<Connection> database_;
+  bool has_changes_ = false;
 };
 
 }  // namespace
@@ -166,9 +193,29 @@ class Adder {
 
 HistoryAddition add_to_history(const std::filesystem::path& file, const Results& results,
                                const HistoryStamp& stamp) {
-  history::check_worth_adding(results);
-  const std::string time = stamp.time.empty() ? "" : history::utc_time(stamp.time);
-  return history::Adder(file, results, {time, stamp.commit}).add();
+  history::Transaction transaction(file, stamp);
+  const HistoryAddition addition = transaction.add(results);
+  transaction.commit();
+  return addition;
+}
+
+std::vector<HistoryAddition> add_to_history(const std::filesystem::path& file,
+                                            const std::vector<std::filesystem::path>& paths,
+                                            const Suite& suite, Registry& registry,
+                                            const HistoryStamp& stamp) {
+  history::Transaction transaction(file, stamp);
+  std::vector<HistoryAddition> additions;
+  for (const std::filesystem::path& path : paths) {
+    const Results results = read_results(path, suite, registry);
+    try {
+      additions.push_back(transaction.add(results));
+    } catch (const Error& error) {
+      if (paths.size() == 1) throw;
+      throw Error(Location{path}, error.what(), error.hint());
+    }
+  }
+  transaction.commit();
+  return additions;
 }
 
 }  // namespace runbench

@@ -58,7 +58,8 @@ void check_layout(const Connection& database, const fs::path& file) {
 Connection open_to_write(const fs::path& file) {
   if (file.has_parent_path()) formats::make_directories(file.parent_path());
   Connection database(file, true);
-  database.execute("BEGIN IMMEDIATE");
+  // An entry touches a page of every series. The cache, in KiB, keeps them for the next.
+  database.execute("PRAGMA cache_size = -65536; BEGIN IMMEDIATE");
   if (is_blank(database)) {
     database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
                                  kApplicationId, kVersion, kTables));
