@@ -17,15 +17,14 @@ std::set<std::string> columns_for(const std::vector<CaseResult>& rows) {
   std::set<std::string> columns{"torch_dtype"};
   columns.insert(kKeyColumns.begin(), kKeyColumns.end());
   columns.insert(kMetricColumns.begin(), kMetricColumns.end());
-  for (const CaseResult& row : rows) {
-    for (const Value::Member& setting : row.settings.map()) {
-      const auto differs = [&](const CaseResult& other) {
-        return other.settings[setting.first] != setting.second;
-      };
-      if (!columns.contains(setting.first) && !is_incidental(setting.first) &&
-          std::ranges::any_of(rows, differs))
-        columns.insert(setting.first);
+  const auto add_those_unlike = [&](const CaseResult& row, const CaseResult& other) {
+    for (const auto& [name, value] : row.settings.map()) {
+      if (other.settings[name] != value && !is_incidental(name)) columns.insert(name);
     }
+  };
+  for (const CaseResult& row : rows) {
+    add_those_unlike(row, rows.front());
+    add_those_unlike(rows.front(), row);
   }
   return columns;
 }

@@ -1,6 +1,8 @@
 #include "reporter.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "baseline.hpp"
 #include "formats/json.hpp"
@@ -46,11 +48,9 @@ std::optional<Results> read_directory(const fs::path& directory, const Value& op
   return results;
 }
 
-const CaseResult* namesake(const CaseResult& result, const Results& others) {
-  const auto found = std::ranges::find_if(others.cases, [&](const CaseResult& other) {
-    return other.params[kCase] == result.params[kCase];
-  });
-  return found == others.cases.end() ? nullptr : &*found;
+std::string name_of(const CaseResult& result) {
+  const Value& name = result.params[kCase];
+  return name.is_scalar() ? name.text() : "";
 }
 
 }  // namespace
@@ -59,11 +59,16 @@ std::string BaselineReporter::format() const { return kName; }
 
 std::string BaselineReporter::report(const Results& results) {
   Value documents;
+  std::set<std::string> ids;
   for (const CaseResult& result : results.cases) {
-    const Value document = document_of(result);
+    Value document = document_of(result);
     if (document.is_null()) continue;
     if (results.cases.size() == 1) return formats::to_json(document);
-    documents.set(result.id, document);
+    if (ids.insert(result.id).second) {  // Then there is no need to search the map.
+      documents.edit_map().emplace_back(result.id, std::move(document));
+    } else {
+      documents.set(result.id, std::move(document));
+    }
   }
   return documents.is_null() ? "" : formats::to_json(documents);
 }
@@ -86,9 +91,11 @@ void BaselineReporter::align(Results& base, Results& candidate, const Value& opt
   const std::string rules = options["rules"].is_null() ? "st" : options["rules"].text();
   const std::vector<Gate>& common = base.origin.empty() ? candidate.gates : base.gates;
   const bool is_one_pair = base.cases.size() == 1 && candidate.cases.size() == 1;
+  std::map<std::string, const CaseResult*> namesakes;
+  for (const CaseResult& result : candidate.cases) namesakes.emplace(name_of(result), &result);
   for (CaseResult& result : base.cases) {
     result.gates = gates_under(rules, result.gates.empty() ? common : result.gates, result);
-    const CaseResult* other = is_one_pair ? &candidate.cases.front() : namesake(result, candidate);
+    const CaseResult* other = is_one_pair ? &candidate.cases.front() : namesakes[name_of(result)];
     if (other != nullptr) suspend_timings_across_modes(result, *other);
   }
 }

@@ -25,6 +25,7 @@ FAILING, SLOWER = 0, 1  # Values of the axis `kind`.
 # What these formats say once for each case that passed.
 MARKS_OF_PASSED = {"github-bigger": '"throughput: ', "github-smaller": '"wall_time: '}
 FORMATS = ("terminal", "json", "csv", "markdown", "junit", "html", "series", *MARKS_OF_PASSED)
+PLUGIN_FORMATS = {"compare": "fms-outliers", "report": "fms-benchmarks"}
 
 
 def suite_of(size: int, side: str) -> object:
@@ -94,8 +95,10 @@ def check_report(verb: str, name: str, size: int, text: str) -> None:
         expect(what, counts, verdicts if verb == "compare" else {"failed": tenth, "ok": 9 * tenth})
     elif name == "junit":
         expect(what, (text.count("<testcase "), text.count("<error ")), (size, tenth))
-    elif name == "csv":
+    elif name in ("csv", "fms-benchmarks"):
         expect(what, len(text.splitlines()), 1 + size)
+    elif name == "fms-outliers":
+        expect(what, len(text.splitlines()), 1 + 2 * tenth)
     elif name == "series":
         runs = 9 * tenth + (size if verb == "compare" else 0)
         expect(what, text.count(",throughput,"), 2 * runs)
@@ -121,6 +124,6 @@ def time_report(place: Workplace, verb: str, name: str) -> Row:
 def measure(place: Workplace) -> Iterator[Row]:
     yield time_planning(place)
     yield from time_running(place)
-    for verb in ("compare", "report"):
-        for name in FORMATS:
+    for verb, plugin_format in PLUGIN_FORMATS.items():
+        for name in (*FORMATS, plugin_format):
             yield time_report(place, verb, name)
