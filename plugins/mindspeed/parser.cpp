@@ -86,7 +86,7 @@ void MegatronParser::parse(std::string_view line, Samples& out) {
     return parse(formats::replaced(std::string(line), kNoBreakSpace, " "), out);
 
   std::string_view rest = line;
-  while (const auto record = take_record(rest)) add_record(*record, out);
+  while (const Record* record = records_.take(rest)) add_record(*record, out);
   rest = line;
   while (const auto report = take_memory_report(rest))
     memory_[{report->rank, report->iteration}] = *report;

@@ -40,6 +40,7 @@ class MegatronParser final : public LogParser {
   bool stops_early() const;
 
   bool needs_every_adjustment_;
+  RecordReader records_;
   Adjustments adjustments_;
   Attempt attempt_;
   /// By rank and iteration, which is the order of a baseline's entries.

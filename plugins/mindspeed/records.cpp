@@ -1,7 +1,5 @@
 #include "records.hpp"
 
-#include <cstring>
-
 namespace runbench::mindspeed {
 namespace {
 
@@ -18,17 +16,6 @@ bool take_mark(std::string_view& text, std::string_view mark) {
 
 std::optional<std::int64_t> take_count(std::string_view& text) {
   return scan::as_step(scan::take_number(text));
-}
-
-/// Reads the ` 3/ 10 |`, `: 3 / 10 |` or `: 3 |` that follows the word "iteration".
-std::optional<Record> take_heading(std::string_view& text) {
-  take_mark(text, ":");
-  const auto iteration = take_count(text);
-  if (!iteration) return std::nullopt;
-  Record record{.iteration = *iteration};
-  if (take_mark(text, "/")) record.planned = take_count(text);
-  if (!take_mark(text, "|")) return std::nullopt;
-  return record;
 }
 
 /// Whether the word "iteration" heads a record, rather than ending a key such as "last iteration".
@@ -50,30 +37,14 @@ std::string_view own_part(std::string_view text) {
   return text.substr(0, detail::find(text, "time (ms)"));
 }
 
-void add_field(std::string_view cell, Record& record) {
-  const void* const found = ::memrchr(cell.data(), ':', cell.size());
-  if (found == nullptr) return;
-  const auto colon = static_cast<std::size_t>(static_cast<const char*>(found) - cell.data());
+std::optional<Field> field_in(std::string_view cell) {
+  const std::size_t colon = cell.rfind(':');
+  if (colon == std::string_view::npos) return std::nullopt;
   const std::string_view key = scan::trimmed(cell.substr(0, colon));
   const std::string_view value = scan::trimmed(cell.substr(colon + 1));
-  if (const auto number = scan::number(value); number && !key.empty())
-    record.fields.emplace_back() = {key, value, *number};
-}
-
-/// Megatron closes every field with a bar, so text after the last bar is cut short or another
-/// rank's. The trainers that write "iteration:" leave their last field open.
-void take_fields(std::string_view& text, bool ends_open, Record& record) {
-  constexpr std::size_t kUsualFields = 16;
-  record.fields.reserve(kUsualFields);
-  std::string_view own = own_part(text);
-  const bool is_interrupted = own.size() < text.size();
-  for (std::size_t bar = own.find('|'); bar != std::string_view::npos; bar = own.find('|')) {
-    add_field(own.substr(0, bar), record);
-    own.remove_prefix(bar + 1);
-    text.remove_prefix(bar + 1);
-  }
-  // Ray may add "[repeated 2x]".
-  if (ends_open && !is_interrupted) add_field(own.substr(0, own.find('[')), record);
+  const std::optional<Number> number = scan::number(value);
+  if (!number || key.empty()) return std::nullopt;
+  return Field{key, value, *number};
 }
 
 std::optional<Number> take_labelled(std::string_view& text, std::string_view label) {
@@ -82,16 +53,70 @@ std::optional<Number> take_labelled(std::string_view& text, std::string_view lab
 
 }  // namespace
 
-[[gnu::flatten]] std::optional<Record> take_record(std::string_view& text) {
+/// Reads the ` 3/ 10 |`, `: 3 / 10 |` or `: 3 |` that follows the word "iteration".
+bool RecordReader::take_heading(std::string_view& text) {
+  take_mark(text, ":");
+  const auto iteration = take_count(text);
+  if (!iteration) return false;
+  record_.iteration = *iteration;
+  record_.planned = take_mark(text, "/") ? take_count(text) : std::nullopt;
+  return take_mark(text, "|");
+}
+
+bool RecordReader::take_expected(std::string_view& text, const Label& label) {
+  if (!detail::is_same(text.substr(0, label.text.size()), label.text)) return false;
+  const std::string_view value = scan::trimmed(text.substr(label.text.size()));
+  std::string_view rest = value;
+  const std::optional<Number> number = scan::take_number(rest);
+  const std::size_t value_size = value.size() - rest.size();
+  if (!number || !take_mark(rest, "|")) return false;
+  Field& field = record_.fields.emplace_back();
+  field.key = text.substr(label.key_start, label.key_size);
+  field.text = value.substr(0, value_size);
+  field.number = *number;
+  text.remove_prefix(rest.data() - text.data());
+  return true;
+}
+
+/// Megatron closes every field with a bar, so text after the last bar is cut short or another
+/// rank's. The trainers that write "iteration:" leave their last field open.
+void RecordReader::take_other_fields(std::string_view& text, bool ends_open) {
+  std::string_view own = own_part(text);
+  const bool is_interrupted = own.size() < text.size();
+  bool is_regular = true;
+  for (std::size_t bar = own.find('|'); bar != std::string_view::npos; bar = own.find('|')) {
+    const std::string_view cell = own.substr(0, bar);
+    const std::optional<Field> field = field_in(cell);
+    // With another value, a field called "iteration" would head the next record.
+    is_regular = is_regular && field && field->key != kIteration;
+    if (is_regular) {
+      expected_.resize(record_.fields.size());
+      expected_.push_back({std::string(cell.substr(0, cell.rfind(':') + 1)),
+                           static_cast<std::size_t>(field->key.data() - cell.data()),
+                           field->key.size()});
+    }
+    if (field) record_.fields.push_back(*field);
+    own.remove_prefix(bar + 1);
+    text.remove_prefix(bar + 1);
+  }
+  if (!ends_open || is_interrupted) return;
+  // Ray may add "[repeated 2x]".
+  if (const auto last = field_in(own.substr(0, own.find('[')))) record_.fields.push_back(*last);
+}
+
+[[gnu::flatten]] const Record* RecordReader::take(std::string_view& text) {
   while (const auto rest = scan::after(text, kIteration)) {
     text = *rest;
     const bool ends_open = text.starts_with(':');
-    if (std::optional<Record> record = take_heading(text)) {
-      take_fields(text, ends_open, *record);
-      return record;
+    if (!take_heading(text)) continue;
+    record_.fields.clear();
+    for (const Label& label : expected_) {
+      if (!take_expected(text, label)) break;
     }
+    if (!text.empty()) take_other_fields(text, ends_open);
+    return &record_;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 std::optional<MemoryReport> take_memory_report(std::string_view& text) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -39,8 +40,30 @@ struct MemoryReport {
   Number max_allocated;
 };
 
-/// Each takes the next one off the front of `text`, with whatever precedes it.
-std::optional<Record> take_record(std::string_view& text);
+/// A log's records nearly always have the same fields, so it first tries those of the last one.
+class RecordReader {
+ public:
+  /// Takes the next record off the front of `text`, with whatever precedes it. The record is valid
+  /// until the next call; null if there is none.
+  const Record* take(std::string_view& text);
+
+ private:
+  /// A cell up to its value, as in ` lm loss:`.
+  struct Label {
+    std::string text;
+    std::size_t key_start;
+    std::size_t key_size;
+  };
+
+  bool take_heading(std::string_view& text);
+  bool take_expected(std::string_view& text, const Label& label);
+  void take_other_fields(std::string_view& text, bool ends_open);
+
+  Record record_;
+  std::vector<Label> expected_;
+};
+
+/// Takes the next one off the front of `text`, with whatever precedes it.
 std::optional<MemoryReport> take_memory_report(std::string_view& text);
 
 }  // namespace runbench::mindspeed

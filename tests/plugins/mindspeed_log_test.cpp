@@ -57,6 +57,13 @@ TEST_F(MindspeedLog, ReadsTheLossOfEveryGeneration) {
        unterminated(healthy(1)) + " fix-router is set, only for test |\n",
        {2.5}},
       {"after another rank's text", "Parameters in billions:  25.78" + healthy(1), {2.5}},
+      {"fields that come, go and move",
+       healthy(1, 4) + megatron_record(2, 4, kTime + "note: none | lm loss: 2.0 |") +
+           megatron_record(3, 4, "lm loss: 1.5 | " + kTime) + healthy(4, 4, "1.0"),
+       {2.5, 2, 1.5, 1}},
+      {"a known field with more than a number",
+       healthy(1) + megatron_record(2, 3, kTime + "lm loss: 9.9 (stale) | lm loss: 2.0 |"),
+       {2.5, 2}},
       {"two on a line", unterminated(healthy(1)) + healthy(2, 3, "2.0E+00"), {2.5, 2}},
       {"copied from a web page",
        " iteration\u00a01/ 3 | " + kTime + "lm\u00a0loss: 2.5 |\n",
