@@ -48,8 +48,9 @@ bool Sieve::holds_word(std::string_view text, std::size_t at) const {
     return gram.offset <= at && std::ranges::equal(text.substr(at - gram.offset, gram.word.size()),
                                                    gram.word, {}, folded, folded);
   };
-  return std::ranges::any_of(
-      std::ranges::equal_range(grams_, gram_at(text.data() + at), {}, &Gram::bytes), is_there);
+  const std::uint32_t bytes = gram_at(text.data() + at);
+  return std::any_of(std::ranges::lower_bound(grams_, bytes, {}, &Gram::bytes),
+                     std::ranges::upper_bound(grams_, bytes, {}, &Gram::bytes), is_there);
 }
 
 }  // namespace runbench::measure
