@@ -44,6 +44,7 @@ TEST_F(PluginKit, EachFlawBreaksItsOwnRule) {
       {"deaf", "reads the sample logs", "required metric 'score'"},
       {"greedy", "detects only its own format", "Hello, world"},
       {"shared but reset", "keeps each log's state apart", "beside another parser"},
+      {"shared scratch", "keeps each log's state apart", "while another thread ran a parser"},
       {"kept view", "reads alike however a log is cut into chunks", "a.log:2: it gave score = 1.5"},
       {"stod", "survives damaged logs", "a.log:2: given this line as 'value '"},
       {"trusting report", "reports on any results", "'first' of a failed case"},

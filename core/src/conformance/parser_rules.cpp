@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <set>
 
 #include "conformance/rules.hpp"
@@ -55,6 +56,24 @@ void require_same(const SampleLog& log, const Transcript& first, const Transcrip
               fmt::format("it gave {}, but {}, {}", has_ours ? ours->text : "nothing more",
                           difference, has_theirs ? theirs->text : "nothing more"),
               hint);
+}
+
+constexpr const char* kKeepStateApart =
+    "keep state in the parser's members, not in static variables";
+
+/// A race shows only now and then, so a short log is read many times.
+void require_same_on_two_threads(const ParserSource& parsers, const SampleLog& log,
+                                 const Transcript& alone) {
+  constexpr std::size_t kEnoughLines = 5'000;
+  const auto read_often = [&] {
+    for (std::size_t done = 0; done < kEnoughLines; done += log.lines.size() + 1) {
+      require_same(log, alone, parsers.transcribe(log.lines, 1),
+                   "while another thread ran a parser", kKeepStateApart);
+    }
+  };
+  std::future<void> other = std::async(std::launch::async, read_often);
+  read_often();
+  other.get();
 }
 
 /// What any job may print, and what no format may claim.
@@ -155,10 +174,9 @@ Untried detects_only_its_own(const Subject& subject) {
 Untried parsers_share_nothing(const Subject& subject) {
   if (Untried reason = obstacle(subject)) return reason;
   const ParserSource parsers(subject);
-  constexpr const char* kHint = "keep state in the parser's members, not in static variables";
   for (const SampleLog& log : subject.logs) {
     const Transcript alone = parsers.transcribe(log.lines, 1);
-    require_same(log, alone, parsers.transcribe(log.lines, 1), "the second time", kHint);
+    require_same(log, alone, parsers.transcribe(log.lines, 1), "the second time", kKeepStateApart);
 
     // The neighbour is half a log ahead, so whatever it leaves behind is wrong for this one.
     Transcript ours = parsers.start();
@@ -169,7 +187,8 @@ Untried parsers_share_nothing(const Subject& subject) {
       ours.parse({&log.lines[at], 1});
     }
     ours.finish();
-    require_same(log, alone, ours, "beside another parser", kHint);
+    require_same(log, alone, ours, "beside another parser", kKeepStateApart);
+    require_same_on_two_threads(parsers, log, alone);
   }
   return {};
 }

@@ -58,8 +58,8 @@ struct runbench_plugin {
   /// Descriptions, plans and reports. Called by one thread at a time.
   int (*call)(void* self, struct runbench_bytes json, const struct runbench_host* host);
 
-  /// Each log gets its own parser. Different parsers may run on different threads. A plugin that
-  /// describes no parser may leave these five null.
+  /// Each log gets its own parser. Different parsers may run at once, and beside `call`. A plugin
+  /// that describes no parser may leave these five null.
   void* (*create_parser)(void* self, struct runbench_bytes settings,
                          const struct runbench_host* host);
   void (*destroy_parser)(void* parser);

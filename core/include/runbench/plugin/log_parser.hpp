@@ -79,7 +79,9 @@ class Samples {
 };
 
 /// Turns one job's output into samples. Each run gets its own instance, used by one thread at a
-/// time. It is built from the plan's settings if it has a constructor that takes a `Value`.
+/// time. Instances run side by side, and beside calls to the plugin's launcher and reporters, so
+/// they must share nothing that changes, not even a static buffer. It is built from the plan's
+/// settings if it has a constructor that takes a `Value`.
 class LogParser {
  public:
   virtual ~LogParser() = default;

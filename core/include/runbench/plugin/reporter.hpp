@@ -8,7 +8,8 @@
 
 namespace runbench {
 
-/// Writes results in one format. The core decides where the text goes.
+/// Writes results in one format. The core decides where the text goes. It is called by one thread
+/// at a time, which need not be the same one.
 class Reporter {
  public:
   virtual ~Reporter() = default;
