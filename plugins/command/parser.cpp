@@ -22,7 +22,7 @@ struct Quantity {
 };
 
 /// A unit or punctuation may follow the number, and `tensor(` or the like may precede it. More
-/// digits or a multiplier may not follow: "1,5" and "1.2k" are not 1 and 1.2.
+/// digits or a multiplier may not follow: "1,5", "1.2k" and "1.#INF" are not 1, 1.2 and 1.
 std::optional<Quantity> quantity_in(std::string_view text) {
   const auto ends_name = [](char c) { return c == '.' || c == '('; };
   const bool is_wrapped =
@@ -32,7 +32,8 @@ std::optional<Quantity> quantity_in(std::string_view text) {
   const std::optional<Number> number = scan::take_number(text);
   const std::string_view unit(text.begin(), std::ranges::find_if_not(text, scan::is_word));
   const bool is_scaled = unit.size() == 1 && scan::contains("kKMGBT", unit);
-  if (!number || is_scaled || std::ranges::any_of(text, scan::is_digit)) return std::nullopt;
+  if (!number || is_scaled || text.starts_with('#') || std::ranges::any_of(text, scan::is_digit))
+    return std::nullopt;
   return Quantity{*number, unit};
 }
 
@@ -57,6 +58,11 @@ Value record_in(std::string_view line) {
   return {};
 }
 
+void warn_of_restart(std::string_view when, Samples& out) {
+  out.warn(fmt::format("the steps go back{}; if the log holds several runs, their values are mixed",
+                       when));
+}
+
 }  // namespace
 
 PatternParser::PatternParser(const Value& settings)
@@ -70,6 +76,7 @@ PatternParser::PatternParser(const Value& settings)
 }
 
 void PatternParser::parse(std::string_view line, Samples& out) {
+  if (step_) watch_for_crash(line);
   const Value record = reads_json_ ? record_in(line) : Value();
   for (Source& source : sources_) {
     if (source.pattern) {
@@ -93,6 +100,12 @@ void PatternParser::finish(Samples& out) {
     out.cut_short(fmt::format("no line matches the closing pattern '{}'", done_->text()));
 }
 
+/// Python also prints a traceback for an exception that it ignores, as a data loader's may be.
+void PatternParser::watch_for_crash(std::string_view line) {
+  has_crashed_ |= !is_ignoring_ && scan::contains(line, "Traceback (most recent call last)");
+  is_ignoring_ = scan::contains(line, "Exception ignored ");
+}
+
 /// Every match counts, since ranks that write at once glue their lines together.
 void PatternParser::match(Source& source, std::string_view line, Samples& out) {
   for (std::size_t start = 0; start < line.size();) {
@@ -113,8 +126,9 @@ void PatternParser::add(Source& source, std::string_view text, std::string_view 
                            quantity->unit),
                "put one unit into the pattern, outside its group");
     }
-    out.add(source.name, quantity->number,
-            {.step = step_ ? step_in(line, out).value_or(-1) : source.count});
+    const std::int64_t step = step_ ? step_in(line, out).value_or(-1) : source.count;
+    if (step >= 0 && step < std::exchange(source.latest_step, step)) warn_of_restart("", out);
+    out.add(source.name, quantity->number, {.step = step});
   } else if (!std::exchange(source.has_warned, true)) {
     out.warn(
         fmt::format("values of '{}' that are not plain numbers were skipped, the first being '{}'",
@@ -130,11 +144,10 @@ std::optional<std::int64_t> PatternParser::step_in(std::string_view line, Sample
   if (!first_step_) first_step_ = latest_step_ = *step;
   if (*step <= *first_step_ && *step < latest_step_) {
     steps_before_ += latest_step_ - *step + 1;
-    if (is_done_)
-      out.warn(
-          "the steps start again after the closing line; if the log holds several runs, their "
-          "values are mixed");
+    if (is_done_ || has_crashed_)
+      warn_of_restart(is_done_ ? " after the closing line" : " after a traceback", out);
   }
+  has_crashed_ = false;
   latest_step_ = *step;
   return steps_before_ + *step;
 }

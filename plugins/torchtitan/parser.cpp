@@ -12,7 +12,7 @@ namespace {
 
 using scan::contains;
 
-/// Ranks log a step within moments of each other, so a lower step this much later is a restart.
+/// Ranks log a step within moments of each other, so further apart they are of different launches.
 constexpr double kRankSkewSeconds = 1;
 
 bool is_throughput(std::string_view key) { return key == "tps" || key == "wps"; }
@@ -23,7 +23,7 @@ std::string_view metric_of(std::string_view key) {
 }
 
 /// What a pipeline stage other than the last prints for the loss.
-bool is_placeholder(Number loss) { return loss.value < 0; }
+bool is_placeholder(Number loss) { return loss.value < 0 && std::isfinite(loss.value); }
 
 }  // namespace
 
@@ -88,9 +88,19 @@ void TitanParser::add_record(std::string_view line, bool is_validation, Samples&
   }
 }
 
+/// A lower step may also be that of a rank whose output lags. Logs may be joined in any order.
+bool TitanParser::is_of_another_launch(std::int64_t step, std::optional<double> time) const {
+  if (!attempt_.step || step >= *attempt_.step) return false;
+  if (!time) return step == 1;
+  if (*time > attempt_.latest_time + kRankSkewSeconds) return true;
+  if (!attempt_.opening_time) return false;
+  const double later = *time - *attempt_.opening_time;
+  return ((step == 1 || step >= attempt_.opening_step) && later < -kRankSkewSeconds) ||
+         (step <= attempt_.opening_step && later > kRankSkewSeconds);
+}
+
 void TitanParser::advance(std::int64_t step, std::optional<double> time, Samples& out) {
-  if (attempt_.step && step < *attempt_.step &&
-      (time ? *time > attempt_.latest_time + kRankSkewSeconds : step == 1)) {
+  if (is_of_another_launch(step, time)) {
     const std::string recipe = attempt_.recipe;
     restart(out);
     attempt_.recipe = recipe;
@@ -98,7 +108,11 @@ void TitanParser::advance(std::int64_t step, std::optional<double> time, Samples
   }
   attempt_.latest_time = std::max(attempt_.latest_time, time.value_or(0));
   if (attempt_.step && step <= *attempt_.step) return;
-  if (!attempt_.step) check_recipe(out);
+  if (!attempt_.step) {
+    check_recipe(out);
+    attempt_.opening_step = step;
+    attempt_.opening_time = time;
+  }
   if (attempt_.step && time && attempt_.step_time && *time > *attempt_.step_time) {
     const double milliseconds = std::round((*time - *attempt_.step_time) * 1000);
     out.add("step_time", {milliseconds / static_cast<double>(step - *attempt_.step)}, {step});

@@ -29,6 +29,8 @@ class TitanParser final : public LogParser {
     std::optional<std::int64_t> planned_steps;
     std::optional<std::int64_t> step;  ///< The highest so far.
     std::optional<double> step_time;   ///< When it was first logged.
+    std::int64_t opening_step = 0;     ///< The first that the log shows.
+    std::optional<double> opening_time;
     double latest_time = 0;
     std::string recipe = "bf16";
     bool has_loss = false;
@@ -37,6 +39,7 @@ class TitanParser final : public LogParser {
 
   bool read_records(std::string_view line, Samples& out);
   void add_record(std::string_view line, bool is_validation, Samples& out);
+  bool is_of_another_launch(std::int64_t step, std::optional<double> time) const;
   void advance(std::int64_t step, std::optional<double> time, Samples& out);
   void read_context(std::string_view line, Samples& out);
   void note_start(Samples& out);

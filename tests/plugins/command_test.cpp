@@ -93,13 +93,24 @@ TEST_F(CommandPlugin, AChangingUnitOrAWrappedNanFailsTheRun) {
   EXPECT_EQ(parsed("l=nan\n", {"--metric", "train_loss=l=(\\S+)"})["failure"]["kind"], "diverged");
 }
 
-TEST_F(CommandPlugin, NoticesARunAppendedAfterTheClosingLine) {
+TEST_F(CommandPlugin, WindowsInfinityIsNotOne) {
+  const Value run = parsed("x=5\nx=1.#INF\n", {"--metric", "x=x=(\\S+)"});
+  EXPECT_EQ(run["metrics"]["x"]["value"], 5);
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("1.#INF")));
+}
+
+TEST_F(CommandPlugin, NoticesARunThatWasAppendedOrResumed) {
   const auto warnings = [&](const std::string& log) {
     return texts(parse_log(log, {"--plugin", "command", "--metric", "x=x(\\d)", "--step-pattern",
                                  "s(\\d)", "--done-pattern", "done"})["warnings"]);
   };
   EXPECT_THAT(warnings("s1 x1\ns2 x2\ndone\ns1 x3\n"), Contains(HasSubstr("several runs")));
   EXPECT_THAT(warnings("s1 x1\ns2 x2\ns1 x3\ndone\n"), Not(Contains(HasSubstr("several runs"))));
+  EXPECT_THAT(warnings("s1 x1\ns3 x2\ns2 x3\ndone\n"), Contains(HasSubstr("several runs")));
+  const std::string anew = "Traceback (most recent call last):\nOSError\ns1 x3\ns2 x3\ndone\n";
+  EXPECT_THAT(warnings("s1 x1\ns3 x2\n" + anew), Contains(HasSubstr("after a traceback")));
+  EXPECT_THAT(warnings("s1 x1\ns3 x2\nException ignored in: __del__\n" + anew),
+              Not(Contains(HasSubstr("several runs"))));
 }
 
 TEST_F(CommandPlugin, StepsThatRestartEachEpochKeepCounting) {

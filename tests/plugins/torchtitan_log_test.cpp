@@ -56,6 +56,12 @@ TEST_F(TorchtitanLog, GivesTheMedianThroughputWithoutTheFirstStep) {
        start + step(10, "5") + start + step(1, "5", "9", 60) + step(10, "100", "8", 70), 100},
       {"the same with no announcement",
        step(10, "5") + step(20, "5") + step(1, "5", "9", 60) + step(10, "100", "8", 70), 100},
+      {"an older launch after a newer",
+       step(10, "5", "9", 100) + step(20, "5", "9", 110) + step(1, "5") + step(10, "100"), 100},
+      {"a launch that ran at the same time",
+       step(1, "5") + step(20, "5") + step(1, "5", "9", 6) + step(10, "100", "8", 16), 100},
+      {"a rank whose log starts earlier",
+       step(10, "10") + step(20, "20") + step(5, "30", "7", 5, 1), 20},
       {"a rank that lags", step(10, "10") + step(20, "20") + step(10, "30", "7", 10, 1), 20},
   };
   for (const Row& row : rows)
@@ -97,6 +103,7 @@ TEST_F(TorchtitanLog, TellsHowTheRunEnded) {
                       "device-side assert triggered\n",
        "diverged"},
       {"a NaN loss, and training goes on", step(5, "9", "nan") + done, "diverged"},
+      {"a loss of minus infinity", step(5, "9", "-inf") + done, "diverged"},
       {"a NaN loss that stops it",
        step(5, "9") + "[rank0]:RuntimeError: Loss is not finite on at least one rank\n",
        "diverged"},
