@@ -38,5 +38,11 @@ TEST(LineSplitter, SkipsAnOverlongLineWithAWarning) {
   }
 }
 
+TEST(LineSplitter, AHoleDoesNotCountTowardsALinesLength) {
+  const std::string log = "a" + std::string(3 * measure::kMaxLineBytes, '\0') + "b\n";
+  for (const std::size_t chunk : {std::size_t{65536}, log.size()})
+    EXPECT_THAT(split_in_chunks(log, chunk), ElementsAre("1:ab"));
+}
+
 }  // namespace
 }  // namespace runbench::test

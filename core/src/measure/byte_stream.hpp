@@ -7,7 +7,7 @@
 
 namespace runbench::measure {
 
-constexpr std::size_t kLargestChunk = std::size_t{1} << 20U;
+constexpr std::size_t kLargestChunk = std::size_t{256} << 10U;
 
 /// Bytes in chunks: those of a file, or what another stream decodes to.
 class ByteStream {

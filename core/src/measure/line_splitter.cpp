@@ -51,6 +51,11 @@ char* clean(std::string_view raw, char* out) {
   }
 }
 
+/// A file that was truncated under its writer starts with any number of NUL bytes.
+bool is_too_long(std::string_view raw) {
+  return raw.size() > kMaxLineBytes && raw.size() - std::ranges::count(raw, '\0') > kMaxLineBytes;
+}
+
 /// Where a number, or the start of one, begins at the end of the text.
 std::size_t trailing_number(std::string_view text) {
   const std::size_t last_other = text.find_last_not_of("0123456789.,+-eE");
@@ -61,7 +66,7 @@ std::size_t trailing_number(std::string_view text) {
 }  // namespace
 
 void LineSplitter::add(std::string_view raw) {
-  if (skipping_ || raw.size() > kMaxLineBytes) {
+  if (skipping_ || is_too_long(raw)) {
     if (first_skipped_ == 0) first_skipped_ = number_;
     skipping_ = false;
     return;
@@ -96,6 +101,7 @@ host::Lines LineSplitter::feed(std::string_view bytes) {
   }
 
   held_.append(bytes.substr(start));
+  if (held_.size() > kMaxLineBytes) std::erase(held_, '\0');
   if (held_.size() > kMaxLineBytes) {
     held_.clear();
     skipping_ = true;
