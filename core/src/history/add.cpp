@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
 #include <set>
+#include <span>
 
 #include "history/identity.hpp"
 #include "history/schema.hpp"
@@ -29,6 +29,13 @@ void check_worth_adding(const Results& results) {
   if (!any_ran) throw Error("no case of these results has run, so there is nothing to add");
 }
 
+void check_same_plugin(const std::string& plugin, const Results& results, const char* holder) {
+  if (plugin == results.plugin) return;
+  throw Error(
+      fmt::format("{} results of '{}', and these are of '{}'", holder, plugin, results.plugin),
+      "keep a history for each suite");
+}
+
 class Adder {
  public:
   Adder(const Connection& database, const Results& results, HistoryStamp stamp)
@@ -41,7 +48,6 @@ class Adder {
         database_(database) {}
 
   HistoryAddition add() && {
-    check_plugin();
     HistoryAddition addition = HistoryAddition::unchanged;
     std::int64_t entry = database_.integer("SELECT id FROM entries WHERE digest = ?", {digest_});
     if (entry == 0) {
@@ -62,14 +68,6 @@ class Adder {
     std::int64_t entry = 0;
     std::size_t figures = 0;
   };
-
-  void check_plugin() const {
-    Statement other = database_.prepare("SELECT plugin FROM entries LIMIT 1");
-    if (!other.next() || other.text(0) == results_.plugin) return;
-    throw Error(fmt::format("the history holds results of '{}', and these are of '{}'",
-                            other.text(0), results_.plugin),
-                "keep a history for each suite");
-  }
 
   /// The entry of this sweep before or after a `resume`: it began at the same time on the same
   /// machine, and the figures of the one are among those of the other.
@@ -162,60 +160,58 @@ class Adder {
   const Connection& database_;
 };
 
-/// Adds results to a history, all or none. The file is not opened for any that would be refused.
-class Transaction {
- public:
-  Transaction(std::filesystem::path file, const HistoryStamp& stamp)
-      : file_(std::move(file)),
-        stamp_{stamp.time.empty() ? "" : utc_time(stamp.time), stamp.commit} {}
+HistoryStamp in_utc(const HistoryStamp& stamp) {
+  return {stamp.time.empty() ? "" : utc_time(stamp.time), stamp.commit};
+}
 
-  HistoryAddition add(const Results& results) {
-    check_worth_adding(results);
-    const Connection& database = database_ ? *database_ : database_.emplace(open_to_write(file_));
-    const HistoryAddition addition = Adder(database, results, stamp_).add();
-    has_changes_ |= addition != HistoryAddition::unchanged;
-    return addition;
+/// All or none. They are of one plugin.
+std::vector<HistoryAddition> add_all(const std::filesystem::path& file,
+                                     std::span<const Results> all, const HistoryStamp& stamp) {
+  if (all.empty()) return {};
+  Connection database = open_to_write(file);
+  if (Statement earlier = database.prepare("SELECT plugin FROM entries LIMIT 1"); earlier.next())
+    check_same_plugin(earlier.text(0), all.front(), "the history holds");
+  std::vector<HistoryAddition> additions;
+  for (const Results& results : all) additions.push_back(Adder(database, results, stamp).add());
+  if (std::ranges::count(additions, HistoryAddition::unchanged) < std::ssize(additions))
+    database.execute("COMMIT");
+  return additions;
+}
+
+Results without_curves(Results results) {
+  for (CaseResult& result : results.cases) {
+    for (RunResult& run : result.runs) run.curves.clear();
   }
-
-  void commit() {
-    if (database_ && has_changes_) database_->execute("COMMIT");
-  }
-
- private:
-  std::filesystem::path file_;
-  HistoryStamp stamp_;
-  std::optional<Connection> database_;
-  bool has_changes_ = false;
-};
+  return results;
+}
 
 }  // namespace
 }  // namespace history
 
 HistoryAddition add_to_history(const std::filesystem::path& file, const Results& results,
                                const HistoryStamp& stamp) {
-  history::Transaction transaction(file, stamp);
-  const HistoryAddition addition = transaction.add(results);
-  transaction.commit();
-  return addition;
+  history::check_worth_adding(results);
+  return history::add_all(file, {&results, 1}, history::in_utc(stamp)).front();
 }
 
+/// All is read and checked first, since other writers wait while the file is open.
 std::vector<HistoryAddition> add_to_history(const std::filesystem::path& file,
                                             const std::vector<std::filesystem::path>& paths,
                                             const Suite& suite, Registry& registry,
                                             const HistoryStamp& stamp) {
-  history::Transaction transaction(file, stamp);
-  std::vector<HistoryAddition> additions;
+  const HistoryStamp utc_stamp = history::in_utc(stamp);
+  std::vector<Results> all;
   for (const std::filesystem::path& path : paths) {
-    const Results results = read_results(path, suite, registry);
+    all.push_back(history::without_curves(read_results(path, suite, registry)));
     try {
-      additions.push_back(transaction.add(results));
+      history::check_worth_adding(all.back());
+      history::check_same_plugin(all.front().plugin, all.back(), "the first path holds");
     } catch (const Error& error) {
       if (paths.size() == 1) throw;
       throw Error(Location{path}, error.what(), error.hint());
     }
   }
-  transaction.commit();
-  return additions;
+  return history::add_all(file, all, utc_stamp);
 }
 
 }  // namespace runbench
