@@ -44,7 +44,7 @@ target_compile_definitions(runbench_plugin_mytrainer PRIVATE _GLIBCXX_USE_CXX11_
 runbench_add_tests(unit unit/*.cpp)
 target_link_libraries(unit_tests PRIVATE runbench_objects)
 
-runbench_add_tests(library library/library_test.cpp)
+runbench_add_tests(library library/library_test.cpp library/sweep_test.cpp)
 target_link_libraries(library_tests PRIVATE runbench::core)
 
 runbench_add_tests(cli cli/*.cpp)

@@ -20,12 +20,12 @@ Screen::Screen(const Comparison& outset, const Value& document) : base_(outset.b
   }
 }
 
+/// A gate that was suspended at the outset counts too: the facts of a run may bring it back.
 bool Screen::may_fall_short(const CaseResult& result) const {
   const auto found = counterparts_.find(result.id);
   if (found == counterparts_.end() || result.status != Status::ok) return true;
   const CaseResult* base = found->second.base;
   return base != nullptr && std::ranges::any_of(found->second.gates, [&](const Gate& gate) {
-           if (!gate.suspended.empty()) return false;
            if (gate.every_step) return true;
            if (!value_of(base->metrics, gate.metric)) return false;
            if (!value_of(result.metrics, gate.metric)) return true;

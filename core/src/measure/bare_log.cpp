@@ -66,11 +66,15 @@ const host::LoadedPlugin& BareLog::detect(host::Catalog& catalog) {
               "name one with --plugin; 'runbench plugins' lists them");
 }
 
-RunResult BareLog::read(LogReader&& reader) && {
+RunResult BareLog::read(LogReader&& reader, bool may_read_ahead) && {
   for (std::size_t done = 0; done < head_.size(); done += kLargestChunk)
     reader.feed(std::string_view(head_).substr(done, kLargestChunk));
   std::string().swap(head_);
-  reader.feed_with_read_ahead(file_);
+  if (may_read_ahead) {
+    reader.feed_with_read_ahead(file_);
+  } else {
+    for (auto bytes = file_.read(); !bytes.empty(); bytes = file_.read()) reader.feed(bytes);
+  }
   reader.end_file(false);
   Findings findings = std::move(reader).finish();
   for (std::string& warning : file_.warnings()) findings.warnings.push_back(std::move(warning));

@@ -19,7 +19,7 @@ class BareLog {
   const host::LoadedPlugin& detect(host::Catalog& catalog);
 
   /// It uses no plugin but the reader's own parsers, so logs may be read side by side.
-  RunResult read(LogReader&& reader) &&;
+  RunResult read(LogReader&& reader, bool may_read_ahead) &&;
 
  private:
   std::filesystem::path path_;

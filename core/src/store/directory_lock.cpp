@@ -82,6 +82,17 @@ DirectoryLock lock_existing(const fs::path& directory) {
   return lock;
 }
 
+bool is_being_filled(const fs::path& path) {
+  std::error_code unknown;
+  for (fs::path place = fs::canonical(path, unknown); place.has_relative_path();
+       place = place.parent_path()) {
+    const formats::Descriptor file(
+        ::open((place / kLockFile).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (file && ::flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) return true;
+  }
+  return false;
+}
+
 bool has_lost_its_lock(const fs::path& directory) { return is_gone(directory / kLockFile); }
 
 void check_is_in_place(const fs::path& directory, const char* file) {

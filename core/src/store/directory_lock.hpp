@@ -28,6 +28,9 @@ struct DirectoryLock {
 /// Throws if another runbench holds the directory.
 DirectoryLock lock_existing(const std::filesystem::path& directory);
 
+/// Whether a runbench holds the path, or a directory above it, and so may be timing a job.
+bool is_being_filled(const std::filesystem::path& path);
+
 /// Whether a directory that was locked has since been moved or deleted.
 bool has_lost_its_lock(const std::filesystem::path& directory);
 

@@ -12,6 +12,7 @@
 #include "measure/causes.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "store/directory_lock.hpp"
 #include "store/result_directory.hpp"
 #include "store/run_reader.hpp"
 #include "suite/gates.hpp"
@@ -58,7 +59,7 @@ RunResult stored_if_sound(const RunDirectory& run) {
   }
 }
 
-/// Unless some run has no result yet: its job may be being timed.
+/// Unless a job may be being timed.
 Results read_side_by_side(
     const ResultDirectory& directory,
     const std::function<RunResult(const RunDirectory&, const Plan&, system::Turn&)>& read) {
@@ -67,17 +68,16 @@ Results read_side_by_side(
     if (run.relative().starts_with("setup")) return read(run, plan, alone);
     return RunResult{.status = stored_if_sound(run).status, .directory = run.relative()};
   });
-  bool is_finished = true;
+  const bool is_idle = !is_being_filled(directory.root());
   std::vector<std::pair<RunResult*, const Plan*>> begun;
   for (std::size_t i = 0; i < results.cases.size(); ++i) {
     for (RunResult& run : results.cases[i].runs) {
-      is_finished &= run.status != Status::pending;
       if (!run.directory.empty()) begun.emplace_back(&run, &directory.sweep().plan.cases[i].plan);
     }
   }
   system::in_parallel(begun.size(), [&](std::size_t index, system::Turn& turn) {
     const auto [run, plan] = begun[index];
-    *run = read({directory.root(), run->directory}, *plan, is_finished ? turn : alone);
+    *run = read({directory.root(), run->directory}, *plan, is_idle ? turn : alone);
   });
   measure::aggregate(results);
   return results;
@@ -168,10 +168,11 @@ Results read_log(const fs::path& path, const Value& document, host::Catalog& cat
                   .cases = {{.params = Value::Map{{"log", path.string()}}}}};
   describe_by(plugin, measure::metrics_of(reading, catalog), results);
   const system::Secrets secrets(system::current_environment());
-  turn.pass();
+  const bool is_idle = !is_being_filled(path);
+  if (is_idle) turn.pass();
 
   const RunResult& run = results.cases.front().runs.emplace_back(
-      secrets.redacted_run(std::move(log).read(std::move(reader))));
+      secrets.redacted_run(std::move(log).read(std::move(reader), is_idle)));
   refuse_unread_document(path, plugin, run);
   suite::fill_missing_ids(results);
   measure::aggregate(results);
