@@ -22,7 +22,7 @@ Says whether NEW is worse than BASE. Each is a result directory, a results JSON 
 a log, or a file in a plugin's format.
 )";
 
-constexpr const char* kBaselineUsage = R"(Usage: runbench baseline DIR [-o FILE] [FLAG...]
+constexpr const char* kBaselineUsage = R"(Usage: runbench baseline PATH [-o FILE] [FLAG...]
 
 Writes a small baseline, fit for review in git, from anything that 'compare' reads.
 )";
@@ -81,6 +81,7 @@ int compare_verb(const Tokens& tokens) {
     const Arguments typed = parse_arguments(tokens, reader_flag() + plugin_flags + flags);
     complete_command(comparison.next->command, typed, plugin_flags);
   }
+  outputs.pass_on_warnings(comparison);
   const int code = outputs.deliver(comparison);
   Console console;
   write_comparison_files(comparison, out, registry, console);
@@ -96,7 +97,7 @@ int baseline_verb(const Tokens& tokens) {
   if (arguments.find("help")) return show_help(kBaselineUsage, flags, plugin);
   const Results results =
       read_results(arguments.exactly(1, "one result directory").front(), suite, registry);
-  destinations(arguments).front().write(baseline(results, registry));
+  if (!destinations(arguments).front().write(baseline(results, registry))) return kNotPassed;
   if (!results.ok())
     Console().warning(
         "not every case passed: failed ones are recorded as known failures, and those that never "

@@ -34,7 +34,7 @@ int doctor_verb(const Tokens& tokens) {
   const Destination& destination = reports.front();
   report(Diagnosis(), destination.format);  // Or throws.
   const Diagnosis diagnosis = doctor(suite, registry);
-  destination.write(report(diagnosis, destination.format));
+  if (!destination.write(report(diagnosis, destination.format))) return kNotPassed;
   return diagnosis.ok() ? kPassed : kBadInput;
 }
 

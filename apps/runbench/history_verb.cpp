@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "console.hpp"
 #include "exit_codes.hpp"
 #include "formats/text.hpp"
@@ -93,8 +95,8 @@ int history_show(const Tokens& tokens) {
   const History history =
       read_history(file, Suite(overrides_from(arguments, {})),
                    last ? formats::count_of(Value(*last).at({"--last"}), 1) : 0);
-  for (const Destination& destination : all) destination.write(report(history, destination.format));
-  return kPassed;
+  const auto write = [&](const Destination& to) { return to.write(report(history, to.format)); };
+  return std::ranges::count_if(all, write) == std::ssize(all) ? kPassed : kNotPassed;
 }
 
 }  // namespace

@@ -43,8 +43,7 @@ int show_run_help(const PluginInfo* plugin) {
 
 int show_plan(const SuitePlan& plan, const Arguments& arguments) {
   const Destination destination = destinations(arguments).front();
-  destination.write(report(plan, destination.format));
-  return kPassed;
+  return destination.write(report(plan, destination.format)) ? kPassed : kNotPassed;
 }
 
 int run_or_plan(const Tokens& tokens, bool only_plan) {

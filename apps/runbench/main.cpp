@@ -80,9 +80,11 @@ int dispatch(const Tokens& tokens) {
   return run_verb(tokens);
 }
 
-/// A closed reader must not end a sweep, and a closed stream's number must not go to a result file.
+/// A closed reader or a limit on file sizes must be an error, not a signal, and a closed stream's
+/// number must not go to a result file.
 void protect_streams() {
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);

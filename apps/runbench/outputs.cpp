@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -23,6 +24,12 @@ void check_writable(const fs::path& file) {
   const bool is_ancestor = existing != fs::absolute(file);
   if (::access((is_ancestor ? existing / "." : existing).c_str(), W_OK) != 0)
     throw formats::file_error("write", file);
+}
+
+void write_to(const fs::path& file, const std::string& text) {
+  if (file.empty()) return print(text);
+  if (file.has_parent_path()) formats::make_directories(file.parent_path());
+  formats::write_atomically(file, text);
 }
 
 std::string format_by_extension(const fs::path& file) {
@@ -54,15 +61,19 @@ Flags output_flags() {
   };
 }
 
-void Destination::write(const std::string& text) const {
-  if (file.empty()) return print(text);
-  if (file.has_parent_path()) formats::make_directories(file.parent_path());
-  formats::write_atomically(file, text);
+Flags terminal_or_json_flags() {
+  return {{"format", "NAME", "terminal (the default) or json"},
+          {"output", "FILE", "write the report there; .json implies its format", 'o'},
+          {"report", "FORMAT=FILE", "also write this report; repeatable"}};
+}
+
+bool Destination::write(const std::string& text) const {
+  return try_to_write([&] { return text; });
 }
 
 bool Destination::try_to_write(const std::function<std::string()>& render) const {
   try {
-    write(render());
+    write_to(file, render());
     return true;
   } catch (const Error& error) {
     print_error(error);
@@ -105,6 +116,29 @@ KeptSeries Outputs::kept_series() const {
     return report.first.format == "html" || report.first.format == "series";
   });
   return shows_series ? KeptSeries::all : KeptSeries::needed;
+}
+
+bool Outputs::shows_warnings() const {
+  constexpr std::array kWithWarnings{"terminal", "json", "html", "markdown", "junit"};
+  return std::ranges::any_of(reports_, [&](const auto& report) {
+    return std::ranges::count(kWithWarnings, report.first.format) > 0;
+  });
+}
+
+void Outputs::pass_on_warnings(const Results& results) const {
+  if (shows_warnings()) return;
+  Console console;
+  for (const CaseResult& result : results.cases) {
+    for (const RunResult& run : result.runs) {
+      for (const std::string& warning : run.warnings) console.warning(result.id + ": " + warning);
+    }
+  }
+}
+
+void Outputs::pass_on_warnings(const Comparison& comparison) const {
+  if (shows_warnings()) return;
+  Console console;
+  for (const std::string& warning : comparison.warnings) console.warning(warning);
 }
 
 template <class Render>

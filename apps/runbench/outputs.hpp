@@ -15,15 +15,17 @@ namespace runbench::cli {
 int exit_code_of(const Comparison& comparison);
 
 Flags output_flags();
+/// For what only those two formats can show.
+Flags terminal_or_json_flags();
 
 /// One report that the flags ask for.
 struct Destination {
   std::string format;
   std::filesystem::path file;  ///< Empty for standard output.
 
-  void write(const std::string& text) const;
-  /// For after the work is done: an error is printed, and costs no other report.
-  bool try_to_write(const std::function<std::string()>& render) const;
+  /// Returns whether it could. An error is printed, and costs no other report.
+  [[nodiscard]] bool write(const std::string& text) const;
+  [[nodiscard]] bool try_to_write(const std::function<std::string()>& render) const;
 };
 
 /// Writes every report of a bisection or a tuning that it can. Returns `code` if it wrote all.
@@ -47,11 +49,16 @@ class Outputs {
   /// What the reports need of a log.
   KeptSeries kept_series() const;
 
+  /// Prints the warnings, unless some report has room for them.
+  void pass_on_warnings(const Results& results) const;
+  void pass_on_warnings(const Comparison& comparison) const;
+
   /// Writes every report that it can, and returns the exit code that the results call for.
   int deliver(const Results& results) const;
   int deliver(const Comparison& comparison) const;
 
  private:
+  bool shows_warnings() const;
   template <class Render>
   int write_all(int code, Render render) const;
 

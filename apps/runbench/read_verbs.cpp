@@ -32,6 +32,11 @@ void show_explanation(const std::string& text, const Arguments& arguments) {
   std::fputs(text.c_str(), stderr);
 }
 
+int deliver_with_warnings(const Results& results, const Outputs& outputs) {
+  outputs.pass_on_warnings(results);
+  return outputs.deliver(results);
+}
+
 }  // namespace
 
 int parse_verb(const Tokens& tokens) {
@@ -47,9 +52,9 @@ int parse_verb(const Tokens& tokens) {
 
   const Outputs outputs(arguments, registry);
   if (!arguments.find("explain"))
-    return outputs.deliver(parse(paths, suite, registry, outputs.kept_series()));
+    return deliver_with_warnings(parse(paths, suite, registry, outputs.kept_series()), outputs);
   const ExplainedResults explained = explain(paths, suite, registry, outputs.kept_series());
-  const int code = outputs.deliver(explained.results);
+  const int code = deliver_with_warnings(explained.results, outputs);
   show_explanation(explained.text, arguments);
   return code;
 }
@@ -60,8 +65,8 @@ int report_verb(const Tokens& tokens) {
   if (arguments.find("help")) return show_help(kReportUsage, flags);
   Registry registry;
   const Outputs outputs(arguments, registry);
-  return outputs.deliver(read_results(arguments.exactly(1, "one result directory").front(), {},
-                                      registry, outputs.kept_series()));
+  const std::string& path = arguments.exactly(1, "one result directory").front();
+  return deliver_with_warnings(read_results(path, {}, registry, outputs.kept_series()), outputs);
 }
 
 }  // namespace runbench::cli

@@ -142,8 +142,7 @@ int ab_verb(const Tokens& tokens) {
 
 int bisect_verb(const Tokens& tokens) {
   const Flags flags = without(search_flags(), {"ignore", "subset", "fail-fast", "keep-going"}) +
-                      Flags{{"format", "NAME", "terminal (the default) or json"}} + output_flags() +
-                      help_flag();
+                      terminal_or_json_flags() + help_flag();
   Registry registry;
   const Invocation call = read_invocation(tokens, flags, registry, 2);
   const Arguments& arguments = call.arguments;

@@ -26,10 +26,7 @@ on the way, for each combination of the suite's other parameters.
 Flags tune_flags() {
   return {{"max", "NAME=LOW..HIGH", "the option or placeholder to tune, and its range"},
           {"step", "N", "try only multiples of N (default 1)"},
-          {"dry-run", "", "only print the commands at both ends of the range"},
-          {"format", "NAME", "terminal (the default) or json"},
-          {"output", "FILE", "write the report there; .json implies its format", 'o'},
-          {"report", "FORMAT=FILE", "also write this report; repeatable"}};
+          {"dry-run", "", "only print the commands at both ends of the range"}};
 }
 
 TuneOptions tune_options(const Arguments& arguments) {
@@ -52,8 +49,8 @@ TuneOptions tune_options(const Arguments& arguments) {
 
 int tune_verb(const Tokens& tokens) {
   Registry registry;
-  const Flags flags =
-      tune_flags() + suite_flags() + without(limit_flags(), {"detach"}) + help_flag();
+  const Flags flags = tune_flags() + terminal_or_json_flags() + suite_flags() +
+                      without(limit_flags(), {"detach"}) + help_flag();
   auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kTuneUsage, flags, plugin);
   if (arguments.find("dry-run")) suite.override_with(Value::Map{{"dry_run", true}});
@@ -67,8 +64,7 @@ int tune_verb(const Tokens& tokens) {
     const Tuning tuning = tune(suite, options, registry, console, interruption.token());
     return interruption.exit_code(write_reports(all, tuning, tuning.ok() ? kPassed : kNotPassed));
   } catch (const DryRun& dry_run) {
-    all.front().write(report(dry_run.plan(), all.front().format));
-    return kPassed;
+    return all.front().write(report(dry_run.plan(), all.front().format)) ? kPassed : kNotPassed;
   }
 }
 

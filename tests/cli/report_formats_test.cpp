@@ -52,6 +52,16 @@ TEST_F(ReportFormats, SeriesHaveARowForEachStep) {
       AllOf(HasSubstr(",base,1,ok,throughput,,3,20,"), HasSubstr(",new,1,ok,throughput,,3,30,")));
 }
 
+TEST_F(ReportFormats, OneWithNoRoomForWarningsLeavesThemToStandardError) {
+  const std::string step = "step: 9  loss: 2.5  memory: 4GiB(5%)  tps: 100\n";
+  write("cut.log", step + "step: 10  loss: 2.");
+  write("whole.log", step);
+  EXPECT_THAT(runbench({"parse", "cut.log", "--format=csv"}).err, HasSubstr("middle of line 2"));
+  EXPECT_THAT(runbench({"parse", "cut.log", "--format=json"}).err, IsEmpty());
+  EXPECT_THAT(runbench({"compare", "whole.log", "cut.log", "--format=csv"}).err,
+              HasSubstr("warning: "));
+}
+
 TEST_F(ReportFormats, ALogOnAPipeGivesItsSeries) {
   EXPECT_THAT(runbench({"parse", "--plugin", "command", "--metric", "rate=r (\\S+)", "--format",
                         "series", "-"},
