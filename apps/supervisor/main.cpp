@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,18 +32,27 @@ int complain(const char* action, const char* what) {
   return kCannotWork;
 }
 
+std::string text_of(const system::JobExit& exit) {
+  Value document = detail::encode(exit);
+  document.set("format", 1);
+  return detail::to_wire(document) + '\n';
+}
+
 /// Holds the file's directory open, so that the record follows a directory that is moved.
 class ExitFile {
  public:
-  explicit ExitFile(const std::string& path)
-      : path_(path), name_(path.substr(path.rfind('/') + 1)) {
+  ExitFile(const std::string& path, int log)
+      : path_(path), name_(path.substr(path.rfind('/') + 1)), log_(log) {
     const std::string parent = path.substr(0, path.size() - name_.size()) + '.';
     directory_ = ::open(parent.c_str(), O_PATH | O_CLOEXEC);
   }
 
   const std::string& path() const { return path_; }
 
-  bool write(const std::string& text) const {
+  bool write(system::JobExit exit) const {
+    if (struct stat log{}; ::fstat(log_, &log) == 0)
+      exit.log_bytes = static_cast<double>(log.st_size);
+    const std::string text = text_of(exit);
     const std::string temporary = name_ + ".tmp";
     const int fd =
         ::openat(directory_, temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
@@ -54,20 +64,15 @@ class ExitFile {
  private:
   std::string path_;
   std::string name_;
+  int log_;
   int directory_ = -1;
 };
-
-std::string text_of(const system::JobExit& exit) {
-  Value document = detail::encode(exit);
-  document.set("format", 1);
-  return detail::to_wire(document) + '\n';
-}
 
 /// With no file, to standard output.
 int record(const system::JobExit& exit, const ExitFile* file) {
   if (file == nullptr) {
     ::dprintf(STDOUT_FILENO, "\n%s", text_of(exit).c_str());
-  } else if (!file->write(text_of(exit))) {
+  } else if (!file->write(exit)) {
     return complain("write", file->path().c_str());
   }
   return exit.succeeded() ? 0 : kJobFailed;
@@ -75,7 +80,7 @@ int record(const system::JobExit& exit, const ExitFile* file) {
 
 int conclude(Job& job, const ExitFile* exit_file) {
   // Ending strays takes seconds, in which both of our processes might be killed.
-  if (exit_file != nullptr && job.has_strays()) exit_file->write(text_of(job.exit()));
+  if (exit_file != nullptr && job.has_strays()) exit_file->write(job.exit());
   job.clear_up();
   return record(job.exit(), exit_file);
 }
@@ -124,7 +129,7 @@ int supervise_locally(char** argv) {
                      .grace = std::strtod(argv[5], nullptr),
                      .argv = argv + 6};
   if (spec.output < 0) return complain("write", log);
-  const ExitFile exit_file(argv[2]);
+  const ExitFile exit_file(argv[2], lock);
   return supervise(spec, &exit_file);
 }
 

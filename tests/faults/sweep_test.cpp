@@ -104,9 +104,50 @@ TEST_F(Faults, APackedJobFinishesThoughItsNeighboursResultCannotBeStored) {
                          {"--matrix", "i=1,2,3", "--pack", "--devices", "0,1", "--gpus", "1"},
                          {"{i}", "{run_dir}"});
   EXPECT_EQ(runbench_after("exec 2>messages", call).code, 3);
-  fs::remove(path("out/runs/i=2/1/result.json"));
+  ASSERT_TRUE(fs::remove(path("out/runs/gpus=1,i=2/1/result.json")));
   EXPECT_THAT(column(json_of({"report", "out"}, 3)["cases"], "status"),
               ElementsAre("ok", "incomplete", "pending"));
+}
+
+TEST_F(Faults, APackedJobFinishesThoughItsNeighbourCannotBeJudged) {
+  const Words sweep{"--matrix", "i=1,2", "--pack", "--devices", "0,1", "--gpus", "1"};
+  json_of(job("echo tps: 100", sweep));
+  fs::rename(path("out"), path("base"));
+  ASSERT_EQ(runbench({"history", "add", "base", "--db", "h.db"}).code, 0);
+  const Words call =
+      job(R"sh(
+    case $1 in
+      1) until grep -q 'waiting for 1 run' messages; do sleep 0.01; done; echo tps: 100 ;;
+      2) rm h.db; echo tps: 1 ;;
+    esac)sh",
+          sweep + Words{"--fail-fast", "--baseline", "base", "--history", "h.db"}, {"{i}"});
+  EXPECT_EQ(runbench_after("exec 2>messages", call).code, 3);
+  EXPECT_EQ(read_json("out/runs/gpus=1,i=1/1/result.json")["status"], "ok");
+}
+
+TEST_F(Faults, ALogThatHasLostItsEndGivesNoFigureAndItsRunIsDoneAgain) {
+  json_of(three_cases("echo tps: 222; echo tps: 222"));
+  const fs::path log = path("out/runs/i=2/1/train.log");
+  fs::resize_file(log, fs::file_size(log) - 2);
+  const Value run = run_of(json_of({"parse", "out"}, 3), 1);
+  EXPECT_EQ(run["status"], "incomplete");
+  EXPECT_THAT(run["failure"]["message"].text(), HasSubstr("only 23 of the 25 bytes"));
+  EXPECT_EQ(run["steps"], 2);
+
+  expect_resume_completes({"1", "2", "3"});
+  fs::remove(path("out/runs/i=2/1/result.json"));
+  expect_resume_completes({"1", "2", "3", "2"});
+}
+
+TEST_F(Faults, AnyVerbThatCannotWriteItsReportExitsWithThree) {
+  json_of(three_cases());
+  ASSERT_EQ(runbench({"history", "add", "out", "--db", "h.db"}).code, 0);
+  for (const Words& call : {Words{"baseline", "out"}, Words{"plan", "out/suite.json"},
+                            Words{"report", "out"}, Words{"history", "show", "--db", "h.db"}})
+    EXPECT_EQ(runbench_after("exec >/dev/full", call).code, 3) << call.front();
+  const Finished limited = runbench_after("ulimit -f 1", {"report", "out", "-o", "page.html"});
+  EXPECT_EQ(limited.code, 3);
+  EXPECT_THAT(limited.err, HasSubstr("page.html"));
 }
 
 TEST_F(Faults, GzippedLogsAreStillRead) {

@@ -108,9 +108,9 @@ std::optional<RunResult> Runner::settled(Slot slot) {
     if (auto stored = directory->stored()) return stored;
   } catch (const store::NewerFormat&) {
     throw;
-  } catch (const Error& error) {
-    mailbox_.warning(
-        fmt::format("{} is damaged, so its run's logs are read again", error.where().source));
+  } catch (const Error&) {
+    mailbox_.warning(fmt::format("{}/result.json is damaged, so its run's logs are read again",
+                                 directory->path().string()));
   }
   if (slurm_ && slurm_->adopt(slot)) return std::nullopt;
   if (directory->is_in_use())

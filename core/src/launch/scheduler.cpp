@@ -125,9 +125,13 @@ class Dispatcher {
                                     detail::name_of(result.failure->kind), result.directory));
       return start(run);
     }
-    if (sitting_.policy.fail_fast && !is_halted_ && !passes(run.attempt.slot, result)) {
-      is_halted_ = true;
-      if (runner_.slurm() != nullptr) runner_.slurm()->cancel_waiting();
+    try {
+      if (sitting_.policy.fail_fast && !is_halted_ && !passes(run.attempt.slot, result)) {
+        is_halted_ = true;
+        if (runner_.slurm() != nullptr) runner_.slurm()->cancel_waiting();
+      }
+    } catch (const std::runtime_error& fault) {
+      return give_up(run, fault);
     }
     release(run);
   }

@@ -1,5 +1,7 @@
 #include "store/run_reader.hpp"
 
+#include <fmt/core.h>
+
 #include "devices/vendor.hpp"
 #include "measure/outcome.hpp"
 #include "measure/telemetry.hpp"
@@ -80,19 +82,37 @@ measure::Findings RunReader::read_errors(const RunDirectory& directory, const Co
   return std::move(reader).finish();
 }
 
+/// A power cut or a partial copy can keep the record of a job's end, and lose the end of its log.
+std::optional<Failure> RunReader::lost_output(const std::vector<system::JobExit>& exits) const {
+  const auto trainer = static_cast<std::size_t>(
+      std::ranges::find(plan_.commands, kTrainer, &Command::name) - plan_.commands.begin());
+  const fs::path log = directory_.log(Command());
+  if (trainer >= exits.size() || as_kept(log) != log) return std::nullopt;
+  const auto size = static_cast<double>(formats::size_of(log));
+  if (size >= exits[trainer].log_bytes) return std::nullopt;
+  return Failure{FailureKind::cancelled,
+                 fmt::format("only {:.0f} of the {:.0f} bytes that the job wrote are in its log",
+                             size, exits[trainer].log_bytes),
+                 {},
+                 directory_.log_name(Command())};
+}
+
 RunResult RunReader::read_commands() {
   const std::vector<system::JobExit> exits = directory_.exits(plan_);
   if (exits.empty()) return {.status = Status::ok};
   const bool succeeded = exits.back().succeeded();
   const Command& last = plan_.commands[exits.size() - 1];
 
-  measure::Findings findings = read_trainer(succeeded);
+  const std::optional<Failure> loss = lost_output(exits);
+  measure::Findings findings = read_trainer(succeeded && !loss);
   if (!succeeded && last.name != kTrainer) {
     Figures figures = std::move(findings.figures);
     findings = read_errors(directory_, last);
     findings.figures = std::move(figures);
   }
-  return measure::outcome_of_run(std::move(findings), exits);
+  RunResult result = measure::outcome_of_run(std::move(findings), exits);
+  if (loss && succeeded) measure::fail(result, *loss);
+  return result;
 }
 
 /// When one node fails, the others complain of it or are ended. So the failure that says most

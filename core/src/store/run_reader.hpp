@@ -35,6 +35,7 @@ class RunReader {
   void read_rest(measure::LogFile& file, bool whole, measure::LogReader& reader);
   measure::Findings read_trainer(bool whole);
   measure::Findings read_errors(const RunDirectory& directory, const Command& command);
+  std::optional<Failure> lost_output(const std::vector<system::JobExit>& exits) const;
   RunResult read_commands();
   std::optional<Failure> first_failure(const std::optional<Failure>& own);
   void add_telemetry(RunResult& result) const;

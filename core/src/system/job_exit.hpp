@@ -78,6 +78,7 @@ struct JobExit {
   double wall_seconds = 0;
   double cpu_seconds = 0;  ///< Of the whole tree, user and system.
   double peak_bytes = 0;   ///< Resident memory of the whole tree.
+  double log_bytes = 0;    ///< The size of LOG; 0 if there is none.
   int strays = 0;          ///< Processes that outlived a job that ended by itself.
   int killed = 0;          ///< Processes that ignored SIGTERM.
   int survivors = 0;       ///< Processes that not even SIGKILL ended.
@@ -97,6 +98,7 @@ void fields(auto& io, JobExit& self) {
   io("wall_seconds", self.wall_seconds);
   io("cpu_seconds", self.cpu_seconds);
   io("peak_bytes", self.peak_bytes);
+  io("log_bytes", self.log_bytes);
   io("strays", self.strays);
   io("killed", self.killed);
   io("survivors", self.survivors);

@@ -143,6 +143,9 @@ void read_and_judge(rb::Registry& registry) {
 
   say("added", rb::add_to_history("history.db", candidate, {.time = "2026-03-13", .commit = "c"}) ==
                    rb::HistoryAddition::added);
+  say("added again",
+      rb::add_to_history("history.db", {"new"}, {}, registry, {.time = "2026-03-13"}).at(0) ==
+          rb::HistoryAddition::unchanged);
   const rb::History history = rb::read_history("history.db", {}, 0);
   const rb::CaseHistory& past = history.cases.at(0);
   const rb::Trend& trend = past.trends.at(0);
