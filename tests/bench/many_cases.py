@@ -6,6 +6,8 @@ slower, since reports do more for those. One axis grows with the sweep, and is n
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 from collections import Counter
 from pathlib import Path
@@ -86,6 +88,10 @@ def time_planning(place: Workplace) -> Row:
     return growth_row("`plan`", "cases", best_times(SIZES, plan))
 
 
+def count_rows(table: str) -> int:
+    return sum(1 for _ in csv.DictReader(io.StringIO(table)))
+
+
 def check_report(verb: str, name: str, size: int, text: str) -> None:
     what, tenth = f"{verb} --format {name} of {size} cases", size // len(DIGITS)
     if name == "json":
@@ -96,9 +102,9 @@ def check_report(verb: str, name: str, size: int, text: str) -> None:
     elif name == "junit":
         expect(what, (text.count("<testcase "), text.count("<error ")), (size, tenth))
     elif name in ("csv", "fms-benchmarks"):
-        expect(what, len(text.splitlines()), 1 + size)
+        expect(what, count_rows(text), size)
     elif name == "fms-outliers":
-        expect(what, len(text.splitlines()), 1 + 2 * tenth)
+        expect(what, count_rows(text), 2 * tenth)
     elif name == "series":
         runs = 9 * tenth + (size if verb == "compare" else 0)
         expect(what, text.count(",throughput,"), 2 * runs)
