@@ -73,18 +73,21 @@ void TitanParser::add_record(std::string_view line, bool is_validation, Samples&
   }
 
   advance(*step, formats::logged_time({line.data(), fields_.front().first.data()}), out);
-  const Samples::Point at{*step, scan::rank(line)};
+  add_fields({*step, scan::rank(line)}, out);
+  if (attempt_.planned_steps && *step >= *attempt_.planned_steps) {
+    attempt_.is_complete = true;
+    out.complete();
+  }
+}
+
+[[gnu::flatten]] void TitanParser::add_fields(Samples::Point at, Samples& out) {
   const Samples::Point timed{at.step, at.rank,
-                             *step == attempt_.first_step ? Phase::warmup : Phase::training};
+                             at.step == attempt_.first_step ? Phase::warmup : Phase::training};
   for (const auto& [key, number] : fields_) {
     if (key == "step" || (key == "loss" && is_placeholder(number))) continue;
     attempt_.has_loss |= key == "loss";
     const bool is_timed = key != "loss" && key != "memory" && key != "grad_norm";
     out.add(metric_of(key), number, is_timed ? timed : at);
-  }
-  if (attempt_.planned_steps && *step >= *attempt_.planned_steps) {
-    attempt_.is_complete = true;
-    out.complete();
   }
 }
 

@@ -39,6 +39,7 @@ class TitanParser final : public LogParser {
 
   bool read_records(std::string_view line, Samples& out);
   void add_record(std::string_view line, bool is_validation, Samples& out);
+  void add_fields(Samples::Point at, Samples& out);
   bool is_of_another_launch(std::int64_t step, std::optional<double> time) const;
   void advance(std::int64_t step, std::optional<double> time, Samples& out);
   void read_context(std::string_view line, Samples& out);
