@@ -18,6 +18,8 @@ function(runbench_link_sanitizer_options directory)
 endfunction()
 
 if(RUNBENCH_SANITIZER)
+  # Its functions are called before the sanitizers have started.
+  target_compile_options(runbench_sanitizer_options PRIVATE -fno-sanitize=all)
   runbench_link_sanitizer_options(${PROJECT_SOURCE_DIR})
   target_compile_options(runbench_formats
     PRIVATE -fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizer_exceptions.txt)
