@@ -200,7 +200,7 @@ TEST_F(Ab, FindsAChangeInTheDemoTrainersLossAndMemory) {
   commit(demo_trainer("--lr=0.05"));
   commit(demo_trainer("--lr=0.0501"));
   commit(demo_trainer("--lr=0.5"));
-  commit(demo_trainer("", "--steps=1 --width=2500 --batch=1"));
+  commit(demo_trainer("", "--steps=1 --width=4000 --batch=1"));
   const auto judge = [&](const char* a, const char* b, const Words& flags, int code) {
     return json_of(Words{"ab", "repo/suite.yaml", a, b, "--margin", "throughput=off"} + flags,
                    code);
