@@ -81,7 +81,6 @@ int compare_verb(const Tokens& tokens) {
     const Arguments typed = parse_arguments(tokens, reader_flag() + plugin_flags + flags);
     complete_command(comparison.next->command, typed, plugin_flags);
   }
-  outputs.pass_on_warnings(comparison);
   const int code = outputs.deliver(comparison);
   Console console;
   write_comparison_files(comparison, out, registry, console);

@@ -135,12 +135,6 @@ void Outputs::pass_on_warnings(const Results& results) const {
   }
 }
 
-void Outputs::pass_on_warnings(const Comparison& comparison) const {
-  if (shows_warnings()) return;
-  Console console;
-  for (const std::string& warning : comparison.warnings) console.warning(warning);
-}
-
 template <class Render>
 int Outputs::write_all(int code, Render render) const {
   for (const auto& report : reports_) {
@@ -157,6 +151,10 @@ int Outputs::deliver(const Results& results) const {
 }
 
 int Outputs::deliver(const Comparison& comparison) const {
+  if (!shows_warnings()) {
+    Console console;
+    for (const std::string& warning : comparison.warnings) console.warning(warning);
+  }
   return write_all(exit_code_of(comparison), [&](Reporter& reporter) {
     if (auto text = reporter.report_comparison(comparison)) return *std::move(text);
     throw Error(fmt::format("the format '{}' cannot show a comparison", reporter.format()));

@@ -49,9 +49,9 @@ class Outputs {
   /// What the reports need of a log.
   KeptSeries kept_series() const;
 
-  /// Prints the warnings, unless some report has room for them.
+  /// Prints the runs' warnings, unless some report has room for them. A launch has printed them
+  /// already, and `deliver` sees to a comparison's.
   void pass_on_warnings(const Results& results) const;
-  void pass_on_warnings(const Comparison& comparison) const;
 
   /// Writes every report that it can, and returns the exit code that the results call for.
   int deliver(const Results& results) const;

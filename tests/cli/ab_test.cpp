@@ -208,6 +208,10 @@ TEST_F(Ab, FindsAChangeInTheDemoTrainersLossAndMemory) {
   EXPECT_EQ(judge("HEAD~3", "HEAD~3", {"--curve", "loss=exact"}, 0)["verdict"], "pass");
   EXPECT_THAT(texts(judge("HEAD~3", "HEAD~2", {}, 0)["warnings"]),
               Contains(HasSubstr("the two differ, though within the margin")));
+  EXPECT_THAT(runbench({"ab", "repo/suite.yaml", "HEAD~3", "HEAD~2", "--margin", "throughput=off",
+                        "--format=csv"})
+                  .err,
+              HasSubstr("the two differ, though within the margin"));
   EXPECT_EQ(metric(judge("HEAD~3", "HEAD~2", {"--curve", "loss=exact"}, 1),
                    "loss")["first_difference"]["step"],
             2);
