@@ -41,8 +41,8 @@ class Adjustments {
   std::optional<bool> wanted_;
   std::set<std::string> seeded_;
   std::string seeding_fault_;
-  std::map<std::string, bool, std::less<>>
-      is_precise_;  ///< By metric, for those that were printed.
+  /// By metric, for those that were printed.
+  std::map<std::string, bool, std::less<>> is_precise_;
 };
 
 }  // namespace runbench::mindspeed

@@ -100,6 +100,10 @@ void LogReader::attribute_to(Origin origin) {
   for (Source& source : sources_) source.collector.attribute_to(shared);
 }
 
+void LogReader::read(host::Lines lines) {
+  read(lines, file_ == findings_.console ? suspects_among(lines) : std::vector<runbench_line>());
+}
+
 void LogReader::read(host::Lines lines, host::Lines suspects) {
   if (lines.empty()) return;
   if (explanation_ == nullptr) {

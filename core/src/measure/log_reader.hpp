@@ -83,7 +83,7 @@ class LogReader {
 
   template <class Call>
   void unless_broken(Call call);
-  void read(host::Lines lines) { read(lines, suspects_among(lines)); }
+  void read(host::Lines lines);
   void read(host::Lines lines, host::Lines suspects);
   void parse(host::Lines lines);
   void attribute_to(Origin origin);

@@ -153,8 +153,9 @@ std::size_t settling_point(std::span<const double> values) {
 /// A loss never settles, and a peak counts whenever it comes.
 Metric with_warmup_found(Metric metric, const Series& series) {
   if (metric.warmup != kAutoWarmup) return metric;
-  if (!series.is_curve()) return with_warmup_found(std::move(metric), series.last_of_each_step());
   const bool settles = is_average(metric) && !metric.name.ends_with(kLoss);
+  if (settles && !series.is_curve())
+    return with_warmup_found(std::move(metric), series.last_of_each_step());
   metric.warmup = settles ? static_cast<int>(settling_point(series.values())) : 0;
   return metric;
 }

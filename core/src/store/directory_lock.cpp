@@ -82,6 +82,7 @@ DirectoryLock lock_existing(const fs::path& directory) {
   return lock;
 }
 
+/// Unlike `system::is_locked`, it needs no right to write: the sweep may be another user's.
 bool is_being_filled(const fs::path& path) {
   std::error_code unknown;
   for (fs::path place = fs::canonical(path, unknown); place.has_relative_path();

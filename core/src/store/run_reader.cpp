@@ -103,15 +103,15 @@ RunResult RunReader::read_commands() {
   const bool succeeded = exits.back().succeeded();
   const Command& last = plan_.commands[exits.size() - 1];
 
-  const std::optional<Failure> loss = lost_output(exits);
-  measure::Findings findings = read_trainer(succeeded && !loss);
+  const std::optional<Failure> lost = succeeded ? lost_output(exits) : std::nullopt;
+  measure::Findings findings = read_trainer(succeeded && !lost);
   if (!succeeded && last.name != kTrainer) {
     Figures figures = std::move(findings.figures);
     findings = read_errors(directory_, last);
     findings.figures = std::move(figures);
   }
   RunResult result = measure::outcome_of_run(std::move(findings), exits);
-  if (loss && succeeded) measure::fail(result, *loss);
+  if (lost) measure::fail(result, *lost);
   return result;
 }
 

@@ -66,7 +66,7 @@ Results read_side_by_side(
   system::Turn alone;
   Results results = directory.results([&](const RunDirectory& run, const Plan& plan) {
     if (run.relative().starts_with("setup")) return read(run, plan, alone);
-    return RunResult{.status = stored_if_sound(run).status, .directory = run.relative()};
+    return RunResult{.directory = run.relative()};
   });
   const bool is_idle = !is_being_filled(directory.root());
   std::vector<std::pair<RunResult*, const Plan*>> begun;
