@@ -43,7 +43,7 @@ measure::Series series_of_rates(const Rates& values, int stride = 1) {
 Words warnings_about(const Rates& values, int stride = 1) {
   const measure::Series series = series_of_rates(values, stride);
   const Metric metric =
-      measure::with_warmup_found({.name = "throughput", .warmup = kAutoWarmup}, series);
+      measure::with_rule_settled({.name = "throughput", .warmup = kAutoWarmup}, series);
   Words warnings;
   for (const measure::Doubt& doubt : measure::doubts_about(series, metric))
     warnings.push_back(doubt.warning);
@@ -89,7 +89,7 @@ TEST(Settling, HoldsAmidNoise) {
 TEST(Settling, LeavesLossesAndPeaksWhole) {
   const measure::Series series = series_of_rates({9, 5, 1, 1, 1, 1});
   const auto warmup = [&](const char* name, Summary rule) {
-    return measure::with_warmup_found({.name = name, .summary = rule, .warmup = kAutoWarmup},
+    return measure::with_rule_settled({.name = name, .summary = rule, .warmup = kAutoWarmup},
                                       series)
         .warmup;
   };

@@ -20,6 +20,10 @@ Status status_of(const std::vector<RunResult>& runs) {
   return count(Status::failed) > 0 ? Status::failed : Status::incomplete;
 }
 
+void add_to_mean(std::optional<double>& mean, double value, int count) {
+  mean = mean ? *mean + (value - *mean) / count : value;
+}
+
 /// Over the runs that passed. Where none did, an excerpt's figures are better than nothing.
 Figures means_of(const std::vector<RunResult>& runs) {
   const bool any_ok = std::ranges::count(runs, Status::ok, &RunResult::status) > 0;
@@ -34,7 +38,10 @@ Figures means_of(const std::vector<RunResult>& runs) {
       const int count = ++counts[name];
       mean.unit = figure.unit;
       mean.scope = figure.scope;
-      mean.value = mean.value ? *mean.value + (*figure.value - *mean.value) / count : *figure.value;
+      if (figure.summary) mean.summary = figure.summary;
+      mean.slack = std::max(mean.slack, figure.slack);
+      add_to_mean(mean.value, *figure.value, count);
+      if (figure.median) add_to_mean(mean.median, *figure.median, count);
     }
   }
   return means;

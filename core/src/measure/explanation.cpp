@@ -10,6 +10,7 @@
 #include "formats/unicode.hpp"
 #include "formats/units.hpp"
 #include "measure/settling.hpp"
+#include "measure/speed.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/secrets.hpp"
@@ -43,7 +44,7 @@ class FigureExplainer {
  public:
   FigureExplainer(const Metric& metric, const Series& series, const Origins& origins,
                   const std::string& console)
-      : metric_(with_warmup_found(metric, series)),
+      : metric_(with_rule_settled(metric, series)),
         is_auto_(metric.warmup == kAutoWarmup),
         series_(series),
         origins_(origins),
@@ -63,7 +64,12 @@ class FigureExplainer {
                          formats::counted(left_out_.size(), "value"), places(left_out_));
     }
     for (const std::size_t index : examples()) out += example(index);
-    if (!is_speed(metric_)) return out;
+    if (!has_sustained_speed(metric_)) return out;
+    if (const auto sustained = sustained_speed(series_, metric_)) {
+      out += fmt::format("  {} = {}: the work over the time that it took\n",
+                         formats::printable(sustained_name(metric_.name)),
+                         formats::format_figure(*sustained));
+    }
     for (const Doubt& doubt : doubts_about(series_, metric_))
       out += "  doubt: " + doubt.evidence + '\n';
     return out;

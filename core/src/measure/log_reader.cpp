@@ -1,26 +1,11 @@
 #include "measure/log_reader.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
 #include <future>
-#include <map>
 
-#include "formats/unicode.hpp"
 #include "measure/metrics.hpp"
-#include "measure/settling.hpp"
 
 namespace runbench::measure {
-namespace {
-
-std::string why_missing(const Metric& metric, const Series* series, const Figure& figure) {
-  if (figure.value) return fmt::format("'{}' is {}", metric.name, Value(*figure.value).text());
-  if (series == nullptr) return fmt::format("the log has no value for '{}'", metric.name);
-  return fmt::format("'{}' has only warm-up values ({})", metric.name, series->size());
-}
-
-}  // namespace
 
 template <class Call>
 void LogReader::unless_broken(Call call) {
@@ -175,63 +160,11 @@ Figures LogReader::latest_values() const {
   return latest;
 }
 
-/// Where two parsers yield the same metric, the later one counts.
-std::map<std::string, LogReader::Found> LogReader::gather_series() {
-  std::map<std::string, Found> found;
-  for (Source& source : sources_) {
-    std::vector<Series>& series = source.collector.attempt().series;
-    for (std::size_t i = 0; i < series.size(); ++i) {
-      const Metric& metric = source.collector.metrics()[i];
-      if (series[i].empty()) continue;
-      found[metric.name] = {&series[i], &source.collector.attempt().origins[i]};
-      const auto described = std::ranges::find(metrics_, metric.name, &Metric::name);
-      if (described == metrics_.end()) {
-        metrics_.push_back(with_shared_meaning(metric));
-      } else if (!metric.unit.empty()) {
-        described->unit = metric.unit;
-      }
-    }
-  }
-  return found;
-}
-
-bool LogReader::keeps_curve(const Metric& metric) const {
-  return metric.curve || std::ranges::count(curves_, metric.name) > 0 ||
-         std::ranges::count(curves_, kEveryMetric) > 0;
-}
-
-/// A curve takes twice the room of its series, so the curves are made once all else is let go.
 void LogReader::add_figures() {
-  std::map<std::string, Found> found = gather_series();
-  std::deque<std::pair<Metric, Series>> for_curves;
-  bool has_speed = false;  // Throughput and step time would raise the same doubts twice.
-  for (const Metric& described : metrics_) {
-    Series* const series = found[described.name].series;
-    if (series == nullptr && described.detail && !described.required) continue;
-    if (explanation_ != nullptr) explain(described, found[described.name]);
-    const Metric metric = series != nullptr ? with_warmup_found(described, *series) : described;
-    const Figure figure{series != nullptr ? summarise(*series, metric) : std::nullopt, metric.unit,
-                        metric.better};
-    if (metric.required && !(figure.value && std::isfinite(*figure.value))) {
-      findings_.missing.push_back(why_missing(metric, series, figure));
-    }
-    findings_.figures[metric.name] = figure;
-    if (series == nullptr) continue;
-    if (!metric.detail && is_speed(metric) && !std::exchange(has_speed, true)) {
-      for (Doubt& doubt : doubts_about(*series, metric))
-        findings_.doubts.push_back(std::move(doubt.warning));
-    }
-    if (keeps_curve(metric)) for_curves.emplace_back(metric, std::move(*series));
-    *series = {};
-  }
-  for (auto& [metric, series] : for_curves)
-    findings_.curves[metric.name] = curve_of(std::exchange(series, {}), metric);
-}
-
-void LogReader::explain(const Metric& metric, const Found& found) {
-  *explanation_ += found.series == nullptr
-                       ? formats::printable(metric.name) + " has no value: no line gave one\n"
-                       : explain_figure(metric, *found.series, *found.origins, findings_.console);
+  std::vector<Collector*> collectors;
+  for (Source& source : sources_) collectors.push_back(&source.collector);
+  static_cast<Measurements&>(findings_) =
+      measure_series(collectors, {metrics_, curves_, explanation_, findings_.console});
 }
 
 Findings LogReader::finish() && {

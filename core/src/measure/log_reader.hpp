@@ -9,20 +9,17 @@
 #include "host/catalog.hpp"
 #include "measure/causes.hpp"
 #include "measure/collector.hpp"
+#include "measure/figures.hpp"
 #include "measure/line_splitter.hpp"
 #include "measure/log_file.hpp"
 
 namespace runbench::measure {
 
 /// All that the text of a run's logs says, before its exit status is considered.
-struct Findings {
+struct Findings : Measurements {
   std::int64_t steps = 0;
-  Figures figures;
-  std::map<std::string, Curve> curves;
   std::map<std::string, std::string> facts;
-  std::vector<std::string> missing;  ///< Why each required metric has no value.
   std::vector<std::string> warnings;
-  std::vector<std::string> doubts;  ///< About the speed; of no interest once a run has failed.
 
   std::optional<Failure> parser_fault;  ///< A parser threw.
   std::optional<Failure> declared;      ///< By a parser, or a loss that is not finite.
@@ -76,11 +73,6 @@ class LogReader {
     Collector collector;
   };
 
-  struct Found {
-    Series* series = nullptr;
-    const Origins* origins = nullptr;
-  };
-
   template <class Call>
   void unless_broken(Call call);
   void read(host::Lines lines);
@@ -89,10 +81,7 @@ class LogReader {
   void attribute_to(Origin origin);
   host::Lines examine_abandoned(host::Lines lines);
   Progress console_progress() const;
-  std::map<std::string, Found> gather_series();
   void add_figures();
-  bool keeps_curve(const Metric& metric) const;
-  void explain(const Metric& metric, const Found& found);
 
   std::vector<std::string> curves_;
   std::vector<Metric> metrics_;

@@ -10,6 +10,7 @@
 #include "formats/units.hpp"
 #include "measure/metrics.hpp"
 #include "measure/robust.hpp"
+#include "measure/speed.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -36,16 +37,6 @@ struct Moments {
   double mean() const { return sum / count; }
   double variance() const { return std::max(0.0, squares / count - mean() * mean()); }
 };
-
-bool is_rate(const Metric& metric) {
-  const std::vector<std::string> unit = formats::split(metric.unit, "/");
-  return metric.name == kThroughput || (unit.size() > 1 && (unit[1] == "s" || unit[1] == "sec"));
-}
-
-bool is_time(const Metric& metric) {
-  const std::string unit = metric.unit.substr(0, metric.unit.find('/'));
-  return metric.name == kStepTime || unit == "s" || unit == "ms" || unit == "us";
-}
 
 /// One value is a total, not a series, and a value logged every so many steps stands for them all.
 std::optional<Doubt> too_few_steps(const Series& curve, std::int64_t kept,
@@ -83,7 +74,7 @@ std::optional<Doubt> drift(std::span<const double> values, const std::string& na
 /// A slow step matters by the time that it takes, so a rare checkpoint passes.
 std::optional<Doubt> stalls(std::span<const double> values, const Metric& metric) {
   constexpr double kFarOut = 10;  // Standard deviations, lest a broad spread be taken for stalls.
-  const auto time_of = [inverts = is_rate(metric)](double value) {
+  const auto time_of = [inverts = is_rate(metric.name, metric.unit)](double value) {
     return value > 0 ? (inverts ? 1 / value : value) : NAN;
   };
   const auto timed = std::ranges::count_if(values, [](double value) { return value > 0; });
@@ -105,9 +96,8 @@ std::optional<Doubt> stalls(std::span<const double> values, const Metric& metric
   }
   if (lost <= kLargestStallShare * total) return std::nullopt;
   return Doubt{
-      fmt::format("'{}' has stalls that take more than {:.0f}% of the time, which its {}",
-                  metric.name, kLargestStallShare * 100,
-                  metric.summary == Summary::median ? "median hides" : "mean includes"),
+      fmt::format("'{}' has stalls that take more than {:.0f}% of the time, and '{}' includes them",
+                  metric.name, kLargestStallShare * 100, sustained_name(metric.name)),
       fmt::format("{} of {} values, up to {:.1f} times as slow as the median, cost {:.0f}% "
                   "of the time",
                   count, timed, longest / usual, lost / total * 100)};
@@ -151,17 +141,14 @@ std::size_t settling_point(std::span<const double> values) {
 }
 
 /// A loss never settles, and a peak counts whenever it comes.
-Metric with_warmup_found(Metric metric, const Series& series) {
+Metric with_rule_settled(Metric metric, const Series& series) {
+  metric.summary = summary_rule(metric);
   if (metric.warmup != kAutoWarmup) return metric;
   const bool settles = is_average(metric) && !metric.name.ends_with(kLoss);
   if (settles && !series.is_curve())
-    return with_warmup_found(std::move(metric), series.last_of_each_step());
+    return with_rule_settled(std::move(metric), series.last_of_each_step());
   metric.warmup = settles ? static_cast<int>(settling_point(series.values())) : 0;
   return metric;
-}
-
-bool is_speed(const Metric& metric) {
-  return is_average(metric) && (is_rate(metric) || is_time(metric));
 }
 
 std::vector<Doubt> doubts_about(const Series& series, const Metric& metric) {

@@ -13,11 +13,9 @@ namespace runbench::measure {
 /// How many leading values come before the series settles: at most half, and none if one is NaN.
 std::size_t settling_point(std::span<const double> values);
 
-/// The metric, with a number of steps in place of `kAutoWarmup`.
-Metric with_warmup_found(Metric metric, const Series& series);
-
-/// Whether the metric is the median or mean of a rate or of a time, which ought to hold steady.
-bool is_speed(const Metric& metric);
+/// Returns the metric with a definite summary and number of warm-up steps, where those are
+/// automatic.
+Metric with_rule_settled(Metric metric, const Series& series);
 
 /// What weakens the summary of a speed: too few steps, drift or stalls.
 struct Doubt {

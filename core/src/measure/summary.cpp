@@ -64,12 +64,16 @@ std::size_t count_warmup(const Series& series, const Metric& metric) {
 
 }  // namespace
 
+Summary summary_rule(const Metric& metric) {
+  return metric.summary == Summary::automatic ? default_summary(metric.name) : metric.summary;
+}
+
 bool is_average(const Metric& metric) {
-  return metric.summary == Summary::median || metric.summary == Summary::mean;
+  return summary_rule(metric) == Summary::median || summary_rule(metric) == Summary::mean;
 }
 
 WarmupFilter::WarmupFilter(const Series& series, const Metric& metric)
-    : applies_(metric.summary != Summary::last),
+    : applies_(summary_rule(metric) != Summary::last),
       unplaced_left_(std::max(metric.warmup, 0)),
       last_step_(last_warmup_step(series, static_cast<std::size_t>(unplaced_left_))) {}
 
@@ -87,10 +91,11 @@ std::size_t leading_warmup(const Series& series, const Metric& metric) {
 }
 
 std::optional<double> summarise(const Series& series, const Metric& metric) {
-  if (metric.summary == Summary::last) return last_value(series);
+  const Summary rule = summary_rule(metric);
+  if (rule == Summary::last) return last_value(series);
   const std::size_t left_out = count_warmup(series, metric);
   if (left_out == leading_warmup(series, metric))
-    return figure_of(series.values().subspan(left_out), metric.summary);
+    return figure_of(series.values().subspan(left_out), rule);
 
   std::vector<double> counted;
   counted.reserve(series.size() - left_out);
@@ -98,7 +103,7 @@ std::optional<double> summarise(const Series& series, const Metric& metric) {
   for (const Sample& sample : series) {
     if (!warmup.leaves_out(sample)) counted.push_back(sample.value);
   }
-  return figure_of(counted, metric.summary);
+  return figure_of(counted, rule);
 }
 
 Curve curve_of(const Series& series, const Metric& metric) {

@@ -10,6 +10,9 @@
 
 namespace runbench::measure {
 
+/// Returns the metric's summary, or its default if that is `automatic`.
+Summary summary_rule(const Metric& metric);
+
 /// Whether the metric's rule is a median or a mean.
 bool is_average(const Metric& metric);
 

@@ -52,7 +52,8 @@ struct MetricChange {
   Verdict verdict = Verdict::unchecked;
   double margin = 0;
   std::string unit;
-  std::string note;  ///< Why it was not checked, or what weakens the verdict.
+  std::string note;    ///< Why it was not checked, or what weakens the verdict.
+  bool large = false;  ///< The estimate is worse than both 20% and the margin.
 };
 
 /// Something besides the figures that differs: a driver, a package, a commit, an argument.
@@ -95,6 +96,15 @@ struct Comparison {
   /// stored comparison and in one that a plugin is given.
   std::shared_ptr<const Results> base;
   std::shared_ptr<const Results> candidate;
+
+  /// Returns whether an `unsure` case fails the comparison. A large change does, even if not
+  /// strict.
+  bool fails_when_unsure(const CaseComparison& judged) const {
+    for (const auto& [name, change] : judged.metrics) {
+      if (change.large) return true;
+    }
+    return strict;
+  }
 };
 
 }  // namespace runbench

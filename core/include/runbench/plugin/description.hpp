@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runbench/plugin/value.hpp"
@@ -39,8 +40,15 @@ struct Option {
 
 enum class Better { higher, lower };
 
-/// How a series becomes one figure. `last` is the last value at the highest step.
-enum class Summary { median, mean, min, max, last };
+/// How a series becomes one figure. `last` is the last value at the highest step, and `automatic`
+/// is whatever `default_summary` gives for the metric's name.
+enum class Summary { median, mean, min, max, last, automatic };
+
+/// A loss is judged by the value that the run ends with, and a peak by its maximum.
+inline Summary default_summary(std::string_view metric) {
+  if (metric.ends_with("loss")) return Summary::last;
+  return metric.starts_with("peak_") ? Summary::max : Summary::median;
+}
 
 /// As a number of warm-up steps: as many as come before the series settles.
 inline constexpr int kAutoWarmup = -1;
@@ -49,7 +57,7 @@ struct Metric {
   std::string name;
   std::string unit;              ///< Says whether a rate is per device or for the whole job.
   std::optional<Better> better;  ///< Shared names such as `throughput` and `loss` bring their own.
-  Summary summary = Summary::median;
+  Summary summary = Summary::automatic;
   int warmup = 0;         ///< Leading steps of the series that the summary leaves out.
   bool required = false;  ///< A launched run without it fails with `no_metrics`.
   bool detail = false;    ///< Stored and exported, but not a column of the terminal table.
@@ -75,6 +83,8 @@ struct Gate {
   bool every_step = false;
   double slack = 0;       ///< A difference up to this much passes, whatever the margin.
   std::string suspended;  ///< If not empty, why the metric is shown as `unchecked` instead.
+  /// The user asked for this gate, so a case in which it cannot be judged is `unchecked`.
+  bool required = false;
 };
 
 struct Description {
@@ -95,6 +105,8 @@ struct Description {
   std::map<std::string, std::string> comparison_files;
   bool free_parameters = false;           ///< An axis that nothing uses is a warning, not an error.
   std::vector<std::string> requirements;  ///< A host that lacks one of these refuses the plugin.
+  /// If not empty, these replace `gates` for a log that runbench did not launch.
+  std::vector<Gate> log_gates;
 };
 
 }  // namespace runbench

@@ -27,6 +27,13 @@ struct Figure {
   std::string unit;
   std::optional<Better> better;
   std::string scope;  ///< "sampled" where telemetry stands in for the log. Scopes never compare.
+  /// The rule that made it from a series. Release 0.1 recorded none.
+  std::optional<Summary> summary;
+  /// Where `summary` is a default other than the median, the series' median. Release 0.1 had no
+  /// other default, so this is the value that its figures are compared with.
+  std::optional<double> median;
+  /// For a loss that ends around 0, where a ratio means nothing: the difference that may be chance.
+  double slack = 0;
 };
 
 using Figures = std::map<std::string, Figure, std::less<>>;

@@ -37,6 +37,7 @@ void fields(auto& io, MetricChange& self) {
   io("margin", self.margin);
   io("unit", self.unit);
   io("note", self.note);
+  io("large", self.large);
 }
 
 void fields(auto& io, Difference& self) {

@@ -16,7 +16,7 @@ constexpr auto names(Spelling /*tag*/, OptionType /*type*/) {
 }
 constexpr auto names(Spelling /*tag*/, Better /*better*/) { return std::array{"higher", "lower"}; }
 constexpr auto names(Spelling /*tag*/, Summary /*summary*/) {
-  return std::array{"median", "mean", "min", "max", "last"};
+  return std::array{"median", "mean", "min", "max", "last", "automatic"};
 }
 constexpr auto names(Spelling /*tag*/, Status /*status*/) {
   return std::array{"ok", "failed", "incomplete", "pending", "skipped"};
@@ -55,7 +55,12 @@ void fields(auto& io, Metric& self) {
   io("name", self.name);
   io("unit", self.unit);
   io("better", self.better);
-  io("summary", self.summary);
+  // A stored plan is matched by its text, so "automatic" is written only where it is no median.
+  Summary median = Summary::median;
+  const bool writes_median = std::same_as<decltype(io), Writer&> &&
+                             self.summary == Summary::automatic &&
+                             default_summary(self.name) == median;
+  io("summary", writes_median ? median : self.summary);
   io("warmup", self.warmup);
   io("required", self.required);
   io("detail", self.detail);
@@ -77,6 +82,7 @@ void fields(auto& io, Gate& self) {
   io("every_step", self.every_step);
   io("slack", self.slack);
   io("suspended", self.suspended);
+  io("required", self.required);
 }
 
 void fields(auto& io, Description& self) {
@@ -91,6 +97,7 @@ void fields(auto& io, Description& self) {
   io("result_files", self.result_files);
   io("comparison_files", self.comparison_files);
   io("free_parameters", self.free_parameters);
+  io("log_gates", self.log_gates);
   io("requires", self.requirements);
 }
 
@@ -180,6 +187,9 @@ void fields(auto& io, Figure& self) {
   io("unit", self.unit);
   io("better", self.better);
   io("scope", self.scope);
+  io("summary", self.summary);
+  io("median", self.median);
+  io("slack", self.slack);
 }
 
 void fields(auto& io, Curve& self) {

@@ -1,0 +1,28 @@
+// Which metrics are speeds, and the speed that a run sustained over its elapsed time.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "measure/series.hpp"
+#include "runbench/plugin/description.hpp"
+
+namespace runbench::measure {
+
+/// Returns whether the metric is work per second, judging by its unit or else by its name.
+bool is_rate(std::string_view name, std::string_view unit);
+
+/// Returns whether the metric is the median or mean of a rate or of a time. Of the metrics that are
+/// details, only the shared ones count.
+bool has_sustained_speed(const Metric& metric);
+
+/// Returns the name of the figure that holds a metric's sustained speed.
+std::string sustained_name(std::string_view metric);
+
+/// Returns the work done after the warm-up divided by the time that it took: the harmonic mean of a
+/// rate, or the mean of a time. Each value counts for the steps since the one before it. Returns
+/// nothing unless two values count, because a single value is already a total.
+std::optional<double> sustained_speed(const Series& series, const Metric& metric);
+
+}  // namespace runbench::measure
