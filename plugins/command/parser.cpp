@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "formats/json.hpp"
-#include "formats/shell.hpp"
-#include "formats/unicode.hpp"
+#include "formats/quantity.hpp"
+#include "formats/text.hpp"
 
 namespace runbench::command {
 namespace {
@@ -16,25 +16,29 @@ std::optional<Pattern> if_given(const Value& pattern, Pattern::Groups groups) {
   return pattern.is_null() ? std::nullopt : std::optional(Pattern(pattern, groups));
 }
 
-struct Quantity {
-  Number number;
-  std::string_view unit;
-};
+/// tqdm prints `s/it` in place of `it/s` once a step takes more than a second. If the pattern asks
+/// for the other form, this returns the line with its rate in that form.
+std::optional<std::string> with_rate_inverted(std::string_view line, const Pattern& pattern) {
+  const bool wants_rate = scan::contains(pattern.text(), "it/s");
+  if (!scan::contains(line, wants_rate ? "s/it" : "it/s")) return std::nullopt;
+  const std::optional<formats::ProgressBar> bar = formats::progress_bar_in(line);
+  const std::string_view unit = wants_rate ? "it/s" : "s/it";
+  const std::optional<Number> rate = bar ? formats::number_in(bar->rate, unit) : std::nullopt;
+  if (!rate) return std::nullopt;
+  return formats::replaced(std::string(line), bar->rate,
+                           fmt::format("{:.6f}{}", rate->value, unit));
+}
 
-/// A unit or punctuation may follow the number, and `tensor(` or the like may precede it. More
-/// digits or a multiplier may not follow: "1,5", "1.2k" and "1.#INF" are not 1, 1.2 and 1.
-std::optional<Quantity> quantity_in(std::string_view text) {
-  const auto ends_name = [](char c) { return c == '.' || c == '('; };
-  const bool is_wrapped =
-      formats::is_identifier({text.begin(), std::ranges::find_if(text, ends_name)});
-  if (const auto inside = is_wrapped ? scan::after(text, "(") : std::nullopt)
-    text = inside->substr(0, inside->find_first_of(",)"));
-  const std::optional<Number> number = scan::take_number(text);
-  const std::string_view unit(text.begin(), std::ranges::find_if_not(text, scan::is_word));
-  const bool is_scaled = unit.size() == 1 && scan::contains("kKMGBT", unit);
-  if (!number || is_scaled || text.starts_with('#') || std::ranges::any_of(text, scan::is_digit))
-    return std::nullopt;
-  return Quantity{*number, unit};
+bool reads_bar_rate(const Pattern& pattern) {
+  return scan::contains(pattern.text(), "it/s") || scan::contains(pattern.text(), "s/it");
+}
+
+bool names_evaluation(std::string_view line) {
+  static const Pattern words(
+      R"((?i)(?:^|[^a-z])(?:val|valid|validat[a-z]+|eval|evaluat[a-z]+|test|testing|predict[a-z]*))"
+      R"((?:$|[^a-z_/]))",
+      Pattern::Groups::any);
+  return words.find(line).has_value();
 }
 
 /// A key with dots names a member that has them, or else a path into nested objects.
@@ -68,25 +72,34 @@ void warn_of_restart(std::string_view when, Samples& out) {
 PatternParser::PatternParser(const Value& settings)
     : step_(if_given(settings["step"], Pattern::Groups::one)),
       done_(if_given(settings["done"], Pattern::Groups::any)) {
+  const auto values_of = [&](const std::string& name) {
+    const Value& unit = settings["units"][name];
+    return ValueReader(name, unit.is_null() ? "" : unit.text());
+  };
   for (const auto& [name, pattern] : settings["patterns"].map())
-    sources_.push_back({name, if_given(pattern, Pattern::Groups::one)});
+    sources_.push_back({name, if_given(pattern, Pattern::Groups::one), {}, values_of(name)});
   for (const auto& [name, key] : settings["json"].map())
-    sources_.push_back({name, std::nullopt, key.text()});
+    sources_.push_back({name, std::nullopt, key.text(), values_of(name)});
+  for (Source& source : sources_)
+    source.reads_bar_rate = source.pattern && reads_bar_rate(*source.pattern);
   reads_json_ = !settings["json"].map().empty();
 }
 
 void PatternParser::parse(std::string_view line, Samples& out) {
   if (step_) watch_for_crash(line);
   const Value record = reads_json_ ? record_in(line) : Value();
+  Line current{line};
   for (Source& source : sources_) {
     if (source.pattern) {
-      match(source, line, out);
+      if (match(source, line, current, out) || !source.reads_bar_rate) continue;
+      if (const auto inverted = with_rate_inverted(line, *source.pattern))
+        match(source, *inverted, current, out);
     } else if (const Value* member = member_at(record, source.key); member != nullptr) {
       add(source,
           member->is_scalar() ? member->text()
           : member->is_null() ? "null"
                               : member->quoted(),
-          line, out);
+          {}, current, out);
     }
   }
   if (done_ && done_->find(line)) {
@@ -107,33 +120,57 @@ void PatternParser::watch_for_crash(std::string_view line) {
 }
 
 /// Every match counts, since ranks that write at once glue their lines together.
-void PatternParser::match(Source& source, std::string_view line, Samples& out) {
-  for (std::size_t start = 0; start < line.size();) {
-    const std::optional<Pattern::Match> found = source.pattern->find(line, start);
-    if (!found) return;
-    if (!found->group.empty()) add(source, found->group, line, out);
+bool PatternParser::match(Source& source, std::string_view text, Line& line, Samples& out) {
+  std::size_t start = 0;
+  while (start < text.size()) {
+    const std::optional<Pattern::Match> found = source.pattern->find(text, start);
+    if (!found) break;
+    const std::string_view rest = text.substr(found->end);
+    const bool ends_match = found->group.data() + found->group.size() == rest.data();
+    if (!found->group.empty()) add(source, found->group, ends_match ? rest : "", line, out);
     start = std::max(start + 1, found->end);
   }
+  return start > 0;
 }
 
-void PatternParser::add(Source& source, std::string_view text, std::string_view line,
-                        Samples& out) {
-  if (const std::optional<Quantity> quantity = quantity_in(text)) {
-    if (source.count++ == 0) source.unit = quantity->unit;
-    if (source.unit != quantity->unit && std::isfinite(quantity->number.value)) {
-      out.fail(FailureKind::no_metrics,
-               fmt::format("'{}' is printed in two units, '{}' and '{}'", source.name, source.unit,
-                           quantity->unit),
-               "put one unit into the pattern, outside its group");
-    }
-    const std::int64_t step = step_ ? step_in(line, out).value_or(-1) : source.count;
-    if (step >= 0 && step < std::exchange(source.latest_step, step)) warn_of_restart("", out);
-    out.add(source.name, quantity->number, {.step = step});
-  } else if (!std::exchange(source.has_warned, true)) {
-    out.warn(
-        fmt::format("values of '{}' that are not plain numbers were skipped, the first being '{}'",
-                    source.name, formats::shortened(formats::valid_utf8(text), 40)));
+void PatternParser::examine(Line& line) {
+  if (std::exchange(line.is_examined, true)) return;
+  const std::optional<formats::ProgressBar> bar = formats::progress_bar_in(line.text);
+  line.is_bar = bar.has_value();
+  constexpr double kLongestAdvance = 1e9;  // A damaged count must not overflow the sum.
+  if (bar) bar_steps_ += std::llround(std::min(bars_.advance(*bar), kLongestAdvance));
+}
+
+void PatternParser::add(Source& source, std::string_view text, std::string_view following,
+                        Line& line, Samples& out) {
+  examine(line);
+  const std::optional<Number> number = source.values.read(text, following, out);
+  if (!number) {
+    // A bar shows `?` for its rate until it has timed a step.
+    if (!line.is_bar || !text.starts_with('?')) out.unreadable(source.name, text);
+    return;
   }
+  if (!line.is_bar) ++source.lines;
+  source.bar_steps = line.is_bar ? bar_steps_ : source.bar_steps;
+  const std::int64_t step =
+      step_ ? step_in(line.text, out).value_or(-1) : source.lines + source.bar_steps;
+  const bool is_repaint =
+      line.is_bar && step == source.latest_step && number->value == source.latest_value;
+  if (is_repaint) return;
+  source.latest_value = number->value;
+  if (step >= 0 && step < std::exchange(source.latest_step, step)) warn_of_restart("", out);
+  out.add(source.name, *number, {.step = step, .phase = phase_of(source, line)});
+}
+
+/// The pattern of a speed often matches the lines of an evaluation too. Those have no training
+/// loss, so they must not be taken for steps from which the loss has disappeared.
+Phase PatternParser::phase_of(const Source& source, const Line& line) {
+  if (source.name.ends_with("loss")) {
+    values_since_loss_ = 0;
+    return Phase::training;
+  }
+  const bool lacks_loss = values_since_loss_ && ++*values_since_loss_ >= sources_.size();
+  return lacks_loss && names_evaluation(line.text) ? Phase::evaluation : Phase::training;
 }
 
 /// Where the count falls back to its start, as at each epoch, it goes on from where it was.

@@ -4,12 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "formats/progress_bar.hpp"
 #include "pattern.hpp"
 #include "runbench/plugin/log_parser.hpp"
+#include "value_reader.hpp"
 
 namespace runbench::command {
 
-/// Settings: `{patterns: {NAME: PATTERN}, json: {NAME: KEY}, step: PATTERN, done: PATTERN}`.
+/// Settings: `{patterns: {NAME: PATTERN}, json: {NAME: KEY}, units: {NAME: UNIT}, step: PATTERN,
+/// done: PATTERN}`.
 class PatternParser final : public LogParser {
  public:
   explicit PatternParser(const Value& settings);
@@ -22,19 +25,34 @@ class PatternParser final : public LogParser {
     std::string name;
     std::optional<Pattern> pattern;  ///< Absent for a JSON key.
     std::string key;
-    std::string unit;  ///< What followed the first value.
-    std::int64_t count = 0;
+    ValueReader values;
+    bool reads_bar_rate = false;
+    std::int64_t lines = 0;      ///< Its values so far, apart from those in progress bars.
+    std::int64_t bar_steps = 0;  ///< `bar_steps_` at its latest value in a bar.
     std::int64_t latest_step = 0;
-    bool has_warned = false;
+    std::optional<double> latest_value;
+  };
+
+  /// The line being parsed. It is searched for a bar only once a metric is found in it.
+  struct Line {
+    std::string_view text;
+    bool is_examined = false;
+    bool is_bar = false;
   };
 
   void watch_for_crash(std::string_view line);
-  void match(Source& source, std::string_view line, Samples& out);
-  void add(Source& source, std::string_view text, std::string_view line, Samples& out);
+  bool match(Source& source, std::string_view text, Line& line, Samples& out);
+  void add(Source& source, std::string_view text, std::string_view following, Line& line,
+           Samples& out);
+  void examine(Line& line);
+  Phase phase_of(const Source& source, const Line& line);
   std::optional<std::int64_t> step_in(std::string_view line, Samples& out);
 
   std::vector<Source> sources_;
   bool reads_json_ = false;
+  std::optional<std::size_t> values_since_loss_;  ///< It is empty until a loss has been read.
+  formats::BarCounter bars_;
+  std::int64_t bar_steps_ = 0;  ///< How far the bars that hold a metric have advanced, in all.
   std::optional<Pattern> step_;
   std::optional<std::int64_t> first_step_;
   std::int64_t latest_step_ = 0;

@@ -6,9 +6,11 @@
 #include <fstream>
 #include <map>
 
+#include "columns.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
 #include "metrics.hpp"
+#include "parser.hpp"
 
 namespace runbench::fms {
 namespace fs = std::filesystem;
@@ -25,15 +27,55 @@ void for_each_line(const fs::path& path, Visit&& visit) {
   }
 }
 
-void take_in(const Record& record, const fs::path& file, std::int64_t line, RunResult& run) {
-  if (record.kind() == Record::Kind::step) ++run.steps;
-  for (const auto& [name, number] : measurements(record))
-    run.metrics[std::string(name)] = figure_of(name, number.value);
-  if (record[kTokenRate] && record.kind() != Record::Kind::closing)
-    run.metrics["throughput"].unit = kWholeJobRateUnit;
-  if (const auto why = divergence(record); why && !run.failure)
-    run.failure = {FailureKind::diverged, *why, kDivergenceHint, file, line};
-}
+/// Keeps the last value of each metric that the parser delivers, and the series by which the core
+/// tells whether anything was trained.
+class RunBuilder {
+ public:
+  explicit RunBuilder(RunResult& run) : run_(run) {}
+
+  /// Calls `read(samples)`, and attributes what it delivers to that line of the file.
+  template <class Read>
+  void take(const fs::path& file, std::int64_t line, Read&& read) {
+    Samples samples(batch_);
+    read(samples);
+    for (const detail::Event& event : batch_.events) take(event, file, line);
+    for (const runbench_sample& sample : batch_.samples) take(sample);
+    batch_.events.clear();
+    batch_.samples.clear();
+  }
+
+  bool is_closed() const { return is_closed_; }
+
+ private:
+  void take(const detail::Event& event, const fs::path& file, std::int64_t line) {
+    using Kind = detail::Event::Kind;
+    if (event.kind == Kind::name) names_.push_back(event.text);
+    if (event.kind == Kind::metric) units_[event.metric->name] = event.metric->unit;
+    if (event.kind == Kind::warning && !includes(run_.warnings, event.text))
+      run_.warnings.push_back(event.text);
+    if (event.kind == Kind::failure && !run_.failure)
+      run_.failure = {*event.failure, event.text, event.hint, file, line};
+    if (event.kind == Kind::attempt) run_ = {.failure = run_.failure};
+    if (event.kind == Kind::attempt || event.kind == Kind::complete)
+      is_closed_ = event.kind == Kind::complete;
+  }
+
+  void take(const runbench_sample& sample) {
+    const std::string& name = names_[sample.metric];
+    Figure& figure = run_.metrics[name] = figure_of(name, sample.value);
+    if (const auto unit = units_.find(name); unit != units_.end()) figure.unit = unit->second;
+    run_.steps = std::max(run_.steps, sample.step);
+    if (sample.step < 0 || (name != "loss" && name != "grad_norm")) return;
+    run_.curves[name].values.push_back(sample.value);
+    run_.curves[name].steps.push_back(sample.step);
+  }
+
+  RunResult& run_;
+  detail::Batch batch_;
+  std::vector<std::string> names_;
+  std::map<std::string, std::string> units_;
+  bool is_closed_ = false;
+};
 
 /// The closing record as results.json keeps it, for a directory whose logs were thrown away.
 Record closing_record_in(const Value& summary) {
@@ -108,8 +150,8 @@ void add_sampled_memory(const fs::path& file, Experiment& experiment) {
   metrics.try_emplace("peak_memory", Figure{largest / kMibPerGib, "GiB", Better::lower, "sampled"});
 }
 
-void settle_status(const fs::path& directory, const Value& summary, RunResult& run) {
-  const bool is_closed = run.metrics.contains("train_loss");
+void settle_status(const fs::path& directory, const Value& summary, bool is_closed,
+                   RunResult& run) {
   const Errors errors = errors_in(directory / "stderr");
   if (!run.failure && (errors.ended_the_job || !is_closed)) run.failure = errors.first;
   if (!run.failure && errors.first)
@@ -136,18 +178,21 @@ Experiment read_experiment(const fs::path& directory, const Value& summary) {
   if (summary["dry_run"] == true) return experiment;
 
   const fs::path log = directory / "stdout";
+  TrainerParser parser;
+  RunBuilder builder(run);
   for_each_line(log, [&](const std::string& line, std::int64_t number) {
-    std::string_view rest = line;
-    for (Record record; take_record(rest, record);) take_in(record, log, number, run);
+    builder.take(log, number, [&](Samples& out) { parser.parse(line, out); });
   });
-  if (const Record kept = closing_record_in(summary);
-      kept.kind() == Record::Kind::closing && !run.metrics.contains("train_loss"))
-    take_in(kept, directory / "results.json", 0, run);
+  builder.take(directory / "results.json", 0, [&](Samples& out) {
+    const Record kept = closing_record_in(summary);
+    if (!builder.is_closed() && kept.kind() == Record::Kind::closing) parser.read(kept, out);
+    parser.finish(out);
+  });
   add_sampled_memory(directory / "gpu_memory_logs.csv", experiment);
   for (const Metric& metric : described_metrics()) {
     if (!metric.detail) run.metrics.try_emplace(metric.name, figure_of(metric.name, std::nullopt));
   }
-  settle_status(directory, summary, run);
+  settle_status(directory, summary, builder.is_closed(), run);
   return experiment;
 }
 

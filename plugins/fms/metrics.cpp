@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "formats/quantity.hpp"
+#include "formats/text.hpp"
 
 namespace runbench::fms {
 namespace {
@@ -79,12 +83,20 @@ Figure figure_of(std::string_view name, std::optional<double> value) {
   return {value, metric.unit, metric.better};
 }
 
+std::string device_memory_unit(std::string_view name) {
+  const std::string lower = formats::lower_case(name);
+  const auto is_in_name = [&](const char* word) { return scan::contains(lower, word); };
+  constexpr std::array kNotInUse{"total", "avail", "free", "capacity", "cpu", "host", "rss"};
+  if (!is_in_name("mem") || std::ranges::any_of(kNotInUse, is_in_name)) return {};
+  const std::vector<std::string> words = formats::split_list(lower, " _/()[]");
+  return formats::is_memory_unit(words.back()) ? words.back() : "";
+}
+
 std::vector<Field> measurements(const Record& record) {
   const bool is_closing = record.kind() == Record::Kind::closing;
   std::vector<Field> out;
   out.reserve(record.fields.size() + 1);
   for (const Field& field : record.fields) {
-    if (field.name == kTokenRate) out.emplace_back() = {"throughput", field.number};
     // Elsewhere these two are running totals, which must not pass for the closing record's.
     if (is_closing || (field.name != kTokenRate && field.name != "train_runtime"))
       out.push_back(field);

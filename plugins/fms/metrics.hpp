@@ -32,7 +32,11 @@ std::vector<Gate> default_gates();
 Metric metric_named(std::string_view name);
 Figure figure_of(std::string_view name, std::optional<double> value);
 
-/// The record's fields, and the figures that follow from them.
+/// The unit of a field that gives the device memory in use, such as `memory(GiB)` or `gpu_mem_mb`.
+/// It is empty for any other field.
+std::string device_memory_unit(std::string_view name);
+
+/// The record's fields, and the figures that follow from them, apart from the throughput.
 std::vector<Field> measurements(const Record& record);
 
 /// How the record shows that training has diverged, if it does.

@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "records.hpp"
+#include "resumption.hpp"
 #include "runbench/plugin/detail/name_index.hpp"
 #include "runbench/plugin/log_parser.hpp"
 
@@ -17,23 +19,44 @@ class TrainerParser final : public LogParser {
   void finish(Samples& out) override;
   bool detect(std::string_view line) const override;
 
+  /// Takes a record that was found elsewhere than in a line.
+  void read(const Record& record, Samples& out);
+
  private:
+  /// The tokens of the whole run and the seconds of this launch, as a step's record gives them.
+  struct TokenCount {
+    double tokens = 0;
+    double seconds = 0;
+  };
+
   /// What is known of one launch. A log that was appended to holds several.
   struct Attempt {
     std::int64_t steps = 0;
     double first_epoch = 0;
     double epoch = 0;
-    bool has_whole_job_rate = false;
-    std::optional<std::string> doubt;  ///< What is odd about the latest step.
+    bool has_resumed = false;
+    bool may_have_updated = false;     ///< A record has a learning rate or a gradient norm above 0.
+    std::optional<Number> token_rate;  ///< The latest that a step's record gave.
+    std::optional<Number> step_rate;   ///< Likewise.
+    std::optional<TokenCount> first_count;
+    TokenCount last_count;
+    bool has_described_rate = false;
+    double peak_memory = 0;
     bool is_closed = false;
   };
 
   void begin_step(const Record& record, Samples& out);
-  void add(const Record& record, Samples::Point at, Samples& out);
+  void add_step_speed(const Record& record, Samples& out);
+  void add_closing(const Record& record, Samples& out);
+  void add_throughput(const Record& closing, Samples& out) const;
+  void add_fields(const std::vector<Field>& fields, Samples::Point at, Samples& out);
 
   Attempt attempt_;
+  Resumption resumption_;
   Record record_;  ///< Kept for its room.
   detail::NameIndex described_;
+  /// By index in `described_`: the unit of a field that gives device memory, or else empty.
+  std::vector<std::string> memory_units_;
 };
 
 }  // namespace runbench::fms

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/quantity.hpp"
+
 namespace runbench::fms {
 namespace {
 
@@ -32,7 +34,7 @@ std::optional<std::string_view> take_value(std::string_view& text) {
 /// `1.5`, `'1.5'`, `np.float64(1.5)` or `tensor(1.5, device='cuda:0')`.
 std::optional<Number> number_in(std::string_view value) {
   if (value.size() > 2 && value.starts_with('\''))
-    return scan::number(value.substr(1, value.size() - 2));
+    return formats::scaled_number(value.substr(1, value.size() - 2));
   const std::size_t bracket = value.find('(');
   if (bracket == 0 || bracket == std::string_view::npos) return scan::number(value);
   value.remove_prefix(bracket + 1);
@@ -47,6 +49,7 @@ bool take_entry(std::string_view name, std::string_view& text, Record& record) {
     text = rest;
   } else if (const auto value = take_value(text)) {
     number = number_in(*value);
+    if (!number && name == "loss") record.unreadable_loss = *value;
   } else {
     return false;
   }
@@ -57,6 +60,7 @@ bool take_entry(std::string_view name, std::string_view& text, Record& record) {
 /// Takes a dictionary off the front of `text`, which starts at its brace.
 bool take_dictionary(std::string_view& text, Record& record) {
   record.fields.clear();
+  record.unreadable_loss = {};
   while (!text.starts_with('}')) {
     text = scan::trimmed(text.substr(1));
     const std::size_t end = text.starts_with('\'') ? text.find('\'', 1) : std::string_view::npos;
@@ -76,7 +80,9 @@ Record::Kind Record::kind() const {
   const auto evaluates = [](const Field& field) {
     return field.name.starts_with("eval_") && field.name.ends_with("loss");
   };
-  return std::ranges::any_of(fields, evaluates) ? Kind::evaluation : Kind::other;
+  if (std::ranges::any_of(fields, evaluates)) return Kind::evaluation;
+  const bool is_step = (*this)["epoch"] && ((*this)["grad_norm"] || (*this)["learning_rate"]);
+  return is_step || !unreadable_loss.empty() ? Kind::step_without_loss : Kind::other;
 }
 
 bool take_record(std::string_view& line, Record& record) {

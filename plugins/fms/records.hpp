@@ -16,9 +16,10 @@ struct Field {
 
 /// The numeric entries of one dictionary. Names point into the line that it came from.
 struct Record {
-  enum class Kind { step, evaluation, closing, other };
+  enum class Kind { step, step_without_loss, evaluation, closing, other };
 
   std::vector<Field> fields;
+  std::string_view unreadable_loss;  ///< The text of a `loss` that is not a number, such as `None`.
 
   [[gnu::always_inline]] std::optional<Number> operator[](std::string_view name) const {
     for (const Field& field : fields) {

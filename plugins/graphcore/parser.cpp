@@ -54,10 +54,10 @@ void PoplarParser::read_record(const Record& record, const Piece& piece, Samples
   for (const auto& [metric, number] : record.fields) {
     if (!is_stale || metric != throughput_) add_once(metric, number, step, out);
   }
-  if (step > attempt_.step)
-    advance(step,
-            formats::logged_time(piece.text.substr(0, detail::find(piece.text, "throughput:"))),
-            out);
+  if (step <= attempt_.step) return;
+  for (const auto& [metric, text] : record.unreadable) out.unreadable(metric, text);
+  advance(step, formats::logged_time(piece.text.substr(0, detail::find(piece.text, "throughput:"))),
+          out);
 }
 
 void PoplarParser::advance(std::int64_t step, std::optional<double> time, Samples& out) {

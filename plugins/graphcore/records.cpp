@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/quantity.hpp"
 #include "formats/text.hpp"
 
 namespace runbench::graphcore {
@@ -23,8 +24,10 @@ std::optional<std::int64_t> batch_in(std::string_view text) {
 }
 
 bool has_sample_rate(std::string_view text) {
-  std::string_view rest = scan::after(text, "throughput:").value_or("");
-  return scan::take_number(rest) && scan::trimmed(rest).starts_with("samples/sec");
+  const std::string_view rest = scan::trimmed(scan::after(text, "throughput:").value_or(""));
+  const std::string_view value = formats::first_word(rest);
+  return scan::contains(value, "samples/sec") ||
+         scan::trimmed(rest.substr(value.size())).starts_with("samples/sec");
 }
 
 /// The time that a progress bar has taken, from its `[1:02:03<00:00]` or `[02:03<00:00]`.
@@ -49,11 +52,19 @@ std::optional<Number> elapsed_seconds(std::string_view bar) {
   if (!record_.step && !has_sample_rate(text)) return nullptr;
   record_.is_progress_bar = scan::contains(text, "%|");
   record_.fields.clear();
-  scan::for_each_field(text, [&](std::string_view key, Number number) {
-    if (key == "Step") {
+  record_.unreadable.clear();
+  formats::for_each_key(text, [&](std::string_view key, std::string_view rest) {
+    const std::optional<Number> number = formats::number_in(rest);
+    if (!number) {
+      if (rest.empty()) return;  // Another instance cut the record short.
+      if (key == kThroughput)
+        record_.unreadable.emplace_back(kThroughput, formats::first_word(rest));
+      if (key == "loss" || key == "Loss")
+        record_.unreadable.emplace_back("loss", formats::first_word(rest));
+    } else if (key == "Step") {
       record_.step = scan::as_step(number);
     } else if (!key.ends_with("___cls_loss")) {  // Keras's second name for mlm_loss and nsp_loss.
-      set(key, number);
+      set(key, *number);
     }
   });
   return &record_;

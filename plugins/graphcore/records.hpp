@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "instances.hpp"
@@ -23,6 +24,8 @@ struct Field {
 struct Record {
   std::optional<std::int64_t> step;  ///< Only where the log counts through the whole run.
   std::vector<Field> fields;         ///< The last of each key.
+  /// The throughput or the loss, with the text that it has in place of a number.
+  std::vector<std::pair<std::string_view, std::string_view>> unreadable;
   bool is_progress_bar = false;
 };
 

@@ -26,8 +26,8 @@ constexpr std::string_view kNanKey = "number of nan iterations";
 constexpr std::string_view kFsdpMemoryKey = "max_memory_allocated(GB)";
 
 /// The first that a record has is its loss. Reinforcement learning has no language-model loss.
-constexpr std::array<std::string_view, 5> kLossKeys{"lm loss", "lm-loss", "actor/pg_loss",
-                                                    "abs_pg_loss", "loss"};
+constexpr std::array<std::string_view, 6> kLossKeys{"lm loss",       "lm-loss",     "lm_loss",
+                                                    "actor/pg_loss", "abs_pg_loss", "loss"};
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kMetricOfKey{{
     {kTimeKey, kStepTime},
@@ -36,6 +36,17 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kMetricOf
     {kGradNormKey, kGradNorm},
     {"params norm", kParamsNorm},
     {kFsdpMemoryKey, kPeakMemory},
+}};
+
+/// Megatron logs TFLOP/s only with `--log-throughput`. Without it, the throughput is the first of
+/// these that a record has, or else steps/s.
+constexpr std::array<Rate, 6> kOtherRates{{
+    {"tokens per GPU (tokens/s/GPU)", "tokens/s/GPU"},
+    {"tokens per gpu per second (tgs)", "tokens/s/GPU"},
+    {"tokens/sec/gpu", "tokens/s/GPU"},
+    {"tokens per second", "tokens/s"},
+    {"samples per second", "samples/s"},
+    {"global batch size", "samples/s", true},
 }};
 
 std::string_view metric_of(std::string_view key) {
@@ -55,6 +66,25 @@ const Field* loss_of(const Record& record) {
 [[gnu::always_inline]] inline double value_or_zero(const Record& record, std::string_view key) {
   const Field* field = record.find(key);
   return field != nullptr ? field->number.value : 0;
+}
+
+/// The iteration's time in milliseconds, if the record gives it in seconds.
+std::optional<Number> time_from_seconds(const Record& record) {
+  const Field* seconds = record.find(kRayTimeKey);
+  if (seconds == nullptr) seconds = record.find(kSecondsKey);
+  return seconds != nullptr ? std::optional(Number{seconds->number.value * 1000}) : std::nullopt;
+}
+
+/// Reports the loss, time or throughput of a record that has something else in its place.
+void report_unreadable(const Record& record, bool has_loss, Samples& out) {
+  for (const Field& field : record.unreadable) {
+    const bool is_time = field.key == kSecondsKey || field.key == kRayTimeKey;
+    const std::string_view metric = is_time ? kStepTime : metric_of(field.key);
+    if (metric == kStepTime || metric == kThroughput || metric == kPeakMemory)
+      out.unreadable(metric, field.text);
+    if (!has_loss && std::ranges::count(kLossKeys, field.key) > 0)
+      out.unreadable(kLoss, field.text);
+  }
 }
 
 bool is_counter(std::string_view key) {
@@ -102,16 +132,19 @@ void MegatronParser::add_record(const Record& record, Samples& out) {
     return;
   }
   const Field* loss = loss_of(record);
-  const Field* seconds = record.find(kRayTimeKey);
-  if (seconds == nullptr) seconds = record.find(kSecondsKey);
-  const bool is_timed = seconds != nullptr || record.find(kTimeKey) != nullptr;
-  if (loss == nullptr && !is_timed) return;
+  const Field* milliseconds = record.find(kTimeKey);
+  const std::optional<Number> time =
+      milliseconds != nullptr ? milliseconds->number : time_from_seconds(record);
+  if (loss == nullptr && !time) return report_unreadable(record, false, out);
   if (record.iteration == attempt_.iteration)
     return check_divergence(record, loss, out);  // A repeat.
 
   advance(record, out);
+  if (!attempt_.rate) choose_rate(record, out);
   add_fields(record, loss, out);
-  if (seconds != nullptr) out.add(kStepTime, {seconds->number.value * 1000}, {record.iteration});
+  if (time && milliseconds == nullptr) out.add(kStepTime, *time, {record.iteration});
+  if (time) add_other_rate(record, time->value, out);
+  report_unreadable(record, loss != nullptr, out);
   check_divergence(record, loss, out);
   attempt_.has_loss |= loss != nullptr;
   attempt_.skipped += value_or_zero(record, kSkippedKey);
@@ -128,6 +161,7 @@ void MegatronParser::advance(const Record& record, Samples& out) {
                   [&](const auto& entry) { return entry.second.iteration != record.iteration; });
   }
   if (attempt_.iteration) attempt_.interval = record.iteration - *attempt_.iteration;
+  if (!attempt_.iteration) attempt_.first_iteration = record.iteration;
   attempt_.iteration = record.iteration;
   attempt_.planned = record.planned;
   attempt_.is_complete = false;
@@ -137,13 +171,37 @@ void MegatronParser::advance(const Record& record, Samples& out) {
                                                  Samples& out) {
   const bool has_overflowed = value_or_zero(record, kSkippedKey) > 0;
   for (const Field& field : record.fields) {
-    const std::string_view metric = &field == loss ? kLoss : metric_of(field.key);
+    std::string_view metric = &field == loss ? kLoss : metric_of(field.key);
+    if (metric == kThroughput && attempt_.rate->unit != kFlopsUnit) metric = field.key;
     const bool is_finite = std::isfinite(field.number.value);
     if (is_counter(field.key) || (metric == kGradNorm && has_overflowed && !is_finite)) continue;
     out.add(metric, field.number, {record.iteration});
     if (is_finite && (metric == kLoss || metric == kGradNorm || metric == kParamsNorm))
       adjustments_.note_printed(metric, field.text);
   }
+}
+
+/// The attempt's first record decides which speed is its throughput, so units never mix.
+void MegatronParser::choose_rate(const Record& record, Samples& out) {
+  const auto is_flops = [](const Field& field) { return metric_of(field.key) == kThroughput; };
+  const auto* const other = std::ranges::find_if(
+      kOtherRates, [&](const Rate& rate) { return record.find(rate.key) != nullptr; });
+  if (std::ranges::any_of(record.fields, is_flops) ||
+      std::ranges::any_of(record.unreadable, is_flops)) {
+    attempt_.rate = {.unit = kFlopsUnit};
+  } else {
+    attempt_.rate = other != kOtherRates.end() ? *other : Rate{{}, "steps/s", true};
+  }
+  out.describe({.name = kThroughput, .unit = std::string(attempt_.rate->unit)});
+}
+
+void MegatronParser::add_other_rate(const Record& record, double milliseconds, Samples& out) const {
+  const Rate& rate = *attempt_.rate;
+  const Field* field = record.find(rate.key);
+  if (rate.unit == kFlopsUnit || (field == nullptr && !rate.key.empty())) return;
+  if (!rate.is_per_step) return out.add(kThroughput, field->number, {record.iteration});
+  const double work = field != nullptr ? field->number.value : 1;
+  if (milliseconds > 0) out.add(kThroughput, {work * 1000 / milliseconds}, {record.iteration});
 }
 
 /// No trainer of this family prints a NaN loss as such. An iteration that fp16 scaling skipped has
@@ -194,6 +252,15 @@ bool MegatronParser::stops_early() const {
          *attempt_.iteration + attempt_.interval <= *attempt_.planned;
 }
 
+/// Each record counts the skipped iterations since the record before it.
+bool MegatronParser::skipped_every_iteration() const {
+  const std::int64_t first = attempt_.first_iteration;
+  const std::int64_t in_first_record =
+      first == attempt_.iteration ? first : std::min(first, attempt_.interval);
+  const auto logged = static_cast<double>(*attempt_.iteration - first + in_first_record);
+  return attempt_.skipped > 0 && (!attempt_.has_loss || attempt_.skipped >= logged);
+}
+
 void MegatronParser::finish(Samples& out) {
   add_memory(out);
   adjustments_.add_facts(out);
@@ -207,6 +274,9 @@ void MegatronParser::finish(Samples& out) {
   if (stops_early()) {
     out.cut_short(
         fmt::format("the log stops at iteration {} of {}", *attempt_.iteration, *attempt_.planned));
+  } else if (skipped_every_iteration()) {
+    out.fail(FailureKind::diverged, "the optimizer skipped every iteration, so nothing was trained",
+             "the gradients overflow in fp16; try bf16, or a lower initial loss scale");
   }
   if (const auto shortfall = adjustments_.shortfall()) {
     // Failing a job that stopped early would hide why it did.

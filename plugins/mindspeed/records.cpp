@@ -1,5 +1,7 @@
 #include "records.hpp"
 
+#include "formats/quantity.hpp"
+
 namespace runbench::mindspeed {
 namespace {
 
@@ -37,14 +39,23 @@ std::string_view own_part(std::string_view text) {
   return text.substr(0, detail::find(text, "time (ms)"));
 }
 
-std::optional<Field> field_in(std::string_view cell) {
-  const std::size_t colon = cell.rfind(':');
-  if (colon == std::string_view::npos) return std::nullopt;
-  const std::string_view key = scan::trimmed(cell.substr(0, colon));
-  const std::string_view value = scan::trimmed(cell.substr(colon + 1));
-  const std::optional<Number> number = scan::number(value);
-  if (!number || key.empty()) return std::nullopt;
-  return Field{key, value, *number};
+/// The unit that ends a key such as `elapsed time per iteration (ms)`, if it has one.
+std::string_view unit_of(std::string_view key) {
+  const std::size_t open = key.rfind('(');
+  if (open == std::string_view::npos || !key.ends_with(')')) return {};
+  return key.substr(open + 1, key.size() - open - 2);
+}
+
+/// Some forks print a pair such as `4000.0/4003.0`: the iteration's own value, then a running mean.
+std::optional<Number> number_of(std::string_view value, std::string_view unit) {
+  std::string_view rest = value;
+  if (!formats::take_quantity(rest)) return std::nullopt;
+  rest = scan::trimmed(rest);
+  if (rest.starts_with('/')) {
+    rest.remove_prefix(1);
+    if (!formats::take_quantity(rest)) return std::nullopt;
+  }
+  return rest.empty() ? formats::number_in(value, unit) : std::nullopt;
 }
 
 std::optional<Number> take_labelled(std::string_view& text, std::string_view label) {
@@ -78,6 +89,19 @@ bool RecordReader::take_expected(std::string_view& text, const Label& label) {
   return true;
 }
 
+/// Adds the `key: value` cell to the record, and returns its field if the value is a number.
+const Field* RecordReader::add_cell(std::string_view cell) {
+  const std::size_t colon = cell.rfind(':');
+  if (colon == std::string_view::npos) return nullptr;
+  const std::string_view key = scan::trimmed(cell.substr(0, colon));
+  const std::string_view value = scan::trimmed(cell.substr(colon + 1));
+  if (key.empty()) return nullptr;
+  if (const std::optional<Number> number = number_of(value, unit_of(key)))
+    return &record_.fields.emplace_back(Field{key, value, *number});
+  record_.unreadable.push_back({key, value});
+  return nullptr;
+}
+
 /// Megatron closes every field with a bar, so text after the last bar is cut short or another
 /// rank's. The trainers that write "iteration:" leave their last field open.
 void RecordReader::take_other_fields(std::string_view& text, bool ends_open) {
@@ -86,22 +110,21 @@ void RecordReader::take_other_fields(std::string_view& text, bool ends_open) {
   bool is_regular = true;
   for (std::size_t bar = own.find('|'); bar != std::string_view::npos; bar = own.find('|')) {
     const std::string_view cell = own.substr(0, bar);
-    const std::optional<Field> field = field_in(cell);
+    const Field* field = add_cell(cell);
     // With another value, a field called "iteration" would head the next record.
-    is_regular = is_regular && field && field->key != kIteration;
+    is_regular = is_regular && field != nullptr && field->key != kIteration;
     if (is_regular) {
-      expected_.resize(record_.fields.size());
+      expected_.resize(record_.fields.size() - 1);
       expected_.push_back({std::string(cell.substr(0, cell.rfind(':') + 1)),
                            static_cast<std::size_t>(field->key.data() - cell.data()),
                            field->key.size()});
     }
-    if (field) record_.fields.push_back(*field);
     own.remove_prefix(bar + 1);
     text.remove_prefix(bar + 1);
   }
   if (!ends_open || is_interrupted) return;
   // Ray may add "[repeated 2x]".
-  if (const auto last = field_in(own.substr(0, own.find('[')))) record_.fields.push_back(*last);
+  add_cell(own.substr(0, own.find('[')));
 }
 
 [[gnu::flatten]] const Record* RecordReader::take(std::string_view& text) {
@@ -110,6 +133,7 @@ void RecordReader::take_other_fields(std::string_view& text, bool ends_open) {
     const bool ends_open = text.starts_with(':');
     if (!take_heading(text)) continue;
     record_.fields.clear();
+    record_.unreadable.clear();
     for (const Label& label : expected_) {
       if (!take_expected(text, label)) break;
     }

@@ -23,6 +23,7 @@ struct Record {
   std::int64_t iteration = 0;
   std::optional<std::int64_t> planned;
   std::vector<Field> fields;
+  std::vector<Field> unreadable;  ///< The fields whose text is not a number.
 
   [[gnu::always_inline]] const Field* find(std::string_view key) const {
     for (const Field& field : fields) {
@@ -57,6 +58,7 @@ class RecordReader {
 
   bool take_heading(std::string_view& text);
   bool take_expected(std::string_view& text, const Label& label);
+  const Field* add_cell(std::string_view cell);
   void take_other_fields(std::string_view& text, bool ends_open);
 
   Record record_;

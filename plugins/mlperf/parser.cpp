@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "formats/quantity.hpp"
 #include "formats/text.hpp"
 
 namespace runbench::mlperf {
@@ -18,7 +19,22 @@ bool is_count(std::string_view key) {
 }
 
 std::optional<Number> number_in(const Value& value) {
-  return value.is_scalar() ? scan::number(value.text()) : std::nullopt;
+  return value.is_scalar() ? formats::number_in(value.text()) : std::nullopt;
+}
+
+void add_measurement(std::string_view name, const Value& value, Samples& out) {
+  if (const std::optional<Number> number = number_in(value)) {
+    out.add(name, *number);
+  } else {
+    out.unreadable(name, value.is_scalar() ? value.text() : "null");
+  }
+}
+
+void add_stats(const Value& stats, Samples& out) {
+  for (const auto& [key, value] : stats.map()) {
+    if (key == "throughput") add_measurement(key, value, out);
+    if (key == "loss" || key.ends_with("train_loss")) add_measurement("train_loss", value, out);
+  }
 }
 
 Number seconds_between(double start_ms, double stop_ms) { return {(stop_ms - start_ms) / 1000}; }
@@ -72,7 +88,9 @@ void EventParser::read(const Event& event, Samples& out) {
   } else if (is_count(key)) {
     if (const auto count = number_in(event.value)) out.add(key, *count);
   } else if (key == "tracked_stats" && event.value.is_map()) {
-    if (const auto rate = number_in(event.value["throughput"])) out.add("throughput", *rate);
+    add_stats(event.value, out);
+  } else if (key == "train_loss") {
+    add_measurement(key, event.value, out);
   } else if (key.starts_with("submission_") && event.value.is_scalar()) {
     submission_[key] = event.value.text();
   }

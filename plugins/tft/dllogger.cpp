@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "file_records.hpp"
+#include "formats/quantity.hpp"
 #include "formats/text.hpp"
 
 namespace runbench::tft {
@@ -38,7 +39,7 @@ std::vector<Record::Field> console_fields(std::string_view text) {
     colon = text.find(kColon);
     std::string_view value = text.substr(0, colon);
     const std::string_view following = next_key(value);
-    fields.push_back({std::string(key), scan::number(take_word(value))});
+    fields.push_back(Record::Field::from_text(std::string(key), take_word(value)));
     key = following;
   }
   return fields;
@@ -94,6 +95,12 @@ std::optional<Record> read_tft_console_record(std::string_view line) {
 }
 
 }  // namespace
+
+/// DLLogger prints the unit apart from the value, so only a multiplier may follow the number.
+Record::Field Record::Field::from_text(std::string key, std::string_view value) {
+  const std::optional<Number> number = formats::scaled_number(value);
+  return {std::move(key), number, std::string(number ? "" : value)};
+}
 
 bool Record::has(std::string_view key) const {
   return std::ranges::find(fields, key, &Field::key) != fields.end();

@@ -21,6 +21,9 @@ struct Record {
   struct Field {
     std::string key;
     std::optional<Number> number;  ///< Absent for any other kind of value.
+    std::string text;              ///< The value, if it is a scalar but not a number.
+
+    static Field from_text(std::string key, std::string_view value);
   };
 
   Form form = Form::file;

@@ -105,7 +105,7 @@ std::optional<Record> read_any_record(std::string_view text) {
   if (!json["data"].is_map()) return std::nullopt;
   place_json_step(json["step"], record);
   for (const auto& [key, value] : json["data"].map())
-    record.fields.push_back({key, value.is_scalar() ? scan::number(value.text()) : std::nullopt});
+    record.fields.push_back(Record::Field::from_text(key, value.is_scalar() ? value.text() : ""));
   return record;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -21,6 +22,23 @@ bool is_measurement(const Record& record) {
 /// Other models log PARAMETER records all through a run, so the label alone means little.
 bool opens_tft_run(const Record& record) {
   return record.place == "PARAMETER" && record.has("sample_data") && record.has("batch_size");
+}
+
+/// The unit of a key under which another model logs its training speed, or else nothing.
+std::optional<std::string_view> unit_of_training_rate(std::string_view key) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kRates{{
+      {"train.total_ips", "samples/s"},
+      {"train_throughput", "samples/s"},
+      {"throughput_train", "samples/s"},
+      {"training_sequences_per_second", "sequences/s"},
+      {"train_items_per_sec", "items/s"},
+      {"train_frames/s", "frames/s"},
+      {"train_tokens/s", "tokens/s"},
+      {"tokens/s", "tokens/s"},
+      {"train_words/s", "words/s"},
+  }};
+  const auto* const found = std::ranges::find(kRates, key, [](auto& rate) { return rate.first; });
+  return found == kRates.end() ? std::nullopt : std::optional(found->second);
 }
 
 /// The failures that are particular to TFT. They reach the console only.
@@ -96,26 +114,33 @@ void TftParser::take_step(const Record& record, Samples& out) {
   // TFT validates under the number of the step that comes next.
   const Samples::Point at{.step = step,
                           .phase = record.has("val_items/s") ? Phase::evaluation : Phase::training};
-  for (const auto& [key, number] : record.fields) {
-    if (!number) continue;
+  for (const auto& [key, number, text] : record.fields) {
+    if (!number) {
+      if (key.ends_with("loss") || key == "items/s"sv || unit_of_training_rate(key))
+        out.unreadable(key, text);
+      continue;
+    }
     if (key == "items/s"sv) {
       attempt_.timing.add(step, *number, out);
       continue;
     }
     if (attempt_.described.add(key).is_new) describe(key, Summary::median, out);
     out.add(key, *number, at);
+    if (key == attempt_.other_rate.key) attempt_.other_rate.add_step(number->value);
     if (key == "loss"sv && !std::isfinite(number->value)) attempt_.has_diverged = true;
   }
 }
 
 void TftParser::take_summary(const Record& record, Samples& out) {
-  for (const auto& [key, number] : record.fields) {
+  for (const auto& [key, number, text] : record.fields) {
     if (!number) continue;
     if (key != "average_ips") {
       attempt_.described.add(key);
       describe(key, Summary::last, out);  // A model's own total beats the median of its steps.
       out.add(key, *number);
+      if (key == attempt_.other_rate.key) attempt_.other_rate.closing = number;
     } else if (number->value != 0) {
+      attempt_.has_throughput = true;
       out.add("throughput", *number);
     } else if (const std::string why = "average_ips is 0: the run was too short to time a step";
                needs_throughput_) {
@@ -149,6 +174,22 @@ std::int64_t TftParser::count_in_order(const std::string& place) {
 /// Of the metadata only the unit is taken: TFT's own has a goal of "MIMIMIZE".
 void TftParser::describe(const std::string& key, Summary summary, Samples& out) {
   out.describe({.name = key, .unit = attempt_.units[key], .summary = summary, .detail = true});
+  if (attempt_.other_rate.key.empty() && unit_of_training_rate(key)) attempt_.other_rate.key = key;
+  attempt_.has_throughput |= key == "throughput";
+}
+
+void TftParser::OtherRate::add_step(double rate) {
+  if (!(rate > 0) || !std::exchange(has_started, true)) return;
+  ++steps;
+  seconds_per_item += 1 / rate;
+}
+
+/// A model other than TFT has no `average_ips`, so its own speed is the throughput.
+void TftParser::add_other_rate(Samples& out) const {
+  const OtherRate& rate = attempt_.other_rate;
+  if (attempt_.has_throughput || (!rate.closing && rate.steps == 0)) return;
+  out.describe({.name = "throughput", .unit = std::string(*unit_of_training_rate(rate.key))});
+  out.add("throughput", rate.closing ? *rate.closing : Number{rate.steps / rate.seconds_per_item});
 }
 
 void TftParser::restart(Samples& out) {
@@ -164,8 +205,16 @@ void TftParser::finish(Samples& out) {
     for (const Record& record : held_) take(record, out);
   }
   attempt_.timing.finish(out);
-  if (damaged_lines_ > 0)
-    out.warn("left out " + formats::counted(damaged_lines_, "damaged DLLogger record"));
+  add_other_rate(out);
+  if (damaged_lines_ == 0) return;
+  const std::string damaged = formats::counted(damaged_lines_, "damaged DLLogger record");
+  out.warn("left out " + damaged);
+  if (damaged_lines_ > std::max<std::size_t>(attempt_.measurements, 1)) {
+    out.fail(FailureKind::no_metrics,
+             fmt::format("the log has {}, and only {} that could be read", damaged,
+                         attempt_.measurements),
+             "check whether a terminal wrapped the lines, or several jobs wrote to one file");
+  }
 }
 
 }  // namespace runbench::tft

@@ -30,12 +30,25 @@ class TftParser final : public LogParser {
   bool detect(std::string_view line) const override;
 
  private:
+  /// The training speed of a model other than TFT.
+  struct OtherRate {
+    std::string key;
+    std::optional<Number> closing;  ///< The model's own figure for the whole run.
+    bool has_started = false;       ///< The first step includes start-up, and is left out.
+    double steps = 0;
+    double seconds_per_item = 0;  ///< The sum over those steps.
+
+    void add_step(double rate);
+  };
+
   /// What is known of one launch. A log that was appended to holds several.
   struct Attempt {
     Timing timing;
     std::size_t measurements = 0;  ///< Records of steps and summaries.
     double elapsed = 0;
     bool has_diverged = false;
+    bool has_throughput = false;
+    OtherRate other_rate;
     std::int64_t next_step = 0;
     /// Steps such as "0,25,5", counted in order. Only a recent one comes up again.
     std::map<std::string, std::int64_t> numbered;
@@ -51,6 +64,7 @@ class TftParser final : public LogParser {
   std::int64_t number_of(const std::string& place);
   std::int64_t count_in_order(const std::string& place);
   void describe(const std::string& key, Summary summary, Samples& out);
+  void add_other_rate(Samples& out) const;
   void restart(Samples& out);
 
   std::optional<int> warmup_;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "formats/log_time.hpp"
+#include "formats/quantity.hpp"
 
 namespace runbench::torchtitan {
 namespace {
@@ -22,6 +23,11 @@ std::string_view metric_of(std::string_view key) {
   return is_throughput(key) ? "throughput" : key;
 }
 
+/// Whether the key is that of a column, whose unreadable values must not go unnoticed.
+bool is_main_key(std::string_view key) {
+  return key == "loss" || key == "memory" || is_throughput(key);
+}
+
 /// What a pipeline stage other than the last prints for the loss.
 bool is_placeholder(Number loss) { return loss.value < 0 && std::isfinite(loss.value); }
 
@@ -31,7 +37,7 @@ TitanParser::TitanParser(const Value& settings)
     : wanted_recipe_(settings["recipe"].is_null() ? "" : settings["recipe"].text()) {}
 
 bool TitanParser::detect(std::string_view line) const {
-  const bool is_record = contains(line, "step:") && contains(line, "GiB(") &&
+  const bool is_record = contains(line, "step:") && contains(line, "iB(") &&
                          (contains(line, "tps:") || contains(line, "wps:"));
   return is_record || contains(line, "[titan] ") || contains(line, "torchtitan.train") ||
          contains(line, "torchtitan/train.py");
@@ -47,33 +53,43 @@ bool TitanParser::read_records(std::string_view line, Samples& out) {
   if (start == std::string_view::npos) return false;
   bool is_validation = false;
   fields_.clear();
-  scan::for_each_field(line.substr(start), [&](std::string_view key, Number number) {
+  formats::for_each_key(line.substr(start), [&](std::string_view key, std::string_view rest) {
+    const std::optional<Number> number = formats::number_in(rest, key == "memory" ? "GiB" : "");
+    if (!number && !is_main_key(key)) return;
     if (key == "step") {
       add_record(line, is_validation, out);
       fields_.clear();
       const std::string_view before = scan::trimmed({line.data(), key.data()});
       is_validation = before.ends_with("validate") || before.ends_with("validation");
     }
-    fields_.emplace_back(key, number);
+    fields_.push_back({key, rest, number});
   });
   add_record(line, is_validation, out);
   return !fields_.empty();
 }
 
 void TitanParser::add_record(std::string_view line, bool is_validation, Samples& out) {
-  const auto step = !fields_.empty() && fields_.front().first == "step"
-                        ? scan::as_step(fields_.front().second)
+  const auto step = !fields_.empty() && fields_.front().key == "step"
+                        ? scan::as_step(fields_.front().number)
                         : std::nullopt;
-  if (!step || std::ranges::none_of(fields_, is_throughput, &Fields::value_type::first)) return;
+  if (!step) return;
+  const auto loss = std::ranges::find(fields_, "loss", &Field::key);
+  if (std::ranges::none_of(fields_, is_throughput, &Field::key)) {
+    // A terminal may have wrapped the record before its speed.
+    if (!is_validation && loss != fields_.end() &&
+        std::ranges::count(fields_, "memory", &Field::key) > 0)
+      out.unreadable("throughput");
+    return;
+  }
   if (is_validation) {
-    const auto loss = std::ranges::find(fields_, "loss", &Fields::value_type::first);
-    if (loss != fields_.end() && !is_placeholder(loss->second))
-      out.add("validation_loss", loss->second, {*step, scan::rank(line), Phase::evaluation});
+    if (loss != fields_.end() && loss->number && !is_placeholder(*loss->number))
+      out.add("validation_loss", *loss->number, {*step, scan::rank(line), Phase::evaluation});
     return;
   }
 
-  advance(*step, formats::logged_time({line.data(), fields_.front().first.data()}), out);
+  advance(*step, formats::logged_time({line.data(), fields_.front().key.data()}), out);
   add_fields({*step, scan::rank(line)}, out);
+  if (loss == fields_.end() && attempt_.has_loss) out.unreadable("loss");
   if (attempt_.planned_steps && *step >= *attempt_.planned_steps) {
     attempt_.is_complete = true;
     out.complete();
@@ -83,11 +99,12 @@ void TitanParser::add_record(std::string_view line, bool is_validation, Samples&
 [[gnu::flatten]] void TitanParser::add_fields(Samples::Point at, Samples& out) {
   const Samples::Point timed{at.step, at.rank,
                              at.step == attempt_.first_step ? Phase::warmup : Phase::training};
-  for (const auto& [key, number] : fields_) {
-    if (key == "step" || (key == "loss" && is_placeholder(number))) continue;
+  for (const auto& [key, rest, number] : fields_) {
+    if (!number) out.unreadable(metric_of(key), formats::first_word(rest));
+    if (!number || key == "step" || (key == "loss" && is_placeholder(*number))) continue;
     attempt_.has_loss |= key == "loss";
     const bool is_timed = key != "loss" && key != "memory" && key != "grad_norm";
-    out.add(metric_of(key), number, is_timed ? timed : at);
+    out.add(metric_of(key), *number, is_timed ? timed : at);
   }
 }
 

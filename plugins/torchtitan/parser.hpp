@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "runbench/plugin/log_parser.hpp"
@@ -19,7 +18,11 @@ class TitanParser final : public LogParser {
   bool detect(std::string_view line) const override;
 
  private:
-  using Fields = std::vector<std::pair<std::string_view, Number>>;
+  struct Field {
+    std::string_view key;
+    std::string_view rest;         ///< The line from the value on.
+    std::optional<Number> number;  ///< It is absent if the value is unreadable.
+  };
 
   /// What is known of one launch. A log that was appended to holds several.
   struct Attempt {
@@ -49,7 +52,7 @@ class TitanParser final : public LogParser {
 
   std::string wanted_recipe_;
   Attempt attempt_;
-  Fields fields_;
+  std::vector<Field> fields_;
 };
 
 }  // namespace runbench::torchtitan

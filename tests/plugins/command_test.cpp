@@ -41,7 +41,8 @@ TEST_F(CommandPlugin, ReadsNumbersAsPrintedAndSkipsDoubtfulOnes) {
                                                         {"tensor(2.5,", 2.5},
                                                         {"np.float32(4.0)", 4},
                                                         {"\x1b[1m7\x1b[0m", 7},
-                                                        {"1.2k", {}},
+                                                        {"1.2k", 1200},
+                                                        {"5m", {}},
                                                         {"1,5", {}},
                                                         {"1:30", {}},
                                                         {"N/A", {}}};
@@ -86,11 +87,65 @@ INFO {worker} {"step": 30, "train": {"loss": 1}, "tokens/s": "300"}
 }
 
 TEST_F(CommandPlugin, AChangingUnitOrAWrappedNanFailsTheRun) {
-  EXPECT_THAT(parsed("t=900ms\nt=1.1s\n", {"--metric", "t=t=(\\S+)"})["failure"]["message"].text(),
-              HasSubstr("two units, 'ms' and 's'"));
+  EXPECT_THAT(parsed("t=900ms\nt=2GB\n", {"--metric", "t=t=(\\S+)"})["failure"]["message"].text(),
+              HasSubstr("two units, 'ms' and 'GB'"));
   EXPECT_EQ(parsed("l=2\nl=tensor(nan)\n", {"--metric", "loss=l=(\\S+)"})["failure"]["kind"],
             "diverged");
   EXPECT_EQ(parsed("l=nan\n", {"--metric", "train_loss=l=(\\S+)"})["failure"]["kind"], "diverged");
+}
+
+TEST_F(CommandPlugin, KeepsAMetricInOneUnit) {
+  struct Row {
+    std::string why, log, pattern, declared_unit;
+    double mean;
+    std::string unit;
+  };
+  const std::vector<Row> rows{
+      {"the first unit printed", "x=900ms\nx=1.1s\n", "x=(\\S+)", "", 1000, "ms"},
+      {"the declared unit", "x=512MiB\nx=1.5GiB\n", "x=(\\S+)", "GiB", 1, "GiB"},
+      {"a unit after the group", "x=900 ms\nx=1.1 s\n", "x=([\\d.]+)", "", 1000, "ms"},
+      {"a multiplier after the group", "x=800\nx=1.2k\n", "x=([\\d.]+)", "", 1000, ""},
+      {"an exponent after the group", "x=2.5e-1\n", "x=([\\d.]+)", "", 0.25, ""},
+      {"the pattern asks for thousands", "x=1.5k\n", "x=([\\d.]+)k", "", 1.5, ""},
+      {"another rank's line follows", "x=4x=6\n", "x=(\\d+)", "", 5, ""},
+      {"tqdm inverts a slow rate", "1/9 [00:01<00:09, 1.50it/s]\r2/9 [00:03<00:09, 2.00s/it]\n",
+       "([\\d.]+)it/s", "", 1, ""},
+  };
+  for (const Row& row : rows) {
+    Words flags{"--metric", "x=" + row.pattern, "--metric", "x.summary=mean", "--warmup", "0"};
+    if (!row.declared_unit.empty())
+      flags = flags + Words{"--metric", "x.unit=" + row.declared_unit};
+    const Value figure = parsed(row.log, flags)["metrics"]["x"];
+    EXPECT_EQ(figure["value"], row.mean) << row.why;
+    EXPECT_EQ(figure["unit"].is_null() ? "" : figure["unit"].text(), row.unit) << row.why;
+  }
+}
+
+TEST_F(CommandPlugin, ARepaintedBarIsOneStep) {
+  std::string log;
+  for (const char* drawing :
+       {"1/3 9", "1/3 9", "1/3 9", "2/3 8", "3/3 7", "1/3 6", "3/3 6", "3/3 5"}) {
+    const std::string text = drawing;
+    log += "\r50%|#  | " + text.substr(0, 3) + " [00:01<00:01, 4.00it/s, x=" + text.back() + ']';
+  }
+  const auto run_by = [&](const std::string& rule) {
+    return parsed(log + '\n',
+                  {"--metric", "x=x=(\\d)", "--metric", "x.summary=" + rule, "--warmup", "0"});
+  };
+  EXPECT_EQ(run_by("last")["steps"], 5);
+  EXPECT_EQ(run_by("last")["metrics"]["x"]["value"], 5);
+  EXPECT_EQ(run_by("median")["metrics"]["x"]["value"], 6.5);
+}
+
+TEST_F(CommandPlugin, FailsAFigureThatRestsOnFewValues) {
+  const auto status = [&](const std::string& values) {
+    return runbench({"run", "--plugin", "command", "--metric", "throughput=tps: (\\S+)", "--", "sh",
+                     "-c", "for v in " + values + "; do echo tps: $v; done"})
+        .code;
+  };
+  EXPECT_EQ(status("310 820 1,2 1,3 1,2"), 3);
+  EXPECT_EQ(status("N/A N/A N/A N/A 310"), 3);
+  EXPECT_EQ(status("N/A 310 320 1,2 310"), 0);
 }
 
 TEST_F(CommandPlugin, WindowsInfinityIsNotOne) {

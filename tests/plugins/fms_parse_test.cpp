@@ -80,6 +80,112 @@ TEST_F(FmsParse, NoticesAResumedRun) {
   EXPECT_THAT(warnings(first + "{'loss': 2, 'epoch': 0.7}\n"), Not(Contains(HasSubstr("resumes"))));
 }
 
+TEST_F(FmsParse, UsesTheSpeedThatTheLogHas) {
+  struct Row {
+    std::string log;
+    double throughput;
+    std::string unit;
+  };
+  const std::string closing = "{'train_runtime': 8.0, 'train_loss': 2.5, ";
+  const Row rows[] = {
+      {closing + "'train_samples_per_second': 20, 'train_steps_per_second': 2.5}\n", 20,
+       "samples/s"},
+      {closing + "'train_steps_per_second': 2.5}\n", 2.5, "steps/s"},
+      {"{'loss': 2, 'epoch': 1, 'train_speed(s/it)': 4.0}\n", 0.25, "steps/s"},
+  };
+  for (const Row& row : rows) {
+    const Value run = parse_log(row.log);
+    EXPECT_EQ(figure(run, "throughput"), row.throughput) << row.log;
+    EXPECT_EQ(run["metrics"]["throughput"]["unit"], row.unit) << row.log;
+  }
+  write("stock.log", closing + "'train_samples_per_second': 77.5}\n");
+  const std::string table = runbench({"parse", "stock.log", "--format", "fms-benchmarks"}).out;
+  EXPECT_THAT(table, HasSubstr(",train_samples_per_second,train_steps_per_second,"
+                               "train_tokens_per_second"));
+  EXPECT_THAT(table, ::testing::ContainsRegex(",77.5,,\r?\n"));
+}
+
+TEST_F(FmsParse, DoesNotJudgeTheClosingFiguresOfAResumedRun) {
+  const std::string records = "{'loss': 2.5, 'epoch': 0.8}\n{'loss': 1.5, 'epoch': 1.0}\n";
+  const auto closing = [](const std::string& loss) {
+    return "{'train_runtime': 40.0, 'train_samples_per_second': 20.0, 'train_steps_per_second': "
+           "2.5, 'train_loss': " +
+           loss + ", 'epoch': 1.0}\n";
+  };
+  const auto bar = [](const std::string& first) {
+    return "  0%|  | 0/100 [00:00<?, ?it/s]\r 61%|# | " + first + "\n";
+  };
+  struct Row {
+    std::string why, log;
+    double loss;
+    Value throughput;
+  };
+  const Row rows[] = {
+      {"transformers 4 says so",
+       "Continuing training from global step 60\n" + records + closing("0.8"),
+       2,
+       {}},
+      {"transformers 5 says so, and logs no step",
+       "Resuming training from checkpoint with epoch 0 and global step 60\n" + closing("0.8"),
+       2,
+       {}},
+      {"the records start late", records + closing("0.8"), 2, {}},
+      {"the bar jumps", bar("61/100 [00:01<00:00, 61.00it/s]") + closing("0.8"), 2, {}},
+      {"only the start of the log is missing", records + closing("2.9"), 2.9, 20},
+      {"the bar is drawn seldom", bar("61/100 [00:24<00:16, 2.50it/s]") + closing("0.8"), 0.8, 20},
+      {"the first steps are fast", bar("9/100 [00:00<00:01, 88.00it/s]") + closing("0.8"), 0.8, 20},
+  };
+  for (const Row& row : rows) {
+    const Value run = parse_log(row.log);
+    EXPECT_EQ(run["status"], "ok") << row.why;
+    EXPECT_EQ(figure(run, "loss"), row.loss) << row.why;
+    EXPECT_EQ(run["metrics"]["throughput"]["value"], row.throughput) << row.why;
+    EXPECT_EQ(run["warnings"].list().size(), row.throughput.is_null() ? 1U : 0U) << row.why;
+  }
+
+  const Value counted = parse_log(
+      "Continuing training from global step 60\n"
+      "{'loss': 2, 'epoch': 0.8, 'train_runtime': 10, 'train_tokens_per_second': 400}\n"
+      "{'loss': 2, 'epoch': 1.0, 'train_runtime': 20, 'train_tokens_per_second': 250}\n" +
+      closing("0.8"));
+  EXPECT_EQ(figure(counted, "throughput"), 100) << "the tokens between its own records";
+}
+
+TEST_F(FmsParse, FailsARunThatTrainedNothing) {
+  const auto closing = [](const std::string& seconds, const std::string& rate) {
+    return "{'train_runtime': " + seconds + ", 'train_steps_per_second': " + rate +
+           ", 'train_loss': 0.0}\n";
+  };
+  const std::string stuck = "{'loss': 2.5, 'grad_norm': None, 'learning_rate': 0.0, 'epoch': 1}\n";
+  const std::vector<std::pair<std::string, std::string>> rows{
+      {"Continuing training from global step 50\n" + closing("2.0", "25"), "no_metrics"},
+      {closing("0.004", "12500"), "no_metrics"},
+      {"100%|#| 1/50 [00:00<00:00, 99it/s]\n" + closing("0.5", "100"), "diverged"},
+      {closing("20", "2.5"), "diverged"},
+      {stuck + stuck + kClosing, "diverged"},
+  };
+  for (const auto& [log, kind] : rows) EXPECT_EQ(parse_log(log)["failure"]["kind"], kind) << log;
+}
+
+TEST_F(FmsParse, ReadsTheMemoryThatARecordGives) {
+  const std::vector<std::pair<std::string, Value>> rows{
+      {"'memory(GiB)': 6.5", 6.5},
+      {"'memory/max_allocated (GiB)': 6.5, 'total_memory_available (GB)': 94", 6.5},
+      {"'gpu_mem_mb': 512", 0.5},
+      {"'cpu_memory_gb': 9", {}},
+  };
+  for (const auto& [field, wanted] : rows) {
+    const Value run = parse_log("{'loss': 3, 'epoch': 0.1, " + field + "}\n" + kStep + kClosing);
+    EXPECT_EQ(run["metrics"]["peak_memory"]["value"], wanted) << field;
+  }
+}
+
+TEST_F(FmsParse, WarnsOfANanInAnEvaluation) {
+  const Value run = parse_log(kStep + "{'eval_loss': nan, 'epoch': 0.5}\n" + kClosing);
+  EXPECT_EQ(run["status"], "ok");
+  EXPECT_THAT(texts(run["warnings"]), ElementsAre("eval_loss is NaN"));
+}
+
 TEST_F(FmsParse, RefusesATablePastItsLimits) {
   const std::string header = "framework_config,num_gpus,train_loss\n";
   write("wide.csv", header + "none,1,2" + std::string(20000, ',') + '\n');

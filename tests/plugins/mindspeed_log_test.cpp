@@ -91,6 +91,44 @@ TEST_F(MindspeedLog, AveragesTimingsAfterFiveRecords) {
   EXPECT_EQ(run["steps"], 7);
 }
 
+TEST_F(MindspeedLog, UsesTheSpeedThatTheLogHas) {
+  struct Row {
+    std::string fields;
+    double throughput;
+    std::string unit;
+  };
+  const std::vector<Row> rows{
+      {"elapsed time per iteration (ms): 100.0/103.0 | TFLOPs: 500.0/499.6 | ", 500,
+       "TFLOP/s/device"},
+      {kTime + "tokens per GPU (tokens/s/GPU): 8.5k | global batch size: 8 | ", 8500,
+       "tokens/s/GPU"},
+      {kTime + "global batch size: 8 | ", 80, "samples/s"},
+      {"elapsed time per iteration (ms): 0.1s | ", 10, "steps/s"},
+  };
+  for (const Row& row : rows) {
+    std::string log;
+    for (int i = 1; i <= 6; ++i) log += megatron_record(i, 6, row.fields + "lm loss: 2.5 |");
+    const Value run = parse_log(log);
+    EXPECT_EQ(figure(run, "step_time"), 100) << row.fields;
+    EXPECT_EQ(figure(run, "throughput"), row.throughput) << row.fields;
+    EXPECT_EQ(run["metrics"]["throughput"]["unit"], row.unit) << row.fields;
+    write("job.log", log);
+    const Value baseline = runbench({"parse", "job.log", "--format", "mindspeed"}).json();
+    EXPECT_EQ(baseline["throughput"].list().empty(), row.unit != "TFLOP/s/device") << row.fields;
+  }
+}
+
+TEST_F(MindspeedLog, FailsARunThatSkippedEveryIteration) {
+  const auto log = [](const std::string& loss, int skipped, int planned) {
+    return megatron_record(10, planned, kTime + loss + "loss scale: 8.0 |", 10) +
+           megatron_record(20, planned, kTime + loss + "loss scale: 4.0 |", skipped);
+  };
+  EXPECT_THAT(parse_log(log("", 10, 20))["failure"]["hint"].text(), HasSubstr("bf16"));
+  EXPECT_EQ(ending(parse_log(log("lm loss: 9.5 | ", 10, 20))), "diverged");
+  EXPECT_EQ(ending(parse_log(log("lm loss: 9.5 | ", 7, 20))), "ok");
+  EXPECT_EQ(ending(parse_log(log("", 10, 900))), "incomplete") << "the loss scale is still falling";
+}
+
 TEST_F(MindspeedLog, OrdersMemoryByRankHoweverItWasPrinted) {
   const Value run = parse_log(unterminated(healthy(1)) + megatron_memory(10, 3, 2048) +
                               megatron_memory(2, 1, 1024) + '\n' + healthy(2) +

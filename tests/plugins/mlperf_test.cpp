@@ -103,5 +103,18 @@ TEST_F(MlperfLog, EveryLogOfTheCorpusGivesItsExpectedFigures) {
   EXPECT_GT(logs, 0);
 }
 
+TEST_F(MlperfLog, ChecksTheTrackedStatistics) {
+  const auto failure_of = [&](const Words& values) {
+    std::string log;
+    for (const std::string& value : values)
+      log += R"(:::MLLOG {"time_ms": 1, "key": "tracked_stats", "value": {)" + value + "}}\n";
+    return parse_log(log)["failure"]["kind"];
+  };
+  EXPECT_TRUE(failure_of({R"("throughput": "1.2k", "train_loss": 2)"}).is_null());
+  EXPECT_EQ(failure_of({R"("train_loss": 2)", R"("train_loss": 0)"}), "diverged");
+  EXPECT_EQ(failure_of({R"("throughput": 9)", R"("throughput": "?!")", R"("throughput": "?!")"}),
+            "no_metrics");
+}
+
 }  // namespace
 }  // namespace runbench::test

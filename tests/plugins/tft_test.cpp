@@ -423,5 +423,16 @@ TEST_F(TftCorpus, ThePlanIsTheScriptsWithoutItsFaults) {
   }
 }
 
+TEST_F(Tft, TakesAnotherModelsSpeedAsItsThroughput) {
+  const auto record = [](const std::string& step, const std::string& rate) {
+    return "DLL 2025-01-02 03:04:05.06 - (" + step + ") train_frames/s : " + rate + " \n";
+  };
+  const std::string steps = record("0, 1", "1") + record("0, 2", "2k") + record("0, 3", "6k");
+  const Value cut = parse_log(steps)["metrics"]["throughput"];
+  EXPECT_DOUBLE_EQ(cut["value"].number(), 3000) << "the harmonic mean, without the first step";
+  EXPECT_EQ(cut["unit"], "frames/s");
+  EXPECT_EQ(parse_log(steps + record("", "2900"))["metrics"]["throughput"]["value"], 2900);
+}
+
 }  // namespace
 }  // namespace runbench::test

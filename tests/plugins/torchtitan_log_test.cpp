@@ -167,5 +167,13 @@ TEST_F(TorchtitanLog, EveryLogOfTheCorpusGivesItsExpectedFigures) {
   EXPECT_GT(logs, 0);
 }
 
+TEST_F(TorchtitanLog, ConvertsUnitsAndMultipliers) {
+  const Value run = parse_log(
+      "step: 1  loss: 3.0  memory: 29.00GiB(31.00%)  tps: 500  mfu: 1.00%\n"
+      "step: 2  loss: 2.0  memory: 30720.00MiB(32.00%)  tps: 6.3k  mfu: 9.00%\n");
+  EXPECT_EQ(run["metrics"]["peak_memory"]["value"], 30);
+  EXPECT_EQ(run["metrics"]["throughput"]["value"], 6300);
+}
+
 }  // namespace
 }  // namespace runbench::test

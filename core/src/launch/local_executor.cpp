@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "formats/text.hpp"
+#include "launch/bar_watch.hpp"
 #include "ssh/command_lines.hpp"
 #include "ssh/fleet.hpp"
 #include "system/supervisor.hpp"
@@ -14,11 +15,11 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-/// Tells when a trainer has gone too long without a new step.
+/// Tells when a trainer has gone too long without a new step or an advance of a progress bar.
 class StallWatch {
  public:
-  StallWatch(const suite::Policy& policy, store::RunReader& reader)
-      : policy_(policy), reader_(reader) {}
+  StallWatch(const suite::Policy& policy, store::RunReader& reader, std::filesystem::path log)
+      : policy_(policy), reader_(reader), bars_(std::move(log)) {}
 
   /// A tenth of the tightest limit is exact enough, and keeps runbench idle beside the job.
   std::chrono::milliseconds interval() const {
@@ -27,10 +28,13 @@ class StallWatch {
   }
 
   bool has_stalled() {
-    const std::optional<double> limit = progress_ > 0 ? policy_.stall : policy_.startup;
-    if (!limit) return false;
+    if (!policy_.stall && !policy_.startup) return false;
     const std::optional<std::uint64_t> progress = reader_.catch_up();
-    if (progress == progress_) return Seconds(Clock::now() - since_).count() > *limit;
+    if (!bars_.has_advanced() && progress == progress_) {
+      const bool is_training = progress_ > 0 || bars_.shows_training();
+      const std::optional<double> limit = is_training ? policy_.stall : policy_.startup;
+      return limit && Seconds(Clock::now() - since_).count() > *limit;
+    }
     progress_ = progress.value_or(progress_);
     since_ = Clock::now();
     return false;
@@ -39,6 +43,7 @@ class StallWatch {
  private:
   const suite::Policy& policy_;
   store::RunReader& reader_;
+  BarWatch bars_;
   std::uint64_t progress_ = 0;
   Clock::time_point since_ = Clock::now();
 };
@@ -79,7 +84,7 @@ class Execution {
 
   void attend(const Command& command, system::Process& process) {
     const std::stop_callback on_stop(stop_, [&] { process.send(system::kCancelByte); });
-    StallWatch watch(job_.policy, reader_);
+    StallWatch watch(job_.policy, reader_, job_.directory.log(command));
     ProgressFeed* const feed = job_.feed;
     while (!process.read_for(
         std::min(watch.interval(), feed != nullptr ? feed->interval() : watch.interval()))) {

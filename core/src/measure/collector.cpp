@@ -16,7 +16,7 @@ constexpr std::size_t kMaxWarnings = 20;
 }  // namespace
 
 void Collector::begin_file(std::string name, bool is_console) {
-  file_ = std::move(name);
+  file_ = *files_.insert(std::move(name)).first;
   is_console_ = is_console;
 }
 
@@ -28,13 +28,45 @@ void Collector::take(std::span<const runbench_sample> samples) {
     if (sample.metric >= named) throw Error("the parser used a metric that it never named");
     const auto phase = static_cast<Phase>(sample.phase);
     const std::int64_t step = std::clamp<std::int64_t>(sample.step, -1, kMaxStep);
-    attempt_.series[sample.metric].push_back(
-        {sample.value, step, sample.digits, phase == Phase::warmup});
-    if (origin_) attempt_.origins[sample.metric].push_back(origin_);
-    if (phase == Phase::evaluation) continue;
-    if (step >= 0) count_step(step, static_cast<std::int64_t>(sample.line));
+    keep(sample, step);
+    if (phase == Phase::evaluation) {
+      take_evaluation(sample, step);
+      continue;
+    }
+    const auto line = static_cast<std::int64_t>(sample.line);
+    attempt_.check.add(sample.metric, metrics_[sample.metric].name, sample.value,
+                       {file_, line, step});
+    const std::uint64_t steps_before = progress_.new_steps;
+    if (step >= 0) count_step(step, line);
+    if (progress_.new_steps > steps_before) attempt_.check.count_step(sample.metric);
     if (!std::isfinite(sample.value)) check_loss(sample);
   }
+}
+
+/// A trainer that cannot read its device's memory prints 0, which is not a measurement.
+inline void Collector::keep(const runbench_sample& sample, std::int64_t step) {
+  if (sample.value == 0 && metrics_[sample.metric].name == kPeakMemory) {
+    attempt_.has_zero_memory = true;
+    return;
+  }
+  attempt_.series[sample.metric].push_back(
+      {sample.value, step, sample.digits, static_cast<Phase>(sample.phase) == Phase::warmup});
+  if (origin_) attempt_.origins[sample.metric].push_back(origin_);
+}
+
+/// An evaluation that advances is not a training step, but it shows that the job has not stalled.
+void Collector::take_evaluation(const runbench_sample& sample, std::int64_t step) {
+  if (step > attempt_.evaluated_step && !attempt_.steps.empty()) ++progress_.new_steps;
+  attempt_.evaluated_step = std::max(attempt_.evaluated_step, step);
+  const std::string& name = metrics_[sample.metric].name;
+  if (!std::isfinite(sample.value) && name.ends_with(kLoss))
+    warn(fmt::format("{} is {}", name, std::isnan(sample.value) ? "NaN" : "infinite"));
+}
+
+void Collector::take_unreadable(const detail::Event& event) {
+  const auto known = indices_.find(event.text);
+  if (known == indices_.end()) throw Error("the parser used a metric that it never named");
+  attempt_.check.add_unreadable(known->second, event.text, event.value, {file_, event.line});
 }
 
 inline void Collector::count_step(std::int64_t step, std::int64_t line) {
@@ -57,7 +89,13 @@ void Collector::check_loss(const runbench_sample& sample) {
 
 void Collector::fail(FailureKind kind, std::string message, std::string hint, std::int64_t line) {
   if (!attempt_.failure)
-    attempt_.failure = {kind, std::move(message), std::move(hint), file_, line};
+    attempt_.failure = {kind, std::move(message), std::move(hint), std::string(file_), line};
+}
+
+void Collector::warn(const std::string& message) {
+  std::vector<std::string>& warnings = attempt_.warnings;
+  if (warnings.size() < kMaxWarnings && std::ranges::count(warnings, message) == 0)
+    warnings.push_back(message);
 }
 
 void Collector::begin_attempt(std::int64_t line) {
@@ -72,9 +110,9 @@ void Collector::begin_attempt(std::int64_t line) {
 
 void Collector::take(const detail::Event& event) {
   using Kind = detail::Event::Kind;
-  std::vector<std::string>& warnings = attempt_.warnings;
   switch (event.kind) {
     case Kind::name:
+      indices_[event.text] = static_cast<std::uint32_t>(metrics_.size());
       metrics_.push_back(described_.contains(event.text)
                              ? described_[event.text]
                              : Metric{.name = event.text, .detail = true});
@@ -82,17 +120,14 @@ void Collector::take(const detail::Event& event) {
     case Kind::metric:
       if (!event.metric) break;
       described_[event.metric->name] = *event.metric;
-      std::ranges::replace_if(
-          metrics_, [&](const Metric& known) { return known.name == event.metric->name; },
-          *event.metric);
+      if (const auto known = indices_.find(event.metric->name); known != indices_.end())
+        metrics_[known->second] = *event.metric;
       break;
     case Kind::failure:
       fail(event.failure.value_or(FailureKind::exit), event.text, event.hint, event.line);
       break;
-    case Kind::warning:
-      if (warnings.size() < kMaxWarnings && std::ranges::count(warnings, event.text) == 0)
-        warnings.push_back(event.text);
-      break;
+    case Kind::warning: warn(event.text); break;
+    case Kind::unreadable: take_unreadable(event); break;
     case Kind::attempt: begin_attempt(event.line); break;
     case Kind::complete:
       attempt_.complete = true;
@@ -103,8 +138,17 @@ void Collector::take(const detail::Event& event) {
   }
 }
 
+bool Collector::has_values(std::string_view metric) const {
+  const auto known = indices_.find(metric);
+  return known != indices_.end() && known->second < attempt_.series.size() &&
+         !attempt_.series[known->second].empty();
+}
+
 std::vector<std::string> Collector::warnings() const {
   std::vector<std::string> warnings = attempt_.warnings;
+  for (std::string& warning : attempt_.check.warnings()) warnings.push_back(std::move(warning));
+  if (attempt_.has_zero_memory && !has_values(kPeakMemory))
+    warnings.emplace_back("the log gives a peak memory of 0, so memory was not measured");
   if (restart_line_ > 0) {
     warnings.push_back(fmt::format(
         "the job started again at line {}; the steps before it were left out", restart_line_));

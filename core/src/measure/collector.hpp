@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "measure/explanation.hpp"
 #include "measure/series.hpp"
 #include "measure/step_set.hpp"
+#include "measure/training_check.hpp"
 
 namespace runbench::measure {
 
@@ -38,6 +40,9 @@ class Collector final : public host::SampleSink {
     std::vector<Series> series;    ///< By metric index.
     std::vector<Origins> origins;  ///< Likewise, if `attribute_to` was used.
     StepSet steps;
+    TrainingCheck check;
+    std::int64_t evaluated_step = -1;  ///< The highest step of an evaluation.
+    bool has_zero_memory = false;
     std::optional<Failure> failure;  ///< The first.
     std::optional<std::string> cut_short;
     std::vector<std::string> warnings;
@@ -64,14 +69,21 @@ class Collector final : public host::SampleSink {
 
  private:
   void count_step(std::int64_t step, std::int64_t line);
+  void keep(const runbench_sample& sample, std::int64_t step);
+  void take_evaluation(const runbench_sample& sample, std::int64_t step);
+  void take_unreadable(const detail::Event& event);
   void check_loss(const runbench_sample& sample);
+  void warn(const std::string& message);
+  bool has_values(std::string_view metric) const;
   void fail(FailureKind kind, std::string message, std::string hint, std::int64_t line);
   void begin_attempt(std::int64_t line);
 
-  std::string file_;
+  std::set<std::string> files_;  ///< The name of every file so far, for `file_` to point into.
+  std::string_view file_;
   bool is_console_ = true;
   std::shared_ptr<const Origin> origin_;
   std::vector<Metric> metrics_;
+  std::map<std::string, std::uint32_t, std::less<>> indices_;  ///< Into `metrics_`.
   std::map<std::string, Metric> described_;
 
   Attempt attempt_;

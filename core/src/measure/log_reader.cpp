@@ -176,6 +176,7 @@ Findings LogReader::finish() && {
     findings_.complete |= attempt.complete;
     findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
     if (!findings_.declared) findings_.declared = attempt.failure;
+    if (!findings_.untrained) findings_.untrained = attempt.check.failure();
     if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;
     for (std::string& warning : source.collector.warnings())
       findings_.warnings.push_back(std::move(warning));
@@ -195,6 +196,7 @@ Findings LogReader::finish() && {
                 steps_are_elsewhere ? findings_.last_line_number - kVeryEnd : 0});
   findings_.ends_in_error =
       causes_.last_line(progress.closing_line > progress.last_line) > last_good_line;
+  if (!findings_.declared && !findings_.ends_in_error) findings_.declared = findings_.untrained;
   return std::move(findings_);
 }
 

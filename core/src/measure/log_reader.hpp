@@ -25,6 +25,8 @@ struct Findings : Measurements {
   std::optional<Failure> declared;      ///< By a parser, or a loss that is not finite.
   std::optional<Sign> sign;             ///< The error message to blame, should the run have failed.
   std::optional<Failure> abandoned;  ///< The first that ended an earlier attempt in mid-training.
+  /// Why the values show that nothing was trained, or cannot be trusted. Any crash says more.
+  std::optional<Failure> untrained;
   /// No step and no closing line followed the last error. After a closing line a plain exception
   /// does not count, since only the clean-up is left to fail.
   bool ends_in_error = false;

@@ -21,8 +21,9 @@ enum class Phase : std::uint8_t {
 
 /// Receives what a parser finds. Everything is attributed to the line being parsed.
 ///
-/// The core itself recognises common errors (out of memory, NCCL, Python exceptions) and a `loss`
-/// that is not finite, so a parser reports only what is particular to its format.
+/// The core itself recognises common errors (out of memory, NCCL, Python exceptions), and a `loss`
+/// or `grad_norm` which shows that nothing was trained. So a parser reports only what is particular
+/// to its format.
 class Samples {
  public:
   /// Where in the run a value was measured.
@@ -47,6 +48,13 @@ class Samples {
     sample.rank = at.rank;
     sample.digits = static_cast<std::uint8_t>(std::min<std::size_t>(number.digits, UINT8_MAX));
     sample.phase = static_cast<std::uint8_t>(at.phase);
+  }
+
+  /// Reports that a record has `text`, such as `null` or `1,5`, in place of the metric's value. The
+  /// text is empty if the record lacks the metric. The core fails a run that has too many of these.
+  void unreadable(std::string_view metric, std::string_view text = {}) {
+    batch_.index_of(metric);
+    batch_.add(Kind::unreadable, std::string(metric)).value = text;
   }
 
   /// Describes a metric from what the log says of it. For one that the plugin or the plan

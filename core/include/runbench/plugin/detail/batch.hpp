@@ -16,7 +16,17 @@ namespace runbench::detail {
 
 /// Something rare that a parser saw.
 struct Event {
-  enum class Kind { name, metric, failure, warning, attempt, complete, cut_short, fact };
+  enum class Kind {
+    name,
+    metric,
+    failure,
+    warning,
+    attempt,
+    complete,
+    cut_short,
+    fact,
+    unreadable
+  };
 
   Kind kind = Kind::warning;
   std::int64_t line = 0;

@@ -27,8 +27,8 @@ constexpr auto names(Spelling /*tag*/, FailureKind /*kind*/) {
 }
 constexpr auto catch_all(Spelling /*tag*/, FailureKind /*kind*/) { return FailureKind::exit; }
 constexpr auto names(Spelling /*tag*/, Event::Kind /*kind*/) {
-  return std::array{"name",    "metric",   "failure",   "warning",
-                    "attempt", "complete", "cut_short", "fact"};
+  return std::array{"name",     "metric",    "failure", "warning",   "attempt",
+                    "complete", "cut_short", "fact",    "unreadable"};
 }
 
 void fields(auto& io, Location& self) {

@@ -1,0 +1,111 @@
+// The rules, shared by all parsers, that fail a run which trained nothing or whose figures rest on
+// too few readable values. docs/results.md states them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runbench/plugin/results.hpp"
+
+namespace runbench::measure {
+
+/// Follows the values of one attempt as they come, and keeps only counts of them.
+class TrainingCheck {
+ public:
+  struct Place {
+    std::string_view file;  ///< It must outlive the check.
+    std::int64_t line = 0;
+    std::int64_t step = -1;
+  };
+
+  /// Takes a training value of the metric with this index. The name is read on first use only.
+  void add(std::uint32_t metric, std::string_view name, double value, const Place& at);
+  /// Notes that the metric's latest value began a new step.
+  void count_step(std::uint32_t metric);
+  /// Notes that a record has `text`, which may be empty, in place of the metric's value.
+  void add_unreadable(std::uint32_t metric, std::string_view name, std::string_view text,
+                      const Place& at);
+
+  /// Why the run must not pass, even if it ended normally.
+  std::optional<Failure> failure() const;
+  std::vector<std::string> warnings() const;
+
+ private:
+  /// Counts consecutive values of one kind, such as zeros.
+  struct Streak {
+    std::int64_t length = 0;           ///< Of the streak that the values end in.
+    std::int64_t longest_earlier = 0;  ///< Of the streaks that came to an end.
+    Place start;
+
+    void extend(const Place& at);
+    void end();
+    /// Whether the values end in a streak that is too long to be a passing one.
+    bool persists(std::int64_t least) const { return length >= least && length > longest_earlier; }
+  };
+
+  /// What the rules for a loss need to know about its values.
+  struct LossHistory {
+    std::int64_t steps = 0;
+    std::int64_t latest_step = -1;
+    double peak = 0;                 ///< This and `recent` are magnitudes.
+    std::array<double, 3> recent{};  ///< The values before `zeros`, with the latest last.
+    bool has_positive = false;       ///< These two count the sign of a zero too.
+    bool has_negative = false;
+    Streak zeros;
+    Streak steps_without;
+    std::size_t metrics_before = 0;  ///< How many metrics had appeared by the latest value.
+    std::optional<double> closing;   ///< A value for the whole run, after those of steps.
+    Place closing_place;
+
+    void add(double value, const Place& at);
+    bool had_decayed() const;
+  };
+
+  enum class Role : std::uint8_t { unseen, other, loss, grad_norm };
+
+  struct Track {
+    Role role = Role::unseen;
+    std::int64_t readable = 0;
+  };
+
+  struct Gaps {
+    std::int64_t count = 0;
+    std::int64_t garbled = 0;  ///< Those that are not placeholders such as `null`.
+    std::int64_t readable_before = 0;
+    Streak streak;
+    std::string name;
+    std::string example;
+  };
+
+  Track& track(std::uint32_t metric, std::string_view name);
+  void add_grad_norm(double value, const Place& at);
+  bool is_policy_loss(const LossHistory& loss) const;
+  std::optional<Failure> loss_failure() const;
+  std::optional<Failure> zero_loss_failure(const std::string& name, const LossHistory& loss) const;
+  std::optional<Failure> vanished_loss_failure(std::uint32_t metric) const;
+  std::optional<Failure> gradient_failure() const;
+  std::optional<Failure> unreadable_failure(std::uint32_t metric, const Gaps& gaps) const;
+
+  std::vector<Track> tracks_;  ///< By metric index, as are the maps.
+  std::map<std::uint32_t, std::pair<std::string, LossHistory>> losses_;
+  std::map<std::uint32_t, Gaps> gaps_;
+  Place latest_;
+  std::int64_t steps_ = 0;
+
+  std::int64_t finite_norms_ = 0;
+  bool has_nonzero_norm_ = false;
+  Streak bad_norms_;
+
+  bool has_rewards_ = false;
+  bool has_preferences_ = false;
+};
+
+/// Applies the rules to a run that a plugin read by itself, from that run's curves and figures.
+std::optional<Failure> training_failure(const RunResult& run);
+
+}  // namespace runbench::measure

@@ -1,0 +1,96 @@
+#include "value_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "formats/shell.hpp"
+
+namespace runbench::command {
+namespace {
+
+using formats::Quantity;
+
+/// The number in `tensor(2.5, device='cuda:0')` or the like, or else the text itself.
+std::string_view unwrapped(std::string_view text) {
+  const auto ends_name = [](char c) { return c == '.' || c == '('; };
+  const bool is_wrapped =
+      formats::is_identifier({text.begin(), std::ranges::find_if(text, ends_name)});
+  const auto inside = is_wrapped ? scan::after(text, "(") : std::nullopt;
+  return inside ? inside->substr(0, inside->find_first_of(",)")) : text;
+}
+
+/// A group such as `([\d.]+)` stops before the `k` of `1.2k` and the `e-05` of `1.2e-05`. This
+/// reads the value with what follows it. A word that is no known suffix is left to the next field.
+std::optional<Quantity> with_ending(Quantity alone, std::string_view text,
+                                    std::string_view following) {
+  // A comma may separate two fields, so it counts only before a group of thousands.
+  std::string_view whole(text.data(), text.size() + following.size());
+  std::optional<Quantity> longer = formats::take_quantity(whole);
+  if (!longer) return alone;
+  const std::optional<Quantity> scaled = formats::expressed_in(*longer, {});
+  const bool is_unknown_word =
+      scaled && scaled->suffix == longer->suffix && !formats::is_convertible(longer->suffix);
+  if (is_unknown_word) longer->suffix = {};
+  return longer;
+}
+
+/// Punctuation may follow the quantity, but no second number.
+std::optional<Quantity> quantity_in(std::string_view text, std::string_view following) {
+  std::string_view rest = unwrapped(text);
+  const bool may_go_on =
+      rest.size() == text.size() && !following.empty() && !scan::is_digit(following.front());
+  const std::optional<Quantity> quantity = formats::take_quantity(rest);
+  if (!quantity || std::ranges::any_of(rest, scan::is_digit)) return std::nullopt;
+  const bool is_bare = rest.empty() && quantity->suffix.empty();
+  return is_bare && may_go_on ? with_ending(*quantity, text, following) : quantity;
+}
+
+bool is_about_memory(std::string_view metric) { return scan::contains(metric, "mem"); }
+
+}  // namespace
+
+ValueReader::ValueReader(std::string metric, std::string unit)
+    : metric_(std::move(metric)), unit_(std::move(unit)), is_declared_(!unit_.empty()) {}
+
+/// Results record the unit, so that a run which prints `900ms` is never compared with `1.1s` as
+/// if both were in one unit.
+void ValueReader::adopt_unit(std::string_view suffix, Samples& out) {
+  const bool is_size =
+      suffix.size() == 1 && scan::contains("KMGT", suffix) && is_about_memory(metric_);
+  if (!is_size && !formats::is_convertible(suffix)) return;
+  // tqdm changes between the two, and a higher throughput must be the better one.
+  if (metric_ == "throughput") {
+    if (suffix == "it/s" || suffix == "s/it") unit_ = "it/s";
+    return;
+  }
+  unit_ = is_size ? std::string(suffix) + "iB" : std::string(suffix);
+  if (metric_ == "step_time" && suffix == "it/s") unit_ = "s/it";
+  out.describe({.name = metric_, .unit = unit_});
+}
+
+std::optional<Number> ValueReader::read(std::string_view text, std::string_view following,
+                                        Samples& out) {
+  std::optional<Quantity> quantity =
+      quantity_in(text, metric_.ends_with("loss") && following.starts_with(' ') ? "" : following);
+  if (!quantity) return std::nullopt;
+  if (!std::isfinite(quantity->number.value)) return quantity->number;
+  if (unit_.empty() && !quantity->suffix.empty()) adopt_unit(quantity->suffix, out);
+  quantity = formats::expressed_in(*quantity, unit_);
+  if (!quantity) return std::nullopt;
+
+  const std::string_view suffix =
+      quantity->suffix.empty() && is_declared_ ? unit_ : quantity->suffix;
+  if (!first_suffix_) first_suffix_ = suffix;
+  if (suffix != *first_suffix_) {
+    out.fail(
+        FailureKind::no_metrics,
+        fmt::format("'{}' is printed in two units, '{}' and '{}'", metric_, *first_suffix_, suffix),
+        "put one unit into the pattern, outside its group");
+  }
+  return quantity->number;
+}
+
+}  // namespace runbench::command
