@@ -12,7 +12,7 @@ endforeach()
 file(GLOB supervisor_sources CONFIGURE_DEPENDS supervisor/*.cpp)
 add_executable(runbench_supervisor ${supervisor_sources})
 target_include_directories(runbench_supervisor PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
-target_link_libraries(runbench_supervisor PRIVATE runbench::plugin)
+target_link_libraries(runbench_supervisor PRIVATE runbench::plugin Threads::Threads)
 set_target_properties(runbench_supervisor PROPERTIES
   OUTPUT_NAME runbench-supervisor
   RUNTIME_OUTPUT_DIRECTORY ${RUNBENCH_PRIVATE_DIRECTORY})

@@ -2,6 +2,7 @@
 
 #include "console.hpp"
 #include "exit_codes.hpp"
+#include "formats/credentials.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "invocation.hpp"
@@ -49,9 +50,12 @@ void complete_command(std::string& command, const Arguments& typed, const Flags&
     const auto flag = std::ranges::find(carried, given.flag, &Flag::name);
     if (flag == carried.end()) continue;
     words.push_back("--" + given.flag);
-    if (!flag->value.empty()) words.push_back(given.value);
+    if (!flag->value.empty())
+      words.push_back(formats::is_credential(words.back(), given.value)
+                          ? std::string(formats::kHidden)
+                          : given.value);
   }
-  for (std::string& word : words) word = formats::shell_quote(word);
+  for (std::string& word : words) word = formats::shell_quote(formats::without_credentials(word));
   command = formats::join(words, " ");
 }
 

@@ -6,6 +6,7 @@
 #include "exit_codes.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "inputs.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
@@ -87,11 +88,7 @@ int history_show(const Tokens& tokens) {
   const std::string file = database_of(arguments);
   const std::optional<std::string> last = arguments.find("last");
   const std::vector<Destination> all = destinations(arguments);
-  for (const Destination& destination : all) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(destination.file, file, absent))
-      throw Error("the report would replace the history '" + file + "'");
-  }
+  check_inputs_are_spared(arguments);
   const History history =
       read_history(file, Suite(overrides_from(arguments, {})),
                    last ? formats::count_of(Value(*last).at({"--last"}), 1) : 0);

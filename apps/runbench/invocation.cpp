@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "inputs.hpp"
 #include "plugin_flags.hpp"
 #include "suite_flags.hpp"
 
@@ -36,6 +37,7 @@ Invocation read_flags(Suite suite, const Tokens& tokens, const Flags& flags, Reg
   positional.erase(positional.begin(), kept);
   invocation.suite.override_with(Value::Map{{"options", options}});
   invocation.suite.override_with(overrides_from(invocation.arguments, plugin));
+  check_inputs_are_spared(invocation.arguments, invocation.suite);
   return invocation;
 }
 

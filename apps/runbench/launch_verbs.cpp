@@ -1,5 +1,6 @@
 #include "console.hpp"
 #include "exit_codes.hpp"
+#include "inputs.hpp"
 #include "interruption.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
@@ -79,6 +80,7 @@ int resume_verb(const Tokens& tokens) {
   const Arguments arguments = parse_arguments(tokens, flags);
   if (arguments.find("help")) return show_help(kResumeUsage, flags);
   const std::string& directory = arguments.exactly(1, "one result directory").front();
+  check_resumed_inputs_are_spared(arguments, directory);
   const ResumeOptions options{arguments.find("retry-failed").has_value(),
                               overrides_from(arguments, {})};
   if (const auto code = resume_search(directory, options, arguments)) return *code;

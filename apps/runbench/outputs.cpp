@@ -67,6 +67,15 @@ Flags terminal_or_json_flags() {
           {"report", "FORMAT=FILE", "also write this report; repeatable"}};
 }
 
+fs::path real_path(const fs::path& path) {
+  std::error_code unknown;
+  fs::path real = fs::absolute(path);
+  if (fs::is_symlink(real, unknown) && !fs::exists(real, unknown))  // Writing creates its target.
+    real = real.parent_path() / fs::read_symlink(real, unknown);
+  real = fs::weakly_canonical(real, unknown);
+  return unknown ? path : real;
+}
+
 bool Destination::write(const std::string& text) const {
   return try_to_write([&] { return text; });
 }
@@ -98,7 +107,7 @@ std::vector<Destination> destinations(const Arguments& arguments) {
     if (destination.file == "-") destination.file.clear();
     if (destination.file.empty()) continue;
     check_writable(destination.file);
-    const bool is_shared = !taken.insert(fs::absolute(destination.file).lexically_normal()).second;
+    const bool is_shared = !taken.insert(real_path(destination.file)).second;
     if (is_shared && !fs::is_other(destination.file))
       throw Error(fmt::format("two reports would be written to '{}'", destination.file.string()));
   }

@@ -18,6 +18,9 @@ Flags output_flags();
 /// For what only those two formats can show.
 Flags terminal_or_json_flags();
 
+/// Returns the absolute path, with its symbolic links resolved. The file need not exist.
+std::filesystem::path real_path(const std::filesystem::path& path);
+
 /// One report that the flags ask for.
 struct Destination {
   std::string format;

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "console.hpp"
+#include "inputs.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
@@ -63,6 +64,7 @@ int report_verb(const Tokens& tokens) {
   const Flags flags = output_flags() + help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);
   if (arguments.find("help")) return show_help(kReportUsage, flags);
+  check_inputs_are_spared(arguments);
   Registry registry;
   const Outputs outputs(arguments, registry);
   const std::string& path = arguments.exactly(1, "one result directory").front();

@@ -16,12 +16,16 @@ class Events {
   /// Why the job should end, if anything says so within the time. It may return early.
   std::optional<system::Ending> wait(double seconds);
 
+  /// For how long this process was stopped or frozen during the last wait.
+  double frozen_seconds() const { return frozen_seconds_; }
+
  private:
   std::optional<system::Ending> read_lifeline();
 
   int signals_;
   double silence_;
   double last_heard_;
+  double frozen_seconds_ = 0;
 };
 
 }  // namespace runbench::supervisor

@@ -1,7 +1,6 @@
 #include "job.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -11,7 +10,6 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
-#include <new>
 
 #include "events.hpp"
 
@@ -22,6 +20,8 @@ using system::Ending;
 
 /// Helpers such as a `tee` or Python's resource tracker end a moment after the job, unasked.
 constexpr double kLingerSeconds = 0.25;
+/// How often the job is looked at.
+constexpr double kTickSeconds = 0.2;
 
 /// Searches PATH as `execvp` does, which would also hand a file of no known format to a shell.
 /// Empty if there is no such file.
@@ -41,27 +41,28 @@ std::string locate(const char* program) {
   }
 }
 
-/// The kernel keeps only the peak of the largest single process, so the tree's sum is sampled.
-class MemoryWatch {
+/// Walks /proc for the job's tree, as often as a small share of one core allows.
+class TreeSampler {
  public:
-  double due() const { return due_; }
-  double peak() const { return peak_; }
-
-  void sample_if_due() {
+  std::optional<std::vector<Descendant>> sample_if_due() {
     const double start = now_seconds();
-    if (start < due_) return;
-    peak_ = std::max(peak_, resident_bytes(descendants()));
+    if (start < due_) return std::nullopt;
+    std::vector<Descendant> tree = descendants();
+    // The kernel keeps only the peak of the largest single process.
+    peak_bytes_ = std::max(peak_bytes_, resident_bytes(tree));
     const double end = now_seconds();
-    due_ = end + std::clamp((end - start) / kShareOfCore, kShortestPause, kLongestPause);
+    due_ = end + std::clamp((end - start) / kShareOfCore, kTickSeconds, kLongestPause);
+    return tree;
   }
+
+  double peak_bytes() const { return peak_bytes_; }
 
  private:
   static constexpr double kShareOfCore = 0.002;
-  static constexpr double kShortestPause = 0.2;
   static constexpr double kLongestPause = 30;
 
-  double due_ = now_seconds() + kShortestPause;
-  double peak_ = 0;
+  double due_ = now_seconds() + kTickSeconds;
+  double peak_bytes_ = 0;
 };
 
 double seconds_of(const timeval& time) {
@@ -70,10 +71,8 @@ double seconds_of(const timeval& time) {
 
 }  // namespace
 
-Job* Job::create_shared(const JobSpec& spec) {
-  void* memory =
-      ::mmap(nullptr, sizeof(Job), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  return memory == MAP_FAILED ? nullptr : new (memory) Job(spec);
+void Job::copy_output() const {
+  if (spec_.log != nullptr) spec_.log->copy_in_background();
 }
 
 void Job::fail_to(const char* action, const char* what) {
@@ -91,8 +90,9 @@ void Job::become_job(const char* program, pid_t parent) {
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  const int output = spec_.log != nullptr ? spec_.log->input() : STDERR_FILENO;
   if (::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-      ::dup2(spec_.output, STDOUT_FILENO) >= 0 && ::dup2(spec_.output, STDERR_FILENO) >= 0)
+      ::dup2(output, STDOUT_FILENO) >= 0 && ::dup2(output, STDERR_FILENO) >= 0)
     ::execv(program, spec_.argv);
   fail_to("start", spec_.argv[0]);
   ::_exit(1);
@@ -112,19 +112,39 @@ void Job::start() {
   reaper_.watch(pid);
 }
 
+/// runbench has seen no progress. The job is not to blame if it was suspended, or its log delayed.
+bool Job::has_stalled(SuspensionWatch& suspension) const {
+  suspension.watch(descendants());
+  suspension.check();
+  const bool was_delayed = spec_.log != nullptr && spec_.log->was_delayed();
+  return !suspension.was_suspended() && !was_delayed;
+}
+
+/// A suspension extends the time limit only once it is over, so that the limit still ends a job
+/// that nobody continues.
 void Job::run() {
   Events events(spec_.silence);
   if (events.wait(0)) return settle(Ending::cancelled);
   start();
-  const double deadline = spec_.timeout > 0 ? started_ + spec_.timeout : HUGE_VAL;
-  MemoryWatch memory;
+  const double limit = spec_.timeout > 0 ? started_ + spec_.timeout : HUGE_VAL;
+  TreeSampler sampler;
+  SuspensionWatch suspension;
   while (!is_settled_) {
-    memory.sample_if_due();
-    peak_bytes_ = memory.peak();
-    std::optional<Ending> ending = events.wait(std::min(deadline, memory.due()) - now_seconds());
+    std::optional<Ending> ending =
+        events.wait(std::min(limit + suspended_seconds_ - now_seconds(), kTickSeconds));
     reaper_.reap();
+    suspension.add_frozen(events.frozen_seconds());
     if (!ending && reaper_.status()) ending = Ending::by_itself;
-    if (!ending && now_seconds() >= deadline) ending = Ending::timeout;
+    if (ending == Ending::stalled && !has_stalled(suspension)) ending.reset();
+    if (auto tree = ending ? std::nullopt : sampler.sample_if_due())
+      suspension.watch(*std::move(tree));
+    suspension.check();
+    peak_bytes_ = sampler.peak_bytes();
+    suspended_seconds_ = suspension.ended_seconds();
+    if (!ending && now_seconds() >= limit + suspended_seconds_) {
+      ending = Ending::timeout;
+      suspended_seconds_ += suspension.present_seconds();
+    }
     if (ending) settle(*ending);
   }
 }
@@ -157,15 +177,23 @@ system::JobExit Job::exit() const {
   const int status = reaper_.status().value_or(SIGKILL);
   rusage usage{};
   ::getrusage(RUSAGE_CHILDREN, &usage);
-  return {.ending = ending_,
-          .code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
-          .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-          .wall_seconds = wall_seconds_,
-          .cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
-          .peak_bytes = std::max(peak_bytes_, static_cast<double>(usage.ru_maxrss) * 1024),
-          .strays = ending_ == Ending::by_itself ? sweep_.terminated : 0,
-          .killed = sweep_.killed,
-          .survivors = sweep_.survivors};
+  system::JobExit exit{
+      .ending = ending_,
+      .code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+      .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+      .wall_seconds = wall_seconds_,
+      .suspended_seconds = suspended_seconds_,
+      .cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
+      .peak_bytes = std::max(peak_bytes_, static_cast<double>(usage.ru_maxrss) * 1024),
+      .strays = ending_ == Ending::by_itself ? sweep_.terminated : 0,
+      .killed = sweep_.killed,
+      .survivors = sweep_.survivors};
+  if (LogPipe* const log = spec_.log) {
+    log->flush();
+    exit.log_bytes = log->size();
+    if (log->error() != 0) exit.log_error = std::strerror(log->error());
+  }
+  return exit;
 }
 
 }  // namespace runbench::supervisor

@@ -1,17 +1,19 @@
 #pragma once
 
-#include <unistd.h>
+#include <sys/types.h>
 
 #include <atomic>
 
+#include "log_pipe.hpp"
 #include "process_tree.hpp"
+#include "suspension.hpp"
 #include "system/job_exit.hpp"
 #include "tripwire.hpp"
 
 namespace runbench::supervisor {
 
 struct JobSpec {
-  int output = STDERR_FILENO;  ///< Takes both of its streams.
+  LogPipe* log = nullptr;  ///< Takes both of its streams. With none, standard error does.
   const char* cwd;
   double timeout;  ///< In seconds; 0 for none.
   double grace;
@@ -26,8 +28,11 @@ struct JobSpec {
 /// process that runs it is killed, the parent that inherits the tree can go on with it.
 class Job {
  public:
-  /// Null if there is no memory. It lasts as long as the process; `spec` must too.
-  static Job* create_shared(const JobSpec& spec);
+  /// `spec` must outlive it.
+  explicit Job(const JobSpec& spec) : spec_(spec) {}
+
+  /// Has this process copy the job's output to its log from now on.
+  void copy_output() const;
 
   /// Starts the job, and watches it and the lifeline until it has ended or must end.
   void run();
@@ -39,11 +44,12 @@ class Job {
   /// Once it is settled. Returns when the whole tree has gone.
   void clear_up();
 
+  /// Flushes the log first, so that the record holds for all output so far.
   system::JobExit exit() const;
 
  private:
-  explicit Job(const JobSpec& spec) : spec_(spec) {}
   void start();
+  bool has_stalled(SuspensionWatch& suspension) const;
   [[noreturn]] void become_job(const char* program, pid_t parent);
   void fail_to(const char* action, const char* what);
 
@@ -58,6 +64,7 @@ class Job {
   Tripwire tripwire_;
   double started_ = 0;
   double wall_seconds_ = 0;
+  double suspended_seconds_ = 0;
   double peak_bytes_ = 0;
   Obstacle obstacle_{};  ///< Why it was not started.
   system::Ending ending_ = system::Ending::cancelled;

@@ -5,20 +5,22 @@
 // tripwire.hpp and orphans.hpp say what ends it.
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <new>
 #include <string>
 
 #include "events.hpp"
 #include "job.hpp"
 #include "orphans.hpp"
 #include "process_tree.hpp"
+#include "relay.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 
 namespace runbench::supervisor {
@@ -32,6 +34,24 @@ int complain(const char* action, const char* what) {
   return kCannotWork;
 }
 
+/// Builds an object in memory that `fork` shares, to last as long as the process. Null if there is
+/// no memory.
+template <class T, class Argument>
+T* create_shared(const Argument& argument) {
+  void* memory =
+      ::mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  return memory == MAP_FAILED ? nullptr : new (memory) T(argument);
+}
+
+/// Opens the log, and locks it for as long as this process lives. Null if that fails.
+LogPipe* open_log(const char* path) {
+  const int file = ::open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (file < 0) return nullptr;
+  ::flock(file, LOCK_SH);
+  auto* const log = create_shared<LogPipe>(file);
+  return log != nullptr && log->input() >= 0 ? log : nullptr;
+}
+
 std::string text_of(const system::JobExit& exit) {
   Value document = detail::encode(exit);
   document.set("format", 1);
@@ -41,17 +61,15 @@ std::string text_of(const system::JobExit& exit) {
 /// Holds the file's directory open, so that the record follows a directory that is moved.
 class ExitFile {
  public:
-  ExitFile(const std::string& path, int log)
-      : path_(path), name_(path.substr(path.rfind('/') + 1)), log_(log) {
+  explicit ExitFile(const std::string& path)
+      : path_(path), name_(path.substr(path.rfind('/') + 1)) {
     const std::string parent = path.substr(0, path.size() - name_.size()) + '.';
     directory_ = ::open(parent.c_str(), O_PATH | O_CLOEXEC);
   }
 
   const std::string& path() const { return path_; }
 
-  bool write(system::JobExit exit) const {
-    if (struct stat log{}; ::fstat(log_, &log) == 0)
-      exit.log_bytes = static_cast<double>(log.st_size);
+  bool write(const system::JobExit& exit) const {
     const std::string text = text_of(exit);
     const std::string temporary = name_ + ".tmp";
     const int fd =
@@ -64,7 +82,6 @@ class ExitFile {
  private:
   std::string path_;
   std::string name_;
-  int log_;
   int directory_ = -1;
 };
 
@@ -89,6 +106,7 @@ int keep(Job& job, const ExitFile* exit_file, pid_t guard) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (::getppid() != guard) ::raise(SIGTERM);
+  job.copy_output();
   job.run();
   return conclude(job, exit_file);
 }
@@ -103,6 +121,7 @@ int guard(Job& job, const ExitFile* exit_file, pid_t keeper) {
       ::kill(keeper, SIGTERM);
   }
   if (WIFEXITED(status)) return WEXITSTATUS(status);
+  job.copy_output();
   job.settle(system::Ending::cancelled);
   return conclude(job, exit_file);
 }
@@ -110,27 +129,31 @@ int guard(Job& job, const ExitFile* exit_file, pid_t keeper) {
 int supervise(const JobSpec& spec, const ExitFile* exit_file) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t self = ::getpid();
-  Job* const job = Job::create_shared(spec);
+  auto* const job = create_shared<Job>(spec);
   const pid_t keeper = job != nullptr ? ::fork() : -1;
   if (keeper < 0) return complain("start", spec.argv[0]);
   return keeper == 0 ? keep(*job, exit_file, self) : guard(*job, exit_file, keeper);
 }
 
 int supervise_locally(char** argv) {
-  const char* log = argv[1];
-  const int lock = ::open(log, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock < 0) return complain("write", log);
-  ::flock(lock, LOCK_SH);
-  mark_descendants(lock);
-  // Opened again, or the job would share the lock.
-  const JobSpec spec{.output = ::open(log, O_WRONLY | O_APPEND | O_CLOEXEC),
+  const JobSpec spec{.log = open_log(argv[1]),
                      .cwd = argv[3],
                      .timeout = std::strtod(argv[4], nullptr),
                      .grace = std::strtod(argv[5], nullptr),
                      .argv = argv + 6};
-  if (spec.output < 0) return complain("write", log);
-  const ExitFile exit_file(argv[2], lock);
-  return supervise(spec, &exit_file);
+  if (spec.log == nullptr) return complain("write", argv[1]);
+  mark_descendants(argv[1], spec.log->input());
+  const ExitFile exit_file(argv[2]);
+  const int code = supervise(spec, &exit_file);
+  remove_mark(argv[1]);
+  return code;
+}
+
+int supervise_connection(const char* path, char** client) {
+  LogPipe* const log = open_log(path);
+  if (log == nullptr) return complain("write", path);
+  relay(client, *log);
+  return log->error() == 0 ? 0 : kCannotWork;
 }
 
 system::JobExit watch_marked(const system::RemoteJob& job) {
@@ -167,6 +190,7 @@ void prepare_process() {
   ::sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
   ::prctl(PR_SET_NAME, kProcessName);
+  ::fcntl(system::kHeldDescriptor, F_SETFD, FD_CLOEXEC);
 }
 
 }  // namespace
@@ -179,6 +203,8 @@ int main(int argc, char** argv) {
     const bool is_clear = supervisor::end_orphans(argv[2], std::strtod(argv[3], nullptr));
     return is_clear ? 0 : supervisor::kJobFailed;
   }
+  if (argc > 3 && std::strcmp(argv[1], runbench::system::kRelayFlag) == 0)
+    return supervisor::supervise_connection(argv[2], argv + 3);
   if (argc > 6) return supervisor::supervise_locally(argv);
   if (argc == 2 && std::strcmp(argv[1], runbench::system::kRemoteFlag) == 0)
     return supervisor::supervise_remotely();

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <string>
 
 #include "process_tree.hpp"
@@ -24,12 +26,35 @@ bool writes_to(pid_t pid, const char* stream, const std::string& identity) {
          identity_of(file) == identity;
 }
 
+std::string pipe_file(const char* log) { return std::string(log) + ".pipe"; }
+
+/// Pipes are numbered anew on each machine and at each boot, and a copy of the log has no job.
+std::string scope_of(const std::string& log_identity) {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return boot + ':' + log_identity;
+}
+
+/// The identity of the pipe that leads to the log, or an empty string.
+std::string recorded_pipe(const char* log, const std::string& log_identity) {
+  std::string scope;
+  std::string pipe;
+  std::ifstream(pipe_file(log)) >> scope >> pipe;
+  return scope == scope_of(log_identity) ? pipe : "";
+}
+
 }  // namespace
 
-void mark_descendants(int log) {
-  if (struct stat file{}; ::fstat(log, &file) == 0)
-    ::setenv(kMarkVariable, identity_of(file).c_str(), 1);
+void mark_descendants(const char* log, int pipe) {
+  struct stat log_status {};
+  struct stat pipe_status {};
+  if (::stat(log, &log_status) != 0 || ::fstat(pipe, &pipe_status) != 0) return;
+  const std::string identity = identity_of(log_status);
+  ::setenv(kMarkVariable, identity.c_str(), 1);
+  std::ofstream(pipe_file(log)) << scope_of(identity) << ' ' << identity_of(pipe_status) << '\n';
 }
+
+void remove_mark(const char* log) { ::unlink(pipe_file(log).c_str()); }
 
 bool end_orphans(const char* log, double grace) {
   const int fd = ::open(log, O_RDWR | O_CLOEXEC);
@@ -39,9 +64,9 @@ bool end_orphans(const char* log, double grace) {
   ::flock(fd, LOCK_EX);
   const std::string identity = identity_of(file);
   const std::string mark = std::string(kMarkVariable) + '=' + identity;
+  const std::string pipe = recorded_pipe(log, identity);
   const auto is_orphan = [&](pid_t pid) {
-    return has_variable(pid, mark) || writes_to(pid, "1", identity) ||
-           writes_to(pid, "2", identity);
+    return has_variable(pid, mark) || writes_to(pid, "1", pipe) || writes_to(pid, "2", pipe);
   };
   return end_marked(is_orphan, grace).survivors == 0;
 }

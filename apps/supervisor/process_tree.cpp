@@ -47,6 +47,8 @@ double field_at(std::string_view fields, int place) {
 /// from the state, since the name before it may hold anything.
 std::optional<Descendant> inspect(pid_t pid) {
   constexpr int kParent = 1;
+  constexpr int kUserTicks = 11;
+  constexpr int kSystemTicks = 12;
   constexpr int kThreads = 17;
   constexpr int kStarted = 19;
   const std::string stat = read_proc(pid, "stat");
@@ -54,8 +56,12 @@ std::optional<Descendant> inspect(pid_t pid) {
   if (name_end == std::string::npos) return std::nullopt;
   const std::string_view fields = std::string_view(stat).substr(name_end + 2);
   if (fields.starts_with('Z') && field_at(fields, kThreads) <= 1) return std::nullopt;
-  return Descendant{pid, static_cast<pid_t>(field_at(fields, kParent)),
-                    static_cast<std::uint64_t>(field_at(fields, kStarted))};
+  const double ticks = field_at(fields, kUserTicks) + field_at(fields, kSystemTicks);
+  return Descendant{.pid = pid,
+                    .parent = static_cast<pid_t>(field_at(fields, kParent)),
+                    .started = static_cast<std::uint64_t>(field_at(fields, kStarted)),
+                    .cpu_seconds = ticks / static_cast<double>(::sysconf(_SC_CLK_TCK)),
+                    .is_stopped = fields.starts_with('T')};
 }
 
 bool is_alive(const Descendant& process) {
@@ -125,6 +131,11 @@ std::vector<Descendant> descendants() {
   grow(tree, all_processes());
   tree.erase(tree.begin());
   return tree;
+}
+
+bool is_stopped_now(const Descendant& process) {
+  const std::optional<Descendant> current = inspect(process.pid);
+  return current && current->started == process.started && current->is_stopped;
 }
 
 void send_signal(const Descendant& target, int signal) {

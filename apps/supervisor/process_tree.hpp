@@ -19,10 +19,14 @@ struct Descendant {
   pid_t pid = 0;
   pid_t parent = 0;
   std::uint64_t started = 0;  ///< With the pid, it identifies a process for good.
+  double cpu_seconds = 0;
+  bool is_stopped = false;  ///< By a signal, when it was found.
 };
 
 /// The living ones, found by walking /proc.
 std::vector<Descendant> descendants();
+
+bool is_stopped_now(const Descendant& process);
 
 /// Does nothing if the pid has since gone to another process.
 void send_signal(const Descendant& target, int signal);

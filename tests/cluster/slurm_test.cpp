@@ -104,6 +104,24 @@ TEST_F(Slurm, TimeInTheQueueIsNoPartOfTheTimeout) {
   EXPECT_EQ(run["status"], "ok");
 }
 
+TEST_F(Slurm, ASuspendedJobIsNotStalledAndKeepsItsLog) {
+  Running sweep = launch(job(R"sh(
+    echo tps: 1; echo first >/dev/stderr; echo $SLURM_JOB_ID > started
+    until [ -e go ]; do echo tps: 1; sleep 0.1; done)sh",
+                             {"--executor", "slurm", "--stall", "3s"}));
+  ASSERT_TRUE(have_started(1));
+  const std::string id = lines("started").front();
+  ASSERT_EQ(
+      on_login({"sh", "-c", "scontrol suspend $0 && sleep 8 && scontrol resume $0 && sleep 2", id})
+          .code,
+      0);
+  write("go", "");
+  const Value run = run_of(sweep.wait().json());
+  EXPECT_EQ(run["status"], "ok");
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("was suspended for")));
+  EXPECT_THAT(read("out/runs/default/1/train.log"), StartsWith("tps: 1\nfirst\n"));
+}
+
 TEST_F(Slurm, PyTorchTrainsOnTwoNodes) {
   const Value results = results_of({"run",
                                     "--plugin",

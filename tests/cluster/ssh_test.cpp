@@ -116,6 +116,31 @@ TEST_F(Hosts, ALoginThatTalksIsExplained) {
   EXPECT_THAT(results["setup_failure"]["hint"].text(), HasSubstr("a login that prints nothing"));
 }
 
+TEST_F(Hosts, TheLogSurvivesAJobThatReopensItsOutput) {
+  results_of(job("echo tps: 1; echo a >/dev/stderr; echo b >/dev/stdout; echo tps: 2",
+                 over_ssh() + Words{"--remote", "node1"}));
+  EXPECT_THAT(read("out/runs/default/1/train.log"), HasSubstr("tps: 1\na\nb\ntps: 2\n"));
+}
+
+TEST_F(Hosts, OutputThatCannotBeWrittenHereIsNoPass) {
+  const Words call =
+      job("echo tps: 1; seq 1000000", over_ssh() + Words{"--remote", "node1", "--format", "json"});
+  const Finished finished =
+      on_login(Words{"prlimit", "--fsize=100000", build_path("bin/runbench")} + call);
+  EXPECT_THAT(run_of(finished.json())["failure"]["message"].text(), HasSubstr("output was lost"));
+}
+
+TEST_F(Hosts, AJobGoesOnWhileRunbenchIsSuspended) {
+  // With this grace period, a host gives up after 10 s without a heartbeat.
+  Running sweep = launch(job("touch began; sleep 13; echo tps: 1; touch ended",
+                             over_ssh() + Words{"--remote", "node1"}));
+  ASSERT_TRUE(eventually([&] { return has("began"); }));
+  sweep.signal(SIGSTOP);
+  EXPECT_TRUE(eventually([&] { return has("ended"); }));
+  sweep.signal(SIGCONT);
+  EXPECT_EQ(sweep.wait().code, 0);
+}
+
 TEST_F(Hosts, KillingRunbenchEndsTheRemoteTree) {
   Running sweep = launch(endless_job());
   ASSERT_TRUE(has_begun());

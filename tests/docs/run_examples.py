@@ -41,6 +41,7 @@ class Reader:
         self.env = {
             "HOME": str(home),
             "PATH": f"{home}/bin:{programs}:{HERE}/bin:/usr/bin:/bin",
+            "RUNBENCH_DEVICE_LOCK": str(home / "devices.lock"),
             "BASH_ENV": str(home / ".profile"),
             "SOURCE": str(ROOT),
             "PYTHONDONTWRITEBYTECODE": "1",

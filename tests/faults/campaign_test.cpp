@@ -81,7 +81,8 @@ class Campaign : public ShellJobs {
     if (fs::exists(path("out/sweep.json"))) return {"resume", "out"};
     Words call = job("", {"--matrix", "i=0,1,2,3,4,5,6,7", "--grace", "1s"});
     call.resize(call.size() - 2);
-    return call + Words{build_path("tests/ledger_job"), "{i}", std::to_string(kJobLength.count())};
+    return call + Words{build_path("tests/ledger_job"), "{i}", std::to_string(kJobLength.count()),
+                        "{run_dir}/pid"};
   }
 
   void sleep_up_to(std::chrono::duration<double> longest) {
@@ -132,8 +133,7 @@ class Campaign : public ShellJobs {
   void excuse_unrecorded(std::size_t i, std::set<std::string>& finished) {
     for (const fs::path& run : fs::directory_iterator(path(runs_of(i)))) {
       if (fs::exists(run / "train.exit.json")) continue;
-      for (const std::string& line : lines(run / "train.log"))
-        unrecorded_ += finished.erase(line.substr(line.find(' ') + 1));
+      for (const std::string& pid : lines(run / "output/pid")) unrecorded_ += finished.erase(pid);
     }
   }
 

@@ -1,4 +1,5 @@
-// ledger_job NAME MILLISECONDS: a job that tells, in the file `ledger`, whether it finished.
+// ledger_job NAME MILLISECONDS PID_FILE: a job that tells, in the file `ledger`, whether it
+// finished.
 //
 // It writes "NAME PID done" as its last act, and "NAME PID signalled" if SIGTERM reaches it at any
 // time before it exits. A shell could not promise that. Meanwhile it has a child in a session of
@@ -28,9 +29,10 @@ void on_sigterm(int /*signal*/) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) return 2;
+  if (argc != 4) return 2;
   ledger = ::open("ledger", O_WRONLY | O_CREAT | O_APPEND, 0600);
   const int self = ::getpid();
+  ::dprintf(::open(argv[3], O_WRONLY | O_CREAT, 0600), "%d\n", self);
   if (::flock(ledger, LOCK_EX | LOCK_NB) != 0) ::dprintf(ledger, "%s %d overlaps\n", argv[1], self);
   const pid_t child = ::fork();
   if (child == 0) {

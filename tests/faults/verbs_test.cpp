@@ -58,8 +58,9 @@ options:
   /// does `prelude`, and with no right to pass over permissions even if the tests have it.
   Finished suffer(const std::string& mishap, const std::string& prelude = ":") {
     write("mishap.sh",
-          "run=$(dirname $(readlink /proc/$$/fd/2)); runbench=$(cat ~/runbench.pid)\n" + mishap +
-              '\n');
+          "log=$(cut -d '' -f2 /proc/$PPID/cmdline)\n"  // The supervisor's first argument.
+          "run=$(dirname $log); runbench=$(cat ~/runbench.pid)\n" +
+              mishap + '\n');
     const Words plain_user{"setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"};
     return execute((::geteuid() == 0 ? plain_user : Words()) +
                    Words{"sh", "-c", "echo $$ > runbench.pid; " + prelude + "; exec \"$@\"", "sh",

@@ -99,7 +99,9 @@ bool is_alive(pid_t pid) {
 }
 
 Workspace::Workspace() : root_(make_temporary_directory()) {
-  env = {{"HOME", root_}, {"PATH", path("bin").string() + ":/usr/bin:/bin"}};
+  env = {{"HOME", root_},
+         {"PATH", path("bin").string() + ":/usr/bin:/bin"},
+         {"RUNBENCH_DEVICE_LOCK", root_ / "devices.lock"}};
   write("bin/nvidia-smi", "#!/bin/sh\nexit 9\n");
 }
 

@@ -47,6 +47,18 @@ std::vector<Device> read_gpus(std::string_view table) {
   return found;
 }
 
+/// From lines such as `GPU 0: NVIDIA H100 (UUID: GPU-5a3f...)`.
+Uuids gpu_uuids() {
+  Uuids uuids;
+  for (const std::string& line :
+       formats::split_list(system::capture({kTool, "-L"}).value_or(""), "\n")) {
+    const std::vector<std::string> words = formats::split_list(line, " :()");
+    if (words.size() > 2 && words[0] == "GPU" && words.back().starts_with("GPU-"))
+      uuids[words[1]] = words.back();
+  }
+  return uuids;
+}
+
 /// Drivers differ in the fields that they know, and refuse a whole query for one.
 std::vector<Argv> gpu_queries(const std::string& ids) {
   std::vector<Argv> commands;
@@ -91,6 +103,7 @@ const Vendor& nvidia() {
                              .idle_memory_mib = 1024,
                              .list = list_gpus,
                              .read_devices = read_gpus,
+                             .uuids = gpu_uuids,
                              .queries = gpu_queries,
                              .loop = gpu_loop,
                              .read_samples = read_gpu_samples};

@@ -68,6 +68,21 @@ std::string Pool::assign(Plan& plan, std::size_t first) const {
   return list;
 }
 
+std::set<std::string> Pool::reach_of(const Plan& plan, bool is_packed) const {
+  const auto trainer = std::ranges::find(plan.commands, kTrainer, &Command::name);
+  const std::string& variable = vendor->visibility_variable;
+  if (variable.empty() || trainer == plan.commands.end() || !trainer->host.empty()) return {};
+
+  std::vector<std::string> reach = ids;
+  if (const auto own = trainer->env.find(variable); own != trainer->env.end()) {
+    const std::string text = own->second.shown();
+    if (own->second == Word(text)) reach = visible_ids(text.c_str());
+  } else if (plan.devices > 0 && !plan.picks_devices && !is_packed) {
+    reach.resize(std::min(reach.size(), static_cast<std::size_t>(plan.devices)));
+  }
+  return {reach.begin(), reach.end()};
+}
+
 Pool find_pool(const Value& chosen, const std::string& accelerator) {
   std::optional<Pool> found;
   for (const Vendor* vendor :

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ struct Pool {
   /// Confines the plan's commands to its share of the pool, from index `first`, and returns those
   /// devices' list. A command that sets a variable itself keeps its own value.
   std::string assign(Plan& plan, std::size_t first) const;
+
+  /// The devices of this machine that a job of the plan may use. If it `is_packed`, its share may
+  /// lie anywhere in the pool.
+  std::set<std::string> reach_of(const Plan& plan, bool is_packed) const;
 };
 
 /// The pool is `chosen` (the suite's `devices`), else the vendor's visibility variable, else what

@@ -35,6 +35,7 @@ struct DeviceSample {
 std::optional<std::string> load_on(const DeviceSample& sample, double idle_memory_mib);
 
 using Argv = std::vector<std::string>;
+using Uuids = std::map<std::string, std::string>;  ///< By the index of the device.
 
 struct Vendor {
   std::string name;  ///< As `Description::accelerator` has it.
@@ -48,6 +49,8 @@ struct Vendor {
   /// What the tool prints of its devices. Nothing if it is missing or fails.
   std::optional<std::string> (*list)() = nullptr;
   std::vector<Device> (*read_devices)(std::string_view listing) = nullptr;
+  /// Null if the devices have none.
+  Uuids (*uuids)() = nullptr;
   /// Commands that print one sample of each of the devices, best first.
   std::vector<Argv> (*queries)(const std::string& ids) = nullptr;
   /// Such a command, repeating until it is ended.

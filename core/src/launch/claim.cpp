@@ -13,12 +13,13 @@ store::DirectoryLock claim_out(
   const Value& out = planned.document["out"];
   if (out.is_null()) return store::claim_default(planned.sweep.plan.plugin);
   const std::filesystem::path directory = formats::path_of(out);
-  slurm::check_has_no_jobs(directory);
-  if (formats::flag_of(planned.sweep.document["reuse"]) &&
-      store::ResultDirectory::is_one(directory))
-    return store::lock_existing(directory);
+  const auto keeps_results = [&] {
+    slurm::check_has_no_jobs(directory);
+    return formats::flag_of(planned.sweep.document["reuse"]) &&
+           store::ResultDirectory::is_one(directory);
+  };
   return store::claim(
-      directory, [&] { return holds_other_results(directory); }, observer);
+      directory, [&] { return holds_other_results(directory); }, keeps_results, observer);
 }
 
 }  // namespace runbench::launch

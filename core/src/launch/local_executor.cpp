@@ -27,17 +27,19 @@ class StallWatch {
     return std::chrono::milliseconds(static_cast<int>(std::clamp(tightest * 100, 10.0, 1000.0)));
   }
 
+  /// After it has said so, the wait starts again, since the supervisor lets a suspended job go on.
   bool has_stalled() {
     if (!policy_.stall && !policy_.startup) return false;
+    // The time is taken first, in case runbench itself is suspended while it reads.
+    const double waited = Seconds(Clock::now() - since_).count();
     const std::optional<std::uint64_t> progress = reader_.catch_up();
-    if (!bars_.has_advanced() && progress == progress_) {
-      const bool is_training = progress_ > 0 || bars_.shows_training();
-      const std::optional<double> limit = is_training ? policy_.stall : policy_.startup;
-      return limit && Seconds(Clock::now() - since_).count() > *limit;
-    }
+    const bool has_advanced = bars_.has_advanced() || progress != progress_;
     progress_ = progress.value_or(progress_);
-    since_ = Clock::now();
-    return false;
+    const bool is_training = progress_ > 0 || bars_.shows_training();
+    const std::optional<double> limit = is_training ? policy_.stall : policy_.startup;
+    const bool is_overdue = !has_advanced && limit && waited > *limit;
+    if (has_advanced || is_overdue) since_ = Clock::now();
+    return is_overdue;
   }
 
  private:
@@ -66,10 +68,14 @@ class Execution {
   }
 
  private:
-  /// 0 for no limit. Copying is no part of the run's time.
+  /// 0 for no limit. Only the time in which the earlier commands were running counts.
   double seconds_left() const {
     constexpr double kInstant = 1e-3;
-    return job_.policy.timeout ? std::max(*job_.policy.timeout - spent_.count(), kInstant) : 0;
+    if (!job_.policy.timeout) return 0;
+    double left = *job_.policy.timeout;
+    for (const system::JobExit& exit : job_.directory.exits(job_.plan))
+      left -= exit.wall_seconds - exit.suspended_seconds;
+    return std::max(left, kInstant);
   }
 
   std::unique_ptr<system::Process> start_here(const Command& command) {
@@ -78,7 +84,7 @@ class Execution {
     return system::start_supervised(
         {job_.directory.log(command), job_.directory.exit_file(command),
          system::resolve(command.cwd, job_.bindings), seconds_left(), job_.policy.grace,
-         system::resolve(command.argv, job_.bindings)},
+         system::resolve(command.argv, job_.bindings), job_.device_lock},
         env);
   }
 
@@ -89,7 +95,6 @@ class Execution {
     while (!process.read_for(
         std::min(watch.interval(), feed != nullptr ? feed->interval() : watch.interval()))) {
       if (feed != nullptr) feed->update();
-      if (!command.host.empty()) process.send(system::kHeartbeatByte);
       if (!fleet_.wardens_answer()) process.send(system::kCancelByte);
       if (command.name == kTrainer && watch.has_stalled()) process.send(system::kStallByte);
     }
@@ -100,11 +105,9 @@ class Execution {
   bool supervise(const Command& command) {
     if (stop_.stop_requested()) return false;
     if (command.name == kTrainer && job_.before_trainer) job_.before_trainer();
-    const Clock::time_point start = Clock::now();
     const bool is_remote = !command.host.empty();
     const auto process = is_remote ? fleet_.start(command, seconds_left()) : start_here(command);
     attend(command, *process);
-    spent_ += Clock::now() - start;
     if (is_remote) return fleet_.finish(command, *process);
 
     fleet_.dismiss_wardens();
@@ -117,7 +120,6 @@ class Execution {
   store::RunReader& reader_;
   const std::stop_token& stop_;
   ssh::Fleet fleet_;
-  Seconds spent_{};
 };
 
 }  // namespace

@@ -22,8 +22,9 @@ ProgressFeed::ProgressFeed(const RunLabel& label, const store::RunDirectory& dir
       log_(directory.log(Command())),
       reader_(reader),
       follows_(sitting.policy.follow),
-      secrets_(follows_ ? system::Secrets(sitting.environment)
-                        : system::Secrets(system::Environment())),
+      secrets_(follows_
+                   ? system::Secrets(sitting.environment).with(sitting.directory.sweep().document)
+                   : system::Secrets()),
       observer_(observer),
       progress_{.devices = std::move(devices)} {}
 

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "devices/pool.hpp"
+#include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "host/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -104,16 +105,6 @@ bool affects_training(std::string_view name) {
          });
 }
 
-/// A URL may carry a password that no variable's name gives away.
-std::string without_credentials(std::string text) {
-  const std::size_t scheme = text.find("://");
-  const std::size_t at =
-      scheme == std::string::npos ? scheme : text.find_first_of("@/", scheme + 3);
-  if (at != std::string::npos && text[at] == '@')
-    text.replace(scheme + 3, at - scheme - 3, "<hidden>");
-  return text;
-}
-
 /// Wider than `is_secret_name`, since nothing needs these values back.
 bool may_be_secret(const std::string& name) {
   const std::string rest = formats::replaced(formats::lower_case(name), "tokenizer", "");
@@ -125,7 +116,7 @@ Value describe_environment(const system::Environment& env) {
   Value kept = Value::Map();
   for (const auto& [name, value] : env) {
     if (affects_training(name))
-      kept.set(name, may_be_secret(name) ? "<hidden>" : without_credentials(value));
+      kept.set(name, may_be_secret(name) ? std::string(formats::kHidden) : value);
   }
   return kept;
 }

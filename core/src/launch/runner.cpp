@@ -16,7 +16,7 @@ namespace runbench::launch {
 Runner::Runner(const Sitting& sitting)
     : sitting_(sitting),
       mailbox_(sitting.observer),
-      secrets_(sitting.environment),
+      secrets_(system::Secrets(sitting.environment).with(sitting.directory.sweep().document)),
       sampler_(sitting.pool, sitting.observer),
       prerequisites_(sitting.directory) {
   if (sitting.policy.slurm) slurm_.emplace(sitting, mailbox_);
@@ -74,7 +74,14 @@ std::function<RunResult()> Runner::prepare_here(const Try& attempt, Facts facts)
     store::RunReader reader(directory, plan, sitting_.catalog);
     ProgressFeed feed(attempt.label, directory, reader,
                       sitting_.pool.known() ? bindings.devices : "", sitting_, mailbox_);
-    execute_locally({plan, directory, bindings, policy, mailbox_, is_case ? &feed : nullptr},
+    execute_locally({plan,
+                     directory,
+                     bindings,
+                     policy,
+                     mailbox_,
+                     is_case ? &feed : nullptr,
+                     {},
+                     attempt.device_lock},
                     reader, attempt.stop);
     feed.finish();
     sampling.reset();
@@ -94,10 +101,10 @@ std::function<RunResult()> Runner::prepare_any(const Try& attempt) {
 }
 
 std::function<RunResult()> Runner::prepare(const Try& attempt) {
-  return [this, earlier = attempt.warnings, rest = prepare_any(attempt)] {
+  return [this, slot = attempt.slot, earlier = attempt.warnings, rest = prepare_any(attempt)] {
     RunResult result = rest();
     result.warnings.insert(result.warnings.begin(), earlier.begin(), earlier.end());
-    return result.status == Status::pending ? result : keep(std::move(result));
+    return result.status == Status::pending ? result : keep(slot, std::move(result));
   };
 }
 
@@ -119,18 +126,19 @@ std::optional<RunResult> Runner::settled(Slot slot) {
     if (sitting_.stop.stop_requested()) return std::nullopt;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  if (slurm_ && slot.point != nullptr) return keep(slurm_->collect(slot));
+  if (slurm_ && slot.point != nullptr) return keep(slot, slurm_->collect(slot));
   if (!directory->end_orphans(sitting_.policy.grace)) {
     mailbox_.warning("a process of the job in " + directory->relative() +
                      " could not be ended, and may still hold a device");
   }
-  return keep(store::RunReader(*directory, plan_of(slot), sitting_.catalog).conclude());
+  return keep(slot, store::RunReader(*directory, plan_of(slot), sitting_.catalog).conclude());
 }
 
 /// Messages quote the log, where a job may have printed a secret.
-RunResult Runner::keep(RunResult result) const {
-  store::keep_excerpt(sitting_.directory.root(), result, secrets_);
-  result = secrets_.redacted_run(std::move(result));
+RunResult Runner::keep(Slot slot, RunResult result) const {
+  const system::Secrets secrets = store::secrets_in(plan_of(slot), secrets_);
+  store::keep_excerpt(sitting_.directory.root(), result, secrets);
+  result = secrets.redacted_run(std::move(result));
   store::RunDirectory(sitting_.directory.root(), result.directory).store(result);
   return result;
 }

@@ -26,6 +26,7 @@ class Runner {
     std::size_t first_device = 0;       ///< Index into the pool.
     std::vector<std::string> warnings;  ///< One for each earlier try.
     std::stop_token stop;
+    int device_lock = -1;  ///< See `Job::device_lock`.
   };
 
   /// Creates the try's directory. The function that it returns does the rest, on any thread. Its
@@ -49,7 +50,7 @@ class Runner {
   std::function<RunResult()> prepare_skipped(const Try& attempt, const std::string& reason);
   std::function<RunResult()> prepare_here(const Try& attempt, Facts facts);
   std::function<RunResult()> prepare_any(const Try& attempt);
-  RunResult keep(RunResult result) const;
+  RunResult keep(Slot slot, RunResult result) const;
 
   const Sitting& sitting_;
   Mailbox mailbox_;

@@ -48,12 +48,22 @@ Packer packer_for(const std::vector<Slot>& slots, const Sitting& sitting, Runner
   return {runner.slurm() != nullptr ? runner.slurm()->capacity() : whole, std::move(demands)};
 }
 
+/// None under Slurm, which shares the devices out itself.
+std::set<std::string> devices_for(const std::vector<Slot>& slots, const Sitting& sitting) {
+  std::set<std::string> ids;
+  if (sitting.policy.slurm) return ids;
+  for (const Slot& slot : slots)
+    ids.merge(sitting.pool.reach_of(slot.point->plan, sitting.policy.pack));
+  return ids;
+}
+
 /// Gives each job a thread that waits for it. All else happens on the caller's thread.
 class Dispatcher {
  public:
-  Dispatcher(const Sitting& sitting, Runner& runner, std::vector<Slot> slots)
+  Dispatcher(const Sitting& sitting, Runner& runner, std::vector<Slot> slots, int device_lock)
       : sitting_(sitting),
         runner_(runner),
+        device_lock_(device_lock),
         slots_(std::move(slots)),
         packer_(packer_for(slots_, sitting, runner)) {}
   Dispatcher(const Dispatcher&) = delete;
@@ -82,7 +92,8 @@ class Dispatcher {
     while (const auto grant = may_start() ? packer_.next() : std::nullopt) {
       const Slot& slot = slots_[grant->job];
       const RunLabel label{slot.point->id, slot.repeat, ++started_, slots_.size()};
-      start(active_[grant->job] = {*grant, {slot, label, grant->first, {}, stop_.get_token()}});
+      start(active_[grant->job] = {
+                *grant, {slot, label, grant->first, {}, stop_.get_token(), device_lock_}});
     }
   }
 
@@ -168,6 +179,7 @@ class Dispatcher {
 
   const Sitting& sitting_;
   Runner& runner_;
+  int device_lock_;
   std::vector<Slot> slots_;
   Packer packer_;
   std::size_t started_ = 0;
@@ -201,7 +213,8 @@ void Scheduler::run(std::vector<Slot> slots) {
   if (const SlurmExecutor* slurm = runner_.slurm())
     std::stable_partition(slots.begin(), slots.end(),
                           [&](Slot slot) { return slurm->has_adopted(slot); });
-  Dispatcher(sitting_, runner_, std::move(slots)).run();
+  const auto lock = reservations_.reserve(devices_for(slots, sitting_), sitting_.stop);
+  if (lock) Dispatcher(sitting_, runner_, std::move(slots), lock->get()).run();
 }
 
 void schedule(const Sitting& sitting) {

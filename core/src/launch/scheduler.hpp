@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "devices/reservation.hpp"
 #include "launch/runner.hpp"
 
 namespace runbench::launch {
@@ -13,7 +14,10 @@ class Scheduler {
   using Slot = Runner::Slot;
 
   /// The sitting must outlive it.
-  explicit Scheduler(const Sitting& sitting) : sitting_(sitting), runner_(sitting) {}
+  explicit Scheduler(const Sitting& sitting)
+      : sitting_(sitting),
+        runner_(sitting),
+        reservations_(*sitting.pool.vendor, sitting.observer) {}
 
   /// Those of the runs that never started, were interrupted or skipped, are still with Slurm, or
   /// are to be tried again.
@@ -26,13 +30,15 @@ class Scheduler {
   /// Does the set-up unless it has passed before, and records provenance. False if it fails.
   bool set_up();
 
-  /// Does those runs, in that order. When it returns or throws, no local job is left. If a run
-  /// cannot be started or stored, those beside it are left to finish before that is thrown.
+  /// Waits until no other sweep has the devices of those runs, and does them in that order. When it
+  /// returns or throws, no local job is left. If a run cannot be started or stored, those beside it
+  /// are left to finish before that is thrown.
   void run(std::vector<Slot> slots);
 
  private:
   const Sitting& sitting_;
   Runner runner_;
+  devices::Reservations reservations_;
 };
 
 /// Does the set-up, and the runs that the result directory still lacks. Repeats go round the cases,

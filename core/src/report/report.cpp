@@ -3,9 +3,12 @@
 #include <functional>
 #include <map>
 
+#include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "host/catalog.hpp"
 #include "report/reporters.hpp"
+#include "runbench/plugin/detail/documents.hpp"
+#include "system/secrets.hpp"
 
 namespace runbench {
 namespace {
@@ -90,6 +93,23 @@ std::map<std::string, std::unique_ptr<Reporter>> reporters_at_hand(host::Catalog
   return known;
 }
 
+void redact(Plan& plan) {
+  const Value commands = detail::encode(plan.commands);
+  const system::Secrets secrets = system::Secrets().with(commands);
+  plan.commands = detail::decode<std::vector<Command>>(secrets.redacted_tree(commands));
+  for (Plan::File& file : plan.files) file.text = secrets.redacted(file.text);
+}
+
+SuitePlan redacted(SuitePlan plan) {
+  redact(plan.setup);
+  for (PlannedCase& point : plan.cases) {
+    redact(point.plan);
+    if (!point.slurm) continue;
+    for (std::string& word : point.slurm->options) word = formats::without_credentials(word);
+  }
+  return plan;
+}
+
 }  // namespace
 
 std::unique_ptr<Reporter> find_reporter(const std::string& format, Registry& registry) {
@@ -103,8 +123,8 @@ std::unique_ptr<Reporter> find_reporter(const std::string& format, Registry& reg
 }
 
 std::string report(const SuitePlan& plan, const std::string& format) {
-  if (format == "terminal") return reports::terminal_plan(plan);
-  if (format == "json") return reports::json_plan(plan);
+  if (format == "terminal") return reports::terminal_plan(redacted(plan));
+  if (format == "json") return reports::json_plan(redacted(plan));
   throw Error("a plan has no format '" + format + "'",
               formats::suggest(format, {"terminal", "json"}));
 }

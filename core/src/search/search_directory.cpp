@@ -11,9 +11,12 @@ namespace fs = std::filesystem;
 namespace {
 
 store::DirectoryLock claim_named(const fs::path& directory, Observer& observer) {
-  slurm::check_has_no_jobs(directory);
   const auto holds_other_results = [] { return false; };
-  return store::claim(directory, holds_other_results, observer);
+  const auto keeps_results = [&] {
+    slurm::check_has_no_jobs(directory);
+    return false;
+  };
+  return store::claim(directory, holds_other_results, keeps_results, observer);
 }
 
 }  // namespace

@@ -101,9 +101,11 @@ std::unique_ptr<system::Process> Fleet::connect(const std::string& host, system:
   const std::string script = fmt::format(
       "exec {} {}", formats::shell_quote(std::ranges::find(hosts_, host, &Host::name)->supervisor),
       system::kRemoteFlag);
-  auto process = std::make_unique<system::Process>(
+  // Opened here too, so that a log that cannot be written is not taken for a lost connection.
+  const formats::Descriptor log = system::open_locked_log(directory_.log(logged_as));
+  auto process = system::start_relayed(
       located(call(link_.config, link_.silence, host, script), link_.environment),
-      link_.environment, system::open_locked_log(directory_.log(logged_as)).get());
+      directory_.log(logged_as), link_.environment);
   job.grace = grace_;
   job.silence = link_.silence;
   process->send(detail::to_wire(detail::encode(job)) + '\n');
@@ -130,13 +132,14 @@ std::unique_ptr<system::Process> Fleet::start(const Command& command, double tim
 }
 
 bool Fleet::finish(const Command& command, system::Process& process) const {
-  process.wait();
+  const bool is_log_whole = process.wait();
   std::optional<system::JobExit> exit = exit_in(process.output());
   if (!exit) {
     directory_.record_cause(lost(command.host, command));
     return false;
   }
   if (!exit->error.empty()) exit->error = fmt::format("on {}: {}", command.host, exit->error);
+  if (!is_log_whole) exit->log_error = "the log could not be written";
   store::write_document(directory_.exit_file(command), *exit);
   return exit->succeeded();
 }
@@ -150,7 +153,6 @@ std::pair<std::string, std::string> Fleet::post_wardens() {
 }
 
 bool Fleet::wardens_answer() {
-  for (const Warden& warden : wardens_) warden.process->send(system::kHeartbeatByte);
   const auto gone = std::ranges::find_if(
       wardens_, [](const Warden& warden) { return warden.process->read_for({}); });
   if (gone == wardens_.end()) return true;

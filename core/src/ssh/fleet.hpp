@@ -27,7 +27,7 @@ class Fleet {
   /// true, it was stopped or has recorded a cause.
   bool prepare(const std::stop_token& stop);
 
-  /// Starts a command on its host, under the supervisor there. It needs heartbeats.
+  /// Starts a command on its host, under the supervisor there.
   std::unique_ptr<system::Process> start(const Command& command, double timeout) const;
   /// Stores how it ended, and tells whether it succeeded.
   bool finish(const Command& command, system::Process& process) const;
@@ -35,7 +35,7 @@ class Fleet {
   /// Has the plan's hosts watch for the processes that a trainer such as mpirun starts on them.
   /// Returns the variable that marks those, for the trainer's environment.
   std::pair<std::string, std::string> post_wardens();
-  /// Sends them a heartbeat. If one is lost, it records that cause and returns false.
+  /// If the connection to one of them is lost, it records that cause and returns false.
   bool wardens_answer();
   /// Has them end whatever is left, and waits for that.
   void dismiss_wardens();

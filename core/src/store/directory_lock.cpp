@@ -18,10 +18,12 @@ constexpr const char* kLockFile = ".lock";
 
 /// A runbench that died before it stored the sweep leaves only its lock and a temporary file.
 bool holds_nothing(const fs::path& directory) {
-  return std::all_of(fs::directory_iterator(directory), {}, [](const fs::directory_entry& entry) {
-    const std::string name = entry.path().filename();
-    return name == kLockFile || name.starts_with(fmt::format(".{}.", kSweepFile));
-  });
+  std::error_code moved;
+  return std::all_of(
+      fs::directory_iterator(directory, moved), {}, [](const fs::directory_entry& entry) {
+        const std::string name = entry.path().filename();
+        return name == kLockFile || name.starts_with(fmt::format(".{}.", kSweepFile));
+      });
 }
 
 /// One that died while it laid out a search leaves these, and no record of the search.
@@ -33,7 +35,8 @@ bool holds_start_of_search(const fs::path& directory) {
     return std::ranges::count(kNames, name) > 0 ||
            (name.starts_with('.') && name.ends_with(".tmp"));
   };
-  return std::all_of(fs::directory_iterator(directory), {}, is_ours);
+  std::error_code moved;
+  return std::all_of(fs::directory_iterator(directory, moved), {}, is_ours);
 }
 
 bool holds_results(const fs::path& directory) {
@@ -68,14 +71,24 @@ bool take_lock(const formats::Descriptor& file) {
   return false;
 }
 
+/// While we waited for the lock, its holder may have moved the directory aside and made a new one.
+bool is_still_in_place(const DirectoryLock& lock) {
+  struct stat held {};
+  struct stat named {};
+  return ::fstat(lock.file.get(), &held) == 0 &&
+         ::stat((lock.directory / kLockFile).c_str(), &named) == 0 && held.st_dev == named.st_dev &&
+         held.st_ino == named.st_ino;
+}
+
 }  // namespace
 
 DirectoryLock lock_existing(const fs::path& directory) {
-  DirectoryLock lock{fs::canonical(directory),
+  std::error_code moved;
+  DirectoryLock lock{fs::canonical(directory, moved),
                      formats::Descriptor(::open((directory / kLockFile).c_str(),
                                                 O_RDWR | O_CREAT | O_CLOEXEC, 0666))};
   if (!lock.file) throw formats::file_error("write to", directory);
-  if (!take_lock(lock.file)) {
+  if (moved || !take_lock(lock.file) || !is_still_in_place(lock)) {
     throw Error(fmt::format("'{}' is in use by another runbench", directory.string()),
                 "wait for it, or choose another directory; 'runbench report' shows how far it is");
   }
@@ -117,17 +130,17 @@ void check_claimable(const fs::path& directory, const std::function<bool()>& hol
 }
 
 DirectoryLock claim(const fs::path& directory, const std::function<bool()>& holds_other_results,
-                    Observer& observer) {
+                    const std::function<bool()>& keeps_results, Observer& observer) {
   formats::make_directories(directory);
   check_claimable(directory, holds_other_results);
   DirectoryLock lock = lock_existing(directory);
-  if (holds_nothing(directory)) return lock;
+  if (holds_nothing(directory) || keeps_results()) return lock;
 
   const fs::path sibling = free_sibling(lock.directory);
   if (::rename(lock.directory.c_str(), sibling.c_str()) != 0)
     throw formats::file_error("move aside", directory);
   observer.note(fmt::format("the earlier results are now in {}", sibling.string()));
-  return claim(lock.directory, holds_other_results, observer);
+  return claim(lock.directory, holds_other_results, keeps_results, observer);
 }
 
 DirectoryLock claim_default(const std::string& plugin) {

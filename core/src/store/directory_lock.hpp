@@ -45,9 +45,11 @@ void check_claimable(const std::filesystem::path& directory,
                      const std::function<bool()>& holds_other_results);
 
 /// Takes `directory` empty. Earlier results there, ours or others, move to a numbered sibling, and
-/// any other contents are refused.
+/// any other contents are refused. Before it moves them, and with the lock held, it calls
+/// `keeps_results`, which may throw, or return true to take the directory as it is.
 DirectoryLock claim(const std::filesystem::path& directory,
-                    const std::function<bool()>& holds_other_results, Observer& observer);
+                    const std::function<bool()>& holds_other_results,
+                    const std::function<bool()>& keeps_results, Observer& observer);
 
 /// Takes `runbench-results/<UTC time>-<plugin>`, numbered if that exists.
 DirectoryLock claim_default(const std::string& plugin);

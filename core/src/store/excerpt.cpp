@@ -72,9 +72,11 @@ std::vector<LogLine> kept_excerpt(const fs::path& run_directory, const Failure& 
   try {
     const Value kept = read_versioned(run_directory / kExcerptFile);
     if (kept["line"].integer() != failure.line) return {};
+    // Release 0.1 hid only the values of secret variables.
+    const system::Secrets secrets = secrets_in(RunDirectory(run_directory, ".").plan());
     std::vector<LogLine> lines;
     for (const Value& line : kept["lines"].list())
-      lines.push_back({line["number"].integer(), line["text"].text()});
+      lines.push_back({line["number"].integer(), secrets.redacted(line["text"].text())});
     return lines;
   } catch (const Error&) {
     return {};

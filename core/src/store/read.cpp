@@ -9,6 +9,7 @@
 #include "measure/metrics.hpp"
 #include "store/baseline_file.hpp"
 #include "store/directory_lock.hpp"
+#include "store/redaction.hpp"
 #include "store/result_directory.hpp"
 #include "store/sources.hpp"
 #include "store/stored_document.hpp"
@@ -51,9 +52,11 @@ void append(Results& all, Results more) {
 Results read_file(const fs::path& path, const Value& document, host::Catalog& catalog,
                   const std::vector<std::string>& curves, std::string* explanation,
                   system::Turn& turn) {
-  if (store::is_own_document(path)) return read_own_document(path);
-  if (auto results = store::read_with_plugin(path, document, catalog)) return *std::move(results);
-  return store::read_log(path, document, catalog, curves, explanation, turn);
+  std::optional<Results> results = store::is_own_document(path)
+                                       ? read_own_document(path)
+                                       : store::read_with_plugin(path, document, catalog);
+  if (!results) results = store::read_log(path, document, catalog, curves, explanation, turn);
+  return store::redacted(*std::move(results), document);
 }
 
 std::vector<std::string> curves_to_keep(KeptSeries kept) {

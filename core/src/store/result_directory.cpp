@@ -9,9 +9,11 @@
 #include "measure/aggregate.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
+#include "store/redaction.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
 #include "suite/policy.hpp"
+#include "system/secrets.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
@@ -65,6 +67,18 @@ void check_stored_plans(const SuitePlan& plans, const fs::path& file) {
     if (!host::is_plugin_fault(error)) throw;
     throw Error(Location{file}, fmt::format("the file is damaged: it says that {}", error.what()));
   }
+}
+
+Results outline_of(const suite::Sweep& sweep) {
+  Results results{.plugin = sweep.plan.plugin,
+                  .columns = sweep.columns,
+                  .ratios = sweep.ratios,
+                  .gates = sweep.gates,
+                  .best_by = sweep.best_by};
+  for (const PlannedCase& point : sweep.plan.cases)
+    results.cases.push_back(
+        {.id = point.id, .params = point.params, .settings = point.plan.settings});
+  return results;
 }
 
 }  // namespace
@@ -179,7 +193,7 @@ Value read_provenance(const fs::path& file) {
   try {
     Value provenance = read_versioned(file);
     provenance.erase("format");
-    return provenance;
+    return system::Secrets().redacted_tree(std::move(provenance));
   } catch (const Error&) {
     return {};  // The results are worth having without it.
   }
@@ -187,7 +201,7 @@ Value read_provenance(const fs::path& file) {
 
 std::optional<Results> ResultDirectory::baseline() const {
   if (sweep_.document["baseline"].is_null()) return std::nullopt;
-  return read_document<Results>(root_ / kBaselineFile);
+  return redacted(read_document<Results>(root_ / kBaselineFile));
 }
 
 std::vector<Difference> provenance_differences(const Value& before, const Value& after) {
@@ -199,15 +213,7 @@ std::vector<Difference> provenance_differences(const Value& before, const Value&
 }
 
 Results pending_results(const suite::Sweep& sweep) {
-  Results results{.plugin = sweep.plan.plugin,
-                  .columns = sweep.columns,
-                  .ratios = sweep.ratios,
-                  .gates = sweep.gates,
-                  .best_by = sweep.best_by};
-  for (const PlannedCase& point : sweep.plan.cases)
-    results.cases.push_back(
-        {.id = point.id, .params = point.params, .settings = point.plan.settings});
-  return results;
+  return redacted(outline_of(sweep), sweep.document);
 }
 
 std::vector<RunResult> ResultDirectory::runs_of(const PlannedCase& point,
@@ -222,7 +228,7 @@ std::vector<RunResult> ResultDirectory::runs_of(const PlannedCase& point,
 }
 
 Results ResultDirectory::results(const Reader& read) const {
-  Results results = pending_results(sweep_);
+  Results results = outline_of(sweep_);
   results.directory = root_;
   results.provenance = provenance();
   const Plan& plan = sweep_.plan.setup;
@@ -233,7 +239,7 @@ Results ResultDirectory::results(const Reader& read) const {
   for (std::size_t i = 0; i < results.cases.size(); ++i)
     results.cases[i].runs = runs_of(sweep_.plan.cases[i], read);
   measure::aggregate(results);
-  return results;
+  return redacted(std::move(results), sweep_.document);
 }
 
 Results ResultDirectory::stored_runs() const { return results(stored_or_interrupted); }
@@ -243,13 +249,16 @@ CaseResult ResultDirectory::stored_case(const PlannedCase& point) const {
       .cases = {
           {.id = point.id, .params = point.params, .runs = runs_of(point, stored_or_interrupted)}}};
   measure::aggregate(alone);
-  return std::move(alone.cases.front());
+  return std::move(redacted(std::move(alone)).cases.front());
 }
 
 Results ResultDirectory::stored_results() const {
   Results stored = stored_runs();
-  if (fs::exists(root_ / kComparisonFile))
-    stored.comparison = read_comparison(root_ / kComparisonFile);
+  if (!fs::exists(root_ / kComparisonFile)) return stored;
+  Results judged = outline_of(sweep_);  // The cases show which ids and paths hold a credential.
+  judged.directory = root_;
+  judged.comparison = read_comparison(root_ / kComparisonFile);
+  stored.comparison = redacted(std::move(judged), sweep_.document).comparison;
   return stored;
 }
 

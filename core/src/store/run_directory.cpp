@@ -4,6 +4,7 @@
 
 #include "measure/metrics.hpp"
 #include "runbench/plugin/detail/documents.hpp"
+#include "runbench/plugin/scanner.hpp"
 #include "store/stored_document.hpp"
 #include "system/bindings.hpp"
 #include "system/supervisor.hpp"
@@ -33,7 +34,33 @@ system::JobExit read_exit(const fs::path& file) {
   }
 }
 
+constexpr std::string_view kAliasStart = "runs/<hidden>~";
+
+/// An alias gives the directory's position in this list.
+std::vector<fs::path> case_directories(const fs::path& root) {
+  std::error_code missing;
+  std::vector<fs::path> all(fs::directory_iterator(root / "runs", missing), {});
+  std::ranges::sort(all);
+  return all;
+}
+
 }  // namespace
+
+std::string alias_of(const fs::path& root, const std::string& case_directory) {
+  const std::vector<fs::path> all = case_directories(root);
+  return std::string(kAliasStart) +
+         std::to_string(std::ranges::find(all, root / case_directory) - all.begin());
+}
+
+RunDirectory::RunDirectory(fs::path root, std::string relative)
+    : root_(std::move(root)), relative_(std::move(relative)), path_(root_ / relative_) {
+  if (!relative_.starts_with(kAliasStart)) return;
+  std::string_view rest = std::string_view(relative_).substr(kAliasStart.size());
+  const std::optional<std::int64_t> position = scan::as_step(scan::take_number(rest));
+  const std::vector<fs::path> all = case_directories(root_);
+  if (position && *position < std::ssize(all))
+    path_ = all[static_cast<std::size_t>(*position)].string().append(rest);
+}
 
 RunDirectory RunDirectory::node(int rank) const {
   return rank == 0 ? *this : RunDirectory(root_, relative_ + "/node-" + std::to_string(rank));
@@ -153,6 +180,10 @@ bool RunDirectory::end_orphans(double grace) const {
       is_clear &= system::end_orphans(file, grace);
   }
   return is_clear;
+}
+
+system::Secrets secrets_in(const Plan& plan, const system::Secrets& known) {
+  return known.with(detail::encode(plan.commands));
 }
 
 fs::path as_kept(const fs::path& file) {

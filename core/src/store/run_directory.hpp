@@ -8,18 +8,19 @@
 #include "runbench/plugin/plan.hpp"
 #include "runbench/plugin/results.hpp"
 #include "system/job_exit.hpp"
+#include "system/secrets.hpp"
 
 namespace runbench::store {
 
 /// The files of one try of a run, or of the set-up.
 class RunDirectory {
  public:
-  RunDirectory(std::filesystem::path root, std::string relative)
-      : root_(std::move(root)), relative_(std::move(relative)) {}
+  /// `relative` may start with an alias from `alias_of`.
+  RunDirectory(std::filesystem::path root, std::string relative);
 
   const std::filesystem::path& root() const { return root_; }
   const std::string& relative() const { return relative_; }
-  std::filesystem::path path() const { return root_ / relative_; }
+  std::filesystem::path path() const { return path_; }
   bool exists() const { return std::filesystem::exists(path()); }
 
   /// What a plan calls the run's directory. It is apart, so no file of the job's meets one of ours.
@@ -30,7 +31,9 @@ class RunDirectory {
   std::string log_name(const Command& command) const {
     return relative_ + '/' + command.name + ".log";
   }
-  std::filesystem::path log(const Command& command) const { return root_ / log_name(command); }
+  std::filesystem::path log(const Command& command) const {
+    return path_ / (command.name + ".log");
+  }
   std::filesystem::path exit_file(const Command& command) const {
     return path() / (command.name + ".exit.json");
   }
@@ -95,7 +98,15 @@ class RunDirectory {
  private:
   std::filesystem::path root_;
   std::string relative_;
+  std::filesystem::path path_;
 };
+
+/// Returns a name for a case's directory, `runs/NAME`, that does not show NAME. It is for a
+/// directory that is named after a credential.
+std::string alias_of(const std::filesystem::path& root, const std::string& case_directory);
+
+/// Returns `known` and the credentials that the plan's commands hold.
+system::Secrets secrets_in(const Plan& plan, const system::Secrets& known = {});
 
 /// The file itself, or `FILE.gz` where someone has gzipped it.
 std::filesystem::path as_kept(const std::filesystem::path& file);

@@ -4,6 +4,7 @@
 
 #include "devices/vendor.hpp"
 #include "measure/outcome.hpp"
+#include "measure/suspension.hpp"
 #include "measure/telemetry.hpp"
 
 namespace runbench::store {
@@ -25,6 +26,13 @@ std::string whole_text(const fs::path& path) {
   return text;
 }
 
+std::optional<Failure> gap_in_log(const RunDirectory& node, const system::JobExit& exit) {
+  if (exit.log_error.empty()) return std::nullopt;
+  return Failure{FailureKind::cancelled, "some of the job's output was lost: " + exit.log_error,
+                 "make room on the disk; 'runbench resume' then does the run again",
+                 node.log_name(Command())};
+}
+
 int vagueness(const Failure& failure) {
   if (measure::is_own_fault(failure)) return 0;
   if (failure.kind == FailureKind::exit) return 1;
@@ -39,6 +47,11 @@ RunReader::RunReader(RunDirectory directory, const Plan& plan, host::Catalog& ca
       plan_(plan),
       catalog_(catalog),
       reader_(plan.reading, catalog, directory_.log_name(Command()), curves) {}
+
+void RunReader::explain_to(std::string& text) {
+  explanation_ = &text;
+  reader_.explain_to(own_explanation_);
+}
 
 std::optional<std::uint64_t> RunReader::catch_up() {
   if (const fs::path log = directory_.log(Command()); !console_ && fs::exists(log))
@@ -82,12 +95,15 @@ measure::Findings RunReader::read_errors(const RunDirectory& directory, const Co
   return std::move(reader).finish();
 }
 
-/// A power cut or a partial copy can keep the record of a job's end, and lose the end of its log.
+/// A full disk can leave a gap in the log. A power cut or a partial copy can keep the record of a
+/// job's end, and lose the end of its log.
 std::optional<Failure> RunReader::lost_output(const std::vector<system::JobExit>& exits) const {
   const auto trainer = static_cast<std::size_t>(
       std::ranges::find(plan_.commands, kTrainer, &Command::name) - plan_.commands.begin());
   const fs::path log = directory_.log(Command());
-  if (trainer >= exits.size() || as_kept(log) != log) return std::nullopt;
+  if (trainer >= exits.size()) return std::nullopt;
+  if (auto gap = gap_in_log(directory_, exits[trainer])) return gap;
+  if (as_kept(log) != log) return std::nullopt;
   const auto size = static_cast<double>(formats::size_of(log));
   if (size >= exits[trainer].log_bytes) return std::nullopt;
   return Failure{FailureKind::cancelled,
@@ -111,7 +127,10 @@ RunResult RunReader::read_commands() {
     findings.figures = std::move(figures);
   }
   RunResult result = measure::outcome_of_run(std::move(findings), exits);
+  measure::account_for_suspension(exits, result);
   if (lost) measure::fail(result, *lost);
+  if (const auto gap = succeeded ? std::nullopt : gap_in_log(directory_, exits.back()))
+    result.warnings.push_back(gap->message);
   return result;
 }
 
@@ -127,8 +146,11 @@ std::optional<Failure> RunReader::first_failure(const std::optional<Failure>& ow
     if (!first || place < first_place) std::tie(first, first_place) = std::pair(failure, place);
   };
   consider(own, directory_);
-  for (const RunDirectory& node : directory_.other_nodes())
-    consider(measure::outcome_of_run(read_errors(node, {}), {node.exit_of({})}).failure, node);
+  for (const RunDirectory& node : directory_.other_nodes()) {
+    const system::JobExit exit = node.exit_of({});
+    consider(measure::outcome_of_run(read_errors(node, {}), {exit}).failure, node);
+    consider(gap_in_log(node, exit), node);
+  }
   return first;
 }
 
@@ -165,7 +187,10 @@ RunResult RunReader::conclude() && {
   result.directory = directory_.relative();
   result.packed = directory_.was_packed();
   add_telemetry(result);
-  return result;
+
+  const system::Secrets secrets = secrets_in(plan_);
+  if (explanation_ != nullptr) *explanation_ += secrets.redacted(own_explanation_);
+  return secrets.redacted_run(std::move(result));
 }
 
 RunResult with_slurm(const RunDirectory& directory) {

@@ -17,7 +17,7 @@ class RunReader {
             const std::vector<std::string>& curves = {});
 
   /// See `LogReader::explain_to`.
-  void explain_to(std::string& text) { reader_.explain_to(text); }
+  void explain_to(std::string& text);
 
   /// Reads what the trainer has written, and returns a count that grows while it makes progress.
   /// Returns nothing if a parser has failed, so that progress cannot be told.
@@ -28,7 +28,7 @@ class RunReader {
   /// Whether that held a NUL byte.
   bool has_met_nul() const { return has_met_nul_; }
 
-  /// Once the run has ended.
+  /// Once the run has ended. The credentials that the plan holds are hidden in all that it quotes.
   RunResult conclude() &&;
 
  private:
@@ -46,7 +46,9 @@ class RunReader {
   measure::LogReader reader_;
   std::optional<measure::LogFile> console_;
   bool has_met_nul_ = false;
-  std::vector<std::string> flaws_;  ///< Of the files themselves.
+  std::string own_explanation_;
+  std::string* explanation_ = nullptr;  ///< Gets `own_explanation_` once that is redacted.
+  std::vector<std::string> flaws_;      ///< Of the files themselves.
 };
 
 /// What stands for the result of a run that Slurm has, until `resume` collects it.

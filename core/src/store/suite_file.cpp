@@ -20,7 +20,7 @@ void write_suite_file(const std::filesystem::path& directory, Value document,
   suite::extract_secrets(document, environment);
   formats::write_atomically(
       suite_file(directory),
-      formats::to_json(system::Secrets(environment).redacted_tree(std::move(document))));
+      formats::to_json(system::Secrets(environment).concealed_tree(std::move(document))));
 }
 
 Value read_suite_file(const std::filesystem::path& directory, const std::filesystem::path& base) {

@@ -12,6 +12,7 @@
 #include "runbench/plugin/detail/wire.hpp"
 #include "suite/gates.hpp"
 #include "suite/hosts.hpp"
+#include "suite/labels.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
 #include "suite/policy.hpp"
@@ -77,7 +78,7 @@ class Planner {
     add_setup(cases, secrets);
 
     describe_results();
-    sweep_.document = secrets.redacted_tree(document_);
+    sweep_.document = secrets.concealed_tree(document_);
     return {std::move(sweep_), std::move(document_), std::move(pool_), std::move(environment_)};
   }
 
@@ -149,13 +150,15 @@ class Planner {
     settle_reading(plan.reading);
     conceal(plan, secrets);
     plan.settings = plan.settings.is_null() ? settings_of(host::trainer_of(plan))
-                                            : secrets.redacted_tree(plan.settings);
+                                            : secrets.concealed_tree(plan.settings);
 
-    Value params = secrets.redacted_tree(point.params);
+    Value params = secrets.concealed_tree(point.params);
     if (params != point.params)
       warn(
           "a parameter holds the value of a secret variable, so its name is stored in the value's "
           "place");
+    params = labels_.of(params, plan.settings);
+    plan.follows = labels_.of(plan.follows, plan.settings);
     std::string id = case_id(params);
     if (!ids_.insert(id).second) throw Error("two cases have the same parameters: " + id);
     std::optional<SlurmRequest> request;
@@ -267,6 +270,7 @@ class Planner {
   Context context_;
   Value options_;
   std::vector<Axis> axes_;
+  PublicLabels labels_;
   Sweep sweep_;
   std::vector<Metric> metrics_;
   std::map<std::string, std::optional<std::string>> packages_;

@@ -3,8 +3,9 @@
 //   runbench-supervisor LOG EXIT_FILE CWD TIMEOUT_SECONDS GRACE_SECONDS PROGRAM [ARGUMENT...]
 //
 // with the job's environment and a timeout of 0 for none. Standard input is its lifeline: a byte
-// there, or its end, ends the job. It holds a shared lock on LOG until the job's tree has gone.
-// It exits with 0 if the job succeeded, and prints only if it cannot write one of the two files.
+// there, or its end, ends the job. Until the job's tree has gone, it copies the job's output to
+// LOG, holds a shared lock on LOG, and keeps `kHeldDescriptor` open. It exits with 0 if the job
+// succeeded, and prints only if it cannot write one of the two files.
 //
 // If both of its processes are killed, what is left of the job is ended by
 //
@@ -18,6 +19,13 @@
 //
 // The first line of standard input is then a `RemoteJob` in JSON, so that no secret shows in a list
 // of processes. The job's output goes to standard error, and the `JobExit` to standard output.
+//
+// The ssh client that reaches that host is started as
+//
+//   runbench-supervisor --relay LOG CLIENT [ARGUMENT...]
+//
+// which passes its standard input and output on, adds the heartbeats, and copies the client's
+// standard error to LOG. It exits with 0 unless some of that was lost.
 #pragma once
 
 #include <array>
@@ -30,10 +38,14 @@
 namespace runbench::system {
 
 constexpr char kCancelByte = 'c';
-constexpr char kStallByte = 's';
-constexpr char kHeartbeatByte = 'h';  ///< The one that does not end the job.
+constexpr char kStallByte = 's';      ///< Ignored if the job has been suspended since the last one.
+constexpr char kHeartbeatByte = 'h';  ///< Never ends the job.
+
+/// The job does not inherit it. It carries the locks on the job's devices.
+constexpr int kHeldDescriptor = 3;
 
 constexpr const char* kOrphansFlag = "--orphans";
+constexpr const char* kRelayFlag = "--relay";
 constexpr const char* kRemoteFlag = "--remote";
 
 struct RemoteJob {
@@ -76,12 +88,14 @@ struct JobExit {
   int signal = 0;
   std::string error;  ///< Why it was not started.
   double wall_seconds = 0;
-  double cpu_seconds = 0;  ///< Of the whole tree, user and system.
-  double peak_bytes = 0;   ///< Resident memory of the whole tree.
-  double log_bytes = 0;    ///< The size of LOG; 0 if there is none.
-  int strays = 0;          ///< Processes that outlived a job that ended by itself.
-  int killed = 0;          ///< Processes that ignored SIGTERM.
-  int survivors = 0;       ///< Processes that not even SIGKILL ended.
+  double suspended_seconds = 0;  ///< The part of `wall_seconds` in which the job was stopped.
+  double cpu_seconds = 0;        ///< Of the whole tree, user and system.
+  double peak_bytes = 0;         ///< Resident memory of the whole tree.
+  double log_bytes = 0;          ///< The size of LOG; 0 if there is none.
+  std::string log_error;         ///< Why some of the job's output is not in LOG.
+  int strays = 0;                ///< Processes that outlived a job that ended by itself.
+  int killed = 0;                ///< Processes that ignored SIGTERM.
+  int survivors = 0;             ///< Processes that not even SIGKILL ended.
 
   bool succeeded() const { return ending == Ending::by_itself && code == 0 && signal == 0; }
 };
@@ -96,9 +110,11 @@ void fields(auto& io, JobExit& self) {
   io("signal", self.signal);
   io("error", self.error);
   io("wall_seconds", self.wall_seconds);
+  io("suspended_seconds", self.suspended_seconds);
   io("cpu_seconds", self.cpu_seconds);
   io("peak_bytes", self.peak_bytes);
   io("log_bytes", self.log_bytes);
+  io("log_error", self.log_error);
   io("strays", self.strays);
   io("killed", self.killed);
   io("survivors", self.survivors);

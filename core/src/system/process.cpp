@@ -15,6 +15,8 @@
 #include <csignal>
 #include <utility>
 
+#include "system/job_exit.hpp"
+
 #define BOOST_PROCESS_USE_STD_FS
 #define BOOST_POSIX_HAS_VFORK 1  // Boost asks POSIX, which has dropped it. Linux has not.
 #if __has_include(<boost/process/v1/child.hpp>)
@@ -51,7 +53,7 @@ class BlockedSignals {
 };
 
 /// Runs between vfork and exec, so it makes only async-signal-safe calls.
-void isolate(int socket, int errors) {
+void isolate(int socket, int errors, int held) {
   ::setsid();
   ::dup2(socket, STDIN_FILENO);
   ::dup2(socket, STDOUT_FILENO);
@@ -60,6 +62,7 @@ void isolate(int socket, int errors) {
   if (::syscall(SYS_close_range, 3U, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
     for (int fd = 3; fd < 1024; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);  // Before Linux 5.11.
   }
+  if (held >= 0) ::fcntl(::dup2(held, kHeldDescriptor), F_SETFD, 0);
   for (int number = 1; number < NSIG; ++number) ::signal(number, SIG_DFL);
   sigset_t none;
   ::sigemptyset(&none);
@@ -75,7 +78,8 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
 
 }  // namespace
 
-Process::Process(const std::vector<std::string>& argv, const Environment& env, int errors) {
+Process::Process(const std::vector<std::string>& argv, const Environment& env, int errors,
+                 int held) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw formats::file_error("start", argv.front());
@@ -96,7 +100,7 @@ Process::Process(const std::vector<std::string>& argv, const Environment& env, i
   std::error_code status;
   bp::child child(bp::exe = argv.front(), bp::posix::use_vfork,
                   bp::extend::on_exec_setup([&](auto& executor) {
-                    isolate(theirs.get(), errors);
+                    isolate(theirs.get(), errors, held);
                     executor.cmd_line = word_list.data();
                     executor.env = variable_list.data();
                   }),

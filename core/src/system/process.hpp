@@ -22,8 +22,9 @@ class Process {
   static constexpr int kMerge = -2;
 
   /// `argv[0]` is the program's path. `errors` is the descriptor for its standard error, or one of
-  /// the two above.
-  Process(const std::vector<std::string>& argv, const Environment& env, int errors = kDiscard);
+  /// the two above. Unless `held` is negative, the child gets it as `kHeldDescriptor`.
+  Process(const std::vector<std::string>& argv, const Environment& env, int errors = kDiscard,
+          int held = -1);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   /// Closes the child's input and waits for it.

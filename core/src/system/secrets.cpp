@@ -1,10 +1,11 @@
 #include "system/secrets.hpp"
 
 #include <algorithm>
-#include <cctype>
 
+#include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "runbench/plugin/scanner.hpp"
 
 namespace runbench::system {
 namespace {
@@ -22,37 +23,90 @@ Word with_references(const std::string& text, const std::string& name, const std
   return word + text.substr(start);
 }
 
-/// See `Secrets::redacted` for the two marks that it leaves.
+/// See `Secrets::redacted` for the marks that it leaves.
 bool may_be_redacted(const std::string& text) {
-  return text.find("${") != std::string::npos || text.find("...") != std::string::npos;
+  return scan::contains(text, "${") || scan::contains(text, "...") ||
+         scan::contains(text, formats::kHidden);
+}
+
+/// Calls `visit(name, scalar)` for each scalar of the tree, where `name` is its key or its flag.
+template <class Visit>
+void for_each_named(Value& node, std::string_view name, const Visit& visit) {
+  if (node.is_scalar()) visit(name, node);
+  if (node.is_map()) {
+    for (auto& [key, member] : node.edit_map()) for_each_named(member, key, visit);
+  }
+  if (!node.is_list()) return;
+  std::string flag;
+  for (Value& item : node.edit_list()) {
+    const bool is_flag = item.is_string() && item.text().starts_with('-');
+    std::string next = is_flag && !scan::contains(item.text(), "=") ? item.text() : "";
+    for_each_named(
+        item,
+        flag.empty() || item.is_map() || (is_flag && item.text().starts_with("--")) ? name : flag,
+        visit);
+    flag = std::move(next);
+  }
+}
+
+/// Returns the whole of a value whose name marks it as a credential, or what follows the `=` of
+/// such an argument. Unlike a credential in running text, it may hold blanks and quotes.
+std::string_view named_credential(std::string_view name, std::string_view text) {
+  if (formats::is_credential(name, text)) return text;
+  const std::size_t equals = text.find_first_of("= ");
+  if (!text.starts_with('-') || equals == std::string_view::npos || text[equals] != '=') return {};
+  const std::string_view value = text.substr(equals + 1);
+  return formats::is_credential(text.substr(0, equals), value) ? value : "";
 }
 
 }  // namespace
 
 bool is_secret_name(std::string_view name) {
-  std::string spaced;
-  unsigned char previous = 0;
-  for (const unsigned char c : name) {
-    if (std::isupper(c) != 0 && std::islower(previous) != 0) spaced += ' ';
-    spaced += std::isalpha(c) != 0 ? static_cast<char>(std::tolower(c)) : ' ';
-    previous = c;
-  }
-  return std::ranges::any_of(formats::split_list(spaced, " "), [](const std::string& word) {
+  return std::ranges::any_of(formats::words_of_name(name), [](const std::string& word) {
     return word == "token" || word == "key" || word == "password" || word == "secret";
   });
 }
 
 Secrets::Secrets(const Environment& env) {
   for (const auto& [name, value] : env) {
-    if (value.size() >= kShortestSearched && is_secret_name(name)) known_.emplace_back(name, value);
+    if (value.size() >= kShortestSearched && is_secret_name(name))
+      variables_.emplace_back(name, value);
   }
-  std::ranges::stable_sort(known_, std::greater{},
+  std::ranges::stable_sort(variables_, std::greater{},
                            [](const auto& entry) { return entry.second.size(); });
+  for (const auto& [name, value] : variables_) known_.emplace_back(value, "${" + name + '}');
+  for (const auto& [name, value] : env) learn(name, value);
+}
+
+void Secrets::learn(std::string_view name, std::string_view text) {
+  const auto add = [&](std::string_view value) {
+    if (value.size() < kShortestSearched) return;
+    const auto place = std::ranges::find_if(known_, [&](const auto& entry) {
+      return entry.first.size() < value.size() || entry.first == value;
+    });
+    if (place == known_.end() || place->first != value)
+      known_.emplace(place, value, formats::kHidden);
+  };
+  std::vector<std::string_view> found = formats::credentials_in(text);
+  found.push_back(named_credential(name, text));
+  for (const std::string_view value : found) {
+    add(value);
+    add(scan::after(value, ":").value_or(""));  // The password of `user:password`.
+  }
+}
+
+Secrets Secrets::with(const Value& tree) const {
+  Secrets wider = *this;
+  Value copy = tree;
+  for_each_named(copy, "", [&](std::string_view name, const Value& scalar) {
+    wider.learn(name, scalar.text());
+  });
+  return wider;
 }
 
 Word Secrets::concealed(const Word& word) const {
   Word result = word;
-  for (const auto& [name, secret] : known_) {
+  for (const auto& [name, secret] : variables_) {
     Word next;
     for (const Word::Part& part : result.parts()) {
       next += part.kind == Word::Kind::text ? with_references(part.text, name, secret) : Word(part);
@@ -62,34 +116,58 @@ Word Secrets::concealed(const Word& word) const {
   return result;
 }
 
+Value Secrets::concealed_tree(Value tree) const {
+  if (variables_.empty()) return tree;
+  detail::for_each_node(tree, [&](Value& node) {
+    if (!node.is_string()) return;
+    if (std::string safe = concealed(node.text()).shown(); safe != node.text())
+      node = std::move(safe);
+  });
+  return tree;
+}
+
 std::string Secrets::redacted(const std::string& text) const {
-  std::string safe = concealed(text).shown();
-  for (const auto& [name, secret] : known_) {  // An excerpt of a long line may end inside one.
+  std::string safe = text;
+  for (const auto& [secret, mark] : known_) safe = formats::replaced(std::move(safe), secret, mark);
+  for (const auto& [secret, mark] : known_) {  // An excerpt of a long line may end inside one.
     for (std::size_t size = secret.size() - 1;
          size >= kShortestSearched && safe.find("...") != std::string::npos; --size) {
       safe = formats::replaced(std::move(safe), secret.substr(0, size) + "...", "...");
     }
   }
-  return safe;
+  return formats::without_credentials(safe);
 }
 
 Value Secrets::redacted_tree(Value tree) const {
-  if (known_.empty()) return tree;
-  detail::for_each_node(tree, [&](Value& node) {
-    if (!node.is_string()) return;
-    if (std::string safe = redacted(node.text()); safe != node.text()) node = std::move(safe);
+  for_each_named(tree, "", [&](std::string_view name, Value& scalar) {
+    const std::string& text = scalar.text();
+    const std::size_t named = named_credential(name, text).size();
+    if (named > 0) {
+      scalar = text.substr(0, text.size() - named).append(formats::kHidden);
+    } else if (std::string safe = scalar.is_string() ? redacted(text) : text; safe != text) {
+      scalar = std::move(safe);
+    }
+  });
+  // A line of a package list that has no name is its own key.
+  detail::for_each_node(tree, [](Value& node) {
+    if (!node.is_map()) return;
+    for (auto& [key, member] : node.edit_map()) key = formats::without_credentials(key);
   });
   return tree;
 }
 
 RunResult Secrets::redacted_run(RunResult run) const {
   for (std::string& warning : run.warnings) warning = redacted(warning);
-  for (auto& [name, fact] : run.facts) fact = redacted(fact);
-  if (run.failure) {
-    run.failure->message = redacted(run.failure->message);
-    run.failure->hint = redacted(run.failure->hint);
-  }
+  for (auto& [name, fact] : run.facts)
+    fact = formats::is_credential(name, fact) ? std::string(formats::kHidden) : redacted(fact);
+  run.reason = redacted(run.reason);
+  if (run.failure) redact(*run.failure);
   return run;
+}
+
+void Secrets::redact(Failure& failure) const {
+  failure.message = redacted(failure.message);
+  failure.hint = redacted(failure.hint);
 }
 
 RunResult hidden_as_before(RunResult run, const RunResult& earlier) {

@@ -13,26 +13,41 @@
 namespace runbench::system {
 
 /// Whether a whole word of the name is token, key, password or secret: `HF_TOKEN` and `apiKey`,
-/// but not `TOKENIZER_PATH`.
+/// but not `TOKENIZER_PATH`. Not even a plan stores the value of such a variable.
 bool is_secret_name(std::string_view name);
 
-/// Keeps the values of secret variables out of text that will be stored, wherever they turn up:
-/// in an argument that a shell expanded, or in a line quoted from a log.
+/// Takes credentials out of text, wherever they turn up: in an argument that a shell expanded, or
+/// in a line quoted from a log.
+///
+/// *Concealing* is for plans, which must run again. It replaces only the values of secret
+/// variables, with references to them. *Redacting* is for all that people share. It also hides
+/// whatever formats/credentials.hpp recognises, and the values that `with` has learnt.
 class Secrets {
  public:
+  Secrets() = default;
   explicit Secrets(const Environment& env);
 
-  /// The word with a reference to the variable in place of each secret.
+  /// Returns a copy that also knows the credentials in a suite, a plan or a case's settings.
+  Secrets with(const Value& tree) const;
+
   Word concealed(const Word& word) const;
-  /// The text with `${NAME}` in place of each secret.
+  /// Writes each reference as `${NAME}`.
+  Value concealed_tree(Value tree) const;
+
   std::string redacted(const std::string& text) const;
-  /// The same for every string of a tree.
+  /// A map's key, or the flag before a list's item, counts as the name of the value.
   Value redacted_tree(Value tree) const;
-  /// The same for all that a result quotes from a log.
+  /// Redacts all that a result quotes from a log.
   RunResult redacted_run(RunResult run) const;
+  void redact(Failure& failure) const;
 
  private:
-  std::vector<std::pair<std::string, std::string>> known_;  ///< Name and value, longest first.
+  void learn(std::string_view name, std::string_view text);
+
+  /// Name and value, longest first.
+  std::vector<std::pair<std::string, std::string>> variables_;
+  /// Each known value and what is shown in its place, longest first.
+  std::vector<std::pair<std::string, std::string>> known_;
 };
 
 /// For a log that is read again when its job's secrets are no longer known: the new result, with

@@ -19,9 +19,15 @@ std::unique_ptr<Process> start_supervised(const Supervised& command, const Envir
                                 Value(command.timeout).text(),
                                 Value(command.grace).text()};
   argv.insert(argv.end(), command.argv.begin(), command.argv.end());
-  auto process = std::make_unique<Process>(argv, env);
+  auto process = std::make_unique<Process>(argv, env, Process::kDiscard, command.held);
   process->if_killed([log = command.log, grace = command.grace] { end_orphans(log, grace); });
   return process;
+}
+
+std::unique_ptr<Process> start_relayed(std::vector<std::string> client, const std::string& log,
+                                       const Environment& env) {
+  client.insert(client.begin(), {supervisor_path(), kRelayFlag, log});
+  return std::make_unique<Process>(client, env);
 }
 
 std::optional<std::string> complaint_of(std::vector<std::string> argv, const Environment& env) {

@@ -17,10 +17,16 @@ struct Supervised {
   double timeout = 0;  ///< In seconds; 0 for none.
   double grace = 0;
   std::vector<std::string> argv;
+  int held = -1;  ///< A descriptor that stays open until the tree has gone, even if runbench dies.
 };
 
 /// Destroying the result ends the command's whole tree, and waits for that.
 std::unique_ptr<Process> start_supervised(const Supervised& command, const Environment& env);
+
+/// Starts an ssh client whose standard error goes to `log`. The result's `wait` tells whether all
+/// of it got there.
+std::unique_ptr<Process> start_relayed(std::vector<std::string> client, const std::string& log,
+                                       const Environment& env);
 
 /// Runs a tool to its end, and returns all that it printed if it failed. That goes through no file,
 /// so it can tell of a full disk. Like a job, the tool ends when runbench does.

@@ -1,0 +1,132 @@
+// The lock file stays empty. Each device has a range of offsets in it, chosen by a hash of the
+// device's name. A sweep locks the start of that range, and the length of its lock names its
+// process, since the kernel reports no process for the lock of an open file description.
+#include "devices/reservation.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+
+#include "formats/text.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "system/environment.hpp"
+#include "system/patience.hpp"
+
+namespace runbench::devices {
+namespace {
+
+constexpr const char* kLockVariable = "RUNBENCH_DEVICE_LOCK";
+constexpr const char* kDefaultLockFile = "/tmp/runbench-devices.lock";
+
+constexpr off_t kPidLimit = off_t{1} << 22;
+constexpr off_t kRangeSize = off_t{1} << 31;
+constexpr std::uint64_t kRanges = std::uint64_t{1} << 31U;
+
+/// The pid, and some bits of its namespace, since containers that share the file reuse pids.
+off_t holder_number(pid_t pid) {
+  struct stat space {};
+  ::stat("/proc/self/ns/pid", &space);
+  return static_cast<off_t>(space.st_ino % (kRangeSize / kPidLimit)) * kPidLimit + pid;
+}
+
+pid_t parent_of(pid_t pid) {
+  std::ifstream status(fmt::format("/proc/{}/status", pid));
+  for (std::string line; std::getline(status, line);) {
+    if (const auto parent = scan::after(line, "PPid:")) return std::stoi(std::string(*parent));
+  }
+  return 0;
+}
+
+bool is_ancestor(off_t holder) {
+  for (pid_t pid = ::getppid(); pid > 0; pid = parent_of(pid)) {
+    if (holder_number(pid) == holder) return true;
+  }
+  return false;
+}
+
+/// Linux refuses `O_CREAT` on another user's file in /tmp, so an existing file is opened without.
+formats::Descriptor open_lock_file(const std::string& path) {
+  constexpr int kFlags = O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC;
+  formats::Descriptor file(::open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0666));
+  if (file) {
+    ::fchmod(file.get(), 0666);
+    return file;
+  }
+  const auto opens = [&] {
+    file = formats::Descriptor(::open(path.c_str(), kFlags));
+    return static_cast<bool>(file);
+  };
+  // Another user may have just created it, and not yet changed its mode.
+  if (errno != EEXIST || !system::wait_until(opens, std::chrono::seconds(1))) {
+    throw Error(formats::file_error("reserve devices in", path).what(),
+                fmt::format("all users must be able to write that file; {} names another one",
+                            kLockVariable));
+  }
+  ::futimens(file.get(), nullptr);  // Systems delete old files from /tmp.
+  return file;
+}
+
+/// Locks the device, or returns the pid of the process that holds it. If that is an ancestor, the
+/// device is shared out again among the sweeps below it, under a longer name.
+std::optional<pid_t> lock_or_find_holder(const formats::Descriptor& file, std::string name) {
+  while (true) {
+    struct flock range {};
+    range.l_type = F_WRLCK;
+    range.l_start = static_cast<off_t>(formats::stable_hash(name) % kRanges) * kRangeSize;
+    range.l_len = holder_number(::getpid());
+    if (::fcntl(file.get(), F_OFD_SETLK, &range) == 0) return std::nullopt;
+    if (errno != EAGAIN || ::fcntl(file.get(), F_OFD_GETLK, &range) != 0) {
+      throw Error(formats::file_error("reserve", name).what(),
+                  fmt::format("set {} to a file on a local disk", kLockVariable));
+    }
+    if (range.l_type == F_UNLCK) continue;
+    if (!is_ancestor(range.l_len)) return static_cast<pid_t>(range.l_len % kPidLimit);
+    name += fmt::format(" under {}", range.l_len);
+  }
+}
+
+}  // namespace
+
+/// One device has an index and a UUID, and under Slurm one index can mean two devices.
+std::string Reservations::name_of(const std::string& id) {
+  if (!uuids_) uuids_ = vendor_.uuids != nullptr ? vendor_.uuids() : Uuids();
+  const bool is_index = scan::number(id).has_value();
+  for (const auto& [index, uuid] : *uuids_) {
+    if (is_index ? index == id : uuid.starts_with(id)) return uuid;
+  }
+  return fmt::format("{} device {}", vendor_.name, id);
+}
+
+std::optional<formats::Descriptor> Reservations::reserve(const std::set<std::string>& ids,
+                                                         const std::stop_token& stop) {
+  if (ids.empty()) return formats::Descriptor();
+  std::map<std::string, std::string> by_name;  // All sweeps try the devices in the same order.
+  for (const std::string& id : ids) by_name[name_of(id)] = id;
+  const std::string path = system::variable(kLockVariable).value_or(kDefaultLockFile);
+
+  std::optional<formats::Descriptor> reserved;
+  std::optional<pid_t> awaited;
+  const auto try_to_reserve = [&] {
+    formats::Descriptor file = open_lock_file(path);
+    for (const auto& [name, id] : by_name) {
+      const std::optional<pid_t> holder = lock_or_find_holder(file, name);
+      if (!holder) continue;
+      if (std::exchange(awaited, holder) != holder) {
+        observer_.note(fmt::format(
+            "waiting for device {}, which another runbench is using (pid {})", id, *holder));
+      }
+      return false;
+    }
+    reserved = std::move(file);
+    return true;
+  };
+  system::wait_until([&] { return stop.stop_requested() || try_to_reserve(); },
+                     std::chrono::days(365));
+  return reserved;
+}
+
+}  // namespace runbench::devices

@@ -1,0 +1,288 @@
+#include "formats/credentials.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "formats/text.hpp"
+#include "runbench/plugin/scanner.hpp"
+
+namespace runbench::formats {
+namespace {
+
+// Each of these is a list of words, with a blank on both sides of each word.
+constexpr std::string_view kSecretEndings =
+    " password passwords passwd passphrase secret apikey accesskey secretkey privatekey accountkey "
+    "apitoken authtoken accesstoken hftoken authorization ";
+/// These name a credential only as the last word of a name, or after one of `kSecretOwners`.
+constexpr std::string_view kAmbiguousWords =
+    " token key auth cookie credential credentials creds pat sig signature ";
+constexpr std::string_view kSecretOwners =
+    " access account admin api auth aws azure bearer bot client comet db encryption gh github "
+    "gitlab "
+    "hf hub huggingface license login master mlflow mysql neptune oauth openai private proxy "
+    "redis refresh registry sas security session slack smtp ssh user wandb ";
+/// Before `token` or `key`, these mean a token of a vocabulary or a key of a data set.
+constexpr std::string_view kTrainingWords =
+    " answer audio begin bos cache caption chosen class cls column completion content context data "
+    "dataset dict end eod eos eot feature field filter first group id image index initializer "
+    "input "
+    "instance json jsonl label last loss mask max message messages metric middle min model monitor "
+    "new next num output pad padding partition per placeholder prefix primary prompt query "
+    "question "
+    "rejected response reward sep separator sort source special split start state stop suffix "
+    "target task text think tool trigger unk value video vision ";
+/// As the last word, these describe a credential and do not hold it.
+constexpr std::string_view kDescribingWords =
+    " count dim dir directory endpoint env expiry file id ids len length limit method mode name "
+    "path "
+    "prefix size sock stdin timeout ttl type uri url var variable version ";
+constexpr std::string_view kSwitchValues = " true false yes no on off none null nil 0 1 ";
+
+struct TokenShape {
+  std::string_view prefix;
+  std::size_t least_length;      ///< Of what follows the prefix.
+  std::string_view punctuation;  ///< What may follow besides letters and digits.
+};
+
+constexpr std::array<TokenShape, 23> kTokenShapes{{
+    {"hf_", 20, ""},
+    {"api_org_", 20, ""},
+    {"ghp_", 20, ""},
+    {"gho_", 20, ""},
+    {"ghr_", 20, ""},
+    {"ghs_", 20, ""},
+    {"ghu_", 20, ""},
+    {"github_pat_", 20, "_"},
+    {"glpat-", 20, "_-."},
+    {"sk-", 20, "_-"},
+    {"xoxb-", 10, "-"},
+    {"xoxp-", 10, "-"},
+    {"AKIA", 16, ""},
+    {"ASIA", 16, ""},
+    {"AIza", 30, "_-"},
+    {"ya29.", 20, "_-."},
+    {"pypi-AgE", 20, "_-"},
+    {"npm_", 30, ""},
+    {"nvapi-", 20, "_-"},
+    {"dapi", 32, ""},
+    {"wandb_v1_", 20, "_-"},
+    {"eyJ", 30, "_-.="},  // A JSON Web Token, or other JSON in Base64.
+    {"hooks.slack.com/services/", 20, "/"},
+}};
+
+constexpr std::string_view kBlanksAndQuotes = " \t\r\n\"'`";
+
+bool is_among(std::string_view list, const std::string& word) {
+  return scan::contains(list, ' ' + word + ' ') && !scan::contains(word, " ");
+}
+
+bool has_digit(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos;
+}
+
+/// Returns the length of the leading letters, digits and `punctuation`.
+std::size_t run_length(std::string_view text, std::string_view punctuation) {
+  const auto belongs = [&](unsigned char c) {
+    return std::isalnum(c) != 0 || punctuation.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return static_cast<std::size_t>(std::ranges::find_if_not(text, belongs) - text.begin());
+}
+
+std::string_view up_to_any(std::string_view text, std::string_view ends) {
+  return text.substr(0, text.find_first_of(ends));
+}
+
+enum class Secrecy { none, likely, certain };
+
+Secrecy secrecy_of(std::string_view name) {
+  const std::vector<std::string> words = words_of_name(name);
+  if (words.empty() || is_among(kDescribingWords, words.back())) return Secrecy::none;
+  static const std::vector<std::string> endings = split_list(kSecretEndings, " ");
+  std::string previous;
+  for (const std::string& word : words) {
+    const auto ends_word = [&](const std::string& ending) { return word.ends_with(ending); };
+    const bool needs_owner = word == "token" || word == "key" || word == "pass" || word == "pwd";
+    if (std::ranges::any_of(endings, ends_word) ||
+        (needs_owner && is_among(kSecretOwners, previous)))
+      return Secrecy::certain;
+    previous = word;
+  }
+  if (name == "--token" || name == "--pass" || name == "--pwd" || name == "Pwd")
+    return Secrecy::certain;
+  const bool is_for_training = words.size() > 1 && is_among(kTrainingWords, words.end()[-2]);
+  return is_among(kAmbiguousWords, words.back()) && !is_for_training ? Secrecy::likely
+                                                                     : Secrecy::none;
+}
+
+/// A switch, a version, a reference to a variable, or a value that is hidden already.
+bool is_harmless(std::string_view value) {
+  const std::size_t digits = value.find_first_not_of("0123456789");
+  const bool is_version = digits > 0 && digits < 5 && value.substr(digits).starts_with('.') &&
+                          has_digit(value.substr(digits + 1, 1));
+  const bool is_reference = (value.starts_with("${") && value.ends_with('}')) ||
+                            (value.starts_with('$') && value.size() > 1 &&
+                             std::ranges::all_of(value.substr(1), [](unsigned char c) {
+                               return std::isupper(c) != 0 || c == '_';
+                             }));
+  return value.empty() || is_version || is_reference || value.starts_with(kHidden) ||
+         is_among(kSwitchValues, lower_case(value));
+}
+
+/// A short word, a number, a path, or a special token such as `<eos>` or `[PAD]`.
+bool is_ordinary(std::string_view value) {
+  constexpr std::size_t kShortestCredential = 6;
+  constexpr std::size_t kLongestNumber = 12;
+  return value.size() < kShortestCredential || scan::contains("<[{/~.", value.substr(0, 1)) ||
+         (value.size() <= kLongestNumber && scan::number(value));
+}
+
+/// Returns the value at the start of the text: up to its closing quote, or else to the next blank
+/// or the next `name=` of a list or query.
+std::string_view leading_value(std::string_view text) {
+  if (text.starts_with("\\\"")) return up_to_any(text.substr(2), "\\\n");
+  if (text.starts_with('"') || text.starts_with('\''))
+    return up_to_any(text.substr(1), std::string{text.front(), '\n'});
+  std::string_view value = up_to_any(text, kBlanksAndQuotes);
+  if (value == "Bearer" || value == "Basic" || value == "Token" || value == "token")
+    value = up_to_any(scan::trimmed(text.substr(value.size())), kBlanksAndQuotes);
+  for (std::size_t at = 0; (at = value.find_first_of(",&;", at)) != std::string_view::npos;) {
+    const std::string_view next = value.substr(++at);
+    if (next.substr(run_length(next, "_-.")).starts_with('=')) return value.substr(0, at - 1);
+  }
+  return value.substr(0, value.find_last_not_of(value.starts_with("${") ? ",;)]" : ",;)]}") + 1);
+}
+
+/// For `name=value`, `name: value` and `"name": "value"`.
+std::string_view assigned_credential(std::string_view name, std::string_view rest) {
+  constexpr std::size_t kLongestWord = 15;
+  rest.remove_prefix(std::min(rest.find_first_not_of("\\\"'"), rest.size()));
+  const bool is_spaced = rest.starts_with(" = ");
+  if (is_spaced) rest.remove_prefix(1);
+  const bool is_prose = rest.starts_with(':');
+  if ((!is_prose && !rest.starts_with('=')) || rest.starts_with("==") || rest.starts_with("::") ||
+      rest.starts_with("://"))
+    return {};
+  const Secrecy secrecy = secrecy_of(name);
+  if (secrecy == Secrecy::none) return {};
+  const std::string_view value =
+      leading_value(is_prose || is_spaced ? scan::trimmed(rest.substr(1)) : rest.substr(1));
+  // As in "unexpected token: something" or "missing key: layers.0.weight".
+  const bool is_words =
+      scan::contains(value, ".") || (!has_digit(value) && value.size() <= kLongestWord);
+  if (is_prose && secrecy == Secrecy::likely && is_words) return {};
+  return is_credential(name, value) ? value : "";
+}
+
+/// For `--name value`, also as Python prints a list, and for `Bearer value` and `login value`.
+std::string_view following_credential(std::string_view name, std::string_view rest) {
+  constexpr std::size_t kShortestBareToken = 16;
+  const bool is_listed_word = rest.starts_with("', ") || rest.starts_with("\", ");
+  if (!is_listed_word && !rest.starts_with(' ')) return {};
+  const bool is_flag = name.starts_with('-');
+  if (!is_flag && name != "Bearer" && name != "login") return {};
+  const std::string_view value = leading_value(scan::trimmed(rest.substr(is_listed_word ? 2 : 0)));
+  if (value.starts_with('-')) return {};
+  if (is_flag) return is_credential(name, value) ? value : "";
+  return value.size() >= kShortestBareToken && has_digit(value) && !is_harmless(value) ? value : "";
+}
+
+/// Returns what stands between `scheme://` and `@`. A user alone is a token only for HTTP.
+std::string_view url_credential(std::string_view scheme, std::string_view rest) {
+  if (!rest.starts_with("://")) return {};
+  const std::string_view url = up_to_any(rest.substr(3), " \t\r\n\"`");
+  std::string_view authority = up_to_any(url, "/");
+  const std::size_t colon = up_to_any(authority, "@[").find(':');
+  const bool has_password = colon != std::string_view::npos &&
+                            (scan::contains(authority, "@") ||
+                             !scan::number(up_to_any(authority.substr(colon + 1), "?#,;:)]'<$")));
+  if (has_password && !scan::contains(authority, "@")) {
+    if (url.ends_with("...") && !scan::contains(url, "@")) return url;  // The line was cut.
+    authority = url.substr(0, url.find('@') + 1);                       // The password has a slash.
+  }
+  const std::size_t at = authority.rfind('@');
+  if (at == std::string_view::npos) return {};
+  if (!has_password && !scheme.ends_with("http") && !scheme.ends_with("https")) return {};
+  const std::string_view user = authority.substr(0, at);
+  const std::string_view secret = has_password ? user.substr(colon + 1) : user;
+  return secret.starts_with("${") || secret == kHidden ? "" : user;
+}
+
+/// As in `sk-learn-baseline-model-v2`.
+bool is_plain_name(std::string_view text) {
+  constexpr std::size_t kLongestWord = 11;
+  const auto is_short = [](const std::string& word) { return word.size() <= kLongestWord; };
+  return text == lower_case(text) && std::ranges::all_of(split_list(text, "_-."), is_short);
+}
+
+std::string_view shaped_credential(std::string_view text) {
+  if (text.starts_with("BEGIN ") && scan::contains(up_to_any(text, "-"), "PRIVATE KEY"))
+    return text;
+  for (const auto& [prefix, least_length, punctuation] : kTokenShapes) {
+    if (!text.starts_with(prefix)) continue;
+    const std::string_view rest = text.substr(prefix.size());
+    const std::string_view body = rest.substr(0, run_length(rest, punctuation));
+    if (body.size() >= least_length && !is_plain_name(body))
+      return text.substr(0, prefix.size() + body.size());
+  }
+  return {};
+}
+
+/// `name` is the word at the start of the text.
+std::string_view credential_at(std::string_view name, std::string_view text) {
+  const std::string_view rest = text.substr(name.size());
+  for (const auto find : {url_credential, assigned_credential, following_credential}) {
+    if (const std::string_view found = find(name, rest); !found.empty()) return found;
+  }
+  return shaped_credential(text.substr(std::min(text.find_first_not_of('-'), name.size())));
+}
+
+}  // namespace
+
+std::vector<std::string> words_of_name(std::string_view name) {
+  std::string spaced;
+  unsigned char previous = 0;
+  for (const unsigned char c : name) {
+    if (std::isupper(c) != 0 && std::islower(previous) != 0) spaced += ' ';
+    spaced += std::isalpha(c) != 0 ? static_cast<char>(std::tolower(c)) : ' ';
+    previous = c;
+  }
+  return split_list(spaced, " ");
+}
+
+bool is_credential(std::string_view name, std::string_view value) {
+  if (is_harmless(value)) return false;
+  if (name == "-u" || name == "--user")  // As curl takes it, and not Docker's `uid:gid`.
+    return scan::contains(value, ":") && !has_digit(value.substr(0, 1)) &&
+           !scan::contains(value, "$");
+  const Secrecy secrecy = secrecy_of(name);
+  return secrecy == Secrecy::certain || (secrecy == Secrecy::likely && !is_ordinary(value));
+}
+
+std::vector<std::string_view> credentials_in(std::string_view text) {
+  std::vector<std::string_view> found;
+  while (!text.empty()) {
+    const std::string_view name = text.substr(0, run_length(text, "_-."));
+    const std::string_view credential = name.empty() ? name : credential_at(name, text);
+    if (credential.empty()) {
+      text.remove_prefix(std::max<std::size_t>(name.size(), 1));
+    } else {
+      found.push_back(credential);
+      text.remove_prefix(static_cast<std::size_t>(credential.data() - text.data()) +
+                         credential.size());
+    }
+  }
+  return found;
+}
+
+std::string without_credentials(std::string_view text) {
+  std::string safe;
+  for (const std::string_view credential : credentials_in(text)) {
+    const auto start = static_cast<std::size_t>(credential.data() - text.data());
+    safe.append(text.substr(0, start)).append(kHidden);
+    text.remove_prefix(start + credential.size());
+  }
+  return safe.append(text);
+}
+
+}  // namespace runbench::formats

@@ -1,0 +1,106 @@
+// Every credential here is made up, and holds the word FAKE.
+#include "cli/shell_jobs.hpp"
+
+namespace runbench::test {
+namespace {
+
+class SharedFiles : public ShellJobs {
+ protected:
+  /// Two cases whose credentials end in `suffix`. The second prints one of them and fails.
+  Words sweep(const std::string& suffix, const Words& flags) const {
+    return job(R"sh(
+      echo "$* $PGPASSWORD" >> seen; echo "tps: 100 with $3"; echo "tps: 100 with $3"
+      case $1 in *bad*) [ -e fixed ] || { echo "RuntimeError: 401 for $3"; exit 1; } ;; esac)sh",
+               flags + Words{"--env", "PGPASSWORD=FAKE-a" + suffix, "--matrix",
+                             "data=https://u:FAKE-b" + suffix + "@good.example,https://u:FAKE-c" +
+                                 suffix + "@bad.example"},
+               {"{data}", "--api-key", "FAKE-d" + suffix, "--password=two FAKE-e" + suffix,
+                "--max_new_tokens=7", "--pad_token", "padding"});
+  }
+
+  void expect_clean(const Words& call) {
+    const Finished finished = runbench(call);
+    EXPECT_NE(finished.code, 2) << finished.err;
+    EXPECT_THAT(finished.out + finished.err, Not(HasSubstr("FAKE"))) << formats::join(call, " ");
+  }
+
+  void expect_clean_reports_of(const std::string& results) {
+    for (const char* format : {"terminal", "json", "csv", "markdown", "junit", "html", "series"}) {
+      expect_clean({"report", results, "--format", format});
+      expect_clean({"compare", results, results, "--format", format});
+    }
+    expect_clean({"baseline", results});
+    expect_clean({"history", "add", results, "--db", "h.db"});
+    EXPECT_EQ(execute({"grep", "-c", "FAKE", "h.db"}).out, "0\n");
+  }
+};
+
+TEST_F(SharedFiles, HoldNoCredential) {
+  env["HF_ENDPOINT"] = "https://hub.example/?token=FAKE-f1";
+  expect_clean(sweep("1", {"--dry-run"}));
+  expect_clean(sweep("1", {"--follow"}));
+  expect_clean_reports_of("out");
+  expect_clean({"parse", "out", "--explain", "--format", "json"});
+  EXPECT_THAT(formats::split_list(
+                  execute({"sh", "-c", "grep -rl FAKE out | sed 's|.*/||' | sort -u"}).out, "\n"),
+              ElementsAre("command.sh", "plan.json", "suite.json", "sweep.json", "train.log"));
+  EXPECT_THAT(execute({"find", "out"}).out, Not(HasSubstr("FAKE")));
+
+  const Value settings = read_json("out/results.json")["cases"].list().at(0)["settings"];
+  EXPECT_EQ(settings["--api-key"], "<hidden>");
+  EXPECT_EQ(settings["--max_new_tokens"], "7");
+  EXPECT_EQ(settings["--pad_token"], "padding");
+}
+
+TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {
+  json_of(sweep("1", {}), 3);
+  write("fixed", "");
+  json_of({"resume", "out", "--retry-failed"});
+  EXPECT_THAT(lines("seen").at(1), AllOf(HasSubstr("FAKE-c1"), HasSubstr("FAKE-a1")));
+  EXPECT_EQ(lines("seen").at(2), lines("seen").at(1));
+}
+
+TEST_F(SharedFiles, AChangedCredentialIsNoDifference) {
+  write("fixed", "");
+  json_of(sweep("1", {"--out", "base"}));
+  const Value comparison = json_of(sweep("2", {"--baseline", "base"}))["comparison"];
+  EXPECT_THAT(column(comparison["cases"], "verdict"), ElementsAre("same", "same"));
+  for (const Value& judged : comparison["cases"].list())
+    EXPECT_THAT(judged["differences"].list(), IsEmpty());
+}
+
+TEST_F(SharedFiles, CasesThatDifferOnlyInACredentialStayApart) {
+  const Value results =
+      json_of(job("echo tps: 1", {"--matrix", "who=FAKE-one,FAKE-two"}, {"--hf_token={who}"}));
+  EXPECT_THAT(column(results["cases"], "id"), ElementsAre("who=<hidden>", "who=<hidden> #2"));
+}
+
+// Release 0.1 stored the credentials in every file, and in the name of the case's directory.
+TEST_F(SharedFiles, HoldNoneOfTheCredentialsInOldResults) {
+  const Words call =
+      job("echo tps: $2; echo tps: $2; [ $2 = 1 ] || { echo RuntimeError: $1; exit 1; }",
+          {"--matrix", "plain=SOMETHING", "--matrix", "n=1,2"}, {"{plain}", "{n}"});
+  json_of(call, 3);
+  write("old.json", runbench({"baseline", "out"}).out);
+  json_of({"run", "out/suite.json", "--out", "out", "--baseline", "old.json"});
+  ASSERT_EQ(execute({"sh", "-c", R"sh(
+    rename='s/plain/hf_token/g; s/SOMETHING/FAKE-old/g'
+    find out old.json -type f -exec sed -i "$rename" {} +
+    for folder in out/runs/*; do mv $folder $(echo $folder | sed "$rename"); done)sh"})
+                .code,
+            0);
+  for (const char* results : {"out", "out/results.json", "old.json"})
+    expect_clean_reports_of(results);
+  EXPECT_THAT(runbench({"report", "out", "--format", "series"}).out, HasSubstr("throughput"));
+}
+
+TEST_F(SharedFiles, ABareLogsLinesAreQuotedWithoutCredentials) {
+  write("job.log", "tps: 5 --hf_token=FAKE-a\nOSError: cannot get https://u:FAKE-b@a.example\n");
+  for (const char* format : {"terminal", "html", "junit"}) {
+    expect_clean({"parse", "--plugin", "command", "--metric", "throughput=tps: (\\S+)", "job.log",
+                  "--explain", "--format", format});
+  }
+}
+
+}  // namespace
+}  // namespace runbench::test

@@ -1,0 +1,72 @@
+// Every credential here is made up.
+#include "formats/credentials.hpp"
+
+#include <gtest/gtest.h>
+
+namespace runbench::formats {
+namespace {
+
+TEST(Credentials, AreHiddenByNamePlaceOrShape) {
+  const std::string random = "Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7Z";
+  for (const auto& [text, expected] : std::vector<std::pair<std::string, std::string>>{
+           // Arguments and variables.
+           {"train --hf_token=abc --lr 1", "train --hf_token=<hidden> --lr 1"},
+           {"train --api-key abc --lr 1", "train --api-key <hidden> --lr 1"},
+           {"--token abc", "--token <hidden>"},
+           {"--password 'two words' x", "--password '<hidden>' x"},
+           {"--password=123456", "--password=<hidden>"},
+           {"logger.wandb.apiKey=abc", "logger.wandb.apiKey=<hidden>"},
+           {"--env=HF_TOKEN_READ=abc", "--env=HF_TOKEN_READ=<hidden>"},
+           {"PGPASSWORD=abc MYSQL_PWD=abc PWD=/x", "PGPASSWORD=<hidden> MYSQL_PWD=<hidden> PWD=/x"},
+           {"--vendor_key=made-up-1", "--vendor_key=<hidden>"},
+           {"hf_token=abc,lr=1", "hf_token=<hidden>,lr=1"},
+           {"AccountName=x;AccountKey=ab/c==;Port=1", "AccountName=x;AccountKey=<hidden>;Port=1"},
+           // As programs print them.
+           {"Command '['x', '--api-key', 'abc']' died",
+            "Command '['x', '--api-key', '<hidden>']' died"},
+           {R"({"hub_token": "abc", "lr": 1})", R"({"hub_token": "<hidden>", "lr": 1})"},
+           {"Namespace(secret='abc', lr=1)", "Namespace(secret='<hidden>', lr=1)"},
+           {"api_key = abc", "api_key = <hidden>"},
+           {"Authorization: Bearer abc", "Authorization: Bearer <hidden>"},
+           {"curl -u ann:abc x", "curl -u <hidden> x"},
+           {"wandb login 0123456789abcdef0123", "wandb login <hidden>"},
+           // URLs.
+           {"https://ann:abc@a.example/x s3://b:c@d",
+            "https://<hidden>@a.example/x s3://<hidden>@d"},
+           {"git+https://abc@a.example/x.git@v1", "git+https://<hidden>@a.example/x.git@v1"},
+           {"redis://:a@b@a.example:1", "redis://<hidden>@a.example:1"},
+           {"s3://id:a/b+c@bucket/x", "s3://<hidden>@bucket/x"},
+           {"cannot open https://ann:ab...", "cannot open https://<hidden>"},
+           {"https://a.example/?v=1&sig=abc%2Fdef&x=2", "https://a.example/?v=1&sig=<hidden>&x=2"},
+           // Shapes.
+           {"401 for hf_" + random + ".", "401 for <hidden>."},
+           {"(ghp_" + random + ")", "(<hidden>)"},
+           {"sk-proj-" + random, "<hidden>"},
+           {"AKIA" + std::string(16, 'Q'), "<hidden>"},
+           {"eyJ" + random + ".e30.abc", "<hidden>"},
+       }) {
+    EXPECT_EQ(without_credentials(text), expected);
+    EXPECT_EQ(without_credentials(expected), expected);
+  }
+}
+
+TEST(Credentials, AreNotSeenInOrdinaryText) {
+  for (const std::string text : {
+           "--max_new_tokens 128 --tokenizer meta-llama/Llama-3 --tokens_per_step=4096",
+           "--pad_token=endoftext --eos_token '</s>' --image_token <image> --eos_token_id 2",
+           "--text_key=article_body --json-keys text --num_key_value_heads 8 --key_dim 64",
+           "--token_file /run/token --password-file=x --use_auth_token True --hub_token=None",
+           "--hf_token=${HF_TOKEN} --api-key $API_KEY https://ann:${PASSWORD}@a.example",
+           "--use_auth_token --lr 1 --forward_pass fused --ssh_key_path ~/.ssh/id",
+           "ms/token: 12.5 token=1234567 Unexpected token: something",
+           "KeyError: missing key: model.layers.0.weight",
+           "google-auth==2.3.0 secretstorage: 3.3.3 tiktoken==0.7",
+           "tcp://node1:29500/a@b ssh://git@a.example/x http://[::1]:80/a@b hf://datasets/x@main",
+           "hf_hub_download sk-learn-baseline-model-v2 docker run -u 1000:1000",
+           "commit 0123456789abcdef0123456789abcdef01234567",
+       })
+    EXPECT_EQ(without_credentials(text), text);
+}
+
+}  // namespace
+}  // namespace runbench::formats
