@@ -32,6 +32,7 @@ class Release:
             "HOME": str(directory),
             "PATH": f"{directory}/bin:{self.build}/bin:{self._fixtures}:/usr/bin:/bin",
             "RUNBENCH_PLUGIN_PATH": str(self._fixtures),
+            "RUNBENCH_DEVICE_LOCK": str(directory / ".devices.lock"),
         }
         command = ["bash", "-e", "-c", script]
         return subprocess.run(

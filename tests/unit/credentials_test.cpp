@@ -43,7 +43,7 @@ TEST(Credentials, AreHiddenByNamePlaceOrShape) {
            {"(ghp_" + random + ")", "(<hidden>)"},
            {"sk-proj-" + random, "<hidden>"},
            {"AKIA" + std::string(16, 'Q'), "<hidden>"},
-           {"eyJ" + random + ".e30.abc", "<hidden>"},
+           {"eyJhbG" + random + ".e30.abc", "<hidden>"},
        }) {
     EXPECT_EQ(without_credentials(text), expected);
     EXPECT_EQ(without_credentials(expected), expected);
@@ -63,6 +63,8 @@ TEST(Credentials, AreNotSeenInOrdinaryText) {
            "google-auth==2.3.0 secretstorage: 3.3.3 tiktoken==0.7",
            "tcp://node1:29500/a@b ssh://git@a.example/x http://[::1]:80/a@b hf://datasets/x@main",
            "hf_hub_download sk-learn-baseline-model-v2 docker run -u 1000:1000",
+           R"(:::MLLOG {"key": "opt_lamb_beta_1"} ----Inter-token Latency----)",
+           "--world_info=eyJub2RlIjogWzAsIDEsIDIsIDMsIDQsIDUsIDZdfQ==",
            "commit 0123456789abcdef0123456789abcdef01234567",
        })
     EXPECT_EQ(without_credentials(text), text);

@@ -45,30 +45,16 @@ struct TokenShape {
   std::string_view punctuation;  ///< What may follow besides letters and digits.
 };
 
-constexpr std::array<TokenShape, 23> kTokenShapes{{
-    {"hf_", 20, ""},
-    {"api_org_", 20, ""},
-    {"ghp_", 20, ""},
-    {"gho_", 20, ""},
-    {"ghr_", 20, ""},
-    {"ghs_", 20, ""},
-    {"ghu_", 20, ""},
-    {"github_pat_", 20, "_"},
-    {"glpat-", 20, "_-."},
-    {"sk-", 20, "_-"},
-    {"xoxb-", 10, "-"},
-    {"xoxp-", 10, "-"},
-    {"AKIA", 16, ""},
-    {"ASIA", 16, ""},
-    {"AIza", 30, "_-"},
-    {"ya29.", 20, "_-."},
-    {"pypi-AgE", 20, "_-"},
-    {"npm_", 30, ""},
-    {"nvapi-", 20, "_-"},
-    {"dapi", 32, ""},
-    {"wandb_v1_", 20, "_-"},
-    {"eyJ", 30, "_-.="},  // A JSON Web Token, or other JSON in Base64.
-    {"hooks.slack.com/services/", 20, "/"},
+constexpr std::array<TokenShape, 25> kTokenShapes{{
+    {"hf_", 20, ""},       {"api_org_", 20, ""},     {"ghp_", 20, ""},
+    {"gho_", 20, ""},      {"ghr_", 20, ""},         {"ghs_", 20, ""},
+    {"ghu_", 20, ""},      {"github_pat_", 20, "_"}, {"glpat-", 20, "_-."},
+    {"sk-", 20, "_-"},     {"xoxb-", 10, "-"},       {"xoxp-", 10, "-"},
+    {"AKIA", 16, ""},      {"ASIA", 16, ""},         {"AIza", 30, "_-"},
+    {"ya29.", 20, "_-."},  {"pypi-AgE", 20, "_-"},   {"npm_", 30, ""},
+    {"nvapi-", 20, "_-"},  {"dapi", 32, ""},         {"wandb_v1_", 20, "_-"},
+    {"eyJhbG", 20, "_-."},  // A JSON Web Token starts with its "alg", "typ" or "kid".
+    {"eyJ0eX", 20, "_-."}, {"eyJraW", 20, "_-."},    {"hooks.slack.com/services/", 20, "/"},
 }};
 
 constexpr std::string_view kBlanksAndQuotes = " \t\r\n\"'`";
@@ -91,6 +77,13 @@ std::size_t run_length(std::string_view text, std::string_view punctuation) {
 
 std::string_view up_to_any(std::string_view text, std::string_view ends) {
   return text.substr(0, text.find_first_of(ends));
+}
+
+/// As in `global_batch_size` or `learn-baseline-v2`.
+bool is_plain_name(std::string_view text) {
+  constexpr std::size_t kLongestWord = 15;
+  const auto is_short = [](const std::string& word) { return word.size() <= kLongestWord; };
+  return text == lower_case(text) && std::ranges::all_of(split_list(text, " _-."), is_short);
 }
 
 enum class Secrecy { none, likely, certain };
@@ -155,7 +148,6 @@ std::string_view leading_value(std::string_view text) {
 
 /// For `name=value`, `name: value` and `"name": "value"`.
 std::string_view assigned_credential(std::string_view name, std::string_view rest) {
-  constexpr std::size_t kLongestWord = 15;
   rest.remove_prefix(std::min(rest.find_first_not_of("\\\"'"), rest.size()));
   const bool is_spaced = rest.starts_with(" = ");
   if (is_spaced) rest.remove_prefix(1);
@@ -168,9 +160,7 @@ std::string_view assigned_credential(std::string_view name, std::string_view res
   const std::string_view value =
       leading_value(is_prose || is_spaced ? scan::trimmed(rest.substr(1)) : rest.substr(1));
   // As in "unexpected token: something" or "missing key: layers.0.weight".
-  const bool is_words =
-      scan::contains(value, ".") || (!has_digit(value) && value.size() <= kLongestWord);
-  if (is_prose && secrecy == Secrecy::likely && is_words) return {};
+  if (is_prose && secrecy == Secrecy::likely && is_plain_name(value)) return {};
   return is_credential(name, value) ? value : "";
 }
 
@@ -179,7 +169,7 @@ std::string_view following_credential(std::string_view name, std::string_view re
   constexpr std::size_t kShortestBareToken = 16;
   const bool is_listed_word = rest.starts_with("', ") || rest.starts_with("\", ");
   if (!is_listed_word && !rest.starts_with(' ')) return {};
-  const bool is_flag = name.starts_with('-');
+  const bool is_flag = name.starts_with('-') && !name.starts_with("---");
   if (!is_flag && name != "Bearer" && name != "login") return {};
   const std::string_view value = leading_value(scan::trimmed(rest.substr(is_listed_word ? 2 : 0)));
   if (value.starts_with('-')) return {};
@@ -206,13 +196,6 @@ std::string_view url_credential(std::string_view scheme, std::string_view rest) 
   const std::string_view user = authority.substr(0, at);
   const std::string_view secret = has_password ? user.substr(colon + 1) : user;
   return secret.starts_with("${") || secret == kHidden ? "" : user;
-}
-
-/// As in `sk-learn-baseline-model-v2`.
-bool is_plain_name(std::string_view text) {
-  constexpr std::size_t kLongestWord = 11;
-  const auto is_short = [](const std::string& word) { return word.size() <= kLongestWord; };
-  return text == lower_case(text) && std::ranges::all_of(split_list(text, "_-."), is_short);
 }
 
 std::string_view shaped_credential(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <future>
 #include <thread>
 
+#include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "launch/packer.hpp"
 #include "launch/provenance.hpp"
@@ -91,7 +92,8 @@ class Dispatcher {
   void start_what_fits() {
     while (const auto grant = may_start() ? packer_.next() : std::nullopt) {
       const Slot& slot = slots_[grant->job];
-      const RunLabel label{slot.point->id, slot.repeat, ++started_, slots_.size()};
+      const RunLabel label{formats::without_credentials(slot.point->id), slot.repeat, ++started_,
+                           slots_.size()};
       start(active_[grant->job] = {
                 *grant, {slot, label, grant->first, {}, stop_.get_token(), device_lock_}});
     }
