@@ -47,6 +47,7 @@ struct Terms {
   Names keys;
   Names metrics;
   Names settings;
+  bool are_metrics_given = false;
 };
 
 Names checked_names(const Value& given, Names known, const Names& more, const char* noun) {
@@ -81,6 +82,7 @@ Terms terms_for(const Side& base, const Side& candidate, const Value& options) {
   Terms terms{.keys = keys_for(base, candidate, options["indices"])};
   if (const Value& given = options["plot_columns"]; !given.is_null()) {
     terms.metrics = checked_names(given, base.metrics, candidate.metrics, "metric");
+    terms.are_metrics_given = true;
   } else {
     const Names& measured = includes(base.metrics, "train_loss") ? base.metrics : candidate.metrics;
     for (const std::string& name : kGatedColumns) {
@@ -92,6 +94,9 @@ Terms terms_for(const Side& base, const Side& candidate, const Value& options) {
       terms.metrics.insert(terms.metrics.begin(), kSampledMemory);
     }
     if (terms.metrics.empty()) terms.metrics = kGatedColumns;
+    const char* const other_rate = "train_samples_per_second";
+    if (!includes(terms.metrics, kTokenRate))
+      terms.metrics.emplace_back(includes(base.metrics, other_rate) ? other_rate : kTokenRate);
   }
   for (const std::string& name : base.settings) {
     if (includes(candidate.settings, name) && !is_incidental(name)) terms.settings.push_back(name);
@@ -132,8 +137,12 @@ void restate(Results& results, const Terms& terms) {
                         [](const std::string& name) { return name == kTokenRate; });
   results.ratios.clear();
   results.gates.clear();
-  for (const std::string& name : terms.metrics)
-    results.gates.push_back({name, kDefaultMargin, !metric_named(name).better});
+  for (const std::string& name : terms.metrics) {
+    results.gates.push_back({.metric = name,
+                             .margin = kDefaultMargin,
+                             .two_sided = !metric_named(name).better,
+                             .required = terms.are_metrics_given});
+  }
 }
 
 /// Also true of a baseline that was taken from a CSV.

@@ -56,6 +56,8 @@ void warn_unless_baseline_serves(const std::string& name, const fs::path& direct
 
 Value SuiteLauncher::defaults(const Value& options, const Context& /*context*/) {
   Value keys = Value::Map{{"fail_fast", true}};
+  // The mode is slower, so it is the default only for the rules that do not judge the time.
+  keys.edit("options").set(kDeterministic, options["rules"] != "st");
   if (const auto directory = baselines_directory(options))
     keys.set("baseline", directory->string());
   return keys;

@@ -94,7 +94,8 @@ void BaselineReporter::align(Results& base, Results& candidate, const Value& opt
   std::map<std::string, const CaseResult*> namesakes;
   for (const CaseResult& result : candidate.cases) namesakes.emplace(name_of(result), &result);
   for (CaseResult& result : base.cases) {
-    result.gates = gates_under(rules, result.gates.empty() ? common : result.gates, result);
+    result.gates = gates_under(rules, result.gates.empty() ? common : result.gates, result,
+                               base.origin == kName);
     const CaseResult* other = is_one_pair ? &candidate.cases.front() : namesakes[name_of(result)];
     if (other != nullptr) suspend_timings_across_modes(result, *other);
   }

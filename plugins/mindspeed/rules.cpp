@@ -51,15 +51,19 @@ std::vector<Gate> st_gates() {
           {.metric = kPeakMemory, .margin = 0.1}};
 }
 
-std::vector<Gate> gates_under(std::string_view rules, std::vector<Gate> own,
-                              const CaseResult& base) {
+std::vector<Gate> gates_under(std::string_view rules, std::vector<Gate> own, const CaseResult& base,
+                              bool is_baseline_file) {
   if (rules == "mindspore") return {on_every_step(kLoss, 0.02)};
   if (rules == "exact")
     own = {on_every_step(kLoss, 0), on_every_step(kGradNorm, 0), on_every_step(kParamsNorm, 0)};
   std::erase_if(own, [&](const Gate& gate) {
     const bool is_implied = (gate.metric == kThroughput && has_series(base, kStepTime)) ||
                             (gate.metric == kPeakMemory && has_series(base, kMaxAllocated));
-    return is_implied || (gate.metric != kLoss && !has_series(base, gate.metric));
+    // A baseline file chooses its checks by the series that it lists. A log has no such say.
+    const bool is_due =
+        gate.metric == kLoss || gate.required ||
+        (gate.metric == kStepTime && !is_baseline_file && !has_series(base, kThroughput));
+    return (is_implied && !gate.required) || (!is_due && !has_series(base, gate.metric));
   });
   for (Gate& gate : own) {
     if (gate.metric == kGradNorm || gate.metric == kParamsNorm)

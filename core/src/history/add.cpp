@@ -145,7 +145,7 @@ class Adder {
     Statement figures = database_.prepare("REPLACE INTO figures VALUES (?, ?, ?, ?)");
     for (const auto& [key, figure] : figures_) {
       const std::string better = figure->better ? detail::name_of(*figure->better) : "";
-      series.with({cases.at(key.case_name), key.metric, figure->unit, figure->scope, better})
+      series.with({cases.at(key.case_name), key.metric, figure->unit, source_of(*figure), better})
           .next();
       figures.with({series.integer(0), entry, key.run, figure->value.value_or(0)}).next();
     }

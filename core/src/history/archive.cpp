@@ -1,8 +1,10 @@
 #include "history/archive.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "formats/json.hpp"
+#include "history/identity.hpp"
 #include "history/schema.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
@@ -76,17 +78,19 @@ std::vector<CaseHistory> Archive::cases() const {
   return all;
 }
 
-Record Archive::read_series(std::int64_t series) const {
+Record Archive::read_series(const std::vector<std::int64_t>& series) const {
   Statement rows = database_.prepare(
       "SELECT entry_id, avg(value), count(*) FROM figures "
       "WHERE series_id = ? AND entry_id >= ? GROUP BY entry_id");
   std::vector<std::optional<double>> means(entries_.size());
   double inverse_runs = 0;
-  for (rows.with({series, lowest_row_}); rows.next();) {
-    const auto entry = indices_.find(rows.integer(0));
-    if (entry == indices_.end()) continue;
-    means[entry->second] = rows.real(1);
-    inverse_runs += 1 / rows.real(2);
+  for (const std::int64_t id : series) {
+    for (rows.with({id, lowest_row_}); rows.next();) {
+      const auto entry = indices_.find(rows.integer(0));
+      if (entry == indices_.end()) continue;
+      means[entry->second] = rows.real(1);
+      inverse_runs += 1 / rows.real(2);
+    }
   }
   Record record;
   for (std::size_t entry = 0; entry < means.size(); ++entry) {
@@ -104,21 +108,32 @@ std::optional<Record> Archive::record(const std::string& case_id, const std::str
   Statement series = database_.prepare(
       "SELECT series.id, unit, scope, better FROM cases JOIN series ON case_id = cases.id "
       "WHERE name = ? AND metric = ?");
-  std::vector<Record> kinds;
+  std::map<std::int64_t, Record> kinds;
   for (series.with({case_id, metric}); series.next();) {
-    Record kind = read_series(series.integer(0));
+    Record kind = read_series({series.integer(0)});
     if (kind.trend.values.empty()) continue;
     kind.trend.metric = metric;
     kind.trend.unit = series.text(1);
-    kind.scope = series.text(2);
+    kind.source = series.text(2);
     if (!series.text(3).empty()) kind.trend.better = detail::decode<Better>(series.text(3));
-    kinds.push_back(std::move(kind));
+    kinds.emplace(series.integer(0), std::move(kind));
   }
   if (kinds.empty()) return std::nullopt;
-  Record& newest = *std::ranges::max_element(
-      kinds, {}, [](const Record& kind) { return kind.trend.entries.back(); });
-  newest.is_partial = kinds.size() > 1;
-  return std::move(newest);
+  Record newest = std::ranges::max_element(kinds, {}, [](const auto& kind) {
+                    return kind.second.trend.entries.back();
+                  })->second;
+  std::vector<std::int64_t> alike;
+  for (const auto& [id, kind] : kinds) {
+    if (kind.trend.unit == newest.trend.unit && are_alike(kind.source, newest.source))
+      alike.push_back(id);
+  }
+  newest.is_partial = alike.size() < kinds.size();
+  if (alike.size() == 1) return newest;
+  Record joined = read_series(alike);
+  newest.trend.entries = std::move(joined.trend.entries);
+  newest.trend.values = std::move(joined.trend.values);
+  newest.runs_per_entry = joined.runs_per_entry;
+  return newest;
 }
 
 }  // namespace runbench::history

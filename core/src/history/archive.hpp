@@ -11,12 +11,12 @@
 
 namespace runbench::history {
 
-/// One metric of one case, in the unit and scope of its newest value.
+/// One metric of one case, in the unit and from the source of its newest value.
 struct Record {
-  Trend trend;  ///< Only its name, unit, direction, entries and values.
-  std::string scope;
+  Trend trend;                ///< Only its name, unit, direction, entries and values.
+  std::string source;         ///< See `source_of`.
   double runs_per_entry = 1;  ///< The harmonic mean, by which the values' variance goes.
-  bool is_partial = false;    ///< Values in another unit or scope were left out.
+  bool is_partial = false;    ///< Values in another unit or from another source were left out.
 };
 
 /// Reads a history file. Writers wait while it lives.
@@ -41,7 +41,7 @@ class Archive {
 
  private:
   Value document(const char* sql, std::initializer_list<Cell> cells) const;
-  Record read_series(std::int64_t series) const;
+  Record read_series(const std::vector<std::int64_t>& series) const;
 
   std::string file_;
   Connection database_;

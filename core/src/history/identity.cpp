@@ -12,6 +12,13 @@
 
 namespace runbench::history {
 
+namespace {
+
+constexpr std::string_view kDefaultMark = "default ";
+constexpr std::string_view kStatedMark = "summary ";
+
+}  // namespace
+
 bool is_lone_log(const Results& results) {
   if (results.cases.size() != 1 || !results.provenance.is_null()) return false;
   const Value& params = results.cases.front().params;
@@ -54,6 +61,17 @@ std::string digest_of(const Results& results, const HistoryStamp& stamp) {
                        figure->value.value_or(0));
   }
   return fmt::format("{:016x}", formats::stable_hash(all));
+}
+
+std::string source_of(const Figure& figure) {
+  if (!figure.scope.empty() || !figure.summary) return figure.scope;
+  return std::string(figure.median ? kDefaultMark : kStatedMark) + detail::name_of(*figure.summary);
+}
+
+bool are_alike(std::string_view source, std::string_view other) {
+  if (other.empty()) std::swap(source, other);
+  if (source.empty()) return other.empty() || other.starts_with(kStatedMark);
+  return source.substr(source.find(' ') + 1) == other.substr(other.find(' ') + 1);
 }
 
 }  // namespace runbench::history

@@ -37,4 +37,12 @@ std::string start_of(const Results& results);
 /// apart by their stamps too.
 std::string digest_of(const Results& results, const HistoryStamp& stamp = {});
 
+/// Returns how the figure was made, as the `scope` of its series records it: its own scope, its
+/// summary, or nothing. A default summary that release 0.1 did not have is marked as such.
+std::string source_of(const Figure& figure);
+
+/// Returns whether figures from these two sources belong to one trend. Release 0.1 recorded no
+/// summary, so its figures continue any that it would have made itself.
+bool are_alike(std::string_view source, std::string_view other);
+
 }  // namespace runbench::history

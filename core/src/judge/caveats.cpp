@@ -7,6 +7,7 @@
 #include <set>
 
 #include "formats/text.hpp"
+#include "measure/speed.hpp"
 
 namespace runbench::judge {
 namespace {
@@ -44,6 +45,27 @@ void warn_of_gaps(const std::vector<Pair>& pairs, const Results& base, Compariso
       std::ranges::count(comparison.cases, Verdict::added, &CaseComparison::verdict) > 0) {
     comparison.warnings.emplace_back(
         "every case needs a baseline, and those only in the new results have none");
+  }
+}
+
+void advise_a_new_baseline(const std::vector<Pair>& pairs, const std::set<std::string>& by_median,
+                           Comparison& comparison) {
+  for (const std::string& name : comparison.gated) {
+    const std::string sustained = measure::sustained_name(name);
+    const auto only_the_base_lacks_it = [&](const Pair& pair) {
+      return pair.is_whole() && value_of(pair.candidate->metrics, sustained) &&
+             value_of(pair.base->metrics, name) && !value_of(pair.base->metrics, sustained) &&
+             pair.candidate->metrics.at(name).summary != Summary::mean;
+    };
+    if (by_median.contains(name)) {
+      comparison.warnings.push_back(
+          fmt::format("one side has only the median of '{}', so medians were compared; make a new "
+                      "baseline to judge its {}",
+                      name, default_summary(name) == Summary::last ? "final value" : "maximum"));
+    } else if (std::ranges::any_of(pairs, only_the_base_lacks_it)) {
+      comparison.warnings.push_back(fmt::format(
+          "the base has no '{}'; make a new baseline to judge occasional slow steps", sustained));
+    }
   }
 }
 

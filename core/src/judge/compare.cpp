@@ -1,6 +1,7 @@
 #include "judge/compare.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
@@ -10,6 +11,7 @@
 #include "judge/gate_choice.hpp"
 #include "judge/history_noise.hpp"
 #include "judge/next_step.hpp"
+#include "judge/summary_rules.hpp"
 #include "judge/verdicts.hpp"
 #include "measure/aggregate.hpp"
 #include "store/baseline_file.hpp"
@@ -48,6 +50,21 @@ void align_sides(Results& base, Results& candidate, const Value& document,
     measure::aggregate(*side);
     suite::fill_missing_ids(*side);
   }
+}
+
+/// Returns the metrics for which one side was given its medians, to match the other.
+std::set<std::string> match_summaries(const std::vector<judge::Pair>& pairs, Results& base,
+                                      Results& candidate) {
+  std::set<std::string> metrics;
+  for (const judge::Pair& pair : pairs) {
+    if (!pair.is_whole()) continue;
+    CaseResult& before = base.cases[pair.base - base.cases.data()];
+    CaseResult& after = candidate.cases[pair.candidate - candidate.cases.data()];
+    for (const auto& names :
+         {judge::use_medians_like(before, after), judge::use_medians_like(after, before)})
+      metrics.insert(names.begin(), names.end());
+  }
+  return metrics;
 }
 
 Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<CaseComparison>& cases,
@@ -98,6 +115,7 @@ Comparison judge::compare_on(const Terms& terms, Results base, Results candidate
   for (Results* side : {&base, &candidate})
     store::add_curves(*side, suite::curves_for(distinct), host::catalog_of(registry));
 
+  const std::set<std::string> by_median = match_summaries(pairs, base, candidate);
   comparison.cases = judge_cases(pairs, gates, terms);
   for (CaseComparison& judged : comparison.cases) {
     std::optional<Failure>& failure = judged.failure;
@@ -105,6 +123,7 @@ Comparison judge::compare_on(const Terms& terms, Results base, Results candidate
       failure->file = std::filesystem::path(candidate.directory) / failure->file;
   }
   warn_of_gaps(pairs, base, comparison);
+  advise_a_new_baseline(pairs, by_median, comparison);
   if (plugin == nullptr || plugin->description().gates.empty())
     warn_of_ungated_columns(candidate, comparison);
   comparison.verdict = outcome_of(pairs, comparison.cases, base.covers_all_cases);

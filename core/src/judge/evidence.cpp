@@ -69,7 +69,7 @@ std::vector<Evidence> gather_evidence(const std::vector<Pair>& pairs,
       const auto measured = measured_noise(pairs[i], gate.metric, terms.rounds.has_value());
       const auto known =
           terms.known_noise ? terms.known_noise(*pairs[i].candidate, gate.metric) : std::nullopt;
-      if (known) {
+      if (known && !(known->is_tentative && measured)) {
         all[i].noise[gate.metric] = at_least(*known, measured);
       } else if (measured) {
         measured_only[gate.metric].push_back(&(all[i].noise[gate.metric] = *measured));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "judge/speed_gates.hpp"
 #include "suite/gates.hpp"
 
 namespace runbench::judge {
@@ -21,10 +22,39 @@ std::vector<std::string> metrics_in(const Results& base, const Results& candidat
   return {known.begin(), known.end()};
 }
 
-/// A baseline or a reference file states its own terms. Between two runs the newer suite does, but
+bool has_value_of(const Results& results, const std::string& metric) {
+  return std::ranges::any_of(results.cases, [&](const CaseResult& result) {
+    return value_of(result.metrics, metric).has_value();
+  });
+}
+
+/// A file has no gate for a metric that it lacks, which must not switch off a gate of the new side
+/// that the user set, or its only gate on a speed.
+std::vector<Gate> gates_of_file(const Results& base, const Results& candidate) {
+  std::vector<Gate> gates = base.gates;
+  const auto is_speed = [&](const Gate& gate) {
+    return !candidate.cases.empty() && is_speed_gate(gate, candidate.cases.front());
+  };
+  const auto leaves_speed_out = [&](const Gate& gate) {
+    return is_speed(gate) && has_value_of(base, gate.metric);
+  };
+  const bool lacks_a_speed = std::ranges::none_of(gates, is_speed) &&
+                             std::ranges::none_of(candidate.gates, leaves_speed_out);
+  for (const Gate& gate : candidate.gates) {
+    if (const auto own = std::ranges::find(gates, gate.metric, &Gate::metric); own != gates.end()) {
+      own->required |= gate.required;
+    } else if (!has_value_of(base, gate.metric) &&
+               (gate.required || (lacks_a_speed && is_speed(gate)))) {
+      gates.push_back(gate);
+    }
+  }
+  return gates;
+}
+
+/// A baseline or a reference file states its own gates. Between two runs the newer suite does, but
 /// it cannot escape a gate by no longer measuring the metric.
 std::vector<Gate> common_gates(const Results& base, const Results& candidate) {
-  if (!base.gates.empty() && !base.origin.empty()) return base.gates;
+  if (!base.gates.empty() && !base.origin.empty()) return gates_of_file(base, candidate);
   std::vector<Gate> gates = candidate.gates;
   for (const Gate& gate : base.gates) {
     const auto measures_it = [&](const CaseResult& result) {

@@ -55,6 +55,11 @@ std::optional<int> runs_to_settle(const Estimate& now, int runs, const Noise& no
 
 }  // namespace
 
+bool is_clear_regression(const MetricChange& change) {
+  return change.large && change.noise &&
+         std::abs(change.change.value_or(0)) > kClearOfNoise * *change.noise;
+}
+
 void weigh(MetricChange& change, std::optional<Better> direction, const Noise& noise, double risk) {
   if (!change.base || !change.change || !std::isfinite(*change.change) || *change.change <= -1 ||
       *change.base == 0)
@@ -73,7 +78,8 @@ void weigh(MetricChange& change, std::optional<Better> direction, const Noise& n
                           noise.dof};
   const double reach = t_quantile(kRisk / 2, estimate.dof);
   change.interval = std::array{estimate.change_at(-reach), estimate.change_at(reach)};
-  change.verdict = verdict_of(estimate, limits, risk);
+  change.verdict =
+      is_clear_regression(change) ? Verdict::worse : verdict_of(estimate, limits, risk);
   if (change.verdict == Verdict::unsure) {
     change.runs_to_settle = runs_to_settle(
         estimate, std::min(change.base_runs, change.candidate_runs), noise, limits, risk);

@@ -12,6 +12,14 @@ namespace runbench::judge {
 /// The chance of being wrong that an interval takes, and that all of a comparison's tests share.
 constexpr double kRisk = 0.05;
 
+/// A regression beyond this share of the base never passes, however noisy the runs are.
+constexpr double kLargeChange = 0.2;
+/// A large regression beyond this many times the noise is `worse`, however few the runs are.
+constexpr double kClearOfNoise = 4;
+
+/// Returns whether both of those hold.
+bool is_clear_regression(const MetricChange& change);
+
 /// Replaces a verdict by the margin alone with one that allows for noise, and adds the interval.
 /// `risk` is this test's two-sided share of kRisk. With no direction, both ways are losses.
 /// A figure that is zero or changes sign has no relative noise, and is left as it is.

@@ -10,6 +10,7 @@
 #include "history/archive.hpp"
 #include "judge/next_step.hpp"
 #include "judge/trend.hpp"
+#include "measure/speed.hpp"
 #include "runbench/history.hpp"
 #include "store/result_directory.hpp"
 #include "store/suite_file.hpp"
@@ -31,6 +32,19 @@ std::vector<CaseHistory> chosen_cases(std::vector<CaseHistory> cases, const Valu
   return cases;
 }
 
+std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
+                                        const std::vector<std::string>& known) {
+  std::vector<Gate> all;
+  for (Gate gate : gates) {
+    all.push_back(gate);
+    gate.metric = measure::sustained_name(gate.metric);
+    if (std::ranges::count(known, gate.metric) > 0 &&
+        std::ranges::count(gates, gate.metric, &Gate::metric) == 0)
+      all.push_back(std::move(gate));
+  }
+  return all;
+}
+
 /// Returns how many trends there are.
 std::size_t add_trends(const history::Archive& archive, const std::vector<Gate>& gates,
                        History& shown) {
@@ -46,7 +60,7 @@ std::size_t add_trends(const history::Archive& archive, const std::vector<Gate>&
     }
     if (partial > 0) {
       shown.warnings.push_back(fmt::format(
-          "{}: '{}' changed its unit or its source, so only values like the newest are shown",
+          "{}: '{}' changed its unit, summary or source, so only values like the newest are shown",
           formats::counted(partial, "case"), gate.metric));
     }
   }
@@ -143,7 +157,7 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
   for (const Gate& gate : gates) {
     if (std::ranges::count(known, gate.metric) == 0) known.push_back(gate.metric);
   }
-  gates = suite::adjusted_gates(std::move(gates), document, known);
+  gates = with_sustained_speeds(suite::adjusted_gates(std::move(gates), document, known), known);
   const std::size_t trends = add_trends(archive, gates, shown);
 
   Surroundings surroundings(archive);

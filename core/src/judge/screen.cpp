@@ -4,6 +4,7 @@
 
 #include "judge/compare.hpp"
 #include "judge/gate_choice.hpp"
+#include "judge/speed_gates.hpp"
 #include "judge/verdicts.hpp"
 
 namespace runbench::judge {
@@ -25,15 +26,16 @@ bool Screen::may_fall_short(const CaseResult& result) const {
   const auto found = counterparts_.find(result.id);
   if (found == counterparts_.end() || result.status != Status::ok) return true;
   const CaseResult* base = found->second.base;
-  return base != nullptr && std::ranges::any_of(found->second.gates, [&](const Gate& gate) {
-           if (gate.every_step) return true;
-           if (!value_of(base->metrics, gate.metric)) return false;
-           if (!value_of(result.metrics, gate.metric)) return true;
-           const Verdict by_margin =
-               judge_figure(base->metrics.at(gate.metric), result.metrics.at(gate.metric), gate)
-                   .verdict;
-           return by_margin != Verdict::same && by_margin != Verdict::better;
-         });
+  if (base == nullptr) return false;
+  const std::vector<Gate> gates = with_speed_gates({base, &result}, found->second.gates);
+  return std::ranges::any_of(gates, [&](const Gate& gate) {
+    if (gate.every_step) return true;
+    if (!value_of(base->metrics, gate.metric)) return false;
+    if (!value_of(result.metrics, gate.metric)) return true;
+    const Verdict by_margin =
+        judge_figure(base->metrics.at(gate.metric), result.metrics.at(gate.metric), gate).verdict;
+    return by_margin != Verdict::same && by_margin != Verdict::better;
+  });
 }
 
 }  // namespace runbench::judge

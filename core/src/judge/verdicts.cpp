@@ -9,8 +9,12 @@
 #include "judge/curves.hpp"
 #include "judge/inference.hpp"
 #include "judge/repeated_curves.hpp"
+#include "judge/speed_gates.hpp"
+#include "judge/summary_rules.hpp"
 #include "measure/aggregate.hpp"
+#include "measure/metrics.hpp"
 #include "measure/telemetry.hpp"
+#include "runbench/plugin/detail/documents.hpp"
 
 namespace runbench::judge {
 namespace {
@@ -19,13 +23,30 @@ namespace {
 constexpr double kRounding = 1e-12;
 
 std::string why_incomparable(const Figure& base, const Figure& candidate) {
+  if (!base.value && !candidate.value) return "neither side has a value";
   if (!base.value || !std::isfinite(*base.value)) return "the base has no value";
   if (!candidate.value) return "the new side has no value";
   if (base.unit != candidate.unit)
     return fmt::format("the units differ: '{}' and '{}'", base.unit, candidate.unit);
   if (base.scope != candidate.scope)
     return "one side is sampled from the device, and the other read from the log";
+  if (have_different_summaries(base, candidate)) {
+    return fmt::format("the summaries differ: {} and {}",
+                       detail::name_of(base.summary.value_or(Summary::median)),
+                       detail::name_of(candidate.summary.value_or(Summary::median)));
+  }
   return {};
+}
+
+/// Returns the difference that passes whatever the margin. A loss around 0 brings its own, unless
+/// the user set the gate. The new side's does not count, since a diverging loss would widen it.
+double slack_for(const Figure& base, const Figure& candidate, const Gate& gate) {
+  if (gate.required || gate.margin == 0) return gate.slack;
+  return std::max({gate.slack, base.slack, std::min(candidate.slack, measure::kLeastLossSlack)});
+}
+
+std::optional<Better> direction_of(const Figure& base, const Figure& candidate) {
+  return candidate.better ? candidate.better : base.better;
 }
 
 bool has_figures(const CaseResult* result) {
@@ -57,7 +78,7 @@ std::optional<Verdict> verdict_by_status(const Pair& pair) {
 struct Judged {
   MetricChange change;
   bool is_lacking = false;  ///< The new side has less of the metric than the base.
-  bool has_other_unit = false;
+  bool is_unlike = false;   ///< Both sides have it, but in other units or by other summaries.
 };
 
 int count_runs(const CaseResult* result, const std::string& metric) {
@@ -73,11 +94,15 @@ Judged judge_summary(const Pair& pair, const Gate& gate, const Evidence& evidenc
   change.candidate_runs = count_runs(pair.candidate, gate.metric);
   const auto noise = evidence.noise.find(gate.metric);
   if (noise != evidence.noise.end() && change.base_runs > 0 && change.candidate_runs > 0) {
-    const std::optional<Better> better = candidate.better ? candidate.better : base.better;
-    weigh(change, gate.two_sided ? std::nullopt : better, noise->second, evidence.risk);
+    weigh(change, gate.two_sided ? std::nullopt : direction_of(base, candidate), noise->second,
+          evidence.risk);
   }
-  return {std::move(change), base.value && !candidate.value && base.scope != measure::kSampled,
-          base.value && candidate.value && base.unit != candidate.unit};
+  const bool has_both = base.value && candidate.value;
+  const bool has_lost_it = !candidate.value || candidate.scope == measure::kSampled;
+  return {.change = std::move(change),
+          .is_lacking = base.value && base.scope != measure::kSampled && has_lost_it,
+          .is_unlike = has_both &&
+                       (base.unit != candidate.unit || have_different_summaries(base, candidate))};
 }
 
 /// A run that lacks the series has an empty one, except in a baseline, which keeps only the first.
@@ -117,7 +142,7 @@ void record(const CurveFindings& found, Judged& judged) {
 
 /// Each new run is held against the base's first, up to one that parts from it. Repeats then get
 /// their say on whether that is noise.
-Judged judge_curves(const Pair& pair, const Gate& gate, const Evidence& evidence) {
+Judged judge_curves(const Pair& pair, Gate gate, const Evidence& evidence) {
   const Figure before = figure_of(pair.base, gate.metric);
   const Figure after = figure_of(pair.candidate, gate.metric);
   const Curve* base = first_curve(pair.base, gate.metric);
@@ -132,7 +157,8 @@ Judged judge_curves(const Pair& pair, const Gate& gate, const Evidence& evidence
     judged.is_lacking = base != nullptr;
     return judged;
   }
-  const std::optional<Better> better = after.better ? after.better : before.better;
+  const std::optional<Better> better = direction_of(before, after);
+  gate.slack = slack_for(before, after, gate);
   RepeatedCurves runs{curves_of(pair.base, gate.metric), curves_of(pair.candidate, gate.metric)};
   std::erase_if(runs.base, [&](const Curve* curve) {
     return curve->values.size() != base->values.size() || curve->steps != base->steps;
@@ -145,6 +171,7 @@ Judged judge_curves(const Pair& pair, const Gate& gate, const Evidence& evidence
     if (judged.is_lacking) return judged;
   }
   weigh_curves(change, runs, gate, better, evidence.risk);
+  change.large = change.verdict != Verdict::same && judge_figure(before, after, gate).large;
   return judged;
 }
 
@@ -152,14 +179,17 @@ Judged judge_gate(const Pair& pair, const Gate& gate, const Evidence& evidence) 
   if (!gate.suspended.empty()) {
     MetricChange change = judge_summary(pair, gate, evidence).change;
     change.verdict = Verdict::unchecked;
+    change.large = false;
     change.note = gate.suspended;
     return {change};
   }
   Judged judged =
       gate.every_step ? judge_curves(pair, gate, evidence) : judge_summary(pair, gate, evidence);
-  if (evidence.is_too_early && judged.change.verdict != Verdict::unchecked) {
-    judged.change.verdict = Verdict::unsure;
-    judged.change.note = "there are too few runs for a verdict";
+  MetricChange& change = judged.change;
+  if (evidence.is_too_early && change.verdict != Verdict::unchecked &&
+      !is_clear_regression(change)) {
+    change.verdict = Verdict::unsure;
+    change.note = "there are too few runs for a verdict";
   }
   return judged;
 }
@@ -196,20 +226,25 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
   const CaseResult& named = pair.candidate != nullptr ? *pair.candidate : *pair.base;
   CaseComparison judged{.id = named.id, .params = named.params};
   if (pair.base != nullptr) judged.base_id = pair.base->id;
+  const std::optional<Verdict> by_status = verdict_by_status(pair);
   bool is_lacking = false;
-  bool has_other_unit = false;
+  bool has_gap = false;
   for (const Gate& gate : gates) {
     Judged metric = judge_gate(pair, gate, evidence);
+    MetricChange& change = metric.change;
+    const bool is_owed = !by_status && gate.required && change.verdict == Verdict::unchecked;
+    if (is_owed && !metric.is_lacking)
+      change.note += fmt::format("; to do without it, add --margin {}=off", gate.metric);
     is_lacking |= metric.is_lacking;
-    has_other_unit |= metric.has_other_unit;
+    has_gap |= metric.is_unlike || is_owed;
     // A series too short to sum up has no figure on either side, and that must show.
-    const bool has_series = first_curve(pair.base, gate.metric) != nullptr;
-    if (metric.change.base || metric.change.candidate || has_series)
-      judged.metrics[gate.metric] = std::move(metric.change);
+    if (change.base || change.candidate || is_owed ||
+        first_curve(pair.base, gate.metric) != nullptr)
+      judged.metrics[gate.metric] = std::move(change);
   }
   Verdict worst = worst_verdict(judged.metrics);
-  if (has_other_unit && worst != Verdict::worse) worst = Verdict::unchecked;
-  judged.verdict = verdict_by_status(pair).value_or(is_lacking ? Verdict::missing : worst);
+  if (has_gap && worst != Verdict::worse) worst = Verdict::unchecked;
+  judged.verdict = by_status.value_or(is_lacking ? Verdict::missing : worst);
   if (pair.candidate == nullptr) return judged;
 
   const auto failed = std::ranges::find_if(
@@ -229,24 +264,26 @@ MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gat
                       .note = why_incomparable(base, candidate)};
   if (!judged.note.empty()) return judged;
 
-  if (gate.slack > 0 && *base.value != 0)
-    judged.margin = std::max(gate.margin, gate.slack / std::abs(*base.value));
+  const double slack = slack_for(base, candidate, gate);
+  if (slack > 0 && *base.value != 0)
+    judged.margin = std::max(gate.margin, slack / std::abs(*base.value));
   const double rise = *candidate.value - *base.value;
   judged.change = rise == 0 ? 0 : *candidate.value / *base.value - 1;
-  const std::optional<Better> better = candidate.better ? candidate.better : base.better;
-  if (std::abs(*judged.change) <= judged.margin + kRounding) {
+  if (std::abs(*judged.change) <= judged.margin + kRounding || std::abs(rise) <= slack) {
     judged.verdict = Verdict::same;
-  } else {
-    const bool improved =
-        std::isfinite(rise) && better == (rise > 0 ? Better::higher : Better::lower);
-    judged.verdict = improved && !gate.two_sided ? Verdict::better : Verdict::worse;
+    return judged;
   }
+  const bool improved = std::isfinite(rise) && direction_of(base, candidate) ==
+                                                   (rise > 0 ? Better::higher : Better::lower);
+  judged.verdict = improved && !gate.two_sided ? Verdict::better : Verdict::worse;
+  judged.large = judged.verdict == Verdict::worse && std::abs(*judged.change) > kLargeChange;
   return judged;
 }
 
 std::vector<CaseComparison> judge_cases(const std::vector<Pair>& pairs,
-                                        const std::vector<std::vector<Gate>>& gates,
-                                        const Terms& terms) {
+                                        std::vector<std::vector<Gate>> gates, const Terms& terms) {
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    gates[i] = with_speed_gates(pairs[i], std::move(gates[i]));
   const std::vector<Evidence> evidence = gather_evidence(pairs, gates, terms);
   std::vector<CaseComparison> cases;
   for (std::size_t i = 0; i < pairs.size(); ++i)

@@ -11,10 +11,9 @@ namespace runbench::judge {
 /// With single figures and no known noise, the margin alone decides.
 MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gate& gate);
 
-/// Judges each pair by the gates in the same place: every gate, whatever the others found.
+/// Judges each pair by the gates in the same place, and by those that `with_speed_gates` adds.
 std::vector<CaseComparison> judge_cases(const std::vector<Pair>& pairs,
-                                        const std::vector<std::vector<Gate>>& gates,
-                                        const Terms& terms);
+                                        std::vector<std::vector<Gate>> gates, const Terms& terms);
 
 /// Whether this case keeps the comparison from being a pass or a plain regression.
 bool leaves_a_gap(const Pair& pair, const CaseComparison& judged);

@@ -70,12 +70,11 @@ std::vector<LoggedMetric> match_series(std::span<Collector* const> collectors,
 double slack_of_loss(std::span<const double> losses, bool logs_a_reward) {
   constexpr std::size_t kShortestTail = 4;
   constexpr double kDeviations = 3;
-  constexpr double kLeastSlack = 1e-3;
   const auto tail =
       losses.last(std::min(losses.size(), std::max(kShortestTail, losses.size() / 4)));
   const auto [lowest, highest] = std::ranges::minmax(tail);
   if (!logs_a_reward && (lowest > 0 || highest < 0)) return 0;
-  return std::fmax(kLeastSlack, kDeviations * spread_of(tail).scale);
+  return std::fmax(kLeastLossSlack, kDeviations * spread_of(tail).scale);
 }
 
 std::string why_missing(const Metric& metric, const Series* series, const Figure& figure) {

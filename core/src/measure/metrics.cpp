@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "measure/series.hpp"
+#include "measure/summary.hpp"
 
 namespace runbench::measure {
 
@@ -40,6 +40,14 @@ std::vector<Metric> metrics_of(const Reading& reading, host::Catalog& catalog) {
   }
   for (Metric& metric : metrics) metric = with_shared_meaning(std::move(metric));
   return metrics;
+}
+
+void record_summaries(const std::vector<Metric>& metrics, Figures& figures) {
+  for (const Metric& metric : metrics) {
+    if (!value_of(figures, metric.name)) continue;
+    Figure& figure = figures.at(metric.name);
+    if (!figure.summary && figure.scope.empty()) figure.summary = summary_rule(metric);
+  }
 }
 
 void add_columns(const std::vector<Metric>& metrics, std::vector<std::string>& columns) {

@@ -6,6 +6,7 @@
 
 #include "host/catalog.hpp"
 #include "runbench/plugin/plan.hpp"
+#include "runbench/plugin/results.hpp"
 
 namespace runbench::measure {
 
@@ -13,6 +14,9 @@ constexpr const char* kThroughput = "throughput";
 constexpr const char* kLoss = "loss";
 constexpr const char* kStepTime = "step_time";
 constexpr const char* kPeakMemory = "peak_memory";
+
+/// Two losses around 0 may always differ by this much. See `Figure::slack`.
+constexpr double kLeastLossSlack = 1e-3;
 
 /// In a list of the series to keep, it stands for them all.
 constexpr const char* kEveryMetric = "*";
@@ -38,6 +42,9 @@ void default_to_own_parser(Reading& reading, const host::LoadedPlugin& plugin);
 
 /// What the reading's parsers describe, with the reading's own additions and replacements.
 std::vector<Metric> metrics_of(const Reading& reading, host::Catalog& catalog);
+
+/// Gives each figure that records no summary the one that its metric describes.
+void record_summaries(const std::vector<Metric>& metrics, Figures& figures);
 
 /// Appends the names of the metrics that are not details, once each.
 void add_columns(const std::vector<Metric>& metrics, std::vector<std::string>& columns);

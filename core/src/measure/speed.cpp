@@ -12,6 +12,8 @@
 namespace runbench::measure {
 namespace {
 
+constexpr std::string_view kSustained = "sustained_";
+
 bool has_match(std::string_view text, const RE2& pattern) {
   return RE2::PartialMatch({text.data(), text.size()}, pattern);
 }
@@ -42,7 +44,14 @@ bool has_sustained_speed(const Metric& metric) {
   return is_average(metric) && (is_rate(metric.name, metric.unit) || is_duration(metric));
 }
 
-std::string sustained_name(std::string_view metric) { return "sustained_" + std::string(metric); }
+std::string sustained_name(std::string_view metric) {
+  return std::string(kSustained).append(metric);
+}
+
+std::optional<std::string> sustained_source(std::string_view name) {
+  if (!name.starts_with(kSustained)) return std::nullopt;
+  return std::string(name.substr(kSustained.size()));
+}
 
 std::optional<double> sustained_speed(const Series& series, const Metric& metric) {
   if (series.size() < 2) return std::nullopt;

@@ -19,6 +19,8 @@ bool has_sustained_speed(const Metric& metric);
 
 /// Returns the name of the figure that holds a metric's sustained speed.
 std::string sustained_name(std::string_view metric);
+/// Returns the metric whose sustained speed has that name, if it is such a name.
+std::optional<std::string> sustained_source(std::string_view name);
 
 /// Returns the work done after the warm-up divided by the time that it took: the harmonic mean of a
 /// rate, or the mean of a time. Each value counts for the steps since the one before it. Returns

@@ -64,10 +64,10 @@ TestCase test_of(const Results& results, const CaseResult& result) {
   return test;
 }
 
-TestResult test_result_of(const CaseComparison& judged, bool is_strict) {
+TestResult test_result_of(const CaseComparison& judged, bool fails_when_unsure) {
   switch (judged.verdict) {
     case Verdict::worse: return TestResult::failure;
-    case Verdict::unsure: return is_strict ? TestResult::failure : TestResult::skipped;
+    case Verdict::unsure: return fails_when_unsure ? TestResult::failure : TestResult::skipped;
     case Verdict::known_failure: return TestResult::skipped;
     case Verdict::newly_failed:
     case Verdict::missing:
@@ -78,7 +78,7 @@ TestResult test_result_of(const CaseComparison& judged, bool is_strict) {
 
 TestCase test_of(const Comparison& comparison, const CaseComparison& judged) {
   TestCase test{.name = judged.id,
-                .result = test_result_of(judged, comparison.strict),
+                .result = test_result_of(judged, comparison.fails_when_unsure(judged)),
                 .type = detail::name_of(judged.verdict),
                 .message = words_for(judged.verdict),
                 .details = metric_findings(comparison, judged, 0)};
@@ -89,6 +89,11 @@ TestCase test_of(const Comparison& comparison, const CaseComparison& judged) {
                          ? fmt::format("differs from step {}", change.first_difference->step)
                      : change.change ? change_text(change)
                                      : "was not compared");
+  }
+  for (const auto& [name, change] : judged.metrics) {
+    if (change.verdict != Verdict::unchecked)
+      test.output +=
+          fmt::format("judged {}: {} ({})\n", name, words_for(change.verdict), basis_text(change));
   }
   return test;
 }

@@ -125,12 +125,11 @@ std::string markdown_verdict(const Comparison& comparison, const Parameters& par
   const char* sign = comparison.verdict == Outcome::pass     ? "✅"
                      : comparison.verdict == Outcome::unsure ? "❔"
                                                              : "❌";
-  const std::string note = margin_alone_note(comparison);
   return markdown_heading(sign, comparison.plugin,
                           words_for(comparison.verdict) + ", " + verdict_counts(comparison)) +
          (parameters.varying().empty() ? "" : constants_block(parameters)) +
-         markdown_changes(comparison, parameters) +
-         (note.empty() ? "" : '\n' + inline_text(note) + '\n');
+         markdown_changes(comparison, parameters) + '\n' + inline_text(judged_note(comparison)) +
+         '\n';
 }
 
 std::string markdown_ending(const Comparison& comparison) {

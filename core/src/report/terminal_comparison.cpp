@@ -84,7 +84,7 @@ std::string same_cases_text(const Comparison& comparison, const Parameters& para
   if (comparison.cases.size() > kMostShown) return "";
   std::string out;
   for (const CaseComparison& judged : comparison.cases) {
-    Names measured = comparison.gated;
+    Names measured = compared_metrics(comparison);
     std::erase_if(measured, [&](const std::string& name) {
       return !judged.metrics.contains(name) || !judged.metrics.at(name).noise;
     });
@@ -106,8 +106,7 @@ std::string verdict_and_reasons(const Comparison& comparison, bool stands_alone)
   if (stands_alone) out += same_cases_text(comparison, parameters);
   out += titled_list("What else changed", other_change_lines(comparison));
   out += titled_list("Warnings", at_most(kMostWarnings, comparison.warnings));
-  const std::string note = margin_alone_note(comparison);
-  return note.empty() ? out : out + '\n' + flush_paragraph(note);
+  return out + '\n' + flush_paragraph(judged_note(comparison));
 }
 
 /// Whether the new side's directory holds this very verdict, as it does after an `ab`.

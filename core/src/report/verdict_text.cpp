@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
+#include "measure/speed.hpp"
 #include "report/overview.hpp"
 #include "report/phrases.hpp"
 #include "runbench/plugin/detail/comparison_documents.hpp"
@@ -30,6 +32,25 @@ double size_of_change(const CaseComparison* judged) {
 /// Rounding never leaves a "-0.0".
 std::string percent_points(double fraction) {
   return fmt::format("{:+.1f}", std::round(fraction * 1000) / 10 + 0.0);
+}
+
+/// Puts each sustained speed after its metric, and names that have no gate of their own last.
+std::vector<std::string> in_gate_order(const Comparison& comparison, std::set<std::string> names) {
+  std::vector<std::string> ordered;
+  for (const std::string& gated : comparison.gated) {
+    for (const std::string& name : {gated, measure::sustained_name(gated)}) {
+      if (names.erase(name) > 0) ordered.push_back(name);
+    }
+  }
+  ordered.insert(ordered.end(), names.begin(), names.end());
+  return ordered;
+}
+
+std::string margins_text(const std::set<double>& margins) {
+  const double widest = *margins.rbegin();
+  if (widest == 0) return "exact";
+  if (margins.size() == 1) return fmt::format("margin {:.4g}%", widest * 100);
+  return fmt::format("margins {:.4g}% to {:.4g}%", *margins.begin() * 100, widest * 100);
 }
 
 }  // namespace
@@ -108,7 +129,9 @@ std::string caveat_text(const MetricChange& change) {
       change.runs_to_settle
           ? fmt::format("about {} runs a side would settle it", *change.runs_to_settle)
           : "";
-  return joined_unless_empty({change.note, remedy}, "; ");
+  const bool is_large = change.large && change.verdict == Verdict::unsure;
+  return joined_unless_empty(
+      {change.note, is_large ? "a change this large does not pass" : "", remedy}, "; ");
 }
 
 MetricChange in_handy_unit(MetricChange change) {
@@ -120,31 +143,49 @@ MetricChange in_handy_unit(MetricChange change) {
   return change;
 }
 
+std::vector<std::string> compared_metrics(const Comparison& comparison) {
+  std::set<std::string> found;
+  for (const CaseComparison& judged : comparison.cases) {
+    for (const auto& [name, change] : judged.metrics) found.insert(name);
+  }
+  return in_gate_order(comparison, std::move(found));
+}
+
 std::vector<std::string> notable_metrics(const Comparison& comparison,
                                          const CaseComparison& judged) {
   const bool has_values = std::ranges::any_of(
       judged.metrics, [](const auto& entry) { return entry.second.candidate.has_value(); });
   const bool falls_short =
-      has_values && (judged.verdict == Verdict::missing || judged.verdict == Verdict::unchecked);
-  std::vector<std::string> names = comparison.gated;
-  std::erase_if(names, [&](const std::string& name) {
-    const auto found = judged.metrics.find(name);
-    if (found == judged.metrics.end() || found->second.verdict == Verdict::same) return true;
-    return !was_judged(found->second) && !falls_short;
-  });
-  return names;
+      judged.verdict == Verdict::unchecked || (has_values && judged.verdict == Verdict::missing);
+  std::set<std::string> notable;
+  for (const auto& [name, change] : judged.metrics) {
+    if (change.verdict != Verdict::same && (was_judged(change) || falls_short))
+      notable.insert(name);
+  }
+  return in_gate_order(comparison, std::move(notable));
 }
 
-std::string margin_alone_note(const Comparison& comparison) {
-  std::vector<std::string> names = comparison.gated;
-  std::erase_if(names, [&](const std::string& name) {
-    return std::ranges::none_of(comparison.cases, [&](const CaseComparison& judged) {
+std::string judged_note(const Comparison& comparison) {
+  std::vector<std::string> listed;
+  std::vector<std::string> without_noise;
+  for (const std::string& name : compared_metrics(comparison)) {
+    std::set<double> margins;
+    bool lacks_noise = false;
+    for (const CaseComparison& judged : comparison.cases) {
       const auto found = judged.metrics.find(name);
-      return found != judged.metrics.end() && was_judged(found->second) && !found->second.noise;
-    });
-  });
-  return names.empty() ? ""
-                       : fmt::format("Judged by the margin alone: {}.", formats::join(names, ", "));
+      if (found == judged.metrics.end() || !was_judged(found->second)) continue;
+      margins.insert(found->second.margin);
+      lacks_noise |= !found->second.noise;
+    }
+    if (!margins.empty()) listed.push_back(fmt::format("{} ({})", name, margins_text(margins)));
+    if (lacks_noise) without_noise.push_back(name);
+  }
+  if (listed.empty()) return "No metric was judged.";
+  const std::string note = "Judged: " + formats::join(listed, ", ") + '.';
+  if (without_noise.empty()) return note;
+  return fmt::format(
+      "{} The noise is unknown, so the margin alone decided{}.", note,
+      without_noise.size() == listed.size() ? "" : " for " + formats::join(without_noise, ", "));
 }
 
 std::string side_text(const Value& value) { return value.is_null() ? "(none)" : text_of(value); }

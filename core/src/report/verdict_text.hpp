@@ -57,12 +57,15 @@ std::string caveat_text(const MetricChange& change);
 
 MetricChange in_handy_unit(MetricChange change);
 
-/// The gated metrics that explain the case's verdict, in order.
+/// The metrics that any case has: the gated ones, their sustained speeds, and their substitutes.
+std::vector<std::string> compared_metrics(const Comparison& comparison);
+
+/// The metrics that explain the case's verdict, in order.
 std::vector<std::string> notable_metrics(const Comparison& comparison,
                                          const CaseComparison& judged);
 
-/// "Judged by the margin alone: ...", or nothing where every verdict knew its noise.
-std::string margin_alone_note(const Comparison& comparison);
+/// Lists each metric that was judged with its margin, and says where the noise was unknown.
+std::string judged_note(const Comparison& comparison);
 
 /// Something besides the figures that differs.
 struct OtherChange {

@@ -1,9 +1,12 @@
 #include "store/baseline_file.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <set>
 
 #include "measure/aggregate.hpp"
+#include "measure/speed.hpp"
 #include "runbench/compare.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "store/sources.hpp"
@@ -13,18 +16,36 @@
 namespace runbench::store {
 namespace {
 
-/// Each run's value stands beside the mean, since the spread of the runs is the case's noise.
+constexpr const char* kSustainedRatios = "sustained_ratios";
+constexpr const char* kMedianRatios = "median_ratios";
+
+/// Each run's value stands beside the mean, since the spread of the runs is the case's noise. The
+/// runs' sustained speeds and medians are ratios to those values, so they follow an edited mean.
 Value baseline_figure(const CaseResult& result, const std::string& name) {
   const Figure& figure = result.metrics.at(name);
   Value entry = Value::Map{
       {"value", *figure.value}, {"unit", figure.unit}, {"better", detail::encode(figure.better)}};
   if (!figure.scope.empty()) entry.set("scope", figure.scope);
-  Value::List values;
+  if (figure.summary) entry.set("summary", detail::encode(figure.summary));
+  if (figure.slack > 0) entry.set("slack", figure.slack);
+
+  const bool any_ok = std::ranges::count(result.runs, Status::ok, &RunResult::status) > 0;
+  std::vector<double> values;
+  std::map<std::string, std::vector<double>> ratios;
   for (const RunResult& run : result.runs) {
-    const auto value = run.status == Status::ok ? value_of(run.metrics, name) : std::nullopt;
-    if (value) values.emplace_back(*value);
+    const auto value = value_of(run.metrics, name);
+    if (!value || (any_ok ? run.status != Status::ok : !measure::is_usable(run))) continue;
+    values.push_back(*value);
+    for (const auto& [key, other] :
+         {std::pair(kSustainedRatios, value_of(run.metrics, measure::sustained_name(name))),
+          std::pair(kMedianRatios, run.metrics.at(name).median)}) {
+      if (other && std::isfinite(*other / *value)) ratios[key].push_back(*other / *value);
+    }
   }
-  if (values.size() > 1) entry.set("runs", std::move(values));
+  if (values.size() > 1) entry.set("runs", detail::encode(values));
+  for (const auto& [key, list] : ratios) {
+    if (list.size() == values.size()) entry.set(key, detail::encode(list));
+  }
   return entry;
 }
 
@@ -60,14 +81,31 @@ std::vector<std::string> metrics_held(const Value& cases) {
   return {names.begin(), names.end()};
 }
 
+void add_derived_figures(const std::string& name, const std::vector<double>& sustained_ratios,
+                         const std::vector<double>& median_ratios, std::vector<RunResult>& runs) {
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const auto value = value_of(runs[i].metrics, name);
+    if (!value) continue;
+    Figure& figure = runs[i].metrics.at(name);
+    if (i < median_ratios.size()) figure.median = *value * median_ratios[i];
+    if (i < sustained_ratios.size()) {
+      runs[i].metrics.try_emplace(measure::sustained_name(name),
+                                  Figure{*value * sustained_ratios[i], figure.unit, figure.better});
+    }
+  }
+}
+
 /// A case has the keys of a run. Its `runs` give only the spread: they are moved to have `value` as
 /// their mean, in case that was edited.
 std::vector<RunResult> runs_held(const Value& entry) {
   std::vector<RunResult> runs{decode_document<RunResult>(entry)};
   const Figures means = runs.front().metrics;
   for (const auto& [name, mean] : means) {
-    const auto values = decode_document<std::vector<double>>(
-        Value(entry["metrics"][name]["runs"]).at(entry.where()));
+    const Value& stored = entry["metrics"][name];
+    const auto list = [&](const char* key) {
+      return decode_document<std::vector<double>>(Value(stored[key]).at(entry.where()));
+    };
+    const std::vector<double> values = list("runs");
     if (!mean.value) continue;
     double shift = 0;
     for (const double value : values)
@@ -75,6 +113,7 @@ std::vector<RunResult> runs_held(const Value& entry) {
     runs.resize(std::max(runs.size(), values.size()), {.status = runs.front().status});
     for (std::size_t i = 0; i < values.size(); ++i)
       (runs[i].metrics[name] = mean).value = values[i] + shift;
+    add_derived_figures(name, list(kSustainedRatios), list(kMedianRatios), runs);
   }
   return runs;
 }
@@ -95,9 +134,13 @@ Results from_baseline(const Value& document) {
   } catch (const Error& error) {
     throw Error(document.where(), error.what(), error.hint());
   }
-  for (const Gate& gate : results.gates) results.columns.push_back(gate.metric);
+  for (Gate& gate : results.gates) {
+    gate.required = false;  // The file lists its default gates too.
+    results.columns.push_back(gate.metric);
+  }
   for (std::size_t i = 0; i < results.cases.size(); ++i)
     results.cases[i].runs = runs_held(Value(document["cases"].list()[i]).at(document.where()));
+  measure::aggregate(results);
   return results;
 }
 

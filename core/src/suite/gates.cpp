@@ -7,6 +7,7 @@
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
 #include "measure/metrics.hpp"
+#include "measure/speed.hpp"
 
 namespace runbench::suite {
 namespace {
@@ -22,6 +23,13 @@ void adjust(Gate& gate, const Value& fields) {
   if (!fields["every_step"].is_null())
     gate.two_sided = gate.every_step = fields["every_step"].boolean();
   if (!fields["two_sided"].is_null()) gate.two_sided = fields["two_sided"].boolean();
+}
+
+void refuse_to_drop_sustained_speed(const std::string& metric, const Value& setting) {
+  if (const auto source = measure::sustained_source(metric)) {
+    throw Error(setting.where(), fmt::format("'{}' is judged by the gate of '{}'", metric, *source),
+                "turn that gate off, or give this metric a margin of its own");
+  }
 }
 
 }  // namespace
@@ -48,9 +56,11 @@ std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Value& document,
   for (const auto& [metric, setting] : document["gates"].map()) {
     auto gate = std::ranges::find(gates, metric, &Gate::metric);
     if (gate == gates.end()) gate = gates.insert(gate, {metric, margin});
+    gate->required = true;
     if (setting.is_map()) {
       adjust(*gate, setting);
     } else if (!setting.if_number() && setting.if_boolean() == false) {
+      refuse_to_drop_sustained_speed(metric, setting);
       gates.erase(gate);
     } else {
       gate->margin = margin_of(setting);

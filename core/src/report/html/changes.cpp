@@ -136,11 +136,7 @@ Markup change_chart(const Judged& cases, const std::string& metric, const Parame
 Markup changes_section(const Comparison& comparison) {
   const Parameters parameters(comparison.cases);
   const Judged cases = by_urgency(comparison);
-  Names metrics = comparison.gated;
-  std::erase_if(metrics, [&](const std::string& metric) {
-    return std::ranges::none_of(
-        cases, [&](const CaseComparison* judged) { return judged->metrics.contains(metric); });
-  });
+  Names metrics = compared_metrics(comparison);
   // What moved comes first, since a wide table scrolls.
   std::stable_partition(metrics.begin(), metrics.end(), [&](const std::string& metric) {
     return std::ranges::any_of(cases, [&](const CaseComparison* judged) {

@@ -93,7 +93,7 @@ Markup worst_changes(const Comparison& comparison, const Parameters& parameters)
     return change.first_difference ? HUGE_VAL : std::abs(change.change.value_or(0));
   };
   Markup out;
-  for (const std::string& metric : comparison.gated) {
+  for (const std::string& metric : compared_metrics(comparison)) {
     const CaseComparison* worst = nullptr;
     std::size_t count = 0;
     for (const CaseComparison& judged : comparison.cases) {
@@ -123,7 +123,7 @@ Banner comparison_banner(const Comparison& comparison) {
   return {kTones.at(outcome), kHeadlines.at(outcome), verdict_counts(comparison),
           worst_changes(comparison, parameters) +
               causes_of_failure(new_troubles(comparison, parameters)) +
-              remark(margin_alone_note(comparison)) + constant_chips(parameters)};
+              remark(judged_note(comparison)) + constant_chips(parameters)};
 }
 
 DataTable::Cell case_cell(const TableColumn& column, const Ranking& ranking, std::size_t index) {

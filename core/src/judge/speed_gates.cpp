@@ -1,0 +1,68 @@
+#include "judge/speed_gates.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "measure/metrics.hpp"
+#include "measure/speed.hpp"
+
+namespace runbench::judge {
+namespace {
+
+bool is_on_both_sides(const Pair& pair, const std::string& metric) {
+  return value_of(pair.base->metrics, metric) && value_of(pair.candidate->metrics, metric);
+}
+
+/// A rate comes before the step time, which also changes with the batch size.
+std::optional<std::string> shared_speed(const Pair& pair) {
+  for (const auto& [name, figure] : pair.candidate->metrics) {
+    if (figure.better == Better::higher && measure::is_rate(name, figure.unit) &&
+        !measure::sustained_source(name) && is_on_both_sides(pair, name))
+      return name;
+  }
+  if (is_on_both_sides(pair, measure::kStepTime)) return measure::kStepTime;
+  return std::nullopt;
+}
+
+void ensure_a_speed_is_judged(const Pair& pair, std::vector<Gate>& gates) {
+  const auto is_speed = [&](const Gate& gate) { return is_speed_gate(gate, *pair.candidate); };
+  const auto can_be_judged = [&](const Gate& gate) {
+    return is_speed(gate) && gate.suspended.empty() &&
+           (gate.every_step || is_on_both_sides(pair, gate.metric));
+  };
+  const auto first = std::ranges::find_if(gates, is_speed);
+  if (first == gates.end() || std::ranges::any_of(gates, can_be_judged)) return;
+
+  // A new side that has lost the base's speed is `missing`, whatever else it has.
+  const bool may_be_replaced =
+      first->suspended.empty() && !value_of(pair.base->metrics, first->metric);
+  if (const auto other = may_be_replaced ? shared_speed(pair) : std::nullopt) {
+    first->metric = *other;
+  } else {
+    first->required = true;
+  }
+}
+
+}  // namespace
+
+bool is_speed_gate(const Gate& gate, const CaseResult& result) {
+  const auto figure = result.metrics.find(gate.metric);
+  return gate.metric == measure::kStepTime ||
+         measure::is_rate(gate.metric, figure == result.metrics.end() ? "" : figure->second.unit);
+}
+
+std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
+  if (!pair.is_whole()) return gates;
+  ensure_a_speed_is_judged(pair, gates);
+  std::vector<Gate> all;
+  for (Gate gate : gates) {
+    all.push_back(gate);
+    gate.metric = measure::sustained_name(gate.metric);
+    if (!gate.every_step && gate.suspended.empty() && is_on_both_sides(pair, gate.metric) &&
+        std::ranges::count(gates, gate.metric, &Gate::metric) == 0)
+      all.push_back(std::move(gate));
+  }
+  return all;
+}
+
+}  // namespace runbench::judge
