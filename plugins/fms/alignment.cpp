@@ -78,6 +78,19 @@ Names keys_for(const Side& base, const Side& candidate, const Value& given) {
   return keys;
 }
 
+/// A base whose token rate is blank still promises a speed. Only a table with no such column does
+/// not.
+void add_other_speed(const Side& base, Names& metrics) {
+  const auto promises_a_speed = [](const CaseResult& result) {
+    return result.metrics.contains(kTokenRate) || result.metrics.contains("throughput");
+  };
+  if (const std::string samples = "train_samples_per_second"; includes(base.metrics, samples)) {
+    metrics.push_back(samples);
+  } else if (std::ranges::any_of(base.cases, promises_a_speed)) {
+    metrics.emplace_back(kTokenRate);
+  }
+}
+
 Terms terms_for(const Side& base, const Side& candidate, const Value& options) {
   Terms terms{.keys = keys_for(base, candidate, options["indices"])};
   if (const Value& given = options["plot_columns"]; !given.is_null()) {
@@ -94,9 +107,7 @@ Terms terms_for(const Side& base, const Side& candidate, const Value& options) {
       terms.metrics.insert(terms.metrics.begin(), kSampledMemory);
     }
     if (terms.metrics.empty()) terms.metrics = kGatedColumns;
-    const char* const other_rate = "train_samples_per_second";
-    if (!includes(terms.metrics, kTokenRate))
-      terms.metrics.emplace_back(includes(base.metrics, other_rate) ? other_rate : kTokenRate);
+    if (!includes(terms.metrics, kTokenRate)) add_other_speed(base, terms.metrics);
   }
   for (const std::string& name : base.settings) {
     if (includes(candidate.settings, name) && !is_incidental(name)) terms.settings.push_back(name);

@@ -118,6 +118,8 @@ Description describe() {
       .result_files = {{kBenchmarksFormat, "benchmarks.csv"},
                        {RequirementsReporter().format(), "requirements.txt"}},
       .comparison_files = {{OutliersReporter().format(), "outliers.csv"}},
+      // The wide margin is upstream's, for its own scenarios. Any Trainer may have written a log.
+      .log_gates = {{"throughput"}, {"peak_memory"}, {"loss"}},
   };
 }
 

@@ -140,7 +140,8 @@ TEST_F(MindspeedRules, TimingsCountOnlyWithinOneMode) {
   const std::string seeded = "[runbench hook] seeded torch\n" + slower;
 
   const Finished across = compare(kBaseline, seeded);
-  EXPECT_EQ(across.code, 0);
+  EXPECT_EQ(across.code, 3);
+  EXPECT_EQ(compare(kBaseline, seeded, {"--margin", "step_time=off"}).code, 0);
   EXPECT_EQ(checks(across)["step_time"]["verdict"], "unchecked");
   EXPECT_THAT(checks(across)["step_time"]["note"].text(), HasSubstr("--no-deterministic"));
   EXPECT_EQ(checks(compare(recorded, slower))["step_time"]["verdict"], "unchecked");

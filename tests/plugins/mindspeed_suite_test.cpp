@@ -116,13 +116,31 @@ TEST_F(MindspeedSuite, ACaseWithoutABaselineIsNoPassButLeavesOne) {
   EXPECT_EQ(again["comparison"]["cases"].list().at(0)["metrics"]["step_time"]["verdict"], "same");
 }
 
-TEST_F(MindspeedSuite, TwoResultsOfDifferentModesCompareWithoutTheirTimings) {
+TEST_F(MindspeedSuite, TwoResultsOfDifferentModesPassOnlyWithoutTheirTimings) {
   add_case("a", 1, 6000);
-  json_of(suite("run", {"--out=slow"}));
-  json_of(suite("run", {"--out=fast", "--no-deterministic"}));
-  const Value checks = json_of({"compare", "fast", "slow"})["cases"].list().at(0)["metrics"];
+  json_of(suite("run", {"--out=slow", "--deterministic"}));
+  json_of(suite("run", {"--out=fast"}));
+  const Value checks = json_of({"compare", "fast", "slow"}, 3)["cases"].list().at(0)["metrics"];
   EXPECT_EQ(checks["loss"]["verdict"], "same");
   EXPECT_EQ(checks["step_time"]["verdict"], "unchecked");
+  EXPECT_EQ(runbench({"compare", "fast", "slow", "--rules=mindspore"}).code, 0);
+}
+
+TEST_F(MindspeedSuite, IsDeterministicByDefaultUnlessTheRulesJudgeTheTime) {
+  add_case("a", 1, 6000);
+  const auto is_deterministic = [&](const Words& flags) {
+    return json_of(suite("run", flags))["cases"]
+        .list()
+        .at(0)["settings"]["deterministic"]
+        .boolean();
+  };
+  EXPECT_FALSE(is_deterministic({}));
+  EXPECT_TRUE(is_deterministic({"--rules=mindspore"}));
+  EXPECT_FALSE(is_deterministic({"--rules=mindspore", "--no-deterministic"}));
+
+  write(baseline_of("a"), R"({"lm loss": [9.25, 8.25, 7.25, 6.25, 5.25, 4.25, 3.25],
+                              "time info": [20, 20, 20, 20, 20, 20, 20]})");
+  EXPECT_EQ(runbench(suite("run")).code, 1);
 }
 
 TEST_F(MindspeedSuite, RunsInTheCallersDirectoryWithTheRootOnThePath) {
@@ -141,7 +159,8 @@ TEST_F(MindspeedSuite, RunsInTheCallersDirectoryWithTheRootOnThePath) {
 
 TEST_F(MindspeedSuite, AnAdjustmentThatMissedIsAWarningAndUnderExactAnError) {
   add_case("a", 1, 6000);
-  const Value warned = json_of(suite("run"))["cases"].list().at(0)["runs"].list().at(0);
+  const Value warned =
+      json_of(suite("run", {"--deterministic"}))["cases"].list().at(0)["runs"].list().at(0);
   EXPECT_EQ(warned["facts"]["seeding"], "missed");
   EXPECT_THAT(texts(warned["warnings"]), Contains(HasSubstr("seeding; 16 decimals of loss")));
 

@@ -82,7 +82,7 @@ TEST_F(MindspeedStack, WidensEveryStyleAndLeavesNoTraceInTheBytecodeCache) {
     SCOPED_TRACE(module);
     log_once_by(module);
     for (int round = 0; round < 2; ++round) {  // The second finds what the first cached.
-      const Value hooked = run_suite({}, 3);
+      const Value hooked = run_suite({"--deterministic"}, 3);
       EXPECT_THAT(curve_of(hooked, "loss"), ElementsAre(0.3333333333333333));
       EXPECT_THAT(curve_of(hooked, "grad_norm"), ElementsAre(0.6666666666666666));
       EXPECT_THAT(curve_of(run_suite({"--no-deterministic"}, 3), "loss"), ElementsAre(0.3333333));
@@ -105,7 +105,7 @@ TEST_F(MindspeedStack, SeedsTheNpuOnce) {
   write("suite/torch_npu.py",
         "class npu:\n  def manual_seed_all(seed): print('the NPU has seed', seed, end=';')\n");
   log_once_by("torch_npu, megatron.training.training");
-  const Value run = run_suite({"--out=out"}, 3);
+  const Value run = run_suite({"--deterministic", "--out=out"}, 3);
   EXPECT_EQ(run["facts"]["seeded"], "torch_npu");
   EXPECT_THAT(log_of(run, "out"), AllOf(HasSubstr("has seed 42;"), Not(HasSubstr(";the NPU"))));
 }
@@ -116,7 +116,7 @@ TEST_F(MindspeedStack, KeepsTheUsersSitecustomize) {
   set_case(
       "python -c 'import sitecustomize, megatron.training.training as m\n"
       "print(sitecustomize.ANSWER); m.training_log(1, 1, 1/3, 1, 1)'");
-  const Value run = run_suite({"--out=out"}, 3);
+  const Value run = run_suite({"--deterministic", "--out=out"}, 3);
   EXPECT_THAT(log_of(run, "out"), ::testing::StartsWith("theirs ran\nit is theirs\n"));
   EXPECT_EQ(run["facts"]["loss_precision"], "applied");
 }

@@ -51,7 +51,7 @@ TEST(Boundary, DocumentsGrowByOptionalKeys) {
   const auto metric =
       detail::decode<Metric>(detail::from_wire(R"({"name": "x", "from_the_future": [1]})"));
   EXPECT_EQ(metric.name, "x");
-  EXPECT_EQ(metric.summary, Summary::median);
+  EXPECT_EQ(metric.summary, Summary::automatic);
 }
 
 }  // namespace

@@ -14,6 +14,9 @@ namespace runbench {
 /// must not outlive the registry. Throws `Error` for an unknown format.
 RUNBENCH_API std::unique_ptr<Reporter> find_reporter(const std::string& format, Registry& registry);
 
+/// Returns text that lists the metrics which the comparison judged, with their margins.
+RUNBENCH_API std::string what_was_judged(const Comparison& comparison);
+
 /// A plan as `terminal` text or as `json`.
 RUNBENCH_API std::string report(const SuitePlan& plan, const std::string& format);
 

@@ -26,6 +26,14 @@ Noise at_least(Noise known, const std::optional<Noise>& measured) {
   return known;
 }
 
+/// A short history can explain a change of up to twice its noise. Beyond that, repeats decide.
+bool is_overruled(const Noise& known, const Pair& pair, const std::string& metric) {
+  const double ratio = value_of(pair.candidate->metrics, metric).value_or(NAN) /
+                       value_of(pair.base->metrics, metric).value_or(NAN);
+  return known.is_tentative &&
+         std::abs(ratio - 1) > 2 * known.sd / std::sqrt(known.runs_per_sitting);
+}
+
 int runs_of_each(const Pair& pair) {
   return static_cast<int>(std::min(pair.base->runs.size(), pair.candidate->runs.size()));
 }
@@ -69,7 +77,7 @@ std::vector<Evidence> gather_evidence(const std::vector<Pair>& pairs,
       const auto measured = measured_noise(pairs[i], gate.metric, terms.rounds.has_value());
       const auto known =
           terms.known_noise ? terms.known_noise(*pairs[i].candidate, gate.metric) : std::nullopt;
-      if (known && !(known->is_tentative && measured)) {
+      if (known && !(measured && is_overruled(*known, pairs[i], gate.metric))) {
         all[i].noise[gate.metric] = at_least(*known, measured);
       } else if (measured) {
         measured_only[gate.metric].push_back(&(all[i].noise[gate.metric] = *measured));

@@ -18,7 +18,7 @@ struct Noise {
   double runs_per_sitting = 1;
   /// The deviation that all runs of a sitting share, so that further ones do not average it out.
   double shared = 0;
-  /// It rests on too few values to overrule what the two sides' own repeats show.
+  /// It comes from a history that is too short to be relied on.
   bool is_tentative = false;
 
   double variance_of_mean(double runs) const;

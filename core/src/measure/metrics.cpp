@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "measure/speed.hpp"
 #include "measure/summary.hpp"
 
 namespace runbench::measure {
@@ -17,6 +18,13 @@ Metric with_shared_meaning(Metric metric) {
   if (metric.name == kThroughput) metric.better = Better::higher;
   for (const char* name : {kLoss, kStepTime, kPeakMemory, kWallTime, kCpuTime, kPeakHostMemory}) {
     if (metric.name == name) metric.better = Better::lower;
+  }
+  if (metric.better || metric.detail) return metric;
+  // A column with no direction has no gate, so a user's own name for a speed would go unjudged.
+  if (is_rate(metric.name, metric.unit)) {
+    metric.better = Better::higher;
+  } else if (is_duration(metric) || default_summary(metric.name) != Summary::median) {
+    metric.better = Better::lower;
   }
   return metric;
 }

@@ -18,13 +18,6 @@ bool has_match(std::string_view text, const RE2& pattern) {
   return RE2::PartialMatch({text.data(), text.size()}, pattern);
 }
 
-bool is_duration(const Metric& metric) {
-  static const RE2 units("^(s|sec|ms|us)(/|$)");
-  static const RE2 names("(?i)(time|latency|_ms|_per_(step|it|iter|iteration|batch))$");
-  return metric.name == kStepTime ||
-         (metric.unit.empty() ? has_match(metric.name, names) : has_match(metric.unit, units));
-}
-
 /// A median needs no warm-up, so its plugin may state none. A mean would then include compilation.
 std::size_t unstated_warmup(const Series& series, const Metric& metric) {
   const bool has_none = metric.summary == Summary::median && leading_warmup(series, metric) == 0;
@@ -37,6 +30,13 @@ bool is_rate(std::string_view name, std::string_view unit) {
   static const RE2 units("^[^/]*/(s|sec|second)(/|$)");
   static const RE2 names("(?i)throughput|(^|_)(speed|[tiswf]ps)$|(_per_|/)(s|sec|second)(_|/|$)");
   return name == kThroughput || (unit.empty() ? has_match(name, names) : has_match(unit, units));
+}
+
+bool is_duration(const Metric& metric) {
+  static const RE2 units("^(s|sec|ms|us)(/|$)");
+  static const RE2 names("(?i)(time|latency|_ms|_per_(step|it|iter|iteration|batch))$");
+  return metric.name == kStepTime ||
+         (metric.unit.empty() ? has_match(metric.name, names) : has_match(metric.unit, units));
 }
 
 bool has_sustained_speed(const Metric& metric) {

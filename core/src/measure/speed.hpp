@@ -13,6 +13,9 @@ namespace runbench::measure {
 /// Returns whether the metric is work per second, judging by its unit or else by its name.
 bool is_rate(std::string_view name, std::string_view unit);
 
+/// Returns whether the metric is a time, judging likewise.
+bool is_duration(const Metric& metric);
+
 /// Returns whether the metric is the median or mean of a rate or of a time. Of the metrics that are
 /// details, only the shared ones count.
 bool has_sustained_speed(const Metric& metric);

@@ -128,8 +128,8 @@ std::string markdown_verdict(const Comparison& comparison, const Parameters& par
   return markdown_heading(sign, comparison.plugin,
                           words_for(comparison.verdict) + ", " + verdict_counts(comparison)) +
          (parameters.varying().empty() ? "" : constants_block(parameters)) +
-         markdown_changes(comparison, parameters) + '\n' + inline_text(judged_note(comparison)) +
-         '\n';
+         markdown_changes(comparison, parameters) + '\n' +
+         inline_text(what_was_judged(comparison)) + '\n';
 }
 
 std::string markdown_ending(const Comparison& comparison) {

@@ -106,7 +106,7 @@ std::string verdict_and_reasons(const Comparison& comparison, bool stands_alone)
   if (stands_alone) out += same_cases_text(comparison, parameters);
   out += titled_list("What else changed", other_change_lines(comparison));
   out += titled_list("Warnings", at_most(kMostWarnings, comparison.warnings));
-  return out + '\n' + flush_paragraph(judged_note(comparison));
+  return out + '\n' + flush_paragraph(what_was_judged(comparison));
 }
 
 /// Whether the new side's directory holds this very verdict, as it does after an `ab`.

@@ -165,29 +165,6 @@ std::vector<std::string> notable_metrics(const Comparison& comparison,
   return in_gate_order(comparison, std::move(notable));
 }
 
-std::string judged_note(const Comparison& comparison) {
-  std::vector<std::string> listed;
-  std::vector<std::string> without_noise;
-  for (const std::string& name : compared_metrics(comparison)) {
-    std::set<double> margins;
-    bool lacks_noise = false;
-    for (const CaseComparison& judged : comparison.cases) {
-      const auto found = judged.metrics.find(name);
-      if (found == judged.metrics.end() || !was_judged(found->second)) continue;
-      margins.insert(found->second.margin);
-      lacks_noise |= !found->second.noise;
-    }
-    if (!margins.empty()) listed.push_back(fmt::format("{} ({})", name, margins_text(margins)));
-    if (lacks_noise) without_noise.push_back(name);
-  }
-  if (listed.empty()) return "No metric was judged.";
-  const std::string note = "Judged: " + formats::join(listed, ", ") + '.';
-  if (without_noise.empty()) return note;
-  return fmt::format(
-      "{} The noise is unknown, so the margin alone decided{}.", note,
-      without_noise.size() == listed.size() ? "" : " for " + formats::join(without_noise, ", "));
-}
-
 std::string side_text(const Value& value) { return value.is_null() ? "(none)" : text_of(value); }
 
 std::string OtherChange::text() const {
@@ -227,3 +204,27 @@ std::vector<std::string> other_change_lines(const Comparison& comparison) {
 }
 
 }  // namespace runbench::reports
+
+std::string runbench::what_was_judged(const Comparison& comparison) {
+  using namespace reports;
+  std::vector<std::string> listed;
+  std::vector<std::string> without_noise;
+  for (const std::string& name : compared_metrics(comparison)) {
+    std::set<double> margins;
+    bool lacks_noise = false;
+    for (const CaseComparison& judged : comparison.cases) {
+      const auto found = judged.metrics.find(name);
+      if (found == judged.metrics.end() || !was_judged(found->second)) continue;
+      margins.insert(found->second.margin);
+      lacks_noise |= !found->second.noise;
+    }
+    if (!margins.empty()) listed.push_back(fmt::format("{} ({})", name, margins_text(margins)));
+    if (lacks_noise) without_noise.push_back(name);
+  }
+  if (listed.empty()) return "No metric was judged.";
+  const std::string note = "Judged: " + formats::join(listed, ", ") + '.';
+  if (without_noise.empty()) return note;
+  return fmt::format(
+      "{} The noise is unknown, so the margin alone decided{}.", note,
+      without_noise.size() == listed.size() ? "" : " for " + formats::join(without_noise, ", "));
+}

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runbench/plugin/comparison.hpp"
+#include "runbench/report.hpp"
 
 namespace runbench::reports {
 
@@ -63,9 +64,6 @@ std::vector<std::string> compared_metrics(const Comparison& comparison);
 /// The metrics that explain the case's verdict, in order.
 std::vector<std::string> notable_metrics(const Comparison& comparison,
                                          const CaseComparison& judged);
-
-/// Lists each metric that was judged with its margin, and says where the noise was unknown.
-std::string judged_note(const Comparison& comparison);
 
 /// Something besides the figures that differs.
 struct OtherChange {

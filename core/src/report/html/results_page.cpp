@@ -123,7 +123,7 @@ Banner comparison_banner(const Comparison& comparison) {
   return {kTones.at(outcome), kHeadlines.at(outcome), verdict_counts(comparison),
           worst_changes(comparison, parameters) +
               causes_of_failure(new_troubles(comparison, parameters)) +
-              remark(judged_note(comparison)) + constant_chips(parameters)};
+              remark(what_was_judged(comparison)) + constant_chips(parameters)};
 }
 
 DataTable::Cell case_cell(const TableColumn& column, const Ranking& ranking, std::size_t index) {

@@ -1,0 +1,1 @@
+runbench_add_tests(verdicts *.cpp)

@@ -1,0 +1,168 @@
+#include "log_formats.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace runbench::test {
+namespace {
+
+constexpr double kWorkInAStep = 8192;
+
+double rate(const Step& step) { return kWorkInAStep / step.seconds; }
+
+double mean_rate(const Training& training) {
+  return kWorkInAStep * kPlannedSteps / training.back().elapsed;
+}
+
+std::string timestamp(const Step& step) {
+  const auto seconds = static_cast<int>(step.elapsed);
+  return fmt::format("2026-03-01 02:{:02}:{:02},{:03}", seconds / 60, seconds % 60,
+                     static_cast<int>(step.elapsed * 1000) % 1000);
+}
+
+std::string no_opening() { return "starting\n"; }
+
+LogFormat command() {
+  return {.plugin = "command",
+          .opening = no_opening,
+          .record =
+              [](const Step& step) {
+                return fmt::format("step {} tps: {:.1f} loss: {:.4f} mem: {:.2f}\n", step.number,
+                                   rate(step), step.loss, step.memory_gib);
+              },
+          .closing = [](const Training&) { return std::string("finished\n"); },
+          .options = {"--metric", "throughput=tps: (\\S+)", "--metric", "loss=loss: (\\S+)",
+                      "--metric", "peak_memory=mem: (\\S+)", "--done-pattern", "finished"}};
+}
+
+LogFormat torchtitan() {
+  return {.plugin = "torchtitan",
+          .opening =
+              [] {
+                return fmt::format(
+                    "[titan] 2026-03-01 02:00:00,000 - root - INFO - Trainer is initialized with "
+                    "total steps {} (warmup 2)\n",
+                    kPlannedSteps);
+              },
+          .record =
+              [](const Step& step) {
+                return fmt::format(
+                    "[titan] {} - root - INFO - step: {:2}  loss: {:7.4f}  memory: "
+                    "{:.2f}GiB(50.00%)  tps: {:.0f}  mfu: 30.00%\n",
+                    timestamp(step), step.number, step.loss, step.memory_gib, rate(step));
+              },
+          .closing =
+              [](const Training& training) {
+                return "[titan] " + timestamp(training.back()) +
+                       " - root - INFO - Training completed\n";
+              }};
+}
+
+/// The transformers Trainer with its default logging, which has no token rate.
+LogFormat trainer() {
+  return {.plugin = "fms",
+          .opening = no_opening,
+          .record =
+              [](const Step& step) {
+                return fmt::format(
+                    "{{'loss': {:.4f}, 'grad_norm': {}, 'learning_rate': 1e-05, 'epoch': {}}}\n",
+                    step.loss, step.loss / 2, step.number / 40.0);
+              },
+          .closing =
+              [](const Training& training) {
+                double loss = 0;
+                for (const Step& step : training) loss += step.loss / kPlannedSteps;
+                const double runtime = training.back().elapsed;
+                const double peak = std::ranges::max(training, {}, &Step::memory_gib).memory_gib;
+                return fmt::format(
+                    "{{'train_runtime': {:.4f}, 'train_samples_per_second': {:.3f}, "
+                    "'train_steps_per_second': {:.3f}, 'train_loss': {}, 'before_init_mem_gpu': 0, "
+                    "'train_mem_gpu_peaked_delta': {:.0f}, 'epoch': 1.0}}\n",
+                    runtime, mean_rate(training), kPlannedSteps / runtime, loss,
+                    std::ldexp(peak, 30));
+              }};
+}
+
+LogFormat megatron() {
+  return {
+      .plugin = "mindspeed",
+      .opening = no_opening,
+      .record =
+          [](const Step& step) {
+            return fmt::format(
+                " iteration {0}/ {1} | consumed samples: {0} | elapsed time per iteration (ms): "
+                "{2:.1f} | global batch size: 1 | lm loss: {3:.6E} | loss scale: 1.0 | grad "
+                "norm: {4:.3f} | number of skipped iterations: 0 | number of nan iterations: 0 "
+                "|\n[Rank 0] (after {0} iterations) memory (MB) | allocated: 1024.0 | max "
+                "allocated: {5:.1f} | reserved: 60000.0 | max reserved: 60000.0\n",
+                step.number, kPlannedSteps, step.seconds * 1000, step.loss, step.loss / 2,
+                step.memory_gib * 1024);
+          },
+      .closing = [](const Training&) { return std::string("[after training is done]\n"); }};
+}
+
+LogFormat tft() {
+  return {.plugin = "tft",
+          .opening = no_opening,
+          .record =
+              [](const Step& step) {
+                return fmt::format("Step {} | loss : {:.4f}  items/s : {:.1f} items/s\n",
+                                   step.number - 1, step.loss, rate(step));
+              },
+          .closing =
+              [](const Training& training) {
+                return fmt::format("Finished | average_ips : {:.1f} items/s\n",
+                                   mean_rate(training));
+              },
+          .logs_memory = false};
+}
+
+LogFormat graphcore() {
+  return {
+      .plugin = "graphcore",
+      .opening =
+          [] { return fmt::format("[1,0]<stderr>:Number of training steps: {}\n", kPlannedSteps); },
+      .record =
+          [](const Step& step) {
+            return fmt::format(
+                "[1,0]<stderr>:{} INFO batch {}: loss: {:.3f}, throughput: {:.1f} samples/sec\n",
+                timestamp(step), step.number, step.loss, rate(step));
+          },
+      .closing = [](const Training&) { return std::string("Finished training.\n"); },
+      .logs_memory = false};
+}
+
+std::string mlperf_event(double seconds, const std::string& rest) {
+  return fmt::format(":::MLLOG {{\"time_ms\": {:.0f}, \"key\": {}}}\n", 1000 + seconds * 1000,
+                     rest);
+}
+
+LogFormat mlperf() {
+  return {.plugin = "mlperf",
+          .opening = [] { return mlperf_event(0, R"("run_start")"); },
+          .record =
+              [](const Step& step) {
+                return mlperf_event(
+                    step.elapsed,
+                    fmt::format(R"("tracked_stats", "value": {{"throughput": {}}})", rate(step)));
+              },
+          .closing =
+              [](const Training& training) {
+                return mlperf_event(training.back().elapsed,
+                                    R"("run_stop", "metadata": {"status": "success"})");
+              },
+          .logs_memory = false,
+          .logs_loss = false};
+}
+
+}  // namespace
+
+const std::vector<LogFormat>& log_formats() {
+  static const std::vector<LogFormat> formats{command(), torchtitan(), trainer(), megatron(),
+                                              tft(),     graphcore(),  mlperf()};
+  return formats;
+}
+
+}  // namespace runbench::test
