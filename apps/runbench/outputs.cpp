@@ -46,8 +46,11 @@ std::string format_by_extension(const fs::path& file) {
 
 int exit_code_of(const Comparison& comparison) {
   if (comparison.verdict == Outcome::incomplete) return kNotPassed;
-  if (comparison.verdict == Outcome::unsure && comparison.strict) return kUnsure;
-  return comparison.verdict == Outcome::regression ? kRegression : kPassed;
+  if (comparison.verdict == Outcome::regression) return kRegression;
+  const auto fails = [&](const CaseComparison& judged) {
+    return judged.verdict == Verdict::unsure && comparison.fails_when_unsure(judged);
+  };
+  return std::ranges::any_of(comparison.cases, fails) ? kUnsure : kPassed;
 }
 
 Flags output_flags() {
@@ -144,6 +147,13 @@ void Outputs::pass_on_warnings(const Results& results) const {
   }
 }
 
+void Outputs::pass_on_notes(const Comparison& comparison) const {
+  if (shows_warnings()) return;
+  Console console;
+  for (const std::string& warning : comparison.warnings) console.warning(warning);
+  console.note(what_was_judged(comparison));
+}
+
 template <class Render>
 int Outputs::write_all(int code, Render render) const {
   for (const auto& report : reports_) {
@@ -153,6 +163,7 @@ int Outputs::write_all(int code, Render render) const {
 }
 
 int Outputs::deliver(const Results& results) const {
+  if (results.comparison) pass_on_notes(*results.comparison);
   const int code = results.comparison ? exit_code_of(*results.comparison)
                    : results.ok()     ? kPassed
                                       : kNotPassed;
@@ -160,10 +171,7 @@ int Outputs::deliver(const Results& results) const {
 }
 
 int Outputs::deliver(const Comparison& comparison) const {
-  if (!shows_warnings()) {
-    Console console;
-    for (const std::string& warning : comparison.warnings) console.warning(warning);
-  }
+  pass_on_notes(comparison);
   return write_all(exit_code_of(comparison), [&](Reporter& reporter) {
     if (auto text = reporter.report_comparison(comparison)) return *std::move(text);
     throw Error(fmt::format("the format '{}' cannot show a comparison", reporter.format()));

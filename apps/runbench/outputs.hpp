@@ -62,6 +62,8 @@ class Outputs {
 
  private:
   bool shows_warnings() const;
+  /// Prints its warnings and what it judged, unless some report has room for them.
+  void pass_on_notes(const Comparison& comparison) const;
   template <class Render>
   int write_all(int code, Render render) const;
 

@@ -123,7 +123,7 @@ TEST_F(MindspeedSuite, TwoResultsOfDifferentModesPassOnlyWithoutTheirTimings) {
   const Value checks = json_of({"compare", "fast", "slow"}, 3)["cases"].list().at(0)["metrics"];
   EXPECT_EQ(checks["loss"]["verdict"], "same");
   EXPECT_EQ(checks["step_time"]["verdict"], "unchecked");
-  EXPECT_EQ(runbench({"compare", "fast", "slow", "--rules=mindspore"}).code, 0);
+  EXPECT_EQ(runbench({"compare", "fast", "slow", "--plugin=mindspeed", "--rules=mindspore"}).code, 0);
 }
 
 TEST_F(MindspeedSuite, IsDeterministicByDefaultUnlessTheRulesJudgeTheTime) {
