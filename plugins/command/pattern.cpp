@@ -66,4 +66,24 @@ std::optional<Pattern::Match> Pattern::find(std::string_view line, std::size_t f
                static_cast<std::size_t>(found[0].data() - line.data()) + found[0].size()};
 }
 
+/// It puts a number in the word's place, and looks whether the group then holds that number.
+std::optional<std::string_view> Pattern::find_non_number(std::string_view line) const {
+  constexpr std::string_view kStandIn = "7.0531";
+  constexpr int kMostTries = 4;  // For each word. This bounds the time that a long line takes.
+  if (!scan::contains(line, prefix_)) return std::nullopt;
+  for (const std::string_view word : {"nan", "NaN", "NAN", "inf", "Inf", "INF", "None", "null"}) {
+    std::size_t at = detail::find(line, word);
+    for (int tries = 0; at != std::string_view::npos && tries < kMostTries; ++tries) {
+      std::string_view before = line.substr(0, at);
+      const std::string_view after = line.substr(at + word.size());
+      at = detail::find(line, word, at + 1);
+      if (!after.empty() && scan::is_word(after.front())) continue;
+      if (before.ends_with('-')) before.remove_suffix(1);
+      const std::string changed = fmt::format("{}{}{}", before, kStandIn, after);
+      if (const auto match = find(changed); match && match->group == kStandIn) return word;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace runbench::command

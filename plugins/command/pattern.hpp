@@ -28,6 +28,9 @@ class Pattern {
 
   /// The first match that starts at `from` or later.
   std::optional<Match> find(std::string_view line, std::size_t from = 0) const;
+  /// Finds a word such as `nan` or `None` that stands where the group expects digits, and that
+  /// therefore keeps the pattern from matching.
+  std::optional<std::string_view> find_non_number(std::string_view line) const;
   const std::string& text() const;
 
  private:

@@ -26,14 +26,13 @@ std::string_view unwrapped(std::string_view text) {
 /// reads the value with what follows it. A word that is no known suffix is left to the next field.
 std::optional<Quantity> with_ending(Quantity alone, std::string_view text,
                                     std::string_view following) {
-  // A comma may separate two fields, so it counts only before a group of thousands.
   std::string_view whole(text.data(), text.size() + following.size());
   std::optional<Quantity> longer = formats::take_quantity(whole);
   if (!longer) return alone;
   const std::optional<Quantity> scaled = formats::expressed_in(*longer, {});
-  const bool is_unknown_word =
-      scaled && scaled->suffix == longer->suffix && !formats::is_convertible(longer->suffix);
-  if (is_unknown_word) longer->suffix = {};
+  if (!scaled || formats::is_convertible(longer->suffix)) return longer;
+  const bool has_multiplier = scaled->suffix != longer->suffix;
+  longer->suffix = longer->suffix.substr(0, has_multiplier ? 1 : 0);
   return longer;
 }
 

@@ -25,14 +25,18 @@ void Resumption::read_line(std::string_view line) {
     if (step && step->value > 0) announced_step_ = step->value;
   }
   constexpr std::size_t kMostBars = 100;
-  const auto bar = scan::contains(line, "%|") ? formats::progress_bar_in(line) : std::nullopt;
+  const bool may_be_a_bar = scan::contains(line, "%|") || scan::contains(line, "it [");
+  const auto bar = may_be_a_bar ? formats::progress_bar_in(line) : std::nullopt;
   if (!bar) return;
-  if (bar->count == 0) {
-    // The bar of an evaluation may have the same total, but it starts while training's is open.
-    if (steps_.count == 0) bars_.erase(bar->total);
-  } else if (!bars_.contains(bar->total) && bars_.size() < kMostBars) {
+  // tqdm leaves out the total once the count is beyond it.
+  const double total = bar->total > 0 ? bar->total : bar->count - 1;
+  if (bar->count == 0 && total > 0 && steps_.count == 0 && bars_.size() < kMostBars) {
+    bars_[total] = {};
+  } else if (const auto found = bars_.find(total);
+             found != bars_.end() && found->second.count == 0) {
     const std::optional<Number> rate = formats::number_in(bar->rate, "it/s");
-    bars_[bar->total] = {bar->count, rate && rate->value > 0 ? bar->count / rate->value : 0};
+    found->second = {bar->count, rate && rate->value > 0 ? bar->count / rate->value : 0,
+                     bar->count > total};
   }
 }
 
@@ -48,21 +52,28 @@ const Resumption::FirstAdvance* Resumption::training_bar(const Record& closing) 
   constexpr double kRounding = 0.02;
   const double total = total_steps(closing);
   const auto found = bars_.lower_bound(total * (1 - kRounding));
-  return found != bars_.end() && found->first <= total * (1 + kRounding) ? &found->second : nullptr;
+  const bool is_found = found != bars_.end() && found->first <= total * (1 + kRounding);
+  return is_found && found->second.count > 0 ? &found->second : nullptr;
 }
 
 /// The bar of a resumed run jumps to the checkpoint's step when the first step ends. The bar of a
-/// fast run jumps too, but within the 0.1 s that tqdm leaves between two drawings.
+/// fast run jumps too, within the 0.1 s that tqdm leaves between two drawings. So a jump that early
+/// counts only if the rest of the run is far slower.
 std::optional<double> Resumption::resumed_step(const Record& closing) const {
   if (announced_step_) return announced_step_;
-  constexpr double kLongestWaitForADrawing = 0.3;
   const FirstAdvance* first = training_bar(closing);
-  if (first == nullptr || first->count < 3 || first->seconds < kLongestWaitForADrawing)
-    return std::nullopt;
+  if (first == nullptr || first->count < 3 || first->seconds == 0) return std::nullopt;
+  const double total = total_steps(closing);
   const double later_seconds = value_of(closing, "train_runtime") - first->seconds;
-  const double later_rate = (total_steps(closing) - first->count) / later_seconds;
-  const bool has_jumped = later_seconds > 0 && first->count / first->seconds > 2 * later_rate;
-  return has_jumped ? std::optional(first->count - 1) : std::nullopt;
+  const double later_steps = total - first->count;
+  const auto is_faster_than_later = [&](double factor) {
+    return first->count / first->seconds * later_seconds > factor * later_steps;
+  };
+  const bool has_jumped =
+      first->seconds >= 0.3
+          ? is_faster_than_later(2)
+          : first->count >= total / 10 && later_seconds >= 5 && is_faster_than_later(20);
+  return has_jumped || first->is_beyond_total ? std::optional(first->count - 1) : std::nullopt;
 }
 
 /// Records come at a steady interval from the start. A log whose start was cut off also lacks the
@@ -81,7 +92,11 @@ bool Resumption::has_resumed(const Record& closing) const {
   return resumed_step(closing) || records_start_late(closing);
 }
 
+/// A Trainer that resumes a finished run takes either no step, or one step beyond its last.
 bool Resumption::may_have_trained(const Record& closing) const {
+  const bool had_finished =
+      total_steps(closing) > 0 && resumed_step(closing) >= std::round(total_steps(closing));
+  if (had_finished && steps_.count == 0) return false;
   if (steps_.count > 0 || value_of(closing, "train_loss") != 0 || training_bar(closing) != nullptr)
     return true;
   constexpr double kImpossibleStepRate = 1000;

@@ -33,8 +33,9 @@ class Resumption {
  private:
   /// A progress bar's first drawing with a count above 0.
   struct FirstAdvance {
-    double count;
-    double seconds;
+    double count = 0;
+    double seconds = 0;
+    bool is_beyond_total = false;
   };
 
   struct Steps {

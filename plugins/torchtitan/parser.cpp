@@ -55,7 +55,7 @@ bool TitanParser::read_records(std::string_view line, Samples& out) {
   fields_.clear();
   formats::for_each_key(line.substr(start), [&](std::string_view key, std::string_view rest) {
     const std::optional<Number> number = formats::number_in(rest, key == "memory" ? "GiB" : "");
-    if (!number && !is_main_key(key)) return;
+    if (!number && (rest.empty() || !is_main_key(key))) return;
     if (key == "step") {
       add_record(line, is_validation, out);
       fields_.clear();

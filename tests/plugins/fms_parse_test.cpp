@@ -131,6 +131,10 @@ TEST_F(FmsParse, DoesNotJudgeTheClosingFiguresOfAResumedRun) {
        {}},
       {"the records start late", records + closing("0.8"), 2, {}},
       {"the bar jumps", bar("61/100 [00:01<00:00, 61.00it/s]") + closing("0.8"), 2, {}},
+      {"the bar jumps after a short step",
+       bar("61/100 [00:00<00:00, 400.00it/s]") + closing("0.8"),
+       2,
+       {}},
       {"only the start of the log is missing", records + closing("2.9"), 2.9, 20},
       {"the bar is drawn seldom", bar("61/100 [00:24<00:16, 2.50it/s]") + closing("0.8"), 0.8, 20},
       {"the first steps are fast", bar("9/100 [00:00<00:01, 88.00it/s]") + closing("0.8"), 0.8, 20},
@@ -160,7 +164,11 @@ TEST_F(FmsParse, FailsARunThatTrainedNothing) {
   const std::vector<std::pair<std::string, std::string>> rows{
       {"Continuing training from global step 50\n" + closing("2.0", "25"), "no_metrics"},
       {closing("0.004", "12500"), "no_metrics"},
-      {"100%|#| 1/50 [00:00<00:00, 99it/s]\n" + closing("0.5", "100"), "diverged"},
+      {"0%| | 0/10 [00:00<?, ?it/s]\r11it [00:00, 110.00it/s]\n"
+       "{'train_runtime': 0.1, 'train_steps_per_second': 100, 'train_loss': 0.01}\n",
+       "no_metrics"},
+      {"0%| | 0/50 [00:00<?, ?it/s]\r2%|#| 1/50 [00:00<00:00, 99it/s]\n" + closing("0.5", "100"),
+       "diverged"},
       {closing("20", "2.5"), "diverged"},
       {stuck + stuck + kClosing, "diverged"},
   };

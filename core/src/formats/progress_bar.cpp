@@ -64,11 +64,13 @@ std::optional<ProgressBar> bar_with_count_before(std::string_view line, std::siz
 
 std::optional<ProgressBar> progress_bar_in(std::string_view line) {
   constexpr int kMostSlashes = 16;  // This bounds the time that a very long line takes.
+  std::optional<ProgressBar> last;  // Lightning's label, `Epoch 1/9`, touches its bar too.
   std::size_t slash = line.find('/');
   for (int tried = 0; tried < kMostSlashes && slash != std::string_view::npos; ++tried) {
-    if (const auto bar = bar_with_count_before(line, slash)) return bar;
+    if (const auto bar = bar_with_count_before(line, slash)) last = bar;
     slash = line.find('/', slash + 1);
   }
+  if (last) return last;
   const std::size_t unit = detail::find(line, "it [");
   return unit == std::string_view::npos ? std::nullopt : bar_with_count_before(line, unit);
 }

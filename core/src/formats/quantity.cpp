@@ -76,9 +76,11 @@ int multiplier_of(std::string_view suffix) {
 /// After a blank, a word is the number's unit unless it is the key of the next value.
 std::string_view unit_after_blank(std::string_view text) {
   const std::string_view unit = leading_unit(text);
+  if (unit.empty()) return {};
   const std::string_view rest = scan::trimmed(text.substr(unit.size()));
   const bool is_key = !rest.empty() && (rest[0] == ':' || rest[0] == '=');
-  const bool has_value = !rest.empty() && scan::is_digit(rest[0]) && unit.size() == 1;
+  const bool has_value =
+      !rest.empty() && scan::is_digit(rest[0]) && (unit.size() == 1 || unit == "min");
   if (is_key || has_value) return {};
   return is_convertible(unit) || multiplier_of(unit) > 0 ? unit : std::string_view();
 }
@@ -130,8 +132,7 @@ std::optional<Number> convert(Number number, std::string_view from, std::string_
 
 std::optional<Quantity> expressed_in(Quantity quantity, std::string_view unit) {
   auto& [number, suffix] = quantity;
-  if (suffix.empty()) return quantity;
-  if (suffix == unit) return quantity;
+  if (suffix.empty() || suffix == unit) return quantity;
   const int power = multiplier_of(suffix);
   if (power > 0 && suffix.size() == 1 && is_memory_unit(unit))
     return Quantity{rescaled(number, std::pow(kKibi, power), known_unit(unit)->size), unit};

@@ -14,6 +14,7 @@
 #include "judge/summary_rules.hpp"
 #include "judge/verdicts.hpp"
 #include "measure/aggregate.hpp"
+#include "measure/figure_units.hpp"
 #include "store/baseline_file.hpp"
 #include "store/result_directory.hpp"
 #include "store/sources.hpp"
@@ -52,14 +53,16 @@ void align_sides(Results& base, Results& candidate, const Value& document,
   }
 }
 
-/// Returns the metrics for which one side was given its medians, to match the other.
-std::set<std::string> match_summaries(const std::vector<judge::Pair>& pairs, Results& base,
-                                      Results& candidate) {
+/// Brings both sides to the same units and summaries. Returns the metrics for which one side was
+/// given its medians, to match the other.
+std::set<std::string> match_figures(const std::vector<judge::Pair>& pairs, Results& base,
+                                    Results& candidate) {
   std::set<std::string> metrics;
   for (const judge::Pair& pair : pairs) {
     if (!pair.is_whole()) continue;
     CaseResult& before = base.cases[pair.base - base.cases.data()];
     CaseResult& after = candidate.cases[pair.candidate - candidate.cases.data()];
+    measure::match_units(before, after);
     for (const auto& names :
          {judge::use_medians_like(before, after), judge::use_medians_like(after, before)})
       metrics.insert(names.begin(), names.end());
@@ -115,7 +118,7 @@ Comparison judge::compare_on(const Terms& terms, Results base, Results candidate
   for (Results* side : {&base, &candidate})
     store::add_curves(*side, suite::curves_for(distinct), host::catalog_of(registry));
 
-  const std::set<std::string> by_median = match_summaries(pairs, base, candidate);
+  const std::set<std::string> by_median = match_figures(pairs, base, candidate);
   comparison.cases = judge_cases(pairs, gates, terms);
   for (CaseComparison& judged : comparison.cases) {
     std::optional<Failure>& failure = judged.failure;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "formats/tree.hpp"
+#include "measure/figure_units.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 
 namespace runbench::measure {
@@ -31,10 +32,12 @@ Figures means_of(const std::vector<RunResult>& runs) {
   std::map<std::string, int> counts;
   for (const RunResult& run : runs) {
     const bool counts_in = any_ok ? run.status == Status::ok : is_usable(run);
-    for (const auto& [name, figure] : run.metrics) {
+    for (auto [name, figure] : run.metrics) {
       Figure& mean =
           means.emplace(name, Figure{std::nullopt, figure.unit, figure.better}).first->second;
       if (!counts_in || !figure.value || (mean.value && mean.scope != figure.scope)) continue;
+      if (mean.value) convert_figure(figure, mean.unit);
+      if (mean.value && mean.unit != figure.unit) continue;
       const int count = ++counts[name];
       mean.unit = figure.unit;
       mean.scope = figure.scope;

@@ -77,10 +77,10 @@ double slack_of_loss(std::span<const double> losses, bool logs_a_reward) {
   return std::fmax(kLeastLossSlack, kDeviations * spread_of(tail).scale);
 }
 
-std::string why_missing(const Metric& metric, const Series* series, const Figure& figure) {
+std::string why_missing(const Metric& metric, std::size_t samples, const Figure& figure) {
   if (figure.value) return fmt::format("'{}' is {}", metric.name, Value(*figure.value).text());
-  if (series == nullptr) return fmt::format("the log has no value for '{}'", metric.name);
-  return fmt::format("'{}' has only warm-up values ({})", metric.name, series->size());
+  if (samples == 0) return fmt::format("the log has no value for '{}'", metric.name);
+  return fmt::format("'{}' has only warm-up values ({})", metric.name, samples);
 }
 
 class Measurer {
@@ -98,11 +98,12 @@ class Measurer {
       const Metric& metric = logged.metric;
       if (logged.series == nullptr && metric.detail && !metric.required) continue;
       if (request_.explanation != nullptr) explain(logged);
+      const std::size_t samples = logged.series != nullptr ? logged.series->size() : 0;
       const Figure figure = logged.series != nullptr
                                 ? summarise_series(metric, *logged.series)
                                 : Figure{.unit = metric.unit, .better = metric.better};
       if (metric.required && !std::isfinite(figure.value.value_or(NAN)))
-        out_.missing.push_back(why_missing(metric, logged.series, figure));
+        out_.missing.push_back(why_missing(metric, samples, figure));
       out_.figures[metric.name] = figure;
     }
     for (auto& [metric, series] : kept_series_)

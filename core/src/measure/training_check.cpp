@@ -44,7 +44,8 @@ void TrainingCheck::Streak::end() {
 }
 
 void TrainingCheck::LossHistory::add(double value, const Place& at) {
-  (std::signbit(value) ? has_negative : has_positive) = true;
+  Signs& signs = value == 0 ? zero_signs : value_signs;
+  (std::signbit(value) ? signs.has_negative : signs.has_positive) = true;
   if (at.step < 0 && latest_step >= 0) {
     closing = value;
     closing_place = at;
@@ -142,7 +143,7 @@ void TrainingCheck::add_unreadable(std::uint32_t metric, std::string_view name,
 /// The loss of policy-gradient training, as in GRPO, has a mean of 0 and takes either sign.
 /// Preference training, as in DPO, also logs rewards, but its loss is an ordinary one.
 bool TrainingCheck::is_policy_loss(const LossHistory& loss) const {
-  return (has_rewards_ && !has_preferences_) || (loss.has_positive && loss.has_negative);
+  return (has_rewards_ && !has_preferences_) || loss.value_signs.are_mixed();
 }
 
 std::optional<Failure> TrainingCheck::zero_loss_failure(const std::string& name,
@@ -155,7 +156,8 @@ std::optional<Failure> TrainingCheck::zero_loss_failure(const std::string& name,
   if (loss.steps == 0) return std::nullopt;
   if (loss.peak == 0) {
     const bool has_only_zero_norms = finite_norms_ > 0 && !has_nonzero_norm_;
-    const bool is_explained = is_policy_loss(loss) || (closing > 0 && closing < kLossNearZero);
+    const bool is_explained = is_policy_loss(loss) || loss.zero_signs.are_mixed() ||
+                              (closing > 0 && closing < kLossNearZero);
     if (is_explained && !has_only_zero_norms) return std::nullopt;
     return diverged(loss.zeros.start, "is 0 throughout, so nothing was trained");
   }
@@ -172,11 +174,12 @@ std::optional<Failure> TrainingCheck::vanished_loss_failure(std::uint32_t metric
       "precision";
   if (const auto found = gaps_.find(metric); found != gaps_.end()) {
     const Gaps& gaps = found->second;
-    if (gaps.garbled == 0 && gaps.streak.persists(2)) {
-      return failure_at(
-          gaps.streak.start, FailureKind::diverged,
-          fmt::format("the {} has no value in the last {} records", name, gaps.streak.length),
-          kHint);
+    if (gaps.streak.persists(2)) {
+      return failure_at(gaps.streak.start,
+                        gaps.garbled > 0 ? FailureKind::no_metrics : FailureKind::diverged,
+                        fmt::format("the {} has no readable value in the last {} records", name,
+                                    gaps.streak.length),
+                        kHint);
     }
   }
   // The loss may be logged less often than other metrics, and a summary may follow the last step.

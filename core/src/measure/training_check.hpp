@@ -48,14 +48,21 @@ class TrainingCheck {
     bool persists(std::int64_t least) const { return length >= least && length > longest_earlier; }
   };
 
+  struct Signs {
+    bool has_positive = false;
+    bool has_negative = false;
+
+    bool are_mixed() const { return has_positive && has_negative; }
+  };
+
   /// What the rules for a loss need to know about its values.
   struct LossHistory {
     std::int64_t steps = 0;
     std::int64_t latest_step = -1;
     double peak = 0;                 ///< This and `recent` are magnitudes.
     std::array<double, 3> recent{};  ///< The values before `zeros`, with the latest last.
-    bool has_positive = false;       ///< These two count the sign of a zero too.
-    bool has_negative = false;
+    Signs value_signs;
+    Signs zero_signs;  ///< A log prints `-0.0` for a small negative value.
     Streak zeros;
     Streak steps_without;
     std::size_t metrics_before = 0;  ///< How many metrics had appeared by the latest value.

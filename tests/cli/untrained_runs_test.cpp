@@ -1,0 +1,175 @@
+// Runs that trained nothing must fail with every parser, and their healthy twins must pass.
+// The logs here are model-written, in the formats of the trainers.
+#include <fmt/core.h>
+
+#include "formats/text.hpp"
+#include "plugins/log_figures.hpp"
+
+namespace runbench::test {
+namespace {
+
+/// A log format. In `record`, {0} is the step, {1} the loss field and {2} the gradient norm.
+struct LogFormat {
+  std::string parser;
+  Words flags;
+  std::string record;
+  std::string loss_field;
+  std::string closing;
+};
+
+const std::vector<LogFormat> kLogFormats{
+    {"command",
+     {"--metric", "loss=loss=(\\S+)", "--metric", "grad_norm=norm=(\\S+)", "--metric",
+      "throughput=tps=(\\S+)", "--done-pattern", "^done"},
+     "step {0} {1}norm={2} tps=100",
+     "loss={} ",
+     "done"},
+    {"fms",
+     {},
+     "{{{1}'grad_norm': {2}, 'learning_rate': 1e-05, 'epoch': {0}}}",
+     "'loss': {}, ",
+     "{'train_runtime': 9.0, 'train_samples_per_second': 8.0, 'train_loss': 0.5, 'epoch': 9}"},
+    {"torchtitan",
+     {},
+     "step: {0}  {1}grad_norm: {2}  memory: 3.00GiB(4.00%)  tps: 100  mfu: 9.00%",
+     "loss: {}  ",
+     "Training completed"},
+    {"mindspeed",
+     {},
+     " iteration {0}/ 99 | elapsed time per iteration (ms): 10.0 | {1}grad norm: {2} |",
+     "lm loss: {} | ",
+     "[after training is done]"},
+    {"graphcore",
+     {},
+     "Step: {0} - {1}grad_norm: {2} - throughput: 100 samples/sec",
+     "loss: {} - ",
+     "Finished training."},
+    {"tft",
+     {},
+     "DLL 2025-01-02 03:04:05.06 - (0, {0}) {1}grad_norm : {2}  train.total_ips : 100 ",
+     "loss : {}  ",
+     "DLL 2025-01-02 03:04:06.06 - () train.total_ips : 100 "},
+};
+
+/// A loss of `-` is left out of its record. The last gradient norm is repeated as needed.
+std::string log_in(const LogFormat& format, const std::string& losses, const std::string& norms) {
+  const Words norm = formats::split_list(norms, " ");
+  std::string log;
+  std::size_t step = 0;
+  for (const std::string& loss : formats::split_list(losses, " ")) {
+    const std::string field = loss == "-" ? "" : fmt::format(fmt::runtime(format.loss_field), loss);
+    const std::string& own_norm = norm[std::min(step, norm.size() - 1)];
+    log += fmt::format(fmt::runtime(format.record), ++step, field, own_norm) + '\n';
+  }
+  return log + format.closing + '\n';
+}
+
+class UntrainedRuns : public Workspace {
+ protected:
+  static Words reading(const LogFormat& format) {
+    return Words{"--plugin", "command"} +
+           (format.flags.empty() ? Words{"--parser", format.parser} : format.flags);
+  }
+
+  Value launched(const std::string& log, const Words& flags) {
+    write("job.log", log);
+    const Words command{"--", "cat", "job.log"};
+    const Finished finished = runbench(Words{"run", "--format", "json"} + flags + command);
+    return finished.json()["cases"].list().at(0)["runs"].list().at(0);
+  }
+};
+
+TEST_F(UntrainedRuns, FailWithEveryParserBareOrLaunched) {
+  struct Row {
+    std::string why, losses, norms, wanted;
+  };
+  const std::vector<Row> rows{
+      {"healthy", "3.1 2.8 2.6 2.5 2.4 2.3 2.2 2.1", "1.5", "ok"},
+      {"0 throughout", "0.0 0.0 0.0 0.0 0.0 0.0 0.0 0.0", "0.0", "diverged"},
+      {"0 throughout, with a gradient", "0.0 0.0 0.0 0.0 0.0 0.0 0.0 0.0", "1.414", "diverged"},
+      {"jumps to 0", "3.1 2.8 2.6 2.5 2.4 0.0 0.0 0.0", "1.5", "diverged"},
+      {"one batch without labels", "3.1 2.8 0.0 2.5 2.4 2.3 2.2 2.1", "1.5", "ok"},
+      {"overfits", "2.3 0.61 0.05 0.004 0.0002 0.0 0.0 0.0", "1.5", "ok"},
+      {"jumps to -0", "3.1 2.8 2.6 2.5 2.4 -0.0 -0.0 -0.0", "1.5", "diverged"},
+      {"is rounded to 0 from both sides", "0.0 -0.0 0.0 0.0 -0.0 0.0 0.0 0.0", "0.1", "ok"},
+      {"turns to None", "3.1 2.8 2.6 2.5 2.4 None None None", "1.5", "diverged"},
+      {"disappears", "3.1 2.8 2.6 2.5 - - - -", "1.5", "diverged"},
+      {"is logged at every third step", "3.1 - - 2.8 - - 2.6 - - 2.5 - -", "1.5", "ok"},
+      {"no gradient norm is finite", "3.1 3.1 3.1 3.1 3.1 3.1 3.1 3.1", "nan", "diverged"},
+      {"the gradient norm stays NaN", "3.1 2.8 2.8 2.8 2.8 2.8 2.8 2.8", "1 1 nan", "diverged"},
+  };
+  for (const LogFormat& format : kLogFormats) {
+    for (const Row& row : rows) {
+      SCOPED_TRACE(format.parser + ": " + row.why);
+      const std::string log = log_in(format, row.losses, row.norms);
+      EXPECT_EQ(ending(parse_log(log, reading(format))), row.wanted);
+      EXPECT_EQ(ending(launched(log, reading(format))), row.wanted);
+    }
+  }
+}
+
+TEST_F(UntrainedRuns, AFigureMustNotRestOnAFewReadableValues) {
+  for (const LogFormat& format : kLogFormats) {
+    SCOPED_TRACE(format.parser);
+    const auto run_of = [&](const std::string& losses) {
+      return parse_log(log_in(format, losses, "1.5"), reading(format));
+    };
+    EXPECT_EQ(ending(run_of("3.1 *** *** *** *** *** *** 2.1")), "no_metrics");
+    EXPECT_EQ(ending(run_of("3.1 2.9 2.8 2.7 2.6 2.5 *** ***")), "no_metrics") << "no final loss";
+    const Value mostly_readable = run_of("3.1 2.9 *** 2.7 2.6 2.5 2.4 2.3");
+    EXPECT_EQ(ending(mostly_readable), "ok");
+    EXPECT_THAT(texts(mostly_readable["warnings"]), Contains(HasSubstr("'***'")));
+  }
+}
+
+TEST_F(UntrainedRuns, TellsALossAtZeroByWhatElseIsLogged) {
+  struct Row {
+    std::string why, losses, other, wanted;
+  };
+  const std::vector<Row> rows{
+      {"GRPO without a KL term", "0.0 0.0 0.0", R"("reward": 1.2, "grad_norm": 0.1)", "ok"},
+      {"GRPO with no gradient", "0.0 0.0 0.0", R"("reward": 0, "grad_norm": 0)", "diverged"},
+      {"a policy loss changes sign", "0.2 -0.1 0.3 0.0 0.0", R"("grad_norm": 0.1)", "ok"},
+      {"DPO that converges", "0.69 0.2 0.03 0.0 0.0", R"("rewards/chosen": 2)", "ok"},
+      {"DPO that collapses", "0.69 0.66 0.64 0.0 0.0", R"("rewards/chosen": 2)", "diverged"},
+      {"a small loss that jumps", "0.0051 0.0049 0.0048 0.0 0.0", R"("grad_norm": 1)", "diverged"},
+      {"a part of the loss is 0", "3 2 1", R"("aux_loss": 0)", "ok"},
+      {"zeros that came before", "3 0 0 2 2 2 0", R"("grad_norm": 1)", "ok"},
+      {"JSON's spelling of NaN", "3 2 1 null null", R"("grad_norm": 1)", "diverged"},
+      {"null between measurements", "3 null null 2 null null 1 null", R"("grad_norm": 1)", "ok"},
+  };
+  Words flags{"--plugin", "command", "--done-pattern", "done"};
+  for (const std::string key : {"loss", "reward", "rewards/chosen", "grad_norm", "aux_loss"})
+    flags = flags + Words{"--metric", key + ".json=" + key, "--metric", key + ".required=false"};
+  for (const Row& row : rows) {
+    std::string log;
+    for (const std::string& loss : formats::split_list(row.losses, " "))
+      log += fmt::format("{{\"loss\": {}, {}}}\n", loss, row.other);
+    EXPECT_EQ(ending(parse_log(log + "done\n", flags)), row.wanted) << row.why;
+  }
+}
+
+TEST_F(UntrainedRuns, AnEvaluationAfterTrainingIsNotAMissingLoss) {
+  std::string log = "loss=3 tps=9\nloss=2 tps=9\nloss=1 tps=9\n";
+  for (int batch = 0; batch < 20; ++batch) log += "Evaluating: tps=9\n";
+  EXPECT_EQ(ending(launched(log, {"--plugin", "command", "--metric", "loss=loss=(\\S+)", "--metric",
+                                  "throughput=tps=(\\S+)"})),
+            "ok");
+}
+
+TEST_F(UntrainedRuns, ACrashIsNamedBeforeTheValuesThatLedToIt) {
+  const std::string log = "{'loss': 3.1, 'grad_norm': inf, 'epoch': 0.1}\n";
+  EXPECT_EQ(ending(parse_log(log + "torch.OutOfMemoryError: CUDA out of memory.\n")), "oom");
+}
+
+TEST_F(UntrainedRuns, AMemoryOfZeroWasNotMeasured) {
+  const Value run = parse_log(
+      "step: 1  loss: 3.0  memory: 0.00GiB(0.00%)  tps: 5\n"
+      "step: 2  loss: 2.0  memory: 0.00GiB(0.00%)  tps: 5\nTraining completed\n");
+  EXPECT_EQ(ending(run), "ok");
+  EXPECT_TRUE(figure(run, "peak_memory").is_null());
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("memory was not measured")));
+}
+
+}  // namespace
+}  // namespace runbench::test
