@@ -20,7 +20,7 @@ TEST_F(PrintedUnits, AreConvertedBetweenTheSidesOfAComparison) {
 
 TEST_F(PrintedUnits, AreConvertedBetweenRepeats) {
   const Value results = run(
-      {"--repeats", "2"}, "if [ -e seen ]; then echo time: 1.1s; else echo time: 900ms; fi; >seen");
+      {"--repeat", "2"}, "if [ -e seen ]; then echo time: 1.1s; else echo time: 900ms; fi; >seen");
   EXPECT_EQ(figure(results["cases"].list().at(0), "step_time"), 1000);
 }
 
