@@ -88,7 +88,15 @@ bool is_plain_name(std::string_view text) {
 
 enum class Secrecy { none, likely, certain };
 
+/// Rules out most names without splitting them, since every setting of every case is looked at.
+bool may_name_credential(std::string_view name) {
+  constexpr std::array kStems{"pass", "pwd", "secret", "key", "token", "auth", "cookie", "cred", "pat", "sig"};
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(kStems, [&](const char* stem) { return scan::contains(lower, stem); });
+}
+
 Secrecy secrecy_of(std::string_view name) {
+  if (!may_name_credential(name)) return Secrecy::none;
   const std::vector<std::string> words = words_of_name(name);
   if (words.empty() || is_among(kDescribingWords, words.back())) return Secrecy::none;
   static const std::vector<std::string> endings = split_list(kSecretEndings, " ");
@@ -234,12 +242,11 @@ std::vector<std::string> words_of_name(std::string_view name) {
 }
 
 bool is_credential(std::string_view name, std::string_view value) {
-  if (is_harmless(value)) return false;
   if (name == "-u" || name == "--user")  // As curl takes it, and not Docker's `uid:gid`.
-    return scan::contains(value, ":") && !has_digit(value.substr(0, 1)) &&
-           !scan::contains(value, "$");
+    return scan::contains(value, ":") && !has_digit(value.substr(0, 1)) && !scan::contains(value, "$");
   const Secrecy secrecy = secrecy_of(name);
-  return secrecy == Secrecy::certain || (secrecy == Secrecy::likely && !is_ordinary(value));
+  if (secrecy == Secrecy::none || is_harmless(value)) return false;
+  return secrecy == Secrecy::certain || !is_ordinary(value);
 }
 
 std::vector<std::string_view> credentials_in(std::string_view text) {

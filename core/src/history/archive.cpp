@@ -7,6 +7,7 @@
 #include "history/identity.hpp"
 #include "history/schema.hpp"
 #include "runbench/plugin/detail/documents.hpp"
+#include "system/secrets.hpp"
 
 namespace runbench::history {
 
@@ -27,7 +28,10 @@ Archive::Archive(const std::filesystem::path& file, std::size_t last, const std:
 
 Value Archive::document(const char* sql, std::initializer_list<Cell> cells) const {
   Statement row = database_.prepare(sql);
-  return row.with(cells).next() ? formats::parse_json(row.text(0), file_) : Value();
+  if (!row.with(cells).next()) return {};
+  // Release 0.1 stored credentials.
+  const Value stored = formats::parse_json(row.text(0), file_);
+  return system::Secrets().with(stored).redacted_tree(stored);
 }
 
 std::string Archive::plugin() const {

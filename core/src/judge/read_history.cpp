@@ -15,6 +15,8 @@
 #include "store/result_directory.hpp"
 #include "store/suite_file.hpp"
 #include "suite/gates.hpp"
+#include "suite/labels.hpp"
+#include "suite/matrix.hpp"
 #include "suite/selection.hpp"
 
 namespace runbench {
@@ -161,11 +163,16 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
   const std::size_t trends = add_trends(archive, gates, shown);
 
   Surroundings surroundings(archive);
+  suite::PublicLabels labels;
   for (CaseHistory& past : shown.cases) {
     for (Trend& trend : past.trends) {
       judge::analyse(trend, *std::ranges::find(gates, trend.metric, &Gate::metric), trends);
       for (ChangePoint& point : trend.change_points)
         point.differences = surroundings.differences(past.id, point);
+    }
+    if (Value params = labels.of(past.params, {}); params != past.params) {  // From release 0.1.
+      past.id = suite::case_id(params);
+      past.params = std::move(params);
     }
   }
   shown.next = step_after_history(shown, file);
