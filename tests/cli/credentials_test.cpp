@@ -97,7 +97,8 @@ TEST_F(SharedFiles, HoldNoneOfTheCredentialsInOldResults) {
 TEST_F(SharedFiles, HoldNoneOfTheCredentialsInAnOldHistory) {
   for (int night = 0; night < 8; ++night) {
     const std::string speed = night < 4 ? "100" : "50";
-    json_of(job("echo tps: $2", {"--matrix", "plain=SOMETHING"}, {"{plain}", speed, "--note=" + speed}));
+    json_of(job("echo tps: $2", {"--matrix", "plain=SOMETHING"},
+                {"{plain}", speed, "--note=" + speed}));
     ASSERT_EQ(runbench({"history", "add", "out", "--db", "h.db"}).code, 0);
   }
   ASSERT_EQ(execute({"python3", "-c", R"py(
@@ -105,7 +106,9 @@ import sqlite3
 sqlite3.connect("h.db").executescript("""
   UPDATE cases SET name = 'hf_token=FAKE-a', params = '{"hf_token": "FAKE-a"}';
   UPDATE settings SET json = replace(json, '"--note":"', '"--api-key":"FAKE-');""")
-)py"}).code, 0);
+)py"})
+                .code,
+            0);
   for (const char* format : {"terminal", "json", "html"})
     expect_clean({"history", "show", "--db", "h.db", "--format", format});
   EXPECT_THAT(runbench({"history", "show", "--db", "h.db"}).out, HasSubstr("job.sh SOMETHING 50"));

@@ -90,7 +90,8 @@ enum class Secrecy { none, likely, certain };
 
 /// Rules out most names without splitting them, since every setting of every case is looked at.
 bool may_name_credential(std::string_view name) {
-  constexpr std::array kStems{"pass", "pwd", "secret", "key", "token", "auth", "cookie", "cred", "pat", "sig"};
+  constexpr std::array kStems{"pass", "pwd",    "secret", "key", "token",
+                              "auth", "cookie", "cred",   "pat", "sig"};
   const std::string lower = lower_case(name);
   return std::ranges::any_of(kStems, [&](const char* stem) { return scan::contains(lower, stem); });
 }
@@ -243,7 +244,8 @@ std::vector<std::string> words_of_name(std::string_view name) {
 
 bool is_credential(std::string_view name, std::string_view value) {
   if (name == "-u" || name == "--user")  // As curl takes it, and not Docker's `uid:gid`.
-    return scan::contains(value, ":") && !has_digit(value.substr(0, 1)) && !scan::contains(value, "$");
+    return scan::contains(value, ":") && !has_digit(value.substr(0, 1)) &&
+           !scan::contains(value, "$");
   const Secrecy secrecy = secrecy_of(name);
   if (secrecy == Secrecy::none || is_harmless(value)) return false;
   return secrecy == Secrecy::certain || !is_ordinary(value);
