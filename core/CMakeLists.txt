@@ -23,7 +23,8 @@ target_link_libraries(runbench_objects
   PRIVATE Boost::headers PkgConfig::re2 PkgConfig::sqlite3 PkgConfig::zlib)
 target_compile_definitions(runbench_objects PRIVATE RUNBENCH_VERSION="${PROJECT_VERSION}")
 runbench_unity_by_folder(runbench_objects)
-file(GLOB_RECURSE assets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.css src/*.js)
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.css src/*.js
+  src/*.py)
 foreach(asset IN LISTS assets)
   runbench_embed_text(runbench_objects ${asset})
 endforeach()

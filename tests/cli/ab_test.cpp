@@ -68,7 +68,7 @@ TEST_F(Ab, AnUnsureVerdictIsSettledByItsNextCommand) {
 TEST_F(Ab, ResumesAfterAnInterruption) {
   Running running =
       start_runbench(settings("[ $1$n = b1 ] && { touch waiting; exec sleep 1000; }\n"
-                              "[ $1 = a ] && echo tps: 100 || echo tps: 50",
+                              "[ $1 = a ] && echo tps: 100 || echo tps: 90",
                               {"--format", "json"}));
   ASSERT_TRUE(eventually([&] { return fs::exists(path("waiting")); }));
   running.signal(SIGINT);
@@ -96,8 +96,22 @@ TEST_F(Ab, AFailureEndsItsCaseAndCanBeTriedAgain) {
 TEST_F(Ab, AFailureOfAIsNoPass) {
   const Value verdict =
       json_of(settings("[ $1$n != a0 ] && { [ $1 = a ] && echo tps: 2 || echo tps: 1; }"), 3);
-  EXPECT_THAT(column(verdict["cases"], "verdict"), ElementsAre("recovered"));
+  EXPECT_THAT(column(verdict["cases"], "verdict"), ElementsAre("unchecked"));
   EXPECT_EQ(follow(verdict).code, 1);
+}
+
+TEST_F(Ab, ACaseThatAFailedIsNoPassBesideOneThatPassed) {
+  const std::vector<std::pair<std::string, std::string>> rows{
+      {"[ $1$2 = ay ]", "unchecked"},     // Only A fails.
+      {"[ $1$2$n = ay1 ]", "unchecked"},  // A fails after a run that passed.
+      {"[ $2 = y ]", "known_failure"}};   // Both fail.
+  for (const auto& [fails, expected] : rows) {
+    fs::remove(path("order"));
+    const Value verdict =
+        json_of(settings(fails + " && exit 1; echo tps: 1", {"--matrix", "case=x,y"}), 3);
+    EXPECT_THAT(column(verdict["cases"], "verdict"), ElementsAre("same", expected)) << fails;
+    EXPECT_THAT(texts(verdict["warnings"]), Contains(HasSubstr("A failed the case 'case=y")));
+  }
 }
 
 TEST_F(Ab, ResumingOneSideResumesTheSearch) {

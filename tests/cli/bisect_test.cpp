@@ -78,6 +78,11 @@ TEST_F(Bisect, AGoodEndThatFailsIsNoPass) {
   EXPECT_THAT(follow(json_of(call(), 3)).out, HasSubstr(ids.front().substr(0, 12)));
 }
 
+TEST_F(Bisect, ACaseThatBothEndsFailIsNoPass) {
+  make_history(2, [](int) { return "[ $CASE = x ] && " + at_speed(100); });
+  json_of(call({"--matrix", "case=x,y", "--env", "CASE={case}"}), 3);
+}
+
 TEST_F(Bisect, LeadsIntoAMerge) {
   make_history(1, [](int) { return at_speed(100); });
   git({"checkout", "-qb", "topic", "HEAD~"});

@@ -73,7 +73,11 @@ fs::path path_of(const Value& value) {
   if (home != nullptr && (text == "~" || text.starts_with("~/"))) text.replace(0, 1, home);
   fs::path path = base_of(value) / text;
   // Behind a symbolic link, ".." does not undo the step before it.
-  if (std::find(path.begin(), path.end(), "..") != path.end()) path = fs::weakly_canonical(path);
+  // What follows the last one stays as written, since a virtual environment's python is a link.
+  if (const std::size_t last = (path / "").native().rfind("/../"); last != std::string::npos) {
+    const std::string whole = (path / "").native();
+    path = fs::weakly_canonical(whole.substr(0, last + 3)).native() + whole.substr(last + 3);
+  }
   path = path.lexically_normal();
   return path.has_filename() ? path : path.parent_path();
 }

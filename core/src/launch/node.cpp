@@ -5,6 +5,7 @@
 
 #include "formats/text.hpp"
 #include "host/contract.hpp"
+#include "launch/code_record.hpp"
 #include "launch/command_script.hpp"
 #include "launch/free_port.hpp"
 #include "launch/local_executor.hpp"
@@ -52,6 +53,7 @@ class NodeRun {
     store::write_document(own_.provenance_file(),
                           collect_provenance(plan_, bindings_, *pool_.vendor));
     if (rank_ == 0) {
+      if (!has_recorded_code()) return false;
       choose_rendezvous();
     } else if (!join_first_node()) {
       return false;
@@ -68,6 +70,16 @@ class NodeRun {
   }
 
  private:
+  /// The code may have been edited while the job waited in the queue.
+  bool has_recorded_code() const {
+    const auto changes = code_changes(results_, environment_, Occasion::on_node);
+    if (changes.empty()) return true;
+    run_.record_cause({FailureKind::cancelled,
+                       "the code changed while the job was queued: " + list_changes(changes),
+                       "restore it and resume, or run the suite again"});
+    return false;
+  }
+
   void take_devices() {
     if (pool_.known() && plan_.devices > static_cast<int>(pool_.ids.size())) {
       throw Error(fmt::format("the case needs {}, but its job has {} on this node",

@@ -11,6 +11,7 @@
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "host/contract.hpp"
+#include "launch/code_files.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/surroundings.hpp"
 #include "system/bindings.hpp"
@@ -141,14 +142,15 @@ Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
   std::optional<std::string> python = plan.python.empty() ? python_in(argv, env, cwd) : plan.python;
   if (suite::container_engine(trainer.argv)) python.reset();
 
-  Value provenance =
-      Value::Map{{"runbench", RUNBENCH_VERSION},
-                 {"started", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
-                 {"host", describe_host()},
-                 {"accelerators", devices::describe_devices(vendor)},
-                 {"git", describe_workload(argv, cwd)},
-                 {"python", python ? system::describe_python(*python, env) : Value()},
-                 {"environment", describe_environment(*bindings.environment)}};
+  Value provenance = Value::Map{
+      {"runbench", RUNBENCH_VERSION},
+      {"started", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
+      {"host", describe_host()},
+      {"accelerators", devices::describe_devices(vendor)},
+      {"git", trainer.env.contains(kRevisionVariable) ? describe_checkout(env.at(kRevisionVariable))
+                                                      : describe_workload(argv, cwd)},
+      {"python", python ? system::describe_python(*python, env) : Value()},
+      {"environment", describe_environment(*bindings.environment)}};
   if (!trainer.host.empty()) {  // What this machine has says nothing of that one.
     provenance.set("host", Value::Map{{"name", trainer.host}});
     for (const char* key : {"accelerators", "python", "environment"}) provenance.set(key, {});

@@ -4,9 +4,11 @@
 
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "judge/next_step.hpp"
 #include "launch/aborted.hpp"
 #include "launch/baseline.hpp"
 #include "launch/claim.hpp"
+#include "launch/code_record.hpp"
 #include "launch/gate_watch.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"
@@ -63,6 +65,32 @@ void warn_of_dropped_cases(const fs::path& directory, const suite::Sweep& sweep,
       " will be left out of the reports; the runs stay, and come back with a suite that has them");
 }
 
+/// Throws if the code has changed, and resuming would put new runs beside runs of the old code.
+/// Where no run would be kept anyway, the sweep starts afresh.
+void prepare_to_resume(const launch::Sitting& sitting) {
+  const store::ResultDirectory& directory = sitting.directory;
+  const std::vector<std::string> changes = launch::code_changes(directory, sitting.environment);
+  if (changes.empty()) return;
+  launch::Scheduler scheduler(sitting);
+  bool keeps_a_run = false;
+  bool starts_a_run = false;
+  for (const PlannedCase& point : directory.sweep().plan.cases) {
+    for (int repeat = 1; repeat <= directory.repeats(); ++repeat) {
+      const bool is_done = scheduler.remaining({{&point, repeat}}).empty();
+      const auto last = directory.last_try({&point, repeat});
+      const bool is_with_slurm = last && !last->has_result();  // `remaining` settles any other.
+      (is_done || is_with_slurm ? keeps_a_run : starts_a_run) = true;
+    }
+  }
+  if (!keeps_a_run) return launch::outdate_other_code(sitting);
+  if (!starts_a_run) return;
+  throw Error("the code has changed since the sweep began: " + launch::list_changes(changes),
+              "restore it, or do all the runs again: " +
+                  judge::next_step({}, {judge::typed_path(store::suite_file(directory.root())),
+                                        "--out", judge::typed_path(directory.root()), "--reuse"})
+                      .command);
+}
+
 }  // namespace
 
 Results run(const Suite& suite, Registry& registry, Observer& observer,
@@ -87,9 +115,16 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   const auto directory =
       store::ResultDirectory::create(lock.directory, std::move(planned.sweep), base);
   store::write_suite_file(directory.root(), as_run, planned.environment);
-  return carry_out({directory, policy, std::move(planned.pool), std::move(planned.environment),
-                    host::catalog_of(registry), observer, stop, reuses},
-                   registry);
+  launch::Sitting sitting{directory,
+                          policy,
+                          std::move(planned.pool),
+                          std::move(planned.environment),
+                          host::catalog_of(registry),
+                          observer,
+                          stop,
+                          reuses};
+  launch::outdate_other_code(sitting);
+  return carry_out(std::move(sitting), registry);
 }
 
 Results resume(const fs::path& directory, const ResumeOptions& options, Registry& registry,
@@ -114,6 +149,7 @@ Results resume(const fs::path& directory, const ResumeOptions& options, Registry
   suite::check_devices(stored.sweep().plan.cases, sitting.pool);
   launch::check_pool(stored.sweep(), sitting.policy, sitting.pool, observer);
   launch::preflight(stored.sweep(), sitting.environment);
+  prepare_to_resume(sitting);
   return carry_out(std::move(sitting), registry);
 }
 

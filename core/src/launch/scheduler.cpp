@@ -8,6 +8,7 @@
 
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
+#include "launch/code_record.hpp"
 #include "launch/packer.hpp"
 #include "launch/provenance.hpp"
 #include "launch/runner.hpp"
@@ -24,14 +25,26 @@ bool is_transient(const RunResult& result) {
                             result.failure->kind == FailureKind::device);
 }
 
-bool has_set_up(const Sitting& sitting, Runner& runner) {
+bool needs_set_up(const Sitting& sitting, Runner& runner) {
   const Plan& plan = sitting.directory.sweep().plan.setup;
-  if (plan.commands.empty() && plan.files.empty() && plan.hosts.empty()) return true;
-  if (const auto earlier = runner.settled({}); earlier && earlier->status == Status::ok)
-    return true;
+  if (plan.commands.empty() && plan.files.empty() && plan.hosts.empty()) return false;
+  const auto earlier = runner.settled({});
+  return !earlier || earlier->status != Status::ok;
+}
+
+bool run_set_up(const Sitting& sitting, Runner& runner) {
+  const Plan& plan = sitting.directory.sweep().plan.setup;
   if (!plan.commands.empty())
     sitting.observer.note("setting up: " + formats::counted(plan.commands.size(), "command"));
   return runner.prepare({.stop = sitting.stop})().status == Status::ok;
+}
+
+std::vector<Slot> all_slots(const store::ResultDirectory& directory) {
+  std::vector<Slot> slots;
+  for (int repeat = 1; repeat <= directory.repeats(); ++repeat) {
+    for (const PlannedCase& point : directory.sweep().plan.cases) slots.push_back({&point, repeat});
+  }
+  return slots;
 }
 
 /// Without packing, every run takes the whole pool, whatever part of it the job gets. Under Slurm,
@@ -204,8 +217,11 @@ std::vector<Slot> Scheduler::remaining(const std::vector<Slot>& slots) {
   return left;
 }
 
-bool Scheduler::set_up() {
-  const bool is_set_up = has_set_up(sitting_, runner_);
+bool Scheduler::set_up(bool keeps_runs) {
+  const bool is_needed = needs_set_up(sitting_, runner_);
+  const bool is_set_up = !is_needed || run_set_up(sitting_, runner_);
+  if (is_set_up && is_needed && !keeps_runs) outdate_other_code(sitting_, Occasion::after_set_up);
+  if (is_set_up) record_code(sitting_.directory, sitting_.environment);
   // After the set-up, which may install packages. Under Slurm, the nodes record their own.
   if (!sitting_.policy.slurm) record_provenance(sitting_);
   return is_set_up;
@@ -220,16 +236,13 @@ void Scheduler::run(std::vector<Slot> slots) {
 }
 
 void schedule(const Sitting& sitting) {
-  std::vector<Slot> slots;
-  for (int repeat = 1; repeat <= sitting.directory.repeats(); ++repeat) {
-    for (const PlannedCase& point : sitting.directory.sweep().plan.cases)
-      slots.push_back({&point, repeat});
-  }
   Scheduler scheduler(sitting);
-  slots = scheduler.remaining(slots);
+  std::vector<Slot> slots = scheduler.remaining(all_slots(sitting.directory));
   sitting.observer.note(fmt::format("{} to do in {}", formats::counted(slots.size(), "run"),
                                     sitting.directory.root().string()));
   if (!scheduler.set_up()) return;
+  if (!sitting.directory.sweep().plan.setup.commands.empty())  // It may have outdated runs.
+    slots = scheduler.remaining(all_slots(sitting.directory));
   const bool has_work = !slots.empty();
   scheduler.run(std::move(slots));
   if (sitting.policy.detach && has_work) {

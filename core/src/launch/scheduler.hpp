@@ -27,8 +27,9 @@ class Scheduler {
   std::optional<RunResult> settled(Slot slot) { return runner_.settled(slot); }
   const Prerequisites& prerequisites() const { return runner_.prerequisites(); }
 
-  /// Does the set-up unless it has passed before, and records provenance. False if it fails.
-  bool set_up();
+  /// Does the set-up unless it has passed before, and records the code and the provenance. False if
+  /// it fails. If it changes the code, earlier runs count as not done, unless `keeps_runs` is set.
+  bool set_up(bool keeps_runs = false);
 
   /// Waits until no other sweep has the devices of those runs, and does them in that order. When it
   /// returns or throws, no local job is left. If a run cannot be started or stored, those beside it

@@ -11,11 +11,11 @@
 #include "report/result_files.hpp"
 #include "runbench/compare.hpp"
 #include "search/contest.hpp"
+#include "search/own_code.hpp"
 #include "search/search_directory.hpp"
 #include "search/work_tree.hpp"
 #include "store/stored_document.hpp"
 #include "store/suite_file.hpp"
-#include "system/bindings.hpp"
 
 namespace runbench {
 namespace fs = std::filesystem;
@@ -27,7 +27,8 @@ struct AbRecord {
   std::string repository;  ///< Empty unless the variants are revisions.
   std::string commit_a;
   std::string commit_b;
-  bool can_bisect = false;  ///< They differ in nothing else, and B descends from A.
+  bool can_bisect = false;     ///< They differ in nothing else, and B descends from A.
+  bool has_one_build = false;  ///< They have the same commit and the same set-up.
   Value ignored;
   int repeat = 1;
   int max_repeat = 0;
@@ -39,6 +40,7 @@ void fields(auto& io, AbRecord& self) {
   io("commit_a", self.commit_a);
   io("commit_b", self.commit_b);
   io("can_bisect", self.can_bisect);
+  io("has_one_build", self.has_one_build);
   io("ignored", self.ignored);
   io("repeat", self.repeat);
   io("max_repeat", self.max_repeat);
@@ -78,40 +80,23 @@ void check_cases_pair_up(const suite::Sweep& a, const suite::Sweep& b, const Val
               "give a parameter that the suite sweeps one value with --a, and one with --b");
 }
 
-/// A mistyped name would otherwise pass, as a test of the suite against itself.
-void check_settings_take_effect(const suite::Planned& a, const suite::Planned& b) {
-  const auto work_of = [](const suite::Planned& planned) {
-    Value::List plans{detail::encode(planned.sweep.plan.setup)};
-    for (const PlannedCase& point : planned.sweep.plan.cases)
-      plans.push_back(detail::encode(point.plan));
-    return Value(std::move(plans));
-  };
-  if (work_of(a) != work_of(b) || a.environment != b.environment) return;
-  throw Error("the settings of A and B differ, but not in anything that the jobs run",
-              "check their names; to test a variant against itself, give both sides the same");
-}
-
-void warn_of_shared_set_up(const suite::Sweep& a, const suite::Sweep& b, Observer& observer) {
-  if (detail::encode(a.plan.setup.commands) == detail::encode(b.plan.setup.commands) ||
-      system::refers_to(b.plan.setup, Word::Kind::result_dir))
-    return;
-  observer.warning(
-      "the set-ups of A and B differ and run in one directory; if both write the same files, both "
-      "variants get B's. Have them write under {result_dir}");
-}
-
-bool has_any(const Comparison& comparison, std::initializer_list<Verdict> verdicts) {
-  return std::ranges::any_of(comparison.cases, [&](const CaseComparison& judged) {
-    return std::ranges::count(verdicts, judged.verdict) > 0;
-  });
-}
-
-/// That B runs where A does not is a pass for `compare`, but no answer to which is faster.
-void mind_failures_of_a(Comparison& comparison) {
-  if (!has_any(comparison, {Verdict::recovered})) return;
-  comparison.warnings.emplace_back("where A failed, B's figures were held against nothing");
-  if (comparison.verdict == Outcome::pass && !has_any(comparison, {Verdict::same, Verdict::better}))
-    comparison.verdict = Outcome::incomplete;
+/// Before the first run, refuses sides that are meant to differ and would run the same code.
+void check_sides_are_apart(Contender& a, Contender& b, const AbRecord& record,
+                           const fs::path& root) {
+  if (record.commit_a != record.commit_b) {
+    const GitRepository repository = named_repository(record.repository);
+    const RevisionPair revisions{repository, record.commit_a, record.commit_b};
+    check_runs_own_revision(a, root / "trees/a", revisions);
+    check_runs_own_revision(b, root / "trees/b", revisions);
+  } else if (record.repository.empty()) {
+    check_imports_are_own(a, b);
+    check_imports_are_own(b, a);
+  }
+  if (record.has_one_build) {
+    a.accept_current_code();
+  } else {
+    check_build_is_kept(a, b);
+  }
 }
 
 NextStep step_after_ab(const Contest& contest, const AbRecord& record, const fs::path& root) {
@@ -128,8 +113,7 @@ NextStep step_after_ab(const Contest& contest, const AbRecord& record, const fs:
                             {"baseline", directory, "-o", "baseline.json"});
   }
   if (verdict == Outcome::incomplete &&
-      has_any(contest.comparison,
-              {Verdict::newly_failed, Verdict::recovered, Verdict::known_failure}))
+      (has_failed_case(*contest.comparison.base) || has_failed_case(*contest.comparison.candidate)))
     return judge::next_step("to try the failed runs again",
                             {"resume", directory, "--retry-failed"});
   if (verdict == Outcome::regression && record.can_bisect) {
@@ -161,12 +145,12 @@ Comparison carry_out_ab(const Contenders& contenders, const AbRecord& record, co
   return launch::once_begun(root, [&] {
     Contender& a = *contenders.a;
     Contender& b = *contenders.b;
-    if (set_up_or_abort(a, arena)) set_up_or_abort(b, arena);
+    if (set_up_or_abort(a, arena) && set_up_or_abort(b, arena) && !a.has_runs())
+      check_sides_are_apart(a, b, record, root);
     const DuelRules rules{contest_gates(b.directory().sweep()),
                           contest_rounds({.repeat = record.repeat}, record.max_repeat),
                           b.policy().fail_fast};
     Contest contest = hold_contest(a, b, {rules, record.ignored}, arena);
-    mind_failures_of_a(contest.comparison);
     contest.comparison.next = step_after_ab(contest, record, root);
     store_verdict(contest.comparison, contenders, arena);
     return std::move(contest.comparison);
@@ -208,10 +192,11 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
                   .max_repeat = contest_rounds(policy, options.max_repeat).last};
   check_cases_pair_up(a.planned.sweep, b.planned.sweep, record.ignored);
   const auto repository = find_revisions(options, b.document, record, arena);
-  if (!repository && options.a.overrides != options.b.overrides) {
-    check_settings_take_effect(a.planned, b.planned);
-    warn_of_shared_set_up(a.planned.sweep, b.planned.sweep, arena.observer);
-  }
+  if (!repository && options.a.overrides != options.b.overrides)
+    check_jobs_differ(a.planned, b.planned);
+  record.has_one_build =
+      record.commit_a == record.commit_b &&
+      detail::encode(a.planned.sweep.plan.setup) == detail::encode(b.planned.sweep.plan.setup);
 
   Contenders contenders;
   const auto fill = [&](const fs::path& root) {

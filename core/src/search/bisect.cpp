@@ -13,6 +13,7 @@
 #include "search/commit_bracket.hpp"
 #include "search/contest.hpp"
 #include "search/lineage.hpp"
+#include "search/own_code.hpp"
 #include "search/search_directory.hpp"
 #include "search/trail.hpp"
 #include "search/work_tree.hpp"
@@ -78,19 +79,26 @@ class Bisector {
 
   MetricChange follow(const Trail& trail, std::size_t a, std::size_t b) {
     const Contest contest = hold(a, b, {rules_for(trail, rounds_), {}, trail.case_id});
-    return read_trail(contest.comparison.cases.front(), trail);
+    MetricChange change = read_trail(contest.comparison.cases.front(), trail);
+    if (has_failed_case(*contest.comparison.base))
+      change.note = "the run that it was compared with failed";
+    return change;
   }
 
   std::optional<Trail> compare_ends() {
     Contender& bad = lineage_.enter(bracket_.first_bad(), root_);
-    if (set_up_or_abort(lineage_.enter(0, root_), arena_)) set_up_or_abort(bad, arena_);
+    Contender& good = lineage_.enter(0, root_);
+    if (set_up_or_abort(good, arena_) && set_up_or_abort(bad, arena_) && !good.has_runs()) {
+      const RevisionPair ends{lineage_.repository(), lineage_.id(0),
+                              lineage_.id(bracket_.first_bad())};
+      for (const Contender* end : {&good, &bad})
+        check_runs_own_revision(*end, root_ / "trees" / end->name(), ends);
+      check_build_is_kept(good, bad);
+    }
     const std::vector<Gate> gates = contest_gates(bad.directory().sweep());
     found_.ends = hold(0, bracket_.first_bad(), {{gates, rounds_}}).comparison;
     std::optional<Trail> trail = clearest_trail(found_.ends, gates);
-    if (!trail) {
-      if (good_end_failed()) found_.ends.verdict = Outcome::incomplete;
-      return trail;
-    }
+    if (!trail) return trail;
     found_.case_id = trail->case_id;
     found_.metric = trail->gate.metric;
     if (const std::size_t others = count_losses() - 1; others > 0) {
@@ -101,10 +109,6 @@ class Bisector {
                       formats::counted(others, "other")));
     }
     return trail;
-  }
-
-  bool good_end_failed() const {
-    return std::ranges::count(found_.ends.cases, Verdict::recovered, &CaseComparison::verdict) > 0;
   }
 
   std::size_t count_losses() const {
@@ -192,8 +196,8 @@ class Bisector {
       return bisect_again("to look for a smaller change", good, bad, {"--margin", "0.5%"});
     return judge::next_step(
         "to see what failed",
-        {"report",
-         judge::typed_path(root_ / "commits" / short_id(good_end_failed() ? good : bad))});
+        {"report", judge::typed_path(root_ / "commits" /
+                                     short_id(has_failed_case(*found_.ends.base) ? good : bad))});
   }
 
   NextStep step_into(const std::string& good, const std::string& bad) const {

@@ -1,6 +1,9 @@
 #include "search/contender.hpp"
 
+#include <fmt/core.h>
+
 #include "formats/tree.hpp"
+#include "launch/code_record.hpp"
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
 #include "store/sources.hpp"
@@ -99,6 +102,25 @@ std::optional<Failure> Contender::set_up_failure() {
   if (!failure.file.empty()) failure.file = directory_.root() / failure.file;
   return failure;
 }
+
+void Contender::check_code_is_unchanged() const {
+  const std::vector<std::string> changes = launch::code_changes(directory_, environment());
+  if (changes.empty()) return;
+  throw Aborted(fmt::format("the code of {} has changed since its set-up: {}", name_,
+                            launch::list_changes(changes)),
+                "restore it and resume, or start again. A set-up must not replace what another "
+                "variant runs");
+}
+
+void Contender::accept_current_code() {
+  if (directory_.sweep().plan.setup.commands.empty() ||
+      launch::code_changes(directory_, environment()).empty())
+    return;
+  directory_.outdate_all_runs();
+  scheduler_.set_up();
+}
+
+bool Contender::has_runs() const { return fs::exists(directory_.root() / "runs"); }
 
 Results Contender::blank_results() const {
   Results results = store::pending_results(directory_.sweep());

@@ -60,11 +60,18 @@ class Contender {
   const std::string& name() const { return name_; }
   const store::ResultDirectory& directory() const { return directory_; }
   const suite::Policy& policy() const { return sitting_.policy; }
+  const system::Environment& environment() const { return sitting_.environment; }
 
   /// Does the set-up unless it has passed before, and returns why it failed.
   std::optional<Failure> set_up();
   /// Why the last set-up failed. The failure's file is a whole path.
   std::optional<Failure> set_up_failure();
+
+  /// Throws `Aborted` if the jobs would run other code than they did after the set-up.
+  void check_code_is_unchanged() const;
+  /// Before any run, takes the code as it is now for the variant's own.
+  void accept_current_code();
+  bool has_runs() const;
 
   /// The cases, with no runs and no provenance.
   Results blank_results() const;

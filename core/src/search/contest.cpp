@@ -6,6 +6,7 @@
 
 #include "formats/tree.hpp"
 #include "judge/compare.hpp"
+#include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "suite/gates.hpp"
 
@@ -26,6 +27,22 @@ Results entrants(const Contender& contender, const ContestTerms& terms,
     results.cases.push_back(std::move(all[i]));
   }
   return results;
+}
+
+/// A baseline may hold a failure that its owner accepted. A search has none, so a case that the
+/// base failed was compared with nothing.
+void reject_failures_of_base(Comparison& comparison, const std::string& base_name) {
+  for (const CaseResult& base : comparison.base->cases) {
+    const auto judged = std::ranges::find(comparison.cases, base.id, &CaseComparison::base_id);
+    if (!measure::counts_as_failed(base) || judged == comparison.cases.end()) continue;
+    if (!judged->failure) judged->verdict = Verdict::unchecked;
+    const auto failed = std::ranges::find_if(
+        base.runs, [](const RunResult& run) { return run.failure.has_value(); });
+    comparison.warnings.push_back(
+        fmt::format("{} failed the case '{}', so it could not be compared{}", base_name, base.id,
+                    failed == base.runs.end() ? "" : ": " + failed->failure->message));
+    comparison.verdict = Outcome::incomplete;
+  }
 }
 
 }  // namespace
@@ -64,6 +81,7 @@ Contest hold_contest(Contender& a, Contender& b, const ContestTerms& terms, Aren
   const std::vector<std::string> curves = suite::curves_for(terms.rules.gates);
 
   Contest contest;
+  bool has_checked_code = false;
   const auto play = [&](const Turn& turn) -> std::optional<RunResult> {
     Contender& contender = turn.side == Side::a ? a : b;
     const std::size_t index = (turn.side == Side::a ? in_a : in_b)[turn.case_index];
@@ -71,9 +89,12 @@ Contest hold_contest(Contender& a, Contender& b, const ContestTerms& terms, Aren
         arena.stop.stop_requested() || (turn.opens_pair && arena.is_over_budget());
     arena.observer.announce_as(
         {.number = turn.number, .total = turn.total, .variant = contender.name()});
-    auto result = must_end && !contender.has_stored_next_run(index)
-                      ? std::nullopt
-                      : contender.next_run(index, curves);
+    const bool is_new = !contender.has_stored_next_run(index);
+    if (is_new && !must_end && !std::exchange(has_checked_code, true)) {
+      a.check_code_is_unchanged();
+      b.check_code_is_unchanged();
+    }
+    auto result = is_new && must_end ? std::nullopt : contender.next_run(index, curves);
     contest.was_cut_short = !result;
     return result;
   };
@@ -90,6 +111,7 @@ Contest hold_contest(Contender& a, Contender& b, const ContestTerms& terms, Aren
                                  {"subset", document["subset"]}});
   contest.comparison = judge::compare_on({.rounds = terms.rules.rounds}, std::move(base),
                                          std::move(candidate), judging, arena.registry);
+  reject_failures_of_base(contest.comparison, a.name());
   if (contest.was_cut_short && arena.is_over_budget()) {
     contest.comparison.warnings.emplace_back("the budget ran out");
   } else if (contest.was_cut_short && !arena.stop.stop_requested()) {
@@ -97,6 +119,10 @@ Contest hold_contest(Contender& a, Contender& b, const ContestTerms& terms, Aren
     contest.comparison.verdict = Outcome::incomplete;
   }
   return contest;
+}
+
+bool has_failed_case(const Results& side) {
+  return std::ranges::any_of(side.cases, measure::counts_as_failed);
 }
 
 bool set_up_or_abort(Contender& contender, Arena& arena) {

@@ -24,8 +24,10 @@ struct Contest {
   bool was_cut_short = false;
 };
 
-/// Both must have been set up.
+/// Both must have been set up. A case that `a` failed makes the verdict `incomplete`.
 Contest hold_contest(Contender& a, Contender& b, const ContestTerms& terms, Arena& arena);
+
+bool has_failed_case(const Results& side);
 
 /// Throws `Aborted` if the set-up fails. False if it was interrupted.
 bool set_up_or_abort(Contender& contender, Arena& arena);

@@ -41,6 +41,7 @@ class Duel {
   bool is_open(const judge::Pair& pair, const CaseComparison& judged) const {
     const auto runs = static_cast<int>(pair.candidate->runs.size());
     if (runs == 0) return true;
+    if (pair.base != nullptr && measure::counts_as_failed(*pair.base)) return false;
     if (runs < rules_.rounds.first) return judged.verdict == Verdict::unsure;
     return runs < rules_.rounds.last && rules_.needs_more(judged);
   }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "formats/text.hpp"
+#include "system/git.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::search {
@@ -16,32 +17,82 @@ using GitArguments = std::vector<std::string>;
 
 constexpr std::string_view kNul{"\0", 1};
 
-/// Inside a git hook, variables name the user's own index and tree whatever the directory is.
-system::Environment git_environment() {
-  system::Environment env = system::current_environment();
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"})
-    env.erase(name);
-  if (!system::find_program("git", env))
-    throw Error("comparing revisions needs git, which is not on PATH");
-  return env;
-}
-
-/// The answer without its last newline; nothing if git fails.
-std::optional<std::string> ask_git(const fs::path& directory, GitArguments arguments) {
-  arguments.insert(arguments.begin(), {"git", "--no-optional-locks", "-C", directory});
-  auto answer = system::capture(std::move(arguments), git_environment(), std::chrono::minutes(10));
-  if (answer && answer->ends_with('\n')) answer->pop_back();
-  return answer;
-}
+using system::ask_git;
+using GitSettings = std::vector<std::pair<std::string, std::string>>;
 
 /// Throws with git's own words if it fails. It is supervised, so that it does not go on writing
-/// after runbench has died.
-void tell_git(const fs::path& directory, GitArguments arguments) {
+/// after runbench has died. The settings go by the environment, since they may hold credentials.
+void tell_git(const fs::path& directory, GitArguments arguments, const GitSettings& settings = {}) {
+  system::Environment env = system::git_environment();
+  env.erase("GIT_LFS_SKIP_SMUDGE");
+  env["GIT_TERMINAL_PROMPT"] = "0";
+  auto count = env.contains("GIT_CONFIG_COUNT") ? Value(env["GIT_CONFIG_COUNT"]).integer() : 0;
+  for (const auto& [key, value] : settings) {
+    env[fmt::format("GIT_CONFIG_KEY_{}", count)] = key;
+    env[fmt::format("GIT_CONFIG_VALUE_{}", count)] = value;
+    env["GIT_CONFIG_COUNT"] = std::to_string(++count);
+  }
   const std::string verb = arguments.front();
   arguments.insert(arguments.begin(), {"git", "-c", "core.hooksPath=/dev/null", "-C", directory});
-  if (const auto complaint = system::complaint_of(std::move(arguments), git_environment())) {
+  if (const auto complaint = system::complaint_of(std::move(arguments), env)) {
     throw Error(fmt::format("git {} failed in '{}': {}", verb, directory.string(),
                             formats::join(formats::split_list(*complaint, "\n"), "; ")));
+  }
+}
+
+GitSettings settings_matching(const fs::path& root, const std::string& pattern) {
+  GitSettings settings;
+  const auto entries = ask_git(root, {"config", "-z", "--get-regexp", pattern});
+  for (const std::string& entry : formats::split(entries.value_or(""), kNul)) {
+    const std::size_t end = entry.find('\n');
+    if (!entry.empty())
+      settings.emplace_back(entry.substr(0, end),
+                            end == std::string::npos ? "true" : entry.substr(end + 1));
+  }
+  return settings;
+}
+
+/// What decides the contents of checked-out files. git would pass over a filter that fails unless
+/// it is required, and Git LFS can be told to leave pointers in place of files.
+GitSettings conversion_settings(const fs::path& root) {
+  const GitSettings found =
+      settings_matching(root, R"(^filter\.|^core\.(autocrlf|eol|symlinks|attributesfile)$)");
+  std::map<std::string, std::string> settings;
+  for (const auto& [key, value] : found)
+    settings[key] =
+        key.starts_with("filter.lfs.") ? formats::replaced(value, " --skip", "") : value;
+  for (const auto& [key, value] : found) {
+    const std::string driver = key.substr(0, key.rfind('.') + 1);
+    if (value.empty() || (key != driver + "smudge" && key != driver + "process")) continue;
+    settings[driver + "required"] = "true";
+    settings.emplace(driver + "clean", "cat");
+  }
+  return {settings.begin(), settings.end()};
+}
+
+/// What it takes to fetch as the checkout does.
+GitSettings remote_settings(const fs::path& root, const fs::path& git_directory) {
+  GitSettings settings = settings_matching(
+      root, R"(^(remote|url|http|credential|protocol|ssh|lfs)\.|^core\.(sshcommand|askpass)$)");
+  for (auto& [key, value] : settings) {
+    std::error_code ignored;
+    if (key == "lfs.storage") value = git_directory / value;
+    if (key.ends_with(".url") && fs::exists(root / value, ignored)) value = root / value;
+  }
+  for (const auto& [key, remote] : settings_matching(root, R"(^extensions\.partialclone$)"))
+    settings.emplace_back("remote." + remote + ".promisor", "true");
+  return settings;
+}
+
+/// Gives a new clone the attributes, filters and keys that its source keeps outside its commits.
+void copy_conversions(const fs::path& root, const fs::path& git_directory, const fs::path& tree) {
+  for (const auto& [key, value] : conversion_settings(root)) tell_git(tree, {"config", key, value});
+  for (const char* name : {"info/attributes", "git-crypt"}) {
+    if (!fs::exists(git_directory / name)) continue;
+    const fs::path link = tree / ".git" / name;
+    formats::make_directories(link.parent_path());
+    fs::remove(link);
+    fs::create_symlink(git_directory / name, link);
   }
 }
 
@@ -56,6 +107,8 @@ void borrow_if_shallow(const fs::path& source, const fs::path& clone) {
 }  // namespace
 
 std::optional<GitRepository> GitRepository::holding(fs::path directory) {
+  if (!system::find_program("git", system::current_environment()))
+    throw Error("comparing revisions needs git, which is not on PATH");
   directory = fs::absolute(directory);
   while (!fs::is_directory(directory)) directory = directory.parent_path();
   const auto root = ask_git(directory, {"rev-parse", "--show-toplevel"});
@@ -112,12 +165,20 @@ std::vector<std::string> GitRepository::chain(const std::string& from,
   return commits;
 }
 
+bool GitRepository::differs(const std::string& one, const std::string& other,
+                            const fs::path& path) const {
+  const std::string inside = path == "." ? "" : path.string();
+  return ask_git(root_, {"rev-parse", one + ':' + inside}) !=
+         ask_git(root_, {"rev-parse", other + ':' + inside});
+}
+
 bool GitRepository::has_uncommitted_changes() const {
   return !ask_git(root_, {"status", "--porcelain", "--untracked-files=no"}).value_or("").empty();
 }
 
 std::set<std::string> GitRepository::tracked_files() const {
-  const auto names = formats::split_list(ask_git(root_, {"ls-files", "-z"}).value_or(""), kNul);
+  const auto names = formats::split_list(
+      ask_git(root_, {"ls-files", "-z", "--recurse-submodules"}).value_or(""), kNul);
   return {names.begin(), names.end()};
 }
 
@@ -125,28 +186,51 @@ void GitRepository::check_out(const std::string& commit, const fs::path& tree,
                               Observer& observer) const {
   fs::remove_all(tree);
   formats::make_directories(tree);
-  tell_git(tree, {"clone", "--quiet", "--shared", "--no-checkout", "--", root_, "."});
-  borrow_if_shallow(root_ / ask_git(root_, {"rev-parse", "--git-common-dir"}).value_or(".git"),
-                    tree / ".git");
-  tell_git(tree, {"checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit});
+  tell_git(tree,
+           {"clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--", root_, "."});
+  const fs::path git_directory =
+      root_ / ask_git(root_, {"rev-parse", "--git-common-dir"}).value_or(".");
+  borrow_if_shallow(git_directory, tree / ".git");
+  copy_conversions(root_, git_directory, tree);
+
+  // For the time of the checkout, the clone has the remotes of its source in place of its own.
+  const GitSettings remotes = remote_settings(root_, git_directory);
+  tell_git(tree, {"config", "--remove-section", "remote.origin"});
+  if (!ask_git(tree, {"cat-file", "-e", commit})) {  // A submodule may lack the pinned commit.
+    tell_git(tree, {"fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "origin", commit},
+             remotes);
+  }
+  tell_git(tree, {"checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit},
+           remotes);
+  tell_git(tree, {"config", "remote.origin.url", root_});
+  tell_git(tree, {"config", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"});
+  // git exits with 0 even if it could not read some files.
+  if (const auto lacking = ask_git(tree, {"ls-files", "--deleted"}); lacking && !lacking->empty()) {
+    throw Error(fmt::format("git could not check out '{}' at {}",
+                            lacking->substr(0, lacking->find('\n')), short_id(commit)),
+                "fetch that commit's files into your checkout");
+  }
   if (fs::exists(tree / ".gitmodules")) check_out_submodules(commit, tree, observer);
 }
 
 void GitRepository::check_out_submodules(const std::string& commit, const fs::path& tree,
                                          Observer& observer) const {
   constexpr std::string_view kLink = "160000 commit ";
-  const auto entries = ask_git(root_, {"ls-tree", "-r", "-z", commit});
+  const auto entries = ask_git(tree, {"ls-tree", "-r", "-z", commit});
+  const fs::path modules =
+      root_ / ask_git(root_, {"rev-parse", "--git-path", "modules"}).value_or("");
   for (const std::string& entry : formats::split(entries.value_or(""), kNul)) {
     if (!entry.starts_with(kLink)) continue;
     const std::size_t tab = entry.find('\t');
     const std::string pinned = entry.substr(kLink.size(), tab - kLink.size());
     const std::string path = entry.substr(tab + 1);
-    if (fs::exists(root_ / path / ".git") && ask_git(root_ / path, {"cat-file", "-e", pinned})) {
-      GitRepository(root_ / path).check_out(pinned, tree / path, observer);
+    // git keeps the repository of a submodule that has since been removed.
+    const fs::path source = fs::exists(root_ / path / ".git") ? root_ / path : modules / path;
+    if (fs::exists(source)) {
+      GitRepository(source).check_out(pinned, tree / path, observer);
     } else {
       observer.warning(fmt::format(
-          "the submodule '{}' is left empty at {}, since your checkout lacks its commit {}", path,
-          short_id(commit), short_id(pinned)));
+          "the submodule '{}' is left empty, since your checkout has never had it", path));
     }
   }
 }

@@ -29,12 +29,17 @@ class GitRepository {
   /// can. Empty unless `from` is a proper ancestor of `to`.
   std::vector<std::string> chain(const std::string& from, const std::string& to) const;
 
+  /// Whether anything at or below the relative path differs between the commits.
+  bool differs(const std::string& one, const std::string& other,
+               const std::filesystem::path& path) const;
+
   bool has_uncommitted_changes() const;
   /// Relative to the root.
   std::set<std::string> tracked_files() const;
 
   /// Makes `tree` a clone at that commit, in place of whatever is there. It borrows this
-  /// repository's objects, and submodules come from this checkout's own, so nothing is fetched.
+  /// repository's objects and uses its filters. What the repository lacks, as a partial clone or
+  /// Git LFS may, is fetched from its remotes into the clone.
   void check_out(const std::string& commit, const std::filesystem::path& tree,
                  Observer& observer) const;
 

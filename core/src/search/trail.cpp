@@ -49,8 +49,6 @@ MetricChange read_trail(const CaseComparison& judged, const Trail& trail) {
   if (judged.verdict != change.verdict || judged.verdict == Verdict::unchecked) {
     change.verdict = Verdict::unchecked;
     if (judged.failure) change.note = "its run failed: " + judged.failure->message;
-    if (judged.verdict == Verdict::recovered)
-      change.note = "the run that it was held against failed";
     if (change.note.empty()) change.note = "it has no such case or metric";
   } else if (change.verdict == Verdict::better ||
              (change.verdict == Verdict::unsure && is_clear_of(change, trail.loss))) {

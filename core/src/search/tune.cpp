@@ -9,6 +9,7 @@
 #include "formats/tree.hpp"
 #include "launch/aborted.hpp"
 #include "launch/claim.hpp"
+#include "launch/code_record.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"
 #include "measure/metrics.hpp"
@@ -166,9 +167,10 @@ class Tuner {
     const launch::Sitting sitting{
         directory, policy_, planned_.pool, planned_.environment, host::catalog_of(registry_),
         observer_, stop_};
+    if (first == 0) launch::outdate_other_code(sitting);
     launch::Scheduler scheduler(sitting);
+    const bool is_set_up = !needs_set_up || scheduler.set_up(/*keeps_runs=*/first > 0);
     const std::vector<Slot> slots = unanswered(directory, first, scheduler);
-    const bool is_set_up = !needs_set_up || scheduler.set_up();
     if (is_set_up) scheduler.run(slots);
     results_ = directory.stored_runs();
 

@@ -5,17 +5,26 @@
 #include <algorithm>
 
 #include "formats/files.hpp"
+#include "formats/paths.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "host/contract.hpp"
+#include "launch/code_files.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/anchoring.hpp"
 #include "suite/matrix.hpp"
-#include "system/environment.hpp"
+#include "system/bindings.hpp"
+#include "system/git.hpp"
+#include "system/python.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr const char* kImportHook =
+#include "src/search/sitecustomize.py.inc"
+    ;
 
 /// What ends a path inside a longer word, such as a search path or a shell's command.
 constexpr const char* kPathEnds = " \t\n:,;='\"";
@@ -24,6 +33,12 @@ constexpr const char* kPathEnds = " \t\n:,;='\"";
 bool ends_in_a_path(std::string_view text) {
   const std::string_view word = text.substr(text.find_last_of(kPathEnds) + 1);
   return scan::contains(word, "/") && !word.ends_with('/');
+}
+
+/// The revisions share a Python environment wherever it lies, and import their own code in it.
+bool is_in_environment(const fs::path& path) {
+  return system::is_environment_bin(path / "bin") || system::is_environment_bin(path) ||
+         system::is_environment_bin(path.parent_path());
 }
 
 class Relocation {
@@ -52,12 +67,62 @@ class Relocation {
   void move_plan(Plan& plan) const {
     for (Command& command : plan.commands) {
       for (Word& word : command.argv) move_word(word);
-      for (auto& [name, value] : command.env) move_word(value);
+      for (auto& [name, value] : command.env) {
+        if (name.ends_with("PATH")) expand_if_moved(value);
+        move_word(value);
+      }
       move_word(command.cwd);
       if (command.host.empty()) move_inherited_search_paths(command);
     }
     for (Plan::Copy& copy : plan.copies) move_word(copy.path);
     for (Plan::File& file : plan.files) file.text = moved_text(file.text);
+  }
+
+  /// Writes the start-up hook that redirects Python's imports, unless the repository has no Python.
+  /// It lies in the clone's .git, where neither git nor the jobs come across it.
+  bool write_import_hook() const {
+    std::vector<std::string> absent;
+    std::ranges::copy_if(tracked_, std::back_inserter(absent), [&](const std::string& file) {
+      std::error_code ignored;
+      return file.ends_with(".py") && !fs::exists(tree_ / file, ignored);
+    });
+    const auto own = system::ask_git(tree_, {"ls-files", "--recurse-submodules", "*.py"});
+    if (absent.empty() && own == "") return false;
+    formats::make_directories(hook_directory());
+    formats::write_atomically(hook_directory() / "sitecustomize.py", kImportHook);
+    formats::write_atomically(hook_directory() / "paths",
+                              fmt::format("{1}{0}{2}{0}{3}", '\0', tree_.string(), root_.string(),
+                                          formats::join(absent, {"\0", 1})));
+    return true;
+  }
+
+  void add_variables(Plan& plan, bool has_import_hook) const {
+    const std::string hook = hook_directory();
+    for (Command& command : plan.commands) {
+      if (!command.host.empty()) continue;
+      command.env[launch::kRevisionVariable] = tree_.string();
+      command.env[launch::kCheckoutVariable] = root_.string();
+      if (!has_import_hook) continue;
+      const bool inherits = std::erase(command.unset, "PYTHONPATH") == 0;
+      const auto [path, is_new] =
+          command.env.emplace("PYTHONPATH", inherits ? Word::prepended(hook, "PYTHONPATH") : hook);
+      if (!is_new) path->second = Word(hook + ':') + path->second;
+    }
+  }
+
+  /// Whether the plan's Python imports from the checkout, as it does with an editable install.
+  bool is_imported_by(const Plan& plan, const system::Environment& environment) const {
+    const Command& trainer = host::trainer_of(plan);
+    const system::Bindings bindings{.environment = &environment};
+    const system::Environment env = system::environment_of(trainer, bindings);
+    const fs::path cwd = system::resolve(trainer.cwd, bindings);
+    const auto program =
+        system::find_program(system::resolve(trainer.argv.front(), bindings), env, cwd);
+    const auto python = program ? system::python_of(*program) : std::nullopt;
+    return python && std::ranges::any_of(system::describe_imports(*python, env, cwd).sources,
+                                         [&](const std::string& source) {
+                                           return !relative_to_root(source).empty();
+                                         });
   }
 
   /// Parameters and settings must not differ just because the trees do.
@@ -73,11 +138,12 @@ class Relocation {
   }
 
  private:
+  fs::path hook_directory() const { return tree_ / ".git/runbench"; }
+
   /// Empty for a path outside the checkout.
   fs::path relative_to_root(const fs::path& path) const {
     if (path.is_relative()) return {};
-    const fs::path inside = fs::weakly_canonical(path).lexically_relative(root_);
-    return inside.empty() || *inside.begin() == ".." ? fs::path() : inside;
+    return formats::relative_inside(fs::weakly_canonical(path), root_).value_or("");
   }
 
   /// A file that the commit lacks but the checkout tracks must be missed, not borrowed.
@@ -94,6 +160,19 @@ class Relocation {
     for (const Word::Part& part : word.parts())
       moved += part.kind == Word::Kind::text ? Word(moved_text(part.text)) : Word(part);
     word = std::move(moved);
+  }
+
+  /// A search path such as `helpers:$PYTHONPATH` may reach the checkout through its variable.
+  void expand_if_moved(Word& word) const {
+    Word expanded;
+    for (const Word::Part& part : word.parts()) {
+      const bool is_tail = part.kind == Word::Kind::path_tail;
+      const std::string value = is_tail || part.kind == Word::Kind::variable
+                                    ? system::variable(part.text).value_or("")
+                                    : "";
+      expanded += moved_text(value) == value ? Word(part) : Word((is_tail ? ":" : "") + value);
+    }
+    word = std::move(expanded);
   }
 
   /// A PYTHONPATH that the user exported would give every revision the checkout's code.
@@ -139,7 +218,7 @@ class Relocation {
       if (is_versioned(fs::path(rest).relative_path())) {
         text.replace(at, root.size(), tree_);
         at += tree_.native().size() - 1;
-      } else {
+      } else if (!is_in_environment(root + rest)) {
         observer_.warning(fmt::format(
             "git does not track '{}{}', so every revision uses that same copy", root, rest));
       }
@@ -192,7 +271,12 @@ suite::Planned plan_in_tree(Value document, const GitRepository& repository, con
     point.id = suite::case_id(point.params);
     is_used = is_used || relocation.is_used_by(point.plan);
   }
-  if (is_used) return planned;
+  if (is_used || relocation.is_imported_by(plan.cases.front().plan, planned.environment)) {
+    const bool has_import_hook = relocation.write_import_hook();
+    relocation.add_variables(plan.setup, has_import_hook);
+    for (PlannedCase& point : plan.cases) relocation.add_variables(point.plan, has_import_hook);
+    return planned;
+  }
   throw Error(fmt::format("no command of the suite runs from '{}', so its revisions cannot differ",
                           repository.root().string()),
               "set --cwd to a directory in it, or name another checkout with --repository");

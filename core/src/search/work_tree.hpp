@@ -17,7 +17,8 @@ GitRepository named_repository(const std::filesystem::path& directory);
 GitRepository repository_of(Value document, const std::string& revision, host::Catalog& catalog);
 
 /// Plans the anchored suite so that it uses `tree`, a clone, wherever it named the user's checkout.
-/// Files that git does not track, such as data, stay where they are.
+/// Files that git does not track, such as data, stay where they are. Python imports the clone's
+/// modules wherever it would have imported the checkout's.
 suite::Planned plan_in_tree(Value document, const GitRepository& repository,
                             const std::filesystem::path& tree, host::Catalog& catalog,
                             Observer& observer);

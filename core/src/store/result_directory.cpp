@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "formats/differences.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
@@ -28,6 +30,12 @@ fs::path first_unused(const fs::path& root, const std::string& name) {
   for (int number = 2; fs::exists(file); ++number)
     file = root / fmt::format("{}.{}.json", name, number);
   return file;
+}
+
+std::string first_try(ResultDirectory::Slot slot) {
+  return slot.point == nullptr
+             ? "setup"
+             : fmt::format("runs/{}/{}", directory_name(slot.point->id), slot.repeat);
 }
 
 RunResult stored_or_interrupted(const RunDirectory& directory, const Plan& /*plan*/) {
@@ -120,12 +128,35 @@ ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep
 }
 
 /// An empty try after a run reads as an interrupted one, which is done again.
+void ResultDirectory::outdate(const std::string& first) const {
+  const int count = count_tries(first);
+  if (count == 0) return;
+  const RunDirectory last = try_at(first, count);
+  if (fs::is_empty(last.path())) return;
+  if (!last.has_result()) last.end_orphans(suite::policy_of(sweep_.document).grace);
+  formats::make_directories(try_at(first, count + 1).path());
+}
+
+void ResultDirectory::outdate_set_up() const { outdate(first_try({})); }
+
+void ResultDirectory::outdate_all_runs() const {
+  std::set<std::string> runs;
+  std::error_code ignored;
+  for (const fs::path& tries : fs::directory_iterator(root_ / "runs", ignored)) {
+    for (const fs::path& run : fs::directory_iterator(tries, ignored)) {
+      const std::string name = run.filename();
+      runs.insert("runs" / tries.filename() / name.substr(0, name.find('-')));
+    }
+  }
+  for (const std::string& first : runs) outdate(first);
+  fs::rename(root_ / "provenance.json", first_unused(root_, "provenance"), ignored);
+  fs::remove(code_file());  // Last, so that the change is still seen if runbench dies before.
+}
+
 void ResultDirectory::outdate_changed_runs() const {
   const auto check = [&](Slot slot, const Plan& plan) {
     const auto last = last_try(slot);
-    if (!last || last->was_planned_as(plan)) return;
-    if (!last->has_result()) last->end_orphans(suite::policy_of(sweep_.document).grace);
-    formats::make_directories(next_try(slot).path());
+    if (last && !last->was_planned_as(plan)) outdate(first_try(slot));
   };
   check({}, sweep_.plan.setup);
   for (const PlannedCase& point : sweep_.plan.cases) {
@@ -155,32 +186,30 @@ void ResultDirectory::load_parsers(host::Catalog& catalog) const {
   }
 }
 
-RunDirectory ResultDirectory::try_at(Slot slot, int number) const {
-  const std::string first =
-      slot.point == nullptr
-          ? "setup"
-          : fmt::format("runs/{}/{}", directory_name(slot.point->id), slot.repeat);
+RunDirectory ResultDirectory::try_at(const std::string& first, int number) const {
   return {root_, number == 1 ? first : fmt::format("{}-try{}", first, number)};
 }
 
-int ResultDirectory::count_tries(Slot slot) const {
+int ResultDirectory::count_tries(const std::string& first) const {
   constexpr int kWidestGap = 4;  // A user may have deleted failed tries.
   int count = 0;
   for (int number = 1; number <= count + kWidestGap; ++number) {
-    if (try_at(slot, number).exists()) count = number;
+    if (try_at(first, number).exists()) count = number;
   }
   return count;
 }
 
 std::optional<RunDirectory> ResultDirectory::last_try(Slot slot) const {
-  const int count = count_tries(slot);
-  return count == 0 ? std::nullopt : std::optional(try_at(slot, count));
+  const std::string first = first_try(slot);
+  const int count = count_tries(first);
+  return count == 0 ? std::nullopt : std::optional(try_at(first, count));
 }
 
 RunDirectory ResultDirectory::next_try(Slot slot) const {
   // Creating the try would bring a part of the directory back.
   check_is_in_place(root_, kSweepFile);
-  return try_at(slot, count_tries(slot) + 1);
+  const std::string first = first_try(slot);
+  return try_at(first, count_tries(first) + 1);
 }
 
 void ResultDirectory::add_provenance(const Value& provenance) const {

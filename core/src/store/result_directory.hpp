@@ -40,6 +40,13 @@ class ResultDirectory {
   /// That of the first sitting, or null.
   Value provenance() const;
 
+  /// It says which code the runs are of.
+  std::filesystem::path code_file() const { return root_ / "code.json"; }
+  /// Makes every run so far count as not done, also those of cases that the sweep no longer has.
+  /// Their files stay, and the next provenance becomes the first.
+  void outdate_all_runs() const;
+  void outdate_set_up() const;
+
   std::optional<Results> baseline() const;
 
   using Reader = std::function<RunResult(const RunDirectory&, const Plan&)>;
@@ -55,8 +62,10 @@ class ResultDirectory {
 
  private:
   ResultDirectory(std::filesystem::path root, suite::Sweep sweep);
-  RunDirectory try_at(Slot slot, int number) const;
-  int count_tries(Slot slot) const;
+  /// These take the relative path of a run's first try.
+  RunDirectory try_at(const std::string& first, int number) const;
+  int count_tries(const std::string& first) const;
+  void outdate(const std::string& first) const;
   std::vector<RunResult> runs_of(const PlannedCase& point, const Reader& read) const;
   void outdate_changed_runs() const;
 

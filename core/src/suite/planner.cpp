@@ -17,6 +17,7 @@
 #include "suite/options.hpp"
 #include "suite/policy.hpp"
 #include "suite/precedence.hpp"
+#include "suite/python_environment.hpp"
 #include "suite/selection.hpp"
 #include "suite/settings.hpp"
 #include "suite/slurm_request.hpp"
@@ -88,13 +89,12 @@ class Planner {
   }
 
   void fill_context() {
-    const Value& python = document_["python"];
+    const std::optional<std::string> python = given_python(document_);
     context_.devices = pool_.known() ? static_cast<int>(pool_.ids.size())
                                      : devices_of_each_node(document_).value_or(kAssumedDevices);
     context_.ssh_config = ssh_config_of(document_);
-    context_.python_given = !python.is_null();
-    context_.python = python.is_null() ? system::default_python() : python.text();
-    if (context_.python.find('/') != std::string::npos) context_.python = formats::path_of(python);
+    context_.python_given = python.has_value();
+    context_.python = python ? *python : system::default_python();
     context_.warn = [this](const std::string& message) { warn(message); };
     context_.find_python_package = [this](const std::string& name) {
       if (!packages_.contains(name))

@@ -10,6 +10,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "suite/python_environment.hpp"
 
 namespace runbench::suite {
 namespace {
@@ -138,6 +139,7 @@ void apply_env_and_cwd(Plan& plan, const Value& document, const Placeholders& pl
     if (command.cwd.empty()) command.cwd = cwd;
   }
   for (Plan::Copy& copy : plan.copies) copy.path = whole_path(copy.path, cwd);
+  if (const auto python = given_python(document)) enter_python_environment(plan, *python);
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include "system/python.hpp"
 
+#include <re2/re2.h>
+
 #include <fstream>
 
 #include "formats/json.hpp"
 #include "formats/text.hpp"
+#include "runbench/plugin/detail/codec.hpp"
 #include "system/process.hpp"
 
 namespace runbench::system {
@@ -28,13 +31,14 @@ print(json.dumps({"executable": sys.executable, "version": sys.version.split()[0
                   "packages": dict(sorted(found.items()))}))
 )";
 
-bool is_interpreter(const std::filesystem::path& program) {
-  return program.filename().string().starts_with("python");
-}
+constexpr const char* kDescribeImports =
+#include "src/system/describe_imports.py.inc"
+    ;
 
 /// The last line, since start-up hooks may print too.
-Value ask(const std::vector<std::string>& argv, const Environment& env) {
-  const auto lines = formats::split_list(capture(argv, env).value_or(""), "\n");
+Value ask(const std::vector<std::string>& argv, const Environment& env,
+          std::chrono::seconds limit = std::chrono::seconds(30)) {
+  const auto lines = formats::split_list(capture(argv, env, limit).value_or(""), "\n");
   return lines.empty() ? Value() : formats::parse_json_prefix(lines.back()).value_or(Value());
 }
 
@@ -43,6 +47,18 @@ Value ask(const std::vector<std::string>& argv, const Environment& env) {
 std::string default_python() {
   const Environment env = current_environment();
   return !find_program("python", env) && find_program("python3", env) ? "python3" : "python";
+}
+
+bool is_interpreter(const std::filesystem::path& program) {
+  static const RE2 name(R"(python([0-9.]*[dmt]?|[0-9.]+-dbg))");
+  return RE2::FullMatch(program.filename().string(), name);
+}
+
+bool is_environment_bin(const std::filesystem::path& directory) {
+  std::error_code ignored;
+  return directory.filename() == "bin" &&
+         (std::filesystem::exists(directory.parent_path() / "pyvenv.cfg", ignored) ||
+          std::filesystem::exists(directory.parent_path() / "conda-meta", ignored));
 }
 
 std::optional<std::string> python_of(const std::filesystem::path& program) {
@@ -65,6 +81,14 @@ std::optional<std::string> find_python_package(const std::string& python, const 
 Value describe_python(const std::string& python, const Environment& env) {
   Value description = ask({python, "-B", "-c", kDescribe}, env);
   return description.is_map() ? description : Value();
+}
+
+PythonImports describe_imports(const std::string& python, const Environment& env,
+                               const std::filesystem::path& cwd) {
+  const Value answer =
+      ask({"/bin/sh", "-c", R"(cd "$0" && exec "$@")", cwd, python, "-B", "-c", kDescribeImports},
+          env, std::chrono::minutes(5));
+  return answer.is_map() ? detail::decode<PythonImports>(answer) : PythonImports();
 }
 
 }  // namespace runbench::system

@@ -1,0 +1,409 @@
+#include "launch/code_files.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <tuple>
+
+#include "formats/paths.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "store/directory_lock.hpp"
+#include "suite/surroundings.hpp"
+#include "system/bindings.hpp"
+#include "system/git.hpp"
+
+namespace runbench::launch {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr int kMostEntries = 50'000;  ///< Of all directories below those that the jobs use.
+/// A directory that shows no code among this many entries holds data.
+constexpr int kMostEntriesWithoutCode = 1000;
+constexpr int kMostDataFiles = 200;  ///< Of one directory.
+constexpr std::int64_t kSmallFileBytes = 1 << 20;
+
+constexpr const char* kWordSeparators = " \t\r\n:,;='\"`()[]{}<>|&";
+
+bool is_among(const std::string& word, std::string_view list) {
+  return !word.empty() && scan::contains(list, ' ' + word + ' ');
+}
+
+std::string first_bytes(const fs::path& file, std::int64_t count) {
+  std::string bytes(static_cast<std::size_t>(count), '\0');
+  std::ifstream stream(file, std::ios::binary);
+  bytes.resize(static_cast<std::size_t>(stream.read(bytes.data(), count).gcount()));
+  return bytes;
+}
+
+FileKind kind_of(const fs::path& file, bool is_named = false) {
+  const std::string extension = file.extension();
+  if (is_among(
+          extension,
+          " .py .pyx .sh .bash .zsh .c .cc .cpp .cxx .h .hpp .cu .cuh .hip .cl .rs .go .jl .lua"
+          " .r .R .pl .rb .js .java .scala .mojo .f90 .cmake .mk ") ||
+      is_among(file.filename(), " Makefile CMakeLists.txt "))
+    return FileKind::script;
+  if (is_among(extension, " .so .jar ") || scan::contains(file.filename().native(), ".so."))
+    return FileKind::binary;
+  if (is_among(extension, " .yaml .yml .toml .cfg .conf .ini .gin .jsonnet "))
+    return FileKind::configuration;
+  if (is_named || (extension.empty() && ::access(file.c_str(), X_OK) == 0)) {
+    const std::string head = file_status(file) ? first_bytes(file, 4) : "";
+    if (head.starts_with("#!")) return FileKind::script;
+    if (head == "\177ELF") return FileKind::binary;
+  }
+  return FileKind::other;
+}
+
+bool is_of_the_system(const fs::path& path) {
+  return std::ranges::any_of(
+      std::array{"/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/sbin/", "/usr/lib/",
+                 "/usr/lib64/", "/usr/share/", "/etc/", "/dev/", "/proc/", "/sys/"},
+      [text = path.string() + '/'](const char* root) { return text.starts_with(root); });
+}
+
+/// Results, caches and Python environments. The last are described by their own interpreter.
+bool holds_no_code(const fs::path& directory) {
+  const std::string name = directory.filename();
+  if (name.starts_with('.') || name == store::kDefaultParent ||
+      is_among(name, " __pycache__ node_modules site-packages "))
+    return true;
+  std::error_code ignored;
+  return std::ranges::any_of(
+      std::array{store::kSweepFile, store::kAbFile, store::kBisectFile, "pyvenv.cfg", "conda-meta"},
+      [&](const char* marker) { return fs::exists(directory / marker, ignored); });
+}
+
+/// Calls `visit` until it returns false. An entry that cannot be read ends the listing.
+template <class Visit>
+void list_directory(const fs::path& directory, Visit visit) {
+  std::error_code error;
+  for (fs::directory_iterator entry(directory, error);
+       !error && entry != fs::directory_iterator() && visit(*entry);)
+    entry.increment(error);
+}
+
+bool holds_python_module(const fs::path& directory) {
+  bool found = false;
+  list_directory(directory, [&, seen = 0](const fs::path& file) mutable {
+    found = file.extension() == ".py";
+    return !found && ++seen < kMostEntriesWithoutCode;
+  });
+  return found;
+}
+
+/// Where a command runs, and what its words mean there.
+struct CommandSite {
+  fs::path cwd;
+  system::Environment env;
+  std::string name;  ///< It tells sites apart, and stays the same when the sweep is resumed.
+  bool is_local = true;
+  std::set<std::pair<std::string, Reference>> seen;
+};
+
+class CodeSearch {
+ public:
+  CodeSearch(const store::ResultDirectory& directory, const system::Environment& environment,
+             std::optional<std::int64_t> built_since)
+      : directory_(directory),
+        bindings_{.run_dir = "/dev/null",  // Each run's is new, so nothing in it is earlier code.
+                  .result_dir = directory.root(),
+                  .environment = &environment},
+        built_since_(built_since) {}
+
+  CodeFiles find() && {
+    const suite::Sweep& sweep = directory_.sweep();
+    read_plan(sweep.plan.setup);
+    for (const PlannedCase& point : sweep.plan.cases) read_plan(point.plan);
+    for (const fs::path& root : std::set(roots_)) add_checkout_of(root);
+    walk();
+    mark_planned_files();
+    return std::move(found_);
+  }
+
+ private:
+  void read_plan(const Plan& plan) {
+    for (const Plan::File& file : plan.files) planned_texts_.insert(file.text);
+    for (const Plan::Copy& copy : plan.copies) add_root(system::resolve(copy.path, bindings_));
+    for (const Command& command : plan.commands) {
+      CommandSite& site = site_of(command);
+      if (!plan.python.empty()) add_python(plan.python, site);
+      for (const Word& word : command.argv)
+        read_text(system::resolve(word, bindings_), Reference::named, site);
+      for (const auto& [name, value] : command.env) {
+        if (!name.ends_with("PATH") && name != kCheckoutVariable)
+          read_text(system::resolve(value, bindings_), Reference::named, site);
+      }
+    }
+  }
+
+  CommandSite& site_of(const Command& command) {
+    std::string name = command.host + command.cwd.shown();
+    for (const char* variable : {"PATH", "PYTHONPATH", "LD_LIBRARY_PATH"})
+      name += command.env.contains(variable) ? ' ' + command.env.at(variable).shown() : "";
+    const auto [entry, is_new] = sites_.try_emplace(name);
+    CommandSite& site = entry->second;
+    if (!is_new) return site;
+    site = {system::resolve(command.cwd, bindings_), system::environment_of(command, bindings_),
+            name, command.host.empty() && !suite::container_engine(command.argv)};
+    if (command.env.contains(kRevisionVariable)) {
+      revision_ = site.env[kRevisionVariable];
+      checkout_ = site.env[kCheckoutVariable];
+    }
+    add_root(site.cwd);
+    const auto entries = [&](const char* variable) {
+      return formats::split_list(site.env.contains(variable) ? site.env.at(variable) : "", ":");
+    };
+    for (const std::string& folder : entries("PYTHONPATH")) add_root(site.cwd / folder);
+    for (const std::string& folder : entries("LD_LIBRARY_PATH")) add_libraries(site.cwd / folder);
+    return site;
+  }
+
+  /// Any word may be a path or a program, also inside a longer one such as `--config=FILE`.
+  void read_text(const std::string& text, Reference reference, CommandSite& site) {
+    std::vector<std::string> words = formats::split_list(text, kWordSeparators);
+    if (reference == Reference::named) words.push_back(text);
+    for (const std::string& word : words) {
+      if (word.empty() || !site.seen.emplace(word, reference).second) continue;
+      file_names_in_commands_.insert(fs::path(word).filename());
+      add_path(site.cwd / word, reference, site);
+      if (!site.is_local || scan::contains(word, "/")) continue;
+      if (const auto program = system::find_program(word, site.env, site.cwd)) {
+        if (!is_of_the_system(*program)) found_.places[word + " in " + site.name] = *program;
+        add_path(*program, reference, site);
+      }
+    }
+  }
+
+  void add_path(const fs::path& given, Reference reference, CommandSite& site) {
+    const auto status = file_status(given);
+    if (!status) {
+      // A directory near the top, or above the job's, holds far more than the job's code.
+      const fs::path folder = given.lexically_normal() / "";
+      if (std::distance(folder.begin(), folder.end()) > 3 &&
+          !(site.cwd / "").native().starts_with(folder.native()) && holds_python_module(given) &&
+          !holds_no_code(folder.parent_path()))
+        add_root(given);
+      return;
+    }
+    const fs::path file = scan::contains(given.native(), "..") ? fs::weakly_canonical(given)
+                                                               : given.lexically_normal();
+    if (const auto python = system::python_of(file); python && ::access(file.c_str(), X_OK) == 0)
+      add_python(*python, site);
+    if (is_of_the_system(file) || file.parent_path().filename() == "site-packages") return;
+    if (system::is_environment_bin(file.parent_path())) {
+      if (file.filename() == "activate") add_python(file.parent_path() / "python", site);
+      return;
+    }
+    CodeFile& entry = found_.files[file];
+    const bool is_new = entry.reference == Reference::nearby;
+    entry = {kind_of(file, true), std::max(entry.reference, reference)};
+    if (is_new && entry.kind == FileKind::binary) add_libraries(file.parent_path());
+    if (is_new && entry.kind == FileKind::script) read_script(file, status->size, site);
+  }
+
+  void read_script(const fs::path& script, std::int64_t size, CommandSite& site) {
+    const fs::path folder = script.parent_path();
+    add_root(folder);
+    add_root(fs::weakly_canonical(script).parent_path());
+    const std::string text = first_bytes(script, std::min(size, kSmallFileBytes));
+    const bool is_python = script.extension() == ".py";
+    if (!is_python) read_text(text, Reference::mentioned, site);
+    // A path may follow the script's own directory, as in `$(dirname $0)/x` or `$ROOT/x`.
+    const auto words = formats::split_list(text, kWordSeparators);
+    for (std::string word : std::set(words.begin(), words.end())) {
+      if (is_python) add_path(site.cwd / word, Reference::mentioned, site);
+      if (word.starts_with('$') || word.starts_with('/')) word.erase(0, word.find('/') + 1);
+      add_path(folder / word, Reference::mentioned, site);
+    }
+  }
+
+  void add_python(const std::string& python, const CommandSite& site) {
+    const std::string name =
+        (system::find_program(fs::path(python).filename(), site.env, site.cwd) == python
+             ? fs::path(python).filename().string()
+             : python) +
+        " in " + site.name;
+    if (!site.is_local || found_.pythons.contains(name)) return;
+    auto& imports = found_.pythons[name] = system::describe_imports(python, site.env, site.cwd);
+    for (std::string& source : imports.sources) {
+      const std::string own = in_revision(source);
+      found_.needs_import_hook |= std::exchange(source, own) != own;
+      add_root(source);
+    }
+  }
+
+  /// As the import hook does, takes a revision's own directory for that of the checkout or of
+  /// another revision. The user can thus go on working in the checkout.
+  fs::path in_revision(const fs::path& folder) const {
+    if (revision_.empty() || formats::relative_inside(folder, revision_)) return folder;
+    auto inside = formats::relative_inside(folder, checkout_);
+    if (const auto other = formats::relative_inside(folder, revision_.parent_path()))
+      inside = other->lexically_relative(*other->begin());
+    std::error_code missing;
+    const fs::path own = inside ? fs::canonical(revision_ / *inside, missing) : folder;
+    return missing ? folder : own;
+  }
+
+  void add_libraries(const fs::path& folder) {
+    if (is_of_the_system(folder) || !found_.library_directories.insert(folder).second) return;
+    list_directory(folder, [&](const fs::path& file) {
+      if (scan::contains(file.filename().native(), ".so"))
+        found_.files.try_emplace(file, CodeFile{FileKind::binary});
+      return true;
+    });
+  }
+
+  void add_root(const fs::path& folder) {
+    std::error_code error;
+    const fs::path root = fs::canonical(folder, error);
+    if (error || is_of_the_system(root) || !root.has_relative_path()) return;
+    found_.places[folder] = root;
+    if (!is_result(root)) roots_.insert(in_revision(root));
+  }
+
+  bool is_result(const fs::path& path) const {
+    return formats::relative_inside(path, directory_.root()).has_value();
+  }
+
+  void add_checkout_of(const fs::path& folder) {
+    const auto top = system::ask_git(folder, {"rev-parse", "--show-toplevel"});
+    if (!top || *top == checkout_ || !checkouts_.insert(*top).second) return;
+    roots_.insert(*top);
+    const auto names = system::ask_git(*top, {"ls-files", "-z", "--recurse-submodules"});
+    for (const std::string& name : formats::split(names.value_or(""), {"\0", 1})) {
+      const fs::path file = fs::path(*top) / name;
+      if (name.empty() || is_result(file) || is_among(file.extension(), " .md .rst ")) continue;
+      if (CodeFile* entry = add_nearby(file, kind_of(file))) entry->is_tracked = true;
+    }
+  }
+
+  /// Null for a file that is left out, as one of a data set.
+  CodeFile* add_nearby(const fs::path& file, FileKind kind) {
+    if (!is_code(kind) && !found_.files.contains(file) &&
+        ++data_files_[file.parent_path()] > kMostDataFiles)
+      return nullptr;
+    return &found_.files.try_emplace(file, CodeFile{kind}).first->second;
+  }
+
+  bool was_built(const fs::path& file) const {
+    if (!built_since_ || is_among(file.extension(), " .log .out .err ")) return false;
+    const auto status = file_status(file);
+    return status && status->modified >= *built_since_ && status->size <= kSmallFileBytes;
+  }
+
+  /// Returns whether the file is code.
+  bool add_untracked(const fs::path& file) {
+    const FileKind kind = kind_of(file);
+    const std::string name = file.parent_path().filename() / file.filename();
+    const bool may_configure = name.ends_with(".json") && scan::contains(name, "conf");
+    if (kind != FileKind::other || may_configure) {
+      add_nearby(file, kind);
+    } else if (!found_.files.contains(file) && was_built(file)) {
+      if (CodeFile* entry = add_nearby(file, kind)) entry->is_only_built = true;
+    }
+    return is_code(kind);
+  }
+
+  /// Directories with the fewest ancestors that hold no code come first, so data comes last.
+  void walk() {
+    using Pending = std::tuple<int, int, fs::path>;  // Those ancestors, the depth, and the path.
+    std::set<Pending> pending;
+    for (const fs::path& root : roots_) pending.emplace(0, 0, root);
+    std::set<fs::path> visited;
+    std::error_code ignored;
+    for (int entries = 0; !pending.empty();) {
+      const auto [without_code, depth, folder] =
+          std::move(pending.extract(pending.begin()).value());
+      if (depth > 0 && (entries > kMostEntries || holds_no_code(folder))) continue;
+      const fs::path real = fs::canonical(folder, ignored);
+      if (is_of_the_system(real) || !visited.insert(real).second) continue;
+      std::vector<fs::path> children;
+      bool has_code = false;
+      list_directory(folder, [&, is_root = depth == 0, seen = 0](const auto& entry) mutable {
+        if (entry.is_directory(ignored)) {
+          children.push_back(entry.path());
+        } else if (!entry.path().filename().native().starts_with('.')) {
+          has_code |= add_untracked(entry.path());
+        }
+        entries += is_root ? 0 : 1;
+        return is_root || has_code || ++seen < kMostEntriesWithoutCode;
+      });
+      for (fs::path& child : children)
+        pending.emplace(without_code + (has_code ? 0 : 1), depth + 1, std::move(child));
+    }
+  }
+
+  /// The suite's own file, and those that a plugin's option names and that no command does, such as
+  /// a list of scenarios. Only planning reads them.
+  bool is_read_by_planning(const fs::path& file) const {
+    const Value& document = directory_.sweep().document;
+    const auto is_its_source = [&](const auto& member) {
+      std::error_code ignored;
+      const Location where = member.second.where();
+      return where.line > 0 && fs::path(where.source).filename() == file.filename() &&
+             fs::equivalent(where.source, file, ignored);
+    };
+    const auto names_it = [&](const auto& option) {
+      return option.second.is_string() &&
+             fs::path(option.second.text()).filename() == file.filename();
+    };
+    return std::ranges::any_of(document.map(), is_its_source) ||
+           (std::ranges::any_of(document["options"].map(), names_it) &&
+            !file_names_in_commands_.contains(file.filename()));
+  }
+
+  bool is_held_by_a_plan(const fs::path& file) const {
+    const auto status = planned_texts_.empty() ? std::nullopt : file_status(file);
+    return status && std::ranges::any_of(planned_texts_, [&](std::string_view text) {
+             return std::ssize(text) == status->size && text == first_bytes(file, status->size);
+           });
+  }
+
+  void mark_planned_files() {
+    for (auto& [path, file] : found_.files) {
+      if (is_code(file.kind)) continue;
+      const bool is_report =
+          path.ends_with(".json") && first_bytes(path, 16) == "{\n  \"format\": 1,";
+      if (is_held_by_a_plan(path) ||
+          (file.reference != Reference::named && (is_report || is_read_by_planning(path))))
+        file.kind = FileKind::planned;
+    }
+    // The record is JSON, so it could not name these again.
+    std::erase_if(found_.files,
+                  [](const auto& file) { return formats::valid_utf8(file.first) != file.first; });
+  }
+
+  const store::ResultDirectory& directory_;
+  system::Bindings bindings_;
+  std::optional<std::int64_t> built_since_;
+  std::map<std::string, CommandSite> sites_;
+  fs::path revision_;  ///< Like `checkout_`, it is empty unless the sweep is of a revision.
+  fs::path checkout_;
+  std::set<fs::path> roots_;
+  std::set<std::string> checkouts_;
+  std::map<fs::path, int> data_files_;  ///< By directory.
+  std::set<std::string_view> planned_texts_;
+  std::set<std::string> file_names_in_commands_;
+  CodeFiles found_;
+};
+
+}  // namespace
+
+CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
+                    std::optional<std::int64_t> built_since) {
+  return CodeSearch(directory, environment, built_since).find();
+}
+
+std::optional<FileStatus> file_status(const fs::path& file) {
+  struct stat status {};
+  if (::stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const auto nanoseconds = [](timespec time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
+  return FileStatus{status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+}
+
+}  // namespace runbench::launch

@@ -1,0 +1,71 @@
+// Which files a sweep's jobs may run, as far as their commands and directories show.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "store/result_directory.hpp"
+#include "system/python.hpp"
+
+namespace runbench::launch {
+
+/// The variables that tell a job of `ab` or `bisect` its revision's clone and the user's checkout.
+constexpr const char* kRevisionVariable = "RUNBENCH_REVISION_DIR";
+constexpr const char* kCheckoutVariable = "RUNBENCH_CHECKOUT_DIR";
+
+enum class FileKind {
+  script,         ///< Source text in any language.
+  binary,         ///< A compiled program or library.
+  configuration,  ///< YAML, TOML and the like.
+  other,
+  planned,  ///< The suite, or a file that the plans hold. Its changes show in the plans.
+};
+
+inline bool is_code(FileKind kind) { return kind == FileKind::script || kind == FileKind::binary; }
+
+/// How a file was found. A later value is a more direct way.
+enum class Reference {
+  nearby,     ///< It lies in a directory or a checkout that the jobs use.
+  mentioned,  ///< The text of a script that they run names it.
+  named,      ///< A command or one of its variables names it.
+};
+
+struct CodeFile {
+  FileKind kind = FileKind::other;
+  Reference reference = Reference::nearby;
+  bool is_tracked = false;     ///< By git.
+  bool is_only_built = false;  ///< It is listed only because the set-up wrote it.
+};
+
+struct CodeFiles {
+  std::map<std::string, CodeFile> files;  ///< By absolute path.
+  /// What each program on PATH, and each directory of code, resolves to.
+  std::map<std::string, std::string> places;
+  /// By the interpreter as the jobs name it, with its directory and search path.
+  std::map<std::string, system::PythonImports> pythons;
+  std::set<std::string> library_directories;  ///< From LD_LIBRARY_PATH, and those of programs.
+  /// Whether a revision's Python would import from elsewhere, if the import hook did not redirect
+  /// it.
+  bool needs_import_hook = false;
+};
+
+/// Looks at a bounded number of directory entries, those near code first. Small files of any kind
+/// count if they were written at or after `built_since`, which is a `FileStatus` time.
+CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
+                    std::optional<std::int64_t> built_since = {});
+
+/// Times are nanoseconds since 1970.
+struct FileStatus {
+  std::int64_t size = 0;
+  std::int64_t modified = 0;
+  std::int64_t arrived = 0;  ///< When it was last written or moved.
+};
+
+/// Nothing unless the path leads to a regular file.
+std::optional<FileStatus> file_status(const std::filesystem::path& file);
+
+}  // namespace runbench::launch

@@ -1,0 +1,336 @@
+#include "launch/code_record.hpp"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <limits>
+
+#include "devices/pool.hpp"
+#include "formats/text.hpp"
+#include "judge/next_step.hpp"
+#include "launch/code_files.hpp"
+#include "launch/provenance.hpp"
+#include "store/stored_document.hpp"
+
+namespace runbench::launch {
+namespace fs = std::filesystem;
+
+constexpr auto names(detail::Spelling /*tag*/, FileKind /*kind*/) {
+  return std::array{"script", "binary", "configuration", "other", "planned"};
+}
+
+struct RecordedFile {
+  FileKind kind = FileKind::other;
+  bool is_named = false;
+  bool is_tracked = false;
+  bool is_only_built = false;
+  bool is_output = false;  ///< An earlier job seems to have written it.
+  std::int64_t size = 0;
+  std::int64_t modified = 0;
+  std::optional<std::int64_t> checksum;  ///< Without one, the size and the time stand for it.
+};
+
+void fields(auto& io, RecordedFile& self) {
+  io("kind", self.kind);
+  io("named", self.is_named);
+  io("tracked", self.is_tracked);
+  io("only_built", self.is_only_built);
+  io("output", self.is_output);
+  io("size", self.size);
+  io("modified", self.modified);
+  io("crc32", self.checksum);
+}
+
+struct CodeRecord {
+  std::int64_t time = 0;
+  std::map<std::string, RecordedFile> files;
+  std::map<std::string, std::string> places;
+  std::map<std::string, system::PythonImports> pythons;
+};
+
+void fields(auto& io, CodeRecord& self) {
+  io("time", self.time);
+  io("files", self.files);
+  io("places", self.places);
+  io("pythons", self.pythons);
+}
+
+namespace {
+
+/// How much is read for checksums: of all code together, and of all other files together.
+constexpr std::int64_t kCodeBytes = std::int64_t{128} << 20U;
+constexpr std::int64_t kOtherBytes = std::int64_t{16} << 20U;
+/// A file may take this share of what is left.
+constexpr std::int64_t kFilesPerBudget = 4;
+
+std::int64_t checksum_of(const fs::path& file, std::int64_t size) {
+  std::ifstream stream(file, std::ios::binary);
+  std::vector<char> block(static_cast<std::size_t>(std::min<std::int64_t>(size, 1 << 16)));
+  uLong sum = 0;
+  for (; size > 0 && stream; size -= stream.gcount()) {
+    stream.read(block.data(), std::min(size, std::ssize(block)));
+    sum = ::crc32(sum, reinterpret_cast<const Bytef*>(block.data()),
+                  static_cast<uInt>(stream.gcount()));
+  }
+  return static_cast<std::int64_t>(sum);
+}
+
+std::optional<std::int64_t> time_of(const fs::path& file) {
+  const auto status = file_status(file);
+  return status ? std::optional(status->modified) : std::nullopt;
+}
+
+/// When the directory's jobs ran, by the times of their files. These outlast a killed runbench, and
+/// on a network file system they come from the same clock as the times of the jobs' outputs.
+class JobTimes {
+ public:
+  explicit JobTimes(fs::path root) : root_(std::move(root)) {}
+
+  bool include(std::int64_t time) {
+    if (!spans_) read_spans();
+    return std::ranges::any_of(
+        *spans_, [&](const Span& span) { return span.start <= time && time <= span.end; });
+  }
+
+ private:
+  struct Span {
+    std::int64_t start = 0;
+    std::int64_t end = 0;
+  };
+
+  void read_spans() {
+    spans_.emplace();
+    std::error_code ignored;
+    for (const fs::path& tries : fs::directory_iterator(root_ / "runs", ignored)) {
+      for (const fs::path& run : fs::directory_iterator(tries, ignored))
+        add_span({tries, run.filename()});
+    }
+  }
+
+  /// A Slurm job starts when its node records its provenance.
+  void add_span(const store::RunDirectory& run) {
+    const bool is_slurm_job = fs::exists(run.ticket_file());
+    const auto start = time_of(is_slurm_job ? run.provenance_file() : run.path() / "plan.json");
+    if (!start) return;
+    Span span{*start, *start};
+    for (const fs::path& file : fs::directory_iterator(run.path())) {
+      if (file.extension() == ".log" || file.native().ends_with(".exit.json"))
+        span.end = std::max(span.end, time_of(file).value_or(0));
+    }
+    if (!run.has_result() && !fs::exists(run.exit_file({})) && (is_slurm_job || run.is_in_use()))
+      span.end = std::numeric_limits<std::int64_t>::max();
+    spans_->push_back(span);
+  }
+
+  fs::path root_;
+  std::optional<std::vector<Span>> spans_;
+};
+
+/// A job may write any other file, so a change to that counts only if no job was running.
+bool is_never_output(const RecordedFile& file) {
+  if (file.is_output) return false;
+  return file.kind == FileKind::script || (file.kind == FileKind::binary && file.is_named) ||
+         (file.kind == FileKind::configuration && file.is_tracked);
+}
+
+/// Nothing if the file is damaged or missing, since the provenance can stand in for it.
+std::optional<CodeRecord> read_code_record(const store::ResultDirectory& directory) {
+  try {
+    return store::read_document<CodeRecord>(directory.code_file());
+  } catch (const store::NewerFormat&) {
+    throw;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<std::int64_t> start_of_set_up(const store::ResultDirectory& directory) {
+  const auto setup = directory.last_try({});
+  return setup ? time_of(setup->path() / "plan.json") : std::nullopt;
+}
+
+class CodeComparison {
+ public:
+  CodeComparison(const store::ResultDirectory& directory, const system::Environment& environment,
+                 const CodeFiles& now, Occasion occasion)
+      : directory_(directory),
+        environment_(environment),
+        occasion_(occasion),
+        now_(now),
+        jobs_(directory.root()) {}
+
+  std::vector<std::string> changes(const std::optional<CodeRecord>& record) && {
+    if (record) {
+      compare_with(*record);
+    } else if (const Value before = directory_.provenance(); !before.is_null() && !is_node()) {
+      compare_with_provenance(before);
+    }
+    return std::move(changes_);
+  }
+
+ private:
+  bool is_node() const { return occasion_ == Occasion::on_node; }
+
+  void compare_with(const CodeRecord& record) {
+    std::set<fs::path> code_folders;
+    for (const auto& [path, before] : record.files) {
+      if (before.kind == FileKind::script && !before.is_output)
+        code_folders.insert(fs::path(path).parent_path());
+      if (has_changed(path, before)) changes_.push_back(judge::typed_path(path));
+    }
+    for (const auto& [path, file] : now_.files) {
+      if (!record.files.contains(path) && may_be_used(path, file, code_folders) &&
+          was_added(path, record.time))
+        changes_.push_back(judge::typed_path(path));
+    }
+    for (const auto& [name, imports] : now_.pythons) {
+      if (record.pythons.contains(name)) compare_pythons(record.pythons.at(name), imports);
+    }
+    for (const auto& [name, place] : now_.places) {
+      if (!is_node() && record.places.contains(name) && record.places.at(name) != place)
+        changes_.push_back(place + " in place of " + record.places.at(name));
+    }
+  }
+
+  void compare_with_provenance(const Value& before) {
+    const system::Bindings bindings{.run_dir = directory_.root(),
+                                    .result_dir = directory_.root(),
+                                    .environment = &environment_};
+    const Value now = collect_provenance(directory_.sweep().plan.cases.front().plan, bindings,
+                                         devices::vendor_of(directory_.sweep().accelerator));
+    if (!before["git"].is_null() && before["git"]["commit"] != now["git"]["commit"])
+      changes_.emplace_back("the commit");
+    if (!before["python"].is_null() && before["python"]["packages"] != now["python"]["packages"])
+      changes_.emplace_back("the Python packages");
+
+    const bool is_as_committed = before["git"]["dirty"] == false && now["git"]["dirty"] == false;
+    const auto began = time_of(directory_.root() / "provenance.json");
+    for (const auto& [path, file] : now_.files) {
+      const bool is_input = file.kind != FileKind::planned &&
+                            (file.is_tracked ? !is_as_committed : file.kind != FileKind::other);
+      const auto modified = time_of(path);
+      const bool is_known_script =
+          file.kind == FileKind::script && (file.is_tracked || file.reference == Reference::named);
+      if (is_input && modified > began && (is_known_script || !jobs_.include(*modified)))
+        changes_.push_back(judge::typed_path(path));
+    }
+  }
+
+  bool has_changed(const fs::path& path, const RecordedFile& before) {
+    const auto found = now_.files.find(path);
+    if (before.kind == FileKind::planned || (is_node() && path.native().starts_with("/usr/")) ||
+        (before.is_only_built && occasion_ != Occasion::after_set_up) ||
+        (found != now_.files.end() && found->second.kind == FileKind::planned))
+      return false;
+    const auto status = file_status(path);
+    if (!status) {
+      // Where a whole directory has gone, it held outputs, or the job will fail without it.
+      std::error_code ignored;
+      return (before.is_tracked || (before.kind == FileKind::script && !before.is_output)) &&
+             fs::exists(path.parent_path(), ignored);
+    }
+    const bool starts_alike = before.checksum ? before.checksum == checksum_of(path, before.size)
+                                              : before.modified == status->modified;
+    const bool may_be_a_log = before.kind == FileKind::other && !before.is_tracked;
+    if (starts_alike && (status->size == before.size || may_be_a_log)) return false;
+    return is_never_output(before) || !jobs_.include(status->modified);
+  }
+
+  /// For a file that is new. One that a command names belongs to a new case.
+  static bool may_be_used(const fs::path& path, const CodeFile& file,
+                          const std::set<fs::path>& code_folders) {
+    if (file.kind == FileKind::planned || file.reference == Reference::named) return false;
+    const fs::path module = path.filename() == "__init__.py" ? path.parent_path() : path;
+    return file.is_tracked || (is_code(file.kind) && code_folders.contains(module.parent_path()));
+  }
+
+  bool was_added(const fs::path& path, std::int64_t since) {
+    const auto status = file_status(path);
+    return status && status->arrived >= since && !jobs_.include(status->modified);
+  }
+
+  void compare_pythons(const system::PythonImports& before, const system::PythonImports& now) {
+    if (is_node() && (now.environment.empty() || now.environment != before.environment)) return;
+    std::set<std::string> names;
+    for (const auto* side : {&before, &now}) {
+      for (const auto& package : side->packages) {
+        const auto lacks_it = [&](const auto& all) {
+          return !all.contains(package.first) || all.at(package.first) != package.second;
+        };
+        if (lacks_it(before.packages) || lacks_it(now.packages)) names.insert(package.first);
+      }
+    }
+    for (const std::string& name : names) changes_.push_back("the Python package " + name);
+    if (before.sources != now.sources) changes_.emplace_back("Python's search path");
+  }
+
+  const store::ResultDirectory& directory_;
+  const system::Environment& environment_;
+  Occasion occasion_;
+  const CodeFiles& now_;
+  JobTimes jobs_;
+  std::vector<std::string> changes_;
+};
+
+}  // namespace
+
+void record_code(const store::ResultDirectory& directory, const system::Environment& environment) {
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  const std::optional<CodeRecord> earlier = read_code_record(directory);
+  CodeFiles found = find_code(directory, environment, start_of_set_up(directory));
+  if (!CodeComparison(directory, environment, found, Occasion::resuming).changes(earlier).empty())
+    return;
+  CodeRecord record = earlier.value_or(CodeRecord{now.count()});
+  JobTimes jobs(directory.root());
+  std::int64_t code_budget = kCodeBytes;
+  std::int64_t other_budget = kOtherBytes;
+  for (const auto& [path, file] : found.files) {
+    const auto status = file_status(path);
+    if (!status || record.files.contains(path)) continue;
+    RecordedFile& entry = record.files[path] = {.kind = file.kind,
+                                                .is_named = file.reference == Reference::named,
+                                                .is_tracked = file.is_tracked,
+                                                .is_only_built = file.is_only_built,
+                                                .size = status->size,
+                                                .modified = status->modified};
+    entry.is_output =
+        !entry.is_named && (earlier || !entry.is_tracked) && jobs.include(entry.modified);
+    std::int64_t& budget = is_never_output(entry) ? code_budget : other_budget;
+    if (entry.size > budget / kFilesPerBudget) continue;
+    entry.checksum = checksum_of(path, entry.size);
+    budget -= entry.size;
+  }
+  record.places.merge(found.places);
+  record.pythons.merge(found.pythons);
+  store::write_document(directory.code_file(), record);
+}
+
+std::vector<std::string> code_changes(const store::ResultDirectory& directory,
+                                      const system::Environment& environment, Occasion occasion) {
+  const std::optional<CodeRecord> record = read_code_record(directory);
+  if (!record && directory.provenance().is_null()) return {};
+  return CodeComparison(directory, environment, find_code(directory, environment), occasion)
+      .changes(record);
+}
+
+void outdate_other_code(const Sitting& sitting, Occasion occasion) {
+  const auto changes = code_changes(sitting.directory, sitting.environment, occasion);
+  if (changes.empty()) return;
+  sitting.observer.note("no earlier run is kept, since the code has changed: " +
+                        list_changes(changes));
+  if (occasion != Occasion::after_set_up) sitting.directory.outdate_set_up();
+  sitting.directory.outdate_all_runs();
+}
+
+std::string list_changes(const std::vector<std::string>& changes) {
+  constexpr std::ptrdiff_t kShown = 3;
+  if (std::ssize(changes) <= kShown) return formats::join(changes, ", ");
+  return fmt::format("{} and {} more",
+                     formats::join({changes.begin(), changes.begin() + kShown}, ", "),
+                     std::ssize(changes) - kShown);
+}
+
+}  // namespace runbench::launch

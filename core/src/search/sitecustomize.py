@@ -1,0 +1,103 @@
+"""runbench's start-up hook: makes a job import its own revision in place of the user's checkout.
+
+Python imports this file because its directory leads PYTHONPATH. It covers every way in which an
+import can reach the checkout: a .pth file, an editable install's finder, or an entry of sys.path.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+from functools import lru_cache
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Iterable, Sequence
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+
+# The revision's clone, the user's checkout, and the modules that only the checkout tracks.
+with open(os.path.join(HERE, "paths"), "rb") as paths:
+    TREE, CHECKOUT, *ABSENT = os.fsdecode(paths.read()).split("\0")
+
+
+def below(path: str, root: str) -> str | None:
+    """The rest of the path, which is empty for the root itself; None for a path elsewhere."""
+    return path[len(root) + 1 :] if f"{path}/".startswith(f"{root}/") else None
+
+
+@lru_cache(maxsize=None)
+def in_tree(path: str) -> str | None:
+    """Where this revision keeps an absolute path of the checkout, or of another revision."""
+    path = os.path.realpath(path)
+    if below(path, TREE) is not None or "site-packages" in path.split("/"):
+        return None
+    other = below(path, os.path.dirname(TREE))
+    rest = other.partition("/")[2] if other else below(path, CHECKOUT)
+    return None if rest is None else os.path.normpath(os.path.join(TREE, rest))
+
+
+def own_first(entries: Iterable[object]) -> list[str]:
+    """A search path on which each directory of the checkout comes after the revision's."""
+    result = []
+    for entry in entries:
+        if isinstance(entry, str):
+            own = in_tree(os.path.abspath(entry))
+            result += [own, entry] if own and os.path.isdir(own) else [entry]
+    return result
+
+
+def find_untracked(name: str, path: Sequence[str]) -> ModuleSpec | None:
+    """An installation may have written a module, such as _version.py, into the checkout."""
+    places = (below(entry, TREE) for entry in path)
+    spec = PathFinder.find_spec(name, [os.path.join(CHECKOUT, place) for place in places if place])
+    if spec is None or spec.origin is None or below(spec.origin, CHECKOUT) in ABSENT:
+        return None
+    return spec
+
+
+def redirected(spec: ModuleSpec) -> ModuleSpec | None:
+    own = in_tree(spec.origin) if spec.origin and spec.has_location else None
+    if own is None:
+        return spec
+    if os.path.isfile(own):
+        return importlib.util.spec_from_file_location(spec.name, own)
+    if below(own, TREE) in ABSENT:
+        raise ModuleNotFoundError(f"this revision has no module {spec.name!r}", name=spec.name)
+    if isinstance(spec.loader, ExtensionFileLoader) and os.path.isdir(os.path.dirname(own)):
+        # Not an ImportError, after which a package may fall back to slower code in silence.
+        raise RuntimeError(
+            f"{spec.origin} was not built from this revision; have runbench's --setup build it"
+        )
+    return spec
+
+
+class RevisionFinder:
+    """Lets the finders behind it locate a module, then takes the revision's copy of that."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            if finder is PathFinder:
+                spec = finder.find_spec(name, own_first(sys.path if path is None else path), target)
+            elif hasattr(finder, "find_spec"):
+                spec = finder.find_spec(name, path, target)
+            else:
+                continue
+            if spec is not None:
+                return redirected(spec)
+        spec = find_untracked(name, path or [])
+        return spec and redirected(spec)
+
+
+def run_next_sitecustomize() -> None:
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
+    spec = PathFinder.find_spec(__name__, own_first(sys.path))
+    if spec is not None and spec.loader is not None:
+        sys.modules[__name__] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[__name__])
+
+
+sys.meta_path.insert(0, RevisionFinder())
+run_next_sitecustomize()

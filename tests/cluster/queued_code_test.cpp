@@ -1,0 +1,32 @@
+#include "cluster/cluster.hpp"
+
+namespace runbench::test {
+namespace {
+
+class QueuedCode : public Cluster {
+ protected:
+  void SetUp() override { start_cluster("slurm"); }
+};
+
+TEST_F(QueuedCode, AJobWhoseCodeChangedInTheQueueDoesNotRun) {
+  const std::string script = "echo $1 >>log; until [ -e go ]; do sleep 0.1; done; echo tps: 1";
+  results_of(
+      job(script, {"--matrix", "n=1,2,3", "--detach", "--slurm", "options=--exclusive"}, {"{n}"}),
+      3);
+  ASSERT_TRUE(eventually([&] { return lines("log").size() == 2; })) << "one job on each node";
+  fs::rename(write("edited.sh", "echo tps: 0"), path("job.sh"));
+  write("go", "");
+  ASSERT_TRUE(eventually([&] { return on_login({"squeue", "--noheader"}).out.empty(); }));
+  EXPECT_THAT(on_login({build_path("bin/runbench"), "resume", "out"}).err,
+              HasSubstr("the code has changed since the sweep began: job.sh"));
+  EXPECT_THAT(column(json_of({"report", "out"}, 3)["cases"], "status"),
+              ::testing::UnorderedElementsAre("ok", "ok", "incomplete"));
+
+  write("job.sh", script);
+  EXPECT_THAT(column(results_of({"resume", "out"})["cases"], "status"),
+              ElementsAre("ok", "ok", "ok"));
+  EXPECT_EQ(lines("log").size(), 3);
+}
+
+}  // namespace
+}  // namespace runbench::test
