@@ -97,6 +97,14 @@ const Tokens& Arguments::exactly(std::size_t count, const std::string& what) con
               "a flag takes one value, so join a list with commas; --help shows the usage");
 }
 
+void Arguments::refuse(const Flags& unused, const std::string& reason) const {
+  for (const Flag& flag : unused) {
+    if (find(flag.name))
+      throw Error(Location{"--" + flag.name}, "this flag has no effect, because " + reason,
+                  "leave it out");
+  }
+}
+
 Arguments parse_arguments(const Tokens& tokens, const Flags& flags) {
   return take_apart(tokens, flags, false);
 }

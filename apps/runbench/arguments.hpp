@@ -36,6 +36,8 @@ struct Arguments {
   std::optional<std::string> find(const std::string& flag) const;
   /// The positional arguments, which must be that many. `what` names them in the error.
   const Tokens& exactly(std::size_t count, const std::string& what) const;
+  /// Throws if one of these flags was given. `reason` says why it would have no effect.
+  void refuse(const Flags& unused, const std::string& reason) const;
 };
 
 /// Throws `Error` for an unknown flag or a missing value. Flags are never abbreviated.

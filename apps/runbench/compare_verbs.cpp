@@ -31,21 +31,22 @@ Writes a small baseline, fit for review in git, from anything that 'compare' rea
 Flags reader_flag() { return {{"plugin", "NAME", "whose parser and formats to use"}}; }
 
 /// The flags of a comparison that a verb needs to ask the same question again.
-Flags flags_carried_to(const std::string& verb, const Flags& plugin_flags) {
+Flags flags_carried_to(const std::string& verb, const Description& plugin, bool is_stored) {
   Flags judging = gate_flags() + Flags{{"only", "NAME=A,B"}};
   if (verb == "run") return judging;
   if (verb == "ab" || verb == "bisect") return without(judging, {"subset", "ignore", "history"});
-  const Flags reading = reader_flag() + plugin_flags;
-  if (verb == "compare") return reading + judging;
-  return verb == "parse" || verb == "baseline" ? reading : Flags();
+  if (verb == "compare") return reader_flag() + flags_of(plugin) + judging;
+  const bool reads_log = verb == "parse" || (verb == "baseline" && !is_stored);
+  return reads_log ? reader_flag() + flags_of(plugin, PluginUse::reading) : Flags();
 }
 
 /// The library knows neither which files the two sides were read from, nor the flags as typed.
-void complete_command(std::string& command, const Arguments& typed, const Flags& plugin_flags) {
+void complete_command(std::string& command, const Arguments& typed, const Description& plugin,
+                      bool is_stored) {
   Tokens words = formats::shell_split(command, {});
   for (std::string& word : words)
     word = word == "BASE" ? typed.positional[0] : word == "NEW" ? typed.positional[1] : word;
-  const Flags carried = flags_carried_to(words.at(1), plugin_flags);
+  const Flags carried = flags_carried_to(words.at(1), plugin, is_stored);
   for (const Arguments::Given& given : typed.flags) {
     const auto flag = std::ranges::find(carried, given.flag, &Flag::name);
     if (flag == carried.end()) continue;
@@ -57,6 +58,14 @@ void complete_command(std::string& command, const Arguments& typed, const Flags&
   }
   for (std::string& word : words) word = formats::shell_quote(formats::without_credentials(word));
   command = formats::join(words, " ");
+}
+
+bool has_comparison_files(const Comparison& comparison, Registry& registry) {
+  try {
+    return !registry.load(comparison.plugin).description.comparison_files.empty();
+  } catch (const Error&) {
+    return false;  // Stored results can be compared where their plugin is not installed.
+  }
 }
 
 }  // namespace
@@ -71,19 +80,26 @@ int compare_verb(const Tokens& tokens) {
       output_flags() + help_flag();
   Registry registry;
   const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
-  if (arguments.find("help")) return show_help(kCompareUsage, flags, plugin);
+  if (arguments.find("help"))
+    return show_help(kCompareUsage, flags, plugin, PluginUse::reading_and_comparing);
+  refuse_unused_options(tokens, flags, plugin, PluginUse::reading_and_comparing);
   const Tokens& sides = arguments.exactly(2, "BASE and NEW");
   const Outputs outputs(arguments, registry);
 
   Results base = read_results(sides[0], suite, registry, outputs.kept_series());
   Results candidate = read_results(sides[1], suite, registry, outputs.kept_series());
+  if (was_stored(base) && was_stored(candidate))
+    refuse_unused_options(tokens, flags, plugin, PluginUse::comparing);
   const std::string out =
       arguments.find("out").value_or(candidate.origin.empty() ? candidate.directory : "");
   Comparison comparison = compare(std::move(base), std::move(candidate), suite, registry);
+  if (!has_comparison_files(comparison, registry))
+    arguments.refuse({{"out"}}, "the plugin writes no file for a comparison; -o saves the report");
   if (comparison.next) {
-    const Flags plugin_flags = plugin != nullptr ? flags_of(plugin->description) : Flags();
-    const Arguments typed = parse_arguments(tokens, reader_flag() + plugin_flags + flags);
-    complete_command(comparison.next->command, typed, plugin_flags);
+    const Description description = plugin != nullptr ? plugin->description : Description();
+    const Arguments typed = parse_arguments(tokens, reader_flag() + flags_of(description) + flags);
+    complete_command(comparison.next->command, typed, description,
+                     was_stored(*comparison.candidate));
   }
   const int code = outputs.deliver(comparison);
   Console console;
@@ -97,9 +113,11 @@ int baseline_verb(const Tokens& tokens) {
       Flags{{"output", "FILE", "where to write it (default: standard output)", 'o'}} + help_flag();
   Registry registry;
   const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
-  if (arguments.find("help")) return show_help(kBaselineUsage, flags, plugin);
+  if (arguments.find("help")) return show_help(kBaselineUsage, flags, plugin, PluginUse::reading);
+  refuse_unused_options(tokens, flags, plugin, PluginUse::reading);
   const Results results =
       read_results(arguments.exactly(1, "one result directory").front(), suite, registry);
+  if (was_stored(results)) refuse_options_for_stored(tokens, flags, plugin);
   if (!destinations(arguments).front().write(baseline(results, registry))) return kNotPassed;
   if (!results.ok())
     Console().warning(

@@ -29,6 +29,10 @@ int doctor_verb(const Tokens& tokens) {
       suite_flags() + limit_flags() + gate_flags() + help_flag();
   const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kDoctorUsage, flags, plugin);
+  if (plugin == nullptr) {
+    arguments.refuse(without(flags, {"format", "output", "report", "devices", "out"}),
+                     "there is no suite or --plugin to check");
+  }
   const std::vector<Destination> reports = destinations(arguments);
   for (std::size_t i = 1; i < reports.size(); ++i) find_reporter(reports[i].format, registry);
   const Destination& destination = reports.front();

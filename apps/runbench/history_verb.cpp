@@ -62,15 +62,21 @@ const char* words_for(HistoryAddition addition) {
 
 int history_add(const Tokens& tokens) {
   Registry registry;
-  const auto [suite, arguments, plugin] =
-      read_plugin_invocation(tokens, database_flag() + history_add_flags() + help_flag(), registry);
+  const Flags flags = database_flag() + history_add_flags() + help_flag();
+  const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_history_help();
+  refuse_unused_options(tokens, flags, plugin, PluginUse::reading);
   const std::string file = database_of(arguments);
   const HistoryStamp stamp{arguments.find("time").value_or(""),
                            arguments.find("commit").value_or("")};
-  if (arguments.positional.empty())
-    throw Error("there is nothing to add", "name a result directory");
-  const Tokens& paths = arguments.positional;
+  Tokens paths = arguments.positional;
+  paths.insert(paths.end(), arguments.trailing.begin(), arguments.trailing.end());
+  if (paths.empty()) throw Error("there is nothing to add", "name a result directory");
+  const auto is_result_directory = [](const std::filesystem::path& path) {
+    return std::filesystem::exists(path / "sweep.json");
+  };
+  if (std::ranges::all_of(paths, is_result_directory))
+    refuse_options_for_stored(tokens, flags, plugin);
   const std::vector<HistoryAddition> additions =
       add_to_history(file, {paths.begin(), paths.end()}, suite, registry, stamp);
   for (std::size_t i = 0; i < paths.size(); ++i)
@@ -85,6 +91,7 @@ int history_show(const Tokens& tokens) {
   if (!arguments.positional.empty())
     throw Error("unexpected argument '" + arguments.positional.front() + "'",
                 "name the history with --db FILE");
+  arguments.exactly(0, "no argument");
   const std::string file = database_of(arguments);
   const std::optional<std::string> last = arguments.find("last");
   const std::vector<Destination> all = destinations(arguments);

@@ -11,6 +11,8 @@ namespace runbench::cli {
 namespace {
 
 constexpr std::size_t kAllPositional = SIZE_MAX;
+constexpr const char* kFiguresAreStored =
+    "the figures are taken as they were stored ('runbench parse DIR' reads the logs again)";
 
 std::string suite_file_among(const Tokens& positional) {
   const auto named_like_one = std::ranges::find_if(positional, [](const std::string& word) {
@@ -68,6 +70,31 @@ Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& r
 Invocation read_plugin_invocation(const Tokens& tokens, const Flags& flags, Registry& registry) {
   return read_flags(suite_of_plugin(skim_arguments(tokens, flags).find("plugin")), tokens, flags,
                     registry, kAllPositional);
+}
+
+void refuse_unused_options(const Tokens& tokens, const Flags& flags, const PluginInfo* plugin,
+                           PluginUse use) {
+  if (plugin == nullptr) return;
+  const Description& description = plugin->description;
+  const Arguments given = parse_arguments(tokens, flags_of(description) + flags);
+  const auto except = [&](PluginUse used) {
+    Tokens names;
+    for (const Flag& flag : flags_of(description, used)) names.push_back(flag.name);
+    return without(flags_of(description), names);
+  };
+  given.refuse(except(PluginUse::reading_and_comparing), "this command launches no job");
+  given.refuse(except(use),
+               use == PluginUse::reading ? "this command compares nothing" : kFiguresAreStored);
+}
+
+void refuse_options_for_stored(const Tokens& tokens, const Flags& flags, const PluginInfo* plugin) {
+  if (plugin == nullptr) return;
+  const Flags options = flags_of(plugin->description);
+  parse_arguments(tokens, options + flags).refuse(options, kFiguresAreStored);
+}
+
+bool was_stored(const Results& results) {
+  return results.origin == "baseline" || (results.origin.empty() && !results.directory.empty());
 }
 
 }  // namespace runbench::cli

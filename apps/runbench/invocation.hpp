@@ -2,6 +2,8 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "plugin_flags.hpp"
+#include "runbench/plugin/results.hpp"
 #include "runbench/registry.hpp"
 #include "runbench/suite.hpp"
 
@@ -21,5 +23,15 @@ Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& r
 
 /// The same where the positional arguments are the verb's own, and a plugin is optional.
 Invocation read_plugin_invocation(const Tokens& tokens, const Flags& flags, Registry& registry);
+
+/// Throws if the command line gives one of the plugin's options that has no effect on that use.
+void refuse_unused_options(const Tokens& tokens, const Flags& flags, const PluginInfo* plugin,
+                           PluginUse use);
+
+/// Throws if it gives any of the plugin's options, for a command that only takes stored figures.
+void refuse_options_for_stored(const Tokens& tokens, const Flags& flags, const PluginInfo* plugin);
+
+/// Whether the figures were taken as runbench had stored them, so that no parser was used.
+bool was_stored(const Results& results);
 
 }  // namespace runbench::cli

@@ -90,6 +90,21 @@ Flags flags_of(const Description& plugin) {
   return flags;
 }
 
+Flags flags_of(Description plugin, PluginUse use) {
+  if (!plugin.option_uses) return flags_of(plugin);
+  const OptionUses& uses = *plugin.option_uses;
+  std::erase_if(plugin.options, [&](const Option& option) {
+    const auto is_in = [&](const Tokens& names) {
+      return std::ranges::count(names, option.name) > 0;
+    };
+    const bool reads = use != PluginUse::comparing && is_in(uses.reading);
+    const bool compares =
+        use != PluginUse::reading && (is_in(uses.comparing) || is_in(uses.only_comparing));
+    return !reads && !compares;
+  });
+  return flags_of(plugin);
+}
+
 std::pair<std::string, std::string> split_assignment(const Arguments::Given& given) {
   const std::size_t equals = given.value.find('=');
   if (equals == 0 || equals == std::string::npos) {
@@ -128,9 +143,11 @@ void add_positional(const Description& plugin, const Tokens& positional, Value& 
   }
 }
 
-int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin) {
+int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin,
+              std::optional<PluginUse> use) {
+  const Description description = plugin != nullptr ? plugin->description : Description();
   print(usage + describe_flags("Flags", flags) +
-        describe_flags("Options", plugin != nullptr ? flags_of(plugin->description) : Flags()));
+        describe_flags("Options", use ? flags_of(description, *use) : flags_of(description)));
   return kPassed;
 }
 

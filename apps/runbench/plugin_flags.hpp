@@ -6,7 +6,12 @@
 
 namespace runbench::cli {
 
+/// What a command that launches nothing does with a plugin.
+enum class PluginUse { reading, comparing, reading_and_comparing };
+
 Flags flags_of(const Description& plugin);
+/// Only the flags of the options that have an effect on that use.
+Flags flags_of(Description plugin, PluginUse use);
 
 /// Moves the plugin's flags out of `arguments`, and returns them as a suite's `options`.
 Value take_options(const Description& plugin, Arguments& arguments);
@@ -18,7 +23,8 @@ void add_positional(const Description& plugin, const Tokens& positional, Value& 
 std::pair<std::string, std::string> split_assignment(const Arguments::Given& given);
 
 /// Prints a verb's help, with the options of the plugin if there is one. Returns the exit code.
-int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin = nullptr);
+int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin = nullptr,
+              std::optional<PluginUse> use = std::nullopt);
 
 /// Usage, options, metrics and report formats.
 std::string describe_plugin(const PluginInfo& plugin);

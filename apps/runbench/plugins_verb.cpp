@@ -63,6 +63,7 @@ int plugins_verb(const Tokens& tokens) {
                 guess ? "did you mean '" + *guess + "'?"
                       : "for a plugin's options: runbench --plugin NAME --help");
   }
+  arguments.exactly(0, "no argument");
   const std::string format = arguments.find("format").value_or("terminal");
   if (format != "terminal" && format != "json") {
     throw Error("the list of plugins has no format '" + format + "'",

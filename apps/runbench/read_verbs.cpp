@@ -46,7 +46,8 @@ int parse_verb(const Tokens& tokens) {
                       output_flags() + help_flag();
   Registry registry;
   const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
-  if (arguments.find("help")) return show_help(kParseUsage, flags, plugin);
+  if (arguments.find("help")) return show_help(kParseUsage, flags, plugin, PluginUse::reading);
+  refuse_unused_options(tokens, flags, plugin, PluginUse::reading);
   std::vector<std::filesystem::path> paths(arguments.positional.begin(),
                                            arguments.positional.end());
   paths.insert(paths.end(), arguments.trailing.begin(), arguments.trailing.end());

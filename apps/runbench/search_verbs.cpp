@@ -134,6 +134,8 @@ int ab_verb(const Tokens& tokens) {
         two_revisions(arguments, "two revisions after the suite, or --a and --b");
     options.a.revision = revisions[0];
     options.b.revision = revisions[1];
+  } else {
+    arguments.refuse({{"repository"}}, "no revisions are compared");
   }
   return deliver_ab(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
     return ab(call.suite, with_effort(options, arguments), registry, observer, stop);
@@ -160,12 +162,15 @@ std::optional<int> resume_search(const std::string& directory, const ResumeOptio
   const ResumeOptions all = with_effort(options, arguments);
   const std::filesystem::path root = enclosing_search(directory);
   Registry registry;
+  if (holds_ab(root) || holds_bisect(root))
+    arguments.refuse({{"pack"}, {"detach"}}, "the two sides of a comparison run alternately");
   if (holds_ab(root)) {
     return deliver_ab(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
       return resume_ab(root, all, registry, observer, stop);
     });
   }
   if (holds_bisect(root)) {
+    arguments.refuse({{"fail-fast"}, {"keep-going"}}, "a bisection skips a commit that fails");
     return deliver_bisection(arguments, [&](Observer& observer, const std::stop_token& stop) {
       return resume_bisect(root, all, registry, observer, stop);
     });

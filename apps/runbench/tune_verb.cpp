@@ -49,8 +49,8 @@ TuneOptions tune_options(const Arguments& arguments) {
 
 int tune_verb(const Tokens& tokens) {
   Registry registry;
-  const Flags flags = tune_flags() + terminal_or_json_flags() + suite_flags() +
-                      without(limit_flags(), {"detach"}) + help_flag();
+  const Flags flags = tune_flags() + terminal_or_json_flags() +
+                      without(suite_flags() + limit_flags(), {"detach", "prune"}) + help_flag();
   auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kTuneUsage, flags, plugin);
   if (arguments.find("dry-run")) suite.override_with(Value::Map{{"dry_run", true}});

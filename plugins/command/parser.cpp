@@ -86,7 +86,6 @@ PatternParser::PatternParser(const Value& settings)
 }
 
 void PatternParser::parse(std::string_view line, Samples& out) {
-  if (step_) watch_for_crash(line);
   const Value record = reads_json_ ? record_in(line) : Value();
   Line current{line};
   for (Source& source : sources_) {
@@ -113,12 +112,6 @@ void PatternParser::finish(Samples& out) {
     out.cut_short(fmt::format("no line matches the closing pattern '{}'", done_->text()));
 }
 
-/// Python also prints a traceback for an exception that it ignores, as a data loader's may be.
-void PatternParser::watch_for_crash(std::string_view line) {
-  has_crashed_ |= !is_ignoring_ && scan::contains(line, "Traceback (most recent call last)");
-  is_ignoring_ = scan::contains(line, "Exception ignored ");
-}
-
 /// Every match counts, since ranks that write at once glue their lines together.
 bool PatternParser::match(Source& source, std::string_view text, Line& line, Samples& out) {
   std::size_t start = 0;
@@ -133,17 +126,22 @@ bool PatternParser::match(Source& source, std::string_view text, Line& line, Sam
   return start > 0;
 }
 
-void PatternParser::examine(Line& line) {
+void PatternParser::examine(Line& line, Samples& out) {
   if (std::exchange(line.is_examined, true)) return;
   const std::optional<formats::ProgressBar> bar = formats::progress_bar_in(line.text);
   line.is_bar = bar.has_value();
   constexpr double kLongestAdvance = 1e9;  // A damaged count must not overflow the sum.
-  if (bar) bar_steps_ += std::llround(std::min(bars_.advance(*bar), kLongestAdvance));
+  if (!bar) return;
+  bar_steps_ += std::llround(std::min(bars_.advance(*bar), kLongestAdvance));
+  if (bar->total == latest_bar_.total && bar->count < latest_bar_.count &&
+      !latest_bar_.is_finished())
+    out.count_went_back();
+  latest_bar_ = {.count = bar->count, .total = bar->total};
 }
 
 void PatternParser::add(Source& source, std::string_view text, std::string_view following,
                         Line& line, Samples& out) {
-  examine(line);
+  examine(line, out);
   const std::optional<Number> number = source.values.read(text, following, out);
   if (!number) {
     // A bar shows `?` for its rate until it has timed a step.
@@ -181,10 +179,10 @@ std::optional<std::int64_t> PatternParser::step_in(std::string_view line, Sample
   if (!first_step_) first_step_ = latest_step_ = *step;
   if (*step <= *first_step_ && *step < latest_step_) {
     steps_before_ += latest_step_ - *step + 1;
-    if (is_done_ || has_crashed_)
-      warn_of_restart(is_done_ ? " after the closing line" : " after a traceback", out);
+    // A count that ends where it ended the last time is that of a whole epoch.
+    if (std::exchange(epoch_end_, latest_step_) != latest_step_) out.count_went_back();
+    if (is_done_) warn_of_restart(" after the closing line", out);
   }
-  has_crashed_ = false;
   latest_step_ = *step;
   return steps_before_ + *step;
 }

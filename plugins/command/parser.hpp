@@ -40,11 +40,10 @@ class PatternParser final : public LogParser {
     bool is_bar = false;
   };
 
-  void watch_for_crash(std::string_view line);
   bool match(Source& source, std::string_view text, Line& line, Samples& out);
   void add(Source& source, std::string_view text, std::string_view following, Line& line,
            Samples& out);
-  void examine(Line& line);
+  void examine(Line& line, Samples& out);
   Phase phase_of(const Source& source, const Line& line);
   std::optional<std::int64_t> step_in(std::string_view line, Samples& out);
 
@@ -52,13 +51,13 @@ class PatternParser final : public LogParser {
   bool reads_json_ = false;
   std::optional<std::size_t> values_since_loss_;  ///< It is empty until a loss has been read.
   formats::BarCounter bars_;
-  std::int64_t bar_steps_ = 0;  ///< How far the bars that hold a metric have advanced, in all.
+  formats::ProgressBar latest_bar_;  ///< Without its text.
+  std::int64_t bar_steps_ = 0;       ///< How far the bars that hold a metric have advanced, in all.
   std::optional<Pattern> step_;
   std::optional<std::int64_t> first_step_;
   std::int64_t latest_step_ = 0;
   std::int64_t steps_before_ = 0;
-  bool has_crashed_ = false;  ///< Since the latest step.
-  bool is_ignoring_ = false;
+  std::int64_t epoch_end_ = -1;  ///< The step after which the count last started again.
   std::optional<Pattern> done_;
   bool is_done_ = false;
 };

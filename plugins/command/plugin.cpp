@@ -49,6 +49,8 @@ Description describe() {
                .help = "files and directories to copy to those hosts first, to the same paths"},
           },
       .free_parameters = true,
+      .option_uses =
+          OptionUses{.reading = {"metrics", "parser", "warmup", "step_pattern", "done_pattern"}},
   };
 }
 

@@ -71,6 +71,7 @@ void TrainerParser::begin_step(const Record& record, Samples& out) {
     out.begin_attempt();
   } else if (epoch < attempt_.epoch) {
     attempt_.has_resumed = true;
+    out.count_went_back();
     out.warn(
         "the epoch falls back, as when a job resumes from a checkpoint; the steps of both launches "
         "were counted");

@@ -120,6 +120,8 @@ Description describe() {
       .comparison_files = {{OutliersReporter().format(), "outliers.csv"}},
       // The wide margin is upstream's, for its own scenarios. Any Trainer may have written a log.
       .log_gates = {{"throughput"}, {"peak_memory"}, {"loss"}},
+      .option_uses = OptionUses{.reading = {"plot_columns"},
+                                .only_comparing = {"indices", "plot_columns", "threshold_ratio"}},
   };
 }
 

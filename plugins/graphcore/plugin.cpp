@@ -102,6 +102,7 @@ Description describe() {
           },
       // Compile time has no gate, since the executable cache decides it.
       .gates = {{.metric = kThroughput}, {.metric = "loss"}},
+      .option_uses = OptionUses{},
   };
 }
 

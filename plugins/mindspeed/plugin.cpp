@@ -39,6 +39,8 @@ Description describe() {
       .metrics = described_metrics(),
       .gates = st_gates(),
       .result_files = {{kName, "baseline_results/{case}.json"}},
+      .option_uses = OptionUses{.reading = {"root", "baselines", "rules", kDeterministic},
+                                .comparing = {"root", "scripts", "rules"}},
   };
 }
 

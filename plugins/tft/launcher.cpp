@@ -163,11 +163,16 @@ Plan TftLauncher::plan(const Case& point, const Context& context) {
   // From PyTorch 2.6 on, torch.load refuses those by default.
   command.env["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1";
 
-  const Value settings = Value::Map{{"warmup", checkout.warmup}, {"needs_throughput", true}};
+  const Value settings = Value::Map{{"warmup", checkout.warmup}};
   return {.commands = {std::move(command)},
           .devices = formats::count_of(options["gpus"], 1),
           .reading = {.parsers = {{"tft", settings}}, .logs = {"dllogger.json"}},
           .python = context.python};
+}
+
+/// A bare log may be that of another model, or of an evaluation, which need not log a speed.
+Reading TftLauncher::reading(const Value& /*options*/) {
+  return {.metrics = {throughput_metric(false)}};
 }
 
 }  // namespace runbench::tft

@@ -8,12 +8,18 @@
 
 namespace runbench::tft {
 
+inline Metric throughput_metric(bool required) {
+  return {
+      .name = "throughput", .unit = "samples/s", .summary = Summary::last, .required = required};
+}
+
 class TftLauncher final : public Launcher {
  public:
   Value defaults(const Value& options, const Context& context) override;
   /// Nothing needs setting up, but only here are all the cases seen, to warn of them at once.
   Plan setup(const std::vector<Case>& cases, const Context& context) override;
   Plan plan(const Case& point, const Context& context) override;
+  Reading reading(const Value& options) override;
 
  private:
   const Checkout& checkout_at(const Value& root);

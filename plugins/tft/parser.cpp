@@ -55,8 +55,7 @@ void read_error(std::string_view line, Samples& out) {
 
 }  // namespace
 
-TftParser::TftParser(const Value& settings)
-    : needs_throughput_(settings["needs_throughput"].if_boolean().value_or(false)) {
+TftParser::TftParser(const Value& settings) {
   if (!settings["warmup"].is_null()) warmup_ = static_cast<int>(settings["warmup"].integer());
   attempt_.timing = Timing(warmup_.value_or(kWarmupSince2023));
 }
@@ -142,11 +141,9 @@ void TftParser::take_summary(const Record& record, Samples& out) {
     } else if (number->value != 0) {
       attempt_.has_throughput = true;
       out.add("throughput", *number);
-    } else if (const std::string why = "average_ips is 0: the run was too short to time a step";
-               needs_throughput_) {
-      out.fail(FailureKind::no_metrics, why, kSampleMore);
     } else {
-      out.warn(fmt::format("{}; {}", why, kSampleMore));
+      out.fail(FailureKind::no_metrics, "average_ips is 0: the run was too short to time a step",
+               kSampleMore);
     }
   }
   out.complete();

@@ -19,8 +19,7 @@ namespace runbench::tft {
 /// if it holds as much.
 ///
 /// Settings, which a launch gives and a bare log lacks: `{warmup}`, the steps of each epoch that
-/// the checkout leaves untimed, and `{needs_throughput}`, which makes an average_ips of 0 a
-/// failure.
+/// the checkout leaves untimed.
 class TftParser final : public LogParser {
  public:
   explicit TftParser(const Value& settings);
@@ -68,7 +67,6 @@ class TftParser final : public LogParser {
   void restart(Samples& out);
 
   std::optional<int> warmup_;
-  bool needs_throughput_;
   Attempt attempt_;
   std::optional<Record::Form> form_;  ///< That of the first record.
   std::vector<Record> held_;          ///< The file's records, where the console's came first.

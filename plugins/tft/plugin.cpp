@@ -76,7 +76,7 @@ std::vector<Option> tft_options() {
 std::vector<Metric> tft_metrics() {
   constexpr const char* kRate = "samples/s";
   std::vector<Metric> metrics{
-      {.name = "throughput", .unit = kRate, .summary = Summary::last, .required = true},
+      throughput_metric(true),
       {.name = "peak_memory", .unit = "GiB", .summary = Summary::max},
       {.name = "loss", .summary = Summary::last},
       {.name = "timed_steps", .summary = Summary::last},
@@ -109,6 +109,7 @@ Description describe() {
                .per_unit = true},
           },
       .best_by = {"dataset"},
+      .option_uses = OptionUses{},
   };
 }
 

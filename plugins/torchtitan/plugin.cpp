@@ -72,6 +72,7 @@ Description describe() {
               {.name = "speedup", .metric = "throughput", .axis = "recipe", .reference = "bf16"},
               {.name = "memory", .metric = "peak_memory", .axis = "recipe", .reference = "bf16"},
           },
+      .option_uses = OptionUses{.reading = {"recipe"}},
   };
 }
 

@@ -109,6 +109,43 @@ TEST_F(SavedLogs, DockersRecordsAreUnwrapped) {
   EXPECT_THAT(texts(cut["warnings"]), Contains("left out 1 damaged Docker record"));
 }
 
+TEST_F(SavedLogs, AContainersPartialRecordsAreJoinedForEachStream) {
+  const auto cri = [](const std::string& stream, char tag, const std::string& text) {
+    return fmt::format("2026-05-01T10:00:00.1Z {} {} {}\n", stream, tag, text);
+  };
+  const auto docker = [](const std::string& stream, const std::string& text) {
+    return fmt::format(R"({{"log":"{}","stream":"{}"}})", text, stream) + '\n';
+  };
+  const std::string first = cri("stdout", 'F', "loss: 9");
+  struct Row {
+    std::string why, log;
+    double loss;
+  };
+  const std::vector<Row> rows{
+      {"three parts",
+       cri("stdout", 'P', "lo") + cri("stdout", 'P', "ss: 12") + cri("stdout", 'F', ".5"), 12.5},
+      {"the other stream in between",
+       cri("stdout", 'P', "loss: 12") + cri("stderr", 'F', "7 workers") + cri("stdout", 'F', ".5"),
+       12.5},
+      {"the same from Docker",
+       docker("stdout", "loss: 12") + docker("stderr", "7 workers\\n") + docker("stdout", ".5\\n"),
+       12.5},
+      {"an empty final record", cri("stdout", 'P', "loss: 12") + "2026-05-01T10:00:00Z stdout F\n",
+       12},
+      {"an excerpt that starts within a record",
+       "orkers\n" + cri("stdout", 'P', "loss: 12") + cri("stdout", 'F', ".5"), 12.5},
+      {"a progress bar that never ends its line",
+       cri("stderr", 'P', "\rloss: 4\rloss: 3") + cri("stderr", 'P', ".5\r"), 3.5},
+      {"a line whose end is missing", first + cri("stdout", 'P', "loss: 12"), 9},
+      {"two such lines", first + cri("stdout", 'P', "loss: 12") + cri("stderr", 'P', "loss: 13"),
+       9},
+  };
+  for (const Row& row : rows) {
+    const Value run = parse_log(row.log, {"--plugin", "command", "--metric", "loss=loss: (\\S+)"});
+    EXPECT_EQ(figure(run, "loss").number(), row.loss) << row.why;
+  }
+}
+
 TEST_F(SavedLogs, AJobsOwnRecordsWithALogKeyAreLeftAlone) {
   const Value run = parse_log("{\"log\":\"step\",\"loss\":2.5}\n",
                               {"--plugin", "command", "--metric", "loss=\"loss\":([0-9.]+)"});

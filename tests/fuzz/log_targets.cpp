@@ -11,7 +11,7 @@
 #include "fuzz/sandbox.hpp"
 #include "fuzz/targets.hpp"
 #include "host/catalog.hpp"
-#include "measure/docker_log.hpp"
+#include "measure/container_log.hpp"
 #include "measure/gzip.hpp"
 #include "measure/line_splitter.hpp"
 #include "measure/log_file.hpp"
@@ -101,8 +101,9 @@ std::optional<std::string> gunzipped_text(std::string_view archive, bool is_cut)
   });
 }
 
-std::string docker_text(std::string_view records, bool is_cut) {
-  return drained(*measure::container_output(std::make_unique<Pieces>(records, is_cut)));
+std::string container_text(std::string_view records, bool is_cut) {
+  return drained(*measure::docker_output(std::make_unique<Pieces>(records, is_cut))) +
+         drained(*measure::joined_cri_records(std::make_unique<Pieces>(records, is_cut)));
 }
 
 std::string saved_text(const std::string& bytes) {
@@ -136,8 +137,8 @@ std::string result_of(Pieces&& log, const Reading& reading, bool explains) {
 void fuzz_log_bytes(std::string_view input) {
   require_same(numbered_lines({input, false}), numbered_lines({input, true}),
                "lines are the same in pieces");
-  require_same(docker_text(input, false), docker_text(input, true),
-               "Docker's records are the same in pieces");
+  require_same(container_text(input, false), container_text(input, true),
+               "a container's records are the same in pieces");
   require(gunzipped_text(input, false) == gunzipped_text(input, true),
           "an archive is the same in pieces");
   const std::string text(input);

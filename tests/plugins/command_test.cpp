@@ -162,10 +162,6 @@ TEST_F(CommandPlugin, NoticesARunThatWasAppendedOrResumed) {
   EXPECT_THAT(warnings("s1 x1\ns2 x2\ndone\ns1 x3\n"), Contains(HasSubstr("several runs")));
   EXPECT_THAT(warnings("s1 x1\ns2 x2\ns1 x3\ndone\n"), Not(Contains(HasSubstr("several runs"))));
   EXPECT_THAT(warnings("s1 x1\ns3 x2\ns2 x3\ndone\n"), Contains(HasSubstr("several runs")));
-  const std::string anew = "Traceback (most recent call last):\nOSError\ns1 x3\ns2 x3\ndone\n";
-  EXPECT_THAT(warnings("s1 x1\ns3 x2\n" + anew), Contains(HasSubstr("after a traceback")));
-  EXPECT_THAT(warnings("s1 x1\ns3 x2\nException ignored in: __del__\n" + anew),
-              Not(Contains(HasSubstr("several runs"))));
 }
 
 TEST_F(CommandPlugin, StepsThatRestartEachEpochKeepCounting) {

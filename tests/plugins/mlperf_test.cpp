@@ -59,12 +59,14 @@ TEST_F(MlperfLog, OnlyARunThatReachedItsTargetHasATime) {
       {"aborted", begun + stop(10, "aborted"), "exit", {}},
       {"no status", begun + event(10, "run_stop"), "incomplete", {}},
       {"killed within an event", begun + stop(10).substr(0, 60), "incomplete", {}},
-      {"no start", stop(10), "ok", {}},
+      {"no start", stop(10), "no_metrics", {}},
       {"a NaN score", begun + evaluation(6, "NaN", 2) + stop(10, "aborted"), "diverged", {}},
       {"a rank that lags", begun + event(0, "init_start") + event(2, "run_start") + stop(10), "ok",
        9},
-      {"a second run", begun + stop(10, "aborted") + event(20, "run_start") + stop(25), "ok", 5},
-      {"a second run that dies", begun + stop(10) + event(20, "init_start"), "incomplete", {}},
+      {"a second run", begun + stop(10) + event(20, "run_start") + stop(25), "ok", 5},
+      {"one after a failure", begun + stop(10, "aborted") + event(20, "run_start") + stop(25),
+       "exit", 5},
+      {"a second run that dies", begun + stop(10) + event(20, "init_start"), "no_metrics", {}},
       {"JSON that is no event", begun + ":::MLLOG [1]\n:::MLLOG {}\n" + stop(10), "ok", 9},
   };
   for (const Row& row : rows) {

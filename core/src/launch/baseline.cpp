@@ -4,6 +4,7 @@
 #include "runbench/compare.hpp"
 #include "runbench/read.hpp"
 #include "store/result_directory.hpp"
+#include "suite/unused_flags.hpp"
 
 namespace runbench::launch {
 
@@ -18,7 +19,10 @@ Suite suite_of(const suite::Sweep& sweep) {
 std::optional<Results> read_baseline(const suite::Planned& planned, Registry& registry) {
   const suite::Sweep& sweep = planned.sweep;
   const Value& path = planned.document["baseline"];
-  if (path.is_null()) return std::nullopt;
+  if (path.is_null()) {
+    suite::refuse_judging_flags(planned, registry.load(sweep.plan.plugin).description);
+    return std::nullopt;
+  }
   Results base = read_results(formats::path_of(path), suite_of(sweep), registry);
   compare(base, store::pending_results(sweep), suite_of(sweep), registry);
   return base;

@@ -1,51 +1,53 @@
-// Errors that look the same whatever the workload, and which of them to blame.
+// Decides which errors of a log count, and which of them is the first cause.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
-#include "host/loaded_plugin.hpp"
-#include "runbench/plugin/failure.hpp"
+#include "measure/error_rules.hpp"
+#include "measure/tracebacks.hpp"
 
 namespace runbench::measure {
 
-/// An error message seen in a log.
-struct Sign {
-  enum class Weight {
-    root,       ///< Never the result of another rank's death: out of memory, a device fault.
-    fatal,      ///< Ends the job, but may follow from an earlier error: a collective's failure.
-    exception,  ///< Any other Python exception. It may have been caught and only logged.
-    echo,       ///< A launcher's report that something died.
-  };
-  Weight weight = Weight::exception;
-  Failure failure;
-};
-
-/// Leaves out, quickly, nearly all the lines that a `CauseFinder` would find nothing in.
-std::vector<runbench_line> suspects_among(host::Lines lines);
-
+/// Collects a log's errors. Its caller reports lines and training's progress in the log's order.
 class CauseFinder {
  public:
-  /// Looks through the lines from `from_line` on, and forgets whatever it saw before that line.
-  void scan(host::Lines lines, std::int64_t from_line);
+  /// How far the current attempt had come when a line was printed.
+  enum class Stage { starting, training, finished };
 
-  /// The first root cause; else the first exception or fatal error; else the first echo.
-  std::optional<Sign> first_cause() const;
-  /// The line of the last sign, or 0. With `certain`, exceptions do not count.
-  std::int64_t last_line(bool certain) const;
+  /// Whether `examine` needs the next line even if `may_show_error` is false for it.
+  bool needs_every_line() const { return tracebacks_.is_active(); }
+  void examine(std::string_view line, std::int64_t number, Stage stage);
+
+  /// Training went on after the errors before this line, or a new attempt began there.
+  void forget_before(std::int64_t line);
+  /// The step count went back, which makes a crash of any error that training has not outlasted.
+  /// `declared` is what a parser had found wrong until then.
+  void note_restart(const std::optional<Failure>& declared);
+
+  /// The cause of the first crash in mid-training after which the job started again.
+  const std::optional<Failure>& restarted_after() const { return restarted_after_; }
+  /// The error to blame among those that were not forgotten.
+  std::optional<ErrorMatch> first_cause() const;
+  /// Whether one of those errors ended the job, given its last step and its closing line, or 0.
+  bool ends_in_error(std::int64_t step_line, std::int64_t closing_line) const;
 
  private:
-  void examine(std::string_view line, std::int64_t number);
+  void examine_exception(const TracebackLine& line, std::int64_t number, Stage stage);
+  void examine_message(const TracebackLine& line);
+  ErrorMatch* plain_exception_at(std::int64_t line);
+  void add(ErrorMatch match, std::int64_t number, Stage stage);
+  std::int64_t last_line_of(ErrorMatch::Severity severity) const;
 
-  std::vector<Sign> signs_;
-  std::int64_t last_line_ = 0;
-  std::int64_t last_certain_line_ = 0;
-  std::int64_t traceback_line_ = 0;  ///< Of the latest traceback that was not announced as ignored.
-  std::int64_t ignored_line_ = 0;
+  TracebackReader tracebacks_;
+  std::vector<ErrorMatch> errors_;
+  std::array<std::int64_t, 4> last_lines_{};  ///< Of the latest error of each severity.
+  std::int64_t interruption_line_ = 0;        ///< Of the latest error that interrupted training.
+  std::optional<Failure> cause_of_death_;
+  std::optional<Failure> restarted_after_;
 };
-
-/// A line of a log, made fit to be a failure's message.
-std::string excerpt(std::string_view line);
 
 }  // namespace runbench::measure

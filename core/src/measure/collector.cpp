@@ -24,6 +24,7 @@ void Collector::take(std::span<const runbench_sample> samples) {
   const std::size_t named = metrics_.size();
   attempt_.series.resize(named);
   attempt_.origins.resize(named);
+  attempt_.counts.resize(named);
   for (const runbench_sample& sample : samples) {
     if (sample.metric >= named) throw Error("the parser used a metric that it never named");
     const auto phase = static_cast<Phase>(sample.phase);
@@ -37,6 +38,7 @@ void Collector::take(std::span<const runbench_sample> samples) {
     attempt_.check.add(sample.metric, metrics_[sample.metric].name, sample.value,
                        {file_, line, step});
     const std::uint64_t steps_before = progress_.new_steps;
+    if (step >= 0 && attempt_.counts[sample.metric].goes_back_to(step)) note_count_going_back();
     if (step >= 0) count_step(step, line);
     if (progress_.new_steps > steps_before) attempt_.check.count_step(sample.metric);
     if (!std::isfinite(sample.value)) check_loss(sample);
@@ -98,10 +100,13 @@ void Collector::warn(const std::string& message) {
     warnings.push_back(message);
 }
 
+void Collector::note_count_going_back() {
+  if (is_console_) restarts_.push_back({progress_.recovered_line});
+}
+
 void Collector::begin_attempt(std::int64_t line) {
   if (is_console_) {
-    if (!attempt_.steps.empty())
-      abandoned_.push_back({progress_.recovered_line, line, attempt_.failure});
+    if (!attempt_.steps.empty()) restarts_.push_back({progress_.recovered_line, attempt_.failure});
     if (!attempt_.steps.empty() || restart_line_ > 0) restart_line_ = line;
     progress_ = {.new_steps = progress_.new_steps, .recovered_line = line};
   }
@@ -128,6 +133,7 @@ void Collector::take(const detail::Event& event) {
       break;
     case Kind::warning: warn(event.text); break;
     case Kind::unreadable: take_unreadable(event); break;
+    case Kind::count_back: note_count_going_back(); break;
     case Kind::attempt: begin_attempt(event.line); break;
     case Kind::complete:
       attempt_.complete = true;

@@ -11,6 +11,7 @@
 #include "host/loaded_plugin.hpp"
 #include "measure/explanation.hpp"
 #include "measure/series.hpp"
+#include "measure/step_count.hpp"
 #include "measure/step_set.hpp"
 #include "measure/training_check.hpp"
 
@@ -26,19 +27,19 @@ struct Progress {
   std::int64_t closing_line = 0;
 };
 
-/// An attempt that had begun to train when the job started again.
-struct Abandoned {
-  std::int64_t from_line = 0;  ///< Its `recovered_line`.
-  std::int64_t end_line = 0;
-  std::optional<Failure> failure;
+/// A place in the console output where a new attempt began, or where the step count went back.
+struct Restart {
+  std::int64_t recovered_line = 0;  ///< As it was just before.
+  std::optional<Failure> failure;   ///< What the parser had found wrong with the earlier attempt.
 };
 
 /// Gathers one parser's output. It keeps the last attempt alone.
 class Collector final : public host::SampleSink {
  public:
   struct Attempt {
-    std::vector<Series> series;    ///< By metric index.
-    std::vector<Origins> origins;  ///< Likewise, if `attribute_to` was used.
+    std::vector<Series> series;     ///< By metric index.
+    std::vector<Origins> origins;   ///< Likewise, if `attribute_to` was used.
+    std::vector<StepCount> counts;  ///< Likewise.
     StepSet steps;
     TrainingCheck check;
     std::int64_t evaluated_step = -1;  ///< The highest step of an evaluation.
@@ -65,7 +66,7 @@ class Collector final : public host::SampleSink {
   const Progress& progress() const { return progress_; }
   std::vector<std::string> warnings() const;
   /// Those since the last call.
-  std::vector<Abandoned> take_abandoned() { return std::exchange(abandoned_, {}); }
+  std::vector<Restart> take_restarts() { return std::exchange(restarts_, {}); }
 
  private:
   void count_step(std::int64_t step, std::int64_t line);
@@ -76,6 +77,7 @@ class Collector final : public host::SampleSink {
   void warn(const std::string& message);
   bool has_values(std::string_view metric) const;
   void fail(FailureKind kind, std::string message, std::string hint, std::int64_t line);
+  void note_count_going_back();
   void begin_attempt(std::int64_t line);
 
   std::set<std::string> files_;  ///< The name of every file so far, for `file_` to point into.
@@ -87,7 +89,7 @@ class Collector final : public host::SampleSink {
   std::map<std::string, Metric> described_;
 
   Attempt attempt_;
-  std::vector<Abandoned> abandoned_;
+  std::vector<Restart> restarts_;
   Progress progress_;
   std::int64_t newest_step_line_ = 0;
   std::int64_t restart_line_ = 0;  ///< Of the last attempt, if it replaced one that had steps.

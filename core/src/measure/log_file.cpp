@@ -9,7 +9,7 @@
 
 #include "formats/files.hpp"
 #include "formats/unicode.hpp"
-#include "measure/docker_log.hpp"
+#include "measure/container_log.hpp"
 #include "measure/gzip.hpp"
 
 namespace runbench::measure {
@@ -107,7 +107,11 @@ LogFile LogFile::saved(const std::filesystem::path& path) {
   std::unique_ptr<ByteStream>& stream = log.stream_;
   if (is_gzip(stream->peek(kMarkBytes))) stream = gunzipped(std::move(stream), path.string());
   refuse_archive(*stream, path);
-  if (is_docker_log(*stream)) stream = container_output(std::move(stream));
+  if (is_docker_log(*stream)) {
+    stream = docker_output(std::move(stream));
+  } else if (is_cri_log(*stream)) {
+    stream = joined_cri_records(std::move(stream));
+  }
   return log;
 }
 

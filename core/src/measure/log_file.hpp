@@ -16,7 +16,8 @@ class LogFile {
   /// A job's own output, which may still be growing. `-` is standard input.
   explicit LogFile(const std::filesystem::path& path);
 
-  /// A log as someone kept it: perhaps gzipped, or in Docker's records. Other archives are refused.
+  /// A log as someone kept it: perhaps gzipped, or in a container runtime's records. It refuses
+  /// other archives.
   static LogFile saved(const std::filesystem::path& path);
 
   /// The next bytes, valid until the next call. Empty when there are none for now.

@@ -6,6 +6,17 @@
 #include "measure/metrics.hpp"
 
 namespace runbench::measure {
+namespace {
+
+std::string_view text_of(const runbench_line& line) { return {line.text.data, line.text.size}; }
+
+std::vector<runbench_line> suspects_among(host::Lines lines) {
+  std::vector<runbench_line> suspects;
+  std::ranges::copy_if(lines, std::back_inserter(suspects), may_show_error, text_of);
+  return suspects;
+}
+
+}  // namespace
 
 template <class Call>
 void LogReader::unless_broken(Call call) {
@@ -70,11 +81,16 @@ void LogReader::begin_file(const std::string& name) {
   for (Source& source : sources_) source.collector.begin_file(name, false);
 }
 
-/// A few hundred lines at a time, so that their samples stay in the processor's cache.
+/// Parses a few hundred lines at a time, so that their samples stay in the processor's cache. An
+/// explanation needs them one by one.
 void LogReader::parse(host::Lines lines) {
-  constexpr std::size_t kLinesABatch = 256;
-  for (std::size_t done = 0; done < lines.size(); done += kLinesABatch) {
-    const host::Lines batch = lines.subspan(done, std::min(kLinesABatch, lines.size() - done));
+  const std::size_t batch_size = explanation_ != nullptr ? 1 : 256;
+  for (std::size_t done = 0; done < lines.size(); done += batch_size) {
+    const host::Lines batch = lines.subspan(done, std::min(batch_size, lines.size() - done));
+    if (explanation_ != nullptr) {
+      attribute_to({file_, static_cast<std::int64_t>(batch.front().number),
+                    std::string(text_of(batch.front()))});
+    }
     for (Source& source : sources_)
       unless_broken([&] { source.parser.parse(batch, source.collector); });
   }
@@ -89,39 +105,63 @@ void LogReader::read(host::Lines lines) {
   read(lines, file_ == findings_.console ? suspects_among(lines) : std::vector<runbench_line>());
 }
 
+/// The parsers stop at each line that may show an error, since what an error means depends on how
+/// far training had come.
 void LogReader::read(host::Lines lines, host::Lines suspects) {
-  if (lines.empty()) return;
-  if (explanation_ == nullptr) {
-    parse(lines);
-  } else {
-    for (const runbench_line& line : lines) {
-      attribute_to(
-          {file_, static_cast<std::int64_t>(line.number), {line.text.data, line.text.size}});
-      parse({&line, 1});
-    }
+  if (file_ != findings_.console || lines.empty()) return parse(lines);
+  std::size_t parsed = 0;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const bool is_suspect = !suspects.empty() && suspects.front().text.data == lines[i].text.data;
+    if (is_suspect) suspects = suspects.subspan(1);
+    if (!is_suspect && !causes_.needs_every_line()) continue;
+    parse(lines.subspan(parsed, i + 1 - parsed));
+    parsed = i + 1;
+    examine(lines[i]);
   }
-  if (file_ != findings_.console) return;
-  causes_.scan(examine_abandoned(suspects), console_progress().recovered_line);
-  findings_.last_line.assign(lines.back().text.data, lines.back().text.size);
+  parse(lines.subspan(parsed));
+  pass_on_progress();
+  findings_.last_line = text_of(lines.back());
   findings_.last_line_number = static_cast<std::int64_t>(lines.back().number);
 }
 
-/// Returns the lines that follow the attempts that it examined.
-host::Lines LogReader::examine_abandoned(host::Lines lines) {
+void LogReader::examine(const runbench_line& line) {
+  using enum CauseFinder::Stage;
+  pass_on_progress();
+  const Progress progress = console_progress();
+  causes_.examine(text_of(line), static_cast<std::int64_t>(line.number),
+                  progress.closing_line > progress.last_line ? finished
+                  : progress.last_line > 0                   ? training
+                                                             : starting);
+}
+
+/// Tells the cause finder of the restarts and the steps that the parsers have seen.
+void LogReader::pass_on_progress() {
   for (Source& source : sources_) {
-    for (const Abandoned& attempt : source.collector.take_abandoned()) {
-      const auto end = std::ranges::lower_bound(lines, static_cast<std::uint64_t>(attempt.end_line),
-                                                {}, &runbench_line::number);
-      causes_.scan({lines.begin(), end}, attempt.from_line);
-      lines = {end, lines.end()};
-      if (!findings_.abandoned) findings_.abandoned = attempt.failure;
-      if (const std::optional<Sign> sign = causes_.first_cause(); sign && !findings_.abandoned) {
-        findings_.abandoned = sign->failure;
-        findings_.abandoned->file = findings_.console;
-      }
+    for (const Restart& restart : source.collector.take_restarts()) {
+      causes_.forget_before(restart.recovered_line);
+      causes_.note_restart(restart.failure);
     }
   }
-  return lines;
+  causes_.forget_before(console_progress().recovered_line);
+}
+
+void LogReader::conclude_errors() {
+  const Progress progress = console_progress();
+  causes_.forget_before(progress.recovered_line);
+  findings_.error = causes_.first_cause();
+  if (findings_.error) findings_.error->failure.file = findings_.console;
+  findings_.restarted_after = causes_.restarted_after();
+  if (findings_.restarted_after) {
+    findings_.restarted_after->file = findings_.console;
+    findings_.restarted_after->message += " (the job then started again)";
+  }
+  // Where the steps went to another file, only an error at the very end is known to come after
+  // them.
+  constexpr std::int64_t kVeryEnd = 10;
+  const bool steps_are_elsewhere = findings_.steps > 0 && progress.last_line == 0;
+  findings_.ends_in_error = causes_.ends_in_error(
+      steps_are_elsewhere ? findings_.last_line_number - kVeryEnd + 1 : progress.last_line,
+      progress.closing_line);
 }
 
 Progress LogReader::console_progress() const {
@@ -182,20 +222,7 @@ Findings LogReader::finish() && {
       findings_.warnings.push_back(std::move(warning));
   }
   add_figures();
-
-  const Progress progress = console_progress();
-  causes_.scan({}, progress.recovered_line);
-  findings_.sign = causes_.first_cause();
-  if (findings_.sign) findings_.sign->failure.file = findings_.console;
-  // Where the steps went to another file, only an error at the very end is known to come after
-  // them.
-  constexpr std::int64_t kVeryEnd = 10;
-  const bool steps_are_elsewhere = findings_.steps > 0 && progress.last_line == 0;
-  const std::int64_t last_good_line =
-      std::max({progress.last_line, progress.closing_line,
-                steps_are_elsewhere ? findings_.last_line_number - kVeryEnd : 0});
-  findings_.ends_in_error =
-      causes_.last_line(progress.closing_line > progress.last_line) > last_good_line;
+  conclude_errors();
   if (!findings_.declared && !findings_.ends_in_error) findings_.declared = findings_.untrained;
   return std::move(findings_);
 }

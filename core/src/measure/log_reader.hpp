@@ -23,12 +23,12 @@ struct Findings : Measurements {
 
   std::optional<Failure> parser_fault;  ///< A parser threw.
   std::optional<Failure> declared;      ///< By a parser, or a loss that is not finite.
-  std::optional<Sign> sign;             ///< The error message to blame, should the run have failed.
-  std::optional<Failure> abandoned;  ///< The first that ended an earlier attempt in mid-training.
+  std::optional<ErrorMatch> error;      ///< The error message to blame, should the run have failed.
+  /// The first failure in mid-training after which the job started again.
+  std::optional<Failure> restarted_after;
   /// Why the values show that nothing was trained, or cannot be trusted. Any crash says more.
   std::optional<Failure> untrained;
-  /// No step and no closing line followed the last error. After a closing line a plain exception
-  /// does not count, since only the clean-up is left to fail.
+  /// Whether the log shows an error that training did not outlast.
   bool ends_in_error = false;
 
   bool complete = false;
@@ -81,7 +81,9 @@ class LogReader {
   void read(host::Lines lines, host::Lines suspects);
   void parse(host::Lines lines);
   void attribute_to(Origin origin);
-  host::Lines examine_abandoned(host::Lines lines);
+  void examine(const runbench_line& line);
+  void pass_on_progress();
+  void conclude_errors();
   Progress console_progress() const;
   void add_figures();
 

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstring>
 
 #include "formats/text.hpp"
 #include "formats/units.hpp"
 #include "measure/metrics.hpp"
+#include "measure/signals.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -18,15 +18,44 @@ using system::JobExit;
 
 constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
 
-/// Of a parser's verdict and an error message, the one that came first. An exception or an echo
-/// says less than any verdict.
-std::optional<Failure> first_cause(const Findings& findings, bool trust_sign) {
-  const std::optional<Sign>& sign = findings.sign;
-  if (!trust_sign || !sign) return findings.declared;
-  const bool sign_is_first = findings.declared && sign->weight == Sign::Weight::root &&
-                             findings.declared->file == findings.console &&
-                             sign->failure.line < findings.declared->line;
-  return !findings.declared || sign_is_first ? sign->failure : findings.declared;
+/// Chooses between a parser's verdict and an error message. The verdict says more, unless it only
+/// reports missing metrics, or a root cause came before it.
+std::optional<Failure> first_cause(const Findings& findings, bool trust_error) {
+  if (findings.restarted_after) return findings.restarted_after;
+  const std::optional<Failure>& declared = findings.declared;
+  if (!trust_error || !findings.error) return declared;
+  const ErrorMatch& error = *findings.error;
+  const bool is_first =
+      !declared || declared->kind == FailureKind::no_metrics ||
+      (error.rank == ErrorMatch::Rank::root && declared->file == findings.console &&
+       error.failure.line <= declared->line);
+  return is_first ? error.failure : declared;
+}
+
+/// A higher limit does not help a job that hangs after its last step.
+Failure with_late_hang_noted(Failure failure, const Findings& findings) {
+  const bool is_limit =
+      failure.kind == FailureKind::timeout || failure.kind == FailureKind::stalled;
+  if (is_limit && findings.complete && !findings.restarted_after) {
+    failure.message = "training had finished, and the job then hung: " + failure.message;
+    failure.hint =
+        "more time would not help, unless the job was still saving or evaluating; look for a rank "
+        "that waits in a barrier, or a process that does not exit";
+  }
+  return failure;
+}
+
+bool has_no_figure(const Findings& findings) {
+  return std::ranges::none_of(findings.figures,
+                              [](const auto& figure) { return figure.second.value.has_value(); });
+}
+
+Failure lack_of_metrics(const Findings& findings, std::string_view ending) {
+  const std::string lack = findings.missing.empty() ? "the log gave no figure"
+                                                    : formats::join(findings.missing, ", and ");
+  return {FailureKind::no_metrics, fmt::format("{}{}", ending, lack),
+          "compare the log with what the parser expects, and run more steps than the warm-up",
+          findings.console};
 }
 
 RunResult measured(Findings& findings) {
@@ -40,8 +69,8 @@ RunResult measured(Findings& findings) {
 /// For a run that did not fail.
 void add_caveats(const Findings& findings, RunResult& run) {
   run.warnings.insert(run.warnings.end(), findings.doubts.begin(), findings.doubts.end());
-  if (!findings.sign) return;
-  const Failure& seen = findings.sign->failure;
+  if (!findings.error) return;
+  const Failure& seen = findings.error->failure;
   run.warnings.push_back(
       fmt::format("line {} shows an error that did not fail the run: {}", seen.line, seen.message));
 }
@@ -52,7 +81,10 @@ Failure exit_failure(const Findings& findings, const JobExit& exit) {
   if (exit.signal != 0)
     failure.message =
         fmt::format("the job was ended by signal {} ({})", exit.signal, ::strsignal(exit.signal));
-  if (exit.signal == SIGKILL) failure.hint = "the kernel may have run out of memory; see dmesg";
+  // A shell exits with 128 + n when signal n ended its last command.
+  constexpr int kShellOffset = 128;
+  const int number = exit.signal != 0 ? exit.signal : exit.code - kShellOffset;
+  if (const FatalSignal* signal = find_signal(std::to_string(number))) failure.hint = signal->hint;
   if (!findings.last_line.empty()) {
     failure.message += "; its last line: " + excerpt(findings.last_line);
     failure.line = findings.last_line_number;
@@ -60,12 +92,16 @@ Failure exit_failure(const Findings& findings, const JobExit& exit) {
   return failure;
 }
 
-/// Ranks that are ended one by one complain of each other, so only a root cause outranks a limit.
+/// Ranks that are ended one by one complain of each other, so only a root cause, or the death of a
+/// process that nobody had told to stop, outranks a limit.
 Failure limit_failure(const Findings& findings, const JobExit& exit) {
   const std::string after = formats::format_duration(exit.wall_seconds);
-  const bool has_root =
-      findings.ends_in_error && findings.sign && findings.sign->weight == Sign::Weight::root;
-  if (auto cause = first_cause(findings, has_root)) {
+  const std::optional<ErrorMatch>& error = findings.error;
+  const bool outranks_limit =
+      findings.ends_in_error && error &&
+      (error->rank == ErrorMatch::Rank::root ||
+       (error->rank == ErrorMatch::Rank::cause && error->severity == ErrorMatch::Severity::death));
+  if (auto cause = first_cause(findings, outranks_limit)) {
     cause->message += fmt::format(" (the job went on until it was ended, after {})", after);
     return *cause;
   }
@@ -88,13 +124,10 @@ Failure limit_failure(const Findings& findings, const JobExit& exit) {
 std::optional<Failure> failure_despite_success(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
   if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
-  if (findings.abandoned) return findings.abandoned;
-  if (findings.missing.empty()) return std::nullopt;
-  return Failure{
-      FailureKind::no_metrics,
-      "the job exited with 0, but " + formats::join(findings.missing, ", and "),
-      "compare the log with what the parser expects, and run more steps than the warm-up",
-      findings.console};
+  // A job that declares no metric is only timed.
+  if (findings.missing.empty() && (findings.figures.empty() || !has_no_figure(findings)))
+    return std::nullopt;
+  return lack_of_metrics(findings, "the job exited with 0, but ");
 }
 
 std::optional<Failure> failure_of(const Findings& findings, const JobExit& exit) {
@@ -109,6 +142,18 @@ std::optional<Failure> failure_of(const Findings& findings, const JobExit& exit)
   }
   if (exit.succeeded()) return failure_despite_success(findings);
   return first_cause(findings, true).value_or(exit_failure(findings, exit));
+}
+
+bool is_whole(const Findings& findings) { return findings.complete && !findings.cut_short; }
+
+/// An excerpt may lack a required metric, since it is `incomplete` and so does not pass either.
+std::optional<Failure> failure_of_log(const Findings& findings) {
+  if (findings.parser_fault) return findings.parser_fault;
+  if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
+  if (has_no_figure(findings)) return lack_of_metrics(findings, "");
+  if (is_whole(findings) && !findings.missing.empty())
+    return lack_of_metrics(findings, "the job reached its end, but ");
+  return std::nullopt;
 }
 
 void add_resources(const std::vector<JobExit>& exits, RunResult& run) {
@@ -142,14 +187,14 @@ void add_resources(const std::vector<JobExit>& exits, RunResult& run) {
 }  // namespace
 
 RunResult outcome_of_log(Findings findings) {
+  const std::optional<Failure> failure = failure_of_log(findings);
   RunResult run = measured(findings);
-  run.failure = findings.parser_fault;
-  if (!run.failure) run.failure = first_cause(findings, findings.ends_in_error);
-  if (run.failure) {
+  if (failure) {
+    run.failure = with_late_hang_noted(*failure, findings);
     run.status = Status::failed;
     return run;
   }
-  run.status = findings.complete && !findings.cut_short ? Status::ok : Status::incomplete;
+  run.status = is_whole(findings) ? Status::ok : Status::incomplete;
   add_caveats(findings, run);
   run.warnings.insert(run.warnings.end(), findings.missing.begin(), findings.missing.end());
   if (run.status == Status::incomplete)
@@ -158,10 +203,11 @@ RunResult outcome_of_log(Findings findings) {
 }
 
 RunResult outcome_of_run(Findings findings, const std::vector<JobExit>& exits) {
+  const std::optional<Failure> failure = failure_of(findings, exits.back());
   RunResult run = measured(findings);
   add_resources(exits, run);
-  if (const std::optional<Failure> failure = failure_of(findings, exits.back())) {
-    fail(run, *failure);
+  if (failure) {
+    fail(run, with_late_hang_noted(*failure, findings));
     if (findings.parser_fault && !exits.back().succeeded())
       run.warnings.push_back(findings.parser_fault->message);
     return run;

@@ -6,7 +6,7 @@
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
-#include "measure/causes.hpp"
+#include "measure/error_rules.hpp"
 #include "measure/outcome.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "slurm/script.hpp"

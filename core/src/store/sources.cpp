@@ -9,7 +9,7 @@
 #include "formats/unicode.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/bare_log.hpp"
-#include "measure/causes.hpp"
+#include "measure/error_rules.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
@@ -86,13 +86,10 @@ Results read_side_by_side(
 /// A format that keeps an error's line need not know what the line means.
 void classify_failure(Failure& failure) {
   if (failure.kind != FailureKind::exit) return;
-  const runbench_line line{{failure.message.data(), failure.message.size()}, 1};
-  measure::CauseFinder finder;
-  finder.scan({&line, 1}, 1);
-  const std::optional<measure::Sign> sign = finder.first_cause();
-  if (!sign) return;
-  failure.kind = sign->failure.kind;
-  if (failure.hint.empty()) failure.hint = sign->failure.hint;
+  const std::optional<measure::ErrorMatch> match = measure::match_exception(failure.message);
+  if (!match) return;
+  failure.kind = match->failure.kind;
+  if (failure.hint.empty()) failure.hint = match->failure.hint;
 }
 
 /// A table or a document that the plugin's formats passed over was hardly meant as a log.
@@ -100,7 +97,8 @@ void refuse_unread_document(const fs::path& path, const host::LoadedPlugin& plug
                             const RunResult& run) {
   const bool is_document = path.extension() == ".csv" || path.extension() == ".json";
   const auto has_value = [](const auto& metric) { return metric.second.value.has_value(); };
-  const bool was_a_log = run.failure || std::ranges::any_of(run.metrics, has_value);
+  const bool shows_error = run.failure && run.failure->kind != FailureKind::no_metrics;
+  const bool was_a_log = shows_error || std::ranges::any_of(run.metrics, has_value);
   if (!is_document || was_a_log || plugin.info().formats.empty()) return;
   throw Error(Location{path},
               fmt::format("this is neither a log of plugin '{}' nor in a format of its own ({})",

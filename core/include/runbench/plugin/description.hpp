@@ -87,6 +87,14 @@ struct Gate {
   bool required = false;
 };
 
+/// Names the options that have an effect where nothing is launched. A command refuses the flag of
+/// an option that it has no use for.
+struct OptionUses {
+  std::vector<std::string> reading;         ///< On how a log or a plugin's own format is read.
+  std::vector<std::string> comparing;       ///< On a comparison, and on a launch too.
+  std::vector<std::string> only_comparing;  ///< On a comparison, but not on a launch.
+};
+
 struct Description {
   std::string name;  ///< Lower-case letters, digits, `-` and `_`.
   std::string summary;
@@ -107,6 +115,7 @@ struct Description {
   std::vector<std::string> requirements;  ///< A host that lacks one of these refuses the plugin.
   /// If not empty, these replace `gates` for a log that runbench did not launch.
   std::vector<Gate> log_gates;
+  std::optional<OptionUses> option_uses;  ///< If absent, every command accepts every option.
 };
 
 }  // namespace runbench

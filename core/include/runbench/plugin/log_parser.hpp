@@ -76,6 +76,10 @@ class Samples {
 
   /// The job starts again here, as in a log that was appended to. All before it is dropped.
   void begin_attempt() { batch_.add(Kind::attempt); }
+  /// The job's own step count went back here, though the parser goes on counting. After an error,
+  /// the core takes that for a restart. It sees this by itself in steps that are passed on as
+  /// logged.
+  void count_went_back() { batch_.add(Kind::count_back); }
   /// The job reached its closing line or its planned last step.
   void complete() { batch_.add(Kind::complete); }
   /// The log promised more than it holds: the run is incomplete even if it exited with 0.

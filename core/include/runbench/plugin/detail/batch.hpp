@@ -25,7 +25,8 @@ struct Event {
     complete,
     cut_short,
     fact,
-    unreadable
+    unreadable,
+    count_back
   };
 
   Kind kind = Kind::warning;

@@ -27,8 +27,8 @@ constexpr auto names(Spelling /*tag*/, FailureKind /*kind*/) {
 }
 constexpr auto catch_all(Spelling /*tag*/, FailureKind /*kind*/) { return FailureKind::exit; }
 constexpr auto names(Spelling /*tag*/, Event::Kind /*kind*/) {
-  return std::array{"name",     "metric",    "failure", "warning",   "attempt",
-                    "complete", "cut_short", "fact",    "unreadable"};
+  return std::array{"name",     "metric",    "failure", "warning",    "attempt",
+                    "complete", "cut_short", "fact",    "unreadable", "count_back"};
 }
 
 void fields(auto& io, Location& self) {
@@ -85,6 +85,12 @@ void fields(auto& io, Gate& self) {
   io("required", self.required);
 }
 
+void fields(auto& io, OptionUses& self) {
+  io("reading", self.reading);
+  io("comparing", self.comparing);
+  io("only_comparing", self.only_comparing);
+}
+
 void fields(auto& io, Description& self) {
   io("name", self.name);
   io("summary", self.summary);
@@ -98,6 +104,7 @@ void fields(auto& io, Description& self) {
   io("comparison_files", self.comparison_files);
   io("free_parameters", self.free_parameters);
   io("log_gates", self.log_gates);
+  io("option_uses", self.option_uses);
   io("requires", self.requirements);
 }
 

@@ -1,4 +1,4 @@
-#include "measure/sieve.hpp"
+#include "measure/keyword_prefilter.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -7,7 +7,7 @@ namespace runbench::measure {
 namespace {
 
 constexpr std::size_t kGramSize = sizeof(std::uint32_t);
-constexpr std::size_t kGramStride = Sieve::kShortestWord - kGramSize + 1;
+constexpr std::size_t kGramStride = KeywordPrefilter::kShortestWord - kGramSize + 1;
 
 /// The bit in which the cases of a letter differ.
 constexpr char kCaseBit = 0x20;
@@ -20,7 +20,7 @@ std::uint32_t gram_at(const char* text) {
 
 }  // namespace
 
-Sieve::Sieve(const std::vector<std::string>& words) {
+KeywordPrefilter::KeywordPrefilter(const std::vector<std::string>& words) {
   for (const std::string& word : words) {
     for (std::size_t offset = 0; offset < kGramStride; ++offset) {
       grams_.push_back({gram_at(word.data() + offset), offset, word});
@@ -30,19 +30,19 @@ Sieve::Sieve(const std::vector<std::string>& words) {
   std::ranges::sort(grams_, {}, &Gram::bytes);
 }
 
-std::size_t Sieve::hash_of(std::uint32_t bytes) {
+std::size_t KeywordPrefilter::hash_of(std::uint32_t bytes) {
   constexpr std::uint32_t kGoldenRatio = 0x9e3779b1;
   return (bytes * kGoldenRatio) >> (32 - kHashBits);
 }
 
-bool Sieve::catches(std::string_view text) const {
+bool KeywordPrefilter::may_match(std::string_view text) const {
   for (std::size_t at = 0; at + kGramSize <= text.size(); at += kGramStride) {
     if (hashes_[hash_of(gram_at(text.data() + at))] && holds_word(text, at)) return true;
   }
   return false;
 }
 
-bool Sieve::holds_word(std::string_view text, std::size_t at) const {
+bool KeywordPrefilter::holds_word(std::string_view text, std::size_t at) const {
   const auto folded = [](char c) { return c | kCaseBit; };
   const auto is_there = [&](const Gram& gram) {
     return gram.offset <= at && std::ranges::equal(text.substr(at - gram.offset, gram.word.size()),

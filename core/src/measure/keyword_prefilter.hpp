@@ -11,15 +11,15 @@ namespace runbench::measure {
 /// Tells whether a text may hold any of a few hundred words, in either letter case, many times as
 /// fast as a regular expression does. It looks up every third group of four bytes, of which each
 /// word long enough must hold one.
-class Sieve {
+class KeywordPrefilter {
  public:
   static constexpr std::size_t kShortestWord = 6;
 
   /// Each of at least `kShortestWord` bytes.
-  explicit Sieve(const std::vector<std::string>& words);
+  explicit KeywordPrefilter(const std::vector<std::string>& words);
 
   /// Never false if the text holds a word, and rarely true otherwise.
-  bool catches(std::string_view text) const;
+  bool may_match(std::string_view text) const;
 
  private:
   static constexpr unsigned kHashBits = 18;
