@@ -91,6 +91,7 @@ TEST_F(SharedFiles, HoldNoneOfTheCredentialsInOldResults) {
             0);
   for (const char* results : {"out", "out/results.json", "old.json"})
     expect_clean_reports_of(results);
+  expect_clean({"parse", "out", "--explain", "--format", "json"});
   EXPECT_THAT(runbench({"report", "out", "--format", "series"}).out, HasSubstr("throughput"));
 }
 

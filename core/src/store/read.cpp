@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "measure/metrics.hpp"
@@ -13,6 +14,8 @@
 #include "store/result_directory.hpp"
 #include "store/sources.hpp"
 #include "store/stored_document.hpp"
+#include "store/suite_file.hpp"
+#include "system/secrets.hpp"
 
 namespace runbench {
 namespace fs = std::filesystem;
@@ -59,6 +62,20 @@ Results read_file(const fs::path& path, const Value& document, host::Catalog& ca
   return store::redacted(*std::move(results), document);
 }
 
+/// The suite may name a credential that the commands hold unmarked, as in `train.sh {hf_token}`.
+Results read_directory(const fs::path& path, const Value& document, host::Catalog& catalog,
+                       const std::vector<std::string>& curves, std::string* explanation) {
+  Results results = store::read_again(path, document, catalog, curves, explanation);
+  Value suite;
+  try {
+    suite = formats::read_json(store::suite_file(path));
+  } catch (const Error&) {
+    return results;  // A side of a search has no suite of its own.
+  }
+  if (explanation != nullptr) *explanation = system::Secrets().with(suite).redacted(*explanation);
+  return store::redacted(std::move(results), suite);
+}
+
 std::vector<std::string> curves_to_keep(KeptSeries kept) {
   if (kept == KeptSeries::all) return {measure::kEveryMetric};
   return {};
@@ -77,7 +94,7 @@ Results parse_all(std::vector<fs::path> paths, const Value& document, host::Cata
     const fs::path& path = paths[index];
     system::Turn alone;  // An explanation is written in order.
     each[index] = store::ResultDirectory::is_one(path)
-                      ? store::read_again(path, document, catalog, curves, explanation)
+                      ? read_directory(path, document, catalog, curves, explanation)
                       : read_file(path, document, catalog, curves, explanation,
                                   explanation == nullptr ? turn : alone);
   });

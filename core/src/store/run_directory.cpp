@@ -112,7 +112,13 @@ std::optional<RunResult> RunDirectory::stored() const {
   const Value document = read_versioned(path() / kResult);
   if (document["status"].is_null())
     throw Error(document.where(), "the file is damaged: it has no 'status'");
-  return decode_document<RunResult>(document);
+  auto result = decode_document<RunResult>(document);
+  if (!result.failure) return result;
+  try {
+    return secrets_in(plan()).redacted_run(result);  // A resumed search quotes release 0.1's too.
+  } catch (const Error&) {
+    return result;
+  }
 }
 
 void RunDirectory::record_cause(const Failure& cause) const {
