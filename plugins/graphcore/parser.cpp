@@ -1,5 +1,7 @@
 #include "parser.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -63,10 +65,27 @@ void PoplarParser::read_record(const Record& record, const Piece& piece, Samples
 void PoplarParser::advance(std::int64_t step, std::optional<double> time, Samples& out) {
   if (time && attempt_.step_time && *time >= *attempt_.step_time)
     out.add("step_time", {std::round((*time - *attempt_.step_time) * 1000)}, {step});
+  const std::int64_t gap = step - std::max<std::int64_t>(attempt_.step, 0);
+  if (attempt_.stride == 0 || gap < attempt_.stride) attempt_.stride = gap;
   attempt_.step = step;
   attempt_.step_time = time;
   attempt_.has_traceback = false;
-  if (++attempt_.records == attempt_.planned_steps) out.complete();
+  if (attempt_.schedule.steps && !has_steps_left()) out.complete();
+}
+
+std::int64_t PoplarParser::Schedule::steps_per_record() const {
+  if (!micro_batches_per_record || micro_batches_per_step.value_or(0) == 0) return 1;
+  return std::max<std::int64_t>(*micro_batches_per_record / *micro_batches_per_step, 1);
+}
+
+/// The last record's number gives the count, so a record that was damaged in mid-run still counts.
+std::int64_t PoplarParser::records_done() const {
+  return attempt_.stride == 0 ? 0 : attempt_.step / attempt_.stride;
+}
+
+bool PoplarParser::has_steps_left() const {
+  const Schedule& schedule = attempt_.schedule;
+  return records_done() < schedule.steps.value_or(0) / schedule.steps_per_record();
 }
 
 PoplarParser::Latest& PoplarParser::latest_of(std::uint32_t metric) {
@@ -91,7 +110,7 @@ std::int64_t PoplarParser::next_step(int instance) const {
 
 void PoplarParser::read_start(const Piece& piece, Samples& out) {
   if (contains(piece.text, "POPRUN [I] Running command")) {
-    if (attempt_.has_ended || attempt_.records > 0 || !attempt_.announced.empty()) restart(out);
+    if (attempt_.has_ended || attempt_.step >= 0 || !attempt_.announced.empty()) restart(out);
   } else if (const auto instances = scan::field(piece.text, "Total number of instances")) {
     // mpirun keeps each instance's lines in order, but may pass on one's well after another's.
     if (attempt_.has_ended || attempt_.announced.contains(piece.instance) ||
@@ -99,8 +118,18 @@ void PoplarParser::read_start(const Piece& piece, Samples& out) {
       restart(out);
     attempt_.announced.insert(piece.instance);
     if (!piece.is_interrupted) out.fact("instances", Value(instances->value).text());
-  } else if (const auto steps = scan::field(piece.text, "Number of training steps:")) {
-    if (!piece.is_interrupted) attempt_.planned_steps = scan::as_step(steps);
+  } else if (!piece.is_interrupted) {
+    read_schedule(piece.text);
+  }
+}
+
+void PoplarParser::read_schedule(std::string_view text) {
+  Schedule& schedule = attempt_.schedule;
+  for (const auto& [label, count] :
+       {std::pair("Number of training steps:", &schedule.steps),
+        std::pair("Gradient accumulation count:", &schedule.micro_batches_per_step),
+        std::pair("Steps per execution:", &schedule.micro_batches_per_record)}) {
+    if (const auto value = scan::as_step(scan::field(text, label))) *count = value;
   }
 }
 
@@ -122,6 +151,13 @@ void PoplarParser::read_ending(std::string_view text, Samples& out) {
              contains(text, "- Training Metrics -")) {
     out.complete();
   }
+}
+
+void PoplarParser::finish(Samples& out) {
+  if (!has_steps_left()) return;
+  out.cut_short(fmt::format("the log stops at step {} of {}",
+                            records_done() * attempt_.schedule.steps_per_record(),
+                            *attempt_.schedule.steps));
 }
 
 void PoplarParser::restart(Samples& out) {

@@ -21,12 +21,22 @@ class PoplarParser final : public LogParser {
   explicit PoplarParser(const Value& settings) : notes_checkpoint_(settings[kCheckpoint] == true) {}
 
   void parse(std::string_view line, Samples& out) override;
+  void finish(Samples& out) override;
   bool detect(std::string_view line) const override;
 
  private:
   struct Latest {
     std::int64_t step = -1;
     double value = 0;
+  };
+
+  /// What TensorFlow 2 BERT says that it will do. It logs one record for each execution.
+  struct Schedule {
+    std::optional<std::int64_t> steps;
+    std::optional<std::int64_t> micro_batches_per_step;
+    std::optional<std::int64_t> micro_batches_per_record;
+
+    std::int64_t steps_per_record() const;
   };
 
   /// What is known of one launch. A log that was appended to holds several.
@@ -36,8 +46,8 @@ class PoplarParser final : public LogParser {
     std::vector<Latest> latest;                 ///< By metric.
     std::int64_t step = -1;                     ///< The highest so far.
     std::optional<double> step_time;            ///< When it was first logged.
-    std::int64_t records = 0;
-    std::optional<std::int64_t> planned_steps;
+    std::int64_t stride = 0;                    ///< The smallest gap between records' numbers.
+    Schedule schedule;
     bool has_traceback = false;  ///< Since the last record.
     bool has_ended = false;
   };
@@ -48,6 +58,9 @@ class PoplarParser final : public LogParser {
   void add_once(std::uint32_t metric, Number number, std::int64_t step, Samples& out);
   std::int64_t next_step(int instance) const;
   void read_start(const Piece& piece, Samples& out);
+  void read_schedule(std::string_view text);
+  std::int64_t records_done() const;
+  bool has_steps_left() const;
   void read_ending(std::string_view text, Samples& out);
   void restart(Samples& out);
 

@@ -107,6 +107,12 @@ TEST_F(GraphcoreLog, TellsHowTheRunEnded) {
   const std::string steps = batch(1, "5") + batch(2, "90");
   const std::string done = steps + poprun_exit(0);
   const std::string no_memory = "[1,2]<stderr>:Out of memory on tile 7: 700000 bytes used\n";
+  const auto every_third_of = [](int planned) {
+    return fmt::format(
+        "[1,0]<stderr>:\tGradient accumulation count: 10\n[1,0]<stderr>:\tNumber of training "
+        "steps: {}\n[1,0]<stderr>:\tSteps per execution: 30\n",
+        planned);
+  };
   struct Row {
     std::string why, log, wanted;
   };
@@ -114,6 +120,16 @@ TEST_F(GraphcoreLog, TellsHowTheRunEnded) {
       {"poprun's last line", done, "ok"},
       {"its last step", logged("Number of training steps: 2") + steps, "ok"},
       {"killed", logged("Number of training steps: 3") + steps, "incomplete"},
+      {"poprun exits with 0 after half of the steps", logged("Number of training steps: 4") + done,
+       "incomplete"},
+      {"a record that is damaged in mid-run",
+       logged("Number of training steps: 4") + steps + batch(4, "90") + poprun_exit(0), "ok"},
+      {"a record for every third step", every_third_of(6) + done, "ok"},
+      {"the same, with a record to go", every_third_of(9) + done, "incomplete"},
+      {"a second try, which is shorter",
+       logged("Number of training steps: 9") + done + logged("Total number of instances 1") +
+           logged("Number of training steps: 2") + done,
+       "ok"},
       {"an example's closing line", steps + "[INFO] Finished training. It took: 0:01:00\n", "ok"},
       {"a NaN on one instance", batch(1, "5") + batch(1, "5", 1, "nan") + poprun_exit(0),
        "diverged"},
