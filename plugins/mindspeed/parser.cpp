@@ -25,6 +25,9 @@ constexpr std::string_view kSkippedKey = "number of skipped iterations";
 constexpr std::string_view kNanKey = "number of nan iterations";
 constexpr std::string_view kFsdpMemoryKey = "max_memory_allocated(GB)";
 
+/// In older versions of Megatron, the final validation names no iteration.
+constexpr std::string_view kOldFinalValidation = "end of training for val data | lm loss value:";
+
 /// The first that a record has is its loss. Reinforcement learning has no language-model loss.
 constexpr std::array<std::string_view, 6> kLossKeys{"lm loss",       "lm-loss",     "lm_loss",
                                                     "actor/pg_loss", "abs_pg_loss", "loss"};
@@ -121,6 +124,9 @@ void MegatronParser::parse(std::string_view line, Samples& out) {
   while (const auto report = take_memory_report(rest))
     memory_[{report->rank, report->iteration}] = *report;
 
+  if (const auto loss = scan::field(line, kOldFinalValidation))
+    out.add(kValidationLoss, *loss,
+            {.step = attempt_.iteration.value_or(0), .phase = Phase::evaluation});
   adjustments_.read_hook_line(line);
   if (is_closing_line(line)) complete(out);
 }

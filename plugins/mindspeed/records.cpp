@@ -64,13 +64,15 @@ std::optional<Number> take_labelled(std::string_view& text, std::string_view lab
 
 }  // namespace
 
-/// Reads the ` 3/ 10 |`, `: 3 / 10 |` or `: 3 |` that follows the word "iteration".
+/// Reads the ` 3/ 10 |`, `: 3 / 10 |`, `: 3 |` or ` 3 on validation set |` that follows the word
+/// "iteration". The test set's loss is also printed as a "validation loss", and is passed over.
 bool RecordReader::take_heading(std::string_view& text) {
   take_mark(text, ":");
   const auto iteration = take_count(text);
   if (!iteration) return false;
   record_.iteration = *iteration;
   record_.planned = take_mark(text, "/") ? take_count(text) : std::nullopt;
+  take_mark(text, "on validation set");
   return take_mark(text, "|");
 }
 
