@@ -16,54 +16,67 @@ constexpr const char* kDeviceBatch = "per_device_train_batch_size";
 constexpr const char* kAccumulation = "gradient_accumulation_steps";
 constexpr int kDefaultSequenceLength = 4096;
 
-/// The argument that makes up the effective batch size, which the scenario left open.
-Value::Member batch_argument(const Case& point, const Context& context) {
+/// The scenario fixes the batch of a device or the accumulation, and the other one follows.
+struct Batch {
+  bool fixes_device_batch;
+  std::int64_t fixed;
+  std::int64_t derived;
+  std::int64_t gpus;
+
+  std::int64_t effective() const { return gpus * fixed * derived; }
+};
+
+Batch batch_of(const Case& point) {
   const Value& options = point.options;
-  const std::string scenario = "scenario " + point.params["scenario"].quoted();
   const Value& device_batch = options["arguments"][kDeviceBatch];
   const Value& accumulation = options["arguments"][kAccumulation];
   if (device_batch.is_null() == accumulation.is_null()) {
     throw Error(
         device_batch.is_null() ? accumulation.where() : device_batch.where(),
-        fmt::format("{} has {} of '{}' and '{}'", scenario,
+        fmt::format("scenario {} has {} of '{}' and '{}'", point.params["scenario"].quoted(),
                     device_batch.is_null() ? "neither" : "both", kDeviceBatch, kAccumulation),
         "one follows from the effective batch size: set the other, and cancel a default "
         "with null");
   }
   const bool fixes_batch = !device_batch.is_null();
   const Value& fixed = fixes_batch ? device_batch : accumulation;
-  const char* fixed_name = fixes_batch ? kDeviceBatch : kAccumulation;
-  const std::int64_t factor = fixed.integer();
-  if (factor < 1)
-    throw Error(fixed.where(), fmt::format("{} is {}", fixed_name, factor), "make it 1 or more");
-
-  const std::int64_t wanted = options["effective_batch_size"].integer();
+  if (fixed.integer() < 1) {
+    throw Error(
+        fixed.where(),
+        fmt::format("{} is {}", fixes_batch ? kDeviceBatch : kAccumulation, fixed.integer()),
+        "make it 1 or more");
+  }
+  const std::int64_t factor = formats::count_of(fixed, 1);
   const std::int64_t gpus = formats::count_of(options["gpus"], 1);
-  const bool exact = options["exact_batch"].boolean();
-  const bool ignores_factor = !fixes_batch && !exact;  // Existing references were made that way.
-  const std::int64_t unit = gpus * (ignores_factor ? 1 : formats::count_of(fixed, 1));
-  const std::int64_t open = std::max<std::int64_t>(wanted / unit, fixes_batch ? 1 : 0);
+  const std::int64_t wanted = formats::count_of(options[kEffectiveBatch], 1);
+  // Upstream does not divide by the accumulation, and existing references were made that way.
+  const bool divides = fixes_batch || options["exact_batch"].boolean();
+  const std::int64_t derived = wanted / gpus / (divides ? factor : 1);
+  return {fixes_batch, factor, std::max<std::int64_t>(derived, fixes_batch ? 1 : 0), gpus};
+}
 
-  const std::string asked = fmt::format("{}: an effective batch size of {} on {}", scenario, wanted,
-                                        formats::counted(gpus, "GPU"));
-  if (open == 0) {
-    throw Error(options["effective_batch_size"].where(),
+/// Returns the argument that makes up the effective batch size, which the scenario left open.
+Value::Member batch_argument(const Case& point, const Context& context) {
+  const Batch batch = batch_of(point);
+  const Value& wanted = point.options[kEffectiveBatch];
+  const std::string asked = fmt::format("scenario {}: an effective batch size of {} on {}",
+                                        point.params["scenario"].quoted(), wanted.text(),
+                                        formats::counted(batch.gpus, "GPU"));
+  if (batch.derived == 0) {
+    throw Error(wanted.where(),
                 fmt::format("{} gives a batch size of 0 on each ({})", asked, kDeviceBatch),
                 "raise --effective-batch-size, or leave the case out with --only or 'exclude'");
   }
-  if (ignores_factor && factor > 1) {
-    context.warn(fmt::format(
-        "{} is {}, so batches are {} times the effective batch size, as with benchmark.py; "
-        "--exact-batch divides by it",
-        kAccumulation, factor, factor));
+  if (batch.effective() != wanted.integer()) {
+    const std::string mismatch = fmt::format("{} becomes {}", asked, batch.effective());
+    const std::string hint = fmt::format("use a multiple of {}", batch.gpus * batch.fixed);
+    if (point.options["exact_batch"].boolean()) throw Error(wanted.where(), mismatch, hint);
+    context.warn(
+        fmt::format("{}, as with benchmark.py, and the case is named for {}; to avoid that, "
+                    "{} with --exact-batch",
+                    mismatch, batch.effective(), hint));
   }
-  if (open * unit != wanted) {
-    const std::string mismatch = fmt::format("{} becomes {}", asked, open * unit);
-    const std::string hint = fmt::format("use a multiple of {}", unit);
-    if (exact) throw Error(fixed.where(), mismatch, hint);
-    context.warn(mismatch + "; " + hint);
-  }
-  return {fixes_batch ? kAccumulation : kDeviceBatch, open};
+  return {batch.fixes_device_batch ? kAccumulation : kDeviceBatch, batch.derived};
 }
 
 /// An option's value for an argument that the scenario's own value would replace.
@@ -79,6 +92,16 @@ Value unless_overridden(const Case& point, const std::string& name, const Value&
 }
 
 }  // namespace
+
+std::optional<std::int64_t> effective_batch_size(const Case& point) {
+  try {
+    const std::int64_t size = batch_of(point).effective();
+    if (size > 0 && !point.options["exact_batch"].boolean()) return size;
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // The case may be excluded. If it is not, planning it reports the error.
+  }
+}
 
 std::vector<Argument> trainer_arguments(const Case& point, const Context& context) {
   Value values = Value::Map{

@@ -1,6 +1,8 @@
 // The command line of `tuning.sft_trainer`, for a case that `FmsLauncher::expand` made.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,11 +10,17 @@
 
 namespace runbench::fms {
 
+inline constexpr const char* kEffectiveBatch = "effective_batch_size";
+
 /// `--name`, then its words.
 struct Argument {
   std::string name;
   std::vector<Word> words;
 };
+
+/// Returns the effective batch size that the case will train with. Upstream's rule can make that
+/// differ from the option. Returns nothing for a case that must have the option's, or cannot run.
+std::optional<std::int64_t> effective_batch_size(const Case& point);
 
 /// In benchmark.py's order. Throws if the effective batch size cannot be met.
 std::vector<Argument> trainer_arguments(const Case& point, const Context& context);

@@ -30,6 +30,16 @@ Case case_of(const Case& point, const Variant& variant, const Value& data_proces
   return expanded;
 }
 
+/// Names the case for the batch that it trains with. Several requests may come to the same batch,
+/// and upstream runs them all, so the request stays in the name too.
+void name_for_real_batch(Case& point) {
+  const auto size = effective_batch_size(point);
+  if (!size || *size == point.options[kEffectiveBatch].integer()) return;
+  const Value requested = point.params[kEffectiveBatch];
+  point.params.set(kEffectiveBatch, *size);
+  point.params.set("requested_batch_size", requested);
+}
+
 Command command_in(const Checkout& checkout) {
   return {.env = {{"PYTHONPATH", Word::prepended(".", "PYTHONPATH")}},
           .cwd = checkout.root().string()};
@@ -113,7 +123,8 @@ std::vector<Case> FmsLauncher::expand(const std::vector<Case>& matrix, const Con
       by_variant.emplace(i, case_of(point, variants[i], data_processing));
   }
   std::vector<Case> cases;
-  for (auto& [index, expanded] : by_variant) cases.push_back(std::move(expanded));
+  for (auto& [index, expanded] : by_variant)
+    name_for_real_batch(cases.emplace_back(std::move(expanded)));
   return cases;
 }
 

@@ -142,15 +142,15 @@ scenarios:
 TEST_F(FmsPlan, MakesUpTheEffectiveBatchSizeOrSaysThatItCannot) {
   struct Row {
     Words arguments, flags;
-    std::string device_batch, accumulation, warning;
+    std::string device_batch, accumulation, label, warning;
   };
   const Words fixed{"gradient_accumulation_steps: null", "per_device_train_batch_size: 2"};
   const Row rows[] = {
-      {fixed, {"2", "16"}, "2", "4", ""},
-      {fixed, {"2", "2"}, "2", "1", "batch size of 2 on 2 GPUs becomes 4"},
-      {{}, {"3", "8"}, "2", "1", "batch size of 8 on 3 GPUs becomes 6"},
-      {{"gradient_accumulation_steps: 2"}, {"2", "8"}, "4", "2", "batches are 2 times"},
-      {{"gradient_accumulation_steps: 2"}, {"2", "8", "--exact-batch"}, "2", "2", ""},
+      {fixed, {"2", "16"}, "2", "4", "16", ""},
+      {fixed, {"2", "2"}, "2", "1", "4", "batch size of 2 on 2 GPUs becomes 4"},
+      {{}, {"3", "8"}, "2", "1", "6", "batch size of 8 on 3 GPUs becomes 6"},
+      {{"gradient_accumulation_steps: 2"}, {"2", "8"}, "4", "2", "16", "8 on 2 GPUs becomes 16"},
+      {{"gradient_accumulation_steps: 2"}, {"2", "8", "--exact-batch"}, "2", "2", "8", ""},
   };
   for (const Row& row : rows) {
     write_arguments(row.arguments);
@@ -160,6 +160,10 @@ TEST_F(FmsPlan, MakesUpTheEffectiveBatchSizeOrSaysThatItCannot) {
                 ElementsAre(row.device_batch));
     EXPECT_THAT(words_of(trainer(plan), "--gradient_accumulation_steps"),
                 ElementsAre(row.accumulation));
+    const Value& params = plan["cases"].list().at(0)["params"];
+    EXPECT_EQ(params["effective_batch_size"].text(), row.label);
+    EXPECT_EQ(params["requested_batch_size"],
+              row.warning.empty() ? Value() : Value(std::stoi(row.flags[1])));
     EXPECT_THAT(finished.err, HasSubstr(row.warning));
     EXPECT_EQ(finished.err.find("warning") == std::string::npos, row.warning.empty())
         << finished.err;
