@@ -115,7 +115,7 @@ class Bisector {
     std::size_t count = 0;
     for (const CaseComparison& judged : found_.ends.cases) {
       for (const auto& [name, change] : judged.metrics)
-        count += change.verdict == Verdict::worse ? 1 : 0;
+        count += change.verdict == Verdict::worse && !only_repeats_its_metric(judged, name) ? 1 : 0;
     }
     return count;
   }

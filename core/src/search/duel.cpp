@@ -42,7 +42,8 @@ class Duel {
     const auto runs = static_cast<int>(pair.candidate->runs.size());
     if (runs == 0) return true;
     if (pair.base != nullptr && measure::counts_as_failed(*pair.base)) return false;
-    if (runs < rules_.rounds.first) return judged.verdict == Verdict::unsure;
+    if (runs < rules_.rounds.first)
+      return judged.verdict == Verdict::unsure || judged.verdict == Verdict::worse;
     return runs < rules_.rounds.last && rules_.needs_more(judged);
   }
 

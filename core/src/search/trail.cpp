@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "measure/speed.hpp"
+
 namespace runbench::search {
 namespace {
 
@@ -20,17 +22,28 @@ bool is_clear_of(const MetricChange& change, double loss) {
   return low <= 0 && high >= 0 && std::max(-low, high) < loss / 2;
 }
 
+/// Returns whether the case got its verdict from its metrics, and not from a failure or a gap.
+bool was_measured(Verdict verdict) {
+  return verdict == Verdict::better || verdict == Verdict::same || verdict == Verdict::worse ||
+         verdict == Verdict::unsure;
+}
+
 }  // namespace
+
+bool only_repeats_its_metric(const CaseComparison& judged, const std::string& name) {
+  const auto source = judged.metrics.find(measure::sustained_source(name).value_or(""));
+  return source != judged.metrics.end() && source->second.verdict == Verdict::worse;
+}
 
 std::optional<Trail> clearest_trail(const Comparison& ends, const std::vector<Gate>& gates) {
   constexpr double kLeastNoise = 1e-12;
   std::optional<Trail> clearest;
   double best = -1;
   for (const CaseComparison& judged : ends.cases) {
-    for (Gate gate : gates) {
-      const auto found = judged.metrics.find(gate.metric);
-      if (judged.verdict != Verdict::worse || found == judged.metrics.end()) continue;
-      const MetricChange& change = found->second;
+    for (const auto& [name, change] : judged.metrics) {
+      if (judged.verdict != Verdict::worse || only_repeats_its_metric(judged, name)) continue;
+      const auto own = std::ranges::find(gates, name, &Gate::metric);
+      Gate gate = own != gates.end() ? *own : Gate{.metric = name};
       const double loss = size_of_loss(change);
       const double clarity = loss / std::max(change.noise.value_or(0), kLeastNoise);
       if (change.verdict != Verdict::worse || clarity <= best) continue;
@@ -46,7 +59,7 @@ std::optional<Trail> clearest_trail(const Comparison& ends, const std::vector<Ga
 MetricChange read_trail(const CaseComparison& judged, const Trail& trail) {
   const auto found = judged.metrics.find(trail.gate.metric);
   MetricChange change = found == judged.metrics.end() ? MetricChange() : found->second;
-  if (judged.verdict != change.verdict || judged.verdict == Verdict::unchecked) {
+  if (!was_measured(judged.verdict) || !was_measured(change.verdict)) {
     change.verdict = Verdict::unchecked;
     if (judged.failure) change.note = "its run failed: " + judged.failure->message;
     if (change.note.empty()) change.note = "it has no such case or metric";

@@ -25,4 +25,7 @@ MetricChange read_trail(const CaseComparison& judged, const Trail& trail);
 
 DuelRules rules_for(const Trail& trail, const judge::Rounds& rounds);
 
+/// Returns whether the name is that of a sustained speed whose published figure is worse too.
+bool only_repeats_its_metric(const CaseComparison& judged, const std::string& name);
+
 }  // namespace runbench::search

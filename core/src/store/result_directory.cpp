@@ -9,6 +9,7 @@
 #include "formats/text.hpp"
 #include "host/contract.hpp"
 #include "measure/aggregate.hpp"
+#include "measure/metrics.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
 #include "store/redaction.hpp"
@@ -252,6 +253,8 @@ std::vector<RunResult> ResultDirectory::runs_of(const PlannedCase& point,
     const auto directory = last_try({&point, repeat});
     if (!directory && repeat > repeats_) break;
     runs.push_back(directory ? read(*directory, point.plan) : RunResult());
+    // Release 0.1 recorded the summaries in the plan alone.
+    measure::record_summaries(point.plan.reading.metrics, runs.back().metrics);
   }
   return runs;
 }
