@@ -82,6 +82,7 @@ const Edit kEdits[] = {
     {"OnlyTimes", "touch train.py model/layers.py speed", nullptr},
     {"TheSuite", "echo 'timeout: 1h' >>suite.yaml", nullptr},
     {"NotesAndData", "echo x >NOTES.md; mkdir data; echo x >data/0.json", nullptr},
+    {"AnOutputThatOthersWriteToo", "echo x >history.csv", nullptr, "echo y >history.csv"},
     {"OutputsDeleted", "rm -r outputs", nullptr},
     {"OutputsCommitted", "git add .; git commit -qm outputs", nullptr},
     {"ACommit", "echo B=2 >>model/layers.py; git commit -qam second", "layers.py"},

@@ -199,9 +199,14 @@ class CodeSearch {
       if (file.filename() == "activate") add_python(file.parent_path() / "python", site);
       return;
     }
+    const FileKind kind = kind_of(file, true);
+    // A script also names its logs, checkpoints and pid files, which others may write as well.
+    const bool may_hold_settings =
+        !file.has_extension() || is_among(file.extension(), " .json .txt .env ");
+    if (reference == Reference::mentioned && kind == FileKind::other && !may_hold_settings) return;
     CodeFile& entry = found_.files[file];
     const bool is_new = entry.reference == Reference::nearby;
-    entry = {kind_of(file, true), std::max(entry.reference, reference)};
+    entry = {kind, std::max(entry.reference, reference)};
     if (is_new && entry.kind == FileKind::binary) add_libraries(file.parent_path());
     if (is_new && entry.kind == FileKind::script) read_script(file, status->size, site);
   }
