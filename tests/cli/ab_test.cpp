@@ -68,7 +68,7 @@ TEST_F(Ab, AnUnsureVerdictIsSettledByItsNextCommand) {
 TEST_F(Ab, ResumesAfterAnInterruption) {
   Running running =
       start_runbench(settings("[ $1$n = b1 ] && { touch waiting; exec sleep 1000; }\n"
-                              "[ $1 = a ] && echo tps: 100 || echo tps: 90",
+                              "[ $1 = a ] && echo tps: 100 || echo tps: 50",
                               {"--format", "json"}));
   ASSERT_TRUE(eventually([&] { return fs::exists(path("waiting")); }));
   running.signal(SIGINT);
