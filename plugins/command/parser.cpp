@@ -90,9 +90,7 @@ void PatternParser::parse(std::string_view line, Samples& out) {
   Line current{line};
   for (Source& source : sources_) {
     if (source.pattern) {
-      if (match(source, line, current, out) || !source.reads_bar_rate) continue;
-      if (const auto inverted = with_rate_inverted(line, *source.pattern))
-        match(source, *inverted, current, out);
+      if (!match(source, line, current, out)) match_other_forms(source, current, out);
     } else if (const Value* member = member_at(record, source.key); member != nullptr) {
       add(source,
           member->is_scalar() ? member->text()
@@ -124,6 +122,18 @@ bool PatternParser::match(Source& source, std::string_view text, Line& line, Sam
     start = std::max(start + 1, found->end);
   }
   return start > 0;
+}
+
+/// A pattern that is written for a healthy run's values misses those that matter most: the rate of
+/// a slow step, and a loss of `nan`.
+void PatternParser::match_other_forms(Source& source, Line& line, Samples& out) {
+  if (source.reads_bar_rate) {
+    if (const auto inverted = with_rate_inverted(line.text, *source.pattern))
+      match(source, *inverted, line, out);
+  }
+  if (!source.name.ends_with("loss") && !source.name.ends_with("grad_norm")) return;
+  if (const auto word = source.pattern->find_non_number(line.text))
+    add(source, *word, {}, line, out);
 }
 
 void PatternParser::examine(Line& line, Samples& out) {

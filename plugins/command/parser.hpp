@@ -43,6 +43,7 @@ class PatternParser final : public LogParser {
   bool match(Source& source, std::string_view text, Line& line, Samples& out);
   void add(Source& source, std::string_view text, std::string_view following, Line& line,
            Samples& out);
+  void match_other_forms(Source& source, Line& line, Samples& out);
   void examine(Line& line, Samples& out);
   Phase phase_of(const Source& source, const Line& line);
   std::optional<std::int64_t> step_in(std::string_view line, Samples& out);

@@ -148,6 +148,20 @@ TEST_F(CommandPlugin, FailsAFigureThatRestsOnFewValues) {
   EXPECT_EQ(status("N/A 310 320 1,2 310"), 0);
 }
 
+TEST_F(CommandPlugin, SeesANanThatThePatternDoesNotMatch) {
+  const std::vector<std::pair<std::string, Value>> rows{
+      {"loss: nan\n", "diverged"},
+      {"loss: -inf lr: 1\n", "diverged"},
+      {"loss: None\nloss: None\n", "diverged"},
+      {"loss: inference follows\n", {}},
+      {"loss: see below; scale: inf\n", {}},
+  };
+  for (const auto& [end, kind] : rows) {
+    const Value run = parsed("loss: 2.5\n" + end, {"--metric", "loss=loss: (\\d+\\.\\d+)"});
+    EXPECT_EQ(run["failure"]["kind"], kind) << end;
+  }
+}
+
 TEST_F(CommandPlugin, WindowsInfinityIsNotOne) {
   const Value run = parsed("x=5\nx=1.#INF\n", {"--metric", "x=x=(\\S+)"});
   EXPECT_EQ(run["metrics"]["x"]["value"], 5);

@@ -217,6 +217,16 @@ TEST_F(FmsParse, TellsDivergenceFromASkippedStep) {
   EXPECT_THAT(texts(doubtful["warnings"]), ElementsAre(HasSubstr("grad_norm is not finite")));
 }
 
+TEST_F(FmsParse, FailsAnExperimentOfUpstreamThatTrainedNothing) {
+  write("old/script.json", R"({"acceleration_framework_config_keypairs": []})");
+  write("old/exp_0/stderr", "");
+  const std::string zero = "{'loss': 0.0, 'grad_norm': 1.0, 'epoch': 1.0}\n";
+  write("old/exp_0/stdout", kStep + zero + zero + kClosing);
+  write("old/exp_0/results.json", R"({"model_name_or_path": "m", "num_gpus": 2})");
+  const Value cases = json_of({"parse", "old"}, 3)["cases"];
+  EXPECT_EQ(run_of(cases.list().at(0))["failure"]["kind"], "diverged");
+}
+
 TEST_F(FmsParse, JudgesUpstreamsDirectoryByItsLogs) {
   write("old/script.json", R"({"acceleration_framework_config_keypairs": ["fused", "/x/f.yaml"]})");
   const auto experiment = [&](int number, const std::string& out, const std::string& err,

@@ -223,7 +223,6 @@ Findings LogReader::finish() && {
   }
   add_figures();
   conclude_errors();
-  if (!findings_.declared && !findings_.ends_in_error) findings_.declared = findings_.untrained;
   return std::move(findings_);
 }
 

@@ -124,6 +124,7 @@ Failure limit_failure(const Findings& findings, const JobExit& exit) {
 std::optional<Failure> failure_despite_success(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
   if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
+  if (findings.untrained) return findings.untrained;
   // A job that declares no metric is only timed.
   if (findings.missing.empty() && (findings.figures.empty() || !has_no_figure(findings)))
     return std::nullopt;
@@ -150,6 +151,7 @@ bool is_whole(const Findings& findings) { return findings.complete && !findings.
 std::optional<Failure> failure_of_log(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
   if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
+  if (findings.untrained) return findings.untrained;
   if (has_no_figure(findings)) return lack_of_metrics(findings, "");
   if (is_whole(findings) && !findings.missing.empty())
     return lack_of_metrics(findings, "the job reached its end, but ");

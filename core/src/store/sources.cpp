@@ -11,6 +11,8 @@
 #include "measure/bare_log.hpp"
 #include "measure/error_rules.hpp"
 #include "measure/metrics.hpp"
+#include "measure/outcome.hpp"
+#include "measure/training_check.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
 #include "store/result_directory.hpp"
@@ -106,6 +108,12 @@ void refuse_unread_document(const fs::path& path, const host::LoadedPlugin& plug
               "hold its header, or its keys, against those of a file that the plugin wrote");
 }
 
+/// A plugin reads the logs in its own kind of directory by itself, so no collector has seen them.
+void check_training(RunResult& run) {
+  if (run.status != Status::ok) return;
+  if (const auto failure = measure::training_failure(run)) measure::fail(run, *failure);
+}
+
 }  // namespace
 
 bool is_own_document(const fs::path& path) {
@@ -133,6 +141,7 @@ std::optional<Results> read_with_plugin(const fs::path& path, const Value& docum
       for (CaseResult& result : results->cases) {
         for (RunResult& run : result.runs) {
           if (run.failure) classify_failure(*run.failure);
+          if (fs::is_directory(path)) check_training(run);
         }
       }
       suite::fill_missing_ids(*results);
