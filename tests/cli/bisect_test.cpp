@@ -38,6 +38,17 @@ TEST_F(Bisect, FindsTheCommitThatChangedTheDemoTrainersLoss) {
   EXPECT_THAT(follow(read_json("found.json")).out, HasSubstr("+" + demo_trainer("--lr=0.0501")));
 }
 
+TEST_F(Bisect, FindsTheCommitThatMadeEveryFourthStepSlow) {
+  make_history(6, [](int i) {
+    const std::string usual = at_speed(1000) + ';';
+    const std::string four = usual + usual + usual + at_speed(i < 4 ? 1000 : 400) + ';';
+    return four + four + four;
+  });
+  const Value found = json_of(call(), 1);
+  EXPECT_THAT(suspects(found), ElementsAre("c4"));
+  EXPECT_EQ(found["metric"], "sustained_throughput");
+}
+
 TEST_F(Bisect, FindsTheFirstOfTwoSlowdownsThroughNoise) {
   make_history(16, [&](int i) {
     const int speed = i < 5 ? 1000 : i < 12 ? 920 : 700;

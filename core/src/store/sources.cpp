@@ -142,6 +142,7 @@ std::optional<Results> read_with_plugin(const fs::path& path, const Value& docum
         for (RunResult& run : result.runs) {
           if (run.failure) classify_failure(*run.failure);
           if (fs::is_directory(path)) check_training(run);
+          measure::record_summaries(plugin->description().metrics, run.metrics);
         }
       }
       suite::fill_missing_ids(*results);
@@ -173,6 +174,7 @@ Results read_log(const fs::path& path, const Value& document, host::Catalog& cat
   }
   Results results{.plugin = plugin.name(),
                   .cases = {{.params = Value::Map{{"log", path.string()}}}}};
+  results.gates = plugin.description().log_gates;
   describe_by(plugin, measure::metrics_of(reading, catalog), results);
   const system::Secrets secrets(system::current_environment());
   const bool is_idle = !is_being_filled(path);
