@@ -49,10 +49,11 @@ TuneOptions tune_options(const Arguments& arguments) {
 
 int tune_verb(const Tokens& tokens) {
   Registry registry;
-  const Flags flags = tune_flags() + terminal_or_json_flags() +
-                      without(suite_flags() + limit_flags(), {"detach", "prune"}) + help_flag();
+  const Flags flags = tune_flags() + terminal_or_json_flags() + suite_flags() +
+                      without(limit_flags(), {"detach"}) + help_flag();
   auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kTuneUsage, flags, plugin);
+  arguments.refuse({{"prune"}}, "the search itself chooses which values to try");
   if (arguments.find("dry-run")) suite.override_with(Value::Map{{"dry_run", true}});
   const TuneOptions options = tune_options(arguments);
   const std::vector<Destination> all = destinations(arguments);

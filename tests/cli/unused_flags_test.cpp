@@ -14,6 +14,9 @@ TEST_F(UnusedFlags, ARunRefusesAFlagThatItWouldIgnore) {
       {"--strict"},
       {"--subset"},
       {"--ignore", "batch"},
+      {"--slurm", "partition=gpu", "--executor", "local"},
+      {"--ssh-config", "ssh_config"},
+      {"--reuse"},
   };
   for (const Words& flags : rows) {
     EXPECT_THAT(refusal(kRate + flags + Words{"--", "touch", "ran"}),

@@ -3,6 +3,7 @@
 #include "formats/tree.hpp"
 #include "slurm/earlier_jobs.hpp"
 #include "store/result_directory.hpp"
+#include "suite/unused_flags.hpp"
 
 namespace runbench::launch {
 
@@ -10,6 +11,7 @@ store::DirectoryLock claim_out(
     const suite::Planned& planned,
     const std::function<bool(const std::filesystem::path&)>& holds_other_results,
     Observer& observer) {
+  suite::refuse_unused_launch_flags(planned);
   const Value& out = planned.document["out"];
   if (out.is_null()) return store::claim_default(planned.sweep.plan.plugin);
   const std::filesystem::path directory = formats::path_of(out);

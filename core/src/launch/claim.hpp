@@ -8,8 +8,9 @@
 
 namespace runbench::launch {
 
-/// Takes the result directory that the suite's `out` and `reuse` ask for. Throws if Slurm still has
-/// jobs for it. Results of another kind are moved aside only if `holds_other_results` says so.
+/// Takes the result directory that the suite's `out` and `reuse` ask for. Throws for a flag that
+/// the launch would ignore, and if Slurm still has jobs for the directory. Results of another kind
+/// are moved aside only if `holds_other_results` says so.
 store::DirectoryLock claim_out(
     const suite::Planned& planned,
     const std::function<bool(const std::filesystem::path&)>& holds_other_results,

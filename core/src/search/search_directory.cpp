@@ -5,6 +5,7 @@
 #include "formats/tree.hpp"
 #include "slurm/earlier_jobs.hpp"
 #include "suite/anchoring.hpp"
+#include "suite/unused_flags.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;
@@ -25,6 +26,7 @@ CheckedSuite check_suite(Suite suite, const Value& overrides, Arena& arena) {
   host::Catalog& catalog = host::catalog_of(arena.registry);
   suite.override_with(overrides);
   suite::Planned planned = suite::plan_sweep(suite, catalog, arena.observer);
+  suite::refuse_unused_launch_flags(planned);
   if (formats::flag_of(planned.document["dry_run"]))
     throw DryRun(suite::preview(std::move(planned), arena.observer));
   if (suite::policy_of(planned.document).pack)
