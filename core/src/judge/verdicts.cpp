@@ -271,6 +271,8 @@ MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gat
   judged.change = rise == 0 ? 0 : *candidate.value / *base.value - 1;
   if (std::abs(*judged.change) <= judged.margin + kRounding || std::abs(rise) <= slack) {
     judged.verdict = Verdict::same;
+    if (slack > gate.slack && std::abs(*judged.change) > gate.margin)
+      judged.note = fmt::format("it stays around 0, so it may differ by up to {:.2g}", slack);
     return judged;
   }
   const bool improved = std::isfinite(rise) && direction_of(base, candidate) ==

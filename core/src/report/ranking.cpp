@@ -7,6 +7,7 @@
 #include <map>
 
 #include "judge/distributions.hpp"
+#include "measure/metrics.hpp"
 #include "report/overview.hpp"
 #include "report/phrases.hpp"
 
@@ -120,10 +121,15 @@ std::string Ranking::Winner::text() const {
 }
 
 Ranking rank_cases(const Results& results, const Parameters& parameters) {
-  const auto column = std::ranges::find_if(results.columns, [&](const std::string& name) {
-    return example_of(results, name).better.has_value();
+  Names directed = results.columns;
+  std::erase_if(directed,
+                [&](const std::string& name) { return !example_of(results, name).better; });
+  // `wall_time` includes start-up, so it ranks only where nothing else is declared.
+  const auto measured = std::ranges::find_if(directed, [&](const std::string& name) {
+    return name != measure::kWallTime && example_of(results, name).value;
   });
-  Ranking ranking{.metric = column == results.columns.end() ? "" : *column};
+  const auto column = measured != directed.end() ? measured : directed.begin();
+  Ranking ranking{.metric = column == directed.end() ? "" : *column};
   ranking.rows = ranked_rows(results, ranking.metric);
   if (ranking.rows.size() > 1 && ranking.rows[1].rank > 0)
     mark_winners(results, parameters, ranking);
