@@ -62,11 +62,6 @@ Value record_in(std::string_view line) {
   return {};
 }
 
-void warn_of_restart(std::string_view when, Samples& out) {
-  out.warn(fmt::format("the steps go back{}; if the log holds several runs, their values are mixed",
-                       when));
-}
-
 }  // namespace
 
 PatternParser::PatternParser(const Value& settings)
@@ -166,7 +161,8 @@ void PatternParser::add(Source& source, std::string_view text, std::string_view 
       line.is_bar && step == source.latest_step && number->value == source.latest_value;
   if (is_repaint) return;
   source.latest_value = number->value;
-  if (step >= 0 && step < std::exchange(source.latest_step, step)) warn_of_restart("", out);
+  if (step >= 0 && step < std::exchange(source.latest_step, step))
+    out.warn("the steps go back, as when a job resumes from a checkpoint; all their values count");
   out.add(source.name, *number, {.step = step, .phase = phase_of(source, line)});
 }
 
@@ -181,17 +177,27 @@ Phase PatternParser::phase_of(const Source& source, const Line& line) {
   return lacks_loss && names_evaluation(line.text) ? Phase::evaluation : Phase::training;
 }
 
+/// The log was appended to. As with every parser, only its last run counts.
+void PatternParser::begin_another_run(Samples& out) {
+  out.begin_attempt();
+  is_done_ = false;
+  steps_before_ = 0;
+  for (Source& source : sources_) source.latest_step = -1;
+}
+
 /// Where the count falls back to its start, as at each epoch, it goes on from where it was.
 std::optional<std::int64_t> PatternParser::step_in(std::string_view line, Samples& out) {
   const std::optional<Pattern::Match> found = step_->find(line);
   const auto step = found ? scan::as_step(scan::number(found->group)) : std::nullopt;
   if (!step) return std::nullopt;
   if (!first_step_) first_step_ = latest_step_ = *step;
-  if (*step <= *first_step_ && *step < latest_step_) {
+  const bool starts_again = *step <= *first_step_ && *step < latest_step_;
+  if (starts_again && is_done_) {
+    begin_another_run(out);
+  } else if (starts_again) {
     steps_before_ += latest_step_ - *step + 1;
     // A count that ends where it ended the last time is that of a whole epoch.
     if (std::exchange(epoch_end_, latest_step_) != latest_step_) out.count_went_back();
-    if (is_done_) warn_of_restart(" after the closing line", out);
   }
   latest_step_ = *step;
   return steps_before_ + *step;

@@ -46,6 +46,7 @@ class PatternParser final : public LogParser {
   void match_other_forms(Source& source, Line& line, Samples& out);
   void examine(Line& line, Samples& out);
   Phase phase_of(const Source& source, const Line& line);
+  void begin_another_run(Samples& out);
   std::optional<std::int64_t> step_in(std::string_view line, Samples& out);
 
   std::vector<Source> sources_;

@@ -169,6 +169,20 @@ TEST_F(DefaultVerdicts, APromisedSpeedMustBeJudgedUnlessItsGateIsOff) {
   EXPECT_EQ(compare({"loss-only", "loss-only"}), 0) << "no speed was promised";
 }
 
+TEST_F(DefaultVerdicts, ABaseThatFailedEverywhereJudgesNothing) {
+  sweep("new", {kSteady});
+  EXPECT_EQ(runbench(job("exit 1")).code, 3);
+  EXPECT_THAT(column(json_of({"compare", "out", "new"}, 3)["cases"], "verdict"), ElementsAre("recovered"));
+}
+
+TEST_F(DefaultVerdicts, OnlyTheLastOfTwoAppendedRunsCounts) {
+  const Words options = kSpeed + Words{"--plugin=command", "--step-pattern=^(\\d+)", "--done-pattern=done"};
+  const std::string first = "1 tps: 100\n2 tps: 100\n3 tps: 100\ndone\n";
+  const std::string second = "1 tps: 50\n2 tps: 50\n";
+  EXPECT_EQ(parse_log(first + second + "done\n", options)["metrics"]["throughput"]["value"], 50);
+  EXPECT_EQ(parse_log(first + second, options)["status"], "incomplete");
+}
+
 TEST_F(DefaultVerdicts, AnotherSpeedThatBothSidesHaveStandsIn) {
   const Words flags =
       kSpeed + Words{"--metric", "throughput.required=false", "--metric", "step_time=t: (\\S+)",
