@@ -2,18 +2,19 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <map>
 #include <string>
 
 #include "runbench/plugin/scanner.hpp"
+#include "system/system_calls.hpp"
 
 namespace runbench::supervisor {
 namespace {
@@ -139,11 +140,14 @@ bool is_stopped_now(const Descendant& process) {
 }
 
 void send_signal(const Descendant& target, int signal) {
-  // A pidfd pins the process, so the check cannot go stale. Kernels before 5.3 have none.
+  // A pidfd pins the process, so the check cannot go stale. Kernels before 5.3 have no pidfds, and
+  // a container's seccomp filter may deny either call.
   const int pidfd = static_cast<int>(::syscall(SYS_pidfd_open, target.pid, 0));
   if (is_alive(target)) {
-    if (pidfd >= 0) ::syscall(SYS_pidfd_send_signal, pidfd, signal, nullptr, 0);
-    if (pidfd < 0) ::kill(target.pid, signal);
+    const bool is_settled =
+        pidfd >= 0 &&
+        (::syscall(SYS_pidfd_send_signal, pidfd, signal, nullptr, 0) == 0 || errno == ESRCH);
+    if (!is_settled) ::kill(target.pid, signal);
   }
   if (pidfd >= 0) ::close(pidfd);
 }

@@ -1,20 +1,15 @@
 #include "fuzz/sandbox.hpp"
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <array>
-#include <cerrno>
-#include <cstddef>
 #include <cstdlib>
 #include <filesystem>
-#include <vector>
 
 #include "formats/files.hpp"
 #include "fuzz/targets.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "support/seccomp.hpp"
 
 #ifdef RUNBENCH_IS_SANITIZED
 #include <sanitizer/common_interface_defs.h>
@@ -59,15 +54,7 @@ void start_symbolizer() {
 
 /// From here on the kernel refuses to start a program or to make a socket.
 void forbid_programs_and_sockets() {
-  std::vector<sock_filter> rules{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  for (const unsigned call : {SYS_execve, SYS_execveat, SYS_socket}) {
-    rules.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
-    rules.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM));
-  }
-  rules.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
-  const sock_fprog filter{static_cast<unsigned short>(rules.size()), rules.data()};
-  require(::prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
-              ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0,
+  require(test::deny_system_calls({SYS_execve, SYS_execveat, SYS_socket}),
           "the kernel takes a seccomp filter");
 }
 

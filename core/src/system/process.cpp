@@ -3,11 +3,9 @@
 #include "system/process.hpp"
 
 #include <fcntl.h>
-#include <linux/close_range.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +14,7 @@
 #include <utility>
 
 #include "system/job_exit.hpp"
+#include "system/system_calls.hpp"
 
 #define BOOST_PROCESS_USE_STD_FS
 #define BOOST_POSIX_HAS_VFORK 1  // Boost asks POSIX, which has dropped it. Linux has not.
@@ -59,7 +58,7 @@ void isolate(int socket, int errors, int held) {
   ::dup2(socket, STDOUT_FILENO);
   if (errors == Process::kDiscard) errors = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
   ::dup2(errors == Process::kMerge ? socket : errors, STDERR_FILENO);
-  if (::syscall(SYS_close_range, 3U, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
+  if (::syscall(SYS_close_range, 3U, ~0U, kCloseRangeCloexec) != 0) {
     for (int fd = 3; fd < 1024; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);  // Before Linux 5.11.
   }
   if (held >= 0) ::fcntl(::dup2(held, kHeldDescriptor), F_SETFD, 0);
