@@ -1,8 +1,10 @@
 // What a Slurm job runs on each node, in its run's directory. Its output goes to Slurm's log.
+// Given an srun command line, it starts that step instead.
 #include <cstdio>
 
 #include "interruption.hpp"
 #include "launch/node.hpp"
+#include "slurm/step.hpp"
 
 namespace {
 
@@ -14,10 +16,12 @@ class SlurmLog final : public runbench::Observer {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   SlurmLog log;
-  const runbench::cli::Interruption interruption;
   try {
+    if (argc > 1) runbench::slurm::exec_step({argv + 1, argv + argc});
+    runbench::slurm::restore_hidden_variables();
+    const runbench::cli::Interruption interruption;
     const bool succeeded =
         runbench::launch::run_on_node(std::filesystem::current_path(), log, interruption.token());
     return interruption.exit_code(succeeded ? 0 : 1);

@@ -28,7 +28,7 @@ slurm: {partition: gpu, account: ml, time: 1h30m, nodes: "{size}", options: [--m
   for (const char* line :
        {"#SBATCH --nodes=2\n", "#SBATCH --gres=gpu:4\n", "#SBATCH --partition=gpu\n",
         "#SBATCH --account=ml\n", "#SBATCH --time=90\n", "#SBATCH --comment 'a b'\n",
-        "exec srun --nodes=2 "})
+        "/runbench-node srun --nodes=2 "})
     EXPECT_THAT(scripts[1], HasSubstr(line));
   EXPECT_EQ(plan["cases"].list()[1]["commands"].list()[0]["env"]["PET_RDZV_ENDPOINT"],
             "<master_addr>:<port>");
@@ -44,13 +44,11 @@ TEST_F(SlurmPlan, DevicesThatSlurmDoesNotHandOutTakeTheWholeNode) {
   EXPECT_THAT(script("2"), Not(HasSubstr("--exclusive")));
 }
 
-TEST_F(SlurmPlan, WarnsOfTasksThatWouldNotBeStarted) {
-  const auto warnings = [&](const std::string& option) {
-    return runbench(plan_of({"--slurm", "nodes=2", "--slurm", "options=" + option}, {"torchrun"}))
-        .err;
-  };
-  EXPECT_THAT(warnings("--ntasks-per-node=8"), HasSubstr("one task starts all the ranks"));
-  EXPECT_THAT(warnings("--ntasks-per-node=1"), Not(HasSubstr("one task")));
+TEST_F(SlurmPlan, AnOptionThatAsksForGpusReplacesTheDefaultRequest) {
+  for (const std::string option : {"--gpus-per-task=1", "--tres-per-task=cpu=4,gres/gpu=1"}) {
+    EXPECT_THAT(runbench(plan_of({"--gpus", "2", "--slurm", "options=" + option})).out,
+                AllOf(HasSubstr("#SBATCH " + option), Not(HasSubstr("--gres="))));
+  }
 }
 
 TEST_F(SlurmPlan, RefusesWhatCouldNotWork) {

@@ -13,7 +13,7 @@ namespace runbench::test {
 /// Gives each test a cluster of its own, as cluster.sh describes, and stops it again.
 class Cluster : public ShellJobs {
  protected:
-  /// `service` is ssh or slurm.
+  /// `service` is one of those that cluster.sh lists.
   void start_cluster(const std::string& service) {
     if (::geteuid() != 0) GTEST_SKIP() << "the test hosts are network namespaces, which need root";
     // NOLINTNEXTLINE(modernize-make-unique): a `Running` cannot be moved.

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
-# Usage: cluster.sh serve DIR ssh|slurm    runs a cluster until SIGTERM, or its parent's death
+# Usage: cluster.sh serve DIR SERVICE      runs a cluster until SIGTERM, or its parent's death
 #        cluster.sh on DIR HOST COMMAND... runs a command on one of its machines
+#
+# SERVICE is ssh, slurm, or slurm_pair for two Slurm clusters that share a slurmdbd.
 #
 # The machines are network namespaces: login, node1 and node2. The name node3 has an address and no
 # machine. They share all files but DIR/private, where each node sees DIR/NODE instead. It needs root.
@@ -80,21 +82,22 @@ start_ssh() {
   for node in "${NODES[@]}"; do await on login ssh -q -F "$DIR/ssh_config" "$node" true; done
 }
 
-nodes_are_idle() { [[ $(on login sinfo -h -p main -t idle -o %D 2>/dev/null) == 2 ]]; }
+# has_idle_nodes COUNT [SINFO_FLAG...]
+has_idle_nodes() { [[ $(on login sinfo -h -p main -t idle -o %D "${@:2}" 2>/dev/null) == *"$1" ]]; }
 
-start_slurm() {
-  local node
-  mkdir "$DIR"/{state,spool}
-  cat >"$SLURM_CONF" <<TEXT
-ClusterName=test
-SlurmctldHost=login
+# configure_slurm FILE CLUSTER CONTROLLER NODES
+configure_slurm() {
+  mkdir -p "$DIR/state-$2" "$DIR/spool"
+  cat >"$1" <<TEXT
+ClusterName=$2
+SlurmctldHost=$3
 SlurmUser=root
 AuthInfo=socket=$DIR/munge.socket
-StateSaveLocation=$DIR/state
+StateSaveLocation=$DIR/state-$2
 SlurmdSpoolDir=$DIR/spool/%n
-SlurmctldPidFile=$DIR/slurmctld.pid
+SlurmctldPidFile=$DIR/slurmctld-$2.pid
 SlurmdPidFile=$DIR/slurmd-%n.pid
-SlurmctldLogFile=$DIR/slurmctld.log
+SlurmctldLogFile=$DIR/slurmctld-$2.log
 SlurmdLogFile=$DIR/slurmd-%n.log
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
@@ -108,19 +111,62 @@ SelectTypeParameters=CR_Core
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
-GresTypes=gpu
-NodeName=node[1-2] CPUs=4 RealMemory=2000 Gres=gpu:2
+GresTypes=gpu,npu
+NodeName=$4 CPUs=4 RealMemory=2000 Gres=gpu:2,npu:2
 PartitionName=main Nodes=ALL Default=YES
 PartitionName=urgent Nodes=ALL PriorityTier=2
 TEXT
   echo CgroupPlugin=cgroup/v1 >"$DIR/cgroup.conf"
-  printf 'Name=gpu File=%s\n' /dev/null /dev/zero >"$DIR/gres.conf"
+  printf '%s\n' 'Name=gpu File=/dev/'{null,zero} 'Name=npu Count=2' >"$DIR/gres.conf"
+}
+
+start_munge() {
   mungekey --create --keyfile "$DIR/munge.key"
   on login munged --force --key-file="$DIR/munge.key" --socket="$DIR/munge.socket" \
     --pid-file="$DIR/munge.pid" --log-file="$DIR/munge.log" --seed-file="$DIR/munge.seed"
+}
+
+start_slurm() {
+  local node
+  configure_slurm "$SLURM_CONF" test login 'node[1-2]'
+  start_munge
   on login slurmctld
   for node in "${NODES[@]}"; do on "$node" slurmd; done
-  await nodes_are_idle
+  await has_idle_nodes 2
+}
+
+# The database is in the login machine's own /run, which is in memory.
+start_slurmdbd() {
+  on login mkdir /run/database /run/mysqld
+  on login mariadbd --no-defaults --user=root --datadir=/run/database --skip-grant-tables \
+    --skip-networking --innodb-log-file-size=8M &>"$DIR/mariadb.log" &
+  disown
+  await on login test -S /run/mysqld/mysqld.sock
+  install -m 600 /dev/stdin "$DIR/slurmdbd.conf" <<TEXT
+DbdHost=login
+SlurmUser=root
+AuthInfo=socket=$DIR/munge.socket
+PidFile=$DIR/slurmdbd.pid
+LogFile=$DIR/slurmdbd.log
+StorageType=accounting_storage/mysql
+TEXT
+  on login slurmdbd
+  await on login sacctmgr show cluster &>/dev/null
+}
+
+# The login machine belongs to the cluster "near", which has node1. The cluster "far" has node2.
+start_slurm_pair() {
+  configure_slurm "$SLURM_CONF" near login node1
+  configure_slurm "$DIR/far.conf" far node2 node2
+  printf '%s\n' AccountingStorage{Type=accounting_storage/slurmdbd,Host=login} \
+    "AccountingStoragePass=$DIR/munge.socket" | tee -a "$SLURM_CONF" >>"$DIR/far.conf"
+  start_munge
+  start_slurmdbd
+  on login slurmctld
+  on node1 slurmd
+  on node2 env SLURM_CONF="$DIR/far.conf" sh -ec 'slurmctld; slurmd'
+  await has_idle_nodes 1 --clusters=near
+  await has_idle_nodes 1 --clusters=far
 }
 
 # Whatever runs in these namespaces was started here.

@@ -1,4 +1,4 @@
-#include "cluster/cluster.hpp"
+#include "cluster/slurm_cluster.hpp"
 
 namespace runbench::test {
 namespace {
@@ -7,56 +7,6 @@ using ::testing::Each;
 using ::testing::SizeIs;
 using ::testing::StartsWith;
 using ::testing::UnorderedElementsAre;
-
-/// Tells of itself in `started`, and lasts until there is a file `go`.
-constexpr const char* kGatedJob =
-    "echo $1 $SLURM_JOB_ID >> started; until [ -e go ]; do sleep 0.1; done; echo tps: $1";
-
-class Slurm : public Cluster {
- protected:
-  void SetUp() override { start_cluster("slurm"); }
-
-  Words gated(const std::string& values, const Words& flags = {}) const {
-    return job(kGatedJob, Words{"--executor", "slurm", "--matrix", "n=" + values} + flags, {"{n}"});
-  }
-  bool have_started(std::size_t count) const {
-    return eventually([&] { return lines("started").size() == count; });
-  }
-  std::string job_of(const std::string& value) const {
-    return read_json("out/runs/n=" + value + "/1/job.json")["id"].text();
-  }
-
-  Words queue(const Words& flags = {}) {
-    return formats::split_list(on_login(Words{"squeue", "--noheader", "--format=%i"} + flags).out,
-                               "\n");
-  }
-  std::size_t jobs_ever() { return queue({"--states=all"}).size(); }
-
-  /// Has `calls` note each use of one of Slurm's commands, with the jobs then in the queue.
-  void spy_on(const std::string& name) const {
-    write("bin/" + name, "#!/bin/sh\necho " + name + " $(/usr/bin/squeue -h | wc -l) >> " +
-                             path("calls").string() + "\nexec /usr/bin/" + name + " \"$@\"\n");
-  }
-
-  /// As a site does whose users may have two jobs each.
-  void limit_submissions() const {
-    write("bin/sbatch",
-          "#!/bin/sh\n[ $(squeue -h | wc -l) -lt 2 ] && exec /usr/bin/sbatch \"$@\"\n"
-          "echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1\n");
-  }
-
-  /// As happens some minutes after a job has ended.
-  void forget_all_jobs() {
-    const int controller = std::stoi(read("cluster/slurmctld.pid"));
-    on_login({"scontrol", "shutdown", "slurmctld"});
-    ASSERT_TRUE(eventually([&] { return !is_alive(controller); }));
-    on_login({"slurmctld", "-c"});
-    ASSERT_TRUE(eventually([&] {
-      return on_login({"sinfo", "-h", "-pmain", "-tidle", "-o%D"}).out == "2\n";
-    }));
-    ASSERT_EQ(jobs_ever(), 0);
-  }
-};
 
 TEST_F(Slurm, ASweepOfTwentyKeepsToTheLimit) {
   spy_on("sbatch");
@@ -95,6 +45,52 @@ TEST_F(Slurm, ARequestThatCannotBeMetIsRefusedBeforeAnythingStarts) {
     EXPECT_THAT(finished.err, HasSubstr("Slurm would not take the jobs")) << setting;
   }
   EXPECT_FALSE(has("out"));
+}
+
+TEST_F(Slurm, ASweepWaitsForDrainedNodesButAnImpossibleOneIsStillRefused) {
+  drain("node2");
+  for (const char* setting : {"gpus=3", "nodes=3", "options=--mem=1T"})
+    EXPECT_EQ(launch(gated("1", {"--slurm", setting})).wait().code, 2) << setting;
+  EXPECT_FALSE(has("out"));
+
+  drain("node1");
+  Words doctor = gated("1");
+  doctor.front() = "doctor";
+  EXPECT_THAT(launch(doctor).wait().out, HasSubstr("jobs cannot start now, and will wait"));
+  EXPECT_THAT(queue(), IsEmpty()) << "the checks leave no job behind";
+
+  const Finished detached = launch(gated("1", {"--detach"})).wait();
+  EXPECT_EQ(detached.code, 3);
+  EXPECT_THAT(detached.err,
+              ::testing::ContainsRegex("will wait: (ReqNodeNotAvail|.*DOWN, DRAINED)"));
+  write("go", "");
+  on_login({"scontrol", "update", "node=node[1-2]", "state=resume"});
+  EXPECT_EQ(run_of(results_of({"resume", "out"}))["status"], "ok");
+}
+
+TEST_F(Slurm, ASweepWaitsWhileTheClusterIsAtItsMaxJobCount) {
+  write("cluster/slurm.conf", read("cluster/slurm.conf") + "MaxJobCount=3\nMinJobAge=2\n");
+  forget_all_jobs();
+  const Words held{"sbatch", "--hold", "--wrap=true"};
+  while (on_login(held + Words{"--test-only"}).code == 0) ASSERT_EQ(on_login(held).code, 0);
+
+  write("go", "");
+  Running sweep = launch(gated("1"));
+  ASSERT_TRUE(eventually([&] { return lines("out/sbatch.log").size() >= 2; }));
+  forget_all_jobs();
+  EXPECT_EQ(sweep.wait().code, 0);
+  EXPECT_THAT(lines("started"), SizeIs(1));
+}
+
+TEST_F(Slurm, AFullQueueIsKnownByTheWordsOfSlurm2605Too) {
+  write("bin/sbatch", R"sh(#!/bin/sh
+    if [ $1 = --test-only ]; then echo 'allocation failure: MaxJobCount limit reached' >&2; exit 1; fi
+    [ -e refused ] && exec /usr/bin/sbatch "$@"
+    touch refused
+    echo 'sbatch: error: Batch job submission failed: MaxJobCount limit reached' >&2; exit 1)sh");
+  write("go", "");
+  EXPECT_EQ(run_of(results_of(gated("1")))["status"], "ok");
+  EXPECT_EQ(jobs_ever(), 1);
 }
 
 TEST_F(Slurm, TimeInTheQueueIsNoPartOfTheTimeout) {
@@ -259,14 +255,6 @@ TEST_F(Slurm, AJobWhoseReceiptIsLostWhileTheControllerIsAwayIsNotSubmittedAgain)
   write("go", "");
   results_of(gated("1"));
   EXPECT_EQ(jobs_ever(), 1);
-}
-
-TEST_F(Slurm, TheClusterThatSbatchIsToldOfIsTheOneThatIsAsked) {
-  write("bin/sbatch", "#!/bin/sh\n[ $1 != --parsable ]\n");
-  write("bin/squeue", "#!/bin/sh\necho $SLURM_CLUSTERS > asked\n");
-  env["SBATCH_CLUSTERS"] = "other";
-  results_of(gated("1"), 3);
-  EXPECT_EQ(read("asked"), "other\n");
 }
 
 TEST_F(Slurm, ASearchDoesNotTakeADirectoryThatStillHasAJob) {

@@ -4,7 +4,7 @@
 #include "measure/metrics.hpp"
 #include "measure/telemetry.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "slurm/client.hpp"
+#include "slurm/output.hpp"
 #include "ssh/survey.hpp"
 
 namespace runbench::fuzz {
@@ -31,8 +31,9 @@ void fuzz_tools(std::string_view input) {
   }
   for (const auto& [name, job] : slurm::read_listing(input))
     require(!(job.is_waiting() && job.has_ended()), "a job has one state");
-  if (const auto id = slurm::read_job_id(input))
-    require(!id->empty() && std::ranges::all_of(*id, scan::is_digit), "a job's id is a number");
+  if (const auto job = slurm::read_submitted_job(input))
+    require(!job->id.empty() && std::ranges::all_of(job->id, scan::is_digit), "an id is a number");
+  require(slurm::read_gpu_counts(input).total >= 0, "a count of GPUs does not overflow");
   const ssh::Host host = ssh::read_answers("pod", std::string(input));
   require(host.problem.has_value() == host.supervisor.empty(), "a host is usable, or says why not");
 }

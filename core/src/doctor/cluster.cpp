@@ -88,7 +88,12 @@ void check_hosts(Notes notes, const suite::Planned& planned) {
 }
 
 void check_queue(Notes notes, const suite::Planned& planned) {
-  if (!notes.passes([&] { launch::check_slurm(planned.sweep, planned.environment); })) return;
+  std::set<std::string> waits;
+  if (!notes.passes([&] { waits = launch::check_slurm(planned.sweep, planned.environment); }))
+    return;
+  for (const std::string& wait : waits)
+    notes.add(Diagnosis::Level::warning, wait,
+              "'sinfo -R' lists the nodes that are out of service");
   notes.fine(slurm::Client(planned.environment).is_in_allocation()
                  ? "the runs fit this allocation, as steps"
                  : "it would take each case's job");

@@ -137,8 +137,9 @@ bool plugin_reads(const fs::path& directory, const suite::Sweep& sweep, Registry
       .has_value();
 }
 
-void check_slurm(const suite::Sweep& sweep, const system::Environment& environment) {
-  if (!sweep.plan.cases.front().slurm) return;
+std::set<std::string> check_slurm(const suite::Sweep& sweep,
+                                  const system::Environment& environment) {
+  if (!sweep.plan.cases.front().slurm) return {};
   system::check_installed(slurm::node_program());
   const slurm::Client client(environment);
   if (client.is_in_allocation() && suite::policy_of(sweep.document).detach) {
@@ -147,9 +148,13 @@ void check_slurm(const suite::Sweep& sweep, const system::Environment& environme
                 "start runbench outside it");
   }
   std::set<std::vector<std::string>> checked;
+  std::set<std::string> waits;
   for (const PlannedCase& point : sweep.plan.cases) {
-    if (checked.insert(slurm::sbatch_options(*point.slurm)).second) client.check(*point.slurm);
+    if (!checked.insert(slurm::sbatch_options(*point.slurm)).second) continue;
+    if (const auto reason = client.check(*point.slurm))
+      waits.insert("jobs cannot start now, and will wait: " + *reason);
   }
+  return waits;
 }
 
 void check_pool(const suite::Sweep& sweep, const suite::Policy& policy, const devices::Pool& pool,

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "devices/pool.hpp"
 #include "runbench/registry.hpp"
 #include "suite/policy.hpp"
@@ -25,8 +28,10 @@ bool plugin_reads(const std::filesystem::path& directory, const suite::Sweep& sw
 /// Throws the first obstacle that is certain.
 void preflight(const suite::Sweep& sweep, const system::Environment& environment);
 
-/// Throws if the sweep is for Slurm, and Slurm would not run one of its cases.
-void check_slurm(const suite::Sweep& sweep, const system::Environment& environment);
+/// Throws if the sweep is for Slurm, and Slurm would not run one of its cases. Returns a
+/// message for each reason why jobs would wait for more than their turn.
+std::set<std::string> check_slurm(const suite::Sweep& sweep,
+                                  const system::Environment& environment);
 
 /// Warns of devices that are taken. Under packing, it throws if there is no pool to share out, and
 /// warns if packing would change nothing.

@@ -102,7 +102,8 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   launch::preflight(planned.sweep, planned.environment);
   const suite::Policy policy = suite::policy_of(planned.sweep.document);
   launch::check_pool(planned.sweep, policy, planned.pool, observer);
-  launch::check_slurm(planned.sweep, planned.environment);
+  for (const std::string& wait : launch::check_slurm(planned.sweep, planned.environment))
+    observer.note(wait);
   const std::optional<Results> base = launch::read_baseline(planned, registry);
 
   const auto is_plugins = [&](const fs::path& out) {

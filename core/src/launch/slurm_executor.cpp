@@ -11,7 +11,6 @@
 #include "launch/progress_feed.hpp"
 #include "launch/provenance.hpp"
 #include "measure/outcome.hpp"
-#include "slurm/earlier_jobs.hpp"
 #include "slurm/ending.hpp"
 #include "slurm/script.hpp"
 #include "store/run_reader.hpp"
@@ -49,7 +48,8 @@ SlurmExecutor::SlurmExecutor(const Sitting& sitting, Observer& observer)
     : sitting_(sitting),
       observer_(observer),
       client_(sitting.environment),
-      queue_(client_, observer) {}
+      queue_(client_, observer),
+      earlier_jobs_(client_, sitting.directory.root()) {}
 
 /// An adopted job may have had no thread yet to cancel it.
 SlurmExecutor::~SlurmExecutor() {
@@ -77,6 +77,7 @@ SlurmExecutor::Run SlurmExecutor::create(Slot slot, Facts facts) const {
 
   const slurm::Ticket ticket{
       .name = client_.is_in_allocation() ? "" : "runbench-" + system::unique_token(),
+      .clusters = client_.clusters(),
       .run = directory.relative(),
       .trains_on_each_node = point.slurm->trains_on_each_node,
       .facts = std::move(facts),
@@ -98,6 +99,13 @@ SlurmExecutor::Offer SlurmExecutor::offer_of(Run run) const {
   return {std::move(run), std::move(submission)};
 }
 
+void SlurmExecutor::watch(Run& run, const slurm::Entry& job) {
+  run.ticket.id = job.id;
+  run.ticket.clusters = job.cluster;
+  queue_.watch(run.ticket.name, job);
+  store::write_document(run.directory.ticket_file(), run.ticket);
+}
+
 /// False if Slurm has neither taken nor refused the job.
 bool SlurmExecutor::submit(Offer& offer, const RunLabel& label) {
   auto& [run, submission] = offer;
@@ -105,16 +113,14 @@ bool SlurmExecutor::submit(Offer& offer, const RunLabel& label) {
     tell_once(submission.complaint(), "Slurm takes no job for now: " + submission.complaint());
     return false;
   }
-  run.ticket.id = submission.id();
-  if (run.ticket.id.empty()) {
+  if (!submission.is_accepted()) {
     run.directory.record_cause({FailureKind::usage,
                                 "sbatch refused the job: " + submission.complaint(),
                                 "check the suite's 'slurm'", slurm::kJournal});
     observer_.run_started(label);
     return true;
   }
-  queue_.watch(run.ticket.name, run.ticket.id);
-  store::write_document(run.directory.ticket_file(), run.ticket);
+  watch(run, submission.job());
   observer_.run_queued(label, run.ticket.id);
   return true;
 }
@@ -170,19 +176,13 @@ void SlurmExecutor::cancel_waiting() {
   queue_.cancel_waiting();
 }
 
-const slurm::Listing& SlurmExecutor::earlier_jobs() {
-  if (!earlier_jobs_) earlier_jobs_ = slurm::settled_listing(client_, sitting_.directory.root());
-  return *earlier_jobs_;
-}
-
 bool SlurmExecutor::adopt(Slot slot) {
   if (slot.point == nullptr) return false;
   if (has_adopted(slot)) return true;
   Run run = reopen(slot);
-  if (run.ticket.name.empty() || !slurm::is_live(earlier_jobs(), run.ticket.name)) return false;
-  run.ticket.id = earlier_jobs().at(run.ticket.name).id;
-  queue_.watch(run.ticket.name, run.ticket.id);
-  store::write_document(run.directory.ticket_file(), run.ticket);
+  const std::optional<slurm::Entry> job = earlier_jobs_.find(run.ticket);
+  if (!job || job->has_ended()) return false;
+  watch(run, *job);
   adopted_.emplace(slot.point, slot.repeat);
   return true;
 }
@@ -197,9 +197,8 @@ SlurmExecutor::Wait SlurmExecutor::pick_up(Slot slot, const RunLabel& label,
 
 RunResult SlurmExecutor::collect(Slot slot) {
   const Run run = reopen(slot);
-  const bool is_listed = !run.ticket.name.empty() && earlier_jobs().contains(run.ticket.name);
   return conclude(run, reader_of(run),
-                  is_listed ? earlier_jobs().at(run.ticket.name) : slurm::Entry{run.ticket.id});
+                  earlier_jobs_.find(run.ticket).value_or(slurm::Entry{run.ticket.id}));
 }
 
 RunResult SlurmExecutor::follow(const Run& run, const RunLabel& label,

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "launch/sitting.hpp"
+#include "slurm/earlier_jobs.hpp"
 #include "slurm/queue.hpp"
 #include "slurm/submission.hpp"
 #include "slurm/ticket.hpp"
@@ -65,6 +66,7 @@ class SlurmExecutor {
   Run create(Slot slot, Facts facts) const;
   Run reopen(Slot slot) const;
   Offer offer_of(Run run) const;
+  void watch(Run& run, const slurm::Entry& job);
   bool submit(Offer& offer, const RunLabel& label);
   bool submit_patiently(Offer& offer, const RunLabel& label, const std::stop_token& stop);
   Wait hold_back(std::optional<Offer> put_off, Slot slot, const RunLabel& label, Facts facts,
@@ -73,14 +75,13 @@ class SlurmExecutor {
   RunResult run_step(const Run& run, const RunLabel& label, const std::stop_token& stop);
   store::RunReader reader_of(const Run& run) const;
   RunResult conclude(const Run& run, store::RunReader&& reader, const slurm::Entry& job);
-  const slurm::Listing& earlier_jobs();
   void tell_once(const std::string& key, const std::string& message);
 
   const Sitting& sitting_;
   Observer& observer_;
   slurm::Client client_;
   slurm::Queue queue_;
-  std::optional<slurm::Listing> earlier_jobs_;
+  slurm::EarlierJobs earlier_jobs_;
   std::set<std::pair<const PlannedCase*, int>> adopted_;
   std::shared_future<void> backlog_;  ///< Ready once no run is held back any more.
   std::atomic<bool> is_halted_ = false;

@@ -1,6 +1,6 @@
 #include "slurm/client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,32 +10,15 @@
 #include "runbench/plugin/scanner.hpp"
 #include "slurm/script.hpp"
 #include "system/process.hpp"
+#include "system/unique_token.hpp"
 
 namespace runbench::slurm {
 namespace {
 
+using Arguments = std::vector<std::string>;
+
 /// Slurm's commands retry by themselves for up to two minutes.
 auto deadline() { return std::chrono::steady_clock::now() + std::chrono::minutes(3); }
-
-bool mentions_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](auto phrase) { return scan::contains(text, phrase); });
-}
-
-bool is_queue_full(std::string_view text) {
-  return mentions_any(text, {"MaxSubmitJob", "GrpSubmitJob"});
-}
-
-bool is_controller_away(std::string_view text) {
-  return mentions_any(
-      text, {"timed out", "Unable to contact", "temporarily una", "Zero Bytes", "in standby mode"});
-}
-
-/// Its lines as one, without the program's name.
-std::string complaint_in(const std::string& text) {
-  std::vector<std::string> lines = formats::split_list(text, "\n");
-  for (std::string& line : lines) line = std::string(scan::after(line, "error: ").value_or(line));
-  return lines.empty() ? "it gave no answer" : formats::join(lines, "; ");
-}
 
 /// These would hide jobs from a query, or make sbatch do something else than submit one job.
 bool would_mislead(std::string_view variable) {
@@ -53,63 +36,85 @@ std::string as_pattern(const std::string& path) {
                                     : formats::replaced(path, "%", "%%");
 }
 
+Arguments sbatch_command(Arguments before, const SlurmRequest& request, const Arguments& after) {
+  before.insert(before.begin(), "sbatch");
+  std::ranges::copy(sbatch_options(request), std::back_inserter(before));
+  std::ranges::copy(after, std::back_inserter(before));
+  return before;
+}
+
+Error refusal(const SlurmRequest& request, const std::string& cause) {
+  return Error(
+      "Slurm would not take the jobs: " + cause,
+      "check the suite's 'slurm'; sbatch was given " + formats::join(sbatch_options(request), " "));
+}
+
+/// By default Slurm accepts a job that its partition can never hold, and leaves it pending.
+bool waits_for_ever(const Entry& job) {
+  constexpr std::array<std::string_view, 4> kReasons{"BadConstraints", "PartitionConfig",
+                                                     "PartitionNodeLimit", "PartitionTimeLimit"};
+  return std::ranges::count(kReasons, job.reason) > 0;
+}
+
+bool is_revoked(const Listing::value_type& job) { return job.second.state == "REVOKED"; }
+
 }  // namespace
-
-bool Entry::is_waiting() const { return state == "PENDING" || state == "CONFIGURING"; }
-
-bool Entry::has_ended() const {
-  constexpr std::array<std::string_view, 9> kFinal{"BOOT_FAIL",     "CANCELLED", "COMPLETED",
-                                                   "DEADLINE",      "FAILED",    "NODE_FAIL",
-                                                   "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
-  return std::ranges::count(kFinal, state) > 0;
-}
-
-Listing read_listing(std::string_view output) {
-  Listing listing;
-  for (const std::string& line : formats::split_list(output, "\n")) {
-    if (const auto cells = formats::split(line, "|"); cells.size() >= 4)
-      listing[cells[2]] = {cells[0], cells[1], cells[3]};
-  }
-  return listing;
-}
-
-/// The line is `ID` or `ID;CLUSTER`, and a site's wrapper may print others.
-std::optional<std::string> read_job_id(std::string_view output) {
-  for (const std::string& word : formats::split_list(output, ";\n")) {
-    if (std::ranges::all_of(word, scan::is_digit)) return word;
-  }
-  return std::nullopt;
-}
 
 Client::Client(system::Environment environment) : environment_(std::move(environment)) {
   std::erase_if(environment_, [](const auto& variable) { return would_mislead(variable.first); });
-  // Only sbatch reads the first, so its jobs would not be found again.
-  if (const auto clusters = environment_.extract("SBATCH_CLUSTERS"))
-    environment_["SLURM_CLUSTERS"] = clusters.mapped();
+  // Each call names its clusters itself. A job must not inherit the list either, since its srun
+  // would look for the job on the first cluster. As in sbatch, the second variable wins.
+  for (const char* name : {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"}) {
+    if (const auto variable = environment_.extract(name); variable && !variable.mapped().empty())
+      clusters_ = variable.mapped();
+  }
 }
 
 bool Client::is_in_allocation() const {
   return environment_.contains("SLURM_JOB_ID") && !environment_.at("SLURM_JOB_ID").empty();
 }
 
-std::string Client::program(const std::string& name) const {
-  if (const auto path = system::find_program(name, environment_)) return *path;
-  throw Error(fmt::format("cannot find Slurm's {} on PATH", name),
-              "start runbench on a login node, or use --executor local");
+Arguments Client::command(Arguments argv, const std::string& clusters) const {
+  const auto path = system::find_program(argv.front(), environment_);
+  if (!path) {
+    throw Error(fmt::format("cannot find Slurm's {} on PATH", argv.front()),
+                "start runbench on a login node, or use --executor local");
+  }
+  argv.front() = *path;
+  if (!clusters.empty()) argv.insert(argv.begin() + 1, "--clusters=" + clusters);
+  return argv;
 }
 
-Client::Answer Client::ask(std::vector<std::string> argv) const {
-  argv.front() = program(argv.front());
-  system::Process process(argv, environment_, system::Process::kMerge);
+Client::Answer Client::ask(Arguments argv, const std::string& clusters) const {
+  system::Process process(command(std::move(argv), clusters), environment_,
+                          system::Process::kMerge);
   const bool succeeded = process.finish(deadline());
   return {succeeded, process.output()};
 }
 
+/// The allocation may be on another cluster, but only a site with slurmdbd accepts a cluster's
+/// name.
+Client::Answer Client::ask_about_allocation(const Arguments& argv) const {
+  if (const auto name = environment_.find("SLURM_CLUSTER_NAME"); name != environment_.end()) {
+    Answer answer = ask(argv, name->second);
+    if (answer.succeeded || scan::contains(answer.text, "Invalid job id")) return answer;
+  }
+  return ask(argv, "");
+}
+
+GpuCounts Client::allocated_gpus() const {
+  const Answer answer = ask_about_allocation(
+      {"scontrol", "--details", "show", "job", environment_.at("SLURM_JOB_ID")});
+  if (!answer.succeeded) throw Error("scontrol failed: " + complaint_in(answer.text));
+  return read_gpu_counts(answer.text);
+}
+
 void Client::check_allocation(const SlurmRequest& request) const {
-  program("srun");
+  command({"srun"}, "");
   const std::string& id = environment_.at("SLURM_JOB_ID");
-  const Answer live = ask({"squeue", "--noheader", "--all", "--format=%i", "--jobs=" + id,
-                           "--states=CONFIGURING,RUNNING,SUSPENDED"});
+  const Answer live =
+      ask_about_allocation({"squeue", "--noheader", "--all", "--format=%i", "--jobs=" + id,
+                            "--states=CONFIGURING,RUNNING,SUSPENDED"});
   if (live.succeeded ? live.text.empty() : scan::contains(live.text, "Invalid job id")) {
     throw Error(fmt::format("SLURM_JOB_ID names the allocation {}, which is not running", id),
                 "to submit jobs instead, start from a shell without Slurm's variables");
@@ -123,52 +128,127 @@ void Client::check_allocation(const SlurmRequest& request) const {
               "allocate more, or start runbench outside the allocation");
 }
 
-void Client::check(const SlurmRequest& request) const {
-  if (is_in_allocation()) return check_allocation(request);
-  for (const char* name : {"sbatch", "squeue", "scancel"}) program(name);
-  std::vector<std::string> argv = sbatch_options(request);
-  const std::string shown = formats::join(argv, " ");
-  argv.insert(argv.begin(), {"sbatch", "--test-only", "--wrap=true"});
-  const Answer answer = ask(argv);
-  // A real job would wait these out.
-  if (answer.succeeded || is_queue_full(answer.text) ||
-      mentions_any(answer.text, {"down, drained or reserved", "DOWN, DRAINED", "nodes are busy"}))
-    return;
-  throw Error("Slurm would not take the jobs: " + complaint_in(answer.text),
-              "check the suite's 'slurm'; sbatch was given " + shown);
+std::optional<std::string> Client::check(const SlurmRequest& request) const {
+  if (is_in_allocation()) {
+    check_allocation(request);
+    return std::nullopt;
+  }
+  for (const char* name : {"squeue", "scancel"}) command({name}, "");
+  const Answer test = ask(sbatch_command({"--test-only", "--wrap=true"}, request, {}), clusters_);
+  if (test.succeeded) return std::nullopt;
+  if (is_queue_full(test.text)) return complaint_in(test.text);
+  if (is_controller_away(test.text)) throw refusal(request, complaint_in(test.text));
+  return try_trivial_job(request);
+}
+
+/// `sbatch --test-only` counts only the nodes that are up, and gives the same answer for drained
+/// nodes as for an impossible request. Only a real submission tells them apart. Returns the reason
+/// why that job waited.
+std::string Client::try_trivial_job(const SlurmRequest& request) const {
+  const std::string name = "runbench-check-" + system::unique_token();
+  const Answer answer =
+      ask(sbatch_command({"--parsable", "--job-name=" + name}, request,
+                         {"--output=/dev/null", "--mail-type=NONE", "--wrap=true"}),
+          clusters_);
+  const std::optional<Entry> submitted = read_submitted_job(answer.text);
+  if (!answer.succeeded || !submitted) throw refusal(request, complaint_in(answer.text));
+  const Entry job = read_listing(squeue({}, submitted->cluster).text)[name];
+  cancel({*submitted}, false);
+  if (waits_for_ever(job))
+    throw refusal(request, fmt::format("the partition can never run them ({})", job.reason));
+  return job.reason.empty() || job.reason == "None" ? "the nodes are not available now"
+                                                    : job.reason;
 }
 
 Client::Receipt Client::submit(const SlurmRequest& request, const std::string& name,
                                const std::filesystem::path& script,
                                const std::filesystem::path& journal) const {
-  std::vector<std::string> argv = sbatch_options(request);
-  argv.insert(argv.begin(), {program("sbatch"), "--parsable", "--job-name=" + name,
-                             "--chdir=" + script.parent_path().string()});
-  argv.push_back("--output=" + as_pattern(script.parent_path() / log_name()));
-  argv.push_back(script);
+  const std::filesystem::path directory = script.parent_path();
+  const Arguments argv =
+      sbatch_command({"--parsable", "--job-name=" + name, "--chdir=" + directory.string()}, request,
+                     {"--output=" + as_pattern(directory / log_name()), script});
   const std::uintmax_t earlier = formats::size_of(journal);
-  system::Process process(argv, environment_, system::open_locked_log(journal).get());
-  const bool succeeded = process.finish(deadline());
+  const auto errors = [&] { return formats::read_tail(journal, earlier); };
+  system::Process process(command(argv, clusters_), environment_,
+                          system::open_locked_log(journal).get());
+  // sbatch's own retries would keep runbench from answering Ctrl-C or collecting results.
+  const auto limit = deadline();
+  bool was_killed = false;
+  while (!was_killed && !process.read_for(std::chrono::milliseconds(100)))
+    was_killed = is_sbatch_retrying(errors()) || std::chrono::steady_clock::now() > limit;
+  if (was_killed) process.kill();
+  const bool succeeded = process.wait();
 
-  if (const auto id = read_job_id(process.output()); id && succeeded) return {*id};
-  const std::string text = formats::read_tail(journal, earlier);
-  return {"", complaint_in(text), is_queue_full(text), is_controller_away(text)};
+  if (const auto job = read_submitted_job(process.output()); job && succeeded) return {*job};
+  const std::string text = errors();
+  const bool is_unanswered = was_killed || is_controller_away(text);
+  return {.complaint = complaint_in(text),
+          .is_temporary = is_unanswered || is_queue_full(text),
+          .is_in_doubt = is_unanswered || !is_queue_full(text)};
 }
 
-Listing Client::list() const {
-  const Answer answer = ask({"squeue", "--noheader", "--all", "--states=all",
-                             fmt::format("--user={}", ::getuid()), "--format=%i|%T|%j|%r"});
+Client::Answer Client::squeue(const Arguments& flags, const std::string& cluster) const {
+  Arguments argv{"squeue", "--all", fmt::format("--user={}", ::getuid()), kListingFormat};
+  std::ranges::copy(flags, std::back_inserter(argv));
+  return ask(argv, cluster);
+}
+
+Listing Client::list_one(const std::string& cluster, const Arguments& flags) const {
+  const Answer answer = squeue(flags, cluster);
   if (!answer.succeeded) throw Error("squeue failed: " + complaint_in(answer.text));
-  return read_listing(answer.text);
+  return read_listing(answer.text, cluster);
 }
 
-void Client::cancel(const std::vector<std::string>& ids, bool only_if_waiting) const {
-  if (ids.empty()) return;
-  std::vector<std::string> argv{"scancel", "--quiet"};
-  if (only_if_waiting) argv.emplace_back("--state=PENDING");
-  argv.insert(argv.end(), ids.begin(), ids.end());
-  if (const Answer answer = ask(argv); !answer.succeeded)
-    throw Error("scancel failed: " + complaint_in(answer.text));
+/// In a federation, a job's own cluster shows it as REVOKED from the moment that a sibling cluster
+/// takes it, both while it runs and after it has ended. The sibling has its real state, but squeue
+/// silently leaves out a sibling that is down or in another federation than the login node. So
+/// whether the job has ended comes from its own cluster, whose default list has only live jobs.
+void Client::follow_to_siblings(Listing& listing, const std::string& cluster) const {
+  const Listing live = list_one(cluster, {});
+  const Listing copies = read_listing(squeue({"--sibling", "--states=all"}, "").text);
+  for (auto& [name, job] : listing) {
+    if (job.state != "REVOKED") continue;
+    if (const auto copy = copies.find(name); copy != copies.end() && !is_revoked(*copy)) {
+      job.state = copy->second.state;
+      job.reason = copy->second.reason;
+    } else if (live.contains(name)) {
+      job.state = "RUNNING";
+    }
+  }
+}
+
+/// Given several clusters, squeue succeeds even if one is down, and its jobs would seem to be gone.
+Listing Client::list(const std::string& clusters) const {
+  Listing all;
+  for (const std::string& cluster : formats::split(clusters, ",")) {
+    Listing listing = list_one(cluster, {"--states=all"});
+    if (std::ranges::any_of(listing, is_revoked)) follow_to_siblings(listing, cluster);
+    all.merge(listing);
+  }
+  return all;
+}
+
+void Client::cancel(const std::vector<Entry>& jobs, bool only_if_waiting) const {
+  Arguments complaints;
+  for (Arguments& argv : cancel_commands(jobs)) {
+    argv.insert(argv.begin() + 1, "--quiet");
+    if (only_if_waiting) argv.insert(argv.begin() + 1, "--state=PENDING");
+    if (const Answer answer = ask(argv, ""); !answer.succeeded)
+      complaints.push_back(complaint_in(answer.text));
+  }
+  if (!complaints.empty()) throw Error("scancel failed: " + formats::join(complaints, "; "));
+}
+
+std::vector<Arguments> cancel_commands(const std::vector<Entry>& jobs) {
+  std::map<std::string, Arguments> ids;
+  for (const Entry& job : jobs) ids[job.cluster].push_back(job.id);
+  std::vector<Arguments> commands;
+  for (auto& [cluster, argv] : ids) {
+    if (!cluster.empty()) argv.insert(argv.begin(), "--clusters=" + cluster);
+    argv.insert(argv.begin(), "scancel");
+    commands.push_back(std::move(argv));
+  }
+  return commands;
 }
 
 }  // namespace runbench::slurm

@@ -2,32 +2,15 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "runbench/suite.hpp"
+#include "slurm/output.hpp"
 #include "system/environment.hpp"
 
 namespace runbench::slurm {
-
-/// A job as squeue shows it.
-struct Entry {
-  std::string id;
-  std::string state;
-  std::string reason;
-
-  bool is_waiting() const;
-  bool has_ended() const;
-};
-
-/// The user's jobs, by name.
-using Listing = std::map<std::string, Entry>;
-
-/// From what squeue prints for `Client::list`, and sbatch for `Client::submit`.
-Listing read_listing(std::string_view output);
-std::optional<std::string> read_job_id(std::string_view output);
 
 class Client {
  public:
@@ -35,36 +18,53 @@ class Client {
 
   /// Whether this process is inside an allocation.
   bool is_in_allocation() const;
+  /// The GPUs of that allocation. Throws if Slurm does not answer.
+  GpuCounts allocated_gpus() const;
 
-  /// Throws if Slurm cannot be reached, or could never run such a job.
-  void check(const SlurmRequest& request) const;
+  /// The clusters that new jobs may go to, as in SLURM_CLUSTERS. Empty for the local cluster.
+  const std::string& clusters() const { return clusters_; }
+
+  /// Throws if Slurm cannot be reached, or could never run such a job. If the job would have to
+  /// wait for more than its turn, it returns Slurm's reason.
+  std::optional<std::string> check(const SlurmRequest& request) const;
 
   struct Receipt {
-    std::string id;  ///< Empty if sbatch failed, even though the job may have been accepted.
+    Entry job;  ///< It has no id if sbatch failed, even though Slurm may have accepted the job.
     std::string complaint;
-    bool is_queue_full = false;  ///< By the site's limit.
-    bool is_controller_away = false;
+    bool is_temporary = false;  ///< A later try may succeed.
+    bool is_in_doubt = false;   ///< Slurm may have accepted the job.
   };
   /// Until sbatch has ended, `journal` is locked, even if this process dies.
   Receipt submit(const SlurmRequest& request, const std::string& name,
                  const std::filesystem::path& script, const std::filesystem::path& journal) const;
 
-  /// One query for all jobs. Throws if it fails.
-  Listing list() const;
+  /// The user's jobs on those clusters, which are written as for `clusters()`. Throws unless all of
+  /// them answer.
+  Listing list(const std::string& clusters) const;
 
-  /// Throws if it fails. A job that has ended is no error.
-  void cancel(const std::vector<std::string>& ids, bool only_if_waiting) const;
+  /// Cancels each job on its own cluster. Throws if that fails. A job that has ended is no error.
+  void cancel(const std::vector<Entry>& jobs, bool only_if_waiting) const;
 
  private:
   struct Answer {
     bool succeeded = false;
     std::string text;
   };
-  std::string program(const std::string& name) const;
+  std::vector<std::string> command(std::vector<std::string> argv,
+                                   const std::string& clusters) const;
+  Answer ask(std::vector<std::string> argv, const std::string& clusters) const;
+  Answer ask_about_allocation(const std::vector<std::string>& argv) const;
   void check_allocation(const SlurmRequest& request) const;
-  Answer ask(std::vector<std::string> argv) const;
+  std::string try_trivial_job(const SlurmRequest& request) const;
+  Answer squeue(const std::vector<std::string>& flags, const std::string& cluster) const;
+  Listing list_one(const std::string& cluster, const std::vector<std::string>& flags) const;
+  void follow_to_siblings(Listing& listing, const std::string& cluster) const;
 
   system::Environment environment_;
+  std::string clusters_;
 };
+
+/// The scancel command lines that end the jobs, one for each cluster.
+std::vector<std::vector<std::string>> cancel_commands(const std::vector<Entry>& jobs);
 
 }  // namespace runbench::slurm

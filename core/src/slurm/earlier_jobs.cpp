@@ -12,18 +12,18 @@ namespace runbench::slurm {
 namespace fs = std::filesystem;
 namespace {
 
-/// Of the runs that have no result yet.
-std::vector<std::string> job_names_in(const fs::path& root) {
-  std::vector<std::string> names;
+/// The tickets of the runs that have no result yet.
+std::vector<Ticket> open_tickets_in(const fs::path& root) {
+  std::vector<Ticket> tickets;
   std::error_code ignored;
   for (const fs::path& runs : fs::directory_iterator(root / "runs", ignored)) {
     for (const fs::path& run : fs::directory_iterator(runs, ignored)) {
       const store::RunDirectory found(run.parent_path(), run.filename());
-      if (!fs::exists(found.ticket_file()) || found.has_result()) continue;
-      if (std::string name = ticket_of(found).name; !name.empty()) names.push_back(std::move(name));
+      if (fs::exists(found.ticket_file()) && !found.has_result())
+        tickets.push_back(ticket_of(found));
     }
   }
-  return names;
+  return tickets;
 }
 
 }  // namespace
@@ -36,29 +36,37 @@ Ticket ticket_of(const store::RunDirectory& directory) {
   }
 }
 
-Listing settled_listing(const Client& client, const fs::path& root) {
-  system::wait_until([&] { return !system::is_locked(root / kJournal); }, std::chrono::minutes(5));
-  return client.list();
-}
-
-bool is_live(const Listing& listing, const std::string& name) {
-  return listing.contains(name) && !listing.at(name).has_ended();
+std::optional<Entry> EarlierJobs::find(const Ticket& ticket) {
+  if (ticket.name.empty()) return std::nullopt;
+  const std::string clusters = ticket.clusters.value_or(client_.clusters());
+  if (!by_clusters_.contains(clusters)) {
+    system::wait_until([&] { return !system::is_locked(root_ / kJournal); },
+                       std::chrono::minutes(5));
+    by_clusters_.emplace(clusters, client_.list(clusters));
+  }
+  const Listing& listing = by_clusters_.at(clusters);
+  if (!listing.contains(ticket.name)) return std::nullopt;
+  return listing.at(ticket.name);
 }
 
 void check_has_no_jobs(const fs::path& directory) {
-  std::vector<std::string> ids;
+  const Client client(system::current_environment());
+  std::vector<Entry> live;
   for (const fs::path& root : store::result_directories_in(directory)) {
-    const std::vector<std::string> names = job_names_in(root);
-    if (names.empty()) continue;
-    const Listing listing = settled_listing(Client(system::current_environment()), root);
-    for (const std::string& name : names) {
-      if (is_live(listing, name)) ids.push_back(listing.at(name).id);
+    EarlierJobs earlier(client, root);
+    for (const Ticket& ticket : open_tickets_in(root)) {
+      if (const auto job = earlier.find(ticket); job && !job->has_ended()) live.push_back(*job);
     }
   }
-  if (ids.empty()) return;
-  throw Error(fmt::format("Slurm still has {} for '{}'", formats::counted(ids.size(), "job"),
+  if (live.empty()) return;
+  // The variable would send the id of a local job to other clusters.
+  const std::string prefix = system::variable("SLURM_CLUSTERS") ? "env -u SLURM_CLUSTERS " : "";
+  std::vector<std::string> commands;
+  for (const auto& argv : cancel_commands(live))
+    commands.push_back(prefix + formats::join(argv, " "));
+  throw Error(fmt::format("Slurm still has {} for '{}'", formats::counted(live.size(), "job"),
                           directory.string()),
-              "'runbench resume' collects them; or end them: scancel " + formats::join(ids, " "));
+              "'runbench resume' collects them; or end them: " + formats::join(commands, "; "));
 }
 
 }  // namespace runbench::slurm

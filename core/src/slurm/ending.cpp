@@ -55,18 +55,26 @@ const Ending* known_ending(const Entry& job, const std::string& log, bool has_fa
   return !has_failed && is_logged("*** STEP ") ? &kEndings.back() : nullptr;
 }
 
+const char* hint_for_start(std::string_view last_line) {
+  if (scan::contains(last_line, "Unable to create step"))
+    return "the allocation must have the nodes and devices that the case needs";
+  if (last_line.starts_with("srun: fatal: ") || scan::contains(last_line, "Invalid --"))
+    return "srun also takes options from SLURM_ and SRUN_ variables; unset the one that it names";
+  if (scan::contains(last_line, "runbench-node: cannot ") ||
+      scan::contains(last_line, "scontrol failed"))
+    return "Slurm's srun and scontrol must work, and be on PATH, where the step starts";
+  return "the nodes need runbench, and the libraries that it uses, at the same path as here";
+}
+
 Failure failure_to_start(const std::string& subject, const std::string& last_line) {
   if (scan::contains(last_line, "Expired or invalid job") ||
       scan::contains(last_line, "already completing or completed")) {
     return {FailureKind::cancelled, "the allocation had ended",
             "'runbench resume' goes on, in a new allocation or outside one"};
   }
-  return {
-      FailureKind::exit,
-      fmt::format("{} could not start its run: {}", subject, measure::excerpt(last_line)),
-      scan::contains(last_line, "Unable to create step")
-          ? "the allocation must have the nodes and devices that the case needs"
-          : "the nodes need runbench, and the libraries that it uses, at the same path as here"};
+  return {FailureKind::exit,
+          fmt::format("{} could not start its run: {}", subject, measure::excerpt(last_line)),
+          hint_for_start(last_line)};
 }
 
 /// Where a node went down, or the job never reached one, there may be no word from Slurm at all.

@@ -11,9 +11,9 @@ constexpr std::chrono::milliseconds kPauseAfterCancelling(500);
 
 }  // namespace
 
-void Queue::watch(const std::string& name, const std::string& id) {
+void Queue::watch(const std::string& name, const Entry& job) {
   const std::lock_guard lock(mutex_);
-  jobs_[name] = {{id, "PENDING"}};
+  jobs_[name] = {{.id = job.id, .state = "PENDING", .cluster = job.cluster}};
   last_change_ = Clock::now();
   if (const auto soon = last_change_ + kShortestPause; due_ > soon || due_ < last_change_)
     due_ = soon;
@@ -36,24 +36,35 @@ std::optional<Entry> Queue::next(const std::string& name, const std::stop_token&
 
 /// The lock is held throughout, so that no job is watched that the answer could be too old for.
 void Queue::query() {
-  try {
-    const Listing listing = client_.list();
-    for (auto& [name, job] : jobs_) {
-      if (job.is_over()) continue;
-      const Entry entry = listing.contains(name) ? listing.at(name) : Entry{job.entry.id};
-      if (entry.state != job.entry.state) last_change_ = Clock::now();
-      job.entry = entry;
-    }
-    ++queries_;
-    is_failing_ = false;
-  } catch (const Error& error) {
-    if (!std::exchange(is_failing_, true))
-      observer_.warning(std::string(error.what()) + "; the jobs go on, and runbench keeps asking");
+  std::set<std::string> clusters;
+  for (const auto& [name, job] : jobs_) {
+    if (!job.is_over()) clusters.insert(job.entry.cluster);
   }
+  for (const std::string& cluster : clusters) {
+    try {
+      update(cluster, client_.list(cluster));
+      failing_clusters_.erase(cluster);
+    } catch (const Error& error) {
+      if (failing_clusters_.insert(cluster).second)
+        observer_.warning(std::string(error.what()) +
+                          "; the jobs go on, and runbench keeps asking");
+    }
+  }
+  ++queries_;
   const Clock::time_point now = Clock::now();
   due_ =
       now + std::clamp<Clock::duration>((now - last_change_) / 10, kShortestPause, kLongestPause);
   changed_.notify_all();
+}
+
+void Queue::update(const std::string& cluster, const Listing& listing) {
+  for (auto& [name, job] : jobs_) {
+    if (job.is_over() || job.entry.cluster != cluster) continue;
+    const Entry entry = listing.contains(name) ? listing.at(name) : Entry{};
+    if (entry.state != job.entry.state) last_change_ = Clock::now();
+    job.entry.state = entry.state;
+    job.entry.reason = entry.reason;
+  }
 }
 
 bool Queue::cancel_all() { return cancel(false); }
@@ -62,15 +73,18 @@ void Queue::cancel_waiting() { cancel(true); }
 
 bool Queue::cancel(bool only_if_waiting) {
   const std::lock_guard lock(mutex_);
-  std::vector<std::string> ids;
+  // scancel cannot choose them alone: it takes a job that runs on a sibling cluster for pending.
+  if (only_if_waiting) query();
+  std::vector<Entry> chosen;
   for (auto& [name, job] : jobs_) {
-    if (job.is_over() || job.was_cancelled) continue;
-    ids.push_back(job.entry.id);
+    if (job.is_over() || job.was_cancelled || (only_if_waiting && !job.entry.is_waiting()))
+      continue;
+    chosen.push_back(job.entry);
     job.was_cancelled = !only_if_waiting;
   }
-  if (ids.empty()) return !cannot_cancel_;
+  if (chosen.empty()) return !cannot_cancel_;
   try {
-    client_.cancel(ids, only_if_waiting);
+    client_.cancel(chosen, only_if_waiting);
   } catch (const Error& error) {
     observer_.warning(std::string(error.what()) + "; the jobs go on, and 'resume' picks them up");
     cannot_cancel_ |= !only_if_waiting;

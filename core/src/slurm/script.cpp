@@ -10,16 +10,21 @@ namespace runbench::slurm {
 namespace {
 
 /// Each task starts a whole node's ranks, so it is bound to no CPU. A site's WaitTime would end
-/// the first node's task, which may have more to do than the others.
+/// the first node's task, which may have more to do than the others. The first runbench-node
+/// prepares srun's environment, as step.hpp describes.
 std::vector<std::string> srun(const SlurmRequest& request) {
-  return {"srun",
-          fmt::format("--nodes={}", request.nodes),
-          fmt::format("--ntasks={}", request.nodes),
-          "--ntasks-per-node=1",
-          "--cpu-bind=none",
-          "--kill-on-bad-exit=1",
-          "--wait=0",
-          "--export=ALL"};
+  std::vector<std::string> argv{node_program(),
+                                "srun",
+                                fmt::format("--nodes={}", request.nodes),
+                                fmt::format("--ntasks={}", request.nodes),
+                                "--ntasks-per-node=1",
+                                "--cpu-bind=none",
+                                "--kill-on-bad-exit=1",
+                                "--wait=0",
+                                "--export=ALL"};
+  if (!request.gres.empty()) argv.push_back("--gres=" + request.gres);
+  argv.push_back(node_program());
+  return argv;
 }
 
 /// sbatch reads quotes in a directive much as a shell does.
@@ -43,9 +48,9 @@ std::vector<std::string> sbatch_options(const SlurmRequest& request) {
 }
 
 std::string batch_script(const SlurmRequest& request) {
-  std::vector<std::string> words;
-  if (request.trains_on_each_node) words = srun(request);
-  words.push_back(formats::shell_quote(node_program()));
+  std::vector<std::string> words =
+      request.trains_on_each_node ? srun(request) : std::vector{node_program()};
+  for (std::string& word : words) word = formats::shell_quote(word);
   return fmt::format("#!/bin/sh{}\nexec {}\n", directives(sbatch_options(request)),
                      formats::join(words, " "));
 }
@@ -53,10 +58,7 @@ std::string batch_script(const SlurmRequest& request) {
 std::vector<std::string> step_command(const SlurmRequest& request) {
   // A trainer that starts its own ranks needs the whole allocation, which a step would hide.
   if (request.nodes > 1 && !request.trains_on_each_node) return {node_program()};
-  std::vector<std::string> argv = srun(request);
-  if (!request.gres.empty()) argv.push_back("--gres=" + request.gres);
-  argv.push_back(node_program());
-  return argv;
+  return srun(request);
 }
 
 }  // namespace runbench::slurm

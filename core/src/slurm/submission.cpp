@@ -12,18 +12,18 @@ Submission::Submission(const Client& client, const SlurmRequest& request, std::s
 
 bool Submission::advance() {
   if (is_in_doubt_ && !look_for_it()) return false;
-  if (id().empty()) receipt_ = client_.submit(request_, name_, script_, journal_);
-  if (!id().empty()) return true;
-  if (receipt_.is_queue_full) return false;
-  is_in_doubt_ = true;
-  return look_for_it() && (!id().empty() || !receipt_.is_controller_away);
+  if (!is_accepted()) receipt_ = client_.submit(request_, name_, script_, journal_);
+  if (is_accepted()) return true;
+  is_in_doubt_ |= receipt_.is_in_doubt;
+  if (receipt_.is_in_doubt && !look_for_it()) return false;
+  return is_accepted() || !receipt_.is_temporary;
 }
 
 /// False if Slurm does not answer.
 bool Submission::look_for_it() {
   try {
-    if (const Listing listing = client_.list(); listing.contains(name_))
-      receipt_.id = listing.at(name_).id;
+    if (const Listing listing = client_.list(client_.clusters()); listing.contains(name_))
+      receipt_.job = listing.at(name_);
     return true;
   } catch (const Error&) {
     return false;

@@ -18,8 +18,9 @@ class Submission {
   /// True once Slurm has taken or refused the job; otherwise it is worth calling again later.
   bool advance();
 
-  /// Empty unless Slurm is known to have the job.
-  const std::string& id() const { return receipt_.id; }
+  /// Whether Slurm is known to have the job.
+  bool is_accepted() const { return !receipt_.job.id.empty(); }
+  const Entry& job() const { return receipt_.job; }
   const std::string& complaint() const { return receipt_.complaint; }
   /// Whether a call that failed may have reached Slurm all the same.
   bool is_in_doubt() const { return is_in_doubt_; }

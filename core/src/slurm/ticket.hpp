@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "suite/policy.hpp"
@@ -12,7 +13,10 @@ namespace runbench::slurm {
 struct Ticket {
   std::string name;  ///< Empty for a step of an allocation.
   std::string id;    ///< Empty until sbatch has answered.
-  std::string run;   ///< The run's directory, relative to the result directory.
+  /// The job's cluster, or until sbatch has answered, those that it may go to. It is empty for the
+  /// local cluster. A ticket of release 0.1 has none.
+  std::optional<std::string> clusters;
+  std::string run;  ///< The run's directory, relative to the result directory.
   bool trains_on_each_node = false;
   std::map<std::string, std::string> facts;  ///< Of the run that this one follows.
   suite::Policy policy;                      ///< Only what a node needs of it is stored.
@@ -21,6 +25,7 @@ struct Ticket {
 void fields(auto& io, Ticket& self) {
   io("name", self.name);
   io("id", self.id);
+  io("clusters", self.clusters);
   io("run", self.run);
   io("trains_on_each_node", self.trains_on_each_node);
   io("facts", self.facts);

@@ -11,6 +11,7 @@
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
 #include "host/contract.hpp"
+#include "runbench/plugin/scanner.hpp"
 #include "system/bindings.hpp"
 
 namespace runbench::suite {
@@ -35,7 +36,7 @@ constexpr std::array kReserved{
     Reserved{"--wrap", "", kOneJobEach},
     Reserved{"--test-only", "", "'runbench plan' shows the scripts"},
     Reserved{"--requeue", "", "'runbench resume' does a pre-empted run again, in a new directory"},
-    Reserved{"--clusters", "-M", "set SLURM_CLUSTERS, which squeue and scancel read too"},
+    Reserved{"--clusters", "-M", "set SLURM_CLUSTERS instead"},
 };
 
 /// sbatch takes any start of a name for the whole, as `--cluster` for `--clusters`.
@@ -79,7 +80,8 @@ std::string gres_for(const Value& settings, const Plan& plan, const devices::Ven
   if (gpus.is_null()) {
     const bool asks_itself = std::ranges::any_of(settings["options"].list(), [](const Value& word) {
       return word.text().starts_with("--gpus") || word.text().starts_with("-G") ||
-             word.text() == "--gres" || word.text().starts_with("--gres=");
+             word.text() == "--gres" || word.text().starts_with("--gres=") ||
+             scan::contains(word.text(), "gres/gpu");
     });
     return asks_itself || plan.devices == 0 ? ""
                                             : fmt::format("{}:{}", vendor.resource, plan.devices);
@@ -119,22 +121,6 @@ void check_it_spreads(const Command& trainer, const Value& nodes, const Context&
   }
   context.warn(fmt::format(
       "the trainer starts on the first node alone, and must reach the others itself; {}", kRemedy));
-}
-
-/// Where Slurm confines tasks, the one task would get only a single task's CPUs and devices.
-void warn_of_tasks(const Value& options, const Context& context) {
-  const Value::List& words = options.list();
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string& text = words[i].text();
-    const std::string whole = i + 1 < words.size() ? text + '=' + words[i + 1].text() : text;
-    if ((!text.starts_with("--ntasks") && !text.starts_with("-n")) ||
-        text == "--ntasks-per-node=1" || whole == "--ntasks-per-node=1")
-      continue;
-    context.warn(fmt::format(
-        "despite {}, one task starts all the ranks of a node, and may get only one task's CPUs "
-        "and devices; leave it out, and ask for the node's share with --cpus-per-task",
-        text));
-  }
 }
 
 }  // namespace
@@ -180,11 +166,8 @@ SlurmRequest slurm_request(const Value& settings, const Plan& plan, const device
     const Plan trainer{.commands = {host::trainer_of(plan)}};
     request.trains_on_each_node = system::refers_to(trainer, Word::Kind::node_rank) ||
                                   system::refers_to(trainer, Word::Kind::master_addr);
-    if (request.trains_on_each_node) {
-      warn_of_tasks(settings["options"], context);
-    } else {
+    if (!request.trains_on_each_node)
       check_it_spreads(trainer.commands.front(), settings["nodes"], context);
-    }
   }
   for (const char* key : {"partition", "account"}) {
     if (!settings[key].is_null())
