@@ -1,6 +1,6 @@
 #include "plugin_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

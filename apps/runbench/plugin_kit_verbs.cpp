@@ -1,5 +1,5 @@
 // `plugins new` and `plugins check`: the verbs for a plugin's author.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <filesystem>

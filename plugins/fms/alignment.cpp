@@ -1,6 +1,6 @@
 #include "alignment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

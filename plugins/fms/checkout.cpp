@@ -1,6 +1,6 @@
 #include "checkout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "preparation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

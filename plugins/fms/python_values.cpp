@@ -1,6 +1,6 @@
 #include "python_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <charconv>

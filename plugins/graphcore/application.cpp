@@ -1,6 +1,6 @@
 #include "application.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

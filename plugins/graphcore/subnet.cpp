@@ -1,7 +1,7 @@
 #include "subnet.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netdb.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "installation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/files.hpp"
 #include "runbench/plugin/scanner.hpp"

@@ -1,5 +1,5 @@
 // Logs that are read on several threads: long ones, and many at once.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "plugins/log_figures.hpp"
 

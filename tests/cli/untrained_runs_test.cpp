@@ -1,6 +1,6 @@
 // Runs that trained nothing must fail with every parser, and their healthy twins must pass.
 // The logs here are model-written, in the formats of the trainers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/text.hpp"
 #include "plugins/log_figures.hpp"

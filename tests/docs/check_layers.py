@@ -1,7 +1,8 @@
 """Checks the source tree against the layout in docs/architecture.md.
 
 Every folder is in its table, and includes only those above it, so there is no cycle between
-folders. Nor is there one between headers.
+folders. Nor is there one between headers. No file includes a header that has changed in newer
+releases of its library.
 """
 
 import re
@@ -47,6 +48,9 @@ def problems():
     folders = {part_of(file) for file in sources if file.is_relative_to("core")}
     for folder in sorted(folders ^ set(LAYERS)):
         yield f"{folder} is in only one of docs/architecture.md and the source tree"
+    for file in sources:
+        if "<fmt/core.h>" in (ROOT / file).read_text():
+            yield f"{file} must include <fmt/format.h>: in fmt 12, <fmt/core.h> lacks fmt::format"
     graph = {file: list(includes_of(file)) for file in sources}
     for file, headers in graph.items():
         for header in headers:

@@ -1,7 +1,7 @@
 // Writes logs in Megatron's format, for the mindspeed plugin's tests.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

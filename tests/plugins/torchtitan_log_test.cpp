@@ -1,5 +1,5 @@
 // The logs written here are model-written, in torchtitan's formats.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/json.hpp"
 #include "plugins/log_figures.hpp"

@@ -1,5 +1,5 @@
 // Prints the table on histories of docs/methods.md. The one argument is the number of nights.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdio>

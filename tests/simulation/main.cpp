@@ -1,5 +1,5 @@
 // Prints the table of docs/methods.md. The one argument is the number of nights for each figure.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <cstdlib>

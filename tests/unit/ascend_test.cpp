@@ -1,5 +1,5 @@
 // The tables are model-written, in npu-smi's three layouts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "devices/vendor.hpp"
 #include "support/workspace.hpp"

@@ -1,6 +1,6 @@
 #include "runbench/plugin/scanner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

@@ -1,5 +1,5 @@
 // What a default comparison judges, and when it may not pass.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/shell_jobs.hpp"
 #include "formats/json.hpp"

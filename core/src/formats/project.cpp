@@ -1,6 +1,6 @@
 #include "formats/project.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace runbench::formats {
 namespace fs = std::filesystem;

@@ -1,6 +1,6 @@
 #include "formats/unicode.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/stringbuffer.h>

@@ -1,6 +1,6 @@
 #include "history/schema.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/files.hpp"
 

@@ -1,6 +1,6 @@
 #include "history/sqlite.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include <system_error>

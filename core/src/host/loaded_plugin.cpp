@@ -1,6 +1,6 @@
 #include "host/loaded_plugin.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #define BOOST_DLL_USE_STD_FS
 #include <boost/dll/shared_library.hpp>

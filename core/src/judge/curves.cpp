@@ -1,6 +1,6 @@
 #include "judge/curves.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

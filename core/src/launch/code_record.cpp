@@ -1,6 +1,6 @@
 #include "launch/code_record.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>

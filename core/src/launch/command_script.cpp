@@ -1,6 +1,6 @@
 #include "launch/command_script.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/shell.hpp"
 #include "ssh/command_lines.hpp"

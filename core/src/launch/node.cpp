@@ -1,6 +1,6 @@
 #include "launch/node.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include "formats/text.hpp"

@@ -1,6 +1,6 @@
 #include "launch/prerequisites.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "system/bindings.hpp"
 

@@ -1,6 +1,6 @@
 #include "launch/progress_feed.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 

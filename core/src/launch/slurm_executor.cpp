@@ -1,6 +1,6 @@
 #include "launch/slurm_executor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

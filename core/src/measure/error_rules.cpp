@@ -1,6 +1,6 @@
 #include "measure/error_rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/filtered_re2.h>
 #include <re2/re2.h>
 

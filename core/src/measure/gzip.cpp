@@ -1,6 +1,6 @@
 #include "measure/gzip.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #define ZLIB_CONST
 #include <zlib.h>

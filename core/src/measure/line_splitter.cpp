@@ -1,6 +1,6 @@
 #include "measure/line_splitter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

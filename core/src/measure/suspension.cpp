@@ -1,6 +1,6 @@
 #include "measure/suspension.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // A test case for each case. The file has a failure or an error whenever the exit code is not 0.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

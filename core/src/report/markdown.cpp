@@ -1,5 +1,5 @@
 // For a pull request. The budgets below keep it within a GitHub comment's 65,536 characters.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "report/markdown_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // HTML and XML in which text stays text: a string is escaped unless it is already `Markup`.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

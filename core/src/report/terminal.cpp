@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"

@@ -1,6 +1,6 @@
 #include "report/terminal_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/shell.hpp"
 #include "formats/text_table.hpp"

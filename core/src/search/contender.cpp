@@ -1,6 +1,6 @@
 #include "search/contender.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/tree.hpp"
 #include "launch/code_record.hpp"

@@ -1,6 +1,6 @@
 #include "search/contest.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "search/git_repository.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "search/lineage.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "launch/preflight.hpp"
 #include "search/work_tree.hpp"

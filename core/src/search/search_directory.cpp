@@ -1,6 +1,6 @@
 #include "search/search_directory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/tree.hpp"
 #include "slurm/earlier_jobs.hpp"

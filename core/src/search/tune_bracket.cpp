@@ -1,6 +1,6 @@
 #include "search/tune_bracket.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

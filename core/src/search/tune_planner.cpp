@@ -1,6 +1,6 @@
 #include "search/tune_planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/tree.hpp"
 #include "suite/matrix.hpp"

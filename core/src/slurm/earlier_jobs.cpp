@@ -1,6 +1,6 @@
 #include "slurm/earlier_jobs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/text.hpp"
 #include "store/directory_lock.hpp"

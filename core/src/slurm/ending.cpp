@@ -1,6 +1,6 @@
 #include "slurm/ending.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "slurm/script.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/shell.hpp"
 #include "formats/text.hpp"

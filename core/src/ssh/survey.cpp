@@ -1,6 +1,6 @@
 #include "ssh/survey.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <deque>

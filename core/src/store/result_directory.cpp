@@ -1,6 +1,6 @@
 #include "store/result_directory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "store/run_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "devices/vendor.hpp"
 #include "measure/outcome.hpp"

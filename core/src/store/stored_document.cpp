@@ -1,6 +1,6 @@
 #include "store/stored_document.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/json.hpp"
 

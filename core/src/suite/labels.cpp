@@ -1,6 +1,6 @@
 #include "suite/labels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "system/secrets.hpp"
 

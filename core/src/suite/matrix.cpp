@@ -1,6 +1,6 @@
 #include "suite/matrix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "suite/slurm_request.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

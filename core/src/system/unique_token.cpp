@@ -1,6 +1,6 @@
 #include "system/unique_token.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "report/html/curve_charts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // The HTML report on a history.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

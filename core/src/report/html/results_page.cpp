@@ -1,5 +1,5 @@
 // The HTML report on results, on a comparison, or on both.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
