@@ -51,7 +51,7 @@ Verbs:
   return out + R"(
 For more: runbench VERB --help, runbench --plugin NAME --help, runbench --version
 Exit codes: 0 passed; 1 regression; 2 bad input; 3 a case failed or is incomplete;
-  4 unsure, with --strict; 128+N signal N
+  4 unsure, with --strict or after a large change; 128+N signal N
 )";
 }
 

@@ -35,7 +35,8 @@ bool reads_bar_rate(const Pattern& pattern) {
 
 bool names_evaluation(std::string_view line) {
   static const Pattern words(
-      R"((?i)(?:^|[^a-z])(?:val|valid|validat[a-z]+|eval|evaluat[a-z]+|test|testing|predict[a-z]*))"
+      R"((?i)(?:^|[^a-z])(?:val|valid|validat[a-z]+|eval|evaluat[a-z]+|test|testing|predict[a-z]*)"
+      R"(|generat[a-z]+|infer[a-z]*|decod(?:e|ing)|sampling))"
       R"((?:$|[^a-z_/]))",
       Pattern::Groups::any);
   return words.find(line).has_value();

@@ -96,6 +96,7 @@ const Edit kEdits[] = {
     {"ADeletedModule", "rm optional.py", "optional.py", "touch optional.py"},
     {"AConfiguration", "echo 'depth: 2' >>conf/model.yaml", "model.yaml", kNoGit},
     {"AFileThatTheScriptNames", "echo 50 >speed", "speed", kNoGit},
+    {"AnAppendedSetting", "echo B=2 >>settings.env", "settings.env", "echo A=1 >settings.env"},
     {"AnInstalledModule", "echo B=2 >>$SITE/installed.py", "installed.py"},
     {"AnUpgrade", "mv $SITE/torch-1.dist-info $SITE/torch-2.dist-info", "package torch",
      "mkdir $SITE/torch-1.dist-info"},

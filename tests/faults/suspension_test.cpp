@@ -51,7 +51,7 @@ TEST_F(Suspension, CountsNeitherTowardsTheTimeLimitNorInTheFigures) {
   EXPECT_DOUBLE_EQ(run["metrics"]["wall_time"]["value"].number(),
                    exit["wall_seconds"].number() - exit["suspended_seconds"].number());
   EXPECT_EQ(run["metrics"]["throughput"]["value"], 5);
-  EXPECT_TRUE(run["metrics"]["sustained_throughput"]["value"].is_null());
+  EXPECT_EQ(run["metrics"]["sustained_throughput"]["value"], 5) << "no logged rate shows it";
 }
 
 TEST_F(Suspension, OfRunbenchAloneChangesNoFigure) {

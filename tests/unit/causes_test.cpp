@@ -190,6 +190,18 @@ TEST_F(Causes, OnlyATracebackThatEndsTheJobFailsIt) {
       {"training goes on", kSteps + kTrace + "Boom\n" + kMoreSteps + "end\n", "ok"},
       {"for one step, which is the last", kSteps + kTrace + "Boom\nstep 3 loss 2\nend\n", "ok"},
       {"a bar is drawn once more at exit", kSteps + kTrace + "Boom\nstep 3 loss 2\n", "exit@5"},
+      {"main catches a failed upload",
+       kSteps + kHeader + "  File \"t.py\", line 9, in main\nOSError: x\nend\n", "ok"},
+      {"main catches the end of training",
+       kSteps + kHeader +
+           "  File \"t.py\", line 9, in main\n  File \"t.py\", line 2, in train\nOSError: x\nend\n",
+       "exit@6"},
+      {"the program's own thread dies",
+       kSteps + thread + "  File \"t.py\", line 2, in worker\nValueError: x\n", "exit@7"},
+      {"a library's thread dies",
+       kSteps + thread +
+           "  File \"/e/lib/python3.12/site-packages/a.py\", line 2, in f\nValueError: x\nend\n",
+       "ok"},
       {"an ignored exception", done + ignored + kTrace + kOom.substr(9), "ok"},
       {"its chain too",
        done + ignored + kCaught + "Boom\nDuring handling of the above exception, another\n" +

@@ -109,6 +109,54 @@ TEST_F(DefaultVerdicts, SustainedSpeedSharesTheMarginAndSwitchOfItsGate) {
   EXPECT_EQ(compare({"b", "b"}), 0);
 }
 
+TEST_F(DefaultVerdicts, OnlyTheStartOfARunIsItsWarmUp) {
+  struct Row {
+    const char* why;
+    double (*rate)(int step);
+    int code;
+  };
+  const std::vector<Row> rows{
+      {"compilation", [](int step) { return step <= 3 ? 2.0 : 100; }, 0},
+      {"a second compilation", [](int step) { return step == 1 || step == 3 ? 2.0 : 100; }, 0},
+      {"rates of 0 before a step is timed", [](int step) { return step <= 2 ? 0.0 : 100; }, 0},
+      {"a slow stretch", [](int step) { return step > 20 && step < 45 ? 20.0 : 100; }, 1},
+      {"early stalls", [](int step) { return step <= 45 && step % 5 == 0 ? 5.0 : 100; }, 1},
+      {"a slow first part", [](int step) { return step <= 40 ? 20.0 : 100; }, 1},
+      {"stalls that round to 0", [](int step) { return step % 10 == 0 ? 0.0 : 100; }, 1},
+  };
+  sweep("a", {kSteady});
+  for (const Row& row : rows) {
+    std::vector<double> rates;
+    for (int step = 1; step <= 100; ++step) rates.push_back(row.rate(step));
+    sweep("b", {lines_of("tps", rates)});
+    EXPECT_EQ(compare({"a", "b"}), row.code) << row.why;
+  }
+}
+
+TEST_F(DefaultVerdicts, ANameGivesADirectionOnlyWhereItIsClear) {
+  for (const auto& [name, better] :
+       {std::pair("sec_per_step", Value("lower")), std::pair("val_loss", Value("lower")),
+        std::pair("tokens_per_step", Value()), std::pair("accuracy", Value())}) {
+    const Value run =
+        parse_log("x 1\n", {"--plugin=command", fmt::format("--metric={}=x (\\S+)", name)});
+    EXPECT_EQ(run["metrics"][name]["better"], better) << name;
+  }
+}
+
+TEST_F(DefaultVerdicts, ATrainingLossIsKnownByWholeWords) {
+  const auto status_of = [&](const std::string& name, const std::string& log) {
+    return parse_log(log + "done\n",
+                     kSpeed + Words{"--plugin=command", "--done-pattern=done",
+                                    "--metric=" + name + "=loss: (\\S+)"})["status"];
+  };
+  const std::string zeros = "tps: 9 loss: 0\ntps: 9 loss: 0\ntps: 9 loss: 0\n";
+  EXPECT_EQ(status_of("retrieval_loss", zeros), "failed");
+  EXPECT_EQ(status_of("val_loss", zeros), "ok");
+  std::string generates = "tps: 9 loss: 3\ntps: 9 loss: 2\ntps: 9 loss: 1\n";
+  for (int i = 0; i < 5; ++i) generates += "generate a sample, tps: 9\n";
+  EXPECT_EQ(status_of("loss", generates), "ok");
+}
+
 TEST_F(DefaultVerdicts, AnEditedMeanInABaselineMovesTheSustainedSpeedToo) {
   sweep("a", {kSteady});
   sweep("b", {lines_of("tps", {80, 80, 80, 80, 80, 80})});
@@ -172,11 +220,13 @@ TEST_F(DefaultVerdicts, APromisedSpeedMustBeJudgedUnlessItsGateIsOff) {
 TEST_F(DefaultVerdicts, ABaseThatFailedEverywhereJudgesNothing) {
   sweep("new", {kSteady});
   EXPECT_EQ(runbench(job("exit 1")).code, 3);
-  EXPECT_THAT(column(json_of({"compare", "out", "new"}, 3)["cases"], "verdict"), ElementsAre("recovered"));
+  EXPECT_THAT(column(json_of({"compare", "out", "new"}, 3)["cases"], "verdict"),
+              ElementsAre("recovered"));
 }
 
 TEST_F(DefaultVerdicts, OnlyTheLastOfTwoAppendedRunsCounts) {
-  const Words options = kSpeed + Words{"--plugin=command", "--step-pattern=^(\\d+)", "--done-pattern=done"};
+  const Words options =
+      kSpeed + Words{"--plugin=command", "--step-pattern=^(\\d+)", "--done-pattern=done"};
   const std::string first = "1 tps: 100\n2 tps: 100\n3 tps: 100\ndone\n";
   const std::string second = "1 tps: 50\n2 tps: 50\n";
   EXPECT_EQ(parse_log(first + second + "done\n", options)["metrics"]["throughput"]["value"], 50);

@@ -13,7 +13,7 @@ namespace {
 // Each of these is a list of words, with a blank on both sides of each word.
 constexpr std::string_view kSecretEndings =
     " password passwords passwd passphrase secret apikey accesskey secretkey privatekey accountkey "
-    "apitoken authtoken accesstoken hftoken authorization ";
+    "apitoken authtoken accesstoken hftoken authorization apikeys secrets webhook ";
 /// These name a credential only as the last word of a name, or after one of `kSecretOwners`.
 constexpr std::string_view kAmbiguousWords =
     " token key auth cookie credential credentials creds pat sig signature ";
@@ -86,12 +86,23 @@ bool is_plain_name(std::string_view text) {
   return text == lower_case(text) && std::ranges::all_of(split_list(text, " _-."), is_short);
 }
 
-enum class Secrecy { none, likely, certain };
+/// How sure a name makes it that its value is a credential.
+enum class Secrecy { none, possible, likely, certain };
+
+/// As in `hf_token`, `api_keys` and `WANDBTOKEN`.
+bool has_secret_owner(const std::string& previous, const std::string& word) {
+  constexpr std::array<std::string_view, 6> kOwned{"token", "tokens", "key", "keys", "pass", "pwd"};
+  return std::ranges::any_of(kOwned, [&](std::string_view owned) {
+    return word.ends_with(owned) &&
+           is_among(kSecretOwners,
+                    word == owned ? previous : word.substr(0, word.size() - owned.size()));
+  });
+}
 
 /// Rules out most names without splitting them, since every setting of every case is looked at.
 bool may_name_credential(std::string_view name) {
-  constexpr std::array kStems{"pass", "pwd",    "secret", "key", "token",
-                              "auth", "cookie", "cred",   "pat", "sig"};
+  constexpr std::array kStems{"pass",   "pwd",  "secret", "key", "token",  "auth",
+                              "cookie", "cred", "pat",    "sig", "webhook"};
   const std::string lower = lower_case(name);
   return std::ranges::any_of(kStems, [&](const char* stem) { return scan::contains(lower, stem); });
 }
@@ -99,29 +110,32 @@ bool may_name_credential(std::string_view name) {
 Secrecy secrecy_of(std::string_view name) {
   if (!may_name_credential(name)) return Secrecy::none;
   const std::vector<std::string> words = words_of_name(name);
-  if (words.empty() || is_among(kDescribingWords, words.back())) return Secrecy::none;
+  if (words.empty()) return Secrecy::none;
+  const std::string qualifier = words.size() > 1 ? words.end()[-2] : "";
+  if (qualifier == "webhook" || (qualifier == "secret" && words.back() == "id") ||
+      (is_among(kAmbiguousWords, qualifier) && is_among(" value string str ", words.back())))
+    return Secrecy::likely;
+  if (is_among(kDescribingWords, words.back())) return Secrecy::none;
   static const std::vector<std::string> endings = split_list(kSecretEndings, " ");
   std::string previous;
   for (const std::string& word : words) {
     const auto ends_word = [&](const std::string& ending) { return word.ends_with(ending); };
-    const bool needs_owner = word == "token" || word == "key" || word == "pass" || word == "pwd";
-    if (std::ranges::any_of(endings, ends_word) ||
-        (needs_owner && is_among(kSecretOwners, previous)))
-      return Secrecy::certain;
+    if (std::ranges::any_of(endings, ends_word) || has_secret_owner(previous, word))
+      return word.ends_with("tokens") || word.ends_with("keys") ? Secrecy::likely
+                                                                : Secrecy::certain;
     previous = word;
   }
   if (name == "--token" || name == "--pass" || name == "--pwd" || name == "Pwd")
     return Secrecy::certain;
-  const bool is_for_training = words.size() > 1 && is_among(kTrainingWords, words.end()[-2]);
-  return is_among(kAmbiguousWords, words.back()) && !is_for_training ? Secrecy::likely
-                                                                     : Secrecy::none;
+  if (!is_among(kAmbiguousWords, words.back())) return Secrecy::none;
+  return is_among(kTrainingWords, qualifier) ? Secrecy::possible : Secrecy::likely;
 }
 
 /// A switch, a version, a reference to a variable, or a value that is hidden already.
 bool is_harmless(std::string_view value) {
   const std::size_t digits = value.find_first_not_of("0123456789");
   const bool is_version = digits > 0 && digits < 5 && value.substr(digits).starts_with('.') &&
-                          has_digit(value.substr(digits + 1, 1));
+                          has_digit(value.substr(digits + 1, 1)) && value == lower_case(value);
   const bool is_reference = (value.starts_with("${") && value.ends_with('}')) ||
                             (value.starts_with('$') && value.size() > 1 &&
                              std::ranges::all_of(value.substr(1), [](unsigned char c) {
@@ -137,6 +151,23 @@ bool is_ordinary(std::string_view value) {
   constexpr std::size_t kLongestNumber = 12;
   return value.size() < kShortestCredential || scan::contains("<[{/~.", value.substr(0, 1)) ||
          (value.size() <= kLongestNumber && scan::number(value));
+}
+
+/// As in `teacher`, `layer12` or `runs/last.pt`, which a `..._key` may select.
+bool is_selector(std::string_view value) {
+  const std::string_view stem = value.substr(0, value.find_last_not_of("0123456789") + 1);
+  const bool ends_well =
+      stem.size() == value.size() || (value.size() - stem.size() <= 2 && !stem.ends_with('-'));
+  const bool is_file = scan::contains(value, "/") && scan::contains(value, ".");
+  return is_file || (is_plain_name(value) && !has_digit(stem) && ends_well);
+}
+
+/// Returns whether the value has a long run of letters and digits, as no word of a vocabulary has.
+bool looks_random(std::string_view value) {
+  constexpr std::size_t kShortestRun = 10;
+  return std::ranges::any_of(split_list(value, " _-./"), [](const std::string& run) {
+    return run.size() >= kShortestRun && has_digit(run.substr(0, run.size() - 2));
+  });
 }
 
 /// Returns the value at the start of the text: up to its closing quote, or else to the next blank
@@ -169,7 +200,7 @@ std::string_view assigned_credential(std::string_view name, std::string_view res
   const std::string_view value =
       leading_value(is_prose || is_spaced ? scan::trimmed(rest.substr(1)) : rest.substr(1));
   // As in "unexpected token: something" or "missing key: layers.0.weight".
-  if (is_prose && secrecy == Secrecy::likely && is_plain_name(value)) return {};
+  if (is_prose && secrecy != Secrecy::certain && is_plain_name(value)) return {};
   return is_credential(name, value) ? value : "";
 }
 
@@ -248,7 +279,10 @@ bool is_credential(std::string_view name, std::string_view value) {
            !scan::contains(value, "$");
   const Secrecy secrecy = secrecy_of(name);
   if (secrecy == Secrecy::none || is_harmless(value)) return false;
-  return secrecy == Secrecy::certain || !is_ordinary(value);
+  if (secrecy == Secrecy::certain) return true;
+  if (is_ordinary(value)) return false;
+  if (secrecy == Secrecy::possible) return looks_random(value);
+  return !lower_case(name).ends_with("key") || !is_selector(value);
 }
 
 std::vector<std::string_view> credentials_in(std::string_view text) {

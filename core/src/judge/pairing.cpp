@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "suite/matrix.hpp"
@@ -51,6 +52,32 @@ std::string pairing_key(const CaseResult& result, const Names& ignored) {
   return suite::case_id(params);
 }
 
+/// Values that hold credentials are told apart only by their order in a sweep.
+void check_hidden_values_line_up(const Results& base, const Results& candidate) {
+  const auto hidden_values = [](const Results& results) {
+    Names values;
+    for (const CaseResult& result : results.cases) {
+      for (const auto& [name, value] : result.params.map()) {
+        if (value.is_scalar() && value.text().find(formats::kHidden) != std::string::npos)
+          values.insert(name + '=' + value.text());
+      }
+    }
+    return values;
+  };
+  const Names before = hidden_values(base);
+  const Names after = hidden_values(candidate);
+  Names one_sided;
+  std::ranges::set_symmetric_difference(before, after, std::inserter(one_sided, one_sided.end()));
+  for (const std::string& value : one_sided) {
+    if (before.empty() || after.empty() || value.find(" #") == std::string::npos) continue;
+    throw Error(
+        fmt::format(
+            "only one side has {}, so the cases that differ in a hidden value cannot be paired",
+            value),
+        "give the values labels, as in 'matrix: {account: {first: ..., second: ...}}'");
+  }
+}
+
 std::string why_nothing_pairs(const Names& base, const Names& candidate) {
   std::vector<std::string> one_sided;
   std::ranges::set_symmetric_difference(base, candidate, std::back_inserter(one_sided));
@@ -65,6 +92,7 @@ std::string why_nothing_pairs(const Names& base, const Names& candidate) {
 
 std::vector<Pair> pair_cases(const Results& base, const Results& candidate, const Value& ignored,
                              std::vector<std::string>& warnings) {
+  check_hidden_values_line_up(base, candidate);
   Names all = parameters_in(base);
   all.merge(parameters_in(candidate));
   const Names left_out = ignored_names(ignored, all);

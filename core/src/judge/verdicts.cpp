@@ -234,7 +234,8 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
     MetricChange& change = metric.change;
     const bool is_owed = !by_status && gate.required && change.verdict == Verdict::unchecked;
     if (is_owed && !metric.is_lacking)
-      change.note += fmt::format("; to do without it, add --margin {}=off", gate.metric);
+      change.note +=
+          fmt::format("; make a baseline that has it, or add --margin {}=off", gate.metric);
     is_lacking |= metric.is_lacking;
     has_gap |= metric.is_unlike || is_owed;
     // A series too short to sum up has no figure on either side, and that must show.

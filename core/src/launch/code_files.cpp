@@ -49,7 +49,8 @@ FileKind kind_of(const fs::path& file, bool is_named = false) {
     return FileKind::script;
   if (is_among(extension, " .so .jar ") || scan::contains(file.filename().native(), ".so."))
     return FileKind::binary;
-  if (is_among(extension, " .yaml .yml .toml .cfg .conf .ini .gin .jsonnet "))
+  if (file.filename() == ".env" ||
+      is_among(extension, " .yaml .yml .toml .cfg .conf .ini .gin .jsonnet .env "))
     return FileKind::configuration;
   if (is_named || (extension.empty() && ::access(file.c_str(), X_OK) == 0)) {
     const std::string head = file_status(file) ? first_bytes(file, 4) : "";
@@ -202,7 +203,7 @@ class CodeSearch {
     const FileKind kind = kind_of(file, true);
     // A script also names its logs, checkpoints and pid files, which others may write as well.
     const bool may_hold_settings =
-        !file.has_extension() || is_among(file.extension(), " .json .txt .env ");
+        !file.has_extension() || is_among(file.extension(), " .json .txt ");
     if (reference == Reference::mentioned && kind == FileKind::other && !may_hold_settings) return;
     CodeFile& entry = found_.files[file];
     const bool is_new = entry.reference == Reference::nearby;

@@ -133,7 +133,7 @@ class JobTimes {
 bool is_never_output(const RecordedFile& file) {
   if (file.is_output) return false;
   return file.kind == FileKind::script || (file.kind == FileKind::binary && file.is_named) ||
-         (file.kind == FileKind::configuration && file.is_tracked);
+         (file.kind == FileKind::configuration && (file.is_tracked || file.is_named));
 }
 
 /// Nothing if the file is damaged or missing, since the provenance can stand in for it.
@@ -221,6 +221,7 @@ class CodeComparison {
 
   bool has_changed(const fs::path& path, const RecordedFile& before) {
     const auto found = now_.files.find(path);
+    if (before.is_output && before.kind == FileKind::other) return false;
     if (before.kind == FileKind::planned || (is_node() && path.native().starts_with("/usr/")) ||
         (before.is_only_built && occasion_ != Occasion::after_set_up) ||
         (found != now_.files.end() && found->second.kind == FileKind::planned))

@@ -45,7 +45,7 @@ class FigureExplainer {
   FigureExplainer(const Metric& metric, const Series& series, const Origins& origins,
                   const std::string& console)
       : metric_(with_rule_settled(metric, series)),
-        is_auto_(metric.warmup == kAutoWarmup),
+        described_(metric),
         series_(series),
         origins_(origins),
         console_(console),
@@ -60,12 +60,13 @@ class FigureExplainer {
   std::string text() const {
     std::string out = heading();
     if (!left_out_.empty()) {
-      out += fmt::format("  left out as warm-up{}: {}, {}\n", is_auto_ ? " (auto)" : "",
+      out += fmt::format("  left out as warm-up{}: {}, {}\n",
+                         described_.warmup == kAutoWarmup ? " (auto)" : "",
                          formats::counted(left_out_.size(), "value"), places(left_out_));
     }
     for (const std::size_t index : examples()) out += example(index);
     if (!has_sustained_speed(metric_)) return out;
-    if (const auto sustained = sustained_speed(series_, metric_)) {
+    if (const auto sustained = sustained_speed(series_, described_)) {
       out += fmt::format("  {} = {}: the work over the time that it took\n",
                          formats::printable(sustained_name(metric_.name)),
                          formats::format_figure(*sustained));
@@ -124,7 +125,7 @@ class FigureExplainer {
   }
 
   Metric metric_;
-  bool is_auto_;
+  const Metric& described_;
   const Series& series_;
   const Origins& origins_;
   const std::string& console_;

@@ -125,15 +125,15 @@ class Measurer {
     }
     if (metric.name.ends_with(kLoss) && std::isfinite(figure.value.value_or(NAN)))
       figure.slack = slack_of_loss(series.values(), logs_a_reward_);
-    if (has_sustained_speed(metric)) add_speed(metric, series);
+    if (has_sustained_speed(metric)) add_speed(described, metric, series);
 
     if (keeps_curve(metric)) kept_series_.emplace_back(metric, std::move(series));
     series = {};
     return figure;
   }
 
-  void add_speed(const Metric& metric, const Series& series) {
-    if (const auto sustained = sustained_speed(series, metric)) {
+  void add_speed(const Metric& described, const Metric& metric, const Series& series) {
+    if (const auto sustained = sustained_speed(series, described)) {
       out_.figures.try_emplace(sustained_name(metric.name),
                                Figure{sustained, metric.unit, metric.better});
     }

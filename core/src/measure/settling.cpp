@@ -96,8 +96,8 @@ std::optional<Doubt> stalls(std::span<const double> values, const Metric& metric
   }
   if (lost <= kLargestStallShare * total) return std::nullopt;
   return Doubt{
-      fmt::format("'{}' has stalls that take more than {:.0f}% of the time, and '{}' includes them",
-                  metric.name, kLargestStallShare * 100, sustained_name(metric.name)),
+      fmt::format("'{}' has stalls that take more than {:.0f}% of the time", metric.name,
+                  kLargestStallShare * 100),
       fmt::format("{} of {} values, up to {:.1f} times as slow as the median, cost {:.0f}% "
                   "of the time",
                   count, timed, longest / usual, lost / total * 100)};

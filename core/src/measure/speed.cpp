@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "measure/metrics.hpp"
+#include "measure/robust.hpp"
 #include "measure/settling.hpp"
 #include "measure/summary.hpp"
 
@@ -18,10 +19,40 @@ bool has_match(std::string_view text, const RE2& pattern) {
   return RE2::PartialMatch({text.data(), text.size()}, pattern);
 }
 
+/// Returns how many leading values to leave out where the warm-up is automatic. The settling rule
+/// alone would also cut slow steps that follow normal ones, up to half of the run.
+std::size_t steps_until_steady(const Series& series) {
+  constexpr std::size_t kSteadyValues = 3;
+  constexpr std::size_t kLongestOfAShortRun = 10;
+  constexpr double kCloseEnough = 0.02;
+  if (!series.is_curve()) return steps_until_steady(series.last_of_each_step());
+  const std::span<const double> values = series.values();
+  const std::size_t settled = settling_point(values);
+  if (settled == 0) return 0;
+  const Spread level = spread_of(values.subspan(settled));
+  const double tolerance = std::max(3 * level.scale, kCloseEnough * std::abs(level.centre));
+  const std::size_t most = std::min(settled, std::max(kLongestOfAShortRun, values.size() / 10));
+  std::size_t steady = 0;
+  for (std::size_t i = 0; i < most; ++i) {
+    if (std::abs(values[i] - level.centre) <= tolerance && ++steady == kSteadyValues) return i;
+  }
+  return most;
+}
+
 /// A median needs no warm-up, so its plugin may state none. A mean would then include compilation.
-std::size_t unstated_warmup(const Series& series, const Metric& metric) {
-  const bool has_none = metric.summary == Summary::median && leading_warmup(series, metric) == 0;
-  return has_none ? settling_point(series.values()) : 0;
+Metric with_sustained_warmup(Metric metric, const Series& series) {
+  const bool has_none =
+      summary_rule(metric) == Summary::median && leading_warmup(series, metric) == 0;
+  if (metric.warmup == kAutoWarmup || has_none)
+    metric.warmup = static_cast<int>(steps_until_steady(series));
+  return metric;
+}
+
+/// A rate that is printed as 0 in mid-run was rounded down, so its step was slower than any other.
+double rate_behind_zero(const Series& series) {
+  double lowest = 1;
+  for (const double value : series.values()) lowest = value > 0 ? std::min(lowest, value) : lowest;
+  return lowest / 2;
 }
 
 }  // namespace
@@ -34,7 +65,7 @@ bool is_rate(std::string_view name, std::string_view unit) {
 
 bool is_duration(const Metric& metric) {
   static const RE2 units("^(s|sec|ms|us)(/|$)");
-  static const RE2 names("(?i)(time|latency|_ms|_per_(step|it|iter|iteration|batch))$");
+  static const RE2 names("(?i)(time|latency|_ms|(^|_)(m?s|secs?|seconds|time)_per_[a-z]+)$");
   return metric.name == kStepTime ||
          (metric.unit.empty() ? has_match(metric.name, names) : has_match(metric.unit, units));
 }
@@ -56,22 +87,21 @@ std::optional<std::string> sustained_source(std::string_view name) {
 std::optional<double> sustained_speed(const Series& series, const Metric& metric) {
   if (series.size() < 2) return std::nullopt;
   const bool inverts = is_rate(metric.name, metric.unit);
-  const std::size_t first_counted = unstated_warmup(series, metric);
-  WarmupFilter warmup(series, metric);
+  const double least = inverts ? rate_behind_zero(series) : 0;
+  WarmupFilter warmup(series, with_sustained_warmup(metric, series));
 
   std::int64_t latest_step = (*series.begin()).step;
   std::int64_t gap =
       std::max<std::int64_t>(1, (series.highest_step() - latest_step) / (std::ssize(series) - 1));
-  std::size_t position = 0;
+  bool has_timed_a_step = false;
   std::size_t counted = 0;
   double steps = 0;
   double mean_time = 0;
   for (const Sample& sample : series) {
     if (sample.step > latest_step) gap = sample.step - std::exchange(latest_step, sample.step);
-    const bool is_early = position++ < first_counted;
-    // A trainer prints a rate of 0 where it has not timed anything yet.
-    if (warmup.leaves_out(sample) || is_early || sample.value <= 0) continue;
-    const double time = inverts ? 1 / sample.value : sample.value;
+    has_timed_a_step |= sample.value > 0;
+    if (warmup.leaves_out(sample) || !has_timed_a_step || sample.value < 0) continue;
+    const double time = inverts ? 1 / std::max(sample.value, least) : sample.value;
     ++counted;
     steps += static_cast<double>(gap);
     mean_time += (time - mean_time) * static_cast<double>(gap) / steps;

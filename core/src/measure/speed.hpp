@@ -27,7 +27,8 @@ std::optional<std::string> sustained_source(std::string_view name);
 
 /// Returns the work done after the warm-up divided by the time that it took: the harmonic mean of a
 /// rate, or the mean of a time. Each value counts for the steps since the one before it. Returns
-/// nothing unless two values count, because a single value is already a total.
+/// nothing unless two values count, because a single value is already a total. Pass the metric as
+/// it was described, since an automatic warm-up is shorter here.
 std::optional<double> sustained_speed(const Series& series, const Metric& metric);
 
 }  // namespace runbench::measure

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "formats/text.hpp"
 #include "formats/units.hpp"
@@ -18,8 +19,13 @@ constexpr double kNegligibleShare = 0.005;
 /// A suspension makes one step slow, which leaves a median of several steps as it was.
 bool includes_suspension(const std::string& name, const Figure& figure, const RunResult& run) {
   if (name == kWallTime || name == kCpuTime) return false;
-  const bool is_speed = name.starts_with(sustained_name("")) ||
-                        has_sustained_speed({name, figure.unit, {}, Summary::mean});
+  if (const auto source = sustained_source(name); source && run.metrics.contains(*source)) {
+    // If the two agree, the suspension fell outside the steps that the job timed.
+    const Figure& published = run.metrics.at(*source);
+    return published.summary != Summary::median ||
+           std::abs(figure.value.value_or(0) / published.value.value_or(0) - 1) > kNegligibleShare;
+  }
+  const bool is_speed = has_sustained_speed({name, figure.unit, {}, Summary::mean});
   return is_speed && (figure.summary != Summary::median || run.steps < 2);
 }
 

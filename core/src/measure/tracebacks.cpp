@@ -31,8 +31,9 @@ struct Grammar {
              R"(|\w+ +Traceback \(most recent call last\)$))",
              RE2::Latin1};
   RE2 frame{R"re(^(.*?)[ >] File "([^"]*)"(?:, line \d+(?:, in (\S+).*)?)?\s*$)re", RE2::Latin1};
-  RE2 entry_point{"|<module>|main|_run_module_as_main|_run_code|_bootstrap", RE2::Latin1};
-  RE2 training_function{R"(\w*train\w*|fit)", RE2::Latin1};
+  RE2 entry_point{"|<module>|_run_module_as_main|_run_code|_bootstrap", RE2::Latin1};
+  RE2 training_function{R"((?:\w*_)?(?:pre)?train(?:ing|er)?(?:_\w*)?|fit)", RE2::Latin1};
+  RE2 library_file{R"(/lib(?:64)?/python|-packages/|(?:^|/)threading\.py$|^<)", RE2::Latin1};
   RE2 identifier{R"(^[A-Za-z_](?:[\w.]|<locals>)*\w(?::(?: |$)|\s*$))", RE2::Latin1};
   /// A dotted name, one in CamelCase, or a capitalised word that no number follows.
   RE2 class_name{
@@ -166,7 +167,10 @@ TracebackLine TracebackReader::read_frame(std::string_view prefix, std::string_v
   stream.state = Stream::State::frames;
   if (is_first && stream.origin == TraceOrigin::uncaught)
     stream.origin = origin_of_first_frame(file, function);
-  if (stream.origin == TraceOrigin::thread &&
+  if (stream.origin == TraceOrigin::thread && !holds(file, grammar().library_file))
+    stream.origin = TraceOrigin::caught;
+  // Whoever caught it, an exception that left a training function has ended the training.
+  if (!is_first && stream.origin != TraceOrigin::ignored &&
       RE2::FullMatch({function.data(), function.size()}, grammar().training_function))
     stream.origin = TraceOrigin::uncaught;
   return {is_first ? Role::first_frame : Role::frame, stream.origin};

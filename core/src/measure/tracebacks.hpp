@@ -20,8 +20,8 @@ struct TracebackLine {
   };
   enum class Origin {
     uncaught,  ///< It starts at the program's entry point, or does not show where it starts.
-    caught,    ///< It starts further down, so the program caught the exception and logged it.
-    thread,    ///< It ended a thread other than the one that trains.
+    caught,    ///< The program logged it and went on, or it ended one of the program's threads.
+    thread,    ///< It ended a library's own thread.
     ignored,   ///< Python said that it ignores the exception, as in a destructor.
   };
   enum class Link {

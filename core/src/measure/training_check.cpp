@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/credentials.hpp"
 #include "formats/quantity.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
@@ -25,7 +26,10 @@ bool mentions(std::string_view name, std::initializer_list<std::string_view> wor
 }
 
 bool is_evaluation_metric(std::string_view name) {
-  return !scan::contains(name, "value") && mentions(name, {"val", "test"});
+  return std::ranges::any_of(formats::words_of_name(name), [](const std::string& word) {
+    return word.starts_with("val") ? !word.starts_with("value")
+                                   : word.starts_with("eval") || word.starts_with("test");
+  });
 }
 
 Failure failure_at(const TrainingCheck::Place& at, FailureKind kind, std::string message,
