@@ -41,6 +41,13 @@ runbench_add_plugin(impostor fixtures/impostor_plugin.cpp)
 runbench_add_plugin(mytrainer ${PROJECT_SOURCE_DIR}/docs/examples/plugin/plugin.cpp)
 target_compile_definitions(runbench_plugin_mytrainer PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
 
+# Python loads it, so it must not need a sanitizer's runtime.
+add_library(cuda_driver MODULE fixtures/cuda_driver.cpp)
+set_target_properties(cuda_driver PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cuda OUTPUT_NAME cuda SUFFIX .so.1)
+target_compile_options(cuda_driver PRIVATE -fno-sanitize=all)
+target_link_options(cuda_driver PRIVATE -fno-sanitize=all)
+
 runbench_add_tests(unit unit/*.cpp)
 target_link_libraries(unit_tests PRIVATE runbench_objects)
 
@@ -48,7 +55,7 @@ runbench_add_tests(library library/library_test.cpp library/sweep_test.cpp)
 target_link_libraries(library_tests PRIVATE runbench::core)
 
 runbench_add_tests(cli cli/*.cpp)
-add_dependencies(cli_tests runbench_plugin_careless
+add_dependencies(cli_tests cuda_driver runbench_plugin_careless
   runbench_plugin_mytrainer runbench_plugin_faulty runbench_plugin_future runbench_plugin_impostor)
 
 foreach(plugin command fms graphcore mindspeed mlperf tft torchtitan)

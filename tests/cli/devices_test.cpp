@@ -115,6 +115,65 @@ TEST_F(Devices, OnesThatAJobNeverTouchedDoNotCount) {
   EXPECT_THAT(texts(run["warnings"]), IsEmpty());
 }
 
+TEST_F(Devices, OneWithoutAMemoryReadingCountsOnceItWorks) {
+  const auto gb10 = [&](const std::string& before, const std::string& during) {
+    const std::string readings =
+        R"({"memory.used": "[N/A]", "power.draw": "60.00 W", "utilization.gpu": ")";
+    install_gpus(R"("before": )" + readings + before + R"("}, "during": )" + readings + during +
+                 "\"}");
+    return sampled_run({})["metrics"];
+  };
+  EXPECT_TRUE(gb10("0 %", "2 %")["power"].is_null()) << "the job used the CPU";
+  EXPECT_TRUE(gb10("90 %", "90 %")["power"].is_null()) << "a neighbour was at work";
+  const Value metrics = gb10("0 %", "96 %");
+  EXPECT_EQ(metrics["power"]["value"], 4 * 60);
+  EXPECT_TRUE(metrics["peak_memory"].is_null());
+}
+
+TEST_F(Devices, AmongMixedModelsTheCardThatCudaMeansIsSampled) {
+  install_gpus("");
+  write("gpus.json", R"({"count": 2, "names": ["NVIDIA T400", "NVIDIA H100"]})");
+  const char* order = "CUDA_DEVICE_ORDER";
+  const char* visible = "CUDA_VISIBLE_DEVICES";
+  struct Row {
+    const char* why;
+    Variables inherited;
+    Words flags;
+    const char* sampled;
+  };
+  env["LD_LIBRARY_PATH"] = build_path("tests/cuda");
+  const Variables own = env;
+  for (const auto& [why, inherited, flags, sampled] : std::vector<Row>{
+           {"the user's index is in CUDA's order", {{visible, "0"}}, {}, "1"},
+           {"the user chose the tool's order", {{visible, "0"}, {order, "PCI_BUS_ID"}}, {}, "0"},
+           {"a UUID has no order", {{visible, "GPU-00000000"}}, {}, "0"},
+           {"runbench sets the order of its own indices", {}, {"--gpus", "1"}, "0"},
+           {"unless the user has set one", {{order, "FASTEST_FIRST"}}, {"--gpus", "1"}, "1"},
+           {"the job sets the variable", {}, {"--env", "CUDA_VISIBLE_DEVICES=1"}, "0"},
+       }) {
+    env = own;
+    env.insert(inherited.begin(), inherited.end());
+    fs::remove(path("calls"));
+    sampled_run(flags);
+    EXPECT_THAT(lines("calls"), Contains(HasSubstr("--id=" + std::string(sampled) + " --loop")))
+        << why;
+  }
+}
+
+TEST_F(Devices, IfCudaCannotBeAskedOnlyAllOfTheMixedModelsAreSampled) {
+  install_gpus("");
+  write("gpus.json", R"({"count": 2, "names": ["NVIDIA T400", "NVIDIA H100"], )" +
+                         std::string(kTraining) + "}}");
+  write("bin/python", "#!/bin/sh\nexit 1\n");
+  env["CUDA_VISIBLE_DEVICES"] = "0";
+  const Finished finished = runbench(job("echo tps: 1", {"--gpus", "1", "--format", "json"}));
+  EXPECT_THAT(finished.err, HasSubstr("no telemetry; set CUDA_DEVICE_ORDER=PCI_BUS_ID"));
+  EXPECT_EQ(run_of(finished.json())["status"], "ok");
+  EXPECT_THAT(lines("calls"), Not(Contains(HasSubstr("memory.used"))));
+  env["CUDA_VISIBLE_DEVICES"] = "1,0";
+  EXPECT_EQ(sampled_run()["metrics"]["power"]["value"], 1000);
+}
+
 TEST_F(Devices, NpusAreFoundAndSampledToo) {
   write("bin/npu-smi", R"sh(#!/bin/sh
 [ -e ~/here/started ] && used=23480 || used=3000
@@ -128,8 +187,8 @@ done
   const Value run =
       run_of(json_of(job("echo $ASCEND_RT_VISIBLE_DEVICES > started; until [ -s sampler ]; do "
                          "sleep 0.01; done; echo tps: 1",
-                         {"--gpus", "2"})));
-  EXPECT_EQ(read("started"), "0,1\n");
+                         {"--gpus", "2", "--devices", "1,0"})));
+  EXPECT_EQ(read("started"), "0,1\n") << "CANN needs ascending ids";
   EXPECT_EQ(run["metrics"]["sampled_memory_growth"]["value"], 20);
   EXPECT_EQ(run["metrics"]["temperature"]["value"], 51);
   EXPECT_TRUE(run["metrics"]["power"].is_null()) << "the NPUs were never busy";

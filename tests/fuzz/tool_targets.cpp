@@ -23,11 +23,12 @@ void check_telemetry(const devices::Vendor& vendor, std::string_view output) {
 }  // namespace
 
 void fuzz_tools(std::string_view input) {
-  for (const devices::Vendor* vendor : {&devices::nvidia(), &devices::ascend(), &devices::ipu()}) {
-    const auto found = unless_refused([&] { return vendor->read_devices(input); });
+  for (const devices::Vendor& vendor : devices::vendors()) {
+    const auto found = unless_refused([&] { return vendor.read_devices(input); });
     require(found.has_value(), "a tool's odd output is no error");
-    for (const devices::Device& device : *found) require(!device.id.empty(), "a device has an id");
-    if (vendor->can_be_sampled()) check_telemetry(*vendor, input);
+    for (const devices::Device& device : vendor.numbered(*found))
+      require(!device.id.empty(), "a device has an id");
+    check_telemetry(vendor, input);
   }
   for (const auto& [name, job] : slurm::read_listing(input))
     require(!(job.is_waiting() && job.has_ended()), "a job has one state");

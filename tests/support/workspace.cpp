@@ -102,7 +102,8 @@ Workspace::Workspace() : root_(make_temporary_directory()) {
   env = {{"HOME", root_},
          {"PATH", path("bin").string() + ":/usr/bin:/bin"},
          {"RUNBENCH_DEVICE_LOCK", root_ / "devices.lock"}};
-  write("bin/nvidia-smi", "#!/bin/sh\nexit 9\n");
+  for (const char* tool : {"nvidia-smi", "amd-smi", "rocm-smi", "xpu-smi"})
+    write(fs::path("bin") / tool, "#!/bin/sh\nexit 9\n");
 }
 
 Workspace::~Workspace() {

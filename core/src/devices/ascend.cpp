@@ -2,9 +2,12 @@
 //
 //   | NPU   Name      | Health | Power(W)    Temp(C)           Hugepages-Usage(page) |
 //   | Chip  [Phy-ID]  | Bus-Id | AICore(%)   Memory-Usage(MB)  [HBM-Usage(MB)]       |
+//
+// On an Ascend 950, the number and the name have a column each, and both are blank in the second
+// row.
 #include <algorithm>
 
-#include "devices/vendor.hpp"
+#include "devices/tool_output.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/process.hpp"
@@ -12,12 +15,11 @@
 namespace runbench::devices {
 namespace {
 
-/// The table has no time and no way to select devices, so a line with both goes before it.
-constexpr std::string_view kStamp = "sample ";
-constexpr const char* kStampedTable = R"sh(echo "sample $(date +%s.%N) $1" && npu-smi info)sh";
-
-/// The words of each of a row's three cells.
-using Cells = std::vector<std::vector<std::string>>;
+/// The words of a row before and after its cell for the health or the bus.
+struct NpuRow {
+  std::vector<std::string> identity;
+  std::vector<std::string> readings;
+};
 
 struct Chip {
   std::string card;
@@ -26,102 +28,91 @@ struct Chip {
   DeviceSample sample;
 };
 
-/// Empty for a border, a heading or a row of the process table.
-Cells cells_of(const std::string& row) {
-  Cells cells;
-  for (const std::string& cell : formats::split_list(row, "|"))
-    cells.push_back(formats::split_list(cell, " /"));
-  const bool is_chip = cells.size() == 3 &&
-                       std::ranges::none_of(cells, &Cells::value_type::empty) &&
-                       scan::number(cells[0][0]) && cells[2].size() >= 3;
-  return is_chip ? cells : Cells();
+/// Returns an empty row for a border and for a line that is cut short.
+NpuRow npu_row(const std::string& line) {
+  std::vector<std::string> cells = formats::split(line, "|");
+  if (cells.size() < 5 || !cells.back().empty()) return {};
+  const std::string readings = cells[cells.size() - 2];
+  cells.resize(cells.size() - 3);
+  return {formats::split_list(formats::join(cells, " "), " "), formats::split_list(readings, " /")};
+}
+
+bool starts_a_chip(const NpuRow& row) {
+  return !row.identity.empty() && scan::number(row.identity[0]) && row.readings.size() >= 2;
 }
 
 /// A job numbers the chips that it can see from 0, whatever the table calls them, as in a container
 /// with some of the cards. The last `used / total` is the HBM if there is any, else the only
-/// memory.
-Chip chip_of(std::size_t position, const Cells& first, const Cells& second) {
-  const std::vector<std::string>& usage = second[2];
-  return {first[0][0],
-          first[0].back(),
+/// memory. The driver holds up to 3.4 GiB of an idle 910, and about 5.1 GiB of an idle 950.
+Chip chip_of(std::size_t position, const NpuRow& first, const NpuRow& second) {
+  const std::string& name = first.identity.back();
+  const std::vector<std::string>& usage = second.readings;
+  return {first.identity[0],
+          name,
           usage.back(),
           {.device = std::to_string(position),
            .memory_mib = reading_in(usage[usage.size() - 2]),
            .utilisation = reading_in(usage[0]),
-           .watts = reading_in(first[2][0]),
-           .celsius = reading_in(first[2][1])}};
+           .watts = reading_in(first.readings[0]),
+           .celsius = reading_in(first.readings[1]),
+           .idle_memory_mib = scan::contains(name, "950") ? 6144.0 : 4096.0}};
 }
 
 std::vector<Chip> chips_in(std::string_view table) {
   std::vector<Chip> chips;
-  Cells first;
-  for (const std::string& row :
+  NpuRow previous;
+  for (const std::string& line :
        formats::split_list(table.substr(0, table.find("Process id")), "\r\n")) {
-    Cells cells = row.ends_with('|') ? cells_of(row) : Cells();
-    if (!first.empty() && !cells.empty())
-      chips.push_back(chip_of(chips.size(), first, std::exchange(cells, {})));
-    first = std::move(cells);
+    NpuRow row = npu_row(line);
+    if (starts_a_chip(previous) && row.readings.size() >= 3)
+      chips.push_back(chip_of(chips.size(), previous, std::exchange(row, {})));
+    previous = std::move(row);
   }
   return chips;
 }
-
-std::optional<std::string> list_npus() { return system::capture({"npu-smi", "info"}); }
 
 std::vector<Device> read_npus(std::string_view table) {
   const std::string_view version = scan::trimmed(scan::after(table, "Version:").value_or(""));
   std::vector<Device> found;
   for (const Chip& chip : chips_in(table)) {
-    found.push_back({chip.sample.device, chip.name, chip.total_mib + " MiB",
-                     std::string(version.substr(0, version.find(' ')))});
+    found.push_back({.tool_id = chip.sample.device,
+                     .name = chip.name,
+                     .memory = chip.total_mib + " MiB",
+                     .driver = std::string(version.substr(0, version.find(' ')))});
   }
-  return found;
+  return indexed(std::move(found));
 }
 
-std::vector<Argv> npu_queries(const std::string& ids) {
-  return {{"sh", "-c", kStampedTable, "sh", ids}};
-}
-
-Argv npu_loop(Argv query) {
-  query.insert(query.begin(), {"sh", "-c", R"(while "$@"; do sleep 1; done)", "sh"});
-  return query;
-}
-
-void add_stamped_table(std::string_view text, std::vector<DeviceSample>& samples) {
-  const std::optional<Number> seconds = scan::take_number(text);
-  const std::vector<std::string> ids = formats::split_list(text.substr(0, text.find('\n')), ",");
+std::vector<DeviceSample> read_npu_table(std::string_view table, const Ids& wanted) {
+  std::vector<DeviceSample> samples;
   std::optional<std::string> metered_card;
-  for (Chip& chip : chips_in(text)) {
-    if (!seconds || std::ranges::count(ids, chip.sample.device) == 0) continue;
+  for (Chip& chip : chips_in(table)) {
+    if (std::ranges::count(wanted, chip.sample.device) == 0) continue;
     if (!chip.sample.watts && metered_card == chip.card)
       chip.sample.watts = 0;  // The card's first chip has it all.
     if (chip.sample.watts) metered_card = chip.card;
-    chip.sample.seconds = seconds->value;
     samples.push_back(std::move(chip.sample));
-  }
-}
-
-std::vector<DeviceSample> read_npu_samples(std::string_view output) {
-  std::vector<DeviceSample> samples;
-  for (auto rest = scan::after(output, kStamp); rest; rest = scan::after(*rest, kStamp)) {
-    add_stamped_table(rest->substr(0, rest->find(kStamp)), samples);
   }
   return samples;
 }
 
+std::optional<std::string> list_npus() { return system::capture({"npu-smi", "info"}); }
+
+std::vector<Argv> npu_queries(const Ids& ids) { return {stamped(ids, {"npu-smi", "info"})}; }
+
 }  // namespace
 
-const Vendor& ascend() {
-  static const Vendor vendor{.name = "ascend",
-                             .tool = "npu-smi",
-                             .resource = "npu",
-                             .visibility_variable = "ASCEND_RT_VISIBLE_DEVICES",
-                             .idle_memory_mib = 4096,
-                             .list = list_npus,
-                             .read_devices = read_npus,
-                             .queries = npu_queries,
-                             .loop = npu_loop,
-                             .read_samples = read_npu_samples};
-  return vendor;
+Vendor ascend() {
+  return {.name = "ascend",
+          .tool = "npu-smi",
+          .resource = "npu",
+          .visibility_variables = {"ASCEND_RT_VISIBLE_DEVICES"},
+          .needs_ascending_ids = true,  // With "1,0", CANN finds no device.
+          .list = list_npus,
+          .read_devices = read_npus,
+          .queries = npu_queries,
+          .loop = polling_loop,
+          .read_samples = [](std::string_view text) { return read_stamped(text, read_npu_table); }};
 }
 
 }  // namespace runbench::devices

@@ -32,13 +32,12 @@ std::vector<Device> read_ipus(std::string_view output) {
 
 }  // namespace
 
-const Vendor& ipu() {
-  static const Vendor vendor{.name = "ipu",
-                             .tool = kMonitor,
-                             .resource = "ipu",
-                             .list = list_ipus,
-                             .read_devices = read_ipus};
-  return vendor;
+Vendor ipu() {
+  return {.name = "ipu",
+          .tool = kMonitor,
+          .resource = "ipu",
+          .list = list_ipus,
+          .read_devices = read_ipus};
 }
 
 }  // namespace runbench::devices

@@ -1,46 +1,66 @@
 #include "devices/pool.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "runbench/plugin/scanner.hpp"
 
 namespace runbench::devices {
 namespace {
 
-std::vector<std::string> chosen_ids(const Value& chosen) {
-  std::vector<std::string> ids;
+bool is_index(const std::string& id) {
+  return id.find_first_not_of("0123456789") == std::string::npos;
+}
+
+bool includes(const Ids& ids, const std::string& id) { return std::ranges::count(ids, id) > 0; }
+
+Ids chosen_ids(const Value& chosen) {
+  Ids ids;
   for (const Value& item : formats::as_list(chosen)) {
     for (std::string& id : formats::split_list(item.text(), ", ")) {
-      const bool is_index = id.find_first_not_of("0123456789") == std::string::npos;
-      if (!is_index && !id.starts_with("GPU-") && !id.starts_with("MIG-")) {
+      if (!is_index(id) && !id.starts_with("GPU-") && !id.starts_with("MIG-")) {
         throw Error(chosen.where(), "'" + id + "' is not a device",
                     "list indices or UUIDs, as in 0,1,2,3");
       }
-      if (std::ranges::find(ids, id) != ids.end()) {
-        throw Error(chosen.where(), "device " + id + " is listed twice");
-      }
+      if (includes(ids, id)) throw Error(chosen.where(), "device " + id + " is listed twice");
       ids.push_back(std::move(id));
     }
   }
   return ids;
 }
 
-/// As the driver reads the variable: a negative index hides itself and all that follow.
-std::vector<std::string> visible_ids(const char* value) {
-  std::vector<std::string> ids = formats::split_list(value, ",");
-  ids.erase(std::ranges::find_if(ids, [](const std::string& id) { return id.starts_with('-'); }),
-            ids.end());
-  return ids;
+/// Returns what all the filters leave, in the numbering of the first. Each indexes the result of
+/// the one before it, and ends at an invalid index. Slurm puts the same list in each variable, and
+/// that means those devices.
+Ids ids_left_by(const std::vector<Filter>& filters) {
+  Ids left = filters.front().ids;
+  for (std::size_t i = 1; i < filters.size(); ++i) {
+    if (filters[i].ids == filters[i - 1].ids) continue;
+    const Ids outer = std::exchange(left, {});
+    for (const std::string& id : filters[i].ids) {
+      const std::size_t index = std::strtoul(id.c_str(), nullptr, 10);
+      if (is_index(id) && index >= outer.size()) break;
+      left.push_back(is_index(id) ? outer[index] : id);
+    }
+  }
+  return left;
 }
 
-Pool machine_pool(const Vendor& vendor) {
-  if (const char* visible = std::getenv(vendor.visibility_variable.c_str()))
-    return {&vendor, visible_ids(visible), vendor.visibility_variable};
-  Pool pool{&vendor};
-  for (const Device& device : vendor.discover()) {
+/// Returns the vendor's devices that runbench's own environment leaves.
+Pool pool_of(const Vendor& vendor, const system::Environment& env) {
+  const std::string listing = vendor.list().value_or("");
+  Pool pool{.vendor = &vendor, .listed = vendor.read_devices(listing)};
+  if (pool.listed.empty() && listing.find_first_not_of(" \r\n") != std::string::npos)
+    pool.listing_problem = vendor.tool + " answered, but runbench can read no device in its output";
+  if (const std::vector<Filter> filters = vendor.filters(env); !filters.empty()) {
+    pool.ids = ids_left_by(filters);
+    pool.source = filters.front().variable;
+    return pool;
+  }
+  for (const Device& device : vendor.numbered(pool.listed)) {
     pool.ids.push_back(device.id);
     if (device.is_taken) pool.taken.push_back(device.id);
   }
@@ -48,58 +68,188 @@ Pool machine_pool(const Vendor& vendor) {
   return pool;
 }
 
+/// A variable alone does not tell the vendor: by default, Slurm sets those of all GPU vendors.
+Pool machine_pool(const std::string& accelerator) {
+  const system::Environment env = system::current_environment();
+  std::vector<const Vendor*> candidates = vendors_for(accelerator);
+  std::ranges::stable_partition(candidates, [&](const Vendor* vendor) {
+    const std::vector<Filter> filters = vendor->filters(env);
+    return !filters.empty() && !filters.front().ids.empty();
+  });
+  Pool best{&vendor_of(accelerator)};
+  const auto evidence = [](const Pool& pool) {
+    return std::pair(pool.known(), pool.listing_problem.has_value());
+  };
+  for (const Vendor* vendor : candidates) {
+    Pool pool = pool_of(*vendor, env);
+    if (!pool.listed.empty()) return pool;
+    if (evidence(pool) > evidence(best)) best = std::move(pool);
+  }
+  return best;
+}
+
+bool is_confined(const Pool& pool, const Plan& plan) {
+  return pool.vendor->can_confine_jobs() && (pool.chosen || (pool.known() && plan.devices > 0));
+}
+
+/// Indices in the user's own variable are in the user's order, which runbench must not change.
+void set_numbering(const Pool& pool, Command& command) {
+  if (includes(pool.vendor->visibility_variables, pool.source)) return;
+  for (const auto& [name, value] : pool.vendor->numbering) {
+    if (std::getenv(name.c_str()) == nullptr) command.env.emplace(name, value);
+  }
+}
+
+/// Sets one variable, which is the user's if the pool came from there. The job must not inherit the
+/// other filters, since they would choose again among its share.
+void set_visibility(const Pool& pool, Command& command, const std::string& list) {
+  const std::vector<std::string>& variables = pool.vendor->visibility_variables;
+  const std::string& variable = includes(variables, pool.source) ? pool.source : variables.front();
+  command.env.emplace(variable, list);
+  for (const Filter& filter : pool.vendor->filters(system::current_environment())) {
+    if (filter.variable != variable) command.unset.push_back(filter.variable);
+  }
+}
+
+/// Returns the command's environment, as far as it is known before the launch.
+system::Environment known_environment(const Command& command) {
+  system::Environment env = system::current_environment();
+  for (const std::string& name : command.unset) env.erase(name);
+  for (const auto& [name, value] : command.env) {
+    if (const std::string text = value.shown(); value == Word(text)) env[name] = text;
+  }
+  return env;
+}
+
+/// Returns the devices that the command's own variables name, if it sets any. A value that is only
+/// known at launch may name any device of the pool.
+std::optional<Ids> ids_named_by(const Pool& pool, const Command& command) {
+  if (!pool.is_overridden_by(command)) return std::nullopt;
+  for (const auto& [name, value] : command.env) {
+    if (includes(pool.vendor->visibility_variables, name) && value != Word(value.shown()))
+      return pool.ids;
+  }
+  const std::vector<Filter> filters = pool.vendor->filters(known_environment(command));
+  return filters.empty() ? pool.ids : ids_left_by(filters);
+}
+
+/// Returns the devices that the ids mean to the command, or nothing if that cannot be told. An
+/// index that no device has means none. Other ids that the tool does not list stand for themselves.
+std::optional<std::vector<Device>> devices_meant(const Pool& pool, const Ids& ids,
+                                                 const Command& command) {
+  std::vector<Device> devices = pool.vendor->numbered(pool.listed);
+  const bool order_matters =
+      std::ranges::any_of(ids, is_index) &&
+      !std::ranges::all_of(devices, [&](const Device& device) { return includes(ids, device.id); });
+  if (order_matters) {
+    devices = pool.vendor->renumber(pool.listed, known_environment(command));
+    if (devices.empty()) return std::nullopt;
+  }
+  std::vector<Device> meant;
+  for (const std::string& id : ids) {
+    // A UUID may be abbreviated, and Level Zero's "2.1" is a tile of card 2.
+    const std::string whole = id.substr(0, id.find('.'));
+    const auto device = std::ranges::find_if(devices, [&](const Device& candidate) {
+      return is_index(whole) ? candidate.id == whole : candidate.uuid.starts_with(id);
+    });
+    if (device != devices.end()) {
+      meant.push_back(*device);
+      meant.back().id = id;
+      if (device->tiles > 1) meant.back().tool_id += id.substr(whole.size());
+    } else if (devices.empty() || !is_index(whole)) {
+      meant.push_back({.id = id, .tool_id = id});
+    }
+  }
+  return meant;
+}
+
+/// One device has an index and a UUID, and under Slurm one index can mean two devices.
+std::string machine_wide_name(const Vendor& vendor, const Device& device) {
+  if (!device.address.empty()) return device.address;
+  return device.uuid.empty() ? fmt::format("{} device {}", vendor.name, device.id) : device.uuid;
+}
+
 }  // namespace
 
 std::string Pool::assign(Plan& plan, std::size_t first) const {
-  std::vector<std::string> share = plan.devices > 0 ? std::vector<std::string>() : ids;
+  Ids share = plan.devices > 0 ? Ids() : ids;
   for (std::size_t i = first; i < first + plan.devices; ++i)
     share.push_back(known() ? ids.at(i) : std::to_string(i));
+  if (vendor->needs_ascending_ids)
+    std::ranges::sort(share, {}, [](const std::string& id) { return std::pair(id.size(), id); });
   std::string list = formats::join(share, ",");
-  if (vendor->visibility_variable.empty() || (!chosen && !(known() && plan.devices > 0)))
-    return list;
+  if (!is_confined(*this, plan)) return list;
   for (Command& command : plan.commands) {
-    command.env.emplace(vendor->visibility_variable, list);
-    for (const auto& [name, value] : vendor->numbering) {
-      const bool ids_are_the_users = source == vendor->visibility_variable;
-      if (!ids_are_the_users && std::getenv(name.c_str()) == nullptr)
-        command.env.emplace(name, value);
-    }
+    if (!is_overridden_by(command)) set_visibility(*this, command, list);
+    set_numbering(*this, command);
   }
   return list;
 }
 
-std::set<std::string> Pool::reach_of(const Plan& plan, bool is_packed) const {
-  const auto trainer = std::ranges::find(plan.commands, kTrainer, &Command::name);
-  const std::string& variable = vendor->visibility_variable;
-  if (variable.empty() || trainer == plan.commands.end() || !trainer->host.empty()) return {};
+/// Without a pool, as before Slurm has chosen a node, the GPUs may be those of any vendor.
+bool Pool::is_overridden_by(const Command& command) const {
+  return std::ranges::any_of(vendors(), [&](const Vendor& other) {
+    return (&other == vendor || (!known() && other.resource == vendor->resource)) &&
+           std::ranges::any_of(other.visibility_variables,
+                               [&](const std::string& name) { return command.env.contains(name); });
+  });
+}
 
-  std::vector<std::string> reach = ids;
-  if (const auto own = trainer->env.find(variable); own != trainer->env.end()) {
-    const std::string text = own->second.shown();
-    if (own->second == Word(text)) reach = visible_ids(text.c_str());
-  } else if (plan.devices > 0 && !plan.picks_devices && !is_packed) {
-    reach.resize(std::min(reach.size(), static_cast<std::size_t>(plan.devices)));
+DeviceNames Pool::reach_of(const Plan& plan, bool is_packed) const {
+  const auto found = std::ranges::find(plan.commands, kTrainer, &Command::name);
+  if (!vendor->can_confine_jobs() || found == plan.commands.end() || !found->host.empty())
+    return {};
+  Command trainer = *found;
+  if (is_confined(*this, plan)) set_numbering(*this, trainer);
+
+  Ids share = ids;
+  if (plan.devices > 0 && !plan.picks_devices && !is_packed)
+    share.resize(std::min(share.size(), static_cast<std::size_t>(plan.devices)));
+  const Ids reach = ids_named_by(*this, trainer).value_or(share);
+  DeviceNames names;
+  for (const Device& device : devices_meant(*this, reach, trainer).value_or(listed))
+    names.emplace(machine_wide_name(*vendor, device), device.id);
+  return names;
+}
+
+std::optional<Ids> Pool::tool_ids_of(const Command& trainer, const std::string& assigned,
+                                     bool picks_devices) const {
+  const Ids share = formats::split_list(assigned, ",");
+  Ids reach = ids_named_by(*this, trainer).value_or(share);
+  if (picks_devices && reach == share) reach = ids;  // Its script may choose any of the pool.
+  const std::optional<std::vector<Device>> devices = devices_meant(*this, reach, trainer);
+  if (!devices || (devices->empty() && !reach.empty())) return std::nullopt;
+  Ids tool_ids;
+  for (const Device& device : *devices) {
+    if (device.tool_id.empty()) return std::nullopt;
+    tool_ids.push_back(device.tool_id);
   }
-  return {reach.begin(), reach.end()};
+  return tool_ids;
+}
+
+std::string unmatched_devices_warning(const Vendor& vendor) {
+  std::string text = "runbench cannot tell which of the devices in " + vendor.tool +
+                     " the job uses, so there is no telemetry";
+  for (const auto& [name, value] : vendor.numbering)
+    text += fmt::format("; set {}={}, and give the indices that the tool shows", name, value);
+  return text;
 }
 
 Pool find_pool(const Value& chosen, const std::string& accelerator) {
-  std::optional<Pool> found;
-  for (const Vendor* vendor :
-       accelerator.empty() ? vendors() : std::vector{&vendor_of(accelerator)}) {
-    if (Pool pool = machine_pool(*vendor); !found || pool.known()) found = std::move(pool);
-    if (found->known()) break;
-  }
-  if (chosen.is_null()) return *found;
-  if (found->vendor->visibility_variable.empty())
+  Pool pool = machine_pool(accelerator);
+  if (chosen.is_null()) return pool;
+  if (!pool.vendor->can_confine_jobs())
     throw Error(chosen.where(),
                 "a job cannot be confined to some of the " + accelerator + " devices");
-  Pool pool{found->vendor, chosen_ids(chosen), "--devices", true};
+  Ids present;
+  for (const Device& device : pool.vendor->numbered(pool.listed)) present.push_back(device.id);
+  pool.ids = chosen_ids(chosen);
+  pool.source = "--devices";
+  pool.chosen = true;
   for (const std::string& id : pool.ids) {
-    if (found->source == found->vendor->tool && scan::number(id) &&
-        std::ranges::count(found->ids, id) == 0) {
+    if (!present.empty() && is_index(id) && !includes(present, id)) {
       throw Error(chosen.where(), "there is no device " + id,
-                  found->source + " lists " + formats::join(found->ids, ","));
+                  pool.vendor->tool + " lists " + formats::join(present, ","));
     }
   }
   return pool;
@@ -107,7 +257,7 @@ Pool find_pool(const Value& chosen, const std::string& accelerator) {
 
 Value describe_devices(const Vendor& vendor) {
   Value description = Value::Map{{"driver", {}}, {"devices", Value::List()}};
-  for (const Device& device : vendor.discover()) {
+  for (const Device& device : vendor.numbered(vendor.read_devices(vendor.list().value_or("")))) {
     description.set("driver", device.driver);
     description.edit("devices").edit_list().emplace_back(
         Value::Map{{"id", device.id}, {"name", device.name}, {"memory", device.memory}});

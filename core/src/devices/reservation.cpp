@@ -91,33 +91,21 @@ std::optional<pid_t> lock_or_find_holder(const formats::Descriptor& file, std::s
 
 }  // namespace
 
-/// One device has an index and a UUID, and under Slurm one index can mean two devices.
-std::string Reservations::name_of(const std::string& id) {
-  if (!uuids_) uuids_ = vendor_.uuids != nullptr ? vendor_.uuids() : Uuids();
-  const bool is_index = scan::number(id).has_value();
-  for (const auto& [index, uuid] : *uuids_) {
-    if (is_index ? index == id : uuid.starts_with(id)) return uuid;
-  }
-  return fmt::format("{} device {}", vendor_.name, id);
-}
-
-std::optional<formats::Descriptor> Reservations::reserve(const std::set<std::string>& ids,
-                                                         const std::stop_token& stop) {
-  if (ids.empty()) return formats::Descriptor();
-  std::map<std::string, std::string> by_name;  // All sweeps try the devices in the same order.
-  for (const std::string& id : ids) by_name[name_of(id)] = id;
+std::optional<formats::Descriptor> reserve(const DeviceNames& devices, Observer& observer,
+                                           const std::stop_token& stop) {
+  if (devices.empty()) return formats::Descriptor();
   const std::string path = system::variable(kLockVariable).value_or(kDefaultLockFile);
 
   std::optional<formats::Descriptor> reserved;
   std::optional<pid_t> awaited;
   const auto try_to_reserve = [&] {
     formats::Descriptor file = open_lock_file(path);
-    for (const auto& [name, id] : by_name) {
+    for (const auto& [name, id] : devices) {  // All sweeps try them in the same order.
       const std::optional<pid_t> holder = lock_or_find_holder(file, name);
       if (!holder) continue;
       if (std::exchange(awaited, holder) != holder) {
-        observer_.note(fmt::format(
-            "waiting for device {}, which another runbench is using (pid {})", id, *holder));
+        observer.note(fmt::format("waiting for device {}, which another runbench is using (pid {})",
+                                  id, *holder));
       }
       return false;
     }

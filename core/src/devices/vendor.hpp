@@ -1,25 +1,35 @@
-// What runbench needs of a maker of accelerators. Each has a file of its own.
+// What runbench needs to know about a maker of accelerators and its management tool. To add one,
+// write a file that returns its `Vendor`, and name that function here and in `vendors()`.
 #pragma once
 
-#include <map>
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "system/environment.hpp"
+
 namespace runbench::devices {
 
+using Argv = std::vector<std::string>;
+using Ids = std::vector<std::string>;
+
 struct Device {
-  std::string id;
+  std::string id;       ///< Its index in the visibility variable.
+  std::string tool_id;  ///< What the tool calls it. Empty if the tool does not list it.
   std::string name;
-  std::string memory;  ///< With its unit, as the tool prints it.
+  std::string memory;  ///< With its unit.
   std::string driver;
-  bool is_taken = false;  ///< By some process; told only where the devices cannot be sampled.
+  std::string uuid;     ///< Empty unless the visibility variable accepts it.
+  std::string address;  ///< The PCI address in lower case, if the tool gives it.
+  int tiles = 1;
+  bool is_taken = false;  ///< By some process. Only tools that cannot sample report this.
 };
 
 /// One device at one moment. What the tool cannot measure is absent.
 struct DeviceSample {
-  std::string device;
+  std::string device;  ///< The device's `tool_id`.
   double seconds = 0;  ///< Only differences mean anything.
   std::optional<double> memory_mib;
   std::optional<double> utilisation;  ///< In percent.
@@ -27,51 +37,86 @@ struct DeviceSample {
   std::optional<double> celsius;
   std::optional<double> clock_mhz;
   std::vector<std::string> throttling;  ///< Why the clocks are held down, idleness aside.
+  double idle_memory_mib = 1024;        ///< The most that this model uses with no job on it.
 
   bool is_working() const { return utilisation.value_or(0) >= 10; }
 };
 
-/// "900 MiB in use, 3% utilisation", unless the sample is that of an idle device.
-std::optional<std::string> load_on(const DeviceSample& sample, double idle_memory_mib);
+/// Returns "900 MiB in use, 3% utilisation", or nothing if the sample is that of an idle device.
+std::optional<std::string> load_on(const DeviceSample& sample);
 
-using Argv = std::vector<std::string>;
-using Uuids = std::map<std::string, std::string>;  ///< By the index of the device.
+/// An environment variable that hides all devices but `ids`.
+struct Filter {
+  std::string variable;
+  Ids ids;
+};
 
 struct Vendor {
   std::string name;  ///< As `Description::accelerator` has it.
   std::string tool;
-  std::string resource;             ///< Slurm's name for such a device.
-  std::string visibility_variable;  ///< Empty if a job cannot be confined to some devices.
-  /// Variables that make a job number the devices as the tool does.
-  std::map<std::string, std::string> numbering;
-  double idle_memory_mib = 0;  ///< The most that a device uses with no job on it.
+  std::string resource = "gpu";  ///< Slurm's name for such a device.
 
-  /// What the tool prints of its devices. Nothing if it is missing or fails.
+  /// The variables that confine a job to some devices, the preferred one first. There are none if
+  /// a job cannot be confined.
+  std::vector<std::string> visibility_variables;
+  bool needs_ascending_ids = false;
+  /// Variables that make a job number the devices as the tool does.
+  system::Environment numbering;
+  /// Returns the filters in a job's environment, in the order in which the runtime applies them.
+  /// If this is null, each visibility variable that is set is a filter.
+  std::vector<Filter> (*read_filters)(const system::Environment& job) = nullptr;
+
+  /// Returns what the tool prints about its devices, or nothing if it is missing or fails.
   std::optional<std::string> (*list)() = nullptr;
   std::vector<Device> (*read_devices)(std::string_view listing) = nullptr;
-  /// Null if the devices have none.
-  Uuids (*uuids)() = nullptr;
-  /// Commands that print one sample of each of the devices, best first.
-  std::vector<Argv> (*queries)(const std::string& ids) = nullptr;
-  /// Such a command, repeating until it is ended.
-  Argv (*loop)(Argv query) = nullptr;
-  /// The samples in their output. Headings, messages and a line cut short are passed over.
-  std::vector<DeviceSample> (*read_samples)(std::string_view output) = nullptr;
+  /// Returns the listed devices as a job with that environment numbers them, or none if that cannot
+  /// be told.
+  std::vector<Device> (*renumber)(std::vector<Device> listed, const system::Environment& job) =
+      [](std::vector<Device> listed, const system::Environment&) { return listed; };
 
-  std::vector<Device> discover() const { return read_devices(list().value_or("")); }
+  /// Returns commands that print one sample of each of the devices, the best command first. This is
+  /// null if the tool cannot sample.
+  std::vector<Argv> (*queries)(const Ids& tool_ids) = nullptr;
+  /// Turns such a command into one that repeats until it is ended.
+  Argv (*loop)(Argv query) = nullptr;
+  /// Returns the samples in their output. It skips headings, messages and a record cut short.
+  std::vector<DeviceSample> (*read_samples)(std::string_view output) = [](std::string_view) {
+    return std::vector<DeviceSample>();
+  };
+  std::chrono::seconds query_limit{10};  ///< How long one sample may take.
+
   bool can_be_sampled() const { return queries != nullptr; }
+  bool can_confine_jobs() const { return !visibility_variables.empty(); }
+
+  /// Returns the listed devices as runbench numbers them.
+  std::vector<Device> numbered(std::vector<Device> listed) const;
+  std::vector<Filter> filters(const system::Environment& job) const;
 };
 
-const Vendor& nvidia();
-const Vendor& ascend();
-const Vendor& ipu();
+Vendor nvidia();
+Vendor ascend();
+Vendor amd_smi();
+Vendor rocm_smi();
+Vendor intel();
+Vendor ipu();
 
-/// Those that are looked for when a plugin names none.
-std::vector<const Vendor*> vendors();
-/// The one that a plugin names, or NVIDIA. Throws for an unknown name.
+/// Returns all vendors, in the order in which their devices are looked for.
+const std::vector<Vendor>& vendors();
+
+/// Returns the vendors whose devices a plugin for that `accelerator` can use. A plugin that names
+/// NVIDIA can use any GPU, since PyTorch runs the same training code on all of them. Throws for an
+/// unknown name.
+std::vector<const Vendor*> vendors_for(const std::string& accelerator);
+
+/// Returns the first of those, which stands for them until the machine is known.
 const Vendor& vendor_of(const std::string& accelerator);
 
-/// The number that a cell of a tool's table starts with. "[N/A]", "NA" and "-" are none.
-std::optional<double> reading_in(std::string_view cell);
+/// Returns a filter for each of the variables that is set. As in the drivers, a negative index
+/// hides itself and all that follow.
+std::vector<Filter> filters_in(const system::Environment& job,
+                               const std::vector<std::string>& variables);
+
+/// Returns the devices with their positions as ids.
+std::vector<Device> indexed(std::vector<Device> devices);
 
 }  // namespace runbench::devices

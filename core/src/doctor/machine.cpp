@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "doctor/checks.hpp"
@@ -21,10 +22,10 @@ bool is_on_path(const std::string& tool) {
   return system::find_program(tool, system::current_environment()).has_value();
 }
 
-std::vector<devices::DeviceSample> sample_once(const devices::Pool& pool) {
-  if (!pool.vendor->can_be_sampled()) return {};
-  for (const devices::Argv& query : pool.vendor->queries(formats::join(pool.ids, ","))) {
-    auto samples = pool.vendor->read_samples(system::capture(query).value_or(""));
+std::vector<devices::DeviceSample> sample_once(const devices::Vendor& vendor,
+                                               const devices::Ids& tool_ids) {
+  for (const devices::Argv& query : vendor.queries(tool_ids)) {
+    auto samples = vendor.read_samples(system::capture(query).value_or(""));
     if (!samples.empty()) return samples;
   }
   return {};
@@ -35,17 +36,50 @@ void check_are_free(Notes& notes, const devices::Pool& pool) {
   if (!pool.taken.empty())
     notes.add(Level::warning, "devices in use: " + formats::join(pool.taken, ","),
               "wait for that job");
-  const std::vector<devices::DeviceSample> samples = sample_once(pool);
-  if (samples.empty() && pool.vendor->can_be_sampled()) {
+  if (!pool.vendor->can_be_sampled()) return;
+  Plan plan{.commands = {Command()}, .devices = static_cast<int>(pool.ids.size())};
+  const std::string assigned = pool.assign(plan, 0);
+  const std::optional<devices::Ids> tool_ids = pool.tool_ids_of(plan.commands[0], assigned, false);
+  if (!tool_ids) {
+    return notes.add(Level::warning, devices::unmatched_devices_warning(*pool.vendor),
+                     "check that " + pool.source + " names devices of this machine");
+  }
+  const std::vector<devices::DeviceSample> samples = sample_once(*pool.vendor, *tool_ids);
+  if (samples.empty()) {
     notes.add(Level::warning,
               pool.vendor->tool + " cannot sample them, so there will be no telemetry",
               "put it on PATH, and check that it works and knows these devices");
   }
+  const std::vector<devices::Device> numbered = pool.vendor->numbered(pool.listed);
   for (const devices::DeviceSample& sample : samples) {
-    if (const auto load = devices::load_on(sample, pool.vendor->idle_memory_mib))
-      notes.add(Level::warning, fmt::format("device {} is busy: {}", sample.device, *load),
-                kFreeIt);
+    const auto load = devices::load_on(sample);
+    if (!load) continue;
+    const auto device = std::ranges::find(numbered, sample.device, &devices::Device::tool_id);
+    const std::string& id = device == numbered.end() ? sample.device : device->id;
+    notes.add(Level::warning, fmt::format("device {} is busy: {}", id, *load), kFreeIt);
   }
+}
+
+/// Says why there is no device in the pool.
+void explain_empty_pool(Notes& notes, const devices::Pool& pool, bool are_needed) {
+  const Level level = are_needed ? Level::problem : Level::warning;
+  if (pool.known()) return notes.add(level, pool.source + " hides every device", "unset it");
+  if (pool.listing_problem) {
+    return notes.add(level, *pool.listing_problem,
+                     "if it shows devices, upgrade runbench, or name them with --devices");
+  }
+  std::vector<std::string> tools;
+  for (const devices::Vendor* vendor : devices::vendors_for(pool.vendor->name)) {
+    if (is_on_path(vendor->tool))
+      return notes.add(level, vendor->tool + " lists no device",
+                       "run it to see why, and check the driver");
+    tools.push_back(vendor->tool);
+  }
+  if (!are_needed) return notes.fine("none found, so jobs get the CPU alone");
+  notes.add(
+      level,
+      "the cases need devices, and no tool for them is on PATH: " + formats::join(tools, ", "),
+      "start runbench where the devices are, or use --executor slurm");
 }
 
 /// PyTorch's data loaders and NCCL fail there, and a container has 64 MiB unless it asks.
@@ -88,20 +122,9 @@ void check_tools(Notes notes) {
 }
 
 void check_devices(Notes notes, const devices::Pool& pool, bool are_needed) {
-  const devices::Vendor& vendor = *pool.vendor;
-  if (pool.ids.empty()) {
-    const Level level = are_needed ? Level::problem : Level::warning;
-    if (pool.known()) return notes.add(level, pool.source + " hides every device", "unset it");
-    if (is_on_path(vendor.tool))
-      return notes.add(level, vendor.tool + " lists no device",
-                       "run it to see why, and check the driver");
-    if (!are_needed) return notes.fine("none found, so jobs get the CPU alone");
-    return notes.add(level,
-                     fmt::format("the cases need devices, and {} is not on PATH", vendor.tool),
-                     "start runbench where the devices are, or use --executor slurm");
-  }
+  if (pool.ids.empty()) return explain_empty_pool(notes, pool, are_needed);
   std::map<std::string, int> kinds;
-  for (const devices::Device& device : vendor.discover()) ++kinds[device.name];
+  for (const devices::Device& device : pool.vendor->numbered(pool.listed)) ++kinds[device.name];
   std::vector<std::string> listed;
   for (const auto& [name, count] : kinds) listed.push_back(fmt::format("{} x {}", count, name));
   notes.fine(fmt::format("{} from {}{}", formats::counted(pool.ids.size(), "device"), pool.source,

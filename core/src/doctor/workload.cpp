@@ -108,7 +108,8 @@ void check_out(Notes notes, const suite::Planned& planned, Registry& registry) {
 
 void check_packing(Notes notes, const suite::Planned& planned) {
   devices::Pool pool = planned.pool;
-  pool.taken.clear();  // `check_devices` names those.
+  pool.taken.clear();  // `check_devices` reports these two.
+  pool.listing_problem.reset();
   notes.passes(
       [&] { launch::check_pool(planned.sweep, suite::policy_of(planned.document), pool, notes); });
 }

@@ -19,7 +19,7 @@ struct Job {
   Observer& observer;
   ProgressFeed* feed = nullptr;
   std::function<void()> before_trainer;  ///< May be empty.
-  int device_lock = -1;  ///< From `devices::Reservations`. Each supervisor holds it too.
+  int device_lock = -1;                  ///< From `devices::reserve`. Each supervisor holds it too.
 };
 
 /// Runs a job's commands from this machine, each under a supervisor here or on its host, up to the

@@ -159,6 +159,7 @@ std::set<std::string> check_slurm(const suite::Sweep& sweep,
 
 void check_pool(const suite::Sweep& sweep, const suite::Policy& policy, const devices::Pool& pool,
                 Observer& observer) {
+  if (pool.listing_problem) observer.warning(*pool.listing_problem);
   if (!pool.taken.empty()) {
     observer.warning(fmt::format("{} shows a process on {} of the {} devices", pool.source,
                                  pool.taken.size(), pool.ids.size()));

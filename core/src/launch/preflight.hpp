@@ -33,8 +33,8 @@ void preflight(const suite::Sweep& sweep, const system::Environment& environment
 std::set<std::string> check_slurm(const suite::Sweep& sweep,
                                   const system::Environment& environment);
 
-/// Warns of devices that are taken. Under packing, it throws if there is no pool to share out, and
-/// warns if packing would change nothing.
+/// Warns of devices that are taken or unreadable. Under packing, it throws if there is no pool to
+/// share out, and warns if packing would change nothing.
 void check_pool(const suite::Sweep& sweep, const suite::Policy& policy, const devices::Pool& pool,
                 Observer& observer);
 

@@ -88,19 +88,21 @@ std::optional<std::string> python_in(const std::vector<std::string>& argv,
 }
 
 bool affects_training(std::string_view name) {
-  constexpr std::array kPrefixes{"ACCELERATE_",   "ASCEND_",   "CONDA_DEFAULT_ENV",
-                                 "CUBLAS_",       "CUDA_",     "CUDNN_",
-                                 "FI_",           "GLOO_",     "HCCL_",
-                                 "HF_",           "HIP_",      "HSA_",
-                                 "IPUOF_",        "JAX_",      "KMP_",
-                                 "LD_",           "MALLOC_",   "MKL_",
-                                 "NCCL_",         "NVIDIA_",   "NVTE_",
-                                 "OMPI_",         "OMP_",      "OPENBLAS_",
-                                 "POPLAR_",       "PYTHON",    "PYTORCH_",
-                                 "RCCL_",         "ROCR_",     "SLURM_JOB_",
-                                 "TF_",           "TOKENIZER", "TORCH",
-                                 "TRANSFORMERS_", "TRITON_",   "UCX_",
-                                 "VIRTUAL_ENV",   "XLA_"};
+  constexpr std::array kPrefixes{"ACCELERATE_", "ASCEND_",       "CONDA_DEFAULT_ENV",
+                                 "CCL_",        "CUBLAS_",       "CUDA_",
+                                 "CUDNN_",      "FI_",           "GLOO_",
+                                 "HCCL_",       "HF_",           "HIP_",
+                                 "HSA_",        "IPUOF_",        "JAX_",
+                                 "KMP_",        "LD_",           "MALLOC_",
+                                 "MIOPEN_",     "MKL_",          "NCCL_",
+                                 "NVIDIA_",     "NVTE_",         "OMPI_",
+                                 "OMP_",        "ONEAPI_",       "OPENBLAS_",
+                                 "POPLAR_",     "PYTHON",        "PYTORCH_",
+                                 "RCCL_",       "ROCR_",         "SLURM_JOB_",
+                                 "SYCL_",       "TF_",           "TOKENIZER",
+                                 "TORCH",       "TRANSFORMERS_", "TRITON_",
+                                 "UCX_",        "VIRTUAL_ENV",   "XLA_",
+                                 "ZE_"};
   return name == "PATH" || std::ranges::any_of(kPrefixes, [&](const char* prefix) {
            return name.starts_with(prefix);
          });

@@ -10,17 +10,16 @@
 namespace runbench::launch {
 namespace {
 
-constexpr std::chrono::seconds kPatience(10);
-
+/// Returns the output of one query, or nothing unless it has a sample of each of the devices.
 /// Utilisation is an average over up to a second, so at first it may still show the previous run.
-std::optional<std::string> first_sample(const devices::Vendor& vendor,
-                                        const std::vector<std::string>& command) {
+std::optional<std::string> first_sample(const devices::Vendor& vendor, const devices::Argv& command,
+                                        std::size_t device_count) {
   const auto query = [&] {
-    return system::capture(command, system::current_environment(), kPatience);
+    return system::capture(command, system::current_environment(), vendor.query_limit);
   };
   std::optional<std::string> output = query();
   const std::vector<devices::DeviceSample> samples = vendor.read_samples(output.value_or(""));
-  if (samples.empty()) return std::nullopt;
+  if (samples.size() < device_count) return std::nullopt;
   if (std::ranges::none_of(samples, &devices::DeviceSample::is_working)) return output;
   std::this_thread::sleep_for(std::chrono::seconds(1));
   return query();
@@ -28,19 +27,26 @@ std::optional<std::string> first_sample(const devices::Vendor& vendor,
 
 }  // namespace
 
+void Sampler::warn_once(const std::string& message) {
+  if (warnings_.insert(message).second) observer_.warning(message);
+}
+
 std::unique_ptr<system::Process> Sampler::start(const Plan& plan, const std::string& assigned,
                                                 const store::RunDirectory& directory) {
   if (!host::trainer_of(plan).host.empty()) return nullptr;
-  const std::string ids = plan.picks_devices ? formats::join(pool_.ids, ",") : assigned;
   const system::Environment env = system::current_environment();
-  if (ids.empty() || has_given_up_ || !vendor_.can_be_sampled() ||
+  if (assigned.empty() || has_given_up_ || !vendor_.can_be_sampled() ||
       !system::find_program(vendor_.tool, env))
     return nullptr;
-  const std::vector<devices::Argv> commands = vendor_.queries(ids);
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const std::optional<devices::Ids> ids =
+      pool_.tool_ids_of(host::trainer_of(plan), assigned, plan.picks_devices);
+  if (!ids) warn_once(devices::unmatched_devices_warning(vendor_));
+  if (!ids || ids->empty()) return nullptr;
+  const std::vector<devices::Argv> commands = vendor_.queries(*ids);
+  const auto deadline = std::chrono::steady_clock::now() + vendor_.query_limit;
   for (std::size_t query = first_working_query_;
        query < commands.size() && std::chrono::steady_clock::now() < deadline; ++query) {
-    const std::optional<std::string> output = first_sample(vendor_, commands[query]);
+    const std::optional<std::string> output = first_sample(vendor_, commands[query], ids->size());
     if (!output) continue;
     first_working_query_ = query;
     has_worked_ = true;
@@ -54,8 +60,8 @@ std::unique_ptr<system::Process> Sampler::start(const Plan& plan, const std::str
                                     env);
   }
   has_given_up_ = !has_worked_;
-  observer_.warning(vendor_.tool + " cannot sample the devices " + ids +
-                    ", so there is no telemetry");
+  warn_once(vendor_.tool + " cannot sample the devices " + formats::join(*ids, ",") +
+            ", so there is no telemetry");
   return nullptr;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "devices/pool.hpp"
@@ -22,9 +23,12 @@ class Sampler {
                                          const store::RunDirectory& directory);
 
  private:
+  void warn_once(const std::string& message);
+
   const devices::Pool& pool_;
   const devices::Vendor& vendor_;
   Observer& observer_;
+  std::set<std::string> warnings_;
   std::size_t first_working_query_ = 0;
   bool has_worked_ = false;
   bool has_given_up_ = false;  ///< A tool that never worked is not worth waiting for again.

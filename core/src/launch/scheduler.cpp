@@ -6,6 +6,7 @@
 #include <future>
 #include <thread>
 
+#include "devices/reservation.hpp"
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "launch/code_record.hpp"
@@ -63,12 +64,12 @@ Packer packer_for(const std::vector<Slot>& slots, const Sitting& sitting, Runner
 }
 
 /// None under Slurm, which shares the devices out itself.
-std::set<std::string> devices_for(const std::vector<Slot>& slots, const Sitting& sitting) {
-  std::set<std::string> ids;
-  if (sitting.policy.slurm) return ids;
+devices::DeviceNames devices_for(const std::vector<Slot>& slots, const Sitting& sitting) {
+  devices::DeviceNames names;
+  if (sitting.policy.slurm) return names;
   for (const Slot& slot : slots)
-    ids.merge(sitting.pool.reach_of(slot.point->plan, sitting.policy.pack));
-  return ids;
+    names.merge(sitting.pool.reach_of(slot.point->plan, sitting.policy.pack));
+  return names;
 }
 
 /// Gives each job a thread that waits for it. All else happens on the caller's thread.
@@ -231,7 +232,8 @@ void Scheduler::run(std::vector<Slot> slots) {
   if (const SlurmExecutor* slurm = runner_.slurm())
     std::stable_partition(slots.begin(), slots.end(),
                           [&](Slot slot) { return slurm->has_adopted(slot); });
-  const auto lock = reservations_.reserve(devices_for(slots, sitting_), sitting_.stop);
+  const auto lock =
+      devices::reserve(devices_for(slots, sitting_), sitting_.observer, sitting_.stop);
   if (lock) Dispatcher(sitting_, runner_, std::move(slots), lock->get()).run();
 }
 

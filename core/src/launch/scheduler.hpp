@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "devices/reservation.hpp"
 #include "launch/runner.hpp"
 
 namespace runbench::launch {
@@ -14,10 +13,7 @@ class Scheduler {
   using Slot = Runner::Slot;
 
   /// The sitting must outlive it.
-  explicit Scheduler(const Sitting& sitting)
-      : sitting_(sitting),
-        runner_(sitting),
-        reservations_(*sitting.pool.vendor, sitting.observer) {}
+  explicit Scheduler(const Sitting& sitting) : sitting_(sitting), runner_(sitting) {}
 
   /// Those of the runs that never started, were interrupted or skipped, are still with Slurm, or
   /// are to be tried again.
@@ -39,7 +35,6 @@ class Scheduler {
  private:
   const Sitting& sitting_;
   Runner runner_;
-  devices::Reservations reservations_;
 };
 
 /// Does the set-up, and the runs that the result directory still lacks. Repeats go round the cases,

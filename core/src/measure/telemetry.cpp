@@ -93,23 +93,28 @@ MaybeNumber across(const std::vector<Track>& tracks, Summary rule, Measure measu
   return summary ? MaybeNumber(*summary * scale) : std::nullopt;
 }
 
+/// A device that reports no memory, such as a GB10, counts if it went from idle to working.
+bool was_used(const Track& track) {
+  if (const MaybeNumber growth = growth_mib(track)) return *growth > 0;
+  return !track.front().is_working() &&
+         std::ranges::any_of(during(track), &DeviceSample::is_working);
+}
+
 std::vector<Track> tracks_of(const Telemetry& telemetry) {
   std::map<std::string, Track> by_device;
   for (const DeviceSample& sample : telemetry.samples) by_device[sample.device].push_back(sample);
   std::vector<Track> tracks;
   for (auto& [device, track] : by_device) {
-    if (telemetry.devices_were_assigned || growth_mib(track).value_or(0) > 0)
-      tracks.push_back(std::move(track));
+    if (telemetry.devices_were_assigned || was_used(track)) tracks.push_back(std::move(track));
   }
   return tracks;
 }
 
-void warn_of_conditions(const std::vector<Track>& tracks, double idle_memory_mib,
-                        std::vector<std::string>& warnings) {
+void warn_of_conditions(const std::vector<Track>& tracks, std::vector<std::string>& warnings) {
   std::map<std::string, std::vector<std::string>> devices_by_reason;
   for (const Track& track : tracks) {
     const DeviceSample& before = track.front();
-    if (const auto load = devices::load_on(before, idle_memory_mib))
+    if (const auto load = devices::load_on(before))
       warnings.push_back(
           fmt::format("device {} was busy before the run: {}", before.device, *load));
     for (const DeviceSample& sample : during(track)) {
@@ -175,7 +180,7 @@ void add_figures(const std::vector<Track>& tracks, Figures& figures) {
 
 void add_telemetry(const Telemetry& telemetry, RunResult& run) {
   const std::vector<Track> tracks = tracks_of(telemetry);
-  warn_of_conditions(tracks, telemetry.idle_memory_mib, run.warnings);
+  warn_of_conditions(tracks, run.warnings);
   if (telemetry.stopped_early) {
     run.warnings.emplace_back(
         "the device sampler stopped early, so there is no sampled memory or energy");

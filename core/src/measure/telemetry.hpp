@@ -13,7 +13,6 @@ constexpr const char* kSampled = "sampled";
 struct Telemetry {
   /// In time order. Each device's first is from just before the job started.
   std::vector<devices::DeviceSample> samples;
-  double idle_memory_mib = 0;
   bool stopped_early = false;
   bool devices_were_assigned = false;  ///< If not, only devices that the job touched count.
 };

@@ -54,9 +54,9 @@ std::vector<devices::DeviceSample> RawRecord::device_samples(const RunResult& ru
   if (!has_files(run)) return {};
   const store::RunDirectory directory(results_.directory, run.directory);
   try {
-    for (const devices::Vendor* vendor : devices::vendors()) {
-      if (const fs::path file = directory.telemetry(vendor->tool); fs::is_regular_file(file))
-        return vendor->read_samples(formats::read_text(file));
+    for (const devices::Vendor& vendor : devices::vendors()) {
+      if (const fs::path file = directory.telemetry(vendor.tool); fs::is_regular_file(file))
+        return vendor.read_samples(formats::read_text(file));
     }
   } catch (const std::runtime_error&) {
     return {};

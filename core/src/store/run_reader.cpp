@@ -155,15 +155,15 @@ std::optional<Failure> RunReader::first_failure(const std::optional<Failure>& ow
 }
 
 void RunReader::add_telemetry(RunResult& result) const {
-  for (const devices::Vendor* vendor : devices::vendors()) {
-    if (!fs::exists(as_kept(directory_.telemetry(vendor->tool)))) continue;
-    measure::Telemetry telemetry{
-        {}, vendor->idle_memory_mib, false, plan_.devices > 0 && !plan_.picks_devices};
+  for (const devices::Vendor& vendor : devices::vendors()) {
+    if (!fs::exists(as_kept(directory_.telemetry(vendor.tool)))) continue;
+    measure::Telemetry telemetry{.devices_were_assigned =
+                                     plan_.devices > 0 && !plan_.picks_devices};
     for (int rank = 0; directory_.node(rank).exists(); ++rank) {
       const RunDirectory node = directory_.node(rank);
-      const fs::path file = node.telemetry(vendor->tool);
+      const fs::path file = node.telemetry(vendor.tool);
       telemetry.stopped_early |= !fs::exists(as_kept(file)) || node.sampler_died();
-      for (auto& sample : vendor->read_samples(whole_text(file))) {
+      for (auto& sample : vendor.read_samples(whole_text(file))) {
         if (rank > 0) sample.device += " of node " + std::to_string(rank);
         telemetry.samples.push_back(std::move(sample));
       }

@@ -144,7 +144,7 @@ class Planner {
     }
     Plan plan = plugin_.plan(point, context_);
     surround_case(plan, document_, values);
-    plan.picks_devices |= host::trainer_of(plan).env.contains(pool_.vendor->visibility_variable);
+    plan.picks_devices |= pool_.is_overridden_by(host::trainer_of(plan));
     reach_hosts(plan, context_);
     check_containers(plan);
     settle_reading(plan.reading);
@@ -288,8 +288,11 @@ Planned plan_sweep(const Suite& suite, host::Catalog& catalog, Observer& observe
 
 SuitePlan preview(Planned planned, Observer& observer) {
   std::vector<PlannedCase>& cases = planned.sweep.plan.cases;
-  if (!planned.pool.known() && !cases.front().slurm &&
-      std::ranges::any_of(cases, [](const PlannedCase& point) { return point.plan.devices > 0; })) {
+  if (planned.pool.listing_problem) {
+    observer.warning(*planned.pool.listing_problem);
+  } else if (!planned.pool.known() && !cases.front().slurm &&
+             std::ranges::any_of(cases,
+                                 [](const PlannedCase& point) { return point.plan.devices > 0; })) {
     observer.note(fmt::format("no devices were found, so the plan assumes {}", kAssumedDevices));
   }
   if (!policy_of(planned.document).pack) {
