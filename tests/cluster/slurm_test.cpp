@@ -38,6 +38,18 @@ TEST_F(Slurm, DevicesTelemetryAndProvenanceAreTheNodes) {
   EXPECT_THAT(results["provenance"]["accelerators"]["devices"].list(), SizeIs(2));
 }
 
+TEST_F(Slurm, TheNodesToolTellsTheVendorThoughSlurmSetsEachVariable) {
+  write("node/amd-smi", read(source_path("tests/fixtures/gpu-smi")));
+  write("bin/amd-smi", "#!/bin/sh\n[ $(hostname) != login ] && exec " +
+                           path("node/amd-smi").string() + " \"$@\"\n");
+  const Value results =
+      results_of(job("echo $ROCR_VISIBLE_DEVICES ${CUDA_VISIBLE_DEVICES-unset} > started; "
+                     "until [ -s sampled ]; do sleep 0.1; done; echo tps: 1",
+                     {"--executor", "slurm", "--gpus", "2"}));
+  EXPECT_EQ(read("started"), "0,1 unset\n");
+  EXPECT_EQ(run_of(results)["metrics"]["peak_memory"]["value"], 40);
+}
+
 TEST_F(Slurm, ARequestThatCannotBeMetIsRefusedBeforeAnythingStarts) {
   for (const char* setting : {"partition=none", "gpus=3", "nodes=3", "options=--no-such-flag"}) {
     const Finished finished = launch(gated("1", {"--slurm", setting})).wait();
