@@ -135,7 +135,6 @@ Running Workspace::start(const Words& argv, const std::string& input) {
   write(streams / "in", input);
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_addchdir_np(&files, path().c_str());
   ::posix_spawn_file_actions_addopen(&files, 0, (streams / "in").c_str(), O_RDONLY, 0);
   ::posix_spawn_file_actions_addopen(&files, 1, (streams / "out").c_str(), O_WRONLY | O_CREAT,
                                      0600);
@@ -146,9 +145,14 @@ Running Workspace::start(const Words& argv, const std::string& input) {
   Words variables;
   for (const auto& [name, value] : env) variables.push_back(name + '=' + value);
   pid_t pid = 0;
-  errno = ::posix_spawnp(&pid, argv.front().c_str(), &files, nullptr, pointers_to(words).data(),
-                         pointers_to(variables).data());
+  // posix_spawn can change the child's directory only from glibc 2.29, and RHEL 8 has 2.28.
+  const fs::path own_directory = fs::current_path();
+  fs::current_path(path());
+  const int error = ::posix_spawnp(&pid, argv.front().c_str(), &files, nullptr,
+                                   pointers_to(words).data(), pointers_to(variables).data());
+  fs::current_path(own_directory);
   ::posix_spawn_file_actions_destroy(&files);
+  errno = error;
   if (pid == 0) throw formats::file_error("start", argv.front());
   return {pid, streams};
 }
