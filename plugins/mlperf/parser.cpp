@@ -11,7 +11,8 @@ namespace runbench::mlperf {
 namespace {
 
 bool is_evaluation(std::string_view key) {
-  return key == "eval_accuracy" || key == "eval_error" || key == "eval_loss";
+  return key == "eval_accuracy" || key == "eval_error" || key == "eval_loss" ||
+         key == "averaged_validation_loss";
 }
 
 bool is_count(std::string_view key) {

@@ -40,6 +40,19 @@ TEST_F(MlperfLog, GivesTimesSamplesAndEachEvaluationOnce) {
   EXPECT_EQ(run["facts"]["submission_benchmark"], "dlrm");
 }
 
+TEST_F(MlperfLog, ReadsTheValidationLossOfFlux) {
+  const auto loss = [](int second, const std::string& value) {
+    return event(second, "averaged_validation_loss", value,
+                 fmt::format(R"("samples_count": {})", second * 100));
+  };
+  const std::string begun = event(0, "run_start") + loss(1, "0.75") + loss(1, "0.75");
+  const Value run = parse_log(begun + loss(2, "0.5") + stop(3));
+  EXPECT_THAT(curve(run, "averaged_validation_loss"), ElementsAre("0.75", "0.5"));
+  EXPECT_THAT(curve(run, "eval_progress"), ElementsAre("100", "200"));
+  EXPECT_EQ(figure(run, "averaged_validation_loss"), 0.5);
+  EXPECT_EQ(ending(parse_log(begun + loss(2, "NaN") + stop(3))), "diverged");
+}
+
 TEST_F(MlperfLog, GivesACurveForEachPartOfAScore) {
   const Value run = parse_log(evaluation(1, R"({"BBOX": 0.25, "SEGM": 0.2})", 1) +
                               evaluation(2, R"({"BBOX": 0.5, "SEGM": 0.4})", 2));
