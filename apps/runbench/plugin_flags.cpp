@@ -37,6 +37,7 @@ std::string help_of(const Option& option) {
   if (!defaults.empty()) facts.push_back("default " + formats::join(defaults, ","));
   if (option.required) facts.emplace_back("required");
   if (!option.variable.empty()) facts.push_back("or $" + option.variable);
+  for (const std::string& name : option.other_variables) facts.push_back("or $" + name);
   return facts.empty() ? option.help
                        : fmt::format("{} ({})", option.help, formats::join(facts, "; "));
 }

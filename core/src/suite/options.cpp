@@ -73,13 +73,31 @@ bool is_given(const Option& option, const Value& document, const Value& options)
 }
 
 /// A plain value in the suite's `env` counts as the environment too.
-std::optional<std::string> variable_for(const Option& option, const Value& document) {
-  if (option.variable.empty()) return std::nullopt;
-  const Value* own = document["env"].find(option.variable);
-  if (own == nullptr) return system::variable(option.variable);
+std::optional<std::string> variable_value(const std::string& name, const Value& document) {
+  const Value* own = document["env"].find(name);
+  if (own == nullptr) return system::variable(name);
   const bool is_plain = own->is_scalar() && !own->text().empty() &&
                         own->text().find_first_of("${") == std::string::npos;
   return is_plain ? std::optional(own->text()) : std::nullopt;
+}
+
+/// Returns the option's value in the environment, placed at its variable, or else null.
+Value variable_for(const Option& option, const Value& document) {
+  Value found;
+  std::vector<std::string> names = option.other_variables;
+  if (!option.variable.empty()) names.insert(names.begin(), option.variable);
+  for (const std::string& name : names) {
+    const std::optional<std::string> text = variable_value(name, document);
+    if (!text) continue;
+    const Value value = Value(*text).at({'$' + name});
+    if (found.is_null()) found = value;
+    if (typed_entry(option, found) == typed_entry(option, value)) continue;
+    throw Error(
+        fmt::format("{} is {} and ${} is {}, but both set the option '{}'", found.where().source,
+                    found.quoted(), name, value.quoted(), option.name),
+        "unset one of them");
+  }
+  return found;
 }
 
 std::string ways_to_give(const Option& option) {
@@ -147,17 +165,18 @@ Value options_for_reading(const Description& plugin, const Value& document) {
 void add_from_environment(const Description& plugin, const Value& document, Value& options,
                           Observer& observer) {
   for (const Option& option : plugin.options) {
-    const auto text = variable_for(option, document);
-    if (!text || is_given(option, document, options)) continue;
-    Value value = typed_entry(option, Value(*text).at({'$' + option.variable}));
+    if (is_given(option, document, options)) continue;
+    const Value text = variable_for(option, document);
+    if (text.is_null()) continue;
+    Value value = typed_entry(option, text);
     if (option.type == OptionType::arguments) {  // A script's variable knows no placeholders.
       for (Value& word : value.edit_list())
         word = Value(without_placeholders(word.text())).at(word.where());
     }
     options.set(option.name, std::move(value));
-    const std::string shown = system::Secrets(system::current_environment()).redacted(*text);
-    observer.note(fmt::format("{} is {}, from ${}", option.name, formats::shell_quote(shown),
-                              option.variable));
+    const std::string shown = system::Secrets(system::current_environment()).redacted(text.text());
+    observer.note(fmt::format("{} is {}, from {}", option.name, formats::shell_quote(shown),
+                              text.where().source));
   }
 }
 

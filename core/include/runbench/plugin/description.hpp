@@ -36,6 +36,8 @@ struct Option {
   bool axis = false;      ///< Part of each case's identity; a list of values sweeps it.
   bool required = false;  ///< To plan a run. Reading a log never requires an option.
   bool trailing = false;  ///< For `arguments`: whatever follows `--` is appended to it.
+  /// Further names for `variable`. The core refuses two of them that are set to different values.
+  std::vector<std::string> other_variables;
 };
 
 enum class Better { higher, lower };

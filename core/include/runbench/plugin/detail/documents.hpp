@@ -49,6 +49,7 @@ void fields(auto& io, Option& self) {
   io("axis", self.axis);
   io("required", self.required);
   io("trailing", self.trailing);
+  io("other_variables", self.other_variables);
 }
 
 void fields(auto& io, Metric& self) {
