@@ -7,6 +7,7 @@
 #include "formats/files.hpp"
 #include "formats/host_name.hpp"
 #include "formats/tree.hpp"
+#include "formats/warmup.hpp"
 #include "metric_specs.hpp"
 #include "parser.hpp"
 
@@ -91,7 +92,7 @@ Reading CommandLauncher::reading(const Value& options) {
 Reading CommandLauncher::checked_reading(const Value& options) {
   // Unless the user says otherwise, a borrowed parser keeps its own rule.
   const Value& given = options["warmup"];
-  const int warmup = given.is_null() ? kAutoWarmup : read_warmup(given);
+  const int warmup = given.is_null() ? kAutoWarmup : formats::read_warmup(given);
   Reading reading{.warmup = given.is_null() ? 0 : warmup};
   Value settings = Value::Map{{"step", options["step_pattern"]}, {"done", options["done_pattern"]}};
   for (const MetricSpec& spec : read_metric_specs(options["metrics"], warmup)) {

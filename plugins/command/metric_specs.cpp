@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/tree.hpp"
+#include "formats/warmup.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
 namespace runbench::command {
@@ -47,18 +48,11 @@ MetricSpec spec_of(const std::string& name, const Value& fields, int warmup) {
   auto metric = detail::decode<Metric>(plain);
   metric.name = name;
   metric.required = fields["required"].is_null() || metric.required;
-  metric.warmup = fields["warmup"].is_null() ? warmup : read_warmup(fields["warmup"]);
+  metric.warmup = fields["warmup"].is_null() ? warmup : formats::read_warmup(fields["warmup"]);
   return {std::move(metric), fields[is_json ? "json" : "pattern"], is_json};
 }
 
 }  // namespace
-
-int read_warmup(const Value& value) {
-  if (value == "auto") return kAutoWarmup;
-  if (!value.if_number())
-    throw Error(value.where(), "expected a whole number or 'auto', found " + value.quoted());
-  return formats::count_of(value, 0);
-}
 
 std::vector<MetricSpec> read_metric_specs(const Value& metrics, int warmup) {
   std::vector<MetricSpec> specs;

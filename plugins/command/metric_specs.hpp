@@ -13,9 +13,6 @@ struct MetricSpec {
   bool is_json = false;
 };
 
-/// A number of steps, or for `auto`, `kAutoWarmup`.
-int read_warmup(const Value& value);
-
 /// Each entry is `NAME: PATTERN`, `NAME: {FIELD: VALUE}`, or as flags give it, `NAME.FIELD: VALUE`.
 std::vector<MetricSpec> read_metric_specs(const Value& metrics, int warmup);
 

@@ -7,6 +7,7 @@
 #include "checkout.hpp"
 #include "columns.hpp"
 #include "formats/text.hpp"
+#include "formats/warmup.hpp"
 
 namespace runbench::fms {
 namespace {
@@ -140,7 +141,11 @@ void restate(Results& results, const Terms& terms) {
     result.gates.clear();
     result.params = in_columns(result.settings, terms.keys);
     result.settings = in_columns(result.settings, terms.settings);
-    for (RunResult& run : result.runs) run.metrics = in_columns(run, terms.metrics);
+    for (RunResult& run : result.runs) {
+      run.metrics = in_columns(run, terms.metrics);
+      // The Trainer's own rates cover the whole run, whatever the warm-up.
+      if (!includes(terms.metrics, "throughput")) run.facts.erase(formats::kChosenWarmup);
+    }
   }
   results.columns = terms.metrics;
   // The first column ranks the cases.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "arguments.hpp"
@@ -10,6 +11,7 @@
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "formats/warmup.hpp"
 #include "preparation.hpp"
 #include "scenarios.hpp"
 
@@ -87,6 +89,13 @@ std::vector<Word> extra_arguments(const Value& given) {
   return arguments;
 }
 
+/// The records of steps have the tokens and the time so far only if the Trainer is asked for them.
+void count_tokens(std::vector<Argument>& arguments) {
+  const std::string name = "include_num_input_tokens_seen";
+  if (std::ranges::count(arguments, name, &Argument::name) == 0)
+    arguments.push_back({name, {"True"}});
+}
+
 /// Copies of what the command only names. As part of the plan, a change to one makes a kept result
 /// stale.
 std::vector<Plan::File> inputs_of(const Value& options, const Checkout& checkout) {
@@ -135,7 +144,9 @@ Plan FmsLauncher::setup(const std::vector<Case>& cases, const Context& context) 
 Plan FmsLauncher::plan(const Case& point, const Context& context) {
   const Value& options = point.options;
   const Checkout checkout(options["root"]);
-  const std::vector<Argument> arguments = trainer_arguments(point, context);
+  Reading how_to_read = reading(options);
+  std::vector<Argument> arguments = trainer_arguments(point, context);
+  if (formats::ChosenWarmup(how_to_read.parsers.front().settings).steps()) count_tokens(arguments);
   const std::vector<Word> extra = extra_arguments(options["extra_args"]);
 
   Command command = command_in(checkout);
@@ -156,8 +167,17 @@ Plan FmsLauncher::plan(const Case& point, const Context& context) {
   return {.commands = {std::move(command)},
           .files = inputs_of(options, checkout),
           .devices = formats::count_of(options["gpus"], 1),
+          .reading = std::move(how_to_read),
           .settings = std::move(settings),
           .python = context.python};
+}
+
+Reading FmsLauncher::reading(const Value& options) {
+  Reading reading{.parsers = {{kPluginName}}};
+  formats::choose_warmup(
+      options, {.own = 0, .why_not_auto = "the Trainer logs totals, and no speed for each step"},
+      reading);
+  return reading;
 }
 
 }  // namespace runbench::fms

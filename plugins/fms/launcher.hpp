@@ -12,6 +12,7 @@ class FmsLauncher final : public Launcher {
   std::vector<Case> expand(const std::vector<Case>& matrix, const Context& context) override;
   Plan setup(const std::vector<Case>& cases, const Context& context) override;
   Plan plan(const Case& point, const Context& context) override;
+  Reading reading(const Value& options) override;
 };
 
 }  // namespace runbench::fms

@@ -1,5 +1,7 @@
 #include "parser.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -96,9 +98,11 @@ void TrainerParser::add_step_speed(const Record& record, Samples& out) {
   const double seconds = record["train_runtime"].value_or(Number()).value;
   const TokenCount count{
       record["num_input_tokens_seen"].value_or(Number{rate->value * seconds}).value, seconds};
-  if (!attempt_.first_count || seconds < attempt_.last_count.seconds) attempt_.first_count = count;
+  const bool is_warmup = attempt_.steps <= warmup_.steps().value_or(0);
+  if (is_warmup || !attempt_.first_count || seconds < attempt_.last_count.seconds)
+    attempt_.first_count = count;
   attempt_.last_count = count;
-  if (seconds <= attempt_.first_count->seconds) return;
+  if (warmup_.steps() || seconds <= attempt_.first_count->seconds) return;
   if (!std::exchange(attempt_.has_described_rate, true))
     return add_throughput_in(kWholeJobRateUnit, *rate, {attempt_.steps}, out);
   out.add("throughput", *rate, {attempt_.steps});
@@ -126,6 +130,9 @@ void TrainerParser::add_closing(const Record& record, Samples& out) {
     std::erase_if(fields, is_distorted_by_resuming);
     if (const auto loss = resumption_.mean_loss(record)) fields.push_back({"loss", {*loss}});
   }
+  // The Trainer's own fields stay as it printed them, but this one would pass for a warm speed.
+  if (warmup_.steps())
+    std::erase_if(fields, [](const Field& field) { return field.name == "step_time"; });
   add_fields(fields, {}, out);
   add_throughput(record, out);
   out.complete();
@@ -134,19 +141,35 @@ void TrainerParser::add_closing(const Record& record, Samples& out) {
 
 /// The throughput is a token rate where the log has one, and otherwise the speed that it does have.
 void TrainerParser::add_throughput(const Record& closing, Samples& out) const {
-  if (attempt_.has_resumed || resumption_.is_announced()) {
-    const TokenCount first = attempt_.first_count.value_or(TokenCount());
-    const TokenCount& last = attempt_.last_count;
-    if (last.seconds <= first.seconds) return;
-    const double rate = (last.tokens - first.tokens) / (last.seconds - first.seconds);
-    return add_throughput_in(kWholeJobRateUnit, {rate}, {}, out);
-  }
+  if (warmup_.steps() || attempt_.has_resumed || resumption_.is_announced())
+    return add_rate_between_counts(out);
   for (const auto& [rate, unit] :
        {std::pair(closing[kTokenRate], "tokens/s/GPU"),
         std::pair(attempt_.token_rate, kWholeJobRateUnit),
         std::pair(closing[kSampleRate], "samples/s"), std::pair(closing[kStepRate], "steps/s"),
         std::pair(attempt_.step_rate, "steps/s")}) {
     if (is_above_zero(rate)) return add_throughput_in(unit, *rate, {}, out);
+  }
+}
+
+void TrainerParser::add_rate_between_counts(Samples& out) const {
+  const TokenCount first = attempt_.first_count.value_or(TokenCount());
+  const TokenCount& last = attempt_.last_count;
+  if (last.seconds > first.seconds) {
+    const double rate = (last.tokens - first.tokens) / (last.seconds - first.seconds);
+    return add_throughput_in(kWholeJobRateUnit, {rate}, {}, out);
+  }
+  if (!warmup_.steps() || !attempt_.is_closed) return;
+  if (attempt_.first_count) {
+    out.fail(FailureKind::no_metrics,
+             fmt::format("the log has no record after a warm-up of {}", *warmup_.steps()),
+             "the warm-up counts logged records; lower it, or lower logging_steps");
+  } else {
+    out.fail(
+        FailureKind::no_metrics,
+        "the warm-up cannot be left out, because the records of steps have no token count and time",
+        "train with include_num_input_tokens_seen and a recent transformers, or leave out "
+        "--warmup");
   }
 }
 
@@ -169,6 +192,7 @@ void TrainerParser::add_fields(const std::vector<Field>& fields, Samples::Point 
 }
 
 void TrainerParser::finish(Samples& out) {
+  warmup_.record(out);
   if (attempt_.steps == 0 || attempt_.is_closed) return;
   add_throughput({}, out);
   out.cut_short("the log has no closing record, so its loss is the last step's, not the mean");

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/warmup.hpp"
 #include "records.hpp"
 #include "resumption.hpp"
 #include "runbench/plugin/detail/name_index.hpp"
@@ -15,6 +16,8 @@ namespace runbench::fms {
 /// record with a loss.
 class TrainerParser final : public LogParser {
  public:
+  explicit TrainerParser(const Value& settings = {}) : warmup_(settings) {}
+
   void parse(std::string_view line, Samples& out) override;
   void finish(Samples& out) override;
   bool detect(std::string_view line) const override;
@@ -49,8 +52,10 @@ class TrainerParser final : public LogParser {
   void add_step_speed(const Record& record, Samples& out);
   void add_closing(const Record& record, Samples& out);
   void add_throughput(const Record& closing, Samples& out) const;
+  void add_rate_between_counts(Samples& out) const;
   void add_fields(const std::vector<Field>& fields, Samples::Point at, Samples& out);
 
+  formats::ChosenWarmup warmup_;
   Attempt attempt_;
   Resumption resumption_;
   Record record_;  ///< Kept for its room.

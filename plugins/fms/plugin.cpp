@@ -1,6 +1,7 @@
 #include "benchmarks_csv.hpp"
 #include "checkout.hpp"
 #include "columns.hpp"
+#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "metrics.hpp"
 #include "outliers.hpp"
@@ -84,6 +85,9 @@ std::vector<Option> options() {
        .type = OptionType::boolean,
        .help = "check each model's name before the first case",
        .default_value = true},
+      {.name = formats::kWarmup,
+       .help = "leading records to leave out of the throughput; by default none, as in the "
+               "Trainer's own rate"},
       {.name = "extra_args",
        .type = OptionType::arguments,
        .help = "more arguments for the trainer, as are those after --",
@@ -120,7 +124,7 @@ Description describe() {
       .comparison_files = {{OutliersReporter().format(), "outliers.csv"}},
       // The wide margin is upstream's, for its own scenarios. Any Trainer may have written a log.
       .log_gates = {{"throughput"}, {"peak_memory"}, {"loss"}},
-      .option_uses = OptionUses{.reading = {"plot_columns"},
+      .option_uses = OptionUses{.reading = {"plot_columns", formats::kWarmup},
                                 .only_comparing = {"indices", "plot_columns", "threshold_ratio"}},
   };
 }

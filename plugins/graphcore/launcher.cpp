@@ -7,6 +7,7 @@
 #include "application.hpp"
 #include "formats/host_name.hpp"
 #include "formats/text.hpp"
+#include "formats/warmup.hpp"
 #include "parser.hpp"
 #include "subnet.hpp"
 
@@ -90,7 +91,7 @@ void add_checkpoint(const Case& point, Plan& plan) {
   const bool hands_over = options["both_phases"] == true;
   if (is_first && hands_over) {
     check_saves_at_absolute_path(words(options["extra_args"]));
-    plan.reading.parsers = {{"graphcore", Value::Map{{kCheckpoint, true}}}};
+    plan.reading.parsers.front().settings.set(kCheckpoint, true);
   }
 
   Word checkpoint = options[kCheckpoint].is_null() ? "" : options[kCheckpoint].text();
@@ -153,7 +154,9 @@ Plan PodLauncher::setup(const std::vector<Case>& cases, const Context& context) 
 
 Plan PodLauncher::plan(const Case& point, const Context& context) {
   const Value& options = point.options;
-  Plan plan{.hosts = hosts_in(options), .locks = {"partition " + options["partition"].text()}};
+  Plan plan{.hosts = hosts_in(options),
+            .locks = {"partition " + options["partition"].text()},
+            .reading = reading(options)};
   const fs::path application = find_application(options["root"]);
   const fs::path program = application / "run_pretraining.py";
   if (!fs::exists(program)) context.warn(program.string() + " does not exist");
@@ -174,6 +177,13 @@ Plan PodLauncher::plan(const Case& point, const Context& context) {
   add_checkpoint(point, plan);
   argv.insert(argv.end(), extra.begin(), extra.end());
   return plan;
+}
+
+Reading PodLauncher::reading(const Value& options) {
+  Reading reading{.parsers = {{"graphcore"}}};
+  const formats::WarmupRule rule{.own = 1, .why_not_zero = "the first record includes compilation"};
+  reading.warmup = formats::choose_warmup(options, rule, reading).value_or(0);
+  return reading;
 }
 
 }  // namespace runbench::graphcore

@@ -154,6 +154,7 @@ void PoplarParser::read_ending(std::string_view text, Samples& out) {
 }
 
 void PoplarParser::finish(Samples& out) {
+  warmup_.record(out);
   if (!has_steps_left()) return;
   out.cut_short(fmt::format("the log stops at step {} of {}",
                             records_done() * attempt_.schedule.steps_per_record(),

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "formats/warmup.hpp"
 #include "records.hpp"
 #include "runbench/plugin/log_parser.hpp"
 
@@ -18,7 +19,8 @@ inline constexpr const char* kCheckpoint = "checkpoint";
 /// whichever instance gets it into the log first.
 class PoplarParser final : public LogParser {
  public:
-  explicit PoplarParser(const Value& settings) : notes_checkpoint_(settings[kCheckpoint] == true) {}
+  explicit PoplarParser(const Value& settings)
+      : notes_checkpoint_(settings[kCheckpoint] == true), warmup_(settings) {}
 
   void parse(std::string_view line, Samples& out) override;
   void finish(Samples& out) override;
@@ -65,6 +67,7 @@ class PoplarParser final : public LogParser {
   void restart(Samples& out);
 
   bool notes_checkpoint_;
+  formats::ChosenWarmup warmup_;
   RecordReader records_;
   std::uint32_t throughput_ = records_.metrics().add(kThroughput).index;
   std::uint32_t loss_ = records_.metrics().add("loss").index;

@@ -1,3 +1,4 @@
+#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/sdk.hpp"
@@ -67,6 +68,8 @@ std::vector<Option> pod_options() {
       place("cache", "the hosts' cache of executables (default /localdata/$USER/exec_cache)"),
       place("datasets_dir", "the directory that holds wikipedia/", "DATASETS_DIR"),
       place("data", "the directory that holds 128/ and 384/ (default $DATASETS_DIR/wikipedia)"),
+      {.name = formats::kWarmup,
+       .help = "leading records to leave out of the throughput, or auto; by default 1"},
       {.name = "extra_args",
        .type = OptionType::arguments,
        .help = "further arguments for run_pretraining.py",
@@ -102,7 +105,7 @@ Description describe() {
           },
       // Compile time has no gate, since the executable cache decides it.
       .gates = {{.metric = kThroughput}, {.metric = "loss"}},
-      .option_uses = OptionUses{},
+      .option_uses = OptionUses{.reading = {formats::kWarmup}},
   };
 }
 

@@ -12,6 +12,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
+#include "formats/warmup.hpp"
 #include "metrics.hpp"
 #include "rules.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -234,6 +235,27 @@ bool looks_like_baseline(const fs::path& file) {
 }
 
 CaseResult read_baseline(const fs::path& file) { return BaselineReader(file).read(); }
+
+void average_after(int records, const std::string& choice, CaseResult& baseline) {
+  RunResult& run = baseline.runs.front();
+  run.facts[formats::kChosenWarmup] = choice;
+  for (const Metric& metric : described_metrics(records)) {
+    if (metric.summary == Summary::mean && run.curves.contains(metric.name))
+      run.metrics[metric.name].value = summary_of(run.curves.at(metric.name).values, metric);
+  }
+}
+
+void match_warmup(CaseResult& baseline, const CaseResult& other) {
+  if (baseline.runs.empty() || !fact_of(baseline.runs.front(), formats::kChosenWarmup).empty())
+    return;
+  for (const RunResult& run : other.runs) {
+    const std::string choice = fact_of(run, formats::kChosenWarmup);
+    // The curve tells how many records `auto` came to.
+    const auto timed = run.curves.find(run.curves.contains(kStepTime) ? kStepTime : kThroughput);
+    if (!choice.empty() && timed != run.curves.end())
+      return average_after(timed->second.warmup, choice, baseline);
+  }
+}
 
 Value baseline_document(const RunResult& run) {
   Value document;

@@ -16,4 +16,11 @@ CaseResult read_baseline(const std::filesystem::path& file);
 
 Value baseline_document(const RunResult& run);
 
+/// Averages a baseline's timings again, without that many leading records. `choice` is the option
+/// as the user gave it.
+void average_after(int records, const std::string& choice, CaseResult& baseline);
+
+/// Gives a baseline that has the default warm-up the one that was chosen for the other side.
+void match_warmup(CaseResult& baseline, const CaseResult& other);
+
 }  // namespace runbench::mindspeed

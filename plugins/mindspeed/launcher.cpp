@@ -6,7 +6,9 @@
 #include "determinism.hpp"
 #include "formats/files.hpp"
 #include "formats/text.hpp"
+#include "formats/warmup.hpp"
 #include "layout.hpp"
+#include "metrics.hpp"
 #include "names.hpp"
 #include "script.hpp"
 
@@ -112,7 +114,10 @@ Plan SuiteLauncher::plan(const Case& point, const Context& context) {
 Reading SuiteLauncher::reading(const Value& options) {
   const Value settings =
       Value::Map{{kDeterministic, options[kDeterministic]}, {"rules", options["rules"]}};
-  return {.parsers = {{kName, settings}}};
+  Reading reading{.parsers = {{kName, settings}}};
+  if (const auto warmup = formats::choose_warmup(options, {kWarmupRecords}, reading))
+    reading.metrics = described_metrics(*warmup);
+  return reading;
 }
 
 }  // namespace runbench::mindspeed

@@ -7,13 +7,13 @@
 
 namespace runbench::mindspeed {
 
-inline std::vector<Metric> described_metrics() {
-  const auto timing = [](const char* name, const char* unit, Better better) {
+inline std::vector<Metric> described_metrics(int warmup = kWarmupRecords) {
+  const auto timing = [=](const char* name, const char* unit, Better better) {
     return Metric{.name = name,
                   .unit = unit,
                   .better = better,
                   .summary = Summary::mean,
-                  .warmup = kWarmupRecords,
+                  .warmup = warmup,
                   .curve = true};
   };
   const auto norm = [](const char* name) {

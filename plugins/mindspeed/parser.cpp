@@ -106,6 +106,7 @@ bool is_closing_line(std::string_view line) {
 
 MegatronParser::MegatronParser(const Value& settings)
     : needs_every_adjustment_(settings["rules"] == "exact"),
+      warmup_(settings),
       adjustments_(settings[kDeterministic].if_boolean()) {}
 
 bool MegatronParser::detect(std::string_view line) const {
@@ -270,6 +271,7 @@ bool MegatronParser::skipped_every_iteration() const {
 void MegatronParser::finish(Samples& out) {
   add_memory(out);
   adjustments_.add_facts(out);
+  warmup_.record(out);
   if (!attempt_.iteration) return;
 
   if (attempt_.skipped > 0) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "determinism.hpp"
+#include "formats/warmup.hpp"
 #include "records.hpp"
 #include "runbench/plugin/log_parser.hpp"
 
@@ -52,6 +53,7 @@ class MegatronParser final : public LogParser {
   bool skipped_every_iteration() const;
 
   bool needs_every_adjustment_;
+  formats::ChosenWarmup warmup_;
   RecordReader records_;
   Adjustments adjustments_;
   Attempt attempt_;

@@ -1,3 +1,4 @@
+#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "metrics.hpp"
 #include "parser.hpp"
@@ -29,6 +30,9 @@ Description describe() {
                        "and norms to the last digit",
                .default_value = "st",
                .choices = {"st", "mindspore", "exact"}},
+              {.name = formats::kWarmup,
+               .help = "leading records to leave out of the time and the throughput, or auto; by "
+                       "default 5"},
               {.name = kDeterministic,
                .type = OptionType::boolean,
                .help = "seed the job, use deterministic kernels and log 16 decimals; it is slower, "
@@ -39,8 +43,9 @@ Description describe() {
       .metrics = described_metrics(),
       .gates = st_gates(),
       .result_files = {{kName, "baseline_results/{case}.json"}},
-      .option_uses = OptionUses{.reading = {"root", "baselines", "rules", kDeterministic},
-                                .comparing = {"root", "scripts", "rules"}},
+      .option_uses =
+          OptionUses{.reading = {"root", "baselines", "rules", kDeterministic, formats::kWarmup},
+                     .comparing = {"root", "scripts", "rules"}},
   };
 }
 

@@ -6,6 +6,7 @@
 
 #include "baseline.hpp"
 #include "formats/json.hpp"
+#include "formats/warmup.hpp"
 #include "layout.hpp"
 #include "names.hpp"
 #include "rules.hpp"
@@ -48,6 +49,12 @@ std::optional<Results> read_directory(const fs::path& directory, const Value& op
   return results;
 }
 
+std::optional<Results> read_files(const fs::path& path, const Value& options) {
+  if (fs::is_directory(path)) return read_directory(path, options);
+  if (!looks_like_baseline(path)) return std::nullopt;
+  return Results{.gates = st_gates(), .cases = {read_baseline(path)}};
+}
+
 std::string name_of(const CaseResult& result) {
   const Value& name = result.params[kCase];
   return name.is_scalar() ? name.text() : "";
@@ -74,9 +81,13 @@ std::string BaselineReporter::report(const Results& results) {
 }
 
 std::optional<Results> BaselineReporter::read(const std::string& path, const Value& options) {
-  if (fs::is_directory(path)) return read_directory(path, options);
-  if (!looks_like_baseline(path)) return std::nullopt;
-  return Results{.gates = st_gates(), .cases = {read_baseline(path)}};
+  std::optional<Results> results = read_files(path, options);
+  const Value& given = options[formats::kWarmup];
+  const int records = given.is_null() ? kWarmupRecords : formats::read_warmup(given);
+  // Under `auto`, a baseline follows the run that it is compared with.
+  if (!results || records == kWarmupRecords || records == kAutoWarmup) return results;
+  for (CaseResult& result : results->cases) average_after(records, std::to_string(records), result);
+  return results;
 }
 
 void BaselineReporter::align(Results& base, Results& candidate, const Value& options) {
@@ -91,13 +102,16 @@ void BaselineReporter::align(Results& base, Results& candidate, const Value& opt
   const std::string rules = options["rules"].is_null() ? "st" : options["rules"].text();
   const std::vector<Gate>& common = base.origin.empty() ? candidate.gates : base.gates;
   const bool is_one_pair = base.cases.size() == 1 && candidate.cases.size() == 1;
-  std::map<std::string, const CaseResult*> namesakes;
-  for (const CaseResult& result : candidate.cases) namesakes.emplace(name_of(result), &result);
+  std::map<std::string, CaseResult*> namesakes;
+  for (CaseResult& result : candidate.cases) namesakes.emplace(name_of(result), &result);
   for (CaseResult& result : base.cases) {
     result.gates = gates_under(rules, result.gates.empty() ? common : result.gates, result,
                                base.origin == kName);
-    const CaseResult* other = is_one_pair ? &candidate.cases.front() : namesakes[name_of(result)];
-    if (other != nullptr) suspend_timings_across_modes(result, *other);
+    CaseResult* other = is_one_pair ? &candidate.cases.front() : namesakes[name_of(result)];
+    if (other == nullptr) continue;
+    suspend_timings_across_modes(result, *other);
+    if (base.origin == kName) match_warmup(result, *other);
+    if (candidate.origin == kName) match_warmup(*other, result);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "formats/warmup.hpp"
 #include "timing.hpp"
 
 namespace runbench::tft {
@@ -59,13 +60,23 @@ fs::path data_path(const Value& options) {
   return fs::path(options["data_root"].text()) / (options["dataset"].text() + "_bin");
 }
 
+constexpr const char* kWhyNotAuto = "TFT's average restarts its warm-up in each epoch";
+
+Reading reading_of(const Value& options, const Checkout& checkout) {
+  Reading reading{.parsers = {{"tft", Value::Map{{"warmup", checkout.warmup}}}},
+                  .logs = {"dllogger.json"}};
+  formats::choose_warmup(options, {.own = checkout.warmup, .why_not_auto = kWhyNotAuto}, reading);
+  return reading;
+}
+
 /// Nothing where the whole data set is used, as its size is unknown.
 std::optional<double> timed_steps_of(const Value& options, const Checkout& checkout) {
   const double samples = sample_sizes(options["sample_data"])[0].number();
   if (samples < 0) return std::nullopt;
   const double per_gpu = std::floor(samples / options["gpus"].number());
   const double steps = std::ceil(per_gpu / options["batch_size"].number());
-  const int untimed = checkout.warmup + 1;
+  const formats::ChosenWarmup chosen(reading_of(options, checkout).parsers.front().settings);
+  const double untimed = chosen.steps().value_or(checkout.warmup) + 1.0;
   return std::max(steps - untimed, 0.0) * options["epochs"].number();
 }
 
@@ -163,16 +174,17 @@ Plan TftLauncher::plan(const Case& point, const Context& context) {
   // From PyTorch 2.6 on, torch.load refuses those by default.
   command.env["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1";
 
-  const Value settings = Value::Map{{"warmup", checkout.warmup}};
   return {.commands = {std::move(command)},
           .devices = formats::count_of(options["gpus"], 1),
-          .reading = {.parsers = {{"tft", settings}}, .logs = {"dllogger.json"}},
+          .reading = reading_of(options, checkout),
           .python = context.python};
 }
 
 /// A bare log may be that of another model, or of an evaluation, which need not log a speed.
-Reading TftLauncher::reading(const Value& /*options*/) {
-  return {.metrics = {throughput_metric(false)}};
+Reading TftLauncher::reading(const Value& options) {
+  Reading reading{.parsers = {{"tft"}}, .metrics = {throughput_metric(false)}};
+  formats::choose_warmup(options, {.why_not_auto = kWhyNotAuto}, reading);
+  return reading;
 }
 
 }  // namespace runbench::tft

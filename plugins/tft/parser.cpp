@@ -55,8 +55,9 @@ void read_error(std::string_view line, Samples& out) {
 
 }  // namespace
 
-TftParser::TftParser(const Value& settings) {
-  if (!settings["warmup"].is_null()) warmup_ = static_cast<int>(settings["warmup"].integer());
+TftParser::TftParser(const Value& settings) : chosen_(settings), warmup_(chosen_.steps()) {
+  if (!warmup_ && !settings["warmup"].is_null())
+    warmup_ = static_cast<int>(settings["warmup"].integer());
   attempt_.timing = Timing(warmup_.value_or(kWarmupSince2023));
 }
 
@@ -125,7 +126,9 @@ void TftParser::take_step(const Record& record, Samples& out) {
     }
     if (attempt_.described.add(key).is_new) describe(key, Summary::median, out);
     out.add(key, *number, at);
-    if (key == attempt_.other_rate.key) attempt_.other_rate.add_step(number->value);
+    // Unless the user says otherwise, the first step is left out, as it includes start-up.
+    if (key == attempt_.other_rate.key)
+      attempt_.other_rate.add_step(number->value, chosen_.steps().value_or(1));
     if (key == "loss"sv && !std::isfinite(number->value)) attempt_.has_diverged = true;
   }
 }
@@ -138,6 +141,8 @@ void TftParser::take_summary(const Record& record, Samples& out) {
       describe(key, Summary::last, out);  // A model's own total beats the median of its steps.
       out.add(key, *number);
       if (key == attempt_.other_rate.key) attempt_.other_rate.closing = number;
+    } else if (chosen_.steps()) {
+      continue;  // It has TFT's own warm-up.
     } else if (number->value != 0) {
       attempt_.has_throughput = true;
       out.add("throughput", *number);
@@ -146,6 +151,7 @@ void TftParser::take_summary(const Record& record, Samples& out) {
                kSampleMore);
     }
   }
+  attempt_.is_complete = true;
   out.complete();
 }
 
@@ -175,8 +181,8 @@ void TftParser::describe(const std::string& key, Summary summary, Samples& out) 
   attempt_.has_throughput |= key == "throughput";
 }
 
-void TftParser::OtherRate::add_step(double rate) {
-  if (!(rate > 0) || !std::exchange(has_started, true)) return;
+void TftParser::OtherRate::add_step(double rate, int warmup) {
+  if (!(rate > 0) || seen++ < warmup) return;
   ++steps;
   seconds_per_item += 1 / rate;
 }
@@ -187,6 +193,22 @@ void TftParser::add_other_rate(Samples& out) const {
   if (attempt_.has_throughput || (!rate.closing && rate.steps == 0)) return;
   out.describe({.name = "throughput", .unit = std::string(*unit_of_training_rate(rate.key))});
   out.add("throughput", rate.closing ? *rate.closing : Number{rate.steps / rate.seconds_per_item});
+}
+
+/// A closing average has its own warm-up, so only the steps can give a speed with another.
+void TftParser::add_rate_after_warmup(Samples& out) const {
+  const OtherRate& other = attempt_.other_rate;
+  if (const std::optional<double> rate = attempt_.timing.rate()) {
+    out.add("throughput", {*rate});
+  } else if (other.steps > 0) {
+    out.describe({.name = "throughput", .unit = std::string(*unit_of_training_rate(other.key))});
+    out.add("throughput", {other.steps / other.seconds_per_item});
+  } else if (attempt_.is_complete || attempt_.has_throughput) {
+    out.fail(FailureKind::no_metrics,
+             fmt::format("the log has no step with a known speed after a warm-up of {}",
+                         *chosen_.steps()),
+             "run more steps, or lower or leave out --warmup");
+  }
 }
 
 void TftParser::restart(Samples& out) {
@@ -202,7 +224,12 @@ void TftParser::finish(Samples& out) {
     for (const Record& record : held_) take(record, out);
   }
   attempt_.timing.finish(out);
-  add_other_rate(out);
+  if (chosen_.steps()) {
+    add_rate_after_warmup(out);
+  } else {
+    add_other_rate(out);
+  }
+  chosen_.record(out);
   if (damaged_lines_ == 0) return;
   const std::string damaged = formats::counted(damaged_lines_, "damaged DLLogger record");
   out.warn("left out " + damaged);

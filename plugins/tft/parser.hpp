@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dllogger.hpp"
+#include "formats/warmup.hpp"
 #include "runbench/plugin/detail/name_index.hpp"
 #include "runbench/plugin/log_parser.hpp"
 #include "timing.hpp"
@@ -19,7 +20,8 @@ namespace runbench::tft {
 /// if it holds as much.
 ///
 /// Settings, which a launch gives and a bare log lacks: `{warmup}`, the steps of each epoch that
-/// the checkout leaves untimed.
+/// the checkout leaves untimed. With a warm-up that the user chose, the throughput comes from the
+/// steps, and not from the closing average.
 class TftParser final : public LogParser {
  public:
   explicit TftParser(const Value& settings);
@@ -33,11 +35,11 @@ class TftParser final : public LogParser {
   struct OtherRate {
     std::string key;
     std::optional<Number> closing;  ///< The model's own figure for the whole run.
-    bool has_started = false;       ///< The first step includes start-up, and is left out.
+    std::int64_t seen = 0;          ///< Steps with a rate, including those of the warm-up.
     double steps = 0;
     double seconds_per_item = 0;  ///< The sum over those steps.
 
-    void add_step(double rate);
+    void add_step(double rate, int warmup);
   };
 
   /// What is known of one launch. A log that was appended to holds several.
@@ -46,6 +48,7 @@ class TftParser final : public LogParser {
     std::size_t measurements = 0;  ///< Records of steps and summaries.
     double elapsed = 0;
     bool has_diverged = false;
+    bool is_complete = false;
     bool has_throughput = false;
     OtherRate other_rate;
     std::int64_t next_step = 0;
@@ -64,8 +67,10 @@ class TftParser final : public LogParser {
   std::int64_t count_in_order(const std::string& place);
   void describe(const std::string& key, Summary summary, Samples& out);
   void add_other_rate(Samples& out) const;
+  void add_rate_after_warmup(Samples& out) const;
   void restart(Samples& out);
 
+  formats::ChosenWarmup chosen_;
   std::optional<int> warmup_;
   Attempt attempt_;
   std::optional<Record::Form> form_;  ///< That of the first record.

@@ -1,3 +1,4 @@
+#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/sdk.hpp"
@@ -66,6 +67,9 @@ std::vector<Option> tft_options() {
        .help = "the largest gradient norm; 0 for no limit",
        .default_value = 0.1,
        .minimum = 0},
+      {.name = formats::kWarmup,
+       .help = "leading steps of each epoch to leave out of the throughput; by default as many as "
+               "TFT's average_ips leaves out"},
       {.name = "extra_args",
        .type = OptionType::arguments,
        .help = "more arguments for train.py, as are those after --",
@@ -109,7 +113,7 @@ Description describe() {
                .per_unit = true},
           },
       .best_by = {"dataset"},
-      .option_uses = OptionUses{},
+      .option_uses = OptionUses{.reading = {formats::kWarmup}},
   };
 }
 

@@ -23,12 +23,17 @@ void Timing::add(std::int64_t step, Number rate, Samples& out) {
   if (batch_) out.add("step_time", {1000 * *batch_ / before->rate.value}, {before->number});
 }
 
+std::optional<double> Timing::rate() const {
+  if (timed_steps_ == 0) return std::nullopt;
+  return static_cast<double>(timed_steps_) / seconds_per_sample_;
+}
+
 void Timing::finish(Samples& out) const {
   if (!has_steps_) return;
-  const auto count = static_cast<double>(timed_steps_);
-  out.add("timed_steps", {count});
-  if (timed_steps_ == 0) return;
-  out.add("recomputed_average_ips", {count / seconds_per_sample_});
+  out.add("timed_steps", {static_cast<double>(timed_steps_)});
+  const std::optional<double> average = rate();
+  if (!average) return;
+  out.add("recomputed_average_ips", {*average});
   if (timed_steps_ < kFewTimedSteps) {
     out.warn(fmt::format("the throughput rests on only {}; {}",
                          formats::counted(timed_steps_, "timed step"), kSampleMore));

@@ -27,6 +27,8 @@ class Timing {
   void begin_epoch(std::int64_t first_step);
   /// A step is reported once the next shows that it was not the last of its epoch.
   void add(std::int64_t step, Number rate, Samples& out);
+  /// Returns the harmonic mean of the timed steps' rates, if there are any.
+  std::optional<double> rate() const;
   /// Adds the totals, if there was any step.
   void finish(Samples& out) const;
 

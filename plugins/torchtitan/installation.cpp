@@ -33,6 +33,34 @@ fs::path root_of(const Value& given, const Context& context) {
               "name the directory that holds torchtitan/ and run_train.sh");
 }
 
+void add_recipes(std::initializer_list<const char*> names, Installation& found) {
+  found.recipes.insert(found.recipes.end(), names.begin(), names.end());
+}
+
+void inspect_mx_flags(const fs::path& package, Installation& found) {
+  const std::string mx = source_of(package / "components/quantization/mx.py");
+  if (mx.empty()) return;
+  found.mx_name = "mx";
+  for (const char* name : {"quantize.dense.mx", "quantize.linear.mx"}) {
+    if (contains(mx, name)) found.mx_name = name;
+  }
+  found.takes_torchao_mx_names = !contains(mx, "NAME_MAP");
+  add_recipes({"mxfp8", "mxfp8_cublas"}, found);
+  if (found.takes_torchao_mx_names) add_recipes({"mxfp8_cublas_rceil"}, found);
+}
+
+/// From 0.3, each recipe has a converter class. 0.4 moved them all into one file.
+void inspect_converters(const fs::path& package, Installation& found) {
+  std::string source = source_of(package / "config/transform/quantization.py");
+  for (const char* file : {"float8.py", "mx.py", "nvfp4.py"})
+    source += source_of(package / "components/quantization" / file);
+  if (contains(source, "enable_fsdp_float8_all_gather")) add_recipes({"tensorwise"}, found);
+  if (fs::exists(package / "components/quantization/float8.py"))
+    add_recipes({"rowwise", "rowwise_with_gw_hp"}, found);
+  if (contains(source, "class MXFP8LinearConverter")) add_recipes({"mxfp8"}, found);
+  if (contains(source, "class NVFP4LinearConverter")) add_recipes({"nvfp4"}, found);
+}
+
 void inspect_toml_generation(const fs::path& package, Installation& found) {
   std::string schema = source_of(package / "config/job_config.py");
   if (schema.empty()) schema = source_of(package / "config_manager.py");
@@ -54,6 +82,8 @@ void inspect_toml_generation(const fs::path& package, Installation& found) {
   for (const char* name : {"quantize.dense.float8", "quantize.linear.float8"}) {
     if (contains(float8, name)) found.float8_name = name;
   }
+  add_recipes({"tensorwise", "rowwise", "rowwise_with_gw_hp"}, found);
+  inspect_mx_flags(package, found);
 }
 
 void inspect_python_generation(const fs::path& package, Installation& found) {
@@ -62,8 +92,7 @@ void inspect_python_generation(const fs::path& package, Installation& found) {
   found.configuration = Installation::Configuration::python;
   found.batch_flag = counts_tokens ? "" : "--training.local_batch_size";
   found.compile_flag = "--compile.enable";
-  found.has_tensorwise = contains(source_of(package / "components/quantization/float8.py"),
-                                  "enable_fsdp_float8_all_gather");
+  inspect_converters(package, found);
 }
 
 }  // namespace
@@ -82,8 +111,7 @@ Installation find_installation(const Value& root, const Context& context) {
 
   if (fs::exists(package / "config/loader.py") && !fs::exists(package / "config/manager.py")) {
     found.configuration = Installation::Configuration::python_alone;
-    found.has_float8 = fs::exists(package / "components/quantization/float8.py");
-    found.has_tensorwise = false;
+    inspect_converters(package, found);
   } else if (fs::exists(package / "models/llama3/config_registry.py")) {
     inspect_python_generation(package, found);
   } else if (fs::is_directory(package / "models")) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "runbench/plugin/launcher.hpp"
 
@@ -12,7 +13,7 @@ namespace runbench::torchtitan {
 struct Installation {
   enum class Configuration {
     toml,          ///< A TOML file, and a flag for everything. Up to 0.2.
-    python,        ///< A Python function, and flags for all but float8. 0.3.
+    python,        ///< A Python function, and flags for all but the recipe. 0.3.
     python_alone,  ///< A Python function, and next to no flags. From 0.4.
   };
 
@@ -26,10 +27,11 @@ struct Installation {
   std::string compile_flag;
   std::string tokenizer_setting;  ///< The line of TOML that names the Llama 3 tokenizer.
 
-  bool has_float8 = true;
-  bool has_tensorwise = true;
+  std::vector<std::string> recipes{"bf16"};  ///< Those that the plugin can turn on.
   bool has_force_recompute = false;
-  std::string float8_name;  ///< Both the converter's name and the prefix of its flags.
+  std::string float8_name;              ///< Both the converter's name and the prefix of its flags.
+  std::string mx_name;                  ///< The same for MXFP8.
+  bool takes_torchao_mx_names = false;  ///< Until August 2025, the only name was `mxfp8`.
 };
 
 /// The copy at `root`, or if that is null, the one that the user's Python would import.

@@ -1,10 +1,12 @@
 #include "launcher.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "formats/tree.hpp"
+#include "formats/warmup.hpp"
 #include "installation.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "training.hpp"
@@ -15,6 +17,9 @@ namespace {
 
 constexpr int kDefaultGpus = 8;
 constexpr int kStockLogInterval = 10;
+
+/// Among a case's options: whether the user asked for its recipe.
+constexpr const char* kRecipeWasChosen = "recipe_was_chosen";
 
 /// run_train.sh leaves its selectors unquoted, and up to July 2025 its arguments too.
 bool script_would_mangle(const Installation& titan, const Training& training) {
@@ -67,15 +72,35 @@ Command through_torchrun(const Training& training, const std::string& gpus, cons
   return command;
 }
 
-void warn_of_too_few_steps(const Value& options, const Context& context) {
+void check_step_count(const Value& options, int warmup, const Context& context) {
   const auto sets_interval = [](const Word& word) {
     return scan::contains(word.shown(), "metrics.log");
   };
-  if (options["steps"].integer() < kStockLogInterval && options["config"].is_null() &&
-      std::ranges::none_of(words(options["extra_args"]), sets_interval)) {
+  if (!options["config"].is_null() ||
+      std::ranges::any_of(words(options["extra_args"]), sets_interval))
+    return;
+  const std::int64_t records = 1 + options["steps"].integer() / kStockLogInterval;
+  if (records <= warmup) {
+    throw Error(
+        options[formats::kWarmup].where(),
+        fmt::format("a warm-up of {} logged steps leaves none to measure", warmup),
+        fmt::format("torchtitan logs step 1 and then every tenth, which makes {} in this run; "
+                    "lower --warmup, or raise --steps",
+                    records));
+  }
+  if (records == 1) {
     context.warn(
         "torchtitan logs step 1 and then every tenth, so fewer than 10 steps give no throughput");
   }
+}
+
+Reading reading_of(const Value& options, bool forbids_quantising) {
+  Value settings = Value::Map{{"recipe", options["recipe"]}};
+  if (forbids_quantising && options["recipe"] == "bf16") settings.set("strict", true);
+  Reading reading{.parsers = {{"torchtitan", std::move(settings)}}};
+  const formats::WarmupRule rule{.own = 1, .why_not_zero = "the first step includes compilation"};
+  reading.warmup = formats::choose_warmup(options, rule, reading).value_or(0);
+  return reading;
 }
 
 }  // namespace
@@ -85,11 +110,28 @@ Value TitanLauncher::defaults(const Value& /*options*/, const Context& context) 
       {"options", Value::Map{{"gpus", std::clamp(context.devices, 1, kDefaultGpus)}}}};
 }
 
+/// A default has no place of origin. The suite in a result directory lists the defaults as well.
+std::vector<Case> TitanLauncher::expand(const std::vector<Case>& matrix,
+                                        const Context& /*context*/) {
+  const bool sweeps = std::ranges::any_of(matrix, [&](const Case& point) {
+    return point.options["recipe"] != matrix.front().options["recipe"];
+  });
+  std::vector<Case> cases = matrix;
+  for (Case& point : cases) {
+    const fs::path source = point.options["recipe"].where().source;
+    point.options.set(kRecipeWasChosen,
+                      sweeps || (!source.empty() && source.filename() != "suite.json"));
+  }
+  return cases;
+}
+
 Plan TitanLauncher::plan(const Case& point, const Context& context) {
   const Value& options = point.options;
   const Installation titan = find_installation(options["root"], context);
   Training training = training_for(titan, options);
-  warn_of_too_few_steps(options, context);
+  Reading how_to_read =
+      reading_of(options, options[kRecipeWasChosen] == true && training.user_may_quantise);
+  check_step_count(options, how_to_read.warmup, context);
 
   const std::string& gpus = options["gpus"].text();
   const bool uses_script =
@@ -109,12 +151,10 @@ Plan TitanLauncher::plan(const Case& point, const Context& context) {
   return {.commands = {std::move(command)},
           .files = std::move(training.files),
           .devices = formats::count_of(options["gpus"], 1),
-          .reading = reading(options),
+          .reading = std::move(how_to_read),
           .python = context.python};
 }
 
-Reading TitanLauncher::reading(const Value& options) {
-  return {.parsers = {{"torchtitan", Value::Map{{"recipe", options["recipe"]}}}}};
-}
+Reading TitanLauncher::reading(const Value& options) { return reading_of(options, true); }
 
 }  // namespace runbench::torchtitan

@@ -7,6 +7,7 @@ namespace runbench::torchtitan {
 class TitanLauncher final : public Launcher {
  public:
   Value defaults(const Value& options, const Context& context) override;
+  std::vector<Case> expand(const std::vector<Case>& matrix, const Context& context) override;
   Plan plan(const Case& point, const Context& context) override;
   Reading reading(const Value& options) override;
 };

@@ -33,8 +33,7 @@ bool is_placeholder(Number loss) { return loss.value < 0 && std::isfinite(loss.v
 
 }  // namespace
 
-TitanParser::TitanParser(const Value& settings)
-    : wanted_recipe_(settings["recipe"].is_null() ? "" : settings["recipe"].text()) {}
+TitanParser::TitanParser(const Value& settings) : recipe_check_(settings), warmup_(settings) {}
 
 bool TitanParser::detect(std::string_view line) const {
   const bool is_record = contains(line, "step:") && contains(line, "iB(") &&
@@ -129,7 +128,7 @@ void TitanParser::advance(std::int64_t step, std::optional<double> time, Samples
   attempt_.latest_time = std::max(attempt_.latest_time, time.value_or(0));
   if (attempt_.step && step <= *attempt_.step) return;
   if (!attempt_.step) {
-    check_recipe(out);
+    recipe_check_.check(attempt_.recipe, out);  // By now it has been set up, or never will be.
     attempt_.opening_step = step;
     attempt_.opening_time = time;
   }
@@ -150,10 +149,10 @@ void TitanParser::read_context(std::string_view line, Samples& out) {
   } else if (scan::trimmed(line).ends_with("Training completed")) {
     attempt_.is_complete = true;
     out.complete();
-  } else if (const auto recipe = scan::after(line, "Float8 training active")) {
-    attempt_.recipe = scan::trimmed(scan::after(*recipe, "with recipe ").value_or("tensorwise"));
-  } else if (contains(line, "Float8 tensorwise scaled training active")) {
-    attempt_.recipe = "tensorwise";
+  } else if (const auto recipe = linear_recipe_in(line)) {
+    attempt_.recipe = *recipe;
+  } else if (const auto of_experts = expert_recipe_in(line)) {
+    if (attempt_.recipe == kUnquantised) attempt_.recipe = *of_experts;
   } else if (const auto why = scan::after(line, " - Failed to swap to Float8Linear")) {
     out.fail(FailureKind::usage, fmt::format("Failed to swap to Float8Linear{}", *why),
              "float8 needs torchao and an SM89 GPU or later");
@@ -182,27 +181,8 @@ void TitanParser::restart(Samples& out) {
   out.begin_attempt();
 }
 
-/// Called at the first step, by when float8 has been set up or never will be.
-void TitanParser::check_recipe(Samples& out) const {
-  if (wanted_recipe_.empty() || wanted_recipe_ == attempt_.recipe) return;
-  if (wanted_recipe_ == "bf16") {
-    out.warn(fmt::format("this case is labelled bf16, but its log shows float8 active ({})",
-                         attempt_.recipe));
-  } else if (attempt_.recipe == "bf16") {
-    out.fail(
-        FailureKind::usage,
-        fmt::format("the recipe is {}, but the log does not show float8 active", wanted_recipe_),
-        "float8 needs torchao and an SM89 GPU or later; check too that no extra argument turns it "
-        "off");
-  } else {
-    out.fail(FailureKind::usage,
-             fmt::format("the recipe is {}, but the log shows {} active", wanted_recipe_,
-                         attempt_.recipe),
-             "check the config and the extra arguments for another recipe");
-  }
-}
-
 void TitanParser::finish(Samples& out) {
+  warmup_.record(out);
   if (attempt_.step && !attempt_.has_loss) {
     out.warn(
         "the ranks in this log print only a placeholder loss; set LOG_RANK to one of the last "

@@ -4,11 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "formats/warmup.hpp"
+#include "recipe_check.hpp"
 #include "runbench/plugin/log_parser.hpp"
 
 namespace runbench::torchtitan {
 
-/// Settings: `{recipe}`, the recipe that the log must show to be active; optional.
+/// Its settings are those of `RecipeCheck` and `ChosenWarmup`.
 class TitanParser final : public LogParser {
  public:
   explicit TitanParser(const Value& settings);
@@ -35,7 +37,7 @@ class TitanParser final : public LogParser {
     std::int64_t opening_step = 0;     ///< The first that the log shows.
     std::optional<double> opening_time;
     double latest_time = 0;
-    std::string recipe = "bf16";
+    std::string recipe = kUnquantised;
     bool has_loss = false;
     bool is_complete = false;
   };
@@ -48,9 +50,9 @@ class TitanParser final : public LogParser {
   void read_context(std::string_view line, Samples& out);
   void note_start(Samples& out);
   void restart(Samples& out);
-  void check_recipe(Samples& out) const;
 
-  std::string wanted_recipe_;
+  RecipeCheck recipe_check_;
+  formats::ChosenWarmup warmup_;
   Attempt attempt_;
   std::vector<Field> fields_;
 };

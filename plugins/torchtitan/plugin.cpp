@@ -1,3 +1,4 @@
+#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/sdk.hpp"
@@ -8,7 +9,7 @@ namespace {
 Description describe() {
   return {
       .name = "torchtitan",
-      .summary = "Llama 3 pre-training with torchtitan, in bf16 or float8",
+      .summary = "Llama 3 pre-training with torchtitan, in bf16, float8, MXFP8 or NVFP4",
       .options =
           {
               {.name = "root",
@@ -16,18 +17,21 @@ Description describe() {
                .help = "a torchtitan checkout; without it, the package that Python finds",
                .variable = "TORCHTITAN_ROOT"},
               {.name = "recipe",
-               .help = "bf16, or a float8 recipe with its best settings",
+               .help = "bf16, or a quantised recipe with its best settings",
                .default_value = "bf16",
-               .choices = {"bf16", "tensorwise", "rowwise", "rowwise_with_gw_hp"},
+               .choices = {"bf16", "tensorwise", "rowwise", "rowwise_with_gw_hp", "mxfp8",
+                           "mxfp8_cublas", "mxfp8_cublas_rceil", "nvfp4"},
                .variable = "FLOAT8_RECIPE_WITH_BEST_SETTINGS",
-               .axis = true},
+               .axis = true,
+               .other_variables = {"MX_RECIPE"}},
               {.name = "batch_size",
                .type = OptionType::integer,
                .help = "sequences in each step on each GPU",
                .default_value = 1,
                .minimum = 1,
                .variable = "BATCH_SIZE",
-               .axis = true},
+               .axis = true,
+               .other_variables = {"LOCAL_BATCH_SIZE"}},
               {.name = "steps",
                .type = OptionType::integer,
                .help = "training steps",
@@ -47,6 +51,8 @@ Description describe() {
               {.name = "log_rank",
                .help = "the local ranks whose output is kept, as in 0,7; by default 0",
                .variable = "LOG_RANK"},
+              {.name = formats::kWarmup,
+               .help = "leading logged steps to leave out of the speed, or auto; by default 1"},
               {.name = "extra_args",
                .type = OptionType::arguments,
                .help = "more arguments for torchtitan, as are those after --",
@@ -72,7 +78,7 @@ Description describe() {
               {.name = "speedup", .metric = "throughput", .axis = "recipe", .reference = "bf16"},
               {.name = "memory", .metric = "peak_memory", .axis = "recipe", .reference = "bf16"},
           },
-      .option_uses = OptionUses{.reading = {"recipe"}},
+      .option_uses = OptionUses{.reading = {"recipe", formats::kWarmup}},
   };
 }
 

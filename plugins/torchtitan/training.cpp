@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <optional>
 
+#include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -20,6 +23,10 @@ constexpr std::int64_t kStockLength = 8192;
 constexpr const char* kConfigModule = "runbench_titan_config";
 constexpr const char* kConfigModuleText =
 #include "runbench_titan_config.py.inc"
+    ;
+constexpr const char* kBlockScalingModule = "runbench_titan_block_scaling";
+constexpr const char* kBlockScalingModuleText =
+#include "runbench_titan_block_scaling.py.inc"
     ;
 
 /// The settings of upstream's Llama 3 8B preset that bear on speed, memory and loss.
@@ -50,19 +57,26 @@ filter_fqns = ["output"]
 )";
 
 void check_recipe(const Installation& titan, const Value& recipe) {
-  if (recipe.text() != "bf16" && !titan.has_float8) {
-    throw Error(recipe.where(),
-                fmt::format("the torchtitan in '{}' has no float8 recipe {}", titan.root.string(),
-                            recipe.quoted()),
-                "torchtitan 0.4 dropped them; use 0.3 or older, or name a config that uses MXFP8 "
-                "with --config");
-  }
-  if (recipe.text() == "tensorwise" && !titan.has_tensorwise) {
-    throw Error(
-        recipe.where(),
-        fmt::format("the torchtitan in '{}' has no recipe 'tensorwise'", titan.root.string()),
-        "use rowwise or rowwise_with_gw_hp, or torchtitan 0.2");
-  }
+  if (std::ranges::count(titan.recipes, recipe.text()) > 0) return;
+  throw Error(
+      recipe.where(),
+      fmt::format("the torchtitan in '{}' has no recipe {}", titan.root.string(), recipe.quoted()),
+      "its recipes are " + formats::join(titan.recipes, ", "));
+}
+
+bool names_converters(const fs::path& toml) {
+  if (!fs::is_regular_file(toml)) return false;
+  return std::ranges::any_of(formats::split(formats::read_text(toml), "\n"), [](const auto& line) {
+    return scan::contains(line.substr(0, line.find('#')), "converters");
+  });
+}
+
+/// Returns whether the argument names converters, or another config that may have some.
+bool may_choose_converters(const Word& argument) {
+  return std::ranges::any_of(std::array{"converters", "config", "module", "override"},
+                             [text = argument.shown()](const char* word) {
+                               return text.starts_with('-') && scan::contains(text, word);
+                             });
 }
 
 Word toml_file(const Installation& titan, const Value& config, Training& training) {
@@ -103,6 +117,14 @@ void add_float8_flags(const Installation& titan, const std::string& recipe,
     arguments.emplace_back(prefix + "force_recompute_fp8_weight_in_bwd");
 }
 
+void add_mx_flags(const Installation& titan, const std::string& recipe,
+                  std::vector<Word>& arguments) {
+  const std::string torchao_name = recipe == "mxfp8" ? "mxfp8_cublas" : recipe;
+  arguments.emplace_back("--model.converters=" + titan.mx_name);
+  arguments.emplace_back(fmt::format("--{}.recipe_name={}", titan.mx_name,
+                                     titan.takes_torchao_mx_names ? torchao_name : "mxfp8"));
+}
+
 /// The sequence length, if it can be known without running Python.
 std::optional<std::int64_t> known_length(const Value& options) {
   std::optional<std::int64_t> length =
@@ -131,12 +153,20 @@ void select_function(const Installation& titan, const Value& options,
     module = function.substr(0, colon);
     function.erase(0, colon + 1);
   }
+  const std::string& recipe = options["recipe"].text();
+  const bool scales_blocks = recipe == "mxfp8" || recipe == "nvfp4";
+  if (recipe != "bf16")
+    adjustments[scales_blocks ? "RUNBENCH_TITAN_BLOCK_RECIPE" : "RUNBENCH_TITAN_RECIPE"] = recipe;
   if (!adjustments.empty()) {
     training.env = std::move(adjustments);
     training.env["RUNBENCH_TITAN_BASE"] =
         std::exchange(module, kConfigModule) + ':' + std::exchange(function, "adjusted");
     training.files.push_back({fmt::format("{}.py", kConfigModule), kConfigModuleText});
     training.imports_from_run_dir = true;
+  }
+  if (scales_blocks) {
+    module = kBlockScalingModule;
+    training.files.push_back({module + ".py", kBlockScalingModuleText});
   }
   training.selectors = {{"MODULE", "--module", module}, {"CONFIG", "--config", function}};
 }
@@ -171,14 +201,21 @@ Training training_for(const Installation& titan, const Value& options) {
   }
 
   if (titan.configuration == Configuration::toml) {
-    training.selectors = {
-        {"CONFIG_FILE", "--job.config_file", toml_file(titan, options["config"], training)}};
-    if (recipe != "bf16") add_float8_flags(titan, recipe, training.arguments);
+    const Word file = toml_file(titan, options["config"], training);
+    training.selectors = {{"CONFIG_FILE", "--job.config_file", file}};
+    training.user_may_quantise = names_converters(titan.root / file.shown());
+    if (recipe.starts_with("mx")) {
+      add_mx_flags(titan, recipe, training.arguments);
+    } else if (recipe != "bf16") {
+      add_float8_flags(titan, recipe, training.arguments);
+    }
   } else {
-    if (recipe != "bf16") adjustments["RUNBENCH_TITAN_RECIPE"] = recipe;
     select_function(titan, options, std::move(adjustments), training);
+    training.user_may_quantise = !options["config"].is_null();
   }
-  for (Word& word : words(options["extra_args"])) training.arguments.push_back(std::move(word));
+  const std::vector<Word> extra = words(options["extra_args"]);
+  training.user_may_quantise |= std::ranges::any_of(extra, may_choose_converters);
+  training.arguments.insert(training.arguments.end(), extra.begin(), extra.end());
   return training;
 }
 

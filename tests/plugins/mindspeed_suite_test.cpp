@@ -65,6 +65,15 @@ class MindspeedSuite : public Workspace {
   }
 };
 
+TEST_F(MindspeedSuite, AWarmupAppliesToTheRunAndToItsBaseline) {
+  add_case("one", 1, 6000);
+  write(baseline_of("one"), R"({"lm loss": [9.25, 8.25, 7.25, 6.25, 5.25, 4.25, 3.25],
+                                "time info": [900, 80, 50, 50, 50, 50, 20]})");
+  EXPECT_EQ(runbench(suite("run")).code, 1) << "after five records, the baseline has 35 ms";
+  const Finished finished = runbench(suite("run", {"--warmup=1"}));
+  EXPECT_EQ(finished.code, 0) << "after one, it has 50 ms\n" << finished.out << finished.err;
+}
+
 TEST_F(MindspeedSuite, PacksEverySizeWithoutSharingAndNamesADrift) {
   add_case("eight", 8, 6000);
   add_case("deep/four_a", 4, 6000);
@@ -123,7 +132,8 @@ TEST_F(MindspeedSuite, TwoResultsOfDifferentModesPassOnlyWithoutTheirTimings) {
   const Value checks = json_of({"compare", "fast", "slow"}, 3)["cases"].list().at(0)["metrics"];
   EXPECT_EQ(checks["loss"]["verdict"], "same");
   EXPECT_EQ(checks["step_time"]["verdict"], "unchecked");
-  EXPECT_EQ(runbench({"compare", "fast", "slow", "--plugin=mindspeed", "--rules=mindspore"}).code, 0);
+  EXPECT_EQ(runbench({"compare", "fast", "slow", "--plugin=mindspeed", "--rules=mindspore"}).code,
+            0);
 }
 
 TEST_F(MindspeedSuite, IsDeterministicByDefaultUnlessTheRulesJudgeTheTime) {

@@ -108,6 +108,18 @@ class Tft : public Workspace {
   }
 };
 
+TEST_F(Tft, AWarmupAtLaunchAppliesToEachEpoch) {
+  const std::string file =
+      tft_file({{1, 1, 1, 1, 80, 80, 1}, {2, 2, 2, 2, 80, 2}}) + tft_summary("9");
+  const Words job = with_job("cp " + write("file", file).string() + " $results/dllogger.json");
+  const auto throughput = [&](const Words& flags) {
+    const Value results = json_of(one_case("run") + job + flags);
+    return figure(results["cases"].list().at(0)["runs"].list().at(0), "throughput");
+  };
+  EXPECT_THAT(throughput({"--warmup=4"}), Optional(DoubleEq(80)));
+  EXPECT_THAT(throughput({"--warmup=3"}), Optional(DoubleEq(9))) << "that is TFT's own rule";
+}
+
 TEST_F(Tft, DefaultSweepHoldsWhatFitsThePool) {
   for (const auto& [pool, count] : {std::pair{1, 60U}, {4, 60U}, {8, 120U}, {16, 180U}})
     EXPECT_EQ(json_of(sweep("plan", pool))["cases"].list().size(), count) << pool << " GPUs";

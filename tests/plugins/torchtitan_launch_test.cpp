@@ -10,6 +10,7 @@ namespace {
 constexpr const char* kRunTrain = R"sh(#!/bin/sh
 overrides="$*"; : $overrides
 case "$*" in
+  *converters=mx*) echo Float8 training active with recipe mxfp8; tps=7,200 memory=40.00 ;;
   *all_gather*) echo Float8 tensorwise scaled training active; tps=7,500 memory=44.00 ;;
   *) tps=6,000 memory=40.00 ;;
 esac
@@ -21,15 +22,22 @@ const Variables kSeed{{"models/llama/x", ""},
                       {"config_manager.py", "force_recompute_fp8_weight_in_bwd"}};
 const Variables kVersion1{
     {"models/llama3/x", ""},
-    {"config_manager.py", "local_batch_size force_recompute_fp8_weight_in_bwd"}};
+    {"config_manager.py", "local_batch_size force_recompute_fp8_weight_in_bwd"},
+    {"components/quantization/mx.py", "NAME_MAP"}};
 const Variables kVersion2{{"models/llama3/x", ""},
                           {"config/job_config.py", "local_batch_size class Compile hf_assets_path"},
-                          {"components/quantization/float8.py", "quantize.linear.float8"}};
+                          {"components/quantization/float8.py", "quantize.linear.float8"},
+                          {"components/quantization/mx.py", "quantize.linear.mx"}};
 const Variables kVersion3{{"models/llama3/config_registry.py", ""},
-                          {"components/quantization/float8.py", ""}};
+                          {"components/quantization/float8.py", ""},
+                          {"components/quantization/mx.py", "class MXFP8LinearConverter"},
+                          {"components/quantization/nvfp4.py", "class NVFP4LinearConverter"}};
 const Variables kTokens{{"models/llama3/config_registry.py", ""},
                         {"config/configs.py", "num_tokens_per_microbatch_per_dp_rank"}};
-const Variables kVersion4{{"models/llama3/x", ""}, {"config/loader.py", ""}};
+const Variables kVersion4{
+    {"models/llama3/x", ""},
+    {"config/loader.py", ""},
+    {"config/transform/quantization.py", "class MXFP8LinearConverter class NVFP4LinearConverter"}};
 
 class TorchtitanLaunch : public Workspace {
  protected:
@@ -85,6 +93,14 @@ TEST_F(TorchtitanLaunch, SpeaksEachGenerationsFlags) {
        "--training.steps=30 --training.local_batch_size=1 --compile.enable "
        "--model.converters=quantize.linear.float8 --quantize.linear.float8.recipe_name=rowwise "
        "--x"},
+      {kVersion1,
+       {"--recipe", "mxfp8_cublas"},
+       "--training.steps=100 --training.local_batch_size=1 --training.compile "
+       "--model.converters=mx --mx.recipe_name=mxfp8"},
+      {kVersion2,
+       {"--recipe", "mxfp8"},
+       "--training.steps=100 --training.local_batch_size=1 --compile.enable "
+       "--model.converters=quantize.linear.mx --quantize.linear.mx.recipe_name=mxfp8_cublas"},
       {kVersion3,
        {"--recipe", "rowwise"},
        "--training.steps=100 --training.local_batch_size=1 --compile.enable"},
@@ -119,6 +135,20 @@ TEST_F(TorchtitanLaunch, WritesAConfigModuleOnlyWhereFlagsCannotSayIt) {
   EXPECT_EQ(variables["PYTHONPATH"], "<run_dir>:${PYTHONPATH}");
   EXPECT_EQ(command({"--recipe", "rowwise", "--env", "PYTHONPATH=/mine"})["env"]["PYTHONPATH"],
             "<run_dir>:/mine");
+}
+
+TEST_F(TorchtitanLaunch, ConvertsToMxfp8AndNvfp4InASecondModule) {
+  for (const Variables& generation : {kVersion3, kVersion4}) {
+    install(generation);
+    for (const std::string recipe : {"mxfp8", "nvfp4"}) {
+      const Value planned = only_case({"--root", "titan", "--recipe", recipe});
+      const Value variables = planned["commands"].list()[0]["env"];
+      EXPECT_THAT(column(planned["files"], "name"),
+                  ElementsAre("runbench_titan_config.py", variables["MODULE"].text() + ".py"));
+      EXPECT_EQ(variables["RUNBENCH_TITAN_BLOCK_RECIPE"], recipe);
+      EXPECT_TRUE(variables["RUNBENCH_TITAN_RECIPE"].is_null());
+    }
+  }
 }
 
 TEST_F(TorchtitanLaunch, FindsAnInstalledPackageAndCallsTorchrunItself) {
@@ -175,6 +205,49 @@ TEST_F(TorchtitanLaunch, TakesTheScriptsVariablesBelowFlagsAndSaysSo) {
               AllOf(HasSubstr("batch_size is 2, from $BATCH_SIZE"), Not(HasSubstr("$STEPS"))));
 }
 
+TEST_F(TorchtitanLaunch, TakesTheNewerScriptsVariablesAndRefusesAConflict) {
+  install(kVersion2);
+  struct Row {
+    std::string why;
+    Variables variables;
+    Words flags;
+    std::string batch, recipe, refusal;
+  };
+  const std::string float8 = "FLOAT8_RECIPE_WITH_BEST_SETTINGS";
+  const std::vector<Row> rows{
+      {"the new names", {{"LOCAL_BATCH_SIZE", "4"}, {"MX_RECIPE", "mxfp8"}}, {}, "4", "mxfp8"},
+      {"the suite's env", {}, {"--env", "LOCAL_BATCH_SIZE=4"}, "4", "bf16"},
+      {"equal values", {{"LOCAL_BATCH_SIZE", "4"}, {"BATCH_SIZE", "4"}}, {}, "4", "bf16"},
+      {"an empty one", {{float8, ""}, {"MX_RECIPE", "mxfp8_cublas"}}, {}, "1", "mxfp8_cublas"},
+      {"a flag wins over both",
+       {{"LOCAL_BATCH_SIZE", "4"}, {"BATCH_SIZE", "2"}},
+       {"--batch-size", "3"},
+       "3",
+       "bf16"},
+      {.why = "two batch sizes",
+       .variables = {{"LOCAL_BATCH_SIZE", "4"}, {"BATCH_SIZE", "2"}},
+       .refusal = "$BATCH_SIZE is '2' and $LOCAL_BATCH_SIZE is '4'"},
+      {.why = "two recipes",
+       .variables = {{float8, "rowwise"}, {"MX_RECIPE", "mxfp8"}},
+       .refusal = "both set the option 'recipe'"},
+      {.why = "a bad value", .variables = {{"MX_RECIPE", "mxfp9"}}, .refusal = "$MX_RECIPE"},
+  };
+  const Variables clean = env;
+  for (const Row& row : rows) {
+    SCOPED_TRACE(row.why);
+    env = clean;
+    env.insert(row.variables.begin(), row.variables.end());
+    const Words flags = Words{"--root", "titan"} + row.flags;
+    if (!row.refusal.empty()) {
+      EXPECT_THAT(refusal(Words{"plan", "--plugin", "torchtitan"} + flags), HasSubstr(row.refusal));
+      continue;
+    }
+    const Value params = only_case(flags)["params"];
+    EXPECT_EQ(params["batch_size"].text(), row.batch);
+    EXPECT_EQ(params["recipe"].text(), row.recipe);
+  }
+}
+
 TEST_F(TorchtitanLaunch, DefaultsToTheGpusThatThereAre) {
   install(kSeed);
   EXPECT_THAT(runbench({"plan", "--plugin", "torchtitan", "--root", "titan"}).err,
@@ -198,7 +271,11 @@ TEST_F(TorchtitanLaunch, RefusesWhatAGenerationLacks) {
       {kSeed, {"--gpus", "4", "--env", "NGPU=2"}, "the plugin sets NGPU itself"},
       {kVersion3, {"--recipe", "bf16,tensorwise"}, "--recipe: error: the torchtitan in"},
       {kVersion3, {"--config", "mine.toml"}, "reads no TOML"},
-      {kVersion4, {"--recipe", "rowwise"}, "has no float8 recipe 'rowwise'"},
+      {kVersion4, {"--recipe", "rowwise"}, "its recipes are bf16, mxfp8, nvfp4"},
+      {kSeed, {"--recipe", "mxfp8"}, "has no recipe 'mxfp8'"},
+      {kVersion1, {"--recipe", "mxfp8_cublas_rceil"}, "has no recipe 'mxfp8_cublas_rceil'"},
+      {kVersion2, {"--recipe", "nvfp4"}, "has no recipe 'nvfp4'"},
+      {kSeed, {"--warmup", "11"}, "a warm-up of 11 logged steps leaves none to measure"},
   };
   for (const Row& row : rows) {
     install(row.generation);
@@ -220,6 +297,90 @@ TEST_F(TorchtitanLaunch, ARecipeSweepIsSetAgainstBf16AndMustReallyUseFloat8) {
   EXPECT_THAT(cases.list()[2]["runs"].list()[0]["failure"]["message"].text(),
               HasSubstr("does not show float8 active"));
   EXPECT_THAT(cases.list()[2]["ratios"].map(), IsEmpty());
+}
+
+TEST_F(TorchtitanLaunch, ARunThatWasAskedForInBf16MustNotBeQuantised) {
+  install(kVersion1);
+  const Words run{"run", "--plugin", "torchtitan", "--root", "titan"};
+  const Words quantise{"--", "--model.converters=mx"};
+  const auto first_run = [](const Value& results) {
+    return results["cases"].list()[0]["runs"].list()[0];
+  };
+
+  const Value sweep = json_of(run + Words{"--recipe", "bf16,mxfp8"} + quantise, 3);
+  EXPECT_EQ(first_run(sweep)["failure"]["message"],
+            "the recipe is bf16, but the log shows mxfp8 active");
+  EXPECT_EQ(sweep["cases"].list()[1]["status"], "ok");
+  EXPECT_THAT(sweep["cases"].list()[1]["ratios"].map(), IsEmpty());
+  json_of(run + Words{"--recipe", "bf16"} + quantise, 3);
+
+  const Value no_recipe = json_of(run + Words{"--out", "out"} + quantise);
+  EXPECT_EQ(first_run(no_recipe)["facts"]["recipe"], "mxfp8");
+  json_of({"run", "out/suite.json", "--out", "again"});
+
+  EXPECT_EQ(json_of(run + Words{"--recipe", "bf16,mxfp8"})["cases"].list()[1]["ratios"]["speedup"],
+            1.2);
+}
+
+TEST_F(TorchtitanLaunch, ACheckoutThatAlwaysQuantisesGivesNoSpeedUp) {
+  install(kVersion1);
+  write("titan/run_train.sh", formats::replaced(kRunTrain, "*converters=mx*", "*steps*"));
+  const Words sweep{"run", "--plugin", "torchtitan", "--root", "titan", "--recipe", "bf16,mxfp8"};
+  EXPECT_THAT(json_of(sweep)["cases"].list()[1]["ratios"].map(), IsEmpty());
+  write("titan/torchtitan/models/llama3/train_configs/llama3_8b.toml",
+        "[model]\nconverters = ['mx']\n");
+  EXPECT_THAT(column(json_of(sweep, 3)["cases"], "status"), ElementsAre("failed", "ok"));
+}
+
+TEST_F(TorchtitanLaunch, AWarmupAppliesAtLaunchAndWhenADirectoryIsReadAgain) {
+  install(kSeed);
+  write("titan/run_train.sh", R"sh(#!/bin/sh
+for step in 1 10 20 30; do echo "step: $step  loss: 7.0  memory: 9.00GiB(9%)  tps: ${step}0"; done
+echo Training completed
+)sh");
+  const Words run{"run", "--plugin", "torchtitan", "--root", "titan", "--recipe", "bf16,rowwise"};
+  json_of(run + Words{"--out", "out"}, 3);
+  for (const Value& results :
+       {json_of(run + Words{"--warmup", "2"}, 3),
+        json_of({"parse", "out", "--plugin", "torchtitan", "--warmup", "2"}, 3)}) {
+    EXPECT_EQ(results["cases"].list()[0]["metrics"]["throughput"]["value"], 250);
+    EXPECT_THAT(column(results["cases"], "status"), ElementsAre("ok", "failed"))
+        << "the recipe is still checked";
+  }
+}
+
+TEST_F(TorchtitanLaunch, ChecksEachGenerationsWordingOfARecipe) {
+  struct Row {
+    std::string line, recipe;
+  };
+  const std::vector<Row> rows{
+      {"Float8 training active with recipe mxfp8", "mxfp8"},
+      {"Float8 training active with recipe mxfp8", "mxfp8_cublas"},
+      {"MX training active with recipe mxfp8_cublas", "mxfp8"},
+      {"MX training active with recipe mxfp8_cublas_rceil", "mxfp8_cublas_rceil"},
+      {"Converted Linear layers to MXFP8Linear", "mxfp8"},
+      {"Converted Linear layers to MXFP8Linear with saved input activation formats: 96 bf16, 64 "
+       "mxfp8",
+       "mxfp8"},
+      {"Converted Linear layers to NVFP4Linear", "nvfp4"},
+      {"Converted GroupedExperts to use dynamic mxfp8_rceil quantization for grouped_mm ops",
+       "mxfp8"},
+      {"Converted GroupedLinear modules to dynamic NVFP4 quantization", "nvfp4"},
+      {"Converted GroupedExperts to use dynamic float8 rowwise quantization with scaled grouped "
+       "GEMMs",
+       "rowwise"},
+      {"Converted the checkpoint to dynamic shapes", "bf16"},
+  };
+  for (const Row& row : rows) {
+    write("train.log",
+          "[titan] INFO - " + row.line +
+              "\nstep: 10  loss: 7.0  memory: 9.00GiB(9%)  tps: 50\nTraining completed\n");
+    for (const std::string& wanted : {row.recipe, std::string("bf16"), std::string("tensorwise")}) {
+      EXPECT_EQ(runbench({"parse", "train.log", "--plugin", "torchtitan", "--recipe", wanted}).code,
+                wanted == row.recipe ? 0 : 3)
+          << row.line << ", read as " << wanted;
+    }
+  }
 }
 
 TEST_F(TorchtitanLaunch, PlansWhatTheOldScriptRan) {

@@ -54,6 +54,21 @@ TEST_F(FmsStack, MeasuresATwoProcessTrainer) {
   EXPECT_THAT(read("out/benchmarks.csv"), HasSubstr(",tiny,2,,2,"));
 }
 
+TEST_F(FmsStack, AsksTheTrainerForWhatAWarmupNeeds) {
+  write_scenarios(R"(
+scenarios:
+- name: tiny
+  arguments: {model_name_or_path: [tiny], training_data_path: null, response_template: null,
+              max_seq_len: 16, logging_steps: 2, save_strategy: "no", use_cpu: true}
+)");
+  const Finished finished = runbench(sweep("torch", "1") + Words{"--warmup=3"});
+  ASSERT_EQ(finished.code, 0) << finished.err << finished.out;
+  const Value run = only_run(finished);
+  EXPECT_EQ(run["facts"]["chosen_warmup"], "3");
+  EXPECT_EQ(run["metrics"]["throughput"]["unit"], "tokens/s");
+  EXPECT_GT(figure(run, "throughput"), 0);
+}
+
 TEST_F(FmsStack, NamesTheRankThatDiedAndNotItsEcho) {
   const Finished finished = runbench(with_mishap({"--die_at=7"}));
   ASSERT_EQ(finished.code, 3) << finished.err;

@@ -58,6 +58,13 @@ TEST_P(Offered, YieldsWhatWasAskedFor) {
   EXPECT_EQ(report["length"].number(), 8192);
   EXPECT_EQ(report["recipe"].text(), GetParam().recipe);
   EXPECT_EQ(report["output_recipe"].text(), "bf16");
+
+  // The parser must know the release's own announcement of the recipe.
+  const std::string steps =
+      "step: 10  loss: 7.0  memory: 9.00GiB(9%)  tps: 50\nTraining completed\n";
+  const Value run =
+      parse_log(finished.out + steps, {"--plugin", "torchtitan", "--recipe", GetParam().recipe});
+  EXPECT_EQ(run["status"], "ok") << finished.out;
 }
 
 INSTANTIATE_TEST_SUITE_P(Torchtitan, Offered,
@@ -66,18 +73,28 @@ INSTANTIATE_TEST_SUITE_P(Torchtitan, Offered,
                              {"0.1.0", "tensorwise"},
                              {"0.1.0", "rowwise"},
                              {"0.1.0", "rowwise_with_gw_hp"},
+                             {"0.1.0", "mxfp8"},
                              {"0.2.2", "bf16"},
                              {"0.2.2", "tensorwise"},
                              {"0.2.2", "rowwise"},
                              {"0.2.2", "rowwise_with_gw_hp"},
+                             {"0.2.2", "mxfp8"},
+                             {"0.2.2", "mxfp8_cublas_rceil"},
                              {"0.3.0", "bf16"},
                              {"0.3.0", "rowwise"},
                              {"0.3.0", "rowwise_with_gw_hp"},
+                             {"0.3.0", "mxfp8"},
+                             {"0.3.0", "nvfp4"},
                              {"0.4.0", "bf16"},
+                             {"0.4.0", "mxfp8"},
+                             {"0.4.0", "nvfp4"},
                          }));
 
 TEST_F(TorchtitanStack, RefusesTheRecipesThatAReleaseLacks) {
-  for (const Request& request : std::vector<Request>{{"0.3.0", "tensorwise"},
+  for (const Request& request : std::vector<Request>{{"0.1.0", "mxfp8_cublas_rceil"},
+                                                     {"0.2.2", "nvfp4"},
+                                                     {"0.3.0", "tensorwise"},
+                                                     {"0.3.0", "mxfp8_cublas"},
                                                      {"0.4.0", "tensorwise"},
                                                      {"0.4.0", "rowwise"},
                                                      {"0.4.0", "rowwise_with_gw_hp"}}) {

@@ -2,19 +2,41 @@
 
 Usage: torchtitan_probe.py REPORT.json ARGUMENT...
 
-The one thing stood in for is the answer to "is this GPU new enough for float8?".
+It stands in for two things: the answer to "is this GPU new enough?", and the GPU kernels that
+torchtitan 0.4 imports from a nightly torchao. None of those kernels is called.
 """
 
 import importlib
 import importlib.util
 import json
+import logging
 import sys
 from pathlib import Path
+from unittest import mock
 
 import torch
 from torchao.float8 import Float8LinearConfig
 
 GPUS = 8
+
+NIGHTLY_KERNELS = {
+    "mx_formats.kernels": ["triton_to_mxfp8_32x32_swizzle_dim0_qdata_dim01_scale"],
+    "moe_training.nvfp4_training.nvfp4_linear": [
+        "_resolve_use_cutedsl",
+        "_rht_amax",
+        "_rht_quantize_row_col",
+        "_weight_quantize_2d",
+    ],
+}
+
+
+def add_nightly_kernels():
+    for module_name, kernels in NIGHTLY_KERNELS.items():
+        module = importlib.import_module(f"torchao.prototype.{module_name}")
+        for kernel in kernels:
+            vars(module).setdefault(kernel, mock.Mock())
+    grouped = "torchao.prototype.moe_training.nvfp4_training.nvfp4_grouped_mm"
+    sys.modules.setdefault(grouped, mock.Mock())
 
 
 def load_config(arguments):
@@ -27,10 +49,22 @@ def load_config(arguments):
     return module.ConfigLoader().load(arguments)
 
 
+def mx_recipe_of(torchao_config):
+    for name, ours in (("mxfp8_cublas", "mxfp8"), ("mxfp8_cublas_rceil", "mxfp8_cublas_rceil")):
+        known = type(torchao_config).from_recipe_name(name)
+        # torchtitan chooses its own cast kernel, so the two configs are not equal as wholes.
+        keys = ("elem_dtype", "block_size", "kernel_preference", "scale_calculation_mode")
+        if all(getattr(torchao_config, key) == getattr(known, key) for key in keys):
+            return ours
+    return repr(torchao_config)
+
+
 def recipe_of(torchao_config):
     """Names the recipe that torchao was given, whatever torchtitan calls it."""
     if torchao_config is None:
         return "bf16"
+    if not isinstance(torchao_config, Float8LinearConfig):
+        return mx_recipe_of(torchao_config)
     if torchao_config.enable_fsdp_float8_all_gather:
         return "tensorwise"
     for name in ("rowwise", "rowwise_with_gw_hp"):
@@ -46,9 +80,17 @@ def converted_modules(config):
 
     degrees = {name: 1 for name in ParallelDims.__dataclass_fields__ if not name.startswith("_")}
     dims = ParallelDims(**{**degrees, "dp_shard": GPUS, "world_size": GPUS})
-    model = torch.nn.ModuleDict({name: torch.nn.Linear(16, 16) for name in ("wq", "output")})
+    model = torch.nn.ModuleDict({name: torch.nn.Linear(32, 32) for name in ("wq", "output")})
     build_model_converters(config, dims).convert(model)
-    return [getattr(model[name], "config", None) for name in ("wq", "output")]
+    return [recipe_of(getattr(model[name], "config", None)) for name in ("wq", "output")]
+
+
+def recipe_of_layer(layer):
+    """MXFP8 and NVFP4 have no settings here. Each is a class of layer."""
+    for base in type(layer)._owner.__mro__:
+        if base.__name__ in ("MXFP8Linear", "NVFP4Linear"):
+            return base.__name__.removesuffix("Linear").lower()
+    return recipe_of(getattr(layer, "_torchao_config", None))
 
 
 def converted_configs(model):
@@ -57,9 +99,9 @@ def converted_configs(model):
 
     found = {name: layer for name, layer, *_ in model.traverse(Linear.Config)}
     output = found.pop("lm_head", None) or found.pop("output")
-    inner = [getattr(layer, "_torchao_config", None) for layer in found.values()]
+    inner = [recipe_of_layer(layer) for layer in found.values()]
     assert all(one == inner[0] for one in inner), "only some layers were converted"
-    return inner[0], getattr(output, "_torchao_config", None)
+    return inner[0], recipe_of_layer(output)
 
 
 def describe(config):
@@ -79,14 +121,18 @@ def describe(config):
         "steps": training.steps,
         "batch_size": batch,
         "length": length,
-        "recipe": recipe_of(inner),
-        "output_recipe": recipe_of(output),
+        "recipe": inner,
+        "output_recipe": output,
     }
 
 
 def main():
     report, *arguments = sys.argv[1:]
+    if importlib.util.find_spec("torchtitan.quantization"):
+        add_nightly_kernels()
+        importlib.import_module("torchtitan.config.transform")
     importlib.import_module("torchtitan.train")  # Registers the models and their converters.
+    logging.basicConfig(level=logging.INFO, stream=sys.stdout, force=True)
     for name, module in list(sys.modules.items()):
         if name.startswith("torchtitan.") and hasattr(module, "has_cuda_capability"):
             module.has_cuda_capability = lambda major, minor: True

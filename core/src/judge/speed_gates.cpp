@@ -1,8 +1,11 @@
 #include "judge/speed_gates.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
+#include "formats/warmup.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
 
@@ -22,6 +25,28 @@ std::optional<std::string> shared_speed(const Pair& pair) {
   }
   if (is_on_both_sides(pair, measure::kStepTime)) return measure::kStepTime;
   return std::nullopt;
+}
+
+std::string warmup_of(const CaseResult& result) {
+  for (const RunResult& run : result.runs) {
+    const auto fact = run.facts.find(formats::kChosenWarmup);
+    if (fact != run.facts.end()) return fact->second;
+  }
+  return "the default";
+}
+
+/// A longer warm-up alone makes a run look faster, and would hide a slowdown.
+void suspend_across_warmups(const Pair& pair, std::vector<Gate>& gates) {
+  const std::string before = warmup_of(*pair.base);
+  const std::string after = warmup_of(*pair.candidate);
+  if (before == after) return;
+  for (Gate& gate : gates) {
+    const Gate source{measure::sustained_source(gate.metric).value_or(gate.metric)};
+    if (gate.every_step || !gate.suspended.empty() || !is_speed_gate(source, *pair.candidate))
+      continue;
+    gate.suspended = fmt::format(
+        "the warm-ups differ: {} and {}; give both sides the same --warmup", before, after);
+  }
 }
 
 void ensure_a_speed_is_judged(const Pair& pair, std::vector<Gate>& gates) {
@@ -53,6 +78,7 @@ bool is_speed_gate(const Gate& gate, const CaseResult& result) {
 
 std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
   if (!pair.is_whole()) return gates;
+  suspend_across_warmups(pair, gates);
   ensure_a_speed_is_judged(pair, gates);
   std::vector<Gate> all;
   for (Gate gate : gates) {

@@ -57,10 +57,18 @@ std::string peers_key(const CaseResult& result, const std::string& axis) {
   return detail::to_wire(others);
 }
 
+/// Returns whether a log reports another value for the axis than the one in its case's name.
+bool contradicts_its_name(const CaseResult& result, const std::string& axis) {
+  return std::ranges::any_of(result.runs, [&](const RunResult& run) {
+    const auto fact = run.facts.find(axis);
+    return fact != run.facts.end() && !formats::same_scalar(result.params[axis], fact->second);
+  });
+}
+
 void add_ratio(const Ratio& ratio, std::vector<CaseResult>& cases) {
   const auto has_figure = [&](const CaseResult& result) {
     return result.status == Status::ok && value_of(result.metrics, ratio.metric) &&
-           result.params[ratio.axis].is_scalar();
+           result.params[ratio.axis].is_scalar() && !contradicts_its_name(result, ratio.axis);
   };
   std::map<std::string, const CaseResult*> references;
   for (const CaseResult& result : cases) {

@@ -7,6 +7,7 @@
 #include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
+#include "formats/warmup.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/bare_log.hpp"
 #include "measure/error_rules.hpp"
@@ -35,6 +36,18 @@ Reading reading_for(const host::LoadedPlugin& plugin, const Value& document,
   for (const ParserChoice& choice : reading.parsers)
     catalog.load(choice.plugin).parser(choice.settings);
   return reading;
+}
+
+/// Returns `chosen`, with the files and the parser's other settings that the run was launched with.
+/// A new warm-up must not turn off a check, such as that of torchtitan's recipe.
+Reading with_launch_settings(Reading chosen, const Reading& stored) {
+  chosen.logs = stored.logs;
+  if (stored.parsers.empty() || !stored.parsers.front().settings.is_map()) return chosen;
+  Value& settings = chosen.parsers.front().settings;
+  for (const auto& [name, value] : stored.parsers.front().settings.map()) {
+    if (name != formats::kChosenWarmup && settings[name].is_null()) settings.set(name, value);
+  }
+  return chosen;
 }
 
 void describe_by(const host::LoadedPlugin& plugin, const std::vector<Metric>& metrics,
@@ -218,11 +231,16 @@ Results read_again(const fs::path& root, const Value& document, host::Catalog& c
   } else {
     directory.load_parsers(catalog);
   }
+  const bool changes_only_warmup = replacement && plugin->name() == directory.sweep().plan.plugin &&
+                                   document["options"].map().size() == 1 &&
+                                   !document["options"][formats::kWarmup].is_null();
 
   const system::Secrets secrets(system::current_environment());
   const auto read_run = [&](const RunDirectory& run, Plan plan, system::Turn& turn) {
     const bool is_setup = run.relative().starts_with("setup");
-    if (replacement && !is_setup) plan.reading = *replacement;
+    if (replacement && !is_setup)
+      plan.reading =
+          changes_only_warmup ? with_launch_settings(*replacement, plan.reading) : *replacement;
     RunReader reader(run, plan, catalog, curves);
     if (explanation != nullptr && !is_setup) {
       *explanation +=
