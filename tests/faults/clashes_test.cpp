@@ -1,6 +1,7 @@
 // Sweeps that want the same devices or the same directory, and reports aimed at their own inputs.
 #include <array>
 #include <csignal>
+#include <thread>
 
 #include "cli/shell_jobs.hpp"
 #include "formats/files.hpp"
@@ -87,6 +88,23 @@ TEST_F(Clashes, CtrlCEndsTheWaitAndResumeDoesTheRuns) {
   write("end", "");
   EXPECT_EQ(run_of(json_of({"resume", "b"}))["status"], "ok");
   EXPECT_EQ(fs::status(env["RUNBENCH_DEVICE_LOCK"]).permissions(), fs::perms(0666));
+}
+
+TEST_F(Clashes, CodeThatIsEditedDuringTheWaitIsTheCodeThatIsRecorded) {
+  Running first = start(holding("a", {}));
+  ASSERT_TRUE(eventually([&] { return has_begun("a"); }));
+  Running second = start(holding("b", {}));
+  ASSERT_TRUE(eventually([&] { return is_waiting("b"); }));
+  const std::string original = read("hold.sh");
+  fs::rename(write("edited", "echo tps: 2"), path("hold.sh"));
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  write("end", "");
+  EXPECT_EQ(second.wait().code, 0);
+  first.wait();
+
+  write("hold.sh", original);
+  EXPECT_EQ(execute(holding("b", {"--reuse"})).code, 0);
+  EXPECT_EQ(run_of(json_of({"report", "b"}))["metrics"]["throughput"]["value"], 1);
 }
 
 TEST_F(Clashes, DevicesStayReservedUntilTheJobOfAKilledSweepHasGone) {

@@ -3,8 +3,9 @@
 
 #include <limits>
 
+#include "measure/summary.hpp"
+#include "measure/thinning.hpp"
 #include "report/html/scale.hpp"
-#include "report/html/thinning.hpp"
 
 namespace runbench::reports {
 namespace {
@@ -14,10 +15,10 @@ TEST(Thinning, KeepsEndsSpikesDipsAndGaps) {
   values[31'234] = 50;
   values[31'235] = -50;
   values[31'236] = NAN;
-  const std::vector<std::size_t> kept = thinned(values, 100);
+  const std::vector<std::size_t> kept = measure::thinned(values, 100);
   EXPECT_THAT(kept, ::testing::IsSupersetOf({0, 31'234, 31'235, 31'236, 99'999}));
   EXPECT_LE(kept.size(), 302);
-  EXPECT_THAT(thinned(std::vector<double>{1, 1, 1}, 100), ::testing::ElementsAre(0, 1, 2));
+  EXPECT_THAT(measure::thinned(std::vector<double>{1, 1, 1}, 100), ::testing::ElementsAre(0, 1, 2));
 }
 
 TEST(ChartScale, ChoosesRoundTicks) {
@@ -59,6 +60,15 @@ TEST(ChartScale, PlacesAnyTwoValues) {
       EXPECT_FALSE(std::isnan(scale.share(1))) << pair;
     }
   }
+}
+
+TEST(Thinning, ALongSeriesKeepsItsSpikeAndItsSteps) {
+  measure::Series series;
+  for (std::int64_t i = 1; i <= 100'000; ++i) series.push_back({i == 54'321 ? 9.0 : 1.0, 10 * i});
+  const Curve curve = measure::thinned_curve_of(series, {.name = "throughput"});
+  EXPECT_LT(curve.values.size(), 5000U);
+  EXPECT_EQ(curve.steps.at(std::ranges::max_element(curve.values) - curve.values.begin()), 543'210);
+  EXPECT_EQ(curve.steps.back(), 1'000'000);
 }
 
 }  // namespace

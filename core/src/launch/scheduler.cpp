@@ -9,6 +9,7 @@
 #include "devices/reservation.hpp"
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
+#include "launch/aborted.hpp"
 #include "launch/code_record.hpp"
 #include "launch/packer.hpp"
 #include "launch/provenance.hpp"
@@ -228,13 +229,30 @@ bool Scheduler::set_up(bool keeps_runs) {
   return is_set_up;
 }
 
+bool Scheduler::adopt_changed_code() {
+  const std::vector<std::string> changes = code_changes(sitting_.directory, sitting_.environment);
+  if (changes.empty()) return true;
+  if (std::filesystem::exists(sitting_.directory.root() / "runs")) {
+    throw Aborted(
+        "the code changed while the sweep waited for its devices: " + list_changes(changes),
+        "restore it and resume, or run the suite again");
+  }
+  outdate_other_code(sitting_);
+  return set_up();
+}
+
 void Scheduler::run(std::vector<Slot> slots) {
   if (const SlurmExecutor* slurm = runner_.slurm())
     std::stable_partition(slots.begin(), slots.end(),
                           [&](Slot slot) { return slurm->has_adopted(slot); });
+  constexpr std::chrono::milliseconds kNoticeableWait(200);
+  const auto asked = std::chrono::steady_clock::now();
   const auto lock =
       devices::reserve(devices_for(slots, sitting_), sitting_.observer, sitting_.stop);
-  if (lock) Dispatcher(sitting_, runner_, std::move(slots), lock->get()).run();
+  if (!lock) return;
+  const bool has_waited = std::chrono::steady_clock::now() - asked > kNoticeableWait;
+  if (has_waited && !adopt_changed_code()) return;
+  Dispatcher(sitting_, runner_, std::move(slots), lock->get()).run();
 }
 
 void schedule(const Sitting& sitting) {

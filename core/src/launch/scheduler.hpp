@@ -33,6 +33,10 @@ class Scheduler {
   void run(std::vector<Slot> slots);
 
  private:
+  /// The user may edit the code while the sweep waits for devices. Before any run, this sets the
+  /// sweep up for the new code, and returns whether that worked. After a run, it throws.
+  bool adopt_changed_code();
+
   const Sitting& sitting_;
   Runner runner_;
 };

@@ -106,8 +106,9 @@ class Measurer {
         out_.missing.push_back(why_missing(metric, samples, figure));
       out_.figures[metric.name] = figure;
     }
+    const auto make_curve = request_.thins_curves ? thinned_curve_of : curve_of;
     for (auto& [metric, series] : kept_series_)
-      out_.curves[metric.name] = curve_of(std::exchange(series, {}), metric);
+      out_.curves[metric.name] = make_curve(std::exchange(series, {}), metric);
     return std::move(out_);
   }
 

@@ -16,6 +16,7 @@ struct FigureRequest {
   std::vector<std::string> curves;     ///< Metrics whose series are kept, besides those that ask.
   std::string* explanation = nullptr;  ///< If set, it is told which lines gave which figures.
   std::string console;                 ///< The name of the console log.
+  bool thins_curves = false;           ///< See `thinned_curve_of`.
 };
 
 struct Measurements {

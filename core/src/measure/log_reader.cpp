@@ -203,8 +203,8 @@ Figures LogReader::latest_values() const {
 void LogReader::add_figures() {
   std::vector<Collector*> collectors;
   for (Source& source : sources_) collectors.push_back(&source.collector);
-  static_cast<Measurements&>(findings_) =
-      measure_series(collectors, {metrics_, curves_, explanation_, findings_.console});
+  static_cast<Measurements&>(findings_) = measure_series(
+      collectors, {metrics_, curves_, explanation_, findings_.console, thins_curves_});
 }
 
 Findings LogReader::finish() && {

@@ -50,6 +50,8 @@ class LogReader {
 
   /// Has `finish` append to `text` which lines gave which figures. Call it before the first bytes.
   void explain_to(std::string& text) { explanation_ = &text; }
+  /// Has `finish` keep only the points of a long curve that a chart needs.
+  void thin_curves() { thins_curves_ = true; }
 
   void feed(std::string_view bytes);
   /// Feeds it the rest of the file. A second thread reads ahead in a long one, so this is not for
@@ -95,6 +97,7 @@ class LogReader {
   std::string file_;
   Findings findings_;
   std::string* explanation_ = nullptr;
+  bool thins_curves_ = false;
 };
 
 }  // namespace runbench::measure

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "measure/robust.hpp"
+#include "measure/thinning.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -115,6 +116,26 @@ Curve curve_of(const Series& series, const Metric& metric) {
   for (const Sample& sample : series) {
     if (series.has_steps()) curve.steps.push_back(sample.step);
     curve.digits.push_back(sample.digits);
+  }
+  return curve;
+}
+
+Curve thinned_curve_of(const Series& series, const Metric& metric) {
+  constexpr std::size_t kLongestWhole = 20'000;
+  constexpr std::size_t kBuckets = 2'000;
+  if (series.size() <= kLongestWhole) return curve_of(series, metric);
+  if (!series.is_curve()) return thinned_curve_of(series.last_of_each_step(), metric);
+
+  const std::size_t warmup = leading_warmup(series, metric);
+  Curve curve;
+  auto sample = series.begin();
+  std::size_t position = 0;
+  for (const std::size_t kept : thinned(series.values(), kBuckets)) {
+    for (; position < kept; ++position) ++sample;
+    curve.values.push_back((*sample).value);
+    curve.steps.push_back(series.has_steps() ? (*sample).step
+                                             : static_cast<std::int64_t>(kept) + 1);
+    curve.warmup += kept < warmup ? 1 : 0;
   }
   return curve;
 }

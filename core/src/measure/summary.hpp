@@ -38,4 +38,7 @@ std::optional<double> summarise(const Series& series, const Metric& metric);
 /// The last value of each step, in order of steps; or if no sample has a step, them all.
 Curve curve_of(const Series& series, const Metric& metric);
 
+/// Returns the same curve, or for a long one only the few thousand points that a chart needs.
+Curve thinned_curve_of(const Series& series, const Metric& metric);
+
 }  // namespace runbench::measure

@@ -75,7 +75,7 @@ void append_series(const Results& results, const std::vector<std::string>& param
       for (const auto& [name, curve] : run.curves) figures.try_emplace(name);
       std::vector<std::string> names;
       for (const auto& [name, figure] : figures) names.push_back(name);
-      for (const auto& [name, curve] : record.curves(run, names)) {
+      for (const auto& [name, curve] : record.curves(run, names, Points::all)) {
         Cells leading = identity_cells(result, parameters);
         leading.insert(leading.end(), side.begin(), side.end());
         leading.insert(leading.end(), {std::to_string(i + 1), detail::name_of(run.status), name,

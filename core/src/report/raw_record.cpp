@@ -13,7 +13,8 @@ bool RawRecord::has_files(const RunResult& run) const {
   return results_.origin.empty() && !run.directory.empty();
 }
 
-Curves RawRecord::read_curves(const RunResult& run, const std::vector<std::string>& metrics) {
+Curves RawRecord::read_curves(const RunResult& run, const std::vector<std::string>& metrics,
+                              Points points) {
   const store::RunDirectory directory(results_.directory, run.directory);
   const Plan plan = directory.plan();
   const bool lacks_a_parser = std::ranges::any_of(
@@ -21,7 +22,9 @@ Curves RawRecord::read_curves(const RunResult& run, const std::vector<std::strin
       [&](const ParserChoice& choice) { return !catalog_.find(choice.plugin); });
   if (lacks_a_parser && store::ResultDirectory::is_one(results_.directory))
     store::ResultDirectory::open(results_.directory).load_parsers(catalog_);
-  RunResult again = store::RunReader(directory, plan, catalog_, metrics).conclude();
+  store::RunReader reader(directory, plan, catalog_, metrics);
+  if (points == Points::for_a_chart) reader.thin_curves();
+  RunResult again = std::move(reader).conclude();
 
   // A later sweep may have taken the directory's name.
   const auto wall_time = value_of(run.metrics, measure::kWallTime);
@@ -30,7 +33,8 @@ Curves RawRecord::read_curves(const RunResult& run, const std::vector<std::strin
   return std::move(again.curves);
 }
 
-Curves RawRecord::curves(const RunResult& run, const std::vector<std::string>& metrics) {
+Curves RawRecord::curves(const RunResult& run, const std::vector<std::string>& metrics,
+                         Points points) {
   Curves found;
   std::vector<std::string> lacking;
   for (const std::string& name : metrics) {
@@ -42,7 +46,7 @@ Curves RawRecord::curves(const RunResult& run, const std::vector<std::string>& m
   }
   if (lacking.empty() || !has_files(run)) return found;
   try {
-    Curves read = read_curves(run, lacking);
+    Curves read = read_curves(run, lacking, points);
     for (const std::string& name : lacking) found.insert(read.extract(name));
   } catch (const std::runtime_error& error) {
     problem_ = error.what();

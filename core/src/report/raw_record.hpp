@@ -13,6 +13,9 @@ namespace runbench::reports {
 
 using Curves = std::map<std::string, Curve>;
 
+/// Which points of a long series are read from a log. A chart needs few, which saves memory.
+enum class Points { all, for_a_chart };
+
 /// Files may have been moved or deleted since. A report then goes without them, so nothing here
 /// throws for that.
 class RawRecord {
@@ -22,7 +25,7 @@ class RawRecord {
       : results_(results), catalog_(catalog) {}
 
   /// Those of the metrics that have a series: the run's own, or else from its logs.
-  Curves curves(const RunResult& run, const std::vector<std::string>& metrics);
+  Curves curves(const RunResult& run, const std::vector<std::string>& metrics, Points points);
 
   std::vector<devices::DeviceSample> device_samples(const RunResult& run) const;
 
@@ -31,7 +34,7 @@ class RawRecord {
 
  private:
   bool has_files(const RunResult& run) const;
-  Curves read_curves(const RunResult& run, const std::vector<std::string>& metrics);
+  Curves read_curves(const RunResult& run, const std::vector<std::string>& metrics, Points points);
 
   const Results& results_;
   host::Catalog& catalog_;

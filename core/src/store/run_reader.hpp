@@ -18,6 +18,8 @@ class RunReader {
 
   /// See `LogReader::explain_to`.
   void explain_to(std::string& text);
+  /// See `LogReader::thin_curves`.
+  void thin_curves() { reader_.thin_curves(); }
 
   /// Reads what the trainer has written, and returns a count that grows while it makes progress.
   /// Returns nothing if a parser has failed, so that progress cannot be told.

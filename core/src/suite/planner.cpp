@@ -9,6 +9,7 @@
 #include "formats/tree.hpp"
 #include "host/contract.hpp"
 #include "measure/metrics.hpp"
+#include "measure/speed.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "suite/gates.hpp"
 #include "suite/hosts.hpp"
@@ -241,7 +242,11 @@ class Planner {
     measure::add_columns(metrics_, sweep_.columns);
 
     std::vector<std::string> known = measure::core_metric_names();
-    for (const Metric& metric : metrics_) known.push_back(metric.name);
+    for (const Metric& metric : metrics_) {
+      known.push_back(metric.name);
+      if (measure::has_sustained_speed(metric))
+        known.push_back(measure::sustained_name(metric.name));
+    }
     sweep_.gates = adjusted_gates(sweep_.gates, document_, known);
   }
 

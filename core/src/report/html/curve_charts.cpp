@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "report/html/thinning.hpp"
+#include "measure/thinning.hpp"
 #include "report/overview.hpp"
 #include "report/verdict_text.hpp"
 
@@ -87,7 +87,7 @@ Markup telemetry_figure(const std::vector<Track>& tracks, const Quantity& quanti
     Trace trace{
         is_crowded ? fmt::format("each of {} devices", tracks.size()) : track.front()->device,
         is_crowded ? Ink::blue : ink_at(&track - tracks.data()), Trace::Style::line};
-    for (const std::size_t i : thinned(values, kTelemetryBuckets))
+    for (const std::size_t i : measure::thinned(values, kTelemetryBuckets))
       trace.points.push_back({track[i]->seconds - track.front()->seconds, values[i]});
     chart.traces.push_back(std::move(trace));
   }
@@ -98,7 +98,7 @@ Markup telemetry_figure(const std::vector<Track>& tracks, const Quantity& quanti
 
 std::vector<Point> points_of(const Curve& curve) {
   std::vector<Point> points;
-  for (const std::size_t i : thinned(curve.values, kCurveBuckets))
+  for (const std::size_t i : measure::thinned(curve.values, kCurveBuckets))
     points.push_back({x_at(curve, i), curve.values[i]});
   return points;
 }

@@ -5,9 +5,9 @@
 
 #include "formats/text.hpp"
 #include "formats/units.hpp"
+#include "measure/thinning.hpp"
 #include "report/html/chart.hpp"
 #include "report/html/page.hpp"
-#include "report/html/thinning.hpp"
 #include "report/parameters.hpp"
 #include "report/phrases.hpp"
 #include "report/reporters.hpp"
@@ -154,10 +154,10 @@ Axis date_axis(const History& history) {
 Chart trend_chart(const History& history, const NamedTrend& named) {
   const Trend& trend = *named.trend;
   Trace level{"", Ink::grey, Trace::Style::line};
-  for (const std::size_t i : thinned(trend.levels, kTrendBuckets))
+  for (const std::size_t i : measure::thinned(trend.levels, kTrendBuckets))
     level.points.push_back({static_cast<double>(trend.entries[i]), trend.levels[i]});
   Trace values;
-  for (const std::size_t i : thinned(trend.values, kTrendBuckets)) {
+  for (const std::size_t i : measure::thinned(trend.values, kTrendBuckets)) {
     const HistoryEntry& entry = history.entries.at(trend.entries[i]);
     values.points.push_back(
         {static_cast<double>(trend.entries[i]), trend.values[i],

@@ -32,6 +32,16 @@ struct PanelSubject {
                                                                  : nullptr;
   }
 
+  /// The chart of two curves' difference pairs their points, so it needs them all.
+  Points points() const {
+    const auto diverges = [](const auto& entry) {
+      return entry.second.first_difference.has_value();
+    };
+    return judged != nullptr && std::ranges::any_of(judged->metrics, diverges)
+               ? Points::all
+               : Points::for_a_chart;
+  }
+
   /// Lower comes first: a case that got worse, a divergence, and then the rest as they rank.
   int urgency() const {
     if (judged != nullptr && judged->verdict == Verdict::worse) return 0;
@@ -132,13 +142,15 @@ class PanelWriter {
     const CaseResult* base = base_cases_.find(subject.judged->base_id);
     if (base == nullptr) return {};
     const auto run = std::ranges::find_if(base->runs, measure::is_usable);
-    return run == base->runs.end() ? Curves()
-                                   : RawRecord(*reference_.base, catalog_).curves(*run, metrics);
+    return run == base->runs.end()
+               ? Curves()
+               : RawRecord(*reference_.base, catalog_).curves(*run, metrics, subject.points());
   }
 
   Markup figures_of(const PanelSubject& subject, const RunResult& run) {
     const Names metrics = metrics_to_draw(subject, run);
-    const Curves curves = run.steps == 1 ? Curves() : record_.curves(run, metrics);
+    const Curves curves =
+        run.steps == 1 ? Curves() : record_.curves(run, metrics, subject.points());
     const Curves base = curves.empty() ? Curves() : base_curves(subject, metrics);
     Markup figures;
     for (const std::string& name : metrics) {

@@ -1,11 +1,11 @@
-#include "report/html/thinning.hpp"
+#include "measure/thinning.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <set>
 
-namespace runbench::reports {
+namespace runbench::measure {
 namespace {
 
 void keep_extremes(std::span<const double> values, std::size_t begin, std::size_t end,
@@ -38,4 +38,4 @@ std::vector<std::size_t> thinned(std::span<const double> values, std::size_t buc
   return {kept.begin(), kept.end()};
 }
 
-}  // namespace runbench::reports
+}  // namespace runbench::measure
