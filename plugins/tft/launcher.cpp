@@ -63,8 +63,9 @@ fs::path data_path(const Value& options) {
 constexpr const char* kWhyNotAuto = "TFT's average restarts its warm-up in each epoch";
 
 Reading reading_of(const Value& options, const Checkout& checkout) {
-  Reading reading{.parsers = {{"tft", Value::Map{{"warmup", checkout.warmup}}}},
-                  .logs = {"dllogger.json"}};
+  // The parser has no use for `needs_throughput`, but --reuse matches a stored plan by its text.
+  const Value settings = Value::Map{{"warmup", checkout.warmup}, {"needs_throughput", true}};
+  Reading reading{.parsers = {{"tft", settings}}, .logs = {"dllogger.json"}};
   formats::choose_warmup(options, {.own = checkout.warmup, .why_not_auto = kWhyNotAuto}, reading);
   return reading;
 }
