@@ -6,6 +6,7 @@
 
 #include "formats/files.hpp"
 #include "formats/host_name.hpp"
+#include "formats/quantity.hpp"
 #include "formats/tree.hpp"
 #include "formats/warmup.hpp"
 #include "metric_specs.hpp"
@@ -98,7 +99,8 @@ Reading CommandLauncher::checked_reading(const Value& options) {
   for (const MetricSpec& spec : read_metric_specs(options["metrics"], warmup)) {
     reading.metrics.push_back(spec.metric);
     settings.edit(spec.is_json ? "json" : "patterns").set(spec.metric.name, spec.source);
-    if (!spec.metric.unit.empty()) settings.edit("units").set(spec.metric.name, spec.metric.unit);
+    if (formats::is_convertible(spec.metric.unit))
+      settings.edit("units").set(spec.metric.name, spec.metric.unit);
   }
   if (settings != last_checked_) {
     const PatternParser compiled(settings);  // Here, its errors still point into the user's file.

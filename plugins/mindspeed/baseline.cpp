@@ -184,10 +184,6 @@ class BaselineReader {
 Value::List numerals_of(const RunResult& run, const char* metric) {
   const auto found = run.curves.find(metric);
   if (found == run.curves.end()) return {};
-  const auto figure = run.metrics.find(metric);
-  const bool is_other_rate = found->first == kThroughput && figure != run.metrics.end() &&
-                             figure->second.unit != kFlopsUnit;
-  if (is_other_rate) return {};  // A baseline cannot state a unit, and its readers expect TFLOP/s.
   const Curve& curve = found->second;
   Value::List numerals;
   for (std::size_t i = 0; i < curve.values.size(); ++i) {

@@ -34,7 +34,7 @@ inline std::vector<Metric> described_metrics(int warmup = kWarmupRecords) {
        .required = true,
        .curve = true},
       timing(kStepTime, "ms", Better::lower),
-      timing(kThroughput, kFlopsUnit, Better::higher),
+      timing(kThroughput, "TFLOP/s/device", Better::higher),
       {.name = kPeakMemory, .unit = "GiB", .better = Better::lower, .summary = Summary::max},
       norm(kGradNorm),
       norm(kParamsNorm),

@@ -20,8 +20,6 @@ constexpr const char* kSkipped = "skipped_iterations";
 constexpr const char* kDeterministic = "deterministic";  ///< An option, a fact and a baseline key.
 constexpr const char* kMemoryRanks = "memory_ranks";     ///< A fact: whose each memory entry is.
 
-constexpr const char* kFlopsUnit = "TFLOP/s/device";  ///< Of the throughput in a baseline.
-
 constexpr int kWarmupRecords = 5;
 constexpr double kMibPerGib = 1024;
 

@@ -41,17 +41,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kMetricOf
     {kFsdpMemoryKey, kPeakMemory},
 }};
 
-/// Megatron logs TFLOP/s only with `--log-throughput`. Without it, the throughput is the first of
-/// these that a record has, or else steps/s.
-constexpr std::array<Rate, 6> kOtherRates{{
-    {"tokens per GPU (tokens/s/GPU)", "tokens/s/GPU"},
-    {"tokens per gpu per second (tgs)", "tokens/s/GPU"},
-    {"tokens/sec/gpu", "tokens/s/GPU"},
-    {"tokens per second", "tokens/s"},
-    {"samples per second", "samples/s"},
-    {"global batch size", "samples/s", true},
-}};
-
 std::string_view metric_of(std::string_view key) {
   for (const auto& [known, metric] : kMetricOfKey) {
     if (detail::is_same(known, key)) return metric;
@@ -147,10 +136,8 @@ void MegatronParser::add_record(const Record& record, Samples& out) {
     return check_divergence(record, loss, out);  // A repeat.
 
   advance(record, out);
-  if (!attempt_.rate) choose_rate(record, out);
   add_fields(record, loss, out);
   if (time && milliseconds == nullptr) out.add(kStepTime, *time, {record.iteration});
-  if (time) add_other_rate(record, time->value, out);
   report_unreadable(record, loss != nullptr, out);
   check_divergence(record, loss, out);
   attempt_.has_loss |= loss != nullptr;
@@ -178,37 +165,13 @@ void MegatronParser::advance(const Record& record, Samples& out) {
                                                  Samples& out) {
   const bool has_overflowed = value_or_zero(record, kSkippedKey) > 0;
   for (const Field& field : record.fields) {
-    std::string_view metric = &field == loss ? kLoss : metric_of(field.key);
-    if (metric == kThroughput && attempt_.rate->unit != kFlopsUnit) metric = field.key;
+    const std::string_view metric = &field == loss ? kLoss : metric_of(field.key);
     const bool is_finite = std::isfinite(field.number.value);
     if (is_counter(field.key) || (metric == kGradNorm && has_overflowed && !is_finite)) continue;
     out.add(metric, field.number, {record.iteration});
     if (is_finite && (metric == kLoss || metric == kGradNorm || metric == kParamsNorm))
       adjustments_.note_printed(metric, field.text);
   }
-}
-
-/// The attempt's first record decides which speed is its throughput, so units never mix.
-void MegatronParser::choose_rate(const Record& record, Samples& out) {
-  const auto is_flops = [](const Field& field) { return metric_of(field.key) == kThroughput; };
-  const auto* const other = std::ranges::find_if(
-      kOtherRates, [&](const Rate& rate) { return record.find(rate.key) != nullptr; });
-  if (std::ranges::any_of(record.fields, is_flops) ||
-      std::ranges::any_of(record.unreadable, is_flops)) {
-    attempt_.rate = {.unit = kFlopsUnit};
-  } else {
-    attempt_.rate = other != kOtherRates.end() ? *other : Rate{{}, "steps/s", true};
-  }
-  out.describe({.name = kThroughput, .unit = std::string(attempt_.rate->unit)});
-}
-
-void MegatronParser::add_other_rate(const Record& record, double milliseconds, Samples& out) const {
-  const Rate& rate = *attempt_.rate;
-  const Field* field = record.find(rate.key);
-  if (rate.unit == kFlopsUnit || (field == nullptr && !rate.key.empty())) return;
-  if (!rate.is_per_step) return out.add(kThroughput, field->number, {record.iteration});
-  const double work = field != nullptr ? field->number.value : 1;
-  if (milliseconds > 0) out.add(kThroughput, {work * 1000 / milliseconds}, {record.iteration});
 }
 
 /// No trainer of this family prints a NaN loss as such. An iteration that fp16 scaling skipped has

@@ -11,13 +11,6 @@
 
 namespace runbench::mindspeed {
 
-/// Where a log's throughput comes from.
-struct Rate {
-  std::string_view key;
-  std::string_view unit;
-  bool is_per_step = false;  ///< The field is the work of one step, to be divided by its time.
-};
-
 /// Reads the logs of Megatron and its descendants. Settings: `{deterministic, rules}`, the options
 /// that the job ran with; both are optional.
 class MegatronParser final : public LogParser {
@@ -35,7 +28,6 @@ class MegatronParser final : public LogParser {
     std::optional<std::int64_t> planned;
     std::int64_t interval = 1;  ///< Between the latest two records.
     std::int64_t first_iteration = 0;
-    std::optional<Rate> rate;
     double skipped = 0;
     bool has_loss = false;
     bool is_complete = false;
@@ -44,8 +36,6 @@ class MegatronParser final : public LogParser {
   void add_record(const Record& record, Samples& out);
   void advance(const Record& record, Samples& out);
   void add_fields(const Record& record, const Field* loss, Samples& out);
-  void choose_rate(const Record& record, Samples& out);
-  void add_other_rate(const Record& record, double milliseconds, Samples& out) const;
   void check_divergence(const Record& record, const Field* loss, Samples& out) const;
   void add_memory(Samples& out) const;
   void complete(Samples& out);

@@ -173,9 +173,9 @@ TEST_F(CommandPlugin, NoticesARunThatWasAppendedOrResumed) {
     return texts(parse_log(log, {"--plugin", "command", "--metric", "x=x(\\d)", "--step-pattern",
                                  "s(\\d)", "--done-pattern", "done"})["warnings"]);
   };
-  EXPECT_THAT(warnings("s1 x1\ns2 x2\ndone\ns1 x3\n"), Contains(HasSubstr("several runs")));
-  EXPECT_THAT(warnings("s1 x1\ns2 x2\ns1 x3\ndone\n"), Not(Contains(HasSubstr("several runs"))));
-  EXPECT_THAT(warnings("s1 x1\ns3 x2\ns2 x3\ndone\n"), Contains(HasSubstr("several runs")));
+  EXPECT_THAT(warnings("s1 x1\ns2 x2\ndone\ns1 x3\n"), Contains(HasSubstr("started again")));
+  EXPECT_THAT(warnings("s1 x1\ns2 x2\ns1 x3\ndone\n"), IsEmpty());
+  EXPECT_THAT(warnings("s1 x1\ns3 x2\ns2 x3\ndone\n"), Contains(HasSubstr("the steps go back")));
 }
 
 TEST_F(CommandPlugin, StepsThatRestartEachEpochKeepCounting) {

@@ -157,6 +157,16 @@ TEST_F(DefaultVerdicts, ATrainingLossIsKnownByWholeWords) {
   EXPECT_EQ(status_of("loss", generates), "ok");
 }
 
+TEST_F(DefaultVerdicts, ABaselineHoldsItsRunsInOneUnit) {
+  const Words flags{"--metric", "step_time=t: (\\S+)"};
+  sweep("a", {"t: 995ms\n", "t: 1.00s\n", "t: 998ms\n"}, flags);
+  sweep("b", {"t: 1.15s\n", "t: 1140ms\n", "t: 1.15s\n"}, flags);
+  write("a.json", runbench({"baseline", "a"}).out);
+  EXPECT_THAT(texts(metrics_in(read_json("a.json"))["step_time"]["runs"]),
+              ElementsAre("995", "1000", "998"));
+  EXPECT_EQ(compare({"a.json", "b"}), 1);
+}
+
 TEST_F(DefaultVerdicts, AnEditedMeanInABaselineMovesTheSustainedSpeedToo) {
   sweep("a", {kSteady});
   sweep("b", {lines_of("tps", {80, 80, 80, 80, 80, 80})});

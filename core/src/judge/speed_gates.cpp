@@ -16,6 +16,11 @@ bool is_on_both_sides(const Pair& pair, const std::string& metric) {
   return value_of(pair.base->metrics, metric) && value_of(pair.candidate->metrics, metric);
 }
 
+/// A sustained speed that was withheld, as after a suspension, is a figure with no value.
+bool is_due(const Pair& pair, const std::string& sustained) {
+  return value_of(pair.base->metrics, sustained) && pair.candidate->metrics.contains(sustained);
+}
+
 /// A rate comes before the step time, which also changes with the batch size.
 std::optional<std::string> shared_speed(const Pair& pair) {
   for (const auto& [name, figure] : pair.candidate->metrics) {
@@ -84,7 +89,7 @@ std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
   for (Gate gate : gates) {
     all.push_back(gate);
     gate.metric = measure::sustained_name(gate.metric);
-    if (!gate.every_step && gate.suspended.empty() && is_on_both_sides(pair, gate.metric) &&
+    if (!gate.every_step && gate.suspended.empty() && is_due(pair, gate.metric) &&
         std::ranges::count(gates, gate.metric, &Gate::metric) == 0)
       all.push_back(std::move(gate));
   }

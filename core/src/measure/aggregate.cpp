@@ -25,6 +25,16 @@ void add_to_mean(std::optional<double>& mean, double value, int count) {
   mean = mean ? *mean + (value - *mean) / count : value;
 }
 
+/// One run may print `995ms` and the next `1.00s`. Each figure takes the unit of the first.
+void unify_units(std::vector<RunResult>& runs) {
+  std::map<std::string, std::string> units;
+  for (RunResult& run : runs) {
+    for (auto& [name, figure] : run.metrics) {
+      if (figure.value) convert_figure(figure, units.try_emplace(name, figure.unit).first->second);
+    }
+  }
+}
+
 /// Over the runs that passed. Where none did, an excerpt's figures are better than nothing.
 Figures means_of(const std::vector<RunResult>& runs) {
   const bool any_ok = std::ranges::count(runs, Status::ok, &RunResult::status) > 0;
@@ -32,11 +42,10 @@ Figures means_of(const std::vector<RunResult>& runs) {
   std::map<std::string, int> counts;
   for (const RunResult& run : runs) {
     const bool counts_in = any_ok ? run.status == Status::ok : is_usable(run);
-    for (auto [name, figure] : run.metrics) {
+    for (const auto& [name, figure] : run.metrics) {
       Figure& mean =
           means.emplace(name, Figure{std::nullopt, figure.unit, figure.better}).first->second;
       if (!counts_in || !figure.value || (mean.value && mean.scope != figure.scope)) continue;
-      if (mean.value) convert_figure(figure, mean.unit);
       if (mean.value && mean.unit != figure.unit) continue;
       const int count = ++counts[name];
       mean.unit = figure.unit;
@@ -107,6 +116,7 @@ bool counts_as_failed(const CaseResult& result) {
 void aggregate(Results& results) {
   for (CaseResult& result : results.cases) {
     result.status = status_of(result.runs);
+    unify_units(result.runs);
     result.metrics = means_of(result.runs);
     result.ratios.clear();
   }

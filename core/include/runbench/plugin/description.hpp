@@ -100,7 +100,8 @@ struct OptionUses {
 struct Description {
   std::string name;  ///< Lower-case letters, digits, `-` and `_`.
   std::string summary;
-  /// Whose devices it runs on: "nvidia", "ascend" or "ipu". If empty, those of the machine.
+  /// Whose devices it runs on: "amd", "intel", "ascend", "ipu", or "nvidia" for a GPU of any
+  /// vendor. If it is empty, the plugin runs on whatever devices the machine has.
   std::string accelerator;
   std::vector<Option> options;
   std::vector<Metric> metrics;  ///< Cases are ranked by the first that has a better direction.
