@@ -149,7 +149,7 @@ bool is_harmless(std::string_view value) {
 bool is_ordinary(std::string_view value) {
   constexpr std::size_t kShortestCredential = 6;
   constexpr std::size_t kLongestNumber = 12;
-  return value.size() < kShortestCredential || scan::contains("<[{/~.", value.substr(0, 1)) ||
+  return value.size() < kShortestCredential || value.find_first_of("<[{/~.") == 0 ||
          (value.size() <= kLongestNumber && scan::number(value));
 }
 
