@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "baseline.hpp"
 #include "determinism.hpp"
 #include "formats/files.hpp"
@@ -115,8 +117,11 @@ Reading SuiteLauncher::reading(const Value& options) {
   const Value settings =
       Value::Map{{kDeterministic, options[kDeterministic]}, {"rules", options["rules"]}};
   Reading reading{.parsers = {{kName, settings}}};
-  if (const auto warmup = formats::choose_warmup(options, {kWarmupRecords}, reading))
+  if (const auto warmup = formats::choose_warmup(options, {kWarmupRecords}, reading)) {
     reading.metrics = described_metrics(*warmup);
+    // The user chose the warm-up, so one that leaves no record to time is a mistake.
+    std::ranges::find(reading.metrics, kStepTime, &Metric::name)->required = true;
+  }
   return reading;
 }
 

@@ -194,6 +194,10 @@ done
   EXPECT_TRUE(run["metrics"]["power"].is_null()) << "the NPUs were never busy";
   EXPECT_THAT(texts(run["warnings"]), IsEmpty());
   EXPECT_EQ(read_json("out/provenance.json")["accelerators"]["driver"], "24.1.0");
+
+  env["ASCEND_RT_VISIBLE_DEVICES"] = "1,0";
+  json_of(job("echo $ASCEND_RT_VISIBLE_DEVICES > seen; echo tps: 1"));
+  EXPECT_EQ(read("seen"), "0,1\n") << "also for a case that does not say how many it needs";
 }
 
 TEST_F(Devices, TheSamplerDiesWithRunbench) {

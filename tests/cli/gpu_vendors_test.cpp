@@ -111,6 +111,12 @@ TEST_F(GpuVendors, AJobIsConfinedAndItsOwnGpusAreSampled) {
   }
 }
 
+TEST_F(GpuVendors, ASelectorThatExcludesGpusIsRefused) {
+  install_only("xpu-smi");
+  env["ONEAPI_DEVICE_SELECTOR"] = "level_zero:*;!level_zero:0";
+  EXPECT_THAT(refusal(job("echo tps: 1", {"--gpus", "1"})), HasSubstr("list the GPUs to use"));
+}
+
 TEST_F(GpuVendors, PackedCasesGetSeparateGpus) {
   for (const auto& [tool, variable] :
        Variables{{"amd-smi", "ROCR_VISIBLE_DEVICES"}, {"xpu-smi", "ZE_AFFINITY_MASK"}}) {

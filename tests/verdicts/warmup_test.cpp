@@ -8,6 +8,7 @@ namespace runbench::test {
 namespace {
 
 constexpr int kSlowSteps = 24;
+constexpr double kWarmRate = 8192;
 
 /// The Trainer's records have a token count and a time only if it is asked for them.
 std::string with_token_count(const std::string& record, const Step& step) {
@@ -28,7 +29,10 @@ class Warmup : public Workspace {
     for (int number = 1; number <= kPlannedSteps; ++number) {
       Step step{number, number <= slow_steps ? 4 : seconds, 0, 2 + 4.0 / number, 20};
       step.elapsed = step.seconds + (training.empty() ? 0 : training.back().elapsed);
-      const std::string record = format.record(training.emplace_back(step));
+      std::string record = format.record(training.emplace_back(step));
+      if (plugin == "mindspeed")
+        record.insert(record.find("global batch"),
+                      fmt::format("TFLOPs: {} | ", kWarmRate / step.seconds));
       log += plugin == "fms" && counts_tokens ? with_token_count(record, step) : record;
     }
     return log + format.closing(training);
@@ -39,27 +43,23 @@ class Warmup : public Workspace {
   }
 };
 
-class EachStack : public Warmup, public ::testing::WithParamInterface<std::string> {
- protected:
-  /// Megatron's log gives samples per second, with one sample in a step.
-  static double warm_rate() { return GetParam() == "mindspeed" ? 1 : 8192; }
-};
+class EachStack : public Warmup, public ::testing::WithParamInterface<std::string> {};
 
 TEST_P(EachStack, LeavesExactlyThoseStepsOutOfEverySpeed) {
   const std::string log = log_of(GetParam(), 1);
   const Value warm = parse_log(log, after(GetParam(), std::to_string(kSlowSteps)));
   EXPECT_EQ(ending(warm), "ok");
-  EXPECT_NEAR(figure(warm, "throughput").number(), warm_rate(), 1e-6);
+  EXPECT_NEAR(figure(warm, "throughput").number(), kWarmRate, 1e-6);
 
   // Where the throughput is already work over time, there is no separate sustained figure.
   const char* sustained =
       GetParam() == "fms" || GetParam() == "tft" ? "throughput" : "sustained_throughput";
-  EXPECT_NEAR(figure(warm, sustained).number(), warm_rate(), 1e-6);
+  EXPECT_NEAR(figure(warm, sustained).number(), kWarmRate, 1e-6);
   const Value early = parse_log(log, after(GetParam(), std::to_string(kSlowSteps - 1)));
-  EXPECT_LT(figure(early, sustained).number(), 0.9 * warm_rate());
+  EXPECT_LT(figure(early, sustained).number(), 0.9 * kWarmRate);
 
   const Value usual = parse_log(log, {"--plugin", GetParam()});
-  EXPECT_LT(figure(usual, "throughput").number(), 0.7 * warm_rate());
+  EXPECT_LT(figure(usual, "throughput").number(), 0.7 * kWarmRate);
   EXPECT_EQ(figure(usual, "loss"), figure(warm, "loss"));
   EXPECT_EQ(figure(usual, "peak_memory"), figure(warm, "peak_memory"));
 }
@@ -81,6 +81,7 @@ TEST_P(EachStack, SpeedsAreComparedOnlyAfterTheSameWarmup) {
 TEST_P(EachStack, AWarmupOfTheWholeRunPassesNoComparison) {
   write("run.log", log_of(GetParam(), 1));
   EXPECT_EQ(runbench(Words{"compare", "run.log", "run.log"} + after(GetParam(), "40")).code, 3);
+  EXPECT_EQ(runbench(Words{"parse", "run.log"} + after(GetParam(), "40")).code, 3);
 }
 
 INSTANTIATE_TEST_SUITE_P(Warmup, EachStack,
@@ -90,9 +91,7 @@ INSTANTIATE_TEST_SUITE_P(Warmup, EachStack,
 TEST_F(Warmup, AutoFindsWhereTheSpeedSettles) {
   for (const std::string plugin : {"torchtitan", "mindspeed", "graphcore"}) {
     const Value run = parse_log(log_of(plugin, 1, 8), after(plugin, "auto"));
-    EXPECT_NEAR(figure(run, "sustained_throughput").number(), plugin == "mindspeed" ? 1 : 8192,
-                1e-6)
-        << plugin;
+    EXPECT_NEAR(figure(run, "sustained_throughput").number(), kWarmRate, 1e-6) << plugin;
   }
 }
 

@@ -31,11 +31,21 @@ std::string setting(const system::Environment& job, const char* variable) {
 
 /// An empty mask hides nothing. SYCL's selector chooses among the devices that the mask leaves, if
 /// it has indices, as in "level_zero:0,1".
+bool excludes_a_gpu(const std::string& term) {
+  return (term.starts_with("!level_zero:") || term.starts_with("!*:")) &&
+         term.find_first_of("0123456789") != std::string::npos;
+}
+
 std::vector<Filter> read_xpu_filters(const system::Environment& job) {
   std::vector<Filter> filters;
   if (!setting(job, kAffinityMask).empty()) filters = filters_in(job, {kAffinityMask});
+  const Ids terms = formats::split_list(setting(job, kSelector), ";");
+  if (std::ranges::any_of(terms, excludes_a_gpu)) {
+    throw Error(std::string(kSelector) + " excludes GPUs with '!', which runbench cannot follow",
+                "list the GPUs to use instead, as in level_zero:1,2");
+  }
   Ids selected;
-  for (const std::string& term : formats::split_list(setting(job, kSelector), ";")) {
+  for (const std::string& term : terms) {
     if (!term.starts_with("level_zero:") && !term.starts_with("*:")) continue;
     for (const std::string& id : formats::split_list(term.substr(term.find(':') + 1), ",")) {
       if (!Value(id).if_number()) return filters;

@@ -178,7 +178,8 @@ std::string Pool::assign(Plan& plan, std::size_t first) const {
   if (vendor->needs_ascending_ids)
     std::ranges::sort(share, {}, [](const std::string& id) { return std::pair(id.size(), id); });
   std::string list = formats::join(share, ",");
-  if (!is_confined(*this, plan)) return list;
+  const bool is_reordered = plan.devices == 0 && share != ids;
+  if (!is_confined(*this, plan) && !is_reordered) return list;
   for (Command& command : plan.commands) {
     if (!is_overridden_by(command)) set_visibility(*this, command, list);
     set_numbering(*this, command);

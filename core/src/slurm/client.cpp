@@ -151,9 +151,17 @@ std::string Client::try_trivial_job(const SlurmRequest& request) const {
                          {"--output=/dev/null", "--mail-type=NONE", "--wrap=true"}),
           clusters_);
   const std::optional<Entry> submitted = read_submitted_job(answer.text);
+  if (!answer.succeeded && is_queue_full(answer.text)) return complaint_in(answer.text);
   if (!answer.succeeded || !submitted) throw refusal(request, complaint_in(answer.text));
   const Entry job = read_listing(squeue({}, submitted->cluster).text)[name];
-  cancel({*submitted}, false);
+  try {
+    cancel({*submitted}, false);
+  } catch (const Error& error) {
+    if (!waits_for_ever(job)) {
+      return fmt::format("{}; the job {}, which only runs 'true', is still queued: {}", job.reason,
+                         submitted->id, error.what());
+    }
+  }
   if (waits_for_ever(job))
     throw refusal(request, fmt::format("the partition can never run them ({})", job.reason));
   return job.reason.empty() || job.reason == "None" ? "the nodes are not available now"
@@ -218,14 +226,25 @@ void Client::follow_to_siblings(Listing& listing, const std::string& cluster) co
 }
 
 /// Given several clusters, squeue succeeds even if one is down, and its jobs would seem to be gone.
-Listing Client::list(const std::string& clusters) const {
-  Listing all;
+Client::PartialListing Client::list_available(const std::string& clusters) const {
+  PartialListing all;
   for (const std::string& cluster : formats::split(clusters, ",")) {
-    Listing listing = list_one(cluster, {"--states=all"});
-    if (std::ranges::any_of(listing, is_revoked)) follow_to_siblings(listing, cluster);
-    all.merge(listing);
+    try {
+      Listing listing = list_one(cluster, {"--states=all"});
+      if (std::ranges::any_of(listing, is_revoked)) follow_to_siblings(listing, cluster);
+      all.jobs.merge(listing);
+      all.any_answered = true;
+    } catch (const Error& error) {
+      all.silence = error;
+    }
   }
   return all;
+}
+
+Listing Client::list(const std::string& clusters) const {
+  PartialListing all = list_available(clusters);
+  if (all.silence) throw Error(*all.silence);
+  return std::move(all.jobs);
 }
 
 void Client::cancel(const std::vector<Entry>& jobs, bool only_if_waiting) const {

@@ -42,6 +42,14 @@ class Client {
   /// them answer.
   Listing list(const std::string& clusters) const;
 
+  /// The jobs of those clusters that answer.
+  struct PartialListing {
+    Listing jobs;
+    bool any_answered = false;
+    std::optional<Error> silence;  ///< Why a cluster did not answer, if one did not.
+  };
+  PartialListing list_available(const std::string& clusters) const;
+
   /// Cancels each job on its own cluster. Throws if that fails. A job that has ended is no error.
   void cancel(const std::vector<Entry>& jobs, bool only_if_waiting) const;
 

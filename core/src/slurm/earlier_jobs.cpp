@@ -42,11 +42,12 @@ std::optional<Entry> EarlierJobs::find(const Ticket& ticket) {
   if (!by_clusters_.contains(clusters)) {
     system::wait_until([&] { return !system::is_locked(root_ / kJournal); },
                        std::chrono::minutes(5));
-    by_clusters_.emplace(clusters, client_.list(clusters));
+    by_clusters_.emplace(clusters, client_.list_available(clusters));
   }
-  const Listing& listing = by_clusters_.at(clusters);
-  if (!listing.contains(ticket.name)) return std::nullopt;
-  return listing.at(ticket.name);
+  const Client::PartialListing& listing = by_clusters_.at(clusters);
+  if (listing.jobs.contains(ticket.name)) return listing.jobs.at(ticket.name);
+  if (listing.silence) throw Error(*listing.silence);
+  return std::nullopt;
 }
 
 void check_has_no_jobs(const fs::path& directory) {

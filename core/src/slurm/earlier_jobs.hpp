@@ -32,7 +32,7 @@ class EarlierJobs {
  private:
   const Client& client_;
   std::filesystem::path root_;
-  std::map<std::string, Listing> by_clusters_;
+  std::map<std::string, Client::PartialListing> by_clusters_;
 };
 
 /// Throws if Slurm still has jobs that will write into this directory of a sweep or a search.

@@ -19,15 +19,12 @@ bool Submission::advance() {
   return is_accepted() || !receipt_.is_temporary;
 }
 
-/// False if Slurm does not answer.
+/// Returns false if a cluster that may have the job does not answer. After sbatch has refused the
+/// job outright, the answer of any cluster is enough.
 bool Submission::look_for_it() {
-  try {
-    if (const Listing listing = client_.list(client_.clusters()); listing.contains(name_))
-      receipt_.job = listing.at(name_);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
+  const Client::PartialListing listing = client_.list_available(client_.clusters());
+  if (listing.jobs.contains(name_)) receipt_.job = listing.jobs.at(name_);
+  return is_accepted() || !listing.silence || (listing.any_answered && !receipt_.is_temporary);
 }
 
 }  // namespace runbench::slurm
