@@ -201,7 +201,7 @@ TEST_F(Histories, RefusesWhatItCannotKeepAndHarmsNoFile) {
       {{"show", "--db", "cut.db"}, "malformed"},
       {{"show", "--db", "absent.db"}, "does not exist"},
       {{"show", "--db", "h.db", "--margin", "thoughput=1%"}, "did you mean 'throughput'?"},
-      {{"show", "--db", "h.db", "-o", "h.db"}, "would replace the history"},
+      {{"show", "--db", "h.db", "-o", "h.db"}, "would replace the input 'h.db'"},
       {{"list"}, "'add' or 'show'"},
   };
   for (const auto& [words, message] : rows)

@@ -39,7 +39,7 @@ Reading reading_for(const host::LoadedPlugin& plugin, const Value& document,
 }
 
 /// Returns `chosen`, with the files and the parser's other settings that the run was launched with.
-/// A new warm-up must not turn off a check, such as that of torchtitan's recipe.
+/// A new warm-up must not turn off a check that the stored settings ask for.
 Reading with_launch_settings(Reading chosen, const Reading& stored) {
   chosen.logs = stored.logs;
   if (stored.parsers.empty() || !stored.parsers.front().settings.is_map()) return chosen;
