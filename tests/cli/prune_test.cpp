@@ -40,7 +40,7 @@ TEST_F(Prune, ACasePrunedOnBothSidesIsAKnownFailure) {
   EXPECT_EQ(json_of({"compare", "base", "out"})["cases"].list()[1]["verdict"], "known_failure");
   json_of({"compare", "base.json", "out"});
 
-  write("limit", "2");
+  env["LIMIT"] = "2";
   json_of(sweep(), 3);
   EXPECT_EQ(json_of({"compare", "base", "out"}, 3)["cases"].list()[0]["verdict"], "newly_failed");
 }

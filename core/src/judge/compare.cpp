@@ -81,9 +81,7 @@ Outcome outcome_of(const std::vector<judge::Pair>& pairs, const std::vector<Case
   if (base_covers_all && any_is(Verdict::added)) return Outcome::incomplete;
   if (any_is(Verdict::worse)) return Outcome::regression;
   if (any_is(Verdict::unsure)) return Outcome::unsure;
-  return any_is(Verdict::same) || any_is(Verdict::better)
-             ? Outcome::pass
-             : Outcome::incomplete;
+  return any_is(Verdict::same) || any_is(Verdict::better) ? Outcome::pass : Outcome::incomplete;
 }
 
 }  // namespace
