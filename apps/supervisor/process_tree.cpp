@@ -232,10 +232,10 @@ Sweep end_marked(const std::function<bool(pid_t)>& is_marked, double grace) {
     return !left.empty();
   };
   const auto repeat = [&](int signal, double seconds) {
-    constexpr useconds_t kPause = 50'000;
+    constexpr useconds_t kBetweenSignals = 50'000;
     for (const double deadline = now_seconds() + seconds; look() && now_seconds() < deadline;) {
       signal_all(signal, left);
-      ::usleep(kPause);
+      ::usleep(kBetweenSignals);
     }
     return static_cast<int>(left.size());
   };

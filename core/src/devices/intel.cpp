@@ -97,7 +97,7 @@ std::optional<std::string> list_xpus() {
 std::vector<Device> renumber_xpus(std::vector<Device> cards, const system::Environment& job) {
   const auto is_discrete = [](const Device& card) { return card.address != "0000:00:02.0"; };
   if (setting(job, "ZE_ENABLE_PCI_ID_DEVICE_ORDER") != "1")
-    std::ranges::stable_partition(cards, is_discrete);
+    std::stable_partition(cards.begin(), cards.end(), is_discrete);
   std::vector<Device> devices;
   for (const Device& card : cards) {
     if (card.tiles == 1 || setting(job, "ZE_FLAT_DEVICE_HIERARCHY") == "COMPOSITE") {

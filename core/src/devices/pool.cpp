@@ -72,7 +72,7 @@ Pool pool_of(const Vendor& vendor, const system::Environment& env) {
 Pool machine_pool(const std::string& accelerator) {
   const system::Environment env = system::current_environment();
   std::vector<const Vendor*> candidates = vendors_for(accelerator);
-  std::ranges::stable_partition(candidates, [&](const Vendor* vendor) {
+  std::stable_partition(candidates.begin(), candidates.end(), [&](const Vendor* vendor) {
     const std::vector<Filter> filters = vendor->filters(env);
     return !filters.empty() && !filters.front().ids.empty();
   });

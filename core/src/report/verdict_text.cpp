@@ -222,7 +222,7 @@ std::string runbench::what_was_judged(const Comparison& comparison) {
     if (lacks_noise) without_noise.push_back(name);
   }
   if (listed.empty()) return "No metric was judged.";
-  const std::string note = "Judged: " + formats::join(listed, ", ") + '.';
+  std::string note = "Judged: " + formats::join(listed, ", ") + '.';
   if (without_noise.empty()) return note;
   return fmt::format(
       "{} The noise is unknown, so the margin alone decided{}.", note,

@@ -127,6 +127,17 @@ void check_training(RunResult& run) {
   if (const auto failure = measure::training_failure(run)) measure::fail(run, *failure);
 }
 
+/// Adds what a plugin's format leaves to the core. A directory holds logs, so its runs have series.
+void complete_runs(const host::LoadedPlugin& plugin, bool is_from_logs, Results& results) {
+  for (CaseResult& result : results.cases) {
+    for (RunResult& run : result.runs) {
+      if (run.failure) classify_failure(*run.failure);
+      if (is_from_logs) check_training(run);
+      measure::record_summaries(plugin.description().metrics, run.metrics);
+    }
+  }
+}
+
 }  // namespace
 
 bool is_own_document(const fs::path& path) {
@@ -151,13 +162,7 @@ std::optional<Results> read_with_plugin(const fs::path& path, const Value& docum
       if (results->origin.empty()) results->origin = format;
       describe_by(*plugin, measure::metrics_of({.metrics = plugin->description().metrics}, catalog),
                   *results);
-      for (CaseResult& result : results->cases) {
-        for (RunResult& run : result.runs) {
-          if (run.failure) classify_failure(*run.failure);
-          if (fs::is_directory(path)) check_training(run);
-          measure::record_summaries(plugin->description().metrics, run.metrics);
-        }
-      }
+      complete_runs(*plugin, fs::is_directory(path), *results);
       suite::fill_missing_ids(*results);
       measure::aggregate(*results);
       return results;
