@@ -9,8 +9,8 @@
 #include "formats/text.hpp"
 #include "history/archive.hpp"
 #include "judge/next_step.hpp"
+#include "judge/speed_gates.hpp"
 #include "judge/trend.hpp"
-#include "measure/speed.hpp"
 #include "runbench/history.hpp"
 #include "store/result_directory.hpp"
 #include "store/suite_file.hpp"
@@ -32,19 +32,6 @@ std::vector<CaseHistory> chosen_cases(std::vector<CaseHistory> cases, const Valu
   std::erase_if(cases, [&](const CaseHistory& past) { return !ids.contains(past.id); });
   if (cases.empty()) throw Error("no case is left to show", "check the values of --only");
   return cases;
-}
-
-std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
-                                        const std::vector<std::string>& known) {
-  std::vector<Gate> all;
-  for (Gate gate : gates) {
-    all.push_back(gate);
-    gate.metric = measure::sustained_name(gate.metric);
-    if (std::ranges::count(known, gate.metric) > 0 &&
-        std::ranges::count(gates, gate.metric, &Gate::metric) == 0)
-      all.push_back(std::move(gate));
-  }
-  return all;
 }
 
 /// Returns how many trends there are.
@@ -159,7 +146,9 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
   for (const Gate& gate : gates) {
     if (std::ranges::count(known, gate.metric) == 0) known.push_back(gate.metric);
   }
-  gates = with_sustained_speeds(suite::adjusted_gates(std::move(gates), document, known), known);
+  gates = judge::with_sustained_speeds(
+      suite::adjusted_gates(std::move(gates), document, known),
+      [&](const Gate& gate) { return std::ranges::count(known, gate.metric) > 0; });
   const std::size_t trends = add_trends(archive, gates, shown);
 
   Surroundings surroundings(archive);

@@ -81,19 +81,25 @@ bool is_speed_gate(const Gate& gate, const CaseResult& result) {
          measure::is_rate(gate.metric, figure == result.metrics.end() ? "" : figure->second.unit);
 }
 
-std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
-  if (!pair.is_whole()) return gates;
-  suspend_across_warmups(pair, gates);
-  ensure_a_speed_is_judged(pair, gates);
+std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
+                                        const std::function<bool(const Gate&)>& applies) {
   std::vector<Gate> all;
   for (Gate gate : gates) {
     all.push_back(gate);
     gate.metric = measure::sustained_name(gate.metric);
-    if (!gate.every_step && gate.suspended.empty() && is_due(pair, gate.metric) &&
-        std::ranges::count(gates, gate.metric, &Gate::metric) == 0)
+    if (applies(gate) && std::ranges::count(gates, gate.metric, &Gate::metric) == 0)
       all.push_back(std::move(gate));
   }
   return all;
+}
+
+std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
+  if (!pair.is_whole()) return gates;
+  suspend_across_warmups(pair, gates);
+  ensure_a_speed_is_judged(pair, gates);
+  return with_sustained_speeds(gates, [&](const Gate& gate) {
+    return !gate.every_step && gate.suspended.empty() && is_due(pair, gate.metric);
+  });
 }
 
 }  // namespace runbench::judge
