@@ -97,7 +97,11 @@ int record(const system::JobExit& exit, const ExitFile* file) {
 
 int conclude(Job& job, const ExitFile* exit_file) {
   // Ending strays takes seconds, in which both of our processes might be killed.
-  if (exit_file != nullptr && job.has_strays()) exit_file->write(job.exit());
+  if (exit_file != nullptr && job.has_strays()) {
+    auto provisional = job.exit();
+    provisional.strays = 1;  // They are counted only as they are ended.
+    exit_file->write(provisional);
+  }
   job.clear_up();
   return record(job.exit(), exit_file);
 }

@@ -61,6 +61,15 @@ TEST_F(KilledSupervisor, AJobIsKeptIfBothHalvesDieWhileEndingItsStrays) {
   expect_resume_passes(1);
 }
 
+using LeftBehind = ShellJobs;
+
+TEST_F(LeftBehind, AShellThatReportsItsOwnTerminationDoesNotFailTheRun) {
+  json_of(job(R"sh(echo tps: 1
+    (trap 'echo Terminated; exit' TERM; touch ready; while :; do sleep 0.01; done) &
+    until [ -e ready ]; do sleep 0.01; done)sh"));
+  json_of(job("echo tps: 1; echo Terminated"), 3);
+}
+
 TEST_F(KilledSupervisor, RunbenchEndsWhatBothHalvesLeave) {
   json_of(once(std::string(kElusiveChildren) + "kill -9 $guard $keeper; wait"), 3);
   EXPECT_THAT(survivors("pids"), IsEmpty());

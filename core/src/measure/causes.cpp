@@ -142,6 +142,11 @@ std::optional<ErrorMatch> CauseFinder::first_cause() const {
   return *std::ranges::min_element(errors_, {}, &ErrorMatch::rank);
 }
 
+bool CauseFinder::has_only_terminations_up_to(std::int64_t line) const {
+  return !errors_.empty() && errors_.back().failure.line == line &&
+         std::ranges::all_of(errors_, &ErrorMatch::is_termination);
+}
+
 bool CauseFinder::ends_in_error(std::int64_t step_line, std::int64_t closing_line) const {
   using enum ErrorMatch::Severity;
   // An error may share its line with the progress bar that shows the last step.

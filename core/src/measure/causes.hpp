@@ -34,6 +34,8 @@ class CauseFinder {
   std::optional<ErrorMatch> first_cause() const;
   /// Whether one of those errors ended the job, given its last step and its closing line, or 0.
   bool ends_in_error(std::int64_t step_line, std::int64_t closing_line) const;
+  /// Whether those errors are all a shell's reports of SIGTERM, of which the last is on that line.
+  bool has_only_terminations_up_to(std::int64_t line) const;
 
  private:
   void examine_exception(const TracebackLine& line, std::int64_t number, Stage stage);

@@ -372,7 +372,8 @@ std::optional<ErrorMatch> match_shell_report(std::string_view line) {
   attribute_to_signal(signal, match);
   // These are also the signals with which a script ends its own helpers.
   if (signal.number == SIGKILL && command.empty()) match.severity = Severity::crash;
-  if (signal.number == SIGTERM) match.severity = Severity::minor;
+  match.is_termination = signal.number == SIGTERM;
+  if (match.is_termination) match.severity = Severity::minor;
   return match;
 }
 

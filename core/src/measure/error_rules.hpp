@@ -30,6 +30,7 @@ struct ErrorMatch {
   Severity severity = Severity::message;
   bool is_stop = false;  ///< The job was told to end, so the errors that follow are echoes.
   Failure failure;
+  bool is_termination = false;  ///< A shell reports that SIGTERM ended one of its commands.
 };
 
 /// Whether `match_error` or a `TracebackReader` may find something in the line. It is fast, and

@@ -30,6 +30,8 @@ struct Findings : Measurements {
   std::optional<Failure> untrained;
   /// Whether the log shows an error that training did not outlast.
   bool ends_in_error = false;
+  /// Whether the only errors are a shell's reports of SIGTERM, and the log ends with one.
+  bool ends_in_termination = false;
 
   bool complete = false;
   std::optional<std::string> cut_short;
