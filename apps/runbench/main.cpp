@@ -7,11 +7,11 @@
 #include <csignal>
 #include <filesystem>
 
+#include "commands.hpp"
 #include "console.hpp"
 #include "exit_codes.hpp"
 #include "formats/text.hpp"
 #include "runbench/run.hpp"
-#include "verbs.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -22,20 +22,21 @@ struct Verb {
   std::string_view summary;
 };
 
-constexpr std::array kVerbs{
-    Verb{"run", run_verb, "run a suite and report on it (the default)"},
-    Verb{"plan", plan_verb, "print a suite's cases and their exact commands"},
-    Verb{"resume", resume_verb, "do the runs that a result directory still lacks"},
-    Verb{"parse", parse_verb, "read existing logs"},
-    Verb{"compare", compare_verb, "say whether new results are worse than a base"},
-    Verb{"baseline", baseline_verb, "write a small baseline to compare with later"},
-    Verb{"history", history_verb, "keep results over time, and find where they changed"},
-    Verb{"tune", tune_verb, "find the largest value of a parameter that fits in memory"},
-    Verb{"ab", ab_verb, "run two revisions or settings in turn, until it is clear which is better"},
-    Verb{"bisect", bisect_verb, "find the first commit that is slower or numerically different"},
-    Verb{"report", report_verb, "report on a result directory"},
-    Verb{"doctor", doctor_verb, "check this machine, and what a suite needs, before a long run"},
-    Verb{"plugins", plugins_verb, "list the plugins, start a new one, or check one"},
+constexpr std::array kCommands{
+    Verb{"run", run_command, "run a suite and report on it (the default)"},
+    Verb{"plan", plan_command, "print a suite's cases and their exact commands"},
+    Verb{"resume", resume_command, "do the runs that a result directory still lacks"},
+    Verb{"parse", parse_command, "read existing logs"},
+    Verb{"compare", compare_command, "say whether new results are worse than a base"},
+    Verb{"baseline", baseline_command, "write a small baseline to compare with later"},
+    Verb{"history", history_command, "keep results over time, and find where they changed"},
+    Verb{"tune", tune_command, "find the largest value of a parameter that fits in memory"},
+    Verb{"ab", ab_command,
+         "run two revisions or settings in turn, until it is clear which is better"},
+    Verb{"bisect", bisect_command, "find the first commit that is slower or numerically different"},
+    Verb{"report", report_command, "report on a result directory"},
+    Verb{"doctor", doctor_command, "check this machine, and what a suite needs, before a long run"},
+    Verb{"plugins", plugins_command, "list the plugins, start a new one, or check one"},
 };
 
 std::string overview() {
@@ -47,7 +48,7 @@ Usage: runbench [VERB] SUITE.yaml [FLAG...]
 
 Verbs:
 )";
-  for (const Verb& verb : kVerbs) out += fmt::format("  {:<10}{}\n", verb.name, verb.summary);
+  for (const Verb& verb : kCommands) out += fmt::format("  {:<10}{}\n", verb.name, verb.summary);
   return out + R"(
 For more: runbench VERB --help, runbench --plugin NAME --help, runbench --version
 Exit codes: 0 passed; 1 regression; 2 bad input; 3 a case failed or is incomplete;
@@ -55,10 +56,10 @@ Exit codes: 0 passed; 1 regression; 2 bad input; 3 a case failed or is incomplet
 )";
 }
 
-void check_is_no_misspelt_verb(const std::string& word) {
+void check_is_no_misspelt_command(const std::string& word) {
   if (word.starts_with('-') || std::filesystem::exists(word)) return;
   std::vector<std::string> names;
-  for (const Verb& verb : kVerbs) names.emplace_back(verb.name);
+  for (const Verb& verb : kCommands) names.emplace_back(verb.name);
   if (const auto guess = formats::closest(word, names)) {
     throw Error("'" + word + "' is neither a verb nor a suite file",
                 "did you mean '" + *guess + "'?");
@@ -74,10 +75,10 @@ int dispatch(const Tokens& tokens) {
     print(first == "--version" ? "runbench " RUNBENCH_VERSION "\n" : overview());
     return kPassed;
   }
-  const auto* verb = std::ranges::find(kVerbs, first, &Verb::name);
-  if (verb != kVerbs.end()) return verb->act({tokens.begin() + 1, tokens.end()});
-  check_is_no_misspelt_verb(first);
-  return run_verb(tokens);
+  const auto* verb = std::ranges::find(kCommands, first, &Verb::name);
+  if (verb != kCommands.end()) return verb->act({tokens.begin() + 1, tokens.end()});
+  check_is_no_misspelt_command(first);
+  return run_command(tokens);
 }
 
 /// A closed reader or a limit on file sizes must be an error, not a signal, and a closed stream's

@@ -86,7 +86,7 @@ void Job::become_job(const char* program, pid_t parent) {
   reaper_.watch(::getpid());
   if (::getppid() != parent) ::_exit(1);  // Its heir may have looked for a job, and found none.
   ::setsid();
-  tripwire_.aim_at(::getpid());
+  kill_on_exit_.aim_at(::getpid());
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -4,11 +4,11 @@
 
 #include <atomic>
 
+#include "kill_on_exit.hpp"
 #include "log_pipe.hpp"
 #include "process_tree.hpp"
 #include "suspension.hpp"
 #include "system/job_exit.hpp"
-#include "tripwire.hpp"
 
 namespace runbench::supervisor {
 
@@ -61,7 +61,7 @@ class Job {
 
   const JobSpec& spec_;
   Reaper reaper_;
-  Tripwire tripwire_;
+  KillOnExit kill_on_exit_;
   double started_ = 0;
   double wall_seconds_ = 0;
   double suspended_seconds_ = 0;

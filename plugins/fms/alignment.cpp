@@ -44,7 +44,7 @@ struct Side {
 };
 
 /// What both sides are restated in.
-struct Terms {
+struct TestSettings {
   Names keys;
   Names metrics;
   Names settings;
@@ -92,8 +92,8 @@ void add_other_speed(const Side& base, Names& metrics) {
   }
 }
 
-Terms terms_for(const Side& base, const Side& candidate, const Value& options) {
-  Terms terms{.keys = keys_for(base, candidate, options["indices"])};
+TestSettings terms_for(const Side& base, const Side& candidate, const Value& options) {
+  TestSettings terms{.keys = keys_for(base, candidate, options["indices"])};
   if (const Value& given = options["plot_columns"]; !given.is_null()) {
     terms.metrics = checked_names(given, base.metrics, candidate.metrics, "metric");
     terms.are_metrics_given = true;
@@ -135,7 +135,7 @@ Value in_columns(const Value& settings, const Names& columns) {
   return restated;
 }
 
-void restate(Results& results, const Terms& terms) {
+void restate(Results& results, const TestSettings& terms) {
   for (CaseResult& result : results.cases) {
     result.id.clear();
     result.gates.clear();
@@ -183,7 +183,7 @@ void align_sides(Results& base, Results& candidate, const Value& options) {
     keep_only_packages(candidate.provenance);
   }
   if (involves_upstream || !options["indices"].is_null() || !options["plot_columns"].is_null()) {
-    const Terms terms = terms_for(Side(base), Side(candidate), options);
+    const TestSettings terms = terms_for(Side(base), Side(candidate), options);
     restate(base, terms);
     restate(candidate, terms);
   }

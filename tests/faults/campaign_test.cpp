@@ -59,10 +59,10 @@ class Campaign : public ShellJobs {
 
     int kills = 0;
     while (!HasFailure() && (kills < wanted || fs::exists(path("out")))) {
-      Running sitting = start_runbench(next_call());
+      Running session = start_runbench(next_call());
       const Victim victim = victims[static_cast<std::size_t>(kills) % victims.size()];
-      const bool was_hit = kills < wanted && strike(sitting, victim);
-      const Finished finished = sitting.wait();
+      const bool was_hit = kills < wanted && strike(session, victim);
+      const Finished finished = session.wait();
       kills += was_hit ? 1 : 0;
       may_lack_record_ |= was_hit && victim >= Victim::both;
       ASSERT_TRUE(was_hit || finished.code == 0) << finished.err;
@@ -90,11 +90,11 @@ class Campaign : public ShellJobs {
   }
 
   /// At a moment of the sweep, and for a supervisor, of the next job. False if it was too late.
-  bool strike(const Running& sitting, Victim victim) {
+  bool strike(const Running& session, Victim victim) {
     sleep_up_to(span_);
-    Pids pids{sitting.pid()};
+    Pids pids{session.pid()};
     if (victim != Victim::runbench) {
-      const pid_t guard = supervisor_under(sitting.pid());
+      const pid_t guard = supervisor_under(session.pid());
       const pid_t keeper = supervisor_under(guard);
       if (keeper == 0) return false;
       if (victim != Victim::all_three) pids.clear();

@@ -51,7 +51,7 @@ TEST_F(Faults, HoweverAKillAndAJobsEndFallEachCaseFinishesOnce) {
     touch "killed-$1"; kill -9 "$(cat runbench.pid)"
     i=0; while [ $i -lt $1 ]; do i=$((i + 1)); done)sh",
           {"--no-telemetry", "--matrix", "spins=" + formats::join(spins, ",")}, {"{spins}"});
-  for (int sitting = 0; sitting < kCases; ++sitting) {
+  for (int session = 0; session < kCases; ++session) {
     ASSERT_EQ(runbench_after("echo $$ > runbench.pid", call).code, 128 + SIGKILL);
     call = {"resume", "out"};
   }

@@ -10,7 +10,7 @@
 #include "formats/yaml.hpp"
 #include "fuzz/sandbox.hpp"
 #include "fuzz/targets.hpp"
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "measure/container_log.hpp"
 #include "measure/gzip.hpp"
 #include "measure/line_splitter.hpp"
@@ -68,7 +68,7 @@ std::string drained(Stream&& stream) {
 std::string numbered_lines(Pieces&& log) {
   measure::LineSplitter splitter;
   std::string all;
-  const auto keep = [&](host::Lines lines) {
+  const auto keep = [&](loader::Lines lines) {
     for (const runbench_line& line : lines) {
       const std::string text(line.text.data, line.text.size);
       require(text.find_first_of({"\r\n\x1b\0", 4}) == std::string::npos, "a line is clean");
@@ -120,7 +120,8 @@ void check_utf16(std::string_view input) {
 }
 
 std::string result_of(Pieces&& log, const Reading& reading, bool explains) {
-  measure::LogReader reader(reading, host::catalog_of(registry()), "log", {measure::kEveryMetric});
+  measure::LogReader reader(reading, loader::catalog_of(registry()), "log",
+                            {measure::kEveryMetric});
   std::string explanation;
   if (explains) reader.explain_to(explanation);
   for (auto bytes = log.read(); !bytes.empty(); bytes = log.read()) reader.feed(bytes);
@@ -149,7 +150,7 @@ void fuzz_log_bytes(std::string_view input) {
 }
 
 Target log_target(const std::string& plugin) {
-  const host::LoadedPlugin& owner = host::catalog_of(registry()).load(plugin);
+  const loader::LoadedPlugin& owner = loader::catalog_of(registry()).load(plugin);
   const Value suite = formats::parse_yaml(plugin == "command" ? kCommandSuite : "{}", "suite");
   Reading reading = owner.reading(suite::options_for_reading(owner.description(), suite));
   measure::default_to_own_parser(reading, owner);

@@ -6,7 +6,7 @@
 
 #include "formats/unicode.hpp"
 #include "fuzz/sandbox.hpp"
-#include "host/contract.hpp"
+#include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::fuzz {
@@ -53,7 +53,7 @@ void require_same(const std::string& one, const std::string& other, const char* 
 void require_refusal(const Error& error) {
   const std::string message = error.what();
   require(!message.empty(), "a refusal has a message");
-  if (host::is_plugin_fault(error) && !scan::contains(message, "filesystem error: "))
+  if (loader::is_plugin_fault(error) && !scan::contains(message, "filesystem error: "))
     throw std::logic_error(message);
 }
 

@@ -5,7 +5,7 @@
 #include "measure/telemetry.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "slurm/output.hpp"
-#include "ssh/survey.hpp"
+#include "ssh/check_hosts.hpp"
 
 namespace runbench::fuzz {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "judge/trend.hpp"
+#include "compare/trend.hpp"
 #include "measure/aggregate.hpp"
 #include "runbench/compare.hpp"
 
@@ -48,7 +48,7 @@ std::vector<ChangePoint> change_points(SimulatedCase simulated, std::size_t nigh
     trend.entries.push_back(night);
     trend.values.push_back(simulated.next_night() * (night < step_at ? 1 : 0.95));
   }
-  judge::analyse(trend, {}, cases);
+  comparison::analyse(trend, {}, cases);
   return trend.change_points;
 }
 

@@ -6,7 +6,7 @@
 
 #include "measure/aggregate.hpp"
 #include "runbench/compare.hpp"
-#include "search/duel.hpp"
+#include "search/interleaved_test.hpp"
 
 namespace runbench::simulation {
 namespace {
@@ -109,7 +109,7 @@ Tally simulate_ab(const Scenario& scenario, int nights, std::uint64_t seed) {
   return tally_nights(scenario, nights, seed, [&](Night& night) {
     Results a = night.blank_results();
     Results b = night.blank_results();
-    std::vector<judge::Pair> pairs;
+    std::vector<comparison::Pair> pairs;
     for (std::size_t i = 0; i < a.cases.size(); ++i) pairs.push_back({&a.cases[i], &b.cases[i]});
     return search::duel(a, b, pairs, {.gates = b.gates}, [&](const search::Turn& turn) {
       return std::optional(night.run(turn.side, turn.case_index));

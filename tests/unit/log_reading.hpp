@@ -32,7 +32,7 @@ class LogReading : public ::testing::Test {
   }
 
  private:
-  host::Catalog catalog_;
+  loader::Catalog catalog_;
 };
 
 }  // namespace runbench::test

@@ -1,8 +1,8 @@
-#include "judge/noise.hpp"
+#include "compare/noise.hpp"
 
 #include <cmath>
 
-#include "judge/verdicts.hpp"
+#include "compare/verdicts.hpp"
 #include "measure/aggregate.hpp"
 #include "support/workspace.hpp"
 
@@ -18,10 +18,10 @@ CaseResult case_with(const std::vector<RunResult>& runs) {
 }
 
 MetricChange judge_runs(const std::vector<RunResult>& base, const std::vector<RunResult>& candidate,
-                        const Gate& gate, const judge::Terms& terms = {}) {
+                        const Gate& gate, const comparison::TestSettings& terms = {}) {
   const CaseResult before = case_with(base);
   const CaseResult after = case_with(candidate);
-  return judge::judge_cases({{&before, &after}}, {{gate}}, terms).front().metrics.at("m");
+  return comparison::judge_cases({{&before, &after}}, {{gate}}, terms).front().metrics.at("m");
 }
 
 std::vector<RunResult> runs_with(const Numbers& values, Better better = Better::higher) {
@@ -109,8 +109,8 @@ TEST(Noise, TheAdvisedRunsDoSettleIt) {
 }
 
 TEST(Noise, KnownNoiseGivesSingleRunsAnIntervalAndOutweighsLuckyRepeats) {
-  const judge::Terms terms{.known_noise = [](const CaseResult&, const std::string&) {
-    return judge::Noise{0.03, 40};
+  const comparison::TestSettings terms{.known_noise = [](const CaseResult&, const std::string&) {
+    return comparison::Noise{0.03, 40};
   }};
   EXPECT_EQ(judge_runs(runs_with({100}), runs_with({95}), {"m"}, terms).verdict, Verdict::unsure);
   EXPECT_EQ(judge_runs(runs_with({100}), runs_with({80}), {"m"}, terms).verdict, Verdict::worse);
@@ -121,19 +121,19 @@ TEST(Noise, PairingSeesThroughADrift) {
   const auto base = runs_with({80, 90, 100, 110, 120});
   const auto candidate = runs_with({76, 85.6, 95, 104.4, 114});
   EXPECT_EQ(judge_runs(base, candidate, {"m"}).verdict, Verdict::unsure);
-  EXPECT_EQ(judge_runs(base, candidate, {"m"}, {.rounds = judge::Rounds()}).verdict,
+  EXPECT_EQ(judge_runs(base, candidate, {"m"}, {.rounds = comparison::Rounds()}).verdict,
             Verdict::worse);
 }
 
 TEST(Noise, ShrinksTowardsTheCrowdButNotFromFarOutsideIt) {
-  std::vector<judge::Noise> cases(60, {0.01, 4});
+  std::vector<comparison::Noise> cases(60, {0.01, 4});
   cases[0].sd = 0.004;
   cases[1].sd = 0;
   cases[2].sd = 0.1;
   const auto shrink = [&] {
-    std::vector<judge::Noise*> pointers;
-    for (judge::Noise& noise : cases) pointers.push_back(&noise);
-    judge::shrink_together(pointers);
+    std::vector<comparison::Noise*> pointers;
+    for (comparison::Noise& noise : cases) pointers.push_back(&noise);
+    comparison::shrink_together(pointers);
   };
   shrink();
   EXPECT_GT(cases[0].sd, 0.009);

@@ -12,7 +12,7 @@ inline Words split_in_pieces(std::string_view log, bool whole,
                              const std::function<std::size_t()>& next_size) {
   measure::LineSplitter splitter;
   Words found;
-  const auto keep = [&](host::Lines lines) {
+  const auto keep = [&](loader::Lines lines) {
     for (const runbench_line& line : lines)
       found.push_back(std::to_string(line.number) + ':' +
                       std::string(line.text.data, line.text.size));

@@ -1,4 +1,4 @@
-#include "judge/trend.hpp"
+#include "compare/trend.hpp"
 
 #include <numeric>
 #include <random>
@@ -10,7 +10,7 @@ namespace {
 
 using Nights = std::vector<double>;
 
-/// Stretches, each as its length and its level.
+/// Segments, each as its length and its level.
 Nights stretches(std::initializer_list<std::pair<std::size_t, double>> parts) {
   Nights values;
   for (const auto& [length, level] : parts) values.insert(values.end(), length, level);
@@ -34,7 +34,7 @@ Trend analysed(const Nights& values, const Gate& gate = {}) {
               .entries = std::vector<std::size_t>(values.size()),
               .values = values};
   std::iota(trend.entries.begin(), trend.entries.end(), 0);
-  judge::analyse(trend, gate, 1);
+  comparison::analyse(trend, gate, 1);
   return trend;
 }
 

@@ -1,8 +1,8 @@
-#include "judge/verdicts.hpp"
+#include "compare/verdicts.hpp"
 
 #include <cmath>
 
-#include "judge/curves.hpp"
+#include "compare/curves.hpp"
 #include "support/workspace.hpp"
 
 namespace runbench::test {
@@ -41,7 +41,7 @@ TEST(Verdicts, FollowMarginAndDirection) {
        Verdict::unchecked},
   };
   for (const Row& row : rows) {
-    EXPECT_EQ(judge::judge_figure(row.base, row.candidate, {"m", 0.1, row.two_sided}).verdict,
+    EXPECT_EQ(comparison::judge_figure(row.base, row.candidate, {"m", 0.1, row.two_sided}).verdict,
               row.wanted)
         << row.why;
   }
@@ -80,7 +80,7 @@ TEST(Verdicts, CurvesAreJudgedAtEveryStep) {
       {"a gap, against no steps", {{1, 2, 3}}, {{1, 2, 3}, {1, 2, 4}}, 0.02, 0, false},
   };
   for (const Row& row : rows) {
-    const auto found = judge::compare_curves(
+    const auto found = comparison::compare_curves(
         row.base, row.candidate, {"loss", row.margin, row.two_sided, true}, Better::lower);
     EXPECT_EQ(found.first.value_or(StepDifference()).step, row.first) << row.why;
     EXPECT_EQ(found.misalignment.empty(), row.is_aligned) << row.why;

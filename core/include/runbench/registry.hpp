@@ -14,10 +14,10 @@ struct Plugin;
 class RUNBENCH_API Registry;
 
 // Private to the library.
-namespace host {
+namespace loader {
 class Catalog;
 Catalog& catalog_of(Registry& registry);
-}  // namespace host
+}  // namespace loader
 
 struct PluginInfo {
   Description description;
@@ -52,9 +52,9 @@ class RUNBENCH_API Registry {
   Listing list();
 
  private:
-  friend host::Catalog& host::catalog_of(Registry& registry);
+  friend loader::Catalog& loader::catalog_of(Registry& registry);
 
-  std::unique_ptr<host::Catalog> catalog_;
+  std::unique_ptr<loader::Catalog> catalog_;
 };
 
 }  // namespace runbench

@@ -5,7 +5,7 @@
 
 #include "conformance/rules.hpp"
 #include "formats/text.hpp"
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/report.hpp"
 #include "suite/options.hpp"
@@ -68,7 +68,7 @@ bool is_built_in(const std::string& format) {
   try {
     Registry empty;
     find_reporter(format, empty);
-    return host::catalog_of(empty).loaded().empty();
+    return loader::catalog_of(empty).loaded().empty();
   } catch (const Error&) {
     return false;
   }

@@ -33,7 +33,7 @@ class ParserSource {
   }
 
  private:
-  const host::LoadedPlugin& plugin_;
+  const loader::LoadedPlugin& plugin_;
   Value settings_;
 };
 

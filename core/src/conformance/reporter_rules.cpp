@@ -73,7 +73,7 @@ void require_no_fault(const std::string& format, const std::string& what,
 }  // namespace
 
 Untried reports_any_results(const Subject& subject) {
-  const host::LoadedPlugin& plugin = subject.plugin;
+  const loader::LoadedPlugin& plugin = subject.plugin;
   for (const std::string& format : plugin.info().formats) {
     for (const auto& named : awkward_results(plugin.description()))
       require_no_fault(format, named.first, [&] { plugin.report(format, named.second); });
@@ -85,7 +85,7 @@ Untried reports_any_results(const Subject& subject) {
 }
 
 Untried declines_foreign_files(const Subject& subject) {
-  const host::LoadedPlugin& plugin = subject.plugin;
+  const loader::LoadedPlugin& plugin = subject.plugin;
   const Value options = suite::options_for_reading(plugin.description(), subject.suite.document());
   constexpr const char* kHint =
       "every reporter is offered every file, so return nothing for another format";

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "host/catalog.hpp"
-#include "host/contract.hpp"
+#include "loader/catalog.hpp"
+#include "loader/contract.hpp"
 #include "runbench/plugin_rules.hpp"
 #include "suite/options.hpp"
 
@@ -14,7 +14,7 @@ conformance::Untried conformance::refusal_of(const std::function<void()>& call) 
     call();
     return {};
   } catch (const Error& error) {
-    if (host::is_plugin_fault(error)) throw;
+    if (loader::is_plugin_fault(error)) throw;
     return error.hint().empty() ? error.what() : error.what() + ("; " + error.hint());
   }
 }
@@ -23,8 +23,8 @@ std::vector<PluginRule> plugin_rules(const Suite& suite,
                                      const std::vector<std::filesystem::path>& logs,
                                      Registry& registry) {
   using namespace conformance;
-  const host::LoadedPlugin& plugin =
-      host::catalog_of(registry).load_named_by(suite.document()["plugin"]);
+  const loader::LoadedPlugin& plugin =
+      loader::catalog_of(registry).load_named_by(suite.document()["plugin"]);
   suite::given_options(plugin.description(), suite.document());  // The user's mistakes come first.
   const auto subject = std::make_shared<Subject>(Subject{plugin, registry, suite});
   for (const std::filesystem::path& log : logs) subject->logs.push_back(SampleLog::read(log));

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "conformance/transcript.hpp"
-#include "host/loaded_plugin.hpp"
+#include "loader/loaded_plugin.hpp"
 #include "runbench/suite.hpp"
 
 namespace runbench::conformance {
 
 /// The plugin under test, and what its author gave to test it with.
 struct Subject {
-  const host::LoadedPlugin& plugin;
+  const loader::LoadedPlugin& plugin;
   Registry& registry;
   Suite suite;
   std::vector<SampleLog> logs;  ///< Never empty.

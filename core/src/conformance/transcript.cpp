@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "host/contract.hpp"
+#include "loader/contract.hpp"
 #include "measure/line_splitter.hpp"
 #include "measure/log_file.hpp"
 #include "runbench/plugin/detail/documents.hpp"
@@ -21,7 +21,7 @@ constexpr std::size_t kSmallestBuffer = 64;
 
 SampleLog SampleLog::read(const std::filesystem::path& file) {
   SampleLog log{file};
-  const auto keep = [&](host::Lines chunk) {
+  const auto keep = [&](loader::Lines chunk) {
     for (const auto& [text, number] : chunk) log.lines.push_back({{text.data, text.size}, number});
   };
   auto source = measure::LogFile::saved(file);
@@ -61,7 +61,7 @@ void Transcript::unless_refused(Call call) {
   try {
     if (!has_refused_) call();
   } catch (const Error& error) {
-    if (host::is_plugin_fault(error)) throw;
+    if (loader::is_plugin_fault(error)) throw;
     remarks_.push_back({0, fmt::format("the error '{}'", error.what())});
     has_refused_ = true;
   }
@@ -98,7 +98,7 @@ void Transcript::finish() {
 void Transcript::take(std::span<const runbench_sample> samples) {
   for (const runbench_sample& sample : samples) {
     if (sample.metric >= names_.size())
-      throw host::plugin_fault("the parser used a metric that it never named");
+      throw loader::plugin_fault("the parser used a metric that it never named");
     const std::string& name = *sampled_.insert(names_[sample.metric]).first;
     remarks_.push_back({sample.line, fmt::format("{} = {} (step {}, rank {}, phase {}, {} digits)",
                                                  name, sample.value, sample.step, sample.rank,

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "host/loaded_plugin.hpp"
+#include "loader/loaded_plugin.hpp"
 
 namespace runbench::conformance {
 
@@ -37,9 +37,9 @@ struct Remark {
 
 /// One parser, and what it has said so far. The text of each chunk is overwritten once the parser
 /// has returned, so one that keeps a view of a line reads nonsense, not what happens to be left.
-class Transcript final : private host::SampleSink {
+class Transcript final : private loader::SampleSink {
  public:
-  explicit Transcript(host::Parser parser) : parser_(std::move(parser)) {}
+  explicit Transcript(loader::Parser parser) : parser_(std::move(parser)) {}
 
   bool detects(const SampleLine& line);
   void parse(std::span<const SampleLine> chunk);
@@ -58,7 +58,7 @@ class Transcript final : private host::SampleSink {
   template <class Call>
   void unless_refused(Call call);
 
-  host::Parser parser_;
+  loader::Parser parser_;
   std::vector<std::string> buffers_;  ///< Kept, so that a stale view stays safe to read.
   std::vector<std::string> names_;
   std::set<std::string> sampled_;

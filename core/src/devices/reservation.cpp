@@ -14,7 +14,7 @@
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/environment.hpp"
-#include "system/patience.hpp"
+#include "system/wait_until.hpp"
 
 namespace runbench::devices {
 namespace {

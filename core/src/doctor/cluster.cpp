@@ -9,8 +9,8 @@
 #include "launch/preflight.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "slurm/client.hpp"
+#include "ssh/check_hosts.hpp"
 #include "ssh/command_lines.hpp"
-#include "ssh/survey.hpp"
 #include "system/process.hpp"
 
 namespace runbench::checks {
@@ -77,7 +77,7 @@ void check_hosts(Notes notes, const suite::Planned& planned) {
   for (const PlannedCase& point : planned.sweep.plan.cases) gather(point.plan);
 
   notes.passes([&] {
-    for (const ssh::Host& host : ssh::survey({names.begin(), names.end()}, link, {})) {
+    for (const ssh::Host& host : ssh::check_hosts({names.begin(), names.end()}, link, {})) {
       bool is_ready = !host.problem;
       if (host.problem) notes.add(Diagnosis::Level::problem, *host.problem);
       for (const auto& [path, bytes] : paths)

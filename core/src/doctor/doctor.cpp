@@ -14,7 +14,7 @@ using checks::Notes;
 std::optional<suite::Planned> checked_plan(Notes notes, const Suite& suite, Registry& registry) {
   std::optional<suite::Planned> planned;
   if (notes.passes(
-          [&] { planned = suite::plan_sweep(suite, host::catalog_of(registry), notes); })) {
+          [&] { planned = suite::plan_sweep(suite, loader::catalog_of(registry), notes); })) {
     const SuitePlan& plan = planned->sweep.plan;
     notes.fine(plan.plugin + " plans " + formats::counted(plan.cases.size(), "case"));
   }

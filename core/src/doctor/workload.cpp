@@ -9,7 +9,7 @@
 #include "launch/baseline.hpp"
 #include "launch/preflight.hpp"
 #include "store/directory_lock.hpp"
-#include "suite/surroundings.hpp"
+#include "suite/job_environment.hpp"
 #include "system/bindings.hpp"
 #include "system/python.hpp"
 

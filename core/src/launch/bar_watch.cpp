@@ -31,7 +31,7 @@ bool BarWatch::has_advanced() {
   return advances(unfinished.finish(false)) || has_advanced;
 }
 
-bool BarWatch::advances(host::Lines lines) {
+bool BarWatch::advances(loader::Lines lines) {
   bool has_advanced = false;
   for (const runbench_line& line : lines) {
     const auto bar = formats::progress_bar_in({line.text.data, line.text.size});

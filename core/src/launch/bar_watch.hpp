@@ -21,7 +21,7 @@ class BarWatch {
   bool shows_training() const { return shows_training_; }
 
  private:
-  bool advances(host::Lines lines);
+  bool advances(loader::Lines lines);
 
   std::filesystem::path path_;
   std::optional<measure::LogFile> log_;

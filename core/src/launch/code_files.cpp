@@ -12,7 +12,7 @@
 #include "formats/unicode.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
-#include "suite/surroundings.hpp"
+#include "suite/job_environment.hpp"
 #include "system/bindings.hpp"
 #include "system/git.hpp"
 

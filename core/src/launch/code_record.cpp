@@ -8,9 +8,9 @@
 #include <fstream>
 #include <limits>
 
+#include "compare/next_step.hpp"
 #include "devices/pool.hpp"
 #include "formats/text.hpp"
-#include "judge/next_step.hpp"
 #include "launch/code_files.hpp"
 #include "launch/provenance.hpp"
 #include "store/stored_document.hpp"
@@ -179,12 +179,12 @@ class CodeComparison {
     for (const auto& [path, before] : record.files) {
       if (before.kind == FileKind::script && !before.is_output)
         code_folders.insert(fs::path(path).parent_path());
-      if (has_changed(path, before)) changes_.push_back(judge::typed_path(path));
+      if (has_changed(path, before)) changes_.push_back(comparison::display_path(path));
     }
     for (const auto& [path, file] : now_.files) {
       if (!record.files.contains(path) && may_be_used(path, file, code_folders) &&
           was_added(path, record.time))
-        changes_.push_back(judge::typed_path(path));
+        changes_.push_back(comparison::display_path(path));
     }
     for (const auto& [name, imports] : now_.pythons) {
       if (record.pythons.contains(name)) compare_pythons(record.pythons.at(name), imports);
@@ -215,7 +215,7 @@ class CodeComparison {
       const bool is_known_script =
           file.kind == FileKind::script && (file.is_tracked || file.reference == Reference::named);
       if (is_input && modified > began && (is_known_script || !jobs_.include(*modified)))
-        changes_.push_back(judge::typed_path(path));
+        changes_.push_back(comparison::display_path(path));
     }
   }
 
@@ -317,13 +317,13 @@ std::vector<std::string> code_changes(const store::ResultDirectory& directory,
       .changes(record);
 }
 
-void outdate_other_code(const Sitting& sitting, Occasion occasion) {
-  const auto changes = code_changes(sitting.directory, sitting.environment, occasion);
+void outdate_other_code(const Session& session, Occasion occasion) {
+  const auto changes = code_changes(session.directory, session.environment, occasion);
   if (changes.empty()) return;
-  sitting.observer.note("no earlier run is kept, since the code has changed: " +
+  session.observer.note("no earlier run is kept, since the code has changed: " +
                         list_changes(changes));
-  if (occasion != Occasion::after_set_up) sitting.directory.outdate_set_up();
-  sitting.directory.outdate_all_runs();
+  if (occasion != Occasion::after_set_up) session.directory.outdate_set_up();
+  session.directory.outdate_all_runs();
 }
 
 std::string list_changes(const std::vector<std::string>& changes) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/sitting.hpp"
+#include "launch/session.hpp"
 
 namespace runbench::launch {
 
@@ -26,7 +26,7 @@ std::vector<std::string> code_changes(const store::ResultDirectory& directory,
 
 /// If the code has changed, makes the runs so far count as not done, and says so. Unless it has
 /// just been done, the set-up is to be done again too.
-void outdate_other_code(const Sitting& sitting, Occasion occasion = Occasion::resuming);
+void outdate_other_code(const Session& session, Occasion occasion = Occasion::resuming);
 
 /// As in "train.py, model.py and 3 more".
 std::string list_changes(const std::vector<std::string>& changes);

@@ -5,7 +5,7 @@
 
 namespace runbench::launch {
 
-GateWatch::GateWatch(judge::Screen screen, std::function<Comparison()> compare,
+GateWatch::GateWatch(comparison::MarginPrecheck screen, std::function<Comparison()> compare,
                      std::function<Clock::time_point()> now)
     : screen_(std::move(screen)),
       compare_(std::move(compare)),

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "judge/screen.hpp"
+#include "compare/margin_precheck.hpp"
 
 namespace runbench::launch {
 
@@ -19,14 +19,14 @@ class GateWatch {
   using Clock = std::chrono::steady_clock;
 
   /// `compare` judges all that has been stored so far.
-  GateWatch(judge::Screen screen, std::function<Comparison()> compare,
+  GateWatch(comparison::MarginPrecheck screen, std::function<Comparison()> compare,
             std::function<Clock::time_point()> now = Clock::now);
 
   /// Whether this case falls short, or one that was left waiting.
   bool finds_shortfall(const CaseResult& ended);
 
  private:
-  judge::Screen screen_;
+  comparison::MarginPrecheck screen_;
   std::function<Comparison()> compare_;
   std::function<Clock::time_point()> now_;
   Clock::time_point began_;

@@ -6,7 +6,7 @@
 #include "formats/text.hpp"
 #include "launch/bar_watch.hpp"
 #include "ssh/command_lines.hpp"
-#include "ssh/fleet.hpp"
+#include "ssh/remote_hosts.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::launch {
@@ -56,14 +56,14 @@ class Execution {
       : job_(job),
         reader_(reader),
         stop_(stop),
-        fleet_(job.plan, job.directory, job.bindings, job.policy.grace, job.observer) {}
+        remote_hosts_(job.plan, job.directory, job.bindings, job.policy.grace, job.observer) {}
 
   bool run() {
     const std::vector<Command>& commands = job_.plan.commands;
     const auto middle =
         commands.begin() + static_cast<std::ptrdiff_t>(ssh::hosts_needed_at(job_.plan));
     const auto succeeds = [this](const Command& command) { return supervise(command); };
-    return std::all_of(commands.begin(), middle, succeeds) && fleet_.prepare(stop_) &&
+    return std::all_of(commands.begin(), middle, succeeds) && remote_hosts_.prepare(stop_) &&
            std::all_of(middle, commands.end(), succeeds);
   }
 
@@ -80,7 +80,8 @@ class Execution {
 
   std::unique_ptr<system::Process> start_here(const Command& command) {
     system::Environment env = system::environment_of(command, job_.bindings);
-    if (command.name == kTrainer && !job_.plan.hosts.empty()) env.insert(fleet_.post_wardens());
+    if (command.name == kTrainer && !job_.plan.hosts.empty())
+      env.insert(remote_hosts_.start_reapers());
     return system::start_supervised(
         {job_.directory.log(command), job_.directory.exit_file(command),
          system::resolve(command.cwd, job_.bindings), seconds_left(), job_.policy.grace,
@@ -95,7 +96,7 @@ class Execution {
     while (!process.read_for(
         std::min(watch.interval(), feed != nullptr ? feed->interval() : watch.interval()))) {
       if (feed != nullptr) feed->update();
-      if (!fleet_.wardens_answer()) process.send(system::kCancelByte);
+      if (!remote_hosts_.reapers_answer()) process.send(system::kCancelByte);
       if (command.name == kTrainer && watch.has_stalled()) process.send(system::kStallByte);
     }
   }
@@ -106,11 +107,12 @@ class Execution {
     if (stop_.stop_requested()) return false;
     if (command.name == kTrainer && job_.before_trainer) job_.before_trainer();
     const bool is_remote = !command.host.empty();
-    const auto process = is_remote ? fleet_.start(command, seconds_left()) : start_here(command);
+    const auto process =
+        is_remote ? remote_hosts_.start(command, seconds_left()) : start_here(command);
     attend(command, *process);
-    if (is_remote) return fleet_.finish(command, *process);
+    if (is_remote) return remote_hosts_.finish(command, *process);
 
-    fleet_.dismiss_wardens();
+    remote_hosts_.stop_reapers();
     if (!process->output().empty())
       throw Error(formats::join(formats::split_list(process->output(), "\n"), "; "));
     return process->wait() || job_.directory.exit_of(command).succeeded();
@@ -119,7 +121,7 @@ class Execution {
   const Job& job_;
   store::RunReader& reader_;
   const std::stop_token& stop_;
-  ssh::Fleet fleet_;
+  ssh::RemoteHosts remote_hosts_;
 };
 
 }  // namespace

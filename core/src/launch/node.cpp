@@ -4,16 +4,16 @@
 #include <sys/utsname.h>
 
 #include "formats/text.hpp"
-#include "host/contract.hpp"
 #include "launch/code_record.hpp"
 #include "launch/command_script.hpp"
 #include "launch/free_port.hpp"
 #include "launch/local_executor.hpp"
 #include "launch/provenance.hpp"
 #include "launch/sampler.hpp"
+#include "loader/contract.hpp"
 #include "slurm/ticket.hpp"
 #include "store/stored_document.hpp"
-#include "system/patience.hpp"
+#include "system/wait_until.hpp"
 
 namespace runbench::launch {
 namespace fs = std::filesystem;
@@ -106,7 +106,7 @@ class NodeRun {
   /// The other nodes run only the trainer, and may log no steps. If the first one fails before it
   /// gets there, srun ends them.
   bool join_first_node() {
-    plan_ = {.commands = {host::trainer_of(plan_)},
+    plan_ = {.commands = {loader::trainer_of(plan_)},
              .devices = plan_.devices,
              .picks_devices = plan_.picks_devices};
     policy_.stall = policy_.startup = std::nullopt;
@@ -131,7 +131,7 @@ class NodeRun {
   Observer& observer_;
   const std::stop_token& stop_;
   store::ResultDirectory results_;
-  host::Catalog catalog_;
+  loader::Catalog catalog_;
   Plan plan_;
   suite::Policy policy_;
   devices::Pool pool_;

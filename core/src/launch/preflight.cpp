@@ -11,8 +11,8 @@
 #include "launch/baseline.hpp"
 #include "slurm/client.hpp"
 #include "slurm/script.hpp"
+#include "ssh/check_hosts.hpp"
 #include "ssh/command_lines.hpp"
-#include "ssh/survey.hpp"
 #include "store/sources.hpp"
 #include "system/bindings.hpp"
 #include "system/supervisor.hpp"
@@ -133,7 +133,8 @@ std::optional<Error> shortage_of_space(const fs::path& results) {
 }
 
 bool plugin_reads(const fs::path& directory, const suite::Sweep& sweep, Registry& registry) {
-  return store::read_with_plugin(directory, suite_of(sweep).document(), host::catalog_of(registry))
+  return store::read_with_plugin(directory, suite_of(sweep).document(),
+                                 loader::catalog_of(registry))
       .has_value();
 }
 

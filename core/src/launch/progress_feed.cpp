@@ -16,14 +16,14 @@ constexpr std::size_t kMostLines = 2000;
 }  // namespace
 
 ProgressFeed::ProgressFeed(const RunLabel& label, const store::RunDirectory& directory,
-                           store::RunReader& reader, std::string devices, const Sitting& sitting,
+                           store::RunReader& reader, std::string devices, const Session& session,
                            Observer& observer)
     : label_(label),
       log_(directory.log(Command())),
       reader_(reader),
-      follows_(sitting.policy.follow),
+      follows_(session.policy.follow),
       secrets_(follows_
-                   ? system::Secrets(sitting.environment).with(sitting.directory.sweep().document)
+                   ? system::Secrets(session.environment).with(session.directory.sweep().document)
                    : system::Secrets()),
       observer_(observer),
       progress_{.devices = std::move(devices)} {}
@@ -57,7 +57,7 @@ void ProgressFeed::take_output(bool has_ended) {
   std::deque<std::string> kept;
   std::size_t dropped = 0;
   std::uint64_t last_number = 0;
-  const auto keep = [&](host::Lines lines) {
+  const auto keep = [&](loader::Lines lines) {
     for (const runbench_line& line : lines) {
       const bool is_redrawn = std::exchange(last_number, line.number) == line.number;
       if (is_redrawn) kept.pop_back();

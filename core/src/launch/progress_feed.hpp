@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "launch/sitting.hpp"
+#include "launch/session.hpp"
 #include "measure/line_splitter.hpp"
 #include "runbench/observer.hpp"
 #include "store/run_reader.hpp"
@@ -16,7 +16,7 @@ namespace runbench::launch {
 class ProgressFeed {
  public:
   ProgressFeed(const RunLabel& label, const store::RunDirectory& directory,
-               store::RunReader& reader, std::string devices, const Sitting& sitting,
+               store::RunReader& reader, std::string devices, const Session& session,
                Observer& observer);
 
   /// How often `update` is worth calling.

@@ -10,10 +10,10 @@
 #include "devices/pool.hpp"
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
-#include "host/contract.hpp"
 #include "launch/code_files.hpp"
+#include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "suite/surroundings.hpp"
+#include "suite/job_environment.hpp"
 #include "system/bindings.hpp"
 #include "system/process.hpp"
 #include "system/python.hpp"
@@ -135,7 +135,7 @@ std::vector<std::string> changes_since(const Value& first, const Value& now) {
 
 Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
                          const devices::Vendor& vendor) {
-  const Command& trainer = host::trainer_of(plan);
+  const Command& trainer = loader::trainer_of(plan);
   const system::Environment env = system::environment_of(trainer, bindings);
   const fs::path cwd = system::resolve(trainer.cwd, bindings);
   const std::vector<std::string> argv = system::resolve(trainer.argv, bindings);
@@ -160,17 +160,17 @@ Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
   return system::Secrets(*bindings.environment).redacted_tree(std::move(provenance));
 }
 
-void record_provenance(const Sitting& sitting) {
-  const store::ResultDirectory& directory = sitting.directory;
+void record_provenance(const Session& session) {
+  const store::ResultDirectory& directory = session.directory;
   const system::Bindings bindings{.run_dir = directory.root(),
                                   .result_dir = directory.root(),
-                                  .environment = &sitting.environment};
+                                  .environment = &session.environment};
   const Value now =
-      collect_provenance(directory.sweep().plan.cases.front().plan, bindings, *sitting.pool.vendor);
+      collect_provenance(directory.sweep().plan.cases.front().plan, bindings, *session.pool.vendor);
   const std::vector<std::string> changed = changes_since(directory.provenance(), now);
   directory.add_provenance(now);
   if (!changed.empty())
-    sitting.observer.warning("these have changed since the sweep began: " +
+    session.observer.warning("these have changed since the sweep began: " +
                              formats::join(changed, ", "));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/sitting.hpp"
+#include "launch/session.hpp"
 #include "system/bindings.hpp"
 
 namespace runbench::launch {
@@ -11,8 +11,8 @@ namespace runbench::launch {
 Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
                          const devices::Vendor& vendor);
 
-/// Stores that of this machine, and warns of what has changed since an earlier sitting.
-void record_provenance(const Sitting& sitting);
+/// Stores that of this machine, and warns of what has changed since an earlier session.
+void record_provenance(const Session& session);
 
 /// Under Slurm, each run has its node's. The first to end gives the sweep its own, and for a later
 /// one that differs in more than its node's name and variables, this returns a warning.

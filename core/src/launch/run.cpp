@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "compare/next_step.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "judge/next_step.hpp"
 #include "launch/aborted.hpp"
 #include "launch/baseline.hpp"
 #include "launch/claim.hpp"
@@ -16,16 +16,16 @@
 #include "runbench/compare.hpp"
 #include "store/directory_lock.hpp"
 #include "store/suite_file.hpp"
-#include "suite/anchoring.hpp"
+#include "suite/absolute_paths.hpp"
 #include "suite/planner.hpp"
 
 namespace runbench {
 namespace fs = std::filesystem;
 namespace {
 
-Results carry_out(launch::Sitting sitting, Registry& registry) {
-  const store::ResultDirectory& directory = sitting.directory;
-  Observer& observer = sitting.observer;
+Results execute(launch::Session session, Registry& registry) {
+  const store::ResultDirectory& directory = session.directory;
+  Observer& observer = session.observer;
   if (const std::optional<Error> shortage = launch::shortage_of_space(directory.root()))
     observer.warning(shortage->what());
   return launch::once_begun(directory.root(), [&] {
@@ -34,14 +34,14 @@ Results carry_out(launch::Sitting sitting, Registry& registry) {
     const auto judge = [&](Results results) {
       return compare(*base, std::move(results), terms, registry);
     };
-    if (base && sitting.policy.fail_fast) {
+    if (base && session.policy.fail_fast) {
       launch::GateWatch watch({judge(store::pending_results(directory.sweep())), terms.document()},
                               [&] { return judge(directory.stored_runs()); });
-      sitting.fails_its_gates = [&, watch = std::move(watch)](const PlannedCase& point) mutable {
+      session.fails_its_gates = [&, watch = std::move(watch)](const PlannedCase& point) mutable {
         return watch.finds_shortfall(directory.stored_case(point));
       };
     }
-    launch::schedule(sitting);
+    launch::schedule(session);
     Results results = directory.stored_runs();
     if (base) {
       results.comparison = judge(results);
@@ -67,11 +67,11 @@ void warn_of_dropped_cases(const fs::path& directory, const suite::Sweep& sweep,
 
 /// Throws if the code has changed, and resuming would put new runs beside runs of the old code.
 /// Where no run would be kept anyway, the sweep starts afresh.
-void prepare_to_resume(const launch::Sitting& sitting) {
-  const store::ResultDirectory& directory = sitting.directory;
-  const std::vector<std::string> changes = launch::code_changes(directory, sitting.environment);
+void prepare_to_resume(const launch::Session& session) {
+  const store::ResultDirectory& directory = session.directory;
+  const std::vector<std::string> changes = launch::code_changes(directory, session.environment);
   if (changes.empty()) return;
-  launch::Scheduler scheduler(sitting);
+  launch::Scheduler scheduler(session);
   bool keeps_a_run = false;
   bool starts_a_run = false;
   for (const PlannedCase& point : directory.sweep().plan.cases) {
@@ -82,12 +82,13 @@ void prepare_to_resume(const launch::Sitting& sitting) {
       (is_done || is_with_slurm ? keeps_a_run : starts_a_run) = true;
     }
   }
-  if (!keeps_a_run) return launch::outdate_other_code(sitting);
+  if (!keeps_a_run) return launch::outdate_other_code(session);
   if (!starts_a_run) return;
   throw Error("the code has changed since the sweep began: " + launch::list_changes(changes),
               "restore it, or do all the runs again: " +
-                  judge::next_step({}, {judge::typed_path(store::suite_file(directory.root())),
-                                        "--out", judge::typed_path(directory.root()), "--reuse"})
+                  comparison::next_step(
+                      {}, {comparison::display_path(store::suite_file(directory.root())), "--out",
+                           comparison::display_path(directory.root()), "--reuse"})
                       .command);
 }
 
@@ -95,7 +96,7 @@ void prepare_to_resume(const launch::Sitting& sitting) {
 
 Results run(const Suite& suite, Registry& registry, Observer& observer,
             const std::stop_token& stop) {
-  suite::Planned planned = suite::plan_sweep(suite, host::catalog_of(registry), observer);
+  suite::Planned planned = suite::plan_sweep(suite, loader::catalog_of(registry), observer);
   if (formats::flag_of(planned.sweep.document["dry_run"]))
     throw DryRun(suite::preview(std::move(planned), observer));
   const bool reuses = formats::flag_of(planned.sweep.document["reuse"]);
@@ -112,20 +113,20 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   const store::DirectoryLock lock = launch::claim_out(planned, is_plugins, observer);
   if (store::ResultDirectory::is_one(lock.directory))
     warn_of_dropped_cases(lock.directory, planned.sweep, observer);
-  const Value as_run = suite::anchored(suite.document(), planned, host::catalog_of(registry));
+  const Value as_run = suite::anchored(suite.document(), planned, loader::catalog_of(registry));
   const auto directory =
       store::ResultDirectory::create(lock.directory, std::move(planned.sweep), base);
   store::write_suite_file(directory.root(), as_run, planned.environment);
-  launch::Sitting sitting{directory,
+  launch::Session session{directory,
                           policy,
                           std::move(planned.pool),
                           std::move(planned.environment),
-                          host::catalog_of(registry),
+                          loader::catalog_of(registry),
                           observer,
                           stop,
                           reuses};
-  launch::outdate_other_code(sitting);
-  return carry_out(std::move(sitting), registry);
+  launch::outdate_other_code(session);
+  return execute(std::move(session), registry);
 }
 
 Results resume(const fs::path& directory, const ResumeOptions& options, Registry& registry,
@@ -138,20 +139,20 @@ Results resume(const fs::path& directory, const ResumeOptions& options, Registry
   Suite suite(stored.sweep().document);
   suite.override_with(options.overrides);
 
-  launch::Sitting sitting{stored,
+  launch::Session session{stored,
                           suite::policy_of(suite.document()),
                           suite::pool_for(suite.document(), stored.sweep().accelerator),
                           system::current_environment(),
-                          host::catalog_of(registry),
+                          loader::catalog_of(registry),
                           observer,
                           stop,
                           options.retry_failed};
-  stored.load_parsers(host::catalog_of(registry));
-  suite::check_devices(stored.sweep().plan.cases, sitting.pool);
-  launch::check_pool(stored.sweep(), sitting.policy, sitting.pool, observer);
-  launch::preflight(stored.sweep(), sitting.environment);
-  prepare_to_resume(sitting);
-  return carry_out(std::move(sitting), registry);
+  stored.load_parsers(loader::catalog_of(registry));
+  suite::check_devices(stored.sweep().plan.cases, session.pool);
+  launch::check_pool(stored.sweep(), session.policy, session.pool, observer);
+  launch::preflight(stored.sweep(), session.environment);
+  prepare_to_resume(session);
+  return execute(std::move(session), registry);
 }
 
 }  // namespace runbench

@@ -13,17 +13,17 @@
 
 namespace runbench::launch {
 
-Runner::Runner(const Sitting& sitting)
-    : sitting_(sitting),
-      mailbox_(sitting.observer),
-      secrets_(system::Secrets(sitting.environment).with(sitting.directory.sweep().document)),
-      sampler_(sitting.pool, sitting.observer),
-      prerequisites_(sitting.directory) {
-  if (sitting.policy.slurm) slurm_.emplace(sitting, mailbox_);
+Runner::Runner(const Session& session)
+    : session_(session),
+      events_(session.observer),
+      secrets_(system::Secrets(session.environment).with(session.directory.sweep().document)),
+      sampler_(session.pool, session.observer),
+      prerequisites_(session.directory) {
+  if (session.policy.slurm) slurm_.emplace(session, events_);
 }
 
 const Plan& Runner::plan_of(Slot slot) const {
-  return slot.point != nullptr ? slot.point->plan : sitting_.directory.sweep().plan.setup;
+  return slot.point != nullptr ? slot.point->plan : session_.directory.sweep().plan.setup;
 }
 
 /// A port that a neighbour was given is still free until that job gets round to binding it.
@@ -38,47 +38,47 @@ std::string Runner::port_for(std::size_t first_device) {
 
 /// A run that was skipped before, for the same reason, needs no new directory.
 std::function<RunResult()> Runner::prepare_skipped(const Try& attempt, const std::string& reason) {
-  mailbox_.run_started(attempt.label);
+  events_.run_started(attempt.label);
   const Plan& plan = plan_of(attempt.slot);
-  std::optional<store::RunDirectory> directory = sitting_.directory.last_try(attempt.slot);
+  std::optional<store::RunDirectory> directory = session_.directory.last_try(attempt.slot);
   if (!directory || directory->skip_reason() != reason) {
-    directory = sitting_.directory.next_try(attempt.slot);
+    directory = session_.directory.next_try(attempt.slot);
     directory->create_skipped(plan, reason);
   }
   return [this, &plan, directory = *directory] {
-    return store::RunReader(directory, plan, sitting_.catalog).conclude();
+    return store::RunReader(directory, plan, session_.catalog).conclude();
   };
 }
 
 std::function<RunResult()> Runner::prepare_here(const Try& attempt, Facts facts) {
   const Plan& planned = plan_of(attempt.slot);
   const bool is_case = attempt.slot.point != nullptr;
-  if (is_case) mailbox_.run_started(attempt.label);
+  if (is_case) events_.run_started(attempt.label);
   // A set-up has no limits: a download or a build takes as long as it takes.
   const suite::Policy policy =
-      is_case ? sitting_.policy : suite::Policy{.telemetry = false, .grace = sitting_.policy.grace};
-  const store::RunDirectory directory = sitting_.directory.next_try(attempt.slot);
+      is_case ? session_.policy : suite::Policy{.telemetry = false, .grace = session_.policy.grace};
+  const store::RunDirectory directory = session_.directory.next_try(attempt.slot);
   Plan plan = planned;
   const system::Bindings bindings{
       .run_dir = directory.output(),
       .result_dir = directory.root(),
       .port = system::refers_to(plan, Word::Kind::port) ? port_for(attempt.first_device) : "",
-      .devices = sitting_.pool.assign(plan, attempt.first_device),
+      .devices = session_.pool.assign(plan, attempt.first_device),
       .facts = std::move(facts),
-      .environment = &sitting_.environment};
+      .environment = &session_.environment};
   directory.create(planned, command_script(plan, directory, bindings), policy.pack);
   std::shared_ptr<system::Process> sampling =
       policy.telemetry ? sampler_.start(plan, bindings.devices, directory) : nullptr;
 
   return [=, this, plan = std::move(plan), sampling = std::move(sampling)]() mutable {
-    store::RunReader reader(directory, plan, sitting_.catalog);
+    store::RunReader reader(directory, plan, session_.catalog);
     ProgressFeed feed(attempt.label, directory, reader,
-                      sitting_.pool.known() ? bindings.devices : "", sitting_, mailbox_);
+                      session_.pool.known() ? bindings.devices : "", session_, events_);
     execute_locally({plan,
                      directory,
                      bindings,
                      policy,
-                     mailbox_,
+                     events_,
                      is_case ? &feed : nullptr,
                      {},
                      attempt.device_lock},
@@ -109,37 +109,37 @@ std::function<RunResult()> Runner::prepare(const Try& attempt) {
 }
 
 std::optional<RunResult> Runner::settled(Slot slot) {
-  const std::optional<store::RunDirectory> directory = sitting_.directory.last_try(slot);
+  const std::optional<store::RunDirectory> directory = session_.directory.last_try(slot);
   if (!directory) return std::nullopt;
   try {
     if (auto stored = directory->stored()) return stored;
   } catch (const store::NewerFormat&) {
     throw;
   } catch (const Error&) {
-    mailbox_.warning(fmt::format("{}/result.json is damaged, so its run's logs are read again",
-                                 directory->path().string()));
+    events_.warning(fmt::format("{}/result.json is damaged, so its run's logs are read again",
+                                directory->path().string()));
   }
   if (slurm_ && slurm_->adopt(slot)) return std::nullopt;
   if (directory->is_in_use())
-    mailbox_.note("waiting for the job in " + directory->relative() + " to end");
+    events_.note("waiting for the job in " + directory->relative() + " to end");
   while (directory->is_in_use()) {
-    if (sitting_.stop.stop_requested()) return std::nullopt;
+    if (session_.stop.stop_requested()) return std::nullopt;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   if (slurm_ && slot.point != nullptr) return keep(slot, slurm_->collect(slot));
-  if (!directory->end_orphans(sitting_.policy.grace)) {
-    mailbox_.warning("a process of the job in " + directory->relative() +
-                     " could not be ended, and may still hold a device");
+  if (!directory->end_orphans(session_.policy.grace)) {
+    events_.warning("a process of the job in " + directory->relative() +
+                    " could not be ended, and may still hold a device");
   }
-  return keep(slot, store::RunReader(*directory, plan_of(slot), sitting_.catalog).conclude());
+  return keep(slot, store::RunReader(*directory, plan_of(slot), session_.catalog).conclude());
 }
 
 /// Messages quote the log, where a job may have printed a secret.
 RunResult Runner::keep(Slot slot, RunResult result) const {
   const system::Secrets secrets = store::secrets_in(plan_of(slot), secrets_);
-  store::keep_excerpt(sitting_.directory.root(), result, secrets);
+  store::keep_excerpt(session_.directory.root(), result, secrets);
   result = secrets.redacted_run(std::move(result));
-  store::RunDirectory(sitting_.directory.root(), result.directory).store(result);
+  store::RunDirectory(session_.directory.root(), result.directory).store(result);
   return result;
 }
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <optional>
 
-#include "launch/mailbox.hpp"
+#include "launch/event_queue.hpp"
 #include "launch/prerequisites.hpp"
 #include "launch/sampler.hpp"
-#include "launch/sitting.hpp"
+#include "launch/session.hpp"
 #include "launch/slurm_executor.hpp"
 #include "system/secrets.hpp"
 
@@ -18,7 +18,7 @@ class Runner {
  public:
   using Slot = store::ResultDirectory::Slot;
 
-  explicit Runner(const Sitting& sitting);
+  explicit Runner(const Session& session);
 
   struct Try {
     Slot slot;
@@ -37,7 +37,7 @@ class Runner {
   /// stored that, the logs still tell it, so a job that finished is not run again.
   std::optional<RunResult> settled(Slot slot);
 
-  Mailbox& mailbox() { return mailbox_; }
+  EventQueue& events() { return events_; }
   const Prerequisites& prerequisites() const { return prerequisites_; }
   /// Null unless the runs go to Slurm.
   SlurmExecutor* slurm() { return slurm_ ? &*slurm_ : nullptr; }
@@ -52,8 +52,8 @@ class Runner {
   std::function<RunResult()> prepare_any(const Try& attempt);
   RunResult keep(Slot slot, RunResult result) const;
 
-  const Sitting& sitting_;
-  Mailbox mailbox_;
+  const Session& session_;
+  EventQueue events_;
   system::Secrets secrets_;
   Sampler sampler_;
   Prerequisites prerequisites_;

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "formats/text.hpp"
-#include "host/contract.hpp"
+#include "loader/contract.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::launch {
@@ -33,13 +33,13 @@ void Sampler::warn_once(const std::string& message) {
 
 std::unique_ptr<system::Process> Sampler::start(const Plan& plan, const std::string& assigned,
                                                 const store::RunDirectory& directory) {
-  if (!host::trainer_of(plan).host.empty()) return nullptr;
+  if (!loader::trainer_of(plan).host.empty()) return nullptr;
   const system::Environment env = system::current_environment();
   if (assigned.empty() || has_given_up_ || !vendor_.can_be_sampled() ||
       !system::find_program(vendor_.tool, env))
     return nullptr;
   const std::optional<devices::Ids> ids =
-      pool_.tool_ids_of(host::trainer_of(plan), assigned, plan.picks_devices);
+      pool_.tool_ids_of(loader::trainer_of(plan), assigned, plan.picks_devices);
   if (!ids) warn_once(devices::unmatched_devices_warning(vendor_));
   if (!ids || ids->empty()) return nullptr;
   const std::vector<devices::Argv> commands = vendor_.queries(*ids);

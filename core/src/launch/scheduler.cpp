@@ -27,18 +27,18 @@ bool is_transient(const RunResult& result) {
                             result.failure->kind == FailureKind::device);
 }
 
-bool needs_set_up(const Sitting& sitting, Runner& runner) {
-  const Plan& plan = sitting.directory.sweep().plan.setup;
+bool needs_set_up(const Session& session, Runner& runner) {
+  const Plan& plan = session.directory.sweep().plan.setup;
   if (plan.commands.empty() && plan.files.empty() && plan.hosts.empty()) return false;
   const auto earlier = runner.settled({});
   return !earlier || earlier->status != Status::ok;
 }
 
-bool run_set_up(const Sitting& sitting, Runner& runner) {
-  const Plan& plan = sitting.directory.sweep().plan.setup;
+bool run_set_up(const Session& session, Runner& runner) {
+  const Plan& plan = session.directory.sweep().plan.setup;
   if (!plan.commands.empty())
-    sitting.observer.note("setting up: " + formats::counted(plan.commands.size(), "command"));
-  return runner.prepare({.stop = sitting.stop})().status == Status::ok;
+    session.observer.note("setting up: " + formats::counted(plan.commands.size(), "command"));
+  return runner.prepare({.stop = session.stop})().status == Status::ok;
 }
 
 std::vector<Slot> all_slots(const store::ResultDirectory& directory) {
@@ -51,13 +51,13 @@ std::vector<Slot> all_slots(const store::ResultDirectory& directory) {
 
 /// Without packing, every run takes the whole pool, whatever part of it the job gets. Under Slurm,
 /// it takes one of the places in the queue.
-Packer packer_for(const std::vector<Slot>& slots, const Sitting& sitting, Runner& runner) {
-  const std::size_t whole = sitting.policy.pack ? sitting.pool.ids.size() : 1;
+Packer packer_for(const std::vector<Slot>& slots, const Session& session, Runner& runner) {
+  const std::size_t whole = session.policy.pack ? session.pool.ids.size() : 1;
   std::vector<std::vector<std::size_t>> earlier = runner.prerequisites().order(slots);
   std::vector<Packer::Demand> demands;
   for (const Slot& slot : slots) {
     const Plan& plan = slot.point->plan;
-    const bool shares = sitting.policy.pack && plan.devices > 0 && !plan.picks_devices;
+    const bool shares = session.policy.pack && plan.devices > 0 && !plan.picks_devices;
     demands.push_back({shares ? static_cast<std::size_t>(plan.devices) : whole, plan.locks,
                        std::move(earlier[demands.size()])});
   }
@@ -65,32 +65,32 @@ Packer packer_for(const std::vector<Slot>& slots, const Sitting& sitting, Runner
 }
 
 /// None under Slurm, which shares the devices out itself.
-devices::DeviceNames devices_for(const std::vector<Slot>& slots, const Sitting& sitting) {
+devices::DeviceNames devices_for(const std::vector<Slot>& slots, const Session& session) {
   devices::DeviceNames names;
-  if (sitting.policy.slurm) return names;
+  if (session.policy.slurm) return names;
   for (const Slot& slot : slots)
-    names.merge(sitting.pool.reach_of(slot.point->plan, sitting.policy.pack));
+    names.merge(session.pool.reach_of(slot.point->plan, session.policy.pack));
   return names;
 }
 
 /// Gives each job a thread that waits for it. All else happens on the caller's thread.
 class Dispatcher {
  public:
-  Dispatcher(const Sitting& sitting, Runner& runner, std::vector<Slot> slots, int device_lock)
-      : sitting_(sitting),
+  Dispatcher(const Session& session, Runner& runner, std::vector<Slot> slots, int device_lock)
+      : session_(session),
         runner_(runner),
         device_lock_(device_lock),
         slots_(std::move(slots)),
-        packer_(packer_for(slots_, sitting, runner)) {}
+        packer_(packer_for(slots_, session, runner)) {}
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher() { stop_.request_stop(); }
 
   void run() {
-    const std::stop_callback on_stop(sitting_.stop, [this] { stop_.request_stop(); });
+    const std::stop_callback on_stop(session_.stop, [this] { stop_.request_stop(); });
     start_what_fits();
-    if (sitting_.policy.detach) stop_.request_stop();
-    while (!active_.empty()) runner_.mailbox().deliver_next();
+    if (session_.policy.detach) stop_.request_stop();
+    while (!active_.empty()) runner_.events().deliver_next();
     if (fault_) std::rethrow_exception(fault_);
   }
 
@@ -124,7 +124,7 @@ class Dispatcher {
     run.result = task.get_future();
     run.thread = std::jthread([this, job = run.grant.job, task = std::move(task)]() mutable {
       task();
-      runner_.mailbox().post([this, job] {
+      runner_.events().post([this, job] {
         finish(active_.at(job));
         start_what_fits();
       });
@@ -140,21 +140,21 @@ class Dispatcher {
       return give_up(run, fault);
     }
     if (result.status == Status::pending) return release(run);
-    sitting_.observer.run_finished(run.attempt.label, result);
+    session_.observer.run_finished(run.attempt.label, result);
     if (left_survivors(run.attempt.slot, result)) {
-      sitting_.observer.warning(
+      session_.observer.warning(
           "no further run starts, since a process that cannot be killed may still hold a device");
       is_halted_ = true;
     }
     std::vector<std::string>& earlier = run.attempt.warnings;
-    if (is_transient(result) && static_cast<int>(earlier.size()) < sitting_.policy.retries &&
+    if (is_transient(result) && static_cast<int>(earlier.size()) < session_.policy.retries &&
         may_start()) {
       earlier.push_back(fmt::format("tried again after a {} fault, in {}",
                                     detail::name_of(result.failure->kind), result.directory));
       return start(run);
     }
     try {
-      if (sitting_.policy.fail_fast && !is_halted_ && !passes(run.attempt.slot, result)) {
+      if (session_.policy.fail_fast && !is_halted_ && !passes(run.attempt.slot, result)) {
         is_halted_ = true;
         if (runner_.slurm() != nullptr) runner_.slurm()->cancel_waiting();
       }
@@ -173,7 +173,7 @@ class Dispatcher {
     if (fault_) return;
     fault_ = std::current_exception();
     if (active_.empty() || stop_.stop_requested()) return;
-    sitting_.observer.warning(fmt::format("{}; waiting for {} under way, and starting no other",
+    session_.observer.warning(fmt::format("{}; waiting for {} under way, and starting no other",
                                           fault.what(), formats::counted(active_.size(), "run")));
   }
 
@@ -185,16 +185,16 @@ class Dispatcher {
 
   bool left_survivors(Slot slot, const RunResult& result) const {
     if (result.warnings.empty()) return false;
-    return store::RunDirectory(sitting_.directory.root(), result.directory)
+    return store::RunDirectory(session_.directory.root(), result.directory)
         .left_survivors(slot.point->plan);
   }
 
   bool passes(Slot slot, const RunResult& result) const {
-    const bool can_judge = sitting_.fails_its_gates && slot.repeat == sitting_.directory.repeats();
-    return result.status == Status::ok && !(can_judge && sitting_.fails_its_gates(*slot.point));
+    const bool can_judge = session_.fails_its_gates && slot.repeat == session_.directory.repeats();
+    return result.status == Status::ok && !(can_judge && session_.fails_its_gates(*slot.point));
   }
 
-  const Sitting& sitting_;
+  const Session& session_;
   Runner& runner_;
   int device_lock_;
   std::vector<Slot> slots_;
@@ -213,31 +213,31 @@ std::vector<Slot> Scheduler::remaining(const std::vector<Slot>& slots) {
   for (const Slot& slot : slots) {
     const auto result = runner_.settled(slot);
     if (!result || measure::was_interrupted(*result) || result->status == Status::skipped ||
-        (sitting_.retry_failed && result->status != Status::ok))
+        (session_.retry_failed && result->status != Status::ok))
       left.push_back(slot);
   }
   return left;
 }
 
 bool Scheduler::set_up(bool keeps_runs) {
-  const bool is_needed = needs_set_up(sitting_, runner_);
-  const bool is_set_up = !is_needed || run_set_up(sitting_, runner_);
-  if (is_set_up && is_needed && !keeps_runs) outdate_other_code(sitting_, Occasion::after_set_up);
-  if (is_set_up) record_code(sitting_.directory, sitting_.environment);
+  const bool is_needed = needs_set_up(session_, runner_);
+  const bool is_set_up = !is_needed || run_set_up(session_, runner_);
+  if (is_set_up && is_needed && !keeps_runs) outdate_other_code(session_, Occasion::after_set_up);
+  if (is_set_up) record_code(session_.directory, session_.environment);
   // After the set-up, which may install packages. Under Slurm, the nodes record their own.
-  if (!sitting_.policy.slurm) record_provenance(sitting_);
+  if (!session_.policy.slurm) record_provenance(session_);
   return is_set_up;
 }
 
 bool Scheduler::adopt_changed_code() {
-  const std::vector<std::string> changes = code_changes(sitting_.directory, sitting_.environment);
+  const std::vector<std::string> changes = code_changes(session_.directory, session_.environment);
   if (changes.empty()) return true;
-  if (std::filesystem::exists(sitting_.directory.root() / "runs")) {
+  if (std::filesystem::exists(session_.directory.root() / "runs")) {
     throw Aborted(
         "the code changed while the sweep waited for its devices: " + list_changes(changes),
         "restore it and resume, or run the suite again");
   }
-  outdate_other_code(sitting_);
+  outdate_other_code(session_);
   return set_up();
 }
 
@@ -248,27 +248,27 @@ void Scheduler::run(std::vector<Slot> slots) {
   constexpr std::chrono::milliseconds kNoticeableWait(200);
   const auto asked = std::chrono::steady_clock::now();
   const auto lock =
-      devices::reserve(devices_for(slots, sitting_), sitting_.observer, sitting_.stop);
+      devices::reserve(devices_for(slots, session_), session_.observer, session_.stop);
   if (!lock) return;
   const bool has_waited = std::chrono::steady_clock::now() - asked > kNoticeableWait;
   if (has_waited && !adopt_changed_code()) return;
-  Dispatcher(sitting_, runner_, std::move(slots), lock->get()).run();
+  Dispatcher(session_, runner_, std::move(slots), lock->get()).run();
 }
 
-void schedule(const Sitting& sitting) {
-  Scheduler scheduler(sitting);
-  std::vector<Slot> slots = scheduler.remaining(all_slots(sitting.directory));
-  sitting.observer.note(fmt::format("{} to do in {}", formats::counted(slots.size(), "run"),
-                                    sitting.directory.root().string()));
+void schedule(const Session& session) {
+  Scheduler scheduler(session);
+  std::vector<Slot> slots = scheduler.remaining(all_slots(session.directory));
+  session.observer.note(fmt::format("{} to do in {}", formats::counted(slots.size(), "run"),
+                                    session.directory.root().string()));
   if (!scheduler.set_up()) return;
-  if (!sitting.directory.sweep().plan.setup.commands.empty())  // It may have outdated runs.
-    slots = scheduler.remaining(all_slots(sitting.directory));
+  if (!session.directory.sweep().plan.setup.commands.empty())  // It may have outdated runs.
+    slots = scheduler.remaining(all_slots(session.directory));
   const bool has_work = !slots.empty();
   scheduler.run(std::move(slots));
-  if (sitting.policy.detach && has_work) {
-    sitting.observer.note(
+  if (session.policy.detach && has_work) {
+    session.observer.note(
         "the jobs go on; to collect them, and submit any others: runbench resume " +
-        sitting.directory.root().string());
+        session.directory.root().string());
   }
 }
 

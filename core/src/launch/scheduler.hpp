@@ -6,14 +6,14 @@
 
 namespace runbench::launch {
 
-/// Decides when each run of a sitting starts. Unless the policy packs them or Slurm places them,
+/// Decides when each run of a session starts. Unless the policy packs them or Slurm places them,
 /// they go one at a time, since neighbours disturb timings.
 class Scheduler {
  public:
   using Slot = Runner::Slot;
 
-  /// The sitting must outlive it.
-  explicit Scheduler(const Sitting& sitting) : sitting_(sitting), runner_(sitting) {}
+  /// The session must outlive it.
+  explicit Scheduler(const Session& session) : session_(session), runner_(session) {}
 
   /// Those of the runs that never started, were interrupted or skipped, are still with Slurm, or
   /// are to be tried again.
@@ -37,12 +37,12 @@ class Scheduler {
   /// sweep up for the new code, and returns whether that worked. After a run, it throws.
   bool adopt_changed_code();
 
-  const Sitting& sitting_;
+  const Session& session_;
   Runner runner_;
 };
 
 /// Does the set-up, and the runs that the result directory still lacks. Repeats go round the cases,
 /// so that a slow hour does not fall on one of them.
-void schedule(const Sitting& sitting);
+void schedule(const Session& session);
 
 }  // namespace runbench::launch

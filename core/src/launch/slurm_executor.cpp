@@ -15,9 +15,9 @@
 #include "slurm/script.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
-#include "system/patience.hpp"
 #include "system/supervisor.hpp"
 #include "system/unique_token.hpp"
+#include "system/wait_until.hpp"
 
 namespace runbench::launch {
 namespace fs = std::filesystem;
@@ -44,20 +44,20 @@ bool is_usual_wait(const std::string& reason) {
 
 }  // namespace
 
-SlurmExecutor::SlurmExecutor(const Sitting& sitting, Observer& observer)
-    : sitting_(sitting),
+SlurmExecutor::SlurmExecutor(const Session& session, Observer& observer)
+    : session_(session),
       observer_(observer),
-      client_(sitting.environment),
+      client_(session.environment),
       queue_(client_, observer),
-      earlier_jobs_(client_, sitting.directory.root()) {}
+      earlier_jobs_(client_, session.directory.root()) {}
 
 /// An adopted job may have had no thread yet to cancel it.
 SlurmExecutor::~SlurmExecutor() {
-  if (sitting_.stop.stop_requested()) queue_.cancel_all();
+  if (session_.stop.stop_requested()) queue_.cancel_all();
 }
 
 std::size_t SlurmExecutor::capacity() const {
-  return std::max<std::size_t>(client_.is_in_allocation() ? 1 : sitting_.policy.queue_limit,
+  return std::max<std::size_t>(client_.is_in_allocation() ? 1 : session_.policy.queue_limit,
                                adopted_.size());
 }
 
@@ -68,9 +68,9 @@ void SlurmExecutor::tell_once(const std::string& key, const std::string& message
 
 SlurmExecutor::Run SlurmExecutor::create(Slot slot, Facts facts) const {
   const PlannedCase& point = *slot.point;
-  const store::RunDirectory directory = sitting_.directory.next_try(slot);
+  const store::RunDirectory directory = session_.directory.next_try(slot);
   const system::Bindings until_it_starts{
-      .port = std::to_string(free_port()), .facts = facts, .environment = &sitting_.environment};
+      .port = std::to_string(free_port()), .facts = facts, .environment = &session_.environment};
   directory.create(point.plan, command_script(point.plan, directory, until_it_starts), false);
   for (int rank = 1; point.slurm->trains_on_each_node && rank < point.slurm->nodes; ++rank)
     formats::make_directories(directory.node(rank).path());
@@ -81,13 +81,13 @@ SlurmExecutor::Run SlurmExecutor::create(Slot slot, Facts facts) const {
       .run = directory.relative(),
       .trains_on_each_node = point.slurm->trains_on_each_node,
       .facts = std::move(facts),
-      .policy = sitting_.policy};
+      .policy = session_.policy};
   store::write_document(directory.ticket_file(), ticket, formats::Durability::machine);
   return {point, directory, ticket};
 }
 
 SlurmExecutor::Run SlurmExecutor::reopen(Slot slot) const {
-  const store::RunDirectory directory = sitting_.directory.last_try(slot).value();
+  const store::RunDirectory directory = session_.directory.last_try(slot).value();
   return {*slot.point, directory, slurm::ticket_of(directory)};
 }
 
@@ -159,7 +159,7 @@ SlurmExecutor::Wait SlurmExecutor::hold_back(std::optional<Offer> put_off, Slot 
 SlurmExecutor::Wait SlurmExecutor::start(Slot slot, const RunLabel& label, Facts facts,
                                          const std::stop_token& stop) {
   if (client_.is_in_allocation()) {
-    if (sitting_.policy.detach)
+    if (session_.policy.detach)
       throw Error("inside an allocation the runs are steps, which --detach would end at once");
     observer_.run_started(label);
     return [=, this, run = create(slot, std::move(facts))] { return run_step(run, label, stop); };
@@ -205,12 +205,12 @@ RunResult SlurmExecutor::follow(const Run& run, const RunLabel& label,
                                 const std::stop_token& stop) {
   store::RunReader reader = reader_of(run);
   if (run.ticket.id.empty()) return conclude(run, std::move(reader), {});  // It was refused.
-  ProgressFeed feed(label, run.directory, reader, "", sitting_, observer_);
+  ProgressFeed feed(label, run.directory, reader, "", session_, observer_);
   bool has_started = false;
   for (std::stop_token patience = stop;;) {
     const std::optional<slurm::Entry> job = queue_.next(run.ticket.name, patience);
     if (!job) {
-      if (!sitting_.stop.stop_requested() || !queue_.cancel_all())
+      if (!session_.stop.stop_requested() || !queue_.cancel_all())
         return store::with_slurm(run.directory);
       patience = {};
     } else if (job->is_waiting()) {
@@ -230,18 +230,18 @@ RunResult SlurmExecutor::follow(const Run& run, const RunLabel& label,
 /// srun is supervised like any job, so the step ends when runbench does.
 RunResult SlurmExecutor::run_step(const Run& run, const RunLabel& label,
                                   const std::stop_token& stop) {
-  system::Environment env = sitting_.environment;
+  system::Environment env = session_.environment;
   env["SLURM_OVERLAP"] = "1";  // runbench may itself be a step that holds all the CPUs.
   const auto step =
       system::start_supervised({.log = run.directory.log(slurm::job_files()),
                                 .exit_file = run.directory.exit_file(slurm::job_files()),
                                 .cwd = run.directory.path(),
-                                .grace = sitting_.policy.grace + 5,
+                                .grace = session_.policy.grace + 5,
                                 .argv = slurm::step_command(*run.point.slurm)},
                                env);
   const std::stop_callback on_stop(stop, [&] { step->send(system::kCancelByte); });
   store::RunReader reader = reader_of(run);
-  ProgressFeed feed(label, run.directory, reader, "", sitting_, observer_);
+  ProgressFeed feed(label, run.directory, reader, "", session_, observer_);
   while (!step->read_for(feed.interval())) feed.update();
   feed.finish();
   const bool was_stopped =
@@ -253,7 +253,7 @@ RunResult SlurmExecutor::run_step(const Run& run, const RunLabel& label,
 }
 
 store::RunReader SlurmExecutor::reader_of(const Run& run) const {
-  return {run.directory, run.point.plan, sitting_.catalog};
+  return {run.directory, run.point.plan, session_.catalog};
 }
 
 RunResult SlurmExecutor::conclude(const Run& run, store::RunReader&& reader,
@@ -266,7 +266,7 @@ RunResult SlurmExecutor::conclude(const Run& run, store::RunReader&& reader,
       return node.exit_of({}).succeeded();
     };
     const auto is_all_here = [&] {
-      return sitting_.stop.stop_requested() ||
+      return session_.stop.stop_requested() ||
              (directory.exits(plan).back().succeeded() &&
               std::ranges::all_of(directory.other_nodes(), has_record));
     };
@@ -288,7 +288,7 @@ RunResult SlurmExecutor::conclude(const Run& run, store::RunReader&& reader,
     measure::blame(result, *cause);
   }
   const std::lock_guard lock(mutex_);
-  if (auto warning = take_node_provenance(sitting_.directory, directory))
+  if (auto warning = take_node_provenance(session_.directory, directory))
     result.warnings.push_back(*std::move(warning));
   return result;
 }

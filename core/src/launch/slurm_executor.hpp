@@ -8,7 +8,7 @@
 #include <optional>
 #include <set>
 
-#include "launch/sitting.hpp"
+#include "launch/session.hpp"
 #include "slurm/earlier_jobs.hpp"
 #include "slurm/queue.hpp"
 #include "slurm/submission.hpp"
@@ -25,7 +25,7 @@ class SlurmExecutor {
   using Wait = std::function<RunResult()>;
 
   /// The observer must be safe on any thread.
-  SlurmExecutor(const Sitting& sitting, Observer& observer);
+  SlurmExecutor(const Session& session, Observer& observer);
   SlurmExecutor(const SlurmExecutor&) = delete;
   SlurmExecutor& operator=(const SlurmExecutor&) = delete;
   ~SlurmExecutor();
@@ -34,12 +34,12 @@ class SlurmExecutor {
   std::size_t capacity() const;
 
   /// Submits a new try. The function that it returns waits for the result, on any thread. When the
-  /// sitting is stopped, the job is cancelled; `stop` alone leaves it running, and gives `pending`.
+  /// session is stopped, the job is cancelled; `stop` alone leaves it running, and gives `pending`.
   /// While Slurm takes no more, that function first waits its turn to submit.
   Wait start(Slot slot, const RunLabel& label, std::map<std::string, std::string> facts,
              const std::stop_token& stop);
 
-  /// Takes over the job of an earlier sitting, if the slot's last try has one that has not ended.
+  /// Takes over the job of an earlier session, if the slot's last try has one that has not ended.
   bool adopt(Slot slot);
   bool has_adopted(Slot slot) const { return adopted_.contains({slot.point, slot.repeat}); }
   /// As `start`, for such a slot.
@@ -77,7 +77,7 @@ class SlurmExecutor {
   RunResult conclude(const Run& run, store::RunReader&& reader, const slurm::Entry& job);
   void tell_once(const std::string& key, const std::string& message);
 
-  const Sitting& sitting_;
+  const Session& session_;
   Observer& observer_;
   slurm::Client client_;
   slurm::Queue queue_;

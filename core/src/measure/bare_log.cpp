@@ -13,16 +13,16 @@ constexpr std::size_t kEnoughToJudge = std::size_t{256} << 10U;
 constexpr std::size_t kMostSearched = std::size_t{16} << 20U;
 
 struct Candidate {
-  const host::LoadedPlugin* plugin;
-  host::Parser parser;
+  const loader::LoadedPlugin* plugin;
+  loader::Parser parser;
   int votes = 0;
 };
 
 /// A plugin that cannot be loaded, or that throws, must not hide the formats of the others.
-std::vector<Candidate> candidates_in(host::Catalog& catalog) {
+std::vector<Candidate> candidates_in(loader::Catalog& catalog) {
   catalog.load_all();
   std::vector<Candidate> candidates;
-  for (const host::LoadedPlugin& plugin : catalog.loaded()) {
+  for (const loader::LoadedPlugin& plugin : catalog.loaded()) {
     try {
       if (plugin.info().parser) candidates.push_back({&plugin, plugin.parser({})});
     } catch (const Error&) {
@@ -33,7 +33,7 @@ std::vector<Candidate> candidates_in(host::Catalog& catalog) {
 }
 
 /// Returns the leader, if anyone has a vote.
-const Candidate* vote(std::vector<Candidate>& candidates, host::Lines lines) {
+const Candidate* vote(std::vector<Candidate>& candidates, loader::Lines lines) {
   const Candidate* leader = nullptr;
   for (Candidate& candidate : candidates) {
     try {
@@ -51,7 +51,7 @@ const Candidate* vote(std::vector<Candidate>& candidates, host::Lines lines) {
 BareLog::BareLog(const std::filesystem::path& path)
     : path_(path), file_(LogFile::saved(path)), head_(file_.read()) {}
 
-const host::LoadedPlugin& BareLog::detect(host::Catalog& catalog) {
+const loader::LoadedPlugin& BareLog::detect(loader::Catalog& catalog) {
   std::vector<Candidate> candidates = candidates_in(catalog);
   LineSplitter splitter;
   vote(candidates, splitter.feed(head_));

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "measure/log_file.hpp"
 #include "measure/log_reader.hpp"
 #include "runbench/plugin/results.hpp"
@@ -16,7 +16,7 @@ class BareLog {
   explicit BareLog(const std::filesystem::path& path);
 
   /// The plugin that recognises the most lines of the first stretch in which any does.
-  const host::LoadedPlugin& detect(host::Catalog& catalog);
+  const loader::LoadedPlugin& detect(loader::Catalog& catalog);
 
   /// It uses no plugin but the reader's own parsers, so logs may be read side by side.
   RunResult read(LogReader&& reader, bool may_read_ahead) &&;

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "host/loaded_plugin.hpp"
+#include "loader/loaded_plugin.hpp"
 #include "measure/explanation.hpp"
 #include "measure/series.hpp"
 #include "measure/step_count.hpp"
@@ -34,7 +34,7 @@ struct Restart {
 };
 
 /// Gathers one parser's output. It keeps the last attempt alone.
-class Collector final : public host::SampleSink {
+class Collector final : public loader::SampleSink {
  public:
   struct Attempt {
     std::vector<Series> series;     ///< By metric index.

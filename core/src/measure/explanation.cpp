@@ -71,7 +71,7 @@ class FigureExplainer {
                          formats::printable(sustained_name(metric_.name)),
                          formats::format_figure(*sustained));
     }
-    for (const Doubt& doubt : doubts_about(series_, metric_))
+    for (const StabilityWarning& doubt : doubts_about(series_, metric_))
       out += "  doubt: " + doubt.evidence + '\n';
     return out;
   }

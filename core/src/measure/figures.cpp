@@ -140,7 +140,7 @@ class Measurer {
     }
     // Throughput and step time would raise the same doubts twice.
     if (metric.detail || std::exchange(has_checked_a_speed_, true)) return;
-    for (Doubt& doubt : doubts_about(series, metric))
+    for (StabilityWarning& doubt : doubts_about(series, metric))
       out_.doubts.push_back(std::move(doubt.warning));
   }
 

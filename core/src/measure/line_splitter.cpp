@@ -78,7 +78,7 @@ void LineSplitter::add(std::string_view raw) {
   if (size > 0) buffer_.lines.push_back({{start, size}, number_});
 }
 
-host::Lines LineSplitter::feed(std::string_view bytes) {
+loader::Lines LineSplitter::feed(std::string_view bytes) {
   buffer_.lines.clear();
   used_ = 0;
   buffer_.text.resize(std::max(buffer_.text.size(), held_.size() + bytes.size()));
@@ -109,7 +109,7 @@ host::Lines LineSplitter::feed(std::string_view bytes) {
   return buffer_.lines;
 }
 
-host::Lines LineSplitter::finish(bool whole) {
+loader::Lines LineSplitter::finish(bool whole) {
   feed("\r");
   if (!whole && !buffer_.lines.empty()) {
     runbench_bytes& text = buffer_.lines.back().text;

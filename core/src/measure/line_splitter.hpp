@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "host/loaded_plugin.hpp"
+#include "loader/loaded_plugin.hpp"
 
 namespace runbench::measure {
 
@@ -23,11 +23,11 @@ struct LineBuffer {
 /// line numbers. Empty lines are dropped. The lines are valid until the next call.
 class LineSplitter {
  public:
-  host::Lines feed(std::string_view bytes);
+  loader::Lines feed(std::string_view bytes);
 
   /// The last line, if it had no terminator. Unless the log is known to be `whole`, a number at
   /// its very end may have been cut in two, and is dropped.
-  host::Lines finish(bool whole);
+  loader::Lines finish(bool whole);
 
   /// Takes the latest lines out, so that they outlast the next call, and reuses `buffer`'s room.
   void trade(LineBuffer& buffer) { std::swap(buffer_, buffer); }

@@ -10,7 +10,7 @@ namespace {
 
 std::string_view text_of(const runbench_line& line) { return {line.text.data, line.text.size}; }
 
-std::vector<runbench_line> suspects_among(host::Lines lines) {
+std::vector<runbench_line> suspects_among(loader::Lines lines) {
   std::vector<runbench_line> suspects;
   std::ranges::copy_if(lines, std::back_inserter(suspects), may_show_error, text_of);
   return suspects;
@@ -30,7 +30,7 @@ void LogReader::unless_broken(Call call) {
   }
 }
 
-LogReader::LogReader(const Reading& reading, host::Catalog& catalog, std::string console,
+LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::string console,
                      std::vector<std::string> curves)
     : curves_(std::move(curves)), file_(std::move(console)) {
   findings_.console = file_;
@@ -46,19 +46,19 @@ LogReader::LogReader(const Reading& reading, host::Catalog& catalog, std::string
 void LogReader::feed(std::string_view bytes) { read(splitter_.feed(bytes)); }
 
 void LogReader::feed_with_read_ahead(LogFile& file) {
-  struct Stretch {
+  struct Segment {
     std::size_t bytes = 0;
     LineBuffer buffer;
     std::vector<runbench_line> suspects;
   };
-  const auto prepare = [&](Stretch& stretch) {
+  const auto prepare = [&](Segment& stretch) {
     const std::string_view bytes = file.read();
     stretch.bytes = bytes.size();
     stretch.suspects = suspects_among(splitter_.feed(bytes));
     splitter_.trade(stretch.buffer);
   };
-  Stretch current;
-  Stretch next;
+  Segment current;
+  Segment next;
   for (prepare(current); current.bytes > 0; std::swap(current, next)) {
     const bool is_worth_a_thread = current.bytes >= kLargestChunk / 4;
     std::future<void> ahead = std::async(
@@ -83,10 +83,10 @@ void LogReader::begin_file(const std::string& name) {
 
 /// Parses a few hundred lines at a time, so that their samples stay in the processor's cache. An
 /// explanation needs them one by one.
-void LogReader::parse(host::Lines lines) {
+void LogReader::parse(loader::Lines lines) {
   const std::size_t batch_size = explanation_ != nullptr ? 1 : 256;
   for (std::size_t done = 0; done < lines.size(); done += batch_size) {
-    const host::Lines batch = lines.subspan(done, std::min(batch_size, lines.size() - done));
+    const loader::Lines batch = lines.subspan(done, std::min(batch_size, lines.size() - done));
     if (explanation_ != nullptr) {
       attribute_to({file_, static_cast<std::int64_t>(batch.front().number),
                     std::string(text_of(batch.front()))});
@@ -101,13 +101,13 @@ void LogReader::attribute_to(Origin origin) {
   for (Source& source : sources_) source.collector.attribute_to(shared);
 }
 
-void LogReader::read(host::Lines lines) {
+void LogReader::read(loader::Lines lines) {
   read(lines, file_ == findings_.console ? suspects_among(lines) : std::vector<runbench_line>());
 }
 
 /// The parsers stop at each line that may show an error, since what an error means depends on how
 /// far training had come.
-void LogReader::read(host::Lines lines, host::Lines suspects) {
+void LogReader::read(loader::Lines lines, loader::Lines suspects) {
   if (file_ != findings_.console || lines.empty()) return parse(lines);
   std::size_t parsed = 0;
   for (std::size_t i = 0; i < lines.size(); ++i) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "measure/causes.hpp"
 #include "measure/collector.hpp"
 #include "measure/figures.hpp"
@@ -47,7 +47,7 @@ class LogReader {
  public:
   /// The first file is the console output, the only one searched for error messages.
   /// `curves` names metrics whose series are kept, besides those that ask for it.
-  LogReader(const Reading& reading, host::Catalog& catalog, std::string console,
+  LogReader(const Reading& reading, loader::Catalog& catalog, std::string console,
             std::vector<std::string> curves = {});
 
   /// Has `finish` append to `text` which lines gave which figures. Call it before the first bytes.
@@ -75,15 +75,15 @@ class LogReader {
 
  private:
   struct Source {
-    host::Parser parser;
+    loader::Parser parser;
     Collector collector;
   };
 
   template <class Call>
   void unless_broken(Call call);
-  void read(host::Lines lines);
-  void read(host::Lines lines, host::Lines suspects);
-  void parse(host::Lines lines);
+  void read(loader::Lines lines);
+  void read(loader::Lines lines, loader::Lines suspects);
+  void parse(loader::Lines lines);
   void attribute_to(Origin origin);
   void examine(const runbench_line& line);
   void pass_on_progress();

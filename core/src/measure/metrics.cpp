@@ -29,11 +29,11 @@ Metric with_shared_meaning(Metric metric) {
   return metric;
 }
 
-void default_to_own_parser(Reading& reading, const host::LoadedPlugin& plugin) {
+void default_to_own_parser(Reading& reading, const loader::LoadedPlugin& plugin) {
   if (reading.parsers.empty() && plugin.info().parser) reading.parsers.push_back({plugin.name()});
 }
 
-std::vector<Metric> metrics_of(const Reading& reading, host::Catalog& catalog) {
+std::vector<Metric> metrics_of(const Reading& reading, loader::Catalog& catalog) {
   std::vector<Metric> metrics;
   for (const ParserChoice& choice : reading.parsers) {
     for (Metric metric : catalog.load(choice.plugin).description().metrics) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "runbench/plugin/plan.hpp"
 #include "runbench/plugin/results.hpp"
 
@@ -38,10 +38,10 @@ std::vector<std::string> core_metric_names();
 /// The metric, with the better direction that its name implies unless it states one.
 Metric with_shared_meaning(Metric metric);
 
-void default_to_own_parser(Reading& reading, const host::LoadedPlugin& plugin);
+void default_to_own_parser(Reading& reading, const loader::LoadedPlugin& plugin);
 
 /// What the reading's parsers describe, with the reading's own additions and replacements.
-std::vector<Metric> metrics_of(const Reading& reading, host::Catalog& catalog);
+std::vector<Metric> metrics_of(const Reading& reading, loader::Catalog& catalog);
 
 /// Gives each figure that records no summary the one that its metric describes.
 void record_summaries(const std::vector<Metric>& metrics, Figures& figures);

@@ -39,19 +39,20 @@ struct Moments {
 };
 
 /// One value is a total, not a series, and a value logged every so many steps stands for them all.
-std::optional<Doubt> too_few_steps(const Series& curve, std::int64_t kept,
-                                   const std::string& name) {
+std::optional<StabilityWarning> too_few_steps(const Series& curve, std::int64_t kept,
+                                              const std::string& name) {
   if (curve.size() < 2 || kept == 0) return std::nullopt;
   const std::int64_t stride =
       curve.has_steps() ? (curve.highest_step() - (*curve.begin()).step) / (std::ssize(curve) - 1)
                         : 1;
   if (kept * stride >= kFewestSteps) return std::nullopt;
-  return Doubt{fmt::format("'{}' rests on fewer than {} steps; run more", name, kFewestSteps),
-               formats::counted(kept * stride, "step") + " after the warm-up"};
+  return StabilityWarning{
+      fmt::format("'{}' rests on fewer than {} steps; run more", name, kFewestSteps),
+      formats::counted(kept * stride, "step") + " after the warm-up"};
 }
 
 /// Compares the first third with the last.
-std::optional<Doubt> drift(std::span<const double> values, const std::string& name) {
+std::optional<StabilityWarning> drift(std::span<const double> values, const std::string& name) {
   constexpr std::size_t kShortestThird = 4;
   constexpr double kBeyondChance = 5;  // Standard errors; high, as steps are not independent.
   const std::size_t third = values.size() / 3;
@@ -63,7 +64,7 @@ std::optional<Doubt> drift(std::span<const double> values, const std::string& na
   const double gap = last.centre - first.centre;
   if (std::abs(gap) <= std::max(kLargestDrift * first.centre, kBeyondChance * error))
     return std::nullopt;
-  return Doubt{
+  return StabilityWarning{
       fmt::format("'{}' {} by more than {:.0f}% after the warm-up, so its figure depends on the "
                   "length of the run",
                   name, gap > 0 ? "rises" : "falls", kLargestDrift * 100),
@@ -72,7 +73,7 @@ std::optional<Doubt> drift(std::span<const double> values, const std::string& na
 }
 
 /// A slow step matters by the time that it takes, so a rare checkpoint passes.
-std::optional<Doubt> stalls(std::span<const double> values, const Metric& metric) {
+std::optional<StabilityWarning> stalls(std::span<const double> values, const Metric& metric) {
   constexpr double kFarOut = 10;  // Standard deviations, lest a broad spread be taken for stalls.
   const auto time_of = [inverts = is_rate(metric.name, metric.unit)](double value) {
     return value > 0 ? (inverts ? 1 / value : value) : NAN;
@@ -95,7 +96,7 @@ std::optional<Doubt> stalls(std::span<const double> values, const Metric& metric
     longest = std::max(longest, time);
   }
   if (lost <= kLargestStallShare * total) return std::nullopt;
-  return Doubt{
+  return StabilityWarning{
       fmt::format("'{}' has stalls that take more than {:.0f}% of the time", metric.name,
                   kLargestStallShare * 100),
       fmt::format("{} of {} values, up to {:.1f} times as slow as the median, cost {:.0f}% "
@@ -151,13 +152,13 @@ Metric with_rule_settled(Metric metric, const Series& series) {
   return metric;
 }
 
-std::vector<Doubt> doubts_about(const Series& series, const Metric& metric) {
+std::vector<StabilityWarning> doubts_about(const Series& series, const Metric& metric) {
   if (!series.is_curve()) return doubts_about(series.last_of_each_step(), metric);
   const auto values = series.values().subspan(leading_warmup(series, metric));
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return {};
   // What is left of a warm-up does not move a median.
   const std::size_t leftover = metric.summary == Summary::median ? settling_point(values) : 0;
-  std::vector<Doubt> doubts;
+  std::vector<StabilityWarning> doubts;
   for (const auto& doubt : {too_few_steps(series, std::ssize(values), metric.name),
                             drift(values, metric.name), stalls(values.subspan(leftover), metric)}) {
     if (doubt) doubts.push_back(*doubt);

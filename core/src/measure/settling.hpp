@@ -18,10 +18,10 @@ std::size_t settling_point(std::span<const double> values);
 Metric with_rule_settled(Metric metric, const Series& series);
 
 /// What weakens the summary of a speed: too few steps, drift or stalls.
-struct Doubt {
+struct StabilityWarning {
   std::string warning;   ///< Free of figures, so that reports can count the runs that share it.
   std::string evidence;  ///< The figures.
 };
-std::vector<Doubt> doubts_about(const Series& series, const Metric& metric);
+std::vector<StabilityWarning> doubts_about(const Series& series, const Metric& metric);
 
 }  // namespace runbench::measure

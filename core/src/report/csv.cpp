@@ -66,7 +66,7 @@ void append_points(const Cells& leading, const Curve& curve, std::string& out) {
 
 /// `side` is a column of its own in a comparison, and otherwise absent.
 void append_series(const Results& results, const std::vector<std::string>& parameters,
-                   const Cells& side, host::Catalog& catalog, std::string& out) {
+                   const Cells& side, loader::Catalog& catalog, std::string& out) {
   RawRecord record(results, catalog);
   for (const CaseResult& result : results.cases) {
     for (std::size_t i = 0; i < result.runs.size(); ++i) {
@@ -151,14 +151,15 @@ std::string csv_comparison(const Comparison& comparison) {
   return out;
 }
 
-std::string series(const Results& results, host::Catalog& catalog) {
+std::string series(const Results& results, loader::Catalog& catalog) {
   const std::vector<std::string> parameters = parameter_names(results);
   std::string out = header_line(parameters, series_columns({}));
   append_series(results, parameters, {}, catalog, out);
   return out;
 }
 
-std::string series_of_both(const Results& base, const Results& candidate, host::Catalog& catalog) {
+std::string series_of_both(const Results& base, const Results& candidate,
+                           loader::Catalog& catalog) {
   std::vector<std::string> parameters = parameter_names(candidate);
   for (const std::string& name : without(parameter_names(base), parameters))
     parameters.push_back(name);

@@ -6,13 +6,13 @@
 #include <map>
 
 #include "measure/metrics.hpp"
+#include "report/failure_reports.hpp"
 #include "report/markup.hpp"
 #include "report/overview.hpp"
 #include "report/phrases.hpp"
 #include "report/reporters.hpp"
 #include "report/terminal_comparison.hpp"
 #include "report/terminal_text.hpp"
-#include "report/troubles.hpp"
 #include "report/verdict_text.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
@@ -35,10 +35,10 @@ struct TestCase {
 
 using TestResult = TestCase::Result;
 
-void blame(TestCase& test, const Trouble& trouble) {
+void blame(TestCase& test, const FailureReport& trouble) {
   test.type = detail::name_of(trouble.failure.kind);
   test.message = test.type + ": " + trouble.failure.message;
-  test.details += trouble_details(trouble, 0);
+  test.details += failure_details(trouble, 0);
 }
 
 void add_measurements(TestCase& test, const CaseResult& result) {
@@ -60,7 +60,7 @@ TestCase test_of(const Results& results, const CaseResult& result) {
   test.type = test.message = detail::name_of(result.status);
   if (const RunResult* run = worst_run(result); run != nullptr && !run->reason.empty())
     test.message = run->reason;
-  if (const auto trouble = trouble_of(results, result, "")) blame(test, *trouble);
+  if (const auto trouble = failure_report_of(results, result, "")) blame(test, *trouble);
   return test;
 }
 
@@ -105,7 +105,7 @@ void add_unless_red(std::vector<TestCase>& tests, const std::string& message) {
 }
 
 std::vector<TestCase> tests_of(const Comparison& comparison, const Results* side) {
-  const ComparedTroubles troubles(comparison);
+  const ComparedFailures troubles(comparison);
   const CaseIndex measured(side);
   std::vector<TestCase> tests;
   for (const CaseComparison& judged : comparison.cases) {
@@ -164,7 +164,7 @@ std::string junit(const Results& results) {
   } else {
     for (const CaseResult& result : results.cases) tests.push_back(test_of(results, result));
   }
-  if (const auto trouble = setup_trouble(results))
+  if (const auto trouble = setup_failure_report(results))
     blame(*tests.insert(tests.begin(), {trouble->subject, TestResult::error}), *trouble);
   if (!results.comparison && !results.ok()) add_unless_red(tests, status_counts(results));
   return junit_document(results.plugin, tests);

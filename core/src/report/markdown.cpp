@@ -6,11 +6,11 @@
 
 #include "formats/text.hpp"
 #include "report/case_table.hpp"
+#include "report/failure_reports.hpp"
 #include "report/markdown_text.hpp"
 #include "report/overview.hpp"
 #include "report/phrases.hpp"
 #include "report/reporters.hpp"
-#include "report/troubles.hpp"
 #include "report/verdict_text.hpp"
 
 namespace runbench::reports {
@@ -74,10 +74,10 @@ std::string markdown_cases(const CaseTable& table) {
   return within_budget(rows, kTableBytes) + (legend.empty() ? "" : '\n' + legend + '\n');
 }
 
-std::string markdown_failures(const std::vector<Trouble>& all) {
+std::string markdown_failures(const std::vector<FailureReport>& all) {
   std::vector<std::string> blocks;
-  for (const Trouble& trouble : all) {
-    std::vector<std::string> lines = formats::split(trouble_details(trouble, 2), "\n");
+  for (const FailureReport& trouble : all) {
+    std::vector<std::string> lines = formats::split(failure_details(trouble, 2), "\n");
     lines.pop_back();
     lines.insert(lines.begin(), trouble.title());
     blocks.push_back('\n' + code_block(lines));
@@ -159,7 +159,7 @@ std::string markdown(const Results& results) {
 std::string markdown_comparison(const Comparison& comparison) {
   const Parameters parameters(comparison.cases);
   return markdown_verdict(comparison, parameters) +
-         markdown_failures(new_troubles(comparison, parameters)) + markdown_ending(comparison);
+         markdown_failures(new_failures(comparison, parameters)) + markdown_ending(comparison);
 }
 
 }  // namespace runbench::reports

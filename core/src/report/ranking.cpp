@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "judge/distributions.hpp"
+#include "compare/distributions.hpp"
 #include "measure/metrics.hpp"
 #include "report/overview.hpp"
 #include "report/phrases.hpp"
@@ -30,7 +30,7 @@ bool is_tied(const CaseResult& best, const CaseResult& other, const std::string&
   const double share = variance_a / variance;
   const double freedom =
       1 / (share * share / (a->runs - 1) + (1 - share) * (1 - share) / (b->runs - 1));
-  return gap <= judge::t_quantile(kEachTail, freedom) * std::sqrt(variance);
+  return gap <= comparison::t_quantile(kEachTail, freedom) * std::sqrt(variance);
 }
 
 std::vector<Ranking::Row> ranked_rows(const Results& results, const std::string& metric) {
@@ -93,7 +93,7 @@ void mark_winners(const Results& results, const Parameters& parameters, Ranking&
 }  // namespace
 
 double Spread::half_interval() const {
-  return judge::t_quantile(kEachTail, runs - 1) * deviation / std::sqrt(runs);
+  return comparison::t_quantile(kEachTail, runs - 1) * deviation / std::sqrt(runs);
 }
 
 std::optional<Spread> spread_of(const CaseResult& result, const std::string& metric) {

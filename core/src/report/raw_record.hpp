@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "devices/vendor.hpp"
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "runbench/plugin/results.hpp"
 
 namespace runbench::reports {
@@ -21,7 +21,7 @@ enum class Points { all, for_a_chart };
 class RawRecord {
  public:
   /// Both must outlive it.
-  RawRecord(const Results& results, host::Catalog& catalog)
+  RawRecord(const Results& results, loader::Catalog& catalog)
       : results_(results), catalog_(catalog) {}
 
   /// Those of the metrics that have a series: the run's own, or else from its logs.
@@ -37,7 +37,7 @@ class RawRecord {
   Curves read_curves(const RunResult& run, const std::vector<std::string>& metrics, Points points);
 
   const Results& results_;
-  host::Catalog& catalog_;
+  loader::Catalog& catalog_;
   std::string problem_;
 };
 

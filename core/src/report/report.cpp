@@ -5,7 +5,7 @@
 
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "report/reporters.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "system/secrets.hpp"
@@ -29,7 +29,7 @@ BuiltInFormat benchmark_action_format(std::string name, Better better) {
           }};
 }
 
-std::vector<BuiltInFormat> built_in_formats(host::Catalog& catalog) {
+std::vector<BuiltInFormat> built_in_formats(loader::Catalog& catalog) {
   return {
       {"terminal", reports::terminal, reports::terminal_comparison},
       {"json", reports::json, reports::json_comparison},
@@ -64,7 +64,7 @@ class BuiltInReporter final : public Reporter {
 
 class PluginReporter final : public Reporter {
  public:
-  PluginReporter(std::string format, const host::LoadedPlugin& plugin)
+  PluginReporter(std::string format, const loader::LoadedPlugin& plugin)
       : format_(std::move(format)), plugin_(plugin) {}
 
   std::string format() const override { return format_; }
@@ -75,18 +75,18 @@ class PluginReporter final : public Reporter {
 
  private:
   std::string format_;
-  const host::LoadedPlugin& plugin_;
+  const loader::LoadedPlugin& plugin_;
 };
 
 /// An earlier format keeps its name against a later one.
-std::map<std::string, std::unique_ptr<Reporter>> reporters_at_hand(host::Catalog& catalog) {
+std::map<std::string, std::unique_ptr<Reporter>> reporters_at_hand(loader::Catalog& catalog) {
   std::map<std::string, std::unique_ptr<Reporter>> known;
   const auto add = [&](std::unique_ptr<Reporter> reporter) {
     known.try_emplace(reporter->format(), std::move(reporter));
   };
   for (BuiltInFormat& format : built_in_formats(catalog))
     add(std::make_unique<BuiltInReporter>(std::move(format)));
-  for (const host::LoadedPlugin& plugin : catalog.loaded()) {
+  for (const loader::LoadedPlugin& plugin : catalog.loaded()) {
     for (const std::string& format : plugin.info().formats)
       add(std::make_unique<PluginReporter>(format, plugin));
   }
@@ -113,9 +113,9 @@ SuitePlan redacted(SuitePlan plan) {
 }  // namespace
 
 std::unique_ptr<Reporter> find_reporter(const std::string& format, Registry& registry) {
-  if (!reporters_at_hand(host::catalog_of(registry)).contains(format))
-    host::catalog_of(registry).load_all();
-  auto known = reporters_at_hand(host::catalog_of(registry));
+  if (!reporters_at_hand(loader::catalog_of(registry)).contains(format))
+    loader::catalog_of(registry).load_all();
+  auto known = reporters_at_hand(loader::catalog_of(registry));
   if (known.contains(format)) return std::move(known[format]);
   std::vector<std::string> names;
   for (const auto& [name, reporter] : known) names.push_back(name);

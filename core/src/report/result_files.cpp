@@ -2,7 +2,7 @@
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "report/overview.hpp"
 #include "report/reporters.hpp"
 #include "runbench/compare.hpp"
@@ -31,7 +31,7 @@ void write_unless_empty(const fs::path& file, const std::string& text) {
 
 void write_plugin_files(const Results& results, Registry& registry, Observer& observer) {
   try {
-    const host::LoadedPlugin& plugin = host::catalog_of(registry).load(results.plugin);
+    const loader::LoadedPlugin& plugin = loader::catalog_of(registry).load(results.plugin);
     for (const auto& [format, name] : plugin.description().comparison_files) {
       std::error_code ignored;  // These described the results as they were before.
       if (!results.comparison) fs::remove(fs::path(results.directory) / name, ignored);
@@ -59,7 +59,7 @@ void reports::write_result_files(const Results& results, Registry& registry, Obs
   write_plugin_files(results, registry, observer);
   try {
     formats::write_atomically(fs::path(results.directory) / kHtmlFile,
-                              html(results, host::catalog_of(registry)));
+                              html(results, loader::catalog_of(registry)));
   } catch (const Error& error) {
     observer.warning(std::string("the HTML report was not written: ") + error.what());
   }
@@ -67,7 +67,7 @@ void reports::write_result_files(const Results& results, Registry& registry, Obs
 
 void write_comparison_files(const Comparison& comparison, const fs::path& directory,
                             Registry& registry, Observer& observer) {
-  const host::LoadedPlugin* plugin = host::catalog_of(registry).find(comparison.plugin);
+  const loader::LoadedPlugin* plugin = loader::catalog_of(registry).find(comparison.plugin);
   if (plugin == nullptr) return;
   for (const auto& [format, name] : plugin->description().comparison_files) {
     if (directory.empty()) {

@@ -2,13 +2,13 @@
 
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
+#include "report/failure_reports.hpp"
 #include "report/overview.hpp"
 #include "report/phrases.hpp"
 #include "report/reporters.hpp"
 #include "report/terminal_comparison.hpp"
 #include "report/terminal_table.hpp"
 #include "report/terminal_text.hpp"
-#include "report/troubles.hpp"
 
 namespace runbench::reports {
 namespace {
@@ -21,8 +21,8 @@ std::string winners_text(const Ranking& ranking) {
 
 std::string failures_text(const Results& results, const Parameters& parameters) {
   std::string out;
-  for (const Trouble& trouble : troubles(results, parameters))
-    out += '\n' + flush_paragraph(trouble.title()) + trouble_details(trouble, 2);
+  for (const FailureReport& trouble : troubles(results, parameters))
+    out += '\n' + flush_paragraph(trouble.title()) + failure_details(trouble, 2);
   return out;
 }
 

@@ -9,11 +9,11 @@
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
 #include "formats/unicode.hpp"
+#include "report/failure_reports.hpp"
 #include "report/overview.hpp"
 #include "report/phrases.hpp"
 #include "report/reporters.hpp"
 #include "report/terminal_text.hpp"
-#include "report/troubles.hpp"
 #include "report/verdict_text.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
@@ -60,18 +60,18 @@ std::string parting_text(const std::string& name, const MetricChange& change, st
 
 std::string group_text(const VerdictGroup& group, std::span<const CaseComparison* const> cases,
                        const Comparison& comparison, const Parameters& parameters,
-                       const ComparedTroubles& troubles, bool explains_failures) {
+                       const ComparedFailures& troubles, bool explains_failures) {
   std::string out;
   std::size_t count = 0;
   for (const CaseComparison* each : cases) {
     const CaseComparison& judged = *each;
     if (judged.verdict != group.verdict || ++count > group.most_listed) continue;
     const std::string label = parameters.label(judged);
-    const std::optional<Trouble> trouble = troubles.of(judged, label);
+    const std::optional<FailureReport> trouble = troubles.of(judged, label);
     out += paragraph(trouble ? trouble->title() : label) +
            metric_findings(comparison, judged, kFindingsIndent);
     if (trouble && explains_failures && judged.verdict != Verdict::known_failure)
-      out += trouble_details(*trouble, kFindingsIndent);
+      out += failure_details(*trouble, kFindingsIndent);
   }
   if (out.empty()) return out;
   if (count > group.most_listed) out += fmt::format("  and {} more\n", count - group.most_listed);
@@ -100,7 +100,7 @@ std::string verdict_and_reasons(const Comparison& comparison, bool stands_alone)
   if (stands_alone && !parameters.varying().empty())
     out += flush_paragraph(formats::join(parameters.constants(), ", "));
   const std::vector<const CaseComparison*> cases = by_urgency(comparison);
-  const ComparedTroubles troubles(comparison);
+  const ComparedFailures troubles(comparison);
   for (const VerdictGroup& group : kVerdictGroups)
     out += group_text(group, cases, comparison, parameters, troubles, stands_alone);
   if (stands_alone) out += same_cases_text(comparison, parameters);

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "compare/next_step.hpp"
 #include "formats/shell.hpp"
 #include "formats/text_table.hpp"
 #include "formats/unicode.hpp"
-#include "judge/next_step.hpp"
 #include "report/overview.hpp"
 #include "report/result_files.hpp"
 #include "runbench/plugin/error.hpp"
@@ -39,7 +39,7 @@ std::string next_step(const std::optional<NextStep>& next) {
 std::string where_results_are(const Results& results) {
   if (!has_own_directory(results)) return "";
   const auto shown = [](const fs::path& path) {
-    return formats::printable(formats::shell_quote(judge::typed_path(path)));
+    return formats::printable(formats::shell_quote(comparison::display_path(path)));
   };
   std::string out = fmt::format("\nResults: {}\n", shown(results.directory));
   std::error_code ignored;
@@ -52,7 +52,7 @@ std::string failure_details(const Failure& failure, const fs::path& root, std::s
   std::string out = paragraph(failure.message, indent);
   if (!failure.hint.empty()) out += paragraph("hint: " + failure.hint, indent);
   if (failure.file.empty()) return out;
-  const Location log{judge::typed_path(root / failure.file), static_cast<int>(failure.line)};
+  const Location log{comparison::display_path(root / failure.file), static_cast<int>(failure.line)};
   return out + fmt::format("{:{}}log: {}\n", "", indent, formats::printable(log.text()));
 }
 

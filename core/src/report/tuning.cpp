@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "compare/next_step.hpp"
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
 #include "formats/units.hpp"
-#include "judge/next_step.hpp"
 #include "measure/metrics.hpp"
 #include "report/terminal_text.hpp"
 #include "runbench/plugin/detail/documents.hpp"
@@ -113,7 +113,7 @@ std::string terminal_tuning(const Tuning& tuning) {
     if (!tuned.probes.empty()) out += probe_table(tuning, tuned);
     out += tuned_verdict(tuning, tuned) + '\n';
   }
-  return out + paragraph("Results: " + judge::typed_path(tuning.directory), 0) +
+  return out + paragraph("Results: " + comparison::display_path(tuning.directory), 0) +
          next_step(tuning.next);
 }
 

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "compare/next_step.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "judge/next_step.hpp"
 #include "launch/aborted.hpp"
 #include "report/result_files.hpp"
 #include "runbench/compare.hpp"
-#include "search/contest.hpp"
+#include "search/ab_test.hpp"
 #include "search/own_code.hpp"
 #include "search/search_directory.hpp"
 #include "search/work_tree.hpp"
@@ -74,7 +74,7 @@ void check_cases_pair_up(const suite::Sweep& a, const suite::Sweep& b, const Val
   const Results base = store::pending_results(a);
   const Results candidate = store::pending_results(b);
   std::vector<std::string> problems;
-  judge::pair_cases(base, candidate, ignored, problems);
+  comparison::pair_cases(base, candidate, ignored, problems);
   if (problems.empty()) return;
   throw Error("the cases of A and B do not pair up: " + problems.front(),
               "give a parameter that the suite sweeps one value with --a, and one with --b");
@@ -99,73 +99,73 @@ void check_sides_are_apart(Contender& a, Contender& b, const AbRecord& record,
   }
 }
 
-NextStep step_after_ab(const Contest& contest, const AbRecord& record, const fs::path& root) {
-  const std::string directory = judge::typed_path(root);
+NextStep step_after_ab(const AbTest& contest, const AbRecord& record, const fs::path& root) {
+  const std::string directory = comparison::display_path(root);
   const Outcome verdict = contest.comparison.verdict;
-  if (contest.was_cut_short) return judge::next_step("to go on", {"resume", directory});
+  if (contest.was_cut_short) return comparison::next_step("to go on", {"resume", directory});
   if (verdict == Outcome::unsure) {
-    const int runs = judge::runs_to_advise(contest.comparison, 2 * record.max_repeat);
-    return judge::next_step("to give the unsure cases more runs",
-                            {"resume", directory, "--max-repeat", std::to_string(runs)});
+    const int runs = comparison::runs_to_advise(contest.comparison, 2 * record.max_repeat);
+    return comparison::next_step("to give the unsure cases more runs",
+                                 {"resume", directory, "--max-repeat", std::to_string(runs)});
   }
   if (verdict == Outcome::pass) {
-    return judge::next_step("to make B the baseline",
-                            {"baseline", directory, "-o", "baseline.json"});
+    return comparison::next_step("to make B the baseline",
+                                 {"baseline", directory, "-o", "baseline.json"});
   }
   if (verdict == Outcome::incomplete &&
       (has_failed_case(*contest.comparison.base) || has_failed_case(*contest.comparison.candidate)))
-    return judge::next_step("to try the failed runs again",
-                            {"resume", directory, "--retry-failed"});
+    return comparison::next_step("to try the failed runs again",
+                                 {"resume", directory, "--retry-failed"});
   if (verdict == Outcome::regression && record.can_bisect) {
-    return judge::next_step(
+    return comparison::next_step(
         "to find the commit",
-        {"bisect", judge::typed_path(store::suite_file(root)), short_id(record.commit_a),
-         short_id(record.commit_b), "--repository", judge::typed_path(record.repository)});
+        {"bisect", comparison::display_path(store::suite_file(root)), short_id(record.commit_a),
+         short_id(record.commit_b), "--repository", comparison::display_path(record.repository)});
   }
-  return judge::next_step("to see each run", {"report", directory, "-o", "ab.html"});
+  return comparison::next_step("to see each run", {"report", directory, "-o", "ab.html"});
 }
 
 /// B's directory holds the verdict, as it would after a run with A as its baseline.
-void store_verdict(Comparison& comparison, const Contenders& contenders, Arena& arena) {
+void store_verdict(Comparison& comparison, const Contenders& contenders, SearchContext& context) {
   for (const Contender* contender : {contenders.a.get(), contenders.b.get()}) {
     Results results = contender->directory().stored_runs();
     if (contender == contenders.b.get()) results.comparison = comparison;
     contender->directory().store_summary(results);
-    reports::write_result_files(results, arena.registry, arena.observer);
+    reports::write_result_files(results, context.registry, context.observer);
   }
-  write_comparison_files(comparison, contenders.b->directory().root(), arena.registry,
-                         arena.observer);
+  write_comparison_files(comparison, contenders.b->directory().root(), context.registry,
+                         context.observer);
   auto judged = std::make_shared<Results>(*comparison.candidate);
   judged->comparison = comparison;
   comparison.candidate = std::move(judged);
 }
 
-Comparison carry_out_ab(const Contenders& contenders, const AbRecord& record, const fs::path& root,
-                        Arena& arena) {
+Comparison execute_ab(const Contenders& contenders, const AbRecord& record, const fs::path& root,
+                      SearchContext& context) {
   return launch::once_begun(root, [&] {
     Contender& a = *contenders.a;
     Contender& b = *contenders.b;
-    if (set_up_or_abort(a, arena) && set_up_or_abort(b, arena) && !a.has_runs())
+    if (set_up_or_abort(a, context) && set_up_or_abort(b, context) && !a.has_runs())
       check_sides_are_apart(a, b, record, root);
-    const DuelRules rules{contest_gates(b.directory().sweep()),
-                          contest_rounds({.repeat = record.repeat}, record.max_repeat),
-                          b.policy().fail_fast};
-    Contest contest = hold_contest(a, b, {rules, record.ignored}, arena);
+    const InterleavedTestRules rules{ab_test_gates(b.directory().sweep()),
+                                     ab_test_rounds({.repeat = record.repeat}, record.max_repeat),
+                                     b.policy().fail_fast};
+    AbTest contest = run_ab_test(a, b, {rules, record.ignored}, context);
     contest.comparison.next = step_after_ab(contest, record, root);
-    store_verdict(contest.comparison, contenders, arena);
+    store_verdict(contest.comparison, contenders, context);
     return std::move(contest.comparison);
   });
 }
 
 /// Fills in the record's part that is about git.
 std::optional<GitRepository> find_revisions(const AbOptions& options, const Value& document,
-                                            AbRecord& record, Arena& arena) {
+                                            AbRecord& record, SearchContext& context) {
   if (options.a.revision.empty() != options.b.revision.empty())
     throw Error("only one variant has a revision", "name two revisions, or none");
   if (options.a.revision.empty()) return std::nullopt;
   GitRepository repository =
       options.repository.empty()
-          ? repository_of(document, options.b.revision, host::catalog_of(arena.registry))
+          ? repository_of(document, options.b.revision, loader::catalog_of(context.registry))
           : named_repository(options.repository);
   record.repository = repository.root();
   record.commit_a = repository.resolve(options.a.revision);
@@ -173,7 +173,7 @@ std::optional<GitRepository> find_revisions(const AbOptions& options, const Valu
   record.can_bisect = options.a.overrides == options.b.overrides &&
                       repository.chain(record.commit_a, record.commit_b).size() > 2;
   if (repository.has_uncommitted_changes())
-    arena.observer.warning("the checkout has uncommitted changes, which are in neither revision");
+    context.observer.warning("the checkout has uncommitted changes, which are in neither revision");
   return repository;
 }
 
@@ -183,15 +183,15 @@ std::optional<GitRepository> find_revisions(const AbOptions& options, const Valu
 Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, Observer& observer,
               const std::stop_token& stop) {
   using namespace search;
-  Arena arena{registry, Commentator(observer), stop, options.budget};
-  CheckedSuite a = check_suite(suite, options.a.overrides, arena);
-  CheckedSuite b = check_suite(suite, options.b.overrides, arena);
+  SearchContext context{registry, RelabelingObserver(observer), stop, options.budget};
+  CheckedSuite a = check_suite(suite, options.a.overrides, context);
+  CheckedSuite b = check_suite(suite, options.b.overrides, context);
   const suite::Policy policy = suite::policy_of(b.planned.document);
   AbRecord record{.ignored = ignored_parameters(options, a.planned.sweep, b.planned.sweep),
                   .repeat = policy.repeat,
-                  .max_repeat = contest_rounds(policy, options.max_repeat).last};
+                  .max_repeat = ab_test_rounds(policy, options.max_repeat).last};
   check_cases_pair_up(a.planned.sweep, b.planned.sweep, record.ignored);
-  const auto repository = find_revisions(options, b.document, record, arena);
+  const auto repository = find_revisions(options, b.document, record, context);
   if (!repository && options.a.overrides != options.b.overrides)
     check_jobs_differ(a.planned, b.planned);
   record.has_one_build =
@@ -205,18 +205,18 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
       const std::string folder = formats::lower_case(name);
       if (repository) {
         const fs::path tree = root / "trees" / folder;
-        repository->check_out(commit, tree, arena.observer);
-        side.planned = plan_in_tree(side.document, *repository, tree, host::catalog_of(registry),
-                                    arena.observer);
+        repository->check_out(commit, tree, context.observer);
+        side.planned = plan_in_tree(side.document, *repository, tree, loader::catalog_of(registry),
+                                    context.observer);
       }
-      return Contender::create(name, root / folder, std::move(side.planned), arena);
+      return Contender::create(name, root / folder, std::move(side.planned), context);
     };
     contenders = {enter("A", a, record.commit_a), enter("B", b, record.commit_b)};
     record.directory = root;
     store::write_document(root / store::kAbFile, record, formats::Durability::machine);
   };
-  const store::DirectoryLock lock = start_search(suite, "ab", arena.observer, fill);
-  return carry_out_ab(contenders, record, lock.directory, arena);
+  const store::DirectoryLock lock = start_search(suite, "ab", context.observer, fill);
+  return execute_ab(contenders, record, lock.directory, context);
 }
 
 bool holds_ab(const fs::path& directory) { return fs::exists(directory / store::kAbFile); }
@@ -230,12 +230,12 @@ Comparison resume_ab(const fs::path& directory, const ResumeOptions& options, Re
   const fs::path& root = lock.directory;
   if (!record.repository.empty()) check_has_not_moved(record.directory, root);
 
-  Arena arena{registry, Commentator(observer), stop, options.budget, options};
-  const Contenders contenders{Contender::open("A", root / "a", arena),
-                              Contender::open("B", root / "b", arena)};
-  record.max_repeat = contest_rounds({}, options.max_repeat.value_or(record.max_repeat)).last;
+  SearchContext context{registry, RelabelingObserver(observer), stop, options.budget, options};
+  const Contenders contenders{Contender::open("A", root / "a", context),
+                              Contender::open("B", root / "b", context)};
+  record.max_repeat = ab_test_rounds({}, options.max_repeat.value_or(record.max_repeat)).last;
   store::write_document(root / store::kAbFile, record);
-  return carry_out_ab(contenders, record, root, arena);
+  return execute_ab(contenders, record, root, context);
 }
 
 }  // namespace runbench

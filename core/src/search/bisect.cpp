@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <bit>
 
+#include "compare/next_step.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "judge/next_step.hpp"
 #include "launch/aborted.hpp"
+#include "search/ab_test.hpp"
+#include "search/bisect_target.hpp"
 #include "search/commit_bracket.hpp"
-#include "search/contest.hpp"
-#include "search/lineage.hpp"
+#include "search/commit_range.hpp"
 #include "search/own_code.hpp"
 #include "search/search_directory.hpp"
-#include "search/trail.hpp"
 #include "search/work_tree.hpp"
 #include "store/stored_document.hpp"
 #include "store/suite_file.hpp"
@@ -49,15 +49,15 @@ namespace {
 
 class Bisector {
  public:
-  Bisector(Lineage& lineage, const BisectRecord& record, Arena& arena)
+  Bisector(CommitRange& lineage, const BisectRecord& record, SearchContext& context)
       : lineage_(lineage),
         root_(record.directory),
-        rounds_(contest_rounds({.repeat = record.repeat}, record.max_repeat)),
-        arena_(arena),
+        rounds_(ab_test_rounds({.repeat = record.repeat}, record.max_repeat)),
+        context_(context),
         bracket_(lineage.size()) {}
 
   Bisection search() && {
-    const std::optional<Trail> trail = compare_ends();
+    const std::optional<BisectTarget> trail = compare_ends();
     if (trail && !was_cut_short_) {
       rounds_.comparisons = static_cast<int>(std::bit_width(lineage_.size())) + 1;
       narrow(*trail);
@@ -70,34 +70,34 @@ class Bisector {
   }
 
  private:
-  Contest hold(std::size_t a, std::size_t b, const ContestTerms& terms) {
-    Contest contest =
-        hold_contest(lineage_.enter(a, root_), lineage_.enter(b, root_), terms, arena_);
+  AbTest hold(std::size_t a, std::size_t b, const AbTestSettings& terms) {
+    AbTest contest =
+        run_ab_test(lineage_.enter(a, root_), lineage_.enter(b, root_), terms, context_);
     was_cut_short_ = contest.was_cut_short;
     return contest;
   }
 
-  MetricChange follow(const Trail& trail, std::size_t a, std::size_t b) {
-    const Contest contest = hold(a, b, {rules_for(trail, rounds_), {}, trail.case_id});
-    MetricChange change = read_trail(contest.comparison.cases.front(), trail);
+  MetricChange follow(const BisectTarget& trail, std::size_t a, std::size_t b) {
+    const AbTest contest = hold(a, b, {rules_for(trail, rounds_), {}, trail.case_id});
+    MetricChange change = read_target(contest.comparison.cases.front(), trail);
     if (has_failed_case(*contest.comparison.base))
       change.note = "the run that it was compared with failed";
     return change;
   }
 
-  std::optional<Trail> compare_ends() {
+  std::optional<BisectTarget> compare_ends() {
     Contender& bad = lineage_.enter(bracket_.first_bad(), root_);
     Contender& good = lineage_.enter(0, root_);
-    if (set_up_or_abort(good, arena_) && set_up_or_abort(bad, arena_) && !good.has_runs()) {
+    if (set_up_or_abort(good, context_) && set_up_or_abort(bad, context_) && !good.has_runs()) {
       const RevisionPair ends{lineage_.repository(), lineage_.id(0),
                               lineage_.id(bracket_.first_bad())};
       for (const Contender* end : {&good, &bad})
         check_runs_own_revision(*end, root_ / "trees" / end->name(), ends);
       check_build_is_kept(good, bad);
     }
-    const std::vector<Gate> gates = contest_gates(bad.directory().sweep());
+    const std::vector<Gate> gates = ab_test_gates(bad.directory().sweep());
     found_.ends = hold(0, bracket_.first_bad(), {{gates, rounds_}}).comparison;
-    std::optional<Trail> trail = clearest_trail(found_.ends, gates);
+    std::optional<BisectTarget> trail = clearest_target(found_.ends, gates);
     if (!trail) return trail;
     found_.case_id = trail->case_id;
     found_.metric = trail->gate.metric;
@@ -122,21 +122,21 @@ class Bisector {
 
   bool must_end_before(std::size_t index) const {
     const bool is_begun = fs::exists(root_ / "commits" / short_id(lineage_.id(index)));
-    return arena_.stop.stop_requested() || (arena_.is_over_budget() && !is_begun);
+    return context_.stop.stop_requested() || (context_.is_over_budget() && !is_begun);
   }
 
-  void narrow(const Trail& trail) {
+  void narrow(const BisectTarget& trail) {
     while (const auto index = bracket_.next()) {
       was_cut_short_ = must_end_before(*index);
       if (was_cut_short_) return;
       Bisection::Probe probe{lineage_.commit(*index)};
-      arena_.observer.note(
+      context_.observer.note(
           fmt::format("{} left; trying {} {}",
                       formats::counted(bracket_.first_bad() - bracket_.last_good(), "suspect"),
                       short_id(probe.commit.id), probe.commit.subject));
       if (const auto obstacle = lineage_.prepare(*index, root_)) {
         probe.change.note = *obstacle;
-        was_cut_short_ = arena_.stop.stop_requested();
+        was_cut_short_ = context_.stop.stop_requested();
       } else {
         probe.change = follow(trail, 0, *index);
       }
@@ -148,7 +148,7 @@ class Bisector {
 
   /// A commit that was wrongly found good, or a loss that crept in, would blame an innocent one.
   /// Either shows when the two sides of the bracket meet each other.
-  void confirm(Trail trail) {
+  void confirm(BisectTarget trail) {
     if (bracket_.last_good() == 0) return;
     trail.gate.margin /= 2;
     const MetricChange step = follow(trail, bracket_.last_good(), bracket_.first_bad());
@@ -164,14 +164,14 @@ class Bisector {
 
   NextStep bisect_again(std::string purpose, const std::string& good, const std::string& bad,
                         std::vector<std::string> flags = {}) const {
-    flags.insert(flags.begin(),
-                 {"bisect", judge::typed_path(store::suite_file(root_)), short_id(good),
-                  short_id(bad), "--repository", judge::typed_path(lineage_.repository().root())});
-    return judge::next_step(std::move(purpose), flags);
+    flags.insert(flags.begin(), {"bisect", comparison::display_path(store::suite_file(root_)),
+                                 short_id(good), short_id(bad), "--repository",
+                                 comparison::display_path(lineage_.repository().root())});
+    return comparison::next_step(std::move(purpose), flags);
   }
 
   NextStep git_step(std::string purpose, const std::string& arguments) const {
-    const std::string repository = judge::typed_path(lineage_.repository().root());
+    const std::string repository = comparison::display_path(lineage_.repository().root());
     return {std::move(purpose),
             fmt::format("git {}{}",
                         repository == "." ? "" : "-C " + formats::shell_quote(repository) + ' ',
@@ -179,7 +179,8 @@ class Bisector {
   }
 
   NextStep next() const {
-    if (was_cut_short_) return judge::next_step("to go on", {"resume", judge::typed_path(root_)});
+    if (was_cut_short_)
+      return comparison::next_step("to go on", {"resume", comparison::display_path(root_)});
     const std::string& good = lineage_.id(bracket_.last_good());
     const std::string& bad = lineage_.id(bracket_.first_bad());
     const auto is_unsure = [](const Bisection::Probe& probe) {
@@ -194,10 +195,11 @@ class Bisector {
       return git_step("to read them", fmt::format("log -p {}..{}", short_id(good), short_id(bad)));
     if (found_.ends.verdict == Outcome::pass)
       return bisect_again("to look for a smaller change", good, bad, {"--margin", "0.5%"});
-    return judge::next_step(
+    return comparison::next_step(
         "to see what failed",
-        {"report", judge::typed_path(root_ / "commits" /
-                                     short_id(has_failed_case(*found_.ends.base) ? good : bad))});
+        {"report",
+         comparison::display_path(root_ / "commits" /
+                                  short_id(has_failed_case(*found_.ends.base) ? good : bad))});
   }
 
   NextStep step_into(const std::string& good, const std::string& bad) const {
@@ -209,18 +211,18 @@ class Bisector {
     return git_step("to read it", "show " + short_id(bad));
   }
 
-  Lineage& lineage_;
+  CommitRange& lineage_;
   fs::path root_;
-  judge::Rounds rounds_;
-  Arena& arena_;
+  comparison::Rounds rounds_;
+  SearchContext& context_;
   CommitBracket bracket_;
   Bisection found_;
   bool was_cut_short_ = false;
 };
 
-Bisection carry_out_bisect(Lineage& lineage, const BisectRecord& record, Arena& arena) {
+Bisection execute_bisect(CommitRange& lineage, const BisectRecord& record, SearchContext& context) {
   return launch::once_begun(record.directory,
-                            [&] { return Bisector(lineage, record, arena).search(); });
+                            [&] { return Bisector(lineage, record, context).search(); });
 }
 
 }  // namespace
@@ -229,20 +231,20 @@ Bisection carry_out_bisect(Lineage& lineage, const BisectRecord& record, Arena& 
 Bisection bisect(const Suite& suite, const BisectOptions& options, Registry& registry,
                  Observer& observer, const std::stop_token& stop) {
   using namespace search;
-  Arena arena{registry, Commentator(observer), stop, options.budget};
-  const CheckedSuite checked = check_suite(suite, {}, arena);
+  SearchContext context{registry, RelabelingObserver(observer), stop, options.budget};
+  const CheckedSuite checked = check_suite(suite, {}, context);
   const suite::Policy policy = suite::policy_of(checked.planned.document);
-  Lineage lineage(options.repository.empty()
-                      ? repository_of(checked.document, options.bad, host::catalog_of(registry))
-                      : named_repository(options.repository),
-                  options.good, options.bad, checked.document, arena);
+  CommitRange lineage(options.repository.empty() ? repository_of(checked.document, options.bad,
+                                                                 loader::catalog_of(registry))
+                                                 : named_repository(options.repository),
+                      options.good, options.bad, checked.document, context);
   const std::size_t bad = lineage.size() - 1;
   BisectRecord record{.repository = lineage.repository().root(),
                       .suite_directory = formats::base_of(suite.document()),
                       .good = lineage.id(0),
                       .bad = lineage.id(bad),
                       .repeat = policy.repeat,
-                      .max_repeat = contest_rounds(policy, options.max_repeat).last};
+                      .max_repeat = ab_test_rounds(policy, options.max_repeat).last};
   const auto fill = [&](const fs::path& root) {
     lineage.enter(0, root);
     lineage.enter(bad, root);
@@ -250,8 +252,8 @@ Bisection bisect(const Suite& suite, const BisectOptions& options, Registry& reg
     store::write_suite_file(root, checked.document, checked.planned.environment);
     store::write_document(root / store::kBisectFile, record, formats::Durability::machine);
   };
-  const store::DirectoryLock lock = start_search(suite, "bisect", arena.observer, fill);
-  return carry_out_bisect(lineage, record, arena);
+  const store::DirectoryLock lock = start_search(suite, "bisect", context.observer, fill);
+  return execute_bisect(lineage, record, context);
 }
 
 bool holds_bisect(const fs::path& directory) { return fs::exists(directory / store::kBisectFile); }
@@ -268,13 +270,13 @@ Bisection resume_bisect(const fs::path& directory, const ResumeOptions& options,
   const store::DirectoryLock lock = store::lock_existing(directory);
   check_has_not_moved(record.directory, lock.directory);
 
-  Arena arena{registry, Commentator(observer), stop, options.budget, options};
+  SearchContext context{registry, RelabelingObserver(observer), stop, options.budget, options};
   Suite suite(store::read_suite_file(lock.directory, record.suite_directory));
   suite.override_with(options.overrides);
-  Lineage lineage(named_repository(record.repository), record.good, record.bad, suite.document(),
-                  arena);
+  CommitRange lineage(named_repository(record.repository), record.good, record.bad,
+                      suite.document(), context);
   lineage.enter(0, lock.directory);
-  return carry_out_bisect(lineage, record, arena);
+  return execute_bisect(lineage, record, context);
 }
 
 }  // namespace runbench

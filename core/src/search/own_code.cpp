@@ -8,9 +8,9 @@
 #include "formats/files.hpp"
 #include "formats/paths.hpp"
 #include "formats/text.hpp"
-#include "host/contract.hpp"
 #include "launch/code_files.hpp"
 #include "launch/code_record.hpp"
+#include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/bindings.hpp"
 
@@ -32,7 +32,7 @@ Value encoded_jobs(const suite::Sweep& sweep) {
 }
 
 const Command& first_trainer(const Contender& contender) {
-  return host::trainer_of(contender.directory().sweep().plan.cases.front().plan);
+  return loader::trainer_of(contender.directory().sweep().plan.cases.front().plan);
 }
 
 /// The trainer's command and the shell scripts that it leads to, by how a message names each.

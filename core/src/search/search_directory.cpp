@@ -4,7 +4,7 @@
 
 #include "formats/tree.hpp"
 #include "slurm/earlier_jobs.hpp"
-#include "suite/anchoring.hpp"
+#include "suite/absolute_paths.hpp"
 #include "suite/unused_flags.hpp"
 
 namespace runbench::search {
@@ -22,15 +22,15 @@ store::DirectoryLock claim_named(const fs::path& directory, Observer& observer) 
 
 }  // namespace
 
-CheckedSuite check_suite(Suite suite, const Value& overrides, Arena& arena) {
-  host::Catalog& catalog = host::catalog_of(arena.registry);
+CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& context) {
+  loader::Catalog& catalog = loader::catalog_of(context.registry);
   suite.override_with(overrides);
-  suite::Planned planned = suite::plan_sweep(suite, catalog, arena.observer);
+  suite::Planned planned = suite::plan_sweep(suite, catalog, context.observer);
   suite::refuse_unused_launch_flags(planned);
   if (formats::flag_of(planned.document["dry_run"]))
-    throw DryRun(suite::preview(std::move(planned), arena.observer));
+    throw DryRun(suite::preview(std::move(planned), context.observer));
   if (suite::policy_of(planned.document).pack)
-    arena.observer.warning("runs that are compared share their devices, so 'pack' is ignored");
+    context.observer.warning("runs that are compared share their devices, so 'pack' is ignored");
   Value document = suite::anchored(suite.document(), planned, catalog);
   document.erase("baseline");
   return {std::move(planned), std::move(document)};

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "search/contender.hpp"
+#include "search/variant.hpp"
 
 namespace runbench::search {
 
@@ -14,7 +14,7 @@ struct CheckedSuite {
   Value document;  ///< Anchored, and with no baseline.
 };
 
-CheckedSuite check_suite(Suite suite, const Value& overrides, Arena& arena);
+CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& context);
 
 /// Takes the directory that the suite's `out` names, or a new one, and lets `fill` write into it.
 /// If that throws, what it wrote is removed.

@@ -22,7 +22,7 @@
 #include "store/directory_lock.hpp"
 #include "store/stored_document.hpp"
 #include "store/suite_file.hpp"
-#include "suite/anchoring.hpp"
+#include "suite/absolute_paths.hpp"
 #include "suite/matrix.hpp"
 
 namespace runbench {
@@ -59,7 +59,7 @@ std::string rate_among(const Results& results) {
 }
 
 /// The search of one case.
-struct Climb {
+struct TuneSearch {
   TunedCase tuned;
   Bracket bracket;
 
@@ -97,13 +97,13 @@ class Tuner {
         registry_(registry),
         observer_(observer),
         stop_(std::move(stop)),
-        planner_(suite, options.parameter, host::catalog_of(registry), observer),
+        planner_(suite, options.parameter, loader::catalog_of(registry), observer),
         planned_(planner_.plan_ends(range_.lowest(), range_.highest())),
         policy_(suite::policy_of(planned_.sweep.document)),
         fails_fast_(std::exchange(policy_.fail_fast, false)) {
     if (formats::flag_of(planned_.sweep.document["dry_run"]))
       throw DryRun(suite::preview(std::move(planned_), observer));
-    as_run_ = suite::anchored(planner_.document(), planned_, host::catalog_of(registry));
+    as_run_ = suite::anchored(planner_.document(), planned_, loader::catalog_of(registry));
     launch::preflight(planned_.sweep, planned_.environment);
     launch::check_pool(planned_.sweep, policy_, planned_.pool, observer);
     launch::check_slurm(planned_.sweep, planned_.environment);
@@ -134,9 +134,9 @@ class Tuner {
   bool play_round() {
     std::vector<PlannedCase>& cases = planned_.sweep.plan.cases;
     const std::size_t earlier = cases.size();
-    std::vector<std::pair<Climb*, std::int64_t>> tries;
+    std::vector<std::pair<TuneSearch*, std::int64_t>> tries;
     std::set<std::int64_t> values;
-    for (Climb& climb : climbs_) {
+    for (TuneSearch& climb : climbs_) {
       const std::optional<std::int64_t> value = climb.bracket.next();
       if (!value) continue;
       tries.emplace_back(&climb, *value);
@@ -164,11 +164,11 @@ class Tuner {
   /// Runs the sweep's cases from `first` on. Returns whether the machine is fit for more.
   bool run_from(std::size_t first, bool needs_set_up) {
     const store::ResultDirectory directory = store_sweep(needs_set_up);
-    const launch::Sitting sitting{
-        directory, policy_, planned_.pool, planned_.environment, host::catalog_of(registry_),
+    const launch::Session session{
+        directory, policy_, planned_.pool, planned_.environment, loader::catalog_of(registry_),
         observer_, stop_};
-    if (first == 0) launch::outdate_other_code(sitting);
-    launch::Scheduler scheduler(sitting);
+    if (first == 0) launch::outdate_other_code(session);
+    launch::Scheduler scheduler(session);
     const bool is_set_up = !needs_set_up || scheduler.set_up(/*keeps_runs=*/first > 0);
     const std::vector<Slot> slots = unanswered(directory, first, scheduler);
     if (is_set_up) scheduler.run(slots);
@@ -217,7 +217,8 @@ class Tuner {
   Tuning conclude() && {
     Tuning tuning{planned_.sweep.plan.plugin, options_.parameter, rate_among(results_), root_,
                   results_.setup_failure};
-    for (Climb& climb : climbs_) tuning.cases.push_back(std::move(climb).conclude(tuning.metric));
+    for (TuneSearch& climb : climbs_)
+      tuning.cases.push_back(std::move(climb).conclude(tuning.metric));
     tuning.next = step_after_tuning(tuning, options_);
     if (results_.cases.empty()) return tuning;
     store::ResultDirectory::open(root_).store_summary(results_);
@@ -236,7 +237,7 @@ class Tuner {
   Value as_run_;
   suite::Policy policy_;
   bool fails_fast_;  ///< At a failure other than running out of memory.
-  std::vector<Climb> climbs_;
+  std::vector<TuneSearch> climbs_;
   std::filesystem::path root_;
   Results results_;
 };

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "compare/next_step.hpp"
 #include "formats/shell.hpp"
-#include "judge/next_step.hpp"
 #include "store/suite_file.hpp"
 
 namespace runbench::search {
@@ -22,7 +22,7 @@ class TuneAdviser {
       return by_hand(*tuning_.setup_failure);
     if (first_at(TunedCase::Limit::unfinished) != nullptr) {
       return tune_again("to go on with the search", options_.low, options_.high,
-                        {"--reuse", "--out", judge::typed_path(tuning_.directory)});
+                        {"--reuse", "--out", comparison::display_path(tuning_.directory)});
     }
     for (const TunedCase& tuned : tuning_.cases) {
       if (tuned.largest && tuned.limit != TunedCase::Limit::failure) continue;
@@ -45,7 +45,9 @@ class TuneAdviser {
  private:
   using Words = std::vector<std::string>;
 
-  std::string suite() const { return judge::typed_path(store::suite_file(tuning_.directory)); }
+  std::string suite() const {
+    return comparison::display_path(store::suite_file(tuning_.directory));
+  }
 
   const TunedCase* first_at(TunedCase::Limit limit) const {
     const auto found = std::ranges::find(tuning_.cases, limit, &TunedCase::limit);
@@ -72,18 +74,18 @@ class TuneAdviser {
 
   NextStep by_hand(const Failure& failure) const {
     if (failure.file.empty())
-      return judge::next_step("to see what became of each run",
-                              {"report", judge::typed_path(tuning_.directory)});
+      return comparison::next_step("to see what became of each run",
+                                   {"report", comparison::display_path(tuning_.directory)});
     const auto script =
         (std::filesystem::path(tuning_.directory) / failure.file).replace_filename("command.sh");
-    return {"to run what failed by hand", formats::shell_quote(judge::typed_path(script))};
+    return {"to run what failed by hand", formats::shell_quote(comparison::display_path(script))};
   }
 
   NextStep tune_again(const char* purpose, std::int64_t low, std::int64_t high, Words words) const {
     if (options_.step != 1) words.insert(words.begin(), {"--step", std::to_string(options_.step)});
     words.insert(words.begin(), {"tune", suite(), "--max",
                                  fmt::format("{}={}..{}", options_.parameter, low, high)});
-    return judge::next_step(purpose, words);
+    return comparison::next_step(purpose, words);
   }
 
   NextStep measure(const TunedCase& tuned) const {
@@ -93,9 +95,10 @@ class TuneAdviser {
     Words words = only(tuned);
     words.insert(words.begin(),
                  {"run", suite(), "--matrix", options_.parameter + '=' + values, "--repeat", "5"});
-    return judge::next_step(has_rival ? "to see whether the fastest value really beats the largest"
-                                      : "to check that the largest value fits every time",
-                            words);
+    return comparison::next_step(has_rival
+                                     ? "to see whether the fastest value really beats the largest"
+                                     : "to check that the largest value fits every time",
+                                 words);
   }
 
   const Tuning& tuning_;

@@ -8,7 +8,7 @@
 namespace runbench::search {
 
 /// The range replaces all that the suite says of the parameter's values.
-ProbePlanner::ProbePlanner(const Suite& suite, std::string parameter, host::Catalog& catalog,
+ProbePlanner::ProbePlanner(const Suite& suite, std::string parameter, loader::Catalog& catalog,
                            Observer& observer)
     : document_(suite.document()),
       parameter_(std::move(parameter)),

@@ -13,7 +13,7 @@ namespace runbench::search {
 /// Plans a suite with one parameter set to whatever value a search asks for.
 class ProbePlanner : private Observer {
  public:
-  ProbePlanner(const Suite& suite, std::string parameter, host::Catalog& catalog,
+  ProbePlanner(const Suite& suite, std::string parameter, loader::Catalog& catalog,
                Observer& observer);
 
   /// The suite at both ends of the range. Throws unless the parameter makes a difference.
@@ -40,7 +40,7 @@ class ProbePlanner : private Observer {
 
   Value document_;
   std::string parameter_;
-  host::Catalog& catalog_;
+  loader::Catalog& catalog_;
   Observer& observer_;
   std::set<std::int64_t> ends_;
   std::set<std::string> said_;

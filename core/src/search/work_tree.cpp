@@ -8,11 +8,11 @@
 #include "formats/paths.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "host/contract.hpp"
 #include "launch/code_files.hpp"
+#include "loader/contract.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "suite/anchoring.hpp"
+#include "suite/absolute_paths.hpp"
 #include "suite/matrix.hpp"
 #include "system/bindings.hpp"
 #include "system/git.hpp"
@@ -112,7 +112,7 @@ class Relocation {
 
   /// Whether the plan's Python imports from the checkout, as it does with an editable install.
   bool is_imported_by(const Plan& plan, const system::Environment& environment) const {
-    const Command& trainer = host::trainer_of(plan);
+    const Command& trainer = loader::trainer_of(plan);
     const system::Bindings bindings{.environment = &environment};
     const system::Environment env = system::environment_of(trainer, bindings);
     const fs::path cwd = system::resolve(trainer.cwd, bindings);
@@ -239,7 +239,7 @@ GitRepository named_repository(const fs::path& directory) {
   return *std::move(repository);
 }
 
-GitRepository repository_of(Value document, const std::string& revision, host::Catalog& catalog) {
+GitRepository repository_of(Value document, const std::string& revision, loader::Catalog& catalog) {
   std::vector<fs::path> places{document["cwd"].text(), formats::base_of(document)};
   suite::for_each_path_option(document, catalog.load_named_by(document["plugin"]).description(),
                               [&](const Value& path) { places.emplace_back(path.text()); });
@@ -254,7 +254,7 @@ GitRepository repository_of(Value document, const std::string& revision, host::C
 }
 
 suite::Planned plan_in_tree(Value document, const GitRepository& repository, const fs::path& tree,
-                            host::Catalog& catalog, Observer& observer) {
+                            loader::Catalog& catalog, Observer& observer) {
   const Relocation relocation(repository, tree, observer);
   relocation.move_cwd(document.edit("cwd"));
   suite::for_each_path_option(document, catalog.load_named_by(document["plugin"]).description(),

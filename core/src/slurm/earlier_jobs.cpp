@@ -5,8 +5,8 @@
 #include "formats/text.hpp"
 #include "store/directory_lock.hpp"
 #include "store/stored_document.hpp"
-#include "system/patience.hpp"
 #include "system/process.hpp"
+#include "system/wait_until.hpp"
 
 namespace runbench::slurm {
 namespace fs = std::filesystem;

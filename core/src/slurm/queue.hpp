@@ -13,7 +13,7 @@
 
 namespace runbench::slurm {
 
-/// The jobs of one sitting. Any number of threads may wait for news of them, and all share one
+/// The jobs of one session. Any number of threads may wait for news of them, and all share one
 /// query to each cluster: every 2 s at first, and up to every 30 s while nothing changes.
 class Queue {
  public:

@@ -10,7 +10,7 @@
 #include "formats/text.hpp"
 #include "measure/causes.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "ssh/survey.hpp"
+#include "ssh/check_hosts.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::ssh {

@@ -149,7 +149,7 @@ Results from_baseline(const Value& document) {
 namespace runbench {
 
 std::string baseline(Results results, Registry& registry) {
-  store::add_curves(results, suite::curves_for(results.gates), host::catalog_of(registry));
+  store::add_curves(results, suite::curves_for(results.gates), loader::catalog_of(registry));
   std::vector<std::string> metrics = results.columns;
   for (const Gate& gate : results.gates) metrics.push_back(gate.metric);
   Value::List cases;

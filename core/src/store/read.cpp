@@ -52,7 +52,7 @@ void append(Results& all, Results more) {
   std::ranges::move(more.cases, std::back_inserter(all.cases));
 }
 
-Results read_file(const fs::path& path, const Value& document, host::Catalog& catalog,
+Results read_file(const fs::path& path, const Value& document, loader::Catalog& catalog,
                   const std::vector<std::string>& curves, std::string* explanation,
                   system::Turn& turn) {
   std::optional<Results> results = store::is_own_document(path)
@@ -63,7 +63,7 @@ Results read_file(const fs::path& path, const Value& document, host::Catalog& ca
 }
 
 /// The suite may name a credential that the commands hold unmarked, as in `train.sh {hf_token}`.
-Results read_directory(const fs::path& path, const Value& document, host::Catalog& catalog,
+Results read_directory(const fs::path& path, const Value& document, loader::Catalog& catalog,
                        const std::vector<std::string>& curves, std::string* explanation) {
   Results results = store::read_again(path, document, catalog, curves, explanation);
   Value suite;
@@ -81,7 +81,7 @@ std::vector<std::string> curves_to_keep(KeptSeries kept) {
   return {};
 }
 
-Results parse_all(std::vector<fs::path> paths, const Value& document, host::Catalog& catalog,
+Results parse_all(std::vector<fs::path> paths, const Value& document, loader::Catalog& catalog,
                   KeptSeries kept, std::string* explanation) {
   std::set<fs::path> seen;
   std::erase_if(paths, [&](const fs::path& path) { return !seen.insert(path).second; });
@@ -117,18 +117,18 @@ Results read_results(const fs::path& path, const Suite& suite, Registry& registr
   std::vector<std::string> curves = formats::keys_of(suite.document()["gates"]);
   curves.emplace_back(kept == KeptSeries::all ? measure::kEveryMetric : measure::kLoss);
   system::Turn alone;
-  return read_file(path, suite.document(), host::catalog_of(registry), curves, nullptr, alone);
+  return read_file(path, suite.document(), loader::catalog_of(registry), curves, nullptr, alone);
 }
 
 Results parse(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,
               KeptSeries kept) {
-  return parse_all(paths, suite.document(), host::catalog_of(registry), kept, nullptr);
+  return parse_all(paths, suite.document(), loader::catalog_of(registry), kept, nullptr);
 }
 
 ExplainedResults explain(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,
                          KeptSeries kept) {
   std::string text;
-  Results results = parse_all(paths, suite.document(), host::catalog_of(registry), kept, &text);
+  Results results = parse_all(paths, suite.document(), loader::catalog_of(registry), kept, &text);
   if (text.empty())
     throw Error("there are no lines to explain", "name a log, or a result directory of runbench's");
   return {std::move(results), std::move(text)};

@@ -7,7 +7,7 @@
 #include "formats/differences.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
-#include "host/contract.hpp"
+#include "loader/contract.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -67,13 +67,13 @@ Comparison read_comparison(const fs::path& file) {
 /// They kept the plugin's contract when they were stored, so a breach is now the file's fault.
 void check_stored_plans(const SuitePlan& plans, const fs::path& file) {
   try {
-    host::check_plan(plans.setup, plans.plugin);
+    loader::check_plan(plans.setup, plans.plugin);
     for (const PlannedCase& point : plans.cases) {
-      host::check_plan(point.plan, plans.plugin);
-      host::check_has_trainer(point.plan, plans.plugin);
+      loader::check_plan(point.plan, plans.plugin);
+      loader::check_has_trainer(point.plan, plans.plugin);
     }
   } catch (const Error& error) {
-    if (!host::is_plugin_fault(error)) throw;
+    if (!loader::is_plugin_fault(error)) throw;
     throw Error(Location{file}, fmt::format("the file is damaged: it says that {}", error.what()));
   }
 }
@@ -110,7 +110,7 @@ ResultDirectory::ResultDirectory(fs::path root, suite::Sweep sweep)
 
 ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep,
                                         const std::optional<Results>& baseline) {
-  suite::forget_sitting(sweep.document);
+  suite::forget_session(sweep.document);
   ResultDirectory directory(root, std::move(sweep));
   const std::string text = versioned_json(detail::encode(directory.sweep_));
   if (formats::is_too_large_to_read(text)) {
@@ -180,7 +180,7 @@ ResultDirectory ResultDirectory::open(const fs::path& root) {
   return {fs::canonical(root), std::move(sweep)};
 }
 
-void ResultDirectory::load_parsers(host::Catalog& catalog) const {
+void ResultDirectory::load_parsers(loader::Catalog& catalog) const {
   for (const auto& [name, file] : sweep_.plugin_files) catalog.remember(name, file);
   for (const PlannedCase& point : sweep_.plan.cases) {
     for (const ParserChoice& choice : point.plan.reading.parsers) catalog.load(choice.plugin);

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "store/run_directory.hpp"
 #include "suite/sweep.hpp"
 
@@ -25,7 +25,7 @@ class ResultDirectory {
   int repeats() const { return repeats_; }
 
   /// Loads the plugins whose parsers the plans name.
-  void load_parsers(host::Catalog& catalog) const;
+  void load_parsers(loader::Catalog& catalog) const;
 
   /// A run, or with no case the set-up, whose tries are numbered directories.
   struct Slot {
@@ -35,9 +35,9 @@ class ResultDirectory {
   std::optional<RunDirectory> last_try(Slot slot) const;
   RunDirectory next_try(Slot slot) const;
 
-  /// Keeps one for each sitting, since a resumed sweep may be on another machine or commit.
+  /// Keeps one for each session, since a resumed sweep may be on another machine or commit.
   void add_provenance(const Value& provenance) const;
-  /// That of the first sitting, or null.
+  /// That of the first session, or null.
   Value provenance() const;
 
   /// It says which code the runs are of.

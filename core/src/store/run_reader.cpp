@@ -41,7 +41,7 @@ int vagueness(const Failure& failure) {
 
 }  // namespace
 
-RunReader::RunReader(RunDirectory directory, const Plan& plan, host::Catalog& catalog,
+RunReader::RunReader(RunDirectory directory, const Plan& plan, loader::Catalog& catalog,
                      const std::vector<std::string>& curves)
     : directory_(std::move(directory)),
       plan_(plan),

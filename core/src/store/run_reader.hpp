@@ -13,7 +13,7 @@ namespace runbench::store {
 class RunReader {
  public:
   /// The plan and the catalog must outlive it.
-  RunReader(RunDirectory directory, const Plan& plan, host::Catalog& catalog,
+  RunReader(RunDirectory directory, const Plan& plan, loader::Catalog& catalog,
             const std::vector<std::string>& curves = {});
 
   /// See `LogReader::explain_to`.
@@ -44,7 +44,7 @@ class RunReader {
 
   RunDirectory directory_;
   const Plan& plan_;
-  host::Catalog& catalog_;
+  loader::Catalog& catalog_;
   measure::LogReader reader_;
   std::optional<measure::LogFile> console_;
   bool has_met_nul_ = false;

@@ -27,8 +27,8 @@ namespace runbench::store {
 namespace fs = std::filesystem;
 namespace {
 
-Reading reading_for(const host::LoadedPlugin& plugin, const Value& document,
-                    host::Catalog& catalog) {
+Reading reading_for(const loader::LoadedPlugin& plugin, const Value& document,
+                    loader::Catalog& catalog) {
   Reading reading = plugin.reading(suite::options_for_reading(plugin.description(), document));
   measure::default_to_own_parser(reading, plugin);
   if (reading.parsers.empty())
@@ -50,18 +50,18 @@ Reading with_launch_settings(Reading chosen, const Reading& stored) {
   return chosen;
 }
 
-void describe_by(const host::LoadedPlugin& plugin, const std::vector<Metric>& metrics,
+void describe_by(const loader::LoadedPlugin& plugin, const std::vector<Metric>& metrics,
                  Results& results) {
   if (results.columns.empty()) measure::add_columns(metrics, results.columns);
   if (results.gates.empty()) results.gates = suite::default_gates(plugin.description(), metrics);
 }
 
-std::vector<const host::LoadedPlugin*> plugins_to_ask(const Value& document,
-                                                      host::Catalog& catalog) {
+std::vector<const loader::LoadedPlugin*> plugins_to_ask(const Value& document,
+                                                        loader::Catalog& catalog) {
   if (!document["plugin"].is_null()) return {&catalog.load_named_by(document["plugin"])};
   catalog.load_all();
-  std::vector<const host::LoadedPlugin*> plugins;
-  for (const host::LoadedPlugin& plugin : catalog.loaded()) plugins.push_back(&plugin);
+  std::vector<const loader::LoadedPlugin*> plugins;
+  for (const loader::LoadedPlugin& plugin : catalog.loaded()) plugins.push_back(&plugin);
   return plugins;
 }
 
@@ -108,7 +108,7 @@ void classify_failure(Failure& failure) {
 }
 
 /// A table or a document that the plugin's formats passed over was hardly meant as a log.
-void refuse_unread_document(const fs::path& path, const host::LoadedPlugin& plugin,
+void refuse_unread_document(const fs::path& path, const loader::LoadedPlugin& plugin,
                             const RunResult& run) {
   const bool is_document = path.extension() == ".csv" || path.extension() == ".json";
   const auto has_value = [](const auto& metric) { return metric.second.value.has_value(); };
@@ -128,7 +128,7 @@ void check_training(RunResult& run) {
 }
 
 /// Adds what a plugin's format leaves to the core. A directory holds logs, so its runs have series.
-void complete_runs(const host::LoadedPlugin& plugin, bool is_from_logs, Results& results) {
+void complete_runs(const loader::LoadedPlugin& plugin, bool is_from_logs, Results& results) {
   for (CaseResult& result : results.cases) {
     for (RunResult& run : result.runs) {
       if (run.failure) classify_failure(*run.failure);
@@ -150,10 +150,10 @@ bool is_own_document(const fs::path& path) {
 }
 
 std::optional<Results> read_with_plugin(const fs::path& path, const Value& document,
-                                        host::Catalog& catalog) {
+                                        loader::Catalog& catalog) {
   if (!fs::is_regular_file(path) && !fs::is_directory(path))
     return std::nullopt;  // A pipe is read once.
-  for (const host::LoadedPlugin* plugin : plugins_to_ask(document, catalog)) {
+  for (const loader::LoadedPlugin* plugin : plugins_to_ask(document, catalog)) {
     for (const std::string& format : plugin->info().formats) {
       auto results =
           plugin->read(format, path, suite::options_for_reading(plugin->description(), document));
@@ -171,7 +171,7 @@ std::optional<Results> read_with_plugin(const fs::path& path, const Value& docum
   return std::nullopt;
 }
 
-Results read_log(const fs::path& path, const Value& document, host::Catalog& catalog,
+Results read_log(const fs::path& path, const Value& document, loader::Catalog& catalog,
                  const std::vector<std::string>& curves, std::string* explanation,
                  system::Turn& turn) {
   if (fs::is_directory(path))
@@ -180,7 +180,7 @@ Results read_log(const fs::path& path, const Value& document, host::Catalog& cat
         "name the logs in it");
   measure::BareLog log(path);
   const Value& named = document["plugin"];
-  const host::LoadedPlugin& plugin =
+  const loader::LoadedPlugin& plugin =
       named.is_null() ? log.detect(catalog) : catalog.load_named_by(named);
   const Reading reading = reading_for(plugin, document, catalog);
 
@@ -206,7 +206,8 @@ Results read_log(const fs::path& path, const Value& document, host::Catalog& cat
   return results;
 }
 
-void add_curves(Results& results, const std::vector<std::string>& metrics, host::Catalog& catalog) {
+void add_curves(Results& results, const std::vector<std::string>& metrics,
+                loader::Catalog& catalog) {
   if (results.directory.empty() || !results.origin.empty() ||
       !ResultDirectory::is_one(results.directory))
     return;
@@ -224,10 +225,10 @@ void add_curves(Results& results, const std::vector<std::string>& metrics, host:
   }
 }
 
-Results read_again(const fs::path& root, const Value& document, host::Catalog& catalog,
+Results read_again(const fs::path& root, const Value& document, loader::Catalog& catalog,
                    const std::vector<std::string>& curves, std::string* explanation) {
   const auto directory = ResultDirectory::open(root);
-  const host::LoadedPlugin* plugin =
+  const loader::LoadedPlugin* plugin =
       document["plugin"].is_null() ? nullptr : &catalog.load_named_by(document["plugin"]);
   std::optional<Reading> replacement;
   if (plugin != nullptr &&

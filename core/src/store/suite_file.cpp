@@ -6,7 +6,7 @@
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/wire.hpp"
-#include "suite/surroundings.hpp"
+#include "suite/job_environment.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench::store {

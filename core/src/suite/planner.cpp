@@ -7,12 +7,13 @@
 
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "host/contract.hpp"
+#include "loader/contract.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "suite/gates.hpp"
 #include "suite/hosts.hpp"
+#include "suite/job_environment.hpp"
 #include "suite/labels.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
@@ -22,7 +23,6 @@
 #include "suite/selection.hpp"
 #include "suite/settings.hpp"
 #include "suite/slurm_request.hpp"
-#include "suite/surroundings.hpp"
 #include "system/bindings.hpp"
 #include "system/python.hpp"
 
@@ -32,14 +32,14 @@ namespace {
 constexpr int kAssumedDevices = 8;
 constexpr int kMostDevices = 4096;  ///< Of one node.
 
-const host::LoadedPlugin& launcher_of(const Value& document, host::Catalog& catalog) {
+const loader::LoadedPlugin& launcher_of(const Value& document, loader::Catalog& catalog) {
   const Value& name = document["plugin"];
   if (name.is_null()) {
     check_suite_keys(document, {});
     throw Error(document.where(), "the suite names no plugin",
                 "add 'plugin: NAME'; 'runbench plugins' lists them");
   }
-  const host::LoadedPlugin& plugin = catalog.load_named_by(name);
+  const loader::LoadedPlugin& plugin = catalog.load_named_by(name);
   if (!plugin.info().launcher)
     throw Error(name.where(), fmt::format("plugin '{}' launches nothing", plugin.name()),
                 plugin.info().parser ? "it reads logs: runbench parse LOG" : "");
@@ -48,7 +48,7 @@ const host::LoadedPlugin& launcher_of(const Value& document, host::Catalog& cata
 
 class Planner {
  public:
-  Planner(const Suite& suite, host::Catalog& catalog, Observer& observer)
+  Planner(const Suite& suite, loader::Catalog& catalog, Observer& observer)
       : catalog_(catalog),
         observer_(observer),
         document_(suite.document()),
@@ -145,12 +145,12 @@ class Planner {
     }
     Plan plan = plugin_.plan(point, context_);
     surround_case(plan, document_, values);
-    plan.picks_devices |= pool_.is_overridden_by(host::trainer_of(plan));
+    plan.picks_devices |= pool_.is_overridden_by(loader::trainer_of(plan));
     reach_hosts(plan, context_);
     check_containers(plan);
     settle_reading(plan.reading);
     conceal(plan, secrets);
-    plan.settings = plan.settings.is_null() ? settings_of(host::trainer_of(plan))
+    plan.settings = plan.settings.is_null() ? settings_of(loader::trainer_of(plan))
                                             : secrets.concealed_tree(plan.settings);
 
     Value params = secrets.concealed_tree(point.params);
@@ -169,7 +169,7 @@ class Planner {
   }
 
   void check_containers(const Plan& plan) {
-    if (const auto engine = container_engine(host::trainer_of(plan).argv)) {
+    if (const auto engine = container_engine(loader::trainer_of(plan).argv)) {
       warn(fmt::format(
           "'{}' starts processes outside the job's tree: runbench cannot end them or measure their "
           "CPU "
@@ -184,7 +184,7 @@ class Planner {
     if (!readings_.insert(detail::to_wire(detail::encode(reading))).second) return;
     for (ParserChoice& choice : reading.parsers) {
       try {
-        const host::LoadedPlugin& owner = catalog_.load(choice.plugin);
+        const loader::LoadedPlugin& owner = catalog_.load(choice.plugin);
         owner.parser(choice.settings);
         if (!owner.info().file.empty()) sweep_.plugin_files[owner.name()] = owner.info().file;
       } catch (const Error& error) {
@@ -264,10 +264,10 @@ class Planner {
     conceal(sweep_.plan.setup, secrets);
   }
 
-  host::Catalog& catalog_;
+  loader::Catalog& catalog_;
   Observer& observer_;
   Value document_;
-  const host::LoadedPlugin& plugin_;
+  const loader::LoadedPlugin& plugin_;
   const Description& description_;
   system::Environment environment_ = system::current_environment();
   devices::Pool pool_;
@@ -287,7 +287,7 @@ class Planner {
 
 }  // namespace
 
-Planned plan_sweep(const Suite& suite, host::Catalog& catalog, Observer& observer) {
+Planned plan_sweep(const Suite& suite, loader::Catalog& catalog, Observer& observer) {
   return Planner(suite, catalog, observer).plan();
 }
 
@@ -330,7 +330,7 @@ void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& p
 namespace runbench {
 
 SuitePlan plan(const Suite& suite, Registry& registry, Observer& observer) {
-  return suite::preview(suite::plan_sweep(suite, host::catalog_of(registry), observer), observer);
+  return suite::preview(suite::plan_sweep(suite, loader::catalog_of(registry), observer), observer);
 }
 
 }  // namespace runbench

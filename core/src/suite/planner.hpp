@@ -1,7 +1,7 @@
 #pragma once
 
 #include "devices/pool.hpp"
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "runbench/observer.hpp"
 #include "suite/sweep.hpp"
 #include "system/environment.hpp"
@@ -16,7 +16,7 @@ struct Planned {
 };
 
 /// Checks a suite and asks its plugin for a plan of each case.
-Planned plan_sweep(const Suite& suite, host::Catalog& catalog, Observer& observer);
+Planned plan_sweep(const Suite& suite, loader::Catalog& catalog, Observer& observer);
 
 /// The plan as it is shown: with each case's devices, unless packing chooses them at launch.
 SuitePlan preview(Planned planned, Observer& observer);

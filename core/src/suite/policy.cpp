@@ -78,7 +78,7 @@ const std::vector<std::string>& resumable_keys() {
   return keys;
 }
 
-void forget_sitting(Value& document) {
+void forget_session(Value& document) {
   for (const char* key : {"out", "reuse", "detach", "follow"}) document.erase(key);
 }
 

@@ -37,7 +37,7 @@ void check_run_count(std::size_t cases, const Value& document);
 const std::vector<std::string>& resumable_keys();
 
 /// Takes out the keys that hold for one call alone, and so are never stored.
-void forget_sitting(Value& document);
+void forget_session(Value& document);
 
 /// Throws for a top-level key that a suite does not have.
 void check_suite_keys(const Value& document, const std::vector<std::string>& option_names);

@@ -10,7 +10,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
-#include "host/contract.hpp"
+#include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/bindings.hpp"
 
@@ -163,7 +163,7 @@ SlurmRequest slurm_request(const Value& settings, const Plan& plan, const device
                            const Context& context) {
   SlurmRequest request{.nodes = nodes_in(settings), .gres = gres_for(settings, plan, vendor)};
   if (request.nodes > 1) {
-    const Plan trainer{.commands = {host::trainer_of(plan)}};
+    const Plan trainer{.commands = {loader::trainer_of(plan)}};
     request.trains_on_each_node = system::refers_to(trainer, Word::Kind::node_rank) ||
                                   system::refers_to(trainer, Word::Kind::master_addr);
     if (!request.trains_on_each_node)

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kOpenFailures = 3;
 constexpr std::size_t kMostExcerpts = 100;
 
-Markup log_excerpt(const Trouble& trouble) {
+Markup log_excerpt(const FailureReport& trouble) {
   const Failure& failure = trouble.failure;
   const std::vector<store::LogLine> excerpt =
       trouble.run_directory.empty()
@@ -28,7 +28,7 @@ Markup log_excerpt(const Trouble& trouble) {
   return lines.empty() ? lines : markup("<pre class=\"log\">{}</pre>\n", lines);
 }
 
-Markup failure_panel(const Trouble& trouble, std::size_t index, bool is_known) {
+Markup failure_panel(const FailureReport& trouble, std::size_t index, bool is_known) {
   const Failure& failure = trouble.failure;
   Markup body = markup("<p>{}</p>\n", failure.message);
   if (!failure.hint.empty()) body += markup("<p><b>Hint:</b> {}</p>\n", failure.hint);
@@ -45,14 +45,14 @@ Markup failure_panel(const Trouble& trouble, std::size_t index, bool is_known) {
 
 }  // namespace
 
-Markup failures_section(std::vector<Trouble> all, const Comparison* comparison) {
+Markup failures_section(std::vector<FailureReport> all, const Comparison* comparison) {
   std::set<std::string> known;
   for (std::size_t i = 0; comparison != nullptr && i < comparison->cases.size(); ++i) {
     if (comparison->cases[i].verdict == Verdict::known_failure)
       known.insert(comparison->cases[i].id);
   }
   std::stable_partition(all.begin(), all.end(),
-                        [&](const Trouble& each) { return !known.contains(each.case_id); });
+                        [&](const FailureReport& each) { return !known.contains(each.case_id); });
   Markup out;
   for (std::size_t i = 0; i < all.size(); ++i)
     out += failure_panel(all[i], i, known.contains(all[i].case_id));

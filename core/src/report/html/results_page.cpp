@@ -5,8 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include "compare/next_step.hpp"
 #include "formats/text.hpp"
-#include "judge/next_step.hpp"
 #include "report/html/page.hpp"
 #include "report/html/sections.hpp"
 #include "report/overview.hpp"
@@ -47,7 +47,8 @@ std::vector<std::string> header_facts(const Value& provenance) {
 Markup side_remark(const std::string& title, const Results* side) {
   if (side == nullptr) return {};
   std::vector<std::string> facts = header_facts(side->provenance);
-  if (!side->directory.empty()) facts.insert(facts.begin(), judge::typed_path(side->directory));
+  if (!side->directory.empty())
+    facts.insert(facts.begin(), comparison::display_path(side->directory));
   std::erase(facts, "");
   return facts.empty() ? Markup() : remark(title + ": " + formats::join(facts, ", "));
 }
@@ -59,9 +60,9 @@ Markup constant_chips(const Parameters& parameters) {
   return chips.empty() ? chips : markup("<p class=\"constants\">{}</p>\n", chips);
 }
 
-Markup causes_of_failure(const std::vector<Trouble>& all) {
+Markup causes_of_failure(const std::vector<FailureReport>& all) {
   std::map<std::string, std::size_t> counts;
-  for (const Trouble& trouble : all) ++counts[detail::name_of(trouble.failure.kind)];
+  for (const FailureReport& trouble : all) ++counts[detail::name_of(trouble.failure.kind)];
   std::vector<std::string> causes;
   for (const auto& [kind, count] : counts) causes.push_back(fmt::format("{} {}", count, kind));
   if (causes.empty()) return {};
@@ -122,7 +123,7 @@ Banner comparison_banner(const Comparison& comparison) {
   const Parameters parameters(comparison.cases);
   return {kTones.at(outcome), kHeadlines.at(outcome), verdict_counts(comparison),
           worst_changes(comparison, parameters) +
-              causes_of_failure(new_troubles(comparison, parameters)) +
+              causes_of_failure(new_failures(comparison, parameters)) +
               remark(what_was_judged(comparison)) + constant_chips(parameters)};
 }
 
@@ -172,7 +173,7 @@ Markup cases_section(const CaseTable& table, const RunPanels& panels) {
   return data.html() + remark(table.legend());
 }
 
-std::string page_of(const Results& results, Reference reference, host::Catalog& catalog) {
+std::string page_of(const Results& results, Reference reference, loader::Catalog& catalog) {
   const Comparison* comparison = reference.comparison;
   const CaseTable table(results);
   const RunPanels panels = run_panels(results, table, reference, catalog);
@@ -214,7 +215,7 @@ std::optional<Results> stored_base(const Results& results) {
 
 }  // namespace
 
-std::string html(const Results& results, host::Catalog& catalog) {
+std::string html(const Results& results, loader::Catalog& catalog) {
   if (!results.comparison) return page_of(results, {}, catalog);
   const Comparison& comparison = *results.comparison;
   if (comparison.base) return page_of(results, {&comparison, comparison.base.get()}, catalog);
@@ -222,7 +223,7 @@ std::string html(const Results& results, host::Catalog& catalog) {
   return page_of(results, {&comparison, base ? &*base : nullptr}, catalog);
 }
 
-std::string html_comparison(const Comparison& comparison, host::Catalog& catalog) {
+std::string html_comparison(const Comparison& comparison, loader::Catalog& catalog) {
   const Results nothing{.plugin = comparison.plugin};
   return page_of(comparison.candidate ? *comparison.candidate : nothing,
                  {&comparison, comparison.base.get()}, catalog);

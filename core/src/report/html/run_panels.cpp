@@ -90,7 +90,7 @@ std::vector<PanelSubject> panel_subjects(const Ranking& ranking, const Compariso
 class PanelWriter {
  public:
   PanelWriter(const Results& results, const CaseTable& table, Reference reference,
-              host::Catalog& catalog)
+              loader::Catalog& catalog)
       : results_(results),
         table_(table),
         reference_(reference),
@@ -210,7 +210,7 @@ class PanelWriter {
   const CaseTable& table_;
   Reference reference_;
   CaseIndex base_cases_;
-  host::Catalog& catalog_;
+  loader::Catalog& catalog_;
   RawRecord record_;
   std::map<std::string, Chart> overlays_;
   RunPanels out_;
@@ -219,7 +219,7 @@ class PanelWriter {
 }  // namespace
 
 RunPanels run_panels(const Results& results, const CaseTable& table, Reference reference,
-                     host::Catalog& catalog) {
+                     loader::Catalog& catalog) {
   return PanelWriter(results, table, reference, catalog).write();
 }
 

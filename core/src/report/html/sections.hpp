@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "host/catalog.hpp"
+#include "loader/catalog.hpp"
 #include "report/case_table.hpp"
+#include "report/failure_reports.hpp"
 #include "report/markup.hpp"
-#include "report/troubles.hpp"
 
 namespace runbench::reports {
 
@@ -32,10 +32,10 @@ struct RunPanels {
 /// A panel of curves and telemetry for each case, the most telling first, up to a limit on the
 /// file's size.
 RunPanels run_panels(const Results& results, const CaseTable& table, Reference reference,
-                     host::Catalog& catalog);
+                     loader::Catalog& catalog);
 
 /// Each failure with an excerpt of its log. Those that the comparison's base had too come last.
-Markup failures_section(std::vector<Trouble> all, const Comparison* comparison);
+Markup failures_section(std::vector<FailureReport> all, const Comparison* comparison);
 
 Markup differences_section(const Comparison& comparison);
 Markup provenance_section(const Value& provenance);

@@ -1,0 +1,24 @@
+// Each verb is argument parsing and a library call, and returns the exit code.
+#pragma once
+
+#include "arguments.hpp"
+
+namespace runbench::cli {
+
+int run_command(const Tokens& tokens);
+int plan_command(const Tokens& tokens);
+int resume_command(const Tokens& tokens);
+int parse_command(const Tokens& tokens);
+int report_command(const Tokens& tokens);
+int compare_command(const Tokens& tokens);
+int baseline_command(const Tokens& tokens);
+int history_command(const Tokens& tokens);
+int tune_command(const Tokens& tokens);
+int ab_command(const Tokens& tokens);
+int bisect_command(const Tokens& tokens);
+int doctor_command(const Tokens& tokens);
+int plugins_command(const Tokens& tokens);
+int new_plugin_command(const Tokens& tokens);
+int check_plugin_command(const Tokens& tokens);
+
+}  // namespace runbench::cli

@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "formats/credentials.hpp"
+#include "formats/shell.hpp"
+#include "formats/text.hpp"
+#include "invocation.hpp"
+#include "outputs.hpp"
+#include "plugin_flags.hpp"
+#include "runbench/compare.hpp"
+#include "runbench/read.hpp"
+#include "suite_flags.hpp"
+
+namespace runbench::cli {
+namespace {
+
+constexpr const char* kCompareUsage =
+    R"(Usage: runbench compare [--plugin NAME [OPTION...]] BASE NEW [FLAG...]
+
+Says whether NEW is worse than BASE. Each is a result directory, a results JSON file, a baseline,
+a log, or a file in a plugin's format.
+)";
+
+constexpr const char* kBaselineUsage = R"(Usage: runbench baseline PATH [-o FILE] [FLAG...]
+
+Writes a small baseline, fit for review in git, from anything that 'compare' reads.
+)";
+
+Flags reader_flag() { return {{"plugin", "NAME", "whose parser and formats to use"}}; }
+
+/// The flags of a comparison that a verb needs to ask the same question again.
+Flags flags_carried_to(const std::string& verb, const Description& plugin, bool is_stored) {
+  Flags judging = gate_flags() + Flags{{"only", "NAME=A,B"}};
+  if (verb == "run") return judging;
+  if (verb == "ab" || verb == "bisect") return without(judging, {"subset", "ignore", "history"});
+  if (verb == "compare") return reader_flag() + flags_of(plugin) + judging;
+  const bool reads_log = verb == "parse" || (verb == "baseline" && !is_stored);
+  return reads_log ? reader_flag() + flags_of(plugin, PluginUse::reading) : Flags();
+}
+
+/// The library knows neither which files the two sides were read from, nor the flags as typed.
+void complete_command(std::string& command, const Arguments& typed, const Description& plugin,
+                      bool is_stored) {
+  Tokens words = formats::shell_split(command, {});
+  for (std::string& word : words)
+    word = word == "BASE" ? typed.positional[0] : word == "NEW" ? typed.positional[1] : word;
+  const Flags carried = flags_carried_to(words.at(1), plugin, is_stored);
+  for (const Arguments::Given& given : typed.flags) {
+    const auto flag = std::ranges::find(carried, given.flag, &Flag::name);
+    if (flag == carried.end()) continue;
+    words.push_back("--" + given.flag);
+    if (!flag->value.empty())
+      words.push_back(formats::is_credential(words.back(), given.value)
+                          ? std::string(formats::kHidden)
+                          : given.value);
+  }
+  for (std::string& word : words) word = formats::shell_quote(formats::without_credentials(word));
+  command = formats::join(words, " ");
+}
+
+bool has_comparison_files(const Comparison& comparison, Registry& registry) {
+  try {
+    return !registry.load(comparison.plugin).description.comparison_files.empty();
+  } catch (const Error&) {
+    return false;  // Stored results can be compared where their plugin is not installed.
+  }
+}
+
+}  // namespace
+
+int compare_command(const Tokens& tokens) {
+  const Flags flags =
+      reader_flag() + gate_flags() +
+      Flags{
+          {"only", "NAME=A,B", "compare just the cases that have one of these values; repeatable"},
+          {"out", "DIR",
+           "where a plugin's own files go (default: NEW, if it is a result directory)"}} +
+      output_flags() + help_flag();
+  Registry registry;
+  const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
+  if (arguments.find("help"))
+    return show_help(kCompareUsage, flags, plugin, PluginUse::reading_and_comparing);
+  refuse_unused_options(tokens, flags, plugin, PluginUse::reading_and_comparing);
+  const Tokens& sides = arguments.exactly(2, "BASE and NEW");
+  const Outputs outputs(arguments, registry);
+
+  Results base = read_results(sides[0], suite, registry, outputs.kept_series());
+  Results candidate = read_results(sides[1], suite, registry, outputs.kept_series());
+  if (was_stored(base) && was_stored(candidate))
+    refuse_unused_options(tokens, flags, plugin, PluginUse::comparing);
+  const std::string out =
+      arguments.find("out").value_or(candidate.origin.empty() ? candidate.directory : "");
+  Comparison comparison = compare(std::move(base), std::move(candidate), suite, registry);
+  if (!has_comparison_files(comparison, registry))
+    arguments.refuse({{"out"}}, "the plugin writes no file for a comparison; -o saves the report");
+  if (comparison.next) {
+    const Description description = plugin != nullptr ? plugin->description : Description();
+    const Arguments typed = parse_arguments(tokens, reader_flag() + flags_of(description) + flags);
+    complete_command(comparison.next->command, typed, description,
+                     was_stored(*comparison.candidate));
+  }
+  const int code = outputs.deliver(comparison);
+  Console console;
+  write_comparison_files(comparison, out, registry, console);
+  return code;
+}
+
+int baseline_command(const Tokens& tokens) {
+  const Flags flags =
+      reader_flag() +
+      Flags{{"output", "FILE", "where to write it (default: standard output)", 'o'}} + help_flag();
+  Registry registry;
+  const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
+  if (arguments.find("help")) return show_help(kBaselineUsage, flags, plugin, PluginUse::reading);
+  refuse_unused_options(tokens, flags, plugin, PluginUse::reading);
+  const Results results =
+      read_results(arguments.exactly(1, "one result directory").front(), suite, registry);
+  if (was_stored(results)) refuse_options_for_stored(tokens, flags, plugin);
+  if (!destinations(arguments).front().write(baseline(results, registry))) return kNotPassed;
+  if (!results.ok())
+    Console().warning(
+        "not every case passed: failed ones are recorded as known failures, and those that never "
+        "ran are left out");
+  return kPassed;
+}
+
+}  // namespace runbench::cli

@@ -1,0 +1,45 @@
+#include "commands.hpp"
+#include "exit_codes.hpp"
+#include "invocation.hpp"
+#include "outputs.hpp"
+#include "plugin_flags.hpp"
+#include "runbench/doctor.hpp"
+#include "suite_flags.hpp"
+
+namespace runbench::cli {
+namespace {
+
+constexpr const char* kDoctorUsage = R"(Usage: runbench doctor
+       runbench doctor SUITE.yaml [FLAG...]
+       runbench doctor --plugin NAME [FLAG...] [-- ARGUMENT...]
+
+Checks tools, devices and disk space. Given what 'run' would be, it also checks that suite's
+programs, paths, hosts and Slurm requests. It starts no job, and exits with 2 if it finds a problem.
+)";
+
+}  // namespace
+
+int doctor_command(const Tokens& tokens) {
+  Registry registry;
+  const Flags flags =
+      Flags{{"format", "NAME", "terminal (the default) or json"},
+            {"output", "FILE", "write the report there; .json implies its format", 'o'},
+            {"report", "FORMAT=FILE", "check that 'run' could write this report; repeatable"},
+            {"baseline", "PATH", "the results to be compared with"}} +
+      suite_flags() + limit_flags() + gate_flags() + help_flag();
+  const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
+  if (arguments.find("help")) return show_help(kDoctorUsage, flags, plugin);
+  if (plugin == nullptr) {
+    arguments.refuse(without(flags, {"format", "output", "report", "devices", "out"}),
+                     "there is no suite or --plugin to check");
+  }
+  const std::vector<Destination> reports = destinations(arguments);
+  for (std::size_t i = 1; i < reports.size(); ++i) find_reporter(reports[i].format, registry);
+  const Destination& destination = reports.front();
+  report(Diagnosis(), destination.format);  // Or throws.
+  const Diagnosis diagnosis = doctor(suite, registry);
+  if (!destination.write(report(diagnosis, destination.format))) return kNotPassed;
+  return diagnosis.ok() ? kPassed : kBadInput;
+}
+
+}  // namespace runbench::cli

@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "inputs.hpp"
+#include "invocation.hpp"
+#include "outputs.hpp"
+#include "plugin_flags.hpp"
+#include "runbench/history.hpp"
+#include "suite_flags.hpp"
+
+namespace runbench::cli {
+namespace {
+
+constexpr const char* kHistoryUsage = R"(Usage: runbench history add DIR... --db FILE [FLAG...]
+       runbench history show --db FILE [FLAG...]
+
+'add' keeps results, or anything else that 'compare' reads, in an SQLite file. 'show' gives each
+case's trend, and its change points with their commits.
+)";
+
+Flags database_flag() { return {{"db", "FILE", "the history; keep one for each suite"}}; }
+
+Flags history_add_flags() {
+  return {
+      {"commit", "ID", "the commit that was measured (default: the one that the run recorded)"},
+      {"time", "TIME", "when, such as 2026-03-01T02:00Z (default: the run's start, or else now)"},
+      {"plugin", "NAME", "whose parser and formats to use"}};
+}
+
+Flags history_show_flags() {
+  return {{"last", "N", "only the newest N entries"},
+          {"only", "NAME=A,B", "just the cases that have one of these values; repeatable"},
+          {"margin", "[METRIC=]2%", "the least change to report; METRIC=off hides a metric"},
+          {"format", "NAME", "terminal (the default), json or html"},
+          {"output", "FILE", "write the report there; .json and .html imply their format", 'o'},
+          {"report", "FORMAT=FILE", "also write this report; repeatable"}};
+}
+
+int show_history_help() {
+  print(kHistoryUsage + describe_flags("Flags", database_flag() + help_flag()) +
+        describe_flags("For add", history_add_flags()) +
+        describe_flags("For show", history_show_flags()));
+  return kPassed;
+}
+
+std::string database_of(const Arguments& arguments) {
+  std::string file = arguments.find("db").value_or("");
+  if (file.empty()) throw Error("no history is named", "add --db FILE");
+  return file;
+}
+
+const char* words_for(HistoryAddition addition) {
+  if (addition == HistoryAddition::unchanged) return "is already in";
+  return addition == HistoryAddition::added ? "was added to" : "was updated in";
+}
+
+int history_add(const Tokens& tokens) {
+  Registry registry;
+  const Flags flags = database_flag() + history_add_flags() + help_flag();
+  const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
+  if (arguments.find("help")) return show_history_help();
+  refuse_unused_options(tokens, flags, plugin, PluginUse::reading);
+  const std::string file = database_of(arguments);
+  const HistoryStamp stamp{arguments.find("time").value_or(""),
+                           arguments.find("commit").value_or("")};
+  Tokens paths = arguments.positional;
+  paths.insert(paths.end(), arguments.trailing.begin(), arguments.trailing.end());
+  if (paths.empty()) throw Error("there is nothing to add", "name a result directory");
+  const auto is_result_directory = [](const std::filesystem::path& path) {
+    return std::filesystem::exists(path / "sweep.json");
+  };
+  if (std::ranges::all_of(paths, is_result_directory))
+    refuse_options_for_stored(tokens, flags, plugin);
+  const std::vector<HistoryAddition> additions =
+      add_to_history(file, {paths.begin(), paths.end()}, suite, registry, stamp);
+  for (std::size_t i = 0; i < paths.size(); ++i)
+    Console().note(fmt::format("{} {} {}", paths[i], words_for(additions[i]), file));
+  return kPassed;
+}
+
+int history_show(const Tokens& tokens) {
+  const Arguments arguments =
+      parse_arguments(tokens, database_flag() + history_show_flags() + help_flag());
+  if (arguments.find("help")) return show_history_help();
+  if (!arguments.positional.empty())
+    throw Error("unexpected argument '" + arguments.positional.front() + "'",
+                "name the history with --db FILE");
+  arguments.exactly(0, "no argument");
+  const std::string file = database_of(arguments);
+  const std::optional<std::string> last = arguments.find("last");
+  const std::vector<Destination> all = destinations(arguments);
+  check_inputs_are_spared(arguments);
+  const History history =
+      read_history(file, Suite(overrides_from(arguments, {})),
+                   last ? formats::count_of(Value(*last).at({"--last"}), 1) : 0);
+  const auto write = [&](const Destination& to) { return to.write(report(history, to.format)); };
+  return std::ranges::count_if(all, write) == std::ssize(all) ? kPassed : kNotPassed;
+}
+
+}  // namespace
+
+int history_command(const Tokens& tokens) {
+  const std::string action = tokens.empty() ? "" : tokens.front();
+  if (action == "add") return history_add({tokens.begin() + 1, tokens.end()});
+  if (action == "show") return history_show({tokens.begin() + 1, tokens.end()});
+  if (action == "--help" || action == "-h") return show_history_help();
+  throw Error("'history' is followed by 'add' or 'show'", "'runbench history --help' says more");
+}
+
+}  // namespace runbench::cli

@@ -1,0 +1,95 @@
+#include "commands.hpp"
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "inputs.hpp"
+#include "interruption.hpp"
+#include "invocation.hpp"
+#include "outputs.hpp"
+#include "plugin_flags.hpp"
+#include "runbench/run.hpp"
+#include "search_commands.hpp"
+#include "suite_flags.hpp"
+
+namespace runbench::cli {
+namespace {
+
+constexpr const char* kRunUsage =
+    R"(Usage: runbench [run|plan] SUITE.yaml [FLAG...] [-- ARGUMENT...]
+       runbench [run|plan] --plugin NAME [FLAG...] [-- ARGUMENT...]
+
+'run' runs every case of a suite and reports on them; 'plan' only prints their commands.
+Add --help to either form for the plugin's own options.
+)";
+
+constexpr const char* kResumeUsage = R"(Usage: runbench resume DIR [FLAG...]
+
+Does every run of a result directory that never started or was interrupted. Also goes on with
+an 'ab' or a 'bisect', which --max-repeat and --budget are for.
+)";
+
+Flags judging_flags() {
+  return Flags{{"baseline", "PATH", "judge the results against anything that 'compare' reads"}} +
+         gate_flags();
+}
+
+Flags other_run_flags() { return Flags{{"dry-run", "", "the same as 'plan'"}} + help_flag(); }
+
+int show_run_help(const PluginInfo* plugin) {
+  print((plugin != nullptr ? describe_plugin(*plugin) : kRunUsage) +
+        describe_flags("Suite", suite_flags()) + describe_flags("Running", limit_flags()) +
+        describe_flags("Judging", judging_flags()) +
+        describe_flags("Output", output_flags() + other_run_flags()));
+  return kPassed;
+}
+
+int show_plan(const SuitePlan& plan, const Arguments& arguments) {
+  const Destination destination = destinations(arguments).front();
+  return destination.write(report(plan, destination.format)) ? kPassed : kNotPassed;
+}
+
+int run_or_plan(const Tokens& tokens, bool only_plan) {
+  Registry registry;
+  Console console;
+  const auto [suite, arguments, plugin] = read_invocation(
+      tokens, suite_flags() + limit_flags() + judging_flags() + output_flags() + other_run_flags(),
+      registry);
+  if (arguments.find("help")) return show_run_help(plugin);
+
+  if (only_plan || arguments.find("dry-run"))
+    return show_plan(plan(suite, registry, console), arguments);
+
+  const Outputs outputs(arguments, registry);
+  const Interruption interruption;
+  try {
+    return interruption.exit_code(
+        outputs.deliver(run(suite, registry, console, interruption.token())));
+  } catch (const DryRun& dry_run) {
+    return show_plan(dry_run.plan(), arguments);
+  }
+}
+
+}  // namespace
+
+int run_command(const Tokens& tokens) { return run_or_plan(tokens, false); }
+
+int plan_command(const Tokens& tokens) { return run_or_plan(tokens, true); }
+
+int resume_command(const Tokens& tokens) {
+  const Flags flags = Flags{{"retry-failed", "", "do the runs that failed again too"}} +
+                      effort_flags() + limit_flags() + output_flags() + help_flag();
+  const Arguments arguments = parse_arguments(tokens, flags);
+  if (arguments.find("help")) return show_help(kResumeUsage, flags);
+  const std::string& directory = arguments.exactly(1, "one result directory").front();
+  check_resumed_inputs_are_spared(arguments, directory);
+  const ResumeOptions options{arguments.find("retry-failed").has_value(),
+                              overrides_from(arguments, {})};
+  if (const auto code = resume_search(directory, options, arguments)) return *code;
+  Registry registry;
+  Console console;
+  const Outputs outputs(arguments, registry);
+  const Interruption interruption;
+  return interruption.exit_code(
+      outputs.deliver(resume(directory, options, registry, console, interruption.token())));
+}
+
+}  // namespace runbench::cli

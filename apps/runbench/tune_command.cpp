@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "exit_codes.hpp"
+#include "formats/text.hpp"
+#include "interruption.hpp"
+#include "invocation.hpp"
+#include "outputs.hpp"
+#include "plugin_flags.hpp"
+#include "runbench/run.hpp"
+#include "runbench/tune.hpp"
+#include "suite_flags.hpp"
+
+namespace runbench::cli {
+namespace {
+
+constexpr const char* kTuneUsage =
+    R"(Usage: runbench tune SUITE.yaml --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
+       runbench tune --plugin NAME --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
+
+Finds the largest value of a parameter that does not run out of memory, and the fastest value seen
+on the way, for each combination of the suite's other parameters.
+)";
+
+Flags tune_flags() {
+  return {{"max", "NAME=LOW..HIGH", "the option or placeholder to tune, and its range"},
+          {"step", "N", "try only multiples of N (default 1)"},
+          {"dry-run", "", "only print the commands at both ends of the range"}};
+}
+
+TuneOptions tune_options(const Arguments& arguments) {
+  if (std::ranges::count(arguments.flags, "max", &Arguments::Given::flag) != 1)
+    throw Error("'tune' takes one --max", "give it as in --max batch_size=1..4096");
+  const auto [name, range] = split_assignment({"max", arguments.find("max").value_or("")});
+  const std::size_t dots = range.find("..");
+  if (dots == std::string::npos)
+    throw Error(Location{"--max"}, "expected a range, found '" + range + "'",
+                "write it as 1..4096");
+  const auto whole = [](const std::string& text, const char* flag) {
+    return Value(text).at({flag}).integer();
+  };
+  return {formats::replaced(name, "-", "_"), whole(range.substr(0, dots), "--max"),
+          whole(range.substr(dots + 2), "--max"),
+          whole(arguments.find("step").value_or("1"), "--step")};
+}
+
+}  // namespace
+
+int tune_command(const Tokens& tokens) {
+  Registry registry;
+  const Flags flags = tune_flags() + terminal_or_json_flags() + suite_flags() +
+                      without(limit_flags(), {"detach"}) + help_flag();
+  auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
+  if (arguments.find("help")) return show_help(kTuneUsage, flags, plugin);
+  arguments.refuse({{"prune"}}, "the search itself chooses which values to try");
+  if (arguments.find("dry-run")) suite.override_with(Value::Map{{"dry_run", true}});
+  const TuneOptions options = tune_options(arguments);
+  const std::vector<Destination> all = destinations(arguments);
+  for (const Destination& destination : all) report(Tuning(), destination.format);  // Or throws.
+
+  Console console;
+  const Interruption interruption;
+  try {
+    const Tuning tuning = tune(suite, options, registry, console, interruption.token());
+    return interruption.exit_code(write_reports(all, tuning, tuning.ok() ? kPassed : kNotPassed));
+  } catch (const DryRun& dry_run) {
+    return all.front().write(report(dry_run.plan(), all.front().format)) ? kPassed : kNotPassed;
+  }
+}
+
+}  // namespace runbench::cli

@@ -1,0 +1,148 @@
+#include "compare/compare.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "compare/caveats.hpp"
+#include "compare/gate_choice.hpp"
+#include "compare/history_noise.hpp"
+#include "compare/next_step.hpp"
+#include "compare/summary_rules.hpp"
+#include "compare/verdicts.hpp"
+#include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "loader/catalog.hpp"
+#include "loader/contract.hpp"
+#include "measure/aggregate.hpp"
+#include "measure/figure_units.hpp"
+#include "store/baseline_file.hpp"
+#include "store/result_directory.hpp"
+#include "store/sources.hpp"
+#include "suite/gates.hpp"
+#include "suite/matrix.hpp"
+#include "suite/options.hpp"
+#include "suite/selection.hpp"
+
+namespace runbench {
+namespace {
+
+/// runbench's own results compare even where their plugin is not installed.
+const loader::LoadedPlugin* judging_plugin(const Results& base, const Results& candidate,
+                                           const Value& document, loader::Catalog& catalog) {
+  for (const Results* side : {&base, &candidate}) {
+    if (comparison::is_in_plugin_format(*side)) return &catalog.load(side->plugin);
+  }
+  if (!document["plugin"].is_null()) return &catalog.load_named_by(document["plugin"]);
+  try {
+    return base.plugin == candidate.plugin && loader::is_plain_name(base.plugin)
+               ? &catalog.load(base.plugin)
+               : nullptr;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+void align_sides(Results& base, Results& candidate, const Value& document,
+                 const loader::LoadedPlugin& plugin) {
+  const Value options = suite::options_for_reading(plugin.description(), document);
+  for (const std::string& format : plugin.info().formats)
+    plugin.align(format, base, candidate, options);
+  for (Results* side : {&base, &candidate}) {
+    measure::aggregate(*side);
+    suite::fill_missing_ids(*side);
+  }
+}
+
+/// Brings both sides to the same units and summaries. Returns the metrics for which one side was
+/// given its medians, to match the other.
+std::set<std::string> match_figures(const std::vector<comparison::Pair>& pairs, Results& base,
+                                    Results& candidate) {
+  std::set<std::string> metrics;
+  for (const comparison::Pair& pair : pairs) {
+    if (!pair.is_whole()) continue;
+    CaseResult& before = base.cases[pair.base - base.cases.data()];
+    CaseResult& after = candidate.cases[pair.candidate - candidate.cases.data()];
+    measure::match_units(before, after);
+    for (const auto& names :
+         {comparison::use_medians_like(before, after), comparison::use_medians_like(after, before)})
+      metrics.insert(names.begin(), names.end());
+  }
+  return metrics;
+}
+
+Outcome outcome_of(const std::vector<comparison::Pair>& pairs,
+                   const std::vector<CaseComparison>& cases, bool base_covers_all) {
+  const auto any_is = [&](Verdict verdict) {
+    return std::ranges::count(cases, verdict, &CaseComparison::verdict) > 0;
+  };
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (comparison::leaves_a_gap(pairs[i], cases[i])) return Outcome::incomplete;
+  }
+  if (base_covers_all && any_is(Verdict::added)) return Outcome::incomplete;
+  if (any_is(Verdict::worse)) return Outcome::regression;
+  if (any_is(Verdict::unsure)) return Outcome::unsure;
+  return any_is(Verdict::same) || any_is(Verdict::better) ? Outcome::pass : Outcome::incomplete;
+}
+
+}  // namespace
+
+bool comparison::is_in_plugin_format(const Results& results) {
+  return !results.origin.empty() && results.origin != store::kBaseline;
+}
+
+Comparison comparison::compare_on(const TestSettings& terms, Results base, Results candidate,
+                                  const Suite& suite, Registry& registry) {
+  const Value& document = suite.document();
+  const loader::LoadedPlugin* plugin =
+      judging_plugin(base, candidate, document, loader::catalog_of(registry));
+  if (plugin != nullptr) align_sides(base, candidate, document, *plugin);
+  suite::keep_only(base.cases, candidate.cases, document["only"]);
+
+  Comparison comparison{
+      .plugin = candidate.plugin,
+      .differences = store::provenance_differences(base.provenance, candidate.provenance),
+      .strict = formats::flag_of(document["strict"])};
+  std::vector<Pair> pairs = pair_cases(base, candidate, document["ignore"], comparison.warnings);
+  if (formats::flag_of(document["subset"])) {
+    const auto dropped =
+        std::erase_if(pairs, [](const Pair& pair) { return pair.candidate == nullptr; });
+    if (dropped > 0)
+      comparison.warnings.push_back(formats::counted(dropped, "case") +
+                                    " of the base had no counterpart, and went unjudged");
+  }
+  const std::vector<std::vector<Gate>> gates = gates_for(pairs, base, candidate, document);
+  const std::vector<Gate> distinct = distinct_gates(gates);
+  for (const Gate& gate : distinct) comparison.gated.push_back(gate.metric);
+  for (Results* side : {&base, &candidate})
+    store::add_curves(*side, suite::curves_for(distinct), loader::catalog_of(registry));
+
+  const std::set<std::string> by_median = match_figures(pairs, base, candidate);
+  comparison.cases = judge_cases(pairs, gates, terms);
+  for (CaseComparison& judged : comparison.cases) {
+    std::optional<Failure>& failure = judged.failure;
+    if (failure && !failure->file.empty())
+      failure->file = std::filesystem::path(candidate.directory) / failure->file;
+  }
+  warn_of_gaps(pairs, base, comparison);
+  advise_a_new_baseline(pairs, by_median, comparison);
+  if (plugin == nullptr || plugin->description().gates.empty())
+    warn_of_ungated_columns(candidate, comparison);
+  comparison.verdict = outcome_of(pairs, comparison.cases, base.covers_all_cases);
+  comparison.base = std::make_shared<const Results>(std::move(base));
+  comparison.candidate = std::make_shared<const Results>(std::move(candidate));
+  return comparison;
+}
+
+Comparison compare(Results base, Results candidate, const Suite& suite, Registry& registry) {
+  const Value& baseline = suite.document()["baseline"];
+  comparison::HistoryNoise history(suite.document()["history"], candidate);
+  const comparison::TestSettings terms{.known_noise = history.source()};
+  Comparison comparison =
+      comparison::compare_on(terms, std::move(base), std::move(candidate), suite, registry);
+  history.warn_of_strangers(comparison.warnings);
+  comparison.next =
+      comparison::step_after(comparison, baseline.is_scalar() ? baseline.text() : "BASE");
+  return comparison;
+}
+
+}  // namespace runbench

@@ -1,0 +1,87 @@
+#include "compare/history_noise.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compare/inference.hpp"
+#include "compare/segmentation.hpp"
+#include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "history/identity.hpp"
+#include "measure/speed.hpp"
+
+namespace runbench::comparison {
+namespace {
+
+constexpr std::size_t kRecentEntries = 60;
+
+constexpr std::size_t kFewestForFirmNoise = 10;
+
+/// With its own few degrees of freedom, or after one odd night, a short history would leave every
+/// change unsure. So its noise is taken as it stands, up to where it could hide a large change.
+Noise tentative(Noise noise) {
+  constexpr double kManyDegrees = 30;
+  return {.sd = std::min(noise.sd, kLargeChange / kClearOfNoise),
+          .dof = kManyDegrees,
+          .runs_per_session = noise.runs_per_session,
+          .is_tentative = true};
+}
+
+/// The nightly means are scaled back to one run, so what a whole night shares counts as noise too.
+std::optional<Noise> noise_in_record(const history::Record& record, const Figure& figure) {
+  // Low, since a cut that chance made would take some of the noise with it.
+  constexpr double kChanceOfFalseCut = 0.01;
+  if (record.trend.unit != figure.unit ||
+      !history::are_alike(record.source, history::source_of(figure)))
+    return std::nullopt;
+  std::optional<Noise> noise = segment(record.trend.values, kChanceOfFalseCut).noise;
+  if (!noise) return std::nullopt;
+  const Noise of_a_run{noise->sd * std::sqrt(record.runs_per_entry), noise->dof,
+                       record.runs_per_entry};
+  return record.trend.values.size() < kFewestForFirmNoise ? tentative(of_a_run) : of_a_run;
+}
+
+}  // namespace
+
+HistoryNoise::HistoryNoise(const Value& file, const Results& candidate)
+    : is_lone_log_(history::is_lone_log(candidate)) {
+  if (file.is_null()) return;
+  const std::string plugin =
+      archive_.emplace(formats::path_of(file), kRecentEntries, history::digest_of(candidate))
+          .plugin();
+  if (plugin == candidate.plugin) return;
+  throw Error(file.where(),
+              fmt::format("the history holds results of '{}', and the new ones are of '{}'", plugin,
+                          candidate.plugin));
+}
+
+KnownNoise HistoryNoise::source() {
+  if (!archive_) return {};
+  return [this, &archive = *archive_](const CaseResult& result,
+                                      const std::string& metric) -> std::optional<Noise> {
+    if (!value_of(result.metrics, metric)) return std::nullopt;
+    const auto noise_of = [&](const std::string& name) {
+      const auto record = archive.record(is_lone_log_ ? history::kLoneCase : result.id, name);
+      return record && result.metrics.contains(name)
+                 ? noise_in_record(*record, result.metrics.at(name))
+                 : std::nullopt;
+    };
+    std::optional<Noise> noise = noise_of(metric);
+    // Entries of release 0.1 have no sustained speeds.
+    if (const auto source = measure::sustained_source(metric); source && !noise)
+      noise = noise_of(*source);
+    if (!noise) strangers_.insert(result.id);
+    return noise;
+  };
+}
+
+void HistoryNoise::warn_of_strangers(std::vector<std::string>& warnings) const {
+  if (strangers_.empty()) return;
+  warnings.push_back(
+      formats::counted(strangers_.size(), "case") +
+      ": the history has fewer than 3 earlier values of a metric, so it gave no noise");
+}
+
+}  // namespace runbench::comparison

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compare/noise.hpp"
+#include "history/archive.hpp"
+
+namespace runbench::comparison {
+
+/// The noise of new results' cases in the recent entries of a history. Their own entry, if they
+/// have been added, does not count.
+class HistoryNoise {
+ public:
+  /// With a null `file`, it knows nothing.
+  HistoryNoise(const Value& file, const Results& candidate);
+
+  /// It refers to this object.
+  KnownNoise source();
+
+  /// Of the cases that the source was asked about in vain.
+  void warn_of_strangers(std::vector<std::string>& warnings) const;
+
+ private:
+  std::optional<history::Archive> archive_;
+  bool is_lone_log_;
+  std::set<std::string> strangers_;
+};
+
+}  // namespace runbench::comparison

@@ -1,0 +1,121 @@
+#include "compare/next_step.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "formats/files.hpp"
+#include "formats/shell.hpp"
+#include "measure/outcome.hpp"
+#include "store/suite_file.hpp"
+
+namespace runbench::comparison {
+namespace {
+
+constexpr const char* kUnknownSuite = "SUITE";
+
+/// How the command line names what was compared.
+struct Subjects {
+  std::string base;
+  std::string candidate;
+  std::string suite;
+  std::string base_commit;  ///< Both are empty unless they tell the sides apart.
+  std::string commit;
+};
+
+std::string clean_commit(const Results& results) {
+  constexpr std::size_t kShortName = 12;
+  const Value& git = results.provenance["git"];
+  if (!git["commit"].is_scalar() || git["dirty"] == Value(true)) return {};
+  return git["commit"].text().substr(0, kShortName);
+}
+
+Subjects subjects_of(const Results& base, const Results& candidate, const std::string& base_name) {
+  const std::filesystem::path suite = store::suite_file(candidate.directory);
+  const bool has_directory = !candidate.directory.empty();
+  Subjects subjects{
+      base.directory.empty() ? base_name : display_path(base.directory),
+      has_directory ? display_path(candidate.directory) : "NEW",
+      has_directory && std::filesystem::exists(suite) ? display_path(suite) : kUnknownSuite};
+  const std::string before = clean_commit(base);
+  const std::string after = clean_commit(candidate);
+  if (before.empty() || after.empty() || before == after) return subjects;
+  subjects.base_commit = before;
+  subjects.commit = after;
+  return subjects;
+}
+
+bool has_run_that(const Results& results, bool (*holds)(const RunResult&)) {
+  return std::ranges::any_of(results.cases, [&](const CaseResult& result) {
+    return std::ranges::any_of(result.runs, holds);
+  });
+}
+
+NextStep step_to_complete(const Comparison& comparison, const Subjects& subjects) {
+  const Results& candidate = *comparison.candidate;
+  if (!candidate.directory.empty() && candidate.origin.empty()) {
+    if (has_run_that(candidate, measure::is_undone))
+      return next_step("to do the runs that are left", {"resume", subjects.candidate});
+    if (has_run_that(candidate, [](const RunResult& run) { return run.status == Status::failed; }))
+      return next_step("to try the failed runs again",
+                       {"resume", subjects.candidate, "--retry-failed"});
+  }
+  return next_step("to see what the new side holds", {"parse", subjects.candidate});
+}
+
+/// Runs of another day share that day's luck, so what settles a doubt is to interleave them.
+NextStep step_to_confirm(const Comparison& comparison, const Subjects& subjects) {
+  const bool is_worse = comparison.verdict == Outcome::regression;
+  if (!subjects.commit.empty()) {
+    return next_step(
+        is_worse ? "to confirm it and find the commit" : "to settle it by interleaved runs",
+        {is_worse ? "bisect" : "ab", subjects.suite, subjects.base_commit, subjects.commit});
+  }
+  // Bare logs and other tools' files come from no suite that could be run again.
+  if (subjects.suite == kUnknownSuite && comparison.candidate->provenance["runbench"].is_null()) {
+    return next_step("to see the two sides in charts",
+                     {"compare", subjects.base, subjects.candidate, "-o", "comparison.html"});
+  }
+  constexpr int kFewRuns = 5;
+  const std::string runs = std::to_string(runs_to_advise(comparison, kFewRuns));
+  const bool can_settle = !is_worse && runs_to_advise(comparison, 0) > 0;
+  return next_step(can_settle ? "to settle it, given as many runs of the base"
+                              : "to see whether it happens again",
+                   {"run", subjects.suite, "--repeat", runs, "--baseline", subjects.base});
+}
+
+}  // namespace
+
+NextStep next_step(std::string purpose, const std::vector<std::string>& arguments) {
+  std::string command = "runbench";
+  for (const std::string& word : arguments) command += ' ' + formats::shell_quote(word);
+  return {std::move(purpose), std::move(command)};
+}
+
+std::string display_path(const std::string& path) {
+  std::error_code ignored;
+  const auto relative =
+      std::filesystem::path(path).lexically_relative(std::filesystem::current_path(ignored));
+  return relative == "." || formats::stays_inside(relative) ? relative.string() : path;
+}
+
+int runs_to_advise(const Comparison& comparison, int least) {
+  std::vector<int> counts;
+  for (const CaseComparison& judged : comparison.cases) {
+    for (const auto& [name, change] : judged.metrics) {
+      if (judged.verdict == Verdict::unsure && change.runs_to_settle)
+        counts.push_back(*change.runs_to_settle);
+    }
+  }
+  std::ranges::sort(counts);
+  return counts.empty() ? least : std::max(least, counts[counts.size() * 3 / 4]);
+}
+
+NextStep step_after(const Comparison& comparison, const std::string& base_name) {
+  const Subjects subjects = subjects_of(*comparison.base, *comparison.candidate, base_name);
+  if (comparison.verdict == Outcome::incomplete) return step_to_complete(comparison, subjects);
+  if (comparison.verdict != Outcome::pass) return step_to_confirm(comparison, subjects);
+  return next_step("to make these results the baseline",
+                   {"baseline", subjects.candidate, "-o", "baseline.json"});
+}
+
+}  // namespace runbench::comparison

@@ -1,0 +1,128 @@
+#include "compare/noise.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compare/distributions.hpp"
+#include "measure/aggregate.hpp"
+
+namespace runbench::comparison {
+namespace {
+
+/// Fewer cases cannot show whether they are alike.
+constexpr std::size_t kFewestToShrink = 4;
+/// However alike the cases look, the others never count for more degrees of freedom than this.
+constexpr double kMostBorrowed = 30;
+/// A case with less than this chance of being so noisy is not one of the crowd.
+constexpr double kOutlierChance = 0.01;
+
+/// Exact where all the values are equal.
+double running_mean(std::span<const double> values) {
+  double mean = 0;
+  double count = 0;
+  for (const double value : values) mean += (value - mean) / ++count;
+  return mean;
+}
+
+double relative_squares(std::span<const double> values) {
+  const double mean = running_mean(values);
+  double sum = 0;
+  for (const double value : values) sum += std::pow(value / mean - 1, 2);
+  return sum;
+}
+
+std::optional<Noise> noise_from(double squares, double dof) {
+  if (dof < 1 || !std::isfinite(squares)) return std::nullopt;
+  return Noise{std::sqrt(squares / dof), dof};
+}
+
+/// The degrees of freedom, up to `most`, at which a log variance has that spread.
+double dof_with_spread(double spread, double most) {
+  double low = 0;
+  double high = most;
+  while (high - low > 1e-3) {
+    const double middle = (low + high) / 2;
+    (log_variance_spread(middle) > spread ? low : high) = middle;
+  }
+  return high;
+}
+
+/// Fits a scaled F distribution by the moments of the log variances. Whatever of their spread
+/// chance does not explain is a real difference between the cases.
+Noise typical_noise(const std::vector<Noise>& cases) {
+  const auto count = static_cast<double>(cases.size());
+  std::vector<double> logs;
+  double by_chance = 0;
+  double all_dof = 0;
+  for (const Noise& noise : cases) {
+    logs.push_back(2 * std::log(noise.sd) - log_variance_bias(noise.dof));
+    by_chance += log_variance_spread(noise.dof) / count;
+    all_dof += noise.dof;
+  }
+  const double mean = running_mean(logs);
+  double spread = 0;
+  for (const double log : logs) spread += std::pow(log - mean, 2) / (count - 1);
+  const double dof = dof_with_spread(spread - by_chance, std::min(kMostBorrowed, all_dof / 2));
+  return {std::exp((mean + log_variance_bias(dof)) / 2), dof};
+}
+
+}  // namespace
+
+double Noise::variance_of_mean(double runs) const {
+  return sd * sd / runs + shared * shared * std::max(0.0, 1 - runs_per_session / runs);
+}
+
+std::vector<double> run_values(const CaseResult& result, const std::string& metric) {
+  const auto mean = result.metrics.find(metric);
+  if (mean == result.metrics.end()) return {};
+  const bool any_ok = std::ranges::count(result.runs, Status::ok, &RunResult::status) > 0;
+  std::vector<double> values;
+  for (const RunResult& run : result.runs) {
+    const auto own = run.metrics.find(metric);
+    if (own == run.metrics.end() || own->second.scope != mean->second.scope) continue;
+    const std::optional<double>& value = own->second.value;
+    if (value && (any_ok ? run.status == Status::ok : measure::is_usable(run)))
+      values.push_back(*value);
+  }
+  return values;
+}
+
+std::optional<Noise> unpaired_noise(std::span<const double> base,
+                                    std::span<const double> candidate) {
+  if (base.empty() || candidate.empty()) return std::nullopt;
+  return noise_from(relative_squares(base) + relative_squares(candidate),
+                    static_cast<double>(base.size() + candidate.size()) - 2);
+}
+
+std::optional<Noise> paired_noise(std::span<const double> base, std::span<const double> candidate) {
+  const double before = running_mean(base);
+  const double after = running_mean(candidate);
+  double squares = 0;
+  for (std::size_t i = 0; i < base.size(); ++i)
+    squares += std::pow(candidate[i] / after - base[i] / before, 2) / 2;
+  return noise_from(squares, static_cast<double>(base.size()) - 1);
+}
+
+Noise pooled(const Noise& a, const Noise& b) {
+  const double dof = a.dof + b.dof;
+  return {std::sqrt((a.sd * a.sd * a.dof + b.sd * b.sd * b.dof) / dof), dof};
+}
+
+void shrink_together(std::span<Noise* const> cases) {
+  std::vector<Noise> varying;
+  for (const Noise* noise : cases) {
+    if (noise->sd > 0) varying.push_back(*noise);
+  }
+  if (varying.size() < kFewestToShrink) return;
+  const Noise typical = typical_noise(varying);
+  // Where most cases repeat exactly, as memory does, that is no accident of rounding.
+  const bool is_often_exact = varying.size() * 2 < cases.size();
+  for (Noise* noise : cases) {
+    const double ratio = std::pow(noise->sd / typical.sd, 2);
+    const bool stands_apart =
+        ratio == 0 ? is_often_exact : f_tail(ratio, noise->dof, typical.dof) < kOutlierChance;
+    if (!stands_apart) *noise = pooled(*noise, typical);
+  }
+}
+
+}  // namespace runbench::comparison

@@ -1,0 +1,172 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "compare/next_step.hpp"
+#include "compare/speed_gates.hpp"
+#include "compare/trend.hpp"
+#include "formats/differences.hpp"
+#include "formats/text.hpp"
+#include "history/archive.hpp"
+#include "runbench/history.hpp"
+#include "store/result_directory.hpp"
+#include "store/suite_file.hpp"
+#include "suite/gates.hpp"
+#include "suite/labels.hpp"
+#include "suite/matrix.hpp"
+#include "suite/selection.hpp"
+
+namespace runbench {
+namespace {
+
+std::vector<CaseHistory> chosen_cases(std::vector<CaseHistory> cases, const Value& only) {
+  std::vector<CaseResult> chosen;
+  std::vector<CaseResult> none;
+  for (const CaseHistory& past : cases) chosen.push_back({past.id, past.params});
+  suite::keep_only(chosen, none, only);
+  std::set<std::string> ids;
+  for (const CaseResult& result : chosen) ids.insert(result.id);
+  std::erase_if(cases, [&](const CaseHistory& past) { return !ids.contains(past.id); });
+  if (cases.empty()) throw Error("no case is left to show", "check the values of --only");
+  return cases;
+}
+
+/// Returns how many trends there are.
+std::size_t add_trends(const history::Archive& archive, const std::vector<Gate>& gates,
+                       History& shown) {
+  std::size_t count = 0;
+  for (const Gate& gate : gates) {
+    std::size_t partial = 0;
+    for (CaseHistory& past : shown.cases) {
+      std::optional<history::Record> record = archive.record(past.id, gate.metric);
+      if (!record) continue;
+      ++count;
+      if (record->is_partial) ++partial;
+      past.trends.push_back(std::move(record->trend));
+    }
+    if (partial > 0) {
+      shown.warnings.push_back(fmt::format(
+          "{}: '{}' changed its unit, summary or source, so only values like the newest are shown",
+          formats::counted(partial, "case"), gate.metric));
+    }
+  }
+  if (gates.empty())
+    shown.warnings.emplace_back("no metric has a gate; name one with --margin METRIC=2%");
+  return count;
+}
+
+/// Many cases change at once, so each pair of entries is compared once.
+class JobEnvironment {
+ public:
+  explicit JobEnvironment(const history::Archive& archive) : archive_(archive) {}
+
+  std::vector<Difference> differences(const std::string& case_id, const ChangePoint& point) {
+    const auto [shared, is_new] = shared_.try_emplace({point.from, point.to});
+    if (is_new) {
+      shared->second = store::provenance_differences(archive_.provenance(point.from),
+                                                     archive_.provenance(point.to));
+      std::erase_if(shared->second,
+                    [](const Difference& other) { return other.name == "git.commit"; });
+    }
+    std::vector<Difference> all = formats::differences(archive_.settings(case_id, point.from),
+                                                       archive_.settings(case_id, point.to));
+    std::erase_if(all, [](const Difference& other) { return other.name.empty(); });
+    all.insert(all.end(), shared->second.begin(), shared->second.end());
+    return all;
+  }
+
+ private:
+  const history::Archive& archive_;
+  std::map<std::pair<std::size_t, std::size_t>, std::vector<Difference>> shared_;
+};
+
+/// Of the turns for the worse that no later change followed, the largest.
+std::pair<const CaseHistory*, const ChangePoint*> worst_standing_change(const History& shown) {
+  const auto size = [](const ChangePoint& point) {
+    return std::abs(point.change.value_or(INFINITY));
+  };
+  std::pair<const CaseHistory*, const ChangePoint*> worst;
+  for (const CaseHistory& past : shown.cases) {
+    for (const Trend& trend : past.trends) {
+      if (trend.change_points.empty()) continue;
+      const ChangePoint& point = trend.change_points.back();
+      if (point.verdict == Verdict::worse &&
+          (worst.second == nullptr || size(point) > size(*worst.second)))
+        worst = {&past, &point};
+    }
+  }
+  return worst;
+}
+
+NextStep step_after_history(const History& shown, const std::filesystem::path& file) {
+  const auto [past, point] = worst_standing_change(shown);
+  if (point == nullptr)
+    return comparison::next_step("to judge new results by this noise",
+                                 {"compare", "BASE", "NEW", "--history", file});
+
+  const HistoryEntry& good = shown.entries[point->from];
+  const HistoryEntry& bad = shown.entries[point->to];
+  const auto typed = [](const std::string& directory, const std::string& path,
+                        const char* otherwise) {
+    std::error_code ignored;
+    return !directory.empty() && std::filesystem::exists(path, ignored)
+               ? comparison::display_path(path)
+               : otherwise;
+  };
+  std::string purpose = "to find the commit behind the largest loss that still stands";
+  std::vector<std::string> words{"bisect",
+                                 typed(bad.directory, store::suite_file(bad.directory), "SUITE"),
+                                 good.commit, bad.commit};
+  if (good.commit.empty() || bad.commit.empty() || good.commit == bad.commit) {
+    const bool are_apart = good.directory != bad.directory;
+    purpose = fmt::format("to compare the results of {} and {}", good.time, bad.time);
+    words = {"compare", are_apart ? typed(good.directory, good.directory, "BASE") : "BASE",
+             are_apart ? typed(bad.directory, bad.directory, "NEW") : "NEW", "--history", file};
+  }
+  for (const auto& [name, value] : past->params.map()) {
+    if (shown.cases.size() > 1 && value.is_scalar())
+      words.insert(words.end(), {"--only", name + '=' + value.text()});
+  }
+  return comparison::next_step(purpose, words);
+}
+
+}  // namespace
+
+History read_history(const std::filesystem::path& file, const Suite& suite, std::size_t last) {
+  const history::Archive archive(file, last);
+  if (archive.entries().empty()) throw Error("the history '" + file.string() + "' is empty");
+  const Value& document = suite.document();
+  History shown{archive.plugin(), archive.entries(),
+                chosen_cases(archive.cases(), document["only"])};
+
+  std::vector<Gate> gates = archive.gates(shown.entries.size() - 1);
+  std::vector<std::string> known = archive.metrics();
+  for (const Gate& gate : gates) {
+    if (std::ranges::count(known, gate.metric) == 0) known.push_back(gate.metric);
+  }
+  gates = comparison::with_sustained_speeds(
+      suite::adjusted_gates(std::move(gates), document, known),
+      [&](const Gate& gate) { return std::ranges::count(known, gate.metric) > 0; });
+  const std::size_t trends = add_trends(archive, gates, shown);
+
+  JobEnvironment surroundings(archive);
+  suite::PublicLabels labels;
+  for (CaseHistory& past : shown.cases) {
+    for (Trend& trend : past.trends) {
+      comparison::analyse(trend, *std::ranges::find(gates, trend.metric, &Gate::metric), trends);
+      for (ChangePoint& point : trend.change_points)
+        point.differences = surroundings.differences(past.id, point);
+    }
+    if (Value params = labels.of(past.params, {}); params != past.params) {  // From release 0.1.
+      past.id = suite::case_id(params);
+      past.params = std::move(params);
+    }
+  }
+  shown.next = step_after_history(shown, file);
+  return shown;
+}
+
+}  // namespace runbench

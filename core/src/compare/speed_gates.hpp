@@ -1,0 +1,27 @@
+// What a gate on a speed judges besides its own metric.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "compare/pairing.hpp"
+#include "runbench/plugin/description.hpp"
+
+namespace runbench::comparison {
+
+/// Follows each gate with a copy for its metric's sustained speed, if `applies` accepts that copy
+/// and the sustained speed has no gate of its own.
+std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
+                                        const std::function<bool(const Gate&)>& applies);
+
+/// Returns the gates by which a case is judged:
+/// - Speed gates are suspended if the two sides chose different warm-ups.
+/// - If no speed gate has a value on both sides, a speed that both sides do have takes the place of
+///   the first one. If there is no such speed, that gate becomes `required`.
+/// - Each gate is followed by a copy for its metric's sustained speed, where the base has that.
+std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates);
+
+/// Returns whether the gate is on `throughput`, on `step_time`, or on another rate of the case.
+bool is_speed_gate(const Gate& gate, const CaseResult& result);
+
+}  // namespace runbench::comparison

@@ -1,0 +1,304 @@
+#include "compare/verdicts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compare/curves.hpp"
+#include "compare/inference.hpp"
+#include "compare/repeated_curves.hpp"
+#include "compare/speed_gates.hpp"
+#include "compare/summary_rules.hpp"
+#include "formats/differences.hpp"
+#include "measure/aggregate.hpp"
+#include "measure/metrics.hpp"
+#include "measure/telemetry.hpp"
+#include "runbench/plugin/detail/documents.hpp"
+
+namespace runbench::comparison {
+namespace {
+
+/// A change of exactly the margin passes, however its decimals round in binary.
+constexpr double kRounding = 1e-12;
+
+std::string why_incomparable(const Figure& base, const Figure& candidate) {
+  if (!base.value && !candidate.value) return "neither side has a value";
+  if (!base.value || !std::isfinite(*base.value)) return "the base has no value";
+  if (!candidate.value) return "the new side has no value";
+  if (base.unit != candidate.unit)
+    return fmt::format("the units differ: '{}' and '{}'", base.unit, candidate.unit);
+  if (base.scope != candidate.scope)
+    return "one side is sampled from the device, and the other read from the log";
+  if (have_different_summaries(base, candidate)) {
+    return fmt::format("the summaries differ: {} and {}",
+                       detail::name_of(base.summary.value_or(Summary::median)),
+                       detail::name_of(candidate.summary.value_or(Summary::median)));
+  }
+  return {};
+}
+
+/// Returns the difference that passes whatever the margin. A loss around 0 brings its own, unless
+/// the user set the gate. The new side's does not count, since a diverging loss would widen it.
+double slack_for(const Figure& base, const Figure& candidate, const Gate& gate) {
+  if (gate.required || gate.margin == 0) return gate.slack;
+  return std::max({gate.slack, base.slack, std::min(candidate.slack, measure::kLeastLossSlack)});
+}
+
+std::optional<Better> direction_of(const Figure& base, const Figure& candidate) {
+  return candidate.better ? candidate.better : base.better;
+}
+
+bool has_figures(const CaseResult* result) {
+  return result != nullptr && std::ranges::any_of(result->metrics, [](const auto& entry) {
+           return entry.second.value.has_value();
+         });
+}
+
+bool has_failed(const CaseResult* result) {
+  return result != nullptr && measure::counts_as_failed(*result);
+}
+
+Figure figure_of(const CaseResult* result, const std::string& metric) {
+  return result != nullptr && result->metrics.contains(metric) ? result->metrics.at(metric)
+                                                               : Figure();
+}
+
+std::optional<Verdict> verdict_by_status(const Pair& pair) {
+  const auto [base, candidate] = pair;
+  if (base == nullptr) return Verdict::added;
+  const bool never_passed = has_failed(base) && !has_figures(base);
+  if (has_failed(candidate)) return never_passed ? Verdict::known_failure : Verdict::newly_failed;
+  if (candidate == nullptr || (!has_figures(candidate) && candidate->status != Status::ok))
+    return Verdict::missing;
+  if (has_figures(base)) return std::nullopt;
+  return never_passed ? Verdict::recovered : Verdict::unchecked;
+}
+
+struct Judged {
+  MetricChange change;
+  bool is_lacking = false;  ///< The new side has less of the metric than the base.
+  bool is_unlike = false;   ///< Both sides have it, but in other units or by other summaries.
+};
+
+int count_runs(const CaseResult* result, const std::string& metric) {
+  return result == nullptr ? 0 : static_cast<int>(run_values(*result, metric).size());
+}
+
+/// Telemetry is the one thing that may go missing without blame.
+Judged judge_summary(const Pair& pair, const Gate& gate, const Evidence& evidence) {
+  const Figure base = figure_of(pair.base, gate.metric);
+  const Figure candidate = figure_of(pair.candidate, gate.metric);
+  MetricChange change = judge_figure(base, candidate, gate);
+  change.base_runs = count_runs(pair.base, gate.metric);
+  change.candidate_runs = count_runs(pair.candidate, gate.metric);
+  const auto noise = evidence.noise.find(gate.metric);
+  if (noise != evidence.noise.end() && change.base_runs > 0 && change.candidate_runs > 0) {
+    weigh(change, gate.two_sided ? std::nullopt : direction_of(base, candidate), noise->second,
+          evidence.risk);
+  }
+  const bool has_both = base.value && candidate.value;
+  const bool has_lost_it = !candidate.value || candidate.scope == measure::kSampled;
+  return {.change = std::move(change),
+          .is_lacking = base.value && base.scope != measure::kSampled && has_lost_it,
+          .is_unlike = has_both &&
+                       (base.unit != candidate.unit || have_different_summaries(base, candidate))};
+}
+
+/// A run that lacks the series has an empty one, except in a baseline, which keeps only the first.
+std::vector<const Curve*> curves_of(const CaseResult* result, const std::string& metric) {
+  static const Curve lacking;
+  std::vector<const Curve*> curves;
+  for (std::size_t i = 0; result != nullptr && i < result->runs.size(); ++i) {
+    const RunResult& run = result->runs[i];
+    const auto found = run.curves.find(metric);
+    if (!measure::is_usable(run)) continue;
+    if (found != run.curves.end()) {
+      curves.push_back(&found->second);
+    } else if (!run.directory.empty()) {
+      curves.push_back(&lacking);
+    }
+  }
+  return curves;
+}
+
+const Curve* first_curve(const CaseResult* result, const std::string& metric) {
+  for (const Curve* curve : curves_of(result, metric)) {
+    if (!curve->values.empty()) return curve;
+  }
+  return nullptr;
+}
+
+void record(const CurveFindings& found, Judged& judged) {
+  MetricChange& change = judged.change;
+  change.first_difference = found.first;
+  change.worst_difference = found.worst;
+  judged.is_lacking = !found.misalignment.empty();
+  change.note = judged.is_lacking || found.first ? found.misalignment : found.caveat;
+  change.verdict = found.first         ? Verdict::worse
+                   : judged.is_lacking ? Verdict::unchecked
+                                       : Verdict::same;
+}
+
+/// Each new run is held against the base's first, up to one that parts from it. Repeats then get
+/// their say on whether that is noise.
+Judged judge_curves(const Pair& pair, Gate gate, const Evidence& evidence) {
+  const Figure before = figure_of(pair.base, gate.metric);
+  const Figure after = figure_of(pair.candidate, gate.metric);
+  const Curve* base = first_curve(pair.base, gate.metric);
+  Judged judged{
+      {.base = before.value, .candidate = after.value, .margin = gate.margin, .unit = after.unit}};
+  MetricChange& change = judged.change;
+  if (base != nullptr && !change.base) change.base = base->values.back();
+  if (before.value && after.value && *before.value != 0)
+    change.change = *after.value / *before.value - 1;
+  if (base == nullptr || first_curve(pair.candidate, gate.metric) == nullptr) {
+    change.note = base == nullptr ? "the base has no series" : "the new side has no series";
+    judged.is_lacking = base != nullptr;
+    return judged;
+  }
+  const std::optional<Better> better = direction_of(before, after);
+  gate.slack = slack_for(before, after, gate);
+  RepeatedCurves runs{curves_of(pair.base, gate.metric), curves_of(pair.candidate, gate.metric)};
+  std::erase_if(runs.base, [&](const Curve* curve) {
+    return curve->values.size() != base->values.size() || curve->steps != base->steps;
+  });
+  change.base_runs = static_cast<int>(runs.base.size());
+  change.candidate_runs = static_cast<int>(runs.candidate.size());
+  for (const Curve* curve : runs.candidate) {
+    const CurveFindings found = compare_curves(*base, *curve, gate, better);
+    if (!change.first_difference || !found.misalignment.empty()) record(found, judged);
+    if (judged.is_lacking) return judged;
+  }
+  weigh_curves(change, runs, gate, better, evidence.risk);
+  change.large = change.verdict != Verdict::same && judge_figure(before, after, gate).large;
+  return judged;
+}
+
+Judged judge_gate(const Pair& pair, const Gate& gate, const Evidence& evidence) {
+  if (!gate.suspended.empty()) {
+    MetricChange change = judge_summary(pair, gate, evidence).change;
+    change.verdict = Verdict::unchecked;
+    change.large = false;
+    change.note = gate.suspended;
+    return {change};
+  }
+  Judged judged =
+      gate.every_step ? judge_curves(pair, gate, evidence) : judge_summary(pair, gate, evidence);
+  MetricChange& change = judged.change;
+  if (evidence.is_too_early && change.verdict != Verdict::unchecked &&
+      !is_clear_regression(change)) {
+    change.verdict = Verdict::unsure;
+    change.note = "there are too few runs for a verdict";
+  }
+  return judged;
+}
+
+/// How the case was launched, and how its first run says that it ran.
+std::vector<Difference> case_differences(const CaseResult& base, const CaseResult& candidate) {
+  std::vector<Difference> found;
+  if (!base.settings.is_null() && !candidate.settings.is_null())
+    found = formats::differences(base.settings, candidate.settings);
+  if (base.runs.empty() || candidate.runs.empty() ||
+      candidate.runs.front().status == Status::pending)
+    return found;
+  const RunResult& before = base.runs.front();
+  const RunResult& after = candidate.runs.front();
+  if (before.packed != after.packed) found.push_back({"packed", before.packed, after.packed});
+  for (const auto& [name, fact] : before.facts) {
+    if (after.facts.contains(name) && after.facts.at(name) != fact)
+      found.push_back({name, fact, after.facts.at(name)});
+  }
+  return found;
+}
+
+Verdict worst_verdict(const std::map<std::string, MetricChange>& metrics) {
+  for (const Verdict verdict : {Verdict::worse, Verdict::unsure, Verdict::better, Verdict::same}) {
+    if (std::ranges::any_of(metrics,
+                            [&](const auto& entry) { return entry.second.verdict == verdict; }))
+      return verdict;
+  }
+  return Verdict::unchecked;
+}
+
+CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
+                          const Evidence& evidence) {
+  const CaseResult& named = pair.candidate != nullptr ? *pair.candidate : *pair.base;
+  CaseComparison judged{.id = named.id, .params = named.params};
+  if (pair.base != nullptr) judged.base_id = pair.base->id;
+  const std::optional<Verdict> by_status = verdict_by_status(pair);
+  bool is_lacking = false;
+  bool has_gap = false;
+  for (const Gate& gate : gates) {
+    Judged metric = judge_gate(pair, gate, evidence);
+    MetricChange& change = metric.change;
+    const bool is_owed = !by_status && gate.required && change.verdict == Verdict::unchecked;
+    if (is_owed && !metric.is_lacking)
+      change.note +=
+          fmt::format("; make a baseline that has it, or add --margin {}=off", gate.metric);
+    is_lacking |= metric.is_lacking;
+    has_gap |= metric.is_unlike || is_owed;
+    // A series too short to sum up has no figure on either side, and that must show.
+    if (change.base || change.candidate || is_owed ||
+        first_curve(pair.base, gate.metric) != nullptr)
+      judged.metrics[gate.metric] = std::move(change);
+  }
+  Verdict worst = worst_verdict(judged.metrics);
+  if (has_gap && worst != Verdict::worse) worst = Verdict::unchecked;
+  judged.verdict = by_status.value_or(is_lacking ? Verdict::missing : worst);
+  if (pair.candidate == nullptr) return judged;
+
+  const auto failed = std::ranges::find_if(
+      pair.candidate->runs, [](const RunResult& run) { return run.failure.has_value(); });
+  if (failed != pair.candidate->runs.end()) judged.failure = failed->failure;
+  if (pair.base != nullptr) judged.differences = case_differences(*pair.base, *pair.candidate);
+  return judged;
+}
+
+}  // namespace
+
+MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gate& gate) {
+  MetricChange judged{.base = base.value,
+                      .candidate = candidate.value,
+                      .margin = gate.margin,
+                      .unit = candidate.value ? candidate.unit : base.unit,
+                      .note = why_incomparable(base, candidate)};
+  if (!judged.note.empty()) return judged;
+
+  const double slack = slack_for(base, candidate, gate);
+  if (slack > 0 && *base.value != 0)
+    judged.margin = std::max(gate.margin, slack / std::abs(*base.value));
+  const double rise = *candidate.value - *base.value;
+  judged.change = rise == 0 ? 0 : *candidate.value / *base.value - 1;
+  if (std::abs(*judged.change) <= judged.margin + kRounding || std::abs(rise) <= slack) {
+    judged.verdict = Verdict::same;
+    if (slack > gate.slack && std::abs(*judged.change) > gate.margin)
+      judged.note = fmt::format("it stays around 0, so it may differ by up to {:.2g}", slack);
+    return judged;
+  }
+  const bool improved = std::isfinite(rise) && direction_of(base, candidate) ==
+                                                   (rise > 0 ? Better::higher : Better::lower);
+  judged.verdict = improved && !gate.two_sided ? Verdict::better : Verdict::worse;
+  judged.large = judged.verdict == Verdict::worse && std::abs(*judged.change) > kLargeChange;
+  return judged;
+}
+
+std::vector<CaseComparison> judge_cases(const std::vector<Pair>& pairs,
+                                        std::vector<std::vector<Gate>> gates,
+                                        const TestSettings& terms) {
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    gates[i] = with_speed_gates(pairs[i], std::move(gates[i]));
+  const std::vector<Evidence> evidence = gather_evidence(pairs, gates, terms);
+  std::vector<CaseComparison> cases;
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    cases.push_back(judge_case(pairs[i], gates[i], evidence[i]));
+  return cases;
+}
+
+bool leaves_a_gap(const Pair& pair, const CaseComparison& judged) {
+  if (judged.verdict == Verdict::known_failure) return false;
+  return judged.verdict == Verdict::missing || judged.verdict == Verdict::unchecked ||
+         pair.candidate->status != Status::ok;
+}
+
+}  // namespace runbench::comparison

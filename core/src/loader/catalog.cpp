@@ -1,0 +1,110 @@
+#include "loader/catalog.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "loader/shared_object.hpp"
+#include "runbench/plugin/detail/entry.hpp"
+#include "system/environment.hpp"
+#include "system/installation.hpp"
+
+namespace runbench::loader {
+namespace fs = std::filesystem;
+namespace {
+
+/// An empty entry of the variable is dropped: by convention it would mean the working directory.
+std::vector<std::string> search_path() {
+  auto directories =
+      formats::split_list(system::variable("RUNBENCH_PLUGIN_PATH").value_or(""), ":");
+  directories.push_back(system::private_directory() / "plugins");
+  return directories;
+}
+
+/// For each name, the first file on the search path.
+std::map<std::string, fs::path> plugin_files() {
+  std::map<std::string, fs::path> files;
+  for (const std::string& directory : search_path()) {
+    std::error_code unreadable;
+    for (const fs::directory_entry& entry : fs::directory_iterator(directory, unreadable)) {
+      if (entry.path().extension() == ".so") files.emplace(entry.path().stem(), entry.path());
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+const LoadedPlugin* Catalog::find(const std::string& name) const {
+  const auto found = std::ranges::find(loaded_, name, &LoadedPlugin::name);
+  return found == loaded_.end() ? nullptr : &*found;
+}
+
+const LoadedPlugin& Catalog::keep(LoadedPlugin plugin) {
+  if (const LoadedPlugin* earlier = find(plugin.name())) {
+    if (!plugin.info().file.empty() && earlier->info().file == plugin.info().file) return *earlier;
+    throw Error(fmt::format("a plugin named '{}' is already loaded", plugin.name()));
+  }
+  return loaded_.emplace_back(std::move(plugin));
+}
+
+const LoadedPlugin& Catalog::add(Plugin plugin) {
+  auto entry = std::make_shared<detail::Entry>([kept = std::move(plugin)] { return kept; });
+  return keep({entry->table(), {}, entry});
+}
+
+const LoadedPlugin& Catalog::open(const fs::path& file) {
+  std::error_code status;
+  const fs::path real = fs::canonical(file, status);
+  if (status || !fs::is_regular_file(real)) {
+    throw Error(fmt::format("cannot load plugin '{}': {}", file.string(),
+                            status ? status.message() : "it is not a file"));
+  }
+  return keep({open_shared_object(real), real, nullptr});
+}
+
+const LoadedPlugin& Catalog::load(const std::string& name_or_path) {
+  if (name_or_path.find('/') != std::string::npos) return open(name_or_path);
+  const std::string& name = name_or_path;
+  if (const LoadedPlugin* plugin = find(name)) return *plugin;
+
+  std::map<std::string, fs::path> files = plugin_files();
+  files.insert(remembered_.begin(), remembered_.end());
+  if (const auto found = files.find(name); found != files.end()) return open(found->second);
+
+  std::vector<std::string> known;
+  for (const auto& [stem, file] : files) known.push_back(stem);
+  throw Error(fmt::format("no plugin named '{}' in {}", name, formats::join(search_path(), " or ")),
+              name.ends_with(".so") ? "for a file in this directory, write ./" + name
+                                    : formats::suggest(name, known));
+}
+
+const LoadedPlugin& Catalog::load_named_by(const Value& name_or_path) {
+  const Location where = name_or_path.where();
+  std::string name = name_or_path.text();
+  if (name.find('/') != std::string::npos) name = formats::path_of(name_or_path);
+  try {
+    return load(name);
+  } catch (const Error& error) {
+    throw Error(where, error.what(), error.hint());
+  }
+}
+
+std::vector<Error> Catalog::load_all() {
+  std::vector<Error> problems;
+  for (const auto& [name, file] : plugin_files()) {
+    try {
+      if (find(name) == nullptr) open(file);
+    } catch (const Error& error) {
+      problems.push_back(error);
+    }
+  }
+  return problems;
+}
+
+void Catalog::remember(const std::string& name, const fs::path& file) { remembered_[name] = file; }
+
+}  // namespace runbench::loader

@@ -1,0 +1,267 @@
+#include "loader/loaded_plugin.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+
+#include "loader/contract.hpp"
+#include "runbench/plugin/detail/entry.hpp"
+
+namespace runbench::loader {
+namespace {
+
+using detail::bytes_of;
+using detail::decode;
+using detail::encode;
+using detail::view_of;
+
+/// The table of the first release. Every plugin has at least this much.
+constexpr std::size_t kSmallestTable = offsetof(runbench_plugin, finish) + sizeof(void*);
+
+bool has_parser_hooks(const runbench_plugin& table) {
+  return table.create_parser != nullptr && table.destroy_parser != nullptr &&
+         table.detect != nullptr && table.parse != nullptr && table.finish != nullptr;
+}
+
+/// The map with one more member. An initializer list would copy it, and it may hold every case.
+Value with(Value map, std::string_view key, Value member) {
+  map.set(key, std::move(member));
+  return map;
+}
+
+/// The host's callbacks for one call. They hold back exceptions until the plugin has returned.
+class Exchange {
+ public:
+  explicit Exchange(const std::string& plugin, const Context* context = nullptr,
+                    SampleSink* sink = nullptr)
+      : plugin_(plugin), context_(context), sink_(sink) {}
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+
+  const runbench_host* host() { return &host_; }
+
+  /// The plugin's reply, or if the call failed, its error thrown again.
+  Value conclude(bool failed) const {
+    if (fault_) std::rethrow_exception(fault_);
+    Value reply = reply_.empty() ? Value() : detail::from_wire(reply_);
+    if (!failed) return reply;
+    const std::string message =
+        reply["message"].is_null() ? "no reason given" : reply["message"].text();
+    if (reply["hint"].is_null())
+      throw plugin_fault(fmt::format("plugin '{}' failed: {}", plugin_, message));
+    throw Error(decode<Location>(reply["where"]), message, reply["hint"].text());
+  }
+
+ private:
+  template <class Body>
+  static Exchange& guarded(void* self, Body body) noexcept {
+    Exchange& exchange = *static_cast<Exchange*>(self);
+    try {
+      body(exchange);
+    } catch (...) {
+      exchange.fault_ = std::current_exception();
+    }
+    return exchange;
+  }
+
+  static void on_reply(void* self, runbench_bytes json) {
+    guarded(self, [&](Exchange& exchange) { exchange.reply_ = view_of(json); });
+  }
+
+  static void on_batch(void* self, const runbench_sample* samples, size_t count,
+                       runbench_bytes json) {
+    guarded(self, [&](Exchange& exchange) { exchange.replay({samples, count}, view_of(json)); });
+  }
+
+  static runbench_bytes on_ask(void* self, runbench_bytes json) {
+    const Exchange& answered = guarded(self, [&](Exchange& exchange) {
+      exchange.answer_ = "null";
+      exchange.answer_ = detail::to_wire(exchange.serve(detail::from_wire(view_of(json))));
+    });
+    return bytes_of(answered.answer_);
+  }
+
+  void replay(std::span<const runbench_sample> samples, std::string_view events) {
+    if (sink_ == nullptr) return;
+    std::size_t done = 0;
+    const Value documents = events.empty() ? Value() : detail::from_wire(events);
+    for (const auto& event : decode<std::vector<detail::Event>>(documents)) {
+      const std::size_t position = std::clamp(event.position, done, samples.size());
+      sink_->take(samples.subspan(done, position - done));
+      sink_->take(event);
+      done = position;
+    }
+    sink_->take(samples.subspan(done));
+  }
+
+  Value serve(const Value& question) const {
+    if (context_ == nullptr) return {};
+    const std::string& service = question["service"].text();
+    if (service == "find_python_package")
+      return encode(context_->find_python_package(question["argument"].text()));
+    if (service == "warn") context_->warn(question["argument"].text());
+    return {};
+  }
+
+  const std::string& plugin_;
+  const Context* context_;
+  SampleSink* sink_;
+  std::string reply_;
+  std::string answer_;
+  std::exception_ptr fault_;
+  runbench_host host_{sizeof(runbench_host), this, on_reply, on_batch, on_ask};
+};
+
+}  // namespace
+
+Parser::Parser(std::string plugin, const runbench_plugin& table, const Value& settings)
+    : plugin_(std::move(plugin)), table_(&table), instance_(nullptr, table.destroy_parser) {
+  Exchange exchange(plugin_);
+  instance_.reset(
+      table.create_parser(table.self, bytes_of(detail::to_wire(settings)), exchange.host()));
+  exchange.conclude(instance_ == nullptr);
+}
+
+int Parser::detect(Lines lines) {
+  Exchange exchange(plugin_);
+  const int count = table_->detect(instance_.get(), lines.data(), lines.size(), exchange.host());
+  exchange.conclude(count < 0);
+  return count;
+}
+
+void Parser::parse(Lines lines, SampleSink& sink) {
+  Exchange exchange(plugin_, nullptr, &sink);
+  exchange.conclude(table_->parse(instance_.get(), lines.data(), lines.size(), exchange.host()) <
+                    0);
+}
+
+void Parser::finish(SampleSink& sink) {
+  Exchange exchange(plugin_, nullptr, &sink);
+  exchange.conclude(table_->finish(instance_.get(), exchange.host()) < 0);
+}
+
+LoadedPlugin::LoadedPlugin(const runbench_plugin* table, std::filesystem::path file,
+                           std::shared_ptr<void> owner)
+    : table_(table), owner_(std::move(owner)), info_{.file = std::move(file)} {
+  if (table == nullptr || table->size < kSmallestTable || table->call == nullptr) {
+    throw Error(fmt::format("plugin '{}' returned no valid table", label()),
+                "build it again with the runbench SDK");
+  }
+  const Value answer = call("describe", {});
+  check_requirements(understood<std::vector<std::string>>(answer["requires"]), label());
+  info_.description = understood<Description>(answer);
+  info_.launcher = answer["launcher"] == true;
+  info_.parser = answer["parser"] == true;
+  info_.formats = understood<std::vector<std::string>>(answer["formats"]);
+  check_description(info_.description, label());
+  if (info_.parser && !has_parser_hooks(*table))
+    throw plugin_fault(fmt::format("plugin '{}' describes a parser that its table lacks", name()));
+}
+
+std::string LoadedPlugin::label() const { return name().empty() ? info_.file.string() : name(); }
+
+Value LoadedPlugin::call(const std::string& method, Value arguments, const Context* context) const {
+  Value::List locations;
+  if (context != nullptr) arguments.set("context", encode(*context));
+  std::size_t nodes = 0;
+  detail::for_each_node(arguments, [&](const Value& node) {
+    ++nodes;
+    const Location where = node.where();
+    if (where.source.empty()) return;
+    locations.resize(nodes);
+    locations.back() = encode(where);
+  });
+  Value request;
+  request.set("method", method);
+  request.set("arguments", std::move(arguments));
+  request.set("locations", std::move(locations));
+  const std::string plugin = label();
+  Exchange exchange(plugin, context);
+  return exchange.conclude(
+      table_->call(table_->self, bytes_of(detail::to_wire(request)), exchange.host()) < 0);
+}
+
+template <class T>
+T LoadedPlugin::understood(const Value& answer) const {
+  try {
+    return decode<T>(answer);
+  } catch (const Error& error) {
+    throw Error(fmt::format("plugin '{}' gave an answer that this runbench cannot read: {}",
+                            label(), error.what()),
+                "the plugin may be too new; upgrade runbench");
+  }
+}
+
+Value LoadedPlugin::defaults(const Value& options, const Context& context) const {
+  return call("defaults", Value::Map{{"options", options}}, &context);
+}
+
+std::vector<Case> LoadedPlugin::expand(const std::vector<Case>& matrix,
+                                       const Context& context) const {
+  const Value answer = call("expand", with({}, "cases", encode(matrix)), &context);
+  if (answer.is_null()) return matrix;
+  auto cases = understood<std::vector<Case>>(answer);
+  // Locations do not travel back, so an option that came back unchanged gets its own again.
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Value& sent = matrix[cases.size() == matrix.size() ? i : 0].options;
+    for (auto& [option, value] : cases[i].options.edit_map()) {
+      if (sent[option] == value) value = sent[option];
+    }
+  }
+  return cases;
+}
+
+Plan LoadedPlugin::setup(const std::vector<Case>& cases, const Context& context) const {
+  auto plan = understood<Plan>(call("setup", with({}, "cases", encode(cases)), &context));
+  check_plan(plan, name());
+  return plan;
+}
+
+Plan LoadedPlugin::plan(const Case& point, const Context& context) const {
+  auto plan = understood<Plan>(call("plan", with({}, "case", encode(point)), &context));
+  check_plan(plan, name());
+  check_has_trainer(plan, name());
+  return plan;
+}
+
+Reading LoadedPlugin::reading(const Value& options) const {
+  return understood<Reading>(call("reading", Value::Map{{"options", options}}));
+}
+
+Parser LoadedPlugin::parser(const Value& settings) const {
+  if (!info_.parser) throw Error(fmt::format("plugin '{}' has no log parser", name()));
+  return {name(), *table_, settings};
+}
+
+std::string LoadedPlugin::report(const std::string& format, const Results& results) const {
+  return understood<std::string>(
+      call("report", with(Value::Map{{"format", format}}, "results", encode(results))));
+}
+
+std::optional<std::string> LoadedPlugin::report_comparison(const std::string& format,
+                                                           const Comparison& comparison) const {
+  return understood<std::optional<std::string>>(call(
+      "report_comparison", with(Value::Map{{"format", format}}, "comparison", encode(comparison))));
+}
+
+std::optional<Results> LoadedPlugin::read(const std::string& format, const std::string& path,
+                                          const Value& options) const {
+  return understood<std::optional<Results>>(
+      call("read", Value::Map{{"format", format}, {"path", path}, {"options", options}}));
+}
+
+void LoadedPlugin::align(const std::string& format, Results& base, Results& candidate,
+                         const Value& options) const {
+  Value::List both;
+  for (const Results* side : {&base, &candidate}) both.push_back(encode(*side));
+  auto sides = understood<std::vector<Results>>(
+      call("align",
+           with(Value::Map{{"format", format}, {"options", options}}, "sides", std::move(both))));
+  if (sides.size() != 2) return;
+  base = std::move(sides[0]);
+  candidate = std::move(sides[1]);
+}
+
+}  // namespace runbench::loader

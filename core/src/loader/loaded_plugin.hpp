@@ -1,0 +1,84 @@
+// The host's side of the C boundary. Plugins that a program adds in process go through it too, so
+// there is one path to test.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/abi.h"
+#include "runbench/plugin/detail/batch.hpp"
+#include "runbench/plugin/launcher.hpp"
+#include "runbench/plugin/results.hpp"
+#include "runbench/registry.hpp"
+
+namespace runbench::loader {
+
+using Lines = std::span<const runbench_line>;
+
+/// Takes a parser's output, in the order in which it was found.
+class SampleSink {
+ public:
+  virtual ~SampleSink() = default;
+  virtual void take(std::span<const runbench_sample> samples) = 0;
+  virtual void take(const detail::Event& event) = 0;
+};
+
+/// One instance of a plugin's `LogParser`. Whatever the plugin throws comes out as an `Error`.
+class Parser {
+ public:
+  Parser(std::string plugin, const runbench_plugin& table, const Value& settings);
+
+  int detect(Lines lines);
+  void parse(Lines lines, SampleSink& sink);
+  void finish(SampleSink& sink);
+
+ private:
+  std::string plugin_;
+  const runbench_plugin* table_;
+  std::unique_ptr<void, void (*)(void*)> instance_;
+};
+
+/// A plugin's `Launcher` and reporters. Whatever the plugin throws comes out as an `Error`.
+class LoadedPlugin {
+ public:
+  /// Checks the table and the description. `owner` keeps the table alive.
+  LoadedPlugin(const runbench_plugin* table, std::filesystem::path file,
+               std::shared_ptr<void> owner);
+
+  const PluginInfo& info() const { return info_; }
+  const Description& description() const { return info_.description; }
+  const std::string& name() const { return info_.description.name; }
+
+  Value defaults(const Value& options, const Context& context) const;
+  std::vector<Case> expand(const std::vector<Case>& matrix, const Context& context) const;
+  Plan setup(const std::vector<Case>& cases, const Context& context) const;
+  Plan plan(const Case& point, const Context& context) const;
+  Reading reading(const Value& options) const;
+
+  Parser parser(const Value& settings) const;
+
+  std::string report(const std::string& format, const Results& results) const;
+  std::optional<std::string> report_comparison(const std::string& format,
+                                               const Comparison& comparison) const;
+  std::optional<Results> read(const std::string& format, const std::string& path,
+                              const Value& options) const;
+  void align(const std::string& format, Results& base, Results& candidate,
+             const Value& options) const;
+
+  /// Any method, with its answer unchecked.
+  Value call(const std::string& method, Value arguments, const Context* context = nullptr) const;
+
+ private:
+  std::string label() const;
+  template <class T>
+  T understood(const Value& answer) const;
+
+  const runbench_plugin* table_;
+  std::shared_ptr<void> owner_;
+  PluginInfo info_;
+};
+
+}  // namespace runbench::loader

@@ -1,0 +1,79 @@
+#include "search/commit_range.hpp"
+
+#include <fmt/format.h>
+
+#include "launch/preflight.hpp"
+#include "search/work_tree.hpp"
+
+namespace runbench::search {
+namespace fs = std::filesystem;
+namespace {
+
+/// The commit's own fault, unlike a full disk, which must not pass for a reason to step round it.
+class Unrunnable : public Error {
+ public:
+  explicit Unrunnable(const Error& cause) : Error(cause) {}
+};
+
+}  // namespace
+
+CommitRange::CommitRange(GitRepository repository, const std::string& good, const std::string& bad,
+                         Value document, SearchContext& context)
+    : repository_(std::move(repository)), document_(std::move(document)), context_(context) {
+  const std::string from = repository_.resolve(good);
+  const std::string to = repository_.resolve(bad);
+  if (from == to) throw Error(fmt::format("'{}' and '{}' are the same commit", good, bad));
+  commits_ = repository_.chain(from, to);
+  if (!commits_.empty()) return;
+  const auto shared = repository_.merge_base(from, to);
+  throw Error(fmt::format("'{}' is not an ancestor of '{}'", good, bad),
+              shared == to ? "the older, good commit comes first"
+              : shared     ? "try their common ancestor, " + short_id(*shared)
+                           : "if the clone is shallow, fetch more of its history");
+}
+
+Bisection::Commit CommitRange::commit(std::size_t index) const {
+  return {id(index), repository_.subject(id(index))};
+}
+
+suite::Planned CommitRange::plan(std::size_t index, const fs::path& tree) {
+  repository_.check_out(id(index), tree, context_.observer);
+  try {
+    suite::Planned planned = plan_in_tree(document_, repository_, tree,
+                                          loader::catalog_of(context_.registry), context_.observer);
+    launch::preflight(planned.sweep, planned.environment);
+    return planned;
+  } catch (const Error& error) {
+    throw Unrunnable(error);
+  }
+}
+
+Contender& CommitRange::enter(std::size_t index, const fs::path& root) {
+  std::unique_ptr<Contender>& contender = entered_[index];
+  if (contender) return *contender;
+  const std::string name = short_id(id(index));
+  const fs::path directory = root / "commits" / name;
+  if (store::ResultDirectory::is_one(directory)) {
+    contender = Contender::open(name, directory, context_);
+  } else {
+    contender = Contender::create(name, directory, plan(index, root / "trees" / name), context_);
+  }
+  return *contender;
+}
+
+/// A set-up that failed in an earlier call stays failed, so that the search retraces its steps.
+std::optional<std::string> CommitRange::prepare(std::size_t index, const fs::path& root) {
+  store::check_is_in_place(root, store::kBisectFile);  // Entering would bring a part of it back.
+  Contender* contender = nullptr;
+  try {
+    contender = &enter(index, root);
+  } catch (const Unrunnable& error) {
+    return std::string("it cannot be run: ") + error.what();
+  }
+  std::optional<Failure> failure = contender->set_up_failure();
+  if (!failure) failure = contender->set_up();
+  if (!failure) return std::nullopt;
+  return "its set-up failed: " + failure->message;
+}
+
+}  // namespace runbench::search

@@ -1,0 +1,182 @@
+#include "ssh/remote_hosts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "formats/json.hpp"
+#include "formats/shell.hpp"
+#include "formats/text.hpp"
+#include "measure/causes.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+#include "ssh/copying.hpp"
+#include "store/stored_document.hpp"
+#include "system/supervisor.hpp"
+#include "system/unique_token.hpp"
+
+namespace runbench::ssh {
+namespace {
+
+/// Open MPI hands every variable with this prefix on to its ranks.
+constexpr const char* kMarkVariable = "OMPI_RUNBENCH_RUN";
+
+Command reaper_files(const std::string& host) { return {.name = "ssh-" + host}; }
+
+/// The supervisor's last line. A login may print others before it.
+std::optional<system::JobExit> exit_in(const std::string& output) {
+  const std::vector<std::string> lines = formats::split_list(output, "\n");
+  const auto record = lines.empty() ? std::nullopt : formats::parse_json_prefix(lines.back());
+  if (!record || !record->is_map() || (*record)["ending"].is_null()) return std::nullopt;
+  return detail::decode<system::JobExit>(*record);
+}
+
+std::optional<Failure> problems_of(const std::vector<Host>& hosts) {
+  std::vector<std::string> messages;
+  std::string hint;
+  for (const Host& host : hosts) {
+    if (!host.problem) continue;
+    messages.emplace_back(host.problem->what());
+    if (hint.empty()) hint = host.problem->hint();
+  }
+  if (messages.empty()) return std::nullopt;
+  return Failure{FailureKind::exit, formats::join(messages, "; "), hint};
+}
+
+}  // namespace
+
+RemoteHosts::RemoteHosts(const Plan& plan, const store::RunDirectory& directory,
+                         const system::Bindings& bindings, double grace, Observer& observer)
+    : plan_(plan),
+      directory_(directory),
+      bindings_(bindings),
+      grace_(grace),
+      observer_(observer),
+      link_{plan.ssh_config, silence_for(grace), *bindings.environment} {}
+
+/// All are told first, so that they do not take their grace periods one after another.
+RemoteHosts::~RemoteHosts() {
+  for (const RemoteReaper& reaper : reapers_) reaper.process->send(system::kCancelByte);
+}
+
+bool RemoteHosts::prepare(const std::stop_token& stop) {
+  if (hosts_of(plan_).empty()) return true;
+  const std::optional<Failure> failure = check_and_copy(stop);
+  if (stop.stop_requested()) return false;
+  if (failure) {
+    directory_.record_cause(*failure);
+    return false;
+  }
+  directory_.mark_hosts_ready();
+  return true;
+}
+
+std::optional<Failure> RemoteHosts::check_and_copy(const std::stop_token& stop) {
+  const std::vector<std::string> names = hosts_of(plan_);
+  if (!plan_.copies.empty()) {
+    observer_.note(fmt::format("checking {}, to copy {}", formats::join(names, ", "),
+                               formats::counted(plan_.copies.size(), "path")));
+  }
+  hosts_ = check_hosts(names, link_, stop);
+  if (auto failure = problems_of(hosts_)) return failure;
+
+  std::vector<Transfer> uploads;
+  for (const Host& host : hosts_) {
+    if (host.has_supervisor) continue;
+    uploads.push_back(
+        upload(plan_, link_.silence, system::supervisor_path(), host.name, host.supervisor));
+  }
+  std::vector<Transfer> pulls;
+  std::vector<Transfer> pushes;
+  for (Transfer& transfer : transfers_of(plan_, link_.silence))
+    (transfer.is_pull ? pulls : pushes).push_back(std::move(transfer));
+
+  Observer silent;
+  if (auto failure = copy_all(uploads, bindings_, directory_, silent, stop)) return failure;
+  if (auto failure = copy_all(pulls, bindings_, directory_, observer_, stop)) return failure;
+  return copy_all(pushes, bindings_, directory_, observer_, stop);
+}
+
+std::unique_ptr<system::Process> RemoteHosts::connect(const std::string& host,
+                                                      system::RemoteJob job,
+                                                      const Command& logged_as) const {
+  const std::string script = fmt::format(
+      "exec {} {}", formats::shell_quote(std::ranges::find(hosts_, host, &Host::name)->supervisor),
+      system::kRemoteFlag);
+  // Opened here too, so that a log that cannot be written is not taken for a lost connection.
+  const formats::Descriptor log = system::open_locked_log(directory_.log(logged_as));
+  auto process = system::start_relayed(
+      located(call(link_.config, link_.silence, host, script), link_.environment),
+      directory_.log(logged_as), link_.environment);
+  job.grace = grace_;
+  job.silence = link_.silence;
+  process->send(detail::to_wire(detail::encode(job)) + '\n');
+  return process;
+}
+
+Failure RemoteHosts::lost(const std::string& host, const Command& logged_as) const {
+  const auto lines = formats::split_list(formats::read_tail(directory_.log(logged_as)), "\r\n");
+  return {FailureKind::collective,
+          fmt::format("the connection to the host {} was lost{}", host,
+                      lines.empty() ? "" : "; the last line: " + measure::excerpt(lines.back())),
+          "the host ends the job's processes by itself; 'retries' tries such a run again",
+          directory_.log_name(logged_as)};
+}
+
+std::unique_ptr<system::Process> RemoteHosts::start(const Command& command, double timeout) const {
+  system::RemoteJob job{.argv = system::resolve(command.argv, bindings_),
+                        .unset = command.unset,
+                        .cwd = system::resolve(command.cwd, bindings_),
+                        .timeout = timeout};
+  for (const auto& [name, value] : command.env) job.env[name] = system::resolve(value, bindings_);
+  job.env["PWD"] = job.cwd;
+  return connect(command.host, std::move(job), command);
+}
+
+bool RemoteHosts::finish(const Command& command, system::Process& process) const {
+  const bool is_log_whole = process.wait();
+  std::optional<system::JobExit> exit = exit_in(process.output());
+  if (!exit) {
+    directory_.record_cause(lost(command.host, command));
+    return false;
+  }
+  if (!exit->error.empty()) exit->error = fmt::format("on {}: {}", command.host, exit->error);
+  if (!is_log_whole) exit->log_error = "the log could not be written";
+  store::write_document(directory_.exit_file(command), *exit);
+  return exit->succeeded();
+}
+
+std::pair<std::string, std::string> RemoteHosts::start_reapers() {
+  const std::string token = system::unique_token();
+  const system::RemoteJob job{.mark = fmt::format("{}={}", kMarkVariable, token)};
+  for (const std::string& host : plan_.hosts)
+    reapers_.push_back({host, connect(host, job, reaper_files(host))});
+  return {kMarkVariable, token};
+}
+
+bool RemoteHosts::reapers_answer() {
+  const auto gone = std::ranges::find_if(
+      reapers_, [](const RemoteReaper& reaper) { return reaper.process->read_for({}); });
+  if (gone == reapers_.end()) return true;
+  directory_.record_cause(lost(gone->host, reaper_files(gone->host)));
+  reapers_.erase(gone);
+  return false;
+}
+
+void RemoteHosts::stop_reapers() {
+  for (const RemoteReaper& reaper : reapers_) reaper.process->send(system::kCancelByte);
+  const auto deadline = std::chrono::steady_clock::now() +
+                        std::chrono::seconds(static_cast<int>(grace_ + link_.silence) + 30);
+  for (const auto& [host, process] : std::exchange(reapers_, {})) {
+    process->finish(deadline);
+    const std::optional<system::JobExit> exit = exit_in(process->output());
+    if (!exit && directory_.exit_of({}).succeeded()) {
+      observer_.warning(lost(host, reaper_files(host)).message);
+    } else if (!exit) {
+      directory_.record_cause(lost(host, reaper_files(host)));
+    } else if (exit->survivors > 0) {
+      observer_.warning(fmt::format("on {}, a process of the job survived SIGKILL", host));
+    }
+  }
+}
+
+}  // namespace runbench::ssh

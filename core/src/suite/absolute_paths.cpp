@@ -1,0 +1,73 @@
+#include "suite/absolute_paths.hpp"
+
+#include <algorithm>
+
+#include "formats/tree.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+#include "suite/policy.hpp"
+
+namespace runbench::suite {
+namespace {
+
+void make_whole(Value& path) {
+  if (path.is_scalar()) path = Value(formats::path_of(path).string()).at(path.where());
+}
+
+/// A text option may take a file or a name, such as that of a stock config. Its default is a name.
+bool is_path(const Option& option, const Value& value) {
+  if (option.type == OptionType::path) return value.is_scalar();
+  std::error_code ignored;
+  return option.type == OptionType::text && value.is_string() && value != option.default_value &&
+         std::filesystem::path(value.text()).has_extension() &&
+         std::filesystem::is_regular_file(formats::path_of(value), ignored);
+}
+
+/// As labels, the paths as they were written remain the cases' parameters.
+void label_paths(const Option& option, Value& axis) {
+  const auto needs_label = [&](const Value& value) { return is_path(option, value); };
+  if (axis.is_map() || std::ranges::none_of(formats::as_list(axis), needs_label)) return;
+  Value labelled = Value(Value::Map()).at(axis.where());
+  for (const Value& path : formats::as_list(axis)) labelled.set(path.text(), path);
+  axis = std::move(labelled);
+}
+
+}  // namespace
+
+Value anchored(Value document, const Planned& planned, loader::Catalog& catalog) {
+  const Description& plugin = catalog.load(planned.sweep.plan.plugin).description();
+  for (const Option& option : plugin.options) {
+    if (!document["matrix"][option.name].is_null()) {
+      label_paths(option, document.edit("matrix").edit(option.name));
+    } else if (const Value& settled = planned.document["options"][option.name];
+               option.type == OptionType::path && !settled.is_null()) {
+      document.edit("options").set(option.name, settled);
+    }
+  }
+  for_each_path_option(document, plugin, make_whole);
+
+  const Value& cwd = planned.document["cwd"];
+  document.set("cwd", cwd.is_null() ? Value(".") : cwd);
+  if (!document["cwd"].text().starts_with('{')) make_whole(document.edit("cwd"));
+  for (auto& [key, value] : document.edit_map()) {
+    const bool may_be_a_name = key == "plugin" || key == "python";
+    if (key == "baseline" || key == "history" || key == "ssh_config" ||
+        (may_be_a_name && value.is_scalar() && value.text().find('/') != std::string::npos))
+      make_whole(value);
+  }
+  forget_session(document);
+  return document;
+}
+
+void for_each_path_option(Value& document, const Description& plugin,
+                          const std::function<void(Value&)>& visit) {
+  for (const Option& option : plugin.options) {
+    for (const char* section : {"options", "matrix"}) {
+      if (document[section][option.name].is_null()) continue;
+      detail::for_each_node(document.edit(section).edit(option.name), [&](Value& node) {
+        if (is_path(option, node)) visit(node);
+      });
+    }
+  }
+}
+
+}  // namespace runbench::suite
