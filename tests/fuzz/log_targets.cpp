@@ -11,10 +11,10 @@
 #include "fuzz/sandbox.hpp"
 #include "fuzz/targets.hpp"
 #include "loader/catalog.hpp"
-#include "measure/container_log.hpp"
-#include "measure/gzip.hpp"
-#include "measure/line_splitter.hpp"
-#include "measure/log_file.hpp"
+#include "logs/container_log.hpp"
+#include "logs/gzip.hpp"
+#include "logs/line_splitter.hpp"
+#include "logs/log_file.hpp"
 #include "measure/log_reader.hpp"
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
@@ -37,7 +37,7 @@ options:
 )";
 
 /// The bytes at once, or in small pieces whose sizes follow from them.
-class Pieces final : public measure::ByteStream {
+class Pieces final : public logs::ByteStream {
  public:
   Pieces(std::string_view bytes, bool is_cut)
       : rest_(bytes), is_cut_(is_cut), random_(formats::stable_hash(bytes)) {}
@@ -66,7 +66,7 @@ std::string drained(Stream&& stream) {
 }
 
 std::string numbered_lines(Pieces&& log) {
-  measure::LineSplitter splitter;
+  logs::LineSplitter splitter;
   std::string all;
   const auto keep = [&](loader::Lines lines) {
     for (const runbench_line& line : lines) {
@@ -96,19 +96,18 @@ std::string gzipped(std::string_view text) {
 }
 
 std::optional<std::string> gunzipped_text(std::string_view archive, bool is_cut) {
-  return unless_refused([&] {
-    return drained(*measure::gunzipped(std::make_unique<Pieces>(archive, is_cut), "log"));
-  });
+  return unless_refused(
+      [&] { return drained(*logs::gunzipped(std::make_unique<Pieces>(archive, is_cut), "log")); });
 }
 
 std::string container_text(std::string_view records, bool is_cut) {
-  return drained(*measure::docker_output(std::make_unique<Pieces>(records, is_cut))) +
-         drained(*measure::joined_cri_records(std::make_unique<Pieces>(records, is_cut)));
+  return drained(*logs::docker_output(std::make_unique<Pieces>(records, is_cut))) +
+         drained(*logs::joined_cri_records(std::make_unique<Pieces>(records, is_cut)));
 }
 
 std::string saved_text(const std::string& bytes) {
   formats::write_atomically("log", bytes);
-  return drained(measure::LogFile::saved("log"));
+  return drained(logs::LogFile::saved("log"));
 }
 
 /// The input is put where a file's first chunk ends.
@@ -155,7 +154,7 @@ Target log_target(const std::string& plugin) {
   Reading reading = owner.reading(suite::options_for_reading(owner.description(), suite));
   measure::default_to_own_parser(reading, owner);
   return [&owner, reading](std::string_view input) {
-    measure::LineSplitter splitter;
+    logs::LineSplitter splitter;
     owner.parser({}).detect(splitter.feed(input));
     require_same(result_of({input, false}, reading, false),
                  result_of({input, true}, reading, input.size() % 4 == 0),

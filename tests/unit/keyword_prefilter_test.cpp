@@ -1,13 +1,13 @@
-#include "measure/keyword_prefilter.hpp"
+#include "logs/keyword_prefilter.hpp"
 
-#include "measure/error_rules.hpp"
+#include "logs/error_rules.hpp"
 #include "support/workspace.hpp"
 
 namespace runbench::test {
 namespace {
 
 TEST(KeywordPrefilter, FindsAWordAtAnyPlaceAndInEitherCase) {
-  const measure::KeywordPrefilter sieve({"ej0001", "out of memory"});
+  const logs::KeywordPrefilter sieve({"ej0001", "out of memory"});
   for (const std::string word : {"EJ0001", "Out of memory"}) {
     for (std::size_t before = 0; before < 8; ++before) {
       const std::string text = std::string(before, '.') + word;
@@ -29,7 +29,7 @@ TEST(KeywordPrefilter, PassesOverTheLinesOfAHealthyLog) {
            "{'loss': 1.9, 'grad_norm': 2.4, 'learning_rate': 2e-05, 'epoch': 0.2}",
            "node1:41:42 [0] NCCL INFO Channel 00 : 0[0] -> 1[1] via direct shared memory",
        })
-    EXPECT_FALSE(measure::may_show_error(text)) << text;
+    EXPECT_FALSE(logs::may_show_error(text)) << text;
 }
 
 }  // namespace

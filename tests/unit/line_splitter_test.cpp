@@ -1,4 +1,4 @@
-#include "measure/line_splitter.hpp"
+#include "logs/line_splitter.hpp"
 
 #include "support/workspace.hpp"
 #include "unit/split_in_pieces.hpp"
@@ -31,7 +31,7 @@ TEST(LineSplitter, DropsANumberThatMayBeCutShort) {
 }
 
 TEST(LineSplitter, SkipsAnOverlongLineWithAWarning) {
-  const std::string log = "a\n" + std::string(3 * measure::kMaxLineBytes, 'x') + "\nb\n";
+  const std::string log = "a\n" + std::string(3 * logs::kMaxLineBytes, 'x') + "\nb\n";
   for (const std::size_t chunk : {std::size_t{65536}, log.size()}) {
     EXPECT_THAT(split_in_chunks(log, chunk),
                 ElementsAre("1:a", "3:b", HasSubstr("the first at line 2")));
@@ -39,7 +39,7 @@ TEST(LineSplitter, SkipsAnOverlongLineWithAWarning) {
 }
 
 TEST(LineSplitter, AHoleDoesNotCountTowardsALinesLength) {
-  const std::string log = "a" + std::string(3 * measure::kMaxLineBytes, '\0') + "b\n";
+  const std::string log = "a" + std::string(3 * logs::kMaxLineBytes, '\0') + "b\n";
   for (const std::size_t chunk : {std::size_t{65536}, log.size()})
     EXPECT_THAT(split_in_chunks(log, chunk), ElementsAre("1:ab"));
 }

@@ -8,7 +8,7 @@
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "launch/packer.hpp"
-#include "measure/line_splitter.hpp"
+#include "logs/line_splitter.hpp"
 #include "store/result_directory.hpp"
 #include "suite/matrix.hpp"
 #include "support/workspace.hpp"

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "measure/line_splitter.hpp"
+#include "logs/line_splitter.hpp"
 #include "support/workspace.hpp"
 
 namespace runbench::test {
@@ -10,7 +10,7 @@ namespace runbench::test {
 /// The numbered lines and the warnings of a log that comes in pieces of the sizes given.
 inline Words split_in_pieces(std::string_view log, bool whole,
                              const std::function<std::size_t()>& next_size) {
-  measure::LineSplitter splitter;
+  logs::LineSplitter splitter;
   Words found;
   const auto keep = [&](loader::Lines lines) {
     for (const runbench_line& line : lines)

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "loader/contract.hpp"
-#include "measure/line_splitter.hpp"
-#include "measure/log_file.hpp"
+#include "logs/line_splitter.hpp"
+#include "logs/log_file.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 
@@ -24,8 +24,8 @@ SampleLog SampleLog::read(const std::filesystem::path& file) {
   const auto keep = [&](loader::Lines chunk) {
     for (const auto& [text, number] : chunk) log.lines.push_back({{text.data, text.size}, number});
   };
-  auto source = measure::LogFile::saved(file);
-  measure::LineSplitter splitter;
+  auto source = logs::LogFile::saved(file);
+  logs::LineSplitter splitter;
   for (auto bytes = source.read(); !bytes.empty(); bytes = source.read())
     keep(splitter.feed(bytes));
   keep(splitter.finish(true));

@@ -27,7 +27,7 @@ bool BarWatch::has_advanced() {
   }
   if (!has_grown) return false;
   // A bar's latest drawing has no line end until the next one comes.
-  measure::LineSplitter unfinished = splitter_;
+  logs::LineSplitter unfinished = splitter_;
   return advances(unfinished.finish(false)) || has_advanced;
 }
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "formats/progress_bar.hpp"
-#include "measure/line_splitter.hpp"
-#include "measure/log_file.hpp"
+#include "logs/line_splitter.hpp"
+#include "logs/log_file.hpp"
 
 namespace runbench::launch {
 
@@ -24,8 +24,8 @@ class BarWatch {
   bool advances(loader::Lines lines);
 
   std::filesystem::path path_;
-  std::optional<measure::LogFile> log_;
-  measure::LineSplitter splitter_;
+  std::optional<logs::LogFile> log_;
+  logs::LineSplitter splitter_;
   formats::BarCounter counter_;
   bool shows_training_ = false;
 };

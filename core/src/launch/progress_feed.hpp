@@ -5,7 +5,7 @@
 #include <string>
 
 #include "launch/session.hpp"
-#include "measure/line_splitter.hpp"
+#include "logs/line_splitter.hpp"
 #include "runbench/observer.hpp"
 #include "store/run_reader.hpp"
 #include "system/secrets.hpp"
@@ -38,8 +38,8 @@ class ProgressFeed {
   Observer& observer_;
   RunProgress progress_;
   Clock::time_point next_reading_;
-  std::optional<measure::LogFile> output_;
-  measure::LineSplitter splitter_;
+  std::optional<logs::LogFile> output_;
+  logs::LineSplitter splitter_;
 };
 
 }  // namespace runbench::launch

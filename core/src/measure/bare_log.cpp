@@ -49,11 +49,11 @@ const Candidate* vote(std::vector<Candidate>& candidates, loader::Lines lines) {
 }  // namespace
 
 BareLog::BareLog(const std::filesystem::path& path)
-    : path_(path), file_(LogFile::saved(path)), head_(file_.read()) {}
+    : path_(path), file_(logs::LogFile::saved(path)), head_(file_.read()) {}
 
 const loader::LoadedPlugin& BareLog::detect(loader::Catalog& catalog) {
   std::vector<Candidate> candidates = candidates_in(catalog);
-  LineSplitter splitter;
+  logs::LineSplitter splitter;
   vote(candidates, splitter.feed(head_));
   for (auto bytes = file_.read(); !bytes.empty(); bytes = file_.read()) {
     head_ += bytes;
@@ -67,8 +67,8 @@ const loader::LoadedPlugin& BareLog::detect(loader::Catalog& catalog) {
 }
 
 RunResult BareLog::read(LogReader&& reader, bool may_read_ahead) && {
-  for (std::size_t done = 0; done < head_.size(); done += kLargestChunk)
-    reader.feed(std::string_view(head_).substr(done, kLargestChunk));
+  for (std::size_t done = 0; done < head_.size(); done += logs::kLargestChunk)
+    reader.feed(std::string_view(head_).substr(done, logs::kLargestChunk));
   std::string().swap(head_);
   if (may_read_ahead) {
     reader.feed_with_read_ahead(file_);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "loader/catalog.hpp"
-#include "measure/log_file.hpp"
+#include "logs/log_file.hpp"
 #include "measure/log_reader.hpp"
 #include "runbench/plugin/results.hpp"
 
@@ -23,7 +23,7 @@ class BareLog {
 
  private:
   std::filesystem::path path_;
-  LogFile file_;
+  logs::LogFile file_;
   std::string head_;  ///< What detection consumed; a pipe cannot be read twice.
 };
 

@@ -12,7 +12,7 @@ std::string_view text_of(const runbench_line& line) { return {line.text.data, li
 
 std::vector<runbench_line> suspects_among(loader::Lines lines) {
   std::vector<runbench_line> suspects;
-  std::ranges::copy_if(lines, std::back_inserter(suspects), may_show_error, text_of);
+  std::ranges::copy_if(lines, std::back_inserter(suspects), logs::may_show_error, text_of);
   return suspects;
 }
 
@@ -45,10 +45,10 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
 
 void LogReader::feed(std::string_view bytes) { read(splitter_.feed(bytes)); }
 
-void LogReader::feed_with_read_ahead(LogFile& file) {
+void LogReader::feed_with_read_ahead(logs::LogFile& file) {
   struct Segment {
     std::size_t bytes = 0;
-    LineBuffer buffer;
+    logs::LineBuffer buffer;
     std::vector<runbench_line> suspects;
   };
   const auto prepare = [&](Segment& stretch) {
@@ -60,7 +60,7 @@ void LogReader::feed_with_read_ahead(LogFile& file) {
   Segment current;
   Segment next;
   for (prepare(current); current.bytes > 0; std::swap(current, next)) {
-    const bool is_worth_a_thread = current.bytes >= kLargestChunk / 4;
+    const bool is_worth_a_thread = current.bytes >= logs::kLargestChunk / 4;
     std::future<void> ahead = std::async(
         is_worth_a_thread ? std::launch::async | std::launch::deferred : std::launch::deferred,
         prepare, std::ref(next));
@@ -125,7 +125,7 @@ void LogReader::read(loader::Lines lines, loader::Lines suspects) {
 }
 
 void LogReader::examine(const runbench_line& line) {
-  using enum CauseFinder::Stage;
+  using enum logs::CauseFinder::Stage;
   pass_on_progress();
   const Progress progress = console_progress();
   causes_.examine(text_of(line), static_cast<std::int64_t>(line.number),

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "loader/catalog.hpp"
-#include "measure/causes.hpp"
+#include "logs/causes.hpp"
+#include "logs/line_splitter.hpp"
+#include "logs/log_file.hpp"
 #include "measure/collector.hpp"
 #include "measure/figures.hpp"
-#include "measure/line_splitter.hpp"
-#include "measure/log_file.hpp"
 
 namespace runbench::measure {
 
@@ -23,7 +23,8 @@ struct Findings : Measurements {
 
   std::optional<Failure> parser_fault;  ///< A parser threw.
   std::optional<Failure> declared;      ///< By a parser, or a loss that is not finite.
-  std::optional<ErrorMatch> error;      ///< The error message to blame, should the run have failed.
+  std::optional<logs::ErrorMatch>
+      error;  ///< The error message to blame, should the run have failed.
   /// The first failure in mid-training after which the job started again.
   std::optional<Failure> restarted_after;
   /// Why the values show that nothing was trained, or cannot be trusted. Any crash says more.
@@ -58,7 +59,7 @@ class LogReader {
   void feed(std::string_view bytes);
   /// Feeds it the rest of the file. A second thread reads ahead in a long one, so this is not for
   /// when a job is being timed.
-  void feed_with_read_ahead(LogFile& file);
+  void feed_with_read_ahead(logs::LogFile& file);
   /// Ends the current file. `whole` says that its writer finished normally.
   void end_file(bool whole);
   void begin_file(const std::string& name);
@@ -94,8 +95,8 @@ class LogReader {
   std::vector<std::string> curves_;
   std::vector<Metric> metrics_;
   std::deque<Source> sources_;
-  LineSplitter splitter_;
-  CauseFinder causes_;
+  logs::LineSplitter splitter_;
+  logs::CauseFinder causes_;
   std::string file_;
   Findings findings_;
   std::string* explanation_ = nullptr;

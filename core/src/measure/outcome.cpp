@@ -7,8 +7,8 @@
 
 #include "formats/text.hpp"
 #include "formats/units.hpp"
+#include "logs/signals.hpp"
 #include "measure/metrics.hpp"
-#include "measure/signals.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -24,10 +24,10 @@ std::optional<Failure> first_cause(const Findings& findings, bool trust_error) {
   if (findings.restarted_after) return findings.restarted_after;
   const std::optional<Failure>& declared = findings.declared;
   if (!trust_error || !findings.error) return declared;
-  const ErrorMatch& error = *findings.error;
+  const logs::ErrorMatch& error = *findings.error;
   const bool is_first =
       !declared || declared->kind == FailureKind::no_metrics ||
-      (error.rank == ErrorMatch::Rank::root && declared->file == findings.console &&
+      (error.rank == logs::ErrorMatch::Rank::root && declared->file == findings.console &&
        error.failure.line <= declared->line);
   return is_first ? error.failure : declared;
 }
@@ -84,9 +84,10 @@ Failure exit_failure(const Findings& findings, const JobExit& exit) {
   // A shell exits with 128 + n when signal n ended its last command.
   constexpr int kShellOffset = 128;
   const int number = exit.signal != 0 ? exit.signal : exit.code - kShellOffset;
-  if (const FatalSignal* signal = find_signal(std::to_string(number))) failure.hint = signal->hint;
+  if (const logs::FatalSignal* signal = logs::find_signal(std::to_string(number)))
+    failure.hint = signal->hint;
   if (!findings.last_line.empty()) {
-    failure.message += "; its last line: " + excerpt(findings.last_line);
+    failure.message += "; its last line: " + logs::excerpt(findings.last_line);
     failure.line = findings.last_line_number;
   }
   return failure;
@@ -96,11 +97,11 @@ Failure exit_failure(const Findings& findings, const JobExit& exit) {
 /// process that nobody had told to stop, outranks a limit.
 Failure limit_failure(const Findings& findings, const JobExit& exit) {
   const std::string after = formats::format_duration(exit.wall_seconds);
-  const std::optional<ErrorMatch>& error = findings.error;
-  const bool outranks_limit =
-      findings.ends_in_error && error &&
-      (error->rank == ErrorMatch::Rank::root ||
-       (error->rank == ErrorMatch::Rank::cause && error->severity == ErrorMatch::Severity::death));
+  const std::optional<logs::ErrorMatch>& error = findings.error;
+  const bool outranks_limit = findings.ends_in_error && error &&
+                              (error->rank == logs::ErrorMatch::Rank::root ||
+                               (error->rank == logs::ErrorMatch::Rank::cause &&
+                                error->severity == logs::ErrorMatch::Severity::death));
   if (auto cause = first_cause(findings, outranks_limit)) {
     cause->message += fmt::format(" (the job went on until it was ended, after {})", after);
     return *cause;

@@ -6,7 +6,7 @@
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
-#include "measure/error_rules.hpp"
+#include "logs/error_rules.hpp"
 #include "measure/outcome.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "slurm/script.hpp"
@@ -73,7 +73,7 @@ Failure failure_to_start(const std::string& subject, const std::string& last_lin
             "'runbench resume' goes on, in a new allocation or outside one"};
   }
   return {FailureKind::exit,
-          fmt::format("{} could not start its run: {}", subject, measure::excerpt(last_line)),
+          fmt::format("{} could not start its run: {}", subject, logs::excerpt(last_line)),
           hint_for_start(last_line)};
 }
 

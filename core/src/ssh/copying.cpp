@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "formats/text.hpp"
-#include "measure/causes.hpp"
+#include "logs/causes.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "ssh/check_hosts.hpp"
 #include "system/supervisor.hpp"
@@ -94,7 +94,7 @@ class Lane {
     const auto own = std::ranges::find_if(
         lines, [](const std::string& line) { return scan::contains(line, "rsync: "); });
     const std::string why = own != lines.end() ? *own : lines.empty() ? "rsync failed" : lines[0];
-    return {FailureKind::exit, fmt::format("cannot copy {}: {}", subject(), measure::excerpt(why)),
+    return {FailureKind::exit, fmt::format("cannot copy {}: {}", subject(), logs::excerpt(why)),
             hint_for(formats::join(lines, "\n")), directory_.log_name(files_)};
   }
 

@@ -7,7 +7,7 @@
 #include "formats/json.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
-#include "measure/causes.hpp"
+#include "logs/causes.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "ssh/copying.hpp"
 #include "store/stored_document.hpp"
@@ -117,7 +117,7 @@ Failure RemoteHosts::lost(const std::string& host, const Command& logged_as) con
   const auto lines = formats::split_list(formats::read_tail(directory_.log(logged_as)), "\r\n");
   return {FailureKind::collective,
           fmt::format("the connection to the host {} was lost{}", host,
-                      lines.empty() ? "" : "; the last line: " + measure::excerpt(lines.back())),
+                      lines.empty() ? "" : "; the last line: " + logs::excerpt(lines.back())),
           "the host ends the job's processes by itself; 'retries' tries such a run again",
           directory_.log_name(logged_as)};
 }

@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "formats/unicode.hpp"
-#include "measure/line_splitter.hpp"
-#include "measure/log_file.hpp"
+#include "logs/line_splitter.hpp"
+#include "logs/log_file.hpp"
 #include "store/run_directory.hpp"
 #include "store/stored_document.hpp"
 
@@ -26,8 +26,8 @@ void keep_recent(const runbench_line& line, std::deque<LogLine>& recent) {
 }
 
 std::deque<LogLine> lines_up_to(const fs::path& path, std::uint64_t last) {
-  auto file = measure::LogFile::saved(path);
-  measure::LineSplitter splitter;
+  auto file = logs::LogFile::saved(path);
+  logs::LineSplitter splitter;
   std::deque<LogLine> recent;
   for (bool is_at_end = false; !is_at_end;) {
     const std::string_view bytes = file.read();

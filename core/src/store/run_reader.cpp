@@ -11,10 +11,10 @@ namespace runbench::store {
 namespace fs = std::filesystem;
 namespace {
 
-std::optional<measure::LogFile> open_kept(const fs::path& log) {
+std::optional<logs::LogFile> open_kept(const fs::path& log) {
   const fs::path file = as_kept(log);
   if (!fs::is_regular_file(file)) return std::nullopt;
-  return file == log ? measure::LogFile(file) : measure::LogFile::saved(file);
+  return file == log ? logs::LogFile(file) : logs::LogFile::saved(file);
 }
 
 /// Empty if there is no such file.
@@ -68,7 +68,7 @@ std::optional<std::uint64_t> RunReader::catch_up() {
   return reader_.is_broken() ? std::nullopt : std::optional(progress);
 }
 
-void RunReader::read_rest(measure::LogFile& file, bool whole, measure::LogReader& reader) {
+void RunReader::read_rest(logs::LogFile& file, bool whole, measure::LogReader& reader) {
   for (auto bytes = file.read(); !bytes.empty(); bytes = file.read()) reader.feed(bytes);
   const std::vector<std::string> flaws = file.warnings();
   reader.end_file(whole && flaws.empty());

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "measure/log_file.hpp"
+#include "logs/log_file.hpp"
 #include "measure/log_reader.hpp"
 #include "store/run_directory.hpp"
 
@@ -34,7 +34,7 @@ class RunReader {
   RunResult conclude() &&;
 
  private:
-  void read_rest(measure::LogFile& file, bool whole, measure::LogReader& reader);
+  void read_rest(logs::LogFile& file, bool whole, measure::LogReader& reader);
   measure::Findings read_trainer(bool whole);
   measure::Findings read_errors(const RunDirectory& directory, const Command& command);
   std::optional<Failure> lost_output(const std::vector<system::JobExit>& exits) const;
@@ -46,7 +46,7 @@ class RunReader {
   const Plan& plan_;
   loader::Catalog& catalog_;
   measure::LogReader reader_;
-  std::optional<measure::LogFile> console_;
+  std::optional<logs::LogFile> console_;
   bool has_met_nul_ = false;
   std::string own_explanation_;
   std::string* explanation_ = nullptr;  ///< Gets `own_explanation_` once that is redacted.

@@ -8,9 +8,9 @@
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
 #include "formats/warmup.hpp"
+#include "logs/error_rules.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/bare_log.hpp"
-#include "measure/error_rules.hpp"
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
 #include "measure/training_check.hpp"
@@ -101,7 +101,7 @@ Results read_side_by_side(
 /// A format that keeps an error's line need not know what the line means.
 void classify_failure(Failure& failure) {
   if (failure.kind != FailureKind::exit) return;
-  const std::optional<measure::ErrorMatch> match = measure::match_exception(failure.message);
+  const std::optional<logs::ErrorMatch> match = logs::match_exception(failure.message);
   if (!match) return;
   failure.kind = match->failure.kind;
   if (failure.hint.empty()) failure.hint = match->failure.hint;

@@ -1,9 +1,9 @@
-#include "measure/keyword_prefilter.hpp"
+#include "logs/keyword_prefilter.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-namespace runbench::measure {
+namespace runbench::logs {
 namespace {
 
 constexpr std::size_t kGramSize = sizeof(std::uint32_t);
@@ -53,4 +53,4 @@ bool KeywordPrefilter::holds_word(std::string_view text, std::size_t at) const {
                      std::ranges::upper_bound(grams_, bytes, {}, &Gram::bytes), is_there);
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

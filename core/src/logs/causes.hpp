@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "measure/error_rules.hpp"
-#include "measure/tracebacks.hpp"
+#include "logs/error_rules.hpp"
+#include "logs/tracebacks.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 /// Collects a log's errors. Its caller reports lines and training's progress in the log's order.
 class CauseFinder {
@@ -52,4 +52,4 @@ class CauseFinder {
   std::optional<Failure> restarted_after_;
 };
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -5,9 +5,9 @@
 
 #include <memory>
 
-#include "measure/byte_stream.hpp"
+#include "logs/byte_stream.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 /// Whether the stream starts with Docker's records. It consumes nothing.
 bool is_docker_log(ByteStream& stream);
@@ -22,4 +22,4 @@ bool is_cri_log(ByteStream& stream);
 /// prefix, since that may be the only timestamp that the log has.
 std::unique_ptr<ByteStream> joined_cri_records(std::unique_ptr<ByteStream> records);
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

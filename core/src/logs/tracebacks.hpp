@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 /// What a line of a log is to a traceback.
 struct TracebackLine {
@@ -76,4 +76,4 @@ class TracebackReader {
   std::uint64_t lines_read_ = 0;
 };
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

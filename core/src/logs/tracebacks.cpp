@@ -1,4 +1,4 @@
-#include "measure/tracebacks.hpp"
+#include "logs/tracebacks.hpp"
 
 #include <re2/re2.h>
 
@@ -6,7 +6,7 @@
 
 #include "runbench/plugin/scanner.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 namespace {
 
 using Role = TracebackLine::Role;
@@ -216,4 +216,4 @@ TracebackLine TracebackReader::read_text(Stream& stream, std::string_view text,
   return as(Role::exception);
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -1,4 +1,4 @@
-#include "measure/log_file.hpp"
+#include "logs/log_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -9,10 +9,10 @@
 
 #include "formats/files.hpp"
 #include "formats/unicode.hpp"
-#include "measure/container_log.hpp"
-#include "measure/gzip.hpp"
+#include "logs/container_log.hpp"
+#include "logs/gzip.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 namespace {
 
 constexpr std::size_t kMarkBytes = 2;  // Of gzip's signature, and of UTF-16's byte-order mark.
@@ -125,4 +125,4 @@ std::string_view LogFile::read() {
   return stream_->read();
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -1,4 +1,4 @@
-#include "measure/line_splitter.hpp"
+#include "logs/line_splitter.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "runbench/plugin/detail/blocks.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 namespace {
 
 constexpr char kEscape = '\x1b';
@@ -133,4 +133,4 @@ std::vector<std::string> LineSplitter::warnings() const {
   return warnings;
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -7,7 +7,7 @@
 
 #include "runbench/plugin/failure.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 /// An error message seen in a log.
 struct ErrorMatch {
@@ -46,4 +46,4 @@ std::optional<ErrorMatch> match_exception(std::string_view line);
 /// Returns a line of a log as a failure's message: valid UTF-8, short, and without rank prefixes.
 std::string excerpt(std::string_view line);
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -1,4 +1,4 @@
-#include "measure/gzip.hpp"
+#include "logs/gzip.hpp"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 
 #include "runbench/plugin/error.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 namespace {
 
 class GzipStream final : public ByteStream {
@@ -76,4 +76,4 @@ std::unique_ptr<ByteStream> gunzipped(std::unique_ptr<ByteStream> archive, std::
   return std::make_unique<GzipStream>(std::move(archive), std::move(name));
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 struct FatalSignal {
   enum class Source {
@@ -26,4 +26,4 @@ std::span<const FatalSignal> fatal_signals();
 /// gives it, such as 137. Returns null if there is none.
 const FatalSignal* find_signal(std::string_view spelling);
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -1,4 +1,4 @@
-#include "measure/error_rules.hpp"
+#include "logs/error_rules.hpp"
 
 #include <fmt/format.h>
 #include <re2/filtered_re2.h>
@@ -11,12 +11,12 @@
 
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
-#include "measure/keyword_prefilter.hpp"
-#include "measure/signals.hpp"
-#include "measure/tracebacks.hpp"
+#include "logs/keyword_prefilter.hpp"
+#include "logs/signals.hpp"
+#include "logs/tracebacks.hpp"
 #include "runbench/plugin/scanner.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 namespace {
 
 using Rank = ErrorMatch::Rank;
@@ -425,4 +425,4 @@ std::string excerpt(std::string_view line) {
   return formats::shortened(formats::valid_utf8(scan::trimmed(text)), kWidth);
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

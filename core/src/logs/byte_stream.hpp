@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 constexpr std::size_t kLargestChunk = std::size_t{256} << 10U;
 
@@ -44,4 +44,4 @@ class ByteStream {
   std::string given_;
 };
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -1,8 +1,8 @@
-#include "measure/causes.hpp"
+#include "logs/causes.hpp"
 
 #include <algorithm>
 
-namespace runbench::measure {
+namespace runbench::logs {
 namespace {
 
 constexpr std::size_t kMaxErrors = 1000;
@@ -160,4 +160,4 @@ bool CauseFinder::ends_in_error(std::int64_t step_line, std::int64_t closing_lin
          (closing_line <= step_line && comes_after(minor, step_line));
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "measure/byte_stream.hpp"
+#include "logs/byte_stream.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 /// Reads a log's text in chunks.
 class LogFile {
@@ -31,4 +31,4 @@ class LogFile {
   bool knows_encoding_ = false;
 };
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -8,7 +8,7 @@
 
 #include "loader/loaded_plugin.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20U;
 
@@ -46,4 +46,4 @@ class LineSplitter {
   bool dropped_number_ = false;
 };
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 /// Tells whether a text may hold any of a few hundred words, in either letter case, many times as
 /// fast as a regular expression does. It looks up every third group of four bytes, of which each
@@ -37,4 +37,4 @@ class KeywordPrefilter {
   std::bitset<std::size_t{1} << kHashBits> hashes_;
 };
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

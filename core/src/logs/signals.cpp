@@ -1,11 +1,11 @@
-#include "measure/signals.hpp"
+#include "logs/signals.hpp"
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 #include <string>
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 std::span<const FatalSignal> fatal_signals() {
   using enum FatalSignal::Source;
@@ -70,4 +70,4 @@ const FatalSignal* find_signal(std::string_view spelling) {
   return found == signals.end() ? nullptr : &*found;
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "measure/byte_stream.hpp"
+#include "logs/byte_stream.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 
 inline bool is_gzip(std::string_view head) { return head.starts_with("\x1f\x8b"); }
 
@@ -14,4 +14,4 @@ inline bool is_gzip(std::string_view head) { return head.starts_with("\x1f\x8b")
 /// gives what it holds, and a warning. Reading a damaged one throws, since its text may be wrong.
 std::unique_ptr<ByteStream> gunzipped(std::unique_ptr<ByteStream> archive, std::string name);
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs

@@ -1,4 +1,4 @@
-#include "measure/container_log.hpp"
+#include "logs/container_log.hpp"
 
 #include <re2/re2.h>
 
@@ -7,9 +7,9 @@
 
 #include "formats/json.hpp"
 #include "formats/text.hpp"
-#include "measure/line_splitter.hpp"
+#include "logs/line_splitter.hpp"
 
-namespace runbench::measure {
+namespace runbench::logs {
 namespace {
 
 /// A piece of a container's output.
@@ -151,4 +151,4 @@ std::unique_ptr<ByteStream> joined_cri_records(std::unique_ptr<ByteStream> recor
   return std::make_unique<ContainerStream>(std::move(records), decode_cri);
 }
 
-}  // namespace runbench::measure
+}  // namespace runbench::logs
