@@ -3,7 +3,7 @@ file(GLOB_RECURSE pages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/docs/*.md)
 list(FILTER pages EXCLUDE REGEX ^docs/examples/)
 # These compile against an installation, so tests/package follows them.
-list(REMOVE_ITEM pages docs/installing.md docs/library.md docs/writing-a-plugin.md)
+list(REMOVE_ITEM pages docs/installing.md docs/reference/library.md docs/tasks/write-a-plugin.md)
 
 foreach(page IN ITEMS README.md ${pages})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${page})

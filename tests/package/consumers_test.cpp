@@ -94,9 +94,9 @@ TEST_F(Consumer, TheExampleProgramBuildsFromAGitUrl) {
 
 TEST_F(Consumer, CanFollowTheInstallingPage) { follow("docs/installing.md", build_path("bin")); }
 
-TEST_F(Consumer, CanFollowTheLibraryPage) { follow("docs/library.md", prefix / "bin"); }
+TEST_F(Consumer, CanFollowTheLibraryPage) { follow("docs/reference/library.md", prefix / "bin"); }
 
-TEST_F(Consumer, CanFollowTheTutorial) { follow("docs/writing-a-plugin.md", prefix / "bin"); }
+TEST_F(Consumer, CanFollowTheTutorial) { follow("docs/tasks/write-a-plugin.md", prefix / "bin"); }
 
 }  // namespace
 }  // namespace runbench::test

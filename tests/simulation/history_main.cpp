@@ -1,4 +1,4 @@
-// Prints the table on histories of docs/methods.md. The one argument is the number of nights.
+// Prints the error rates of a history, for docs/reference/methods.md. Usage: PROGRAM [NIGHTS]
 #include <fmt/format.h>
 #include <unistd.h>
 

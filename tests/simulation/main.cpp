@@ -1,4 +1,4 @@
-// Prints the table of docs/methods.md. The one argument is the number of nights for each figure.
+// Prints the error rates of the verdicts, for docs/reference/methods.md. Usage: PROGRAM [NIGHTS]
 #include <fmt/format.h>
 
 #include <cstdio>
