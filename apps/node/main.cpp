@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "interruption.hpp"
-#include "launch/node.hpp"
-#include "slurm/step.hpp"
+#include "launch/slurm/node.hpp"
+#include "launch/slurm/step.hpp"
 
 namespace {
 

@@ -8,13 +8,13 @@
 #include "formats/yaml.hpp"
 #include "fuzz/sandbox.hpp"
 #include "fuzz/targets.hpp"
+#include "launch/scripts/batch_script.hpp"
+#include "launch/slurm/ending.hpp"
 #include "runbench/compare.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/read.hpp"
 #include "runbench/report.hpp"
 #include "runbench/suite.hpp"
-#include "slurm/ending.hpp"
-#include "slurm/script.hpp"
 
 namespace runbench::fuzz {
 namespace {

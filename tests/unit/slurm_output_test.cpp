@@ -1,7 +1,7 @@
 // The messages are put together from the format strings in Slurm's source, 22.05 to 26.05.
 #include <gtest/gtest.h>
 
-#include "slurm/output.hpp"
+#include "launch/slurm/output.hpp"
 
 namespace runbench::slurm {
 namespace {

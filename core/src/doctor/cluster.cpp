@@ -7,10 +7,10 @@
 #include "formats/text.hpp"
 #include "formats/units.hpp"
 #include "launch/preflight.hpp"
+#include "launch/scripts/ssh_commands.hpp"
+#include "launch/slurm/client.hpp"
+#include "launch/ssh/check_hosts.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "slurm/client.hpp"
-#include "ssh/check_hosts.hpp"
-#include "ssh/command_lines.hpp"
 #include "system/process.hpp"
 
 namespace runbench::checks {

@@ -8,7 +8,7 @@
 #include "formats/text.hpp"
 #include "formats/units.hpp"
 #include "launch/preflight.hpp"
-#include "slurm/script.hpp"
+#include "launch/scripts/batch_script.hpp"
 #include "system/python.hpp"
 #include "system/supervisor.hpp"
 

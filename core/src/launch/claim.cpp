@@ -1,7 +1,7 @@
 #include "launch/claim.hpp"
 
 #include "formats/tree.hpp"
-#include "slurm/earlier_jobs.hpp"
+#include "launch/slurm/earlier_jobs.hpp"
 #include "store/result_directory.hpp"
 #include "suite/unused_flags.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/shell.hpp"
-#include "ssh/command_lines.hpp"
+#include "launch/scripts/ssh_commands.hpp"
 
 namespace runbench::launch {
 namespace {

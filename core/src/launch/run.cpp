@@ -8,7 +8,7 @@
 #include "launch/aborted.hpp"
 #include "launch/baseline.hpp"
 #include "launch/claim.hpp"
-#include "launch/code_record.hpp"
+#include "launch/code/code_record.hpp"
 #include "launch/gate_watch.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"

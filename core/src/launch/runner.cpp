@@ -7,7 +7,7 @@
 
 #include "launch/command_script.hpp"
 #include "launch/free_port.hpp"
-#include "launch/local_executor.hpp"
+#include "launch/local/job.hpp"
 #include "store/excerpt.hpp"
 #include "store/stored_document.hpp"
 

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "launch/event_queue.hpp"
+#include "launch/local/sampler.hpp"
 #include "launch/prerequisites.hpp"
-#include "launch/sampler.hpp"
 #include "launch/session.hpp"
-#include "launch/slurm_executor.hpp"
+#include "launch/slurm/executor.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench::launch {

@@ -10,9 +10,9 @@
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "launch/aborted.hpp"
-#include "launch/code_record.hpp"
+#include "launch/code/code_record.hpp"
+#include "launch/code/provenance.hpp"
 #include "launch/packer.hpp"
-#include "launch/provenance.hpp"
 #include "launch/runner.hpp"
 #include "measure/outcome.hpp"
 

@@ -1,7 +1,7 @@
+#include "launch/scripts/batch_script.hpp"
+#include "launch/scripts/ssh_commands.hpp"
 #include "report/reporters.hpp"
 #include "runbench/plugin/detail/documents.hpp"
-#include "slurm/script.hpp"
-#include "ssh/command_lines.hpp"
 #include "store/stored_document.hpp"
 
 namespace runbench::reports {

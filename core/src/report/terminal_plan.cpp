@@ -3,9 +3,9 @@
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
+#include "launch/scripts/batch_script.hpp"
+#include "launch/scripts/ssh_commands.hpp"
 #include "report/reporters.hpp"
-#include "slurm/script.hpp"
-#include "ssh/command_lines.hpp"
 #include "suite/matrix.hpp"
 
 namespace runbench::reports {

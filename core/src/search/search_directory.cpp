@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/tree.hpp"
-#include "slurm/earlier_jobs.hpp"
+#include "launch/slurm/earlier_jobs.hpp"
 #include "suite/absolute_paths.hpp"
 #include "suite/unused_flags.hpp"
 

@@ -9,7 +9,7 @@
 #include "formats/tree.hpp"
 #include "launch/aborted.hpp"
 #include "launch/claim.hpp"
-#include "launch/code_record.hpp"
+#include "launch/code/code_record.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"
 #include "measure/metrics.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/tree.hpp"
-#include "launch/code_record.hpp"
+#include "launch/code/code_record.hpp"
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
 #include "store/sources.hpp"

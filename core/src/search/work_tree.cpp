@@ -8,7 +8,7 @@
 #include "formats/paths.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "launch/code_files.hpp"
+#include "launch/code/code_files.hpp"
 #include "loader/contract.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"

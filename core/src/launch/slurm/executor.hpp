@@ -9,10 +9,10 @@
 #include <set>
 
 #include "launch/session.hpp"
-#include "slurm/earlier_jobs.hpp"
-#include "slurm/queue.hpp"
-#include "slurm/submission.hpp"
-#include "slurm/ticket.hpp"
+#include "launch/slurm/earlier_jobs.hpp"
+#include "launch/slurm/queue.hpp"
+#include "launch/slurm/submission.hpp"
+#include "launch/slurm/ticket.hpp"
 #include "store/run_reader.hpp"
 
 namespace runbench::launch {

@@ -4,8 +4,8 @@
 #include <stop_token>
 #include <vector>
 
+#include "launch/scripts/ssh_commands.hpp"
 #include "runbench/observer.hpp"
-#include "ssh/command_lines.hpp"
 #include "store/run_directory.hpp"
 #include "system/bindings.hpp"
 

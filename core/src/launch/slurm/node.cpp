@@ -1,17 +1,17 @@
-#include "launch/node.hpp"
+#include "launch/slurm/node.hpp"
 
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include "formats/text.hpp"
-#include "launch/code_record.hpp"
+#include "launch/code/code_record.hpp"
+#include "launch/code/provenance.hpp"
 #include "launch/command_script.hpp"
 #include "launch/free_port.hpp"
-#include "launch/local_executor.hpp"
-#include "launch/provenance.hpp"
-#include "launch/sampler.hpp"
+#include "launch/local/job.hpp"
+#include "launch/local/sampler.hpp"
+#include "launch/slurm/ticket.hpp"
 #include "loader/contract.hpp"
-#include "slurm/ticket.hpp"
 #include "store/stored_document.hpp"
 #include "system/wait_until.hpp"
 

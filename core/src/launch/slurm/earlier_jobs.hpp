@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "slurm/client.hpp"
-#include "slurm/ticket.hpp"
+#include "launch/slurm/client.hpp"
+#include "launch/slurm/ticket.hpp"
 #include "store/run_directory.hpp"
 
 namespace runbench::slurm {

@@ -1,4 +1,4 @@
-#include "slurm/step.hpp"
+#include "launch/slurm/step.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -9,8 +9,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "launch/slurm/client.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "slurm/client.hpp"
 
 namespace runbench::slurm {
 namespace {

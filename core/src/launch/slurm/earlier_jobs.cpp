@@ -1,4 +1,4 @@
-#include "slurm/earlier_jobs.hpp"
+#include "launch/slurm/earlier_jobs.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "launch/code_files.hpp"
+#include "launch/code/code_files.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>

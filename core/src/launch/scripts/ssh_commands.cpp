@@ -1,4 +1,4 @@
-#include "ssh/command_lines.hpp"
+#include "launch/scripts/ssh_commands.hpp"
 
 #include <fmt/format.h>
 

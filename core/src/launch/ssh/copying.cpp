@@ -1,4 +1,4 @@
-#include "ssh/copying.hpp"
+#include "launch/ssh/copying.hpp"
 
 #include <fmt/format.h>
 
@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "formats/text.hpp"
+#include "launch/ssh/check_hosts.hpp"
 #include "logs/causes.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "ssh/check_hosts.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::ssh {

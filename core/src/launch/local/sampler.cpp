@@ -1,4 +1,4 @@
-#include "launch/sampler.hpp"
+#include "launch/local/sampler.hpp"
 
 #include <algorithm>
 #include <thread>

@@ -1,4 +1,4 @@
-#include "slurm/submission.hpp"
+#include "launch/slurm/submission.hpp"
 
 namespace runbench::slurm {
 

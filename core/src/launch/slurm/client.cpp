@@ -1,4 +1,4 @@
-#include "slurm/client.hpp"
+#include "launch/slurm/client.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -7,8 +7,8 @@
 #include <array>
 
 #include "formats/text.hpp"
+#include "launch/scripts/batch_script.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "slurm/script.hpp"
 #include "system/process.hpp"
 #include "system/unique_token.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "launch/slurm/output.hpp"
 #include "runbench/suite.hpp"
-#include "slurm/output.hpp"
 #include "system/environment.hpp"
 
 namespace runbench::slurm {

@@ -1,12 +1,12 @@
-#include "launch/local_executor.hpp"
+#include "launch/local/job.hpp"
 
 #include <algorithm>
 #include <chrono>
 
 #include "formats/text.hpp"
-#include "launch/bar_watch.hpp"
-#include "ssh/command_lines.hpp"
-#include "ssh/remote_hosts.hpp"
+#include "launch/local/bar_watch.hpp"
+#include "launch/scripts/ssh_commands.hpp"
+#include "launch/ssh/remote_hosts.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::launch {

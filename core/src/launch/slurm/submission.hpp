@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "slurm/client.hpp"
+#include "launch/slurm/client.hpp"
 
 namespace runbench::slurm {
 

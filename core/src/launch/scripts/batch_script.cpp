@@ -1,4 +1,4 @@
-#include "slurm/script.hpp"
+#include "launch/scripts/batch_script.hpp"
 
 #include <fmt/format.h>
 

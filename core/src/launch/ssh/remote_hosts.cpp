@@ -1,4 +1,4 @@
-#include "ssh/remote_hosts.hpp"
+#include "launch/ssh/remote_hosts.hpp"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,9 @@
 #include "formats/json.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
+#include "launch/ssh/copying.hpp"
 #include "logs/causes.hpp"
 #include "runbench/plugin/detail/wire.hpp"
-#include "ssh/copying.hpp"
 #include "store/stored_document.hpp"
 #include "system/supervisor.hpp"
 #include "system/unique_token.hpp"

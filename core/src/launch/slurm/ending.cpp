@@ -1,4 +1,4 @@
-#include "slurm/ending.hpp"
+#include "launch/slurm/ending.hpp"
 
 #include <fmt/format.h>
 
@@ -6,10 +6,10 @@
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
+#include "launch/scripts/batch_script.hpp"
 #include "logs/error_rules.hpp"
 #include "measure/outcome.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "slurm/script.hpp"
 
 namespace runbench::slurm {
 namespace {

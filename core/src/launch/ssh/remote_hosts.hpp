@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "launch/ssh/check_hosts.hpp"
 #include "runbench/observer.hpp"
-#include "ssh/check_hosts.hpp"
 #include "store/run_directory.hpp"
 #include "system/bindings.hpp"
 #include "system/process.hpp"

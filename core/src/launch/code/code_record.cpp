@@ -1,4 +1,4 @@
-#include "launch/code_record.hpp"
+#include "launch/code/code_record.hpp"
 
 #include <fmt/format.h>
 #include <zlib.h>
@@ -11,8 +11,8 @@
 #include "compare/next_step.hpp"
 #include "devices/pool.hpp"
 #include "formats/text.hpp"
-#include "launch/code_files.hpp"
-#include "launch/provenance.hpp"
+#include "launch/code/code_files.hpp"
+#include "launch/code/provenance.hpp"
 #include "store/stored_document.hpp"
 
 namespace runbench::launch {

@@ -1,4 +1,4 @@
-#include "launch/provenance.hpp"
+#include "launch/code/provenance.hpp"
 
 #include <fmt/chrono.h>
 #include <sys/utsname.h>
@@ -10,7 +10,7 @@
 #include "devices/pool.hpp"
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
-#include "launch/code_files.hpp"
+#include "launch/code/code_files.hpp"
 #include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/job_environment.hpp"

@@ -1,4 +1,4 @@
-#include "ssh/check_hosts.hpp"
+#include "launch/ssh/check_hosts.hpp"
 
 #include <fmt/format.h>
 #include <sys/utsname.h>
@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "formats/text.hpp"
+#include "launch/scripts/ssh_commands.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "ssh/command_lines.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::ssh {

@@ -1,4 +1,4 @@
-#include "slurm/output.hpp"
+#include "launch/slurm/output.hpp"
 
 #include <re2/re2.h>
 

@@ -1,4 +1,4 @@
-#include "launch/slurm_executor.hpp"
+#include "launch/slurm/executor.hpp"
 
 #include <fmt/format.h>
 
@@ -6,13 +6,13 @@
 #include <fstream>
 
 #include "formats/text.hpp"
+#include "launch/code/provenance.hpp"
 #include "launch/command_script.hpp"
 #include "launch/free_port.hpp"
 #include "launch/progress_feed.hpp"
-#include "launch/provenance.hpp"
+#include "launch/scripts/batch_script.hpp"
+#include "launch/slurm/ending.hpp"
 #include "measure/outcome.hpp"
-#include "slurm/ending.hpp"
-#include "slurm/script.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
 #include "system/supervisor.hpp"

@@ -1,4 +1,4 @@
-#include "launch/bar_watch.hpp"
+#include "launch/local/bar_watch.hpp"
 
 #include <re2/re2.h>
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "launch/slurm/client.hpp"
 #include "runbench/plugin/results.hpp"
-#include "slurm/client.hpp"
 #include "store/run_directory.hpp"
 
 namespace runbench::slurm {

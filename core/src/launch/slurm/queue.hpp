@@ -8,8 +8,8 @@
 #include <set>
 #include <stop_token>
 
+#include "launch/slurm/client.hpp"
 #include "runbench/observer.hpp"
-#include "slurm/client.hpp"
 
 namespace runbench::slurm {
 
