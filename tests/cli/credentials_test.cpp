@@ -75,6 +75,16 @@ TEST_F(SharedFiles, CasesThatDifferOnlyInACredentialStayApart) {
   EXPECT_THAT(column(results["cases"], "id"), ElementsAre("who=<hidden>", "who=<hidden> #2"));
 }
 
+TEST_F(SharedFiles, SuchCasesKeepTheirIdsWhenTheMatrixIsReordered) {
+  const auto sweep_of = [&](const std::string& values, const Words& flags) {
+    return job("case $1 in *one) echo tps: 100 ;; *) echo tps: 50 ;; esac",
+               flags + Words{"--matrix", "who=" + values}, {"--hf_token={who}"});
+  };
+  json_of(sweep_of("FAKE-one,FAKE-two", {"--out", "base"}));
+  const Value results = json_of(sweep_of("FAKE-two,FAKE-one", {"--baseline", "base"}));
+  EXPECT_THAT(column(results["comparison"]["cases"], "verdict"), ElementsAre("same", "same"));
+}
+
 // Release 0.1 stored the credentials in every file, and in the name of the case's directory.
 TEST_F(SharedFiles, HoldNoneOfTheCredentialsInOldResults) {
   const Words call =

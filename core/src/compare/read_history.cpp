@@ -154,13 +154,14 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
 
   JobEnvironment surroundings(archive);
   suite::PublicLabels labels;
+  for (const CaseHistory& past : shown.cases) labels.add(past.params, {});
   for (CaseHistory& past : shown.cases) {
     for (Trend& trend : past.trends) {
       comparison::analyse(trend, *std::ranges::find(gates, trend.metric, &Gate::metric), trends);
       for (ChangePoint& point : trend.change_points)
         point.differences = surroundings.differences(past.id, point);
     }
-    if (Value params = labels.of(past.params, {}); params != past.params) {  // From release 0.1.
+    if (Value params = labels.of(past.params); params != past.params) {  // From release 0.1.
       past.id = suite::case_id(params);
       past.params = std::move(params);
     }

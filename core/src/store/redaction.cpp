@@ -31,6 +31,7 @@ class Redactor {
   void redact(Results& results) {
     results.provenance = system::Secrets().redacted_tree(std::move(results.provenance));
     if (results.setup_failure) secrets_.redact(*results.setup_failure);
+    for (const CaseResult& result : results.cases) labels_.add(result.params, result.settings);
     for (CaseResult& result : results.cases) {
       const system::Secrets secrets = secrets_.with(result.settings).with(result.params);
       if (results.comparison) of_case_[result.id] = secrets;
@@ -40,10 +41,9 @@ class Redactor {
   }
 
  private:
-  /// Returns whether the parameters held a credential. A comparison has no settings, so it takes
-  /// the parameters that its case was given in the results.
-  bool relabel(std::string& id, Value& params, const Value& settings) {
-    Value labels = renamed_.contains(id) ? renamed_.at(id) : labels_.of(params, settings);
+  /// Returns whether the parameters held a credential.
+  bool relabel(std::string& id, Value& params) {
+    Value labels = renamed_.contains(id) ? renamed_.at(id) : labels_.of(params);
     if (labels == params) return false;
     params = renamed_[id] = std::move(labels);
     id = suite::case_id(params);
@@ -52,7 +52,7 @@ class Redactor {
 
   void redact(CaseResult& result, const system::Secrets& secrets) {
     const std::string old_id = result.id;
-    const bool is_renamed = relabel(result.id, result.params, result.settings);
+    const bool is_renamed = relabel(result.id, result.params);
     result.settings = secrets.redacted_tree(std::move(result.settings));
     for (RunResult& run : result.runs) run = secrets.redacted_run(std::move(run));
     if (!is_renamed) return;
@@ -67,9 +67,10 @@ class Redactor {
   }
 
   void redact(Comparison& comparison) {
+    for (const CaseComparison& judged : comparison.cases) labels_.add(judged.params, {});
     for (CaseComparison& judged : comparison.cases) {
       const system::Secrets& secrets = of_case_.try_emplace(judged.id, secrets_).first->second;
-      relabel(judged.id, judged.params, {});
+      relabel(judged.id, judged.params);
       judged.base_id = public_id(judged.base_id);
       redact_differences(judged.differences, secrets);
       if (!judged.failure) continue;

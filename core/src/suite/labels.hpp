@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -8,16 +9,23 @@
 
 namespace runbench::suite {
 
-/// Takes the credentials out of the parameters of a sweep's cases, and so out of their ids. Values
-/// that differ only in a credential are numbered, so that their cases stay apart.
+/// Takes the credentials out of the parameters of a sweep's cases, and so out of their ids.
+///
+/// Values that differ only in a credential are numbered, so that their cases stay apart. The
+/// numbers follow the sorted values, so a case keeps its id when the matrix is reordered.
 class PublicLabels {
  public:
-  /// `settings` are the case's, and show whether a parameter is passed on as a credential.
-  Value of(const Value& params, const Value& settings);
+  /// Adds a case. Its `settings` show whether a parameter is passed on as a credential.
+  void add(const Value& params, const Value& settings);
+
+  /// Returns the parameters without credentials. Call it after all cases have been added.
+  Value of(Value params) const;
 
  private:
-  /// By the parameter's name and its redacted value: the number of each original value.
-  std::map<std::pair<std::string, std::string>, std::map<std::string, std::size_t>> numbers_;
+  using Parameter = std::pair<std::string, std::string>;  ///< A name, and a value as JSON.
+
+  std::map<Parameter, Value> redacted_;                   ///< By the original value.
+  std::map<Parameter, std::set<std::string>> originals_;  ///< By the redacted value.
 };
 
 }  // namespace runbench::suite

@@ -74,6 +74,7 @@ class Planner {
 
     const system::Secrets secrets(environment_);
     for (Case& point : cases) add_case(point, secrets);
+    name_cases();
     check_axes_are_used();
     check_precedence(sweep_.plan.cases, document_);
     check_devices(sweep_.plan.cases, pool_);
@@ -158,14 +159,23 @@ class Planner {
       warn(
           "a parameter holds the value of a secret variable, so its name is stored in the value's "
           "place");
-    params = labels_.of(params, plan.settings);
-    plan.follows = labels_.of(plan.follows, plan.settings);
-    std::string id = case_id(params);
-    if (!ids_.insert(id).second) throw Error("two cases have the same parameters: " + id);
     std::optional<SlurmRequest> request;
     if (uses_slurm_) request = slurm_request(slurm, plan, *pool_.vendor, context_);
     if (context_.nodes > 1) plan.settings.set("nodes", context_.nodes);
-    sweep_.plan.cases.push_back({std::move(id), std::move(params), std::move(plan), request});
+    sweep_.plan.cases.push_back({"", std::move(params), std::move(plan), request});
+  }
+
+  void name_cases() {
+    PublicLabels labels;
+    for (const PlannedCase& point : sweep_.plan.cases) labels.add(point.params, point.plan.settings);
+    std::set<std::string> ids;
+    for (PlannedCase& point : sweep_.plan.cases) {
+      point.params = labels.of(point.params);
+      point.plan.follows = labels.of(point.plan.follows);
+      point.id = case_id(point.params);
+      if (!ids.insert(point.id).second)
+        throw Error("two cases have the same parameters: " + point.id);
+    }
   }
 
   void check_containers(const Plan& plan) {
@@ -275,13 +285,11 @@ class Planner {
   Context context_;
   Value options_;
   std::vector<Axis> axes_;
-  PublicLabels labels_;
   Sweep sweep_;
   std::vector<Metric> metrics_;
   std::map<std::string, std::optional<std::string>> packages_;
   std::set<std::string> used_;
   std::set<std::string> warned_;
-  std::set<std::string> ids_;
   std::set<std::string> readings_;
 };
 
