@@ -43,7 +43,7 @@ TEST_F(SharedFiles, HoldNoCredential) {
   expect_clean({"parse", "out", "--explain", "--format", "json"});
   EXPECT_THAT(formats::split_list(
                   execute({"sh", "-c", "grep -rl FAKE out | sed 's|.*/||' | sort -u"}).out, "\n"),
-              ElementsAre("command.sh", "plan.json", "suite.json", "sweep.json", "train.log"));
+              ElementsAre("train.log"));
   EXPECT_THAT(execute({"find", "out"}).out, Not(HasSubstr("FAKE")));
 
   const Value settings = read_json("out/results.json")["cases"].list().at(0)["settings"];
@@ -58,6 +58,45 @@ TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {
   json_of({"resume", "out", "--retry-failed"});
   EXPECT_THAT(lines("seen").at(1), AllOf(HasSubstr("FAKE-c1"), HasSubstr("FAKE-a1")));
   EXPECT_EQ(lines("seen").at(2), lines("seen").at(1));
+}
+
+TEST_F(SharedFiles, TheStoredSuiteAndScriptStillPassTheCredentialsOn) {
+  write("fixed", "");
+  json_of(job("echo \"$*\" >> seen; echo tps: 1", {}, {"--password=it's FAKE $1", "--pwd", "a_b"}));
+  json_of({"run", "out/suite.json", "--out", "again"});
+  EXPECT_EQ(execute({"sh", "-c", "sh out/runs/*/1/command.sh"}).code, 0);
+  EXPECT_THAT(lines("seen"),
+              AllOf(testing::SizeIs(3), testing::Each("--password=it's FAKE $1 --pwd a_b")));
+  EXPECT_EQ(execute({"grep", "-rlE", "FAKE|a_b", "out", "again"}).out, "");
+  EXPECT_EQ(execute({"sh", "-c", "stat -c %a ~/.local/state/runbench/credentials"}).out, "700\n");
+}
+
+TEST_F(SharedFiles, RunsAreReusedOnlyWithTheSameCredential) {
+  write("fixed", "");
+  json_of(sweep("1", {}));
+  json_of(sweep("1", {"--reuse"}));
+  EXPECT_THAT(lines("seen"), testing::SizeIs(2));
+  json_of(sweep("2", {"--reuse"}));
+  EXPECT_THAT(lines("seen"), testing::SizeIs(4));
+}
+
+TEST_F(SharedFiles, AnotherUserCanReadTheResultsButNotResumeThem) {
+  const Value results = json_of(sweep("1", {}), 3);
+  env["XDG_STATE_HOME"] = "/nonexistent";
+  EXPECT_EQ(json_of({"parse", "out"}, 3)["cases"].list().at(0)["settings"],
+            results["cases"].list().at(0)["settings"]);
+  expect_clean_reports_of("out");
+  const Finished resumed = runbench({"resume", "out", "--retry-failed"});
+  EXPECT_EQ(resumed.code, 2);
+  EXPECT_THAT(resumed.err, HasSubstr("export the credential as RUNBENCH_KEY_"));
+  EXPECT_THAT(lines("seen"), testing::SizeIs(2));
+}
+
+TEST_F(SharedFiles, ASweepRunsWhereCredentialsCannotBeStored) {
+  write("fixed", "");
+  env["XDG_STATE_HOME"] = "/dev/null";
+  json_of(sweep("1", {}));
+  EXPECT_THAT(lines("seen").at(0), HasSubstr("FAKE-d1"));
 }
 
 TEST_F(SharedFiles, AChangedCredentialIsNoDifference) {

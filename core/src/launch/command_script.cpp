@@ -4,6 +4,8 @@
 
 #include "formats/shell.hpp"
 #include "launch/scripts/ssh_commands.hpp"
+#include "runbench/plugin/detail/documents.hpp"
+#include "system/credential_store.hpp"
 
 namespace runbench::launch {
 namespace {
@@ -14,6 +16,7 @@ std::string in_shell(const Word& word, const system::Bindings& bindings) {
   std::string out;
   for (const Word::Part& part : word.parts()) {
     switch (part.kind) {
+      case Word::Kind::text: out += system::shell_word_with_credentials(part.text); break;
       case Word::Kind::run_dir: out += R"("$runbench_run")"; break;
       case Word::Kind::result_dir: out += R"("$runbench_results")"; break;
       case Word::Kind::variable: out += fmt::format(R"("${{{}?}}")", part.text); break;
@@ -77,7 +80,8 @@ std::string remote_subshell(const Command& command, const Plan& plan,
 
 std::string command_script(const Plan& planned, const store::RunDirectory& directory,
                            const system::Bindings& bindings) {
-  const Plan plan = ssh::spelt_out(planned);
+  const Plan plan = ssh::spelt_out(
+      detail::decode<Plan>(system::with_credentials_stored(detail::encode(planned))));
   std::string script = "#!/bin/sh\n# Does this run again, without supervision.\nset -e\n" +
                        directories(plan, directory);
   for (const Command& command : plan.commands) {

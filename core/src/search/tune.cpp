@@ -186,8 +186,9 @@ class Tuner {
   /// not.
   store::ResultDirectory store_sweep(bool needs_set_up) const {
     if (!needs_set_up) {
-      store::write_document(root_ / store::kSweepFile, planned_.sweep,
-                            formats::Durability::machine);
+      formats::write_atomically(root_ / store::kSweepFile,
+                                store::json_with_commands(planned_.sweep),
+                                formats::Durability::machine);
       return store::ResultDirectory::open(root_);
     }
     auto directory = store::ResultDirectory::create(root_, planned_.sweep, std::nullopt);

@@ -112,7 +112,7 @@ ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep
                                         const std::optional<Results>& baseline) {
   suite::forget_session(sweep.document);
   ResultDirectory directory(root, std::move(sweep));
-  const std::string text = versioned_json(detail::encode(directory.sweep_));
+  const std::string text = json_with_commands(directory.sweep_);
   if (formats::is_too_large_to_read(text)) {
     throw Error(
         fmt::format("the plans are too large for a {} that could be read again", kSweepFile),
@@ -173,7 +173,7 @@ ResultDirectory ResultDirectory::open(const fs::path& root) {
         "'{}' is not a result directory: {}", root.string(),
         fs::exists(root) ? fmt::format("it has no {}", kSweepFile) : "it does not exist"));
   }
-  auto sweep = read_document<suite::Sweep>(root / kSweepFile);
+  auto sweep = read_document_with_commands<suite::Sweep>(root / kSweepFile);
   if (!sweep.document.is_map())
     throw Error(Location{root / kSweepFile}, "the file is damaged: it holds no suite");
   check_stored_plans(sweep.plan, root / kSweepFile);

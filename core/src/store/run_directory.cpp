@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/json.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -74,7 +75,7 @@ std::vector<RunDirectory> RunDirectory::other_nodes() const {
 
 void RunDirectory::create(const Plan& plan, const std::string& script, bool packed) const {
   formats::make_directories(path());
-  formats::write_new(path() / kPlan, versioned_json(detail::encode(plan)));
+  formats::write_new(path() / kPlan, json_with_commands(plan));
   formats::write_new(path() / kScript, script, true);
   if (packed) formats::write_new(path() / kPacked, "");
   if (system::refers_to(plan, Word::Kind::run_dir)) formats::make_directories(output());
@@ -91,11 +92,15 @@ void RunDirectory::replace_script(const std::string& script) const {
 
 bool RunDirectory::was_packed() const { return fs::exists(path() / kPacked); }
 
-Plan RunDirectory::plan() const { return read_document<Plan>(path() / kPlan); }
+Plan RunDirectory::plan() const { return read_document_with_commands<Plan>(path() / kPlan); }
 
 bool RunDirectory::was_planned_as(const Plan& plan) const {
-  const fs::path file = path() / kPlan;
-  return fs::exists(file) && formats::read_text(file) == versioned_json(detail::encode(plan));
+  try {
+    return formats::to_json(system::with_credentials_restored(
+               formats::read_json(path() / kPlan))) == versioned_json(detail::encode(plan));
+  } catch (const Error&) {
+    return false;  // The file is missing or damaged.
+  }
 }
 
 void RunDirectory::store(const RunResult& result) const {
@@ -137,7 +142,7 @@ std::optional<Failure> RunDirectory::cause() const {
 void RunDirectory::create_skipped(const Plan& plan, const std::string& reason) const {
   formats::make_directories(path());
   formats::write_atomically(path() / kSkipped, reason);
-  formats::write_new(path() / kPlan, versioned_json(detail::encode(plan)));
+  formats::write_new(path() / kPlan, json_with_commands(plan));
 }
 
 std::optional<std::string> RunDirectory::skip_reason() const {

@@ -6,6 +6,7 @@
 
 #include "formats/files.hpp"
 #include "runbench/plugin/detail/codec.hpp"
+#include "system/credential_store.hpp"
 
 namespace runbench::store {
 
@@ -41,6 +42,17 @@ T decode_document(const Value& document) {
 template <class T>
 T read_document(const std::filesystem::path& file) {
   return decode_document<T>(read_versioned(file));
+}
+
+/// Returns the JSON of a document that holds commands. Its credentials go to the user's store.
+template <class T>
+std::string json_with_commands(const T& content) {
+  return versioned_json(system::with_credentials_stored(detail::encode(content)));
+}
+
+template <class T>
+T read_document_with_commands(const std::filesystem::path& file) {
+  return decode_document<T>(system::with_credentials_restored(read_versioned(file)));
 }
 
 }  // namespace runbench::store

@@ -7,6 +7,7 @@
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "suite/job_environment.hpp"
+#include "system/credential_store.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench::store {
@@ -18,13 +19,13 @@ std::filesystem::path suite_file(const std::filesystem::path& directory) {
 void write_suite_file(const std::filesystem::path& directory, Value document,
                       system::Environment environment) {
   suite::extract_secrets(document, environment);
-  formats::write_atomically(
-      suite_file(directory),
-      formats::to_json(system::Secrets(environment).concealed_tree(std::move(document))));
+  document = system::Secrets(environment).concealed_tree(std::move(document));
+  formats::write_atomically(suite_file(directory),
+                            formats::to_json(system::with_credentials_stored(std::move(document))));
 }
 
 Value read_suite_file(const std::filesystem::path& directory, const std::filesystem::path& base) {
-  Value document = formats::read_json(suite_file(directory));
+  Value document = system::with_credentials_restored(formats::read_json(suite_file(directory)));
   system::Environment secrets = system::current_environment();
   std::erase_if(secrets, [](const auto& entry) { return !system::is_secret_name(entry.first); });
   detail::for_each_node(document, [&](Value& node) {

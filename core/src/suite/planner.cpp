@@ -167,7 +167,8 @@ class Planner {
 
   void name_cases() {
     PublicLabels labels;
-    for (const PlannedCase& point : sweep_.plan.cases) labels.add(point.params, point.plan.settings);
+    for (const PlannedCase& point : sweep_.plan.cases)
+      labels.add(point.params, point.plan.settings);
     std::set<std::string> ids;
     for (PlannedCase& point : sweep_.plan.cases) {
       point.params = labels.of(point.params);

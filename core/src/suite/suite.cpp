@@ -3,6 +3,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "formats/yaml.hpp"
+#include "system/credential_store.hpp"
 
 namespace runbench {
 namespace {
@@ -52,7 +53,7 @@ Suite::Suite(Value document) : document_(std::move(document)) {
 }
 
 Suite Suite::load(const std::filesystem::path& file) {
-  return Suite(formats::read_yaml(file).at({file.string(), 1}));
+  return Suite(system::with_credentials_restored(formats::read_yaml(file)).at({file.string(), 1}));
 }
 
 void Suite::override_with(const Value& document) {

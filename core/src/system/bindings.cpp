@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "system/credential_store.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench::system {
@@ -10,7 +11,7 @@ namespace {
 std::string resolve_part(const Word::Part& part, const Bindings& bindings) {
   const Environment& env = *bindings.environment;
   switch (part.kind) {
-    case Word::Kind::text: return part.text;
+    case Word::Kind::text: check_has_credentials(part.text); return part.text;
     case Word::Kind::run_dir: return bindings.run_dir;
     case Word::Kind::result_dir: return bindings.result_dir;
     case Word::Kind::port: return bindings.port;
@@ -26,8 +27,9 @@ std::string resolve_part(const Word::Part& part, const Bindings& bindings) {
       break;
   }
   throw Error("the suite needs the variable " + part.text + ", which is not set",
-              is_secret_name(part.text) ? "export it; runbench stores no secret"
-                                        : "export it, or write $$ for a dollar sign");
+              is_secret_name(part.text)
+                  ? "export it; runbench does not store the values of secret variables"
+                  : "export it, or write $$ for a dollar sign");
 }
 
 }  // namespace

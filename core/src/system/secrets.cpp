@@ -67,6 +67,18 @@ bool is_secret_name(std::string_view name) {
   });
 }
 
+std::string with_references_replaced(std::string text, const Replacement& replacement) {
+  static const std::string start = "${" + std::string(kCredentialPrefix);
+  for (auto at = text.find(start); at != std::string::npos; at = text.find(start, at)) {
+    const std::size_t end = text.find('}', at);
+    if (end == std::string::npos) break;
+    const std::string value = replacement(text.substr(at + 2, end - at - 2));
+    text.replace(at, end + 1 - at, value);
+    at += value.size();
+  }
+  return text;
+}
+
 Secrets::Secrets(const Environment& env) {
   for (const auto& [name, value] : env) {
     if (value.size() >= kShortestSearched && is_secret_name(name))
@@ -104,6 +116,27 @@ Secrets Secrets::with(const Value& tree) const {
   return wider;
 }
 
+Value Secrets::with_credentials_replaced(Value tree, const Replacement& replacement) {
+  const Secrets all = Secrets().with(tree);
+  for_each_named(tree, "", [&](std::string_view name, Value& scalar) {
+    std::string_view rest = scalar.text();
+    std::vector<std::string_view> found = formats::credentials_in(rest);
+    found.insert(found.begin(), named_credential(name, rest));
+    for (const auto& [secret, mark] : all.known_) found.emplace_back(secret);
+    std::erase_if(found, [&](auto value) { return value.empty() || !scan::contains(rest, value); });
+    if (found.empty()) return;
+    std::string text;
+    while (!rest.empty()) {
+      const auto next =
+          std::ranges::find_if(found, [&](auto value) { return rest.starts_with(value); });
+      text += next == found.end() ? std::string(1, rest.front()) : replacement(std::string(*next));
+      rest.remove_prefix(next == found.end() ? 1 : next->size());
+    }
+    scalar = std::move(text);
+  });
+  return tree;
+}
+
 Word Secrets::concealed(const Word& word) const {
   Word result = word;
   for (const auto& [name, secret] : variables_) {
@@ -127,7 +160,8 @@ Value Secrets::concealed_tree(Value tree) const {
 }
 
 std::string Secrets::redacted(const std::string& text) const {
-  std::string safe = text;
+  std::string safe =
+      with_references_replaced(text, [](const auto&) { return std::string(formats::kHidden); });
   for (const auto& [secret, mark] : known_) safe = formats::replaced(std::move(safe), secret, mark);
   for (const auto& [secret, mark] : known_) {  // An excerpt of a long line may end inside one.
     for (std::size_t size = secret.size() - 1;

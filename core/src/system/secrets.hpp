@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,6 +17,14 @@ namespace runbench::system {
 /// but not `TOKENIZER_PATH`. Not even a plan stores the value of such a variable.
 bool is_secret_name(std::string_view name);
 
+/// The name of a credential in system/credential_store.hpp starts with this.
+constexpr std::string_view kCredentialPrefix = "RUNBENCH_KEY_";
+
+using Replacement = std::function<std::string(const std::string&)>;
+
+/// Returns the text with `replacement(NAME)` in place of each reference to a stored credential.
+std::string with_references_replaced(std::string text, const Replacement& replacement);
+
 /// Takes credentials out of text, wherever they turn up: in an argument that a shell expanded, or
 /// in a line quoted from a log.
 ///
@@ -29,6 +38,9 @@ class Secrets {
 
   /// Returns a copy that also knows the credentials in a suite, a plan or a case's settings.
   Secrets with(const Value& tree) const;
+
+  /// Returns the tree with `replacement(VALUE)` in place of each credential that it holds.
+  static Value with_credentials_replaced(Value tree, const Replacement& replacement);
 
   Word concealed(const Word& word) const;
   /// Writes each reference as `${NAME}`.

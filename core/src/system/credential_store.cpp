@@ -1,0 +1,116 @@
+#include "system/credential_store.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <mutex>
+
+#include "formats/files.hpp"
+#include "formats/shell.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+#include "system/secrets.hpp"
+#include "system/unique_token.hpp"
+
+namespace runbench::system {
+namespace fs = std::filesystem;
+namespace {
+
+class CredentialStore {
+ public:
+  static CredentialStore& instance() {
+    static CredentialStore store;
+    return store;
+  }
+
+  fs::path file_of(const std::string& name) const { return directory_ / name; }
+
+  /// Returns the credential's name, and stores the credential if it is new.
+  std::string name_of(const std::string& value) {
+    const std::lock_guard lock(mutex_);
+    const auto known = std::ranges::find(values_, value, &Environment::value_type::second);
+    if (known != values_.end()) return known->first;
+    std::string name = std::string(kCredentialPrefix) + unique_token();
+    values_[name] = value;
+    try {
+      formats::make_directories(directory_);
+      fs::permissions(directory_, fs::perms::owner_all);
+      formats::write_atomically(file_of(name), value, formats::Durability::machine);
+    } catch (const std::exception&) {
+      // The sweep can run without a writable home directory. A later `resume` names what it lacks.
+    }
+    return name;
+  }
+
+  std::optional<std::string> value_of(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    if (!values_.contains(name)) load();
+    return values_.contains(name) ? std::optional(values_.at(name)) : std::nullopt;
+  }
+
+ private:
+  CredentialStore() { load(); }
+
+  void load() {
+    std::error_code missing;
+    for (const fs::path& file : fs::directory_iterator(directory_, missing)) {
+      const std::string name = file.filename();
+      if (name.starts_with(kCredentialPrefix)) values_[name] = formats::read_tail(file);
+    }
+    for (const auto& [name, value] : current_environment()) {
+      if (name.starts_with(kCredentialPrefix)) values_[name] = value;
+    }
+  }
+
+  const fs::path directory_ =
+      fs::path(
+          variable("XDG_STATE_HOME").value_or(variable("HOME").value_or("") + "/.local/state")) /
+      "runbench/credentials";
+  std::mutex mutex_;
+  Environment values_;
+};
+
+}  // namespace
+
+Value with_credentials_stored(Value tree) {
+  return Secrets::with_credentials_replaced(std::move(tree), [](const std::string& value) {
+    return "${" + CredentialStore::instance().name_of(value) + '}';
+  });
+}
+
+Value with_credentials_restored(Value tree) {
+  detail::for_each_node(tree, [](Value& node) {
+    if (!node.is_string()) return;
+    std::string text = with_references_replaced(node.text(), [](const std::string& name) {
+      return CredentialStore::instance().value_of(name).value_or("${" + name + '}');
+    });
+    if (text != node.text()) node = Value(std::move(text)).at(node.where());
+  });
+  return tree;
+}
+
+Environment credential_variables(const Value& tree) {
+  Environment variables;
+  Secrets::with_credentials_replaced(tree, [&](const std::string& value) {
+    return variables[CredentialStore::instance().name_of(value)] = value;
+  });
+  return variables;
+}
+
+std::string shell_word_with_credentials(const std::string& text) {
+  // A reference has a `$`, so `shell_quote` has put it inside single quotes.
+  return with_references_replaced(formats::shell_quote(text), [](const std::string& name) {
+    return fmt::format(R"sh('"${{{}:-$(cat {})}}"')sh", name,
+                       formats::shell_quote(CredentialStore::instance().file_of(name).string()));
+  });
+}
+
+void check_has_credentials(const std::string& text) {
+  with_references_replaced(text, [](const std::string& name) -> std::string {
+    throw Error(fmt::format("the command needs a credential that is not in '{}'",
+                            CredentialStore::instance().file_of(name).string()),
+                fmt::format("export the credential as {}, or run the suite again", name));
+  });
+}
+
+}  // namespace runbench::system
