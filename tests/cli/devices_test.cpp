@@ -108,6 +108,11 @@ TEST_F(Devices, WhatCannotBeMeasuredIsLeftOutAndFailsNothing) {
   EXPECT_THAT(refused.err, HasSubstr("there is no telemetry"));
 }
 
+TEST_F(Devices, AMigInstanceGetsNoEnergyFromItsWholeCard) {
+  install_gpus(R"("during": {"utilization.gpu": "[N/A]", "power.draw": "400.00 W"})");
+  EXPECT_TRUE(sampled_run({"--gpus", "1"})["metrics"]["energy"].is_null());
+}
+
 TEST_F(Devices, OnesThatAJobNeverTouchedDoNotCount) {
   install_gpus(R"("before": {"memory.used": "9000 MiB"}, "during": {"memory.used": "9000 MiB"})");
   const Value run = sampled_run({});

@@ -75,7 +75,7 @@ TEST(RocmSmi, ReadsTheNamesOfEachRelease) {
  "system": {"Driver version": "6.8.5"}})json";
   EXPECT_THAT(devices_in(devices::rocm_smi(), output),
               ElementsAre("0 is 0: MI210, 65536 MiB, 6.8.5", "1 is 1: MI300X, N/A, 6.8.5",
-                          "2 is 2: MI250, N/A, 6.8.5"));
+                          "2 is 2 (part of a card): MI250, N/A, 6.8.5"));
   EXPECT_THAT(
       samples_in(devices::rocm_smi(), "0,1,2", output),
       ElementsAre("0 at 12.5: 2048 MiB 99% 280 W 72 C 1700 MHz",
@@ -87,6 +87,48 @@ TEST(RocmSmi, WritesAUniqueIdAsTheRuntimeDoes) {
       R"({"card0": {"Unique ID": "0xabc0123456789de"}, "card1": {"Unique ID": "N/A"}})");
   EXPECT_EQ(cards.at(0).uuid, "GPU-0abc0123456789de");
   EXPECT_EQ(cards.at(1).uuid, "");
+}
+
+TEST(AmdPartitions, HaveNoPowerOfTheirOwn) {
+  struct Row {
+    const char* why;
+    devices::Vendor vendor;
+    std::string listing;
+    bool has_power;
+  };
+  const devices::Vendor amd = devices::amd_smi();
+  const devices::Vendor rocm = devices::rocm_smi();
+  for (const auto& [why, vendor, listing, has_power] : std::vector<Row>{
+           {"whole GPUs", amd,
+            R"([{"gpu": 0, "bdf": "00aa:11:00.0", "partition": {"compute_partition": "SPX"}},
+                {"gpu": 1, "bdf": "00aa:22:00.0"}])",
+            true},
+           {"a model without partitions", amd,
+            R"([{"gpu": 0, "partition": {"compute_partition": "N/A"}}, {"gpu": 1}])", true},
+           {"partitions are functions of one PCI device", amd,
+            R"([{"gpu": 0, "bdf": "00aa:11:00.0"}, {"gpu": 1, "bdf": "00aa:11:00.1"}])", false},
+           {"a container sees only one partition", amd,
+            R"([{"gpu": 0, "partition": {"compute_partition": "CPX"}}])", false},
+           {"ROCm 7 renames the mode", amd,
+            R"([{"gpu": 0, "partition": {"accelerator_partition": "DPX"}}])", false},
+           {"the first die of an MI250 has the meter for both", amd,
+            R"([{"gpu": 0, "asic": {"market_name": "AMD Instinct MI250X"}}])", false},
+           {"an MI210 has one die", rocm,
+            R"({"card0": {"Card Series": "Aldebaran/MI200 [Instinct MI210]"}})", true},
+           {"rocm-smi prints the mode in a second document", rocm,
+            "{\"card0\": {}}\n{\"card0\": {\"Compute Partition\": \"QPX\"}}", false},
+       }) {
+    const std::string id = vendor.read_devices(listing).at(0).tool_id;
+    const auto samples = vendor.read_samples("sample 1 " + id + R"json(
+[{"gpu": 0, "usage": {"gfx_activity": 90}, "power": {"socket_power": 600}}]
+{"card0": {"GPU use (%)": "90", "Current Socket Graphics Package Power (W)": "600"}})json");
+    ASSERT_EQ(samples.size(), 1) << why;
+    EXPECT_EQ(samples[0].utilisation, 90) << why;
+    EXPECT_EQ(samples[0].watts.has_value(), has_power) << why;
+    if (vendor.tool == "amd-smi") {
+      EXPECT_EQ(vendor.queries({id}).front().back(), "0") << why;
+    }
+  }
 }
 
 using RocmOrder = Workspace;

@@ -36,6 +36,8 @@ TEST(Ascend, TellsTwoChipsOfACardApartAndCountsItsPowerOnce) {
 )";
   EXPECT_THAT(npu_samples("0,1", rows), ElementsAre("0 at 12.5: 3100 MiB 5% 170 W 37 C - MHz",
                                                     "1 at 12.5: 2900 MiB 6% 0 W 38 C - MHz"));
+  EXPECT_THAT(npu_samples("0", rows), ElementsAre("0 at 12.5: 3100 MiB 5% - W 37 C - MHz"))
+      << "the card's power includes the other chip";
   EXPECT_THAT(npu_samples("1", rows), ElementsAre("1 at 12.5: 2900 MiB 6% - W 38 C - MHz"));
 }
 

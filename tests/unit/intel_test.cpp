@@ -30,6 +30,10 @@ TEST(XpuSmi, FindsColumnsByName) {
             "Timestamp, DeviceId, TileId, Average % utilization of all GPU Engines\n"
             "08:00:00.100,    2,    0, 1.00\n08:00:00.100,    2,    1, 99.00\n",
             {"2.1 at 12.5: - MiB 99% - W - C - MHz"}},
+           {"a card's power is never taken for that of its tiles",
+            "0.0,0.1",
+            "Timestamp, DeviceId, GPU Power (W)\n08:00:00.100, 0, 500\n",
+            {}},
            {"midnight passes, and the last row is cut short",
             "0",
             "Timestamp, DeviceId, GPU Power (W)\n23:59:59.500, 0, 100\n00:00:00.500, 0, 200\n"

@@ -41,5 +41,23 @@ TEST(Telemetry, PowerNeedsEnoughBusySamples) {
   }
 }
 
+TEST(Telemetry, ASharedMeterCountsOnlyIfTheJobUsedEveryDevice) {
+  for (const bool uses_both : {true, false}) {
+    measure::Telemetry telemetry;
+    for (const double second : {0, 1, 2}) {
+      for (const bool is_first : {true, false}) {
+        telemetry.samples.push_back({.device = is_first ? "0" : "1",
+                                     .seconds = second,
+                                     .memory_mib = is_first || uses_both ? 100 * second : 0,
+                                     .watts = is_first ? 300 : 0,
+                                     .shares_power_meter = true});
+      }
+    }
+    RunResult run{.metrics = {{"wall_time", {2}}}};
+    measure::add_telemetry(telemetry, run);
+    EXPECT_EQ(value_of(run.metrics, "energy"), uses_both ? std::optional(600.0) : std::nullopt);
+  }
+}
+
 }  // namespace
 }  // namespace runbench::test

@@ -38,7 +38,8 @@ std::optional<double> amd_reading(const Value& section,
   return std::nullopt;
 }
 
-/// `list -e` adds the UUIDs that the runtime accepts, and is refused before ROCm 6.4.
+/// `list -e` adds the UUIDs that the runtime accepts, and is refused before ROCm 6.4. Partitions
+/// are asked for separately, because a virtual machine may refuse that option.
 std::optional<std::string> list_amd_gpus() {
   std::optional<std::string> listing = system::capture({kAmdSmi, "list", "-e", "--json"});
   if (amd_records_in(listing.value_or("")).empty())
@@ -46,7 +47,8 @@ std::optional<std::string> list_amd_gpus() {
   if (!listing) return std::nullopt;
   return *listing + '\n' +
          system::capture({kAmdSmi, "static", "--asic", "--vram", "--driver", "--json"})
-             .value_or("");
+             .value_or("") +
+         '\n' + system::capture({kAmdSmi, "static", "--partition", "--json"}).value_or("");
 }
 
 std::vector<Device> read_amd_gpus(std::string_view listing) {
@@ -58,7 +60,9 @@ std::vector<Device> read_amd_gpus(std::string_view listing) {
                      .driver = text_at(record, {"driver", "version"}),
                      .uuid = text_at(record, {"hip_uuid"}),
                      .address = formats::lower_case(text_at(record, {"bdf"}))},
-                    amd_reading(record, {"node_id", "hip_id"})});
+                    amd_reading(record, {"node_id", "hip_id"}),
+                    text_at(record, {"partition", "compute_partition"}) +  // Renamed in ROCm 7.
+                        text_at(record, {"partition", "accelerator_partition"})});
   }
   return in_rocm_order(std::move(gpus));
 }
@@ -66,12 +70,12 @@ std::vector<Device> read_amd_gpus(std::string_view listing) {
 /// In a virtual machine, the tool refuses the options for the sections that it lacks.
 std::vector<Argv> amd_queries(const Ids& ids) {
   Argv selective{kAmdSmi, "metric", "-u", "-m", "-p", "-t", "-c", "--json", "-g"};
-  selective.insert(selective.end(), ids.begin(), ids.end());
+  for (const std::string& id : ids) selective.push_back(amd_index(id));
   return {stamped(ids, selective), stamped(ids, {kAmdSmi, "metric", "--json"})};
 }
 
 /// The second name of a reading is that of ROCm 6.0, or a sensor that other models have.
-std::vector<DeviceSample> read_amd_metrics(std::string_view output, const Ids& /*wanted*/) {
+std::vector<DeviceSample> read_amd_metrics(std::string_view output, const Ids& wanted) {
   std::vector<DeviceSample> samples;
   for (const auto& [index, record] : amd_records_in(output)) {
     DeviceSample sample{.device = text_at(record, {"gpu"}),
@@ -84,8 +88,8 @@ std::vector<DeviceSample> read_amd_metrics(std::string_view output, const Ids& /
       sample.clock_mhz = amd_reading(value_at(record, {"clock", "gfx"}), {"clk", "cur_clk"});
     if (text_at(record, {"power", "throttle_status"}) == "THROTTLED")
       sample.throttling = {"a power or temperature limit"};
-    samples.push_back(
-        without_placeholders(std::move(sample), amd_reading(record["mem_usage"], {"total_vram"})));
+    samples.push_back(with_own_readings(std::move(sample),
+                                        amd_reading(record["mem_usage"], {"total_vram"}), wanted));
   }
   return samples;
 }

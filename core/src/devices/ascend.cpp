@@ -83,15 +83,21 @@ std::vector<Device> read_npus(std::string_view table) {
   return indexed(std::move(found));
 }
 
+/// On a card with two chips, the first chip's row has the power of the whole card, and the second
+/// has none. That power counts only if all chips of the card are wanted.
 std::vector<DeviceSample> read_npu_table(std::string_view table, const Ids& wanted) {
+  const std::vector<Chip> chips = chips_in(table);
   std::vector<DeviceSample> samples;
-  std::optional<std::string> metered_card;
-  for (Chip& chip : chips_in(table)) {
-    if (std::ranges::count(wanted, chip.sample.device) == 0) continue;
-    if (!chip.sample.watts && metered_card == chip.card)
-      chip.sample.watts = 0;  // The card's first chip has it all.
-    if (chip.sample.watts) metered_card = chip.card;
-    samples.push_back(std::move(chip.sample));
+  for (const Chip& chip : chips) {
+    DeviceSample& sample = samples.emplace_back(chip.sample);
+    bool wants_whole_card = true;
+    for (const Chip& other : chips) {
+      if (other.card != chip.card) continue;
+      wants_whole_card &= std::ranges::count(wanted, other.sample.device) > 0;
+      sample.shares_power_meter |= other.sample.watts.has_value() != chip.sample.watts.has_value();
+    }
+    if (sample.shares_power_meter)
+      sample.watts = wants_whole_card ? std::optional(sample.watts.value_or(0)) : std::nullopt;
   }
   return samples;
 }

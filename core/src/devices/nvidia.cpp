@@ -125,6 +125,8 @@ std::vector<DeviceSample> read_gpu_samples(std::string_view csv) {
                        reading_in(cells[kUtilisation]), reading_in(cells[kPower]),
                        reading_in(cells[kTemperature]), reading_in(cells[kClock]),
                        throttling_in(cells.size() > kReasons ? cells[kReasons] : "")});
+    // A GPU in MIG mode shows no utilisation, and its power includes the other instances.
+    if (!samples.back().utilisation) samples.back().watts.reset();
   }
   return samples;
 }

@@ -7,11 +7,13 @@
 #include <map>
 
 #include "devices/tool_output.hpp"
+#include "runbench/plugin/scanner.hpp"
 
 namespace runbench::devices {
 namespace {
 
 constexpr const char* kHipVariable = "HIP_VISIBLE_DEVICES";
+constexpr const char* kPartOfCard = " (part of a card)";
 
 const std::vector<std::string>& rocm_variables() {
   static const std::vector<std::string> names{"ROCR_VISIBLE_DEVICES", kHipVariable,
@@ -46,6 +48,16 @@ std::vector<std::string> gpu_nodes_in(const std::filesystem::path& topology) {
   return addresses;
 }
 
+/// The partitions of one GPU have the same PCI address, apart from its function number.
+bool is_part_of_card(const AmdGpu& gpu, const std::vector<AmdGpu>& all) {
+  const auto slot = [](const AmdGpu& other) {
+    return other.device.address.substr(0, other.device.address.find('.'));
+  };
+  return (gpu.partition_mode.ends_with("PX") && gpu.partition_mode != "SPX") ||
+         (!slot(gpu).empty() && std::ranges::count(all, slot(gpu), slot) > 1) ||
+         scan::contains(gpu.device.name, "MI250") || scan::contains(gpu.device.name, "(MCM)");
+}
+
 }  // namespace
 
 Vendor for_rocm(Vendor tool) {
@@ -60,7 +72,10 @@ std::vector<Device> in_rocm_order(std::vector<AmdGpu> gpus, const std::filesyste
   if (std::ranges::all_of(gpus, [](const AmdGpu& gpu) { return gpu.node.has_value(); }))
     std::ranges::stable_sort(gpus, {}, &AmdGpu::node);
   std::vector<Device> unmatched;
-  for (AmdGpu& gpu : gpus) unmatched.push_back(std::move(gpu.device));
+  for (const AmdGpu& gpu : gpus) {
+    unmatched.push_back(gpu.device);
+    if (is_part_of_card(gpu, gpus)) unmatched.back().tool_id += kPartOfCard;
+  }
 
   std::vector<Device> by_node;
   for (const std::string& address : gpu_nodes_in(topology)) {
@@ -75,11 +90,16 @@ std::vector<Device> in_rocm_order(std::vector<AmdGpu> gpus, const std::filesyste
   return indexed(unmatched.size() == gpus.size() ? unmatched : by_node);
 }
 
-/// The second die of an MI250 can show 0 W, since the first one has the meter. An integrated GPU
-/// has only a token amount of memory of its own, and keeps a job's tensors in the system's.
-DeviceSample without_placeholders(DeviceSample sample, std::optional<double> total_mib) {
+std::string amd_index(const std::string& tool_id) { return tool_id.substr(0, tool_id.find(' ')); }
+
+/// A part of a card shows either the power of the whole card or 0 W. An integrated GPU has at most
+/// 2 GiB of its own, and keeps a job's tensors in system memory.
+DeviceSample with_own_readings(DeviceSample sample, std::optional<double> total_mib,
+                               const Ids& wanted) {
   constexpr double kMostReservedMib = 2048;
-  if (sample.watts == 0) sample.watts.reset();
+  const bool is_part = std::ranges::count(wanted, sample.device + kPartOfCard) > 0;
+  if (is_part) sample.device += kPartOfCard;
+  if (is_part || sample.watts == 0) sample.watts.reset();
   if (total_mib && *total_mib <= kMostReservedMib) sample.memory_mib.reset();
   return sample;
 }

@@ -2,6 +2,8 @@
 // and so on, whose values are all strings.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "devices/rocm.hpp"
 #include "devices/tool_output.hpp"
 #include "formats/text.hpp"
@@ -45,21 +47,32 @@ struct RocmCard {
   }
 };
 
+/// Joins the fields that several documents have for one card.
 std::vector<RocmCard> rocm_cards_in(std::string_view output) {
   std::vector<RocmCard> cards;
   for (const Value& document : json_documents_in(output)) {
     if (!document.is_map()) continue;
     for (const auto& [key, fields] : document.map()) {
-      if (key.starts_with("card") && scan::number(key.substr(4)))
+      if (!key.starts_with("card") || !scan::number(key.substr(4)) || !fields.is_map()) continue;
+      if (const auto card = std::ranges::find(cards, key.substr(4), &RocmCard::index);
+          card != cards.end()) {
+        for (const auto& [name, value] : fields.map()) card->fields.set(name, value);
+      } else {
         cards.push_back({key.substr(4), fields, text_at(document, {"system", "Driver version"})});
+      }
     }
   }
   return cards;
 }
 
+/// Partitions are asked for separately, because older releases refuse that option.
 std::optional<std::string> list_rocm_cards() {
-  return system::capture({kRocmSmi, "--showproductname", "--showuniqueid", "--showbus",
-                          "--showdriverversion", "--showmeminfo", "vram", "--json"});
+  const auto listing =
+      system::capture({kRocmSmi, "--showproductname", "--showuniqueid", "--showbus",
+                       "--showdriverversion", "--showmeminfo", "vram", "--json"});
+  if (!listing) return std::nullopt;
+  return *listing + '\n' +
+         system::capture({kRocmSmi, "--showcomputepartition", "--json"}).value_or("");
 }
 
 std::vector<Device> read_rocm_cards(std::string_view listing) {
@@ -71,7 +84,8 @@ std::vector<Device> read_rocm_cards(std::string_view listing) {
                      .driver = card.driver,
                      .uuid = card.uuid(),
                      .address = formats::lower_case(card.text({"PCI Bus"}))},
-                    card.reading({"Node ID"})});
+                    card.reading({"Node ID"}),
+                    card.text({"Compute Partition"})});
   }
   return in_rocm_order(std::move(gpus));
 }
@@ -84,10 +98,10 @@ std::vector<Argv> rocm_queries(const Ids& ids) {
   return {stamped(ids, all), stamped(ids, least)};
 }
 
-std::vector<DeviceSample> read_rocm_metrics(std::string_view output, const Ids& /*wanted*/) {
+std::vector<DeviceSample> read_rocm_metrics(std::string_view output, const Ids& wanted) {
   std::vector<DeviceSample> samples;
   for (const RocmCard& card : rocm_cards_in(output)) {
-    samples.push_back(without_placeholders(
+    samples.push_back(with_own_readings(
         {.device = card.index,
          .memory_mib = card.mib("VRAM Total Used Memory (B)"),
          .utilisation = card.reading({"GPU use (%)"}),
@@ -96,7 +110,7 @@ std::vector<DeviceSample> read_rocm_metrics(std::string_view output, const Ids& 
          .celsius =
              card.reading({"Temperature (Sensor junction) (C)", "Temperature (Sensor edge) (C)"}),
          .clock_mhz = card.reading({"sclk clock speed:"})},
-        card.mib(kTotalBytes)));
+        card.mib(kTotalBytes), wanted));
   }
   return samples;
 }

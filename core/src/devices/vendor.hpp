@@ -38,6 +38,7 @@ struct DeviceSample {
   std::optional<double> clock_mhz;
   std::vector<std::string> throttling;  ///< Why the clocks are held down, idleness aside.
   double idle_memory_mib = 1024;        ///< The most that this model uses with no job on it.
+  bool shares_power_meter = false;      ///< Only the sum of `watts` over its card is meaningful.
 
   bool is_working() const { return utilisation.value_or(0) >= 10; }
 };

@@ -107,6 +107,13 @@ std::vector<Track> tracks_of(const Telemetry& telemetry) {
   for (auto& [device, track] : by_device) {
     if (telemetry.devices_were_assigned || was_used(track)) tracks.push_back(std::move(track));
   }
+  if (tracks.size() == by_device.size()) return tracks;
+  // A shared meter may also cover one of the devices that the job did not use.
+  for (Track& track : tracks) {
+    for (DeviceSample& sample : track) {
+      if (sample.shares_power_meter) sample.watts.reset();
+    }
+  }
   return tracks;
 }
 
