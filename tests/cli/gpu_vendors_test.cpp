@@ -197,5 +197,23 @@ TEST_F(GpuVendors, AnAnswerWithoutAReadableDeviceIsReported) {
   }
 }
 
+TEST_F(GpuVendors, AJobIsConfinedEvenIfTheToolsAnswerCannotBeRead) {
+  const auto seen = [&](const Words& flags) {
+    fs::remove(path("seen"));
+    json_of(job(kShowFilters + std::string("echo tps: 1"), Words{"--no-telemetry"} + flags));
+    return read("seen");
+  };
+  EXPECT_EQ(seen({"--gpus", "2"}), "\n") << "no tool answers, so there may be no devices";
+  for (const auto& [tool, variable] : Variables{{"nvidia-smi", "CUDA_VISIBLE_DEVICES"},
+                                                {"npu-smi", "ASCEND_RT_VISIBLE_DEVICES"},
+                                                {"amd-smi", "ROCR_VISIBLE_DEVICES"},
+                                                {"xpu-smi", "ZE_AFFINITY_MASK"}}) {
+    write("bin/" + tool, "#!/bin/sh\necho '<device number=0/>'\n");
+    EXPECT_EQ(seen({"--gpus", "2"}), variable + "=0,1\n");
+    EXPECT_EQ(seen({}), "\n") << "a job that names no number sees all devices";
+    fs::remove(path("bin/" + tool));
+  }
+}
+
 }  // namespace
 }  // namespace runbench::test

@@ -89,7 +89,17 @@ Pool machine_pool(const std::string& accelerator) {
 }
 
 bool is_confined(const Pool& pool, const Plan& plan) {
-  return pool.vendor->can_confine_jobs() && (pool.chosen || (pool.known() && plan.devices > 0));
+  const bool has_devices = pool.known() || pool.listing_problem;
+  return pool.vendor->can_confine_jobs() && (pool.chosen || (has_devices && plan.devices > 0));
+}
+
+/// Returns the plan's devices from index `first` of the pool, or the whole pool if the plan names
+/// no number. If no pool is known, devices are taken to be numbered from 0.
+Ids share_of(const Pool& pool, const Plan& plan, std::size_t first) {
+  Ids share = plan.devices > 0 ? Ids() : pool.ids;
+  for (std::size_t i = first; i < first + plan.devices; ++i)
+    share.push_back(pool.known() ? pool.ids.at(i) : std::to_string(i));
+  return share;
 }
 
 /// Indices in the user's own variable are in the user's order, which runbench must not change.
@@ -172,9 +182,7 @@ std::string machine_wide_name(const Vendor& vendor, const Device& device) {
 }  // namespace
 
 std::string Pool::assign(Plan& plan, std::size_t first) const {
-  Ids share = plan.devices > 0 ? Ids() : ids;
-  for (std::size_t i = first; i < first + plan.devices; ++i)
-    share.push_back(known() ? ids.at(i) : std::to_string(i));
+  Ids share = share_of(*this, plan, first);
   if (vendor->needs_ascending_ids)
     std::ranges::sort(share, {}, [](const std::string& id) { return std::pair(id.size(), id); });
   std::string list = formats::join(share, ",");
@@ -203,7 +211,7 @@ DeviceNames Pool::reach_of(const Plan& plan, bool is_packed) const {
   Command trainer = *found;
   if (is_confined(*this, plan)) set_numbering(*this, trainer);
 
-  Ids share = ids;
+  Ids share = listing_problem && !known() ? share_of(*this, plan, 0) : ids;
   if (plan.devices > 0 && !plan.picks_devices && !is_packed)
     share.resize(std::min(share.size(), static_cast<std::size_t>(plan.devices)));
   const Ids reach = ids_named_by(*this, trainer).value_or(share);
