@@ -78,6 +78,29 @@ TEST_P(EachStack, SpeedsAreComparedOnlyAfterTheSameWarmup) {
   EXPECT_THAT(mixed.out, HasSubstr("the warm-ups differ: the default and 24"));
 }
 
+TEST_P(EachStack, ATrendHoldsSpeedsOfOneWarmupOnly) {
+  write("run.log", log_of(GetParam(), 1));
+  int day = 0;
+  const auto add_and_count = [&](const Words& flags) {
+    const Words add{
+        "history", "add", "run.log", "--db", "h.db", "--time", fmt::format("2026-03-{}", ++day)};
+    EXPECT_EQ(runbench(add + flags).code, 0);
+    const Value shown = runbench({"history", "show", "--db", "h.db", "--format", "json", "--margin",
+                                  "throughput=2%", "--margin", "loss=2%"})
+                            .json();
+    std::map<std::string, std::size_t> lengths;
+    for (const Value& trend : shown["cases"].list().at(0)["trends"].list())
+      lengths[trend["metric"].text()] = trend["values"].list().size();
+    EXPECT_EQ(lengths["loss"], day) << "the loss does not depend on the warm-up";
+    return lengths["throughput"];
+  };
+  EXPECT_EQ(add_and_count({"--plugin", GetParam()}), 1);
+  EXPECT_EQ(add_and_count(after(GetParam(), "24")), 1);
+  EXPECT_EQ(add_and_count(after(GetParam(), "24")), 2);
+  EXPECT_EQ(add_and_count(after(GetParam(), "12")), 1);
+  EXPECT_EQ(add_and_count({"--plugin", GetParam()}), 2);
+}
+
 TEST_P(EachStack, AWarmupOfTheWholeRunPassesNoComparison) {
   write("run.log", log_of(GetParam(), 1));
   EXPECT_EQ(runbench(Words{"compare", "run.log", "run.log"} + after(GetParam(), "40")).code, 3);

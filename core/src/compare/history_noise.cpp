@@ -10,6 +10,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "history/identity.hpp"
+#include "measure/aggregate.hpp"
 #include "measure/speed.hpp"
 
 namespace runbench::comparison {
@@ -30,11 +31,14 @@ Noise tentative(Noise noise) {
 }
 
 /// The nightly means are scaled back to one run, so what a whole night shares counts as noise too.
-std::optional<Noise> noise_in_record(const history::Record& record, const Figure& figure) {
+std::optional<Noise> noise_in_record(const history::Record& record, const CaseResult& result,
+                                     const std::string& metric) {
+  const Figure& figure = result.metrics.at(metric);
+  const auto run = std::ranges::find_if(result.runs, measure::is_usable);
   // Low, since a cut that chance made would take some of the noise with it.
   constexpr double kChanceOfFalseCut = 0.01;
-  if (record.trend.unit != figure.unit ||
-      !history::are_alike(record.source, history::source_of(figure)))
+  if (record.trend.unit != figure.unit || run == result.runs.end() ||
+      !history::are_alike(record.source, history::source_of(metric, figure, *run)))
     return std::nullopt;
   std::optional<Noise> noise = segment(record.trend.values, kChanceOfFalseCut).noise;
   if (!noise) return std::nullopt;
@@ -64,9 +68,8 @@ KnownNoise HistoryNoise::source() {
     if (!value_of(result.metrics, metric)) return std::nullopt;
     const auto noise_of = [&](const std::string& name) {
       const auto record = archive.record(is_lone_log_ ? history::kLoneCase : result.id, name);
-      return record && result.metrics.contains(name)
-                 ? noise_in_record(*record, result.metrics.at(name))
-                 : std::nullopt;
+      return record && result.metrics.contains(name) ? noise_in_record(*record, result, name)
+                                                     : std::nullopt;
     };
     std::optional<Noise> noise = noise_of(metric);
     // Entries of release 0.1 have no sustained speeds.

@@ -48,9 +48,10 @@ std::size_t add_trends(const history::Archive& archive, const std::vector<Gate>&
       past.trends.push_back(std::move(record->trend));
     }
     if (partial > 0) {
-      shown.warnings.push_back(fmt::format(
-          "{}: '{}' changed its unit, summary or source, so only values like the newest are shown",
-          formats::counted(partial, "case"), gate.metric));
+      shown.warnings.push_back(
+          fmt::format("{}: '{}' changed its unit, summary, warm-up or source, so only values like "
+                      "the newest are shown",
+                      formats::counted(partial, "case"), gate.metric));
     }
   }
   if (gates.empty())

@@ -83,7 +83,7 @@ class Adder {
       std::size_t shared = 0;
       for (stored.with({earlier.entry}); stored.next(); ++earlier.figures) {
         const auto own = figures_.find({stored.text(0), stored.text(1), stored.integer(2)});
-        if (own != figures_.end() && own->second->value == stored.real(3)) ++shared;
+        if (own != figures_.end() && own->second.figure->value == stored.real(3)) ++shared;
       }
       if (shared == std::min(earlier.figures, figures_.size())) return earlier;
     }
@@ -143,10 +143,10 @@ class Adder {
         "INSERT INTO series VALUES (NULL, ?1, ?2, ?3, ?4, ?5) "
         "ON CONFLICT DO UPDATE SET better = ?5 RETURNING id");
     Statement figures = database_.prepare("REPLACE INTO figures VALUES (?, ?, ?, ?)");
-    for (const auto& [key, figure] : figures_) {
+    for (const auto& [key, kept] : figures_) {
+      const Figure* figure = kept.figure;
       const std::string better = figure->better ? detail::name_of(*figure->better) : "";
-      series.with({cases.at(key.case_name), key.metric, figure->unit, source_of(*figure), better})
-          .next();
+      series.with({cases.at(key.case_name), key.metric, figure->unit, kept.source, better}).next();
       figures.with({series.integer(0), entry, key.run, figure->value.value_or(0)}).next();
     }
   }

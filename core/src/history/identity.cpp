@@ -6,7 +6,10 @@
 #include <cmath>
 
 #include "formats/text.hpp"
+#include "formats/warmup.hpp"
 #include "measure/aggregate.hpp"
+#include "measure/metrics.hpp"
+#include "measure/speed.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 
@@ -16,6 +19,12 @@ namespace {
 
 constexpr std::string_view kDefaultMark = "default ";
 constexpr std::string_view kStatedMark = "summary ";
+constexpr std::string_view kChosenWarmupMark = "; chosen warm-up ";
+
+bool depends_on_warmup(const std::string& metric, const Figure& figure) {
+  return metric == measure::kStepTime || measure::is_rate(metric, figure.unit) ||
+         measure::sustained_source(metric);
+}
 
 }  // namespace
 
@@ -39,7 +48,8 @@ KeptFigures kept_figures(const Results& results) {
       ++number;
       if (any_ok ? run.status != Status::ok : !measure::is_usable(run)) continue;
       for (const auto& [metric, figure] : run.metrics) {
-        if (std::isfinite(figure.value.value_or(NAN))) kept[{name, metric, number}] = &figure;
+        if (std::isfinite(figure.value.value_or(NAN)))
+          kept[{name, metric, number}] = {&figure, source_of(metric, figure, run)};
       }
     }
   }
@@ -56,21 +66,29 @@ std::string digest_of(const Results& results, const HistoryStamp& stamp) {
   if (start_of(results).empty()) all += fmt::format("\n{} {}", stamp.time, stamp.commit);
   for (const CaseResult& result : results.cases)
     all += fmt::format("\n{} {}", case_name(results, result), detail::name_of(result.status));
-  for (const auto& [key, figure] : kept_figures(results)) {
+  for (const auto& [key, kept] : kept_figures(results)) {
     all += fmt::format("\n{} {} {} {:a}", key.case_name, key.metric, key.run,
-                       figure->value.value_or(0));
+                       kept.figure->value.value_or(0));
   }
   return fmt::format("{:016x}", formats::stable_hash(all));
 }
 
-std::string source_of(const Figure& figure) {
-  if (!figure.scope.empty() || !figure.summary) return figure.scope;
-  return std::string(figure.median ? kDefaultMark : kStatedMark) + detail::name_of(*figure.summary);
+std::string source_of(const std::string& metric, const Figure& figure, const RunResult& run) {
+  std::string source = figure.scope;
+  if (source.empty() && figure.summary)
+    source =
+        std::string(figure.median ? kDefaultMark : kStatedMark) + detail::name_of(*figure.summary);
+  if (run.facts.contains(formats::kChosenWarmup) && depends_on_warmup(metric, figure))
+    source += std::string(kChosenWarmupMark) + run.facts.at(formats::kChosenWarmup);
+  return source;
 }
 
 bool are_alike(std::string_view source, std::string_view other) {
   if (other.empty()) std::swap(source, other);
-  if (source.empty()) return other.empty() || other.starts_with(kStatedMark);
+  if (source.empty()) {
+    return other.empty() ||
+           (other.starts_with(kStatedMark) && other.find(kChosenWarmupMark) == other.npos);
+  }
   return source.substr(source.find(' ') + 1) == other.substr(other.find(' ') + 1);
 }
 

@@ -25,7 +25,11 @@ struct FigureKey {
     return std::tie(case_name, metric, run) < std::tie(other.case_name, other.metric, other.run);
   }
 };
-using KeptFigures = std::map<FigureKey, const Figure*>;
+struct KeptFigure {
+  const Figure* figure = nullptr;
+  std::string source;  ///< See `source_of`.
+};
+using KeptFigures = std::map<FigureKey, KeptFigure>;
 
 /// The finite figures of the runs that count towards their cases' means.
 KeptFigures kept_figures(const Results& results);
@@ -39,7 +43,8 @@ std::string digest_of(const Results& results, const HistoryStamp& stamp = {});
 
 /// Returns how the figure was made, as the `scope` of its series records it: its own scope, its
 /// summary, or nothing. A default summary that release 0.1 did not have is marked as such.
-std::string source_of(const Figure& figure);
+/// For a speed, the warm-up that the user chose for the run follows.
+std::string source_of(const std::string& metric, const Figure& figure, const RunResult& run);
 
 /// Returns whether figures from these two sources belong to one trend. Release 0.1 recorded no
 /// summary, so its figures continue any that it would have made itself.
