@@ -20,7 +20,7 @@ list(REMOVE_ITEM sources ${format_sources})
 add_library(runbench_objects OBJECT ${sources})
 target_link_libraries(runbench_objects
   PUBLIC runbench_formats Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE Boost::headers PkgConfig::re2 PkgConfig::sqlite3 PkgConfig::zlib)
+  PRIVATE Boost::headers PkgConfig::libarchive PkgConfig::re2 PkgConfig::sqlite3 PkgConfig::zlib)
 target_compile_definitions(runbench_objects PRIVATE RUNBENCH_VERSION="${PROJECT_VERSION}")
 runbench_unity_by_folder(runbench_objects)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.css src/*.js

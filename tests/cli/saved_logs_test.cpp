@@ -58,17 +58,42 @@ TEST_F(SavedLogs, GraphcoreStepsAreTimedByTheJobsOwnClock) {
   EXPECT_EQ(figure(run, "step_time").number(), 3000);
 }
 
-TEST_F(SavedLogs, GzipIsReadFromAFileOrAPipe) {
-  const std::string log = wrapped_lines(titan_lines(998));  // More than one chunk.
-  write("train.log.gz", gzipped(log));
-  EXPECT_EQ(
-      json_of({"parse", "train.log.gz"})["cases"].list()[0]["runs"].list()[0]["steps"].integer(),
-      998);
-  EXPECT_THAT(runbench({"parse", "-", "--format", "json"}, gzipped(log)).out,
-              AllOf(HasSubstr("1500"), Not(HasSubstr("cut short"))));
-  expect_whole(
-      gzipped(log.substr(0, 777)) + gzipped("") + gzipped(log.substr(777)) + std::string(9, '\0'),
-      998);
+constexpr std::array kCompressors{"gzip", "xz", "zstd", "bzip2"};
+
+TEST_F(SavedLogs, ACompressedLogIsReadFromAFileOrAPipe) {
+  const std::string log = wrapped_lines(titan_lines(998));
+  for (const char* program : kCompressors) {
+    SCOPED_TRACE(program);
+    const std::string archive = execute({program}, log).out;
+    expect_whole(archive, 998);
+    EXPECT_THAT(runbench({"parse", "-", "--format", "json"}, archive).out,
+                AllOf(HasSubstr("1500"), Not(HasSubstr("cut short"))));
+  }
+}
+
+TEST_F(SavedLogs, ConcatenatedArchivesAreOneLog) {
+  const std::string log = wrapped_lines(titan_lines(998));
+  for (const char* program : kCompressors) {
+    SCOPED_TRACE(program);
+    const auto member = [&](const std::string& text) { return execute({program}, text).out; };
+    expect_whole(member(log.substr(0, 777)) + member("") + member(log.substr(777)), 998);
+  }
+  expect_whole(gzipped(log) + std::string(9, '\0'), 998);  // Padded to the size of a block.
+}
+
+TEST_F(SavedLogs, ACutArchiveIsReportedInEveryFormat) {
+  const std::string log = wrapped_lines(titan_lines(998));
+  for (const char* program : kCompressors) {
+    SCOPED_TRACE(program);
+    const std::string first = execute({program}, log.substr(0, log.size() - 500)).out;
+    const std::string second = execute({program}, log.substr(log.size() - 500)).out;
+    const Value run = parse_log(first + second.substr(0, second.size() / 2));
+    EXPECT_EQ(ending(run), "incomplete");
+    EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("archive is cut short")));
+
+    write("stump", first.substr(0, 20));
+    EXPECT_THAT(refusal({"parse", "stump"}), HasSubstr("'stump' is cut short"));
+  }
 }
 
 TEST_F(SavedLogs, ACutArchiveGivesOnlyRightNumbers) {
@@ -81,17 +106,24 @@ TEST_F(SavedLogs, ACutArchiveGivesOnlyRightNumbers) {
   }
 }
 
-TEST_F(SavedLogs, DamagedAndForeignArchivesAreRefused) {
-  write("train.log", wrapped_lines(titan_lines(6)));
-  std::string archive = gzipped(read("train.log"));
-  archive[archive.size() - 6] ^= 1;  // In the checksum.
-  write("damaged.gz", archive);
-  EXPECT_THAT(refusal({"parse", "damaged.gz"}), HasSubstr("'damaged.gz' is damaged"));
+TEST_F(SavedLogs, ADamagedArchiveIsRefused) {
+  const std::string log = wrapped_lines(titan_lines(6));
+  // The damage is in the checksum, or in xz's footer, so the text itself still decompresses.
+  for (const auto& [program, from_end] :
+       {std::pair("gzip", 6), std::pair("xz", 10), std::pair("zstd", 2), std::pair("bzip2", 2)}) {
+    std::string archive = execute({program}, log).out;
+    archive[archive.size() - from_end] ^= 1;
+    write("broken", archive);
+    EXPECT_THAT(refusal({"parse", "broken"}), HasSubstr("'broken' is damaged")) << program;
+  }
+}
 
-  ASSERT_EQ(execute({"tar", "-czf", "logs.tgz", "train.log"}).code, 0);
-  EXPECT_THAT(refusal({"parse", "logs.tgz"}), HasSubstr("tar -xOf"));
-  write("train.log.zst", "\x28\xb5\x2f\xfd....");
-  EXPECT_THAT(refusal({"parse", "train.log.zst"}), HasSubstr("zstdcat"));
+TEST_F(SavedLogs, AnArchiveOfSeveralFilesIsRefused) {
+  write("train.log", wrapped_lines(titan_lines(6)));
+  for (const char* flags : {"-cf", "-czf", "-cJf"}) {
+    ASSERT_EQ(execute({"tar", flags, "logs.tar", "train.log"}).code, 0);
+    EXPECT_THAT(refusal({"parse", "logs.tar"}), HasSubstr("tar -xOf")) << flags;
+  }
 }
 
 TEST_F(SavedLogs, DockersRecordsAreUnwrapped) {
@@ -152,10 +184,10 @@ TEST_F(SavedLogs, AJobsOwnRecordsWithALogKeyAreLeftAlone) {
   EXPECT_EQ(figure(run, "loss").number(), 2.5);
 }
 
-TEST_F(SavedLogs, Utf16IsDecodedAcrossChunks) {
-  // The two halves of the rocket lie on either side of the first 4 KiB.
-  const std::string text = std::string(2045, ' ') + "\n\U0001F680 2.5\n";
-  for (const char* encoding : {"UTF-16LE", "UTF-16BE"}) {
+TEST_F(SavedLogs, EveryUnicodeEncodingIsDecodedAcrossChunks) {
+  // The two halves of the rocket lie on either side of the first chunk of UTF-16.
+  const std::string text = std::string((128 << 10) - 3, ' ') + "\n\U0001F680 2.5\n";
+  for (const char* encoding : {"UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE", "UTF-8"}) {
     const std::string log = execute({"iconv", "-f", "UTF-8", "-t", encoding}, "\ufeff" + text).out;
     for (const std::string& saved : {log, gzipped(log)}) {
       const Value run =

@@ -12,7 +12,6 @@
 #include "fuzz/targets.hpp"
 #include "loader/catalog.hpp"
 #include "logs/container_log.hpp"
-#include "logs/gzip.hpp"
 #include "logs/line_splitter.hpp"
 #include "logs/log_file.hpp"
 #include "measure/log_reader.hpp"
@@ -41,8 +40,6 @@ class Pieces final : public logs::ByteStream {
  public:
   Pieces(std::string_view bytes, bool is_cut)
       : rest_(bytes), is_cut_(is_cut), random_(formats::stable_hash(bytes)) {}
-
-  std::vector<std::string> warnings() const override { return {}; }
 
  private:
   std::string_view next() override {
@@ -95,27 +92,23 @@ std::string gzipped(std::string_view text) {
   return archive;
 }
 
-std::optional<std::string> gunzipped_text(std::string_view archive, bool is_cut) {
-  return unless_refused(
-      [&] { return drained(*logs::gunzipped(std::make_unique<Pieces>(archive, is_cut), "log")); });
-}
-
 std::string container_text(std::string_view records, bool is_cut) {
-  return drained(*logs::docker_output(std::make_unique<Pieces>(records, is_cut))) +
-         drained(*logs::joined_cri_records(std::make_unique<Pieces>(records, is_cut)));
+  return drained(*logs::unwrap_container_log(std::make_unique<Pieces>(records, is_cut)));
 }
 
-std::string saved_text(const std::string& bytes) {
+std::optional<std::string> saved_text(const std::string& bytes) {
   formats::write_atomically("log", bytes);
-  return drained(logs::LogFile::saved("log"));
+  return unless_refused([] { return drained(logs::LogFile::saved("log")); });
 }
 
-/// The input is put where a file's first chunk ends.
 void check_utf16(std::string_view input) {
-  constexpr std::size_t kPadding = 4086;
-  const std::string log = (input.size() % 2 == 0 ? "\xff\xfe" : "\xfe\xff") +
-                          std::string(kPadding, ' ') + std::string(input) + "    ";
-  require_same(saved_text(log), formats::decode_text(log), "UTF-16 is the same in chunks");
+  const std::string log =
+      (input.size() % 2 == 0 ? "\xff\xfe  " : "\xfe\xff  ") + std::string(input);
+  formats::TextDecoder decoder;
+  std::string text(decoder.decode(std::string_view(log).substr(0, 4)));
+  Pieces rest(input, true);
+  for (auto bytes = rest.read(); !bytes.empty(); bytes = rest.read()) text += decoder.decode(bytes);
+  require_same(text, formats::decode_text(log), "UTF-16 is the same in pieces");
 }
 
 std::string result_of(Pieces&& log, const Reading& reading, bool explains) {
@@ -139,10 +132,9 @@ void fuzz_log_bytes(std::string_view input) {
                "lines are the same in pieces");
   require_same(container_text(input, false), container_text(input, true),
                "a container's records are the same in pieces");
-  require(gunzipped_text(input, false) == gunzipped_text(input, true),
-          "an archive is the same in pieces");
   const std::string text(input);
-  require(gunzipped_text(gzipped(text) + gzipped(text), true) == text + text,
+  const std::string log = "a log\n" + text;
+  require(saved_text(gzipped(log) + gzipped(log)) == saved_text(log + log),
           "an archive gives what was put in");
   check_utf16(input);
   saved_text(text);

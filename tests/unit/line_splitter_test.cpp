@@ -14,7 +14,7 @@ Words split_in_chunks(std::string_view log, std::size_t chunk, bool whole = true
 
 TEST(LineSplitter, CleansLinesHoweverTheyAreCut) {
   const std::string log =
-      "\xef\xbb\xbf\x1b[38;2;180;60;0mred\x1b[39m\r\n\n10%\r20%\rdone\nn\0ul \x1b]0;title\aend\nlast 12"s;
+      "\x1b[38;2;180;60;0mred\x1b[39m\r\n\n10%\r20%\rdone\nn\0ul \x1b]0;title\aend\nlast 12"s;
   for (std::size_t chunk = 1; chunk <= log.size(); ++chunk) {
     EXPECT_THAT(split_in_chunks(log, chunk),
                 ElementsAre("1:red", "3:10%", "3:20%", "3:done", "4:nul end", "5:last 12"))

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
-#include <rapidjson/stringbuffer.h>
 
 #include <algorithm>
 #include <clocale>
+#include <cstdint>
 #include <cwchar>
+#include <utility>
+
+#include "runbench/plugin/error.hpp"
 
 namespace runbench::formats {
 namespace {
@@ -43,34 +46,39 @@ void for_each_code_point(std::string_view text, Visit visit) {
   }
 }
 
-std::string from_utf16(std::string_view bytes) {
-  const std::size_t high_byte = bytes[0] == '\xfe' ? 0 : 1;
-  const auto unit_at = [&](std::size_t at) -> unsigned {
-    if (at + 1 >= bytes.size()) return 0;
-    return static_cast<unsigned char>(bytes[at + high_byte]) * 256U +
-           static_cast<unsigned char>(bytes[at + 1 - high_byte]);
-  };
-  rapidjson::StringBuffer out;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    unsigned code = unit_at(at);
-    if ((code & 0xfc00U) == 0xd800 && (unit_at(at + 2) & 0xfc00U) == 0xdc00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ffU) << 10U) + (unit_at(at) & 0x3ffU);
-    }
-    Utf8::Encode(out, (code & ~0x7ffU) == 0xd800 ? kReplacement : code);
-  }
-  return {out.GetString(), out.GetSize()};
-}
-
 }  // namespace
 
-bool is_utf16(std::string_view bytes) {
-  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+std::string_view TextDecoder::decode(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  if (!std::exchange(has_started_, true)) {
+    if (bytes.starts_with("\xef\xbb\xbf")) return bytes.substr(3);
+    const bool is_utf32 =
+        bytes.starts_with("\xff\xfe\0\0"sv) || bytes.starts_with("\0\0\xfe\xff"sv);
+    if (!is_utf32 && !bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
+    iconv_t converter = ::iconv_open("UTF-8//IGNORE", is_utf32 ? "UTF-32" : "UTF-16");
+    if (reinterpret_cast<std::intptr_t>(converter) == -1)
+      throw Error("this system's iconv cannot convert UTF-16 or UTF-32", "save the file as UTF-8");
+    converter_.reset(converter);
+  }
+  if (!converter_) return bytes;
+
+  input_ += bytes;
+  output_.resize(2 * input_.size());
+  char* in = input_.data();
+  char* out = output_.data();
+  std::size_t in_left = input_.size();
+  std::size_t out_left = output_.size();
+  // iconv may return early after it has skipped an invalid character.
+  for (std::size_t before = 0; std::exchange(before, in_left) != in_left;)
+    ::iconv(converter_.get(), &in, &in_left, &out, &out_left);
+  input_.erase(0, input_.size() - in_left);
+  return {output_.data(), out};
 }
 
 std::string decode_text(std::string bytes) {
-  if (is_utf16(bytes)) return from_utf16(bytes);
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
+  TextDecoder decoder;
+  const std::string_view text = decoder.decode(bytes);
+  if (text.data() != bytes.data()) return std::string(text);
   return bytes;
 }
 

@@ -1,14 +1,28 @@
 #pragma once
 
+#include <iconv.h>
+
+#include <memory>
 #include <string>
 #include <string_view>
 
 namespace runbench::formats {
 
-/// Whether the bytes start with a UTF-16 byte-order mark.
-bool is_utf16(std::string_view bytes);
+/// Converts a file's bytes to UTF-8, a chunk at a time. A byte-order mark selects UTF-16 or UTF-32,
+/// and is dropped. Text with no such mark is taken to be UTF-8 already.
+class TextDecoder {
+ public:
+  /// The result is valid until the next call, and only as long as `bytes` is valid.
+  std::string_view decode(std::string_view bytes);
 
-/// A file's bytes as UTF-8: drops a byte-order mark, and converts UTF-16.
+ private:
+  bool has_started_ = false;
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, ::iconv_close};
+  std::string input_;  ///< The start of a character whose end is in the next chunk.
+  std::string output_;
+};
+
+/// Converts a whole file in the same way.
 std::string decode_text(std::string bytes);
 
 /// The text with U+FFFD in place of each byte that is not valid UTF-8.

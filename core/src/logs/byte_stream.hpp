@@ -9,7 +9,7 @@ namespace runbench::logs {
 
 constexpr std::size_t kLargestChunk = std::size_t{256} << 10U;
 
-/// Bytes in chunks: those of a file, or what another stream decodes to.
+/// A source of bytes that is read in chunks: a file, or the decoded form of another stream.
 class ByteStream {
  public:
   ByteStream() = default;
@@ -17,31 +17,31 @@ class ByteStream {
   ByteStream& operator=(const ByteStream&) = delete;
   virtual ~ByteStream() = default;
 
-  /// The next bytes, valid until the next call. Empty when there are none for now.
+  /// Returns the next bytes, which are valid until the next call, or none if there are none yet.
   std::string_view read() {
-    if (ahead_.empty()) return next();
-    given_ = std::exchange(ahead_, {});
-    return given_;
+    if (peeked_.empty()) return next();
+    returned_ = std::exchange(peeked_, {});
+    return returned_;
   }
 
-  /// What `read` will give: at least `size` bytes, if there are so many.
+  /// Returns what `read` will return, which is at least `size` bytes unless the stream is shorter.
   std::string_view peek(std::size_t size) {
-    while (ahead_.size() < size) {
+    while (peeked_.size() < size) {
       const std::string_view more = next();
       if (more.empty()) break;
-      ahead_ += more;
+      peeked_ += more;
     }
-    return ahead_;
+    return peeked_;
   }
 
-  /// What was lost on the way. Ask once all is read.
-  virtual std::vector<std::string> warnings() const = 0;
+  /// Describes the data that could not be read. Call it at the end of the stream.
+  virtual std::vector<std::string> warnings() const { return {}; }
 
  private:
   virtual std::string_view next() = 0;
 
-  std::string ahead_;
-  std::string given_;
+  std::string peeked_;
+  std::string returned_;
 };
 
 }  // namespace runbench::logs

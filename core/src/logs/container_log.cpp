@@ -126,18 +126,12 @@ class ContainerStream final : public ByteStream {
   std::size_t damaged_ = 0;
 };
 
-}  // namespace
-
 bool is_docker_log(ByteStream& stream) {
   constexpr std::string_view kOpening = R"({"log":")";
   // A record holds up to 16 KiB of output, and an escaped byte takes six.
   constexpr std::size_t kLongestRecord = std::size_t{128} << 10U;
   return stream.peek(kOpening.size()).starts_with(kOpening) &&
          decode_docker(stream.peek(kLongestRecord));
-}
-
-std::unique_ptr<ByteStream> docker_output(std::unique_ptr<ByteStream> records) {
-  return std::make_unique<ContainerStream>(std::move(records), decode_docker);
 }
 
 bool is_cri_log(ByteStream& stream) {
@@ -147,8 +141,13 @@ bool is_cri_log(ByteStream& stream) {
   return RE2::PartialMatch({head.data(), head.size()}, cri_prefix());
 }
 
-std::unique_ptr<ByteStream> joined_cri_records(std::unique_ptr<ByteStream> records) {
-  return std::make_unique<ContainerStream>(std::move(records), decode_cri);
+}  // namespace
+
+std::unique_ptr<ByteStream> unwrap_container_log(std::unique_ptr<ByteStream> stream) {
+  if (is_docker_log(*stream))
+    return std::make_unique<ContainerStream>(std::move(stream), decode_docker);
+  if (is_cri_log(*stream)) return std::make_unique<ContainerStream>(std::move(stream), decode_cri);
+  return stream;
 }
 
 }  // namespace runbench::logs

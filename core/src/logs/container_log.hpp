@@ -1,6 +1,5 @@
-// The files in which container runtimes keep a container's output: Docker's JSON records, and the
-// CRI records of containerd and CRI-O under Kubernetes. Both split a long line over several
-// records.
+// Container runtimes store a container's output as records: Docker in JSON, and containerd and
+// CRI-O under Kubernetes in the CRI format. Both split a long line over several records.
 #pragma once
 
 #include <memory>
@@ -9,17 +8,9 @@
 
 namespace runbench::logs {
 
-/// Whether the stream starts with Docker's records. It consumes nothing.
-bool is_docker_log(ByteStream& stream);
-
-/// The container's output, as `docker logs` prints it. Damaged records are skipped with a warning.
-std::unique_ptr<ByteStream> docker_output(std::unique_ptr<ByteStream> records);
-
-/// Whether there is a CRI record near the start of the stream. It consumes nothing.
-bool is_cri_log(ByteStream& stream);
-
-/// The same records, with those of each line joined into one. The line keeps its first record's
-/// prefix, since that may be the only timestamp that the log has.
-std::unique_ptr<ByteStream> joined_cri_records(std::unique_ptr<ByteStream> records);
+/// Returns the container's output if the stream holds such records, and otherwise the stream.
+/// Damaged Docker records are skipped with a warning. A line of a CRI log keeps the prefix of its
+/// first record, because that may be the only timestamp in the log.
+std::unique_ptr<ByteStream> unwrap_container_log(std::unique_ptr<ByteStream> stream);
 
 }  // namespace runbench::logs

@@ -3,9 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
-
-#include "runbench/plugin/detail/blocks.hpp"
 
 namespace runbench::logs {
 namespace {
@@ -26,34 +23,15 @@ std::size_t escape_length(std::string_view text) {
   return std::min(end + 1, text.size());
 }
 
-/// Copies `raw` to `out` up to its first escape or NUL byte, and returns how far that is. It may
-/// write more, though never more than `raw` holds.
-std::size_t copy_plain(std::string_view raw, char* out) {
-  std::size_t size = 0;
-  for (; size + detail::kBlockSize <= raw.size(); size += detail::kBlockSize) {
-    const detail::Block block = detail::block_at(raw.data() + size);
-    std::memcpy(out + size, &block, sizeof block);
-    if (const detail::Hits hits((block == kEscape) | (block == 0)); hits.any())
-      return size + hits.first();
-  }
-  for (; size < raw.size() && raw[size] != kEscape && raw[size] != 0; ++size) out[size] = raw[size];
-  return size;
-}
-
-/// Copies `raw` to `out` without escapes and NUL bytes, and returns the end of the copy.
-char* clean(std::string_view raw, char* out) {
+/// Copies `raw` to `out` without its escape sequences, and returns the end of the copy.
+char* copy_without_escapes(std::string_view raw, char* out) {
   while (true) {
-    const std::size_t plain = copy_plain(raw, out);
-    out += plain;
+    const std::size_t plain = std::min(raw.find(kEscape), raw.size());
+    out = std::copy_n(raw.data(), plain, out);
     raw.remove_prefix(plain);
     if (raw.empty()) return out;
-    raw.remove_prefix(raw.front() == kEscape ? escape_length(raw) : 1);
+    raw.remove_prefix(escape_length(raw));
   }
-}
-
-/// A file that was truncated under its writer starts with any number of NUL bytes.
-bool is_too_long(std::string_view raw) {
-  return raw.size() > kMaxLineBytes && raw.size() - std::ranges::count(raw, '\0') > kMaxLineBytes;
 }
 
 /// Where a number, or the start of one, begins at the end of the text.
@@ -66,19 +44,24 @@ std::size_t trailing_number(std::string_view text) {
 }  // namespace
 
 void LineSplitter::add(std::string_view raw) {
-  if (skipping_ || is_too_long(raw)) {
+  if (skipping_ || raw.size() > kMaxLineBytes) {
     if (first_skipped_ == 0) first_skipped_ = number_;
     skipping_ = false;
     return;
   }
-  if (number_ == 1 && raw.starts_with("\xef\xbb\xbf")) raw.remove_prefix(3);
   char* const start = buffer_.text.data() + used_;
-  const auto size = static_cast<std::size_t>(clean(raw, start) - start);
+  const auto size = static_cast<std::size_t>(copy_without_escapes(raw, start) - start);
   used_ += size;
   if (size > 0) buffer_.lines.push_back({{start, size}, number_});
 }
 
 loader::Lines LineSplitter::feed(std::string_view bytes) {
+  // A file that was truncated while it was being written has any number of NUL bytes.
+  if (bytes.find('\0') != std::string_view::npos) {
+    std::string kept(bytes);
+    std::erase(kept, '\0');
+    return feed(kept);
+  }
   buffer_.lines.clear();
   used_ = 0;
   buffer_.text.resize(std::max(buffer_.text.size(), held_.size() + bytes.size()));
@@ -101,7 +84,6 @@ loader::Lines LineSplitter::feed(std::string_view bytes) {
   }
 
   held_.append(bytes.substr(start));
-  if (held_.size() > kMaxLineBytes) std::erase(held_, '\0');
   if (held_.size() > kMaxLineBytes) {
     held_.clear();
     skipping_ = true;

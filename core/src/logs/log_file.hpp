@@ -10,25 +10,26 @@
 
 namespace runbench::logs {
 
-/// Reads a log's text in chunks.
+/// Reads a log in chunks, as UTF-8. The path `-` stands for standard input.
 class LogFile {
  public:
-  /// A job's own output, which may still be growing. `-` is standard input.
+  /// Opens a job's own output, which may still be growing.
   explicit LogFile(const std::filesystem::path& path);
 
-  /// A log as someone kept it: perhaps gzipped, or in a container runtime's records. It refuses
-  /// other archives.
+  /// Opens a log that someone saved. It may be compressed, or consist of a container runtime's
+  /// records. Throws for an archive of several files.
   static LogFile saved(const std::filesystem::path& path);
 
-  /// The next bytes, valid until the next call. Empty when there are none for now.
-  std::string_view read();
+  /// Returns the next bytes, which are valid until the next call, or none if there are none yet.
+  std::string_view read() { return stream_->read(); }
 
-  /// What could not be read. Ask at the end.
+  /// Describes the data that could not be read. Call it at the end of the log.
   std::vector<std::string> warnings() const { return stream_->warnings(); }
 
  private:
+  explicit LogFile(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
+
   std::unique_ptr<ByteStream> stream_;
-  bool knows_encoding_ = false;
 };
 
 }  // namespace runbench::logs
