@@ -7,14 +7,13 @@ namespace {
 
 constexpr std::size_t kMaxErrors = 1000;
 
-/// Whether the error says more about an exception than that exception's own line does.
+/// Returns whether the error says more about an exception than that exception's own line does.
 bool is_explanation(const ErrorMatch& match) {
   return match.failure.kind != FailureKind::exit && !match.is_stop;
 }
 
-ErrorMatch::Severity severity_of(TracebackLine::Origin origin) {
-  return origin == TracebackLine::Origin::uncaught ? ErrorMatch::Severity::crash
-                                                   : ErrorMatch::Severity::minor;
+Severity severity_of(TracebackLine::Origin origin) {
+  return origin == TracebackLine::Origin::uncaught ? Severity::crash : Severity::minor;
 }
 
 bool is_harmless(TracebackLine::Origin origin) {
@@ -35,13 +34,13 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
     return add(*std::move(match), number, stage);
   if (is_harmless(traced.origin)) return;
   if (traced.role == first_frame) {
-    add({.rank = ErrorMatch::Rank::unknown,
+    add({.rank = Rank::unknown,
          .severity = severity_of(traced.origin),
          .failure = {.message =
                          "a Python traceback whose exception is not in the log: " + excerpt(line)}},
         number, stage);
   } else if (traced.role == possible_exception) {
-    add({.rank = ErrorMatch::Rank::symptom,
+    add({.rank = Rank::symptom,
          .severity = severity_of(traced.origin),
          .failure = {.message = excerpt(traced.text)}},
         number, stage);
@@ -49,7 +48,6 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
 }
 
 void CauseFinder::examine_exception(const TracebackLine& line, std::int64_t number, Stage stage) {
-  using Rank = ErrorMatch::Rank;
   ErrorMatch match =
       match_exception(line.text).value_or(ErrorMatch{.failure = {.message = excerpt(line.text)}});
   const bool is_root = match.rank == Rank::root;
@@ -58,24 +56,23 @@ void CauseFinder::examine_exception(const TracebackLine& line, std::int64_t numb
 
   const bool is_uncaught = line.origin == TracebackLine::Origin::uncaught;
   if (is_uncaught) {
-    match.severity = std::max(match.severity, ErrorMatch::Severity::crash);
-  } else if (match.failure.kind == FailureKind::exit &&
-             match.severity == ErrorMatch::Severity::message) {
-    match.severity = ErrorMatch::Severity::minor;
+    match.severity = std::max(match.severity, Severity::crash);
+  } else if (match.failure.kind == FailureKind::exit && match.severity == Severity::message) {
+    match.severity = Severity::minor;
     if (match.failure.hint.empty()) match.rank = std::max(match.rank, Rank::symptom);
   }
 
-  // A chain is blamed on its first exception, unless one that was raised from it says what it
-  // means.
+  // The cause of a chain of exceptions is its first one, unless an exception that was raised from
+  // the first has a known meaning.
   ErrorMatch* const first = plain_exception_at(line.first_line);
-  const bool adds_meaning = line.link == TracebackLine::Link::cause && match.rank < Rank::echo &&
-                            !match.failure.hint.empty();
+  const bool adds_meaning = line.link == TracebackLine::Link::cause &&
+                            match.rank < Rank::consequence && !match.failure.hint.empty();
   if (first != nullptr && line.link != TracebackLine::Link::none) {
-    first->rank = adds_meaning ? Rank::echo : is_uncaught ? Rank::cause : first->rank;
+    first->rank = adds_meaning ? Rank::consequence : is_uncaught ? Rank::cause : first->rank;
   }
   const bool follows_another = line.link != TracebackLine::Link::none && line.first_line != number;
   if (follows_another && !is_root && !(adds_meaning && first != nullptr))
-    match.rank = std::max(match.rank, Rank::echo);
+    match.rank = std::max(match.rank, Rank::consequence);
   add(std::move(match), number, stage);
 }
 
@@ -87,7 +84,7 @@ void CauseFinder::examine_message(const TracebackLine& line) {
   const bool is_unfinished = message.ends_with(':');
   if (!is_unfinished && !message.starts_with("RuntimeError")) return;
   if (const auto match = match_error(line.text); match && is_explanation(*match)) {
-    exception->rank = ErrorMatch::Rank::echo;
+    exception->rank = Rank::consequence;
   } else if (is_unfinished) {
     message = excerpt(message + ' ' + std::string(line.text));
   }
@@ -97,35 +94,34 @@ void CauseFinder::examine_message(const TracebackLine& line) {
 ErrorMatch* CauseFinder::plain_exception_at(std::int64_t line) {
   const auto found = std::ranges::find_if(errors_, [&](const ErrorMatch& error) {
     return error.failure.line == line && error.failure.hint.empty() &&
-           error.rank < ErrorMatch::Rank::echo;
+           error.rank < Rank::consequence;
   });
   return found == errors_.end() ? nullptr : &*found;
 }
 
 void CauseFinder::add(ErrorMatch match, std::int64_t number, Stage stage) {
-  using Severity = ErrorMatch::Severity;
   match.failure.line = number;
   // A launch that fails before its first step does not affect the figures of the next launch.
   if (stage == Stage::starting) match.severity = std::min(match.severity, Severity::message);
-  if (match.rank != ErrorMatch::Rank::root && std::ranges::any_of(errors_, &ErrorMatch::is_stop) &&
+  if (match.rank != Rank::root && std::ranges::any_of(errors_, &ErrorMatch::is_stop) &&
       !match.is_stop)
-    match.rank = std::max(match.rank, ErrorMatch::Rank::echo);
+    match.rank = std::max(match.rank, Rank::consequence);
 
   last_lines_.at(static_cast<std::size_t>(match.severity)) = number;
   if (stage == Stage::training || (stage == Stage::finished && match.severity > Severity::minor))
     interruption_line_ = number;
   if (errors_.size() == kMaxErrors && match.rank < errors_.back().rank) errors_.pop_back();
   if (errors_.size() < kMaxErrors) errors_.push_back(match);
-  if (last_line_of(Severity::death) > 0) cause_of_death_ = first_cause().value_or(match).failure;
+  if (last_line_of(Severity::fatal) > 0) fatal_cause_ = first_cause().value_or(match).failure;
 }
 
-std::int64_t CauseFinder::last_line_of(ErrorMatch::Severity severity) const {
+std::int64_t CauseFinder::last_line_of(Severity severity) const {
   return last_lines_.at(static_cast<std::size_t>(severity));
 }
 
 void CauseFinder::forget_before(std::int64_t line) {
-  const std::int64_t death = last_line_of(ErrorMatch::Severity::death);
-  if (death > 0 && death < line && !restarted_after_) restarted_after_ = cause_of_death_;
+  const std::int64_t fatal = last_line_of(Severity::fatal);
+  if (fatal > 0 && fatal < line && !restarted_after_) restarted_after_ = fatal_cause_;
   std::erase_if(errors_, [&](const ErrorMatch& error) { return error.failure.line < line; });
   for (std::int64_t& last : last_lines_) last = last < line ? 0 : last;
   if (interruption_line_ < line) interruption_line_ = 0;
@@ -148,14 +144,14 @@ bool CauseFinder::has_only_terminations_up_to(std::int64_t line) const {
 }
 
 bool CauseFinder::ends_in_error(std::int64_t step_line, std::int64_t closing_line) const {
-  using enum ErrorMatch::Severity;
+  using enum Severity;
   // An error may share its line with the progress bar that shows the last step.
-  const auto comes_after = [&](ErrorMatch::Severity severity, std::int64_t line) {
+  const auto comes_after = [&](Severity severity, std::int64_t line) {
     return last_line_of(severity) >= std::max<std::int64_t>(line, 1);
   };
   // One step does not undo a crash: another rank may finish it, and tqdm draws its bar at exit.
   const bool has_finished = closing_line >= step_line;
-  return comes_after(death, 0) || comes_after(crash, has_finished ? step_line : 0) ||
+  return comes_after(fatal, 0) || comes_after(crash, has_finished ? step_line : 0) ||
          comes_after(message, std::max(step_line, closing_line + 1)) ||
          (closing_line <= step_line && comes_after(minor, step_line));
 }

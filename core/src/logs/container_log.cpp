@@ -29,14 +29,14 @@ std::optional<ContainerRecord> decode_docker(std::string_view line) {
   return ContainerRecord{record["stream"].text() == "stderr", "", record["log"].text()};
 }
 
-/// A time, the stream, and `P` for a partial record or `F` for the final one of its line.
+/// Matches a time, the stream, and `P` for a partial record or `F` for the final one of its line.
 const RE2& cri_prefix() {
   static const RE2 pattern(R"((?m)^(\d{4}-\d\d-\d\dT\S+ std(out|err) )([PF])(?::\S+)?(?: |$))",
                            RE2::Latin1);
   return pattern;
 }
 
-/// A line that is no record is passed on as it is.
+/// A line that is not a record is passed on unchanged.
 std::optional<ContainerRecord> decode_cri(std::string_view line) {
   re2::StringPiece text(line.data(), line.size());
   std::string prefix;
@@ -75,11 +75,11 @@ class ContainerStream final : public ByteStream {
   }
 
   /// What is dropped here belongs to a line so long that `LineSplitter` skips it with a warning.
-  static void append_within_limit(std::string& held, std::string_view more) {
-    if (held.size() <= 2 * kMaxLineBytes) {
-      held += more;
+  static void append_within_limit(std::string& buffer, std::string_view more) {
+    if (buffer.size() <= 2 * kMaxLineBytes) {
+      buffer += more;
     } else if (more.ends_with('\n')) {
-      held += '\n';
+      buffer += '\n';
     }
   }
 
@@ -108,7 +108,7 @@ class ContainerStream final : public ByteStream {
   }
 
   /// The reader drops a number at the very end of a log, since it may have been cut in two. Only
-  /// one line can come last, so the other loses its number here.
+  /// one line can come last, so the number of the other line is dropped here.
   void finish() {
     if (!record_.empty()) take_record();
     auto& [out, err] = unfinished_;

@@ -37,12 +37,12 @@ std::size_t KeywordPrefilter::hash_of(std::uint32_t bytes) {
 
 bool KeywordPrefilter::may_match(std::string_view text) const {
   for (std::size_t at = 0; at + kGramSize <= text.size(); at += kGramStride) {
-    if (hashes_[hash_of(gram_at(text.data() + at))] && holds_word(text, at)) return true;
+    if (hashes_[hash_of(gram_at(text.data() + at))] && has_word_at(text, at)) return true;
   }
   return false;
 }
 
-bool KeywordPrefilter::holds_word(std::string_view text, std::size_t at) const {
+bool KeywordPrefilter::has_word_at(std::string_view text, std::size_t at) const {
   const auto folded = [](char c) { return c | kCaseBit; };
   const auto is_there = [&](const Gram& gram) {
     return gram.offset <= at && std::ranges::equal(text.substr(at - gram.offset, gram.word.size()),

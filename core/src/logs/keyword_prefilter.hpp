@@ -8,17 +8,17 @@
 
 namespace runbench::logs {
 
-/// Tells whether a text may hold any of a few hundred words, in either letter case, many times as
-/// fast as a regular expression does. It looks up every third group of four bytes, of which each
-/// word long enough must hold one.
+/// Tests whether a text may contain any of a few hundred words, in either letter case, many times
+/// as fast as a regular expression can. It looks up the four bytes at every third position in a
+/// hash table. Every word of `kShortestWord` or more bytes covers one such group.
 class KeywordPrefilter {
  public:
   static constexpr std::size_t kShortestWord = 6;
 
-  /// Each of at least `kShortestWord` bytes.
+  /// Each word must have at least `kShortestWord` bytes.
   explicit KeywordPrefilter(const std::vector<std::string>& words);
 
-  /// Never false if the text holds a word, and rarely true otherwise.
+  /// Returns true if the text contains a word, and rarely otherwise.
   bool may_match(std::string_view text) const;
 
  private:
@@ -31,9 +31,9 @@ class KeywordPrefilter {
   };
 
   static std::size_t hash_of(std::uint32_t bytes);
-  bool holds_word(std::string_view text, std::size_t at) const;
+  bool has_word_at(std::string_view text, std::size_t at) const;
 
-  std::vector<Gram> grams_;  ///< In order of `bytes`.
+  std::vector<Gram> grams_;  ///< Sorted by `bytes`.
   std::bitset<std::size_t{1} << kHashBits> hashes_;
 };
 

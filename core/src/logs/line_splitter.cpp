@@ -9,7 +9,7 @@ namespace {
 
 constexpr char kEscape = '\x1b';
 
-/// The length of the terminal escape sequence at the front of `text`.
+/// Returns the length of the terminal escape sequence at the front of `text`.
 std::size_t escape_length(std::string_view text) {
   std::size_t end = 2;
   if (text.size() <= end) return text.size();
@@ -34,7 +34,8 @@ char* copy_without_escapes(std::string_view raw, char* out) {
   }
 }
 
-/// Where a number, or the start of one, begins at the end of the text.
+/// Returns where the number at the end of the text begins, or the size of the text if there is
+/// none.
 std::size_t trailing_number(std::string_view text) {
   const std::size_t last_other = text.find_last_not_of("0123456789.,+-eE");
   const std::size_t start = last_other == std::string_view::npos ? 0 : last_other + 1;
@@ -64,7 +65,7 @@ loader::Lines LineSplitter::feed(std::string_view bytes) {
   }
   buffer_.lines.clear();
   used_ = 0;
-  buffer_.text.resize(std::max(buffer_.text.size(), held_.size() + bytes.size()));
+  buffer_.text.resize(std::max(buffer_.text.size(), partial_.size() + bytes.size()));
 
   std::size_t next_return = bytes.find('\r');
   std::size_t next_newline = bytes.find('\n');
@@ -72,8 +73,8 @@ loader::Lines LineSplitter::feed(std::string_view bytes) {
   for (auto end = std::min(next_return, next_newline); end != std::string_view::npos;
        end = std::min(next_return, next_newline)) {
     const std::string_view piece = bytes.substr(start, end - start);
-    add(held_.empty() ? piece : held_.append(piece));
-    held_.clear();
+    add(partial_.empty() ? piece : partial_.append(piece));
+    partial_.clear();
     start = end + 1;
     if (end == next_newline) {
       ++number_;
@@ -83,9 +84,9 @@ loader::Lines LineSplitter::feed(std::string_view bytes) {
     }
   }
 
-  held_.append(bytes.substr(start));
-  if (held_.size() > kMaxLineBytes) {
-    held_.clear();
+  partial_.append(bytes.substr(start));
+  if (partial_.size() > kMaxLineBytes) {
+    partial_.clear();
     skipping_ = true;
   }
   return buffer_.lines;

@@ -18,18 +18,18 @@ struct LineBuffer {
   std::vector<runbench_line> lines;
 };
 
-/// Turns a log's bytes, however they are cut, into whole lines without colour codes, NUL bytes or
-/// terminators. A carriage return ends a line too, as after a progress bar, but does not count in
-/// line numbers. Empty lines are dropped. The lines are valid until the next call.
+/// Splits a log into lines without colour codes, NUL bytes or terminators, wherever its chunks end.
+/// A carriage return also ends a line, as in a progress bar, but does not advance the line number.
+/// Empty lines are dropped. The returned lines are valid until the next call.
 class LineSplitter {
  public:
   loader::Lines feed(std::string_view bytes);
 
-  /// The last line, if it had no terminator. Unless the log is known to be `whole`, a number at
-  /// its very end may have been cut in two, and is dropped.
+  /// Returns the last line if it has no terminator. Unless the log is known to be `whole`, a number
+  /// at its very end is dropped, because it may have been cut in two.
   loader::Lines finish(bool whole);
 
-  /// Takes the latest lines out, so that they outlast the next call, and reuses `buffer`'s room.
+  /// Swaps the latest lines into `buffer`, so that they stay valid after the next call.
   void trade(LineBuffer& buffer) { std::swap(buffer_, buffer); }
 
   std::vector<std::string> warnings() const;
@@ -37,11 +37,11 @@ class LineSplitter {
  private:
   void add(std::string_view raw);
 
-  std::string held_;  ///< The start of a line whose end has not come yet.
+  std::string partial_;  ///< The start of a line whose end has not come yet.
   LineBuffer buffer_;
   std::size_t used_ = 0;
   std::uint64_t number_ = 1;
-  bool skipping_ = false;  ///< Inside a line that is too long.
+  bool skipping_ = false;  ///< The current line is too long.
   std::uint64_t first_skipped_ = 0;
   bool dropped_number_ = false;
 };

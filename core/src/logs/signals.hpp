@@ -8,9 +8,9 @@ namespace runbench::logs {
 
 struct FatalSignal {
   enum class Source {
-    fault,    ///< The process itself, or a limit of the kernel. It is a cause in its own right.
-    abort,    ///< The process itself, which has usually printed the cause just before.
-    outside,  ///< A user, a terminal, a scheduler or a launcher.
+    fault,    ///< The process caused it or reached a kernel limit, so the signal is the cause.
+    abort,    ///< The process raised it, and has usually printed the cause just before.
+    outside,  ///< A user, a terminal, a scheduler or a launcher sent it.
   };
   int number;
   std::string_view name;         ///< Such as "SIGSEGV".

@@ -13,7 +13,7 @@ using Role = TracebackLine::Role;
 using TraceOrigin = TracebackLine::Origin;
 using Link = TracebackLine::Link;
 
-/// A stream is closed after this many lines of all processes, or this many of its own, that are no
+/// A stream is closed after this many lines of all processes, or this many of its own, that are not
 /// part of a traceback.
 constexpr std::uint64_t kLongestGap = 256;
 constexpr int kMostOtherLines = 12;
@@ -48,7 +48,7 @@ const Grammar& grammar() {
   return compiled;
 }
 
-bool holds(std::string_view text, const RE2& pattern) {
+bool matches(std::string_view text, const RE2& pattern) {
   return RE2::PartialMatch({text.data(), text.size()}, pattern);
 }
 
@@ -167,7 +167,7 @@ TracebackLine TracebackReader::read_frame(std::string_view prefix, std::string_v
   stream.state = Stream::State::frames;
   if (is_first && stream.origin == TraceOrigin::uncaught)
     stream.origin = origin_of_first_frame(file, function);
-  if (stream.origin == TraceOrigin::thread && !holds(file, grammar().library_file))
+  if (stream.origin == TraceOrigin::thread && !matches(file, grammar().library_file))
     stream.origin = TraceOrigin::caught;
   // Whoever caught it, an exception that left a training function has ended the training.
   if (!is_first && stream.origin != TraceOrigin::ignored &&
@@ -185,7 +185,7 @@ TracebackLine TracebackReader::read_text(Stream& stream, std::string_view text,
     ++stream.other_lines;
     return as(Role::message);
   }
-  const bool is_error = holds(text, grammar().error_name);
+  const bool is_error = matches(text, grammar().error_name);
   if (stream.state == Stream::State::announced) {
     // An exception that was raised in C has no traceback, and uses up its announcement.
     stream.other_lines =
@@ -197,8 +197,8 @@ TracebackLine TracebackReader::read_text(Stream& stream, std::string_view text,
     return as(Role::frame);
   }
   // Frames with no header are those of a SyntaxError, or else a stack that the program printed.
-  const bool is_name = is_error || (stream.has_header && holds(text, grammar().identifier));
-  if (!is_name || !(is_error || holds(text, grammar().class_name))) {
+  const bool is_name = is_error || (stream.has_header && matches(text, grammar().identifier));
+  if (!is_name || !(is_error || matches(text, grammar().class_name))) {
     const bool is_next = stream.other_lines++ == 0;
     return is_name && is_next ? as(Role::possible_exception) : TracebackLine();
   }
@@ -206,7 +206,7 @@ TracebackLine TracebackReader::read_text(Stream& stream, std::string_view text,
   if (stream.first_line == 0 || stream.link == Link::none) stream.first_line = number;
   stream.other_lines = 0;
   stream.last_seen = lines_read_;
-  if (stream.prefix.ends_with("| ") && holds(text, grammar().group_summary)) {
+  if (stream.prefix.ends_with("| ") && matches(text, grammar().group_summary)) {
     // The members of a group follow two columns further in, each with or without a traceback.
     stream.prefix.insert(stream.prefix.size() - 2, "  ");
     stream.announced = 1;

@@ -8,7 +8,7 @@
 
 namespace runbench::logs {
 
-/// What a line of a log is to a traceback.
+/// The part that a line of a log plays in a traceback.
 struct TracebackLine {
   enum class Role {
     none,
@@ -40,10 +40,10 @@ struct TracebackLine {
 /// processes apart by the prefix of their lines, such as `[rank3]: `, with any timestamp left out.
 class TracebackReader {
  public:
-  /// Every line that can start a traceback holds one of these words.
+  /// Returns words of which every line that can start a traceback contains one.
   static std::vector<std::string> keywords();
 
-  /// Whether a traceback may be going on, so that `read` needs every line.
+  /// Returns whether a traceback may be in progress, so that `read` needs every line.
   bool is_active() const { return !streams_.empty(); }
 
   /// The result's text is valid until the next call.
@@ -58,7 +58,7 @@ class TracebackReader {
     TracebackLine::Origin origin = TracebackLine::Origin::uncaught;
     TracebackLine::Link link = TracebackLine::Link::none;
     bool has_header = false;
-    int announced = 0;  ///< Headers still to come that an announcement has given their origin.
+    int announced = 0;  ///< The number of coming headers whose origin has been announced.
     int other_lines = 0;
     std::int64_t first_line = 0;
     std::uint64_t last_seen = 0;

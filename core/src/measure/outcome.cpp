@@ -25,10 +25,9 @@ std::optional<Failure> first_cause(const Findings& findings, bool trust_error) {
   const std::optional<Failure>& declared = findings.declared;
   if (!trust_error || !findings.error) return declared;
   const logs::ErrorMatch& error = *findings.error;
-  const bool is_first =
-      !declared || declared->kind == FailureKind::no_metrics ||
-      (error.rank == logs::ErrorMatch::Rank::root && declared->file == findings.console &&
-       error.failure.line <= declared->line);
+  const bool is_first = !declared || declared->kind == FailureKind::no_metrics ||
+                        (error.rank == logs::Rank::root && declared->file == findings.console &&
+                         error.failure.line <= declared->line);
   return is_first ? error.failure : declared;
 }
 
@@ -98,10 +97,10 @@ Failure exit_failure(const Findings& findings, const JobExit& exit) {
 Failure limit_failure(const Findings& findings, const JobExit& exit) {
   const std::string after = formats::format_duration(exit.wall_seconds);
   const std::optional<logs::ErrorMatch>& error = findings.error;
-  const bool outranks_limit = findings.ends_in_error && error &&
-                              (error->rank == logs::ErrorMatch::Rank::root ||
-                               (error->rank == logs::ErrorMatch::Rank::cause &&
-                                error->severity == logs::ErrorMatch::Severity::death));
+  const bool outranks_limit =
+      findings.ends_in_error && error &&
+      (error->rank == logs::Rank::root ||
+       (error->rank == logs::Rank::cause && error->severity == logs::Severity::fatal));
   if (auto cause = first_cause(findings, outranks_limit)) {
     cause->message += fmt::format(" (the job went on until it was ended, after {})", after);
     return *cause;
