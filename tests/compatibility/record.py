@@ -1,4 +1,23 @@
-"""record.py RELEASE BUILD: makes the stored files of a new release, and notes its answers."""
+"""record.py RELEASE BUILD: makes the stored files of a new release, and notes its answers.
+
+To add a release, create its folder beside the others, with these files for what it adds:
+
+  store.sh                 It makes result directories, a baseline and a history, which this script
+                           packs into stored.tar.gz.
+  program.cpp, plugin.cpp  They use the whole library and SDK.
+  table/                   It holds a plugin in C, with the release's own copy of abi.h.
+  calls.yaml               It lists shell commands that use all of those. Each call gets a fresh
+                           copy of the stored files.
+
+Then build the fixtures with `./dev test -R Compatibility`, and run this script once. It writes
+answers.json, where "*" stands for any value. A call has these keys:
+
+  run, exit  The command, and its exit code if that is not 0.
+  prints     The kind of output: json (the default), csv, lines or help.
+  varies     The keys whose values are not promised, such as the times of a new run.
+  grows      The lists that may gain items.
+  same_as    An earlier call whose answer this call must give.
+"""
 
 from __future__ import annotations
 

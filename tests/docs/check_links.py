@@ -24,5 +24,5 @@ def broken_links(page):
             yield f"{page.relative_to(ROOT)}: nothing at {link}"
 
 
-pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 sys.exit("\n".join(problem for page in pages for problem in broken_links(page)) or None)

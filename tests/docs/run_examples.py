@@ -1,6 +1,20 @@
 """Runs the marked examples of one page of the manual, in order, in a fresh directory.
 
-Usage: run_examples.py PAGE BIN_DIRECTORY. docs/contributing.md lists the marks.
+Usage: run_examples.py PAGE BIN_DIRECTORY
+
+A mark is a comment such as `<!-- example: run -->` before a code block:
+
+  run           Bash runs the block in a new shell, and every command must succeed.
+  run 1, run 0 4
+                Commands may also exit with these codes, and one must exit with the first.
+  output        The previous block must have printed each line, apart from numbers and spacing.
+  suite [FILE]  The block must fit the suite schema and be plannable. It is saved as FILE.
+  keys          The block holds some keys of a suite, which are tried on top of suite.yaml.
+  file FILE     The block is saved as FILE.
+  excerpt FILE  The block must be a part of FILE, in the directory or else in the source tree.
+
+The directory starts with train.py, suite.yaml and docs/examples. setup/PAGE.sh makes whatever else
+a page assumes that its reader has. It may put programs in ~/bin and variables in ~/.profile.
 """
 
 import re

@@ -96,7 +96,7 @@ TEST_F(Consumer, CanFollowTheInstallingPage) { follow("docs/installing.md", buil
 
 TEST_F(Consumer, CanFollowTheLibraryPage) { follow("docs/reference/library.md", prefix / "bin"); }
 
-TEST_F(Consumer, CanFollowTheTutorial) { follow("docs/tasks/write-a-plugin.md", prefix / "bin"); }
+TEST_F(Consumer, CanWriteAPlugin) { follow("docs/tasks/write-a-plugin.md", prefix / "bin"); }
 
 }  // namespace
 }  // namespace runbench::test

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the reader of any page is taken to have.
 mkdir "$HOME/bin"
-cp "$SOURCE/tests/docs/train.py" .
+cp "$SOURCE/docs/examples/train.py" .
 cat >suite.yaml <<'YAML'
 plugin: command
 options:

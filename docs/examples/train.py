@@ -1,4 +1,4 @@
-"""The reader's own trainer, which the manual's examples name. Its figures never vary."""
+"""A stand-in for your trainer in the examples of the manual. Its numbers never vary."""
 
 import argparse
 import json
