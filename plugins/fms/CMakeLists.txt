@@ -5,7 +5,6 @@ runbench_add_plugin(fms
   checkout.cpp
   columns.cpp
   experiment_directory.cpp
-  experiment_logs.cpp
   launcher.cpp
   metrics.cpp
   outliers.cpp

@@ -6,7 +6,6 @@
 
 #include "alignment.hpp"
 #include "columns.hpp"
-#include "experiment_directory.hpp"
 #include "reference.hpp"
 
 namespace runbench::fms {
@@ -65,7 +64,6 @@ std::string BenchmarksReporter::report(const Results& results) {
 
 std::optional<Results> BenchmarksReporter::read(const std::string& path, const Value& options) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) return read_experiment_directory(path);
   if (std::filesystem::is_regular_file(path, ignored)) return read_reference(path, options);
   return std::nullopt;
 }

@@ -4,7 +4,7 @@
 
 namespace runbench::fms {
 
-/// Writes benchmarks.csv. Reads that, and the result directories of benchmark.py.
+/// Writes and reads benchmarks.csv.
 class BenchmarksReporter final : public Reporter {
  public:
   std::string format() const override;

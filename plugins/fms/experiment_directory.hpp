@@ -1,14 +1,23 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
+#include <string>
 
-#include "runbench/plugin/results.hpp"
+#include "parser.hpp"
 
 namespace runbench::fms {
 
-/// A case for each `exp_N` in a result directory of benchmark.py, or nothing for any other
-/// directory.
-std::optional<Results> read_experiment_directory(const std::filesystem::path& root);
+/// Reads the result directories of upstream's benchmark.py, in addition to the Trainer's logs. Each
+/// `exp_N` is judged by its logs, since benchmark.py keeps no exit code and misses most failures.
+class ExperimentParser final : public TrainerParser {
+ public:
+  using TrainerParser::TrainerParser;
+
+  std::optional<SavedRuns> find_runs(const std::string& path) const override;
+  Value read_run(const SavedRun& run, Samples& out) override;
+
+ private:
+  Value arguments_in(const Value& summary) const;
+};
 
 }  // namespace runbench::fms

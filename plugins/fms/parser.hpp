@@ -14,7 +14,7 @@ namespace runbench::fms {
 
 /// Reads the output of a transformers Trainer. That holds no step numbers, so step n is the nth
 /// record with a loss.
-class TrainerParser final : public LogParser {
+class TrainerParser : public LogParser {
  public:
   explicit TrainerParser(const Value& settings = {}) : warmup_(settings) {}
 
@@ -22,8 +22,11 @@ class TrainerParser final : public LogParser {
   void finish(Samples& out) override;
   bool detect(std::string_view line) const override;
 
-  /// Takes a record that was found elsewhere than in a line.
-  void read(const Record& record, Samples& out);
+ protected:
+  /// Returns whether the latest launch has printed its closing record.
+  bool is_closed() const { return attempt_.is_closed; }
+  /// Returns whether any record has given a number for this field.
+  bool has_logged(std::string_view name) const { return described_.contains(name); }
 
  private:
   /// The tokens of the whole run and the seconds of this launch, as a step's record gives them.
@@ -48,6 +51,7 @@ class TrainerParser final : public LogParser {
     bool is_closed = false;
   };
 
+  void read(const Record& record, Samples& out);
   void begin_step(const Record& record, Samples& out);
   void add_step_speed(const Record& record, Samples& out);
   void add_closing(const Record& record, Samples& out);

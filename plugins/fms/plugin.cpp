@@ -1,11 +1,11 @@
 #include "benchmarks_csv.hpp"
 #include "checkout.hpp"
 #include "columns.hpp"
+#include "experiment_directory.hpp"
 #include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "metrics.hpp"
 #include "outliers.hpp"
-#include "parser.hpp"
 #include "requirements.hpp"
 #include "runbench/plugin/sdk.hpp"
 
@@ -132,6 +132,6 @@ Description describe() {
 }  // namespace
 }  // namespace runbench::fms
 
-RUNBENCH_PLUGIN(runbench::fms::describe(), runbench::fms::FmsLauncher, runbench::fms::TrainerParser,
-                runbench::fms::BenchmarksReporter, runbench::fms::OutliersReporter,
-                runbench::fms::RequirementsReporter)
+RUNBENCH_PLUGIN(runbench::fms::describe(), runbench::fms::FmsLauncher,
+                runbench::fms::ExperimentParser, runbench::fms::BenchmarksReporter,
+                runbench::fms::OutliersReporter, runbench::fms::RequirementsReporter)

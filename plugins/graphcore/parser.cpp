@@ -27,7 +27,7 @@ void PoplarParser::parse(std::string_view line, Samples& out) {
     if (const Record* record = records_.read(piece)) {
       read_record(*record, piece, out);
     } else if (const std::optional<Number> loss = lone_loss_in(piece)) {
-      add_once(loss_, *loss, next_step(piece.instance), out);
+      add_once(loss_, *loss, {next_step(piece.instance)}, out);
     } else if (const std::optional<Number> seconds = compile_seconds_in(piece)) {
       out.add("compile_time", *seconds);
     } else if (const auto file = scan::after(piece.text, "Saving checkpoint to: ")) {
@@ -53,22 +53,21 @@ void PoplarParser::read_record(const Record& record, const Piece& piece, Samples
   if (is_stale && !record.step) return;
 
   attempt_.instance_step[piece.instance] = step;
+  Samples::Point at{step};
+  if (step > attempt_.step)
+    at.time = formats::logged_time(piece.text.substr(0, detail::find(piece.text, "throughput:")));
   for (const auto& [metric, number] : record.fields) {
-    if (!is_stale || metric != throughput_) add_once(metric, number, step, out);
+    if (!is_stale || metric != throughput_) add_once(metric, number, at, out);
   }
   if (step <= attempt_.step) return;
   for (const auto& [metric, text] : record.unreadable) out.unreadable(metric, text);
-  advance(step, formats::logged_time(piece.text.substr(0, detail::find(piece.text, "throughput:"))),
-          out);
+  advance(step, out);
 }
 
-void PoplarParser::advance(std::int64_t step, std::optional<double> time, Samples& out) {
-  if (time && attempt_.step_time && *time >= *attempt_.step_time)
-    out.add("step_time", {std::round((*time - *attempt_.step_time) * 1000)}, {step});
+void PoplarParser::advance(std::int64_t step, Samples& out) {
   const std::int64_t gap = step - std::max<std::int64_t>(attempt_.step, 0);
   if (attempt_.stride == 0 || gap < attempt_.stride) attempt_.stride = gap;
   attempt_.step = step;
-  attempt_.step_time = time;
   attempt_.has_traceback = false;
   if (attempt_.schedule.steps && !has_steps_left()) out.complete();
 }
@@ -93,13 +92,13 @@ PoplarParser::Latest& PoplarParser::latest_of(std::uint32_t metric) {
   return attempt_.latest[metric];
 }
 
-[[gnu::flatten]] void PoplarParser::add_once(std::uint32_t metric, Number number, std::int64_t step,
+[[gnu::flatten]] void PoplarParser::add_once(std::uint32_t metric, Number number, Samples::Point at,
                                              Samples& out) {
   Latest& latest = latest_of(metric);
-  const bool is_first = step > latest.step;
-  if (is_first) latest = {step, number.value};
+  const bool is_first = at.step > latest.step;
+  if (is_first) latest = {at.step, number.value};
   if (is_first || !std::isfinite(number.value))  // One instance's NaN is enough.
-    out.add(records_.metrics()[metric], number, {step});
+    out.add(records_.metrics()[metric], number, at);
 }
 
 /// Records that bear no number are counted, from 1.

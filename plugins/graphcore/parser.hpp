@@ -47,7 +47,6 @@ class PoplarParser final : public LogParser {
     std::map<int, std::int64_t> instance_step;  ///< Of each instance's last record.
     std::vector<Latest> latest;                 ///< By metric.
     std::int64_t step = -1;                     ///< The highest so far.
-    std::optional<double> step_time;            ///< When it was first logged.
     std::int64_t stride = 0;                    ///< The smallest gap between records' numbers.
     Schedule schedule;
     bool has_traceback = false;  ///< Since the last record.
@@ -55,9 +54,9 @@ class PoplarParser final : public LogParser {
   };
 
   void read_record(const Record& record, const Piece& piece, Samples& out);
-  void advance(std::int64_t step, std::optional<double> time, Samples& out);
+  void advance(std::int64_t step, Samples& out);
   Latest& latest_of(std::uint32_t metric);
-  void add_once(std::uint32_t metric, Number number, std::int64_t step, Samples& out);
+  void add_once(std::uint32_t metric, Number number, Samples::Point at, Samples& out);
   std::int64_t next_step(int instance) const;
   void read_start(const Piece& piece, Samples& out);
   void read_schedule(std::string_view text);

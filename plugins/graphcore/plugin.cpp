@@ -106,6 +106,7 @@ Description describe() {
       // Compile time has no gate, since the executable cache decides it.
       .gates = {{.metric = kThroughput}, {.metric = "loss"}},
       .option_uses = OptionUses{.reading = {formats::kWarmup}},
+      .records_are_steps = true,  // The examples number their records by micro-batches.
   };
 }
 

@@ -86,8 +86,9 @@ void TitanParser::add_record(std::string_view line, bool is_validation, Samples&
     return;
   }
 
-  advance(*step, formats::logged_time({line.data(), fields_.front().key.data()}), out);
-  add_fields({*step, scan::rank(line)}, out);
+  const auto time = formats::logged_time({line.data(), fields_.front().key.data()});
+  advance(*step, time, out);
+  add_fields({*step, scan::rank(line), Phase::training, time}, out);
   if (loss == fields_.end() && attempt_.has_loss) out.unreadable("loss");
   if (attempt_.planned_steps && *step >= *attempt_.planned_steps) {
     attempt_.is_complete = true;
@@ -96,8 +97,8 @@ void TitanParser::add_record(std::string_view line, bool is_validation, Samples&
 }
 
 [[gnu::flatten]] void TitanParser::add_fields(Samples::Point at, Samples& out) {
-  const Samples::Point timed{at.step, at.rank,
-                             at.step == attempt_.first_step ? Phase::warmup : Phase::training};
+  Samples::Point timed = at;
+  if (at.step == attempt_.first_step) timed.phase = Phase::warmup;
   for (const auto& [key, rest, number] : fields_) {
     if (!number) out.unreadable(metric_of(key), formats::first_word(rest));
     if (!number || key == "step" || (key == "loss" && is_placeholder(*number))) continue;
@@ -132,12 +133,7 @@ void TitanParser::advance(std::int64_t step, std::optional<double> time, Samples
     attempt_.opening_step = step;
     attempt_.opening_time = time;
   }
-  if (attempt_.step && time && attempt_.step_time && *time > *attempt_.step_time) {
-    const double milliseconds = std::round((*time - *attempt_.step_time) * 1000);
-    out.add("step_time", {milliseconds / static_cast<double>(step - *attempt_.step)}, {step});
-  }
   attempt_.step = step;
-  attempt_.step_time = time;
 }
 
 void TitanParser::read_context(std::string_view line, Samples& out) {

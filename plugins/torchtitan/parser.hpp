@@ -33,7 +33,6 @@ class TitanParser final : public LogParser {
     std::int64_t first_step = 1;  ///< It includes compilation.
     std::optional<std::int64_t> planned_steps;
     std::optional<std::int64_t> step;  ///< The highest so far.
-    std::optional<double> step_time;   ///< When it was first logged.
     std::int64_t opening_step = 0;     ///< The first that the log shows.
     std::optional<double> opening_time;
     double latest_time = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "loader/contract.hpp"
 #include "logs/line_splitter.hpp"
@@ -95,14 +96,17 @@ void Transcript::finish() {
   unless_refused([&] { parser_.finish(*this); });
 }
 
-void Transcript::take(std::span<const runbench_sample> samples) {
-  for (const runbench_sample& sample : samples) {
+void Transcript::take(std::span<const runbench_sample> samples, std::span<const double> times) {
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    const runbench_sample& sample = samples[i];
     if (sample.metric >= names_.size())
       throw loader::plugin_fault("the parser used a metric that it never named");
     const std::string& name = *sampled_.insert(names_[sample.metric]).first;
     remarks_.push_back({sample.line, fmt::format("{} = {} (step {}, rank {}, phase {}, {} digits)",
                                                  name, sample.value, sample.step, sample.rank,
                                                  sample.phase, sample.digits)});
+    if (!times.empty() && !std::isnan(times[i]))
+      remarks_.back().text += fmt::format(" at time {}", times[i]);
   }
 }
 

@@ -52,7 +52,7 @@ class Transcript final : private loader::SampleSink {
   const std::set<std::string>& metrics() const { return sampled_; }
 
  private:
-  void take(std::span<const runbench_sample> samples) override;
+  void take(std::span<const runbench_sample> samples, std::span<const double> times) override;
   void take(const detail::Event& event) override;
   /// Notes an `Error` that the parser meant to throw, and feeds it no more. A fault gets through.
   template <class Call>

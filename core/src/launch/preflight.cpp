@@ -13,7 +13,7 @@
 #include "launch/scripts/ssh_commands.hpp"
 #include "launch/slurm/client.hpp"
 #include "launch/ssh/check_hosts.hpp"
-#include "store/sources.hpp"
+#include "store/detection.hpp"
 #include "system/bindings.hpp"
 #include "system/supervisor.hpp"
 
@@ -133,9 +133,8 @@ std::optional<Error> shortage_of_space(const fs::path& results) {
 }
 
 bool plugin_reads(const fs::path& directory, const suite::Sweep& sweep, Registry& registry) {
-  return store::read_with_plugin(directory, suite_of(sweep).document(),
-                                 loader::catalog_of(registry))
-      .has_value();
+  return store::holds_plugin_results(directory, suite_of(sweep).document(),
+                                     loader::catalog_of(registry));
 }
 
 std::set<std::string> check_slurm(const suite::Sweep& sweep,

@@ -25,6 +25,23 @@ bool has_parser_hooks(const runbench_plugin& table) {
          table.detect != nullptr && table.parse != nullptr && table.finish != nullptr;
 }
 
+bool has_run_hooks(const runbench_plugin& table) {
+  return table.size > offsetof(runbench_plugin, read_run) && table.find_runs != nullptr &&
+         table.read_run != nullptr;
+}
+
+/// Decodes a plugin's answer.
+template <class T>
+T decode_answer(const Value& answer, const std::string& plugin) {
+  try {
+    return decode<T>(answer);
+  } catch (const Error& error) {
+    throw Error(fmt::format("plugin '{}' gave an answer that this runbench cannot read: {}", plugin,
+                            error.what()),
+                "the plugin may be too new; upgrade runbench");
+  }
+}
+
 /// The map with one more member. An initializer list would copy it, and it may hold every case.
 Value with(Value map, std::string_view key, Value member) {
   map.set(key, std::move(member));
@@ -72,7 +89,14 @@ class Exchange {
 
   static void on_batch(void* self, const runbench_sample* samples, size_t count,
                        runbench_bytes json) {
-    guarded(self, [&](Exchange& exchange) { exchange.replay({samples, count}, view_of(json)); });
+    on_timed_batch(self, samples, nullptr, count, json);
+  }
+
+  static void on_timed_batch(void* self, const runbench_sample* samples, const double* times,
+                             size_t count, runbench_bytes json) {
+    guarded(self, [&](Exchange& exchange) {
+      exchange.replay({samples, count}, {times, times == nullptr ? 0 : count}, view_of(json));
+    });
   }
 
   static runbench_bytes on_ask(void* self, runbench_bytes json) {
@@ -83,17 +107,21 @@ class Exchange {
     return bytes_of(answered.answer_);
   }
 
-  void replay(std::span<const runbench_sample> samples, std::string_view events) {
+  void replay(std::span<const runbench_sample> samples, std::span<const double> times,
+              std::string_view events) {
     if (sink_ == nullptr) return;
     std::size_t done = 0;
+    const auto pass_samples_before = [&](std::size_t position) {
+      const std::size_t count = std::clamp(position, done, samples.size()) - done;
+      sink_->take(samples.subspan(done, count), times.empty() ? times : times.subspan(done, count));
+      done += count;
+    };
     const Value documents = events.empty() ? Value() : detail::from_wire(events);
     for (const auto& event : decode<std::vector<detail::Event>>(documents)) {
-      const std::size_t position = std::clamp(event.position, done, samples.size());
-      sink_->take(samples.subspan(done, position - done));
+      pass_samples_before(event.position);
       sink_->take(event);
-      done = position;
     }
-    sink_->take(samples.subspan(done));
+    pass_samples_before(samples.size());
   }
 
   Value serve(const Value& question) const {
@@ -111,7 +139,7 @@ class Exchange {
   std::string reply_;
   std::string answer_;
   std::exception_ptr fault_;
-  runbench_host host_{sizeof(runbench_host), this, on_reply, on_batch, on_ask};
+  runbench_host host_{sizeof(runbench_host), this, on_reply, on_batch, on_ask, on_timed_batch};
 };
 
 }  // namespace
@@ -135,6 +163,20 @@ void Parser::parse(Lines lines, SampleSink& sink) {
   Exchange exchange(plugin_, nullptr, &sink);
   exchange.conclude(table_->parse(instance_.get(), lines.data(), lines.size(), exchange.host()) <
                     0);
+}
+
+std::optional<SavedRuns> Parser::find_runs(const std::string& path) {
+  if (!has_run_hooks(*table_)) return std::nullopt;
+  Exchange exchange(plugin_);
+  const int status = table_->find_runs(instance_.get(), bytes_of(path), exchange.host());
+  return decode_answer<std::optional<SavedRuns>>(exchange.conclude(status < 0), plugin_);
+}
+
+Value Parser::read_run(const SavedRun& run, SampleSink& sink) {
+  if (!has_run_hooks(*table_)) return {};
+  Exchange exchange(plugin_, nullptr, &sink);
+  const std::string json = detail::to_wire(encode(run));
+  return exchange.conclude(table_->read_run(instance_.get(), bytes_of(json), exchange.host()) < 0);
 }
 
 void Parser::finish(SampleSink& sink) {
@@ -185,13 +227,7 @@ Value LoadedPlugin::call(const std::string& method, Value arguments, const Conte
 
 template <class T>
 T LoadedPlugin::understood(const Value& answer) const {
-  try {
-    return decode<T>(answer);
-  } catch (const Error& error) {
-    throw Error(fmt::format("plugin '{}' gave an answer that this runbench cannot read: {}",
-                            label(), error.what()),
-                "the plugin may be too new; upgrade runbench");
-  }
+  return decode_answer<T>(answer, label());
 }
 
 Value LoadedPlugin::defaults(const Value& options, const Context& context) const {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "runbench/plugin/abi.h"
 #include "runbench/plugin/detail/batch.hpp"
 #include "runbench/plugin/launcher.hpp"
+#include "runbench/plugin/log_parser.hpp"
 #include "runbench/plugin/results.hpp"
 #include "runbench/registry.hpp"
 
@@ -22,7 +24,8 @@ using Lines = std::span<const runbench_line>;
 class SampleSink {
  public:
   virtual ~SampleSink() = default;
-  virtual void take(std::span<const runbench_sample> samples) = 0;
+  /// `times` holds the time of each sample, which may be NaN. It is empty if no sample has a time.
+  virtual void take(std::span<const runbench_sample> samples, std::span<const double> times) = 0;
   virtual void take(const detail::Event& event) = 0;
 };
 
@@ -31,8 +34,12 @@ class Parser {
  public:
   Parser(std::string plugin, const runbench_plugin& table, const Value& settings);
 
+  const std::string& plugin() const { return plugin_; }
+
   int detect(Lines lines);
+  std::optional<SavedRuns> find_runs(const std::string& path);
   void parse(Lines lines, SampleSink& sink);
+  Value read_run(const SavedRun& run, SampleSink& sink);
   void finish(SampleSink& sink);
 
  private:

@@ -20,12 +20,13 @@ void Collector::begin_file(std::string name, bool is_console) {
   is_console_ = is_console;
 }
 
-void Collector::take(std::span<const runbench_sample> samples) {
+void Collector::take(std::span<const runbench_sample> samples, std::span<const double> times) {
   const std::size_t named = metrics_.size();
   attempt_.series.resize(named);
   attempt_.origins.resize(named);
   attempt_.counts.resize(named);
-  for (const runbench_sample& sample : samples) {
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    const runbench_sample& sample = samples[i];
     if (sample.metric >= named) throw Error("the parser used a metric that it never named");
     const auto phase = static_cast<Phase>(sample.phase);
     const std::int64_t step = std::clamp<std::int64_t>(sample.step, -1, kMaxStep);
@@ -40,9 +41,29 @@ void Collector::take(std::span<const runbench_sample> samples) {
     const std::uint64_t steps_before = progress_.new_steps;
     if (step >= 0 && attempt_.counts[sample.metric].goes_back_to(step)) note_count_going_back();
     if (step >= 0) count_step(step, line);
+    if (step >= 0 && !times.empty()) time_step(step, times[i], phase);
     if (progress_.new_steps > steps_before) attempt_.check.count_step(sample.metric);
     if (!std::isfinite(sample.value)) check_loss(sample);
   }
+}
+
+inline void Collector::time_step(std::int64_t step, double time, Phase phase) {
+  attempt_.timer.add(step, time, records_are_steps_, [&](std::int64_t timed, double milliseconds) {
+    attempt_.step_times.push_back({milliseconds, timed, 0, phase == Phase::warmup});
+    if (origin_) attempt_.step_time_origins.push_back(origin_);
+  });
+}
+
+void Collector::add_step_times() {
+  if (attempt_.step_times.empty() || has_values(kStepTime)) return;
+  attempt_.series.resize(metrics_.size());
+  attempt_.origins.resize(metrics_.size());
+  attempt_.series.push_back(std::move(attempt_.step_times));
+  attempt_.origins.push_back(std::move(attempt_.step_time_origins));
+  const auto described = described_.find(kStepTime);
+  metrics_.push_back(described != described_.end() ? described->second
+                                                   : Metric{.name = kStepTime, .detail = true});
+  metrics_.back().unit = "ms";
 }
 
 /// A trainer that cannot read its device's memory prints 0, which is not a measurement.
@@ -101,6 +122,7 @@ void Collector::warn(const std::string& message) {
 }
 
 void Collector::note_count_going_back() {
+  attempt_.timer.interrupt();
   if (is_console_) restarts_.push_back({progress_.recovered_line});
 }
 

@@ -13,6 +13,7 @@
 #include "measure/series.hpp"
 #include "measure/step_count.hpp"
 #include "measure/step_set.hpp"
+#include "measure/step_timer.hpp"
 #include "measure/training_check.hpp"
 
 namespace runbench::measure {
@@ -41,6 +42,9 @@ class Collector final : public loader::SampleSink {
     std::vector<Origins> origins;   ///< Likewise, if `attribute_to` was used.
     std::vector<StepCount> counts;  ///< Likewise.
     StepSet steps;
+    StepTimer timer;
+    Series step_times;  ///< From the timestamps of samples.
+    Origins step_time_origins;
     TrainingCheck check;
     std::int64_t evaluated_step = -1;  ///< The highest step of an evaluation.
     bool has_zero_memory = false;
@@ -51,13 +55,18 @@ class Collector final : public loader::SampleSink {
     bool complete = false;
   };
 
+  /// See `Description::records_are_steps`.
+  explicit Collector(bool records_are_steps) : records_are_steps_(records_are_steps) {}
+
   /// Names the file that the coming lines are from.
   void begin_file(std::string name, bool is_console);
   /// Keeps this as the origin of the coming samples.
   void attribute_to(std::shared_ptr<const Origin> origin) { origin_ = std::move(origin); }
 
-  void take(std::span<const runbench_sample> samples) override;
+  void take(std::span<const runbench_sample> samples, std::span<const double> times) override;
   void take(const detail::Event& event) override;
+  /// Adds the step times that timestamps gave, unless the parser reported its own. Call it last.
+  void add_step_times();
 
   /// By metric index: what the parser said of each, or just its name.
   const std::vector<Metric>& metrics() const { return metrics_; }
@@ -70,6 +79,7 @@ class Collector final : public loader::SampleSink {
 
  private:
   void count_step(std::int64_t step, std::int64_t line);
+  void time_step(std::int64_t step, double time, Phase phase);
   void keep(const runbench_sample& sample, std::int64_t step);
   void take_evaluation(const runbench_sample& sample, std::int64_t step);
   void take_unreadable(const detail::Event& event);
@@ -80,6 +90,7 @@ class Collector final : public loader::SampleSink {
   void note_count_going_back();
   void begin_attempt(std::int64_t line);
 
+  bool records_are_steps_;
   std::set<std::string> files_;  ///< The name of every file so far, for `file_` to point into.
   std::string_view file_;
   bool is_console_ = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <limits>
 
 #include "measure/metrics.hpp"
 
@@ -37,7 +38,9 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
   unless_broken([&] {
     metrics_ = metrics_of(reading, catalog);
     for (const ParserChoice& choice : reading.parsers) {
-      sources_.push_back({catalog.load(choice.plugin).parser(choice.settings), {}});
+      const loader::LoadedPlugin& plugin = catalog.load(choice.plugin);
+      sources_.push_back(
+          {plugin.parser(choice.settings), Collector(plugin.description().records_are_steps)});
       sources_.back().collector.begin_file(file_, true);
     }
   });
@@ -79,6 +82,29 @@ void LogReader::end_file(bool whole) {
 void LogReader::begin_file(const std::string& name) {
   file_ = name;
   for (Source& source : sources_) source.collector.begin_file(name, false);
+}
+
+Value LogReader::read_run(const std::string& plugin, const SavedRun& run) {
+  if (explanation_ != nullptr) attribute_to({});
+  findings_.is_saved_run = true;
+  Value settings;
+  for (Source& source : sources_) {
+    if (source.parser.plugin() != plugin) continue;
+    unless_broken([&] { settings = source.parser.read_run(run, source.collector); });
+  }
+  return settings;
+}
+
+bool LogReader::read_runs_in(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) return false;
+  for (Source& source : sources_) {
+    std::optional<SavedRuns> found;
+    unless_broken([&] { found = source.parser.find_runs(path); });
+    if (!found) continue;
+    for (const SavedRun& run : found->runs) read_run(source.parser.plugin(), run);
+    return true;
+  }
+  return false;
 }
 
 /// Parses a few hundred lines at a time, so that their samples stay in the processor's cache. An
@@ -212,6 +238,7 @@ Findings LogReader::finish() && {
   if (explanation_ != nullptr) attribute_to({});
   for (Source& source : sources_) {
     unless_broken([&] { source.parser.finish(source.collector); });
+    source.collector.add_step_times();
     const Collector::Attempt& attempt = source.collector.attempt();
     findings_.steps = std::max(findings_.steps, attempt.steps.size());
     findings_.complete |= attempt.complete;
@@ -225,6 +252,30 @@ Findings LogReader::finish() && {
   add_figures();
   conclude_errors();
   return std::move(findings_);
+}
+
+/// The order of these errors and the steps is unknown. So the errors count as coming after the last
+/// step of a run that did not finish, and before the last step of one that did.
+void add_error_log(const std::string& path, Findings& findings) {
+  logs::CauseFinder causes;
+  const auto examine = [&](loader::Lines lines) {
+    for (const runbench_line& line : lines) {
+      causes.examine(text_of(line), static_cast<std::int64_t>(line.number),
+                     logs::CauseFinder::Stage::training);
+    }
+  };
+  auto file = logs::LogFile::saved(path);
+  logs::LineSplitter splitter;
+  for (auto bytes = file.read(); !bytes.empty(); bytes = file.read()) examine(splitter.feed(bytes));
+  examine(splitter.finish(true));
+
+  std::optional<logs::ErrorMatch> error = causes.first_cause();
+  if (!error) return;
+  error->failure.file = path;
+  if (!findings.error || error->rank <= findings.error->rank) findings.error = error;
+  constexpr std::int64_t kAfterAll = std::numeric_limits<std::int64_t>::max() - 1;
+  findings.ends_in_error |=
+      !findings.complete || findings.cut_short || causes.ends_in_error(kAfterAll, kAfterAll);
 }
 
 }  // namespace runbench::measure

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,8 @@ struct Findings : Measurements {
 
   bool complete = false;
   std::optional<std::string> cut_short;
+  /// Whether a parser read the run as a whole, and so knows that it is a run even without figures.
+  bool is_saved_run = false;
 
   std::string console;  ///< The name of the console log, and its last line.
   std::string last_line;
@@ -63,6 +66,12 @@ class LogReader {
   /// Ends the current file. `whole` says that its writer finished normally.
   void end_file(bool whole);
   void begin_file(const std::string& name);
+
+  /// Has that plugin's parser read a run that it found, and returns the trainer's settings.
+  Value read_run(const std::string& plugin, const SavedRun& run);
+  /// Offers a file or directory that the job wrote to the parsers, and returns whether one of them
+  /// read it as a whole.
+  bool read_runs_in(const std::filesystem::path& path);
 
   /// Grows with each new training step.
   std::uint64_t progress() const;
@@ -102,5 +111,8 @@ class LogReader {
   std::string* explanation_ = nullptr;
   bool thins_curves_ = false;
 };
+
+/// Adds the errors in a job's standard error, which was saved apart from its other output.
+void add_error_log(const std::string& path, Findings& findings);
 
 }  // namespace runbench::measure

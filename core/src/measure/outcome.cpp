@@ -70,8 +70,9 @@ void add_caveats(const Findings& findings, RunResult& run) {
   run.warnings.insert(run.warnings.end(), findings.doubts.begin(), findings.doubts.end());
   if (!findings.error) return;
   const Failure& seen = findings.error->failure;
-  run.warnings.push_back(
-      fmt::format("line {} shows an error that did not fail the run: {}", seen.line, seen.message));
+  const std::string file = seen.file == findings.console ? "" : " of " + seen.file;
+  run.warnings.push_back(fmt::format("line {}{} shows an error that did not fail the run: {}",
+                                     seen.line, file, seen.message));
 }
 
 Failure exit_failure(const Findings& findings, const JobExit& exit) {
@@ -152,7 +153,8 @@ std::optional<Failure> failure_of_log(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
   if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
   if (findings.untrained) return findings.untrained;
-  if (has_no_figure(findings)) return lack_of_metrics(findings, "");
+  if (has_no_figure(findings) && !(findings.is_saved_run && findings.cut_short))
+    return lack_of_metrics(findings, "");
   if (is_whole(findings) && !findings.missing.empty())
     return lack_of_metrics(findings, "the job reached its end, but ");
   return std::nullopt;

@@ -262,20 +262,4 @@ std::vector<std::string> TrainingCheck::warnings() const {
   return warnings;
 }
 
-std::optional<Failure> training_failure(const RunResult& run) {
-  TrainingCheck check;
-  std::uint32_t metric = 0;
-  for (const auto& [name, figure] : run.metrics) {
-    if (const auto curve = run.curves.find(name); curve != run.curves.end()) {
-      std::int64_t step = 0;
-      for (const double value : curve->second.values)
-        check.add(metric, name, value, {.step = step++});
-    }
-    if (figure.value && (name == kLoss || !run.curves.contains(name)))
-      check.add(metric, name, *figure.value, {});
-    ++metric;
-  }
-  return check.failure();
-}
-
 }  // namespace runbench::measure

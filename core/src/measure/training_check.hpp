@@ -112,7 +112,4 @@ class TrainingCheck {
   bool has_preferences_ = false;
 };
 
-/// Applies the rules to a run that a plugin read by itself, from that run's curves and figures.
-std::optional<Failure> training_failure(const RunResult& run);
-
 }  // namespace runbench::measure

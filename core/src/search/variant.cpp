@@ -6,7 +6,7 @@
 #include "launch/code/code_record.hpp"
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
-#include "store/sources.hpp"
+#include "store/reparse.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;

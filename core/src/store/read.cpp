@@ -8,30 +8,17 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "measure/metrics.hpp"
-#include "store/baseline_file.hpp"
 #include "store/directory_lock.hpp"
 #include "store/redaction.hpp"
+#include "store/reparse.hpp"
 #include "store/result_directory.hpp"
 #include "store/sources.hpp"
-#include "store/stored_document.hpp"
 #include "store/suite_file.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench {
 namespace fs = std::filesystem;
 namespace {
-
-Results read_own_document(const fs::path& path) {
-  const Value document = store::read_versioned(path);
-  if (document["kind"] == store::kBaseline) return store::from_baseline(document);
-  if (document["cases"].is_null() || !document["setup"].is_null() || !document["gated"].is_null()) {
-    throw Error(document.where(), "this file holds no results",
-                "name a result directory, a baseline, or the JSON of a run");
-  }
-  auto results = store::decode_document<Results>(document);
-  if (results.directory == ".") results.directory = fs::absolute(path).parent_path();
-  return results;
-}
 
 /// Paths in the two are relative to different directories, so they become whole.
 void append(Results& all, Results more) {
@@ -52,27 +39,21 @@ void append(Results& all, Results more) {
   std::ranges::move(more.cases, std::back_inserter(all.cases));
 }
 
-Results read_file(const fs::path& path, const Value& document, loader::Catalog& catalog,
-                  const std::vector<std::string>& curves, std::string* explanation,
-                  system::Turn& turn) {
-  std::optional<Results> results = store::is_own_document(path)
-                                       ? read_own_document(path)
-                                       : store::read_with_plugin(path, document, catalog);
-  if (!results) results = store::read_log(path, document, catalog, curves, explanation, turn);
-  return store::redacted(*std::move(results), document);
+Results read_file(const fs::path& path, const store::ReadRequest& request, system::Turn& turn) {
+  return store::redacted(store::read_source(path, request, turn), request.document);
 }
 
 /// The suite may name a credential that the commands hold unmarked, as in `train.sh {hf_token}`.
-Results read_directory(const fs::path& path, const Value& document, loader::Catalog& catalog,
-                       const std::vector<std::string>& curves, std::string* explanation) {
-  Results results = store::read_again(path, document, catalog, curves, explanation);
+Results read_directory(const fs::path& path, const store::ReadRequest& request) {
+  Results results = store::reparse(path, request);
   Value suite;
   try {
     suite = formats::read_json(store::suite_file(path));
   } catch (const Error&) {
     return results;  // A side of a search has no suite of its own.
   }
-  if (explanation != nullptr) *explanation = system::Secrets().with(suite).redacted(*explanation);
+  if (std::string* text = request.explanation)
+    *text = system::Secrets().with(suite).redacted(*text);
   return store::redacted(std::move(results), suite);
 }
 
@@ -88,15 +69,14 @@ Results parse_all(std::vector<fs::path> paths, const Value& document, loader::Ca
   if (paths.empty())
     throw Error("there is no log to parse", "name a file, or '-' for standard input");
 
-  const std::vector<std::string> curves = curves_to_keep(kept);
+  const store::ReadRequest request{document, catalog, curves_to_keep(kept), explanation};
   std::vector<Results> each(paths.size());
   system::in_parallel(paths.size(), [&](std::size_t index, system::Turn& turn) {
     const fs::path& path = paths[index];
     system::Turn alone;  // An explanation is written in order.
     each[index] = store::ResultDirectory::is_one(path)
-                      ? read_directory(path, document, catalog, curves, explanation)
-                      : read_file(path, document, catalog, curves, explanation,
-                                  explanation == nullptr ? turn : alone);
+                      ? read_directory(path, request)
+                      : read_file(path, request, explanation == nullptr ? turn : alone);
   });
   for (Results& more : std::span(each).subspan(1)) append(each.front(), std::move(more));
   return std::move(each.front());
@@ -117,7 +97,7 @@ Results read_results(const fs::path& path, const Suite& suite, Registry& registr
   std::vector<std::string> curves = formats::keys_of(suite.document()["gates"]);
   curves.emplace_back(kept == KeptSeries::all ? measure::kEveryMetric : measure::kLoss);
   system::Turn alone;
-  return read_file(path, suite.document(), loader::catalog_of(registry), curves, nullptr, alone);
+  return read_file(path, {suite.document(), loader::catalog_of(registry), curves}, alone);
 }
 
 Results parse(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,

@@ -84,6 +84,7 @@ measure::Findings RunReader::read_trainer(bool whole) {
   }
   for (const std::string& name : plan_.reading.logs) {
     reader_.begin_file(fs::path(directory_.relative()) / RunDirectory::kOutput / name);
+    if (reader_.read_runs_in(directory_.output() / name)) continue;
     if (auto file = open_kept(directory_.output() / name)) read_rest(*file, whole, reader_);
   }
   return std::move(reader_).finish();

@@ -1,8 +1,9 @@
-// The kinds of thing that can be read as results.
+// Reads results from files and directories other than runbench's own result directories.
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <string>
+#include <vector>
 
 #include "loader/catalog.hpp"
 #include "runbench/plugin/results.hpp"
@@ -10,29 +11,23 @@
 
 namespace runbench::store {
 
-/// Whether the file starts like one of runbench's own JSON documents.
-bool is_own_document(const std::filesystem::path& path);
+struct ReadRequest {
+  const Value& document;  ///< The suite, of which only the plugin and its options count.
+  loader::Catalog& catalog;
+  std::vector<std::string> curves;     ///< The metrics whose series are kept.
+  std::string* explanation = nullptr;  ///< If it is set, it is told which lines gave which figures.
+};
 
-/// What the suite's plugin, or with none any plugin, makes of the path.
-std::optional<Results> read_with_plugin(const std::filesystem::path& path, const Value& document,
-                                        loader::Catalog& catalog);
+/// Detects the format of the path and reads it. The turn is passed once the catalog is no longer
+/// needed.
+Results read_source(const std::filesystem::path& path, const ReadRequest& request,
+                    system::Turn& turn);
 
-/// One case, from a bare log. `curves` names metrics whose series are to be kept. An
-/// `explanation` is told which lines gave which figures. The turn is passed once the catalog is no
-/// longer needed.
-Results read_log(const std::filesystem::path& path, const Value& document, loader::Catalog& catalog,
-                 const std::vector<std::string>& curves, std::string* explanation,
-                 system::Turn& turn);
+/// Returns how the plugin reads a log under the request's options. Throws if it cannot read logs.
+Reading reading_for(const loader::LoadedPlugin& plugin, const ReadRequest& request);
 
-/// Reads the series of those metrics from the raw logs, where the results have a directory of
-/// runbench's and lack them.
-void add_curves(Results& results, const std::vector<std::string>& metrics,
-                loader::Catalog& catalog);
-
-/// A result directory, worked out again from its raw logs. With a plugin and options named, their
-/// reading replaces the stored one, as when a pattern was wrong.
-Results read_again(const std::filesystem::path& root, const Value& document,
-                   loader::Catalog& catalog, const std::vector<std::string>& curves,
-                   std::string* explanation);
+/// Gives the results the columns and the gates that suit the metrics, unless they have their own.
+void add_columns_and_gates(const loader::LoadedPlugin& plugin, const std::vector<Metric>& metrics,
+                           Results& results);
 
 }  // namespace runbench::store

@@ -48,6 +48,12 @@ struct runbench_host {
   /// Asks the host for a service. The answer is valid until the next question, and is `null`
   /// from a host that lacks the service.
   struct runbench_bytes (*ask)(void* self, struct runbench_bytes json);
+
+  // Release 0.1 ends here.
+
+  /// Delivers the same as `batch`, with the time of each sample in seconds, or NaN if it has none.
+  void (*timed_batch)(void* self, const struct runbench_sample* samples, const double* times,
+                      size_t count, struct runbench_bytes json);
 };
 
 /// Returned by `const struct runbench_plugin* runbench_plugin_v1(void)`, a plugin's only export.
@@ -69,6 +75,13 @@ struct runbench_plugin {
   int (*parse)(void* parser, const struct runbench_line* lines, size_t count,
                const struct runbench_host* host);
   int (*finish)(void* parser, const struct runbench_host* host);
+
+  // Release 0.1 ends here. A parser that reads only lines may leave the next two null.
+
+  /// Replies with the runs in a file or directory, or with `null` if it has another format.
+  int (*find_runs)(void* parser, struct runbench_bytes path, const struct runbench_host* host);
+  /// Delivers the samples of one of those runs, and replies with the trainer's settings.
+  int (*read_run)(void* parser, struct runbench_bytes run, const struct runbench_host* host);
 };
 
 #ifdef __cplusplus

@@ -97,6 +97,14 @@ struct OptionUses {
   std::vector<std::string> only_comparing;  ///< On a comparison, but not on a launch.
 };
 
+/// Decides between plugins that recognise the same file. A lower priority never wins, however many
+/// lines it recognises. Within one priority, the plugin that recognises the most lines wins.
+enum class Priority {
+  low,     ///< The parser guesses at the output of any trainer.
+  normal,  ///< The parser knows one format.
+  high,    ///< The parser knows one trainer, whose logs a more general format also matches.
+};
+
 struct Description {
   std::string name;  ///< Lower-case letters, digits, `-` and `_`.
   std::string summary;
@@ -119,6 +127,10 @@ struct Description {
   /// If not empty, these replace `gates` for a log that runbench did not launch.
   std::vector<Gate> log_gates;
   std::optional<OptionUses> option_uses;  ///< If absent, every command accepts every option.
+  Priority priority = Priority::normal;
+  /// Whether each record of a log is one training step, although the step numbers count something
+  /// smaller, such as micro-batches. `step_time` is then the time between two records.
+  bool records_are_steps = false;
 };
 
 }  // namespace runbench

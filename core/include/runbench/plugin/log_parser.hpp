@@ -1,10 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "runbench/plugin/description.hpp"
 #include "runbench/plugin/detail/batch.hpp"
@@ -31,6 +34,9 @@ class Samples {
     std::int64_t step = -1;  ///< Negative for a value that belongs to no step, such as a total.
     int rank = -1;
     Phase phase = Phase::training;
+    /// When the job logged the value, in seconds on any one clock. Unless the parser reports
+    /// `step_time` itself, the core computes it from the times of successive training steps.
+    std::optional<double> time = std::nullopt;
   };
 
   explicit Samples(detail::Batch& batch) : batch_(batch) {}
@@ -48,6 +54,8 @@ class Samples {
     sample.rank = at.rank;
     sample.digits = static_cast<std::uint8_t>(std::min<std::size_t>(number.digits, UINT8_MAX));
     sample.phase = static_cast<std::uint8_t>(at.phase);
+    batch_.times.push_back(at.time.value_or(NAN));
+    if (batch_.samples.size() == detail::Batch::kCapacity) batch_.flush();
   }
 
   /// Reports that a record has `text`, such as `null` or `1,5`, in place of the metric's value. The
@@ -90,6 +98,28 @@ class Samples {
   detail::Batch& batch_;
 };
 
+/// One run that a parser found in a file or directory. It becomes one case of the results. The core
+/// gives the lines of `log` to `parse`, and then calls `read_run` and `finish`.
+struct SavedRun {
+  std::string path;  ///< The file or directory that `read_run` is to read.
+  std::string id;    ///< Tells the parser which run is meant, if `path` holds several.
+  Value params;      ///< The identity of the case. If it is null, `path` and `id` identify it.
+  std::string log;   ///< The job's console output, if that was saved.
+  /// The job's standard error, if that was saved separately. The core searches it for the cause of
+  /// a failure. Once the run is complete, only the reported death of a process still fails it.
+  std::string error_log;
+  bool was_started = true;  ///< A run that was only planned is `pending`.
+};
+
+/// What a parser found in a file or directory.
+struct SavedRuns {
+  std::vector<SavedRun> runs;
+  /// If the runs are the results of another benchmark tool, the format of this plugin's reporter
+  /// that aligns them in a comparison. If it is empty, they are compared like any other logs.
+  std::string format;
+  Value provenance;  ///< What the files say about the software and the machine.
+};
+
 /// Turns one job's output into samples. Each run gets its own instance, used by one thread at a
 /// time. Instances run side by side, and beside calls to the plugin's launcher and reporters, so
 /// they must share nothing that changes, not even a static buffer. It is built from the plan's
@@ -100,13 +130,22 @@ class LogParser {
 
   /// Receives lines in order, without terminators or colour codes. `line` is valid until return.
   /// Most lines hold no metric: skip those quietly. Throwing fails this run and no other.
-  virtual void parse(std::string_view line, Samples& out) = 0;
+  virtual void parse(std::string_view /*line*/, Samples& /*out*/) {}
 
   /// Called once after the last line, even if the job was killed. Emit anything held back.
   virtual void finish(Samples& /*out*/) {}
 
   /// Whether the line is a sure sign of this format. Asked of a parser with null settings.
   virtual bool detect(std::string_view /*line*/) const { return false; }
+
+  /// Lists the runs in a file or directory that the parser reads as a whole, such as a binary event
+  /// file or a database. Returns nothing, quickly, for any other path. The core asks a parser with
+  /// null settings. Throw `Error` only if the path has this format and cannot be read.
+  virtual std::optional<SavedRuns> find_runs(const std::string& /*path*/) const { return {}; }
+
+  /// Reads one of those runs, and returns the trainer's arguments by name, or null if they are
+  /// unknown. Samples reach the core in batches meanwhile, so a run may be of any length.
+  virtual Value read_run(const SavedRun& /*run*/, Samples& /*out*/) { return {}; }
 };
 
 }  // namespace runbench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,11 +40,15 @@ struct Event {
   std::optional<Metric> metric;
 };
 
-/// A parser's output for one chunk of lines.
+/// The output of a parser that the host has not received yet.
 struct Batch {
+  static constexpr std::size_t kCapacity = 4096;
+
   std::vector<runbench_sample> samples;
+  std::vector<double> times;  ///< One for each sample.
   std::vector<Event> events;
   std::uint64_t line = 0;
+  std::function<void()> flush;  ///< Sends the contents to the host, and empties the batch.
 
   Event& add(Event::Kind kind, std::string text = {}) {
     Event& event = events.emplace_back();

@@ -7,6 +7,7 @@
 #include "runbench/plugin/detail/codec.hpp"
 #include "runbench/plugin/detail/comparison_documents.hpp"
 #include "runbench/plugin/launcher.hpp"
+#include "runbench/plugin/log_parser.hpp"
 #include "runbench/plugin/results.hpp"
 
 namespace runbench::detail {
@@ -17,6 +18,9 @@ constexpr auto names(Spelling /*tag*/, OptionType /*type*/) {
 constexpr auto names(Spelling /*tag*/, Better /*better*/) { return std::array{"higher", "lower"}; }
 constexpr auto names(Spelling /*tag*/, Summary /*summary*/) {
   return std::array{"median", "mean", "min", "max", "last", "automatic"};
+}
+constexpr auto names(Spelling /*tag*/, Priority /*priority*/) {
+  return std::array{"low", "normal", "high"};
 }
 constexpr auto names(Spelling /*tag*/, Status /*status*/) {
   return std::array{"ok", "failed", "incomplete", "pending", "skipped"};
@@ -106,6 +110,8 @@ void fields(auto& io, Description& self) {
   io("free_parameters", self.free_parameters);
   io("log_gates", self.log_gates);
   io("option_uses", self.option_uses);
+  io("priority", self.priority);
+  io("records_are_steps", self.records_are_steps);
   io("requires", self.requirements);
 }
 
@@ -169,6 +175,21 @@ void fields(auto& io, Plan& self) {
   io("settings", self.settings);
   io("python", self.python);
   io("requires", self.requirements);
+}
+
+void fields(auto& io, SavedRun& self) {
+  io("path", self.path);
+  io("id", self.id);
+  io("params", self.params);
+  io("log", self.log);
+  io("error_log", self.error_log);
+  io("was_started", self.was_started);
+}
+
+void fields(auto& io, SavedRuns& self) {
+  io("runs", self.runs);
+  io("format", self.format);
+  io("provenance", self.provenance);
 }
 
 void fields(auto& io, Event& self) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -164,20 +165,32 @@ class Entry {
     });
   }
 
-  /// Delivers what was found before a throw too, so that figures do not depend on chunk sizes.
+  static void flush(Batch& batch, const runbench_host* host) {
+    const std::string json = batch.events.empty() ? "" : to_wire(encode(batch.events));
+    const std::size_t count = batch.samples.size();
+    if (host->size > offsetof(runbench_host, timed_batch)) {
+      host->timed_batch(host->self, batch.samples.data(), batch.times.data(), count,
+                        bytes_of(json));
+    } else {
+      host->batch(host->self, batch.samples.data(), count, bytes_of(json));
+    }
+    batch.samples.clear();
+    batch.times.clear();
+    batch.events.clear();
+  }
+
+  /// Delivers the output even if `feed` throws, so that figures do not depend on chunk sizes.
   template <class Feed>
   static int deliver(Parser& parser, const runbench_host* host, Feed&& feed) {
     Batch& batch = parser.batch;
     const int fed = guarded(host, [&] {
+      batch.flush = [&batch, host] { flush(batch, host); };
       Samples out(batch);
       feed(out);
       return 0;
     });
     return guarded(host, [&] {
-      const std::string events = batch.events.empty() ? "" : to_wire(encode(batch.events));
-      host->batch(host->self, batch.samples.data(), batch.samples.size(), bytes_of(events));
-      batch.samples.clear();
-      batch.events.clear();
+      flush(batch, host);
       return fed;
     });
   }
@@ -198,10 +211,33 @@ class Entry {
     return deliver(parser, host, [&](Samples& out) { parser.logic->finish(out); });
   }
 
+  static int find_runs(void* self, runbench_bytes path, const runbench_host* host) {
+    return guarded(host, [&] {
+      reply(host, encode(static_cast<Parser*>(self)->logic->find_runs(std::string(view_of(path)))));
+      return 0;
+    });
+  }
+
+  static int read_run(void* self, runbench_bytes run, const runbench_host* host) {
+    Parser& parser = *static_cast<Parser*>(self);
+    parser.batch.line = 0;
+    return deliver(parser, host, [&](Samples& out) {
+      reply(host, parser.logic->read_run(decode<SavedRun>(from_wire(view_of(run))), out));
+    });
+  }
+
   std::function<Plugin()> make_;
   std::optional<Plugin> plugin_;
-  runbench_plugin table_{sizeof(runbench_plugin), this,   call,  create_parser,
-                         destroy_parser,          detect, parse, finish};
+  runbench_plugin table_{sizeof(runbench_plugin),
+                         this,
+                         call,
+                         create_parser,
+                         destroy_parser,
+                         detect,
+                         parse,
+                         finish,
+                         find_runs,
+                         read_run};
 };
 
 }  // namespace runbench::detail

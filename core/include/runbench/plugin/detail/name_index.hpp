@@ -28,6 +28,7 @@ class NameIndex {
     return look_up(name);
   }
 
+  bool contains(std::string_view name) const { return indices_.contains(name); }
   const std::string& operator[](std::uint32_t index) const { return names_[index].text; }
 
  private:

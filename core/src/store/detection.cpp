@@ -1,0 +1,138 @@
+#include "store/detection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "formats/files.hpp"
+#include "logs/line_splitter.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "suite/options.hpp"
+
+namespace runbench::store {
+namespace fs = std::filesystem;
+namespace {
+
+/// Detection reads this much of a log once a parser of at least normal priority has recognised it.
+constexpr std::size_t kUsualPreview = std::size_t{256} << 10U;
+/// Until then it reads on, since a job may print a lot before the first line of its own format.
+constexpr std::size_t kLongestPreview = std::size_t{16} << 20U;
+
+struct Candidate {
+  explicit Candidate(const loader::LoadedPlugin& asked) : plugin(&asked) {
+    try {
+      if (asked.info().parser) parser = asked.parser({});
+    } catch (const Error&) {
+      return;  // A parser that needs settings takes no part in detection.
+    }
+  }
+
+  Priority priority() const { return plugin->description().priority; }
+
+  const loader::LoadedPlugin* plugin;
+  std::optional<loader::Parser> parser;
+  int recognised_lines = 0;
+};
+
+bool is_own_document(const fs::path& path) {
+  if (!fs::is_regular_file(path)) return false;
+  const std::string head = formats::read_head(path, 4096);
+  const bool is_json =
+      head.find_first_not_of(" \t\r\n") == head.find('{') || path.extension() == ".json";
+  const bool has_version = scan::field(head, R"("format":)") || scan::contains(head, R"("cases":)");
+  return is_json && has_version;
+}
+
+/// Offers the path to the plugin's reporters, and then to its parser.
+std::optional<Detection> detect_whole(Candidate& candidate, const fs::path& path,
+                                      const Value& document) {
+  if (!fs::is_regular_file(path) && !fs::is_directory(path))
+    return std::nullopt;  // The plugin would use up a pipe's contents.
+  const loader::LoadedPlugin& plugin = *candidate.plugin;
+  for (const std::string& format : plugin.info().formats) {
+    auto results =
+        plugin.read(format, path, suite::options_for_reading(plugin.description(), document));
+    if (!results) continue;
+    if (results->origin.empty()) results->origin = format;
+    return Detection{&plugin, *std::move(results)};
+  }
+  if (auto runs = candidate.parser ? candidate.parser->find_runs(path) : std::nullopt)
+    return Detection{&plugin, *std::move(runs)};
+  return std::nullopt;
+}
+
+/// Adds the lines to each candidate's count, and returns the leading candidate if there is one.
+const Candidate* count_lines(std::vector<Candidate>& candidates, loader::Lines lines) {
+  const Candidate* leader = nullptr;
+  for (Candidate& candidate : candidates) {
+    try {
+      if (candidate.parser) candidate.recognised_lines += candidate.parser->detect(lines);
+    } catch (const Error&) {
+      candidate.parser.reset();  // A parser that throws must not hide the formats of the others.
+    }
+    const auto score = [](const Candidate& one) {
+      return std::pair(one.priority(), one.recognised_lines);
+    };
+    if (candidate.recognised_lines > 0 && (leader == nullptr || score(candidate) > score(*leader)))
+      leader = &candidate;
+  }
+  return leader;
+}
+
+const Candidate* detect_lines(std::vector<Candidate>& candidates, SavedLog& log) {
+  logs::LineSplitter splitter;
+  for (auto bytes = log.preview(); !bytes.empty(); bytes = log.preview()) {
+    const Candidate* leader = count_lines(candidates, splitter.feed(bytes));
+    const bool is_specific = leader != nullptr && leader->priority() != Priority::low;
+    if (log.previewed_bytes() >= (is_specific ? kUsualPreview : kLongestPreview)) break;
+  }
+  return count_lines(candidates, splitter.finish(true));
+}
+
+Detection detect_among_all(const fs::path& path, const Value& document, loader::Catalog& catalog) {
+  catalog.load_all();
+  std::vector<Candidate> candidates;
+  for (const loader::LoadedPlugin& plugin : catalog.loaded()) candidates.emplace_back(plugin);
+
+  std::optional<SavedLog> log;  // It is opened only once its lines can decide.
+  const Candidate* leader = nullptr;
+  for (const Priority priority : {Priority::high, Priority::normal, Priority::low}) {
+    bool has_parser = false;
+    for (Candidate& candidate : candidates) {
+      if (candidate.priority() != priority) continue;
+      if (auto whole = detect_whole(candidate, path, document)) return *std::move(whole);
+      has_parser |= candidate.parser.has_value();
+    }
+    if (has_parser && !log && !fs::is_directory(path))
+      leader = detect_lines(candidates, log.emplace(path));
+    if (leader != nullptr && leader->priority() == priority)
+      return {leader->plugin, *std::move(log)};
+  }
+  if (fs::is_directory(path)) return {};
+  if (log && log->previewed_bytes() == 0) throw Error(fmt::format("'{}' is empty", path.string()));
+  throw Error(fmt::format("no plugin recognises the format of '{}'", path.string()),
+              "name one with --plugin; 'runbench plugins' lists them");
+}
+
+}  // namespace
+
+Detection detect_format(const fs::path& path, const Value& document, loader::Catalog& catalog) {
+  if (is_own_document(path)) return {.content = OwnDocument()};
+  if (document["plugin"].is_null()) return detect_among_all(path, document, catalog);
+  Candidate named(catalog.load_named_by(document["plugin"]));
+  if (auto whole = detect_whole(named, path, document)) return *std::move(whole);
+  if (fs::is_directory(path)) return {};
+  return {named.plugin, SavedLog(path)};
+}
+
+bool holds_plugin_results(const fs::path& directory, const Value& document,
+                          loader::Catalog& catalog) {
+  const Detection found = detect_format(directory, document, catalog);
+  const auto* runs = std::get_if<SavedRuns>(&found.content);
+  return runs != nullptr ? !runs->format.empty() : std::holds_alternative<Results>(found.content);
+}
+
+}  // namespace runbench::store
