@@ -1,5 +1,5 @@
-// The C boundary between runbench and a plugin. C++ authors use sdk.hpp and never see this.
-// docs/plugin-boundary.md lists the JSON that the calls carry.
+// The C boundary between runbench and a plugin. C++ authors use sdk.hpp instead.
+// docs/reference/plugin-boundary.md lists the JSON that the calls carry.
 //
 // The two tables state their size, and their members are appended, never moved, retyped or removed.
 // The other structs cross by value or in arrays, so their size is fixed too.
@@ -22,7 +22,7 @@ struct runbench_bytes {
 /// One line of a log, without its terminator or colour codes.
 struct runbench_line {
   struct runbench_bytes text;
-  uint64_t number;  ///< From 1. Parts of a line split by carriage returns share a number.
+  uint64_t number;  ///< Counts from 1. Parts that carriage returns separate share a number.
 };
 
 struct runbench_sample {
@@ -36,9 +36,9 @@ struct runbench_sample {
   uint8_t reserved[6];  ///< Must be zero.
 };
 
-/// What a plugin may call during one call from the host.
+/// The functions that a plugin may call while it handles one call from the host.
 struct runbench_host {
-  size_t size;  ///< As the host compiled it. Members beyond it are absent.
+  size_t size;  ///< The size that the host was compiled with. Later members are absent.
   void* self;
   /// Delivers the call's JSON result, or its error if the call then fails.
   void (*reply)(void* self, struct runbench_bytes json);
@@ -59,17 +59,17 @@ struct runbench_host {
 /// Returned by `const struct runbench_plugin* runbench_plugin_v1(void)`, a plugin's only export.
 /// On failure, a function replies with the error and returns null or a negative number.
 struct runbench_plugin {
-  size_t size;  ///< As the plugin compiled it. Members beyond it are absent.
+  size_t size;  ///< The size that the plugin was compiled with. Later members are absent.
   void* self;
-  /// Descriptions, plans and reports. Called by one thread at a time.
+  /// Answers a request for a description, a plan or a report. One thread calls it at a time.
   int (*call)(void* self, struct runbench_bytes json, const struct runbench_host* host);
 
-  /// Each log gets its own parser. Different parsers may run at once, and beside `call`. A plugin
-  /// that describes no parser may leave these five null.
+  /// Each log gets its own parser. Different parsers may run at the same time as each other
+  /// and as `call`. A plugin that describes no parser may leave these five null.
   void* (*create_parser)(void* self, struct runbench_bytes settings,
                          const struct runbench_host* host);
   void (*destroy_parser)(void* parser);
-  /// Returns how many of the lines are a sure sign of the parser's format.
+  /// Returns how many of the lines certainly have the parser's format.
   int (*detect)(void* parser, const struct runbench_line* lines, size_t count,
                 const struct runbench_host* host);
   int (*parse)(void* parser, const struct runbench_line* lines, size_t count,

@@ -1,4 +1,4 @@
-// How new results stand against a base. `runbench compare --format json` prints the same tree.
+// How new results compare with a base. `runbench compare --format json` prints the same tree.
 #pragma once
 
 #include <array>
@@ -21,15 +21,15 @@ enum class Verdict {
   worse,
   unsure,
   unchecked,
-  missing,  ///< In the base, and absent from the new results or lacking a gated metric there.
+  missing,  ///< The new results lack this case of the base, or one of its gated metrics.
   added,
   newly_failed,
   recovered,
-  known_failure,  ///< Failed on both sides. It does not affect the outcome.
+  known_failure,  ///< The case failed on both sides. It does not affect the outcome.
 };
 
 struct StepDifference {
-  std::int64_t step = 0;  ///< Or where neither series has steps, the position, from 1.
+  std::int64_t step = 0;  ///< If neither series has steps, this is the position, counted from 1.
   double base = 0;
   double candidate = 0;
 };
@@ -38,15 +38,16 @@ struct MetricChange {
   std::optional<double> base;
   std::optional<double> candidate;  ///< "new" in JSON.
   std::optional<double> change;     ///< candidate / base - 1.
-  /// The low and high bounds of `change` at 95%, not corrected for the number of tests. Nothing
-  /// where the noise is unknown, so that the margin alone decided.
+  /// The low and high bounds of `change` at 95%, not corrected for the number of tests. It is
+  /// absent if the noise is unknown, in which case the margin alone decided.
   std::optional<std::array<double, 2>> interval;
   std::optional<double> noise;  ///< The relative standard deviation of one run, as it was judged.
   int base_runs = 0;
   int candidate_runs = 0;  ///< "new_runs" in JSON.
-  /// For `unsure`: about how many runs a side, in all, would settle it. Nothing if too many.
+  /// For `unsure`, the estimated total of runs on each side that would decide the verdict. It is
+  /// absent if too many would be needed.
   std::optional<int> runs_to_settle;
-  /// For a gate on every step: the first point past the margin, and the furthest.
+  /// For a gate on every step: the first point past the margin, and the largest difference.
   std::optional<StepDifference> first_difference;
   std::optional<StepDifference> worst_difference;
   Verdict verdict = Verdict::unchecked;
@@ -65,17 +66,17 @@ struct Difference {
 
 struct CaseComparison {
   std::string id;
-  std::string base_id;  ///< Of its counterpart in the base, if it has one.
+  std::string base_id;  ///< The id of the matching case in the base, if there is one.
   Value params;
   Verdict verdict = Verdict::unchecked;
   std::map<std::string, MetricChange> metrics;
-  std::optional<Failure> failure;  ///< On the new side. Its file is a whole path.
+  std::optional<Failure> failure;  ///< The new side's failure, with a full path as its file.
   std::vector<Difference> differences;
 };
 
 /// What to do about a verdict.
 struct NextStep {
-  std::string purpose;  ///< As in "to settle the unsure cases".
+  std::string purpose;  ///< A phrase that starts with "to" and says what the command is for.
   std::string command;  ///< A line for a shell. Words in capitals are for the user to fill in.
 };
 
@@ -92,7 +93,7 @@ struct Comparison {
   std::vector<std::string> warnings;
   bool strict = false;  ///< `unsure` counts as a failure.
   std::optional<NextStep> next;
-  /// The two sides, as `compare` saw them. They are no part of the JSON, so they are null in a
+  /// The two sides, as `compare` saw them. They are not part of the JSON, so they are null in a
   /// stored comparison and in one that a plugin is given.
   std::shared_ptr<const Results> base;
   std::shared_ptr<const Results> candidate;

@@ -1,4 +1,4 @@
-// What a plugin says about itself. The core builds --help, validation and reports from it.
+// A plugin's description of itself. The core builds --help, validation and reports from it.
 #pragma once
 
 #include <map>
@@ -16,10 +16,10 @@ enum class OptionType {
   integer,
   number,
   boolean,
-  path,       ///< Reaches the plugin as an absolute path.
-  list,       ///< Of text. On the command line, separated by commas or spaces.
+  path,       ///< The plugin receives an absolute path.
+  list,       ///< A list of texts. On the command line, commas or spaces separate them.
   arguments,  ///< Words of a command line, with placeholders filled in. Read with `words()`.
-  map,        ///< Free-form. On the command line, a repeatable `--flag key=value`.
+  map,        ///< Any keys and values. On the command line, a repeatable `--flag key=value`.
 };
 
 /// A setting that is a flag (`--batch-size`), a key under `options:`, and a possible matrix axis.
@@ -30,11 +30,11 @@ struct Option {
   Value default_value;               ///< For an axis, a list is the default sweep.
   std::vector<std::string> choices;  ///< If not empty, the only values allowed.
   std::optional<double> minimum;
-  std::string variable;   ///< The environment variable that stands in for the flag.
+  std::string variable;   ///< An environment variable that can be set instead of the flag.
   std::string alias;      ///< A second flag, without its dashes.
-  int position = 0;       ///< From 1, its place among the positional arguments.
-  bool axis = false;      ///< Part of each case's identity; a list of values sweeps it.
-  bool required = false;  ///< To plan a run. Reading a log never requires an option.
+  int position = 0;       ///< Its place among the positional arguments, counted from 1.
+  bool axis = false;      ///< It is part of each case's identity, and a list sweeps it.
+  bool required = false;  ///< Planning needs it. Reading a log never requires an option.
   bool trailing = false;  ///< For `arguments`: whatever follows `--` is appended to it.
   /// Further names for `variable`. The core refuses two of them that are set to different values.
   std::vector<std::string> other_variables;
@@ -46,39 +46,40 @@ enum class Better { higher, lower };
 /// is whatever `default_summary` gives for the metric's name.
 enum class Summary { median, mean, min, max, last, automatic };
 
-/// A loss is judged by the value that the run ends with, and a peak by its maximum.
+/// Returns `last` for a loss, `max` for a peak, and `median` for any other metric.
 inline Summary default_summary(std::string_view metric) {
   if (metric.ends_with("loss")) return Summary::last;
   return metric.starts_with("peak_") ? Summary::max : Summary::median;
 }
 
-/// As a number of warm-up steps: as many as come before the series settles.
+/// A number of warm-up steps that means "all steps before the series becomes steady".
 inline constexpr int kAutoWarmup = -1;
 
 struct Metric {
   std::string name;
   std::string unit;              ///< Says whether a rate is per device or for the whole job.
-  std::optional<Better> better;  ///< Shared names such as `throughput` and `loss` bring their own.
+  std::optional<Better> better;  ///< Shared names such as `throughput` and `loss` imply it.
   Summary summary = Summary::automatic;
   int warmup = 0;         ///< Leading steps of the series that the summary leaves out.
   bool required = false;  ///< A launched run without it fails with `no_metrics`.
-  bool detail = false;    ///< Stored and exported, but not a column of the terminal table.
+  bool detail = false;    ///< It is stored and exported, but has no column in tables.
   bool curve = false;     ///< Results keep its whole series, not just the summary.
 };
 
-/// A case's `metric` over that of the case that differs only in having `axis` = `reference`.
+/// A case's `metric` divided by that of the case that differs only in having `axis` = `reference`.
+/// With `per_unit`, this gives a scaling efficiency.
 struct Ratio {
   std::string name;
   std::string metric;
   std::string axis;
   std::string reference;
-  bool per_unit = false;  ///< Also divide by the growth of the axis, as in scaling efficiency.
+  bool per_unit = false;  ///< It is also divided by the ratio of the axis values.
 };
 
 /// How far a metric may move from its baseline.
 struct Gate {
   std::string metric;
-  double margin = 0.02;    ///< Relative to the base.
+  double margin = 0.02;    ///< The allowed change, as a fraction of the base.
   bool two_sided = false;  ///< A move in the better direction is `worse` too.
   /// Judges every point of the series, not its summary. A margin of 0 then means equal in all the
   /// digits that both sides printed.
@@ -92,9 +93,9 @@ struct Gate {
 /// Names the options that have an effect where nothing is launched. A command refuses the flag of
 /// an option that it has no use for.
 struct OptionUses {
-  std::vector<std::string> reading;         ///< On how a log or a plugin's own format is read.
-  std::vector<std::string> comparing;       ///< On a comparison, and on a launch too.
-  std::vector<std::string> only_comparing;  ///< On a comparison, but not on a launch.
+  std::vector<std::string> reading;         ///< These affect how a log or a file is read.
+  std::vector<std::string> comparing;       ///< These affect a comparison and a launch.
+  std::vector<std::string> only_comparing;  ///< These affect a comparison, but not a launch.
 };
 
 /// Decides between plugins that recognise the same file. A lower priority never wins, however many
@@ -108,19 +109,20 @@ enum class Priority {
 struct Description {
   std::string name;  ///< Lower-case letters, digits, `-` and `_`.
   std::string summary;
-  /// Whose devices it runs on: "amd", "intel", "ascend", "ipu", or "nvidia" for a GPU of any
-  /// vendor. If it is empty, the plugin runs on whatever devices the machine has.
+  /// The vendor of the devices that the plugin needs: "amd", "intel", "ascend", "ipu", or "nvidia"
+  /// for a GPU of any vendor. If it is empty, the plugin runs on whatever devices the machine has.
   std::string accelerator;
   std::vector<Option> options;
   std::vector<Metric> metrics;  ///< Cases are ranked by the first that has a better direction.
   std::vector<Ratio> ratios;
-  std::vector<Gate> gates;           ///< If empty, each column with a better direction has one.
+  std::vector<Gate> gates;           ///< If empty, each column with a direction is gated.
   std::vector<std::string> best_by;  ///< Reports name the best case for each value of these axes.
-  /// Reports, as format and file name, that go into every result directory. A name that holds
+  /// The format and file name of each report that goes into every result directory. A name that
+  /// holds
   /// `{parameter}` gives a file for each case, from that case alone. An empty report is not
   /// written.
   std::map<std::string, std::string> result_files;
-  /// The same for comparisons, which write them into the new side's result directory.
+  /// The reports that a comparison writes into the new side's result directory.
   std::map<std::string, std::string> comparison_files;
   bool free_parameters = false;           ///< An axis that nothing uses is a warning, not an error.
   std::vector<std::string> requirements;  ///< A host that lacks one of these refuses the plugin.

@@ -6,16 +6,16 @@
 
 namespace runbench {
 
-/// Where the user wrote something: a line of a file, or with no line, a flag or a variable.
+/// Where the user wrote something: a line of a file, or a flag or variable if `line` is 0.
 struct Location {
   std::string source;
   int line = 0;
 
-  /// "sweep.yaml:14", "--steps", or nothing.
+  /// Returns text such as "sweep.yaml:14" or "--steps", or an empty string.
   std::string text() const { return line > 0 ? source + ':' + std::to_string(line) : source; }
 };
 
-/// A fault that the user can mend: where it is, the offending value, and what to do next.
+/// A problem that the user can fix. It gives the location, the offending value and the next step.
 class __attribute__((visibility("default"))) Error : public std::runtime_error {
  public:
   explicit Error(const std::string& message, std::string hint = {})

@@ -19,12 +19,12 @@ enum class FailureKind {
   exit,  ///< Any other error.
 };
 
-/// The first cause of a failure, not a launcher's echo of it.
+/// The first cause of a failure, as opposed to the errors that follow from it.
 struct Failure {
   FailureKind kind = FailureKind::exit;
   std::string message;
   std::string hint;
-  std::string file;       ///< The log; relative to the result directory, if there is one.
+  std::string file;       ///< The log. Its path is relative to the result directory, if any.
   std::int64_t line = 0;  ///< 0 if no line shows the cause.
 };
 

@@ -13,21 +13,21 @@ namespace runbench {
 
 /// One point of the matrix.
 struct Case {
-  Value params;   ///< Its identity: a map of scalars, free of machine-specific paths.
+  Value params;   ///< The identity of the case: a map of scalars with no machine-specific paths.
   Value options;  ///< Every option that has a value, checked against its description.
 };
 
-/// What the core knows of the machine, and the services that it offers during one call.
+/// What the core knows about the machine, and the services that it offers during one call.
 struct Context {
   int devices = 0;            ///< The size of the device pool; 8 is assumed where none is known.
   std::string python;         ///< The user's interpreter: `--python`, or else a name on PATH.
   bool python_given = false;  ///< Whether the user chose it.
-  int nodes = 1;              ///< Of the case's Slurm job. Only `plan` is told.
+  int nodes = 1;              ///< The nodes of the case's Slurm job. It is set only for `plan`.
   std::string ssh_config;     ///< The file that ssh is to read, if the user named one.
 
-  /// The directory of a package that `python` can import. Does not import it.
+  /// Returns the directory of a package that `python` can import, without importing it.
   std::function<std::optional<std::string>(const std::string& name)> find_python_package;
-  /// Tells the user of something doubtful. A repeated message is shown once.
+  /// Shows a warning to the user. A repeated message is shown once.
   std::function<void(const std::string& message)> warn;
 };
 
@@ -38,7 +38,7 @@ class Launcher {
  public:
   virtual ~Launcher() = default;
 
-  /// Suite keys that apply where the user gave none, such as `{options: {gpus: [1, 8]}}` or
+  /// Returns suite keys that apply where the user gave none, such as `{options: {gpus: [1, 8]}}` or
   /// `{fail_fast: true, out: "results"}`. `options` holds what is known so far, with a list for a
   /// swept axis.
   virtual Value defaults(const Value& /*options*/, const Context& /*context*/) { return {}; }
@@ -49,16 +49,16 @@ class Launcher {
     return matrix;
   }
 
-  /// Commands and files needed once, before the first of the selected cases.
+  /// Returns the commands and files that are needed once, before the first selected case.
   virtual Plan setup(const std::vector<Case>& /*cases*/, const Context& /*context*/) { return {}; }
 
   virtual Plan plan(const Case& point, const Context& context) = 0;
 
-  /// How `runbench parse` reads a bare log. Options that the user did not give are absent.
+  /// Returns how `runbench parse` reads a saved log. Options that the user did not give are absent.
   virtual Reading reading(const Value& /*options*/) { return {}; }
 };
 
-/// The value of an `arguments` option.
+/// Returns the words of an `arguments` option.
 inline std::vector<Word> words(const Value& arguments) {
   return detail::decode<std::vector<Word>>(arguments);
 }

@@ -19,7 +19,7 @@ namespace runbench {
 enum class Phase : std::uint8_t {
   training,
   warmup,      ///< A training step whose value the summary leaves out.
-  evaluation,  ///< Placed at a step, but no sign that training advanced.
+  evaluation,  ///< The value belongs to a step, but does not show that training advanced.
 };
 
 /// Receives what a parser finds. Everything is attributed to the line being parsed.
@@ -41,11 +41,11 @@ class Samples {
 
   explicit Samples(detail::Batch& batch) : batch_(batch) {}
 
-  /// A metric that nothing describes is kept as a detail, summarised by its median.
+  /// Adds a value. A metric with no description becomes a detail, summarised by its median.
   void add(std::string_view metric, Number number) { add(metric, number, Point()); }
   [[gnu::always_inline]] void add(std::string_view metric, Number number, Point at) {
     const std::uint32_t index = batch_.index_of(metric);
-    // Filled in place: copying a struct just after its members were written stalls the processor.
+    // The sample is filled in place, because copying a freshly written struct is slow.
     runbench_sample& sample = batch_.samples.emplace_back();
     sample.value = number.value;
     sample.step = at.step;
@@ -65,8 +65,8 @@ class Samples {
     batch_.add(Kind::unreadable, std::string(metric)).value = text;
   }
 
-  /// Describes a metric from what the log says of it. For one that the plugin or the plan
-  /// describes, only the unit changes.
+  /// Describes a metric from what the log says. If the plugin or the plan already describes the
+  /// metric, only its unit changes.
   void describe(Metric metric) { batch_.add(Kind::metric).metric = std::move(metric); }
 
   /// Fails the run, whatever its exit status.
@@ -77,20 +77,20 @@ class Samples {
   }
   void warn(std::string message) { batch_.add(Kind::warning, std::move(message)); }
 
-  /// Records something about how the job ran, such as a mode that took effect. The last one counts.
+  /// Records how the job ran, such as a mode that took effect. The last value of a name is kept.
   void fact(std::string name, std::string value) {
     batch_.add(Kind::fact, std::move(name)).value = std::move(value);
   }
 
-  /// The job starts again here, as in a log that was appended to. All before it is dropped.
+  /// Reports that the job starts again, as in an appended log. Earlier output is dropped.
   void begin_attempt() { batch_.add(Kind::attempt); }
-  /// The job's own step count went back here, though the parser goes on counting. After an error,
-  /// the core takes that for a restart. It sees this by itself in steps that are passed on as
-  /// logged.
+  /// Reports that the job's own step count went back, although the parser's steps go on rising.
+  /// After an error, the core takes this for a restart. A parser that passes on the logged step
+  /// numbers need not call it.
   void count_went_back() { batch_.add(Kind::count_back); }
-  /// The job reached its closing line or its planned last step.
+  /// Reports that the job reached its closing line or its planned last step.
   void complete() { batch_.add(Kind::complete); }
-  /// The log promised more than it holds: the run is incomplete even if it exited with 0.
+  /// Reports that the log ends early. The run is then incomplete, even if the job exited with 0.
   void cut_short(std::string message) { batch_.add(Kind::cut_short, std::move(message)); }
 
  private:
@@ -121,21 +121,21 @@ struct SavedRuns {
 };
 
 /// Turns one job's output into samples. Each run gets its own instance, used by one thread at a
-/// time. Instances run side by side, and beside calls to the plugin's launcher and reporters, so
-/// they must share nothing that changes, not even a static buffer. It is built from the plan's
-/// settings if it has a constructor that takes a `Value`.
+/// time. Instances run in parallel with each other and with the plugin's launcher and reporters, so
+/// they must share no mutable state, not even a static buffer. If the class has a constructor that
+/// takes a `Value`, that constructor receives the plan's settings.
 class LogParser {
  public:
   virtual ~LogParser() = default;
 
-  /// Receives lines in order, without terminators or colour codes. `line` is valid until return.
-  /// Most lines hold no metric: skip those quietly. Throwing fails this run and no other.
+  /// Receives lines in order, without terminators or colour codes. `line` is valid only during the
+  /// call. Skip lines that hold no metric. An exception fails this run and no other.
   virtual void parse(std::string_view /*line*/, Samples& /*out*/) {}
 
-  /// Called once after the last line, even if the job was killed. Emit anything held back.
+  /// The core calls this once at the end, even if the job was killed. Emit any remaining output.
   virtual void finish(Samples& /*out*/) {}
 
-  /// Whether the line is a sure sign of this format. Asked of a parser with null settings.
+  /// Returns whether the line certainly has this format. The core asks a parser with null settings.
   virtual bool detect(std::string_view /*line*/) const { return false; }
 
   /// Lists the runs in a file or directory that the parser reads as a whole, such as a binary event

@@ -18,25 +18,26 @@ struct Command {
   /// Names the log, `<name>.log`: letters, digits, `-` and `_`.
   std::string name = kTrainer;
   std::vector<Word> argv;
-  std::map<std::string, Word> env;  ///< On top of runbench's own environment.
+  std::map<std::string, Word> env;  ///< These are added to runbench's own environment.
   std::vector<std::string> unset;   ///< Variables that the command must not inherit.
-  Word cwd;                         ///< If empty, the suite's.
-  /// If not empty, the command runs there over ssh, with `env` on top of that login's environment.
+  Word cwd;                         ///< If it is empty, the suite's `cwd` applies.
+  /// If not empty, the command runs there over ssh, and `env` adds to that login's environment.
   std::string host;
 };
 
 struct ParserChoice {
   std::string plugin;
-  Value settings;  ///< Given to the parser's constructor.
+  Value settings;  ///< The parser's constructor receives these.
 };
 
 /// How logs become figures. It is stored with each run, so the logs can be read again.
 struct Reading {
-  std::vector<ParserChoice> parsers;  ///< If empty, the plugin's own, with no settings.
-  std::vector<Metric> metrics;        ///< Adds to, or by name replaces, what the parsers describe.
+  std::vector<ParserChoice> parsers;  ///< If it is empty, the plugin's own parser is used.
+  std::vector<Metric> metrics;        ///< These add to the parsers' metrics, or replace them.
   int warmup = 0;  ///< Leading steps left out of the parsers' own medians and means.
   /// Files that the job writes in the run's directory. The same parsers read each after the
-  /// trainer's console output, with line numbers starting again.
+  /// trainer's console output, with line numbers starting again. A file or directory that a parser
+  /// recognises with `find_runs` goes to its `read_run` instead.
   std::vector<std::string> logs;
 };
 
@@ -45,7 +46,7 @@ struct Plan {
   /// A file or directory that every host needs, at the same path as here.
   struct Copy {
     Word path;  ///< If relative, it starts from the suite's `cwd`.
-    /// rsync patterns of what stays behind. One that starts with `/` counts from `path`.
+    /// The rsync patterns of files that are not copied. A leading `/` stands for `path`.
     std::vector<std::string> exclude;
     bool follow_links = false;  ///< Copies the directory that a link names, not the link.
     std::string from;           ///< The host that has it, if this machine does not.
@@ -57,24 +58,25 @@ struct Plan {
     std::string text;
   };
 
-  std::vector<Command> commands;  ///< Run in order, up to the first that fails.
+  std::vector<Command> commands;  ///< They run in order, until one fails.
   std::vector<File> files;
-  /// The other machines that the commands use, as ssh names them. Each is checked, and then given
-  /// the copies, before the trainer or a command that has a host; with neither, at the end.
+  /// The other machines that the commands use, as ssh names them. The core checks them and
+  /// makes the copies before the trainer or the first command that has a host. If the plan has
+  /// neither, it does so after the last command.
   std::vector<std::string> hosts;
   std::vector<Copy> copies;
   std::string ssh_config;  ///< The core sets it, to `Context::ssh_config`.
   /// The parameters of an earlier case. Each run waits for that case's run of the same number, and
   /// is skipped unless that one passed.
   Value follows;
-  int devices = 0;             ///< Accelerators needed. With 0, the job sees the whole pool.
-  bool picks_devices = false;  ///< It ignores the devices that it is given, so it must run alone.
+  int devices = 0;             ///< The number of accelerators. With 0, the job sees them all.
+  bool picks_devices = false;  ///< The job ignores its assigned devices, so it must run alone.
   /// Names of things that only one job can use at a time, such as "port 6000". Under packing, plans
   /// that share one never overlap.
   std::vector<std::string> locks;
   Reading reading;
   /// The trainer's arguments by name, for reports and for saying what differs between two runs.
-  /// If null, its command line stands in.
+  /// If this is null, the trainer's command line is used.
   Value settings;
   std::string python;  ///< The interpreter whose packages to record, if argv does not show it.
   std::vector<std::string> requirements;  ///< A host that lacks one of these refuses the plan.

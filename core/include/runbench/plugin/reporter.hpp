@@ -8,33 +8,34 @@
 
 namespace runbench {
 
-/// Writes results in one format. The core decides where the text goes. It is called by one thread
-/// at a time, which need not be the same one.
+/// Writes results in one format. The core decides where the text goes. One thread calls the
+/// reporter at a time, but not always the same thread.
 class Reporter {
  public:
   virtual ~Reporter() = default;
 
-  /// The name that `--format` and `--report` take.
+  /// Returns the name that `--format` and `--report` take.
   virtual std::string format() const = 0;
 
-  /// Must cope with failed and pending cases, and with metrics that it has never seen.
+  /// Returns the report. The results may hold failed and pending cases, and unknown metrics.
   virtual std::string report(const Results& results) = 0;
 
-  /// Nothing if the format cannot show a comparison.
+  /// Returns nothing if the format cannot show a comparison.
   virtual std::optional<std::string> report_comparison(const Comparison& /*comparison*/) {
     return {};
   }
 
   /// Reads a file or directory of this format back, so that it can serve as a baseline. Returns
-  /// nothing, quickly, for any other. Fill in each case's `runs`; the core works out its status
-  /// and metrics, and its id if that is empty. It also tells the kind of an `exit` failure whose
-  /// message is a line that it knows from logs. `options` are those that the user gave.
+  /// nothing, quickly, for any other path. Fill in each case's `runs`. The core then computes the
+  /// case's status, its metrics and any missing id, and classifies an `exit` failure whose message
+  /// is a known error. `options` are those that the user gave. For raw logs and series, implement
+  /// `LogParser::find_runs` instead.
   virtual std::optional<Results> read(const std::string& /*path*/, const Value& /*options*/) {
     return {};
   }
 
-  /// Called before a comparison. Where one side was read from a format with its own parameters or
-  /// metric names, restate the other side in those terms, as `read` would have returned it.
+  /// The core calls this before a comparison. If one side was read from a format with its own
+  /// parameters or metric names, convert the other side to those, as `read` would have returned it.
   virtual void align(Results& /*base*/, Results& /*candidate*/, const Value& /*options*/) {}
 };
 

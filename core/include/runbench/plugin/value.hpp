@@ -47,7 +47,7 @@ class Value {
     text_ = std::isnan(number) ? "nan" : std::string(buffer.begin(), end);
   }
 
-  /// A number with the given spelling, which must be valid JSON.
+  /// Returns a number with the given spelling, which must be valid JSON.
   static Value numeral(std::string spelling) {
     Value value(std::move(spelling));
     value.kind_ = Kind::number;
@@ -62,13 +62,13 @@ class Value {
   bool is_list() const { return kind_ == Kind::list; }
   bool is_map() const { return kind_ == Kind::map; }
 
-  /// Any scalar, as it was written.
+  /// Returns any scalar as it was written.
   const std::string& text() const {
     require(is_scalar(), "a single value");
     return text_;
   }
 
-  /// Also accepts yes, no, on, off, 1 and 0, in any letter case.
+  /// Accepts true, false, yes, no, on, off, 1 and 0, in any letter case.
   std::optional<bool> if_boolean() const {
     std::string word = text_;
     for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -82,7 +82,7 @@ class Value {
     return *flag;
   }
 
-  /// A number, or a string that spells one; otherwise nothing.
+  /// Returns a number, also from a string that spells one, or else nothing.
   std::optional<double> if_number() const { return convert<double>(); }
   double number() const {
     const auto number = convert<double>();
@@ -117,7 +117,7 @@ class Value {
     return members_;
   }
 
-  /// The member of that name, or null.
+  /// Returns the named member, or null.
   const Value& operator[](std::string_view key) const {
     static const Value absent;
     const Value* member = find(key);
@@ -130,7 +130,7 @@ class Value {
     return nullptr;
   }
 
-  /// The member of that name, appended as null if it is new.
+  /// Returns the named member, after appending it as null if it is new.
   Value& edit(std::string_view key) {
     for (auto& [name, member] : edit_map()) {
       if (name == key) return member;
@@ -143,13 +143,13 @@ class Value {
   }
 
   Location where() const { return where_ ? *where_ : Location{}; }
-  /// This value, marked as written at `location`.
+  /// Returns this value, marked as written at `location`.
   Value at(Location location) && {
     where_ = std::make_shared<const Location>(std::move(location));
     return std::move(*this);
   }
 
-  /// How a message names this value: 'abc', a list, a map or nothing.
+  /// Returns how a message names this value: 'abc', a list, a map or nothing.
   std::string quoted() const {
     if (is_scalar()) return "'" + text_ + "'";
     if (is_null()) return "nothing";
@@ -163,7 +163,7 @@ class Value {
   }
 
  private:
-  // Not a std::variant: that is slow to compile, and draws false warnings from GCC 12.
+  // A std::variant would be slow to compile, and causes false warnings in GCC 12.
   enum class Kind { null, boolean, number, string, list, map };
 
   void require(bool holds, const char* wanted) const {

@@ -41,8 +41,8 @@ class Word {
   static Word port() { return Word(Part{Kind::port, {}}); }
   /// The run's devices, separated by commas.
   static Word devices() { return Word(Part{Kind::devices, {}}); }
-  /// The node's place in its job, from 0. A trainer that refers to this or to `master_addr` is
-  /// started on every node.
+  /// The node's rank in its job, counted from 0. A trainer that refers to this or to `master_addr`
+  /// is started on every node.
   static Word node_rank() { return Word(Part{Kind::node_rank, {}}); }
   /// The address of the job's first node, where `port` is free.
   static Word master_addr() { return Word(Part{Kind::master_addr, {}}); }
@@ -50,7 +50,7 @@ class Word {
   static Word fact(std::string name) { return Word(Part{Kind::fact, std::move(name)}); }
   /// A variable of runbench's own environment, which must be set.
   static Word variable(std::string name) { return Word(Part{Kind::variable, std::move(name)}); }
-  /// `directory` ahead of whatever a search path such as PYTHONPATH already holds.
+  /// `directory`, followed by the current value of a search path such as PYTHONPATH.
   static Word prepended(Word directory, std::string variable) {
     return std::move(directory) + Word(Part{Kind::path_tail, std::move(variable)});
   }
@@ -58,7 +58,7 @@ class Word {
   const std::vector<Part>& parts() const { return parts_; }
   bool empty() const { return parts_.empty(); }
 
-  /// The text with each reference shown by name: `<port>`, `${HOME}`.
+  /// Returns the text with each reference shown by name: `<port>`, `${HOME}`.
   std::string shown() const {
     std::string out;
     for (const auto& [kind, text] : parts_) {

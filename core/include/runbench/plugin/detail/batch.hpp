@@ -15,7 +15,7 @@
 
 namespace runbench::detail {
 
-/// Something rare that a parser saw.
+/// A parser's output other than a sample.
 struct Event {
   enum class Kind {
     name,
@@ -59,7 +59,7 @@ struct Batch {
     return event;
   }
 
-  /// The metric's index, which is announced on first use and outlives the chunk.
+  /// Returns the metric's index, and announces the name to the host on its first use.
   std::uint32_t index_of(std::string_view name) {
     const auto [index, is_new] = names_.add(name);
     if (is_new) announce(name);

@@ -61,7 +61,7 @@ inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
 using Bounds = std::array<double, 2>;
 
-/// A string, or where there are references, a list of strings and `{ref, name}`.
+/// Returns a string, or if the word has references, a list of strings and `{ref, name}`.
 inline Value encode_word(const Word& word) {
   Value::List parts;
   for (const auto& [kind, text] : word.parts()) {

@@ -1,4 +1,4 @@
-// The plugin's side of the C boundary: fills the table from C++ objects and catches everything.
+// The plugin's side of the C boundary. It fills the table from C++ objects and catches exceptions.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +35,7 @@ class Entry {
     Batch batch;
   };
 
-  /// The host always describes a plugin first, so this is settled before any thread starts.
+  /// The host asks for the description first, so the plugin exists before any thread starts.
   Plugin& plugin() {
     if (!plugin_) plugin_ = make_();
     return *plugin_;
@@ -45,7 +45,7 @@ class Entry {
     host->reply(host->self, bytes_of(to_wire(value)));
   }
 
-  /// Only an `Error` has a hint, which is how the host tells a refusal from a fault.
+  /// Only an `Error` has a hint, so the host can tell a user's mistake from a plugin's bug.
   template <class Body>
   static int guarded(const runbench_host* host, Body&& body) noexcept {
     try {
@@ -123,7 +123,7 @@ class Entry {
     return {};
   }
 
-  /// A method that this plugin does not know, as from a newer host, answers null.
+  /// Returns null for an unknown method, which a newer host may call.
   Value dispatch(const std::string& method, const Value& arguments, const runbench_host* host) {
     if (method == "describe") return describe();
     if (const Value* format = arguments.find("format")) {
