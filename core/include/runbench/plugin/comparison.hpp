@@ -78,6 +78,7 @@ struct CaseComparison {
 struct NextStep {
   std::string purpose;  ///< A phrase that starts with "to" and says what the command is for.
   std::string command;  ///< A line for a shell. Words in capitals are for the user to fill in.
+  std::vector<std::string> argv;  ///< The same command as separate words, with no quoting.
 };
 
 struct Results;

@@ -59,6 +59,7 @@ void fields(auto& io, CaseComparison& self) {
 void fields(auto& io, NextStep& self) {
   io("purpose", self.purpose);
   io("command", self.command);
+  io("argv", self.argv);
 }
 
 void fields(auto& io, Comparison& self) {
