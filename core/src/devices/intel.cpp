@@ -29,13 +29,13 @@ std::string setting(const system::Environment& job, const char* variable) {
   return job.contains(variable) ? job.at(variable) : "";
 }
 
-/// An empty mask hides nothing. SYCL's selector chooses among the devices that the mask leaves, if
-/// it has indices, as in "level_zero:0,1".
 bool excludes_a_gpu(const std::string& term) {
   return (term.starts_with("!level_zero:") || term.starts_with("!*:")) &&
          term.find_first_of("0123456789") != std::string::npos;
 }
 
+/// An empty mask hides nothing. If SYCL's selector has indices, as in "level_zero:0,1", it selects
+/// among the devices that pass the mask.
 std::vector<Filter> read_xpu_filters(const system::Environment& job) {
   std::vector<Filter> filters;
   if (!setting(job, kAffinityMask).empty()) filters = filters_in(job, {kAffinityMask});
@@ -133,8 +133,8 @@ std::vector<Argv> xpu_queries(const Ids& ids) {
           stamped(ids, xpu_smi({"dump", "-d", "-1", "--metrics", kMetrics, "--number", "1"}))};
 }
 
-/// Without a count, the tool prints a sample each second. That is much faster than starting it
-/// anew.
+/// Removes the count from the query, so that the tool prints a sample each second. That is much
+/// faster than starting the tool again for each sample.
 Argv xpu_loop(Argv query) {
   query.resize(query.size() - 2);
   return polling_loop(std::move(query));

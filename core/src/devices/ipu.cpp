@@ -1,4 +1,5 @@
-// IPUs, through `gc-monitor --json`. Only the keys that its maker's own scripts read are used.
+// Graphcore IPUs, through `gc-monitor --json`. Only keys that Graphcore's own scripts read are
+// used.
 #include "devices/vendor.hpp"
 #include "formats/json.hpp"
 #include "system/process.hpp"

@@ -102,7 +102,7 @@ std::vector<Device> renumber_gpus(std::vector<Device> gpus, const system::Enviro
   return indexed(std::move(fastest_first));
 }
 
-/// Drivers differ in the fields that they know, and refuse a whole query for one.
+/// Drivers differ in the fields that they know, and refuse a query that has an unknown field.
 std::vector<Argv> gpu_queries(const Ids& ids) {
   std::vector<Argv> commands;
   for (const char* reasons :

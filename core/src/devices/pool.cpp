@@ -32,31 +32,31 @@ Ids chosen_ids(const Value& chosen) {
   return ids;
 }
 
-/// Returns what all the filters leave, in the numbering of the first. Each indexes the result of
-/// the one before it, and ends at an invalid index. Slurm puts the same list in each variable, and
-/// that means those devices.
-Ids ids_left_by(const std::vector<Filter>& filters) {
-  Ids left = filters.front().ids;
+/// Returns the devices that pass all the filters, numbered as in the first. Each filter indexes the
+/// result of the previous one, and ends at an invalid index. A filter that repeats the previous
+/// list is skipped, because Slurm puts the same list in every variable.
+Ids visible_ids(const std::vector<Filter>& filters) {
+  Ids visible = filters.front().ids;
   for (std::size_t i = 1; i < filters.size(); ++i) {
     if (filters[i].ids == filters[i - 1].ids) continue;
-    const Ids outer = std::exchange(left, {});
+    const Ids outer = std::exchange(visible, {});
     for (const std::string& id : filters[i].ids) {
       const std::size_t index = std::strtoul(id.c_str(), nullptr, 10);
       if (is_index(id) && index >= outer.size()) break;
-      left.push_back(is_index(id) ? outer[index] : id);
+      visible.push_back(is_index(id) ? outer[index] : id);
     }
   }
-  return left;
+  return visible;
 }
 
-/// Returns the vendor's devices that runbench's own environment leaves.
+/// Returns the vendor's devices that are visible in runbench's own environment.
 Pool pool_of(const Vendor& vendor, const system::Environment& env) {
   const std::string listing = vendor.list().value_or("");
   Pool pool{.vendor = &vendor, .listed = vendor.read_devices(listing)};
   if (pool.listed.empty() && listing.find_first_not_of(" \r\n") != std::string::npos)
     pool.listing_problem = vendor.tool + " answered, but runbench can read no device in its output";
   if (const std::vector<Filter> filters = vendor.filters(env); !filters.empty()) {
-    pool.ids = ids_left_by(filters);
+    pool.ids = visible_ids(filters);
     pool.source = filters.front().variable;
     return pool;
   }
@@ -68,7 +68,8 @@ Pool pool_of(const Vendor& vendor, const system::Environment& env) {
   return pool;
 }
 
-/// A variable alone does not tell the vendor: by default, Slurm sets those of all GPU vendors.
+/// Asks each vendor's tool in turn. A variable alone does not identify the vendor, because Slurm
+/// sets the variables of all GPU vendors by default.
 Pool machine_pool(const std::string& accelerator) {
   const system::Environment env = system::current_environment();
   std::vector<const Vendor*> candidates = vendors_for(accelerator);
@@ -93,7 +94,7 @@ bool is_confined(const Pool& pool, const Plan& plan) {
   return pool.vendor->can_confine_jobs() && (pool.chosen || (has_devices && plan.devices > 0));
 }
 
-/// Returns the plan's devices from index `first` of the pool, or the whole pool if the plan names
+/// Returns the plan's devices from index `first` of the pool, or the card pool if the plan names
 /// no number. If no pool is known, devices are taken to be numbered from 0.
 Ids share_of(const Pool& pool, const Plan& plan, std::size_t first) {
   Ids share = plan.devices > 0 ? Ids() : pool.ids;
@@ -102,7 +103,8 @@ Ids share_of(const Pool& pool, const Plan& plan, std::size_t first) {
   return share;
 }
 
-/// Indices in the user's own variable are in the user's order, which runbench must not change.
+/// Makes the job number its devices as the tool does. This is skipped if the pool came from the
+/// user's own variable, because it would change what the user's indices mean.
 void set_numbering(const Pool& pool, Command& command) {
   if (includes(pool.vendor->visibility_variables, pool.source)) return;
   for (const auto& [name, value] : pool.vendor->numbering) {
@@ -110,8 +112,8 @@ void set_numbering(const Pool& pool, Command& command) {
   }
 }
 
-/// Sets one variable, which is the user's if the pool came from there. The job must not inherit the
-/// other filters, since they would choose again among its share.
+/// Sets one visibility variable, which is the user's own if the pool came from there. It unsets the
+/// other filters, because they would select again among the job's devices.
 void set_visibility(const Pool& pool, Command& command, const std::string& list) {
   const std::vector<std::string>& variables = pool.vendor->visibility_variables;
   const std::string& variable = includes(variables, pool.source) ? pool.source : variables.front();
@@ -140,13 +142,14 @@ std::optional<Ids> ids_named_by(const Pool& pool, const Command& command) {
       return pool.ids;
   }
   const std::vector<Filter> filters = pool.vendor->filters(known_environment(command));
-  return filters.empty() ? pool.ids : ids_left_by(filters);
+  return filters.empty() ? pool.ids : visible_ids(filters);
 }
 
-/// Returns the devices that the ids mean to the command, or nothing if that cannot be told. An
-/// index that no device has means none. Other ids that the tool does not list stand for themselves.
-std::optional<std::vector<Device>> devices_meant(const Pool& pool, const Ids& ids,
-                                                 const Command& command) {
+/// Returns the devices that the ids mean in the command's environment, or nothing if their order is
+/// unknown. An index that no device has is dropped. Any other id that the tool does not list, such
+/// as a MIG UUID, is passed on unchanged.
+std::optional<std::vector<Device>> resolve_ids(const Pool& pool, const Ids& ids,
+                                               const Command& command) {
   std::vector<Device> devices = pool.vendor->numbered(pool.listed);
   const bool order_matters =
       std::ranges::any_of(ids, is_index) &&
@@ -155,25 +158,26 @@ std::optional<std::vector<Device>> devices_meant(const Pool& pool, const Ids& id
     devices = pool.vendor->renumber(pool.listed, known_environment(command));
     if (devices.empty()) return std::nullopt;
   }
-  std::vector<Device> meant;
+  std::vector<Device> resolved;
   for (const std::string& id : ids) {
     // A UUID may be abbreviated, and Level Zero's "2.1" is a tile of card 2.
-    const std::string whole = id.substr(0, id.find('.'));
+    const std::string card = id.substr(0, id.find('.'));
     const auto device = std::ranges::find_if(devices, [&](const Device& candidate) {
-      return is_index(whole) ? candidate.id == whole : candidate.uuid.starts_with(id);
+      return is_index(card) ? candidate.id == card : candidate.uuid.starts_with(id);
     });
     if (device != devices.end()) {
-      meant.push_back(*device);
-      meant.back().id = id;
-      if (device->tiles > 1) meant.back().tool_id += id.substr(whole.size());
-    } else if (devices.empty() || !is_index(whole)) {
-      meant.push_back({.id = id, .tool_id = id});
+      resolved.push_back(*device);
+      resolved.back().id = id;
+      if (device->tiles > 1) resolved.back().tool_id += id.substr(card.size());
+    } else if (devices.empty() || !is_index(card)) {
+      resolved.push_back({.id = id, .tool_id = id});
     }
   }
-  return meant;
+  return resolved;
 }
 
-/// One device has an index and a UUID, and under Slurm one index can mean two devices.
+/// An index cannot serve as the name, because a device also has a UUID, and because under Slurm one
+/// index means different devices in different jobs.
 std::string machine_wide_name(const Vendor& vendor, const Device& device) {
   if (!device.address.empty()) return device.address;
   return device.uuid.empty() ? fmt::format("{} device {}", vendor.name, device.id) : device.uuid;
@@ -195,7 +199,7 @@ std::string Pool::assign(Plan& plan, std::size_t first) const {
   return list;
 }
 
-/// Without a pool, as before Slurm has chosen a node, the GPUs may be those of any vendor.
+/// If no pool is known, as before Slurm has chosen a node, the variables of all GPU vendors count.
 bool Pool::is_overridden_by(const Command& command) const {
   return std::ranges::any_of(vendors(), [&](const Vendor& other) {
     return (&other == vendor || (!known() && other.resource == vendor->resource)) &&
@@ -214,9 +218,9 @@ DeviceNames Pool::reach_of(const Plan& plan, bool is_packed) const {
   Ids share = listing_problem && !known() ? share_of(*this, plan, 0) : ids;
   if (plan.devices > 0 && !plan.picks_devices && !is_packed)
     share.resize(std::min(share.size(), static_cast<std::size_t>(plan.devices)));
-  const Ids reach = ids_named_by(*this, trainer).value_or(share);
+  const Ids usable = ids_named_by(*this, trainer).value_or(share);
   DeviceNames names;
-  for (const Device& device : devices_meant(*this, reach, trainer).value_or(listed))
+  for (const Device& device : resolve_ids(*this, usable, trainer).value_or(listed))
     names.emplace(machine_wide_name(*vendor, device), device.id);
   return names;
 }
@@ -224,10 +228,10 @@ DeviceNames Pool::reach_of(const Plan& plan, bool is_packed) const {
 std::optional<Ids> Pool::tool_ids_of(const Command& trainer, const std::string& assigned,
                                      bool picks_devices) const {
   const Ids share = formats::split_list(assigned, ",");
-  Ids reach = ids_named_by(*this, trainer).value_or(share);
-  if (picks_devices && reach == share) reach = ids;  // Its script may choose any of the pool.
-  const std::optional<std::vector<Device>> devices = devices_meant(*this, reach, trainer);
-  if (!devices || (devices->empty() && !reach.empty())) return std::nullopt;
+  Ids usable = ids_named_by(*this, trainer).value_or(share);
+  if (picks_devices && usable == share) usable = ids;  // Its script may choose any of the pool.
+  const std::optional<std::vector<Device>> devices = resolve_ids(*this, usable, trainer);
+  if (!devices || (devices->empty() && !usable.empty())) return std::nullopt;
   Ids tool_ids;
   for (const Device& device : *devices) {
     if (device.tool_id.empty()) return std::nullopt;

@@ -1,6 +1,6 @@
 // The lock file stays empty. Each device has a range of offsets in it, chosen by a hash of the
-// device's name. A sweep locks the start of that range, and the length of its lock names its
-// process, since the kernel reports no process for the lock of an open file description.
+// device's name, and a sweep locks the start of that range. The length of the lock encodes the
+// sweep's pid, because the kernel reports no pid for the lock of an open file description.
 #include "devices/reservation.hpp"
 
 #include <fcntl.h>
@@ -26,7 +26,8 @@ constexpr off_t kPidLimit = off_t{1} << 22;
 constexpr off_t kRangeSize = off_t{1} << 31;
 constexpr std::uint64_t kRanges = std::uint64_t{1} << 31U;
 
-/// The pid, and some bits of its namespace, since containers that share the file reuse pids.
+/// Combines the pid with some bits of its namespace, because containers that share the file reuse
+/// pids.
 off_t holder_number(pid_t pid) {
   struct stat space {};
   ::stat("/proc/self/ns/pid", &space);
@@ -48,7 +49,8 @@ bool is_ancestor(off_t holder) {
   return false;
 }
 
-/// Linux refuses `O_CREAT` on another user's file in /tmp, so an existing file is opened without.
+/// Linux refuses `O_CREAT` on another user's file in /tmp, so an existing file is opened without
+/// it.
 formats::Descriptor open_lock_file(const std::string& path) {
   constexpr int kFlags = O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC;
   formats::Descriptor file(::open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0666));
@@ -70,8 +72,8 @@ formats::Descriptor open_lock_file(const std::string& path) {
   return file;
 }
 
-/// Locks the device, or returns the pid of the process that holds it. If that is an ancestor, the
-/// device is shared out again among the sweeps below it, under a longer name.
+/// Locks the device, or returns the pid of the process that holds it. If the holder is an ancestor,
+/// this runbench is inside the holder's job, and competes only with the other sweeps in that job.
 std::optional<pid_t> lock_or_find_holder(const formats::Descriptor& file, std::string name) {
   while (true) {
     struct flock range {};

@@ -25,8 +25,8 @@ const Value& value_at(const Value& document, std::initializer_list<std::string_v
 /// Returns the scalar under these nested keys, or an empty string.
 std::string text_at(const Value& document, std::initializer_list<std::string_view> keys);
 
-/// For a tool that prints no full time and cannot always select devices, returns a command that
-/// first prints a line with the time and the wanted devices.
+/// Returns a command that prints a line with the time and the wanted devices, and then runs the
+/// query. It is for tools that print no full time, or that cannot always select devices.
 Argv stamped(const Ids& tool_ids, const Argv& query);
 
 /// Returns a command that runs the query again a second after each time that it succeeds.

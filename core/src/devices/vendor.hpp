@@ -19,24 +19,24 @@ struct Device {
   std::string id;       ///< Its index in the visibility variable.
   std::string tool_id;  ///< What the tool calls it. Empty if the tool does not list it.
   std::string name;
-  std::string memory;  ///< With its unit.
+  std::string memory;  ///< The size, with its unit.
   std::string driver;
   std::string uuid;     ///< Empty unless the visibility variable accepts it.
   std::string address;  ///< The PCI address in lower case, if the tool gives it.
   int tiles = 1;
-  bool is_taken = false;  ///< By some process. Only tools that cannot sample report this.
+  bool is_taken = false;  ///< Some process uses it. Only tools that cannot sample say so.
 };
 
-/// One device at one moment. What the tool cannot measure is absent.
+/// The readings of one device at one moment. A reading that the tool lacks is absent.
 struct DeviceSample {
   std::string device;  ///< The device's `tool_id`.
-  double seconds = 0;  ///< Only differences mean anything.
+  double seconds = 0;  ///< The time, from an arbitrary origin.
   std::optional<double> memory_mib;
   std::optional<double> utilisation;  ///< In percent.
   std::optional<double> watts;
   std::optional<double> celsius;
   std::optional<double> clock_mhz;
-  std::vector<std::string> throttling;  ///< Why the clocks are held down, idleness aside.
+  std::vector<std::string> throttling;  ///< Why the clock is reduced, other than idleness.
   double idle_memory_mib = 1024;        ///< The most that this model uses with no job on it.
   bool shares_power_meter = false;      ///< Only the sum of `watts` over its card is meaningful.
 
@@ -53,7 +53,7 @@ struct Filter {
 };
 
 struct Vendor {
-  std::string name;  ///< As `Description::accelerator` has it.
+  std::string name;  ///< The value of `Description::accelerator` that selects it.
   std::string tool;
   std::string resource = "gpu";  ///< Slurm's name for such a device.
 
@@ -78,7 +78,7 @@ struct Vendor {
   /// Returns commands that print one sample of each of the devices, the best command first. This is
   /// null if the tool cannot sample.
   std::vector<Argv> (*queries)(const Ids& tool_ids) = nullptr;
-  /// Turns such a command into one that repeats until it is ended.
+  /// Converts such a command to one that repeats until it is ended.
   Argv (*loop)(Argv query) = nullptr;
   /// Returns the samples in their output. It skips headings, messages and a record cut short.
   std::vector<DeviceSample> (*read_samples)(std::string_view output) = [](std::string_view) {
@@ -109,7 +109,7 @@ const std::vector<Vendor>& vendors();
 /// unknown name.
 std::vector<const Vendor*> vendors_for(const std::string& accelerator);
 
-/// Returns the first of those, which stands for them until the machine is known.
+/// Returns the first of those vendors, which is assumed until the machine is known.
 const Vendor& vendor_of(const std::string& accelerator);
 
 /// Returns a filter for each of the variables that is set. As in the drivers, a negative index
