@@ -1,4 +1,4 @@
-// From a plan's words to the text that a job gets.
+// Resolves the references in a plan, such as `{run_dir}`, to their values for one run.
 #pragma once
 
 #include <map>
@@ -17,7 +17,7 @@ struct Bindings {
   std::string devices;
   std::string node_rank = "0";
   std::string master_addr = "localhost";
-  std::map<std::string, std::string> facts;  ///< Of the run that this one follows.
+  std::map<std::string, std::string> facts;  ///< The facts of the run that this one follows.
   const Environment* environment = nullptr;
 };
 
@@ -26,7 +26,7 @@ std::string resolve(const Word& word, const Bindings& bindings);
 
 std::vector<std::string> resolve(const std::vector<Word>& words, const Bindings& bindings);
 
-/// The whole environment of a command.
+/// Returns the complete environment in which the command runs.
 Environment environment_of(const Command& command, const Bindings& bindings);
 
 /// Calls `visit` on each argument, variable value and directory of the plan.

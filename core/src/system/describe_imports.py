@@ -41,7 +41,7 @@ def modules_in(entry: os.DirEntry[str]) -> Iterator[os.DirEntry[str]]:
 
 
 def read_distribution(info: os.DirEntry[str], installed_at: dict[str, int]) -> None:
-    """Notes a .dist-info directory, and when each of its top-level modules was installed."""
+    """Reads a .dist-info directory, and records when its top-level modules were installed."""
     name = info.name.partition("-")[0]
     origin = json.loads(read(info.path + "/direct_url.json") or "{}")
     directory = unquote(origin["url"][len("file://") :]) if "dir_info" in origin else ""
@@ -62,7 +62,7 @@ def read_distribution(info: os.DirEntry[str], installed_at: dict[str, int]) -> N
 
 
 def read_site(directory: str) -> None:
-    """A file's time counts only if it is later than its installation, which may be repeated."""
+    """Reads site-packages. Times from an installation are ignored, so a reinstall is no change."""
     entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
     installed_at: dict[str, int] = {}
     for entry in entries:

@@ -11,10 +11,10 @@ using Environment = std::map<std::string, std::string, std::less<>>;
 
 Environment current_environment();
 
-/// The variable's value. As in a script's `${NAME:-default}`, an empty one counts as unset.
+/// Returns the variable's value. An empty value counts as unset, as in `${NAME:-default}`.
 std::optional<std::string> variable(const std::string& name);
 
-/// The executable that a shell in `cwd`, with that environment's PATH, would start.
+/// Returns the executable that a shell in `cwd` would find with that environment's PATH.
 std::optional<std::filesystem::path> find_program(const std::string& name, const Environment& env,
                                                   const std::filesystem::path& cwd = ".");
 

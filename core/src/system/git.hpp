@@ -9,11 +9,11 @@
 
 namespace runbench::system {
 
-/// This process's environment, less the variables by which a git hook names its own repository
-/// whatever the directory is.
+/// Returns this process's environment without the variables that git sets for a hook, which would
+/// make every git command use the hook's repository.
 Environment git_environment();
 
-/// The answer without its last newline; nothing if git is missing or fails.
+/// Returns git's output without its last newline, or nothing if git is missing or fails.
 std::optional<std::string> ask_git(const std::filesystem::path& directory,
                                    std::vector<std::string> arguments);
 

@@ -14,7 +14,8 @@ fs::path locate() noexcept {
   return fs::canonical(library.dli_fname, ignored).parent_path() / "runbench";
 }
 
-// Settled at load time, since the loader's path may be relative to a directory later left.
+// This is computed at load time, because the library's path may be relative and the program may
+// change its working directory later.
 const fs::path kPrivateDirectory = locate();
 
 }  // namespace

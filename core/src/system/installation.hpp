@@ -4,7 +4,7 @@
 
 namespace runbench::system {
 
-/// `runbench/` beside the library, wherever that is: it holds the supervisor and `plugins/`.
+/// Returns the directory `runbench/` beside the library, which holds the supervisor and `plugins/`.
 const std::filesystem::path& private_directory();
 
 }  // namespace runbench::system

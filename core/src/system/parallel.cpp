@@ -10,7 +10,7 @@
 namespace runbench::system {
 
 void in_parallel(std::size_t count, const std::function<void(std::size_t, Turn&)>& task) {
-  constexpr std::size_t kMostThreads = 8;  // Each holds a log's samples, often on a shared machine.
+  constexpr std::size_t kMostThreads = 8;  // Each thread holds a log's samples in memory.
   std::mutex turns;
   std::size_t next = 0;
   std::atomic<bool> has_failed = false;
@@ -32,7 +32,7 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t, Turn&)
   const std::size_t threads =
       std::min({count, std::size_t{std::thread::hardware_concurrency()}, kMostThreads});
   std::vector<std::future<void>> others;
-  while (others.size() + 1 < threads)  // Deferred only where no thread can be had.
+  while (others.size() + 1 < threads)  // It is deferred if no thread can start.
     others.push_back(std::async(std::launch::async | std::launch::deferred, work));
   work();
   for (std::future<void>& other : others) other.get();

@@ -6,22 +6,23 @@
 
 namespace runbench::system {
 
-/// While a task has its turn, no other begins.
+/// A task holds this lock from its start, so that tasks do their first steps one at a time and in
+/// order.
 class Turn {
  public:
-  /// For a task that is the only one.
+  /// Makes a lock that holds nothing, for a task that runs alone.
   Turn() = default;
   explicit Turn(std::mutex& mutex) : lock_(mutex) {}
 
-  /// From here on the task runs beside others.
+  /// Lets the next task start.
   void pass() { lock_ = {}; }
 
  private:
   std::unique_lock<std::mutex> lock_;
 };
 
-/// Begins `task(0, turn)`, `task(1, turn)` and so on in order, on a thread for each core but no
-/// more than eight. Once a task throws no more begin, and the error of the lowest is thrown again.
+/// Starts `task(0, lock)`, `task(1, lock)` and so on in order, on one thread for each core but at
+/// most eight. After a task throws, no more start, and the error of the lowest index is rethrown.
 void in_parallel(std::size_t count, const std::function<void(std::size_t, Turn&)>& task);
 
 }  // namespace runbench::system

@@ -1,5 +1,5 @@
-// The only file that includes Boost.Process. It is used to launch and for nothing else: version 1
-// cannot tell an exit code from a signal, and its timed waits oversleep.
+// This is the only file that includes Boost.Process. It uses it only to start a child, because
+// version 1 cannot tell an exit code from a signal, and its timed waits last too long.
 #include "system/process.hpp"
 
 #include <fcntl.h>
@@ -17,7 +17,7 @@
 #include "system/system_calls.hpp"
 
 #define BOOST_PROCESS_USE_STD_FS
-#define BOOST_POSIX_HAS_VFORK 1  // Boost asks POSIX, which has dropped it. Linux has not.
+#define BOOST_POSIX_HAS_VFORK 1  // Linux has vfork, though POSIX has dropped it.
 #if __has_include(<boost/process/v1/child.hpp>)
 #include <boost/process/v1/child.hpp>
 #include <boost/process/v1/exe.hpp>
@@ -35,7 +35,8 @@ namespace bp = boost::process;
 namespace runbench::system {
 namespace {
 
-/// Until it calls exec, the child shares our memory, so no handler of ours may run in it.
+/// Blocks all signals. Until the child calls exec it shares this process's memory, so none of this
+/// process's signal handlers may run in it.
 class BlockedSignals {
  public:
   BlockedSignals() {
@@ -94,7 +95,7 @@ Process::Process(const std::vector<std::string>& argv, const Environment& env, i
   std::vector<char*> word_list = null_terminated(words);
   std::vector<char*> variable_list = null_terminated(variables);
 
-  // A fork takes time in proportion to our memory, and so to the number of cases.
+  // vfork is used because the time for a fork grows with this process's memory.
   const BlockedSignals blocked;
   std::error_code status;
   bp::child child(bp::exe = argv.front(), bp::posix::use_vfork,
@@ -140,7 +141,8 @@ bool Process::finish(std::chrono::steady_clock::time_point deadline, const std::
   for (std::size_t seen = output_.size(); !read_for(std::chrono::milliseconds(100));) {
     const bool is_silent = std::exchange(seen, output_.size()) == output_.size();
     const auto late = std::chrono::steady_clock::now() - deadline;
-    // One that answered in time may only now be read, after another that used the time up.
+    // The caller may have waited for another process first. A child whose output is still arriving
+    // therefore gets 5 more seconds.
     if (stop.stop_requested() || late > std::chrono::seconds(is_silent ? 0 : 5)) {
       kill();
       wait();
@@ -157,10 +159,10 @@ void Process::kill() const noexcept {
 bool Process::wait() noexcept {
   if (pid_ <= 0) return false;
   ::shutdown(socket_.get(), SHUT_WR);
-  int status = 0;  // Stays so where SIGCHLD is ignored, and the kernel reaps.
+  int status = 0;  // It stays 0 if SIGCHLD is ignored, since the kernel then reaps the child.
   while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
   pid_ = -1;
-  if (WIFSIGNALED(status) && clear_up_) clear_up_();
+  if (WIFSIGNALED(status) && clean_up_) clean_up_();
   return status == 0;
 }
 

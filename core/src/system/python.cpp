@@ -12,7 +12,7 @@
 namespace runbench::system {
 namespace {
 
-// Both drop the working directory from the path, so that no file of the user's gets imported.
+// Both scripts remove the working directory from the path, so that they import no user's file.
 constexpr const char* kFindPackage = R"(
 import sys
 sys.path[:] = [entry for entry in sys.path if entry]
@@ -35,7 +35,7 @@ constexpr const char* kDescribeImports =
 #include "src/system/describe_imports.py.inc"
     ;
 
-/// The last line, since start-up hooks may print too.
+/// Runs a query and parses the last line of its output, because start-up hooks may print too.
 Value ask(const std::vector<std::string>& argv, const Environment& env,
           std::chrono::seconds limit = std::chrono::seconds(30)) {
   const auto lines = formats::split_list(capture(argv, env, limit).value_or(""), "\n");

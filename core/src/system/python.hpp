@@ -1,4 +1,4 @@
-// Questions for the user's Python. None imports a package, so each takes a moment.
+// Queries the user's Python. No query imports one of the user's packages, so all are quick.
 #pragma once
 
 #include <filesystem>
@@ -12,27 +12,27 @@
 
 namespace runbench::system {
 
-/// "python", or "python3" where only that is on PATH.
+/// Returns "python", or "python3" if only that is on PATH.
 std::string default_python();
 
-/// Whether the file is named like an interpreter, as `python` and `python3.12` are.
+/// Returns whether the file is named like an interpreter, as `python` and `python3.12` are.
 bool is_interpreter(const std::filesystem::path& program);
 
-/// Whether this is the `bin` directory of a virtual environment or of a conda environment.
+/// Returns whether this is the `bin` directory of a virtual environment or a conda environment.
 bool is_environment_bin(const std::filesystem::path& directory);
 
-/// The interpreter behind a program: itself, or the one in its `#!` line, as for `torchrun`.
+/// Returns the program if it is an interpreter, or else the interpreter in its `#!` line.
 std::optional<std::string> python_of(const std::filesystem::path& program);
 
 std::optional<std::string> find_python_package(const std::string& python, const std::string& name,
                                                const Environment& env);
 
-/// `{executable, version, packages: {NAME: VERSION}}`, or null if the interpreter cannot say.
+/// Returns `{executable, version, packages: {NAME: VERSION}}`, or null if the query fails.
 Value describe_python(const std::string& python, const Environment& env);
 
 /// What an interpreter can import, apart from its standard library and its script's directory.
 struct PythonImports {
-  std::string environment;  ///< Its prefix, or empty for a Python that is in no environment.
+  std::string environment;  ///< `sys.prefix`, or empty outside an environment.
   /// A checksum for each installed distribution and top-level module, and the version of Python.
   std::map<std::string, std::string> packages;
   std::vector<std::string> sources;  ///< The directories of PYTHONPATH and of editable installs.
@@ -47,7 +47,7 @@ void fields(auto& io, PythonImports& self) {
   io("copies", self.copies);
 }
 
-/// Looks at the size and time of every installed module. Empty if the interpreter cannot say.
+/// Reads the size and time of every installed module. The result is empty if the query fails.
 PythonImports describe_imports(const std::string& python, const Environment& env,
                                const std::filesystem::path& cwd);
 

@@ -10,7 +10,7 @@
 namespace runbench::system {
 namespace {
 
-/// A shorter value, such as the 1 of `USE_KEY=1`, would match all over by chance.
+/// A shorter value, such as the 1 in `USE_KEY=1`, would match unrelated text.
 constexpr std::size_t kShortestSearched = 6;
 
 Word with_references(const std::string& text, const std::string& name, const std::string& secret) {
@@ -23,7 +23,7 @@ Word with_references(const std::string& text, const std::string& name, const std
   return word + text.substr(start);
 }
 
-/// See `Secrets::redacted` for the marks that it leaves.
+/// Returns whether the text has any of the marks that `Secrets::redacted` leaves.
 bool may_be_redacted(const std::string& text) {
   return scan::contains(text, "${") || scan::contains(text, "...") ||
          scan::contains(text, formats::kHidden);

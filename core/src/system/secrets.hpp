@@ -13,8 +13,9 @@
 
 namespace runbench::system {
 
-/// Whether a whole word of the name is token, key, password or secret: `HF_TOKEN` and `apiKey`,
-/// but not `TOKENIZER_PATH`. Not even a plan stores the value of such a variable.
+/// Returns whether a whole word of the name is "token", "key", "password" or "secret". That holds
+/// for `HF_TOKEN` and `apiKey`, but not for `TOKENIZER_PATH`. runbench never stores the value of
+/// such a variable, even in a plan.
 bool is_secret_name(std::string_view name);
 
 /// The name of a credential in system/credential_store.hpp starts with this.
@@ -25,12 +26,12 @@ using Replacement = std::function<std::string(const std::string&)>;
 /// Returns the text with `replacement(NAME)` in place of each reference to a stored credential.
 std::string with_references_replaced(std::string text, const Replacement& replacement);
 
-/// Takes credentials out of text, wherever they turn up: in an argument that a shell expanded, or
-/// in a line quoted from a log.
+/// Removes credentials from text, such as an argument that a shell expanded or a line from a log.
 ///
-/// *Concealing* is for plans, which must run again. It replaces only the values of secret
-/// variables, with references to them. *Redacting* is for all that people share. It also hides
-/// whatever formats/credentials.hpp recognises, and the values that `with` has learnt.
+/// *Concealing* is for plans, which must be able to run again. It replaces only the values of
+/// secret variables, with references to those variables. *Redacting* is for everything that people
+/// share. It also hides what formats/credentials.hpp recognises, and the values that `with` has
+/// found.
 class Secrets {
  public:
   Secrets() = default;
@@ -56,14 +57,14 @@ class Secrets {
  private:
   void learn(std::string_view name, std::string_view text);
 
-  /// Name and value, longest first.
+  /// The name and value of each secret variable, longest value first.
   std::vector<std::pair<std::string, std::string>> variables_;
   /// Each known value and what is shown in its place, longest first.
   std::vector<std::pair<std::string, std::string>> known_;
 };
 
-/// For a log that is read again when its job's secrets are no longer known: the new result, with
-/// the earlier one's words wherever those may have had a secret taken out.
+/// Use this after parsing a log again when the job's secrets are no longer known. It returns the
+/// new result, with the earlier result's text wherever that text may have been redacted.
 RunResult hidden_as_before(RunResult run, const RunResult& earlier);
 
 }  // namespace runbench::system

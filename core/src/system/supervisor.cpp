@@ -36,8 +36,8 @@ std::optional<std::string> complaint_of(std::vector<std::string> argv, const Env
   process.send(detail::to_wire(detail::encode(job)) + '\n');
   while (!process.read_for(std::chrono::seconds(1))) continue;
   if (process.wait()) return std::nullopt;
-  return process.output().substr(0,
-                                 process.output().rfind("\n{"));  // Less the supervisor's record.
+  // The supervisor's own exit record is the last line.
+  return process.output().substr(0, process.output().rfind("\n{"));
 }
 
 bool end_orphans(const std::string& log, double grace) {

@@ -1,4 +1,4 @@
-// The core's side of the contract in system/job_exit.hpp.
+// Starts supervisors. system/job_exit.hpp describes how runbench talks to them.
 #pragma once
 
 #include <memory>
@@ -17,23 +17,26 @@ struct Supervised {
   double timeout = 0;  ///< In seconds; 0 for none.
   double grace = 0;
   std::vector<std::string> argv;
-  int held = -1;  ///< A descriptor that stays open until the tree has gone, even if runbench dies.
+  /// The supervisor keeps this descriptor open until the job's processes have all exited, even if
+  /// runbench dies.
+  int held = -1;
 };
 
-/// Destroying the result ends the command's whole tree, and waits for that.
+/// Starts the command under a supervisor. Destroying the result ends all of the command's
+/// processes, and waits for them.
 std::unique_ptr<Process> start_supervised(const Supervised& command, const Environment& env);
 
-/// Starts an ssh client whose standard error goes to `log`. The result's `wait` tells whether all
-/// of it got there.
+/// Starts an ssh client whose standard error goes to `log`. The result's `wait` returns whether all
+/// of that output was written.
 std::unique_ptr<Process> start_relayed(std::vector<std::string> client, const std::string& log,
                                        const Environment& env);
 
-/// Runs a tool to its end, and returns all that it printed if it failed. That goes through no file,
-/// so it can tell of a full disk. Like a job, the tool ends when runbench does.
+/// Runs a tool, and returns all of its output if it fails. The output goes through no file, so it
+/// can report a full disk. Like a job, the tool is ended if runbench dies.
 std::optional<std::string> complaint_of(std::vector<std::string> argv, const Environment& env);
 
-/// Waits for the supervisor that has this log. If that was killed, it ends what is left of the job.
-/// Returns whether nothing is left.
+/// Waits for the supervisor that has this log. If that supervisor was killed, this ends the job's
+/// remaining processes. Returns whether they have all exited.
 bool end_orphans(const std::string& log, double grace);
 
 std::string supervisor_path();

@@ -4,7 +4,7 @@
 
 namespace runbench::system {
 
-/// Sixteen random hexadecimal digits, to tell one run's jobs and processes from any other's.
+/// Returns 16 random hexadecimal digits, which identify one run's jobs and processes.
 std::string unique_token();
 
 }  // namespace runbench::system

@@ -6,7 +6,8 @@
 
 namespace runbench::system {
 
-/// Asks until `holds` says yes or the time is up, less and less often, and returns its last answer.
+/// Polls `holds` until it returns true or `limit` has passed, and returns its last result. The
+/// pause between calls doubles from 10 ms to 500 ms.
 template <class Condition>
 bool wait_until(Condition holds, std::chrono::seconds limit) {
   constexpr std::chrono::milliseconds kLongestPause(500);
