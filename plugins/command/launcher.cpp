@@ -24,7 +24,8 @@ std::vector<std::string> hosts_in(const Value& option) {
   return hosts;
 }
 
-/// torchrun takes the default of each flag from a variable, so the user's own flags still win.
+/// Sets torchrun's rendezvous for a job on several nodes. torchrun takes each flag's default from a
+/// `PET_` variable, so the user's own flags still apply.
 void add_rendezvous(Command& command, int nodes, const Location& where) {
   const auto has = [&](std::string_view wanted) {
     return std::ranges::any_of(command.argv, [&](const Word& word) {
@@ -84,14 +85,14 @@ Plan CommandLauncher::plan(const Case& point, const Context& context) {
 
 Reading CommandLauncher::reading(const Value& options) {
   if (options["metrics"].map().empty() && options["parser"].is_null()) {
-    throw Error("the command plugin does not know what to look for",
+    throw Error("the command plugin has no metric to read",
                 "declare a metric, as in --metric 'loss=loss: (\\S+)'");
   }
   return checked_reading(options);
 }
 
 Reading CommandLauncher::checked_reading(const Value& options) {
-  // Unless the user says otherwise, a borrowed parser keeps its own rule.
+  // Another plugin's parser keeps its own warm-up unless the user gives one.
   const Value& given = options["warmup"];
   const int warmup = given.is_null() ? kAutoWarmup : formats::read_warmup(given);
   Reading reading{.warmup = given.is_null() ? 0 : warmup};
@@ -103,7 +104,7 @@ Reading CommandLauncher::checked_reading(const Value& options) {
       settings.edit("units").set(spec.metric.name, spec.metric.unit);
   }
   if (settings != last_checked_) {
-    const PatternParser compiled(settings);  // Here, its errors still point into the user's file.
+    const PatternParser compiled(settings);  // Only here can an error point into the user's file.
     last_checked_ = settings;
   }
 

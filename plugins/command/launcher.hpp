@@ -13,7 +13,8 @@ class CommandLauncher final : public Launcher {
  private:
   Reading checked_reading(const Value& options);
 
-  /// Compiling the patterns is the cost of a plan, and nearly every case has the same ones.
+  /// The parser settings that were last validated. Compiling patterns takes most of a plan's time,
+  /// and nearly all cases have the same patterns.
   Value last_checked_;
 };
 

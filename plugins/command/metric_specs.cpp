@@ -15,8 +15,8 @@ const std::vector<std::string>& field_names() {
   return names;
 }
 
-/// `{NAME: {FIELD: VALUE}}`, from any of the three forms.
-Value gathered(const Value& metrics) {
+/// Converts all three forms of the option to `{NAME: {FIELD: VALUE}}`.
+Value fields_by_metric(const Value& metrics) {
   Value all = Value::Map();
   for (const auto& [key, value] : metrics.map()) {
     const std::size_t dot = key.rfind('.');
@@ -56,7 +56,7 @@ MetricSpec spec_of(const std::string& name, const Value& fields, int warmup) {
 
 std::vector<MetricSpec> read_metric_specs(const Value& metrics, int warmup) {
   std::vector<MetricSpec> specs;
-  const Value all = gathered(metrics);
+  const Value all = fields_by_metric(metrics);
   for (const auto& [name, fields] : all.map()) specs.push_back(spec_of(name, fields, warmup));
   return specs;
 }

@@ -1,4 +1,4 @@
-// The `metrics` option.
+// Reads the `metrics` option.
 #pragma once
 
 #include <vector>
@@ -13,7 +13,8 @@ struct MetricSpec {
   bool is_json = false;
 };
 
-/// Each entry is `NAME: PATTERN`, `NAME: {FIELD: VALUE}`, or as flags give it, `NAME.FIELD: VALUE`.
+/// Each entry is `NAME: PATTERN`, `NAME: {FIELD: VALUE}`, or `NAME.FIELD: VALUE` as flags give it.
+/// `warmup` applies to the metrics that have none of their own.
 std::vector<MetricSpec> read_metric_specs(const Value& metrics, int warmup);
 
 }  // namespace runbench::command

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::int64_t kIpusOfPod = 64;
-constexpr int kLargestCount = 65536;  ///< So that no product of the counts overflows.
+constexpr int kLargestCount = 65536;  ///< No product of the counts can overflow.
 
 std::int64_t setting(const Value& section, const std::string& key, const Value& overridden,
                      const fs::path& file) {
@@ -43,8 +43,9 @@ void check_fits(const Config& config, const Value& hosts, const fs::path& file) 
               "name this many hosts: " + formats::join(divisors, ", "));
 }
 
-/// The program scales its steps by the share of the data that fills whole batches, which costs one,
-/// and rounds them down to a multiple of the instances. Its first record includes compilation.
+/// The trainer loses one step when it drops the last partial batch, and rounds its steps down to a
+/// multiple of the number of instances. It must log two records, because the first includes
+/// compilation.
 void check_leaves_a_timed_step(const Config& config, const Value& samples, std::int64_t instances) {
   const std::int64_t records = std::max<std::int64_t>(2, instances);
   const std::int64_t least = (records * config.steps_per_record + 1) * config.global_batch;
@@ -91,9 +92,10 @@ Config read_config(const fs::path& application, const Value& options,
     config.ipus_per_replica = std::max<std::int64_t>(
         config.ipus_per_replica, formats::count_of(Value(ipu).at({file}), 0, kLargestCount) + 1);
   if (stages.size() > 1 && accumulation % static_cast<std::int64_t>(2 * stages.size()) != 0) {
-    throw Error(Location{file},
-                fmt::format("{} accumulation steps are no multiple of twice the {} pipeline stages",
-                            accumulation, stages.size()));
+    throw Error(
+        Location{file},
+        fmt::format("{} accumulation steps are not a multiple of twice the {} pipeline stages",
+                    accumulation, stages.size()));
   }
 
   check_fits(config, options["hosts"], file);

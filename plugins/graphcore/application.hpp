@@ -1,4 +1,4 @@
-// The TensorFlow 2 BERT application of Graphcore's examples, and what its configs ask for.
+// Finds the TensorFlow 2 BERT application of Graphcore's examples, and reads its configs.
 #pragma once
 
 #include <cstdint>
@@ -11,10 +11,10 @@
 
 namespace runbench::graphcore {
 
-/// The application's directory, from `--root` or else the working directory.
+/// Returns the application's directory, from `--root` or else the working directory.
 std::filesystem::path find_application(const Value& root);
 
-/// The length of a phase's sequences, which names its config and its data.
+/// Returns the sequence length of a phase, which is part of the names of its config and its data.
 std::string sequence_length(const std::string& phase);
 
 struct Config {
@@ -25,12 +25,12 @@ struct Config {
   std::int64_t steps_per_record = 1;
 };
 
-/// That of one case, with what the trainer's own arguments change. Throws if it does not fit the
-/// pod and its hosts, or if `samples` would leave no timed step.
+/// Returns the config of one case, with the overrides in the trainer's arguments. Throws if the
+/// config does not fit the pod and its hosts, or if `samples` would leave no timed step.
 Config read_config(const std::filesystem::path& application, const Value& options,
                    const std::vector<Word>& arguments);
 
-/// The last value that the trainer's arguments give a flag, or null.
+/// Returns the last value that the trainer's arguments give a flag, or null.
 Value value_of_flag(const std::vector<Word>& arguments, const std::string& flag);
 
 }  // namespace runbench::graphcore

@@ -27,7 +27,7 @@ std::vector<std::string> hosts_in(const Value& options) {
   return hosts;
 }
 
-/// The option, or else its usual place on a pod's hosts.
+/// Returns the option's value, or else the usual directory on a pod's hosts.
 std::string local_data(const Value& options, const std::string& option, const std::string& usual) {
   if (!options[option].is_null()) return options[option].text();
   if (options["user"].is_null()) {
@@ -37,7 +37,7 @@ std::string local_data(const Value& options, const std::string& option, const st
   return fs::path("/localdata") / options["user"].text() / usual;
 }
 
-/// That of the case's phase. There is none if the trainer is told to generate its data.
+/// Returns the data directory of the case's phase, or nothing if the trainer generates its data.
 std::optional<std::string> data_of(const Value& options) {
   const Value generated = value_of_flag(words(options["extra_args"]), "--generated-dataset");
   if (!generated.is_null() && generated.boolean()) return std::nullopt;
@@ -76,26 +76,29 @@ std::vector<Word> poprun(const Value& options, const Config& config) {
                       subnet_of(options["hosts"], options["subnet"]))};
 }
 
-/// Otherwise phase 2 would be skipped, after all the hours of phase 1.
+/// With a relative path, phase 2 could not find the checkpoint, and would be skipped after phase 1
+/// has run for hours.
 void check_saves_at_absolute_path(const std::vector<Word>& arguments) {
   const Value path = value_of_flag(arguments, "--save-ckpt-path");
-  if (path.is_null() || path.text().find_first_of("/<$") == 0) return;  // Or known at launch.
+  // A path that starts with `<` or `$` is only known at launch.
+  if (path.is_null() || path.text().find_first_of("/<$") == 0) return;
   throw Error(path.where(), path.quoted() + " is relative, so phase 2 could not be given it",
-              "write the whole path");
+              "give an absolute path");
 }
 
-/// Only the first instance saves a checkpoint, and every one loads it.
+/// Passes phase 1's checkpoint to phase 2. Only the first instance saves it, so it is copied to the
+/// other hosts.
 void add_checkpoint(const Case& point, Plan& plan) {
   const Value& options = point.options;
   const bool is_first = options["phase"] == "1";
-  const bool hands_over = options["both_phases"] == true;
-  if (is_first && hands_over) {
+  const bool runs_both_phases = options["both_phases"] == true;
+  if (is_first && runs_both_phases) {
     check_saves_at_absolute_path(words(options["extra_args"]));
     plan.reading.parsers.front().settings.set(kCheckpoint, true);
   }
 
   Word checkpoint = options[kCheckpoint].is_null() ? "" : options[kCheckpoint].text();
-  if (!is_first && hands_over) {
+  if (!is_first && runs_both_phases) {
     checkpoint = Word::fact(kCheckpoint);
     plan.follows = point.params;
     plan.follows.set("phase", 1);

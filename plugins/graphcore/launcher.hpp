@@ -4,7 +4,7 @@
 
 namespace runbench::graphcore {
 
-/// BERT pre-training under poprun, with one instance on each host. A case is one phase.
+/// Launches BERT pre-training with poprun, with one instance on each host. A case is one phase.
 class PodLauncher final : public Launcher {
  public:
   std::vector<Case> expand(const std::vector<Case>& matrix, const Context& context) override;

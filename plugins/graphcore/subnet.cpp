@@ -16,7 +16,7 @@
 namespace runbench::graphcore {
 namespace {
 
-constexpr const char* kNameIt = "give MPI's network with --subnet, as in 10.1.0.0/16";
+constexpr const char* kSubnetHint = "give MPI's network with --subnet, as in 10.1.0.0/16";
 
 /// The first two bytes of an IPv4 address.
 using Prefix = std::uint32_t;
@@ -34,7 +34,7 @@ std::vector<Prefix> prefixes_of(const Value& host) {
   if (const int status = ::getaddrinfo(name.c_str(), nullptr, &hints, &first); status != 0) {
     throw Error(host.where(),
                 fmt::format("cannot find an IPv4 address for {}: {}", name, ::gai_strerror(status)),
-                fmt::format("if only ssh knows the name, {}", kNameIt));
+                fmt::format("if only ssh knows the name, {}", kSubnetHint));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, ::freeaddrinfo);
   std::vector<Prefix> prefixes;
@@ -44,7 +44,7 @@ std::vector<Prefix> prefixes_of(const Value& host) {
   return prefixes;
 }
 
-/// Open MPI also takes interfaces' names, and a list.
+/// Validates `--subnet`. Open MPI also accepts interface names, and lists.
 std::string checked(const Value& subnet) {
   const auto is_allowed = [](char c) {
     return scan::is_word(c) || scan::contains("./,-:", {&c, 1});
@@ -52,7 +52,7 @@ std::string checked(const Value& subnet) {
   const std::string& text = subnet.text();
   const bool lacks_length = !text.empty() && scan::is_digit(text[0]) && !scan::contains(text, "/");
   if (text.empty() || lacks_length || text[0] == '-' || !std::ranges::all_of(text, is_allowed))
-    throw Error(subnet.where(), subnet.quoted() + " is not a network", kNameIt);
+    throw Error(subnet.where(), subnet.quoted() + " is not a network", kSubnetHint);
   return text;
 }
 
@@ -63,7 +63,7 @@ std::string subnet_of(const Value& hosts, const Value& chosen) {
   std::vector<std::vector<Prefix>> all;
   for (const Value& host : hosts.list()) all.push_back(prefixes_of(host));
 
-  // Many machines know their own name as 127.0.1.1, which says nothing of their network.
+  // Many machines resolve their own name to 127.0.1.1, which does not identify their network.
   const auto is_only_loopback = [](const auto& own) {
     return std::ranges::all_of(own, is_loopback);
   };
@@ -76,7 +76,7 @@ std::string subnet_of(const Value& hosts, const Value& chosen) {
   throw Error(
       hosts.where(),
       fmt::format("the hosts are not all in {}, as the first is", cidr(all.front().front())),
-      kNameIt);
+      kSubnetHint);
 }
 
 }  // namespace runbench::graphcore

@@ -47,8 +47,9 @@ int exponent_of(double value) {
   return value == 0 ? 0 : static_cast<int>(std::floor(std::log10(std::abs(value))));
 }
 
-/// Python drops trailing zeros, so 7.93933 may have been logged as 7.939330. A series has one
-/// format, with either fixed digits or fixed decimals: each value gets the fewer that these allow.
+/// Python drops trailing zeros, so 7.93933 may have been logged as 7.939330. A series was logged
+/// with either a fixed number of digits or a fixed number of decimals. Each value gets the smaller
+/// precision that those two formats imply.
 void restore_dropped_zeros(Curve& curve) {
   int most_digits = 0;
   int most_decimals = 0;
@@ -72,7 +73,7 @@ void append(Curve& curve, Number number) {
   curve.digits.push_back(static_cast<int>(number.digits));
 }
 
-/// The same figure that the core makes of a log's series.
+/// Returns the same figure that the core computes from a log's series.
 std::optional<double> summary_of(const std::vector<double>& values, const Metric& metric) {
   if (metric.summary == Summary::last) return values.back();
   if (metric.summary == Summary::max) return std::ranges::max(values);
@@ -95,11 +96,11 @@ class BaselineReader {
         if (std::ranges::count(keys, key) > 1) throw Error("it is given twice", "keep one of them");
         read_member(key, value);
       } catch (const Error& error) {
-        throw Error(place_of(key), fmt::format("'{}': {}", key, error.what()), error.hint());
+        throw Error(location_of(key), fmt::format("'{}': {}", key, error.what()), error.hint());
       }
     }
     if (!run_.curves.contains(kLoss)) {
-      throw Error(place_of(kLossList), fmt::format("the baseline has no '{}' values", kLossList),
+      throw Error(location_of(kLossList), fmt::format("the baseline has no '{}' values", kLossList),
                   kHowToRecord);
     }
     run_.steps = std::ssize(run_.curves[kLoss].values);
@@ -110,7 +111,7 @@ class BaselineReader {
   }
 
  private:
-  Location place_of(const std::string& key) const {
+  Location location_of(const std::string& key) const {
     const std::size_t at = text_.find('"' + key + '"');
     if (at == std::string::npos) return {file_};
     return {file_, 1 + static_cast<int>(std::ranges::count(text_.substr(0, at), '\n'))};
@@ -141,7 +142,8 @@ class BaselineReader {
     restore_dropped_zeros(curve);
   }
 
-  /// An entry is a rank's, in MiB; or from the FSDP2 trainer, an iteration's peak, in GiB.
+  /// An entry is one rank's memory in MiB. For the FSDP2 trainer, it is one iteration's peak in
+  /// GiB.
   void read_memory(const Value::List& entries) {
     std::vector<std::string> ranks;
     for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -180,7 +182,7 @@ class BaselineReader {
   std::vector<double> peaks_;
 };
 
-/// Each with the digits that the log printed, which an exact comparison relies on.
+/// Returns the values with the digits that the log printed, which an exact comparison needs.
 Value::List numerals_of(const RunResult& run, const char* metric) {
   const auto found = run.curves.find(metric);
   if (found == run.curves.end()) return {};
@@ -190,9 +192,9 @@ Value::List numerals_of(const RunResult& run, const char* metric) {
     const int digits = i < curve.digits.size() ? curve.digits[i] : 0;
     const int decimals = std::max(1, digits - 1 - exponent_of(curve.values[i]));
     const std::string spelling = fmt::format("{:.{}f}", curve.values[i], decimals);
-    const bool is_faithful =
+    const bool round_trips =
         formats::is_json_number(spelling) && Value(spelling).number() == curve.values[i];
-    numerals.push_back(is_faithful ? Value::numeral(spelling) : Value(curve.values[i]));
+    numerals.push_back(round_trips ? Value::numeral(spelling) : Value(curve.values[i]));
   }
   return numerals;
 }
@@ -220,7 +222,8 @@ Value::List memory_entries(const RunResult& run) {
 bool looks_like_baseline(const fs::path& file) {
   std::string head = formats::lower_case(formats::read_head(file, 4096));
   std::erase_if(head, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
-  std::ranges::replace(head, '\'', '"');  // So that a Python dict is refused, not read as a log.
+  // A Python dict then gets a JSON error, and is not read as a log.
+  std::ranges::replace(head, '\'', '"');
 
   const bool is_named_json = file.extension() == ".json";
   if (head.empty() || head == "{}") return is_named_json;
@@ -246,7 +249,7 @@ void match_warmup(CaseResult& baseline, const CaseResult& other) {
     return;
   for (const RunResult& run : other.runs) {
     const std::string choice = fact_of(run, formats::kChosenWarmup);
-    // The curve tells how many records `auto` came to.
+    // The curve records how many values the warm-up covered, which `auto` does not say.
     const auto timed = run.curves.find(run.curves.contains(kStepTime) ? kStepTime : kThroughput);
     if (!choice.empty() && timed != run.curves.end())
       return average_after(timed->second.warmup, choice, baseline);

@@ -1,4 +1,4 @@
-// MindSpeed-LLM's baseline JSON, to and from a run's results.
+// Converts between MindSpeed-LLM's baseline JSON and a run's results.
 #pragma once
 
 #include <filesystem>
@@ -7,11 +7,11 @@
 
 namespace runbench::mindspeed {
 
-/// Whether the file is meant as a baseline, usable or not. Reads only its start.
+/// Returns whether the start of the file looks like a baseline, valid or not.
 bool looks_like_baseline(const std::filesystem::path& file);
 
-/// A case of one run, named after the file, with the `st` gates at the file's own margins.
-/// Throws if it cannot serve as a baseline.
+/// Returns a case with one run, named after the file, and with the `st` gates at the file's own
+/// margins. Throws if the file is not a valid baseline.
 CaseResult read_baseline(const std::filesystem::path& file);
 
 Value baseline_document(const RunResult& run);
@@ -20,7 +20,7 @@ Value baseline_document(const RunResult& run);
 /// as the user gave it.
 void average_after(int records, const std::string& choice, CaseResult& baseline);
 
-/// Gives a baseline that has the default warm-up the one that was chosen for the other side.
+/// If the baseline has the default warm-up, this gives it the warm-up chosen for the other side.
 void match_warmup(CaseResult& baseline, const CaseResult& other);
 
 }  // namespace runbench::mindspeed

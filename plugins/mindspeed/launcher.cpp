@@ -18,16 +18,16 @@ namespace runbench::mindspeed {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr const char* kScript = "script";  ///< Among a case's options, its file.
+constexpr const char* kScript = "script";  ///< The case option that holds the script's path.
 
 fs::path required_baselines_directory(const Value& options) {
   if (const auto directory = baselines_directory(options)) return *directory;
-  throw Error(options["scripts"].where(), "nothing says where the baselines are",
-              "give --baselines DIR or --root DIR; an empty directory will do for a first run");
+  throw Error(options["scripts"].where(), "no directory of baselines was given",
+              "give --baselines DIR or --root DIR; for a first run, the directory may be empty");
 }
 
-void warn_of_unused_baselines(const FilesByCase& scripts, const fs::path& directory,
-                              const Context& context) {
+void warn_about_unused_baselines(const FilesByCase& scripts, const fs::path& directory,
+                                 const Context& context) {
   std::vector<std::string> unused;
   for (const auto& [name, file] : find_baselines(directory)) {
     if (!scripts.contains(name)) unused.push_back(file.filename().string());
@@ -37,9 +37,9 @@ void warn_of_unused_baselines(const FilesByCase& scripts, const fs::path& direct
                  formats::join(unused, ", "));
 }
 
-/// The case runs all the same, since its result is what becomes its baseline.
-void warn_unless_baseline_serves(const std::string& name, const fs::path& directory,
-                                 const Context& context) {
+/// The case still runs without a usable baseline, because its result can become the baseline.
+void warn_if_baseline_is_unusable(const std::string& name, const fs::path& directory,
+                                  const Context& context) {
   if (!fs::is_directory(directory)) {
     return context.warn(fmt::format(
         "there is no directory '{}'; create it, empty, to record a suite's first baselines",
@@ -60,7 +60,7 @@ void warn_unless_baseline_serves(const std::string& name, const fs::path& direct
 
 Value SuiteLauncher::defaults(const Value& options, const Context& /*context*/) {
   Value keys = Value::Map{{"fail_fast", true}};
-  // The mode is slower, so it is the default only for the rules that do not judge the time.
+  // Deterministic mode is slower, so it is the default only for the rules that do not judge time.
   keys.edit("options").set(kDeterministic, options["rules"] != "st");
   if (const auto directory = baselines_directory(options))
     keys.set("baseline", directory->string());
@@ -71,7 +71,7 @@ std::vector<Case> SuiteLauncher::expand(const std::vector<Case>& matrix, const C
   std::vector<Case> cases;
   for (const Case& point : matrix) {
     const FilesByCase scripts = find_scripts(point.options);
-    warn_of_unused_baselines(scripts, required_baselines_directory(point.options), context);
+    warn_about_unused_baselines(scripts, required_baselines_directory(point.options), context);
     for (const auto& [name, file] : scripts) {
       Case& added = cases.emplace_back(point);
       added.params.set(kCase, name);
@@ -86,22 +86,22 @@ Plan SuiteLauncher::plan(const Case& point, const Context& context) {
   const std::string& name = point.params[kCase].text();
   const std::string& script = options[kScript].text();
   const std::string text = formats::read_text(script);
-  const Needs needs = needs_of(text);
-  warn_unless_baseline_serves(name, required_baselines_directory(options), context);
+  const Requirements needs = requirements_of(text);
+  warn_if_baseline_is_unusable(name, required_baselines_directory(options), context);
   if (needs.nodes > 1)
     context.warn(
         fmt::format("{} is for {} nodes, and only this one is started", name, needs.nodes));
 
   const int npus = needs.npus.value_or(context.devices);
-  Plan plan{
-      .commands = {{.argv = {"bash", script}}},
-      .files = {{"case.sh", text}},  // As part of the plan, an edit makes a kept result stale.
-      .devices = npus,
-      .picks_devices = needs.picks_devices || !needs.npus,
-      .locks = {needs.locks.begin(), needs.locks.end()},
-      .reading = reading(options),
-      .settings = Value::Map{{"npus", npus}, {kDeterministic, options[kDeterministic]}},
-      .python = context.python};
+  Plan plan{.commands = {{.argv = {"bash", script}}},
+            // With the script in the plan, an edit to it stops an old result from being reused.
+            .files = {{"case.sh", text}},
+            .devices = npus,
+            .picks_devices = needs.picks_devices || !needs.npus,
+            .locks = {needs.locks.begin(), needs.locks.end()},
+            .reading = reading(options),
+            .settings = Value::Map{{"npus", npus}, {kDeterministic, options[kDeterministic]}},
+            .python = context.python};
 
   Word search_path = options[kDeterministic].boolean() ? make_deterministic(plan) : Word();
   if (!options["root"].is_null())
@@ -109,7 +109,8 @@ Plan SuiteLauncher::plan(const Case& point, const Context& context) {
   auto& env = plan.commands.front().env;
   if (!search_path.empty()) env["PYTHONPATH"] = Word::prepended(search_path, "PYTHONPATH");
   if (const fs::path python = context.python; context.python_given && python.has_parent_path())
-    env["PATH"] = Word::prepended(python.parent_path().string(), "PATH");  // For its launchers.
+    // The script's torchrun or msrun must come from the same environment.
+    env["PATH"] = Word::prepended(python.parent_path().string(), "PATH");
   return plan;
 }
 

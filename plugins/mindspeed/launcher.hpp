@@ -4,7 +4,7 @@
 
 namespace runbench::mindspeed {
 
-/// Makes a case of each script in a suite, and runs it as it is.
+/// Makes one case for each script in a suite, and runs that script unchanged.
 class SuiteLauncher final : public Launcher {
  public:
   Value defaults(const Value& options, const Context& context) override;

@@ -15,7 +15,7 @@ namespace runbench::mindspeed {
 namespace fs = std::filesystem;
 namespace {
 
-/// Null unless a run of the case is fit to be a baseline.
+/// Returns the baseline of the case's first run that passed, or null if there is none.
 Value document_of(const CaseResult& result) {
   const auto run = std::ranges::find_if(result.runs, [](const RunResult& candidate) {
     return candidate.status == Status::ok && candidate.curves.contains(kLoss);
@@ -23,7 +23,7 @@ Value document_of(const CaseResult& result) {
   return run == result.runs.end() ? Value() : baseline_document(*run);
 }
 
-/// One with subdirectories is a project that happens to hold a baseline.
+/// A directory with subdirectories is taken for a project that happens to hold a baseline.
 bool holds_baselines(const fs::path& directory) {
   const auto is_baseline = [](const auto& entry) { return looks_like_baseline(entry.second); };
   const auto is_directory = [](const fs::directory_entry& entry) { return entry.is_directory(); };
@@ -31,19 +31,20 @@ bool holds_baselines(const fs::path& directory) {
          std::none_of(fs::directory_iterator(directory), {}, is_directory);
 }
 
-/// In a suite's own directory, a bad file costs only its case a pass: the launcher has said why.
+/// An invalid file in the suite's own directory is skipped. Its case then cannot pass, and the
+/// launcher has already said why.
 std::optional<Results> read_directory(const fs::path& directory, const Value& options) {
   std::error_code absent;
-  const bool is_suites =
+  const bool belongs_to_suite =
       fs::equivalent(directory, baselines_directory(options).value_or(""), absent);
-  if (!is_suites && !holds_baselines(directory)) return std::nullopt;
+  if (!belongs_to_suite && !holds_baselines(directory)) return std::nullopt;
 
   Results results{.gates = st_gates(), .covers_all_cases = true};
   for (const auto& [name, file] : find_baselines(directory)) {
     try {
       results.cases.push_back(read_baseline(file));
     } catch (const Error&) {
-      if (!is_suites && !fs::is_empty(file)) throw;
+      if (!belongs_to_suite && !fs::is_empty(file)) throw;
     }
   }
   return results;
@@ -71,7 +72,7 @@ std::string BaselineReporter::report(const Results& results) {
     Value document = document_of(result);
     if (document.is_null()) continue;
     if (results.cases.size() == 1) return formats::to_json(document);
-    if (ids.insert(result.id).second) {  // Then there is no need to search the map.
+    if (ids.insert(result.id).second) {  // A new id can be appended without a search.
       documents.edit_map().emplace_back(result.id, std::move(document));
     } else {
       documents.set(result.id, std::move(document));
@@ -91,7 +92,7 @@ std::optional<Results> BaselineReporter::read(const std::string& path, const Val
 }
 
 void BaselineReporter::align(Results& base, Results& candidate, const Value& options) {
-  // A suite is its scripts: a shared directory holds the baselines of other suites too.
+  // A shared directory also holds other suites' baselines, so only those with a script count.
   if (base.covers_all_cases && scripts_directory(options)) {
     const FilesByCase scripts = find_scripts(options);
     std::erase_if(base.cases, [&](const CaseResult& result) {
@@ -102,12 +103,12 @@ void BaselineReporter::align(Results& base, Results& candidate, const Value& opt
   const std::string rules = options["rules"].is_null() ? "st" : options["rules"].text();
   const std::vector<Gate>& common = base.origin.empty() ? candidate.gates : base.gates;
   const bool is_one_pair = base.cases.size() == 1 && candidate.cases.size() == 1;
-  std::map<std::string, CaseResult*> namesakes;
-  for (CaseResult& result : candidate.cases) namesakes.emplace(name_of(result), &result);
+  std::map<std::string, CaseResult*> by_name;
+  for (CaseResult& result : candidate.cases) by_name.emplace(name_of(result), &result);
   for (CaseResult& result : base.cases) {
     result.gates = gates_under(rules, result.gates.empty() ? common : result.gates, result,
                                base.origin == kName);
-    CaseResult* other = is_one_pair ? &candidate.cases.front() : namesakes[name_of(result)];
+    CaseResult* other = is_one_pair ? &candidate.cases.front() : by_name[name_of(result)];
     if (other == nullptr) continue;
     suspend_timings_across_modes(result, *other);
     if (base.origin == kName) match_warmup(result, *other);

@@ -12,7 +12,7 @@ Gate on_every_step(const char* metric, double margin) {
   return {.metric = metric, .margin = margin, .two_sided = true, .every_step = true};
 }
 
-/// Telemetry does not count: it may stand in for the memory of a log that shows none.
+/// Returns whether the log or the baseline has the metric. Sampled figures do not count.
 bool has_series(const CaseResult& result, const std::string& metric) {
   return std::ranges::any_of(result.runs, [&](const RunResult& run) {
     return run.curves.contains(metric) ||
@@ -20,7 +20,8 @@ bool has_series(const CaseResult& result, const std::string& metric) {
   });
 }
 
-/// The stock log prints a norm with three decimals, which for a small one is a large rounding.
+/// Returns the rounding error of the base's norms. By default the log prints a norm with three
+/// decimals, which is a large relative error for a small norm.
 double rounding_of_norms(const CaseResult& base, const std::string& metric) {
   const auto is_rounded = [](double norm) {
     return std::abs(norm * 1000 - std::round(norm * 1000)) < 1e-6;
@@ -57,13 +58,13 @@ std::vector<Gate> gates_under(std::string_view rules, std::vector<Gate> own, con
   if (rules == "exact")
     own = {on_every_step(kLoss, 0), on_every_step(kGradNorm, 0), on_every_step(kParamsNorm, 0)};
   std::erase_if(own, [&](const Gate& gate) {
-    const bool is_implied = (gate.metric == kThroughput && has_series(base, kStepTime)) ||
-                            (gate.metric == kPeakMemory && has_series(base, kMaxAllocated));
-    // A baseline file chooses its checks by the series that it lists. A log has no such say.
-    const bool is_due =
+    const bool is_redundant = (gate.metric == kThroughput && has_series(base, kStepTime)) ||
+                              (gate.metric == kPeakMemory && has_series(base, kMaxAllocated));
+    // A baseline file may omit the timing to turn that check off, but a log may not.
+    const bool is_mandatory =
         gate.metric == kLoss || gate.required ||
         (gate.metric == kStepTime && !is_baseline_file && !has_series(base, kThroughput));
-    return (is_implied && !gate.required) || (!is_due && !has_series(base, gate.metric));
+    return (is_redundant && !gate.required) || (!is_mandatory && !has_series(base, gate.metric));
   });
   for (Gate& gate : own) {
     if (gate.metric == kGradNorm || gate.metric == kParamsNorm)

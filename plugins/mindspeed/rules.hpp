@@ -1,4 +1,4 @@
-// Which series are checked against a baseline, and how closely.
+// Decides which series are checked against a baseline, and with what margins.
 #pragma once
 
 #include <string_view>
@@ -8,15 +8,15 @@
 
 namespace runbench::mindspeed {
 
-/// Every check of the `st` rules, with its default margin.
+/// Returns every gate of the `st` rules, with its default margin.
 std::vector<Gate> st_gates();
 
-/// The checks that `rules` make of the series that `base` has. `own` are its `st` gates. Unless
-/// `base` is one of MindSpeed's baseline files, those rules also insist on a timing.
+/// Returns the gates that `rules` put on the series that `base` has. `own` are its `st` gates.
+/// Unless `base` is one of MindSpeed's baseline files, the `st` rules also require a timing.
 std::vector<Gate> gates_under(std::string_view rules, std::vector<Gate> own, const CaseResult& base,
                               bool is_baseline_file);
 
-/// Determinism costs speed, so timings compare only within one mode.
+/// Suspends the timing gates if only one side ran in deterministic mode, which is slower.
 void suspend_timings_across_modes(CaseResult& base, const CaseResult& candidate);
 
 }  // namespace runbench::mindspeed

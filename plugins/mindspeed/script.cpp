@@ -38,14 +38,14 @@ std::string joined_lines(std::string_view script) {
   std::string text;
   for (const std::string& line :
        formats::split(formats::replaced(std::string(script), "\r\n", "\n"), "\n")) {
-    const bool goes_on = line.ends_with('\\') && !scan::contains(line, "#");
-    text += goes_on ? line.substr(0, line.size() - 1) + ' ' : line + '\n';
+    const bool is_continued = line.ends_with('\\') && !scan::contains(line, "#");
+    text += is_continued ? line.substr(0, line.size() - 1) + ' ' : line + '\n';
   }
   return text;
 }
 
-/// The commands of one line, less its comment. A quote is not followed into the next line, so a
-/// stray one in a here-document does no harm.
+/// Splits a line into commands, and drops its comment. A quote never continues on the next line, so
+/// that a stray one in a here-document does no harm.
 std::vector<std::string> commands_in(std::string_view line) {
   std::vector<std::string> commands(1);
   char quote = '\0';
@@ -78,22 +78,22 @@ class ScriptReader {
  public:
   explicit ScriptReader(const Syntax& syntax) : syntax_(syntax) {}
 
-  Needs read(std::string_view script) && {
+  Requirements read(std::string_view script) && {
     for (const std::string& line : formats::split(joined_lines(script), "\r\n")) {
       for (const std::string& command : commands_in(line)) read_command(command);
     }
-    if (has_computed_count_) needs_.npus.reset();
+    if (has_computed_count_) requirements_.npus.reset();
     if (!names_port_ && uses_msrun_) lock_port(kMsrunPort);
     if (!names_port_ && uses_torchrun_) lock_port(kTorchrunPort);
     if (uses_msrun_ && log_directories_.empty()) log_directories_.emplace(".");
     for (const std::string& directory : log_directories_) {
-      if (uses_msrun_) needs_.locks.insert("msrun log directory " + directory);
+      if (uses_msrun_) requirements_.locks.insert("msrun log directory " + directory);
     }
-    return std::move(needs_);
+    return std::move(requirements_);
   }
 
  private:
-  using Text = std::optional<std::string>;  ///< Nothing where the script computes it.
+  using Text = std::optional<std::string>;  ///< It is empty if the script computes the value.
 
   void read_command(const std::string& command) {
     re2::StringPiece rest = command;
@@ -103,7 +103,7 @@ class ScriptReader {
     if (std::string_view(rest.data(), rest.size()).starts_with("echo ")) return;
     while (RE2::Consume(&rest, syntax_.assignment, &name, &value)) assign(name, value);
     if (RE2::PartialMatch(command, syntax_.default_assignment, &value, &name)) assign(name, value);
-    needs_.picks_devices |= RE2::PartialMatch(command, syntax_.unsets_devices);
+    requirements_.picks_devices |= RE2::PartialMatch(command, syntax_.unsets_devices);
 
     rest = command;
     while (RE2::FindAndConsume(&rest, syntax_.flag, &name, &value)) read_flag(name, value);
@@ -120,14 +120,15 @@ class ScriptReader {
     } else if (name == "MASTER_PORT") {
       lock_port(value);
     } else if (name == "ASCEND_RT_VISIBLE_DEVICES") {
-      needs_.picks_devices |= !scan::contains(word, name);  // Unless it defers to runbench's.
+      // A script that uses the variable's inherited value keeps the devices that runbench assigns.
+      requirements_.picks_devices |= !scan::contains(word, name);
     }
   }
 
   void read_flag(const std::string& flag, const std::string& word) {
     const Text value = expanded(word);
     if (flag == "nnodes") {
-      needs_.nodes = std::max(needs_.nodes, positive_count(value).value_or(1));
+      requirements_.nodes = std::max(requirements_.nodes, positive_count(value).value_or(1));
     } else if (flag == "log_dir") {
       const auto directory = std::filesystem::path(value.value_or(word)) / "";
       log_directories_.insert(directory.lexically_normal()
@@ -145,16 +146,16 @@ class ScriptReader {
 
   void need_npus(const Text& text) {
     const std::optional<int> count = positive_count(text);
-    needs_.npus = std::max(needs_.npus, count);
+    requirements_.npus = std::max(requirements_.npus, count);
     has_computed_count_ |= !count;
   }
 
   void lock_port(const Text& text) {
     names_port_ = true;
-    // Empty, it was set in a file that the script reads, where it may clash with any other.
-    needs_.picks_devices |= text == "";
+    // An empty port was set in a sourced file and may clash with any other, so the case runs alone.
+    requirements_.picks_devices |= text == "";
     if (const auto port = positive_count(text))
-      needs_.locks.insert("port " + std::to_string(*port));
+      requirements_.locks.insert("port " + std::to_string(*port));
   }
 
   Text variable(const std::string& name) const {
@@ -184,7 +185,7 @@ class ScriptReader {
   }
 
   const Syntax& syntax_;
-  Needs needs_;
+  Requirements requirements_;
   std::map<std::string, Text> variables_;
   std::set<std::string> log_directories_;
   bool has_computed_count_ = false;
@@ -195,7 +196,7 @@ class ScriptReader {
 
 }  // namespace
 
-Needs needs_of(std::string_view script) {
+Requirements requirements_of(std::string_view script) {
   static const Syntax syntax;
   return ScriptReader(syntax).read(script);
 }

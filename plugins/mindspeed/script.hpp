@@ -1,4 +1,4 @@
-// What a case's shell script will need, found by reading it. It is never run for this.
+// Finds out what a case's shell script needs by reading it, without running it.
 #pragma once
 
 #include <optional>
@@ -8,14 +8,14 @@
 
 namespace runbench::mindspeed {
 
-struct Needs {
-  std::optional<int> npus;  ///< On each node. Of several counts, the largest.
+struct Requirements {
+  std::optional<int> npus;  ///< NPUs on each node. If the script has several counts, the largest.
   int nodes = 1;
   bool picks_devices = false;
   std::set<std::string> locks;  ///< Its fixed ports, and msrun's log directories.
 };
 
-/// Follows plain assignments, `$NAME` and `${NAME:-default}`. What the script computes is unknown.
-Needs needs_of(std::string_view script);
+/// Follows plain assignments, `$NAME` and `${NAME:-default}`. A computed value counts as unknown.
+Requirements requirements_of(std::string_view script);
 
 }  // namespace runbench::mindspeed

@@ -6,14 +6,14 @@
 
 namespace runbench::tft {
 
-/// A copy of TFT. It has no version, so each feature is found by looking at its train.py.
+/// A checkout of TFT. It has no version number, so its features are detected in its train.py.
 struct Checkout {
   std::filesystem::path directory;
-  bool takes_rank_flag = false;  ///< The first release picks its CPU affinity by `--local_rank`.
-  int warmup = 0;                ///< The steps that it leaves untimed at the start of each epoch.
+  bool takes_rank_flag = false;  ///< The first release sets CPU affinity by `--local_rank`.
+  int warmup = 0;                ///< The number of untimed steps at the start of each epoch.
 };
 
-/// `root` is TFT's own directory, or the top of DeepLearningExamples. Null is the working
+/// `root` is TFT's directory or the top of DeepLearningExamples, and defaults to the working
 /// directory.
 Checkout find_checkout(const Value& root);
 

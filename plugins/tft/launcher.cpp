@@ -16,7 +16,7 @@ namespace runbench::tft {
 namespace fs = std::filesystem;
 namespace {
 
-/// Flags of train.py that a case's name or its reading depends on, and what to use instead.
+/// The flags of train.py that runbench must control, each with a hint of what to use instead.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kReservedFlags{{
     {"--dataset", "give runbench --dataset"},
     {"--batch_size", "give runbench --batch-size"},
@@ -40,7 +40,8 @@ std::vector<Word> extra_arguments(const Value& given) {
   return arguments;
 }
 
-/// The training and validation examples to draw. Like train.py, this takes `1e5`, and -1 for all.
+/// Validates the numbers of training and validation examples. Like train.py, it accepts `1e5`, and
+/// -1 for all.
 const Value::List& sample_sizes(const Value& given) {
   const auto is_size = [](const Value& size) {
     const double count = size.if_number().value_or(0);
@@ -70,7 +71,7 @@ Reading reading_of(const Value& options, const Checkout& checkout) {
   return reading;
 }
 
-/// Nothing where the whole data set is used, as its size is unknown.
+/// Returns how many steps will be timed, or nothing if the whole data set is used.
 std::optional<double> timed_steps_of(const Value& options, const Checkout& checkout) {
   const double samples = sample_sizes(options["sample_data"])[0].number();
   if (samples < 0) return std::nullopt;
@@ -89,8 +90,8 @@ bool has_pytorch_2(const Context& context) {
   return version && version->value >= 2;
 }
 
-/// torch.distributed.launch passes `--local_rank`, which only the first TFT takes, and which
-/// PyTorch 2 spells `--local-rank`, which none takes.
+/// Only TFT's first release takes `--local_rank`, which torch.distributed.launch passes. PyTorch 2
+/// passes `--local-rank` instead, which no release takes.
 const char* launch_module(const Checkout& checkout, const Value& options, const Context& context) {
   if (!checkout.takes_rank_flag) return "torch.distributed.run";
   if (!has_pytorch_2(context)) return "torch.distributed.launch";
@@ -152,7 +153,7 @@ Plan TftLauncher::setup(const std::vector<Case>& cases, const Context& context) 
     if (timed < kFewTimedSteps) ++(timed == 0 ? untimed : barely_timed);
   }
   if (untimed > 0) {
-    context.warn(fmt::format("{} will fail, being too short to time a step; {}",
+    context.warn(fmt::format("{} will fail, with too few samples to time a step; {}",
                              formats::counted(untimed, "case"), kSampleMore));
   }
   if (barely_timed > 0) {
@@ -169,10 +170,10 @@ Plan TftLauncher::plan(const Case& point, const Context& context) {
                            "--nproc_per_node=" + options["gpus"].text(), "train.py"},
                   .cwd = checkout.directory.string()};
   for (Word& word : trainer_arguments(options)) command.argv.push_back(std::move(word));
-  // Left to itself, the launcher takes port 29500, which another job may hold.
+  // By default the launcher uses port 29500, which another job may hold.
   command.env["PET_MASTER_PORT"] = Word::port();
-  // TFT's test phase loads the checkpoint that it has just saved, Python objects and all.
-  // From PyTorch 2.6 on, torch.load refuses those by default.
+  // TFT's test phase loads its own checkpoint, which holds Python objects. From PyTorch 2.6 on,
+  // torch.load refuses those by default.
   command.env["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1";
 
   return {.commands = {std::move(command)},
@@ -181,7 +182,7 @@ Plan TftLauncher::plan(const Case& point, const Context& context) {
           .python = context.python};
 }
 
-/// A bare log may be that of another model, or of an evaluation, which need not log a speed.
+/// A bare log may come from another model or from an evaluation, so it need not have a speed.
 Reading TftLauncher::reading(const Value& options) {
   Reading reading{.parsers = {{"tft"}}, .metrics = {throughput_metric(false)}};
   formats::choose_warmup(options, {.why_not_auto = kWhyNotAuto}, reading);

@@ -16,7 +16,7 @@ inline Metric throughput_metric(bool required) {
 class TftLauncher final : public Launcher {
  public:
   Value defaults(const Value& options, const Context& context) override;
-  /// Nothing needs setting up, but only here are all the cases seen, to warn of them at once.
+  /// There is nothing to set up, but this sees all cases, so it gives each warning only once.
   Plan setup(const std::vector<Case>& cases, const Context& context) override;
   Plan plan(const Case& point, const Context& context) override;
   Reading reading(const Value& options) override;
@@ -24,8 +24,8 @@ class TftLauncher final : public Launcher {
  private:
   const Checkout& checkout_at(const Value& root);
 
-  std::map<std::string, Checkout>
-      checkouts_;  ///< By root. `defaults` begins a sweep, and empties it.
+  /// A cache by root, which `defaults` clears at the start of each sweep.
+  std::map<std::string, Checkout> checkouts_;
 };
 
 }  // namespace runbench::tft

@@ -110,7 +110,7 @@ Installation find_installation(const Value& root, const Context& context) {
   }
 
   if (fs::exists(package / "config/loader.py") && !fs::exists(package / "config/manager.py")) {
-    found.configuration = Installation::Configuration::python_alone;
+    found.configuration = Installation::Configuration::python_only;
     inspect_converters(package, found);
   } else if (fs::exists(package / "models/llama3/config_registry.py")) {
     inspect_python_generation(package, found);

@@ -18,22 +18,23 @@ namespace {
 constexpr int kDefaultGpus = 8;
 constexpr int kStockLogInterval = 10;
 
-/// Among a case's options: whether the user asked for its recipe.
+/// The case option that tells whether the user chose the recipe.
 constexpr const char* kRecipeWasChosen = "recipe_was_chosen";
 
-/// run_train.sh leaves its selectors unquoted, and up to July 2025 its arguments too.
-bool script_would_mangle(const Installation& titan, const Training& training) {
-  const auto is_fragile = [](const Word& word) {
+/// run_train.sh does not quote its selectors, and until July 2025 did not quote its arguments, so
+/// it would split or expand some values.
+bool script_would_change_values(const Installation& titan, const Training& training) {
+  const auto needs_quotes = [](const Word& word) {
     return word.empty() || std::ranges::any_of(word.parts(), [](const Word::Part& part) {
              return part.kind != Word::Kind::text ||
                     part.text.find_first_of(" \t\n*?[") != std::string::npos;
            });
   };
-  return std::ranges::any_of(training.selectors, is_fragile, &Training::Selector::value) ||
-         (titan.run_script_splits_words && std::ranges::any_of(training.arguments, is_fragile));
+  return std::ranges::any_of(training.selectors, needs_quotes, &Training::Selector::value) ||
+         (titan.run_script_splits_words && std::ranges::any_of(training.arguments, needs_quotes));
 }
 
-Command through_script(const Installation& titan, const Training& training, const std::string& gpus,
+Command script_command(const Installation& titan, const Training& training, const std::string& gpus,
                        const Context& context) {
   const fs::path script = titan.root / "run_train.sh";
   Command command{.argv = {script.string()}, .env = {{"NGPU", gpus}}};
@@ -42,7 +43,8 @@ Command through_script(const Installation& titan, const Training& training, cons
     command.env[selector.variable] = selector.value;
   if (const fs::path python = context.python; python.has_parent_path()) {
     command.env["PATH"] =
-        Word::prepended(python.parent_path().string(), "PATH");  // For its torchrun.
+        // The script's torchrun must come from the same environment.
+        Word::prepended(python.parent_path().string(), "PATH");
   }
   return command;
 }
@@ -53,8 +55,9 @@ std::vector<Word> rendezvous(int nodes) {
           "--master_addr=" + Word::master_addr(), "--master_port=" + Word::port()};
 }
 
-/// What run_train.sh does, for a package that has none, and for more nodes than its one.
-Command through_torchrun(const Training& training, const std::string& gpus, const Value& ranks,
+/// Starts torchrun as run_train.sh would. This is for a package without that script, for several
+/// nodes, and for values that the script would change.
+Command torchrun_command(const Training& training, const std::string& gpus, const Value& ranks,
                          const Context& context) {
   Command command{.argv = {"torchrun"}};
   if (context.python_given) command.argv = {context.python, "-m", "torch.distributed.run"};
@@ -110,7 +113,8 @@ Value TitanLauncher::defaults(const Value& /*options*/, const Context& context) 
       {"options", Value::Map{{"gpus", std::clamp(context.devices, 1, kDefaultGpus)}}}};
 }
 
-/// A default has no place of origin. The suite in a result directory lists the defaults as well.
+/// Records whether the user chose each case's recipe. A default has no source location, or has that
+/// of a result directory's `suite.json`, which stores the defaults too.
 std::vector<Case> TitanLauncher::expand(const std::vector<Case>& matrix,
                                         const Context& /*context*/) {
   const bool sweeps = std::ranges::any_of(matrix, [&](const Case& point) {
@@ -135,9 +139,9 @@ Plan TitanLauncher::plan(const Case& point, const Context& context) {
 
   const std::string& gpus = options["gpus"].text();
   const bool uses_script =
-      titan.has_run_script && context.nodes == 1 && !script_would_mangle(titan, training);
-  Command command = uses_script ? through_script(titan, training, gpus, context)
-                                : through_torchrun(training, gpus, options["log_rank"], context);
+      titan.has_run_script && context.nodes == 1 && !script_would_change_values(titan, training);
+  Command command = uses_script ? script_command(titan, training, gpus, context)
+                                : torchrun_command(training, gpus, options["log_rank"], context);
   command.argv.insert(command.argv.end(), training.arguments.begin(), training.arguments.end());
   command.env.merge(training.env);
   if (!options["log_rank"].is_null()) command.env["LOG_RANK"] = options["log_rank"].text();

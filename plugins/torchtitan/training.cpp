@@ -29,7 +29,7 @@ constexpr const char* kBlockScalingModuleText =
 #include "runbench_titan_block_scaling.py.inc"
     ;
 
-/// The settings of upstream's Llama 3 8B preset that bear on speed, memory and loss.
+/// The settings of upstream's Llama 3 8B preset that affect speed, memory and loss.
 constexpr const char* kStockToml = R"([model]
 name = "llama3"
 flavor = "8B"
@@ -125,7 +125,7 @@ void add_mx_flags(const Installation& titan, const std::string& recipe,
                                      titan.takes_torchao_mx_names ? torchao_name : "mxfp8"));
 }
 
-/// The sequence length, if it can be known without running Python.
+/// Returns the sequence length, if it can be known without running Python.
 std::optional<std::int64_t> known_length(const Value& options) {
   std::optional<std::int64_t> length =
       options["config"].is_null() ? std::optional(kStockLength) : std::nullopt;
@@ -137,7 +137,8 @@ std::optional<std::int64_t> known_length(const Value& options) {
   return formats::count_of(Value(*given).at(options["extra_args"].where()), 0);
 }
 
-/// What flags cannot say goes to the generated module, which adjusts the chosen config.
+/// Selects a config function. Settings that have no flag are passed in variables to a generated
+/// module, which applies them to that function's config.
 void select_function(const Installation& titan, const Value& options,
                      std::map<std::string, Word> adjustments, Training& training) {
   const Value& config = options["config"];
@@ -181,9 +182,9 @@ Training training_for(const Installation& titan, const Value& options) {
 
   Training training;
   std::map<std::string, Word> adjustments;
-  if (titan.configuration == Configuration::python_alone) {
+  if (titan.configuration == Configuration::python_only) {
     adjustments = {{"RUNBENCH_TITAN_STEPS", steps}, {"RUNBENCH_TITAN_BATCH_SIZE", batch.text()}};
-    // Here the stock config defaults to the model's whole context, 16 times that of the others.
+    // This generation defaults to the model's whole context, 16 times that of the others.
     if (options["config"].is_null())
       adjustments["RUNBENCH_TITAN_LENGTH"] = std::to_string(kStockLength);
   } else {

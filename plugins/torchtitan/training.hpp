@@ -1,4 +1,4 @@
-// What to tell each generation of torchtitan, however it is then started.
+// Builds the arguments and files that each generation of torchtitan needs, for any launcher.
 #pragma once
 
 #include <map>
@@ -11,7 +11,8 @@
 namespace runbench::torchtitan {
 
 struct Training {
-  /// One choice of configuration: run_train.sh takes it as a variable, the trainer as a flag.
+  /// A setting that selects the config. run_train.sh takes it as a variable, and the trainer as a
+  /// flag.
   struct Selector {
     std::string variable;
     std::string flag;
