@@ -13,27 +13,28 @@ namespace runbench {
 
 struct AbOptions {
   struct Variant {
-    std::string revision;  ///< Of git. Either both variants have one, or neither.
-    Value overrides;       ///< Laid over the suite, as by `Suite::override_with`.
+    std::string revision;  ///< A git revision. Either both variants have one, or neither has.
+    Value overrides;       ///< Applied to the suite as by `Suite::override_with`.
   };
 
   Variant a;  ///< The base.
   Variant b;
-  /// Whose revisions they are. If empty, the one that holds the suite's `cwd`, or else its file.
+  /// The repository of the revisions. If this is empty, it is the repository that holds the suite's
+  /// `cwd`, or else the suite's file.
   std::filesystem::path repository;
-  std::optional<int> max_repeat;  ///< The most runs a side of an undecided case; by default 20.
-  std::optional<double> budget;   ///< Seconds of this call, after which no pair of runs starts.
+  std::optional<int> max_repeat;  ///< The most runs of a case on each side. The default is 20.
+  std::optional<double> budget;   ///< No pair of runs starts after this many seconds.
 };
 
-/// Runs two variants of a suite turn about, repeating each case until it is decided, and judges B
-/// against A. Errors and stop requests are as for `run`; a set-up that fails is `Aborted`.
+/// Runs two variants of a suite alternately, repeats each case until it has a verdict, and judges B
+/// against A. Errors and stop requests work as for `run`. A failed set-up throws `Aborted`.
 RUNBENCH_API Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry,
                            Observer& observer, const std::stop_token& stop = {});
 
-/// Whether `ab` left this directory, so that it is for `resume_ab`.
+/// Returns whether `ab` wrote this directory, so that `resume_ab` can continue it.
 RUNBENCH_API bool holds_ab(const std::filesystem::path& directory);
 
-/// Goes on with the directory that `ab` left, whether it was cut short or ended unsure.
+/// Continues an `ab` that was interrupted or that ended as `unsure`.
 RUNBENCH_API Comparison resume_ab(const std::filesystem::path& directory,
                                   const ResumeOptions& options, Registry& registry,
                                   Observer& observer, const std::stop_token& stop = {});

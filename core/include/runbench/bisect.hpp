@@ -15,7 +15,7 @@ namespace runbench {
 struct BisectOptions {
   std::string good;  ///< An ancestor of `bad`.
   std::string bad;
-  /// The rest are as in `AbOptions`. `max_repeat` holds for each comparison.
+  /// The remaining members are as in `AbOptions`. `max_repeat` applies to each comparison.
   std::filesystem::path repository;
   std::optional<int> max_repeat;
   std::optional<double> budget;
@@ -26,39 +26,40 @@ struct Bisection {
     std::string id;
     std::string subject;
   };
-  /// One commit, held against the good end.
+  /// The comparison of one commit with the good commit.
   struct Probe {
     Commit commit;
-    /// `same` or `worse`. The search stepped round one that is `unsure`, or that did not build or
-    /// run and so is `unchecked`; its note says why.
+    /// The verdict is normally `same` or `worse`. The search skips a commit that is `unsure`, or
+    /// that is `unchecked` because it did not build or run. The note then gives the reason.
     MetricChange change;
   };
 
-  Comparison ends;      ///< The bad end against the good one, in every case.
-  std::string case_id;  ///< What the search followed: the clearest loss between the ends.
+  Comparison ends;  ///< The comparison of the bad commit with the good one.
+  /// The case and the metric that were bisected. They have the clearest regression in `ends`.
+  std::string case_id;
   std::string metric;
-  std::vector<Probe> probes;  ///< In the order tried.
-  /// The commits that may be the first bad one, oldest first. Empty if no loss was found.
+  std::vector<Probe> probes;  ///< In the order in which they were tested.
+  /// The commits that may be the first bad one, oldest first. This is empty if there is no
+  /// significant regression.
   std::vector<Commit> suspects;
   std::vector<std::string> warnings;
   NextStep next;
 };
 
-/// Finds the first commit that is slower, larger or numerically different. Errors and stop requests
-/// are as for `ab`.
+/// Finds the first commit that is slower, uses more memory or gives different values. Errors and
+/// stop requests work as for `ab`.
 RUNBENCH_API Bisection bisect(const Suite& suite, const BisectOptions& options, Registry& registry,
                               Observer& observer, const std::stop_token& stop = {});
 
-/// Whether `bisect` left this directory, so that it is for `resume_bisect`.
+/// Returns whether `bisect` wrote this directory, so that `resume_bisect` can continue it.
 RUNBENCH_API bool holds_bisect(const std::filesystem::path& directory);
 
-/// Goes on with the directory that `bisect` left. `max_repeat` cannot change, nor can failed runs
-/// be tried again.
+/// Continues an interrupted `bisect`. It cannot change `max_repeat` or retry failed runs.
 RUNBENCH_API Bisection resume_bisect(const std::filesystem::path& directory,
                                      const ResumeOptions& options, Registry& registry,
                                      Observer& observer, const std::stop_token& stop = {});
 
-/// As `terminal` text or as `json`.
+/// Formats a bisection. The format is a name that `bisect --format` takes.
 RUNBENCH_API std::string report(const Bisection& bisection, const std::string& format);
 
 }  // namespace runbench

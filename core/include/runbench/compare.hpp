@@ -12,18 +12,18 @@
 
 namespace runbench {
 
-/// Judges `candidate` against `base`. Of the suite, `plugin`, `options`, `gates`, `margin`,
-/// `ignore`, `only`, `subset` and `strict` count.
+/// Judges `candidate` against `base`. It uses the suite's `plugin`, `options`, `gates`, `margin`,
+/// `history`, `ignore`, `only`, `subset` and `strict`.
 RUNBENCH_API Comparison compare(Results base, Results candidate, const Suite& suite,
                                 Registry& registry);
 
-/// Writes the files that the comparison's plugin, if it is loaded, keeps beside a comparison.
-/// With an empty `directory`, it only tells the observer what they would be.
+/// Writes the extra files that the comparison's plugin produces, if that plugin is loaded. If
+/// `directory` is empty, it only tells the observer which files those would be.
 RUNBENCH_API void write_comparison_files(const Comparison& comparison,
                                          const std::filesystem::path& directory, Registry& registry,
                                          Observer& observer);
 
-/// The text of a baseline file. A failed run's figures stay out, and so do cases that never ran.
+/// Returns the text of a baseline file, without failed runs' figures and cases that never ran.
 RUNBENCH_API std::string baseline(Results results, Registry& registry);
 
 }  // namespace runbench

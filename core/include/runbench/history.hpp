@@ -19,22 +19,22 @@ namespace runbench {
 struct HistoryEntry {
   std::string time;       ///< UTC, as in `2026-03-01T02:00:00Z`.
   std::string commit;     ///< Empty if it is not known.
-  std::string directory;  ///< Where the results were when they were added, if in a directory.
+  std::string directory;  ///< The result directory that was added, if it was one.
 };
 
 /// A lasting step in a trend.
 struct ChangePoint {
-  /// Indices into `History::entries`: the last at the old level, and the first at the new.
+  /// Indices into `History::entries`: the last entry at the old level, and the first at the new.
   std::size_t before = 0;
   std::size_t after = 0;
-  /// The same, as far apart as the noise demands. Their commits are the range in which to look.
+  /// The same indices, widened to 95% confidence. The cause lies between these entries' commits.
   std::size_t from = 0;
   std::size_t to = 0;
   double base = 0;  ///< The fitted levels at `before` and `after`.
   double candidate = 0;
-  std::optional<double> change;      ///< candidate / base - 1; nothing from a base of 0.
-  Verdict verdict = Verdict::worse;  ///< Or `better`.
-  /// What else differs between `from` and `to`: provenance, and the case's settings.
+  std::optional<double> change;      ///< candidate / base - 1, unless the base is 0.
+  Verdict verdict = Verdict::worse;  ///< Either `worse` or `better`.
+  /// The differences in provenance and in the case's settings between `from` and `to`.
   std::vector<Difference> differences;
 };
 
@@ -46,9 +46,9 @@ struct Trend {
   std::vector<std::size_t> entries;  ///< Ascending indices into `History::entries`.
   std::vector<double> values;        ///< The mean of each entry's runs that passed.
   std::vector<double> levels;        ///< The fitted line, which jumps at the change points.
-  /// The values' standard deviation about that line, as a fraction; nothing if they are too few.
+  /// The relative standard deviation of the values about that line. It needs three values.
   std::optional<double> noise;
-  /// The line's gradual change from end to end, as a fraction, if that exceeds the margin.
+  /// The line's relative change apart from the change points, if that exceeds the margin.
   std::optional<double> drift;
   std::vector<ChangePoint> change_points;
 };
@@ -68,7 +68,7 @@ struct History {
   NextStep next;
 };
 
-/// Replaces what the results' provenance says, where it is not empty.
+/// Each member that is not empty replaces the value in the results' provenance.
 struct HistoryStamp {
   std::string time;  ///< `2026-03-01`, or that with a time of day in ISO 8601.
   std::string commit;
@@ -76,24 +76,24 @@ struct HistoryStamp {
 
 enum class HistoryAddition {
   added,
-  updated,  ///< The same sweep was there with fewer runs, or under another stamp.
+  updated,  ///< The history had this sweep with fewer runs, or with another stamp.
   unchanged,
 };
 
-/// Creates the file if need be. Several processes may add at once.
+/// Adds the results, and creates the file if it is missing. Several processes may add at once.
 RUNBENCH_API HistoryAddition add_to_history(const std::filesystem::path& file,
                                             const Results& results, const HistoryStamp& stamp = {});
-/// The same for what `read_results` finds at each path, in one transaction: all are added, or none.
+/// Adds the results that `read_results` finds at each path. Either all are added, or none is.
 RUNBENCH_API std::vector<HistoryAddition> add_to_history(
     const std::filesystem::path& file, const std::vector<std::filesystem::path>& paths,
     const Suite& suite, Registry& registry, const HistoryStamp& stamp = {});
 
-/// The trends of the `last` entries, or with 0 of all. Of the suite, `gates` and `margin` adjust
-/// the newest entry's gates, and `only` chooses cases.
+/// Returns the trends of the `last` entries, or of all if that is 0. The suite's `gates` and
+/// `margin` adjust the newest entry's gates, and its `only` selects cases.
 RUNBENCH_API History read_history(const std::filesystem::path& file, const Suite& suite = {},
                                   std::size_t last = 0);
 
-/// A history in one of the built-in formats that can show it.
+/// Formats a history. The format is a name that `history show --format` takes.
 RUNBENCH_API std::string report(const History& history, const std::string& format);
 
 }  // namespace runbench

@@ -12,15 +12,16 @@
 
 namespace runbench {
 
-/// One rule of the plugin contract, ready to be tried on one plugin.
+/// One rule of the plugin contract, as a check of one plugin.
 struct PluginRule {
   std::string name;
-  /// Throws `Error` if the plugin breaks the rule. Returns the reason if it could not be tried.
+  /// Throws `Error` if the plugin breaks the rule. If the rule cannot be checked, it returns why.
   std::function<std::optional<std::string>()> check;
 };
 
-/// The rules for the suite's plugin. Its launcher plans the suite, and its parser reads the logs,
-/// or with none, a made-up one; no job is started. They must not outlive the registry.
+/// Returns the rules for the suite's plugin. They make its launcher plan the suite, and its parser
+/// read the logs, or a generated log if none is given. They start no job, and must not outlive the
+/// registry.
 RUNBENCH_API std::vector<PluginRule> plugin_rules(const Suite& suite,
                                                   const std::vector<std::filesystem::path>& logs,
                                                   Registry& registry);

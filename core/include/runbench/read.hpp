@@ -1,5 +1,5 @@
-// Of the suite that these take, only `plugin` and `options` count. With no plugin, the format of
-// each file is detected.
+// These functions use only the suite's `plugin` and `options`. If it names no plugin, they detect
+// the format of each file.
 #pragma once
 
 #include <filesystem>
@@ -13,17 +13,18 @@
 
 namespace runbench {
 
-/// Which series of a log the results keep. Reports read those of a result directory when they need
-/// them, but a bare log may be a pipe.
+/// Which series of a log the results keep. Ask for `all` if a report will show the series of a bare
+/// log, because that log may be a pipe that cannot be read again.
 enum class KeptSeries { needed, all };
 
-/// Reads a result directory (even one in use), a results JSON file, a baseline, a plugin's format,
-/// or a log; `-` is a log on standard input. The first three need no plugin.
+/// Reads a result directory (even one in use), a results JSON file, a baseline, a file in a
+/// plugin's format, or a log. The path `-` means a log on standard input. The first three need no
+/// plugin.
 RUNBENCH_API Results read_results(const std::filesystem::path& path, const Suite& suite,
                                   Registry& registry, KeptSeries kept = KeptSeries::needed);
 
-/// The same for several paths, except that a result directory is worked out again from its raw
-/// logs. It is left as it is.
+/// Reads several paths like `read_results`, but computes a result directory's figures again from
+/// its raw logs. It does not change the directory.
 RUNBENCH_API Results parse(const std::vector<std::filesystem::path>& paths, const Suite& suite,
                            Registry& registry, KeptSeries kept = KeptSeries::needed);
 
@@ -32,7 +33,8 @@ struct ExplainedResults {
   std::string text;  ///< Which lines gave which figures, for a person to read.
 };
 
-/// The same as `parse`, but slower, and it holds each line that gave a value in memory.
+/// Like `parse`, but also explains the figures. It is slower, and keeps in memory each line that
+/// gave a value.
 RUNBENCH_API ExplainedResults explain(const std::vector<std::filesystem::path>& paths,
                                       const Suite& suite, Registry& registry,
                                       KeptSeries kept = KeptSeries::needed);

@@ -24,7 +24,7 @@ struct PluginInfo {
   std::filesystem::path file;  ///< Empty for a plugin that the program added itself.
   bool launcher = false;
   bool parser = false;
-  std::vector<std::string> formats;  ///< Of its reporters.
+  std::vector<std::string> formats;  ///< The formats that its reporters write.
 };
 
 /// Finds and holds plugins. A name is looked up among those already added or loaded, then as
@@ -40,8 +40,8 @@ class RUNBENCH_API Registry {
   /// Adds the program's own launcher, parser or reporters; see `make_plugin`.
   const PluginInfo& add(Plugin plugin);
 
-  /// Takes a name, or the path of a shared object, which is anything that holds a slash.
-  /// A path read from a file starts from that file's directory.
+  /// Loads a plugin by name, or by the path of its shared object if the text contains a slash. A
+  /// relative path that was read from a file starts from that file's directory.
   const PluginInfo& load(const Value& name_or_path);
 
   struct Listing {

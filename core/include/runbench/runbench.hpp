@@ -1,5 +1,5 @@
-// The whole library API. The library never prints or exits: it throws `Error` for what the user
-// can mend, and reports progress to an `Observer`.
+// The whole library API. The library never prints or exits. It throws `Error` for problems that the
+// user can fix, and reports progress to an `Observer`.
 #pragma once
 
 #include "runbench/ab.hpp"

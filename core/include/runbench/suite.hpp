@@ -13,7 +13,8 @@
 
 namespace runbench {
 
-/// What to run: a document with the keys of docs/suites.md. It is checked when it is planned.
+/// Describes what to run, as a document with the keys of a suite file. `plan` and `run` validate
+/// it.
 class RUNBENCH_API Suite {
  public:
   Suite() = default;
@@ -22,8 +23,8 @@ class RUNBENCH_API Suite {
   /// Reads YAML or JSON. Relative paths in it start from the file's directory.
   static Suite load(const std::filesystem::path& file);
 
-  /// Lays another document over this one, as flags do. `options`, `matrix`, `env`, `gates`,
-  /// `only` and `slurm` merge by name; an option that is an axis of the matrix replaces that axis.
+  /// Applies another document on top of this one, as flags do. `options`, `matrix`, `env`, `gates`,
+  /// `only` and `slurm` merge by name. An option that is an axis of the matrix replaces that axis.
   void override_with(const Value& document);
 
   const Value& document() const { return document_; }
@@ -35,16 +36,16 @@ class RUNBENCH_API Suite {
 /// What a case asks of Slurm.
 struct SlurmRequest {
   int nodes = 1;
-  bool trains_on_each_node = false;  ///< If not, the trainer starts on the first alone.
-  std::string gres;                  ///< Of each node, as in `gpu:8`.
-  std::vector<std::string> options;  ///< For sbatch, besides those two.
+  bool trains_on_each_node = false;  ///< If false, only the first node starts the trainer.
+  std::string gres;                  ///< The devices of each node, as in `gpu:8`.
+  std::vector<std::string> options;  ///< The other options for sbatch.
 };
 
 struct PlannedCase {
-  std::string id;  ///< From its parameters alone, as in `amp=fp32,batch=512`.
+  std::string id;  ///< It is made from the parameters, as in `amp=fp32,batch=512`.
   Value params;
   Plan plan;
-  std::optional<SlurmRequest> slurm;  ///< Under that executor.
+  std::optional<SlurmRequest> slurm;  ///< This is set if the executor is Slurm.
 };
 
 struct SuitePlan {
@@ -53,8 +54,8 @@ struct SuitePlan {
   std::vector<PlannedCase> cases;
 };
 
-/// The cases of a suite and their exact commands. Needs no accelerator, starts no job and writes
-/// nothing. Throws `Error` for the first mistake in the suite.
+/// Returns the cases of a suite with their exact commands. It needs no accelerator, starts no job
+/// and writes nothing. Throws `Error` for the first mistake in the suite.
 RUNBENCH_API SuitePlan plan(const Suite& suite, Registry& registry, Observer& observer);
 
 }  // namespace runbench

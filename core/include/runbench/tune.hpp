@@ -1,4 +1,4 @@
-// The largest value of a parameter that does not run out of memory.
+// Finds the largest value of a parameter with which a job does not run out of memory.
 #pragma once
 
 #include <cstdint>
@@ -32,10 +32,10 @@ struct TunedCase {
     std::optional<Failure> failure;  ///< Its file is relative to the result directory.
   };
 
-  /// What stands above the largest value that passed.
+  /// What stopped the search above the largest value that passed.
   enum class Limit {
     memory,
-    range,       ///< Nothing: the top of the range passed.
+    range,       ///< The top of the range passed.
     failure,     ///< Another kind of failure, so the limit of memory is not known.
     unfinished,  ///< The search was cut short.
   };
@@ -43,7 +43,7 @@ struct TunedCase {
   std::string id;
   Value params;
   Limit limit = Limit::unfinished;
-  std::optional<std::int64_t> largest;  ///< Of the values that passed.
+  std::optional<std::int64_t> largest;  ///< The largest value that passed.
   std::optional<std::int64_t> fastest;
   std::vector<Probe> probes;  ///< By ascending value.
 };
@@ -51,13 +51,13 @@ struct TunedCase {
 struct Tuning {
   std::string plugin;
   std::string parameter;
-  std::string metric;     ///< By which a value is the fastest; empty if the suite has no rate.
+  std::string metric;  ///< The rate that decides `fastest`. It is empty if the suite has no rate.
   std::string directory;  ///< A result directory, with a case for each probe.
   std::optional<Failure> setup_failure;
   std::vector<TunedCase> cases;
   NextStep next;
 
-  /// Whether every case has a largest value that memory or the range bounds.
+  /// Returns whether every case has a largest value that is limited by memory or by the range.
   bool ok() const {
     for (const TunedCase& tuned : cases) {
       using enum TunedCase::Limit;
@@ -67,11 +67,11 @@ struct Tuning {
   }
 };
 
-/// Searches by bisection, for each combination of the other parameters. It throws as `run` does.
+/// Runs a binary search for each combination of the other parameters. It throws as `run` does.
 RUNBENCH_API Tuning tune(const Suite& suite, const TuneOptions& options, Registry& registry,
                          Observer& observer, const std::stop_token& stop = {});
 
-/// A tuning as `terminal` text or as `json`.
+/// Formats a tuning. The format is a name that `tune --format` takes.
 RUNBENCH_API std::string report(const Tuning& tuning, const std::string& format);
 
 }  // namespace runbench
