@@ -34,7 +34,6 @@ endfunction()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 runbench_add_plugin(careless fixtures/careless_plugin.cpp)
 runbench_add_plugin(faulty fixtures/faulty_plugin.cpp)
-runbench_add_plugin(future fixtures/future_plugin.cpp)
 runbench_add_plugin(impostor fixtures/impostor_plugin.cpp)
 
 # The manual's example, with a std::string that the host's code could not read.
@@ -56,7 +55,7 @@ target_link_libraries(library_tests PRIVATE runbench::core)
 
 runbench_add_tests(cli cli/*.cpp)
 add_dependencies(cli_tests cuda_driver runbench_plugin_careless
-  runbench_plugin_mytrainer runbench_plugin_faulty runbench_plugin_future runbench_plugin_impostor)
+  runbench_plugin_mytrainer runbench_plugin_faulty runbench_plugin_impostor)
 
 foreach(plugin command fms graphcore mindspeed mlperf tft torchtitan)
   runbench_add_tests(${plugin} plugins/${plugin}_*.cpp)

@@ -21,7 +21,6 @@ TEST_F(PluginLoading, SaysWhyAFileIsNoUse) {
       {"./cut.so", "cut short"},
       {"./bin", "not a file"},
       {build_path("tests/impostor.so"), "is not a runbench plugin"},
-      {build_path("tests/future.so"), "is too new: it uses version 2"},
   };
   for (const auto& [plugin, wanted] : rows) {
     EXPECT_THAT(refusal({"--plugin", plugin}),
@@ -38,7 +37,7 @@ TEST_F(PluginLoading, SearchesTheVariableButNeverTheWorkingDirectory) {
   EXPECT_EQ(json_of({"plan", "--plugin", "faulty"})["plugin"], "faulty");
   const Finished listing = runbench({"plugins"});
   EXPECT_THAT(listing.out, AllOf(HasSubstr("fails on request"), HasSubstr("torchtitan")));
-  EXPECT_THAT(listing.err, HasSubstr("future.so' is too new"));
+  EXPECT_THAT(listing.err, HasSubstr("impostor.so' is not a runbench plugin"));
 }
 
 TEST_F(PluginLoading, AFaultWhilePlanningStartsNothing) {

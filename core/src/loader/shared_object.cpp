@@ -15,9 +15,7 @@ namespace runbench::loader {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr const char* kEntryPrefix = "runbench_plugin_v";
-constexpr int kVersion = 1;
-constexpr int kLastVersionProbed = 20;
+constexpr const char* kEntrySymbol = "runbench_plugin_v1";
 
 /// The loader maps a file without checking its length, and dies of SIGBUS on one cut short.
 bool is_truncated(const fs::path& file) {
@@ -51,19 +49,10 @@ boost::dll::shared_library load(const fs::path& file) {
 
 const runbench_plugin* open_shared_object(const fs::path& file) {
   const boost::dll::shared_library library = load(file);
-  const auto entry = [](int version) { return kEntryPrefix + std::to_string(version); };
-  if (library.has(entry(kVersion))) return library.get<const runbench_plugin*()>(entry(kVersion))();
-  for (int version = kVersion + 1; version <= kLastVersionProbed; ++version) {
-    if (library.has(entry(version))) {
-      throw Error(fmt::format("plugin '{}' is too new: it uses version {} of the plugin boundary, "
-                              "and this runbench has version {}",
-                              file.string(), version, kVersion),
-                  "upgrade runbench, or build the plugin with this runbench's SDK");
-    }
-  }
+  if (library.has(kEntrySymbol)) return library.get<const runbench_plugin*()>(kEntrySymbol)();
   throw Error(fmt::format("'{}' is not a runbench plugin: it does not export {}", file.string(),
-                          entry(kVersion)),
-              "a plugin has one RUNBENCH_PLUGIN(...) line");
+                          kEntrySymbol),
+              "add a RUNBENCH_PLUGIN(...) line, and build the plugin with this runbench's SDK");
 }
 
 }  // namespace runbench::loader
