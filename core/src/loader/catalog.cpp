@@ -16,7 +16,7 @@ namespace runbench::loader {
 namespace fs = std::filesystem;
 namespace {
 
-/// An empty entry of the variable is dropped: by convention it would mean the working directory.
+/// Empty entries of the variable are dropped, because they would mean the working directory.
 std::vector<std::string> search_path() {
   auto directories =
       formats::split_list(system::variable("RUNBENCH_PLUGIN_PATH").value_or(""), ":");
@@ -24,7 +24,7 @@ std::vector<std::string> search_path() {
   return directories;
 }
 
-/// For each name, the first file on the search path.
+/// Returns, for each name, the first file on the search path.
 std::map<std::string, fs::path> plugin_files() {
   std::map<std::string, fs::path> files;
   for (const std::string& directory : search_path()) {
@@ -107,4 +107,26 @@ std::vector<Error> Catalog::load_all() {
 
 void Catalog::remember(const std::string& name, const fs::path& file) { remembered_[name] = file; }
 
+Catalog& catalog_of(Registry& registry) { return *registry.catalog_; }
+
 }  // namespace runbench::loader
+
+namespace runbench {
+
+Registry::Registry() : catalog_(std::make_unique<loader::Catalog>()) {}
+Registry::~Registry() = default;
+
+const PluginInfo& Registry::add(Plugin plugin) { return catalog_->add(std::move(plugin)).info(); }
+
+const PluginInfo& Registry::load(const Value& name_or_path) {
+  return catalog_->load_named_by(name_or_path).info();
+}
+
+Registry::Listing Registry::list() {
+  Listing listing{.problems = catalog_->load_all()};
+  for (const loader::LoadedPlugin& plugin : catalog_->loaded())
+    listing.plugins.push_back(plugin.info());
+  return listing;
+}
+
+}  // namespace runbench

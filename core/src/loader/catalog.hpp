@@ -15,17 +15,17 @@ class Catalog {
  public:
   const LoadedPlugin& add(Plugin plugin);
   const LoadedPlugin& load(const std::string& name_or_path);
-  /// The same, with errors that point at the value.
+  /// Does the same as `load`, with errors that point at the place where the value was written.
   const LoadedPlugin& load_named_by(const Value& name_or_path);
 
-  /// Null unless it is already loaded.
+  /// Returns the plugin if it is already loaded, and otherwise null.
   const LoadedPlugin* find(const std::string& name) const;
 
-  /// Loads all that can be found, and returns an error for each file that could not be.
+  /// Loads every plugin that can be found, and returns an error for each file that failed to load.
   std::vector<Error> load_all();
   const std::deque<LoadedPlugin>& loaded() const { return loaded_; }
 
-  /// Where to look for `name` if the search path lacks it: the file that an earlier run used.
+  /// Records the file that an earlier run used for `name`, in case the search path lacks it.
   void remember(const std::string& name, const std::filesystem::path& file);
 
  private:

@@ -15,8 +15,8 @@ namespace {
 
 constexpr const char* kFaultHint = "this is a fault in the plugin; report it to its author";
 
-void require(bool holds, const std::string& plugin, const std::string& fault) {
-  if (!holds) throw plugin_fault(fmt::format("plugin '{}' {}", plugin, fault));
+void require(bool holds, const std::string& plugin, const std::string& breach) {
+  if (!holds) throw plugin_fault(fmt::format("plugin '{}' {}", plugin, breach));
 }
 
 bool is_trainer(const Command& command) { return command.name == kTrainer; }
@@ -43,7 +43,7 @@ bool is_plain_name(const std::string& name) {
 }
 
 void check_requirements(const std::vector<std::string>& requirements, const std::string& plugin) {
-  // All that the first boundary offers goes without saying, so any name here is a later feature.
+  // No feature of this release has to be required, so any name here belongs to a later release.
   if (requirements.empty()) return;
   throw Error(fmt::format("plugin '{}' is too new: it requires '{}', which this runbench lacks",
                           plugin, requirements.front()),

@@ -1,4 +1,4 @@
-// What the host demands of a plugin's answers. Each check throws an `Error` naming the plugin.
+// Checks a plugin's answers. Each check throws an `Error` naming the plugin.
 #pragma once
 
 #include <string>
@@ -9,7 +9,8 @@
 
 namespace runbench::loader {
 
-/// An error that only the plugin's author can mend. It stays one when given another location.
+/// Returns an error that only the plugin's author can fix. Its hint marks it, so `is_plugin_fault`
+/// also recognises a copy with another location.
 Error plugin_fault(const std::string& message);
 bool is_plugin_fault(const Error& error);
 
@@ -18,10 +19,10 @@ void check_description(const Description& description, const std::string& plugin
 void check_plan(const Plan& plan, const std::string& plugin);
 void check_has_trainer(const Plan& plan, const std::string& plugin);
 
-/// Whether the text can name a plugin or a command, and so a file.
+/// Returns whether the text is valid as the name of a plugin or a command, and so of a file.
 bool is_plain_name(const std::string& name);
 
-/// The command named "train", which a checked plan of a case always has.
+/// Returns the command named "train", which a checked plan of a case always has.
 const Command& trainer_of(const Plan& plan);
 
 }  // namespace runbench::loader

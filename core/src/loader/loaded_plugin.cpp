@@ -17,7 +17,7 @@ using detail::decode;
 using detail::encode;
 using detail::view_of;
 
-/// The table of the first release. Every plugin has at least this much.
+/// The size of release 0.1's table, which every plugin has at least.
 constexpr std::size_t kSmallestTable = offsetof(runbench_plugin, finish) + sizeof(void*);
 
 bool has_parser_hooks(const runbench_plugin& table) {
@@ -42,26 +42,27 @@ T decode_answer(const Value& answer, const std::string& plugin) {
   }
 }
 
-/// The map with one more member. An initializer list would copy it, and it may hold every case.
+/// Returns the map with one more member. An initializer list would copy that member, which may
+/// hold every case.
 Value with(Value map, std::string_view key, Value member) {
   map.set(key, std::move(member));
   return map;
 }
 
-/// The host's callbacks for one call. They hold back exceptions until the plugin has returned.
-class Exchange {
+/// The host's callbacks for one call. They keep any exception until the plugin has returned.
+class Callbacks {
  public:
-  explicit Exchange(const std::string& plugin, const Context* context = nullptr,
-                    SampleSink* sink = nullptr)
+  explicit Callbacks(const std::string& plugin, const Context* context = nullptr,
+                     SampleSink* sink = nullptr)
       : plugin_(plugin), context_(context), sink_(sink) {}
-  Exchange(const Exchange&) = delete;
-  Exchange& operator=(const Exchange&) = delete;
+  Callbacks(const Callbacks&) = delete;
+  Callbacks& operator=(const Callbacks&) = delete;
 
   const runbench_host* host() { return &host_; }
 
-  /// The plugin's reply, or if the call failed, its error thrown again.
-  Value conclude(bool failed) const {
-    if (fault_) std::rethrow_exception(fault_);
+  /// Returns the plugin's reply, or throws its error if the call failed.
+  Value result(bool failed) const {
+    if (exception_) std::rethrow_exception(exception_);
     Value reply = reply_.empty() ? Value() : detail::from_wire(reply_);
     if (!failed) return reply;
     const std::string message =
@@ -73,18 +74,18 @@ class Exchange {
 
  private:
   template <class Body>
-  static Exchange& guarded(void* self, Body body) noexcept {
-    Exchange& exchange = *static_cast<Exchange*>(self);
+  static Callbacks& guarded(void* self, Body body) noexcept {
+    Callbacks& callbacks = *static_cast<Callbacks*>(self);
     try {
-      body(exchange);
+      body(callbacks);
     } catch (...) {
-      exchange.fault_ = std::current_exception();
+      callbacks.exception_ = std::current_exception();
     }
-    return exchange;
+    return callbacks;
   }
 
   static void on_reply(void* self, runbench_bytes json) {
-    guarded(self, [&](Exchange& exchange) { exchange.reply_ = view_of(json); });
+    guarded(self, [&](Callbacks& callbacks) { callbacks.reply_ = view_of(json); });
   }
 
   static void on_batch(void* self, const runbench_sample* samples, size_t count,
@@ -94,17 +95,17 @@ class Exchange {
 
   static void on_timed_batch(void* self, const runbench_sample* samples, const double* times,
                              size_t count, runbench_bytes json) {
-    guarded(self, [&](Exchange& exchange) {
-      exchange.replay({samples, count}, {times, times == nullptr ? 0 : count}, view_of(json));
+    guarded(self, [&](Callbacks& callbacks) {
+      callbacks.replay({samples, count}, {times, times == nullptr ? 0 : count}, view_of(json));
     });
   }
 
   static runbench_bytes on_ask(void* self, runbench_bytes json) {
-    const Exchange& answered = guarded(self, [&](Exchange& exchange) {
-      exchange.answer_ = "null";
-      exchange.answer_ = detail::to_wire(exchange.serve(detail::from_wire(view_of(json))));
+    const Callbacks& called = guarded(self, [&](Callbacks& callbacks) {
+      callbacks.answer_ = "null";
+      callbacks.answer_ = detail::to_wire(callbacks.answer(detail::from_wire(view_of(json))));
     });
-    return bytes_of(answered.answer_);
+    return bytes_of(called.answer_);
   }
 
   void replay(std::span<const runbench_sample> samples, std::span<const double> times,
@@ -124,7 +125,7 @@ class Exchange {
     pass_samples_before(samples.size());
   }
 
-  Value serve(const Value& question) const {
+  Value answer(const Value& question) const {
     if (context_ == nullptr) return {};
     const std::string& service = question["service"].text();
     if (service == "find_python_package")
@@ -138,7 +139,7 @@ class Exchange {
   SampleSink* sink_;
   std::string reply_;
   std::string answer_;
-  std::exception_ptr fault_;
+  std::exception_ptr exception_;
   runbench_host host_{sizeof(runbench_host), this, on_reply, on_batch, on_ask, on_timed_batch};
 };
 
@@ -146,42 +147,42 @@ class Exchange {
 
 Parser::Parser(std::string plugin, const runbench_plugin& table, const Value& settings)
     : plugin_(std::move(plugin)), table_(&table), instance_(nullptr, table.destroy_parser) {
-  Exchange exchange(plugin_);
+  Callbacks callbacks(plugin_);
   instance_.reset(
-      table.create_parser(table.self, bytes_of(detail::to_wire(settings)), exchange.host()));
-  exchange.conclude(instance_ == nullptr);
+      table.create_parser(table.self, bytes_of(detail::to_wire(settings)), callbacks.host()));
+  callbacks.result(instance_ == nullptr);
 }
 
 int Parser::detect(Lines lines) {
-  Exchange exchange(plugin_);
-  const int count = table_->detect(instance_.get(), lines.data(), lines.size(), exchange.host());
-  exchange.conclude(count < 0);
+  Callbacks callbacks(plugin_);
+  const int count = table_->detect(instance_.get(), lines.data(), lines.size(), callbacks.host());
+  callbacks.result(count < 0);
   return count;
 }
 
 void Parser::parse(Lines lines, SampleSink& sink) {
-  Exchange exchange(plugin_, nullptr, &sink);
-  exchange.conclude(table_->parse(instance_.get(), lines.data(), lines.size(), exchange.host()) <
-                    0);
+  Callbacks callbacks(plugin_, nullptr, &sink);
+  callbacks.result(table_->parse(instance_.get(), lines.data(), lines.size(), callbacks.host()) <
+                   0);
 }
 
 std::optional<SavedRuns> Parser::find_runs(const std::string& path) {
   if (!has_run_hooks(*table_)) return std::nullopt;
-  Exchange exchange(plugin_);
-  const int status = table_->find_runs(instance_.get(), bytes_of(path), exchange.host());
-  return decode_answer<std::optional<SavedRuns>>(exchange.conclude(status < 0), plugin_);
+  Callbacks callbacks(plugin_);
+  const int status = table_->find_runs(instance_.get(), bytes_of(path), callbacks.host());
+  return decode_answer<std::optional<SavedRuns>>(callbacks.result(status < 0), plugin_);
 }
 
 Value Parser::read_run(const SavedRun& run, SampleSink& sink) {
   if (!has_run_hooks(*table_)) return {};
-  Exchange exchange(plugin_, nullptr, &sink);
+  Callbacks callbacks(plugin_, nullptr, &sink);
   const std::string json = detail::to_wire(encode(run));
-  return exchange.conclude(table_->read_run(instance_.get(), bytes_of(json), exchange.host()) < 0);
+  return callbacks.result(table_->read_run(instance_.get(), bytes_of(json), callbacks.host()) < 0);
 }
 
 void Parser::finish(SampleSink& sink) {
-  Exchange exchange(plugin_, nullptr, &sink);
-  exchange.conclude(table_->finish(instance_.get(), exchange.host()) < 0);
+  Callbacks callbacks(plugin_, nullptr, &sink);
+  callbacks.result(table_->finish(instance_.get(), callbacks.host()) < 0);
 }
 
 LoadedPlugin::LoadedPlugin(const runbench_plugin* table, std::filesystem::path file,
@@ -192,11 +193,11 @@ LoadedPlugin::LoadedPlugin(const runbench_plugin* table, std::filesystem::path f
                 "build it again with the runbench SDK");
   }
   const Value answer = call("describe", {});
-  check_requirements(understood<std::vector<std::string>>(answer["requires"]), label());
-  info_.description = understood<Description>(answer);
+  check_requirements(decode_answer<std::vector<std::string>>(answer["requires"], label()), label());
+  info_.description = decode_answer<Description>(answer, label());
   info_.launcher = answer["launcher"] == true;
   info_.parser = answer["parser"] == true;
-  info_.formats = understood<std::vector<std::string>>(answer["formats"]);
+  info_.formats = decode_answer<std::vector<std::string>>(answer["formats"], label());
   check_description(info_.description, label());
   if (info_.parser && !has_parser_hooks(*table))
     throw plugin_fault(fmt::format("plugin '{}' describes a parser that its table lacks", name()));
@@ -220,14 +221,14 @@ Value LoadedPlugin::call(const std::string& method, Value arguments, const Conte
   request.set("arguments", std::move(arguments));
   request.set("locations", std::move(locations));
   const std::string plugin = label();
-  Exchange exchange(plugin, context);
-  return exchange.conclude(
-      table_->call(table_->self, bytes_of(detail::to_wire(request)), exchange.host()) < 0);
+  Callbacks callbacks(plugin, context);
+  return callbacks.result(
+      table_->call(table_->self, bytes_of(detail::to_wire(request)), callbacks.host()) < 0);
 }
 
 template <class T>
-T LoadedPlugin::understood(const Value& answer) const {
-  return decode_answer<T>(answer, label());
+T LoadedPlugin::call_for(const std::string& method, Value arguments, const Context* context) const {
+  return decode_answer<T>(call(method, std::move(arguments), context), label());
 }
 
 Value LoadedPlugin::defaults(const Value& options, const Context& context) const {
@@ -238,8 +239,8 @@ std::vector<Case> LoadedPlugin::expand(const std::vector<Case>& matrix,
                                        const Context& context) const {
   const Value answer = call("expand", with({}, "cases", encode(matrix)), &context);
   if (answer.is_null()) return matrix;
-  auto cases = understood<std::vector<Case>>(answer);
-  // Locations do not travel back, so an option that came back unchanged gets its own again.
+  auto cases = decode_answer<std::vector<Case>>(answer, label());
+  // Answers carry no locations, so each unchanged option gets its original location back.
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Value& sent = matrix[cases.size() == matrix.size() ? i : 0].options;
     for (auto& [option, value] : cases[i].options.edit_map()) {
@@ -250,20 +251,20 @@ std::vector<Case> LoadedPlugin::expand(const std::vector<Case>& matrix,
 }
 
 Plan LoadedPlugin::setup(const std::vector<Case>& cases, const Context& context) const {
-  auto plan = understood<Plan>(call("setup", with({}, "cases", encode(cases)), &context));
+  auto plan = call_for<Plan>("setup", with({}, "cases", encode(cases)), &context);
   check_plan(plan, name());
   return plan;
 }
 
 Plan LoadedPlugin::plan(const Case& point, const Context& context) const {
-  auto plan = understood<Plan>(call("plan", with({}, "case", encode(point)), &context));
+  auto plan = call_for<Plan>("plan", with({}, "case", encode(point)), &context);
   check_plan(plan, name());
   check_has_trainer(plan, name());
   return plan;
 }
 
 Reading LoadedPlugin::reading(const Value& options) const {
-  return understood<Reading>(call("reading", Value::Map{{"options", options}}));
+  return call_for<Reading>("reading", Value::Map{{"options", options}});
 }
 
 Parser LoadedPlugin::parser(const Value& settings) const {
@@ -272,29 +273,29 @@ Parser LoadedPlugin::parser(const Value& settings) const {
 }
 
 std::string LoadedPlugin::report(const std::string& format, const Results& results) const {
-  return understood<std::string>(
-      call("report", with(Value::Map{{"format", format}}, "results", encode(results))));
+  return call_for<std::string>("report",
+                               with(Value::Map{{"format", format}}, "results", encode(results)));
 }
 
 std::optional<std::string> LoadedPlugin::report_comparison(const std::string& format,
                                                            const Comparison& comparison) const {
-  return understood<std::optional<std::string>>(call(
-      "report_comparison", with(Value::Map{{"format", format}}, "comparison", encode(comparison))));
+  return call_for<std::optional<std::string>>(
+      "report_comparison", with(Value::Map{{"format", format}}, "comparison", encode(comparison)));
 }
 
 std::optional<Results> LoadedPlugin::read(const std::string& format, const std::string& path,
                                           const Value& options) const {
-  return understood<std::optional<Results>>(
-      call("read", Value::Map{{"format", format}, {"path", path}, {"options", options}}));
+  return call_for<std::optional<Results>>(
+      "read", Value::Map{{"format", format}, {"path", path}, {"options", options}});
 }
 
 void LoadedPlugin::align(const std::string& format, Results& base, Results& candidate,
                          const Value& options) const {
   Value::List both;
   for (const Results* side : {&base, &candidate}) both.push_back(encode(*side));
-  auto sides = understood<std::vector<Results>>(
-      call("align",
-           with(Value::Map{{"format", format}, {"options", options}}, "sides", std::move(both))));
+  auto sides = call_for<std::vector<Results>>(
+      "align",
+      with(Value::Map{{"format", format}, {"options", options}}, "sides", std::move(both)));
   if (sides.size() != 2) return;
   base = std::move(sides[0]);
   candidate = std::move(sides[1]);

@@ -1,5 +1,5 @@
-// The host's side of the C boundary. Plugins that a program adds in process go through it too, so
-// there is one path to test.
+// The host's side of the C boundary. Plugins that a program adds in process also go through it,
+// so there is only one path to test.
 #pragma once
 
 #include <filesystem>
@@ -20,7 +20,7 @@ namespace runbench::loader {
 
 using Lines = std::span<const runbench_line>;
 
-/// Takes a parser's output, in the order in which it was found.
+/// Receives a parser's output, in the order in which the parser produced it.
 class SampleSink {
  public:
   virtual ~SampleSink() = default;
@@ -75,13 +75,14 @@ class LoadedPlugin {
   void align(const std::string& format, Results& base, Results& candidate,
              const Value& options) const;
 
-  /// Any method, with its answer unchecked.
+  /// Calls any method, and returns its answer unchecked.
   Value call(const std::string& method, Value arguments, const Context* context = nullptr) const;
 
  private:
+  /// Returns the plugin's name, or its file while the name is still unknown.
   std::string label() const;
   template <class T>
-  T understood(const Value& answer) const;
+  T call_for(const std::string& method, Value arguments, const Context* context = nullptr) const;
 
   const runbench_plugin* table_;
   std::shared_ptr<void> owner_;

@@ -1,4 +1,4 @@
-// The only file that includes Boost.DLL.
+// This is the only file that includes Boost.DLL.
 #include "loader/shared_object.hpp"
 
 #include <dlfcn.h>
@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kEntrySymbol = "runbench_plugin_v1";
 
-/// The loader maps a file without checking its length, and dies of SIGBUS on one cut short.
+/// The dynamic loader does not check a file's length, and dies of SIGBUS on a truncated file.
 bool is_truncated(const fs::path& file) {
   Elf64_Ehdr header{};
   std::ifstream(file).read(reinterpret_cast<char*>(&header), sizeof header);
