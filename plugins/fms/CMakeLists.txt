@@ -1,20 +1,18 @@
 runbench_add_plugin(fms
   alignment.cpp
   arguments.cpp
-  benchmarks_csv.cpp
   checkout.cpp
   columns.cpp
   experiment_directory.cpp
   launcher.cpp
   metrics.cpp
-  outliers.cpp
   parser.cpp
   plugin.cpp
   preparation.cpp
   python_values.cpp
   records.cpp
   reference.cpp
-  requirements.cpp
+  reporters.cpp
   resumption.cpp
   scenarios.cpp)
 target_link_libraries(runbench_plugin_fms PRIVATE runbench_formats PkgConfig::re2)

@@ -1,28 +1,30 @@
-#include "alignment.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "checkout.hpp"
 #include "columns.hpp"
 #include "formats/text.hpp"
 #include "formats/warmup.hpp"
+#include "reporters.hpp"
 
 namespace runbench::fms {
 namespace {
+
+void add_once(Names& names, const std::string& name) {
+  if (!includes(names, name)) names.push_back(name);
+}
 
 /// The columns that one side of a comparison has.
 struct Side {
   explicit Side(const Results& results) : cases(results.cases) {
     for (const CaseResult& result : cases) {
-      for (const auto& [name, value] : result.settings.map()) note(settings, name);
+      for (const auto& [name, value] : result.settings.map()) add_once(settings, name);
       for (const RunResult& run : result.runs) {
         for (const auto& [name, figure] : run.metrics) {
-          if (figure.value) note(metrics, name);
+          if (figure.value) add_once(metrics, name);
         }
         for (const std::string& column : kMetricColumns) {
-          if (column_value(run, column)) note(metrics, column);
+          if (column_value(run, column)) add_once(metrics, column);
         }
       }
     }
@@ -30,12 +32,8 @@ struct Side {
 
   bool varies(const std::string& setting) const {
     return std::ranges::any_of(cases, [&](const CaseResult& result) {
-      return by_value(result.settings[setting]) != by_value(cases.front().settings[setting]);
+      return typed_cell(result.settings[setting]) != typed_cell(cases.front().settings[setting]);
     });
-  }
-
-  static void note(Names& names, const std::string& name) {
-    if (!includes(names, name)) names.push_back(name);
   }
 
   const std::vector<CaseResult>& cases;
@@ -43,8 +41,8 @@ struct Side {
   Names metrics;
 };
 
-/// What both sides are restated in.
-struct TestSettings {
+/// The columns to which both sides are converted.
+struct SharedColumns {
   Names keys;
   Names metrics;
   Names settings;
@@ -52,14 +50,14 @@ struct TestSettings {
 };
 
 Names checked_names(const Value& given, Names known, const Names& more, const char* noun) {
-  for (const std::string& name : more) Side::note(known, name);
+  for (const std::string& name : more) add_once(known, name);
   Names names;
   for (const Value& name : given.list()) {
     if (!includes(known, name.text())) {
       throw Error(name.where(), fmt::format("neither side has the {} {}", noun, name.quoted()),
                   formats::suggest(name.text(), known));
     }
-    Side::note(names, name.text());
+    add_once(names, name.text());
   }
   return names;
 }
@@ -79,95 +77,95 @@ Names keys_for(const Side& base, const Side& candidate, const Value& given) {
   return keys;
 }
 
-/// A base whose token rate is blank still promises a speed. Only a table with no such column does
-/// not.
+/// Adds a speed to judge when the base has no token rate. If the base has that column but left it
+/// blank, the token rate is still judged, so that the missing speed cannot pass unnoticed.
 void add_other_speed(const Side& base, Names& metrics) {
-  const auto promises_a_speed = [](const CaseResult& result) {
+  const auto has_speed_column = [](const CaseResult& result) {
     return result.metrics.contains(kTokenRate) || result.metrics.contains("throughput");
   };
   if (const std::string samples = "train_samples_per_second"; includes(base.metrics, samples)) {
     metrics.push_back(samples);
-  } else if (std::ranges::any_of(base.cases, promises_a_speed)) {
+  } else if (std::ranges::any_of(base.cases, has_speed_column)) {
     metrics.emplace_back(kTokenRate);
   }
 }
 
-TestSettings terms_for(const Side& base, const Side& candidate, const Value& options) {
-  TestSettings terms{.keys = keys_for(base, candidate, options["indices"])};
+SharedColumns shared_columns(const Side& base, const Side& candidate, const Value& options) {
+  SharedColumns shared{.keys = keys_for(base, candidate, options["indices"])};
   if (const Value& given = options["plot_columns"]; !given.is_null()) {
-    terms.metrics = checked_names(given, base.metrics, candidate.metrics, "metric");
-    terms.are_metrics_given = true;
+    shared.metrics = checked_names(given, base.metrics, candidate.metrics, "metric");
+    shared.are_metrics_given = true;
   } else {
     const Names& measured = includes(base.metrics, "train_loss") ? base.metrics : candidate.metrics;
     for (const std::string& name : kGatedColumns) {
-      if (includes(measured, name) || includes(base.metrics, name)) terms.metrics.push_back(name);
+      if (includes(measured, name) || includes(base.metrics, name)) shared.metrics.push_back(name);
     }
-    // Where the base has no figure of torch's, the sampled one is all that there is for memory.
-    if (!includes(terms.metrics, kTorchPeakMemory) && includes(base.metrics, kSampledMemory) &&
+    // If the base has no memory figure from torch, the sampled memory is judged instead.
+    if (!includes(shared.metrics, kTorchPeakMemory) && includes(base.metrics, kSampledMemory) &&
         includes(candidate.metrics, kSampledMemory)) {
-      terms.metrics.insert(terms.metrics.begin(), kSampledMemory);
+      shared.metrics.insert(shared.metrics.begin(), kSampledMemory);
     }
-    if (terms.metrics.empty()) terms.metrics = kGatedColumns;
-    if (!includes(terms.metrics, kTokenRate)) add_other_speed(base, terms.metrics);
+    if (shared.metrics.empty()) shared.metrics = kGatedColumns;
+    if (!includes(shared.metrics, kTokenRate)) add_other_speed(base, shared.metrics);
   }
   for (const std::string& name : base.settings) {
-    if (includes(candidate.settings, name) && !is_incidental(name)) terms.settings.push_back(name);
+    if (includes(candidate.settings, name) && !is_incidental(name)) shared.settings.push_back(name);
   }
-  return terms;
+  return shared;
 }
 
 Figures in_columns(const RunResult& run, const Names& columns) {
-  Figures restated;
+  Figures converted;
   for (const std::string& column : columns) {
     const auto own = run.metrics.find(column);
-    restated[column] =
+    converted[column] =
         own != run.metrics.end() ? own->second : figure_of(column, column_value(run, column));
   }
-  return restated;
+  return converted;
 }
 
 Value in_columns(const Value& settings, const Names& columns) {
-  Value restated = Value::Map();
+  Value converted = Value::Map();
   for (const std::string& column : columns) {
     const bool is_plain = column == "framework_config" && settings[column].is_null();
-    restated.set(column, is_plain ? kNoFramework : by_value(settings[column]));
+    converted.set(column, is_plain ? kNoFramework : typed_cell(settings[column]));
   }
-  return restated;
+  return converted;
 }
 
-void restate(Results& results, const TestSettings& terms) {
+void convert(Results& results, const SharedColumns& shared) {
   for (CaseResult& result : results.cases) {
     result.id.clear();
     result.gates.clear();
-    result.params = in_columns(result.settings, terms.keys);
-    result.settings = in_columns(result.settings, terms.settings);
+    result.params = in_columns(result.settings, shared.keys);
+    result.settings = in_columns(result.settings, shared.settings);
     for (RunResult& run : result.runs) {
-      run.metrics = in_columns(run, terms.metrics);
+      run.metrics = in_columns(run, shared.metrics);
       // The Trainer's own rates cover the whole run, whatever the warm-up.
-      if (!includes(terms.metrics, "throughput")) run.facts.erase(formats::kChosenWarmup);
+      if (!includes(shared.metrics, "throughput")) run.facts.erase(formats::kChosenWarmup);
     }
   }
-  results.columns = terms.metrics;
+  results.columns = shared.metrics;
   // The first column ranks the cases.
   std::stable_partition(results.columns.begin(), results.columns.end(),
                         [](const std::string& name) { return name == kTokenRate; });
   results.ratios.clear();
   results.gates.clear();
-  for (const std::string& name : terms.metrics) {
+  for (const std::string& name : shared.metrics) {
     results.gates.push_back({.metric = name,
                              .margin = kDefaultMargin,
                              .two_sided = !metric_named(name).better,
-                             .required = terms.are_metrics_given});
+                             .required = shared.are_metrics_given});
   }
 }
 
-/// Also true of a baseline that was taken from a CSV.
-bool is_upstreams(const Results& results) {
+/// Returns whether the results come from upstream's files, or from a baseline made from those.
+bool is_from_upstream(const Results& results) {
   return results.origin == kBenchmarksFormat ||
          (!results.cases.empty() && results.cases.front().params.find("num_gpus") != nullptr);
 }
 
-/// Upstream records nothing else of the machine, and what is unknown has not changed.
+/// Upstream records only the packages, so anything else would show up as a false difference.
 void keep_only_packages(Value& provenance) {
   const Value packages = provenance["python"]["packages"];
   provenance = {};
@@ -176,16 +174,17 @@ void keep_only_packages(Value& provenance) {
 
 }  // namespace
 
-void align_sides(Results& base, Results& candidate, const Value& options) {
-  const bool involves_upstream = is_upstreams(base) || is_upstreams(candidate);
+void BenchmarksReporter::align(Results& base, Results& candidate, const Value& options) {
+  if (base.plugin != kPluginName || candidate.plugin != kPluginName) return;
+  const bool involves_upstream = is_from_upstream(base) || is_from_upstream(candidate);
   if (involves_upstream) {
     keep_only_packages(base.provenance);
     keep_only_packages(candidate.provenance);
   }
   if (involves_upstream || !options["indices"].is_null() || !options["plot_columns"].is_null()) {
-    const TestSettings terms = terms_for(Side(base), Side(candidate), options);
-    restate(base, terms);
-    restate(candidate, terms);
+    const SharedColumns shared = shared_columns(Side(base), Side(candidate), options);
+    convert(base, shared);
+    convert(candidate, shared);
   }
   const Value& margin = options["threshold_ratio"];
   if (margin.is_null()) return;

@@ -35,8 +35,8 @@ Batch batch_of(const Case& point) {
         device_batch.is_null() ? accumulation.where() : device_batch.where(),
         fmt::format("scenario {} has {} of '{}' and '{}'", point.params["scenario"].quoted(),
                     device_batch.is_null() ? "neither" : "both", kDeviceBatch, kAccumulation),
-        "one follows from the effective batch size: set the other, and cancel a default "
-        "with null");
+        "set exactly one of them, since the other follows from the effective batch size; null "
+        "cancels a default");
   }
   const bool fixes_batch = !device_batch.is_null();
   const Value& fixed = fixes_batch ? device_batch : accumulation;
@@ -79,9 +79,9 @@ Value::Member batch_argument(const Case& point, const Context& context) {
   return {batch.fixes_device_batch ? kAccumulation : kDeviceBatch, batch.derived};
 }
 
-/// An option's value for an argument that the scenario's own value would replace.
-Value unless_overridden(const Case& point, const std::string& name, const Value& fallback,
-                        const Context& context) {
+/// Returns the option's value, or the fallback. Warns if the scenario overrides that option.
+Value overridable_option(const Case& point, const std::string& name, const Value& fallback,
+                         const Context& context) {
   const Value& given = point.options[name];
   if (given.is_null()) return fallback;
   if (point.options["arguments"].find(name) != nullptr) {
@@ -106,8 +106,8 @@ std::optional<std::int64_t> effective_batch_size(const Case& point) {
 std::vector<Argument> trainer_arguments(const Case& point, const Context& context) {
   Value values = Value::Map{
       {"model_name_or_path", point.params["model"]},
-      {"packing", unless_overridden(point, "packing", true, context)},
-      {"max_seq_len", unless_overridden(point, "max_seq_len", kDefaultSequenceLength, context)},
+      {"packing", overridable_option(point, "packing", true, context)},
+      {"max_seq_len", overridable_option(point, "max_seq_len", kDefaultSequenceLength, context)},
       {"training_data_path", {}}};
   for (const auto& [name, value] : point.options["arguments"].map()) values.set(name, value);
   const auto [batch_name, batch] = batch_argument(point, context);

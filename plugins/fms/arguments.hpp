@@ -12,20 +12,20 @@ namespace runbench::fms {
 
 inline constexpr const char* kEffectiveBatch = "effective_batch_size";
 
-/// `--name`, then its words.
+/// An argument is written as `--name`, followed by its words.
 struct Argument {
   std::string name;
   std::vector<Word> words;
 };
 
 /// Returns the effective batch size that the case will train with. Upstream's rule can make that
-/// differ from the option. Returns nothing for a case that must have the option's, or cannot run.
+/// differ from the option. Returns nothing for a case that must match the option, or cannot run.
 std::optional<std::int64_t> effective_batch_size(const Case& point);
 
-/// In benchmark.py's order. Throws if the effective batch size cannot be met.
+/// Returns the arguments in benchmark.py's order. Throws if the effective batch size cannot be met.
 std::vector<Argument> trainer_arguments(const Case& point, const Context& context);
 
-/// A map from each name to its words, joined by spaces. The flags in `extra` come last and win.
+/// Maps each name to its words, joined by spaces. A flag in `extra` overrides an argument.
 Value settings_of(const std::vector<Argument>& arguments, const std::vector<Word>& extra);
 
 }  // namespace runbench::fms

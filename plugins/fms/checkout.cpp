@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kBenchmarks = "scripts/benchmarks";
-/// Spelt as benchmark.py spells it, so that both give a job the same environment.
+/// This is spelt as in benchmark.py, so that both give a job the same environment.
 constexpr const char* kConfigurations = "scripts/benchmarks/../../sample-configurations";
 
 std::vector<std::string> yaml_files_in(const fs::path& directory) {

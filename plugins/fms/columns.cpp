@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/csv.hpp"
 #include "formats/text.hpp"
 
 namespace runbench::fms {
@@ -36,18 +35,11 @@ std::optional<double> column_value(const RunResult& run, std::string_view column
   return column == "train_loss" ? from_log("loss", 1) : std::nullopt;
 }
 
-Value by_value(const Value& cell) {
+Value typed_cell(const Value& cell) {
   if (!cell.is_scalar()) return cell;
   if (const auto number = cell.if_number(); number && std::isfinite(*number)) return *number;
   const std::string word = formats::lower_case(cell.text());
   return word == "true" || word == "false" ? Value(word == "true") : cell;
-}
-
-std::string csv_row(const Value::List& cells) {
-  std::vector<std::string> texts;
-  for (const Value& cell : cells)
-    texts.push_back(cell.is_null() ? "" : formats::inert_cell(cell.text()));
-  return formats::csv_line(texts);
 }
 
 }  // namespace runbench::fms

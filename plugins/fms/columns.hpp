@@ -12,14 +12,11 @@ namespace runbench::fms {
 
 using Names = std::vector<std::string>;
 
-inline constexpr const char* kPluginName = "fms";
-inline constexpr const char* kBenchmarksFormat = "fms-benchmarks";
-
-/// What identifies a row, unless `--indices` says otherwise.
+/// The columns that identify a row, unless `--indices` says otherwise.
 inline const Names kKeyColumns{"framework_config", "peft_method", "model_name_or_path", "num_gpus",
                                "per_device_train_batch_size"};
 
-/// What a comparison judges, unless `--plot_columns` says otherwise.
+/// The columns that a comparison judges, unless `--plot_columns` says otherwise.
 inline const Names kGatedColumns{kTorchMemory, kTorchPeakMemory, "train_loss", kTokenRate};
 
 inline const Names kMetricColumns{
@@ -29,17 +26,14 @@ inline const Names kMetricColumns{
 
 bool includes(const Names& names, std::string_view name);
 
-/// Whether the setting is a path that differs from run to run and says nothing of the case.
+/// Returns whether the setting is a path that differs between runs of the same case.
 bool is_incidental(std::string_view setting);
 
-/// The run's figure of that name, or else the same quantity under runbench's name for it, which is
-/// all that telemetry gives and a baseline keeps.
+/// Returns the run's figure of that name, or else the same quantity under runbench's own name.
+/// Telemetry and baselines have only the latter.
 std::optional<double> column_value(const RunResult& run, std::string_view column);
 
-/// Text with the type that it spells, so that `TRUE` equals `True` and `2.00E-05` equals `2e-5`.
-Value by_value(const Value& cell);
-
-/// A line of CSV from scalars and nulls.
-std::string csv_row(const Value::List& cells);
+/// Converts text to the type that it spells, so `TRUE` equals `True` and `2.00E-05` equals `2e-5`.
+Value typed_cell(const Value& cell);
 
 }  // namespace runbench::fms

@@ -7,12 +7,11 @@
 #include <filesystem>
 #include <map>
 
-#include "checkout.hpp"
-#include "columns.hpp"
 #include "formats/files.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
-#include "requirements.hpp"
+#include "metrics.hpp"
+#include "names.hpp"
 
 namespace runbench::fms {
 namespace fs = std::filesystem;
@@ -44,6 +43,21 @@ std::string framework_of(const Value& file, const Value::List& pairs) {
     if (pairs[i + 1] == file) return pairs[i].text();
   }
   return fs::path(file.text()).stem();
+}
+
+/// Maps each package's name to its version, or to its URL if it was installed from one.
+Value parse_requirements(std::string_view text) {
+  Value packages = Value::Map();
+  for (const std::string& line : formats::split_list(text, "\r\n")) {
+    if (line.starts_with('#') || line.starts_with('-')) continue;
+    for (const std::string_view mark : {" @ ", "=="}) {
+      const std::size_t at = line.find(mark);
+      if (at == std::string::npos) continue;
+      packages.set(line.substr(0, at), line.substr(at + mark.size()));
+      break;
+    }
+  }
+  return packages;
 }
 
 /// Returns the closing record as the Trainer printed it, from the copy in results.json.

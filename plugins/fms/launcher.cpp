@@ -12,6 +12,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "formats/warmup.hpp"
+#include "names.hpp"
 #include "preparation.hpp"
 #include "scenarios.hpp"
 
@@ -32,8 +33,8 @@ Case case_of(const Case& point, const Variant& variant, const Value& data_proces
   return expanded;
 }
 
-/// Names the case for the batch that it trains with. Several requests may come to the same batch,
-/// and upstream runs them all, so the request stays in the name too.
+/// Names the case after the batch size that it trains with. Several requested sizes may give the
+/// same real one, and upstream runs them all, so the requested size also stays in the name.
 void name_for_real_batch(Case& point) {
   const auto size = effective_batch_size(point);
   if (!size || *size == point.options[kEffectiveBatch].integer()) return;
@@ -47,7 +48,7 @@ Command command_in(const Checkout& checkout) {
           .cwd = checkout.root().string()};
 }
 
-/// All that comes before the trainer's own arguments.
+/// Returns the words that come before the trainer's own arguments.
 std::vector<Word> launch_words(const Value& options, const Checkout& checkout,
                                const Context& context) {
   if (options["gpus"].integer() == 1) return {context.python, "-m", "tuning.sft_trainer"};
@@ -73,7 +74,8 @@ void set_framework(Command& command, const std::string& file, const Context& con
   }
 }
 
-/// The batch is part of a case's name, and the trainer would resume from a shared directory.
+/// Refuses arguments that are part of a case's name, and an output directory, from which the
+/// trainer would resume another case.
 std::vector<Word> extra_arguments(const Value& given) {
   std::vector<Word> arguments = words(given);
   for (const Word& word : arguments) {
@@ -96,8 +98,8 @@ void count_tokens(std::vector<Argument>& arguments) {
     arguments.push_back({name, {"True"}});
 }
 
-/// Copies of what the command only names. As part of the plan, a change to one makes a kept result
-/// stale.
+/// Returns copies of the files that the command refers to. They are part of the plan, so a change
+/// to one of them makes a stored result out of date.
 std::vector<Plan::File> inputs_of(const Value& options, const Checkout& checkout) {
   std::vector<Plan::File> files{
       {"inputs/data_processing.json", formats::to_json(options["data_processing"])}};
@@ -125,7 +127,7 @@ Value FmsLauncher::defaults(const Value& options, const Context& context) {
 }
 
 std::vector<Case> FmsLauncher::expand(const std::vector<Case>& matrix, const Context& /*context*/) {
-  std::multimap<std::size_t, Case> by_variant;  // The matrix is the fastest axis.
+  std::multimap<std::size_t, Case> by_variant;  // The matrix varies fastest.
   for (const Case& point : matrix) {
     const auto [variants, data_processing] = read_scenarios(point.options);
     for (std::size_t i = 0; i < variants.size(); ++i)
@@ -156,7 +158,8 @@ Plan FmsLauncher::plan(const Case& point, const Context& context) {
     command.argv.insert(command.argv.end(), argument.words.begin(), argument.words.end());
   }
   command.argv.insert(command.argv.end(), extra.begin(), extra.end());
-  command.env["TERMINATION_LOG_FILE"] = Word::run_dir() + "/error.log";  // Else in the checkout.
+  // By default the trainer writes this file into the checkout.
+  command.env["TERMINATION_LOG_FILE"] = Word::run_dir() + "/error.log";
   // Either of these would replace the whole command line.
   command.unset = {"SFT_TRAINER_CONFIG_JSON_PATH", "SFT_TRAINER_CONFIG_JSON_ENV_VAR"};
   set_framework(command, options["framework_file"].text(), context);

@@ -1,12 +1,9 @@
-#include "benchmarks_csv.hpp"
-#include "checkout.hpp"
-#include "columns.hpp"
 #include "experiment_directory.hpp"
 #include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "metrics.hpp"
-#include "outliers.hpp"
-#include "requirements.hpp"
+#include "names.hpp"
+#include "reporters.hpp"
 #include "runbench/plugin/sdk.hpp"
 
 namespace runbench::fms {
@@ -120,9 +117,9 @@ Description describe() {
                   .reference = kNoFramework}},
       .gates = default_gates(),
       .result_files = {{kBenchmarksFormat, "benchmarks.csv"},
-                       {RequirementsReporter().format(), "requirements.txt"}},
-      .comparison_files = {{OutliersReporter().format(), "outliers.csv"}},
-      // The wide margin is upstream's, for its own scenarios. Any Trainer may have written a log.
+                       {kRequirementsFormat, "requirements.txt"}},
+      .comparison_files = {{kOutliersFormat, "outliers.csv"}},
+      // Upstream's wide margin is for its own scenarios, and a saved log may be from any Trainer.
       .log_gates = {{"throughput"}, {"peak_memory"}, {"loss"}},
       .option_uses = OptionUses{.reading = {"plot_columns", formats::kWarmup},
                                 .only_comparing = {"indices", "plot_columns", "threshold_ratio"}},

@@ -15,30 +15,31 @@ constexpr const char* kHelperText =
 #include "runbench_fms_prepare.py.inc"
     ;
 
-bool tokenizes(const Value& stanza) {
-  return !stanza["tokenize"].is_null() && stanza["tokenize"].boolean();
+bool tokenizes(const Value& processing) {
+  return !processing["tokenize"].is_null() && processing["tokenize"].boolean();
 }
 
-/// The name that the checkout's BenchmarkDataset gives the file.
+/// Returns the name that the checkout's BenchmarkDataset gives the file.
 std::string cache_name(const Case& point) {
-  const Value& stanza = point.options["data_processing"];
-  const bool has_template = stanza["chat_template"].is_scalar() && stanza["chat_template"] != "";
-  if (!tokenizes(stanza) && !has_template) return "cache_all.json";
+  const Value& processing = point.options["data_processing"];
+  const bool has_template =
+      processing["chat_template"].is_scalar() && processing["chat_template"] != "";
+  if (!tokenizes(processing) && !has_template) return "cache_all.json";
   return "cache_" + formats::join(formats::split(point.params["model"].text(), "/-"), "_") +
          ".json";
 }
 
-/// All that decides the contents of the case's data file.
+/// Returns everything that decides the contents of the case's data file.
 Value recipe_of(const Case& point) {
-  const Value& stanza = point.options["data_processing"];
-  const bool masks_by_argument = tokenizes(stanza) && stanza["response_template"].is_null();
+  const Value& processing = point.options["data_processing"];
+  const bool masks_by_argument = tokenizes(processing) && processing["response_template"].is_null();
   return Value::Map{
-      {"data_processing", stanza.map()},
+      {"data_processing", processing.map()},
       {"response_template",
        masks_by_argument ? point.options["arguments"]["response_template"] : Value()}};
 }
 
-/// By file name, `{model, recipe}`.
+/// Maps the name of each data file to its `{model, recipe}`.
 Value data_requests(const std::vector<Case>& cases) {
   Value requests = Value::Map();
   for (const Case& point : cases) {

@@ -7,13 +7,13 @@
 
 namespace runbench::fms {
 
-/// False where the scenario or the defaults bring their own `training_data_path`.
+/// Returns false if the scenario or the defaults have their own `training_data_path`.
 bool needs_data(const Case& point);
 
-/// Where the set-up leaves the case's training data.
+/// Returns the file in which the set-up leaves the case's training data.
 Word data_file(const Case& point);
 
-/// The set-up commands, each a copy of `base` with a name and arguments.
+/// Returns the set-up commands, each a copy of `base` with a name and arguments.
 Plan preparation(const std::vector<Case>& cases, const Command& base, const Context& context);
 
 }  // namespace runbench::fms

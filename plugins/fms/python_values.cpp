@@ -13,7 +13,7 @@
 namespace runbench::fms {
 namespace {
 
-/// The value of `1:30:05`, or of a plain decimal numeral.
+/// Returns the value of `1:30:05`, or of a plain decimal numeral.
 double sexagesimal(const std::string& digits) {
   double total = 0;
   for (const std::string& place : formats::split(digits, ":"))

@@ -8,11 +8,11 @@
 
 namespace runbench::fms {
 
-/// Types scalars by YAML 1.1: `no` is false, `010` is 8, and `2e-5` is text. Numbers get Python's
-/// spelling.
+/// Reads scalars as YAML 1.1 does: `no` is false, `010` is 8, and `2e-5` is text. Numbers get
+/// Python's spelling.
 Value read_pyyaml(const std::filesystem::path& path);
 
-/// Python's `str(value)`.
+/// Returns Python's `str(value)`.
 std::string python_str(const Value& value);
 
 }  // namespace runbench::fms

@@ -1,14 +1,14 @@
-#include "reference.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "columns.hpp"
 #include "formats/csv_reader.hpp"
 #include "formats/files.hpp"
 #include "formats/text.hpp"
+#include "reporters.hpp"
 
 namespace runbench::fms {
 namespace {
@@ -47,7 +47,7 @@ std::optional<Failure> failure_in(const Value& row, const Figures& metrics) {
   return Failure{FailureKind::no_metrics, "the row's metrics are blank", {}, file, line};
 }
 
-/// Totals, units and notes have no model or GPU count where the experiments around them do.
+/// Refuses rows of totals, units or notes, which lack the model or GPU count that other rows have.
 void refuse_stray_rows(const Value::List& rows) {
   for (const std::string column : {"model_name_or_path", "num_gpus"}) {
     const auto lacks_it = [&](const Value& row) { return is_blank(row[column]); };
@@ -69,7 +69,7 @@ CaseResult case_in(const Value& row, const Names& metrics) {
     }
   }
   for (const std::string& key : kKeyColumns) {
-    if (const Value* cell = result.settings.find(key)) result.params.set(key, by_value(*cell));
+    if (const Value* cell = result.settings.find(key)) result.params.set(key, typed_cell(*cell));
   }
   run.failure = failure_in(row, run.metrics);
   run.status = run.failure ? Status::failed : Status::ok;
@@ -78,9 +78,11 @@ CaseResult case_in(const Value& row, const Names& metrics) {
 
 }  // namespace
 
-std::optional<Results> read_reference(const std::filesystem::path& path, const Value& options) {
+std::optional<Results> BenchmarksReporter::read(const std::string& path, const Value& options) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
+    return std::nullopt;
   const std::string head = formats::read_head(path, 16384);
-  if (path.extension() == ".csv" && head.find_first_not_of(" \t\r\n,;") == std::string::npos) {
+  if (path.ends_with(".csv") && head.find_first_not_of(" \t\r\n,;") == std::string::npos) {
     throw Error(Location{path}, "the table is empty",
                 "every run leaves a benchmarks.csv in its result directory");
   }

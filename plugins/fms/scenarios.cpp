@@ -7,12 +7,13 @@
 #include "checkout.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "names.hpp"
 #include "python_values.hpp"
 
 namespace runbench::fms {
 namespace {
 
-/// Files may carry keys of their own, such as notes and anchors; a near miss is a slip, though.
+/// A file may have keys of its own, such as notes and anchors, so only likely typos are refused.
 void refuse_misspelt_keys(const Value& map, const std::vector<std::string>& known) {
   for (const auto& [key, member] : map.map()) {
     if (std::ranges::count(known, key) > 0) continue;
@@ -36,7 +37,7 @@ std::vector<std::string> scenario_names(const Value& document, const std::string
   return names;
 }
 
-/// Empty for `none`, which stands for all that are not slow.
+/// Returns no names for `none`, which selects every scenario that is not slow.
 std::vector<std::string> wanted_names(const Value& filter, const std::vector<std::string>& known,
                                       const std::string& file) {
   std::vector<std::string> wanted;
@@ -95,11 +96,11 @@ void add_variants(const Value& scenario, const Value& defaults, const Checkout& 
         variant.framework = framework.text();
         variant.framework_file = checkout.framework_file(framework);
       }
-      const auto is_twin = [&](const Variant& other) {
+      const auto is_duplicate = [&](const Variant& other) {
         return other.scenario == variant.scenario && other.model == variant.model &&
                other.framework == variant.framework;
       };
-      if (std::ranges::any_of(variants, is_twin)) {
+      if (std::ranges::any_of(variants, is_duplicate)) {
         throw Error(scenario.where(),
                     fmt::format("scenario '{}' lists '{}' with framework config '{}' twice",
                                 variant.scenario, variant.model, variant.framework),

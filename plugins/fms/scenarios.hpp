@@ -13,16 +13,16 @@ struct Variant {
   std::string scenario;
   std::string model;
   std::string framework;
-  std::string framework_file;  ///< Empty without acceleration.
+  std::string framework_file;  ///< It is empty for a case without acceleration.
   Value arguments;  ///< The defaults, then the scenario's own. A null cancels an argument.
 };
 
 struct Scenarios {
-  std::vector<Variant> variants;  ///< By scenario in file order, then model, then framework.
+  std::vector<Variant> variants;  ///< They are ordered by scenario, model and framework.
   Value data_processing;
 };
 
-/// The scenarios that the `filter` option selects. Only those need to be sound.
+/// Returns the scenarios that the `filter` option selects. Only those have to be valid.
 Scenarios read_scenarios(const Value& options);
 
 }  // namespace runbench::fms
