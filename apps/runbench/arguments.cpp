@@ -70,6 +70,17 @@ Arguments take_apart(const Tokens& tokens, const Flags& flags, bool skim) {
   return arguments;
 }
 
+std::string describe_flag(const Flag& flag) {
+  constexpr std::size_t kColumn = 28;
+  constexpr std::size_t kWidth = 100;
+  const std::string indent(kColumn, ' ');
+  std::string usage =
+      fmt::format("  {}--{}", flag.letter == 0 ? "" : fmt::format("-{}, ", flag.letter), flag.name);
+  if (!flag.value.empty()) usage += ' ' + flag.value;
+  usage += usage.size() + 2 > kColumn ? '\n' + indent : std::string(kColumn - usage.size(), ' ');
+  return usage + formats::wrapped(flag.help, kWidth - kColumn, indent) + '\n';
+}
+
 }  // namespace
 
 Flags operator+(Flags first, const Flags& second) {
@@ -81,6 +92,11 @@ Flags operator+(Flags first, const Flags& second) {
 
 Flags without(Flags flags, const Tokens& names) {
   std::erase_if(flags, [&](const Flag& flag) { return std::ranges::count(names, flag.name) > 0; });
+  return flags;
+}
+
+Flags in_section(const std::string& title, Flags flags) {
+  for (Flag& flag : flags) flag.section = title;
   return flags;
 }
 
@@ -113,17 +129,13 @@ Arguments skim_arguments(const Tokens& tokens, const Flags& flags) {
   return take_apart(tokens, flags, true);
 }
 
-std::string describe_flags(const std::string& title, const Flags& flags) {
-  constexpr std::size_t kColumn = 28;
-  constexpr std::size_t kWidth = 100;
-  const std::string indent(kColumn, ' ');
-  std::string out = flags.empty() ? "" : fmt::format("\n{}:\n", title);
-  for (const Flag& flag : flags) {
-    std::string usage = fmt::format(
-        "  {}--{}", flag.letter == 0 ? "" : fmt::format("-{}, ", flag.letter), flag.name);
-    if (!flag.value.empty()) usage += ' ' + flag.value;
-    usage += usage.size() + 2 > kColumn ? '\n' + indent : std::string(kColumn - usage.size(), ' ');
-    out += usage + formats::wrapped(flag.help, kWidth - kColumn, indent) + '\n';
+std::string describe_flags(const Flags& flags) {
+  Tokens titles;
+  std::string out;
+  for (const Flag& first : flags) {
+    if (std::ranges::count(titles, first.section) > 0) continue;
+    out += fmt::format("\n{}:\n", titles.emplace_back(first.section));
+    for (const Flag& flag : flags) out += flag.section == first.section ? describe_flag(flag) : "";
   }
   return out;
 }

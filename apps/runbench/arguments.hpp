@@ -14,12 +14,14 @@ struct Flag {
   std::string value;  ///< What help calls the value; empty for a switch.
   std::string help;
   char letter = 0;
+  std::string section = "Flags";  ///< The title under which the help lists the flag.
 };
 using Flags = std::vector<Flag>;
 
 /// Where both have a flag of the same name, the first keeps it.
 Flags operator+(Flags first, const Flags& second);
 Flags without(Flags flags, const Tokens& names);
+Flags in_section(const std::string& title, Flags flags);
 
 inline Flags help_flag() { return {{"help", "", "show this text", 'h'}}; }
 
@@ -47,7 +49,7 @@ Arguments parse_arguments(const Tokens& tokens, const Flags& flags);
 /// may be the value of one comes last among the positional arguments.
 Arguments skim_arguments(const Tokens& tokens, const Flags& flags);
 
-/// The flags as a section of a help text.
-std::string describe_flags(const std::string& title, const Flags& flags);
+/// Returns the flags as a help text. Its sections come in the order of their first flags.
+std::string describe_flags(const Flags& flags);
 
 }  // namespace runbench::cli

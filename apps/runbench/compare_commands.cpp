@@ -11,7 +11,6 @@
 #include "plugin_flags.hpp"
 #include "runbench/compare.hpp"
 #include "runbench/read.hpp"
-#include "suite_flags.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -32,7 +31,7 @@ Flags reader_flag() { return {{"plugin", "NAME", "whose parser and formats to us
 
 /// The flags of a comparison that a verb needs to ask the same question again.
 Flags flags_carried_to(const std::string& verb, const Description& plugin, bool is_stored) {
-  Flags judging = gate_flags() + Flags{{"only", "NAME=A,B"}};
+  Flags judging = suite_flags(SuiteCommand::compare);
   if (verb == "run") return judging;
   if (verb == "ab" || verb == "bisect") return without(judging, {"subset", "ignore", "history"});
   if (verb == "compare") return reader_flag() + flags_of(plugin) + judging;
@@ -72,11 +71,9 @@ bool has_comparison_files(const Comparison& comparison, Registry& registry) {
 
 int compare_command(const Tokens& tokens) {
   const Flags flags =
-      reader_flag() + gate_flags() +
-      Flags{
-          {"only", "NAME=A,B", "compare just the cases that have one of these values; repeatable"},
-          {"out", "DIR",
-           "where a plugin's own files go (default: NEW, if it is a result directory)"}} +
+      reader_flag() + suite_flags(SuiteCommand::compare) +
+      Flags{{"out", "DIR",
+             "where a plugin's own files go (default: NEW, if it is a result directory)"}} +
       output_flags() + help_flag();
   Registry registry;
   const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);

@@ -4,7 +4,6 @@
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/doctor.hpp"
-#include "suite_flags.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -24,9 +23,8 @@ int doctor_command(const Tokens& tokens) {
   const Flags flags =
       Flags{{"format", "NAME", "terminal (the default) or json"},
             {"output", "FILE", "write the report there; .json implies its format", 'o'},
-            {"report", "FORMAT=FILE", "check that 'run' could write this report; repeatable"},
-            {"baseline", "PATH", "the results to be compared with"}} +
-      suite_flags() + limit_flags() + gate_flags() + help_flag();
+            {"report", "FORMAT=FILE", "check that 'run' could write this report; repeatable"}} +
+      without(suite_flags(SuiteCommand::run), {"dry-run"}) + help_flag();
   const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kDoctorUsage, flags, plugin);
   if (plugin == nullptr) {

@@ -12,7 +12,6 @@
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/history.hpp"
-#include "suite_flags.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -43,10 +42,9 @@ Flags history_show_flags() {
 }
 
 int show_history_help() {
-  print(kHistoryUsage + describe_flags("Flags", database_flag() + help_flag()) +
-        describe_flags("For add", history_add_flags()) +
-        describe_flags("For show", history_show_flags()));
-  return kPassed;
+  return show_help(kHistoryUsage, database_flag() + help_flag() +
+                                      in_section("Flags for 'add'", history_add_flags()) +
+                                      in_section("Flags for 'show'", history_show_flags()));
 }
 
 std::string database_of(const Arguments& arguments) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "formats/yaml.hpp"
 #include "inputs.hpp"
 #include "plugin_flags.hpp"
-#include "suite_flags.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -48,6 +48,21 @@ Suite suite_of_plugin(const std::optional<std::string>& name) {
 }
 
 }  // namespace
+
+Flags suite_flags(SuiteCommand command) {
+  Flags flags;
+  for (const auto& [name, value, help, section] : flags_for(command))
+    flags.push_back({.name = name, .value = value, .help = help, .section = section});
+  return flags;
+}
+
+Value overrides_from(const Arguments& arguments, const Description& plugin) {
+  Value overrides = Value::Map();
+  for (const auto& [flag, text] : arguments.flags) add_suite_flag(overrides, flag, text, plugin);
+  if (!arguments.trailing.empty())
+    overrides.set("arguments", formats::typed_scalars(arguments.trailing, {"after --"}));
+  return overrides;
+}
 
 Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& registry,
                            std::size_t verbs_own) {

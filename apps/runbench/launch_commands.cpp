@@ -8,7 +8,6 @@
 #include "plugin_flags.hpp"
 #include "runbench/run.hpp"
 #include "search_commands.hpp"
-#include "suite_flags.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -27,21 +26,6 @@ Does every run of a result directory that never started or was interrupted. Also
 an 'ab' or a 'bisect', which --max-repeat and --budget are for.
 )";
 
-Flags judging_flags() {
-  return Flags{{"baseline", "PATH", "judge the results against anything that 'compare' reads"}} +
-         gate_flags();
-}
-
-Flags other_run_flags() { return Flags{{"dry-run", "", "the same as 'plan'"}} + help_flag(); }
-
-int show_run_help(const PluginInfo* plugin) {
-  print((plugin != nullptr ? describe_plugin(*plugin) : kRunUsage) +
-        describe_flags("Suite", suite_flags()) + describe_flags("Running", limit_flags()) +
-        describe_flags("Judging", judging_flags()) +
-        describe_flags("Output", output_flags() + other_run_flags()));
-  return kPassed;
-}
-
 int show_plan(const SuitePlan& plan, const Arguments& arguments) {
   const Destination destination = destinations(arguments).front();
   return destination.write(report(plan, destination.format)) ? kPassed : kNotPassed;
@@ -50,10 +34,10 @@ int show_plan(const SuitePlan& plan, const Arguments& arguments) {
 int run_or_plan(const Tokens& tokens, bool only_plan) {
   Registry registry;
   Console console;
-  const auto [suite, arguments, plugin] = read_invocation(
-      tokens, suite_flags() + limit_flags() + judging_flags() + output_flags() + other_run_flags(),
-      registry);
-  if (arguments.find("help")) return show_run_help(plugin);
+  const Flags flags = suite_flags(SuiteCommand::run) + output_flags() + help_flag();
+  const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
+  if (arguments.find("help"))
+    return show_help(plugin != nullptr ? describe_plugin(*plugin) : kRunUsage, flags);
 
   if (only_plan || arguments.find("dry-run"))
     return show_plan(plan(suite, registry, console), arguments);
@@ -76,7 +60,8 @@ int plan_command(const Tokens& tokens) { return run_or_plan(tokens, true); }
 
 int resume_command(const Tokens& tokens) {
   const Flags flags = Flags{{"retry-failed", "", "do the runs that failed again too"}} +
-                      effort_flags() + limit_flags() + output_flags() + help_flag();
+                      effort_flags() + suite_flags(SuiteCommand::resume) + output_flags() +
+                      help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);
   if (arguments.find("help")) return show_help(kResumeUsage, flags);
   const std::string& directory = arguments.exactly(1, "one result directory").front();

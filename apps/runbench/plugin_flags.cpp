@@ -88,7 +88,8 @@ Flags flags_of(const Description& plugin) {
     if (!option.alias.empty())
       flags.push_back({option.alias, value_name(option), "the same as --" + flag_name(option)});
   }
-  return flags;
+  return in_section(
+      "Options of the plugin (in a suite, they go under 'options:', with '_' for '-')", flags);
 }
 
 Flags flags_of(Description plugin, PluginUse use) {
@@ -107,12 +108,8 @@ Flags flags_of(Description plugin, PluginUse use) {
 }
 
 std::pair<std::string, std::string> split_assignment(const Arguments::Given& given) {
-  const std::size_t equals = given.value.find('=');
-  if (equals == 0 || equals == std::string::npos) {
-    throw Error(Location{"--" + given.flag},
-                fmt::format("expected NAME=VALUE, found '{}'", given.value));
-  }
-  return {given.value.substr(0, equals), given.value.substr(equals + 1)};
+  const auto [name, value] = formats::split_assignment(Value(given.value).at({"--" + given.flag}));
+  return {name, value.text()};
 }
 
 Value take_options(const Description& plugin, Arguments& arguments) {
@@ -147,8 +144,8 @@ void add_positional(const Description& plugin, const Tokens& positional, Value& 
 int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin,
               std::optional<PluginUse> use) {
   const Description description = plugin != nullptr ? plugin->description : Description();
-  print(usage + describe_flags("Flags", flags) +
-        describe_flags("Options", use ? flags_of(description, *use) : flags_of(description)));
+  print(usage + describe_flags(flags) +
+        describe_flags(use ? flags_of(description, *use) : flags_of(description)));
   return kPassed;
 }
 
@@ -160,8 +157,7 @@ std::string describe_plugin(const PluginInfo& plugin) {
     usage += fmt::format(" [{}]", flag_name(*option));
   if (std::ranges::any_of(description.options, &Option::trailing)) usage += " [-- ARGUMENT...]";
   std::string out = fmt::format("{}: {}\n\n{}\n", description.name, description.summary, usage);
-  out += describe_flags("Options (in a suite file, under 'options:' and with '_' for '-')",
-                        flags_of(description));
+  out += describe_flags(flags_of(description));
   out += describe_metrics(description);
   return plugin.formats.empty()
              ? out

@@ -11,7 +11,6 @@
 #include "plugin_flags.hpp"
 #include "runbench/ab.hpp"
 #include "runbench/bisect.hpp"
-#include "suite_flags.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -30,13 +29,11 @@ Finds the first commit that is slower, larger or numerically different, by compa
 does. It steps round those that do not build or run. 'runbench resume DIR' goes on with it.
 )";
 
-Flags search_flags() {
+Flags search_flags(SuiteCommand command) {
   return effort_flags() +
          Flags{{"repeat", "N", "runs a side before the first verdict (default and least: 3)"},
-               {"repository", "DIR", "whose revisions (default: the one that the jobs run in)"},
-               {"out", "DIR", "where the results go (default: under runbench-results)"}} +
-         without(suite_flags() + limit_flags() + gate_flags(),
-                 {"reuse", "pack", "history", "detach", "prune"});
+               {"repository", "DIR", "whose revisions (default: the one that the jobs run in)"}} +
+         suite_flags(command);
 }
 
 /// Adds what `effort_flags` say to the options of a search, or of its resumption.
@@ -116,7 +113,7 @@ int ab_command(const Tokens& tokens) {
       Flags{{"a", "NAME=VALUE",
              "set a parameter, an option, env.NAME, python, cwd or wrap for A; repeatable"},
             {"b", "NAME=VALUE", "the same for B"}} +
-      search_flags() + output_flags() + help_flag();
+      search_flags(SuiteCommand::ab) + output_flags() + help_flag();
   const Arguments skimmed = skim_arguments(tokens, flags);
   const bool has_settings = skimmed.find("a") || skimmed.find("b");
   Registry registry;
@@ -143,8 +140,7 @@ int ab_command(const Tokens& tokens) {
 }
 
 int bisect_command(const Tokens& tokens) {
-  const Flags flags = without(search_flags(), {"ignore", "subset", "fail-fast", "keep-going"}) +
-                      terminal_or_json_flags() + help_flag();
+  const Flags flags = search_flags(SuiteCommand::bisect) + terminal_or_json_flags() + help_flag();
   Registry registry;
   const Invocation call = read_invocation(tokens, flags, registry, 2);
   const Arguments& arguments = call.arguments;

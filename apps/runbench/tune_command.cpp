@@ -10,7 +10,6 @@
 #include "plugin_flags.hpp"
 #include "runbench/run.hpp"
 #include "runbench/tune.hpp"
-#include "suite_flags.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -49,12 +48,11 @@ TuneOptions tune_options(const Arguments& arguments) {
 
 int tune_command(const Tokens& tokens) {
   Registry registry;
-  const Flags flags = tune_flags() + terminal_or_json_flags() + suite_flags() +
-                      without(limit_flags(), {"detach"}) + help_flag();
-  auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
+  const Flags flags =
+      tune_flags() + terminal_or_json_flags() + suite_flags(SuiteCommand::tune) + help_flag();
+  const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kTuneUsage, flags, plugin);
   arguments.refuse({{"prune"}}, "the search itself chooses which values to try");
-  if (arguments.find("dry-run")) suite.override_with(Value::Map{{"dry_run", true}});
   const TuneOptions options = tune_options(arguments);
   const std::vector<Destination> all = destinations(arguments);
   for (const Destination& destination : all) report(Tuning(), destination.format);  // Or throws.

@@ -143,7 +143,8 @@ void fuzz_log_bytes(std::string_view input) {
 Target log_target(const std::string& plugin) {
   const loader::LoadedPlugin& owner = loader::catalog_of(registry()).load(plugin);
   const Value suite = formats::parse_yaml(plugin == "command" ? kCommandSuite : "{}", "suite");
-  Reading reading = owner.reading(suite::options_for_reading(owner.description(), suite));
+  Reading reading =
+      owner.reading(suite::options_for_reading(owner.description(), suite::read_config(suite)));
   measure::default_to_own_parser(reading, owner);
   return [&owner, reading](std::string_view input) {
     logs::LineSplitter splitter;

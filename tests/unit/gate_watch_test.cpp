@@ -31,13 +31,14 @@ class GateWatch : public testing::Test {
   }
 
   launch::GateWatch watch() {
-    return {{compare(base_, sweep_, suite_, registry_), suite_.document()},
-            [this] {
-              ++comparisons_;
-              now_ += seconds(1);
-              return compare(base_, sweep_, suite_, registry_);
-            },
-            [this] { return now_; }};
+    return {
+        {compare(base_, sweep_, suite_, registry_), suite::read_config(suite_.document()).judging},
+        [this] {
+          ++comparisons_;
+          now_ += seconds(1);
+          return compare(base_, sweep_, suite_, registry_);
+        },
+        [this] { return now_; }};
   }
 
   bool stops_at(launch::GateWatch& watch, int n, const std::vector<std::optional<double>>& speeds) {

@@ -107,8 +107,9 @@ TEST_F(Property, AMatrixGivesEachCombinationOnceUnderANameOfItsOwn) {
                                     {"b", distinct_texts(second)},
                                     {"c", distinct_texts(zipped)},
                                     {"d", distinct_texts(last)}};
-    const std::vector<Case> cases = suite::combinations(suite::axes_of({}, matrix, Value::Map()),
-                                                        Value::List{"a", "c"}, Value::Map());
+    const std::vector<Case> cases =
+        suite::combinations(suite::axes_of({}, matrix, Value::Map()),
+                            Value::List(1, Value::List{"a", "c"}), Value::Map());
     ASSERT_EQ(cases.size(), zipped * second * last);
     std::set<std::string> names;
     for (std::size_t i = 0; i < cases.size(); ++i) {

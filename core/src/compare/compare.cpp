@@ -28,11 +28,11 @@ namespace {
 
 /// runbench's own results compare even where their plugin is not installed.
 const loader::LoadedPlugin* judging_plugin(const Results& base, const Results& candidate,
-                                           const Value& document, loader::Catalog& catalog) {
+                                           const suite::Config& config, loader::Catalog& catalog) {
   for (const Results* side : {&base, &candidate}) {
     if (comparison::is_in_plugin_format(*side)) return &catalog.load(side->plugin);
   }
-  if (!document["plugin"].is_null()) return &catalog.load_named_by(document["plugin"]);
+  if (!config.plugin.is_null()) return &catalog.load_named_by(config.plugin);
   try {
     return base.plugin == candidate.plugin && loader::is_plain_name(base.plugin)
                ? &catalog.load(base.plugin)
@@ -42,9 +42,9 @@ const loader::LoadedPlugin* judging_plugin(const Results& base, const Results& c
   }
 }
 
-void align_sides(Results& base, Results& candidate, const Value& document,
+void align_sides(Results& base, Results& candidate, const suite::Config& config,
                  const loader::LoadedPlugin& plugin) {
-  const Value options = suite::options_for_reading(plugin.description(), document);
+  const Value options = suite::options_for_reading(plugin.description(), config);
   for (const std::string& format : plugin.info().formats)
     plugin.align(format, base, candidate, options);
   for (Results* side : {&base, &candidate}) {
@@ -91,26 +91,25 @@ bool comparison::is_in_plugin_format(const Results& results) {
 }
 
 Comparison comparison::compare_on(const TestSettings& terms, Results base, Results candidate,
-                                  const Suite& suite, Registry& registry) {
-  const Value& document = suite.document();
+                                  const suite::Config& config, Registry& registry) {
   const loader::LoadedPlugin* plugin =
-      judging_plugin(base, candidate, document, loader::catalog_of(registry));
-  if (plugin != nullptr) align_sides(base, candidate, document, *plugin);
-  suite::keep_only(base.cases, candidate.cases, document["only"]);
+      judging_plugin(base, candidate, config, loader::catalog_of(registry));
+  if (plugin != nullptr) align_sides(base, candidate, config, *plugin);
+  suite::keep_only(base.cases, candidate.cases, config.only);
 
   Comparison comparison{
       .plugin = candidate.plugin,
       .differences = store::provenance_differences(base.provenance, candidate.provenance),
-      .strict = formats::flag_of(document["strict"])};
-  std::vector<Pair> pairs = pair_cases(base, candidate, document["ignore"], comparison.warnings);
-  if (formats::flag_of(document["subset"])) {
+      .strict = config.judging.strict};
+  std::vector<Pair> pairs = pair_cases(base, candidate, config.judging.ignore, comparison.warnings);
+  if (config.judging.subset) {
     const auto dropped =
         std::erase_if(pairs, [](const Pair& pair) { return pair.candidate == nullptr; });
     if (dropped > 0)
       comparison.warnings.push_back(formats::counted(dropped, "case") +
                                     " of the base had no counterpart, and went unjudged");
   }
-  const std::vector<std::vector<Gate>> gates = gates_for(pairs, base, candidate, document);
+  const std::vector<std::vector<Gate>> gates = gates_for(pairs, base, candidate, config.judging);
   const std::vector<Gate> distinct = distinct_gates(gates);
   for (const Gate& gate : distinct) comparison.gated.push_back(gate.metric);
   for (Results* side : {&base, &candidate})
@@ -134,14 +133,19 @@ Comparison comparison::compare_on(const TestSettings& terms, Results base, Resul
 }
 
 Comparison compare(Results base, Results candidate, const Suite& suite, Registry& registry) {
-  const Value& baseline = suite.document()["baseline"];
-  comparison::HistoryNoise history(suite.document()["history"], candidate);
+  return comparison::compare(std::move(base), std::move(candidate),
+                             suite::read_config(suite.document()), registry);
+}
+
+Comparison comparison::compare(Results base, Results candidate, const suite::Config& config,
+                               Registry& registry) {
+  const auto& baseline = config.judging.baseline;
+  comparison::HistoryNoise history(config, candidate);
   const comparison::TestSettings terms{.known_noise = history.source()};
   Comparison comparison =
-      comparison::compare_on(terms, std::move(base), std::move(candidate), suite, registry);
+      comparison::compare_on(terms, std::move(base), std::move(candidate), config, registry);
   history.warn_of_strangers(comparison.warnings);
-  comparison.next =
-      comparison::step_after(comparison, baseline.is_scalar() ? baseline.text() : "BASE");
+  comparison.next = comparison::step_after(comparison, baseline ? display_path(*baseline) : "BASE");
   return comparison;
 }
 

@@ -70,14 +70,14 @@ std::vector<Gate> common_gates(const Results& base, const Results& candidate) {
 }  // namespace
 
 std::vector<std::vector<Gate>> gates_for(const std::vector<Pair>& pairs, const Results& base,
-                                         const Results& candidate, const Value& document) {
+                                         const Results& candidate, const suite::Judging& judging) {
   const std::vector<std::string> known = metrics_in(base, candidate);
   const std::vector<Gate> common =
-      suite::adjusted_gates(common_gates(base, candidate), document, known);
+      suite::adjusted_gates(common_gates(base, candidate), judging, known);
   std::vector<std::vector<Gate>> all;
   for (const Pair& pair : pairs) {
     const bool has_own = pair.base != nullptr && !pair.base->gates.empty();
-    all.push_back(has_own ? suite::adjusted_gates(pair.base->gates, document, known) : common);
+    all.push_back(has_own ? suite::adjusted_gates(pair.base->gates, judging, known) : common);
   }
   return all;
 }

@@ -8,7 +8,6 @@
 #include "compare/inference.hpp"
 #include "compare/segmentation.hpp"
 #include "formats/text.hpp"
-#include "formats/tree.hpp"
 #include "history/identity.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/speed.hpp"
@@ -49,14 +48,14 @@ std::optional<Noise> noise_in_record(const history::Record& record, const CaseRe
 
 }  // namespace
 
-HistoryNoise::HistoryNoise(const Value& file, const Results& candidate)
+HistoryNoise::HistoryNoise(const suite::Config& config, const Results& candidate)
     : is_lone_log_(history::is_lone_log(candidate)) {
-  if (file.is_null()) return;
+  if (!config.judging.history) return;
   const std::string plugin =
-      archive_.emplace(formats::path_of(file), kRecentEntries, history::digest_of(candidate))
+      archive_.emplace(*config.judging.history, kRecentEntries, history::digest_of(candidate))
           .plugin();
   if (plugin == candidate.plugin) return;
-  throw Error(file.where(),
+  throw Error(config.where(&suite::Judging::history),
               fmt::format("the history holds results of '{}', and the new ones are of '{}'", plugin,
                           candidate.plugin));
 }

@@ -7,6 +7,7 @@
 
 #include "compare/noise.hpp"
 #include "history/archive.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::comparison {
 
@@ -14,8 +15,8 @@ namespace runbench::comparison {
 /// have been added, does not count.
 class HistoryNoise {
  public:
-  /// With a null `file`, it knows nothing.
-  HistoryNoise(const Value& file, const Results& candidate);
+  /// If the suite names no history, it knows nothing.
+  HistoryNoise(const suite::Config& config, const Results& candidate);
 
   /// It refers to this object.
   KnownNoise source();

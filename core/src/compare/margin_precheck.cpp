@@ -9,13 +9,12 @@
 
 namespace runbench::comparison {
 
-MarginPrecheck::MarginPrecheck(const Comparison& outset, const Value& document)
+MarginPrecheck::MarginPrecheck(const Comparison& outset, const suite::Judging& judging)
     : base_(outset.base) {
   if (is_in_plugin_format(*base_)) return;
   std::vector<std::string> warnings;
-  const std::vector<Pair> pairs =
-      pair_cases(*base_, *outset.candidate, document["ignore"], warnings);
-  std::vector<std::vector<Gate>> gates = gates_for(pairs, *base_, *outset.candidate, document);
+  const std::vector<Pair> pairs = pair_cases(*base_, *outset.candidate, judging.ignore, warnings);
+  std::vector<std::vector<Gate>> gates = gates_for(pairs, *base_, *outset.candidate, judging);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     if (pairs[i].candidate != nullptr)
       counterparts_[pairs[i].candidate->id] = {pairs[i].base, std::move(gates[i])};

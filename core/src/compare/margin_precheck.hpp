@@ -7,6 +7,7 @@
 
 #include "runbench/plugin/comparison.hpp"
 #include "runbench/plugin/results.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::comparison {
 
@@ -14,8 +15,8 @@ namespace runbench::comparison {
 /// and the risk of a false alarm; but no noise makes a change within the margin `worse`.
 class MarginPrecheck {
  public:
-  /// `outset` holds its two sides, and was made under `document`. No case need have run.
-  MarginPrecheck(const Comparison& outset, const Value& document);
+  /// `outset` holds its two sides, and was made under `judging`. No case need have run.
+  MarginPrecheck(const Comparison& outset, const suite::Judging& judging);
 
   /// False only if no comparison with that base would call the case `worse` or `missing`.
   bool may_fall_short(const CaseResult& result) const;

@@ -139,9 +139,8 @@ NextStep step_after_history(const History& shown, const std::filesystem::path& f
 History read_history(const std::filesystem::path& file, const Suite& suite, std::size_t last) {
   const history::Archive archive(file, last);
   if (archive.entries().empty()) throw Error("the history '" + file.string() + "' is empty");
-  const Value& document = suite.document();
-  History shown{archive.plugin(), archive.entries(),
-                chosen_cases(archive.cases(), document["only"])};
+  const suite::Config config = suite::read_config(suite.document());
+  History shown{archive.plugin(), archive.entries(), chosen_cases(archive.cases(), config.only)};
 
   std::vector<Gate> gates = archive.gates(shown.entries.size() - 1);
   std::vector<std::string> known = archive.metrics();
@@ -149,7 +148,7 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
     if (std::ranges::count(known, gate.metric) == 0) known.push_back(gate.metric);
   }
   gates = comparison::with_sustained_speeds(
-      suite::adjusted_gates(std::move(gates), document, known),
+      suite::adjusted_gates(std::move(gates), config.judging, known),
       [&](const Gate& gate) { return std::ranges::count(known, gate.metric) > 0; });
   const std::size_t trends = add_trends(archive, gates, shown);
 

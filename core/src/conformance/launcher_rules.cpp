@@ -13,7 +13,7 @@ namespace {
 /// Everything that the launcher planned, as lines of JSON.
 std::vector<std::string> planned_lines(const Subject& subject) {
   Observer quiet;
-  const SuitePlan planned = plan(subject.suite, subject.registry, quiet);
+  const SuitePlan planned = plan(Suite(subject.config.document), subject.registry, quiet);
   Value::Map plans{{"set-up", detail::encode(planned.setup)}};
   for (const PlannedCase& point : planned.cases)
     plans.emplace_back(point.id, detail::encode(point.plan));

@@ -17,8 +17,8 @@ constexpr const char* kNeedsLogs = "name one or more sample logs after the plugi
 class ParserSource {
  public:
   explicit ParserSource(const Subject& subject) : plugin_(subject.plugin) {
-    const Reading reading = plugin_.reading(
-        suite::options_for_reading(plugin_.description(), subject.suite.document()));
+    const Reading reading =
+        plugin_.reading(suite::options_for_reading(plugin_.description(), subject.config));
     const auto own = std::ranges::find(reading.parsers, plugin_.name(), &ParserChoice::plugin);
     if (own != reading.parsers.end()) settings_ = own->settings;
   }

@@ -86,7 +86,7 @@ Untried reports_any_results(const Subject& subject) {
 
 Untried declines_foreign_files(const Subject& subject) {
   const loader::LoadedPlugin& plugin = subject.plugin;
-  const Value options = suite::options_for_reading(plugin.description(), subject.suite.document());
+  const Value options = suite::options_for_reading(plugin.description(), subject.config);
   constexpr const char* kHint =
       "every reporter is offered every file, so return nothing for another format";
   for (const std::string& format : plugin.info().formats) {

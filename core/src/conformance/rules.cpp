@@ -23,10 +23,10 @@ std::vector<PluginRule> plugin_rules(const Suite& suite,
                                      const std::vector<std::filesystem::path>& logs,
                                      Registry& registry) {
   using namespace conformance;
-  const loader::LoadedPlugin& plugin =
-      loader::catalog_of(registry).load_named_by(suite.document()["plugin"]);
-  suite::given_options(plugin.description(), suite.document());  // The user's mistakes come first.
-  const auto subject = std::make_shared<Subject>(Subject{plugin, registry, suite});
+  const suite::Config config = suite::read_config(suite.document());
+  const loader::LoadedPlugin& plugin = loader::catalog_of(registry).load_named_by(config.plugin);
+  suite::given_options(plugin.description(), config);  // The user's mistakes come first.
+  const auto subject = std::make_shared<Subject>(Subject{plugin, registry, config});
   for (const std::filesystem::path& log : logs) subject->logs.push_back(SampleLog::read(log));
   if (logs.empty()) subject->logs = {SampleLog::made_up(plugin.description().metrics)};
 

@@ -9,6 +9,7 @@
 #include "conformance/transcript.hpp"
 #include "loader/loaded_plugin.hpp"
 #include "runbench/suite.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::conformance {
 
@@ -16,7 +17,7 @@ namespace runbench::conformance {
 struct Subject {
   const loader::LoadedPlugin& plugin;
   Registry& registry;
-  Suite suite;
+  suite::Config config;
   std::vector<SampleLog> logs;  ///< Never empty.
 };
 

@@ -2,9 +2,8 @@
 
 #include "doctor/checks.hpp"
 #include "formats/text.hpp"
-#include "formats/tree.hpp"
 #include "store/directory_lock.hpp"
-#include "suite/policy.hpp"
+#include "suite/config.hpp"
 
 namespace runbench {
 namespace {
@@ -26,8 +25,7 @@ void check_suite(Diagnosis& diagnosis, const suite::Planned& planned, Registry& 
   checks::check_paths({diagnosis, "paths"}, planned);
   checks::check_inputs({diagnosis, "baseline"}, planned, registry);
   checks::check_hosts({diagnosis, "hosts"}, planned);
-  if (suite::policy_of(planned.document).slurm)
-    return checks::check_queue({diagnosis, "slurm"}, planned);
+  if (planned.config.policy.slurm) return checks::check_queue({diagnosis, "slurm"}, planned);
   const auto needs_devices = [](const PlannedCase& point) { return point.plan.devices > 0; };
   checks::check_devices({diagnosis, "devices"}, planned.pool,
                         std::ranges::any_of(planned.sweep.plan.cases, needs_devices));
@@ -40,22 +38,21 @@ Diagnosis doctor(const Suite& suite, Registry& registry) {
   checks::check_installation({diagnosis, "runbench"}, registry);
   checks::check_tools({diagnosis, "tools"});
 
-  const Value& given = suite.document();
-  const auto planned = given["plugin"].is_null()
-                           ? std::nullopt
-                           : checked_plan({diagnosis, "suite"}, suite, registry);
+  suite::Config given;
+  Notes(diagnosis, "suite").passes([&] { given = suite::read_config(suite.document()); });
+  const auto planned =
+      given.plugin.is_null() ? std::nullopt : checked_plan({diagnosis, "suite"}, suite, registry);
   if (planned) {
     check_suite(diagnosis, *planned, registry);
   } else {
     Notes notes(diagnosis, "devices");
-    const Value chosen = given["plugin"].is_null() ? given["devices"] : Value();
+    const Value chosen = given.plugin.is_null() ? given.policy.devices : Value();
     notes.passes([&] { checks::check_devices(notes, devices::find_pool(chosen, ""), false); });
   }
   if (planned) checks::check_out({diagnosis, "disk"}, *planned, registry);
-  const Value& out = (planned ? planned->document : given)["out"];
-  checks::check_disk({diagnosis, "disk"}, out.is_scalar()
-                                              ? formats::path_of(out)
-                                              : std::filesystem::absolute(store::kDefaultParent));
+  const auto& out = (planned ? planned->config : given).out;
+  checks::check_disk({diagnosis, "disk"},
+                     std::filesystem::absolute(out.value_or(store::kDefaultParent)));
   return diagnosis;
 }
 

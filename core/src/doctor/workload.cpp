@@ -98,8 +98,8 @@ void check_inputs(Notes notes, const suite::Planned& planned, Registry& registry
 }
 
 void check_out(Notes notes, const suite::Planned& planned, Registry& registry) {
-  if (planned.document["out"].is_null()) return;
-  const std::filesystem::path out = formats::path_of(planned.document["out"]);
+  if (!planned.config.out) return;
+  const std::filesystem::path& out = *planned.config.out;
   if (::access(out.c_str(), R_OK) != 0) return;  // It is new, or `check_disk` objects.
   notes.passes([&] {
     store::check_claimable(out, [&] { return launch::plugin_reads(out, planned.sweep, registry); });
@@ -110,8 +110,7 @@ void check_packing(Notes notes, const suite::Planned& planned) {
   devices::Pool pool = planned.pool;
   pool.taken.clear();  // `check_devices` reports these two.
   pool.listing_problem.reset();
-  notes.passes(
-      [&] { launch::check_pool(planned.sweep, suite::policy_of(planned.document), pool, notes); });
+  notes.passes([&] { launch::check_pool(planned.sweep, planned.config.policy, pool, notes); });
 }
 
 }  // namespace runbench::checks

@@ -47,6 +47,13 @@ bool same_scalar(const Value& a, const Value& b) {
   return a.if_number() && a.if_number() == b.if_number();
 }
 
+std::pair<std::string, Value> split_assignment(const Value& text) {
+  const std::size_t equals = text.text().find('=');
+  if (equals == 0 || equals == std::string::npos)
+    throw Error(text.where(), "expected NAME=VALUE, found " + text.quoted());
+  return {text.text().substr(0, equals), Value(text.text().substr(equals + 1)).at(text.where())};
+}
+
 bool flag_of(const Value& value, bool otherwise) {
   return value.is_null() ? otherwise : value.boolean();
 }

@@ -25,6 +25,9 @@ Location locate(const Value& tree, const std::string& text);
 /// Whether two scalars mean the same: `1e-3` and `0.001`, or `true` and `on`.
 bool same_scalar(const Value& a, const Value& b);
 
+/// Splits the text `NAME=VALUE` at its first `=`. The value keeps the location of the text.
+std::pair<std::string, Value> split_assignment(const Value& text);
+
 /// A boolean, or `otherwise` where it was left out.
 bool flag_of(const Value& value, bool otherwise = false);
 

@@ -211,6 +211,12 @@ Value typed_scalar(const std::string& text) {
   return is_json_number(text) ? Value::numeral(text) : Value(text);
 }
 
+Value typed_scalars(const std::vector<std::string>& words, const Location& where) {
+  Value::List values;
+  for (const std::string& word : words) values.push_back(typed_scalar(word).at(where));
+  return Value(std::move(values)).at(where);
+}
+
 Value parse_yaml(const std::string& text, const std::string& source, ScalarRule rule) {
   try {
     std::istringstream stream(replaced(replaced(text, "\r\n", "\n"), "\r", "\n"));

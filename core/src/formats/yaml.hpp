@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "runbench/plugin/value.hpp"
 
@@ -13,6 +14,9 @@ using ScalarRule = Value (*)(const std::string& text);
 /// runbench's own rule: `true`, `false` and JSON's numbers are typed, and the rest is text. No
 /// spelling is lost, so `010`, `no` and `1e-3` reach a job as they were written.
 Value typed_scalar(const std::string& text);
+
+/// Returns a list of the words as typed scalars, all with that location.
+Value typed_scalars(const std::vector<std::string>& words, const Location& where);
 
 /// Parses one document, with aliases expanded and `<<` merged, merged keys first. Each node knows
 /// its line; a member of a map has the line of its key. A repeated key is an error.

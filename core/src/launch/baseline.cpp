@@ -1,30 +1,29 @@
 #include "launch/baseline.hpp"
 
-#include "formats/tree.hpp"
-#include "runbench/compare.hpp"
-#include "runbench/read.hpp"
+#include "compare/compare.hpp"
 #include "store/result_directory.hpp"
+#include "store/sources.hpp"
 #include "suite/unused_flags.hpp"
 
 namespace runbench::launch {
 
-Suite suite_of(const suite::Sweep& sweep) {
-  Value document = sweep.document;
-  document.set("plugin", sweep.plan.plugin);
-  if (!document["only"].map().empty()) document.set("subset", true);
-  document.erase("only");
-  return Suite(std::move(document));
+suite::Config judging_config(const suite::Sweep& sweep) {
+  suite::Config config = sweep.config;
+  config.plugin = sweep.plan.plugin;
+  config.judging.subset |= !config.only.map().empty();
+  config.only = {};
+  return config;
 }
 
 std::optional<Results> read_baseline(const suite::Planned& planned, Registry& registry) {
   const suite::Sweep& sweep = planned.sweep;
-  const Value& path = planned.document["baseline"];
-  if (path.is_null()) {
+  const auto& path = planned.config.judging.baseline;
+  if (!path) {
     suite::refuse_judging_flags(planned, registry.load(sweep.plan.plugin).description);
     return std::nullopt;
   }
-  Results base = read_results(formats::path_of(path), suite_of(sweep), registry);
-  compare(base, store::pending_results(sweep), suite_of(sweep), registry);
+  Results base = store::read_any(*path, judging_config(sweep), loader::catalog_of(registry));
+  comparison::compare(base, store::pending_results(sweep), judging_config(sweep), registry);
   return base;
 }
 

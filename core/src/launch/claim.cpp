@@ -1,6 +1,5 @@
 #include "launch/claim.hpp"
 
-#include "formats/tree.hpp"
 #include "launch/slurm/earlier_jobs.hpp"
 #include "store/result_directory.hpp"
 #include "suite/unused_flags.hpp"
@@ -12,13 +11,11 @@ store::DirectoryLock claim_out(
     const std::function<bool(const std::filesystem::path&)>& holds_other_results,
     Observer& observer) {
   suite::refuse_unused_launch_flags(planned);
-  const Value& out = planned.document["out"];
-  if (out.is_null()) return store::claim_default(planned.sweep.plan.plugin);
-  const std::filesystem::path directory = formats::path_of(out);
+  if (!planned.config.out) return store::claim_default(planned.sweep.plan.plugin);
+  const std::filesystem::path& directory = *planned.config.out;
   const auto keeps_results = [&] {
     slurm::check_has_no_jobs(directory);
-    return formats::flag_of(planned.sweep.document["reuse"]) &&
-           store::ResultDirectory::is_one(directory);
+    return planned.config.reuse && store::ResultDirectory::is_one(directory);
   };
   return store::claim(
       directory, [&] { return holds_other_results(directory); }, keeps_results, observer);

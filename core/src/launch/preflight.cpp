@@ -29,13 +29,12 @@ bool awaits_launch(const Word& word) {
 }
 
 void check_command(const Command& command, const system::Bindings& bindings,
-                   const Value& document) {
+                   const suite::Config& config) {
   if (!command.host.empty() || awaits_launch(command.cwd) || awaits_launch(command.argv.front()))
     return;
   const fs::path cwd = system::resolve(command.cwd, bindings);
   if (!fs::is_directory(cwd)) {
-    throw Error(document["cwd"].where(),
-                fmt::format("the directory '{}' does not exist", cwd.string()),
+    throw Error(config.cwd.where(), fmt::format("the directory '{}' does not exist", cwd.string()),
                 "in a suite file, a relative path starts from that file's directory");
   }
   const std::string program = system::resolve(command.argv.front(), bindings);
@@ -48,7 +47,7 @@ void check_command(const Command& command, const system::Bindings& bindings,
     hint =
         "make it executable and write it with a directory, as in ./train.sh; or name its "
         "interpreter first";
-  throw Error(formats::locate(document, program),
+  throw Error(formats::locate(config.document, program),
               fmt::format("cannot find the program '{}'", program), hint);
 }
 
@@ -94,11 +93,11 @@ class Inspection {
     }
     for (const Plan::Copy& copy : plan.copies) {
       attempt(comes_first && ssh::hosts_needed_at(plan) == 0,
-              [&] { check_copy(copy, bindings_, sweep_.document); });
+              [&] { check_copy(copy, bindings_, sweep_.config.document); });
     }
     for (const Command& command : plan.commands) {
       if (seen_.insert(command.cwd.shown() + '\n' + command.argv.front().shown()).second)
-        attempt(comes_first, [&] { check_command(command, bindings_, sweep_.document); });
+        attempt(comes_first, [&] { check_command(command, bindings_, sweep_.config); });
       comes_first = false;
     }
   }
@@ -133,7 +132,7 @@ std::optional<Error> shortage_of_space(const fs::path& results) {
 }
 
 bool plugin_reads(const fs::path& directory, const suite::Sweep& sweep, Registry& registry) {
-  return store::holds_plugin_results(directory, suite_of(sweep).document(),
+  return store::holds_plugin_results(directory, judging_config(sweep),
                                      loader::catalog_of(registry));
 }
 
@@ -142,8 +141,8 @@ std::set<std::string> check_slurm(const suite::Sweep& sweep,
   if (!sweep.plan.cases.front().slurm) return {};
   system::check_installed(slurm::node_program());
   const slurm::Client client(environment);
-  if (client.is_in_allocation() && suite::policy_of(sweep.document).detach) {
-    throw Error(sweep.document["detach"].where(),
+  if (client.is_in_allocation() && sweep.config.policy.detach) {
+    throw Error(sweep.config.where(&suite::Policy::detach),
                 "inside an allocation the runs are steps, which end with runbench",
                 "start runbench outside it");
   }
@@ -166,7 +165,7 @@ void check_pool(const suite::Sweep& sweep, const suite::Policy& policy, const de
   }
   if (!policy.pack) return;
   if (pool.ids.empty())
-    throw Error(sweep.document["pack"].where(), "there are no devices to pack cases on",
+    throw Error(sweep.config.where(&suite::Policy::pack), "there are no devices to pack cases on",
                 "name them with --devices");
   if (std::ranges::none_of(sweep.plan.cases,
                            [](const PlannedCase& point) { return point.plan.devices > 0; })) {

@@ -5,7 +5,7 @@
 
 #include "devices/pool.hpp"
 #include "runbench/registry.hpp"
-#include "suite/policy.hpp"
+#include "suite/config.hpp"
 #include "suite/sweep.hpp"
 #include "system/environment.hpp"
 

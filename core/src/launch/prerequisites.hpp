@@ -17,7 +17,7 @@ class Prerequisites {
 
   explicit Prerequisites(const store::ResultDirectory& directory)
       : directory_(directory),
-        precedence_(directory.sweep().plan.cases, directory.sweep().document) {}
+        precedence_(directory.sweep().plan.cases, directory.sweep().config) {}
 
   /// For each of the runs, the indices of those among them that must end first.
   std::vector<std::vector<std::size_t>> order(const std::vector<Slot>& slots) const;

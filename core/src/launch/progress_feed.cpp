@@ -22,9 +22,10 @@ ProgressFeed::ProgressFeed(const RunLabel& label, const store::RunDirectory& dir
       log_(directory.log(Command())),
       reader_(reader),
       follows_(session.policy.follow),
-      secrets_(follows_
-                   ? system::Secrets(session.environment).with(session.directory.sweep().document)
-                   : system::Secrets()),
+      secrets_(
+          follows_
+              ? system::Secrets(session.environment).with(session.directory.sweep().config.document)
+              : system::Secrets()),
       observer_(observer),
       progress_{.devices = std::move(devices)} {}
 

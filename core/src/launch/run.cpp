@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "compare/compare.hpp"
 #include "compare/next_step.hpp"
 #include "formats/text.hpp"
-#include "formats/tree.hpp"
 #include "launch/aborted.hpp"
 #include "launch/baseline.hpp"
 #include "launch/claim.hpp"
@@ -30,12 +30,12 @@ Results execute(launch::Session session, Registry& registry) {
     observer.warning(shortage->what());
   return launch::once_begun(directory.root(), [&] {
     const std::optional<Results> base = directory.baseline();
-    const Suite terms = launch::suite_of(directory.sweep());
+    const suite::Config config = launch::judging_config(directory.sweep());
     const auto judge = [&](Results results) {
-      return compare(*base, std::move(results), terms, registry);
+      return comparison::compare(*base, std::move(results), config, registry);
     };
     if (base && session.policy.fail_fast) {
-      launch::GateWatch watch({judge(store::pending_results(directory.sweep())), terms.document()},
+      launch::GateWatch watch({judge(store::pending_results(directory.sweep())), config.judging},
                               [&] { return judge(directory.stored_runs()); });
       session.fails_its_gates = [&, watch = std::move(watch)](const PlannedCase& point) mutable {
         return watch.finds_shortfall(directory.stored_case(point));
@@ -97,11 +97,9 @@ void prepare_to_resume(const launch::Session& session) {
 Results run(const Suite& suite, Registry& registry, Observer& observer,
             const std::stop_token& stop) {
   suite::Planned planned = suite::plan_sweep(suite, loader::catalog_of(registry), observer);
-  if (formats::flag_of(planned.sweep.document["dry_run"]))
-    throw DryRun(suite::preview(std::move(planned), observer));
-  const bool reuses = formats::flag_of(planned.sweep.document["reuse"]);
+  if (planned.config.dry_run) throw DryRun(suite::preview(std::move(planned), observer));
   launch::preflight(planned.sweep, planned.environment);
-  const suite::Policy policy = suite::policy_of(planned.sweep.document);
+  const suite::Policy& policy = planned.config.policy;
   launch::check_pool(planned.sweep, policy, planned.pool, observer);
   for (const std::string& wait : launch::check_slurm(planned.sweep, planned.environment))
     observer.note(wait);
@@ -113,7 +111,8 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   const store::DirectoryLock lock = launch::claim_out(planned, is_plugins, observer);
   if (store::ResultDirectory::is_one(lock.directory))
     warn_of_dropped_cases(lock.directory, planned.sweep, observer);
-  const Value as_run = suite::anchored(suite.document(), planned, loader::catalog_of(registry));
+  const Value as_run =
+      suite::with_absolute_paths(suite.document(), planned, loader::catalog_of(registry));
   const auto directory =
       store::ResultDirectory::create(lock.directory, std::move(planned.sweep), base);
   store::write_suite_file(directory.root(), as_run, planned.environment);
@@ -124,24 +123,24 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
                           loader::catalog_of(registry),
                           observer,
                           stop,
-                          reuses};
+                          planned.config.reuse};
   launch::outdate_other_code(session);
   return execute(std::move(session), registry);
 }
 
 Results resume(const fs::path& directory, const ResumeOptions& options, Registry& registry,
                Observer& observer, const std::stop_token& stop) {
-  formats::check_keys(options.overrides, suite::resumable_keys(), "resume", "setting");
+  suite::check_resumable(options.overrides);
   if (options.max_repeat || options.budget)
     throw Error("max_repeat and budget are for resume_ab and resume_bisect");
   const auto stored = store::ResultDirectory::open(directory);
   const store::DirectoryLock lock = store::lock_existing(directory);
-  Suite suite(stored.sweep().document);
-  suite.override_with(options.overrides);
+  const suite::Policy policy =
+      suite::resumed_config(stored.sweep().config, options.overrides).policy;
 
   launch::Session session{stored,
-                          suite::policy_of(suite.document()),
-                          suite::pool_for(suite.document(), stored.sweep().accelerator),
+                          policy,
+                          suite::pool_for(policy, stored.sweep().accelerator),
                           system::current_environment(),
                           loader::catalog_of(registry),
                           observer,

@@ -16,7 +16,8 @@ namespace runbench::launch {
 Runner::Runner(const Session& session)
     : session_(session),
       events_(session.observer),
-      secrets_(system::Secrets(session.environment).with(session.directory.sweep().document)),
+      secrets_(
+          system::Secrets(session.environment).with(session.directory.sweep().config.document)),
       sampler_(session.pool, session.observer),
       prerequisites_(session.directory) {
   if (session.policy.slurm) slurm_.emplace(session, events_);

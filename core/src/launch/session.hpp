@@ -6,7 +6,7 @@
 #include "devices/pool.hpp"
 #include "runbench/observer.hpp"
 #include "store/result_directory.hpp"
-#include "suite/policy.hpp"
+#include "suite/config.hpp"
 #include "system/environment.hpp"
 
 namespace runbench::launch {

@@ -55,10 +55,10 @@ struct Contenders {
 
 /// The parameters that a variant sets, and those that the suite itself ignores.
 Value ignored_parameters(const AbOptions& options, const suite::Sweep& a, const suite::Sweep& b) {
-  Value::List names = formats::as_list(b.document["ignore"]);
+  Value::List names = b.config.judging.ignore;
   for (const AbOptions::Variant* variant : {&options.a, &options.b}) {
-    for (const char* section : {"options", "matrix"}) {
-      for (const std::string& name : formats::keys_of(variant->overrides[section])) {
+    for (const auto section : {&suite::Config::options, &suite::Config::matrix}) {
+      for (const std::string& name : formats::keys_of(variant->overrides[suite::key_of(section)])) {
         const auto has_it = [&](const PlannedCase& point) {
           return point.params.find(name) != nullptr;
         };
@@ -186,7 +186,7 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
   SearchContext context{registry, RelabelingObserver(observer), stop, options.budget};
   CheckedSuite a = check_suite(suite, options.a.overrides, context);
   CheckedSuite b = check_suite(suite, options.b.overrides, context);
-  const suite::Policy policy = suite::policy_of(b.planned.document);
+  const suite::Policy policy = b.planned.config.policy;
   AbRecord record{.ignored = ignored_parameters(options, a.planned.sweep, b.planned.sweep),
                   .repeat = policy.repeat,
                   .max_repeat = ab_test_rounds(policy, options.max_repeat).last};
@@ -224,7 +224,7 @@ bool holds_ab(const fs::path& directory) { return fs::exists(directory / store::
 Comparison resume_ab(const fs::path& directory, const ResumeOptions& options, Registry& registry,
                      Observer& observer, const std::stop_token& stop) {
   using namespace search;
-  formats::check_keys(options.overrides, suite::resumable_keys(), "resume", "setting");
+  suite::check_resumable(options.overrides);
   auto record = store::read_document<AbRecord>(directory / store::kAbFile);
   const store::DirectoryLock lock = store::lock_existing(directory);
   const fs::path& root = lock.directory;

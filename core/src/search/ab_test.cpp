@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "compare/compare.hpp"
-#include "formats/tree.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "suite/gates.hpp"
@@ -54,12 +53,17 @@ std::vector<Gate> ab_test_gates(const suite::Sweep& sweep) {
   };
   if (!has_gate(measure::kPeakMemory) && !has_gate(measure::kPeakHostMemory))
     gates.push_back({.metric = measure::kPeakHostMemory, .slack = kHostMemorySlack});
-  const Value& stated = sweep.document["gates"][measure::kLoss];
-  for (Gate& gate : gates) {
-    if (gate.metric == measure::kLoss && !(stated.is_map() && !stated["every_step"].is_null()))
-      gate.every_step = gate.two_sided = true;
+  const suite::Judging& judging = sweep.config.judging;
+  std::vector<std::string> stated;
+  bool has_loss_setting = false;
+  for (const suite::GateSetting& setting : judging.gates) {
+    stated.push_back(setting.metric);
+    if (setting.metric == measure::kLoss && setting.every_step) has_loss_setting = true;
   }
-  return suite::adjusted_gates(gates, sweep.document, formats::keys_of(sweep.document["gates"]));
+  for (Gate& gate : gates) {
+    if (gate.metric == measure::kLoss && !has_loss_setting) gate.every_step = gate.two_sided = true;
+  }
+  return suite::adjusted_gates(gates, judging, stated);
 }
 
 comparison::Rounds ab_test_rounds(const suite::Policy& policy, std::optional<int> max_repeat) {
@@ -105,11 +109,12 @@ AbTest run_ab_test(Contender& a, Contender& b, const AbTestSettings& terms,
 
   base.provenance = a.directory().provenance();  // Under Slurm, the first run records it.
   candidate.provenance = b.directory().provenance();
-  const Value& document = b.directory().sweep().document;
-  const Suite judging(Value::Map{{"options", document["options"]},
-                                 {"ignore", terms.ignored},
-                                 {"strict", document["strict"]},
-                                 {"subset", document["subset"]}});
+  // The results already hold the gates, and only the selected cases.
+  const suite::Config& config = b.directory().sweep().config;
+  const suite::Config judging{.options = config.options,
+                              .judging = {.ignore = terms.ignored.list(),
+                                          .subset = config.judging.subset,
+                                          .strict = config.judging.strict}};
   contest.comparison = comparison::compare_on({.rounds = terms.rules.rounds}, std::move(base),
                                               std::move(candidate), judging, context.registry);
   reject_failures_of_base(contest.comparison, a.name());

@@ -233,7 +233,7 @@ Bisection bisect(const Suite& suite, const BisectOptions& options, Registry& reg
   using namespace search;
   SearchContext context{registry, RelabelingObserver(observer), stop, options.budget};
   const CheckedSuite checked = check_suite(suite, {}, context);
-  const suite::Policy policy = suite::policy_of(checked.planned.document);
+  const suite::Policy& policy = checked.planned.config.policy;
   CommitRange lineage(options.repository.empty() ? repository_of(checked.document, options.bad,
                                                                  loader::catalog_of(registry))
                                                  : named_repository(options.repository),
@@ -261,7 +261,7 @@ bool holds_bisect(const fs::path& directory) { return fs::exists(directory / sto
 Bisection resume_bisect(const fs::path& directory, const ResumeOptions& options, Registry& registry,
                         Observer& observer, const std::stop_token& stop) {
   using namespace search;
-  formats::check_keys(options.overrides, suite::resumable_keys(), "resume", "setting");
+  suite::check_resumable(options.overrides);
   const auto record = store::read_document<BisectRecord>(directory / store::kBisectFile);
   if (options.retry_failed || options.max_repeat.value_or(record.max_repeat) != record.max_repeat) {
     throw Error("a bisection keeps its --max-repeat and its failed runs, as its path rests on them",

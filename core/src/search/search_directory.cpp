@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "formats/tree.hpp"
 #include "launch/slurm/earlier_jobs.hpp"
 #include "suite/absolute_paths.hpp"
 #include "suite/unused_flags.hpp"
@@ -27,21 +26,19 @@ CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& con
   suite.override_with(overrides);
   suite::Planned planned = suite::plan_sweep(suite, catalog, context.observer);
   suite::refuse_unused_launch_flags(planned);
-  if (formats::flag_of(planned.document["dry_run"]))
-    throw DryRun(suite::preview(std::move(planned), context.observer));
-  if (suite::policy_of(planned.document).pack)
+  if (planned.config.dry_run) throw DryRun(suite::preview(std::move(planned), context.observer));
+  if (planned.config.policy.pack)
     context.observer.warning("runs that are compared share their devices, so 'pack' is ignored");
-  Value document = suite::anchored(suite.document(), planned, catalog);
-  document.erase("baseline");
-  return {std::move(planned), std::move(document)};
+  Value document = suite::with_absolute_paths(suite.document(), planned, catalog);
+  return {std::move(planned), suite::without(std::move(document), &suite::Judging::baseline)};
 }
 
 store::DirectoryLock start_search(const Suite& suite, const std::string& default_name,
                                   Observer& observer,
                                   const std::function<void(const fs::path&)>& fill) {
-  const Value& out = suite.document()["out"];
-  store::DirectoryLock lock = out.is_null() ? store::claim_default(default_name)
-                                            : claim_named(formats::path_of(out), observer);
+  const std::optional<fs::path> out = suite::read_config(suite.document()).out;
+  store::DirectoryLock lock =
+      !out ? store::claim_default(default_name) : claim_named(*out, observer);
   try {
     // It often lies in the checkout, where git would take its work trees for submodules.
     formats::write_atomically(lock.directory / ".gitignore", "*\n");
@@ -50,7 +47,7 @@ store::DirectoryLock start_search(const Suite& suite, const std::string& default
     std::error_code ignored;
     for (const fs::path& ours : std::vector<fs::path>(fs::directory_iterator(lock.directory), {}))
       fs::remove_all(ours, ignored);
-    if (out.is_null()) fs::remove(lock.directory, ignored);
+    if (!out) fs::remove(lock.directory, ignored);
     throw;
   }
   observer.note("the results go to " + lock.directory.string());

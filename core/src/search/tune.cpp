@@ -99,11 +99,11 @@ class Tuner {
         stop_(std::move(stop)),
         planner_(suite, options.parameter, loader::catalog_of(registry), observer),
         planned_(planner_.plan_ends(range_.lowest(), range_.highest())),
-        policy_(suite::policy_of(planned_.sweep.document)),
+        policy_(planned_.config.policy),
         fails_fast_(std::exchange(policy_.fail_fast, false)) {
-    if (formats::flag_of(planned_.sweep.document["dry_run"]))
-      throw DryRun(suite::preview(std::move(planned_), observer));
-    as_run_ = suite::anchored(planner_.document(), planned_, loader::catalog_of(registry));
+    if (planned_.config.dry_run) throw DryRun(suite::preview(std::move(planned_), observer));
+    as_run_ =
+        suite::with_absolute_paths(planner_.document(), planned_, loader::catalog_of(registry));
     launch::preflight(planned_.sweep, planned_.environment);
     launch::check_pool(planned_.sweep, policy_, planned_.pool, observer);
     launch::check_slurm(planned_.sweep, planned_.environment);

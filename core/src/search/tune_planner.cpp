@@ -2,32 +2,28 @@
 
 #include <fmt/format.h>
 
-#include "formats/tree.hpp"
 #include "suite/matrix.hpp"
+#include "suite/selection.hpp"
 
 namespace runbench::search {
 
 /// The range replaces all that the suite says of the parameter's values.
 ProbePlanner::ProbePlanner(const Suite& suite, std::string parameter, loader::Catalog& catalog,
                            Observer& observer)
-    : document_(suite.document()),
+    : document_(suite::without_parameter(suite.document(), parameter)),
       parameter_(std::move(parameter)),
       catalog_(catalog),
       observer_(observer) {
-  for (const char* key : {"options", "only"}) {
-    if (document_[key].is_map()) document_.edit(key).erase(parameter_);
-  }
-  Value::List rules = formats::as_list(document_["exclude"]);
-  std::erase_if(rules, [&](const Value& rule) { return rule.find(parameter_) != nullptr; });
-  if (!document_["exclude"].is_null()) document_.set("exclude", std::move(rules));
-  for (const char* key : {"prune", "baseline"}) document_.erase(key);
+  document_ =
+      suite::without(std::move(document_), &suite::Config::prune, &suite::Judging::baseline);
 }
 
 suite::Planned ProbePlanner::plan_at(const std::set<std::int64_t>& values) {
   const Location flag{"--max"};
   Value::List axis;
   for (const std::int64_t value : values) axis.push_back(Value(value).at(flag));
-  document_.edit("matrix").set(parameter_, Value(std::move(axis)).at(flag));
+  document_.edit(suite::key_of(&suite::Config::matrix))
+      .set(parameter_, Value(std::move(axis)).at(flag));
   suite::Planned planned = suite::plan_sweep(Suite(document_), catalog_, *this);
   for (const PlannedCase& point : planned.sweep.plan.cases) {
     if (!point.params[parameter_].is_scalar())

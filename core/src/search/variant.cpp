@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "formats/tree.hpp"
 #include "launch/code/code_record.hpp"
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
@@ -68,9 +67,10 @@ std::unique_ptr<Contender> Contender::create(std::string name, const fs::path& r
                                              suite::Planned planned, SearchContext& context) {
   launch::preflight(planned.sweep, planned.environment);
   launch::check_slurm(planned.sweep, planned.environment);
-  const suite::Policy policy = suite::policy_of(planned.sweep.document);
+  const suite::Policy& policy = planned.config.policy;
   planned.sweep.open_ended = true;
-  for (const char* key : {"repeat", "baseline"}) planned.sweep.document.erase(key);
+  planned.sweep.config = suite::read_config(suite::without(
+      planned.sweep.config.document, &suite::Policy::repeat, &suite::Judging::baseline));
   formats::make_directories(root);
   return std::unique_ptr<Contender>(new Contender(
       std::move(name), store::ResultDirectory::create(root, std::move(planned.sweep), {}), policy,
@@ -81,15 +81,15 @@ std::unique_ptr<Contender> Contender::open(std::string name, const fs::path& roo
                                            SearchContext& context) {
   auto directory = store::ResultDirectory::open(root);
   const suite::Sweep& sweep = directory.sweep();
-  Suite suite(sweep.document);
-  suite.override_with(context.changes.overrides);
-  devices::Pool pool = suite::pool_for(suite.document(), sweep.accelerator);
+  const suite::Policy policy =
+      suite::resumed_config(sweep.config, context.changes.overrides).policy;
+  devices::Pool pool = suite::pool_for(policy, sweep.accelerator);
   directory.load_parsers(loader::catalog_of(context.registry));
   suite::check_devices(sweep.plan.cases, pool);
   launch::preflight(sweep, system::current_environment());
-  return std::unique_ptr<Contender>(
-      new Contender(std::move(name), std::move(directory), suite::policy_of(suite.document()),
-                    std::move(pool), system::current_environment(), context));
+  return std::unique_ptr<Contender>(new Contender(std::move(name), std::move(directory), policy,
+                                                  std::move(pool), system::current_environment(),
+                                                  context));
 }
 
 std::optional<Failure> Contender::set_up() {

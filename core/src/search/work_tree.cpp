@@ -240,8 +240,9 @@ GitRepository named_repository(const fs::path& directory) {
 }
 
 GitRepository repository_of(Value document, const std::string& revision, loader::Catalog& catalog) {
-  std::vector<fs::path> places{document["cwd"].text(), formats::base_of(document)};
-  suite::for_each_path_option(document, catalog.load_named_by(document["plugin"]).description(),
+  const suite::Config config = suite::read_config(document);
+  std::vector<fs::path> places{config.cwd.text(), formats::base_of(document)};
+  suite::for_each_path_option(document, catalog.load_named_by(config.plugin).description(),
                               [&](const Value& path) { places.emplace_back(path.text()); });
   std::optional<GitRepository> first;
   for (const fs::path& place : places) {
@@ -256,8 +257,9 @@ GitRepository repository_of(Value document, const std::string& revision, loader:
 suite::Planned plan_in_tree(Value document, const GitRepository& repository, const fs::path& tree,
                             loader::Catalog& catalog, Observer& observer) {
   const Relocation relocation(repository, tree, observer);
-  relocation.move_cwd(document.edit("cwd"));
-  suite::for_each_path_option(document, catalog.load_named_by(document["plugin"]).description(),
+  const suite::Config config = suite::read_config(document);
+  relocation.move_cwd(document.edit(suite::key_of(&suite::Config::cwd)));
+  suite::for_each_path_option(document, catalog.load_named_by(config.plugin).description(),
                               [&](Value& path) { relocation.move_option(path); });
 
   suite::Planned planned = suite::plan_sweep(Suite(std::move(document)), catalog, observer);

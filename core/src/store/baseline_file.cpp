@@ -130,7 +130,8 @@ Results from_baseline(const Value& document) {
     throw Error(document.where(), "the baseline has no cases", "'runbench baseline' writes one");
   results.origin = kBaseline;
   try {
-    results.gates = suite::adjusted_gates({}, document, metrics_held(document["cases"]));
+    results.gates = suite::adjusted_gates({}, suite::read_config(document).judging,
+                                          metrics_held(document["cases"]));
   } catch (const Error& error) {
     throw Error(document.where(), error.what(), error.hint());
   }

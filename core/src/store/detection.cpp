@@ -48,13 +48,13 @@ bool is_own_document(const fs::path& path) {
 
 /// Offers the path to the plugin's reporters, and then to its parser.
 std::optional<Detection> detect_whole(Candidate& candidate, const fs::path& path,
-                                      const Value& document) {
+                                      const suite::Config& config) {
   if (!fs::is_regular_file(path) && !fs::is_directory(path))
     return std::nullopt;  // The plugin would use up a pipe's contents.
   const loader::LoadedPlugin& plugin = *candidate.plugin;
   for (const std::string& format : plugin.info().formats) {
     auto results =
-        plugin.read(format, path, suite::options_for_reading(plugin.description(), document));
+        plugin.read(format, path, suite::options_for_reading(plugin.description(), config));
     if (!results) continue;
     if (results->origin.empty()) results->origin = format;
     return Detection{&plugin, *std::move(results)};
@@ -92,7 +92,8 @@ const Candidate* detect_lines(std::vector<Candidate>& candidates, SavedLog& log)
   return count_lines(candidates, splitter.finish(true));
 }
 
-Detection detect_among_all(const fs::path& path, const Value& document, loader::Catalog& catalog) {
+Detection detect_among_all(const fs::path& path, const suite::Config& config,
+                           loader::Catalog& catalog) {
   catalog.load_all();
   std::vector<Candidate> candidates;
   for (const loader::LoadedPlugin& plugin : catalog.loaded()) candidates.emplace_back(plugin);
@@ -103,7 +104,7 @@ Detection detect_among_all(const fs::path& path, const Value& document, loader::
     bool has_parser = false;
     for (Candidate& candidate : candidates) {
       if (candidate.priority() != priority) continue;
-      if (auto whole = detect_whole(candidate, path, document)) return *std::move(whole);
+      if (auto whole = detect_whole(candidate, path, config)) return *std::move(whole);
       has_parser |= candidate.parser.has_value();
     }
     if (has_parser && !log && !fs::is_directory(path))
@@ -119,18 +120,19 @@ Detection detect_among_all(const fs::path& path, const Value& document, loader::
 
 }  // namespace
 
-Detection detect_format(const fs::path& path, const Value& document, loader::Catalog& catalog) {
+Detection detect_format(const fs::path& path, const suite::Config& config,
+                        loader::Catalog& catalog) {
   if (is_own_document(path)) return {.content = OwnDocument()};
-  if (document["plugin"].is_null()) return detect_among_all(path, document, catalog);
-  Candidate named(catalog.load_named_by(document["plugin"]));
-  if (auto whole = detect_whole(named, path, document)) return *std::move(whole);
+  if (config.plugin.is_null()) return detect_among_all(path, config, catalog);
+  Candidate named(catalog.load_named_by(config.plugin));
+  if (auto whole = detect_whole(named, path, config)) return *std::move(whole);
   if (fs::is_directory(path)) return {};
   return {named.plugin, SavedLog(path)};
 }
 
-bool holds_plugin_results(const fs::path& directory, const Value& document,
+bool holds_plugin_results(const fs::path& directory, const suite::Config& config,
                           loader::Catalog& catalog) {
-  const Detection found = detect_format(directory, document, catalog);
+  const Detection found = detect_format(directory, config, catalog);
   const auto* runs = std::get_if<SavedRuns>(&found.content);
   return runs != nullptr ? !runs->format.empty() : std::holds_alternative<Results>(found.content);
 }

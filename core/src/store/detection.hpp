@@ -6,6 +6,7 @@
 
 #include "loader/catalog.hpp"
 #include "store/saved_log.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::store {
 
@@ -24,11 +25,11 @@ struct Detection {
 /// first, and then the plugins in order of `Priority`. Within one priority, a plugin that reads the
 /// path as a whole comes before the parser that recognises the most lines. A named plugin gets any
 /// other file as a log. Throws if no plugin recognises a file.
-Detection detect_format(const std::filesystem::path& path, const Value& document,
+Detection detect_format(const std::filesystem::path& path, const suite::Config& config,
                         loader::Catalog& catalog);
 
 /// Returns whether the directory holds results of the tool that the suite's plugin replaces.
-bool holds_plugin_results(const std::filesystem::path& directory, const Value& document,
+bool holds_plugin_results(const std::filesystem::path& directory, const suite::Config& config,
                           loader::Catalog& catalog);
 
 }  // namespace runbench::store

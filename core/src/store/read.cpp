@@ -40,7 +40,7 @@ void append(Results& all, Results more) {
 }
 
 Results read_file(const fs::path& path, const store::ReadRequest& request, system::Turn& turn) {
-  return store::redacted(store::read_source(path, request, turn), request.document);
+  return store::redacted(store::read_source(path, request, turn), request.config.document);
 }
 
 /// The suite may name a credential that the commands hold unmarked, as in `train.sh {hf_token}`.
@@ -62,14 +62,15 @@ std::vector<std::string> curves_to_keep(KeptSeries kept) {
   return {};
 }
 
-Results parse_all(std::vector<fs::path> paths, const Value& document, loader::Catalog& catalog,
+Results parse_all(std::vector<fs::path> paths, const Suite& suite, loader::Catalog& catalog,
                   KeptSeries kept, std::string* explanation) {
   std::set<fs::path> seen;
   std::erase_if(paths, [&](const fs::path& path) { return !seen.insert(path).second; });
   if (paths.empty())
     throw Error("there is no log to parse", "name a file, or '-' for standard input");
 
-  const store::ReadRequest request{document, catalog, curves_to_keep(kept), explanation};
+  const suite::Config config = suite::read_config(suite.document());
+  const store::ReadRequest request{config, catalog, curves_to_keep(kept), explanation};
   std::vector<Results> each(paths.size());
   system::in_parallel(paths.size(), [&](std::size_t index, system::Turn& turn) {
     const fs::path& path = paths[index];
@@ -86,7 +87,13 @@ Results parse_all(std::vector<fs::path> paths, const Value& document, loader::Ca
 
 Results read_results(const fs::path& path, const Suite& suite, Registry& registry,
                      KeptSeries kept) {
-  if (fs::exists(path / store::kAbFile)) return read_results(path / "b", suite, registry, kept);
+  return store::read_any(path, suite::read_config(suite.document()), loader::catalog_of(registry),
+                         kept);
+}
+
+Results store::read_any(const fs::path& path, const suite::Config& config, loader::Catalog& catalog,
+                        KeptSeries kept) {
+  if (fs::exists(path / store::kAbFile)) return read_any(path / "b", config, catalog, kept);
   if (fs::exists(path / store::kBisectFile)) {
     throw Error("'" + path.string() + "' holds a bisection",
                 "'runbench resume' shows its verdict again; each commit's results are in commits/");
@@ -94,21 +101,22 @@ Results read_results(const fs::path& path, const Suite& suite, Registry& registr
   if (store::ResultDirectory::is_one(path))
     return store::ResultDirectory::open(path).stored_results();
   // A log may be a pipe, so the series that a gate could ask for are kept now.
-  std::vector<std::string> curves = formats::keys_of(suite.document()["gates"]);
+  std::vector<std::string> curves;
+  for (const suite::GateSetting& gate : config.judging.gates) curves.push_back(gate.metric);
   curves.emplace_back(kept == KeptSeries::all ? measure::kEveryMetric : measure::kLoss);
   system::Turn alone;
-  return read_file(path, {suite.document(), loader::catalog_of(registry), curves}, alone);
+  return read_file(path, {config, catalog, curves}, alone);
 }
 
 Results parse(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,
               KeptSeries kept) {
-  return parse_all(paths, suite.document(), loader::catalog_of(registry), kept, nullptr);
+  return parse_all(paths, suite, loader::catalog_of(registry), kept, nullptr);
 }
 
 ExplainedResults explain(const std::vector<fs::path>& paths, const Suite& suite, Registry& registry,
                          KeptSeries kept) {
   std::string text;
-  Results results = parse_all(paths, suite.document(), loader::catalog_of(registry), kept, &text);
+  Results results = parse_all(paths, suite, loader::catalog_of(registry), kept, &text);
   if (text.empty())
     throw Error("there are no lines to explain", "name a log, or a result directory of runbench's");
   return {std::move(results), std::move(text)};

@@ -85,21 +85,21 @@ void add_curves(Results& results, const std::vector<std::string>& metrics,
 }
 
 Results reparse(const fs::path& root, const ReadRequest& request) {
-  const Value& document = request.document;
+  const suite::Config& config = request.config;
   loader::Catalog& catalog = request.catalog;
   const auto directory = ResultDirectory::open(root);
   const loader::LoadedPlugin* plugin =
-      document["plugin"].is_null() ? nullptr : &catalog.load_named_by(document["plugin"]);
+      config.plugin.is_null() ? nullptr : &catalog.load_named_by(config.plugin);
   std::optional<Reading> replacement;
   if (plugin != nullptr &&
-      (!document["options"].map().empty() || plugin->name() != directory.sweep().plan.plugin)) {
+      (!config.options.map().empty() || plugin->name() != directory.sweep().plan.plugin)) {
     replacement = reading_for(*plugin, request);
   } else {
     directory.load_parsers(catalog);
   }
   const bool changes_only_warmup = replacement && plugin->name() == directory.sweep().plan.plugin &&
-                                   document["options"].map().size() == 1 &&
-                                   !document["options"][formats::kWarmup].is_null();
+                                   config.options.map().size() == 1 &&
+                                   !config.options[formats::kWarmup].is_null();
 
   const system::Secrets secrets(system::current_environment());
   const auto read_run = [&](const RunDirectory& run, Plan plan, system::Turn& turn) {

@@ -15,7 +15,7 @@
 #include "store/redaction.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
-#include "suite/policy.hpp"
+#include "suite/config.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench::store {
@@ -104,13 +104,11 @@ std::string directory_name(const std::string& case_id) {
 }
 
 ResultDirectory::ResultDirectory(fs::path root, suite::Sweep sweep)
-    : root_(std::move(root)),
-      sweep_(std::move(sweep)),
-      repeats_(suite::policy_of(sweep_.document).repeat) {}
+    : root_(std::move(root)), sweep_(std::move(sweep)), repeats_(sweep_.config.policy.repeat) {}
 
 ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep,
                                         const std::optional<Results>& baseline) {
-  suite::forget_session(sweep.document);
+  sweep.config = suite::read_config(suite::without_session_keys(sweep.config.document));
   ResultDirectory directory(root, std::move(sweep));
   const std::string text = json_with_commands(directory.sweep_);
   if (formats::is_too_large_to_read(text)) {
@@ -134,7 +132,7 @@ void ResultDirectory::outdate(const std::string& first) const {
   if (count == 0) return;
   const RunDirectory last = try_at(first, count);
   if (fs::is_empty(last.path())) return;
-  if (!last.has_result()) last.end_orphans(suite::policy_of(sweep_.document).grace);
+  if (!last.has_result()) last.end_orphans(sweep_.config.policy.grace);
   formats::make_directories(try_at(first, count + 1).path());
 }
 
@@ -174,8 +172,9 @@ ResultDirectory ResultDirectory::open(const fs::path& root) {
         fs::exists(root) ? fmt::format("it has no {}", kSweepFile) : "it does not exist"));
   }
   auto sweep = read_document_with_commands<suite::Sweep>(root / kSweepFile);
-  if (!sweep.document.is_map())
+  if (!sweep.config.document.is_map())
     throw Error(Location{root / kSweepFile}, "the file is damaged: it holds no suite");
+  sweep.config = suite::read_config(std::move(sweep.config.document));
   check_stored_plans(sweep.plan, root / kSweepFile);
   return {fs::canonical(root), std::move(sweep)};
 }
@@ -230,7 +229,7 @@ Value read_provenance(const fs::path& file) {
 }
 
 std::optional<Results> ResultDirectory::baseline() const {
-  if (sweep_.document["baseline"].is_null()) return std::nullopt;
+  if (!sweep_.config.judging.baseline) return std::nullopt;
   return redacted(read_document<Results>(root_ / kBaselineFile));
 }
 
@@ -243,7 +242,7 @@ std::vector<Difference> provenance_differences(const Value& before, const Value&
 }
 
 Results pending_results(const suite::Sweep& sweep) {
-  return redacted(outline_of(sweep), sweep.document);
+  return redacted(outline_of(sweep), sweep.config.document);
 }
 
 std::vector<RunResult> ResultDirectory::runs_of(const PlannedCase& point,
@@ -271,7 +270,7 @@ Results ResultDirectory::results(const Reader& read) const {
   for (std::size_t i = 0; i < results.cases.size(); ++i)
     results.cases[i].runs = runs_of(sweep_.plan.cases[i], read);
   measure::aggregate(results);
-  return redacted(std::move(results), sweep_.document);
+  return redacted(std::move(results), sweep_.config.document);
 }
 
 Results ResultDirectory::stored_runs() const { return results(stored_or_interrupted); }
@@ -290,7 +289,7 @@ Results ResultDirectory::stored_results() const {
   Results judged = outline_of(sweep_);  // The cases show which ids and paths hold a credential.
   judged.directory = root_;
   judged.comparison = read_comparison(root_ / kComparisonFile);
-  stored.comparison = redacted(std::move(judged), sweep_.document).comparison;
+  stored.comparison = redacted(std::move(judged), sweep_.config.document).comparison;
   return stored;
 }
 

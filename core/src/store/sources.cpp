@@ -163,7 +163,7 @@ Results read_with_plugin(const fs::path& path, Detection found, const ReadReques
 }  // namespace
 
 Results read_source(const fs::path& path, const ReadRequest& request, system::Turn& turn) {
-  Detection found = detect_format(path, request.document, request.catalog);
+  Detection found = detect_format(path, request.config, request.catalog);
   if (std::holds_alternative<OwnDocument>(found.content)) return read_own_document(path);
   if (found.plugin == nullptr) {
     throw Error(
@@ -180,7 +180,7 @@ Results read_source(const fs::path& path, const ReadRequest& request, system::Tu
 
 Reading reading_for(const loader::LoadedPlugin& plugin, const ReadRequest& request) {
   Reading reading =
-      plugin.reading(suite::options_for_reading(plugin.description(), request.document));
+      plugin.reading(suite::options_for_reading(plugin.description(), request.config));
   measure::default_to_own_parser(reading, plugin);
   if (reading.parsers.empty())
     throw Error(fmt::format("plugin '{}' has no log parser", plugin.name()));

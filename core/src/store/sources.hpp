@@ -7,12 +7,14 @@
 
 #include "loader/catalog.hpp"
 #include "runbench/plugin/results.hpp"
+#include "runbench/read.hpp"
+#include "suite/config.hpp"
 #include "system/parallel.hpp"
 
 namespace runbench::store {
 
 struct ReadRequest {
-  const Value& document;  ///< The suite, of which only the plugin and its options count.
+  const suite::Config& config;  ///< Only the plugin and its options count.
   loader::Catalog& catalog;
   std::vector<std::string> curves;     ///< The metrics whose series are kept.
   std::string* explanation = nullptr;  ///< If it is set, it is told which lines gave which figures.
@@ -22,6 +24,10 @@ struct ReadRequest {
 /// needed.
 Results read_source(const std::filesystem::path& path, const ReadRequest& request,
                     system::Turn& turn);
+
+/// Does what `runbench::read_results` does, for a suite that has already been read.
+Results read_any(const std::filesystem::path& path, const suite::Config& config,
+                 loader::Catalog& catalog, KeptSeries kept = KeptSeries::needed);
 
 /// Returns how the plugin reads a log under the request's options. Throws if it cannot read logs.
 Reading reading_for(const loader::LoadedPlugin& plugin, const ReadRequest& request);

@@ -18,7 +18,7 @@ std::filesystem::path suite_file(const std::filesystem::path& directory) {
 
 void write_suite_file(const std::filesystem::path& directory, Value document,
                       system::Environment environment) {
-  suite::extract_secrets(document, environment);
+  document = suite::extract_secrets(std::move(document), environment);
   document = system::Secrets(environment).concealed_tree(std::move(document));
   formats::write_atomically(suite_file(directory),
                             formats::to_json(system::with_credentials_stored(std::move(document))));

@@ -4,7 +4,7 @@
 
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
-#include "suite/policy.hpp"
+#include "suite/keys.hpp"
 
 namespace runbench::suite {
 namespace {
@@ -33,29 +33,25 @@ void label_paths(const Option& option, Value& axis) {
 
 }  // namespace
 
-Value anchored(Value document, const Planned& planned, loader::Catalog& catalog) {
+Value with_absolute_paths(Value document, const Planned& planned, loader::Catalog& catalog) {
   const Description& plugin = catalog.load(planned.sweep.plan.plugin).description();
   for (const Option& option : plugin.options) {
     if (!document["matrix"][option.name].is_null()) {
       label_paths(option, document.edit("matrix").edit(option.name));
-    } else if (const Value& settled = planned.document["options"][option.name];
+    } else if (const Value& settled = planned.config.options[option.name];
                option.type == OptionType::path && !settled.is_null()) {
       document.edit("options").set(option.name, settled);
     }
   }
   for_each_path_option(document, plugin, make_whole);
 
-  const Value& cwd = planned.document["cwd"];
-  document.set("cwd", cwd.is_null() ? Value(".") : cwd);
-  if (!document["cwd"].text().starts_with('{')) make_whole(document.edit("cwd"));
-  for (auto& [key, value] : document.edit_map()) {
-    const bool may_be_a_name = key == "plugin" || key == "python";
-    if (key == "baseline" || key == "history" || key == "ssh_config" ||
-        (may_be_a_name && value.is_scalar() && value.text().find('/') != std::string::npos))
-      make_whole(value);
+  document.set("cwd", planned.config.cwd.is_null() ? Value(".") : planned.config.cwd);
+  for (const Key& key : keys()) {
+    const Value& value = key.value_in(document);
+    if (key.field.syntax.is_path != nullptr && !value.is_null() && key.field.syntax.is_path(value))
+      make_whole(document.edit(key.name));
   }
-  forget_session(document);
-  return document;
+  return without_session_keys(std::move(document));
 }
 
 void for_each_path_option(Value& document, const Description& plugin,

@@ -4,30 +4,25 @@
 
 #include <algorithm>
 
-#include "formats/tree.hpp"
-#include "formats/units.hpp"
+#include "formats/text.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
 
 namespace runbench::suite {
 namespace {
 
-double margin_of(const Value& value) {
-  return value == "exact" ? 0 : formats::parse_fraction(value);
+/// A curve that moves either way is numerically different, so such a gate is two-sided by default.
+void adjust(Gate& gate, const GateSetting& setting) {
+  gate.required = true;
+  gate.margin = setting.margin.value_or(gate.margin);
+  if (setting.every_step) gate.two_sided = gate.every_step = *setting.every_step;
+  gate.two_sided = setting.two_sided.value_or(gate.two_sided);
 }
 
-/// A curve that moves either way is numerically different, so that is its default.
-void adjust(Gate& gate, const Value& fields) {
-  formats::check_keys(fields, {"margin", "two_sided", "every_step"}, "a gate");
-  if (!fields["margin"].is_null()) gate.margin = margin_of(fields["margin"]);
-  if (!fields["every_step"].is_null())
-    gate.two_sided = gate.every_step = fields["every_step"].boolean();
-  if (!fields["two_sided"].is_null()) gate.two_sided = fields["two_sided"].boolean();
-}
-
-void refuse_to_drop_sustained_speed(const std::string& metric, const Value& setting) {
-  if (const auto source = measure::sustained_source(metric)) {
-    throw Error(setting.where(), fmt::format("'{}' is judged by the gate of '{}'", metric, *source),
+void refuse_to_drop_sustained_speed(const GateSetting& setting) {
+  if (const auto source = measure::sustained_source(setting.metric)) {
+    throw Error(setting.where,
+                fmt::format("'{}' is judged by the gate of '{}'", setting.metric, *source),
                 "turn that gate off, or give this metric a margin of its own");
   }
 }
@@ -46,25 +41,21 @@ std::vector<Gate> default_gates(const Description& plugin, const std::vector<Met
   return gates;
 }
 
-std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Value& document,
+std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Judging& judging,
                                  const std::vector<std::string>& known) {
-  const Value& common = document["margin"];
-  const double margin = common.is_null() ? Gate().margin : formats::parse_fraction(common);
-  for (Gate& gate : gates) gate.margin = common.is_null() ? gate.margin : margin;
-
-  formats::check_keys(document["gates"], known, "this benchmark", "metric");
-  for (const auto& [metric, setting] : document["gates"].map()) {
-    auto gate = std::ranges::find(gates, metric, &Gate::metric);
-    if (gate == gates.end()) gate = gates.insert(gate, {metric, margin});
-    gate->required = true;
-    if (setting.is_map()) {
-      adjust(*gate, setting);
-    } else if (!setting.if_number() && setting.if_boolean() == false) {
-      refuse_to_drop_sustained_speed(metric, setting);
-      gates.erase(gate);
-    } else {
-      gate->margin = margin_of(setting);
+  for (Gate& gate : gates) gate.margin = judging.margin.value_or(gate.margin);
+  for (const GateSetting& setting : judging.gates) {
+    if (std::ranges::count(known, setting.metric) == 0) {
+      throw Error(setting.where, fmt::format("this benchmark has no metric '{}'", setting.metric),
+                  formats::suggest(setting.metric, known));
     }
+    auto gate = std::ranges::find(gates, setting.metric, &Gate::metric);
+    if (gate == gates.end())
+      gate = gates.insert(gate, {setting.metric, judging.margin.value_or(Gate().margin)});
+    adjust(*gate, setting);
+    if (!setting.is_off) continue;
+    refuse_to_drop_sustained_speed(setting);
+    gates.erase(gate);
   }
   return gates;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runbench/plugin/description.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::suite {
 
@@ -12,7 +13,7 @@ namespace runbench::suite {
 std::vector<Gate> default_gates(const Description& plugin, const std::vector<Metric>& metrics);
 
 /// Applies a suite's `margin` and `gates`. A gate on a metric outside `known` is an error.
-std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Value& document,
+std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Judging& judging,
                                  const std::vector<std::string>& known);
 
 /// The metrics whose whole series the gates need.

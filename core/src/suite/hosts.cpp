@@ -5,16 +5,13 @@
 #include <algorithm>
 
 #include "formats/files.hpp"
-#include "formats/tree.hpp"
 
 namespace runbench::suite {
 
-std::string ssh_config_of(const Value& document) {
-  const Value& given = document["ssh_config"];
-  if (given.is_null()) return {};
-  std::string file = formats::path_of(given);
-  if (::access(file.c_str(), R_OK) != 0)
-    throw Error(given.where(), formats::file_error("read", file).what());
+std::string ssh_config_of(const Config& config) {
+  std::string file = config.ssh_config.value_or("");
+  if (!file.empty() && ::access(file.c_str(), R_OK) != 0)
+    throw Error(config.where(&Config::ssh_config), formats::file_error("read", file).what());
   return file;
 }
 

@@ -31,14 +31,14 @@ std::optional<Word> extended(const Word& theirs, const std::string& name, const 
   return mentions_itself || theirs == suites ? std::optional(word) : std::nullopt;
 }
 
-void add_variables(Command& command, const Variables& variables, const Value& document) {
+void add_variables(Command& command, const Variables& variables, const Config& config) {
   for (const auto& [name, value] : variables) {
     std::erase(command.unset, name);
     const auto [theirs, is_new] = command.env.emplace(name, value);
     if (is_new) continue;
     const auto both = extended(theirs->second, name, value);
     if (!both) {
-      throw Error(document["env"][name].where(),
+      throw Error(config.env[name].where(),
                   fmt::format("the plugin sets {} itself, to '{}'", name, theirs->second.shown()),
                   "use the plugin's option for it; --help lists them");
     }
@@ -60,8 +60,8 @@ void learn_assigned_secrets(const std::string& text, system::Environment& env) {
   }
 }
 
-Word working_directory(const Value& document, const Placeholders& placeholders) {
-  const Value& cwd = document["cwd"];
+Word working_directory(const Config& config, const Placeholders& placeholders) {
+  const Value& cwd = config.cwd;
   if (cwd.is_null()) return std::filesystem::current_path().string();
   const Word word = placeholders.word(cwd);
   const auto is_text = [](const Word::Part& part) { return part.kind == Word::Kind::text; };
@@ -73,11 +73,11 @@ Word working_directory(const Value& document, const Placeholders& placeholders) 
 
 }  // namespace
 
-void extract_secrets(Value& document, system::Environment& env) {
+Value extract_secrets(Value document, system::Environment& env) {
   detail::for_each_node(document, [&](const Value& node) {
     if (node.is_string()) learn_assigned_secrets(node.text(), env);
   });
-  if (document["env"].is_null()) return;
+  if (document["env"].is_null()) return document;
   for (auto& [name, value] : document.edit("env").edit_map()) {
     if (!system::is_secret_name(name) || value.is_null()) continue;
     const std::string& text = value.text();
@@ -90,11 +90,12 @@ void extract_secrets(Value& document, system::Environment& env) {
     env[name] = text;
     value = Value("${" + name + "}").at(value.where());
   }
+  return document;
 }
 
-Variables suite_env(const Value& document, const Placeholders& placeholders, bool partial) {
+Variables suite_env(const Config& config, const Placeholders& placeholders, bool partial) {
   Variables variables;
-  for (const auto& [name, value] : document["env"].map()) {
+  for (const auto& [name, value] : config.env.map()) {
     if (!formats::is_identifier(name)) {
       throw Error(value.where(), "'" + name + "' cannot name a variable",
                   "use letters, digits and '_'");
@@ -119,19 +120,19 @@ Word whole_path(Word path, const Word& cwd) {
   return (std::filesystem::path(path.shown()) / "").lexically_normal().parent_path().string();
 }
 
-void apply_env_and_cwd(Plan& plan, const Value& document, const Placeholders& placeholders,
+void apply_env_and_cwd(Plan& plan, const Config& config, const Placeholders& placeholders,
                        bool is_setup) {
-  const Variables variables = suite_env(document, placeholders, is_setup);
+  const Variables variables = suite_env(config, placeholders, is_setup);
   Word cwd;
   try {
-    cwd = working_directory(document, placeholders);
+    cwd = working_directory(config, placeholders);
   } catch (const Error&) {
     if (!is_setup) throw;
     cwd = std::filesystem::current_path().string();  // It depends on the case.
   }
   for (Command& command : plan.commands) {
-    add_variables(command, variables, document);
-    for (const auto& [name, value] : document["env"].map()) {
+    add_variables(command, variables, config);
+    for (const auto& [name, value] : config.env.map()) {
       if (!value.is_null()) continue;
       command.env.erase(name);
       command.unset.push_back(name);
@@ -139,29 +140,29 @@ void apply_env_and_cwd(Plan& plan, const Value& document, const Placeholders& pl
     if (command.cwd.empty()) command.cwd = cwd;
   }
   for (Plan::Copy& copy : plan.copies) copy.path = whole_path(copy.path, cwd);
-  if (const auto python = given_python(document)) enter_python_environment(plan, *python);
+  if (config.python) enter_python_environment(plan, *config.python);
 }
 
 }  // namespace
 
-void surround_case(Plan& plan, const Value& document, const Placeholders& placeholders) {
-  apply_env_and_cwd(plan, document, placeholders, false);
-  const std::vector<Word> wrap = placeholders.words(document["wrap"]);
+void surround_case(Plan& plan, const Config& config, const Placeholders& placeholders) {
+  apply_env_and_cwd(plan, config, placeholders, false);
+  const std::vector<Word> wrap = placeholders.words(config.wrap);
   for (Command& command : plan.commands) {
     if (command.name == kTrainer)
       command.argv.insert(command.argv.begin(), wrap.begin(), wrap.end());
   }
 }
 
-void surround_setup(Plan& plan, const Value& document, const Placeholders& placeholders) {
+void surround_setup(Plan& plan, const Config& config, const Placeholders& placeholders) {
   std::vector<Command> commands;
-  for (const Value& line : formats::as_list(document["setup"])) {
+  for (const Value& line : config.setup) {
     commands.push_back(
         {.name = fmt::format("setup-{}", commands.size() + 1), .argv = placeholders.words(line)});
     if (commands.back().argv.empty()) throw Error(line.where(), "a set-up command is empty");
   }
   plan.commands.insert(plan.commands.begin(), commands.begin(), commands.end());
-  apply_env_and_cwd(plan, document, placeholders, true);
+  apply_env_and_cwd(plan, config, placeholders, true);
 }
 
 void conceal(Plan& plan, const system::Secrets& secrets) {

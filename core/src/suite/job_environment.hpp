@@ -6,24 +6,26 @@
 #include <vector>
 
 #include "runbench/plugin/plan.hpp"
+#include "suite/config.hpp"
 #include "suite/placeholders.hpp"
 #include "system/environment.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench::suite {
 
-/// Moves the values of the suite's secret variables into `env`, and leaves `${NAME}` behind.
-void extract_secrets(Value& document, system::Environment& env);
+/// Moves the values of the suite's secret variables into `env`. Returns the document with `${NAME}`
+/// in their places.
+Value extract_secrets(Value document, system::Environment& env);
 
 /// The suite's `env`. With `partial`, a variable that needs a case's parameters is left out.
-std::map<std::string, Word> suite_env(const Value& document, const Placeholders& placeholders,
+std::map<std::string, Word> suite_env(const Config& config, const Placeholders& placeholders,
                                       bool partial);
 
 /// Applies `env`, `cwd` and `wrap` to the plan of a case.
-void surround_case(Plan& plan, const Value& document, const Placeholders& placeholders);
+void surround_case(Plan& plan, const Config& config, const Placeholders& placeholders);
 
 /// Puts the suite's `setup` ahead of the plugin's, and applies `env` and `cwd` to both.
-void surround_setup(Plan& plan, const Value& document, const Placeholders& placeholders);
+void surround_setup(Plan& plan, const Config& config, const Placeholders& placeholders);
 
 /// Replaces secrets in the plan's words with references to their variables.
 void conceal(Plan& plan, const system::Secrets& secrets);

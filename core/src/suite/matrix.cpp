@@ -67,10 +67,10 @@ const Axis& named_axis(const std::vector<Axis>& axes, const Value& name) {
 }
 
 /// For each zipped axis, the first axis that its group names.
-std::map<const Axis*, const Axis*> leaders_of(const std::vector<Axis>& axes, const Value& zip) {
-  const bool one_group = !zip.list().empty() && zip.list().front().is_scalar();
+std::map<const Axis*, const Axis*> leaders_of(const std::vector<Axis>& axes,
+                                              const Value::List& zip) {
   std::map<const Axis*, const Axis*> leaders;
-  for (const Value& names : one_group ? Value::List{zip} : zip.list()) {
+  for (const Value& names : zip) {
     for (const Value& name : names.list()) {
       const Axis& leader = named_axis(axes, names.list().front());
       const Axis& axis = named_axis(axes, name);
@@ -88,7 +88,7 @@ std::map<const Axis*, const Axis*> leaders_of(const std::vector<Axis>& axes, con
   return leaders;
 }
 
-std::vector<Group> groups_of(const std::vector<Axis>& axes, const Value& zip) {
+std::vector<Group> groups_of(const std::vector<Axis>& axes, const Value::List& zip) {
   const auto leaders = leaders_of(axes, zip);
   std::vector<Group> groups;
   std::map<const Axis*, std::size_t> places;
@@ -135,7 +135,7 @@ std::vector<Axis> axes_of(const Description& plugin, const Value& matrix, const 
   return axes;
 }
 
-std::vector<Case> combinations(const std::vector<Axis>& axes, const Value& zip,
+std::vector<Case> combinations(const std::vector<Axis>& axes, const Value::List& zip,
                                const Value& options) {
   const std::vector<Group> groups = groups_of(axes, zip);
   Value shared = options;  // It lists an axis option's values, which no case needs a copy of.

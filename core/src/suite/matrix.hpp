@@ -29,7 +29,7 @@ struct Axis {
 std::vector<Axis> axes_of(const Description& plugin, const Value& matrix, const Value& options);
 
 /// Every combination. Axes that `zip` groups advance together.
-std::vector<Case> combinations(const std::vector<Axis>& axes, const Value& zip,
+std::vector<Case> combinations(const std::vector<Axis>& axes, const Value::List& zip,
                                const Value& options);
 
 /// What each placeholder of a case stands for: its scalar options, and its parameters with values

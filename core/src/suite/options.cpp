@@ -68,13 +68,13 @@ Value typed_entry(const Option& option, const Value& value) {
   return Value(std::move(values)).at(value.where());
 }
 
-bool is_given(const Option& option, const Value& document, const Value& options) {
-  return options.find(option.name) != nullptr || document["matrix"].find(option.name) != nullptr;
+bool is_given(const Option& option, const Config& config, const Value& options) {
+  return options.find(option.name) != nullptr || config.matrix.find(option.name) != nullptr;
 }
 
 /// A plain value in the suite's `env` counts as the environment too.
-std::optional<std::string> variable_value(const std::string& name, const Value& document) {
-  const Value* own = document["env"].find(name);
+std::optional<std::string> variable_value(const std::string& name, const Config& config) {
+  const Value* own = config.env.find(name);
   if (own == nullptr) return system::variable(name);
   const bool is_plain = own->is_scalar() && !own->text().empty() &&
                         own->text().find_first_of("${") == std::string::npos;
@@ -82,12 +82,12 @@ std::optional<std::string> variable_value(const std::string& name, const Value& 
 }
 
 /// Returns the option's value in the environment, placed at its variable, or else null.
-Value variable_for(const Option& option, const Value& document) {
+Value variable_for(const Option& option, const Config& config) {
   Value found;
   std::vector<std::string> names = option.other_variables;
   if (!option.variable.empty()) names.insert(names.begin(), option.variable);
   for (const std::string& name : names) {
-    const std::optional<std::string> text = variable_value(name, document);
+    const std::optional<std::string> text = variable_value(name, config);
     if (!text) continue;
     const Value value = Value(*text).at({'$' + name});
     if (found.is_null()) found = value;
@@ -138,12 +138,12 @@ Value::List axis_values(const Option& option, const Value& values) {
                             : formats::as_list(values);
 }
 
-Value given_options(const Description& plugin, const Value& document) {
-  const Value& given = document["options"];
+Value given_options(const Description& plugin, const Config& config) {
+  const Value& given = config.options;
   formats::check_keys(given, option_names(plugin), plugin.name, "option");
   Value options = Value::Map();
   for (const auto& [name, value] : given.map()) {
-    if (document["matrix"].find(name) != nullptr) {
+    if (config.matrix.find(name) != nullptr) {
       throw Error(value.where(),
                   fmt::format("'{}' is both an option and an axis of the matrix", name),
                   "keep one of them");
@@ -153,8 +153,8 @@ Value given_options(const Description& plugin, const Value& document) {
   return options;
 }
 
-Value options_for_reading(const Description& plugin, const Value& document) {
-  Value options = given_options(plugin, document);
+Value options_for_reading(const Description& plugin, const Config& config) {
+  Value options = given_options(plugin, config);
   for (auto& [name, value] : options.edit_map()) {
     if (find_option(plugin, name)->axis)
       value = value.list().size() == 1 ? Value(value.list().front()) : Value();
@@ -162,11 +162,11 @@ Value options_for_reading(const Description& plugin, const Value& document) {
   return options;
 }
 
-void add_from_environment(const Description& plugin, const Value& document, Value& options,
+void add_from_environment(const Description& plugin, const Config& config, Value& options,
                           Observer& observer) {
   for (const Option& option : plugin.options) {
-    if (is_given(option, document, options)) continue;
-    const Value text = variable_for(option, document);
+    if (is_given(option, config, options)) continue;
+    const Value text = variable_for(option, config);
     if (text.is_null()) continue;
     Value value = typed_entry(option, text);
     if (option.type == OptionType::arguments) {  // A script's variable knows no placeholders.
@@ -180,12 +180,12 @@ void add_from_environment(const Description& plugin, const Value& document, Valu
   }
 }
 
-void add_defaults(const Description& plugin, const Value& document, const Value& preferred,
+void add_defaults(const Description& plugin, const Config& config, const Value& preferred,
                   Value& options) {
   for (const Option& option : plugin.options) {
     const Value* chosen = preferred.find(option.name);
     const Value& value = chosen != nullptr ? *chosen : option.default_value;
-    if (!value.is_null() && !is_given(option, document, options))
+    if (!value.is_null() && !is_given(option, config, options))
       options.set(option.name, typed_entry(option, value));
   }
 }

@@ -6,6 +6,7 @@
 
 #include "runbench/observer.hpp"
 #include "runbench/plugin/description.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::suite {
 
@@ -19,18 +20,18 @@ Value typed(const Option& option, const Value& value);
 Value::List axis_values(const Option& option, const Value& values);
 
 /// What the suite's `options` gives, typed, with a list for each axis.
-Value given_options(const Description& plugin, const Value& document);
+Value given_options(const Description& plugin, const Config& config);
 
 /// The same for reading files, where a default says nothing of how they came about. An axis counts
 /// only if it has one value.
-Value options_for_reading(const Description& plugin, const Value& document);
+Value options_for_reading(const Description& plugin, const Config& config);
 
 /// Adds, and announces, what the environment gives for the options that the suite leaves out.
-void add_from_environment(const Description& plugin, const Value& document, Value& options,
+void add_from_environment(const Description& plugin, const Config& config, Value& options,
                           Observer& observer);
 
 /// Adds `preferred`, or else the described default, for each option that is still left out.
-void add_defaults(const Description& plugin, const Value& document, const Value& preferred,
+void add_defaults(const Description& plugin, const Config& config, const Value& preferred,
                   Value& options);
 
 /// Appends the suite's `arguments`, those after `--`, to the option that takes them.

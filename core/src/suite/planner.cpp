@@ -17,9 +17,7 @@
 #include "suite/labels.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
-#include "suite/policy.hpp"
 #include "suite/precedence.hpp"
-#include "suite/python_environment.hpp"
 #include "suite/selection.hpp"
 #include "suite/settings.hpp"
 #include "suite/slurm_request.hpp"
@@ -30,13 +28,14 @@ namespace runbench::suite {
 namespace {
 
 constexpr int kAssumedDevices = 8;
-constexpr int kMostDevices = 4096;  ///< Of one node.
+constexpr std::size_t kMaxRuns = 1'000'000;  ///< Of all cases together.
+constexpr int kMostDevices = 4096;           ///< Of one node.
 
-const loader::LoadedPlugin& launcher_of(const Value& document, loader::Catalog& catalog) {
-  const Value& name = document["plugin"];
+const loader::LoadedPlugin& launcher_of(const Config& config, loader::Catalog& catalog) {
+  const Value& name = config.plugin;
   if (name.is_null()) {
-    check_suite_keys(document, {});
-    throw Error(document.where(), "the suite names no plugin",
+    check_suite_keys(config.document, {});
+    throw Error(config.document.where(), "the suite names no plugin",
                 "add 'plugin: NAME'; 'runbench plugins' lists them");
   }
   const loader::LoadedPlugin& plugin = catalog.load_named_by(name);
@@ -46,43 +45,50 @@ const loader::LoadedPlugin& launcher_of(const Value& document, loader::Catalog& 
   return plugin;
 }
 
+void check_run_count(std::size_t cases, const Config& config) {
+  const int repeat = config.policy.repeat;
+  if (cases * static_cast<std::size_t>(repeat) <= kMaxRuns) return;
+  throw Error(config.where(&Policy::repeat),
+              fmt::format("{} cases, {} times each, are more than the limit of {} runs", cases,
+                          repeat, kMaxRuns),
+              "repeat them less often, or choose some with --only");
+}
+
 class Planner {
  public:
   Planner(const Suite& suite, loader::Catalog& catalog, Observer& observer)
       : catalog_(catalog),
         observer_(observer),
-        document_(suite.document()),
-        plugin_(launcher_of(document_, catalog)),
+        config_(read_config(extract_secrets(suite.document(), environment_))),
+        plugin_(launcher_of(config_, catalog)),
         description_(plugin_.description()) {}
 
   Planned plan() && {
-    check_suite_keys(document_, option_names(description_));
-    extract_secrets(document_, environment_);
-    pool_ = pool_for(document_, description_.accelerator);
+    check_suite_keys(config_.document, option_names(description_));
+    pool_ = pool_for(config_.policy, description_.accelerator);
     fill_context();
     settle_options();
-    uses_slurm_ = policy_of(document_).slurm;
 
-    axes_ = axes_of(description_, document_["matrix"], options_);
-    std::vector<Case> cases = combinations(axes_, document_["zip"], options_);
+    axes_ = axes_of(description_, config_.matrix, config_.options);
+    std::vector<Case> cases = combinations(axes_, config_.zip, config_.options);
     for (Case& point : cases) {
-      add_trailing_arguments(description_, document_["arguments"], point.options);
+      add_trailing_arguments(description_, config_.arguments, point.options);
       check_required(description_, point.options);
     }
-    cases = select(plugin_.expand(cases, context_), document_);
-    check_run_count(cases.size(), document_);
+    cases = select(plugin_.expand(cases, context_), config_);
+    check_run_count(cases.size(), config_);
 
     const system::Secrets secrets(environment_);
     for (Case& point : cases) add_case(point, secrets);
     name_cases();
     check_axes_are_used();
-    check_precedence(sweep_.plan.cases, document_);
+    check_precedence(sweep_.plan.cases, config_);
     check_devices(sweep_.plan.cases, pool_);
     add_setup(cases, secrets);
 
     describe_results();
-    sweep_.document = secrets.concealed_tree(document_);
-    return {std::move(sweep_), std::move(document_), std::move(pool_), std::move(environment_)};
+    sweep_.config = read_config(secrets.concealed_tree(config_.document));
+    return {std::move(sweep_), std::move(config_), std::move(pool_), std::move(environment_)};
   }
 
  private:
@@ -91,12 +97,11 @@ class Planner {
   }
 
   void fill_context() {
-    const std::optional<std::string> python = given_python(document_);
     context_.devices = pool_.known() ? static_cast<int>(pool_.ids.size())
-                                     : devices_of_each_node(document_).value_or(kAssumedDevices);
-    context_.ssh_config = ssh_config_of(document_);
-    context_.python_given = python.has_value();
-    context_.python = python ? *python : system::default_python();
+                                     : devices_of_each_node(config_).value_or(kAssumedDevices);
+    context_.ssh_config = ssh_config_of(config_);
+    context_.python_given = config_.python.has_value();
+    context_.python = config_.python ? *config_.python : system::default_python();
     context_.warn = [this](const std::string& message) { warn(message); };
     context_.find_python_package = [this](const std::string& name) {
       if (!packages_.contains(name))
@@ -108,7 +113,7 @@ class Planner {
   /// Where the job's Python will look, as far as that is known before any case is.
   system::Environment python_environment() {
     system::Environment env = environment_;
-    for (const auto& [name, word] : suite_env(document_, placeholders(Value::Map()), true)) {
+    for (const auto& [name, word] : suite_env(config_, placeholders(Value::Map()), true)) {
       env[name] = system::resolve(word, {.environment = &environment_});
     }
     return env;
@@ -122,22 +127,24 @@ class Planner {
 
   /// Precedence: the suite and its flags, the environment, the launcher, the description.
   void settle_options() {
-    options_ = given_options(description_, document_);
-    add_from_environment(description_, document_, options_, observer_);
-    Value so_far = options_;
-    add_defaults(description_, document_, {}, so_far);
+    Value options = given_options(description_, config_);
+    add_from_environment(description_, config_, options, observer_);
+    Value so_far = options;
+    add_defaults(description_, config_, {}, so_far);
     const Value defaults = plugin_.defaults(so_far, context_);
-    add_defaults(description_, document_, defaults["options"], options_);
+    add_defaults(description_, config_, defaults["options"], options);
+    Value document = config_.document;
     for (const auto& [key, value] : defaults.map()) {
-      if (document_[key].is_null()) document_.set(key, value);
+      if (document[key].is_null()) document.set(key, value);
     }
-    document_.set("options", options_);
+    document.set("options", std::move(options));
+    config_ = read_config(std::move(document));
   }
 
   void add_case(Case& point, const system::Secrets& secrets) {
     const Value named = values_of(point, axes_);
-    const Value slurm = slurm_settings(document_, {named, used_});
-    context_.nodes = uses_slurm_ ? nodes_in(slurm) : 1;
+    const SlurmSettings slurm = slurm_settings(config_.slurm, {named, used_});
+    context_.nodes = config_.policy.slurm ? nodes_in(slurm) : 1;
     const Placeholders values = placeholders(named);
     for (auto& [name, value] : point.options.edit_map()) {
       const Option* option = find_option(description_, name);
@@ -145,7 +152,7 @@ class Planner {
       value = detail::encode(values.words(value)).at(value.where());
     }
     Plan plan = plugin_.plan(point, context_);
-    surround_case(plan, document_, values);
+    surround_case(plan, config_, values);
     plan.picks_devices |= pool_.is_overridden_by(loader::trainer_of(plan));
     reach_hosts(plan, context_);
     check_containers(plan);
@@ -160,7 +167,7 @@ class Planner {
           "a parameter holds the value of a secret variable, so its name is stored in the value's "
           "place");
     std::optional<SlurmRequest> request;
-    if (uses_slurm_) request = slurm_request(slurm, plan, *pool_.vendor, context_);
+    if (config_.policy.slurm) request = slurm_request(slurm, plan, *pool_.vendor, context_);
     if (context_.nodes > 1) plan.settings.set("nodes", context_.nodes);
     sweep_.plan.cases.push_back({"", std::move(params), std::move(plan), request});
   }
@@ -199,7 +206,7 @@ class Planner {
         owner.parser(choice.settings);
         if (!owner.info().file.empty()) sweep_.plugin_files[owner.name()] = owner.info().file;
       } catch (const Error& error) {
-        throw Error(formats::locate(document_, choice.plugin), error.what(), error.hint());
+        throw Error(formats::locate(config_.document, choice.plugin), error.what(), error.hint());
       }
     }
     for (Metric& metric : measure::metrics_of(reading, catalog_))
@@ -228,8 +235,8 @@ class Planner {
   }
 
   void describe_results() {
-    if (metrics_.empty() && policy_of(document_).startup) {
-      throw Error(document_[document_["stall"].is_null() ? "startup" : "stall"].where(),
+    if (metrics_.empty() && config_.policy.startup) {
+      throw Error(config_.where(config_.policy.stall ? &Policy::stall : &Policy::startup),
                   "with no metric there are no steps, so every run would seem to stall",
                   "declare a metric, or use 'timeout'");
     }
@@ -243,7 +250,7 @@ class Planner {
       return point.slurm && !point.slurm->gres.empty();
     };
     if ((pool_.known() || std::ranges::any_of(sweep_.plan.cases, asks_for_devices)) &&
-        pool_.vendor->can_be_sampled() && policy_of(document_).telemetry) {
+        pool_.vendor->can_be_sampled() && config_.policy.telemetry) {
       metrics_.push_back({.name = measure::kPeakMemory});
       const bool is_gated =
           std::ranges::count(sweep_.gates, measure::kPeakMemory, &Gate::metric) > 0;
@@ -258,7 +265,7 @@ class Planner {
       if (measure::has_sustained_speed(metric))
         known.push_back(measure::sustained_name(metric.name));
     }
-    sweep_.gates = adjusted_gates(sweep_.gates, document_, known);
+    sweep_.gates = adjusted_gates(sweep_.gates, config_.judging, known);
   }
 
   void add_setup(const std::vector<Case>& cases, const system::Secrets& secrets) {
@@ -271,20 +278,18 @@ class Planner {
     context_.nodes = 1;
     sweep_.plan.setup = plugin_.setup(cases, context_);
     reach_hosts(sweep_.plan.setup, context_);
-    surround_setup(sweep_.plan.setup, document_, placeholders(std::move(constants)));
+    surround_setup(sweep_.plan.setup, config_, placeholders(std::move(constants)));
     conceal(sweep_.plan.setup, secrets);
   }
 
   loader::Catalog& catalog_;
   Observer& observer_;
-  Value document_;
+  system::Environment environment_ = system::current_environment();
+  Config config_;
   const loader::LoadedPlugin& plugin_;
   const Description& description_;
-  system::Environment environment_ = system::current_environment();
   devices::Pool pool_;
-  bool uses_slurm_ = false;
   Context context_;
-  Value options_;
   std::vector<Axis> axes_;
   Sweep sweep_;
   std::vector<Metric> metrics_;
@@ -309,15 +314,15 @@ SuitePlan preview(Planned planned, Observer& observer) {
                                  [](const PlannedCase& point) { return point.plan.devices > 0; })) {
     observer.note(fmt::format("no devices were found, so the plan assumes {}", kAssumedDevices));
   }
-  if (!policy_of(planned.document).pack) {
+  if (!planned.config.policy.pack) {
     for (PlannedCase& point : cases) planned.pool.assign(point.plan, 0);
   }
   return std::move(planned.sweep.plan);
 }
 
-devices::Pool pool_for(const Value& document, const std::string& accelerator) {
-  if (policy_of(document).slurm) return {&devices::vendor_of(accelerator)};
-  return devices::find_pool(document["devices"], accelerator);
+devices::Pool pool_for(const Policy& policy, const std::string& accelerator) {
+  if (policy.slurm) return {&devices::vendor_of(accelerator)};
+  return devices::find_pool(policy.devices, accelerator);
 }
 
 void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool) {

@@ -10,7 +10,7 @@ namespace runbench::suite {
 
 struct Planned {
   Sweep sweep;
-  Value document;  ///< The sweep's, before secrets were taken out of its text.
+  Config config;  ///< The sweep's config, before the secrets were taken out of its text.
   devices::Pool pool;
   system::Environment environment;  ///< runbench's own, and the suite's secrets.
 };
@@ -22,7 +22,7 @@ Planned plan_sweep(const Suite& suite, loader::Catalog& catalog, Observer& obser
 SuitePlan preview(Planned planned, Observer& observer);
 
 /// The devices that runbench itself shares out. Under Slurm it knows of none.
-devices::Pool pool_for(const Value& document, const std::string& accelerator);
+devices::Pool pool_for(const Policy& policy, const std::string& accelerator);
 
 /// Throws if a case needs more devices than a known pool holds.
 void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool);

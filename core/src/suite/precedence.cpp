@@ -10,7 +10,7 @@
 
 namespace runbench::suite {
 
-Precedence::Precedence(const std::vector<PlannedCase>& cases, const Value& document) {
+Precedence::Precedence(const std::vector<PlannedCase>& cases, const Config& config) {
   std::map<std::string_view, const PlannedCase*> earlier;
   for (const PlannedCase& point : cases) {
     if (!point.plan.follows.is_null()) {
@@ -24,7 +24,7 @@ Precedence::Precedence(const std::vector<PlannedCase>& cases, const Value& docum
     }
     earlier.emplace(point.id, &point);
   }
-  for (const Value& name : formats::as_list(document["prune"])) add_pruned(cases, name);
+  for (const Value& name : config.prune) add_pruned(cases, name);
 }
 
 void Precedence::add_pruned(const std::vector<PlannedCase>& cases, const Value& name) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runbench/suite.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::suite {
 
@@ -13,7 +14,7 @@ class Precedence {
  public:
   /// The cases must outlive it. Throws for a case that follows none before it, and for a pruned
   /// parameter that is no number.
-  Precedence(const std::vector<PlannedCase>& cases, const Value& document);
+  Precedence(const std::vector<PlannedCase>& cases, const Config& config);
 
   /// The case that this one follows, or null.
   const PlannedCase* leader_of(const PlannedCase& point) const;
@@ -27,8 +28,8 @@ class Precedence {
   std::map<const PlannedCase*, std::vector<const PlannedCase*>> next_smaller_;
 };
 
-inline void check_precedence(const std::vector<PlannedCase>& cases, const Value& document) {
-  const Precedence checked(cases, document);
+inline void check_precedence(const std::vector<PlannedCase>& cases, const Config& config) {
+  const Precedence checked(cases, config);
 }
 
 }  // namespace runbench::suite

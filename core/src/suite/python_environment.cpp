@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "formats/tree.hpp"
 #include "system/python.hpp"
 
 namespace runbench::suite {
@@ -42,13 +41,6 @@ void lead_path(Command& command, const std::string& bin) {
 }
 
 }  // namespace
-
-std::optional<std::string> given_python(const Value& document) {
-  const Value& python = document["python"];
-  if (python.is_null()) return std::nullopt;
-  return fs::path(python.text()).has_parent_path() ? formats::path_of(python).string()
-                                                   : python.text();
-}
 
 void enter_python_environment(Plan& plan, const std::string& python) {
   const system::Environment env = system::current_environment();

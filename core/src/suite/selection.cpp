@@ -122,17 +122,17 @@ class ParameterIndex {
 };
 
 /// A flag may have narrowed an axis, so that a sound rule of the file now matches nothing.
-bool was_overridden(const Value& document, const std::string& name, const Value& rule) {
-  const Value* axis = document["matrix"].find(name);
-  const Location given = (axis != nullptr ? *axis : document["options"][name]).where();
+bool was_overridden(const Config& config, const std::string& name, const Value& rule) {
+  const Value* axis = config.matrix.find(name);
+  const Location given = (axis != nullptr ? *axis : config.options[name]).where();
   return !given.source.empty() && given.source != rule.where().source;
 }
 
 }  // namespace
 
-std::vector<Case> select(std::vector<Case> cases, const Value& document) {
+std::vector<Case> select(std::vector<Case> cases, const Config& config) {
   if (cases.empty()) throw Error("the suite has no cases");
-  const Value& only = document["only"];
+  const Value& only = config.only;
 
   std::vector<const Value*> all;
   for (const Case& point : cases) all.push_back(&point.params);
@@ -141,10 +141,10 @@ std::vector<Case> select(std::vector<Case> cases, const Value& document) {
   for (const auto& [name, values] : only.map()) index.check_values(name, values);
   std::vector<bool> is_kept(cases.size());
   for (const std::size_t place : index.matching(only)) is_kept[place] = true;
-  for (const Value& rule : formats::as_list(document["exclude"])) {
+  for (const Value& rule : config.exclude) {
     index.check_names(rule);
     for (const auto& [name, values] : rule.map()) {
-      if (!was_overridden(document, name, values)) index.check_values(name, values);
+      if (!was_overridden(config, name, values)) index.check_values(name, values);
     }
     for (const std::size_t place : index.matching(rule)) is_kept[place] = false;
   }
@@ -155,7 +155,7 @@ std::vector<Case> select(std::vector<Case> cases, const Value& document) {
   }
   if (kept.empty()) {
     throw Error(
-        only.map().empty() ? document["exclude"].where() : only.map().front().second.where(),
+        only.map().empty() ? config.where(&Config::exclude) : only.map().front().second.where(),
         "no case is left to run", "check 'exclude' and --only against each other");
   }
   return kept;
@@ -184,6 +184,16 @@ void keep_only(std::vector<CaseResult>& base, std::vector<CaseResult>& candidate
       if (std::ranges::any_of(*side, has_it)) std::erase_if(*side, is_unwanted);
     }
   }
+}
+
+Value without_parameter(Value document, const std::string& name) {
+  for (const char* key : {"options", "only"}) {
+    if (document[key].is_map()) document.edit(key).erase(name);
+  }
+  Value::List rules = formats::as_list(document["exclude"]);
+  std::erase_if(rules, [&](const Value& rule) { return rule.find(name) != nullptr; });
+  if (!document["exclude"].is_null()) document.set("exclude", std::move(rules));
+  return document;
 }
 
 }  // namespace runbench::suite

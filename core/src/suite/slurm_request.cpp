@@ -75,10 +75,11 @@ int count_in(const Value& gpus) {
   return formats::count_of(Value(text.substr(text.rfind(':') + 1)).at(gpus.where()), 0);
 }
 
-std::string gres_for(const Value& settings, const Plan& plan, const devices::Vendor& vendor) {
-  const Value& gpus = settings["gpus"];
+std::string gres_for(const SlurmSettings& settings, const Plan& plan,
+                     const devices::Vendor& vendor) {
+  const Value& gpus = settings.gpus;
   if (gpus.is_null()) {
-    const bool asks_itself = std::ranges::any_of(settings["options"].list(), [](const Value& word) {
+    const bool asks_itself = std::ranges::any_of(settings.options.list(), [](const Value& word) {
       return word.text().starts_with("--gpus") || word.text().starts_with("-G") ||
              word.text() == "--gres" || word.text().starts_with("--gres=") ||
              scan::contains(word.text(), "gres/gpu");
@@ -98,8 +99,9 @@ std::string gres_for(const Value& settings, const Plan& plan, const devices::Ven
 
 /// Slurm tells a job which GPUs are its own, if it was asked for any, and knows no variable for
 /// other devices. Without that, all the jobs on a node would take its first ones.
-bool needs_whole_nodes(const Value& settings, const Plan& plan, const devices::Vendor& vendor) {
-  const bool asks_for_none = !settings["gpus"].is_null() && count_in(settings["gpus"]) == 0;
+bool needs_whole_nodes(const SlurmSettings& settings, const Plan& plan,
+                       const devices::Vendor& vendor) {
+  const bool asks_for_none = !settings.gpus.is_null() && count_in(settings.gpus) == 0;
   return plan.picks_devices || (plan.devices > 0 && (asks_for_none || vendor.resource != "gpu"));
 }
 
@@ -125,58 +127,52 @@ void check_it_spreads(const Command& trainer, const Value& nodes, const Context&
 
 }  // namespace
 
-Value slurm_settings(const Value& document, const Placeholders& placeholders) {
-  const Value& given = document["slurm"];
-  formats::check_keys(given, {"partition", "account", "time", "nodes", "gpus", "options", "jobs"},
-                      "'slurm'");
-  Value settings = Value::Map();
-  for (const auto& [key, value] : given.map()) {
-    if (value.is_null()) continue;
-    if (key != "options") {
-      settings.set(key, plain_text(placeholders.word(value), value.where()));
-      continue;
-    }
-    Value::List& options = settings.edit(key).edit_list();
-    for (const Word& word : placeholders.words(value))
-      check_sbatch_option(options.emplace_back(plain_text(word, value.where())));
-    if (!options.empty() && !options.front().text().starts_with('-')) {
-      throw Error(value.where(), options.front().quoted() + " is not an option of sbatch",
-                  "write each as on its command line: --mem=64G");
-    }
+SlurmSettings slurm_settings(const SlurmSettings& given, const Placeholders& placeholders) {
+  SlurmSettings settings = given;
+  for (Value* value :
+       {&settings.partition, &settings.account, &settings.time, &settings.nodes, &settings.gpus}) {
+    if (!value->is_null()) *value = plain_text(placeholders.word(*value), value->where());
   }
+  Value::List options;
+  for (const Word& word : placeholders.words(given.options))
+    check_sbatch_option(options.emplace_back(plain_text(word, given.options.where())));
+  if (!options.empty() && !options.front().text().starts_with('-')) {
+    throw Error(given.options.where(), options.front().quoted() + " is not an option of sbatch",
+                "write each as on its command line: --mem=64G");
+  }
+  settings.options = std::move(options);
   return settings;
 }
 
-int nodes_in(const Value& settings) {
-  return settings["nodes"].is_null() ? 1 : formats::count_of(settings["nodes"], 1);
+int nodes_in(const SlurmSettings& settings) {
+  return settings.nodes.is_null() ? 1 : formats::count_of(settings.nodes, 1);
 }
 
-std::optional<int> devices_of_each_node(const Value& document) {
-  const Value& gpus = document["slurm"]["gpus"];
-  if (document["executor"] != "slurm" || !gpus.is_scalar() ||
-      gpus.text().find('{') != std::string::npos || count_in(gpus) == 0)
+std::optional<int> devices_of_each_node(const Config& config) {
+  const Value& gpus = config.slurm.gpus;
+  if (!config.policy.slurm || !gpus.is_scalar() || gpus.text().find('{') != std::string::npos ||
+      count_in(gpus) == 0)
     return std::nullopt;
   return count_in(gpus);
 }
 
-SlurmRequest slurm_request(const Value& settings, const Plan& plan, const devices::Vendor& vendor,
-                           const Context& context) {
+SlurmRequest slurm_request(const SlurmSettings& settings, const Plan& plan,
+                           const devices::Vendor& vendor, const Context& context) {
   SlurmRequest request{.nodes = nodes_in(settings), .gres = gres_for(settings, plan, vendor)};
   if (request.nodes > 1) {
     const Plan trainer{.commands = {loader::trainer_of(plan)}};
     request.trains_on_each_node = system::refers_to(trainer, Word::Kind::node_rank) ||
                                   system::refers_to(trainer, Word::Kind::master_addr);
     if (!request.trains_on_each_node)
-      check_it_spreads(trainer.commands.front(), settings["nodes"], context);
+      check_it_spreads(trainer.commands.front(), settings.nodes, context);
   }
-  for (const char* key : {"partition", "account"}) {
-    if (!settings[key].is_null())
-      request.options.push_back(fmt::format("--{}={}", key, settings[key].text()));
-  }
-  if (!settings["time"].is_null())
-    request.options.push_back("--time=" + time_limit(settings["time"]));
+  if (!settings.partition.is_null())
+    request.options.push_back("--partition=" + settings.partition.text());
+  if (!settings.account.is_null())
+    request.options.push_back("--account=" + settings.account.text());
+  if (!settings.time.is_null()) request.options.push_back("--time=" + time_limit(settings.time));
   if (needs_whole_nodes(settings, plan, vendor)) request.options.emplace_back("--exclusive");
-  for (const Value& option : settings["options"].list()) request.options.push_back(option.text());
+  for (const Value& option : settings.options.list()) request.options.push_back(option.text());
   return request;
 }
 

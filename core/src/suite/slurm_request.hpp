@@ -6,20 +6,21 @@
 #include "devices/vendor.hpp"
 #include "runbench/plugin/launcher.hpp"
 #include "runbench/suite.hpp"
+#include "suite/config.hpp"
 #include "suite/placeholders.hpp"
 
 namespace runbench::suite {
 
 /// The suite's `slurm`, checked, with one case's values in its placeholders.
-Value slurm_settings(const Value& document, const Placeholders& placeholders);
+SlurmSettings slurm_settings(const SlurmSettings& given, const Placeholders& placeholders);
 
-int nodes_in(const Value& settings);
+int nodes_in(const SlurmSettings& settings);
 
 /// How many devices every job gets on a node, if the suite runs under Slurm and says so.
-std::optional<int> devices_of_each_node(const Value& document);
+std::optional<int> devices_of_each_node(const Config& config);
 
 /// Throws if the plan cannot work with what the settings ask for.
-SlurmRequest slurm_request(const Value& settings, const Plan& plan, const devices::Vendor& vendor,
-                           const Context& context);
+SlurmRequest slurm_request(const SlurmSettings& settings, const Plan& plan,
+                           const devices::Vendor& vendor, const Context& context);
 
 }  // namespace runbench::suite

@@ -3,6 +3,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "formats/yaml.hpp"
+#include "suite/keys.hpp"
 #include "system/credential_store.hpp"
 
 namespace runbench {
@@ -62,7 +63,8 @@ void Suite::override_with(const Value& document) {
       for (const auto& [name, member] : value.map()) override_option(document_, name, member);
     } else if (key == "matrix") {
       for (const auto& [name, member] : value.map()) override_axis(document_, name, member);
-    } else if (key == "env" || key == "gates" || key == "only" || key == "slurm") {
+    } else if (const suite::Key* known = suite::find_key(key);
+               known != nullptr && known->field.syntax.merges_by_name) {
       for (const auto& [name, member] : value.map()) document_.edit(key).set(name, member);
     } else {
       document_.set(key, value);

@@ -6,6 +6,7 @@
 
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/suite.hpp"
+#include "suite/config.hpp"
 
 namespace runbench {
 
@@ -28,7 +29,7 @@ namespace suite {
 /// A suite with everything decided. It is all that `resume` needs, and holds no secret.
 struct Sweep {
   SuitePlan plan;
-  Value document;  ///< The suite, with flags and the plugin's defaults applied.
+  Config config;  ///< With the plugin's defaults applied. Only its document is stored.
   std::vector<std::string> columns;
   std::vector<Ratio> ratios;
   std::vector<Gate> gates;
@@ -40,7 +41,7 @@ struct Sweep {
 
 void fields(auto& io, Sweep& self) {
   io("plugin", self.plan.plugin);
-  io("suite", self.document);
+  io("suite", self.config.document);
   io("columns", self.columns);
   io("ratios", self.ratios);
   io("gates", self.gates);

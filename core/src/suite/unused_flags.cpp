@@ -2,44 +2,54 @@
 
 #include <algorithm>
 
-#include "formats/tree.hpp"
+#include "runbench/plugin/detail/wire.hpp"
+#include "suite/keys.hpp"
 
 namespace runbench::suite {
 namespace {
 
-void refuse_if_flag(const Value& setting, const std::string& reason, const std::string& hint) {
-  if (!setting.is_null() && setting.where().source.starts_with("--"))
-    throw Error(setting.where(), "this flag has no effect, because " + reason, hint);
+/// Throws if a flag gave the value or any part of it.
+void refuse_if_flag(Value value, const std::string& reason, const std::string& hint) {
+  detail::for_each_node(value, [&](const Value& node) {
+    if (node.where().source.starts_with("--"))
+      throw Error(node.where(), "this flag has no effect, because " + reason, hint);
+  });
+}
+
+void refuse_flags_that(Needs need, const Config& config, const std::string& reason,
+                       const std::string& hint) {
+  for (const Key& key : keys()) {
+    if (key.rules.needs == need) refuse_if_flag(key.value_in(config.document), reason, hint);
+  }
 }
 
 }  // namespace
 
 void refuse_unused_launch_flags(const Planned& planned) {
-  const Value& document = planned.document;
-  if (document["executor"] != "slurm") {
-    for (const auto& [key, value] : document["slurm"].map())
-      refuse_if_flag(value, "the executor is local", "leave it out, or use --executor slurm");
+  const Config& config = planned.config;
+  if (!config.policy.slurm) {
+    refuse_flags_that(Needs::slurm, config, "the executor is local",
+                      "leave it out, or use --executor slurm");
   }
-  if (document["out"].is_null()) {
-    refuse_if_flag(document["reuse"], "each run gets a new result directory",
-                   "name the directory to reuse with --out");
+  if (!config.out) {
+    refuse_flags_that(Needs::out, config, "each run gets a new result directory",
+                      "name the directory to reuse with --out");
   }
   const SuitePlan& plan = planned.sweep.plan;
   const auto uses_ssh = [](const PlannedCase& point) { return !point.plan.ssh_config.empty(); };
   if (plan.setup.ssh_config.empty() && std::ranges::none_of(plan.cases, uses_ssh))
-    refuse_if_flag(document["ssh_config"], "no case uses another host", "leave it out");
+    refuse_flags_that(Needs::other_host, config, "no case uses another host", "leave it out");
 }
 
 void refuse_judging_flags(const Planned& planned, const Description& plugin) {
-  const Value& document = planned.document;
+  const Config& config = planned.config;
   const std::string reason = "the run has no baseline to be compared with";
   const std::string hint = "add --baseline PATH, or give the flag to 'runbench compare'";
-  refuse_if_flag(document["history"], reason,
+  refuse_if_flag(config.document[key_of(&Judging::history)], reason,
                  "add --baseline PATH; or, to record the run, use 'runbench history add'");
-  for (const char* key : {"strict", "subset"}) refuse_if_flag(document[key], reason, hint);
-  for (const Value& name : formats::as_list(document["ignore"])) refuse_if_flag(name, reason, hint);
+  refuse_flags_that(Needs::baseline, config, reason, hint);
   for (const std::string& name : plugin.option_uses.value_or(OptionUses()).only_comparing)
-    refuse_if_flag(document["options"][name], reason, hint);
+    refuse_if_flag(config.options[name], reason, hint);
 }
 
 }  // namespace runbench::suite

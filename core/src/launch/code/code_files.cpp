@@ -347,7 +347,7 @@ class CodeSearch {
   /// The suite's own file, and those that a plugin's option names and that no command does, such as
   /// a list of scenarios. Only planning reads them.
   bool is_read_by_planning(const fs::path& file) const {
-    const Value& document = directory_.sweep().document;
+    const suite::Config& config = directory_.sweep().config;
     const auto is_its_source = [&](const auto& member) {
       std::error_code ignored;
       const Location where = member.second.where();
@@ -358,8 +358,8 @@ class CodeSearch {
       return option.second.is_string() &&
              fs::path(option.second.text()).filename() == file.filename();
     };
-    return std::ranges::any_of(document.map(), is_its_source) ||
-           (std::ranges::any_of(document["options"].map(), names_it) &&
+    return std::ranges::any_of(config.document.map(), is_its_source) ||
+           (std::ranges::any_of(config.options.map(), names_it) &&
             !file_names_in_commands_.contains(file.filename()));
   }
 

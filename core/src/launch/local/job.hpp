@@ -6,7 +6,7 @@
 #include "launch/progress_feed.hpp"
 #include "runbench/observer.hpp"
 #include "store/run_reader.hpp"
-#include "suite/policy.hpp"
+#include "suite/config.hpp"
 #include "system/bindings.hpp"
 
 namespace runbench::launch {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "suite/policy.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::slurm {
 

@@ -1,0 +1,100 @@
+#include "suite/config.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "formats/tree.hpp"
+#include "runbench/suite.hpp"
+#include "suite/keys.hpp"
+
+namespace runbench::suite {
+namespace {
+
+/// Start-up and compilation take several times as long as the gap between two logged steps.
+constexpr double kStartupPerStall = 5;
+
+/// Returns the names of the keys at the top level, or with a `parent`, those under that key.
+std::vector<std::string> key_names(std::string_view parent = {}) {
+  std::vector<std::string> names;
+  for (const Key& key : keys()) {
+    if (key.parent() == parent) names.emplace_back(key.leaf());
+  }
+  return names;
+}
+
+void check_executor(const Config& config) {
+  const Policy& policy = config.policy;
+  if (policy.detach && !policy.slurm) {
+    throw Error(config.where(&Policy::detach), "only Slurm's jobs can go on without runbench",
+                "add --executor slurm, or start runbench under nohup or tmux");
+  }
+  if (policy.slurm && (policy.pack || !policy.devices.is_null())) {
+    throw Error(policy.pack ? config.where(&Policy::pack) : policy.devices.where(),
+                "Slurm chooses the devices of each job", "ask for them with 'gpus' under 'slurm:'");
+  }
+}
+
+}  // namespace
+
+Config read_config(Value document) {
+  Config config;
+  for (const Key& key : keys()) {
+    const Value& value = key.value_in(document);
+    if (value.is_null()) continue;
+    if (const auto children = key_names(key.name); !children.empty())
+      formats::check_keys(value, children, "'" + std::string(key.name) + "'");
+    key.field.read(config, value);
+  }
+  config.document = std::move(document);
+
+  Policy& policy = config.policy;
+  if (policy.stall && !policy.startup) policy.startup = *policy.stall * kStartupPerStall;
+  check_executor(config);
+  return config;
+}
+
+void check_suite_keys(const Value& document, const std::vector<std::string>& option_names) {
+  const std::vector<std::string> known = key_names();
+  for (const auto& [name, value] : document.map()) {
+    if (name.starts_with("x-")) continue;  // Such a key is a place to keep YAML anchors.
+    if (std::ranges::count(known, name) == 0 && std::ranges::count(option_names, name) > 0) {
+      throw Error(value.where(), "a suite has no key '" + name + "'",
+                  "it is an option of the plugin: put it under 'options:'");
+    }
+    formats::check_keys(Value::Map{{name, value}}, known, "a suite");
+  }
+}
+
+void check_resumable(const Value& overrides) {
+  std::vector<std::string> resumable;
+  for (const Key& key : keys()) {
+    if (key.is_taken_by(SuiteCommand::resume)) resumable.emplace_back(key.name);
+  }
+  formats::check_keys(overrides, resumable, "resume", "setting");
+}
+
+Config resumed_config(const Config& stored, const Value& overrides) {
+  Suite suite(stored.document);
+  suite.override_with(overrides);
+  return read_config(suite.document());
+}
+
+Value without_session_keys(Value document) {
+  for (const Key& key : keys()) {
+    if (!key.rules.is_stored) document.erase(key.name);
+  }
+  return document;
+}
+
+Location location_of(const Value& document, std::string_view key) {
+  return find_key(key)->value_in(document).where();
+}
+
+std::string_view key_at(const Config& config, const void* address) {
+  const auto key = std::ranges::find(
+      keys(), address, [&](const Key& each) { return each.field.address_in(config); });
+  if (key == keys().end()) throw std::logic_error("no suite key fills this member");
+  return key->name;
+}
+
+}  // namespace runbench::suite

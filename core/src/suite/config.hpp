@@ -1,0 +1,150 @@
+// A suite in typed form. The table in keys.cpp says which key fills which member, and all code
+// after this point reads the members instead of the keys.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "runbench/plugin/value.hpp"
+
+namespace runbench::suite {
+
+constexpr int kMaxRepeat = 100'000;
+
+/// How the runs are carried out, whatever their cases. Times are in seconds.
+struct Policy {
+  int repeat = 1;
+  int retries = 0;
+  bool fail_fast = false;
+  bool telemetry = true;
+  bool pack = false;
+  std::optional<double> timeout;
+  std::optional<double> stall;
+  std::optional<double> startup;  ///< The time that is allowed before the first step.
+  double grace = 5;               ///< The time between SIGTERM and SIGKILL.
+  bool slurm = false;             ///< Whether the executor is Slurm.
+  int queue_limit = 50;           ///< The most jobs that are submitted to Slurm at once.
+  bool detach = false;
+  bool follow = false;  ///< Whether the observer gets the trainers' output.
+  Value devices;        ///< The devices that the user chose, or null.
+};
+
+/// What the user said about the gate of one metric. An absent member keeps the gate's default.
+struct GateSetting {
+  std::string metric;
+  Location where;
+  bool is_off = false;
+  std::optional<double> margin;
+  std::optional<bool> every_step;
+  std::optional<bool> two_sided;
+};
+
+/// How results are compared with a baseline.
+struct Judging {
+  std::optional<std::filesystem::path> baseline;
+  std::optional<std::filesystem::path> history;
+  std::optional<double> margin;
+  std::vector<GateSetting> gates;
+  Value::List ignore;  ///< The names of the parameters that pairing leaves out.
+  bool subset = false;
+  bool strict = false;
+};
+
+/// What each job asks of Slurm. A member is null if the suite leaves it out.
+struct SlurmSettings {
+  Value partition;
+  Value account;
+  Value time;
+  Value nodes;
+  Value gpus;
+  Value options;
+};
+
+/// A member remains a `Value` if it can only be checked against a plugin or a case, as is true of
+/// any text with placeholders. An error can then still point into the user's file.
+struct Config {
+  Value plugin;
+  Value options;
+  Value arguments;
+  Value matrix;
+  Value::List zip;  ///< Each item is a list of the names of axes that advance together.
+  Value::List exclude;
+  Value only;
+  Value::List prune;
+
+  Value env;
+  Value cwd;
+  Value::List setup;
+  Value wrap;
+  std::optional<std::string> python;  ///< An absolute path, or a name to find on PATH.
+  std::optional<std::filesystem::path> ssh_config;
+  SlurmSettings slurm;
+
+  std::optional<std::filesystem::path> out;
+  bool reuse = false;
+  bool dry_run = false;
+
+  Policy policy;
+  Judging judging;
+
+  /// The tree that this was read from. It is kept to be stored, and to be searched for a text.
+  Value document;
+
+  /// Returns where the user wrote the key of a member, as in `where(&Policy::pack)`.
+  Location where(auto member) const;
+};
+
+/// Reads and checks the keys that the table has. Other keys are left to `check_suite_keys`.
+Config read_config(Value document);
+
+/// Throws for a top-level key that the table lacks. The plugin's options serve for the hint.
+void check_suite_keys(const Value& document, const std::vector<std::string>& option_names);
+
+/// Throws if `overrides` has a key that `resume` may not change.
+void check_resumable(const Value& overrides);
+
+/// Returns the stored config with the overrides of `resume` applied.
+Config resumed_config(const Config& stored, const Value& overrides);
+
+/// Returns the document without the keys that apply to one call only, and so are never stored.
+Value without_session_keys(Value document);
+
+/// Returns the member of `config`, or of the part of it that has that member.
+template <class Part, class T>
+auto& member_of(auto& config, T Part::*member) {
+  if constexpr (std::is_same_v<Part, Policy>) {
+    return config.policy.*member;
+  } else if constexpr (std::is_same_v<Part, Judging>) {
+    return config.judging.*member;
+  } else if constexpr (std::is_same_v<Part, SlurmSettings>) {
+    return config.slurm.*member;
+  } else {
+    return config.*member;
+  }
+}
+
+/// Returns the name of the key that fills the member of `config` at that address.
+std::string_view key_at(const Config& config, const void* address);
+
+/// Returns the name of a member's key, for code that edits a document before it is planned.
+std::string_view key_of(auto member) {
+  static const Config config;
+  return key_at(config, &member_of(config, member));
+}
+
+/// Returns the document without the keys of those members.
+Value without(Value document, auto... members) {
+  (document.erase(key_of(members)), ...);
+  return document;
+}
+
+/// Returns where the key of that name was written in the document.
+Location location_of(const Value& document, std::string_view key);
+
+Location Config::where(auto member) const { return location_of(document, key_of(member)); }
+
+}  // namespace runbench::suite

@@ -1,0 +1,116 @@
+// Turns the table of keys into flags, and flags into the keys of a document.
+#include <array>
+
+#include "formats/text.hpp"
+#include "formats/tree.hpp"
+#include "formats/yaml.hpp"
+#include "runbench/suite_flags.hpp"
+#include "suite/keys.hpp"
+#include "suite/options.hpp"
+
+namespace runbench {
+namespace suite {
+namespace {
+
+/// A flag that does something other than give its key a value of the key's type. The commands that
+/// take it are those of the key.
+struct SpecialFlag {
+  std::string_view key;
+  std::string_view usage;
+  std::string_view help;
+  void (*add)(Value& overrides, const Value& text, const Description& plugin);
+};
+
+void add_fixed_value(Value& overrides, const Value& text, const Description& plugin) {
+  const auto [written, value] = formats::split_assignment(text);
+  const std::string name = formats::replaced(written, "-", "_");
+  if (find_option(plugin, name) != nullptr) return overrides.edit("options").set(name, value);
+  overrides.edit("matrix").set(name, formats::typed_scalars({value.text()}, text.where()));
+}
+
+void add_slurm_setting(Value& overrides, const Value& text, const Description& /*plugin*/) {
+  const auto [name, value] = formats::split_assignment(text);
+  overrides.edit("slurm").set(formats::replaced(name, "-", "_"), value);
+  if (overrides["executor"].is_null()) overrides.set("executor", "slurm");
+}
+
+void add_margin(Value& overrides, const Value& text, const Description& /*plugin*/) {
+  if (text.text().find('=') == std::string::npos)
+    return overrides.set("margin", formats::typed_scalar(text.text()).at(text.where()));
+  const auto [metric, margin] = formats::split_assignment(text);
+  overrides.edit("gates").set(metric, margin);
+}
+
+void add_curve(Value& overrides, const Value& text, const Description& /*plugin*/) {
+  const auto [metric, margin] = formats::split_assignment(text);
+  overrides.edit("gates").set(
+      metric, Value(Value::Map{{"every_step", true}, {"margin", margin}}).at(text.where()));
+}
+
+/// One that has no function is a switch that turns its key off.
+constexpr std::array kSpecialFlags{
+    SpecialFlag{"matrix", "--set NAME=VALUE",
+                "Gives a parameter or an option one value. You can repeat this flag.",
+                add_fixed_value},
+    SpecialFlag{"slurm", "--slurm KEY=VALUE",
+                "Runs the jobs under Slurm, and sets their partition, account, time, nodes, gpus, "
+                "options or jobs. You can repeat this flag.",
+                add_slurm_setting},
+    SpecialFlag{"fail_fast", "--keep-going", "Continues after a run that does not pass."},
+    SpecialFlag{"telemetry", "--no-telemetry", "Does not sample the devices during a run."},
+    SpecialFlag{"margin", "--margin [METRIC=]2%",
+                "Allows one metric, or every metric, to be worse by this much. METRIC=off turns "
+                "that metric's gate off. You can repeat this flag.",
+                add_margin},
+    SpecialFlag{"gates", "--curve METRIC=2%",
+                "Judges every step of a metric with this margin. METRIC=exact allows no "
+                "difference. You can repeat this flag.",
+                add_curve},
+};
+
+/// Takes a usage such as `--timeout TIME` apart.
+SuiteFlag flag_from(std::string_view usage, std::string help = {}, std::string_view section = {}) {
+  const std::vector<std::string> words = formats::split(usage.substr(2), " ");
+  return {words.front(), words.size() > 1 ? words.back() : "", std::move(help),
+          std::string(section)};
+}
+
+void add_plain_flag(const Key& key, const Value& text, Value& value) {
+  if (key.field.syntax.add_flag != nullptr) return key.field.syntax.add_flag(value, text);
+  const bool is_switch = flag_from(key.flag).value.empty();
+  value = (is_switch ? Value(true) : formats::typed_scalar(text.text())).at(text.where());
+}
+
+}  // namespace
+}  // namespace suite
+
+std::vector<SuiteFlag> flags_for(SuiteCommand command) {
+  std::vector<SuiteFlag> flags;
+  for (const suite::Key& key : suite::keys()) {
+    if (!key.is_taken_by(command)) continue;
+    std::string help(key.help);
+    if (key.field.syntax.add_flag != nullptr) help += " You can repeat this flag.";
+    if (!key.flag.empty()) flags.push_back(suite::flag_from(key.flag, help, key.field.section));
+    for (const suite::SpecialFlag& flag : suite::kSpecialFlags) {
+      if (flag.key == key.name)
+        flags.push_back(suite::flag_from(flag.usage, std::string(flag.help), key.field.section));
+    }
+  }
+  return flags;
+}
+
+void add_suite_flag(Value& overrides, const std::string& name, const std::string& text,
+                    const Description& plugin) {
+  const Value given = Value(text).at({"--" + name});
+  for (const suite::SpecialFlag& flag : suite::kSpecialFlags) {
+    if (suite::flag_from(flag.usage).name != name) continue;
+    if (flag.add != nullptr) return flag.add(overrides, given, plugin);
+    return overrides.set(flag.key, Value(false).at(given.where()));
+  }
+  for (const suite::Key& key : suite::keys()) {
+    if (!key.flag.empty() && suite::flag_from(key.flag).name == name)
+      suite::add_plain_flag(key, given, overrides.edit(key.name));
+  }
+}
+
+}  // namespace runbench
