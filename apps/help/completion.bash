@@ -1,4 +1,4 @@
-# Bash completion for runbench. It reads the program's own --help, so it knows every verb and flag,
+# Bash completion for runbench. It reads the program's own --help, so it knows every command and flag,
 # and the options of whichever plugin the command line names. It needs no other package.
 # shellcheck shell=bash
 
@@ -26,21 +26,22 @@ _runbench_split() {
 
 _runbench_ask() { "${words[0]}" "$@" 2>/dev/null </dev/null; }
 
-_runbench_verbs() { _runbench_ask --help | sed -nE '/^Verbs:/,/^$/s/^  ([a-z-]+) .*/\1/p'; }
+_runbench_commands() { _runbench_ask --help | sed -nE '/^Commands:/,/^$/s/^  ([a-z-]+) .*/\1/p'; }
 
-# The words that may follow a verb, as `new` follows `plugins`.
+# Prints the words that may follow a command, as `new` follows `plugins`.
 _runbench_actions() {
   _runbench_ask "$1" --help | sed -nE "s/^(Usage:)? +runbench $1 ([a-z|]+)( .*)?$/\2/p" |
     tr '|' '\n'
 }
 
-# Only the verb, the action and the plugin or suite are passed on, always behind --help.
+# Prints the help for the line so far. Only the command, its action and the plugin or suite are
+# passed on, and always after --help, so that completion never starts a run.
 _runbench_help() {
-  local verb=(run) subject=() i
-  if _runbench_verbs | grep -qxF -- "${words[1]-}"; then
-    verb=("${words[1]}")
+  local name=(run) subject=() i
+  if _runbench_commands | grep -qxF -- "${words[1]-}"; then
+    name=("${words[1]}")
     if [[ ${words[2]-} ]] && _runbench_actions "${words[1]}" | grep -qxF -- "${words[2]}"; then
-      verb+=("${words[2]}")
+      name+=("${words[2]}")
     fi
   fi
   for ((i = 1; i < ${#words[@]}; i++)); do
@@ -50,10 +51,10 @@ _runbench_help() {
       *.yaml | *.yml) ((${#subject[@]} > 0)) || subject=("${words[i]}") ;;
     esac
   done
-  _runbench_ask "${verb[@]}" --help "${subject[@]}" || _runbench_ask "${verb[@]}" --help
+  _runbench_ask "${name[@]}" --help "${subject[@]}" || _runbench_ask "${name[@]}" --help
 }
 
-# A flag's entry in the help, on one line: the name of its value, two blanks, and what it does.
+# Prints a flag's help entry on one line: the name of its value, two blanks, and what it does.
 _runbench_entry() {
   awk -v flag="$1" '
     found && !/^    / { exit }
@@ -67,16 +68,14 @@ _runbench_entry() {
     }' <<<"$help"
 }
 
-# The values that an entry lists: "on|off", "(one of a, b; ...)" or "a (the default), b or c".
+# Prints the values that an entry allows, from "on|off" or from "The choices are a, b.".
 _runbench_choices() {
-  local value=${1%%  *} text=${1#*  }
+  local value=${1%%  *}
   if [[ $value == *'|'* ]]; then
     tr '|' '\n' <<<"${value%,..}"
-  elif [[ $text == *'one of '* ]]; then
-    sed -E 's/.*one of //; s/[;)].*//; s/, /\n/g' <<<"$text"
-  elif [[ $value == NAME && $text =~ ^\ *[a-z-]+(,|\ or|\ \() ]]; then
-    sed -E 's/ \([^)]*\)//g; s/[;:].*//; s/^ +//; s/,? or |, /\n/g' <<<"$text"
-  fi | grep -v ' '
+  else
+    sed -nE '/.*The choices are /{s///; s/\.( .*)?$//; s/, /\n/g; p}' <<<"$1" | grep -v ' '
+  fi
 }
 
 _runbench_formats() {
@@ -84,7 +83,7 @@ _runbench_formats() {
   sed -nE '/^Report formats: /{s///; s/, /\n/g; p}' <<<"$help"
 }
 
-# _runbench_offer [PREFIX]: the lines of standard input that continue the current word.
+# _runbench_offer [PREFIX] offers the lines of standard input that continue the current word.
 _runbench_offer() {
   local prefix=${1-} line
   while IFS= read -r line; do
@@ -148,11 +147,11 @@ _runbench() {
     _runbench_offer < <(sed -nE 's/^  (-., )?(--[^ ]+).*/\2/p' <<<"$help")
     ((${#words[@]} > 1)) || _runbench_offer <<<--version
   elif ((${#words[@]} == 1)); then
-    _runbench_offer < <(_runbench_verbs)
+    _runbench_offer < <(_runbench_commands)
     ((${#COMPREPLY[@]} > 0)) || _runbench_paths -d
     _runbench_paths -f -X '!*.y*ml'
   else
-    if ((${#words[@]} == 2)) && _runbench_verbs | grep -qxF -- "${words[1]}"; then
+    if ((${#words[@]} == 2)) && _runbench_commands | grep -qxF -- "${words[1]}"; then
       _runbench_offer < <(_runbench_actions "${words[1]}")
     fi
     ((${#COMPREPLY[@]} > 0)) || _runbench_paths -f

@@ -12,7 +12,7 @@ function trimmed(text) { sub(/^ +/, "", text); return text }
 function bold(text) { return "\\fB" roff(text) "\\fR" }
 function item(term, text) { print ".TP\n" bold(term) "\n" roff(text) }
 
-# Of a line with two columns: the first, and the second, which may be empty.
+# These return the first and the second column of a line. The second may be empty.
 function first_column(line) { line = trimmed(line); sub(/  .*/, "", line); return line }
 function second_column(line) {
   return trimmed(substr(trimmed(line), length(first_column(line)) + 1))
@@ -42,7 +42,7 @@ function print_flags(lines, at, count,    title, term, text, again) {
       item(term, text)
     }
   }
-  if (again != "") print (title == "" ? ".PP\nAlso " : title) again ", as above."
+  if (again != "") print (title == "" ? ".PP\n" : title) "These flags are described above: " again "."
   return at
 }
 
@@ -72,11 +72,11 @@ function print_overview(text,    lines, count, at) {
   print ".SH NAME\nrunbench \\- " roff(lines[1]) "\n.SH SYNOPSIS"
   at = print_usage(lines, 3, count) + 1
   print ".SH DESCRIPTION"
-  print "Standard output holds the report alone; progress and warnings go to standard error."
+  print "Only the report goes to standard output. Progress and warnings go to standard error."
   print ".PP\n" roff(lines[at++])
   for (; lines[at] != ""; at++) item(first_column(lines[at]), second_column(lines[at]))
-  exit_codes = substr(text, index(text, "Exit codes: ") + length("Exit codes: "))
-  print ".SH VERBS"
+  exit_codes = substr(text, index(text, "Exit codes:"))
+  print ".SH COMMANDS"
 }
 
 function print_plugins(text,    lines, at) {
@@ -85,15 +85,10 @@ function print_plugins(text,    lines, at) {
   for (at = 1; lines[at] != ""; at++) item(first_column(lines[at]), second_column(lines[at]))
 }
 
-function print_exit_codes(    codes, count, i, code) {
+function print_exit_codes(    lines, at) {
   print ".SH EXIT STATUS"
-  gsub(/[ \n]+/, " ", exit_codes)
-  sub(/ $/, "", exit_codes)
-  count = split(exit_codes, codes, "; ")
-  for (i = 1; i <= count; i++) {
-    code = substr(codes[i], 1, index(codes[i], " ") - 1)
-    item(code, substr(codes[i], length(code) + 2))
-  }
+  split(exit_codes, lines, "\n")
+  for (at = 2; lines[at] != ""; at++) item(first_column(lines[at]), second_column(lines[at]))
 }
 
 function print_part() {
@@ -107,7 +102,7 @@ function print_part() {
     shown_under[body] = name
     print ".SS " roff(name)
     print_help(body)
-  } else if (kind == "verb") {
+  } else if (kind == "command") {
     print ".SS " roff(name) "\nSee " bold(shown_under[body]) "."
   }
 }
@@ -125,7 +120,7 @@ END {
   print_part()
   print_exit_codes()
   print ".SH ENVIRONMENT"
-  item("RUNBENCH_PLUGIN_PATH", "directories to search for plugins first, separated by colons")
+  item("RUNBENCH_PLUGIN_PATH", "Lists directories, separated by colons, to search first for plugins.")
   print ".SH SEE ALSO"
-  print "The manual and its examples, in \\fIshare/doc/runbench\\fR of the installation."
+  print "The manual and its examples are in \\fIshare/doc/runbench\\fR of the installation."
 }

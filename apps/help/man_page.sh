@@ -5,21 +5,21 @@ set -euo pipefail
 readonly program=$1 file=$2
 unset RUNBENCH_PLUGIN_PATH
 
-# part KIND NAME ARGUMENT...: the program's output, under a line that says what it is.
+# part KIND NAME ARGUMENT... prints the program's output, under a line that says what it is.
 part() {
   echo "@ $1 $2"
   "$program" "${@:3}"
 }
 
 parts() {
-  local verb action
+  local name action
   part version '' --version
   part overview '' --help
-  for verb in $("$program" --help | sed -nE '/^Verbs:/,/^$/s/^  ([a-z-]+) .*/\1/p'); do
-    part verb "$verb" "$verb" --help
-    for action in $("$program" "$verb" --help |
-      sed -nE "s/^(Usage:)? +runbench $verb ([a-z|]+)( .*)?$/\2/p" | tr '|' '\n' | uniq); do
-      part action "$verb $action" "$verb" "$action" --help
+  for name in $("$program" --help | sed -nE '/^Commands:/,/^$/s/^  ([a-z-]+) .*/\1/p'); do
+    part command "$name" "$name" --help
+    for action in $("$program" "$name" --help |
+      sed -nE "s/^(Usage:)? +runbench $name ([a-z|]+)( .*)?$/\2/p" | tr '|' '\n' | uniq); do
+      part action "$name $action" "$name" "$action" --help
     done
   done
   part plugins '' plugins

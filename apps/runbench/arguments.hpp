@@ -23,7 +23,7 @@ Flags operator+(Flags first, const Flags& second);
 Flags without(Flags flags, const Tokens& names);
 Flags in_section(const std::string& title, Flags flags);
 
-inline Flags help_flag() { return {{"help", "", "show this text", 'h'}}; }
+inline Flags help_flag() { return {{"help", "", "Shows this text.", 'h'}}; }
 
 struct Arguments {
   struct Given {

@@ -1,4 +1,4 @@
-// Each verb is argument parsing and a library call, and returns the exit code.
+// Each command parses its arguments, calls the library and returns the exit code.
 #pragma once
 
 #include "arguments.hpp"

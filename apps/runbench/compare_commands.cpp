@@ -18,24 +18,24 @@ namespace {
 constexpr const char* kCompareUsage =
     R"(Usage: runbench compare [--plugin NAME [OPTION...]] BASE NEW [FLAG...]
 
-Says whether NEW is worse than BASE. Each is a result directory, a results JSON file, a baseline,
-a log, or a file in a plugin's format.
+'compare' says whether NEW is worse than BASE. Each of them may be a result directory, a JSON file of
+results, a baseline, a log, or a file in a plugin's format.
 )";
 
 constexpr const char* kBaselineUsage = R"(Usage: runbench baseline PATH [-o FILE] [FLAG...]
 
-Writes a small baseline, fit for review in git, from anything that 'compare' reads.
+'baseline' writes a file that is small enough to review in git, for later comparisons. PATH may be
+anything that 'compare' reads.
 )";
 
-Flags reader_flag() { return {{"plugin", "NAME", "whose parser and formats to use"}}; }
-
-/// The flags of a comparison that a verb needs to ask the same question again.
-Flags flags_carried_to(const std::string& verb, const Description& plugin, bool is_stored) {
+/// The flags of a comparison that a command needs to ask the same question again.
+Flags flags_carried_to(const std::string& command, const Description& plugin, bool is_stored) {
   Flags judging = suite_flags(SuiteCommand::compare);
-  if (verb == "run") return judging;
-  if (verb == "ab" || verb == "bisect") return without(judging, {"subset", "ignore", "history"});
-  if (verb == "compare") return reader_flag() + flags_of(plugin) + judging;
-  const bool reads_log = verb == "parse" || (verb == "baseline" && !is_stored);
+  if (command == "run") return judging;
+  if (command == "ab" || command == "bisect")
+    return without(judging, {"subset", "ignore", "history"});
+  if (command == "compare") return reader_flag() + flags_of(plugin) + judging;
+  const bool reads_log = command == "parse" || (command == "baseline" && !is_stored);
   return reads_log ? reader_flag() + flags_of(plugin, PluginUse::reading) : Flags();
 }
 
@@ -70,11 +70,11 @@ bool has_comparison_files(const Comparison& comparison, Registry& registry) {
 }  // namespace
 
 int compare_command(const Tokens& tokens) {
-  const Flags flags =
-      reader_flag() + suite_flags(SuiteCommand::compare) +
-      Flags{{"out", "DIR",
-             "where a plugin's own files go (default: NEW, if it is a result directory)"}} +
-      output_flags() + help_flag();
+  const Flags flags = reader_flag() + suite_flags(SuiteCommand::compare) +
+                      Flags{{"out", "DIR",
+                             "Writes the plugin's own comparison files into this directory. The "
+                             "default is NEW, if that is a result directory."}} +
+                      output_flags() + help_flag();
   Registry registry;
   const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
   if (arguments.find("help"))
@@ -105,9 +105,10 @@ int compare_command(const Tokens& tokens) {
 }
 
 int baseline_command(const Tokens& tokens) {
-  const Flags flags =
-      reader_flag() +
-      Flags{{"output", "FILE", "where to write it (default: standard output)", 'o'}} + help_flag();
+  const Flags flags = reader_flag() +
+                      Flags{{"output", "FILE",
+                             "Writes the baseline to this file instead of standard output.", 'o'}} +
+                      help_flag();
   Registry registry;
   const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kBaselineUsage, flags, plugin, PluginUse::reading);

@@ -12,8 +12,9 @@ constexpr const char* kDoctorUsage = R"(Usage: runbench doctor
        runbench doctor SUITE.yaml [FLAG...]
        runbench doctor --plugin NAME [FLAG...] [-- ARGUMENT...]
 
-Checks tools, devices and disk space. Given what 'run' would be, it also checks that suite's
-programs, paths, hosts and Slurm requests. It starts no job, and exits with 2 if it finds a problem.
+'doctor' checks the tools, devices and disk space of this machine. If you give it the arguments of a
+run, it also checks that suite's programs, paths, hosts and Slurm requests. It starts no job, and it
+exits with 2 if it finds a problem.
 )";
 
 }  // namespace
@@ -21,10 +22,9 @@ programs, paths, hosts and Slurm requests. It starts no job, and exits with 2 if
 int doctor_command(const Tokens& tokens) {
   Registry registry;
   const Flags flags =
-      Flags{{"format", "NAME", "terminal (the default) or json"},
-            {"output", "FILE", "write the report there; .json implies its format", 'o'},
-            {"report", "FORMAT=FILE", "check that 'run' could write this report; repeatable"}} +
-      without(suite_flags(SuiteCommand::run), {"dry-run"}) + help_flag();
+      Flags{{"report", "FORMAT=FILE",
+             "Checks that 'run' could write this report. You can repeat this flag."}} +
+      terminal_or_json_flags() + without(suite_flags(SuiteCommand::run), {"dry-run"}) + help_flag();
   const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kDoctorUsage, flags, plugin);
   if (plugin == nullptr) {

@@ -19,26 +19,31 @@ namespace {
 constexpr const char* kHistoryUsage = R"(Usage: runbench history add DIR... --db FILE [FLAG...]
        runbench history show --db FILE [FLAG...]
 
-'add' keeps results, or anything else that 'compare' reads, in an SQLite file. 'show' gives each
-case's trend, and its change points with their commits.
+'add' stores results in an SQLite file. DIR may be anything that 'compare' reads. 'show' prints the
+trend of each case, the points at which it changed, and their commits.
 )";
 
-Flags database_flag() { return {{"db", "FILE", "the history; keep one for each suite"}}; }
+Flags database_flag() {
+  return {{"db", "FILE", "Names the history's file. Keep one file for each suite."}};
+}
 
 Flags history_add_flags() {
-  return {
-      {"commit", "ID", "the commit that was measured (default: the one that the run recorded)"},
-      {"time", "TIME", "when, such as 2026-03-01T02:00Z (default: the run's start, or else now)"},
-      {"plugin", "NAME", "whose parser and formats to use"}};
+  return Flags{
+             {"commit", "ID",
+              "Names the commit that was measured. The default is the one that the run recorded."},
+             {"time", "TIME",
+              "Dates the entry, as in 2026-03-01T02:00Z. The default is the start of the run, or "
+              "else now."}} +
+         reader_flag();
 }
 
 Flags history_show_flags() {
-  return {{"last", "N", "only the newest N entries"},
-          {"only", "NAME=A,B", "just the cases that have one of these values; repeatable"},
-          {"margin", "[METRIC=]2%", "the least change to report; METRIC=off hides a metric"},
-          {"format", "NAME", "terminal (the default), json or html"},
-          {"output", "FILE", "write the report there; .json and .html imply their format", 'o'},
-          {"report", "FORMAT=FILE", "also write this report; repeatable"}};
+  return Flags{{"last", "N", "Shows only the newest N entries."},
+               {"only", "NAME=A,B",
+                "Shows only the cases that have one of these values. You can repeat this flag."},
+               {"margin", "[METRIC=]2%",
+                "Reports only changes that are larger than this. METRIC=off hides a metric."}} +
+         report_flags("terminal, json, html");
 }
 
 int show_history_help() {

@@ -65,18 +65,18 @@ Value overrides_from(const Arguments& arguments, const Description& plugin) {
 }
 
 Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& registry,
-                           std::size_t verbs_own) {
+                           std::size_t own_arguments) {
   const Arguments skimmed = skim_arguments(tokens, flags);
   const std::optional<std::string> plugin = skimmed.find("plugin");
   if (plugin || skimmed.positional.empty())
-    return read_flags(suite_of_plugin(plugin), tokens, flags, registry, verbs_own);
+    return read_flags(suite_of_plugin(plugin), tokens, flags, registry, own_arguments);
 
   const std::string file = suite_file_among(skimmed.positional);
   Invocation invocation = read_flags(Suite::load(file), tokens, flags, registry, kAllPositional);
   Tokens& others = invocation.arguments.positional;
   std::erase(others, file);
-  if (others.size() > verbs_own) {
-    throw Error("unexpected argument '" + others[verbs_own] + "'",
+  if (others.size() > own_arguments) {
+    throw Error("unexpected argument '" + others[own_arguments] + "'",
                 "name one suite file; the trainer's arguments go after --");
   }
   return invocation;

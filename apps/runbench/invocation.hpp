@@ -23,12 +23,12 @@ struct Invocation {
 };
 
 /// Reads `SUITE.yaml [FLAG...]` or `--plugin NAME [FLAG...] [ARGUMENT...]`. A plugin's flag takes
-/// the place of one of `flags` with the same name. Up to `verbs_own` positional arguments, the
-/// last, are left to the verb.
+/// the place of one of `flags` with the same name. Up to `own_arguments` positional arguments, the
+/// last, are left to the command.
 Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& registry,
-                           std::size_t verbs_own = 0);
+                           std::size_t own_arguments = 0);
 
-/// The same where the positional arguments are the verb's own, and a plugin is optional.
+/// The same where the positional arguments are the command's own, and a plugin is optional.
 Invocation read_plugin_invocation(const Tokens& tokens, const Flags& flags, Registry& registry);
 
 /// Throws if the command line gives one of the plugin's options that has no effect on that use.

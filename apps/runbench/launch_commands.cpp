@@ -16,14 +16,14 @@ constexpr const char* kRunUsage =
     R"(Usage: runbench [run|plan] SUITE.yaml [FLAG...] [-- ARGUMENT...]
        runbench [run|plan] --plugin NAME [FLAG...] [-- ARGUMENT...]
 
-'run' runs every case of a suite and reports on them; 'plan' only prints their commands.
-Add --help to either form for the plugin's own options.
+'run' runs every case of a suite and reports on the results. 'plan' only prints the commands of the
+cases. If you name a suite or a plugin, --help also lists the plugin's own options.
 )";
 
 constexpr const char* kResumeUsage = R"(Usage: runbench resume DIR [FLAG...]
 
-Does every run of a result directory that never started or was interrupted. Also goes on with
-an 'ab' or a 'bisect', which --max-repeat and --budget are for.
+'resume' does every run of a result directory that never started or was interrupted. It also
+continues an 'ab' or a 'bisect', and only those take --max-repeat and --budget.
 )";
 
 int show_plan(const SuitePlan& plan, const Arguments& arguments) {
@@ -59,7 +59,7 @@ int run_command(const Tokens& tokens) { return run_or_plan(tokens, false); }
 int plan_command(const Tokens& tokens) { return run_or_plan(tokens, true); }
 
 int resume_command(const Tokens& tokens) {
-  const Flags flags = Flags{{"retry-failed", "", "do the runs that failed again too"}} +
+  const Flags flags = Flags{{"retry-failed", "", "Also repeats the runs that failed."}} +
                       effort_flags() + suite_flags(SuiteCommand::resume) + output_flags() +
                       help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);

@@ -16,73 +16,84 @@
 namespace runbench::cli {
 namespace {
 
-struct Verb {
+struct CliCommand {
   std::string_view name;
-  int (*act)(const Tokens&);
+  int (*run)(const Tokens&);
   std::string_view summary;
 };
 
 constexpr std::array kCommands{
-    Verb{"run", run_command, "run a suite and report on it (the default)"},
-    Verb{"plan", plan_command, "print a suite's cases and their exact commands"},
-    Verb{"resume", resume_command, "do the runs that a result directory still lacks"},
-    Verb{"parse", parse_command, "read existing logs"},
-    Verb{"compare", compare_command, "say whether new results are worse than a base"},
-    Verb{"baseline", baseline_command, "write a small baseline to compare with later"},
-    Verb{"history", history_command, "keep results over time, and find where they changed"},
-    Verb{"tune", tune_command, "find the largest value of a parameter that fits in memory"},
-    Verb{"ab", ab_command,
-         "run two revisions or settings in turn, until it is clear which is better"},
-    Verb{"bisect", bisect_command, "find the first commit that is slower or numerically different"},
-    Verb{"report", report_command, "report on a result directory"},
-    Verb{"doctor", doctor_command, "check this machine, and what a suite needs, before a long run"},
-    Verb{"plugins", plugins_command, "list the plugins, start a new one, or check one"},
+    CliCommand{"run", run_command, "Runs a suite and reports on it. This is the default command."},
+    CliCommand{"plan", plan_command, "Prints the cases of a suite and their exact commands."},
+    CliCommand{"resume", resume_command, "Does the runs that a result directory still lacks."},
+    CliCommand{"parse", parse_command, "Reads existing logs and reports on them."},
+    CliCommand{"compare", compare_command, "Says whether new results are worse than a base."},
+    CliCommand{"baseline", baseline_command, "Writes a small baseline file to compare with later."},
+    CliCommand{"history", history_command,
+               "Keeps results over time, and finds where they changed."},
+    CliCommand{"tune", tune_command, "Finds the largest value of a parameter that fits in memory."},
+    CliCommand{"ab", ab_command, "Runs two revisions or settings alternately, and compares them."},
+    CliCommand{"bisect", bisect_command,
+               "Finds the first commit that is slower or numerically different."},
+    CliCommand{"report", report_command, "Reports on a result directory."},
+    CliCommand{"doctor", doctor_command,
+               "Checks this machine, and what a suite needs, before a long run."},
+    CliCommand{"plugins", plugins_command, "Lists the plugins, starts a new one, or checks one."},
 };
 
 std::string overview() {
   std::string out =
       R"(runbench launches training benchmarks, reads their logs, and judges the results.
 
-Usage: runbench [VERB] SUITE.yaml [FLAG...]
-       runbench [VERB] --plugin NAME [FLAG...] [-- ARGUMENT...]
+Usage: runbench [COMMAND] SUITE.yaml [FLAG...]
+       runbench [COMMAND] --plugin NAME [FLAG...] [-- ARGUMENT...]
 
-Verbs:
+Commands:
 )";
-  for (const Verb& verb : kCommands) out += fmt::format("  {:<10}{}\n", verb.name, verb.summary);
+  for (const CliCommand& command : kCommands)
+    out += fmt::format("  {:<10}{}\n", command.name, command.summary);
   return out + R"(
-For more: runbench VERB --help, runbench --plugin NAME --help, runbench --version
-Exit codes: 0 passed; 1 regression; 2 bad input; 3 a case failed or is incomplete;
-  4 unsure, with --strict or after a large change; 128+N signal N
+'runbench COMMAND --help' lists the flags of a command, 'runbench --plugin NAME --help' lists the
+options of a plugin, and 'runbench --version' prints the version.
+
+Exit codes:
+  0         Everything passed.
+  1         There is a regression.
+  2         The input is wrong.
+  3         A case failed or is incomplete.
+  4         A verdict is unsure, and either --strict was given or the change is large.
+  128+N     Signal N stopped runbench.
 )";
 }
 
-void check_is_no_misspelt_command(const std::string& word) {
+void refuse_misspelt_command(const std::string& word) {
   if (word.starts_with('-') || std::filesystem::exists(word)) return;
   std::vector<std::string> names;
-  for (const Verb& verb : kCommands) names.emplace_back(verb.name);
+  for (const CliCommand& command : kCommands) names.emplace_back(command.name);
   if (const auto guess = formats::closest(word, names)) {
-    throw Error("'" + word + "' is neither a verb nor a suite file",
+    throw Error("'" + word + "' is neither a command nor a suite file",
                 "did you mean '" + *guess + "'?");
   }
 }
 
 int dispatch(const Tokens& tokens) {
   if (tokens.empty())
-    throw Error("nothing to do", "name a suite file or a --plugin; 'runbench --help' says more");
+    throw Error("there is nothing to do",
+                "name a suite file or a --plugin; 'runbench --help' says more");
   const std::string& first = tokens.front();
   if (tokens.size() == 1 &&
       (first == "--help" || first == "-h" || first == "help" || first == "--version")) {
     print(first == "--version" ? "runbench " RUNBENCH_VERSION "\n" : overview());
     return kPassed;
   }
-  const auto* verb = std::ranges::find(kCommands, first, &Verb::name);
-  if (verb != kCommands.end()) return verb->act({tokens.begin() + 1, tokens.end()});
-  check_is_no_misspelt_command(first);
+  const auto* command = std::ranges::find(kCommands, first, &CliCommand::name);
+  if (command != kCommands.end()) return command->run({tokens.begin() + 1, tokens.end()});
+  refuse_misspelt_command(first);
   return run_command(tokens);
 }
 
-/// A closed reader or a limit on file sizes must be an error, not a signal, and a closed stream's
-/// number must not go to a result file.
+/// Turns a closed pipe or a limit on file sizes into an error instead of a signal. It also opens
+/// any closed standard stream, so that a result file cannot get that stream's descriptor.
 void protect_streams() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

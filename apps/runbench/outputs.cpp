@@ -53,22 +53,23 @@ int exit_code_of(const Comparison& comparison) {
   return std::ranges::any_of(comparison.cases, fails) ? kUnsure : kPassed;
 }
 
-Flags output_flags() {
-  return {
-      {"format", "NAME",
-       "terminal (the default), html, markdown, junit, json, csv, series, github-bigger, "
-       "github-smaller, or a plugin's format"},
-      {"output", "FILE", "write the report there; .html, .md, .xml, .json and .csv imply a format",
-       'o'},
-      {"report", "FORMAT=FILE", "also write this report; repeatable"},
-  };
+Flags report_flags(const std::string& choices) {
+  return in_section(
+      "Flags for the report",
+      {{"format", "NAME",
+        "Sets the format of the report. The choices are " + choices + ". The default is terminal."},
+       {"output", "FILE",
+        "Writes the report to this file. An extension such as .json implies its format.", 'o'},
+       {"report", "FORMAT=FILE", "Also writes this report. You can repeat this flag."}});
 }
 
-Flags terminal_or_json_flags() {
-  return {{"format", "NAME", "terminal (the default) or json"},
-          {"output", "FILE", "write the report there; .json implies its format", 'o'},
-          {"report", "FORMAT=FILE", "also write this report; repeatable"}};
+Flags output_flags() {
+  return report_flags(
+      "terminal, html, markdown, junit, json, csv, series, github-bigger, github-smaller, or a "
+      "format of a plugin");
 }
+
+Flags terminal_or_json_flags() { return report_flags("terminal, json"); }
 
 fs::path real_path(const fs::path& path) {
   std::error_code unknown;

@@ -14,6 +14,8 @@ namespace runbench::cli {
 
 int exit_code_of(const Comparison& comparison);
 
+/// Returns `--format`, `--output` and `--report` for a report that has those formats.
+Flags report_flags(const std::string& choices);
 Flags output_flags();
 /// For what only those two formats can show.
 Flags terminal_or_json_flags();

@@ -27,19 +27,22 @@ std::string value_name(const Option& option) {
          std::string(option.axis ? ",.." : "");
 }
 
+/// Bash completion reads the sentence about the choices.
 std::string help_of(const Option& option) {
-  std::vector<std::string> facts;
-  if (!option.choices.empty()) facts.push_back("one of " + formats::join(option.choices, ", "));
+  std::string help = option.help;
+  if (!help.empty() && !help.ends_with('.')) help += '.';
+  if (!option.choices.empty())
+    help += " The choices are " + formats::join(option.choices, ", ") + '.';
   std::vector<std::string> defaults;
   for (const Value& value : formats::as_list(option.default_value)) {
     if (value.is_scalar()) defaults.push_back(value.text());
   }
-  if (!defaults.empty()) facts.push_back("default " + formats::join(defaults, ","));
-  if (option.required) facts.emplace_back("required");
-  if (!option.variable.empty()) facts.push_back("or $" + option.variable);
-  for (const std::string& name : option.other_variables) facts.push_back("or $" + name);
-  return facts.empty() ? option.help
-                       : fmt::format("{} ({})", option.help, formats::join(facts, "; "));
+  if (!defaults.empty()) help += " The default is " + formats::join(defaults, ",") + '.';
+  if (option.required) help += " This option is required.";
+  std::vector<std::string> variables = option.other_variables;
+  if (!option.variable.empty()) variables.insert(variables.begin(), option.variable);
+  if (!variables.empty()) help += " You can also set $" + formats::join(variables, " or $") + '.';
+  return help;
 }
 
 std::map<int, const Option*> positional_options(const Description& plugin) {
@@ -79,14 +82,20 @@ std::string describe_metrics(const Description& plugin) {
 
 }  // namespace
 
+Flags reader_flag() {
+  return {{"plugin", "NAME",
+           "Reads logs and files with this plugin instead of detecting their format."}};
+}
+
 Flags flags_of(const Description& plugin) {
   Flags flags;
   for (const Option& option : plugin.options) {
     flags.push_back({flag_name(option), value_name(option), help_of(option)});
     if (is_switch(option))
-      flags.push_back({"no-" + flag_name(option), "", "the opposite of --" + flag_name(option)});
+      flags.push_back({"no-" + flag_name(option), "", "Turns --" + flag_name(option) + " off."});
     if (!option.alias.empty())
-      flags.push_back({option.alias, value_name(option), "the same as --" + flag_name(option)});
+      flags.push_back(
+          {option.alias, value_name(option), "Does the same as --" + flag_name(option) + '.'});
   }
   return in_section(
       "Options of the plugin (in a suite, they go under 'options:', with '_' for '-')", flags);

@@ -9,6 +9,9 @@ namespace runbench::cli {
 /// What a command that launches nothing does with a plugin.
 enum class PluginUse { reading, comparing, reading_and_comparing };
 
+/// Returns `--plugin` for a command that only reads logs and results.
+Flags reader_flag();
+
 Flags flags_of(const Description& plugin);
 /// Only the flags of the options that have an effect on that use.
 Flags flags_of(Description plugin, PluginUse use);
@@ -22,7 +25,7 @@ void add_positional(const Description& plugin, const Tokens& positional, Value& 
 /// `NAME=VALUE` in two parts. The flag is for the error.
 std::pair<std::string, std::string> split_assignment(const Arguments::Given& given);
 
-/// Prints a verb's help, with the options of the plugin if there is one. Returns the exit code.
+/// Prints a command's help, with the options of the plugin if there is one. Returns the exit code.
 int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin = nullptr,
               std::optional<PluginUse> use = std::nullopt);
 

@@ -15,8 +15,8 @@ constexpr const char* kUsage = R"(Usage: runbench plugins [FLAG...]
        runbench plugins new NAME
        runbench plugins check PATH [LOG...]
 
-Lists the plugins along RUNBENCH_PLUGIN_PATH and those installed with runbench. 'new' starts a
-project for another, and 'check' tests one against the contract.
+'plugins' lists the plugins in the directories of RUNBENCH_PLUGIN_PATH, and those that are installed
+with runbench. 'new' starts a project for a new plugin, and 'check' tests a plugin.
 )";
 
 std::string as_table(const std::vector<PluginInfo>& plugins) {
@@ -51,9 +51,10 @@ int plugins_command(const Tokens& tokens) {
   if (action == "new") return new_plugin_command({tokens.begin() + 1, tokens.end()});
   if (action == "check") return check_plugin_command({tokens.begin() + 1, tokens.end()});
 
-  const Flags flags =
-      Flags{{"format", "NAME", "terminal (the default), or json with each plugin's description"}} +
-      help_flag();
+  const Flags flags = Flags{{"format", "NAME",
+                             "Sets the format of the list. The choices are terminal, json. The "
+                             "JSON also describes each plugin."}} +
+                      help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);
   if (arguments.find("help")) return show_help(kUsage, flags);
   if (!arguments.positional.empty()) {

@@ -15,13 +15,14 @@ namespace {
 constexpr const char* kParseUsage =
     R"(Usage: runbench parse [--plugin NAME [OPTION...]] PATH... [FLAG...]
 
-Reads existing logs, a case for each; '-' is standard input. Without --plugin it detects their
-format. Given a result directory, it works out every figure again from the raw logs.
+'parse' reads existing logs, and reports each as one case. The path '-' is standard input. If PATH is
+a result directory, 'parse' computes every figure again from the raw logs.
 )";
 
 constexpr const char* kReportUsage = R"(Usage: runbench report DIR [FLAG...]
 
-Reports on a result directory, even one in use, or on anything else that 'compare' reads.
+'report' reports on a result directory, even while runs are still being added to it. DIR may also be
+anything else that 'compare' reads.
 )";
 
 /// It follows the report, unless that is for a program to read.
@@ -41,8 +42,8 @@ int deliver_with_warnings(const Results& results, const Outputs& outputs) {
 }  // namespace
 
 int parse_command(const Tokens& tokens) {
-  const Flags flags = Flags{{"plugin", "NAME", "whose parser to use"},
-                            {"explain", "", "also show which lines gave which figures"}} +
+  const Flags flags = reader_flag() +
+                      Flags{{"explain", "", "Also shows which lines gave which figures."}} +
                       output_flags() + help_flag();
   Registry registry;
   const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);

@@ -18,21 +18,27 @@ namespace {
 constexpr const char* kAbUsage = R"(Usage: runbench ab SUITE.yaml REV_A REV_B [FLAG...]
        runbench ab SUITE.yaml --a NAME=VALUE --b NAME=VALUE [FLAG...]
 
-Says whether variant B is slower, larger or numerically different than A. The two take turns on the
-same devices, and each case is repeated until it is decided. Revisions are checked out privately,
-and the suite's set-up runs in each. 'runbench resume DIR' goes on with it.
+'ab' says whether variant B is slower than A, uses more memory, or is numerically different. It runs
+A and B alternately on the same devices, and repeats each case until its verdict is clear. It checks
+out each revision in a directory of its own, and runs the suite's set-up there. If it is interrupted,
+'runbench resume DIR' continues it.
 )";
 
 constexpr const char* kBisectUsage = R"(Usage: runbench bisect SUITE.yaml GOOD BAD [FLAG...]
 
-Finds the first commit that is slower, larger or numerically different, by comparing commits as 'ab'
-does. It steps round those that do not build or run. 'runbench resume DIR' goes on with it.
+'bisect' finds the first commit that is slower, uses more memory, or is numerically different. It
+compares commits as 'ab' does, and skips those that do not build or run. If it is interrupted,
+'runbench resume DIR' continues it.
 )";
 
 Flags search_flags(SuiteCommand command) {
   return effort_flags() +
-         Flags{{"repeat", "N", "runs a side before the first verdict (default and least: 3)"},
-               {"repository", "DIR", "whose revisions (default: the one that the jobs run in)"}} +
+         Flags{{"repeat", "N",
+                "Runs each side this many times before the first verdict. The default and the "
+                "minimum are 3."},
+               {"repository", "DIR",
+                "Takes the revisions from this git checkout. The default is the one that the jobs "
+                "run in."}} +
          suite_flags(command);
 }
 
@@ -104,16 +110,17 @@ int deliver_bisection(const Arguments& arguments, Search search) {
 }  // namespace
 
 Flags effort_flags() {
-  return {{"max-repeat", "N", "the most runs a side of an undecided case (default 20)"},
-          {"budget", "TIME", "start no further pair of runs after this long, such as 2h"}};
+  return {{"max-repeat", "N",
+           "Runs each side of an undecided case at most this many times. The default is 20."},
+          {"budget", "TIME", "Starts no further pair of runs after this long, such as 2h."}};
 }
 
 int ab_command(const Tokens& tokens) {
-  const Flags flags =
-      Flags{{"a", "NAME=VALUE",
-             "set a parameter, an option, env.NAME, python, cwd or wrap for A; repeatable"},
-            {"b", "NAME=VALUE", "the same for B"}} +
-      search_flags(SuiteCommand::ab) + output_flags() + help_flag();
+  const Flags flags = Flags{{"a", "NAME=VALUE",
+                             "Sets a parameter, an option, env.NAME, python, cwd or wrap for "
+                             "variant A. You can repeat this flag."},
+                            {"b", "NAME=VALUE", "Does the same for variant B."}} +
+                      search_flags(SuiteCommand::ab) + output_flags() + help_flag();
   const Arguments skimmed = skim_arguments(tokens, flags);
   const bool has_settings = skimmed.find("a") || skimmed.find("b");
   Registry registry;

@@ -18,14 +18,15 @@ constexpr const char* kTuneUsage =
     R"(Usage: runbench tune SUITE.yaml --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
        runbench tune --plugin NAME --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
 
-Finds the largest value of a parameter that does not run out of memory, and the fastest value seen
-on the way, for each combination of the suite's other parameters.
+'tune' finds the largest value of a parameter that does not run out of memory. It also reports the
+fastest of the values that it tried. It does so for each combination of the suite's other parameters.
 )";
 
 Flags tune_flags() {
-  return {{"max", "NAME=LOW..HIGH", "the option or placeholder to tune, and its range"},
-          {"step", "N", "try only multiples of N (default 1)"},
-          {"dry-run", "", "only print the commands at both ends of the range"}};
+  return {
+      {"max", "NAME=LOW..HIGH", "Names the option or placeholder to tune, and gives its range."},
+      {"step", "N", "Tries only multiples of N. The default is 1."},
+      {"dry-run", "", "Prints the commands for both ends of the range instead of running them."}};
 }
 
 TuneOptions tune_options(const Arguments& arguments) {

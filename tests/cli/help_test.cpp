@@ -19,13 +19,13 @@ class Help : public Workspace {
     return formats::split_list(finished.out, "\n");
   }
 
-  Words verbs() {
+  Words commands() {
     const std::string help = runbench({"--help"}).out;
-    const std::size_t start = help.find("Verbs:");
+    const std::size_t start = help.find("Commands:");
     return first_words(help.substr(start, help.find("\n\n", start) - start), "  ");
   }
-  Words flags(const std::string& verb) {
-    return first_words(runbench({verb, "--help"}).out, "  --");
+  Words flags(const std::string& command) {
+    return first_words(runbench({command, "--help"}).out, "  --");
   }
 
   static Words first_words(const std::string& text, const std::string& lead) {
@@ -37,11 +37,11 @@ class Help : public Workspace {
   }
 };
 
-TEST_F(Help, CompletionKnowsEveryVerbAndFlag) {
-  ASSERT_THAT(verbs(), Contains("compare"));
-  EXPECT_EQ(completions(""), verbs());
-  for (const std::string& verb : verbs())
-    EXPECT_THAT(completions(verb + " --"), ::testing::IsSupersetOf(flags(verb))) << verb;
+TEST_F(Help, CompletionKnowsEveryCommandAndFlag) {
+  ASSERT_THAT(commands(), Contains("compare"));
+  EXPECT_EQ(completions(""), commands());
+  for (const std::string& command : commands())
+    EXPECT_THAT(completions(command + " --"), ::testing::IsSupersetOf(flags(command))) << command;
 }
 
 TEST_F(Help, CompletionFollowsTheCommandLine) {
@@ -78,14 +78,15 @@ TEST_F(Help, CompletionFollowsTheCommandLine) {
   EXPECT_FALSE(fs::exists(path("runbench-results")));
 }
 
-TEST_F(Help, TheManPageHasEveryVerbFlagAndExitCode) {
+TEST_F(Help, TheManPageHasEveryCommandFlagAndExitCode) {
   const std::string page =
       formats::replaced(read(build_path("share/man/man1/runbench.1")), "\\-", "-");
-  for (const std::string& verb : verbs()) {
-    EXPECT_THAT(page, HasSubstr(".SS " + verb + '\n'));
-    for (const std::string& flag : flags(verb)) EXPECT_THAT(page, HasSubstr("\\fB" + flag));
+  for (const std::string& command : commands()) {
+    EXPECT_THAT(page, HasSubstr(".SS " + command + '\n'));
+    for (const std::string& flag : flags(command)) EXPECT_THAT(page, HasSubstr("\\fB" + flag));
   }
-  EXPECT_THAT(page, AllOf(HasSubstr(".SS plugins check\n"), HasSubstr("\\fB1\\fR\nregression\n"),
+  EXPECT_THAT(page, AllOf(HasSubstr(".SS plugins check\n"),
+                          HasSubstr("\\fB1\\fR\nThere is a regression.\n"),
                           HasSubstr("\\fBcommand\\fR\n")));
 }
 
