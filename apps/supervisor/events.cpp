@@ -42,12 +42,12 @@ std::optional<Ending> Events::wait(double seconds) {
       return Ending::cancelled;
     }
   }
-  if (watched[1].revents != 0) return read_lifeline();
+  if (watched[1].revents != 0) return read_requests();
   return now_seconds() - last_heard_ >= silence_ ? std::optional(Ending::cancelled) : std::nullopt;
 }
 
 /// Reports of a stall that piled up while this process was stopped count as one.
-std::optional<Ending> Events::read_lifeline() {
+std::optional<Ending> Events::read_requests() {
   std::array<char, 65536> buffer{};
   const ssize_t size = ::read(STDIN_FILENO, buffer.data(), buffer.size());
   if (size <= 0) return Ending::cancelled;

@@ -6,21 +6,22 @@
 
 namespace runbench::supervisor {
 
-/// Waits for a child's exit, a signal to stop, or word on the lifeline. Signals must be blocked.
+/// Waits for a child's exit, a signal to stop, or a request on standard input. Signals must be
+/// blocked.
 class Events {
  public:
-  /// Unless `silence` is 0, that many seconds without a heartbeat end the job too: a connection
-  /// that is lost is not closed.
+  /// Unless `silence` is 0, that many seconds without a heartbeat also end the job, because a lost
+  /// connection is never closed.
   explicit Events(double silence);
 
-  /// Why the job should end, if anything says so within the time. It may return early.
+  /// Waits for at most that long, and returns a reason to end the job if one has come.
   std::optional<system::Ending> wait(double seconds);
 
-  /// For how long this process was stopped or frozen during the last wait.
+  /// Returns how long this process was stopped or frozen during the last wait.
   double frozen_seconds() const { return frozen_seconds_; }
 
  private:
-  std::optional<system::Ending> read_lifeline();
+  std::optional<system::Ending> read_requests();
 
   int signals_;
   double silence_;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,42 +11,25 @@
 #include <cstring>
 
 #include "events.hpp"
+#include "program.hpp"
 
 namespace runbench::supervisor {
 namespace {
 
 using system::Ending;
 
-/// Helpers such as a `tee` or Python's resource tracker end a moment after the job, unasked.
-constexpr double kLingerSeconds = 0.25;
-/// How often the job is looked at.
+/// Helpers such as a `tee` or Python's resource tracker exit by themselves just after the job.
+constexpr double kExitDelaySeconds = 0.25;
+/// The interval between checks of the job.
 constexpr double kTickSeconds = 0.2;
-
-/// Searches PATH as `execvp` does, which would also hand a file of no known format to a shell.
-/// Empty if there is no such file.
-std::string locate(const char* program) {
-  if (std::strchr(program, '/') != nullptr) return program;
-  const char* path = std::getenv("PATH");
-  std::string not_executable;
-  for (std::string_view rest = path != nullptr ? path : "/bin:/usr/bin";;) {
-    const std::string_view directory = rest.substr(0, rest.find(':'));
-    std::string file = std::string(directory.empty() ? "." : directory) + '/' + program;
-    if (struct stat found{}; ::stat(file.c_str(), &found) == 0) {
-      if (S_ISREG(found.st_mode) && ::access(file.c_str(), X_OK) == 0) return file;
-      not_executable = std::move(file);
-    }
-    if (directory.size() == rest.size()) return not_executable;
-    rest.remove_prefix(directory.size() + 1);
-  }
-}
 
 /// Walks /proc for the job's tree, as often as a small share of one core allows.
 class TreeSampler {
  public:
-  std::optional<std::vector<Descendant>> sample_if_due() {
+  std::optional<std::vector<Process>> sample_if_due() {
     const double start = now_seconds();
     if (start < due_) return std::nullopt;
-    std::vector<Descendant> tree = descendants();
+    std::vector<Process> tree = descendants();
     // The kernel keeps only the peak of the largest single process.
     peak_bytes_ = std::max(peak_bytes_, resident_bytes(tree));
     const double end = now_seconds();
@@ -76,17 +58,17 @@ void Job::copy_output() const {
 }
 
 void Job::fail_to(const char* action, const char* what) {
-  obstacle_ = {action, what, errno};
+  start_error_ = {action, what, errno};
   ending_ = Ending::not_started;
-  is_settled_ = true;
+  is_decided_ = true;
 }
 
 /// The job gets a session of its own, so its `kill 0` cannot reach us.
 void Job::become_job(const char* program, pid_t parent) {
   reaper_.watch(::getpid());
-  if (::getppid() != parent) ::_exit(1);  // Its heir may have looked for a job, and found none.
+  if (::getppid() != parent) ::_exit(1);  // The guard may already have found no job.
   ::setsid();
-  kill_on_exit_.aim_at(::getpid());
+  kill_on_exit_.set_target(::getpid());
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -98,10 +80,11 @@ void Job::become_job(const char* program, pid_t parent) {
   ::_exit(1);
 }
 
-/// `posix_spawn` would tell the pid only once the job runs, and we might be killed in between.
+/// `posix_spawn` returns the pid only once the job runs, and we might be killed in between.
 void Job::start() {
   if (::chdir(spec_.cwd) != 0) return fail_to("enter", spec_.cwd);
-  const std::string program = locate(spec_.argv[0]);
+  const std::string program = find_program(spec_.argv[0]);
+  expected_terminations_ = count_expected_terminations(spec_.argv);
   const pid_t self = ::getpid();
   started_ = now_seconds();
   // NOLINTBEGIN(*fork): the child makes only system calls, and writes only to shared memory.
@@ -112,7 +95,8 @@ void Job::start() {
   reaper_.watch(pid);
 }
 
-/// runbench has seen no progress. The job is not to blame if it was suspended, or its log delayed.
+/// Checks runbench's report of a stall. A job that was suspended, or whose log was delayed, has not
+/// stalled.
 bool Job::has_stalled(SuspensionWatch& suspension) const {
   suspension.watch(descendants());
   suspension.check();
@@ -124,12 +108,12 @@ bool Job::has_stalled(SuspensionWatch& suspension) const {
 /// that nobody continues.
 void Job::run() {
   Events events(spec_.silence);
-  if (events.wait(0)) return settle(Ending::cancelled);
+  if (events.wait(0)) return decide_ending(Ending::cancelled);
   start();
   const double limit = spec_.timeout > 0 ? started_ + spec_.timeout : HUGE_VAL;
   TreeSampler sampler;
   SuspensionWatch suspension;
-  while (!is_settled_) {
+  while (!is_decided_) {
     std::optional<Ending> ending =
         events.wait(std::min(limit + suspended_seconds_ - now_seconds(), kTickSeconds));
     reaper_.reap();
@@ -145,32 +129,36 @@ void Job::run() {
       ending = Ending::timeout;
       suspended_seconds_ += suspension.present_seconds();
     }
-    if (ending) settle(*ending);
+    if (ending) decide_ending(*ending);
   }
 }
 
-/// A job that succeeded stands, whatever came at the same moment. One that failed may have been hit
-/// by the same signal as we were.
-void Job::settle(Ending ending) {
-  if (is_settled_) return;
+/// A job that succeeded counts as such, whatever else happened at that moment. A job that failed
+/// may have received the same signal as the supervisor.
+void Job::decide_ending(Ending ending) {
+  if (is_decided_) return;
   reaper_.freeze();
-  if (is_settled_) return;  // Its `exec` has just failed.
+  if (is_decided_) return;  // Its `exec` has just failed.
   ending_ = reaper_.status() == 0 ? Ending::by_itself : ending;
   if (started_ > 0) wall_seconds_ = now_seconds() - started_;
-  is_settled_ = true;
+  is_decided_ = true;
 }
 
-bool Job::has_strays() { return ending_ == Ending::by_itself && reaper_.reap(); }
+bool Job::has_leftovers() { return ending_ == Ending::by_itself && reaper_.reap(); }
 
-void Job::clear_up() {
+void Job::clean_up() {
   if (ending_ == Ending::by_itself || ending_ == Ending::not_started)
-    reaper_.wait_for_all(kLingerSeconds);
-  sweep_ = end_tree(reaper_, spec_.grace);
+    reaper_.wait_for_all(kExitDelaySeconds);
+  if (spec_.log != nullptr && cleanup_offset_ < 0) {
+    spec_.log->flush();
+    cleanup_offset_ = spec_.log->size();
+  }
+  ended_ = end_tree(reaper_, spec_.grace);
 }
 
 system::JobExit Job::exit() const {
   if (ending_ == Ending::not_started) {
-    const auto& [action, what, error] = obstacle_;
+    const auto& [action, what, error] = start_error_;
     return {.ending = ending_,
             .error = std::string("cannot ") + action + " '" + what + "': " + std::strerror(error)};
   }
@@ -185,12 +173,14 @@ system::JobExit Job::exit() const {
       .suspended_seconds = suspended_seconds_,
       .cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
       .peak_bytes = std::max(peak_bytes_, static_cast<double>(usage.ru_maxrss) * 1024),
-      .strays = ending_ == Ending::by_itself ? sweep_.terminated : 0,
-      .killed = sweep_.killed,
-      .survivors = sweep_.survivors};
+      .expected_terminations = expected_terminations_,
+      .strays = ending_ == Ending::by_itself ? ended_.terminated : 0,
+      .killed = ended_.killed,
+      .survivors = ended_.survivors};
   if (LogPipe* const log = spec_.log) {
     log->flush();
     exit.log_bytes = log->size();
+    exit.cleanup_offset = cleanup_offset_ < 0 ? exit.log_bytes : cleanup_offset_;
     if (log->error() != 0) exit.log_error = std::strerror(log->error());
   }
   return exit;

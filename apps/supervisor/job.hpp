@@ -13,7 +13,7 @@
 namespace runbench::supervisor {
 
 struct JobSpec {
-  LogPipe* log = nullptr;  ///< Takes both of its streams. With none, standard error does.
+  LogPipe* log = nullptr;  ///< It takes both streams. If it is null, standard error does.
   const char* cwd;
   double timeout;  ///< In seconds; 0 for none.
   double grace;
@@ -24,25 +24,25 @@ struct JobSpec {
 /// One job, from its start to the end of its tree. The caller is a subreaper with no other
 /// children, and has every signal blocked.
 ///
-/// It lies in memory that `fork` shares, and is sound between any two instructions. So if the
-/// process that runs it is killed, the parent that inherits the tree can go on with it.
+/// The object lives in memory that `fork` shares, and is consistent between any two instructions.
+/// So if the runner is killed, the guard, which inherits the tree, can continue with it.
 class Job {
  public:
   /// `spec` must outlive it.
   explicit Job(const JobSpec& spec) : spec_(spec) {}
 
-  /// Has this process copy the job's output to its log from now on.
+  /// Makes this process copy the job's output to its log from now on.
   void copy_output() const;
 
-  /// Starts the job, and watches it and the lifeline until it has ended or must end.
+  /// Starts the job, and watches it and runbench's requests until it has ended or must end.
   void run();
   /// Decides why the job ends, unless that has been decided.
-  void settle(system::Ending ending);
+  void decide_ending(system::Ending ending);
 
-  /// Whether it has ended by itself, but not all of its processes have.
-  bool has_strays();
-  /// Once it is settled. Returns when the whole tree has gone.
-  void clear_up();
+  /// Returns whether the job has ended by itself and left processes behind.
+  bool has_leftovers();
+  /// Ends the whole tree, and waits for it. Call it once the ending has been decided.
+  void clean_up();
 
   /// Flushes the log first, so that the record holds for all output so far.
   system::JobExit exit() const;
@@ -53,7 +53,7 @@ class Job {
   [[noreturn]] void become_job(const char* program, pid_t parent);
   void fail_to(const char* action, const char* what);
 
-  struct Obstacle {
+  struct StartError {
     const char* action;
     const char* what;
     int error;
@@ -66,10 +66,12 @@ class Job {
   double wall_seconds_ = 0;
   double suspended_seconds_ = 0;
   double peak_bytes_ = 0;
-  Obstacle obstacle_{};  ///< Why it was not started.
+  double cleanup_offset_ = -1;
+  int expected_terminations_ = 0;
+  StartError start_error_{};
   system::Ending ending_ = system::Ending::cancelled;
-  std::atomic<bool> is_settled_ = false;
-  Sweep sweep_;
+  std::atomic<bool> is_decided_ = false;
+  EndedProcesses ended_;
 };
 
 }  // namespace runbench::supervisor

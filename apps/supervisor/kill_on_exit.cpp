@@ -12,7 +12,7 @@ KillOnExit::KillOnExit() {
 }
 
 /// Closing one end of a pipe is an event on the other, and either may be closed first.
-void KillOnExit::aim_at(pid_t group) const {
+void KillOnExit::set_target(pid_t group) const {
   for (const int end : ends_) {
     ::fcntl(end, F_SETOWN, -group);
     ::fcntl(end, F_SETSIG, SIGTERM);

@@ -24,7 +24,7 @@ constexpr std::chrono::milliseconds kPause(5);
 
 using Chunk = std::array<char, 65536>;
 
-/// It is not in the shared object, where a process that is killed would leave it locked.
+/// This mutex is not in shared memory, where a killed process would leave it locked.
 std::mutex copying;
 
 }  // namespace
@@ -61,7 +61,8 @@ bool LogPipe::is_full() const {
   return ::poll(&writable, 1, 0) == 0;
 }
 
-/// Returns how many bytes have left the pipe. Those that the log refuses stay if `may_wait`.
+/// Returns how many bytes have left the pipe. If `may_wait` is set, bytes that could not be
+/// written stay in the pipe.
 std::size_t LogPipe::copy(bool may_wait) {
   const std::scoped_lock lock(copying);
   const std::size_t total = waiting_bytes();
@@ -79,7 +80,7 @@ std::size_t LogPipe::copy(bool may_wait) {
   return total;
 }
 
-/// Returns as `write` does.
+/// Returns the same as `write`.
 long LogPipe::move_to_log(std::size_t count) {
   ::lseek(log_, 0, SEEK_END);
   const long spliced = ::splice(output_, nullptr, log_, nullptr, count, SPLICE_F_NONBLOCK);

@@ -8,7 +8,7 @@ namespace runbench::supervisor {
 /// The pipe through which a job writes to its log. If the job had the file itself, it would erase
 /// the log by opening `/dev/stderr`, and nobody would learn of a write that failed.
 ///
-/// The pipe is the only buffer. So if this object lies in shared memory and the process that copies
+/// The pipe is the only buffer. So if this object is in shared memory and the process that copies
 /// is killed, the other process goes on with no byte lost. While the disk is full, the output waits
 /// in the pipe. Once the pipe is full too, the output is dropped, so that the job never waits.
 class LogPipe {
@@ -16,7 +16,7 @@ class LogPipe {
   /// `log` must not be in append mode, which `splice` refuses.
   explicit LogPipe(int log);
 
-  /// The end that the job writes to. Negative if the pipe could not be created.
+  /// Returns the end that the job writes to, which is negative if there is no pipe.
   int input() const { return input_; }
 
   /// Starts a thread that copies the output until this process exits.
@@ -24,11 +24,11 @@ class LogPipe {
   /// Copies all that the job has written so far.
   void flush();
 
-  /// The size that the log should have.
+  /// Returns the size that the log should have.
   double size() const { return size_; }
-  /// The `errno` of the failure that lost output, or 0 if none was lost.
+  /// Returns the `errno` of the failure that lost output, or 0 if none was lost.
   int error() const { return error_; }
-  /// Whether output has had to wait for the disk since the last call.
+  /// Returns whether output has had to wait for the disk since the last call.
   bool was_delayed() { return was_delayed_.exchange(false); }
 
  private:

@@ -1,8 +1,8 @@
-// Owns one job's process tree; system/job_exit.hpp gives the contract.
+// Runs one job and ends its process tree. system/job_exit.hpp describes the interface.
 //
-// It is two processes, a guard and a keeper, and both are subreapers. The keeper runs the job.
-// If either is killed, the other still ends the tree and records how the job ended. If both are,
-// tripwire.hpp and orphans.hpp say what ends it.
+// The supervisor is two subreapers: a guard, and its child, the runner, which starts the job. If
+// either is killed, the other still ends the tree and records how the job ended. If both are
+// killed, `KillOnExit` and orphans.hpp end the job.
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -27,15 +27,15 @@ namespace runbench::supervisor {
 namespace {
 
 constexpr int kJobFailed = 1;
-constexpr int kCannotWork = 2;
+constexpr int kSupervisorFailed = 2;
 
-int complain(const char* action, const char* what) {
+int report_error(const char* action, const char* what) {
   ::dprintf(STDOUT_FILENO, "cannot %s '%s': %s\n", action, what, std::strerror(errno));
-  return kCannotWork;
+  return kSupervisorFailed;
 }
 
-/// Builds an object in memory that `fork` shares, to last as long as the process. Null if there is
-/// no memory.
+/// Builds an object in memory that `fork` shares, to last as long as the process. Returns null if
+/// there is no memory.
 template <class T, class Argument>
 T* create_shared(const Argument& argument) {
   void* memory =
@@ -43,7 +43,7 @@ T* create_shared(const Argument& argument) {
   return memory == MAP_FAILED ? nullptr : new (memory) T(argument);
 }
 
-/// Opens the log, and locks it for as long as this process lives. Null if that fails.
+/// Opens the log, and locks it for as long as this process lives. Returns null on failure.
 LogPipe* open_log(const char* path) {
   const int file = ::open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (file < 0) return nullptr;
@@ -85,58 +85,54 @@ class ExitFile {
   int directory_ = -1;
 };
 
-/// With no file, to standard output.
+/// Writes the record of the exit to the file, or to standard output if there is none.
 int record(const system::JobExit& exit, const ExitFile* file) {
   if (file == nullptr) {
     ::dprintf(STDOUT_FILENO, "\n%s", text_of(exit).c_str());
   } else if (!file->write(exit)) {
-    return complain("write", file->path().c_str());
+    return report_error("write", file->path().c_str());
   }
   return exit.succeeded() ? 0 : kJobFailed;
 }
 
-int conclude(Job& job, const ExitFile* exit_file) {
-  // Ending strays takes seconds, in which both of our processes might be killed.
-  if (exit_file != nullptr && job.has_strays()) {
-    auto provisional = job.exit();
-    provisional.strays = 1;  // They are counted only as they are ended.
-    exit_file->write(provisional);
-  }
-  job.clear_up();
+int finish_job(Job& job, const ExitFile* exit_file) {
+  // Ending leftover processes takes seconds, in which both of our processes might be killed.
+  if (exit_file != nullptr && job.has_leftovers()) exit_file->write(job.exit());
+  job.clean_up();
   return record(job.exit(), exit_file);
 }
 
-int keep(Job& job, const ExitFile* exit_file, pid_t guard) {
+int run_job(Job& job, const ExitFile* exit_file, pid_t guard) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (::getppid() != guard) ::raise(SIGTERM);
   job.copy_output();
   job.run();
-  return conclude(job, exit_file);
+  return finish_job(job, exit_file);
 }
 
-int guard(Job& job, const ExitFile* exit_file, pid_t keeper) {
+int guard(Job& job, const ExitFile* exit_file, pid_t runner) {
   sigset_t awaited;
   ::sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&awaited, signal);
   int status = 0;
-  while (::waitpid(keeper, &status, WNOHANG) == 0) {
+  while (::waitpid(runner, &status, WNOHANG) == 0) {
     if (const int signal = ::sigwaitinfo(&awaited, nullptr); signal > 0 && signal != SIGCHLD)
-      ::kill(keeper, SIGTERM);
+      ::kill(runner, SIGTERM);
   }
   if (WIFEXITED(status)) return WEXITSTATUS(status);
   job.copy_output();
-  job.settle(system::Ending::cancelled);
-  return conclude(job, exit_file);
+  job.decide_ending(system::Ending::cancelled);
+  return finish_job(job, exit_file);
 }
 
 int supervise(const JobSpec& spec, const ExitFile* exit_file) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t self = ::getpid();
   auto* const job = create_shared<Job>(spec);
-  const pid_t keeper = job != nullptr ? ::fork() : -1;
-  if (keeper < 0) return complain("start", spec.argv[0]);
-  return keeper == 0 ? keep(*job, exit_file, self) : guard(*job, exit_file, keeper);
+  const pid_t runner = job != nullptr ? ::fork() : -1;
+  if (runner < 0) return report_error("start", spec.argv[0]);
+  return runner == 0 ? run_job(*job, exit_file, self) : guard(*job, exit_file, runner);
 }
 
 int supervise_locally(char** argv) {
@@ -145,7 +141,7 @@ int supervise_locally(char** argv) {
                      .timeout = std::strtod(argv[4], nullptr),
                      .grace = std::strtod(argv[5], nullptr),
                      .argv = argv + 6};
-  if (spec.log == nullptr) return complain("write", argv[1]);
+  if (spec.log == nullptr) return report_error("write", argv[1]);
   mark_descendants(argv[1], spec.log->input());
   const ExitFile exit_file(argv[2]);
   const int code = supervise(spec, &exit_file);
@@ -155,22 +151,22 @@ int supervise_locally(char** argv) {
 
 int supervise_connection(const char* path, char** client) {
   LogPipe* const log = open_log(path);
-  if (log == nullptr) return complain("write", path);
+  if (log == nullptr) return report_error("write", path);
   relay(client, *log);
-  return log->error() == 0 ? 0 : kCannotWork;
+  return log->error() == 0 ? 0 : kSupervisorFailed;
 }
 
 system::JobExit watch_marked(const system::RemoteJob& job) {
   Events events(job.silence);
   while (!events.wait(job.silence)) continue;
-  const Sweep sweep = end_marked([&](pid_t pid) { return has_variable(pid, job.mark); }, job.grace);
-  return {.strays = sweep.terminated, .killed = sweep.killed, .survivors = sweep.survivors};
+  const auto ended = end_marked([&](pid_t pid) { return has_variable(pid, job.mark); }, job.grace);
+  return {.strays = ended.terminated, .killed = ended.killed, .survivors = ended.survivors};
 }
 
 int supervise_remotely() {
   std::string line;
-  for (char c = 0; c != '\n'; line += c) {  // Bytewise, since the lifeline follows.
-    if (::read(STDIN_FILENO, &c, 1) != 1) return kCannotWork;
+  for (char c = 0; c != '\n'; line += c) {  // Read bytewise, because requests follow.
+    if (::read(STDIN_FILENO, &c, 1) != 1) return kSupervisorFailed;
   }
   line.pop_back();
   auto job = detail::decode<system::RemoteJob>(detail::from_wire(line));
@@ -213,5 +209,5 @@ int main(int argc, char** argv) {
   if (argc == 2 && std::strcmp(argv[1], runbench::system::kRemoteFlag) == 0)
     return supervisor::supervise_remotely();
   std::fputs("This program is started by runbench, and is not meant to be run by hand.\n", stderr);
-  return supervisor::kCannotWork;
+  return supervisor::kSupervisorFailed;
 }

@@ -35,7 +35,7 @@ std::string scope_of(const std::string& log_identity) {
   return boot + ':' + log_identity;
 }
 
-/// The identity of the pipe that leads to the log, or an empty string.
+/// Returns the identity of the pipe that leads to the log, or an empty string.
 std::string recorded_pipe(const char* log, const std::string& log_identity) {
   std::string scope;
   std::string pipe;
@@ -59,7 +59,7 @@ void remove_mark(const char* log) { ::unlink(pipe_file(log).c_str()); }
 bool end_orphans(const char* log, double grace) {
   const int fd = ::open(log, O_RDWR | O_CLOEXEC);
   struct stat file {};
-  // A log that was linked to /dev/null, say, is no job's own.
+  // A log that was linked to /dev/null, say, does not identify a job.
   if (::fstat(fd, &file) != 0 || !S_ISREG(file.st_mode)) return true;
   ::flock(fd, LOCK_EX);
   const std::string identity = identity_of(file);

@@ -1,9 +1,9 @@
-// Finding a job's processes once both of its supervisor's have been killed, and no tree holds them.
+// Finds a job's processes after both processes of its supervisor have been killed.
 //
-// A job is known by its log's device and inode, which follow a directory that is moved and not one
-// that is copied. Its processes inherit those in a variable. One that has dropped or overwritten
-// its environment is still known by its parent, or by having the log's pipe as its output. A
-// file beside the log names that pipe while the job runs.
+// A job is identified by its log's device and inode, which stay the same when the directory is
+// moved, but not when it is copied. Its processes inherit that identity in a variable. A process
+// that has replaced its environment is still found through its parent, or because it writes to the
+// log's pipe. A file beside the log names that pipe while the job runs.
 #pragma once
 
 namespace runbench::supervisor {
@@ -13,7 +13,8 @@ void mark_descendants(const char* log, int pipe);
 /// Removes the file, once the job's tree has gone.
 void remove_mark(const char* log);
 
-/// Waits until no supervisor holds the log, then ends the job's processes. False if any survives.
+/// Waits until no supervisor holds the log, then ends the job's processes. Returns whether all
+/// ended.
 bool end_orphans(const char* log, double grace);
 
 }  // namespace runbench::supervisor

@@ -31,7 +31,7 @@ constexpr int kHeartbeatMilliseconds = 1000;
 }
 
 /// Returns when standard input has ended, the client has exited, or a signal asks us to stop.
-void forward_lifeline(int to_client) {
+void forward_requests(int to_client) {
   sigset_t awaited;
   ::sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&awaited, signal);
@@ -59,14 +59,14 @@ void relay(char** client, LogPipe& log) {
   only_exits.sa_flags = SA_NOCLDSTOP;
   ::sigaction(SIGCHLD, &only_exits, nullptr);
 
-  std::array<int, 2> lifeline{};
-  const pid_t pid = ::pipe2(lifeline.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
-  if (pid == 0) become_client(client, lifeline[0], log.input());
+  std::array<int, 2> requests{};
+  const pid_t pid = ::pipe2(requests.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
+  if (pid == 0) become_client(client, requests[0], log.input());
   if (pid > 0) {
-    ::close(lifeline[0]);
+    ::close(requests[0]);
     log.copy_in_background();
-    forward_lifeline(lifeline[1]);
-    ::close(lifeline[1]);
+    forward_requests(requests[1]);
+    ::close(requests[1]);
     ::waitpid(pid, nullptr, 0);
   }
   log.flush();

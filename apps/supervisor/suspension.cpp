@@ -6,16 +6,16 @@
 
 namespace runbench::supervisor {
 
-void SuspensionWatch::watch(std::vector<Descendant> tree) {
+void SuspensionWatch::watch(std::vector<Process> tree) {
   constexpr std::size_t kMostWatched = 8;  // `check` must stay cheap.
   constexpr double kHelpersShare = 0.1;
   constexpr double kStartUpSeconds = 0.1;
   double busiest = 0;
-  for (const Descendant& process : tree) busiest = std::max(busiest, process.cpu_seconds);
-  std::erase_if(tree, [&](const Descendant& process) {
+  for (const Process& process : tree) busiest = std::max(busiest, process.cpu_seconds);
+  std::erase_if(tree, [&](const Process& process) {
     return process.cpu_seconds + kStartUpSeconds < busiest * kHelpersShare;
   });
-  std::ranges::sort(tree, std::greater{}, [](const Descendant& process) {
+  std::ranges::sort(tree, std::greater{}, [](const Process& process) {
     return std::pair(process.is_stopped, process.cpu_seconds);
   });
   tree.resize(std::min(tree.size(), kMostWatched));

@@ -13,21 +13,21 @@ class SuspensionWatch {
  public:
   /// Chooses the processes to watch. One that has used little of the job's CPU time is a helper,
   /// and stopping it does not suspend the job.
-  void watch(std::vector<Descendant> tree);
-  /// Looks whether any of those processes is stopped.
+  void watch(std::vector<Process> tree);
+  /// Checks whether any of those processes is stopped.
   void check();
   /// Adds a time for which the supervisor itself did not run.
   void add_frozen(double seconds);
 
-  /// The total of the suspensions that have ended.
+  /// Returns the total length of the suspensions that have ended.
   double ended_seconds() const { return ended_seconds_; }
-  /// The length of the present suspension, or 0.
+  /// Returns the length of the present suspension, or 0.
   double present_seconds() const { return since_ ? now_seconds() - *since_ : 0; }
-  /// Whether the job has been suspended at any time since the last call.
+  /// Returns whether the job has been suspended at any time since the last call.
   bool was_suspended();
 
  private:
-  std::vector<Descendant> watched_;
+  std::vector<Process> watched_;
   std::optional<double> since_;
   double ended_seconds_ = 0;
   bool has_resumed_ = false;

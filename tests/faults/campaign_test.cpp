@@ -46,7 +46,7 @@ pid_t supervisor_under(pid_t parent) {
   return 0;
 }
 
-enum class Victim { runbench, guard, keeper, both, all_three };
+enum class Victim { runbench, guard, runner, both, all_three };
 
 class Campaign : public ShellJobs {
  protected:
@@ -95,11 +95,11 @@ class Campaign : public ShellJobs {
     Pids pids{session.pid()};
     if (victim != Victim::runbench) {
       const pid_t guard = supervisor_under(session.pid());
-      const pid_t keeper = supervisor_under(guard);
-      if (keeper == 0) return false;
+      const pid_t runner = supervisor_under(guard);
+      if (runner == 0) return false;
       if (victim != Victim::all_three) pids.clear();
-      if (victim != Victim::keeper) pids.push_back(guard);
-      if (victim != Victim::guard) pids.push_back(keeper);
+      if (victim != Victim::runner) pids.push_back(guard);
+      if (victim != Victim::guard) pids.push_back(runner);
       std::ranges::shuffle(pids, random_);
       sleep_up_to(kJobLength);
     }
@@ -165,7 +165,7 @@ class Campaign : public ShellJobs {
 TEST_F(Campaign, KillsRunbench) { kill_repeatedly({Victim::runbench}); }
 
 TEST_F(Campaign, KillsTheSupervisor) {
-  kill_repeatedly({Victim::guard, Victim::keeper, Victim::both, Victim::all_three});
+  kill_repeatedly({Victim::guard, Victim::runner, Victim::both, Victim::all_three});
 }
 
 }  // namespace

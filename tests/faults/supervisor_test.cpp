@@ -13,7 +13,7 @@ class KilledSupervisor : public ShellJobs {
       echo ran >> ledger; echo tps: 1
       [ -e pids ] && exit
       parent_of() { cut -d' ' -f4 /proc/$1/stat; }
-      keeper=$PPID; guard=$(parent_of $keeper); runbench=$(parent_of $guard)
+      runner=$PPID; guard=$(parent_of $runner); runbench=$(parent_of $guard)
       echo $$ > pids
       )sh" + first_time,
                Words{"--grace", "100ms"} + flags);
@@ -36,7 +36,7 @@ class KilledSupervisor : public ShellJobs {
 };
 
 TEST_F(KilledSupervisor, EitherHalfLeavesNothing) {
-  for (const std::string victim : {"$keeper", "$guard"}) {
+  for (const std::string victim : {"$runner", "$guard"}) {
     const Value results = json_of(once(kElusiveChildren + ("kill -9 " + victim) + "; wait"), 3);
     EXPECT_EQ(run_of(results)["failure"]["kind"], "cancelled") << victim;
     EXPECT_THAT(survivors("pids"), IsEmpty()) << victim;
@@ -45,16 +45,16 @@ TEST_F(KilledSupervisor, EitherHalfLeavesNothing) {
 }
 
 TEST_F(KilledSupervisor, AJobThatEndedUnnoticedIsNotRunAgain) {
-  Running sweep = start_runbench(once("echo $keeper > keeper; kill -STOP $keeper"));
-  ASSERT_TRUE(eventually([&] { return !lines("keeper").empty() && survivors("pids").empty(); }));
-  ::kill(std::stoi(read("keeper")), SIGKILL);
+  Running sweep = start_runbench(once("echo $runner > runner; kill -STOP $runner"));
+  ASSERT_TRUE(eventually([&] { return !lines("runner").empty() && survivors("pids").empty(); }));
+  ::kill(std::stoi(read("runner")), SIGKILL);
   EXPECT_EQ(sweep.wait().code, 0);
   expect_resume_passes(1);
 }
 
 TEST_F(KilledSupervisor, AJobIsKeptIfBothHalvesDieWhileEndingItsStrays) {
   json_of(once(R"sh(
-    (trap 'trap - TERM; kill -9 $guard $keeper' TERM; touch ready; while :; do sleep 0.01; done) &
+    (trap 'trap - TERM; kill -9 $guard $runner' TERM; touch ready; while :; do sleep 0.01; done) &
     echo $! >> pids
     until [ -e ready ]; do sleep 0.01; done)sh",
                {"--grace", "1m"}));
@@ -71,14 +71,14 @@ TEST_F(LeftBehind, AShellThatReportsItsOwnTerminationDoesNotFailTheRun) {
 }
 
 TEST_F(KilledSupervisor, RunbenchEndsWhatBothHalvesLeave) {
-  json_of(once(std::string(kElusiveChildren) + "kill -9 $guard $keeper; wait"), 3);
+  json_of(once(std::string(kElusiveChildren) + "kill -9 $guard $runner; wait"), 3);
   EXPECT_THAT(survivors("pids"), IsEmpty());
   expect_resume_passes(2);
 }
 
 // They are stopped first, so that none can act on the death of another.
 constexpr const char* kKillAllThree =
-    "kill -STOP $runbench $guard $keeper; kill -9 $runbench $keeper $guard; wait";
+    "kill -STOP $runbench $guard $runner; kill -9 $runbench $runner $guard; wait";
 
 TEST_F(KilledSupervisor, WithRunbenchDeadTooTheJobsGroupIsStillSignalled) {
   const Words call = once(std::string("sleep 600 & echo $! >> pids; ") + kKillAllThree);

@@ -17,7 +17,7 @@ class Suspension : public ShellJobs {
       until [ -e end ]; do echo tps: 5; sleep 0.05; done)sh");
     Running sweep = start_runbench(job(R"sh(
       parent_of() { cut -d' ' -f4 /proc/$1/stat; }
-      echo $$ > wrapper; echo $PPID > keeper; parent_of $(parent_of $PPID) > runbench
+      echo $$ > wrapper; echo $PPID > runner; parent_of $(parent_of $PPID) > runbench
       sh steps.sh; true)sh",
                                        flags + Words{"--format", "json"}));
     EXPECT_TRUE(eventually([&] { return fs::exists(path("ready")); }));
@@ -33,8 +33,8 @@ TEST_F(Suspension, IsNoStall) {
   for (const Words& victims : {
            Words{"runbench"},                                  // Ctrl-Z
            Words{"trainer"},                                   // SIGSTOP, below a wrapper
-           Words{"runbench", "keeper", "wrapper", "trainer"},  // scontrol suspend
-           Words{"keeper", "wrapper", "trainer"},              // Reports of a stall pile up.
+           Words{"runbench", "runner", "wrapper", "trainer"},  // scontrol suspend
+           Words{"runner", "wrapper", "trainer"},              // Reports of a stall pile up.
        }) {
     const Value run = run_stopping(victims, std::chrono::seconds(3), {"--stall", "1s"});
     EXPECT_EQ(run["status"], "ok") << formats::join(victims, " ");
@@ -42,7 +42,7 @@ TEST_F(Suspension, IsNoStall) {
 }
 
 TEST_F(Suspension, CountsNeitherTowardsTheTimeLimitNorInTheFigures) {
-  const Value run = run_stopping({"runbench", "keeper", "wrapper", "trainer"},
+  const Value run = run_stopping({"runbench", "runner", "wrapper", "trainer"},
                                  std::chrono::seconds(6), {"--timeout", "5s"});
   EXPECT_EQ(run["status"], "ok");
   EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("was suspended for")));

@@ -2,8 +2,8 @@
 //
 //   runbench-supervisor LOG EXIT_FILE CWD TIMEOUT_SECONDS GRACE_SECONDS PROGRAM [ARGUMENT...]
 //
-// with the job's environment and a timeout of 0 for none. Standard input is its lifeline: a byte
-// there, or its end, ends the job. Until the job's tree has gone, it copies the job's output to
+// with the job's environment and a timeout of 0 for none. A byte on its standard input, or the end
+// of that input, ends the job. Until the job's tree has gone, it copies the job's output to
 // LOG, holds a shared lock on LOG, and keeps `kHeldDescriptor` open. It exits with 0 if the job
 // succeeded, and prints only if it cannot write one of the two files.
 //
@@ -30,6 +30,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,7 +50,7 @@ constexpr const char* kRelayFlag = "--relay";
 constexpr const char* kRemoteFlag = "--remote";
 
 struct RemoteJob {
-  /// With none, it starts nothing. When its lifeline says so, it ends the processes that have
+  /// With none, it starts nothing. When its standard input says so, it ends the processes that have
   /// `mark` in their environment, however they came to that host.
   std::vector<std::string> argv;
   std::string mark;  ///< `NAME=VALUE`.
@@ -93,9 +94,13 @@ struct JobExit {
   double peak_bytes = 0;         ///< Resident memory of the whole tree.
   double log_bytes = 0;          ///< The size of LOG; 0 if there is none.
   std::string log_error;         ///< Why some of the job's output is not in LOG.
-  int strays = 0;                ///< Processes that outlived a job that ended by itself.
-  int killed = 0;                ///< Processes that ignored SIGTERM.
-  int survivors = 0;             ///< Processes that not even SIGKILL ended.
+  /// The size of LOG when the supervisor began to end what was left of the job. A report of SIGTERM
+  /// after that offset is the supervisor's doing.
+  std::optional<double> cleanup_offset;
+  int expected_terminations = 0;  ///< How many helpers the job's script ends with such a report.
+  int strays = 0;                 ///< Processes that outlived a job that ended by itself.
+  int killed = 0;                 ///< Processes that ignored SIGTERM.
+  int survivors = 0;              ///< Processes that not even SIGKILL ended.
 
   bool succeeded() const { return ending == Ending::by_itself && code == 0 && signal == 0; }
 };
@@ -115,6 +120,8 @@ void fields(auto& io, JobExit& self) {
   io("peak_bytes", self.peak_bytes);
   io("log_bytes", self.log_bytes);
   io("log_error", self.log_error);
+  io("cleanup_offset", self.cleanup_offset);
+  io("expected_terminations", self.expected_terminations);
   io("strays", self.strays);
   io("killed", self.killed);
   io("survivors", self.survivors);
