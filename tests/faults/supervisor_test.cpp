@@ -61,13 +61,60 @@ TEST_F(KilledSupervisor, AJobIsKeptIfBothHalvesDieWhileEndingItsStrays) {
   expect_resume_passes(1);
 }
 
-using LeftBehind = ShellJobs;
+class Terminations : public ShellJobs {
+ protected:
+  /// Runs the script with dash, after the definitions of a trainer and of a helper.
+  std::string ending_of(const std::string& script, const std::string& shell = "dash") {
+    return ending_of(Words{shell, "-c", kDefinitions + script});
+  }
 
-TEST_F(LeftBehind, AShellThatReportsItsOwnTerminationDoesNotFailTheRun) {
-  json_of(job(R"sh(echo tps: 1
-    (trap 'echo Terminated; exit' TERM; touch ready; while :; do sleep 0.01; done) &
-    until [ -e ready ]; do sleep 0.01; done)sh"));
-  json_of(job("echo tps: 1; echo Terminated"), 3);
+  std::string ending_of(const Words& command) {
+    const Words flags{"--plugin", "command", "--metric", "throughput=tps: (\\d+)", "--format=json"};
+    const Value results = formats::parse_json(runbench(flags + Words{"--"} + command).out, "out");
+    return ending(run_of(results));
+  }
+
+  /// Like a shell that runs a monitor, the helper takes a moment to end.
+  static constexpr const char* kDefinitions = R"sh(
+    train() { echo tps: 1; }
+    train_and_be_ended() { sh -c 'echo tps: 1; kill $$'; }
+    start_helper() { rm -f ready; sh helper.sh "$1" & until [ -e ready ]; do sleep 0.01; done; }
+  )sh";
+
+  void SetUp() override {
+    ShellJobs::SetUp();
+    write("helper.sh", R"sh(trap 'echo $1; sleep 0.1; trap - TERM; kill $$' TERM
+                            touch ready; while :; do sleep 0.01 & wait; done)sh");
+  }
+};
+
+TEST_F(Terminations, AReportThatTheSupervisorCausedDoesNotFailTheRun) {
+  EXPECT_EQ(ending_of("start_helper Terminated; train"), "ok");
+}
+
+TEST_F(Terminations, AnEndedTrainerFailsWhateverItsScriptLeavesBehind) {
+  EXPECT_EQ(ending_of("train_and_be_ended; true"), "exit");
+  EXPECT_EQ(ending_of("sleep 60 & train_and_be_ended; true"), "exit");
+  EXPECT_EQ(ending_of("start_helper Terminated; train_and_be_ended; true"), "exit");
+}
+
+TEST_F(Terminations, ADashScriptMayEndItsHelpers) {
+  const std::string script = "start_helper; train; kill $!; wait $! || true";
+  EXPECT_EQ(ending_of(script), "ok");
+  write("run.sh", std::string("#!/usr/bin/env dash") + kDefinitions + script);
+  fs::permissions(path("run.sh"), fs::perms::owner_exec, fs::perm_options::add);
+  EXPECT_EQ(ending_of(Words{"dash", "-e", "run.sh"}), "ok");
+  EXPECT_EQ(ending_of(Words{"./run.sh"}), "ok");
+}
+
+TEST_F(Terminations, AnEndedHelperDoesNotExcuseAnEndedTrainer) {
+  const std::string start = "start_helper; train_and_be_ended; ";
+  EXPECT_EQ(ending_of(start + "kill $!; wait $!; true"), "exit") << "one report too many";
+  EXPECT_EQ(ending_of(start + "kill $!; wait $! 2>/dev/null; true"), "exit") << "a silent wait";
+  EXPECT_EQ(ending_of(start + "kill $!; true"), "exit") << "no wait";
+  EXPECT_EQ(ending_of(start + "kill $!; wait $!; true", "bash"), "exit") << "bash's wait is silent";
+  EXPECT_EQ(ending_of("trap 'true; kill $!; wait $!' TERM; train_and_be_ended; true"), "exit")
+      << "a handler that passes the signal on";
 }
 
 TEST_F(KilledSupervisor, RunbenchEndsWhatBothHalvesLeave) {

@@ -101,6 +101,7 @@ ErrorMatch* CauseFinder::plain_exception_at(std::int64_t line) {
 
 void CauseFinder::add(ErrorMatch match, std::int64_t number, Stage stage) {
   match.failure.line = number;
+  terminations_ += match.is_termination ? 1 : 0;
   // A launch that fails before its first step does not affect the figures of the next launch.
   if (stage == Stage::starting) match.severity = std::min(match.severity, Severity::message);
   if (match.rank != Rank::root && std::ranges::any_of(errors_, &ErrorMatch::is_stop) &&
@@ -138,9 +139,19 @@ std::optional<ErrorMatch> CauseFinder::first_cause() const {
   return *std::ranges::min_element(errors_, {}, &ErrorMatch::rank);
 }
 
-bool CauseFinder::has_only_terminations_up_to(std::int64_t line) const {
-  return !errors_.empty() && errors_.back().failure.line == line &&
-         std::ranges::all_of(errors_, &ErrorMatch::is_termination);
+void CauseFinder::excuse_terminations(std::int64_t from_line, int expected) {
+  const auto forget_from = [&](std::int64_t line) {
+    return std::erase_if(errors_, [&](const ErrorMatch& error) {
+      return error.is_termination && error.failure.line >= line;
+    });
+  };
+  terminations_ -= static_cast<std::int64_t>(forget_from(from_line));
+  if (terminations_ == expected) forget_from(0);
+  std::int64_t& last_minor = last_lines_.at(static_cast<std::size_t>(Severity::minor));
+  last_minor = 0;
+  for (const ErrorMatch& error : errors_) {
+    if (error.severity == Severity::minor) last_minor = error.failure.line;
+  }
 }
 
 bool CauseFinder::ends_in_error(std::int64_t step_line, std::int64_t closing_line) const {

@@ -28,14 +28,16 @@ class CauseFinder {
   /// as a crash. `declared` is the failure that a parser had reported until then.
   void note_restart(const std::optional<Failure>& declared);
 
+  /// Forgets a shell's reports of SIGTERM from that line on. It also forgets the earlier reports if
+  /// their number is the `expected` one.
+  void excuse_terminations(std::int64_t from_line, int expected);
+
   /// Returns the cause of the first crash in mid-training after which the job started again.
   const std::optional<Failure>& restarted_after() const { return restarted_after_; }
   /// Returns the most likely cause among the errors that were not forgotten.
   std::optional<ErrorMatch> first_cause() const;
   /// Returns whether one of those errors ended the job. A line number of 0 stands for no such line.
   bool ends_in_error(std::int64_t step_line, std::int64_t closing_line) const;
-  /// Whether those errors are all a shell's reports of SIGTERM, of which the last is on that line.
-  bool has_only_terminations_up_to(std::int64_t line) const;
 
  private:
   void examine_exception(const TracebackLine& line, std::int64_t number, Stage stage);
@@ -48,6 +50,7 @@ class CauseFinder {
   std::vector<ErrorMatch> errors_;
   std::array<std::int64_t, 4> last_lines_{};  ///< The latest error of each severity.
   std::int64_t interruption_line_ = 0;        ///< The latest error that interrupted training.
+  std::int64_t terminations_ = 0;
   std::optional<Failure> fatal_cause_;
   std::optional<Failure> restarted_after_;
 };

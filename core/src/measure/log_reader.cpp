@@ -176,7 +176,6 @@ void LogReader::conclude_errors() {
   causes_.forget_before(progress.recovered_line);
   findings_.error = causes_.first_cause();
   if (findings_.error) findings_.error->failure.file = findings_.console;
-  findings_.ends_in_termination = causes_.has_only_terminations_up_to(findings_.last_line_number);
   findings_.restarted_after = causes_.restarted_after();
   if (findings_.restarted_after) {
     findings_.restarted_after->file = findings_.console;

@@ -32,8 +32,6 @@ struct Findings : Measurements {
   std::optional<Failure> untrained;
   /// Whether the log shows an error that training did not outlast.
   bool ends_in_error = false;
-  /// Whether the only errors are a shell's reports of SIGTERM, and the log ends with one.
-  bool ends_in_termination = false;
 
   bool complete = false;
   std::optional<std::string> cut_short;
@@ -72,6 +70,11 @@ class LogReader {
   /// Offers a file or directory that the job wrote to the parsers, and returns whether one of them
   /// read it as a whole.
   bool read_runs_in(const std::filesystem::path& path);
+
+  /// Calls `CauseFinder::excuse_terminations`. Call it once the console log has been read.
+  void excuse_terminations(std::int64_t from_line, int expected) {
+    causes_.excuse_terminations(from_line, expected);
+  }
 
   /// Grows with each new training step.
   std::uint64_t progress() const;

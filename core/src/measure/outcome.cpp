@@ -207,11 +207,6 @@ RunResult outcome_of_log(Findings findings) {
 }
 
 RunResult outcome_of_run(Findings findings, const std::vector<JobExit>& exits) {
-  // The supervisor sends SIGTERM to what a job leaves behind, and a shell among that may report it.
-  if (exits.back().succeeded() && exits.back().strays > 0 && findings.ends_in_termination) {
-    findings.ends_in_error = false;
-    findings.error.reset();
-  }
   const std::optional<Failure> failure = failure_of(findings, exits.back());
   RunResult run = measured(findings);
   add_resources(exits, run);

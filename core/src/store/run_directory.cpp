@@ -198,9 +198,10 @@ system::Secrets secrets_in(const Plan& plan, const system::Secrets& known) {
 }
 
 fs::path as_kept(const fs::path& file) {
-  if (fs::exists(file)) return file;
-  fs::path gzipped = file.string() + ".gz";
-  return fs::exists(gzipped) ? gzipped : file;
+  for (const char* suffix : {"", ".gz", ".xz", ".zst", ".bz2"}) {
+    if (fs::path kept = file.string() + suffix; fs::exists(kept)) return kept;
+  }
+  return file;
 }
 
 }  // namespace runbench::store

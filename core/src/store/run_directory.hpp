@@ -108,7 +108,7 @@ std::string alias_of(const std::filesystem::path& root, const std::string& case_
 /// Returns `known` and the credentials that the plan's commands hold.
 system::Secrets secrets_in(const Plan& plan, const system::Secrets& known = {});
 
-/// The file itself, or `FILE.gz` where someone has gzipped it.
+/// Returns the file, or its compressed copy such as `FILE.gz` if only that exists.
 std::filesystem::path as_kept(const std::filesystem::path& file);
 
 }  // namespace runbench::store

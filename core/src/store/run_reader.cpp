@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <limits>
+
 #include "devices/vendor.hpp"
 #include "measure/outcome.hpp"
 #include "measure/suspension.hpp"
@@ -31,6 +34,29 @@ std::optional<Failure> gap_in_log(const RunDirectory& node, const system::JobExi
   return Failure{FailureKind::cancelled, "some of the job's output was lost: " + exit.log_error,
                  "make room on the disk; 'runbench resume' then does the run again",
                  node.log_name(Command())};
+}
+
+/// Returns the first line of the log that the supervisor's clean-up may have caused.
+std::int64_t cleanup_line(const fs::path& log, const system::JobExit& exit) {
+  auto file = exit.cleanup_offset.value_or(exit.log_bytes) < exit.log_bytes ? open_kept(log)
+                                                                            : std::nullopt;
+  if (!file) return std::numeric_limits<std::int64_t>::max();
+  std::int64_t line = 1;
+  auto left = static_cast<std::size_t>(*exit.cleanup_offset);
+  for (auto bytes = file->read(); left > 0 && !bytes.empty(); bytes = file->read()) {
+    bytes = bytes.substr(0, left);
+    line += std::ranges::count(bytes, '\n');
+    left -= bytes.size();
+  }
+  return line;
+}
+
+/// A job's own `Terminated` means a crash, unless its script or the supervisor ended a helper.
+void excuse_terminations(const RunDirectory& directory, const Command& command,
+                         measure::LogReader& reader) {
+  if (!fs::exists(directory.exit_file(command))) return;
+  const system::JobExit exit = directory.exit_of(command);
+  reader.excuse_terminations(cleanup_line(directory.log(command), exit), exit.expected_terminations);
 }
 
 int vagueness(const Failure& failure) {
@@ -79,8 +105,9 @@ measure::Findings RunReader::read_trainer(bool whole) {
   if (!console_) console_ = open_kept(directory_.log(Command()));
   if (console_) {
     read_rest(*console_, whole, reader_);
+    excuse_terminations(directory_, Command(), reader_);
   } else if (fs::exists(directory_.exit_file(Command()))) {
-    flaws_.push_back(directory_.log_name(Command()) + " is gone, and there is no .gz of it");
+    flaws_.push_back(directory_.log_name(Command()) + " is gone, and there is no compressed copy of it");
   }
   for (const std::string& name : plan_.reading.logs) {
     reader_.begin_file(fs::path(directory_.relative()) / RunDirectory::kOutput / name);
@@ -93,6 +120,7 @@ measure::Findings RunReader::read_trainer(bool whole) {
 measure::Findings RunReader::read_errors(const RunDirectory& directory, const Command& command) {
   measure::LogReader reader({}, catalog_, directory.log_name(command));
   if (auto file = open_kept(directory.log(command))) read_rest(*file, true, reader);
+  excuse_terminations(directory, command, reader);
   return std::move(reader).finish();
 }
 
