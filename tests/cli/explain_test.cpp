@@ -39,7 +39,7 @@ TEST_F(Explaining, QuotesTheRightPartOfALineAndNothingHarmful) {
       explain("tps: 5 \a hf_0123456789abcdef\r" + padding + " tps: 6 " + padding + '\n').out;
   EXPECT_THAT(out, AllOf(HasSubstr("${HF_TOKEN}"), HasSubstr("tps: 6"), Not(HasSubstr("\a")),
                          Not(HasSubstr(padding))));
-  EXPECT_THAT(out, HasSubstr("doubt: 2 steps after the warm-up"));
+  EXPECT_THAT(out, HasSubstr("warning: 2 steps after the warm-up"));
 }
 
 TEST_F(Explaining, ChangesNoFigureAndKeepsOutOfJson) {

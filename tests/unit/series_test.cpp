@@ -6,7 +6,7 @@
 #include <set>
 
 #include "measure/robust.hpp"
-#include "measure/step_set.hpp"
+#include "measure/steps.hpp"
 #include "measure/summary.hpp"
 #include "support/workspace.hpp"
 

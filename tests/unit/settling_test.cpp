@@ -45,7 +45,7 @@ Words warnings_about(const Rates& values, int stride = 1) {
   const Metric metric =
       measure::with_rule_settled({.name = "throughput", .warmup = kAutoWarmup}, series);
   Words warnings;
-  for (const measure::StabilityWarning& doubt : measure::doubts_about(series, metric))
+  for (const measure::StabilityWarning& doubt : measure::stability_warnings(series, metric))
     warnings.push_back(doubt.warning);
   return warnings;
 }

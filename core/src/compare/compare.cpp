@@ -14,7 +14,6 @@
 #include "loader/catalog.hpp"
 #include "loader/contract.hpp"
 #include "measure/aggregate.hpp"
-#include "measure/figure_units.hpp"
 #include "store/baseline_file.hpp"
 #include "store/reparse.hpp"
 #include "store/result_directory.hpp"

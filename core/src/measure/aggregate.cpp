@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "formats/quantity.hpp"
 #include "formats/tree.hpp"
-#include "measure/figure_units.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 
 namespace runbench::measure {
@@ -25,6 +25,21 @@ void add_to_mean(std::optional<double>& mean, double value, int count) {
   mean = mean ? *mean + (value - *mean) / count : value;
 }
 
+/// A rate of steps converts to a time too, but that would turn the better direction around.
+bool are_proportional(const std::string& from, const std::string& to) {
+  const auto one = formats::convert({1}, from, to);
+  return one && formats::convert({2}, from, to)->value > one->value;
+}
+
+/// Converts the figure to the unit if both are units of time, or both are units of memory.
+void convert_figure(Figure& figure, const std::string& unit) {
+  if (figure.unit == unit || !are_proportional(figure.unit, unit)) return;
+  for (std::optional<double>* value : {&figure.value, &figure.median}) {
+    if (*value) *value = formats::convert({**value}, figure.unit, unit)->value;
+  }
+  figure.unit = unit;
+}
+
 /// One run may print `995ms` and the next `1.00s`. Each figure takes the unit of the first.
 void unify_units(std::vector<RunResult>& runs) {
   std::map<std::string, std::string> units;
@@ -35,17 +50,17 @@ void unify_units(std::vector<RunResult>& runs) {
   }
 }
 
-/// Over the runs that passed. Where none did, an excerpt's figures are better than nothing.
+/// Averages the runs that passed or, if none did, the incomplete runs that show no error.
 Figures means_of(const std::vector<RunResult>& runs) {
   const bool any_ok = std::ranges::count(runs, Status::ok, &RunResult::status) > 0;
   Figures means;
   std::map<std::string, int> counts;
   for (const RunResult& run : runs) {
-    const bool counts_in = any_ok ? run.status == Status::ok : is_usable(run);
+    const bool is_included = any_ok ? run.status == Status::ok : is_usable(run);
     for (const auto& [name, figure] : run.metrics) {
       Figure& mean =
           means.emplace(name, Figure{std::nullopt, figure.unit, figure.better}).first->second;
-      if (!counts_in || !figure.value || (mean.value && mean.scope != figure.scope)) continue;
+      if (!is_included || !figure.value || (mean.value && mean.scope != figure.scope)) continue;
       if (mean.value && mean.unit != figure.unit) continue;
       const int count = ++counts[name];
       mean.unit = figure.unit;
@@ -59,7 +74,7 @@ Figures means_of(const std::vector<RunResult>& runs) {
   return means;
 }
 
-/// The same for cases that differ only along the axis.
+/// Returns a key that is the same for cases that differ only along the axis.
 std::string peers_key(const CaseResult& result, const std::string& axis) {
   Value others = result.params;
   others.erase(axis);
@@ -111,6 +126,28 @@ bool is_usable(const RunResult& run) {
 
 bool counts_as_failed(const CaseResult& result) {
   return result.status == Status::failed || result.status == Status::skipped;
+}
+
+void match_units(CaseResult& base, const CaseResult& candidate) {
+  for (const auto& [name, wanted] : candidate.metrics) {
+    const auto found = base.metrics.find(name);
+    if (found == base.metrics.end() || !wanted.value || !formats::is_convertible(wanted.unit))
+      continue;
+    const auto adjust = [&unit = wanted.unit](Figure& figure) {
+      if (figure.unit.empty() && !figure.summary) figure.unit = unit;
+      convert_figure(figure, unit);
+    };
+    adjust(found->second);
+    for (RunResult& run : base.runs) {
+      if (!run.metrics.contains(name)) continue;
+      Figure& figure = run.metrics.at(name);
+      if (run.curves.contains(name) && are_proportional(figure.unit, wanted.unit)) {
+        for (double& value : run.curves.at(name).values)
+          value = formats::convert({value}, figure.unit, wanted.unit)->value;
+      }
+      adjust(figure);
+    }
+  }
 }
 
 void aggregate(Results& results) {

@@ -43,7 +43,7 @@ void Collector::take(std::span<const runbench_sample> samples, std::span<const d
     if (step >= 0) count_step(step, line);
     if (step >= 0 && !times.empty()) time_step(step, times[i], phase);
     if (progress_.new_steps > steps_before) attempt_.check.count_step(sample.metric);
-    if (!std::isfinite(sample.value)) check_loss(sample);
+    if (!std::isfinite(sample.value)) fail_if_loss(sample);
   }
 }
 
@@ -101,8 +101,7 @@ inline void Collector::count_step(std::int64_t step, std::int64_t line) {
         std::max(progress_.recovered_line, std::exchange(newest_step_line_, line));
 }
 
-/// For a value that is not finite.
-void Collector::check_loss(const runbench_sample& sample) {
+void Collector::fail_if_loss(const runbench_sample& sample) {
   const std::string& name = metrics_[sample.metric].name;
   if (attempt_.failure || !name.ends_with(kLoss)) return;
   const std::string when = sample.step >= 0 ? fmt::format(" at step {}", sample.step) : "";

@@ -11,44 +11,44 @@
 #include "loader/loaded_plugin.hpp"
 #include "measure/explanation.hpp"
 #include "measure/series.hpp"
-#include "measure/step_count.hpp"
-#include "measure/step_set.hpp"
-#include "measure/step_timer.hpp"
+#include "measure/steps.hpp"
 #include "measure/training_check.hpp"
 
 namespace runbench::measure {
 
 /// Where in the console output training was seen to advance.
 struct Progress {
-  std::uint64_t new_steps = 0;  ///< Only ever grows, even across attempts.
-  std::int64_t last_line = 0;   ///< Of the latest step.
-  /// Errors before this line are behind the job: a new attempt began, or two new steps followed.
-  /// One is not enough, since another rank may finish its step after the first has died.
+  std::uint64_t new_steps = 0;  ///< The count only grows, even across attempts.
+  std::int64_t last_line = 0;   ///< The line of the latest step.
+  /// The job has recovered from the errors before this line: a new attempt began, or two new steps
+  /// followed. One is not enough, because a rank may finish its step after another has died.
   std::int64_t recovered_line = 0;
   std::int64_t closing_line = 0;
 };
 
 /// A place in the console output where a new attempt began, or where the step count went back.
 struct Restart {
-  std::int64_t recovered_line = 0;  ///< As it was just before.
-  std::optional<Failure> failure;   ///< What the parser had found wrong with the earlier attempt.
+  std::int64_t recovered_line = 0;  ///< Its value just before the restart.
+  std::optional<Failure>
+      failure;  ///< The failure that the parser reported for the earlier attempt.
 };
 
-/// Gathers one parser's output. It keeps the last attempt alone.
+/// Collects one parser's output, and keeps only the last attempt.
 class Collector final : public loader::SampleSink {
  public:
   struct Attempt {
-    std::vector<Series> series;     ///< By metric index.
-    std::vector<Origins> origins;   ///< Likewise, if `attribute_to` was used.
-    std::vector<StepCount> counts;  ///< Likewise.
+    // These three are indexed by metric. There are origins only if `attribute_to` is used.
+    std::vector<Series> series;
+    std::vector<Origins> origins;
+    std::vector<StepCount> counts;
     StepSet steps;
     StepTimer timer;
-    Series step_times;  ///< From the timestamps of samples.
+    Series step_times;  ///< They are computed from the timestamps of samples.
     Origins step_time_origins;
     TrainingCheck check;
     std::int64_t evaluated_step = -1;  ///< The highest step of an evaluation.
     bool has_zero_memory = false;
-    std::optional<Failure> failure;  ///< The first.
+    std::optional<Failure> failure;  ///< Only the first failure is kept.
     std::optional<std::string> cut_short;
     std::vector<std::string> warnings;
     std::map<std::string, std::string> facts;
@@ -68,13 +68,13 @@ class Collector final : public loader::SampleSink {
   /// Adds the step times that timestamps gave, unless the parser reported its own. Call it last.
   void add_step_times();
 
-  /// By metric index: what the parser said of each, or just its name.
+  /// Returns the parser's description of each metric, or only its name, by index.
   const std::vector<Metric>& metrics() const { return metrics_; }
   const Attempt& attempt() const { return attempt_; }
   Attempt& attempt() { return attempt_; }
   const Progress& progress() const { return progress_; }
   std::vector<std::string> warnings() const;
-  /// Those since the last call.
+  /// Returns the restarts since the last call.
   std::vector<Restart> take_restarts() { return std::exchange(restarts_, {}); }
 
  private:
@@ -83,7 +83,7 @@ class Collector final : public loader::SampleSink {
   void keep(const runbench_sample& sample, std::int64_t step);
   void take_evaluation(const runbench_sample& sample, std::int64_t step);
   void take_unreadable(const detail::Event& event);
-  void check_loss(const runbench_sample& sample);
+  void fail_if_loss(const runbench_sample& sample);
   void warn(const std::string& message);
   bool has_values(std::string_view metric) const;
   void fail(FailureKind kind, std::string message, std::string hint, std::int64_t line);
@@ -103,7 +103,7 @@ class Collector final : public loader::SampleSink {
   std::vector<Restart> restarts_;
   Progress progress_;
   std::int64_t newest_step_line_ = 0;
-  std::int64_t restart_line_ = 0;  ///< Of the last attempt, if it replaced one that had steps.
+  std::int64_t restart_line_ = 0;  ///< Where the last attempt began, if an earlier one had steps.
 };
 
 }  // namespace runbench::measure

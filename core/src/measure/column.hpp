@@ -11,8 +11,8 @@
 
 namespace runbench::measure {
 
-/// An array that may grow to fill the memory. A vector holds its items twice while it grows;
-/// `realloc` moves the pages of a large block instead.
+/// An array that can grow to most of the memory. A vector holds its items twice while it grows,
+/// whereas `realloc` moves the pages of a large block.
 template <class Item>
 class Column {
   static_assert(std::is_trivially_copyable_v<Item>);

@@ -20,7 +20,7 @@ namespace {
 
 using Indices = std::vector<std::size_t>;
 
-/// The part of a long line that holds the value, if it shows there as it was printed.
+/// Shortens a long line to the part that holds the sample's value, if the value can be found.
 std::string part_showing(const std::string& line, const Sample& sample) {
   constexpr std::size_t kWidth = 88;
   constexpr std::size_t kLead = 48;
@@ -67,12 +67,12 @@ class FigureExplainer {
     for (const std::size_t index : examples()) out += example(index);
     if (!has_sustained_speed(metric_)) return out;
     if (const auto sustained = sustained_speed(series_, described_)) {
-      out += fmt::format("  {} = {}: the work over the time that it took\n",
+      out += fmt::format("  {} = {}: the work divided by the time that it took\n",
                          formats::printable(sustained_name(metric_.name)),
                          formats::format_figure(*sustained));
     }
-    for (const StabilityWarning& doubt : doubts_about(series_, metric_))
-      out += "  doubt: " + doubt.evidence + '\n';
+    for (const StabilityWarning& found : stability_warnings(series_, metric_))
+      out += "  warning: " + found.evidence + '\n';
     return out;
   }
 
@@ -103,7 +103,7 @@ class FigureExplainer {
     return "from " + (first == last ? first : first + " to " + last);
   }
 
-  /// Of an average, the first and the last sample; else the one that is the figure.
+  /// Returns the first and last samples of an average, and otherwise the sample that is the figure.
   Indices examples() const {
     if (counted_.empty()) return {};
     if (is_average(metric_) && counted_.size() > 1) return {counted_.front(), counted_.back()};

@@ -1,4 +1,4 @@
-// Which lines gave which figures, for `parse --explain`.
+// Describes which lines gave which figures, for `parse --explain`.
 #pragma once
 
 #include <cstdint>
@@ -14,15 +14,15 @@ namespace runbench::measure {
 /// The line that a parser was reading when it gave a sample.
 struct Origin {
   std::string file;
-  std::int64_t line = 0;  ///< 0 for what it gave once the logs had ended.
+  std::int64_t line = 0;  ///< It is 0 if the parser gave the sample after the last line.
   std::string text;
 };
 
-/// One for each sample of a series. The samples of one line share theirs.
+/// The origin of each sample of a series. The samples of one line share one origin.
 using Origins = std::vector<std::shared_ptr<const Origin>>;
 
-/// A paragraph: the figure, its rule, the lines that counted and those that did not, and examples.
-/// Lines of the `console` log go by number alone.
+/// Returns a paragraph with the figure, its rule, the lines that were and were not counted, and
+/// examples. Lines of the `console` log are given without a file name.
 std::string explain_figure(const Metric& metric, const Series& series, const Origins& origins,
                            const std::string& console);
 

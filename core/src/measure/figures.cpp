@@ -87,7 +87,7 @@ class Measurer {
  public:
   Measurer(std::span<Collector* const> collectors, const FigureRequest& request)
       : request_(request),
-        metrics_(match_series(collectors, request.metrics, out_.doubts)),
+        metrics_(match_series(collectors, request.metrics, out_.caveats)),
         logs_a_reward_(std::ranges::any_of(metrics_, [](const LoggedMetric& logged) {
           return logged.series != nullptr && logged.metric.name == "reward";
         })) {}
@@ -138,10 +138,10 @@ class Measurer {
       out_.figures.try_emplace(sustained_name(metric.name),
                                Figure{sustained, metric.unit, metric.better});
     }
-    // Throughput and step time would raise the same doubts twice.
+    // Throughput and step time would give the same warnings twice.
     if (metric.detail || std::exchange(has_checked_a_speed_, true)) return;
-    for (StabilityWarning& doubt : doubts_about(series, metric))
-      out_.doubts.push_back(std::move(doubt.warning));
+    for (StabilityWarning& found : stability_warnings(series, metric))
+      out_.caveats.push_back(std::move(found.warning));
   }
 
   bool keeps_curve(const Metric& metric) const {

@@ -13,8 +13,8 @@ namespace runbench::measure {
 
 struct FigureRequest {
   std::vector<Metric> metrics;         ///< What the plugins and the plan describe.
-  std::vector<std::string> curves;     ///< Metrics whose series are kept, besides those that ask.
-  std::string* explanation = nullptr;  ///< If set, it is told which lines gave which figures.
+  std::vector<std::string> curves;     ///< Further metrics whose curves are to be kept.
+  std::string* explanation = nullptr;  ///< If set, it receives the lines behind each figure.
   std::string console;                 ///< The name of the console log.
   bool thins_curves = false;           ///< See `thinned_curve_of`.
 };
@@ -23,10 +23,10 @@ struct Measurements {
   Figures figures;
   std::map<std::string, Curve> curves;
   std::vector<std::string> missing;  ///< Why each required metric has no value.
-  std::vector<std::string> doubts;   ///< Warnings about the figures of a run that passed.
+  std::vector<std::string> caveats;  ///< Warnings about the figures, for a run that passes.
 };
 
-/// Takes the series out of the collectors. Where two have the same metric, the later one counts.
+/// Takes the series out of the collectors. If two have the same metric, the later one counts.
 Measurements measure_series(std::span<Collector* const> collectors, const FigureRequest& request);
 
 }  // namespace runbench::measure

@@ -11,23 +11,23 @@ namespace {
 
 std::string_view text_of(const runbench_line& line) { return {line.text.data, line.text.size}; }
 
-std::vector<runbench_line> suspects_among(loader::Lines lines) {
-  std::vector<runbench_line> suspects;
-  std::ranges::copy_if(lines, std::back_inserter(suspects), logs::may_show_error, text_of);
-  return suspects;
+std::vector<runbench_line> possible_errors_in(loader::Lines lines) {
+  std::vector<runbench_line> candidates;
+  std::ranges::copy_if(lines, std::back_inserter(candidates), logs::may_show_error, text_of);
+  return candidates;
 }
 
 }  // namespace
 
 template <class Call>
-void LogReader::unless_broken(Call call) {
+void LogReader::call_parser(Call call) {
   if (is_broken()) return;
   try {
     call();
   } catch (const Error& error) {
     findings_.parser_fault = {
         FailureKind::no_metrics, error.what(),
-        "the raw log is kept; 'runbench parse' reads it again once the parser is mended", file_};
+        "the raw log is kept; 'runbench parse' reads it again once the parser is fixed", file_};
   }
 }
 
@@ -35,7 +35,7 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
                      std::vector<std::string> curves)
     : curves_(std::move(curves)), file_(std::move(console)) {
   findings_.console = file_;
-  unless_broken([&] {
+  call_parser([&] {
     metrics_ = metrics_of(reading, catalog);
     for (const ParserChoice& choice : reading.parsers) {
       const loader::LoadedPlugin& plugin = catalog.load(choice.plugin);
@@ -52,13 +52,13 @@ void LogReader::feed_with_read_ahead(logs::LogFile& file) {
   struct Segment {
     std::size_t bytes = 0;
     logs::LineBuffer buffer;
-    std::vector<runbench_line> suspects;
+    std::vector<runbench_line> candidates;
   };
-  const auto prepare = [&](Segment& stretch) {
+  const auto prepare = [&](Segment& segment) {
     const std::string_view bytes = file.read();
-    stretch.bytes = bytes.size();
-    stretch.suspects = suspects_among(splitter_.feed(bytes));
-    splitter_.trade(stretch.buffer);
+    segment.bytes = bytes.size();
+    segment.candidates = possible_errors_in(splitter_.feed(bytes));
+    splitter_.trade(segment.buffer);
   };
   Segment current;
   Segment next;
@@ -67,7 +67,7 @@ void LogReader::feed_with_read_ahead(logs::LogFile& file) {
     std::future<void> ahead = std::async(
         is_worth_a_thread ? std::launch::async | std::launch::deferred : std::launch::deferred,
         prepare, std::ref(next));
-    read(current.buffer.lines, current.suspects);
+    read(current.buffer.lines, current.candidates);
     ahead.get();
   }
 }
@@ -90,7 +90,7 @@ Value LogReader::read_run(const std::string& plugin, const SavedRun& run) {
   Value settings;
   for (Source& source : sources_) {
     if (source.parser.plugin() != plugin) continue;
-    unless_broken([&] { settings = source.parser.read_run(run, source.collector); });
+    call_parser([&] { settings = source.parser.read_run(run, source.collector); });
   }
   return settings;
 }
@@ -99,7 +99,7 @@ bool LogReader::read_runs_in(const std::filesystem::path& path) {
   if (!std::filesystem::exists(path)) return false;
   for (Source& source : sources_) {
     std::optional<SavedRuns> found;
-    unless_broken([&] { found = source.parser.find_runs(path); });
+    call_parser([&] { found = source.parser.find_runs(path); });
     if (!found) continue;
     for (const SavedRun& run : found->runs) read_run(source.parser.plugin(), run);
     return true;
@@ -118,7 +118,7 @@ void LogReader::parse(loader::Lines lines) {
                     std::string(text_of(batch.front()))});
     }
     for (Source& source : sources_)
-      unless_broken([&] { source.parser.parse(batch, source.collector); });
+      call_parser([&] { source.parser.parse(batch, source.collector); });
   }
 }
 
@@ -128,31 +128,33 @@ void LogReader::attribute_to(Origin origin) {
 }
 
 void LogReader::read(loader::Lines lines) {
-  read(lines, file_ == findings_.console ? suspects_among(lines) : std::vector<runbench_line>());
+  read(lines,
+       file_ == findings_.console ? possible_errors_in(lines) : std::vector<runbench_line>());
 }
 
 /// The parsers stop at each line that may show an error, since what an error means depends on how
 /// far training had come.
-void LogReader::read(loader::Lines lines, loader::Lines suspects) {
+void LogReader::read(loader::Lines lines, loader::Lines candidates) {
   if (file_ != findings_.console || lines.empty()) return parse(lines);
   std::size_t parsed = 0;
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    const bool is_suspect = !suspects.empty() && suspects.front().text.data == lines[i].text.data;
-    if (is_suspect) suspects = suspects.subspan(1);
-    if (!is_suspect && !causes_.needs_every_line()) continue;
+    const bool is_candidate =
+        !candidates.empty() && candidates.front().text.data == lines[i].text.data;
+    if (is_candidate) candidates = candidates.subspan(1);
+    if (!is_candidate && !causes_.needs_every_line()) continue;
     parse(lines.subspan(parsed, i + 1 - parsed));
     parsed = i + 1;
     examine(lines[i]);
   }
   parse(lines.subspan(parsed));
-  pass_on_progress();
+  report_progress();
   findings_.last_line = text_of(lines.back());
   findings_.last_line_number = static_cast<std::int64_t>(lines.back().number);
 }
 
 void LogReader::examine(const runbench_line& line) {
   using enum logs::CauseFinder::Stage;
-  pass_on_progress();
+  report_progress();
   const Progress progress = console_progress();
   causes_.examine(text_of(line), static_cast<std::int64_t>(line.number),
                   progress.closing_line > progress.last_line ? finished
@@ -160,8 +162,8 @@ void LogReader::examine(const runbench_line& line) {
                                                              : starting);
 }
 
-/// Tells the cause finder of the restarts and the steps that the parsers have seen.
-void LogReader::pass_on_progress() {
+/// Tells the cause finder about the restarts and the steps that the parsers have seen.
+void LogReader::report_progress() {
   for (Source& source : sources_) {
     for (const Restart& restart : source.collector.take_restarts()) {
       causes_.forget_before(restart.recovered_line);
@@ -171,7 +173,7 @@ void LogReader::pass_on_progress() {
   causes_.forget_before(console_progress().recovered_line);
 }
 
-void LogReader::conclude_errors() {
+void LogReader::add_errors() {
   const Progress progress = console_progress();
   causes_.forget_before(progress.recovered_line);
   findings_.error = causes_.first_cause();
@@ -236,20 +238,20 @@ void LogReader::add_figures() {
 Findings LogReader::finish() && {
   if (explanation_ != nullptr) attribute_to({});
   for (Source& source : sources_) {
-    unless_broken([&] { source.parser.finish(source.collector); });
+    call_parser([&] { source.parser.finish(source.collector); });
     source.collector.add_step_times();
     const Collector::Attempt& attempt = source.collector.attempt();
     findings_.steps = std::max(findings_.steps, attempt.steps.size());
     findings_.complete |= attempt.complete;
     findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
     if (!findings_.declared) findings_.declared = attempt.failure;
-    if (!findings_.untrained) findings_.untrained = attempt.check.failure();
+    if (!findings_.training_failure) findings_.training_failure = attempt.check.failure();
     if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;
     for (std::string& warning : source.collector.warnings())
       findings_.warnings.push_back(std::move(warning));
   }
   add_figures();
-  conclude_errors();
+  add_errors();
   return std::move(findings_);
 }
 

@@ -16,21 +16,21 @@
 
 namespace runbench::measure {
 
-/// All that the text of a run's logs says, before its exit status is considered.
+/// What the text of a run's logs shows, before its exit status is considered.
 struct Findings : Measurements {
   std::int64_t steps = 0;
   std::map<std::string, std::string> facts;
   std::vector<std::string> warnings;
 
   std::optional<Failure> parser_fault;  ///< A parser threw.
-  std::optional<Failure> declared;      ///< By a parser, or a loss that is not finite.
-  std::optional<logs::ErrorMatch>
-      error;  ///< The error message to blame, should the run have failed.
+  std::optional<Failure> declared;      ///< A parser reported it, or the loss is not finite.
+  /// The error that is the most likely cause if the run has failed.
+  std::optional<logs::ErrorMatch> error;
   /// The first failure in mid-training after which the job started again.
   std::optional<Failure> restarted_after;
-  /// Why the values show that nothing was trained, or cannot be trusted. Any crash says more.
-  std::optional<Failure> untrained;
-  /// Whether the log shows an error that training did not outlast.
+  /// Why the values show that nothing was trained, or cannot be trusted. A crash takes precedence.
+  std::optional<Failure> training_failure;
+  /// Whether the log shows an error that training did not recover from.
   bool ends_in_error = false;
 
   bool complete = false;
@@ -44,28 +44,29 @@ struct Findings : Measurements {
 };
 
 /// Runs a reading's parsers over a run's logs, as they grow or all at once. The findings do not
-/// depend on how the bytes were cut. It never throws for what a parser does.
+/// depend on the sizes of the chunks. An exception from a parser becomes a finding.
 class LogReader {
  public:
   /// The first file is the console output, the only one searched for error messages.
-  /// `curves` names metrics whose series are kept, besides those that ask for it.
+  /// `curves` names metrics whose series are kept, besides those that ask for a curve.
   LogReader(const Reading& reading, loader::Catalog& catalog, std::string console,
             std::vector<std::string> curves = {});
 
-  /// Has `finish` append to `text` which lines gave which figures. Call it before the first bytes.
+  /// Makes `finish` append to `text` which lines gave which figures. Call it before the first
+  /// bytes.
   void explain_to(std::string& text) { explanation_ = &text; }
-  /// Has `finish` keep only the points of a long curve that a chart needs.
+  /// Makes `finish` keep only the points of a long curve that a chart needs.
   void thin_curves() { thins_curves_ = true; }
 
   void feed(std::string_view bytes);
-  /// Feeds it the rest of the file. A second thread reads ahead in a long one, so this is not for
-  /// when a job is being timed.
+  /// Feeds the rest of the file. A second thread reads ahead in a long file, so do not call this
+  /// while a job is being timed.
   void feed_with_read_ahead(logs::LogFile& file);
   /// Ends the current file. `whole` says that its writer finished normally.
   void end_file(bool whole);
   void begin_file(const std::string& name);
 
-  /// Has that plugin's parser read a run that it found, and returns the trainer's settings.
+  /// Makes that plugin's parser read a run that it found, and returns the trainer's settings.
   Value read_run(const std::string& plugin, const SavedRun& run);
   /// Offers a file or directory that the job wrote to the parsers, and returns whether one of them
   /// read it as a whole.
@@ -76,12 +77,12 @@ class LogReader {
     causes_.excuse_terminations(from_line, expected);
   }
 
-  /// Grows with each new training step.
+  /// Returns a count that grows with each new training step.
   std::uint64_t progress() const;
   std::optional<std::int64_t> latest_step() const;
-  /// The last value of each metric that has one.
+  /// Returns the last value of each metric that has one.
   Figures latest_values() const;
-  /// Whether a parser threw, after which `progress` means nothing.
+  /// Returns whether a parser threw, after which `progress` means nothing.
   bool is_broken() const { return findings_.parser_fault.has_value(); }
 
   Findings finish() &&;
@@ -93,14 +94,14 @@ class LogReader {
   };
 
   template <class Call>
-  void unless_broken(Call call);
+  void call_parser(Call call);
   void read(loader::Lines lines);
-  void read(loader::Lines lines, loader::Lines suspects);
+  void read(loader::Lines lines, loader::Lines candidates);
   void parse(loader::Lines lines);
   void attribute_to(Origin origin);
   void examine(const runbench_line& line);
-  void pass_on_progress();
-  void conclude_errors();
+  void report_progress();
+  void add_errors();
   Progress console_progress() const;
   void add_figures();
 

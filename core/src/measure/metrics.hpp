@@ -1,4 +1,4 @@
-// Which metrics a reading yields, and the names that all plugins share.
+// The metrics that a reading yields, and the metric names that all plugins share.
 #pragma once
 
 #include <string>
@@ -18,29 +18,29 @@ constexpr const char* kPeakMemory = "peak_memory";
 /// Two losses around 0 may always differ by this much. See `Figure::slack`.
 constexpr double kLeastLossSlack = 1e-3;
 
-/// In a list of the series to keep, it stands for them all.
+/// In a list of the curves to keep, this name stands for every metric.
 constexpr const char* kEveryMetric = "*";
 
-// Measured by the supervisor, for every run.
+// The supervisor measures these for every run.
 constexpr const char* kWallTime = "wall_time";
 constexpr const char* kCpuTime = "cpu_time";
 constexpr const char* kPeakHostMemory = "peak_host_memory";
 
-// From telemetry.
+// These come from telemetry.
 constexpr const char* kSampledMemory = "sampled_memory";
 constexpr const char* kSampledMemoryGrowth = "sampled_memory_growth";
 constexpr const char* kEnergy = "energy";
 constexpr const char* kWorkPerJoule = "work_per_joule";
 
-/// The metrics that the supervisor and telemetry give, and that have a better direction.
+/// Returns the metrics that the supervisor and telemetry give, and that have a better direction.
 std::vector<std::string> core_metric_names();
 
-/// The metric, with the better direction that its name implies unless it states one.
+/// Returns the metric with the better direction that its name implies unless it states one.
 Metric with_shared_meaning(Metric metric);
 
 void default_to_own_parser(Reading& reading, const loader::LoadedPlugin& plugin);
 
-/// What the reading's parsers describe, with the reading's own additions and replacements.
+/// Returns the metrics that the reading's parsers describe, with the reading's own overrides.
 std::vector<Metric> metrics_of(const Reading& reading, loader::Catalog& catalog);
 
 /// Gives each figure that records no summary the one that its metric describes.

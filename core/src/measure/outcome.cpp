@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "formats/text.hpp"
 #include "formats/units.hpp"
 #include "logs/signals.hpp"
 #include "measure/metrics.hpp"
+#include "measure/speed.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -18,8 +20,8 @@ using system::JobExit;
 
 constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
 
-/// Chooses between a parser's verdict and an error message. The verdict says more, unless it only
-/// reports missing metrics, or a root cause came before it.
+/// Chooses between the failure that a parser reported and an error message. The parser's failure
+/// says more, unless it only reports missing metrics, or a root cause came before it.
 std::optional<Failure> first_cause(const Findings& findings, bool trust_error) {
   if (findings.restarted_after) return findings.restarted_after;
   const std::optional<Failure>& declared = findings.declared;
@@ -49,7 +51,7 @@ bool has_no_figure(const Findings& findings) {
                               [](const auto& figure) { return figure.second.value.has_value(); });
 }
 
-Failure lack_of_metrics(const Findings& findings, std::string_view ending) {
+Failure no_metrics_failure(const Findings& findings, std::string_view ending) {
   const std::string lack = findings.missing.empty() ? "the log gave no figure"
                                                     : formats::join(findings.missing, ", and ");
   return {FailureKind::no_metrics, fmt::format("{}{}", ending, lack),
@@ -57,7 +59,7 @@ Failure lack_of_metrics(const Findings& findings, std::string_view ending) {
           findings.console};
 }
 
-RunResult measured(Findings& findings) {
+RunResult take_measurements(Findings& findings) {
   return {.steps = findings.steps,
           .metrics = std::move(findings.figures),
           .curves = std::move(findings.curves),
@@ -65,9 +67,9 @@ RunResult measured(Findings& findings) {
           .warnings = std::move(findings.warnings)};
 }
 
-/// For a run that did not fail.
+/// Adds the warnings that matter only if the run did not fail.
 void add_caveats(const Findings& findings, RunResult& run) {
-  run.warnings.insert(run.warnings.end(), findings.doubts.begin(), findings.doubts.end());
+  run.warnings.insert(run.warnings.end(), findings.caveats.begin(), findings.caveats.end());
   if (!findings.error) return;
   const Failure& seen = findings.error->failure;
   const std::string file = seen.file == findings.console ? "" : " of " + seen.file;
@@ -93,8 +95,8 @@ Failure exit_failure(const Findings& findings, const JobExit& exit) {
   return failure;
 }
 
-/// Ranks that are ended one by one complain of each other, so only a root cause, or the death of a
-/// process that nobody had told to stop, outranks a limit.
+/// Ranks that are ended one by one report errors about each other. So a time limit stays the cause,
+/// unless the log shows a root cause, or a process that died without being told to stop.
 Failure limit_failure(const Findings& findings, const JobExit& exit) {
   const std::string after = formats::format_duration(exit.wall_seconds);
   const std::optional<logs::ErrorMatch>& error = findings.error;
@@ -121,15 +123,19 @@ Failure limit_failure(const Findings& findings, const JobExit& exit) {
   return failure;
 }
 
-/// A wrapper script or a pipe can hide a crash behind an exit code of 0, or go on to another stage.
-std::optional<Failure> failure_despite_success(const Findings& findings) {
+std::optional<Failure> failure_in_text(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
   if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
-  if (findings.untrained) return findings.untrained;
+  return findings.training_failure;
+}
+
+/// A wrapper script or a pipe can hide a crash behind an exit code of 0, or go on to another stage.
+std::optional<Failure> failure_despite_success(const Findings& findings) {
+  if (auto failure = failure_in_text(findings)) return failure;
   // A job that declares no metric is only timed.
   if (findings.missing.empty() && (findings.figures.empty() || !has_no_figure(findings)))
     return std::nullopt;
-  return lack_of_metrics(findings, "the job exited with 0, but ");
+  return no_metrics_failure(findings, "the job exited with 0, but ");
 }
 
 std::optional<Failure> failure_of(const Findings& findings, const JobExit& exit) {
@@ -150,13 +156,11 @@ bool is_whole(const Findings& findings) { return findings.complete && !findings.
 
 /// An excerpt may lack a required metric, since it is `incomplete` and so does not pass either.
 std::optional<Failure> failure_of_log(const Findings& findings) {
-  if (findings.parser_fault) return findings.parser_fault;
-  if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
-  if (findings.untrained) return findings.untrained;
+  if (auto failure = failure_in_text(findings)) return failure;
   if (has_no_figure(findings) && !(findings.is_saved_run && findings.cut_short))
-    return lack_of_metrics(findings, "");
+    return no_metrics_failure(findings, "");
   if (is_whole(findings) && !findings.missing.empty())
-    return lack_of_metrics(findings, "the job reached its end, but ");
+    return no_metrics_failure(findings, "the job reached its end, but ");
   return std::nullopt;
 }
 
@@ -188,11 +192,49 @@ void add_resources(const std::vector<JobExit>& exits, RunResult& run) {
   warn(total.survivors, "survived SIGKILL, and may still hold a device");
 }
 
+/// A suspension for this share of a run's time, a quarter of the default margin, is negligible.
+constexpr double kNegligibleShare = 0.005;
+
+/// A suspension makes one step slow, which leaves a median of several steps as it was.
+bool includes_suspension(const std::string& name, const Figure& figure, const RunResult& run) {
+  if (name == kWallTime || name == kCpuTime) return false;
+  if (const auto source = sustained_source(name); source && run.metrics.contains(*source)) {
+    // If the two agree, the suspension fell outside the steps that the job timed.
+    const Figure& published = run.metrics.at(*source);
+    return published.summary != Summary::median ||
+           std::abs(figure.value.value_or(0) / published.value.value_or(0) - 1) > kNegligibleShare;
+  }
+  const bool is_speed = has_sustained_speed({name, figure.unit, {}, Summary::mean});
+  return is_speed && (figure.summary != Summary::median || run.steps < 2);
+}
+
+/// Subtracts the time for which the job was suspended from `wall_time`. The job's own clock ran on,
+/// so the speeds that average over the suspension are removed, unless it was negligible.
+void account_for_suspension(const std::vector<JobExit>& exits, RunResult& run) {
+  double suspended = 0;
+  for (const JobExit& exit : exits) suspended += exit.suspended_seconds;
+  const std::optional<double> elapsed = value_of(run.metrics, kWallTime);
+  if (!elapsed) return;
+  run.metrics[kWallTime].value = std::max(*elapsed - suspended, 0.0);
+  if (suspended <= *elapsed * kNegligibleShare) return;
+
+  std::vector<std::string> removed;
+  for (auto& [name, figure] : run.metrics) {
+    if (!figure.value || !includes_suspension(name, figure, run)) continue;
+    figure.value = figure.median = std::nullopt;
+    removed.push_back(name);
+  }
+  std::string warning =
+      fmt::format("the job was suspended for {}", formats::format_duration(suspended));
+  if (!removed.empty()) warning += ", so this run gives no " + formats::join(removed, ", ");
+  run.warnings.push_back(std::move(warning));
+}
+
 }  // namespace
 
 RunResult outcome_of_log(Findings findings) {
   const std::optional<Failure> failure = failure_of_log(findings);
-  RunResult run = measured(findings);
+  RunResult run = take_measurements(findings);
   if (failure) {
     run.failure = with_late_hang_noted(*failure, findings);
     run.status = Status::failed;
@@ -208,17 +250,18 @@ RunResult outcome_of_log(Findings findings) {
 
 RunResult outcome_of_run(Findings findings, const std::vector<JobExit>& exits) {
   const std::optional<Failure> failure = failure_of(findings, exits.back());
-  RunResult run = measured(findings);
+  RunResult run = take_measurements(findings);
   add_resources(exits, run);
   if (failure) {
     fail(run, with_late_hang_noted(*failure, findings));
     if (findings.parser_fault && !exits.back().succeeded())
       run.warnings.push_back(findings.parser_fault->message);
-    return run;
+  } else {
+    run.status = findings.cut_short ? Status::incomplete : Status::ok;
+    add_caveats(findings, run);
+    if (findings.cut_short) run.warnings.push_back(*findings.cut_short);
   }
-  run.status = findings.cut_short ? Status::incomplete : Status::ok;
-  add_caveats(findings, run);
-  if (findings.cut_short) run.warnings.push_back(*findings.cut_short);
+  account_for_suspension(exits, run);
   return run;
 }
 

@@ -1,4 +1,4 @@
-// Whether a run passed, and if not, why. Nothing is green by omission.
+// Decides whether a run passed, and why it did not. A run with missing evidence never passes.
 #pragma once
 
 #include <vector>
@@ -9,27 +9,27 @@
 
 namespace runbench::measure {
 
-/// From the text alone.
+/// Decides from the text of the log alone.
 RunResult outcome_of_log(Findings findings);
 
-/// From the text and from how each command ended. The findings are those of the last command if
-/// that one failed, and otherwise the trainer's.
+/// Decides from the text and from how each command ended. The findings are those of the last
+/// command if that one failed, and otherwise the trainer's.
 RunResult outcome_of_run(Findings findings, const std::vector<system::JobExit>& exits);
 
-/// Makes that the run's failure, with the status that goes with it.
+/// Sets the run's failure, and the status that goes with it.
 void fail(RunResult& run, Failure failure);
 
-/// Whether the failure is the job's own fault, rather than what it would show if it were ended
-/// from outside.
+/// Returns whether the failure is the job's own fault, and not one that a job also shows when it is
+/// ended from outside.
 bool is_own_fault(const Failure& failure);
 
-/// Puts a cause from outside in the place of a pass, or of a failure that is only its echo.
+/// Fails the run with a cause from outside, unless the run had failed by its own fault.
 void blame(RunResult& run, const Failure& cause);
 
-/// Whether the run was cut off from outside, so that `resume` does it again.
+/// Returns whether the run was ended from outside, so that `resume` repeats it.
 bool was_interrupted(const RunResult& run);
 
-/// That, or it has not been done at all.
+/// Returns whether the run was interrupted or has not been started.
 bool is_undone(const RunResult& run);
 
 }  // namespace runbench::measure

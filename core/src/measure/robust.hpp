@@ -1,5 +1,5 @@
-// The centre and spread of values among which a few may be wild. Both take linear time, and
-// neither copies a long series.
+// The median and the spread of values that may include outliers. Both take linear time, and neither
+// copies a long series.
 #pragma once
 
 #include <algorithm>
@@ -13,11 +13,11 @@
 
 namespace runbench::measure {
 
-/// The values between two limits, and how many lie elsewhere. NaN is not counted.
+/// Keeps the values between two limits, and counts the others. NaN is ignored.
 class Bracket {
  public:
-  /// Limits that nearly always hold the median of the values from which `drawn` came at random.
-  /// With too few of those, there are no limits.
+  /// Chooses limits that almost always enclose the median, from a random sample of the values. If
+  /// the sample is too small, there are no limits.
   explicit Bracket(std::vector<double> drawn);
 
   template <class Projection>
@@ -30,14 +30,14 @@ class Bracket {
       const double value = project(item);
       below += static_cast<std::size_t>(value < low);
       above += static_cast<std::size_t>(value > high);
-      // One test, since a branch on either alone would be a coin toss.
+      // This is one branch, because a branch on either comparison would be unpredictable.
       if (static_cast<int>(value >= low) + static_cast<int>(value <= high) == 2) keep(value);
     }
     below_ = below;
     above_ = above;
   }
 
-  /// Nothing if it lies outside. NaN if there were no values.
+  /// Returns nothing if the median is outside the limits, and NaN if there were no values.
   std::optional<double> median();
 
  private:
@@ -47,20 +47,20 @@ class Bracket {
   double low_ = -std::numeric_limits<double>::infinity();
   double high_ = std::numeric_limits<double>::infinity();
   std::size_t below_ = 0;
-  std::size_t at_low_ = 0;  ///< Counted and not kept, since a whole series may be one value.
+  std::size_t at_low_ = 0;  ///< These are only counted, since a series may repeat one value.
   std::vector<double> inside_;
   std::size_t at_high_ = 0;
   std::size_t above_ = 0;
 };
 
-/// The exact median of what `project` makes of the values, leaving out NaN.
+/// Returns the exact median of the projected values, ignoring NaN.
 template <class Projection = std::identity>
 double median(std::span<const double> values, Projection project = {}) {
-  constexpr std::size_t kValuesADraw = 128;
+  constexpr std::size_t kValuesPerDraw = 128;
   std::minstd_rand random;
   std::uniform_int_distribution<std::size_t> place(0, values.size() - 1);
   while (true) {
-    std::vector<double> drawn(values.size() / kValuesADraw);
+    std::vector<double> drawn(values.size() / kValuesPerDraw);
     for (double& value : drawn) value = project(values[place(random)]);
     Bracket bracket(std::move(drawn));
     bracket.fill(values, project);
@@ -75,7 +75,7 @@ struct Spread {
 
 template <class Projection = std::identity>
 Spread spread_of(std::span<const double> values, Projection project = {}) {
-  constexpr double kSigmaPerMedianDeviation = 1.4826;  // Of a normal distribution.
+  constexpr double kSigmaPerMedianDeviation = 1.4826;  // For a normal distribution.
   const double centre = median(values, project);
   const auto deviation = [&project, centre](double item) {
     const double value = project(item);

@@ -12,7 +12,7 @@ namespace runbench::measure {
 
 struct Sample {
   double value = 0;
-  std::int64_t step = -1;  ///< -1 if it belongs to no step; never above `kMaxStep`.
+  std::int64_t step = -1;  ///< It is -1 if there is no step, and at most `kMaxStep`.
   std::uint8_t digits = 0;
   bool is_warmup = false;
 };
@@ -39,14 +39,15 @@ class Series {
   bool has_steps() const { return highest_step_ >= 0; }
   std::int64_t highest_step() const { return highest_step_; }
 
-  /// Whether the steps only rise, or no sample has one.
+  /// Returns whether the steps only rise, or no sample has one.
   bool is_curve() const { return !has_steps() || rises_ == size(); }
-  /// The last sample of each step, in order of steps.
+  /// Returns the last sample of each step, in order of steps.
   Series last_of_each_step() const;
 
  private:
   static constexpr unsigned kPayloadBits = 7;
-  static constexpr std::uint8_t kFlag = 1U << kPayloadBits;  ///< A warm-up; or, more bytes follow.
+  /// In the first byte of a sample this bit marks warm-up, and in the others, that more follow.
+  static constexpr std::uint8_t kFlag = 1U << kPayloadBits;
   static constexpr std::uint8_t kPayload = kFlag - 1;
 
   Column<double> values_;
@@ -54,7 +55,7 @@ class Series {
   std::int64_t latest_step_ = 0;
   std::int64_t highest_step_ = -1;
   std::size_t rises_ = 0;
-  std::int64_t largest_setback_ = 0;  ///< How far a step ever was below the highest before it.
+  std::int64_t largest_drop_ = 0;  ///< How far a step ever was below the highest before it.
 };
 
 class Series::Iterator {
@@ -98,7 +99,7 @@ inline Series::Iterator Series::begin() const { return Iterator(*this); }
     highest_step_ = sample.step;
     ++rises_;
   } else if (sample.step >= 0) {
-    largest_setback_ = std::max(largest_setback_, highest_step_ - sample.step);
+    largest_drop_ = std::max(largest_drop_, highest_step_ - sample.step);
   }
   values_.push_back(sample.value);
   marks_.push_back(std::min(sample.digits, kPayload) | (sample.is_warmup ? kFlag : 0));

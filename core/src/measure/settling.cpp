@@ -15,9 +15,9 @@
 namespace runbench::measure {
 namespace {
 
-constexpr double kNegligibleNoise = 0.005;  ///< Relative. Scatter below it is not worth a cut.
-constexpr double kWildest = 4;              ///< In standard deviations; values are clipped to it.
-constexpr double kClearlyApart = 3;         ///< In standard errors.
+constexpr double kNegligibleNoise = 0.005;  ///< Relative noise below this justifies no warm-up.
+constexpr double kClipDeviations = 4;       ///< Values are clipped to so many standard deviations.
+constexpr double kSignificantErrors = 3;    ///< A warm-up differs by so many standard errors.
 
 constexpr std::int64_t kFewestSteps = 5;
 constexpr double kLargestDrift = 0.05;
@@ -72,9 +72,9 @@ std::optional<StabilityWarning> drift(std::span<const double> values, const std:
                   formats::format_figure(first.centre), formats::format_figure(last.centre))};
 }
 
-/// A slow step matters by the time that it takes, so a rare checkpoint passes.
+/// Slow steps are weighed by the time that they take, so a rare checkpoint gives no warning.
 std::optional<StabilityWarning> stalls(std::span<const double> values, const Metric& metric) {
-  constexpr double kFarOut = 10;  // Standard deviations, lest a broad spread be taken for stalls.
+  constexpr double kFarOut = 10;  // Standard deviations, so that a broad spread is no stall.
   const auto time_of = [inverts = is_rate(metric.name, metric.unit)](double value) {
     return value > 0 ? (inverts ? 1 / value : value) : NAN;
   };
@@ -106,8 +106,8 @@ std::optional<StabilityWarning> stalls(std::span<const double> values, const Met
 
 }  // namespace
 
-/// The marginal standard error rule: the cut that leaves the mean with the least error. Clipping
-/// keeps a stall in mid-run from drawing the cut to itself.
+/// Applies the marginal standard error rule, which cuts where the mean of the rest has the least
+/// error. Values are clipped, so that a stall in mid-run does not move the cut there.
 std::size_t settling_point(std::span<const double> values) {
   const std::size_t half = values.size() / 2;
   if (values.size() < 4 || std::ranges::any_of(values, [](double x) { return std::isnan(x); }))
@@ -121,18 +121,19 @@ std::size_t settling_point(std::span<const double> values) {
   Moments kept;
   double least_error = INFINITY;
   for (std::size_t i = values.size(); i-- > 0;) {
-    rest.add(std::clamp(values[i] - late.centre, -kWildest * scale, kWildest * scale));
+    rest.add(
+        std::clamp(values[i] - late.centre, -kClipDeviations * scale, kClipDeviations * scale));
     const double error = (rest.variance() + negligible * negligible) / rest.count;
     if (i > half || error > least_error) continue;
     least_error = error;
     kept = rest;
   }
 
-  // The rule trims a steady series too, by chance.
+  // The rule may cut a steady series by chance, so the cut values must differ significantly.
   const std::size_t cut = values.size() - static_cast<std::size_t>(kept.count);
   const auto stands_out = [&](double value, double count) {
     return std::abs(value - kept.mean()) >
-           kClearlyApart * scale * std::sqrt(1 / count + 1 / kept.count);
+           kSignificantErrors * scale * std::sqrt(1 / count + 1 / kept.count);
   };
   const double dropped = rest.count - kept.count;
   return cut > 0 && (stands_out(values.front() - late.centre, 1) ||
@@ -152,18 +153,18 @@ Metric with_rule_settled(Metric metric, const Series& series) {
   return metric;
 }
 
-std::vector<StabilityWarning> doubts_about(const Series& series, const Metric& metric) {
-  if (!series.is_curve()) return doubts_about(series.last_of_each_step(), metric);
+std::vector<StabilityWarning> stability_warnings(const Series& series, const Metric& metric) {
+  if (!series.is_curve()) return stability_warnings(series.last_of_each_step(), metric);
   const auto values = series.values().subspan(leading_warmup(series, metric));
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return {};
   // What is left of a warm-up does not move a median.
   const std::size_t leftover = metric.summary == Summary::median ? settling_point(values) : 0;
-  std::vector<StabilityWarning> doubts;
-  for (const auto& doubt : {too_few_steps(series, std::ssize(values), metric.name),
+  std::vector<StabilityWarning> warnings;
+  for (const auto& found : {too_few_steps(series, std::ssize(values), metric.name),
                             drift(values, metric.name), stalls(values.subspan(leftover), metric)}) {
-    if (doubt) doubts.push_back(*doubt);
+    if (found) warnings.push_back(*found);
   }
-  return doubts;
+  return warnings;
 }
 
 }  // namespace runbench::measure

@@ -1,4 +1,5 @@
-// Which metrics are speeds, and the speed that a run sustained over its elapsed time.
+// Recognises the metrics that are speeds, and computes the speed that a run sustained over its
+// elapsed time.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,7 @@ namespace runbench::measure {
 /// Returns whether the metric is work per second, judging by its unit or else by its name.
 bool is_rate(std::string_view name, std::string_view unit);
 
-/// Returns whether the metric is a time, judging likewise.
+/// Returns whether the metric is a time, judging by its unit or else by its name.
 bool is_duration(const Metric& metric);
 
 /// Returns whether the metric is the median or mean of a rate or of a time. Of the metrics that are

@@ -24,13 +24,13 @@ std::optional<double> last_value(const Series& series) {
   return last.value;
 }
 
-/// The highest of the first `count` distinct steps. Ranks may log each step several times.
+/// Returns the highest of the first `count` distinct steps. Ranks may log each step several times.
 std::int64_t last_warmup_step(const Series& series, std::size_t count) {
   if (count == 0) return -1;
   std::int64_t last = -1;
   std::set<std::int64_t> lowest;
   for (const Sample& sample : series) {
-    if (series.is_curve()) {  // Half of a long series may be warm-up, so hold none of it.
+    if (series.is_curve()) {  // Half of a long series may be warm-up, so store none of it.
       last = sample.step;
       if (--count == 0) break;
     } else if (sample.step >= 0 && (lowest.size() < count || sample.step < last)) {

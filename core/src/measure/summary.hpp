@@ -1,4 +1,4 @@
-// From a series to a figure or a curve, by its metric's rule.
+// Turns a series into a figure or a curve, by its metric's rule.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +13,10 @@ namespace runbench::measure {
 /// Returns the metric's summary, or its default if that is `automatic`.
 Summary summary_rule(const Metric& metric);
 
-/// Whether the metric's rule is a median or a mean.
+/// Returns whether the metric's rule is a median or a mean.
 bool is_average(const Metric& metric);
 
-/// Tells a series' warm-up from the rest. Ask it of each sample once, in order.
+/// Separates the warm-up of a series from the rest. Pass it each sample once, in order.
 class WarmupFilter {
  public:
   WarmupFilter(const Series& series, const Metric& metric);
@@ -24,18 +24,18 @@ class WarmupFilter {
 
  private:
   bool applies_;
-  std::int64_t unplaced_left_;  ///< Samples with no step go by position.
+  std::int64_t unplaced_left_;  ///< Samples with no step are counted by position.
   std::int64_t last_step_;
 };
 
-/// How many samples come before the first that counts.
+/// Returns the number of warm-up samples at the start of the series.
 std::size_t leading_warmup(const Series& series, const Metric& metric);
 
-/// One figure by the metric's rule, or nothing if only warm-up is left. Except under `last`, one
-/// NaN makes the figure NaN.
+/// Returns the figure by the metric's rule, or nothing if every sample is warm-up. Except under
+/// `last`, one NaN makes the figure NaN.
 std::optional<double> summarise(const Series& series, const Metric& metric);
 
-/// The last value of each step, in order of steps; or if no sample has a step, them all.
+/// Returns the last value of each step in step order, or every value if no sample has a step.
 Curve curve_of(const Series& series, const Metric& metric);
 
 /// Returns the same curve, or for a long one only the few thousand points that a chart needs.

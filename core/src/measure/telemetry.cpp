@@ -14,7 +14,7 @@ namespace runbench::measure {
 namespace {
 
 using devices::DeviceSample;
-using Track = std::vector<DeviceSample>;  ///< Of one device, with at least the sample from before.
+using Track = std::vector<DeviceSample>;  ///< One device's samples, from before the job on.
 using Quantity = std::optional<double> DeviceSample::*;
 using MaybeNumber = std::optional<double>;
 
@@ -36,7 +36,7 @@ MaybeNumber highest(const Track& track, Quantity quantity) {
   return summary_of(values, Summary::max);
 }
 
-/// While the device was at least half as busy as it ever got, so not during start-up.
+/// Returns the values at which utilisation was at least half of its peak, which excludes start-up.
 std::vector<MaybeNumber> while_busy(const Track& track, Quantity quantity) {
   const double busy = highest(track, &DeviceSample::utilisation).value_or(0) / 2;
   std::vector<MaybeNumber> values;
@@ -50,14 +50,14 @@ MaybeNumber typical_utilisation(const Track& track) {
   return summary_of(while_busy(track, &DeviceSample::utilisation), Summary::median);
 }
 
-/// The median under load. Power is an average over the last second, so the first two busy samples
-/// still show the idle device, and it takes three more to outvote them.
+/// Returns the median under load. Power is an average over the last second, so the first two busy
+/// samples still show the idle device, so the median needs three more.
 MaybeNumber typical(const Track& track, Quantity quantity) {
   constexpr std::size_t kFewestBusySamples = 5;
   const std::vector<MaybeNumber> values = while_busy(track, quantity);
-  const bool is_backed =
+  const bool has_enough =
       highest(track, &DeviceSample::utilisation) > 0 && values.size() >= kFewestBusySamples;
-  return is_backed ? summary_of(values, Summary::median) : std::nullopt;
+  return has_enough ? summary_of(values, Summary::median) : std::nullopt;
 }
 
 MaybeNumber growth_mib(const Track& track) {
@@ -67,7 +67,7 @@ MaybeNumber growth_mib(const Track& track) {
              : std::nullopt;
 }
 
-/// Over the time that the samples span, by the trapezoid rule.
+/// Averages over the time that the samples span, by the trapezoid rule.
 MaybeNumber mean_watts(const Track& track) {
   double joules = 0;
   double seconds = 0;
@@ -82,7 +82,7 @@ MaybeNumber mean_watts(const Track& track) {
   return seconds > 0 ? MaybeNumber(joules / seconds) : std::nullopt;
 }
 
-/// Nothing unless every device has a value: part of a total would be a wrong total.
+/// Returns nothing unless every device has a value, because a partial total would be wrong.
 template <class Measure>
 MaybeNumber across(const std::vector<Track>& tracks, Summary rule, Measure measure,
                    double scale = 1) {

@@ -6,8 +6,8 @@
 
 namespace runbench::measure {
 
-/// The ascending indices of the values worth drawing: both ends, and of each of `buckets` equal
-/// stretches the lowest, the highest and the first that is not finite. So no spike is lost.
+/// Returns the ascending indices of the values to draw: both ends and, in each of `buckets` equal
+/// ranges, the lowest value, the highest and the first that is not finite. So every spike is drawn.
 std::vector<std::size_t> thinned(std::span<const double> values, std::size_t buckets);
 
 }  // namespace runbench::measure

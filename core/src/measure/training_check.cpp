@@ -71,7 +71,7 @@ void TrainingCheck::LossHistory::add(double value, const Place& at) {
   zeros.end();
 }
 
-/// Whether the loss had come so close to 0 that rounding explains the zeros which follow.
+/// Returns whether the loss had come so close to 0 that rounding explains the zeros which follow.
 bool TrainingCheck::LossHistory::had_decayed() const {
   std::array sorted = recent;
   std::ranges::sort(sorted);

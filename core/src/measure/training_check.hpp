@@ -1,5 +1,5 @@
-// The rules, shared by all parsers, that fail a run which trained nothing or whose figures rest on
-// too few readable values. docs/results.md states them.
+// The rules, shared by all parsers, that fail a run which trained nothing or whose figures come
+// from too few readable values.
 #pragma once
 
 #include <array>
@@ -31,20 +31,20 @@ class TrainingCheck {
   void add_unreadable(std::uint32_t metric, std::string_view name, std::string_view text,
                       const Place& at);
 
-  /// Why the run must not pass, even if it ended normally.
+  /// Returns why the run must not pass, even if it ended normally.
   std::optional<Failure> failure() const;
   std::vector<std::string> warnings() const;
 
  private:
   /// Counts consecutive values of one kind, such as zeros.
   struct Streak {
-    std::int64_t length = 0;           ///< Of the streak that the values end in.
-    std::int64_t longest_earlier = 0;  ///< Of the streaks that came to an end.
+    std::int64_t length = 0;           ///< The length of the current streak.
+    std::int64_t longest_earlier = 0;  ///< The length of the longest streak that has ended.
     Place start;
 
     void extend(const Place& at);
     void end();
-    /// Whether the values end in a streak that is too long to be a passing one.
+    /// Returns whether the current streak is too long to be temporary.
     bool persists(std::int64_t least) const { return length >= least && length > longest_earlier; }
   };
 
@@ -82,7 +82,7 @@ class TrainingCheck {
 
   struct Gaps {
     std::int64_t count = 0;
-    std::int64_t garbled = 0;  ///< Those that are not placeholders such as `null`.
+    std::int64_t garbled = 0;  ///< The number that are not placeholders such as `null`.
     std::int64_t readable_before = 0;
     Streak streak;
     std::string name;
@@ -98,7 +98,7 @@ class TrainingCheck {
   std::optional<Failure> gradient_failure() const;
   std::optional<Failure> unreadable_failure(std::uint32_t metric, const Gaps& gaps) const;
 
-  std::vector<Track> tracks_;  ///< By metric index, as are the maps.
+  std::vector<Track> tracks_;  ///< This and the maps are indexed by metric.
   std::map<std::uint32_t, std::pair<std::string, LossHistory>> losses_;
   std::map<std::uint32_t, Gaps> gaps_;
   Place latest_;

@@ -7,7 +7,6 @@
 
 #include "devices/vendor.hpp"
 #include "measure/outcome.hpp"
-#include "measure/suspension.hpp"
 #include "measure/telemetry.hpp"
 
 namespace runbench::store {
@@ -38,8 +37,8 @@ std::optional<Failure> gap_in_log(const RunDirectory& node, const system::JobExi
 
 /// Returns the first line of the log that the supervisor's clean-up may have caused.
 std::int64_t cleanup_line(const fs::path& log, const system::JobExit& exit) {
-  auto file = exit.cleanup_offset.value_or(exit.log_bytes) < exit.log_bytes ? open_kept(log)
-                                                                            : std::nullopt;
+  auto file =
+      exit.cleanup_offset.value_or(exit.log_bytes) < exit.log_bytes ? open_kept(log) : std::nullopt;
   if (!file) return std::numeric_limits<std::int64_t>::max();
   std::int64_t line = 1;
   auto left = static_cast<std::size_t>(*exit.cleanup_offset);
@@ -56,7 +55,8 @@ void excuse_terminations(const RunDirectory& directory, const Command& command,
                          measure::LogReader& reader) {
   if (!fs::exists(directory.exit_file(command))) return;
   const system::JobExit exit = directory.exit_of(command);
-  reader.excuse_terminations(cleanup_line(directory.log(command), exit), exit.expected_terminations);
+  reader.excuse_terminations(cleanup_line(directory.log(command), exit),
+                             exit.expected_terminations);
 }
 
 int vagueness(const Failure& failure) {
@@ -107,7 +107,8 @@ measure::Findings RunReader::read_trainer(bool whole) {
     read_rest(*console_, whole, reader_);
     excuse_terminations(directory_, Command(), reader_);
   } else if (fs::exists(directory_.exit_file(Command()))) {
-    flaws_.push_back(directory_.log_name(Command()) + " is gone, and there is no compressed copy of it");
+    flaws_.push_back(directory_.log_name(Command()) +
+                     " is gone, and there is no compressed copy of it");
   }
   for (const std::string& name : plan_.reading.logs) {
     reader_.begin_file(fs::path(directory_.relative()) / RunDirectory::kOutput / name);
@@ -156,7 +157,6 @@ RunResult RunReader::read_commands() {
     findings.figures = std::move(figures);
   }
   RunResult result = measure::outcome_of_run(std::move(findings), exits);
-  measure::account_for_suspension(exits, result);
   if (lost) measure::fail(result, *lost);
   if (const auto gap = succeeded ? std::nullopt : gap_in_log(directory_, exits.back()))
     result.warnings.push_back(gap->message);

@@ -1,10 +1,73 @@
+// What the step numbers of a log show: how many steps ran, when the count restarted, and how long
+// each step took.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <utility>
+#include <vector>
 
 namespace runbench::measure {
+
+/// The distinct steps of a log. Any number of steps at a regular interval take the memory of one.
+class StepSet {
+ public:
+  /// Returns whether the step, which is not negative, is new.
+  bool insert(std::int64_t step) { return step != highest_ && insert_other(step); }
+
+  std::int64_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  std::optional<std::int64_t> highest() const {
+    return empty() ? std::nullopt : std::optional(highest_);
+  }
+
+ private:
+  struct Run {
+    std::int64_t first;
+    std::int64_t last;
+    std::int64_t stride;
+  };
+
+  bool insert_other(std::int64_t step);
+  void append(std::int64_t step);
+  bool is_in_a_run(std::int64_t step) const;
+
+  std::vector<Run> runs_;                ///< The steps that were the highest when they came.
+  std::set<std::int64_t> out_of_order_;  ///< The other steps.
+  std::int64_t highest_ = -1;
+  std::int64_t size_ = 0;
+};
+
+/// Watches the step numbers of one metric, to see the count go back as it does after a restart.
+class StepCount {
+ public:
+  /// Takes the next step, and returns whether the count went back to reach it. Where steps have
+  /// been repeated before, as by several ranks, one that lags by a single record does not count.
+  bool goes_back_to(std::int64_t step) {
+    if (step > latest_) {
+      if (latest_ < 0) first_ = step;
+      previous_ = std::exchange(latest_, step);
+      return false;
+    }
+    const bool is_first_repeat = !std::exchange(has_repeats_, true);
+    const bool goes_back = step == latest_ ? is_first_repeat && previous_ >= 0
+                                           : is_first_repeat || step < previous_ || step <= first_;
+    if (goes_back && step < latest_) {
+      latest_ = step;
+      previous_ = -1;
+      has_repeats_ = !is_first_repeat;
+    }
+    return goes_back;
+  }
+
+ private:
+  std::int64_t first_ = -1;
+  std::int64_t previous_ = -1;
+  std::int64_t latest_ = -1;
+  bool has_repeats_ = false;
+};
 
 /// Computes step times from the timestamps of training records. The first timestamp of a step
 /// counts, and a step below the highest one is ignored, because it comes from a rank that lags.

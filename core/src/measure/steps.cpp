@@ -1,4 +1,4 @@
-#include "measure/step_set.hpp"
+#include "measure/steps.hpp"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@ namespace runbench::measure {
 bool StepSet::insert_other(std::int64_t step) {
   if (step > highest_) {
     append(step);
-  } else if (is_in_a_run(step) || !stragglers_.insert(step).second) {
+  } else if (is_in_a_run(step) || !out_of_order_.insert(step).second) {
     return false;
   }
   ++size_;
@@ -27,7 +27,7 @@ void StepSet::append(std::int64_t step) {
   runs_.push_back({step, step, 1});
 }
 
-/// For a step below the highest.
+/// The step must be below the highest.
 bool StepSet::is_in_a_run(std::int64_t step) const {
   const Run& run = *std::ranges::lower_bound(runs_, step, {}, &Run::last);
   return step >= run.first && (step - run.first) % run.stride == 0;
