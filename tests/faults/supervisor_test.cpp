@@ -1,6 +1,8 @@
 #include <csignal>
 
 #include "cli/shell_jobs.hpp"
+#include "formats/json.hpp"
+#include "plugins/log_figures.hpp"
 
 namespace runbench::test {
 namespace {
@@ -69,23 +71,23 @@ class Terminations : public ShellJobs {
   }
 
   std::string ending_of(const Words& command) {
+    write("helper.sh", kHelper);
     const Words flags{"--plugin", "command", "--metric", "throughput=tps: (\\d+)", "--format=json"};
-    const Value results = formats::parse_json(runbench(flags + Words{"--"} + command).out, "out");
-    return ending(run_of(results));
+    const std::string results = runbench(flags + Words{"--"} + command).out;
+    return ending(run_of(formats::parse_json(results, "results")));
   }
 
-  /// Like a shell that runs a monitor, the helper takes a moment to end.
   static constexpr const char* kDefinitions = R"sh(
     train() { echo tps: 1; }
     train_and_be_ended() { sh -c 'echo tps: 1; kill $$'; }
     start_helper() { rm -f ready; sh helper.sh "$1" & until [ -e ready ]; do sleep 0.01; done; }
   )sh";
 
-  void SetUp() override {
-    ShellJobs::SetUp();
-    write("helper.sh", R"sh(trap 'echo $1; sleep 0.1; trap - TERM; kill $$' TERM
-                            touch ready; while :; do sleep 0.01 & wait; done)sh");
-  }
+  /// It prints its argument when it gets SIGTERM, and takes a moment to end.
+  static constexpr const char* kHelper = R"sh(
+    trap 'echo $1; sleep 0.1; trap - TERM; kill $$' TERM
+    touch ready; while :; do sleep 0.01 & wait; done
+  )sh";
 };
 
 TEST_F(Terminations, AReportThatTheSupervisorCausedDoesNotFailTheRun) {

@@ -150,9 +150,10 @@ TEST_F(Faults, AnyVerbThatCannotWriteItsReportExitsWithThree) {
   EXPECT_THAT(limited.err, HasSubstr("page.html"));
 }
 
-TEST_F(Faults, GzippedLogsAreStillRead) {
+TEST_F(Faults, CompressedLogsAreStillRead) {
   json_of(three_cases("echo CUDA out of memory.; exit 1"), 3);
   const Value before = json_of({"parse", "out"}, 3);
+  execute({"xz", "out/runs/i=2/1/train.log"});
   execute({"find", "out", "-name", "*.log", "-exec", "gzip", "{}", "+"});
   EXPECT_EQ(json_of({"parse", "out"}, 3), before);
 
