@@ -129,7 +129,7 @@ class Html(Sweeps):
 
     def test_a_comparison_has_its_verdict_first_and_marks_the_divergence(self):
         self.open("comparison.html")
-        self.assertEqual(self.texts("h1"), ["Incomplete 1 newly failed, 2 worse, 3 same"])
+        self.assertEqual(self.texts("h1"), ["INCOMPLETE 1 newly failed, 2 worse, 3 same"])
         labels = self.texts("#case-1 svg text")
         self.assertIn("first differs at step 6", labels)
         self.assertIn("warm-up", labels)
@@ -144,8 +144,8 @@ class Html(Sweeps):
             self.runbench("history", "add", "night", "--db", "h.db", f"--time=2026-03-{night:02}")
         self.runbench("history", "show", "--db", "h.db", "-o", "history.html")
         self.open("history.html")
-        self.assertEqual(self.texts("h1"), ["1 change point 1 worse"])
-        self.assertIn("2026-03-07", self.texts("#change-points td"))
+        self.assertEqual(self.texts("h1"), ["1 change point 1 case over 12 entries, 2026-03-01 to 2026-03-12"])
+        self.assertEqual(self.texts("#change-points summary"), ["Change on 2026-03-07"])
         self.assertEqual(self.texts("#trends .rule text"), ["-10.0% worse"])
 
     def test_text_is_legible_in_light_and_dark(self):

@@ -19,7 +19,7 @@ class JUnit(Sweeps):
         (error,) = [result for case in suite for result in case.result]
         self.assertIsInstance(error, Error)
         self.assertIn(MARKUP, error.message)
-        self.assertIn("train.log:11\nagain: new/runs/", error.text)
+        self.assertIn("train.log:11\nrerun: new/runs/", error.text)
         self.assertTrue(any("<img src=x" in case.name for case in suite))
 
     def test_a_regression_is_a_failure(self):

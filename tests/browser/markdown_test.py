@@ -5,7 +5,7 @@ import unittest
 
 from sweeps import MARKUP, Sweeps
 
-OUR_TAGS = {"h3", "p", "strong", "br", "pre", "code", "details", "summary"}
+OUR_TAGS = {"h3", "p", "strong", "br", "pre", "code", "details", "summary", "ul", "li"}
 TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td"}
 
 
@@ -33,15 +33,14 @@ class Markdown(Sweeps):
     def test_results_are_a_table_in_which_text_stays_text(self):
         page = self.rendered("report", "new")
         self.assertEqual(self.rows(page)[1][:4], ["2", MARKUP, "2", "5,000"])
-        self.assertIn("RuntimeError: " + MARKUP, " ".join(html.unescape(page).split()))
+        self.assertIn("RuntimeError: " + MARKUP, html.unescape(re.sub("<.*?>", "", page)))
 
     def test_a_comparison_lists_what_moved(self):
         page = self.rendered("compare", "old", "new")
         self.assertIn("INCOMPLETE, 1 newly failed, 2 worse, 3 same</h3>", page)
-        rows = self.rows(page)
-        self.assertEqual(rows[0], ["name=b, threads=2", "", "", "", "", "newly failed"])
+        self.assertIn("<strong>name=b, threads=2: exit</strong>", page)
         self.assertEqual(
-            rows[1][:4], ["name=a, threads=1", "throughput<b>tokens</b>", "900", "720"]
+            self.rows(page)[0][:4], ["name=a, threads=1", "throughput", "900", "720 <b>tokens</b>"]
         )
 
 

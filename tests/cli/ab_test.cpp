@@ -37,7 +37,7 @@ TEST_F(Ab, TakesTurnsAndRepeatsOnlyWhatIsUndecided) {
 }
 
 TEST_F(Ab, NamesThePageThatShowsItsVerdict) {
-  EXPECT_THAT(runbench(settings("echo tps: 100")).out, HasSubstr("\nReport:  out/b/report.html\n"));
+  EXPECT_THAT(runbench(settings("echo tps: 100")).out, HasSubstr("\nReport: out/b/report.html\n"));
   EXPECT_THAT(read("out/b/report.html"), HasSubstr("Old against new"));
   EXPECT_THAT(runbench({"compare", "out/b", "out/b"}).out,
               AllOf(HasSubstr("PASS"), Not(HasSubstr("report.html"))));

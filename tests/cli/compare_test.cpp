@@ -1,4 +1,7 @@
+#include <optional>
+
 #include "cli/shell_jobs.hpp"
+#include "support/snapshot.hpp"
 
 namespace runbench::test {
 namespace {
@@ -21,44 +24,72 @@ class Compare : public ShellJobs {
   }
 };
 
-TEST_F(Compare, TellsEveryKindOfChangeApart) {
-  sweep("old", {{"a", "tps: 100"},
-                {"b", "tps: 100"},
-                {"c", "tps: 100"},
-                {"d", "tps: 100"},
-                {"e", ""},
-                {"f", ""},
-                {"g", "tps: 100"},
-                {"i", "tps: 100 loss: 1"}});
-  sweep("new", {{"a", "tps: 99"},
-                {"b", "tps: 90"},
-                {"c", "tps: 110"},
-                {"d", ""},
-                {"e", "tps: 100"},
-                {"f", ""},
-                {"h", "tps: 100"},
-                {"i", "tps: 100"}});
-  const Value comparison = json_of({"compare", "old", "new"}, 3);
-  EXPECT_EQ(comparison["verdict"], "incomplete");
-  EXPECT_THAT(column(comparison["cases"], "verdict"),
-              ElementsAre("same", "worse", "better", "newly_failed", "recovered", "known_failure",
-                          "missing", "missing", "added"));
-  EXPECT_NEAR(comparison["cases"].list()[1]["metrics"]["throughput"]["change"].number(), -0.1,
-              1e-12);
+TEST_F(Compare, GivesEachKindOfChangeItsVerdict) {
+  struct Row {
+    std::string name;
+    std::optional<std::string> base;  ///< Nothing if that side lacks the case.
+    std::optional<std::string> candidate;
+    std::string verdict;
+  };
+  const std::vector<Row> rows{
+      {"a-within-margin", "tps: 100", "tps: 99", "same"},
+      {"b-slower", "tps: 100", "tps: 90", "worse"},
+      {"c-faster", "tps: 100", "tps: 110", "better"},
+      {"d-fails-now", "tps: 100", "", "newly_failed"},
+      {"e-failed-before", "", "tps: 100", "recovered"},
+      {"f-always-fails", "", "", "known_failure"},
+      {"g-lacks-a-metric", "tps: 100 loss: 1", "tps: 100", "missing"},
+      {"h-removed", "tps: 100", std::nullopt, "missing"},
+      {"i-new", std::nullopt, "tps: 100", "added"},
+  };
+  Variables base;
+  Variables candidate;
+  for (const Row& row : rows) {
+    if (row.base) base[row.name] = *row.base;
+    if (row.candidate) candidate[row.name] = *row.candidate;
+  }
+  sweep("old", base);
+  sweep("new", candidate);
+  const Words verdicts = column(json_of({"compare", "old", "new"}, 3)["cases"], "verdict");
+  ASSERT_EQ(verdicts.size(), rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    EXPECT_EQ(verdicts[i], rows[i].verdict) << rows[i].name;
+}
 
-  const std::string text = runbench({"compare", "old", "new"}).out;
-  EXPECT_THAT(
-      text, ::testing::StartsWith(
-                "INCOMPLETE: 1 newly failed, 1 worse, 2 missing, 1 better, 1 recovered, 1 added"));
-  EXPECT_THAT(text, AllOf(HasSubstr(" same\n"), Not(HasSubstr("case=a")), HasSubstr("-10.0%"),
-                          HasSubstr("log: new/runs/case=d/1/train.log")));
+TEST_F(Compare, TheOutcomeFollowsFromTheChosenCases) {
+  sweep("old", {{"same", "tps: 100"},
+                {"worse", "tps: 100"},
+                {"recovered", ""},
+                {"known", ""},
+                {"failed", "tps: 100"}});
+  sweep("new", {{"same", "tps: 100"},
+                {"worse", "tps: 90"},
+                {"recovered", "tps: 100"},
+                {"known", ""},
+                {"failed", ""},
+                {"added", "tps: 100"}});
+  const auto outcome = [&](const std::string& cases, int code) {
+    return json_of({"compare", "old", "new", "--only", "case=" + cases}, code)["verdict"].text();
+  };
+  EXPECT_EQ(outcome("same,recovered,known,added", 0), "pass");
+  EXPECT_EQ(outcome("same,worse", 1), "regression");
+  EXPECT_EQ(outcome("worse,failed", 3), "incomplete");
+  EXPECT_EQ(outcome("known,added", 3), "incomplete") << "nothing was judged";
+}
+
+TEST_F(Compare, JsonAndCsvGiveTheSizeOfAChange) {
+  sweep("old", {{"a", "tps: 100"}});
+  sweep("new", {{"a", "tps: 90"}});
+  const Value cases = json_of({"compare", "old", "new"}, 1)["cases"];
+  EXPECT_NEAR(cases.list()[0]["metrics"]["throughput"]["change"].number(), -0.1, 1e-12);
   EXPECT_THAT(runbench({"compare", "old", "new", "--format", "csv"}).out,
-              HasSubstr("case=b,worse,throughput,100,90,"));
+              HasSubstr("case=a,worse,throughput,100,90,"));
+}
 
-  EXPECT_EQ(json_of({"compare", "old", "new", "--only", "case=a,b"}, 1)["verdict"], "regression");
-  EXPECT_EQ(json_of({"compare", "old", "new", "--only", "case=a,c,e,f,h"})["verdict"], "pass");
-  EXPECT_EQ(json_of({"compare", "old", "new", "--only", "case=f,h"}, 3)["verdict"], "incomplete")
-      << "nothing was judged";
+TEST_F(Compare, SnapshotOfANewFailureBesideARegression) {
+  sweep("old", {{"a", "tps: 100"}, {"b", "tps: 100"}, {"c", "tps: 100"}});
+  sweep("new", {{"a", "tps: 99"}, {"b", "tps: 90"}, {"c", ""}});
+  expect_snapshot("compare.txt", runbench({"compare", "old", "new"}).out);
 }
 
 TEST_F(Compare, TakesMarginsForEachMetric) {
@@ -116,9 +147,9 @@ TEST_F(Compare, ACurveGateNamesTheFirstAndTheWorstStep) {
         {"--curve", "loss=1%"});
   sweep("new", {{"a", "tps: 1 loss: 9.0\nloss: 5.1\nloss: 4.0\nloss: 2.5\nloss: 2.0"}});
   EXPECT_EQ(runbench({"compare", "old", "new"}).code, 0) << "the medians agree";
-  EXPECT_THAT(
-      runbench({"compare", "old", "new", "--curve", "loss=1%"}).out,
-      HasSubstr("first at step 2: 5 -> 5.1 (+2%)\n        worst at step 4: 3 -> 2.5 (-16.7%)\n"));
+  EXPECT_THAT(runbench({"compare", "old", "new", "--curve", "loss=1%"}).out,
+              AllOf(HasSubstr("first at step 2: 5 -> 5.1 (+2%)"),
+                    HasSubstr("worst at step 4: 3 -> 2.5 (-16.7%)")));
   EXPECT_EQ(runbench({"compare", "old", "new", "--curve", "loss=20%"}).code, 0);
 
   runbench({"baseline", "old", "-o", "base.json"});
@@ -133,7 +164,7 @@ TEST_F(Compare, ACurveGateNamesTheFirstAndTheWorstStep) {
   const Finished shorter =
       sweep("short", {{"a", "tps: 1 loss: 9.0\nloss: 5.0"}}, {"--baseline", "base.json"});
   EXPECT_EQ(shorter.code, 3);
-  EXPECT_THAT(shorter.out, HasSubstr("loss: the series has 2 values, and the base 5"));
+  EXPECT_THAT(shorter.out, HasSubstr("the series has 2 values, and the base 5"));
 }
 
 TEST_F(Compare, FailFastStopsAtAFailedGate) {

@@ -41,7 +41,7 @@ TEST_F(Demo, ItsSuiteRunsAndIsRanked) {
   const Finished demo = runbench({source_path("docs/examples/demo.yaml"), "--cwd",
                                   build_path("bin"), "--only", "batch=16", "--repeat", "1"});
   EXPECT_EQ(demo.code, 0) << demo.err;
-  EXPECT_THAT(demo.out, AllOf(HasSubstr("4 cases; 4 ok"), HasSubstr("Ranked by throughput")));
+  EXPECT_THAT(demo.out, AllOf(HasSubstr("4 cases; 4 ok"), HasSubstr("ranked by throughput")));
 }
 
 TEST_F(Demo, EveryExampleSuiteFitsTheSchemaAndPlans) {

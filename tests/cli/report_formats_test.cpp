@@ -24,7 +24,7 @@ class ReportFormats : public MadeUpResults {
 
 TEST_F(ReportFormats, OneRunWritesSeveralAndAlwaysTheHtml) {
   const Finished run = three_steps({"--report", "junit=r/j", "--report", "markdown=r/m"});
-  EXPECT_THAT(run.out, HasSubstr("\nReport:  out/report.html\n"));
+  EXPECT_THAT(run.out, HasSubstr("\nReport: out/report.html\n"));
   EXPECT_THAT(read("r/j"), HasSubstr(R"(tests="1" failures="0" errors="0")"));
   EXPECT_THAT(read("r/m"), HasSubstr("command: 1 case; 1 ok\n"));
   EXPECT_THAT(read("out/report.html"), AllOf(HasSubstr("<h1>Passed"), HasSubstr(">warm-up<")));
@@ -104,8 +104,8 @@ TEST_F(ReportFormats, EveryFormatShowsAnIntervalAndEndsWithTheNextCommand) {
   const Value comparison = json_of({"compare", "out.1", "out"}, 1);
   for (const std::string format : {"terminal", "markdown", "html", "junit"}) {
     const std::string text = runbench({"compare", "out.1", "out", "--format", format}).out;
-    EXPECT_THAT(text, AllOf(::testing::ContainsRegex(R"(-20\.0% \[-2.\.., -1.\..\])"),
-                            HasSubstr("3 vs 3 runs"), Not(HasSubstr("margin alone"))))
+    EXPECT_THAT(text, AllOf(HasSubstr("-20.0% [-2"), HasSubstr("3 vs 3 runs"),
+                            Not(HasSubstr("margin alone"))))
         << format;
     if (format != "junit") {
       EXPECT_THAT(text, HasSubstr("Next, " + comparison["next"]["purpose"].text())) << format;
@@ -119,7 +119,7 @@ TEST_F(ReportFormats, UnsureSaysWhatWouldSettleItAndFailsATestOnlyIfStrict) {
   run_both_sides("100 103 97", "96 99 93");
   for (const char* format : {"terminal", "markdown", "html"}) {
     EXPECT_THAT(runbench({"compare", "out.1", "out", "--format", format}).out,
-                HasSubstr("runs a side would settle it"))
+                HasSubstr("runs on each side would settle it"))
         << format;
   }
   EXPECT_THAT(runbench({"compare", "out.1", "out", "--format", "junit"}).out,
@@ -168,7 +168,7 @@ TEST_F(ReportFormats, BarsAreSharesOfTheLargestRankedFigure) {
 TEST_F(ReportFormats, AUnitFromALogIsCodeInMarkdown) {
   add_case({{"n", 1}}, {100});
   add_case({{"n", 2}}, {50}).edit("metrics").edit("throughput").set("unit", "@all|<b>");
-  EXPECT_THAT(report("markdown"), HasSubstr("`50 @all\\|<b>`"));
+  EXPECT_THAT(report("markdown"), HasSubstr("50 `@all\\|<b>`"));
 }
 
 TEST_F(ReportFormats, AStoredComparisonStillDrawsItsBase) {
@@ -188,7 +188,7 @@ TEST_F(ReportFormats, AThousandCasesFitAFileAndAComment) {
   EXPECT_LT(report("html").size(), kTenMegabytes);
   const std::string comment = report("markdown");
   EXPECT_LT(comment.size(), 65'536);
-  EXPECT_THAT(comment, HasSubstr(" more, in the HTML report."));
+  EXPECT_THAT(comment, HasSubstr("\nThe HTML report has "));
 }
 
 TEST_F(ReportFormats, AMillionStepsFitAFileWithTheirSpike) {

@@ -1,4 +1,6 @@
 #include "cli/shell_jobs.hpp"
+#include "formats/json.hpp"
+#include "support/snapshot.hpp"
 
 namespace runbench::test {
 namespace {
@@ -13,15 +15,18 @@ class Reports : public ShellJobs {
   }
 };
 
-TEST_F(Reports, TheTerminalRanksWhatPassedAndExplainsWhatDidNot) {
+TEST_F(Reports, SnapshotOfASweepWithAFailure) {
+  runbench(mixed_sweep());
+  Value results = read_json("out/results.json");
+  results.set("columns", Value::List{"throughput"});  // The other columns are timings.
+  write("out/results.json", formats::to_json(results));
+  expect_snapshot("sweep.txt", runbench({"report", "out/results.json"}).out);
+  expect_snapshot("sweep.md", runbench({"report", "out/results.json", "--format=markdown"}).out);
+}
+
+TEST_F(Reports, ALaterReportEqualsThatOfTheRun) {
   const std::string out = runbench(mixed_sweep()).out;
-  EXPECT_THAT(out, ::testing::StartsWith("command: 3 cases; 2 ok, 1 failed\nmodel=tiny\n"));
-  EXPECT_THAT(
-      out,
-      ::testing::ContainsRegex(
-          "\n1  2500 +2,500 .* best\n2    10 +10 .* ok\n   9000 +\\(9,000\\) .* failed: exit\n"));
-  EXPECT_THAT(out, HasSubstr("log: out/runs/model=tiny,rate=9000/1/train.log:2\n  again: "
-                             "out/runs/model=tiny,rate=9000/1/command.sh\n"));
+  EXPECT_THAT(out, HasSubstr("3 cases; 2 ok, 1 failed"));
   EXPECT_EQ(runbench({"report", "out"}).out, out);
 }
 

@@ -34,10 +34,8 @@ TEST_F(Tune, FindsTheLimitOfEachCaseAndTheFastestValue) {
   const Finished finished =
       runbench(tune("1..300", "{fits}", {"--matrix", "fits=100,217", "--report", "json=t.json"}));
   EXPECT_EQ(finished.code, 0) << finished.err;
-  EXPECT_THAT(
-      finished.out,
-      HasSubstr(
-          "The largest batch that passed is 100; 101 ran out of memory. The fastest seen is 75."));
+  EXPECT_THAT(finished.out, HasSubstr("The largest batch that passed is 100; 101 ran out of "
+                                      "memory. The fastest value tried is 75."));
   EXPECT_TRUE(fits_schema("tuning", read("t.json")));
   const Value tuning = read_json("t.json");
   EXPECT_THAT(column(tuning["cases"], "largest"), ElementsAre("100", "217"));

@@ -57,7 +57,7 @@ TEST(ChartScale, PlacesAnyTwoValues) {
       const Scale scale({.kind = kind}, extent);
       EXPECT_THAT(scale.ticks().size(), ::testing::AllOf(::testing::Ge(2), ::testing::Le(9)))
           << pair;
-      EXPECT_FALSE(std::isnan(scale.share(1))) << pair;
+      EXPECT_FALSE(std::isnan(scale.position(1))) << pair;
     }
   }
 }

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "formats/text.hpp"
-#include "report/terminal_text.hpp"
+#include "report/terminal/terminal.hpp"
 #include "runbench/doctor.hpp"
 #include "store/stored_document.hpp"
 
@@ -26,7 +26,8 @@ namespace {
 std::string labelled(const std::string& label, const std::string& text) {
   constexpr std::size_t kLabelWidth = 19;
   std::string lines;
-  for (const std::string& line : formats::split_list(reports::paragraph(text, kLabelWidth), "\n"))
+  for (const std::string& line :
+       formats::split_list(reports::terminal_paragraph(text, kLabelWidth), "\n"))
     lines += fmt::format("{:<{}}{}\n", lines.empty() ? label : "", kLabelWidth, line);
   return lines;
 }

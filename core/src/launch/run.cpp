@@ -12,7 +12,7 @@
 #include "launch/gate_watch.hpp"
 #include "launch/preflight.hpp"
 #include "launch/scheduler.hpp"
-#include "report/result_files.hpp"
+#include "api/result_files.hpp"
 #include "runbench/compare.hpp"
 #include "store/directory_lock.hpp"
 #include "store/suite_file.hpp"
@@ -48,7 +48,7 @@ Results execute(launch::Session session, Registry& registry) {
       write_comparison_files(*results.comparison, directory.root(), registry, observer);
     }
     directory.store_summary(results);
-    reports::write_result_files(results, registry, observer);
+    api::write_result_files(results, registry, observer);
     return results;
   });
 }

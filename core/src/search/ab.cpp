@@ -8,7 +8,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "launch/aborted.hpp"
-#include "report/result_files.hpp"
+#include "api/result_files.hpp"
 #include "runbench/compare.hpp"
 #include "search/ab_test.hpp"
 #include "search/own_code.hpp"
@@ -131,7 +131,7 @@ void store_verdict(Comparison& comparison, const Contenders& contenders, SearchC
     Results results = contender->directory().stored_runs();
     if (contender == contenders.b.get()) results.comparison = comparison;
     contender->directory().store_summary(results);
-    reports::write_result_files(results, context.registry, context.observer);
+    api::write_result_files(results, context.registry, context.observer);
   }
   write_comparison_files(comparison, contenders.b->directory().root(), context.registry,
                          context.observer);

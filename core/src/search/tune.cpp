@@ -14,7 +14,7 @@
 #include "launch/scheduler.hpp"
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
-#include "report/result_files.hpp"
+#include "api/result_files.hpp"
 #include "runbench/run.hpp"
 #include "search/tune_advice.hpp"
 #include "search/tune_bracket.hpp"
@@ -223,7 +223,7 @@ class Tuner {
     tuning.next = step_after_tuning(tuning, options_);
     if (results_.cases.empty()) return tuning;
     store::ResultDirectory::open(root_).store_summary(results_);
-    reports::write_result_files(results_, registry_, observer_);
+    api::write_result_files(results_, registry_, observer_);
     formats::write_atomically(root_ / "tuning.json", report(tuning, "json"));
     return tuning;
   }

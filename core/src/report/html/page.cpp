@@ -3,6 +3,8 @@
 #include <array>
 
 #include "formats/text.hpp"
+#include "report/html/markup.hpp"
+#include "report/html/svg.hpp"
 
 namespace runbench::reports {
 namespace {
@@ -14,7 +16,7 @@ constexpr const char* kScript =
 #include "src/report/html/report.js.inc"
     ;
 
-constexpr std::string_view kDocument = R"(<!DOCTYPE html>
+constexpr std::string_view kPage = R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -37,118 +39,152 @@ constexpr std::string_view kDocument = R"(<!DOCTYPE html>
 </html>
 )";
 
-const char* sign_of(Tone tone) {
-  return std::array{"·", "✓", "✕", "?"}.at(static_cast<std::size_t>(tone));
-}
-
-/// A long name may wrap after an underscore.
-Markup breakable(const std::string& name) {
-  return Markup::verbatim(formats::replaced(Markup::text(name).source(), "_", "_<wbr>"));
-}
-
-Markup class_attribute(bool is_numeric, Tone tone) {
-  if (tone != Tone::neutral)
-    return markup(R"( class="{}{}")", is_numeric ? "n " : "", class_of(tone));
-  return is_numeric ? markup(R"( class="n")") : Markup();
-}
-
-}  // namespace
-
-Tone tone_of(Status status) {
-  switch (status) {
-    case Status::ok: return Tone::good;
-    case Status::failed: return Tone::bad;
-    case Status::skipped: return Tone::neutral;
-    default: return Tone::doubtful;
-  }
-}
-
-Tone tone_of(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::better:
-    case Verdict::recovered: return Tone::good;
-    case Verdict::worse:
-    case Verdict::newly_failed:
-    case Verdict::missing: return Tone::bad;
-    case Verdict::unsure:
-    case Verdict::unchecked: return Tone::doubtful;
-    default: return Tone::neutral;
-  }
-}
-
 const char* class_of(Tone tone) {
   return std::array{"neutral", "good", "bad", "doubtful"}.at(static_cast<std::size_t>(tone));
 }
 
-Page::Page(std::string subject, std::vector<std::string> facts, Banner banner)
-    : subject_(std::move(subject)), facts_(std::move(facts)), banner_(std::move(banner)) {}
-
-void Page::add_section(const std::string& title, const Markup& body) {
-  if (body.empty()) return;
-  const std::string id = formats::replaced(formats::lower_case(title), " ", "-");
-  links_ += markup(R"(<a href="#{}">{}</a> )", id, title);
-  sections_ += markup("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, body);
+const char* sign_of(Tone tone) {
+  return std::array{"·", "✓", "✕", "?"}.at(static_cast<std::size_t>(tone));
 }
 
-std::string Page::text() const {
-  Markup facts;
-  for (const std::string& fact : facts_) {
-    if (!fact.empty()) facts += markup("<span>{}</span> ", fact);
-  }
-  return markup(kDocument, subject_, banner_.headline, Markup::verbatim(kStyle), facts,
-                class_of(banner_.tone), sign_of(banner_.tone), banner_.summary, banner_.details,
-                links_, sections_, Markup::verbatim(kScript))
-      .source();
-}
-
-void DataTable::add_column(const std::string& title, const std::string& subtitle, bool is_numeric) {
-  headings_ +=
-      markup(R"(<th scope="col" data-name="{}"{}><span>{}</span><small>{}</small></th>)", title,
-             class_attribute(is_numeric, Tone::neutral), breakable(title), subtitle);
-  is_numeric_.push_back(is_numeric);
-}
-
-void DataTable::add_row(const std::vector<Cell>& cells) {
-  rows_ += markup("<tr>");
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    const Cell& cell = cells[i];
-    rows_ += markup("<td{}{}>{}</td>", class_attribute(is_numeric_.at(i), cell.tone),
-                    cell.key ? markup(R"( data-key="{}")", *cell.key) : Markup(), cell.content);
-  }
-  rows_ += markup("</tr>\n");
-  ++row_count_;
-}
-
-Markup DataTable::html() const {
-  if (row_count_ == 0) return {};
-  return markup(
-      "<div class=\"table{}\"><div class=\"scroll\"><table>\n<thead><tr>{}</tr></thead>\n"
-      "<tbody>\n{}</tbody></table></div></div>\n",
-      row_count_ > 1 ? " interactive" : "", headings_, rows_);
-}
-
-Markup badge(Tone tone, const std::string& text) {
-  return text.empty() ? Markup()
-                      : markup(R"(<span class="badge {}">{}</span>)", class_of(tone), text);
-}
-
-Markup remark(const std::string& text) {
-  return text.empty() ? Markup() : markup("<p class=\"remark\">{}</p>\n", text);
-}
-
-Markup bullet_list(const std::vector<std::string>& items) {
+/// Joins what `render` makes of each item.
+template <class Items, class Render>
+Markup each(const Items& items, Render render) {
   Markup out;
-  for (const std::string& item : items) out += markup("<li>{}</li>\n", item);
-  return out.empty() ? out : markup("<ul>\n{}</ul>\n", out);
+  for (const auto& item : items) out += render(item);
+  return out;
 }
 
-Markup command_line(const std::string& purpose, const std::string& command) {
-  if (command.empty()) return {};
-  return remark(purpose + ':') + markup("<pre class=\"command\">{}</pre>\n", command);
+Markup html_badge(const Badge& badge) {
+  if (badge.text.empty()) return {};
+  return markup(R"(<span class="badge {}">{}</span>)", class_of(badge.tone), badge.text);
 }
 
-Markup next_command(const std::optional<NextStep>& next) {
-  return next ? command_line("Next, " + next->purpose, next->command) : Markup();
+Markup class_attribute(const Column& column, Tone tone) {
+  const bool is_tinted = tone != Tone::neutral && column.kind != Column::Kind::status;
+  const std::string classes = join_nonempty(
+      {column.kind == Column::Kind::number ? "n" : "", is_tinted ? class_of(tone) : ""}, " ");
+  return classes.empty() ? Markup() : markup(R"( class="{}")", classes);
+}
+
+/// A long title may wrap after an underscore.
+Markup html_header(const Column& column) {
+  const std::string title = formats::replaced(Markup::text(column.title).source(), "_", "_<wbr>");
+  return markup(R"(<th scope="col" data-name="{}"{}><span>{}</span><small>{}</small></th>)",
+                column.title, class_attribute(column, Tone::neutral), Markup::verbatim(title),
+                column.subtitle);
+}
+
+Markup html_cell(const Column& column, const Cell& cell) {
+  Markup content = column.kind == Column::Kind::status ? html_badge({cell.text, cell.tone})
+                   : column.kind == Column::Kind::code ? markup("<code>{}</code>", cell.text)
+                                                       : Markup::text(cell.text);
+  if (!cell.link.empty()) content = markup(R"(<a href="#{}">{}</a>)", cell.link, content);
+  if (cell.bar)
+    content += markup(R"(<i class="bar" style="--share:{:.0f}%"></i>)", 100 * *cell.bar);
+  for (const std::string& note : cell.notes) content += markup("<small>{}</small>", note);
+  return markup("<td{}{}>{}</td>", class_attribute(column, cell.tone),
+                cell.number ? markup(R"( data-key="{}")", *cell.number) : Markup(), content);
+}
+
+struct HtmlRenderer {
+  Markup all(const Blocks& blocks) const {
+    return each(blocks, [&](const Block& block) { return std::visit(*this, block.content); });
+  }
+
+  Markup operator()(const Paragraph& block) const {
+    const Markup lead = markup("<b>{}</b>{}", block.lead, block.text.empty() ? "" : ": ");
+    return markup("<p{}>{}{}</p>\n", Markup::verbatim(block.is_minor ? R"( class="remark")" : ""),
+                  block.lead.empty() ? Markup() : lead, block.text);
+  }
+
+  Markup operator()(const List& block) const {
+    const auto item = [](const std::string& text) { return markup("<li>{}</li>\n", text); };
+    return markup("<ul>\n{}</ul>\n", each(block.items, item));
+  }
+
+  Markup operator()(const Tags& block) const {
+    const auto tag = [](const std::string& text) { return markup("<code>{}</code> ", text); };
+    return markup("<p class=\"tags\">{}</p>\n", each(block.items, tag));
+  }
+
+  Markup operator()(const Fields& block) const {
+    const auto field = [](const auto& item) {
+      return markup("<dt>{}</dt><dd>{}</dd>\n", item.first, item.second);
+    };
+    return markup("<dl>\n{}</dl>\n", each(block.items, field));
+  }
+
+  Markup operator()(const Code& block) const {
+    return remark(block.caption.empty() ? "" : block.caption + ':') +
+           markup("<pre class=\"command\">{}</pre>\n", formats::join(block.lines, "\n"));
+  }
+
+  Markup operator()(const LogExcerpt& block) const {
+    const auto line = [&](const auto& item) {
+      return markup("<{0}><i>{1:>5} </i>{2}\n</{0}>",
+                    item.first == block.marked_line ? "mark" : "span", item.first, item.second);
+    };
+    return markup("<pre class=\"log\">{}</pre>\n", each(block.lines, line));
+  }
+
+  Markup operator()(const Charts& block) const {
+    return markup("<div class=\"charts\">\n{}</div>\n", each(block.items, render_chart));
+  }
+
+  /// The page's script makes a table with several rows sortable and filterable.
+  Markup operator()(const Table& table) const {
+    const auto line = [&](const Table::Row& row) {
+      Markup cells;
+      for (std::size_t i = 0; i < row.cells.size(); ++i)
+        cells += html_cell(table.columns[i], row.cells[i]);
+      return markup("<tr>{}</tr>\n", cells);
+    };
+    return markup(
+        "<div class=\"table{}\"><div class=\"scroll\"><table>\n<thead><tr>{}</tr></thead>\n"
+        "<tbody>\n{}</tbody></table></div></div>\n{}",
+        table.rows.size() > 1 ? " interactive" : "", each(table.columns, html_header),
+        each(table.rows, line), remark(table.legend()));
+  }
+
+  Markup operator()(const Section& section) const {
+    if (section.title.empty()) return all(section.blocks);
+    return markup(
+        "<details class=\"panel\"{}><summary>{} {}</summary>\n<div{}>{}</div></details>\n",
+        section.is_folded ? "" : " open", section.title, each(section.badges, html_badge),
+        section.anchor.empty() ? Markup() : markup(R"( id="{}")", section.anchor),
+        all(section.blocks));
+  }
+
+  Markup remark(const std::string& text) const {
+    return text.empty() ? Markup() : (*this)(Paragraph{.text = text, .is_minor = true});
+  }
+};
+
+}  // namespace
+
+std::string render_html(Document document) {
+  keep_shown(document, Medium::html);
+  const HtmlRenderer render;
+  Markup links;
+  Markup sections;
+  for (const Section& section : document.sections) {
+    if (section.title.empty()) {
+      sections += markup("<section>\n{}</section>\n", render.all(section.blocks));
+      continue;
+    }
+    const std::string id = formats::replaced(formats::lower_case(section.title), " ", "-");
+    links += markup(R"(<a href="#{}">{}</a> )", id, section.title);
+    sections += markup("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, section.title,
+                       render.all(section.blocks));
+  }
+  std::erase(document.origin, "");
+  const auto fact = [](const std::string& text) { return markup("<span>{}</span> ", text); };
+  return markup(kPage, document.subject, document.headline, Markup::verbatim(kStyle),
+                each(document.origin, fact), class_of(document.tone), sign_of(document.tone),
+                document.summary, render.all(document.introduction), links, sections,
+                Markup::verbatim(kScript))
+      .source();
 }
 
 }  // namespace runbench::reports

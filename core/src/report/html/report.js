@@ -45,7 +45,7 @@ function filter(table, query, counter) {
   counter.value = words.length > 0 ? `${shown} of ${rows.length} rows` : `${rows.length} rows`;
 }
 
-function enliven(container) {
+function makeInteractive(container) {
   const table = container.querySelector("table");
   for (const heading of table.tHead.rows[0].cells) {
     heading.tabIndex = 0;
@@ -76,6 +76,6 @@ function revealTarget() {
   panel.scrollIntoView();
 }
 
-document.querySelectorAll(".table.interactive").forEach(enliven);
+document.querySelectorAll(".table.interactive").forEach(makeInteractive);
 window.addEventListener("hashchange", revealTarget);
 revealTarget();

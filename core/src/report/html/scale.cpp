@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace runbench::reports {
 namespace {
@@ -11,13 +12,12 @@ namespace {
 constexpr double kWideRatio = 8;
 constexpr double kPadding = 0.05;
 constexpr int kMostTicks = 6;
-/// Keeps the difference of two values finite, and the reciprocal of a difference too.
-constexpr double kLargest = 1e150;
 constexpr double kNarrowest = 1e-12;
 
 int exponent_of(double value) { return static_cast<int>(std::floor(std::log10(value) + 1e-9)); }
 
-/// With the digits that tell it from a neighbour `step` away. `size` chooses k, M or G.
+/// Formats a value with enough digits to tell it from the next tick, which is `step` away. `size`
+/// chooses the suffix, such as k or M.
 std::string tick_label(double value, double step, double size) {
   if (value == 0) return "0";
   if (size >= 1e12 || size < 1e-3)
@@ -63,12 +63,6 @@ std::vector<Tick> log_ticks(double low, double high) {
 
 }  // namespace
 
-void Extent::include(double value) {
-  if (!std::isfinite(value)) return;
-  low = std::min(low, std::clamp(value, -kLargest, kLargest));
-  high = std::max(high, std::clamp(value, -kLargest, kLargest));
-}
-
 Scale::Scale(const Axis& axis, Extent extent) : ticks_(axis.ticks) {
   using Kind = Axis::Kind;
   extent.include(axis.at_least.low);
@@ -83,8 +77,8 @@ Scale::Scale(const Axis& axis, Extent extent) : ticks_(axis.ticks) {
 
   const double size = std::max(-low_, high_);
   double padding = kPadding * (high_ - low_);
-  if (high_ - low_ <= std::max(kNarrowest * size, 1 / kLargest))
-    padding = size > 1 / kLargest ? kPadding * size : 1;
+  if (high_ - low_ <= std::max(kNarrowest * size, 1 / Extent::kLargest))
+    padding = size > 1 / Extent::kLargest ? kPadding * size : 1;
   if (axis.kind == Kind::categories) padding = 0.6;
   if (axis.kind != Kind::from_zero || low_ < 0) low_ -= padding;
   high_ += padding;
@@ -92,7 +86,7 @@ Scale::Scale(const Axis& axis, Extent extent) : ticks_(axis.ticks) {
     ticks_ = is_log_ ? log_ticks(low_, high_) : linear_ticks(low_, high_, axis.kind);
 }
 
-double Scale::share(double value) const {
+double Scale::position(double value) const {
   if (is_log_) value = value > 0 ? std::log10(value) : low_;
   return std::clamp((value - low_) / (high_ - low_), 0.0, 1.0);
 }

@@ -1,0 +1,119 @@
+#include "report/content/cases.hpp"
+
+#include <cmath>
+#include <map>
+#include <unordered_set>
+
+namespace runbench::reports {
+namespace {
+
+constexpr std::size_t kLongestLabel = 80;
+
+std::size_t count_distinct(const std::vector<const Value*>& cases, const Names& names) {
+  std::unordered_set<std::string> seen;
+  for (const Value* params : cases) seen.insert(assignments(*params, names));
+  return seen.size();
+}
+
+/// Parameters that are often blank, or that have few values, say least and are dropped first.
+Names fewest_that_identify(const std::vector<const Value*>& cases, Names names) {
+  std::multimap<std::pair<bool, std::size_t>, std::string> by_usefulness;
+  for (const std::string& name : names) {
+    const bool is_always_set = std::ranges::none_of(
+        cases, [&](const Value* params) { return text_of((*params)[name]).empty(); });
+    by_usefulness.emplace(std::pair(is_always_set, count_distinct(cases, {name})), name);
+  }
+  const std::size_t distinct = count_distinct(cases, names);
+  for (const auto& [usefulness, name] : by_usefulness) {
+    if (Names rest = without(names, {name}); count_distinct(cases, rest) == distinct)
+      names = std::move(rest);
+  }
+  return names;
+}
+
+}  // namespace
+
+void Parameters::classify(const std::vector<const Value*>& cases) {
+  for (const Value* params : cases) {
+    for (const auto& [name, value] : params->map()) add_once(all_, name);
+  }
+  for (const std::string& name : all_) {
+    if (count_distinct(cases, {name}) > 1) {
+      varying_.push_back(name);
+    } else if (std::string constant = assignments(*cases.front(), {name}); !constant.empty()) {
+      constants_.push_back(std::move(constant));
+    }
+  }
+  identifying_ = fewest_that_identify(cases, varying_);
+  has_long_labels_ = std::ranges::any_of(cases, [&](const Value* params) {
+    return assignments(*params, varying_).size() > kLongestLabel;
+  });
+}
+
+std::string Parameters::label(const Value& params, const std::string& id) const {
+  const std::string text = assignments(params, in_labels());
+  return text.empty() ? id : text;
+}
+
+std::string assignments(const Value& params, const Names& names) {
+  std::string out;
+  for (const std::string& name : names) {
+    const std::string text = text_of(params[name]);
+    if (!text.empty()) out.append(out.empty() ? "" : ", ").append(name).append("=").append(text);
+  }
+  return out;
+}
+
+Names without(Names names, const Names& unwanted) {
+  std::erase_if(names,
+                [&](const std::string& name) { return std::ranges::count(unwanted, name) > 0; });
+  return names;
+}
+
+std::vector<Ratio> ratios_in_use(const Results& results) {
+  std::vector<Ratio> used = results.ratios;
+  std::erase_if(used, [&](const Ratio& ratio) {
+    return std::ranges::none_of(results.cases, [&](const CaseResult& result) {
+      return result.ratios.contains(ratio.name);
+    });
+  });
+  return used;
+}
+
+Figure example_of(const Results& results, const std::string& metric) {
+  Figure example;
+  for (const CaseResult& result : results.cases) {
+    const auto found = result.metrics.find(metric);
+    if (found == result.metrics.end()) continue;
+    example = found->second;
+    if (example.value) break;
+  }
+  return example;
+}
+
+const RunResult* worst_run(const CaseResult& result) {
+  auto found = std::ranges::find(result.runs, Status::failed, &RunResult::status);
+  if (found == result.runs.end()) {
+    found = std::ranges::find_if(result.runs,
+                                 [](const RunResult& run) { return run.status != Status::ok; });
+  }
+  return found == result.runs.end() ? nullptr : &*found;
+}
+
+std::string own_directory(const Results& results) {
+  return results.origin.empty() ? results.directory : "";
+}
+
+std::int64_t step_at(const Curve& curve, std::size_t index) {
+  return curve.steps.size() == curve.values.size() ? curve.steps[index]
+                                                   : static_cast<std::int64_t>(index) + 1;
+}
+
+std::optional<double> number_of(const Value& value) {
+  const auto number = value.if_number();
+  return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::string text_of(const Value& value) { return value.is_scalar() ? value.text() : ""; }
+
+}  // namespace runbench::reports

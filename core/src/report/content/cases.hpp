@@ -1,0 +1,105 @@
+// Questions about a set of cases that the reports share.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "runbench/plugin/results.hpp"
+
+namespace runbench::reports {
+
+using Names = std::vector<std::string>;
+
+/// Adds a name to the end, unless it is already there.
+inline void add_once(Names& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+Names without(Names names, const Names& unwanted);
+
+/// Finds the parameters that tell cases apart, so that a report states the others only once.
+class Parameters {
+ public:
+  /// A case is anything that has `params` and an `id`.
+  template <class Case>
+  explicit Parameters(const std::vector<Case>& cases) {
+    std::vector<const Value*> all;
+    for (const Case& each : cases) all.push_back(&each.params);
+    classify(all);
+  }
+
+  /// The names are in order of first appearance.
+  const Names& all() const { return all_; }
+  const Names& varying() const { return varying_; }
+  /// Returns the varying parameters, except those that follow from the others.
+  const Names& identifying() const { return identifying_; }
+  /// Returns the varying parameters, or the identifying ones if that would make labels too long.
+  const Names& in_labels() const { return has_long_labels_ ? identifying_ : varying_; }
+  /// Returns `name=value` for each parameter that is the same in every case.
+  const std::vector<std::string>& constants() const { return constants_; }
+
+  /// Returns a short name for a case. It is the id if no parameter varies.
+  template <class Case>
+  std::string label(const Case& one) const {
+    return label(one.params, one.id);
+  }
+
+ private:
+  void classify(const std::vector<const Value*>& cases);
+  std::string label(const Value& params, const std::string& id) const;
+
+  Names all_;
+  Names varying_;
+  Names identifying_;
+  std::vector<std::string> constants_;
+  bool has_long_labels_ = false;
+};
+
+/// Returns "a=1, b=2" for those of the names that have a value.
+std::string assignments(const Value& params, const Names& names);
+
+/// Finds cases by id. The cases must outlive the index.
+template <class Case>
+class CaseIndex {
+ public:
+  /// The owner is results or a comparison, and may be null.
+  explicit CaseIndex(const auto* owner) {
+    if (owner == nullptr) return;
+    for (const Case& each : owner->cases) cases_.emplace(each.id, &each);
+  }
+
+  /// Returns the first case with that id, or null.
+  const Case* find(std::string_view id) const {
+    const auto found = cases_.find(id);
+    return found == cases_.end() ? nullptr : found->second;
+  }
+
+ private:
+  std::unordered_map<std::string_view, const Case*> cases_;
+};
+
+/// Returns the ratios that at least one case has.
+std::vector<Ratio> ratios_in_use(const Results& results);
+
+/// Returns the first figure of that name in any case, which gives the unit and the direction.
+Figure example_of(const Results& results, const std::string& metric);
+
+/// Returns the first run that failed, or else the first that did not pass, or else null.
+const RunResult* worst_run(const CaseResult& result);
+
+/// Returns the result directory, or nothing if the results came from logs or a plugin's format.
+std::string own_directory(const Results& results);
+
+/// Returns the step of a point. If the curve has no steps, they count from 1.
+std::int64_t step_at(const Curve& curve, std::size_t index);
+
+/// Returns a scalar's text, and nothing for any other value.
+std::string text_of(const Value& value);
+/// Returns a scalar's value if it is a finite number.
+std::optional<double> number_of(const Value& value);
+
+}  // namespace runbench::reports

@@ -1,0 +1,150 @@
+#include "report/content/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "report/content/changes.hpp"
+#include "report/content/failures.hpp"
+#include "report/content/wording.hpp"
+#include "runbench/report.hpp"
+
+namespace runbench::reports {
+namespace {
+
+/// Names the case in which a metric got worse by the most. A curve that diverged counts as most.
+Paragraph largest_regression(const std::string& metric, const Comparison& comparison,
+                             const Parameters& parameters) {
+  std::vector<const CaseComparison*> worse;
+  for (const CaseComparison& compared : comparison.cases) {
+    const auto found = compared.metrics.find(metric);
+    if (found != compared.metrics.end() && found->second.verdict == Verdict::worse)
+      worse.push_back(&compared);
+  }
+  if (worse.empty()) return {};
+  const CaseComparison& worst = *std::ranges::max(worse, {}, [&](const CaseComparison* compared) {
+    const MetricChange& change = compared->metrics.at(metric);
+    return change.first_difference ? HUGE_VAL : std::abs(change.change.value_or(0));
+  });
+  const MetricChange& change = worst.metrics.at(metric);
+  std::vector<std::string> clauses{comparison.cases.size() > 1 ? parameters.label(worst) : ""};
+  if (change.first_difference) clauses.push_back(step_text(*change.first_difference));
+  if (worse.size() > 1)
+    clauses.push_back("it is also worse in " + formats::counted(worse.size() - 1, "other case"));
+  return {join_nonempty(clauses, "; "), metric + ' ' + change_text(change)};
+}
+
+Section group_section(const VerdictGroup& group, const Comparison& comparison,
+                      const Parameters& parameters, bool explains_failures) {
+  const std::vector<const CaseComparison*> cases = cases_with(group.verdict, comparison);
+  const CaseIndex<CaseResult> new_cases(cases.empty() ? nullptr : comparison.candidate.get());
+  Table table = findings_table();
+  Blocks failures;
+  std::size_t listed = 0;
+  for (const CaseComparison* compared : cases) {
+    const std::string label = parameters.label(*compared);
+    const auto failure = failure_of(comparison, new_cases, *compared, label);
+    const Names metrics = notable_metrics(comparison, *compared);
+    const bool is_explained =
+        failure && explains_failures && group.verdict != Verdict::known_failure;
+    if (is_explained) failures.emplace_back(failure->section(), Shown::in_summary);
+    if (is_explained && metrics.empty()) continue;
+    add_findings(table, failure ? failure->section().heading() : label, *compared, metrics,
+                 ++listed > group.most_in_terminal);
+  }
+  Section section{fmt::format("{} ({})", group.title, cases.size()), std::move(failures)};
+  section.blocks.emplace_back(std::move(table), Shown::in_summary);
+  return section;
+}
+
+/// If there are few cases, as after an `ab`, the reader wants to know how close the same ones came.
+Section same_cases_section(const Comparison& comparison, const Parameters& parameters) {
+  constexpr std::size_t kMostCases = 4;
+  if (comparison.cases.size() > kMostCases) return {};
+  Table table = findings_table();
+  for (const CaseComparison* compared : cases_with(Verdict::same, comparison)) {
+    Names repeated = compared_metrics(comparison);
+    std::erase_if(repeated, [&](const std::string& name) {
+      return !compared->metrics.contains(name) || !compared->metrics.at(name).noise;
+    });
+    if (!repeated.empty()) add_findings(table, parameters.label(*compared), *compared, repeated);
+  }
+  return {"Same", {{std::move(table), Shown::in_summary}}};
+}
+
+/// Lists the cases' arguments, then the machine and the code, and then packages and variables. The
+/// terminal shows a dozen of each kind.
+Section differences_section(const Comparison& comparison) {
+  constexpr std::size_t kMostOfAKind = 12;
+  constexpr std::size_t kMostRows = 1000;
+  constexpr std::size_t kWidestValue = 42;
+  std::map<std::string, std::pair<const Difference*, std::size_t>> arguments;
+  for (const CaseComparison& compared : comparison.cases) {
+    for (const Difference& each : compared.differences) {
+      const std::string key = each.name + '\n' + each.base.quoted() + each.candidate.quoted();
+      ++arguments.try_emplace(key, &each, 0).first->second.second;
+    }
+  }
+  std::array<std::vector<Table::Row>, 3> kinds;
+  const auto add = [&](std::size_t kind, const Difference& each, const std::string& cases) {
+    kinds.at(kind).push_back(
+        {{{each.name}, {side_text(each.base)}, {side_text(each.candidate)}, {cases}},
+         kinds.at(kind).size() >= kMostOfAKind});
+  };
+  for (const auto& [key, found] : arguments)
+    add(0, *found.first, formats::counted(found.second, "case"));
+  for (const Difference& each : comparison.differences)
+    add(each.name.starts_with("python.packages.") || each.name.starts_with("environment.") ? 2 : 1,
+        each, "");
+
+  const Column::Kind code = Column::Kind::code;
+  Table table{{{.title = "what", .suffix = ":"},
+               {.title = "base", .kind = code, .most_width = kWidestValue},
+               {.title = "new", .kind = code, .most_width = kWidestValue, .prefix = "-> "},
+               {.title = "affects", .prefix = "(", .suffix = ")"}},
+              {},
+              Table::Layout::sentences};
+  for (std::vector<Table::Row>& rows : kinds) append(table.rows, std::move(rows));
+  const bool is_cut = table.rows.size() > kMostRows;
+  if (is_cut) table.rows.resize(kMostRows);
+  return {.title = "What else changed",
+          .blocks = {std::move(table), Paragraph{is_cut ? "The JSON report has the rest." : ""}},
+          .is_folded = true};
+}
+
+}  // namespace
+
+Document verdict_document(const Comparison& comparison, bool stands_alone, Blocks sides) {
+  constexpr std::array kTones{Tone::good, Tone::bad, Tone::doubtful, Tone::bad};
+  const Parameters parameters(comparison.cases);
+  const std::string judged = what_was_judged(comparison);
+  Document document{.subject = comparison.plugin,
+                    .headline = words_for(comparison.verdict),
+                    .summary = verdict_counts(comparison),
+                    .tone = kTones.at(static_cast<std::size_t>(comparison.verdict)),
+                    .is_verdict = true};
+  for (const std::string& metric : compared_metrics(comparison))
+    document.introduction.emplace_back(largest_regression(metric, comparison, parameters),
+                                       Shown::in_html);
+  document.introduction.push_back(html_note(judged));
+  document.introduction.emplace_back(
+      Tags{parameters.constants()},
+      stands_alone && !parameters.varying().empty() ? Shown::everywhere : Shown::in_html);
+
+  std::vector<Section>& sections = document.sections;
+  for (const VerdictGroup& group : kVerdictGroups) {
+    if (group.verdict != Verdict::same)
+      sections.push_back(group_section(group, comparison, parameters, stands_alone));
+  }
+  if (stands_alone) sections.push_back(same_cases_section(comparison, parameters));
+  append(sides, change_overview(comparison, parameters));
+  sections.push_back({"Old against new", std::move(sides)});
+  sections.push_back(differences_section(comparison));
+  sections.push_back(warnings_section({comparison.warnings, kMostWarnings}));
+  sections.push_back({.blocks = {{Paragraph{judged}, Shown::in_summary}}});
+  return document;
+}
+
+}  // namespace runbench::reports
