@@ -50,7 +50,8 @@ target_link_options(cuda_driver PRIVATE -fno-sanitize=all)
 runbench_add_tests(unit unit/*.cpp)
 target_link_libraries(unit_tests PRIVATE runbench_objects)
 
-runbench_add_tests(library library/library_test.cpp library/sweep_test.cpp)
+runbench_add_tests(library library/library_test.cpp library/saved_runs_test.cpp
+  library/sweep_test.cpp)
 target_link_libraries(library_tests PRIVATE runbench::core)
 
 runbench_add_tests(cli cli/*.cpp)

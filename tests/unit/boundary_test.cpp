@@ -1,8 +1,10 @@
 #include <cstddef>
 
 #include "formats/json.hpp"
+#include "loader/loaded_plugin.hpp"
 #include "runbench/plugin/abi.h"
 #include "runbench/plugin/detail/documents.hpp"
+#include "runbench/plugin/detail/entry.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "support/workspace.hpp"
 
@@ -15,12 +17,13 @@ TEST(Boundary, KeepsItsLayout) {
       (std::vector{offsetof(runbench_plugin, size), offsetof(runbench_plugin, self),
                    offsetof(runbench_plugin, call), offsetof(runbench_plugin, create_parser),
                    offsetof(runbench_plugin, destroy_parser), offsetof(runbench_plugin, detect),
-                   offsetof(runbench_plugin, parse), offsetof(runbench_plugin, finish)}),
-      ElementsAre(0, 8, 16, 24, 32, 40, 48, 56));
+                   offsetof(runbench_plugin, parse), offsetof(runbench_plugin, finish),
+                   offsetof(runbench_plugin, find_runs), offsetof(runbench_plugin, read_run)}),
+      ElementsAre(0, 8, 16, 24, 32, 40, 48, 56, 64, 72));
   EXPECT_THAT((std::vector{offsetof(runbench_host, size), offsetof(runbench_host, self),
                            offsetof(runbench_host, reply), offsetof(runbench_host, batch),
-                           offsetof(runbench_host, ask)}),
-              ElementsAre(0, 8, 16, 24, 32));
+                           offsetof(runbench_host, ask), offsetof(runbench_host, timed_batch)}),
+              ElementsAre(0, 8, 16, 24, 32, 40));
   EXPECT_THAT((std::vector{offsetof(runbench_sample, value), offsetof(runbench_sample, step),
                            offsetof(runbench_sample, line), offsetof(runbench_sample, metric),
                            offsetof(runbench_sample, rank), offsetof(runbench_sample, digits),
@@ -28,6 +31,40 @@ TEST(Boundary, KeepsItsLayout) {
               ElementsAre(0, 8, 16, 24, 28, 32, 33, 40));
   EXPECT_THAT((std::vector{offsetof(runbench_line, number), sizeof(runbench_line)}),
               ElementsAre(16, 24));
+}
+
+class TimedParser final : public LogParser {
+ public:
+  std::optional<SavedRuns> find_runs(const std::string& /*path*/) const override {
+    return SavedRuns();
+  }
+  void finish(Samples& out) override { out.add("loss", {2.5}, {.step = 1, .time = 60}); }
+};
+
+class OlderPeer : public ::testing::Test {
+ protected:
+  detail::Entry entry{[] { return make_plugin<TimedParser>({.name = "timed"}); }};
+};
+
+TEST_F(OlderPeer, TheHostCallsNothingBeyondTheSizeOfAPluginsTable) {
+  runbench_plugin table = *entry.table();
+  EXPECT_TRUE(loader::Parser("timed", table, {}).find_runs("any"));
+  table.size = offsetof(runbench_plugin, find_runs);
+  EXPECT_FALSE(loader::Parser("timed", table, {}).find_runs("any"));
+}
+
+TEST_F(OlderPeer, APluginCallsNothingBeyondTheSizeOfTheHostsTable) {
+  double received = 0;
+  const runbench_host host{
+      .size = offsetof(runbench_host, timed_batch),
+      .self = &received,
+      .batch = [](void* self, const runbench_sample* samples, size_t /*count*/,
+                  runbench_bytes /*json*/) { *static_cast<double*>(self) = samples->value; }};
+  const runbench_plugin& table = *entry.table();
+  void* const parser = table.create_parser(table.self, detail::bytes_of("null"), &host);
+  EXPECT_EQ(table.finish(parser, &host), 0);
+  table.destroy_parser(parser);
+  EXPECT_EQ(received, 2.5);
 }
 
 TEST(Boundary, ItsJsonAgreesWithRapidJson) {

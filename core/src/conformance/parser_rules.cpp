@@ -142,6 +142,8 @@ void require_survival(const ParserSource& parsers, std::span<const SampleLine> l
 
 }  // namespace
 
+Transcript start_parser(const Subject& subject) { return ParserSource(subject).start(); }
+
 Untried reads_its_logs(const Subject& subject) {
   if (subject.logs.front().is_made_up) return kNeedsLogs;
   if (Untried reason = obstacle(subject)) return reason;
@@ -168,6 +170,7 @@ Untried detects_only_its_own(const Subject& subject) {
     throw Error(fmt::format("it claims the ordinary line '{:.60}'", line.text),
                 "it would take other plugins' logs; detect only a sure sign of the format");
   }
+  require_no_runs_in_other_paths(subject);
   return {};
 }
 

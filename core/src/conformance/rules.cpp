@@ -27,8 +27,14 @@ std::vector<PluginRule> plugin_rules(const Suite& suite,
   const loader::LoadedPlugin& plugin = loader::catalog_of(registry).load_named_by(config.plugin);
   suite::given_options(plugin.description(), config);  // The user's mistakes come first.
   const auto subject = std::make_shared<Subject>(Subject{plugin, registry, config});
-  for (const std::filesystem::path& log : logs) subject->logs.push_back(SampleLog::read(log));
-  if (logs.empty()) subject->logs = {SampleLog::made_up(plugin.description().metrics)};
+  for (const std::filesystem::path& log : logs) {
+    if (is_read_as_a_whole(plugin, log)) {
+      subject->whole_samples.push_back(log);
+    } else {
+      subject->logs.push_back(SampleLog::read(log));
+    }
+  }
+  if (subject->logs.empty()) subject->logs = {SampleLog::made_up(plugin.description().metrics)};
 
   std::vector<PluginRule> rules;
   const auto add = [&](const char* name, Untried (*rule)(const Subject&)) {
@@ -45,6 +51,10 @@ std::vector<PluginRule> plugin_rules(const Suite& suite,
     add("keeps each log's state apart", parsers_share_nothing);
     add("reads alike however a log is cut into chunks", ignores_chunk_boundaries);
     add("survives damaged logs", survives_damaged_logs);
+  }
+  if (!subject->whole_samples.empty()) {
+    add("reads the saved runs", reads_saved_runs);
+    add("survives truncated files", survives_truncated_files);
   }
   if (!info.formats.empty()) {
     add("reports on any results", reports_any_results);

@@ -1,6 +1,7 @@
 // The rules of the plugin contract. Each throws an `Error` if the plugin breaks it.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -18,7 +19,8 @@ struct Subject {
   const loader::LoadedPlugin& plugin;
   Registry& registry;
   suite::Config config;
-  std::vector<SampleLog> logs;  ///< Never empty.
+  std::vector<SampleLog> logs;                       ///< Never empty.
+  std::vector<std::filesystem::path> whole_samples;  ///< The parser reads these with `read_run`.
 };
 
 /// Why a rule could not be tried, or nothing if it was.
@@ -39,6 +41,13 @@ Untried detects_only_its_own(const Subject& subject);
 Untried parsers_share_nothing(const Subject& subject);
 Untried ignores_chunk_boundaries(const Subject& subject);
 Untried survives_damaged_logs(const Subject& subject);
+/// Starts a parser with the settings that `runbench parse` would give it.
+Transcript start_parser(const Subject& subject);
+
+bool is_read_as_a_whole(const loader::LoadedPlugin& plugin, const std::filesystem::path& path);
+void require_no_runs_in_other_paths(const Subject& subject);
+Untried reads_saved_runs(const Subject& subject);
+Untried survives_truncated_files(const Subject& subject);
 
 Untried reports_any_results(const Subject& subject);
 Untried declines_foreign_files(const Subject& subject);

@@ -92,6 +92,10 @@ void Transcript::parse_all(std::span<const SampleLine> lines, std::size_t chunk_
   finish();
 }
 
+void Transcript::read_run(const SavedRun& run) {
+  unless_refused([&] { parser_.read_run(run, *this); });
+}
+
 void Transcript::finish() {
   unless_refused([&] { parser_.finish(*this); });
 }

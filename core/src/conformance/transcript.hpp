@@ -45,6 +45,7 @@ class Transcript final : private loader::SampleSink {
   void parse(std::span<const SampleLine> chunk);
   /// Parses the lines, so many at a time, and then finishes.
   void parse_all(std::span<const SampleLine> lines, std::size_t chunk_size);
+  void read_run(const SavedRun& run);
   void finish();
 
   const std::vector<Remark>& remarks() const { return remarks_; }

@@ -1,0 +1,147 @@
+// The rules for a parser that reads files or directories as a whole.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "conformance/rules.hpp"
+#include "formats/files.hpp"
+
+namespace runbench::conformance {
+namespace fs = std::filesystem;
+namespace {
+
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory() : path_(fs::temp_directory_path() / "runbench-check-XXXXXX") {
+    if (::mkdtemp(path_.data()) == nullptr) throw formats::file_error("create", path_);
+  }
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  fs::path path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+std::vector<SavedRun> runs_in(const Subject& subject, const fs::path& path) {
+  return subject.plugin.parser({}).find_runs(path).value_or(SavedRuns()).runs;
+}
+
+Transcript transcript_of(const Subject& subject, const SavedRun& run) {
+  Transcript transcript = start_parser(subject);
+  if (formats::size_of(run.log) > 0) transcript.parse(SampleLog::read(run.log).lines);
+  if (!run.path.empty()) transcript.read_run(run);
+  transcript.finish();
+  return transcript;
+}
+
+/// Copies a file or a directory tree, with a link in place of each file.
+void link_files(const fs::path& original, const fs::path& copy) {
+  if (!fs::is_directory(fs::symlink_status(original))) return fs::create_symlink(original, copy);
+  fs::create_directory(copy);
+  for (const fs::path& entry : fs::directory_iterator(original))
+    link_files(entry, copy / entry.filename());
+}
+
+/// Returns the first few files of a sample, relative to the directory that holds the sample.
+std::vector<fs::path> files_of(const fs::path& sample) {
+  constexpr std::size_t kMostFiles = 40;
+  if (!fs::is_directory(sample)) return {sample.filename()};
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(sample)) {
+    if (entry.is_regular_file())
+      files.push_back(entry.path().lexically_relative(sample.parent_path()));
+  }
+  std::ranges::sort(files);
+  files.resize(std::min(files.size(), kMostFiles));
+  return files;
+}
+
+/// Replaces `link` by ever shorter copies of `original`, and reads `sample` each time.
+void try_truncations(const Subject& subject, const fs::path& sample, const fs::path& link,
+                     const fs::path& original) {
+  constexpr std::uintmax_t kLargestCopy = std::uintmax_t{4} << 20U;
+  std::string bytes(std::min(fs::file_size(original), kLargestCopy), '\0');
+  std::ifstream(original, std::ios::binary).read(bytes.data(), std::ssize(bytes));
+  while (!bytes.empty()) {
+    bytes.resize(bytes.size() / 2);
+    fs::remove(link);
+    formats::write_new(link, bytes);
+    try {
+      refusal_of([&] {
+        for (const SavedRun& run : runs_in(subject, sample)) transcript_of(subject, run);
+      });
+    } catch (const Error& error) {
+      throw Error(
+          Location{original},
+          fmt::format("given the first {} bytes of this file, {}", bytes.size(), error.what()),
+          "a killed job leaves such a file; keep what is whole, or throw runbench::Error");
+    }
+  }
+  fs::remove(link);
+  fs::create_symlink(original, link);
+}
+
+}  // namespace
+
+bool is_read_as_a_whole(const loader::LoadedPlugin& plugin, const fs::path& path) {
+  if (!plugin.info().parser || !(fs::is_regular_file(path) || fs::is_directory(path))) return false;
+  std::optional<loader::Parser> parser;
+  if (refusal_of([&] { parser = plugin.parser({}); })) return false;
+  return parser->find_runs(path).has_value();
+}
+
+void require_no_runs_in_other_paths(const Subject& subject) {
+  const TemporaryDirectory directory;
+  const fs::path root = directory.path();
+  fs::create_directory(root / "empty");
+  formats::write_new(root / "notes.txt", "Hello, world\n");
+  formats::write_new(root / "config.json", "{}\n");
+  formats::write_new(root / "weights.bin", "\xff\xfe\x80");
+  for (const char* name : {".", "empty", "notes.txt", "config.json", "weights.bin"}) {
+    try {
+      if (subject.plugin.parser({}).find_runs(root / name)) throw Error("it returned a result");
+    } catch (const Error& error) {
+      throw Error(fmt::format("asked for the runs in an unrelated '{}': {}", name, error.what()),
+                  "find_runs is offered every path, so return nothing for another format");
+    }
+  }
+}
+
+Untried reads_saved_runs(const Subject& subject) {
+  for (const fs::path& sample : subject.whole_samples) {
+    bool has_samples = false;
+    for (const SavedRun& run : runs_in(subject, sample)) {
+      const Transcript first = transcript_of(subject, run);
+      has_samples |= !first.metrics().empty();
+      if (first.remarks() == transcript_of(subject, run).remarks()) continue;
+      throw Error(Location{run.path}, "a second parser read this run differently",
+                  "keep state in the parser's members, not in static variables");
+    }
+    if (!has_samples)
+      throw Error(Location{sample}, "no run gave any sample", "add the samples in read_run");
+  }
+  return {};
+}
+
+Untried survives_truncated_files(const Subject& subject) {
+  for (const fs::path& given : subject.whole_samples) {
+    // The copy consists of links, since a sample directory may also hold large checkpoints.
+    const fs::path sample = fs::canonical(given);
+    const TemporaryDirectory directory;
+    const fs::path copy = directory.path() / sample.filename();
+    link_files(sample, copy);
+    for (const fs::path& file : files_of(sample))
+      try_truncations(subject, copy, directory.path() / file, sample.parent_path() / file);
+  }
+  return {};
+}
+
+}  // namespace runbench::conformance
