@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace runbench::logs {
@@ -20,18 +19,24 @@ class ByteStream {
   /// Returns the next bytes, which are valid until the next call, or none if there are none yet.
   std::string_view read() {
     if (peeked_.empty()) return next();
-    returned_ = std::exchange(peeked_, {});
+    returned_.assign(peeked_, start_, kLargestChunk);
+    start_ += returned_.size();
+    if (start_ == peeked_.size()) {
+      std::string().swap(peeked_);
+      start_ = 0;
+    }
     return returned_;
   }
 
-  /// Returns what `read` will return, which is at least `size` bytes unless the stream is shorter.
+  /// Returns the unread bytes without consuming them: at least `size`, unless the stream is
+  /// shorter.
   std::string_view peek(std::size_t size) {
-    while (peeked_.size() < size) {
+    while (peeked_.size() < start_ + size) {
       const std::string_view more = next();
       if (more.empty()) break;
       peeked_ += more;
     }
-    return peeked_;
+    return std::string_view(peeked_).substr(start_);
   }
 
   /// Describes the data that could not be read. Call it at the end of the stream.
@@ -41,6 +46,7 @@ class ByteStream {
   virtual std::string_view next() = 0;
 
   std::string peeked_;
+  std::size_t start_ = 0;  ///< How much of `peeked_` has been read.
   std::string returned_;
 };
 

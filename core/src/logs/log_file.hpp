@@ -22,6 +22,8 @@ class LogFile {
 
   /// Returns the next bytes, which are valid until the next call, or none if there are none yet.
   std::string_view read() { return stream_->read(); }
+  /// Returns the first unread bytes without consuming them. See `ByteStream::peek`.
+  std::string_view peek(std::size_t size) { return stream_->peek(size); }
 
   /// Describes the data that could not be read. Call it at the end of the log.
   std::vector<std::string> warnings() const { return stream_->warnings(); }

@@ -82,12 +82,14 @@ const Candidate* count_lines(std::vector<Candidate>& candidates, loader::Lines l
   return leader;
 }
 
-const Candidate* detect_lines(std::vector<Candidate>& candidates, SavedLog& log) {
+const Candidate* detect_lines(std::vector<Candidate>& candidates, logs::LogFile& log) {
   logs::LineSplitter splitter;
-  for (auto bytes = log.preview(); !bytes.empty(); bytes = log.preview()) {
+  for (std::size_t seen = 0, limit = kLongestPreview; seen < limit;) {
+    const std::string_view bytes = log.peek(seen + 1).substr(seen);
+    if (bytes.empty()) break;
+    seen += bytes.size();
     const Candidate* leader = count_lines(candidates, splitter.feed(bytes));
-    const bool is_specific = leader != nullptr && leader->priority() != Priority::low;
-    if (log.previewed_bytes() >= (is_specific ? kUsualPreview : kLongestPreview)) break;
+    if (leader != nullptr && leader->priority() != Priority::low) limit = kUsualPreview;
   }
   return count_lines(candidates, splitter.finish(true));
 }
@@ -98,7 +100,7 @@ Detection detect_among_all(const fs::path& path, const suite::Config& config,
   std::vector<Candidate> candidates;
   for (const loader::LoadedPlugin& plugin : catalog.loaded()) candidates.emplace_back(plugin);
 
-  std::optional<SavedLog> log;  // It is opened only once its lines can decide.
+  std::optional<logs::LogFile> log;  // It is opened only once its lines can decide.
   const Candidate* leader = nullptr;
   for (const Priority priority : {Priority::high, Priority::normal, Priority::low}) {
     bool has_parser = false;
@@ -108,12 +110,12 @@ Detection detect_among_all(const fs::path& path, const suite::Config& config,
       has_parser |= candidate.parser.has_value();
     }
     if (has_parser && !log && !fs::is_directory(path))
-      leader = detect_lines(candidates, log.emplace(path));
+      leader = detect_lines(candidates, log.emplace(logs::LogFile::saved(path)));
     if (leader != nullptr && leader->priority() == priority)
       return {leader->plugin, *std::move(log)};
   }
   if (fs::is_directory(path)) return {};
-  if (log && log->previewed_bytes() == 0) throw Error(fmt::format("'{}' is empty", path.string()));
+  if (log && log->peek(1).empty()) throw Error(fmt::format("'{}' is empty", path.string()));
   throw Error(fmt::format("no plugin recognises the format of '{}'", path.string()),
               "name one with --plugin; 'runbench plugins' lists them");
 }
@@ -127,7 +129,7 @@ Detection detect_format(const fs::path& path, const suite::Config& config,
   Candidate named(catalog.load_named_by(config.plugin));
   if (auto whole = detect_whole(named, path, config)) return *std::move(whole);
   if (fs::is_directory(path)) return {};
-  return {named.plugin, SavedLog(path)};
+  return {named.plugin, logs::LogFile::saved(path)};
 }
 
 bool holds_plugin_results(const fs::path& directory, const suite::Config& config,

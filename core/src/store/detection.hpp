@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "loader/catalog.hpp"
-#include "store/saved_log.hpp"
+#include "logs/log_file.hpp"
 #include "suite/config.hpp"
 
 namespace runbench::store {
@@ -16,9 +16,9 @@ struct OwnDocument {};
 struct Detection {
   /// The plugin that recognised the path. It is null for an `OwnDocument`, and if nothing did.
   const loader::LoadedPlugin* plugin = nullptr;
-  /// Holds `Results` if a reporter read the path, `SavedRuns` if a parser reads it as a whole, a
-  /// `SavedLog` if a parser reads its lines, and nothing for a directory of no known format.
-  std::variant<std::monostate, OwnDocument, Results, SavedRuns, SavedLog> content;
+  /// Holds `Results` if a reporter read the path, `SavedRuns` if a parser reads it as a whole, an
+  /// unread `LogFile` if a parser reads its lines, and nothing for a directory of no known format.
+  std::variant<std::monostate, OwnDocument, Results, SavedRuns, logs::LogFile> content;
 };
 
 /// Asks the suite's plugin, or all plugins if the suite names none. runbench's own documents come

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "formats/text.hpp"
@@ -98,14 +99,14 @@ class SavedRunReader {
         is_idle_(is_idle) {}
 
   /// `log` is the log of the only run, if detection has opened that already.
-  Results read(const SavedRuns& saved, std::optional<SavedLog> log, system::Turn& turn) const {
+  Results read(const SavedRuns& saved, std::optional<logs::LogFile> log, system::Turn& turn) const {
     Results results{.origin = saved.format, .provenance = saved.provenance};
     if (saved.format.empty()) results.gates = plugin_.description().log_gates;
     add_columns_and_gates(plugin_, measure::metrics_of(reading_, request_.catalog), results);
     for (const SavedRun& run : saved.runs) {
       measure::LogReader reader = reader_for(run);
       if (is_idle_ && &run == &saved.runs.back()) turn.pass();
-      if (!log && !run.log.empty()) log.emplace(run.log);
+      if (!log && !run.log.empty()) log = logs::LogFile::saved(run.log);
       results.cases.push_back(read_case(run, std::exchange(log, {}), std::move(reader)));
     }
     return results;
@@ -123,16 +124,24 @@ class SavedRunReader {
     return reader;
   }
 
-  CaseResult read_case(const SavedRun& run, std::optional<SavedLog> log,
+  void feed(logs::LogFile& log, measure::LogReader& reader) const {
+    if (is_idle_) {
+      reader.feed_with_read_ahead(log);
+    } else {
+      for (auto bytes = log.read(); !bytes.empty(); bytes = log.read()) reader.feed(bytes);
+    }
+    reader.end_file(false);
+  }
+
+  CaseResult read_case(const SavedRun& run, std::optional<logs::LogFile> log,
                        measure::LogReader reader) const {
     CaseResult result{.params = params_of(run), .runs = {RunResult()}};
-    std::vector<std::string> warnings;
-    if (log) warnings = std::move(*log).feed(reader, is_idle_);
+    if (log) feed(*log, reader);
     if (!run.path.empty()) result.settings = reader.read_run(plugin_.name(), run);
     if (!run.was_started) return result;
 
     measure::Findings findings = std::move(reader).finish();
-    findings.warnings.insert(findings.warnings.end(), warnings.begin(), warnings.end());
+    if (log) std::ranges::move(log->warnings(), std::back_inserter(findings.warnings));
     if (!run.error_log.empty()) measure::add_error_log(run.error_log, findings);
     if (!run.path.empty()) use_sampled_memory(findings.figures);
     result.runs.front() = secrets_.redacted_run(measure::outcome_of_log(std::move(findings)));
@@ -154,8 +163,8 @@ Results read_with_plugin(const fs::path& path, Detection found, const ReadReques
   const SavedRunReader reader(plugin, request, !is_being_filled(path));
   if (const auto* runs = std::get_if<SavedRuns>(&found.content))
     return reader.read(*runs, std::nullopt, turn);
-  Results results =
-      reader.read({.runs = {{.log = path}}}, std::get<SavedLog>(std::move(found.content)), turn);
+  Results results = reader.read({.runs = {{.log = path}}},
+                                std::get<logs::LogFile>(std::move(found.content)), turn);
   refuse_unread_document(path, plugin, results.cases.front().runs.front());
   return results;
 }
