@@ -12,6 +12,7 @@
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/history.hpp"
+#include "runbench/read.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -75,9 +76,6 @@ int history_add(const Tokens& tokens) {
   Tokens paths = arguments.positional;
   paths.insert(paths.end(), arguments.trailing.begin(), arguments.trailing.end());
   if (paths.empty()) throw Error("there is nothing to add", "name a result directory");
-  const auto is_result_directory = [](const std::filesystem::path& path) {
-    return std::filesystem::exists(path / "sweep.json");
-  };
   if (std::ranges::all_of(paths, is_result_directory))
     refuse_options_for_stored(tokens, flags, plugin);
   const std::vector<HistoryAddition> additions =

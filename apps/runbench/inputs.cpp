@@ -9,6 +9,7 @@
 #include "formats/json.hpp"
 #include "formats/tree.hpp"
 #include "outputs.hpp"
+#include "runbench/read.hpp"
 
 namespace runbench::cli {
 namespace fs = std::filesystem;
@@ -17,13 +18,6 @@ namespace {
 bool is_same_file(const fs::path& one, const fs::path& other) {
   std::error_code absent;
   return fs::equivalent(one, other, absent) || real_path(one) == real_path(other);
-}
-
-bool holds_our_results(const fs::path& directory) {
-  std::error_code invalid;
-  return fs::exists(directory / "sweep.json", invalid) ||
-         fs::exists(directory / "ab.json", invalid) ||
-         fs::exists(directory / "bisect.json", invalid);
 }
 
 /// The suite that a result directory stores, or null.
@@ -43,7 +37,7 @@ class Records {
   Records(const fs::path& root, bool is_filled)
       : root_(real_path(root)),
         is_filled_(is_filled),
-        is_ours_(is_filled || holds_our_results(root)) {}
+        is_ours_(is_filled || is_result_directory(root)) {}
 
   bool include(const fs::path& file) const {
     const fs::path relative = real_path(file).lexically_relative(root_);
@@ -92,7 +86,7 @@ void add_named_files(const Value& node, std::vector<fs::path>& inputs) {
     for (const std::string& name : {node.text(), node.text().substr(node.text().find('=') + 1)}) {
       const fs::path path = formats::base_of(node) / name;
       std::error_code invalid;
-      if (fs::is_regular_file(path, invalid) || holds_our_results(path)) inputs.push_back(path);
+      if (fs::is_regular_file(path, invalid) || is_result_directory(path)) inputs.push_back(path);
     }
   }
 }

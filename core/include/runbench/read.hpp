@@ -17,6 +17,9 @@ namespace runbench {
 /// log, because that log may be a pipe that cannot be read again.
 enum class KeptSeries { needed, all };
 
+/// Returns whether the path is a result directory of a sweep, an A/B test or a bisection.
+RUNBENCH_API bool is_result_directory(const std::filesystem::path& path);
+
 /// Reads a result directory (even one in use), a results JSON file, a baseline, a file in a
 /// plugin's format, or a log. The path `-` means a log on standard input. The first three need no
 /// plugin.

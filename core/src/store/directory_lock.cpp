@@ -10,41 +10,37 @@
 #include <cerrno>
 #include <thread>
 
+#include "runbench/read.hpp"
+
 namespace runbench::store {
 namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kLockFile = ".lock";
 
-/// A runbench that died before it stored the sweep leaves only its lock and a temporary file.
+/// Returns whether the directory is empty, apart from the lock and the temporary file that a
+/// runbench leaves if it dies before it has stored the sweep.
 bool holds_nothing(const fs::path& directory) {
   std::error_code moved;
-  return std::all_of(
-      fs::directory_iterator(directory, moved), {}, [](const fs::directory_entry& entry) {
-        const std::string name = entry.path().filename();
-        return name == kLockFile || name.starts_with(fmt::format(".{}.", kSweepFile));
-      });
+  return std::all_of(fs::directory_iterator(directory, moved), {}, [](const fs::path& entry) {
+    const std::string name = entry.filename();
+    return name == kLockFile || name.starts_with(fmt::format(".{}.", kSweepFile));
+  });
 }
 
-/// One that died while it laid out a search leaves these, and no record of the search.
+/// Returns whether the directory holds only what a runbench leaves if it dies while it sets up a
+/// search, before it has stored the search's record.
 bool holds_start_of_search(const fs::path& directory) {
-  const auto is_ours = [](const fs::directory_entry& entry) {
+  const auto is_ours = [](const fs::path& entry) {
     constexpr std::array kNames{kLockFile, ".gitignore", "suite.json", "trees",
                                 "a",       "b",          "commits"};
-    const std::string name = entry.path().filename();
+    const std::string name = entry.filename();
     return std::ranges::count(kNames, name) > 0 ||
            (name.starts_with('.') && name.ends_with(".tmp"));
   };
   std::error_code moved;
-  return std::all_of(fs::directory_iterator(directory, moved), {}, is_ours);
-}
-
-bool holds_results(const fs::path& directory) {
-  if (fs::exists(directory / kAbFile) || fs::exists(directory / kBisectFile) ||
-      holds_start_of_search(directory))
-    return fs::exists(directory / kLockFile);
-  return fs::exists(directory / kSweepFile) &&
-         (fs::exists(directory / kLockFile) || fs::is_directory(directory / "runs"));
+  return fs::exists(directory / kLockFile) &&
+         std::all_of(fs::directory_iterator(directory, moved), {}, is_ours);
 }
 
 /// Not if it is only out of reach.
@@ -122,8 +118,8 @@ std::vector<fs::path> result_directories_in(const fs::path& directory) {
 }
 
 void check_claimable(const fs::path& directory, const std::function<bool()>& holds_other_results) {
-  if (!fs::is_directory(directory) || holds_nothing(directory) || holds_results(directory) ||
-      holds_other_results())
+  if (!fs::is_directory(directory) || holds_nothing(directory) || is_result_directory(directory) ||
+      holds_start_of_search(directory) || holds_other_results())
     return;
   throw Error(fmt::format("'{}' is not empty, and holds no earlier results", directory.string()),
               "choose a new or empty directory");
@@ -155,3 +151,17 @@ DirectoryLock claim_default(const std::string& plugin) {
 }
 
 }  // namespace runbench::store
+
+/// A project may have a `sweep.json` of its own, so the record alone proves nothing. The lock file
+/// alone is not enough either, and it is missing from copies that leave out hidden files.
+bool runbench::is_result_directory(const std::filesystem::path& path) {
+  const auto has = [&](const char* name) {
+    std::error_code unreadable;
+    return std::filesystem::exists(path / name, unreadable);
+  };
+  const auto holds = [&](const char* record, const char* folder) {
+    return has(record) && (has(store::kLockFile) || has(folder));
+  };
+  return holds(store::kSweepFile, "runs") || holds(store::kAbFile, "a") ||
+         holds(store::kBisectFile, "commits");
+}
