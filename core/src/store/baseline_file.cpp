@@ -19,7 +19,7 @@ namespace {
 constexpr const char* kSustainedRatios = "sustained_ratios";
 constexpr const char* kMedianRatios = "median_ratios";
 
-/// Each run's value stands beside the mean, since the spread of the runs is the case's noise. The
+/// Stores each run's value with the mean, since the spread of the runs gives the case's noise. The
 /// runs' sustained speeds and medians are ratios to those values, so they follow an edited mean.
 Value baseline_figure(const CaseResult& result, const std::string& name) {
   const Figure& figure = result.metrics.at(name);
@@ -49,7 +49,7 @@ Value baseline_figure(const CaseResult& result, const std::string& name) {
   return entry;
 }
 
-/// Null for a case that has neither figures nor a failure to its name.
+/// Returns null for a case that has no figures and did not fail.
 Value baseline_case(const CaseResult& result, const std::vector<std::string>& metrics) {
   Value figures = Value::Map();
   for (const std::string& name : metrics) {
@@ -71,7 +71,7 @@ Value baseline_case(const CaseResult& result, const std::vector<std::string>& me
   return entry;
 }
 
-std::vector<std::string> metrics_held(const Value& cases) {
+std::vector<std::string> metrics_in_baseline(const Value& cases) {
   std::set<std::string> names;
   for (const Value& entry : cases.list()) {
     for (const char* kind : {"metrics", "curves"}) {
@@ -95,9 +95,9 @@ void add_derived_figures(const std::string& name, const std::vector<double>& sus
   }
 }
 
-/// A case has the keys of a run. Its `runs` give only the spread: they are moved to have `value` as
-/// their mean, in case that was edited.
-std::vector<RunResult> runs_held(const Value& entry) {
+/// A stored case has the keys of a run. The values under `runs` give only the spread. They are
+/// shifted so that their mean is `value`, which the user may have edited.
+std::vector<RunResult> runs_in_baseline(const Value& entry) {
   std::vector<RunResult> runs{decode_document<RunResult>(entry)};
   const Figures means = runs.front().metrics;
   for (const auto& [name, mean] : means) {
@@ -131,7 +131,7 @@ Results from_baseline(const Value& document) {
   results.origin = kBaseline;
   try {
     results.gates = suite::adjusted_gates({}, suite::read_config(document).judging,
-                                          metrics_held(document["cases"]));
+                                          metrics_in_baseline(document["cases"]));
   } catch (const Error& error) {
     throw Error(document.where(), error.what(), error.hint());
   }
@@ -140,7 +140,8 @@ Results from_baseline(const Value& document) {
     results.columns.push_back(gate.metric);
   }
   for (std::size_t i = 0; i < results.cases.size(); ++i)
-    results.cases[i].runs = runs_held(Value(document["cases"].list()[i]).at(document.where()));
+    results.cases[i].runs =
+        runs_in_baseline(Value(document["cases"].list()[i]).at(document.where()));
   measure::aggregate(results);
   return results;
 }
@@ -158,8 +159,8 @@ std::string baseline(Results results, Registry& registry) {
     if (Value entry = store::baseline_case(result, metrics); !entry.is_null())
       cases.push_back(std::move(entry));
   }
-  const std::vector<std::string> held = store::metrics_held(cases);
-  if (held.empty()) throw Error("no case has a figure to take into a baseline");
+  const std::vector<std::string> held = store::metrics_in_baseline(cases);
+  if (held.empty()) throw Error("no case has a figure to store in a baseline");
   std::erase_if(results.gates,
                 [&](const Gate& gate) { return std::ranges::count(held, gate.metric) == 0; });
   return store::versioned_json(Value::Map{{"kind", store::kBaseline},

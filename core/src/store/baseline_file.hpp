@@ -1,4 +1,4 @@
-// Results cut down to what a gate needs, and small enough to review in git.
+// A baseline holds only the results that gates need, so it is small enough to review in git.
 #pragma once
 
 #include "runbench/plugin/results.hpp"

@@ -43,7 +43,7 @@ bool holds_start_of_search(const fs::path& directory) {
          std::all_of(fs::directory_iterator(directory, moved), {}, is_ours);
 }
 
-/// Not if it is only out of reach.
+/// Returns false for a file that cannot be checked, as during an outage of its file system.
 bool is_gone(const fs::path& file) {
   std::error_code unknown;
   return !fs::exists(file, unknown) && !unknown;
@@ -56,8 +56,9 @@ fs::path free_sibling(const fs::path& directory) {
   }
 }
 
-/// Waits a moment, since a child that a killed runbench had just forked shares the lock until its
-/// exec. Any other error means a file system without locks, which is no reason to refuse the work.
+/// Retries for a second, since a child that a killed runbench had just forked shares the lock
+/// until it calls exec. Any other error means a file system without locks, which is no reason to
+/// refuse the work.
 bool take_lock(const formats::Descriptor& file) {
   constexpr int kTries = 100;
   for (int tries = 0; tries < kTries; ++tries) {
@@ -86,12 +87,12 @@ DirectoryLock lock_existing(const fs::path& directory) {
   if (!lock.file) throw formats::file_error("write to", directory);
   if (moved || !take_lock(lock.file) || !is_still_in_place(lock)) {
     throw Error(fmt::format("'{}' is in use by another runbench", directory.string()),
-                "wait for it, or choose another directory; 'runbench report' shows how far it is");
+                "wait for it, or choose another directory; 'runbench report' shows its progress");
   }
   return lock;
 }
 
-/// Unlike `system::is_locked`, it needs no right to write: the sweep may be another user's.
+/// Unlike `system::is_locked`, this needs no write access, since the sweep may be another user's.
 bool is_being_filled(const fs::path& path) {
   std::error_code unknown;
   for (fs::path place = fs::canonical(path, unknown); place.has_relative_path();

@@ -1,4 +1,4 @@
-// Taking a result directory for one writer. Nothing is ever deleted or overwritten.
+// Locks a result directory for one writer. Nothing here deletes or overwrites results.
 #pragma once
 
 #include <filesystem>
@@ -11,15 +11,15 @@
 
 namespace runbench::store {
 
-/// The file whose presence makes a directory a result directory.
+/// The record of a sweep in its result directory.
 constexpr const char* kSweepFile = "sweep.json";
-/// The same for the directories of searches, which hold a result directory for each variant.
+/// The records of searches, whose directories hold a result directory for each variant.
 constexpr const char* kAbFile = "ab.json";
 constexpr const char* kBisectFile = "bisect.json";
 
 constexpr const char* kDefaultParent = "runbench-results";
 
-/// Held until it is destroyed, or its process dies.
+/// The lock is held until this object is destroyed, or its process dies.
 struct DirectoryLock {
   std::filesystem::path directory;  ///< Absolute.
   formats::Descriptor file;
@@ -28,30 +28,30 @@ struct DirectoryLock {
 /// Throws if another runbench holds the directory.
 DirectoryLock lock_existing(const std::filesystem::path& directory);
 
-/// Whether a runbench holds the path, or a directory above it, and so may be timing a job.
+/// Returns whether a runbench holds the path, or a directory above it, and so may be timing a job.
 bool is_being_filled(const std::filesystem::path& path);
 
-/// Whether a directory that was locked has since been moved or deleted.
+/// Returns whether a directory that was locked has since been moved or deleted.
 bool has_lost_its_lock(const std::filesystem::path& directory);
 
-/// Throws if the directory has lost that file, by which it is known.
+/// Throws if that file of the directory is gone, as when the directory was moved or deleted.
 void check_is_in_place(const std::filesystem::path& directory, const char* file);
 
-/// The directory itself, and the result directories that a search would keep in it.
+/// Returns the directory itself, and the result directories that a search would keep in it.
 std::vector<std::filesystem::path> result_directories_in(const std::filesystem::path& directory);
 
 /// Throws if `claim` would refuse what the directory holds. It changes nothing.
 void check_claimable(const std::filesystem::path& directory,
                      const std::function<bool()>& holds_other_results);
 
-/// Takes `directory` empty. Earlier results there, ours or others, move to a numbered sibling, and
-/// any other contents are refused. Before it moves them, and with the lock held, it calls
+/// Locks `directory` and leaves it empty. Earlier results of any tool move to a numbered sibling,
+/// and any other contents are refused. Before it moves them, and with the lock held, it calls
 /// `keeps_results`, which may throw, or return true to take the directory as it is.
 DirectoryLock claim(const std::filesystem::path& directory,
                     const std::function<bool()>& holds_other_results,
                     const std::function<bool()>& keeps_results, Observer& observer);
 
-/// Takes `runbench-results/<UTC time>-<plugin>`, numbered if that exists.
+/// Creates and locks `runbench-results/<UTC time>-<plugin>`, with a number added if that exists.
 DirectoryLock claim_default(const std::string& plugin);
 
 }  // namespace runbench::store

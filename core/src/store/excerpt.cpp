@@ -17,7 +17,7 @@ constexpr std::size_t kExcerptLines = 16;
 constexpr std::int64_t kLinesAfterCause = 4;
 constexpr std::size_t kLongestLogLine = 400;
 
-/// Of the pieces that a progress bar drew over one another, the last stands for their line.
+/// A progress bar redraws one line many times, and only its last version is kept.
 void keep_recent(const runbench_line& line, std::deque<LogLine>& recent) {
   const auto number = static_cast<std::int64_t>(line.number);
   if (recent.empty() || recent.back().number != number) recent.push_back({number});

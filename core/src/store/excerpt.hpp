@@ -1,4 +1,4 @@
-// The lines of a log around a failure, fit to be shown to others.
+// The lines of a log around a failure, with credentials hidden.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,8 @@ struct LogLine {
   std::string text;
 };
 
-/// The lines around the failure's, or where it has none the last of its log, with the secrets
-/// hidden. Empty if the log is gone.
+/// Returns the lines around the failure's line, or the end of its log if it names no line. The
+/// result is empty if the log is gone.
 std::vector<LogLine> read_excerpt(const Failure& failure, const system::Secrets& secrets);
 
 /// Stores a failed run's excerpt in its directory. Only the process that ran the job knows all its
@@ -25,7 +25,7 @@ std::vector<LogLine> read_excerpt(const Failure& failure, const system::Secrets&
 void keep_excerpt(const std::filesystem::path& root, const RunResult& run,
                   const system::Secrets& secrets);
 
-/// Empty unless the run's directory has one for this failure.
+/// Returns the stored excerpt, or no lines if the run's directory has none for this failure.
 std::vector<LogLine> kept_excerpt(const std::filesystem::path& run_directory,
                                   const Failure& failure);
 

@@ -20,7 +20,7 @@ namespace runbench {
 namespace fs = std::filesystem;
 namespace {
 
-/// Paths in the two are relative to different directories, so they become whole.
+/// Appends the cases. Their paths are relative to different directories, so they become absolute.
 void append(Results& all, Results more) {
   for (Results* side : {&all, &more}) {
     const fs::path root = std::exchange(side->directory, {});
@@ -50,7 +50,7 @@ Results read_directory(const fs::path& path, const store::ReadRequest& request) 
   try {
     suite = formats::read_json(store::suite_file(path));
   } catch (const Error&) {
-    return results;  // A side of a search has no suite of its own.
+    return results;  // One variant of a search has no suite of its own.
   }
   if (std::string* text = request.explanation)
     *text = system::Secrets().with(suite).redacted(*text);

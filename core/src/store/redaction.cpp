@@ -11,7 +11,7 @@
 namespace runbench::store {
 namespace {
 
-/// A changed credential is no difference.
+/// Hides credentials, and drops the differences in which only a credential changed.
 void redact_differences(std::vector<Difference>& differences, const system::Secrets& secrets) {
   for (Difference& difference : differences) {
     const Value sides = secrets.redacted_tree(
@@ -34,7 +34,7 @@ class Redactor {
     for (const CaseResult& result : results.cases) labels_.add(result.params, result.settings);
     for (CaseResult& result : results.cases) {
       const system::Secrets secrets = secrets_.with(result.settings).with(result.params);
-      if (results.comparison) of_case_[result.id] = secrets;
+      if (results.comparison) case_secrets_[result.id] = secrets;
       redact(result, secrets);
     }
     if (results.comparison) redact(*results.comparison);
@@ -69,7 +69,7 @@ class Redactor {
   void redact(Comparison& comparison) {
     for (const CaseComparison& judged : comparison.cases) labels_.add(judged.params, {});
     for (CaseComparison& judged : comparison.cases) {
-      const system::Secrets& secrets = of_case_.try_emplace(judged.id, secrets_).first->second;
+      const system::Secrets& secrets = case_secrets_.try_emplace(judged.id, secrets_).first->second;
       relabel(judged.id, judged.params);
       judged.base_id = public_id(judged.base_id);
       redact_differences(judged.differences, secrets);
@@ -90,11 +90,11 @@ class Redactor {
   }
 
   system::Secrets secrets_;
-  std::map<std::string, system::Secrets> of_case_;  ///< By the old id.
+  std::map<std::string, system::Secrets> case_secrets_;  ///< Indexed by the old case id.
   std::string root_;
   suite::PublicLabels labels_;
   std::map<std::string, Value> renamed_;        ///< The new parameters, by the old id.
-  std::map<std::string, std::string> aliases_;  ///< By the directory that each stands for.
+  std::map<std::string, std::string> aliases_;  ///< Indexed by the real directory.
 };
 
 }  // namespace

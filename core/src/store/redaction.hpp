@@ -6,7 +6,7 @@
 
 namespace runbench::store {
 
-/// Returns the results without credentials. It also looks for the values of those that the present
+/// Returns the results without credentials. It also looks for the values of those that the current
 /// environment and `suite` hold, since a job may have printed one with nothing to mark it.
 Results redacted(Results results, const Value& suite = {});
 

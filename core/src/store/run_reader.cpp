@@ -19,7 +19,7 @@ std::optional<logs::LogFile> open_kept(const fs::path& log) {
   return file == log ? logs::LogFile(file) : logs::LogFile::saved(file);
 }
 
-/// Empty if there is no such file.
+/// Returns no text if there is no such file.
 std::string whole_text(const fs::path& path) {
   std::string text;
   if (auto file = open_kept(path)) {
@@ -31,7 +31,7 @@ std::string whole_text(const fs::path& path) {
 std::optional<Failure> gap_in_log(const RunDirectory& node, const system::JobExit& exit) {
   if (exit.log_error.empty()) return std::nullopt;
   return Failure{FailureKind::cancelled, "some of the job's output was lost: " + exit.log_error,
-                 "make room on the disk; 'runbench resume' then does the run again",
+                 "make room on the disk; 'runbench resume' then repeats the run",
                  node.log_name(Command())};
 }
 
@@ -59,7 +59,8 @@ void excuse_terminations(const RunDirectory& directory, const Command& command,
                              exit.expected_terminations);
 }
 
-int vagueness(const Failure& failure) {
+/// Returns a rank for the failure. A lower rank says more about the cause.
+int cause_rank(const Failure& failure) {
   if (measure::is_own_fault(failure)) return 0;
   if (failure.kind == FailureKind::exit) return 1;
   return failure.kind == FailureKind::collective ? 2 : 3;
@@ -96,9 +97,9 @@ std::optional<std::uint64_t> RunReader::catch_up() {
 
 void RunReader::read_rest(logs::LogFile& file, bool whole, measure::LogReader& reader) {
   for (auto bytes = file.read(); !bytes.empty(); bytes = file.read()) reader.feed(bytes);
-  const std::vector<std::string> flaws = file.warnings();
-  reader.end_file(whole && flaws.empty());
-  flaws_.insert(flaws_.end(), flaws.begin(), flaws.end());
+  const std::vector<std::string> file_warnings = file.warnings();
+  reader.end_file(whole && file_warnings.empty());
+  file_warnings_.insert(file_warnings_.end(), file_warnings.begin(), file_warnings.end());
 }
 
 measure::Findings RunReader::read_trainer(bool whole) {
@@ -107,8 +108,8 @@ measure::Findings RunReader::read_trainer(bool whole) {
     read_rest(*console_, whole, reader_);
     excuse_terminations(directory_, Command(), reader_);
   } else if (fs::exists(directory_.exit_file(Command()))) {
-    flaws_.push_back(directory_.log_name(Command()) +
-                     " is gone, and there is no compressed copy of it");
+    file_warnings_.push_back(directory_.log_name(Command()) +
+                             " is gone, and there is no compressed copy of it");
   }
   for (const std::string& name : plan_.reading.logs) {
     reader_.begin_file(fs::path(directory_.relative()) / RunDirectory::kOutput / name);
@@ -163,16 +164,16 @@ RunResult RunReader::read_commands() {
   return result;
 }
 
-/// When one node fails, the others complain of it or are ended. So the failure that says most
-/// counts, and of two alike, that of the node which ended first.
+/// When one node fails, the others report errors too or are ended. So the most specific failure
+/// counts, and among equals the failure of the node that ended first.
 std::optional<Failure> RunReader::first_failure(const std::optional<Failure>& own) {
   std::optional<Failure> first;
-  std::pair<int, fs::file_time_type> first_place;
+  std::pair<int, fs::file_time_type> first_order;
   const auto consider = [&](const std::optional<Failure>& failure, const RunDirectory& node) {
     if (!failure) return;
     std::error_code missing;
-    const std::pair place(vagueness(*failure), fs::last_write_time(node.exit_file({}), missing));
-    if (!first || place < first_place) std::tie(first, first_place) = std::pair(failure, place);
+    const std::pair order(cause_rank(*failure), fs::last_write_time(node.exit_file({}), missing));
+    if (!first || order < first_order) std::tie(first, first_order) = std::pair(failure, order);
   };
   consider(own, directory_);
   for (const RunDirectory& node : directory_.other_nodes()) {
@@ -209,10 +210,10 @@ RunResult RunReader::conclude() && {
   if (const auto failure = first_failure(result.failure)) measure::fail(result, *failure);
   if (!result.failure && !plan_.hosts.empty() && !directory_.hosts_were_ready()) {
     measure::fail(result, {FailureKind::cancelled, "the copying was interrupted",
-                           "'runbench resume' goes on with it"});
+                           "'runbench resume' continues it"});
   }
   if (const auto cause = directory_.cause()) measure::blame(result, *cause);
-  result.warnings.insert(result.warnings.end(), flaws_.begin(), flaws_.end());
+  result.warnings.insert(result.warnings.end(), file_warnings_.begin(), file_warnings_.end());
   result.directory = directory_.relative();
   result.packed = directory_.was_packed();
   add_telemetry(result);

@@ -9,7 +9,7 @@
 
 namespace runbench::store {
 
-/// Works out a run's result from its directory alone. It may follow the trainer's log meanwhile.
+/// Computes a run's result from its directory alone. It can also follow the log of a running job.
 class RunReader {
  public:
   /// The plan and the catalog must outlive it.
@@ -22,15 +22,15 @@ class RunReader {
   void thin_curves() { reader_.thin_curves(); }
 
   /// Reads what the trainer has written, and returns a count that grows while it makes progress.
-  /// Returns nothing if a parser has failed, so that progress cannot be told.
+  /// Returns nothing if a parser has failed, since progress is then unknown.
   std::optional<std::uint64_t> catch_up();
 
-  /// What has been read so far.
+  /// Returns what has been read so far.
   const measure::LogReader& log() const { return reader_; }
-  /// Whether that held a NUL byte.
+  /// Returns whether the log so far has held a NUL byte.
   bool has_met_nul() const { return has_met_nul_; }
 
-  /// Once the run has ended. The credentials that the plan holds are hidden in all that it quotes.
+  /// Returns the result of a run that has ended, with the plan's credentials hidden.
   RunResult conclude() &&;
 
  private:
@@ -49,11 +49,11 @@ class RunReader {
   std::optional<logs::LogFile> console_;
   bool has_met_nul_ = false;
   std::string own_explanation_;
-  std::string* explanation_ = nullptr;  ///< Gets `own_explanation_` once that is redacted.
-  std::vector<std::string> flaws_;      ///< Of the files themselves.
+  std::string* explanation_ = nullptr;      ///< It receives `own_explanation_` after redaction.
+  std::vector<std::string> file_warnings_;  ///< Problems with the files themselves.
 };
 
-/// What stands for the result of a run that Slurm has, until `resume` collects it.
+/// Returns the pending result of a run that was submitted to Slurm and has not been collected.
 RunResult with_slurm(const RunDirectory& directory);
 
 }  // namespace runbench::store

@@ -12,16 +12,16 @@ namespace runbench::store {
 
 constexpr int kFormat = 1;
 
-/// Unlike a damaged file, such a one must be neither passed over nor replaced.
+/// A file is from a later release. Unlike a damaged file, it must not be skipped or replaced.
 class NewerFormat : public Error {
  public:
   using Error::Error;
 };
 
-/// The JSON of a map, with `format` as its first key.
+/// Returns the JSON of a map, with `format` as its first key.
 std::string versioned_json(Value map);
 
-/// Refuses a document with no version or a newer one.
+/// Reads a JSON file, and throws if it has no format version or a newer one.
 Value read_versioned(const std::filesystem::path& file);
 
 template <class T>

@@ -10,11 +10,11 @@ namespace runbench::store {
 
 std::filesystem::path suite_file(const std::filesystem::path& directory);
 
-/// With `${NAME}` in place of each secret.
+/// Writes the suite, with `${NAME}` in place of each secret.
 void write_suite_file(const std::filesystem::path& directory, Value document,
                       system::Environment environment);
 
-/// With the secrets back, from this environment, and as if it were written in `base`.
+/// Reads the suite with its secrets restored. Its relative paths start from `base`.
 Value read_suite_file(const std::filesystem::path& directory, const std::filesystem::path& base);
 
 }  // namespace runbench::store
