@@ -7,7 +7,7 @@ using UnusedFlags = ShellJobs;
 
 const Words kRate{"--plugin", "command", "--metric", "throughput=tps: (\\S+)"};
 
-TEST_F(UnusedFlags, ARunRefusesAFlagThatItWouldIgnore) {
+TEST_F(UnusedFlags, RunPlanAndDoctorRefuseAFlagThatTheRunWouldIgnore) {
   write("ssh_config", "");
   const std::vector<Words> rows{
       {"--history", "nightly.db"},
@@ -19,8 +19,13 @@ TEST_F(UnusedFlags, ARunRefusesAFlagThatItWouldIgnore) {
       {"--reuse"},
   };
   for (const Words& flags : rows) {
-    EXPECT_THAT(refusal(kRate + flags + Words{"--", "touch", "ran"}),
-                AllOf(HasSubstr(flags.front()), HasSubstr("this flag has no effect")));
+    for (const Words& command :
+         {Words{"run"}, Words{"run", "--dry-run"}, Words{"plan"}, Words{"doctor"}}) {
+      const Finished finished = runbench(command + kRate + flags + Words{"--", "touch", "ran"});
+      EXPECT_EQ(finished.code, 2) << command.back() << ' ' << flags.front();
+      EXPECT_THAT(finished.out + finished.err,
+                  AllOf(HasSubstr(flags.front()), HasSubstr("this flag has no effect")));
+    }
   }
   EXPECT_FALSE(fs::exists(path("ran")));
 }
@@ -28,14 +33,17 @@ TEST_F(UnusedFlags, ARunRefusesAFlagThatItWouldIgnore) {
 TEST_F(UnusedFlags, TheSameFlagsAreAcceptedWithABaseline) {
   ASSERT_EQ(runbench(job("echo tps: 100")).code, 0);
   fs::rename(path("out"), path("base"));
-  EXPECT_EQ(runbench(job("echo tps: 100", {"--baseline", "base", "--strict", "--subset"})).code, 0);
+  const Words arguments = job("echo tps: 100", {"--baseline", "base", "--strict", "--subset"});
+  EXPECT_EQ(runbench(Words{"plan"} + arguments).code, 0);
+  EXPECT_EQ(runbench(arguments).code, 0);
 }
 
 TEST_F(UnusedFlags, ASuiteMayHoldKeysForOtherCommands) {
   write("suite.yaml",
         "plugin: command\noptions: {command: [echo, hello]}\nstrict: true\nhistory: nightly.db\n"
         "ignore: [batch]\nslurm: {partition: gpu}\nexecutor: slurm\n");
-  EXPECT_EQ(runbench({"suite.yaml", "--executor", "local"}).code, 0);
+  for (const char* command : {"run", "plan", "doctor"})
+    EXPECT_EQ(runbench({command, "suite.yaml", "--executor", "local"}).code, 0) << command;
 }
 
 TEST_F(UnusedFlags, AMarginWithoutABaselineIsKeptForALaterComparison) {

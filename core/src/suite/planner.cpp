@@ -21,6 +21,7 @@
 #include "suite/selection.hpp"
 #include "suite/settings.hpp"
 #include "suite/slurm_request.hpp"
+#include "suite/unused_flags.hpp"
 #include "system/bindings.hpp"
 #include "system/python.hpp"
 
@@ -302,7 +303,9 @@ class Planner {
 }  // namespace
 
 Planned plan_sweep(const Suite& suite, loader::Catalog& catalog, Observer& observer) {
-  return Planner(suite, catalog, observer).plan();
+  Planned planned = Planner(suite, catalog, observer).plan();
+  refuse_unused_launch_flags(planned);
+  return planned;
 }
 
 SuitePlan preview(Planned planned, Observer& observer) {
@@ -344,7 +347,10 @@ void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& p
 namespace runbench {
 
 SuitePlan plan(const Suite& suite, Registry& registry, Observer& observer) {
-  return suite::preview(suite::plan_sweep(suite, loader::catalog_of(registry), observer), observer);
+  suite::Planned planned = suite::plan_sweep(suite, loader::catalog_of(registry), observer);
+  if (!planned.config.judging.baseline)
+    suite::refuse_judging_flags(planned, registry.load(planned.sweep.plan.plugin).description);
+  return suite::preview(std::move(planned), observer);
 }
 
 }  // namespace runbench
