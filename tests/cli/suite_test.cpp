@@ -78,6 +78,19 @@ options: {command: [sh, -c, 'ls; echo $THREADS $EXTENDED $COPIED ${GONE-unset} $
   EXPECT_EQ(execute({path("out/runs/n=4/1/command.sh")}).out, "ready\n4 new old$ unset 1\n");
 }
 
+TEST_F(Suites, ResumeFindsTheHistoryThatTheSuiteNamedByARelativePath) {
+  const std::string suite =
+      "plugin: command\noptions: {command: [echo, 'tps: 100'], metrics: {throughput: 'tps: "
+      "(\\S+)'}}\n";
+  write("project/s.yaml", suite);
+  ASSERT_EQ(runbench({"project/s.yaml", "--out", "project/base"}).code, 0);
+  ASSERT_EQ(runbench({"history", "add", "project/base", "--db", "project/nightly.db"}).code, 0);
+  write("project/s.yaml", suite + "baseline: base\nhistory: nightly.db\n");
+  ASSERT_EQ(runbench({"project/s.yaml", "--out", "new"}).code, 0);
+  const Finished resumed = runbench({"resume", "new"});
+  EXPECT_EQ(resumed.code, 0) << resumed.err;
+}
+
 TEST_F(Suites, RepeatsGoRoundTheCases) {
   json_of({"run", "--plugin", "command", "--matrix", "x=a,b", "--repeat", "2", "--", "sh", "-c",
            "printf {x} >> ledger"});

@@ -4,7 +4,6 @@
 
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
-#include "suite/keys.hpp"
 
 namespace runbench::suite {
 namespace {
@@ -46,12 +45,7 @@ Value with_absolute_paths(Value document, const Planned& planned, loader::Catalo
   for_each_path_option(document, plugin, make_whole);
 
   document.set("cwd", planned.config.cwd.is_null() ? Value(".") : planned.config.cwd);
-  for (const Key& key : keys()) {
-    const Value& value = key.value_in(document);
-    if (key.field.syntax.is_path != nullptr && !value.is_null() && key.field.syntax.is_path(value))
-      make_whole(document.edit(key.name));
-  }
-  return without_session_keys(std::move(document));
+  return without_session_keys(with_absolute_keys(std::move(document)));
 }
 
 void for_each_path_option(Value& document, const Description& plugin,

@@ -86,6 +86,15 @@ Value without_session_keys(Value document) {
   return document;
 }
 
+Value with_absolute_keys(Value document) {
+  for (const Key& key : keys()) {
+    const Value& value = key.value_in(document);
+    if (key.field.syntax.is_path != nullptr && !value.is_null() && key.field.syntax.is_path(value))
+      document.set(key.name, Value(formats::path_of(value).string()).at(value.where()));
+  }
+  return document;
+}
+
 Location location_of(const Value& document, std::string_view key) {
   return find_key(key)->value_in(document).where();
 }

@@ -113,6 +113,10 @@ Config resumed_config(const Config& stored, const Value& overrides);
 /// Returns the document without the keys that apply to one call only, and so are never stored.
 Value without_session_keys(Value document);
 
+/// Returns the document with an absolute path in each key that holds a path, so that it means the
+/// same from any directory. The plugin's options are left as they are.
+Value with_absolute_keys(Value document);
+
 /// Returns the member of `config`, or of the part of it that has that member.
 template <class Part, class T>
 auto& member_of(auto& config, T Part::*member) {

@@ -88,7 +88,7 @@ class Planner {
     add_setup(cases, secrets);
 
     describe_results();
-    sweep_.config = read_config(secrets.concealed_tree(config_.document));
+    sweep_.config = read_config(secrets.concealed_tree(with_absolute_keys(config_.document)));
     return {std::move(sweep_), std::move(config_), std::move(pool_), std::move(environment_)};
   }
 
