@@ -8,11 +8,12 @@
 namespace runbench::suite {
 namespace {
 
-void make_whole(Value& path) {
+void make_absolute(Value& path) {
   if (path.is_scalar()) path = Value(formats::path_of(path).string()).at(path.where());
 }
 
-/// A text option may take a file or a name, such as that of a stock config. Its default is a name.
+/// A text option may take either a file or a name, such as that of a stock config. Its default
+/// always counts as a name.
 bool is_path(const Option& option, const Value& value) {
   if (option.type == OptionType::path) return value.is_scalar();
   std::error_code ignored;
@@ -21,7 +22,7 @@ bool is_path(const Option& option, const Value& value) {
          std::filesystem::is_regular_file(formats::path_of(value), ignored);
 }
 
-/// As labels, the paths as they were written remain the cases' parameters.
+/// Labels each path of an axis with its text as written, so that the cases keep their parameters.
 void label_paths(const Option& option, Value& axis) {
   const auto needs_label = [&](const Value& value) { return is_path(option, value); };
   if (axis.is_map() || std::ranges::none_of(formats::as_list(axis), needs_label)) return;
@@ -37,12 +38,12 @@ Value with_absolute_paths(Value document, const Planned& planned, loader::Catalo
   for (const Option& option : plugin.options) {
     if (!document["matrix"][option.name].is_null()) {
       label_paths(option, document.edit("matrix").edit(option.name));
-    } else if (const Value& settled = planned.config.options[option.name];
-               option.type == OptionType::path && !settled.is_null()) {
-      document.edit("options").set(option.name, settled);
+    } else if (const Value& resolved = planned.config.options[option.name];
+               option.type == OptionType::path && !resolved.is_null()) {
+      document.edit("options").set(option.name, resolved);
     }
   }
-  for_each_path_option(document, plugin, make_whole);
+  for_each_path_option(document, plugin, make_absolute);
 
   document.set("cwd", planned.config.cwd.is_null() ? Value(".") : planned.config.cwd);
   return without_session_keys(with_absolute_keys(std::move(document)));

@@ -1,15 +1,14 @@
-// A suite that means the same from any directory.
+// Rewrites a suite so that it means the same from any directory.
 #pragma once
 
 #include <functional>
-#include <string>
 
 #include "suite/planner.hpp"
 
 namespace runbench::suite {
 
-/// The document that `planned` was made from, with its paths whole and its `cwd` stated. It has no
-/// `out`, so that running it again displaces nothing.
+/// Returns the document that `planned` was made from, with absolute paths and an explicit `cwd`. It
+/// has no `out`, so running it again does not move earlier results aside.
 Value with_absolute_paths(Value document, const Planned& planned, loader::Catalog& catalog);
 
 /// Calls `visit` for each value of a plugin's path options, whether fixed or swept, and for each

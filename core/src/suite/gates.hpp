@@ -8,18 +8,18 @@
 
 namespace runbench::suite {
 
-/// The plugin's own gates, or else one for each metric that has a column and a better direction.
-/// Where there is no metric at all, the wall time is all that can be judged.
+/// Returns the plugin's own gates, or else one for each metric that has a column and a better
+/// direction. If there is no metric at all, the only gate is on the wall time.
 std::vector<Gate> default_gates(const Description& plugin, const std::vector<Metric>& metrics);
 
 /// Applies a suite's `margin` and `gates`. A gate on a metric outside `known` is an error.
 std::vector<Gate> adjusted_gates(std::vector<Gate> gates, const Judging& judging,
                                  const std::vector<std::string>& known);
 
-/// The metrics whose whole series the gates need.
+/// Returns the metrics whose whole series the gates need.
 std::vector<std::string> curves_for(const std::vector<Gate>& gates);
 
-/// The gates as a suite's `gates` would give them.
+/// Returns the gates in the form of a suite's `gates` key.
 Value gates_document(const std::vector<Gate>& gates);
 
 }  // namespace runbench::suite

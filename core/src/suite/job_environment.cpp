@@ -10,6 +10,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "runbench/plugin/scanner.hpp"
 #include "suite/python_environment.hpp"
 
 namespace runbench::suite {
@@ -17,37 +18,40 @@ namespace {
 
 using Variables = std::map<std::string, Word>;
 
-/// A plugin that extends a variable, as in `helpers:$PYTHONPATH`, extends the suite's value of it.
-std::optional<Word> extended(const Word& theirs, const std::string& name, const Word& suites) {
+/// If the plugin extends a variable, as in `helpers:$PYTHONPATH`, this puts the suite's value in
+/// place of the old one. Returns nothing if the plugin sets a different value instead.
+std::optional<Word> extend_variable(const Word& of_plugin, const std::string& name,
+                                    const Word& of_suite) {
   Word word;
-  for (const Word::Part& part : theirs.parts()) {
+  for (const Word::Part& part : of_plugin.parts()) {
     if (part == Word::Part{Word::Kind::path_tail, name}) {
-      word += ":" + suites;
+      word += ":" + of_suite;
     } else {
-      word += part == Word::Part{Word::Kind::variable, name} ? suites : Word(part);
+      word += part == Word::Part{Word::Kind::variable, name} ? of_suite : Word(part);
     }
   }
-  const bool mentions_itself = word != theirs;
-  return mentions_itself || theirs == suites ? std::optional(word) : std::nullopt;
+  const bool mentions_itself = word != of_plugin;
+  return mentions_itself || of_plugin == of_suite ? std::optional(word) : std::nullopt;
 }
 
 void add_variables(Command& command, const Variables& variables, const Config& config) {
   for (const auto& [name, value] : variables) {
     std::erase(command.unset, name);
-    const auto [theirs, is_new] = command.env.emplace(name, value);
+    const auto [of_plugin, is_new] = command.env.emplace(name, value);
     if (is_new) continue;
-    const auto both = extended(theirs->second, name, value);
+    const auto both = extend_variable(of_plugin->second, name, value);
     if (!both) {
-      throw Error(config.env[name].where(),
-                  fmt::format("the plugin sets {} itself, to '{}'", name, theirs->second.shown()),
-                  "use the plugin's option for it; --help lists them");
+      throw Error(
+          config.env[name].where(),
+          fmt::format("the plugin sets {} itself, to '{}'", name, of_plugin->second.shown()),
+          "use the plugin's option for it; --help lists the options");
     }
-    theirs->second = *both;
+    of_plugin->second = *both;
   }
-  command.env.emplace("PYTHONUNBUFFERED", "1");  // Else a killed job's last lines are lost.
+  command.env.emplace("PYTHONUNBUFFERED", "1");  // This saves a killed job's last lines.
 }
 
-/// From words such as those of `wrap: env HF_TOKEN=...`. Once known, they are concealed anywhere.
+/// Finds the secrets in words such as `env HF_TOKEN=...`, so that they are concealed everywhere.
 void learn_assigned_secrets(const std::string& text, system::Environment& env) {
   for (const std::string& word :
        formats::split_list(formats::replaced(formats::replaced(text, "'", ""), "\"", ""), " ")) {
@@ -69,6 +73,37 @@ Word working_directory(const Config& config, const Placeholders& placeholders) {
     return formats::path_of(Value(word.shown()).at(cwd.where())).string();
   const bool is_relative = is_text(word.parts().front()) && !word.shown().starts_with('/');
   return is_relative ? Word((formats::base_of(cwd) / "").string()) + word : word;
+}
+
+/// rsync gives `/./` and a trailing slash special meanings, so a path of plain text is normalized.
+Word absolute_path(Word path, const Word& cwd) {
+  if (path.empty() || (path.parts()[0].kind == Word::Kind::text && !path.shown().starts_with('/')))
+    path = cwd + "/" + path;
+  if (path != path.shown()) return path;
+  return (std::filesystem::path(path.shown()) / "").lexically_normal().parent_path().string();
+}
+
+void apply_env_and_cwd(Plan& plan, const Config& config, const Placeholders& placeholders,
+                       bool is_setup) {
+  const Variables variables = suite_env(config, placeholders, is_setup);
+  Word cwd;
+  try {
+    cwd = working_directory(config, placeholders);
+  } catch (const Error&) {
+    if (!is_setup) throw;
+    cwd = std::filesystem::current_path().string();  // The suite's `cwd` needs a case.
+  }
+  for (Command& command : plan.commands) {
+    add_variables(command, variables, config);
+    for (const auto& [name, value] : config.env.map()) {
+      if (!value.is_null()) continue;
+      command.env.erase(name);
+      command.unset.push_back(name);
+    }
+    if (command.cwd.empty()) command.cwd = cwd;
+  }
+  for (Plan::Copy& copy : plan.copies) copy.path = absolute_path(copy.path, cwd);
+  if (config.python) enter_python_environment(plan, *config.python);
 }
 
 }  // namespace
@@ -110,42 +145,7 @@ Variables suite_env(const Config& config, const Placeholders& placeholders, bool
   return variables;
 }
 
-namespace {
-
-/// rsync gives `/./` and a closing slash meanings of their own, so a plain path is made normal.
-Word whole_path(Word path, const Word& cwd) {
-  if (path.empty() || (path.parts()[0].kind == Word::Kind::text && !path.shown().starts_with('/')))
-    path = cwd + "/" + path;
-  if (path != path.shown()) return path;
-  return (std::filesystem::path(path.shown()) / "").lexically_normal().parent_path().string();
-}
-
-void apply_env_and_cwd(Plan& plan, const Config& config, const Placeholders& placeholders,
-                       bool is_setup) {
-  const Variables variables = suite_env(config, placeholders, is_setup);
-  Word cwd;
-  try {
-    cwd = working_directory(config, placeholders);
-  } catch (const Error&) {
-    if (!is_setup) throw;
-    cwd = std::filesystem::current_path().string();  // It depends on the case.
-  }
-  for (Command& command : plan.commands) {
-    add_variables(command, variables, config);
-    for (const auto& [name, value] : config.env.map()) {
-      if (!value.is_null()) continue;
-      command.env.erase(name);
-      command.unset.push_back(name);
-    }
-    if (command.cwd.empty()) command.cwd = cwd;
-  }
-  for (Plan::Copy& copy : plan.copies) copy.path = whole_path(copy.path, cwd);
-  if (config.python) enter_python_environment(plan, *config.python);
-}
-
-}  // namespace
-
-void surround_case(Plan& plan, const Config& config, const Placeholders& placeholders) {
+void complete_case_plan(Plan& plan, const Config& config, const Placeholders& placeholders) {
   apply_env_and_cwd(plan, config, placeholders, false);
   const std::vector<Word> wrap = placeholders.words(config.wrap);
   for (Command& command : plan.commands) {
@@ -154,7 +154,7 @@ void surround_case(Plan& plan, const Config& config, const Placeholders& placeho
   }
 }
 
-void surround_setup(Plan& plan, const Config& config, const Placeholders& placeholders) {
+void complete_setup_plan(Plan& plan, const Config& config, const Placeholders& placeholders) {
   std::vector<Command> commands;
   for (const Value& line : config.setup) {
     commands.push_back(
@@ -165,6 +165,21 @@ void surround_setup(Plan& plan, const Config& config, const Placeholders& placeh
   apply_env_and_cwd(plan, config, placeholders, true);
 }
 
+void apply_ssh_config(Plan& plan, const Context& context) {
+  const auto is_remote = [](const Command& command) { return !command.host.empty(); };
+  if (plan.hosts.empty() && std::ranges::none_of(plan.commands, is_remote)) return;
+  plan.ssh_config = context.ssh_config;
+  const auto trainer = std::ranges::find(plan.commands, kTrainer, &Command::name);
+  if (plan.ssh_config.empty() || trainer == plan.commands.end() || is_remote(*trainer)) return;
+  if (plan.ssh_config.find_first_of(" :") != std::string::npos) {
+    context.warn("Open MPI cannot take an ssh configuration whose path has a space or a colon");
+    return;
+  }
+  trainer->env.emplace("OMPI_MCA_plm_rsh_agent", "ssh -F " + plan.ssh_config);
+  // Otherwise the hosts would log in to one another, and they do not have the file.
+  trainer->env.emplace("OMPI_MCA_plm_rsh_no_tree_spawn", "1");
+}
+
 void conceal(Plan& plan, const system::Secrets& secrets) {
   for (Command& command : plan.commands) {
     for (Word& word : command.argv) word = secrets.concealed(word);
@@ -172,6 +187,33 @@ void conceal(Plan& plan, const system::Secrets& secrets) {
     command.cwd = secrets.concealed(command.cwd);
   }
   for (Plan::Copy& copy : plan.copies) copy.path = secrets.concealed(copy.path);
+}
+
+Value settings_of(const Command& command) {
+  Value settings = Value::Map();
+  const auto add = [&](const std::string& name, const std::string& text) {
+    Value& known = settings.edit(name);
+    known = known.is_null() || known.text().empty() ? text : known.text() + ' ' + text;
+  };
+  std::string owner = "command";
+  for (const Word& word : command.argv) {
+    const std::string text = word.shown();
+    if (!text.starts_with("--") || scan::contains(text.substr(0, text.find('=')), " ")) {
+      add(std::exchange(owner, "command"), text);
+    } else if (const std::size_t equals = text.find('='); equals != std::string::npos) {
+      add(text.substr(0, equals), text.substr(equals + 1));
+      owner = "command";
+    } else {
+      add(owner = text, "");
+    }
+  }
+  for (auto& [name, value] : settings.edit_map()) {
+    if (value.text().empty()) value = true;
+  }
+  for (const auto& [name, value] : command.env) {
+    if (name != "PYTHONUNBUFFERED") settings.set('$' + name, value.shown());
+  }
+  return settings;
 }
 
 std::optional<std::string> container_engine(const std::vector<Word>& argv) {

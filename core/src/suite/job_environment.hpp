@@ -1,11 +1,13 @@
-// What a suite puts around a plugin's commands: `env`, `cwd`, `wrap` and `setup`.
+// Completes a plugin's commands with what the suite says: `env`, `cwd`, `python`, `wrap`, `setup`
+// and `ssh_config`.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "runbench/plugin/plan.hpp"
+#include "runbench/plugin/launcher.hpp"
 #include "suite/config.hpp"
 #include "suite/placeholders.hpp"
 #include "system/environment.hpp"
@@ -17,20 +19,28 @@ namespace runbench::suite {
 /// in their places.
 Value extract_secrets(Value document, system::Environment& env);
 
-/// The suite's `env`. With `partial`, a variable that needs a case's parameters is left out.
+/// Returns the suite's `env`. With `partial`, it omits a variable that needs a case's parameters.
 std::map<std::string, Word> suite_env(const Config& config, const Placeholders& placeholders,
                                       bool partial);
 
-/// Applies `env`, `cwd` and `wrap` to the plan of a case.
-void surround_case(Plan& plan, const Config& config, const Placeholders& placeholders);
+/// Applies `env`, `cwd`, `python` and `wrap` to the plan of a case.
+void complete_case_plan(Plan& plan, const Config& config, const Placeholders& placeholders);
 
-/// Puts the suite's `setup` ahead of the plugin's, and applies `env` and `cwd` to both.
-void surround_setup(Plan& plan, const Config& config, const Placeholders& placeholders);
+/// Puts the suite's `setup` before the plugin's, and applies `env`, `cwd` and `python` to both.
+void complete_setup_plan(Plan& plan, const Config& config, const Placeholders& placeholders);
 
-/// Replaces secrets in the plan's words with references to their variables.
+/// Makes a plan that names other hosts, and any Open MPI in it, use the suite's `ssh_config`.
+void apply_ssh_config(Plan& plan, const Context& context);
+
+/// Replaces the secrets in the plan's words with references to their variables.
 void conceal(Plan& plan, const system::Secrets& secrets);
 
-/// The engine, if the command starts a container whose processes runbench cannot end.
+/// Returns a command as named settings, so that two commands can be compared. Each flag maps to its
+/// value, each variable is named `$NAME`, and the remaining words are named `command`.
+Value settings_of(const Command& command);
+
+/// Returns words such as `docker run` if the command starts a container. runbench cannot end the
+/// processes in one.
 std::optional<std::string> container_engine(const std::vector<Word>& argv);
 
 }  // namespace runbench::suite

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "suite/key_types.hpp"
+
 namespace runbench::suite {
 
 const std::vector<Key>& keys() {

@@ -6,9 +6,27 @@
 #include <vector>
 
 #include "runbench/suite_flags.hpp"
-#include "suite/key_types.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::suite {
+
+/// How a type is written, whatever it is converted to.
+struct Syntax {
+  std::string_view schema;  ///< The name of its definition in schemas/suite.schema.json.
+  /// Adds the text of a flag to what earlier flags have given for the key. If this is null, the
+  /// text replaces the value.
+  void (*add_flag)(Value& value, const Value& text) = nullptr;
+  /// Tells whether a value is a path, which starts from the directory of the suite file.
+  bool (*is_path)(const Value& value) = nullptr;
+  bool merges_by_name = false;  ///< Whether an override keeps the members that it does not name.
+};
+
+template <class T>
+struct Type {
+  /// Converts a value that is not null. Throws an `Error` that points at a bad value.
+  T (*read)(const Value& value);
+  Syntax syntax;
+};
 
 /// The type of a key, and the member of `Config` that gets its value.
 struct Field {

@@ -17,7 +17,7 @@ namespace {
 /// Axes that advance together.
 using Group = std::vector<const Axis*>;
 
-Axis::Entry unlabelled(const std::string& axis, const Option* option, const Value& item) {
+Axis::Entry unlabelled_entry(const std::string& axis, const Option* option, const Value& item) {
   if (!item.is_scalar()) {
     throw Error(
         item.where(),
@@ -36,7 +36,7 @@ Axis make_axis(const std::string& name, const Option* option, const Value& value
   }
   Axis axis{name, values.where(), option != nullptr};
   const auto add = [&](Axis::Entry entry) {
-    if (!axis.places.emplace(entry.label.text(), axis.entries.size()).second) {
+    if (!axis.indices.emplace(entry.label.text(), axis.entries.size()).second) {
       throw Error(entry.label.where(),
                   fmt::format("axis '{}' lists {} twice", name, entry.label.quoted()),
                   "to run a case again, use 'repeat'");
@@ -50,7 +50,7 @@ Axis make_axis(const std::string& name, const Option* option, const Value& value
   } else {
     const bool splits = option != nullptr && option->axis;
     for (const Value& item : splits ? axis_values(*option, values) : formats::as_list(values)) {
-      add(unlabelled(name, option, item));
+      add(unlabelled_entry(name, option, item));
     }
   }
   if (axis.entries.empty()) throw Error(values.where(), "axis '" + name + "' has no values");
@@ -66,41 +66,41 @@ const Axis& named_axis(const std::vector<Axis>& axes, const Value& name) {
               formats::suggest(name.text(), known));
 }
 
-/// For each zipped axis, the first axis that its group names.
-std::map<const Axis*, const Axis*> leaders_of(const std::vector<Axis>& axes,
-                                              const Value::List& zip) {
-  std::map<const Axis*, const Axis*> leaders;
+/// Maps each zipped axis to the first axis that its group names.
+std::map<const Axis*, const Axis*> first_axes_of(const std::vector<Axis>& axes,
+                                                 const Value::List& zip) {
+  std::map<const Axis*, const Axis*> first_axes;
   for (const Value& names : zip) {
     for (const Value& name : names.list()) {
-      const Axis& leader = named_axis(axes, names.list().front());
+      const Axis& first = named_axis(axes, names.list().front());
       const Axis& axis = named_axis(axes, name);
-      if (!leaders.emplace(&axis, &leader).second)
+      if (!first_axes.emplace(&axis, &first).second)
         throw Error(name.where(), "zip names " + name.quoted() + " twice");
-      if (axis.entries.size() != leader.entries.size()) {
+      if (axis.entries.size() != first.entries.size()) {
         throw Error(name.where(),
-                    fmt::format("zip: '{}' has {}, but '{}' has {}", leader.name,
-                                formats::counted(leader.entries.size(), "value"), axis.name,
+                    fmt::format("zip: '{}' has {}, but '{}' has {}", first.name,
+                                formats::counted(first.entries.size(), "value"), axis.name,
                                 axis.entries.size()),
-                    "give them as many values each; to run some of the pairs, use --only");
+                    "give them the same number of values; to run some of the pairs, use --only");
       }
     }
   }
-  return leaders;
+  return first_axes;
 }
 
 std::vector<Group> groups_of(const std::vector<Axis>& axes, const Value::List& zip) {
-  const auto leaders = leaders_of(axes, zip);
+  const auto first_axes = first_axes_of(axes, zip);
   std::vector<Group> groups;
-  std::map<const Axis*, std::size_t> places;
+  std::map<const Axis*, std::size_t> indices;
   for (const Axis& axis : axes) {
-    const Axis* leader = leaders.contains(&axis) ? leaders.at(&axis) : &axis;
-    if (places.emplace(leader, groups.size()).second) groups.emplace_back();
-    groups[places[leader]].push_back(&axis);
+    const Axis* first = first_axes.contains(&axis) ? first_axes.at(&axis) : &axis;
+    if (indices.emplace(first, groups.size()).second) groups.emplace_back();
+    groups[indices[first]].push_back(&axis);
   }
   return groups;
 }
 
-std::size_t count_points(const std::vector<Group>& groups) {
+std::size_t count_cases(const std::vector<Group>& groups) {
   std::size_t count = 1;
   for (const Group& group : groups) {
     count *= group.front()->entries.size();
@@ -112,7 +112,7 @@ std::size_t count_points(const std::vector<Group>& groups) {
   return count;
 }
 
-std::string escaped(const std::string& text) {
+std::string percent_encoded(const std::string& text) {
   const bool is_utf8 = formats::valid_utf8(text) == text;
   std::string out;
   for (const unsigned char c : text) {
@@ -138,25 +138,26 @@ std::vector<Axis> axes_of(const Description& plugin, const Value& matrix, const 
 std::vector<Case> combinations(const std::vector<Axis>& axes, const Value::List& zip,
                                const Value& options) {
   const std::vector<Group> groups = groups_of(axes, zip);
-  Value shared = options;  // It lists an axis option's values, which no case needs a copy of.
+  // An axis option lists all its values, and no case needs a copy of that list.
+  Value shared = options;
   for (const Axis& axis : axes) {
     if (axis.is_option && options.find(axis.name) != nullptr) shared.set(axis.name, {});
   }
-  std::vector<Case> points(count_points(groups), Case{Value::Map(), shared});
-  std::size_t stride = points.size();
+  std::vector<Case> cases(count_cases(groups), Case{Value::Map(), shared});
+  std::size_t stride = cases.size();
   for (const Group& group : groups) {
     const std::size_t size = group.front()->entries.size();
     stride /= size;
-    for (std::size_t i = 0; i < points.size(); ++i) {
+    for (std::size_t i = 0; i < cases.size(); ++i) {
       for (const Axis* axis : group) {
         const Axis::Entry& entry = axis->entries[i / stride % size];
-        points[i].params.set(axis->name, entry.label);
+        cases[i].params.set(axis->name, entry.label);
         if (axis->is_option && !entry.value.is_null())
-          points[i].options.set(axis->name, entry.value);
+          cases[i].options.set(axis->name, entry.value);
       }
     }
   }
-  return points;
+  return cases;
 }
 
 Value values_of(const Case& point, const std::vector<Axis>& axes) {
@@ -169,8 +170,8 @@ Value values_of(const Case& point, const std::vector<Axis>& axes) {
   }
   for (const Axis& axis : axes) {
     const Value& label = point.params[axis.name];
-    const auto place = label.is_scalar() ? axis.places.find(label.text()) : axis.places.end();
-    if (place != axis.places.end()) values.set(axis.name, axis.entries[place->second].value);
+    const auto index = label.is_scalar() ? axis.indices.find(label.text()) : axis.indices.end();
+    if (index != axis.indices.end()) values.set(axis.name, axis.entries[index->second].value);
   }
   return values;
 }
@@ -178,7 +179,7 @@ Value values_of(const Case& point, const std::vector<Axis>& axes) {
 std::string case_id(const Value& params) {
   std::map<std::string, std::string> sorted;
   for (const auto& [name, value] : params.map()) {
-    if (!value.is_null()) sorted[name] = escaped(value.text());
+    if (!value.is_null()) sorted[name] = percent_encoded(value.text());
   }
   std::vector<std::string> pairs;
   for (const auto& [name, value] : sorted) pairs.push_back(fmt::format("{}={}", name, value));

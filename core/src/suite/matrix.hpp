@@ -1,4 +1,4 @@
-// From a suite's axes to its points.
+// Expands the axes of a suite's matrix into cases.
 #pragma once
 
 #include <map>
@@ -14,29 +14,30 @@ constexpr std::size_t kMaxCases = 100'000;
 
 struct Axis {
   struct Entry {
-    Value label;  ///< What the case's parameters show.
-    Value value;  ///< What the job gets.
+    Value label;  ///< The case's parameters show this.
+    Value value;  ///< The job gets this.
   };
 
   std::string name;
   Location where;
   bool is_option = false;
   std::vector<Entry> entries;
-  std::map<std::string, std::size_t> places;  ///< Each label's index in `entries`.
+  std::map<std::string, std::size_t> indices;  ///< The index in `entries` of each label.
 };
 
-/// The plugin's axis options that have values, then the suite's `matrix`; the last varies fastest.
+/// Returns the plugin's axis options that have values, and then the axes of `matrix`.
 std::vector<Axis> axes_of(const Description& plugin, const Value& matrix, const Value& options);
 
-/// Every combination. Axes that `zip` groups advance together.
+/// Returns every combination. The last axis varies fastest, and the axes in a group of `zip`
+/// advance together.
 std::vector<Case> combinations(const std::vector<Axis>& axes, const Value::List& zip,
                                const Value& options);
 
-/// What each placeholder of a case stands for: its scalar options, and its parameters with values
-/// in place of labels.
+/// Returns what the placeholders of a case stand for. Those are its scalar options, and its
+/// parameters with their values in place of their labels.
 Value values_of(const Case& point, const std::vector<Axis>& axes);
 
-/// `name=value` pairs in name order. Different parameters never give the same id.
+/// Returns `name=value` pairs in name order. Different parameters never give the same id.
 std::string case_id(const Value& params);
 void fill_missing_ids(Results& results);
 

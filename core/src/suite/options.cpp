@@ -20,7 +20,7 @@ bool is_numeric(const Option& option) {
   return option.type == OptionType::integer || option.type == OptionType::number;
 }
 
-Value::List pieces_of(const Value& text, std::string_view separators) {
+Value::List split_value(const Value& text, std::string_view separators) {
   Value::List pieces;
   for (std::string& piece : formats::split_list(text.text(), separators)) {
     pieces.push_back(Value(std::move(piece)).at(text.where()));
@@ -40,7 +40,7 @@ Value converted(OptionType type, const Value& value) {
     case OptionType::boolean: return value.boolean();
     case OptionType::path: return formats::path_of(value).string();
     case OptionType::list: {
-      Value::List items = value.is_scalar() ? pieces_of(value, ", ") : value.list();
+      Value::List items = value.is_scalar() ? split_value(value, ", ") : value.list();
       for (Value& item : items) item = Value(item.text()).at(item.where());
       return items;
     }
@@ -61,7 +61,7 @@ void check_allowed(const Option& option, const Value& value) {
   }
 }
 
-Value typed_entry(const Option& option, const Value& value) {
+Value typed_option(const Option& option, const Value& value) {
   if (!option.axis) return typed(option, value);
   Value::List values = axis_values(option, value);
   for (Value& item : values) item = typed(option, item);
@@ -72,7 +72,7 @@ bool is_given(const Option& option, const Config& config, const Value& options) 
   return options.find(option.name) != nullptr || config.matrix.find(option.name) != nullptr;
 }
 
-/// A plain value in the suite's `env` counts as the environment too.
+/// Reads the variable from the environment, unless the suite's `env` has it as plain text.
 std::optional<std::string> variable_value(const std::string& name, const Config& config) {
   const Value* own = config.env.find(name);
   if (own == nullptr) return system::variable(name);
@@ -81,7 +81,7 @@ std::optional<std::string> variable_value(const std::string& name, const Config&
   return is_plain ? std::optional(own->text()) : std::nullopt;
 }
 
-/// Returns the option's value in the environment, placed at its variable, or else null.
+/// Returns the option's value in the environment, with the variable as its location, or else null.
 Value variable_for(const Option& option, const Config& config) {
   Value found;
   std::vector<std::string> names = option.other_variables;
@@ -91,7 +91,7 @@ Value variable_for(const Option& option, const Config& config) {
     if (!text) continue;
     const Value value = Value(*text).at({'$' + name});
     if (found.is_null()) found = value;
-    if (typed_entry(option, found) == typed_entry(option, value)) continue;
+    if (typed_option(option, found) == typed_option(option, value)) continue;
     throw Error(
         fmt::format("{} is {} and ${} is {}, but both set the option '{}'", found.where().source,
                     found.quoted(), name, value.quoted(), option.name),
@@ -100,7 +100,7 @@ Value variable_for(const Option& option, const Config& config) {
   return found;
 }
 
-std::string ways_to_give(const Option& option) {
+std::string hint_for_missing(const Option& option) {
   if (option.trailing)
     return fmt::format("give it after --, or as '{}:' under 'options:'", option.name);
   const std::string flag = "--" + formats::replaced(option.name, "_", "-");
@@ -134,7 +134,7 @@ Value typed(const Option& option, const Value& value) {
 }
 
 Value::List axis_values(const Option& option, const Value& values) {
-  return values.is_string() ? pieces_of(values, option.type == OptionType::text ? "," : ", ")
+  return values.is_string() ? split_value(values, option.type == OptionType::text ? "," : ", ")
                             : formats::as_list(values);
 }
 
@@ -148,7 +148,7 @@ Value given_options(const Description& plugin, const Config& config) {
                   fmt::format("'{}' is both an option and an axis of the matrix", name),
                   "keep one of them");
     }
-    if (!value.is_null()) options.set(name, typed_entry(*find_option(plugin, name), value));
+    if (!value.is_null()) options.set(name, typed_option(*find_option(plugin, name), value));
   }
   return options;
 }
@@ -168,8 +168,8 @@ void add_from_environment(const Description& plugin, const Config& config, Value
     if (is_given(option, config, options)) continue;
     const Value text = variable_for(option, config);
     if (text.is_null()) continue;
-    Value value = typed_entry(option, text);
-    if (option.type == OptionType::arguments) {  // A script's variable knows no placeholders.
+    Value value = typed_option(option, text);
+    if (option.type == OptionType::arguments) {  // A variable cannot hold placeholders.
       for (Value& word : value.edit_list())
         word = Value(without_placeholders(word.text())).at(word.where());
     }
@@ -186,7 +186,7 @@ void add_defaults(const Description& plugin, const Config& config, const Value& 
     const Value* chosen = preferred.find(option.name);
     const Value& value = chosen != nullptr ? *chosen : option.default_value;
     if (!value.is_null() && !is_given(option, config, options))
-      options.set(option.name, typed_entry(option, value));
+      options.set(option.name, typed_option(option, value));
   }
 }
 
@@ -206,7 +206,7 @@ void check_required(const Description& plugin, const Value& options) {
   for (const Option& option : plugin.options) {
     if (option.required && options[option.name].is_null()) {
       throw Error(fmt::format("{} needs the option '{}'", plugin.name, option.name),
-                  ways_to_give(option));
+                  hint_for_missing(option));
     }
   }
 }

@@ -1,4 +1,4 @@
-// A plugin's options: where their values come from, and whether those fit the description.
+// Collects the values of a plugin's options, and checks them against the plugin's description.
 #pragma once
 
 #include <string>
@@ -13,20 +13,20 @@ namespace runbench::suite {
 const Option* find_option(const Description& plugin, std::string_view name);
 std::vector<std::string> option_names(const Description& plugin);
 
-/// One value, checked and converted to the option's type.
+/// Checks one value, and returns it converted to the option's type.
 Value typed(const Option& option, const Value& value);
 
-/// The values of an axis option, from a list, or from text with commas.
+/// Returns the values of an axis option, from a list, or from text with commas.
 Value::List axis_values(const Option& option, const Value& values);
 
-/// What the suite's `options` gives, typed, with a list for each axis.
+/// Returns the suite's `options` converted to their types, with a list for each axis.
 Value given_options(const Description& plugin, const Config& config);
 
-/// The same for reading files, where a default says nothing of how they came about. An axis counts
-/// only if it has one value.
+/// Returns the options for reading existing files. It adds no defaults, since those say nothing of
+/// how the files were made. An axis counts only if it has one value.
 Value options_for_reading(const Description& plugin, const Config& config);
 
-/// Adds, and announces, what the environment gives for the options that the suite leaves out.
+/// Takes the options that the suite leaves out from the environment, and tells the observer.
 void add_from_environment(const Description& plugin, const Config& config, Value& options,
                           Observer& observer);
 
@@ -34,7 +34,7 @@ void add_from_environment(const Description& plugin, const Config& config, Value
 void add_defaults(const Description& plugin, const Config& config, const Value& preferred,
                   Value& options);
 
-/// Appends the suite's `arguments`, those after `--`, to the option that takes them.
+/// Appends the suite's `arguments`, or the words after `--`, to the option that takes them.
 void add_trailing_arguments(const Description& plugin, const Value& arguments, Value& options);
 
 void check_required(const Description& plugin, const Value& options);

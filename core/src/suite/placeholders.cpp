@@ -13,7 +13,7 @@
 namespace runbench::suite {
 namespace {
 
-const std::map<std::string, Word>& references() {
+const std::map<std::string, Word>& launch_placeholders() {
   static const std::map<std::string, Word> known{
       {"run_dir", Word::run_dir()},     {"result_dir", Word::result_dir()},
       {"port", Word::port()},           {"devices", Word::devices()},
@@ -21,7 +21,7 @@ const std::map<std::string, Word>& references() {
   return known;
 }
 
-/// The name in a leading `<open>name<close>`. It may have dots, to reach into a labelled map.
+/// Returns the name in a leading `<open>name<close>`. A dot in it selects a key of a labelled map.
 std::optional<std::string> leading_name(std::string_view text, std::string_view open,
                                         std::string_view close) {
   if (!text.starts_with(open)) return std::nullopt;
@@ -36,8 +36,8 @@ std::optional<std::string> leading_name(std::string_view text, std::string_view 
   return std::string(name);
 }
 
-/// Takes `$NAME`, `${NAME}` or `$$` off the front of a value of `variable`. A search path that
-/// ends in its own old value, as in `src:$PYTHONPATH`, works where there is none.
+/// Removes `$NAME`, `${NAME}` or `$$` from the front of a value of `variable`. A search path that
+/// ends in its own old value, as in `src:$PYTHONPATH`, also works if the variable is not set.
 std::optional<Word> take_variable(std::string_view& text, const std::string& variable) {
   if (text.starts_with("$$")) {
     text.remove_prefix(2);
@@ -102,10 +102,11 @@ Word Placeholders::replacement(const std::string& name, const Location& where) c
     for (const Value& item : formats::as_list(*value)) pieces.push_back(item.text());
     return formats::join(pieces, " ");
   }
-  if (const auto found = references().find(name); found != references().end()) return found->second;
+  if (const auto found = launch_placeholders().find(name); found != launch_placeholders().end())
+    return found->second;
 
   std::vector<std::string> known = formats::keys_of(values_);
-  for (const auto& [reference, word] : references()) known.push_back(reference);
+  for (const auto& [reference, word] : launch_placeholders()) known.push_back(reference);
   throw Error(where, fmt::format("unknown placeholder {{{}}}", name),
               fmt::format("for the braces themselves, write {{{{{}}}}}; otherwise {}", name,
                           formats::suggest(name, known)));
@@ -123,7 +124,7 @@ Word Placeholders::filled(const Value& text, const std::string& variable) const 
       word += replacement(*name, text.where());
       rest.remove_prefix(name->size() + 2);
     } else {
-      const std::size_t size = rest.starts_with("${") ? 2 : 1;  // The job's own shell variable.
+      const std::size_t size = rest.starts_with("${") ? 2 : 1;  // The job expands `${NAME}`.
       word += std::string(rest.substr(0, size));
       rest.remove_prefix(size);
     }

@@ -1,5 +1,5 @@
-// `{name}` in a suite's commands, `env` and `cwd`. A value that fills a placeholder is never
-// searched again, so a parameter may hold any text.
+// Fills in `{name}` in a suite's commands, `env` and `cwd`. A value that fills a placeholder is
+// never searched for further placeholders, so a parameter may hold any text.
 #pragma once
 
 #include <set>
@@ -11,10 +11,10 @@
 
 namespace runbench::suite {
 
-/// A list of scalars: the value itself, or its text split as a shell would.
+/// Returns the words of a command. A list stays as it is, and text is split as a shell splits it.
 Value command_line(const Value& value);
 
-/// The text with its braces escaped, so that filling it in gives it back.
+/// Escapes the text's placeholders, so that filling it in returns the original text.
 std::string without_placeholders(const std::string& text);
 
 class Placeholders {
@@ -23,15 +23,15 @@ class Placeholders {
   Placeholders(Value values, std::set<std::string>& used)
       : values_(std::move(values)), used_(used) {}
 
-  /// One word; a list that fills a placeholder is joined with spaces.
+  /// Fills in one word. A list that fills a placeholder is joined with spaces.
   Word word(const Value& text) const { return filled(text, ""); }
 
-  /// The same for the value of the variable `name`, where `$OTHER` and `${OTHER}` also count.
+  /// Fills in the value of the variable `name`, including any `$OTHER` and `${OTHER}`.
   Word variable_value(const std::string& name, const Value& text) const {
     return filled(text, name);
   }
 
-  /// A command line. A word that is just a placeholder for a list becomes that list's words.
+  /// Fills in a command. A word that is only a placeholder for a list becomes that list's words.
   std::vector<Word> words(const Value& line) const;
 
  private:

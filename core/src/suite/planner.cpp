@@ -1,10 +1,12 @@
 #include "suite/planner.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
+#include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "loader/contract.hpp"
@@ -12,14 +14,12 @@
 #include "measure/speed.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "suite/gates.hpp"
-#include "suite/hosts.hpp"
 #include "suite/job_environment.hpp"
 #include "suite/labels.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
 #include "suite/precedence.hpp"
 #include "suite/selection.hpp"
-#include "suite/settings.hpp"
 #include "suite/slurm_request.hpp"
 #include "suite/unused_flags.hpp"
 #include "system/bindings.hpp"
@@ -28,21 +28,21 @@
 namespace runbench::suite {
 namespace {
 
-constexpr int kAssumedDevices = 8;
-constexpr std::size_t kMaxRuns = 1'000'000;  ///< Of all cases together.
-constexpr int kMostDevices = 4096;           ///< Of one node.
+constexpr int kAssumedDevices = 8;           ///< A plan assumes this many if it finds no devices.
+constexpr std::size_t kMaxRuns = 1'000'000;  ///< This counts all cases together.
+constexpr int kMaxDevices = 4096;            ///< This is for one node.
 
 const loader::LoadedPlugin& launcher_of(const Config& config, loader::Catalog& catalog) {
   const Value& name = config.plugin;
   if (name.is_null()) {
     check_suite_keys(config.document, {});
     throw Error(config.document.where(), "the suite names no plugin",
-                "add 'plugin: NAME'; 'runbench plugins' lists them");
+                "add 'plugin: NAME'; 'runbench plugins' lists the plugins");
   }
   const loader::LoadedPlugin& plugin = catalog.load_named_by(name);
   if (!plugin.info().launcher)
     throw Error(name.where(), fmt::format("plugin '{}' launches nothing", plugin.name()),
-                plugin.info().parser ? "it reads logs: runbench parse LOG" : "");
+                plugin.info().parser ? "it only reads logs; use 'runbench parse LOG'" : "");
   return plugin;
 }
 
@@ -68,7 +68,7 @@ class Planner {
     check_suite_keys(config_.document, option_names(description_));
     pool_ = pool_for(config_.policy, description_.accelerator);
     fill_context();
-    settle_options();
+    resolve_options();
 
     axes_ = axes_of(description_, config_.matrix, config_.options);
     std::vector<Case> cases = combinations(axes_, config_.zip, config_.options);
@@ -83,7 +83,7 @@ class Planner {
     for (Case& point : cases) add_case(point, secrets);
     name_cases();
     check_axes_are_used();
-    check_precedence(sweep_.plan.cases, config_);
+    const Precedence checked(sweep_.plan.cases, config_);  // This throws if an order is impossible.
     check_devices(sweep_.plan.cases, pool_);
     add_setup(cases, secrets);
 
@@ -100,7 +100,11 @@ class Planner {
   void fill_context() {
     context_.devices = pool_.known() ? static_cast<int>(pool_.ids.size())
                                      : devices_of_each_node(config_).value_or(kAssumedDevices);
-    context_.ssh_config = ssh_config_of(config_);
+    context_.ssh_config = config_.ssh_config.value_or("");
+    if (config_.ssh_config && ::access(context_.ssh_config.c_str(), R_OK) != 0) {
+      throw Error(config_.where(&Config::ssh_config),
+                  formats::file_error("read", context_.ssh_config).what());
+    }
     context_.python_given = config_.python.has_value();
     context_.python = config_.python ? *config_.python : system::default_python();
     context_.warn = [this](const std::string& message) { warn(message); };
@@ -111,7 +115,7 @@ class Planner {
     };
   }
 
-  /// Where the job's Python will look, as far as that is known before any case is.
+  /// Returns the environment of the job's Python, as far as it is the same for all cases.
   system::Environment python_environment() {
     system::Environment env = environment_;
     for (const auto& [name, word] : suite_env(config_, placeholders(Value::Map()), true)) {
@@ -126,8 +130,10 @@ class Planner {
     return {std::move(values), used_};
   }
 
-  /// Precedence: the suite and its flags, the environment, the launcher, the description.
-  void settle_options() {
+  /// Takes each option from the first of these that gives it: the suite and its flags, the
+  /// environment, the launcher's defaults, and the description. The launcher's defaults may also
+  /// give other suite keys.
+  void resolve_options() {
     Value options = given_options(description_, config_);
     add_from_environment(description_, config_, options, observer_);
     Value so_far = options;
@@ -153,11 +159,11 @@ class Planner {
       value = detail::encode(values.words(value)).at(value.where());
     }
     Plan plan = plugin_.plan(point, context_);
-    surround_case(plan, config_, values);
+    complete_case_plan(plan, config_, values);
     plan.picks_devices |= pool_.is_overridden_by(loader::trainer_of(plan));
-    reach_hosts(plan, context_);
+    apply_ssh_config(plan, context_);
     check_containers(plan);
-    settle_reading(plan.reading);
+    check_parsers(plan.reading);
     conceal(plan, secrets);
     plan.settings = plan.settings.is_null() ? settings_of(loader::trainer_of(plan))
                                             : secrets.concealed_tree(plan.settings);
@@ -165,8 +171,8 @@ class Planner {
     Value params = secrets.concealed_tree(point.params);
     if (params != point.params)
       warn(
-          "a parameter holds the value of a secret variable, so its name is stored in the value's "
-          "place");
+          "a parameter holds the value of a secret variable, so the variable's name is stored "
+          "instead");
     std::optional<SlurmRequest> request;
     if (config_.policy.slurm) request = slurm_request(slurm, plan, *pool_.vendor, context_);
     if (context_.nodes > 1) plan.settings.set("nodes", context_.nodes);
@@ -189,16 +195,17 @@ class Planner {
 
   void check_containers(const Plan& plan) {
     if (const auto engine = container_engine(loader::trainer_of(plan).argv)) {
-      warn(fmt::format(
-          "'{}' starts processes outside the job's tree: runbench cannot end them or measure their "
-          "CPU "
-          "and memory, and passes them no variables. Add --rm and --init, and -e for each variable",
-          *engine));
+      warn(
+          fmt::format("'{}' starts processes outside the job's tree. runbench cannot end them or "
+                      "measure their CPU and memory, and passes them no variables. Add --rm and "
+                      "--init, and -e for each variable",
+                      *engine));
     }
   }
 
-  /// Builds each distinct parser once, so that a bad setting shows before anything starts.
-  void settle_reading(Reading& reading) {
+  /// Builds each distinct parser once, so that a bad setting is reported before anything starts.
+  /// It also collects the parsers' metrics.
+  void check_parsers(Reading& reading) {
     measure::default_to_own_parser(reading, plugin_);
     if (!readings_.insert(detail::to_wire(detail::encode(reading))).second) return;
     for (ParserChoice& choice : reading.parsers) {
@@ -278,8 +285,8 @@ class Planner {
     }
     context_.nodes = 1;
     sweep_.plan.setup = plugin_.setup(cases, context_);
-    reach_hosts(sweep_.plan.setup, context_);
-    surround_setup(sweep_.plan.setup, config_, placeholders(std::move(constants)));
+    apply_ssh_config(sweep_.plan.setup, context_);
+    complete_setup_plan(sweep_.plan.setup, config_, placeholders(std::move(constants)));
     conceal(sweep_.plan.setup, secrets);
   }
 
@@ -330,9 +337,9 @@ devices::Pool pool_for(const Policy& policy, const std::string& accelerator) {
 
 void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool) {
   for (const PlannedCase& planned : cases) {
-    if (planned.plan.devices > kMostDevices) {
+    if (planned.plan.devices > kMaxDevices) {
       throw Error(fmt::format("case {} needs {} devices on one node, and the limit is {}",
-                              planned.id, planned.plan.devices, kMostDevices));
+                              planned.id, planned.plan.devices, kMaxDevices));
     }
     if (!pool.known() || planned.plan.devices <= static_cast<int>(pool.ids.size())) continue;
     throw Error(

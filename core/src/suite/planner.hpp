@@ -12,16 +12,16 @@ struct Planned {
   Sweep sweep;
   Config config;  ///< The sweep's config, before the secrets were taken out of its text.
   devices::Pool pool;
-  system::Environment environment;  ///< runbench's own, and the suite's secrets.
+  system::Environment environment;  ///< runbench's own environment, plus the suite's secrets.
 };
 
-/// Checks a suite and asks its plugin for a plan of each case.
+/// Checks a suite and asks its plugin for a plan of each case. It also refuses unused flags.
 Planned plan_sweep(const Suite& suite, loader::Catalog& catalog, Observer& observer);
 
-/// The plan as it is shown: with each case's devices, unless packing chooses them at launch.
+/// Returns the plan to show. It names each case's devices, unless packing chooses them at launch.
 SuitePlan preview(Planned planned, Observer& observer);
 
-/// The devices that runbench itself shares out. Under Slurm it knows of none.
+/// Returns the devices that runbench itself assigns to jobs. Under Slurm there are none.
 devices::Pool pool_for(const Policy& policy, const std::string& accelerator);
 
 /// Throws if a case needs more devices than a known pool holds.

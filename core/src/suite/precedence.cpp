@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <cmath>
 
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
@@ -16,7 +16,7 @@ Precedence::Precedence(const std::vector<PlannedCase>& cases, const Config& conf
     if (!point.plan.follows.is_null()) {
       const std::string id = case_id(point.plan.follows);
       if (!earlier.contains(id)) {
-        throw Error(fmt::format("case {} goes on from {}, which is not among the cases before it",
+        throw Error(fmt::format("case {} continues from {}, which is not among the cases before it",
                                 point.id, id),
                     "check 'exclude' and --only");
       }
@@ -28,7 +28,8 @@ Precedence::Precedence(const std::vector<PlannedCase>& cases, const Config& conf
 }
 
 void Precedence::add_pruned(const std::vector<PlannedCase>& cases, const Value& name) {
-  std::map<std::string, std::map<double, const PlannedCase*>> ladders;
+  // Each group holds the cases that differ only in this parameter.
+  std::map<std::string, std::map<double, const PlannedCase*>> groups;
   for (const PlannedCase& point : cases) {
     const Value& value = point.params[name.text()];
     if (value.is_null()) continue;
@@ -38,15 +39,15 @@ void Precedence::add_pruned(const std::vector<PlannedCase>& cases, const Value& 
     }
     Value others = point.params;
     others.erase(name.text());
-    ladders[case_id(others)].emplace(value.number(), &point);
+    groups[case_id(others)].emplace(value.number(), &point);
   }
-  if (ladders.empty()) {
+  if (groups.empty()) {
     throw Error(name.where(), "there is no parameter " + name.quoted() + " to prune",
                 formats::suggest(name.text(), formats::keys_of(cases.front().params)));
   }
-  for (const auto& [others, ladder] : ladders) {
-    for (auto rung = std::next(ladder.begin()); rung != ladder.end(); ++rung)
-      next_smaller_[rung->second].push_back(std::prev(rung)->second);
+  for (const auto& [others, by_value] : groups) {
+    for (auto larger = std::next(by_value.begin()); larger != by_value.end(); ++larger)
+      next_smaller_[larger->second].push_back(std::prev(larger)->second);
   }
 }
 

@@ -1,4 +1,4 @@
-// Which cases wait for which: by `Plan::follows`, and by the suite's `prune`.
+// Works out which cases must wait for which, from `Plan::follows` and the suite's `prune`.
 #pragma once
 
 #include <map>
@@ -12,13 +12,13 @@ namespace runbench::suite {
 
 class Precedence {
  public:
-  /// The cases must outlive it. Throws for a case that follows none before it, and for a pruned
-  /// parameter that is no number.
+  /// The cases must outlive this object. Throws if a case follows one that is not before it, or if
+  /// a pruned parameter is not a number.
   Precedence(const std::vector<PlannedCase>& cases, const Config& config);
 
-  /// The case that this one follows, or null.
+  /// Returns the case that this one follows, or null.
   const PlannedCase* leader_of(const PlannedCase& point) const;
-  /// For each pruned parameter, the case that differs only in having its next smaller value.
+  /// Returns, for each pruned parameter, the case that differs only in its next smaller value.
   std::vector<const PlannedCase*> next_smaller(const PlannedCase& point) const;
 
  private:
@@ -27,9 +27,5 @@ class Precedence {
   std::map<const PlannedCase*, const PlannedCase*> leaders_;
   std::map<const PlannedCase*, std::vector<const PlannedCase*>> next_smaller_;
 };
-
-inline void check_precedence(const std::vector<PlannedCase>& cases, const Config& config) {
-  const Precedence checked(cases, config);
-}
 
 }  // namespace runbench::suite

@@ -8,14 +8,17 @@ namespace runbench::suite {
 namespace fs = std::filesystem;
 namespace {
 
-/// The directory that must lead PATH. A bare name needs none, unless it leads into an environment.
+/// Returns the directory that must come first on PATH. A bare name needs none, unless it is found
+/// in a Python environment.
 fs::path bin_directory(const fs::path& python, const system::Environment& env) {
   if (python.has_parent_path()) return python.parent_path();
   const fs::path found = system::find_program(python, env).value_or("").parent_path();
   return system::is_environment_bin(found) ? found : fs::path();
 }
 
-/// Such as a `torchrun` that only another environment has, or a script with `#!/usr/bin/python3`.
+/// Returns the command's program if it is a script of another interpreter. Examples are a
+/// `torchrun` that only another environment has, and a script that starts with
+/// `#!/usr/bin/python3`.
 std::optional<fs::path> foreign_script(const Command& command, const fs::path& bin,
                                        system::Environment env) {
   if (!command.host.empty() || bin.empty()) return std::nullopt;
@@ -29,7 +32,7 @@ std::optional<fs::path> foreign_script(const Command& command, const fs::path& b
   return is_foreign ? std::optional(program->lexically_normal()) : std::nullopt;
 }
 
-void lead_path(Command& command, const std::string& bin) {
+void prepend_to_path(Command& command, const std::string& bin) {
   if (!command.host.empty()) {  // Only that host knows the rest of its PATH.
     command.argv.insert(command.argv.begin(), {"sh", "-c", R"(PATH=$0:$PATH; exec "$@")", bin});
     return;
@@ -56,7 +59,7 @@ void enter_python_environment(Plan& plan, const std::string& python) {
       command.argv.insert(command.argv.begin(), python);
     }
     if (bin.empty()) continue;
-    lead_path(command, bin);
+    prepend_to_path(command, bin);
     if (!fs::exists(bin.parent_path() / "pyvenv.cfg")) continue;
     command.env.emplace("VIRTUAL_ENV", bin.parent_path().string());
     if (!command.env.contains("PYTHONHOME")) command.unset.emplace_back("PYTHONHOME");

@@ -7,9 +7,9 @@
 
 namespace runbench::suite {
 
-/// Gives each command what activating the environment would give it. A command that starts with
-/// `python`, or a trainer that is another interpreter's script, starts with this interpreter. The
-/// plan must have its `env` and `cwd`, and not yet its `wrap`.
+/// Changes each command as activating the environment would. This interpreter runs any command that
+/// starts with `python`, and a trainer that is a script of another interpreter. Call it after `env`
+/// and `cwd` have been applied to the plan, and before `wrap`.
 void enter_python_environment(Plan& plan, const std::string& python);
 
 }  // namespace runbench::suite

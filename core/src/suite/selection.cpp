@@ -13,10 +13,10 @@
 namespace runbench::suite {
 namespace {
 
-using Places = std::vector<std::size_t>;
+using Indices = std::vector<std::size_t>;
 
-/// The same for any two values that are the `same_scalar`, and for few others.
-std::string likeness(const Value& value) {
+/// Returns a key that is equal for any two values that are the `same_scalar`, and for few others.
+std::string bucket_key(const Value& value) {
   if (!value.is_scalar()) return {};
   if (const auto flag = value.if_boolean()) return *flag ? "1" : "0";
   const auto number = value.if_number();
@@ -28,7 +28,7 @@ class Condition {
  public:
   explicit Condition(const Value::Member& member) : name_(member.first) {
     for (Value& value : formats::as_list(member.second))
-      wanted_[likeness(value)].push_back(std::move(value));
+      wanted_[bucket_key(value)].push_back(std::move(value));
   }
 
   const std::string& name() const { return name_; }
@@ -36,8 +36,8 @@ class Condition {
 
   bool holds_for(const Value& params) const {
     const Value& value = params[name_];
-    const auto alike = wanted_.find(likeness(value));
-    return alike != wanted_.end() && std::ranges::any_of(alike->second, [&](const Value& wanted) {
+    const auto found = wanted_.find(bucket_key(value));
+    return found != wanted_.end() && std::ranges::any_of(found->second, [&](const Value& wanted) {
              return formats::same_scalar(value, wanted);
            });
   }
@@ -47,10 +47,11 @@ class Condition {
   std::map<std::string, Value::List> wanted_;
 };
 
-/// Finds cases by their parameters' values, since a generated suite may have a rule for each case.
+/// Finds cases by their parameters' values. A generated suite may have a rule for each case, so a
+/// search through all cases for each rule would be too slow.
 class ParameterIndex {
  public:
-  /// They must outlive it.
+  /// The cases' parameters must outlive the index.
   explicit ParameterIndex(std::vector<const Value*> cases) : cases_(std::move(cases)) {
     std::set<std::string> names;
     for (const Value* params : cases_) {
@@ -63,12 +64,17 @@ class ParameterIndex {
     formats::check_keys(rule, names_, "the matrix", "parameter");
   }
 
+  void check_rule(const Value& rule) {
+    check_names(rule);
+    for (const auto& [name, values] : rule.map()) check_values(name, values);
+  }
+
   void check_values(const std::string& name, const Value& values) {
     for (const Value& wanted : formats::as_list(values)) {
-      const auto has_it = [&](std::size_t place) {
-        return formats::same_scalar((*cases_[place])[name], wanted);
+      const auto has_it = [&](std::size_t i) {
+        return formats::same_scalar((*cases_[i])[name], wanted);
       };
-      if (std::ranges::any_of(places_of(name, likeness(wanted)), has_it)) continue;
+      if (std::ranges::any_of(bucket(name, bucket_key(wanted)), has_it)) continue;
       std::set<std::string> known;
       for (const Value* params : cases_) {
         if ((*params)[name].is_scalar()) known.insert((*params)[name].text());
@@ -78,50 +84,49 @@ class ParameterIndex {
     }
   }
 
-  /// The places of the cases that, for each name in the rule, have one of the rule's values.
-  Places matching(const Value& rule) {
+  /// Returns the cases that have one of the rule's values for each name in the rule.
+  Indices matching(const Value& rule) {
     const std::vector<Condition> conditions(rule.map().begin(), rule.map().end());
-    Places places = candidates(conditions);
-    std::erase_if(places, [&](std::size_t place) {
-      return !std::ranges::all_of(conditions, [&](const Condition& condition) {
-        return condition.holds_for(*cases_[place]);
-      });
+    Indices indices = candidates(conditions);
+    std::erase_if(indices, [&](std::size_t i) {
+      return !std::ranges::all_of(
+          conditions, [&](const Condition& condition) { return condition.holds_for(*cases_[i]); });
     });
-    return places;
+    return indices;
   }
 
  private:
-  const Places& places_of(const std::string& name, const std::string& like) {
-    const auto [entry, is_new] = places_.try_emplace(name);
-    for (std::size_t place = 0; is_new && place < cases_.size(); ++place)
-      entry->second[likeness((*cases_[place])[name])].push_back(place);
-    return entry->second[like];
+  const Indices& bucket(const std::string& name, const std::string& key) {
+    const auto [entry, is_new] = buckets_.try_emplace(name);
+    for (std::size_t i = 0; is_new && i < cases_.size(); ++i)
+      entry->second[bucket_key((*cases_[i])[name])].push_back(i);
+    return entry->second[key];
   }
 
-  /// Those that may meet the condition that the fewest do.
-  Places candidates(const std::vector<Condition>& conditions) {
-    Places places;
+  /// Returns the cases that may meet the most selective condition.
+  Indices candidates(const std::vector<Condition>& conditions) {
+    Indices indices;
     if (conditions.empty()) {
-      places.resize(cases_.size());
-      std::iota(places.begin(), places.end(), 0);
-      return places;
+      indices.resize(cases_.size());
+      std::iota(indices.begin(), indices.end(), 0);
+      return indices;
     }
     const Condition& rarest = *std::ranges::min_element(conditions, {}, [&](const Condition& each) {
       std::size_t count = 0;
-      for (const auto& [like, values] : each.wanted()) count += places_of(each.name(), like).size();
+      for (const auto& [key, values] : each.wanted()) count += bucket(each.name(), key).size();
       return count;
     });
-    for (const auto& [like, values] : rarest.wanted())
-      std::ranges::copy(places_of(rarest.name(), like), std::back_inserter(places));
-    return places;
+    for (const auto& [key, values] : rarest.wanted())
+      std::ranges::copy(bucket(rarest.name(), key), std::back_inserter(indices));
+    return indices;
   }
 
   std::vector<const Value*> cases_;
   std::vector<std::string> names_;
-  std::map<std::string, std::map<std::string, Places>> places_;  ///< By name, and then by likeness.
+  std::map<std::string, std::map<std::string, Indices>> buckets_;  ///< By name, then by key.
 };
 
-/// A flag may have narrowed an axis, so that a sound rule of the file now matches nothing.
+/// A flag may have narrowed an axis, so that a valid rule in the file now matches nothing.
 bool was_overridden(const Config& config, const std::string& name, const Value& rule) {
   const Value* axis = config.matrix.find(name);
   const Location given = (axis != nullptr ? *axis : config.options[name]).where();
@@ -137,21 +142,20 @@ std::vector<Case> select(std::vector<Case> cases, const Config& config) {
   std::vector<const Value*> all;
   for (const Case& point : cases) all.push_back(&point.params);
   ParameterIndex index(std::move(all));
-  index.check_names(only);
-  for (const auto& [name, values] : only.map()) index.check_values(name, values);
+  index.check_rule(only);
   std::vector<bool> is_kept(cases.size());
-  for (const std::size_t place : index.matching(only)) is_kept[place] = true;
+  for (const std::size_t i : index.matching(only)) is_kept[i] = true;
   for (const Value& rule : config.exclude) {
     index.check_names(rule);
     for (const auto& [name, values] : rule.map()) {
       if (!was_overridden(config, name, values)) index.check_values(name, values);
     }
-    for (const std::size_t place : index.matching(rule)) is_kept[place] = false;
+    for (const std::size_t i : index.matching(rule)) is_kept[i] = false;
   }
 
   std::vector<Case> kept;
-  for (std::size_t place = 0; place < cases.size(); ++place) {
-    if (is_kept[place]) kept.push_back(std::move(cases[place]));
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    if (is_kept[i]) kept.push_back(std::move(cases[i]));
   }
   if (kept.empty()) {
     throw Error(
@@ -169,8 +173,7 @@ void keep_only(std::vector<CaseResult>& base, std::vector<CaseResult>& candidate
     for (const CaseResult& result : *side) all.push_back(&result.params);
   }
   ParameterIndex index(std::move(all));
-  index.check_names(only);
-  for (const auto& [name, values] : only.map()) index.check_values(name, values);
+  index.check_rule(only);
 
   for (const Value::Member& member : only.map()) {
     const Condition condition(member);

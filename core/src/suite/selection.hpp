@@ -8,12 +8,12 @@
 
 namespace runbench::suite {
 
-/// The cases that the suite's `exclude` and `only` leave. Naming a parameter or a value that no
-/// case has is an error, and so is leaving no case.
+/// Returns the cases that remain after the suite's `exclude` and `only`. Throws if a rule names a
+/// parameter or a value that no case has, or if no case remains.
 std::vector<Case> select(std::vector<Case> cases, const Config& config);
 
-/// Applies `only` to both sides of a comparison. A side that lacks one of its parameters altogether
-/// is not narrowed by that one.
+/// Applies `only` to both sides of a comparison. A parameter does not narrow a side in which no
+/// case has that parameter.
 void keep_only(std::vector<CaseResult>& base, std::vector<CaseResult>& candidate,
                const Value& only);
 

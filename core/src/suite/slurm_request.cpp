@@ -17,13 +17,15 @@
 namespace runbench::suite {
 namespace {
 
+/// An option of sbatch that the user may not set, because runbench depends on it.
 struct Reserved {
   std::string_view flag;
   std::string_view letter;
-  const char* why;
+  const char* hint;
 };
 
-constexpr const char* kOwnFiles = "each job works in its run's directory; a suite has 'cwd'";
+constexpr const char* kOwnFiles =
+    "each job works in its run's directory; set 'cwd' in the suite instead";
 constexpr const char* kOneJobEach = "runbench submits and follows one job for each run";
 constexpr std::array kReserved{
     Reserved{"--nodes", "-N", "write 'nodes' under 'slurm:'"},
@@ -39,14 +41,14 @@ constexpr std::array kReserved{
     Reserved{"--clusters", "-M", "set SLURM_CLUSTERS instead"},
 };
 
-/// sbatch takes any start of a name for the whole, as `--cluster` for `--clusters`.
+/// sbatch accepts any prefix of an option's name, such as `--cluster` for `--clusters`.
 void check_sbatch_option(const Value& option) {
   const std::string& text = option.text();
   const std::string name = text.substr(0, text.find('='));
-  for (const auto& [flag, letter, why] : kReserved) {
+  for (const auto& [flag, letter, hint] : kReserved) {
     if ((name.size() > 2 && flag.starts_with(name)) ||
         (!letter.empty() && text.starts_with(letter)))
-      throw Error(option.where(), fmt::format("sbatch's {} cannot be set", flag), why);
+      throw Error(option.where(), fmt::format("sbatch's {} cannot be set", flag), hint);
   }
 }
 
@@ -69,8 +71,8 @@ std::string time_limit(const Value& time) {
   return Value(std::ceil(formats::parse_duration(time) / 60)).text();
 }
 
-/// From `8` or `a100:8`.
-int count_in(const Value& gpus) {
+/// Returns the number in `8` or `a100:8`.
+int gpu_count(const Value& gpus) {
   const std::string& text = gpus.text();
   return formats::count_of(Value(text.substr(text.rfind(':') + 1)).at(gpus.where()), 0);
 }
@@ -87,7 +89,7 @@ std::string gres_for(const SlurmSettings& settings, const Plan& plan,
     return asks_itself || plan.devices == 0 ? ""
                                             : fmt::format("{}:{}", vendor.resource, plan.devices);
   }
-  const int count = count_in(gpus);
+  const int count = gpu_count(gpus);
   if (count > 0 && count < plan.devices) {
     throw Error(gpus.where(),
                 fmt::format("a case needs {} on each node, but Slurm is asked for {}",
@@ -97,16 +99,17 @@ std::string gres_for(const SlurmSettings& settings, const Plan& plan,
   return count == 0 ? "" : vendor.resource + ':' + gpus.text();
 }
 
-/// Slurm tells a job which GPUs are its own, if it was asked for any, and knows no variable for
-/// other devices. Without that, all the jobs on a node would take its first ones.
+/// Slurm tells a job which GPUs it may use only if the job asked for some, and it has no such
+/// variable for other devices. Jobs that share a node without one would all use its first devices.
 bool needs_whole_nodes(const SlurmSettings& settings, const Plan& plan,
                        const devices::Vendor& vendor) {
-  const bool asks_for_none = !settings.gpus.is_null() && count_in(settings.gpus) == 0;
+  const bool asks_for_none = !settings.gpus.is_null() && gpu_count(settings.gpus) == 0;
   return plan.picks_devices || (plan.devices > 0 && (asks_for_none || vendor.resource != "gpu"));
 }
 
-/// A trainer that knows of no other node must start its ranks on them itself.
-void check_it_spreads(const Command& trainer, const Value& nodes, const Context& context) {
+/// A trainer that is started on the first node only must start its ranks on the others itself.
+void check_trainer_uses_all_nodes(const Command& trainer, const Value& nodes,
+                                  const Context& context) {
   const auto mentions = [&](std::initializer_list<std::string_view> programs) {
     return std::ranges::any_of(trainer.argv, [&](const Word& word) {
       const std::string name = std::filesystem::path(word.shown()).filename();
@@ -114,15 +117,15 @@ void check_it_spreads(const Command& trainer, const Value& nodes, const Context&
     });
   };
   if (mentions({"srun", "mpirun", "mpiexec", "poprun", "horovodrun", "deepspeed"})) return;
-  constexpr const char* kRemedy =
-      "to start it on each, use {node_rank} or {master_addr} in its arguments or in 'env'";
+  constexpr const char* kHint =
+      "to start it on each node, use {node_rank} or {master_addr} in its arguments or in 'env'";
   if (mentions({"torchrun", "torch.distributed.", "accelerate"})) {
     throw Error(nodes.where(),
                 fmt::format("the trainer would use only the first of {} nodes", nodes.text()),
-                kRemedy);
+                kHint);
   }
   context.warn(fmt::format(
-      "the trainer starts on the first node alone, and must reach the others itself; {}", kRemedy));
+      "the trainer starts on the first node alone, and must reach the others itself; {}", kHint));
 }
 
 }  // namespace
@@ -138,7 +141,7 @@ SlurmSettings slurm_settings(const SlurmSettings& given, const Placeholders& pla
     check_sbatch_option(options.emplace_back(plain_text(word, given.options.where())));
   if (!options.empty() && !options.front().text().starts_with('-')) {
     throw Error(given.options.where(), options.front().quoted() + " is not an option of sbatch",
-                "write each as on its command line: --mem=64G");
+                "write each option as on sbatch's command line, such as --mem=64G");
   }
   settings.options = std::move(options);
   return settings;
@@ -151,9 +154,9 @@ int nodes_in(const SlurmSettings& settings) {
 std::optional<int> devices_of_each_node(const Config& config) {
   const Value& gpus = config.slurm.gpus;
   if (!config.policy.slurm || !gpus.is_scalar() || gpus.text().find('{') != std::string::npos ||
-      count_in(gpus) == 0)
+      gpu_count(gpus) == 0)
     return std::nullopt;
-  return count_in(gpus);
+  return gpu_count(gpus);
 }
 
 SlurmRequest slurm_request(const SlurmSettings& settings, const Plan& plan,
@@ -164,7 +167,7 @@ SlurmRequest slurm_request(const SlurmSettings& settings, const Plan& plan,
     request.trains_on_each_node = system::refers_to(trainer, Word::Kind::node_rank) ||
                                   system::refers_to(trainer, Word::Kind::master_addr);
     if (!request.trains_on_each_node)
-      check_it_spreads(trainer.commands.front(), settings.nodes, context);
+      check_trainer_uses_all_nodes(trainer.commands.front(), settings.nodes, context);
   }
   if (!settings.partition.is_null())
     request.options.push_back("--partition=" + settings.partition.text());

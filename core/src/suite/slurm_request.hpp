@@ -1,4 +1,4 @@
-// From a suite's `slurm:` to what each case asks for.
+// Works out what each case asks of Slurm, from the suite's `slurm` key.
 #pragma once
 
 #include <optional>
@@ -11,12 +11,12 @@
 
 namespace runbench::suite {
 
-/// The suite's `slurm`, checked, with one case's values in its placeholders.
+/// Fills in the placeholders of the settings for one case, and checks the result.
 SlurmSettings slurm_settings(const SlurmSettings& given, const Placeholders& placeholders);
 
 int nodes_in(const SlurmSettings& settings);
 
-/// How many devices every job gets on a node, if the suite runs under Slurm and says so.
+/// Returns how many devices every job gets on a node, if the suite runs under Slurm and says so.
 std::optional<int> devices_of_each_node(const Config& config);
 
 /// Throws if the plan cannot work with what the settings ask for.

@@ -9,7 +9,7 @@
 namespace runbench {
 namespace {
 
-/// Where an axis has labels, an override that names only those keeps their values.
+/// If the axis has labels, an override may name some of them, and they keep their values.
 Value overridden_axis(const Value& axis, const Value& values) {
   if (!axis.is_map() || values.is_map()) return values;
   Value picked = Value(Value::Map()).at(values.where());

@@ -26,17 +26,17 @@ void fields(auto& io, PlannedCase& self) {
 
 namespace suite {
 
-/// A suite with everything decided. It is all that `resume` needs, and holds no secret.
+/// A suite that has been planned. It is all that `resume` needs, and it holds no secret variable.
 struct Sweep {
   SuitePlan plan;
-  Config config;  ///< With the plugin's defaults applied. Only its document is stored.
+  Config config;  ///< It includes the plugin's defaults. Only its document is stored.
   std::vector<std::string> columns;
   std::vector<Ratio> ratios;
   std::vector<Gate> gates;
   std::vector<std::string> best_by;
   std::string accelerator;
-  std::map<std::string, std::string> plugin_files;  ///< Where each plugin in use was found.
-  bool open_ended = false;  ///< A search decides how many runs each case gets, from one up.
+  std::map<std::string, std::string> plugin_files;  ///< The file of each plugin that is in use.
+  bool open_ended = false;  ///< If set, a search decides how many runs each case gets.
 };
 
 void fields(auto& io, Sweep& self) {
