@@ -63,6 +63,7 @@ TEST_F(Help, CompletionFollowsTheCommandLine) {
       {"--done", {}},
       {"--plugin absent --repe", {"--repeat"}},
       {"report x --format js", {"json"}},
+      {"sweep.yaml --executor ", {"local", "slurm"}},
       {"report x --report js", {"json="}},
       {"report x --report csv=ston", {"stone.txt"}},
       {"report x -o ston", {"stone.txt"}},

@@ -128,7 +128,7 @@ TEST_F(Suites, AMistakeNamesItsPlaceItsValueAndAFix) {
       {"matrix:\n  a: [1,\n      1]", "6", "lists '1' twice", "'repeat'"},
       {"matrix: {a: [[1, 2]]}", "4", "found a list", "label"},
       {"matrix: {a: [1], b: [1, 2]}\nzip: [a, b]", "5", "'a' has 1 value, but 'b' has 2",
-       "as many"},
+       "the same number"},
       {"matrix: {batch: [1, 2]}\nexclude: [{bacth: 1}]", "5", "no parameter 'bacth'",
        "did you mean 'batch'?"},
       {"matrix: {a: [1, 2]}\nexclude: [{a: 3}]", "5", "no case has a = '3'", "1, 2"},

@@ -34,7 +34,7 @@ TEST_F(UnusedFlags, TheSameFlagsAreAcceptedWithABaseline) {
   ASSERT_EQ(runbench(job("echo tps: 100")).code, 0);
   fs::rename(path("out"), path("base"));
   const Words arguments = job("echo tps: 100", {"--baseline", "base", "--strict", "--subset"});
-  EXPECT_EQ(runbench(Words{"plan"} + arguments).code, 0);
+  EXPECT_EQ(runbench(Words{"plan"} + Words(arguments.begin() + 1, arguments.end())).code, 0);
   EXPECT_EQ(runbench(arguments).code, 0);
 }
 

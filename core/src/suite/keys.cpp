@@ -75,7 +75,7 @@ const std::vector<Key>& keys() {
     {"repeat", {kRepeatCount, &Policy::repeat}, "--repeat N",
      "Runs each case this many times. The default is 1."},
     {"executor", {kExecutor, &Policy::slurm}, "--executor NAME",
-     "Chooses where the jobs run: local, which is the default, or slurm."},
+     "Says where the jobs run. The choices are local, slurm. The default is local."},
     {"devices", {kDevices, &Policy::devices}, "--devices 0,1,..",
      "Uses only these accelerators. The default is all that are visible.",
      resumable},
