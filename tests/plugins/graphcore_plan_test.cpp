@@ -143,7 +143,7 @@ TEST_F(GraphcorePlan, RefusesWhatCouldNotWork) {
        "no phase 2 config for base"},
       {"no checkpoint", pod({"127.1.0.1", "--phase", "2"}), "needs a checkpoint"},
       {"no first phase", pod({"127.1.0.1", "--phase", "both", "--only", "phase=2"}),
-       "goes on from"},
+       "continues from"},
       {"a checkpoint that could not be found",
        pod({"127.1.0.1", "--phase", "both", "--", "--save-ckpt-path", "here"}), "is relative"},
       {"uneven", pod({"127.1.0.1", "127.1.0.2", "127.1.0.3"}), "3 hosts cannot share 16 replicas"},
