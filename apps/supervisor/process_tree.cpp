@@ -42,7 +42,7 @@ std::string read_proc(pid_t pid, const char* file) {
 /// Returns the number at a zero-based position among blank-separated fields.
 double field_at(std::string_view fields, int position) {
   for (; position > 0; --position) fields = scan::after(fields, " ").value_or("");
-  return scan::take_number(fields).value_or(Number{}).value;
+  return scan::take_plain_number(fields).value_or(Number{}).value;
 }
 
 /// Returns nothing for a process that has gone or is a zombie. The positions are those of proc(5),

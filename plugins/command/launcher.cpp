@@ -6,11 +6,11 @@
 
 #include "formats/files.hpp"
 #include "formats/host_name.hpp"
-#include "formats/quantity.hpp"
 #include "formats/tree.hpp"
-#include "formats/warmup.hpp"
 #include "metric_specs.hpp"
 #include "parser.hpp"
+#include "runbench/plugin/parsing/units.hpp"
+#include "runbench/plugin/warmup.hpp"
 
 namespace runbench::command {
 namespace {
@@ -94,13 +94,13 @@ Reading CommandLauncher::reading(const Value& options) {
 Reading CommandLauncher::checked_reading(const Value& options) {
   // Another plugin's parser keeps its own warm-up unless the user gives one.
   const Value& given = options["warmup"];
-  const int warmup = given.is_null() ? kAutoWarmup : formats::read_warmup(given);
+  const int warmup = given.is_null() ? kAutoWarmup : read_warmup(given);
   Reading reading{.warmup = given.is_null() ? 0 : warmup};
   Value settings = Value::Map{{"step", options["step_pattern"]}, {"done", options["done_pattern"]}};
   for (const MetricSpec& spec : read_metric_specs(options["metrics"], warmup)) {
     reading.metrics.push_back(spec.metric);
     settings.edit(spec.is_json ? "json" : "patterns").set(spec.metric.name, spec.source);
-    if (formats::is_convertible(spec.metric.unit))
+    if (scan::is_convertible(spec.metric.unit))
       settings.edit("units").set(spec.metric.name, spec.metric.unit);
   }
   if (settings != last_checked_) {

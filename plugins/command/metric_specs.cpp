@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "formats/tree.hpp"
-#include "formats/warmup.hpp"
 #include "runbench/plugin/detail/documents.hpp"
+#include "runbench/plugin/warmup.hpp"
 
 namespace runbench::command {
 namespace {
@@ -48,7 +48,7 @@ MetricSpec spec_of(const std::string& name, const Value& fields, int warmup) {
   auto metric = detail::decode<Metric>(plain);
   metric.name = name;
   metric.required = fields["required"].is_null() || metric.required;
-  metric.warmup = fields["warmup"].is_null() ? warmup : formats::read_warmup(fields["warmup"]);
+  metric.warmup = fields["warmup"].is_null() ? warmup : read_warmup(fields["warmup"]);
   return {std::move(metric), fields[is_json ? "json" : "pattern"], is_json};
 }
 

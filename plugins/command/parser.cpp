@@ -5,10 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/json.hpp"
-#include "formats/quantity.hpp"
-#include "formats/text.hpp"
-
 namespace runbench::command {
 namespace {
 
@@ -21,12 +17,13 @@ std::optional<Pattern> if_given(const Value& pattern, Pattern::Groups groups) {
 std::optional<std::string> with_rate_inverted(std::string_view line, const Pattern& pattern) {
   const bool wants_rate = scan::contains(pattern.text(), "it/s");
   if (!scan::contains(line, wants_rate ? "s/it" : "it/s")) return std::nullopt;
-  const std::optional<formats::ProgressBar> bar = formats::progress_bar_in(line);
+  const std::optional<scan::ProgressBar> bar = scan::progress_bar_in(line);
   const std::string_view unit = wants_rate ? "it/s" : "s/it";
-  const std::optional<Number> rate = bar ? formats::number_in(bar->rate, unit) : std::nullopt;
+  const std::optional<Number> rate = bar ? scan::number_in(bar->rate, unit) : std::nullopt;
   if (!rate) return std::nullopt;
-  return formats::replaced(std::string(line), bar->rate,
-                           fmt::format("{:.6f}{}", rate->value, unit));
+  const std::size_t start = bar->rate.data() - line.data();
+  return fmt::format("{}{:.6f}{}{}", line.substr(0, start), rate->value, unit,
+                     line.substr(start + bar->rate.size()));
 }
 
 bool reads_bar_rate(const Pattern& pattern) {
@@ -40,27 +37,6 @@ bool names_evaluation(std::string_view line) {
       R"((?:$|[^a-z_/]))",
       Pattern::Groups::any);
   return words.find(line).has_value();
-}
-
-/// A key with dots names a member that has them, or else a path into nested objects.
-const Value* member_at(const Value& record, std::string_view key) {
-  if (!record.is_map()) return nullptr;
-  if (const Value* member = record.find(key)) return member;
-  const std::size_t dot = key.find('.');
-  return dot == std::string_view::npos ? nullptr
-                                       : member_at(record[key.substr(0, dot)], key.substr(dot + 1));
-}
-
-/// The first JSON object in the line, which may have a logger's prefix before it.
-Value record_in(std::string_view line) {
-  constexpr int kMostTries = 4;
-  std::size_t start = line.find('{');
-  for (int tries = 0; tries < kMostTries && start != std::string_view::npos; ++tries) {
-    if (auto record = formats::parse_json_prefix(line.substr(start))) return *std::move(record);
-    if (line.substr(start).starts_with("{\"")) break;  // Cut short: what is nested is no record.
-    start = line.find('{', start + 1);
-  }
-  return {};
 }
 
 }  // namespace
@@ -82,31 +58,36 @@ PatternParser::PatternParser(const Value& settings)
 }
 
 void PatternParser::parse(std::string_view line, Samples& out) {
-  const Value record = reads_json_ ? record_in(line) : Value();
+  if (reads_json_) scan::find_json(line, record_);
   Line current{line};
   for (Source& source : sources_) {
     if (source.pattern) {
       if (!match(source, line, current, out)) match_other_forms(source, current, out);
-    } else if (const Value* member = member_at(record, source.key); member != nullptr) {
-      add(source,
-          member->is_scalar() ? member->text()
-          : member->is_null() ? "null"
-                              : member->quoted(),
-          {}, current, out);
+    } else if (const scan::Field* member = member_at(source.key); member != nullptr) {
+      add(source, member->text, {}, current, out);
     }
   }
-  if (done_ && done_->find(line)) {
-    is_done_ = true;
-    out.complete();
+  if (done_ && done_->find(line)) steps_.complete(out);
+}
+
+/// A key with dots names a member that has them, or else a path into nested objects.
+const scan::Field* PatternParser::member_at(std::string_view key) {
+  for (const scan::Record* record = &record_;; record = &nested_) {
+    if (const scan::Field* member = record->find(key)) return member;
+    const std::size_t dot = key.find('.');
+    const scan::Field* outer = record->find(key.substr(0, dot));
+    if (outer == nullptr || outer->type != scan::Field::Type::map) return nullptr;
+    scan::read_json(outer->text, nested_);
+    key.remove_prefix(dot + 1);
   }
 }
 
 void PatternParser::finish(Samples& out) {
-  if (done_ && !is_done_)
+  if (done_ && !steps_.is_complete())
     out.cut_short(fmt::format("no line matches the closing pattern '{}'", done_->text()));
 }
 
-/// Every match counts, since ranks that write at once glue their lines together.
+/// Every match counts, because ranks that write at the same time join their lines.
 bool PatternParser::match(Source& source, std::string_view text, Line& line, Samples& out) {
   std::size_t start = 0;
   while (start < text.size()) {
@@ -134,7 +115,7 @@ void PatternParser::match_other_forms(Source& source, Line& line, Samples& out) 
 
 void PatternParser::examine(Line& line, Samples& out) {
   if (std::exchange(line.is_examined, true)) return;
-  const std::optional<formats::ProgressBar> bar = formats::progress_bar_in(line.text);
+  const std::optional<scan::ProgressBar> bar = scan::progress_bar_in(line.text);
   line.is_bar = bar.has_value();
   constexpr double kLongestAdvance = 1e9;  // A damaged count must not overflow the sum.
   if (!bar) return;
@@ -178,30 +159,15 @@ Phase PatternParser::phase_of(const Source& source, const Line& line) {
   return lacks_loss && names_evaluation(line.text) ? Phase::evaluation : Phase::training;
 }
 
-/// The log was appended to. As with every parser, only its last run counts.
-void PatternParser::begin_another_run(Samples& out) {
-  out.begin_attempt();
-  is_done_ = false;
-  steps_before_ = 0;
-  for (Source& source : sources_) source.latest_step = -1;
-}
-
-/// Where the count falls back to its start, as at each epoch, it goes on from where it was.
 std::optional<std::int64_t> PatternParser::step_in(std::string_view line, Samples& out) {
   const std::optional<Pattern::Match> found = step_->find(line);
   const auto step = found ? scan::as_step(scan::number(found->group)) : std::nullopt;
   if (!step) return std::nullopt;
-  if (!first_step_) first_step_ = latest_step_ = *step;
-  const bool starts_again = *step <= *first_step_ && *step < latest_step_;
-  if (starts_again && is_done_) {
-    begin_another_run(out);
-  } else if (starts_again) {
-    steps_before_ += latest_step_ - *step + 1;
-    // A count that ends where it ended the last time is that of a whole epoch.
-    if (std::exchange(epoch_end_, latest_step_) != latest_step_) out.count_went_back();
+  const auto update = steps_.observe({*step}, out);
+  if (update.has_restarted) {
+    for (Source& source : sources_) source.latest_step = -1;
   }
-  latest_step_ = *step;
-  return steps_before_ + *step;
+  return update.step;
 }
 
 }  // namespace runbench::command

@@ -1,18 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "formats/progress_bar.hpp"
 #include "pattern.hpp"
-#include "runbench/plugin/log_parser.hpp"
+#include "runbench/plugin/parsing.hpp"
 #include "value_reader.hpp"
 
 namespace runbench::command {
 
-/// Settings: `{patterns: {NAME: PATTERN}, json: {NAME: KEY}, units: {NAME: UNIT}, step: PATTERN,
-/// done: PATTERN}`.
+/// Reads the metrics that the user declared. Its settings are `{patterns: {NAME: PATTERN}, json:
+/// {NAME: KEY}, units: {NAME: UNIT}, step: PATTERN, done: PATTERN}`.
 class PatternParser final : public LogParser {
  public:
   explicit PatternParser(const Value& settings);
@@ -23,11 +23,11 @@ class PatternParser final : public LogParser {
  private:
   struct Source {
     std::string name;
-    std::optional<Pattern> pattern;  ///< Absent for a JSON key.
+    std::optional<Pattern> pattern;  ///< It is absent for a JSON key.
     std::string key;
     ValueReader values;
     bool reads_bar_rate = false;
-    std::int64_t lines = 0;      ///< Its values so far, apart from those in progress bars.
+    std::int64_t lines = 0;      ///< The number of its values, apart from those in progress bars.
     std::int64_t bar_steps = 0;  ///< `bar_steps_` at its latest value in a bar.
     std::int64_t latest_step = 0;
     std::optional<double> latest_value;
@@ -46,22 +46,20 @@ class PatternParser final : public LogParser {
   void match_other_forms(Source& source, Line& line, Samples& out);
   void examine(Line& line, Samples& out);
   Phase phase_of(const Source& source, const Line& line);
-  void begin_another_run(Samples& out);
+  const scan::Field* member_at(std::string_view key);
   std::optional<std::int64_t> step_in(std::string_view line, Samples& out);
 
   std::vector<Source> sources_;
   bool reads_json_ = false;
+  scan::Record record_;
+  scan::Record nested_;
   std::optional<std::size_t> values_since_loss_;  ///< It is empty until a loss has been read.
-  formats::BarCounter bars_;
-  formats::ProgressBar latest_bar_;  ///< Without its text.
-  std::int64_t bar_steps_ = 0;       ///< How far the bars that hold a metric have advanced, in all.
+  scan::BarCounter bars_;
+  scan::ProgressBar latest_bar_;  ///< Its text is left out.
+  std::int64_t bar_steps_ = 0;    ///< How far the bars that hold a metric have advanced, in all.
   std::optional<Pattern> step_;
-  std::optional<std::int64_t> first_step_;
-  std::int64_t latest_step_ = 0;
-  std::int64_t steps_before_ = 0;
-  std::int64_t epoch_end_ = -1;  ///< The step after which the count last started again.
   std::optional<Pattern> done_;
-  bool is_done_ = false;
+  scan::StepTracker steps_{scan::StepTracker::LowerStep::next_epoch};
 };
 
 }  // namespace runbench::command

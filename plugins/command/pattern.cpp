@@ -53,7 +53,7 @@ const std::string& Pattern::text() const { return compiled_->pattern(); }
 
 /// A match at a known place takes RE2 one pass, and a search three.
 std::optional<Pattern::Match> Pattern::find(std::string_view line, std::size_t from) const {
-  from = detail::find(line, prefix_, from);
+  from = line.find(prefix_, from);
   if (from == std::string_view::npos) return std::nullopt;
   std::array<re2::StringPiece, 2> found;
   const auto matches = [&](RE2::Anchor anchor) {
@@ -66,17 +66,17 @@ std::optional<Pattern::Match> Pattern::find(std::string_view line, std::size_t f
                static_cast<std::size_t>(found[0].data() - line.data()) + found[0].size()};
 }
 
-/// It puts a number in the word's place, and looks whether the group then holds that number.
+/// This puts a number in the word's place, and looks whether the group then holds that number.
 std::optional<std::string_view> Pattern::find_non_number(std::string_view line) const {
   constexpr std::string_view kStandIn = "7.0531";
   constexpr int kMostTries = 4;  // For each word. This bounds the time that a long line takes.
   if (!scan::contains(line, prefix_)) return std::nullopt;
   for (const std::string_view word : {"nan", "NaN", "NAN", "inf", "Inf", "INF", "None", "null"}) {
-    std::size_t at = detail::find(line, word);
+    std::size_t at = line.find(word);
     for (int tries = 0; at != std::string_view::npos && tries < kMostTries; ++tries) {
       std::string_view before = line.substr(0, at);
       const std::string_view after = line.substr(at + word.size());
-      at = detail::find(line, word, at + 1);
+      at = line.find(word, at + 1);
       if (!after.empty() && scan::is_word(after.front())) continue;
       if (before.ends_with('-')) before.remove_suffix(1);
       const std::string changed = fmt::format("{}{}{}", before, kStandIn, after);

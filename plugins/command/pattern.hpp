@@ -19,14 +19,14 @@ class Pattern {
   enum class Groups { any, one };
 
   struct Match {
-    std::string_view group;  ///< With `Groups::one`.
+    std::string_view group;  ///< It is set only with `Groups::one`.
     std::size_t end = 0;
   };
 
   /// Throws an error that points at the value.
   Pattern(const Value& pattern, Groups groups);
 
-  /// The first match that starts at `from` or later.
+  /// Returns the first match that starts at `from` or later.
   std::optional<Match> find(std::string_view line, std::size_t from = 0) const;
   /// Finds a word such as `nan` or `None` that stands where the group expects digits, and that
   /// therefore keeps the pattern from matching.
@@ -36,7 +36,7 @@ class Pattern {
  private:
   std::shared_ptr<const re2::RE2> compiled_;
   Groups groups_;
-  std::string prefix_;  ///< What every match starts with.
+  std::string prefix_;  ///< Every match starts with this text.
 };
 
 }  // namespace runbench::command

@@ -6,31 +6,22 @@
 #include <cmath>
 #include <utility>
 
-#include "formats/shell.hpp"
+#include "runbench/plugin/parsing/units.hpp"
 
 namespace runbench::command {
 namespace {
 
-using formats::Quantity;
-
-/// The number in `tensor(2.5, device='cuda:0')` or the like, or else the text itself.
-std::string_view unwrapped(std::string_view text) {
-  const auto ends_name = [](char c) { return c == '.' || c == '('; };
-  const bool is_wrapped =
-      formats::is_identifier({text.begin(), std::ranges::find_if(text, ends_name)});
-  const auto inside = is_wrapped ? scan::after(text, "(") : std::nullopt;
-  return inside ? inside->substr(0, inside->find_first_of(",)")) : text;
-}
+using scan::Quantity;
 
 /// A group such as `([\d.]+)` stops before the `k` of `1.2k` and the `e-05` of `1.2e-05`. This
 /// reads the value with what follows it. A word that is no known suffix is left to the next field.
 std::optional<Quantity> with_ending(Quantity alone, std::string_view text,
                                     std::string_view following) {
   std::string_view whole(text.data(), text.size() + following.size());
-  std::optional<Quantity> longer = formats::take_quantity(whole);
+  std::optional<Quantity> longer = scan::take_quantity(whole);
   if (!longer) return alone;
-  const std::optional<Quantity> scaled = formats::expressed_in(*longer, {});
-  if (!scaled || formats::is_convertible(longer->suffix)) return longer;
+  const std::optional<Quantity> scaled = scan::expressed_in(*longer, {});
+  if (!scaled || scan::is_convertible(longer->suffix)) return longer;
   const bool has_multiplier = scaled->suffix != longer->suffix;
   longer->suffix = longer->suffix.substr(0, has_multiplier ? 1 : 0);
   return longer;
@@ -38,10 +29,10 @@ std::optional<Quantity> with_ending(Quantity alone, std::string_view text,
 
 /// Punctuation may follow the quantity, but no second number.
 std::optional<Quantity> quantity_in(std::string_view text, std::string_view following) {
-  std::string_view rest = unwrapped(text);
+  std::string_view rest = scan::unwrapped(text);
   const bool may_go_on =
       rest.size() == text.size() && !following.empty() && !scan::is_digit(following.front());
-  const std::optional<Quantity> quantity = formats::take_quantity(rest);
+  const std::optional<Quantity> quantity = scan::take_quantity(rest);
   if (!quantity || std::ranges::any_of(rest, scan::is_digit)) return std::nullopt;
   const bool is_bare = rest.empty() && quantity->suffix.empty();
   return is_bare && may_go_on ? with_ending(*quantity, text, following) : quantity;
@@ -59,7 +50,7 @@ ValueReader::ValueReader(std::string metric, std::string unit)
 void ValueReader::adopt_unit(std::string_view suffix, Samples& out) {
   const bool is_size =
       suffix.size() == 1 && scan::contains("KMGT", suffix) && is_about_memory(metric_);
-  if (!is_size && !formats::is_convertible(suffix)) return;
+  if (!is_size && !scan::is_convertible(suffix)) return;
   // tqdm changes between the two, and a higher throughput must be the better one.
   if (metric_ == "throughput") {
     if (suffix == "it/s" || suffix == "s/it") unit_ = "it/s";
@@ -77,7 +68,7 @@ std::optional<Number> ValueReader::read(std::string_view text, std::string_view 
   if (!quantity) return std::nullopt;
   if (!std::isfinite(quantity->number.value)) return quantity->number;
   if (unit_.empty() && !quantity->suffix.empty()) adopt_unit(quantity->suffix, out);
-  quantity = formats::expressed_in(*quantity, unit_);
+  quantity = scan::expressed_in(*quantity, unit_);
   if (!quantity) return std::nullopt;
 
   const std::string_view suffix =

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "formats/quantity.hpp"
 #include "runbench/plugin/log_parser.hpp"
 
 namespace runbench::command {
@@ -26,7 +25,7 @@ class ValueReader {
   std::string metric_;
   std::string unit_;
   bool is_declared_;
-  std::optional<std::string> first_suffix_;  ///< That of the first value, after conversion.
+  std::optional<std::string> first_suffix_;  ///< The first value's suffix, after conversion.
 };
 
 }  // namespace runbench::command

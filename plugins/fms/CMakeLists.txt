@@ -10,7 +10,6 @@ runbench_add_plugin(fms
   plugin.cpp
   preparation.cpp
   python_values.cpp
-  records.cpp
   reference.cpp
   reporters.cpp
   resumption.cpp

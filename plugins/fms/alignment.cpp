@@ -4,8 +4,8 @@
 
 #include "columns.hpp"
 #include "formats/text.hpp"
-#include "formats/warmup.hpp"
 #include "reporters.hpp"
+#include "runbench/plugin/warmup.hpp"
 
 namespace runbench::fms {
 namespace {
@@ -142,7 +142,7 @@ void convert(Results& results, const SharedColumns& shared) {
     for (RunResult& run : result.runs) {
       run.metrics = in_columns(run, shared.metrics);
       // The Trainer's own rates cover the whole run, whatever the warm-up.
-      if (!includes(shared.metrics, "throughput")) run.facts.erase(formats::kChosenWarmup);
+      if (!includes(shared.metrics, "throughput")) run.facts.erase(kChosenWarmup);
     }
   }
   results.columns = shared.metrics;

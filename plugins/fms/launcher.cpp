@@ -11,9 +11,9 @@
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "formats/warmup.hpp"
 #include "names.hpp"
 #include "preparation.hpp"
+#include "runbench/plugin/warmup.hpp"
 #include "scenarios.hpp"
 
 namespace runbench::fms {
@@ -148,7 +148,7 @@ Plan FmsLauncher::plan(const Case& point, const Context& context) {
   const Checkout checkout(options["root"]);
   Reading how_to_read = reading(options);
   std::vector<Argument> arguments = trainer_arguments(point, context);
-  if (formats::ChosenWarmup(how_to_read.parsers.front().settings).steps()) count_tokens(arguments);
+  if (ChosenWarmup(how_to_read.parsers.front().settings).steps()) count_tokens(arguments);
   const std::vector<Word> extra = extra_arguments(options["extra_args"]);
 
   Command command = command_in(checkout);
@@ -177,9 +177,9 @@ Plan FmsLauncher::plan(const Case& point, const Context& context) {
 
 Reading FmsLauncher::reading(const Value& options) {
   Reading reading{.parsers = {{kPluginName}}};
-  formats::choose_warmup(
-      options, {.own = 0, .why_not_auto = "the Trainer logs totals, and no speed for each step"},
-      reading);
+  choose_warmup(options,
+                {.own = 0, .why_not_auto = "the Trainer logs totals, and no speed for each step"},
+                reading);
   return reading;
 }
 

@@ -6,9 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "formats/quantity.hpp"
-#include "formats/text.hpp"
-
 namespace runbench::fms {
 namespace {
 
@@ -26,7 +23,7 @@ Metric detail_metric(std::string_view name, const char* unit, std::optional<Bett
 }
 
 /// The Trainer gives each stage's change in allocated memory, and its peak above where it ended.
-void add_torch_memory(const Record& closing, std::vector<Field>& out) {
+void add_torch_memory(scan::Record& closing) {
   const auto before = closing["before_init_mem_gpu"];
   if (!before) return;
   const auto bytes = [&](const std::string& name) {
@@ -40,9 +37,9 @@ void add_torch_memory(const Record& closing, std::vector<Field>& out) {
     most = std::max(most, allocated);
     peak = std::max(peak, allocated + bytes(stage + "_mem_gpu_peaked_delta"));
   }
-  out.insert(
-      out.end(),
-      {{kTorchMemory, {most}}, {kTorchPeakMemory, {peak}}, {"peak_memory", {peak / kBytesPerGib}}});
+  closing.add(kTorchMemory).number = Number{most};
+  closing.add(kTorchPeakMemory).number = Number{peak};
+  closing.add("peak_memory").number = Number{peak / kBytesPerGib};
 }
 
 }  // namespace
@@ -84,33 +81,37 @@ Figure figure_of(std::string_view name, std::optional<double> value) {
 }
 
 std::string device_memory_unit(std::string_view name) {
-  const std::string lower = formats::lower_case(name);
+  const std::string lower = scan::lower_case(name);
   const auto is_in_name = [&](const char* word) { return scan::contains(lower, word); };
   constexpr std::array kNotInUse{"total", "avail", "free", "capacity", "cpu", "host", "rss"};
   if (!is_in_name("mem") || std::ranges::any_of(kNotInUse, is_in_name)) return {};
-  const std::vector<std::string> words = formats::split_list(lower, " _/()[]");
-  return formats::is_memory_unit(words.back()) ? words.back() : "";
+  constexpr std::string_view kSeparators = " _/()[]";
+  const std::string words = lower.substr(0, lower.find_last_not_of(kSeparators) + 1);
+  const std::string last = words.substr(words.find_last_of(kSeparators) + 1);
+  return scan::is_memory_unit(last) ? last : "";
 }
 
-std::vector<Field> measurements(const Record& record) {
-  const bool is_closing = record.kind() == Record::Kind::closing;
-  std::vector<Field> out;
-  out.reserve(record.fields.size() + 1);
-  for (const Field& field : record.fields) {
-    // Elsewhere these two are running totals, which must not pass for the closing record's.
-    if (is_closing || (field.name != kTokenRate && field.name != "train_runtime"))
-      out.push_back(field);
-  }
-  if (!is_closing) return out;
-  out.push_back({"loss", *record["train_loss"]});
-  if (const auto rate = record["train_steps_per_second"]; rate && rate->value > 0)
-    out.push_back({"step_time", {1000 / rate->value, rate->digits}});
-  add_torch_memory(record, out);
-  return out;
+RecordKind kind_of(const scan::Record& record) {
+  if (record["train_loss"] && record["train_runtime"]) return RecordKind::closing;
+  if (record["loss"]) return RecordKind::step;
+  const auto evaluates = [](const scan::Field& field) {
+    return field.number && field.key.starts_with("eval_") && field.key.ends_with("loss");
+  };
+  if (std::ranges::any_of(record, evaluates)) return RecordKind::evaluation;
+  const bool is_step = record["epoch"] && (record["grad_norm"] || record["learning_rate"]);
+  return is_step || record.has("loss") ? RecordKind::step_without_loss : RecordKind::other;
 }
 
-std::optional<std::string> divergence(const Record& record) {
-  const auto loss = record[record.kind() == Record::Kind::closing ? "train_loss" : "loss"];
+void add_derived_figures(scan::Record& closing) {
+  const std::optional<Number> loss = closing["train_loss"];
+  closing.add("loss").number = loss;
+  if (const auto rate = closing["train_steps_per_second"]; rate && rate->value > 0)
+    closing.add("step_time").number = Number{1000 / rate->value, rate->digits};
+  add_torch_memory(closing);
+}
+
+std::optional<std::string> divergence(const scan::Record& record, RecordKind kind) {
+  const auto loss = record[kind == RecordKind::closing ? "train_loss" : "loss"];
   if (!loss) return std::nullopt;
   if (!std::isfinite(loss->value)) return "the loss is " + Value(loss->value).text();
   // A norm that is not finite proves nothing alone: fp16 loss scaling skips such steps.

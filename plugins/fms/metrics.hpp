@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "records.hpp"
+#include "runbench/plugin/parsing/record.hpp"
 #include "runbench/plugin/results.hpp"
 
 namespace runbench::fms {
@@ -28,18 +28,23 @@ inline constexpr const char* kDivergenceHint = "try a lower learning rate or a h
 const std::vector<Metric>& described_metrics();
 std::vector<Gate> default_gates();
 
-/// The description of any name that a record or a column may have.
+/// Returns the description of any name that a record or a column may have.
 Metric metric_named(std::string_view name);
 Figure figure_of(std::string_view name, std::optional<double> value);
 
-/// The unit of a field that gives the device memory in use, such as `memory(GiB)` or `gpu_mem_mb`.
-/// It is empty for any other field.
+/// Returns the unit of a field that gives the device memory in use, such as `memory(GiB)` or
+/// `gpu_mem_mb`. It is empty for any other field.
 std::string device_memory_unit(std::string_view name);
 
-/// The record's fields, and the figures that follow from them, apart from the throughput.
-std::vector<Field> measurements(const Record& record);
+/// The Trainer prints a dictionary for each logged step, each evaluation and the end of training.
+enum class RecordKind { step, step_without_loss, evaluation, closing, other };
 
-/// How the record shows that training has diverged, if it does.
-std::optional<std::string> divergence(const Record& record);
+RecordKind kind_of(const scan::Record& record);
+
+/// Adds the figures that follow from a closing record, apart from the throughput.
+void add_derived_figures(scan::Record& closing);
+
+/// Returns how the record shows that training has diverged, if it does.
+std::optional<std::string> divergence(const scan::Record& record, RecordKind kind);
 
 }  // namespace runbench::fms

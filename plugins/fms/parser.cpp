@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/quantity.hpp"
 #include "metrics.hpp"
 
 namespace runbench::fms {
 namespace {
+
+using scan::Field;
+using scan::Record;
 
 constexpr const char* kSampleRate = "train_samples_per_second";
 constexpr const char* kStepRate = "train_steps_per_second";
@@ -25,8 +27,8 @@ bool is_above_zero(const std::optional<Number>& number) { return number && numbe
 
 /// Whether a resumed run's closing record gives a wrong value for the field.
 bool is_distorted_by_resuming(const Field& field) {
-  return field.name == "train_loss" || field.name == "loss" || field.name == "step_time" ||
-         field.name.ends_with("_per_second") || field.name.starts_with("train_speed");
+  return field.key == "train_loss" || field.key == "loss" || field.key == "step_time" ||
+         field.key.ends_with("_per_second") || field.key.starts_with("train_speed");
 }
 
 }  // namespace
@@ -34,9 +36,10 @@ bool is_distorted_by_resuming(const Field& field) {
 bool TrainerParser::detect(std::string_view line) const {
   if (scan::contains(line, "sft_trainer") || scan::contains(line, "transformers/trainer.py"))
     return true;
-  for (Record record; take_record(line, record);) {
-    if (record.kind() == Record::Kind::step_without_loss) continue;
-    if (record.kind() != Record::Kind::step || record["epoch"] || record["learning_rate"])
+  for (Record record; scan::take_python_dict(line, record);) {
+    const RecordKind kind = kind_of(record);
+    if (kind == RecordKind::closing || kind == RecordKind::evaluation ||
+        (kind == RecordKind::step && (record["epoch"] || record["learning_rate"])))
       return true;
   }
   return false;
@@ -44,41 +47,36 @@ bool TrainerParser::detect(std::string_view line) const {
 
 void TrainerParser::parse(std::string_view line, Samples& out) {
   resumption_.read_line(line.substr(0, line.find("{'")));
-  while (take_record(line, record_)) read(record_, out);
+  while (scan::take_python_dict(line, record_)) read(record_, out);
 }
 
 void TrainerParser::read(const Record& record, Samples& out) {
-  const Record::Kind kind = record.kind();
-  if (kind == Record::Kind::step) begin_step(record, out);
-  if (const auto why = divergence(record)) out.fail(FailureKind::diverged, *why, kDivergenceHint);
+  const RecordKind kind = kind_of(record);
+  if (kind == RecordKind::step) begin_step(record, out);
+  if (const auto why = divergence(record, kind))
+    out.fail(FailureKind::diverged, *why, kDivergenceHint);
   switch (kind) {
-    case Record::Kind::step:
-      add_fields(measurements(record), {attempt_.steps}, out);
-      return add_step_speed(record, out);
-    case Record::Kind::step_without_loss: return out.unreadable("loss", record.unreadable_loss);
-    case Record::Kind::evaluation:
-      return add_fields(measurements(record), {.step = attempt_.steps, .phase = Phase::evaluation},
-                        out);
-    case Record::Kind::closing: return add_closing(record, out);
-    case Record::Kind::other: break;
+    case RecordKind::step: add_fields(record, {step()}, out); return add_step_speed(record, out);
+    case RecordKind::step_without_loss: return out.unreadable("loss", record.text("loss"));
+    case RecordKind::evaluation:
+      return add_fields(record, {.step = step(), .phase = Phase::evaluation}, out);
+    case RecordKind::closing: return add_closing(record, out);
+    case RecordKind::other: break;
   }
 }
 
-/// A step after the closing record, or back at the first epoch, belongs to a new launch.
 void TrainerParser::begin_step(const Record& record, Samples& out) {
   const double epoch = record["epoch"].value_or(Number{attempt_.epoch}).value;
-  if (attempt_.is_closed || (epoch < attempt_.epoch && epoch <= attempt_.first_epoch)) {
+  const auto update = steps_.count(epoch, out);
+  if (update.has_restarted) {
     attempt_ = {};
     resumption_.restart_steps();
-    out.begin_attempt();
-  } else if (epoch < attempt_.epoch) {
+  } else if (update.has_resumed) {
     attempt_.has_resumed = true;
-    out.count_went_back();
     out.warn(
         "the epoch falls back, as when a job resumes from a checkpoint; the steps of both launches "
         "were counted");
   }
-  if (++attempt_.steps == 1) attempt_.first_epoch = epoch;
   attempt_.epoch = epoch;
   const std::optional<Number> learning_rate = record["learning_rate"];
   attempt_.may_have_updated |=
@@ -91,51 +89,55 @@ void TrainerParser::begin_step(const Record& record, Samples& out) {
 void TrainerParser::add_step_speed(const Record& record, Samples& out) {
   if (const auto rate = record["train_speed(iter/s)"]) attempt_.step_rate = rate;
   if (const auto time = record["train_speed(s/it)"])
-    attempt_.step_rate = formats::convert(*time, "s/it", "it/s");
+    attempt_.step_rate = scan::convert(*time, "s/it", "it/s");
   const std::optional<Number> rate = record[kTokenRate];
   if (!rate) return;
   attempt_.token_rate = rate;
   const double seconds = record["train_runtime"].value_or(Number()).value;
   const TokenCount count{
       record["num_input_tokens_seen"].value_or(Number{rate->value * seconds}).value, seconds};
-  const bool is_warmup = attempt_.steps <= warmup_.steps().value_or(0);
+  const bool is_warmup = step() <= warmup_.steps().value_or(0);
   if (is_warmup || !attempt_.first_count || seconds < attempt_.last_count.seconds)
     attempt_.first_count = count;
   attempt_.last_count = count;
   if (warmup_.steps() || seconds <= attempt_.first_count->seconds) return;
   if (!std::exchange(attempt_.has_described_rate, true))
-    return add_throughput_in(kWholeJobRateUnit, *rate, {attempt_.steps}, out);
-  out.add("throughput", *rate, {attempt_.steps});
+    return add_throughput_in(kWholeJobRateUnit, *rate, {step()}, out);
+  out.add("throughput", *rate, {step()});
 }
 
 void TrainerParser::add_closing(const Record& record, Samples& out) {
   // Each node may print the closing record, and the first one decides.
-  const bool is_repeat = std::exchange(attempt_.is_closed, true) && !resumption_.is_announced();
+  const bool is_repeat = steps_.is_complete() && !resumption_.is_announced();
   if (!is_repeat && !resumption_.may_have_trained(record)) {
     out.fail(FailureKind::no_metrics, "the Trainer took no step",
              "it may have resumed from the checkpoint of a finished run; use an empty output "
              "directory, or raise the number of steps");
   }
-  if (attempt_.steps > 1 && !attempt_.may_have_updated) {
+  if (step() > 1 && !attempt_.may_have_updated) {
     out.fail(FailureKind::diverged,
              "the learning rate is 0 in every record, so no step changed the model",
              "in fp16 every step may have overflowed; try bf16, or a lower initial loss scale");
   }
   attempt_.has_resumed |= resumption_.has_resumed(record);
-  std::vector<Field> fields = measurements(record);
+  Record figures = record;
+  add_derived_figures(figures);
+  for (Field& field : figures) {
+    // The Trainer's own fields stay as it printed them, but `step_time` would pass for a warm
+    // speed.
+    if ((attempt_.has_resumed && is_distorted_by_resuming(field)) ||
+        (warmup_.steps() && field.key == "step_time"))
+      field.number.reset();
+  }
   if (attempt_.has_resumed) {
     out.warn(
         "the job resumed from a checkpoint, which distorts its closing record: the rates there "
         "were left out, and the loss is the mean of this launch's steps");
-    std::erase_if(fields, is_distorted_by_resuming);
-    if (const auto loss = resumption_.mean_loss(record)) fields.push_back({"loss", {*loss}});
+    if (const auto loss = resumption_.mean_loss(record)) figures.add("loss").number = Number{*loss};
   }
-  // The Trainer's own fields stay as it printed them, but this one would pass for a warm speed.
-  if (warmup_.steps())
-    std::erase_if(fields, [](const Field& field) { return field.name == "step_time"; });
-  add_fields(fields, {}, out);
+  add_fields(figures, {}, out);
+  steps_.complete(out);
   add_throughput(record, out);
-  out.complete();
   resumption_ = {};
 }
 
@@ -159,7 +161,7 @@ void TrainerParser::add_rate_between_counts(Samples& out) const {
     const double rate = (last.tokens - first.tokens) / (last.seconds - first.seconds);
     return add_throughput_in(kWholeJobRateUnit, {rate}, {}, out);
   }
-  if (!warmup_.steps() || !attempt_.is_closed) return;
+  if (!warmup_.steps() || !steps_.is_complete()) return;
   if (attempt_.first_count) {
     out.fail(FailureKind::no_metrics,
              fmt::format("the log has no record after a warm-up of {}", *warmup_.steps()),
@@ -173,27 +175,29 @@ void TrainerParser::add_rate_between_counts(Samples& out) const {
   }
 }
 
-void TrainerParser::add_fields(const std::vector<Field>& fields, Samples::Point at, Samples& out) {
+void TrainerParser::add_fields(const Record& record, Samples::Point at, Samples& out) {
   const double earlier_peak = attempt_.peak_memory;
-  for (const auto& [name, number] : fields) {
-    const auto [index, is_new] = described_.add(name);
-    if (is_new) {
-      out.describe(metric_named(name));
-      memory_units_.push_back(device_memory_unit(name));
+  for (const Field& field : record) {
+    // In a step's record these two are running totals, which must not pass for the closing ones.
+    const bool is_total = field.key == kTokenRate || field.key == "train_runtime";
+    if (!field.number || field.key.empty() || (is_total && at.step >= 0)) continue;
+    auto known = memory_units_.find(field.key);
+    if (known == memory_units_.end()) {
+      out.describe(metric_named(field.key));
+      known = memory_units_.emplace(field.key, device_memory_unit(field.key)).first;
     }
-    out.add(name, number, at);
-    if (memory_units_[index].empty()) continue;
-    const double gibibytes = formats::convert(number, memory_units_[index], "GiB")->value;
+    out.add(field.key, *field.number, at);
+    if (known->second.empty()) continue;
+    const double gibibytes = scan::convert(*field.number, known->second, "GiB")->value;
     attempt_.peak_memory = std::max(attempt_.peak_memory, gibibytes);
   }
-  if (attempt_.peak_memory <= earlier_peak) return;
-  const bool has_own_peak = std::ranges::count(fields, "peak_memory", &Field::name) > 0;
-  if (!has_own_peak) out.add("peak_memory", {attempt_.peak_memory}, at);
+  if (attempt_.peak_memory > earlier_peak && !record["peak_memory"])
+    out.add("peak_memory", {attempt_.peak_memory}, at);
 }
 
 void TrainerParser::finish(Samples& out) {
   warmup_.record(out);
-  if (attempt_.steps == 0 || attempt_.is_closed) return;
+  if (step() == 0 || steps_.is_complete()) return;
   add_throughput({}, out);
   out.cut_short("the log has no closing record, so its loss is the last step's, not the mean");
 }

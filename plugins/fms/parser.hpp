@@ -1,14 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "formats/warmup.hpp"
-#include "records.hpp"
 #include "resumption.hpp"
-#include "runbench/plugin/detail/name_index.hpp"
-#include "runbench/plugin/log_parser.hpp"
+#include "runbench/plugin/parsing.hpp"
 
 namespace runbench::fms {
 
@@ -24,9 +22,9 @@ class TrainerParser : public LogParser {
 
  protected:
   /// Returns whether the latest launch has printed its closing record.
-  bool is_closed() const { return attempt_.is_closed; }
+  bool is_closed() const { return steps_.is_complete(); }
   /// Returns whether any record has given a number for this field.
-  bool has_logged(std::string_view name) const { return described_.contains(name); }
+  bool has_logged(std::string_view name) const { return memory_units_.contains(name); }
 
  private:
   /// The tokens of the whole run and the seconds of this launch, as a step's record gives them.
@@ -37,35 +35,33 @@ class TrainerParser : public LogParser {
 
   /// What is known of one launch. A log that was appended to holds several.
   struct Attempt {
-    std::int64_t steps = 0;
-    double first_epoch = 0;
     double epoch = 0;
     bool has_resumed = false;
     bool may_have_updated = false;     ///< A record has a learning rate or a gradient norm above 0.
     std::optional<Number> token_rate;  ///< The latest that a step's record gave.
-    std::optional<Number> step_rate;   ///< Likewise.
+    std::optional<Number> step_rate;   ///< The same for the rate of steps.
     std::optional<TokenCount> first_count;
     TokenCount last_count;
     bool has_described_rate = false;
     double peak_memory = 0;
-    bool is_closed = false;
   };
 
-  void read(const Record& record, Samples& out);
-  void begin_step(const Record& record, Samples& out);
-  void add_step_speed(const Record& record, Samples& out);
-  void add_closing(const Record& record, Samples& out);
-  void add_throughput(const Record& closing, Samples& out) const;
+  void read(const scan::Record& record, Samples& out);
+  std::int64_t step() const { return steps_.highest().value_or(0); }
+  void begin_step(const scan::Record& record, Samples& out);
+  void add_step_speed(const scan::Record& record, Samples& out);
+  void add_closing(const scan::Record& record, Samples& out);
+  void add_throughput(const scan::Record& closing, Samples& out) const;
   void add_rate_between_counts(Samples& out) const;
-  void add_fields(const std::vector<Field>& fields, Samples::Point at, Samples& out);
+  void add_fields(const scan::Record& record, Samples::Point at, Samples& out);
 
-  formats::ChosenWarmup warmup_;
+  ChosenWarmup warmup_;
   Attempt attempt_;
   Resumption resumption_;
-  Record record_;  ///< Kept for its room.
-  detail::NameIndex described_;
-  /// By index in `described_`: the unit of a field that gives device memory, or else empty.
-  std::vector<std::string> memory_units_;
+  scan::Record record_;
+  scan::StepTracker steps_;
+  /// This has every key so far, with its unit if it gives device memory, or else with "".
+  std::map<std::string, std::string, std::less<>> memory_units_;
 };
 
 }  // namespace runbench::fms

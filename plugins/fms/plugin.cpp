@@ -1,5 +1,4 @@
 #include "experiment_directory.hpp"
-#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "metrics.hpp"
 #include "names.hpp"
@@ -82,7 +81,7 @@ std::vector<Option> options() {
        .type = OptionType::boolean,
        .help = "check each model's name before the first case",
        .default_value = true},
-      {.name = formats::kWarmup,
+      {.name = kWarmup,
        .help = "leading records to leave out of the throughput; by default none, as in the "
                "Trainer's own rate"},
       {.name = "extra_args",
@@ -121,7 +120,7 @@ Description describe() {
       .comparison_files = {{kOutliersFormat, "outliers.csv"}},
       // Upstream's wide margin is for its own scenarios, and a saved log may be from any Trainer.
       .log_gates = {{"throughput"}, {"peak_memory"}, {"loss"}},
-      .option_uses = OptionUses{.reading = {"plot_columns", formats::kWarmup},
+      .option_uses = OptionUses{.reading = {"plot_columns", kWarmup},
                                 .only_comparing = {"indices", "plot_columns", "threshold_ratio"}},
   };
 }

@@ -2,18 +2,17 @@
 
 #include <cmath>
 
-#include "formats/progress_bar.hpp"
-#include "formats/quantity.hpp"
+#include "runbench/plugin/parsing/progress_bar.hpp"
 
 namespace runbench::fms {
 namespace {
 
-double value_of(const Record& record, std::string_view name) {
+double value_of(const scan::Record& record, std::string_view name) {
   return record[name].value_or(Number()).value;
 }
 
-/// The steps of the whole run, within the rounding of the closing record.
-double total_steps(const Record& closing) {
+/// Returns the steps of the whole run, within the rounding of the closing record.
+double total_steps(const scan::Record& closing) {
   return value_of(closing, "train_steps_per_second") * value_of(closing, "train_runtime");
 }
 
@@ -26,7 +25,7 @@ void Resumption::read_line(std::string_view line) {
   }
   constexpr std::size_t kMostBars = 100;
   const bool may_be_a_bar = scan::contains(line, "%|") || scan::contains(line, "it [");
-  const auto bar = may_be_a_bar ? formats::progress_bar_in(line) : std::nullopt;
+  const auto bar = may_be_a_bar ? scan::progress_bar_in(line) : std::nullopt;
   if (!bar) return;
   // tqdm leaves out the total once the count is beyond it.
   const double total = bar->total > 0 ? bar->total : bar->count - 1;
@@ -34,7 +33,7 @@ void Resumption::read_line(std::string_view line) {
     bars_[total] = {};
   } else if (const auto found = bars_.find(total);
              found != bars_.end() && found->second.count == 0) {
-    const std::optional<Number> rate = formats::number_in(bar->rate, "it/s");
+    const std::optional<Number> rate = scan::number_in(bar->rate, "it/s");
     found->second = {bar->count, rate && rate->value > 0 ? bar->count / rate->value : 0,
                      bar->count > total};
   }
@@ -48,7 +47,7 @@ void Resumption::add_step(double epoch, double loss) {
   steps_.loss_sum += loss;
 }
 
-const Resumption::FirstAdvance* Resumption::training_bar(const Record& closing) const {
+const Resumption::FirstAdvance* Resumption::training_bar(const scan::Record& closing) const {
   constexpr double kRounding = 0.02;
   const double total = total_steps(closing);
   const auto found = bars_.lower_bound(total * (1 - kRounding));
@@ -59,7 +58,7 @@ const Resumption::FirstAdvance* Resumption::training_bar(const Record& closing) 
 /// The bar of a resumed run jumps to the checkpoint's step when the first step ends. The bar of a
 /// fast run jumps too, within the 0.1 s that tqdm leaves between two drawings. So a jump that early
 /// counts only if the rest of the run is far slower.
-std::optional<double> Resumption::resumed_step(const Record& closing) const {
+std::optional<double> Resumption::resumed_step(const scan::Record& closing) const {
   if (announced_step_) return announced_step_;
   const FirstAdvance* first = training_bar(closing);
   if (first == nullptr || first->count < 3 || first->seconds == 0) return std::nullopt;
@@ -78,7 +77,7 @@ std::optional<double> Resumption::resumed_step(const Record& closing) const {
 
 /// Records come at a steady interval from the start. A log whose start was cut off also lacks the
 /// first ones, but its closing loss is not below what its records add up to.
-bool Resumption::records_start_late(const Record& closing) const {
+bool Resumption::records_start_late(const scan::Record& closing) const {
   constexpr double kEpochRounding = 0.01;
   constexpr double kLossRounding = 0.02;
   if (!steps_.epoch_interval || steps_.first_epoch <= 1.5 * *steps_.epoch_interval + kEpochRounding)
@@ -88,12 +87,12 @@ bool Resumption::records_start_late(const Record& closing) const {
   return value_of(closing, "train_loss") < *mean_loss(closing) * logged_share * (1 - kLossRounding);
 }
 
-bool Resumption::has_resumed(const Record& closing) const {
+bool Resumption::has_resumed(const scan::Record& closing) const {
   return resumed_step(closing) || records_start_late(closing);
 }
 
 /// A Trainer that resumes a finished run takes either no step, or one step beyond its last.
-bool Resumption::may_have_trained(const Record& closing) const {
+bool Resumption::may_have_trained(const scan::Record& closing) const {
   const bool had_finished =
       total_steps(closing) > 0 && resumed_step(closing) >= std::round(total_steps(closing));
   if (had_finished && steps_.count == 0) return false;
@@ -104,7 +103,7 @@ bool Resumption::may_have_trained(const Record& closing) const {
          value_of(closing, "train_steps_per_second") < kImpossibleStepRate;
 }
 
-std::optional<double> Resumption::mean_loss(const Record& closing) const {
+std::optional<double> Resumption::mean_loss(const scan::Record& closing) const {
   if (steps_.count > 0) return steps_.loss_sum / static_cast<double>(steps_.count);
   const double total = std::round(total_steps(closing));
   const double taken = total - resumed_step(closing).value_or(0);

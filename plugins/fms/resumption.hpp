@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "records.hpp"
+#include "runbench/plugin/parsing/record.hpp"
 
 namespace runbench::fms {
 
@@ -24,11 +24,11 @@ class Resumption {
 
   /// Whether the log has said that the job resumes.
   bool is_announced() const { return announced_step_.has_value(); }
-  bool has_resumed(const Record& closing) const;
+  bool has_resumed(const scan::Record& closing) const;
   /// Whether the log shows that a step was taken, or leaves that open.
-  bool may_have_trained(const Record& closing) const;
-  /// The mean loss of the steps that this launch took, if the log gives it.
-  std::optional<double> mean_loss(const Record& closing) const;
+  bool may_have_trained(const scan::Record& closing) const;
+  /// Returns the mean loss of the steps that this launch took, if the log gives it.
+  std::optional<double> mean_loss(const scan::Record& closing) const;
 
  private:
   /// A progress bar's first drawing with a count above 0.
@@ -42,16 +42,16 @@ class Resumption {
     std::int64_t count = 0;
     double loss_sum = 0;
     double first_epoch = 0;
-    std::optional<double> epoch_interval;  ///< Between the first two records.
+    std::optional<double> epoch_interval;  ///< The gap between the first two records.
     double last_epoch = 0;
   };
 
-  const FirstAdvance* training_bar(const Record& closing) const;
-  std::optional<double> resumed_step(const Record& closing) const;
-  bool records_start_late(const Record& closing) const;
+  const FirstAdvance* training_bar(const scan::Record& closing) const;
+  std::optional<double> resumed_step(const scan::Record& closing) const;
+  bool records_start_late(const scan::Record& closing) const;
 
   std::optional<double> announced_step_;
-  std::map<double, FirstAdvance> bars_;  ///< By total.
+  std::map<double, FirstAdvance> bars_;  ///< The key is the bar's total.
   Steps steps_;
 };
 

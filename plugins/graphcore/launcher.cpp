@@ -7,8 +7,8 @@
 #include "application.hpp"
 #include "formats/host_name.hpp"
 #include "formats/text.hpp"
-#include "formats/warmup.hpp"
 #include "parser.hpp"
+#include "runbench/plugin/warmup.hpp"
 #include "subnet.hpp"
 
 namespace runbench::graphcore {
@@ -184,8 +184,8 @@ Plan PodLauncher::plan(const Case& point, const Context& context) {
 
 Reading PodLauncher::reading(const Value& options) {
   Reading reading{.parsers = {{"graphcore"}}};
-  const formats::WarmupRule rule{.own = 1, .why_not_zero = "the first record includes compilation"};
-  reading.warmup = formats::choose_warmup(options, rule, reading).value_or(0);
+  const WarmupRule rule{.own = 1, .why_not_zero = "the first record includes compilation"};
+  reading.warmup = choose_warmup(options, rule, reading).value_or(0);
   return reading;
 }
 

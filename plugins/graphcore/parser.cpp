@@ -5,120 +5,129 @@
 #include <algorithm>
 #include <cmath>
 
-#include "errors.hpp"
-#include "formats/log_time.hpp"
-
 namespace runbench::graphcore {
+namespace {
 
 using scan::contains;
+
+/// A field with no text is one that another instance cut short.
+void report_unreadable(const scan::Record& fields, Samples& out) {
+  for (const scan::Field& field : fields) {
+    if (!field.number && !field.text.empty() &&
+        scan::is_any_of(field.key, {kThroughput, "loss", "Loss"}))
+      out.unreadable(scan::lower_case(field.key), field.text);
+  }
+}
+
+}  // namespace
 
 bool PoplarParser::detect(std::string_view line) const {
   if (contains(line, " POPRUN [") || contains(line, "Graph compilation: 100%") ||
       contains(line, "Total number of instances ") || contains(line, "_memory_allocation_error"))
     return true;
-  return contains(line, "throughput:") &&
-         std::ranges::any_of(pieces_of(line), [](const Piece& piece) {
-           return RecordReader().read(piece) != nullptr;
-         });
+  StepRecord record;
+  while (const std::optional<Piece> piece = take_piece(line)) {
+    if (read_step_record(*piece, record)) return true;
+  }
+  return false;
 }
 
 void PoplarParser::parse(std::string_view line, Samples& out) {
-  for (const Piece& piece : pieces_of(line)) {
-    if (const Record* record = records_.read(piece)) {
-      read_record(*record, piece, out);
-    } else if (const std::optional<Number> loss = lone_loss_in(piece)) {
-      add_once(loss_, *loss, {next_step(piece.instance)}, out);
-    } else if (const std::optional<Number> seconds = compile_seconds_in(piece)) {
+  while (const std::optional<Piece> piece = take_piece(line)) {
+    if (read_step_record(*piece, record_)) {
+      read_step(*piece, out);
+    } else if (const std::optional<Number> loss = lone_loss_in(*piece)) {
+      add_once(series_of("loss"), *loss, {next_step(piece->instance)}, out);
+    } else if (const std::optional<Number> seconds = compile_seconds_in(*piece)) {
       out.add("compile_time", *seconds);
-    } else if (const auto file = scan::after(piece.text, "Saving checkpoint to: ")) {
+    } else if (const auto file = scan::after(piece->text, "Saving checkpoint to: ")) {
       const std::string_view path = scan::trimmed(*file);
       if (notes_checkpoint_ && path.starts_with('/') && path.ends_with(".ckpt"))
         out.fact(kCheckpoint, std::string(path.substr(0, path.rfind('/'))));
     } else {
-      read_start(piece, out);
-      read_ending(piece.text, out);
+      read_message(*piece, out);
     }
   }
 }
 
-void PoplarParser::read_record(const Record& record, const Piece& piece, Samples& out) {
-  const std::int64_t step = record.step.value_or(next_step(piece.instance));
-  const auto previous = attempt_.instance_step.find(piece.instance);
-  if (previous != attempt_.instance_step.end() && step < previous->second) restart(out);
+void PoplarParser::read_step(const Piece& piece, Samples& out) {
+  if (!record_.step && has_stale_rate()) return;
+  const std::int64_t step = record_.step.value_or(next_step(piece.instance));
+  const auto update = steps_.observe({step, piece.instance}, out);
+  if (update.has_restarted) attempt_ = {};
+  if (!update.is_new) return add_fields({step}, out);
 
-  // A bar is drawn several times a step, at first with the throughput of the step before.
-  const auto rate = std::ranges::find(record.fields, throughput_, &Field::metric);
-  const bool is_stale = record.is_progress_bar && rate != record.fields.end() &&
-                        rate->number.value == latest_of(throughput_).value;
-  if (is_stale && !record.step) return;
-
-  attempt_.instance_step[piece.instance] = step;
-  Samples::Point at{step};
-  if (step > attempt_.step)
-    at.time = formats::logged_time(piece.text.substr(0, detail::find(piece.text, "throughput:")));
-  for (const auto& [metric, number] : record.fields) {
-    if (!is_stale || metric != throughput_) add_once(metric, number, at, out);
-  }
-  if (step <= attempt_.step) return;
-  for (const auto& [metric, text] : record.unreadable) out.unreadable(metric, text);
-  advance(step, out);
-}
-
-void PoplarParser::advance(std::int64_t step, Samples& out) {
-  const std::int64_t gap = step - std::max<std::int64_t>(attempt_.step, 0);
+  const std::string_view head = piece.text.substr(0, piece.text.find("throughput:"));
+  add_fields({.step = step, .time = scan::last_timestamp(head)}, out);
+  report_unreadable(record_.fields, out);
+  const std::int64_t gap = step - update.previous.value_or(0);
   if (attempt_.stride == 0 || gap < attempt_.stride) attempt_.stride = gap;
-  attempt_.step = step;
-  attempt_.has_traceback = false;
   if (attempt_.schedule.steps && !has_steps_left()) out.complete();
 }
 
-std::int64_t PoplarParser::Schedule::steps_per_record() const {
-  if (!micro_batches_per_record || micro_batches_per_step.value_or(0) == 0) return 1;
-  return std::max<std::int64_t>(*micro_batches_per_record / *micro_batches_per_step, 1);
+/// A bar is drawn several times a step, at first with the throughput of the step before.
+bool PoplarParser::has_stale_rate() {
+  if (!record_.is_progress_bar) return false;
+  const std::optional<Number> rate = record_.fields[kThroughput];
+  return rate && rate->value == series_of(kThroughput).value;
 }
 
-/// The last record's number gives the count, so a record that was damaged in mid-run still counts.
-std::int64_t PoplarParser::records_done() const {
-  return attempt_.stride == 0 ? 0 : attempt_.step / attempt_.stride;
+/// If a record has a key twice, the last value counts.
+void PoplarParser::add_fields(Samples::Point at, Samples& out) {
+  const bool skips_rate = has_stale_rate();
+  in_record_.clear();
+  for (const scan::Field& field : record_.fields) {
+    // Keras prints mlm_loss and nsp_loss a second time, with "___cls" in their names.
+    if (!field.number || field.key == "Step" || field.key.ends_with("___cls_loss")) continue;
+    if (skips_rate && field.key == kThroughput) continue;
+    in_record_.emplace_back(&series_of(field.key))->candidate = *field.number;
+  }
+  for (Series* series : in_record_) add_once(*series, series->candidate, at, out);
 }
 
-bool PoplarParser::has_steps_left() const {
-  const Schedule& schedule = attempt_.schedule;
-  return records_done() < schedule.steps.value_or(0) / schedule.steps_per_record();
+/// A metric's name is its key in lower case.
+PoplarParser::Series& PoplarParser::series_of(std::string_view key) {
+  const auto found = attempt_.series.find(key);
+  if (found != attempt_.series.end()) return found->second;
+  const std::string name = scan::lower_case(key);
+  return attempt_.series.try_emplace(name, Series{name}).first->second;
 }
 
-PoplarParser::Latest& PoplarParser::latest_of(std::uint32_t metric) {
-  if (metric >= attempt_.latest.size()) attempt_.latest.resize(metric + 1);
-  return attempt_.latest[metric];
+/// A value that is not finite always counts, because one instance's NaN is enough.
+void PoplarParser::add_once(Series& series, Number number, Samples::Point at, Samples& out) {
+  if (at.step > series.step) {
+    series.step = at.step;
+    series.value = number.value;
+  } else if (std::isfinite(number.value)) {
+    return;
+  }
+  out.add(series.name, number, at);
 }
 
-[[gnu::flatten]] void PoplarParser::add_once(std::uint32_t metric, Number number, Samples::Point at,
-                                             Samples& out) {
-  Latest& latest = latest_of(metric);
-  const bool is_first = at.step > latest.step;
-  if (is_first) latest = {at.step, number.value};
-  if (is_first || !std::isfinite(number.value))  // One instance's NaN is enough.
-    out.add(records_.metrics()[metric], number, at);
-}
-
-/// Records that bear no number are counted, from 1.
+/// Records that have no number are counted, from 1.
 std::int64_t PoplarParser::next_step(int instance) const {
-  const auto found = attempt_.instance_step.find(instance);
-  return found == attempt_.instance_step.end() ? 1 : found->second + 1;
+  return steps_.latest(instance).value_or(0) + 1;
 }
 
-void PoplarParser::read_start(const Piece& piece, Samples& out) {
-  if (contains(piece.text, "POPRUN [I] Running command")) {
-    if (attempt_.has_ended || attempt_.step >= 0 || !attempt_.announced.empty()) restart(out);
-  } else if (const auto instances = scan::field(piece.text, "Total number of instances")) {
+void PoplarParser::read_message(const Piece& piece, Samples& out) {
+  const std::string_view text = piece.text;
+  const std::string_view of_poprun = scan::after(text, "POPRUN [").value_or("");
+  if (of_poprun.starts_with("I] Running command")) {
+    if (attempt_.has_ended || steps_.highest() || !attempt_.announced.empty()) restart(out);
+  } else if (const auto exit_code = scan::field(of_poprun, "terminated with exit code")) {
+    attempt_.has_ended = true;
+    if (exit_code->value == 0) out.complete();
+  } else if (const auto instances = scan::field(text, "Total number of instances")) {
     // mpirun keeps each instance's lines in order, but may pass on one's well after another's.
     if (attempt_.has_ended || attempt_.announced.contains(piece.instance) ||
-        attempt_.instance_step.contains(piece.instance))
+        steps_.latest(piece.instance))
       restart(out);
     attempt_.announced.insert(piece.instance);
     if (!piece.is_interrupted) out.fact("instances", Value(instances->value).text());
+  } else if (contains(text, "Finished training.") || contains(text, "- Training Metrics -")) {
+    out.complete();
   } else if (!piece.is_interrupted) {
-    read_schedule(piece.text);
+    read_schedule(text);
   }
 }
 
@@ -132,24 +141,24 @@ void PoplarParser::read_schedule(std::string_view text) {
   }
 }
 
-void PoplarParser::read_ending(std::string_view text, Samples& out) {
-  const std::optional<double> exit_code = exit_code_in(text);
-  attempt_.has_ended |= exit_code.has_value();
-  if (const std::optional<Failure> error = program_error_in(text)) {
-    out.fail(error->kind, error->message, error->hint);
-  } else if (const std::optional<Failure> echo = launcher_error_in(text)) {
-    // The core names an exception as the cause only if no parser has named another.
-    if (attempt_.has_traceback) {
-      out.cut_short(echo->message);
-    } else {
-      out.fail(echo->kind, echo->message, echo->hint);
-    }
-  } else if (contains(text, "Traceback (most recent call last)")) {
-    attempt_.has_traceback = true;
-  } else if (exit_code || contains(text, "Finished training.") ||
-             contains(text, "- Training Metrics -")) {
-    out.complete();
-  }
+std::int64_t PoplarParser::Schedule::steps_per_record() const {
+  if (!micro_batches_per_record || micro_batches_per_step.value_or(0) == 0) return 1;
+  return std::max<std::int64_t>(*micro_batches_per_record / *micro_batches_per_step, 1);
+}
+
+/// The last record's number gives the count, so a record that was damaged in mid-run still counts.
+std::int64_t PoplarParser::records_done() const {
+  return attempt_.stride == 0 ? 0 : *steps_.highest() / attempt_.stride;
+}
+
+bool PoplarParser::has_steps_left() const {
+  const Schedule& schedule = attempt_.schedule;
+  return records_done() < schedule.steps.value_or(0) / schedule.steps_per_record();
+}
+
+void PoplarParser::restart(Samples& out) {
+  steps_.restart(out);
+  attempt_ = {};
 }
 
 void PoplarParser::finish(Samples& out) {
@@ -158,11 +167,6 @@ void PoplarParser::finish(Samples& out) {
   out.cut_short(fmt::format("the log stops at step {} of {}",
                             records_done() * attempt_.schedule.steps_per_record(),
                             *attempt_.schedule.steps));
-}
-
-void PoplarParser::restart(Samples& out) {
-  attempt_ = {};
-  out.begin_attempt();
 }
 
 }  // namespace runbench::graphcore

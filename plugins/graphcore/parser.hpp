@@ -1,14 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
-#include "formats/warmup.hpp"
 #include "records.hpp"
-#include "runbench/plugin/log_parser.hpp"
+#include "runbench/plugin/parsing.hpp"
 
 namespace runbench::graphcore {
 
@@ -27,9 +28,11 @@ class PoplarParser final : public LogParser {
   bool detect(std::string_view line) const override;
 
  private:
-  struct Latest {
-    std::int64_t step = -1;
-    double value = 0;
+  struct Series {
+    std::string name;
+    std::int64_t step = -1;  ///< The last step that has a value.
+    double value = 0;        ///< The value at that step.
+    Number candidate;        ///< The last value in the record that is being read.
   };
 
   /// What TensorFlow 2 BERT says that it will do. It logs one record for each execution.
@@ -43,33 +46,30 @@ class PoplarParser final : public LogParser {
 
   /// What is known of one launch. A log that was appended to holds several.
   struct Attempt {
-    std::set<int> announced;                    ///< The instances that have started.
-    std::map<int, std::int64_t> instance_step;  ///< Of each instance's last record.
-    std::vector<Latest> latest;                 ///< By metric.
-    std::int64_t step = -1;                     ///< The highest so far.
-    std::int64_t stride = 0;                    ///< The smallest gap between records' numbers.
+    std::set<int> announced;  ///< The instances that have started.
+    std::map<std::string, Series, std::less<>> series;
+    std::int64_t stride = 0;  ///< The smallest gap between the numbers of two records.
     Schedule schedule;
-    bool has_traceback = false;  ///< Since the last record.
     bool has_ended = false;
   };
 
-  void read_record(const Record& record, const Piece& piece, Samples& out);
-  void advance(std::int64_t step, Samples& out);
-  Latest& latest_of(std::uint32_t metric);
-  void add_once(std::uint32_t metric, Number number, Samples::Point at, Samples& out);
+  void read_step(const Piece& piece, Samples& out);
+  bool has_stale_rate();
+  void add_fields(Samples::Point at, Samples& out);
+  Series& series_of(std::string_view key);
+  static void add_once(Series& series, Number number, Samples::Point at, Samples& out);
   std::int64_t next_step(int instance) const;
-  void read_start(const Piece& piece, Samples& out);
+  void read_message(const Piece& piece, Samples& out);
   void read_schedule(std::string_view text);
   std::int64_t records_done() const;
   bool has_steps_left() const;
-  void read_ending(std::string_view text, Samples& out);
   void restart(Samples& out);
 
   bool notes_checkpoint_;
-  formats::ChosenWarmup warmup_;
-  RecordReader records_;
-  std::uint32_t throughput_ = records_.metrics().add(kThroughput).index;
-  std::uint32_t loss_ = records_.metrics().add("loss").index;
+  ChosenWarmup warmup_;
+  StepRecord record_;
+  std::vector<Series*> in_record_;  ///< The series of each field of `record_`.
+  scan::StepTracker steps_;
   Attempt attempt_;
 };
 

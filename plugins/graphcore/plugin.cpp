@@ -1,4 +1,4 @@
-#include "formats/warmup.hpp"
+#include "errors.hpp"
 #include "launcher.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/sdk.hpp"
@@ -68,7 +68,7 @@ std::vector<Option> pod_options() {
       place("cache", "the hosts' cache of executables (default /localdata/$USER/exec_cache)"),
       place("datasets_dir", "the directory that holds wikipedia/", "DATASETS_DIR"),
       place("data", "the directory that holds 128/ and 384/ (default $DATASETS_DIR/wikipedia)"),
-      {.name = formats::kWarmup,
+      {.name = kWarmup,
        .help = "leading records to leave out of the throughput, or auto; by default 1"},
       {.name = "extra_args",
        .type = OptionType::arguments,
@@ -105,8 +105,9 @@ Description describe() {
           },
       // Compile time has no gate, since the executable cache decides it.
       .gates = {{.metric = kThroughput}, {.metric = "loss"}},
-      .option_uses = OptionUses{.reading = {formats::kWarmup}},
+      .option_uses = OptionUses{.reading = {kWarmup}},
       .records_are_steps = true,  // The examples number their records by micro-batches.
+      .errors = error_patterns(),
   };
 }
 

@@ -1,97 +1,97 @@
 #include "records.hpp"
 
-#include <algorithm>
+#include <charconv>
 
-#include "formats/quantity.hpp"
-#include "formats/text.hpp"
+#include "runbench/plugin/parsing/progress_bar.hpp"
 
 namespace runbench::graphcore {
 namespace {
 
-/// The piece without a last number that another instance may have cut short.
-std::string_view intact_text(const Piece& piece) {
-  if (!piece.is_interrupted) return piece.text;
-  return piece.text.substr(0, piece.text.find_last_not_of("0123456789.+-e") + 1);
+struct Tag {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  int instance = 0;
+};
+
+/// A progress bar may have overwritten the tag's head, leaving as little as `3]<stderr>:`.
+std::optional<Tag> first_tag(std::string_view line) {
+  constexpr std::string_view kEither = "]<std";
+  constexpr std::string_view kStdout = "]<stdout>:";
+  constexpr std::string_view kStderr = "]<stderr>:";
+  std::size_t tail = line.find(kEither);
+  while (tail != std::string_view::npos && !line.substr(tail).starts_with(kStdout) &&
+         !line.substr(tail).starts_with(kStderr))
+    tail = line.find(kEither, tail + 1);
+  if (tail == std::string_view::npos) return std::nullopt;
+
+  const auto digits_before = [&](std::size_t end) {
+    while (end > 0 && scan::is_digit(line[end - 1])) --end;
+    return end;
+  };
+  Tag tag{.begin = digits_before(tail), .end = tail + kStdout.size()};
+  std::from_chars(line.data() + tag.begin, line.data() + tail, tag.instance);
+  if (line.substr(0, tag.begin).ends_with(',')) {
+    const std::size_t job = digits_before(tag.begin - 1);
+    if (line.substr(0, job).ends_with('[')) tag.begin = job - 1;
+  }
+  return tag;
 }
 
-/// The N of `INFO batch N:`, which has a capital before SDK 3.0.
+/// Returns the N of `INFO batch N:`, which has a capital before SDK 3.0.
 std::optional<std::int64_t> batch_in(std::string_view text) {
-  const std::string_view message = scan::trimmed(scan::after(text, " INFO ").value_or(""));
-  if (!message.starts_with("batch ") && !message.starts_with("Batch ")) return std::nullopt;
-  std::string_view rest = message.substr(message.find(' '));
-  const std::optional<Number> batch = scan::take_number(rest);
+  std::string_view rest = scan::after(text, " INFO ").value_or("");
+  if (!scan::take_mark(rest, "batch ") && !scan::take_mark(rest, "Batch ")) return std::nullopt;
+  const std::optional<Number> batch = scan::take_plain_number(rest);
   return rest.starts_with(':') ? scan::as_step(batch) : std::nullopt;
 }
 
-bool has_sample_rate(std::string_view text) {
-  const std::string_view rest = scan::trimmed(scan::after(text, "throughput:").value_or(""));
-  const std::string_view value = formats::first_word(rest);
-  return scan::contains(value, "samples/sec") ||
-         scan::trimmed(rest.substr(value.size())).starts_with("samples/sec");
-}
-
-/// The time that a progress bar has taken, from its `[1:02:03<00:00]` or `[02:03<00:00]`.
-std::optional<Number> elapsed_seconds(std::string_view bar) {
-  std::string_view rest = scan::after(bar, "[").value_or("");
-  double seconds = 0;
-  while (const std::optional<Number> part = scan::take_number(rest)) {
-    seconds = seconds * 60 + part->value;
-    if (rest.starts_with('<')) return Number{seconds};
-    if (!rest.starts_with(':')) break;
-    rest.remove_prefix(1);
-  }
-  return std::nullopt;
+bool is_sample_rate(std::string_view text) {
+  const std::string_view value = scan::first_word(text);
+  text.remove_prefix(value.size());
+  return scan::contains(value, "samples/sec") || scan::take_mark(text, "samples/sec");
 }
 
 }  // namespace
 
-[[gnu::flatten]] const Record* RecordReader::read(const Piece& piece) {
-  const std::string_view text = intact_text(piece);
-  if (!scan::contains(text, "throughput:")) return nullptr;
-  record_.step = batch_in(text);
-  if (!record_.step && !has_sample_rate(text)) return nullptr;
-  record_.is_progress_bar = scan::contains(text, "%|");
-  record_.fields.clear();
-  record_.unreadable.clear();
-  formats::for_each_key(text, [&](std::string_view key, std::string_view rest) {
-    const std::optional<Number> number = formats::number_in(rest);
-    if (!number) {
-      if (rest.empty()) return;  // Another instance cut the record short.
-      if (key == kThroughput)
-        record_.unreadable.emplace_back(kThroughput, formats::first_word(rest));
-      if (key == "loss" || key == "Loss")
-        record_.unreadable.emplace_back("loss", formats::first_word(rest));
-    } else if (key == "Step") {
-      record_.step = scan::as_step(number);
-    } else if (!key.ends_with("___cls_loss")) {  // Keras's second name for mlm_loss and nsp_loss.
-      set(key, *number);
-    }
-  });
-  return &record_;
+std::string_view Piece::intact_text() const {
+  return is_interrupted ? text.substr(0, text.find_last_not_of("0123456789.+-e") + 1) : text;
 }
 
-void RecordReader::set(std::string_view key, Number number) {
-  const bool has_capital = std::ranges::any_of(key, [](char c) { return c >= 'A' && c <= 'Z'; });
-  const std::uint32_t metric =
-      (has_capital ? metrics_.add(formats::lower_case(key)) : metrics_.add(key)).index;
-  if (metric >= places_.size()) places_.resize(metric + 1);
-  std::size_t& place = places_[metric];
-  std::vector<Field>& fields = record_.fields;
-  if (place < fields.size() && fields[place].metric == metric) {
-    fields[place].number = number;
-  } else {
-    place = fields.size();
-    fields.emplace_back() = {metric, number};
+std::optional<Piece> take_piece(std::string_view& line) {
+  int instance = 0;
+  std::optional<Tag> tag = first_tag(line);
+  for (; tag && tag->begin == 0; tag = first_tag(line)) {
+    instance = tag->instance;
+    line.remove_prefix(tag->end);
   }
+  if (line.empty()) return std::nullopt;
+  const Piece piece{line.substr(0, tag ? tag->begin : line.size()), instance, tag.has_value()};
+  line.remove_prefix(piece.text.size());
+  return piece;
+}
+
+bool read_step_record(const Piece& piece, StepRecord& record) {
+  const std::string_view text = piece.intact_text();
+  const std::optional<std::string_view> rate = scan::after(text, "throughput:");
+  if (!rate) return false;
+  record.step = batch_in(text);
+  if (!record.step && !is_sample_rate(scan::trimmed(*rate))) return false;
+  record.is_progress_bar = scan::contains(text, "%|");
+  scan::read_key_values(text, record.fields, ":");
+  if (const auto step = record.fields["Step"]) record.step = scan::as_step(step);
+  return true;
 }
 
 std::optional<Number> lone_loss_in(const Piece& piece) {
-  return scan::field(intact_text(piece), "[INFO] loss:");
+  return scan::field(piece.intact_text(), "[INFO] loss:");
 }
 
 std::optional<Number> compile_seconds_in(const Piece& piece) {
-  const std::string_view text = intact_text(piece);
-  if (const auto bar = scan::after(text, "Graph compilation: 100%")) return elapsed_seconds(*bar);
+  const std::string_view text = piece.intact_text();
+  if (scan::contains(text, "Graph compilation: 100%")) {
+    const std::optional<scan::ProgressBar> bar = scan::progress_bar_in(text);
+    return bar && bar->elapsed ? std::optional(Number{*bar->elapsed}) : std::nullopt;
+  }
   if (const auto seconds = scan::field(text, "Compiled/Loaded model in")) return seconds;
   return scan::field(text, "Compilation Time");
 }

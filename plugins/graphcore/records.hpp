@@ -3,50 +3,40 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
-#include "instances.hpp"
-#include "runbench/plugin/detail/name_index.hpp"
-#include "runbench/plugin/scanner.hpp"
+#include "runbench/plugin/parsing/record.hpp"
 
 namespace runbench::graphcore {
 
 inline constexpr const char* kThroughput = "throughput";
 
-struct Field {
-  std::uint32_t metric;  ///< See `RecordReader::metrics`.
-  Number number;
+/// What one of poprun's instances wrote of a line.
+struct Piece {
+  std::string_view text;
+  int instance = 0;             ///< Text without a tag counts as the first instance's.
+  bool is_interrupted = false;  ///< A tag follows, perhaps in the middle of a number.
+
+  /// Returns the text without a last number that another instance may have cut short.
+  std::string_view intact_text() const;
 };
 
-struct Record {
-  std::optional<std::int64_t> step;  ///< Only where the log counts through the whole run.
-  std::vector<Field> fields;         ///< The last of each key.
-  /// The throughput or the loss, with the text that it has in place of a number.
-  std::vector<std::pair<std::string_view, std::string_view>> unreadable;
+/// Takes the next piece of a line. mpirun merges the instances' output, and starts each piece with
+/// a tag such as `[1,3]<stderr>:`, which may stand anywhere in the line.
+std::optional<Piece> take_piece(std::string_view& line);
+
+/// The figures of one training step.
+struct StepRecord {
+  std::optional<std::int64_t> step;  ///< It is set only if the log counts through the whole run.
   bool is_progress_bar = false;
+  scan::Record fields;
 };
 
-class RecordReader {
- public:
-  /// Reads TensorFlow 2's `batch N: ...`, or any text with `throughput: N samples/sec`. The record
-  /// lasts until the next call.
-  const Record* read(const Piece& piece);
+/// Reads TensorFlow 2's `batch N: ...`, or any text with `throughput: N samples/sec`. Returns
+/// whether the piece is one of those.
+bool read_step_record(const Piece& piece, StepRecord& record);
 
-  /// The keys so far, in lower case.
-  detail::NameIndex& metrics() { return metrics_; }
-
- private:
-  void set(std::string_view key, Number number);
-
-  Record record_;
-  detail::NameIndex metrics_;
-  std::vector<std::size_t> places_;  ///< By metric: where in a record it last was.
-};
-
-/// The loss that the CNN examples print on a line of its own, ahead of an epoch's throughput.
+/// Returns the loss that the CNN examples print on its own line, ahead of an epoch's throughput.
 std::optional<Number> lone_loss_in(const Piece& piece);
 
 std::optional<Number> compile_seconds_in(const Piece& piece);

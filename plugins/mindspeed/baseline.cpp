@@ -12,10 +12,10 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
-#include "formats/warmup.hpp"
 #include "metrics.hpp"
 #include "rules.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "runbench/plugin/warmup.hpp"
 
 namespace runbench::mindspeed {
 namespace fs = std::filesystem;
@@ -237,7 +237,7 @@ CaseResult read_baseline(const fs::path& file) { return BaselineReader(file).rea
 
 void average_after(int records, const std::string& choice, CaseResult& baseline) {
   RunResult& run = baseline.runs.front();
-  run.facts[formats::kChosenWarmup] = choice;
+  run.facts[kChosenWarmup] = choice;
   for (const Metric& metric : described_metrics(records)) {
     if (metric.summary == Summary::mean && run.curves.contains(metric.name))
       run.metrics[metric.name].value = summary_of(run.curves.at(metric.name).values, metric);
@@ -245,10 +245,9 @@ void average_after(int records, const std::string& choice, CaseResult& baseline)
 }
 
 void match_warmup(CaseResult& baseline, const CaseResult& other) {
-  if (baseline.runs.empty() || !fact_of(baseline.runs.front(), formats::kChosenWarmup).empty())
-    return;
+  if (baseline.runs.empty() || !fact_of(baseline.runs.front(), kChosenWarmup).empty()) return;
   for (const RunResult& run : other.runs) {
-    const std::string choice = fact_of(run, formats::kChosenWarmup);
+    const std::string choice = fact_of(run, kChosenWarmup);
     // The curve records how many values the warm-up covered, which `auto` does not say.
     const auto timed = run.curves.find(run.curves.contains(kStepTime) ? kStepTime : kThroughput);
     if (!choice.empty() && timed != run.curves.end())

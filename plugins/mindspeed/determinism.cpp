@@ -1,10 +1,10 @@
 #include "determinism.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
+#include <vector>
 
-#include "formats/text.hpp"
 #include "names.hpp"
 
 namespace runbench::mindspeed {
@@ -55,7 +55,7 @@ void Adjustments::add_facts(Samples& out) const {
   if (!is_deterministic()) return;
   out.fact(kDeterministic, "true");
   out.fact("seeding", effect(is_seeded()));
-  if (!seeded_.empty()) out.fact("seeded", formats::join({seeded_.begin(), seeded_.end()}, ","));
+  if (!seeded_.empty()) out.fact("seeded", fmt::to_string(fmt::join(seeded_, ",")));
   for (const auto& [metric, is_precise] : is_precise_)
     out.fact(metric + "_precision", effect(is_precise));
 }
@@ -69,7 +69,8 @@ std::optional<std::string> Adjustments::shortfall() const {
     if (!is_precise) missed.push_back(fmt::format("{} decimals of {}", kPreciseDecimals, metric));
   }
   if (missed.empty()) return std::nullopt;
-  return "these adjustments for determinism did not take effect: " + formats::join(missed, "; ");
+  return fmt::format("these adjustments for determinism did not take effect: {}",
+                     fmt::join(missed, "; "));
 }
 
 }  // namespace runbench::mindspeed

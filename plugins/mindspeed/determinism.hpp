@@ -16,8 +16,9 @@ namespace runbench::mindspeed {
 /// that must lead its PYTHONPATH.
 Word make_deterministic(Plan& plan);
 
-/// Precision is judged by what was printed, not by what the hook rewrote: a trainer may hold
-/// several logging functions and call only one.
+/// Finds out which adjustments for determinism took effect. Precision is judged by what was
+/// printed, not by what the hook rewrote: a trainer may hold several logging functions and call
+/// only one.
 class Adjustments {
  public:
   /// `wanted` is whether the job ran in deterministic mode; if unknown, the hook's lines tell.
@@ -27,7 +28,7 @@ class Adjustments {
   void note_printed(std::string_view metric, std::string_view numeral);
 
   void add_facts(Samples& out) const;
-  /// A sentence on those that did not take effect, or nothing.
+  /// Returns a sentence on the adjustments that did not take effect, if there are any.
   std::optional<std::string> shortfall() const;
 
   static constexpr const char* kHint =
@@ -41,7 +42,7 @@ class Adjustments {
   std::optional<bool> wanted_;
   std::set<std::string> seeded_;
   std::string seeding_fault_;
-  /// By metric, for those that were printed.
+  /// This has an entry for each metric that was printed.
   std::map<std::string, bool, std::less<>> is_precise_;
 };
 

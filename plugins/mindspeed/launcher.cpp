@@ -8,10 +8,10 @@
 #include "determinism.hpp"
 #include "formats/files.hpp"
 #include "formats/text.hpp"
-#include "formats/warmup.hpp"
 #include "layout.hpp"
 #include "metrics.hpp"
 #include "names.hpp"
+#include "runbench/plugin/warmup.hpp"
 #include "script.hpp"
 
 namespace runbench::mindspeed {
@@ -118,7 +118,7 @@ Reading SuiteLauncher::reading(const Value& options) {
   const Value settings =
       Value::Map{{kDeterministic, options[kDeterministic]}, {"rules", options["rules"]}};
   Reading reading{.parsers = {{kName, settings}}};
-  if (const auto warmup = formats::choose_warmup(options, {kWarmupRecords}, reading)) {
+  if (const auto warmup = choose_warmup(options, {kWarmupRecords}, reading)) {
     reading.metrics = described_metrics(*warmup);
     // The user chose the warm-up, so one that leaves no record to time is a mistake.
     std::ranges::find(reading.metrics, kStepTime, &Metric::name)->required = true;

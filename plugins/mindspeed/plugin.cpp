@@ -1,4 +1,3 @@
-#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "metrics.hpp"
 #include "parser.hpp"
@@ -30,7 +29,7 @@ Description describe() {
                        "and norms to the last digit",
                .default_value = "st",
                .choices = {"st", "mindspore", "exact"}},
-              {.name = formats::kWarmup,
+              {.name = kWarmup,
                .help = "leading records to leave out of the time and the throughput, or auto; by "
                        "default 5"},
               {.name = kDeterministic,
@@ -43,9 +42,8 @@ Description describe() {
       .metrics = described_metrics(),
       .gates = st_gates(),
       .result_files = {{kName, "baseline_results/{case}.json"}},
-      .option_uses =
-          OptionUses{.reading = {"root", "baselines", "rules", kDeterministic, formats::kWarmup},
-                     .comparing = {"root", "scripts", "rules"}},
+      .option_uses = OptionUses{.reading = {"root", "baselines", "rules", kDeterministic, kWarmup},
+                                .comparing = {"root", "scripts", "rules"}},
   };
 }
 

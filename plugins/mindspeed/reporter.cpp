@@ -6,10 +6,10 @@
 
 #include "baseline.hpp"
 #include "formats/json.hpp"
-#include "formats/warmup.hpp"
 #include "layout.hpp"
 #include "names.hpp"
 #include "rules.hpp"
+#include "runbench/plugin/warmup.hpp"
 
 namespace runbench::mindspeed {
 namespace fs = std::filesystem;
@@ -83,8 +83,8 @@ std::string BaselineReporter::report(const Results& results) {
 
 std::optional<Results> BaselineReporter::read(const std::string& path, const Value& options) {
   std::optional<Results> results = read_files(path, options);
-  const Value& given = options[formats::kWarmup];
-  const int records = given.is_null() ? kWarmupRecords : formats::read_warmup(given);
+  const Value& given = options[kWarmup];
+  const int records = given.is_null() ? kWarmupRecords : read_warmup(given);
   // Under `auto`, a baseline follows the run that it is compared with.
   if (!results || records == kWarmupRecords || records == kAutoWarmup) return results;
   for (CaseResult& result : results->cases) average_after(records, std::to_string(records), result);

@@ -1,2 +1,2 @@
-runbench_add_plugin(mlperf event.cpp parser.cpp plugin.cpp)
-target_link_libraries(runbench_plugin_mlperf PRIVATE runbench_formats)
+runbench_add_plugin(mlperf parser.cpp plugin.cpp)
+target_link_libraries(runbench_plugin_mlperf PRIVATE fmt::fmt)

@@ -4,51 +4,41 @@
 
 #include <cmath>
 
-#include "formats/quantity.hpp"
-#include "formats/text.hpp"
-
 namespace runbench::mlperf {
 namespace {
 
-bool is_evaluation(std::string_view key) {
-  return key == "eval_accuracy" || key == "eval_error" || key == "eval_loss" ||
-         key == "averaged_validation_loss";
+using scan::Field;
+using scan::is_any_of;
+
+constexpr std::string_view kMarker = ":::MLLOG";
+
+/// Returns how far training had come, in the benchmark's own unit: samples, epochs or steps.
+std::optional<Number> progress_in(const scan::Record& metadata) {
+  for (const char* name : {"samples_count", "epoch_num", "step_num"}) {
+    if (const std::optional<Number> progress = metadata[name]) return Number{progress->value};
+  }
+  return std::nullopt;
 }
 
-bool is_count(std::string_view key) {
-  return key == "train_samples" || key == "eval_samples" || key == "global_batch_size";
-}
-
-std::optional<Number> number_in(const Value& value) {
-  return value.is_scalar() ? formats::number_in(value.text()) : std::nullopt;
-}
-
-void add_measurement(std::string_view name, const Value& value, Samples& out) {
-  if (const std::optional<Number> number = number_in(value)) {
+void add_measurement(std::string_view name, const Field& value, Samples& out) {
+  if (const std::optional<Number> number = value.in("")) {
     out.add(name, *number);
   } else {
-    out.unreadable(name, value.is_scalar() ? value.text() : "null");
-  }
-}
-
-void add_stats(const Value& stats, Samples& out) {
-  for (const auto& [key, value] : stats.map()) {
-    if (key == "throughput") add_measurement(key, value, out);
-    if (key == "loss" || key.ends_with("train_loss")) add_measurement("train_loss", value, out);
+    out.unreadable(name, value.is_scalar() ? value.text : "null");
   }
 }
 
 Number seconds_between(double start_ms, double stop_ms) { return {(stop_ms - start_ms) / 1000}; }
 
-void add_score(const std::string& name, const Value& value, Samples::Point at, Samples& out) {
-  const std::optional<Number> score = number_in(value);
+void add_score(const std::string& name, const Field& value, Samples::Point at, Samples& out) {
+  const std::optional<Number> score = value.in("");
   if (!score) return;
   if (at.step == 1)
     out.describe({.name = name, .summary = Summary::last, .detail = true, .curve = true});
   out.add(name, *score, at);
   if (!std::isfinite(score->value)) {
     out.fail(FailureKind::diverged,
-             fmt::format("{} is {} at evaluation {}", name, value.text(), at.step),
+             fmt::format("{} is {} at evaluation {}", name, Value(score->value).text(), at.step),
              "try a lower learning rate or a higher precision");
   }
 }
@@ -59,14 +49,19 @@ bool EventParser::detect(std::string_view line) const {
   return scan::trimmed(scan::after(line, kMarker).value_or("")).starts_with('{');
 }
 
-/// A launcher may put a prefix before an event, and glue those of several ranks together.
+/// A launcher may put a prefix before an event, and join the events of several ranks in one line.
 void EventParser::parse(std::string_view line, Samples& out) {
   for (auto rest = scan::after(line, kMarker); rest; rest = scan::after(*rest, kMarker)) {
-    if (const std::optional<Event> event = read_event(*rest)) {
-      read(*event, out);
-    } else {
+    if (!scan::read_json(*rest, record_) || !record_.has("key") || !record_["time_ms"]) {
       out.warn("a damaged :::MLLOG event was skipped");
+      continue;
     }
+    const Field* value = record_.find("value");
+    scan::read_json(record_.text("metadata"), metadata_);
+    scan::read_json(record_.text("value"), parts_);
+    read({record_.text("key"), record_["time_ms"]->value,
+          value != nullptr ? *value : Field{.text = "null"}},
+         out);
   }
 }
 
@@ -75,7 +70,7 @@ void EventParser::read(const Event& event, Samples& out) {
     attempt_ = {};
     out.begin_attempt();
   }
-  const std::string& key = event.key;
+  const std::string_view key = event.key;
   if (key == "init_start" && !attempt_.init_ms) {
     attempt_.init_ms = event.time_ms;
   } else if (key == "init_stop" && attempt_.init_ms) {
@@ -84,20 +79,21 @@ void EventParser::read(const Event& event, Samples& out) {
     attempt_.start_ms = event.time_ms;
   } else if (key == "run_stop") {
     read_stop(event, out);
-  } else if (is_evaluation(key)) {
+  } else if (is_any_of(key,
+                       {"eval_accuracy", "eval_error", "eval_loss", "averaged_validation_loss"})) {
     read_evaluation(event, out);
-  } else if (is_count(key)) {
-    if (const auto count = number_in(event.value)) out.add(key, *count);
-  } else if (key == "tracked_stats" && event.value.is_map()) {
-    add_stats(event.value, out);
+  } else if (is_any_of(key, {"train_samples", "eval_samples", "global_batch_size"})) {
+    if (const auto count = event.value.in("")) out.add(key, *count);
+  } else if (key == "tracked_stats") {
+    read_stats(out);
   } else if (key == "train_loss") {
     add_measurement(key, event.value, out);
   } else if (key.starts_with("submission_") && event.value.is_scalar()) {
-    submission_[key] = event.value.text();
+    submission_[std::string(key)] = event.value.text;
   }
 }
 
-/// Goes by the events' own times, since another rank's copy of one may reach the log late.
+/// This goes by the events' own times, because another rank's copy of one may reach the log late.
 bool EventParser::begins_another_run(const Event& event) const {
   const auto follows = [&](std::optional<double> time_ms) {
     return time_ms && event.time_ms > *time_ms;
@@ -106,29 +102,37 @@ bool EventParser::begins_another_run(const Event& event) const {
   return event.key == "run_start" && follows(attempt_.result_ms);
 }
 
+void EventParser::read_stats(Samples& out) const {
+  for (const Field& stat : parts_) {
+    if (stat.key == "throughput") add_measurement(stat.key, stat, out);
+    if (stat.key == "loss" || stat.key.ends_with("train_loss"))
+      add_measurement("train_loss", stat, out);
+  }
+}
+
 void EventParser::read_evaluation(const Event& event, Samples& out) {
-  const std::optional<double> progress = event.progress();
-  if (progress && !attempt_.evaluated.emplace(event.key, *progress).second) return;
+  const std::string key(event.key);
+  const std::optional<Number> progress = progress_in(metadata_);
+  if (progress && !attempt_.evaluated.emplace(key, progress->value).second) return;
   attempt_.result_ms = event.time_ms;
-  const Samples::Point at{++attempt_.evaluations[event.key]};
-  if (progress) out.add("eval_progress", {*progress}, at);
-  if (!event.value.is_map()) return add_score(event.key, event.value, at, out);
-  for (const auto& [part, score] : event.value.map())
-    add_score(event.key + '_' + formats::lower_case(part), score, at, out);
+  const Samples::Point at{++attempt_.evaluations[key]};
+  if (progress) out.add("eval_progress", *progress, at);
+  add_score(key, event.value, at, out);
+  for (const Field& part : parts_) add_score(key + '_' + scan::lower_case(part.key), part, at, out);
 }
 
 void EventParser::read_stop(const Event& event, Samples& out) {
   const bool is_repeat = std::exchange(attempt_.has_stopped, true);
   attempt_.result_ms = event.time_ms;
-  const Value& status = event.metadata["status"];
-  if (!status.is_scalar()) {
+  const Field* status = metadata_.find("status");
+  if (status == nullptr || !status->is_scalar()) {
     if (!is_repeat) out.cut_short("run_stop does not say whether the run reached its target");
     return;
   }
-  out.fact("status", status.text());
-  if (formats::lower_case(status.text()) != "success") {
+  out.fact("status", std::string(status->text));
+  if (scan::lower_case(status->text) != "success") {
     out.fail(FailureKind::exit,
-             fmt::format("the run stopped short of its target, with status {}", status.quoted()));
+             fmt::format("the run stopped short of its target, with status '{}'", status->text));
     return;
   }
   if (attempt_.start_ms && !is_repeat)

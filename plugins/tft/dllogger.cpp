@@ -1,10 +1,6 @@
 #include "dllogger.hpp"
 
-#include <algorithm>
-
-#include "file_records.hpp"
-#include "formats/quantity.hpp"
-#include "formats/text.hpp"
+#include "runbench/plugin/parsing/json.hpp"
 
 namespace runbench::tft {
 namespace {
@@ -16,12 +12,45 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 /// Takes the first word off `text`, and the blanks around it.
 std::string_view take_word(std::string_view& text) {
   text = scan::trimmed(text);
-  const std::string_view word = text.substr(0, text.find(' '));
+  const std::string_view word = scan::first_word(text);
   text = scan::trimmed(text.substr(word.size()));
   return word;
 }
 
-/// The key that ends "VALUE UNIT KEY". A key may hold spaces, and an empty unit leaves two.
+/// Sets the step from a tuple or a list, such as `(0, 12)` or `[0, 12]`.
+void set_tuple(std::string_view tuple, Entry& entry) {
+  entry.place = tuple.substr(1, tuple.size() - 2);
+  std::erase_if(entry.place, [](char c) { return scan::is_blank(c) || c == '"'; });
+  if (entry.place.ends_with(',')) entry.place.pop_back();
+  entry.kind = entry.place.empty() ? Entry::Kind::summary : Entry::Kind::step;
+}
+
+void set_word(std::string_view word, Entry& entry) {
+  entry.place = word;
+  entry.kind = scan::plain_number(word) ? Entry::Kind::step : Entry::Kind::label;
+}
+
+/// The whole object is read into `entry.fields` first, and then replaced by one of its members.
+bool read_file_entry(std::string_view json, Entry& entry) {
+  scan::Record& record = entry.fields;
+  if (!scan::read_json(json, record)) return false;
+  entry.elapsed = record["elapsedtime"];
+  const scan::Field* step = record.find("step");
+  const bool is_metadata = record.has("metric") && record.has("metadata");
+  if (is_metadata) {
+    entry.kind = Entry::Kind::metadata;
+    entry.place = record.text("metric");
+  } else if (step != nullptr && step->type == scan::Field::Type::list) {
+    set_tuple(step->text, entry);
+  } else {
+    set_word(record.text("step"), entry);
+  }
+  const scan::Field* inner = record.find(is_metadata ? "metadata" : "data");
+  return inner != nullptr && inner->type == scan::Field::Type::map &&
+         scan::read_json(inner->text, record);
+}
+
+/// Returns the key that ends "VALUE UNIT KEY". A key may hold spaces, and an empty unit leaves two.
 std::string_view next_key(std::string_view text) {
   text = scan::trimmed(text);
   if (const std::size_t gap = text.rfind("  "); gap != kNowhere) return text.substr(gap + 2);
@@ -29,101 +58,80 @@ std::string_view next_key(std::string_view text) {
   return text;
 }
 
-/// From "KEY : VALUE UNIT KEY : VALUE UNIT".
-std::vector<Record::Field> console_fields(std::string_view text) {
-  std::vector<Record::Field> fields;
+/// Reads "KEY : VALUE UNIT KEY : VALUE UNIT".
+void read_console_fields(std::string_view text, scan::Record& fields) {
+  fields.clear();
   std::size_t colon = text.find(kColon);
   std::string_view key = scan::trimmed(text.substr(0, colon));
   while (colon != kNowhere) {
     text.remove_prefix(colon + kColon.size());
     colon = text.find(kColon);
     std::string_view value = text.substr(0, colon);
-    const std::string_view following = next_key(value);
-    fields.push_back(Record::Field::from_text(std::string(key), take_word(value)));
-    key = following;
+    scan::Field& field = fields.add(std::exchange(key, next_key(value)));
+    field.text = take_word(value);
+    field.number = scan::number(field.text);
   }
-  return fields;
 }
 
-/// Takes "Epoch: 0 Iteration: 10" off the front of `text`, and returns its numbers.
-std::vector<std::string> take_counters(std::string_view& text) {
-  std::vector<std::string> counters;
+/// Takes counters such as "Epoch: 0 Iteration: 10" as the step, and returns whether there are any.
+bool take_counters(std::string_view& text, Entry& entry) {
+  entry.kind = Entry::Kind::step;
   for (std::size_t colon = text.find(": "); colon != kNowhere && colon < text.find(kColon);
        colon = text.find(": ")) {
     std::string_view rest = text.substr(colon + 1);
     const std::string_view counter = take_word(rest);
-    if (!scan::number(counter)) break;
-    counters.emplace_back(counter);
+    if (!scan::plain_number(counter)) break;
+    entry.place.append(entry.place.empty() ? "" : ",").append(counter);
     text = rest;
   }
-  return counters;
+  return !entry.place.empty();
 }
 
-/// From "STEP FIELDS". The step is a Python tuple, counters with names, a number or a word.
-Record read_console_record(std::string_view text) {
-  Record record{.form = Record::Form::console, .kind = Record::Kind::step};
+/// Reads "STEP FIELDS". The step is a Python tuple, counters with names, a number or a word.
+void read_console_entry(std::string_view text, Entry& entry) {
   if (const std::size_t close = text.find(')'); text.starts_with('(') && close != kNowhere) {
-    record.place = formats::join(formats::split_list(text.substr(1, close - 1), ","), ",");
-    if (record.place.empty()) record.kind = Record::Kind::summary;
+    set_tuple(text.substr(0, close + 1), entry);
     text.remove_prefix(close + 1);
-  } else if (text.starts_with("Summary:")) {
-    record.kind = Record::Kind::summary;
-    take_word(text);
-  } else if (const auto counters = take_counters(text); !counters.empty()) {
-    record.place = formats::join(counters, ",");
-  } else {
-    record.place = take_word(text);
-    if (!scan::number(record.place)) record.kind = Record::Kind::label;
+  } else if (scan::take_mark(text, "Summary:")) {
+    entry.kind = Entry::Kind::summary;
+  } else if (!take_counters(text, entry)) {
+    set_word(take_word(text), entry);
   }
-  record.fields = console_fields(text);
-  return record;
+  read_console_fields(text, entry.fields);
 }
 
 /// TFT drops the prefix, and writes its steps as "Step 12 |", "Step PARAMETER |" and "Finished |".
-std::optional<Record> read_tft_console_record(std::string_view line) {
-  Record record{.form = Record::Form::console, .kind = Record::Kind::summary};
+bool read_tft_console_entry(std::string_view line, Entry& entry) {
+  entry.kind = Entry::Kind::summary;
   std::optional<std::string_view> rest = scan::after(line, "Finished |");
   if (!rest) {
     rest = scan::after(line, "Step ");
-    if (!rest) return std::nullopt;
-    record.place = take_word(*rest);
-    record.kind = scan::number(record.place) ? Record::Kind::step : Record::Kind::label;
-    if (take_word(*rest) != "|") return std::nullopt;
+    if (!rest) return false;
+    set_word(take_word(*rest), entry);
+    if (take_word(*rest) != "|") return false;
   }
-  record.fields = console_fields(*rest);
-  return record;
+  read_console_fields(*rest, entry.fields);
+  return true;
 }
 
 }  // namespace
 
-/// DLLogger prints the unit apart from the value, so only a multiplier may follow the number.
-Record::Field Record::Field::from_text(std::string key, std::string_view value) {
-  const std::optional<Number> number = formats::scaled_number(value);
-  return {std::move(key), number, std::string(number ? "" : value)};
-}
-
-bool Record::has(std::string_view key) const {
-  return std::ranges::find(fields, key, &Field::key) != fields.end();
-}
-
-std::optional<Number> Record::number(std::string_view key) const {
-  const auto found = std::ranges::find(fields, key, &Field::key);
-  return found == fields.end() ? std::nullopt : found->number;
-}
-
-bool opens_file_record(std::string_view line) {
+bool opens_file_entry(std::string_view line) {
   return scan::after(line, kFileMark).value_or("").starts_with('{');
 }
 
-std::optional<Record> read_record(std::string_view line) {
-  if (opens_file_record(line)) return read_file_record(*scan::after(line, kFileMark));
-  if (!scan::contains(line, kColon)) return std::nullopt;
-  if (const auto stamped = scan::after(line, "DLL ")) {
-    const std::size_t dash = stamped->find(" - ");
-    if (dash != kNowhere && scan::timestamp(stamped->substr(0, dash)))
-      return read_console_record(scan::trimmed(stamped->substr(dash + 3)));
-  }
-  return read_tft_console_record(line);
+bool read_entry(std::string_view line, Entry& entry) {
+  entry.place.clear();
+  entry.elapsed.reset();
+  entry.form = opens_file_entry(line) ? Entry::Form::file : Entry::Form::console;
+  if (entry.form == Entry::Form::file) return read_file_entry(*scan::after(line, kFileMark), entry);
+  if (!scan::contains(line, kColon)) return false;
+  const std::string_view stamped = scan::after(line, "DLL ").value_or("");
+  const std::size_t dash = stamped.find(" - ");
+  if (dash == kNowhere || !scan::timestamp(stamped.substr(0, dash)))
+    return read_tft_console_entry(line, entry);
+  read_console_entry(scan::trimmed(stamped.substr(dash + 3)), entry);
+  return true;
 }
 
 }  // namespace runbench::tft

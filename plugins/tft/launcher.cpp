@@ -9,7 +9,7 @@
 #include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "formats/warmup.hpp"
+#include "runbench/plugin/warmup.hpp"
 #include "timing.hpp"
 
 namespace runbench::tft {
@@ -67,7 +67,7 @@ Reading reading_of(const Value& options, const Checkout& checkout) {
   // The parser has no use for `needs_throughput`, but --reuse matches a stored plan by its text.
   const Value settings = Value::Map{{"warmup", checkout.warmup}, {"needs_throughput", true}};
   Reading reading{.parsers = {{"tft", settings}}, .logs = {"dllogger.json"}};
-  formats::choose_warmup(options, {.own = checkout.warmup, .why_not_auto = kWhyNotAuto}, reading);
+  choose_warmup(options, {.own = checkout.warmup, .why_not_auto = kWhyNotAuto}, reading);
   return reading;
 }
 
@@ -77,7 +77,7 @@ std::optional<double> timed_steps_of(const Value& options, const Checkout& check
   if (samples < 0) return std::nullopt;
   const double per_gpu = std::floor(samples / options["gpus"].number());
   const double steps = std::ceil(per_gpu / options["batch_size"].number());
-  const formats::ChosenWarmup chosen(reading_of(options, checkout).parsers.front().settings);
+  const ChosenWarmup chosen(reading_of(options, checkout).parsers.front().settings);
   const double untimed = chosen.steps().value_or(checkout.warmup) + 1.0;
   return std::max(steps - untimed, 0.0) * options["epochs"].number();
 }
@@ -185,7 +185,7 @@ Plan TftLauncher::plan(const Case& point, const Context& context) {
 /// A bare log may come from another model or from an evaluation, so it need not have a speed.
 Reading TftLauncher::reading(const Value& options) {
   Reading reading{.parsers = {{"tft"}}, .metrics = {throughput_metric(false)}};
-  formats::choose_warmup(options, {.why_not_auto = kWhyNotAuto}, reading);
+  choose_warmup(options, {.why_not_auto = kWhyNotAuto}, reading);
   return reading;
 }
 

@@ -7,24 +7,16 @@
 #include <cmath>
 #include <utility>
 
-#include "formats/text.hpp"
-
 namespace runbench::tft {
 namespace {
 
-using namespace std::string_view_literals;
-using scan::contains;
-
-bool is_measurement(const Record& record) {
-  return record.kind == Record::Kind::step || record.kind == Record::Kind::summary;
+/// Other models log PARAMETER entries all through a run, so the label alone means little.
+bool opens_tft_run(const Entry& entry) {
+  return entry.place == "PARAMETER" && entry.fields.has("sample_data") &&
+         entry.fields.has("batch_size");
 }
 
-/// Other models log PARAMETER records all through a run, so the label alone means little.
-bool opens_tft_run(const Record& record) {
-  return record.place == "PARAMETER" && record.has("sample_data") && record.has("batch_size");
-}
-
-/// The unit of a key under which another model logs its training speed, or else nothing.
+/// Returns the unit of a key under which another model logs its training speed.
 std::optional<std::string_view> unit_of_training_rate(std::string_view key) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kRates{{
       {"train.total_ips", "samples/s"},
@@ -41,18 +33,6 @@ std::optional<std::string_view> unit_of_training_rate(std::string_view key) {
   return found == kRates.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// The failures that are particular to TFT. They reach the console only.
-void read_error(std::string_view line, Samples& out) {
-  if (contains(line, "os.sched_setaffinity(")) {
-    out.fail(FailureKind::exit, "TFT could not set its CPU affinity",
-             "the job may not be allowed the cores beside its GPU; try --affinity disabled");
-  } else if (const auto error = scan::after(line, "FileNotFoundError: ");
-             error && contains(*error, ".bin'")) {
-    out.fail(FailureKind::usage, fmt::format("FileNotFoundError: {}", *error),
-             "prepare the data with TFT's scripts/get_data.sh, or name it with --data-root");
-  }
-}
-
 }  // namespace
 
 TftParser::TftParser(const Value& settings) : chosen_(settings), warmup_(chosen_.steps()) {
@@ -62,87 +42,93 @@ TftParser::TftParser(const Value& settings) : chosen_(settings), warmup_(chosen_
 }
 
 bool TftParser::detect(std::string_view line) const {
-  if (opens_file_record(line)) return true;
-  const std::optional<Record> record = read_record(line);
-  return record && (contains(line, "DLL ") || opens_tft_run(*record) || record->has("items/s") ||
-                    record->has("test_p50"));
+  if (opens_file_entry(line)) return true;
+  Entry entry;
+  return read_entry(line, entry) && (scan::contains(line, "DLL ") || opens_tft_run(entry) ||
+                                     entry.fields.has("items/s") || entry.fields.has("test_p50"));
 }
 
 void TftParser::parse(std::string_view line, Samples& out) {
-  std::optional<Record> record = read_record(line);
-  if (!record) {
-    if (opens_file_record(line)) ++damaged_lines_;
-    return read_error(line, out);
+  if (!read_entry(line, entry_)) {
+    if (opens_file_entry(line)) ++damaged_lines_;
+    return;
   }
-  if (attempt_.measurements == 0) form_ = record->form;
-  if (record->form == form_) {
-    take(*record, out);
-  } else if (record->form == Record::Form::file) {
-    held_.push_back(std::move(*record));
+  if (attempt_.measurements == 0) form_ = entry_.form;
+  if (entry_.form == form_) {
+    take(entry_, out);
+  } else if (entry_.form == Entry::Form::file) {
+    held_lines_.emplace_back(line);
+    if (entry_.is_measurement()) ++held_measurements_;
   }
 }
 
-void TftParser::take(const Record& record, Samples& out) {
+void TftParser::take(const Entry& entry, Samples& out) {
   const bool clock_restarted =
-      !is_measurement(record) && record.elapsed && *record.elapsed < attempt_.elapsed;
-  if (attempt_.measurements > 0 && (clock_restarted || opens_tft_run(record))) restart(out);
-  attempt_.elapsed = record.elapsed.value_or(0);
-  if (is_measurement(record)) ++attempt_.measurements;
-  switch (record.kind) {
-    case Record::Kind::step: return take_step(record, out);
-    case Record::Kind::summary: return take_summary(record, out);
-    case Record::Kind::label: return take_parameters(record);
-    case Record::Kind::metadata: attempt_.units[record.place] = record.unit;
+      !entry.is_measurement() && entry.elapsed && entry.elapsed->value < attempt_.elapsed;
+  if (attempt_.measurements > 0 && (clock_restarted || opens_tft_run(entry))) restart(out);
+  attempt_.elapsed = entry.elapsed.value_or(Number()).value;
+  if (entry.is_measurement()) ++attempt_.measurements;
+  switch (entry.kind) {
+    case Entry::Kind::step: return take_step(entry, out);
+    case Entry::Kind::summary: return take_summary(entry, out);
+    case Entry::Kind::label: return take_parameters(entry);
+    case Entry::Kind::metadata:
+      const scan::Field* unit = entry.fields.find("unit");
+      attempt_.units[entry.place] = unit != nullptr && unit->is_scalar() ? unit->text : "";
   }
 }
 
-void TftParser::take_parameters(const Record& record) {
-  if (!opens_tft_run(record)) return;
+void TftParser::take_parameters(const Entry& entry) {
+  if (!opens_tft_run(entry)) return;
   // This option came in the same change as the longer warm-up.
-  const int warmup = record.has("disable_benchmark") ? kWarmupSince2023 : kWarmupBefore2023;
-  const auto batch = record.number("batch_size");
-  const auto gpus = record.number("distributed_world_size");
+  const int warmup = entry.fields.has("disable_benchmark") ? kWarmupSince2023 : kWarmupBefore2023;
+  const auto batch = entry.fields["batch_size"];
+  const auto gpus = entry.fields["distributed_world_size"];
   attempt_.timing =
       Timing(warmup_.value_or(warmup),
              batch && gpus ? std::optional(batch->value * gpus->value) : std::nullopt);
 }
 
-void TftParser::take_step(const Record& record, Samples& out) {
-  const std::int64_t step = number_of(record.place);
-  if (record.fields.size() == 1 && record.has("epoch")) return attempt_.timing.begin_epoch(step);
+void TftParser::take_step(const Entry& entry, Samples& out) {
+  const scan::Record& record = entry.fields;
+  const std::int64_t step = number_of(entry.place);
+  if (record.size() == 1 && record.has("epoch")) return attempt_.timing.begin_epoch(step);
 
   // TFT validates under the number of the step that comes next.
   const Samples::Point at{.step = step,
                           .phase = record.has("val_items/s") ? Phase::evaluation : Phase::training};
-  for (const auto& [key, number, text] : record.fields) {
+  for (const scan::Field& field : record) {
+    const std::string_view key = field.key;
+    const std::optional<Number>& number = field.number;
     if (!number) {
-      if (key.ends_with("loss") || key == "items/s"sv || unit_of_training_rate(key))
-        out.unreadable(key, text);
+      if (key.ends_with("loss") || key == "items/s" || unit_of_training_rate(key))
+        out.unreadable(key, field.is_scalar() ? field.text : "");
       continue;
     }
-    if (key == "items/s"sv) {
+    if (key == "items/s") {
       attempt_.timing.add(step, *number, out);
       continue;
     }
-    if (attempt_.described.add(key).is_new) describe(key, Summary::median, out);
+    if (!attempt_.described.contains(key)) describe(key, Summary::median, out);
     out.add(key, *number, at);
     // Unless the user says otherwise, the first step is left out, as it includes start-up.
     if (key == attempt_.other_rate.key)
       attempt_.other_rate.add_step(number->value, chosen_.steps().value_or(1));
-    if (key == "loss"sv && !std::isfinite(number->value)) attempt_.has_diverged = true;
+    if (key == "loss" && !std::isfinite(number->value)) attempt_.has_diverged = true;
   }
 }
 
-void TftParser::take_summary(const Record& record, Samples& out) {
-  for (const auto& [key, number, text] : record.fields) {
+void TftParser::take_summary(const Entry& entry, Samples& out) {
+  for (const scan::Field& field : entry.fields) {
+    const std::string_view key = field.key;
+    const std::optional<Number>& number = field.number;
     if (!number) continue;
     if (key != "average_ips") {
-      attempt_.described.add(key);
       describe(key, Summary::last, out);  // A model's own total beats the median of its steps.
       out.add(key, *number);
       if (key == attempt_.other_rate.key) attempt_.other_rate.closing = number;
     } else if (chosen_.steps()) {
-      continue;  // It has TFT's own warm-up.
+      continue;  // This average has TFT's own warm-up.
     } else if (number->value != 0) {
       attempt_.has_throughput = true;
       out.add("throughput", *number);
@@ -174,9 +160,10 @@ std::int64_t TftParser::count_in_order(const std::string& place) {
   return attempt_.numbered.try_emplace(place, attempt_.next_step).first->second;
 }
 
-/// Of the metadata only the unit is taken: TFT's own has a goal of "MIMIMIZE".
-void TftParser::describe(const std::string& key, Summary summary, Samples& out) {
-  out.describe({.name = key, .unit = attempt_.units[key], .summary = summary, .detail = true});
+/// Only the unit is taken from the metadata, because TFT's own has a goal of "MIMIMIZE".
+void TftParser::describe(std::string_view key, Summary summary, Samples& out) {
+  const std::string& name = *attempt_.described.emplace(key).first;
+  out.describe({.name = name, .unit = attempt_.units[name], .summary = summary, .detail = true});
   if (attempt_.other_rate.key.empty() && unit_of_training_rate(key)) attempt_.other_rate.key = key;
   attempt_.has_throughput |= key == "throughput";
 }
@@ -217,11 +204,14 @@ void TftParser::restart(Samples& out) {
 }
 
 void TftParser::finish(Samples& out) {
-  const auto in_file = static_cast<std::size_t>(std::ranges::count_if(held_, is_measurement));
-  // A failure found now would have no line, so a run that diverged keeps the console's account.
-  if (in_file > 0 && in_file >= attempt_.measurements && !attempt_.has_diverged) {
+  // A failure that is found now would have no line, so a run that diverged keeps the console's
+  // values.
+  if (held_measurements_ > 0 && held_measurements_ >= attempt_.measurements &&
+      !attempt_.has_diverged) {
     restart(out);
-    for (const Record& record : held_) take(record, out);
+    for (const std::string& line : held_lines_) {
+      if (read_entry(line, entry_)) take(entry_, out);
+    }
   }
   attempt_.timing.finish(out);
   if (chosen_.steps()) {
@@ -231,7 +221,8 @@ void TftParser::finish(Samples& out) {
   }
   chosen_.record(out);
   if (damaged_lines_ == 0) return;
-  const std::string damaged = formats::counted(damaged_lines_, "damaged DLLogger record");
+  const std::string damaged =
+      fmt::format("{} damaged DLLogger record{}", damaged_lines_, damaged_lines_ == 1 ? "" : "s");
   out.warn("left out " + damaged);
   if (damaged_lines_ > std::max<std::size_t>(attempt_.measurements, 1)) {
     out.fail(FailureKind::no_metrics,

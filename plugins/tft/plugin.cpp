@@ -1,4 +1,3 @@
-#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/sdk.hpp"
@@ -67,7 +66,7 @@ std::vector<Option> tft_options() {
        .help = "the largest gradient norm; 0 for no limit",
        .default_value = 0.1,
        .minimum = 0},
-      {.name = formats::kWarmup,
+      {.name = kWarmup,
        .help = "leading steps of each epoch to leave out of the throughput; by default as many as "
                "TFT's average_ips leaves out"},
       {.name = "extra_args",
@@ -113,7 +112,16 @@ Description describe() {
                .per_unit = true},
           },
       .best_by = {"dataset"},
-      .option_uses = OptionUses{.reading = {formats::kWarmup}},
+      .option_uses = OptionUses{.reading = {kWarmup}},
+      .errors =
+          {{.pattern = R"(os\.sched_setaffinity\()",
+            .hint = "the job may not be allowed the cores beside its GPU; try --affinity disabled",
+            .message = "TFT could not set its CPU affinity",
+            .in_source_code = true},
+           {.pattern = R"(FileNotFoundError: .*\.bin'.*)",
+            .kind = FailureKind::usage,
+            .hint = "prepare the data with TFT's scripts/get_data.sh, or name it with --data-root",
+            .message = R"(\0)"}},
   };
 }
 

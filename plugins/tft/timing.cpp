@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "formats/text.hpp"
-
 namespace runbench::tft {
 
 void Timing::begin_epoch(std::int64_t first_step) {
@@ -35,8 +33,8 @@ void Timing::finish(Samples& out) const {
   if (!average) return;
   out.add("recomputed_average_ips", {*average});
   if (timed_steps_ < kFewTimedSteps) {
-    out.warn(fmt::format("the throughput rests on only {}; {}",
-                         formats::counted(timed_steps_, "timed step"), kSampleMore));
+    out.warn(fmt::format("the throughput rests on only {} timed step{}; {}", timed_steps_,
+                         timed_steps_ == 1 ? "" : "s", kSampleMore));
   }
 }
 

@@ -1,4 +1,4 @@
-// Which steps count towards TFT's average_ips: not the first few of each epoch, nor its last.
+// TFT's average_ips leaves out the first few steps of each epoch, and its last one.
 #pragma once
 
 #include <cstdint>
@@ -44,7 +44,7 @@ class Timing {
   std::optional<Step> latest_;
   bool has_steps_ = false;
   std::int64_t timed_steps_ = 0;
-  double seconds_per_sample_ = 0;  ///< Summed over the timed steps.
+  double seconds_per_sample_ = 0;  ///< The sum over the timed steps.
 };
 
 }  // namespace runbench::tft

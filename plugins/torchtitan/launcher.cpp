@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "formats/tree.hpp"
-#include "formats/warmup.hpp"
 #include "installation.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "runbench/plugin/warmup.hpp"
 #include "training.hpp"
 
 namespace runbench::torchtitan {
@@ -85,7 +85,7 @@ void check_step_count(const Value& options, int warmup, const Context& context) 
   const std::int64_t records = 1 + options["steps"].integer() / kStockLogInterval;
   if (records <= warmup) {
     throw Error(
-        options[formats::kWarmup].where(),
+        options[kWarmup].where(),
         fmt::format("a warm-up of {} logged steps leaves none to measure", warmup),
         fmt::format("torchtitan logs step 1 and then every tenth, which makes {} in this run; "
                     "lower --warmup, or raise --steps",
@@ -101,8 +101,8 @@ Reading reading_of(const Value& options, bool forbids_quantising) {
   Value settings = Value::Map{{"recipe", options["recipe"]}};
   if (forbids_quantising && options["recipe"] == "bf16") settings.set("strict", true);
   Reading reading{.parsers = {{"torchtitan", std::move(settings)}}};
-  const formats::WarmupRule rule{.own = 1, .why_not_zero = "the first step includes compilation"};
-  reading.warmup = formats::choose_warmup(options, rule, reading).value_or(0);
+  const WarmupRule rule{.own = 1, .why_not_zero = "the first step includes compilation"};
+  reading.warmup = choose_warmup(options, rule, reading).value_or(0);
   return reading;
 }
 

@@ -1,39 +1,33 @@
 #include "parser.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-
-#include "formats/log_time.hpp"
-#include "formats/quantity.hpp"
 
 namespace runbench::torchtitan {
 namespace {
 
 using scan::contains;
-
-/// Ranks log a step within moments of each other, so further apart they are of different launches.
-constexpr double kRankSkewSeconds = 1;
-
-bool is_throughput(std::string_view key) { return key == "tps" || key == "wps"; }
+using scan::Field;
 
 std::string_view metric_of(std::string_view key) {
   if (key == "memory") return "peak_memory";
-  return is_throughput(key) ? "throughput" : key;
+  return key == "tps" || key == "wps" ? "throughput" : key;
 }
 
-/// Whether the key is that of a column, whose unreadable values must not go unnoticed.
-bool is_main_key(std::string_view key) {
-  return key == "loss" || key == "memory" || is_throughput(key);
+bool is_step(const Field& field) { return field.key == "step" && field.number; }
+
+/// A field that ends the line with no value was cut off, and counts as absent.
+const Field* find_metric(std::span<const Field> fields, std::string_view metric) {
+  const auto found = std::ranges::find_if(fields, [&](const Field& field) {
+    return metric_of(field.key) == metric && !field.text.empty();
+  });
+  return found != fields.end() ? &*found : nullptr;
 }
 
-/// What a pipeline stage other than the last prints for the loss.
+/// A pipeline stage other than the last prints a negative number for the loss.
 bool is_placeholder(Number loss) { return loss.value < 0 && std::isfinite(loss.value); }
 
 }  // namespace
-
-TitanParser::TitanParser(const Value& settings) : recipe_check_(settings), warmup_(settings) {}
 
 bool TitanParser::detect(std::string_view line) const {
   const bool is_record = contains(line, "step:") && contains(line, "iB(") &&
@@ -43,115 +37,78 @@ bool TitanParser::detect(std::string_view line) const {
 }
 
 void TitanParser::parse(std::string_view line, Samples& out) {
-  if (!read_records(line, out)) read_context(line, out);
+  if (!read_steps(line, out)) read_message(line, out);
 }
 
-/// Fields are taken by key, since forks add their own. Ranks may glue several records together.
-bool TitanParser::read_records(std::string_view line, Samples& out) {
-  const std::size_t start = detail::find(line, "step:");
+/// Ranks that write at the same time put several steps on one line.
+bool TitanParser::read_steps(std::string_view line, Samples& out) {
+  const std::size_t start = line.find("step:");
   if (start == std::string_view::npos) return false;
-  bool is_validation = false;
-  fields_.clear();
-  formats::for_each_key(line.substr(start), [&](std::string_view key, std::string_view rest) {
-    const std::optional<Number> number = formats::number_in(rest, key == "memory" ? "GiB" : "");
-    if (!number && (rest.empty() || !is_main_key(key))) return;
-    if (key == "step") {
-      add_record(line, is_validation, out);
-      fields_.clear();
-      const std::string_view before = scan::trimmed({line.data(), key.data()});
-      is_validation = before.ends_with("validate") || before.ends_with("validation");
-    }
-    fields_.push_back({key, rest, number});
-  });
-  add_record(line, is_validation, out);
-  return !fields_.empty();
+  scan::read_key_values(line.substr(start), record_, ":");
+  const auto first = std::ranges::find_if(record_, is_step);
+  for (auto step = first; step != record_.end();) {
+    const auto next = std::find_if(step + 1, record_.end(), is_step);
+    read_step(line, {step, next}, out);
+    step = next;
+  }
+  return first != record_.end();
 }
 
-void TitanParser::add_record(std::string_view line, bool is_validation, Samples& out) {
-  const auto step = !fields_.empty() && fields_.front().key == "step"
-                        ? scan::as_step(fields_.front().number)
-                        : std::nullopt;
+void TitanParser::read_step(std::string_view line, Fields fields, Samples& out) {
+  const std::optional<std::int64_t> step = scan::as_step(fields.front().number);
   if (!step) return;
-  const auto loss = std::ranges::find(fields_, "loss", &Field::key);
-  if (std::ranges::none_of(fields_, is_throughput, &Field::key)) {
-    // A terminal may have wrapped the record before its speed.
-    if (!is_validation && loss != fields_.end() &&
-        std::ranges::count(fields_, "memory", &Field::key) > 0)
+  const std::string_view head = scan::trimmed({line.data(), fields.front().key.data()});
+  const bool is_validation = head.ends_with("validate") || head.ends_with("validation");
+  const Field* loss = find_metric(fields, "loss");
+  if (find_metric(fields, "throughput") == nullptr) {
+    // A terminal may have wrapped the line before its speed.
+    if (!is_validation && loss != nullptr && find_metric(fields, "peak_memory") != nullptr)
       out.unreadable("throughput");
-    return;
-  }
-  if (is_validation) {
-    if (loss != fields_.end() && loss->number && !is_placeholder(*loss->number))
-      out.add("validation_loss", *loss->number, {*step, scan::rank(line), Phase::evaluation});
-    return;
-  }
-
-  const auto time = formats::logged_time({line.data(), fields_.front().key.data()});
-  advance(*step, time, out);
-  add_fields({*step, scan::rank(line), Phase::training, time}, out);
-  if (loss == fields_.end() && attempt_.has_loss) out.unreadable("loss");
-  if (attempt_.planned_steps && *step >= *attempt_.planned_steps) {
-    attempt_.is_complete = true;
-    out.complete();
+  } else if (!is_validation) {
+    const Samples::Point at{*step, scan::rank(line), Phase::training, scan::last_timestamp(head)};
+    add_training_step(fields.subspan(1), at, out);
+    if (loss == nullptr && attempt_.has_loss) out.unreadable("loss");
+  } else if (loss != nullptr && loss->number && !is_placeholder(*loss->number)) {
+    out.add("validation_loss", *loss->number, {*step, scan::rank(line), Phase::evaluation});
   }
 }
 
-[[gnu::flatten]] void TitanParser::add_fields(Samples::Point at, Samples& out) {
-  Samples::Point timed = at;
-  if (at.step == attempt_.first_step) timed.phase = Phase::warmup;
-  for (const auto& [key, rest, number] : fields_) {
-    if (!number) out.unreadable(metric_of(key), formats::first_word(rest));
-    if (!number || key == "step" || (key == "loss" && is_placeholder(*number))) continue;
-    attempt_.has_loss |= key == "loss";
-    const bool is_timed = key != "loss" && key != "memory" && key != "grad_norm";
-    out.add(metric_of(key), *number, is_timed ? timed : at);
+/// Every field becomes a metric, because forks add their own.
+void TitanParser::add_training_step(Fields fields, Samples::Point at, Samples& out) {
+  const auto update = steps_.observe({.number = at.step, .time = at.time}, out);
+  if (update.has_restarted) attempt_ = {.first_step = at.step, .recipe = attempt_.recipe};
+  // By the first step, the recipe has been set up or never will be.
+  if (!update.previous) recipe_check_.check(attempt_.recipe, out);
+
+  const bool is_warmup = at.step == attempt_.first_step;
+  for (const Field& field : fields) {
+    const std::string_view metric = metric_of(field.key);
+    const bool is_loss = metric == "loss";
+    const bool is_memory = metric == "peak_memory";
+    const std::optional<Number> number = is_memory ? field.in("GiB") : field.number;
+    if (number && !(is_loss && is_placeholder(*number))) {
+      attempt_.has_loss |= is_loss;
+      const bool is_timed = !is_loss && !is_memory && metric != "grad_norm";
+      at.phase = is_warmup && is_timed ? Phase::warmup : Phase::training;
+      out.add(metric, *number, at);
+    } else if (!number && !field.text.empty() && (is_loss || is_memory || metric == "throughput")) {
+      out.unreadable(metric, field.text);
+    }
   }
 }
 
-/// A lower step may also be that of a rank whose output lags. Logs may be joined in any order.
-bool TitanParser::is_of_another_launch(std::int64_t step, std::optional<double> time) const {
-  if (!attempt_.step || step >= *attempt_.step) return false;
-  if (!time) return step == 1;
-  if (*time > attempt_.latest_time + kRankSkewSeconds) return true;
-  if (!attempt_.opening_time) return false;
-  const double later = *time - *attempt_.opening_time;
-  return ((step == 1 || step >= attempt_.opening_step) && later < -kRankSkewSeconds) ||
-         (step <= attempt_.opening_step && later > kRankSkewSeconds);
-}
-
-void TitanParser::advance(std::int64_t step, std::optional<double> time, Samples& out) {
-  if (is_of_another_launch(step, time)) {
-    const std::string recipe = attempt_.recipe;
-    restart(out);
-    attempt_.recipe = recipe;
-    attempt_.first_step = step;
-  }
-  attempt_.latest_time = std::max(attempt_.latest_time, time.value_or(0));
-  if (attempt_.step && step <= *attempt_.step) return;
-  if (!attempt_.step) {
-    recipe_check_.check(attempt_.recipe, out);  // By now it has been set up, or never will be.
-    attempt_.opening_step = step;
-    attempt_.opening_time = time;
-  }
-  attempt_.step = step;
-}
-
-void TitanParser::read_context(std::string_view line, Samples& out) {
+void TitanParser::read_message(std::string_view line, Samples& out) {
   if (contains(line, "Starting job: ") || contains(line, "torchtitan version: ") ||
       contains(line, "+ torchrun ")) {
     note_start(out);
   } else if (contains(line, "ChildFailedError") || contains(line, "Process group destroyed")) {
     attempt_.has_ended = true;
   } else if (scan::trimmed(line).ends_with("Training completed")) {
-    attempt_.is_complete = true;
-    out.complete();
+    steps_.complete(out);
   } else if (const auto recipe = linear_recipe_in(line)) {
     attempt_.recipe = *recipe;
   } else if (const auto of_experts = expert_recipe_in(line)) {
     if (attempt_.recipe == kUnquantised) attempt_.recipe = *of_experts;
-  } else if (const auto why = scan::after(line, " - Failed to swap to Float8Linear")) {
-    out.fail(FailureKind::usage, fmt::format("Failed to swap to Float8Linear{}", *why),
-             "float8 needs torchao and an SM89 GPU or later");
   } else if (contains(line, "CUDA memory allocation retries")) {
     out.warn("CUDA had to retry allocations: memory is nearly full, which slows training");
   } else if (contains(line, "Peak flops undefined for")) {
@@ -161,33 +118,25 @@ void TitanParser::read_context(std::string_view line, Samples& out) {
   } else if (contains(line, "Train")) {
     if (const auto first = scan::as_step(scan::field(line, "Training starts at step")))
       attempt_.first_step = *first;
-    if (const auto total = scan::as_step(scan::field(line, "total steps")))
-      attempt_.planned_steps = total;
+    if (const auto total = scan::as_step(scan::field(line, "total steps"))) steps_.plan(*total);
   }
 }
 
 /// Every rank announces a launch, so only some announcements begin a new one.
 void TitanParser::note_start(Samples& out) {
-  if (!attempt_.has_started || attempt_.has_ended || attempt_.step) restart(out);
-  attempt_.has_started = true;
-}
-
-void TitanParser::restart(Samples& out) {
-  attempt_ = {};
-  out.begin_attempt();
+  if (attempt_.has_started && !attempt_.has_ended && !steps_.highest()) return;
+  steps_.restart(out);
+  attempt_ = {.has_started = true};
 }
 
 void TitanParser::finish(Samples& out) {
   warmup_.record(out);
-  if (attempt_.step && !attempt_.has_loss) {
+  if (steps_.highest() && !attempt_.has_loss) {
     out.warn(
         "the ranks in this log print only a placeholder loss; set LOG_RANK to one of the last "
         "pipeline stage");
   }
-  if (attempt_.planned_steps && !attempt_.is_complete) {
-    out.cut_short(fmt::format("the log stops at step {} of {}", attempt_.step.value_or(0),
-                              *attempt_.planned_steps));
-  }
+  steps_.finish(out);
 }
 
 }  // namespace runbench::torchtitan

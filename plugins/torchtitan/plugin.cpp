@@ -1,4 +1,3 @@
-#include "formats/warmup.hpp"
 #include "launcher.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/sdk.hpp"
@@ -51,7 +50,7 @@ Description describe() {
               {.name = "log_rank",
                .help = "the local ranks whose output is kept, as in 0,7; by default 0",
                .variable = "LOG_RANK"},
-              {.name = formats::kWarmup,
+              {.name = kWarmup,
                .help = "leading logged steps to leave out of the speed, or auto; by default 1"},
               {.name = "extra_args",
                .type = OptionType::arguments,
@@ -78,7 +77,12 @@ Description describe() {
               {.name = "speedup", .metric = "throughput", .axis = "recipe", .reference = "bf16"},
               {.name = "memory", .metric = "peak_memory", .axis = "recipe", .reference = "bf16"},
           },
-      .option_uses = OptionUses{.reading = {"recipe", formats::kWarmup}},
+      .option_uses = OptionUses{.reading = {"recipe", kWarmup}},
+      .errors = {{.pattern = " - (Failed to swap to Float8Linear.*)",
+                  .kind = FailureKind::usage,
+                  .hint = "float8 needs torchao and an SM89 GPU or later",
+                  .role = ErrorPattern::Role::fatal,
+                  .message = R"(\1)"}},
   };
 }
 

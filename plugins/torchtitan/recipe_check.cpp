@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "formats/quantity.hpp"
-#include "formats/text.hpp"
-
 namespace runbench::torchtitan {
 namespace {
 
@@ -14,7 +11,7 @@ std::string common_name(std::string_view recipe) {
 }
 
 std::string first_name_in(std::string_view text) {
-  return formats::lower_case(formats::first_word(scan::trimmed(text)));
+  return scan::lower_case(scan::first_word(scan::trimmed(text)));
 }
 
 }  // namespace

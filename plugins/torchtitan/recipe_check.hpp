@@ -1,4 +1,4 @@
-// Holds the recipe that a log shows to be active against the one that its case is labelled with.
+// Checks that the recipe which a log shows to be active is the one in its case's label.
 #pragma once
 
 #include <optional>

@@ -5,7 +5,6 @@
 #include "formats/csv_reader.hpp"
 #include "formats/host_name.hpp"
 #include "formats/json.hpp"
-#include "formats/log_time.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
@@ -14,6 +13,7 @@
 #include "fuzz/targets.hpp"
 #include "history/utc.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "runbench/plugin/parsing.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/placeholders.hpp"
 
@@ -39,7 +39,7 @@ formats::CsvTable table_in(std::string_view text) {
 
 void check_scanner(std::string_view text) {
   std::string_view rest = text;
-  const std::optional<Number> number = scan::take_number(rest);
+  const std::optional<Number> number = scan::take_plain_number(rest);
   require(text.ends_with(rest) && number.has_value() == (rest.size() < text.size()),
           "a number is taken off the front");
   if (number && !std::isnan(number->value)) {
@@ -54,23 +54,25 @@ void check_scanner(std::string_view text) {
     require(scan::contains(text, std::string(key) + ':'), "a field's key is in the line");
   });
   require(scan::rank(text) >= -1, "a rank is not negative");
-  require(!formats::logged_time(text) || scan::timestamp(text), "a logged time is a timestamp");
+  require(!scan::last_timestamp(text) || scan::timestamp(text), "a logged time is a timestamp");
 }
 
-/// The markers are pieces of the text itself, and near misses of those.
-void check_searches(std::string_view text) {
-  for (const std::size_t size : {1, 2, 5, 17, 33}) {
-    for (const std::size_t start : {text.size() / 2, text.size() - std::min(size, text.size())}) {
-      const std::string piece(text.substr(start, size));
-      for (const std::string& marker : {piece, 'a' + piece, piece + 'a'}) {
-        const std::size_t at = text.find(marker);
-        require(at == std::string_view::npos
-                    ? !scan::contains(text, marker)
-                    : scan::after(text, marker) == text.substr(at + marker.size()),
-                "a marker is found where the standard library finds it");
-      }
+void check_tokenizers(std::string_view text) {
+  scan::Record record;
+  const auto check_fields = [&] {
+    for (const scan::Field& field : record) {
+      require(scan::contains(text, field.key) && scan::contains(text, field.text),
+              "a field's key and text are in the line");
+      field.in("GiB");
     }
-  }
+  };
+  scan::read_key_values(text, record);
+  check_fields();
+  scan::read_bar_separated(text, record);
+  check_fields();
+  for (std::string_view rest = text; scan::take_python_dict(rest, record);) check_fields();
+  scan::read_progress_bar(text, record);
+  scan::find_json(text, record);
 }
 
 void check_unicode(std::string_view text) {
@@ -161,7 +163,7 @@ void fuzz_documents(std::string_view input) {
 
 void fuzz_text(std::string_view input) {
   check_scanner(input);
-  check_searches(input);
+  check_tokenizers(input);
   check_unicode(input);
   check_units(input);
   check_words(std::string(input));

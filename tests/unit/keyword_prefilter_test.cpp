@@ -29,7 +29,7 @@ TEST(KeywordPrefilter, PassesOverTheLinesOfAHealthyLog) {
            "{'loss': 1.9, 'grad_norm': 2.4, 'learning_rate': 2e-05, 'epoch': 0.2}",
            "node1:41:42 [0] NCCL INFO Channel 00 : 0[0] -> 1[1] via direct shared memory",
        })
-    EXPECT_FALSE(logs::may_show_error(text)) << text;
+    EXPECT_FALSE(logs::ErrorMatcher().may_show_error(text)) << text;
 }
 
 }  // namespace

@@ -24,6 +24,14 @@ TEST(Scanner, TakesNumbersAsLogsPrintThem) {
       {"nor is one after a zero", "0,125", 0, 0, ",125"},
       {"exponent", "9.795121E+00 |", 9.795121, 7, " |"},
       {"signs", "-0.0050", -0.005, 2, ""},
+      {"an exponent after thousands", "1,234e2-x", 123400, 4, "-x"},
+      {"a multiplier", "12.3k tokens", 12300, 3, " tokens"},
+      {"a multiplier after a space", "1.1 M", 1.1e6, 2, ""},
+      {"a multiplier before a unit of work", "3Mtok/s", 3e6, 1, "tok/s"},
+      {"a unit of memory is not a multiplier", "512MB", 512, 3, "MB"},
+      {"nor is the next key", "5 k=3", 5, 1, " k=3"},
+      {"nor a name", "5 G loss", 5, 1, " G loss"},
+      {"nor the T of a time", "04T11:02", 4, 1, "T11:02"},
       {"infinity", "inf,", HUGE_VAL, 0, ","},
   };
   for (Row row : rows) {
@@ -49,43 +57,38 @@ TEST(Scanner, GivesTheNearestDouble) {
   EXPECT_EQ(scan::number("18,446,744,073,709,551,616")->value, 0x1p64) << "it wraps to 0";
 }
 
-TEST(Scanner, FindsWhatTheStandardLibraryFinds) {
-  std::mt19937_64 random(1);
-  const auto text_of = [&](std::size_t most) {
-    std::string text(random() % (most + 1), ' ');
-    for (char& c : text) c = "ab[\xe9"[random() % 4];
-    return text;
+TEST(Scanner, APlainNumberHasNoMultiplier) {
+  EXPECT_EQ(scan::number(" 1.2k ")->value, 1200);
+  EXPECT_FALSE(scan::number("1.2k tokens"));
+  EXPECT_FALSE(scan::plain_number("1.2k"));
+}
+
+TEST(Scanner, FindsAFieldWhateverFollowsItsKey) {
+  struct Row {
+    std::string_view line, key;
+    std::optional<double> wanted;
   };
-  for (int trial = 0; trial < 100'000; ++trial) {
-    const std::string text = text_of(70);
-    const std::string marker = text_of(5);
-    const std::size_t from = random() % (text.size() + 2);
-    ASSERT_EQ(detail::find(text, marker, from), text.find(marker, from)) << text << ' ' << marker;
-
-    std::string other = text;
-    if (!other.empty()) other[random() % other.size()] = 'a';
-    ASSERT_EQ(detail::is_same(text, other), text == other) << text << ' ' << other;
+  const std::vector<Row> rows{
+      {"it 1", "it", 1},
+      {"it=1", "it", 1},
+      {"it = 1", "it", 1},
+      {"it: 1", "it", 1},
+      {"it=1", "it=", 1},
+      {R"({"it": 1})", "it", 1},
+      {"{'it': '1'}", "it", 1},
+      {"it=1.5k", "it", 1500},
+      {"split=7 items=8 it=1", "it", 1},  // The key is part of two longer ones.
+      {"val_loss: 1 loss: 2", "loss:", 2},
+      {"val_loss: 1", "loss:", {}},
+      {"it=none", "it", {}},
+  };
+  for (const Row& row : rows) {
+    const std::optional<Number> number = scan::field(row.line, row.key);
+    EXPECT_EQ(number ? std::optional(number->value) : std::nullopt, row.wanted) << row.line;
   }
 }
 
-TEST(Scanner, KeysOfAnyLengthEndAtAnyOtherByte) {
-  for (int byte = 0; byte < 256; ++byte) {
-    const auto c = static_cast<char>(byte);
-    for (const std::size_t length : {1, 15, 16, 17, 40}) {
-      const std::string tail(length, 'k');
-      const std::string key = scan::is_word(c) || c == '/' ? std::string("x") + c + tail : tail;
-      Words keys;
-      scan::for_each_field(std::string(20, ' ') + 'x' + c + tail + ": 1",
-                           [&](std::string_view found, Number) { keys.emplace_back(found); });
-      ASSERT_EQ(keys, c == '.' ? Words{} : Words{key}) << byte;
-    }
-  }
-}
-
-TEST(Scanner, MatchesWholeKeys) {
-  EXPECT_EQ(scan::field("val_loss: 1 loss: 2", "loss:")->value, 2);
-  EXPECT_FALSE(scan::field("val_loss: 1", "loss:"));
-
+TEST(Scanner, VisitsOnlyTheKeysThatHaveNumbers) {
   Words keys;
   scan::for_each_field("12:30:01 api.py:14 step: 3 mfu: N/A tokens/s: 5",
                        [&](std::string_view key, Number) { keys.emplace_back(key); });
@@ -100,6 +103,8 @@ TEST(Scanner, ReadsRanksAndTimes) {
                 *scan::timestamp("2024-12-31 23:59:59,250 -"),
             2.25);
   EXPECT_FALSE(scan::timestamp("2025-01-01 00:00"));
+  EXPECT_EQ(scan::last_timestamp("2025-01-01T00:00:09Z 2025-01-01 00:00:07,5 - INFO -"),
+            scan::timestamp("2025-01-01 00:00:07.5"));
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "formats/warmup.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
+#include "runbench/plugin/warmup.hpp"
 
 namespace runbench::comparison {
 namespace {
@@ -34,7 +34,7 @@ std::optional<std::string> shared_speed(const Pair& pair) {
 
 std::string warmup_of(const CaseResult& result) {
   for (const RunResult& run : result.runs) {
-    const auto fact = run.facts.find(formats::kChosenWarmup);
+    const auto fact = run.facts.find(kChosenWarmup);
     if (fact != run.facts.end()) return fact->second;
   }
   return "the default";

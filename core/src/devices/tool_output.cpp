@@ -18,7 +18,7 @@ constexpr const char* kStampScript = R"sh(echo "sample $(date +%s.%N) $1" && shi
 }  // namespace
 
 std::optional<double> reading_in(std::string_view cell) {
-  const std::optional<Number> number = scan::take_number(cell);
+  const std::optional<Number> number = scan::take_plain_number(cell);
   return number && std::isfinite(number->value) ? std::optional(number->value) : std::nullopt;
 }
 
@@ -65,7 +65,7 @@ std::vector<DeviceSample> read_stamped(std::string_view output,
   std::vector<DeviceSample> samples;
   for (auto rest = scan::after(output, kStamp); rest; rest = scan::after(*rest, kStamp)) {
     std::string_view text = rest->substr(0, rest->find(kStamp));
-    const std::optional<Number> seconds = scan::take_number(text);
+    const std::optional<Number> seconds = scan::take_plain_number(text);
     if (!seconds) continue;
     const Ids wanted = formats::split_list(text.substr(0, text.find('\n')), ",");
     for (DeviceSample& sample : read(text, wanted)) {

@@ -150,7 +150,7 @@ bool is_ordinary(std::string_view value) {
   constexpr std::size_t kShortestCredential = 6;
   constexpr std::size_t kLongestNumber = 12;
   return value.size() < kShortestCredential || value.find_first_of("<[{/~.") == 0 ||
-         (value.size() <= kLongestNumber && scan::number(value));
+         (value.size() <= kLongestNumber && scan::plain_number(value));
 }
 
 /// As in `teacher`, `layer12` or `runs/last.pt`, which a `..._key` may select.
@@ -223,9 +223,10 @@ std::string_view url_credential(std::string_view scheme, std::string_view rest) 
   const std::string_view url = up_to_any(rest.substr(3), " \t\r\n\"`");
   std::string_view authority = up_to_any(url, "/");
   const std::size_t colon = up_to_any(authority, "@[").find(':');
-  const bool has_password = colon != std::string_view::npos &&
-                            (scan::contains(authority, "@") ||
-                             !scan::number(up_to_any(authority.substr(colon + 1), "?#,;:)]'<$")));
+  const bool has_password =
+      colon != std::string_view::npos &&
+      (scan::contains(authority, "@") ||
+       !scan::plain_number(up_to_any(authority.substr(colon + 1), "?#,;:)]'<$")));
   if (has_password && !scan::contains(authority, "@")) {
     if (url.ends_with("...") && !scan::contains(url, "@")) return url;  // The line was cut.
     authority = url.substr(0, url.find('@') + 1);                       // The password has a slash.

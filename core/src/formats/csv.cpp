@@ -17,7 +17,7 @@ std::string csv_line(const std::vector<std::string>& cells) {
 }
 
 std::string inert_cell(const std::string& text) {
-  const bool formula = text.find_first_of("=+-@\t\r") == 0 && !scan::number(text);
+  const bool formula = text.find_first_of("=+-@\t\r") == 0 && !scan::plain_number(text);
   return formula ? '\'' + text : text;
 }
 

@@ -58,12 +58,6 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
   return out;
 }
 
-std::string lower_case(std::string_view text) {
-  std::string out(text);
-  for (char& c : out) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return out;
-}
-
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   if (from.empty()) return text;
   std::string out;

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runbench/plugin/parsing/text.hpp"
+
 namespace runbench::formats {
 
 /// The pieces between any of the separators, empty ones included.
@@ -14,7 +16,7 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 /// The same, trimmed of blanks and without empty pieces.
 std::vector<std::string> split_list(std::string_view text, std::string_view separators);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
-std::string lower_case(std::string_view text);
+using scan::lower_case;
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 
 /// FNV-1a. It is stored, so it can never change.

@@ -26,10 +26,10 @@ std::optional<double> take_unit(std::string_view& text) {
 }
 
 std::optional<double> seconds_in(std::string_view text) {
-  if (const auto bare = scan::number(text)) return bare->value;
+  if (const auto bare = scan::plain_number(text)) return bare->value;
   double total = 0;
   while (!text.empty()) {
-    const auto amount = scan::take_number(text);
+    const auto amount = scan::take_plain_number(text);
     const auto unit = take_unit(text);
     if (!amount || !unit || amount->value < 0) return std::nullopt;
     total += amount->value * *unit;
@@ -50,7 +50,7 @@ double parse_duration(const Value& value) {
 double parse_fraction(const Value& value) {
   const std::string_view text = value.is_scalar() ? std::string_view(value.text()) : "";
   const bool is_percent = text.ends_with('%');
-  const auto number = scan::number(text.substr(0, text.size() - (is_percent ? 1 : 0)));
+  const auto number = scan::plain_number(text.substr(0, text.size() - (is_percent ? 1 : 0)));
   if (!number || !(number->value >= 0 && std::isfinite(number->value)) ||
       (!is_percent && number->value >= 1)) {
     throw Error(value.where(), "expected a percentage, found " + value.quoted(),

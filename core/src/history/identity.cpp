@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "formats/text.hpp"
-#include "formats/warmup.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "runbench/plugin/warmup.hpp"
 
 namespace runbench::history {
 
@@ -78,8 +78,8 @@ std::string source_of(const std::string& metric, const Figure& figure, const Run
   if (source.empty() && figure.summary)
     source =
         std::string(figure.median ? kDefaultMark : kStatedMark) + detail::name_of(*figure.summary);
-  if (run.facts.contains(formats::kChosenWarmup) && depends_on_warmup(metric, figure))
-    source += std::string(kChosenWarmupMark) + run.facts.at(formats::kChosenWarmup);
+  if (run.facts.contains(kChosenWarmup) && depends_on_warmup(metric, figure))
+    source += std::string(kChosenWarmupMark) + run.facts.at(kChosenWarmup);
   return source;
 }
 

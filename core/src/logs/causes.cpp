@@ -27,11 +27,14 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
   const TracebackLine traced = tracebacks_.read(line, number);
   if (traced.role == exception) return examine_exception(traced, number, stage);
   if (traced.role == message) examine_message(traced);
-  if (traced.role == frame) return;
 
-  if (auto match =
-          may_show_error(line) && traced.role != first_frame ? match_error(line) : std::nullopt)
-    return add(*std::move(match), number, stage);
+  std::optional<ErrorMatch> match;
+  if (traced.role == frame || traced.role == first_frame) {
+    if (!is_harmless(traced.origin)) match = matcher_.match_source_code(line);
+  } else if (matcher_.may_show_error(line)) {
+    match = matcher_.match_error(line);
+  }
+  if (match) return add(*std::move(match), number, stage);
   if (is_harmless(traced.origin)) return;
   if (traced.role == first_frame) {
     add({.rank = Rank::unknown,
@@ -48,8 +51,8 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
 }
 
 void CauseFinder::examine_exception(const TracebackLine& line, std::int64_t number, Stage stage) {
-  ErrorMatch match =
-      match_exception(line.text).value_or(ErrorMatch{.failure = {.message = excerpt(line.text)}});
+  ErrorMatch match = matcher_.match_exception(line.text).value_or(
+      ErrorMatch{.failure = {.message = excerpt(line.text)}});
   const bool is_root = match.rank == Rank::root;
   if (line.origin == TracebackLine::Origin::ignored || (is_harmless(line.origin) && !is_root))
     return;
@@ -83,7 +86,7 @@ void CauseFinder::examine_message(const TracebackLine& line) {
   std::string& message = exception->failure.message;
   const bool is_unfinished = message.ends_with(':');
   if (!is_unfinished && !message.starts_with("RuntimeError")) return;
-  if (const auto match = match_error(line.text); match && is_explanation(*match)) {
+  if (const auto match = matcher_.match_error(line.text); match && is_explanation(*match)) {
     exception->rank = Rank::consequence;
   } else if (is_unfinished) {
     message = excerpt(message + ' ' + std::string(line.text));
@@ -102,6 +105,7 @@ ErrorMatch* CauseFinder::plain_exception_at(std::int64_t line) {
 void CauseFinder::add(ErrorMatch match, std::int64_t number, Stage stage) {
   match.failure.line = number;
   terminations_ += match.is_termination ? 1 : 0;
+  if (match.fails_run) declared_ = match.failure;
   // A launch that fails before its first step does not affect the figures of the next launch.
   if (stage == Stage::starting) match.severity = std::min(match.severity, Severity::message);
   if (match.rank != Rank::root && std::ranges::any_of(errors_, &ErrorMatch::is_stop) &&

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "logs/error_rules.hpp"
@@ -18,9 +19,15 @@ class CauseFinder {
   /// How far the current attempt had come when a line was printed.
   enum class Stage { starting, training, finished };
 
+  CauseFinder() = default;
+  explicit CauseFinder(ErrorMatcher matcher) : matcher_(std::move(matcher)) {}
+
+  const ErrorMatcher& matcher() const { return matcher_; }
   /// Returns whether `examine` needs the next line even if `may_show_error` is false for it.
   bool needs_every_line() const { return tracebacks_.is_active(); }
   void examine(std::string_view line, std::int64_t number, Stage stage);
+  /// Returns the last error, since the previous call, that a plugin declares to fail the run.
+  std::optional<Failure> take_declared() { return std::exchange(declared_, std::nullopt); }
 
   /// Forgets the errors before this line, because training recovered or a new attempt began.
   void forget_before(std::int64_t line);
@@ -46,7 +53,9 @@ class CauseFinder {
   void add(ErrorMatch match, std::int64_t number, Stage stage);
   std::int64_t last_line_of(Severity severity) const;
 
+  ErrorMatcher matcher_;
   TracebackReader tracebacks_;
+  std::optional<Failure> declared_;
   std::vector<ErrorMatch> errors_;
   std::array<std::int64_t, 4> last_lines_{};  ///< The latest error of each severity.
   std::int64_t interruption_line_ = 0;        ///< The latest error that interrupted training.

@@ -4,9 +4,11 @@
 #include <re2/filtered_re2.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <deque>
+#include <iterator>
 #include <span>
 
 #include "formats/text.hpp"
@@ -14,9 +16,42 @@
 #include "logs/keyword_prefilter.hpp"
 #include "logs/signals.hpp"
 #include "logs/tracebacks.hpp"
+#include "runbench/plugin/error.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::logs {
+
+/// Compiled patterns, and a prefilter for the lines that may match them or hold `other_keywords`.
+struct RuleSet {
+  RuleSet(const std::vector<std::string>& sources, std::vector<std::string> other_keywords);
+
+  const RE2& operator[](std::size_t index) const {
+    return patterns.GetRE2(static_cast<int>(index));
+  }
+
+  re2::FilteredRE2 patterns{KeywordPrefilter::kShortestWord};
+  std::vector<std::string> keywords;
+  /// RE2 derives the patterns' keywords. If one has none that is long enough, this is absent.
+  std::optional<KeywordPrefilter> prefilter;
+};
+
+RuleSet::RuleSet(const std::vector<std::string>& sources, std::vector<std::string> other_keywords) {
+  RE2::Options options(RE2::Latin1);
+  options.set_log_errors(false);
+  for (const std::string& source : sources) {
+    int index = 0;
+    if (patterns.Add(source, options, &index) == RE2::NoError) continue;
+    throw Error(fmt::format("the error pattern '{}' is not valid: {}", source,
+                            RE2(source, options).error()),
+                "patterns use RE2 syntax, so a literal '(' or '[' needs a backslash");
+  }
+  patterns.Compile(&keywords);
+  std::ranges::move(other_keywords, std::back_inserter(keywords));
+  std::vector<int> without_keyword;
+  patterns.AllPotentials({}, &without_keyword);
+  if (without_keyword.empty()) prefilter.emplace(keywords);
+}
+
 namespace {
 
 std::vector<std::string> signal_descriptions(std::string_view FatalSignal::*wording) {
@@ -27,18 +62,9 @@ std::vector<std::string> signal_descriptions(std::string_view FatalSignal::*word
   return descriptions;
 }
 
-/// Compiles the rules, and returns a prefilter for every line that matters. RE2 derives the rules'
-/// keywords. If a rule has none that is long enough, there is no prefilter.
-std::optional<KeywordPrefilter> compile_rules(re2::FilteredRE2& rules) {
-  for (const ErrorRule& rule : message_rules()) {
-    int index = 0;
-    rules.Add(rule.pattern, RE2::Latin1, &index);
-  }
-  std::vector<std::string> words;
-  rules.Compile(&words);
-  std::vector<int> without_keyword;
-  rules.AllPotentials({}, &without_keyword);
-  if (!without_keyword.empty()) return std::nullopt;
+/// Returns the words that show a traceback or a shell's report of a signal.
+std::vector<std::string> structural_keywords() {
+  std::vector<std::string> words{"(core dumped)"};
   for (const auto& more :
        {TracebackReader::keywords(), signal_descriptions(&FatalSignal::description),
         signal_descriptions(&FatalSignal::in_zsh)}) {
@@ -48,17 +74,18 @@ std::optional<KeywordPrefilter> compile_rules(re2::FilteredRE2& rules) {
       words.push_back(std::move(word));
     }
   }
-  words.emplace_back("(core dumped)");
-  return KeywordPrefilter(words);
+  return words;
 }
 
-struct CompiledRules {
-  re2::FilteredRE2 patterns{KeywordPrefilter::kShortestWord};
-  std::optional<KeywordPrefilter> prefilter = compile_rules(patterns);
-};
+template <class Rules>
+std::vector<std::string> patterns_of(const Rules& rules) {
+  std::vector<std::string> patterns;
+  for (const auto& rule : rules) patterns.emplace_back(rule.pattern);
+  return patterns;
+}
 
-const CompiledRules& compiled_rules() {
-  static const CompiledRules compiled;
+const RuleSet& known_messages() {
+  static const RuleSet compiled(patterns_of(message_rules()), structural_keywords());
   return compiled;
 }
 
@@ -74,24 +101,52 @@ void attribute_to_signal(const FatalSignal& signal, ErrorMatch& match) {
     match.severity = std::min(match.severity, Severity::crash);
 }
 
-std::optional<ErrorMatch> apply_rule(const ErrorRule& rule, const RE2& pattern,
-                                     std::string_view line) {
-  constexpr std::size_t kLongestLead = 200;
-  if (!RE2::PartialMatch(piece(line), pattern)) return std::nullopt;
-  std::vector<re2::StringPiece> groups(1 + pattern.NumberOfCapturingGroups());
+/// The whole match and then each group. It is empty if the pattern does not match.
+using Groups = std::vector<re2::StringPiece>;
+
+Groups groups_in(std::string_view line, const RE2& pattern) {
+  if (!RE2::PartialMatch(piece(line), pattern)) return {};
+  Groups groups(1 + pattern.NumberOfCapturingGroups());
   pattern.Match(piece(line), 0, line.size(), RE2::UNANCHORED, groups.data(),
                 static_cast<int>(groups.size()));
-  // The message must not be cut off before the words that matched.
+  return groups;
+}
+
+/// The message must not be cut off before the words that matched.
+std::string excerpt_with_match(std::string_view line, const Groups& groups) {
+  constexpr std::size_t kLongestLead = 200;
   const auto lead = static_cast<std::size_t>(groups.front().data() - line.data());
   const bool is_late = excerpt(line.substr(0, lead)).size() > kLongestLead;
-  const std::string message = is_late ? "..." + excerpt(line.substr(lead)) : excerpt(line);
+  return is_late ? "..." + excerpt(line.substr(lead)) : excerpt(line);
+}
 
-  ErrorMatch match{rule.rank, rule.severity, rule.is_stop, {rule.kind, message, rule.hint}};
+std::optional<ErrorMatch> apply_rule(const ErrorRule& rule, const RE2& pattern,
+                                     std::string_view line) {
+  const Groups groups = groups_in(line, pattern);
+  if (groups.empty()) return std::nullopt;
+  ErrorMatch match{rule.rank,
+                   rule.severity,
+                   rule.is_stop,
+                   {rule.kind, excerpt_with_match(line, groups), rule.hint}};
   for (const re2::StringPiece& group : std::span(groups).subspan(1)) {
     if (const FatalSignal* signal = find_signal({group.data(), group.size()}))
       attribute_to_signal(*signal, match);
   }
   return match;
+}
+
+std::optional<ErrorMatch> apply_rule(const ErrorPattern& rule, const RE2& pattern,
+                                     std::string_view line) {
+  const Groups groups = groups_in(line, pattern);
+  if (groups.empty()) return std::nullopt;
+  std::string message;
+  pattern.Rewrite(&message, rule.message, groups.data(), static_cast<int>(groups.size()));
+  message = message.empty() ? excerpt_with_match(line, groups) : excerpt(message);
+  const bool is_consequence = rule.role == ErrorPattern::Role::consequence;
+  return ErrorMatch{.rank = is_consequence ? Rank::consequence : Rank::root,
+                    .severity = is_consequence ? Severity::fatal : Severity::message,
+                    .failure = {rule.kind, message, rule.hint},
+                    .fails_run = rule.role == ErrorPattern::Role::fatal};
 }
 
 /// bash prints `train.sh: line 3: 812 Killed    python train.py`, zsh prints `zsh: killed    python
@@ -135,21 +190,12 @@ std::optional<ErrorMatch> match_shell_report(std::string_view line) {
   return match;
 }
 
-}  // namespace
-
-bool may_show_error(std::string_view line) {
-  const std::optional<KeywordPrefilter>& prefilter = compiled_rules().prefilter;
-  // dash's word for SIGQUIT is too short to be a keyword.
-  return !prefilter || prefilter->may_match(line) || line.ends_with("Quit");
-}
-
-std::optional<ErrorMatch> match_error(std::string_view line) {
+std::optional<ErrorMatch> match_known_message(std::string_view line) {
   static const RE2 any(any_error_pattern(), RE2::Latin1);
   if (!RE2::PartialMatch(piece(line), any)) return std::nullopt;
   std::optional<ErrorMatch> match;
   for (std::size_t i = 0; i < message_rules().size() && !match; ++i)
-    match =
-        apply_rule(message_rules()[i], compiled_rules().patterns.GetRE2(static_cast<int>(i)), line);
+    match = apply_rule(message_rules()[i], known_messages()[i], line);
   // The last rule also matches a shell's "Segmentation fault", and says less about it.
   if (match && (match->failure.kind != FailureKind::exit || match->severity != Severity::message))
     return match;
@@ -157,14 +203,52 @@ std::optional<ErrorMatch> match_error(std::string_view line) {
   return report ? report : match;
 }
 
-std::optional<ErrorMatch> match_exception(std::string_view line) {
+}  // namespace
+
+ErrorMatcher::ErrorMatcher(std::vector<ErrorPattern> declared) : declared_(std::move(declared)) {
+  if (declared_.empty()) return;
+  compiled_ = std::make_shared<const RuleSet>(patterns_of(declared_), known_messages().keywords);
+  for (std::size_t i = 0; i < declared_.size(); ++i) {
+    if (std::string why; !(*compiled_)[i].CheckRewriteString(declared_[i].message, &why)) {
+      throw Error(fmt::format("the message of the error pattern '{}' is not valid: {}",
+                              declared_[i].pattern, why));
+    }
+  }
+}
+
+bool ErrorMatcher::may_show_error(std::string_view line) const {
+  const auto& prefilter = (compiled_ ? *compiled_ : known_messages()).prefilter;
+  // dash's word for SIGQUIT is too short to be a keyword.
+  return !prefilter || prefilter->may_match(line) || line.ends_with("Quit");
+}
+
+std::optional<ErrorMatch> ErrorMatcher::match_declared(std::string_view line,
+                                                       bool is_source_code) const {
+  for (std::size_t i = 0; i < declared_.size(); ++i) {
+    if (declared_[i].in_source_code != is_source_code) continue;
+    if (auto match = apply_rule(declared_[i], (*compiled_)[i], line)) return match;
+  }
+  return std::nullopt;
+}
+
+std::optional<ErrorMatch> ErrorMatcher::match_source_code(std::string_view line) const {
+  return match_declared(line, true);
+}
+
+std::optional<ErrorMatch> ErrorMatcher::match_error(std::string_view line) const {
+  if (auto match = match_declared(line, false)) return match;
+  return match_known_message(line);
+}
+
+std::optional<ErrorMatch> ErrorMatcher::match_exception(std::string_view line) const {
   static const std::deque<RE2> patterns = [] {
     std::deque<RE2> compiled;
     for (const ErrorRule& rule : exception_rules())
       compiled.emplace_back(rule.pattern, RE2::Latin1);
     return compiled;
   }();
-  std::optional<ErrorMatch> match = match_error(line);
+  if (auto match = match_declared(line, false)) return match;
+  std::optional<ErrorMatch> match = match_known_message(line);
   if (match && match->failure.kind != FailureKind::exit) return match;
   for (std::size_t i = 0; i < exception_rules().size(); ++i) {
     if (auto own = apply_rule(exception_rules()[i], patterns[i], line)) return own;

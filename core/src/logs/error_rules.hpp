@@ -1,9 +1,11 @@
-// Matches the lines of a log against the known errors.
+// Matches the lines of a log against the known errors, and those that plugins declare.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "logs/known_errors.hpp"
 
@@ -16,17 +18,37 @@ struct ErrorMatch {
   bool is_stop = false;  ///< See `ErrorRule`.
   Failure failure;
   bool is_termination = false;  ///< A shell reports that SIGTERM ended one of its commands.
+  bool fails_run = false;       ///< A plugin declares that the run fails even if training goes on.
 };
 
-/// Returns whether `match_error` or a `TracebackReader` may find something in the line. This test
-/// is fast, is false for nearly all other lines, and may be called from any thread.
-bool may_show_error(std::string_view line);
+struct RuleSet;
 
-/// Matches the messages that mean an error wherever they appear.
-std::optional<ErrorMatch> match_error(std::string_view line);
+/// Tries a plugin's patterns first, and then the known errors. Any thread may use it.
+class ErrorMatcher {
+ public:
+  ErrorMatcher() = default;
+  /// Throws an `Error` if a pattern or its message is not valid.
+  explicit ErrorMatcher(std::vector<ErrorPattern> declared);
 
-/// Matches a line that is known to name an exception, against the rules for exceptions as well.
-std::optional<ErrorMatch> match_exception(std::string_view line);
+  /// Returns whether `match_error` or a `TracebackReader` may find something in the line. This test
+  /// is fast, and is false for nearly all other lines.
+  bool may_show_error(std::string_view line) const;
+
+  /// Matches the messages that mean an error wherever they appear.
+  std::optional<ErrorMatch> match_error(std::string_view line) const;
+
+  /// Matches a line that is known to name an exception, against the rules for exceptions as well.
+  std::optional<ErrorMatch> match_exception(std::string_view line) const;
+
+  /// Matches a line of a traceback's frames.
+  std::optional<ErrorMatch> match_source_code(std::string_view line) const;
+
+ private:
+  std::optional<ErrorMatch> match_declared(std::string_view line, bool is_source_code) const;
+
+  std::vector<ErrorPattern> declared_;
+  std::shared_ptr<const RuleSet> compiled_;  ///< It is null if nothing is declared.
+};
 
 /// Returns a line of a log as a failure's message: valid UTF-8, short, and without rank prefixes.
 std::string excerpt(std::string_view line);

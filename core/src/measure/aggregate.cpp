@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "formats/quantity.hpp"
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "runbench/plugin/parsing/units.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -27,15 +27,15 @@ void add_to_mean(std::optional<double>& mean, double value, int count) {
 
 /// A rate of steps converts to a time too, but that would turn the better direction around.
 bool are_proportional(const std::string& from, const std::string& to) {
-  const auto one = formats::convert({1}, from, to);
-  return one && formats::convert({2}, from, to)->value > one->value;
+  const auto one = scan::convert({1}, from, to);
+  return one && scan::convert({2}, from, to)->value > one->value;
 }
 
 /// Converts the figure to the unit if both are units of time, or both are units of memory.
 void convert_figure(Figure& figure, const std::string& unit) {
   if (figure.unit == unit || !are_proportional(figure.unit, unit)) return;
   for (std::optional<double>* value : {&figure.value, &figure.median}) {
-    if (*value) *value = formats::convert({**value}, figure.unit, unit)->value;
+    if (*value) *value = scan::convert({**value}, figure.unit, unit)->value;
   }
   figure.unit = unit;
 }
@@ -131,7 +131,7 @@ bool counts_as_failed(const CaseResult& result) {
 void match_units(CaseResult& base, const CaseResult& candidate) {
   for (const auto& [name, wanted] : candidate.metrics) {
     const auto found = base.metrics.find(name);
-    if (found == base.metrics.end() || !wanted.value || !formats::is_convertible(wanted.unit))
+    if (found == base.metrics.end() || !wanted.value || !scan::is_convertible(wanted.unit))
       continue;
     const auto adjust = [&unit = wanted.unit](Figure& figure) {
       if (figure.unit.empty() && !figure.summary) figure.unit = unit;
@@ -143,7 +143,7 @@ void match_units(CaseResult& base, const CaseResult& candidate) {
       Figure& figure = run.metrics.at(name);
       if (run.curves.contains(name) && are_proportional(figure.unit, wanted.unit)) {
         for (double& value : run.curves.at(name).values)
-          value = formats::convert({value}, figure.unit, wanted.unit)->value;
+          value = scan::convert({value}, figure.unit, wanted.unit)->value;
       }
       adjust(figure);
     }

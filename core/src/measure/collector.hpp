@@ -65,6 +65,8 @@ class Collector final : public loader::SampleSink {
 
   void take(std::span<const runbench_sample> samples, std::span<const double> times) override;
   void take(const detail::Event& event) override;
+  /// Fails the current attempt, unless it has failed already.
+  void fail(FailureKind kind, std::string message, std::string hint, std::int64_t line);
   /// Adds the step times that timestamps gave, unless the parser reported its own. Call it last.
   void add_step_times();
 
@@ -86,7 +88,6 @@ class Collector final : public loader::SampleSink {
   void fail_if_loss(const runbench_sample& sample);
   void warn(const std::string& message);
   bool has_values(std::string_view metric) const;
-  void fail(FailureKind kind, std::string message, std::string hint, std::int64_t line);
   void note_count_going_back();
   void begin_attempt(std::int64_t line);
 

@@ -11,9 +11,12 @@ namespace {
 
 std::string_view text_of(const runbench_line& line) { return {line.text.data, line.text.size}; }
 
-std::vector<runbench_line> possible_errors_in(loader::Lines lines) {
+std::vector<runbench_line> possible_errors_in(loader::Lines lines,
+                                              const logs::ErrorMatcher& errors) {
   std::vector<runbench_line> candidates;
-  std::ranges::copy_if(lines, std::back_inserter(candidates), logs::may_show_error, text_of);
+  for (const runbench_line& line : lines) {
+    if (errors.may_show_error(text_of(line))) candidates.push_back(line);
+  }
   return candidates;
 }
 
@@ -37,12 +40,17 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
   findings_.console = file_;
   call_parser([&] {
     metrics_ = metrics_of(reading, catalog);
+    std::vector<ErrorPattern> errors;
     for (const ParserChoice& choice : reading.parsers) {
       const loader::LoadedPlugin& plugin = catalog.load(choice.plugin);
+      const std::vector<ErrorPattern>& own = plugin.description().errors;
+      errors.insert(errors.end(), own.begin(), own.end());
       sources_.push_back(
           {plugin.parser(choice.settings), Collector(plugin.description().records_are_steps)});
       sources_.back().collector.begin_file(file_, true);
+      sources_.back().declares_errors = !own.empty();
     }
+    causes_ = logs::CauseFinder(logs::ErrorMatcher(std::move(errors)));
   });
 }
 
@@ -57,7 +65,7 @@ void LogReader::feed_with_read_ahead(logs::LogFile& file) {
   const auto prepare = [&](Segment& segment) {
     const std::string_view bytes = file.read();
     segment.bytes = bytes.size();
-    segment.candidates = possible_errors_in(splitter_.feed(bytes));
+    segment.candidates = possible_errors_in(splitter_.feed(bytes), causes_.matcher());
     splitter_.trade(segment.buffer);
   };
   Segment current;
@@ -128,8 +136,8 @@ void LogReader::attribute_to(Origin origin) {
 }
 
 void LogReader::read(loader::Lines lines) {
-  read(lines,
-       file_ == findings_.console ? possible_errors_in(lines) : std::vector<runbench_line>());
+  read(lines, file_ == findings_.console ? possible_errors_in(lines, causes_.matcher())
+                                         : std::vector<runbench_line>());
 }
 
 /// The parsers stop at each line that may show an error, since what an error means depends on how
@@ -160,6 +168,11 @@ void LogReader::examine(const runbench_line& line) {
                   progress.closing_line > progress.last_line ? finished
                   : progress.last_line > 0                   ? training
                                                              : starting);
+  const std::optional<Failure> fatal = causes_.take_declared();
+  for (Source& source : sources_) {
+    if (fatal && source.declares_errors)
+      source.collector.fail(fatal->kind, fatal->message, fatal->hint, fatal->line);
+  }
 }
 
 /// Tells the cause finder about the restarts and the steps that the parsers have seen.

@@ -91,6 +91,7 @@ class LogReader {
   struct Source {
     loader::Parser parser;
     Collector collector;
+    bool declares_errors = false;
   };
 
   template <class Call>

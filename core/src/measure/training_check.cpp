@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "formats/credentials.hpp"
-#include "formats/quantity.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
 #include "measure/metrics.hpp"
+#include "runbench/plugin/parsing/units.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -139,7 +139,7 @@ void TrainingCheck::add_unreadable(std::uint32_t metric, std::string_view name,
   if (follows_a_value) gaps.streak.end();
   gaps.streak.extend(at);
   if (gaps.count++ == 0) gaps.name = name;
-  const bool is_first_garbled = !formats::is_placeholder(text) && gaps.garbled++ == 0;
+  const bool is_first_garbled = !scan::is_placeholder(text) && gaps.garbled++ == 0;
   if (is_first_garbled || gaps.example.empty())
     gaps.example = formats::shortened(formats::valid_utf8(text), 40);
 }

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "formats/unicode.hpp"
-#include "formats/warmup.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
+#include "runbench/plugin/warmup.hpp"
 #include "store/directory_lock.hpp"
 #include "store/result_directory.hpp"
 #include "store/run_reader.hpp"
@@ -24,7 +24,7 @@ Reading with_launch_settings(Reading chosen, const Reading& stored) {
   if (stored.parsers.empty() || !stored.parsers.front().settings.is_map()) return chosen;
   Value& settings = chosen.parsers.front().settings;
   for (const auto& [name, value] : stored.parsers.front().settings.map()) {
-    if (name != formats::kChosenWarmup && settings[name].is_null()) settings.set(name, value);
+    if (name != kChosenWarmup && settings[name].is_null()) settings.set(name, value);
   }
   return chosen;
 }
@@ -99,7 +99,7 @@ Results reparse(const fs::path& root, const ReadRequest& request) {
   }
   const bool changes_only_warmup = replacement && plugin->name() == directory.sweep().plan.plugin &&
                                    config.options.map().size() == 1 &&
-                                   !config.options[formats::kWarmup].is_null();
+                                   !config.options[kWarmup].is_null();
 
   const system::Secrets secrets(system::current_environment());
   const auto read_run = [&](const RunDirectory& run, Plan plan, system::Turn& turn) {

@@ -40,7 +40,8 @@ Results read_own_document(const fs::path& path) {
 /// Sets the kind of a failure from its message, so that a reporter need not know what errors mean.
 void classify_failure(Failure& failure) {
   if (failure.kind != FailureKind::exit) return;
-  const std::optional<logs::ErrorMatch> match = logs::match_exception(failure.message);
+  const std::optional<logs::ErrorMatch> match =
+      logs::ErrorMatcher().match_exception(failure.message);
   if (!match) return;
   failure.kind = match->failure.kind;
   if (failure.hint.empty()) failure.hint = match->failure.hint;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runbench/plugin/failure.hpp"
 #include "runbench/plugin/value.hpp"
 
 namespace runbench {
@@ -133,6 +134,8 @@ struct Description {
   /// Whether each record of a log is one training step, although the step numbers count something
   /// smaller, such as micro-batches. `step_time` is then the time between two records.
   bool records_are_steps = false;
+  /// The error messages of the parser's format. The first one that matches a line counts.
+  std::vector<ErrorPattern> errors;
 };
 
 }  // namespace runbench

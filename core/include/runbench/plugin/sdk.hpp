@@ -5,6 +5,7 @@
 
 #include "runbench/plugin/detail/entry.hpp"
 #include "runbench/plugin/names.hpp"
+#include "runbench/plugin/parsing.hpp"
 #include "runbench/plugin/plugin.hpp"
 
 /// Exports a plugin: `RUNBENCH_PLUGIN(describe(), MyLauncher, MyParser, MyReporter)`.

@@ -5,7 +5,7 @@
 namespace runbench::launch {
 namespace {
 
-bool is_setup_bar(const formats::ProgressBar& bar) {
+bool is_setup_bar(const scan::ProgressBar& bar) {
   static const RE2 label(
       R"((?i)\b((down|up)?load|fetch|resolv|generat|tokeniz|format|pack|(pre)?process|prepar|)"
       R"(compil|captur|extract|convert|sanity)(ing|ation)?\b|\b(map|filter)\b)",
@@ -34,7 +34,7 @@ bool BarWatch::has_advanced() {
 bool BarWatch::advances(loader::Lines lines) {
   bool has_advanced = false;
   for (const runbench_line& line : lines) {
-    const auto bar = formats::progress_bar_in({line.text.data, line.text.size});
+    const auto bar = scan::progress_bar_in({line.text.data, line.text.size});
     if (!bar || counter_.advance(*bar) == 0) continue;
     has_advanced = true;
     shows_training_ = !bar->is_finished() && !is_setup_bar(*bar);

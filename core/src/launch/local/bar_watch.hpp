@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <optional>
 
-#include "formats/progress_bar.hpp"
 #include "logs/line_splitter.hpp"
 #include "logs/log_file.hpp"
+#include "runbench/plugin/parsing/progress_bar.hpp"
 
 namespace runbench::launch {
 
@@ -26,7 +26,7 @@ class BarWatch {
   std::filesystem::path path_;
   std::optional<logs::LogFile> log_;
   logs::LineSplitter splitter_;
-  formats::BarCounter counter_;
+  scan::BarCounter counter_;
   bool shows_training_ = false;
 };
 

@@ -30,6 +30,9 @@ constexpr auto names(Spelling /*tag*/, FailureKind /*kind*/) {
                     "timeout", "stalled",  "cancelled",  "no_metrics", "exit"};
 }
 constexpr auto catch_all(Spelling /*tag*/, FailureKind /*kind*/) { return FailureKind::exit; }
+constexpr auto names(Spelling /*tag*/, ErrorPattern::Role /*role*/) {
+  return std::array{"cause", "fatal", "consequence"};
+}
 constexpr auto names(Spelling /*tag*/, Event::Kind /*kind*/) {
   return std::array{"name",     "metric",    "failure", "warning",    "attempt",
                     "complete", "cut_short", "fact",    "unreadable", "count_back"};
@@ -96,6 +99,15 @@ void fields(auto& io, OptionUses& self) {
   io("only_comparing", self.only_comparing);
 }
 
+void fields(auto& io, ErrorPattern& self) {
+  io("pattern", self.pattern);
+  io("kind", self.kind);
+  io("hint", self.hint);
+  io("role", self.role);
+  io("message", self.message);
+  io("in_source_code", self.in_source_code);
+}
+
 void fields(auto& io, Description& self) {
   io("name", self.name);
   io("summary", self.summary);
@@ -112,6 +124,7 @@ void fields(auto& io, Description& self) {
   io("option_uses", self.option_uses);
   io("priority", self.priority);
   io("records_are_steps", self.records_are_steps);
+  io("errors", self.errors);
   io("requires", self.requirements);
 }
 

@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "runbench/plugin/detail/blocks.hpp"
-
 namespace runbench::detail {
 
 /// Numbers names from 0 as they appear. A log's records list their fields in the same order, so it
@@ -23,7 +21,7 @@ class NameIndex {
   Entry add(std::string_view name) {
     if (!names_.empty()) {
       const std::uint32_t expected = names_[latest_].follower;
-      if (is_same(names_[expected].text, name)) return {latest_ = expected, false};
+      if (names_[expected].text == name) return {latest_ = expected, false};
     }
     return look_up(name);
   }

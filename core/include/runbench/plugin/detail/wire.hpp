@@ -1,12 +1,12 @@
-// JSON for the plugin boundary. The SDK may not depend on a library, and both ends are programs,
-// so this is small and strict. Users' files are read elsewhere, with RapidJSON.
+// JSON for the plugin boundary. The SDK may not depend on a library, so it has its own writer.
 #pragma once
 
-#include <array>
-#include <charconv>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "runbench/plugin/parsing/json.hpp"
 #include "runbench/plugin/value.hpp"
 
 namespace runbench::detail {
@@ -55,121 +55,10 @@ inline std::string to_wire(const Value& value) {
   return out;
 }
 
-class WireReader {
- public:
-  explicit WireReader(std::string_view text) : rest_(text) {}
-
-  Value document() {
-    Value whole = value(0);
-    skip_blanks();
-    require(rest_.empty());
-    return whole;
-  }
-
- private:
-  static constexpr int kMaxDepth = 256;
-
-  Value value(int depth) {
-    require(depth < kMaxDepth);
-    if (take("\"")) return string();
-    if (take("[")) return list(depth);
-    if (take("{")) return map(depth);
-    if (take("null")) return {};
-    if (take("true")) return true;
-    if (take("false")) return false;
-    const std::string_view spelling = rest_.substr(0, rest_.find_first_not_of("+-.0123456789eE"));
-    require(!spelling.empty());
-    rest_.remove_prefix(spelling.size());
-    return Value::numeral(std::string(spelling));
-  }
-
-  Value list(int depth) {
-    Value::List items;
-    while (!take("]")) {
-      require(items.empty() || take(","));
-      items.push_back(value(depth + 1));
-    }
-    return items;
-  }
-
-  Value map(int depth) {
-    Value::Map members;
-    while (!take("}")) {
-      require((members.empty() || take(",")) && take("\""));
-      std::string key = string();
-      require(take(":"));
-      members.emplace_back(std::move(key), value(depth + 1));
-    }
-    return members;
-  }
-
-  std::string string() {
-    std::string text;
-    for (char c = next(); c != '"'; c = next()) {
-      if (c != '\\') {
-        text += c;
-      } else if (c = next(); c == 'u') {
-        append_utf8(code_point(), text);
-      } else {
-        const std::size_t escape = std::string_view("\"\\/bfnrt").find(c);
-        require(escape != std::string_view::npos);
-        text += "\"\\/\b\f\n\r\t"[escape];
-      }
-    }
-    return text;
-  }
-
-  unsigned code_point() {
-    const unsigned high = code_unit();
-    if (high < 0xd800 || high > 0xdbff) return high;
-    require(next() == '\\' && next() == 'u');
-    return 0x10000 + ((high & 0x3ffU) << 10U) + (code_unit() & 0x3ffU);
-  }
-
-  unsigned code_unit() {
-    const std::array digits{next(), next(), next(), next()};
-    unsigned unit = 0;
-    require(std::from_chars(digits.begin(), digits.end(), unit, 16).ptr == digits.end());
-    return unit;
-  }
-
-  static void append_utf8(unsigned code, std::string& out) {
-    unsigned tail = 0;
-    for (const unsigned limit : {0x80U, 0x800U, 0x10000U}) tail += code >= limit ? 1 : 0;
-    constexpr std::array kLead{0x00U, 0xc0U, 0xe0U, 0xf0U};
-    out += static_cast<char>(kLead[tail] | (code >> (6 * tail)));
-    while (tail-- > 0) out += static_cast<char>(0x80U | ((code >> (6 * tail)) & 0x3fU));
-  }
-
-  void skip_blanks() {
-    while (!rest_.empty() && static_cast<unsigned char>(rest_.front()) <= ' ')
-      rest_.remove_prefix(1);
-  }
-
-  bool take(std::string_view token) {
-    skip_blanks();
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-
-  char next() {
-    require(!rest_.empty());
-    const char c = rest_.front();
-    rest_.remove_prefix(1);
-    return c;
-  }
-
-  void require(bool holds) const {
-    if (!holds)
-      throw Error("malformed JSON at the plugin boundary, before '" +
-                  std::string(rest_.substr(0, 20)) + "'");
-  }
-
-  std::string_view rest_;
-};
-
-inline Value from_wire(std::string_view text) { return WireReader(text).document(); }
+inline Value from_wire(std::string_view text) {
+  if (std::optional<Value> tree = scan::parse_json(text)) return *std::move(tree);
+  throw Error("malformed JSON at the plugin boundary: '" + std::string(text.substr(0, 40)) + "'");
+}
 
 /// Calls `visit` on a node and then on each of its descendants, in document order. Locations cross
 /// the boundary as a list in this order, so that a plugin's errors point into the user's file.

@@ -1,0 +1,185 @@
+// The SDK's JSON reader. It fills a `Record` for a log's line, or builds a `Value` for a document.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "runbench/plugin/parsing/record.hpp"
+#include "runbench/plugin/value.hpp"
+
+namespace runbench::detail {
+
+/// Takes a string in the given quotes, and returns its content with the escapes still in it.
+inline std::optional<std::string_view> take_quoted(std::string_view& text, char quote) {
+  scan::skip_space(text);
+  if (!text.starts_with(quote)) return std::nullopt;
+  for (std::size_t end = 1; end < text.size(); end += text[end] == '\\' ? 2 : 1) {
+    if (text[end] == quote) return std::exchange(text, text.substr(end + 1)).substr(1, end - 1);
+  }
+  return std::nullopt;
+}
+
+/// Takes items that are separated by commas, and then the bracket that closes them.
+template <class TakeItem>
+bool take_items(std::string_view& text, std::string_view close, TakeItem take_item) {
+  if (scan::take_mark(text, close)) return true;
+  do {
+    if (!take_item()) return false;
+  } while (scan::take_mark(text, ","));
+  return scan::take_mark(text, close);
+}
+
+/// Takes the members of an object after its `{`. `take_value(key)` must take each one's value.
+template <class TakeValue>
+bool take_members(std::string_view& text, char quote, TakeValue take_value) {
+  return take_items(text, "}", [&] {
+    const std::optional<std::string_view> key = take_quoted(text, quote);
+    return key && scan::take_mark(text, ":") && take_value(*key);
+  });
+}
+
+/// Takes a `\u00e9`, and returns its UTF-16 code unit.
+inline std::optional<unsigned> take_code_unit(std::string_view& text) {
+  constexpr std::size_t kSize = 6;
+  unsigned unit = 0;
+  if (!text.starts_with("\\u") || text.size() < kSize ||
+      std::from_chars(text.data() + 2, text.data() + kSize, unit, 16).ptr != text.data() + kSize)
+    return std::nullopt;
+  text.remove_prefix(kSize);
+  return unit;
+}
+
+inline void append_utf8(unsigned code, std::string& out) {
+  unsigned tail = 0;
+  for (const unsigned limit : {0x80U, 0x800U, 0x10000U}) tail += code >= limit ? 1 : 0;
+  constexpr std::array kLead{0x00U, 0xc0U, 0xe0U, 0xf0U};
+  out += static_cast<char>(kLead[tail] | (code >> (6 * tail)));
+  while (tail-- > 0) out += static_cast<char>(0x80U | ((code >> (6 * tail)) & 0x3fU));
+}
+
+/// Resolves the escapes in a string's content. A backslash that starts none stays as it is.
+inline std::string unescaped(std::string_view content) {
+  std::string text;
+  while (true) {
+    text += scan::take_while(content, [](char c) { return c != '\\'; });
+    if (content.size() < 2) return text.append(content);
+    if (std::optional<unsigned> code = take_code_unit(content)) {
+      const bool is_high_surrogate = *code >= 0xd800 && *code <= 0xdbff;
+      if (const auto low = is_high_surrogate ? take_code_unit(content) : std::nullopt)
+        code = 0x10000 + ((*code & 0x3ffU) << 10U) + (*low & 0x3ffU);
+      append_utf8(*code, text);
+      continue;
+    }
+    const std::size_t escape = std::string_view("\"\\/bfnrt").find(content[1]);
+    text += escape == std::string_view::npos ? '\\' : "\"\\/\b\f\n\r\t"[escape];
+    content.remove_prefix(escape == std::string_view::npos ? 1 : 2);
+  }
+}
+
+inline std::optional<Value> value_of_word(std::string_view word) {
+  if (word == "null") return Value();
+  if (word == "true" || word == "false") return Value(word == "true");
+  if (word.find_first_not_of("+-.0123456789eE") == std::string_view::npos)
+    return Value::numeral(std::string(word));
+  const std::optional<Number> number = scan::plain_number(word);  // Python writes NaN and Infinity.
+  return number ? std::optional(Value(number->value)) : std::nullopt;
+}
+
+/// Takes one value and stores it in `tree`, or only skips it if `tree` is null.
+inline bool take_json_value(std::string_view& text, Value* tree, int depth = 0) {
+  constexpr int kMaxDepth = 256;
+  if (depth >= kMaxDepth) return false;
+  if (const std::optional<std::string_view> content = take_quoted(text, '"')) {
+    if (tree != nullptr) *tree = unescaped(*content);
+    return true;
+  }
+  if (scan::take_mark(text, "[")) {
+    Value::List* items = tree != nullptr ? &tree->edit_list() : nullptr;
+    return take_items(text, "]", [&] {
+      return take_json_value(text, items != nullptr ? &items->emplace_back() : nullptr, depth + 1);
+    });
+  }
+  if (scan::take_mark(text, "{")) {
+    Value::Map* members = tree != nullptr ? &tree->edit_map() : nullptr;
+    return take_members(text, '"', [&](std::string_view key) {
+      if (members == nullptr) return take_json_value(text, nullptr, depth + 1);
+      return take_json_value(text, &members->emplace_back(unescaped(key), Value()).second,
+                             depth + 1);
+    });
+  }
+  const std::string_view word = scan::take_while(
+      text, [](char c) { return scan::is_word(c) || c == '.' || c == '-' || c == '+'; });
+  if (word.empty() || tree == nullptr) return !word.empty();
+  std::optional<Value> value = value_of_word(word);
+  if (value) *tree = std::move(*value);
+  return value.has_value();
+}
+
+/// Gives a field the type and the text of a JSON or Python value, and returns whether it is scalar.
+inline bool set_literal(scan::Field& field, std::string_view literal) {
+  using enum scan::Field::Type;
+  const char first = literal.empty() ? ' ' : literal.front();
+  const bool is_string =
+      (first == '"' || first == '\'') && literal.size() > 1 && literal.back() == first;
+  field.type = is_string ? string : first == '{' ? map : first == '[' ? list : bare;
+  field.text = is_string ? literal.substr(1, literal.size() - 2) : literal;
+  return field.type == string || field.type == bare;
+}
+
+}  // namespace runbench::detail
+
+namespace runbench::scan {
+
+/// Takes the JSON object at the front of `text`, and returns whether it was whole. A string that
+/// spells a number counts as one. To read a nested object, pass its field's text to `read_json`.
+inline bool take_json(std::string_view& text, Record& record) {
+  record.clear();
+  const auto resolved = [&](std::string_view content) {
+    return contains(content, "\\") ? record.keep(detail::unescaped(content)) : content;
+  };
+  return take_mark(text, "{") && detail::take_members(text, '"', [&](std::string_view key) {
+           skip_space(text);
+           const char* const start = text.data();
+           if (!detail::take_json_value(text, nullptr)) return false;
+           Field& field = record.add(resolved(key));
+           if (detail::set_literal(field, {start, text.data()}))
+             detail::set_scalar(field, resolved(field.text));
+           return true;
+         });
+}
+
+/// Reads the JSON object that `text` starts with, whatever follows it. If there is no whole object,
+/// it leaves the record empty and returns false.
+inline bool read_json(std::string_view text, Record& record) {
+  if (take_json(text, record)) return true;
+  record.clear();
+  return false;
+}
+
+/// Like `read_json`, for a line that may have a logger's prefix before the object.
+inline bool find_json(std::string_view line, Record& record) {
+  constexpr int kMostTries = 4;  // This bounds the time that a long line takes.
+  record.clear();
+  std::size_t start = line.find('{');
+  for (int tries = 0; tries < kMostTries && start != std::string_view::npos; ++tries) {
+    if (read_json(line.substr(start), record)) return true;
+    // The object was cut short, and one that is nested in it must not pass for the record.
+    if (line.substr(start).starts_with("{\"")) break;
+    start = line.find('{', start + 1);
+  }
+  return false;
+}
+
+/// Reads a whole JSON document. `NaN` and `Infinity` become the strings "nan" and "inf".
+inline std::optional<Value> parse_json(std::string_view text) {
+  Value tree;
+  if (!detail::take_json_value(text, &tree)) return std::nullopt;
+  skip_space(text);
+  return text.empty() ? std::optional(std::move(tree)) : std::nullopt;
+}
+
+}  // namespace runbench::scan
