@@ -91,17 +91,25 @@ std::uintmax_t size_of(const fs::path& path) {
 }
 
 void write_atomically(const fs::path& path, std::string_view text, Durability durability) {
+  stream_atomically(
+      path, [&](const TextSink& sink) { sink(text); }, durability);
+}
+
+void stream_atomically(const fs::path& path, const std::function<void(const TextSink&)>& produce,
+                       Durability durability) {
+  const auto write_to = [&](const Descriptor& file) {
+    produce([&](std::string_view text) { write_all(file.get(), text, path); });
+  };
   std::error_code ignored;
   if (const auto kind = fs::symlink_status(path, ignored);
       fs::exists(kind) && !fs::is_regular_file(kind)) {
-    write_all(open_for_writing(path, O_CREAT | O_TRUNC, 0666, path).get(), text, path);
-    return;
+    return write_to(open_for_writing(path, O_CREAT | O_TRUNC, 0666, path));
   }
   const fs::path temporary =
       path.parent_path() / fmt::format(".{}.{}.tmp", path.filename().string(), ::getpid());
   try {
     const Descriptor file = open_for_writing(temporary, O_CREAT | O_TRUNC, 0666, path);
-    write_all(file.get(), text, path);
+    write_to(file);
     if (durability == Durability::machine && ::fsync(file.get()) != 0)
       throw file_error("write", path);
     if (::rename(temporary.c_str(), path.c_str()) != 0) throw file_error("write", path);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -60,6 +61,11 @@ enum class Durability {
 /// A device or a pipe, such as /dev/stdout, is simply written to.
 void write_atomically(const std::filesystem::path& path, std::string_view text,
                       Durability durability = Durability::process);
+
+/// Does the same with the text that `produce` passes to its argument piece by piece.
+using TextSink = std::function<void(std::string_view)>;
+void stream_atomically(const std::filesystem::path& path,
+                       const std::function<void(const TextSink&)>& produce, Durability durability);
 
 /// Writes a file that nothing reads until later; it must not exist yet.
 void write_new(const std::filesystem::path& path, std::string_view text, bool executable = false);

@@ -2,12 +2,15 @@
 
 // Only the streaming headers: document.h of RapidJSON 1.1.0 does not compile on new compilers.
 #include <rapidjson/error/en.h>
+#include <rapidjson/filereadstream.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/prettywriter.h>
 #include <rapidjson/reader.h>
 #include <rapidjson/stringbuffer.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -28,6 +31,8 @@ constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::k
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON names the callbacks.
 class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
  public:
+  explicit TreeBuilder(ItemTaker take = {}) : take_(std::move(take)) {}
+
   bool Null() { return add({}); }
   bool Bool(bool flag) { return add(flag); }
   bool String(const char* text, unsigned size, bool /*copy*/) {
@@ -65,13 +70,23 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     if (open_.empty()) {
       root_ = std::move(value);
     } else if (open_.back().is_list()) {
-      open_.back().edit_list().push_back(std::move(value));
+      if (!is_taken(value)) open_.back().edit_list().push_back(std::move(value));
     } else {
       open_.back().edit_map().back().second = std::move(value);
     }
     return true;
   }
 
+  bool is_taken(const Value& item) const {
+    if (!take_) return false;
+    std::vector<std::string_view> keys;
+    for (const Value& parent : open_) {
+      if (parent.is_map()) keys.emplace_back(parent.map().back().first);
+    }
+    return take_(keys, item);
+  }
+
+  ItemTaker take_;
   std::vector<Value> open_;
   Value root_;
 };
@@ -114,34 +129,6 @@ std::string hint_at(std::string_view before, std::string_view rest) {
   return {};
 }
 
-using Writer = rapidjson::PrettyWriter<rapidjson::StringBuffer>;
-
-void write_string(std::string_view text, Writer& out) {
-  const std::string valid = valid_utf8(text);
-  out.String(valid.data(), static_cast<unsigned>(valid.size()));
-}
-
-void write(const Value& value, Writer& out) {
-  if (value.is_null()) {
-    out.Null();
-  } else if (value.is_string() || (value.is_number() && !is_json_number(value.text()))) {
-    write_string(value.text(), out);
-  } else if (value.is_scalar()) {
-    out.RawValue(value.text().data(), value.text().size(), rapidjson::kNumberType);
-  } else if (value.is_list()) {
-    out.StartArray();
-    for (const Value& item : value.list()) write(item, out);
-    out.EndArray();
-  } else {
-    out.StartObject();
-    for (const auto& [key, member] : value.map()) {
-      write_string(key, out);
-      write(member, out);
-    }
-    out.EndObject();
-  }
-}
-
 }  // namespace
 
 bool is_too_large_to_read(std::string_view json) {
@@ -173,6 +160,18 @@ Value read_json(const std::filesystem::path& path) {
   return parse_json(read_text(path), path.string());
 }
 
+Value read_long_json(const std::filesystem::path& path, const ItemTaker& take) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
+                                                             std::fclose);
+  if (!file) throw file_error("read", path);
+  std::array<char, 16384> buffer{};
+  rapidjson::FileReadStream stream(file.get(), buffer.data(), buffer.size());
+  TreeBuilder builder(take);
+  // Reading the whole text gives the better message for an error.
+  if (rapidjson::Reader().Parse<kFlags>(stream, builder).IsError()) return read_json(path);
+  return builder.take().at({path.string()});
+}
+
 std::optional<Value> parse_json_prefix(std::string_view text) {
   if (has_too_many_values(text)) return std::nullopt;
   rapidjson::MemoryStream stream(text.data(), text.size());
@@ -186,12 +185,74 @@ std::optional<Value> parse_json_prefix(std::string_view text) {
 }
 
 std::string to_json(const Value& value) {
+  std::string text;
+  JsonWriter([&](std::string_view piece) { text += piece; }).value(value);
+  return text;
+}
+
+struct JsonWriter::State {
   rapidjson::StringBuffer buffer;
-  Writer writer(buffer);
-  writer.SetIndent(' ', 2);
-  write(value, writer);
-  buffer.Put('\n');
-  return {buffer.GetString(), buffer.GetSize()};
+  rapidjson::PrettyWriter<rapidjson::StringBuffer> out{buffer};
+};
+
+JsonWriter::JsonWriter(std::function<void(std::string_view)> sink)
+    : sink_(std::move(sink)), state_(std::make_unique<State>()) {
+  state_->out.SetIndent(' ', 2);
+}
+
+JsonWriter::~JsonWriter() = default;
+
+void JsonWriter::value(const Value& value) {
+  if (value.is_list()) {
+    return list([&] {
+      for (const Value& item : value.list()) this->value(item);
+    });
+  }
+  if (value.is_map()) {
+    return map([&] {
+      for (const auto& [name, member] : value.map()) {
+        key(name);
+        this->value(member);
+      }
+    });
+  }
+  if (value.is_null()) {
+    state_->out.Null();
+  } else if (value.is_string() || (value.is_number() && !is_json_number(value.text()))) {
+    key(value.text());  // A key is written like any other string.
+  } else {
+    state_->out.RawValue(value.text().data(), value.text().size(), rapidjson::kNumberType);
+  }
+  flush();
+}
+
+void JsonWriter::key(std::string_view name) {
+  const std::string valid = valid_utf8(name);
+  state_->out.String(valid.data(), static_cast<unsigned>(valid.size()));
+}
+
+void JsonWriter::list(const std::function<void()>& write_items) {
+  state_->out.StartArray();
+  write_items();
+  state_->out.EndArray();
+  flush();
+}
+
+void JsonWriter::map(const std::function<void()>& write_members) {
+  state_->out.StartObject();
+  write_members();
+  state_->out.EndObject();
+  flush();
+}
+
+/// Passes the text on once there is enough of it, or the document is complete.
+void JsonWriter::flush() {
+  constexpr std::size_t kEnough = 65536;
+  auto& [buffer, out] = *state_;
+  if (out.IsComplete()) buffer.Put('\n');
+  if (!out.IsComplete() && buffer.GetSize() < kEnough) return;
+  sink_({buffer.GetString(), buffer.GetSize()});
+  buffer.Clear();
 }
 
 bool is_json_number(std::string_view text) {

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,6 +17,11 @@ namespace runbench::formats {
 Value parse_json(std::string_view text, const std::string& source);
 Value read_json(const std::filesystem::path& path);
 
+/// Reads a file whose lists may be too long to keep. Each item of a list is offered to `take`, with
+/// the keys that lead to the list, and is left out of the result if `take` returns true.
+using ItemTaker = std::function<bool(std::span<const std::string_view> keys, const Value& item)>;
+Value read_long_json(const std::filesystem::path& path, const ItemTaker& take);
+
 /// Whether `read_json` would refuse this text for its size.
 bool is_too_large_to_read(std::string_view json);
 
@@ -22,6 +30,25 @@ std::optional<Value> parse_json_prefix(std::string_view text);
 
 /// Indented, valid UTF-8, and ending in a newline.
 std::string to_json(const Value& value);
+
+/// Writes the same text as `to_json`, for a document that is given piece by piece.
+class JsonWriter {
+ public:
+  explicit JsonWriter(std::function<void(std::string_view)> sink);
+  ~JsonWriter();
+
+  void value(const Value& value);
+  void key(std::string_view name);
+  void list(const std::function<void()>& write_items);
+  void map(const std::function<void()>& write_members);
+
+ private:
+  struct State;
+  void flush();
+
+  std::function<void(std::string_view)> sink_;
+  std::unique_ptr<State> state_;
+};
 
 /// Whether `text` is a number as JSON spells them, and not so large that readers refuse it.
 bool is_json_number(std::string_view text);

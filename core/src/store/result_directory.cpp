@@ -13,6 +13,7 @@
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
 #include "store/redaction.hpp"
+#include "store/result_files.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
 #include "suite/config.hpp"
@@ -295,9 +296,7 @@ Results ResultDirectory::stored_results() const {
 
 void ResultDirectory::store_summary(const Results& results) const {
   if (results.comparison) write_document(root_ / kComparisonFile, *results.comparison);
-  Value document = detail::encode(results);
-  document.set("directory", ".");
-  write_document(root_ / "results.json", document);
+  write_results_file(root_ / "results.json", results);
 }
 
 }  // namespace runbench::store

@@ -6,6 +6,7 @@
 #include "measure/metrics.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "store/result_files.hpp"
 #include "store/stored_document.hpp"
 #include "system/bindings.hpp"
 #include "system/supervisor.hpp"
@@ -106,7 +107,7 @@ bool RunDirectory::was_planned_as(const Plan& plan) const {
 void RunDirectory::store(const RunResult& result) const {
   const bool costly =
       value_of(result.metrics, measure::kWallTime).value_or(0) >= kWorthSyncingSeconds;
-  write_document(path() / kResult, result,
+  write_run_file(path() / kResult, result,
                  costly ? formats::Durability::machine : formats::Durability::process);
 }
 
@@ -114,10 +115,7 @@ bool RunDirectory::has_result() const { return fs::exists(path() / kResult); }
 
 std::optional<RunResult> RunDirectory::stored() const {
   if (!has_result()) return std::nullopt;
-  const Value document = read_versioned(path() / kResult);
-  if (document["status"].is_null())
-    throw Error(document.where(), "the file is damaged: it has no 'status'");
-  auto result = decode_document<RunResult>(document);
+  RunResult result = read_run_file(path() / kResult);
   if (!result.failure) return result;
   try {
     return secrets_in(plan()).redacted_run(result);  // A resumed search quotes release 0.1's too.

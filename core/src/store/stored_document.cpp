@@ -13,7 +13,10 @@ std::string versioned_json(Value map) {
 }
 
 Value read_versioned(const std::filesystem::path& file) {
-  Value document = formats::read_json(file);
+  return with_version_checked(formats::read_json(file));
+}
+
+Value with_version_checked(Value document) {
   if (!document.is_map() || !document["format"].is_number()) {
     throw Error(document.where(), "this is not a file of runbench's: it has no 'format' number");
   }

@@ -23,6 +23,7 @@ std::string versioned_json(Value map);
 
 /// Reads a JSON file, and throws if it has no format version or a newer one.
 Value read_versioned(const std::filesystem::path& file);
+Value with_version_checked(Value document);
 
 template <class T>
 void write_document(const std::filesystem::path& file, const T& content,
