@@ -78,12 +78,22 @@ def ten_times_longer(place: Workplace, log: Path) -> Iterator[Row]:
     yield memory_row(f"torchtitan, {10 * MEGABYTES:,} MB", times[10 * MEGABYTES], samples)
 
 
+def launched(place: Workplace, log: Path, steps: int, form: Format) -> Row:
+    flags = ("--plugin=command", f"--parser={form.name}", f"--out={place.scratch / form.name}")
+    exit_code = 0 if form.name == "graphcore" else INCOMPLETE
+    ours = timed([place.runbench, *flags, "--", "cat", log], exit_code=exit_code)
+    return memory_row(f"`run` of {form.name}, {MEGABYTES} MB", ours, steps * form.samples_a_step)
+
+
 def measure(place: Workplace) -> Iterator[Row]:
     log = place.scratch / "train.log"
     steps = write_log(log, TORCHTITAN.line, MEGABYTES * 10**6)
-    yield from beside_python(place, log, steps, TORCHTITAN, 4)
+    yield from beside_python(place, log, steps, TORCHTITAN, 3)
     yield from beside_tools(place, log)
     yield from ten_times_longer(place, log)
     yield from beside_python(place, log, steps, PATTERN, 2)
     for form in OTHERS:
-        yield from beside_python(place, log, write_log(log, form.line, MEGABYTES * 10**6), form, 3)
+        steps = write_log(log, form.line, MEGABYTES * 10**6)
+        yield from beside_python(place, log, steps, form, 3)
+        if form.name in ("mindspeed", "graphcore"):  # Their results hold curves.
+            yield launched(place, log, steps, form)

@@ -42,6 +42,18 @@ class Limits : public Workspace {
   const std::string kBaseline = R"({"format": 1, "kind": "baseline", "cases": )";
 };
 
+TEST_F(Limits, TheCurvesOfALongRunAreStoredWithinTheCap) {
+  write("train.awk", R"awk(BEGIN {
+    for (i = 1; i <= 400000; ++i)
+      print " iteration " i "/400000 | elapsed time per iteration (ms): 9.5 |" \
+            " throughput per GPU (TFLOP/s/GPU): 7.5 | lm loss: 2.5 | grad norm: 1.5 |"
+  })awk");
+  const Finished run = capped({"--plugin", "command", "--parser", "mindspeed", "--out", "out", "--",
+                               "awk", "-f", "train.awk"});
+  ASSERT_EQ(run.code, 0) << run.err;
+  EXPECT_EQ(execute({"grep", "-c", "^ *2[.]5,\\?$", "out/results.json"}).out, "400000\n");
+}
+
 TEST_F(Limits, OfASuitesText) {
   expect_refusal({"plan", padded("s.yaml", kSuite, 3 * kMib)}, "limit of 2 MiB");
   expect_refusal({"plan", write("s.yaml", times(2 * kMib, "["))}, "deeper than 100");
