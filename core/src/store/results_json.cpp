@@ -1,4 +1,4 @@
-#include "store/result_files.hpp"
+#include "store/results_json.hpp"
 
 #include "formats/json.hpp"
 #include "runbench/plugin/detail/documents.hpp"
