@@ -30,12 +30,12 @@ TEST(SlurmOutput, AFullQueueIsToldFromAnUnansweredCallAndFromARefusal) {
   };
   for (const Row& row : rows) {
     EXPECT_EQ(is_queue_full(row.errors), row.is_full) << row.errors;
-    EXPECT_EQ(is_controller_away(row.errors), row.is_away) << row.errors;
+    EXPECT_EQ(is_controller_unreachable(row.errors), row.is_away) << row.errors;
   }
 }
 
 TEST(SlurmOutput, ASubmittedJobKeepsItsCluster) {
-  const Entry job = read_submitted_job("Charging 3; see the wiki\n17;2024\n").value();
+  const Job job = read_submitted_job("Charging 3; see the wiki\n17;2024\n").value();
   EXPECT_EQ(job.id, "17");
   EXPECT_EQ(job.cluster, "2024");
   EXPECT_EQ(read_submitted_job("17\n").value().cluster, "");

@@ -27,7 +27,7 @@ TEST_F(OneClusterDown, ASubmissionWaitsOnlyWhileThatClusterMayHaveTheJob) {
                          Row{"Socket timed out", "", false, false},
                          Row{"Invalid qos specification", "", true, false}}) {
     const slurm::Client slurm = client(row.error, row.jobs);
-    slurm::Submission submission(slurm, request, "mine", write("job.sh", ""), path("journal"));
+    slurm::Submission submission(slurm, request, "mine", write("job.sh", ""), path("log"));
     EXPECT_EQ(submission.advance(), row.is_settled) << row.error << row.jobs;
     EXPECT_EQ(submission.is_accepted(), row.is_accepted) << row.error << row.jobs;
   }

@@ -32,14 +32,15 @@ std::uintmax_t bytes_under(const fs::path& path) {
 }
 
 /// Asks of the nearest part of the path that the host has.
-bool has_room(Notes& notes, const ssh::Link& link, const std::string& host, const std::string& path,
-              std::uintmax_t bytes) {
+bool has_room(Notes& notes, const ssh::Connection& connection, const std::string& host,
+              const std::string& path, std::uintmax_t bytes) {
   const std::string script = fmt::format(
       "p={}; [ -e \"$p\" ] && echo has-it; until [ -e \"$p\" ]; do p=$(dirname \"$p\"); done; "
       "[ -w \"$p\" ] || echo read-only; set -- $(df -Pk \"$p\" | tail -n 1); echo free-kib $4",
       formats::shell_quote(path));
   const std::string answer =
-      system::capture(ssh::call(link.config, link.silence, host, script), link.environment)
+      system::capture(ssh::call(connection.config, connection.timeout, host, script),
+                      connection.environment)
           .value_or("");
   const bool has_it = scan::contains(answer, "has-it");
   const std::optional<Number> free = scan::field(answer, "free-kib");
@@ -63,10 +64,10 @@ bool has_room(Notes& notes, const ssh::Link& link, const std::string& host, cons
 void check_hosts(Notes notes, const suite::Planned& planned) {
   std::set<std::string> names;
   std::map<std::string, std::uintmax_t> paths;
-  ssh::Link link{"", ssh::kUsualSilence, planned.environment};
+  ssh::Connection connection{"", ssh::kDefaultTimeout, planned.environment};
   const auto gather = [&](const Plan& plan) {
     for (const std::string& name : ssh::hosts_of(plan)) names.insert(name);
-    if (!plan.ssh_config.empty()) link.config = plan.ssh_config;
+    if (!plan.ssh_config.empty()) connection.config = plan.ssh_config;
     for (const Plan::Copy& copy : plan.copies) {
       const std::string path = copy.path.shown();
       if (copy.from.empty() && copy.path == path && !paths.contains(path))
@@ -77,11 +78,11 @@ void check_hosts(Notes notes, const suite::Planned& planned) {
   for (const PlannedCase& point : planned.sweep.plan.cases) gather(point.plan);
 
   notes.passes([&] {
-    for (const ssh::Host& host : ssh::check_hosts({names.begin(), names.end()}, link, {})) {
+    for (const ssh::Host& host : ssh::check_hosts({names.begin(), names.end()}, connection, {})) {
       bool is_ready = !host.problem;
       if (host.problem) notes.add(Diagnosis::Level::problem, *host.problem);
       for (const auto& [path, bytes] : paths)
-        is_ready &= !host.problem && has_room(notes, link, host.name, path, bytes);
+        is_ready &= !host.problem && has_room(notes, connection, host.name, path, bytes);
       if (is_ready) notes.fine(host.name + " answers, and has rsync and room");
     }
   });

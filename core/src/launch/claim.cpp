@@ -1,6 +1,6 @@
 #include "launch/claim.hpp"
 
-#include "launch/slurm/earlier_jobs.hpp"
+#include "launch/slurm/job_record.hpp"
 #include "store/result_directory.hpp"
 #include "suite/unused_flags.hpp"
 

@@ -71,7 +71,7 @@ std::string remote_subshell(const Command& command, const Plan& plan,
   out += R"sh(
   for word; do printf "'%s' " "$(printf %s "$word" | sed "s/'/'\\\\''/g")"; done |
    )sh";
-  for (const std::string& word : ssh::client(plan.ssh_config, ssh::kUsualSilence))
+  for (const std::string& word : ssh::client(plan.ssh_config, ssh::kDefaultTimeout))
     out += ' ' + shell_quote(word);
   return out + fmt::format(" -- {} sh\n)\n", shell_quote(command.host));
 }

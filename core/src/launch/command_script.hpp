@@ -8,8 +8,9 @@
 
 namespace runbench::launch {
 
-/// A POSIX script that runs the plan again by hand, with every word quoted. It takes secrets from
-/// its environment, and gives the job a new directory, so the stored run stays as it was.
+/// Returns a POSIX script that runs the plan again by hand, with every word quoted. It takes
+/// secrets from its environment, and gives the job a new directory, so the stored run stays as it
+/// was.
 std::string command_script(const Plan& planned, const store::RunDirectory& directory,
                            const system::Bindings& bindings);
 

@@ -4,46 +4,45 @@ namespace runbench::launch {
 
 void EventQueue::post(std::function<void()> call) {
   const std::lock_guard lock(mutex_);
-  mail_.push_back(std::move(call));
-  has_mail_.notify_one();
+  calls_.push_back(std::move(call));
+  is_not_empty_.notify_one();
 }
 
 void EventQueue::deliver_next() {
   std::unique_lock lock(mutex_);
-  has_mail_.wait(lock, [&] { return !mail_.empty(); });
-  const std::function<void()> call = std::move(mail_.front());
-  mail_.pop_front();
+  is_not_empty_.wait(lock, [&] { return !calls_.empty(); });
+  const std::function<void()> call = std::move(calls_.front());
+  calls_.pop_front();
   lock.unlock();
   call();
 }
 
-void EventQueue::tell(std::function<void()> call) {
+void EventQueue::deliver(std::function<void()> call) {
   if (std::this_thread::get_id() == owner_) return call();
   post(std::move(call));
 }
 
 void EventQueue::note(const std::string& message) {
-  tell([this, message] { observer_.note(message); });
+  deliver([this, message] { observer_.note(message); });
 }
 
 void EventQueue::warning(const std::string& message) {
-  tell([this, message] { observer_.warning(message); });
+  deliver([this, message] { observer_.warning(message); });
 }
 
 void EventQueue::run_started(const RunLabel& run) {
-  tell([this, run] { observer_.run_started(run); });
+  deliver([this, run] { observer_.run_started(run); });
 }
 
 void EventQueue::run_queued(const RunLabel& run, const std::string& job_id) {
-  tell([this, run, job_id] { observer_.run_queued(run, job_id); });
+  deliver([this, run, job_id] { observer_.run_queued(run, job_id); });
 }
 
-/// An observer that blocks, as on a paused terminal, misses progress rather than letting it pile
-/// up.
+/// If the observer blocks, as on a paused terminal, progress is dropped so that it cannot pile up.
 void EventQueue::run_progressed(const RunLabel& run, const RunProgress& progress) {
   constexpr std::size_t kLongestBacklog = 2000;
-  if (const std::lock_guard lock(mutex_); mail_.size() > kLongestBacklog) return;
-  tell([this, run, progress] { observer_.run_progressed(run, progress); });
+  if (const std::lock_guard lock(mutex_); calls_.size() > kLongestBacklog) return;
+  deliver([this, run, progress] { observer_.run_progressed(run, progress); });
 }
 
 }  // namespace runbench::launch

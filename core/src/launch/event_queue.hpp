@@ -10,14 +10,14 @@
 
 namespace runbench::launch {
 
-/// Lets any thread speak to an observer that listens on one: the thread that made the events.
+/// Lets any thread call an observer. The calls are made on the thread that created the queue.
 class EventQueue final : public Observer {
  public:
   explicit EventQueue(Observer& observer) : observer_(observer) {}
 
-  /// Has the owner's thread call it, after whatever was posted before.
+  /// Queues a call for the owner's thread.
   void post(std::function<void()> call);
-  /// On the owner's thread: waits for something posted, and calls it.
+  /// Waits for a posted call and makes it. Only the owner's thread may call this.
   void deliver_next();
 
   void note(const std::string& message) override;
@@ -27,13 +27,13 @@ class EventQueue final : public Observer {
   void run_progressed(const RunLabel& run, const RunProgress& progress) override;
 
  private:
-  void tell(std::function<void()> call);
+  void deliver(std::function<void()> call);
 
   Observer& observer_;
   std::thread::id owner_ = std::this_thread::get_id();
   std::mutex mutex_;
-  std::condition_variable has_mail_;
-  std::deque<std::function<void()>> mail_;
+  std::condition_variable is_not_empty_;
+  std::deque<std::function<void()>> calls_;
 };
 
 }  // namespace runbench::launch

@@ -25,10 +25,10 @@ void Packer::enqueue(std::size_t job) {
   fronts_.insert(*queue.begin());
 }
 
-void Packer::dequeue(Turn turn) {
-  Queue& queue = queue_of(turn.second);
-  queue.erase(turn);
-  fronts_.erase(turn);
+void Packer::dequeue(Priority priority) {
+  Queue& queue = queue_of(priority.second);
+  queue.erase(priority);
+  fronts_.erase(priority);
   if (!queue.empty()) fronts_.insert(*queue.begin());
 }
 
@@ -42,19 +42,19 @@ std::optional<std::size_t> Packer::free_group(std::size_t size) const {
 
 std::optional<Packer::Grant> Packer::next() {
   if (!free_group(1)) return std::nullopt;
-  std::set<std::string> spoken_for = held_;
-  for (const Turn& turn : fronts_) {
-    const Demand& demand = demands_[turn.second];
+  std::set<std::string> reserved_locks = held_;
+  for (const Priority& priority : fronts_) {
+    const Demand& demand = demands_[priority.second];
     const bool is_locked = std::ranges::any_of(
-        demand.locks, [&](const std::string& lock) { return spoken_for.contains(lock); });
+        demand.locks, [&](const std::string& lock) { return reserved_locks.contains(lock); });
     if (const auto first = is_locked ? std::nullopt : free_group(demand.devices)) {
-      const Grant grant{turn.second, *first};
+      const Grant grant{priority.second, *first};
       std::fill_n(is_busy_.begin() + static_cast<std::ptrdiff_t>(*first), demand.devices, true);
       held_.insert(demand.locks.begin(), demand.locks.end());
-      dequeue(turn);
+      dequeue(priority);
       return grant;
     }
-    spoken_for.insert(demand.locks.begin(), demand.locks.end());
+    reserved_locks.insert(demand.locks.begin(), demand.locks.end());
   }
   return std::nullopt;
 }

@@ -14,8 +14,8 @@ namespace runbench::launch {
 ///
 /// A job gets a group of neighbouring devices, aligned to its size rounded up to a power of two.
 /// Larger jobs go first, and a later job starts early only if it takes no lock that an earlier one
-/// waits for. So a job waits only for jobs at least as large, whose group it can then take: none
-/// starves.
+/// waits for. So a job waits only for jobs at least as large, whose group it can then take, and no
+/// job starves.
 class Packer {
  public:
   struct Demand {
@@ -30,26 +30,26 @@ class Packer {
 
   Packer(std::size_t pool_size, std::vector<Demand> demands);
 
-  /// A job that can start now, if there is one.
+  /// Returns a job that can start now, if there is one.
   std::optional<Grant> next();
   void release(const Grant& grant);
 
  private:
-  /// Orders jobs that wait: the larger first, and then the earlier.
-  using Turn = std::pair<std::ptrdiff_t, std::size_t>;
-  /// Jobs that ask for the same. While the first cannot start, no other can.
-  using Queue = std::set<Turn>;
+  /// The negated size and the index of a job, so that larger and then earlier jobs sort first.
+  using Priority = std::pair<std::ptrdiff_t, std::size_t>;
+  /// Waiting jobs with the same demand. While the first cannot start, no other can.
+  using Queue = std::set<Priority>;
 
   std::optional<std::size_t> free_group(std::size_t size) const;
   Queue& queue_of(std::size_t job);
   void enqueue(std::size_t job);
-  void dequeue(Turn turn);
+  void dequeue(Priority priority);
 
   std::vector<Demand> demands_;
   std::vector<std::size_t> awaited_;  ///< How many jobs each must still come after.
   std::vector<std::vector<std::size_t>> followers_;
   std::map<std::pair<std::size_t, std::vector<std::string>>, Queue> queues_;
-  std::set<Turn> fronts_;  ///< The first of each queue.
+  std::set<Priority> fronts_;  ///< The first of each queue.
   std::vector<bool> is_busy_;
   std::set<std::string> held_;
 };

@@ -89,7 +89,7 @@ class Inspection {
         plan, [&](const Word& word) { attempt(true, [&] { system::resolve(word, bindings_); }); });
     if (!ssh::hosts_of(plan).empty() && !std::exchange(has_sought_ssh_, true)) {
       for (const char* tool : {"ssh", "rsync"})
-        attempt(true, [&] { ssh::located({tool}, *bindings_.environment); });
+        attempt(true, [&] { ssh::with_program_path({tool}, *bindings_.environment); });
     }
     for (const Plan::Copy& copy : plan.copies) {
       attempt(comes_first && ssh::hosts_needed_at(plan) == 0,

@@ -51,7 +51,7 @@ std::optional<std::string> Prerequisites::reason_to_prune(Slot slot) const {
   return std::nullopt;
 }
 
-Prerequisites::Clearance Prerequisites::check(Slot slot) const {
+Prerequisites::Decision Prerequisites::check(Slot slot) const {
   if (auto reason = reason_to_prune(slot)) return {std::move(reason)};
   const PlannedCase* leader = precedence_.leader_of(*slot.point);
   if (leader == nullptr) return {};
@@ -59,14 +59,14 @@ Prerequisites::Clearance Prerequisites::check(Slot slot) const {
   std::optional<RunResult> result = result_of({leader, slot.repeat});
   if (!result || result->status != Status::ok)
     return {fmt::format("it goes on from {}, which did not pass", leader->id)};
-  Clearance clearance{.facts = std::move(result->facts)};
+  Decision decision{.facts = std::move(result->facts)};
   system::for_each_word(slot.point->plan, [&](const Word& word) {
     for (const auto& [kind, name] : word.parts()) {
-      if (kind == Word::Kind::fact && !clearance.facts.contains(name))
-        clearance.reason_to_skip = fmt::format("the log of {} names no {}", leader->id, name);
+      if (kind == Word::Kind::fact && !decision.facts.contains(name))
+        decision.reason_to_skip = fmt::format("the log of {} names no {}", leader->id, name);
     }
   });
-  return clearance;
+  return decision;
 }
 
 }  // namespace runbench::launch

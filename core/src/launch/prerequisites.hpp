@@ -10,7 +10,7 @@
 
 namespace runbench::launch {
 
-/// What other runs mean for a run: whether it can be done, and what it takes from them.
+/// Works out how a run depends on others, by following one or by being pruned after one.
 class Prerequisites {
  public:
   using Slot = store::ResultDirectory::Slot;
@@ -19,18 +19,18 @@ class Prerequisites {
       : directory_(directory),
         precedence_(directory.sweep().plan.cases, directory.sweep().config) {}
 
-  /// For each of the runs, the indices of those among them that must end first.
+  /// Returns, for each of the slots, the indices of those among them that must end first.
   std::vector<std::vector<std::size_t>> order(const std::vector<Slot>& slots) const;
 
-  /// The run, after those that it follows.
+  /// Returns the runs that this run follows, and then the run itself.
   std::vector<Slot> with_leaders(Slot slot) const;
 
-  struct Clearance {
+  struct Decision {
     std::optional<std::string> reason_to_skip;
-    std::map<std::string, std::string> facts;  ///< Of the run that it follows.
+    std::map<std::string, std::string> facts;  ///< The facts of the run that it follows.
   };
-  /// Once those have ended.
-  Clearance check(Slot slot) const;
+  /// Decides whether the run is to be done. The runs before it must have ended.
+  Decision check(Slot slot) const;
 
  private:
   std::optional<RunResult> result_of(Slot slot) const;

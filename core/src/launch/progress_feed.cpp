@@ -7,10 +7,10 @@
 namespace runbench::launch {
 namespace {
 
-/// Reading a log takes no more than this part of the time, so as not to disturb its job.
+/// Reading a log takes at most one part in this many of the time, so that the job is not disturbed.
 constexpr int kPartOfTheTime = 200;
 
-/// Of one update. No terminal keeps up with more, and they would pile up in memory.
+/// The most lines in one update. No terminal keeps up with more, and they would pile up in memory.
 constexpr std::size_t kMostLines = 2000;
 
 }  // namespace

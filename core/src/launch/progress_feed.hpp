@@ -19,10 +19,10 @@ class ProgressFeed {
                store::RunReader& reader, std::string devices, const Session& session,
                Observer& observer);
 
-  /// How often `update` is worth calling.
+  /// Returns how often `update` is worth calling.
   std::chrono::milliseconds interval() const;
   void update();
-  /// Once the job has ended, hands over the rest of its output.
+  /// Passes on the rest of the job's output, after the job has ended.
   void finish();
 
  private:

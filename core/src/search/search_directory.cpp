@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "launch/slurm/earlier_jobs.hpp"
+#include "launch/slurm/job_record.hpp"
 #include "suite/absolute_paths.hpp"
 #include "suite/unused_flags.hpp"
 

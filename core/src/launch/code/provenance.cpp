@@ -23,7 +23,8 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-/// The text after `key` and its separator, in the first line of the file that starts with it.
+/// Returns the text after `key` and its separator, in the first line of the file that starts with
+/// it.
 Value setting_in(const char* file, std::string_view key) {
   std::ifstream stream(file);
   for (std::string line; std::getline(stream, line);) {
@@ -46,7 +47,7 @@ Value describe_host() {
                     {"memory_bytes", ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)}};
 }
 
-/// Untracked files do not make it dirty: the results themselves are often among them.
+/// Untracked files do not make a checkout dirty, because the results are often among them.
 Value describe_checkout(const fs::path& directory) {
   const auto status = system::capture({"git", "--no-optional-locks", "-C", directory, "status",
                                        "--porcelain=v2", "--branch", "--untracked-files=no"});
@@ -61,7 +62,7 @@ Value describe_checkout(const fs::path& directory) {
   return git;
 }
 
-/// The checkout that holds the trainer's script, else its program, else its working directory.
+/// Describes the checkout of the trainer's script, or else of its program or working directory.
 Value describe_workload(const std::vector<std::string>& argv, const fs::path& cwd) {
   std::vector<std::string> code = argv;
   std::erase_if(code, [](const std::string& word) {
@@ -77,7 +78,7 @@ Value describe_workload(const std::vector<std::string>& argv, const fs::path& cw
   return describe_checkout(cwd);
 }
 
-/// The first word that is an interpreter or one of its scripts, since a wrapper may come first.
+/// Returns the interpreter behind the first word that has one, since a wrapper may come first.
 std::optional<std::string> python_in(const std::vector<std::string>& argv,
                                      const system::Environment& env, const fs::path& cwd) {
   for (const std::string& word : argv) {
@@ -108,7 +109,7 @@ bool affects_training(std::string_view name) {
          });
 }
 
-/// Wider than `is_secret_name`, since nothing needs these values back.
+/// This is broader than `is_secret_name`, because nothing needs these values again.
 bool may_be_secret(const std::string& name) {
   const std::string rest = formats::replaced(formats::lower_case(name), "tokenizer", "");
   return std::ranges::any_of(std::array{"token", "key", "passw", "secret"},
@@ -181,8 +182,8 @@ std::optional<std::string> take_node_provenance(const store::ResultDirectory& di
   if (first.is_null() && !own.is_null()) directory.add_provenance(own);
   if (first.is_null() || own.is_null()) return std::nullopt;
 
-  // Jobs on like nodes differ in their variables, and in how many devices they can see.
-  const auto essence = [](Value provenance) {
+  // Jobs on identical nodes differ in their variables, and in how many devices they can see.
+  const auto comparable_part = [](Value provenance) {
     provenance.erase("environment");
     for (const char* key : {"name", "memory_bytes"}) provenance.edit("host").erase(key);
     const Value devices = provenance["accelerators"]["devices"];
@@ -193,7 +194,8 @@ std::optional<std::string> take_node_provenance(const store::ResultDirectory& di
     }
     return provenance;
   };
-  const std::vector<std::string> changed = changes_since(essence(first), essence(own));
+  const std::vector<std::string> changed =
+      changes_since(comparable_part(first), comparable_part(own));
   if (changed.empty()) return std::nullopt;
   return fmt::format("on {}, these differed from the sweep's first job: {}",
                      own["host"]["name"].text(), formats::join(changed, ", "));

@@ -96,7 +96,7 @@ class Execution {
     while (!process.read_for(
         std::min(watch.interval(), feed != nullptr ? feed->interval() : watch.interval()))) {
       if (feed != nullptr) feed->update();
-      if (!remote_hosts_.reapers_answer()) process.send(system::kCancelByte);
+      if (!remote_hosts_.reapers_are_connected()) process.send(system::kCancelByte);
       if (command.name == kTrainer && watch.has_stalled()) process.send(system::kStallByte);
     }
   }

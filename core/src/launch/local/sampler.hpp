@@ -17,7 +17,7 @@ class Sampler {
   Sampler(const devices::Pool& pool, Observer& observer)
       : pool_(pool), vendor_(*pool.vendor), observer_(observer) {}
 
-  /// Takes a first sample, and goes on under a supervisor until the result is destroyed.
+  /// Takes a first sample, and keeps sampling under a supervisor until the result is destroyed.
   /// Returns null if the devices cannot be sampled.
   std::unique_ptr<system::Process> start(const Plan& plan, const std::string& assigned,
                                          const store::RunDirectory& directory);

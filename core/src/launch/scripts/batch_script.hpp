@@ -1,5 +1,5 @@
-// What Slurm is asked to run. Either way it is runbench-node, in the run's directory, which finds
-// the rest in its ticket.
+// Builds what Slurm is asked to run. Both a job and a step start runbench-node in the run's
+// directory, where it reads everything else from job.json and plan.json.
 #pragma once
 
 #include <string>
@@ -15,12 +15,12 @@ inline std::string log_name() { return job_files().name + ".log"; }
 
 std::string node_program();
 
-/// They are in the script, and are given on the command line too, since SBATCH_ variables would
-/// outrank the script.
+/// The options are in the script and also on the command line, because SBATCH_ variables would
+/// override the script.
 std::vector<std::string> sbatch_options(const SlurmRequest& request);
 std::string batch_script(const SlurmRequest& request);
 
-/// The same inside an allocation.
+/// Returns the command that takes the place of the script inside an allocation.
 std::vector<std::string> step_command(const SlurmRequest& request);
 
 }  // namespace runbench::slurm

@@ -14,9 +14,9 @@ namespace runbench::ssh {
 namespace fs = std::filesystem;
 namespace {
 
-/// rsync splits this itself. It knows no backslash, and reads a doubled quote as one.
-std::vector<Word> rsync(const Plan& plan, double silence) {
-  std::vector<std::string> words = client(plan.ssh_config, silence);
+/// rsync splits the value of --rsh itself. It has no backslash escapes, and reads "" as one quote.
+std::vector<Word> rsync(const Plan& plan, double timeout) {
+  std::vector<std::string> words = client(plan.ssh_config, timeout);
   for (std::string& word : words) {
     if (word.find_first_of(" '\"") != std::string::npos)
       word = '"' + formats::replaced(word, "\"", "\"\"") + '"';
@@ -32,7 +32,7 @@ std::string rsync_prefix(const std::string& host) {
 }
 
 /// A backslash escapes only in a pattern that has a wildcard.
-Word anchored(const Word& path, const std::string& pattern) {
+Word pattern_under(const Word& path, const std::string& pattern) {
   if ((path.shown() + pattern).find_first_of("*?[") == std::string::npos) return path + pattern;
   Word escaped;
   for (Word::Part part : path.parts()) {
@@ -43,15 +43,15 @@ Word anchored(const Word& path, const std::string& pattern) {
   return escaped + pattern;
 }
 
-/// `--relative` makes the missing parents, and the other two leave alone the ones that are there,
+/// `--relative` makes the missing parents, and the next two flags leave existing parents alone,
 /// even if they are links.
-std::vector<Word> rsync_for(const Plan& plan, double silence, const Plan::Copy& copy) {
-  std::vector<Word> argv = rsync(plan, silence);
+std::vector<Word> rsync_for(const Plan& plan, double timeout, const Plan::Copy& copy) {
+  std::vector<Word> argv = rsync(plan, timeout);
   argv.insert(argv.end(), {"--relative", "--no-implied-dirs", "--keep-dirlinks"});
   if (copy.follow_links) argv.emplace_back("--copy-dirlinks");
   for (const std::string& pattern : copy.exclude) {
     argv.push_back("--exclude=" +
-                   (pattern.starts_with('/') ? anchored(copy.path, pattern) : Word(pattern)));
+                   (pattern.starts_with('/') ? pattern_under(copy.path, pattern) : Word(pattern)));
   }
   if (copy.from.empty() && copy.path != Word::result_dir())
     argv.push_back("--exclude=" + Word::result_dir());
@@ -87,28 +87,28 @@ std::size_t hosts_needed_at(const Plan& plan) {
   return static_cast<std::size_t>(first - plan.commands.begin());
 }
 
-std::vector<std::string> client(const std::string& config, double silence) {
+std::vector<std::string> client(const std::string& config, double timeout) {
   std::vector<std::string> argv{"ssh"};
   if (!config.empty()) argv.insert(argv.end(), {"-F", config});
   argv.insert(argv.end(),
               {"-T", "-oBatchMode=yes", "-oRemoteCommand=none", "-oServerAliveCountMax=3",
-               fmt::format("-oServerAliveInterval={}", std::ceil(silence / 4))});
+               fmt::format("-oServerAliveInterval={}", std::ceil(timeout / 4))});
   return argv;
 }
 
-std::vector<std::string> call(const std::string& config, double silence, const std::string& host,
+std::vector<std::string> call(const std::string& config, double timeout, const std::string& host,
                               const std::string& script) {
-  std::vector<std::string> argv = client(config, silence);
+  std::vector<std::string> argv = client(config, timeout);
   argv.insert(argv.end(), {"--", host, "exec sh -c " + formats::shell_quote(script)});
   return argv;
 }
 
-double silence_for(double grace) { return std::clamp(12 * grace, 10.0, 3600.0); }
+double timeout_for(double grace) { return std::clamp(12 * grace, 10.0, 3600.0); }
 
-std::vector<Transfer> transfers_of(const Plan& plan, double silence) {
+std::vector<Transfer> transfers_of(const Plan& plan, double timeout) {
   std::vector<Transfer> transfers;
   const auto add = [&](const std::string& host, const Plan::Copy& copy, bool is_pull) {
-    std::vector<Word> argv = rsync_for(plan, silence, copy);
+    std::vector<Word> argv = rsync_for(plan, timeout, copy);
     argv.push_back(is_pull ? rsync_prefix(host) + copy.path : source_of(copy));
     argv.emplace_back(is_pull ? "/" : rsync_prefix(host) + '/');
     transfers.push_back({host, copy.path, is_pull, std::move(argv)});
@@ -124,9 +124,9 @@ std::vector<Transfer> transfers_of(const Plan& plan, double silence) {
   return transfers;
 }
 
-Transfer upload(const Plan& plan, double silence, const std::string& program,
+Transfer upload(const Plan& plan, double timeout, const std::string& program,
                 const std::string& host, const std::string& path) {
-  std::vector<Word> argv = rsync(plan, silence);
+  std::vector<Word> argv = rsync(plan, timeout);
   argv.insert(argv.end(), {fmt::format("--rsync-path=mkdir -p {} && rsync",
                                        formats::shell_quote(fs::path(path).parent_path().string())),
                            "--copy-links", "--", program, rsync_prefix(host) + path});
@@ -135,7 +135,7 @@ Transfer upload(const Plan& plan, double silence, const std::string& program,
 
 Plan spelt_out(Plan plan) {
   std::vector<Command> commands;
-  for (Transfer& transfer : transfers_of(plan, kUsualSilence)) {
+  for (Transfer& transfer : transfers_of(plan, kDefaultTimeout)) {
     commands.push_back({.name = fmt::format("copy-{}", commands.size() + 1),
                         .argv = std::move(transfer.argv),
                         .cwd = "/"});

@@ -1,4 +1,4 @@
-// The ssh and rsync commands that a plan's hosts and copies come to.
+// Builds the ssh and rsync commands for a plan's hosts and copies.
 #pragma once
 
 #include <string>
@@ -8,23 +8,23 @@
 
 namespace runbench::ssh {
 
-/// `Plan::hosts`, then the other hosts that the plan names, each once.
+/// Returns `Plan::hosts`, then the other hosts that the plan names, each once.
 std::vector<std::string> hosts_of(const Plan& plan);
 
-/// The index of the command before which the hosts are checked and the copies made.
+/// Returns the index of the command before which the hosts are checked and the copies made.
 std::size_t hosts_needed_at(const Plan& plan);
 
-/// ssh and its options. It never prompts, and gives up on a host after `silence` seconds.
-std::vector<std::string> client(const std::string& config, double silence);
-/// The same with a host, and a POSIX script to run there whatever the login shell.
-std::vector<std::string> call(const std::string& config, double silence, const std::string& host,
+/// Returns ssh and its options. It never prompts, and gives up after `timeout` seconds of silence.
+std::vector<std::string> client(const std::string& config, double timeout);
+/// Returns the ssh command that runs a POSIX script on the host, whatever its login shell is.
+std::vector<std::string> call(const std::string& config, double timeout, const std::string& host,
                               const std::string& script);
 
-/// How long a host may stay silent, and the `silence` that a suite has by default.
-double silence_for(double grace);
-constexpr double kUsualSilence = 60;
+/// Returns how many seconds a host may stay silent, given the suite's grace period.
+double timeout_for(double grace);
+constexpr double kDefaultTimeout = 60;
 
-/// One path, to or from one host.
+/// The copying of one path to or from one host.
 struct Transfer {
   std::string host;
   Word path;
@@ -32,14 +32,14 @@ struct Transfer {
   std::vector<Word> argv;
 };
 
-/// Those that fetch a path to this machine, and then for each host those that give it the copies.
-std::vector<Transfer> transfers_of(const Plan& plan, double silence);
+/// Returns the transfers from other hosts to this machine, followed by those to each host.
+std::vector<Transfer> transfers_of(const Plan& plan, double timeout);
 
-/// Puts a program of ours at that absolute path on a host.
-Transfer upload(const Plan& plan, double silence, const std::string& program,
+/// Returns the transfer that puts one of runbench's programs at an absolute path on a host.
+Transfer upload(const Plan& plan, double timeout, const std::string& program,
                 const std::string& host, const std::string& path);
 
-/// The plan with its copies as commands, in their place, for people to read or run.
+/// Returns the plan with an rsync command for each copy, for people to read or run.
 Plan spelt_out(Plan plan);
 
 }  // namespace runbench::ssh

@@ -20,8 +20,9 @@ using Arguments = std::vector<std::string>;
 /// Slurm's commands retry by themselves for up to two minutes.
 auto deadline() { return std::chrono::steady_clock::now() + std::chrono::minutes(3); }
 
-/// These would hide jobs from a query, or make sbatch do something else than submit one job.
-bool would_mislead(std::string_view variable) {
+/// These variables would hide jobs from a query, or make sbatch do something else than submit one
+/// job.
+bool changes_behaviour(std::string_view variable) {
   constexpr std::array kPrefixes{"SQUEUE_", "SCANCEL_",
                                  "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_ERROR="};
   return std::ranges::any_of(kPrefixes, [&](const char* prefix) {
@@ -30,7 +31,7 @@ bool would_mislead(std::string_view variable) {
 }
 
 /// Slurm expands `%j` and the like in a log's whole path, unless that has a backslash. In such a
-/// path it takes a doubled one for one, and expands nothing.
+/// path it reads two backslashes as one, and expands nothing.
 std::string as_pattern(const std::string& path) {
   return scan::contains(path, "\\") ? formats::replaced(path, "\\", "\\\\")
                                     : formats::replaced(path, "%", "%%");
@@ -50,7 +51,7 @@ Error refusal(const SlurmRequest& request, const std::string& cause) {
 }
 
 /// By default Slurm accepts a job that its partition can never hold, and leaves it pending.
-bool waits_for_ever(const Entry& job) {
+bool can_never_run(const Job& job) {
   constexpr std::array<std::string_view, 4> kReasons{"BadConstraints", "PartitionConfig",
                                                      "PartitionNodeLimit", "PartitionTimeLimit"};
   return std::ranges::count(kReasons, job.reason) > 0;
@@ -61,7 +62,8 @@ bool is_revoked(const Listing::value_type& job) { return job.second.state == "RE
 }  // namespace
 
 Client::Client(system::Environment environment) : environment_(std::move(environment)) {
-  std::erase_if(environment_, [](const auto& variable) { return would_mislead(variable.first); });
+  std::erase_if(environment_,
+                [](const auto& variable) { return changes_behaviour(variable.first); });
   // Each call names its clusters itself. A job must not inherit the list either, since its srun
   // would look for the job on the first cluster. As in sbatch, the second variable wins.
   for (const char* name : {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"}) {
@@ -92,8 +94,7 @@ Client::Answer Client::ask(Arguments argv, const std::string& clusters) const {
   return {succeeded, process.output()};
 }
 
-/// The allocation may be on another cluster, but only a site with slurmdbd accepts a cluster's
-/// name.
+/// The allocation may be on another cluster, but only a site with slurmdbd accepts cluster names.
 Client::Answer Client::ask_about_allocation(const Arguments& argv) const {
   if (const auto name = environment_.find("SLURM_CLUSTER_NAME"); name != environment_.end()) {
     Answer answer = ask(argv, name->second);
@@ -105,7 +106,7 @@ Client::Answer Client::ask_about_allocation(const Arguments& argv) const {
 GpuCounts Client::allocated_gpus() const {
   const Answer answer = ask_about_allocation(
       {"scontrol", "--details", "show", "job", environment_.at("SLURM_JOB_ID")});
-  if (!answer.succeeded) throw Error("scontrol failed: " + complaint_in(answer.text));
+  if (!answer.succeeded) throw Error("scontrol failed: " + error_message_in(answer.text));
   return read_gpu_counts(answer.text);
 }
 
@@ -136,8 +137,8 @@ std::optional<std::string> Client::check(const SlurmRequest& request) const {
   for (const char* name : {"squeue", "scancel"}) command({name}, "");
   const Answer test = ask(sbatch_command({"--test-only", "--wrap=true"}, request, {}), clusters_);
   if (test.succeeded) return std::nullopt;
-  if (is_queue_full(test.text)) return complaint_in(test.text);
-  if (is_controller_away(test.text)) throw refusal(request, complaint_in(test.text));
+  if (is_queue_full(test.text)) return error_message_in(test.text);
+  if (is_controller_unreachable(test.text)) throw refusal(request, error_message_in(test.text));
   return try_trivial_job(request);
 }
 
@@ -150,35 +151,35 @@ std::string Client::try_trivial_job(const SlurmRequest& request) const {
       ask(sbatch_command({"--parsable", "--job-name=" + name}, request,
                          {"--output=/dev/null", "--mail-type=NONE", "--wrap=true"}),
           clusters_);
-  const std::optional<Entry> submitted = read_submitted_job(answer.text);
-  if (!answer.succeeded && is_queue_full(answer.text)) return complaint_in(answer.text);
-  if (!answer.succeeded || !submitted) throw refusal(request, complaint_in(answer.text));
-  const Entry job = read_listing(squeue({}, submitted->cluster).text)[name];
+  const std::optional<Job> submitted = read_submitted_job(answer.text);
+  if (!answer.succeeded && is_queue_full(answer.text)) return error_message_in(answer.text);
+  if (!answer.succeeded || !submitted) throw refusal(request, error_message_in(answer.text));
+  const Job job = read_listing(squeue({}, submitted->cluster).text)[name];
   try {
     cancel({*submitted}, false);
   } catch (const Error& error) {
-    if (!waits_for_ever(job)) {
+    if (!can_never_run(job)) {
       return fmt::format("{}; the job {}, which only runs 'true', is still queued: {}", job.reason,
                          submitted->id, error.what());
     }
   }
-  if (waits_for_ever(job))
+  if (can_never_run(job))
     throw refusal(request, fmt::format("the partition can never run them ({})", job.reason));
   return job.reason.empty() || job.reason == "None" ? "the nodes are not available now"
                                                     : job.reason;
 }
 
-Client::Receipt Client::submit(const SlurmRequest& request, const std::string& name,
-                               const std::filesystem::path& script,
-                               const std::filesystem::path& journal) const {
+Client::SubmitResult Client::submit(const SlurmRequest& request, const std::string& name,
+                                    const std::filesystem::path& script,
+                                    const std::filesystem::path& log) const {
   const std::filesystem::path directory = script.parent_path();
   const Arguments argv =
       sbatch_command({"--parsable", "--job-name=" + name, "--chdir=" + directory.string()}, request,
                      {"--output=" + as_pattern(directory / log_name()), script});
-  const std::uintmax_t earlier = formats::size_of(journal);
-  const auto errors = [&] { return formats::read_tail(journal, earlier); };
+  const std::uintmax_t earlier = formats::size_of(log);
+  const auto errors = [&] { return formats::read_tail(log, earlier); };
   system::Process process(command(argv, clusters_), environment_,
-                          system::open_locked_log(journal).get());
+                          system::open_locked_log(log).get());
   // sbatch's own retries would keep runbench from answering Ctrl-C or collecting results.
   const auto limit = deadline();
   bool was_killed = false;
@@ -189,10 +190,10 @@ Client::Receipt Client::submit(const SlurmRequest& request, const std::string& n
 
   if (const auto job = read_submitted_job(process.output()); job && succeeded) return {*job};
   const std::string text = errors();
-  const bool is_unanswered = was_killed || is_controller_away(text);
-  return {.complaint = complaint_in(text),
+  const bool is_unanswered = was_killed || is_controller_unreachable(text);
+  return {.error = error_message_in(text),
           .is_temporary = is_unanswered || is_queue_full(text),
-          .is_in_doubt = is_unanswered || !is_queue_full(text)};
+          .may_have_arrived = is_unanswered || !is_queue_full(text)};
 }
 
 Client::Answer Client::squeue(const Arguments& flags, const std::string& cluster) const {
@@ -203,7 +204,7 @@ Client::Answer Client::squeue(const Arguments& flags, const std::string& cluster
 
 Listing Client::list_one(const std::string& cluster, const Arguments& flags) const {
   const Answer answer = squeue(flags, cluster);
-  if (!answer.succeeded) throw Error("squeue failed: " + complaint_in(answer.text));
+  if (!answer.succeeded) throw Error("squeue failed: " + error_message_in(answer.text));
   return read_listing(answer.text, cluster);
 }
 
@@ -235,7 +236,7 @@ Client::PartialListing Client::list_available(const std::string& clusters) const
       all.jobs.merge(listing);
       all.any_answered = true;
     } catch (const Error& error) {
-      all.silence = error;
+      all.error = error;
     }
   }
   return all;
@@ -243,24 +244,24 @@ Client::PartialListing Client::list_available(const std::string& clusters) const
 
 Listing Client::list(const std::string& clusters) const {
   PartialListing all = list_available(clusters);
-  if (all.silence) throw Error(*all.silence);
+  if (all.error) throw Error(*all.error);
   return std::move(all.jobs);
 }
 
-void Client::cancel(const std::vector<Entry>& jobs, bool only_if_waiting) const {
-  Arguments complaints;
+void Client::cancel(const std::vector<Job>& jobs, bool only_if_waiting) const {
+  Arguments errors;
   for (Arguments& argv : cancel_commands(jobs)) {
     argv.insert(argv.begin() + 1, "--quiet");
     if (only_if_waiting) argv.insert(argv.begin() + 1, "--state=PENDING");
     if (const Answer answer = ask(argv, ""); !answer.succeeded)
-      complaints.push_back(complaint_in(answer.text));
+      errors.push_back(error_message_in(answer.text));
   }
-  if (!complaints.empty()) throw Error("scancel failed: " + formats::join(complaints, "; "));
+  if (!errors.empty()) throw Error("scancel failed: " + formats::join(errors, "; "));
 }
 
-std::vector<Arguments> cancel_commands(const std::vector<Entry>& jobs) {
+std::vector<Arguments> cancel_commands(const std::vector<Job>& jobs) {
   std::map<std::string, Arguments> ids;
-  for (const Entry& job : jobs) ids[job.cluster].push_back(job.id);
+  for (const Job& job : jobs) ids[job.cluster].push_back(job.id);
   std::vector<Arguments> commands;
   for (auto& [cluster, argv] : ids) {
     if (!cluster.empty()) argv.insert(argv.begin(), "--clusters=" + cluster);

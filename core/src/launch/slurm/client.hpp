@@ -1,4 +1,4 @@
-// Slurm's commands. Nothing here needs sacct, or a job that squeue has forgotten.
+// Calls Slurm's commands. Nothing here needs sacct, which many sites do not have.
 #pragma once
 
 #include <filesystem>
@@ -16,42 +16,42 @@ class Client {
  public:
   explicit Client(system::Environment environment);
 
-  /// Whether this process is inside an allocation.
+  /// Returns whether this process is inside an allocation.
   bool is_in_allocation() const;
-  /// The GPUs of that allocation. Throws if Slurm does not answer.
+  /// Returns the GPUs of that allocation. Throws if Slurm does not answer.
   GpuCounts allocated_gpus() const;
 
-  /// The clusters that new jobs may go to, as in SLURM_CLUSTERS. Empty for the local cluster.
+  /// Returns the clusters that new jobs may go to, as in SLURM_CLUSTERS, or "" for the local one.
   const std::string& clusters() const { return clusters_; }
 
-  /// Throws if Slurm cannot be reached, or could never run such a job. If the job would have to
-  /// wait for more than its turn, it returns Slurm's reason.
+  /// Throws if Slurm cannot be reached, or could never run such a job. If the job would wait for
+  /// something other than the jobs ahead of it, this returns Slurm's reason.
   std::optional<std::string> check(const SlurmRequest& request) const;
 
-  struct Receipt {
-    Entry job;  ///< It has no id if sbatch failed, even though Slurm may have accepted the job.
-    std::string complaint;
-    bool is_temporary = false;  ///< A later try may succeed.
-    bool is_in_doubt = false;   ///< Slurm may have accepted the job.
+  struct SubmitResult {
+    Job job;  ///< It has no id if sbatch failed, even though Slurm may have accepted the job.
+    std::string error;
+    bool is_temporary = false;      ///< A later try may succeed.
+    bool may_have_arrived = false;  ///< Slurm may have accepted the job.
   };
-  /// Until sbatch has ended, `journal` is locked, even if this process dies.
-  Receipt submit(const SlurmRequest& request, const std::string& name,
-                 const std::filesystem::path& script, const std::filesystem::path& journal) const;
+  /// Until sbatch has ended, `log` is locked, even if this process dies.
+  SubmitResult submit(const SlurmRequest& request, const std::string& name,
+                      const std::filesystem::path& script, const std::filesystem::path& log) const;
 
-  /// The user's jobs on those clusters, which are written as for `clusters()`. Throws unless all of
-  /// them answer.
+  /// Returns the user's jobs on the clusters, which are written as for `clusters()`. Throws unless
+  /// all of the clusters answer.
   Listing list(const std::string& clusters) const;
 
   /// The jobs of those clusters that answer.
   struct PartialListing {
     Listing jobs;
     bool any_answered = false;
-    std::optional<Error> silence;  ///< Why a cluster did not answer, if one did not.
+    std::optional<Error> error;  ///< Why a cluster did not answer, if one did not.
   };
   PartialListing list_available(const std::string& clusters) const;
 
   /// Cancels each job on its own cluster. Throws if that fails. A job that has ended is no error.
-  void cancel(const std::vector<Entry>& jobs, bool only_if_waiting) const;
+  void cancel(const std::vector<Job>& jobs, bool only_if_waiting) const;
 
  private:
   struct Answer {
@@ -72,7 +72,7 @@ class Client {
   std::string clusters_;
 };
 
-/// The scancel command lines that end the jobs, one for each cluster.
-std::vector<std::vector<std::string>> cancel_commands(const std::vector<Entry>& jobs);
+/// Returns the scancel commands that end the jobs, one for each cluster.
+std::vector<std::vector<std::string>> cancel_commands(const std::vector<Job>& jobs);
 
 }  // namespace runbench::slurm

@@ -16,7 +16,7 @@ namespace {
 
 struct Ending {
   std::string_view state;
-  std::array<std::string_view, 2> phrases;  ///< Of the log.
+  std::array<std::string_view, 2> phrases;  ///< What Slurm writes in the job's log.
   FailureKind kind;
   const char* what;
   const char* hint;
@@ -44,7 +44,7 @@ constexpr std::array kEndings{
     Ending{"CANCELLED", {"*** JOB "}, FailureKind::cancelled, "was cancelled", kResumeHint},
 };
 
-const Ending* known_ending(const Entry& job, const std::string& log, bool has_failed) {
+const Ending* known_ending(const Job& job, const std::string& log, bool has_failed) {
   const auto is_logged = [&](std::string_view phrase) {
     return !phrase.empty() && scan::contains(log, phrase);
   };
@@ -77,9 +77,9 @@ Failure failure_to_start(const std::string& subject, const std::string& last_lin
           hint_for_start(last_line)};
 }
 
-/// Where a node went down, or the job never reached one, there may be no word from Slurm at all.
-Failure silent_ending(const Entry& job, const std::string& subject,
-                      const store::RunDirectory& directory, const std::string& log) {
+/// If a node went down, or the job never reached one, Slurm may have logged nothing.
+Failure unexplained_ending(const Job& job, const std::string& subject,
+                           const store::RunDirectory& directory, const std::string& log) {
   if (std::filesystem::exists(directory.provenance_file()))
     return {FailureKind::cancelled, subject + " ended before its run did", kResumeHint};
   if (const auto lines = formats::split_list(log, "\n"); !lines.empty())
@@ -93,14 +93,14 @@ Failure silent_ending(const Entry& job, const std::string& subject,
 
 }  // namespace
 
-std::optional<Failure> cause_of_ending(const Entry& job, const store::RunDirectory& directory,
+std::optional<Failure> cause_of_ending(const Job& job, const store::RunDirectory& directory,
                                        const RunResult& result) {
   const std::string log = formats::read_tail(directory.log(job_files()));
   const std::string subject = job.id.empty() ? "the Slurm job" : "Slurm job " + job.id;
   const Ending* ending = known_ending(job, log, result.failure.has_value());
   if (ending == nullptr && !measure::was_interrupted(result)) return std::nullopt;
   Failure cause = ending == nullptr
-                      ? silent_ending(job, subject, directory, log)
+                      ? unexplained_ending(job, subject, directory, log)
                       : Failure{ending->kind, subject + ' ' + ending->what, ending->hint};
   if (!log.empty()) cause.file = directory.log_name(job_files());
   return cause;

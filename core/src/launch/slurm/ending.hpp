@@ -8,10 +8,10 @@
 
 namespace runbench::slurm {
 
-/// What Slurm did to a run, if anything. That comes from the job's last state, or where squeue has
-/// forgotten it, from the line that Slurm left in its log. It holds for a run that seems to have
-/// passed too, since many trainers answer SIGTERM by exiting with 0.
-std::optional<Failure> cause_of_ending(const Entry& job, const store::RunDirectory& directory,
+/// Returns why Slurm ended the run, if it did. The cause comes from the job's last state, or from
+/// Slurm's log if squeue has forgotten the job. It also applies to a run that seems to have passed,
+/// because many trainers exit with 0 after SIGTERM.
+std::optional<Failure> cause_of_ending(const Job& job, const store::RunDirectory& directory,
                                        const RunResult& result);
 
 }  // namespace runbench::slurm

@@ -75,57 +75,56 @@ SlurmExecutor::Run SlurmExecutor::create(Slot slot, Facts facts) const {
   for (int rank = 1; point.slurm->trains_on_each_node && rank < point.slurm->nodes; ++rank)
     formats::make_directories(directory.node(rank).path());
 
-  const slurm::Ticket ticket{
+  const slurm::JobRecord record{
       .name = client_.is_in_allocation() ? "" : "runbench-" + system::unique_token(),
       .clusters = client_.clusters(),
       .run = directory.relative(),
       .trains_on_each_node = point.slurm->trains_on_each_node,
       .facts = std::move(facts),
       .policy = session_.policy};
-  store::write_document(directory.ticket_file(), ticket, formats::Durability::machine);
-  return {point, directory, ticket};
+  store::write_document(directory.ticket_file(), record, formats::Durability::machine);
+  return {point, directory, record};
 }
 
 SlurmExecutor::Run SlurmExecutor::reopen(Slot slot) const {
   const store::RunDirectory directory = session_.directory.last_try(slot).value();
-  return {*slot.point, directory, slurm::ticket_of(directory)};
+  return {*slot.point, directory, slurm::read_job_record(directory)};
 }
 
 SlurmExecutor::Offer SlurmExecutor::offer_of(Run run) const {
   const fs::path script = run.directory.path() / kBatchScript;
   formats::write_new(script, slurm::batch_script(*run.point.slurm), true);
-  slurm::Submission submission(client_, *run.point.slurm, run.ticket.name, script,
-                               run.directory.root() / slurm::kJournal);
+  slurm::Submission submission(client_, *run.point.slurm, run.record.name, script,
+                               run.directory.root() / slurm::kSbatchLog);
   return {std::move(run), std::move(submission)};
 }
 
-void SlurmExecutor::watch(Run& run, const slurm::Entry& job) {
-  run.ticket.id = job.id;
-  run.ticket.clusters = job.cluster;
-  queue_.watch(run.ticket.name, job);
-  store::write_document(run.directory.ticket_file(), run.ticket);
+void SlurmExecutor::watch(Run& run, const slurm::Job& job) {
+  run.record.id = job.id;
+  run.record.clusters = job.cluster;
+  queue_.watch(run.record.name, job);
+  store::write_document(run.directory.ticket_file(), run.record);
 }
 
 /// False if Slurm has neither taken nor refused the job.
 bool SlurmExecutor::submit(Offer& offer, const RunLabel& label) {
   auto& [run, submission] = offer;
   if (!submission.advance()) {
-    tell_once(submission.complaint(), "Slurm takes no job for now: " + submission.complaint());
+    tell_once(submission.error(), "Slurm takes no job for now: " + submission.error());
     return false;
   }
   if (!submission.is_accepted()) {
-    run.directory.record_cause({FailureKind::usage,
-                                "sbatch refused the job: " + submission.complaint(),
-                                "check the suite's 'slurm'", slurm::kJournal});
+    run.directory.record_cause({FailureKind::usage, "sbatch refused the job: " + submission.error(),
+                                "check the suite's 'slurm'", slurm::kSbatchLog});
     observer_.run_started(label);
     return true;
   }
   watch(run, submission.job());
-  observer_.run_queued(label, run.ticket.id);
+  observer_.run_queued(label, run.record.id);
   return true;
 }
 
-/// For an offer that was put off. If it gives up, it leaves a ticket only where that may have a
+/// For an offer that was put off. If it gives up, it leaves a record only where that may have a
 /// job.
 bool SlurmExecutor::submit_patiently(Offer& offer, const RunLabel& label,
                                      const std::stop_token& stop) {
@@ -134,7 +133,7 @@ bool SlurmExecutor::submit_patiently(Offer& offer, const RunLabel& label,
        pause = std::min(2 * pause, kLongestPause)) {
     if (submit(offer, label)) return true;
   }
-  if (!offer.submission.is_in_doubt()) fs::remove_all(offer.run.directory.path());
+  if (!offer.submission.may_have_arrived()) fs::remove_all(offer.run.directory.path());
   return false;
 }
 
@@ -180,7 +179,7 @@ bool SlurmExecutor::adopt(Slot slot) {
   if (slot.point == nullptr) return false;
   if (has_adopted(slot)) return true;
   Run run = reopen(slot);
-  const std::optional<slurm::Entry> job = earlier_jobs_.find(run.ticket);
+  const std::optional<slurm::Job> job = earlier_jobs_.find(run.record);
   if (!job || job->has_ended()) return false;
   watch(run, *job);
   adopted_.emplace(slot.point, slot.repeat);
@@ -191,24 +190,24 @@ SlurmExecutor::Wait SlurmExecutor::pick_up(Slot slot, const RunLabel& label,
                                            const std::stop_token& stop) {
   adopted_.erase({slot.point, slot.repeat});
   const Run run = reopen(slot);
-  observer_.run_queued(label, run.ticket.id);
+  observer_.run_queued(label, run.record.id);
   return [=, this] { return follow(run, label, stop); };
 }
 
 RunResult SlurmExecutor::collect(Slot slot) {
   const Run run = reopen(slot);
   return conclude(run, reader_of(run),
-                  earlier_jobs_.find(run.ticket).value_or(slurm::Entry{run.ticket.id}));
+                  earlier_jobs_.find(run.record).value_or(slurm::Job{run.record.id}));
 }
 
 RunResult SlurmExecutor::follow(const Run& run, const RunLabel& label,
                                 const std::stop_token& stop) {
   store::RunReader reader = reader_of(run);
-  if (run.ticket.id.empty()) return conclude(run, std::move(reader), {});  // It was refused.
+  if (run.record.id.empty()) return conclude(run, std::move(reader), {});  // It was refused.
   ProgressFeed feed(label, run.directory, reader, "", session_, observer_);
   bool has_started = false;
   for (std::stop_token patience = stop;;) {
-    const std::optional<slurm::Entry> job = queue_.next(run.ticket.name, patience);
+    const std::optional<slurm::Job> job = queue_.next(run.record.name, patience);
     if (!job) {
       if (!session_.stop.stop_requested() || !queue_.cancel_all())
         return store::with_slurm(run.directory);
@@ -257,7 +256,7 @@ store::RunReader SlurmExecutor::reader_of(const Run& run) const {
 }
 
 RunResult SlurmExecutor::conclude(const Run& run, store::RunReader&& reader,
-                                  const slurm::Entry& job) {
+                                  const slurm::Job& job) {
   const store::RunDirectory& directory = run.directory;
   const Plan& plan = run.point.plan;
   look_afresh(directory);

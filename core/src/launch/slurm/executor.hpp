@@ -9,10 +9,9 @@
 #include <set>
 
 #include "launch/session.hpp"
-#include "launch/slurm/earlier_jobs.hpp"
+#include "launch/slurm/job_record.hpp"
 #include "launch/slurm/queue.hpp"
 #include "launch/slurm/submission.hpp"
-#include "launch/slurm/ticket.hpp"
 #include "store/run_reader.hpp"
 
 namespace runbench::launch {
@@ -54,7 +53,7 @@ class SlurmExecutor {
   struct Run {
     const PlannedCase& point;
     store::RunDirectory directory;
-    slurm::Ticket ticket;
+    slurm::JobRecord record;
   };
 
   struct Offer {
@@ -66,7 +65,7 @@ class SlurmExecutor {
   Run create(Slot slot, Facts facts) const;
   Run reopen(Slot slot) const;
   Offer offer_of(Run run) const;
-  void watch(Run& run, const slurm::Entry& job);
+  void watch(Run& run, const slurm::Job& job);
   bool submit(Offer& offer, const RunLabel& label);
   bool submit_patiently(Offer& offer, const RunLabel& label, const std::stop_token& stop);
   Wait hold_back(std::optional<Offer> put_off, Slot slot, const RunLabel& label, Facts facts,
@@ -74,7 +73,7 @@ class SlurmExecutor {
   RunResult follow(const Run& run, const RunLabel& label, const std::stop_token& stop);
   RunResult run_step(const Run& run, const RunLabel& label, const std::stop_token& stop);
   store::RunReader reader_of(const Run& run) const;
-  RunResult conclude(const Run& run, store::RunReader&& reader, const slurm::Entry& job);
+  RunResult conclude(const Run& run, store::RunReader&& reader, const slurm::Job& job);
   void tell_once(const std::string& key, const std::string& message);
 
   const Session& session_;

@@ -10,7 +10,7 @@
 #include "launch/free_port.hpp"
 #include "launch/local/job.hpp"
 #include "launch/local/sampler.hpp"
-#include "launch/slurm/ticket.hpp"
+#include "launch/slurm/job_record.hpp"
 #include "loader/contract.hpp"
 #include "store/stored_document.hpp"
 #include "system/wait_until.hpp"
@@ -22,16 +22,16 @@ namespace {
 /// The first node writes its address and port there when its trainer is about to start.
 fs::path rendezvous_file(const store::RunDirectory& run) { return run.path() / "rendezvous.json"; }
 
-store::RunDirectory run_at(const fs::path& directory, const slurm::Ticket& ticket) {
+store::RunDirectory run_at(const fs::path& directory, const slurm::JobRecord& record) {
   fs::path root = directory;
-  for ([[maybe_unused]] const fs::path& level : fs::path(ticket.run)) root = root.parent_path();
-  return {root, ticket.run};
+  for ([[maybe_unused]] const fs::path& level : fs::path(record.run)) root = root.parent_path();
+  return {root, record.run};
 }
 
 class NodeRun {
  public:
-  NodeRun(const store::RunDirectory& run, const slurm::Ticket& ticket, int rank, Observer& observer,
-          const std::stop_token& stop)
+  NodeRun(const store::RunDirectory& run, const slurm::JobRecord& record, int rank,
+          Observer& observer, const std::stop_token& stop)
       : run_(run),
         own_(run.node(rank)),
         rank_(rank),
@@ -39,12 +39,12 @@ class NodeRun {
         stop_(stop),
         results_(store::ResultDirectory::open(run.root())),
         plan_(run.plan()),
-        policy_(ticket.policy),
+        policy_(record.policy),
         pool_(devices::find_pool({}, results_.sweep().accelerator)),
         bindings_{.run_dir = run.output(),
                   .result_dir = run.root(),
                   .node_rank = std::to_string(rank),
-                  .facts = ticket.facts,
+                  .facts = record.facts,
                   .environment = &environment_} {}
 
   bool run() {
@@ -142,18 +142,18 @@ class NodeRun {
 }  // namespace
 
 bool run_on_node(const fs::path& directory, Observer& observer, const std::stop_token& stop) {
-  const auto ticket =
-      store::read_document<slurm::Ticket>(store::RunDirectory(directory, ".").ticket_file());
-  const store::RunDirectory run = run_at(directory, ticket);
+  const auto record =
+      store::read_document<slurm::JobRecord>(store::RunDirectory(directory, ".").ticket_file());
+  const store::RunDirectory run = run_at(directory, record);
   const int rank =
-      ticket.trains_on_each_node
+      record.trains_on_each_node
           ? static_cast<int>(Value(system::variable("SLURM_NODEID").value_or("0")).integer())
           : 0;
   if (run.has_result() || fs::exists(run.node(rank).provenance_file()))
-    throw Error("this run has been done or given up already",
-                "'runbench resume' does what is left");
+    throw Error("this run has already been done or abandoned",
+                "'runbench resume' does the runs that are left");
   try {
-    return NodeRun(run, ticket, rank, observer, stop).run();
+    return NodeRun(run, record, rank, observer, stop).run();
   } catch (const Error& error) {
     run.record_cause({FailureKind::exit, error.what(), error.hint()});
     throw;

@@ -8,9 +8,9 @@
 
 namespace runbench::launch {
 
-/// This node's part of a Slurm job: the commands of the run in that directory, with their limits,
-/// telemetry and provenance. Tells whether they succeeded. It is exported for runbench-node alone,
-/// and is no part of the library's interface.
+/// Runs this node's part of a Slurm job, which is the commands of the run in `directory`, with
+/// their limits, telemetry and provenance. Returns whether they succeeded. It is exported only for
+/// runbench-node, and is not part of the library's interface.
 RUNBENCH_API bool run_on_node(const std::filesystem::path& directory, Observer& observer,
                               const std::stop_token& stop);
 

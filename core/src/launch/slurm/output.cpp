@@ -27,7 +27,7 @@ int gpus_in(std::string_view resources) {
 
 }  // namespace
 
-bool Entry::is_waiting() const {
+bool Job::is_waiting() const {
   constexpr std::array<std::string_view, 7> kWaiting{"CONFIGURING",  "EXPEDITING",  "PENDING",
                                                      "REQUEUED",     "REQUEUE_FED", "REQUEUE_HOLD",
                                                      "RESV_DEL_HOLD"};
@@ -35,7 +35,7 @@ bool Entry::is_waiting() const {
 }
 
 /// `Client::list` leaves a job REVOKED only once it has ended on another cluster.
-bool Entry::has_ended() const {
+bool Job::has_ended() const {
   constexpr std::array<std::string_view, 10> kFinal{
       "BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
       "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED",  "TIMEOUT"};
@@ -50,7 +50,7 @@ Listing read_listing(std::string_view output, std::string cluster) {
       cluster = line.substr(kHeading.size());
     } else if (const auto cells = formats::split(line, "|");
                cells.size() >= 4 && scan::is_digit(line.front())) {
-      Entry& job = listing[cells[2]];
+      Job& job = listing[cells[2]];
       if (job.id.empty() || cells[1] != "REVOKED") job = {cells[0], cells[1], cells[3], cluster};
     }
   }
@@ -58,11 +58,11 @@ Listing read_listing(std::string_view output, std::string cluster) {
 }
 
 /// The line is `ID` or `ID;CLUSTER`, and a site's wrapper may print other lines.
-std::optional<Entry> read_submitted_job(std::string_view output) {
+std::optional<Job> read_submitted_job(std::string_view output) {
   for (const std::string& line : formats::split_list(output, "\n")) {
     const std::vector<std::string> words = formats::split_list(line, ";");
     if (!words.empty() && std::ranges::all_of(words[0], scan::is_digit))
-      return Entry{.id = words[0], .state = "PENDING", .cluster = words.size() > 1 ? words[1] : ""};
+      return Job{.id = words[0], .state = "PENDING", .cluster = words.size() > 1 ? words[1] : ""};
   }
   return std::nullopt;
 }
@@ -78,7 +78,7 @@ GpuCounts read_gpu_counts(std::string_view output) {
   return {total, fewest.value_or(0)};
 }
 
-std::string complaint_in(std::string_view errors) {
+std::string error_message_in(std::string_view errors) {
   std::vector<std::string> lines = formats::split_list(errors, "\n");
   for (std::string& line : lines) line = std::string(scan::after(line, "error: ").value_or(line));
   return lines.empty() ? "it gave no answer" : formats::join(lines, "; ");
@@ -96,7 +96,7 @@ bool is_sbatch_retrying(std::string_view errors) {
   return mentions_any(errors, {"sleeping and retrying", "temporarily disabled, retrying"});
 }
 
-bool is_controller_away(std::string_view errors) {
+bool is_controller_unreachable(std::string_view errors) {
   return mentions_any(errors, {"timed out", "Unable to contact", "Zero Bytes", "in standby mode",
                                "can't be reached now", "problem talking to the database"});
 }

@@ -9,27 +9,27 @@
 namespace runbench::slurm {
 
 /// A job as squeue shows it. An id is unique only within its cluster.
-struct Entry {
+struct Job {
   std::string id;
   std::string state;
   std::string reason;
-  std::string cluster;  ///< The one that the job was submitted to. Empty for the local cluster.
+  std::string cluster;  ///< Where the job was submitted. It is empty for the local cluster.
 
   bool is_waiting() const;
   bool has_ended() const;
 };
 
 /// The user's jobs, by name.
-using Listing = std::map<std::string, Entry>;
+using Listing = std::map<std::string, Job>;
 
 constexpr const char* kListingFormat = "--format=%i|%T|%j|%r";
 
 /// Reads squeue's output in that format. Jobs belong to `cluster` unless a heading names another.
-/// Of a federated job's copies, one that is not REVOKED is kept.
+/// If a federated job has several copies, the listing keeps one that is not REVOKED.
 Listing read_listing(std::string_view output, std::string cluster = "");
 
 /// Reads the id and the cluster from the output of `sbatch --parsable`.
-std::optional<Entry> read_submitted_job(std::string_view output);
+std::optional<Job> read_submitted_job(std::string_view output);
 
 /// The GPUs of an allocation.
 struct GpuCounts {
@@ -41,13 +41,13 @@ struct GpuCounts {
 GpuCounts read_gpu_counts(std::string_view output);
 
 /// Joins the lines of an error message, and leaves out the program's name.
-std::string complaint_in(std::string_view errors);
+std::string error_message_in(std::string_view errors);
 
-/// Whether sbatch met a limit that lifts as other jobs end.
+/// Returns whether sbatch hit a limit that clears when other jobs end.
 bool is_queue_full(std::string_view errors);
-/// Whether sbatch has begun its own retries, which last for two minutes.
+/// Returns whether sbatch has begun its own retries, which last for two minutes.
 bool is_sbatch_retrying(std::string_view errors);
-/// Whether the command got no answer. Its request may still have been carried out.
-bool is_controller_away(std::string_view errors);
+/// Returns whether the command got no answer. Its request may still have been carried out.
+bool is_controller_unreachable(std::string_view errors);
 
 }  // namespace runbench::slurm

@@ -11,7 +11,7 @@ constexpr std::chrono::milliseconds kPauseAfterCancelling(500);
 
 }  // namespace
 
-void Queue::watch(const std::string& name, const Entry& job) {
+void Queue::watch(const std::string& name, const Job& job) {
   const std::lock_guard lock(mutex_);
   jobs_[name] = {{.id = job.id, .state = "PENDING", .cluster = job.cluster}};
   last_change_ = Clock::now();
@@ -20,7 +20,7 @@ void Queue::watch(const std::string& name, const Entry& job) {
   changed_.notify_all();
 }
 
-std::optional<Entry> Queue::next(const std::string& name, const std::stop_token& stop) {
+std::optional<Job> Queue::next(const std::string& name, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const Watched& job = jobs_.at(name);
   for (const std::uint64_t seen = queries_; queries_ == seen && !job.is_over();) {
@@ -34,7 +34,7 @@ std::optional<Entry> Queue::next(const std::string& name, const std::stop_token&
   return job.entry;
 }
 
-/// The lock is held throughout, so that no job is watched that the answer could be too old for.
+/// The lock is held throughout. A job that was added meanwhile would be missing from the answer.
 void Queue::query() {
   std::set<std::string> clusters;
   for (const auto& [name, job] : jobs_) {
@@ -60,22 +60,18 @@ void Queue::query() {
 void Queue::update(const std::string& cluster, const Listing& listing) {
   for (auto& [name, job] : jobs_) {
     if (job.is_over() || job.entry.cluster != cluster) continue;
-    const Entry entry = listing.contains(name) ? listing.at(name) : Entry{};
+    const Job entry = listing.contains(name) ? listing.at(name) : Job{};
     if (entry.state != job.entry.state) last_change_ = Clock::now();
     job.entry.state = entry.state;
     job.entry.reason = entry.reason;
   }
 }
 
-bool Queue::cancel_all() { return cancel(false); }
-
-void Queue::cancel_waiting() { cancel(true); }
-
 bool Queue::cancel(bool only_if_waiting) {
   const std::lock_guard lock(mutex_);
-  // scancel cannot choose them alone: it takes a job that runs on a sibling cluster for pending.
+  // scancel cannot select them, because it treats a job on a sibling cluster as pending.
   if (only_if_waiting) query();
-  std::vector<Entry> chosen;
+  std::vector<Job> chosen;
   for (auto& [name, job] : jobs_) {
     if (job.is_over() || job.was_cancelled || (only_if_waiting && !job.entry.is_waiting()))
       continue;

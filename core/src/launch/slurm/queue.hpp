@@ -13,29 +13,29 @@
 
 namespace runbench::slurm {
 
-/// The jobs of one session. Any number of threads may wait for news of them, and all share one
-/// query to each cluster: every 2 s at first, and up to every 30 s while nothing changes.
+/// Tracks the jobs of one session. Any number of threads may wait for them, and all share one query
+/// to each cluster. Queries are 2 s apart at first, and up to 30 s apart while nothing changes.
 class Queue {
  public:
-  /// The observer hears of failed queries, on any of those threads.
+  /// The observer is warned of failed queries, on any of those threads.
   Queue(const Client& client, Observer& observer) : client_(client), observer_(observer) {}
 
-  void watch(const std::string& name, const Entry& job);
+  void watch(const std::string& name, const Job& job);
 
   /// Waits for the next query, and returns what it says of the job. A job that Slurm has forgotten
   /// has no state, and one whose cluster did not answer keeps its last state. Returns nothing if it
   /// is stopped first.
-  std::optional<Entry> next(const std::string& name, const std::stop_token& stop);
+  std::optional<Job> next(const std::string& name, const std::stop_token& stop);
 
-  /// Cancels all the watched jobs, with one call to each cluster. False if Slurm could not be told.
-  bool cancel_all();
-  /// The same for those that have not begun to run.
-  void cancel_waiting();
+  /// Cancels all the watched jobs, with one call to each cluster. Returns whether that worked.
+  bool cancel_all() { return cancel(false); }
+  /// Cancels the jobs that have not begun to run.
+  void cancel_waiting() { cancel(true); }
 
  private:
   using Clock = std::chrono::steady_clock;
   struct Watched {
-    Entry entry;
+    Job entry;
     bool was_cancelled = false;
     bool is_over() const { return entry.state.empty() || entry.has_ended(); }
   };

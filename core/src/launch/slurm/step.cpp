@@ -15,8 +15,9 @@
 namespace runbench::slurm {
 namespace {
 
-/// Without these, a step gets all the job's CPUs and memory on its nodes, and binds its task to
-/// none of them. srun reads SRUN_CPUS_PER_TASK in 22.05, and SLURM_CPUS_PER_TASK from 23.11.
+/// Without these variables, a step gets all the job's CPUs and memory on its nodes, and binds its
+/// task to none of them. srun reads SRUN_CPUS_PER_TASK in 22.05, and SLURM_CPUS_PER_TASK
+/// from 23.11.
 constexpr std::array kHiddenFromSrun{
     // CPUs
     "SLURM_CPUS_PER_GPU", "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_EXACT",

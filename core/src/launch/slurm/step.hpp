@@ -4,7 +4,7 @@
 // `--ntasks-per-node=8 --cpus-per-task=12 --gpus-per-task=1`. srun reads that description from its
 // environment, and would give the one task the CPUs and GPUs of a single rank.
 //
-// These functions are exported for runbench-node alone, and are no part of the library's interface.
+// These functions are exported only for runbench-node, and are not part of the library's interface.
 #pragma once
 
 #include <string>

@@ -7,34 +7,38 @@
 
 namespace runbench::slurm {
 
-/// One job's way into the queue. sbatch can fail after Slurm has taken the job, so it is called
-/// again only once the queue has been seen without it.
+/// Submits one job exactly once. sbatch can fail after Slurm has accepted the job, so it is called
+/// again only after a query has shown that the job is not in the queue.
 class Submission {
  public:
-  /// The client and the request must outlive it. The rest is as for `Client::submit`.
+  /// The client and the request must outlive this object. The rest is as for `Client::submit`.
   Submission(const Client& client, const SlurmRequest& request, std::string name,
-             std::filesystem::path script, std::filesystem::path journal);
+             std::filesystem::path script, std::filesystem::path log)
+      : client_(client),
+        request_(request),
+        name_(std::move(name)),
+        script_(std::move(script)),
+        log_(std::move(log)) {}
 
-  /// True once Slurm has taken or refused the job; otherwise it is worth calling again later.
+  /// Returns true once Slurm has accepted or refused the job. Until then, call it again later.
   bool advance();
 
-  /// Whether Slurm is known to have the job.
-  bool is_accepted() const { return !receipt_.job.id.empty(); }
-  const Entry& job() const { return receipt_.job; }
-  const std::string& complaint() const { return receipt_.complaint; }
-  /// Whether a call that failed may have reached Slurm all the same.
-  bool is_in_doubt() const { return is_in_doubt_; }
+  bool is_accepted() const { return !last_.job.id.empty(); }
+  const Job& job() const { return last_.job; }
+  const std::string& error() const { return last_.error; }
+  /// Returns whether a call that failed may still have reached Slurm.
+  bool may_have_arrived() const { return may_have_arrived_; }
 
  private:
-  bool look_for_it();
+  bool search_queue();
 
   const Client& client_;
   const SlurmRequest& request_;
   std::string name_;
   std::filesystem::path script_;
-  std::filesystem::path journal_;
-  Client::Receipt receipt_;
-  bool is_in_doubt_ = false;
+  std::filesystem::path log_;
+  Client::SubmitResult last_;
+  bool may_have_arrived_ = false;
 };
 
 }  // namespace runbench::slurm

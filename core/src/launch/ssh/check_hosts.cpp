@@ -18,7 +18,7 @@ namespace {
 /// A login may print lines of its own, so each answer has a label.
 constexpr std::string_view kLabel = "runbench-";
 
-/// Named by its contents, so that different builds can share a host.
+/// The file's name has a hash of its contents, so that different builds can share a host.
 const std::string& supervisor_in_home() {
   static const std::string path = [] {
     std::ostringstream bytes;
@@ -28,7 +28,7 @@ const std::string& supervisor_in_home() {
   return path;
 }
 
-std::string questions() {
+std::string probe_script() {
   return fmt::format(
       "echo; echo {0}system $(uname -sm); echo \"{0}home $HOME\"; "
       "command -v rsync >/dev/null && echo {0}rsync; "
@@ -74,16 +74,17 @@ Host read_answers(const std::string& name, const std::string& output) {
           answer_to("supervisor", output).has_value()};
 }
 
-std::vector<Host> check_hosts(const std::vector<std::string>& names, const Link& link,
+std::vector<Host> check_hosts(const std::vector<std::string>& names, const Connection& connection,
                               const std::stop_token& stop) {
   std::deque<system::Process> calls;
   for (const std::string& name : names) {
     calls.emplace_back(
-        located(call(link.config, link.silence, name, questions()), link.environment),
-        link.environment, system::Process::kMerge);
+        with_program_path(call(connection.config, connection.timeout, name, probe_script()),
+                          connection.environment),
+        connection.environment, system::Process::kMerge);
   }
   const auto deadline =
-      std::chrono::steady_clock::now() + std::chrono::seconds(static_cast<int>(link.silence));
+      std::chrono::steady_clock::now() + std::chrono::seconds(static_cast<int>(connection.timeout));
   std::vector<Host> hosts;
   for (system::Process& process : calls) {
     process.finish(deadline, stop);
@@ -92,7 +93,8 @@ std::vector<Host> check_hosts(const std::vector<std::string>& names, const Link&
   return hosts;
 }
 
-std::vector<std::string> located(std::vector<std::string> argv, const system::Environment& env) {
+std::vector<std::string> with_program_path(std::vector<std::string> argv,
+                                           const system::Environment& env) {
   const auto program = system::find_program(argv.front(), env);
   if (!program) {
     throw Error(fmt::format("this machine has no {}, which other hosts are reached with", argv[0]),

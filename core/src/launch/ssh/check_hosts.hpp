@@ -11,27 +11,28 @@
 namespace runbench::ssh {
 
 /// How hosts are reached.
-struct Link {
+struct Connection {
   std::string config;
-  double silence = 0;
+  double timeout = 0;
   const system::Environment& environment;
 };
 
 struct Host {
   std::string name;
   std::optional<Error> problem;  ///< Why it cannot be used.
-  std::string supervisor;        ///< Where this build of the supervisor goes there.
+  std::string supervisor;        ///< The path on the host for this build of the supervisor.
   bool has_supervisor = false;
 };
 
-/// What a host's output in a check_hosts says of it.
+/// Reads what the script of `check_hosts` printed on a host.
 Host read_answers(const std::string& name, const std::string& output);
 
 /// Asks all the hosts at once whether they have what runbench needs. It changes nothing on them.
-std::vector<Host> check_hosts(const std::vector<std::string>& names, const Link& link,
+std::vector<Host> check_hosts(const std::vector<std::string>& names, const Connection& connection,
                               const std::stop_token& stop);
 
-/// The command with its program, ssh or rsync, as a path. Throws if this machine lacks it.
-std::vector<std::string> located(std::vector<std::string> argv, const system::Environment& env);
+/// Replaces the first word, ssh or rsync, with its path. Throws if this machine lacks the program.
+std::vector<std::string> with_program_path(std::vector<std::string> argv,
+                                           const system::Environment& env);
 
 }  // namespace runbench::ssh

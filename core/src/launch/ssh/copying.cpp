@@ -16,10 +16,11 @@
 namespace runbench::ssh {
 namespace {
 
-constexpr std::chrono::milliseconds kLookEvery(20);
-constexpr std::chrono::seconds kTellEvery(10);
+constexpr std::chrono::milliseconds kPollInterval(20);
+constexpr std::chrono::seconds kProgressInterval(10);
 
-/// rsync's code for files that were deleted while it ran, as a live checkout's may be.
+/// rsync exits with this code for files that were deleted while it ran, as a live checkout's may
+/// be.
 constexpr int kVanished = 24;
 
 bool is_progress(std::string_view line) {
@@ -35,10 +36,10 @@ const char* hint_for(std::string_view output) {
 }
 
 /// The transfers of one host.
-class Lane {
+class HostTransfers {
  public:
-  Lane(const std::string& host, const system::Bindings& bindings,
-       const store::RunDirectory& directory)
+  HostTransfers(const std::string& host, const system::Bindings& bindings,
+                const store::RunDirectory& directory)
       : bindings_(bindings), directory_(directory), files_{.name = "copy-" + host} {}
 
   void add(const Transfer& transfer) { waiting_.push_back(&transfer); }
@@ -55,8 +56,8 @@ class Lane {
     return std::nullopt;
   }
 
-  /// As in "1,048,576 45% 98.2MB/s 0:00:12".
-  void tell_progress(Observer& observer) const {
+  /// rsync's progress lines look like "1,048,576 45% 98.2MB/s 0:00:12".
+  void report_progress(Observer& observer) const {
     if (!process_) return;
     const std::vector<std::string> lines = new_lines();
     const auto latest = std::find_if(lines.rbegin(), lines.rend(), is_progress);
@@ -74,7 +75,7 @@ class Lane {
          .exit_file = directory_.exit_file(files_),
          .cwd = "/",
          .grace = 2,
-         .argv = located(system::resolve(waiting_.front()->argv, bindings_), env)},
+         .argv = with_program_path(system::resolve(waiting_.front()->argv, bindings_), env)},
         env);
   }
 
@@ -100,7 +101,7 @@ class Lane {
 
   const system::Bindings& bindings_;
   const store::RunDirectory& directory_;
-  Command files_;  ///< Only its name, which names the log and the exit record.
+  Command files_;  ///< Only its name is used, for the log and the exit record.
   std::deque<const Transfer*> waiting_;
   std::unique_ptr<system::Process> process_;
   std::uintmax_t earlier_bytes_ = 0;
@@ -112,21 +113,21 @@ std::optional<Failure> copy_all(const std::vector<Transfer>& transfers,
                                 const system::Bindings& bindings,
                                 const store::RunDirectory& directory, Observer& observer,
                                 const std::stop_token& stop) {
-  std::map<std::string, Lane> lanes;
+  std::map<std::string, HostTransfers> queues;
   for (const Transfer& transfer : transfers)
-    lanes.try_emplace(transfer.host, transfer.host, bindings, directory)
+    queues.try_emplace(transfer.host, transfer.host, bindings, directory)
         .first->second.add(transfer);
 
-  auto told = std::chrono::steady_clock::now();
-  while (!lanes.empty() && !stop.stop_requested()) {
-    for (auto& [host, lane] : lanes) {
-      if (auto failure = lane.advance(observer)) return failure;
+  auto reported = std::chrono::steady_clock::now();
+  while (!queues.empty() && !stop.stop_requested()) {
+    for (auto& [host, queue] : queues) {
+      if (auto failure = queue.advance(observer)) return failure;
     }
-    std::erase_if(lanes, [](const auto& entry) { return entry.second.is_done(); });
-    std::this_thread::sleep_for(kLookEvery);
-    if (std::chrono::steady_clock::now() - told < kTellEvery) continue;
-    for (const auto& [host, lane] : lanes) lane.tell_progress(observer);
-    told = std::chrono::steady_clock::now();
+    std::erase_if(queues, [](const auto& entry) { return entry.second.is_done(); });
+    std::this_thread::sleep_for(kPollInterval);
+    if (std::chrono::steady_clock::now() - reported < kProgressInterval) continue;
+    for (const auto& [host, queue] : queues) queue.report_progress(observer);
+    reported = std::chrono::steady_clock::now();
   }
   return std::nullopt;
 }

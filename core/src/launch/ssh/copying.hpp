@@ -11,8 +11,8 @@
 
 namespace runbench::ssh {
 
-/// Makes the transfers, all hosts at once and each host's in order, with a log for each host in the
-/// directory. The first that fails ends the others, and is returned.
+/// Runs the transfers of different hosts at once, and those of one host in order. Each host has a
+/// log in the directory. The first failure ends the other transfers, and is returned.
 std::optional<Failure> copy_all(const std::vector<Transfer>& transfers,
                                 const system::Bindings& bindings,
                                 const store::RunDirectory& directory, Observer& observer,

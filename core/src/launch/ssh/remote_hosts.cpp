@@ -22,7 +22,7 @@ constexpr const char* kMarkVariable = "OMPI_RUNBENCH_RUN";
 
 Command reaper_files(const std::string& host) { return {.name = "ssh-" + host}; }
 
-/// The supervisor's last line. A login may print others before it.
+/// Reads the supervisor's last line. A login may print other lines before it.
 std::optional<system::JobExit> exit_in(const std::string& output) {
   const std::vector<std::string> lines = formats::split_list(output, "\n");
   const auto record = lines.empty() ? std::nullopt : formats::parse_json_prefix(lines.back());
@@ -51,9 +51,9 @@ RemoteHosts::RemoteHosts(const Plan& plan, const store::RunDirectory& directory,
       bindings_(bindings),
       grace_(grace),
       observer_(observer),
-      link_{plan.ssh_config, silence_for(grace), *bindings.environment} {}
+      connection_{plan.ssh_config, timeout_for(grace), *bindings.environment} {}
 
-/// All are told first, so that they do not take their grace periods one after another.
+/// All reapers are cancelled first, so that their grace periods run at the same time.
 RemoteHosts::~RemoteHosts() {
   for (const RemoteReaper& reaper : reapers_) reaper.process->send(system::kCancelByte);
 }
@@ -76,18 +76,18 @@ std::optional<Failure> RemoteHosts::check_and_copy(const std::stop_token& stop) 
     observer_.note(fmt::format("checking {}, to copy {}", formats::join(names, ", "),
                                formats::counted(plan_.copies.size(), "path")));
   }
-  hosts_ = check_hosts(names, link_, stop);
+  hosts_ = check_hosts(names, connection_, stop);
   if (auto failure = problems_of(hosts_)) return failure;
 
   std::vector<Transfer> uploads;
   for (const Host& host : hosts_) {
     if (host.has_supervisor) continue;
     uploads.push_back(
-        upload(plan_, link_.silence, system::supervisor_path(), host.name, host.supervisor));
+        upload(plan_, connection_.timeout, system::supervisor_path(), host.name, host.supervisor));
   }
   std::vector<Transfer> pulls;
   std::vector<Transfer> pushes;
-  for (Transfer& transfer : transfers_of(plan_, link_.silence))
+  for (Transfer& transfer : transfers_of(plan_, connection_.timeout))
     (transfer.is_pull ? pulls : pushes).push_back(std::move(transfer));
 
   Observer silent;
@@ -105,15 +105,16 @@ std::unique_ptr<system::Process> RemoteHosts::connect(const std::string& host,
   // Opened here too, so that a log that cannot be written is not taken for a lost connection.
   const formats::Descriptor log = system::open_locked_log(directory_.log(logged_as));
   auto process = system::start_relayed(
-      located(call(link_.config, link_.silence, host, script), link_.environment),
-      directory_.log(logged_as), link_.environment);
+      with_program_path(call(connection_.config, connection_.timeout, host, script),
+                        connection_.environment),
+      directory_.log(logged_as), connection_.environment);
   job.grace = grace_;
-  job.silence = link_.silence;
+  job.silence = connection_.timeout;
   process->send(detail::to_wire(detail::encode(job)) + '\n');
   return process;
 }
 
-Failure RemoteHosts::lost(const std::string& host, const Command& logged_as) const {
+Failure RemoteHosts::lost_connection(const std::string& host, const Command& logged_as) const {
   const auto lines = formats::split_list(formats::read_tail(directory_.log(logged_as)), "\r\n");
   return {FailureKind::collective,
           fmt::format("the connection to the host {} was lost{}", host,
@@ -136,7 +137,7 @@ bool RemoteHosts::finish(const Command& command, system::Process& process) const
   const bool is_log_whole = process.wait();
   std::optional<system::JobExit> exit = exit_in(process.output());
   if (!exit) {
-    directory_.record_cause(lost(command.host, command));
+    directory_.record_cause(lost_connection(command.host, command));
     return false;
   }
   if (!exit->error.empty()) exit->error = fmt::format("on {}: {}", command.host, exit->error);
@@ -153,11 +154,11 @@ std::pair<std::string, std::string> RemoteHosts::start_reapers() {
   return {kMarkVariable, token};
 }
 
-bool RemoteHosts::reapers_answer() {
+bool RemoteHosts::reapers_are_connected() {
   const auto gone = std::ranges::find_if(
       reapers_, [](const RemoteReaper& reaper) { return reaper.process->read_for({}); });
   if (gone == reapers_.end()) return true;
-  directory_.record_cause(lost(gone->host, reaper_files(gone->host)));
+  directory_.record_cause(lost_connection(gone->host, reaper_files(gone->host)));
   reapers_.erase(gone);
   return false;
 }
@@ -165,14 +166,14 @@ bool RemoteHosts::reapers_answer() {
 void RemoteHosts::stop_reapers() {
   for (const RemoteReaper& reaper : reapers_) reaper.process->send(system::kCancelByte);
   const auto deadline = std::chrono::steady_clock::now() +
-                        std::chrono::seconds(static_cast<int>(grace_ + link_.silence) + 30);
+                        std::chrono::seconds(static_cast<int>(grace_ + connection_.timeout) + 30);
   for (const auto& [host, process] : std::exchange(reapers_, {})) {
     process->finish(deadline);
     const std::optional<system::JobExit> exit = exit_in(process->output());
     if (!exit && directory_.exit_of({}).succeeded()) {
-      observer_.warning(lost(host, reaper_files(host)).message);
+      observer_.warning(lost_connection(host, reaper_files(host)).message);
     } else if (!exit) {
-      directory_.record_cause(lost(host, reaper_files(host)));
+      directory_.record_cause(lost_connection(host, reaper_files(host)));
     } else if (exit->survivors > 0) {
       observer_.warning(fmt::format("on {}, a process of the job survived SIGKILL", host));
     }

@@ -14,7 +14,7 @@
 
 namespace runbench::ssh {
 
-/// The hosts of one run. Its arguments must outlive it.
+/// Runs the parts of one run that happen on other hosts. The arguments must outlive this object.
 class RemoteHosts {
  public:
   RemoteHosts(const Plan& plan, const store::RunDirectory& directory,
@@ -23,21 +23,21 @@ class RemoteHosts {
   RemoteHosts& operator=(const RemoteHosts&) = delete;
   ~RemoteHosts();
 
-  /// Checks every host, and then gives each the supervisor and the plan's copies. Unless it returns
-  /// true, it was stopped or has recorded a cause.
+  /// Checks every host, and then gives each the supervisor and the plan's copies. Returns false if
+  /// it was stopped, or if it has recorded a failure in the run's directory.
   bool prepare(const std::stop_token& stop);
 
   /// Starts a command on its host, under the supervisor there.
   std::unique_ptr<system::Process> start(const Command& command, double timeout) const;
-  /// Stores how it ended, and tells whether it succeeded.
+  /// Stores how that command ended, and returns whether it succeeded.
   bool finish(const Command& command, system::Process& process) const;
 
-  /// Has the plan's hosts watch for the processes that a trainer such as mpirun starts on them.
-  /// Returns the variable that marks those, for the trainer's environment.
+  /// Starts a reaper on each host, which ends the processes that a trainer such as mpirun leaves
+  /// there. Returns the variable that marks those processes, for the trainer's environment.
   std::pair<std::string, std::string> start_reapers();
-  /// If the connection to one of them is lost, it records that cause and returns false.
-  bool reapers_answer();
-  /// Has them end whatever is left, and waits for that.
+  /// If the connection to a reaper is lost, this records the failure and returns false.
+  bool reapers_are_connected();
+  /// Makes the reapers end the processes that are left, and waits for them.
   void stop_reapers();
 
  private:
@@ -49,14 +49,14 @@ class RemoteHosts {
   std::optional<Failure> check_and_copy(const std::stop_token& stop);
   std::unique_ptr<system::Process> connect(const std::string& host, system::RemoteJob job,
                                            const Command& logged_as) const;
-  Failure lost(const std::string& host, const Command& logged_as) const;
+  Failure lost_connection(const std::string& host, const Command& logged_as) const;
 
   const Plan& plan_;
   const store::RunDirectory& directory_;
   const system::Bindings& bindings_;
   double grace_;
   Observer& observer_;
-  Link link_;
+  Connection connection_;
   std::vector<Host> hosts_;
   std::vector<RemoteReaper> reapers_;
 };
