@@ -43,7 +43,7 @@ class GateWatch : public testing::Test {
 
   bool stops_at(launch::GateWatch& watch, int n, const std::vector<std::optional<double>>& speeds) {
     give_runs(sweep_, n, speeds);
-    return watch.finds_shortfall(sweep_.cases[n]);
+    return watch.finds_regression(sweep_.cases[n]);
   }
 
   int comparisons() const { return comparisons_; }

@@ -90,8 +90,7 @@ void check_hosts(Notes notes, const suite::Planned& planned) {
 
 void check_queue(Notes notes, const suite::Planned& planned) {
   std::set<std::string> waits;
-  if (!notes.passes([&] { waits = launch::check_slurm(planned.sweep, planned.environment); }))
-    return;
+  if (!notes.passes([&] { waits = launch::check_slurm(planned); })) return;
   for (const std::string& wait : waits)
     notes.add(Diagnosis::Level::warning, wait,
               "'sinfo -R' lists the nodes that are out of service");

@@ -6,7 +6,6 @@
 #include "doctor/checks.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "launch/baseline.hpp"
 #include "launch/preflight.hpp"
 #include "store/directory_lock.hpp"
 #include "suite/job_environment.hpp"
@@ -72,7 +71,8 @@ std::vector<Error> missing_code(const suite::Planned& planned) {
 }  // namespace
 
 void check_paths(Notes notes, const suite::Planned& planned) {
-  std::vector<launch::Obstacle> found = launch::obstacles(planned.sweep, planned.environment);
+  std::vector<launch::MissingInput> found =
+      launch::missing_inputs(planned.sweep, planned.environment);
   if (found.empty()) {
     for (Error& error : missing_code(planned))
       found.push_back({std::move(error), planned.sweep.plan.setup.commands.empty()});

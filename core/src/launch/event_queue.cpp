@@ -45,4 +45,8 @@ void EventQueue::run_progressed(const RunLabel& run, const RunProgress& progress
   deliver([this, run, progress] { observer_.run_progressed(run, progress); });
 }
 
+void EventQueue::run_finished(const RunLabel& run, const RunResult& result) {
+  deliver([this, run, result] { observer_.run_finished(run, result); });
+}
+
 }  // namespace runbench::launch

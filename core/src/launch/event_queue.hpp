@@ -25,6 +25,7 @@ class EventQueue final : public Observer {
   void run_started(const RunLabel& run) override;
   void run_queued(const RunLabel& run, const std::string& job_id) override;
   void run_progressed(const RunLabel& run, const RunProgress& progress) override;
+  void run_finished(const RunLabel& run, const RunResult& result) override;
 
  private:
   void deliver(std::function<void()> call);

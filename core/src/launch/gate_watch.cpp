@@ -5,22 +5,22 @@
 
 namespace runbench::launch {
 
-GateWatch::GateWatch(comparison::MarginPrecheck screen, std::function<Comparison()> compare,
+GateWatch::GateWatch(comparison::MarginPrecheck precheck, std::function<Comparison()> compare,
                      std::function<Clock::time_point()> now)
-    : screen_(std::move(screen)),
+    : precheck_(std::move(precheck)),
       compare_(std::move(compare)),
       now_(std::move(now)),
       began_(now_()) {}
 
-bool GateWatch::finds_shortfall(const CaseResult& ended) {
+bool GateWatch::finds_regression(const CaseResult& ended) {
   constexpr std::chrono::seconds kAlwaysAllowed(2);
   constexpr int kPartOfTheSweep = 10;
-  if (screen_.may_fall_short(ended)) doubtful_.insert(ended.id);
+  if (precheck_.may_fall_short(ended)) suspects_.insert(ended.id);
   const Clock::time_point start = now_();
-  if (doubtful_.empty() || spent_ > kAlwaysAllowed + (start - began_) / kPartOfTheSweep)
+  if (suspects_.empty() || spent_ > kAlwaysAllowed + (start - began_) / kPartOfTheSweep)
     return false;
 
-  const std::set<std::string> judged_now = std::exchange(doubtful_, {});
+  const std::set<std::string> judged_now = std::exchange(suspects_, {});
   const bool found = std::ranges::any_of(compare_().cases, [&](const CaseComparison& judged) {
     return (judged.verdict == Verdict::worse || judged.verdict == Verdict::missing) &&
            judged_now.contains(judged.id);

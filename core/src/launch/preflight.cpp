@@ -6,14 +6,17 @@
 #include <algorithm>
 #include <set>
 
+#include "compare/compare.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
-#include "launch/baseline.hpp"
 #include "launch/scripts/batch_script.hpp"
 #include "launch/scripts/ssh_commands.hpp"
 #include "launch/slurm/client.hpp"
 #include "launch/ssh/check_hosts.hpp"
 #include "store/detection.hpp"
+#include "store/result_directory.hpp"
+#include "store/sources.hpp"
+#include "suite/unused_flags.hpp"
 #include "system/bindings.hpp"
 #include "system/supervisor.hpp"
 
@@ -21,7 +24,7 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-bool awaits_launch(const Word& word) {
+bool is_known_only_at_launch(const Word& word) {
   return std::ranges::any_of(word.parts(), [](const Word::Part& part) {
     return part.kind == Word::Kind::run_dir || part.kind == Word::Kind::result_dir ||
            part.kind == Word::Kind::fact;
@@ -30,7 +33,8 @@ bool awaits_launch(const Word& word) {
 
 void check_command(const Command& command, const system::Bindings& bindings,
                    const suite::Config& config) {
-  if (!command.host.empty() || awaits_launch(command.cwd) || awaits_launch(command.argv.front()))
+  if (!command.host.empty() || is_known_only_at_launch(command.cwd) ||
+      is_known_only_at_launch(command.argv.front()))
     return;
   const fs::path cwd = system::resolve(command.cwd, bindings);
   if (!fs::is_directory(cwd)) {
@@ -52,7 +56,7 @@ void check_command(const Command& command, const system::Bindings& bindings,
 }
 
 void check_copy(const Plan::Copy& copy, const system::Bindings& bindings, const Value& document) {
-  if (!copy.from.empty() || awaits_launch(copy.path)) return;
+  if (!copy.from.empty() || is_known_only_at_launch(copy.path)) return;
   const std::string path = system::resolve(copy.path, bindings);
   if (::access(path.c_str(), R_OK) == 0) return;
   const Error error = formats::file_error("copy", path);
@@ -60,13 +64,13 @@ void check_copy(const Plan::Copy& copy, const system::Bindings& bindings, const 
               "create it here, or name another with the plugin's option for it; see --help");
 }
 
-/// Gathers what the checks throw, each message once.
-class Inspection {
+/// Collects the errors of the checks, and keeps each message once.
+class InputCheck {
  public:
-  Inspection(const suite::Sweep& sweep, const system::Environment& environment)
+  InputCheck(const suite::Sweep& sweep, const system::Environment& environment)
       : sweep_(sweep), bindings_{.environment = &environment} {}
 
-  std::vector<Obstacle> obstacles() && {
+  std::vector<MissingInput> missing_inputs() && {
     attempt(true, [] { system::check_installed(system::supervisor_path()); });
     const Plan& setup = sweep_.plan.setup;
     inspect(setup, true);
@@ -87,7 +91,7 @@ class Inspection {
   void inspect(const Plan& plan, bool comes_first) {
     system::for_each_word(
         plan, [&](const Word& word) { attempt(true, [&] { system::resolve(word, bindings_); }); });
-    if (!ssh::hosts_of(plan).empty() && !std::exchange(has_sought_ssh_, true)) {
+    if (!ssh::hosts_of(plan).empty() && !std::exchange(has_checked_ssh_, true)) {
       for (const char* tool : {"ssh", "rsync"})
         attempt(true, [&] { ssh::with_program_path({tool}, *bindings_.environment); });
     }
@@ -105,18 +109,33 @@ class Inspection {
   const suite::Sweep& sweep_;
   system::Bindings bindings_;
   std::set<std::string> seen_;
-  bool has_sought_ssh_ = false;
-  std::vector<Obstacle> found_;
+  bool has_checked_ssh_ = false;
+  std::vector<MissingInput> found_;
 };
 
 }  // namespace
 
-std::vector<Obstacle> obstacles(const suite::Sweep& sweep, const system::Environment& environment) {
-  return Inspection(sweep, environment).obstacles();
+std::vector<MissingInput> missing_inputs(const suite::Sweep& sweep,
+                                         const system::Environment& environment) {
+  return InputCheck(sweep, environment).missing_inputs();
 }
 
-void preflight(const suite::Sweep& sweep, const system::Environment& environment) {
-  for (const auto& [error, is_certain] : obstacles(sweep, environment)) {
+void preflight(const suite::Planned& planned, Observer& observer) {
+  check_inputs(planned.sweep, planned.environment);
+  check_pool(planned.sweep, planned.config.policy, planned.pool, observer);
+  for (const std::string& wait : check_slurm(planned)) observer.note(wait);
+}
+
+void preflight_resumed(const suite::Sweep& sweep, const suite::Policy& policy,
+                       const devices::Pool& pool, const system::Environment& environment,
+                       Observer& observer) {
+  suite::check_devices(sweep.plan.cases, pool);
+  check_pool(sweep, policy, pool, observer);
+  check_inputs(sweep, environment);
+}
+
+void check_inputs(const suite::Sweep& sweep, const system::Environment& environment) {
+  for (const auto& [error, is_certain] : missing_inputs(sweep, environment)) {
     if (is_certain) throw Error(error);
   }
 }
@@ -136,12 +155,12 @@ bool plugin_reads(const fs::path& directory, const suite::Sweep& sweep, Registry
                                      loader::catalog_of(registry));
 }
 
-std::set<std::string> check_slurm(const suite::Sweep& sweep,
-                                  const system::Environment& environment) {
+std::set<std::string> check_slurm(const suite::Planned& planned) {
+  const suite::Sweep& sweep = planned.sweep;
   if (!sweep.plan.cases.front().slurm) return {};
   system::check_installed(slurm::node_program());
-  const slurm::Client client(environment);
-  if (client.is_in_allocation() && sweep.config.policy.detach) {
+  const slurm::Client client(planned.environment);
+  if (client.is_in_allocation() && planned.config.policy.detach) {
     throw Error(sweep.config.where(&suite::Policy::detach),
                 "inside an allocation the runs are steps, which end with runbench",
                 "start runbench outside it");
@@ -172,6 +191,26 @@ void check_pool(const suite::Sweep& sweep, const suite::Policy& policy, const de
     observer.warning(
         "no case says how many devices it needs, so each gets them all and none is packed");
   }
+}
+
+suite::Config judging_config(const suite::Sweep& sweep) {
+  suite::Config config = sweep.config;
+  config.plugin = sweep.plan.plugin;
+  config.judging.subset |= !config.only.map().empty();
+  config.only = {};
+  return config;
+}
+
+std::optional<Results> read_baseline(const suite::Planned& planned, Registry& registry) {
+  const suite::Sweep& sweep = planned.sweep;
+  const auto& path = planned.config.judging.baseline;
+  if (!path) {
+    suite::refuse_judging_flags(planned, registry.load(sweep.plan.plugin).description);
+    return std::nullopt;
+  }
+  Results base = store::read_any(*path, judging_config(sweep), loader::catalog_of(registry));
+  comparison::compare(base, store::pending_results(sweep), judging_config(sweep), registry);
+  return base;
 }
 
 }  // namespace runbench::launch

@@ -1,41 +1,58 @@
+// The checks that are made before any job starts. `doctor` reports on their parts one by one.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "devices/pool.hpp"
 #include "runbench/registry.hpp"
-#include "suite/config.hpp"
-#include "suite/sweep.hpp"
-#include "system/environment.hpp"
+#include "suite/planner.hpp"
 
 namespace runbench::launch {
 
-/// What would make runs fail at once: a variable that is not set, or a file that is not there.
-struct Obstacle {
-  Error error;
-  bool is_certain = true;  ///< No earlier command could make the file.
-};
-std::vector<Obstacle> obstacles(const suite::Sweep& sweep, const system::Environment& environment);
+/// Throws if the runs of a new sweep could not start, and warns of anything that may disturb them.
+void preflight(const suite::Planned& planned, Observer& observer);
 
-/// Nothing if the file system of that directory has a GiB free.
+/// Does the same for a stored sweep. It does not ask Slurm, because finished jobs can be collected
+/// even while Slurm accepts no new ones.
+void preflight_resumed(const suite::Sweep& sweep, const suite::Policy& policy,
+                       const devices::Pool& pool, const system::Environment& environment,
+                       Observer& observer);
+
+/// A variable, a file or a program that the runs need and that is not there.
+struct MissingInput {
+  Error error;
+  bool is_certain = true;  ///< It is false if an earlier command may create the input.
+};
+std::vector<MissingInput> missing_inputs(const suite::Sweep& sweep,
+                                         const system::Environment& environment);
+
+/// Throws for the first input that is certain to be missing.
+void check_inputs(const suite::Sweep& sweep, const system::Environment& environment);
+
+/// Warns of devices that are in use or unreadable. With `pack`, it throws if there are no devices,
+/// and warns if packing would change nothing.
+void check_pool(const suite::Sweep& sweep, const suite::Policy& policy, const devices::Pool& pool,
+                Observer& observer);
+
+/// Throws if the sweep is for Slurm, and Slurm would not run one of its cases. Returns a message
+/// for each reason, other than a busy queue, why its jobs would wait.
+std::set<std::string> check_slurm(const suite::Planned& planned);
+
+/// Returns nothing if the file system of that directory has at least 1 GiB free.
 std::optional<Error> shortage_of_space(const std::filesystem::path& results);
 
-/// Whether the directory holds results in a format of the sweep's plugin.
+/// Returns whether the directory holds results in a format of the sweep's plugin.
 bool plugin_reads(const std::filesystem::path& directory, const suite::Sweep& sweep,
                   Registry& registry);
 
-/// Throws the first obstacle that is certain.
-void preflight(const suite::Sweep& sweep, const system::Environment& environment);
+/// Returns the config with which a stored sweep is judged. It names the plugin, because a path was
+/// relative to another directory. It has no `only`, because the cases have already been selected.
+suite::Config judging_config(const suite::Sweep& sweep);
 
-/// Throws if the sweep is for Slurm, and Slurm would not run one of its cases. Returns a
-/// message for each reason why jobs would wait for more than their turn.
-std::set<std::string> check_slurm(const suite::Sweep& sweep,
-                                  const system::Environment& environment);
-
-/// Warns of devices that are taken or unreadable. Under packing, it throws if there is no pool to
-/// share out, and warns if packing would change nothing.
-void check_pool(const suite::Sweep& sweep, const suite::Policy& policy, const devices::Pool& pool,
-                Observer& observer);
+/// Reads the suite's baseline, if it has one. It also compares the baseline with the planned cases,
+/// so that a mistake shows before the sweep and not after it.
+std::optional<Results> read_baseline(const suite::Planned& planned, Registry& registry);
 
 }  // namespace runbench::launch

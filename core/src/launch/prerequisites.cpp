@@ -28,7 +28,7 @@ std::vector<std::vector<std::size_t>> Prerequisites::order(const std::vector<Slo
   return earlier;
 }
 
-std::vector<Prerequisites::Slot> Prerequisites::with_leaders(Slot slot) const {
+std::vector<Slot> Prerequisites::with_leaders(Slot slot) const {
   std::vector<Slot> slots{slot};
   while (const PlannedCase* leader = precedence_.leader_of(*slots.front().point))
     slots.insert(slots.begin(), {leader, slot.repeat});

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "store/result_directory.hpp"
+#include "launch/executor.hpp"
 #include "suite/precedence.hpp"
 
 namespace runbench::launch {
@@ -13,8 +13,6 @@ namespace runbench::launch {
 /// Works out how a run depends on others, by following one or by being pruned after one.
 class Prerequisites {
  public:
-  using Slot = store::ResultDirectory::Slot;
-
   explicit Prerequisites(const store::ResultDirectory& directory)
       : directory_(directory),
         precedence_(directory.sweep().plan.cases, directory.sweep().config) {}

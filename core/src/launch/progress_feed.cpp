@@ -15,22 +15,8 @@ constexpr std::size_t kMostLines = 2000;
 
 }  // namespace
 
-ProgressFeed::ProgressFeed(const RunLabel& label, const store::RunDirectory& directory,
-                           store::RunReader& reader, std::string devices, const Session& session,
-                           Observer& observer)
-    : label_(label),
-      log_(directory.log(Command())),
-      reader_(reader),
-      follows_(session.policy.follow),
-      secrets_(
-          follows_
-              ? system::Secrets(session.environment).with(session.directory.sweep().config.document)
-              : system::Secrets()),
-      observer_(observer),
-      progress_{.devices = std::move(devices)} {}
-
 std::chrono::milliseconds ProgressFeed::interval() const {
-  return std::chrono::milliseconds(follows_ ? 100 : 500);
+  return std::chrono::milliseconds(context_.policy.follow ? 100 : 500);
 }
 
 void ProgressFeed::update() {
@@ -42,17 +28,17 @@ void ProgressFeed::update() {
                                                       std::chrono::seconds(30));
   }
   take_output(false);
-  observer_.run_progressed(label_, progress_);
+  context_.observer.run_progressed(label_, progress_);
 }
 
 void ProgressFeed::finish() {
   take_output(true);
-  if (!progress_.output.empty()) observer_.run_progressed(label_, progress_);
+  if (!progress_.output.empty()) context_.observer.run_progressed(label_, progress_);
 }
 
 void ProgressFeed::take_output(bool has_ended) {
   progress_.output.clear();
-  if (!follows_ || !std::filesystem::exists(log_)) return;
+  if (!context_.policy.follow || !std::filesystem::exists(log_)) return;
   if (!output_) output_.emplace(log_);
 
   std::deque<std::string> kept;
@@ -73,7 +59,7 @@ void ProgressFeed::take_output(bool has_ended) {
   if (has_ended) keep(splitter_.finish(true));
   if (dropped > 0)
     kept.push_front(fmt::format("[{} lines are only in {}]", dropped, log_.string()));
-  for (const std::string& line : kept) progress_.output.push_back(secrets_.redacted(line));
+  for (const std::string& line : kept) progress_.output.push_back(context_.secrets.redacted(line));
 }
 
 }  // namespace runbench::launch

@@ -4,20 +4,23 @@
 #include <optional>
 #include <string>
 
-#include "launch/session.hpp"
+#include "launch/executor.hpp"
 #include "logs/line_splitter.hpp"
 #include "runbench/observer.hpp"
 #include "store/run_reader.hpp"
-#include "system/secrets.hpp"
 
 namespace runbench::launch {
 
 /// Tells an observer how a run is going, from its trainer's log. Its arguments must outlive it.
 class ProgressFeed {
  public:
-  ProgressFeed(const RunLabel& label, const store::RunDirectory& directory,
-               store::RunReader& reader, std::string devices, const Session& session,
-               Observer& observer);
+  ProgressFeed(const Context& context, const RunLabel& label, const store::RunDirectory& directory,
+               store::RunReader& reader, std::string devices = "")
+      : context_(context),
+        label_(label),
+        log_(directory.log(Command())),
+        reader_(reader),
+        progress_{.devices = std::move(devices)} {}
 
   /// Returns how often `update` is worth calling.
   std::chrono::milliseconds interval() const;
@@ -30,12 +33,10 @@ class ProgressFeed {
 
   void take_output(bool has_ended);
 
+  const Context& context_;
   const RunLabel& label_;
   std::filesystem::path log_;
   store::RunReader& reader_;
-  bool follows_;
-  system::Secrets secrets_;
-  Observer& observer_;
   RunProgress progress_;
   Clock::time_point next_reading_;
   std::optional<logs::LogFile> output_;

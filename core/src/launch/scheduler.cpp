@@ -6,270 +6,251 @@
 #include <future>
 #include <thread>
 
-#include "devices/reservation.hpp"
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
-#include "launch/aborted.hpp"
-#include "launch/code/code_record.hpp"
-#include "launch/code/provenance.hpp"
 #include "launch/packer.hpp"
-#include "launch/runner.hpp"
 #include "measure/outcome.hpp"
+#include "store/excerpt.hpp"
+#include "store/run_reader.hpp"
+#include "store/stored_document.hpp"
+#include "system/wait_until.hpp"
 
 namespace runbench::launch {
 namespace {
 
-using Slot = Runner::Slot;
-
-/// Any other fault would only come back.
+/// Only these failures are worth a retry. Any other failure would happen again.
 bool is_transient(const RunResult& result) {
   return result.failure && (result.failure->kind == FailureKind::collective ||
                             result.failure->kind == FailureKind::device);
 }
 
-bool needs_set_up(const Session& session, Runner& runner) {
-  const Plan& plan = session.directory.sweep().plan.setup;
-  if (plan.commands.empty() && plan.files.empty() && plan.hosts.empty()) return false;
-  const auto earlier = runner.settled({});
-  return !earlier || earlier->status != Status::ok;
-}
-
-bool run_set_up(const Session& session, Runner& runner) {
-  const Plan& plan = session.directory.sweep().plan.setup;
-  if (!plan.commands.empty())
-    session.observer.note("setting up: " + formats::counted(plan.commands.size(), "command"));
-  return runner.prepare({.stop = session.stop})().status == Status::ok;
-}
-
-std::vector<Slot> all_slots(const store::ResultDirectory& directory) {
-  std::vector<Slot> slots;
-  for (int repeat = 1; repeat <= directory.repeats(); ++repeat) {
-    for (const PlannedCase& point : directory.sweep().plan.cases) slots.push_back({&point, repeat});
-  }
-  return slots;
-}
-
-/// Without packing, every run takes the whole pool, whatever part of it the job gets. Under Slurm,
-/// it takes one of the places in the queue.
-Packer packer_for(const std::vector<Slot>& slots, const Session& session, Runner& runner) {
-  const std::size_t whole = session.policy.pack ? session.pool.ids.size() : 1;
-  std::vector<std::vector<std::size_t>> earlier = runner.prerequisites().order(slots);
+Packer packer_for(const std::vector<Slot>& slots, const Prerequisites& prerequisites,
+                  std::size_t capacity, bool packs) {
+  std::vector<std::vector<std::size_t>> earlier = prerequisites.order(slots);
   std::vector<Packer::Demand> demands;
   for (const Slot& slot : slots) {
     const Plan& plan = slot.point->plan;
-    const bool shares = session.policy.pack && plan.devices > 0 && !plan.picks_devices;
-    demands.push_back({shares ? static_cast<std::size_t>(plan.devices) : whole, plan.locks,
-                       std::move(earlier[demands.size()])});
+    const bool can_share = plan.devices > 0 && !plan.picks_devices;
+    const std::size_t devices = can_share ? static_cast<std::size_t>(plan.devices) : capacity;
+    demands.push_back({packs ? devices : 1, plan.locks, std::move(earlier[demands.size()])});
   }
-  return {runner.slurm() != nullptr ? runner.slurm()->capacity() : whole, std::move(demands)};
+  return {capacity, std::move(demands)};
 }
 
-/// None under Slurm, which shares the devices out itself.
-devices::DeviceNames devices_for(const std::vector<Slot>& slots, const Session& session) {
-  devices::DeviceNames names;
-  if (session.policy.slurm) return names;
-  for (const Slot& slot : slots)
-    names.merge(session.pool.reach_of(slot.point->plan, session.policy.pack));
-  return names;
-}
+}  // namespace
 
-/// Gives each job a thread that waits for it. All else happens on the caller's thread.
-class Dispatcher {
+/// One call of `run`. Each job gets a thread that waits for it and stores its result. Everything
+/// else happens on the caller's thread.
+class Scheduler::Batch {
  public:
-  Dispatcher(const Session& session, Runner& runner, std::vector<Slot> slots, int device_lock)
-      : session_(session),
-        runner_(runner),
+  Batch(Scheduler& scheduler, const std::vector<Slot>& slots, const Prerequisites& prerequisites,
+        int device_lock, const Checks& checks)
+      : scheduler_(scheduler),
+        slots_(slots),
+        prerequisites_(prerequisites),
         device_lock_(device_lock),
-        slots_(std::move(slots)),
-        packer_(packer_for(slots_, session, runner)) {}
-  Dispatcher(const Dispatcher&) = delete;
-  Dispatcher& operator=(const Dispatcher&) = delete;
-  ~Dispatcher() { stop_.request_stop(); }
+        checks_(checks),
+        packer_(packer_for(slots, prerequisites, executor_.capacity(), context_.policy.pack)) {}
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+  ~Batch() { stop_.request_stop(); }
 
-  void run() {
-    const std::stop_callback on_stop(session_.stop, [this] { stop_.request_stop(); });
+  bool run() {
+    const std::stop_callback on_stop(context_.stop, [this] { stop_.request_stop(); });
     start_what_fits();
-    if (session_.policy.detach) stop_.request_stop();
-    while (!active_.empty()) runner_.events().deliver_next();
-    if (fault_) std::rethrow_exception(fault_);
+    if (context_.policy.detach) stop_.request_stop();
+    while (!active_.empty()) scheduler_.events_.deliver_next();
+    if (first_error_) std::rethrow_exception(first_error_);
+    return is_safe_;
   }
 
  private:
-  struct Active {
+  struct ActiveRun {
     Packer::Grant grant;
-    Runner::Try attempt;
+    Attempt attempt;
+    std::vector<std::string> warnings;  ///< There is one for each earlier try.
     std::future<RunResult> result;
     std::jthread thread;
   };
 
-  bool may_start() const { return !is_halted_ && !stop_.stop_requested(); }
+  bool may_start() const { return is_safe_ && !is_halted_ && !stop_.stop_requested(); }
 
   void start_what_fits() {
     while (const auto grant = may_start() ? packer_.next() : std::nullopt) {
       const Slot& slot = slots_[grant->job];
       const RunLabel label{formats::without_credentials(slot.point->id), slot.repeat, ++started_,
                            slots_.size()};
-      start(active_[grant->job] = {
-                *grant, {slot, label, grant->first, {}, stop_.get_token(), device_lock_}});
+      active_[grant->job] = {*grant, {slot, label, stop_.get_token(), grant->first, device_lock_}};
+      advance(&Batch::start, grant->job);
     }
   }
 
-  void start(Active& run) {
-    std::packaged_task<RunResult()> task;
+  /// Calls `start` or `finish`, which return whether the run is still active.
+  void advance(bool (Batch::*step)(ActiveRun&), std::size_t job) {
+    ActiveRun& run = active_.at(job);
     try {
-      task = std::packaged_task<RunResult()>(runner_.prepare(run.attempt));
-    } catch (const std::runtime_error& fault) {
-      return give_up(run, fault);
+      if ((this->*step)(run)) return;
+    } catch (const std::runtime_error& error) {
+      halt_after(error);
     }
+    packer_.release(run.grant);
+    active_.erase(job);
+  }
+
+  Executor::Wait start_or_skip(Attempt& attempt) {
+    if (scheduler_.reattached_.erase({attempt.slot.point, attempt.slot.repeat}) == 0) {
+      auto [reason_to_skip, facts] = prerequisites_.check(attempt.slot);
+      if (reason_to_skip) return scheduler_.skip(attempt, *reason_to_skip);
+      attempt.facts = std::move(facts);
+    }
+    return executor_.start(attempt);
+  }
+
+  bool start(ActiveRun& run) {
+    std::packaged_task<RunResult()> task([this, &run, wait = start_or_skip(run.attempt)] {
+      RunResult result = wait();
+      if (result.status == Status::pending) return result;
+      result.warnings.insert(result.warnings.begin(), run.warnings.begin(), run.warnings.end());
+      return scheduler_.save(run.attempt.slot, std::move(result));
+    });
     run.result = task.get_future();
     run.thread = std::jthread([this, job = run.grant.job, task = std::move(task)]() mutable {
       task();
-      runner_.events().post([this, job] {
-        finish(active_.at(job));
+      scheduler_.events_.post([this, job] {
+        advance(&Batch::finish, job);
         start_what_fits();
       });
     });
+    return true;
   }
 
-  void finish(Active& run) {
+  bool finish(ActiveRun& run) {
     run.thread.join();
-    RunResult result;
-    try {
-      result = run.result.get();
-    } catch (const std::runtime_error& fault) {
-      return give_up(run, fault);
-    }
-    if (result.status == Status::pending) return release(run);
-    session_.observer.run_finished(run.attempt.label, result);
+    RunResult result = run.result.get();
+    if (result.status == Status::pending) return false;
+    context_.observer.run_finished(run.attempt.label, result);
     if (left_survivors(run.attempt.slot, result)) {
-      session_.observer.warning(
+      context_.observer.warning(
           "no further run starts, since a process that cannot be killed may still hold a device");
-      is_halted_ = true;
+      is_safe_ = false;
     }
-    std::vector<std::string>& earlier = run.attempt.warnings;
-    if (is_transient(result) && static_cast<int>(earlier.size()) < session_.policy.retries &&
-        may_start()) {
-      earlier.push_back(fmt::format("tried again after a {} fault, in {}",
-                                    detail::name_of(result.failure->kind), result.directory));
+    if (is_transient(result) && std::ssize(run.warnings) < context_.policy.retries && may_start()) {
+      run.warnings.push_back(fmt::format("tried again after a {} fault, in {}",
+                                         detail::name_of(result.failure->kind), result.directory));
       return start(run);
     }
-    try {
-      if (session_.policy.fail_fast && !is_halted_ && !passes(run.attempt.slot, result)) {
-        is_halted_ = true;
-        if (runner_.slurm() != nullptr) runner_.slurm()->cancel_waiting();
-      }
-    } catch (const std::runtime_error& fault) {
-      return give_up(run, fault);
+    if (context_.policy.fail_fast && !is_halted_ && !passes(run.attempt.slot, result)) {
+      is_halted_ = true;
+      executor_.cancel_queued();
     }
-    release(run);
+    return false;
   }
 
-  /// From the handler of `fault`. Ending the neighbours would lose their work; Slurm's jobs need
-  /// no waiting for, since they go on without runbench.
-  void give_up(const Active& run, const std::runtime_error& fault) {
-    release(run);
+  /// Must be called from the handler of `error`. Ending the other runs would lose their work, so
+  /// the batch waits for them, unless they can go on without runbench.
+  void halt_after(const std::runtime_error& error) {
     is_halted_ = true;
-    if (runner_.slurm() != nullptr) stop_.request_stop();
-    if (fault_) return;
-    fault_ = std::current_exception();
-    if (active_.empty() || stop_.stop_requested()) return;
-    session_.observer.warning(fmt::format("{}; waiting for {} under way, and starting no other",
-                                          fault.what(), formats::counted(active_.size(), "run")));
-  }
-
-  void release(const Active& run) {
-    const Packer::Grant grant = run.grant;
-    packer_.release(grant);
-    active_.erase(grant.job);
+    if (executor_.can_detach()) stop_.request_stop();
+    if (first_error_) return;
+    first_error_ = std::current_exception();
+    if (active_.size() == 1 || stop_.stop_requested()) return;
+    context_.observer.warning(fmt::format("{}; waiting for {} under way, and starting no other",
+                                          error.what(),
+                                          formats::counted(active_.size() - 1, "run")));
   }
 
   bool left_survivors(Slot slot, const RunResult& result) const {
-    if (result.warnings.empty()) return false;
-    return store::RunDirectory(session_.directory.root(), result.directory)
-        .left_survivors(slot.point->plan);
+    return !result.warnings.empty() &&
+           store::RunDirectory(context_.directory.root(), result.directory)
+               .left_survivors(slot.point->plan);
   }
 
   bool passes(Slot slot, const RunResult& result) const {
-    const bool can_judge = session_.fails_its_gates && slot.repeat == session_.directory.repeats();
-    return result.status == Status::ok && !(can_judge && session_.fails_its_gates(*slot.point));
+    const bool can_judge = checks_.has_regressed && slot.repeat == context_.directory.repeats();
+    return result.status == Status::ok && !(can_judge && checks_.has_regressed(*slot.point));
   }
 
-  const Session& session_;
-  Runner& runner_;
+  Scheduler& scheduler_;
+  const Context& context_ = scheduler_.context_;
+  Executor& executor_ = scheduler_.executor_;
+  const std::vector<Slot>& slots_;
+  const Prerequisites& prerequisites_;
   int device_lock_;
-  std::vector<Slot> slots_;
+  const Checks& checks_;
   Packer packer_;
   std::size_t started_ = 0;
-  bool is_halted_ = false;
-  std::exception_ptr fault_;  ///< The first.
+  bool is_safe_ = true;     ///< Whether a further run could be trusted.
+  bool is_halted_ = false;  ///< It is set by `fail_fast`, and after an error.
+  std::exception_ptr first_error_;
   std::stop_source stop_;
-  std::map<std::size_t, Active> active_;  ///< Last, so that its threads are joined first.
+  std::map<std::size_t, ActiveRun> active_;  ///< It is last, so that its threads are joined first.
 };
 
-}  // namespace
+bool Scheduler::run(std::vector<Slot> slots, const Prerequisites& prerequisites, int device_lock,
+                    const Checks& checks) {
+  // Reattached jobs already take up room, so they get their places first.
+  std::stable_partition(slots.begin(), slots.end(), [&](Slot slot) {
+    return reattached_.contains({slot.point, slot.repeat});
+  });
+  return Batch(*this, slots, prerequisites, device_lock, checks).run();
+}
 
-std::vector<Slot> Scheduler::remaining(const std::vector<Slot>& slots) {
-  std::vector<Slot> left;
-  for (const Slot& slot : slots) {
-    const auto result = runner_.settled(slot);
-    if (!result || measure::was_interrupted(*result) || result->status == Status::skipped ||
-        (session_.retry_failed && result->status != Status::ok))
-      left.push_back(slot);
+RunResult Scheduler::run_set_up() { return save({}, executor_.start({.stop = context_.stop})()); }
+
+std::vector<Slot> Scheduler::remaining(std::vector<Slot> slots, bool retry_failed) {
+  std::erase_if(slots, [&](Slot slot) {
+    const auto result = recover(slot);
+    if (!result || measure::was_interrupted(*result)) return false;
+    return retry_failed ? result->status == Status::ok : result->status != Status::skipped;
+  });
+  return slots;
+}
+
+std::optional<RunResult> Scheduler::recover(Slot slot) {
+  const std::optional<store::RunDirectory> directory = context_.directory.last_try(slot);
+  if (!directory || reattached_.contains({slot.point, slot.repeat})) return std::nullopt;
+  try {
+    if (auto stored = directory->stored()) return stored;
+  } catch (const store::NewerFormat&) {
+    throw;
+  } catch (const Error&) {
+    context_.observer.warning(fmt::format(
+        "{}/result.json is damaged, so its run's logs are read again", directory->path().string()));
   }
-  return left;
-}
-
-bool Scheduler::set_up(bool keeps_runs) {
-  const bool is_needed = needs_set_up(session_, runner_);
-  const bool is_set_up = !is_needed || run_set_up(session_, runner_);
-  if (is_set_up && is_needed && !keeps_runs) outdate_other_code(session_, Occasion::after_set_up);
-  if (is_set_up) record_code(session_.directory, session_.environment);
-  // After the set-up, which may install packages. Under Slurm, the nodes record their own.
-  if (!session_.policy.slurm) record_provenance(session_);
-  return is_set_up;
-}
-
-bool Scheduler::adopt_changed_code() {
-  const std::vector<std::string> changes = code_changes(session_.directory, session_.environment);
-  if (changes.empty()) return true;
-  if (std::filesystem::exists(session_.directory.root() / "runs")) {
-    throw Aborted(
-        "the code changed while the sweep waited for its devices: " + list_changes(changes),
-        "restore it and resume, or run the suite again");
+  if (executor_.reattach(slot)) {
+    reattached_.emplace(slot.point, slot.repeat);
+    return std::nullopt;
   }
-  outdate_other_code(session_);
-  return set_up();
-}
-
-void Scheduler::run(std::vector<Slot> slots) {
-  if (const SlurmExecutor* slurm = runner_.slurm())
-    std::stable_partition(slots.begin(), slots.end(),
-                          [&](Slot slot) { return slurm->has_adopted(slot); });
-  constexpr std::chrono::milliseconds kNoticeableWait(200);
-  const auto asked = std::chrono::steady_clock::now();
-  const auto lock =
-      devices::reserve(devices_for(slots, session_), session_.observer, session_.stop);
-  if (!lock) return;
-  const bool has_waited = std::chrono::steady_clock::now() - asked > kNoticeableWait;
-  if (has_waited && !adopt_changed_code()) return;
-  Dispatcher(session_, runner_, std::move(slots), lock->get()).run();
-}
-
-void schedule(const Session& session) {
-  Scheduler scheduler(session);
-  std::vector<Slot> slots = scheduler.remaining(all_slots(session.directory));
-  session.observer.note(fmt::format("{} to do in {}", formats::counted(slots.size(), "run"),
-                                    session.directory.root().string()));
-  if (!scheduler.set_up()) return;
-  if (!session.directory.sweep().plan.setup.commands.empty())  // It may have outdated runs.
-    slots = scheduler.remaining(all_slots(session.directory));
-  const bool has_work = !slots.empty();
-  scheduler.run(std::move(slots));
-  if (session.policy.detach && has_work) {
-    session.observer.note(
-        "the jobs go on; to collect them, and submit any others: runbench resume " +
-        session.directory.root().string());
+  if (directory->is_in_use()) {
+    context_.observer.note("waiting for the job in " + directory->relative() + " to end");
+    system::wait_until([&] { return context_.stop.stop_requested() || !directory->is_in_use(); },
+                       std::chrono::years(1));
+    if (context_.stop.stop_requested()) return std::nullopt;
   }
+  return save(slot, executor_.collect(slot));
+}
+
+/// A run that was skipped before for the same reason needs no new directory.
+Executor::Wait Scheduler::skip(const Attempt& attempt, const std::string& reason) {
+  context_.observer.run_started(attempt.label);
+  const Plan& plan = attempt.slot.point->plan;
+  std::optional<store::RunDirectory> directory = context_.directory.last_try(attempt.slot);
+  if (!directory || directory->skip_reason() != reason) {
+    directory = context_.directory.next_try(attempt.slot);
+    directory->create_skipped(plan, reason);
+  }
+  return [this, &plan, directory = *directory] {
+    return store::RunReader(directory, plan, context_.catalog).conclude();
+  };
+}
+
+/// The result is redacted, because its messages quote the log, where a job may print a secret.
+RunResult Scheduler::save(Slot slot, RunResult result) const {
+  const system::Secrets secrets = store::secrets_in(context_.plan_of(slot), context_.secrets);
+  store::keep_excerpt(context_.directory.root(), result, secrets);
+  result = secrets.redacted_run(std::move(result));
+  store::RunDirectory(context_.directory.root(), result.directory).store(result);
+  return result;
 }
 
 }  // namespace runbench::launch

@@ -1,48 +1,58 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <set>
 #include <vector>
 
-#include "launch/runner.hpp"
+#include "launch/event_queue.hpp"
+#include "launch/executor.hpp"
+#include "launch/prerequisites.hpp"
 
 namespace runbench::launch {
 
-/// Decides when each run of a session starts. Unless the policy packs them or Slurm places them,
-/// they go one at a time, since neighbours disturb timings.
+/// Decides which runs are still to do and when each one starts, and stores their results. It runs
+/// as many at once as the executor has room for.
 class Scheduler {
  public:
-  using Slot = Runner::Slot;
+  /// Returns whether a case whose runs have all ended is worse than the baseline.
+  using RegressionCheck = std::function<bool(const PlannedCase&)>;
 
-  /// The session must outlive it.
-  explicit Scheduler(const Session& session) : session_(session), runner_(session) {}
+  /// What is checked after each run. The members may be empty.
+  struct Checks {
+    RegressionCheck has_regressed;
+  };
 
-  /// Those of the runs that never started, were interrupted or skipped, are still with Slurm, or
-  /// are to be tried again.
-  std::vector<Slot> remaining(const std::vector<Slot>& slots);
+  /// The arguments must outlive the scheduler. `events` is the context's observer.
+  Scheduler(const Context& context, Executor& executor, EventQueue& events)
+      : context_(context), executor_(executor), events_(events) {}
 
-  /// See `Runner::settled`.
-  std::optional<RunResult> settled(Slot slot) { return runner_.settled(slot); }
-  const Prerequisites& prerequisites() const { return runner_.prerequisites(); }
+  /// Returns the result of the slot's last try, if that try has ended. If an earlier runbench died
+  /// before it stored the result, the logs are read, so a job that finished is not run again.
+  std::optional<RunResult> recover(Slot slot);
 
-  /// Does the set-up unless it has passed before, and records the code and the provenance. False if
-  /// it fails. If it changes the code, earlier runs count as not done, unless `keeps_runs` is set.
-  bool set_up(bool keeps_runs = false);
+  /// Returns the slots that never started, were interrupted or skipped, or still have a job.
+  std::vector<Slot> remaining(std::vector<Slot> slots, bool retry_failed = false);
 
-  /// Waits until no other sweep has the devices of those runs, and does them in that order. When it
-  /// returns or throws, no local job is left. If a run cannot be started or stored, those beside it
-  /// are left to finish before that is thrown.
-  void run(std::vector<Slot> slots);
+  /// Runs the set-up on the calling thread, and returns its result.
+  RunResult run_set_up();
+
+  /// Runs the slots in the given order. With `fail_fast`, it stops at a failure or a regression. If
+  /// a run cannot be started or stored, the runs beside it finish before the error is thrown.
+  /// Returns false if no further run may start, as when a job left a process that cannot be killed.
+  bool run(std::vector<Slot> slots, const Prerequisites& prerequisites, int device_lock,
+           const Checks& checks);
 
  private:
-  /// The user may edit the code while the sweep waits for devices. Before any run, this sets the
-  /// sweep up for the new code, and returns whether that worked. After a run, it throws.
-  bool adopt_changed_code();
+  class Batch;
 
-  const Session& session_;
-  Runner runner_;
+  Executor::Wait skip(const Attempt& attempt, const std::string& reason);
+  RunResult save(Slot slot, RunResult result) const;
+
+  const Context& context_;
+  Executor& executor_;
+  EventQueue& events_;
+  std::set<std::pair<const PlannedCase*, int>> reattached_;
 };
-
-/// Does the set-up, and the runs that the result directory still lacks. Repeats go round the cases,
-/// so that a slow hour does not fall on one of them.
-void schedule(const Session& session);
 
 }  // namespace runbench::launch

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "api/result_files.hpp"
 #include "compare/next_step.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "launch/aborted.hpp"
-#include "api/result_files.hpp"
+#include "launch/session.hpp"
 #include "runbench/compare.hpp"
 #include "search/ab_test.hpp"
 #include "search/own_code.hpp"
@@ -142,7 +142,7 @@ void store_verdict(Comparison& comparison, const Contenders& contenders, SearchC
 
 Comparison execute_ab(const Contenders& contenders, const AbRecord& record, const fs::path& root,
                       SearchContext& context) {
-  return launch::once_begun(root, [&] {
+  return launch::with_errors_as_aborted(root, [&] {
     Contender& a = *contenders.a;
     Contender& b = *contenders.b;
     if (set_up_or_abort(a, context) && set_up_or_abort(b, context) && !a.has_runs())

@@ -9,7 +9,7 @@
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "launch/aborted.hpp"
+#include "launch/session.hpp"
 #include "search/ab_test.hpp"
 #include "search/bisect_target.hpp"
 #include "search/commit_bracket.hpp"
@@ -221,8 +221,8 @@ class Bisector {
 };
 
 Bisection execute_bisect(CommitRange& lineage, const BisectRecord& record, SearchContext& context) {
-  return launch::once_begun(record.directory,
-                            [&] { return Bisector(lineage, record, context).search(); });
+  return launch::with_errors_as_aborted(
+      record.directory, [&] { return Bisector(lineage, record, context).search(); });
 }
 
 }  // namespace

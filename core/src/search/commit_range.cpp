@@ -41,7 +41,7 @@ suite::Planned CommitRange::plan(std::size_t index, const fs::path& tree) {
   try {
     suite::Planned planned = plan_in_tree(document_, repository_, tree,
                                           loader::catalog_of(context_.registry), context_.observer);
-    launch::preflight(planned.sweep, planned.environment);
+    launch::check_inputs(planned.sweep, planned.environment);
     return planned;
   } catch (const Error& error) {
     throw Unrunnable(error);

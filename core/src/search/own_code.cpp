@@ -166,7 +166,7 @@ void check_jobs_differ(const suite::Planned& a, const suite::Planned& b) {
 void check_build_is_kept(const Contender& earlier, const Contender& later) {
   if (later.directory().sweep().plan.setup.commands.empty()) return;
   const auto changes = launch::code_changes(earlier.directory(), earlier.environment(),
-                                            launch::Occasion::after_set_up);
+                                            launch::CheckPoint::after_set_up);
   if (changes.empty()) return;
   throw Aborted(fmt::format("the set-up of {} replaced what {} runs: {}", later.name(),
                             earlier.name(), launch::list_changes(changes)),

@@ -2,30 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "launch/slurm/job_record.hpp"
 #include "suite/absolute_paths.hpp"
-#include "suite/unused_flags.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;
-namespace {
-
-store::DirectoryLock claim_named(const fs::path& directory, Observer& observer) {
-  const auto holds_other_results = [] { return false; };
-  const auto keeps_results = [&] {
-    slurm::check_has_no_jobs(directory);
-    return false;
-  };
-  return store::claim(directory, holds_other_results, keeps_results, observer);
-}
-
-}  // namespace
 
 CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& context) {
   loader::Catalog& catalog = loader::catalog_of(context.registry);
   suite.override_with(overrides);
   suite::Planned planned = suite::plan_sweep(suite, catalog, context.observer);
-  suite::refuse_unused_launch_flags(planned);
   if (planned.config.dry_run) throw DryRun(suite::preview(std::move(planned), context.observer));
   if (planned.config.policy.pack)
     context.observer.warning("runs that are compared share their devices, so 'pack' is ignored");
@@ -36,9 +21,9 @@ CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& con
 store::DirectoryLock start_search(const Suite& suite, const std::string& default_name,
                                   Observer& observer,
                                   const std::function<void(const fs::path&)>& fill) {
-  const std::optional<fs::path> out = suite::read_config(suite.document()).out;
-  store::DirectoryLock lock =
-      !out ? store::claim_default(default_name) : claim_named(*out, observer);
+  suite::Config config = suite::read_config(suite.document());
+  config.reuse = false;
+  store::DirectoryLock lock = launch::claim_directory(config, default_name, observer);
   try {
     // It often lies in the checkout, where git would take its work trees for submodules.
     formats::write_atomically(lock.directory / ".gitignore", "*\n");
@@ -47,7 +32,7 @@ store::DirectoryLock start_search(const Suite& suite, const std::string& default
     std::error_code ignored;
     for (const fs::path& ours : std::vector<fs::path>(fs::directory_iterator(lock.directory), {}))
       fs::remove_all(ours, ignored);
-    if (!out) fs::remove(lock.directory, ignored);
+    if (!config.out) fs::remove(lock.directory, ignored);
     throw;
   }
   observer.note("the results go to " + lock.directory.string());

@@ -5,23 +5,17 @@
 #include <algorithm>
 #include <set>
 
+#include "api/result_files.hpp"
 #include "formats/files.hpp"
 #include "formats/tree.hpp"
-#include "launch/aborted.hpp"
-#include "launch/claim.hpp"
-#include "launch/code/code_record.hpp"
 #include "launch/preflight.hpp"
-#include "launch/scheduler.hpp"
+#include "launch/session.hpp"
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
-#include "api/result_files.hpp"
 #include "runbench/run.hpp"
 #include "search/tune_advice.hpp"
 #include "search/tune_bracket.hpp"
 #include "search/tune_planner.hpp"
-#include "store/directory_lock.hpp"
-#include "store/stored_document.hpp"
-#include "store/suite_file.hpp"
 #include "suite/absolute_paths.hpp"
 #include "suite/matrix.hpp"
 
@@ -99,15 +93,12 @@ class Tuner {
         stop_(std::move(stop)),
         planner_(suite, options.parameter, loader::catalog_of(registry), observer),
         planned_(planner_.plan_ends(range_.lowest(), range_.highest())),
-        policy_(planned_.config.policy),
-        fails_fast_(std::exchange(policy_.fail_fast, false)) {
+        fails_fast_(std::exchange(planned_.config.policy.fail_fast, false)) {
     if (planned_.config.dry_run) throw DryRun(suite::preview(std::move(planned_), observer));
     as_run_ =
         suite::with_absolute_paths(planner_.document(), planned_, loader::catalog_of(registry));
-    launch::preflight(planned_.sweep, planned_.environment);
-    launch::check_pool(planned_.sweep, policy_, planned_.pool, observer);
-    launch::check_slurm(planned_.sweep, planned_.environment);
-    policy_.detach = false;
+    planned_.config.policy.detach = false;
+    launch::preflight(planned_, observer);
     for (const PlannedCase& point : std::exchange(planned_.sweep.plan.cases, {})) {
       if (point.params[options.parameter].integer() != range_.lowest()) continue;
       const Value params = planner_.other_params(point);
@@ -116,20 +107,17 @@ class Tuner {
   }
 
   Tuning tune() && {
-    const store::DirectoryLock lock = launch::claim_out(
-        planned_, [](const std::filesystem::path& /*directory*/) { return false; }, observer_);
-    root_ = lock.directory;
+    lock_ = launch::claim_directory(planned_.config, planned_.sweep.plan.plugin, observer_);
+    root_ = lock_.directory;
     observer_.note(fmt::format("tuning {} in {}", options_.parameter, root_.string()));
     const auto search = [&] {
       for (bool goes_on = true; goes_on && !stop_.stop_requested();) goes_on = play_round();
       return std::move(*this).conclude();
     };
-    return launch::once_begun(root_, search, "tune again with --reuse --out");
+    return launch::with_errors_as_aborted(root_, search, "tune again with --reuse --out");
   }
 
  private:
-  using Slot = launch::Scheduler::Slot;
-
   /// Returns whether there is reason to go on.
   bool play_round() {
     std::vector<PlannedCase>& cases = planned_.sweep.plan.cases;
@@ -143,13 +131,10 @@ class Tuner {
       values.insert(*value);
     }
     if (tries.empty()) return false;
-    Plan setup = planner_.plan_setup(values);
-    const bool needs_set_up =
-        earlier == 0 || detail::encode(setup) != detail::encode(planned_.sweep.plan.setup);
-    planned_.sweep.plan.setup = std::move(setup);
+    planned_.sweep.plan.setup = planner_.plan_setup(values);
     for (const auto& [climb, value] : tries) cases.push_back(planner_.plan(climb->tuned.id, value));
 
-    bool goes_on = run_from(earlier, needs_set_up);
+    bool goes_on = run_from(earlier);
     if (results_.setup_failure) return false;
     for (std::size_t i = 0; i < tries.size(); ++i) {
       const CaseResult& result = results_.cases[earlier + i];
@@ -161,58 +146,28 @@ class Tuner {
     return goes_on;
   }
 
-  /// Runs the sweep's cases from `first` on. Returns whether the machine is fit for more.
-  bool run_from(std::size_t first, bool needs_set_up) {
-    const store::ResultDirectory directory = store_sweep(needs_set_up);
-    const launch::Session session{
-        directory, policy_, planned_.pool, planned_.environment, loader::catalog_of(registry_),
-        observer_, stop_};
-    if (first == 0) launch::outdate_other_code(session);
-    launch::Scheduler scheduler(session);
-    const bool is_set_up = !needs_set_up || scheduler.set_up(/*keeps_runs=*/first > 0);
-    const std::vector<Slot> slots = unanswered(directory, first, scheduler);
-    if (is_set_up) scheduler.run(slots);
-    results_ = directory.stored_runs();
-
-    // A process that cannot be killed holds memory, and would make the limit seem lower.
-    const auto left_survivors = [&](Slot slot) {
-      const auto last = directory.last_try(slot);
-      return last && last->left_survivors(slot.point->plan);
-    };
-    return is_set_up && std::ranges::none_of(slots, left_survivors);
+  /// Runs the sweep's cases from `first` on, and returns whether further runs may start.
+  bool run_from(std::size_t first) {
+    if (first == 0) {
+      session_ = launch::Session::start(std::move(lock_), planned_, {registry_, observer_, stop_},
+                                        as_run_);
+    }
+    const bool needs_set_up = first == 0 || session_->extend(planned_.sweep);
+    const bool is_set_up = !needs_set_up || session_->set_up(/*keeps_runs=*/first > 0);
+    std::vector<launch::Slot> slots = session_->slots(first);
+    std::erase_if(slots, [this](launch::Slot slot) { return is_answered(slot); });
+    const bool may_continue = is_set_up && session_->run(slots);
+    results_ = session_->directory().stored_runs();
+    return may_continue;
   }
 
-  /// `create` outdates an earlier set-up, but keeps a copy of the sweep, which most rounds need
-  /// not.
-  store::ResultDirectory store_sweep(bool needs_set_up) const {
-    if (!needs_set_up) {
-      formats::write_atomically(root_ / store::kSweepFile,
-                                store::json_with_commands(planned_.sweep),
-                                formats::Durability::machine);
-      return store::ResultDirectory::open(root_);
-    }
-    auto directory = store::ResultDirectory::create(root_, planned_.sweep, std::nullopt);
-    store::write_suite_file(root_, as_run_, planned_.environment);
-    return directory;
-  }
-
-  /// The runs of the cases from `first` on, less those that an earlier tuning answered.
-  static std::vector<Slot> unanswered(const store::ResultDirectory& directory, std::size_t first,
-                                      launch::Scheduler& scheduler) {
-    const auto is_answered = [&](Slot slot) {
-      const auto last =
-          scheduler.remaining({slot}).empty() ? directory.last_try(slot) : std::nullopt;
-      const auto result =
-          last && last->was_planned_as(slot.point->plan) ? last->stored() : std::nullopt;
-      return result && (result->status == Status::ok || ran_out_of_memory(result->failure));
-    };
-    const std::vector<PlannedCase>& cases = directory.sweep().plan.cases;
-    std::vector<Slot> slots;
-    for (int repeat = 1; repeat <= directory.repeats(); ++repeat) {
-      for (std::size_t i = first; i < cases.size(); ++i) slots.push_back({&cases[i], repeat});
-    }
-    std::erase_if(slots, is_answered);
-    return slots;
+  /// Returns whether an earlier tuning in this directory showed that the run fits, or does not.
+  bool is_answered(launch::Slot slot) {
+    const auto last =
+        session_->remaining({slot}).empty() ? session_->directory().last_try(slot) : std::nullopt;
+    const auto result =
+        last && last->was_planned_as(slot.point->plan) ? last->stored() : std::nullopt;
+    return result && (result->status == Status::ok || ran_out_of_memory(result->failure));
   }
 
   Tuning conclude() && {
@@ -222,7 +177,7 @@ class Tuner {
       tuning.cases.push_back(std::move(climb).conclude(tuning.metric));
     tuning.next = step_after_tuning(tuning, options_);
     if (results_.cases.empty()) return tuning;
-    store::ResultDirectory::open(root_).store_summary(results_);
+    session_->directory().store_summary(results_);
     api::write_result_files(results_, registry_, observer_);
     formats::write_atomically(root_ / "tuning.json", report(tuning, "json"));
     return tuning;
@@ -236,10 +191,11 @@ class Tuner {
   ProbePlanner planner_;
   suite::Planned planned_;
   Value as_run_;
-  suite::Policy policy_;
   bool fails_fast_;  ///< At a failure other than running out of memory.
   std::vector<TuneSearch> climbs_;
   std::filesystem::path root_;
+  store::DirectoryLock lock_;  ///< The session takes it over in the first round.
+  std::unique_ptr<launch::Session> session_;
   Results results_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "launch/code/code_record.hpp"
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
 #include "store/reparse.hpp"
@@ -43,71 +42,47 @@ bool SearchContext::is_over_budget() const {
          std::chrono::steady_clock::now() - start > std::chrono::duration<double>(*budget);
 }
 
-Contender::Contender(std::string name, store::ResultDirectory directory,
-                     const suite::Policy& policy, devices::Pool pool,
-                     system::Environment environment, SearchContext& context)
-    : name_(std::move(name)),
-      directory_(std::move(directory)),
-      lock_(store::lock_existing(directory_.root())),
-      session_{directory_,
-               policy,
-               std::move(pool),
-               std::move(environment),
-               loader::catalog_of(context.registry),
-               context.observer,
-               context.stop,
-               context.changes.retry_failed},
-      scheduler_(session_) {
-  session_.policy.pack = false;
-  session_.policy.detach = false;
-  launch::check_pool(directory_.sweep(), session_.policy, session_.pool, session_.observer);
-}
-
 std::unique_ptr<Contender> Contender::create(std::string name, const fs::path& root,
                                              suite::Planned planned, SearchContext& context) {
-  launch::preflight(planned.sweep, planned.environment);
-  launch::check_slurm(planned.sweep, planned.environment);
-  const suite::Policy& policy = planned.config.policy;
+  // The search starts its runs one by one, and needs each result before it chooses the next run.
+  planned.config.policy.pack = planned.config.policy.detach = false;
+  launch::preflight(planned, context.observer);
   planned.sweep.open_ended = true;
   planned.sweep.config = suite::read_config(suite::without(
       planned.sweep.config.document, &suite::Policy::repeat, &suite::Judging::baseline));
   formats::make_directories(root);
-  return std::unique_ptr<Contender>(new Contender(
-      std::move(name), store::ResultDirectory::create(root, std::move(planned.sweep), {}), policy,
-      std::move(planned.pool), std::move(planned.environment), context));
+  auto session = launch::Session::start(store::lock_existing(root), std::move(planned),
+                                        {context.registry, context.observer, context.stop});
+  return std::unique_ptr<Contender>(new Contender(std::move(name), std::move(session), context));
 }
 
 std::unique_ptr<Contender> Contender::open(std::string name, const fs::path& root,
                                            SearchContext& context) {
-  auto directory = store::ResultDirectory::open(root);
-  const suite::Sweep& sweep = directory.sweep();
-  const suite::Policy policy =
-      suite::resumed_config(sweep.config, context.changes.overrides).policy;
-  devices::Pool pool = suite::pool_for(policy, sweep.accelerator);
-  directory.load_parsers(loader::catalog_of(context.registry));
-  suite::check_devices(sweep.plan.cases, pool);
-  launch::preflight(sweep, system::current_environment());
-  return std::unique_ptr<Contender>(new Contender(std::move(name), std::move(directory), policy,
-                                                  std::move(pool), system::current_environment(),
-                                                  context));
+  Value overrides = context.changes.overrides;
+  for (const auto member : {&suite::Policy::pack, &suite::Policy::detach})
+    overrides.set(suite::key_of(member), false);
+  auto session =
+      launch::Session::resume(root, overrides, {context.registry, context.observer, context.stop});
+  return std::unique_ptr<Contender>(new Contender(std::move(name), std::move(session), context));
 }
 
 std::optional<Failure> Contender::set_up() {
-  if (!directory_.sweep().plan.setup.commands.empty()) session_.observer.note("preparing " + name_);
-  if (scheduler_.set_up()) return std::nullopt;
+  if (!directory().sweep().plan.setup.commands.empty())
+    context_.observer.note("preparing " + name_);
+  if (session_->set_up()) return std::nullopt;
   return set_up_failure().value_or(Failure{FailureKind::cancelled, "it was interrupted"});
 }
 
 std::optional<Failure> Contender::set_up_failure() {
-  const std::optional<RunResult> result = scheduler_.settled({});
+  const std::optional<RunResult> result = session_->set_up_result();
   if (!result || !result->failure || measure::was_interrupted(*result)) return std::nullopt;
   Failure failure = *result->failure;
-  if (!failure.file.empty()) failure.file = directory_.root() / failure.file;
+  if (!failure.file.empty()) failure.file = directory().root() / failure.file;
   return failure;
 }
 
 void Contender::check_code_is_unchanged() const {
-  const std::vector<std::string> changes = launch::code_changes(directory_, environment());
+  const std::vector<std::string> changes = session_->code_changes();
   if (changes.empty()) return;
   throw Aborted(fmt::format("the code of {} has changed since its set-up: {}", name_,
                             launch::list_changes(changes)),
@@ -116,43 +91,42 @@ void Contender::check_code_is_unchanged() const {
 }
 
 void Contender::accept_current_code() {
-  if (directory_.sweep().plan.setup.commands.empty() ||
-      launch::code_changes(directory_, environment()).empty())
-    return;
-  directory_.outdate_all_runs();
-  scheduler_.set_up();
+  if (directory().sweep().plan.setup.commands.empty() || session_->code_changes().empty()) return;
+  directory().supersede_all_runs();
+  session_->set_up();
 }
 
-bool Contender::has_runs() const { return fs::exists(directory_.root() / "runs"); }
+bool Contender::has_runs() const { return fs::exists(directory().root() / "runs"); }
 
 Results Contender::blank_results() const {
-  Results results = store::pending_results(directory_.sweep());
-  results.directory = directory_.root();
+  Results results = store::pending_results(directory().sweep());
+  results.directory = directory().root();
   return results;
 }
 
-Contender::Slot Contender::next_slot(std::size_t case_index) {
-  return {&directory_.sweep().plan.cases.at(case_index), runs_taken_[case_index] + 1};
+launch::Slot Contender::next_slot(std::size_t case_index) {
+  return {&directory().sweep().plan.cases.at(case_index), runs_taken_[case_index] + 1};
 }
 
 bool Contender::has_stored_next_run(std::size_t case_index) {
-  return scheduler_.remaining({next_slot(case_index)}).empty();
+  return session_->remaining({next_slot(case_index)}, context_.changes.retry_failed).empty();
 }
 
 std::optional<RunResult> Contender::next_run(std::size_t case_index,
                                              const std::vector<std::string>& curves) {
-  const Slot slot = next_slot(case_index);
-  const bool is_new = !has_stored_next_run(case_index);
-  if (is_new) scheduler_.run(scheduler_.remaining(scheduler_.prerequisites().with_leaders(slot)));
-  const auto last = directory_.last_try(slot);
+  const launch::Slot slot = next_slot(case_index);
+  if (!has_stored_next_run(case_index)) {
+    const std::vector<launch::Slot> needed = session_->prerequisites().with_leaders(slot);
+    if (!session_->run(session_->remaining(needed, context_.changes.retry_failed)))
+      return std::nullopt;
+  }
+  const auto last = directory().last_try(slot);
   std::optional<RunResult> result = last ? last->stored() : std::nullopt;
   if (!result || measure::is_undone(*result)) return std::nullopt;
-  if (is_new && last->left_survivors(slot.point->plan))
-    return std::nullopt;  // They may hold a device, and the scheduler has said so.
 
   ++runs_taken_[case_index];
-  Results alone{.directory = directory_.root(), .cases = {{.runs = {*std::move(result)}}}};
-  store::add_curves(alone, curves, session_.catalog);
+  Results alone{.directory = directory().root(), .cases = {{.runs = {*std::move(result)}}}};
+  store::add_curves(alone, curves, loader::catalog_of(context_.registry));
   return std::move(alone.cases.front().runs.front());
 }
 

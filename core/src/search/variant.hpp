@@ -6,10 +6,8 @@
 #include <optional>
 #include <set>
 
-#include "launch/scheduler.hpp"
+#include "launch/session.hpp"
 #include "runbench/ab.hpp"
-#include "store/directory_lock.hpp"
-#include "suite/planner.hpp"
 
 namespace runbench::search {
 
@@ -58,9 +56,9 @@ class Contender {
                                          SearchContext& context);
 
   const std::string& name() const { return name_; }
-  const store::ResultDirectory& directory() const { return directory_; }
-  const suite::Policy& policy() const { return session_.policy; }
-  const system::Environment& environment() const { return session_.environment; }
+  const store::ResultDirectory& directory() const { return session_->directory(); }
+  const suite::Policy& policy() const { return session_->policy(); }
+  const system::Environment& environment() const { return session_->environment(); }
 
   /// Does the set-up unless it has passed before, and returns why it failed.
   std::optional<Failure> set_up();
@@ -82,17 +80,13 @@ class Contender {
   std::optional<RunResult> next_run(std::size_t case_index, const std::vector<std::string>& curves);
 
  private:
-  using Slot = launch::Scheduler::Slot;
-
-  Contender(std::string name, store::ResultDirectory directory, const suite::Policy& policy,
-            devices::Pool pool, system::Environment environment, SearchContext& context);
-  Slot next_slot(std::size_t case_index);
+  Contender(std::string name, std::unique_ptr<launch::Session> session, SearchContext& context)
+      : name_(std::move(name)), session_(std::move(session)), context_(context) {}
+  launch::Slot next_slot(std::size_t case_index);
 
   std::string name_;
-  store::ResultDirectory directory_;
-  store::DirectoryLock lock_;
-  launch::Session session_;
-  launch::Scheduler scheduler_;
+  std::unique_ptr<launch::Session> session_;
+  SearchContext& context_;
   std::map<std::size_t, int> runs_taken_;  ///< By case.
 };
 

@@ -119,7 +119,7 @@ ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep
   }
   if (is_one(root)) {
     fs::copy_file(root / kSweepFile, first_unused(root, "sweep"));
-    directory.outdate_changed_runs();
+    directory.supersede_changed_runs();
     fs::remove(root / kComparisonFile);
   }
   if (baseline) write_document(root / kBaselineFile, *baseline);
@@ -128,7 +128,7 @@ ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep
 }
 
 /// An empty try after a run reads as an interrupted one, which is done again.
-void ResultDirectory::outdate(const std::string& first) const {
+void ResultDirectory::supersede(const std::string& first) const {
   const int count = count_tries(first);
   if (count == 0) return;
   const RunDirectory last = try_at(first, count);
@@ -137,9 +137,9 @@ void ResultDirectory::outdate(const std::string& first) const {
   formats::make_directories(try_at(first, count + 1).path());
 }
 
-void ResultDirectory::outdate_set_up() const { outdate(first_try({})); }
+void ResultDirectory::supersede_set_up() const { supersede(first_try({})); }
 
-void ResultDirectory::outdate_all_runs() const {
+void ResultDirectory::supersede_all_runs() const {
   std::set<std::string> runs;
   std::error_code ignored;
   for (const fs::path& tries : fs::directory_iterator(root_ / "runs", ignored)) {
@@ -148,15 +148,15 @@ void ResultDirectory::outdate_all_runs() const {
       runs.insert("runs" / tries.filename() / name.substr(0, name.find('-')));
     }
   }
-  for (const std::string& first : runs) outdate(first);
+  for (const std::string& first : runs) supersede(first);
   fs::rename(root_ / "provenance.json", first_unused(root_, "provenance"), ignored);
   fs::remove(code_file());  // Last, so that the change is still seen if runbench dies before.
 }
 
-void ResultDirectory::outdate_changed_runs() const {
+void ResultDirectory::supersede_changed_runs() const {
   const auto check = [&](Slot slot, const Plan& plan) {
     const auto last = last_try(slot);
-    if (last && !last->was_planned_as(plan)) outdate(first_try(slot));
+    if (last && !last->was_planned_as(plan)) supersede(first_try(slot));
   };
   check({}, sweep_.plan.setup);
   for (const PlannedCase& point : sweep_.plan.cases) {

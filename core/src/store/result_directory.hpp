@@ -44,8 +44,8 @@ class ResultDirectory {
   std::filesystem::path code_file() const { return root_ / "code.json"; }
   /// Makes every run so far count as not done, also those of cases that the sweep no longer has.
   /// Their files stay, and the next provenance becomes the first.
-  void outdate_all_runs() const;
-  void outdate_set_up() const;
+  void supersede_all_runs() const;
+  void supersede_set_up() const;
 
   std::optional<Results> baseline() const;
 
@@ -65,9 +65,9 @@ class ResultDirectory {
   /// These take the relative path of a run's first try.
   RunDirectory try_at(const std::string& first, int number) const;
   int count_tries(const std::string& first) const;
-  void outdate(const std::string& first) const;
+  void supersede(const std::string& first) const;
   std::vector<RunResult> runs_of(const PlannedCase& point, const Reader& read) const;
-  void outdate_changed_runs() const;
+  void supersede_changed_runs() const;
 
   std::filesystem::path root_;
   suite::Sweep sweep_;

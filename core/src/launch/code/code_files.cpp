@@ -1,17 +1,14 @@
 #include "launch/code/code_files.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <tuple>
 
 #include "formats/paths.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "store/directory_lock.hpp"
 #include "suite/job_environment.hpp"
 #include "system/bindings.hpp"
 #include "system/git.hpp"
@@ -20,64 +17,14 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr int kMostEntries = 50'000;  ///< Of all directories below those that the jobs use.
+/// The most entries that are listed in all the directories below those that the jobs use.
+constexpr int kMostEntries = 50'000;
 /// A directory that shows no code among this many entries holds data.
 constexpr int kMostEntriesWithoutCode = 1000;
-constexpr int kMostDataFiles = 200;  ///< Of one directory.
+constexpr int kMostDataFiles = 200;  ///< The most that are recorded in one directory.
 constexpr std::int64_t kSmallFileBytes = 1 << 20;
 
 constexpr const char* kWordSeparators = " \t\r\n:,;='\"`()[]{}<>|&";
-
-bool is_among(const std::string& word, std::string_view list) {
-  return !word.empty() && scan::contains(list, ' ' + word + ' ');
-}
-
-std::string first_bytes(const fs::path& file, std::int64_t count) {
-  std::string bytes(static_cast<std::size_t>(count), '\0');
-  std::ifstream stream(file, std::ios::binary);
-  bytes.resize(static_cast<std::size_t>(stream.read(bytes.data(), count).gcount()));
-  return bytes;
-}
-
-FileKind kind_of(const fs::path& file, bool is_named = false) {
-  const std::string extension = file.extension();
-  if (is_among(
-          extension,
-          " .py .pyx .sh .bash .zsh .c .cc .cpp .cxx .h .hpp .cu .cuh .hip .cl .rs .go .jl .lua"
-          " .r .R .pl .rb .js .java .scala .mojo .f90 .cmake .mk ") ||
-      is_among(file.filename(), " Makefile CMakeLists.txt "))
-    return FileKind::script;
-  if (is_among(extension, " .so .jar ") || scan::contains(file.filename().native(), ".so."))
-    return FileKind::binary;
-  if (file.filename() == ".env" ||
-      is_among(extension, " .yaml .yml .toml .cfg .conf .ini .gin .jsonnet .env "))
-    return FileKind::configuration;
-  if (is_named || (extension.empty() && ::access(file.c_str(), X_OK) == 0)) {
-    const std::string head = file_status(file) ? first_bytes(file, 4) : "";
-    if (head.starts_with("#!")) return FileKind::script;
-    if (head == "\177ELF") return FileKind::binary;
-  }
-  return FileKind::other;
-}
-
-bool is_of_the_system(const fs::path& path) {
-  return std::ranges::any_of(
-      std::array{"/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/sbin/", "/usr/lib/",
-                 "/usr/lib64/", "/usr/share/", "/etc/", "/dev/", "/proc/", "/sys/"},
-      [text = path.string() + '/'](const char* root) { return text.starts_with(root); });
-}
-
-/// Results, caches and Python environments. The last are described by their own interpreter.
-bool holds_no_code(const fs::path& directory) {
-  const std::string name = directory.filename();
-  if (name.starts_with('.') || name == store::kDefaultParent ||
-      is_among(name, " __pycache__ node_modules site-packages "))
-    return true;
-  std::error_code ignored;
-  return std::ranges::any_of(
-      std::array{store::kSweepFile, store::kAbFile, store::kBisectFile, "pyvenv.cfg", "conda-meta"},
-      [&](const char* marker) { return fs::exists(directory / marker, ignored); });
-}
 
 /// Calls `visit` until it returns false. An entry that cannot be read ends the listing.
 template <class Visit>
@@ -111,7 +58,7 @@ class CodeSearch {
   CodeSearch(const store::ResultDirectory& directory, const system::Environment& environment,
              std::optional<std::int64_t> built_since)
       : directory_(directory),
-        bindings_{.run_dir = "/dev/null",  // Each run's is new, so nothing in it is earlier code.
+        bindings_{.run_dir = "/dev/null",  // It is new for each run, so it holds no earlier code.
                   .result_dir = directory.root(),
                   .environment = &environment},
         built_since_(built_since) {}
@@ -174,7 +121,7 @@ class CodeSearch {
       add_path(site.cwd / word, reference, site);
       if (!site.is_local || scan::contains(word, "/")) continue;
       if (const auto program = system::find_program(word, site.env, site.cwd)) {
-        if (!is_of_the_system(*program)) found_.places[word + " in " + site.name] = *program;
+        if (!is_system_path(*program)) found_.places[word + " in " + site.name] = *program;
         add_path(*program, reference, site);
       }
     }
@@ -195,15 +142,14 @@ class CodeSearch {
                                                                : given.lexically_normal();
     if (const auto python = system::python_of(file); python && ::access(file.c_str(), X_OK) == 0)
       add_python(*python, site);
-    if (is_of_the_system(file) || file.parent_path().filename() == "site-packages") return;
+    if (is_system_path(file) || file.parent_path().filename() == "site-packages") return;
     if (system::is_environment_bin(file.parent_path())) {
       if (file.filename() == "activate") add_python(file.parent_path() / "python", site);
       return;
     }
     const FileKind kind = kind_of(file, true);
     // A script also names its logs, checkpoints and pid files, which others may write as well.
-    const bool may_hold_settings =
-        !file.has_extension() || is_among(file.extension(), " .json .txt ");
+    const bool may_hold_settings = !file.has_extension() || has_extension(file, " .json .txt ");
     if (reference == Reference::mentioned && kind == FileKind::other && !may_hold_settings) return;
     CodeFile& entry = found_.files[file];
     const bool is_new = entry.reference == Reference::nearby;
@@ -243,8 +189,8 @@ class CodeSearch {
     }
   }
 
-  /// As the import hook does, takes a revision's own directory for that of the checkout or of
-  /// another revision. The user can thus go on working in the checkout.
+  /// Maps a directory of the checkout or of another revision to this revision's own, as the import
+  /// hook does. The user can therefore keep working in the checkout.
   fs::path in_revision(const fs::path& folder) const {
     if (revision_.empty() || formats::relative_inside(folder, revision_)) return folder;
     auto inside = formats::relative_inside(folder, checkout_);
@@ -256,7 +202,7 @@ class CodeSearch {
   }
 
   void add_libraries(const fs::path& folder) {
-    if (is_of_the_system(folder) || !found_.library_directories.insert(folder).second) return;
+    if (is_system_path(folder) || !found_.library_directories.insert(folder).second) return;
     list_directory(folder, [&](const fs::path& file) {
       if (scan::contains(file.filename().native(), ".so"))
         found_.files.try_emplace(file, CodeFile{FileKind::binary});
@@ -267,7 +213,7 @@ class CodeSearch {
   void add_root(const fs::path& folder) {
     std::error_code error;
     const fs::path root = fs::canonical(folder, error);
-    if (error || is_of_the_system(root) || !root.has_relative_path()) return;
+    if (error || is_system_path(root) || !root.has_relative_path()) return;
     found_.places[folder] = root;
     if (!is_result(root)) roots_.insert(in_revision(root));
   }
@@ -283,12 +229,12 @@ class CodeSearch {
     const auto names = system::ask_git(*top, {"ls-files", "-z", "--recurse-submodules"});
     for (const std::string& name : formats::split(names.value_or(""), {"\0", 1})) {
       const fs::path file = fs::path(*top) / name;
-      if (name.empty() || is_result(file) || is_among(file.extension(), " .md .rst ")) continue;
+      if (name.empty() || is_result(file) || has_extension(file, " .md .rst ")) continue;
       if (CodeFile* entry = add_nearby(file, kind_of(file))) entry->is_tracked = true;
     }
   }
 
-  /// Null for a file that is left out, as one of a data set.
+  /// Returns null for a file that is left out because it seems to belong to a data set.
   CodeFile* add_nearby(const fs::path& file, FileKind kind) {
     if (!is_code(kind) && !found_.files.contains(file) &&
         ++data_files_[file.parent_path()] > kMostDataFiles)
@@ -297,7 +243,7 @@ class CodeSearch {
   }
 
   bool was_built(const fs::path& file) const {
-    if (!built_since_ || is_among(file.extension(), " .log .out .err ")) return false;
+    if (!built_since_ || has_extension(file, " .log .out .err ")) return false;
     const auto status = file_status(file);
     return status && status->modified >= *built_since_ && status->size <= kSmallFileBytes;
   }
@@ -305,9 +251,7 @@ class CodeSearch {
   /// Returns whether the file is code.
   bool add_untracked(const fs::path& file) {
     const FileKind kind = kind_of(file);
-    const std::string name = file.parent_path().filename() / file.filename();
-    const bool may_configure = name.ends_with(".json") && scan::contains(name, "conf");
-    if (kind != FileKind::other || may_configure) {
+    if (kind != FileKind::other || is_json_configuration(file)) {
       add_nearby(file, kind);
     } else if (!found_.files.contains(file) && was_built(file)) {
       if (CodeFile* entry = add_nearby(file, kind)) entry->is_only_built = true;
@@ -327,7 +271,7 @@ class CodeSearch {
           std::move(pending.extract(pending.begin()).value());
       if (depth > 0 && (entries > kMostEntries || holds_no_code(folder))) continue;
       const fs::path real = fs::canonical(folder, ignored);
-      if (is_of_the_system(real) || !visited.insert(real).second) continue;
+      if (is_system_path(real) || !visited.insert(real).second) continue;
       std::vector<fs::path> children;
       bool has_code = false;
       list_directory(folder, [&, is_root = depth == 0, seen = 0](const auto& entry) mutable {
@@ -344,8 +288,8 @@ class CodeSearch {
     }
   }
 
-  /// The suite's own file, and those that a plugin's option names and that no command does, such as
-  /// a list of scenarios. Only planning reads them.
+  /// Only planning reads the suite's own file, and the files that a plugin's option names and no
+  /// command names, such as a list of scenarios.
   bool is_read_by_planning(const fs::path& file) const {
     const suite::Config& config = directory_.sweep().config;
     const auto is_its_source = [&](const auto& member) {
@@ -379,7 +323,7 @@ class CodeSearch {
           (file.reference != Reference::named && (is_report || is_read_by_planning(path))))
         file.kind = FileKind::planned;
     }
-    // The record is JSON, so it could not name these again.
+    // The record is JSON, which cannot hold a name that is not UTF-8.
     std::erase_if(found_.files,
                   [](const auto& file) { return formats::valid_utf8(file.first) != file.first; });
   }
@@ -392,7 +336,7 @@ class CodeSearch {
   fs::path checkout_;
   std::set<fs::path> roots_;
   std::set<std::string> checkouts_;
-  std::map<fs::path, int> data_files_;  ///< By directory.
+  std::map<fs::path, int> data_files_;  ///< The count for each directory.
   std::set<std::string_view> planned_texts_;
   std::set<std::string> file_names_in_commands_;
   CodeFiles found_;
@@ -403,13 +347,6 @@ class CodeSearch {
 CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
                     std::optional<std::int64_t> built_since) {
   return CodeSearch(directory, environment, built_since).find();
-}
-
-std::optional<FileStatus> file_status(const fs::path& file) {
-  struct stat status {};
-  if (::stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  const auto nanoseconds = [](timespec time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
-  return FileStatus{status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
 }
 
 }  // namespace runbench::launch

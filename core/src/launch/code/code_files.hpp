@@ -1,4 +1,4 @@
-// Which files a sweep's jobs may run, as far as their commands and directories show.
+// Finds the files that a sweep's jobs may run, as far as their commands and directories show.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "launch/code/file_kinds.hpp"
 #include "store/result_directory.hpp"
 #include "system/python.hpp"
 
@@ -16,16 +17,6 @@ namespace runbench::launch {
 /// The variables that tell a job of `ab` or `bisect` its revision's clone and the user's checkout.
 constexpr const char* kRevisionVariable = "RUNBENCH_REVISION_DIR";
 constexpr const char* kCheckoutVariable = "RUNBENCH_CHECKOUT_DIR";
-
-enum class FileKind {
-  script,         ///< Source text in any language.
-  binary,         ///< A compiled program or library.
-  configuration,  ///< YAML, TOML and the like.
-  other,
-  planned,  ///< The suite, or a file that the plans hold. Its changes show in the plans.
-};
-
-inline bool is_code(FileKind kind) { return kind == FileKind::script || kind == FileKind::binary; }
 
 /// How a file was found. A later value is a more direct way.
 enum class Reference {
@@ -37,19 +28,18 @@ enum class Reference {
 struct CodeFile {
   FileKind kind = FileKind::other;
   Reference reference = Reference::nearby;
-  bool is_tracked = false;     ///< By git.
+  bool is_tracked = false;     ///< Whether git tracks it.
   bool is_only_built = false;  ///< It is listed only because the set-up wrote it.
 };
 
 struct CodeFiles {
-  std::map<std::string, CodeFile> files;  ///< By absolute path.
+  std::map<std::string, CodeFile> files;  ///< The keys are absolute paths.
   /// What each program on PATH, and each directory of code, resolves to.
   std::map<std::string, std::string> places;
-  /// By the interpreter as the jobs name it, with its directory and search path.
+  /// The key is the interpreter as the jobs name it, with their directory and search path.
   std::map<std::string, system::PythonImports> pythons;
-  std::set<std::string> library_directories;  ///< From LD_LIBRARY_PATH, and those of programs.
-  /// Whether a revision's Python would import from elsewhere, if the import hook did not redirect
-  /// it.
+  std::set<std::string> library_directories;  ///< Those in LD_LIBRARY_PATH, and of programs.
+  /// Whether a revision's Python would import from elsewhere without the import hook.
   bool needs_import_hook = false;
 };
 
@@ -57,15 +47,5 @@ struct CodeFiles {
 /// count if they were written at or after `built_since`, which is a `FileStatus` time.
 CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
                     std::optional<std::int64_t> built_since = {});
-
-/// Times are nanoseconds since 1970.
-struct FileStatus {
-  std::int64_t size = 0;
-  std::int64_t modified = 0;
-  std::int64_t arrived = 0;  ///< When it was last written or moved.
-};
-
-/// Nothing unless the path leads to a regular file.
-std::optional<FileStatus> file_status(const std::filesystem::path& file);
 
 }  // namespace runbench::launch

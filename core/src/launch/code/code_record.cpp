@@ -1,11 +1,9 @@
 #include "launch/code/code_record.hpp"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <chrono>
-#include <fstream>
 #include <limits>
 
 #include "compare/next_step.hpp"
@@ -30,7 +28,7 @@ struct RecordedFile {
   bool is_output = false;  ///< An earlier job seems to have written it.
   std::int64_t size = 0;
   std::int64_t modified = 0;
-  std::optional<std::int64_t> checksum;  ///< Without one, the size and the time stand for it.
+  std::optional<std::int64_t> checksum;  ///< Without a checksum, the size and the time decide.
 };
 
 void fields(auto& io, RecordedFile& self) {
@@ -60,31 +58,19 @@ void fields(auto& io, CodeRecord& self) {
 
 namespace {
 
-/// How much is read for checksums: of all code together, and of all other files together.
+/// The most bytes that are read for the checksums of all code, and of all other files.
 constexpr std::int64_t kCodeBytes = std::int64_t{128} << 20U;
 constexpr std::int64_t kOtherBytes = std::int64_t{16} << 20U;
-/// A file may take this share of what is left.
+/// One file may take at most a quarter of the bytes that are left.
 constexpr std::int64_t kFilesPerBudget = 4;
-
-std::int64_t checksum_of(const fs::path& file, std::int64_t size) {
-  std::ifstream stream(file, std::ios::binary);
-  std::vector<char> block(static_cast<std::size_t>(std::min<std::int64_t>(size, 1 << 16)));
-  uLong sum = 0;
-  for (; size > 0 && stream; size -= stream.gcount()) {
-    stream.read(block.data(), std::min(size, std::ssize(block)));
-    sum = ::crc32(sum, reinterpret_cast<const Bytef*>(block.data()),
-                  static_cast<uInt>(stream.gcount()));
-  }
-  return static_cast<std::int64_t>(sum);
-}
 
 std::optional<std::int64_t> time_of(const fs::path& file) {
   const auto status = file_status(file);
   return status ? std::optional(status->modified) : std::nullopt;
 }
 
-/// When the directory's jobs ran, by the times of their files. These outlast a killed runbench, and
-/// on a network file system they come from the same clock as the times of the jobs' outputs.
+/// Tells when the directory's jobs ran, from the times of their files. Those times outlast a killed
+/// runbench, and on a network file system they come from the same clock as the jobs' outputs do.
 class JobTimes {
  public:
   explicit JobTimes(fs::path root) : root_(std::move(root)) {}
@@ -136,7 +122,7 @@ bool is_never_output(const RecordedFile& file) {
          (file.kind == FileKind::configuration && (file.is_tracked || file.is_named));
 }
 
-/// Nothing if the file is damaged or missing, since the provenance can stand in for it.
+/// Returns nothing if the file is damaged or missing. The provenance is then used instead.
 std::optional<CodeRecord> read_code_record(const store::ResultDirectory& directory) {
   try {
     return store::read_document<CodeRecord>(directory.code_file());
@@ -155,10 +141,10 @@ std::optional<std::int64_t> start_of_set_up(const store::ResultDirectory& direct
 class CodeComparison {
  public:
   CodeComparison(const store::ResultDirectory& directory, const system::Environment& environment,
-                 const CodeFiles& now, Occasion occasion)
+                 const CodeFiles& now, CheckPoint when)
       : directory_(directory),
         environment_(environment),
-        occasion_(occasion),
+        when_(when),
         now_(now),
         jobs_(directory.root()) {}
 
@@ -172,7 +158,7 @@ class CodeComparison {
   }
 
  private:
-  bool is_node() const { return occasion_ == Occasion::on_node; }
+  bool is_node() const { return when_ == CheckPoint::on_node; }
 
   void compare_with(const CodeRecord& record) {
     std::set<fs::path> code_folders;
@@ -196,10 +182,7 @@ class CodeComparison {
   }
 
   void compare_with_provenance(const Value& before) {
-    const system::Bindings bindings{.run_dir = directory_.root(),
-                                    .result_dir = directory_.root(),
-                                    .environment = &environment_};
-    const Value now = collect_provenance(directory_.sweep().plan.cases.front().plan, bindings,
+    const Value now = collect_provenance(directory_, environment_,
                                          devices::vendor_of(directory_.sweep().accelerator));
     if (!before["git"].is_null() && before["git"]["commit"] != now["git"]["commit"])
       changes_.emplace_back("the commit");
@@ -223,7 +206,7 @@ class CodeComparison {
     const auto found = now_.files.find(path);
     if (before.is_output && before.kind == FileKind::other) return false;
     if (before.kind == FileKind::planned || (is_node() && path.native().starts_with("/usr/")) ||
-        (before.is_only_built && occasion_ != Occasion::after_set_up) ||
+        (before.is_only_built && when_ != CheckPoint::after_set_up) ||
         (found != now_.files.end() && found->second.kind == FileKind::planned))
       return false;
     const auto status = file_status(path);
@@ -240,7 +223,7 @@ class CodeComparison {
     return is_never_output(before) || !jobs_.include(status->modified);
   }
 
-  /// For a file that is new. One that a command names belongs to a new case.
+  /// Judges a file that is not in the record. If a command names it, it belongs to a new case.
   static bool may_be_used(const fs::path& path, const CodeFile& file,
                           const std::set<fs::path>& code_folders) {
     if (file.kind == FileKind::planned || file.reference == Reference::named) return false;
@@ -250,7 +233,7 @@ class CodeComparison {
 
   bool was_added(const fs::path& path, std::int64_t since) {
     const auto status = file_status(path);
-    return status && status->arrived >= since && !jobs_.include(status->modified);
+    return status && status->changed >= since && !jobs_.include(status->modified);
   }
 
   void compare_pythons(const system::PythonImports& before, const system::PythonImports& now) {
@@ -270,7 +253,7 @@ class CodeComparison {
 
   const store::ResultDirectory& directory_;
   const system::Environment& environment_;
-  Occasion occasion_;
+  CheckPoint when_;
   const CodeFiles& now_;
   JobTimes jobs_;
   std::vector<std::string> changes_;
@@ -282,7 +265,9 @@ void record_code(const store::ResultDirectory& directory, const system::Environm
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   const std::optional<CodeRecord> earlier = read_code_record(directory);
   CodeFiles found = find_code(directory, environment, start_of_set_up(directory));
-  if (!CodeComparison(directory, environment, found, Occasion::resuming).changes(earlier).empty())
+  if (!CodeComparison(directory, environment, found, CheckPoint::before_run)
+           .changes(earlier)
+           .empty())
     return;
   CodeRecord record = earlier.value_or(CodeRecord{now.count()});
   JobTimes jobs(directory.root());
@@ -310,20 +295,11 @@ void record_code(const store::ResultDirectory& directory, const system::Environm
 }
 
 std::vector<std::string> code_changes(const store::ResultDirectory& directory,
-                                      const system::Environment& environment, Occasion occasion) {
+                                      const system::Environment& environment, CheckPoint when) {
   const std::optional<CodeRecord> record = read_code_record(directory);
   if (!record && directory.provenance().is_null()) return {};
-  return CodeComparison(directory, environment, find_code(directory, environment), occasion)
+  return CodeComparison(directory, environment, find_code(directory, environment), when)
       .changes(record);
-}
-
-void outdate_other_code(const Session& session, Occasion occasion) {
-  const auto changes = code_changes(session.directory, session.environment, occasion);
-  if (changes.empty()) return;
-  session.observer.note("no earlier run is kept, since the code has changed: " +
-                        list_changes(changes));
-  if (occasion != Occasion::after_set_up) session.directory.outdate_set_up();
-  session.directory.outdate_all_runs();
 }
 
 std::string list_changes(const std::vector<std::string>& changes) {

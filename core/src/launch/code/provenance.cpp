@@ -161,18 +161,21 @@ Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
   return system::Secrets(*bindings.environment).redacted_tree(std::move(provenance));
 }
 
-void record_provenance(const Session& session) {
-  const store::ResultDirectory& directory = session.directory;
-  const system::Bindings bindings{.run_dir = directory.root(),
-                                  .result_dir = directory.root(),
-                                  .environment = &session.environment};
-  const Value now =
-      collect_provenance(directory.sweep().plan.cases.front().plan, bindings, *session.pool.vendor);
+Value collect_provenance(const store::ResultDirectory& directory,
+                         const system::Environment& environment, const devices::Vendor& vendor) {
+  const system::Bindings bindings{
+      .run_dir = directory.root(), .result_dir = directory.root(), .environment = &environment};
+  return collect_provenance(directory.sweep().plan.cases.front().plan, bindings, vendor);
+}
+
+void record_provenance(const store::ResultDirectory& directory,
+                       const system::Environment& environment, const devices::Vendor& vendor,
+                       Observer& observer) {
+  const Value now = collect_provenance(directory, environment, vendor);
   const std::vector<std::string> changed = changes_since(directory.provenance(), now);
   directory.add_provenance(now);
   if (!changed.empty())
-    session.observer.warning("these have changed since the sweep began: " +
-                             formats::join(changed, ", "));
+    observer.warning("these have changed since the sweep began: " + formats::join(changed, ", "));
 }
 
 std::optional<std::string> take_node_provenance(const store::ResultDirectory& directory,

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "launch/session.hpp"
+#include "devices/vendor.hpp"
+#include "runbench/observer.hpp"
+#include "store/result_directory.hpp"
 #include "system/bindings.hpp"
 
 namespace runbench::launch {
@@ -10,8 +12,14 @@ namespace runbench::launch {
 Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
                          const devices::Vendor& vendor);
 
+/// Returns the provenance of the sweep's first case on this machine.
+Value collect_provenance(const store::ResultDirectory& directory,
+                         const system::Environment& environment, const devices::Vendor& vendor);
+
 /// Stores the provenance of this machine, and warns of what has changed since an earlier session.
-void record_provenance(const Session& session);
+void record_provenance(const store::ResultDirectory& directory,
+                       const system::Environment& environment, const devices::Vendor& vendor,
+                       Observer& observer);
 
 /// Under Slurm, each run records the provenance of its node, and the sweep takes that of the first
 /// run to end. Returns a warning if this run's differs in more than the node's name and variables.

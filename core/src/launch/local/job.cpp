@@ -1,5 +1,8 @@
 #include "launch/local/job.hpp"
 
+#include <netinet/in.h>
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <chrono>
 
@@ -27,7 +30,7 @@ class StallWatch {
     return std::chrono::milliseconds(static_cast<int>(std::clamp(tightest * 100, 10.0, 1000.0)));
   }
 
-  /// After it has said so, the wait starts again, since the supervisor lets a suspended job go on.
+  /// The wait starts again after a stall, because the supervisor does not end a suspended job.
   bool has_stalled() {
     if (!policy_.stall && !policy_.startup) return false;
     // The time is taken first, in case runbench itself is suspended while it reads.
@@ -50,12 +53,10 @@ class StallWatch {
   Clock::time_point since_ = Clock::now();
 };
 
-class Execution {
+class JobRunner {
  public:
-  Execution(const Job& job, store::RunReader& reader, const std::stop_token& stop)
+  explicit JobRunner(const Job& job)
       : job_(job),
-        reader_(reader),
-        stop_(stop),
         remote_hosts_(job.plan, job.directory, job.bindings, job.policy.grace, job.observer) {}
 
   bool run() {
@@ -63,12 +64,13 @@ class Execution {
     const auto middle =
         commands.begin() + static_cast<std::ptrdiff_t>(ssh::hosts_needed_at(job_.plan));
     const auto succeeds = [this](const Command& command) { return supervise(command); };
-    return std::all_of(commands.begin(), middle, succeeds) && remote_hosts_.prepare(stop_) &&
+    return std::all_of(commands.begin(), middle, succeeds) && remote_hosts_.prepare(job_.stop) &&
            std::all_of(middle, commands.end(), succeeds);
   }
 
  private:
-  /// 0 for no limit. Only the time in which the earlier commands were running counts.
+  /// Returns 0 if there is no limit. Only the time in which the earlier commands were running
+  /// counts.
   double seconds_left() const {
     constexpr double kInstant = 1e-3;
     if (!job_.policy.timeout) return 0;
@@ -89,9 +91,9 @@ class Execution {
         env);
   }
 
-  void attend(const Command& command, system::Process& process) {
-    const std::stop_callback on_stop(stop_, [&] { process.send(system::kCancelByte); });
-    StallWatch watch(job_.policy, reader_, job_.directory.log(command));
+  void wait_for(const Command& command, system::Process& process) {
+    const std::stop_callback on_stop(job_.stop, [&] { process.send(system::kCancelByte); });
+    StallWatch watch(job_.policy, job_.reader, job_.directory.log(command));
     ProgressFeed* const feed = job_.feed;
     while (!process.read_for(
         std::min(watch.interval(), feed != nullptr ? feed->interval() : watch.interval()))) {
@@ -101,15 +103,15 @@ class Execution {
     }
   }
 
-  /// Returns whether the command succeeded, which the exit code of a local supervisor repeats
-  /// unless it was killed.
+  /// Returns whether the command succeeded. A local supervisor's exit code tells that, unless the
+  /// supervisor was killed.
   bool supervise(const Command& command) {
-    if (stop_.stop_requested()) return false;
+    if (job_.stop.stop_requested()) return false;
     if (command.name == kTrainer && job_.before_trainer) job_.before_trainer();
     const bool is_remote = !command.host.empty();
     const auto process =
         is_remote ? remote_hosts_.start(command, seconds_left()) : start_here(command);
-    attend(command, *process);
+    wait_for(command, *process);
     if (is_remote) return remote_hosts_.finish(command, *process);
 
     remote_hosts_.stop_reapers();
@@ -119,15 +121,21 @@ class Execution {
   }
 
   const Job& job_;
-  store::RunReader& reader_;
-  const std::stop_token& stop_;
   ssh::RemoteHosts remote_hosts_;
 };
 
 }  // namespace
 
-bool execute_locally(const Job& job, store::RunReader& reader, const std::stop_token& stop) {
-  return Execution(job, reader, stop).run();
+bool run_job(const Job& job) { return JobRunner(job).run(); }
+
+int free_port() {
+  const formats::Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  if (::bind(socket.get(), generic, size) != 0 || ::getsockname(socket.get(), generic, &size) != 0)
+    throw formats::file_error("find", "a free port");
+  return ntohs(address.sin_port);
 }
 
 }  // namespace runbench::launch

@@ -17,14 +17,18 @@ struct Job {
   const system::Bindings& bindings;
   const suite::Policy& policy;
   Observer& observer;
+  store::RunReader& reader;  ///< It tells whether the trainer is making progress.
+  std::stop_token stop;
+  int device_lock = -1;  ///< Each supervisor inherits this descriptor from `devices::reserve`.
   ProgressFeed* feed = nullptr;
-  std::function<void()> before_trainer;  ///< May be empty.
-  int device_lock = -1;                  ///< From `devices::reserve`. Each supervisor holds it too.
+  std::function<void()> before_trainer;  ///< It may be empty.
 };
 
-/// Runs a job's commands from this machine, each under a supervisor here or on its host, up to the
-/// first that fails, and tells whether all succeeded. When it returns, no process of the job is
-/// left. `reader` tells it whether the trainer stalls.
-bool execute_locally(const Job& job, store::RunReader& reader, const std::stop_token& stop);
+/// Runs a job's commands in order until one fails, and returns whether all succeeded. Each runs
+/// under a supervisor, on this machine or on its host. No process of the job is left afterwards.
+bool run_job(const Job& job);
+
+/// Returns a TCP port that nothing on this machine is bound to right now.
+int free_port();
 
 }  // namespace runbench::launch

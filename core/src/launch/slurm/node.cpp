@@ -7,7 +7,6 @@
 #include "launch/code/code_record.hpp"
 #include "launch/code/provenance.hpp"
 #include "launch/command_script.hpp"
-#include "launch/free_port.hpp"
 #include "launch/local/job.hpp"
 #include "launch/local/sampler.hpp"
 #include "launch/slurm/job_record.hpp"
@@ -64,19 +63,24 @@ class NodeRun {
                               ? Sampler(pool_, observer_).start(plan_, bindings_.devices, own_)
                               : nullptr;
     store::RunReader reader(own_, plan_, catalog_);
-    return execute_locally(
-        {plan_, own_, bindings_, policy_, observer_, nullptr, [this] { announce(); }}, reader,
-        stop_);
+    return run_job({.plan = plan_,
+                    .directory = own_,
+                    .bindings = bindings_,
+                    .policy = policy_,
+                    .observer = observer_,
+                    .reader = reader,
+                    .stop = stop_,
+                    .before_trainer = [this] { announce(); }});
   }
 
  private:
   /// The code may have been edited while the job waited in the queue.
   bool has_recorded_code() const {
-    const auto changes = code_changes(results_, environment_, Occasion::on_node);
+    const auto changes = code_changes(results_, environment_, CheckPoint::on_node);
     if (changes.empty()) return true;
     run_.record_cause({FailureKind::cancelled,
                        "the code changed while the job was queued: " + list_changes(changes),
-                       "restore it and resume, or run the suite again"});
+                       kChangedCodeHint});
     return false;
   }
 
