@@ -2,8 +2,13 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "runbench/exit_code.hpp"
 
 namespace runbench::cli {
+
+using exit_code::kBadInput;
+using exit_code::kNotPassed;
+using exit_code::kPassed;
 
 int run_command(const Tokens& tokens);
 int plan_command(const Tokens& tokens);

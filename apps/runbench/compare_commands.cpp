@@ -2,7 +2,6 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/credentials.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
@@ -59,14 +58,6 @@ void complete_command(std::string& command, const Arguments& typed, const Descri
   command = formats::join(words, " ");
 }
 
-bool has_comparison_files(const Comparison& comparison, Registry& registry) {
-  try {
-    return !registry.load(comparison.plugin).description.comparison_files.empty();
-  } catch (const Error&) {
-    return false;  // Stored results can be compared where their plugin is not installed.
-  }
-}
-
 }  // namespace
 
 int compare_command(const Tokens& tokens) {
@@ -87,10 +78,9 @@ int compare_command(const Tokens& tokens) {
   Results candidate = read_results(sides[1], suite, registry, outputs.kept_series());
   if (was_stored(base) && was_stored(candidate))
     refuse_unused_options(tokens, flags, plugin, PluginUse::comparing);
-  const std::string out =
-      arguments.find("out").value_or(candidate.origin.empty() ? candidate.directory : "");
   Comparison comparison = compare(std::move(base), std::move(candidate), suite, registry);
-  if (!has_comparison_files(comparison, registry))
+  const auto default_out = comparison_files_directory(comparison, registry);
+  if (!default_out)
     arguments.refuse({{"out"}}, "the plugin writes no file for a comparison; -o saves the report");
   if (comparison.next) {
     const Description description = plugin != nullptr ? plugin->description : Description();
@@ -100,7 +90,8 @@ int compare_command(const Tokens& tokens) {
   }
   const int code = outputs.deliver(comparison);
   Console console;
-  write_comparison_files(comparison, out, registry, console);
+  write_comparison_files(comparison, arguments.find("out").value_or(default_out.value_or("")),
+                         registry, console);
   return code;
 }
 

@@ -1,5 +1,4 @@
 #include "commands.hpp"
-#include "exit_codes.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
@@ -37,7 +36,7 @@ int doctor_command(const Tokens& tokens) {
   report(Diagnosis(), destination.format);  // Or throws.
   const Diagnosis diagnosis = doctor(suite, registry);
   if (!destination.write(report(diagnosis, destination.format))) return kNotPassed;
-  return diagnosis.ok() ? kPassed : kBadInput;
+  return exit_code_of(diagnosis);
 }
 
 }  // namespace runbench::cli

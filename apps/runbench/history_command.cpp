@@ -4,10 +4,8 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
-#include "inputs.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
@@ -96,7 +94,7 @@ int history_show(const Tokens& tokens) {
   const std::string file = database_of(arguments);
   const std::optional<std::string> last = arguments.find("last");
   const std::vector<Destination> all = destinations(arguments);
-  check_inputs_are_spared(arguments);
+  check_reports(arguments);
   const History history =
       read_history(file, Suite(overrides_from(arguments, {})),
                    last ? formats::count_of(Value(*last).at({"--last"}), 1) : 0);

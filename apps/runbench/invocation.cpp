@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "formats/yaml.hpp"
-#include "inputs.hpp"
+#include "outputs.hpp"
 #include "plugin_flags.hpp"
 
 namespace runbench::cli {
@@ -39,7 +39,7 @@ Invocation read_flags(Suite suite, const Tokens& tokens, const Flags& flags, Reg
   positional.erase(positional.begin(), kept);
   invocation.suite.override_with(Value::Map{{"options", options}});
   invocation.suite.override_with(overrides_from(invocation.arguments, plugin));
-  check_inputs_are_spared(invocation.arguments, invocation.suite);
+  check_reports(invocation.arguments, invocation.suite);
   return invocation;
 }
 
@@ -106,10 +106,6 @@ void refuse_options_for_stored(const Tokens& tokens, const Flags& flags, const P
   if (plugin == nullptr) return;
   const Flags options = flags_of(plugin->description);
   parse_arguments(tokens, options + flags).refuse(options, kFiguresAreStored);
-}
-
-bool was_stored(const Results& results) {
-  return results.origin == "baseline" || (results.origin.empty() && !results.directory.empty());
 }
 
 }  // namespace runbench::cli

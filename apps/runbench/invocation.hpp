@@ -38,7 +38,4 @@ void refuse_unused_options(const Tokens& tokens, const Flags& flags, const Plugi
 /// Throws if it gives any of the plugin's options, for a command that only takes stored figures.
 void refuse_options_for_stored(const Tokens& tokens, const Flags& flags, const PluginInfo* plugin);
 
-/// Whether the figures were taken as runbench had stored them, so that no parser was used.
-bool was_stored(const Results& results);
-
 }  // namespace runbench::cli

@@ -9,7 +9,6 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/text.hpp"
 #include "runbench/run.hpp"
 
@@ -111,11 +110,9 @@ int main(int argc, char** argv) {
   cli::protect_streams();
   try {
     return cli::dispatch({argv + 1, argv + argc});
-  } catch (const runbench::Aborted& error) {
-    cli::print_error(error);
-    return cli::kNotPassed;
   } catch (const runbench::Error& error) {
     cli::print_error(error);
+    return runbench::exit_code_of(error);
   } catch (const std::bad_alloc&) {
     cli::print_error(runbench::Error("runbench itself ran out of memory"));
   } catch (const std::exception& error) {

@@ -1,15 +1,11 @@
 #include "outputs.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <set>
 
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/files.hpp"
 #include "plugin_flags.hpp"
 
@@ -17,41 +13,13 @@ namespace runbench::cli {
 namespace fs = std::filesystem;
 namespace {
 
-void check_writable(const fs::path& file) {
-  if (fs::is_directory(file))
-    throw Error(fmt::format("cannot write '{}': it is a directory", file.string()));
-  const fs::path existing = formats::nearest_existing(file);
-  const bool is_ancestor = existing != fs::absolute(file);
-  if (::access((is_ancestor ? existing / "." : existing).c_str(), W_OK) != 0)
-    throw formats::file_error("write", file);
-}
-
 void write_to(const fs::path& file, const std::string& text) {
   if (file.empty()) return print(text);
   if (file.has_parent_path()) formats::make_directories(file.parent_path());
   formats::write_atomically(file, text);
 }
 
-std::string format_by_extension(const fs::path& file) {
-  const std::map<std::string, std::string> formats{{".json", "json"},
-                                                   {".csv", "csv"},
-                                                   {".html", "html"},
-                                                   {".md", "markdown"},
-                                                   {".xml", "junit"}};
-  const auto found = formats.find(file.extension());
-  return found == formats.end() ? "terminal" : found->second;
-}
-
 }  // namespace
-
-int exit_code_of(const Comparison& comparison) {
-  if (comparison.verdict == Outcome::incomplete) return kNotPassed;
-  if (comparison.verdict == Outcome::regression) return kRegression;
-  const auto fails = [&](const CaseComparison& judged) {
-    return judged.verdict == Verdict::unsure && comparison.fails_when_unsure(judged);
-  };
-  return std::ranges::any_of(comparison.cases, fails) ? kUnsure : kPassed;
-}
 
 Flags report_flags(const std::string& choices) {
   return in_section(
@@ -71,15 +39,6 @@ Flags output_flags() {
 
 Flags terminal_or_json_flags() { return report_flags("terminal, json"); }
 
-fs::path real_path(const fs::path& path) {
-  std::error_code unknown;
-  fs::path real = fs::absolute(path);
-  if (fs::is_symlink(real, unknown) && !fs::exists(real, unknown))  // Writing creates its target.
-    real = real.parent_path() / fs::read_symlink(real, unknown);
-  real = fs::weakly_canonical(real, unknown);
-  return unknown ? path : real;
-}
-
 bool Destination::write(const std::string& text) const {
   return try_to_write([&] { return text; });
 }
@@ -97,7 +56,7 @@ bool Destination::try_to_write(const std::function<std::string()>& render) const
 std::vector<Destination> destinations(const Arguments& arguments) {
   const std::string file = arguments.find("output").value_or("");
   std::vector<Destination> all{
-      {arguments.find("format").value_or(format_by_extension(file)), file}};
+      {arguments.find("format").value_or(format_of_report_file(file)), file}};
   for (const Arguments::Given& given : arguments.flags) {
     if (given.flag != "report") continue;
     const auto [format, path] = split_assignment(given);
@@ -106,16 +65,32 @@ std::vector<Destination> destinations(const Arguments& arguments) {
                   "'-' is standard output");
     all.push_back({format, path});
   }
-  std::set<fs::path> taken;
   for (Destination& destination : all) {
     if (destination.file == "-") destination.file.clear();
-    if (destination.file.empty()) continue;
-    check_writable(destination.file);
-    const bool is_shared = !taken.insert(real_path(destination.file)).second;
-    if (is_shared && !fs::is_other(destination.file))
-      throw Error(fmt::format("two reports would be written to '{}'", destination.file.string()));
   }
   return all;
+}
+
+std::vector<fs::path> report_files(const Arguments& arguments) {
+  std::vector<fs::path> files;
+  for (const Destination& destination : destinations(arguments)) {
+    if (!destination.file.empty()) files.push_back(destination.file);
+  }
+  return files;
+}
+
+void check_reports(const Arguments& arguments, const Suite& suite) {
+  Tokens words = arguments.positional;
+  if (suite.document()["arguments"].is_null())  // Otherwise they are the trainer's.
+    words.insert(words.end(), arguments.trailing.begin(), arguments.trailing.end());
+  std::vector<fs::path> inputs;
+  for (const std::string& word : words) {
+    std::error_code invalid;
+    if (word == "-") inputs.emplace_back("/dev/stdin");
+    if (fs::exists(word, invalid)) inputs.emplace_back(word);
+  }
+  if (const auto history = arguments.find("db")) inputs.emplace_back(*history);
+  check_report_files(report_files(arguments), std::move(inputs), suite);
 }
 
 Outputs::Outputs(const Arguments& arguments, Registry& registry) {
@@ -126,7 +101,7 @@ Outputs::Outputs(const Arguments& arguments, Registry& registry) {
 
 KeptSeries Outputs::kept_series() const {
   const bool shows_series = std::ranges::any_of(reports_, [](const auto& report) {
-    return report.first.format == "html" || report.first.format == "series";
+    return series_needed_by(report.first.format) == KeptSeries::all;
   });
   return shows_series ? KeptSeries::all : KeptSeries::needed;
 }
@@ -165,10 +140,8 @@ int Outputs::write_all(int code, Render render) const {
 
 int Outputs::deliver(const Results& results) const {
   if (results.comparison) pass_on_notes(*results.comparison);
-  const int code = results.comparison ? exit_code_of(*results.comparison)
-                   : results.ok()     ? kPassed
-                                      : kNotPassed;
-  return write_all(code, [&](Reporter& reporter) { return reporter.report(results); });
+  return write_all(exit_code_of(results),
+                   [&](Reporter& reporter) { return reporter.report(results); });
 }
 
 int Outputs::deliver(const Comparison& comparison) const {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "commands.hpp"
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
 #include "formats/tree.hpp"

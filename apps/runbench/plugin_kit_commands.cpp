@@ -6,7 +6,6 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/files.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"

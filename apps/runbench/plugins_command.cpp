@@ -1,6 +1,5 @@
 #include "commands.hpp"
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"

@@ -3,7 +3,6 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "inputs.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
@@ -66,7 +65,7 @@ int report_command(const Tokens& tokens) {
   const Flags flags = output_flags() + help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);
   if (arguments.find("help")) return show_help(kReportUsage, flags);
-  check_inputs_are_spared(arguments);
+  check_reports(arguments);
   Registry registry;
   const Outputs outputs(arguments, registry);
   const std::string& path = arguments.exactly(1, "one result directory").front();

@@ -1,16 +1,12 @@
-#include "search_commands.hpp"
-
 #include "commands.hpp"
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
 #include "interruption.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
-#include "runbench/ab.hpp"
-#include "runbench/bisect.hpp"
+#include "runbench/resume.hpp"
 
 namespace runbench::cli {
 namespace {
@@ -30,6 +26,18 @@ constexpr const char* kBisectUsage = R"(Usage: runbench bisect SUITE.yaml GOOD B
 compares commits as 'ab' does, and skips those that do not build or run. If it is interrupted,
 'runbench resume DIR' continues it.
 )";
+
+constexpr const char* kResumeUsage = R"(Usage: runbench resume DIR [FLAG...]
+
+'resume' does every run of a result directory that never started or was interrupted. It also
+continues an 'ab' or a 'bisect', and only those take --max-repeat and --budget.
+)";
+
+Flags effort_flags() {
+  return {{"max-repeat", "N",
+           "Runs each side of an undecided case at most this many times. The default is 20."},
+          {"budget", "TIME", "Starts no further pair of runs after this long, such as 2h."}};
+}
 
 Flags search_flags(SuiteCommand command) {
   return effort_flags() +
@@ -52,7 +60,7 @@ Options with_effort(Options options, const Arguments& arguments) {
   return options;
 }
 
-/// What follows `--` is the trainer's.
+/// The words after `--` are the trainer's, and are no revisions.
 Tokens two_revisions(Arguments arguments, const std::string& what) {
   arguments.trailing.clear();
   return arguments.exactly(2, what);
@@ -77,19 +85,8 @@ Value variant_overrides(const std::string& flag, const Arguments& arguments,
   return overrides_from(settings, plugin);
 }
 
-/// A side of a search is a result directory too, but has no verdict of its own to finish.
-std::filesystem::path enclosing_search(const std::filesystem::path& directory) {
-  std::error_code ignored;
-  const std::filesystem::path side = std::filesystem::canonical(directory, ignored);
-  std::filesystem::path parent = side.parent_path();
-  if ((side.filename() == "a" || side.filename() == "b") && holds_ab(parent)) return parent;
-  if (parent.filename() == "commits" && holds_bisect(parent.parent_path()))
-    return parent.parent_path();
-  return directory;
-}
-
 template <class Search>
-int deliver_ab(const Arguments& arguments, Registry& registry, Search search) {
+int deliver(const Arguments& arguments, Registry& registry, Search search) {
   const Outputs outputs(arguments, registry);
   Console console;
   const Interruption interruption;
@@ -103,17 +100,17 @@ int deliver_bisection(const Arguments& arguments, Search search) {
   Console console;
   const Interruption interruption;
   const Bisection found = search(console, interruption.token());
-  const int code = found.suspects.empty() ? exit_code_of(found.ends) : kRegression;
-  return interruption.exit_code(write_reports(reports, found, code));
+  return interruption.exit_code(write_reports(reports, found));
+}
+
+template <class Alternative>
+auto returning(auto call) {
+  return [call](Observer& observer, const std::stop_token& stop) {
+    return std::get<Alternative>(call(observer, stop));
+  };
 }
 
 }  // namespace
-
-Flags effort_flags() {
-  return {{"max-repeat", "N",
-           "Runs each side of an undecided case at most this many times. The default is 20."},
-          {"budget", "TIME", "Starts no further pair of runs after this long, such as 2h."}};
-}
 
 int ab_command(const Tokens& tokens) {
   const Flags flags = Flags{{"a", "NAME=VALUE",
@@ -141,7 +138,7 @@ int ab_command(const Tokens& tokens) {
   } else {
     arguments.refuse({{"repository"}}, "no revisions are compared");
   }
-  return deliver_ab(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+  return deliver(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
     return ab(call.suite, with_effort(options, arguments), registry, observer, stop);
   });
 }
@@ -160,27 +157,28 @@ int bisect_command(const Tokens& tokens) {
   });
 }
 
-std::optional<int> resume_search(const std::string& directory, const ResumeOptions& options,
-                                 const Arguments& arguments) {
-  const ResumeOptions all = with_effort(options, arguments);
-  const std::filesystem::path root = enclosing_search(directory);
+int resume_command(const Tokens& tokens) {
+  const Flags flags = Flags{{"retry-failed", "", "Also repeats the runs that failed."}} +
+                      effort_flags() + suite_flags(SuiteCommand::resume) + output_flags() +
+                      help_flag();
+  const Arguments arguments = parse_arguments(tokens, flags);
+  if (arguments.find("help")) return show_help(kResumeUsage, flags);
+  const std::string& directory = arguments.exactly(1, "one result directory").front();
+  check_report_files_for_resume(report_files(arguments), directory);
+  const ResumeOptions options = with_effort(
+      ResumeOptions{arguments.find("retry-failed").has_value(), overrides_from(arguments, {})},
+      arguments);
   Registry registry;
-  if (holds_ab(root) || holds_bisect(root))
-    arguments.refuse({{"pack"}, {"detach"}}, "the two sides of a comparison run alternately");
-  if (holds_ab(root)) {
-    return deliver_ab(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
-      return resume_ab(root, all, registry, observer, stop);
-    });
-  }
-  if (holds_bisect(root)) {
-    arguments.refuse({{"fail-fast"}, {"keep-going"}}, "a bisection skips a commit that fails");
-    return deliver_bisection(arguments, [&](Observer& observer, const std::stop_token& stop) {
-      return resume_bisect(root, all, registry, observer, stop);
-    });
-  }
-  if (all.max_repeat || all.budget)
-    throw Error("--max-repeat and --budget are for the directory of an 'ab' or a 'bisect'");
-  return std::nullopt;
+  const auto resumed = [&](Observer& observer, const std::stop_token& stop) {
+    return resume_any(directory, options, registry, observer, stop);
+  };
+  // The kind tells which formats a report may have, and those are checked before any run.
+  const DirectoryKind kind = find_resumable(directory).kind;
+  if (kind == DirectoryKind::bisect)
+    return deliver_bisection(arguments, returning<Bisection>(resumed));
+  if (kind == DirectoryKind::ab)
+    return deliver(arguments, registry, returning<Comparison>(resumed));
+  return deliver(arguments, registry, returning<Results>(resumed));
 }
 
 }  // namespace runbench::cli

@@ -2,7 +2,6 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "exit_codes.hpp"
 #include "formats/text.hpp"
 #include "interruption.hpp"
 #include "invocation.hpp"
@@ -62,7 +61,7 @@ int tune_command(const Tokens& tokens) {
   const Interruption interruption;
   try {
     const Tuning tuning = tune(suite, options, registry, console, interruption.token());
-    return interruption.exit_code(write_reports(all, tuning, tuning.ok() ? kPassed : kNotPassed));
+    return interruption.exit_code(write_reports(all, tuning));
   } catch (const DryRun& dry_run) {
     return all.front().write(report(dry_run.plan(), all.front().format)) ? kPassed : kNotPassed;
   }

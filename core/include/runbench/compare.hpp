@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "runbench/api.hpp"
@@ -16,6 +17,11 @@ namespace runbench {
 /// `history`, `ignore`, `only`, `subset` and `strict`.
 RUNBENCH_API Comparison compare(Results base, Results candidate, const Suite& suite,
                                 Registry& registry);
+
+/// Returns the usual place for the extra files of the comparison's plugin: the candidate's result
+/// directory, or an empty path if it has none. Returns nothing if the plugin has no such files.
+RUNBENCH_API std::optional<std::filesystem::path> comparison_files_directory(
+    const Comparison& comparison, Registry& registry);
 
 /// Writes the extra files that the comparison's plugin produces, if that plugin is loaded. If
 /// `directory` is empty, it only tells the observer which files those would be.

@@ -26,6 +26,11 @@ RUNBENCH_API bool is_result_directory(const std::filesystem::path& path);
 RUNBENCH_API Results read_results(const std::filesystem::path& path, const Suite& suite,
                                   Registry& registry, KeptSeries kept = KeptSeries::needed);
 
+/// Returns whether the figures were read as runbench had stored them, so that no parser was used.
+inline bool was_stored(const Results& results) {
+  return results.origin == "baseline" || (results.origin.empty() && !results.directory.empty());
+}
+
 /// Reads several paths like `read_results`, but computes a result directory's figures again from
 /// its raw logs. It does not change the directory.
 RUNBENCH_API Results parse(const std::vector<std::filesystem::path>& paths, const Suite& suite,

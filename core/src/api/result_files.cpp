@@ -66,6 +66,17 @@ void api::write_result_files(const Results& results, Registry& registry, Observe
   }
 }
 
+std::optional<fs::path> comparison_files_directory(const Comparison& comparison,
+                                                   Registry& registry) {
+  try {
+    if (registry.load(comparison.plugin).description.comparison_files.empty()) return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // Stored results can be compared where their plugin is not installed.
+  }
+  const Results& candidate = *comparison.candidate;
+  return candidate.origin.empty() ? candidate.directory : "";
+}
+
 void write_comparison_files(const Comparison& comparison, const fs::path& directory,
                             Registry& registry, Observer& observer) {
   const loader::LoadedPlugin* plugin = loader::catalog_of(registry).find(comparison.plugin);

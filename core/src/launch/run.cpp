@@ -128,7 +128,7 @@ Results resume(const fs::path& directory, const ResumeOptions& options, Registry
                Observer& observer, const std::stop_token& stop) {
   suite::check_resumable(options.overrides);
   if (options.max_repeat || options.budget)
-    throw Error("max_repeat and budget are for resume_ab and resume_bisect");
+    throw Error("--max-repeat and --budget are for the directory of an 'ab' or a 'bisect'");
   const auto session = Session::resume(directory, options.overrides, {registry, observer, stop});
   check_code_to_resume(*session, options.retry_failed);
   return execute(*session, options.retry_failed, registry, observer);
