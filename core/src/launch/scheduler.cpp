@@ -107,6 +107,7 @@ class Scheduler::Batch {
   }
 
   bool start(ActiveRun& run) {
+    if (checks_.code != nullptr) checks_.code->run_started(run.attempt.slot);
     std::packaged_task<RunResult()> task([this, &run, wait = start_or_skip(run.attempt)] {
       RunResult result = wait();
       if (result.status == Status::pending) return result;
@@ -128,6 +129,7 @@ class Scheduler::Batch {
     run.thread.join();
     RunResult result = run.result.get();
     if (result.status == Status::pending) return false;
+    if (checks_.code != nullptr) is_safe_ &= checks_.code->run_ended(run.attempt.slot, result);
     context_.observer.run_finished(run.attempt.label, result);
     if (left_survivors(run.attempt.slot, result)) {
       context_.observer.warning(

@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "launch/code/code_watch.hpp"
 #include "launch/event_queue.hpp"
 #include "launch/executor.hpp"
 #include "launch/prerequisites.hpp"
@@ -21,6 +22,7 @@ class Scheduler {
   /// What is checked after each run. The members may be empty.
   struct Checks {
     RegressionCheck has_regressed;
+    CodeWatch* code = nullptr;
   };
 
   /// The arguments must outlive the scheduler. `events` is the context's observer.
@@ -39,7 +41,7 @@ class Scheduler {
 
   /// Runs the slots in the given order. With `fail_fast`, it stops at a failure or a regression. If
   /// a run cannot be started or stored, the runs beside it finish before the error is thrown.
-  /// Returns false if no further run may start, as when a job left a process that cannot be killed.
+  /// Returns false if no further run may start, because the code changed or a process survived.
   bool run(std::vector<Slot> slots, const Prerequisites& prerequisites, int device_lock,
            const Checks& checks);
 

@@ -114,17 +114,37 @@ bool Session::set_up(bool keeps_runs) {
       supersede_runs(code_changes(CheckPoint::after_set_up), /*keeps_set_up=*/true);
   }
   if (has_passed) record_code(directory(), environment());
+  code_watch_.reset();
   executor_->after_set_up();
   return has_passed;
 }
 
-bool Session::run(std::vector<Slot> slots, const Scheduler::RegressionCheck& has_regressed) {
+bool Session::run(const std::vector<Slot>& slots, const Scheduler::RegressionCheck& has_regressed) {
   constexpr std::chrono::milliseconds kNoticeableWait(200);
   const auto asked = std::chrono::steady_clock::now();
   const std::optional<formats::Descriptor> device_lock = executor_->reserve(slots);
   const bool has_waited = std::chrono::steady_clock::now() - asked > kNoticeableWait;
   if (!device_lock || (has_waited && !adopt_changed_code())) return false;
-  return scheduler_.run(std::move(slots), prerequisites(), device_lock->get(), {has_regressed});
+  if (run_watched(slots, device_lock->get(), has_regressed)) return true;
+
+  // The first run may have refreshed a build or a cache, which looks just like an edit. If no run
+  // is lost by it, the sweep therefore starts again, once, with the code as it is now.
+  const bool is_whole_sweep =
+      !directory().sweep().open_ended && slots.size() == this->slots().size();
+  if (!is_whole_sweep || !code_watch_ || !code_watch_->may_be_first_runs_output() ||
+      context_.stop.stop_requested())
+    return false;
+  supersede_runs(code_watch_->changes(), /*keeps_set_up=*/true);
+  return set_up() && run_watched(slots, device_lock->get(), has_regressed);
+}
+
+/// A job that can run detached may be collected long after it ended, so a change that is seen then
+/// says nothing about it. Such a job checks the code itself when it starts.
+bool Session::run_watched(const std::vector<Slot>& slots, int device_lock,
+                          const Scheduler::RegressionCheck& has_regressed) {
+  if (!code_watch_ && !executor_->can_detach()) code_watch_.emplace(directory(), environment());
+  return scheduler_.run(slots, prerequisites(), device_lock,
+                        {has_regressed, code_watch_ ? &*code_watch_ : nullptr});
 }
 
 /// The user may edit the code while the sweep waits for its devices. Before the first run, this

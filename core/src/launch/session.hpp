@@ -74,7 +74,7 @@ class Session {
   std::optional<RunResult> set_up_result() { return set_up_scheduler_.recover({}); }
 
   /// Waits for the devices and runs the slots. Returns false if no further run should start.
-  bool run(std::vector<Slot> slots, const Scheduler::RegressionCheck& has_regressed = {});
+  bool run(const std::vector<Slot>& slots, const Scheduler::RegressionCheck& has_regressed = {});
 
   /// Returns how the code differs from the code of the directory's runs.
   std::vector<std::string> code_changes(CheckPoint when = CheckPoint::before_run) const {
@@ -89,6 +89,8 @@ class Session {
   Session(store::DirectoryLock lock, store::ResultDirectory directory, suite::Policy policy,
           devices::Pool pool, system::Environment environment, const Caller& caller);
   bool adopt_changed_code();
+  bool run_watched(const std::vector<Slot>& slots, int device_lock,
+                   const Scheduler::RegressionCheck& has_regressed);
 
   store::DirectoryLock lock_;
   EventQueue events_;
@@ -96,6 +98,7 @@ class Session {
   std::optional<Prerequisites> prerequisites_{std::in_place, context_.directory};
   LocalExecutor set_up_executor_{context_};  ///< The set-up always runs on this machine.
   std::unique_ptr<Executor> executor_;
+  std::optional<CodeWatch> code_watch_;  ///< It watches the code of the latest set-up.
   Scheduler set_up_scheduler_{context_, set_up_executor_, events_};
   Scheduler scheduler_{context_, *executor_, events_};
 };

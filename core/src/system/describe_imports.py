@@ -101,6 +101,7 @@ is_environment = sys.prefix != sys.base_prefix or os.path.isdir(sys.prefix + "/c
 answer = {
     "environment": sys.prefix if is_environment else "",
     "packages": packages,
+    "sites": [folder for folder in sites if folder in sys.path],
     "sources": list(dict.fromkeys(map(os.path.realpath, sources))),
     "copies": copies,
 }

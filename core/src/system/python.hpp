@@ -35,6 +35,7 @@ struct PythonImports {
   std::string environment;  ///< `sys.prefix`, or empty outside an environment.
   /// A checksum for each installed distribution and top-level module, and the version of Python.
   std::map<std::string, std::string> packages;
+  std::vector<std::string> sites;    ///< The directories into which packages are installed.
   std::vector<std::string> sources;  ///< The directories of PYTHONPATH and of editable installs.
   /// For each top-level module that was copied from a local project, that project's directory.
   std::map<std::string, std::string> copies;
@@ -43,6 +44,7 @@ struct PythonImports {
 void fields(auto& io, PythonImports& self) {
   io("environment", self.environment);
   io("packages", self.packages);
+  io("sites", self.sites);
   io("sources", self.sources);
   io("copies", self.copies);
 }

@@ -44,6 +44,28 @@ bool holds_python_module(const fs::path& directory) {
   return found;
 }
 
+fs::path normal_path(const fs::path& path) {
+  std::error_code invalid;
+  return scan::contains(path.native(), "..") ? fs::weakly_canonical(path, invalid)
+                                             : path.lexically_normal();
+}
+
+/// A run's directory is new for each run, so it holds no earlier code.
+system::Bindings bindings_for(const store::ResultDirectory& directory,
+                              const system::Environment& environment) {
+  return {.run_dir = "/dev/null", .result_dir = directory.root(), .environment = &environment};
+}
+
+/// Returns the command's words, and the values of its variables other than search paths.
+std::vector<std::string> texts_of(const Command& command, const system::Bindings& bindings) {
+  std::vector<std::string> texts = system::resolve(command.argv, bindings);
+  for (const auto& [name, value] : command.env) {
+    if (!name.ends_with("PATH") && name != kCheckoutVariable)
+      texts.push_back(system::resolve(value, bindings));
+  }
+  return texts;
+}
+
 /// Where a command runs, and what its words mean there.
 struct CommandSite {
   fs::path cwd;
@@ -58,9 +80,7 @@ class CodeSearch {
   CodeSearch(const store::ResultDirectory& directory, const system::Environment& environment,
              std::optional<std::int64_t> built_since)
       : directory_(directory),
-        bindings_{.run_dir = "/dev/null",  // It is new for each run, so it holds no earlier code.
-                  .result_dir = directory.root(),
-                  .environment = &environment},
+        bindings_(bindings_for(directory, environment)),
         built_since_(built_since) {}
 
   CodeFiles find() && {
@@ -80,12 +100,19 @@ class CodeSearch {
     for (const Command& command : plan.commands) {
       CommandSite& site = site_of(command);
       if (!plan.python.empty()) add_python(plan.python, site);
-      for (const Word& word : command.argv)
-        read_text(system::resolve(word, bindings_), Reference::named, site);
-      for (const auto& [name, value] : command.env) {
-        if (!name.ends_with("PATH") && name != kCheckoutVariable)
-          read_text(system::resolve(value, bindings_), Reference::named, site);
-      }
+      for (const std::string& text : texts_of(command, bindings_))
+        read_text(text, Reference::named, site);
+      mark_main_file(command, site);
+    }
+  }
+
+  void mark_main_file(const Command& command, const CommandSite& site) {
+    for (const Word& word : command.argv) {
+      const auto found =
+          found_.files.find(normal_path(site.cwd / system::resolve(word, bindings_)));
+      if (found == found_.files.end() || !is_code(found->second.kind)) continue;
+      found->second.is_main = true;
+      return;
     }
   }
 
@@ -127,7 +154,8 @@ class CodeSearch {
     }
   }
 
-  void add_path(const fs::path& given, Reference reference, CommandSite& site) {
+  void add_path(const fs::path& given, Reference reference, CommandSite& site,
+                bool is_in_python = false) {
     const auto status = file_status(given);
     if (!status) {
       // A directory near the top, or above the job's, holds far more than the job's code.
@@ -138,8 +166,7 @@ class CodeSearch {
         add_root(given);
       return;
     }
-    const fs::path file = scan::contains(given.native(), "..") ? fs::weakly_canonical(given)
-                                                               : given.lexically_normal();
+    const fs::path file = normal_path(given);
     if (const auto python = system::python_of(file); python && ::access(file.c_str(), X_OK) == 0)
       add_python(*python, site);
     if (is_system_path(file) || file.parent_path().filename() == "site-packages") return;
@@ -153,7 +180,9 @@ class CodeSearch {
     if (reference == Reference::mentioned && kind == FileKind::other && !may_hold_settings) return;
     CodeFile& entry = found_.files[file];
     const bool is_new = entry.reference == Reference::nearby;
-    entry = {kind, std::max(entry.reference, reference)};
+    entry.kind = kind;
+    entry.reference = std::max(entry.reference, reference);
+    entry.is_named_in_python |= is_in_python;
     if (is_new && entry.kind == FileKind::binary) add_libraries(file.parent_path());
     if (is_new && entry.kind == FileKind::script) read_script(file, status->size, site);
   }
@@ -168,9 +197,9 @@ class CodeSearch {
     // A path may follow the script's own directory, as in `$(dirname $0)/x` or `$ROOT/x`.
     const auto words = formats::split_list(text, kWordSeparators);
     for (std::string word : std::set(words.begin(), words.end())) {
-      if (is_python) add_path(site.cwd / word, Reference::mentioned, site);
+      if (is_python) add_path(site.cwd / word, Reference::mentioned, site, is_python);
       if (word.starts_with('$') || word.starts_with('/')) word.erase(0, word.find('/') + 1);
-      add_path(folder / word, Reference::mentioned, site);
+      add_path(folder / word, Reference::mentioned, site, is_python);
     }
   }
 
@@ -347,6 +376,21 @@ class CodeSearch {
 CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
                     std::optional<std::int64_t> built_since) {
   return CodeSearch(directory, environment, built_since).find();
+}
+
+std::set<std::string> paths_named_by(const Plan& plan, const store::ResultDirectory& directory,
+                                     const system::Environment& environment) {
+  const system::Bindings bindings = bindings_for(directory, environment);
+  std::set<std::string> paths;
+  for (const Command& command : plan.commands) {
+    const fs::path cwd = system::resolve(command.cwd, bindings);
+    for (const std::string& text : texts_of(command, bindings)) {
+      paths.insert(normal_path(cwd / text));
+      for (const std::string& word : formats::split_list(text, kWordSeparators))
+        paths.insert(normal_path(cwd / word));
+    }
+  }
+  return paths;
 }
 
 }  // namespace runbench::launch

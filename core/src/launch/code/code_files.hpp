@@ -28,8 +28,10 @@ enum class Reference {
 struct CodeFile {
   FileKind kind = FileKind::other;
   Reference reference = Reference::nearby;
-  bool is_tracked = false;     ///< Whether git tracks it.
-  bool is_only_built = false;  ///< It is listed only because the set-up wrote it.
+  bool is_tracked = false;          ///< Whether git tracks it.
+  bool is_only_built = false;       ///< It is listed only because the set-up wrote it.
+  bool is_main = false;             ///< It is the first script or program among a command's words.
+  bool is_named_in_python = false;  ///< A Python script has its path, so it may generate the file.
 };
 
 struct CodeFiles {
@@ -47,5 +49,9 @@ struct CodeFiles {
 /// count if they were written at or after `built_since`, which is a `FileStatus` time.
 CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
                     std::optional<std::int64_t> built_since = {});
+
+/// Returns the absolute paths that the words of the plan's commands and variables may stand for.
+std::set<std::string> paths_named_by(const Plan& plan, const store::ResultDirectory& directory,
+                                     const system::Environment& environment);
 
 }  // namespace runbench::launch

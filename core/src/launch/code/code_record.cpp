@@ -20,20 +20,11 @@ constexpr auto names(detail::Spelling /*tag*/, FileKind /*kind*/) {
   return std::array{"script", "binary", "configuration", "other", "planned"};
 }
 
-struct RecordedFile {
-  FileKind kind = FileKind::other;
-  bool is_named = false;
-  bool is_tracked = false;
-  bool is_only_built = false;
-  bool is_output = false;  ///< An earlier job seems to have written it.
-  std::int64_t size = 0;
-  std::int64_t modified = 0;
-  std::optional<std::int64_t> checksum;  ///< Without a checksum, the size and the time decide.
-};
-
 void fields(auto& io, RecordedFile& self) {
   io("kind", self.kind);
   io("named", self.is_named);
+  io("mentioned", self.is_mentioned);
+  io("source", self.is_source);
   io("tracked", self.is_tracked);
   io("only_built", self.is_only_built);
   io("output", self.is_output);
@@ -41,13 +32,6 @@ void fields(auto& io, RecordedFile& self) {
   io("modified", self.modified);
   io("crc32", self.checksum);
 }
-
-struct CodeRecord {
-  std::int64_t time = 0;
-  std::map<std::string, RecordedFile> files;
-  std::map<std::string, std::string> places;
-  std::map<std::string, system::PythonImports> pythons;
-};
 
 void fields(auto& io, CodeRecord& self) {
   io("time", self.time);
@@ -117,20 +101,9 @@ class JobTimes {
 
 /// A job may write any other file, so a change to that counts only if no job was running.
 bool is_never_output(const RecordedFile& file) {
-  if (file.is_output) return false;
+  if (file.is_source || file.is_output) return file.is_source;
   return file.kind == FileKind::script || (file.kind == FileKind::binary && file.is_named) ||
          (file.kind == FileKind::configuration && (file.is_tracked || file.is_named));
-}
-
-/// Returns nothing if the file is damaged or missing. The provenance is then used instead.
-std::optional<CodeRecord> read_code_record(const store::ResultDirectory& directory) {
-  try {
-    return store::read_document<CodeRecord>(directory.code_file());
-  } catch (const store::NewerFormat&) {
-    throw;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
 }
 
 std::optional<std::int64_t> start_of_set_up(const store::ResultDirectory& directory) {
@@ -157,6 +130,13 @@ class CodeComparison {
     return std::move(changes_);
   }
 
+  const std::vector<std::string>& compare_packages(const CodeRecord& record) {
+    for (const auto& [name, imports] : now_.pythons) {
+      if (record.pythons.contains(name)) compare_pythons(record.pythons.at(name), imports);
+    }
+    return changes_;
+  }
+
  private:
   bool is_node() const { return when_ == CheckPoint::on_node; }
 
@@ -172,9 +152,7 @@ class CodeComparison {
           was_added(path, record.time))
         changes_.push_back(comparison::display_path(path));
     }
-    for (const auto& [name, imports] : now_.pythons) {
-      if (record.pythons.contains(name)) compare_pythons(record.pythons.at(name), imports);
-    }
+    compare_packages(record);
     for (const auto& [name, place] : now_.places) {
       if (!is_node() && record.places.contains(name) && record.places.at(name) != place)
         changes_.push_back(place + " in place of " + record.places.at(name));
@@ -216,10 +194,10 @@ class CodeComparison {
       return (before.is_tracked || (before.kind == FileKind::script && !before.is_output)) &&
              fs::exists(path.parent_path(), ignored);
     }
-    const bool starts_alike = before.checksum ? before.checksum == checksum_of(path, before.size)
-                                              : before.modified == status->modified;
-    const bool may_be_a_log = before.kind == FileKind::other && !before.is_tracked;
-    if (starts_alike && (status->size == before.size || may_be_a_log)) return false;
+    const bool may_be_a_log =
+        before.kind == FileKind::other && !before.is_tracked && !before.is_source;
+    if (before.starts_the_same(path, *status) && (status->size == before.size || may_be_a_log))
+      return false;
     return is_never_output(before) || !jobs_.include(status->modified);
   }
 
@@ -261,6 +239,20 @@ class CodeComparison {
 
 }  // namespace
 
+bool RecordedFile::starts_the_same(const fs::path& path, const FileStatus& now) const {
+  return checksum ? checksum == checksum_of(path, size) : modified == now.modified;
+}
+
+std::optional<CodeRecord> read_code_record(const store::ResultDirectory& directory) {
+  try {
+    return store::read_document<CodeRecord>(directory.code_file());
+  } catch (const store::NewerFormat&) {
+    throw;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 void record_code(const store::ResultDirectory& directory, const system::Environment& environment) {
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   const std::optional<CodeRecord> earlier = read_code_record(directory);
@@ -276,14 +268,18 @@ void record_code(const store::ResultDirectory& directory, const system::Environm
   for (const auto& [path, file] : found.files) {
     const auto status = file_status(path);
     if (!status || record.files.contains(path)) continue;
-    RecordedFile& entry = record.files[path] = {.kind = file.kind,
-                                                .is_named = file.reference == Reference::named,
-                                                .is_tracked = file.is_tracked,
-                                                .is_only_built = file.is_only_built,
-                                                .size = status->size,
-                                                .modified = status->modified};
+    RecordedFile& entry =
+        record.files[path] = {.kind = file.kind,
+                              .is_named = file.reference == Reference::named,
+                              .is_mentioned = file.reference == Reference::mentioned,
+                              .is_tracked = file.is_tracked,
+                              .is_only_built = file.is_only_built,
+                              .size = status->size,
+                              .modified = status->modified};
     entry.is_output =
         !entry.is_named && (earlier || !entry.is_tracked) && jobs.include(entry.modified);
+    entry.is_source = file.is_main || (file.kind == FileKind::script && file.is_tracked &&
+                                       !file.is_named_in_python && !entry.is_output);
     std::int64_t& budget = is_never_output(entry) ? code_budget : other_budget;
     if (entry.size > budget / kFilesPerBudget) continue;
     entry.checksum = checksum_of(path, entry.size);
@@ -300,6 +296,24 @@ std::vector<std::string> code_changes(const store::ResultDirectory& directory,
   if (!record && directory.provenance().is_null()) return {};
   return CodeComparison(directory, environment, find_code(directory, environment), when)
       .changes(record);
+}
+
+std::vector<std::string> package_changes(const store::ResultDirectory& directory,
+                                         const system::Environment& environment) {
+  return CodeComparison(directory, environment, find_code(directory, environment),
+                        CheckPoint::before_run)
+      .compare_packages(read_code_record(directory).value_or(CodeRecord()));
+}
+
+void mark_as_source(const store::ResultDirectory& directory,
+                    const std::vector<std::string>& paths) {
+  std::optional<CodeRecord> record = read_code_record(directory);
+  if (!record) return;
+  for (const std::string& path : paths) {
+    record->files[path].is_source = true;
+    record->files[path].is_output = false;
+  }
+  store::write_document(directory.code_file(), *record);
 }
 
 std::string list_changes(const std::vector<std::string>& changes) {

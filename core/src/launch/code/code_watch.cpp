@@ -1,0 +1,173 @@
+#include "launch/code/code_watch.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "compare/next_step.hpp"
+#include "launch/code/code_files.hpp"
+#include "loader/contract.hpp"
+#include "measure/outcome.hpp"
+
+namespace runbench::launch {
+namespace fs = std::filesystem;
+namespace {
+
+/// Logs and data are not watched. Neither are configuration files that only lie near the code,
+/// because many trainers save their settings beside their outputs.
+bool is_watched(const fs::path& path, const RecordedFile& file) {
+  const bool configures = file.kind == FileKind::configuration ||
+                          (file.kind == FileKind::other && is_json_configuration(path));
+  return is_code(file.kind) || (configures && !file.is_only_nearby());
+}
+
+}  // namespace
+
+CodeWatch::CodeWatch(const store::ResultDirectory& directory,
+                     const system::Environment& environment)
+    : directory_(directory), environment_(environment) {
+  CodeRecord record = read_code_record(directory).value_or(CodeRecord());
+  for (auto& [path, file] : record.files) {
+    const auto status = is_watched(path, file) ? file_status(path) : std::nullopt;
+    if (!status) continue;
+    // An earlier job or a later set-up may have replaced the recorded contents.
+    if (file.checksum && (status->modified != file.modified || status->size != file.size))
+      file.checksum = checksum_of(path, status->size);
+    file.size = status->size;
+    file.modified = status->modified;
+    files_[path] = {file, status, file.is_source};
+  }
+  std::error_code missing;
+  for (const auto& [name, python] : record.pythons) {
+    for (const std::string& site : python.sites)
+      package_directories_[site] = fs::last_write_time(site, missing);
+  }
+}
+
+bool CodeWatch::run_ended(Slot slot, RunResult& result) {
+  if (changes_.empty()) {
+    look();
+    // A run that failed may not have got as far as writing its files.
+    if (result.status == Status::ok) note_inputs(slot);
+    find_changes();
+  }
+  ended_at_.emplace(looks_, result.directory);
+  if (!changes_.empty()) reject(result);
+  return changes_.empty();
+}
+
+void CodeWatch::look() {
+  ++looks_;
+  for (auto& [path, file] : files_) {
+    const auto status = file_status(path);
+    if (std::exchange(file.status, status) == status) continue;
+    file.written_at = looks_;
+    // A job may delete its earlier outputs, and a job that lacks a module fails by itself.
+    const bool differs =
+        status ? status->size != file.original.size || !file.original.starts_the_same(path, *status)
+               : file.original.is_source;
+    if (!differs || !is_used(path, file)) {
+      file.differs_since.reset();
+    } else if (!file.differs_since) {
+      file.differs_since = looks_;
+    }
+  }
+}
+
+/// A file that only commands name may be an output of just the cases that name it.
+void CodeWatch::note_inputs(Slot slot) {
+  const std::size_t start = started_at_.at({slot.point, slot.repeat});
+  const std::set<std::string> named = paths_named_by(slot.point->plan, directory_, environment_);
+  for (auto& [path, file] : files_) {
+    const RecordedFile& original = file.original;
+    const bool is_of_some_cases =
+        original.is_named && !original.is_tracked && !is_code(original.kind);
+    file.is_input |=
+        file.status && file.written_at <= start && (!is_of_some_cases || named.contains(path));
+  }
+}
+
+/// An untracked script near the code may also be the output of one case, such as a generated kernel
+/// or a copy of the trainer. It counts if it is no copy, and if a command or other code has its
+/// name as a word, as an import does.
+bool CodeWatch::is_used(const std::string& path, const File& file) const {
+  if (file.original.kind != FileKind::script || !file.original.is_only_nearby()) return true;
+  const fs::path name = fs::path(path).filename();
+  const std::int64_t checksum = checksum_of(path, file.status->size);
+  const auto is_its_original = [&](const auto& other) {
+    return other.second.original.checksum == checksum && fs::path(other.first).filename() == name;
+  };
+  if (std::ranges::any_of(files_, is_its_original)) return false;
+
+  const fs::path module = name == "__init__.py" ? fs::path(path).parent_path() : name;
+  const RE2 word(R"(\b)" + RE2::QuoteMeta(module.stem().string()) + R"(\b)", RE2::Latin1);
+  const auto has_word = [&](const auto& other) {
+    return other.first != path && other.second.original.kind != FileKind::binary &&
+           RE2::PartialMatch(first_bytes(other.first, other.second.original.size), word);
+  };
+  const auto plan_has_word = [&](const PlannedCase& point) {
+    return std::ranges::any_of(loader::trainer_of(point.plan).argv, [&](const Word& argument) {
+      return RE2::PartialMatch(argument.shown(), word);
+    });
+  };
+  return std::ranges::any_of(files_, has_word) ||
+         std::ranges::any_of(directory_.sweep().plan.cases, plan_has_word);
+}
+
+std::vector<std::string> CodeWatch::edited_files() const {
+  std::vector<std::string> paths;
+  for (const auto& [path, file] : files_) {
+    if (file.is_input && file.differs_since) paths.push_back(path);
+  }
+  return paths;
+}
+
+/// Asking Python takes a second or more, so this waits until an installation shows in a directory.
+std::vector<std::string> CodeWatch::changed_packages() {
+  bool has_changed = false;
+  std::error_code missing;
+  for (auto& [site, time] : package_directories_) {
+    const fs::file_time_type now = fs::last_write_time(site, missing);
+    has_changed |= std::exchange(time, now) != now;
+  }
+  return has_changed ? package_changes(directory_, environment_) : std::vector<std::string>();
+}
+
+void CodeWatch::find_changes() {
+  std::size_t since = looks_;
+  if (!edited_files().empty()) {
+    // A job beside this one may be halfway through rewriting a file with the same contents.
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    look();
+  }
+  const std::vector<std::string> edited = edited_files();
+  changes_ = changed_packages();
+  bool has_source = false;
+  for (const std::string& path : edited) {
+    changes_.push_back(comparison::display_path(path));
+    since = std::min(since, files_.at(path).differs_since.value_or(since));
+    has_source |= files_.at(path).original.is_source;
+  }
+  if (changes_.empty()) return;
+  const auto first_affected = ended_at_.lower_bound(since);
+  may_be_first_runs_output_ = !has_source && first_affected == ended_at_.begin();
+  mark_as_source(directory_, edited);
+  for (auto run = first_affected; run != ended_at_.end(); ++run) {
+    if (auto stored = store::RunDirectory(directory_.root(), run->second).stored()) reject(*stored);
+  }
+}
+
+void CodeWatch::reject(RunResult& result) const {
+  if (result.status == Status::skipped) return;
+  const Failure cause{FailureKind::cancelled,
+                      "the code changed during the sweep: " + list_changes(changes_),
+                      std::string(kChangedCodeHint) +
+                          "; if the job itself writes that file, have it write under {run_dir}"};
+  const store::RunDirectory run(directory_.root(), result.directory);
+  run.record_cause(cause);
+  measure::fail(result, cause);
+  run.store(result);
+}
+
+}  // namespace runbench::launch

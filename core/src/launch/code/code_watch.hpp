@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launch/code/code_record.hpp"
+#include "launch/code/file_kinds.hpp"
+
+namespace runbench::launch {
+
+/// Notices when the code is edited while a sweep runs. After each run it looks at the size and the
+/// times of the recorded files, and reads only the files where those have changed.
+///
+/// The system does not tell who wrote a file, and a job may generate code of its own. A change is
+/// therefore an edit only in a file that is known to be an input. That is a source file (see
+/// `RecordedFile::is_source`), or a file that some run has passed without writing.
+class CodeWatch {
+ public:
+  using Slot = store::ResultDirectory::Slot;
+
+  /// Takes the recorded files as they are now for the sweep's code. The arguments must outlive it.
+  CodeWatch(const store::ResultDirectory& directory, const system::Environment& environment);
+
+  void run_started(Slot slot) { started_at_[{slot.point, slot.repeat}] = looks_; }
+
+  /// Returns false if the code has been edited. In that case it makes `result` and the stored
+  /// result of every run that may have used the edited code incomplete.
+  bool run_ended(Slot slot, RunResult& result);
+
+  /// The edits that were found, as for `list_changes`.
+  const std::vector<std::string>& changes() const { return changes_; }
+
+  /// Returns whether the first run may itself have made the changes, as when it brings a build or a
+  /// cache up to date.
+  bool may_be_first_runs_output() const { return !changes_.empty() && may_be_first_runs_output_; }
+
+ private:
+  /// A time is the number of times that the files had been looked at.
+  struct File {
+    RecordedFile original;
+    std::optional<FileStatus> status;
+    bool is_input = false;
+    std::size_t written_at = 0;
+    std::optional<std::size_t> differs_since;
+  };
+
+  void look();
+  void note_inputs(Slot slot);
+  bool is_used(const std::string& path, const File& file) const;
+  std::vector<std::string> edited_files() const;
+  std::vector<std::string> changed_packages();
+  void find_changes();
+  void reject(RunResult& result) const;
+
+  const store::ResultDirectory& directory_;
+  const system::Environment& environment_;
+  std::map<std::string, File> files_;
+  std::map<std::string, std::filesystem::file_time_type> package_directories_;
+  std::size_t looks_ = 0;
+  std::map<std::pair<const PlannedCase*, int>, std::size_t> started_at_;
+  std::multimap<std::size_t, std::string> ended_at_;  ///< The directories of the finished runs.
+  std::vector<std::string> changes_;
+  bool may_be_first_runs_output_ = false;
+};
+
+}  // namespace runbench::launch

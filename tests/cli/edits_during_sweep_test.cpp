@@ -1,0 +1,167 @@
+// Figures from different code are never mixed in one sweep, and a job's own files are no edits.
+#include "cli/python_environments.hpp"
+
+namespace runbench::test {
+namespace {
+
+/// The job notes each start outside the project. The run whose number is in $PAUSE waits for the
+/// test before it reads any other code.
+constexpr const char* kPausingTrainer = R"(
+import os, shutil, sys, time
+print(sys.argv[1], file=open("../starts", "a"))
+if str(len(open("../starts").readlines())) == os.environ.get("PAUSE"):
+    open("../waiting", "w")
+    while not os.path.exists("../edited"):
+        time.sleep(0.01)
+import installed, model.layers
+speed = min(100, model.layers.SPEED, int(open("speed.yaml").read()))
+print("tps:", speed)
+)";
+
+class EditsDuringASweep : public PythonEnvironments {
+ protected:
+  EditsDuringASweep() {
+    env["SITE"] = make_environment("venv");
+    env["PYTHONDONTWRITEBYTECODE"] = "1";
+    activate("venv");
+    write(env["SITE"] + "/installed.py", "A = 1\n");
+    write("repo/train.py", kPausingTrainer);
+    write("repo/model/layers.py", "SPEED = 100\n");
+    write("repo/speed.yaml", "100\n");
+    write("repo/suite.yaml", R"(plugin: command
+cwd: .
+matrix: {case: [a]}
+options: {command: [python, train.py, "{case}"], metrics: {throughput: 'tps: (\S+)'}}
+)");
+  }
+
+  static Words sweep(const Words& flags = {"--repeat", "3"}) {
+    return Words{"run", "repo/suite.yaml", "--out", "out"} + flags;
+  }
+
+  /// Runs the shell text in the project while the run with that number waits.
+  Finished edited_during_run(int number, const std::string& edit, const Words& call = sweep()) {
+    env["PAUSE"] = std::to_string(number);
+    Running running = start_runbench(call + Words{"--format", "json"});
+    EXPECT_TRUE(eventually([&] { return fs::exists(path("waiting")); }));
+    shell("cd repo; " + edit + "; touch ../edited");
+    return running.wait();
+  }
+
+  static Words statuses(const Value& results) {
+    return column(results["cases"].list().at(0)["runs"], "status");
+  }
+};
+
+constexpr const char* kTracked = "git add .; git commit -qm first";
+constexpr const char* kUntracked = "rm -rf .git";
+constexpr const char* kSlowerModule = "echo 'SPEED = 50' >model/layers.py";
+
+struct EditOfCode {
+  const char* name;
+  const char* before;
+  const char* edit;
+  const char* named;
+};
+
+class EditsOfCode : public EditsDuringASweep, public ::testing::WithParamInterface<EditOfCode> {};
+
+TEST_P(EditsOfCode, StopTheSweepAndBlockItsResumption) {
+  shell(std::string("cd repo; ") + GetParam().before);
+  const Finished finished = edited_during_run(2, GetParam().edit);
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_THAT(statuses(finished.json()), ElementsAre("ok", "incomplete", "pending"));
+  EXPECT_EQ(throughput(finished.json())["value"], 100);
+  EXPECT_THAT(finished.out, HasSubstr(GetParam().named));
+  EXPECT_THAT(refusal({"resume", "out"}), HasSubstr(GetParam().named));
+}
+
+const EditOfCode kEditsOfCode[] = {
+    {"TheScript", kUntracked, "sed -i s/100/50/ train.py", "train.py"},
+    {"ATrackedModule", kTracked, kSlowerModule, "layers.py"},
+    {"AModuleOutsideGit", kUntracked, kSlowerModule, "layers.py"},
+    {"AModuleThatKeepsItsSizeAndTime", kTracked,
+     "cp -p model/layers.py ../old; echo 'SPEED =  50' >model/layers.py; touch -r ../old "
+     "model/layers.py",
+     "layers.py"},
+    {"AConfigurationThatTheScriptReads", kUntracked, "echo 50 >speed.yaml", "speed.yaml"},
+    {"AnInstalledPackage", kTracked, "mkdir $SITE/torch-2.dist-info", "package torch"},
+};
+INSTANTIATE_TEST_SUITE_P(EditsDuringASweep, EditsOfCode, ::testing::ValuesIn(kEditsOfCode),
+                         kRowName);
+
+TEST_F(EditsDuringASweep, TheSweepResumesOnceTheCodeIsRestored) {
+  commit("");
+  edited_during_run(2, kSlowerModule);
+  git({"checkout", "."});
+  EXPECT_THAT(statuses(json_of({"resume", "out"})), ElementsAre("ok", "ok", "ok"));
+  EXPECT_EQ(throughput(json_of({"report", "out"}))["value"], 100);
+}
+
+TEST_F(EditsDuringASweep, TheOnlyRunDoesNotPassUnderTheOldCommit) {
+  commit("");
+  EXPECT_EQ(edited_during_run(1, kSlowerModule, sweep({})).code, 3);
+}
+
+TEST_F(EditsDuringASweep, AChangeThatTheFirstRunMayHaveMadeStartsTheSweepAgain) {
+  const Finished finished = edited_during_run(1, kSlowerModule);
+  EXPECT_EQ(finished.code, 0) << finished.err;
+  EXPECT_THAT(finished.err, HasSubstr("layers.py"));
+  EXPECT_EQ(throughput(finished.json())["value"], 50);
+  EXPECT_EQ(lines("starts").size(), 2 + 3);
+}
+
+TEST_F(EditsDuringASweep, AnAbTestIsCutShort) {
+  const Finished finished = edited_during_run(
+      4, kSlowerModule,
+      {"ab", "repo/suite.yaml", "--a", "env.X=1", "--b", "env.X=2", "--out", "out"});
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_EQ(lines("starts").size(), 4);
+}
+
+TEST_F(EditsDuringASweep, NotesAndNewTimesAreNoEdits) {
+  write("repo/NOTES.md", "old");
+  commit("");
+  EXPECT_EQ(edited_during_run(2, "echo new >NOTES.md; touch train.py model/layers.py").code, 0);
+}
+
+struct OwnFile {
+  const char* name;
+  const char* code;  ///< Python that each run ends with. `save` writes new contents each time.
+  const char* between = "true";  ///< Shell text that runs between two sweeps.
+};
+
+class OwnFiles : public EditsDuringASweep, public ::testing::WithParamInterface<OwnFile> {};
+
+/// The second sweep finds the files of the first beside the script, and records them as code.
+TEST_P(OwnFiles, CostNoRun) {
+  write("repo/train.py", std::string(kPausingTrainer) + R"(
+def save(name):
+    os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+    print("#", time.time_ns(), file=open(name, "w"))
+case = sys.argv[1]
+)" + GetParam().code);
+  const Words call = sweep({"--matrix", "case=a,b,c", "--", "--save={case}.yaml"});
+  json_of(call);
+  shell(std::string("cd repo; ") + GetParam().between);
+  json_of(call);
+  EXPECT_EQ(lines("starts").size(), 6);
+}
+
+const OwnFile kOwnFiles[] = {
+    {"AGeneratedModule", "save('generated.py'); import generated"},
+    {"ACommittedGeneratedModule", "save('generated.py'); import generated", kTracked},
+    {"AKernelForEachCase", "save(f'kernel_{case}.py')"},
+    {"TheLatestSettings", "save('latest.yaml')", kTracked},
+    {"SettingsForEachCase", "save(f'outputs/{case}/config.yaml')"},
+    {"SettingsThatTheCommandNames", "save(sys.argv[2].partition('=')[2])"},
+    {"ACacheThatOneCaseUpdates", "case == 'b' and save('cache.json')", kTracked},
+    {"ACopyOfTheScriptForEachCase",
+     "save(f'outputs/{case}/log'); shutil.copy(__file__, f'outputs/{case}')",
+     "echo ' # edited' >>train.py"},
+    {"OutputsThatItDeletes", "shutil.rmtree('outputs', True); save(f'outputs/{case}/model.py')"},
+};
+INSTANTIATE_TEST_SUITE_P(EditsDuringASweep, OwnFiles, ::testing::ValuesIn(kOwnFiles), kRowName);
+
+}  // namespace
+}  // namespace runbench::test
