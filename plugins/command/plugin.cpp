@@ -14,39 +14,43 @@ Description describe() {
           {
               {.name = "command",
                .type = OptionType::arguments,
-               .help = "the program and its arguments; {name} stands for a parameter",
+               .help =
+                   "Gives the program and its arguments. In them, {name} stands for a parameter.",
                .required = true,
                .trailing = true},
               {.name = "metrics",
                .type = OptionType::map,
-               .help = "NAME=PATTERN, an RE2 pattern whose group is the number; or "
-                       "NAME.FIELD=VALUE, where FIELD is json, "
-                       "unit, better, summary, warmup or required",
+               .help = "Declares a metric. NAME=PATTERN gives an RE2 pattern whose group is the "
+                       "number. NAME.FIELD=VALUE sets its json, unit, better, summary, warmup or "
+                       "required.",
                .alias = "metric"},
-              {.name = "parser", .help = "also read the log with this plugin's parser"},
+              {.name = "parser", .help = "Also reads the log with the parser of this plugin."},
               {.name = "warmup",
-               .help = "leading steps to leave out of each summary, or auto (the default): those "
-                       "before the series settles"},
+               .help = "Leaves this many leading steps out of each summary. The default, 'auto', "
+                       "leaves out those before the series settles."},
               {.name = "step_pattern",
-               .help = "a pattern for the step number on a metric's line; without it, values are "
-                       "counted"},
+               .help = "Gives a pattern for the step number on the line of a declared metric. "
+                       "Without it, a metric's nth value is step n."},
               {.name = "done_pattern",
-               .help = "a pattern for the closing line, without which a run is incomplete"},
+               .help = "Gives a pattern for the closing line. A run that does not print that line "
+                       "is incomplete."},
               {.name = "log_files",
                .type = OptionType::list,
-               .help = "files in {run_dir} to read after the console output"},
+               .help = "Reads these files in {run_dir} after the console output."},
               {.name = "gpus",
                .type = OptionType::integer,
-               .help = "accelerators that each run needs; without it, the job sees them all",
+               .help =
+                   "Sets how many accelerators each run needs. Without it, the job sees them all.",
                .minimum = 0,
                .axis = true},
-              {.name = "remote", .help = "run the command on this host, over ssh"},
+              {.name = "remote", .help = "Runs the command on this host, over ssh."},
               {.name = "hosts",
                .type = OptionType::list,
-               .help = "the hosts that the command reaches by itself, as mpirun does"},
+               .help = "Names the hosts that the command reaches by itself, as mpirun does."},
               {.name = "copy",
                .type = OptionType::list,
-               .help = "files and directories to copy to those hosts first, to the same paths"},
+               .help =
+                   "Copies these files and directories to the same paths on those hosts first."},
           },
       .free_parameters = true,
       .option_uses =

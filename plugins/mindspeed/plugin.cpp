@@ -17,26 +17,26 @@ Description describe() {
           {
               {.name = "root",
                .type = OptionType::path,
-               .help = "the directory that holds shell_scripts/ and baseline_results/"},
+               .help = "Names the directory that holds shell_scripts/ and baseline_results/."},
               {.name = "scripts",
                .type = OptionType::path,
-               .help = "where to find the cases, in place of ROOT/shell_scripts"},
+               .help = "Takes the cases from here instead of ROOT/shell_scripts."},
               {.name = "baselines",
                .type = OptionType::path,
-               .help = "where to find their baselines, in place of ROOT/baseline_results"},
+               .help = "Takes the baselines from here instead of ROOT/baseline_results."},
               {.name = "rules",
-               .help = "what to check: everything within margins, the loss within 2%, or the loss "
-                       "and norms to the last digit",
+               .help = "Chooses whether to check everything within margins, the loss within 2%, or "
+                       "the loss and norms to the last digit.",
                .default_value = "st",
                .choices = {"st", "mindspore", "exact"}},
               {.name = kWarmup,
-               .help = "leading records to leave out of the time and the throughput, or auto; by "
-                       "default 5"},
+               .help = "Leaves this many leading records out of the time and the throughput. The "
+                       "value 'auto' detects the warm-up. The default is 5."},
               {.name = kDeterministic,
                .type = OptionType::boolean,
-               .help = "seed the job, use deterministic kernels and log 16 decimals; it is slower, "
-                       "so it is off under the rules 'st', which judge the time, and on under the "
-                       "others",
+               .help = "Seeds the job, uses deterministic kernels and logs 16 decimals. This is "
+                       "slower, so it is off under the rules 'st', which judge the time, and on "
+                       "under the others.",
                .default_value = false},
           },
       .metrics = described_metrics(),

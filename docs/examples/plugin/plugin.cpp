@@ -10,7 +10,7 @@ Description describe() {
       .summary = "training speed by batch size",
       .options = {{.name = "batch",
                    .type = OptionType::integer,
-                   .help = "samples in each step",
+                   .help = "Sets the number of samples in each step.",
                    .default_value = 64,
                    .minimum = 1,
                    .axis = true}},
