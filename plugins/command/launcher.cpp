@@ -44,6 +44,18 @@ void add_rendezvous(Command& command, int nodes, const Location& where) {
                  {"PET_RDZV_ENDPOINT", Word::master_addr() + ":" + Word::port()}};
 }
 
+/// A suite file may hold such an option, since a flag may still add the metrics.
+void refuse_unused_flags(const Value& options) {
+  const auto refuse = [&](const char* name, const std::string& reason) {
+    if (const Location where = options[name].where(); where.source.starts_with("--"))
+      throw Error(where, "this flag has no effect, because " + reason,
+                  "leave it out, or add --metric");
+  };
+  if (!options["metrics"].map().empty()) return;
+  refuse("step_pattern", "it applies only to the lines of metrics that --metric declares");
+  if (options["parser"].is_null()) refuse(kWarmup, "no metric is read from the log");
+}
+
 }  // namespace
 
 Plan CommandLauncher::setup(const std::vector<Case>& cases, const Context& /*context*/) {
@@ -92,6 +104,7 @@ Reading CommandLauncher::reading(const Value& options) {
 }
 
 Reading CommandLauncher::checked_reading(const Value& options) {
+  refuse_unused_flags(options);
   // Another plugin's parser keeps its own warm-up unless the user gives one.
   const Value& given = options["warmup"];
   const int warmup = given.is_null() ? kAutoWarmup : read_warmup(given);

@@ -40,7 +40,8 @@ TEST_F(UnusedFlags, TheSameFlagsAreAcceptedWithABaseline) {
 
 TEST_F(UnusedFlags, ASuiteMayHoldKeysForOtherCommands) {
   write("suite.yaml",
-        "plugin: command\noptions: {command: [echo, hello]}\nstrict: true\nhistory: nightly.db\n"
+        "plugin: command\noptions: {command: [echo, hello], step_pattern: '(\\d+)'}\nstrict: "
+        "true\nhistory: nightly.db\n"
         "ignore: [batch]\nslurm: {partition: gpu}\nexecutor: slurm\n");
   for (const char* command : {"run", "plan", "doctor"})
     EXPECT_EQ(runbench({command, "suite.yaml", "--executor", "local"}).code, 0) << command;
@@ -65,6 +66,11 @@ TEST_F(UnusedFlags, OtherCommandsRefuseThemToo) {
       {{"compare", "out", "out", "--out", "files"}, "--out"},
       {Words{"baseline", "out"} + kRate, "--metric"},
       {Words{"history", "add", "out", "--db", "h.db"} + kRate, "--metric"},
+      {{"parse", "a.log", "--plugin", "command", "--parser", "tft", "--step-pattern", "(\\d+)"},
+       "--step-pattern"},
+      {{"--plugin", "command", "--parser", "tft", "--step-pattern", "(\\d+)", "--", "true"},
+       "--step-pattern"},
+      {{"--plugin", "command", "--warmup", "2", "--", "true"}, "--warmup"},
       {{"doctor", "--timeout", "1m"}, "--timeout"},
       {Words{"ab", "--a", "env.X=1", "--b", "env.X=2", "--repository", "."} + kRate +
            Words{"--", "true"},
