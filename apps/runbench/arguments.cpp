@@ -49,24 +49,25 @@ Error unknown_flag(const po::option& option, const Flags& flags) {
                      : "see --help; a plugin's flags need --plugin, and the trainer's go after --");
 }
 
-Arguments take_apart(const Tokens& tokens, const Flags& flags, bool skim) {
+Arguments parse_tokens(const Tokens& tokens, const Flags& flags, bool skips_unknown) {
   const auto separator = std::ranges::find(tokens, "--");
   Arguments arguments{
       .trailing = {separator == tokens.end() ? separator : separator + 1, tokens.end()}};
-  Tokens doubtful;
+  Tokens possible_values;
   bool follows_unknown = false;
   for (const po::option& option : read_options({tokens.begin(), separator}, flags)) {
     if (option.position_key >= 0) {
-      (follows_unknown ? doubtful : arguments.positional).push_back(option.value.front());
+      (follows_unknown ? possible_values : arguments.positional).push_back(option.value.front());
     } else if (!option.unregistered) {
       arguments.flags.push_back(
           {option.string_key, option.value.empty() ? "" : option.value.front()});
-    } else if (!skim) {
+    } else if (!skips_unknown) {
       throw unknown_flag(option, flags);
     }
     follows_unknown = option.unregistered && option.value.empty();
   }
-  arguments.positional.insert(arguments.positional.end(), doubtful.begin(), doubtful.end());
+  arguments.positional.insert(arguments.positional.end(), possible_values.begin(),
+                              possible_values.end());
   return arguments;
 }
 
@@ -122,11 +123,11 @@ void Arguments::refuse(const Flags& unused, const std::string& reason) const {
 }
 
 Arguments parse_arguments(const Tokens& tokens, const Flags& flags) {
-  return take_apart(tokens, flags, false);
+  return parse_tokens(tokens, flags, false);
 }
 
 Arguments skim_arguments(const Tokens& tokens, const Flags& flags) {
-  return take_apart(tokens, flags, true);
+  return parse_tokens(tokens, flags, true);
 }
 
 std::string describe_flags(const Flags& flags) {

@@ -1,4 +1,4 @@
-// A command line, taken apart by Boost.Program_options.
+// Parses a command line with Boost.Program_options.
 #pragma once
 
 #include <optional>
@@ -10,15 +10,15 @@ namespace runbench::cli {
 using Tokens = std::vector<std::string>;
 
 struct Flag {
-  std::string name;   ///< Without its dashes.
-  std::string value;  ///< What help calls the value; empty for a switch.
+  std::string name;   ///< The name without its dashes.
+  std::string value;  ///< What the help calls the value. It is empty for a switch.
   std::string help;
   char letter = 0;
   std::string section = "Flags";  ///< The title under which the help lists the flag.
 };
 using Flags = std::vector<Flag>;
 
-/// Where both have a flag of the same name, the first keeps it.
+/// Joins two lists. If both have a flag of the same name, the one in `first` is kept.
 Flags operator+(Flags first, const Flags& second);
 Flags without(Flags flags, const Tokens& names);
 Flags in_section(const std::string& title, Flags flags);
@@ -30,13 +30,13 @@ struct Arguments {
     std::string flag;
     std::string value;
   };
-  std::vector<Given> flags;  ///< In order, repeats included.
+  std::vector<Given> flags;  ///< They are in order, and include repeats.
   Tokens positional;
-  Tokens trailing;  ///< Whatever follows `--`.
+  Tokens trailing;  ///< The words after `--`.
 
-  /// The last value that the flag was given; for a switch, an empty one.
+  /// Returns the last value that the flag was given. A switch has an empty value.
   std::optional<std::string> find(const std::string& flag) const;
-  /// The positional arguments, which must be that many. `what` names them in the error.
+  /// Returns the positional arguments. Throws unless there are `count`, and calls them `what`.
   const Tokens& exactly(std::size_t count, const std::string& what) const;
   /// Throws if one of these flags was given. `reason` says why it would have no effect.
   void refuse(const Flags& unused, const std::string& reason) const;
@@ -45,8 +45,8 @@ struct Arguments {
 /// Throws `Error` for an unknown flag or a missing value. Flags are never abbreviated.
 Arguments parse_arguments(const Tokens& tokens, const Flags& flags);
 
-/// The same before the plugin, and so its flags, are known. Those are passed over, and a word that
-/// may be the value of one comes last among the positional arguments.
+/// Parses the arguments before the plugin's flags are known. It skips unknown flags, and a word
+/// that may be the value of one comes last among the positional arguments.
 Arguments skim_arguments(const Tokens& tokens, const Flags& flags);
 
 /// Returns the flags as a help text. Its sections come in the order of their first flags.

@@ -237,7 +237,7 @@ TEST_F(Compare, ARunCanBeJudgedAtOnceEvenAgainstItsOwnDirectory) {
 TEST_F(Compare, ABadBaselineIsRefusedBeforeTheSweep) {
   write("cut.json", R"({"format": 1, "kind": "baseline", "cases": [)");
   EXPECT_THAT(sweep("out", {{"a", "tps: 1"}}, {"--baseline", "cut.json"}).err,
-              HasSubstr("cut.json:1: error: not valid JSON"));
+              HasSubstr("cut.json:1: error: the file is not valid JSON"));
   EXPECT_THAT(sweep("out", {{"a", "tps: 1"}}, {"--baseline", "absent.json"}).err,
               HasSubstr("No such file"));
   EXPECT_FALSE(fs::exists(path("out")));

@@ -84,7 +84,7 @@ TEST(Json, KeepsANumberThatIsTooLargeAsText) {
 
 TEST(Json, NamesTheLineOfAnErrorAndCapsNesting) {
   EXPECT_THAT(error_of([] { formats::parse_json("{\n\"a\": 1,\n}", "j"); }),
-              HasSubstr("j:3: not valid JSON"));
+              HasSubstr("j:3: the file is not valid JSON"));
   EXPECT_THAT(error_of([] { formats::parse_json(std::string(100000, '['), "j"); }),
               HasSubstr("nested deeper"));
 }

@@ -41,7 +41,7 @@ constexpr std::string_view kSwitchValues = " true false yes no on off none null 
 
 struct TokenShape {
   std::string_view prefix;
-  std::size_t least_length;      ///< Of what follows the prefix.
+  std::size_t least_length;      ///< The least length of what follows the prefix.
   std::string_view punctuation;  ///< What may follow besides letters and digits.
 };
 
@@ -79,17 +79,17 @@ std::string_view up_to_any(std::string_view text, std::string_view ends) {
   return text.substr(0, text.find_first_of(ends));
 }
 
-/// As in `global_batch_size` or `learn-baseline-v2`.
+/// Recognises names such as `global_batch_size` or `learn-baseline-v2`.
 bool is_plain_name(std::string_view text) {
   constexpr std::size_t kLongestWord = 15;
   const auto is_short = [](const std::string& word) { return word.size() <= kLongestWord; };
   return text == lower_case(text) && std::ranges::all_of(split_list(text, " _-."), is_short);
 }
 
-/// How sure a name makes it that its value is a credential.
+/// How certain it is, from the name alone, that a value is a credential.
 enum class Secrecy { none, possible, likely, certain };
 
-/// As in `hf_token`, `api_keys` and `WANDBTOKEN`.
+/// Recognises names such as `hf_token`, `api_keys` and `WANDBTOKEN`.
 bool has_secret_owner(const std::string& previous, const std::string& word) {
   constexpr std::array<std::string_view, 6> kOwned{"token", "tokens", "key", "keys", "pass", "pwd"};
   return std::ranges::any_of(kOwned, [&](std::string_view owned) {
@@ -131,7 +131,7 @@ Secrecy secrecy_of(std::string_view name) {
   return is_among(kTrainingWords, qualifier) ? Secrecy::possible : Secrecy::likely;
 }
 
-/// A switch, a version, a reference to a variable, or a value that is hidden already.
+/// Recognises a switch, a version, a reference to a variable, or a value that is hidden already.
 bool is_harmless(std::string_view value) {
   const std::size_t digits = value.find_first_not_of("0123456789");
   const bool is_version = digits > 0 && digits < 5 && value.substr(digits).starts_with('.') &&
@@ -145,7 +145,7 @@ bool is_harmless(std::string_view value) {
          is_among(kSwitchValues, lower_case(value));
 }
 
-/// A short word, a number, a path, or a special token such as `<eos>` or `[PAD]`.
+/// Recognises a short word, a number, a path, or a special token such as `<eos>` or `[PAD]`.
 bool is_ordinary(std::string_view value) {
   constexpr std::size_t kShortestCredential = 6;
   constexpr std::size_t kLongestNumber = 12;
@@ -153,7 +153,7 @@ bool is_ordinary(std::string_view value) {
          (value.size() <= kLongestNumber && scan::plain_number(value));
 }
 
-/// As in `teacher`, `layer12` or `runs/last.pt`, which a `..._key` may select.
+/// Recognises values such as `teacher`, `layer12` or `runs/last.pt`, which a `..._key` may select.
 bool is_selector(std::string_view value) {
   const std::string_view stem = value.substr(0, value.find_last_not_of("0123456789") + 1);
   const bool ends_well =
@@ -186,7 +186,7 @@ std::string_view leading_value(std::string_view text) {
   return value.substr(0, value.find_last_not_of(value.starts_with("${") ? ",;)]" : ",;)]}") + 1);
 }
 
-/// For `name=value`, `name: value` and `"name": "value"`.
+/// Handles `name=value`, `name: value` and `"name": "value"`.
 std::string_view assigned_credential(std::string_view name, std::string_view rest) {
   rest.remove_prefix(std::min(rest.find_first_not_of("\\\"'"), rest.size()));
   const bool is_spaced = rest.starts_with(" = ");
@@ -199,12 +199,12 @@ std::string_view assigned_credential(std::string_view name, std::string_view res
   if (secrecy == Secrecy::none) return {};
   const std::string_view value =
       leading_value(is_prose || is_spaced ? scan::trimmed(rest.substr(1)) : rest.substr(1));
-  // As in "unexpected token: something" or "missing key: layers.0.weight".
+  // Messages such as "unexpected token: x" and "missing key: layers.0.weight" hold none.
   if (is_prose && secrecy != Secrecy::certain && is_plain_name(value)) return {};
   return is_credential(name, value) ? value : "";
 }
 
-/// For `--name value`, also as Python prints a list, and for `Bearer value` and `login value`.
+/// Handles `--name value`, also as Python prints a list, and `Bearer value` and `login value`.
 std::string_view following_credential(std::string_view name, std::string_view rest) {
   constexpr std::size_t kShortestBareToken = 16;
   const bool is_listed_word = rest.starts_with("', ") || rest.starts_with("\", ");
@@ -275,7 +275,7 @@ std::vector<std::string> words_of_name(std::string_view name) {
 }
 
 bool is_credential(std::string_view name, std::string_view value) {
-  if (name == "-u" || name == "--user")  // As curl takes it, and not Docker's `uid:gid`.
+  if (name == "-u" || name == "--user")  // This means curl's flag, not Docker's `uid:gid`.
     return scan::contains(value, ":") && !has_digit(value.substr(0, 1)) &&
            !scan::contains(value, "$");
   const Secrecy secrecy = secrecy_of(name);

@@ -7,7 +7,7 @@
 
 namespace runbench::formats {
 
-/// Stands in for every credential, so that two runs with different ones look the same.
+/// This replaces every credential, so that two runs with different ones look the same.
 constexpr std::string_view kHidden = "<hidden>";
 
 /// Returns the words of `HF_TOKEN`, `--api-key` or `apiKey`, in lower case.

@@ -5,11 +5,11 @@
 
 namespace runbench::formats {
 
-/// One line of RFC 4180 CSV, ending in a newline.
+/// Returns one line of RFC 4180 CSV, ending in a newline.
 std::string csv_line(const std::vector<std::string>& cells);
 
-/// Text that a spreadsheet will not run as a formula: a leading `=`, `+`, `-` or `@` gets an
-/// apostrophe in front, unless the text is a number.
+/// Keeps a spreadsheet from running the text as a formula. It puts an apostrophe before a leading
+/// `=`, `+`, `-` or `@`, unless the text is a number.
 std::string inert_cell(const std::string& text);
 
 }  // namespace runbench::formats

@@ -14,7 +14,7 @@ namespace {
 using Cells = std::vector<std::string>;
 
 constexpr int kMaxLinesAboveHeader = 30;
-constexpr std::size_t kMaxColumns = 16384;  // As in a spreadsheet.
+constexpr std::size_t kMaxColumns = 16384;  // Spreadsheets have the same limit.
 constexpr std::size_t kMaxCells = 2'000'000;
 
 /// Spreadsheets pad cells and group digits with no-break and thin spaces.
@@ -35,7 +35,7 @@ class RowCursor {
   int line() const { return line_; }
   std::string_view rest() const { return rest_; }
 
-  /// Nothing if a quote is never closed. A row that is too wide is cut just past the limit.
+  /// Returns nothing if a quote is never closed. A row that is too wide is cut just past the limit.
   std::optional<Cells> take_row() {
     Cells cells;
     do {
@@ -108,8 +108,8 @@ std::optional<CsvHeader> find_header(std::string_view text, const HeaderTest& is
   return std::nullopt;
 }
 
-/// The number in `text` with a point and no grouping, if `decimal` can be its decimal mark.
-std::optional<std::string> respelt(std::string_view text, char decimal) {
+/// Returns the number in `text` with a point and no grouping, if `decimal` can be its decimal mark.
+std::optional<std::string> normalized_number(std::string_view text, char decimal) {
   const std::size_t start = text.find_first_of("+-") == 0 ? 1 : 0;
   const std::size_t end = std::min(text.find_first_of(std::string{decimal, 'e', 'E'}), text.size());
   const std::string_view whole = text.substr(start, end - start);
@@ -130,7 +130,7 @@ std::optional<std::string> respelt(std::string_view text, char decimal) {
   return Value(number).if_number() ? std::optional(number) : std::nullopt;
 }
 
-/// Which decimal marks some cells prove to be in use. `1,234` and `1.234` prove neither.
+/// The decimal marks that some cells prove to be in use. `1,234` and `1.234` prove neither.
 struct DecimalMarks {
   bool point = false;
   bool comma = false;
@@ -138,32 +138,32 @@ struct DecimalMarks {
   void learn(const Value& cell) {
     // A spreadsheet leaves a foreign `2.0e-5` as it is, whatever its own mark.
     if (cell.is_null() || cell.text().find_first_of("eE") != std::string::npos) return;
-    const bool fits_point = respelt(cell.text(), '.').has_value();
-    const bool fits_comma = respelt(cell.text(), ',').has_value();
+    const bool fits_point = normalized_number(cell.text(), '.').has_value();
+    const bool fits_comma = normalized_number(cell.text(), ',').has_value();
     point |= fits_point && !fits_comma;
     comma |= fits_comma && !fits_point;
   }
-  bool settled() const { return point != comma; }
+  bool is_known() const { return point != comma; }
 };
 
 /// Without evidence, `1.234` is read as programs write it, and `1,234` stays text.
-void respell(Value& cell, const DecimalMarks& marks) {
+void normalize(Value& cell, const DecimalMarks& marks) {
   if (cell.is_null()) return;
-  const auto by_point = respelt(cell.text(), '.');
-  const auto by_comma = respelt(cell.text(), ',');
+  const auto by_point = normalized_number(cell.text(), '.');
+  const auto by_comma = normalized_number(cell.text(), ',');
   const bool is_ambiguous = by_point && by_comma && *by_point != *by_comma;
   if (is_ambiguous && marks.point && marks.comma) {
     throw Error(cell.where(),
                 fmt::format("{} may be {} or {}", cell.quoted(), *by_point, *by_comma),
                 "the table has both decimal points and decimal commas; use one of them");
   }
-  if (is_ambiguous && !marks.settled()) return;
+  if (is_ambiguous && !marks.is_known()) return;
   const auto& number = !by_point || (is_ambiguous && marks.comma) ? by_comma : by_point;
   if (number) cell = Value(*number).at(cell.where());
 }
 
-/// A column's own cells decide its decimal mark, and failing that the whole table's.
-void respell_numbers(CsvTable& table, char separator) {
+/// A column's own cells decide its decimal mark, or if they cannot, those of the whole table.
+void normalize_numbers(CsvTable& table, char separator) {
   DecimalMarks everywhere;
   std::vector<DecimalMarks> by_column(table.columns.size());
   for (const Value& row : table.rows) {
@@ -175,11 +175,11 @@ void respell_numbers(CsvTable& table, char separator) {
   if (separator == ',' && everywhere.point) everywhere.comma = false;  // "0,1" is then a list.
   for (Value& row : table.rows) {
     for (std::size_t i = 0; i < by_column.size(); ++i)
-      respell(row.edit_map()[i].second, by_column[i].settled() ? by_column[i] : everywhere);
+      normalize(row.edit_map()[i].second, by_column[i].is_known() ? by_column[i] : everywhere);
   }
 }
 
-/// The number of cells up to the last that is not blank.
+/// Returns the number of cells up to the last one that is not blank.
 std::size_t filled_width(const Cells& cells) {
   std::size_t width = cells.size();
   while (width > 0 && cells[width - 1].empty()) --width;
@@ -241,7 +241,7 @@ CsvTable parse_csv(std::string_view text, const std::string& source, const Heade
     if (filled_width(*cells) > 0 && column_names(*cells) != header->names)
       table.rows.push_back(named_cells(header->names, *cells, where));
   }
-  respell_numbers(table, header->body.separator());
+  normalize_numbers(table, header->body.separator());
   return table;
 }
 

@@ -11,22 +11,21 @@
 namespace runbench::formats {
 
 struct CsvTable {
-  /// In lower case, with `_` for blanks and hyphens. A column with no name is left out.
+  /// The names are in lower case, with `_` for blanks and hyphens. An unnamed column is left out.
   std::vector<std::string> columns;
-  /// Maps from column to trimmed text, or to null for a blank cell; each knows its line. A number
-  /// is respelt with a decimal point and no grouping, unless the table leaves its meaning open.
+  /// Each row knows its line, and maps a column to its trimmed text, or to null for a blank cell. A
+  /// number is rewritten with a decimal point and no grouping, unless its meaning is ambiguous.
   Value::List rows;
 };
 
-/// Whether these names, spelt as in `CsvTable::columns`, are the header that the caller wants.
+/// Tells whether these names, written as in `CsvTable::columns`, are the wanted header.
 using HeaderTest = std::function<bool(const std::vector<std::string>& columns)>;
 
-/// Whether one of the first lines is such a header. `text` may be just the start of a file.
+/// Tells whether one of the first lines is such a header. `text` may be only the start of a file.
 bool has_csv_header(std::string_view text, const HeaderTest& is_header);
 
-/// The header shows whether cells end at `,`, `;`, a tab or `|`. Lines above it, repeats of
-/// it, blank rows, `# ` comments and Markdown fences are skipped. Errors name `source` and the
-/// line.
+/// The header shows whether cells end at `,`, `;`, a tab or `|`. This skips lines above the header,
+/// repeats of it, blank rows, `# ` comments and Markdown fences. Errors name `source` and the line.
 CsvTable parse_csv(std::string_view text, const std::string& source, const HeaderTest& is_header);
 
 }  // namespace runbench::formats

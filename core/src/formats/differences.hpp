@@ -6,7 +6,7 @@
 
 namespace runbench::formats {
 
-/// Every scalar in which two trees differ, named by its keys and indices joined with dots.
+/// Returns every scalar in which two trees differ, named by its keys and indices joined with dots.
 std::vector<Difference> differences(const Value& before, const Value& after);
 
 }  // namespace runbench::formats

@@ -58,7 +58,7 @@ std::string read_text(const fs::path& path, std::size_t limit) {
   std::string bytes;
   std::array<char, 16384> buffer{};
   while (const std::size_t count = read_some(file.get(), buffer.data(), buffer.size(), path)) {
-    if (bytes.empty() && count == buffer.size()) check(size_of(path));  // 0 for a pipe.
+    if (bytes.empty() && count == buffer.size()) check(size_of(path));  // A pipe has size 0.
     bytes.append(buffer.data(), count);
     check(bytes.size());
   }

@@ -1,4 +1,4 @@
-// Whole-file reads and writes, with errors that name the file and the cause.
+// Reads and writes files, with errors that name the file and the cause.
 #pragma once
 
 #include <cstddef>
@@ -31,7 +31,7 @@ class Descriptor {
   int fd_ = -1;
 };
 
-/// "cannot <action> '<path>': <errno's text>".
+/// Returns the error "cannot <action> '<path>': <errno's text>".
 Error file_error(std::string_view action, const std::filesystem::path& path);
 
 /// Reads up to `size` bytes, and returns how many there were: 0 at the end of the file.
@@ -40,21 +40,21 @@ void write_all(int fd, std::string_view bytes, const std::filesystem::path& name
 
 constexpr std::size_t kMaxDocumentBytes = std::size_t{512} << 20U;
 
-/// A document as UTF-8, whatever its byte-order mark. Refuses one over `limit` bytes.
+/// Returns a file's text as UTF-8, whatever its byte-order mark. Throws if it is over `limit`.
 std::string read_text(const std::filesystem::path& path, std::size_t limit = kMaxDocumentBytes);
 
-/// The same for the first `size` bytes alone, to tell a file's format. Empty if it cannot be read.
+/// Returns the text of the first `size` bytes, or nothing if the file cannot be read.
 std::string read_head(const std::filesystem::path& path, std::size_t size);
 
-/// The end of a log, as it is: up to 64 KiB of what follows byte `from`. Empty if there is no file.
+/// Returns the last bytes after offset `from`, up to 64 KiB, or nothing if there is no file.
 std::string read_tail(const std::filesystem::path& path, std::uintmax_t from = 0);
 
-/// 0 if there is no such file.
+/// Returns 0 if there is no such file.
 std::uintmax_t size_of(const std::filesystem::path& path);
 
 enum class Durability {
-  process,  ///< Survives the death of this process.
-  machine,  ///< Survives a power cut too, at the cost of waiting for the disk.
+  process,  ///< The file survives if this process is killed.
+  machine,  ///< The file also survives a power cut, so the write waits for the disk.
 };
 
 /// Replaces the file in one step, so that a reader sees the old text or the new, never a part.
@@ -67,15 +67,15 @@ using TextSink = std::function<void(std::string_view)>;
 void stream_atomically(const std::filesystem::path& path,
                        const std::function<void(const TextSink&)>& produce, Durability durability);
 
-/// Writes a file that nothing reads until later; it must not exist yet.
+/// Writes a file that must not exist yet. The write is not atomic.
 void write_new(const std::filesystem::path& path, std::string_view text, bool executable = false);
 
 void make_directories(const std::filesystem::path& path);
 
-/// The path itself, or the longest part of it that exists.
+/// Returns the path itself, or the longest part of it that exists.
 std::filesystem::path nearest_existing(const std::filesystem::path& path);
 
-/// Whether a relative path, joined to any directory, names something inside that directory.
+/// Tells whether a relative path, joined to any directory, names something inside that directory.
 bool stays_inside(const std::filesystem::path& relative);
 
 }  // namespace runbench::formats

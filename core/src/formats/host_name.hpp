@@ -1,4 +1,4 @@
-// Names of other machines, as ssh takes them: `pod1`, `alice@10.0.0.1` or `fe80::1`.
+// Handles the names of other machines, as ssh takes them: `pod1`, `alice@10.0.0.1` or `fe80::1`.
 #pragma once
 
 #include <string>

@@ -1,6 +1,6 @@
 #include "formats/json.hpp"
 
-// Only the streaming headers: document.h of RapidJSON 1.1.0 does not compile on new compilers.
+// RapidJSON 1.1.0's document.h does not compile on new compilers, so this uses its streaming API.
 #include <rapidjson/error/en.h>
 #include <rapidjson/filereadstream.h>
 #include <rapidjson/memorystream.h>
@@ -109,8 +109,8 @@ class ValueCounter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
 };
 // NOLINTEND(readability-identifier-naming)
 
-/// A value takes fifty times the memory of its shortest spelling, so they are counted before any is
-/// built. With its comma, each has two characters or more.
+/// A `Value` takes fifty times the memory of its shortest text, so the values are counted before
+/// any is built. With its comma, each value takes at least two characters.
 bool has_too_many_values(std::string_view text) {
   if (text.size() < 2 * kMaxValues) return false;
   rapidjson::MemoryStream stream(text.data(), text.size());
@@ -119,7 +119,7 @@ bool has_too_many_values(std::string_view text) {
   return counter.count() > kMaxValues;
 }
 
-/// For what an editor's hand leaves in a file, from the text on both sides of the error.
+/// Returns a hint for a common editing mistake, from the text on both sides of the error.
 std::string hint_at(std::string_view before, std::string_view rest) {
   if (rest.starts_with("```")) return "remove the ``` lines, which are Markdown's";
   if (rest.starts_with('/') || rest.starts_with('#')) return "JSON has no comments; remove it";
@@ -150,7 +150,7 @@ Value parse_json(std::string_view text, const std::string& source) {
         result.Code() == rapidjson::kParseErrorTermination
             ? "It is nested deeper than " + std::to_string(kMaxDepth) + " levels."
             : rapidjson::GetParseError_En(result.Code());
-    throw Error(Location{source, line}, "not valid JSON. " + cause,
+    throw Error(Location{source, line}, "the file is not valid JSON. " + cause,
                 hint_at(text.substr(0, result.Offset()), text.substr(result.Offset())));
   }
   return builder.take().at({source});
@@ -266,17 +266,17 @@ bool is_json_number(std::string_view text) {
     while (count < text.size() && scan::is_digit(text[count])) ++count;
     return std::exchange(text, text.substr(count)).substr(0, count);
   };
-  constexpr std::size_t kMostDigits = std::numeric_limits<double>::max_exponent10;
+  constexpr std::size_t kMaxDigits = std::numeric_limits<double>::max_exponent10;
   take("-");
   if (!take("0")) {
-    if (const auto whole = take_digits(); whole.empty() || whole.size() > kMostDigits) return false;
+    if (const auto whole = take_digits(); whole.empty() || whole.size() > kMaxDigits) return false;
   }
   if (take(".") && take_digits().empty()) return false;
   if (take("eE")) {
     const bool is_negative = text.starts_with('-');
     take("+-");
     const std::optional<double> exponent = Value(take_digits()).if_number();
-    if (!exponent || (!is_negative && *exponent > kMostDigits)) return false;
+    if (!exponent || (!is_negative && *exponent > kMaxDigits)) return false;
   }
   return text.empty();
 }

@@ -22,13 +22,13 @@ Value read_json(const std::filesystem::path& path);
 using ItemTaker = std::function<bool(std::span<const std::string_view> keys, const Value& item)>;
 Value read_long_json(const std::filesystem::path& path, const ItemTaker& take);
 
-/// Whether `read_json` would refuse this text for its size.
+/// Tells whether `read_json` would refuse this text for its size.
 bool is_too_large_to_read(std::string_view json);
 
 /// The JSON value at the front of `text`, whatever follows it; nothing if there is none.
 std::optional<Value> parse_json_prefix(std::string_view text);
 
-/// Indented, valid UTF-8, and ending in a newline.
+/// Returns indented JSON that is valid UTF-8 and ends in a newline.
 std::string to_json(const Value& value);
 
 /// Writes the same text as `to_json`, for a document that is given piece by piece.
@@ -50,7 +50,7 @@ class JsonWriter {
   std::unique_ptr<State> state_;
 };
 
-/// Whether `text` is a number as JSON spells them, and not so large that readers refuse it.
+/// Tells whether `text` is a JSON number that is not so large that readers refuse it.
 bool is_json_number(std::string_view text);
 
 }  // namespace runbench::formats

@@ -5,7 +5,7 @@
 
 namespace runbench::formats {
 
-/// The path from `root`, which is "." for `root` itself. Nothing for a path that lies elsewhere.
+/// Returns the path relative to `root`, or "." for `root` itself, or nothing for a path outside it.
 /// Symbolic links are not followed.
 inline std::optional<std::filesystem::path> relative_inside(const std::filesystem::path& path,
                                                             const std::filesystem::path& root) {

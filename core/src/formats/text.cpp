@@ -8,7 +8,7 @@
 namespace runbench::formats {
 namespace {
 
-/// Edits between two words, where swapping neighbours counts as one.
+/// Returns the number of edits between two words. Swapping adjacent letters counts as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1);
   std::vector<std::size_t> previous(b.size() + 1);
@@ -97,12 +97,12 @@ std::optional<std::string> closest(std::string_view word,
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {
-  constexpr std::size_t kMostListed = 24;
+  constexpr std::size_t kMaxListed = 24;
   if (const auto guess = closest(word, candidates)) return "did you mean '" + *guess + "'?";
   if (candidates.empty()) return {};
   std::vector<std::string> listed = candidates;
-  if (listed.size() > kMostListed) {
-    listed.resize(kMostListed);
+  if (listed.size() > kMaxListed) {
+    listed.resize(kMaxListed);
     listed.emplace_back("...");
   }
   return "use one of: " + join(listed, ", ");

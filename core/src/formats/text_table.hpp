@@ -5,15 +5,15 @@
 
 namespace runbench::formats {
 
-/// Columns of text, aligned for a terminal. Cells are made printable; a row of empty cells, and a
-/// column of them, are left out.
+/// Aligns columns of text for a terminal. It makes the cells printable, and leaves out any row or
+/// column whose cells are all empty.
 class TextTable {
  public:
   enum class Align { left, right };
 
-  /// Every column must have as many cells.
+  /// Every column must have the same number of cells.
   void add_column(Align align, std::vector<std::string> cells);
-  /// One for every row, empty ones included, without a newline.
+  /// Returns a line, with no newline, for every row. This includes the empty rows.
   std::vector<std::string> lines() const;
   std::string text(std::string_view indent = "") const;
 
@@ -26,7 +26,7 @@ class TextTable {
   std::vector<Column> columns_;
 };
 
-/// The text broken at spaces into lines of about `width`, each after the first behind `indent`.
+/// Breaks the text at spaces into lines of about `width`, and indents all lines but the first.
 std::string wrapped(std::string_view text, std::size_t width, std::string_view indent);
 
 }  // namespace runbench::formats

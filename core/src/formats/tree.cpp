@@ -54,10 +54,6 @@ std::pair<std::string, Value> split_assignment(const Value& text) {
   return {text.text().substr(0, equals), Value(text.text().substr(equals + 1)).at(text.where())};
 }
 
-bool flag_of(const Value& value, bool otherwise) {
-  return value.is_null() ? otherwise : value.boolean();
-}
-
 int count_of(const Value& value, int least, int most) {
   const std::int64_t count = value.integer();
   if (count < least) {
@@ -79,8 +75,8 @@ fs::path path_of(const Value& value) {
   const char* home = std::getenv("HOME");
   if (home != nullptr && (text == "~" || text.starts_with("~/"))) text.replace(0, 1, home);
   fs::path path = base_of(value) / text;
-  // Behind a symbolic link, ".." does not undo the step before it.
-  // What follows the last one stays as written, since a virtual environment's python is a link.
+  // After a symbolic link, ".." does not undo the step before it, so links are resolved up to the
+  // last "..". The rest stays as written, since a virtual environment's python is a link.
   if (const std::size_t last = (path / "").native().rfind("/../"); last != std::string::npos) {
     const std::string whole = (path / "").native();
     path = fs::weakly_canonical(whole.substr(0, last + 3)).native() + whole.substr(last + 3);

@@ -28,12 +28,12 @@ std::size_t columns_of(unsigned code) {
   return columns < 0 ? 1 : columns;
 }
 
-/// Line separators, and the marks that reverse the direction of what follows.
+/// Recognises line separators, and the marks that reverse the direction of what follows.
 bool rearranges_text(unsigned code) {
   return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-/// Calls `visit(code_point, bytes)` along the text; an invalid byte reads as U+FFFD.
+/// Calls `visit(code_point, bytes)` for each character. An invalid byte reads as U+FFFD.
 template <class Visit>
 void for_each_code_point(std::string_view text, Visit visit) {
   while (!text.empty()) {
@@ -119,7 +119,7 @@ std::string shortened(std::string_view text, std::size_t width) {
   std::string kept;
   std::size_t used = 0;
   for_each_code_point(text, [&](unsigned code, std::string_view bytes) {
-    used += std::max<std::size_t>(columns_of(code), 1);  // Or accents could go on without end.
+    used += std::max<std::size_t>(columns_of(code), 1);  // This limits a run of accents too.
     if (used + kEllipsis.size() <= width) kept += bytes;
   });
   return used <= width ? std::string(text) : kept.append(kEllipsis);

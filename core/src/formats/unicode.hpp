@@ -25,16 +25,16 @@ class TextDecoder {
 /// Converts a whole file in the same way.
 std::string decode_text(std::string bytes);
 
-/// The text with U+FFFD in place of each byte that is not valid UTF-8.
+/// Returns the text with U+FFFD in place of each byte that is not valid UTF-8.
 std::string valid_utf8(std::string_view text);
 
-/// Valid UTF-8 on one line, with control characters escaped: safe to show in a terminal.
+/// Returns valid UTF-8 on one line, with control characters escaped, so a terminal can show it.
 std::string printable(std::string_view text);
 
-/// The columns that the text takes in a terminal.
+/// Returns the number of columns that the text takes in a terminal.
 std::size_t display_width(std::string_view text);
 
-/// The text cut to at most `width` columns, ending in "..." if any of it was dropped.
+/// Cuts the text to at most `width` columns. It ends in "..." if any of it was dropped.
 std::string shortened(std::string_view text, std::size_t width);
 
 }  // namespace runbench::formats

@@ -20,7 +20,7 @@
 namespace runbench::formats {
 namespace {
 
-/// yaml-cpp scans a whole `[...]` or `{...}` before we hear of it, at some 200 bytes a character.
+/// yaml-cpp scans a whole `[...]` or `{...}` before it reports it, at about 200 bytes a character.
 constexpr std::size_t kMaxBytes = std::size_t{2} << 20U;
 constexpr std::size_t kMaxDepth = 100;
 constexpr std::size_t kMaxExpandedBytes = std::size_t{256} << 20U;
@@ -55,21 +55,22 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    add({Value().at(where(mark)), spend(kBytesPerNode, mark), 0}, anchor);
+    add({Value().at(where(mark)), count_bytes(kBytesPerNode, mark), 0}, anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     const bool is_text = tag == "!" || tag == "tag:yaml.org,2002:str" || expects_key();
     Value value = is_text ? Value(text) : rule_(text);
-    add({std::move(value).at(where(mark)), spend(kBytesPerNode + text.size(), mark), 0}, anchor);
+    add({std::move(value).at(where(mark)), count_bytes(kBytesPerNode + text.size(), mark), 0},
+        anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end())
       throw Error(where(mark), "an alias refers to the node that holds it");
-    spend(found->second.bytes, mark);
+    count_bytes(found->second.bytes, mark);
     check_depth(found->second.depth, mark);
     add(found->second, YAML::NullAnchor);
   }
@@ -88,7 +89,7 @@ class TreeBuilder final : public YAML::EventHandler {
  private:
   struct Node {
     Value value;
-    std::size_t bytes = 0;  ///< What a copy costs, which is what an alias spends.
+    std::size_t bytes = 0;  ///< The size of a copy. Each alias of the node counts this much.
     std::size_t depth = 0;
   };
   struct Container {
@@ -104,12 +105,12 @@ class TreeBuilder final : public YAML::EventHandler {
     return !open_.empty() && open_.back().node.value.is_map() && !open_.back().key;
   }
 
-  std::size_t spend(std::size_t bytes, const YAML::Mark& mark) {
-    return spend(bytes, mark.line + 1);
+  std::size_t count_bytes(std::size_t bytes, const YAML::Mark& mark) {
+    return count_bytes(bytes, mark.line + 1);
   }
-  std::size_t spend(std::size_t bytes, int line) {
-    spent_ += bytes;
-    if (spent_ > kMaxExpandedBytes) {
+  std::size_t count_bytes(std::size_t bytes, int line) {
+    total_bytes_ += bytes;
+    if (total_bytes_ > kMaxExpandedBytes) {
       throw Error(Location{source_, line},
                   fmt::format("with its aliases expanded, the document needs more than {} MiB",
                               kMaxExpandedBytes >> 20U));
@@ -127,7 +128,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void open(Value container, const YAML::Mark& mark, YAML::anchor_t anchor) {
     check_depth(1, mark);
     open_.push_back(
-        {{std::move(container).at(where(mark)), spend(kBytesPerNode, mark), 1}, anchor});
+        {{std::move(container).at(where(mark)), count_bytes(kBytesPerNode, mark), 1}, anchor});
   }
 
   void close() {
@@ -143,7 +144,8 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void add(Node node, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) {
-      spend(node.bytes, node.value.where().line);  // An anchor keeps a copy, and anchors may nest.
+      count_bytes(node.bytes,
+                  node.value.where().line);  // An anchor keeps a copy, and anchors may nest.
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
@@ -176,7 +178,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  /// Of several merged maps, the earlier wins.
+  /// If several merged maps have a key, the earlier map wins.
   static void merge(const Value& source, MergedMap& into) {
     Value::List maps = as_list(source);
     std::ranges::reverse(maps);
@@ -189,7 +191,7 @@ class TreeBuilder final : public YAML::EventHandler {
   ScalarRule rule_;
   std::vector<Container> open_;
   std::map<YAML::anchor_t, Node> anchors_;
-  std::size_t spent_ = 0;
+  std::size_t total_bytes_ = 0;
   Value root_;
 };
 
@@ -231,7 +233,7 @@ Value parse_yaml(const std::string& text, const std::string& source, ScalarRule 
     }
     return first.take();
   } catch (const YAML::Exception& error) {
-    throw Error(Location{source, error.mark.line + 1}, "not valid YAML: " + error.msg,
+    throw Error(Location{source, error.mark.line + 1}, "the file is not valid YAML: " + error.msg,
                 hint_for(text, error));
   }
 }

@@ -11,8 +11,8 @@ namespace runbench::formats {
 /// Gives an unquoted scalar its type.
 using ScalarRule = Value (*)(const std::string& text);
 
-/// runbench's own rule: `true`, `false` and JSON's numbers are typed, and the rest is text. No
-/// spelling is lost, so `010`, `no` and `1e-3` reach a job as they were written.
+/// Types `true`, `false` and JSON's numbers, and leaves all else as text. The spelling is always
+/// kept, so `010`, `no` and `1e-3` reach a job as they were written.
 Value typed_scalar(const std::string& text);
 
 /// Returns a list of the words as typed scalars, all with that location.
