@@ -5,22 +5,27 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <map>
+#include <sstream>
 
-#include "formats/files.hpp"
-#include "formats/json.hpp"
-#include "formats/text.hpp"
 #include "metrics.hpp"
 #include "names.hpp"
+#include "runbench/plugin/parsing.hpp"
 
 namespace runbench::fms {
 namespace fs = std::filesystem;
 namespace {
 
+std::string if_present(const fs::path& file) { return fs::is_regular_file(file) ? file : ""; }
+
 /// Returns null if the file is absent, or was cut short when the benchmark was killed.
 Value map_in(const fs::path& file) {
-  if (!fs::is_regular_file(file)) return {};
-  const std::optional<Value> document = formats::parse_json_prefix(formats::read_text(file));
+  constexpr std::uintmax_t kMaxBytes = std::uintmax_t{16} << 20U;
+  if (!fs::is_regular_file(file) || fs::file_size(file) > kMaxBytes) return {};
+  std::ostringstream text;
+  text << std::ifstream(file).rdbuf();
+  const std::optional<Value> document = scan::parse_json(text.str());
   return document && document->is_map() ? *document : Value();
 }
 
@@ -34,8 +39,6 @@ std::map<std::int64_t, std::string> experiments_in(const fs::path& root) {
   return names;
 }
 
-std::string if_present(const fs::path& file) { return fs::is_regular_file(file) ? file : ""; }
-
 /// Returns the short name of a framework file. `pairs` holds a name, its file, a name, and so on.
 std::string framework_of(const Value& file, const Value::List& pairs) {
   if (file.is_null()) return kNoFramework;
@@ -46,36 +49,25 @@ std::string framework_of(const Value& file, const Value::List& pairs) {
 }
 
 /// Maps each package's name to its version, or to its URL if it was installed from one.
-Value parse_requirements(std::string_view text) {
+Value packages_in(const fs::path& requirements) {
+  static const RE2 pinned(R"(([^#-].*?)(?: @ |==)(.*?)\s*)", RE2::Latin1);
   Value packages = Value::Map();
-  for (const std::string& line : formats::split_list(text, "\r\n")) {
-    if (line.starts_with('#') || line.starts_with('-')) continue;
-    for (const std::string_view mark : {" @ ", "=="}) {
-      const std::size_t at = line.find(mark);
-      if (at == std::string::npos) continue;
-      packages.set(line.substr(0, at), line.substr(at + mark.size()));
-      break;
-    }
+  std::ifstream file(requirements);
+  for (std::string line, name, version; std::getline(file, line);) {
+    if (RE2::FullMatch(line, pinned, &name, &version)) packages.set(name, version);
   }
   return packages;
 }
 
 /// Returns the closing record as the Trainer printed it, from the copy in results.json.
 std::string closing_record_in(const Value& summary) {
-  std::vector<std::string> entries;
+  std::string entries;
   for (const auto& [name, value] : summary.map()) {
     const bool is_figure = value.is_number() ? name != "num_gpus" : name.starts_with("train_");
     if (is_figure && value.if_number())
-      entries.push_back(fmt::format("'{}': {}", name, value.text()));
+      entries += fmt::format("{}'{}': {}", entries.empty() ? "" : ", ", name, value.text());
   }
-  return '{' + formats::join(entries, ", ") + '}';
-}
-
-/// The trainer catches every exception, logs it and exits. One may follow the closing record, as
-/// when the model cannot be saved.
-bool shows_trainer_exception(const std::string& error_log) {
-  static const RE2 logged(R"(sft_trainer\.py.*Traceback \(most recent call last\))", RE2::Latin1);
-  return !error_log.empty() && RE2::PartialMatch(formats::read_tail(error_log), logged);
+  return '{' + entries + '}';
 }
 
 /// Adds the memory that nvidia-smi sampled, and returns the GPU's name. A row is `timestamp, name,
@@ -85,17 +77,15 @@ std::string add_sampled_memory(const fs::path& file, Samples& out) {
     double first;
     double largest;
   };
-  if (!fs::is_regular_file(file)) return {};
+  static const RE2 sample(R"([^,]+, *([^,]+), *([^,]+), *([\d.]+) MiB\s*)", RE2::Latin1);
   std::map<std::string, Usage> devices;
   std::string device_name;
-  for (const std::string& row : formats::split_list(formats::read_text(file), "\r\n")) {
-    const std::vector<std::string> cells = formats::split_list(row, ",");
-    if (cells.size() != 4 || !cells[3].ends_with(" MiB")) continue;
-    const auto used = scan::number(formats::replaced(cells[3], " MiB", ""));
-    if (!used) continue;
-    Usage& usage = devices.try_emplace(cells[2], Usage{used->value, used->value}).first->second;
-    usage.largest = std::max(usage.largest, used->value);
-    device_name = cells[1];
+  std::ifstream rows(if_present(file));
+  double used = 0;
+  for (std::string row, index; std::getline(rows, row);) {
+    if (!RE2::FullMatch(row, sample, &device_name, &index, &used)) continue;
+    Usage& usage = devices.try_emplace(index, Usage{used, used}).first->second;
+    usage.largest = std::max(usage.largest, used);
   }
   if (devices.empty()) return {};
 
@@ -122,7 +112,7 @@ std::optional<SavedRuns> ExperimentParser::find_runs(const std::string& path) co
 
   SavedRuns found{.format = kBenchmarksFormat};
   if (const fs::path frozen = root / "requirements.txt"; fs::is_regular_file(frozen))
-    found.provenance.edit("python").set("packages", parse_requirements(formats::read_text(frozen)));
+    found.provenance.edit("python").set("packages", packages_in(frozen));
   for (const auto& [number, name] : experiments_in(root)) {
     const fs::path directory = root / name;
     const Value summary = map_in(directory / "results.json");
@@ -146,12 +136,9 @@ Value ExperimentParser::read_run(const SavedRun& run, Samples& out) {
   // The logs may have been deleted.
   if (!is_closed() && !summary["train_loss"].is_null()) parse(closing_record_in(summary), out);
 
-  if (is_closed()) {
-    if (shows_trainer_exception(run.error_log))
-      out.cut_short("the trainer ended with an exception");
-  } else if (summary.is_null()) {
+  if (!is_closed() && summary.is_null()) {
     out.cut_short("the experiment has no closing record and no results.json");
-  } else {
+  } else if (!is_closed()) {
     out.fail(FailureKind::no_metrics, "the trainer ended without a closing record",
              "it may have been killed; see the end of stderr");
   }

@@ -123,6 +123,12 @@ Description describe() {
       .log_gates = {{"throughput"}, {"peak_memory"}, {"loss"}},
       .option_uses = OptionUses{.reading = {"plot_columns", kWarmup},
                                 .only_comparing = {"indices", "plot_columns", "threshold_ratio"}},
+      // The trainer catches every exception, logs it and exits. One may follow the closing record,
+      // as when the model cannot be saved.
+      .errors = {{.pattern = R"(sft_trainer\.py.*Traceback \(most recent call last\))",
+                  .role = ErrorPattern::Role::consequence,
+                  .message = "the trainer logged a Python traceback and exited",
+                  .in_source_code = true}},
   };
 }
 

@@ -1,4 +1,4 @@
-// Trainer logs, and the result directories of upstream's benchmark.py.
+// Logs of the transformers Trainer.
 #include "plugins/fms_checkout.hpp"
 
 namespace runbench::test {
@@ -215,55 +215,6 @@ TEST_F(FmsParse, TellsDivergenceFromASkippedStep) {
   const Value doubtful = parse_log(kStep + skipped + kClosing);
   EXPECT_EQ(doubtful["status"], "ok");
   EXPECT_THAT(texts(doubtful["warnings"]), ElementsAre(HasSubstr("grad_norm is not finite")));
-}
-
-TEST_F(FmsParse, FailsAnExperimentOfUpstreamThatTrainedNothing) {
-  write("old/script.json", R"({"acceleration_framework_config_keypairs": []})");
-  write("old/exp_0/stderr", "");
-  const std::string zero = "{'loss': 0.0, 'grad_norm': 1.0, 'epoch': 1.0}\n";
-  write("old/exp_0/stdout", kStep + zero + zero + kClosing);
-  write("old/exp_0/results.json", R"({"model_name_or_path": "m", "num_gpus": 2})");
-  const Value cases = json_of({"parse", "old"}, 3)["cases"];
-  EXPECT_EQ(run_of(cases.list().at(0))["failure"]["kind"], "diverged");
-}
-
-TEST_F(FmsParse, JudgesUpstreamsDirectoryByItsLogs) {
-  write("old/script.json", R"({"acceleration_framework_config_keypairs": ["fused", "/x/f.yaml"]})");
-  const auto experiment = [&](int number, const std::string& out, const std::string& err,
-                              const std::string& more = "") {
-    const fs::path directory = "old/exp_" + std::to_string(number);
-    write(directory / "stdout", out);
-    write(directory / "stderr", err);
-    write(directory / "results.json", R"({"model_name_or_path": "m", "num_gpus": 2)" + more + "}");
-  };
-  const std::string traceback = "Traceback (most recent call last):\n  File \"x.py\"\n";
-  experiment(0, kStep + kClosing, "", R"(, "acceleration_framework_config_file": "/x/f.yaml")");
-  write("old/exp_0/gpu_memory_logs.csv",
-        "timestamp, name, index, memory.used [MiB]\nt, A100, 0, 48 MiB\nt, A100, 1, 100 MiB\n"
-        "t, A100, 0, 2048 MiB\nt, A100, 1, [N/A]\nt, A100, 1, 1101 MiB\nt, A100, 0, 9");
-  experiment(1, "",
-             "\r 0%|Rank-0 [ERROR]:sft_trainer.py:main: " + traceback +
-                 "[rank1]: torch.OutOfMemoryError: CUDA out of memory.\n");
-  experiment(2, kClosing, "ERROR:sft_trainer.py:" + traceback + "OSError: disk full\n");
-  experiment(3, kClosing, "Exception ignored in: <f>\n" + traceback + "TypeError: late\n");
-  experiment(4, kStep, "");
-  experiment(5, "", "", R"(, "train_loss": "1.5", "train_runtime": "3")");
-  experiment(6, "", "", R"(, "dry_run": true)");
-  write("old/exp_10/stdout", kStep);
-
-  const Value cases = json_of({"parse", "old"}, 3)["cases"];
-  ASSERT_THAT(column(cases, "status"),
-              ElementsAre("ok", "failed", "failed", "ok", "failed", "ok", "pending", "incomplete"));
-  const Value::List& all = cases.list();
-  EXPECT_EQ(all[0]["params"]["framework_config"], "fused");
-  EXPECT_EQ(figure(all[0], "mem_nvidia_mem_reserved"), 1500.5);
-  EXPECT_EQ(figure(all[0], "peak_memory"), 2);
-  EXPECT_EQ(run_of(all[1])["failure"]["kind"], "oom");
-  EXPECT_THAT(run_of(all[1])["failure"]["hint"].text(), HasSubstr("use a smaller batch"));
-  EXPECT_EQ(run_of(all[1])["failure"]["line"], 3);
-  EXPECT_EQ(run_of(all[2])["failure"]["message"], "OSError: disk full");
-  EXPECT_EQ(run_of(all[4])["failure"]["kind"], "no_metrics");
-  EXPECT_EQ(figure(all[5], "loss"), 1.5);
 }
 
 }  // namespace

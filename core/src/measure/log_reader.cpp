@@ -248,7 +248,7 @@ void LogReader::add_figures() {
       collectors, {metrics_, curves_, explanation_, findings_.console, thins_curves_});
 }
 
-Findings LogReader::finish() && {
+Findings LogReader::finish(const std::string& error_log) && {
   if (explanation_ != nullptr) attribute_to({});
   for (Source& source : sources_) {
     call_parser([&] { source.parser.finish(source.collector); });
@@ -265,31 +265,33 @@ Findings LogReader::finish() && {
   }
   add_figures();
   add_errors();
+  if (!error_log.empty()) add_errors_in(error_log);
   return std::move(findings_);
 }
 
 /// The order of these errors and the steps is unknown. So the errors count as coming after the last
 /// step of a run that did not finish, and before the last step of one that did.
-void add_error_log(const std::string& path, Findings& findings) {
-  logs::CauseFinder causes;
-  const auto examine = [&](loader::Lines lines) {
+void LogReader::add_errors_in(const std::string& error_log) {
+  logs::CauseFinder causes(causes_.matcher());
+  const auto examine_all = [&](loader::Lines lines) {
     for (const runbench_line& line : lines) {
+      if (!causes.needs_every_line() && !causes.matcher().may_show_error(text_of(line))) continue;
       causes.examine(text_of(line), static_cast<std::int64_t>(line.number),
                      logs::CauseFinder::Stage::training);
     }
   };
-  auto file = logs::LogFile::saved(path);
-  logs::LineSplitter splitter;
-  for (auto bytes = file.read(); !bytes.empty(); bytes = file.read()) examine(splitter.feed(bytes));
-  examine(splitter.finish(true));
+  auto file = logs::LogFile::saved(error_log);
+  for (auto bytes = file.read(); !bytes.empty(); bytes = file.read())
+    examine_all(splitter_.feed(bytes));
+  examine_all(splitter_.finish(true));
 
   std::optional<logs::ErrorMatch> error = causes.first_cause();
   if (!error) return;
-  error->failure.file = path;
-  if (!findings.error || error->rank <= findings.error->rank) findings.error = error;
+  error->failure.file = error_log;
+  if (!findings_.error || error->rank <= findings_.error->rank) findings_.error = error;
   constexpr std::int64_t kAfterAll = std::numeric_limits<std::int64_t>::max() - 1;
-  findings.ends_in_error |=
-      !findings.complete || findings.cut_short || causes.ends_in_error(kAfterAll, kAfterAll);
+  findings_.ends_in_error |= !findings_.complete || findings_.cut_short || error->fails_run ||
+                             causes.ends_in_error(kAfterAll, kAfterAll);
 }
 
 }  // namespace runbench::measure

@@ -85,7 +85,8 @@ class LogReader {
   /// Returns whether a parser threw, after which `progress` means nothing.
   bool is_broken() const { return findings_.parser_fault.has_value(); }
 
-  Findings finish() &&;
+  /// `error_log` may name a file with the job's standard error, if that was saved separately.
+  Findings finish(const std::string& error_log = {}) &&;
 
  private:
   struct Source {
@@ -103,6 +104,7 @@ class LogReader {
   void examine(const runbench_line& line);
   void report_progress();
   void add_errors();
+  void add_errors_in(const std::string& error_log);
   Progress console_progress() const;
   void add_figures();
 
@@ -116,8 +118,5 @@ class LogReader {
   std::string* explanation_ = nullptr;
   bool thins_curves_ = false;
 };
-
-/// Adds the errors in a job's standard error, which was saved apart from its other output.
-void add_error_log(const std::string& path, Findings& findings);
 
 }  // namespace runbench::measure

@@ -141,9 +141,8 @@ class SavedRunReader {
     if (!run.path.empty()) result.settings = reader.read_run(plugin_.name(), run);
     if (!run.was_started) return result;
 
-    measure::Findings findings = std::move(reader).finish();
+    measure::Findings findings = std::move(reader).finish(run.error_log);
     if (log) std::ranges::move(log->warnings(), std::back_inserter(findings.warnings));
-    if (!run.error_log.empty()) measure::add_error_log(run.error_log, findings);
     if (!run.path.empty()) use_sampled_memory(findings.figures);
     result.runs.front() = secrets_.redacted_run(measure::outcome_of_log(std::move(findings)));
     return result;
