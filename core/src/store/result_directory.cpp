@@ -26,7 +26,7 @@ namespace {
 constexpr const char* kBaselineFile = "baseline.json";
 constexpr const char* kComparisonFile = "comparison.json";
 
-/// `NAME.json`, or else `NAME.2.json` and so on.
+/// Returns the first unused of `NAME.json`, `NAME.2.json` and so on.
 fs::path first_unused(const fs::path& root, const std::string& name) {
   fs::path file = root / (name + ".json");
   for (int number = 2; fs::exists(file); ++number)
@@ -65,7 +65,7 @@ Comparison read_comparison(const fs::path& file) {
   }
 }
 
-/// They kept the plugin's contract when they were stored, so a breach is now the file's fault.
+/// The plans were valid when they were stored, so an invalid plan means that the file is damaged.
 void check_stored_plans(const SuitePlan& plans, const fs::path& file) {
   try {
     loader::check_plan(plans.setup, plans.plugin);
@@ -127,7 +127,7 @@ ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep
   return directory;
 }
 
-/// An empty try after a run reads as an interrupted one, which is done again.
+/// Adds an empty try after the run. That counts as an interrupted try, so the run is repeated.
 void ResultDirectory::supersede(const std::string& first) const {
   const int count = count_tries(first);
   if (count == 0) return;
@@ -150,7 +150,7 @@ void ResultDirectory::supersede_all_runs() const {
   }
   for (const std::string& first : runs) supersede(first);
   fs::rename(root_ / "provenance.json", first_unused(root_, "provenance"), ignored);
-  fs::remove(code_file());  // Last, so that the change is still seen if runbench dies before.
+  fs::remove(code_file());  // This is last, so a crash before it leaves the change visible.
 }
 
 void ResultDirectory::supersede_changed_runs() const {

@@ -10,7 +10,7 @@
 
 namespace runbench::store {
 
-/// A sweep and what has come of it, as docs/results.md lays out.
+/// A sweep and its runs on disk. docs/reference/results.md describes the layout.
 class ResultDirectory {
  public:
   /// Stores the sweep, and the results that it is to be judged against. Where the directory holds
@@ -27,7 +27,7 @@ class ResultDirectory {
   /// Loads the plugins whose parsers the plans name.
   void load_parsers(loader::Catalog& catalog) const;
 
-  /// A run, or with no case the set-up, whose tries are numbered directories.
+  /// Names a run, or the set-up if it has no case. Each try has a numbered directory.
   struct Slot {
     const PlannedCase* point = nullptr;
     int repeat = 1;
@@ -35,12 +35,13 @@ class ResultDirectory {
   std::optional<RunDirectory> last_try(Slot slot) const;
   RunDirectory next_try(Slot slot) const;
 
-  /// Keeps one for each session, since a resumed sweep may be on another machine or commit.
+  /// Stores the provenance of each session, since a resumed sweep may be on another machine or
+  /// commit.
   void add_provenance(const Value& provenance) const;
-  /// That of the first session, or null.
+  /// Returns the provenance of the first session, or null.
   Value provenance() const;
 
-  /// It says which code the runs are of.
+  /// This file records the code that the runs used.
   std::filesystem::path code_file() const { return root_ / "code.json"; }
   /// Makes every run so far count as not done, also those of cases that the sweep no longer has.
   /// Their files stay, and the next provenance becomes the first.
@@ -50,13 +51,13 @@ class ResultDirectory {
   std::optional<Results> baseline() const;
 
   using Reader = std::function<RunResult(const RunDirectory&, const Plan&)>;
-  /// The whole sweep's results. `read` gives that of each run's last try.
+  /// Returns the whole sweep's results. `read` gives the result of each run's last try.
   Results results(const Reader& read) const;
-  /// The same from the stored results. A missing or damaged one counts as an interrupted run.
+  /// Returns the stored results. A missing or damaged result counts as an interrupted run.
   Results stored_runs() const;
-  /// With the stored comparison too.
+  /// Returns the stored results and the stored comparison.
   Results stored_results() const;
-  /// The stored runs of one case, and their means.
+  /// Returns the stored runs of one case, and their means.
   CaseResult stored_case(const PlannedCase& point) const;
   void store_summary(const Results& results) const;
 
@@ -74,16 +75,16 @@ class ResultDirectory {
   int repeats_;
 };
 
-/// Null if the file is missing or damaged.
+/// Returns null if the file is missing or damaged.
 Value read_provenance(const std::filesystem::path& file);
 
-/// What differs besides the time; nothing if either is unknown.
+/// Returns the differences apart from the start time, or none if either side is unknown.
 std::vector<Difference> provenance_differences(const Value& before, const Value& after);
 
-/// The results of a sweep that has not begun.
+/// Returns the results of a sweep that has not begun.
 Results pending_results(const suite::Sweep& sweep);
 
-/// A file name for a case: its id where that is safe and short, else a safe part of it and a hash.
+/// Returns a case's id if that is a safe and short file name, or else a part of it and a hash.
 std::string directory_name(const std::string& case_id);
 
 }  // namespace runbench::store

@@ -23,7 +23,7 @@ constexpr const char* kPacked = "packed";
 constexpr const char* kSkipped = "skipped";
 constexpr const char* kHostsReady = "hosts-ready";
 
-/// A run shorter than this is cheaper to do again than to wait for the disk.
+/// Repeating a run that is shorter than this costs less than waiting for the disk.
 constexpr double kWorthSyncingSeconds = 1;
 
 system::JobExit read_exit(const fs::path& file) {
@@ -118,7 +118,7 @@ std::optional<RunResult> RunDirectory::stored() const {
   RunResult result = read_run_file(path() / kResult);
   if (!result.failure) return result;
   try {
-    return secrets_in(plan()).redacted_run(result);  // A resumed search quotes release 0.1's too.
+    return secrets_in(plan()).redacted_run(result);  // Release 0.1 did not redact it.
   } catch (const Error&) {
     return result;
   }
@@ -133,7 +133,7 @@ std::optional<Failure> RunDirectory::cause() const {
   try {
     return read_document<Failure>(path() / kCause);
   } catch (const Error&) {
-    return std::nullopt;  // The logs still tell the rest.
+    return std::nullopt;  // The logs still give a result.
   }
 }
 

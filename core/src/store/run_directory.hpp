@@ -12,7 +12,7 @@
 
 namespace runbench::store {
 
-/// The files of one try of a run, or of the set-up.
+/// The files of one attempt at a run, or at the set-up.
 class RunDirectory {
  public:
   /// `relative` may start with an alias from `alias_of`.
@@ -23,11 +23,11 @@ class RunDirectory {
   std::filesystem::path path() const { return path_; }
   bool exists() const { return std::filesystem::exists(path()); }
 
-  /// What a plan calls the run's directory. It is apart, so no file of the job's meets one of ours.
+  /// The folder that `Word::run_dir` stands for. It keeps the job's files apart from runbench's.
   static constexpr const char* kOutput = "output";
   std::filesystem::path output() const { return path() / kOutput; }
 
-  /// Relative to the result directory.
+  /// Returns the log's path relative to the result directory.
   std::string log_name(const Command& command) const {
     return relative_ + '/' + command.name + ".log";
   }
@@ -43,14 +43,14 @@ class RunDirectory {
   }
   std::filesystem::path sampler_exit_file() const { return path() / "samples.exit"; }
 
-  /// What Slurm is to run, once the run has been handed to it.
+  /// This file describes the Slurm job, once the run has been submitted.
   std::filesystem::path ticket_file() const { return path() / "job.json"; }
-  /// That of the node which ran it, under Slurm.
+  /// This file describes the Slurm node on which the run took place.
   std::filesystem::path provenance_file() const { return path() / "provenance.json"; }
 
-  /// Where a node of a job keeps its logs. The first one's is the run's own directory.
+  /// Returns the directory of a node's logs. The first node uses the run's own directory.
   RunDirectory node(int rank) const;
-  /// Those from rank 1 on.
+  /// Returns the directories of the nodes from rank 1 on.
   std::vector<RunDirectory> other_nodes() const;
 
   /// Creates the directory with the plan, its script and its helper files.
@@ -58,20 +58,20 @@ class RunDirectory {
   void replace_script(const std::string& script) const;
   bool was_packed() const;
   Plan plan() const;
-  /// Whether it was created with the same commands, files and reading.
+  /// Returns whether the run was created with the same commands, files and reading.
   bool was_planned_as(const Plan& plan) const;
 
   void store(const RunResult& result) const;
   bool has_result() const;
-  /// Nothing if the run has not ended. Throws if the file is damaged.
+  /// Returns nothing if the run has not ended. Throws if the file is damaged.
   std::optional<RunResult> stored() const;
 
-  /// Records what befell the run from outside, which its logs cannot show: a host that is down, or
-  /// Slurm's time limit. The first one stands.
+  /// Records an external cause of failure that the logs cannot show, such as a host that is down or
+  /// Slurm's time limit. Only the first cause is kept.
   void record_cause(const Failure& cause) const;
   std::optional<Failure> cause() const;
 
-  /// Creates the directory of a run that is not to be done.
+  /// Creates the directory of a run that is skipped.
   void create_skipped(const Plan& plan, const std::string& reason) const;
   std::optional<std::string> skip_reason() const;
 
@@ -80,19 +80,19 @@ class RunDirectory {
 
   /// A command that left no record, as when the machine went down, counts as cancelled.
   system::JobExit exit_of(const Command& command) const;
-  /// Those of the plan's commands, up to the first that failed.
+  /// Returns the exit records of the plan's commands, up to the first that failed.
   std::vector<system::JobExit> exits(const Plan& plan) const;
 
-  /// Whether one of them left a process that not even SIGKILL ended.
+  /// Returns whether a command left a process that not even SIGKILL ended.
   bool left_survivors(const Plan& plan) const;
 
-  /// Whether the device sampler ended before it was told to.
+  /// Returns whether the device sampler ended before it was told to.
   bool sampler_died() const;
 
-  /// Whether a supervisor still holds one of the logs.
+  /// Returns whether a supervisor still holds one of the logs.
   bool is_in_use() const;
-  /// Waits until none does, and ends what killed supervisors have left running on this machine.
-  /// Returns whether nothing is left.
+  /// Waits until no supervisor holds a log, and ends the processes that killed supervisors have
+  /// left on this machine. Returns whether none is left.
   bool end_orphans(double grace) const;
 
  private:
