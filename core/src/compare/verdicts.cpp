@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compare/curves.hpp"
+#include "compare/early_end.hpp"
 #include "compare/inference.hpp"
 #include "compare/repeated_curves.hpp"
 #include "compare/speed_gates.hpp"
@@ -229,6 +230,8 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
   const std::optional<Verdict> by_status = verdict_by_status(pair);
   bool is_lacking = false;
   bool has_gap = false;
+  const std::optional<std::string> early_end =
+      by_status ? std::nullopt : find_early_end(*pair.base, *pair.candidate);
   for (const Gate& gate : gates) {
     Judged metric = judge_gate(pair, gate, evidence);
     MetricChange& change = metric.change;
@@ -243,9 +246,10 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
         first_curve(pair.base, gate.metric) != nullptr)
       judged.metrics[gate.metric] = std::move(change);
   }
+  if (early_end) judged.failure = Failure{FailureKind::exit, *early_end};
   Verdict worst = worst_verdict(judged.metrics);
   if (has_gap && worst != Verdict::worse) worst = Verdict::unchecked;
-  judged.verdict = by_status.value_or(is_lacking ? Verdict::missing : worst);
+  judged.verdict = by_status.value_or(is_lacking || early_end ? Verdict::missing : worst);
   if (pair.candidate == nullptr) return judged;
 
   const auto failed = std::ranges::find_if(

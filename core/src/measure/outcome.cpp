@@ -258,6 +258,7 @@ RunResult outcome_of_run(Findings findings, const std::vector<JobExit>& exits) {
       run.warnings.push_back(findings.parser_fault->message);
   } else {
     run.status = findings.cut_short ? Status::incomplete : Status::ok;
+    run.end_unconfirmed = run.status == Status::ok && !findings.complete;
     add_caveats(findings, run);
     if (findings.cut_short) run.warnings.push_back(*findings.cut_short);
   }

@@ -63,6 +63,7 @@ Value baseline_case(const CaseResult& result, const std::vector<std::string>& me
                            {"metrics", figures},
                            {"settings", result.settings}};
   const auto passed = std::ranges::find_if(result.runs, measure::is_usable);
+  if (passed != result.runs.end() && passed->steps > 0) entry.set("steps", passed->steps);
   if (passed != result.runs.end() && !passed->curves.empty())
     entry.set("curves", detail::encode(passed->curves));
   if (passed != result.runs.end() && !passed->facts.empty())

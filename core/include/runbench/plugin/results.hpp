@@ -63,6 +63,8 @@ struct RunResult {
   std::string reason;  ///< Why it was skipped.
   std::vector<std::string> warnings;
   std::string directory;  ///< Relative to the result directory; empty for a saved log.
+  /// The job exited with 0, but no closing line in its log shows that it reached its end.
+  bool end_unconfirmed = false;
 };
 
 struct CaseResult {

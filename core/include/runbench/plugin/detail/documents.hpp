@@ -252,6 +252,7 @@ void fields(auto& io, RunResult& self) {
   io("reason", self.reason);
   io("warnings", self.warnings);
   io("directory", self.directory);
+  io("end_unconfirmed", self.end_unconfirmed);
 }
 
 void fields(auto& io, CaseResult& self) {

@@ -1,0 +1,60 @@
+// These jobs print no closing line, so only the base shows how many steps they should take.
+#include "support/workspace.hpp"
+
+namespace runbench::test {
+namespace {
+
+class EarlyEnd : public Workspace {
+ protected:
+  /// The job logs as many steps as the file `steps` says, and exits with 0.
+  Finished train(int steps, const Words& flags, const Words& arguments = {"--batch", "8"}) {
+    write("steps", std::to_string(steps));
+    return runbench(
+        Words{"run", "--plugin", "command", "--metric", "throughput=tps: (\\S+)"} + flags +
+        Words{"--", "sh", "-c", "for i in $(seq $(cat steps)); do echo tps: 100; done", "sh"} +
+        arguments);
+  }
+
+  void SetUp() override {
+    ASSERT_EQ(train(100, {"--out", "base"}).code, 0);
+    ASSERT_EQ(runbench({"baseline", "base", "-o", "base.json"}).code, 0);
+  }
+};
+
+TEST_F(EarlyEnd, FailsTheComparisonUnlessTheSettingsExplainIt) {
+  const struct {
+    const char* why;
+    int steps;
+    Words arguments;
+    int exit_code;
+  } rows[] = {
+      {"the same number of steps", 100, {"--batch", "8"}, 0},
+      {"a job with a time limit takes a few steps less", 95, {"--batch", "8"}, 0},
+      {"more steps", 200, {"--batch", "8"}, 0},
+      {"the job stopped early", 20, {"--batch", "8"}, 3},
+      {"twice the batch size halves the steps", 50, {"--batch", "16"}, 0},
+      {"a slightly larger batch does not explain a fifth of the steps", 20, {"--batch", "9"}, 3},
+      {"a new switch explains nothing", 20, {"--batch", "8", "--compile"}, 3},
+  };
+  for (const auto& row : rows) {
+    for (const char* base : {"base", "base.json"}) {
+      const Finished finished = train(row.steps, {"--baseline", base}, row.arguments);
+      EXPECT_EQ(finished.code, row.exit_code) << row.why << '\n' << finished.out << finished.err;
+    }
+  }
+}
+
+TEST_F(EarlyEnd, IsExplainedInTheReport) {
+  for (const char* format : {"terminal", "markdown", "junit", "html"}) {
+    EXPECT_THAT(train(20, {"--baseline", "base.json", "--format", format}).out,
+                HasSubstr("the run ended after 20 steps, and the base took 100"))
+        << format;
+  }
+}
+
+TEST_F(EarlyEnd, IsIntendedWhenTheClosingLineIsThere) {
+  EXPECT_EQ(train(20, {"--baseline", "base.json", "--done-pattern", "tps"}).code, 0);
+}
+
+}  // namespace
+}  // namespace runbench::test
