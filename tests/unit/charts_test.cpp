@@ -5,7 +5,7 @@
 
 #include "measure/summary.hpp"
 #include "measure/thinning.hpp"
-#include "report/html/scale.hpp"
+#include "report/html/svg.hpp"
 
 namespace runbench::reports {
 namespace {

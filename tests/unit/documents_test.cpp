@@ -1,9 +1,7 @@
 // The layout of each kind of document, and what every renderer promises for any document.
 #include "report/content/documents.hpp"
 
-#include "report/html/page.hpp"
-#include "report/markdown/markdown.hpp"
-#include "report/terminal/terminal.hpp"
+#include "report/render.hpp"
 #include "support/snapshot.hpp"
 
 namespace runbench::reports {

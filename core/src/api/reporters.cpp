@@ -9,9 +9,7 @@
 #include "report/content/documents.hpp"
 #include "report/content/failures.hpp"
 #include "report/data/formats.hpp"
-#include "report/html/page.hpp"
-#include "report/markdown/markdown.hpp"
-#include "report/terminal/terminal.hpp"
+#include "report/render.hpp"
 #include "runbench/report.hpp"
 #include "store/excerpt.hpp"
 #include "store/run_details.hpp"
@@ -26,23 +24,31 @@ void load_charts(const Results& results, const Comparison* comparison, loader::C
   constexpr std::size_t kMostRuns = 200;
   constexpr std::size_t kMostBytes = std::size_t{4} << 20U;
   const auto wanted = reports::runs_to_chart(results, comparison, details.base.get());
-  store::RunDetails files(results, catalog);
   std::size_t read = 0;
   for (std::size_t bytes = 0; read < std::min(wanted.size(), kMostRuns) && bytes < kMostBytes;
        ++read) {
     const reports::ChartedRun& run = wanted[read];
     const auto points = run.needs_every_step() ? store::Points::all : store::Points::for_a_chart;
-    const store::Curves curves = files.curves(*run.run, run.metrics, points);
-    store::Curves base;
-    if (run.base_run != nullptr && !curves.empty())
-      base = store::RunDetails(*details.base, catalog).curves(*run.base_run, run.metrics, points);
-    reports::RunCharts drawn =
-        reports::chart_run(results, run, curves, base, files.device_samples(*run.run));
+    // If the logs are gone, the report still shows the curves that the results hold.
+    const auto load = [&](const Results& side, const RunResult& of, std::string& problem) {
+      try {
+        return store::read_curves(side, of, run.metrics, points, catalog);
+      } catch (const std::runtime_error& error) {
+        problem = error.what();
+        return of.curves;
+      }
+    };
+    const reports::Curves curves = load(results, *run.run, details.problem);
+    std::string ignored;  // A baseline often outlives its logs.
+    const bool has_base = run.base_run != nullptr && !curves.empty();
+    reports::RunCharts drawn = reports::chart_run(
+        results, run, curves,
+        has_base ? load(*details.base, *run.base_run, ignored) : reports::Curves(),
+        store::read_device_samples(results, *run.run));
     for (const reports::Chart& chart : drawn.charts) bytes += chart.approximate_bytes();
     if (!drawn.charts.empty()) details.runs.push_back(std::move(drawn));
   }
   details.runs_left_out = wanted.size() - read;
-  details.problem = files.problem();
 }
 
 reports::LogExcerpt load_excerpt(const reports::FailureReport& report) {
@@ -51,7 +57,7 @@ reports::LogExcerpt load_excerpt(const reports::FailureReport& report) {
           ? store::read_excerpt(report.failure, system::Secrets(system::current_environment()))
           : store::kept_excerpt(report.run_directory, report.failure);
   reports::LogExcerpt excerpt{.marked_line = report.failure.line};
-  for (const auto& [number, text] : lines) excerpt.lines.emplace_back(number, text);
+  for (const auto& [number, text] : lines) excerpt.items.emplace_back(number, text);
   return excerpt;
 }
 
@@ -78,97 +84,55 @@ reports::Details details_of(const Comparison& comparison, loader::Catalog& catal
   return load_details(*comparison.candidate, &comparison, comparison.base, catalog);
 }
 
-struct BuiltInFormat {
+struct FunctionReporter final : Reporter {
   std::string name;
-  std::function<std::string(const Results&)> results;
-  std::function<std::optional<std::string>(const Comparison&)> comparison;
-};
+  std::function<std::string(const Results&)> of_results;
+  std::function<std::optional<std::string>(const Comparison&)> of_comparison;
 
-/// Returns a format whose one function takes both results and comparisons.
-BuiltInFormat uniform_format(std::string name, auto write) {
-  return {std::move(name), write, write};
-}
-
-/// Given a comparison, this format shows the new side.
-BuiltInFormat benchmark_action_format(std::string name, Better better) {
-  return {std::move(name),
-          [=](const Results& results) { return reports::benchmark_action(results, better); },
-          [=](const Comparison& comparison) -> std::optional<std::string> {
-            if (!comparison.candidate) return std::nullopt;
-            return reports::benchmark_action(*comparison.candidate, better);
-          }};
-}
-
-BuiltInFormat series_format(loader::Catalog& catalog) {
-  return {"series",
-          [&](const Results& results) {
-            return reports::series(store::with_all_curves(results, catalog));
-          },
-          [&](const Comparison& comparison) -> std::optional<std::string> {
-            if (!comparison.base || !comparison.candidate) return std::nullopt;
-            return reports::series(store::with_all_curves(*comparison.base, catalog),
-                                   store::with_all_curves(*comparison.candidate, catalog));
-          }};
-}
-
-std::vector<BuiltInFormat> built_in_formats(loader::Catalog& catalog) {
-  using namespace reports;
-  return {
-      uniform_format("terminal", [](const auto& it) { return render_terminal(document_of(it)); }),
-      uniform_format("markdown", [](const auto& it) { return render_markdown(document_of(it)); }),
-      uniform_format(
-          "html",
-          [&](const auto& it) { return render_html(document_of(it, details_of(it, catalog))); }),
-      uniform_format("json", [](const auto& it) { return json(it); }),
-      uniform_format("csv", [](const auto& it) { return csv(it); }),
-      uniform_format("junit", [](const auto& it) { return junit(it); }),
-      series_format(catalog),
-      benchmark_action_format("github-bigger", Better::higher),
-      benchmark_action_format("github-smaller", Better::lower),
-  };
-}
-
-class BuiltInReporter final : public Reporter {
- public:
-  explicit BuiltInReporter(BuiltInFormat format) : format_(std::move(format)) {}
-
-  std::string format() const override { return format_.name; }
-  std::string report(const Results& results) override { return format_.results(results); }
+  std::string format() const override { return name; }
+  std::string report(const Results& results) override { return of_results(results); }
   std::optional<std::string> report_comparison(const Comparison& comparison) override {
-    return format_.comparison(comparison);
+    return of_comparison(comparison);
   }
-
- private:
-  BuiltInFormat format_;
-};
-
-class PluginReporter final : public Reporter {
- public:
-  PluginReporter(std::string format, const loader::LoadedPlugin& plugin)
-      : format_(std::move(format)), plugin_(plugin) {}
-
-  std::string format() const override { return format_; }
-  std::string report(const Results& results) override { return plugin_.report(format_, results); }
-  std::optional<std::string> report_comparison(const Comparison& comparison) override {
-    return plugin_.report_comparison(format_, comparison);
-  }
-
- private:
-  std::string format_;
-  const loader::LoadedPlugin& plugin_;
 };
 
 /// If two formats have the same name, the built-in or first loaded one wins.
-std::map<std::string, std::unique_ptr<Reporter>> loaded_reporters(loader::Catalog& catalog) {
-  std::map<std::string, std::unique_ptr<Reporter>> known;
-  const auto add = [&](std::unique_ptr<Reporter> reporter) {
-    known.try_emplace(reporter->format(), std::move(reporter));
+std::map<std::string, FunctionReporter> loaded_reporters(loader::Catalog& catalog) {
+  using namespace reports;
+  using Text = std::optional<std::string>;
+  std::map<std::string, FunctionReporter> known;
+  const auto add = [&](const std::string& name, auto of_results, auto of_comparison) {
+    if (known.contains(name)) return;
+    known[name].name = name;
+    known[name].of_results = of_results;
+    known[name].of_comparison = of_comparison;
   };
-  for (BuiltInFormat& format : built_in_formats(catalog))
-    add(std::make_unique<BuiltInReporter>(std::move(format)));
+  const auto add_for_both = [&](const std::string& name, auto write) { add(name, write, write); };
+
+  add_for_both("terminal", [](const auto& it) { return render_terminal(document_of(it)); });
+  add_for_both("markdown", [](const auto& it) { return render_markdown(document_of(it)); });
+  add_for_both("html", [&](const auto& it) {
+    return render_html(document_of(it, details_of(it, catalog)));
+  });
+  add_for_both("json", [](const auto& it) { return json(it); });
+  add_for_both("csv", [](const auto& it) { return csv(it); });
+  add_for_both("junit", [](const auto& it) { return junit(it); });
+  const auto whole = [&](const Results& it) { return store::with_all_curves(it, catalog); };
+  add(
+      "series", [=](const Results& it) { return series(whole(it)); },
+      [=](const Comparison& it) {
+        return it.base && it.candidate ? series(whole(*it.base), whole(*it.candidate)) : Text();
+      });
+  for (const Better better : {Better::higher, Better::lower}) {
+    const auto write = [=](const Results& it) { return benchmark_action(it, better); };
+    add(better == Better::higher ? "github-bigger" : "github-smaller", write,
+        [=](const Comparison& it) { return it.candidate ? write(*it.candidate) : Text(); });
+  }
   for (const loader::LoadedPlugin& plugin : catalog.loaded()) {
-    for (const std::string& format : plugin.info().formats)
-      add(std::make_unique<PluginReporter>(format, plugin));
+    for (const std::string& name : plugin.info().formats)
+      add(
+          name, [&plugin, name](const Results& it) { return plugin.report(name, it); },
+          [&plugin, name](const Comparison& it) { return plugin.report_comparison(name, it); });
   }
   return known;
 }
@@ -176,10 +140,10 @@ std::map<std::string, std::unique_ptr<Reporter>> loaded_reporters(loader::Catalo
 }  // namespace
 
 std::unique_ptr<Reporter> find_reporter(const std::string& format, Registry& registry) {
-  if (!loaded_reporters(loader::catalog_of(registry)).contains(format))
-    loader::catalog_of(registry).load_all();
-  auto known = loaded_reporters(loader::catalog_of(registry));
-  if (known.contains(format)) return std::move(known[format]);
+  loader::Catalog& catalog = loader::catalog_of(registry);
+  if (!loaded_reporters(catalog).contains(format)) catalog.load_all();
+  const auto known = loaded_reporters(catalog);
+  if (known.contains(format)) return std::make_unique<FunctionReporter>(known.at(format));
   std::vector<std::string> names;
   for (const auto& [name, reporter] : known) names.push_back(name);
   throw Error("unknown report format '" + format + "'", formats::suggest(format, names));

@@ -5,9 +5,7 @@
 #include "formats/text.hpp"
 #include "report/content/documents.hpp"
 #include "report/data/formats.hpp"
-#include "report/html/page.hpp"
-#include "report/markdown/markdown.hpp"
-#include "report/terminal/terminal.hpp"
+#include "report/render.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "system/secrets.hpp"
 

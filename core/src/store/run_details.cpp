@@ -9,20 +9,29 @@
 namespace runbench::store {
 namespace fs = std::filesystem;
 
-bool RunDetails::has_files(const RunResult& run) const {
-  return results_.origin.empty() && !run.directory.empty();
-}
+std::map<std::string, Curve> read_curves(const Results& results, const RunResult& run,
+                                         const std::vector<std::string>& metrics, Points points,
+                                         loader::Catalog& catalog) {
+  std::map<std::string, Curve> curves;
+  std::vector<std::string> lacking;
+  for (const std::string& name : metrics) {
+    if (const auto own = run.curves.find(name); own != run.curves.end()) {
+      curves.insert(*own);
+    } else {
+      lacking.push_back(name);
+    }
+  }
+  if (lacking.empty() || !results.origin.empty() || run.directory.empty()) return curves;
 
-Curves RunDetails::read_curves(const RunResult& run, const std::vector<std::string>& metrics,
-                               Points points) {
-  const RunDirectory directory(results_.directory, run.directory);
+  const RunDirectory directory(results.directory, run.directory);
   const Plan plan = directory.plan();
-  const bool lacks_a_parser = std::ranges::any_of(
-      plan.reading.parsers,
-      [&](const ParserChoice& choice) { return !catalog_.find(choice.plugin); });
-  if (lacks_a_parser && ResultDirectory::is_one(results_.directory))
-    ResultDirectory::open(results_.directory).load_parsers(catalog_);
-  RunReader reader(directory, plan, catalog_, metrics);
+  const auto is_loaded = [&](const ParserChoice& choice) {
+    return catalog.find(choice.plugin) != nullptr;
+  };
+  if (!std::ranges::all_of(plan.reading.parsers, is_loaded) &&
+      ResultDirectory::is_one(results.directory))
+    ResultDirectory::open(results.directory).load_parsers(catalog);
+  RunReader reader(directory, plan, catalog, lacking);
   if (points == Points::for_a_chart) reader.thin_curves();
   RunResult again = std::move(reader).conclude();
 
@@ -30,33 +39,41 @@ Curves RunDetails::read_curves(const RunResult& run, const std::vector<std::stri
   const auto wall_time = value_of(run.metrics, measure::kWallTime);
   if (wall_time && wall_time != value_of(again.metrics, measure::kWallTime))
     throw Error("'" + directory.path().string() + "' now holds another run");
-  return std::move(again.curves);
+  for (const std::string& name : lacking) curves.insert(again.curves.extract(name));
+  return curves;
 }
 
-Curves RunDetails::curves(const RunResult& run, const std::vector<std::string>& metrics,
-                          Points points) {
-  Curves found;
-  std::vector<std::string> lacking;
-  for (const std::string& name : metrics) {
-    if (const auto own = run.curves.find(name); own != run.curves.end()) {
-      found.insert(*own);
-    } else {
-      lacking.push_back(name);
+namespace {
+
+/// Adds to each run the curves that it lacks of the metrics that `is_wanted` accepts.
+void add_curves_if(Results& results, auto is_wanted, loader::Catalog& catalog) {
+  for (CaseResult& result : results.cases) {
+    for (RunResult& run : result.runs) {
+      std::vector<std::string> lacking;
+      for (const auto& [name, figure] : run.metrics) {
+        if (is_wanted(name) && !run.curves.contains(name)) lacking.push_back(name);
+      }
+      run.curves.merge(read_curves(results, run, lacking, Points::all, catalog));
     }
   }
-  if (lacking.empty() || !has_files(run)) return found;
-  try {
-    Curves read = read_curves(run, lacking, points);
-    for (const std::string& name : lacking) found.insert(read.extract(name));
-  } catch (const std::runtime_error& error) {
-    problem_ = error.what();
-  }
-  return found;
 }
 
-std::vector<devices::DeviceSample> RunDetails::device_samples(const RunResult& run) const {
-  if (!has_files(run)) return {};
-  const RunDirectory directory(results_.directory, run.directory);
+}  // namespace
+
+Results with_all_curves(Results results, loader::Catalog& catalog) {
+  try {
+    add_curves_if(
+        results, [](const std::string& /*name*/) { return true; }, catalog);
+  } catch (const std::runtime_error& error) {
+    throw Error(std::string("cannot read the series: ") + error.what());
+  }
+  return results;
+}
+
+std::vector<devices::DeviceSample> read_device_samples(const Results& results,
+                                                       const RunResult& run) {
+  if (!results.origin.empty() || run.directory.empty()) return {};
+  const RunDirectory directory(results.directory, run.directory);
   try {
     for (const devices::Vendor& vendor : devices::vendors()) {
       if (const fs::path file = directory.telemetry(vendor.tool); fs::is_regular_file(file))
@@ -66,19 +83,6 @@ std::vector<devices::DeviceSample> RunDetails::device_samples(const RunResult& r
     return {};
   }
   return {};
-}
-
-Results with_all_curves(Results results, loader::Catalog& catalog) {
-  RunDetails details(results, catalog);
-  for (CaseResult& result : results.cases) {
-    for (RunResult& run : result.runs) {
-      std::vector<std::string> metrics;
-      for (const auto& [name, figure] : run.metrics) metrics.push_back(name);
-      run.curves.merge(details.curves(run, metrics, Points::all));
-    }
-  }
-  if (!details.problem().empty()) throw Error("cannot read the series: " + details.problem());
-  return results;
 }
 
 std::shared_ptr<const Results> stored_base(const Results& results) {

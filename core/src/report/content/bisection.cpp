@@ -20,9 +20,9 @@ Code suspect_list(const std::vector<Bisection::Commit>& suspects) {
   constexpr std::size_t kMostLines = 13;
   Code list;
   for (const auto& [id, subject] : suspects)
-    list.lines.push_back(fmt::format("{:.12} {}", id, formats::shortened(subject, 60)));
-  if (list.lines.size() > kMostLines)
-    *list.lines.erase(list.lines.begin() + kMostLines - 2, list.lines.end() - 2) = "...";
+    list.items.push_back(fmt::format("{:.12} {}", id, formats::shortened(subject, 60)));
+  if (list.items.size() > kMostLines)
+    *list.items.erase(list.items.begin() + kMostLines - 2, list.items.end() - 2) = "...";
   return list;
 }
 

@@ -1,4 +1,4 @@
-#include "report/content/case_table.hpp"
+#include "report/content/documents.hpp"
 
 #include <fmt/format.h>
 

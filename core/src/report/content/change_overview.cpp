@@ -7,7 +7,7 @@
 
 #include "formats/units.hpp"
 #include "report/content/changes.hpp"
-#include "report/content/comparison.hpp"
+#include "report/content/documents.hpp"
 #include "report/content/wording.hpp"
 
 namespace runbench::reports {

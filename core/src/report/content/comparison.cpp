@@ -1,4 +1,4 @@
-#include "report/content/comparison.hpp"
+#include "report/content/documents.hpp"
 
 #include <fmt/format.h>
 
@@ -41,21 +41,22 @@ Section group_section(const VerdictGroup& group, const Comparison& comparison,
   const std::vector<const CaseComparison*> cases = cases_with(group.verdict, comparison);
   const CaseIndex<CaseResult> new_cases(cases.empty() ? nullptr : comparison.candidate.get());
   Table table = findings_table();
-  Blocks failures;
+  Section section{.title = fmt::format("{} ({})", group.title, cases.size()),
+                  .shown = Shown::in_summary};
   std::size_t listed = 0;
   for (const CaseComparison* compared : cases) {
     const std::string label = parameters.label(*compared);
-    const auto failure = failure_of(comparison, new_cases, *compared, label);
+    const auto failure =
+        failure_of(*compared, comparison.candidate.get(), new_cases.find(compared->id), label);
     const Names metrics = notable_metrics(comparison, *compared);
     const bool is_explained =
         failure && explains_failures && group.verdict != Verdict::known_failure;
-    if (is_explained) failures.emplace_back(failure->section(), Shown::in_summary);
+    if (is_explained) section.blocks.emplace_back(failure->section());
     if (is_explained && metrics.empty()) continue;
     add_findings(table, failure ? failure->section().heading() : label, *compared, metrics,
                  ++listed > group.most_in_terminal);
   }
-  Section section{fmt::format("{} ({})", group.title, cases.size()), std::move(failures)};
-  section.blocks.emplace_back(std::move(table), Shown::in_summary);
+  section.blocks.emplace_back(std::move(table));
   return section;
 }
 

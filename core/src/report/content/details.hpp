@@ -52,8 +52,7 @@ struct Details {
 };
 
 /// Returns a panel for each run. With few cases, charts that overlay them come first.
-Section curves_section(std::vector<RunCharts> runs, std::size_t left_out,
-                       const Parameters& parameters);
+Section curves_section(const Details& details, const Parameters& parameters);
 
 /// Returns the anchor of the panel at that index.
 inline std::string panel_anchor(std::size_t index) { return "case-" + std::to_string(index + 1); }

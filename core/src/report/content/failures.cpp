@@ -46,13 +46,11 @@ std::optional<FailureReport> failure_of(const Results& results, const CaseResult
   return report;
 }
 
-std::optional<FailureReport> failure_of(const Comparison& comparison,
-                                        const CaseIndex<CaseResult>& new_cases,
-                                        const CaseComparison& compared, std::string subject) {
+std::optional<FailureReport> failure_of(const CaseComparison& compared, const Results* results,
+                                        const CaseResult* result, std::string subject) {
   if (!compared.failure) return std::nullopt;
-  if (const CaseResult* result = new_cases.find(compared.id)) {
-    if (auto report = failure_of(*comparison.candidate, *result, subject)) return report;
-  }
+  if (auto report = result != nullptr ? failure_of(*results, *result, subject) : std::nullopt)
+    return report;
   return FailureReport(std::move(subject), *compared.failure, {});
 }
 

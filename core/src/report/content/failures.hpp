@@ -33,10 +33,9 @@ struct FailureReport {
 /// Returns the failure of the case's worst run, if it has one.
 std::optional<FailureReport> failure_of(const Results& results, const CaseResult& result,
                                         std::string subject);
-/// Returns the failure of a compared case on the new side. `new_cases` indexes that side.
-std::optional<FailureReport> failure_of(const Comparison& comparison,
-                                        const CaseIndex<CaseResult>& new_cases,
-                                        const CaseComparison& compared, std::string subject);
+/// Returns the failure of a compared case. `result` is that case in the new results, or null.
+std::optional<FailureReport> failure_of(const CaseComparison& compared, const Results* results,
+                                        const CaseResult* result, std::string subject);
 std::optional<FailureReport> setup_failure_of(const std::optional<Failure>& failure,
                                               const std::filesystem::path& root);
 

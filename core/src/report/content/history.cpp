@@ -58,10 +58,16 @@ std::string step_size(const ChangePoint& point) {
 Cell number_cell(double value) { return {formats::format_figure(value), value}; }
 
 std::vector<std::string> difference_lines(const ChangePoint& point, const std::string& prefix) {
+  constexpr std::size_t kMostLines = 8;
   const auto shown = [](const Value& side) { return formats::shortened(side_text(side), 60); };
   std::vector<std::string> lines;
-  for (const auto& [name, base, candidate] : point.differences)
-    lines.push_back(fmt::format("{}{}: {} -> {}", prefix, name, shown(base), shown(candidate)));
+  for (const auto& [name, base, candidate] : point.differences) {
+    if (lines.size() < kMostLines)
+      lines.push_back(fmt::format("{}{}: {} -> {}", prefix, name, shown(base), shown(candidate)));
+  }
+  if (point.differences.size() > kMostLines)
+    lines.push_back(
+        fmt::format("--format json lists {} more.", point.differences.size() - kMostLines));
   return lines;
 }
 
@@ -160,7 +166,6 @@ class HistoryBuilder {
 
   /// Changes at one entry probably share a cause, so the narrowest range of commits stands for all.
   Section changes_at_one_entry(const std::vector<Change>& changes) const {
-    constexpr std::size_t kMostDifferences = 8;
     Table table{{{"verdict", Kind::status},
                  {"case"},
                  {"metric"},
@@ -182,15 +187,14 @@ class HistoryBuilder {
                              {named->trend->unit},
                              {step_size(*point), point->change, tone},
                              {join_nonempty({commit(point->from), commit(point->to)}, "..")},
-                             {.notes = at_most(kMostDifferences, difference_lines(*point, ""))}}});
+                             {.notes = difference_lines(*point, "")}}});
     }
     const auto range = [](const Change& change) { return change.second->to - change.second->from; };
     const ChangePoint& narrowest = *std::ranges::min(changes, {}, range).second;
     return {"Change on " + day(narrowest.after),
             {std::move(table),
              Paragraph{when_it_happened(narrowest)},
-             {List{difference_lines(narrowest, "also changed: "), kMostDifferences},
-              Shown::in_summary}}};
+             {List{difference_lines(narrowest, "also changed: ")}, Shown::in_summary}}};
   }
 
   Section change_points() const {
@@ -320,9 +324,7 @@ class HistoryBuilder {
                                "in which the case failed are shaded.")}};
     section.blocks.emplace_back(std::move(drawn));
     if (left_out > 0)
-      section.blocks.push_back(html_note(
-          fmt::format("To keep this file small, it leaves out {}. Choose cases with --only.",
-                      formats::counted(left_out, "more chart"))));
+      section.blocks.push_back(left_out_note(left_out, "chart", "--only chooses cases."));
     return section;
   }
 

@@ -64,6 +64,7 @@ void mark_winners(const Results& results, const Parameters& parameters, Ranking&
     std::size_t winner;
     /// Ties end at the first clearly worse case, so that a slow, noisy case is not a tie.
     bool takes_ties = true;
+    int ties = 0;
   };
   std::map<std::string, Group> groups;
   for (Ranking::Row& row : ranking.rows) {
@@ -72,20 +73,25 @@ void mark_winners(const Results& results, const Parameters& parameters, Ranking&
     const std::string group = assignments(result.params, grouping);
     const auto [entry, is_first] =
         groups.try_emplace(group, Group{&result, ranking.winners.size()});
-    auto& [leader, winner, takes_ties] = entry->second;
+    auto& [leader, winner, takes_ties, ties] = entry->second;
     if (is_first) {
       const Figure& figure = result.metrics.at(ranking.metric);
       const std::string label = assignments(result.params, others);
       row.mark = Ranking::Mark::best;
-      ranking.winners.push_back(
-          {group.empty() ? "Best" : "Best for " + group, label.empty() ? result.id : label,
-           with_unit(*figure.value, figure.unit.empty() ? ranking.metric : figure.unit)});
+      const std::string value =
+          with_unit(*figure.value, figure.unit.empty() ? ranking.metric : figure.unit);
+      ranking.winners.push_back({fmt::format("{} ({})", label.empty() ? result.id : label, value),
+                                 group.empty() ? "Best" : "Best for " + group});
     } else if (takes_ties && is_tied(*leader, result, ranking.metric)) {
       row.mark = Ranking::Mark::tie;
-      ++ranking.winners[winner].ties;
+      ++ties;
     } else {
       takes_ties = false;
     }
+  }
+  for (const auto& [name, group] : groups) {
+    if (group.ties > 0)
+      ranking.winners[group.winner].text += fmt::format(", tied with {} more", group.ties);
   }
 }
 
@@ -112,11 +118,6 @@ std::optional<Spread> spread_of(const CaseResult& result, const std::string& met
 std::optional<double> passing_value(const CaseResult& result, const std::string& metric) {
   const auto value = value_of(result.metrics, metric);
   return result.status == Status::ok && value && std::isfinite(*value) ? value : std::nullopt;
-}
-
-Paragraph Ranking::Winner::paragraph() const {
-  const std::string tied = ties > 0 ? fmt::format(", tied with {} more", ties) : "";
-  return {fmt::format("{} ({}){}", label, figure, tied), title};
 }
 
 Ranking rank_cases(const Results& results, const Parameters& parameters) {

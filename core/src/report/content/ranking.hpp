@@ -35,18 +35,10 @@ struct Ranking {
     std::size_t rank = 0;    ///< Ranks start at 1. A case with no comparable value has 0.
     Mark mark = Mark::none;  ///< It holds within the case's `best_by` group.
   };
-  struct Winner {
-    std::string title;   ///< "Best", or "Best for dataset=traffic".
-    std::string label;   ///< The case's other parameters.
-    std::string figure;  ///< The value and its unit.
-    std::size_t ties = 0;
 
-    Paragraph paragraph() const;
-  };
-
-  std::string metric;           ///< The first column that has a better direction, if any.
-  std::vector<Row> rows;        ///< Every case, best first.
-  std::vector<Winner> winners;  ///< It is empty unless two cases have a rank.
+  std::string metric;              ///< The first column that has a better direction, if any.
+  std::vector<Row> rows;           ///< Every case, best first.
+  std::vector<Paragraph> winners;  ///< They name the best cases, if two cases have a rank.
 };
 
 /// The ranking points into the results.

@@ -7,8 +7,6 @@
 #include "compare/next_step.hpp"
 #include "formats/differences.hpp"
 #include "measure/outcome.hpp"
-#include "report/content/case_table.hpp"
-#include "report/content/comparison.hpp"
 #include "report/content/documents.hpp"
 #include "report/content/failures.hpp"
 #include "report/content/wording.hpp"
@@ -50,13 +48,12 @@ Block provenance_panel(const std::string& title, const Value& tree) {
   for (const Difference& leaf : formats::differences({}, tree))
     facts.items.emplace_back(leaf.name, leaf.candidate == "" ? "\"\"" : text_of(leaf.candidate));
   const bool is_long = facts.items.size() > kMostOpenFacts;
-  return {Section{.title = title, .blocks = {std::move(facts)}, .is_folded = is_long},
-          Shown::in_html};
+  return Section{.title = title, .blocks = {std::move(facts)}, .is_folded = is_long};
 }
 
 Section provenance_section(const Value& provenance) {
   if (!provenance.is_map()) return {};
-  Section section{"Provenance"};
+  Section section{.title = "Provenance", .shown = Shown::in_html};
   Value scalars = Value::Map();
   for (const auto& [name, value] : provenance.map()) {
     if (value.is_scalar()) {
@@ -98,139 +95,109 @@ std::vector<std::string> distinct_texts(const Results& results, const Parameters
   return lines;
 }
 
-/// The sections on a set of results, which both kinds of document have.
-class ResultSections {
- public:
-  ResultSections(const Results& results, const Comparison* comparison, Details details)
-      : results_(results),
-        details_(std::move(details)),
-        parameters_(results.cases),
-        ranking_(rank_cases(results, parameters_)),
-        failures_(failures_of(results, comparison)) {}
+/// Returns the sections that follow the table of cases.
+std::vector<Section> outcome_sections(const Results& results, const Parameters& parameters,
+                                      Section failures, const std::string& title_of_warnings) {
+  std::vector<std::string> warnings =
+      distinct_texts(results, parameters, [](const RunResult& run) { return run.warnings; });
+  if (any_run(results, [](const RunResult& run) { return run.packed; }))
+    warnings.emplace(warnings.begin(),
+                     "Runs were packed side by side, which may have disturbed their timings.");
+  const auto reason = [](const RunResult& run) { return std::vector{run.reason}; };
+  return {std::move(failures),
+          {.title = "Not run",
+           .blocks = {List{distinct_texts(results, parameters, reason)}},
+           .is_folded = true},
+          warnings_section({std::move(warnings), kMostWarnings}, title_of_warnings)};
+}
 
-  Document alone() && {
-    constexpr std::size_t kMostHighlights = 4;
-    const bool has_failed =
-        results_.setup_failure ||
-        std::ranges::count(results_.cases, Status::failed, &CaseResult::status) > 0;
-    Document document{.subject = results_.plugin,
-                      .headline = results_.ok() ? "Passed"
-                                  : has_failed  ? "Failed"
-                                                : "Incomplete",
-                      .summary = status_counts(results_),
-                      .tone = results_.ok() ? Tone::good : Tone::bad,
-                      .origin = origin_of(results_),
-                      .introduction = {{failure_counts(failures_), Shown::in_html}}};
-    for (std::size_t i = 0; i < std::min(ranking_.winners.size(), kMostHighlights); ++i)
-      document.introduction.emplace_back(ranking_.winners[i].paragraph(), Shown::in_html);
-    document.introduction.emplace_back(Tags{parameters_.constants()});
-    document.sections = {{.title = "Cases", .blocks = cases(), .is_self_evident = true}};
-    append(document.sections, outcomes("Warnings"));
-    append(document.sections, {curves(), provenance_section(results_.provenance)});
-    append(document.sections,
-           {directory_section(own_directory(results_)), commands(std::nullopt, Shown::everywhere)});
-    return document;
+Document status_document(const Results& results, const Parameters& parameters,
+                         const Ranking& ranking) {
+  constexpr std::size_t kMostHighlights = 4;
+  const bool has_failed = results.setup_failure || std::ranges::count(results.cases, Status::failed,
+                                                                      &CaseResult::status) > 0;
+  Document document{results.plugin, has_failed ? "Failed" : "Incomplete", status_counts(results),
+                    Tone::bad};
+  if (results.ok()) document = {results.plugin, "Passed", document.summary, Tone::good};
+  for (std::size_t i = 0; i < std::min(ranking.winners.size(), kMostHighlights); ++i)
+    document.introduction.emplace_back(ranking.winners[i], Shown::in_html);
+  document.introduction.emplace_back(Tags{parameters.constants()});
+  return document;
+}
+
+/// Returns the next command, after the one that finishes the sweep if runs are left.
+Section commands_section(const Results& results, const std::optional<NextStep>& next,
+                         Shown resume_shown) {
+  Section section = next_section(next);
+  if (own_directory(results).empty() || !any_run(results, measure::is_undone)) return section;
+  const std::string resume = "runbench resume " + shell_path(results.directory);
+  if (!next || next->command != resume)
+    section.blocks.emplace(section.blocks.begin(), Code{{resume}, "To do the remaining runs"},
+                           resume_shown);
+  return section;
+}
+
+/// The comparison may be null. If it `stands_alone`, only HTML goes on to show the results.
+Document results_document(const Results& results, const Comparison* comparison, bool stands_alone,
+                          const Details& details) {
+  const Parameters parameters(results.cases);
+  const Ranking ranking = rank_cases(results, parameters);
+  const std::vector<FailureReport> failures = failures_of(results, comparison);
+  const bool is_compared = comparison != nullptr;
+  Document document =
+      is_compared
+          ? verdict_document(*comparison, stands_alone,
+                             {side_note("Base", details.base.get()), side_note("New", &results)})
+          : status_document(results, parameters, ranking);
+  document.origin = origin_of(results);
+  document.introduction.emplace(document.introduction.begin(), failure_counts(failures),
+                                Shown::in_html);
+
+  Section cases{.title = is_compared ? "New results" : "Cases",
+                .is_self_evident = true,
+                .is_folded = is_compared};
+  if (is_compared)
+    cases.blocks = {{Paragraph{status_counts(results), results.plugin}, Shown::in_summary},
+                    {Tags{parameters.constants()}, Shown::in_summary}};
+  cases.blocks.emplace_back(case_table(results, parameters, ranking, details.runs));
+  for (const Paragraph& winner : ranking.winners)
+    cases.blocks.emplace_back(winner, Shown::in_summary);
+
+  std::vector<Section> sections;
+  sections.push_back(std::move(cases));
+  sections.push_back({"Charts", sweep_charts(results, parameters, ranking)});
+  append(sections,
+         outcome_sections(results, parameters, failures_section(failures, details.excerpts),
+                          is_compared ? "Warnings from the runs" : "Warnings"));
+  sections.insert(is_compared ? sections.begin() : sections.end(),
+                  curves_section(details, parameters));
+  sections.push_back(provenance_section(results.provenance));
+  for (Section& section : sections) {
+    if (stands_alone) section.shown = Shown::in_html;
+    document.sections.push_back(std::move(section));
   }
 
-  /// If the verdict `stands_alone`, only HTML goes on to the results.
-  Document after_verdict(const Comparison& comparison, bool stands_alone) && {
-    Document document =
-        verdict_document(comparison, stands_alone,
-                         {side_note("Base", details_.base.get()), side_note("New", &results_)});
-    document.origin = origin_of(results_);
-    document.introduction.emplace(document.introduction.begin(), failure_counts(failures_),
-                                  Shown::in_html);
-    Blocks table{{Paragraph{status_counts(results_), results_.plugin}, Shown::in_summary},
-                 {Tags{parameters_.constants()}, Shown::in_summary}};
-    append(table, cases());
-    std::vector<Section> sections{curves()};
-    sections.push_back({.title = "New results",
-                        .blocks = std::move(table),
-                        .is_self_evident = true,
-                        .is_folded = true});
-    append(sections, outcomes("Warnings from the runs"));
-    sections.push_back(provenance_section(results_.provenance));
-    for (std::size_t i = 0; stands_alone && i < sections.size(); ++i) {
-      keep_shown(sections[i].blocks, Medium::html);
-      for (Block& block : sections[i].blocks) block.shown = Shown::in_html;
-    }
-    append(document.sections, std::move(sections));
-    if (!stands_alone || is_stored(comparison))
-      document.sections.push_back(directory_section(own_directory(results_)));
-    document.sections.push_back(
-        commands(comparison.next, stands_alone ? Shown::in_html : Shown::everywhere));
-    return document;
-  }
-
- private:
-  /// Returns whether the result directory holds this verdict, as it does after an `ab`.
-  bool is_stored(const Comparison& comparison) const {
-    return results_.comparison &&
-           detail::encode(*results_.comparison) == detail::encode(comparison);
-  }
-
-  Blocks cases() const {
-    Blocks blocks;
-    blocks.emplace_back(case_table(results_, parameters_, ranking_, details_.runs));
-    for (const Ranking::Winner& winner : ranking_.winners)
-      blocks.emplace_back(winner.paragraph(), Shown::in_summary);
-    return blocks;
-  }
-
-  /// It uses up the runs' charts, so it must be called after `cases`.
-  Section curves() {
-    Section section = curves_section(std::move(details_.runs), details_.runs_left_out, parameters_);
-    if (!details_.problem.empty())
-      section.blocks.push_back(html_note("Some curves are missing: " + details_.problem));
-    return section;
-  }
-
-  std::vector<Section> outcomes(const std::string& title_of_warnings) const {
-    std::vector<std::string> warnings =
-        distinct_texts(results_, parameters_, [](const RunResult& run) { return run.warnings; });
-    if (any_run(results_, [](const RunResult& run) { return run.packed; }))
-      warnings.emplace(warnings.begin(),
-                       "Runs were packed side by side, which may have disturbed their timings.");
-    const auto reason = [](const RunResult& run) { return std::vector{run.reason}; };
-    return {{"Charts", sweep_charts(results_, parameters_, ranking_)},
-            failures_section(failures_, details_.excerpts),
-            {.title = "Not run",
-             .blocks = {List{distinct_texts(results_, parameters_, reason)}},
-             .is_folded = true},
-            warnings_section({std::move(warnings), kMostWarnings}, title_of_warnings)};
-  }
-
-  /// Returns the next command, after the one that finishes the sweep if runs are left.
-  Section commands(const std::optional<NextStep>& next, Shown shows_resume) const {
-    Section section = next_section(next);
-    if (own_directory(results_).empty() || !any_run(results_, measure::is_undone)) return section;
-    const std::string resume = "runbench resume " + shell_path(results_.directory);
-    if (!next || next->command != resume)
-      section.blocks.emplace(section.blocks.begin(), Code{{resume}, "To do the remaining runs"},
-                             shows_resume);
-    return section;
-  }
-
-  const Results& results_;
-  Details details_;
-  Parameters parameters_;
-  Ranking ranking_;
-  std::vector<FailureReport> failures_;
-};
+  // The result directory is worth naming only if it holds this verdict, as it does after an `ab`.
+  if (!stands_alone ||
+      (results.comparison && detail::encode(*results.comparison) == detail::encode(*comparison)))
+    document.sections.push_back(directory_section(own_directory(results)));
+  document.sections.push_back(commands_section(results,
+                                               is_compared ? comparison->next : std::nullopt,
+                                               stands_alone ? Shown::in_html : Shown::everywhere));
+  return document;
+}
 
 }  // namespace
 
-Document document_of(const Results& results, Details details) {
-  if (!results.comparison) return ResultSections(results, nullptr, std::move(details)).alone();
-  return ResultSections(results, &*results.comparison, std::move(details))
-      .after_verdict(*results.comparison, false);
+Document document_of(const Results& results, const Details& details) {
+  return results_document(results, results.comparison ? &*results.comparison : nullptr, false,
+                          details);
 }
 
-Document document_of(const Comparison& comparison, Details details) {
+Document document_of(const Comparison& comparison, const Details& details) {
   const Results nothing;
-  return ResultSections(comparison.candidate ? *comparison.candidate : nothing, &comparison,
-                        std::move(details))
-      .after_verdict(comparison, true);
+  return results_document(comparison.candidate ? *comparison.candidate : nothing, &comparison, true,
+                          details);
 }
 
 }  // namespace runbench::reports

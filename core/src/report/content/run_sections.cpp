@@ -137,25 +137,25 @@ std::vector<ChartedRun> runs_to_chart(const Results& results, const Comparison* 
   return all;
 }
 
-Section curves_section(std::vector<RunCharts> runs, std::size_t left_out,
-                       const Parameters& parameters) {
+Section curves_section(const Details& details, const Parameters& parameters) {
+  const std::vector<RunCharts>& runs = details.runs;
   Section section{"Curves"};
-  if (left_out == 0 && runs.size() <= kSeriesColours)
+  if (details.runs_left_out == 0 && runs.size() <= kSeriesColours)
     section.blocks.emplace_back(overlays(runs, parameters));
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const ChartedRun& charted = runs[i].source;
     const std::size_t open_panels = urgency_of(charted) == Urgency::routine ? 1 : 2;
-    Section panel{.title = parameters.label(*charted.result),
-                  .is_folded = i >= open_panels,
-                  .badges = badges_of(charted),
-                  .anchor = panel_anchor(i)};
-    panel.blocks.emplace_back(Charts{std::move(runs[i].charts)});
-    section.blocks.emplace_back(std::move(panel));
+    section.blocks.emplace_back(Section{.title = parameters.label(*charted.result),
+                                        .blocks = {Charts{runs[i].charts}},
+                                        .is_folded = i >= open_panels,
+                                        .badges = badges_of(charted),
+                                        .anchor = panel_anchor(i)});
   }
-  if (!runs.empty() && left_out > 0)
-    section.blocks.push_back(html_note(fmt::format(
-        "To keep this file small, it leaves out the curves of {}. --format series has them all.",
-        formats::counted(left_out, "more case"))));
+  if (!runs.empty() && details.runs_left_out > 0)
+    section.blocks.push_back(
+        left_out_note(details.runs_left_out, "case", "--format series has every curve."));
+  if (!details.problem.empty())
+    section.blocks.push_back(html_note("Some curves are missing: " + details.problem));
   return section;
 }
 

@@ -7,7 +7,7 @@
 
 #include "formats/text.hpp"
 #include "measure/metrics.hpp"
-#include "report/content/case_table.hpp"
+#include "report/content/documents.hpp"
 #include "report/content/wording.hpp"
 
 namespace runbench::reports {
@@ -143,12 +143,14 @@ class SweepCharts {
       trace.points.push_back(std::move(point));
     }
 
-    void append_to(Chart& chart) && {
+    /// Returns the chart with these traces on top of its own.
+    Chart drawn_on(Chart chart) {
       if (coloured_ != nullptr) chart.legend_title = coloured_->name;
       for (auto& [key, trace] : traces_) {
         std::ranges::stable_sort(trace.points, {}, &Point::x);
         chart.traces.push_back(std::move(trace));
       }
+      return chart;
     }
 
    private:
@@ -186,8 +188,7 @@ class SweepCharts {
       Chart chart{fmt::format("{} by {}", metric_, along.name), facet, parameter_axis(along),
                   value_axis()};
       chart.y.at_least = shared;
-      std::move(traces).append_to(chart);
-      charts_.items.push_back(std::move(chart));
+      charts_.items.push_back(traces.drawn_on(std::move(chart)));
     }
     return true;
   }
@@ -216,8 +217,7 @@ class SweepCharts {
         traces.add(one, std::move(point));
       }
     }
-    std::move(traces).append_to(chart);
-    return chart;
+    return traces.drawn_on(std::move(chart));
   }
 
   /// Shifts the colours of a row slightly apart, so that markers do not hide each other.
@@ -269,7 +269,7 @@ class SweepCharts {
         {fmt::format("speed-up over {}={}", levels.name, levels.texts.front()),
          Axis::Kind::from_zero},
         {{"ideal", Colour::grey, Trace::Style::dashed, {{fewest, 1}, {most, most / fewest}}}}};
-    std::move(traces).append_to(chart);
+    chart = traces.drawn_on(std::move(chart));
     if (chart.traces.size() > 1) charts_.items.push_back(std::move(chart));
   }
 
@@ -310,8 +310,7 @@ class SweepCharts {
                 {join_nonempty({memory, unit}, ", in "), Axis::Kind::from_zero},
                 value_axis(),
                 {std::move(frontier)}};
-    std::move(traces).append_to(chart);
-    charts_.items.push_back(std::move(chart));
+    charts_.items.push_back(traces.drawn_on(std::move(chart)));
   }
 
   const Results& results_;

@@ -77,16 +77,13 @@ std::string status_counts(const Results& results) {
 
 std::string side_text(const Value& value) { return value.is_null() ? "(none)" : text_of(value); }
 
-std::vector<std::string> at_most(std::size_t count, std::vector<std::string> lines) {
-  if (lines.size() <= count) return lines;
-  const std::size_t rest = lines.size() - count;
-  lines.resize(count);
-  lines.push_back(fmt::format("and {} more", rest));
-  return lines;
-}
-
 Block html_note(std::string text) {
   return {Paragraph{.text = std::move(text), .is_minor = true}, Shown::in_html};
+}
+
+Block left_out_note(std::size_t count, const std::string& noun, const std::string& remedy) {
+  return html_note(fmt::format("To stay small, this file leaves out {}. {}",
+                               formats::counted(count, "more " + noun), remedy));
 }
 
 std::string shell_path(const std::string& path) {

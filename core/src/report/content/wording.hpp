@@ -38,11 +38,10 @@ std::string status_counts(const Results& results);
 /// Returns one side of a `Difference`, which may be absent.
 std::string side_text(const Value& value);
 
-/// Returns the first `count` lines, and a line that counts the rest.
-std::vector<std::string> at_most(std::size_t count, std::vector<std::string> lines);
-
 /// Returns a paragraph that HTML shows in small print, and that the other formats leave out.
 Block html_note(std::string text);
+/// Says that HTML leaves out that many charts or cases, and how to get them.
+Block left_out_note(std::size_t count, const std::string& noun, const std::string& remedy);
 
 /// Returns a path as the user would type it in a shell.
 std::string shell_path(const std::string& path);

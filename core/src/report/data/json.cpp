@@ -110,6 +110,8 @@ void fields(auto& io, Bisection& self) {
 namespace reports {
 namespace {
 
+std::string encoded(const auto& subject) { return store::versioned_json(detail::encode(subject)); }
+
 Value commands_of(const Plan& plan) {
   Value::List commands;
   for (const Command& command : ssh::spelt_out(plan).commands) {
@@ -155,17 +157,10 @@ std::string json(const Results& results) {
   return store::versioned_json(std::move(document));
 }
 
-std::string json(const Comparison& comparison) {
-  return store::versioned_json(detail::encode(comparison));
-}
-
-std::string json(const History& history) { return store::versioned_json(detail::encode(history)); }
-
-std::string json(const Tuning& tuning) { return store::versioned_json(detail::encode(tuning)); }
-
-std::string json(const Bisection& bisection) {
-  return store::versioned_json(detail::encode(bisection));
-}
+std::string json(const Comparison& comparison) { return encoded(comparison); }
+std::string json(const History& history) { return encoded(history); }
+std::string json(const Tuning& tuning) { return encoded(tuning); }
+std::string json(const Bisection& bisection) { return encoded(bisection); }
 
 std::string benchmark_action(const Results& results, Better better) {
   Value::List entries;

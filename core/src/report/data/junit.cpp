@@ -10,7 +10,7 @@
 #include "report/content/wording.hpp"
 #include "report/data/formats.hpp"
 #include "report/html/markup.hpp"
-#include "report/terminal/terminal.hpp"
+#include "report/render.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
 namespace runbench::reports {
@@ -101,14 +101,13 @@ void make_suite_fail(std::vector<TestCase>& tests, const std::string& message) {
 }
 
 std::vector<TestCase> tests_of(const Comparison& comparison, const Results* side) {
-  const CaseIndex<CaseResult> new_cases(comparison.candidate.get());
   const CaseIndex<CaseResult> measured(side);
   std::vector<TestCase> tests;
   for (const CaseComparison& compared : comparison.cases) {
     TestCase& test = tests.emplace_back(test_of(comparison, compared));
-    if (const auto failure = failure_of(comparison, new_cases, compared, ""))
-      add_failure(test, *failure);
-    if (const CaseResult* result = measured.find(compared.id)) add_measurements(test, *result);
+    const CaseResult* result = measured.find(compared.id);
+    if (const auto failure = failure_of(compared, side, result, "")) add_failure(test, *failure);
+    if (result != nullptr) add_measurements(test, *result);
   }
   if (comparison.verdict == Outcome::incomplete)
     make_suite_fail(tests, words_for(comparison.verdict) + ": " + verdict_counts(comparison));
@@ -149,7 +148,7 @@ std::string junit_document(const std::string& plugin, const std::vector<TestCase
              "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"runbench\" {0}>\n"
              "  <testsuite name=\"{1}\" {0} skipped=\"{2}\">\n{3}  </testsuite>\n</testsuites>\n",
              totals, suite, count(TestResult::skipped), body)
-      .source();
+      .source;
 }
 
 }  // namespace

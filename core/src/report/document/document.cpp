@@ -9,22 +9,15 @@ namespace {
 
 /// Removes the hidden parts of a block, and returns whether anything is left.
 struct Pruner {
-  Medium medium;
+  Shown format;
 
   bool shows(Shown shown) const {
-    switch (shown) {
-      case Shown::in_terminal: return medium == Medium::terminal;
-      case Shown::in_summary: return medium != Medium::html;
-      case Shown::in_html: return medium == Medium::html;
-      default: return true;
-    }
+    return (static_cast<int>(shown) & static_cast<int>(format)) != 0;
   }
 
+  bool operator()(auto& block) const { return !block.items.empty(); }
   bool operator()(Paragraph& block) const { return !block.text.empty() || !block.lead.empty(); }
-  bool operator()(List& block) const { return !block.items.empty(); }
-  bool operator()(Tags& block) const { return !block.items.empty(); }
-  bool operator()(Code& block) const { return !block.lines.empty(); }
-  bool operator()(LogExcerpt& block) const { return shows(Shown::in_html) && !block.lines.empty(); }
+  bool operator()(LogExcerpt& block) const { return shows(Shown::in_html) && !block.items.empty(); }
   bool operator()(Charts& block) const { return shows(Shown::in_html) && !block.items.empty(); }
 
   bool operator()(Fields& block) const {
@@ -33,24 +26,25 @@ struct Pruner {
   }
 
   bool operator()(Table& table) const {
-    table.remove_columns(
-        [&](std::size_t i) { return !shows(table.columns[i].shown) || table.is_blank(i); });
+    for (auto i = std::ssize(table.columns) - 1; i >= 0; --i) {
+      const bool is_blank = std::ranges::all_of(table.rows, [&](const Table::Row& row) {
+        return row.cells[i].text.empty() && row.cells[i].notes.empty();
+      });
+      if (!is_blank && shows(table.columns[i].shown)) continue;
+      table.columns.erase(table.columns.begin() + i);
+      for (Table::Row& row : table.rows) row.cells.erase(row.cells.begin() + i);
+    }
     return !table.columns.empty();
   }
 
   bool operator()(Section& section) const {
-    keep_shown(section.blocks, medium);
+    if (!shows(section.shown)) section.blocks.clear();
+    keep_shown(section.blocks, format);
     return !section.blocks.empty();
   }
 };
 
 }  // namespace
-
-bool Table::is_blank(std::size_t column) const {
-  return std::ranges::all_of(rows, [&](const Row& row) {
-    return row.cells[column].text.empty() && row.cells[column].notes.empty();
-  });
-}
 
 std::string Table::legend() const {
   std::vector<std::string> sentences;
@@ -67,8 +61,8 @@ std::string Section::heading() const {
   return join_nonempty({title, join_nonempty(words, ", ")}, ": ");
 }
 
-void keep_shown(Blocks& blocks, Medium medium) {
-  const Pruner pruner{medium};
+void keep_shown(Blocks& blocks, Shown format) {
+  const Pruner pruner{format};
   Blocks kept;
   for (Block& block : blocks) {
     if (pruner.shows(block.shown) && std::visit(pruner, block.content))
@@ -77,9 +71,9 @@ void keep_shown(Blocks& blocks, Medium medium) {
   blocks = std::move(kept);
 }
 
-void keep_shown(Document& document, Medium medium) {
-  keep_shown(document.introduction, medium);
-  for (Section& section : document.sections) keep_shown(section.blocks, medium);
+void keep_shown(Document& document, Shown format) {
+  keep_shown(document.introduction, format);
+  std::ranges::for_each(document.sections, Pruner{format});
   std::erase_if(document.sections, [](const Section& section) { return section.blocks.empty(); });
 }
 

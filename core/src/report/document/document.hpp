@@ -16,12 +16,13 @@
 
 namespace runbench::reports {
 
-/// The formats that show a block or a column.
+/// A set of formats, such as those that show a block or a column.
 enum class Shown {
-  everywhere,
-  in_terminal,
-  in_summary,  ///< In the terminal and in Markdown.
-  in_html,
+  in_terminal = 1,
+  in_markdown = 2,
+  in_html = 4,
+  in_summary = in_terminal | in_markdown,
+  everywhere = in_summary | in_html,
 };
 
 /// Whether a finding is good or bad news. The formats never show a tone by colour alone.
@@ -51,13 +52,13 @@ struct Fields {
 
 /// Lines that are never wrapped, such as a command.
 struct Code {
-  std::vector<std::string> lines;
+  std::vector<std::string> items;
   std::string caption;
 };
 
 /// Numbered lines of a log. Only HTML shows them.
 struct LogExcerpt {
-  std::vector<std::pair<std::int64_t, std::string>> lines;
+  std::vector<std::pair<std::int64_t, std::string>> items;
   std::int64_t marked_line = 0;
 };
 
@@ -119,16 +120,6 @@ struct Table {
   Layout layout = Layout::grid;
   std::string overflow_hint;  ///< A sentence on where to find the columns that were left out.
 
-  /// Removes the columns for which `unwanted(index)` is true.
-  template <class Predicate>
-  void remove_columns(Predicate unwanted) {
-    for (auto i = std::ssize(columns) - 1; i >= 0; --i) {
-      if (!unwanted(static_cast<std::size_t>(i))) continue;
-      columns.erase(columns.begin() + i);
-      for (Row& row : rows) row.cells.erase(row.cells.begin() + i);
-    }
-  }
-  bool is_blank(std::size_t column) const;
   /// Returns the columns' legends, each of them once.
   std::string legend() const;
 };
@@ -151,6 +142,7 @@ struct Section {
   bool is_folded = false;
   std::vector<Badge> badges;
   std::string anchor;
+  Shown shown = Shown::everywhere;
 
   /// Returns "TITLE: BADGE, BADGE", or nothing if the terminal and Markdown show no title.
   std::string heading() const;
@@ -175,12 +167,10 @@ struct Document {
   std::vector<Section> sections;
 };
 
-enum class Medium { terminal, markdown, html };
-
-/// Removes all that the medium does not show, and then all that is empty. The renderers start with
+/// Removes all that the format does not show, and then all that is empty. The renderers start with
 /// this.
-void keep_shown(Blocks& blocks, Medium medium);
-void keep_shown(Document& document, Medium medium);
+void keep_shown(Blocks& blocks, Shown format);
+void keep_shown(Document& document, Shown format);
 
 /// Moves `more` to the end of `items`.
 template <class Item>

@@ -7,48 +7,42 @@
 #include <string_view>
 #include <type_traits>
 
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+
 namespace runbench::reports {
 
-class Markup {
- public:
-  Markup() = default;
+struct Markup {
+  std::string source;
 
-  /// Escapes text for use between tags or in a quoted attribute. Control characters other than the
-  /// newline are spelled out, and invalid UTF-8 is replaced.
-  static Markup text(std::string_view text);
-  /// Takes markup that runbench itself wrote, without escaping it.
-  static Markup verbatim(std::string source);
-
-  const std::string& source() const { return source_; }
-  bool empty() const { return source_.empty(); }
-
-  Markup& operator+=(const Markup& more) {
-    source_ += more.source_;
-    return *this;
+  bool empty() const { return source.empty(); }
+  void operator+=(const Markup& more) { source += more.source; }
+  friend Markup operator+(const Markup& head, const Markup& tail) {
+    return {head.source + tail.source};
   }
-  friend Markup operator+(Markup head, const Markup& tail) { return std::move(head += tail); }
-
- private:
-  std::string source_;
 };
 
-/// Returns an argument of `markup` in the form in which it is inserted.
-template <class T>
-auto escaped(const T& argument) {
-  if constexpr (std::is_arithmetic_v<T>) {
-    return argument;
-  } else if constexpr (std::is_same_v<T, Markup>) {
-    return argument.source();
-  } else {
-    return Markup::text(argument).source();
-  }
+/// Escapes text for use between tags or in a quoted attribute. XML 1.0 allows neither control
+/// characters nor U+FFFE and U+FFFF, so those are spelled out or replaced. Newlines stay.
+inline std::string escaped(std::string_view text) {
+  constexpr std::pair<const char*, const char*> kReplacements[] = {
+      {"&", "&amp;"}, {"<", "&lt;"},        {">", "&gt;"},       {"\"", "&quot;"},
+      {"'", "&#39;"}, {"\uFFFE", "\uFFFD"}, {"\uFFFF", "\uFFFD"}};
+  std::vector<std::string> lines = formats::split(text, "\n");
+  for (std::string& line : lines) line = formats::printable(line);
+  std::string out = formats::join(lines, "\n");
+  for (const auto& [from, to] : kReplacements) out = formats::replaced(std::move(out), from, to);
+  return out;
 }
+inline std::string escaped(const Markup& markup) { return markup.source; }
+template <class Number>
+requires std::is_arithmetic_v<Number> Number escaped(Number number) { return number; }
 
-/// Fills in a literal pattern as fmt does, escaping every argument that is text.
+/// Fills in a literal pattern as fmt does, and escapes every argument that is text.
 template <class... Arguments>
 Markup markup(fmt::format_string<decltype(escaped(std::declval<const Arguments&>()))...> pattern,
               const Arguments&... arguments) {
-  return Markup::verbatim(fmt::format(pattern, escaped(arguments)...));
+  return {fmt::format(pattern, escaped(arguments)...)};
 }
 
 }  // namespace runbench::reports

@@ -1,4 +1,4 @@
-#include "report/html/page.hpp"
+#include "report/render.hpp"
 
 #include <array>
 
@@ -69,16 +69,16 @@ Markup class_attribute(const Column& column, Tone tone) {
 
 /// A long title may wrap after an underscore.
 Markup html_header(const Column& column) {
-  const std::string title = formats::replaced(Markup::text(column.title).source(), "_", "_<wbr>");
+  const std::string title = formats::replaced(escaped(column.title), "_", "_<wbr>");
   return markup(R"(<th scope="col" data-name="{}"{}><span>{}</span><small>{}</small></th>)",
-                column.title, class_attribute(column, Tone::neutral), Markup::verbatim(title),
+                column.title, class_attribute(column, Tone::neutral), Markup{title},
                 column.subtitle);
 }
 
 Markup html_cell(const Column& column, const Cell& cell) {
   Markup content = column.kind == Column::Kind::status ? html_badge({cell.text, cell.tone})
                    : column.kind == Column::Kind::code ? markup("<code>{}</code>", cell.text)
-                                                       : Markup::text(cell.text);
+                                                       : markup("{}", cell.text);
   if (!cell.link.empty()) content = markup(R"(<a href="#{}">{}</a>)", cell.link, content);
   if (cell.bar)
     content += markup(R"(<i class="bar" style="--share:{:.0f}%"></i>)", 100 * *cell.bar);
@@ -94,7 +94,7 @@ struct HtmlRenderer {
 
   Markup operator()(const Paragraph& block) const {
     const Markup lead = markup("<b>{}</b>{}", block.lead, block.text.empty() ? "" : ": ");
-    return markup("<p{}>{}{}</p>\n", Markup::verbatim(block.is_minor ? R"( class="remark")" : ""),
+    return markup("<p{}>{}{}</p>\n", Markup{block.is_minor ? R"( class="remark")" : ""},
                   block.lead.empty() ? Markup() : lead, block.text);
   }
 
@@ -117,7 +117,7 @@ struct HtmlRenderer {
 
   Markup operator()(const Code& block) const {
     return remark(block.caption.empty() ? "" : block.caption + ':') +
-           markup("<pre class=\"command\">{}</pre>\n", formats::join(block.lines, "\n"));
+           markup("<pre class=\"command\">{}</pre>\n", formats::join(block.items, "\n"));
   }
 
   Markup operator()(const LogExcerpt& block) const {
@@ -125,7 +125,7 @@ struct HtmlRenderer {
       return markup("<{0}><i>{1:>5} </i>{2}\n</{0}>",
                     item.first == block.marked_line ? "mark" : "span", item.first, item.second);
     };
-    return markup("<pre class=\"log\">{}</pre>\n", each(block.lines, line));
+    return markup("<pre class=\"log\">{}</pre>\n", each(block.items, line));
   }
 
   Markup operator()(const Charts& block) const {
@@ -164,7 +164,7 @@ struct HtmlRenderer {
 }  // namespace
 
 std::string render_html(Document document) {
-  keep_shown(document, Medium::html);
+  keep_shown(document, Shown::in_html);
   const HtmlRenderer render;
   Markup links;
   Markup sections;
@@ -180,11 +180,11 @@ std::string render_html(Document document) {
   }
   std::erase(document.origin, "");
   const auto fact = [](const std::string& text) { return markup("<span>{}</span> ", text); };
-  return markup(kPage, document.subject, document.headline, Markup::verbatim(kStyle),
+  return markup(kPage, document.subject, document.headline, Markup{kStyle},
                 each(document.origin, fact), class_of(document.tone), sign_of(document.tone),
                 document.summary, render.all(document.introduction), links, sections,
-                Markup::verbatim(kScript))
-      .source();
+                Markup{kScript})
+      .source;
 }
 
 }  // namespace runbench::reports

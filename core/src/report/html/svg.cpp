@@ -6,7 +6,6 @@
 
 #include "formats/unicode.hpp"
 #include "report/document/text.hpp"
-#include "report/html/scale.hpp"
 
 namespace runbench::reports {
 namespace {
@@ -85,7 +84,7 @@ Markup stroke(const Trace& trace, const std::string& path) {
   const bool is_reference = trace.colour == Colour::grey && !is_dashed;
   return markup(
       R"(<path d="{}" fill="none" stroke="currentColor" stroke-width="{}" stroke-dasharray="{}"/>)",
-      Markup::verbatim(path), is_reference ? 3 : 1.5,
+      Markup{path}, is_reference ? 3 : 1.5,
       is_dashed                           ? "5 4"
       : trace.style == Trace::Style::line ? pen_of(trace.colour).dashes
                                           : "none");

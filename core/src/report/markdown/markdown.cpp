@@ -1,6 +1,6 @@
 // Text that could be read as markup is written as code. Backslashes would not be enough, because
 // GitHub and GitLab still turn `@name`, `#12` and addresses into mentions and links outside code.
-#include "report/markdown/markdown.hpp"
+#include "report/render.hpp"
 
 #include <fmt/format.h>
 
@@ -152,7 +152,7 @@ struct MarkdownRenderer {
     const auto line = [&](const std::string& text, const MarkdownRenderer& /*rest*/) {
       return cut(text) + '\n';
     };
-    const std::string code = within_budget(block.lines, line);
+    const std::string code = within_budget(block.items, line);
     return fmt::format("{0}{1}text\n{2}{1}\n\n",
                        block.caption.empty() ? "" : (*this)(Paragraph{block.caption + ':'}),
                        fence_for(code, 3), code);
@@ -216,7 +216,7 @@ std::string markdown_section(const Section& section, std::size_t budget) {
 }  // namespace
 
 std::string render_markdown(Document document) {
-  keep_shown(document, Medium::markdown);
+  keep_shown(document, Shown::in_markdown);
   document.sections.insert(document.sections.begin(), {"", std::move(document.introduction)});
   std::string out;
   for (std::size_t budget = kSectionBudget; budget > 0; budget /= 2) {

@@ -56,7 +56,7 @@ struct TerminalRenderer {
   std::string operator()(const Code& block) const {
     std::string out = block.caption.empty() ? "" : terminal_paragraph(block.caption + ':', indent);
     const std::size_t margin = block.caption.empty() && indent > 0 ? indent : indent + 2;
-    for (const std::string& line : block.lines) out += unwrapped(line, margin);
+    for (const std::string& line : block.items) out += unwrapped(line, margin);
     return out;
   }
 
@@ -87,12 +87,12 @@ std::string terminal_paragraph(const std::string& text, std::size_t indent) {
 }
 
 std::string render_terminal(Blocks blocks) {
-  keep_shown(blocks, Medium::terminal);
+  keep_shown(blocks, Shown::in_terminal);
   return TerminalRenderer().all(blocks);
 }
 
 std::string render_terminal(Document document) {
-  keep_shown(document, Medium::terminal);
+  keep_shown(document, Shown::in_terminal);
   const TerminalRenderer render;
   const std::string& lead = document.is_verdict ? document.headline : document.subject;
   std::string out = render(Paragraph{document.summary, lead}) + render.all(document.introduction);

@@ -1,17 +1,13 @@
-// Renders a document as plain text for a terminal.
+// The parts of the terminal format.
 #pragma once
 
 #include <string>
 
-#include "report/document/document.hpp"
+#include "report/render.hpp"
 
 namespace runbench::reports {
 
 inline constexpr std::size_t kTerminalWidth = 100;
-
-std::string render_terminal(Document document);
-/// Renders a part of a document, for a format that quotes plain text.
-std::string render_terminal(Blocks blocks);
 
 /// Returns the text wrapped, indented and safe to print, with a final newline. If it is indented,
 /// the lines after the first are indented further.
