@@ -87,6 +87,13 @@ TEST_F(ReportFormats, AnotherSweepsLogsAreNotTakenForItsOwn) {
               HasSubstr("now holds another run"));
 }
 
+TEST_F(ReportFormats, ACurveGateDoesNotTakeAnotherSweepsLogsForTheBase) {
+  three_steps({"-o", "first.json"});
+  three_steps({}, "30");
+  EXPECT_THAT(refusal({"compare", "first.json", "out", "--curve", "throughput=1%"}),
+              HasSubstr("now holds another run"));
+}
+
 TEST_F(ReportFormats, EachBenchmarkActionFileHasOneDirection) {
   columns = {"throughput", "loss"};
   add_case({{"batch", 8}}, {99, 100, 101});

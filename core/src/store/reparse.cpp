@@ -65,25 +65,6 @@ Results read_in_parallel(
 
 }  // namespace
 
-void add_curves(Results& results, const std::vector<std::string>& metrics,
-                loader::Catalog& catalog) {
-  if (results.directory.empty() || !results.origin.empty() ||
-      !ResultDirectory::is_one(results.directory))
-    return;
-  std::optional<ResultDirectory> root;
-  for (CaseResult& result : results.cases) {
-    for (RunResult& run : result.runs) {
-      const auto lacks = [&](const std::string& name) {
-        return run.metrics.contains(name) && !run.curves.contains(name);
-      };
-      if (run.directory.empty() || std::ranges::none_of(metrics, lacks)) continue;
-      if (!root) root.emplace(ResultDirectory::open(results.directory)).load_parsers(catalog);
-      const RunDirectory directory(root->root(), run.directory);
-      run.curves.merge(RunReader(directory, directory.plan(), catalog, metrics).conclude().curves);
-    }
-  }
-}
-
 Results reparse(const fs::path& root, const ReadRequest& request) {
   const suite::Config& config = request.config;
   loader::Catalog& catalog = request.catalog;

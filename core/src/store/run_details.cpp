@@ -60,6 +60,14 @@ void add_curves_if(Results& results, auto is_wanted, loader::Catalog& catalog) {
 
 }  // namespace
 
+void add_curves(Results& results, const std::vector<std::string>& metrics,
+                loader::Catalog& catalog) {
+  if (results.directory.empty() || !ResultDirectory::is_one(results.directory)) return;
+  add_curves_if(
+      results, [&](const std::string& name) { return std::ranges::count(metrics, name) > 0; },
+      catalog);
+}
+
 Results with_all_curves(Results results, loader::Catalog& catalog) {
   try {
     add_curves_if(

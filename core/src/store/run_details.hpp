@@ -21,6 +21,11 @@ std::map<std::string, Curve> read_curves(const Results& results, const RunResult
                                          const std::vector<std::string>& metrics, Points points,
                                          loader::Catalog& catalog);
 
+/// Adds the curves of these metrics to the runs that lack them, if the results come from a result
+/// directory that still exists.
+void add_curves(Results& results, const std::vector<std::string>& metrics,
+                loader::Catalog& catalog);
+
 /// Returns the results with every curve of every run. Throws if a log cannot be read.
 Results with_all_curves(Results results, loader::Catalog& catalog);
 
