@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "logs/log_file.hpp"
+
 namespace runbench::logs {
 namespace {
 
@@ -114,6 +116,19 @@ std::vector<std::string> LineSplitter::warnings() const {
         "the log ends in the middle of line {}, so the number there was not used", number_));
   }
   return warnings;
+}
+
+void for_each_line(const std::filesystem::path& log,
+                   const std::function<bool(std::string_view text, std::int64_t number)>& visit) {
+  LogFile file = LogFile::saved(log);
+  LineSplitter splitter;
+  for (bool is_at_end = false; !is_at_end;) {
+    const std::string_view bytes = file.read();
+    is_at_end = bytes.empty();
+    for (const auto& [text, number] : is_at_end ? splitter.finish(true) : splitter.feed(bytes)) {
+      if (!visit({text.data, text.size}, static_cast<std::int64_t>(number))) return;
+    }
+  }
 }
 
 }  // namespace runbench::logs

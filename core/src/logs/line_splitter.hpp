@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -45,5 +47,9 @@ class LineSplitter {
   std::uint64_t first_skipped_ = 0;
   bool dropped_number_ = false;
 };
+
+/// Calls `visit` for each line of a saved log, until it returns false.
+void for_each_line(const std::filesystem::path& log,
+                   const std::function<bool(std::string_view text, std::int64_t number)>& visit);
 
 }  // namespace runbench::logs

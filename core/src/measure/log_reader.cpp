@@ -273,18 +273,11 @@ Findings LogReader::finish(const std::string& error_log) && {
 /// step of a run that did not finish, and before the last step of one that did.
 void LogReader::add_errors_in(const std::string& error_log) {
   logs::CauseFinder causes(causes_.matcher());
-  const auto examine_all = [&](loader::Lines lines) {
-    for (const runbench_line& line : lines) {
-      if (!causes.needs_every_line() && !causes.matcher().may_show_error(text_of(line))) continue;
-      causes.examine(text_of(line), static_cast<std::int64_t>(line.number),
-                     logs::CauseFinder::Stage::training);
-    }
-  };
-  auto file = logs::LogFile::saved(error_log);
-  for (auto bytes = file.read(); !bytes.empty(); bytes = file.read())
-    examine_all(splitter_.feed(bytes));
-  examine_all(splitter_.finish(true));
-
+  logs::for_each_line(error_log, [&](std::string_view line, std::int64_t number) {
+    if (causes.needs_every_line() || causes.matcher().may_show_error(line))
+      causes.examine(line, number, logs::CauseFinder::Stage::training);
+    return true;
+  });
   std::optional<logs::ErrorMatch> error = causes.first_cause();
   if (!error) return;
   error->failure.file = error_log;

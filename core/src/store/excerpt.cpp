@@ -4,7 +4,6 @@
 
 #include "formats/unicode.hpp"
 #include "logs/line_splitter.hpp"
-#include "logs/log_file.hpp"
 #include "store/run_directory.hpp"
 #include "store/stored_document.hpp"
 
@@ -17,26 +16,16 @@ constexpr std::size_t kExcerptLines = 16;
 constexpr std::int64_t kLinesAfterCause = 4;
 constexpr std::size_t kLongestLogLine = 400;
 
-/// A progress bar redraws one line many times, and only its last version is kept.
-void keep_recent(const runbench_line& line, std::deque<LogLine>& recent) {
-  const auto number = static_cast<std::int64_t>(line.number);
-  if (recent.empty() || recent.back().number != number) recent.push_back({number});
-  recent.back().text.assign(line.text.data, line.text.size);
-  if (recent.size() > kExcerptLines) recent.pop_front();
-}
-
-std::deque<LogLine> lines_up_to(const fs::path& path, std::uint64_t last) {
-  auto file = logs::LogFile::saved(path);
-  logs::LineSplitter splitter;
+std::deque<LogLine> lines_up_to(const fs::path& log, std::int64_t last) {
   std::deque<LogLine> recent;
-  for (bool is_at_end = false; !is_at_end;) {
-    const std::string_view bytes = file.read();
-    is_at_end = bytes.empty();
-    for (const runbench_line& line : is_at_end ? splitter.finish(true) : splitter.feed(bytes)) {
-      if (line.number > last) return recent;
-      keep_recent(line, recent);
-    }
-  }
+  logs::for_each_line(log, [&](std::string_view text, std::int64_t number) {
+    if (number > last) return false;
+    // A progress bar redraws one line many times, and only its last version is kept.
+    if (recent.empty() || recent.back().number != number) recent.push_back({number});
+    recent.back().text = text;
+    if (recent.size() > kExcerptLines) recent.pop_front();
+    return true;
+  });
   return recent;
 }
 
@@ -47,7 +36,7 @@ std::vector<LogLine> read_excerpt(const Failure& failure, const system::Secrets&
   try {
     const fs::path file = as_kept(failure.file);
     if (failure.file == "-" || !fs::is_regular_file(file)) return {};
-    lines = lines_up_to(file, failure.line > 0 ? failure.line + kLinesAfterCause : UINT64_MAX);
+    lines = lines_up_to(file, failure.line > 0 ? failure.line + kLinesAfterCause : INT64_MAX);
   } catch (const std::runtime_error&) {
     return {};
   }
