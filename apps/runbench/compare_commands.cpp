@@ -17,8 +17,8 @@ namespace {
 constexpr const char* kCompareUsage =
     R"(Usage: runbench compare [--plugin NAME [OPTION...]] BASE NEW [FLAG...]
 
-'compare' says whether NEW is worse than BASE. Each of them may be a result directory, a JSON file of
-results, a baseline, a log, or a file in a plugin's format.
+'compare' says whether NEW is worse than BASE. Each of them may be a result directory, a JSON file
+of results, a baseline, a log, or a file in a plugin's format.
 )";
 
 constexpr const char* kBaselineUsage = R"(Usage: runbench baseline PATH [-o FILE] [FLAG...]

@@ -29,7 +29,7 @@ Invocation read_flags(Suite suite, const Tokens& tokens, const Flags& flags, Reg
   const Description plugin =
       invocation.plugin != nullptr ? invocation.plugin->description : Description();
 
-  // The two that were needed to get this far are not the plugin's to take.
+  // A plugin cannot replace these two flags, since they were needed to find the plugin.
   const Flags reserved{{"plugin", "NAME"}, {"help", "", "", 'h'}};
   invocation.arguments = parse_arguments(tokens, reserved + flags_of(plugin) + flags);
   Value options = take_options(plugin, invocation.arguments);

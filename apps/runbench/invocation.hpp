@@ -1,4 +1,4 @@
-// A whole command line: the suite that it names, that suite's plugin, and the flags of both.
+// Reads a whole command line: the suite that it names, that suite's plugin, and the flags of both.
 #pragma once
 
 #include "arguments.hpp"
@@ -18,17 +18,17 @@ Value overrides_from(const Arguments& arguments, const Description& plugin);
 
 struct Invocation {
   Suite suite;
-  Arguments arguments;  ///< Without the plugin's own flags.
+  Arguments arguments;  ///< The plugin's own flags have been removed.
   const PluginInfo* plugin = nullptr;
 };
 
 /// Reads `SUITE.yaml [FLAG...]` or `--plugin NAME [FLAG...] [ARGUMENT...]`. A plugin's flag takes
-/// the place of one of `flags` with the same name. Up to `own_arguments` positional arguments, the
-/// last, are left to the command.
+/// the place of one of `flags` with the same name. The last `own_arguments` positional arguments
+/// are left to the command.
 Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& registry,
                            std::size_t own_arguments = 0);
 
-/// The same where the positional arguments are the command's own, and a plugin is optional.
+/// Reads a command line whose positional arguments all belong to the command. A plugin is optional.
 Invocation read_plugin_invocation(const Tokens& tokens, const Flags& flags, Registry& registry);
 
 /// Throws if the command line gives one of the plugin's options that has no effect on that use.

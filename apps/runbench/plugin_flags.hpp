@@ -1,4 +1,4 @@
-// A plugin's options on the command line.
+// Turns a plugin's options into flags and help, and flags back into options.
 #pragma once
 
 #include "arguments.hpp"
@@ -13,7 +13,7 @@ enum class PluginUse { reading, comparing, reading_and_comparing };
 Flags reader_flag();
 
 Flags flags_of(const Description& plugin);
-/// Only the flags of the options that have an effect on that use.
+/// Returns only the flags of the options that have an effect on that use.
 Flags flags_of(Description plugin, PluginUse use);
 
 /// Moves the plugin's flags out of `arguments`, and returns them as a suite's `options`.
@@ -22,14 +22,14 @@ Value take_options(const Description& plugin, Arguments& arguments);
 /// Adds the positional arguments to `options`, each as the option of that position.
 void add_positional(const Description& plugin, const Tokens& positional, Value& options);
 
-/// `NAME=VALUE` in two parts. The flag is for the error.
+/// Splits the flag's value, which must be `NAME=VALUE`.
 std::pair<std::string, std::string> split_assignment(const Arguments::Given& given);
 
 /// Prints a command's help, with the options of the plugin if there is one. Returns the exit code.
 int show_help(const std::string& usage, const Flags& flags, const PluginInfo* plugin = nullptr,
               std::optional<PluginUse> use = std::nullopt);
 
-/// Usage, options, metrics and report formats.
+/// Returns the plugin's usage, options, metrics and report formats.
 std::string describe_plugin(const PluginInfo& plugin);
 
 }  // namespace runbench::cli

@@ -1,4 +1,4 @@
-"""Times the verbs on 1,000 and on 10,000 cases.
+"""Times the commands on 1,000 and on 10,000 cases.
 
 The results are those of real runs. On the new side a tenth of the cases fail and a tenth are
 slower, since reports do more for those. One axis grows with the sweep, and is not numeric.
@@ -92,13 +92,14 @@ def count_rows(table: str) -> int:
     return sum(1 for _ in csv.DictReader(io.StringIO(table)))
 
 
-def check_report(verb: str, name: str, size: int, text: str) -> None:
-    what, tenth = f"{verb} --format {name} of {size} cases", size // len(DIGITS)
+def check_report(command: str, name: str, size: int, text: str) -> None:
+    what, tenth = f"{command} --format {name} of {size} cases", size // len(DIGITS)
     if name == "json":
-        key = "verdict" if verb == "compare" else "status"
+        key = "verdict" if command == "compare" else "status"
         counts = Counter(case[key] for case in json.loads(text)["cases"])
         verdicts = {"newly_failed": tenth, "worse": tenth, "same": 8 * tenth}
-        expect(what, counts, verdicts if verb == "compare" else {"failed": tenth, "ok": 9 * tenth})
+        statuses = {"failed": tenth, "ok": 9 * tenth}
+        expect(what, counts, verdicts if command == "compare" else statuses)
     elif name == "junit":
         expect(what, (text.count("<testcase "), text.count("<error ")), (size, tenth))
     elif name in ("csv", "fms-benchmarks"):
@@ -106,30 +107,30 @@ def check_report(verb: str, name: str, size: int, text: str) -> None:
     elif name == "fms-outliers":
         expect(what, count_rows(text), 2 * tenth)
     elif name == "series":
-        runs = 9 * tenth + (size if verb == "compare" else 0)
+        runs = 9 * tenth + (size if command == "compare" else 0)
         expect(what, text.count(",throughput,"), 2 * runs)
     elif name in MARKS_OF_PASSED:
         expect(what, text.count(MARKS_OF_PASSED[name]), 9 * tenth)
     else:
-        summary = f"{tenth} newly failed" if verb == "compare" else f"{tenth} failed"
+        summary = f"{tenth} newly failed" if command == "compare" else f"{tenth} failed"
         expect(f"'{summary}' in {what}", summary in text, True)
 
 
-def time_report(place: Workplace, verb: str, name: str) -> Row:
+def time_report(place: Workplace, command: str, name: str) -> Row:
     def write(size: int) -> Timing:
-        sides = ("base", "new") if verb == "compare" else ("new",)
+        sides = ("base", "new") if command == "compare" else ("new",)
         paths = [directory(place, size, side) for side in sides]
-        return timed([place.runbench, verb, *paths, "--format", name], place.scratch, INCOMPLETE)
+        return timed([place.runbench, command, *paths, "--format", name], place.scratch, INCOMPLETE)
 
     times = best_times(SIZES, write)
     for size, timing in times.items():
-        check_report(verb, name, size, timing.output)
-    return growth_row(f"`{verb} --format {name}`", "cases", times)
+        check_report(command, name, size, timing.output)
+    return growth_row(f"`{command} --format {name}`", "cases", times)
 
 
 def measure(place: Workplace) -> Iterator[Row]:
     yield time_planning(place)
     yield from time_running(place)
-    for verb, plugin_format in PLUGIN_FORMATS.items():
+    for command, plugin_format in PLUGIN_FORMATS.items():
         for name in (*FORMATS, plugin_format):
-            yield time_report(place, verb, name)
+            yield time_report(place, command, name)

@@ -49,8 +49,8 @@ def make_history(place: Workplace) -> None:
     place.write_json("suite.json", SUITE)
 
 
-def from_first_commit(place: Workplace, verb: str, other: str) -> Any:
-    call = [str(place.runbench), verb, "suite.json", "c0", other, "--format", "json"]
+def from_first_commit(place: Workplace, command: str, other: str) -> Any:
+    call = [str(place.runbench), command, "suite.json", "c0", other, "--format", "json"]
     done = subprocess.run(call, cwd=place.scratch, capture_output=True, check=False)
     return json.loads(done.stdout)
 

@@ -37,6 +37,21 @@ class Help : public Workspace {
   }
 };
 
+TEST_F(Help, EveryFlagAndOptionIsDescribedInSentences) {
+  std::vector<Words> calls;
+  for (const std::string& command : commands()) calls.push_back({command, "--help"});
+  for (const char* plugin : {"command", "fms", "graphcore", "mindspeed", "tft", "torchtitan"})
+    calls.push_back({"--plugin", plugin, "--help"});
+  for (const Words& call : calls) {
+    const std::string unwrapped =
+        formats::replaced(runbench(call).out, '\n' + std::string(28, ' '), "  ");
+    for (const std::string& line : formats::split(unwrapped, "\n")) {
+      if (!line.starts_with("  -")) continue;
+      EXPECT_THAT(line, ::testing::MatchesRegex("  -[^ ]+( [^ ]+)*  +[A-Z].*\\."));
+    }
+  }
+}
+
 TEST_F(Help, CompletionKnowsEveryCommandAndFlag) {
   ASSERT_THAT(commands(), Contains("compare"));
   EXPECT_EQ(completions(""), commands());

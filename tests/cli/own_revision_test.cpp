@@ -34,9 +34,9 @@ class OwnRevision : public PythonEnvironments {
   }
 
   /// `words` is shell text that runs in the checkout.
-  Finished search(const std::string& verb, const std::string& words) {
+  Finished search(const std::string& command, const std::string& words) {
     return execute({"sh", "-c", R"(cd repo; exec "$0" "$@" )" + words, build_path("bin/runbench"),
-                    verb, "--plugin=command", "--metric=throughput=tps: (\\S+)", "--format=json",
+                    command, "--plugin=command", "--metric=throughput=tps: (\\S+)", "--format=json",
                     "--margin=peak_host_memory=off"});
   }
 
@@ -71,10 +71,10 @@ TEST_P(Situations, FindTheSlowdownOrAreRefused) {
   const auto& [name, before, words, refusal] = GetParam();
   shell(before);
   if (refusal == nullptr) return expect_slowdown(words);
-  for (const char* verb : {"ab", "bisect"}) {
-    const Finished finished = search(verb, std::string("HEAD~2 HEAD ") + words);
-    EXPECT_EQ(finished.code, 3) << verb;
-    EXPECT_THAT(finished.err, HasSubstr(refusal)) << verb;
+  for (const char* command : {"ab", "bisect"}) {
+    const Finished finished = search(command, std::string("HEAD~2 HEAD ") + words);
+    EXPECT_EQ(finished.code, 3) << command;
+    EXPECT_THAT(finished.err, HasSubstr(refusal)) << command;
   }
   EXPECT_EQ(search("ab", std::string("HEAD HEAD ") + words).code, 0) << "an A/A test";
 }

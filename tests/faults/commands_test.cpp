@@ -1,4 +1,4 @@
-// Each fault, in each verb that starts jobs.
+// Each fault, in each command that starts jobs.
 #include <unistd.h>
 
 #include <csignal>
@@ -8,7 +8,7 @@
 namespace runbench::test {
 namespace {
 
-struct Verb {
+struct CommandCase {
   std::string name;
   Words call;
   std::size_t runs;
@@ -18,9 +18,11 @@ struct Verb {
   Words way_on{"resume", "out"};
 };
 
-void PrintTo(const Verb& verb, std::ostream* out) { *out << verb.name; }  // NOLINT(*-naming)
+void PrintTo(const CommandCase& command, std::ostream* out) {
+  *out << command.name;
+}  // NOLINT(*-naming)
 
-std::vector<Verb> verbs() {
+std::vector<CommandCase> commands() {
   const std::string suite = "repo/suite.yaml";
   const Words run{"run", suite, "--matrix", "n=1,2,3,4"};
   const Words tune{"tune", suite, "--max", "n=1..16"};
@@ -33,9 +35,9 @@ std::vector<Verb> verbs() {
   };
 }
 
-class EachVerb : public Repositories, public ::testing::WithParamInterface<Verb> {
+class EachCommand : public Repositories, public ::testing::WithParamInterface<CommandCase> {
  protected:
-  EachVerb() {
+  EachCommand() {
     env["HOME"] = path();
     env["RUNBENCH_PLUGIN_PATH"] = build_path("tests");
     write("repo/suite.yaml", R"(plugin: command
@@ -82,13 +84,13 @@ options:
     for (const fs::path& file : files_named("result.json")) {
       if (read(file).ends_with("}\n")) stored[file] = read(file);
     }
-    const Verb& verb = GetParam();
-    const Finished finished = runbench(verb.way_on);
-    EXPECT_EQ(finished.code, verb.code) << finished.err;
-    EXPECT_THAT(finished.out, HasSubstr(verb.conclusion));
+    const CommandCase& command = GetParam();
+    const Finished finished = runbench(command.way_on);
+    EXPECT_EQ(finished.code, command.code) << finished.err;
+    EXPECT_THAT(finished.out, HasSubstr(command.conclusion));
     for (const auto& [file, text] : stored) EXPECT_EQ(read(file), text) << file;
-    EXPECT_THAT(lines("pids").size(), AllOf(::testing::Ge(verb.runs + runs_done_again),
-                                            ::testing::Le(verb.runs + runs_done_again + spare)));
+    EXPECT_THAT(lines("pids").size(), AllOf(::testing::Ge(command.runs + runs_done_again),
+                                            ::testing::Le(command.runs + runs_done_again + spare)));
     EXPECT_THAT(survivors("pids"), IsEmpty());
   }
 
@@ -103,15 +105,15 @@ options:
   std::size_t spare = 0;
 };
 
-INSTANTIATE_TEST_SUITE_P(Faults, EachVerb, ::testing::ValuesIn(verbs()));
+INSTANTIATE_TEST_SUITE_P(Faults, EachCommand, ::testing::ValuesIn(commands()));
 
-TEST_P(EachVerb, SurvivesBeingKilled) {
+TEST_P(EachCommand, SurvivesBeingKilled) {
   neighbour_may_be_hit();
   EXPECT_EQ(suffer("kill -9 $runbench; exec sleep 600").code, 128 + SIGKILL);
   expect_to_go_on(1);
 }
 
-TEST_P(EachVerb, SurvivesAHangUp) {
+TEST_P(EachCommand, SurvivesAHangUp) {
   neighbour_may_be_hit();
   const Finished finished = suffer("kill -HUP $runbench; exec sleep 600");
   EXPECT_EQ(finished.code, 128 + SIGHUP);
@@ -119,7 +121,7 @@ TEST_P(EachVerb, SurvivesAHangUp) {
   expect_to_go_on(1);
 }
 
-TEST_P(EachVerb, SurvivesTheDeathOfASupervisor) {
+TEST_P(EachCommand, SurvivesTheDeathOfASupervisor) {
   const Finished finished =
       suffer("kill -9 $(cut -d' ' -f4 /proc/$PPID/stat) $PPID; exec sleep 600");
   EXPECT_NE(finished.code, 0);
@@ -127,28 +129,28 @@ TEST_P(EachVerb, SurvivesTheDeathOfASupervisor) {
   expect_to_go_on(1);
 }
 
-TEST_P(EachVerb, SurvivesAFullDisk) {
+TEST_P(EachCommand, SurvivesAFullDisk) {
   expect_abort(suffer("ln -s /dev/full $run/result.json; echo $run > ~/unlucky"),
                "result.json': No space");
   fs::remove(lines("unlucky").at(0) + "/result.json");
   expect_to_go_on(0);
 }
 
-TEST_P(EachVerb, SurvivesAReadOnlyDirectory) {
+TEST_P(EachCommand, SurvivesAReadOnlyDirectory) {
   neighbour_may_be_hit();
   expect_abort(suffer("find ~/out -type d -exec chmod a-w {} +"), "Permission denied");
   execute({"chmod", "-R", "u+w", "out"});
   expect_to_go_on(1);
 }
 
-TEST_P(EachVerb, SurvivesAVanishedDirectory) {
+TEST_P(EachCommand, SurvivesAVanishedDirectory) {
   expect_abort(suffer("mv ~/out ~/moved"), "out' was moved or deleted");
   ASSERT_FALSE(fs::exists(path("out")));
   fs::rename(path("moved"), path("out"));
   expect_to_go_on(0);
 }
 
-TEST_P(EachVerb, SurvivesAClosedStandardOutput) {
+TEST_P(EachCommand, SurvivesAClosedStandardOutput) {
   const Finished finished = suffer(":", "exec >&-");
   EXPECT_EQ(finished.code, 3);
   EXPECT_THAT(finished.err, HasSubstr("cannot write 'standard output'"));
@@ -156,7 +158,7 @@ TEST_P(EachVerb, SurvivesAClosedStandardOutput) {
   expect_to_go_on(0);
 }
 
-TEST_P(EachVerb, SurvivesDamageToEveryResult) {
+TEST_P(EachCommand, SurvivesDamageToEveryResult) {
   suffer(":");
   for (const char* name : {"result.json", "results.json", "comparison.json", "tuning.json"}) {
     for (const fs::path& file : files_named(name)) fs::resize_file(file, 20);
@@ -164,7 +166,7 @@ TEST_P(EachVerb, SurvivesDamageToEveryResult) {
   expect_to_go_on(0);
 }
 
-TEST_P(EachVerb, SurvivesAPluginsCrash) {
+TEST_P(EachCommand, SurvivesAPluginsCrash) {
   neighbour_may_be_hit();
   // The line has no end, so the parser gets it only once the job has finished.
   const Finished finished =

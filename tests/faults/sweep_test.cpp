@@ -210,8 +210,8 @@ TEST_F(Faults, ARunOfANewerFormatIsRefusedAndLeftAsItIs) {
   const std::string newer = R"({"format": 2})";
   json_of(three_cases());
   const fs::path result = write("out/runs/i=2/1/result.json", newer);
-  for (const char* verb : {"report", "resume"})
-    EXPECT_THAT(refusal({verb, "out"}), HasSubstr("result.json: error: the file has format 2"));
+  for (const char* command : {"report", "resume"})
+    EXPECT_THAT(refusal({command, "out"}), HasSubstr("result.json: error: the file has format 2"));
   EXPECT_EQ(read(result), newer);
 
   fs::remove(result);

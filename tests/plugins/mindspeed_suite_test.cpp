@@ -45,8 +45,9 @@ class MindspeedSuite : public Workspace {
     return "suite/baseline_results/" + name + ".json";
   }
 
-  static Words suite(const std::string& verb, const Words& flags = {}) {
-    return Words{verb, "--plugin=mindspeed", "--root=suite", "--devices=0,1,2,3,4,5,6,7"} + flags;
+  static Words suite(const std::string& command, const Words& flags = {}) {
+    return Words{command, "--plugin=mindspeed", "--root=suite", "--devices=0,1,2,3,4,5,6,7"} +
+           flags;
   }
 
   Variables tree() const {

@@ -71,18 +71,18 @@ class Tft : public Workspace {
     write("data/traffic_bin/train.bin", "");
   }
 
-  static Words sweep(const char* verb, int pool) {
+  static Words sweep(const char* command, int pool) {
     Words devices;
     for (int id = 0; id < pool; ++id) devices.push_back(std::to_string(id));
-    return {verb, "--plugin=tft", "--root=tft", "--devices=" + formats::join(devices, ",")};
+    return {command, "--plugin=tft", "--root=tft", "--devices=" + formats::join(devices, ",")};
   }
 
-  static Words traffic(const char* verb) {
-    return sweep(verb, 2) + Words{"--data-root=data", "--dataset=traffic", "--batch-size=50"};
+  static Words traffic(const char* command) {
+    return sweep(command, 2) + Words{"--data-root=data", "--dataset=traffic", "--batch-size=50"};
   }
 
-  static Words one_case(const char* verb) {
-    return traffic(verb) + Words{"--gpus=2", "--amp=on", "--affinity=single"};
+  static Words one_case(const char* command) {
+    return traffic(command) + Words{"--gpus=2", "--amp=on", "--affinity=single"};
   }
 
   static Words argv_of(const Value& planned) {

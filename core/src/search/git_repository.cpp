@@ -32,10 +32,10 @@ void tell_git(const fs::path& directory, GitArguments arguments, const GitSettin
     env[fmt::format("GIT_CONFIG_VALUE_{}", count)] = value;
     env["GIT_CONFIG_COUNT"] = std::to_string(++count);
   }
-  const std::string verb = arguments.front();
+  const std::string subcommand = arguments.front();
   arguments.insert(arguments.begin(), {"git", "-c", "core.hooksPath=/dev/null", "-C", directory});
   if (const auto complaint = system::complaint_of(std::move(arguments), env)) {
-    throw Error(fmt::format("git {} failed in '{}': {}", verb, directory.string(),
+    throw Error(fmt::format("git {} failed in '{}': {}", subcommand, directory.string(),
                             formats::join(formats::split_list(*complaint, "\n"), "; ")));
   }
 }
