@@ -58,7 +58,7 @@ std::vector<Option> pod_options() {
                "checkpoint to the second.",
        .default_value = "1",
        .choices = {"1", "2", "both"}},
-      place(kCheckpoint, "a directory of checkpoints to start from, which phase 2 alone needs"),
+      place(kCheckpoint, "Names the checkpoints to start from. Only phase 2 needs them."),
       {.name = "samples",
        .type = OptionType::integer,
        .help = "Trains on only this many samples, to measure throughput.",
