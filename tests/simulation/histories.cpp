@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "compare/trend.hpp"
+#include "compare/trends/change_points.hpp"
 #include "measure/aggregate.hpp"
 #include "runbench/compare.hpp"
 

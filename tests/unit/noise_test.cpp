@@ -1,8 +1,8 @@
-#include "compare/noise.hpp"
+#include "compare/statistics/noise.hpp"
 
 #include <cmath>
 
-#include "compare/verdicts.hpp"
+#include "compare/gates/verdicts.hpp"
 #include "measure/aggregate.hpp"
 #include "support/workspace.hpp"
 

@@ -1,4 +1,4 @@
-#include "compare/trend.hpp"
+#include "compare/trends/change_points.hpp"
 
 #include <numeric>
 #include <random>

@@ -1,8 +1,8 @@
-#include "compare/verdicts.hpp"
+#include "compare/gates/verdicts.hpp"
 
 #include <cmath>
 
-#include "compare/curves.hpp"
+#include "compare/gates/curves.hpp"
 #include "support/workspace.hpp"
 
 namespace runbench::test {

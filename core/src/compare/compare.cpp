@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "compare/caveats.hpp"
-#include "compare/gate_choice.hpp"
-#include "compare/history_noise.hpp"
+#include "compare/gates/selection.hpp"
+#include "compare/gates/verdicts.hpp"
 #include "compare/next_step.hpp"
-#include "compare/summary_rules.hpp"
-#include "compare/verdicts.hpp"
+#include "compare/trends/history_noise.hpp"
+#include "compare/warnings.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "loader/catalog.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compare/evidence.hpp"
+#include "compare/statistics/test_context.hpp"
 #include "runbench/compare.hpp"
 #include "suite/config.hpp"
 

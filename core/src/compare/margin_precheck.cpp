@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "compare/compare.hpp"
-#include "compare/gate_choice.hpp"
-#include "compare/speed_gates.hpp"
-#include "compare/verdicts.hpp"
+#include "compare/gates/selection.hpp"
+#include "compare/gates/verdicts.hpp"
 
 namespace runbench::comparison {
 

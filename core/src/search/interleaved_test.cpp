@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compare/inference.hpp"
-#include "compare/verdicts.hpp"
+#include "compare/gates/verdicts.hpp"
+#include "compare/statistics/inference.hpp"
 #include "measure/aggregate.hpp"
 
 namespace runbench::search {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "compare/evidence.hpp"
+#include "compare/statistics/test_context.hpp"
 
 namespace runbench::search {
 

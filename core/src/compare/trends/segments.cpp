@@ -1,4 +1,4 @@
-#include "compare/segments.hpp"
+#include "compare/trends/segments.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,9 +1,9 @@
-#include "compare/inference.hpp"
+#include "compare/statistics/inference.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "compare/distributions.hpp"
+#include "compare/statistics/distributions.hpp"
 
 namespace runbench::comparison {
 namespace {

@@ -1,4 +1,4 @@
-#include "compare/segmentation.hpp"
+#include "compare/trends/change_points.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "compare/distributions.hpp"
+#include "compare/statistics/distributions.hpp"
 #include "measure/robust.hpp"
 
 namespace runbench::comparison {
@@ -125,6 +125,38 @@ Segmentation segment(std::span<const double> values, double false_alarms) {
   }
   if (fit.dof >= 2) found.noise = {std::sqrt(squares / fit.dof), fit.dof};
   return found;
+}
+
+void analyse(Trend& trend, const Gate& gate, std::size_t trends) {
+  constexpr double kChanceOfFalseChange = 0.05;
+  constexpr double kRounding = 1e-9;
+  Segmentation found = segment(trend.values, kChanceOfFalseChange / static_cast<double>(trends));
+  trend.levels = std::move(found.levels);
+  if (found.noise) trend.noise = found.noise->sd;
+
+  const auto exceeds_margin = [&](double from, double to) {
+    return std::abs(to - from) > (gate.margin + kRounding) * std::abs(from);
+  };
+  double stepped = trend.levels.front();  // Where the change points alone would lead.
+  for (const auto& [at, earliest, latest] : found.boundaries) {
+    const double base = trend.levels[at - 1];
+    const double candidate = trend.levels[at];
+    if (!exceeds_margin(base, candidate)) continue;
+    const bool improves =
+        !gate.two_sided && trend.better == (candidate > base ? Better::higher : Better::lower);
+    trend.change_points.push_back(
+        {.before = trend.entries[at - 1],
+         .after = trend.entries[at],
+         .from = trend.entries[earliest - 1],
+         .to = trend.entries[latest],
+         .base = base,
+         .candidate = candidate,
+         .change = base != 0 ? std::optional(candidate / base - 1) : std::nullopt,
+         .verdict = improves ? Verdict::better : Verdict::worse});
+    stepped *= candidate / base;
+  }
+  if (std::isnormal(stepped) && exceeds_margin(stepped, trend.levels.back()))
+    trend.drift = trend.levels.back() / stepped - 1;
 }
 
 }  // namespace runbench::comparison

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compare/noise.hpp"
+#include "compare/statistics/noise.hpp"
 #include "history/archive.hpp"
 #include "suite/config.hpp"
 

@@ -1,9 +1,9 @@
-#include "compare/evidence.hpp"
+#include "compare/statistics/test_context.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "compare/inference.hpp"
+#include "compare/statistics/inference.hpp"
 
 namespace runbench::comparison {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "compare/pairing.hpp"
 #include "runbench/plugin/description.hpp"
+#include "suite/config.hpp"
 
 namespace runbench::comparison {
 
@@ -23,5 +24,12 @@ std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates);
 
 /// Returns whether the gate is on `throughput`, on `step_time`, or on another rate of the case.
 bool is_speed_gate(const Gate& gate, const CaseResult& result);
+
+/// The gates of each pair, as the suite's `margin` and `gates` adjust them.
+std::vector<std::vector<Gate>> gates_for(const std::vector<Pair>& pairs, const Results& base,
+                                         const Results& candidate, const suite::Judging& judging);
+
+/// One gate for each metric; it is on every step if any pair's is.
+std::vector<Gate> distinct_gates(const std::vector<std::vector<Gate>>& all);
 
 }  // namespace runbench::comparison

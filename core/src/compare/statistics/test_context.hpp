@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compare/noise.hpp"
 #include "compare/pairing.hpp"
+#include "compare/statistics/noise.hpp"
 
 namespace runbench::comparison {
 

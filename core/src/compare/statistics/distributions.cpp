@@ -1,5 +1,5 @@
 // The only file that includes Boost.Math.
-#include "compare/distributions.hpp"
+#include "compare/statistics/distributions.hpp"
 
 #include <boost/math/distributions/fisher_f.hpp>
 #include <boost/math/distributions/students_t.hpp>

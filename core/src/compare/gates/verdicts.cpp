@@ -1,16 +1,15 @@
-#include "compare/verdicts.hpp"
+#include "compare/gates/verdicts.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "compare/curves.hpp"
 #include "compare/early_end.hpp"
-#include "compare/inference.hpp"
-#include "compare/repeated_curves.hpp"
-#include "compare/speed_gates.hpp"
-#include "compare/summary_rules.hpp"
+#include "compare/gates/curves.hpp"
+#include "compare/gates/selection.hpp"
+#include "compare/statistics/inference.hpp"
 #include "formats/differences.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
@@ -259,6 +258,17 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
   return judged;
 }
 
+bool needs_its_median(const Figure& own, const Figure& other) {
+  return own.median && other.value && own.scope == other.scope &&
+         other.summary.value_or(Summary::median) == Summary::median;
+}
+
+void use_median(Figure& figure) {
+  if (!figure.median) return;
+  figure.value = std::exchange(figure.median, std::nullopt);
+  figure.summary = Summary::median;
+}
+
 }  // namespace
 
 MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gate& gate) {
@@ -303,6 +313,25 @@ bool leaves_a_gap(const Pair& pair, const CaseComparison& judged) {
   if (judged.verdict == Verdict::known_failure) return false;
   return judged.verdict == Verdict::missing || judged.verdict == Verdict::unchecked ||
          pair.candidate->status != Status::ok;
+}
+
+bool have_different_summaries(const Figure& a, const Figure& b) {
+  return (a.summary && b.summary && a.summary != b.summary) || needs_its_median(a, b) ||
+         needs_its_median(b, a);
+}
+
+std::vector<std::string> use_medians_like(const CaseResult& other, CaseResult& own) {
+  std::vector<std::string> names;
+  for (auto& [name, figure] : own.metrics) {
+    if (!other.metrics.contains(name) || !needs_its_median(figure, other.metrics.at(name)))
+      continue;
+    names.push_back(name);
+    use_median(figure);
+    for (RunResult& run : own.runs) {
+      if (run.metrics.contains(name)) use_median(run.metrics.at(name));
+    }
+  }
+  return names;
 }
 
 }  // namespace runbench::comparison

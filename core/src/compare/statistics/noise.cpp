@@ -1,9 +1,9 @@
-#include "compare/noise.hpp"
+#include "compare/statistics/noise.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "compare/distributions.hpp"
+#include "compare/statistics/distributions.hpp"
 #include "measure/aggregate.hpp"
 
 namespace runbench::comparison {

@@ -5,9 +5,9 @@
 #include <map>
 #include <set>
 
+#include "compare/gates/selection.hpp"
 #include "compare/next_step.hpp"
-#include "compare/speed_gates.hpp"
-#include "compare/trend.hpp"
+#include "compare/trends/change_points.hpp"
 #include "formats/differences.hpp"
 #include "formats/text.hpp"
 #include "history/archive.hpp"

@@ -1,12 +1,12 @@
-#include "compare/history_noise.hpp"
+#include "compare/trends/history_noise.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "compare/inference.hpp"
-#include "compare/segmentation.hpp"
+#include "compare/statistics/inference.hpp"
+#include "compare/trends/change_points.hpp"
 #include "formats/text.hpp"
 #include "history/identity.hpp"
 #include "measure/aggregate.hpp"

@@ -1,4 +1,4 @@
-#include "compare/caveats.hpp"
+#include "compare/warnings.hpp"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "compare/noise.hpp"
+#include "compare/statistics/noise.hpp"
 #include "runbench/plugin/comparison.hpp"
 
 namespace runbench::comparison {
