@@ -48,7 +48,7 @@ std::vector<ChangePoint> change_points(SimulatedCase simulated, std::size_t nigh
     trend.entries.push_back(night);
     trend.values.push_back(simulated.next_night() * (night < step_at ? 1 : 0.95));
   }
-  comparison::analyse(trend, {}, cases);
+  comparison::find_change_points(trend, {}, cases);
   return trend.change_points;
 }
 

@@ -18,10 +18,10 @@ CaseResult case_with(const std::vector<RunResult>& runs) {
 }
 
 MetricChange judge_runs(const std::vector<RunResult>& base, const std::vector<RunResult>& candidate,
-                        const Gate& gate, const comparison::TestSettings& terms = {}) {
+                        const Gate& gate, const comparison::TestSettings& settings = {}) {
   const CaseResult before = case_with(base);
   const CaseResult after = case_with(candidate);
-  return comparison::judge_cases({{&before, &after}}, {{gate}}, terms).front().metrics.at("m");
+  return comparison::judge_cases({{&before, &after}}, {{gate}}, settings).front().metrics.at("m");
 }
 
 std::vector<RunResult> runs_with(const Numbers& values, Better better = Better::higher) {
@@ -109,12 +109,13 @@ TEST(Noise, TheAdvisedRunsDoSettleIt) {
 }
 
 TEST(Noise, KnownNoiseGivesSingleRunsAnIntervalAndOutweighsLuckyRepeats) {
-  const comparison::TestSettings terms{.known_noise = [](const CaseResult&, const std::string&) {
+  const comparison::TestSettings settings{.known_noise = [](const CaseResult&, const std::string&) {
     return comparison::Noise{0.03, 40};
   }};
-  EXPECT_EQ(judge_runs(runs_with({100}), runs_with({95}), {"m"}, terms).verdict, Verdict::unsure);
-  EXPECT_EQ(judge_runs(runs_with({100}), runs_with({80}), {"m"}, terms).verdict, Verdict::worse);
-  EXPECT_EQ(judge_runs(runs_with({100, 100}), runs_with({95, 95}), {"m"}, terms).noise, 0.03);
+  EXPECT_EQ(judge_runs(runs_with({100}), runs_with({95}), {"m"}, settings).verdict,
+            Verdict::unsure);
+  EXPECT_EQ(judge_runs(runs_with({100}), runs_with({80}), {"m"}, settings).verdict, Verdict::worse);
+  EXPECT_EQ(judge_runs(runs_with({100, 100}), runs_with({95, 95}), {"m"}, settings).noise, 0.03);
 }
 
 TEST(Noise, PairingSeesThroughADrift) {

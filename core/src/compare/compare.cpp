@@ -57,7 +57,7 @@ std::set<std::string> match_figures(const std::vector<comparison::Pair>& pairs, 
                                     Results& candidate) {
   std::set<std::string> metrics;
   for (const comparison::Pair& pair : pairs) {
-    if (!pair.is_whole()) continue;
+    if (!pair.has_both_sides()) continue;
     CaseResult& before = base.cases[pair.base - base.cases.data()];
     CaseResult& after = candidate.cases[pair.candidate - candidate.cases.data()];
     measure::match_units(before, after);
@@ -74,7 +74,7 @@ Outcome outcome_of(const std::vector<comparison::Pair>& pairs,
     return std::ranges::count(cases, verdict, &CaseComparison::verdict) > 0;
   };
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    if (comparison::leaves_a_gap(pairs[i], cases[i])) return Outcome::incomplete;
+    if (comparison::is_incomplete(pairs[i], cases[i])) return Outcome::incomplete;
   }
   if (base_covers_all && any_is(Verdict::added)) return Outcome::incomplete;
   if (any_is(Verdict::worse)) return Outcome::regression;
@@ -88,7 +88,7 @@ bool comparison::is_in_plugin_format(const Results& results) {
   return !results.origin.empty() && results.origin != store::kBaseline;
 }
 
-Comparison comparison::compare_on(const TestSettings& terms, Results base, Results candidate,
+Comparison comparison::compare_on(const TestSettings& settings, Results base, Results candidate,
                                   const suite::Config& config, Registry& registry) {
   const loader::LoadedPlugin* plugin =
       judging_plugin(base, candidate, config, loader::catalog_of(registry));
@@ -114,16 +114,16 @@ Comparison comparison::compare_on(const TestSettings& terms, Results base, Resul
     store::add_curves(*side, suite::curves_for(distinct), loader::catalog_of(registry));
 
   const std::set<std::string> by_median = match_figures(pairs, base, candidate);
-  comparison.cases = judge_cases(pairs, gates, terms);
+  comparison.cases = judge_cases(pairs, gates, settings);
   for (CaseComparison& judged : comparison.cases) {
     std::optional<Failure>& failure = judged.failure;
     if (failure && !failure->file.empty())
       failure->file = std::filesystem::path(candidate.directory) / failure->file;
   }
-  warn_of_gaps(pairs, base, comparison);
+  warn_about_gaps(pairs, base, comparison);
   advise_a_new_baseline(pairs, by_median, comparison);
   if (plugin == nullptr || plugin->description().gates.empty())
-    warn_of_ungated_columns(candidate, comparison);
+    warn_about_ungated_columns(candidate, comparison);
   comparison.verdict = outcome_of(pairs, comparison.cases, base.covers_all_cases);
   comparison.base = std::make_shared<const Results>(std::move(base));
   comparison.candidate = std::make_shared<const Results>(std::move(candidate));
@@ -139,10 +139,10 @@ Comparison comparison::compare(Results base, Results candidate, const suite::Con
                                Registry& registry) {
   const auto& baseline = config.judging.baseline;
   comparison::HistoryNoise history(config, candidate);
-  const comparison::TestSettings terms{.known_noise = history.source()};
+  const comparison::TestSettings settings{.known_noise = history.source()};
   Comparison comparison =
-      comparison::compare_on(terms, std::move(base), std::move(candidate), config, registry);
-  history.warn_of_strangers(comparison.warnings);
+      comparison::compare_on(settings, std::move(base), std::move(candidate), config, registry);
+  history.warn_about_missing_history(comparison.warnings);
   comparison.next = comparison::step_after(comparison, baseline ? display_path(*baseline) : "BASE");
   return comparison;
 }

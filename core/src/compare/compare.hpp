@@ -6,7 +6,8 @@
 
 namespace runbench::comparison {
 
-/// Whether a plugin read them from a file of its own, in whose terms it may restate the other side.
+/// Whether a plugin read them from a file of its own, in whose settings it may restate the other
+/// side.
 bool is_in_plugin_format(const Results& results);
 
 /// Does what `runbench::compare` does, for a suite that has already been read.
@@ -15,7 +16,7 @@ Comparison compare(Results base, Results candidate, const suite::Config& config,
 
 /// `runbench::compare`, for a caller that knows more of the runs than the results say. It leaves
 /// the next step to that caller.
-Comparison compare_on(const TestSettings& terms, Results base, Results candidate,
+Comparison compare_on(const TestSettings& settings, Results base, Results candidate,
                       const suite::Config& config, Registry& registry);
 
 }  // namespace runbench::comparison

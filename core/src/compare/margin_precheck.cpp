@@ -8,19 +8,19 @@
 
 namespace runbench::comparison {
 
-MarginPrecheck::MarginPrecheck(const Comparison& outset, const suite::Judging& judging)
-    : base_(outset.base) {
+MarginPrecheck::MarginPrecheck(const Comparison& initial, const suite::Judging& judging)
+    : base_(initial.base) {
   if (is_in_plugin_format(*base_)) return;
   std::vector<std::string> warnings;
-  const std::vector<Pair> pairs = pair_cases(*base_, *outset.candidate, judging.ignore, warnings);
-  std::vector<std::vector<Gate>> gates = gates_for(pairs, *base_, *outset.candidate, judging);
+  const std::vector<Pair> pairs = pair_cases(*base_, *initial.candidate, judging.ignore, warnings);
+  std::vector<std::vector<Gate>> gates = gates_for(pairs, *base_, *initial.candidate, judging);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     if (pairs[i].candidate != nullptr)
       counterparts_[pairs[i].candidate->id] = {pairs[i].base, std::move(gates[i])};
   }
 }
 
-/// A gate that was suspended at the outset counts too: the facts of a run may bring it back.
+/// Suspended gates are checked too, because a fact in the run's log may enable them again.
 bool MarginPrecheck::may_fall_short(const CaseResult& result) const {
   const auto found = counterparts_.find(result.id);
   if (found == counterparts_.end() || result.status != Status::ok) return true;

@@ -11,19 +11,19 @@
 
 namespace runbench::comparison {
 
-/// Clears a case by its own figures. A verdict depends on all cases, since they share their noise
-/// and the risk of a false alarm; but no noise makes a change within the margin `worse`.
+/// Tells cheaply that a case will pass. A full verdict depends on all cases, because they share
+/// noise estimates and the significance level, but a change within the margin is never `worse`.
 class MarginPrecheck {
  public:
-  /// `outset` holds its two sides, and was made under `judging`. No case need have run.
-  MarginPrecheck(const Comparison& outset, const suite::Judging& judging);
+  /// `initial` is a comparison from before the runs, which holds its two sides.
+  MarginPrecheck(const Comparison& initial, const suite::Judging& judging);
 
-  /// False only if no comparison with that base would call the case `worse` or `missing`.
+  /// Returns false only if no comparison with that base could call the case `worse` or `missing`.
   bool may_fall_short(const CaseResult& result) const;
 
  private:
   struct Counterpart {
-    const CaseResult* base;  ///< Null if there is none.
+    const CaseResult* base;  ///< It is null if the base lacks the case.
     std::vector<Gate> gates;
   };
 

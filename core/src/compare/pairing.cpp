@@ -37,7 +37,7 @@ Names ignored_names(const Value& ignored, const Names& known) {
   return names;
 }
 
-/// Spellings of one value, such as 1e-3 and 0.001, give one key.
+/// Different spellings of one value, such as 1e-3 and 0.001, give the same key.
 std::string pairing_key(const CaseResult& result, const Names& ignored) {
   Value params = Value::Map();
   for (const auto& [name, value] : result.params.map()) {
@@ -52,7 +52,8 @@ std::string pairing_key(const CaseResult& result, const Names& ignored) {
   return suite::case_id(params);
 }
 
-/// Values that hold credentials are told apart only by their order in a sweep.
+/// A redacted parameter is identified only by its position in the sweep, as in "*** #2". If the
+/// sides have different sets of such values, pairing them could match the wrong cases.
 void check_hidden_values_line_up(const Results& base, const Results& candidate) {
   const auto hidden_values = [](const Results& results) {
     Names values;

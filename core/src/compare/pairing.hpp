@@ -7,16 +7,17 @@
 
 namespace runbench::comparison {
 
-/// One case on both sides; a side that lacks it is null.
+/// The same case in the base and in the new results. A side that lacks the case is null.
 struct Pair {
   const CaseResult* base = nullptr;
   const CaseResult* candidate = nullptr;
 
-  bool is_whole() const { return base != nullptr && candidate != nullptr; }
+  bool has_both_sides() const { return base != nullptr && candidate != nullptr; }
 };
 
-/// Pairs cases by the values of their parameters, less those in the `ignored` list. Cases that then
-/// look alike pair in order, and two single cases always pair. The base's order comes first.
+/// Pairs cases that have equal parameters, apart from the `ignored` ones. If several cases have
+/// equal parameters, they pair in order. If each side has only one case, those two always pair. The
+/// pairs are in the base's order, followed by the cases that only the new side has.
 std::vector<Pair> pair_cases(const Results& base, const Results& candidate, const Value& ignored,
                              std::vector<std::string>& warnings);
 

@@ -12,15 +12,15 @@
 namespace runbench::comparison {
 namespace {
 
-void count_gaps(const Pair& pair, const CaseComparison& judged,
-                std::map<std::string, std::size_t>& counts) {
+void count_warnings(const Pair& pair, const CaseComparison& judged,
+                    std::map<std::string, std::size_t>& counts) {
   if (pair.candidate == nullptr) return;
   if (pair.candidate->status == Status::incomplete) ++counts["the new side is incomplete"];
-  std::set<std::string> doubts;
+  std::set<std::string> run_warnings;
   for (const RunResult& run : pair.candidate->runs) {
-    if (run.status == Status::ok) doubts.insert(run.warnings.begin(), run.warnings.end());
+    if (run.status == Status::ok) run_warnings.insert(run.warnings.begin(), run.warnings.end());
   }
-  for (const std::string& doubt : doubts) ++counts[doubt];
+  for (const std::string& warning : run_warnings) ++counts[warning];
   if (pair.base == nullptr || pair.candidate->status == Status::failed ||
       pair.candidate->status == Status::pending)
     return;
@@ -35,9 +35,10 @@ void count_gaps(const Pair& pair, const CaseComparison& judged,
 
 }  // namespace
 
-void warn_of_gaps(const std::vector<Pair>& pairs, const Results& base, Comparison& comparison) {
+void warn_about_gaps(const std::vector<Pair>& pairs, const Results& base, Comparison& comparison) {
   std::map<std::string, std::size_t> counts;
-  for (std::size_t i = 0; i < pairs.size(); ++i) count_gaps(pairs[i], comparison.cases[i], counts);
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    count_warnings(pairs[i], comparison.cases[i], counts);
   for (const auto& [warning, count] : counts)
     comparison.warnings.push_back(fmt::format("{}: {}", formats::counted(count, "case"), warning));
 
@@ -53,7 +54,7 @@ void advise_a_new_baseline(const std::vector<Pair>& pairs, const std::set<std::s
   for (const std::string& name : comparison.gated) {
     const std::string sustained = measure::sustained_name(name);
     const auto only_the_base_lacks_it = [&](const Pair& pair) {
-      return pair.is_whole() && value_of(pair.candidate->metrics, sustained) &&
+      return pair.has_both_sides() && value_of(pair.candidate->metrics, sustained) &&
              value_of(pair.base->metrics, name) && !value_of(pair.base->metrics, sustained) &&
              pair.candidate->metrics.at(name).summary != Summary::mean;
     };
@@ -69,13 +70,13 @@ void advise_a_new_baseline(const std::vector<Pair>& pairs, const std::set<std::s
   }
 }
 
-void warn_of_ungated_columns(const Results& candidate, Comparison& comparison) {
+void warn_about_ungated_columns(const Results& candidate, Comparison& comparison) {
   for (const std::string& name : candidate.columns) {
-    const auto is_aimless = [&](const CaseResult& result) {
+    const auto lacks_direction = [&](const CaseResult& result) {
       return value_of(result.metrics, name) && !result.metrics.at(name).better;
     };
     if (candidate.origin.empty() && std::ranges::count(comparison.gated, name) == 0 &&
-        std::ranges::any_of(candidate.cases, is_aimless)) {
+        std::ranges::any_of(candidate.cases, lacks_direction)) {
       comparison.warnings.push_back(
           fmt::format("'{0}' has no better direction, so it was not judged; declare one, or add "
                       "--margin {0}=2%",

@@ -63,7 +63,7 @@ class InterleavedTest {
   /// A run counts only once its partner has ended too.
   bool play_round(const std::vector<std::size_t>& open, const RunCallback& play) {
     std::size_t total = 0;
-    for (const std::size_t index : open) total += pairs_[index].is_whole() ? 2 : 1;
+    for (const std::size_t index : open) total += pairs_[index].has_both_sides() ? 2 : 1;
     std::size_t number = 0;
     for (const std::size_t index : open) {
       std::vector<std::pair<CaseResult*, RunResult>> played;

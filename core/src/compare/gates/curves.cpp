@@ -11,9 +11,9 @@
 namespace runbench::comparison {
 namespace {
 
-/// What it takes to tell any two float32 values apart.
+/// This many significant digits tell any two float32 values apart.
 constexpr int kFloat32Digits = 9;
-/// Lets a base of 0 pass at all, and a change of exactly the margin despite binary rounding.
+/// This lets a base of 0 pass, and also a change of exactly the margin after binary rounding.
 constexpr double kSmallestTolerance = 1e-12;
 
 int digits_at(const Curve& curve, std::size_t i) {
@@ -24,7 +24,7 @@ bool has_steps(const Curve& curve) {
   return !curve.steps.empty() && curve.steps.size() == curve.values.size();
 }
 
-/// How far printing may have moved the value: half a unit in its last place.
+/// Returns the most that printing can have changed the value: half a unit in its last place.
 double rounding_at(const Curve& curve, std::size_t i) {
   const double size = std::abs(curve.values[i]);
   if (digits_at(curve, i) == 0 || size == 0 || !std::isfinite(size)) return 0;
@@ -46,7 +46,8 @@ std::string precision_caveat(const Curve& base, const Curve& candidate) {
                      fewest, kFloat32Digits);
 }
 
-/// Against a series without steps, the other can at least be expected to have left none out.
+/// Returns how many leading points have evenly spaced steps. If the base has no step numbers, this
+/// is the only way to notice that the new series skipped a step.
 std::size_t evenly_spaced_points(const Curve& curve) {
   for (std::size_t i = 2; i < curve.steps.size(); ++i) {
     if (curve.steps[i] - curve.steps[i - 1] != curve.steps[1] - curve.steps[0]) return i;
@@ -54,14 +55,14 @@ std::size_t evenly_spaced_points(const Curve& curve) {
   return curve.values.size();
 }
 
-/// How far a value moved in a direction that counts.
-double harm_of(double rise, const Gate& gate, std::optional<Better> better) {
+/// Returns by how much the value got worse, or a negative number if it improved.
+double worsening_of(double rise, const Gate& gate, std::optional<Better> better) {
   if (!std::isfinite(rise)) return HUGE_VAL;
   if (gate.two_sided || gate.margin == 0 || !better) return std::abs(rise);
   return better == Better::lower ? rise : -rise;
 }
 
-/// How many leading points pair up.
+/// Returns how many leading points have the same steps on both sides.
 std::size_t aligned_points(const Curve& base, const Curve& candidate, std::string& misalignment) {
   const std::size_t shared = std::min(base.values.size(), candidate.values.size());
   for (std::size_t i = 0; i < shared && has_steps(base) && has_steps(candidate); ++i) {
@@ -119,7 +120,7 @@ MeanCurves means_of(const RepeatedCurves& runs) {
   return means;
 }
 
-/// The deviations against the size of the series, over all steps.
+/// Returns the standard deviation relative to the values, summed over all steps.
 double overall_noise(const MeanCurves& means) {
   double deviations = 0;
   double sizes = 0;
@@ -131,7 +132,7 @@ double overall_noise(const MeanCurves& means) {
   return deviations == 0 ? 0 : deviations / sizes;
 }
 
-/// A mean has more digits than are worth reading.
+/// Rounds the means to 7 digits, for display.
 std::optional<StepDifference> rounded(std::optional<StepDifference> step) {
   if (!step) return step;
   for (double* value : {&step->base, &step->candidate})
@@ -139,21 +140,23 @@ std::optional<StepDifference> rounded(std::optional<StepDifference> step) {
   return step;
 }
 
-/// The first certain place can lie well after the series part, while chance alone makes up to one
-/// place in ten look likely. They part where likely places begin to come much thicker than that.
-std::size_t parting_place(const std::vector<std::size_t>& likely, std::size_t certain) {
-  constexpr double kThick = 1.0 / 3;
-  std::size_t parting = certain;
+/// Returns the index at which two noisy series diverge. The first point that passes the corrected
+/// test, `significant`, may come much later than that. The `likely` points pass the uncorrected
+/// test, as up to 10% of all points do by chance. The series diverge at the earlier likely point
+/// from which the likely points most exceed a third of all points.
+std::size_t divergence_index(const std::vector<std::size_t>& likely, std::size_t significant) {
+  constexpr double kDensity = 1.0 / 3;
+  std::size_t divergence = significant;
   double most = 0;
-  for (auto place = likely.begin(), end = std::ranges::lower_bound(likely, certain); place != end;
-       ++place) {
+  for (auto point = likely.begin(), end = std::ranges::lower_bound(likely, significant);
+       point != end; ++point) {
     const double surplus =
-        static_cast<double>(end - place) - kThick * static_cast<double>(certain - *place);
+        static_cast<double>(end - point) - kDensity * static_cast<double>(significant - *point);
     if (surplus <= most) continue;
     most = surplus;
-    parting = *place;
+    divergence = *point;
   }
-  return parting;
+  return divergence;
 }
 
 bool repeats_exactly(const std::vector<const Curve*>& runs) {
@@ -175,15 +178,16 @@ CurveFindings compare_curves(const Curve& base, const Curve& candidate, const Ga
     const double after = candidate.values[i];
     const double deviation = noise.deviations.empty() ? 0 : noise.deviations[i];
     if ((before == after && deviation == 0) || (std::isnan(before) && std::isnan(after))) continue;
-    const double harm = harm_of(after - before, gate, better) + noise.doubt * deviation;
+    const double worsening =
+        worsening_of(after - before, gate, better) + noise.allowance * deviation;
     const double allowed = std::max(
-        {gate.slack, tolerance_at(base, candidate, i, gate.margin), noise.least * deviation});
-    if (std::isfinite(harm) && harm <= allowed) continue;
+        {gate.slack, tolerance_at(base, candidate, i, gate.margin), noise.threshold * deviation});
+    if (std::isfinite(worsening) && worsening <= allowed) continue;
 
     const StepDifference difference{
         has_steps(numbered) ? numbered.steps[i] : static_cast<std::int64_t>(i) + 1, before, after};
-    const double relative = std::isfinite(harm) ? harm / std::abs(before) : harm;
-    findings.places.push_back(i);
+    const double relative = std::isfinite(worsening) ? worsening / std::abs(before) : worsening;
+    findings.indices.push_back(i);
     if (!findings.first) findings.first = difference;
     if (relative > furthest) findings.worst = difference;
     furthest = std::max(furthest, relative);
@@ -191,8 +195,8 @@ CurveFindings compare_curves(const Curve& base, const Curve& candidate, const Ga
   return findings;
 }
 
-void weigh_curves(MetricChange& change, const RepeatedCurves& runs, const Gate& gate,
-                  std::optional<Better> better, double risk) {
+void judge_curves_with_noise(MetricChange& change, const RepeatedCurves& runs, const Gate& gate,
+                             std::optional<Better> better, double alpha) {
   if (runs.base.size() + runs.candidate.size() < 3) return;
   if (gate.margin == 0 && repeats_exactly(runs.base)) return;
   const MeanCurves means = means_of(runs);
@@ -204,20 +208,21 @@ void weigh_curves(MetricChange& change, const RepeatedCurves& runs, const Gate& 
     return;
   }
 
-  // `scale` turns the deviation of a run into the error of the difference between the means.
+  // `scale` converts a run's standard deviation to the standard error of the difference in means.
   const auto judge_at = [&](double scale, double dof) -> std::pair<Verdict, CurveFindings> {
     const auto find = [&](const StepNoise& noise) {
       return compare_curves(means.base, means.candidate, gate, better, noise);
     };
-    const double step_risk = risk / 2 / static_cast<double>(means.deviations.size());
-    const double reach = scale * t_quantile(kRisk, dof);
-    const CurveFindings certain = find({means.deviations, scale * t_quantile(step_risk, dof)});
-    if (certain.first) {
-      const std::size_t from =
-          parting_place(find({means.deviations, reach}).places, certain.places.front());
-      return {Verdict::worse, find({.deviations = means.deviations, .least = reach, .from = from})};
+    const double step_alpha = alpha / 2 / static_cast<double>(means.deviations.size());
+    const double one_sided_bound = scale * t_quantile(kAlpha, dof);
+    const CurveFindings significant = find({means.deviations, scale * t_quantile(step_alpha, dof)});
+    if (significant.first) {
+      const std::size_t from = divergence_index(find({means.deviations, one_sided_bound}).indices,
+                                                significant.indices.front());
+      return {Verdict::worse,
+              find({.deviations = means.deviations, .threshold = one_sided_bound, .from = from})};
     }
-    const CurveFindings possible = find({means.deviations, 0, reach});
+    const CurveFindings possible = find({means.deviations, 0, one_sided_bound});
     return {possible.first ? Verdict::unsure : Verdict::same, possible};
   };
   const auto [verdict, found] =

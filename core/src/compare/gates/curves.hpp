@@ -1,3 +1,4 @@
+// Gates on every step, which compare two whole series.
 #pragma once
 
 #include <optional>
@@ -11,35 +12,36 @@
 namespace runbench::comparison {
 
 struct CurveFindings {
-  std::optional<StepDifference> first;  ///< Past the margin, among the points that pair up.
+  std::optional<StepDifference> first;  ///< The first aligned point that exceeds the margin.
   std::optional<StepDifference> worst;
-  std::vector<std::size_t> places;  ///< Of all points past the margin, from 0.
-  std::string misalignment;         ///< Why not all points pair up.
-  std::string caveat;               ///< Why an exact comparison is weaker than it sounds.
+  std::vector<std::size_t> indices;  ///< The indices of all points that exceed the margin.
+  std::string misalignment;          ///< Why the series could not be aligned to their ends.
+  std::string caveat;                ///< Why an exact comparison proves less than equality.
 };
 
-/// How noise weighs on whether a step is past the margin. Both factors count in deviations.
+/// How noise affects the test at each step. Both factors are in standard deviations.
 struct StepNoise {
-  std::span<const double> deviations;  ///< One for each step, or none.
-  double least = 0;                    ///< A smaller difference does not count.
-  double doubt = 0;                    ///< Added to each difference.
-  std::size_t from = 0;                ///< Points before this place do not count.
+  std::span<const double> deviations;  ///< One for each step, or empty.
+  double threshold = 0;                ///< A smaller difference is ignored.
+  double allowance = 0;  ///< This is added to each difference, to test an upper bound.
+  std::size_t from = 0;  ///< Points before this index are ignored.
 };
 
-/// With no better direction, or a margin of 0, both sides count.
+/// Finds the steps at which the new series is worse than the base by more than the margin. With no
+/// better direction, or a margin of 0, a difference in either direction counts.
 CurveFindings compare_curves(const Curve& base, const Curve& candidate, const Gate& gate,
                              std::optional<Better> better, const StepNoise& noise = {});
 
-/// The series of each side's runs. All must have the same steps, and each side at least one.
+/// The series of each side's runs. All have the same steps, and each side has at least one.
 struct RepeatedCurves {
   std::vector<const Curve*> base;
   std::vector<const Curve*> candidate;
 };
 
-/// Replaces a verdict on single series with one on each side's mean series, in which a step counts
-/// only if noise cannot explain it. `risk` is the gate's share of kRisk, and is spread over the
-/// steps. An exact gate stays exact as long as the base's own runs meet it.
-void weigh_curves(MetricChange& change, const RepeatedCurves& runs, const Gate& gate,
-                  std::optional<Better> better, double risk);
+/// Judges the gate again on each side's mean series, where a step counts only if noise cannot
+/// explain its difference. `alpha` is divided among the steps. A gate with a margin of 0 stays
+/// exact if the base's own runs are identical.
+void judge_curves_with_noise(MetricChange& change, const RepeatedCurves& runs, const Gate& gate,
+                             std::optional<Better> better, double alpha);
 
 }  // namespace runbench::comparison

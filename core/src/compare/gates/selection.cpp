@@ -18,12 +18,13 @@ bool is_on_both_sides(const Pair& pair, const std::string& metric) {
   return value_of(pair.base->metrics, metric) && value_of(pair.candidate->metrics, metric);
 }
 
-/// A sustained speed that was withheld, as after a suspension, is a figure with no value.
-bool is_due(const Pair& pair, const std::string& sustained) {
+/// The new side may have the figure without a value, as when its job was suspended.
+bool should_compare_sustained(const Pair& pair, const std::string& sustained) {
   return value_of(pair.base->metrics, sustained) && pair.candidate->metrics.contains(sustained);
 }
 
-/// A rate comes before the step time, which also changes with the batch size.
+/// Returns a speed that both sides have. A rate is preferred, because the step time also changes
+/// with the batch size.
 std::optional<std::string> shared_speed(const Pair& pair) {
   for (const auto& [name, figure] : pair.candidate->metrics) {
     if (figure.better == Better::higher && measure::is_rate(name, figure.unit) &&
@@ -65,7 +66,7 @@ void ensure_a_speed_is_judged(const Pair& pair, std::vector<Gate>& gates) {
   const auto first = std::ranges::find_if(gates, is_speed);
   if (first == gates.end() || std::ranges::any_of(gates, can_be_judged)) return;
 
-  // A new side that has lost the base's speed is `missing`, whatever else it has.
+  // If only the base has the gated speed, the case is `missing`, whatever other speeds it has.
   const bool may_be_replaced =
       first->suspended.empty() && !value_of(pair.base->metrics, first->metric);
   if (const auto other = may_be_replaced ? shared_speed(pair) : std::nullopt) {
@@ -94,18 +95,19 @@ bool has_value_of(const Results& results, const std::string& metric) {
   });
 }
 
-/// A file has no gate for a metric that it lacks, which must not switch off a gate of the new side
-/// that the user set, or its only gate on a speed.
+/// Returns the gates of a baseline or reference file. Such a file has no gate on a metric that it
+/// lacks, so two kinds of gate are added from the new side: one that the user set, and a gate on a
+/// speed if there would otherwise be none.
 std::vector<Gate> gates_of_file(const Results& base, const Results& candidate) {
   std::vector<Gate> gates = base.gates;
   const auto is_speed = [&](const Gate& gate) {
     return !candidate.cases.empty() && is_speed_gate(gate, candidate.cases.front());
   };
-  const auto leaves_speed_out = [&](const Gate& gate) {
+  const auto is_ungated_in_base = [&](const Gate& gate) {
     return is_speed(gate) && has_value_of(base, gate.metric);
   };
   const bool lacks_a_speed = std::ranges::none_of(gates, is_speed) &&
-                             std::ranges::none_of(candidate.gates, leaves_speed_out);
+                             std::ranges::none_of(candidate.gates, is_ungated_in_base);
   for (const Gate& gate : candidate.gates) {
     if (const auto own = std::ranges::find(gates, gate.metric, &Gate::metric); own != gates.end()) {
       own->required |= gate.required;
@@ -117,8 +119,9 @@ std::vector<Gate> gates_of_file(const Results& base, const Results& candidate) {
   return gates;
 }
 
-/// A baseline or a reference file states its own gates. Between two runs the newer suite does, but
-/// it cannot escape a gate by no longer measuring the metric.
+/// Returns the gates of the cases that have none of their own. Between two runs, the newer suite's
+/// gates apply. A gate of the base also applies if the new side no longer measures its metric, so
+/// that dropping a metric cannot make a comparison pass.
 std::vector<Gate> common_gates(const Results& base, const Results& candidate) {
   if (!base.gates.empty() && !base.origin.empty()) return gates_of_file(base, candidate);
   std::vector<Gate> gates = candidate.gates;
@@ -154,11 +157,12 @@ std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
 }
 
 std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
-  if (!pair.is_whole()) return gates;
+  if (!pair.has_both_sides()) return gates;
   suspend_across_warmups(pair, gates);
   ensure_a_speed_is_judged(pair, gates);
   return with_sustained_speeds(gates, [&](const Gate& gate) {
-    return !gate.every_step && gate.suspended.empty() && is_due(pair, gate.metric);
+    return !gate.every_step && gate.suspended.empty() &&
+           should_compare_sustained(pair, gate.metric);
   });
 }
 

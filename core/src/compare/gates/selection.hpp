@@ -1,4 +1,4 @@
-// What a gate on a speed judges besides its own metric.
+// Chooses the gates by which each case is judged.
 #pragma once
 
 #include <functional>
@@ -10,8 +10,8 @@
 
 namespace runbench::comparison {
 
-/// Follows each gate with a copy for its metric's sustained speed, if `applies` accepts that copy
-/// and the sustained speed has no gate of its own.
+/// Adds a gate on the sustained speed after each gate, with the same settings, if `applies` accepts
+/// the added gate and the sustained speed has no gate of its own.
 std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
                                         const std::function<bool(const Gate&)>& applies);
 
@@ -25,11 +25,11 @@ std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates);
 /// Returns whether the gate is on `throughput`, on `step_time`, or on another rate of the case.
 bool is_speed_gate(const Gate& gate, const CaseResult& result);
 
-/// The gates of each pair, as the suite's `margin` and `gates` adjust them.
+/// Returns the gates of each pair, after the suite's `margin` and `gates` have adjusted them.
 std::vector<std::vector<Gate>> gates_for(const std::vector<Pair>& pairs, const Results& base,
                                          const Results& candidate, const suite::Judging& judging);
 
-/// One gate for each metric; it is on every step if any pair's is.
+/// Returns one gate for each metric. That gate checks every step if any pair's gate does.
 std::vector<Gate> distinct_gates(const std::vector<std::vector<Gate>>& all);
 
 }  // namespace runbench::comparison

@@ -22,6 +22,18 @@ namespace {
 /// A change of exactly the margin passes, however its decimals round in binary.
 constexpr double kRounding = 1e-12;
 
+/// Returns whether `other` is a median, as release 0.1 stored by default, while `own` has another
+/// default summary and keeps its median beside it.
+bool needs_its_median(const Figure& own, const Figure& other) {
+  return own.median && other.value && own.scope == other.scope &&
+         other.summary.value_or(Summary::median) == Summary::median;
+}
+
+bool have_different_summaries(const Figure& a, const Figure& b) {
+  return (a.summary && b.summary && a.summary != b.summary) || needs_its_median(a, b) ||
+         needs_its_median(b, a);
+}
+
 std::string why_incomparable(const Figure& base, const Figure& candidate) {
   if (!base.value && !candidate.value) return "neither side has a value";
   if (!base.value || !std::isfinite(*base.value)) return "the base has no value";
@@ -38,8 +50,9 @@ std::string why_incomparable(const Figure& base, const Figure& candidate) {
   return {};
 }
 
-/// Returns the difference that passes whatever the margin. A loss around 0 brings its own, unless
-/// the user set the gate. The new side's does not count, since a diverging loss would widen it.
+/// Returns the absolute difference that passes whatever the margin. A training loss near 0 has a
+/// slack of its own, which applies unless the user set the gate. The new side's slack is capped,
+/// because a diverging loss would widen it.
 double slack_for(const Figure& base, const Figure& candidate, const Gate& gate) {
   if (gate.required || gate.margin == 0) return gate.slack;
   return std::max({gate.slack, base.slack, std::min(candidate.slack, measure::kLeastLossSlack)});
@@ -75,39 +88,41 @@ std::optional<Verdict> verdict_by_status(const Pair& pair) {
   return never_passed ? Verdict::recovered : Verdict::unchecked;
 }
 
-struct Judged {
+struct GateResult {
   MetricChange change;
-  bool is_lacking = false;  ///< The new side has less of the metric than the base.
-  bool is_unlike = false;   ///< Both sides have it, but in other units or by other summaries.
+  bool is_missing = false;       ///< The new side lacks the metric, or part of its series.
+  bool is_incomparable = false;  ///< The sides have different units or summaries.
 };
 
 int count_runs(const CaseResult* result, const std::string& metric) {
   return result == nullptr ? 0 : static_cast<int>(run_values(*result, metric).size());
 }
 
-/// Telemetry is the one thing that may go missing without blame.
-Judged judge_summary(const Pair& pair, const Gate& gate, const Evidence& evidence) {
+/// Judges a gate on a run's figure. A figure that the base only sampled from the device may be
+/// absent from the new side without making the case `missing`.
+GateResult judge_summary(const Pair& pair, const Gate& gate, const TestContext& context) {
   const Figure base = figure_of(pair.base, gate.metric);
   const Figure candidate = figure_of(pair.candidate, gate.metric);
   MetricChange change = judge_figure(base, candidate, gate);
   change.base_runs = count_runs(pair.base, gate.metric);
   change.candidate_runs = count_runs(pair.candidate, gate.metric);
-  const auto noise = evidence.noise.find(gate.metric);
-  if (noise != evidence.noise.end() && change.base_runs > 0 && change.candidate_runs > 0) {
-    weigh(change, gate.two_sided ? std::nullopt : direction_of(base, candidate), noise->second,
-          evidence.risk);
+  const auto noise = context.noise.find(gate.metric);
+  if (noise != context.noise.end() && change.base_runs > 0 && change.candidate_runs > 0) {
+    judge_with_noise(change, gate.two_sided ? std::nullopt : direction_of(base, candidate),
+                     noise->second, context.alpha);
   }
   const bool has_both = base.value && candidate.value;
-  const bool has_lost_it = !candidate.value || candidate.scope == measure::kSampled;
+  const bool has_no_logged_value = !candidate.value || candidate.scope == measure::kSampled;
   return {.change = std::move(change),
-          .is_lacking = base.value && base.scope != measure::kSampled && has_lost_it,
-          .is_unlike = has_both &&
-                       (base.unit != candidate.unit || have_different_summaries(base, candidate))};
+          .is_missing = base.value && base.scope != measure::kSampled && has_no_logged_value,
+          .is_incomparable = has_both && (base.unit != candidate.unit ||
+                                          have_different_summaries(base, candidate))};
 }
 
-/// A run that lacks the series has an empty one, except in a baseline, which keeps only the first.
+/// Returns a series for each usable run, which is empty if the run lacks it. A baseline stores only
+/// its first run's series, so its other runs are skipped.
 std::vector<const Curve*> curves_of(const CaseResult* result, const std::string& metric) {
-  static const Curve lacking;
+  static const Curve empty;
   std::vector<const Curve*> curves;
   for (std::size_t i = 0; result != nullptr && i < result->runs.size(); ++i) {
     const RunResult& run = result->runs[i];
@@ -116,7 +131,7 @@ std::vector<const Curve*> curves_of(const CaseResult* result, const std::string&
     if (found != run.curves.end()) {
       curves.push_back(&found->second);
     } else if (!run.directory.empty()) {
-      curves.push_back(&lacking);
+      curves.push_back(&empty);
     }
   }
   return curves;
@@ -129,24 +144,24 @@ const Curve* first_curve(const CaseResult* result, const std::string& metric) {
   return nullptr;
 }
 
-void record(const CurveFindings& found, Judged& judged) {
+void record_findings(const CurveFindings& found, GateResult& judged) {
   MetricChange& change = judged.change;
   change.first_difference = found.first;
   change.worst_difference = found.worst;
-  judged.is_lacking = !found.misalignment.empty();
-  change.note = judged.is_lacking || found.first ? found.misalignment : found.caveat;
+  judged.is_missing = !found.misalignment.empty();
+  change.note = judged.is_missing || found.first ? found.misalignment : found.caveat;
   change.verdict = found.first         ? Verdict::worse
-                   : judged.is_lacking ? Verdict::unchecked
+                   : judged.is_missing ? Verdict::unchecked
                                        : Verdict::same;
 }
 
-/// Each new run is held against the base's first, up to one that parts from it. Repeats then get
-/// their say on whether that is noise.
-Judged judge_curves(const Pair& pair, Gate gate, const Evidence& evidence) {
+/// Judges a gate on every step. Each new run is compared with the base's first run, and the first
+/// difference is recorded. With repeated runs, that verdict is then tested against the noise.
+GateResult judge_curves(const Pair& pair, Gate gate, const TestContext& context) {
   const Figure before = figure_of(pair.base, gate.metric);
   const Figure after = figure_of(pair.candidate, gate.metric);
   const Curve* base = first_curve(pair.base, gate.metric);
-  Judged judged{
+  GateResult judged{
       {.base = before.value, .candidate = after.value, .margin = gate.margin, .unit = after.unit}};
   MetricChange& change = judged.change;
   if (base != nullptr && !change.base) change.base = base->values.back();
@@ -154,7 +169,7 @@ Judged judge_curves(const Pair& pair, Gate gate, const Evidence& evidence) {
     change.change = *after.value / *before.value - 1;
   if (base == nullptr || first_curve(pair.candidate, gate.metric) == nullptr) {
     change.note = base == nullptr ? "the base has no series" : "the new side has no series";
-    judged.is_lacking = base != nullptr;
+    judged.is_missing = base != nullptr;
     return judged;
   }
   const std::optional<Better> better = direction_of(before, after);
@@ -167,26 +182,26 @@ Judged judge_curves(const Pair& pair, Gate gate, const Evidence& evidence) {
   change.candidate_runs = static_cast<int>(runs.candidate.size());
   for (const Curve* curve : runs.candidate) {
     const CurveFindings found = compare_curves(*base, *curve, gate, better);
-    if (!change.first_difference || !found.misalignment.empty()) record(found, judged);
-    if (judged.is_lacking) return judged;
+    if (!change.first_difference || !found.misalignment.empty()) record_findings(found, judged);
+    if (judged.is_missing) return judged;
   }
-  weigh_curves(change, runs, gate, better, evidence.risk);
+  judge_curves_with_noise(change, runs, gate, better, context.alpha);
   change.large = change.verdict != Verdict::same && judge_figure(before, after, gate).large;
   return judged;
 }
 
-Judged judge_gate(const Pair& pair, const Gate& gate, const Evidence& evidence) {
+GateResult judge_gate(const Pair& pair, const Gate& gate, const TestContext& context) {
   if (!gate.suspended.empty()) {
-    MetricChange change = judge_summary(pair, gate, evidence).change;
+    MetricChange change = judge_summary(pair, gate, context).change;
     change.verdict = Verdict::unchecked;
     change.large = false;
     change.note = gate.suspended;
     return {change};
   }
-  Judged judged =
-      gate.every_step ? judge_curves(pair, gate, evidence) : judge_summary(pair, gate, evidence);
+  GateResult judged =
+      gate.every_step ? judge_curves(pair, gate, context) : judge_summary(pair, gate, context);
   MetricChange& change = judged.change;
-  if (evidence.is_too_early && change.verdict != Verdict::unchecked &&
+  if (context.is_too_early && change.verdict != Verdict::unchecked &&
       !is_clear_regression(change)) {
     change.verdict = Verdict::unsure;
     change.note = "there are too few runs for a verdict";
@@ -194,7 +209,7 @@ Judged judge_gate(const Pair& pair, const Gate& gate, const Evidence& evidence) 
   return judged;
 }
 
-/// How the case was launched, and how its first run says that it ran.
+/// Returns the differences in the cases' launch settings and in the facts of their first runs.
 std::vector<Difference> case_differences(const CaseResult& base, const CaseResult& candidate) {
   std::vector<Difference> found;
   if (!base.settings.is_null() && !candidate.settings.is_null())
@@ -222,33 +237,34 @@ Verdict worst_verdict(const std::map<std::string, MetricChange>& metrics) {
 }
 
 CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
-                          const Evidence& evidence) {
+                          const TestContext& context) {
   const CaseResult& named = pair.candidate != nullptr ? *pair.candidate : *pair.base;
   CaseComparison judged{.id = named.id, .params = named.params};
   if (pair.base != nullptr) judged.base_id = pair.base->id;
   const std::optional<Verdict> by_status = verdict_by_status(pair);
-  bool is_lacking = false;
-  bool has_gap = false;
+  bool is_missing = false;
+  bool has_unchecked_gate = false;
   const std::optional<std::string> early_end =
       by_status ? std::nullopt : find_early_end(*pair.base, *pair.candidate);
   for (const Gate& gate : gates) {
-    Judged metric = judge_gate(pair, gate, evidence);
+    GateResult metric = judge_gate(pair, gate, context);
     MetricChange& change = metric.change;
-    const bool is_owed = !by_status && gate.required && change.verdict == Verdict::unchecked;
-    if (is_owed && !metric.is_lacking)
+    const bool is_required_but_unchecked =
+        !by_status && gate.required && change.verdict == Verdict::unchecked;
+    if (is_required_but_unchecked && !metric.is_missing)
       change.note +=
           fmt::format("; make a baseline that has it, or add --margin {}=off", gate.metric);
-    is_lacking |= metric.is_lacking;
-    has_gap |= metric.is_unlike || is_owed;
-    // A series too short to sum up has no figure on either side, and that must show.
-    if (change.base || change.candidate || is_owed ||
+    is_missing |= metric.is_missing;
+    has_unchecked_gate |= metric.is_incomparable || is_required_but_unchecked;
+    // A series that is too short to summarise has no figure, but must still be reported.
+    if (change.base || change.candidate || is_required_but_unchecked ||
         first_curve(pair.base, gate.metric) != nullptr)
       judged.metrics[gate.metric] = std::move(change);
   }
   if (early_end) judged.failure = Failure{FailureKind::exit, *early_end};
   Verdict worst = worst_verdict(judged.metrics);
-  if (has_gap && worst != Verdict::worse) worst = Verdict::unchecked;
-  judged.verdict = by_status.value_or(is_lacking || early_end ? Verdict::missing : worst);
+  if (has_unchecked_gate && worst != Verdict::worse) worst = Verdict::unchecked;
+  judged.verdict = by_status.value_or(is_missing || early_end ? Verdict::missing : worst);
   if (pair.candidate == nullptr) return judged;
 
   const auto failed = std::ranges::find_if(
@@ -256,11 +272,6 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
   if (failed != pair.candidate->runs.end()) judged.failure = failed->failure;
   if (pair.base != nullptr) judged.differences = case_differences(*pair.base, *pair.candidate);
   return judged;
-}
-
-bool needs_its_median(const Figure& own, const Figure& other) {
-  return own.median && other.value && own.scope == other.scope &&
-         other.summary.value_or(Summary::median) == Summary::median;
 }
 
 void use_median(Figure& figure) {
@@ -299,25 +310,20 @@ MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gat
 
 std::vector<CaseComparison> judge_cases(const std::vector<Pair>& pairs,
                                         std::vector<std::vector<Gate>> gates,
-                                        const TestSettings& terms) {
+                                        const TestSettings& settings) {
   for (std::size_t i = 0; i < pairs.size(); ++i)
     gates[i] = with_speed_gates(pairs[i], std::move(gates[i]));
-  const std::vector<Evidence> evidence = gather_evidence(pairs, gates, terms);
+  const std::vector<TestContext> contexts = test_contexts(pairs, gates, settings);
   std::vector<CaseComparison> cases;
   for (std::size_t i = 0; i < pairs.size(); ++i)
-    cases.push_back(judge_case(pairs[i], gates[i], evidence[i]));
+    cases.push_back(judge_case(pairs[i], gates[i], contexts[i]));
   return cases;
 }
 
-bool leaves_a_gap(const Pair& pair, const CaseComparison& judged) {
+bool is_incomplete(const Pair& pair, const CaseComparison& judged) {
   if (judged.verdict == Verdict::known_failure) return false;
   return judged.verdict == Verdict::missing || judged.verdict == Verdict::unchecked ||
          pair.candidate->status != Status::ok;
-}
-
-bool have_different_summaries(const Figure& a, const Figure& b) {
-  return (a.summary && b.summary && a.summary != b.summary) || needs_its_median(a, b) ||
-         needs_its_median(b, a);
 }
 
 std::vector<std::string> use_medians_like(const CaseResult& other, CaseResult& own) {

@@ -21,8 +21,8 @@ using FisherF = math::fisher_f_distribution<double, InDouble>;
 
 double t_tail(double t, double dof) { return cdf(math::complement(StudentsT(dof), t)); }
 
-double t_quantile(double chance, double dof) {
-  return quantile(math::complement(StudentsT(dof), chance));
+double t_quantile(double probability, double dof) {
+  return quantile(math::complement(StudentsT(dof), probability));
 }
 
 double f_tail(double ratio, double upper_dof, double lower_dof) {

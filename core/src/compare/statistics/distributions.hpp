@@ -1,19 +1,19 @@
-// The probability distributions that verdicts rest on.
+// The probability distributions that the statistical tests use.
 #pragma once
 
 namespace runbench::comparison {
 
-/// The chance that Student's t exceeds `t`.
+/// Returns the probability that Student's t exceeds `t`.
 double t_tail(double t, double dof);
 
-/// The value that Student's t exceeds with that chance.
-double t_quantile(double chance, double dof);
+/// Returns the value that Student's t exceeds with that probability.
+double t_quantile(double probability, double dof);
 
-/// The chance that a ratio of two estimates of one variance exceeds `ratio`.
+/// Returns the probability that the ratio of two estimates of one variance exceeds `ratio`.
 double f_tail(double ratio, double upper_dof, double lower_dof);
 
-/// Of the logarithm of a variance estimate, less that of the true variance.
+/// Return the mean and the variance of log(estimated variance / true variance).
 double log_variance_bias(double dof);
-double log_variance_spread(double dof);  ///< As a variance.
+double log_variance_spread(double dof);
 
 }  // namespace runbench::comparison

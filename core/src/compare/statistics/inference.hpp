@@ -1,4 +1,4 @@
-// What a change means, given the noise.
+// Tests whether a change is significant, given the noise.
 #pragma once
 
 #include <functional>
@@ -9,26 +9,28 @@
 
 namespace runbench::comparison {
 
-/// The chance of being wrong that an interval takes, and that all of a comparison's tests share.
-constexpr double kRisk = 0.05;
+/// The significance level of a whole comparison, which its tests share. Intervals also use it.
+constexpr double kAlpha = 0.05;
 
-/// A regression beyond this share of the base never passes, however noisy the runs are.
+/// A regression of more than this fraction never passes, however noisy the runs are.
 constexpr double kLargeChange = 0.2;
-/// A large regression beyond this many times the noise is `worse`, however few the runs are.
+/// A large regression of more than this many times the noise is `worse`, even with few runs.
 constexpr double kClearOfNoise = 4;
 
-/// Returns whether both of those hold.
+/// Returns whether the regression exceeds both `kLargeChange` and `kClearOfNoise`.
 bool is_clear_regression(const MetricChange& change);
 
-/// Replaces a verdict by the margin alone with one that allows for noise, and adds the interval.
-/// `risk` is this test's two-sided share of kRisk. With no direction, both ways are losses.
-/// A figure that is zero or changes sign has no relative noise, and is left as it is.
-void weigh(MetricChange& change, std::optional<Better> direction, const Noise& noise, double risk);
+/// Judges a change again with a t-test at the two-sided level `alpha`, and adds its interval. With
+/// no `direction`, a change either way is a regression. A figure that is zero or changes sign has
+/// no relative noise, so its verdict by the margin stays.
+void judge_with_noise(MetricChange& change, std::optional<Better> direction, const Noise& noise,
+                      double alpha);
 
-/// Whether a metric that is no worse looks better, though not yet after the correction.
+/// Returns whether a metric that is `same` has an estimated gain beyond the margin, with a 95%
+/// interval that excludes zero. More runs may then make it `better`.
 bool may_be_better(const MetricChange& change);
 
-/// The fewest runs a side, above `runs`, for which `settles` holds, if that is a practical number.
-std::optional<int> fewest_runs(int runs, const std::function<bool(int)>& settles);
+/// Returns the least number of runs a side, above `runs` and up to 1,000, that is `enough`.
+std::optional<int> fewest_runs(int runs, const std::function<bool(int)>& enough);
 
 }  // namespace runbench::comparison

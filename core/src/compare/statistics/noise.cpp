@@ -9,14 +9,14 @@
 namespace runbench::comparison {
 namespace {
 
-/// Fewer cases cannot show whether they are alike.
+/// Fewer cases than this cannot show whether their noise is alike.
 constexpr std::size_t kFewestToShrink = 4;
-/// However alike the cases look, the others never count for more degrees of freedom than this.
+/// A case gains at most this many degrees of freedom from the other cases.
 constexpr double kMostBorrowed = 30;
-/// A case with less than this chance of being so noisy is not one of the crowd.
-constexpr double kOutlierChance = 0.01;
+/// A case keeps its own noise if a typical case is less likely than this to be as noisy.
+constexpr double kOutlierProbability = 0.01;
 
-/// Exact where all the values are equal.
+/// Unlike a sum divided by the count, this is exact if all values are equal.
 double running_mean(std::span<const double> values) {
   double mean = 0;
   double count = 0;
@@ -36,7 +36,7 @@ std::optional<Noise> noise_from(double squares, double dof) {
   return Noise{std::sqrt(squares / dof), dof};
 }
 
-/// The degrees of freedom, up to `most`, at which a log variance has that spread.
+/// Returns the degrees of freedom, up to `most`, at which a log variance has that variance.
 double dof_with_spread(double spread, double most) {
   double low = 0;
   double high = most;
@@ -47,22 +47,23 @@ double dof_with_spread(double spread, double most) {
   return high;
 }
 
-/// Fits a scaled F distribution by the moments of the log variances. Whatever of their spread
-/// chance does not explain is a real difference between the cases.
+/// Fits a scaled F distribution to the variances, by the moments of their logarithms. The spread
+/// that sampling error does not explain is taken as a real difference between the cases.
 Noise typical_noise(const std::vector<Noise>& cases) {
   const auto count = static_cast<double>(cases.size());
   std::vector<double> logs;
-  double by_chance = 0;
+  double sampling_variance = 0;
   double all_dof = 0;
   for (const Noise& noise : cases) {
     logs.push_back(2 * std::log(noise.sd) - log_variance_bias(noise.dof));
-    by_chance += log_variance_spread(noise.dof) / count;
+    sampling_variance += log_variance_spread(noise.dof) / count;
     all_dof += noise.dof;
   }
   const double mean = running_mean(logs);
   double spread = 0;
   for (const double log : logs) spread += std::pow(log - mean, 2) / (count - 1);
-  const double dof = dof_with_spread(spread - by_chance, std::min(kMostBorrowed, all_dof / 2));
+  const double dof =
+      dof_with_spread(spread - sampling_variance, std::min(kMostBorrowed, all_dof / 2));
   return {std::exp((mean + log_variance_bias(dof)) / 2), dof};
 }
 
@@ -115,13 +116,13 @@ void shrink_together(std::span<Noise* const> cases) {
   }
   if (varying.size() < kFewestToShrink) return;
   const Noise typical = typical_noise(varying);
-  // Where most cases repeat exactly, as memory does, that is no accident of rounding.
+  // If most cases repeat exactly, as memory figures do, a noise of 0 is real and is kept.
   const bool is_often_exact = varying.size() * 2 < cases.size();
   for (Noise* noise : cases) {
     const double ratio = std::pow(noise->sd / typical.sd, 2);
-    const bool stands_apart =
-        ratio == 0 ? is_often_exact : f_tail(ratio, noise->dof, typical.dof) < kOutlierChance;
-    if (!stands_apart) *noise = pooled(*noise, typical);
+    const bool is_outlier =
+        ratio == 0 ? is_often_exact : f_tail(ratio, noise->dof, typical.dof) < kOutlierProbability;
+    if (!is_outlier) *noise = pooled(*noise, typical);
   }
 }
 

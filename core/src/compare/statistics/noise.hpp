@@ -12,38 +12,39 @@
 namespace runbench::comparison {
 
 struct Noise {
-  double sd = 0;   ///< Of one run, relative to the figure.
+  double sd = 0;   ///< The standard deviation of one run, relative to the figure.
   double dof = 0;  ///< The degrees of freedom behind `sd`.
-  /// Where `sd` was scaled up from the means of whole sessions, the runs in each of those.
+  /// If `sd` was derived from the means of whole sessions, this is the number of runs in a session.
   double runs_per_session = 1;
-  /// The deviation that all runs of a session share, so that further ones do not average it out.
+  /// The standard deviation that all runs of a session share, which more runs do not reduce.
   double shared = 0;
-  /// It comes from a history that is too short to be relied on.
+  /// This is true if the noise comes from a history of fewer than 10 values.
   bool is_tentative = false;
 
   double variance_of_mean(double runs) const;
 };
 
-/// The noise of a case's metric, where something besides the two sides tells it. May be empty.
+/// Returns the noise of a case's metric from another source than the two sides, such as a history.
 using KnownNoise =
     std::function<std::optional<Noise>(const CaseResult&, const std::string& metric)>;
 
-/// The values of the runs that the case's figure is the mean of.
+/// Returns the values of the runs whose mean is the case's figure.
 std::vector<double> run_values(const CaseResult& result, const std::string& metric);
 
-/// From the spread of each side about its own mean. Nothing without repeats.
+/// Estimates the noise from each side's spread about its own mean. This needs repeated runs.
 std::optional<Noise> unpaired_noise(std::span<const double> base,
                                     std::span<const double> candidate);
 
-/// From the differences between runs that were neighbours in time, which a drift leaves alone.
-/// The sides must have as many runs.
+/// Estimates the noise from the differences within pairs of consecutive runs, which a slow drift
+/// does not affect. Both sides must have the same number of runs.
 std::optional<Noise> paired_noise(std::span<const double> base, std::span<const double> candidate);
 
-/// One estimate from two, each weighted by its degrees of freedom.
+/// Combines two estimates, each weighted by its degrees of freedom.
 Noise pooled(const Noise& a, const Noise& b);
 
-/// Moves each case's noise of one metric towards that of them all, by as much as they are alike,
-/// and adds the degrees of freedom that this gains. This is Smyth's (2004) moderated variance.
+/// Moves each case's noise towards the typical noise of all the cases, and raises its degrees of
+/// freedom. The more alike the cases are, the further it moves. This is the moderated variance of
+/// Smyth (2004).
 void shrink_together(std::span<Noise* const> cases);
 
 }  // namespace runbench::comparison

@@ -16,9 +16,10 @@ std::optional<Noise> measured_noise(const Pair& pair, const std::string& metric,
   return is_paired ? paired_noise(base, candidate) : unpaired_noise(base, candidate);
 }
 
-/// Known noise includes what changes between sessions, which repeats cannot see or argue away:
-/// what they leave unexplained is taken to be just that.
-Noise at_least(Noise known, const std::optional<Noise>& measured) {
+/// Combines the known noise with that of the repeated runs. The known noise also includes variation
+/// between sessions, which repeats cannot show. So if the repeats vary less, the difference is
+/// taken to be shared by all runs of a session. If they vary more, the estimates are pooled.
+Noise combined_noise(Noise known, const std::optional<Noise>& measured) {
   if (!measured) return known;
   const double unexplained = known.sd * known.sd - measured->sd * measured->sd;
   if (unexplained < 0) return pooled(known, *measured);
@@ -26,8 +27,9 @@ Noise at_least(Noise known, const std::optional<Noise>& measured) {
   return known;
 }
 
-/// A short history can explain a change of up to twice its noise. Beyond that, repeats decide.
-bool is_overruled(const Noise& known, const Pair& pair, const std::string& metric) {
+/// Noise from a short history is used only for changes of up to twice that noise. For a larger
+/// change, the noise of the repeated runs is used instead.
+bool exceeds_tentative_noise(const Noise& known, const Pair& pair, const std::string& metric) {
   const double ratio = value_of(pair.candidate->metrics, metric).value_or(NAN) /
                        value_of(pair.base->metrics, metric).value_or(NAN);
   return known.is_tentative &&
@@ -38,54 +40,57 @@ int runs_of_each(const Pair& pair) {
   return static_cast<int>(std::min(pair.base->runs.size(), pair.candidate->runs.size()));
 }
 
-/// Each round gets a share in proportion to its runs, as later ones are worth more. They sum to 1.
+/// Returns the fraction of the significance level that a round spends. It is proportional to the
+/// round's number of runs, and the fractions of all rounds and comparisons sum to 1.
 double share_of_round(const Rounds& rounds, int round) {
   const double all = (rounds.first + rounds.last) * (rounds.last - rounds.first + 1.0) / 2;
   return std::clamp(round, rounds.first, rounds.last) / all / rounds.comparisons;
 }
 
-/// Bonferroni's correction. A figure that never varies cannot raise a false alarm, so is no test.
-void share_out_risk(const std::vector<Pair>& pairs, const TestSettings& terms,
-                    std::size_t curve_tests, std::vector<Evidence>& all) {
+/// Applies the Bonferroni correction. A figure that never varies cannot cause a false alarm, so it
+/// does not count as a test.
+void divide_alpha(const std::vector<Pair>& pairs, const TestSettings& settings,
+                  std::size_t curve_tests, std::vector<TestContext>& all) {
   std::size_t tests = curve_tests;
-  for (const Evidence& evidence : all) {
-    for (const auto& [metric, noise] : evidence.noise) tests += noise.sd > 0 ? 1 : 0;
+  for (const TestContext& context : all) {
+    for (const auto& [metric, noise] : context.noise) tests += noise.sd > 0 ? 1 : 0;
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
-    all[i].risk = kRisk / static_cast<double>(std::max<std::size_t>(tests, 1));
-    if (!terms.rounds || !pairs[i].is_whole()) continue;
-    all[i].risk *= share_of_round(*terms.rounds, runs_of_each(pairs[i]));
-    all[i].is_too_early = runs_of_each(pairs[i]) < terms.rounds->first;
+    all[i].alpha = kAlpha / static_cast<double>(std::max<std::size_t>(tests, 1));
+    if (!settings.rounds || !pairs[i].has_both_sides()) continue;
+    all[i].alpha *= share_of_round(*settings.rounds, runs_of_each(pairs[i]));
+    all[i].is_too_early = runs_of_each(pairs[i]) < settings.rounds->first;
   }
 }
 
 }  // namespace
 
-std::vector<Evidence> gather_evidence(const std::vector<Pair>& pairs,
-                                      const std::vector<std::vector<Gate>>& gates,
-                                      const TestSettings& terms) {
-  std::vector<Evidence> all(pairs.size());
+std::vector<TestContext> test_contexts(const std::vector<Pair>& pairs,
+                                       const std::vector<std::vector<Gate>>& gates,
+                                       const TestSettings& settings) {
+  std::vector<TestContext> all(pairs.size());
   std::map<std::string, std::vector<Noise*>> measured_only;
   std::size_t curve_tests = 0;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     for (const Gate& gate : gates[i]) {
-      if (!pairs[i].is_whole() || !gate.suspended.empty()) continue;
+      if (!pairs[i].has_both_sides() || !gate.suspended.empty()) continue;
       if (gate.every_step) {
         ++curve_tests;
         continue;
       }
-      const auto measured = measured_noise(pairs[i], gate.metric, terms.rounds.has_value());
-      const auto known =
-          terms.known_noise ? terms.known_noise(*pairs[i].candidate, gate.metric) : std::nullopt;
-      if (known && !(measured && is_overruled(*known, pairs[i], gate.metric))) {
-        all[i].noise[gate.metric] = at_least(*known, measured);
+      const auto measured = measured_noise(pairs[i], gate.metric, settings.rounds.has_value());
+      const auto known = settings.known_noise
+                             ? settings.known_noise(*pairs[i].candidate, gate.metric)
+                             : std::nullopt;
+      if (known && !(measured && exceeds_tentative_noise(*known, pairs[i], gate.metric))) {
+        all[i].noise[gate.metric] = combined_noise(*known, measured);
       } else if (measured) {
         measured_only[gate.metric].push_back(&(all[i].noise[gate.metric] = *measured));
       }
     }
   }
   for (const auto& [metric, cases] : measured_only) shrink_together(cases);
-  share_out_risk(pairs, terms, curve_tests, all);
+  divide_alpha(pairs, settings, curve_tests, all);
   return all;
 }
 

@@ -1,4 +1,4 @@
-// What each case's verdict needs to know of the comparison as a whole.
+// Works out each case's noise and significance level, which depend on all cases of a comparison.
 #pragma once
 
 #include <map>
@@ -11,28 +11,28 @@
 
 namespace runbench::comparison {
 
-/// A comparison that is made after each round of runs, of which each has one of either side.
+/// A sequential test, which compares the sides after each round. A round is one run of each side.
 struct Rounds {
-  int first = 3;  ///< The first after which there is a verdict.
+  int first = 3;  ///< The first round after which there can be a verdict.
   int last = 20;
-  int comparisons = 1;  ///< How many such share the risk of a false alarm.
+  int comparisons = 1;  ///< How many sequential tests share the significance level.
 };
 
-/// What the two sides do not tell.
+/// What a comparison needs to know besides the two sides' results.
 struct TestSettings {
   KnownNoise known_noise;
   std::optional<Rounds> rounds;
 };
 
-struct Evidence {
+struct TestContext {
   std::map<std::string, Noise> noise;  ///< By metric, where it is known.
-  double risk = 0;            ///< Of a false alarm, that each of the case's tests may take.
-  bool is_too_early = false;  ///< The first round with a verdict is still to come.
+  double alpha = 0;                    ///< The significance level of each of the case's tests.
+  bool is_too_early = false;           ///< The case has had fewer rounds than `Rounds::first`.
 };
 
-/// One for each pair, whose gates are those in the same place.
-std::vector<Evidence> gather_evidence(const std::vector<Pair>& pairs,
-                                      const std::vector<std::vector<Gate>>& gates,
-                                      const TestSettings& terms);
+/// Returns the context of each pair, where `pairs[i]` is judged by `gates[i]`.
+std::vector<TestContext> test_contexts(const std::vector<Pair>& pairs,
+                                       const std::vector<std::vector<Gate>>& gates,
+                                       const TestSettings& settings);
 
 }  // namespace runbench::comparison

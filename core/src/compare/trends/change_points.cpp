@@ -7,18 +7,20 @@
 #include <utility>
 
 #include "compare/statistics/distributions.hpp"
+#include "compare/statistics/inference.hpp"
 #include "measure/robust.hpp"
 
 namespace runbench::comparison {
 namespace {
 
-/// Relative. It keeps rounding errors from counting in a series with no noise.
-constexpr double kLeastScatter = 1e-5;
-/// In standard deviations: how far an outlier may pull the line, and how far the noise.
-constexpr double kPullOnLine = 2.5;
-constexpr double kPullOnNoise = 4;
+/// The least relative noise, so that rounding errors are not taken for steps.
+constexpr double kLeastNoise = 1e-5;
+/// Outliers are clipped at this many standard deviations, for the fit and for the noise estimate.
+constexpr double kClipForFit = 2.5;
+constexpr double kClipForNoise = 4;
 
-/// Maps values so that differences are relative: by logarithms, unless one is not positive.
+/// Transforms values so that their differences are relative. It takes logarithms if all values are
+/// positive, and otherwise divides by the largest magnitude.
 class RelativeScale {
  public:
   explicit RelativeScale(std::span<const double> values)
@@ -37,10 +39,10 @@ class RelativeScale {
   double unit_;
 };
 
-/// The noise, from the differences of neighbours. Steps and outliers touch few of those, so the
-/// largest tenth are clipped.
-double scatter_of(const std::vector<double>& values) {
-  constexpr double kLeftByClipping = 0.831;  // Of a normal variance.
+/// Estimates the noise from the differences between neighbouring values. Steps and outliers affect
+/// few of those differences, so the largest 10% are clipped.
+double robust_noise(const std::vector<double>& values) {
+  constexpr double kLeftByClipping = 0.831;  // The fraction of a normal variance that remains.
   std::vector<double> squares;
   for (std::size_t i = 1; i < values.size(); ++i)
     squares.push_back((values[i] - values[i - 1]) * (values[i] - values[i - 1]) / 2);
@@ -49,36 +51,39 @@ double scatter_of(const std::vector<double>& values) {
   std::fill(clip + 1, squares.end(), *clip);
   const double mean =
       std::reduce(squares.begin(), squares.end()) / static_cast<double>(squares.size());
-  return std::max(std::sqrt(mean / kLeftByClipping), kLeastScatter);
+  return std::max(std::sqrt(mean / kLeftByClipping), kLeastNoise);
 }
 
-/// Each value, kept within `reach` of a running median, which follows a step but not an outlier.
-std::vector<double> without_spikes(const std::vector<double>& values, double reach) {
+/// Clips each value to within `limit` of the running median of 5 values, which follows a step but
+/// not an outlier.
+std::vector<double> with_outliers_clipped(const std::vector<double>& values, double limit) {
   constexpr std::ptrdiff_t kWindow = 2 * kShortestSegment - 1;
   std::vector<double> kept;
   for (std::ptrdiff_t i = 0; i < std::ssize(values); ++i) {
     const auto first = values.begin() +
                        std::clamp<std::ptrdiff_t>(i - kWindow / 2, 0, std::ssize(values) - kWindow);
     const double usual = measure::median({first, first + kWindow});
-    kept.push_back(std::clamp(values[i], usual - reach, usual + reach));
+    kept.push_back(std::clamp(values[i], usual - limit, usual + limit));
   }
   return kept;
 }
 
-/// What a cut must save, in variances: a t-test, corrected for the places that it could have.
-/// A scatter from clipped differences is worth about half as many degrees of freedom as values.
-double price_of_cut(std::size_t count, double false_alarms) {
-  const auto places = static_cast<double>(count);
-  const double t = t_quantile(false_alarms / places / 2, (places - 1) / 2);
+/// Returns by how many variances a cut must reduce the squared residuals. This is a t-test with a
+/// Bonferroni correction for the number of possible indices. The clipped noise estimate has about
+/// half as many degrees of freedom as there are values.
+double penalty_for_cut(std::size_t count, double alpha) {
+  const auto indices = static_cast<double>(count);
+  const double t = t_quantile(alpha / indices / 2, (indices - 1) / 2);
   return t * t;
 }
 
-/// Where each residual resembles the last, a mean varies more than neighbours' differences suggest.
-/// This is the factor for a first-order autoregression.
-double wander_about(const std::vector<double>& levels, const std::vector<double>& values) {
+/// Returns the factor by which autocorrelated residuals raise the variance of a mean above the
+/// estimate from neighbouring values. It assumes a first-order autoregression.
+double autocorrelation_factor(const std::vector<double>& levels,
+                              const std::vector<double>& values) {
   constexpr double kMostCorrelation = 0.7;
   double products = 0;
-  double squares = kLeastScatter * kLeastScatter;
+  double squares = kLeastNoise * kLeastNoise;
   double last = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const double residual = values[i] - levels[i];
@@ -89,14 +94,14 @@ double wander_about(const std::vector<double>& levels, const std::vector<double>
   return (1 + correlation) / ((1 - correlation) * (1 - correlation));
 }
 
-/// Cuts that chance made hide some of the wander, so each fit that loses one is checked again.
-Segments fit_robustly(const std::vector<double>& values, double scatter, double false_alarms) {
-  const std::vector<double> tamed = without_spikes(values, kPullOnLine * scatter);
-  const double price = price_of_cut(values.size(), false_alarms);
-  Segments fit = fit_segments(tamed, price, scatter * scatter);
+/// False cuts hide some of the autocorrelation, so the fit is repeated until it loses no more cuts.
+Segments fit_robustly(const std::vector<double>& values, double sd, double alpha) {
+  const std::vector<double> clipped = with_outliers_clipped(values, kClipForFit * sd);
+  const double penalty = penalty_for_cut(values.size(), alpha);
+  Segments fit = fit_segments(clipped, penalty, sd * sd);
   for (std::size_t before = SIZE_MAX; !fit.boundaries.empty() && fit.boundaries.size() < before;) {
     before = fit.boundaries.size();
-    fit = fit_segments(tamed, price, scatter * scatter * wander_about(fit.levels, tamed));
+    fit = fit_segments(clipped, penalty, sd * sd * autocorrelation_factor(fit.levels, clipped));
   }
   return fit;
 }
@@ -109,35 +114,34 @@ Segments fit_mean(const std::vector<double>& values) {
 
 }  // namespace
 
-Segmentation segment(std::span<const double> values, double false_alarms) {
+Segmentation segment(std::span<const double> values, double alpha) {
   const RelativeScale scale(values);
   std::vector<double> mapped;
   for (const double value : values) mapped.push_back(scale.to(value));
   const bool can_cut = values.size() >= 2 * kShortestSegment;
-  const double scatter = can_cut ? scatter_of(mapped) : INFINITY;
-  Segments fit = can_cut ? fit_robustly(mapped, scatter, false_alarms) : fit_mean(mapped);
+  const double sd = can_cut ? robust_noise(mapped) : INFINITY;
+  Segments fit = can_cut ? fit_robustly(mapped, sd, alpha) : fit_mean(mapped);
 
   Segmentation found{.boundaries = std::move(fit.boundaries)};
   double squares = 0;
   for (std::size_t i = 0; i < mapped.size(); ++i) {
     found.levels.push_back(scale.from(fit.levels[i]));
-    squares += std::pow(std::min(std::abs(mapped[i] - fit.levels[i]), kPullOnNoise * scatter), 2);
+    squares += std::pow(std::min(std::abs(mapped[i] - fit.levels[i]), kClipForNoise * sd), 2);
   }
   if (fit.dof >= 2) found.noise = {std::sqrt(squares / fit.dof), fit.dof};
   return found;
 }
 
-void analyse(Trend& trend, const Gate& gate, std::size_t trends) {
-  constexpr double kChanceOfFalseChange = 0.05;
+void find_change_points(Trend& trend, const Gate& gate, std::size_t trends) {
   constexpr double kRounding = 1e-9;
-  Segmentation found = segment(trend.values, kChanceOfFalseChange / static_cast<double>(trends));
+  Segmentation found = segment(trend.values, kAlpha / static_cast<double>(trends));
   trend.levels = std::move(found.levels);
   if (found.noise) trend.noise = found.noise->sd;
 
   const auto exceeds_margin = [&](double from, double to) {
     return std::abs(to - from) > (gate.margin + kRounding) * std::abs(from);
   };
-  double stepped = trend.levels.front();  // Where the change points alone would lead.
+  double stepped = trend.levels.front();  // The level that the change points alone would give.
   for (const auto& [at, earliest, latest] : found.boundaries) {
     const double base = trend.levels[at - 1];
     const double candidate = trend.levels[at];

@@ -1,4 +1,4 @@
-// Fits nightly figures by stretches, whatever their noise and outliers. See docs/methods.md.
+// Finds the lasting steps in a series of nightly figures, despite noise and outliers.
 #pragma once
 
 #include <cstddef>
@@ -13,17 +13,18 @@
 namespace runbench::comparison {
 
 struct Segmentation {
-  std::vector<double> levels;  ///< The fitted line, at each value.
+  std::vector<double> levels;  ///< The fitted value at each index.
   std::vector<Boundary> boundaries;
-  std::optional<Noise> noise;  ///< Of one value about the line. It takes three values.
+  std::optional<Noise> noise;  ///< The noise of one value about the fit. It needs three values.
 };
 
-/// The values must be finite, and one or more. A steady series gets a boundary with a chance of at
-/// most about `false_alarms`. It takes time n log n, unless most places are steps.
-Segmentation segment(std::span<const double> values, double false_alarms);
+/// Divides one or more finite values into segments. The probability that a steady series gets a
+/// boundary is at most about `alpha`. The time is O(n log n), unless most values are steps.
+Segmentation segment(std::span<const double> values, double alpha);
 
-/// From a trend's entries and values, works out its levels, noise, drift and change points, less
-/// their differences. The `trends` that are shown together share one chance of a false alarm.
-void analyse(Trend& trend, const Gate& gate, std::size_t trends);
+/// Fills in a trend's levels, noise, drift and change points from its entries and values. It leaves
+/// the change points' `differences` empty. `trends` is the number of trends that are shown
+/// together, which share a 5% probability of a false change point.
+void find_change_points(Trend& trend, const Gate& gate, std::size_t trends);
 
 }  // namespace runbench::comparison

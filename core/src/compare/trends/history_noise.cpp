@@ -19,8 +19,8 @@ constexpr std::size_t kRecentEntries = 60;
 
 constexpr std::size_t kFewestForFirmNoise = 10;
 
-/// With its own few degrees of freedom, or after one odd night, a short history would leave every
-/// change unsure. So its noise is taken as it stands, up to where it could hide a large change.
+/// A short history has so few degrees of freedom that every change would be `unsure`. Its estimate
+/// is therefore treated as exact, but is capped at 5%, so that it cannot hide a large regression.
 Noise tentative(Noise noise) {
   constexpr double kManyDegrees = 30;
   return {.sd = std::min(noise.sd, kLargeChange / kClearOfNoise),
@@ -29,17 +29,18 @@ Noise tentative(Noise noise) {
           .is_tentative = true};
 }
 
-/// The nightly means are scaled back to one run, so what a whole night shares counts as noise too.
+/// Scales the noise of the nightly means to that of one run. Variation between nights therefore
+/// counts as noise too.
 std::optional<Noise> noise_in_record(const history::Record& record, const CaseResult& result,
                                      const std::string& metric) {
   const Figure& figure = result.metrics.at(metric);
   const auto run = std::ranges::find_if(result.runs, measure::is_usable);
-  // Low, since a cut that chance made would take some of the noise with it.
-  constexpr double kChanceOfFalseCut = 0.01;
+  // The level is low, because a false cut would remove some of the noise from the estimate.
+  constexpr double kCutAlpha = 0.01;
   if (record.trend.unit != figure.unit || run == result.runs.end() ||
       !history::are_alike(record.source, history::source_of(metric, figure, *run)))
     return std::nullopt;
-  std::optional<Noise> noise = segment(record.trend.values, kChanceOfFalseCut).noise;
+  std::optional<Noise> noise = segment(record.trend.values, kCutAlpha).noise;
   if (!noise) return std::nullopt;
   const Noise of_a_run{noise->sd * std::sqrt(record.runs_per_entry), noise->dof,
                        record.runs_per_entry};
@@ -74,16 +75,16 @@ KnownNoise HistoryNoise::source() {
     // Entries of release 0.1 have no sustained speeds.
     if (const auto source = measure::sustained_source(metric); source && !noise)
       noise = noise_of(*source);
-    if (!noise) strangers_.insert(result.id);
+    if (!noise) cases_without_history_.insert(result.id);
     return noise;
   };
 }
 
-void HistoryNoise::warn_of_strangers(std::vector<std::string>& warnings) const {
-  if (strangers_.empty()) return;
+void HistoryNoise::warn_about_missing_history(std::vector<std::string>& warnings) const {
+  if (cases_without_history_.empty()) return;
   warnings.push_back(
-      formats::counted(strangers_.size(), "case") +
-      ": the history has fewer than 3 earlier values of a metric, so it gave no noise");
+      formats::counted(cases_without_history_.size(), "case") +
+      ": the history has fewer than 3 earlier values of a metric, so it cannot estimate the noise");
 }
 
 }  // namespace runbench::comparison

@@ -11,23 +11,23 @@
 
 namespace runbench::comparison {
 
-/// The noise of new results' cases in the recent entries of a history. Their own entry, if they
-/// have been added, does not count.
+/// Estimates the noise of new results from the last 60 entries of a history. If the results have
+/// already been added, their own entry is left out.
 class HistoryNoise {
  public:
-  /// If the suite names no history, it knows nothing.
+  /// If the suite names no history, no noise is known.
   HistoryNoise(const suite::Config& config, const Results& candidate);
 
-  /// It refers to this object.
+  /// The returned function must not outlive this object.
   KnownNoise source();
 
-  /// Of the cases that the source was asked about in vain.
-  void warn_of_strangers(std::vector<std::string>& warnings) const;
+  /// Warns about the cases for which the history had too few values.
+  void warn_about_missing_history(std::vector<std::string>& warnings) const;
 
  private:
   std::optional<history::Archive> archive_;
   bool is_lone_log_;
-  std::set<std::string> strangers_;
+  std::set<std::string> cases_without_history_;
 };
 
 }  // namespace runbench::comparison

@@ -34,7 +34,7 @@ std::vector<CaseHistory> chosen_cases(std::vector<CaseHistory> cases, const Valu
   return cases;
 }
 
-/// Returns how many trends there are.
+/// Adds a trend to each case for each gate, and returns the total number of trends.
 std::size_t add_trends(const history::Archive& archive, const std::vector<Gate>& gates,
                        History& shown) {
   std::size_t count = 0;
@@ -59,10 +59,11 @@ std::size_t add_trends(const history::Archive& archive, const std::vector<Gate>&
   return count;
 }
 
-/// Many cases change at once, so each pair of entries is compared once.
-class JobEnvironment {
+/// Finds what else differs across a change point. Many cases change in the same night, so the
+/// provenance of each pair of entries is compared only once.
+class ChangeContext {
  public:
-  explicit JobEnvironment(const history::Archive& archive) : archive_(archive) {}
+  explicit ChangeContext(const history::Archive& archive) : archive_(archive) {}
 
   std::vector<Difference> differences(const std::string& case_id, const ChangePoint& point) {
     const auto [shared, is_new] = shared_.try_emplace({point.from, point.to});
@@ -84,8 +85,8 @@ class JobEnvironment {
   std::map<std::pair<std::size_t, std::size_t>, std::vector<Difference>> shared_;
 };
 
-/// Of the turns for the worse that no later change followed, the largest.
-std::pair<const CaseHistory*, const ChangePoint*> worst_standing_change(const History& shown) {
+/// Returns the largest regression that is the last change point of its trend.
+std::pair<const CaseHistory*, const ChangePoint*> worst_open_regression(const History& shown) {
   const auto size = [](const ChangePoint& point) {
     return std::abs(point.change.value_or(INFINITY));
   };
@@ -103,29 +104,30 @@ std::pair<const CaseHistory*, const ChangePoint*> worst_standing_change(const Hi
 }
 
 NextStep step_after_history(const History& shown, const std::filesystem::path& file) {
-  const auto [past, point] = worst_standing_change(shown);
+  const auto [past, point] = worst_open_regression(shown);
   if (point == nullptr)
-    return comparison::next_step("to judge new results by this noise",
+    return comparison::next_step("to compare new results with the noise of this history",
                                  {"compare", "BASE", "NEW", "--history", file});
 
   const HistoryEntry& good = shown.entries[point->from];
   const HistoryEntry& bad = shown.entries[point->to];
-  const auto typed = [](const std::string& directory, const std::string& path,
-                        const char* otherwise) {
+  const auto path_or = [](const std::string& directory, const std::string& path,
+                          const char* otherwise) {
     std::error_code ignored;
     return !directory.empty() && std::filesystem::exists(path, ignored)
                ? comparison::display_path(path)
                : otherwise;
   };
-  std::string purpose = "to find the commit behind the largest loss that still stands";
+  std::string purpose = "to find the commit behind the largest regression that has not been fixed";
   std::vector<std::string> words{"bisect",
-                                 typed(bad.directory, store::suite_file(bad.directory), "SUITE"),
+                                 path_or(bad.directory, store::suite_file(bad.directory), "SUITE"),
                                  good.commit, bad.commit};
   if (good.commit.empty() || bad.commit.empty() || good.commit == bad.commit) {
-    const bool are_apart = good.directory != bad.directory;
+    const bool are_distinct = good.directory != bad.directory;
     purpose = fmt::format("to compare the results of {} and {}", good.time, bad.time);
-    words = {"compare", are_apart ? typed(good.directory, good.directory, "BASE") : "BASE",
-             are_apart ? typed(bad.directory, bad.directory, "NEW") : "NEW", "--history", file};
+    words = {"compare", are_distinct ? path_or(good.directory, good.directory, "BASE") : "BASE",
+             are_distinct ? path_or(bad.directory, bad.directory, "NEW") : "NEW", "--history",
+             file};
   }
   for (const auto& [name, value] : past->params.map()) {
     if (shown.cases.size() > 1 && value.is_scalar())
@@ -152,14 +154,15 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
       [&](const Gate& gate) { return std::ranges::count(known, gate.metric) > 0; });
   const std::size_t trends = add_trends(archive, gates, shown);
 
-  JobEnvironment surroundings(archive);
+  ChangeContext context(archive);
   suite::PublicLabels labels;
   for (const CaseHistory& past : shown.cases) labels.add(past.params, {});
   for (CaseHistory& past : shown.cases) {
     for (Trend& trend : past.trends) {
-      comparison::analyse(trend, *std::ranges::find(gates, trend.metric, &Gate::metric), trends);
+      comparison::find_change_points(trend, *std::ranges::find(gates, trend.metric, &Gate::metric),
+                                     trends);
       for (ChangePoint& point : trend.change_points)
-        point.differences = surroundings.differences(past.id, point);
+        point.differences = context.differences(past.id, point);
     }
     if (Value params = labels.of(past.params); params != past.params) {  // From release 0.1.
       past.id = suite::case_id(params);

@@ -8,16 +8,17 @@
 namespace runbench::comparison {
 namespace {
 
-/// Fits any stretch by least squares, in constant time.
+/// Fits any segment by least squares in constant time, from prefix sums.
 class SegmentFitter {
  public:
   struct Line {
     double mean = 0;
     double slope = 0;
-    double cost = 0;  ///< The squared residuals, and the price of the slope if it has one.
+    double cost = 0;  ///< The squared residuals, plus the penalty for a slope.
   };
 
-  SegmentFitter(const std::vector<double>& values, double slope_price) : slope_price_(slope_price) {
+  SegmentFitter(const std::vector<double>& values, double slope_penalty)
+      : slope_penalty_(slope_penalty) {
     for (const double value : values) {
       const auto position = static_cast<double>(sums_.size() - 1);
       const Sums last = sums_.back();
@@ -34,7 +35,7 @@ class SegmentFitter {
     const double level_cost = high.squares - low.squares - sum * sum / count;
     const double moment = high.moments - low.moments - middle(begin, end) * sum;
     const double slope = count > 1 ? moment * 12 / (count * (count * count - 1)) : 0;
-    const double saving = slope * moment - slope_price_;
+    const double saving = slope * moment - slope_penalty_;
     return saving > 0 ? Line{sum / count, slope, level_cost - saving}
                       : Line{sum / count, 0, level_cost};
   }
@@ -57,23 +58,24 @@ class SegmentFitter {
     double squares = 0;
     double moments = 0;
   };
-  double slope_price_;
+  double slope_penalty_;
   std::vector<Sums> sums_{Sums()};
 };
 
-using Cuts = std::vector<std::size_t>;  ///< From 0 to the number of values.
+using Cuts = std::vector<std::size_t>;  ///< Ascending indices, from 0 to the number of values.
 
-/// The place from `begin` to before `end` with the highest score.
-std::size_t best_place(std::size_t begin, std::size_t end, const auto& score) {
+/// Returns the index in [begin, end) with the highest score.
+std::size_t best_index(std::size_t begin, std::size_t end, const auto& score) {
   std::pair best{score(begin), begin};
   for (std::size_t at = begin + 1; at < end; ++at) best = std::max(best, {score(at), at});
   return best.second;
 }
 
-/// Places that may deserve a cut. At each of several doubling widths, and in each block of that
-/// width, it is where the means on either side differ the most, if that would save `least`.
-Cuts likely_cuts(const SegmentFitter& fitter, std::size_t count, double least) {
-  std::set<std::size_t> likely{0, count};
+/// Returns candidates for cuts. For each of the widths 3, 6, 12 and so on, the series is divided
+/// into blocks. A block's candidate is the index at which the means on either side differ the most,
+/// if a cut there would reduce the squared residuals by more than `least`.
+Cuts candidate_cuts(const SegmentFitter& fitter, std::size_t count, double least) {
+  std::set<std::size_t> candidates{0, count};
   for (std::size_t width = kShortestSegment; width < count; width *= 2) {
     const auto saving = [&](std::size_t at) {
       const std::size_t left = std::min(width, at);
@@ -83,46 +85,48 @@ Cuts likely_cuts(const SegmentFitter& fitter, std::size_t count, double least) {
     };
     const std::size_t end = count - kShortestSegment + 1;
     for (std::size_t block = kShortestSegment; block < end; block += width) {
-      const std::size_t best = best_place(block, std::min(block + width, end), saving);
-      if (saving(best) > least) likely.insert(best);
+      const std::size_t best = best_index(block, std::min(block + width, end), saving);
+      if (saving(best) > least) candidates.insert(best);
     }
   }
-  return {likely.begin(), likely.end()};
+  return {candidates.begin(), candidates.end()};
 }
 
-/// The choice among those places with the least cost, where each cut adds `price`.
-Cuts cheapest_cuts(const SegmentFitter& fitter, const Cuts& places, double price) {
-  std::vector<double> costs(places.size(), INFINITY);  // Of all before each place.
-  std::vector<std::size_t> previous(places.size());
+/// Returns the subset of the candidates with the least total cost, by dynamic programming.
+Cuts cheapest_cuts(const SegmentFitter& fitter, const Cuts& candidates, double penalty) {
+  std::vector<double> costs(candidates.size(), INFINITY);  // The least cost up to each candidate.
+  std::vector<std::size_t> previous(candidates.size());
   costs.front() = 0;
-  for (std::size_t end = 1; end < places.size(); ++end) {
-    for (std::size_t begin = 0; places[begin] + kShortestSegment <= places[end]; ++begin) {
-      const double cost = costs[begin] + fitter.fit(places[begin], places[end]).cost + price;
+  for (std::size_t end = 1; end < candidates.size(); ++end) {
+    for (std::size_t begin = 0; candidates[begin] + kShortestSegment <= candidates[end]; ++begin) {
+      const double cost =
+          costs[begin] + fitter.fit(candidates[begin], candidates[end]).cost + penalty;
       if (cost >= costs[end]) continue;
       costs[end] = cost;
       previous[end] = begin;
     }
   }
   Cuts cuts;
-  for (std::size_t i = places.size() - 1; i > 0; i = previous[i]) cuts.push_back(places[i]);
+  for (std::size_t i = candidates.size() - 1; i > 0; i = previous[i]) cuts.push_back(candidates[i]);
   cuts.push_back(0);
   return {cuts.rbegin(), cuts.rend()};
 }
 
-/// A steady series has few likely places, so the search among them is short.
-Cuts find_cuts(const SegmentFitter& fitter, std::size_t count, double price) {
-  Cuts cuts = cheapest_cuts(fitter, likely_cuts(fitter, count, price / 4), price);
+/// Chooses among the candidates, and then moves each cut to the best index between its neighbours.
+/// A steady series has few candidates, so the quadratic search is short.
+Cuts find_cuts(const SegmentFitter& fitter, std::size_t count, double penalty) {
+  Cuts cuts = cheapest_cuts(fitter, candidate_cuts(fitter, count, penalty / 4), penalty);
   for (std::size_t i = 1; i + 1 < cuts.size(); ++i) {
     const std::size_t begin = cuts[i - 1];
     const std::size_t end = cuts[i + 1];
-    cuts[i] = best_place(begin + kShortestSegment, end - kShortestSegment + 1,
+    cuts[i] = best_index(begin + kShortestSegment, end - kShortestSegment + 1,
                          [&](std::size_t at) { return -fitter.cost_of_split(begin, at, end); });
   }
   return cuts;
 }
 
-/// The places that fit nearly as well. The likelihood ratio of the true one is below x with a
-/// chance that tends to (1 - exp(-x/2))^2, which is 95% at 7.35.
+/// Bounds a cut by the indices that fit nearly as well. The likelihood ratio statistic of the true
+/// index is below x with a probability that tends to (1 - exp(-x/2))^2, which is 95% at 7.35.
 Boundary bound_cut(const SegmentFitter& fitter, const Cuts& cuts, std::size_t index,
                    double variance) {
   constexpr double kNearlyAsWell = 7.35;
@@ -140,11 +144,11 @@ Boundary bound_cut(const SegmentFitter& fitter, const Cuts& cuts, std::size_t in
 
 }  // namespace
 
-Segments fit_segments(const std::vector<double>& values, double price, double variance) {
-  // A cut can choose its place and a slope cannot, so a slope comes cheaper.
+Segments fit_segments(const std::vector<double>& values, double penalty, double variance) {
+  // A cut is chosen from many indices and a slope is not, so a slope has a lower penalty.
   constexpr double kSlopeShare = 0.6;
-  const SegmentFitter fitter(values, kSlopeShare * price * variance);
-  const Cuts cuts = find_cuts(fitter, values.size(), price * variance);
+  const SegmentFitter fitter(values, kSlopeShare * penalty * variance);
+  const Cuts cuts = find_cuts(fitter, values.size(), penalty * variance);
   Segments fit{.dof = static_cast<double>(values.size())};
   for (std::size_t i = 0; i + 1 < cuts.size(); ++i) {
     if (i > 0) fit.boundaries.push_back(bound_cut(fitter, cuts, i, variance));

@@ -1,4 +1,4 @@
-// The least-squares fit of a series by stretches, each level or sloping, at a price for each cut.
+// Fits a series by least squares with flat or sloping segments, at a penalty for each cut.
 #pragma once
 
 #include <cstddef>
@@ -6,10 +6,10 @@
 
 namespace runbench::comparison {
 
-/// A shorter excursion is an outlier, not a change.
+/// A shift that lasts for fewer values is an outlier, not a change.
 constexpr std::size_t kShortestSegment = 3;
 
-/// Where a stretch begins, and the bounds of that place at about 95%.
+/// The index at which a segment begins, with its 95% confidence bounds.
 struct Boundary {
   std::size_t at = 0;
   std::size_t earliest = 0;
@@ -17,12 +17,12 @@ struct Boundary {
 };
 
 struct Segments {
-  std::vector<double> levels;  ///< The fitted line, at each value.
+  std::vector<double> levels;  ///< The fitted value at each index.
   std::vector<Boundary> boundaries;
-  double dof = 0;  ///< Left for the residuals.
+  double dof = 0;  ///< The residual degrees of freedom.
 };
 
-/// `price` is in units of `variance`. There must be values for one stretch at least.
-Segments fit_segments(const std::vector<double>& values, double price, double variance);
+/// `penalty` is in units of `variance`. There must be at least `kShortestSegment` values.
+Segments fit_segments(const std::vector<double>& values, double penalty, double variance);
 
 }  // namespace runbench::comparison
