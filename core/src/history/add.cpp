@@ -6,7 +6,6 @@
 
 #include "history/identity.hpp"
 #include "history/schema.hpp"
-#include "history/utc.hpp"
 #include "runbench/history.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
@@ -16,7 +15,7 @@ namespace runbench {
 namespace history {
 namespace {
 
-void check_worth_adding(const Results& results) {
+void check_can_be_added(const Results& results) {
   std::set<std::string> ids;
   bool any_ran = false;
   for (const CaseResult& result : results.cases) {
@@ -36,12 +35,12 @@ void check_same_plugin(const std::string& plugin, const Results& results, const 
       "keep a history for each suite");
 }
 
-class Adder {
+class EntryWriter {
  public:
-  Adder(const Connection& database, const Results& results, HistoryStamp stamp)
+  EntryWriter(const Connection& database, const Results& results, HistoryStamp stamp)
       : results_(results),
         stamp_(std::move(stamp)),
-        figures_(kept_figures(results)),
+        figures_(figures_to_store(results)),
         digest_(digest_of(results, stamp_)),
         started_(start_of(results)),
         provenance_(detail::to_wire(results.provenance)),
@@ -51,27 +50,28 @@ class Adder {
     HistoryAddition addition = HistoryAddition::unchanged;
     std::int64_t entry = database_.integer("SELECT id FROM entries WHERE digest = ?", {digest_});
     if (entry == 0) {
-      const Earlier earlier = find_same_sweep();
+      const ExistingEntry earlier = find_same_sweep();
       entry = earlier.entry != 0 ? earlier.entry : insert_entry();
       if (earlier.entry == 0 || earlier.figures < figures_.size()) {
         addition = earlier.entry == 0 ? HistoryAddition::added : HistoryAddition::updated;
         fill(entry);
       }
     }
-    if (restamp(entry) && addition == HistoryAddition::unchanged)
+    if (apply_stamp(entry) && addition == HistoryAddition::unchanged)
       addition = HistoryAddition::updated;
     return addition;
   }
 
  private:
-  struct Earlier {
+  struct ExistingEntry {
     std::int64_t entry = 0;
     std::size_t figures = 0;
   };
 
-  /// The entry of this sweep before or after a `resume`: it began at the same time on the same
-  /// machine, and the figures of the one are among those of the other.
-  Earlier find_same_sweep() const {
+  /// Finds an entry for this sweep from before or after a `resume`. Such an entry has the same
+  /// start time and provenance, and its figures are a subset or a superset of these results'
+  /// figures.
+  ExistingEntry find_same_sweep() const {
     if (started_.empty()) return {};
     Statement entries =
         database_.prepare("SELECT id FROM entries WHERE started = ? AND provenance = ?");
@@ -79,7 +79,7 @@ class Adder {
         "SELECT name, metric, run, value FROM series CROSS JOIN figures ON series_id = series.id "
         "JOIN cases ON cases.id = case_id WHERE entry_id = ?");
     for (entries.with({started_, provenance_}); entries.next();) {
-      Earlier earlier{entries.integer(0)};
+      ExistingEntry earlier{entries.integer(0)};
       std::size_t shared = 0;
       for (stored.with({earlier.entry}); stored.next(); ++earlier.figures) {
         const auto own = figures_.find({stored.text(0), stored.text(1), stored.integer(2)});
@@ -98,17 +98,13 @@ class Adder {
          commit.is_scalar() ? commit.text() : "", started_, provenance_});
   }
 
-  /// Returns whether that changed anything.
-  bool restamp(std::int64_t entry) const {
-    const bool time =
-        database_.integer(
-            "UPDATE entries SET time = ?2 WHERE id = ?1 AND ?2 NOT IN ('', time) RETURNING id",
-            {entry, stamp_.time}) != 0;
-    const bool commit = database_.integer(
-                            "UPDATE entries SET revision = ?2 WHERE id = ?1 AND ?2 NOT IN ('', "
-                            "revision) RETURNING id",
-                            {entry, stamp_.commit}) != 0;
-    return time || commit;
+  /// Stores the stamp's time and commit, where given. Returns whether the entry changed.
+  bool apply_stamp(std::int64_t entry) const {
+    return database_.integer(
+               "UPDATE entries SET time = iif(?2 = '', time, ?2), "
+               "revision = iif(?3 = '', revision, ?3) "
+               "WHERE id = ?1 AND (?2 NOT IN ('', time) OR ?3 NOT IN ('', revision)) RETURNING id",
+               {entry, stamp_.time, stamp_.commit}) != 0;
   }
 
   void fill(std::int64_t entry) const {
@@ -118,7 +114,7 @@ class Adder {
     store_figures(entry, store_outcomes(entry));
   }
 
-  /// Returns the row of each case, by name.
+  /// Stores each case's status and settings. Returns the row id of each case, by name.
   std::map<std::string, std::int64_t> store_outcomes(std::int64_t entry) const {
     Statement cases = database_.prepare(
         "INSERT INTO cases VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET params = ?2 RETURNING "
@@ -153,7 +149,7 @@ class Adder {
 
   const Results& results_;
   HistoryStamp stamp_;
-  KeptFigures figures_;
+  StoredFigures figures_;
   std::string digest_;
   std::string started_;
   std::string provenance_;
@@ -164,7 +160,7 @@ HistoryStamp in_utc(const HistoryStamp& stamp) {
   return {stamp.time.empty() ? "" : utc_time(stamp.time), stamp.commit};
 }
 
-/// All or none. They are of one plugin.
+/// Adds all the results in one transaction. They must come from the same plugin.
 std::vector<HistoryAddition> add_all(const std::filesystem::path& file,
                                      std::span<const Results> all, const HistoryStamp& stamp) {
   if (all.empty()) return {};
@@ -172,7 +168,8 @@ std::vector<HistoryAddition> add_all(const std::filesystem::path& file,
   if (Statement earlier = database.prepare("SELECT plugin FROM entries LIMIT 1"); earlier.next())
     check_same_plugin(earlier.text(0), all.front(), "the history holds");
   std::vector<HistoryAddition> additions;
-  for (const Results& results : all) additions.push_back(Adder(database, results, stamp).add());
+  for (const Results& results : all)
+    additions.push_back(EntryWriter(database, results, stamp).add());
   if (std::ranges::count(additions, HistoryAddition::unchanged) < std::ssize(additions))
     database.execute("COMMIT");
   return additions;
@@ -190,11 +187,11 @@ Results without_curves(Results results) {
 
 HistoryAddition add_to_history(const std::filesystem::path& file, const Results& results,
                                const HistoryStamp& stamp) {
-  history::check_worth_adding(results);
+  history::check_can_be_added(results);
   return history::add_all(file, {&results, 1}, history::in_utc(stamp)).front();
 }
 
-/// All is read and checked first, since other writers wait while the file is open.
+/// Reads and checks all paths first, because other writers must wait while the file is open.
 std::vector<HistoryAddition> add_to_history(const std::filesystem::path& file,
                                             const std::vector<std::filesystem::path>& paths,
                                             const Suite& suite, Registry& registry,
@@ -204,7 +201,7 @@ std::vector<HistoryAddition> add_to_history(const std::filesystem::path& file,
   for (const std::filesystem::path& path : paths) {
     all.push_back(history::without_curves(read_results(path, suite, registry)));
     try {
-      history::check_worth_adding(all.back());
+      history::check_can_be_added(all.back());
       history::check_same_plugin(all.front().plugin, all.back(), "the first path holds");
     } catch (const Error& error) {
       if (paths.size() == 1) throw;

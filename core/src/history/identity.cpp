@@ -28,18 +28,18 @@ bool depends_on_warmup(const std::string& metric, const Figure& figure) {
 
 }  // namespace
 
-bool is_lone_log(const Results& results) {
+bool is_single_log(const Results& results) {
   if (results.cases.size() != 1 || !results.provenance.is_null()) return false;
   const Value& params = results.cases.front().params;
   return params.map().size() == 1 && params["log"].is_scalar();
 }
 
 std::string case_name(const Results& results, const CaseResult& result) {
-  return is_lone_log(results) ? kLoneCase : result.id;
+  return is_single_log(results) ? kSingleLogCase : result.id;
 }
 
-KeptFigures kept_figures(const Results& results) {
-  KeptFigures kept;
+StoredFigures figures_to_store(const Results& results) {
+  StoredFigures kept;
   for (const CaseResult& result : results.cases) {
     const std::string name = case_name(results, result);
     const bool any_ok = std::ranges::count(result.runs, Status::ok, &RunResult::status) > 0;
@@ -66,7 +66,7 @@ std::string digest_of(const Results& results, const HistoryStamp& stamp) {
   if (start_of(results).empty()) all += fmt::format("\n{} {}", stamp.time, stamp.commit);
   for (const CaseResult& result : results.cases)
     all += fmt::format("\n{} {}", case_name(results, result), detail::name_of(result.status));
-  for (const auto& [key, kept] : kept_figures(results)) {
+  for (const auto& [key, kept] : figures_to_store(results)) {
     all += fmt::format("\n{} {} {} {:a}", key.case_name, key.metric, key.run,
                        kept.figure->value.value_or(0));
   }
@@ -83,7 +83,7 @@ std::string source_of(const std::string& metric, const Figure& figure, const Run
   return source;
 }
 
-bool are_alike(std::string_view source, std::string_view other) {
+bool continues_trend(std::string_view source, std::string_view other) {
   if (other.empty()) std::swap(source, other);
   if (source.empty()) {
     return other.empty() ||

@@ -1,4 +1,4 @@
-// What a history keeps of results, and how it knows them again.
+// Decides which figures a history stores, and recognises cases, trends and results that it has.
 #pragma once
 
 #include <cstdint>
@@ -10,44 +10,46 @@
 
 namespace runbench::history {
 
-/// A lone bare log is the same case whatever its file is called.
-bool is_lone_log(const Results& results);
-constexpr const char* kLoneCase = "default";
+/// Returns whether the results come from one bare log. A history treats all such logs as one case,
+/// whatever their files are called.
+bool is_single_log(const Results& results);
+constexpr const char* kSingleLogCase = "default";
 
-/// The case's id, or `kLoneCase`.
+/// Returns the name under which the case is stored: its id, or `kSingleLogCase`.
 std::string case_name(const Results& results, const CaseResult& result);
 
 struct FigureKey {
   std::string case_name;
   std::string metric;
-  std::int64_t run = 0;  ///< From 1.
+  std::int64_t run = 0;  ///< Runs are numbered from 1.
   bool operator<(const FigureKey& other) const {
     return std::tie(case_name, metric, run) < std::tie(other.case_name, other.metric, other.run);
   }
 };
-struct KeptFigure {
+struct StoredFigure {
   const Figure* figure = nullptr;
   std::string source;  ///< See `source_of`.
 };
-using KeptFigures = std::map<FigureKey, KeptFigure>;
+using StoredFigures = std::map<FigureKey, StoredFigure>;
 
-/// The finite figures of the runs that count towards their cases' means.
-KeptFigures kept_figures(const Results& results);
+/// Returns the finite figures of the runs that count towards their cases' means.
+StoredFigures figures_to_store(const Results& results);
 
-/// When the sweep began, or nothing if the results do not say.
+/// Returns the time at which the sweep began, or an empty string if the results do not say.
 std::string start_of(const Results& results);
 
-/// The same for the same results, wherever they lie. Those that do not say when they began are told
-/// apart by their stamps too.
+/// Returns a hash that is equal for all copies of the same results. If the results have no start
+/// time, the hash includes the stamp.
 std::string digest_of(const Results& results, const HistoryStamp& stamp = {});
 
-/// Returns how the figure was made, as the `scope` of its series records it: its own scope, its
-/// summary, or nothing. A default summary that release 0.1 did not have is marked as such.
-/// For a speed, the warm-up that the user chose for the run follows.
+/// Returns how the figure was made, which is stored as the `scope` of its series. This is the
+/// figure's own scope, or else its summary, as in "summary mean". A default summary that release
+/// 0.1 did not have is written as in "default last". A speed's source also names the warm-up, if
+/// the user chose one.
 std::string source_of(const std::string& metric, const Figure& figure, const RunResult& run);
 
-/// Returns whether figures from these two sources belong to one trend. Release 0.1 recorded no
-/// summary, so its figures continue any that it would have made itself.
-bool are_alike(std::string_view source, std::string_view other);
+/// Returns whether figures from these two sources belong to one trend. Release 0.1 stored an empty
+/// source, which matches any figure that 0.1 could have made.
+bool continues_trend(std::string_view source, std::string_view other);
 
 }  // namespace runbench::history

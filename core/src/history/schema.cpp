@@ -1,8 +1,12 @@
 #include "history/schema.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include <ctime>
+
 #include "formats/files.hpp"
+#include "runbench/plugin/error.hpp"
 
 namespace runbench::history {
 namespace fs = std::filesystem;
@@ -41,14 +45,19 @@ bool is_blank(const Connection& database) {
 
 void check_layout(const Connection& database, const fs::path& file) {
   if (database.integer("PRAGMA application_id") != kApplicationId) {
-    throw Error(fmt::format("'{}' is a database, but not a history of runbench's", file.string()),
-                "name another file");
+    throw Error(
+        fmt::format("'{}' is a database, but not a history that runbench wrote", file.string()),
+        "name another file");
   }
   if (const std::int64_t version = database.integer("PRAGMA user_version"); version > kVersion) {
     throw Error(fmt::format("the history '{}' has version {}, and this runbench reads up to {}",
                             file.string(), version, kVersion),
                 "upgrade runbench");
   }
+}
+
+std::string iso_8601(std::time_t seconds) {
+  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(seconds));
 }
 
 }  // namespace
@@ -58,7 +67,7 @@ void check_layout(const Connection& database, const fs::path& file) {
 Connection open_to_write(const fs::path& file) {
   if (file.has_parent_path()) formats::make_directories(file.parent_path());
   Connection database(file, true);
-  // An entry touches a page of every series. The cache, in KiB, keeps them for the next.
+  // Each entry writes to a page of every series, so a 64 MiB cache speeds up adding many entries.
   database.execute("PRAGMA cache_size = -65536; BEGIN IMMEDIATE");
   if (is_blank(database)) {
     database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
@@ -79,5 +88,20 @@ Connection open_to_read(const fs::path& file) {
   check_layout(database, file);
   return database;
 }
+
+std::string utc_time(const std::string& text) {
+  constexpr int kFirstYear = 70;  // `tm` counts years from 1900.
+  for (const char* format : {"%F", "%FT%T%z", "%FT%T", "%FT%R%z", "%FT%R", "%F %T %z", "%F %T"}) {
+    std::tm parts{};
+    const char* end = ::strptime(text.c_str(), format, &parts);
+    if (end == nullptr || *end != '\0' || parts.tm_year < kFirstYear) continue;
+    const std::tm written = parts;
+    const std::time_t seconds = ::timegm(&parts) - written.tm_gmtoff;
+    if (parts.tm_mday == written.tm_mday) return iso_8601(seconds);  // `timegm` moves 30 February.
+  }
+  throw Error("'" + text + "' is not a time", "write it as 2026-03-01 or 2026-03-01T02:00:00Z");
+}
+
+std::string utc_now() { return iso_8601(std::time(nullptr)); }
 
 }  // namespace runbench::history

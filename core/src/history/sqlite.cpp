@@ -10,7 +10,7 @@
 namespace runbench::history {
 namespace {
 
-constexpr int kPatienceMs = 5 * 60 * 1000;
+constexpr int kLockTimeoutMs = 5 * 60 * 1000;
 
 void check(sqlite3* database, int status) {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
@@ -59,8 +59,8 @@ std::string Statement::text(int column) const {
   return {bytes, bytes + sqlite3_column_bytes(handle_.get(), column)};
 }
 
-/// A reader opens the file for writing where it may, to undo what a killed writer left half done.
-/// The path is made absolute, since SQLite gives `:memory:` and `file:` meanings of their own.
+/// Even a reader opens the file for writing if it can, to roll back what a killed writer left. The
+/// path is made absolute, because SQLite gives special meanings to `:memory:` and `file:`.
 Connection::Connection(const std::filesystem::path& file, bool may_create)
     : handle_(nullptr, sqlite3_close) {
   sqlite3* opened = nullptr;
@@ -74,7 +74,7 @@ Connection::Connection(const std::filesystem::path& file, bool may_create)
         fmt::format("cannot open the history '{}': {}", file.string(),
                     cause != 0 ? std::generic_category().message(cause) : sqlite3_errstr(status)));
   }
-  sqlite3_busy_timeout(opened, kPatienceMs);
+  sqlite3_busy_timeout(opened, kLockTimeoutMs);
 }
 
 void Connection::execute(const std::string& sql) {

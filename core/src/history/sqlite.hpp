@@ -1,4 +1,4 @@
-// The little of SQLite that a history needs. Every fault is an `Error` that names the file.
+// A thin wrapper for SQLite. Every failure throws an `Error` that names the file.
 #pragma once
 
 #include <cstdint>
@@ -19,9 +19,9 @@ using Cell = std::variant<std::int64_t, double, std::string_view>;
 /// A prepared statement. It must not outlive its connection.
 class Statement {
  public:
-  /// Starts it afresh, with these in place of its `?`s.
+  /// Resets the statement, and binds these values to its parameters.
   Statement& with(std::initializer_list<Cell> cells);
-  /// Moves to the next row; false once there is none. A statement with no rows does its work.
+  /// Executes the statement up to its next row. Returns false if there are no more rows.
   bool next();
 
   std::int64_t integer(int column) const;
@@ -35,15 +35,15 @@ class Statement {
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
 };
 
-/// Closing it rolls back a transaction that is still open.
+/// A database connection. Its destructor rolls back a transaction that is still open.
 class Connection {
  public:
-  /// Waits some minutes for another process's lock before it gives up.
+  /// Statements wait for up to 5 minutes for another process's lock.
   Connection(const std::filesystem::path& file, bool may_create);
 
   void execute(const std::string& sql);
   Statement prepare(const char* sql) const;
-  /// The first column of the first row, or 0 if there is none.
+  /// Returns the first column of the query's first row, or 0 if there is no row.
   std::int64_t integer(const char* sql, std::initializer_list<Cell> cells = {}) const;
 
  private:

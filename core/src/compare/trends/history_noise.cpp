@@ -31,29 +31,29 @@ Noise tentative(Noise noise) {
 
 /// Scales the noise of the nightly means to that of one run. Variation between nights therefore
 /// counts as noise too.
-std::optional<Noise> noise_in_record(const history::Record& record, const CaseResult& result,
-                                     const std::string& metric) {
+std::optional<Noise> noise_of_trend(const history::StoredTrend& stored, const CaseResult& result,
+                                    const std::string& metric) {
   const Figure& figure = result.metrics.at(metric);
   const auto run = std::ranges::find_if(result.runs, measure::is_usable);
   // The level is low, because a false cut would remove some of the noise from the estimate.
   constexpr double kCutAlpha = 0.01;
-  if (record.trend.unit != figure.unit || run == result.runs.end() ||
-      !history::are_alike(record.source, history::source_of(metric, figure, *run)))
+  if (stored.trend.unit != figure.unit || run == result.runs.end() ||
+      !history::continues_trend(stored.source, history::source_of(metric, figure, *run)))
     return std::nullopt;
-  std::optional<Noise> noise = segment(record.trend.values, kCutAlpha).noise;
+  std::optional<Noise> noise = segment(stored.trend.values, kCutAlpha).noise;
   if (!noise) return std::nullopt;
-  const Noise of_a_run{noise->sd * std::sqrt(record.runs_per_entry), noise->dof,
-                       record.runs_per_entry};
-  return record.trend.values.size() < kFewestForFirmNoise ? tentative(of_a_run) : of_a_run;
+  const Noise of_a_run{noise->sd * std::sqrt(stored.runs_per_entry), noise->dof,
+                       stored.runs_per_entry};
+  return stored.trend.values.size() < kFewestForFirmNoise ? tentative(of_a_run) : of_a_run;
 }
 
 }  // namespace
 
 HistoryNoise::HistoryNoise(const suite::Config& config, const Results& candidate)
-    : is_lone_log_(history::is_lone_log(candidate)) {
+    : is_single_log_(history::is_single_log(candidate)) {
   if (!config.judging.history) return;
   const std::string plugin =
-      archive_.emplace(*config.judging.history, kRecentEntries, history::digest_of(candidate))
+      reader_.emplace(*config.judging.history, kRecentEntries, history::digest_of(candidate))
           .plugin();
   if (plugin == candidate.plugin) return;
   throw Error(config.where(&suite::Judging::history),
@@ -62,13 +62,13 @@ HistoryNoise::HistoryNoise(const suite::Config& config, const Results& candidate
 }
 
 KnownNoise HistoryNoise::source() {
-  if (!archive_) return {};
-  return [this, &archive = *archive_](const CaseResult& result,
-                                      const std::string& metric) -> std::optional<Noise> {
+  if (!reader_) return {};
+  return [this, &reader = *reader_](const CaseResult& result,
+                                    const std::string& metric) -> std::optional<Noise> {
     if (!value_of(result.metrics, metric)) return std::nullopt;
     const auto noise_of = [&](const std::string& name) {
-      const auto record = archive.record(is_lone_log_ ? history::kLoneCase : result.id, name);
-      return record && result.metrics.contains(name) ? noise_in_record(*record, result, name)
+      const auto stored = reader.trend(is_single_log_ ? history::kSingleLogCase : result.id, name);
+      return stored && result.metrics.contains(name) ? noise_of_trend(*stored, result, name)
                                                      : std::nullopt;
     };
     std::optional<Noise> noise = noise_of(metric);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compare/statistics/noise.hpp"
-#include "history/archive.hpp"
+#include "history/reader.hpp"
 #include "suite/config.hpp"
 
 namespace runbench::comparison {
@@ -25,8 +25,8 @@ class HistoryNoise {
   void warn_about_missing_history(std::vector<std::string>& warnings) const;
 
  private:
-  std::optional<history::Archive> archive_;
-  bool is_lone_log_;
+  std::optional<history::Reader> reader_;
+  bool is_single_log_;
   std::set<std::string> cases_without_history_;
 };
 

@@ -10,7 +10,7 @@
 #include "compare/trends/change_points.hpp"
 #include "formats/differences.hpp"
 #include "formats/text.hpp"
-#include "history/archive.hpp"
+#include "history/reader.hpp"
 #include "runbench/history.hpp"
 #include "store/result_directory.hpp"
 #include "store/suite_file.hpp"
@@ -35,17 +35,17 @@ std::vector<CaseHistory> chosen_cases(std::vector<CaseHistory> cases, const Valu
 }
 
 /// Adds a trend to each case for each gate, and returns the total number of trends.
-std::size_t add_trends(const history::Archive& archive, const std::vector<Gate>& gates,
+std::size_t add_trends(const history::Reader& reader, const std::vector<Gate>& gates,
                        History& shown) {
   std::size_t count = 0;
   for (const Gate& gate : gates) {
     std::size_t partial = 0;
     for (CaseHistory& past : shown.cases) {
-      std::optional<history::Record> record = archive.record(past.id, gate.metric);
-      if (!record) continue;
+      std::optional<history::StoredTrend> stored = reader.trend(past.id, gate.metric);
+      if (!stored) continue;
       ++count;
-      if (record->is_partial) ++partial;
-      past.trends.push_back(std::move(record->trend));
+      if (stored->is_partial) ++partial;
+      past.trends.push_back(std::move(stored->trend));
     }
     if (partial > 0) {
       shown.warnings.push_back(
@@ -63,25 +63,25 @@ std::size_t add_trends(const history::Archive& archive, const std::vector<Gate>&
 /// provenance of each pair of entries is compared only once.
 class ChangeContext {
  public:
-  explicit ChangeContext(const history::Archive& archive) : archive_(archive) {}
+  explicit ChangeContext(const history::Reader& reader) : reader_(reader) {}
 
   std::vector<Difference> differences(const std::string& case_id, const ChangePoint& point) {
     const auto [shared, is_new] = shared_.try_emplace({point.from, point.to});
     if (is_new) {
-      shared->second = store::provenance_differences(archive_.provenance(point.from),
-                                                     archive_.provenance(point.to));
+      shared->second = store::provenance_differences(reader_.provenance(point.from),
+                                                     reader_.provenance(point.to));
       std::erase_if(shared->second,
                     [](const Difference& other) { return other.name == "git.commit"; });
     }
-    std::vector<Difference> all = formats::differences(archive_.settings(case_id, point.from),
-                                                       archive_.settings(case_id, point.to));
+    std::vector<Difference> all = formats::differences(reader_.settings(case_id, point.from),
+                                                       reader_.settings(case_id, point.to));
     std::erase_if(all, [](const Difference& other) { return other.name.empty(); });
     all.insert(all.end(), shared->second.begin(), shared->second.end());
     return all;
   }
 
  private:
-  const history::Archive& archive_;
+  const history::Reader& reader_;
   std::map<std::pair<std::size_t, std::size_t>, std::vector<Difference>> shared_;
 };
 
@@ -139,22 +139,22 @@ NextStep step_after_history(const History& shown, const std::filesystem::path& f
 }  // namespace
 
 History read_history(const std::filesystem::path& file, const Suite& suite, std::size_t last) {
-  const history::Archive archive(file, last);
-  if (archive.entries().empty()) throw Error("the history '" + file.string() + "' is empty");
+  const history::Reader reader(file, last);
+  if (reader.entries().empty()) throw Error("the history '" + file.string() + "' is empty");
   const suite::Config config = suite::read_config(suite.document());
-  History shown{archive.plugin(), archive.entries(), chosen_cases(archive.cases(), config.only)};
+  History shown{reader.plugin(), reader.entries(), chosen_cases(reader.cases(), config.only)};
 
-  std::vector<Gate> gates = archive.gates(shown.entries.size() - 1);
-  std::vector<std::string> known = archive.metrics();
+  std::vector<Gate> gates = reader.gates(shown.entries.size() - 1);
+  std::vector<std::string> known = reader.metrics();
   for (const Gate& gate : gates) {
     if (std::ranges::count(known, gate.metric) == 0) known.push_back(gate.metric);
   }
   gates = comparison::with_sustained_speeds(
       suite::adjusted_gates(std::move(gates), config.judging, known),
       [&](const Gate& gate) { return std::ranges::count(known, gate.metric) > 0; });
-  const std::size_t trends = add_trends(archive, gates, shown);
+  const std::size_t trends = add_trends(reader, gates, shown);
 
-  ChangeContext context(archive);
+  ChangeContext context(reader);
   suite::PublicLabels labels;
   for (const CaseHistory& past : shown.cases) labels.add(past.params, {});
   for (CaseHistory& past : shown.cases) {

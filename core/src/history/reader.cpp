@@ -1,4 +1,4 @@
-#include "history/archive.hpp"
+#include "history/reader.hpp"
 
 #include <algorithm>
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace runbench::history {
 
-Archive::Archive(const std::filesystem::path& file, std::size_t last, const std::string& except)
+Reader::Reader(const std::filesystem::path& file, std::size_t last, const std::string& except)
     : file_(file), database_(open_to_read(file)) {
   Statement rows = database_.prepare(
       "SELECT id, time, revision, directory FROM entries "
@@ -26,7 +26,7 @@ Archive::Archive(const std::filesystem::path& file, std::size_t last, const std:
   for (std::size_t i = 0; i < rows_.size(); ++i) indices_[rows_[i]] = i;
 }
 
-Value Archive::document(const char* sql, std::initializer_list<Cell> cells) const {
+Value Reader::document(const char* sql, std::initializer_list<Cell> cells) const {
   Statement row = database_.prepare(sql);
   if (!row.with(cells).next()) return {};
   // Release 0.1 stored credentials.
@@ -34,35 +34,35 @@ Value Archive::document(const char* sql, std::initializer_list<Cell> cells) cons
   return system::Secrets().with(stored).redacted_tree(stored);
 }
 
-std::string Archive::plugin() const {
+std::string Reader::plugin() const {
   Statement row = database_.prepare("SELECT plugin FROM entries LIMIT 1");
   return row.next() ? row.text(0) : "";
 }
 
-std::vector<std::string> Archive::metrics() const {
+std::vector<std::string> Reader::metrics() const {
   std::vector<std::string> names;
   for (Statement rows = database_.prepare("SELECT DISTINCT metric FROM series"); rows.next();)
     names.push_back(rows.text(0));
   return names;
 }
 
-std::vector<Gate> Archive::gates(std::size_t entry) const {
+std::vector<Gate> Reader::gates(std::size_t entry) const {
   return detail::decode<std::vector<Gate>>(
       document("SELECT gates FROM entries WHERE id = ?", {rows_.at(entry)}));
 }
 
-Value Archive::provenance(std::size_t entry) const {
+Value Reader::provenance(std::size_t entry) const {
   return document("SELECT provenance FROM entries WHERE id = ?", {rows_.at(entry)});
 }
 
-Value Archive::settings(const std::string& case_id, std::size_t entry) const {
+Value Reader::settings(const std::string& case_id, std::size_t entry) const {
   return document(
       "SELECT json FROM cases JOIN outcomes ON case_id = cases.id "
       "JOIN settings ON settings.id = settings_id WHERE name = ? AND entry_id = ?",
       {case_id, rows_.at(entry)});
 }
 
-std::vector<CaseHistory> Archive::cases() const {
+std::vector<CaseHistory> Reader::cases() const {
   std::vector<CaseHistory> all;
   Statement outcomes =
       database_.prepare("SELECT entry_id, status = 'failed' FROM outcomes WHERE case_id = ?");
@@ -82,7 +82,7 @@ std::vector<CaseHistory> Archive::cases() const {
   return all;
 }
 
-Record Archive::read_series(const std::vector<std::int64_t>& series) const {
+StoredTrend Reader::read_series(const std::vector<std::int64_t>& series) const {
   Statement rows = database_.prepare(
       "SELECT entry_id, avg(value), count(*) FROM figures "
       "WHERE series_id = ? AND entry_id >= ? GROUP BY entry_id");
@@ -96,44 +96,46 @@ Record Archive::read_series(const std::vector<std::int64_t>& series) const {
       inverse_runs += 1 / rows.real(2);
     }
   }
-  Record record;
+  StoredTrend stored;
   for (std::size_t entry = 0; entry < means.size(); ++entry) {
     const std::optional<double>& mean = means[entry];
     if (!mean) continue;
-    record.trend.entries.push_back(entry);
-    record.trend.values.push_back(*mean);
+    stored.trend.entries.push_back(entry);
+    stored.trend.values.push_back(*mean);
   }
   if (inverse_runs > 0)
-    record.runs_per_entry = static_cast<double>(record.trend.values.size()) / inverse_runs;
-  return record;
+    stored.runs_per_entry = static_cast<double>(stored.trend.values.size()) / inverse_runs;
+  return stored;
 }
 
-std::optional<Record> Archive::record(const std::string& case_id, const std::string& metric) const {
+std::optional<StoredTrend> Reader::trend(const std::string& case_id,
+                                         const std::string& metric) const {
   Statement series = database_.prepare(
       "SELECT series.id, unit, scope, better FROM cases JOIN series ON case_id = cases.id "
       "WHERE name = ? AND metric = ?");
-  std::map<std::int64_t, Record> kinds;
+  std::map<std::int64_t, StoredTrend> candidates;
   for (series.with({case_id, metric}); series.next();) {
-    Record kind = read_series({series.integer(0)});
-    if (kind.trend.values.empty()) continue;
-    kind.trend.metric = metric;
-    kind.trend.unit = series.text(1);
-    kind.source = series.text(2);
-    if (!series.text(3).empty()) kind.trend.better = detail::decode<Better>(series.text(3));
-    kinds.emplace(series.integer(0), std::move(kind));
+    StoredTrend candidate = read_series({series.integer(0)});
+    if (candidate.trend.values.empty()) continue;
+    candidate.trend.metric = metric;
+    candidate.trend.unit = series.text(1);
+    candidate.source = series.text(2);
+    if (!series.text(3).empty()) candidate.trend.better = detail::decode<Better>(series.text(3));
+    candidates.emplace(series.integer(0), std::move(candidate));
   }
-  if (kinds.empty()) return std::nullopt;
-  Record newest = std::ranges::max_element(kinds, {}, [](const auto& kind) {
-                    return kind.second.trend.entries.back();
-                  })->second;
-  std::vector<std::int64_t> alike;
-  for (const auto& [id, kind] : kinds) {
-    if (kind.trend.unit == newest.trend.unit && are_alike(kind.source, newest.source))
-      alike.push_back(id);
+  if (candidates.empty()) return std::nullopt;
+  StoredTrend newest = std::ranges::max_element(candidates, {}, [](const auto& candidate) {
+                         return candidate.second.trend.entries.back();
+                       })->second;
+  std::vector<std::int64_t> matching;
+  for (const auto& [id, candidate] : candidates) {
+    if (candidate.trend.unit == newest.trend.unit &&
+        continues_trend(candidate.source, newest.source))
+      matching.push_back(id);
   }
-  newest.is_partial = alike.size() < kinds.size();
-  if (alike.size() == 1) return newest;
-  Record joined = read_series(alike);
+  newest.is_partial = matching.size() < candidates.size();
+  if (matching.size() == 1) return newest;
+  StoredTrend joined = read_series(matching);
   newest.trend.entries = std::move(joined.trend.entries);
   newest.trend.values = std::move(joined.trend.values);
   newest.runs_per_entry = joined.runs_per_entry;
