@@ -6,7 +6,7 @@
 
 #include "measure/aggregate.hpp"
 #include "runbench/compare.hpp"
-#include "search/interleaved_test.hpp"
+#include "search/ab/interleaving.hpp"
 
 namespace runbench::simulation {
 namespace {

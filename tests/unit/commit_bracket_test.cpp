@@ -1,4 +1,4 @@
-#include "search/commit_bracket.hpp"
+#include "search/bisect/strategy.hpp"
 
 #include "support/workspace.hpp"
 

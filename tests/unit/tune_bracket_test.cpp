@@ -1,4 +1,4 @@
-#include "search/tune_bracket.hpp"
+#include "search/tune/bracket.hpp"
 
 #include "support/workspace.hpp"
 

@@ -1,4 +1,4 @@
-#include "search/git_repository.hpp"
+#include "search/git/repository.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,8 @@
-#include "search/bisect_target.hpp"
+#include "search/bisect/strategy.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "measure/speed.hpp"
 
@@ -27,6 +28,9 @@ bool was_measured(Verdict verdict) {
   return verdict == Verdict::better || verdict == Verdict::same || verdict == Verdict::worse ||
          verdict == Verdict::unsure;
 }
+
+/// Each costs the most runs there can be, and their neighbours will be no clearer.
+constexpr int kMostUnsure = 3;
 
 }  // namespace
 
@@ -76,6 +80,38 @@ InterleavedTestRules rules_for(const BisectTarget& trail, const comparison::Roun
   return {.gates = {trail.gate}, .rounds = rounds, .needs_more = [=](const CaseComparison& judged) {
             return read_target(judged, trail).verdict == Verdict::unsure;
           }};
+}
+
+/// The middle of the widest untried stretch, so that a run of broken commits is not walked through.
+std::optional<std::size_t> CommitBracket::next() const {
+  std::size_t from = last_good_;
+  std::size_t widest = 1;
+  std::optional<std::size_t> middle;
+  const auto stretch_to = [&](std::size_t to) {
+    if (to - from > widest) {
+      widest = to - from;
+      middle = from + widest / 2;
+    }
+    from = to;
+  };
+  int unsure = 0;
+  for (const auto& [commit, verdict] : stepped_round_) {
+    if (commit < last_good_ || commit > first_bad_) continue;
+    if (verdict == Verdict::unsure && ++unsure == kMostUnsure) return std::nullopt;
+    stretch_to(commit);
+  }
+  stretch_to(first_bad_);
+  return middle;
+}
+
+void CommitBracket::record(std::size_t commit, Verdict verdict) {
+  if (verdict == Verdict::same) {
+    good_before_ = std::exchange(last_good_, commit);
+  } else if (verdict == Verdict::worse) {
+    first_bad_ = commit;
+  } else {
+    stepped_round_[commit] = verdict;
+  }
 }
 
 }  // namespace runbench::search

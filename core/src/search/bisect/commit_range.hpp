@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "runbench/bisect.hpp"
-#include "search/git_repository.hpp"
-#include "search/variant.hpp"
+#include "search/ab/variant.hpp"
+#include "search/git/repository.hpp"
 
 namespace runbench::search {
 

@@ -1,8 +1,8 @@
 // Refusals for variants that would run the same code although they are meant to differ.
 #pragma once
 
-#include "search/git_repository.hpp"
-#include "search/variant.hpp"
+#include "search/ab/variant.hpp"
+#include "search/git/repository.hpp"
 
 namespace runbench::search {
 

@@ -1,9 +1,9 @@
-#include "search/commit_range.hpp"
+#include "search/bisect/commit_range.hpp"
 
 #include <fmt/format.h>
 
 #include "launch/preflight.hpp"
-#include "search/work_tree.hpp"
+#include "search/git/work_tree.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;

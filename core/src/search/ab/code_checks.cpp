@@ -1,4 +1,4 @@
-#include "search/own_code.hpp"
+#include "search/ab/code_checks.hpp"
 
 #include <fmt/format.h>
 #include <re2/re2.h>

@@ -1,4 +1,4 @@
-#include "search/work_tree.hpp"
+#include "search/git/work_tree.hpp"
 
 #include <fmt/format.h>
 
@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kImportHook =
-#include "src/search/sitecustomize.py.inc"
+#include "src/search/git/sitecustomize.py.inc"
     ;
 
 /// What ends a path inside a longer word, such as a search path or a shell's command.

@@ -13,9 +13,9 @@
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
 #include "runbench/run.hpp"
-#include "search/tune_advice.hpp"
-#include "search/tune_bracket.hpp"
-#include "search/tune_planner.hpp"
+#include "search/tune/advice.hpp"
+#include "search/tune/bracket.hpp"
+#include "search/tune/planner.hpp"
 #include "suite/absolute_paths.hpp"
 #include "suite/matrix.hpp"
 

@@ -1,8 +1,8 @@
 // A duel between two variants, with real runs.
 #pragma once
 
-#include "search/interleaved_test.hpp"
-#include "search/variant.hpp"
+#include "search/ab/interleaving.hpp"
+#include "search/ab/variant.hpp"
 
 namespace runbench::search {
 

@@ -1,4 +1,4 @@
-#include "search/tune_advice.hpp"
+#include "search/tune/advice.hpp"
 
 #include <fmt/format.h>
 

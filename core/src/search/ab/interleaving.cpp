@@ -1,4 +1,4 @@
-#include "search/interleaved_test.hpp"
+#include "search/ab/interleaving.hpp"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "search/git_repository.hpp"
+#include "search/git/repository.hpp"
 #include "suite/planner.hpp"
 
 namespace runbench::search {

@@ -1,4 +1,4 @@
-#include "search/tune_planner.hpp"
+#include "search/tune/planner.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "search/ab_test.hpp"
+#include "search/ab/compare_variants.hpp"
 
 #include <fmt/format.h>
 
