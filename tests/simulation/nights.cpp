@@ -111,9 +111,10 @@ Tally simulate_ab(const Scenario& scenario, int nights, std::uint64_t seed) {
     Results b = night.blank_results();
     std::vector<comparison::Pair> pairs;
     for (std::size_t i = 0; i < a.cases.size(); ++i) pairs.push_back({&a.cases[i], &b.cases[i]});
-    return search::duel(a, b, pairs, {.gates = b.gates}, [&](const search::Turn& turn) {
-      return std::optional(night.run(turn.side, turn.case_index));
-    });
+    return search::run_interleaved(
+        a, b, pairs, {.gates = b.gates}, [&](const search::RunRequest& request) {
+          return std::optional(night.run(request.side, request.case_index));
+        });
   });
 }
 

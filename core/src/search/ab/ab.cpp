@@ -21,14 +21,14 @@ namespace runbench {
 namespace fs = std::filesystem;
 namespace search {
 
-/// What resuming needs besides the two result directories.
+/// The contents of `ab.json`: what a resume needs besides the two result directories.
 struct AbRecord {
   std::string directory;
   std::string repository;  ///< Empty unless the variants are revisions.
   std::string commit_a;
   std::string commit_b;
-  bool can_bisect = false;     ///< They differ in nothing else, and B descends from A.
-  bool has_one_build = false;  ///< They have the same commit and the same set-up.
+  bool can_bisect = false;     ///< Only the commits differ, and B descends from A.
+  bool has_one_build = false;  ///< Both have the same commit and the same set-up.
   Value ignored;
   int repeat = 1;
   int max_repeat = 0;
@@ -48,12 +48,13 @@ void fields(auto& io, AbRecord& self) {
 
 namespace {
 
-struct Contenders {
-  std::unique_ptr<Contender> a;
-  std::unique_ptr<Contender> b;
+struct Variants {
+  std::unique_ptr<Variant> a;
+  std::unique_ptr<Variant> b;
 };
 
-/// The parameters that a variant sets, and those that the suite itself ignores.
+/// Returns the parameters that the pairing ignores: those that a variant sets, and the suite's own
+/// `ignore`.
 Value ignored_parameters(const AbOptions& options, const suite::Sweep& a, const suite::Sweep& b) {
   Value::List names = b.config.judging.ignore;
   for (const AbOptions::Variant* variant : {&options.a, &options.b}) {
@@ -77,12 +78,12 @@ void check_cases_pair_up(const suite::Sweep& a, const suite::Sweep& b, const Val
   comparison::pair_cases(base, candidate, ignored, problems);
   if (problems.empty()) return;
   throw Error("the cases of A and B do not pair up: " + problems.front(),
-              "give a parameter that the suite sweeps one value with --a, and one with --b");
+              "to compare two values of a parameter that the suite sweeps, give one with --a and "
+              "the other with --b");
 }
 
 /// Before the first run, refuses sides that are meant to differ and would run the same code.
-void check_sides_are_apart(Contender& a, Contender& b, const AbRecord& record,
-                           const fs::path& root) {
+void check_variants_differ(Variant& a, Variant& b, const AbRecord& record, const fs::path& root) {
   if (record.commit_a != record.commit_b) {
     const GitRepository repository = named_repository(record.repository);
     const RevisionPair revisions{repository, record.commit_a, record.commit_b};
@@ -99,12 +100,12 @@ void check_sides_are_apart(Contender& a, Contender& b, const AbRecord& record,
   }
 }
 
-NextStep step_after_ab(const AbTest& contest, const AbRecord& record, const fs::path& root) {
+NextStep step_after_ab(const AbTest& test, const AbRecord& record, const fs::path& root) {
   const std::string directory = comparison::display_path(root);
-  const Outcome verdict = contest.comparison.verdict;
-  if (contest.was_cut_short) return comparison::next_step("to go on", {"resume", directory});
+  const Outcome verdict = test.comparison.verdict;
+  if (test.was_interrupted) return comparison::next_step("to continue", {"resume", directory});
   if (verdict == Outcome::unsure) {
-    const int runs = comparison::runs_to_advise(contest.comparison, 2 * record.max_repeat);
+    const int runs = comparison::runs_to_advise(test.comparison, 2 * record.max_repeat);
     return comparison::next_step("to give the unsure cases more runs",
                                  {"resume", directory, "--max-repeat", std::to_string(runs)});
   }
@@ -113,7 +114,7 @@ NextStep step_after_ab(const AbTest& contest, const AbRecord& record, const fs::
                                  {"baseline", directory, "-o", "baseline.json"});
   }
   if (verdict == Outcome::incomplete &&
-      (has_failed_case(*contest.comparison.base) || has_failed_case(*contest.comparison.candidate)))
+      (has_failed_case(*test.comparison.base) || has_failed_case(*test.comparison.candidate)))
     return comparison::next_step("to try the failed runs again",
                                  {"resume", directory, "--retry-failed"});
   if (verdict == Outcome::regression && record.can_bisect) {
@@ -125,39 +126,40 @@ NextStep step_after_ab(const AbTest& contest, const AbRecord& record, const fs::
   return comparison::next_step("to see each run", {"report", directory, "-o", "ab.html"});
 }
 
-/// B's directory holds the verdict, as it would after a run with A as its baseline.
-void store_verdict(Comparison& comparison, const Contenders& contenders, SearchContext& context) {
-  for (const Contender* contender : {contenders.a.get(), contenders.b.get()}) {
-    Results results = contender->directory().stored_runs();
-    if (contender == contenders.b.get()) results.comparison = comparison;
-    contender->directory().store_summary(results);
+/// Stores the verdict in B's directory, as a run with A as its baseline would.
+void store_verdict(Comparison& comparison, const Variants& variants, SearchContext& context) {
+  for (const Variant* variant : {variants.a.get(), variants.b.get()}) {
+    Results results = variant->directory().stored_runs();
+    if (variant == variants.b.get()) results.comparison = comparison;
+    variant->directory().store_summary(results);
     api::write_result_files(results, context.registry, context.observer);
   }
-  write_comparison_files(comparison, contenders.b->directory().root(), context.registry,
+  write_comparison_files(comparison, variants.b->directory().root(), context.registry,
                          context.observer);
   auto judged = std::make_shared<Results>(*comparison.candidate);
   judged->comparison = comparison;
   comparison.candidate = std::move(judged);
 }
 
-Comparison execute_ab(const Contenders& contenders, const AbRecord& record, const fs::path& root,
+Comparison execute_ab(const Variants& variants, const AbRecord& record, const fs::path& root,
                       SearchContext& context) {
   return launch::with_errors_as_aborted(root, [&] {
-    Contender& a = *contenders.a;
-    Contender& b = *contenders.b;
+    Variant& a = *variants.a;
+    Variant& b = *variants.b;
     if (set_up_or_abort(a, context) && set_up_or_abort(b, context) && !a.has_runs())
-      check_sides_are_apart(a, b, record, root);
+      check_variants_differ(a, b, record, root);
     const InterleavedTestRules rules{ab_test_gates(b.directory().sweep()),
                                      ab_test_rounds({.repeat = record.repeat}, record.max_repeat),
                                      b.policy().fail_fast};
-    AbTest contest = run_ab_test(a, b, {rules, record.ignored}, context);
-    contest.comparison.next = step_after_ab(contest, record, root);
-    store_verdict(contest.comparison, contenders, context);
-    return std::move(contest.comparison);
+    AbTest test = run_ab_test(a, b, {rules, record.ignored}, context);
+    test.comparison.next = step_after_ab(test, record, root);
+    store_verdict(test.comparison, variants, context);
+    return std::move(test.comparison);
   });
 }
 
-/// Fills in the record's part that is about git.
+/// Resolves the variants' revisions into the record. Returns their repository, if they have
+/// revisions.
 std::optional<GitRepository> find_revisions(const AbOptions& options, const Value& document,
                                             AbRecord& record, SearchContext& context) {
   if (options.a.revision.empty() != options.b.revision.empty())
@@ -198,7 +200,7 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
       record.commit_a == record.commit_b &&
       detail::encode(a.planned.sweep.plan.setup) == detail::encode(b.planned.sweep.plan.setup);
 
-  Contenders contenders;
+  Variants variants;
   const auto fill = [&](const fs::path& root) {
     store::write_suite_file(root, b.document, b.planned.environment);
     const auto enter = [&](const char* name, CheckedSuite& side, const std::string& commit) {
@@ -209,14 +211,14 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
         side.planned = plan_in_tree(side.document, *repository, tree, loader::catalog_of(registry),
                                     context.observer);
       }
-      return Contender::create(name, root / folder, std::move(side.planned), context);
+      return Variant::create(name, root / folder, std::move(side.planned), context);
     };
-    contenders = {enter("A", a, record.commit_a), enter("B", b, record.commit_b)};
+    variants = {enter("A", a, record.commit_a), enter("B", b, record.commit_b)};
     record.directory = root;
     store::write_document(root / store::kAbFile, record, formats::Durability::machine);
   };
   const store::DirectoryLock lock = start_search(suite, "ab", context.observer, fill);
-  return execute_ab(contenders, record, lock.directory, context);
+  return execute_ab(variants, record, lock.directory, context);
 }
 
 bool holds_ab(const fs::path& directory) { return fs::exists(directory / store::kAbFile); }
@@ -231,11 +233,11 @@ Comparison resume_ab(const fs::path& directory, const ResumeOptions& options, Re
   if (!record.repository.empty()) check_has_not_moved(record.directory, root);
 
   SearchContext context{registry, RelabelingObserver(observer), stop, options.budget, options};
-  const Contenders contenders{Contender::open("A", root / "a", context),
-                              Contender::open("B", root / "b", context)};
+  const Variants variants{Variant::open("A", root / "a", context),
+                          Variant::open("B", root / "b", context)};
   record.max_repeat = ab_test_rounds({}, options.max_repeat.value_or(record.max_repeat)).last;
   store::write_document(root / store::kAbFile, record);
-  return execute_ab(contenders, record, root, context);
+  return execute_ab(variants, record, root, context);
 }
 
 }  // namespace runbench

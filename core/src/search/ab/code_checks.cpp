@@ -22,7 +22,7 @@ using formats::relative_inside;
 using launch::FileKind;
 using launch::Reference;
 
-constexpr const char* kBuildApart =
+constexpr const char* kSeparateBuildsHint =
     "have each set-up build or install under {result_dir}, and have the job run it from there";
 
 Value encoded_jobs(const suite::Sweep& sweep) {
@@ -31,15 +31,16 @@ Value encoded_jobs(const suite::Sweep& sweep) {
   return plans;
 }
 
-const Command& first_trainer(const Contender& contender) {
-  return loader::trainer_of(contender.directory().sweep().plan.cases.front().plan);
+const Command& first_trainer(const Variant& variant) {
+  return loader::trainer_of(variant.directory().sweep().plan.cases.front().plan);
 }
 
-/// The trainer's command and the shell scripts that it leads to, by how a message names each.
-std::map<std::string, std::string> shell_texts(const Contender& contender,
+/// Returns the text of the trainer's command and of its shell scripts, by the name that messages
+/// use.
+std::map<std::string, std::string> shell_texts(const Variant& variant,
                                                const launch::CodeFiles& code) {
   std::vector<std::string> words;
-  for (const Word& word : first_trainer(contender).argv) words.push_back(word.shown());
+  for (const Word& word : first_trainer(variant).argv) words.push_back(word.shown());
   std::map<std::string, std::string> texts{{"the command", formats::join(words, " ")}};
   for (const auto& [path, file] : code.files) {
     if (file.reference != Reference::nearby && file.kind == FileKind::script &&
@@ -49,8 +50,8 @@ std::map<std::string, std::string> shell_texts(const Contender& contender,
   return texts;
 }
 
-/// The directories in which the job's Python looks before it looks among the installed packages.
-std::set<fs::path> import_directories(const Contender& contender, const launch::CodeFiles& code) {
+/// Returns the directories that the job's Python searches before the installed packages.
+std::set<fs::path> import_directories(const Variant& variant, const launch::CodeFiles& code) {
   static const RE2 starts_in_cwd(R"(python[0-9.]*\s+(-\w+\s+)*-[cm]|torchrun.*\s-m\s)");
   std::set<fs::path> directories;
   for (const auto& [path, file] : code.files) {
@@ -58,16 +59,16 @@ std::set<fs::path> import_directories(const Contender& contender, const launch::
         !path.ends_with("/setup.py"))
       directories.insert(fs::path(path).parent_path());
   }
-  for (const auto& [name, text] : shell_texts(contender, code)) {
+  for (const auto& [name, text] : shell_texts(variant, code)) {
     if (RE2::PartialMatch(text, starts_in_cwd))
-      directories.insert(first_trainer(contender).cwd.shown());
+      directories.insert(first_trainer(variant).cwd.shown());
   }
   for (const auto& [name, python] : code.pythons)
     directories.insert(python.sources.begin(), python.sources.end());
   return directories;
 }
 
-/// Whether the shell text starts Python in a way that skips the start-up hook.
+/// Returns whether the shell text starts Python in a way that skips the start-up hook.
 bool drops_python_path(const std::string& text) {
   static const RE2 ignores(R"(python[0-9.]*\s+(-\w+\s+)*-[a-zA-Z]*[IE]|unset\s+PYTHONPATH\b)");
   static const RE2 assigns(R"((?m)^[^#\n]*?\bPYTHONPATH=(\S*))");
@@ -80,11 +81,11 @@ bool drops_python_path(const std::string& text) {
 
 class RevisionCheck {
  public:
-  RevisionCheck(const Contender& contender, fs::path tree, const RevisionPair& revisions)
-      : contender_(contender),
+  RevisionCheck(const Variant& variant, fs::path tree, const RevisionPair& revisions)
+      : contender_(variant),
         tree_(std::move(tree)),
         revisions_(revisions),
-        code_(launch::find_code(contender.directory(), contender.environment())) {}
+        code_(launch::find_code(variant.directory(), variant.environment())) {}
 
   void check() const {
     for (const auto& [path, file] : code_.files) check_file(path, file);
@@ -99,7 +100,8 @@ class RevisionCheck {
   }
 
  private:
-  /// The search's own directory may lie in the checkout, and is no part of it.
+  /// Returns the path relative to the checkout, if it is in there. The search's own directory and
+  /// installed packages do not count.
   std::optional<fs::path> in_checkout(const fs::path& path) const {
     const fs::path real = fs::weakly_canonical(path);
     if (relative_inside(real, tree_.parent_path().parent_path()) ||
@@ -108,7 +110,7 @@ class RevisionCheck {
     return relative_inside(real, revisions_.repository.root());
   }
 
-  /// An untracked Python script may drive both revisions, since its imports are redirected.
+  /// Both revisions may share an untracked Python script, because its imports are redirected.
   void check_file(const fs::path& path, const launch::CodeFile& file) const {
     if (file.reference == Reference::nearby || !launch::is_code(file.kind)) return;
     const auto inside = in_checkout(path);
@@ -144,7 +146,7 @@ class RevisionCheck {
     }
   }
 
-  const Contender& contender_;
+  const Variant& contender_;
   fs::path tree_;
   const RevisionPair& revisions_;
   launch::CodeFiles code_;
@@ -155,25 +157,26 @@ class RevisionCheck {
 void check_jobs_differ(const suite::Planned& a, const suite::Planned& b) {
   if (encoded_jobs(a.sweep) != encoded_jobs(b.sweep) || a.environment != b.environment) return;
   if (detail::encode(a.sweep.plan.setup) == detail::encode(b.sweep.plan.setup)) {
-    throw Error("the settings of A and B differ, but not in anything that the jobs run",
-                "check their names; to test a variant against itself, give both sides the same");
+    throw Error(
+        "the settings of A and B differ, but not in anything that the jobs run",
+        "check their names; to test a variant against itself, give both sides the same settings");
   }
   if (system::refers_to(b.sweep.plan.cases.front().plan, Word::Kind::result_dir)) return;
   throw Error("A and B differ only in their set-ups, so the jobs of both would run one build",
-              kBuildApart);
+              kSeparateBuildsHint);
 }
 
-void check_build_is_kept(const Contender& earlier, const Contender& later) {
+void check_build_is_kept(const Variant& earlier, const Variant& later) {
   if (later.directory().sweep().plan.setup.commands.empty()) return;
   const auto changes = launch::code_changes(earlier.directory(), earlier.environment(),
                                             launch::CheckPoint::after_set_up);
   if (changes.empty()) return;
   throw Aborted(fmt::format("the set-up of {} replaced what {} runs: {}", later.name(),
                             earlier.name(), launch::list_changes(changes)),
-                kBuildApart);
+                kSeparateBuildsHint);
 }
 
-void check_imports_are_own(const Contender& one, const Contender& other) {
+void check_imports_are_own(const Variant& one, const Variant& other) {
   const fs::path own = fs::weakly_canonical(first_trainer(one).cwd.shown());
   const fs::path theirs = fs::weakly_canonical(first_trainer(other).cwd.shown());
   if (own == theirs) return;
@@ -184,16 +187,16 @@ void check_imports_are_own(const Contender& one, const Contender& other) {
     if (!inside || relative_inside(source, own)) continue;
     const fs::path counterpart = fs::weakly_canonical(own / *inside);
     if (!fs::is_directory(counterpart) || searched.contains(counterpart)) continue;
-    throw Aborted(
-        fmt::format("{} would use the code of {}, in '{}'", one.name(), other.name(),
-                    source.string()),
-        fmt::format("put each variant's own first, as with --env PYTHONPATH={}", inside->string()));
+    throw Aborted(fmt::format("{} would use the code of {}, in '{}'", one.name(), other.name(),
+                              source.string()),
+                  fmt::format("put each variant's own directory first, as with --env PYTHONPATH={}",
+                              inside->string()));
   }
 }
 
-void check_runs_own_revision(const Contender& contender, const fs::path& tree,
+void check_runs_own_revision(const Variant& variant, const fs::path& tree,
                              const RevisionPair& revisions) {
-  RevisionCheck(contender, tree, revisions).check();
+  RevisionCheck(variant, tree, revisions).check();
 }
 
 }  // namespace runbench::search

@@ -1,4 +1,4 @@
-// Refusals for variants that would run the same code although they are meant to differ.
+// Refuses variants that are meant to differ but would run the same code.
 #pragma once
 
 #include "search/ab/variant.hpp"
@@ -6,15 +6,15 @@
 
 namespace runbench::search {
 
-/// For variants that differ in their settings alone. Throws if their jobs cannot differ.
+/// Throws if two variants with different settings have identical jobs.
 void check_jobs_differ(const suite::Planned& a, const suite::Planned& b);
 
 /// Throws `Aborted` if the set-up of `later` has replaced what `earlier` runs.
-void check_build_is_kept(const Contender& earlier, const Contender& later);
+void check_build_is_kept(const Variant& earlier, const Variant& later);
 
-/// For variants that differ in their settings alone, after their set-ups. Throws `Aborted` if one
-/// would import from the working directory of the other, as through an editable install.
-void check_imports_are_own(const Contender& one, const Contender& other);
+/// Throws `Aborted` if `one` would import from the working directory of `other`, as through an
+/// editable install. Call this after the set-ups, for variants that are not revisions.
+void check_imports_are_own(const Variant& one, const Variant& other);
 
 /// Two different commits of a repository.
 struct RevisionPair {
@@ -23,9 +23,9 @@ struct RevisionPair {
   std::string second;
 };
 
-/// After its set-up. Throws `Aborted` if a variant whose clone is `tree` would run code that was
-/// built, installed or left in the user's checkout.
-void check_runs_own_revision(const Contender& contender, const std::filesystem::path& tree,
+/// Throws `Aborted` if a variant whose clone is `tree` would run code that was built, installed or
+/// left in the user's checkout. Call this after its set-up.
+void check_runs_own_revision(const Variant& variant, const std::filesystem::path& tree,
                              const RevisionPair& revisions);
 
 }  // namespace runbench::search

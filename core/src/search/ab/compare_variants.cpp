@@ -12,24 +12,25 @@
 namespace runbench::search {
 namespace {
 
-/// In GiB. What the loader and the allocator happen to touch is more than 2% of a small process.
+/// In GiB. Host memory varies by up to 16 MiB between runs, which is over 2% of a small process.
 constexpr double kHostMemorySlack = 16.0 / 1024;
 
-Results entrants(const Contender& contender, const AbTestSettings& terms,
-                 std::vector<std::size_t>& indices) {
-  Results results = contender.blank_results();
-  results.gates = terms.rules.gates;
+/// Returns the variant's selected cases without runs, and appends their `indices` in its plan.
+Results selected_cases(const Variant& variant, const AbTestSettings& settings,
+                       std::vector<std::size_t>& indices) {
+  Results results = variant.blank_results();
+  results.gates = settings.rules.gates;
   std::vector<CaseResult> all = std::exchange(results.cases, {});
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (!terms.case_id.empty() && all[i].id != terms.case_id) continue;
+    if (!settings.case_id.empty() && all[i].id != settings.case_id) continue;
     indices.push_back(i);
     results.cases.push_back(std::move(all[i]));
   }
   return results;
 }
 
-/// A baseline may hold a failure that its owner accepted. A search has none, so a case that the
-/// base failed was compared with nothing.
+/// A baseline may hold a failure that its owner has accepted, but a search accepts none. A case
+/// that the base failed therefore makes the comparison `incomplete`.
 void reject_failures_of_base(Comparison& comparison, const std::string& base_name) {
   for (const CaseResult& base : comparison.base->cases) {
     const auto judged = std::ranges::find(comparison.cases, base.id, &CaseComparison::base_id);
@@ -68,7 +69,7 @@ std::vector<Gate> ab_test_gates(const suite::Sweep& sweep) {
 
 comparison::Rounds ab_test_rounds(const suite::Policy& policy, std::optional<int> max_repeat) {
   if (max_repeat && *max_repeat < 2)
-    throw Error("it takes two runs a side to see any noise, so --max-repeat must be 2 or more");
+    throw Error("--max-repeat must be 2 or more, because noise cannot be estimated from one run");
   if (max_repeat > suite::kMaxRepeat)
     throw Error(fmt::format("--max-repeat may be at most {}", suite::kMaxRepeat));
   comparison::Rounds rounds;
@@ -77,65 +78,65 @@ comparison::Rounds ab_test_rounds(const suite::Policy& policy, std::optional<int
   return rounds;
 }
 
-AbTest run_ab_test(Contender& a, Contender& b, const AbTestSettings& terms,
-                   SearchContext& context) {
+AbTest run_ab_test(Variant& a, Variant& b, const AbTestSettings& settings, SearchContext& context) {
   std::vector<std::size_t> in_a;
   std::vector<std::size_t> in_b;
-  Results base = entrants(a, terms, in_a);
-  Results candidate = entrants(b, terms, in_b);
-  const std::vector<std::string> curves = suite::curves_for(terms.rules.gates);
+  Results base = selected_cases(a, settings, in_a);
+  Results candidate = selected_cases(b, settings, in_b);
+  const std::vector<std::string> curves = suite::curves_for(settings.rules.gates);
 
-  AbTest contest;
+  AbTest test;
   bool has_checked_code = false;
-  const auto play = [&](const Turn& turn) -> std::optional<RunResult> {
-    Contender& contender = turn.side == Side::a ? a : b;
-    const std::size_t index = (turn.side == Side::a ? in_a : in_b)[turn.case_index];
+  const auto run_one = [&](const RunRequest& request) -> std::optional<RunResult> {
+    Variant& variant = request.side == Side::a ? a : b;
+    const std::size_t index = (request.side == Side::a ? in_a : in_b)[request.case_index];
     const bool must_end =
-        context.stop.stop_requested() || (turn.opens_pair && context.is_over_budget());
-    context.observer.announce_as(
-        {.number = turn.number, .total = turn.total, .variant = contender.name()});
-    const bool is_new = !contender.has_stored_next_run(index);
+        context.stop.stop_requested() || (request.opens_pair && context.is_over_budget());
+    context.observer.set_label(
+        {.number = request.number, .total = request.total, .variant = variant.name()});
+    const bool is_new = !variant.has_stored_next_run(index);
     if (is_new && !must_end && !std::exchange(has_checked_code, true)) {
       a.check_code_is_unchanged();
       b.check_code_is_unchanged();
     }
-    auto result = is_new && must_end ? std::nullopt : contender.next_run(index, curves);
-    contest.was_cut_short = !result;
+    auto result = is_new && must_end ? std::nullopt : variant.next_run(index, curves);
+    test.was_interrupted = !result;
     return result;
   };
-  std::vector<std::string> said_again_below;
-  duel(base, candidate, comparison::pair_cases(base, candidate, terms.ignored, said_again_below),
-       terms.rules, play);
+  std::vector<std::string> repeated_warnings;
+  run_interleaved(base, candidate,
+                  comparison::pair_cases(base, candidate, settings.ignored, repeated_warnings),
+                  settings.rules, run_one);
 
   base.provenance = a.directory().provenance();  // Under Slurm, the first run records it.
   candidate.provenance = b.directory().provenance();
   // The results already hold the gates, and only the selected cases.
   const suite::Config& config = b.directory().sweep().config;
   const suite::Config judging{.options = config.options,
-                              .judging = {.ignore = terms.ignored.list(),
+                              .judging = {.ignore = settings.ignored.list(),
                                           .subset = config.judging.subset,
                                           .strict = config.judging.strict}};
-  contest.comparison = comparison::compare_on({.rounds = terms.rules.rounds}, std::move(base),
-                                              std::move(candidate), judging, context.registry);
-  reject_failures_of_base(contest.comparison, a.name());
-  if (contest.was_cut_short && context.is_over_budget()) {
-    contest.comparison.warnings.emplace_back("the budget ran out");
-  } else if (contest.was_cut_short && !context.stop.stop_requested()) {
-    contest.comparison.warnings.emplace_back("a run was cut off, and the search with it");
-    contest.comparison.verdict = Outcome::incomplete;
+  test.comparison = comparison::compare_on({.rounds = settings.rules.rounds}, std::move(base),
+                                           std::move(candidate), judging, context.registry);
+  reject_failures_of_base(test.comparison, a.name());
+  if (test.was_interrupted && context.is_over_budget()) {
+    test.comparison.warnings.emplace_back("the budget ran out");
+  } else if (test.was_interrupted && !context.stop.stop_requested()) {
+    test.comparison.warnings.emplace_back("a run was interrupted, so the search stopped");
+    test.comparison.verdict = Outcome::incomplete;
   }
-  return contest;
+  return test;
 }
 
 bool has_failed_case(const Results& side) {
   return std::ranges::any_of(side.cases, measure::counts_as_failed);
 }
 
-bool set_up_or_abort(Contender& contender, SearchContext& context) {
-  const std::optional<Failure> failure = contender.set_up();
+bool set_up_or_abort(Variant& variant, SearchContext& context) {
+  const std::optional<Failure> failure = variant.set_up();
   if (context.stop.stop_requested()) return false;
   if (!failure) return true;
-  throw Aborted(fmt::format("the set-up of {} failed: {}", contender.name(), failure->message),
+  throw Aborted(fmt::format("the set-up of {} failed: {}", variant.name(), failure->message),
                 failure->file.empty() ? failure->hint : "its log is " + failure->file);
 }
 

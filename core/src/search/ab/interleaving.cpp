@@ -15,31 +15,32 @@ class InterleavedTest {
                   const InterleavedTestRules& rules)
       : a_(a), b_(b), pairs_(pairs), rules_(rules), gates_(pairs.size(), rules.gates) {}
 
-  std::vector<CaseComparison> fight(const RunCallback& play) {
-    for (bool goes_on = true;;) {
+  std::vector<CaseComparison> run(const RunCallback& run_one) {
+    for (bool should_continue = true;;) {
       measure::aggregate(a_);
       measure::aggregate(b_);
       std::vector<CaseComparison> verdicts =
           comparison::judge_cases(pairs_, gates_, {.rounds = rules_.rounds});
-      const std::vector<std::size_t> open = open_pairs(verdicts);
-      if (!goes_on || open.empty()) return verdicts;
-      goes_on = play_round(open, play);
+      const std::vector<std::size_t> undecided = undecided_pairs(verdicts);
+      if (!should_continue || undecided.empty()) return verdicts;
+      should_continue = run_round(undecided, run_one);
     }
   }
 
  private:
-  std::vector<std::size_t> open_pairs(const std::vector<CaseComparison>& verdicts) const {
-    std::vector<std::size_t> open;
+  std::vector<std::size_t> undecided_pairs(const std::vector<CaseComparison>& verdicts) const {
+    std::vector<std::size_t> undecided;
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
       const Verdict verdict = verdicts[i].verdict;
       if (rules_.fail_fast && (verdict == Verdict::worse || verdict == Verdict::newly_failed))
         return {};
-      if (pairs_[i].candidate != nullptr && is_open(pairs_[i], verdicts[i])) open.push_back(i);
+      if (pairs_[i].candidate != nullptr && needs_a_round(pairs_[i], verdicts[i]))
+        undecided.push_back(i);
     }
-    return open;
+    return undecided;
   }
 
-  bool is_open(const comparison::Pair& pair, const CaseComparison& judged) const {
+  bool needs_a_round(const comparison::Pair& pair, const CaseComparison& judged) const {
     const auto runs = static_cast<int>(pair.candidate->runs.size());
     if (runs == 0) return true;
     if (pair.base != nullptr && measure::counts_as_failed(*pair.base)) return false;
@@ -48,34 +49,36 @@ class InterleavedTest {
     return runs < rules_.rounds.last && rules_.needs_more(judged);
   }
 
-  /// A case that only B has runs alone, to show that it passes.
-  std::vector<Turn> turns_of(std::size_t index) const {
+  /// A case that only B has runs once, to show that it passes.
+  std::vector<RunRequest> requests_for(std::size_t index) const {
     const auto [base, candidate] = pairs_[index];
-    std::vector<Turn> turns{{Side::b, static_cast<std::size_t>(candidate - b_.cases.data())}};
-    if (base == nullptr) return turns;
-    const bool a_leads = (index + candidate->runs.size()) % 2 == 0;
-    turns.insert(a_leads ? turns.begin() : turns.end(),
-                 {Side::a, static_cast<std::size_t>(base - a_.cases.data())});
-    turns.back().opens_pair = false;
-    return turns;
+    std::vector<RunRequest> requests{
+        {Side::b, static_cast<std::size_t>(candidate - b_.cases.data())}};
+    if (base == nullptr) return requests;
+    const bool a_is_first = (index + candidate->runs.size()) % 2 == 0;
+    requests.insert(a_is_first ? requests.begin() : requests.end(),
+                    {Side::a, static_cast<std::size_t>(base - a_.cases.data())});
+    requests.back().opens_pair = false;
+    return requests;
   }
 
-  /// A run counts only once its partner has ended too.
-  bool play_round(const std::vector<std::size_t>& open, const RunCallback& play) {
+  /// Returns false if the test was ended. A run counts only if the other run of its pair has ended
+  /// too.
+  bool run_round(const std::vector<std::size_t>& undecided, const RunCallback& run_one) {
     std::size_t total = 0;
-    for (const std::size_t index : open) total += pairs_[index].has_both_sides() ? 2 : 1;
+    for (const std::size_t index : undecided) total += pairs_[index].has_both_sides() ? 2 : 1;
     std::size_t number = 0;
-    for (const std::size_t index : open) {
-      std::vector<std::pair<CaseResult*, RunResult>> played;
-      for (Turn& turn : turns_of(index)) {
-        turn.number = ++number;
-        turn.total = total;
-        std::optional<RunResult> result = play(turn);
+    for (const std::size_t index : undecided) {
+      std::vector<std::pair<CaseResult*, RunResult>> finished;
+      for (RunRequest& request : requests_for(index)) {
+        request.number = ++number;
+        request.total = total;
+        std::optional<RunResult> result = run_one(request);
         if (!result) return false;
-        played.emplace_back(&(turn.side == Side::a ? a_ : b_).cases[turn.case_index],
-                            *std::move(result));
+        finished.emplace_back(&(request.side == Side::a ? a_ : b_).cases[request.case_index],
+                              *std::move(result));
       }
-      for (auto& [point, result] : played) point->runs.push_back(std::move(result));
+      for (auto& [point, result] : finished) point->runs.push_back(std::move(result));
     }
     return true;
   }
@@ -89,7 +92,8 @@ class InterleavedTest {
 
 }  // namespace
 
-/// A gain rules out a loss long before it is certain itself, and must not end as merely the same.
+/// An improvement rules out a regression long before it is significant itself. Such a case keeps
+/// running, so that it does not end as `same`.
 bool is_undecided(const CaseComparison& judged) {
   return judged.verdict == Verdict::unsure ||
          (judged.verdict == Verdict::same &&
@@ -98,9 +102,11 @@ bool is_undecided(const CaseComparison& judged) {
           }));
 }
 
-std::vector<CaseComparison> duel(Results& a, Results& b, const std::vector<comparison::Pair>& pairs,
-                                 const InterleavedTestRules& rules, const RunCallback& play) {
-  return InterleavedTest(a, b, pairs, rules).fight(play);
+std::vector<CaseComparison> run_interleaved(Results& a, Results& b,
+                                            const std::vector<comparison::Pair>& pairs,
+                                            const InterleavedTestRules& rules,
+                                            const RunCallback& run_one) {
+  return InterleavedTest(a, b, pairs, rules).run(run_one);
 }
 
 }  // namespace runbench::search

@@ -1,4 +1,5 @@
-// The order of interleaved runs, and the rule for when a case has had enough. It starts no process.
+// Decides the order of interleaved runs, and when a case has had enough of them. It starts no
+// process, so a simulation can drive it.
 #pragma once
 
 #include <functional>
@@ -11,19 +12,19 @@ namespace runbench::search {
 
 enum class Side { a, b };
 
-/// One run that a duel asks for.
-struct Turn {
+/// One run that the test asks for.
+struct RunRequest {
   Side side = Side::a;
-  std::size_t case_index = 0;  ///< Among the cases of that side.
-  bool opens_pair = true;      ///< If not, the other side has just run the same case.
-  std::size_t number = 0;      ///< From 1, among the runs of this round.
+  std::size_t case_index = 0;  ///< An index into the cases of that side.
+  bool opens_pair = true;      ///< If false, the other side has just run the same case.
+  std::size_t number = 0;      ///< The position in this round, from 1.
   std::size_t total = 0;
 };
 
-/// Returns the run's result, or nothing to end the duel.
-using RunCallback = std::function<std::optional<RunResult>(const Turn&)>;
+/// Does the run and returns its result, or nothing to end the test.
+using RunCallback = std::function<std::optional<RunResult>(const RunRequest&)>;
 
-/// Whether more runs could change the verdict in a way that matters.
+/// Returns whether more runs could change the verdict to `worse`, `same` or `better`.
 bool is_undecided(const CaseComparison& judged);
 
 struct InterleavedTestRules {
@@ -33,11 +34,13 @@ struct InterleavedTestRules {
   std::function<bool(const CaseComparison&)> needs_more = is_undecided;
 };
 
-/// Adds runs to the cases of `a` and `b`, which start with none and which `pairs` point into. In
-/// each round every undecided case runs once on either side, and the side that goes first
-/// alternates. What it asks for depends only on the results so far, so playing stored results back
-/// resumes it. Returns a verdict for each pair.
-std::vector<CaseComparison> duel(Results& a, Results& b, const std::vector<comparison::Pair>& pairs,
-                                 const InterleavedTestRules& rules, const RunCallback& play);
+/// Adds runs to the cases of `a` and `b`, and returns a verdict for each pair. The cases must start
+/// with no runs, and `pairs` must point into them. In each round, every undecided case runs once on
+/// each side, and the side that goes first alternates. The requests depend only on the results so
+/// far, so a test resumes by replaying its stored results.
+std::vector<CaseComparison> run_interleaved(Results& a, Results& b,
+                                            const std::vector<comparison::Pair>& pairs,
+                                            const InterleavedTestRules& rules,
+                                            const RunCallback& run_one);
 
 }  // namespace runbench::search

@@ -11,27 +11,25 @@ namespace runbench::search {
 namespace fs = std::filesystem;
 
 void RelabelingObserver::note(const std::string& message) {
-  if (said_.insert(message).second) audience_.note(message);
+  if (seen_.insert(message).second) target_.note(message);
 }
 
 void RelabelingObserver::warning(const std::string& message) {
-  if (said_.insert(message).second) audience_.warning(message);
+  if (seen_.insert(message).second) target_.warning(message);
 }
 
-void RelabelingObserver::run_started(const RunLabel& run) {
-  audience_.run_started(relabelled(run));
-}
+void RelabelingObserver::run_started(const RunLabel& run) { target_.run_started(relabelled(run)); }
 
 void RelabelingObserver::run_queued(const RunLabel& run, const std::string& job_id) {
-  audience_.run_queued(relabelled(run), job_id);
+  target_.run_queued(relabelled(run), job_id);
 }
 
 void RelabelingObserver::run_progressed(const RunLabel& run, const RunProgress& progress) {
-  audience_.run_progressed(relabelled(run), progress);
+  target_.run_progressed(relabelled(run), progress);
 }
 
 void RelabelingObserver::run_finished(const RunLabel& run, const RunResult& result) {
-  audience_.run_finished(relabelled(run), result);
+  target_.run_finished(relabelled(run), result);
 }
 
 RunLabel RelabelingObserver::relabelled(const RunLabel& run) const {
@@ -43,8 +41,8 @@ bool SearchContext::is_over_budget() const {
          std::chrono::steady_clock::now() - start > std::chrono::duration<double>(*budget);
 }
 
-std::unique_ptr<Contender> Contender::create(std::string name, const fs::path& root,
-                                             suite::Planned planned, SearchContext& context) {
+std::unique_ptr<Variant> Variant::create(std::string name, const fs::path& root,
+                                         suite::Planned planned, SearchContext& context) {
   // The search starts its runs one by one, and needs each result before it chooses the next run.
   planned.config.policy.pack = planned.config.policy.detach = false;
   launch::preflight(planned, context.observer);
@@ -54,27 +52,27 @@ std::unique_ptr<Contender> Contender::create(std::string name, const fs::path& r
   formats::make_directories(root);
   auto session = launch::Session::start(store::lock_existing(root), std::move(planned),
                                         {context.registry, context.observer, context.stop});
-  return std::unique_ptr<Contender>(new Contender(std::move(name), std::move(session), context));
+  return std::unique_ptr<Variant>(new Variant(std::move(name), std::move(session), context));
 }
 
-std::unique_ptr<Contender> Contender::open(std::string name, const fs::path& root,
-                                           SearchContext& context) {
+std::unique_ptr<Variant> Variant::open(std::string name, const fs::path& root,
+                                       SearchContext& context) {
   Value overrides = context.changes.overrides;
   for (const auto member : {&suite::Policy::pack, &suite::Policy::detach})
     overrides.set(suite::key_of(member), false);
   auto session =
       launch::Session::resume(root, overrides, {context.registry, context.observer, context.stop});
-  return std::unique_ptr<Contender>(new Contender(std::move(name), std::move(session), context));
+  return std::unique_ptr<Variant>(new Variant(std::move(name), std::move(session), context));
 }
 
-std::optional<Failure> Contender::set_up() {
+std::optional<Failure> Variant::set_up() {
   if (!directory().sweep().plan.setup.commands.empty())
     context_.observer.note("preparing " + name_);
   if (session_->set_up()) return std::nullopt;
   return set_up_failure().value_or(Failure{FailureKind::cancelled, "it was interrupted"});
 }
 
-std::optional<Failure> Contender::set_up_failure() {
+std::optional<Failure> Variant::set_up_failure() {
   const std::optional<RunResult> result = session_->set_up_result();
   if (!result || !result->failure || measure::was_interrupted(*result)) return std::nullopt;
   Failure failure = *result->failure;
@@ -82,7 +80,7 @@ std::optional<Failure> Contender::set_up_failure() {
   return failure;
 }
 
-void Contender::check_code_is_unchanged() const {
+void Variant::check_code_is_unchanged() const {
   const std::vector<std::string> changes = session_->code_changes();
   if (changes.empty()) return;
   throw Aborted(fmt::format("the code of {} has changed since its set-up: {}", name_,
@@ -91,30 +89,30 @@ void Contender::check_code_is_unchanged() const {
                 "variant runs");
 }
 
-void Contender::accept_current_code() {
+void Variant::accept_current_code() {
   if (directory().sweep().plan.setup.commands.empty() || session_->code_changes().empty()) return;
   directory().supersede_all_runs();
   session_->set_up();
 }
 
-bool Contender::has_runs() const { return fs::exists(directory().root() / "runs"); }
+bool Variant::has_runs() const { return fs::exists(directory().root() / "runs"); }
 
-Results Contender::blank_results() const {
+Results Variant::blank_results() const {
   Results results = store::pending_results(directory().sweep());
   results.directory = directory().root();
   return results;
 }
 
-launch::Slot Contender::next_slot(std::size_t case_index) {
+launch::Slot Variant::next_slot(std::size_t case_index) {
   return {&directory().sweep().plan.cases.at(case_index), runs_taken_[case_index] + 1};
 }
 
-bool Contender::has_stored_next_run(std::size_t case_index) {
+bool Variant::has_stored_next_run(std::size_t case_index) {
   return session_->remaining({next_slot(case_index)}, context_.changes.retry_failed).empty();
 }
 
-std::optional<RunResult> Contender::next_run(std::size_t case_index,
-                                             const std::vector<std::string>& curves) {
+std::optional<RunResult> Variant::next_run(std::size_t case_index,
+                                           const std::vector<std::string>& curves) {
   const launch::Slot slot = next_slot(case_index);
   if (!has_stored_next_run(case_index)) {
     const std::vector<launch::Slot> needed = session_->prerequisites().with_leaders(slot);
@@ -151,7 +149,7 @@ store::DirectoryLock start_search(const Suite& suite, const std::string& default
   config.reuse = false;
   store::DirectoryLock lock = launch::claim_directory(config, default_name, observer);
   try {
-    // It often lies in the checkout, where git would take its work trees for submodules.
+    // The directory is often in the checkout, where git would take its work trees for submodules.
     formats::write_atomically(lock.directory / ".gitignore", "*\n");
     fill(lock.directory);
   } catch (const std::exception&) {
@@ -167,7 +165,7 @@ store::DirectoryLock start_search(const Suite& suite, const std::string& default
 
 void check_has_not_moved(const fs::path& began_in, const fs::path& root) {
   if (began_in != root) {
-    throw Error(fmt::format("this search began in '{}', and its work trees were built for there",
+    throw Error(fmt::format("this search began in '{}', and its work trees only work in that place",
                             began_in.string()),
                 "move the directory back, or start again");
   }

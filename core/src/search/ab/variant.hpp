@@ -13,13 +13,14 @@
 
 namespace runbench::search {
 
-/// Passes events on. Variants are planned alike, so it says each warning only once; and a search
-/// starts runs one by one, so it gives them the search's own labels.
+/// Forwards events to the user's observer. It drops repeated notes and warnings, because each
+/// variant is planned separately. It also relabels runs, because a search starts them one at a
+/// time.
 class RelabelingObserver final : public Observer {
  public:
-  explicit RelabelingObserver(Observer& audience) : audience_(audience) {}
+  explicit RelabelingObserver(Observer& target) : target_(target) {}
 
-  void announce_as(RunLabel label) { label_ = std::move(label); }
+  void set_label(RunLabel label) { label_ = std::move(label); }
 
   void note(const std::string& message) override;
   void warning(const std::string& message) override;
@@ -31,12 +32,12 @@ class RelabelingObserver final : public Observer {
  private:
   RunLabel relabelled(const RunLabel& run) const;
 
-  Observer& audience_;
+  Observer& target_;
   RunLabel label_;
-  std::set<std::string> said_;
+  std::set<std::string> seen_;
 };
 
-/// What one call of `ab` or `bisect` works with.
+/// The state that one call of `ab` or `bisect` shares with its variants.
 struct SearchContext {
   Registry& registry;
   RelabelingObserver observer;
@@ -48,65 +49,65 @@ struct SearchContext {
   bool is_over_budget() const;
 };
 
-/// One variant of a suite, as a result directory whose runs are done on demand.
-class Contender {
+/// One variant of a suite. It owns a result directory, and does its runs on demand.
+class Variant {
  public:
-  /// Both throw for what would make every run fail. `name` is for messages.
-  static std::unique_ptr<Contender> create(std::string name, const std::filesystem::path& root,
-                                           suite::Planned planned, SearchContext& context);
-  static std::unique_ptr<Contender> open(std::string name, const std::filesystem::path& root,
-                                         SearchContext& context);
+  /// Both throw for a problem that would make every run fail. `name` is shown in messages.
+  static std::unique_ptr<Variant> create(std::string name, const std::filesystem::path& root,
+                                         suite::Planned planned, SearchContext& context);
+  static std::unique_ptr<Variant> open(std::string name, const std::filesystem::path& root,
+                                       SearchContext& context);
 
   const std::string& name() const { return name_; }
   const store::ResultDirectory& directory() const { return session_->directory(); }
   const suite::Policy& policy() const { return session_->policy(); }
   const system::Environment& environment() const { return session_->environment(); }
 
-  /// Does the set-up unless it has passed before, and returns why it failed.
+  /// Runs the set-up unless it has already passed. Returns its failure, if any.
   std::optional<Failure> set_up();
-  /// Why the last set-up failed. The failure's file is a whole path.
+  /// Returns why the last set-up failed, with an absolute path to its log.
   std::optional<Failure> set_up_failure();
 
-  /// Throws `Aborted` if the jobs would run other code than they did after the set-up.
+  /// Throws `Aborted` if the jobs' code has changed since the set-up.
   void check_code_is_unchanged() const;
-  /// Before any run, takes the code as it is now for the variant's own.
+  /// Records the code as it is now as this variant's code. Call this only before the first run.
   void accept_current_code();
   bool has_runs() const;
 
-  /// The cases, with no runs and no provenance.
+  /// Returns the cases, with no runs and no provenance.
   Results blank_results() const;
 
   bool has_stored_next_run(std::size_t case_index);
-  /// The case's next run, with the series of `curves`. It is done now unless an earlier call of the
-  /// search stored it. Nothing if it was interrupted.
+  /// Returns the case's next run, with the series of `curves`, or nothing if it was interrupted.
+  /// The job runs now, unless an earlier call of the search stored its result.
   std::optional<RunResult> next_run(std::size_t case_index, const std::vector<std::string>& curves);
 
  private:
-  Contender(std::string name, std::unique_ptr<launch::Session> session, SearchContext& context)
+  Variant(std::string name, std::unique_ptr<launch::Session> session, SearchContext& context)
       : name_(std::move(name)), session_(std::move(session)), context_(context) {}
   launch::Slot next_slot(std::size_t case_index);
 
   std::string name_;
   std::unique_ptr<launch::Session> session_;
   SearchContext& context_;
-  std::map<std::size_t, int> runs_taken_;  ///< By case.
+  std::map<std::size_t, int> runs_taken_;  ///< The number of runs returned, by case.
 };
 
-/// A suite that has been checked by planning it in the user's own checkout.
+/// A suite that has been validated by planning it in the user's own checkout.
 struct CheckedSuite {
   suite::Planned planned;
-  Value document;  ///< Anchored, and with no baseline.
+  Value document;  ///< It has absolute paths, and no baseline.
 };
 
 CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& context);
 
-/// Takes the directory that the suite's `out` names, or a new one, and lets `fill` write into it.
-/// If that throws, what it wrote is removed.
+/// Claims the directory that the suite's `out` names, or a new one, and calls `fill` to write into
+/// it. If `fill` throws, its files are removed.
 store::DirectoryLock start_search(const Suite& suite, const std::string& default_name,
                                   Observer& observer,
                                   const std::function<void(const std::filesystem::path&)>& fill);
 
-/// Plans name their work trees by whole paths, so a search cannot go on in another place.
+/// Throws if the directory has moved, because its plans name the work trees by absolute paths.
 void check_has_not_moved(const std::filesystem::path& began_in, const std::filesystem::path& root);
 
 }  // namespace runbench::search

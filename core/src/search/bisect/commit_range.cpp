@@ -9,7 +9,8 @@ namespace runbench::search {
 namespace fs = std::filesystem;
 namespace {
 
-/// The commit's own fault, unlike a full disk, which must not pass for a reason to step round it.
+/// An error in the commit itself, for which it is skipped. Other errors, such as a full disk, must
+/// end the search instead.
 class Unrunnable : public Error {
  public:
   explicit Unrunnable(const Error& cause) : Error(cause) {}
@@ -48,30 +49,32 @@ suite::Planned CommitRange::plan(std::size_t index, const fs::path& tree) {
   }
 }
 
-Contender& CommitRange::enter(std::size_t index, const fs::path& root) {
-  std::unique_ptr<Contender>& contender = entered_[index];
-  if (contender) return *contender;
+Variant& CommitRange::variant_of(std::size_t index, const fs::path& root) {
+  std::unique_ptr<Variant>& variant = variants_[index];
+  if (variant) return *variant;
   const std::string name = short_id(id(index));
   const fs::path directory = root / "commits" / name;
   if (store::ResultDirectory::is_one(directory)) {
-    contender = Contender::open(name, directory, context_);
+    variant = Variant::open(name, directory, context_);
   } else {
-    contender = Contender::create(name, directory, plan(index, root / "trees" / name), context_);
+    variant = Variant::create(name, directory, plan(index, root / "trees" / name), context_);
   }
-  return *contender;
+  return *variant;
 }
 
-/// A set-up that failed in an earlier call stays failed, so that the search retraces its steps.
+/// A set-up that failed in an earlier call is not retried, so that a resumed search takes the same
+/// path.
 std::optional<std::string> CommitRange::prepare(std::size_t index, const fs::path& root) {
-  store::check_is_in_place(root, store::kBisectFile);  // Entering would bring a part of it back.
-  Contender* contender = nullptr;
+  // If the search's directory was removed, the next call would create a part of it again.
+  store::check_is_in_place(root, store::kBisectFile);
+  Variant* variant = nullptr;
   try {
-    contender = &enter(index, root);
+    variant = &variant_of(index, root);
   } catch (const Unrunnable& error) {
     return std::string("it cannot be run: ") + error.what();
   }
-  std::optional<Failure> failure = contender->set_up_failure();
-  if (!failure) failure = contender->set_up();
+  std::optional<Failure> failure = variant->set_up_failure();
+  if (!failure) failure = variant->set_up();
   if (!failure) return std::nullopt;
   return "its set-up failed: " + failure->message;
 }

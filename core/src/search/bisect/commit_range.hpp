@@ -14,7 +14,7 @@ namespace runbench::search {
 /// when it is first needed.
 class CommitRange {
  public:
-  /// Throws unless `good` is an ancestor of `bad`. The document is an anchored suite.
+  /// Throws unless `good` is an ancestor of `bad`. The suite's paths must be absolute.
   CommitRange(GitRepository repository, const std::string& good, const std::string& bad,
               Value document, SearchContext& context);
 
@@ -23,10 +23,11 @@ class CommitRange {
   const std::string& id(std::size_t index) const { return commits_.at(index); }
   Bisection::Commit commit(std::size_t index) const;
 
-  /// The commit's variant in the search's directory. Throws if the suite cannot be planned there.
-  Contender& enter(std::size_t index, const std::filesystem::path& root);
+  /// Returns the commit's variant in the search's directory, which it creates or reopens. Throws if
+  /// the suite cannot be planned at that commit.
+  Variant& variant_of(std::size_t index, const std::filesystem::path& root);
 
-  /// Enters the commit and sets it up. Returns why it cannot be run, if it cannot.
+  /// Runs the commit's set-up. Returns the reason if the commit cannot be run.
   std::optional<std::string> prepare(std::size_t index, const std::filesystem::path& root);
 
  private:
@@ -36,7 +37,7 @@ class CommitRange {
   std::vector<std::string> commits_;
   Value document_;
   SearchContext& context_;
-  std::map<std::size_t, std::unique_ptr<Contender>> entered_;
+  std::map<std::size_t, std::unique_ptr<Variant>> variants_;
 };
 
 }  // namespace runbench::search

@@ -9,18 +9,18 @@
 namespace runbench::search {
 namespace {
 
-double size_of_loss(const MetricChange& change) {
+double size_of_regression(const MetricChange& change) {
   const auto& step = change.worst_difference;
   const double size =
       std::abs(step ? step->candidate / step->base - 1 : change.change.value_or(HUGE_VAL));
   return std::isnan(size) ? HUGE_VAL : size;
 }
 
-bool is_clear_of(const MetricChange& change, double loss) {
+bool rules_out(const MetricChange& change, double size) {
   if (!change.interval) return false;
   const double low = change.interval->front();
   const double high = change.interval->back();
-  return low <= 0 && high >= 0 && std::max(-low, high) < loss / 2;
+  return low <= 0 && high >= 0 && std::max(-low, high) < size / 2;
 }
 
 /// Returns whether the case got its verdict from its metrics, and not from a failure or a gap.
@@ -29,7 +29,8 @@ bool was_measured(Verdict verdict) {
          verdict == Verdict::unsure;
 }
 
-/// Each costs the most runs there can be, and their neighbours will be no clearer.
+/// The search stops at this many `unsure` commits. Each takes the maximum number of runs, and its
+/// neighbours would be no clearer.
 constexpr int kMostUnsure = 3;
 
 }  // namespace
@@ -49,45 +50,47 @@ std::optional<BisectTarget> clearest_target(const Comparison& ends,
       if (judged.verdict != Verdict::worse || only_repeats_its_metric(judged, name)) continue;
       const auto own = std::ranges::find(gates, name, &Gate::metric);
       Gate gate = own != gates.end() ? *own : Gate{.metric = name};
-      const double loss = size_of_loss(change);
-      const double clarity = loss / std::max(change.noise.value_or(0), kLeastNoise);
-      if (change.verdict != Verdict::worse || clarity <= best) continue;
-      best = clarity;
-      gate.margin = std::min(change.margin, loss / 2);
+      const double size = size_of_regression(change);
+      const double signal_to_noise = size / std::max(change.noise.value_or(0), kLeastNoise);
+      if (change.verdict != Verdict::worse || signal_to_noise <= best) continue;
+      best = signal_to_noise;
+      gate.margin = std::min(change.margin, size / 2);
       if (!gate.every_step) gate.slack = 0;
-      clearest = {judged.id, std::move(gate), loss};
+      clearest = {judged.id, std::move(gate), size};
     }
   }
   return clearest;
 }
 
-MetricChange read_target(const CaseComparison& judged, const BisectTarget& trail) {
-  const auto found = judged.metrics.find(trail.gate.metric);
+MetricChange judge_target(const CaseComparison& judged, const BisectTarget& target) {
+  const auto found = judged.metrics.find(target.gate.metric);
   MetricChange change = found == judged.metrics.end() ? MetricChange() : found->second;
   if (!was_measured(judged.verdict) || !was_measured(change.verdict)) {
     change.verdict = Verdict::unchecked;
     if (judged.failure) change.note = "its run failed: " + judged.failure->message;
     if (change.note.empty()) change.note = "it has no such case or metric";
   } else if (change.verdict == Verdict::better ||
-             (change.verdict == Verdict::unsure && is_clear_of(change, trail.loss))) {
+             (change.verdict == Verdict::unsure && rules_out(change, target.size))) {
     change.verdict = Verdict::same;
     change.runs_to_settle.reset();
   }
   return change;
 }
 
-InterleavedTestRules rules_for(const BisectTarget& trail, const comparison::Rounds& rounds) {
-  return {.gates = {trail.gate}, .rounds = rounds, .needs_more = [=](const CaseComparison& judged) {
-            return read_target(judged, trail).verdict == Verdict::unsure;
-          }};
+InterleavedTestRules rules_for(const BisectTarget& target, const comparison::Rounds& rounds) {
+  return {
+      .gates = {target.gate}, .rounds = rounds, .needs_more = [=](const CaseComparison& judged) {
+        return judge_target(judged, target).verdict == Verdict::unsure;
+      }};
 }
 
-/// The middle of the widest untried stretch, so that a run of broken commits is not walked through.
+/// Takes the middle of the widest untested gap, so that it does not try each of many consecutive
+/// broken commits.
 std::optional<std::size_t> CommitBracket::next() const {
   std::size_t from = last_good_;
   std::size_t widest = 1;
   std::optional<std::size_t> middle;
-  const auto stretch_to = [&](std::size_t to) {
+  const auto end_gap_at = [&](std::size_t to) {
     if (to - from > widest) {
       widest = to - from;
       middle = from + widest / 2;
@@ -95,12 +98,12 @@ std::optional<std::size_t> CommitBracket::next() const {
     from = to;
   };
   int unsure = 0;
-  for (const auto& [commit, verdict] : stepped_round_) {
+  for (const auto& [commit, verdict] : skipped_) {
     if (commit < last_good_ || commit > first_bad_) continue;
     if (verdict == Verdict::unsure && ++unsure == kMostUnsure) return std::nullopt;
-    stretch_to(commit);
+    end_gap_at(commit);
   }
-  stretch_to(first_bad_);
+  end_gap_at(first_bad_);
   return middle;
 }
 
@@ -110,7 +113,7 @@ void CommitBracket::record(std::size_t commit, Verdict verdict) {
   } else if (verdict == Verdict::worse) {
     first_bad_ = commit;
   } else {
-    stepped_round_[commit] = verdict;
+    skipped_[commit] = verdict;
   }
 }
 

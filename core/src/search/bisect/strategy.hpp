@@ -1,4 +1,5 @@
-// The statistics of a bisection: which loss it follows, and when a commit has it.
+// The decisions of a bisection: which regression to look for, whether a commit has it, and which
+// commit to test next. It starts no process.
 #pragma once
 
 #include <cstddef>
@@ -11,37 +12,39 @@
 
 namespace runbench::search {
 
-/// A loss between the good end and the bad one.
+/// A regression between the good and the bad commit.
 struct BisectTarget {
   std::string case_id;
-  Gate gate;  ///< With a margin of at most half the loss.
-  double loss = 0;
+  Gate gate;        ///< Its margin is at most half the regression.
+  double size = 0;  ///< As a fraction of the good commit's value.
 };
 
-/// The loss that stands furthest out of its noise, since that takes the fewest runs to follow.
+/// Returns the regression that is largest relative to its noise, because that one needs the fewest
+/// runs.
 std::optional<BisectTarget> clearest_target(const Comparison& ends, const std::vector<Gate>& gates);
 
-/// `same` if the commit does not have the loss, `worse` if it does, and else `unsure` or
-/// `unchecked`. Besides one within the margin, a commit is `same` once its interval holds zero and
-/// not half the loss, which for a large loss takes far fewer runs.
-MetricChange read_target(const CaseComparison& judged, const BisectTarget& trail);
+/// Returns the target's change with the verdict `worse` if the commit has the regression, `same` if
+/// it does not, and otherwise `unsure` or `unchecked`. A commit is also `same` once its interval
+/// includes zero and excludes half the regression, which needs far fewer runs if the regression is
+/// large.
+MetricChange judge_target(const CaseComparison& judged, const BisectTarget& target);
 
-InterleavedTestRules rules_for(const BisectTarget& trail, const comparison::Rounds& rounds);
+InterleavedTestRules rules_for(const BisectTarget& target, const comparison::Rounds& rounds);
 
-/// Returns whether the name is that of a sustained speed whose published figure is worse too.
+/// Returns whether `name` is a sustained speed whose own metric has regressed too.
 bool only_repeats_its_metric(const CaseComparison& judged, const std::string& name);
 
-/// Narrows down where a line of commits turns bad. The first is good, and the last bad.
+/// A binary search for the first bad commit of a sequence that starts good and ends bad.
 class CommitBracket {
  public:
   explicit CommitBracket(std::size_t commits) : first_bad_(commits - 1) {}
 
-  /// The commit to try; nothing once trying cannot narrow it further.
+  /// Returns the commit to test next, or nothing if no test could narrow the range.
   std::optional<std::size_t> next() const;
-  /// Any verdict but `same` and `worse` is stepped round.
+  /// A commit whose verdict is neither `same` nor `worse` is skipped.
   void record(std::size_t commit, Verdict verdict);
-  /// Takes back the latest good verdict.
-  void doubt_last_good() { last_good_ = good_before_; }
+  /// Retracts the latest `same` verdict.
+  void retract_last_good() { last_good_ = good_before_; }
 
   std::size_t last_good() const { return last_good_; }
   std::size_t first_bad() const { return first_bad_; }
@@ -50,7 +53,7 @@ class CommitBracket {
   std::size_t good_before_ = 0;
   std::size_t last_good_ = 0;
   std::size_t first_bad_;
-  std::map<std::size_t, Verdict> stepped_round_;
+  std::map<std::size_t, Verdict> skipped_;
 };
 
 }  // namespace runbench::search

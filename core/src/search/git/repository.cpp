@@ -20,9 +20,10 @@ constexpr std::string_view kNul{"\0", 1};
 using system::ask_git;
 using GitSettings = std::vector<std::pair<std::string, std::string>>;
 
-/// Throws with git's own words if it fails. It is supervised, so that it does not go on writing
-/// after runbench has died. The settings go by the environment, since they may hold credentials.
-void tell_git(const fs::path& directory, GitArguments arguments, const GitSettings& settings = {}) {
+/// Runs a git command that writes, and throws with git's output if it fails. It is supervised, so
+/// it stops if runbench dies. The settings are passed in the environment, because they may hold
+/// credentials.
+void run_git(const fs::path& directory, GitArguments arguments, const GitSettings& settings = {}) {
   system::Environment env = system::git_environment();
   env.erase("GIT_LFS_SKIP_SMUDGE");
   env["GIT_TERMINAL_PROMPT"] = "0";
@@ -34,9 +35,9 @@ void tell_git(const fs::path& directory, GitArguments arguments, const GitSettin
   }
   const std::string subcommand = arguments.front();
   arguments.insert(arguments.begin(), {"git", "-c", "core.hooksPath=/dev/null", "-C", directory});
-  if (const auto complaint = system::complaint_of(std::move(arguments), env)) {
+  if (const auto output = system::complaint_of(std::move(arguments), env)) {
     throw Error(fmt::format("git {} failed in '{}': {}", subcommand, directory.string(),
-                            formats::join(formats::split_list(*complaint, "\n"), "; ")));
+                            formats::join(formats::split_list(*output, "\n"), "; ")));
   }
 }
 
@@ -52,8 +53,9 @@ GitSettings settings_matching(const fs::path& root, const std::string& pattern) 
   return settings;
 }
 
-/// What decides the contents of checked-out files. git would pass over a filter that fails unless
-/// it is required, and Git LFS can be told to leave pointers in place of files.
+/// Returns the settings that decide the contents of checked-out files. Filters are made required,
+/// because git ignores an optional filter that fails. Git LFS's `--skip` is removed, because it
+/// leaves pointers in place of files.
 GitSettings conversion_settings(const fs::path& root) {
   const GitSettings found =
       settings_matching(root, R"(^filter\.|^core\.(autocrlf|eol|symlinks|attributesfile)$)");
@@ -70,7 +72,7 @@ GitSettings conversion_settings(const fs::path& root) {
   return {settings.begin(), settings.end()};
 }
 
-/// What it takes to fetch as the checkout does.
+/// Returns the settings that a clone needs to fetch from the checkout's remotes.
 GitSettings remote_settings(const fs::path& root, const fs::path& git_directory) {
   GitSettings settings = settings_matching(
       root, R"(^(remote|url|http|credential|protocol|ssh|lfs)\.|^core\.(sshcommand|askpass)$)");
@@ -86,7 +88,7 @@ GitSettings remote_settings(const fs::path& root, const fs::path& git_directory)
 
 /// Gives a new clone the attributes, filters and keys that its source keeps outside its commits.
 void copy_conversions(const fs::path& root, const fs::path& git_directory, const fs::path& tree) {
-  for (const auto& [key, value] : conversion_settings(root)) tell_git(tree, {"config", key, value});
+  for (const auto& [key, value] : conversion_settings(root)) run_git(tree, {"config", key, value});
   for (const char* name : {"info/attributes", "git-crypt"}) {
     if (!fs::exists(git_directory / name)) continue;
     const fs::path link = tree / ".git" / name;
@@ -96,8 +98,9 @@ void copy_conversions(const fs::path& root, const fs::path& git_directory, const
   }
 }
 
-/// git does not share a shallow repository, and so leaves out what no local branch reaches.
-void borrow_if_shallow(const fs::path& source, const fs::path& clone) {
+/// `git clone --shared` does not share a shallow repository's objects, so the clone would lack the
+/// commits that no local branch reaches.
+void share_objects_if_shallow(const fs::path& source, const fs::path& clone) {
   if (!fs::exists(source / "shallow")) return;
   formats::write_atomically(clone / "objects/info/alternates",
                             (source / "objects").string() + '\n');
@@ -119,7 +122,7 @@ std::optional<std::string> GitRepository::find(const std::string& revision) cons
   const auto verify = [&](const std::string& name) {
     return ask_git(root_, {"rev-parse", "--verify", "--end-of-options", name});
   };
-  // In two steps, since a name such as `:/text` would take the suffix as its own.
+  // This takes two steps, because in a name such as `:/text` the suffix would be part of the text.
   const auto object = verify(revision);
   return object ? verify(*object + "^{commit}") : std::nullopt;
 }
@@ -186,28 +189,28 @@ void GitRepository::check_out(const std::string& commit, const fs::path& tree,
                               Observer& observer) const {
   fs::remove_all(tree);
   formats::make_directories(tree);
-  tell_git(tree,
-           {"clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--", root_, "."});
+  run_git(tree,
+          {"clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--", root_, "."});
   const fs::path git_directory =
       root_ / ask_git(root_, {"rev-parse", "--git-common-dir"}).value_or(".");
-  borrow_if_shallow(git_directory, tree / ".git");
+  share_objects_if_shallow(git_directory, tree / ".git");
   copy_conversions(root_, git_directory, tree);
 
-  // For the time of the checkout, the clone has the remotes of its source in place of its own.
+  // During the checkout, the clone uses its source's remotes instead of its own.
   const GitSettings remotes = remote_settings(root_, git_directory);
-  tell_git(tree, {"config", "--remove-section", "remote.origin"});
+  run_git(tree, {"config", "--remove-section", "remote.origin"});
   if (!ask_git(tree, {"cat-file", "-e", commit})) {  // A submodule may lack the pinned commit.
-    tell_git(tree, {"fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "origin", commit},
-             remotes);
+    run_git(tree, {"fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "origin", commit},
+            remotes);
   }
-  tell_git(tree, {"checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit},
-           remotes);
-  tell_git(tree, {"config", "remote.origin.url", root_});
-  tell_git(tree, {"config", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"});
+  run_git(tree, {"checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit},
+          remotes);
+  run_git(tree, {"config", "remote.origin.url", root_});
+  run_git(tree, {"config", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"});
   // git exits with 0 even if it could not read some files.
-  if (const auto lacking = ask_git(tree, {"ls-files", "--deleted"}); lacking && !lacking->empty()) {
+  if (const auto missing = ask_git(tree, {"ls-files", "--deleted"}); missing && !missing->empty()) {
     throw Error(fmt::format("git could not check out '{}' at {}",
-                            lacking->substr(0, lacking->find('\n')), short_id(commit)),
+                            missing->substr(0, missing->find('\n')), short_id(commit)),
                 "fetch that commit's files into your checkout");
   }
   if (fs::exists(tree / ".gitmodules")) check_out_submodules(commit, tree, observer);

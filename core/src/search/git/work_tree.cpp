@@ -26,21 +26,22 @@ constexpr const char* kImportHook =
 #include "src/search/git/sitecustomize.py.inc"
     ;
 
-/// What ends a path inside a longer word, such as a search path or a shell's command.
+/// The characters that end a path inside a longer word, such as a search path or a shell command.
 constexpr const char* kPathEnds = " \t\n:,;='\"";
 
-/// Whether what follows would continue a path, as after `/mnt`, and not after `-I` or `file://`.
+/// Returns whether the text ends inside a path, as `/mnt` does, but `-I` and `file://` do not.
 bool ends_in_a_path(std::string_view text) {
   const std::string_view word = text.substr(text.find_last_of(kPathEnds) + 1);
   return scan::contains(word, "/") && !word.ends_with('/');
 }
 
-/// The revisions share a Python environment wherever it lies, and import their own code in it.
+/// The revisions may share a Python environment, because the import hook redirects their own code.
 bool is_in_environment(const fs::path& path) {
   return system::is_environment_bin(path / "bin") || system::is_environment_bin(path) ||
          system::is_environment_bin(path.parent_path());
 }
 
+/// Rewrites paths in the user's checkout to the same paths in a clone.
 class Relocation {
  public:
   Relocation(const GitRepository& repository, fs::path tree, Observer& observer)
@@ -110,7 +111,7 @@ class Relocation {
     }
   }
 
-  /// Whether the plan's Python imports from the checkout, as it does with an editable install.
+  /// Returns whether the plan's Python imports from the checkout, as with an editable install.
   bool is_imported_by(const Plan& plan, const system::Environment& environment) const {
     const Command& trainer = loader::trainer_of(plan);
     const system::Bindings bindings{.environment = &environment};
@@ -125,7 +126,7 @@ class Relocation {
                                          });
   }
 
-  /// Parameters and settings must not differ just because the trees do.
+  /// Changes the clone's paths back to the checkout's, so that the variants' cases pair up.
   void restore(Value& tree) const {
     detail::for_each_node(tree, [&](Value& node) {
       if (node.is_string()) node = formats::replaced(node.text(), tree_.string(), root_.string());
@@ -140,13 +141,14 @@ class Relocation {
  private:
   fs::path hook_directory() const { return tree_ / ".git/runbench"; }
 
-  /// Empty for a path outside the checkout.
+  /// Returns an empty path if the path is outside the checkout.
   fs::path relative_to_root(const fs::path& path) const {
     if (path.is_relative()) return {};
     return formats::relative_inside(fs::weakly_canonical(path), root_).value_or("");
   }
 
-  /// A file that the commit lacks but the checkout tracks must be missed, not borrowed.
+  /// A file that the checkout tracks counts even if the commit lacks it. The job must then fail to
+  /// find it, instead of using the checkout's copy.
   bool is_versioned(const fs::path& inside) const {
     const std::string folder = (inside / "").string();
     const auto below = tracked_.lower_bound(folder);
@@ -186,7 +188,7 @@ class Relocation {
     }
   }
 
-  /// The root, and whatever else the text calls it by way of symbolic links.
+  /// Returns the checkout's root, and each path in the text that reaches it through symbolic links.
   std::set<std::string> names_of_root(const std::string& text) const {
     std::set<std::string> names{root_};
     for (const std::string& word : formats::split_list(text, kPathEnds)) {

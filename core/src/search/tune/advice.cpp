@@ -19,9 +19,9 @@ class TuneAdviser {
 
   NextStep advise() const {
     if (tuning_.setup_failure && tuning_.setup_failure->kind != FailureKind::cancelled)
-      return by_hand(*tuning_.setup_failure);
+      return rerun(*tuning_.setup_failure);
     if (first_at(TunedCase::Limit::unfinished) != nullptr) {
-      return tune_again("to go on with the search", options_.low, options_.high,
+      return tune_again("to continue the search", options_.low, options_.high,
                         {"--reuse", "--out", comparison::display_path(tuning_.directory)});
     }
     for (const TunedCase& tuned : tuning_.cases) {
@@ -31,7 +31,7 @@ class TuneAdviser {
       if (tuned.limit == TunedCase::Limit::memory && failed.value > options_.step)
         return tune_again("to search below the range", options_.step, failed.value - options_.step,
                           only(tuned));
-      return by_hand(failed.failure.value_or(Failure()));
+      return rerun(failed.failure.value_or(Failure()));
     }
     if (const TunedCase* open = first_at(TunedCase::Limit::range)) {
       const std::int64_t top = open->largest.value_or(0);
@@ -72,13 +72,14 @@ class TuneAdviser {
     return words;
   }
 
-  NextStep by_hand(const Failure& failure) const {
+  NextStep rerun(const Failure& failure) const {
     if (failure.file.empty())
-      return comparison::next_step("to see what became of each run",
+      return comparison::next_step("to see the status of each run",
                                    {"report", comparison::display_path(tuning_.directory)});
     const auto script =
         (std::filesystem::path(tuning_.directory) / failure.file).replace_filename("command.sh");
-    return {"to run what failed by hand", formats::shell_quote(comparison::display_path(script))};
+    return {"to run the failed command yourself",
+            formats::shell_quote(comparison::display_path(script))};
   }
 
   NextStep tune_again(const char* purpose, std::int64_t low, std::int64_t high, Words words) const {
@@ -90,15 +91,15 @@ class TuneAdviser {
 
   NextStep measure(const TunedCase& tuned) const {
     std::string values = std::to_string(tuned.largest.value_or(0));
-    const bool has_rival = tuned.fastest && tuned.fastest != tuned.largest;
-    if (has_rival) values = fmt::format("{},{}", tuned.fastest.value_or(0), values);
+    const bool fastest_is_smaller = tuned.fastest && tuned.fastest != tuned.largest;
+    if (fastest_is_smaller) values = fmt::format("{},{}", tuned.fastest.value_or(0), values);
     Words words = only(tuned);
     words.insert(words.begin(),
                  {"run", suite(), "--matrix", options_.parameter + '=' + values, "--repeat", "5"});
-    return comparison::next_step(has_rival
-                                     ? "to see whether the fastest value really beats the largest"
-                                     : "to check that the largest value fits every time",
-                                 words);
+    return comparison::next_step(
+        fastest_is_smaller ? "to see whether the fastest value is really faster than the largest"
+                           : "to check that the largest value fits every time",
+        words);
   }
 
   const Tuning& tuning_;

@@ -4,8 +4,8 @@
 
 namespace runbench::search {
 
-/// The command for whatever most needs it: a failure, an open search, a range that was too narrow,
-/// or else the fastest case.
+/// Returns the next command. In order of priority, it reruns a failed set-up, continues an
+/// unfinished search, reruns a failure, widens the range, or measures the fastest case.
 NextStep step_after_tuning(const Tuning& tuning, const TuneOptions& options);
 
 }  // namespace runbench::search

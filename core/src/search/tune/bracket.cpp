@@ -7,7 +7,7 @@
 namespace runbench::search {
 
 Bracket::Bracket(const TuneOptions& options) : step_(options.step) {
-  constexpr std::int64_t kLargest = 1'000'000'000'000'000;  // A double still counts by ones.
+  constexpr std::int64_t kLargest = 1'000'000'000'000'000;  // A double holds it exactly.
   const std::string range = fmt::format("the range {}..{}", options.low, options.high);
   if (options.low < 0 || options.high > kLargest) throw Error(range + " must lie within 0..10^15");
   if (options.low > options.high) throw Error(range + " is empty", "put the lower value first");
@@ -19,7 +19,8 @@ Bracket::Bracket(const TuneOptions& options) : step_(options.step) {
   failed_ = last_ + 1;
 }
 
-/// A job that fails for another reason may be broken at any size, which the lowest value tells.
+/// After a failure that is not about memory, the lowest value is tried next, because the job may
+/// fail at every size.
 std::optional<std::int64_t> Bracket::next() const {
   if (passed_ + 1 == failed_) return std::nullopt;
   if (above_ == TunedCase::Limit::failure && passed_ < first_) return lowest();

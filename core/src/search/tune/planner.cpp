@@ -7,7 +7,8 @@
 
 namespace runbench::search {
 
-/// The range replaces all that the suite says of the parameter's values.
+/// Removes everything that the suite says about the parameter's values, because the range replaces
+/// it.
 ProbePlanner::ProbePlanner(const Suite& suite, std::string parameter, loader::Catalog& catalog,
                            Observer& observer)
     : document_(suite::without_parameter(suite.document(), parameter)),
@@ -64,11 +65,11 @@ Value ProbePlanner::other_params(const PlannedCase& point) const {
 }
 
 void ProbePlanner::note(const std::string& message) {
-  if (said_.insert(message).second) observer_.note(message);
+  if (seen_.insert(message).second) observer_.note(message);
 }
 
 void ProbePlanner::warning(const std::string& message) {
-  if (said_.insert(message).second) observer_.warning(message);
+  if (seen_.insert(message).second) observer_.warning(message);
 }
 
 }  // namespace runbench::search

@@ -16,17 +16,17 @@ class ProbePlanner : private Observer {
   ProbePlanner(const Suite& suite, std::string parameter, loader::Catalog& catalog,
                Observer& observer);
 
-  /// The suite at both ends of the range. Throws unless the parameter makes a difference.
+  /// Plans the suite at both ends of the range. Throws if the parameter does not change the jobs.
   suite::Planned plan_ends(std::int64_t low, std::int64_t high);
 
-  /// The set-up that these values need, as some plugins prepare data for each case. It includes
-  /// both ends of the range, so that it stays the same where it can.
+  /// Returns the set-up for these values, since some plugins prepare data for each case. It also
+  /// covers both ends of the range, so that it rarely changes between rounds.
   Plan plan_setup(std::set<std::int64_t> values);
 
-  /// The case with that value, among those whose `other_params` have that id.
+  /// Returns the case that has that value, and whose `other_params` have that id.
   const PlannedCase& plan(const std::string& id, std::int64_t value);
 
-  /// The suite, with the values that were planned last.
+  /// Returns the suite, with the values that were planned last.
   const Value& document() const { return document_; }
 
   Value other_params(const PlannedCase& point) const;
@@ -43,7 +43,7 @@ class ProbePlanner : private Observer {
   loader::Catalog& catalog_;
   Observer& observer_;
   std::set<std::int64_t> ends_;
-  std::set<std::string> said_;
+  std::set<std::string> seen_;
   std::map<std::int64_t, std::map<std::string, PlannedCase>> cases_;
 };
 

@@ -27,7 +27,7 @@ bool ran_out_of_memory(const std::optional<Failure>& failure) {
   return failure && failure->kind == FailureKind::oom;
 }
 
-/// One repeat that runs out of memory shows that the value does not fit, whatever the others did.
+/// If any repeat runs out of memory, the value does not fit, whatever the other repeats did.
 TunedCase::Probe probe_of(const CaseResult& result, std::int64_t value) {
   TunedCase::Probe probe{value, result.status, result.metrics};
   for (const RunResult& run : result.runs) {
@@ -40,7 +40,8 @@ bool has_ended(const CaseResult& result) {
   return std::ranges::none_of(result.runs, measure::is_undone);
 }
 
-/// A step takes longer with a larger batch, so only a rate can say which value is fastest.
+/// Returns the metric that decides which value is fastest. It must be a rate, because a step takes
+/// longer with a larger batch.
 std::string rate_among(const Results& results) {
   if (std::ranges::count(results.columns, measure::kThroughput) > 0) return measure::kThroughput;
   for (const std::string& name : results.columns) {
@@ -52,7 +53,7 @@ std::string rate_among(const Results& results) {
   return {};
 }
 
-/// The search of one case.
+/// The search for one combination of the other parameters.
 struct TuneSearch {
   TunedCase tuned;
   Bracket bracket;
@@ -95,14 +96,14 @@ class Tuner {
         planned_(planner_.plan_ends(range_.lowest(), range_.highest())),
         fails_fast_(std::exchange(planned_.config.policy.fail_fast, false)) {
     if (planned_.config.dry_run) throw DryRun(suite::preview(std::move(planned_), observer));
-    as_run_ =
+    stored_suite_ =
         suite::with_absolute_paths(planner_.document(), planned_, loader::catalog_of(registry));
     planned_.config.policy.detach = false;
     launch::preflight(planned_, observer);
     for (const PlannedCase& point : std::exchange(planned_.sweep.plan.cases, {})) {
       if (point.params[options.parameter].integer() != range_.lowest()) continue;
       const Value params = planner_.other_params(point);
-      climbs_.push_back({{suite::case_id(params), params}, range_});
+      searches_.push_back({{suite::case_id(params), params}, range_});
     }
   }
 
@@ -111,58 +112,61 @@ class Tuner {
     root_ = lock_.directory;
     observer_.note(fmt::format("tuning {} in {}", options_.parameter, root_.string()));
     const auto search = [&] {
-      for (bool goes_on = true; goes_on && !stop_.stop_requested();) goes_on = play_round();
+      for (bool should_continue = true; should_continue && !stop_.stop_requested();)
+        should_continue = run_round();
       return std::move(*this).conclude();
     };
     return launch::with_errors_as_aborted(root_, search, "tune again with --reuse --out");
   }
 
  private:
-  /// Returns whether there is reason to go on.
-  bool play_round() {
+  /// Returns whether to run another round.
+  bool run_round() {
     std::vector<PlannedCase>& cases = planned_.sweep.plan.cases;
     const std::size_t earlier = cases.size();
     std::vector<std::pair<TuneSearch*, std::int64_t>> tries;
     std::set<std::int64_t> values;
-    for (TuneSearch& climb : climbs_) {
-      const std::optional<std::int64_t> value = climb.bracket.next();
+    for (TuneSearch& search : searches_) {
+      const std::optional<std::int64_t> value = search.bracket.next();
       if (!value) continue;
-      tries.emplace_back(&climb, *value);
+      tries.emplace_back(&search, *value);
       values.insert(*value);
     }
     if (tries.empty()) return false;
     planned_.sweep.plan.setup = planner_.plan_setup(values);
-    for (const auto& [climb, value] : tries) cases.push_back(planner_.plan(climb->tuned.id, value));
+    for (const auto& [search, value] : tries)
+      cases.push_back(planner_.plan(search->tuned.id, value));
 
-    bool goes_on = run_from(earlier);
+    bool should_continue = run_from(earlier);
     if (results_.setup_failure) return false;
     for (std::size_t i = 0; i < tries.size(); ++i) {
       const CaseResult& result = results_.cases[earlier + i];
       TunedCase::Probe probe = probe_of(result, tries[i].second);
-      goes_on &= has_ended(result) &&
-                 (!fails_fast_ || probe.status == Status::ok || ran_out_of_memory(probe.failure));
+      should_continue &= has_ended(result) && (!fails_fast_ || probe.status == Status::ok ||
+                                               ran_out_of_memory(probe.failure));
       if (has_ended(result)) tries[i].first->record(std::move(probe));
     }
-    return goes_on;
+    return should_continue;
   }
 
-  /// Runs the sweep's cases from `first` on, and returns whether further runs may start.
+  /// Runs the sweep's cases from `first` on. Returns false if the set-up failed or a process
+  /// survived.
   bool run_from(std::size_t first) {
     if (first == 0) {
       session_ = launch::Session::start(std::move(lock_), planned_, {registry_, observer_, stop_},
-                                        as_run_);
+                                        stored_suite_);
     }
     const bool needs_set_up = first == 0 || session_->extend(planned_.sweep);
     const bool is_set_up = !needs_set_up || session_->set_up(/*keeps_runs=*/first > 0);
     std::vector<launch::Slot> slots = session_->slots(first);
-    std::erase_if(slots, [this](launch::Slot slot) { return is_answered(slot); });
+    std::erase_if(slots, [this](launch::Slot slot) { return is_known(slot); });
     const bool may_continue = is_set_up && session_->run(slots);
     results_ = session_->directory().stored_runs();
     return may_continue;
   }
 
   /// Returns whether an earlier tuning in this directory showed that the run fits, or does not.
-  bool is_answered(launch::Slot slot) {
+  bool is_known(launch::Slot slot) {
     const auto last =
         session_->remaining({slot}).empty() ? session_->directory().last_try(slot) : std::nullopt;
     const auto result =
@@ -173,8 +177,8 @@ class Tuner {
   Tuning conclude() && {
     Tuning tuning{planned_.sweep.plan.plugin, options_.parameter, rate_among(results_), root_,
                   results_.setup_failure};
-    for (TuneSearch& climb : climbs_)
-      tuning.cases.push_back(std::move(climb).conclude(tuning.metric));
+    for (TuneSearch& search : searches_)
+      tuning.cases.push_back(std::move(search).conclude(tuning.metric));
     tuning.next = step_after_tuning(tuning, options_);
     if (results_.cases.empty()) return tuning;
     session_->directory().store_summary(results_);
@@ -190,9 +194,9 @@ class Tuner {
   std::stop_token stop_;
   ProbePlanner planner_;
   suite::Planned planned_;
-  Value as_run_;
-  bool fails_fast_;  ///< At a failure other than running out of memory.
-  std::vector<TuneSearch> climbs_;
+  Value stored_suite_;
+  bool fails_fast_;  ///< Stop at any failure but running out of memory.
+  std::vector<TuneSearch> searches_;
   std::filesystem::path root_;
   store::DirectoryLock lock_;  ///< The session takes it over in the first round.
   std::unique_ptr<launch::Session> session_;
