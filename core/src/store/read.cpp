@@ -39,8 +39,9 @@ void append(Results& all, Results more) {
   std::ranges::move(more.cases, std::back_inserter(all.cases));
 }
 
-Results read_file(const fs::path& path, const store::ReadRequest& request, system::Turn& turn) {
-  return store::redacted(store::read_source(path, request, turn), request.config.document);
+Results read_file(const fs::path& path, const store::ReadRequest& request,
+                  system::StartLock& lock) {
+  return store::redacted(store::read_source(path, request, lock), request.config.document);
 }
 
 /// The suite may name a credential that the commands hold unmarked, as in `train.sh {hf_token}`.
@@ -72,12 +73,12 @@ Results parse_all(std::vector<fs::path> paths, const Suite& suite, loader::Catal
   const suite::Config config = suite::read_config(suite.document());
   const store::ReadRequest request{config, catalog, curves_to_keep(kept), explanation};
   std::vector<Results> each(paths.size());
-  system::in_parallel(paths.size(), [&](std::size_t index, system::Turn& turn) {
+  system::in_parallel(paths.size(), [&](std::size_t index, system::StartLock& lock) {
     const fs::path& path = paths[index];
-    system::Turn alone;  // An explanation is written in order.
+    system::StartLock alone;  // An explanation is written in order.
     each[index] = store::ResultDirectory::is_one(path)
                       ? read_directory(path, request)
-                      : read_file(path, request, explanation == nullptr ? turn : alone);
+                      : read_file(path, request, explanation == nullptr ? lock : alone);
   });
   for (Results& more : std::span(each).subspan(1)) append(each.front(), std::move(more));
   return std::move(each.front());
@@ -104,7 +105,7 @@ Results store::read_any(const fs::path& path, const suite::Config& config, loade
   std::vector<std::string> curves;
   for (const suite::GateSetting& gate : config.judging.gates) curves.push_back(gate.metric);
   curves.emplace_back(kept == KeptSeries::all ? measure::kEveryMetric : measure::kLoss);
-  system::Turn alone;
+  system::StartLock alone;
   return read_file(path, {config, catalog, curves}, alone);
 }
 

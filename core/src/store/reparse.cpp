@@ -42,8 +42,8 @@ RunResult stored_or_blank(const RunDirectory& run) {
 /// Reads the runs in parallel, or one at a time if a runbench may be timing a job in the directory.
 Results read_in_parallel(
     const ResultDirectory& directory,
-    const std::function<RunResult(const RunDirectory&, const Plan&, system::Turn&)>& read) {
-  system::Turn alone;
+    const std::function<RunResult(const RunDirectory&, const Plan&, system::StartLock&)>& read) {
+  system::StartLock alone;
   Results results = directory.results([&](const RunDirectory& run, const Plan& plan) {
     if (run.relative().starts_with("setup")) return read(run, plan, alone);
     return RunResult{.directory = run.relative()};
@@ -55,9 +55,9 @@ Results read_in_parallel(
       if (!run.directory.empty()) begun.emplace_back(&run, &directory.sweep().plan.cases[i].plan);
     }
   }
-  system::in_parallel(begun.size(), [&](std::size_t index, system::Turn& turn) {
+  system::in_parallel(begun.size(), [&](std::size_t index, system::StartLock& lock) {
     const auto [run, plan] = begun[index];
-    *run = read({directory.root(), run->directory}, *plan, is_idle ? turn : alone);
+    *run = read({directory.root(), run->directory}, *plan, is_idle ? lock : alone);
   });
   measure::aggregate(results);
   return results;
@@ -83,7 +83,7 @@ Results reparse(const fs::path& root, const ReadRequest& request) {
                                    !config.options[kWarmup].is_null();
 
   const system::Secrets secrets(system::current_environment());
-  const auto read_run = [&](const RunDirectory& run, Plan plan, system::Turn& turn) {
+  const auto read_run = [&](const RunDirectory& run, Plan plan, system::StartLock& lock) {
     const bool is_setup = run.relative().starts_with("setup");
     if (replacement && !is_setup)
       plan.reading =
@@ -94,7 +94,7 @@ Results reparse(const fs::path& root, const ReadRequest& request) {
           fmt::format("\n== {}\n", formats::printable((root / run.log_name(Command())).string()));
       reader.explain_to(*request.explanation);
     } else {
-      turn.pass();
+      lock.release();
     }
     return system::hidden_as_before(secrets.redacted_run(std::move(reader).conclude()),
                                     stored_or_blank(run));

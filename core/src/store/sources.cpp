@@ -100,13 +100,14 @@ class SavedRunReader {
         is_idle_(is_idle) {}
 
   /// `log` is the log of the only run, if detection has opened that already.
-  Results read(const SavedRuns& saved, std::optional<logs::LogFile> log, system::Turn& turn) const {
+  Results read(const SavedRuns& saved, std::optional<logs::LogFile> log,
+               system::StartLock& lock) const {
     Results results{.origin = saved.format, .provenance = saved.provenance};
     if (saved.format.empty()) results.gates = plugin_.description().log_gates;
     add_columns_and_gates(plugin_, measure::metrics_of(reading_, request_.catalog), results);
     for (const SavedRun& run : saved.runs) {
       measure::LogReader reader = reader_for(run);
-      if (is_idle_ && &run == &saved.runs.back()) turn.pass();
+      if (is_idle_ && &run == &saved.runs.back()) lock.release();
       if (!log && !run.log.empty()) log = logs::LogFile::saved(run.log);
       results.cases.push_back(read_case(run, std::exchange(log, {}), std::move(reader)));
     }
@@ -156,22 +157,22 @@ class SavedRunReader {
 };
 
 Results read_with_plugin(const fs::path& path, Detection found, const ReadRequest& request,
-                         system::Turn& turn) {
+                         system::StartLock& lock) {
   const loader::LoadedPlugin& plugin = *found.plugin;
   if (auto* results = std::get_if<Results>(&found.content))
     return completed(std::move(*results), plugin, request.catalog);
   const SavedRunReader reader(plugin, request, !is_being_filled(path));
   if (const auto* runs = std::get_if<SavedRuns>(&found.content))
-    return reader.read(*runs, std::nullopt, turn);
+    return reader.read(*runs, std::nullopt, lock);
   Results results = reader.read({.runs = {{.log = path}}},
-                                std::get<logs::LogFile>(std::move(found.content)), turn);
+                                std::get<logs::LogFile>(std::move(found.content)), lock);
   refuse_unread_document(path, plugin, results.cases.front().runs.front());
   return results;
 }
 
 }  // namespace
 
-Results read_source(const fs::path& path, const ReadRequest& request, system::Turn& turn) {
+Results read_source(const fs::path& path, const ReadRequest& request, system::StartLock& lock) {
   Detection found = detect_format(path, request.config, request.catalog);
   if (std::holds_alternative<OwnDocument>(found.content)) return read_own_document(path);
   if (found.plugin == nullptr) {
@@ -180,7 +181,7 @@ Results read_source(const fs::path& path, const ReadRequest& request, system::Tu
         "name the logs in it");
   }
   const std::string plugin = found.plugin->name();
-  Results results = read_with_plugin(path, std::move(found), request, turn);
+  Results results = read_with_plugin(path, std::move(found), request, lock);
   results.plugin = plugin;
   suite::fill_missing_ids(results);
   measure::aggregate(results);

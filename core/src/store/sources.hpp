@@ -20,10 +20,10 @@ struct ReadRequest {
   std::string* explanation = nullptr;  ///< If it is set, it is told which lines gave which figures.
 };
 
-/// Detects the format of the path and reads it. The turn is passed once the catalog is no longer
+/// Detects the format of the path and reads it. The lock is released once the catalog is no longer
 /// needed.
 Results read_source(const std::filesystem::path& path, const ReadRequest& request,
-                    system::Turn& turn);
+                    system::StartLock& lock);
 
 /// Does what `runbench::read_results` does, for a suite that has already been read.
 Results read_any(const std::filesystem::path& path, const suite::Config& config,

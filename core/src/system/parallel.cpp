@@ -9,19 +9,19 @@
 
 namespace runbench::system {
 
-void in_parallel(std::size_t count, const std::function<void(std::size_t, Turn&)>& task) {
+void in_parallel(std::size_t count, const std::function<void(std::size_t, StartLock&)>& task) {
   constexpr std::size_t kMostThreads = 8;  // Each thread holds a log's samples in memory.
-  std::mutex turns;
+  std::mutex start_mutex;
   std::size_t next = 0;
   std::atomic<bool> has_failed = false;
   std::vector<std::exception_ptr> errors(count);
   const auto work = [&] {
     while (true) {
-      Turn turn(turns);
+      StartLock lock(start_mutex);
       if (next == count || has_failed) return;
       const std::size_t index = next++;
       try {
-        task(index, turn);
+        task(index, lock);
       } catch (...) {
         errors[index] = std::current_exception();
         has_failed = true;
