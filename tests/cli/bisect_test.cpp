@@ -74,7 +74,7 @@ TEST_F(Bisect, BlamesNoOneCommitForALossThatCreptIn) {
   make_history(16, [](int i) { return at_speed(1000 - 3 * i); });
   const Value found = json_of(call(), 1);
   EXPECT_GT(suspects(found).size(), 1);
-  EXPECT_THAT(texts(found["warnings"]), ElementsAre(HasSubstr("bit by bit")));
+  EXPECT_THAT(texts(found["warnings"]), ElementsAre(HasSubstr("may be gradual")));
 }
 
 TEST_F(Bisect, SaysSoWhenTheEndsAgree) {

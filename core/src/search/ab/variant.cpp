@@ -129,8 +129,6 @@ std::optional<RunResult> Variant::next_run(std::size_t case_index,
   return std::move(alone.cases.front().runs.front());
 }
 
-namespace fs = std::filesystem;
-
 CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& context) {
   loader::Catalog& catalog = loader::catalog_of(context.registry);
   suite.override_with(overrides);
