@@ -1,6 +1,5 @@
 #include "commands.hpp"
 #include "console.hpp"
-#include "interruption.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
@@ -16,27 +15,22 @@ constexpr const char* kRunUsage =
 cases. If you name a suite or a plugin, --help also lists the plugin's own options.
 )";
 
-int show_plan(const SuitePlan& plan, const Arguments& arguments) {
-  const Destination destination = destinations(arguments).front();
-  return destination.write(report(plan, destination.format)) ? kPassed : kNotPassed;
-}
-
 int run_or_plan(const Tokens& tokens, bool only_plan) {
   Registry registry;
   Console console;
   const Flags flags = suite_flags(SuiteCommand::run) + output_flags() + help_flag();
-  const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
+  const Invocation call = read_invocation(tokens, flags, registry);
+  const Arguments& arguments = call.arguments;
   if (arguments.find("help"))
-    return show_help(plugin != nullptr ? describe_plugin(*plugin) : kRunUsage, flags);
+    return show_help(call.plugin != nullptr ? describe_plugin(*call.plugin) : kRunUsage, flags);
 
   if (only_plan || arguments.find("dry-run"))
-    return show_plan(plan(suite, registry, console), arguments);
+    return show_plan(plan(call.suite, registry, console), arguments);
 
-  const Outputs outputs(arguments, registry);
-  const Interruption interruption;
   try {
-    return interruption.exit_code(
-        outputs.deliver(run(suite, registry, console, interruption.token())));
+    return run_and_report(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+      return run(call.suite, registry, observer, stop);
+    });
   } catch (const DryRun& dry_run) {
     return show_plan(dry_run.plan(), arguments);
   }

@@ -5,21 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "console.hpp"
 #include "formats/files.hpp"
 #include "plugin_flags.hpp"
 
 namespace runbench::cli {
 namespace fs = std::filesystem;
-namespace {
-
-void write_to(const fs::path& file, const std::string& text) {
-  if (file.empty()) return print(text);
-  if (file.has_parent_path()) formats::make_directories(file.parent_path());
-  formats::write_atomically(file, text);
-}
-
-}  // namespace
 
 Flags report_flags(const std::string& choices) {
   return in_section(
@@ -39,13 +29,11 @@ Flags output_flags() {
 
 Flags terminal_or_json_flags() { return report_flags("terminal, json"); }
 
-bool Destination::write(const std::string& text) const {
-  return try_to_write([&] { return text; });
-}
-
-bool Destination::try_to_write(const std::function<std::string()>& render) const {
+bool Destination::write(const std::function<std::string()>& render) const {
   try {
-    write_to(file, render());
+    const std::string text = render();
+    if (file.has_parent_path()) formats::make_directories(file.parent_path());
+    file.empty() ? print(text) : formats::write_atomically(file, text);
     return true;
   } catch (const Error& error) {
     print_error(error);
@@ -93,6 +81,11 @@ void check_reports(const Arguments& arguments, const Suite& suite) {
   check_report_files(report_files(arguments), std::move(inputs), suite);
 }
 
+int show_plan(const SuitePlan& plan, const Arguments& arguments) {
+  const Destination destination = destinations(arguments).front();
+  return destination.write(report(plan, destination.format)) ? kPassed : kNotPassed;
+}
+
 Outputs::Outputs(const Arguments& arguments, Registry& registry) {
   for (const Destination& destination : destinations(arguments)) {
     reports_.emplace_back(destination, find_reporter(destination.format, registry));
@@ -133,7 +126,7 @@ void Outputs::pass_on_notes(const Comparison& comparison) const {
 template <class Render>
 int Outputs::write_all(int code, Render render) const {
   for (const auto& report : reports_) {
-    if (!report.first.try_to_write([&] { return render(*report.second); })) code = kNotPassed;
+    if (!report.first.write([&] { return render(*report.second); })) code = kNotPassed;
   }
   return code;
 }

@@ -7,6 +7,8 @@
 
 #include "arguments.hpp"
 #include "commands.hpp"
+#include "console.hpp"
+#include "interruption.hpp"
 #include "runbench/report.hpp"
 #include "runbench/report_files.hpp"
 
@@ -21,23 +23,14 @@ Flags terminal_or_json_flags();
 /// One report that the flags ask for.
 struct Destination {
   std::string format;
-  std::filesystem::path file;  ///< Empty for standard output.
+  std::filesystem::path file;  ///< It is empty for standard output.
 
-  /// These return whether the report was written. An error is printed, and stops no other report.
-  [[nodiscard]] bool write(const std::string& text) const;
-  [[nodiscard]] bool try_to_write(const std::function<std::string()>& render) const;
-};
-
-/// Writes every report of a bisection or a tuning that it can, and returns the exit code.
-template <class Found>
-int write_reports(const std::vector<Destination>& all, const Found& found) {
-  int code = exit_code_of(found);
-  for (const Destination& destination : all) {
-    if (!destination.try_to_write([&] { return report(found, destination.format); }))
-      code = kNotPassed;
+  /// Returns whether the report was written. An error is printed, and stops no other report.
+  [[nodiscard]] bool write(const std::function<std::string()>& render) const;
+  [[nodiscard]] bool write(const std::string& text) const {
+    return write([&] { return text; });
   }
-  return code;
-}
+};
 
 std::vector<Destination> destinations(const Arguments& arguments);
 /// Returns the files of those destinations that are not standard output.
@@ -45,6 +38,9 @@ std::vector<std::filesystem::path> report_files(const Arguments& arguments);
 
 /// Calls `check_report_files` with the inputs that the command line names.
 void check_reports(const Arguments& arguments, const Suite& suite = {});
+
+/// Prints the plan in the place of the first report, and returns the exit code.
+int show_plan(const SuitePlan& plan, const Arguments& arguments);
 
 /// The reports of results or of a comparison. The constructor checks their formats.
 class Outputs {
@@ -64,12 +60,42 @@ class Outputs {
 
  private:
   bool shows_warnings() const;
-  /// Prints its warnings and what it judged, unless some report has room for them.
+  /// Prints the comparison's warnings and what it judged, unless some report has room for them.
   void pass_on_notes(const Comparison& comparison) const;
   template <class Render>
   int write_all(int code, Render render) const;
 
   std::vector<std::pair<Destination, std::unique_ptr<Reporter>>> reports_;
 };
+
+/// Does the same for a bisection or a tuning, which only the built-in formats can show.
+template <class Result>
+class BuiltInOutputs {
+ public:
+  BuiltInOutputs(const Arguments& arguments, Registry& /*registry*/) : all_(destinations(arguments)) {
+    for (const Destination& to : all_) report(Result(), to.format);  // It throws for other formats.
+  }
+
+  int deliver(const Result& result) const {
+    int code = exit_code_of(result);
+    for (const Destination& to : all_) {
+      if (!to.write([&] { return report(result, to.format); })) code = kNotPassed;
+    }
+    return code;
+  }
+
+ private:
+  std::vector<Destination> all_;
+};
+
+/// Calls `work(observer, stop_token)`, which starts jobs, writes the reports of its result, and
+/// returns the exit code. The formats are checked first, so that a mistake in them costs no run.
+template <class Reports = Outputs, class Work>
+int run_and_report(const Arguments& arguments, Registry& registry, Work work) {
+  const Reports reports(arguments, registry);
+  Console console;
+  const Interruption interruption;
+  return interruption.exit_code(reports.deliver(work(console, interruption.token())));
+}
 
 }  // namespace runbench::cli

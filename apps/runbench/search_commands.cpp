@@ -1,8 +1,6 @@
 #include "commands.hpp"
-#include "console.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
-#include "interruption.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
@@ -85,29 +83,14 @@ Value variant_overrides(const std::string& flag, const Arguments& arguments,
   return overrides_from(settings, plugin);
 }
 
-template <class Search>
-int deliver(const Arguments& arguments, Registry& registry, Search search) {
-  const Outputs outputs(arguments, registry);
-  Console console;
-  const Interruption interruption;
-  return interruption.exit_code(outputs.deliver(search(console, interruption.token())));
-}
-
-template <class Search>
-int deliver_bisection(const Arguments& arguments, Search search) {
-  const std::vector<Destination> reports = destinations(arguments);
-  for (const Destination& destination : reports) report(Bisection(), destination.format);
-  Console console;
-  const Interruption interruption;
-  const Bisection found = search(console, interruption.token());
-  return interruption.exit_code(write_reports(reports, found));
-}
-
-template <class Alternative>
-auto returning(auto call) {
-  return [call](Observer& observer, const std::stop_token& stop) {
-    return std::get<Alternative>(call(observer, stop));
-  };
+template <class Result, class Reports = Outputs>
+int resume_as(const std::string& directory, const Arguments& arguments) {
+  const ResumeOptions options = with_effort(
+      ResumeOptions{arguments.find("retry-failed").has_value(), overrides_from(arguments, {})}, arguments);
+  Registry registry;
+  return run_and_report<Reports>(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+    return std::get<Result>(resume_any(directory, options, registry, observer, stop));
+  });
 }
 
 }  // namespace
@@ -138,7 +121,7 @@ int ab_command(const Tokens& tokens) {
   } else {
     arguments.refuse({{"repository"}}, "no revisions are compared");
   }
-  return deliver(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+  return run_and_report(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
     return ab(call.suite, with_effort(options, arguments), registry, observer, stop);
   });
 }
@@ -152,7 +135,7 @@ int bisect_command(const Tokens& tokens) {
 
   const Tokens ends = two_revisions(arguments, "GOOD and BAD after the suite");
   const BisectOptions options{ends[0], ends[1], arguments.find("repository").value_or("")};
-  return deliver_bisection(arguments, [&](Observer& observer, const std::stop_token& stop) {
+  return run_and_report<BuiltInOutputs<Bisection>>(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
     return bisect(call.suite, with_effort(options, arguments), registry, observer, stop);
   });
 }
@@ -165,20 +148,11 @@ int resume_command(const Tokens& tokens) {
   if (arguments.find("help")) return show_help(kResumeUsage, flags);
   const std::string& directory = arguments.exactly(1, "one result directory").front();
   check_report_files_for_resume(report_files(arguments), directory);
-  const ResumeOptions options = with_effort(
-      ResumeOptions{arguments.find("retry-failed").has_value(), overrides_from(arguments, {})},
-      arguments);
-  Registry registry;
-  const auto resumed = [&](Observer& observer, const std::stop_token& stop) {
-    return resume_any(directory, options, registry, observer, stop);
-  };
   // The kind tells which formats a report may have, and those are checked before any run.
   const DirectoryKind kind = find_resumable(directory).kind;
-  if (kind == DirectoryKind::bisect)
-    return deliver_bisection(arguments, returning<Bisection>(resumed));
-  if (kind == DirectoryKind::ab)
-    return deliver(arguments, registry, returning<Comparison>(resumed));
-  return deliver(arguments, registry, returning<Results>(resumed));
+  if (kind == DirectoryKind::sweep) return resume_as<Results>(directory, arguments);
+  if (kind == DirectoryKind::ab) return resume_as<Comparison>(directory, arguments);
+  return resume_as<Bisection, BuiltInOutputs<Bisection>>(directory, arguments);
 }
 
 }  // namespace runbench::cli

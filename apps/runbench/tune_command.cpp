@@ -1,9 +1,7 @@
 #include <algorithm>
 
 #include "commands.hpp"
-#include "console.hpp"
 #include "formats/text.hpp"
-#include "interruption.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
@@ -50,20 +48,17 @@ int tune_command(const Tokens& tokens) {
   Registry registry;
   const Flags flags =
       tune_flags() + terminal_or_json_flags() + suite_flags(SuiteCommand::tune) + help_flag();
-  const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
-  if (arguments.find("help")) return show_help(kTuneUsage, flags, plugin);
+  const Invocation call = read_invocation(tokens, flags, registry);
+  const Arguments& arguments = call.arguments;
+  if (arguments.find("help")) return show_help(kTuneUsage, flags, call.plugin);
   arguments.refuse({{"prune"}}, "the search itself chooses which values to try");
   const TuneOptions options = tune_options(arguments);
-  const std::vector<Destination> all = destinations(arguments);
-  for (const Destination& destination : all) report(Tuning(), destination.format);  // Or throws.
-
-  Console console;
-  const Interruption interruption;
   try {
-    const Tuning tuning = tune(suite, options, registry, console, interruption.token());
-    return interruption.exit_code(write_reports(all, tuning));
+    return run_and_report<BuiltInOutputs<Tuning>>(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+      return tune(call.suite, options, registry, observer, stop);
+    });
   } catch (const DryRun& dry_run) {
-    return all.front().write(report(dry_run.plan(), all.front().format)) ? kPassed : kNotPassed;
+    return show_plan(dry_run.plan(), arguments);
   }
 }
 
