@@ -1,10 +1,9 @@
-// What a Slurm job runs on each node, in its run's directory. Its output goes to Slurm's log.
+// A Slurm job runs this on each node, in its run's directory. Its output goes to Slurm's log.
 // Given an srun command line, it starts that step instead.
 #include <cstdio>
 
 #include "interruption.hpp"
 #include "launch/slurm/node.hpp"
-#include "launch/slurm/step.hpp"
 
 namespace {
 
@@ -23,7 +22,7 @@ int main(int argc, char** argv) {
     runbench::slurm::restore_hidden_variables();
     const runbench::cli::Interruption interruption;
     const bool succeeded =
-        runbench::launch::run_on_node(std::filesystem::current_path(), log, interruption.token());
+        runbench::slurm::run_on_node(std::filesystem::current_path(), log, interruption.token());
     return interruption.exit_code(succeeded ? 0 : 1);
   } catch (const std::exception& error) {
     log.note(std::string("runbench-node: ") + error.what());

@@ -13,15 +13,15 @@
 namespace runbench::cli {
 namespace {
 
-/// Without a terminal, the longest silence. CI systems end a job that seems dead.
-constexpr std::chrono::seconds kSignOfLife(30);
-constexpr Room kRoomInALog{160, 12};
+/// The longest time without output when there is no terminal. CI systems end a job that seems dead.
+constexpr std::chrono::seconds kKeepAliveInterval(30);
+constexpr Size kSizeInALog{160, 12};
 
-bool is_live() { return room_for_footer().rows > 0; }
+bool is_live() { return footer_size().rows > 0; }
 
-Tone tone_of(Status status) {
-  if (status == Status::ok) return Tone::good;
-  return status == Status::failed ? Tone::bad : Tone::doubtful;
+Style style_of(Status status) {
+  if (status == Status::ok) return Style::good;
+  return status == Status::failed ? Style::bad : Style::warning;
 }
 
 std::string details_of(const RunResult& result) {
@@ -43,58 +43,59 @@ void print(std::string_view text) {
 
 void print_error(const Error& error) {
   const std::string where = error.where().text();
-  show({{{(where.empty() ? "runbench" : where) + ": "}, {"error: ", Tone::bad}, {error.what()}}});
+  show({{{(where.empty() ? "runbench" : where) + ": "}, {"error: ", Style::bad}, {error.what()}}});
   if (!error.hint().empty()) show({{{"  hint: " + error.hint()}}});
 }
 
-void Console::say(const std::vector<Line>& lines) {
+void Console::write(const std::vector<Line>& lines) {
   if (!lines.empty()) {
     latest_ = 0;
-    last_word_ = Tally::Clock::now();
+    last_output_ = ProgressView::Clock::now();
   }
-  show(lines, tally_.rows(room_for_footer()));
+  show(lines, progress_.rows(footer_size()));
 }
 
-void Console::note(const std::string& message) { say({{{"runbench: " + message}}}); }
+void Console::note(const std::string& message) { write({{{"runbench: " + message}}}); }
 
 void Console::warning(const std::string& message) {
-  say({{{"runbench: "}, {"warning: ", Tone::doubtful}, {message}}});
+  write({{{"runbench: "}, {"warning: ", Style::warning}, {message}}});
 }
 
 void Console::run_started(const RunLabel& run) {
-  tally_.start(run);
-  if (is_live()) return say({});
-  say({{{title_of(run)}}});
+  progress_.start(run);
+  if (is_live()) return write({});
+  write({{{title_of(run)}}});
   latest_ = run.number;
 }
 
 void Console::run_queued(const RunLabel& run, const std::string& job_id) {
-  Interruption::leave_on_hangup();
-  tally_.queue(run);
-  say({{{title_of(run) + ": Slurm job " + job_id}}});
+  Interruption::exit_on_hangup();
+  progress_.queue(run);
+  write({{{title_of(run) + ": Slurm job " + job_id}}});
 }
 
 void Console::run_progressed(const RunLabel& run, const RunProgress& progress) {
-  tally_.update(run, progress);
-  const std::string tag = tally_.running() > 1 ? fmt::format("[{}] ", run.number) : "";
+  progress_.update(run, progress);
+  const std::string tag = progress_.running() > 1 ? fmt::format("[{}] ", run.number) : "";
   std::vector<Line> lines;
   for (const std::string& text : progress.output)
-    lines.push_back({{tag, Tone::faint}, {formats::replaced(text, "\t", "    ")}});
-  if (lines.empty() && !is_live() && Tally::Clock::now() - last_word_ >= kSignOfLife) {
-    lines = tally_.rows(kRoomInALog);
+    lines.push_back({{tag, Style::faint}, {formats::replaced(text, "\t", "    ")}});
+  if (lines.empty() && !is_live() &&
+      ProgressView::Clock::now() - last_output_ >= kKeepAliveInterval) {
+    lines = progress_.rows(kSizeInALog);
     for (Line& line : lines) line.insert(line.begin(), {"  "});
   }
-  say(lines);
+  write(lines);
 }
 
 void Console::run_finished(const RunLabel& run, const RunResult& result) {
-  tally_.finish(run, result);
+  progress_.finish(run, result);
   std::vector<Line> lines{{{latest_ == run.number ? "  " : title_of(run) + ": "},
-                           {detail::name_of(result.status), tone_of(result.status)},
+                           {detail::name_of(result.status), style_of(result.status)},
                            {details_of(result)}}};
   for (const std::string& warning : result.warnings)
-    lines.push_back({{"  warning: ", Tone::doubtful}, {warning}});
-  say(lines);
+    lines.push_back({{"  warning: ", Style::warning}, {warning}});
+  write(lines);
 }
 
 }  // namespace runbench::cli

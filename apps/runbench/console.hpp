@@ -1,10 +1,10 @@
-// Standard output holds the report alone. All else goes to standard error.
+// Standard output holds the report alone. Everything else goes to standard error.
 #pragma once
 
 #include <string_view>
 
+#include "progress_view.hpp"
 #include "runbench/observer.hpp"
-#include "tally.hpp"
 
 namespace runbench::cli {
 
@@ -24,11 +24,11 @@ class Console final : public Observer {
   void run_finished(const RunLabel& run, const RunResult& result) override;
 
  private:
-  void say(const std::vector<Line>& lines);
+  void write(const std::vector<Line>& lines);
 
-  Tally tally_;
-  std::size_t latest_ = 0;  ///< The run whose start is the last line shown.
-  Tally::Clock::time_point last_word_ = Tally::Clock::now();
+  ProgressView progress_;
+  std::size_t latest_ = 0;  ///< The number of the run whose start is the last line shown.
+  ProgressView::Clock::time_point last_output_ = ProgressView::Clock::now();
 };
 
 }  // namespace runbench::cli

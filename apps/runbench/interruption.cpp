@@ -15,9 +15,9 @@ constexpr int kSignalBase = 128;
 constexpr int kWakeSignal = SIGURG;
 
 /// `timeout` signals its child and then its group, which is one request and not two.
-constexpr std::chrono::milliseconds kEcho(200);
+constexpr std::chrono::milliseconds kRepeatWindow(200);
 
-std::atomic<bool> leaves_on_hangup = false;
+std::atomic<bool> exits_on_hangup = false;
 
 sighandler_t handler_of(int signal) {
   struct sigaction action {};
@@ -27,8 +27,8 @@ sighandler_t handler_of(int signal) {
 
 void report_crash(int signal) {
   constexpr std::string_view kMessage =
-      "\nrunbench: error: it has crashed, perhaps in a plugin\n"
-      "  hint: finished runs and their logs are kept; once that is mended: runbench resume DIR\n";
+      "\nrunbench: error: runbench has crashed, perhaps in a plugin\n"
+      "  hint: finished runs and their logs are kept; to continue: runbench resume DIR\n";
   std::ignore = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
   ::signal(signal, SIG_DFL);
   ::raise(signal);
@@ -57,18 +57,18 @@ void Interruption::listen() {
   std::chrono::steady_clock::time_point first;
   for (int signal = 0; ::sigwait(&signals_, &signal) == 0 && signal != kWakeSignal;) {
     const auto now = std::chrono::steady_clock::now();
-    if (signal == SIGHUP && leaves_on_hangup && received_ == 0) std::_Exit(kSignalBase + signal);
+    if (signal == SIGHUP && exits_on_hangup && received_ == 0) std::_Exit(kSignalBase + signal);
     if (received_ == 0) {
       first = now;
       received_ = signal;
       source_.request_stop();
-    } else if (now - first > kEcho) {
+    } else if (now - first > kRepeatWindow) {
       std::_Exit(kSignalBase + signal);
     }
   }
 }
 
-void Interruption::leave_on_hangup() { leaves_on_hangup = true; }
+void Interruption::exit_on_hangup() { exits_on_hangup = true; }
 
 int Interruption::exit_code(int code) const {
   return received_ != 0 ? kSignalBase + received_ : code;

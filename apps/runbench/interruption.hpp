@@ -7,9 +7,9 @@
 
 namespace runbench::cli {
 
-/// While it lives, Ctrl-C, SIGTERM and SIGHUP request a stop, and a second one exits at once; the
+/// While it exists, Ctrl-C, SIGTERM and SIGHUP request a stop, and a second one exits at once; the
 /// supervisor then ends the job by itself. Create it before any other thread. From then on, a
-/// crash says how to go on.
+/// crash prints how to resume.
 class Interruption {
  public:
   Interruption();
@@ -20,9 +20,9 @@ class Interruption {
   std::stop_token token() const { return source_.get_token(); }
 
   /// From now on SIGHUP exits at once, so that a lost terminal does not cancel Slurm's jobs.
-  static void leave_on_hangup();
+  static void exit_on_hangup();
 
-  /// 128 plus the signal if there was one, as a shell reports it; else `code`.
+  /// Returns 128 plus the number of the signal if there was one, as a shell does, or else `code`.
   int exit_code(int code) const;
 
  private:

@@ -28,9 +28,10 @@ int run_or_plan(const Tokens& tokens, bool only_plan) {
     return show_plan(plan(call.suite, registry, console), arguments);
 
   try {
-    return run_and_report(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
-      return run(call.suite, registry, observer, stop);
-    });
+    return run_and_report(arguments, registry,
+                          [&](Observer& observer, const std::stop_token& stop) {
+                            return run(call.suite, registry, observer, stop);
+                          });
   } catch (const DryRun& dry_run) {
     return show_plan(dry_run.plan(), arguments);
   }

@@ -72,7 +72,8 @@ class Outputs {
 template <class Result>
 class BuiltInOutputs {
  public:
-  BuiltInOutputs(const Arguments& arguments, Registry& /*registry*/) : all_(destinations(arguments)) {
+  BuiltInOutputs(const Arguments& arguments, Registry& /*registry*/)
+      : all_(destinations(arguments)) {
     for (const Destination& to : all_) report(Result(), to.format);  // It throws for other formats.
   }
 

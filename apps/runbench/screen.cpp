@@ -26,22 +26,23 @@ void forget_footer_when_continued() {
   ::sigaction(SIGCONT, &action, nullptr);
 }
 
-std::string_view setting(const char* variable) {
+std::string_view variable_or_empty(const char* variable) {
   const char* value = std::getenv(variable);
   return value != nullptr ? value : "";
 }
 
 bool is_capable_terminal() {
-  return ::isatty(STDERR_FILENO) != 0 && !setting("TERM").empty() && setting("TERM") != "dumb";
+  return ::isatty(STDERR_FILENO) != 0 && !variable_or_empty("TERM").empty() &&
+         variable_or_empty("TERM") != "dumb";
 }
 
-std::string painted(const Line& line, bool has_colour) {
+std::string with_colour(const Line& line, bool has_colour) {
   constexpr std::array kCodes{"", "32", "31", "33", "2"};
   std::string out;
-  for (const auto& [text, tone] : line) {
+  for (const auto& [text, style] : line) {
     const std::string safe = formats::printable(text);
-    out += has_colour && tone != Tone::plain
-               ? fmt::format("\x1b[{}m{}\x1b[m", kCodes.at(static_cast<std::size_t>(tone)), safe)
+    out += has_colour && style != Style::plain
+               ? fmt::format("\x1b[{}m{}\x1b[m", kCodes.at(static_cast<std::size_t>(style)), safe)
                : safe;
   }
   return out + '\n';
@@ -49,21 +50,21 @@ std::string painted(const Line& line, bool has_colour) {
 
 }  // namespace
 
-Room room_for_footer() {
+Size footer_size() {
   if (!is_capable_terminal() || ::tcgetpgrp(STDERR_FILENO) != ::getpgrp()) return {};
   winsize size{};
   ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  return size.ws_col > 0 && size.ws_row > 0 ? Room{size.ws_col, size.ws_row / 2U} : Room{80, 12};
+  return size.ws_col > 0 && size.ws_row > 0 ? Size{size.ws_col, size.ws_row / 2U} : Size{80, 12};
 }
 
 void show(const std::vector<Line>& lines, const std::vector<Line>& footer) {
-  const bool has_colour = is_capable_terminal() && setting("NO_COLOR").empty();
+  const bool has_colour = is_capable_terminal() && variable_or_empty("NO_COLOR").empty();
   const std::size_t drawn = footer_height;
   if (drawn == 0 && !footer.empty()) forget_footer_when_continued();
   std::string out = drawn > 0 ? fmt::format("\r\x1b[{}A\x1b[J", drawn) : "";
-  for (const Line& line : lines) out += painted(line, has_colour);
+  for (const Line& line : lines) out += with_colour(line, has_colour);
   // Wrapping is off, so that a row is one row even if its characters are wider than they count.
-  for (const Line& line : footer) out += "\x1b[?7l" + painted(line, has_colour) + "\x1b[?7h";
+  for (const Line& line : footer) out += "\x1b[?7l" + with_colour(line, has_colour) + "\x1b[?7h";
   footer_height = footer.size();
   std::fwrite(out.data(), 1, out.size(), stderr);
 }

@@ -1,4 +1,4 @@
-// Standard error: lines that stay, and on a terminal a footer below them that is redrawn.
+// Writes lines to standard error. On a terminal, it keeps a footer below them that is redrawn.
 #pragma once
 
 #include <cstddef>
@@ -7,25 +7,25 @@
 
 namespace runbench::cli {
 
-enum class Tone { plain, good, bad, doubtful, faint };
+enum class Style { plain, good, bad, warning, faint };
 
 /// Text of any origin. It is made printable when it is shown.
 struct Span {
   std::string text;
-  Tone tone = Tone::plain;
+  Style style = Style::plain;
 };
 using Line = std::vector<Span>;
 
-struct Room {
+struct Size {
   std::size_t columns = 0;
   std::size_t rows = 0;
 };
 
-/// What a footer may take up. It is empty unless this process has a capable terminal to itself.
-Room room_for_footer();
+/// Returns the space for a footer. It is 0 unless this process is in the foreground of a terminal.
+Size footer_size();
 
-/// Writes the lines in the footer's place, and the new footer below. A sweep goes on when nobody is
-/// listening, so a failed write is ignored.
+/// Writes the lines in the footer's place, and the new footer below. A sweep continues when nobody
+/// reads its output, so a failed write is ignored.
 void show(const std::vector<Line>& lines, const std::vector<Line>& footer = {});
 
 }  // namespace runbench::cli

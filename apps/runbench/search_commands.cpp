@@ -86,11 +86,13 @@ Value variant_overrides(const std::string& flag, const Arguments& arguments,
 template <class Result, class Reports = Outputs>
 int resume_as(const std::string& directory, const Arguments& arguments) {
   const ResumeOptions options = with_effort(
-      ResumeOptions{arguments.find("retry-failed").has_value(), overrides_from(arguments, {})}, arguments);
+      ResumeOptions{arguments.find("retry-failed").has_value(), overrides_from(arguments, {})},
+      arguments);
   Registry registry;
-  return run_and_report<Reports>(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
-    return std::get<Result>(resume_any(directory, options, registry, observer, stop));
-  });
+  return run_and_report<Reports>(
+      arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+        return std::get<Result>(resume_any(directory, options, registry, observer, stop));
+      });
 }
 
 }  // namespace
@@ -135,9 +137,10 @@ int bisect_command(const Tokens& tokens) {
 
   const Tokens ends = two_revisions(arguments, "GOOD and BAD after the suite");
   const BisectOptions options{ends[0], ends[1], arguments.find("repository").value_or("")};
-  return run_and_report<BuiltInOutputs<Bisection>>(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
-    return bisect(call.suite, with_effort(options, arguments), registry, observer, stop);
-  });
+  return run_and_report<BuiltInOutputs<Bisection>>(
+      arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+        return bisect(call.suite, with_effort(options, arguments), registry, observer, stop);
+      });
 }
 
 int resume_command(const Tokens& tokens) {

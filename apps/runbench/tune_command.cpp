@@ -54,9 +54,10 @@ int tune_command(const Tokens& tokens) {
   arguments.refuse({{"prune"}}, "the search itself chooses which values to try");
   const TuneOptions options = tune_options(arguments);
   try {
-    return run_and_report<BuiltInOutputs<Tuning>>(arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
-      return tune(call.suite, options, registry, observer, stop);
-    });
+    return run_and_report<BuiltInOutputs<Tuning>>(
+        arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+          return tune(call.suite, options, registry, observer, stop);
+        });
   } catch (const DryRun& dry_run) {
     return show_plan(dry_run.plan(), arguments);
   }

@@ -89,5 +89,29 @@ TEST_F(SweepUnderWay, FailFastHeedsAGateThatWasSuspendedAtTheOutset) {
   EXPECT_EQ(results.cases.at(1).status, Status::pending);
 }
 
+TEST_F(SweepUnderWay, OneCallResumesASweepOrAnAbTest) {
+  sweep(100, "sweep");
+  EXPECT_EQ(exit_code_of(std::get<Results>(resume_any(path("sweep"), {}, registry, *this))),
+            exit_code::kPassed);
+
+  const auto at_rate = [](int rate) { return Value::Map{{"options", Value::Map{{"rate", rate}}}}; };
+  const Suite suite(
+      Value::Map{{"plugin", "echo"}, {"telemetry", false}, {"out", path("ab").string()}});
+  ab(suite, {.a = {.overrides = at_rate(100)}, .b = {.overrides = at_rate(50)}, .budget = 1e-9},
+     registry, *this);
+  EXPECT_EQ(find_resumable(path("ab/b")).kind, DirectoryKind::ab);
+  EXPECT_THROW(resume_any(path("ab"), {.overrides = Value::Map{{"pack", true}}}, registry, *this),
+               Error);
+  EXPECT_EQ(exit_code_of(std::get<Comparison>(resume_any(path("ab/b"), {}, registry, *this))),
+            exit_code::kRegression);
+}
+
+TEST_F(SweepUnderWay, AReportMayLieBesideTheResultsButNotReplaceThem) {
+  sweep(100, "out");
+  EXPECT_NO_THROW(check_report_files({path("out/report.md")}, {path("out")}));
+  EXPECT_THROW(check_report_files({path("out/sweep.json")}, {path("out")}), Error);
+  EXPECT_THROW(check_report_files_for_resume({path("out/sweep.json")}, path("out")), Error);
+}
+
 }  // namespace
 }  // namespace runbench::test

@@ -1,27 +1,73 @@
-// The checks that `doctor` makes, by topic.
+// The checks that `doctor` makes, grouped by the file that has them.
 #pragma once
 
 #include <filesystem>
+#include <string>
 
-#include "doctor/notes.hpp"
+#include "runbench/doctor.hpp"
 #include "suite/planner.hpp"
 
 namespace runbench::checks {
 
+/// Collects the findings on one topic. As an observer, it makes a finding of each warning.
+class Findings final : public Observer {
+ public:
+  using Level = Diagnosis::Level;
+
+  static constexpr const char* kDefaultHint = "correct that, and run doctor again";
+
+  Findings(Diagnosis& diagnosis, std::string topic)
+      : diagnosis_(diagnosis), topic_(std::move(topic)) {}
+
+  void ok(std::string message) { add(Level::ok, std::move(message), ""); }
+
+  void add(Level level, std::string message, std::string hint) {
+    diagnosis_.findings.push_back({level, topic_, std::move(message), std::move(hint)});
+  }
+
+  void add(Level level, const Error& error, const char* default_hint = kDefaultHint) {
+    const std::string where = error.where().text();
+    add(level, (where.empty() ? "" : where + ": ") + error.what(),
+        error.hint().empty() ? default_hint : error.hint());
+  }
+
+  void warning(const std::string& message) override {
+    add(Level::warning, message,
+        "change the suite if you did not mean that; 'runbench plan' shows it");
+  }
+
+  /// Returns whether `check` passed. What it throws becomes a problem, with its hint or else
+  /// `default_hint`.
+  template <class Check>
+  bool passes(Check check, const char* default_hint = kDefaultHint) {
+    try {
+      check();
+      return true;
+    } catch (const Error& error) {
+      add(Level::problem, error, default_hint);
+      return false;
+    }
+  }
+
+ private:
+  Diagnosis& diagnosis_;
+  std::string topic_;
+};
+
 // machine.cpp
-void check_installation(Notes notes, Registry& registry);
-void check_tools(Notes notes);
-void check_devices(Notes notes, const devices::Pool& pool, bool are_needed);
-void check_disk(Notes notes, const std::filesystem::path& results);
+void check_installation(Findings findings, Registry& registry);
+void check_tools(Findings findings);
+void check_devices(Findings findings, const devices::Pool& pool, bool are_needed);
+void check_disk(Findings findings, const std::filesystem::path& results);
 
 // workload.cpp
-void check_paths(Notes notes, const suite::Planned& planned);
-void check_inputs(Notes notes, const suite::Planned& planned, Registry& registry);
-void check_out(Notes notes, const suite::Planned& planned, Registry& registry);
-void check_packing(Notes notes, const suite::Planned& planned);
+void check_paths(Findings findings, const suite::Planned& planned);
+void check_baseline(Findings findings, const suite::Planned& planned, Registry& registry);
+void check_out(Findings findings, const suite::Planned& planned, Registry& registry);
+void check_packing(Findings findings, const suite::Planned& planned);
 
 // cluster.cpp
-void check_hosts(Notes notes, const suite::Planned& planned);
-void check_queue(Notes notes, const suite::Planned& planned);
+void check_hosts(Findings findings, const suite::Planned& planned);
+void check_queue(Findings findings, const suite::Planned& planned);
 
 }  // namespace runbench::checks

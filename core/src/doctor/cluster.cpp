@@ -17,7 +17,7 @@ namespace runbench::checks {
 namespace fs = std::filesystem;
 namespace {
 
-/// At least this much: a vast data set is not walked to its end.
+/// Returns a lower bound if the directory is too large to walk in 5 s.
 std::uintmax_t bytes_under(const fs::path& path) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
   std::uintmax_t total = formats::size_of(path);
@@ -31,8 +31,8 @@ std::uintmax_t bytes_under(const fs::path& path) {
   return total;
 }
 
-/// Asks of the nearest part of the path that the host has.
-bool has_room(Notes& notes, const ssh::Connection& connection, const std::string& host,
+/// Checks the nearest ancestor of the path that exists on the host.
+bool has_room(Findings& findings, const ssh::Connection& connection, const std::string& host,
               const std::string& path, std::uintmax_t bytes) {
   const std::string script = fmt::format(
       "p={}; [ -e \"$p\" ] && echo has-it; until [ -e \"$p\" ]; do p=$(dirname \"$p\"); done; "
@@ -45,23 +45,23 @@ bool has_room(Notes& notes, const ssh::Connection& connection, const std::string
   const bool has_it = scan::contains(answer, "has-it");
   const std::optional<Number> free = scan::field(answer, "free-kib");
   if (scan::contains(answer, "read-only")) {
-    notes.add(has_it ? Diagnosis::Level::warning : Diagnosis::Level::problem,
-              fmt::format("{} cannot be written on {}", path, host),
-              "make that directory there, as yours");
+    findings.add(has_it ? Diagnosis::Level::warning : Diagnosis::Level::problem,
+                 fmt::format("{} cannot be written on {}", path, host),
+                 "create that directory on the host, and make it writable for your user");
     return false;
   }
   if (has_it || !free || free->value * 1024 >= static_cast<double>(bytes)) return true;
-  notes.add(Diagnosis::Level::problem,
-            fmt::format("{} has {} free for {}, which needs {}", host,
-                        formats::format_bytes(static_cast<std::uintmax_t>(free->value * 1024)),
-                        path, formats::format_bytes(bytes)),
-            "make room there");
+  findings.add(Diagnosis::Level::problem,
+               fmt::format("{} has {} free for {}, which needs {}", host,
+                           formats::format_bytes(static_cast<std::uintmax_t>(free->value * 1024)),
+                           path, formats::format_bytes(bytes)),
+               "make room there");
   return false;
 }
 
 }  // namespace
 
-void check_hosts(Notes notes, const suite::Planned& planned) {
+void check_hosts(Findings findings, const suite::Planned& planned) {
   std::set<std::string> names;
   std::map<std::string, std::uintmax_t> paths;
   ssh::Connection connection{"", ssh::kDefaultTimeout, planned.environment};
@@ -77,26 +77,26 @@ void check_hosts(Notes notes, const suite::Planned& planned) {
   gather(planned.sweep.plan.setup);
   for (const PlannedCase& point : planned.sweep.plan.cases) gather(point.plan);
 
-  notes.passes([&] {
+  findings.passes([&] {
     for (const ssh::Host& host : ssh::check_hosts({names.begin(), names.end()}, connection, {})) {
       bool is_ready = !host.problem;
-      if (host.problem) notes.add(Diagnosis::Level::problem, *host.problem);
+      if (host.problem) findings.add(Diagnosis::Level::problem, *host.problem);
       for (const auto& [path, bytes] : paths)
-        is_ready &= !host.problem && has_room(notes, connection, host.name, path, bytes);
-      if (is_ready) notes.fine(host.name + " answers, and has rsync and room");
+        is_ready &= !host.problem && has_room(findings, connection, host.name, path, bytes);
+      if (is_ready) findings.ok(host.name + " answers, and has rsync and room");
     }
   });
 }
 
-void check_queue(Notes notes, const suite::Planned& planned) {
+void check_queue(Findings findings, const suite::Planned& planned) {
   std::set<std::string> waits;
-  if (!notes.passes([&] { waits = launch::check_slurm(planned); })) return;
+  if (!findings.passes([&] { waits = launch::check_slurm(planned); })) return;
   for (const std::string& wait : waits)
-    notes.add(Diagnosis::Level::warning, wait,
-              "'sinfo -R' lists the nodes that are out of service");
-  notes.fine(slurm::Client(planned.environment).is_in_allocation()
-                 ? "the runs fit this allocation, as steps"
-                 : "it would take each case's job");
+    findings.add(Diagnosis::Level::warning, wait,
+                 "'sinfo -R' lists the nodes that are out of service");
+  findings.ok(slurm::Client(planned.environment).is_in_allocation()
+                  ? "the runs fit this allocation, as steps"
+                  : "it would take each case's job");
 }
 
 }  // namespace runbench::checks

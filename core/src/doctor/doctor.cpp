@@ -8,14 +8,15 @@
 namespace runbench {
 namespace {
 
-using checks::Notes;
+using checks::Findings;
 
-std::optional<suite::Planned> checked_plan(Notes notes, const Suite& suite, Registry& registry) {
+std::optional<suite::Planned> checked_plan(Findings findings, const Suite& suite,
+                                           Registry& registry) {
   std::optional<suite::Planned> planned;
-  if (notes.passes(
-          [&] { planned = suite::plan_sweep(suite, loader::catalog_of(registry), notes); })) {
+  if (findings.passes(
+          [&] { planned = suite::plan_sweep(suite, loader::catalog_of(registry), findings); })) {
     const SuitePlan& plan = planned->sweep.plan;
-    notes.fine(plan.plugin + " plans " + formats::counted(plan.cases.size(), "case"));
+    findings.ok(plan.plugin + " plans " + formats::counted(plan.cases.size(), "case"));
   }
   return planned;
 }
@@ -23,7 +24,7 @@ std::optional<suite::Planned> checked_plan(Notes notes, const Suite& suite, Regi
 void check_suite(Diagnosis& diagnosis, const suite::Planned& planned, Registry& registry) {
   checks::check_packing({diagnosis, "suite"}, planned);
   checks::check_paths({diagnosis, "paths"}, planned);
-  checks::check_inputs({diagnosis, "baseline"}, planned, registry);
+  checks::check_baseline({diagnosis, "baseline"}, planned, registry);
   checks::check_hosts({diagnosis, "hosts"}, planned);
   if (planned.config.policy.slurm) return checks::check_queue({diagnosis, "slurm"}, planned);
   const auto needs_devices = [](const PlannedCase& point) { return point.plan.devices > 0; };
@@ -39,15 +40,16 @@ Diagnosis doctor(const Suite& suite, Registry& registry) {
   checks::check_tools({diagnosis, "tools"});
 
   suite::Config given;
-  Notes(diagnosis, "suite").passes([&] { given = suite::read_config(suite.document()); });
+  Findings(diagnosis, "suite").passes([&] { given = suite::read_config(suite.document()); });
   const auto planned =
       given.plugin.is_null() ? std::nullopt : checked_plan({diagnosis, "suite"}, suite, registry);
   if (planned) {
     check_suite(diagnosis, *planned, registry);
   } else {
-    Notes notes(diagnosis, "devices");
+    Findings findings(diagnosis, "devices");
     const Value chosen = given.plugin.is_null() ? given.policy.devices : Value();
-    notes.passes([&] { checks::check_devices(notes, devices::find_pool(chosen, ""), false); });
+    findings.passes(
+        [&] { checks::check_devices(findings, devices::find_pool(chosen, ""), false); });
   }
   if (planned) checks::check_out({diagnosis, "disk"}, *planned, registry);
   const auto& out = (planned ? planned->config : given).out;

@@ -20,8 +20,7 @@ bool names_a_script(const std::string& word) {
          word.find_first_of(" =") == std::string::npos;
 }
 
-/// What an interpreter is told to run: the module after its `-m`, or the first word that names a
-/// script.
+/// Checks what an interpreter is told to run, which is the module after `-m` or the first script.
 std::optional<Error> missing_code(const Command& command, const system::Bindings& bindings) {
   const std::vector<std::string> argv = system::resolve(command.argv, bindings);
   const system::Environment env = system::environment_of(command, bindings);
@@ -70,7 +69,7 @@ std::vector<Error> missing_code(const suite::Planned& planned) {
 
 }  // namespace
 
-void check_paths(Notes notes, const suite::Planned& planned) {
+void check_paths(Findings findings, const suite::Planned& planned) {
   std::vector<launch::MissingInput> found =
       launch::missing_inputs(planned.sweep, planned.environment);
   if (found.empty()) {
@@ -79,38 +78,39 @@ void check_paths(Notes notes, const suite::Planned& planned) {
   }
   for (const auto& [error, is_certain] : found) {
     if (is_certain) {
-      notes.add(Diagnosis::Level::problem, error);
+      findings.add(Diagnosis::Level::problem, error);
     } else {
-      notes.add(Diagnosis::Level::warning,
-                fmt::format("{}, unless an earlier command sees to it", error.what()),
-                error.hint());
+      findings.add(Diagnosis::Level::warning,
+                   fmt::format("{}, unless an earlier command creates it", error.what()),
+                   error.hint());
     }
   }
   if (found.empty())
-    notes.fine("the commands' programs, scripts, directories and variables are there");
+    findings.ok("the commands' programs, scripts, directories and variables are there");
 }
 
-void check_inputs(Notes notes, const suite::Planned& planned, Registry& registry) {
+void check_baseline(Findings findings, const suite::Planned& planned, Registry& registry) {
   std::optional<Results> base;
   const auto read = [&] { base = launch::read_baseline(planned, registry); };
-  if (notes.passes(read, "name a result directory, or a file from 'runbench baseline'") && base)
-    notes.fine("it can be compared with, and has " + formats::counted(base->cases.size(), "case"));
+  if (findings.passes(read, "name a result directory, or a file from 'runbench baseline'") && base)
+    findings.ok("it can be compared with, and has " + formats::counted(base->cases.size(), "case"));
 }
 
-void check_out(Notes notes, const suite::Planned& planned, Registry& registry) {
+void check_out(Findings findings, const suite::Planned& planned, Registry& registry) {
   if (!planned.config.out) return;
   const std::filesystem::path& out = *planned.config.out;
-  if (::access(out.c_str(), R_OK) != 0) return;  // It is new, or `check_disk` objects.
-  notes.passes([&] {
+  if (::access(out.c_str(), R_OK) != 0) return;  // It is new, or `check_disk` reports it.
+  findings.passes([&] {
     store::check_claimable(out, [&] { return launch::plugin_reads(out, planned.sweep, registry); });
   });
 }
 
-void check_packing(Notes notes, const suite::Planned& planned) {
+void check_packing(Findings findings, const suite::Planned& planned) {
   devices::Pool pool = planned.pool;
   pool.taken.clear();  // `check_devices` reports these two.
   pool.listing_problem.reset();
-  notes.passes([&] { launch::check_pool(planned.sweep, planned.config.policy, pool, notes); });
+  findings.passes(
+      [&] { launch::check_pool(planned.sweep, planned.config.policy, pool, findings); });
 }
 
 }  // namespace runbench::checks

@@ -4,54 +4,15 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "formats/text.hpp"
-#include "launch/local/bar_watch.hpp"
+#include "launch/local/stall_watch.hpp"
 #include "launch/scripts/ssh_commands.hpp"
 #include "launch/ssh/remote_hosts.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::launch {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
-
-/// Tells when a trainer has gone too long without a new step or an advance of a progress bar.
-class StallWatch {
- public:
-  StallWatch(const suite::Policy& policy, store::RunReader& reader, std::filesystem::path log)
-      : policy_(policy), reader_(reader), bars_(std::move(log)) {}
-
-  /// A tenth of the tightest limit is exact enough, and keeps runbench idle beside the job.
-  std::chrono::milliseconds interval() const {
-    const double tightest = std::min(policy_.stall.value_or(1e9), policy_.startup.value_or(1e9));
-    return std::chrono::milliseconds(static_cast<int>(std::clamp(tightest * 100, 10.0, 1000.0)));
-  }
-
-  /// The wait starts again after a stall, because the supervisor does not end a suspended job.
-  bool has_stalled() {
-    if (!policy_.stall && !policy_.startup) return false;
-    // The time is taken first, in case runbench itself is suspended while it reads.
-    const double waited = Seconds(Clock::now() - since_).count();
-    const std::optional<std::uint64_t> progress = reader_.catch_up();
-    const bool has_advanced = bars_.has_advanced() || progress != progress_;
-    progress_ = progress.value_or(progress_);
-    const bool is_training = progress_ > 0 || bars_.shows_training();
-    const std::optional<double> limit = is_training ? policy_.stall : policy_.startup;
-    const bool is_overdue = !has_advanced && limit && waited > *limit;
-    if (has_advanced || is_overdue) since_ = Clock::now();
-    return is_overdue;
-  }
-
- private:
-  const suite::Policy& policy_;
-  store::RunReader& reader_;
-  BarWatch bars_;
-  std::uint64_t progress_ = 0;
-  Clock::time_point since_ = Clock::now();
-};
 
 class JobRunner {
  public:

@@ -14,14 +14,14 @@
 #include "store/stored_document.hpp"
 #include "system/wait_until.hpp"
 
-namespace runbench::launch {
+namespace runbench::slurm {
 namespace fs = std::filesystem;
 namespace {
 
 /// The first node writes its address and port there when its trainer is about to start.
 fs::path rendezvous_file(const store::RunDirectory& run) { return run.path() / "rendezvous.json"; }
 
-store::RunDirectory run_at(const fs::path& directory, const slurm::JobRecord& record) {
+store::RunDirectory run_at(const fs::path& directory, const JobRecord& record) {
   fs::path root = directory;
   for ([[maybe_unused]] const fs::path& level : fs::path(record.run)) root = root.parent_path();
   return {root, record.run};
@@ -29,8 +29,8 @@ store::RunDirectory run_at(const fs::path& directory, const slurm::JobRecord& re
 
 class NodeRun {
  public:
-  NodeRun(const store::RunDirectory& run, const slurm::JobRecord& record, int rank,
-          Observer& observer, const std::stop_token& stop)
+  NodeRun(const store::RunDirectory& run, const JobRecord& record, int rank, Observer& observer,
+          const std::stop_token& stop)
       : run_(run),
         own_(run.node(rank)),
         rank_(rank),
@@ -50,37 +50,38 @@ class NodeRun {
     results_.load_parsers(catalog_);
     take_devices();
     store::write_document(own_.provenance_file(),
-                          collect_provenance(plan_, bindings_, *pool_.vendor));
+                          launch::collect_provenance(plan_, bindings_, *pool_.vendor));
     if (rank_ == 0) {
       if (!has_recorded_code()) return false;
       choose_rendezvous();
     } else if (!join_first_node()) {
       return false;
     }
-    own_.replace_script(command_script(plan_, own_, bindings_));
+    own_.replace_script(launch::command_script(plan_, own_, bindings_));
 
-    const auto sampling = policy_.telemetry
-                              ? Sampler(pool_, observer_).start(plan_, bindings_.devices, own_)
-                              : nullptr;
+    const auto sampling =
+        policy_.telemetry ? launch::Sampler(pool_, observer_).start(plan_, bindings_.devices, own_)
+                          : nullptr;
     store::RunReader reader(own_, plan_, catalog_);
-    return run_job({.plan = plan_,
-                    .directory = own_,
-                    .bindings = bindings_,
-                    .policy = policy_,
-                    .observer = observer_,
-                    .reader = reader,
-                    .stop = stop_,
-                    .before_trainer = [this] { announce(); }});
+    return launch::run_job({.plan = plan_,
+                            .directory = own_,
+                            .bindings = bindings_,
+                            .policy = policy_,
+                            .observer = observer_,
+                            .reader = reader,
+                            .stop = stop_,
+                            .before_trainer = [this] { announce(); }});
   }
 
  private:
   /// The code may have been edited while the job waited in the queue.
   bool has_recorded_code() const {
-    const auto changes = code_changes(results_, environment_, CheckPoint::on_node);
+    const auto changes = launch::code_changes(results_, environment_, launch::CheckPoint::on_node);
     if (changes.empty()) return true;
-    run_.record_cause({FailureKind::cancelled,
-                       "the code changed while the job was queued: " + list_changes(changes),
-                       kChangedCodeHint});
+    run_.record_cause(
+        {FailureKind::cancelled,
+         "the code changed while the job was queued: " + launch::list_changes(changes),
+         launch::kChangedCodeHint});
     return false;
   }
 
@@ -97,7 +98,7 @@ class NodeRun {
     utsname names{};
     ::uname(&names);
     bindings_.master_addr = names.nodename;
-    bindings_.port = std::to_string(free_port());
+    bindings_.port = std::to_string(launch::free_port());
   }
 
   void announce() const {
@@ -147,7 +148,7 @@ class NodeRun {
 
 bool run_on_node(const fs::path& directory, Observer& observer, const std::stop_token& stop) {
   const auto record =
-      store::read_document<slurm::JobRecord>(store::RunDirectory(directory, ".").ticket_file());
+      store::read_document<JobRecord>(store::RunDirectory(directory, ".").ticket_file());
   const store::RunDirectory run = run_at(directory, record);
   const int rank =
       record.trains_on_each_node
@@ -164,4 +165,4 @@ bool run_on_node(const fs::path& directory, Observer& observer, const std::stop_
   }
 }
 
-}  // namespace runbench::launch
+}  // namespace runbench::slurm

@@ -1,5 +1,8 @@
-#include "launch/slurm/step.hpp"
-
+// Gives a step the allocation's whole share of each node.
+//
+// One task starts all the ranks of a node, but an allocation is often described per rank, as in
+// `--ntasks-per-node=8 --cpus-per-task=12 --gpus-per-task=1`. srun reads that description from its
+// environment, and would give the one task the CPUs and GPUs of a single rank.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -10,6 +13,7 @@
 #include <cstring>
 
 #include "launch/slurm/client.hpp"
+#include "launch/slurm/node.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::slurm {

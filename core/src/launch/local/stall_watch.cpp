@@ -1,6 +1,8 @@
-#include "launch/local/bar_watch.hpp"
+#include "launch/local/stall_watch.hpp"
 
 #include <re2/re2.h>
+
+#include <algorithm>
 
 namespace runbench::launch {
 namespace {
@@ -16,7 +18,28 @@ bool is_setup_bar(const scan::ProgressBar& bar) {
 
 }  // namespace
 
-bool BarWatch::has_advanced() {
+/// A tenth of the tightest limit is exact enough, and keeps runbench idle beside the job.
+std::chrono::milliseconds StallWatch::interval() const {
+  const double tightest = std::min(policy_.stall.value_or(1e9), policy_.startup.value_or(1e9));
+  return std::chrono::milliseconds(static_cast<int>(std::clamp(tightest * 100, 10.0, 1000.0)));
+}
+
+/// The wait starts again after a stall, because the supervisor does not end a suspended job.
+bool StallWatch::has_stalled() {
+  if (!policy_.stall && !policy_.startup) return false;
+  // The time is taken first, in case runbench itself is suspended while it reads.
+  const double waited = std::chrono::duration<double>(Clock::now() - since_).count();
+  const std::optional<std::uint64_t> progress = reader_.catch_up();
+  const bool has_advanced = has_bar_advanced() || progress != progress_;
+  progress_ = progress.value_or(progress_);
+  const bool is_training = progress_ > 0 || shows_training_;
+  const std::optional<double> limit = is_training ? policy_.stall : policy_.startup;
+  const bool is_overdue = !has_advanced && limit && waited > *limit;
+  if (has_advanced || is_overdue) since_ = Clock::now();
+  return is_overdue;
+}
+
+bool StallWatch::has_bar_advanced() {
   if (!log_ && !std::filesystem::exists(path_)) return false;
   if (!log_) log_.emplace(path_);
   bool has_grown = false;
@@ -31,7 +54,7 @@ bool BarWatch::has_advanced() {
   return advances(unfinished.finish(false)) || has_advanced;
 }
 
-bool BarWatch::advances(loader::Lines lines) {
+bool StallWatch::advances(loader::Lines lines) {
   bool has_advanced = false;
   for (const runbench_line& line : lines) {
     const auto bar = scan::progress_bar_in({line.text.data, line.text.size});

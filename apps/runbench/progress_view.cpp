@@ -1,4 +1,4 @@
-#include "tally.hpp"
+#include "progress_view.hpp"
 
 #include <fmt/format.h>
 
@@ -12,13 +12,13 @@
 namespace runbench::cli {
 namespace {
 
-double seconds_between(Tally::Clock::time_point from, Tally::Clock::time_point to) {
+double seconds_between(ProgressView::Clock::time_point from, ProgressView::Clock::time_point to) {
   return std::chrono::duration<double>(to - from).count();
 }
 
 std::string whole_seconds(double seconds) { return formats::format_duration(std::ceil(seconds)); }
 
-/// Throughput and loss; or if the job logs neither, the first two of what it does log.
+/// Returns the throughput and the loss, or if the job logs neither, its first two metrics.
 std::vector<std::string> figures_of(const Figures& latest) {
   const bool has_usual = latest.contains("throughput") || latest.contains("loss");
   std::vector<std::string> cells;
@@ -41,13 +41,13 @@ std::string state_of(const RunProgress& progress, double seconds) {
   return formats::printable(formats::join(cells, "  "));
 }
 
-/// The title gives way first, down to a third of the width.
+/// If the row is too wide, the title is shortened first, down to a third of the width.
 Line row_of(const std::string& title, const std::string& state, std::size_t columns) {
   const std::size_t rest = columns - std::min(columns, formats::display_width(state) + 2);
   const std::string left =
       formats::shortened(formats::printable(title), std::max(rest, columns / 3));
   return {{left},
-          {formats::shortened("  " + state, columns - formats::display_width(left)), Tone::faint}};
+          {formats::shortened("  " + state, columns - formats::display_width(left)), Style::faint}};
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ std::string title_of(const RunLabel& run) {
 }
 
 /// A search numbers each of its rounds from 1.
-Tally::Active& Tally::find(const RunLabel& run) {
+ProgressView::Active& ProgressView::find(const RunLabel& run) {
   if (active_.empty() && (run.total != total_ || run.number == 1)) {
     ended_.clear();
     failed_.clear();
@@ -71,28 +71,28 @@ Tally::Active& Tally::find(const RunLabel& run) {
   return active_.try_emplace(run.number, Active{run}).first->second;
 }
 
-void Tally::queue(const RunLabel& run) { find(run); }
+void ProgressView::queue(const RunLabel& run) { find(run); }
 
-void Tally::start(const RunLabel& run) { find(run).started = Clock::now(); }
+void ProgressView::start(const RunLabel& run) { find(run).started = Clock::now(); }
 
-void Tally::update(const RunLabel& run, const RunProgress& progress) {
+void ProgressView::update(const RunLabel& run, const RunProgress& progress) {
   find(run).progress = {progress.step, progress.latest, progress.devices};
 }
 
-void Tally::finish(const RunLabel& run, const RunResult& result) {
+void ProgressView::finish(const RunLabel& run, const RunResult& result) {
   active_.erase(run.number);
   ended_.insert(run.number);
   if (result.status == Status::failed) failed_.insert(run.number);
   last_end_ = Clock::now();
 }
 
-std::size_t Tally::running() const {
+std::size_t ProgressView::running() const {
   return std::ranges::count_if(active_,
                                [](const auto& run) { return run.second.started.has_value(); });
 }
 
-/// At the pace so far. Nothing before the first run has ended, or once that time has passed.
-std::optional<double> Tally::seconds_left() const {
+/// Extrapolates from the runs so far. Returns nothing before the first has ended, or when overdue.
+std::optional<double> ProgressView::seconds_left() const {
   if (ended_.empty()) return std::nullopt;
   const double each = seconds_between(began_, last_end_) / static_cast<double>(ended_.size());
   const double left = each * static_cast<double>(total_ - std::min(total_, ended_.size())) -
@@ -100,10 +100,10 @@ std::optional<double> Tally::seconds_left() const {
   return left > 0 ? std::optional(left) : std::nullopt;
 }
 
-Line Tally::totals() const {
+Line ProgressView::totals() const {
   Line line{{fmt::format("{} of {} done", ended_.size(), formats::counted(total_, "run"))},
             {" in " + whole_seconds(seconds_between(began_, Clock::now()))}};
-  if (!failed_.empty()) line.push_back({fmt::format(", {} failed", failed_.size()), Tone::bad});
+  if (!failed_.empty()) line.push_back({fmt::format(", {} failed", failed_.size()), Style::bad});
   if (const std::size_t queued = active_.size() - running(); queued > 0)
     line.push_back({fmt::format(", {} in the queue", queued)});
   if (const auto left = seconds_left())
@@ -111,24 +111,24 @@ Line Tally::totals() const {
   return line;
 }
 
-std::vector<Line> Tally::rows(Room room) const {
+std::vector<Line> ProgressView::rows(Size size) const {
   constexpr std::size_t kNarrowest = 20;
-  if (active_.empty() || room.rows == 0 || room.columns < kNarrowest) return {};
+  if (active_.empty() || size.rows == 0 || size.columns < kNarrowest) return {};
   std::vector<Line> lines;
   for (const auto& [number, run] : active_) {
-    if (!run.started || lines.size() + 2 >= std::max<std::size_t>(room.rows, 3)) continue;
+    if (!run.started || lines.size() + 2 >= std::max<std::size_t>(size.rows, 3)) continue;
     lines.push_back(row_of(title_of(run.label),
                            state_of(run.progress, seconds_between(*run.started, Clock::now())),
-                           room.columns));
+                           size.columns));
   }
   if (running() > lines.size())
-    lines.push_back({{fmt::format("and {} more", running() - lines.size()), Tone::faint}});
+    lines.push_back({{fmt::format("and {} more", running() - lines.size()), Style::faint}});
 
   Line& last = lines.emplace_back();
   std::size_t used = 0;
   for (Span& span : totals()) {
     used += span.text.size();
-    if (used <= room.columns) last.push_back(std::move(span));
+    if (used <= size.columns) last.push_back(std::move(span));
   }
   return lines;
 }

@@ -12,11 +12,11 @@
 
 namespace runbench::cli {
 
-/// As in "[3/12] batch=512 (run 2)".
+/// Returns a title such as "[3/12] batch=512 (run 2)".
 std::string title_of(const RunLabel& run);
 
-/// What is known of the runs under way, and how that reads.
-class Tally {
+/// Keeps the state of the runs under way, and lays it out as rows of text.
+class ProgressView {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -27,14 +27,14 @@ class Tally {
 
   std::size_t running() const;
 
-  /// A row for each running case, as far as there is room, and one for the whole sweep. Nothing
+  /// Returns a row for each running case that fits, and one for the whole sweep. Returns no rows
   /// while no run is under way.
-  std::vector<Line> rows(Room room) const;
+  std::vector<Line> rows(Size size) const;
 
  private:
   struct Active {
     RunLabel label;
-    std::optional<Clock::time_point> started;  ///< Not while it is in Slurm's queue.
+    std::optional<Clock::time_point> started;  ///< It is empty while the run is queued.
     RunProgress progress;
   };
 
@@ -42,9 +42,9 @@ class Tally {
   std::optional<double> seconds_left() const;
   Line totals() const;
 
-  std::map<std::size_t, Active> active_;  ///< By number.
-  std::set<std::size_t> ended_;           ///< The same. A run that is tried again leaves it.
-  std::set<std::size_t> failed_;          ///< Those of them.
+  std::map<std::size_t, Active> active_;  ///< The keys are the runs' numbers.
+  std::set<std::size_t> ended_;           ///< A run that is tried again is removed.
+  std::set<std::size_t> failed_;
   std::size_t total_ = 0;
   Clock::time_point began_;
   Clock::time_point last_end_;
