@@ -3,46 +3,20 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "formats/paths.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
+#include "launch/code/nearby_files.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/job_environment.hpp"
 #include "system/bindings.hpp"
-#include "system/git.hpp"
 
 namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-/// The most entries that are listed in all the directories below those that the jobs use.
-constexpr int kMostEntries = 50'000;
-/// A directory that shows no code among this many entries holds data.
-constexpr int kMostEntriesWithoutCode = 1000;
-constexpr int kMostDataFiles = 200;  ///< The most that are recorded in one directory.
-constexpr std::int64_t kSmallFileBytes = 1 << 20;
-
 constexpr const char* kWordSeparators = " \t\r\n:,;='\"`()[]{}<>|&";
-
-/// Calls `visit` until it returns false. An entry that cannot be read ends the listing.
-template <class Visit>
-void list_directory(const fs::path& directory, Visit visit) {
-  std::error_code error;
-  for (fs::directory_iterator entry(directory, error);
-       !error && entry != fs::directory_iterator() && visit(*entry);)
-    entry.increment(error);
-}
-
-bool holds_python_module(const fs::path& directory) {
-  bool found = false;
-  list_directory(directory, [&, seen = 0](const fs::path& file) mutable {
-    found = file.extension() == ".py";
-    return !found && ++seen < kMostEntriesWithoutCode;
-  });
-  return found;
-}
 
 fs::path normal_path(const fs::path& path) {
   std::error_code invalid;
@@ -87,8 +61,7 @@ class CodeSearch {
     const suite::Sweep& sweep = directory_.sweep();
     read_plan(sweep.plan.setup);
     for (const PlannedCase& point : sweep.plan.cases) read_plan(point.plan);
-    for (const fs::path& root : std::set(roots_)) add_checkout_of(root);
-    walk();
+    add_nearby_files({roots_, directory_.root(), checkout_, built_since_}, found_.files);
     mark_planned_files();
     return std::move(found_);
   }
@@ -232,11 +205,8 @@ class CodeSearch {
 
   void add_libraries(const fs::path& folder) {
     if (is_system_path(folder) || !found_.library_directories.insert(folder).second) return;
-    list_directory(folder, [&](const fs::path& file) {
-      if (scan::contains(file.filename().native(), ".so"))
-        found_.files.try_emplace(file, CodeFile{FileKind::binary});
-      return true;
-    });
+    for (const fs::path& file : libraries_in(folder))
+      found_.files.try_emplace(file, CodeFile{FileKind::binary});
   }
 
   void add_root(const fs::path& folder) {
@@ -244,77 +214,7 @@ class CodeSearch {
     const fs::path root = fs::canonical(folder, error);
     if (error || is_system_path(root) || !root.has_relative_path()) return;
     found_.places[folder] = root;
-    if (!is_result(root)) roots_.insert(in_revision(root));
-  }
-
-  bool is_result(const fs::path& path) const {
-    return formats::relative_inside(path, directory_.root()).has_value();
-  }
-
-  void add_checkout_of(const fs::path& folder) {
-    const auto top = system::ask_git(folder, {"rev-parse", "--show-toplevel"});
-    if (!top || *top == checkout_ || !checkouts_.insert(*top).second) return;
-    roots_.insert(*top);
-    const auto names = system::ask_git(*top, {"ls-files", "-z", "--recurse-submodules"});
-    for (const std::string& name : formats::split(names.value_or(""), {"\0", 1})) {
-      const fs::path file = fs::path(*top) / name;
-      if (name.empty() || is_result(file) || has_extension(file, " .md .rst ")) continue;
-      if (CodeFile* entry = add_nearby(file, kind_of(file))) entry->is_tracked = true;
-    }
-  }
-
-  /// Returns null for a file that is left out because it seems to belong to a data set.
-  CodeFile* add_nearby(const fs::path& file, FileKind kind) {
-    if (!is_code(kind) && !found_.files.contains(file) &&
-        ++data_files_[file.parent_path()] > kMostDataFiles)
-      return nullptr;
-    return &found_.files.try_emplace(file, CodeFile{kind}).first->second;
-  }
-
-  bool was_built(const fs::path& file) const {
-    if (!built_since_ || has_extension(file, " .log .out .err ")) return false;
-    const auto status = file_status(file);
-    return status && status->modified >= *built_since_ && status->size <= kSmallFileBytes;
-  }
-
-  /// Returns whether the file is code.
-  bool add_untracked(const fs::path& file) {
-    const FileKind kind = kind_of(file);
-    if (kind != FileKind::other || is_json_configuration(file)) {
-      add_nearby(file, kind);
-    } else if (!found_.files.contains(file) && was_built(file)) {
-      if (CodeFile* entry = add_nearby(file, kind)) entry->is_only_built = true;
-    }
-    return is_code(kind);
-  }
-
-  /// Directories with the fewest ancestors that hold no code come first, so data comes last.
-  void walk() {
-    using Pending = std::tuple<int, int, fs::path>;  // Those ancestors, the depth, and the path.
-    std::set<Pending> pending;
-    for (const fs::path& root : roots_) pending.emplace(0, 0, root);
-    std::set<fs::path> visited;
-    std::error_code ignored;
-    for (int entries = 0; !pending.empty();) {
-      const auto [without_code, depth, folder] =
-          std::move(pending.extract(pending.begin()).value());
-      if (depth > 0 && (entries > kMostEntries || holds_no_code(folder))) continue;
-      const fs::path real = fs::canonical(folder, ignored);
-      if (is_system_path(real) || !visited.insert(real).second) continue;
-      std::vector<fs::path> children;
-      bool has_code = false;
-      list_directory(folder, [&, is_root = depth == 0, seen = 0](const auto& entry) mutable {
-        if (entry.is_directory(ignored)) {
-          children.push_back(entry.path());
-        } else if (!entry.path().filename().native().starts_with('.')) {
-          has_code |= add_untracked(entry.path());
-        }
-        entries += is_root ? 0 : 1;
-        return is_root || has_code || ++seen < kMostEntriesWithoutCode;
-      });
-      for (fs::path& child : children)
-        pending.emplace(without_code + (has_code ? 0 : 1), depth + 1, std::move(child));
-    }
+    if (!formats::relative_inside(root, directory_.root())) roots_.insert(in_revision(root));
   }
 
   /// Only planning reads the suite's own file, and the files that a plugin's option names and no
@@ -364,8 +264,6 @@ class CodeSearch {
   fs::path revision_;  ///< Like `checkout_`, it is empty unless the sweep is of a revision.
   fs::path checkout_;
   std::set<fs::path> roots_;
-  std::set<std::string> checkouts_;
-  std::map<fs::path, int> data_files_;  ///< The count for each directory.
   std::set<std::string_view> planned_texts_;
   std::set<std::string> file_names_in_commands_;
   CodeFiles found_;

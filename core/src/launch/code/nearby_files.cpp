@@ -1,0 +1,138 @@
+#include "launch/code/nearby_files.hpp"
+
+#include <tuple>
+
+#include "formats/paths.hpp"
+#include "formats/text.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "system/git.hpp"
+
+namespace runbench::launch {
+namespace fs = std::filesystem;
+namespace {
+
+/// The most entries that are listed in all the directories below those that the jobs use.
+constexpr int kMostEntries = 50'000;
+/// A directory that shows no code among this many entries holds data.
+constexpr int kMostEntriesWithoutCode = 1000;
+constexpr int kMostDataFiles = 200;  ///< The most that are recorded in one directory.
+
+/// Calls `visit` until it returns false. An entry that cannot be read ends the listing.
+template <class Visit>
+void list_directory(const fs::path& directory, Visit visit) {
+  std::error_code error;
+  for (fs::directory_iterator entry(directory, error);
+       !error && entry != fs::directory_iterator() && visit(*entry);)
+    entry.increment(error);
+}
+
+class DirectoryWalk {
+ public:
+  DirectoryWalk(NearbySearch search, std::map<std::string, CodeFile>& files)
+      : search_(std::move(search)), files_(files) {}
+
+  void run() {
+    for (const fs::path& root : std::set(search_.roots)) add_checkout_of(root);
+    walk();
+  }
+
+ private:
+  void add_checkout_of(const fs::path& folder) {
+    const auto top = system::ask_git(folder, {"rev-parse", "--show-toplevel"});
+    if (!top || *top == search_.ignored_checkout || !checkouts_.insert(*top).second) return;
+    search_.roots.insert(*top);
+    const auto names = system::ask_git(*top, {"ls-files", "-z", "--recurse-submodules"});
+    for (const std::string& name : formats::split(names.value_or(""), {"\0", 1})) {
+      const fs::path file = fs::path(*top) / name;
+      if (name.empty() || formats::relative_inside(file, search_.results) ||
+          has_extension(file, " .md .rst "))
+        continue;
+      if (CodeFile* entry = add_nearby(file, kind_of(file))) entry->is_tracked = true;
+    }
+  }
+
+  /// Returns null for a file that is left out because it seems to belong to a data set.
+  CodeFile* add_nearby(const fs::path& file, FileKind kind) {
+    if (!is_code(kind) && !files_.contains(file) &&
+        ++data_files_[file.parent_path()] > kMostDataFiles)
+      return nullptr;
+    return &files_.try_emplace(file, CodeFile{kind}).first->second;
+  }
+
+  bool was_built(const fs::path& file) const {
+    if (!search_.built_since || has_extension(file, " .log .out .err ")) return false;
+    const auto status = file_status(file);
+    return status && status->modified >= *search_.built_since && status->size <= kSmallFileBytes;
+  }
+
+  /// Returns whether the file is code.
+  bool add_untracked(const fs::path& file) {
+    const FileKind kind = kind_of(file);
+    if (kind != FileKind::other || is_json_configuration(file)) {
+      add_nearby(file, kind);
+    } else if (!files_.contains(file) && was_built(file)) {
+      if (CodeFile* entry = add_nearby(file, kind)) entry->is_only_built = true;
+    }
+    return is_code(kind);
+  }
+
+  /// Directories with the fewest ancestors that hold no code come first, so data comes last.
+  void walk() {
+    using Pending = std::tuple<int, int, fs::path>;  // Those ancestors, the depth, and the path.
+    std::set<Pending> pending;
+    for (const fs::path& root : search_.roots) pending.emplace(0, 0, root);
+    std::set<fs::path> visited;
+    std::error_code ignored;
+    for (int entries = 0; !pending.empty();) {
+      const auto [without_code, depth, folder] =
+          std::move(pending.extract(pending.begin()).value());
+      if (depth > 0 && (entries > kMostEntries || holds_no_code(folder))) continue;
+      const fs::path real = fs::canonical(folder, ignored);
+      if (is_system_path(real) || !visited.insert(real).second) continue;
+      std::vector<fs::path> children;
+      bool has_code = false;
+      list_directory(folder, [&, is_root = depth == 0, seen = 0](const auto& entry) mutable {
+        if (entry.is_directory(ignored)) {
+          children.push_back(entry.path());
+        } else if (!entry.path().filename().native().starts_with('.')) {
+          has_code |= add_untracked(entry.path());
+        }
+        entries += is_root ? 0 : 1;
+        return is_root || has_code || ++seen < kMostEntriesWithoutCode;
+      });
+      for (fs::path& child : children)
+        pending.emplace(without_code + (has_code ? 0 : 1), depth + 1, std::move(child));
+    }
+  }
+
+  NearbySearch search_;
+  std::map<std::string, CodeFile>& files_;
+  std::set<std::string> checkouts_;
+  std::map<fs::path, int> data_files_;  ///< The count for each directory.
+};
+
+}  // namespace
+
+void add_nearby_files(NearbySearch search, std::map<std::string, CodeFile>& files) {
+  DirectoryWalk(std::move(search), files).run();
+}
+
+bool holds_python_module(const fs::path& directory) {
+  bool found = false;
+  list_directory(directory, [&, seen = 0](const fs::path& file) mutable {
+    found = file.extension() == ".py";
+    return !found && ++seen < kMostEntriesWithoutCode;
+  });
+  return found;
+}
+
+std::vector<fs::path> libraries_in(const fs::path& directory) {
+  std::vector<fs::path> libraries;
+  list_directory(directory, [&](const fs::path& file) {
+    if (scan::contains(file.filename().native(), ".so")) libraries.push_back(file);
+    return true;
+  });
+  return libraries;
+}
+
+}  // namespace runbench::launch
