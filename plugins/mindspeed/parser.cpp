@@ -59,7 +59,7 @@ const Field* loss_of(const Record& record) {
   return nullptr;
 }
 
-double value_or_zero(const Record& record, std::string_view key) {
+[[gnu::always_inline]] inline double value_or_zero(const Record& record, std::string_view key) {
   return record[key].value_or(Number()).value;
 }
 
@@ -162,7 +162,7 @@ void MegatronParser::add_iteration(Samples& out) {
   attempt_.skipped += value_or_zero(record, kSkippedKey);
 }
 
-void MegatronParser::add_fields(const Field* loss, Samples& out) {
+[[gnu::flatten]] void MegatronParser::add_fields(const Field* loss, Samples& out) {
   const bool has_overflowed = value_or_zero(iteration_.fields, kSkippedKey) > 0;
   for (const Field& field : iteration_.fields) {
     if (!field.number || is_counter(field.key)) continue;

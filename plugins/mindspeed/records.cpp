@@ -6,6 +6,7 @@ namespace {
 using scan::take_mark;
 
 constexpr std::string_view kIteration = "iteration";
+constexpr std::string_view kTimers = "time ";  ///< The timers start with "time (ms)".
 constexpr std::string_view kRank = "[Rank ";
 
 std::optional<std::int64_t> take_count(std::string_view& text) {
@@ -32,7 +33,7 @@ bool take_heading(std::string_view& text, Iteration& iteration) {
   return take_mark(text, "|");
 }
 
-/// Returns the text up to where another rank's output begins.
+/// Returns the text up to where another rank's record, memory report or timers begin.
 std::string_view own_part(std::string_view text) {
   std::size_t end = text.find(kIteration);
   while (end != std::string_view::npos &&
@@ -40,7 +41,11 @@ std::string_view own_part(std::string_view text) {
     end = text.find(kIteration, end + 1);
   text = text.substr(0, end);
   text = text.substr(0, text.find(kRank));
-  return text.substr(0, text.find("time (ms)"));
+  // A search for a rare character is several times as fast as one that starts with a `t`.
+  for (end = text.find("(ms)"); end != std::string_view::npos; end = text.find("(ms)", end + 1)) {
+    if (text.substr(0, end).ends_with(kTimers)) return text.substr(0, end - kTimers.size());
+  }
+  return text;
 }
 
 /// Megatron closes every field with a bar, so text after the last bar is cut short or another

@@ -2,7 +2,6 @@
 // the toolkit.
 #pragma once
 
-#include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <optional>
@@ -13,21 +12,26 @@
 
 namespace runbench::detail {
 
-inline constexpr std::string_view kTimeShape = "0000-00-00 00:00:00";
+inline constexpr std::size_t kTimeSize = std::string_view("2025-06-04 11:02:37").size();
 
-/// Reads a time at the front of `text`, which must be at least as long as `kTimeShape`.
+/// Whether a time may start here. At least `kTimeSize` characters must follow.
+inline bool has_time_separators(const char* text) {
+  return text[4] == '-' && text[7] == '-' && (text[10] == ' ' || text[10] == 'T') &&
+         text[13] == ':' && text[16] == ':';
+}
+
+/// Reads the time at the front of `text`, which must have the right separators.
 inline std::optional<double> leading_time(std::string_view text) {
-  const auto fits = [](char shape, char c) {
-    return shape == '0' ? scan::is_digit(c) : c == shape || (shape == ' ' && c == 'T');
-  };
-  if (!std::equal(kTimeShape.begin(), kTimeShape.end(), text.begin(), fits)) return std::nullopt;
+  for (const int at : {0, 2, 5, 8, 11, 14, 17}) {
+    if (!scan::is_digit(text[at]) || !scan::is_digit(text[at + 1])) return std::nullopt;
+  }
   const auto pair_at = [&](std::size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); };
   const std::chrono::sys_days day =
       std::chrono::year(pair_at(0) * 100 + pair_at(2)) / pair_at(5) / pair_at(8);
   const double seconds = static_cast<double>(day.time_since_epoch().count()) * 86400 +
                          pair_at(11) * 3600 + pair_at(14) * 60 + pair_at(17);
 
-  std::string_view fraction = text.substr(kTimeShape.size(), std::string_view(".123456789").size());
+  std::string_view fraction = text.substr(kTimeSize, std::string_view(".123456789").size());
   if (!fraction.starts_with('.') && !fraction.starts_with(',')) return seconds;
   fraction.remove_prefix(1);
   int numerator = 0;
@@ -104,8 +108,8 @@ inline int rank(std::string_view line) {
 /// Returns the seconds since 1970 of the first `2025-06-04 11:02:37` in the line. The time may have
 /// a `T` or a fraction. Its zone is unknown, so only differences between times mean anything.
 inline std::optional<double> timestamp(std::string_view line) {
-  for (; line.size() >= detail::kTimeShape.size(); line.remove_prefix(1)) {
-    if (line[4] != '-') continue;
+  for (; line.size() >= detail::kTimeSize; line.remove_prefix(1)) {
+    if (!detail::has_time_separators(line.data())) continue;
     if (const std::optional<double> time = detail::leading_time(line)) return time;
   }
   return std::nullopt;
@@ -114,10 +118,10 @@ inline std::optional<double> timestamp(std::string_view line) {
 /// Returns the last timestamp in `head`, the part of a line before its message. That one is the
 /// job's own, since Docker, Kubernetes or CI may put another in front of it.
 inline std::optional<double> last_timestamp(std::string_view head) {
-  for (std::size_t end = head.size(); end >= detail::kTimeShape.size(); --end) {
-    const std::string_view text = head.substr(end - detail::kTimeShape.size());
-    if (text[4] != '-' || text[7] != '-') continue;
-    if (const std::optional<double> time = detail::leading_time(text)) return time;
+  for (std::size_t end = head.size(); end >= detail::kTimeSize; --end) {
+    const std::size_t start = end - detail::kTimeSize;
+    if (!detail::has_time_separators(&head[start])) continue;
+    if (const std::optional<double> time = detail::leading_time(head.substr(start))) return time;
   }
   return std::nullopt;
 }

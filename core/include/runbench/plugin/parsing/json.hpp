@@ -17,8 +17,10 @@ namespace runbench::detail {
 inline std::optional<std::string_view> take_quoted(std::string_view& text, char quote) {
   scan::skip_space(text);
   if (!text.starts_with(quote)) return std::nullopt;
-  for (std::size_t end = 1; end < text.size(); end += text[end] == '\\' ? 2 : 1) {
-    if (text[end] == quote) return std::exchange(text, text.substr(end + 1)).substr(1, end - 1);
+  for (std::size_t end = text.find(quote, 1); end != std::string_view::npos;
+       end = text.find(quote, end + 1)) {
+    const bool is_escaped = (end - text.find_last_not_of('\\', end - 1)) % 2 == 0;
+    if (!is_escaped) return std::exchange(text, text.substr(end + 1)).substr(1, end - 1);
   }
   return std::nullopt;
 }
@@ -62,7 +64,7 @@ inline void append_utf8(unsigned code, std::string& out) {
 }
 
 /// Resolves the escapes in a string's content. A backslash that starts none stays as it is.
-inline std::string unescaped(std::string_view content) {
+[[gnu::noinline]] inline std::string unescaped(std::string_view content) {
   std::string text;
   while (true) {
     text += scan::take_while(content, [](char c) { return c != '\\'; });
@@ -81,6 +83,7 @@ inline std::string unescaped(std::string_view content) {
 }
 
 inline std::optional<Value> value_of_word(std::string_view word) {
+  if (word.empty()) return std::nullopt;
   if (word == "null") return Value();
   if (word == "true" || word == "false") return Value(word == "true");
   if (word.find_first_not_of("+-.0123456789eE") == std::string_view::npos)
@@ -89,34 +92,48 @@ inline std::optional<Value> value_of_word(std::string_view word) {
   return number ? std::optional(Value(number->value)) : std::nullopt;
 }
 
-/// Takes one value and stores it in `tree`, or only skips it if `tree` is null.
-inline bool take_json_value(std::string_view& text, Value* tree, int depth = 0) {
+/// Takes a value that has no quotes or brackets.
+inline std::string_view take_json_word(std::string_view& text) {
+  return scan::take_while(
+      text, [](char c) { return scan::is_word(c) || c == '.' || c == '-' || c == '+'; });
+}
+
+/// Takes a value without reading it. A list or an object ends at the bracket that balances its own.
+inline bool skip_json_value(std::string_view& text) {
+  if (text.starts_with('"')) return take_quoted(text, '"').has_value();
+  if (!text.starts_with('{') && !text.starts_with('[')) return !take_json_word(text).empty();
+  std::size_t depth = 0;
+  while (!text.empty()) {
+    if (text.front() == '"') {
+      if (!take_quoted(text, '"')) return false;
+      continue;
+    }
+    const char c = text.front();
+    text.remove_prefix(1);
+    if (c == '{' || c == '[') ++depth;
+    if ((c == '}' || c == ']') && --depth == 0) return true;
+  }
+  return false;
+}
+
+inline bool take_json_tree(std::string_view& text, Value& tree, int depth) {
   constexpr int kMaxDepth = 256;
   if (depth >= kMaxDepth) return false;
-  if (const std::optional<std::string_view> content = take_quoted(text, '"')) {
-    if (tree != nullptr) *tree = unescaped(*content);
-    return true;
-  }
   if (scan::take_mark(text, "[")) {
-    Value::List* items = tree != nullptr ? &tree->edit_list() : nullptr;
-    return take_items(text, "]", [&] {
-      return take_json_value(text, items != nullptr ? &items->emplace_back() : nullptr, depth + 1);
-    });
+    Value::List& items = tree.edit_list();
+    return take_items(text, "]",
+                      [&] { return take_json_tree(text, items.emplace_back(), depth + 1); });
   }
   if (scan::take_mark(text, "{")) {
-    Value::Map* members = tree != nullptr ? &tree->edit_map() : nullptr;
+    Value::Map& members = tree.edit_map();
     return take_members(text, '"', [&](std::string_view key) {
-      if (members == nullptr) return take_json_value(text, nullptr, depth + 1);
-      return take_json_value(text, &members->emplace_back(unescaped(key), Value()).second,
-                             depth + 1);
+      return take_json_tree(text, members.emplace_back(unescaped(key), Value()).second, depth + 1);
     });
   }
-  const std::string_view word = scan::take_while(
-      text, [](char c) { return scan::is_word(c) || c == '.' || c == '-' || c == '+'; });
-  if (word.empty() || tree == nullptr) return !word.empty();
-  std::optional<Value> value = value_of_word(word);
-  if (value) *tree = std::move(*value);
-  return value.has_value();
+  const std::optional<std::string_view> content = take_quoted(text, '"');
+  std::optional<Value> scalar = content ? unescaped(*content) : value_of_word(take_json_word(text));
+  if (scalar) tree = std::move(*scalar);
+  return scalar.has_value();
 }
 
 /// Gives a field the type and the text of a JSON or Python value, and returns whether it is scalar.
@@ -136,15 +153,17 @@ namespace runbench::scan {
 
 /// Takes the JSON object at the front of `text`, and returns whether it was whole. A string that
 /// spells a number counts as one. To read a nested object, pass its field's text to `read_json`.
-inline bool take_json(std::string_view& text, Record& record) {
+[[gnu::flatten]] inline bool take_json(std::string_view& text, Record& record) {
   record.clear();
+  const bool has_escapes = contains(text, "\\");
   const auto resolved = [&](std::string_view content) {
-    return contains(content, "\\") ? record.keep(detail::unescaped(content)) : content;
+    return has_escapes && contains(content, "\\") ? record.keep(detail::unescaped(content))
+                                                  : content;
   };
   return take_mark(text, "{") && detail::take_members(text, '"', [&](std::string_view key) {
            skip_space(text);
            const char* const start = text.data();
-           if (!detail::take_json_value(text, nullptr)) return false;
+           if (!detail::skip_json_value(text)) return false;
            Field& field = record.add(resolved(key));
            if (detail::set_literal(field, {start, text.data()}))
              detail::set_scalar(field, resolved(field.text));
@@ -177,7 +196,7 @@ inline bool find_json(std::string_view line, Record& record) {
 /// Reads a whole JSON document. `NaN` and `Infinity` become the strings "nan" and "inf".
 inline std::optional<Value> parse_json(std::string_view text) {
   Value tree;
-  if (!detail::take_json_value(text, &tree)) return std::nullopt;
+  if (!detail::take_json_tree(text, tree, 0)) return std::nullopt;
   skip_space(text);
   return text.empty() ? std::optional(std::move(tree)) : std::nullopt;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
@@ -21,48 +22,47 @@ struct Number {
 
 namespace detail {
 
-/// Takes a number that has no sign and no thousands separators.
-inline std::optional<Number> take_unsigned(std::string_view& text) {
-  Number number;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number.value);
-  if (status != std::errc{} || text.front() == '-') return std::nullopt;
-  const std::string_view numeral(text.data(), end);
-  text.remove_prefix(numeral.size());
-  // The start of "info" or "nano" is not a number.
-  if (!std::isfinite(number.value) && !text.empty() && scan::is_word(text[0])) return std::nullopt;
-  for (const char c : numeral) {
-    if (c > '9') break;  // A letter starts the exponent.
-    if (c > '0' || (c == '0' && number.digits > 0)) ++number.digits;
-  }
-  return number;
+/// A number at the front of a text. It is small enough to be returned in registers.
+struct Numeral {
+  double value = 0;
+  std::uint32_t digits = 0;
+  std::uint32_t size = 0;  ///< It is 0 if the text starts with no number.
+};
+
+/// Reads a number that has no sign and no thousands separators.
+inline Numeral read_ungrouped(std::string_view text) {
+  double value = 0;
+  const char* next = text.data();
+  const char* const limit = next + text.size();
+  const auto [end, status] = std::from_chars(next, limit, value);
+  if (status != std::errc{} || *next == '-') return {};
+  if (*next > '9' && end != limit && scan::is_word(*end)) return {};  // As in "info" or "nano".
+  while (next != end && *next <= '0') ++next;
+  std::uint32_t digits = 0;
+  for (; next != end && *next <= '9'; ++next) digits += *next != '.' ? 1 : 0;
+  return {value, digits, static_cast<std::uint32_t>(end - text.data())};
 }
 
-/// Takes a comma with exactly three digits after it, and returns those.
-inline std::optional<std::string_view> take_thousands(std::string_view& text) {
-  if (!text.starts_with(',')) return std::nullopt;
-  std::string_view rest = text.substr(1);
-  const std::string_view digits = scan::take_while(rest, scan::is_digit);
-  if (digits.size() != 3) return std::nullopt;
-  text = rest;
-  return digits;
-}
-
-/// Like `take_unsigned`, but also reads `6,150.2`.
-inline std::optional<Number> take_grouped(std::string_view& text) {
-  std::string_view rest = text;
-  const std::string_view lead = scan::take_while(rest, scan::is_digit);
-  if (!rest.starts_with(',') || lead.empty() || lead.size() > 3 || lead.front() == '0')
-    return take_unsigned(text);
-  std::string joined(lead);
-  while (const auto digits = take_thousands(rest)) joined += *digits;
-  std::string_view tail = rest;
-  joined += scan::take_while(tail, [](char c) {
-    return scan::is_digit(c) || c == '.' || c == 'e' || c == 'E' || c == '+' || c == '-';
-  });
-  std::string_view unused = joined;
-  const std::optional<Number> number = take_unsigned(unused);
-  text.remove_prefix(text.size() - tail.size() - unused.size());
-  return number;
+/// Reads `6,150.2`, given that the first comma is at `size`. It reads nothing if what stands around
+/// that comma is not groups of thousands, as in `1,5` and `0,125`.
+[[gnu::noinline]] inline Numeral read_grouped(std::string_view text, std::size_t size) {
+  std::array<char, 64> joined{};
+  const auto is_digit_at = [&](std::size_t at) {
+    return at < text.size() && scan::is_digit(text[at]);
+  };
+  if (size > 3 || text[0] == '0' || !std::all_of(text.data(), &text[size], scan::is_digit))
+    return {};
+  text = text.substr(0, joined.size());
+  char* end = std::copy_n(text.data(), size, joined.data());
+  std::uint32_t commas = 0;
+  for (; is_digit_at(size + 3) && text[size] == ',' && is_digit_at(size + 1) &&
+         is_digit_at(size + 2) && !is_digit_at(size + 4);
+       size += 4, ++commas)
+    end = std::copy_n(&text[size + 1], 3, end);
+  if (commas == 0) return {};
+  for (; size < text.size() && text[size] > ' '; ++size) *end++ = text[size];
+  const Numeral numeral = read_ungrouped({joined.data(), end});
+  return {numeral.value, numeral.digits, numeral.size == 0 ? 0 : numeral.size + commas};
 }
 
 /// Returns the letters at the front of `text` and any slashes between them, as in `tokens/s`.
@@ -120,10 +120,15 @@ inline std::optional<Number> take_plain_number(std::string_view& text) {
   take_while(rest, is_blank);
   const bool is_negative = rest.starts_with('-');
   if (is_negative || rest.starts_with('+')) rest.remove_prefix(1);
-  const std::optional<Number> number = detail::take_grouped(rest);
-  if (!number) return std::nullopt;
-  text = rest;
-  return Number{is_negative ? -number->value : number->value, number->digits};
+  detail::Numeral numeral = detail::read_ungrouped(rest);
+  if (numeral.size == 0) return std::nullopt;
+  if (numeral.size + 1 < rest.size() && rest[numeral.size] == ',' &&
+      is_digit(rest[numeral.size + 1])) {
+    if (const auto grouped = detail::read_grouped(rest, numeral.size); grouped.size > 0)
+      numeral = grouped;
+  }
+  text = rest.substr(numeral.size);
+  return Number{is_negative ? -numeral.value : numeral.value, numeral.digits};
 }
 
 /// Like `take_plain_number`, but also takes and applies a multiplier: `12.3k` is 12300. A unit, as

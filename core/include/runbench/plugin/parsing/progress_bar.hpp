@@ -107,8 +107,7 @@ inline bool read_progress_bar(std::string_view line, Record& record) {
   record.add("bar_count").number = Number{bar->count};
   if (bar->total > 0) record.add("bar_total").number = Number{bar->total};
   if (bar->elapsed) record.add("bar_elapsed").number = Number{*bar->elapsed};
-  if (std::string_view rate = bar->rate; number_in(rate))
-    detail::take_value(rate, record.add("bar_rate"));
+  if (number_in(bar->rate)) detail::read_quantity(bar->rate, record.add("bar_rate"));
   return true;
 }
 

@@ -59,7 +59,7 @@ namespace runbench::scan {
 
 /// Takes the next whole dictionary with string keys, and the text before it. A number may be bare,
 /// quoted, or wrapped as in `np.float64(2.5)`. Returns false once the line has no more.
-inline bool take_python_dict(std::string_view& line, Record& record) {
+[[gnu::flatten]] inline bool take_python_dict(std::string_view& line, Record& record) {
   const auto take_field = [&](std::string_view key) {
     return detail::take_python_field(line, record.add(key));
   };

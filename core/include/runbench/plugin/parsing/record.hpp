@@ -48,7 +48,7 @@ class Record {
   std::size_t size() const { return fields_.size(); }
 
   /// Returns the first field with that key, or null.
-  const Field* find(std::string_view key) const {
+  [[gnu::always_inline]] const Field* find(std::string_view key) const {
     for (const Field& field : fields_) {
       if (field.key == key) return &field;
     }
@@ -57,7 +57,7 @@ class Record {
   bool has(std::string_view key) const { return find(key) != nullptr; }
 
   /// Returns the first number that the record has under that key.
-  std::optional<Number> operator[](std::string_view key) const {
+  [[gnu::always_inline]] std::optional<Number> operator[](std::string_view key) const {
     for (const Field& field : fields_) {
       if (field.key == key && field.number) return field.number;
     }
@@ -103,19 +103,23 @@ inline void set_scalar(scan::Field& field, std::string_view text) {
     field.suffix = text.substr(text.size() - 1);
 }
 
-/// Takes the quantity at the front of `text` as the field's value, if there is one.
-inline bool take_value(std::string_view& text, scan::Field& field) {
+/// Gives the field the quantity at the front of `text`, if there is one, and returns its length.
+/// It fills the field in place, because copying a `Quantity` takes as long as reading the number.
+inline std::size_t read_quantity(std::string_view text, scan::Field& field) {
   const char* const start = text.data();
-  const std::optional<scan::Quantity> quantity = scan::take_quantity(text);
-  if (!quantity) return false;
+  const std::optional<Number> number = scan::take_plain_number(text);
+  if (!number) return 0;
+  const std::optional<std::string_view> suffix = scan::take_suffix(text);
+  if (!suffix) return 0;
   field.text = {start, text.data()};
-  if (quantity->suffix.empty()) {
-    field.number = quantity->number;
+  if (suffix->empty()) {
+    field.number = Number{number->value, number->digits};
   } else {
-    field.suffix = quantity->suffix;
-    if (const auto scaled = scan::expressed_in(*quantity, {})) field.number = scaled->number;
+    field.suffix = {suffix->data(), suffix->size()};
+    if (const auto scaled = scan::expressed_in({*number, *suffix}, {}))
+      field.number = Number{scaled->number.value, scaled->number.digits};
   }
-  return true;
+  return field.text.size();
 }
 
 }  // namespace runbench::detail
@@ -124,13 +128,15 @@ namespace runbench::scan {
 
 /// Reads each `key: value` or `key=value` in the text, and skips whatever lies between them. A
 /// value is a number with its unit, or else one word. Pass ":" or "=" to accept only that form.
-inline void read_key_values(std::string_view text, Record& record,
-                            std::string_view separators = ":=") {
+[[gnu::flatten]] inline void read_key_values(std::string_view text, Record& record,
+                                             std::string_view separators = ":=") {
   record.clear();
   while (const std::optional<std::string_view> key = take_key(text, separators)) {
     Field& field = record.add(*key);
     take_while(text, is_blank);
-    if (!detail::take_value(text, field)) {
+    const std::size_t size = detail::read_quantity(text, field);
+    text.remove_prefix(size);
+    if (size == 0) {
       constexpr std::size_t kLongestWord = 100;  // This bounds the time that a long line takes.
       field.text = first_word(text.substr(0, kLongestWord));
     } else if (!field.suffix.empty() && text.starts_with(':')) {
@@ -143,7 +149,8 @@ inline void read_key_values(std::string_view text, Record& record,
 /// Reads `lm loss: 2.5 | elapsed time (ms): 40.1 |`. A key may hold spaces, and ends at the last
 /// `separator` of its cell, so a space as the separator reads `loss 2.5 | lr 0.1`. A value is a
 /// number only if it fills the rest of the cell.
-inline void read_bar_separated(std::string_view text, Record& record, char separator = ':') {
+[[gnu::flatten]] inline void read_bar_separated(std::string_view text, Record& record,
+                                                char separator = ':') {
   record.clear();
   while (!text.empty()) {
     const std::size_t bar = std::min(text.find('|'), text.size());
@@ -153,8 +160,7 @@ inline void read_bar_separated(std::string_view text, Record& record, char separ
     if (split == std::string_view::npos || split == 0) continue;
     Field& field = record.add(trimmed(cell.substr(0, split)));
     const std::string_view value = trimmed(cell.substr(split + 1));
-    std::string_view rest = value;
-    if (!detail::take_value(rest, field) || !rest.empty()) field = {field.key, value};
+    if (detail::read_quantity(value, field) < value.size()) field = {field.key, value};
   }
 }
 

@@ -38,7 +38,7 @@ constexpr void skip_space(std::string_view& text) {
 }
 
 /// Takes `mark` and any white space before it. If `mark` is not next, `text` stays as it is.
-constexpr bool take_mark(std::string_view& text, std::string_view mark) {
+[[gnu::always_inline]] constexpr bool take_mark(std::string_view& text, std::string_view mark) {
   std::string_view rest = text;
   skip_space(rest);
   if (!rest.starts_with(mark)) return false;

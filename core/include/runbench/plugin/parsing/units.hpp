@@ -19,7 +19,7 @@ struct Unit {
   std::array<std::string_view, 11> spellings;
 };
 
-inline const Unit* find_unit(std::string_view name) {
+[[gnu::noinline]] inline const Unit* find_unit(std::string_view name) {
   using enum Unit::Kind;
   static constexpr std::array<Unit, 12> kUnits{{
       {time, 1e-6, {"ns"}},
@@ -81,27 +81,32 @@ inline std::optional<Number> convert(Number number, std::string_view from, std::
   return Number{1e3 / (number.value * source->size * target->size), number.digits};
 }
 
-/// Takes a number and its suffix. It refuses a number that goes on in a way that it cannot read,
-/// because `1,5`, `1:30`, `1m30s` and `1.#INF` do not mean 1.
+/// Takes the suffix that follows a number, which may be empty. Returns nothing if the number goes
+/// on in a way that cannot be read, because `1,5`, `1:30`, `1m30s` and `1.#INF` do not mean 1.
+inline std::optional<std::string_view> take_suffix(std::string_view& text) {
+  if (text.starts_with(' ')) {
+    const std::string_view word = detail::detached_suffix(text);
+    if (!is_convertible(word) && detail::multiplier_of(word) == 0) return "";
+    text.remove_prefix(1);
+  }
+  const std::string_view suffix = detail::leading_letters(text);
+  text.remove_prefix(suffix.size());
+  const bool has_more_digits =
+      text.size() > 1 && is_digit(text[1]) && (text[0] == ',' || text[0] == '.' || text[0] == ':');
+  const bool is_compound = suffix.size() <= 3 && !text.empty() && is_digit(text[0]);
+  if ((suffix.empty() && (has_more_digits || text.starts_with('#'))) || is_compound)
+    return std::nullopt;
+  return suffix;
+}
+
+/// Takes a number and its suffix. If it cannot, `text` stays as it is.
 inline std::optional<Quantity> take_quantity(std::string_view& text) {
   std::string_view rest = text;
   const std::optional<Number> number = take_plain_number(rest);
-  if (!number) return std::nullopt;
-  std::string_view suffix = detail::leading_letters(rest);
-  if (const std::string_view word = detail::detached_suffix(rest);
-      is_convertible(word) || detail::multiplier_of(word) > 0) {
-    suffix = word;
-    rest.remove_prefix(1);
-  }
-  rest.remove_prefix(suffix.size());
-
-  const bool has_more_digits =
-      rest.size() > 1 && is_digit(rest[1]) && (rest[0] == ',' || rest[0] == '.' || rest[0] == ':');
-  const bool is_compound = suffix.size() <= 3 && !rest.empty() && is_digit(rest[0]);
-  if ((suffix.empty() && (has_more_digits || rest.starts_with('#'))) || is_compound)
-    return std::nullopt;
+  const std::optional<std::string_view> suffix = number ? take_suffix(rest) : std::nullopt;
+  if (!suffix) return std::nullopt;
   text = rest;
-  return Quantity{*number, suffix};
+  return Quantity{*number, *suffix};
 }
 
 /// Applies the quantity's multiplier, and converts it to `unit` where the suffix allows that. The
