@@ -6,6 +6,7 @@
 #include "conformance/rules.hpp"
 #include "formats/text.hpp"
 #include "loader/catalog.hpp"
+#include "logs/error_rules.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/report.hpp"
 #include "suite/options.hpp"
@@ -16,12 +17,13 @@ namespace {
 void check_identity(const PluginInfo& info) {
   const std::string& name = info.description.name;
   if (!info.launcher && !info.parser && info.formats.empty()) {
-    throw Error("it has no launcher, parser or reporter", "list their classes in RUNBENCH_PLUGIN");
+    throw Error("the plugin has no launcher, parser or reporter",
+                "list their classes in RUNBENCH_PLUGIN");
   }
   if (!info.file.empty() && info.file.filename() != name + ".so") {
-    throw Error(
-        fmt::format("it is named '{}', but its file '{}'", name, info.file.filename().string()),
-        fmt::format("--plugin {0} looks for {0}.so", name));
+    throw Error(fmt::format("the plugin is named '{}', but its file is '{}'", name,
+                            info.file.filename().string()),
+                fmt::format("--plugin {0} looks for {0}.so", name));
   }
 }
 
@@ -50,17 +52,31 @@ void check_metrics(const Description& description) {
   std::vector<std::string> known;
   for (const Metric& metric : description.metrics) {
     if (std::ranges::count(known, metric.name) > 0)
-      throw Error(fmt::format("it describes the metric '{}' twice", metric.name));
+      throw Error(fmt::format("the plugin describes the metric '{}' twice", metric.name));
     known.push_back(metric.name);
   }
   for (std::string& name : measure::core_metric_names()) known.push_back(std::move(name));
   const auto require_known = [&](const char* user, const std::string& metric) {
     if (std::ranges::count(known, metric) > 0) return;
-    throw Error(fmt::format("{} names the metric '{}', which it does not describe", user, metric),
-                formats::suggest(metric, known));
+    throw Error(
+        fmt::format("{} names the metric '{}', which the plugin does not describe", user, metric),
+        formats::suggest(metric, known));
   };
   for (const Gate& gate : description.gates) require_known("a gate", gate.metric);
   for (const Ratio& ratio : description.ratios) require_known("a ratio", ratio.metric);
+  require_correct_described_names(description);
+}
+
+void check_error_patterns(const Description& description) {
+  for (const ErrorPattern& error : description.errors) {
+    const logs::ErrorMatcher matcher({error});
+    for (const SampleLine& line : ordinary_lines()) {
+      if (!matcher.match_error(line.text)) continue;
+      throw Error(fmt::format("the error pattern '{}' matches the ordinary line '{:.60}'",
+                              error.pattern, line.text),
+                  "healthy runs would fail; match more of the message");
+    }
+  }
 }
 
 /// A built-in format is one that is found without loading any plugin.
@@ -89,18 +105,19 @@ void check_formats(const Subject& subject) {
 
 }  // namespace
 
-Untried describes_itself_consistently(const Subject& subject) {
+SkipReason describes_itself_consistently(const Subject& subject) {
   check_identity(subject.plugin.info());
   check_options(subject.plugin.description());
   check_metrics(subject.plugin.description());
+  check_error_patterns(subject.plugin.description());
   check_formats(subject);
   return {};
 }
 
-Untried ignores_unknown_methods(const Subject& subject) {
+SkipReason ignores_unknown_methods(const Subject& subject) {
   const Value answer = subject.plugin.call("from_the_future", Value::Map{{"new_key", 1}});
   if (answer.is_null()) return {};
-  throw Error("it answered an unknown method with " + answer.quoted(), "answer null");
+  throw Error("the plugin answered an unknown method with " + answer.quoted(), "answer null");
 }
 
 }  // namespace runbench::conformance

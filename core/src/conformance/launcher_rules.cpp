@@ -10,7 +10,7 @@
 namespace runbench::conformance {
 namespace {
 
-/// Everything that the launcher planned, as lines of JSON.
+/// Returns everything that the launcher planned, as lines of JSON.
 std::vector<std::string> planned_lines(const Subject& subject) {
   Observer quiet;
   const SuitePlan planned = plan(Suite(subject.config.document), subject.registry, quiet);
@@ -22,16 +22,17 @@ std::vector<std::string> planned_lines(const Subject& subject) {
 
 }  // namespace
 
-Untried plans_the_same_twice(const Subject& subject) {
+SkipReason plans_the_same_twice(const Subject& subject) {
   std::vector<std::string> first;
-  if (Untried reason = refusal_of([&] { first = planned_lines(subject); })) return reason;
+  if (SkipReason reason = refusal_of([&] { first = planned_lines(subject); })) return reason;
   const std::vector<std::string> second = planned_lines(subject);
   if (first == second) return {};
   const auto [before, after] = std::ranges::mismatch(first, second);
-  throw Error(fmt::format("the first plan has {} where the second has {}",
-                          before == first.end() ? "no more" : *before,
-                          after == second.end() ? "no more" : *after),
-              "for what differs between runs, use Word::run_dir(), Word::port() and their like");
+  throw Error(
+      fmt::format("the first plan has {} where the second has {}",
+                  before == first.end() ? "no more" : *before,
+                  after == second.end() ? "no more" : *after),
+      "for what differs between runs, use a reference such as Word::run_dir() or Word::port()");
 }
 
 }  // namespace runbench::conformance

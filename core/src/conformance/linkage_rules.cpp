@@ -10,7 +10,7 @@
 namespace runbench::conformance {
 namespace {
 
-/// The dynamic sections of a shared object. What cannot be read is zero, and so empty.
+/// The dynamic sections of a shared object. A part that cannot be read counts as empty.
 class ElfFile {
  public:
   explicit ElfFile(const std::filesystem::path& path) : file_(path, std::ios::binary) {
@@ -64,22 +64,24 @@ class ElfFile {
 
 }  // namespace
 
-Untried exports_only_its_entry(const Subject& subject) {
+SkipReason exports_only_its_entry(const Subject& subject) {
   ElfFile file(subject.plugin.info().file);
   for (const std::string& library : file.libraries()) {
     if (!library.starts_with("librunbench.so")) continue;
-    throw Error(fmt::format("it links {}, which ties it to this build of runbench", library),
-                "link runbench::plugin, not runbench::core");
+    throw Error(
+        fmt::format("the plugin links {}, which ties it to this build of runbench", library),
+        "link runbench::plugin, not runbench::core");
   }
   std::vector<std::string> exports = file.exports();
-  if (exports.empty()) return "its file has no 64-bit symbol table";
+  if (exports.empty()) return "the plugin's file has no 64-bit symbol table";
   std::erase_if(exports,
                 [](const std::string& name) { return name.starts_with("runbench_plugin_v"); });
   if (exports.empty()) return {};
-  throw Error(fmt::format("it exports {}, such as {:.60}, which the host's may replace",
-                          formats::counted(exports.size(), "other symbol"), exports.front()),
-              "build it with runbench_add_plugin(), or give the linker the version script "
-              "'{ global: runbench_plugin_v*; local: *; };'");
+  throw Error(
+      fmt::format("the plugin exports {}, such as {:.60}, which runbench's own symbols may replace",
+                  formats::counted(exports.size(), "other symbol"), exports.front()),
+      "build it with runbench_add_plugin(), or give the linker the version script "
+      "'{ global: runbench_plugin_v*; local: *; };'");
 }
 
 }  // namespace runbench::conformance

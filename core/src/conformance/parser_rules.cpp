@@ -25,7 +25,7 @@ class ParserSource {
 
   Transcript start() const { return Transcript(plugin_.parser(settings_)); }
 
-  /// With no chunk size, all at once.
+  /// With no chunk size, the parser gets all the lines at once.
   Transcript transcribe(std::span<const SampleLine> lines, std::size_t chunk_size = 0) const {
     Transcript transcript = start();
     transcript.parse_all(lines, chunk_size > 0 ? chunk_size : lines.size());
@@ -37,23 +37,23 @@ class ParserSource {
   Value settings_;
 };
 
-/// Why the parser cannot be tried on the logs, if it cannot.
-Untried obstacle(const Subject& subject) {
-  if (Untried reason = refusal_of([&] { ParserSource(subject).start(); })) return reason;
+/// Returns why the parser cannot be tried on the logs, if it cannot.
+SkipReason reason_to_skip(const Subject& subject) {
+  if (SkipReason reason = refusal_of([&] { ParserSource(subject).start(); })) return reason;
   const SampleLog& log = subject.logs.front();
-  if (log.is_made_up && ParserSource(subject).transcribe(log.lines).metrics().empty())
+  if (log.is_synthetic && ParserSource(subject).transcribe(log.lines).metrics().reported.empty())
     return kNeedsLogs;
   return {};
 }
 
 void require_same(const SampleLog& log, const Transcript& first, const Transcript& second,
                   const std::string& difference, const std::string& hint) {
-  const auto [ours, theirs] = std::ranges::mismatch(first.remarks(), second.remarks());
-  const bool has_ours = ours != first.remarks().end();
-  const bool has_theirs = theirs != second.remarks().end();
+  const auto [ours, theirs] = std::ranges::mismatch(first.entries(), second.entries());
+  const bool has_ours = ours != first.entries().end();
+  const bool has_theirs = theirs != second.entries().end();
   if (!has_ours && !has_theirs) return;
   throw Error({log.name, static_cast<int>((has_ours ? ours : theirs)->line)},
-              fmt::format("it gave {}, but {}, {}", has_ours ? ours->text : "nothing more",
+              fmt::format("the parser gave {}, but {}, {}", has_ours ? ours->text : "nothing more",
                           difference, has_theirs ? theirs->text : "nothing more"),
               hint);
 }
@@ -76,21 +76,9 @@ void require_same_on_two_threads(const ParserSource& parsers, const SampleLog& l
   other.get();
 }
 
-/// What any job may print, and what no format may claim.
-std::vector<SampleLine> ordinary_lines() {
-  std::vector<SampleLine> lines;
-  for (const char* text : {"Hello, world", " ", "42", "{}", "Traceback (most recent call last):",
-                           "  File \"train.py\", line 12, in <module>", "WARNING: low on disk",
-                           "2025-06-04 11:02:37 INFO starting", "\xff\xfe\x80 not UTF-8"}) {
-    lines.push_back({text, lines.size() + 1});
-  }
-  lines.push_back({std::string(100'000, 'x'), lines.size() + 1});
-  return lines;
-}
-
 constexpr const char* kDigits = "0123456789";
 
-/// The text with each run of digits replaced.
+/// Returns the text with each run of digits replaced.
 std::string with_numbers(std::string text, std::string_view replacement) {
   for (std::size_t at = text.find_first_of(kDigits); at != std::string::npos;
        at = text.find_first_of(kDigits, at + replacement.size())) {
@@ -99,11 +87,11 @@ std::string with_numbers(std::string text, std::string_view replacement) {
   return text;
 }
 
-/// The first line of each shape that the parser had something to say about.
-std::vector<SampleLine> telling_lines(const SampleLog& log, const Transcript& transcript) {
+/// Returns the first line of each shape that gave a sample or an event.
+std::vector<SampleLine> distinct_lines(const SampleLog& log, const Transcript& transcript) {
   constexpr std::size_t kMostShapes = 40;
   std::set<std::uint64_t> numbers;
-  for (const Remark& remark : transcript.remarks()) numbers.insert(remark.line);
+  for (const TranscriptEntry& entry : transcript.entries()) numbers.insert(entry.line);
   std::set<std::string> shapes;
   std::vector<SampleLine> lines;
   for (const SampleLine& line : log.lines) {
@@ -114,7 +102,7 @@ std::vector<SampleLine> telling_lines(const SampleLog& log, const Transcript& tr
   return lines;
 }
 
-/// The line with its end lost, with its start lost, and with numbers that do not fit.
+/// Returns copies of the line that lack its end or its start, or have numbers that do not fit.
 std::vector<std::string> damaged(const std::string& text) {
   constexpr std::size_t kMostCuts = 400;
   std::vector<std::string> versions;
@@ -142,40 +130,54 @@ void require_survival(const ParserSource& parsers, std::span<const SampleLine> l
 
 }  // namespace
 
+std::vector<SampleLine> ordinary_lines() {
+  std::vector<SampleLine> lines;
+  for (const char* text : {"Hello, world", " ", "42", "{}", "Traceback (most recent call last):",
+                           "  File \"train.py\", line 12, in <module>", "WARNING: low on disk",
+                           "2025-06-04 11:02:37 INFO starting", "\xff\xfe\x80 not UTF-8"}) {
+    lines.push_back({text, lines.size() + 1});
+  }
+  lines.push_back({std::string(100'000, 'x'), lines.size() + 1});
+  return lines;
+}
+
 Transcript start_parser(const Subject& subject) { return ParserSource(subject).start(); }
 
-Untried reads_its_logs(const Subject& subject) {
-  if (subject.logs.front().is_made_up) return kNeedsLogs;
-  if (Untried reason = obstacle(subject)) return reason;
+SkipReason reads_its_logs(const Subject& subject) {
+  if (subject.logs.front().is_synthetic) return kNeedsLogs;
+  if (SkipReason reason = reason_to_skip(subject)) return reason;
   const ParserSource parsers(subject);
-  std::set<std::string> sampled;
+  MetricNames names;
   for (const SampleLog& log : subject.logs) {
-    const Transcript transcript = parsers.transcribe(log.lines);
-    sampled.insert(transcript.metrics().begin(), transcript.metrics().end());
+    MetricNames of_log = parsers.transcribe(log.lines).metrics();
+    names.reported.merge(of_log.reported);
+    names.described.merge(of_log.described);
   }
-  constexpr const char* kHint = "mend the parser, or add the log of a run that passed";
+  require_correct_reported_names(subject, names);
+  constexpr const char* kHint = "fix the parser, or add the log of a run that passed";
   for (const Metric& metric : subject.plugin.description().metrics) {
-    if (metric.required && !sampled.contains(metric.name))
+    if (metric.required && !names.reported.contains(metric.name))
       throw Error(fmt::format("no log gave the required metric '{}'", metric.name), kHint);
   }
-  if (sampled.empty()) throw Error("no log gave any sample", kHint);
+  if (names.reported.empty()) throw Error("no log gave any sample", kHint);
   return {};
 }
 
-Untried detects_only_its_own(const Subject& subject) {
-  if (Untried reason = refusal_of([&] { subject.plugin.parser({}); })) return reason;
+SkipReason detects_only_its_own(const Subject& subject) {
+  if (SkipReason reason = refusal_of([&] { subject.plugin.parser({}); })) return reason;
   Transcript detector(subject.plugin.parser({}));
   for (const SampleLine& line : ordinary_lines()) {
     if (!detector.detects(line)) continue;
-    throw Error(fmt::format("it claims the ordinary line '{:.60}'", line.text),
-                "it would take other plugins' logs; detect only a sure sign of the format");
+    throw Error(
+        fmt::format("the parser claims the ordinary line '{:.60}'", line.text),
+        "the plugin would take other plugins' logs; detect only text that no other format has");
   }
   require_no_runs_in_other_paths(subject);
   return {};
 }
 
-Untried parsers_share_nothing(const Subject& subject) {
-  if (Untried reason = obstacle(subject)) return reason;
+SkipReason parsers_share_nothing(const Subject& subject) {
+  if (SkipReason reason = reason_to_skip(subject)) return reason;
   const ParserSource parsers(subject);
   for (const SampleLog& log : subject.logs) {
     const Transcript alone = parsers.transcribe(log.lines, 1);
@@ -196,8 +198,8 @@ Untried parsers_share_nothing(const Subject& subject) {
   return {};
 }
 
-Untried ignores_chunk_boundaries(const Subject& subject) {
-  if (Untried reason = obstacle(subject)) return reason;
+SkipReason ignores_chunk_boundaries(const Subject& subject) {
+  if (SkipReason reason = reason_to_skip(subject)) return reason;
   const ParserSource parsers(subject);
   for (const SampleLog& log : subject.logs) {
     const Transcript whole = parsers.transcribe(log.lines);
@@ -210,15 +212,15 @@ Untried ignores_chunk_boundaries(const Subject& subject) {
   return {};
 }
 
-Untried survives_damaged_logs(const Subject& subject) {
-  if (Untried reason = obstacle(subject)) return reason;
+SkipReason survives_damaged_logs(const Subject& subject) {
+  if (SkipReason reason = reason_to_skip(subject)) return reason;
   const ParserSource parsers(subject);
   require_survival(parsers, {}, {}, "an empty log");
   require_survival(parsers, ordinary_lines(), {}, "ordinary text");
   for (const SampleLog& log : subject.logs) {
-    for (const SampleLine& line : telling_lines(log, parsers.transcribe(log.lines))) {
+    for (const SampleLine& line : distinct_lines(log, parsers.transcribe(log.lines))) {
       for (const std::string& text : damaged(line.text)) {
-        // Alone, and behind the whole line, which may have put the parser in another state.
+        // The damaged line comes first, and again after the whole line has changed the state.
         const std::array<SampleLine, 3> lines{{{text, 1}, {line.text, 2}, {text, 3}}};
         require_survival(parsers, lines, {log.name, static_cast<int>(line.number)},
                          fmt::format("this line as '{:.200}'", text));

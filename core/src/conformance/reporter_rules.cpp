@@ -20,8 +20,8 @@ Results results_of_one(const Description& plugin, RunResult run) {
   return results;
 }
 
-/// Results that a reporter's author is likely to forget, each with its name.
-std::vector<std::pair<std::string, Results>> awkward_results(const Description& plugin) {
+/// Returns results that a reporter's author is likely to forget, each with its name.
+std::vector<std::pair<std::string, Results>> edge_case_results(const Description& plugin) {
   const auto all_metrics = [&](std::optional<double> value) {
     Figures figures;
     for (const Metric& metric : plugin.metrics) figures[metric.name] = {value, metric.unit};
@@ -46,8 +46,8 @@ std::vector<std::pair<std::string, Results>> awkward_results(const Description& 
   };
 }
 
-/// A case that one side lacks, and a metric that it lacks.
-Comparison awkward_comparison(const Description& plugin) {
+/// Returns a comparison in which one side lacks a case and a metric.
+Comparison edge_case_comparison(const Description& plugin) {
   Comparison comparison{.plugin = plugin.name, .gated = {"never_seen"}};
   for (const Verdict verdict : {Verdict::missing, Verdict::added, Verdict::unchecked}) {
     CaseComparison& point = comparison.cases.emplace_back();
@@ -66,25 +66,25 @@ void require_no_fault(const std::string& format, const std::string& what,
     refusal_of(call);
   } catch (const Error& error) {
     throw Error(fmt::format("asked for '{}' of {}, {}", format, what, error.what()),
-                "a figure may be absent; value_of() copes with that");
+                "a figure may be absent; read it with value_of()");
   }
 }
 
 }  // namespace
 
-Untried reports_any_results(const Subject& subject) {
+SkipReason reports_any_results(const Subject& subject) {
   const loader::LoadedPlugin& plugin = subject.plugin;
   for (const std::string& format : plugin.info().formats) {
-    for (const auto& named : awkward_results(plugin.description()))
+    for (const auto& named : edge_case_results(plugin.description()))
       require_no_fault(format, named.first, [&] { plugin.report(format, named.second); });
     require_no_fault(format, "a comparison with missing cases", [&] {
-      plugin.report_comparison(format, awkward_comparison(plugin.description()));
+      plugin.report_comparison(format, edge_case_comparison(plugin.description()));
     });
   }
   return {};
 }
 
-Untried declines_foreign_files(const Subject& subject) {
+SkipReason declines_foreign_files(const Subject& subject) {
   const loader::LoadedPlugin& plugin = subject.plugin;
   const Value options = suite::options_for_reading(plugin.description(), subject.config);
   constexpr const char* kHint =

@@ -9,7 +9,7 @@
 
 namespace runbench {
 
-conformance::Untried conformance::refusal_of(const std::function<void()>& call) {
+conformance::SkipReason conformance::refusal_of(const std::function<void()>& call) {
   try {
     call();
     return {};
@@ -34,10 +34,10 @@ std::vector<PluginRule> plugin_rules(const Suite& suite,
       subject->logs.push_back(SampleLog::read(log));
     }
   }
-  if (subject->logs.empty()) subject->logs = {SampleLog::made_up(plugin.description().metrics)};
+  if (subject->logs.empty()) subject->logs = {SampleLog::synthetic(plugin.description().metrics)};
 
   std::vector<PluginRule> rules;
-  const auto add = [&](const char* name, Untried (*rule)(const Subject&)) {
+  const auto add = [&](const char* name, SkipReason (*rule)(const Subject&)) {
     rules.push_back({name, [subject, rule] { return rule(*subject); }});
   };
   const PluginInfo& info = plugin.info();

@@ -19,37 +19,43 @@ struct Subject {
   const loader::LoadedPlugin& plugin;
   Registry& registry;
   suite::Config config;
-  std::vector<SampleLog> logs;                       ///< Never empty.
+  std::vector<SampleLog> logs;                       ///< There is at least one.
   std::vector<std::filesystem::path> whole_samples;  ///< The parser reads these with `read_run`.
 };
 
-/// Why a rule could not be tried, or nothing if it was.
-using Untried = std::optional<std::string>;
+/// The reason why a rule could not be tried. It is empty if the rule was tried.
+using SkipReason = std::optional<std::string>;
 
-/// What the plugin said, if the call threw an `Error` that it meant to throw. A fault gets through.
-Untried refusal_of(const std::function<void()>& call);
+/// Returns the message of an `Error` that the plugin threw on purpose. A fault is rethrown.
+SkipReason refusal_of(const std::function<void()>& call);
 
-Untried exports_only_its_entry(const Subject& subject);
+/// Returns lines that any job may print, and that no format may claim.
+std::vector<SampleLine> ordinary_lines();
 
-Untried describes_itself_consistently(const Subject& subject);
-Untried ignores_unknown_methods(const Subject& subject);
+void require_correct_described_names(const Description& description);
+void require_correct_reported_names(const Subject& subject, const MetricNames& names);
 
-Untried plans_the_same_twice(const Subject& subject);
+SkipReason exports_only_its_entry(const Subject& subject);
 
-Untried reads_its_logs(const Subject& subject);
-Untried detects_only_its_own(const Subject& subject);
-Untried parsers_share_nothing(const Subject& subject);
-Untried ignores_chunk_boundaries(const Subject& subject);
-Untried survives_damaged_logs(const Subject& subject);
+SkipReason describes_itself_consistently(const Subject& subject);
+SkipReason ignores_unknown_methods(const Subject& subject);
+
+SkipReason plans_the_same_twice(const Subject& subject);
+
+SkipReason reads_its_logs(const Subject& subject);
+SkipReason detects_only_its_own(const Subject& subject);
+SkipReason parsers_share_nothing(const Subject& subject);
+SkipReason ignores_chunk_boundaries(const Subject& subject);
+SkipReason survives_damaged_logs(const Subject& subject);
 /// Starts a parser with the settings that `runbench parse` would give it.
 Transcript start_parser(const Subject& subject);
 
 bool is_read_as_a_whole(const loader::LoadedPlugin& plugin, const std::filesystem::path& path);
 void require_no_runs_in_other_paths(const Subject& subject);
-Untried reads_saved_runs(const Subject& subject);
-Untried survives_truncated_files(const Subject& subject);
+SkipReason reads_saved_runs(const Subject& subject);
+SkipReason survives_truncated_files(const Subject& subject);
 
-Untried reports_any_results(const Subject& subject);
-Untried declines_foreign_files(const Subject& subject);
+SkipReason reports_any_results(const Subject& subject);
+SkipReason declines_foreign_files(const Subject& subject);
 
 }  // namespace runbench::conformance

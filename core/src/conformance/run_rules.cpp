@@ -115,13 +115,13 @@ void require_no_runs_in_other_paths(const Subject& subject) {
   }
 }
 
-Untried reads_saved_runs(const Subject& subject) {
+SkipReason reads_saved_runs(const Subject& subject) {
   for (const fs::path& sample : subject.whole_samples) {
     bool has_samples = false;
     for (const SavedRun& run : runs_in(subject, sample)) {
       const Transcript first = transcript_of(subject, run);
-      has_samples |= !first.metrics().empty();
-      if (first.remarks() == transcript_of(subject, run).remarks()) continue;
+      has_samples |= !first.metrics().reported.empty();
+      if (first.entries() == transcript_of(subject, run).entries()) continue;
       throw Error(Location{run.path}, "a second parser read this run differently",
                   "keep state in the parser's members, not in static variables");
     }
@@ -131,7 +131,7 @@ Untried reads_saved_runs(const Subject& subject) {
   return {};
 }
 
-Untried survives_truncated_files(const Subject& subject) {
+SkipReason survives_truncated_files(const Subject& subject) {
   for (const fs::path& given : subject.whole_samples) {
     // The copy consists of links, since a sample directory may also hold large checkpoints.
     const fs::path sample = fs::canonical(given);

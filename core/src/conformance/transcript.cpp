@@ -15,7 +15,7 @@
 namespace runbench::conformance {
 namespace {
 
-/// Too large for a string to hold within itself, where it would move with the string.
+/// A buffer of this size is on the heap, so its text stays in place when the string moves.
 constexpr std::size_t kSmallestBuffer = 64;
 
 }  // namespace
@@ -34,7 +34,7 @@ SampleLog SampleLog::read(const std::filesystem::path& file) {
   return log;
 }
 
-SampleLog SampleLog::made_up(const std::vector<Metric>& metrics) {
+SampleLog SampleLog::synthetic(const std::vector<Metric>& metrics) {
   struct Layout {
     const char* start;
     const char* field;
@@ -44,7 +44,7 @@ SampleLog SampleLog::made_up(const std::vector<Metric>& metrics) {
                                 Layout{"step {}", " {} {}"},
                                 Layout{R"({{"step": {})", R"(, "{}": {})", "}"}};
   constexpr int kSteps = 20;
-  SampleLog log{.name = "a made-up log", .is_made_up = true};
+  SampleLog log{.name = "a made-up log", .is_synthetic = true};
   for (const Layout& layout : kLayouts) {
     for (int count = 0; count < kSteps; ++count) {
       const std::size_t step = log.lines.size() + 1;
@@ -63,7 +63,7 @@ void Transcript::unless_refused(Call call) {
     if (!has_refused_) call();
   } catch (const Error& error) {
     if (loader::is_plugin_fault(error)) throw;
-    remarks_.push_back({0, fmt::format("the error '{}'", error.what())});
+    entries_.push_back({0, fmt::format("the error '{}'", error.what())});
     has_refused_ = true;
   }
 }
@@ -105,24 +105,25 @@ void Transcript::take(std::span<const runbench_sample> samples, std::span<const 
     const runbench_sample& sample = samples[i];
     if (sample.metric >= names_.size())
       throw loader::plugin_fault("the parser used a metric that it never named");
-    const std::string& name = *sampled_.insert(names_[sample.metric]).first;
-    remarks_.push_back({sample.line, fmt::format("{} = {} (step {}, rank {}, phase {}, {} digits)",
+    const std::string& name = *metrics_.reported.insert(names_[sample.metric]).first;
+    entries_.push_back({sample.line, fmt::format("{} = {} (step {}, rank {}, phase {}, {} digits)",
                                                  name, sample.value, sample.step, sample.rank,
                                                  sample.phase, sample.digits)});
     if (!times.empty() && !std::isnan(times[i]))
-      remarks_.back().text += fmt::format(" at time {}", times[i]);
+      entries_.back().text += fmt::format(" at time {}", times[i]);
   }
 }
 
 void Transcript::take(const detail::Event& event) {
   if (event.kind == detail::Event::Kind::name) return names_.push_back(event.text);
+  if (event.metric) metrics_.described.insert(event.metric->name);
   std::string text = "the event " + detail::name_of(event.kind);
   for (const std::string& part :
        {event.failure ? detail::name_of(*event.failure) : "", event.text, event.value, event.hint,
         event.metric ? detail::to_wire(detail::encode(*event.metric)) : ""}) {
     if (!part.empty()) text += fmt::format(" '{}'", part);
   }
-  remarks_.push_back({static_cast<std::uint64_t>(event.line), std::move(text)});
+  entries_.push_back({static_cast<std::uint64_t>(event.line), std::move(text)});
 }
 
 }  // namespace runbench::conformance

@@ -1,4 +1,4 @@
-// Feeds a parser by hand, and writes down all that it says.
+// Runs a parser outside a real reading, and records all of its output.
 #pragma once
 
 #include <cstdint>
@@ -18,52 +18,57 @@ struct SampleLine {
 };
 
 struct SampleLog {
-  /// The lines are those that a parser would be given.
+  /// Reads the lines as a parser would receive them.
   static SampleLog read(const std::filesystem::path& file);
-  /// A few steps of the metrics, in each of the layouts that trainers commonly print.
-  static SampleLog made_up(const std::vector<Metric>& metrics);
+  /// Makes a few steps of the metrics, in each of the layouts that trainers commonly print.
+  static SampleLog synthetic(const std::vector<Metric>& metrics);
 
   std::string name;
   std::vector<SampleLine> lines;
-  bool is_made_up = false;
+  bool is_synthetic = false;
 };
 
-/// A sample or an event, in words.
-struct Remark {
+/// One sample or event, as text.
+struct TranscriptEntry {
   std::uint64_t line = 0;
   std::string text;
-  bool operator==(const Remark&) const = default;
+  bool operator==(const TranscriptEntry&) const = default;
 };
 
-/// One parser, and what it has said so far. The text of each chunk is overwritten once the parser
-/// has returned, so one that keeps a view of a line reads nonsense, not what happens to be left.
+struct MetricNames {
+  std::set<std::string> reported;   ///< The metrics that have a sample.
+  std::set<std::string> described;  ///< The metrics that the parser described while it ran.
+};
+
+/// One parser and its output so far. The text of each chunk is overwritten once the parser has
+/// returned, so a parser that keeps a view of a line reliably reads the wrong text.
 class Transcript final : private loader::SampleSink {
  public:
   explicit Transcript(loader::Parser parser) : parser_(std::move(parser)) {}
 
   bool detects(const SampleLine& line);
   void parse(std::span<const SampleLine> chunk);
-  /// Parses the lines, so many at a time, and then finishes.
+  /// Parses the lines, `chunk_size` at a time, and then finishes.
   void parse_all(std::span<const SampleLine> lines, std::size_t chunk_size);
   void read_run(const SavedRun& run);
   void finish();
 
-  const std::vector<Remark>& remarks() const { return remarks_; }
-  /// Those that have a sample.
-  const std::set<std::string>& metrics() const { return sampled_; }
+  const std::vector<TranscriptEntry>& entries() const { return entries_; }
+  const MetricNames& metrics() const { return metrics_; }
 
  private:
   void take(std::span<const runbench_sample> samples, std::span<const double> times) override;
   void take(const detail::Event& event) override;
-  /// Notes an `Error` that the parser meant to throw, and feeds it no more. A fault gets through.
+  /// Records an `Error` that the parser threw on purpose, and stops feeding it. A fault is
+  /// rethrown.
   template <class Call>
   void unless_refused(Call call);
 
   loader::Parser parser_;
-  std::vector<std::string> buffers_;  ///< Kept, so that a stale view stays safe to read.
+  std::vector<std::string> buffers_;  ///< These are kept so that a stale view is safe to read.
   std::vector<std::string> names_;
-  std::set<std::string> sampled_;
-  std::vector<Remark> remarks_;
+  MetricNames metrics_;
+  std::vector<TranscriptEntry> entries_;
   bool has_refused_ = false;
 };
 
