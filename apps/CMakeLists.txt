@@ -7,6 +7,7 @@ set_target_properties(runbench_cli PROPERTIES OUTPUT_NAME runbench)
 target_compile_definitions(runbench_cli PRIVATE RUNBENCH_VERSION="${PROJECT_VERSION}")
 foreach(file IN ITEMS CMakeLists.txt README.md plugin.cpp sample.log)
   runbench_embed_text(runbench_cli plugin/${file} FROM ${PROJECT_SOURCE_DIR}/docs/examples)
+  runbench_embed_text(runbench_cli parser/${file} FROM ${PROJECT_SOURCE_DIR}/docs/examples)
 endforeach()
 
 file(GLOB supervisor_sources CONFIGURE_DEPENDS supervisor/*.cpp)

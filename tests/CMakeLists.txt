@@ -39,6 +39,7 @@ runbench_add_plugin(impostor fixtures/impostor_plugin.cpp)
 # The manual's example, with a std::string that the host's code could not read.
 runbench_add_plugin(mytrainer ${PROJECT_SOURCE_DIR}/docs/examples/plugin/plugin.cpp)
 target_compile_definitions(runbench_plugin_mytrainer PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
+runbench_add_plugin(myparser ${PROJECT_SOURCE_DIR}/docs/examples/parser/plugin.cpp)
 
 # Python loads it, so it must not need a sanitizer's runtime.
 add_library(cuda_driver MODULE fixtures/cuda_driver.cpp)
@@ -55,7 +56,7 @@ runbench_add_tests(library library/library_test.cpp library/saved_runs_test.cpp
 target_link_libraries(library_tests PRIVATE runbench::core)
 
 runbench_add_tests(cli cli/*.cpp)
-add_dependencies(cli_tests cuda_driver runbench_plugin_careless
+add_dependencies(cli_tests cuda_driver runbench_plugin_careless runbench_plugin_myparser
   runbench_plugin_mytrainer runbench_plugin_faulty runbench_plugin_impostor)
 
 foreach(plugin command fms graphcore mindspeed mlperf tft torchtitan)

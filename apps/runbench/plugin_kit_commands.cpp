@@ -1,4 +1,4 @@
-// `plugins new` and `plugins check`: the verbs for a plugin's author.
+// `plugins new` and `plugins check`, the commands for a plugin's author.
 #include <fmt/format.h>
 
 #include <array>
@@ -20,17 +20,19 @@ namespace {
 
 constexpr const char* kNewPluginUsage = R"(Usage: runbench plugins new NAME [FLAG...]
 
-Writes a small CMake project: a working plugin with a launcher, a parser, a reporter and tests.
+'plugins new' writes a small CMake project with tests. Its plugin has a launcher, a parser and a
+reporter. With --parser-only it only reads logs, and the 'command' plugin launches the job.
 )";
 
 constexpr const char* kCheckPluginUsage =
     R"(Usage: runbench plugins check PATH [LOG...] [OPTION...] [-- ARGUMENT...]
 
-Tests a plugin, by path or by name, against the contract. Its parser is tried on the logs, and its
-launcher plans with the options; no job is started. Exits with 3 if a rule is broken.
+'plugins check' tests a plugin, given by path or by name, against the plugin contract. The parser
+reads the logs, and the launcher plans with the options. No job is started. The exit code is 3 if a
+rule is broken.
 )";
 
-/// The name that the project in docs/examples/plugin goes by.
+/// The plugin's name in the templates, which are docs/examples/plugin and docs/examples/parser.
 constexpr std::string_view kTemplateName = "mytrainer";
 
 struct TemplateFile {
@@ -38,7 +40,9 @@ struct TemplateFile {
   const char* text;
 };
 
-constexpr std::array kTemplateFiles{
+using Template = std::array<TemplateFile, 4>;
+
+constexpr Template kWholePlugin{
     TemplateFile{
         "CMakeLists.txt",
 #include "plugin/CMakeLists.txt.inc"
@@ -54,6 +58,25 @@ constexpr std::array kTemplateFiles{
     TemplateFile{
         "sample.log",
 #include "plugin/sample.log.inc"
+    },
+};
+
+constexpr Template kParserOnly{
+    TemplateFile{
+        "CMakeLists.txt",
+#include "parser/CMakeLists.txt.inc"
+    },
+    TemplateFile{
+        "README.md",
+#include "parser/README.md.inc"
+    },
+    TemplateFile{
+        "plugin.cpp",
+#include "parser/plugin.cpp.inc"
+    },
+    TemplateFile{
+        "sample.log",
+#include "parser/sample.log.inc"
     },
 };
 
@@ -85,7 +108,8 @@ std::string first_steps(const fs::path& directory) {
                      formats::shell_quote(prefix.string()));
 }
 
-/// Those named, or else the one that `plugins new` put above the build directory.
+/// Returns the logs that were named, or else the one that `plugins new` put above the build
+/// directory.
 std::vector<fs::path> sample_logs(const Arguments& arguments, const PluginInfo& plugin) {
   const fs::path own = plugin.file.parent_path().parent_path() / "sample.log";
   if (!arguments.positional.empty() || !fs::is_regular_file(own))
@@ -94,25 +118,25 @@ std::vector<fs::path> sample_logs(const Arguments& arguments, const PluginInfo& 
   return {own};
 }
 
-struct RuleTally {
-  std::size_t held = 0;
+struct RuleCounts {
+  std::size_t passed = 0;
   std::size_t broken = 0;
   std::size_t untried = 0;
 };
 
 /// The name is printed first, so that if the plugin crashes, the output says where.
-void try_rule(const PluginRule& rule, RuleTally& tally) {
+void try_rule(const PluginRule& rule, RuleCounts& counts) {
   const auto detail = [](const std::string& text) {
     if (!text.empty()) print("    " + formats::printable(text) + '\n');
   };
   print(fmt::format("  {:<48}", rule.name));
   try {
     const std::optional<std::string> reason = rule.check();
-    ++(reason ? tally.untried : tally.held);
+    ++(reason ? counts.untried : counts.passed);
     print(reason ? "not tried\n" : "ok\n");
     detail(reason.value_or(""));
   } catch (const Error& error) {
-    ++tally.broken;
+    ++counts.broken;
     print("BROKEN\n");
     const std::string where = error.where().text();
     detail(where.empty() ? error.what() : where + ": " + error.what());
@@ -123,20 +147,24 @@ void try_rule(const PluginRule& rule, RuleTally& tally) {
 }  // namespace
 
 int new_plugin_command(const Tokens& tokens) {
-  const Flags flags = Flags{{"out", "DIR", "where the project goes (default: NAME)"}} + help_flag();
+  const Flags flags =
+      Flags{{"out", "DIR", "Writes the project into this directory. The default is NAME."},
+            {"parser-only", "", "Writes a plugin that has only a log parser."}} +
+      help_flag();
   const Arguments arguments = parse_arguments(tokens, flags);
   if (arguments.find("help")) return show_help(kNewPluginUsage, flags);
   const std::string& name = arguments.exactly(1, "the plugin's name").front();
   check_new_name(name);
 
+  const Template& files = arguments.find("parser-only") ? kParserOnly : kWholePlugin;
   const fs::path directory = arguments.find("out").value_or(name);
-  for (const TemplateFile& file : kTemplateFiles) {
+  for (const TemplateFile& file : files) {
     if (!fs::exists(fs::symlink_status(directory / file.name))) continue;
     throw Error(fmt::format("'{}' already exists", (directory / file.name).string()),
                 "choose another directory with --out");
   }
   formats::make_directories(directory);
-  for (const TemplateFile& file : kTemplateFiles)
+  for (const TemplateFile& file : files)
     formats::write_new(directory / file.name, formats::replaced(file.text, kTemplateName, name));
   print(first_steps(directory));
   return kPassed;
@@ -151,7 +179,8 @@ int check_plugin_command(const Tokens& tokens) {
   Tokens named = tokens;
   if (named.front().ends_with(".so")) named.front() = fs::absolute(named.front());
   Registry registry;
-  registry.load(named.front());  // Here, so that an error does not blame a flag that was not typed.
+  // The plugin is loaded here, so that an error does not name a flag that was never typed.
+  registry.load(named.front());
   named.insert(named.begin(), "--plugin");
   const auto [suite, arguments, plugin] =
       read_plugin_invocation(named, Flags{{"plugin", "NAME"}} + help_flag(), registry);
@@ -160,10 +189,11 @@ int check_plugin_command(const Tokens& tokens) {
   const std::vector<PluginRule> rules =
       plugin_rules(suite, sample_logs(arguments, *plugin), registry);
   print(fmt::format("{} ({})\n", plugin->description.name, plugin->file.string()));
-  RuleTally tally;
-  for (const PluginRule& rule : rules) try_rule(rule, tally);
-  print(fmt::format("{} ok, {} broken, {} not tried\n", tally.held, tally.broken, tally.untried));
-  return tally.broken == 0 ? kPassed : kNotPassed;
+  RuleCounts counts;
+  for (const PluginRule& rule : rules) try_rule(rule, counts);
+  print(fmt::format("{} ok, {} broken, {} not tried\n", counts.passed, counts.broken,
+                    counts.untried));
+  return counts.broken == 0 ? kPassed : kNotPassed;
 }
 
 }  // namespace runbench::cli

@@ -34,10 +34,12 @@ TEST_F(PluginKit, EachFlawBreaksItsOwnRule) {
   };
   const std::string description = "describes itself consistently";
   const std::vector<Row> rows{
-      {"other name", description, "named 'careful', but its file 'careless.so'"},
+      {"other name", description, "named 'careful', but its file is 'careless.so'"},
       {"bad default", description, "option 'size': expected a whole number, found 'big'"},
       {"taken flag", description, "wants --help"},
       {"bad gate", description, "did you mean 'score'?"},
+      {"bad pattern", description, "the error pattern 'oops(' is not valid"},
+      {"wide pattern", description, "matches the ordinary line 'WARNING: low on disk'"},
       {"taken format", description, "'csv' is taken"},
       {"changing plan", "plans the same twice", "where the second has"},
       {"no trainer", "plans the same twice", "no command named 'train'"},
@@ -45,7 +47,8 @@ TEST_F(PluginKit, EachFlawBreaksItsOwnRule) {
       {"greedy", "detects only its own format", "Hello, world"},
       {"shared but reset", "keeps each log's state apart", "beside another parser"},
       {"shared scratch", "keeps each log's state apart", "while another thread ran a parser"},
-      {"kept view", "reads alike however a log is cut into chunks", "a.log:2: it gave score = 1.5"},
+      {"kept view", "reads alike however a log is cut into chunks",
+       "a.log:2: the parser gave score = 1.5"},
       {"stod", "survives damaged logs", "a.log:2: given this line as 'value '"},
       {"trusting report", "reports on any results", "'first' of a failed case"},
       {"reads anything", "declines to read foreign files", "it returned results"},
@@ -59,6 +62,34 @@ TEST_F(PluginKit, EachFlawBreaksItsOwnRule) {
   }
   env["FLAW"] = "shared";
   EXPECT_THAT(check({careless, "a.log"}).out, HasSubstr("but the second time"));
+}
+
+TEST_F(PluginKit, PointsOutAMisspeltMetric) {
+  struct Row {
+    std::string why, described, logged, reported, meant;
+  };
+  const std::vector<Row> rows{
+      {"a dropped letter", "other", "", "scre", "score"},
+      {"swapped letters", "other", "", "socre", "score"},
+      {"a capital", "other", "", "Score", "score"},
+      {"a shared name that nothing describes", "other", "", "thruput", "throughput"},
+      {"the description is the misspelt one", "acuracy", "accuracy", "", "acuracy"},
+      {"a shared name in the description", "througput", "", "", "throughput"},
+      {"another metric", "accuracy", "perplexity", "", ""},
+      {"a longer name", "step_size", "loss_scale", "", ""},
+      {"another digit", "top_1", "top_5", "", ""},
+      {"a variant that the log prints", "eval_loss", "val_loss", "", ""},
+  };
+  for (const Row& row : rows) {
+    env["DESCRIBED"] = row.described;
+    env.erase("REPORTED");
+    if (!row.reported.empty()) env["REPORTED"] = row.reported;
+    write("b.log", row.logged.empty() ? "text\n" : "metric " + row.logged + "\nvalue 1\n");
+    const Finished finished = check({careless, "a.log", "b.log"});
+    EXPECT_EQ(finished.code, row.meant.empty() ? 0 : 3) << row.why << finished.out;
+    if (row.meant.empty()) continue;
+    EXPECT_THAT(finished.out, HasSubstr("did you mean '" + row.meant + "'?")) << row.why;
+  }
 }
 
 TEST_F(PluginKit, SaysWhatItCouldNotTry) {
@@ -126,6 +157,18 @@ TEST_F(PluginKit, NewWritesAProjectOfThatNameInUnder80Lines) {
   EXPECT_THAT(source, HasSubstr(".name = \"my-net\""));
   EXPECT_LT(std::ranges::count(source, '\n'), 80);
   EXPECT_EQ(execute({"grep", "-r", "mytrainer", "src"}).out, "");
+}
+
+TEST_F(PluginKit, NewWritesAParserAloneThatReadsItsSample) {
+  EXPECT_EQ(runbench({"plugins", "new", "mytrainer", "--parser-only"}).code, 0);
+  EXPECT_EQ(read("mytrainer/plugin.cpp"), read(source_path("docs/examples/parser/plugin.cpp")));
+  fs::copy_file(build_path("tests/myparser.so"), path("mytrainer.so"));  // That source, built.
+  EXPECT_THAT(check({"mytrainer.so", "mytrainer/sample.log"}).out,
+              HasSubstr("8 ok, 0 broken, 0 not tried"));
+  const Value results = json_of({"parse", "--plugin", "./mytrainer.so", "mytrainer/sample.log"});
+  const Value& metrics = results["cases"].list().front()["metrics"];
+  EXPECT_EQ(metrics["throughput"]["value"], 12300);
+  EXPECT_EQ(metrics["peak_memory"]["value"], 1.5);
 }
 
 TEST_F(PluginKit, NewOverwritesNothingAndRefusesABadName) {
