@@ -2,7 +2,7 @@
 
 Every folder is in its table, and includes only those above it, so there is no cycle between
 folders. Nor is there one between headers. No file includes a header that has changed in newer
-releases of its library.
+releases of its library. The code of a bundled parser uses only the public SDK.
 """
 
 import re
@@ -38,6 +38,48 @@ def includes_of(file):
         yield from [place for place in places if (ROOT / place).exists()][:1]
 
 
+def code_of(file):
+    """The text of a file without its comments."""
+    return re.sub(r"//.*", "", (ROOT / file).read_text())
+
+
+def parser_files(graph):
+    """The files of the plugins that belong to a parser, whatever their names and folders are.
+
+    Those are the files that name a parser's interface, the headers that they include, and the
+    sources that implement those headers, and so on.
+    """
+    own = [file for file in graph if file.is_relative_to("plugins")]
+    found = set()
+    pending = [file for file in own if re.search(r"\b(LogParser|Samples)\b", code_of(file))]
+    while pending:
+        file = pending.pop()
+        if file in found or file not in own:
+            continue
+        found.add(file)
+        pending += graph[file]
+        pending += [source for source in own if file in graph[source] and implements(source, file)]
+    return sorted(found)
+
+
+def implements(source, header):
+    """Whether a source has the header's name, or defines a function that the header declares."""
+    definitions = re.findall(r"^\w[^=;(\n]*?[ &*](\w+)(?:::\w+)*\([^;]*?\)[\w ]*{", code_of(source), re.M)
+    declared = r"^(?:class|struct) {0}\b|^\w[^=;(\n]*[ &*]{0}\("
+    return source.stem == header.stem or any(
+        re.search(declared.format(name), code_of(header), re.M) for name in definitions
+    )
+
+
+def private_uses(file):
+    """A plugin is compiled as one unit, so it could use a private name without including it."""
+    code = code_of(file)
+    for name in re.findall(r'^\s*#\s*include\s*["<](.*)[">]', code, re.M):
+        if "detail/" in name or ".." in name or (ROOT / "core/src" / name).exists():
+            yield name
+    yield from sorted(set(re.findall(r"\b(?:detail|formats)::|::(?:detail|formats)\b", code)))
+
+
 def problems():
     sources = [
         file.relative_to(ROOT)
@@ -56,6 +98,9 @@ def problems():
         for header in headers:
             if part_of(header) not in [part_of(file), *may_include(part_of(file))]:
                 yield f"{file} may not include {header}"
+    for file in parser_files(graph):
+        for name in private_uses(file):
+            yield f"{file} is part of a parser, so it may not use the private {name}"
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as cycle:
