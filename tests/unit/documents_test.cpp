@@ -1,7 +1,7 @@
 // The layout of each kind of document, and what every renderer promises for any document.
 #include "report/content/documents.hpp"
 
-#include "report/render.hpp"
+#include "report/formats.hpp"
 #include "support/snapshot.hpp"
 
 namespace runbench::reports {

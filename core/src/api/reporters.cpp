@@ -8,8 +8,7 @@
 #include "loader/catalog.hpp"
 #include "report/content/documents.hpp"
 #include "report/content/failures.hpp"
-#include "report/data/formats.hpp"
-#include "report/render.hpp"
+#include "report/formats.hpp"
 #include "runbench/report.hpp"
 #include "store/excerpt.hpp"
 #include "store/run_details.hpp"
@@ -23,12 +22,12 @@ void load_charts(const Results& results, const Comparison* comparison, loader::C
                  reports::Details& details) {
   constexpr std::size_t kMostRuns = 200;
   constexpr std::size_t kMostBytes = std::size_t{4} << 20U;
-  const auto wanted = reports::runs_to_chart(results, comparison, details.base.get());
+  auto wanted = reports::runs_to_chart(results, comparison, details.base.get());
   std::size_t read = 0;
   for (std::size_t bytes = 0; read < std::min(wanted.size(), kMostRuns) && bytes < kMostBytes;
        ++read) {
-    const reports::ChartedRun& run = wanted[read];
-    const auto points = run.needs_every_step() ? store::Points::all : store::Points::for_a_chart;
+    reports::ChartedRun& run = wanted[read];
+    const auto points = run.needs_every_step ? store::Points::all : store::Points::for_a_chart;
     // If the logs are gone, the report still shows the curves that the results hold.
     const auto load = [&](const Results& side, const RunResult& of, std::string& problem) {
       try {
@@ -41,12 +40,12 @@ void load_charts(const Results& results, const Comparison* comparison, loader::C
     const reports::Curves curves = load(results, *run.run, details.problem);
     std::string ignored;  // A baseline often outlives its logs.
     const bool has_base = run.base_run != nullptr && !curves.empty();
-    reports::RunCharts drawn = reports::chart_run(
-        results, run, curves,
-        has_base ? load(*details.base, *run.base_run, ignored) : reports::Curves(),
-        store::read_device_samples(results, *run.run));
-    for (const reports::Chart& chart : drawn.charts) bytes += chart.approximate_bytes();
-    if (!drawn.charts.empty()) details.runs.push_back(std::move(drawn));
+    const reports::Curves base =
+        has_base ? load(*details.base, *run.base_run, ignored) : reports::Curves();
+    run.charts = reports::chart_run(results, run, curves, base,
+                                    store::read_device_samples(results, *run.run));
+    for (const reports::Chart& chart : run.charts) bytes += chart.approximate_bytes();
+    if (!run.charts.empty()) details.runs.push_back(std::move(run));
   }
   details.runs_left_out = wanted.size() - read;
 }
@@ -73,15 +72,14 @@ reports::Details load_details(const Results& results, const Comparison* comparis
 }
 
 reports::Details details_of(const Results& results, loader::Catalog& catalog) {
-  const std::optional<Comparison>& comparison = results.comparison;
-  if (!comparison) return load_details(results, nullptr, nullptr, catalog);
-  return load_details(results, &*comparison,
+  const Comparison* comparison = reports::comparison_of(results);
+  if (comparison == nullptr) return load_details(results, nullptr, nullptr, catalog);
+  return load_details(results, comparison,
                       comparison->base ? comparison->base : store::stored_base(results), catalog);
 }
 
 reports::Details details_of(const Comparison& comparison, loader::Catalog& catalog) {
-  if (!comparison.candidate) return {comparison.base};
-  return load_details(*comparison.candidate, &comparison, comparison.base, catalog);
+  return load_details(reports::new_side(comparison), &comparison, comparison.base, catalog);
 }
 
 struct FunctionReporter final : Reporter {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "formats/text.hpp"
-#include "report/terminal/terminal.hpp"
+#include "report/formats.hpp"
 #include "runbench/doctor.hpp"
 #include "store/stored_document.hpp"
 

@@ -62,8 +62,7 @@ Cell status_cell(const Ranking::Row& row, bool all_passed) {
   const auto passed = std::ranges::count(result.runs, Status::ok, &RunResult::status);
   if (worst != nullptr && passed > 0)
     text += fmt::format(" ({} of {} ok)", passed, result.runs.size());
-  return {.text = text,
-          .tone = result.status == Status::ok ? Tone::neutral : tone_of(result.status)};
+  return {.text = text, .tone = tone_of(result.status)};
 }
 
 class CaseTableBuilder {
@@ -77,7 +76,7 @@ class CaseTableBuilder {
     table_.overflow_hint = "--format csv shows every column.";
   }
 
-  Table build(const Parameters& parameters, const std::vector<RunCharts>& charts) && {
+  Table build(const Parameters& parameters, const std::vector<ChartedRun>& charts) && {
     if (!ranking_.winners.empty()) add_rank();
     for (const std::string& name : parameters.varying()) add_parameter(name, parameters);
     for (const std::string& name : results_.columns) add_metric(name);
@@ -86,8 +85,7 @@ class CaseTableBuilder {
     add({results_.ok() ? "" : "status", Kind::status},
         [all_passed = results_.ok()](const Row& row) { return status_cell(row, all_passed); });
     add({.shown = Shown::in_html}, [&](const Row& row) {
-      const auto found = std::ranges::find(charts, row.result,
-                                           [](const RunCharts& run) { return run.source.result; });
+      const auto found = std::ranges::find(charts, row.result, &ChartedRun::result);
       if (found == charts.end()) return Cell();
       return Cell{.text = "curves", .link = panel_anchor(found - charts.begin())};
     });
@@ -188,7 +186,7 @@ class CaseTableBuilder {
 }  // namespace
 
 Table case_table(const Results& results, const Parameters& parameters, const Ranking& ranking,
-                 const std::vector<RunCharts>& charts) {
+                 const std::vector<ChartedRun>& charts) {
   return CaseTableBuilder(results, ranking).build(parameters, charts);
 }
 

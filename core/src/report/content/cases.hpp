@@ -82,6 +82,15 @@ class CaseIndex {
   std::unordered_map<std::string_view, const Case*> cases_;
 };
 
+inline const Comparison* comparison_of(const Results& results) {
+  return results.comparison ? &*results.comparison : nullptr;
+}
+/// Returns empty results if the comparison does not hold its sides.
+inline const Results& new_side(const Comparison& comparison) {
+  static const Results nothing;
+  return comparison.candidate ? *comparison.candidate : nothing;
+}
+
 /// Returns the ratios that at least one case has.
 std::vector<Ratio> ratios_in_use(const Results& results);
 

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "formats/units.hpp"
 #include "report/content/changes.hpp"
 #include "report/content/documents.hpp"
 #include "report/content/wording.hpp"
@@ -15,17 +14,13 @@ namespace {
 
 using ComparedCases = std::vector<const CaseComparison*>;
 
-std::optional<MetricChange> change_in(const CaseComparison& compared, const std::string& metric) {
-  const auto found = compared.metrics.find(metric);
-  if (found == compared.metrics.end()) return std::nullopt;
-  return in_display_unit(found->second);
-}
-
-std::string old_and_new(const MetricChange& change) {
-  if (!change.candidate)
-    return (change.base ? with_unit(*change.base, change.unit) : "nothing") + " → nothing";
-  return (change.base ? formats::format_figure(*change.base) : "nothing") + " → " +
-         with_unit(*change.candidate, change.unit);
+std::string old_and_new(const MetricChange& stored) {
+  const MetricChange change = in_display_unit(stored);
+  const auto shown = [](const std::optional<double>& value, const std::string& unit) {
+    return value ? with_unit(*value, unit) : "nothing";
+  };
+  return shown(change.base, change.candidate ? "" : change.unit) + " → " +
+         shown(change.candidate, change.unit);
 }
 
 /// Returns the margin of the metric's gate, if it is the same in every case.
@@ -72,7 +67,7 @@ Table overview_table(const ComparedCases& cases, const Names& metrics,
       cells.push_back({text_of(compared->params[name])});
     for (const std::string& metric : metrics) {
       Column& column = table.columns[cells.size()];
-      const std::optional<MetricChange> change = change_in(*compared, metric);
+      const MetricChange* change = change_of(compared, metric);
       cells.push_back(change ? overview_cell(*change, column.subtitle) : Cell());
       if (change && change->interval)
         column.legend = "Brackets and error bars show the 95% confidence interval of a change.";
@@ -98,12 +93,13 @@ std::optional<Chart> change_chart(const ComparedCases& cases, const std::string&
   Axis across{.kind = has_names ? Axis::Kind::categories : Axis::Kind::log_if_wide};
   bool has_points = false;
   for (const CaseComparison* compared : cases) {
-    const std::optional<MetricChange> change = change_in(*compared, metric);
+    const MetricChange* change = change_of(compared, metric);
     if (!change || !change->change || !change->base || change->first_difference) continue;
     const auto trace = std::ranges::find(kVerdicts, change->verdict);
     if (trace == kVerdicts.end()) continue;
     const std::string label = parameters.label(*compared);
-    Point point{*change->base, 100 * *change->change,
+    const MetricChange shown = in_display_unit(*change);
+    Point point{shown.base.value_or(0), 100 * *change->change,
                 fmt::format("{}\n{}: {}", label, old_and_new(*change), change_text(*change))};
     if (change->interval) {
       point.low = 100 * change->interval->front();
@@ -113,7 +109,7 @@ std::optional<Chart> change_chart(const ComparedCases& cases, const std::string&
       point.x = std::exchange(point.y, static_cast<double>(across.ticks.size()));
       across.ticks.push_back({point.y, label});
     } else {
-      across.title = join_nonempty({"the base", change->unit}, ", in ");
+      across.title = join_nonempty({"the base", shown.unit}, ", in ");
     }
     chart.traces[trace - kVerdicts.begin()].points.push_back(std::move(point));
     has_points = true;

@@ -44,22 +44,6 @@ std::string margins_text(const std::set<double>& margins) {
   return fmt::format("margins {:.4g}% to {:.4g}%", *margins.begin() * 100, widest * 100);
 }
 
-Cell verdict_cell(const MetricChange& change) {
-  Cell cell{.tone = tone_of(change.verdict)};
-  if (was_judged(change))
-    cell.text = fmt::format("{} ({})", words_for(change.verdict), basis_text(change));
-  if (const std::string caveat = caveat_text(change); !caveat.empty()) cell.notes = {caveat};
-  return cell;
-}
-
-Cell change_cell(const MetricChange& change) {
-  Cell cell{change_text(change)};
-  if (const auto& first = change.first_difference)
-    cell.notes = {"first at " + step_text(*first),
-                  "worst at " + step_text(change.worst_difference.value_or(*first))};
-  return cell;
-}
-
 }  // namespace
 
 std::vector<const CaseComparison*> cases_with(Verdict verdict, const Comparison& comparison) {
@@ -82,6 +66,11 @@ std::string verdict_counts(const Comparison& comparison) {
                                                              : fmt::format("{} {}", cases, words));
   }
   return counts.empty() ? "there is no case to judge" : formats::join(counts, ", ");
+}
+
+const MetricChange* change_of(const CaseComparison* compared, const std::string& metric) {
+  if (compared == nullptr || !compared->metrics.contains(metric)) return nullptr;
+  return &compared->metrics.at(metric);
 }
 
 MetricChange in_display_unit(MetricChange change) {
@@ -168,14 +157,17 @@ void add_findings(Table& table, const std::string& label, const CaseComparison& 
   if (metrics.empty()) table.rows.push_back({{{label}, {}, {}, {}, {}, {}}, is_minor});
   for (const std::string& name : metrics) {
     const MetricChange change = in_display_unit(compared.metrics.at(name));
-    table.rows.push_back(
-        {{{label},
-          {name},
-          {change.base ? formats::format_figure(*change.base) : "nothing"},
-          {change.candidate ? with_unit(*change.candidate, change.unit) : "nothing"},
-          change_cell(change),
-          verdict_cell(change)},
-         is_minor});
+    Table::Row& row = table.rows.emplace_back(Table::Row{{{label}, {name}}, is_minor});
+    row.cells.push_back({change.base ? formats::format_figure(*change.base) : "nothing"});
+    row.cells.push_back({change.candidate ? with_unit(*change.candidate, change.unit) : "nothing"});
+    row.cells.push_back({change_text(change)});
+    if (const auto& first = change.first_difference)
+      row.cells.back().notes = {"first at " + step_text(*first),
+                                "worst at " + step_text(change.worst_difference.value_or(*first))};
+    Cell& verdict = row.cells.emplace_back(Cell{.tone = tone_of(change.verdict)});
+    if (was_judged(change))
+      verdict.text = words_for(change.verdict) + " (" + basis_text(change) + ')';
+    if (const std::string caveat = caveat_text(change); !caveat.empty()) verdict.notes = {caveat};
   }
 }
 
@@ -189,10 +181,10 @@ std::string runbench::what_was_judged(const Comparison& comparison) {
     std::set<double> margins;
     bool lacks_noise = false;
     for (const CaseComparison& compared : comparison.cases) {
-      const auto found = compared.metrics.find(name);
-      if (found == compared.metrics.end() || !was_judged(found->second)) continue;
-      margins.insert(found->second.margin);
-      lacks_noise |= !found->second.noise;
+      const MetricChange* change = change_of(&compared, name);
+      if (change == nullptr || !was_judged(*change)) continue;
+      margins.insert(change->margin);
+      lacks_noise |= !change->noise;
     }
     if (!margins.empty()) listed.push_back(fmt::format("{} ({})", name, margins_text(margins)));
     if (lacks_noise) without_noise.push_back(name);

@@ -42,6 +42,8 @@ Names compared_metrics(const Comparison& comparison);
 /// Returns the metrics that explain a case's verdict, in the order of the gates.
 Names notable_metrics(const Comparison& comparison, const CaseComparison& compared);
 
+/// Returns how a metric changed, or null. The case may be null.
+const MetricChange* change_of(const CaseComparison* compared, const std::string& metric);
 MetricChange in_display_unit(MetricChange change);
 
 /// Returns "-4.1% [-5.9, -2.3]" or "differs from step 6", or nothing if a side has no value.

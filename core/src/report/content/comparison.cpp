@@ -9,6 +9,7 @@
 #include "report/content/changes.hpp"
 #include "report/content/failures.hpp"
 #include "report/content/wording.hpp"
+#include "runbench/plugin/detail/documents.hpp"
 #include "runbench/report.hpp"
 
 namespace runbench::reports {
@@ -19,9 +20,8 @@ Paragraph largest_regression(const std::string& metric, const Comparison& compar
                              const Parameters& parameters) {
   std::vector<const CaseComparison*> worse;
   for (const CaseComparison& compared : comparison.cases) {
-    const auto found = compared.metrics.find(metric);
-    if (found != compared.metrics.end() && found->second.verdict == Verdict::worse)
-      worse.push_back(&compared);
+    const MetricChange* change = change_of(&compared, metric);
+    if (change != nullptr && change->verdict == Verdict::worse) worse.push_back(&compared);
   }
   if (worse.empty()) return {};
   const CaseComparison& worst = *std::ranges::max(worse, {}, [&](const CaseComparison* compared) {
@@ -36,50 +36,47 @@ Paragraph largest_regression(const std::string& metric, const Comparison& compar
   return {join_nonempty(clauses, "; "), metric + ' ' + change_text(change)};
 }
 
+/// Returns the metrics whose noise is known. If there are few cases, as after an `ab`, the reader
+/// wants to know how close these came even where they are the same.
+Names metrics_with_noise(const Comparison& comparison, const CaseComparison& compared) {
+  constexpr std::size_t kMostCases = 4;
+  Names names = comparison.cases.size() <= kMostCases ? compared_metrics(comparison) : Names();
+  std::erase_if(names, [&](const std::string& name) {
+    return !compared.metrics.contains(name) || !compared.metrics.at(name).noise;
+  });
+  return names;
+}
+
 Section group_section(const VerdictGroup& group, const Comparison& comparison,
-                      const Parameters& parameters, bool explains_failures) {
+                      const Parameters& parameters,
+                      const std::map<std::string, FailureReport>& failures, bool stands_alone) {
   const std::vector<const CaseComparison*> cases = cases_with(group.verdict, comparison);
-  const CaseIndex<CaseResult> new_cases(cases.empty() ? nullptr : comparison.candidate.get());
-  Table table = findings_table();
+  const bool is_same = group.verdict == Verdict::same;
   Section section{.title = fmt::format("{} ({})", group.title, cases.size()),
                   .shown = Shown::in_summary};
+  Table table = findings_table();
   std::size_t listed = 0;
   for (const CaseComparison* compared : cases) {
-    const std::string label = parameters.label(*compared);
-    const auto failure =
-        failure_of(*compared, comparison.candidate.get(), new_cases.find(compared->id), label);
-    const Names metrics = notable_metrics(comparison, *compared);
-    const bool is_explained =
-        failure && explains_failures && group.verdict != Verdict::known_failure;
-    if (is_explained) section.blocks.emplace_back(failure->section());
-    if (is_explained && metrics.empty()) continue;
-    add_findings(table, failure ? failure->section().heading() : label, *compared, metrics,
-                 ++listed > group.most_in_terminal);
+    const Names metrics = (is_same ? metrics_with_noise : notable_metrics)(comparison, *compared);
+    if (is_same && (metrics.empty() || !stands_alone)) continue;
+    std::string label = parameters.label(*compared);
+    if (const auto found = failures.find(compared->id); found != failures.end()) {
+      const FailureReport& report = found->second;
+      label += ": " + detail::name_of(report.failure.kind);
+      const bool is_explained = stands_alone && !report.is_known;
+      if (is_explained) section.blocks.emplace_back(Section{label, report.details()});
+      if (is_explained && metrics.empty()) continue;
+    }
+    add_findings(table, label, *compared, metrics, ++listed > group.most_in_terminal);
   }
   section.blocks.emplace_back(std::move(table));
   return section;
-}
-
-/// If there are few cases, as after an `ab`, the reader wants to know how close the same ones came.
-Section same_cases_section(const Comparison& comparison, const Parameters& parameters) {
-  constexpr std::size_t kMostCases = 4;
-  if (comparison.cases.size() > kMostCases) return {};
-  Table table = findings_table();
-  for (const CaseComparison* compared : cases_with(Verdict::same, comparison)) {
-    Names repeated = compared_metrics(comparison);
-    std::erase_if(repeated, [&](const std::string& name) {
-      return !compared->metrics.contains(name) || !compared->metrics.at(name).noise;
-    });
-    if (!repeated.empty()) add_findings(table, parameters.label(*compared), *compared, repeated);
-  }
-  return {"Same", {{std::move(table), Shown::in_summary}}};
 }
 
 /// Lists the cases' arguments, then the machine and the code, and then packages and variables. The
 /// terminal shows a dozen of each kind.
 Section differences_section(const Comparison& comparison) {
   constexpr std::size_t kMostOfAKind = 12;
-  constexpr std::size_t kMostRows = 1000;
   constexpr std::size_t kWidestValue = 42;
   std::map<std::string, std::pair<const Difference*, std::size_t>> arguments;
   for (const CaseComparison& compared : comparison.cases) {
@@ -108,16 +105,14 @@ Section differences_section(const Comparison& comparison) {
               {},
               Table::Layout::sentences};
   for (std::vector<Table::Row>& rows : kinds) append(table.rows, std::move(rows));
-  const bool is_cut = table.rows.size() > kMostRows;
-  if (is_cut) table.rows.resize(kMostRows);
-  return {.title = "What else changed",
-          .blocks = {std::move(table), Paragraph{is_cut ? "The JSON report has the rest." : ""}},
-          .is_folded = true};
+  return {.title = "What else changed", .blocks = {std::move(table)}, .is_folded = true};
 }
 
 }  // namespace
 
-Document verdict_document(const Comparison& comparison, bool stands_alone, Blocks sides) {
+Document verdict_document(const Comparison& comparison,
+                          const std::map<std::string, FailureReport>& failures, bool stands_alone,
+                          Blocks sides) {
   constexpr std::array kTones{Tone::good, Tone::bad, Tone::doubtful, Tone::bad};
   const Parameters parameters(comparison.cases);
   const std::string judged = what_was_judged(comparison);
@@ -135,11 +130,8 @@ Document verdict_document(const Comparison& comparison, bool stands_alone, Block
       stands_alone && !parameters.varying().empty() ? Shown::everywhere : Shown::in_html);
 
   std::vector<Section>& sections = document.sections;
-  for (const VerdictGroup& group : kVerdictGroups) {
-    if (group.verdict != Verdict::same)
-      sections.push_back(group_section(group, comparison, parameters, stands_alone));
-  }
-  if (stands_alone) sections.push_back(same_cases_section(comparison, parameters));
+  for (const VerdictGroup& group : kVerdictGroups)
+    sections.push_back(group_section(group, comparison, parameters, failures, stands_alone));
   append(sides, change_overview(comparison, parameters));
   sections.push_back({"Old against new", std::move(sides)});
   sections.push_back(differences_section(comparison));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "compare/next_step.hpp"
 #include "measure/outcome.hpp"
@@ -39,6 +40,7 @@ std::optional<FailureReport> failure_of(const Results& results, const CaseResult
   const RunResult* run = worst_run(result);
   if (run == nullptr || !run->failure) return std::nullopt;
   FailureReport report(std::move(subject), *run->failure, results.directory);
+  report.case_id = result.id;
   if (!results.origin.empty() || run->directory.empty()) return report;
   report.run_directory = fs::path(results.directory) / run->directory;
   if (!measure::was_interrupted(*run))
@@ -46,38 +48,38 @@ std::optional<FailureReport> failure_of(const Results& results, const CaseResult
   return report;
 }
 
-std::optional<FailureReport> failure_of(const CaseComparison& compared, const Results* results,
-                                        const CaseResult* result, std::string subject) {
-  if (!compared.failure) return std::nullopt;
-  if (auto report = result != nullptr ? failure_of(*results, *result, subject) : std::nullopt)
-    return report;
-  return FailureReport(std::move(subject), *compared.failure, {});
-}
-
-std::optional<FailureReport> setup_failure_of(const std::optional<Failure>& failure,
-                                              const fs::path& root) {
-  if (!failure) return std::nullopt;
-  FailureReport report("the set-up", *failure, root);
-  report.run_directory = fs::path(report.failure.file).parent_path();
-  return report;
-}
-
 std::vector<FailureReport> failures_of(const Results& results, const Comparison* comparison) {
   std::vector<FailureReport> failures;
-  if (auto report = setup_failure_of(results.setup_failure, results.directory))
-    failures.push_back(*std::move(report));
-  if (results.ok()) return failures;
-  const Parameters parameters(results.cases);
-  const CaseIndex<CaseComparison> compared_cases(comparison);
-  for (const CaseResult& result : results.cases) {
-    auto report = failure_of(results, result, parameters.label(result));
-    if (!report) continue;
-    const CaseComparison* compared = compared_cases.find(result.id);
-    report->is_known = compared != nullptr && compared->verdict == Verdict::known_failure;
-    failures.push_back(*std::move(report));
+  if (results.setup_failure) {
+    FailureReport& report =
+        failures.emplace_back("the set-up", *results.setup_failure, results.directory);
+    report.run_directory = fs::path(report.failure.file).parent_path();
   }
+  const Parameters parameters(results.cases);
+  for (const CaseResult& result : results.cases) {
+    if (auto report = failure_of(results, result, parameters.label(result)))
+      failures.push_back(*std::move(report));
+  }
+  if (comparison == nullptr) return failures;
+  const auto of_runs = by_case(failures);
+  std::set<std::optional<std::string>> known;
+  for (const CaseComparison& compared : comparison->cases) {
+    if (compared.verdict == Verdict::known_failure) known.insert(compared.id);
+    if (compared.failure && !of_runs.contains(compared.id))
+      failures.emplace_back(parameters.label(compared), *compared.failure, "").case_id =
+          compared.id;
+  }
+  for (FailureReport& report : failures) report.is_known = known.contains(report.case_id);
   std::ranges::stable_sort(failures, {}, &FailureReport::is_known);
   return failures;
+}
+
+std::map<std::string, FailureReport> by_case(const std::vector<FailureReport>& failures) {
+  std::map<std::string, FailureReport> found;
+  for (const FailureReport& report : failures) {
+    if (report.case_id) found.emplace(*report.case_id, report);
+  }
+  return found;
 }
 
 Section failures_section(const std::vector<FailureReport>& failures,
@@ -102,9 +104,7 @@ Paragraph failure_counts(const std::vector<FailureReport>& failures) {
   for (const FailureReport& report : failures) {
     if (!report.is_known) ++counts[detail::name_of(report.failure.kind)];
   }
-  std::vector<std::string> kinds;
-  for (const auto& [kind, count] : counts) kinds.push_back(fmt::format("{} {}", count, kind));
-  return {formats::join(kinds, ", "), kinds.empty() ? "" : "Failures"};
+  return {counts_text(counts), counts.empty() ? "" : "Failures"};
 }
 
 }  // namespace runbench::reports

@@ -18,7 +18,8 @@ struct FailureReport {
 
   std::string subject;  ///< A case's label, or "the set-up".
   Failure failure;      ///< Its file is absolute, or relative to the working directory.
-  std::string rerun;    ///< The command that repeats the run, if there is one.
+  std::optional<std::string> case_id;
+  std::string rerun;                    ///< The command that repeats the run, if there is one.
   std::filesystem::path run_directory;  ///< It is empty unless runbench ran the job.
   bool is_known = false;                ///< The case failed in the base too.
 
@@ -33,14 +34,13 @@ struct FailureReport {
 /// Returns the failure of the case's worst run, if it has one.
 std::optional<FailureReport> failure_of(const Results& results, const CaseResult& result,
                                         std::string subject);
-/// Returns the failure of a compared case. `result` is that case in the new results, or null.
-std::optional<FailureReport> failure_of(const CaseComparison& compared, const Results* results,
-                                        const CaseResult* result, std::string subject);
-std::optional<FailureReport> setup_failure_of(const std::optional<Failure>& failure,
-                                              const std::filesystem::path& root);
 
-/// Returns the set-up's failure and then those of the cases. Known failures come last.
+/// Returns the set-up's failure and then those of the cases, including any that only the comparison
+/// found. Known failures come last.
 std::vector<FailureReport> failures_of(const Results& results, const Comparison* comparison);
+
+/// Returns the failures of cases by the ids of those cases.
+std::map<std::string, FailureReport> by_case(const std::vector<FailureReport>& failures);
 
 /// A report shows an excerpt of the log for this many failures.
 inline constexpr std::size_t kMostExcerpts = 100;

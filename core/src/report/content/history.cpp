@@ -99,18 +99,14 @@ class HistoryBuilder {
   Document build() const {
     const std::size_t count = history_.entries.size();
     Document document = headline();
-    document.origin = {"history"};
     document.summary =
         fmt::format("{} over {} {}, {} to {}", formats::counted(history_.cases.size(), "case"),
                     count, count == 1 ? "entry" : "entries", day(0), day(count - 1));
     if (!parameters_.varying().empty())
       document.introduction.emplace_back(Tags{parameters_.constants()});
-    document.sections = {change_points(),
-                         charts(),
-                         tables(),
-                         failures(),
-                         warnings_section(List{history_.warnings}),
-                         next_section(history_.next)};
+    document.sections = {change_points(), charts(), tables(), failures()};
+    append(document.sections,
+           {warnings_section(List{history_.warnings}), next_section(history_.next)});
     return document;
   }
 
@@ -121,36 +117,24 @@ class HistoryBuilder {
   }
 
   Document headline() const {
-    std::size_t worse = 0;
-    std::size_t better = 0;
-    std::size_t drifting = 0;
-    std::size_t unusual = 0;
+    std::map<std::string, std::size_t> counts;
+    std::size_t changes = 0;
     std::size_t longest = 0;
     for (const auto& [owner, trend, label] : trends_) {
-      for (const ChangePoint& point : trend->change_points)
-        ++(point.verdict == Verdict::worse ? worse : better);
-      drifting += trend->drift ? 1 : 0;
-      unusual += latest_deviation(*trend) ? 1 : 0;
+      for (const ChangePoint& point : trend->change_points) ++counts[words_for(point.verdict)];
+      if (trend->drift) ++counts["drifting"];
+      if (latest_deviation(*trend)) ++counts["with an unusual latest entry"];
+      changes += trend->change_points.size();
       longest = std::max(longest, trend->values.size());
     }
-    Document document{history_.plugin, "No change point"};
-    document.tone = drifting + unusual > 0 ? Tone::doubtful : Tone::good;
-    if (worse + better > 0) {
-      document.headline = formats::counted(worse + better, "change point");
-    } else if (longest < kFewestSteadyEntries) {
-      document.headline = "Too few entries";
-      document.tone = Tone::doubtful;
-    }
-    if (worse > 0) document.tone = Tone::bad;
-    const auto count = [](std::size_t number, const char* words) {
-      return number > 0 ? fmt::format("{} {}", number, words) : "";
-    };
-    const std::string counts =
-        join_nonempty({count(worse, "worse"), count(better, "better"), count(drifting, "drifting"),
-                       count(unusual, "with an unusual latest entry")},
-                      ", ");
-    document.introduction.emplace_back(Paragraph{.lead = counts}, Shown::in_html);
-    return document;
+    const bool is_short = changes == 0 && longest < kFewestSteadyEntries;
+    const bool is_calm = !is_short && counts.size() == counts.count("better");
+    const std::string no_change = is_short ? "Too few entries" : "No change point";
+    return {.subject = history_.plugin,
+            .headline = changes > 0 ? formats::counted(changes, "change point") : no_change,
+            .tone = counts.contains("worse") ? Tone::bad : (is_calm ? Tone::good : Tone::doubtful),
+            .origin = {"history"},
+            .introduction = {{Paragraph{.lead = counts_text(counts)}, Shown::in_html}}};
   }
 
   std::string when_it_happened(const ChangePoint& point) const {

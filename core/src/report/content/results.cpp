@@ -146,7 +146,7 @@ Document results_document(const Results& results, const Comparison* comparison, 
   const bool is_compared = comparison != nullptr;
   Document document =
       is_compared
-          ? verdict_document(*comparison, stands_alone,
+          ? verdict_document(*comparison, by_case(failures), stands_alone,
                              {side_note("Base", details.base.get()), side_note("New", &results)})
           : status_document(results, parameters, ranking);
   document.origin = origin_of(results);
@@ -190,14 +190,11 @@ Document results_document(const Results& results, const Comparison* comparison, 
 }  // namespace
 
 Document document_of(const Results& results, const Details& details) {
-  return results_document(results, results.comparison ? &*results.comparison : nullptr, false,
-                          details);
+  return results_document(results, comparison_of(results), false, details);
 }
 
 Document document_of(const Comparison& comparison, const Details& details) {
-  const Results nothing;
-  return results_document(comparison.candidate ? *comparison.candidate : nothing, &comparison, true,
-                          details);
+  return results_document(new_side(comparison), &comparison, true, details);
 }
 
 }  // namespace runbench::reports

@@ -43,25 +43,21 @@ std::string words_for(Outcome outcome) {
 }
 
 Tone tone_of(Status status) {
-  switch (status) {
-    case Status::ok: return Tone::good;
-    case Status::failed: return Tone::bad;
-    case Status::skipped: return Tone::neutral;
-    default: return Tone::doubtful;
-  }
+  if (status == Status::ok || status == Status::skipped) return Tone::neutral;
+  return status == Status::failed ? Tone::bad : Tone::doubtful;
 }
 
 Tone tone_of(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::better:
-    case Verdict::recovered: return Tone::good;
-    case Verdict::worse:
-    case Verdict::newly_failed:
-    case Verdict::missing: return Tone::bad;
-    case Verdict::unsure:
-    case Verdict::unchecked: return Tone::doubtful;
-    default: return Tone::neutral;
-  }
+  using enum Verdict;
+  if (verdict == better || verdict == recovered) return Tone::good;
+  if (verdict == worse || verdict == newly_failed || verdict == missing) return Tone::bad;
+  return verdict == unsure || verdict == unchecked ? Tone::doubtful : Tone::neutral;
+}
+
+std::string counts_text(const std::map<std::string, std::size_t>& counts) {
+  std::vector<std::string> pieces;
+  for (const auto& [words, count] : counts) pieces.push_back(fmt::format("{} {}", count, words));
+  return formats::join(pieces, ", ");
 }
 
 std::string status_counts(const Results& results) {

@@ -1,6 +1,7 @@
 // Words and numbers that several kinds of report share.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,8 @@ std::string words_for(Outcome outcome);
 Tone tone_of(Status status);
 Tone tone_of(Verdict verdict);
 
+/// Returns, for example, "2 exit, 1 oom".
+std::string counts_text(const std::map<std::string, std::size_t>& counts);
 /// Returns, for example, "3 cases; 2 ok, 1 failed".
 std::string status_counts(const Results& results);
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "report/content/cases.hpp"
-#include "report/data/formats.hpp"
+#include "report/formats.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
 namespace runbench::reports {
@@ -52,35 +52,28 @@ Cells identity_cells(const CaseResult& result, const Names& parameters) {
   return cells;
 }
 
-void append_points(const Cells& leading, const Curve& curve, std::string& out) {
-  std::string prefix = line_of(leading);
-  prefix.back() = ',';
-  for (std::size_t i = 0; i < curve.values.size(); ++i) {
-    out += fmt::format("{}{},{},{}\n", prefix, step_at(curve, i), Value(curve.values[i]).text(),
-                       std::cmp_less(i, curve.warmup));
-  }
-}
-
 /// In a comparison, `side` is an extra cell. Otherwise it is empty.
 void append_series(const Results& results, const Names& parameters, const Cells& side,
                    std::string& out) {
   for (const CaseResult& result : results.cases) {
-    for (std::size_t i = 0; i < result.runs.size(); ++i) {
-      const RunResult& run = result.runs[i];
+    for (const RunResult& run : result.runs) {
       for (const auto& [name, curve] : run.curves) {
-        Cells leading = identity_cells(result, parameters);
-        leading.insert(leading.end(), side.begin(), side.end());
-        leading.insert(leading.end(),
-                       {std::to_string(i + 1), detail::name_of(run.status), name,
-                        run.metrics.contains(name) ? run.metrics.at(name).unit : ""});
-        append_points(leading, curve, out);
+        Cells cells = identity_cells(result, parameters);
+        append(cells, side);
+        append(cells, {std::to_string(&run - result.runs.data() + 1), detail::name_of(run.status),
+                       name, run.metrics.contains(name) ? run.metrics.at(name).unit : ""});
+        std::string prefix = line_of(cells);
+        prefix.back() = ',';
+        for (std::size_t i = 0; i < curve.values.size(); ++i)
+          out += fmt::format("{}{},{},{}\n", prefix, step_at(curve, i),
+                             Value(curve.values[i]).text(), std::cmp_less(i, curve.warmup));
       }
     }
   }
 }
 
 Cells series_columns(Cells leading) {
-  leading.insert(leading.end(), {"run", "status", "metric", "unit", "step", "value", "warmup"});
+  append(leading, {"run", "status", "metric", "unit", "step", "value", "warmup"});
   return leading;
 }
 

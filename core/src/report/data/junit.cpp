@@ -8,9 +8,8 @@
 #include "report/content/changes.hpp"
 #include "report/content/failures.hpp"
 #include "report/content/wording.hpp"
-#include "report/data/formats.hpp"
+#include "report/formats.hpp"
 #include "report/html/markup.hpp"
-#include "report/render.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
 namespace runbench::reports {
@@ -100,17 +99,27 @@ void make_suite_fail(std::vector<TestCase>& tests, const std::string& message) {
     tests.push_back({"the whole suite", TestResult::error, "incomplete", message});
 }
 
-std::vector<TestCase> tests_of(const Comparison& comparison, const Results* side) {
-  const CaseIndex<CaseResult> measured(side);
+/// The comparison may be null.
+std::vector<TestCase> tests_of(const Results& results, const Comparison* comparison) {
+  const std::vector<FailureReport> failures = failures_of(results, comparison);
   std::vector<TestCase> tests;
-  for (const CaseComparison& compared : comparison.cases) {
-    TestCase& test = tests.emplace_back(test_of(comparison, compared));
-    const CaseResult* result = measured.find(compared.id);
-    if (const auto failure = failure_of(compared, side, result, "")) add_failure(test, *failure);
-    if (result != nullptr) add_measurements(test, *result);
+  if (results.setup_failure)
+    add_failure(tests.emplace_back(TestCase{failures.front().subject, TestResult::error}),
+                failures.front());
+  if (comparison == nullptr) {
+    for (const CaseResult& result : results.cases) tests.push_back(test_of(results, result));
+    if (!results.ok()) make_suite_fail(tests, status_counts(results));
+    return tests;
   }
-  if (comparison.verdict == Outcome::incomplete)
-    make_suite_fail(tests, words_for(comparison.verdict) + ": " + verdict_counts(comparison));
+  const auto failed = by_case(failures);
+  const CaseIndex<CaseResult> measured(&results);
+  for (const CaseComparison& compared : comparison->cases) {
+    TestCase& test = tests.emplace_back(test_of(*comparison, compared));
+    if (compared.failure) add_failure(test, failed.at(compared.id));
+    if (const CaseResult* result = measured.find(compared.id)) add_measurements(test, *result);
+  }
+  if (comparison->verdict == Outcome::incomplete)
+    make_suite_fail(tests, words_for(comparison->verdict) + ": " + verdict_counts(*comparison));
   return tests;
 }
 
@@ -154,20 +163,11 @@ std::string junit_document(const std::string& plugin, const std::vector<TestCase
 }  // namespace
 
 std::string junit(const Results& results) {
-  std::vector<TestCase> tests;
-  if (results.comparison) {
-    tests = tests_of(*results.comparison, &results);
-  } else {
-    for (const CaseResult& result : results.cases) tests.push_back(test_of(results, result));
-  }
-  if (const auto failure = setup_failure_of(results.setup_failure, results.directory))
-    add_failure(*tests.insert(tests.begin(), {failure->subject, TestResult::error}), *failure);
-  if (!results.comparison && !results.ok()) make_suite_fail(tests, status_counts(results));
-  return junit_document(results.plugin, tests);
+  return junit_document(results.plugin, tests_of(results, comparison_of(results)));
 }
 
 std::string junit(const Comparison& comparison) {
-  return junit_document(comparison.plugin, tests_of(comparison, comparison.candidate.get()));
+  return junit_document(comparison.plugin, tests_of(new_side(comparison), &comparison));
 }
 
 }  // namespace runbench::reports

@@ -5,14 +5,16 @@
 // so a builder need not test for that.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
+#include "formats/text.hpp"
 #include "report/document/chart.hpp"
-#include "report/document/text.hpp"
 
 namespace runbench::reports {
 
@@ -177,6 +179,20 @@ template <class Item>
 void append(std::vector<Item>& items, std::vector<Item> more) {
   items.insert(items.end(), std::make_move_iterator(more.begin()),
                std::make_move_iterator(more.end()));
+}
+
+inline std::string join_nonempty(std::vector<std::string> pieces, std::string_view separator) {
+  std::erase(pieces, "");
+  return formats::join(pieces, separator);
+}
+
+/// Returns the longest prefix that ends in a slash and that all the texts share.
+inline std::string common_directory(const std::vector<std::string>& texts) {
+  if (texts.empty()) return "";
+  std::string shared = texts.front();
+  for (const std::string& text : texts)
+    shared.erase(std::ranges::mismatch(shared, text).in1, shared.end());
+  return shared.substr(0, shared.rfind('/') + 1);
 }
 
 }  // namespace runbench::reports

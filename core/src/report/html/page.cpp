@@ -1,4 +1,4 @@
-#include "report/render.hpp"
+#include "report/formats.hpp"
 
 #include <array>
 

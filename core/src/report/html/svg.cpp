@@ -5,7 +5,7 @@
 #include <set>
 
 #include "formats/unicode.hpp"
-#include "report/document/text.hpp"
+#include "report/document/document.hpp"
 
 namespace runbench::reports {
 namespace {

@@ -1,6 +1,6 @@
 // Text that could be read as markup is written as code. Backslashes would not be enough, because
 // GitHub and GitLab still turn `@name`, `#12` and addresses into mentions and links outside code.
-#include "report/render.hpp"
+#include "report/formats.hpp"
 
 #include <fmt/format.h>
 

@@ -1,20 +1,28 @@
-// The report formats that programs read.
+// The built-in report formats. The first three render a document, and the others are for programs.
 #pragma once
 
 #include <string>
-
-#include "runbench/bisect.hpp"
-#include "runbench/history.hpp"
+#include "report/document/document.hpp"
+#include "runbench/plugin/results.hpp"
 #include "runbench/suite.hpp"
-#include "runbench/tune.hpp"
 
 namespace runbench::reports {
 
+/// Returns plain text that is at most 100 columns wide, apart from paths and commands.
+std::string render_terminal(Document document);
+/// Renders a part of a document, for a format that quotes plain text.
+std::string render_terminal(Blocks blocks);
+/// Returns one paragraph of the terminal format: wrapped, safe to print, and with a final newline.
+std::string terminal_paragraph(const std::string& text, std::size_t indent);
+
+/// Returns GitHub-flavoured Markdown that fits in one comment on a pull request.
+std::string render_markdown(Document document);
+
+/// Returns one HTML file, which refers to no other file and forbids the browser to fetch any.
+std::string render_html(Document document);
+
 std::string json(const Results& results);
 std::string json(const Comparison& comparison);
-std::string json(const History& history);
-std::string json(const Tuning& tuning);
-std::string json(const Bisection& bisection);
 std::string json(const SuitePlan& plan);
 
 /// Returns the JSON that github-action-benchmark's custom tools read. Each of those tools takes the
