@@ -39,9 +39,9 @@ Flags flags_carried_to(const std::string& command, const Description& plugin, bo
 }
 
 /// The library knows neither which files the two sides were read from, nor the flags as typed.
-void complete_command(std::string& command, const Arguments& typed, const Description& plugin,
+void complete_command(NextStep& next, const Arguments& typed, const Description& plugin,
                       bool is_stored) {
-  Tokens words = formats::shell_split(command, {});
+  Tokens& words = next.argv;
   for (std::string& word : words)
     word = word == "BASE" ? typed.positional[0] : word == "NEW" ? typed.positional[1] : word;
   const Flags carried = flags_carried_to(words.at(1), plugin, is_stored);
@@ -54,8 +54,12 @@ void complete_command(std::string& command, const Arguments& typed, const Descri
                           ? std::string(formats::kHidden)
                           : given.value);
   }
-  for (std::string& word : words) word = formats::shell_quote(formats::without_credentials(word));
-  command = formats::join(words, " ");
+  Tokens quoted;
+  for (std::string& word : words) {
+    word = formats::without_credentials(word);
+    quoted.push_back(formats::shell_quote(word));
+  }
+  next.command = formats::join(quoted, " ");
 }
 
 }  // namespace
@@ -85,8 +89,7 @@ int compare_command(const Tokens& tokens) {
   if (comparison.next) {
     const Description description = plugin != nullptr ? plugin->description : Description();
     const Arguments typed = parse_arguments(tokens, reader_flag() + flags_of(description) + flags);
-    complete_command(comparison.next->command, typed, description,
-                     was_stored(*comparison.candidate));
+    complete_command(*comparison.next, typed, description, was_stored(*comparison.candidate));
   }
   const int code = outputs.deliver(comparison);
   Console console;

@@ -122,6 +122,14 @@ TEST_F(ReportFormats, EveryFormatShowsAnIntervalAndEndsWithTheNextCommand) {
               ::testing::EndsWith("\n  " + comparison["next"]["command"].text() + '\n'));
 }
 
+TEST_F(ReportFormats, TheNextCommandIsAlsoSeparateWords) {
+  runbench(job("echo tps: 1", {"--out", "it's new"}));
+  const Value next = json_of({"compare", "it's new", "it's new"})["next"];
+  EXPECT_THAT(texts(next["argv"]),
+              ElementsAre("runbench", "baseline", "it's new", "-o", "baseline.json"));
+  EXPECT_EQ(next["command"], R"(runbench baseline 'it'\''s new' -o baseline.json)");
+}
+
 TEST_F(ReportFormats, UnsureSaysWhatWouldSettleItAndFailsATestOnlyIfStrict) {
   run_both_sides("100 103 97", "96 99 93");
   for (const char* format : {"terminal", "markdown", "html"}) {

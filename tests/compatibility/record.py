@@ -32,7 +32,8 @@ from answers import promised
 from release import ORIGIN, Release
 
 # Written for people, so any release may reword them.
-PROSE = {"help", "hint", "message", "next.command", "next.purpose", "note", "reason", "warnings"}
+PROSE = {"help", "hint", "message", "note", "reason", "warnings"}
+PROSE |= {"next.argv", "next.command", "next.purpose"}
 
 
 def ownerless(member: tarfile.TarInfo) -> tarfile.TarInfo:

@@ -85,10 +85,16 @@ NextStep step_to_confirm(const Comparison& comparison, const Subjects& subjects)
 
 }  // namespace
 
-NextStep next_step(std::string purpose, const std::vector<std::string>& arguments) {
-  std::string command = "runbench";
-  for (const std::string& word : arguments) command += ' ' + formats::shell_quote(word);
-  return {std::move(purpose), std::move(command)};
+NextStep next_command(std::string purpose, std::vector<std::string> argv) {
+  std::string command;
+  for (const std::string& word : argv)
+    command += (command.empty() ? "" : " ") + formats::shell_quote(word);
+  return {std::move(purpose), std::move(command), std::move(argv)};
+}
+
+NextStep next_step(std::string purpose, std::vector<std::string> arguments) {
+  arguments.emplace(arguments.begin(), "runbench");
+  return next_command(std::move(purpose), std::move(arguments));
 }
 
 std::string display_path(const std::string& path) {

@@ -9,8 +9,10 @@
 
 namespace runbench::comparison {
 
-/// A command line that starts `runbench`, quoted for a shell.
-NextStep next_step(std::string purpose, const std::vector<std::string>& arguments);
+/// Returns a step that runs any program.
+NextStep next_command(std::string purpose, std::vector<std::string> argv);
+/// Returns a step that runs `runbench` with these arguments.
+NextStep next_step(std::string purpose, std::vector<std::string> arguments);
 
 /// A path as it is best typed: relative, if it lies under the working directory.
 std::string display_path(const std::string& path);

@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "compare/next_step.hpp"
-#include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "launch/session.hpp"
@@ -170,12 +169,11 @@ class Bisector {
     return comparison::next_step(std::move(purpose), flags);
   }
 
-  NextStep git_step(std::string purpose, const std::string& arguments) const {
+  NextStep git_step(std::string purpose, std::vector<std::string> argv) const {
     const std::string repository = comparison::display_path(commits_.repository().root());
-    return {std::move(purpose),
-            fmt::format("git {}{}",
-                        repository == "." ? "" : "-C " + formats::shell_quote(repository) + ' ',
-                        arguments)};
+    if (repository != ".") argv.insert(argv.begin(), {"-C", repository});
+    argv.emplace(argv.begin(), "git");
+    return comparison::next_command(std::move(purpose), std::move(argv));
   }
 
   NextStep next() const {
@@ -193,7 +191,7 @@ class Bisector {
     }
     if (!found_.suspects.empty())
       return git_step("to read the suspect commits",
-                      fmt::format("log -p {}..{}", short_id(good), short_id(bad)));
+                      {"log", "-p", short_id(good) + ".." + short_id(bad)});
     if (found_.ends.verdict == Outcome::pass)
       return bisect_again("to look for a smaller change", good, bad, {"--margin", "0.5%"});
     return comparison::next_step(
@@ -209,7 +207,7 @@ class Bisector {
       const auto fork = parent == good ? std::nullopt : repository.merge_base(good, parent);
       if (fork && fork != parent) return bisect_again("to look inside this merge", *fork, parent);
     }
-    return git_step("to read the commit", "show " + short_id(bad));
+    return git_step("to read the commit", {"show", short_id(bad)});
   }
 
   CommitRange& commits_;

@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "compare/next_step.hpp"
-#include "formats/shell.hpp"
 #include "store/suite_file.hpp"
 
 namespace runbench::search {
@@ -78,8 +77,8 @@ class TuneAdviser {
                                    {"report", comparison::display_path(tuning_.directory)});
     const auto script =
         (std::filesystem::path(tuning_.directory) / failure.file).replace_filename("command.sh");
-    return {"to run the failed command yourself",
-            formats::shell_quote(comparison::display_path(script))};
+    return comparison::next_command("to run the failed command yourself",
+                                    {comparison::display_path(script)});
   }
 
   NextStep tune_again(const char* purpose, std::int64_t low, std::int64_t high, Words words) const {
