@@ -1,22 +1,28 @@
+// Compares two sets of results in two steps. The first step names the curves that the gates need,
+// so that the caller can load them before the second. Neither step opens a log.
 #pragma once
 
+#include "compare/pairing.hpp"
 #include "compare/statistics/test_context.hpp"
-#include "runbench/compare.hpp"
 #include "suite/config.hpp"
 
 namespace runbench::comparison {
 
-/// Whether a plugin read them from a file of its own, in whose settings it may restate the other
+/// Returns whether a plugin read the results from its own format, and so may restate the other
 /// side.
 bool is_in_plugin_format(const Results& results);
 
-/// Does what `runbench::compare` does, for a suite that has already been read.
-Comparison compare(Results base, Results candidate, const suite::Config& config,
-                   Registry& registry);
+/// The pairs point into the cases of both sides, which must stay in place until they are judged.
+struct Matching {
+  std::vector<Pair> pairs;
+  std::vector<std::vector<Gate>> gates;  ///< The gates of each pair.
+  std::vector<std::string> curves;       ///< The metrics that are judged at every step.
+  Comparison comparison;                 ///< It has no cases and no verdict yet.
+};
 
-/// `runbench::compare`, for a caller that knows more of the runs than the results say. It leaves
-/// the next step to that caller.
-Comparison compare_on(const TestSettings& settings, Results base, Results candidate,
-                      const suite::Config& config, Registry& registry);
+Matching match_cases(const Results& base, const Results& candidate, const suite::Judging& judging);
+
+/// Gives the verdict. It leaves the next step to the caller.
+Comparison judge(Matching matching, Results base, Results candidate, const TestSettings& settings);
 
 }  // namespace runbench::comparison

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "compare/compare.hpp"
+#include "api/compare.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
 #include "launch/scripts/batch_script.hpp"
@@ -209,7 +209,7 @@ std::optional<Results> read_baseline(const suite::Planned& planned, Registry& re
     return std::nullopt;
   }
   Results base = store::read_any(*path, judging_config(sweep), loader::catalog_of(registry));
-  comparison::compare(base, store::pending_results(sweep), judging_config(sweep), registry);
+  api::compare(base, store::pending_results(sweep), judging_config(sweep), registry);
   return base;
 }
 

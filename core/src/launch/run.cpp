@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "api/compare.hpp"
 #include "api/result_files.hpp"
-#include "compare/compare.hpp"
 #include "compare/next_step.hpp"
 #include "formats/text.hpp"
 #include "launch/gate_watch.hpp"
@@ -44,7 +44,7 @@ Results execute(Session& session, bool retry_failed, Registry& registry, Observe
     const std::optional<Results> base = directory.baseline();
     const suite::Config config = launch::judging_config(directory.sweep());
     const auto judge = [&](Results results) {
-      return comparison::compare(*base, std::move(results), config, registry);
+      return api::compare(*base, std::move(results), config, registry);
     };
     launch::Scheduler::RegressionCheck has_regressed;
     if (base && session.policy().fail_fast) {

@@ -9,7 +9,7 @@
 #include "measure/speed.hpp"
 #include "runbench/compare.hpp"
 #include "runbench/plugin/detail/documents.hpp"
-#include "store/reparse.hpp"
+#include "store/run_details.hpp"
 #include "store/stored_document.hpp"
 #include "suite/gates.hpp"
 

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 
-#include "store/run_details.hpp"
 #include "store/sources.hpp"
 
 namespace runbench::store {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compare/compare.hpp"
+#include "api/compare.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "suite/gates.hpp"
@@ -116,8 +116,8 @@ AbTest run_ab_test(Variant& a, Variant& b, const AbTestSettings& settings, Searc
                               .judging = {.ignore = settings.ignored.list(),
                                           .subset = config.judging.subset,
                                           .strict = config.judging.strict}};
-  test.comparison = comparison::compare_on({.rounds = settings.rules.rounds}, std::move(base),
-                                           std::move(candidate), judging, context.registry);
+  test.comparison = api::compare_on({.rounds = settings.rules.rounds}, std::move(base),
+                                    std::move(candidate), judging, context.registry);
   reject_failures_of_base(test.comparison, a.name());
   if (test.was_interrupted && context.is_over_budget()) {
     test.comparison.warnings.emplace_back("the budget ran out");

@@ -4,7 +4,7 @@
 
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
-#include "store/reparse.hpp"
+#include "store/run_details.hpp"
 #include "suite/absolute_paths.hpp"
 
 namespace runbench::search {
