@@ -23,7 +23,8 @@ int doctor_command(const Tokens& tokens) {
   const Flags flags =
       Flags{{"report", "FORMAT=FILE",
              "Checks that 'run' could write this report. You can repeat this flag."}} +
-      terminal_or_json_flags() + without(suite_flags(SuiteCommand::run), {"dry-run"}) + help_flag();
+      report_flags("terminal, json") + without(suite_flags(SuiteCommand::run), {"dry-run"}) +
+      help_flag();
   const auto [suite, arguments, plugin] = read_invocation(tokens, flags, registry);
   if (arguments.find("help")) return show_help(kDoctorUsage, flags, plugin);
   if (plugin == nullptr) {

@@ -42,7 +42,7 @@ Flags history_show_flags() {
                 "Shows only the cases that have one of these values. You can repeat this flag."},
                {"margin", "[METRIC=]2%",
                 "Reports only changes that are larger than this. METRIC=off hides a metric."}} +
-         report_flags("terminal, json, html");
+         report_flags(kDocumentFormats);
 }
 
 int show_history_help() {

@@ -27,8 +27,6 @@ Flags output_flags() {
       "format of a plugin");
 }
 
-Flags terminal_or_json_flags() { return report_flags("terminal, json"); }
-
 bool Destination::write(const std::function<std::string()>& render) const {
   try {
     const std::string text = render();

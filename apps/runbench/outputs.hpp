@@ -17,8 +17,8 @@ namespace runbench::cli {
 /// Returns `--format`, `--output` and `--report` for a report that has those formats.
 Flags report_flags(const std::string& choices);
 Flags output_flags();
-/// Returns the flags for results that only those two formats can show.
-Flags terminal_or_json_flags();
+/// The formats of a history, a tuning and a bisection.
+inline constexpr const char* kDocumentFormats = "terminal, markdown, html, json";
 
 /// One report that the flags ask for.
 struct Destination {

@@ -129,7 +129,8 @@ int ab_command(const Tokens& tokens) {
 }
 
 int bisect_command(const Tokens& tokens) {
-  const Flags flags = search_flags(SuiteCommand::bisect) + terminal_or_json_flags() + help_flag();
+  const Flags flags =
+      search_flags(SuiteCommand::bisect) + report_flags(kDocumentFormats) + help_flag();
   Registry registry;
   const Invocation call = read_invocation(tokens, flags, registry, 2);
   const Arguments& arguments = call.arguments;

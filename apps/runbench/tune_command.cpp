@@ -47,7 +47,7 @@ TuneOptions tune_options(const Arguments& arguments) {
 int tune_command(const Tokens& tokens) {
   Registry registry;
   const Flags flags =
-      tune_flags() + terminal_or_json_flags() + suite_flags(SuiteCommand::tune) + help_flag();
+      tune_flags() + report_flags(kDocumentFormats) + suite_flags(SuiteCommand::tune) + help_flag();
   const Invocation call = read_invocation(tokens, flags, registry);
   const Arguments& arguments = call.arguments;
   if (arguments.find("help")) return show_help(kTuneUsage, flags, call.plugin);

@@ -30,6 +30,13 @@ echo tps: $((100000 - ($1 - 75) * ($1 - 75))))",
   }
 };
 
+TEST_F(Tune, WritesMarkdownAndHtml) {
+  runbench(tune("1..4", "3", {"-o", "t.md", "--report", "html=t.html"}));
+  const auto conclusion = HasSubstr("The largest batch that passed is 3;");
+  EXPECT_THAT(read("t.md"), AllOf(::testing::StartsWith("### "), conclusion));
+  EXPECT_THAT(read("t.html"), AllOf(::testing::StartsWith("<!DOCTYPE"), conclusion));
+}
+
 TEST_F(Tune, FindsTheLimitOfEachCaseAndTheFastestValue) {
   const Finished finished =
       runbench(tune("1..300", "{fits}", {"--matrix", "fits=100,217", "--report", "json=t.json"}));
