@@ -2,7 +2,8 @@
 
 Every folder is in its table, and includes only those above it, so there is no cycle between
 folders. Nor is there one between headers. No file includes a header that has changed in newer
-releases of its library. The code of a bundled parser uses only the public SDK.
+releases of its library. The code of a bundled parser uses only the public SDK. Nothing in
+compare/ or report/ opens a log.
 """
 
 import re
@@ -14,6 +15,10 @@ import graphlib
 ROOT = Path(__file__).resolve().parents[2]
 SDK, API, FORMATS = "core/include/runbench/plugin", "core/include/runbench", "core/src/formats"
 LAYERS = re.findall(r"^\| `(core/[\w/]+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+STORE_WITHOUT_LOGS = {
+    f"store::{name}"
+    for name in ("kBaseline", "provenance_differences", "suite_file", "versioned_json")
+}
 
 
 def part_of(file):
@@ -80,6 +85,19 @@ def private_uses(file):
     yield from sorted(set(re.findall(r"\b(?:detail|formats)::|::(?:detail|formats)\b", code)))
 
 
+def ways_to_a_log(file):
+    """The names by which a file could read a log, or call a plugin that does.
+
+    Of the store, only the names in STORE_WITHOUT_LOGS are allowed, so a new reader is refused too.
+    """
+    readers = (
+        r"\b(?:store|logs|loader)::\w+|using namespace (?:runbench::)?(?:store|logs|loader)\b"
+        r"|\b(?:LogReader|Registry|read_results|formats::read_\w+|i?fstream|fopen)\b"
+        r"|(?<!\w)::open\b"
+    )
+    return sorted(set(re.findall(readers, code_of(file))) - STORE_WITHOUT_LOGS)
+
+
 def problems():
     sources = [
         file.relative_to(ROOT)
@@ -101,6 +119,10 @@ def problems():
     for file in parser_files(graph):
         for name in private_uses(file):
             yield f"{file} is part of a parser, so it may not use the private {name}"
+    for file in sources:
+        if part_of(file) in ("core/src/compare", "core/src/report"):
+            for name in ways_to_a_log(file):
+                yield f"{file} may not use {name}: load the data in core/src/api and pass it in"
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as cycle:
