@@ -12,7 +12,6 @@ runbench_add_plugin(fms
   python_values.cpp
   reference.cpp
   reporters.cpp
-  resumption.cpp
   scenarios.cpp)
 target_link_libraries(runbench_plugin_fms PRIVATE runbench_formats PkgConfig::re2)
 runbench_embed_text(runbench_plugin_fms runbench_fms_prepare.py)

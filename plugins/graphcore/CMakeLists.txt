@@ -1,3 +1,3 @@
 runbench_add_plugin(graphcore
-  application.cpp launcher.cpp parser.cpp plugin.cpp records.cpp subnet.cpp)
+  application.cpp launcher.cpp plugin.cpp subnet.cpp)
 target_link_libraries(runbench_plugin_graphcore PRIVATE runbench_formats)

@@ -1,2 +1,2 @@
-runbench_add_plugin(mlperf parser.cpp plugin.cpp)
+runbench_add_plugin(mlperf plugin.cpp)
 target_link_libraries(runbench_plugin_mlperf PRIVATE fmt::fmt)

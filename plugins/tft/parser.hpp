@@ -1,11 +1,17 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dllogger.hpp"
@@ -13,6 +19,29 @@
 #include "timing.hpp"
 
 namespace runbench::tft {
+
+/// Other models log PARAMETER entries all through a run, so the label alone means little.
+inline bool opens_tft_run(const Entry& entry) {
+  return entry.place == "PARAMETER" && entry.fields.has("sample_data") &&
+         entry.fields.has("batch_size");
+}
+
+/// Returns the unit of a key under which another model logs its training speed.
+inline std::optional<std::string_view> unit_of_training_rate(std::string_view key) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kRates{{
+      {"train.total_ips", "samples/s"},
+      {"train_throughput", "samples/s"},
+      {"throughput_train", "samples/s"},
+      {"training_sequences_per_second", "sequences/s"},
+      {"train_items_per_sec", "items/s"},
+      {"train_frames/s", "frames/s"},
+      {"train_tokens/s", "tokens/s"},
+      {"tokens/s", "tokens/s"},
+      {"train_words/s", "words/s"},
+  }};
+  const auto* const found = std::ranges::find(kRates, key, [](auto& rate) { return rate.first; });
+  return found == kRates.end() ? std::nullopt : std::optional(found->second);
+}
 
 /// Reads the DLLogger output of any model, and knows what TFT's keys mean.
 ///
@@ -25,11 +54,61 @@ namespace runbench::tft {
 /// closing average.
 class TftParser final : public LogParser {
  public:
-  explicit TftParser(const Value& settings);
+  explicit TftParser(const Value& settings) : chosen_(settings), warmup_(chosen_.steps()) {
+    if (!warmup_ && !settings["warmup"].is_null())
+      warmup_ = static_cast<int>(settings["warmup"].integer());
+    attempt_.timing = Timing(warmup_.value_or(kWarmupSince2023));
+  }
 
-  void parse(std::string_view line, Samples& out) override;
-  void finish(Samples& out) override;
-  bool detect(std::string_view line) const override;
+  void parse(std::string_view line, Samples& out) override {
+    if (!read_entry(line, entry_)) {
+      if (opens_file_entry(line)) ++damaged_lines_;
+      return;
+    }
+    if (attempt_.measurements == 0) form_ = entry_.form;
+    if (entry_.form == form_) {
+      take(entry_, out);
+    } else if (entry_.form == Entry::Form::file) {
+      held_lines_.emplace_back(line);
+      if (entry_.is_measurement()) ++held_measurements_;
+    }
+  }
+
+  void finish(Samples& out) override {
+    // A failure that is found now would have no line, so a run that diverged keeps the console's
+    // values.
+    if (held_measurements_ > 0 && held_measurements_ >= attempt_.measurements &&
+        !attempt_.has_diverged) {
+      restart(out);
+      for (const std::string& line : held_lines_) {
+        if (read_entry(line, entry_)) take(entry_, out);
+      }
+    }
+    attempt_.timing.finish(out);
+    if (chosen_.steps()) {
+      add_rate_after_warmup(out);
+    } else {
+      add_other_rate(out);
+    }
+    chosen_.record(out);
+    if (damaged_lines_ == 0) return;
+    const std::string damaged =
+        fmt::format("{} damaged DLLogger record{}", damaged_lines_, damaged_lines_ == 1 ? "" : "s");
+    out.warn("left out " + damaged);
+    if (damaged_lines_ > std::max<std::size_t>(attempt_.measurements, 1)) {
+      out.fail(FailureKind::no_metrics,
+               fmt::format("the log has {}, and only {} that could be read", damaged,
+                           attempt_.measurements),
+               "check whether a terminal wrapped the lines, or several jobs wrote to one file");
+    }
+  }
+
+  bool detect(std::string_view line) const override {
+    if (opens_file_entry(line)) return true;
+    Entry entry;
+    return read_entry(line, entry) && (scan::contains(line, "DLL ") || opens_tft_run(entry) ||
+                                       entry.fields.has("items/s") || entry.fields.has("test_p50"));
+  }
 
  private:
   /// The training speed of a model other than TFT.
@@ -40,7 +119,11 @@ class TftParser final : public LogParser {
     double steps = 0;
     double seconds_per_item = 0;  ///< The sum over those steps.
 
-    void add_step(double rate, int warmup);
+    void add_step(double rate, int warmup) {
+      if (!(rate > 0) || seen++ < warmup) return;
+      ++steps;
+      seconds_per_item += 1 / rate;
+    }
   };
 
   /// What is known of one launch. A log that was appended to holds several.
@@ -60,16 +143,142 @@ class TftParser final : public LogParser {
     std::set<std::string, std::less<>> described;
   };
 
-  void take(const Entry& entry, Samples& out);
-  void take_parameters(const Entry& entry);
-  void take_step(const Entry& entry, Samples& out);
-  void take_summary(const Entry& entry, Samples& out);
-  std::int64_t number_of(const std::string& place);
-  std::int64_t count_in_order(const std::string& place);
-  void describe(std::string_view key, Summary summary, Samples& out);
-  void add_other_rate(Samples& out) const;
-  void add_rate_after_warmup(Samples& out) const;
-  void restart(Samples& out);
+  void take(const Entry& entry, Samples& out) {
+    const bool clock_restarted =
+        !entry.is_measurement() && entry.elapsed && entry.elapsed->value < attempt_.elapsed;
+    if (attempt_.measurements > 0 && (clock_restarted || opens_tft_run(entry))) restart(out);
+    attempt_.elapsed = entry.elapsed.value_or(Number()).value;
+    if (entry.is_measurement()) ++attempt_.measurements;
+    switch (entry.kind) {
+      case Entry::Kind::step: return take_step(entry, out);
+      case Entry::Kind::summary: return take_summary(entry, out);
+      case Entry::Kind::label: return take_parameters(entry);
+      case Entry::Kind::metadata:
+        const scan::Field* unit = entry.fields.find("unit");
+        attempt_.units[entry.place] = unit != nullptr && unit->is_scalar() ? unit->text : "";
+    }
+  }
+
+  void take_parameters(const Entry& entry) {
+    if (!opens_tft_run(entry)) return;
+    // This option came in the same change as the longer warm-up.
+    const int warmup = entry.fields.has("disable_benchmark") ? kWarmupSince2023 : kWarmupBefore2023;
+    const auto batch = entry.fields["batch_size"];
+    const auto gpus = entry.fields["distributed_world_size"];
+    attempt_.timing =
+        Timing(warmup_.value_or(warmup),
+               batch && gpus ? std::optional(batch->value * gpus->value) : std::nullopt);
+  }
+
+  void take_step(const Entry& entry, Samples& out) {
+    const scan::Record& record = entry.fields;
+    const std::int64_t step = number_of(entry.place);
+    if (record.size() == 1 && record.has("epoch")) return attempt_.timing.begin_epoch(step);
+
+    // TFT validates under the number of the step that comes next.
+    const Samples::Point at{
+        .step = step, .phase = record.has("val_items/s") ? Phase::evaluation : Phase::training};
+    for (const scan::Field& field : record) {
+      const std::string_view key = field.key;
+      const std::optional<Number>& number = field.number;
+      if (!number) {
+        if (key.ends_with("loss") || key == "items/s" || unit_of_training_rate(key))
+          out.unreadable(key, field.is_scalar() ? field.text : "");
+        continue;
+      }
+      if (key == "items/s") {
+        attempt_.timing.add(step, *number, out);
+        continue;
+      }
+      if (!attempt_.described.contains(key)) describe(key, Summary::median, out);
+      out.add(key, *number, at);
+      // Unless the user says otherwise, the first step is left out, as it includes start-up.
+      if (key == attempt_.other_rate.key)
+        attempt_.other_rate.add_step(number->value, chosen_.steps().value_or(1));
+      if (key == "loss" && !std::isfinite(number->value)) attempt_.has_diverged = true;
+    }
+  }
+
+  void take_summary(const Entry& entry, Samples& out) {
+    for (const scan::Field& field : entry.fields) {
+      const std::string_view key = field.key;
+      const std::optional<Number>& number = field.number;
+      if (!number) continue;
+      if (key != "average_ips") {
+        describe(key, Summary::last, out);  // A model's own total beats the median of its steps.
+        out.add(key, *number);
+        if (key == attempt_.other_rate.key) attempt_.other_rate.closing = number;
+      } else if (chosen_.steps()) {
+        continue;  // This average has TFT's own warm-up.
+      } else if (number->value != 0) {
+        attempt_.has_throughput = true;
+        out.add("throughput", *number);
+      } else {
+        out.fail(FailureKind::no_metrics, "average_ips is 0: the run was too short to time a step",
+                 kSampleMore);
+      }
+    }
+    attempt_.is_complete = true;
+    out.complete();
+  }
+
+  /// Plain steps keep their numbers. Once any other kind appears, all are counted in order.
+  std::int64_t number_of(const std::string& place) {
+    const bool is_plain = attempt_.numbered.empty() && std::ranges::all_of(place, scan::is_digit);
+    std::optional<std::int64_t> step = is_plain ? scan::as_step(scan::number(place)) : std::nullopt;
+    if (!step) step = count_in_order(place);
+    attempt_.next_step = std::max(attempt_.next_step, *step + 1);
+    return *step;
+  }
+
+  std::int64_t count_in_order(const std::string& place) {
+    constexpr std::size_t kRecent = 4096;
+    if (const auto earlier = attempt_.numbered_before.find(place);
+        earlier != attempt_.numbered_before.end())
+      return earlier->second;
+    if (attempt_.numbered.size() == kRecent && !attempt_.numbered.contains(place))
+      attempt_.numbered_before = std::exchange(attempt_.numbered, {});
+    return attempt_.numbered.try_emplace(place, attempt_.next_step).first->second;
+  }
+
+  /// Only the unit is taken from the metadata, because TFT's own has a goal of "MIMIMIZE".
+  void describe(std::string_view key, Summary summary, Samples& out) {
+    const std::string& name = *attempt_.described.emplace(key).first;
+    out.describe({.name = name, .unit = attempt_.units[name], .summary = summary, .detail = true});
+    if (attempt_.other_rate.key.empty() && unit_of_training_rate(key))
+      attempt_.other_rate.key = key;
+    attempt_.has_throughput |= key == "throughput";
+  }
+
+  /// A model other than TFT has no `average_ips`, so its own speed is the throughput.
+  void add_other_rate(Samples& out) const {
+    const OtherRate& rate = attempt_.other_rate;
+    if (attempt_.has_throughput || (!rate.closing && rate.steps == 0)) return;
+    out.describe({.name = "throughput", .unit = std::string(*unit_of_training_rate(rate.key))});
+    out.add("throughput",
+            rate.closing ? *rate.closing : Number{rate.steps / rate.seconds_per_item});
+  }
+
+  /// A closing average has its own warm-up, so only the steps can give a speed with another.
+  void add_rate_after_warmup(Samples& out) const {
+    const OtherRate& other = attempt_.other_rate;
+    if (const std::optional<double> rate = attempt_.timing.rate()) {
+      out.add("throughput", {*rate});
+    } else if (other.steps > 0) {
+      out.describe({.name = "throughput", .unit = std::string(*unit_of_training_rate(other.key))});
+      out.add("throughput", {other.steps / other.seconds_per_item});
+    } else if (attempt_.is_complete || attempt_.has_throughput) {
+      out.fail(FailureKind::no_metrics,
+               fmt::format("the log has no step with a known speed after a warm-up of {}",
+                           *chosen_.steps()),
+               "run more steps, or lower or leave out --warmup");
+    }
+  }
+
+  void restart(Samples& out) {
+    attempt_ = {.timing = Timing(warmup_.value_or(kWarmupSince2023))};
+    out.begin_attempt();
+  }
 
   ChosenWarmup chosen_;
   std::optional<int> warmup_;

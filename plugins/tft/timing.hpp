@@ -1,8 +1,11 @@
 // TFT's average_ips leaves out the first few steps of each epoch, and its last one.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "runbench/plugin/log_parser.hpp"
 
@@ -24,13 +27,40 @@ class Timing {
   explicit Timing(int warmup = kWarmupSince2023, std::optional<double> batch = {})
       : warmup_(warmup), batch_(batch) {}
 
-  void begin_epoch(std::int64_t first_step);
+  void begin_epoch(std::int64_t first_step) {
+    epoch_start_ = first_step;
+    latest_.reset();
+  }
+
   /// A step is reported once the next shows that it was not the last of its epoch.
-  void add(std::int64_t step, Number rate, Samples& out);
+  void add(std::int64_t step, Number rate, Samples& out) {
+    has_steps_ = true;
+    const std::optional<Step> before = std::exchange(latest_, Step{step, rate});
+    if (!before || before->number - epoch_start_ < warmup_ || !(before->rate.value > 0)) return;
+    ++timed_steps_;
+    seconds_per_sample_ += 1 / before->rate.value;
+    out.add("items/s", before->rate, {before->number});
+    if (batch_) out.add("step_time", {1000 * *batch_ / before->rate.value}, {before->number});
+  }
+
   /// Returns the harmonic mean of the timed steps' rates, if there are any.
-  std::optional<double> rate() const;
+  std::optional<double> rate() const {
+    if (timed_steps_ == 0) return std::nullopt;
+    return static_cast<double>(timed_steps_) / seconds_per_sample_;
+  }
+
   /// Adds the totals, if there was any step.
-  void finish(Samples& out) const;
+  void finish(Samples& out) const {
+    if (!has_steps_) return;
+    out.add("timed_steps", {static_cast<double>(timed_steps_)});
+    const std::optional<double> average = rate();
+    if (!average) return;
+    out.add("recomputed_average_ips", {*average});
+    if (timed_steps_ < kFewTimedSteps) {
+      out.warn(fmt::format("the throughput rests on only {} timed step{}; {}", timed_steps_,
+                           timed_steps_ == 1 ? "" : "s", kSampleMore));
+    }
+  }
 
  private:
   struct Step {

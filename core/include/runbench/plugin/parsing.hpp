@@ -8,7 +8,6 @@
 #include "runbench/plugin/log_parser.hpp"
 #include "runbench/plugin/parsing/json.hpp"
 #include "runbench/plugin/parsing/progress_bar.hpp"
-#include "runbench/plugin/parsing/python_dict.hpp"
 #include "runbench/plugin/parsing/record.hpp"
 #include "runbench/plugin/parsing/step_tracker.hpp"
 #include "runbench/plugin/parsing/units.hpp"

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +11,6 @@
 
 #include "runbench/plugin/abi.h"
 #include "runbench/plugin/description.hpp"
-#include "runbench/plugin/detail/name_index.hpp"
 #include "runbench/plugin/failure.hpp"
 
 namespace runbench::detail {
@@ -59,19 +59,32 @@ struct Batch {
     return event;
   }
 
-  /// Returns the metric's index, and announces the name to the host on its first use.
+  /// Returns the metric's index, and announces the name to the host on its first use. A log's
+  /// records list their fields in the same order, so it first tries the name that followed last time.
   std::uint32_t index_of(std::string_view name) {
-    const auto [index, is_new] = names_.add(name);
-    if (is_new) announce(name);
-    return index;
+    if (names_.empty() || names_[names_[latest_].next].text != name) link_to(name);
+    return latest_ = names_[latest_].next;
   }
 
  private:
-  [[gnu::noinline]] void announce(std::string_view name) {
-    add(Event::Kind::name, std::string(name));
+  struct Name {
+    std::string text;
+    std::uint32_t next = 0;
+  };
+
+  [[gnu::noinline]] void link_to(std::string_view name) {
+    auto found = indices_.find(name);
+    if (found == indices_.end()) {
+      found = indices_.emplace(name, static_cast<std::uint32_t>(names_.size())).first;
+      names_.push_back({found->first});
+      add(Event::Kind::name, found->first);
+    }
+    names_[latest_].next = found->second;
   }
 
-  NameIndex names_;
+  std::vector<Name> names_;
+  std::map<std::string, std::uint32_t, std::less<>> indices_;
+  std::uint32_t latest_ = 0;
 };
 
 }  // namespace runbench::detail

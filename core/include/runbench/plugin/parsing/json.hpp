@@ -1,4 +1,5 @@
 // The SDK's JSON reader. It fills a `Record` for a log's line, or builds a `Value` for a document.
+// The dictionaries that Python prints have nearly the same syntax, so their reader is here too.
 #pragma once
 
 #include <array>
@@ -147,34 +148,72 @@ inline bool set_literal(scan::Field& field, std::string_view literal) {
   return field.type == string || field.type == bare;
 }
 
+/// Takes a Python value of any kind, up to the `,` or `}` that ends it.
+inline std::optional<std::string_view> take_python_value(std::string_view& text) {
+  int depth = 0;
+  char quote = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (quote != 0) {
+      if (c == '\\') ++i;
+      if (c == quote) quote = 0;
+    } else if (c == '\'' || c == '"') {
+      quote = c;
+    } else if (depth == 0 && (c == ',' || c == '}')) {
+      return scan::trimmed(std::exchange(text, text.substr(i)).substr(0, i));
+    } else if (c == '(' || c == '[' || c == '{') {
+      ++depth;
+    } else if (c == ')' || c == ']' || c == '}') {
+      --depth;
+    }
+  }
+  return std::nullopt;
+}
+
+inline bool take_python_field(std::string_view& text, scan::Field& field) {
+  scan::skip_space(text);
+  std::string_view rest = text;
+  const std::optional<Number> number = scan::take_plain_number(rest);
+  if (number && (rest.starts_with(',') || rest.starts_with('}'))) {
+    field.text = {text.data(), rest.data()};
+    field.number = number;
+    text = rest;
+    return true;
+  }
+  const std::optional<std::string_view> literal = take_python_value(text);
+  if (!literal) return false;
+  if (!set_literal(field, *literal)) return true;
+  if (field.type == scan::Field::Type::bare) {
+    field.number = scan::plain_number(scan::unwrapped(*literal));
+  } else {
+    set_scalar(field, field.text);
+  }
+  return true;
+}
+
 }  // namespace runbench::detail
 
 namespace runbench::scan {
 
-/// Takes the JSON object at the front of `text`, and returns whether it was whole. A string that
-/// spells a number counts as one. To read a nested object, pass its field's text to `read_json`.
-[[gnu::flatten]] inline bool take_json(std::string_view& text, Record& record) {
-  record.clear();
+/// Reads the JSON object that `text` starts with, whatever follows it. If there is no whole object,
+/// it leaves the record empty and returns false. A string that spells a number counts as one. To
+/// read a nested object, pass its field's text to this function.
+[[gnu::flatten]] inline bool read_json(std::string_view text, Record& record) {
   const bool has_escapes = contains(text, "\\");
   const auto resolved = [&](std::string_view content) {
-    return has_escapes && contains(content, "\\") ? record.keep(detail::unescaped(content))
-                                                  : content;
+    return has_escapes && contains(content, "\\") ? record.keep(detail::unescaped(content)) : content;
   };
-  return take_mark(text, "{") && detail::take_members(text, '"', [&](std::string_view key) {
-           skip_space(text);
-           const char* const start = text.data();
-           if (!detail::skip_json_value(text)) return false;
-           Field& field = record.add(resolved(key));
-           if (detail::set_literal(field, {start, text.data()}))
-             detail::set_scalar(field, resolved(field.text));
-           return true;
-         });
-}
-
-/// Reads the JSON object that `text` starts with, whatever follows it. If there is no whole object,
-/// it leaves the record empty and returns false.
-inline bool read_json(std::string_view text, Record& record) {
-  if (take_json(text, record)) return true;
+  const auto take_field = [&](std::string_view key) {
+    skip_space(text);
+    const char* const start = text.data();
+    if (!detail::skip_json_value(text)) return false;
+    Field& field = record.add(resolved(key));
+    if (detail::set_literal(field, {start, text.data()}))
+      detail::set_scalar(field, resolved(field.text));
+    return true;
+  };
+  record.clear();
+  if (take_mark(text, "{") && detail::take_members(text, '"', take_field)) return true;
   record.clear();
   return false;
 }
@@ -199,6 +238,21 @@ inline std::optional<Value> parse_json(std::string_view text) {
   if (!detail::take_json_tree(text, tree, 0)) return std::nullopt;
   skip_space(text);
   return text.empty() ? std::optional(std::move(tree)) : std::nullopt;
+}
+
+/// Takes the next whole dictionary with string keys, and the text before it. A number may be bare,
+/// quoted, or wrapped as in `np.float64(2.5)`. Returns false once the line has no more.
+[[gnu::flatten]] inline bool take_python_dict(std::string_view& line, Record& record) {
+  const auto take_field = [&](std::string_view key) {
+    return detail::take_python_field(line, record.add(key));
+  };
+  for (auto start = line.find("{'"); start != std::string_view::npos; start = line.find("{'")) {
+    line.remove_prefix(start + 1);
+    record.clear();
+    if (detail::take_members(line, '\'', take_field)) return true;
+  }
+  record.clear();
+  return false;
 }
 
 }  // namespace runbench::scan
