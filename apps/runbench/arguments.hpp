@@ -5,17 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "runbench/suite_flags.hpp"
+
 namespace runbench::cli {
 
 using Tokens = std::vector<std::string>;
 
-struct Flag {
-  std::string name;   ///< The name without its dashes.
-  std::string value;  ///< What the help calls the value. It is empty for a switch.
-  std::string help;
-  char letter = 0;
-  std::string section = "Flags";  ///< The title under which the help lists the flag.
-};
+using Flag = CommandLineFlag;
 using Flags = std::vector<Flag>;
 
 /// Joins two lists. If both have a flag of the same name, the one in `first` is kept.

@@ -49,13 +49,6 @@ Suite suite_of_plugin(const std::optional<std::string>& name) {
 
 }  // namespace
 
-Flags suite_flags(SuiteCommand command) {
-  Flags flags;
-  for (const auto& [name, value, help, section] : flags_for(command))
-    flags.push_back({.name = name, .value = value, .help = help, .section = section});
-  return flags;
-}
-
 Value overrides_from(const Arguments& arguments, const Description& plugin) {
   Value overrides = Value::Map();
   for (const auto& [flag, text] : arguments.flags) add_suite_flag(overrides, flag, text, plugin);

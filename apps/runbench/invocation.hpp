@@ -3,17 +3,12 @@
 
 #include "arguments.hpp"
 #include "plugin_flags.hpp"
-#include "runbench/plugin/results.hpp"
 #include "runbench/registry.hpp"
 #include "runbench/suite.hpp"
-#include "runbench/suite_flags.hpp"
 
 namespace runbench::cli {
 
-/// Returns the command's flags that stand for suite keys.
-Flags suite_flags(SuiteCommand command);
-
-/// Returns what those flags say, as a suite document. Only `--set` needs the plugin.
+/// Returns what the flags for suite keys say, as a document. Only `--set` needs the plugin.
 Value overrides_from(const Arguments& arguments, const Description& plugin);
 
 struct Invocation {

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "columns.hpp"
-#include "formats/csv_reader.hpp"
+#include "formats/csv.hpp"
 #include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "reporters.hpp"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "formats/files.hpp"
 #include "formats/json.hpp"
-#include "formats/project.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 

@@ -1,7 +1,6 @@
 #include "checkout.hpp"
 
 #include "formats/files.hpp"
-#include "formats/project.hpp"
 #include "timing.hpp"
 
 namespace runbench::tft {

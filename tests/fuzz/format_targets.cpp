@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include "formats/csv_reader.hpp"
+#include "formats/csv.hpp"
 #include "formats/host_name.hpp"
 #include "formats/json.hpp"
 #include "formats/shell.hpp"

@@ -1,7 +1,7 @@
 // Real files, and what upstream's own code made of them.
 #include <algorithm>
 
-#include "formats/csv_reader.hpp"
+#include "formats/csv.hpp"
 #include "formats/files.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"

@@ -13,14 +13,15 @@ namespace runbench {
 /// The commands that take such flags. `plan` and `doctor` take those of `run`.
 enum class SuiteCommand { run, resume, tune, ab, bisect, compare };
 
-struct SuiteFlag {
+struct CommandLineFlag {
   std::string name;   ///< The name without its dashes.
   std::string value;  ///< What the help calls the value. It is empty for a switch.
   std::string help;
-  std::string section;  ///< The title under which the help lists the flag.
+  char letter = 0;
+  std::string section = "Flags";  ///< The title under which the help lists the flag.
 };
 
-RUNBENCH_API std::vector<SuiteFlag> flags_for(SuiteCommand command);
+RUNBENCH_API std::vector<CommandLineFlag> suite_flags(SuiteCommand command);
 
 /// Adds what one flag says to a document for `Suite::override_with`, and ignores a flag that stands
 /// for no suite key. The plugin tells `--set` which names are options.

@@ -141,4 +141,16 @@ bool stays_inside(const fs::path& relative) {
   return !normal.empty() && normal.is_relative() && *normal.begin() != ".." && normal != ".";
 }
 
+fs::path find_project(const Project& project, const Value& root) {
+  const fs::path given = root.is_null() ? fs::current_path() : fs::path(root.text());
+  for (const fs::path& directory : {given / project.folder, given}) {
+    if (fs::exists(directory / project.landmark)) return directory;
+  }
+  throw Error(root.where(),
+              fmt::format("'{}' {}", given.string(),
+                          fs::exists(given) ? "holds no " + project.landmark : "does not exist"),
+              fmt::format("give --root DIR: a checkout of {}, or its {}", project.repository,
+                          project.folder));
+}
+
 }  // namespace runbench::formats

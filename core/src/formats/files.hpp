@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runbench/plugin/error.hpp"
+#include "runbench/plugin/value.hpp"
 
 namespace runbench::formats {
 
@@ -77,5 +78,16 @@ std::filesystem::path nearest_existing(const std::filesystem::path& path);
 
 /// Tells whether a relative path, joined to any directory, names something inside that directory.
 bool stays_inside(const std::filesystem::path& relative);
+
+/// A workload that is one folder of a larger repository.
+struct Project {
+  std::string repository;  ///< The name that messages use.
+  std::string folder;      ///< The path from the top of the repository.
+  std::string landmark;    ///< A file in the folder. With a trailing slash, it is a directory.
+};
+
+/// Returns the project's folder. `root` is a plugin's `--root`, which names either that folder or
+/// the top of the repository. If it is null, the search starts from the current directory.
+std::filesystem::path find_project(const Project& project, const Value& root);
 
 }  // namespace runbench::formats

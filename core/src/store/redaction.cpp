@@ -4,7 +4,6 @@
 #include "formats/text.hpp"
 #include "store/result_directory.hpp"
 #include "store/run_directory.hpp"
-#include "suite/labels.hpp"
 #include "suite/matrix.hpp"
 #include "system/secrets.hpp"
 

@@ -146,9 +146,6 @@ Value without(Value document, auto... members) {
   return document;
 }
 
-/// Returns where the key of that name was written in the document.
-Location location_of(const Value& document, std::string_view key);
-
-Location Config::where(auto member) const { return location_of(document, key_of(member)); }
+Location Config::where(auto member) const { return document[key_of(member)].where(); }
 
 }  // namespace runbench::suite

@@ -69,9 +69,10 @@ constexpr std::array kSpecialFlags{
 };
 
 /// Takes a usage such as `--timeout TIME` apart.
-SuiteFlag flag_from(std::string_view usage, std::string help = {}, std::string_view section = {}) {
+CommandLineFlag flag_from(std::string_view usage, std::string help = {},
+                          std::string_view section = {}) {
   const std::vector<std::string> words = formats::split(usage.substr(2), " ");
-  return {words.front(), words.size() > 1 ? words.back() : "", std::move(help),
+  return {words.front(), words.size() > 1 ? words.back() : "", std::move(help), 0,
           std::string(section)};
 }
 
@@ -84,8 +85,8 @@ void add_plain_flag(const Key& key, const Value& text, Value& value) {
 }  // namespace
 }  // namespace suite
 
-std::vector<SuiteFlag> flags_for(SuiteCommand command) {
-  std::vector<SuiteFlag> flags;
+std::vector<CommandLineFlag> suite_flags(SuiteCommand command) {
+  std::vector<CommandLineFlag> flags;
   for (const suite::Key& key : suite::keys()) {
     if (!key.is_taken_by(command)) continue;
     std::string help(key.help);

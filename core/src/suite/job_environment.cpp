@@ -11,9 +11,10 @@
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "suite/python_environment.hpp"
+#include "system/python.hpp"
 
 namespace runbench::suite {
+namespace fs = std::filesystem;
 namespace {
 
 using Variables = std::map<std::string, Word>;
@@ -66,7 +67,7 @@ void learn_assigned_secrets(const std::string& text, system::Environment& env) {
 
 Word working_directory(const Config& config, const Placeholders& placeholders) {
   const Value& cwd = config.cwd;
-  if (cwd.is_null()) return std::filesystem::current_path().string();
+  if (cwd.is_null()) return fs::current_path().string();
   const Word word = placeholders.word(cwd);
   const auto is_text = [](const Word::Part& part) { return part.kind == Word::Kind::text; };
   if (std::ranges::all_of(word.parts(), is_text))
@@ -80,7 +81,65 @@ Word absolute_path(Word path, const Word& cwd) {
   if (path.empty() || (path.parts()[0].kind == Word::Kind::text && !path.shown().starts_with('/')))
     path = cwd + "/" + path;
   if (path != path.shown()) return path;
-  return (std::filesystem::path(path.shown()) / "").lexically_normal().parent_path().string();
+  return (fs::path(path.shown()) / "").lexically_normal().parent_path().string();
+}
+
+/// Returns the directory that must come first on PATH. A bare name needs none, unless it is found
+/// in a Python environment.
+fs::path bin_directory(const fs::path& python, const system::Environment& env) {
+  if (python.has_parent_path()) return python.parent_path();
+  const fs::path found = system::find_program(python, env).value_or("").parent_path();
+  return system::is_environment_bin(found) ? found : fs::path();
+}
+
+/// Returns the command's program if it is a script of another interpreter. Examples are a
+/// `torchrun` that only another environment has, and a script that starts with
+/// `#!/usr/bin/python3`.
+std::optional<fs::path> foreign_script(const Command& command, const fs::path& bin,
+                                       system::Environment env) {
+  if (!command.host.empty() || bin.empty()) return std::nullopt;
+  const auto own_path = command.env.find("PATH");
+  env["PATH"] = bin.string() + ':' +
+                (own_path != command.env.end() ? own_path->second.shown() + ':' : "") + env["PATH"];
+  const auto program = system::find_program(command.argv.front().shown(), env, command.cwd.shown());
+  if (!program || program->parent_path() == bin) return std::nullopt;
+  const fs::path interpreter = system::python_of(*program).value_or("");
+  const bool is_foreign = interpreter.is_absolute() && interpreter != *program;
+  return is_foreign ? std::optional(program->lexically_normal()) : std::nullopt;
+}
+
+void prepend_to_path(Command& command, const std::string& bin) {
+  if (!command.host.empty()) {  // Only that host knows the rest of its PATH.
+    command.argv.insert(command.argv.begin(), {"sh", "-c", R"(PATH=$0:$PATH; exec "$@")", bin});
+    return;
+  }
+  std::erase(command.unset, "PATH");
+  const auto [path, is_new] = command.env.emplace("PATH", Word::prepended(bin, "PATH"));
+  if (!is_new && !path->second.shown().starts_with(bin + ':'))
+    path->second = Word(bin + ':') + path->second;
+}
+
+/// Changes each command as activating the environment would. This interpreter runs any command that
+/// starts with `python`, and a trainer that is a script of another interpreter.
+void enter_python_environment(Plan& plan, const std::string& python) {
+  const system::Environment env = system::current_environment();
+  const fs::path bin = bin_directory(python, env);
+  for (Command& command : plan.commands) {
+    if (command.argv.empty()) continue;
+    Word& program = command.argv.front();
+    if (!fs::path(program.shown()).has_parent_path() && system::is_interpreter(program.shown())) {
+      program = python;
+    } else if (const auto script = foreign_script(command, bin, env);
+               script && command.name == kTrainer) {
+      program = script->string();
+      command.argv.insert(command.argv.begin(), python);
+    }
+    if (bin.empty()) continue;
+    prepend_to_path(command, bin);
+    if (!fs::exists(bin.parent_path() / "pyvenv.cfg")) continue;
+    command.env.emplace("VIRTUAL_ENV", bin.parent_path().string());
+    if (!command.env.contains("PYTHONHOME")) command.unset.emplace_back("PYTHONHOME");
+  }
 }
 
 void apply_env_and_cwd(Plan& plan, const Config& config, const Placeholders& placeholders,
@@ -91,7 +150,7 @@ void apply_env_and_cwd(Plan& plan, const Config& config, const Placeholders& pla
     cwd = working_directory(config, placeholders);
   } catch (const Error&) {
     if (!is_setup) throw;
-    cwd = std::filesystem::current_path().string();  // The suite's `cwd` needs a case.
+    cwd = fs::current_path().string();  // The suite's `cwd` needs a case.
   }
   for (Command& command : plan.commands) {
     add_variables(command, variables, config);
@@ -219,7 +278,7 @@ Value settings_of(const Command& command) {
 std::optional<std::string> container_engine(const std::vector<Word>& argv) {
   std::optional<std::string> engine;
   for (const Word& word : argv) {
-    const std::string name = std::filesystem::path(word.shown()).filename();
+    const std::string name = fs::path(word.shown()).filename();
     if (engine && (name == "run" || name == "exec")) return *engine + ' ' + name;
     if (name == "docker" || name == "nvidia-docker" || name == "podman" || name == "nerdctl")
       engine = name;

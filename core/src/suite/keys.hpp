@@ -50,22 +50,17 @@ struct Field {
 /// What a flag needs in order to have an effect. Without it, the flag is refused.
 enum class Needs { nothing, baseline, out, slurm, other_host };
 
-struct KeyRules {
-  /// The commands that take the key's flag. Only a key that no plan depends on may list `resume`.
-  std::vector<SuiteCommand> commands{SuiteCommand::run, SuiteCommand::tune, SuiteCommand::ab,
-                                     SuiteCommand::bisect};
-  Needs needs = Needs::nothing;
-  bool is_stored = true;  ///< If not, the key applies to one call, and no result directory has it.
-};
-
 struct Key {
   std::string_view name;  ///< A key under another one has a dot, as in `slurm.time`.
   Field field;
   /// The flag as the help shows it, or nothing. A flag with no value sets the key to true. The few
   /// flags that do more than set their key are in flags.cpp.
   std::string_view flag;
+  /// The commands that take the key's flag. Only a key that no plan depends on may list `resume`.
+  std::vector<SuiteCommand> commands;
   std::string_view help;
-  KeyRules rules;
+  Needs needs = Needs::nothing;
+  bool is_stored = true;  ///< If not, the key applies to one call, and no result directory has it.
 
   std::string_view parent() const;  ///< Returns the name before the dot, or nothing.
   std::string_view leaf() const { return name.substr(name.find('.') + 1); }

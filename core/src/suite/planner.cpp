@@ -15,7 +15,6 @@
 #include "runbench/plugin/detail/wire.hpp"
 #include "suite/gates.hpp"
 #include "suite/job_environment.hpp"
-#include "suite/labels.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
 #include "suite/precedence.hpp"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "formats/text.hpp"
@@ -13,7 +12,18 @@
 namespace runbench::suite {
 namespace {
 
-using Indices = std::vector<std::size_t>;
+/// `wanted` is one value or a list.
+bool is_among(const Value& value, const Value& wanted) {
+  const auto is_same = [&](const Value& other) { return formats::same_scalar(value, other); };
+  return wanted.is_list() ? std::ranges::any_of(wanted.list(), is_same)
+                          : !wanted.is_null() && is_same(wanted);
+}
+
+bool matches(const Value& params, const Value& rule) {
+  return std::ranges::all_of(rule.map(), [&](const Value::Member& condition) {
+    return is_among(params[condition.first], condition.second);
+  });
+}
 
 /// Returns a key that is equal for any two values that are the `same_scalar`, and for few others.
 std::string bucket_key(const Value& value) {
@@ -23,60 +33,33 @@ std::string bucket_key(const Value& value) {
   return number ? Value(*number + 0.0).text() : value.text();  // The sum turns -0 into 0.
 }
 
-/// One parameter of a rule, and the values that it may have.
-class Condition {
- public:
-  explicit Condition(const Value::Member& member) : name_(member.first) {
-    for (Value& value : formats::as_list(member.second))
-      wanted_[bucket_key(value)].push_back(std::move(value));
-  }
-
-  const std::string& name() const { return name_; }
-  const auto& wanted() const { return wanted_; }
-
-  bool holds_for(const Value& params) const {
-    const Value& value = params[name_];
-    const auto found = wanted_.find(bucket_key(value));
-    return found != wanted_.end() && std::ranges::any_of(found->second, [&](const Value& wanted) {
-             return formats::same_scalar(value, wanted);
-           });
-  }
-
- private:
-  std::string name_;
-  std::map<std::string, Value::List> wanted_;
-};
-
 /// Finds cases by their parameters' values. A generated suite may have a rule for each case, so a
 /// search through all cases for each rule would be too slow.
 class ParameterIndex {
  public:
-  /// The cases' parameters must outlive the index.
-  explicit ParameterIndex(std::vector<const Value*> cases) : cases_(std::move(cases)) {
-    std::set<std::string> names;
-    for (const Value* params : cases_) {
-      for (const auto& [name, value] : params->map()) names.insert(name);
+  using Cases = std::vector<const Value*>;  ///< The parameters of each case.
+
+  /// The cases must outlive the index.
+  void add(const auto& cases) {
+    for (const auto& point : cases) {
+      all_.push_back(&point.params);
+      for (const auto& [name, value] : point.params.map())
+        buckets_[name][bucket_key(value)].push_back(&point.params);
     }
-    names_.assign(names.begin(), names.end());
   }
 
-  void check_names(const Value& rule) const {
-    formats::check_keys(rule, names_, "the matrix", "parameter");
-  }
-
-  void check_rule(const Value& rule) {
-    check_names(rule);
-    for (const auto& [name, values] : rule.map()) check_values(name, values);
-  }
-
-  void check_values(const std::string& name, const Value& values) {
-    for (const Value& wanted : formats::as_list(values)) {
-      const auto has_it = [&](std::size_t i) {
-        return formats::same_scalar((*cases_[i])[name], wanted);
-      };
-      if (std::ranges::any_of(bucket(name, bucket_key(wanted)), has_it)) continue;
+  /// Throws unless some case has the parameter, and with `checks_values`, each of the values.
+  void check(const std::string& name, const Value& values, bool checks_values = true) {
+    if (!buckets_.contains(name)) {
+      std::vector<std::string> known;
+      for (const auto& [other, buckets] : buckets_) known.push_back(other);
+      formats::check_keys(Value::Map{{name, values}}, known, "the matrix", "parameter");
+    }
+    for (const Value& wanted : formats::as_list(checks_values ? values : Value())) {
+      const auto has_it = [&](const Value* params) { return is_among((*params)[name], wanted); };
+      if (std::ranges::any_of(buckets_[name][bucket_key(wanted)], has_it)) continue;
       std::set<std::string> known;
-      for (const Value* params : cases_) {
+      for (const Value* params : all_) {
         if ((*params)[name].is_scalar()) known.insert((*params)[name].text());
       }
       throw Error(wanted.where(), fmt::format("no case has {} = {}", name, wanted.quoted()),
@@ -84,46 +67,19 @@ class ParameterIndex {
     }
   }
 
-  /// Returns the cases that have one of the rule's values for each name in the rule.
-  Indices matching(const Value& rule) {
-    const std::vector<Condition> conditions(rule.map().begin(), rule.map().end());
-    Indices indices = candidates(conditions);
-    std::erase_if(indices, [&](std::size_t i) {
-      return !std::ranges::all_of(
-          conditions, [&](const Condition& condition) { return condition.holds_for(*cases_[i]); });
-    });
-    return indices;
+  /// Returns the cases that may match the rule, going by its most selective single value.
+  const Cases& candidates(const Value& rule) {
+    const Cases* fewest = &all_;
+    for (const auto& [name, wanted] : rule.map()) {
+      const Cases& bucket = wanted.is_scalar() ? buckets_[name][bucket_key(wanted)] : all_;
+      if (bucket.size() < fewest->size()) fewest = &bucket;
+    }
+    return *fewest;
   }
 
  private:
-  const Indices& bucket(const std::string& name, const std::string& key) {
-    const auto [entry, is_new] = buckets_.try_emplace(name);
-    for (std::size_t i = 0; is_new && i < cases_.size(); ++i)
-      entry->second[bucket_key((*cases_[i])[name])].push_back(i);
-    return entry->second[key];
-  }
-
-  /// Returns the cases that may meet the most selective condition.
-  Indices candidates(const std::vector<Condition>& conditions) {
-    Indices indices;
-    if (conditions.empty()) {
-      indices.resize(cases_.size());
-      std::iota(indices.begin(), indices.end(), 0);
-      return indices;
-    }
-    const Condition& rarest = *std::ranges::min_element(conditions, {}, [&](const Condition& each) {
-      std::size_t count = 0;
-      for (const auto& [key, values] : each.wanted()) count += bucket(each.name(), key).size();
-      return count;
-    });
-    for (const auto& [key, values] : rarest.wanted())
-      std::ranges::copy(bucket(rarest.name(), key), std::back_inserter(indices));
-    return indices;
-  }
-
-  std::vector<const Value*> cases_;
-  std::vector<std::string> names_;
-  std::map<std::string, std::map<std::string, Indices>> buckets_;  ///< By name, then by key.
+  Cases all_;
+  std::map<std::string, std::map<std::string, Cases>> buckets_;  ///< By name, then by key.
 };
 
 /// A flag may have narrowed an axis, so that a valid rule in the file now matches nothing.
@@ -138,24 +94,22 @@ bool was_overridden(const Config& config, const std::string& name, const Value& 
 std::vector<Case> select(std::vector<Case> cases, const Config& config) {
   if (cases.empty()) throw Error("the suite has no cases");
   const Value& only = config.only;
-
-  std::vector<const Value*> all;
-  for (const Case& point : cases) all.push_back(&point.params);
-  ParameterIndex index(std::move(all));
-  index.check_rule(only);
-  std::vector<bool> is_kept(cases.size());
-  for (const std::size_t i : index.matching(only)) is_kept[i] = true;
+  ParameterIndex index;
+  index.add(cases);
+  for (const auto& [name, values] : only.map()) index.check(name, values);
+  std::set<const Value*> excluded;
   for (const Value& rule : config.exclude) {
-    index.check_names(rule);
-    for (const auto& [name, values] : rule.map()) {
-      if (!was_overridden(config, name, values)) index.check_values(name, values);
+    for (const auto& [name, values] : rule.map())
+      index.check(name, values, !was_overridden(config, name, values));
+    for (const Value* params : index.candidates(rule)) {
+      if (matches(*params, rule)) excluded.insert(params);
     }
-    for (const std::size_t i : index.matching(rule)) is_kept[i] = false;
   }
 
   std::vector<Case> kept;
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    if (is_kept[i]) kept.push_back(std::move(cases[i]));
+  for (Case& point : cases) {
+    if (matches(point.params, only) && !excluded.contains(&point.params))
+      kept.push_back(std::move(point));
   }
   if (kept.empty()) {
     throw Error(
@@ -168,20 +122,17 @@ std::vector<Case> select(std::vector<Case> cases, const Config& config) {
 void keep_only(std::vector<CaseResult>& base, std::vector<CaseResult>& candidate,
                const Value& only) {
   if (only.map().empty()) return;
-  std::vector<const Value*> all;
-  for (const auto* side : {&base, &candidate}) {
-    for (const CaseResult& result : *side) all.push_back(&result.params);
-  }
-  ParameterIndex index(std::move(all));
-  index.check_rule(only);
+  ParameterIndex index;
+  index.add(base);
+  index.add(candidate);
+  for (const auto& [name, values] : only.map()) index.check(name, values);
 
-  for (const Value::Member& member : only.map()) {
-    const Condition condition(member);
+  for (const Value::Member& condition : only.map()) {
     const auto has_it = [&](const CaseResult& result) {
-      return result.params.find(condition.name()) != nullptr;
+      return result.params.find(condition.first) != nullptr;
     };
     const auto is_unwanted = [&](const CaseResult& result) {
-      return !condition.holds_for(result.params);
+      return !is_among(result.params[condition.first], condition.second);
     };
     for (auto* side : {&base, &candidate}) {
       if (std::ranges::any_of(*side, has_it)) std::erase_if(*side, is_unwanted);

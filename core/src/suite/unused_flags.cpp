@@ -19,7 +19,7 @@ void refuse_if_flag(Value value, const std::string& reason, const std::string& h
 void refuse_flags_that(Needs need, const Config& config, const std::string& reason,
                        const std::string& hint) {
   for (const Key& key : keys()) {
-    if (key.rules.needs == need) refuse_if_flag(key.value_in(config.document), reason, hint);
+    if (key.needs == need) refuse_if_flag(key.value_in(config.document), reason, hint);
   }
 }
 

@@ -15,7 +15,6 @@
 #include "store/result_directory.hpp"
 #include "store/suite_file.hpp"
 #include "suite/gates.hpp"
-#include "suite/labels.hpp"
 #include "suite/matrix.hpp"
 #include "suite/selection.hpp"
 
