@@ -98,6 +98,19 @@ def ways_to_a_log(file):
     return sorted(set(re.findall(readers, code_of(file))) - STORE_WITHOUT_LOGS)
 
 
+def suite_lookups(file):
+    """The suite keys that a file looks up by name, instead of reading a member of `Config`.
+
+    `store` and `report` also handle other documents, which have keys of the same names.
+    """
+    keys = re.findall(r'^ +\{"(\w+)", \{k', code_of(Path("core/src/suite/keys.cpp")), re.M)
+    assert "timeout" in keys, "the table of suite keys was not found"
+    has_other_documents = part_of(file) in ("core/src/store", "core/src/report")
+    document = r"\.document" if has_other_documents else "document"
+    lookup = rf'(?:{document}|suite|overrides)\w*(?:\(\))?(?:\[|\.(?:edit|erase|find|set)\()"(\w+)"'
+    return [name for name in re.findall(lookup, code_of(file)) if name in keys]
+
+
 def problems():
     sources = [
         file.relative_to(ROOT)
@@ -123,6 +136,10 @@ def problems():
         if part_of(file) in ("core/src/compare", "core/src/report"):
             for name in ways_to_a_log(file):
                 yield f"{file} may not use {name}: load the data in core/src/api and pass it in"
+    for file in sources:
+        if file.is_relative_to("core") and part_of(file) != "core/src/suite":
+            for name in suite_lookups(file):
+                yield f"{file} may not look up the suite key '{name}': read it from suite::Config"
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as cycle:
