@@ -14,8 +14,8 @@ namespace {
 constexpr const char* kParseUsage =
     R"(Usage: runbench parse [--plugin NAME [OPTION...]] PATH... [FLAG...]
 
-'parse' reads existing logs, and reports each as one case. The path '-' is standard input. If PATH is
-a result directory, 'parse' computes every figure again from the raw logs.
+'parse' reads existing logs, and reports each as one case. The path '-' is standard input. If PATH
+is a result directory, 'parse' computes every figure again from the raw logs.
 )";
 
 constexpr const char* kReportUsage = R"(Usage: runbench report DIR [FLAG...]

@@ -14,8 +14,8 @@ constexpr const char* kAbUsage = R"(Usage: runbench ab SUITE.yaml REV_A REV_B [F
 
 'ab' says whether variant B is slower than A, uses more memory, or is numerically different. It runs
 A and B alternately on the same devices, and repeats each case until its verdict is clear. It checks
-out each revision in a directory of its own, and runs the suite's set-up there. If it is interrupted,
-'runbench resume DIR' continues it.
+out each revision in a directory of its own, and runs the suite's set-up there. If it is
+interrupted, 'runbench resume DIR' continues it.
 )";
 
 constexpr const char* kBisectUsage = R"(Usage: runbench bisect SUITE.yaml GOOD BAD [FLAG...]
