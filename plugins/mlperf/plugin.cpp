@@ -34,12 +34,9 @@ void add_measurement(std::string_view name, const Field& value, Samples& out) {
   }
 }
 
-Number seconds_between(double start_ms, double stop_ms) {
-  return {(stop_ms - start_ms) / 1000};
-}
+Number seconds_between(double start_ms, double stop_ms) { return {(stop_ms - start_ms) / 1000}; }
 
-void add_score(const std::string& name, const Field& value, Samples::Point at,
-                      Samples& out) {
+void add_score(const std::string& name, const Field& value, Samples::Point at, Samples& out) {
   const std::optional<Number> score = value.in("");
   if (!score) return;
   if (at.step == 1)

@@ -71,7 +71,6 @@ class ElfFile {
   std::vector<Elf64_Shdr> sections_;
 };
 
-
 void check_identity(const PluginInfo& info) {
   const std::string& name = info.description.name;
   if (!info.launcher && !info.parser && info.formats.empty()) {
@@ -161,7 +160,6 @@ void check_formats(const Subject& subject) {
   }
 }
 
-
 /// Returns everything that the launcher planned, as lines of JSON.
 std::vector<std::string> planned_lines(const Subject& subject) {
   Observer quiet;
@@ -194,7 +192,6 @@ SkipReason exports_only_its_entry(const Subject& subject) {
       "'{ global: runbench_plugin_v*; local: *; };'");
 }
 
-
 SkipReason describes_itself_consistently(const Subject& subject) {
   check_identity(subject.plugin.info());
   check_options(subject.plugin.description());
@@ -209,7 +206,6 @@ SkipReason ignores_unknown_methods(const Subject& subject) {
   if (answer.is_null()) return {};
   throw Error("the plugin answered an unknown method with " + answer.quoted(), "answer null");
 }
-
 
 SkipReason plans_the_same_twice(const Subject& subject) {
   std::vector<std::string> first;

@@ -107,7 +107,8 @@ void require_no_runs_in_other_paths(const Subject& subject) {
   formats::write_new(root / "weights.bin", "\xff\xfe\x80");
   for (const char* name : {".", "empty", "notes.txt", "config.json", "weights.bin"}) {
     try {
-      if (subject.plugin.parser({}).find_runs(root / name)) throw Error("the parser returned a result");
+      if (subject.plugin.parser({}).find_runs(root / name))
+        throw Error("the parser returned a result");
     } catch (const Error& error) {
       throw Error(fmt::format("asked for the runs in an unrelated '{}': {}", name, error.what()),
                   "find_runs is offered every path, so return nothing for another format");

@@ -60,7 +60,8 @@ struct Batch {
   }
 
   /// Returns the metric's index, and announces the name to the host on its first use. A log's
-  /// records list their fields in the same order, so it first tries the name that followed last time.
+  /// records list their fields in the same order, so it first tries the name that followed last
+  /// time.
   std::uint32_t index_of(std::string_view name) {
     if (names_.empty() || names_[names_[latest_].next].text != name) link_to(name);
     return latest_ = names_[latest_].next;

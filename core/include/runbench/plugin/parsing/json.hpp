@@ -201,7 +201,8 @@ namespace runbench::scan {
 [[gnu::flatten]] inline bool read_json(std::string_view text, Record& record) {
   const bool has_escapes = contains(text, "\\");
   const auto resolved = [&](std::string_view content) {
-    return has_escapes && contains(content, "\\") ? record.keep(detail::unescaped(content)) : content;
+    return has_escapes && contains(content, "\\") ? record.keep(detail::unescaped(content))
+                                                  : content;
   };
   const auto take_field = [&](std::string_view key) {
     skip_space(text);
