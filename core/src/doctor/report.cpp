@@ -13,12 +13,7 @@ constexpr auto names(detail::Spelling /*tag*/, Diagnosis::Level /*level*/) {
   return std::array{"ok", "warning", "problem"};
 }
 
-void fields(auto& io, Diagnosis::Finding& self) {
-  io("level", self.level);
-  io("topic", self.topic);
-  io("message", self.message);
-  io("hint", self.hint);
-}
+RUNBENCH_FIELDS(Diagnosis::Finding, level, topic, message, hint);
 
 namespace {
 

@@ -13,100 +13,33 @@ namespace runbench {
 
 // JSON keys are added, and never renamed or removed.
 
-void fields(auto& io, HistoryEntry& self) {
-  io("time", self.time);
-  io("commit", self.commit);
-  io("directory", self.directory);
-}
+RUNBENCH_FIELDS(HistoryEntry, time, commit, directory);
 
 void fields(auto& io, ChangePoint& self) {
-  io("before", self.before);
-  io("after", self.after);
-  io("from", self.from);
-  io("to", self.to);
-  io("base", self.base);
+  RUNBENCH_MEMBERS(before, after, from, to, base);
   io("new", self.candidate);
-  io("change", self.change);
-  io("verdict", self.verdict);
-  io("differences", self.differences);
+  RUNBENCH_MEMBERS(change, verdict, differences);
 }
 
-void fields(auto& io, Trend& self) {
-  io("metric", self.metric);
-  io("unit", self.unit);
-  io("better", self.better);
-  io("entries", self.entries);
-  io("values", self.values);
-  io("levels", self.levels);
-  io("noise", self.noise);
-  io("drift", self.drift);
-  io("change_points", self.change_points);
-}
-
-void fields(auto& io, CaseHistory& self) {
-  io("id", self.id);
-  io("params", self.params);
-  io("failures", self.failures);
-  io("trends", self.trends);
-}
-
-void fields(auto& io, History& self) {
-  io("plugin", self.plugin);
-  io("entries", self.entries);
-  io("cases", self.cases);
-  io("warnings", self.warnings);
-  io("next", self.next);
-}
+RUNBENCH_FIELDS(Trend, metric, unit, better, entries, values, levels, noise, drift, change_points);
+RUNBENCH_FIELDS(CaseHistory, id, params, failures, trends);
+RUNBENCH_FIELDS(History, plugin, entries, cases, warnings, next);
 
 constexpr auto names(detail::Spelling /*tag*/, TunedCase::Limit /*limit*/) {
   return std::array{"memory", "range", "failure", "unfinished"};
 }
 
-void fields(auto& io, TunedCase::Probe& self) {
-  io("value", self.value);
-  io("status", self.status);
-  io("metrics", self.metrics);
-  io("failure", self.failure);
-}
-
-void fields(auto& io, TunedCase& self) {
-  io("id", self.id);
-  io("params", self.params);
-  io("limit", self.limit);
-  io("largest", self.largest);
-  io("fastest", self.fastest);
-  io("probes", self.probes);
-}
-
-void fields(auto& io, Tuning& self) {
-  io("plugin", self.plugin);
-  io("parameter", self.parameter);
-  io("metric", self.metric);
-  io("directory", self.directory);
-  io("setup_failure", self.setup_failure);
-  io("cases", self.cases);
-  io("next", self.next);
-}
-
-void fields(auto& io, Bisection::Commit& self) {
-  io("id", self.id);
-  io("subject", self.subject);
-}
-
-void fields(auto& io, Bisection::Probe& self) {
-  io("commit", self.commit);
-  io("change", self.change);
-}
+RUNBENCH_FIELDS(TunedCase::Probe, value, status, metrics, failure);
+RUNBENCH_FIELDS(TunedCase, id, params, limit, largest, fastest, probes);
+RUNBENCH_FIELDS(Tuning, plugin, parameter, metric, directory, setup_failure, cases, next);
+RUNBENCH_FIELDS(Bisection::Commit, id, subject);
+RUNBENCH_FIELDS(Bisection::Probe, commit, change);
 
 void fields(auto& io, Bisection& self) {
   io("verdict", self.ends.verdict);
   io("suspects", self.suspects);
   io("case", self.case_id);
-  io("metric", self.metric);
-  io("probes", self.probes);
-  io("ends", self.ends);
-  io("warnings", self.warnings);
-  io("next", self.next);
+  RUNBENCH_MEMBERS(metric, probes, ends, warnings, next);
 }
 
 namespace {

@@ -62,16 +62,7 @@ struct RemoteJob {
   double silence = 0;  ///< With no heartbeat for this many seconds, the connection counts as lost.
 };
 
-void fields(auto& io, RemoteJob& self) {
-  io("argv", self.argv);
-  io("mark", self.mark);
-  io("env", self.env);
-  io("unset", self.unset);
-  io("cwd", self.cwd);
-  io("timeout", self.timeout);
-  io("grace", self.grace);
-  io("silence", self.silence);
-}
+RUNBENCH_FIELDS(RemoteJob, argv, mark, env, unset, cwd, timeout, grace, silence);
 
 /// Why a job ended.
 enum class Ending {
@@ -109,22 +100,8 @@ constexpr auto names(detail::Spelling /*tag*/, Ending /*ending*/) {
   return std::array{"by_itself", "not_started", "timeout", "stalled", "cancelled"};
 }
 
-void fields(auto& io, JobExit& self) {
-  io("ending", self.ending);
-  io("code", self.code);
-  io("signal", self.signal);
-  io("error", self.error);
-  io("wall_seconds", self.wall_seconds);
-  io("suspended_seconds", self.suspended_seconds);
-  io("cpu_seconds", self.cpu_seconds);
-  io("peak_bytes", self.peak_bytes);
-  io("log_bytes", self.log_bytes);
-  io("log_error", self.log_error);
-  io("cleanup_offset", self.cleanup_offset);
-  io("expected_terminations", self.expected_terminations);
-  io("strays", self.strays);
-  io("killed", self.killed);
-  io("survivors", self.survivors);
-}
+RUNBENCH_FIELDS(JobExit, ending, code, signal, error, wall_seconds, suspended_seconds, cpu_seconds,
+                peak_bytes, log_bytes, log_error, cleanup_offset, expected_terminations, strays,
+                killed, survivors);
 
 }  // namespace runbench::system

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runbench/plugin/detail/codec.hpp"
 #include "runbench/plugin/value.hpp"
 #include "system/environment.hpp"
 
@@ -41,13 +42,7 @@ struct PythonImports {
   std::map<std::string, std::string> copies;
 };
 
-void fields(auto& io, PythonImports& self) {
-  io("environment", self.environment);
-  io("packages", self.packages);
-  io("sites", self.sites);
-  io("sources", self.sources);
-  io("copies", self.copies);
-}
+RUNBENCH_FIELDS(PythonImports, environment, packages, sites, sources, copies);
 
 /// Reads the size and time of every installed module. The result is empty if the query fails.
 PythonImports describe_imports(const std::string& python, const Environment& env,

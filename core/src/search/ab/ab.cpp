@@ -34,17 +34,8 @@ struct AbRecord {
   int max_repeat = 0;
 };
 
-void fields(auto& io, AbRecord& self) {
-  io("directory", self.directory);
-  io("repository", self.repository);
-  io("commit_a", self.commit_a);
-  io("commit_b", self.commit_b);
-  io("can_bisect", self.can_bisect);
-  io("has_one_build", self.has_one_build);
-  io("ignored", self.ignored);
-  io("repeat", self.repeat);
-  io("max_repeat", self.max_repeat);
-}
+RUNBENCH_FIELDS(AbRecord, directory, repository, commit_a, commit_b, can_bisect, has_one_build,
+                ignored, repeat, max_repeat);
 
 namespace {
 

@@ -33,15 +33,8 @@ struct BisectRecord {
   int max_repeat = 0;
 };
 
-void fields(auto& io, BisectRecord& self) {
-  io("directory", self.directory);
-  io("repository", self.repository);
-  io("suite_directory", self.suite_directory);
-  io("good", self.good);
-  io("bad", self.bad);
-  io("repeat", self.repeat);
-  io("max_repeat", self.max_repeat);
-}
+RUNBENCH_FIELDS(BisectRecord, directory, repository, suite_directory, good, bad, repeat,
+                max_repeat);
 
 namespace {
 

@@ -1,9 +1,9 @@
 // Converts structs to and from `Value`, from one declaration of their fields.
 //
 // A struct takes part through `void fields(Io& io, T& self)`, which calls `io("key", self.member)`
-// for each member; an enum through `names(T)`, its spellings in order. Decoding ignores unknown
-// keys and leaves absent members at their defaults, which is how documents grow. An enum that may
-// grow names the value that stands for spellings unknown to this build, through `catch_all(T)`.
+// for each member; the macros below write those calls. An enum takes part through `names(T)`, its
+// spellings in order. Decoding ignores unknown keys and leaves absent members at their defaults,
+// which is how documents grow. `catch_all(T)` may give the enum value for an unknown spelling.
 #pragma once
 
 #include <array>
@@ -17,6 +17,23 @@
 
 #include "runbench/plugin/value.hpp"
 #include "runbench/plugin/word.hpp"
+
+/// Within `fields`, lists up to 18 members whose keys are their own names.
+#define RUNBENCH_MEMBERS(...) RUNBENCH_RESCAN(RUNBENCH_EACH(__VA_ARGS__)) void()
+/// Defines `fields` for a struct in which every key is the name of its member.
+#define RUNBENCH_FIELDS(Type, ...)                                                           \
+  void fields(auto& io, std::type_identity_t<Type>& self) { RUNBENCH_MEMBERS(__VA_ARGS__); } \
+  static_assert(true)
+
+// A macro cannot call itself, so each rescan of the text expands one more member.
+#define RUNBENCH_EACH(name, ...) \
+  io(#name, self.name);          \
+  __VA_OPT__(RUNBENCH_EACH_AGAIN RUNBENCH_PARENTHESES(__VA_ARGS__))
+#define RUNBENCH_EACH_AGAIN() RUNBENCH_EACH
+#define RUNBENCH_PARENTHESES ()
+#define RUNBENCH_RESCAN(...) RUNBENCH_SCAN(RUNBENCH_SCAN(RUNBENCH_SCAN(RUNBENCH_SCAN(__VA_ARGS__))))
+#define RUNBENCH_SCAN(...) RUNBENCH_SAME(RUNBENCH_SAME(RUNBENCH_SAME(__VA_ARGS__)))
+#define RUNBENCH_SAME(...) __VA_ARGS__
 
 namespace runbench::detail {
 
