@@ -13,7 +13,6 @@
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
 #include "store/redaction.hpp"
-#include "store/results_json.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
 #include "suite/config.hpp"

@@ -6,7 +6,6 @@
 #include "measure/metrics.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "store/results_json.hpp"
 #include "store/stored_document.hpp"
 #include "system/bindings.hpp"
 #include "system/supervisor.hpp"

@@ -3,18 +3,10 @@
 #include <fmt/format.h>
 
 #include "formats/json.hpp"
+#include "runbench/plugin/detail/documents.hpp"
 
 namespace runbench::store {
-
-std::string versioned_json(Value map) {
-  Value::Map& members = map.edit_map();
-  members.emplace(members.begin(), "format", kFormat);
-  return formats::to_json(map);
-}
-
-Value read_versioned(const std::filesystem::path& file) {
-  return with_version_checked(formats::read_json(file));
-}
+namespace {
 
 Value with_version_checked(Value document) {
   if (!document.is_map() || !document["format"].is_number()) {
@@ -27,6 +19,100 @@ Value with_version_checked(Value document) {
                       "upgrade runbench");
   }
   return document;
+}
+
+template <class T, class... Others>
+constexpr bool is_one_of = (std::same_as<T, Others> || ...);
+
+/// Writes what `detail::encode` would return, without building the parts that hold curves.
+struct StreamingEncoder {
+  formats::JsonWriter& out;
+  const void* own_directory = nullptr;
+
+  template <class T>
+  void operator()(std::string_view key, const T& member) {
+    out.key(key);
+    if (&member == own_directory) return out.value(".");
+    write(member);
+  }
+
+  template <class T>
+  void write(const T& self) {
+    if constexpr (detail::is_a<T, std::vector>) {
+      out.list([&] {
+        for (const auto& item : self) write(item);
+      });
+    } else if constexpr (std::same_as<T, decltype(RunResult::curves)>) {
+      out.map([&] {
+        for (const auto& [name, curve] : self) (*this)(name, curve);
+      });
+    } else if constexpr (is_one_of<T, CaseResult, RunResult, Curve>) {
+      out.map([&] { write_fields(self); });
+    } else {
+      out.value(detail::encode(self));
+    }
+  }
+
+  template <class T>
+  void write_fields(const T& self) {
+    detail::fields(*this, const_cast<T&>(self));  // NOLINT(*-const-cast): it is only read.
+  }
+};
+
+template <class T>
+void stream_document(const std::filesystem::path& file, const T& content,
+                     formats::Durability durability, const void* own_directory = nullptr) {
+  const auto produce = [&](const formats::TextSink& sink) {
+    formats::JsonWriter out(sink);
+    StreamingEncoder encoder{out, own_directory};
+    out.map([&] {
+      encoder("format", kFormat);
+      encoder.write_fields(content);
+    });
+  };
+  formats::stream_atomically(file, produce, durability);
+}
+
+}  // namespace
+
+std::string versioned_json(Value map) {
+  Value::Map& members = map.edit_map();
+  members.emplace(members.begin(), "format", kFormat);
+  return formats::to_json(map);
+}
+
+Value read_versioned(const std::filesystem::path& file) {
+  return with_version_checked(formats::read_json(file));
+}
+
+void write_run_file(const std::filesystem::path& file, const RunResult& run,
+                    formats::Durability durability) {
+  stream_document(file, run, durability);
+}
+
+void write_results_file(const std::filesystem::path& file, const Results& results) {
+  stream_document(file, results, formats::Durability::process, &results.directory);
+}
+
+RunResult read_run_file(const std::filesystem::path& file) {
+  std::map<std::string, Curve> points;
+  const auto take_point = [&](std::span<const std::string_view> keys, const Value& item) {
+    if (keys.size() != 3 || keys[0] != "curves" || !item.if_number()) return false;
+    Curve& curve = points[std::string(keys[1])];
+    if (keys[2] == "values") curve.values.push_back(item.number());
+    if (keys[2] == "steps") curve.steps.push_back(item.integer());
+    if (keys[2] == "digits") curve.digits.push_back(static_cast<int>(item.integer()));
+    return true;
+  };
+  const Value document = with_version_checked(formats::read_long_json(file, take_point));
+  if (document["status"].is_null())
+    throw Error(document.where(), "the file is damaged: it has no 'status'");
+  auto run = decode_document<RunResult>(document);
+  for (auto& [name, curve] : points) {
+    curve.warmup = run.curves[name].warmup;
+    run.curves[name] = std::move(curve);
+  }
+  return run;
 }
 
 }  // namespace runbench::store

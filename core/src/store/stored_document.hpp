@@ -6,6 +6,7 @@
 
 #include "formats/files.hpp"
 #include "runbench/plugin/detail/codec.hpp"
+#include "runbench/plugin/results.hpp"
 #include "system/credential_store.hpp"
 
 namespace runbench::store {
@@ -23,7 +24,6 @@ std::string versioned_json(Value map);
 
 /// Reads a JSON file, and throws if it has no format version or a newer one.
 Value read_versioned(const std::filesystem::path& file);
-Value with_version_checked(Value document);
 
 template <class T>
 void write_document(const std::filesystem::path& file, const T& content,
@@ -55,5 +55,14 @@ template <class T>
 T read_document_with_commands(const std::filesystem::path& file) {
   return decode_document<T>(system::with_credentials_restored(read_versioned(file)));
 }
+
+/// A curve may have millions of points, and a `Value` takes over a hundred bytes. So the files that
+/// hold the results of runs are written and read one point at a time.
+void write_run_file(const std::filesystem::path& file, const RunResult& run,
+                    formats::Durability durability);
+RunResult read_run_file(const std::filesystem::path& file);
+
+/// Writes the results of a sweep. Their directory is given as ".", so that it may be moved.
+void write_results_file(const std::filesystem::path& file, const Results& results);
 
 }  // namespace runbench::store
