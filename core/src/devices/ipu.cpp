@@ -1,4 +1,4 @@
-// Graphcore IPUs, through `gc-monitor --json`. Only keys that Graphcore's own scripts read are
+// IPUs, through `gc-monitor --json`. Only keys that the vendor's own scripts read are
 // used.
 #include "devices/vendor.hpp"
 #include "formats/json.hpp"
