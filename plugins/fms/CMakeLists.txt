@@ -1,14 +1,11 @@
 runbench_add_plugin(fms
   alignment.cpp
   arguments.cpp
-  checkout.cpp
-  columns.cpp
   experiment_directory.cpp
   launcher.cpp
   metrics.cpp
   parser.cpp
   plugin.cpp
-  preparation.cpp
   python_values.cpp
   reference.cpp
   reporters.cpp

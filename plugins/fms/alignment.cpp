@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "columns.hpp"
 #include "formats/text.hpp"
 #include "reporters.hpp"
 #include "runbench/plugin/warmup.hpp"

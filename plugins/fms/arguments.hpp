@@ -1,4 +1,5 @@
-// The command line of `tuning.sft_trainer`, for a case that `FmsLauncher::expand` made.
+// The trainer's arguments for a case that `FmsLauncher::expand` made, and the set-up that checks
+// the models and prepares the data that those arguments name.
 #pragma once
 
 #include <cstdint>
@@ -27,5 +28,8 @@ std::vector<Argument> trainer_arguments(const Case& point, const Context& contex
 
 /// Maps each name to its words, joined by spaces. A flag in `extra` overrides an argument.
 Value settings_of(const std::vector<Argument>& arguments, const std::vector<Word>& extra);
+
+/// Returns the set-up commands, each a copy of `base` with a name and arguments.
+Plan preparation(const std::vector<Case>& cases, const Command& base, const Context& context);
 
 }  // namespace runbench::fms

@@ -6,13 +6,11 @@
 #include <map>
 
 #include "arguments.hpp"
-#include "checkout.hpp"
 #include "formats/files.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "names.hpp"
-#include "preparation.hpp"
 #include "runbench/plugin/warmup.hpp"
 #include "scenarios.hpp"
 

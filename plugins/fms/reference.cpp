@@ -4,7 +4,6 @@
 #include <cmath>
 #include <filesystem>
 
-#include "columns.hpp"
 #include "formats/csv.hpp"
 #include "formats/files.hpp"
 #include "formats/text.hpp"
