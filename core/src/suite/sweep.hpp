@@ -10,19 +10,8 @@
 
 namespace runbench {
 
-void fields(auto& io, SlurmRequest& self) {
-  io("nodes", self.nodes);
-  io("trains_on_each_node", self.trains_on_each_node);
-  io("gres", self.gres);
-  io("options", self.options);
-}
-
-void fields(auto& io, PlannedCase& self) {
-  io("id", self.id);
-  io("params", self.params);
-  io("plan", self.plan);
-  io("slurm", self.slurm);
-}
+RUNBENCH_FIELDS(SlurmRequest, nodes, trains_on_each_node, gres, options);
+RUNBENCH_FIELDS(PlannedCase, id, params, plan, slurm);
 
 namespace suite {
 
@@ -42,13 +31,7 @@ struct Sweep {
 void fields(auto& io, Sweep& self) {
   io("plugin", self.plan.plugin);
   io("suite", self.config.document);
-  io("columns", self.columns);
-  io("ratios", self.ratios);
-  io("gates", self.gates);
-  io("best_by", self.best_by);
-  io("accelerator", self.accelerator);
-  io("plugin_files", self.plugin_files);
-  io("open_ended", self.open_ended);
+  RUNBENCH_MEMBERS(columns, ratios, gates, best_by, accelerator, plugin_files, open_ended);
   io("setup", self.plan.setup);
   io("cases", self.plan.cases);
 }
