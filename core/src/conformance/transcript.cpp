@@ -8,7 +8,6 @@
 
 #include "loader/contract.hpp"
 #include "logs/line_splitter.hpp"
-#include "logs/log_file.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 
@@ -22,14 +21,10 @@ constexpr std::size_t kSmallestBuffer = 64;
 
 SampleLog SampleLog::read(const std::filesystem::path& file) {
   SampleLog log{file};
-  const auto keep = [&](loader::Lines chunk) {
-    for (const auto& [text, number] : chunk) log.lines.push_back({{text.data, text.size}, number});
-  };
-  auto source = logs::LogFile::saved(file);
-  logs::LineSplitter splitter;
-  for (auto bytes = source.read(); !bytes.empty(); bytes = source.read())
-    keep(splitter.feed(bytes));
-  keep(splitter.finish(true));
+  logs::for_each_line(file, [&](std::string_view text, std::int64_t number) {
+    log.lines.push_back({std::string(text), static_cast<std::uint64_t>(number)});
+    return true;
+  });
   if (log.lines.empty()) throw Error(fmt::format("'{}' is empty", log.name));
   return log;
 }
