@@ -152,6 +152,21 @@ TEST_F(Histories, ValuesInAnotherUnitAreKeptApart) {
   EXPECT_THAT(texts(show()["warnings"]), ElementsAre(HasSubstr("changed its unit")));
 }
 
+TEST_F(Histories, ACommandsSpeedsAreKeptApartByTheirWarmup) {
+  add({night(1, 1000, "550", ""), "--time", "2020-01-01"});  // It has no summary, like 0.1's.
+  const auto length_after = [&](const Words& flags) {
+    json_of(job("for n in 1 2 3 4 5 6; do echo tps: 5; done", Words{"--matrix", "m=a"} + flags,
+                {"{m}"}));
+    add({"out"});
+    return trend(show())["values"].list().size();
+  };
+  EXPECT_EQ(length_after({"--warmup", "2"}), 2) << "release 0.1 may have had any warm-up";
+  EXPECT_EQ(length_after({"--warmup", "2"}), 3);
+  EXPECT_EQ(length_after({"--warmup", "0"}), 2);
+  EXPECT_EQ(length_after({}), 2);
+  EXPECT_EQ(length_after({"--metric", "throughput.warmup=2"}), 4);
+}
+
 TEST_F(Histories, GivesASingleRunAnInterval) {
   add_march();
   const auto judged = [&](const std::string& candidate, const Words& flags, int code) {

@@ -79,7 +79,11 @@ std::string source_of(const std::string& metric, const Figure& figure, const Run
     source =
         std::string(figure.median ? kDefaultMark : kStatedMark) + detail::name_of(*figure.summary);
   if (run.facts.contains(kChosenWarmup) && depends_on_warmup(metric, figure))
-    source += std::string(kChosenWarmupMark) + run.facts.at(kChosenWarmup);
+    return source + std::string(kChosenWarmupMark) + run.facts.at(kChosenWarmup);
+  // Release 0.1 could also state a warm-up for the command plugin, so its figures match this mark.
+  const auto stated =
+      run.facts.find(measure::warmup_fact(measure::sustained_source(metric).value_or(metric)));
+  if (stated != run.facts.end()) source += "; warm-up " + stated->second;
   return source;
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "measure/metrics.hpp"
+#include "measure/speed.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -40,6 +41,12 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
   findings_.console = file_;
   call_parser([&] {
     metrics_ = metrics_of(reading, catalog);
+    for (const Metric& metric : metrics_) {
+      const bool is_stated = reading.warmup != 0 ||
+                             std::ranges::count(reading.metrics, metric.name, &Metric::name) > 0;
+      if (is_stated && metric.warmup != kAutoWarmup && has_sustained_speed(metric))
+        findings_.facts[warmup_fact(metric.name)] = std::to_string(metric.warmup);
+    }
     std::vector<ErrorPattern> errors;
     for (const ParserChoice& choice : reading.parsers) {
       const loader::LoadedPlugin& plugin = catalog.load(choice.plugin);

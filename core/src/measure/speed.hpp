@@ -21,6 +21,9 @@ bool is_duration(const Metric& metric);
 /// details, only the shared ones count.
 bool has_sustained_speed(const Metric& metric);
 
+/// Returns the name of the fact in which a run records the warm-up that was stated for a speed.
+inline std::string warmup_fact(const std::string& metric) { return metric + "_warmup"; }
+
 /// Returns the name of the figure that holds a metric's sustained speed.
 std::string sustained_name(std::string_view metric);
 /// Returns the metric whose sustained speed has that name, if it is such a name.
