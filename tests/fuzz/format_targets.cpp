@@ -11,7 +11,7 @@
 #include "formats/units.hpp"
 #include "formats/yaml.hpp"
 #include "fuzz/targets.hpp"
-#include "history/schema.hpp"
+#include "history/database.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/parsing.hpp"
 #include "runbench/plugin/scanner.hpp"

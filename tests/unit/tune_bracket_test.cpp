@@ -1,4 +1,4 @@
-#include "search/tune/bracket.hpp"
+#include "search/tune/probes.hpp"
 
 #include "support/workspace.hpp"
 

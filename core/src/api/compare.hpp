@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compare/statistics/test_context.hpp"
+#include "compare/statistics/inference.hpp"
 #include "runbench/compare.hpp"
 #include "suite/config.hpp"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compare/pairing.hpp"
-#include "compare/statistics/test_context.hpp"
+#include "compare/statistics/inference.hpp"
 #include "suite/config.hpp"
 
 namespace runbench::comparison {

@@ -2,7 +2,6 @@
 #include <map>
 
 #include "devices/rocm.hpp"
-#include "devices/tool_output.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "system/process.hpp"

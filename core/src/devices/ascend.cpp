@@ -7,7 +7,7 @@
 // row.
 #include <algorithm>
 
-#include "devices/tool_output.hpp"
+#include "devices/vendor.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/process.hpp"

@@ -7,7 +7,7 @@
 #include <functional>
 #include <set>
 
-#include "devices/tool_output.hpp"
+#include "devices/vendor.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "runbench/plugin/scanner.hpp"

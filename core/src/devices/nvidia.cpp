@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "devices/tool_output.hpp"
+#include "devices/vendor.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/process.hpp"

@@ -6,7 +6,6 @@
 #include <fstream>
 #include <map>
 
-#include "devices/tool_output.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::devices {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "devices/rocm.hpp"
-#include "devices/tool_output.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/process.hpp"

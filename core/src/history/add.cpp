@@ -4,8 +4,8 @@
 #include <set>
 #include <span>
 
+#include "history/database.hpp"
 #include "history/identity.hpp"
-#include "history/schema.hpp"
 #include "runbench/history.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "formats/json.hpp"
+#include "history/database.hpp"
 #include "history/identity.hpp"
-#include "history/schema.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "system/secrets.hpp"
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "history/sqlite.hpp"
+#include "history/database.hpp"
 #include "runbench/history.hpp"
 
 namespace runbench::history {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
-#include "compare/early_end.hpp"
 #include "compare/gates/curves.hpp"
+#include "compare/gates/early_end.hpp"
 #include "compare/gates/selection.hpp"
 #include "compare/statistics/inference.hpp"
 #include "formats/differences.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compare/pairing.hpp"
-#include "compare/statistics/test_context.hpp"
+#include "compare/statistics/inference.hpp"
 #include "runbench/plugin/comparison.hpp"
 #include "runbench/plugin/results.hpp"
 

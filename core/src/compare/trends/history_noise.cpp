@@ -35,12 +35,10 @@ std::optional<Noise> noise_of_trend(const history::StoredTrend& stored, const Ca
                                     const std::string& metric) {
   const Figure& figure = result.metrics.at(metric);
   const auto run = std::ranges::find_if(result.runs, measure::is_usable);
-  // The level is low, because a false cut would remove some of the noise from the estimate.
-  constexpr double kCutAlpha = 0.01;
   if (stored.trend.unit != figure.unit || run == result.runs.end() ||
       !history::continues_trend(stored.source, history::source_of(metric, figure, *run)))
     return std::nullopt;
-  std::optional<Noise> noise = segment(stored.trend.values, kCutAlpha).noise;
+  std::optional<Noise> noise = noise_about_fit(stored.trend.values);
   if (!noise) return std::nullopt;
   const Noise of_a_run{noise->sd * std::sqrt(stored.runs_per_entry), noise->dof,
                        stored.runs_per_entry};

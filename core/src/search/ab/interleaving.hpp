@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "compare/statistics/test_context.hpp"
+#include "compare/statistics/inference.hpp"
 
 namespace runbench::search {
 

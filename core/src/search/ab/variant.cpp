@@ -10,37 +10,6 @@
 namespace runbench::search {
 namespace fs = std::filesystem;
 
-void RelabelingObserver::note(const std::string& message) {
-  if (seen_.insert(message).second) target_.note(message);
-}
-
-void RelabelingObserver::warning(const std::string& message) {
-  if (seen_.insert(message).second) target_.warning(message);
-}
-
-void RelabelingObserver::run_started(const RunLabel& run) { target_.run_started(relabelled(run)); }
-
-void RelabelingObserver::run_queued(const RunLabel& run, const std::string& job_id) {
-  target_.run_queued(relabelled(run), job_id);
-}
-
-void RelabelingObserver::run_progressed(const RunLabel& run, const RunProgress& progress) {
-  target_.run_progressed(relabelled(run), progress);
-}
-
-void RelabelingObserver::run_finished(const RunLabel& run, const RunResult& result) {
-  target_.run_finished(relabelled(run), result);
-}
-
-RunLabel RelabelingObserver::relabelled(const RunLabel& run) const {
-  return {run.case_id, run.repeat, label_.number, label_.total, label_.variant};
-}
-
-bool SearchContext::is_over_budget() const {
-  return budget &&
-         std::chrono::steady_clock::now() - start > std::chrono::duration<double>(*budget);
-}
-
 std::unique_ptr<Variant> Variant::create(std::string name, const fs::path& root,
                                          suite::Planned planned, SearchContext& context) {
   // The search starts its runs one by one, and needs each result before it chooses the next run.

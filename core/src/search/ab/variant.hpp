@@ -22,15 +22,27 @@ class RelabelingObserver final : public Observer {
 
   void set_label(RunLabel label) { label_ = std::move(label); }
 
-  void note(const std::string& message) override;
-  void warning(const std::string& message) override;
-  void run_started(const RunLabel& run) override;
-  void run_queued(const RunLabel& run, const std::string& job_id) override;
-  void run_progressed(const RunLabel& run, const RunProgress& progress) override;
-  void run_finished(const RunLabel& run, const RunResult& result) override;
+  void note(const std::string& message) override {
+    if (seen_.insert(message).second) target_.note(message);
+  }
+  void warning(const std::string& message) override {
+    if (seen_.insert(message).second) target_.warning(message);
+  }
+  void run_started(const RunLabel& run) override { target_.run_started(relabelled(run)); }
+  void run_queued(const RunLabel& run, const std::string& job_id) override {
+    target_.run_queued(relabelled(run), job_id);
+  }
+  void run_progressed(const RunLabel& run, const RunProgress& progress) override {
+    target_.run_progressed(relabelled(run), progress);
+  }
+  void run_finished(const RunLabel& run, const RunResult& result) override {
+    target_.run_finished(relabelled(run), result);
+  }
 
  private:
-  RunLabel relabelled(const RunLabel& run) const;
+  RunLabel relabelled(const RunLabel& run) const {
+    return {run.case_id, run.repeat, label_.number, label_.total, label_.variant};
+  }
 
   Observer& target_;
   RunLabel label_;
@@ -46,7 +58,10 @@ struct SearchContext {
   ResumeOptions changes;
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
 
-  bool is_over_budget() const;
+  bool is_over_budget() const {
+    return budget &&
+           std::chrono::steady_clock::now() - start > std::chrono::duration<double>(*budget);
+  }
 };
 
 /// One variant of a suite. It owns a result directory, and does its runs on demand.

@@ -1,4 +1,4 @@
-#include "compare/early_end.hpp"
+#include "compare/gates/early_end.hpp"
 
 #include <fmt/format.h>
 
