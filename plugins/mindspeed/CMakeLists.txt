@@ -1,5 +1,5 @@
 runbench_add_plugin(mindspeed
-  baseline.cpp determinism.cpp launcher.cpp layout.cpp plugin.cpp
-  reporter.cpp rules.cpp script.cpp)
+  baseline.cpp determinism.cpp launcher.cpp plugin.cpp
+  reporter.cpp suite.cpp)
 target_link_libraries(runbench_plugin_mindspeed PRIVATE runbench_formats PkgConfig::re2)
 runbench_embed_text(runbench_plugin_mindspeed sitecustomize.py)

@@ -13,7 +13,7 @@
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
 #include "metrics.hpp"
-#include "rules.hpp"
+#include "reporter.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "runbench/plugin/warmup.hpp"
 

@@ -8,11 +8,10 @@
 #include "determinism.hpp"
 #include "formats/files.hpp"
 #include "formats/text.hpp"
-#include "layout.hpp"
 #include "metrics.hpp"
 #include "names.hpp"
 #include "runbench/plugin/warmup.hpp"
-#include "script.hpp"
+#include "suite.hpp"
 
 namespace runbench::mindspeed {
 namespace fs = std::filesystem;

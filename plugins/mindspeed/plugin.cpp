@@ -2,7 +2,6 @@
 #include "metrics.hpp"
 #include "parser.hpp"
 #include "reporter.hpp"
-#include "rules.hpp"
 #include "runbench/plugin/sdk.hpp"
 
 namespace runbench::mindspeed {

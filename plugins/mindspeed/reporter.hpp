@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "runbench/plugin/reporter.hpp"
 
 namespace runbench::mindspeed {
@@ -12,5 +14,8 @@ class BaselineReporter final : public Reporter {
   std::optional<Results> read(const std::string& path, const Value& options) override;
   void align(Results& base, Results& candidate, const Value& options) override;
 };
+
+/// Returns every gate of the `st` rules, with its default margin.
+std::vector<Gate> st_gates();
 
 }  // namespace runbench::mindspeed

@@ -16,6 +16,19 @@ namespace runbench::tft {
 namespace fs = std::filesystem;
 namespace {
 
+/// `root` is TFT's directory or the top of DeepLearningExamples, and defaults to the working
+/// directory.
+Checkout find_checkout(const Value& root) {
+  const fs::path directory = formats::find_project(
+      {"NVIDIA's DeepLearningExamples", "PyTorch/Forecasting/TFT", "train.py"}, root);
+  const std::string source = formats::read_text(directory / "train.py");
+  return {
+      .directory = directory,
+      .takes_rank_flag =
+          scan::contains(source, "'--local_rank'") || scan::contains(source, "\"--local_rank\""),
+      .warmup = scan::contains(source, "[0, 1, 2, len(") ? kWarmupSince2023 : kWarmupBefore2023};
+}
+
 /// The flags of train.py that runbench must control, each with a hint of what to use instead.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kReservedFlags{{
     {"--dataset", "give runbench --dataset"},

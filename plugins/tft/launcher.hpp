@@ -1,12 +1,19 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 
-#include "checkout.hpp"
 #include "runbench/plugin/launcher.hpp"
 
 namespace runbench::tft {
+
+/// A checkout of TFT. It has no version number, so its features are detected in its train.py.
+struct Checkout {
+  std::filesystem::path directory;
+  bool takes_rank_flag = false;  ///< The first release sets CPU affinity by `--local_rank`.
+  int warmup = 0;                ///< The number of untimed steps at the start of each epoch.
+};
 
 inline Metric throughput_metric(bool required) {
   return {
