@@ -1,6 +1,6 @@
 """Times 1,200 cases that only print a figure, so that nearly all the time is the harness's.
 
-Each contender runs one at a time, and keeps what it usually keeps: the loop and GNU parallel each
+Each program runs one at a time, and keeps what it usually keeps: the loop and GNU parallel each
 case's output, hyperfine its times, and runbench and ReFrame the output and the figure in it.
 """
 

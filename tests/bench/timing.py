@@ -47,19 +47,19 @@ def timed(command: Sequence[str | Path], cwd: Path | None = None, exit_code: int
 
 
 def interleaved(
-    contenders: Mapping[Key, Callable[[], Timing]],
+    programs: Mapping[Key, Callable[[], Timing]],
     rounds: int,
     pick: Callable[[Iterable[float]], float] = median,
 ) -> dict[Key, Timing]:
-    """Lets the contenders take turns, so that a slow spell of the machine falls on all alike.
+    """Lets the programs take turns, so that a slow spell of the machine falls on all alike.
 
     Times are picked from the rounds, as by `median` or `min`. The peak is the largest of any
     round, and the output is the last.
     """
-    taken: dict[Key, list[Timing]] = {key: [] for key in contenders}
+    taken: dict[Key, list[Timing]] = {key: [] for key in programs}
     for _ in range(rounds):
-        for key, contender in contenders.items():
-            taken[key].append(contender())
+        for key, program in programs.items():
+            taken[key].append(program())
     return {
         key: Timing(
             pick(timing.wall for timing in timings),

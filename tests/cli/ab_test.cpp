@@ -43,7 +43,7 @@ TEST_F(Ab, NamesThePageThatShowsItsVerdict) {
               AllOf(HasSubstr("PASS"), Not(HasSubstr("report.html"))));
 }
 
-TEST_F(Ab, FindsALossThroughNoise) {
+TEST_F(Ab, FindsARegressionThroughNoise) {
   const Finished finished = runbench(
       settings("[ $1 = a ] && echo tps: $((100 + n * 7 % 5)) || echo tps: $((80 + n * 3 % 4))",
                {"--format", "json"}));

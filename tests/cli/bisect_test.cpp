@@ -70,7 +70,7 @@ TEST_F(Bisect, GivesARangeWhereBrokenCommitsHideTheCulprit) {
   EXPECT_THAT(follow(found).out, AllOf(HasSubstr("c4"), HasSubstr("c6")));
 }
 
-TEST_F(Bisect, BlamesNoOneCommitForALossThatCreptIn) {
+TEST_F(Bisect, BlamesNoSingleCommitForAGradualRegression) {
   make_history(16, [](int i) { return at_speed(1000 - 3 * i); });
   const Value found = json_of(call(), 1);
   EXPECT_GT(suspects(found).size(), 1);

@@ -88,7 +88,7 @@ TEST_F(Histories, ShowsAStepWithItsCommitsAndWhatElseChanged) {
   EXPECT_THAT(trend(show({"--margin", "15%"}))["change_points"].list(), IsEmpty());
 }
 
-TEST_F(Histories, AFreshLossDoesNotReadAsSteady) {
+TEST_F(Histories, AFreshRegressionDoesNotReadAsSteady) {
   add_march();
   add({night(21, 720)});
   EXPECT_THAT(runbench({"history", "show", "--db", "h.db", "--last", "9"}).out,
@@ -114,14 +114,14 @@ TEST_F(Histories, AddingTwiceChangesNothingEvenFromACopy) {
 }
 
 TEST_F(Histories, AResumedSweepReplacesItsEntry) {
-  json_of(job("echo tps: $1; [ $1 = 1 ] || [ -e mended ]", {"--matrix", "n=1,2"}, {"{n}"}), 3);
+  json_of(job("echo tps: $1; [ $1 = 1 ] || [ -e fixed ]", {"--matrix", "n=1,2"}, {"{n}"}), 3);
   add({"out"});
   fs::copy(path("out"), path("early"), fs::copy_options::recursive);
   const Value failed = show()["cases"].list().at(1);
   EXPECT_THAT(texts(failed["failures"]), ElementsAre("0"));
   EXPECT_THAT(failed["trends"].list(), IsEmpty()) << "a failed run's figures stay out";
 
-  write("mended", "");
+  write("fixed", "");
   json_of({"resume", "out", "--retry-failed"});
   EXPECT_THAT(add({"out"}), HasSubstr("was updated"));
   EXPECT_THAT(add({"early"}), HasSubstr("is already in"));
@@ -175,9 +175,9 @@ TEST_F(Histories, GivesASingleRunAnInterval) {
   };
   const Words with{"--history", "h.db"};
   EXPECT_TRUE(judged(night(21, 877), {}, 1)["interval"].is_null());
-  const Value doubtful = judged(night(21, 877), with, 0);
-  EXPECT_EQ(doubtful["verdict"], "unsure");
-  EXPECT_NEAR(doubtful["noise"].number(), 0.009, 0.002) << "the step is no noise";
+  const Value uncertain = judged(night(21, 877), with, 0);
+  EXPECT_EQ(uncertain["verdict"], "unsure");
+  EXPECT_NEAR(uncertain["noise"].number(), 0.009, 0.002) << "the step is no noise";
 
   const Value slow = judged(night(21, 810), with, 1);
   EXPECT_LT(slow["interval"].list().at(1).number(), -0.05);

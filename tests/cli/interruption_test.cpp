@@ -58,10 +58,10 @@ TEST_F(Resume, WaitsForTheJobOfAKilledRunbench) {
 }
 
 TEST_F(Resume, DoesFailedRunsOnlyWhenAsked) {
-  json_of(job("echo $1 >> ledger; echo tps: 1; [ $1 = a ] || [ -e mended ]", {"--matrix", "x=a,b"},
+  json_of(job("echo $1 >> ledger; echo tps: 1; [ $1 = a ] || [ -e fixed ]", {"--matrix", "x=a,b"},
               {"{x}"}),
           3);
-  write("mended", "");
+  write("fixed", "");
   json_of({"resume", "out"}, 3);
   EXPECT_THAT(lines("ledger"), ElementsAre("a", "b"));
   json_of({"resume", "out", "--retry-failed"});

@@ -153,9 +153,9 @@ TEST_F(ResultDirectory, RecordsTheMachineTheCommitAndThePackages) {
 TEST_F(ResultDirectory, CanBeReadAgainWithAMendedPattern) {
   json_of(job("echo rate=8"), 3);
   EXPECT_EQ(run_of(json_of({"parse", "out"}, 3))["failure"]["kind"], "no_metrics");
-  const Value mended =
+  const Value fixed =
       json_of({"parse", "--plugin", "command", "--metric", "throughput=rate=(\\d+)", "out"});
-  EXPECT_EQ(run_of(mended)["metrics"]["throughput"]["value"], 8);
+  EXPECT_EQ(run_of(fixed)["metrics"]["throughput"]["value"], 8);
 }
 
 TEST_F(ResultDirectory, OfANewerFormatIsRefusedByItsVersion) {

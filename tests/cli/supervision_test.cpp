@@ -143,10 +143,10 @@ TEST_F(Supervision, TheJobInheritsNoInputAndNoDescriptors) {
 
 TEST_F(Supervision, AFailedSetUpStartsNoCase) {
   const Value results =
-      json_of(job("echo tps: 1", {"--setup", "sh -c 'echo no disk; test -e mended'"}), 3);
+      json_of(job("echo tps: 1", {"--setup", "sh -c 'echo no disk; test -e fixed'"}), 3);
   EXPECT_THAT(results["setup_failure"]["message"].text(), HasSubstr("no disk"));
   EXPECT_EQ(run_of(results)["status"], "pending");
-  write("mended", "");
+  write("fixed", "");
   EXPECT_EQ(run_of(json_of({"resume", "out"}))["status"], "ok");
 }
 

@@ -15,7 +15,7 @@ struct CommandCase {
   std::size_t unlucky_run;  ///< For `bisect`, one in a commit between the ends.
   int code;
   std::string conclusion;
-  Words way_on{"resume", "out"};
+  Words resume{"resume", "out"};
 };
 
 void PrintTo(const CommandCase& command, std::ostream* out) {
@@ -85,7 +85,7 @@ options:
       if (read(file).ends_with("}\n")) stored[file] = read(file);
     }
     const CommandCase& command = GetParam();
-    const Finished finished = runbench(command.way_on);
+    const Finished finished = runbench(command.resume);
     EXPECT_EQ(finished.code, command.code) << finished.err;
     EXPECT_THAT(finished.out, HasSubstr(command.conclusion));
     for (const auto& [file, text] : stored) EXPECT_EQ(read(file), text) << file;

@@ -21,7 +21,7 @@ struct StepsFound {
   double placed = 0;    ///< Within one night.
   double in_range = 0;  ///< Between `from` and `to`.
 };
-/// Of a 5% loss at least 10 of 60 nights from either end, in one of that many cases.
+/// Of a 5% slowdown at least 10 of 60 nights from either end, in one of that many cases.
 StepsFound find_steps(const Climate& climate, std::size_t cases, int trials);
 
 struct NightsJudged {

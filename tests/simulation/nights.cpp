@@ -42,9 +42,9 @@ class Night {
     for (int i = 0; i < scenario_.metrics; ++i) {
       const double luck =
           scenario_.heavy_tails ? heavy_(random_) / std::numbers::sqrt3 : normal_(random_);
-      const double loss = side == Side::b && index == 0 && i == 0 ? scenario_.loss : 0;
-      result.metrics[metric_name(i)] = {1000 * (1 - loss) * std::exp(noise_[index] * luck + drift),
-                                        "", Better::higher};
+      const double slowdown = side == Side::b && index == 0 && i == 0 ? scenario_.slowdown : 0;
+      result.metrics[metric_name(i)] = {
+          1000 * (1 - slowdown) * std::exp(noise_[index] * luck + drift), "", Better::higher};
     }
     return result;
   }

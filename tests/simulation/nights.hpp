@@ -12,8 +12,8 @@ struct Scenario {
   double noise = 0.015;
   int wild_cases = 0;        ///< The last cases, which are five times as noisy.
   bool heavy_tails = false;  ///< Student's t with 3 degrees of freedom, at the same deviation.
-  double drift = 0;  ///< The machine's speed swings by this much either way, over 2,000 runs.
-  double loss = 0;   ///< Of the first case's first metric, on the new side.
+  double drift = 0;     ///< The machine's speed swings by this much either way, over 2,000 runs.
+  double slowdown = 0;  ///< Of the first case's first metric, on the new side.
 };
 
 /// Shares of the nights.

@@ -16,7 +16,7 @@ TEST(Simulation, TheMarginAloneWouldRaiseOneEveryNight) {
 }
 
 TEST(Simulation, CompareCatchesFivePercent) {
-  EXPECT_GE(simulate_compare({.loss = 0.05}, 5, kNights, 2).first_worse, 0.70);
+  EXPECT_GE(simulate_compare({.slowdown = 0.05}, 5, kNights, 2).first_worse, 0.70);
 }
 
 TEST(Simulation, AbSeldomRaisesAFalseAlarm) {
@@ -24,7 +24,7 @@ TEST(Simulation, AbSeldomRaisesAFalseAlarm) {
 }
 
 TEST(Simulation, AbCatchesThreePercentInFewRuns) {
-  const Tally tally = simulate_ab({.loss = 0.03}, kNights, 4);
+  const Tally tally = simulate_ab({.slowdown = 0.03}, kNights, 4);
   EXPECT_GE(tally.first_worse, 0.90);
   EXPECT_LE(tally.runs, 6);
 }
@@ -34,7 +34,7 @@ TEST(Simulation, AbIsNotFooledByDrift) {
 }
 
 TEST(Simulation, AbStaysWithAGainUntilItIsCertain) {
-  EXPECT_GE(simulate_ab({.cases = 12, .loss = -0.05}, kNights, 6).first_better, 0.85);
+  EXPECT_GE(simulate_ab({.cases = 12, .slowdown = -0.05}, kNights, 6).first_better, 0.85);
 }
 
 }  // namespace

@@ -7,14 +7,14 @@ namespace runbench::test {
 namespace {
 
 TEST(KeywordPrefilter, FindsAWordAtAnyPlaceAndInEitherCase) {
-  const logs::KeywordPrefilter sieve({"ej0001", "out of memory"});
+  const logs::KeywordPrefilter prefilter({"ej0001", "out of memory"});
   for (const std::string word : {"EJ0001", "Out of memory"}) {
     for (std::size_t before = 0; before < 8; ++before) {
       const std::string text = std::string(before, '.') + word;
-      EXPECT_TRUE(sieve.may_match(text)) << text;
-      EXPECT_TRUE(sieve.may_match(text + "..")) << text;
-      EXPECT_FALSE(sieve.may_match(text.substr(0, text.size() - 1))) << text;
-      EXPECT_FALSE(sieve.may_match(text.substr(before + 1))) << text;
+      EXPECT_TRUE(prefilter.may_match(text)) << text;
+      EXPECT_TRUE(prefilter.may_match(text + "..")) << text;
+      EXPECT_FALSE(prefilter.may_match(text.substr(0, text.size() - 1))) << text;
+      EXPECT_FALSE(prefilter.may_match(text.substr(before + 1))) << text;
     }
   }
 }

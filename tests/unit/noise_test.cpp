@@ -68,7 +68,7 @@ TEST(Noise, DecidesWhatAChangeMeans) {
       {"certain, and within the margin", {99.9, 100, 100.1}, {98.9, 99, 99.1}, Verdict::same},
       {"no change, and no proof of that", {90, 100, 110}, {90, 100, 110}, Verdict::unsure},
       {"a certain gain", {99, 100, 101}, {109, 110, 111}, Verdict::better},
-      {"an uncertain gain is no loss", {98, 100, 102}, {101, 103, 105}, Verdict::same},
+      {"an uncertain gain is no regression", {98, 100, 102}, {101, 103, 105}, Verdict::same},
       {"unless both ways count", {98, 100, 102}, {101, 103, 105}, Verdict::unsure, true, true},
       {"a negative figure that falls", {-99, -100, -101}, {-109, -110, -111}, Verdict::worse},
       {"exact repeats", {100, 100}, {97, 97}, Verdict::worse},
