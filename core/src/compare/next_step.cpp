@@ -13,12 +13,12 @@ namespace {
 
 constexpr const char* kUnknownSuite = "SUITE";
 
-/// How the command line names what was compared.
+/// The names by which a command refers to what was compared.
 struct Subjects {
   std::string base;
   std::string candidate;
   std::string suite;
-  std::string base_commit;  ///< Both are empty unless they tell the sides apart.
+  std::string base_commit;  ///< Both commits are empty unless they differ.
   std::string commit;
 };
 
@@ -62,7 +62,8 @@ NextStep step_to_complete(const Comparison& comparison, const Subjects& subjects
   return next_step("to see what the new side holds", {"parse", subjects.candidate});
 }
 
-/// Runs of another day share that day's luck, so what settles a doubt is to interleave them.
+/// Runs from different days differ by more than their noise, so this suggests interleaved runs if
+/// both commits are known.
 NextStep step_to_confirm(const Comparison& comparison, const Subjects& subjects) {
   const bool is_worse = comparison.verdict == Outcome::regression;
   if (!subjects.commit.empty()) {

@@ -1,4 +1,4 @@
-// The command that a verdict calls for.
+// Suggests the command to run after a verdict.
 #pragma once
 
 #include <string>
@@ -14,13 +14,15 @@ NextStep next_command(std::string purpose, std::vector<std::string> argv);
 /// Returns a step that runs `runbench` with these arguments.
 NextStep next_step(std::string purpose, std::vector<std::string> arguments);
 
-/// A path as it is best typed: relative, if it lies under the working directory.
+/// Returns the path relative to the working directory if it is inside that, or else unchanged.
 std::string display_path(const std::string& path);
 
-/// The runs a side that would settle most of what is unsure, and at least `least`.
+/// Returns the number of runs a side that would decide 75% of the unsure metrics, or `least` if
+/// that is more.
 int runs_to_advise(const Comparison& comparison, int least);
 
-/// For a comparison that holds its two sides. One with no directory goes by `base_name` or `NEW`.
+/// The comparison must hold its two sides. A side without a directory is called `base_name` or
+/// `NEW`.
 NextStep step_after(const Comparison& comparison, const std::string& base_name);
 
 }  // namespace runbench::comparison

@@ -15,7 +15,7 @@ namespace runbench::suite {
 
 constexpr int kMaxRepeat = 100'000;
 
-/// How the runs are carried out, whatever their cases. Times are in seconds.
+/// How the runs are executed, whatever their cases. Times are in seconds.
 struct Policy {
   int repeat = 1;
   int retries = 0;

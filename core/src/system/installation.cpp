@@ -7,9 +7,9 @@ namespace fs = std::filesystem;
 namespace {
 
 fs::path locate() noexcept {
-  static const char anchor = 0;
+  static const char symbol = 0;
   Dl_info library{};
-  ::dladdr(&anchor, &library);
+  ::dladdr(&symbol, &library);
   std::error_code ignored;
   return fs::canonical(library.dli_fname, ignored).parent_path() / "runbench";
 }

@@ -82,7 +82,7 @@ bool drops_python_path(const std::string& text) {
 class RevisionCheck {
  public:
   RevisionCheck(const Variant& variant, fs::path tree, const RevisionPair& revisions)
-      : contender_(variant),
+      : variant_(variant),
         tree_(std::move(tree)),
         revisions_(revisions),
         code_(launch::find_code(variant.directory(), variant.environment())) {}
@@ -127,7 +127,7 @@ class RevisionCheck {
     const auto inside = in_checkout(origin);
     if (!inside || !revisions_.repository.differs(revisions_.first, revisions_.second, *inside))
       return;
-    for (const fs::path& directory : import_directories(contender_, code_)) {
+    for (const fs::path& directory : import_directories(variant_, code_)) {
       if (fs::exists(directory / module)) return;
     }
     throw Aborted(
@@ -137,7 +137,7 @@ class RevisionCheck {
   }
 
   void check_hook_is_kept() const {
-    for (const auto& [name, text] : shell_texts(contender_, code_)) {
+    for (const auto& [name, text] : shell_texts(variant_, code_)) {
       if (!drops_python_path(text)) continue;
       throw Aborted(
           name + " drops PYTHONPATH, so every revision could import the code in your checkout",
@@ -146,7 +146,7 @@ class RevisionCheck {
     }
   }
 
-  const Variant& contender_;
+  const Variant& variant_;
   fs::path tree_;
   const RevisionPair& revisions_;
   launch::CodeFiles code_;
