@@ -28,5 +28,13 @@ TEST_F(QueuedCode, AJobWhoseCodeChangedInTheQueueDoesNotRun) {
   EXPECT_EQ(lines("log").size(), 3);
 }
 
+TEST_F(QueuedCode, ANodeGetsTheCredentialsWithoutTheUsersStore) {
+  env["XDG_STATE_HOME"] = "/dev/null";
+  const std::string argument = "--hf_token=hf_aB3dE5fG7hJ9kL1mN3pQ5rS7";
+  results_of(job("echo $1 >got; echo tps: 1", {}, {argument}));
+  EXPECT_THAT(lines("got"), ElementsAre(argument));
+  EXPECT_THAT(read("out/sweep.json"), Not(HasSubstr("hf_aB3d")));
+}
+
 }  // namespace
 }  // namespace runbench::test

@@ -21,6 +21,7 @@
 #include "measure/outcome.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
+#include "system/credential_store.hpp"
 #include "system/supervisor.hpp"
 #include "system/unique_token.hpp"
 #include "system/wait_until.hpp"
@@ -44,6 +45,14 @@ void refresh_directories(const store::RunDirectory& run) {
 
 bool is_usual_wait(const std::string& reason) {
   return reason.empty() || reason == "None" || reason == "Priority" || reason == "Resources";
+}
+
+/// A node may lack the user's home directory, where the credentials of the plans are stored.
+system::Environment with_credentials(const Context& context) {
+  system::Environment environment = context.environment;
+  for (const PlannedCase& point : context.directory.sweep().plan.cases)
+    environment.merge(system::credential_variables(detail::encode(point.plan.commands)));
+  return environment;
 }
 
 class SlurmExecutor final : public Executor {
@@ -224,7 +233,7 @@ class SlurmExecutor final : public Executor {
 
   /// srun runs under a supervisor like any job, so the step ends when runbench does.
   RunResult run_step(const Run& run, const Attempt& attempt) {
-    system::Environment env = context_.environment;
+    system::Environment env = environment_;
     env["SLURM_OVERLAP"] = "1";  // runbench may itself be a step that holds all the CPUs.
     const auto step =
         system::start_supervised({.log = run.directory.log(slurm::job_files()),
@@ -294,7 +303,8 @@ class SlurmExecutor final : public Executor {
 
   const Context& context_;
   Observer& observer_ = context_.observer;
-  slurm::Client client_{context_.environment};
+  system::Environment environment_ = with_credentials(context_);
+  slurm::Client client_{environment_};
   slurm::Queue queue_{client_, observer_};
   slurm::EarlierJobs earlier_jobs_{client_, context_.directory.root()};
   std::map<std::pair<const PlannedCase*, int>, Run> reattached_;
