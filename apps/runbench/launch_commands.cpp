@@ -1,9 +1,14 @@
+#include <algorithm>
+
 #include "commands.hpp"
 #include "console.hpp"
+#include "formats/text.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
 #include "plugin_flags.hpp"
 #include "runbench/run.hpp"
+#include "runbench/tune.hpp"
+
 namespace runbench::cli {
 namespace {
 
@@ -37,10 +42,60 @@ int run_or_plan(const Tokens& tokens, bool only_plan) {
   }
 }
 
+constexpr const char* kTuneUsage =
+    R"(Usage: runbench tune SUITE.yaml --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
+       runbench tune --plugin NAME --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
+
+'tune' finds the largest value of a parameter that does not run out of memory. It also reports the
+fastest of the values that it tried. It does so for each combination of the suite's other parameters.
+)";
+
+Flags tune_flags() {
+  return {
+      {"max", "NAME=LOW..HIGH", "Names the option or placeholder to tune, and gives its range."},
+      {"step", "N", "Tries only multiples of N. The default is 1."},
+      {"dry-run", "", "Prints the commands for both ends of the range instead of running them."}};
+}
+
+TuneOptions tune_options(const Arguments& arguments) {
+  if (std::ranges::count(arguments.flags, "max", &Arguments::Given::flag) != 1)
+    throw Error("'tune' takes one --max", "give it as in --max batch_size=1..4096");
+  const auto [name, range] = split_assignment({"max", arguments.find("max").value_or("")});
+  const std::size_t dots = range.find("..");
+  if (dots == std::string::npos)
+    throw Error(Location{"--max"}, "expected a range, found '" + range + "'",
+                "write it as 1..4096");
+  const auto whole = [](const std::string& text, const char* flag) {
+    return Value(text).at({flag}).integer();
+  };
+  return {formats::replaced(name, "-", "_"), whole(range.substr(0, dots), "--max"),
+          whole(range.substr(dots + 2), "--max"),
+          whole(arguments.find("step").value_or("1"), "--step")};
+}
+
 }  // namespace
 
 int run_command(const Tokens& tokens) { return run_or_plan(tokens, false); }
 
 int plan_command(const Tokens& tokens) { return run_or_plan(tokens, true); }
+
+int tune_command(const Tokens& tokens) {
+  Registry registry;
+  const Flags flags =
+      tune_flags() + report_flags(kDocumentFormats) + suite_flags(SuiteCommand::tune) + help_flag();
+  const Invocation call = read_invocation(tokens, flags, registry);
+  const Arguments& arguments = call.arguments;
+  if (arguments.find("help")) return show_help(kTuneUsage, flags, call.plugin);
+  arguments.refuse({{"prune"}}, "the search itself chooses which values to try");
+  const TuneOptions options = tune_options(arguments);
+  try {
+    return run_and_report<BuiltInOutputs<Tuning>>(
+        arguments, registry, [&](Observer& observer, const std::stop_token& stop) {
+          return tune(call.suite, options, registry, observer, stop);
+        });
+  } catch (const DryRun& dry_run) {
+    return show_plan(dry_run.plan(), arguments);
+  }
+}
 
 }  // namespace runbench::cli

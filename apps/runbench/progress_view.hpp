@@ -1,6 +1,8 @@
+// Writes lines to standard error. On a terminal, it keeps a live view of the runs below them.
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <set>
@@ -8,9 +10,29 @@
 #include <vector>
 
 #include "runbench/observer.hpp"
-#include "screen.hpp"
 
 namespace runbench::cli {
+
+enum class Style { plain, good, bad, warning, faint };
+
+/// Text of any origin. It is made printable when it is shown.
+struct Span {
+  std::string text;
+  Style style = Style::plain;
+};
+using Line = std::vector<Span>;
+
+struct Size {
+  std::size_t columns = 0;
+  std::size_t rows = 0;
+};
+
+/// Returns the space for a footer. It is 0 unless this process is in the foreground of a terminal.
+Size footer_size();
+
+/// Writes the lines in the footer's place, and the new footer below. A sweep continues when nobody
+/// reads its output, so a failed write is ignored.
+void show(const std::vector<Line>& lines, const std::vector<Line>& footer = {});
 
 /// Returns a title such as "[3/12] batch=512 (run 2)".
 std::string title_of(const RunLabel& run);

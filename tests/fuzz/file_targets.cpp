@@ -9,7 +9,7 @@
 #include "fuzz/sandbox.hpp"
 #include "fuzz/targets.hpp"
 #include "launch/scripts/batch_script.hpp"
-#include "launch/slurm/ending.hpp"
+#include "launch/slurm/job_record.hpp"
 #include "runbench/compare.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/read.hpp"

@@ -1,8 +1,8 @@
 // What other programs print: the vendors' tools, Slurm's commands, and a host that ssh reached.
 #include "devices/vendor.hpp"
 #include "fuzz/targets.hpp"
-#include "launch/slurm/output.hpp"
-#include "launch/ssh/check_hosts.hpp"
+#include "launch/slurm/client.hpp"
+#include "launch/ssh/remote_hosts.hpp"
 #include "measure/metrics.hpp"
 #include "measure/telemetry.hpp"
 #include "runbench/plugin/scanner.hpp"

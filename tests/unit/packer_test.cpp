@@ -1,4 +1,4 @@
-#include "launch/packer.hpp"
+#include "launch/ordering.hpp"
 
 #include <bit>
 #include <random>

@@ -7,7 +7,7 @@
 
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
-#include "launch/packer.hpp"
+#include "launch/ordering.hpp"
 #include "logs/line_splitter.hpp"
 #include "store/result_directory.hpp"
 #include "suite/matrix.hpp"

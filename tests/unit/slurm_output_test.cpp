@@ -1,7 +1,7 @@
 // The messages are put together from the format strings in Slurm's source, 22.05 to 26.05.
 #include <gtest/gtest.h>
 
-#include "launch/slurm/output.hpp"
+#include "launch/slurm/client.hpp"
 
 namespace runbench::slurm {
 namespace {

@@ -1,5 +1,5 @@
 // Submitting to two clusters, of which `b` is down. Slurm's commands are scripts here.
-#include "launch/slurm/submission.hpp"
+#include "launch/slurm/queue.hpp"
 #include "support/workspace.hpp"
 
 namespace runbench::test {

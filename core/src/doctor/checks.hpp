@@ -61,13 +61,6 @@ void check_devices(Findings findings, const devices::Pool& pool, bool are_needed
 void check_disk(Findings findings, const std::filesystem::path& results);
 
 // workload.cpp
-void check_paths(Findings findings, const suite::Planned& planned);
-void check_baseline(Findings findings, const suite::Planned& planned, Registry& registry);
-void check_out(Findings findings, const suite::Planned& planned, Registry& registry);
-void check_packing(Findings findings, const suite::Planned& planned);
-
-// cluster.cpp
-void check_hosts(Findings findings, const suite::Planned& planned);
-void check_queue(Findings findings, const suite::Planned& planned);
+void check_suite(Diagnosis& diagnosis, const suite::Planned& planned, Registry& registry);
 
 }  // namespace runbench::checks

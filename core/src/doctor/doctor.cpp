@@ -21,17 +21,6 @@ std::optional<suite::Planned> checked_plan(Findings findings, const Suite& suite
   return planned;
 }
 
-void check_suite(Diagnosis& diagnosis, const suite::Planned& planned, Registry& registry) {
-  checks::check_packing({diagnosis, "suite"}, planned);
-  checks::check_paths({diagnosis, "paths"}, planned);
-  checks::check_baseline({diagnosis, "baseline"}, planned, registry);
-  checks::check_hosts({diagnosis, "hosts"}, planned);
-  if (planned.config.policy.slurm) return checks::check_queue({diagnosis, "slurm"}, planned);
-  const auto needs_devices = [](const PlannedCase& point) { return point.plan.devices > 0; };
-  checks::check_devices({diagnosis, "devices"}, planned.pool,
-                        std::ranges::any_of(planned.sweep.plan.cases, needs_devices));
-}
-
 }  // namespace
 
 Diagnosis doctor(const Suite& suite, Registry& registry) {
@@ -44,14 +33,13 @@ Diagnosis doctor(const Suite& suite, Registry& registry) {
   const auto planned =
       given.plugin.is_null() ? std::nullopt : checked_plan({diagnosis, "suite"}, suite, registry);
   if (planned) {
-    check_suite(diagnosis, *planned, registry);
+    checks::check_suite(diagnosis, *planned, registry);
   } else {
     Findings findings(diagnosis, "devices");
     const Value chosen = given.plugin.is_null() ? given.policy.devices : Value();
     findings.passes(
         [&] { checks::check_devices(findings, devices::find_pool(chosen, ""), false); });
   }
-  if (planned) checks::check_out({diagnosis, "disk"}, *planned, registry);
   const auto& out = (planned ? planned->config : given).out;
   checks::check_disk({diagnosis, "disk"},
                      std::filesystem::absolute(out.value_or(store::kDefaultParent)));

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -85,5 +86,17 @@ class Executor {
   /// through their stop tokens.
   virtual void cancel_queued() {}
 };
+
+/// Returns an executor that runs jobs from this machine. Without `pack` it runs one at a time,
+/// because jobs that run side by side disturb each other's timings.
+std::unique_ptr<Executor> make_local_executor(const Context& context);
+
+/// Returns an executor that submits each run to Slurm as a job. Inside an allocation, it starts the
+/// runs as steps instead. A node only runs the commands, and the executor computes the result from
+/// the files in the run's directory.
+///
+/// A job is cancelled when the session is stopped. If only its attempt is stopped, the job keeps
+/// running, and a later session can reattach to it.
+std::unique_ptr<Executor> make_slurm_executor(const Context& context);
 
 }  // namespace runbench::launch

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "compare/margin_precheck.hpp"
 
@@ -20,10 +22,29 @@ class GateWatch {
 
   /// `compare` judges all that has been stored so far.
   GateWatch(comparison::MarginPrecheck precheck, std::function<Comparison()> compare,
-            std::function<Clock::time_point()> now = Clock::now);
+            std::function<Clock::time_point()> now = Clock::now)
+      : precheck_(std::move(precheck)),
+        compare_(std::move(compare)),
+        now_(std::move(now)),
+        began_(now_()) {}
 
   /// Returns whether this case has regressed, or a suspect that was left waiting has.
-  bool finds_regression(const CaseResult& ended);
+  bool finds_regression(const CaseResult& ended) {
+    constexpr std::chrono::seconds kAlwaysAllowed(2);
+    constexpr int kPartOfTheSweep = 10;
+    if (precheck_.may_fall_short(ended)) suspects_.insert(ended.id);
+    const Clock::time_point start = now_();
+    if (suspects_.empty() || spent_ > kAlwaysAllowed + (start - began_) / kPartOfTheSweep)
+      return false;
+
+    const std::set<std::string> judged_now = std::exchange(suspects_, {});
+    const bool found = std::ranges::any_of(compare_().cases, [&](const CaseComparison& judged) {
+      return (judged.verdict == Verdict::worse || judged.verdict == Verdict::missing) &&
+             judged_now.contains(judged.id);
+    });
+    spent_ += now_() - start;
+    return found;
+  }
 
  private:
   comparison::MarginPrecheck precheck_;

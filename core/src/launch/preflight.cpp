@@ -12,7 +12,7 @@
 #include "launch/scripts/batch_script.hpp"
 #include "launch/scripts/ssh_commands.hpp"
 #include "launch/slurm/client.hpp"
-#include "launch/ssh/check_hosts.hpp"
+#include "launch/ssh/remote_hosts.hpp"
 #include "store/detection.hpp"
 #include "store/result_directory.hpp"
 #include "store/sources.hpp"

@@ -4,21 +4,12 @@
 
 #include "formats/text.hpp"
 #include "launch/preflight.hpp"
-#include "launch/slurm/executor.hpp"
 #include "launch/slurm/job_record.hpp"
 #include "store/stored_document.hpp"
 #include "store/suite_file.hpp"
 
 namespace runbench::launch {
 namespace fs = std::filesystem;
-namespace {
-
-std::unique_ptr<Executor> make_executor(const Context& context) {
-  if (context.policy.slurm) return make_slurm_executor(context);
-  return std::make_unique<LocalExecutor>(context);
-}
-
-}  // namespace
 
 store::DirectoryLock claim_directory(
     const suite::Config& config, const std::string& default_name, Observer& observer,
@@ -44,7 +35,8 @@ Session::Session(store::DirectoryLock lock, store::ResultDirectory directory, su
                loader::catalog_of(caller.registry),
                events_,
                caller.stop},
-      executor_(make_executor(context_)) {
+      executor_(context_.policy.slurm ? make_slurm_executor(context_)
+                                      : make_local_executor(context_)) {
   if (const auto shortage = shortage_of_space(lock_.directory)) events_.warning(shortage->what());
 }
 

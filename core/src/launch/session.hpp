@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "launch/code/code_record.hpp"
-#include "launch/local/executor.hpp"
 #include "launch/scheduler.hpp"
 #include "runbench/run.hpp"
 #include "store/directory_lock.hpp"
@@ -96,10 +95,10 @@ class Session {
   EventQueue events_;
   Context context_;
   std::optional<Prerequisites> prerequisites_{std::in_place, context_.directory};
-  LocalExecutor set_up_executor_{context_};  ///< The set-up always runs on this machine.
+  std::unique_ptr<Executor> set_up_executor_ = make_local_executor(context_);
   std::unique_ptr<Executor> executor_;
   std::optional<CodeWatch> code_watch_;  ///< It watches the code of the latest set-up.
-  Scheduler set_up_scheduler_{context_, set_up_executor_, events_};
+  Scheduler set_up_scheduler_{context_, *set_up_executor_, events_};
   Scheduler scheduler_{context_, *executor_, events_};
 };
 

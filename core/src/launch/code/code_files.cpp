@@ -7,7 +7,6 @@
 #include "formats/paths.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
-#include "launch/code/nearby_files.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/job_environment.hpp"
 #include "system/bindings.hpp"

@@ -7,12 +7,54 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "launch/code/file_kinds.hpp"
 #include "store/result_directory.hpp"
 #include "system/python.hpp"
 
 namespace runbench::launch {
+
+enum class FileKind {
+  script,         ///< Source text in any language.
+  binary,         ///< A compiled program or library.
+  configuration,  ///< YAML, TOML and the like.
+  other,
+  planned,  ///< The suite, or a file that the plans contain. Its changes show in the plans.
+};
+
+inline bool is_code(FileKind kind) { return kind == FileKind::script || kind == FileKind::binary; }
+
+/// Judges by the name. It also reads the first bytes of a program, or of a file that `is_named`.
+FileKind kind_of(const std::filesystem::path& file, bool is_named = false);
+
+/// Returns whether the file is JSON, and has "conf" in its name or in that of its directory.
+bool is_json_configuration(const std::filesystem::path& file);
+
+/// Returns whether the file has one of the extensions, which are given as in " .md .rst ".
+bool has_extension(const std::filesystem::path& file, std::string_view extensions);
+
+bool is_system_path(const std::filesystem::path& path);
+
+/// Returns whether the directory holds results, a cache or a Python environment. An environment is
+/// described by its own interpreter.
+bool holds_no_code(const std::filesystem::path& directory);
+
+/// Times are nanoseconds since 1970.
+struct FileStatus {
+  std::int64_t size = 0;
+  std::int64_t modified = 0;
+  std::int64_t changed = 0;  ///< When it was last written or moved. No program can set this time.
+
+  bool operator==(const FileStatus&) const = default;
+};
+
+/// Returns nothing unless the path leads to a regular file.
+std::optional<FileStatus> file_status(const std::string& file);
+
+std::string first_bytes(const std::filesystem::path& file, std::int64_t count);
+
+/// Returns the CRC-32 of the file's first `size` bytes.
+std::int64_t checksum_of(const std::filesystem::path& file, std::int64_t size);
 
 /// The variables that tell a job of `ab` or `bisect` its revision's clone and the user's checkout.
 constexpr const char* kRevisionVariable = "RUNBENCH_REVISION_DIR";
@@ -53,5 +95,20 @@ CodeFiles find_code(const store::ResultDirectory& directory, const system::Envir
 /// Returns the absolute paths that the words of the plan's commands and variables may stand for.
 std::set<std::string> paths_named_by(const Plan& plan, const store::ResultDirectory& directory,
                                      const system::Environment& environment);
+
+constexpr std::int64_t kSmallFileBytes = 1 << 20;
+
+struct NearbySearch {
+  std::set<std::filesystem::path> roots;
+  std::filesystem::path results;            ///< Tracked files in this directory are left out.
+  std::filesystem::path ignored_checkout;   ///< The user's own, if the jobs run a revision's clone.
+  std::optional<std::int64_t> built_since;  ///< See `find_code`.
+};
+
+/// Adds the code and configuration below the roots, and the tracked files of their checkouts.
+void add_nearby_files(NearbySearch search, std::map<std::string, CodeFile>& files);
+
+bool holds_python_module(const std::filesystem::path& directory);
+std::vector<std::filesystem::path> libraries_in(const std::filesystem::path& directory);
 
 }  // namespace runbench::launch

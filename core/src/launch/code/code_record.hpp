@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/code/file_kinds.hpp"
+#include "launch/code/code_files.hpp"
 #include "store/result_directory.hpp"
 #include "system/python.hpp"
 

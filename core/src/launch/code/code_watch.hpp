@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "launch/code/code_files.hpp"
 #include "launch/code/code_record.hpp"
-#include "launch/code/file_kinds.hpp"
 
 namespace runbench::launch {
 

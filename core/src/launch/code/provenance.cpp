@@ -1,6 +1,7 @@
 #include "launch/code/provenance.hpp"
 
 #include <fmt/chrono.h>
+#include <re2/re2.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -88,25 +89,16 @@ std::optional<std::string> python_in(const std::vector<std::string>& argv,
   return std::nullopt;
 }
 
-bool affects_training(std::string_view name) {
-  constexpr std::array kPrefixes{"ACCELERATE_", "ASCEND_",       "CONDA_DEFAULT_ENV",
-                                 "CCL_",        "CUBLAS_",       "CUDA_",
-                                 "CUDNN_",      "FI_",           "GLOO_",
-                                 "HCCL_",       "HF_",           "HIP_",
-                                 "HSA_",        "IPUOF_",        "JAX_",
-                                 "KMP_",        "LD_",           "MALLOC_",
-                                 "MIOPEN_",     "MKL_",          "NCCL_",
-                                 "NVIDIA_",     "NVTE_",         "OMPI_",
-                                 "OMP_",        "ONEAPI_",       "OPENBLAS_",
-                                 "POPLAR_",     "PYTHON",        "PYTORCH_",
-                                 "RCCL_",       "ROCR_",         "SLURM_JOB_",
-                                 "SYCL_",       "TF_",           "TOKENIZER",
-                                 "TORCH",       "TRANSFORMERS_", "TRITON_",
-                                 "UCX_",        "VIRTUAL_ENV",   "XLA_",
-                                 "ZE_"};
-  return name == "PATH" || std::ranges::any_of(kPrefixes, [&](const char* prefix) {
-           return name.starts_with(prefix);
-         });
+bool affects_training(const std::string& name) {
+  static const RE2 pattern(
+      "PATH|(ACCELERATE|ASCEND|CCL|CUBLAS|CUDA|CUDNN|FI|GLOO|HCCL|HF|HIP|HSA|IPUOF|JAX|KMP|LD|"
+      "MALLOC|"
+      "MIOPEN|MKL|NCCL|NVIDIA|NVTE|OMPI|OMP|ONEAPI|OPENBLAS|POPLAR|PYTORCH|RCCL|ROCR|SLURM_JOB|"
+      "SYCL|"
+      "TF|TRANSFORMERS|TRITON|UCX|XLA|ZE)_.*|(CONDA_DEFAULT_ENV|PYTHON|TOKENIZER|TORCH|VIRTUAL_ENV)"
+      ".*",
+      RE2::Latin1);
+  return RE2::FullMatch(name, pattern);
 }
 
 /// This is broader than `is_secret_name`, because nothing needs these values again.

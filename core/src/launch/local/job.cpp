@@ -1,18 +1,104 @@
 #include "launch/local/job.hpp"
 
 #include <netinet/in.h>
+#include <re2/re2.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <optional>
 
 #include "formats/text.hpp"
-#include "launch/local/stall_watch.hpp"
 #include "launch/scripts/ssh_commands.hpp"
 #include "launch/ssh/remote_hosts.hpp"
+#include "logs/line_splitter.hpp"
+#include "logs/log_file.hpp"
+#include "runbench/plugin/parsing/progress_bar.hpp"
+#include "store/run_reader.hpp"
+#include "suite/config.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::launch {
 namespace {
+
+bool is_setup_bar(const scan::ProgressBar& bar) {
+  static const RE2 label(
+      R"((?i)\b((down|up)?load|fetch|resolv|generat|tokeniz|format|pack|(pre)?process|prepar|)"
+      R"(compil|captur|extract|convert|sanity)(ing|ation)?\b|\b(map|filter)\b)",
+      RE2::Latin1);
+  return RE2::PartialMatch({bar.label.data(), bar.label.size()}, label) ||
+         bar.rate.ends_with("B/s") || bar.rate.ends_with("examples/s");
+}
+
+/// Tells when a trainer has gone too long without a new step. An advance of a progress bar counts
+/// as a step, because a trainer may print nothing else.
+class StallWatch {
+ public:
+  StallWatch(const suite::Policy& policy, store::RunReader& reader, std::filesystem::path log)
+      : policy_(policy), reader_(reader), path_(std::move(log)) {}
+
+  /// Returns how often `has_stalled` is worth calling.
+  /// A tenth of the tightest limit is exact enough, and keeps runbench idle beside the job.
+  std::chrono::milliseconds interval() const {
+    const double tightest = std::min(policy_.stall.value_or(1e9), policy_.startup.value_or(1e9));
+    return std::chrono::milliseconds(static_cast<int>(std::clamp(tightest * 100, 10.0, 1000.0)));
+  }
+
+  /// The wait starts again after a stall, because the supervisor does not end a suspended job.
+  bool has_stalled() {
+    if (!policy_.stall && !policy_.startup) return false;
+    // The time is taken first, in case runbench itself is suspended while it reads.
+    const double waited = std::chrono::duration<double>(Clock::now() - since_).count();
+    const std::optional<std::uint64_t> progress = reader_.catch_up();
+    const bool has_advanced = has_bar_advanced() || progress != progress_;
+    progress_ = progress.value_or(progress_);
+    const bool is_training = progress_ > 0 || shows_training_;
+    const std::optional<double> limit = is_training ? policy_.stall : policy_.startup;
+    const bool is_overdue = !has_advanced && limit && waited > *limit;
+    if (has_advanced || is_overdue) since_ = Clock::now();
+    return is_overdue;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool has_bar_advanced() {
+    if (!log_ && !std::filesystem::exists(path_)) return false;
+    if (!log_) log_.emplace(path_);
+    bool has_grown = false;
+    bool has_advanced = false;
+    for (auto bytes = log_->read(); !bytes.empty(); bytes = log_->read()) {
+      has_grown = true;
+      has_advanced |= advances(splitter_.feed(bytes));
+    }
+    if (!has_grown) return false;
+    // A bar's latest drawing has no line end until the next one comes.
+    logs::LineSplitter unfinished = splitter_;
+    return advances(unfinished.finish(false)) || has_advanced;
+  }
+
+  bool advances(loader::Lines lines) {
+    bool has_advanced = false;
+    for (const runbench_line& line : lines) {
+      const auto bar = scan::progress_bar_in({line.text.data, line.text.size});
+      if (!bar || counter_.advance(*bar) == 0) continue;
+      has_advanced = true;
+      shows_training_ = !bar->is_finished() && !is_setup_bar(*bar);
+    }
+    return has_advanced;
+  }
+
+  const suite::Policy& policy_;
+  store::RunReader& reader_;
+  std::uint64_t progress_ = 0;
+  Clock::time_point since_ = Clock::now();
+  std::filesystem::path path_;
+  std::optional<logs::LogFile> log_;
+  logs::LineSplitter splitter_;
+  scan::BarCounter counter_;
+  bool shows_training_ = false;  ///< The latest bar is unfinished, and is not for loading data.
+};
 
 class JobRunner {
  public:

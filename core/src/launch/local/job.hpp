@@ -2,9 +2,12 @@
 
 #include <functional>
 #include <stop_token>
+#include <string>
 
-#include "launch/progress_feed.hpp"
+#include "launch/monitors.hpp"
 #include "runbench/observer.hpp"
+#include "runbench/plugin/plan.hpp"
+#include "store/run_directory.hpp"
 #include "store/run_reader.hpp"
 #include "suite/config.hpp"
 #include "system/bindings.hpp"
@@ -30,5 +33,11 @@ bool run_job(const Job& job);
 
 /// Returns a TCP port that nothing on this machine is bound to right now.
 int free_port();
+
+/// Returns a POSIX script that runs the plan again by hand, with every word quoted. It takes
+/// secrets from its environment, and gives the job a new directory, so the stored run stays as it
+/// was.
+std::string command_script(const Plan& planned, const store::RunDirectory& directory,
+                           const system::Bindings& bindings);
 
 }  // namespace runbench::launch

@@ -11,7 +11,7 @@ namespace {
 
 /// Each task starts a whole node's ranks, so it is bound to no CPU. A site's WaitTime would end
 /// the first node's task, which may have more to do than the others. The first runbench-node
-/// prepares srun's environment, as slurm/step.cpp describes.
+/// prepares srun's environment, as slurm/node.cpp describes.
 std::vector<std::string> srun(const SlurmRequest& request) {
   std::vector<std::string> argv{node_program(),
                                 "srun",

@@ -1,4 +1,4 @@
-#include "launch/slurm/executor.hpp"
+#include "launch/executor.hpp"
 
 #include <fmt/format.h>
 
@@ -10,14 +10,11 @@
 #include <set>
 
 #include "launch/code/provenance.hpp"
-#include "launch/command_script.hpp"
 #include "launch/local/job.hpp"
-#include "launch/progress_feed.hpp"
+#include "launch/monitors.hpp"
 #include "launch/scripts/batch_script.hpp"
-#include "launch/slurm/ending.hpp"
 #include "launch/slurm/job_record.hpp"
 #include "launch/slurm/queue.hpp"
-#include "launch/slurm/submission.hpp"
 #include "measure/outcome.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"

@@ -1,4 +1,4 @@
-// What a run's directory records of its Slurm job, and how a later runbench finds that job again.
+// What a run's directory records of its Slurm job, and how to find out what became of that job.
 #pragma once
 
 #include <filesystem>
@@ -7,6 +7,7 @@
 #include <string>
 
 #include "launch/slurm/client.hpp"
+#include "runbench/plugin/results.hpp"
 #include "store/run_directory.hpp"
 #include "suite/config.hpp"
 
@@ -65,5 +66,11 @@ class EarlierJobs {
 
 /// Throws if Slurm still has jobs that will write into this directory of a sweep or a search.
 void check_has_no_jobs(const std::filesystem::path& directory);
+
+/// Returns why Slurm ended the run, if it did. The cause comes from the job's last state, or from
+/// Slurm's log if squeue has forgotten the job. It also applies to a run that seems to have passed,
+/// because many trainers exit with 0 after SIGTERM.
+std::optional<Failure> cause_of_ending(const Job& job, const store::RunDirectory& directory,
+                                       const RunResult& result);
 
 }  // namespace runbench::slurm

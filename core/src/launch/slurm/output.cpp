@@ -1,4 +1,5 @@
-#include "launch/slurm/output.hpp"
+// Reads what Slurm's commands print. The phrases are those of Slurm 22.05 to 26.05.
+#include "launch/slurm/client.hpp"
 
 #include <re2/re2.h>
 

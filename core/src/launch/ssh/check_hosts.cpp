@@ -1,4 +1,4 @@
-#include "launch/ssh/check_hosts.hpp"
+#include "launch/ssh/remote_hosts.hpp"
 
 #include <fmt/format.h>
 #include <sys/utsname.h>

@@ -1,4 +1,4 @@
-#include "launch/command_script.hpp"
+#include "launch/local/job.hpp"
 
 #include <fmt/format.h>
 

@@ -1,13 +1,19 @@
+// What follows a job while it runs: its log, for the observer, and its devices, for telemetry.
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
+#include "devices/pool.hpp"
 #include "launch/executor.hpp"
 #include "logs/line_splitter.hpp"
 #include "runbench/observer.hpp"
+#include "store/run_directory.hpp"
 #include "store/run_reader.hpp"
+#include "system/process.hpp"
 
 namespace runbench::launch {
 
@@ -41,6 +47,29 @@ class ProgressFeed {
   Clock::time_point next_reading_;
   std::optional<logs::LogFile> output_;
   logs::LineSplitter splitter_;
+};
+
+/// Samples a run's devices into its directory. Nothing that goes wrong here fails a run.
+class Sampler {
+ public:
+  Sampler(const devices::Pool& pool, Observer& observer)
+      : pool_(pool), vendor_(*pool.vendor), observer_(observer) {}
+
+  /// Takes a first sample, and keeps sampling under a supervisor until the result is destroyed.
+  /// Returns null if the devices cannot be sampled.
+  std::unique_ptr<system::Process> start(const Plan& plan, const std::string& assigned,
+                                         const store::RunDirectory& directory);
+
+ private:
+  void warn_once(const std::string& message);
+
+  const devices::Pool& pool_;
+  const devices::Vendor& vendor_;
+  Observer& observer_;
+  std::set<std::string> warnings_;
+  std::size_t first_working_query_ = 0;
+  bool has_worked_ = false;
+  bool has_given_up_ = false;  ///< A tool that never worked is not worth waiting for again.
 };
 
 }  // namespace runbench::launch
