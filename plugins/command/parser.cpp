@@ -59,6 +59,7 @@ PatternParser::PatternParser(const Value& settings)
 
 void PatternParser::parse(std::string_view line, Samples& out) {
   if (reads_json_) scan::find_json(line, record_);
+  epochs_.read(line);
   Line current{line};
   for (Source& source : sources_) {
     if (source.pattern) {
@@ -66,6 +67,11 @@ void PatternParser::parse(std::string_view line, Samples& out) {
     } else if (const scan::Field* member = member_at(source.key); member != nullptr) {
       add(source, member->text, {}, current, out);
     }
+  }
+  if (current.has_step || current.is_bar) {
+    epochs_.note_step(current.reaches_total);
+  } else if (!current.is_examined) {
+    epochs_.note_message(line);
   }
   if (done_ && done_->find(line)) steps_.complete(out);
 }
@@ -121,8 +127,9 @@ void PatternParser::examine(Line& line, Samples& out) {
   if (!bar) return;
   bar_steps_ += std::llround(std::min(bars_.advance(*bar), kLongestAdvance));
   if (bar->total == latest_bar_.total && bar->count < latest_bar_.count &&
-      !latest_bar_.is_finished())
+      !latest_bar_.is_finished() && !epochs_.has_new_epoch())
     out.count_went_back();
+  line.reaches_total = bar->is_finished();
   latest_bar_ = {.count = bar->count, .total = bar->total};
 }
 
@@ -138,7 +145,7 @@ void PatternParser::add(Source& source, std::string_view text, std::string_view 
   if (!line.is_bar) ++source.lines;
   source.bar_steps = line.is_bar ? bar_steps_ : source.bar_steps;
   const std::int64_t step =
-      step_ ? step_in(line.text, out).value_or(-1) : source.lines + source.bar_steps;
+      step_ ? step_in(line, out).value_or(-1) : source.lines + source.bar_steps;
   const bool is_repaint =
       line.is_bar && step == source.latest_step && number->value == source.latest_value;
   if (is_repaint) return;
@@ -159,11 +166,17 @@ Phase PatternParser::phase_of(const Source& source, const Line& line) {
   return lacks_loss && names_evaluation(line.text) ? Phase::evaluation : Phase::training;
 }
 
-std::optional<std::int64_t> PatternParser::step_in(std::string_view line, Samples& out) {
-  const std::optional<Pattern::Match> found = step_->find(line);
+std::optional<std::int64_t> PatternParser::step_in(Line& line, Samples& out) {
+  const std::optional<Pattern::Match> found = step_->find(line.text);
   const auto step = found ? scan::as_step(scan::number(found->group)) : std::nullopt;
   if (!step) return std::nullopt;
-  const auto update = steps_.observe({*step}, out);
+  std::string_view rest(found->group.data() + found->group.size(),
+                        line.text.data() + line.text.size());
+  line.has_step = true;
+  line.reaches_total |=
+      scan::take_mark(rest, "/") && scan::as_step(scan::take_number(rest)) == step;
+  const auto update =
+      steps_.observe({.number = *step, .has_new_epoch = epochs_.has_new_epoch()}, out);
   if (update.has_restarted) {
     for (Source& source : sources_) source.latest_step = -1;
   }

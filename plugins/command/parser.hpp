@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "epochs.hpp"
 #include "pattern.hpp"
 #include "runbench/plugin/parsing.hpp"
 #include "value_reader.hpp"
@@ -38,6 +39,8 @@ class PatternParser final : public LogParser {
     std::string_view text;
     bool is_examined = false;
     bool is_bar = false;
+    bool has_step = false;
+    bool reaches_total = false;  ///< Its step or bar is the last of a printed total.
   };
 
   bool match(Source& source, std::string_view text, Line& line, Samples& out);
@@ -47,7 +50,7 @@ class PatternParser final : public LogParser {
   void examine(Line& line, Samples& out);
   Phase phase_of(const Source& source, const Line& line);
   const scan::Field* member_at(std::string_view key);
-  std::optional<std::int64_t> step_in(std::string_view line, Samples& out);
+  std::optional<std::int64_t> step_in(Line& line, Samples& out);
 
   std::vector<Source> sources_;
   bool reads_json_ = false;
@@ -59,6 +62,7 @@ class PatternParser final : public LogParser {
   std::int64_t bar_steps_ = 0;    ///< How far the bars that hold a metric have advanced, in all.
   std::optional<Pattern> step_;
   std::optional<Pattern> done_;
+  EpochWatch epochs_;
   scan::StepTracker steps_{scan::StepTracker::LowerStep::next_epoch};
 };
 

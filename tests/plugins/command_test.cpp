@@ -186,6 +186,55 @@ TEST_F(CommandPlugin, StepsThatRestartEachEpochKeepCounting) {
   EXPECT_EQ(run["steps"], 5);
 }
 
+TEST_F(CommandPlugin, TellsAnErrorAtTheEndOfAnEpochFromACrashAndARestart) {
+  const auto steps = [](const std::string& before, const std::string& after = "", int last = 3) {
+    std::string text;
+    for (int step = 1; step <= last; ++step)
+      text += before + "step " + std::to_string(step) + after + " x=5\n";
+    return text;
+  };
+  const std::string error =
+      "Traceback (most recent call last):\n  File \"t.py\", line 9, in <module>\n"
+      "    upload()\nConnectionError: refused\n";
+  const std::string start = "12:00:01 loading the data\n";
+  const std::string again = "12:07:45 loading the data\n";
+  struct Row {
+    std::string why, log;
+    bool fails;
+  };
+  const std::vector<Row> rows{
+      {"the epoch rises", start + steps("epoch 1 ") + error + steps("epoch 2 "), false},
+      {"it has a line of its own",
+       "Epoch [1/2]\n" + steps("") + error + "Epoch [2/2]\n" + steps(""), false},
+      {"the count reached its total", start + steps("", "/3") + error + steps("", "/3"), false},
+      {"a bar was finished",
+       steps("", "", 2) + "100%|###| 3/3 [00:03<00:00, 1.00it/s] step 3 x=5\n" + error + steps(""),
+       false},
+      {"the epoch stays", steps("epoch 1 ", "/3") + error + steps("epoch 1 ", "/3"), true},
+      {"the count stopped short", steps("", "/3", 2) + error + steps("", "/3"), true},
+      {"the job starts up again", start + steps("", "/3") + error + again + steps("", "/3"), true},
+      {"and resumes at the next epoch",
+       start + steps("epoch 1 ") + error + again + steps("epoch 2 "), true},
+      {"nothing shows a new epoch", start + steps("") + error + steps(""), true},
+  };
+  for (const Row& row : rows) {
+    const Value run = parsed(row.log, {"--metric", "x=x=(\\d)", "--step-pattern", "step (\\d)"});
+    EXPECT_EQ(run["status"] == "failed", row.fails) << row.why;
+  }
+}
+
+TEST_F(CommandPlugin, ABarThatIsClearedBeforeItsEndMayBeFollowedByTheNextEpoch) {
+  const auto bar = [](const std::string& epoch) {
+    return "Epoch " + epoch + ":  25%|#   | 1/4 [00:01<00:03, 1.00it/s, x=5]\rEpoch " + epoch +
+           ":  75%|### | 3/4 [00:03<00:01, 1.00it/s, x=5]\n";
+  };
+  const std::string error =
+      "Traceback (most recent call last):\n  File \"t.py\", line 9, in save\nOSError: busy\n";
+  const Words flags{"--metric", "x=x=(\\d)"};
+  EXPECT_NE(parsed(bar("1") + error + bar("2"), flags)["status"], "failed");
+  EXPECT_EQ(parsed(bar("1") + error + bar("1"), flags)["status"], "failed");
+}
+
 TEST_F(CommandPlugin, BorrowsAParserBesideItsOwnPatterns) {
   const Value run = launched({"--parser", "torchtitan", "--warmup", "2", "--metric",
                               "load=loaded in (\\d+)", "--metric", "load.warmup=0"},

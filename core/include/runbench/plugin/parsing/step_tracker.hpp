@@ -33,6 +33,7 @@ class StepTracker {
     int rank = -1;
     std::optional<double> time;         ///< In seconds.
     std::optional<std::int64_t> total;  ///< The planned last step.
+    bool has_new_epoch = false;         ///< The log shows that an epoch began since the last step.
   };
 
   struct Update {
@@ -159,11 +160,11 @@ class StepTracker {
   }
 
   /// A count that ends where it ended the last time is that of a whole epoch. Any other may be a
-  /// restart after an error, which the core decides.
+  /// restart after an error, which the core decides, unless the log shows that an epoch began.
   void begin_epoch(const Step& step, Samples& out) {
     const std::int64_t end = *latest(step.rank);
     launch_.earlier_epochs += end - step.number + 1;
-    if (std::exchange(launch_.epoch_end, end) != end) out.count_went_back();
+    if (std::exchange(launch_.epoch_end, end) != end && !step.has_new_epoch) out.count_went_back();
   }
 
   LowerStep lower_step_;
