@@ -2,6 +2,7 @@ runbench_add_plugin(fms
   alignment.cpp
   arguments.cpp
   experiment_directory.cpp
+  hidden_nan.cpp
   launcher.cpp
   metrics.cpp
   parser.cpp

@@ -59,6 +59,7 @@ void TrainerParser::read(const Record& record, Samples& out) {
     case RecordKind::step: add_fields(record, {step()}, out); return add_step_speed(record, out);
     case RecordKind::step_without_loss: return out.unreadable("loss", record.text("loss"));
     case RecordKind::evaluation:
+      attempt_.hidden_nan.add_evaluation(record);
       return add_fields(record, {.step = step(), .phase = Phase::evaluation}, out);
     case RecordKind::closing: return add_closing(record, out);
     case RecordKind::other: break;
@@ -78,6 +79,7 @@ void TrainerParser::begin_step(const Record& record, Samples& out) {
         "were counted");
   }
   attempt_.epoch = epoch;
+  attempt_.hidden_nan.add_step(record);
   const std::optional<Number> learning_rate = record["learning_rate"];
   attempt_.may_have_updated |=
       !learning_rate || learning_rate->value != 0 || is_above_zero(record["grad_norm"]);
@@ -119,6 +121,7 @@ void TrainerParser::add_closing(const Record& record, Samples& out) {
              "the learning rate is 0 in every record, so no step changed the model",
              "in fp16 every step may have overflowed; try bf16, or a lower initial loss scale");
   }
+  attempt_.hidden_nan.add_closing(record);
   attempt_.has_resumed |= resumption_.has_resumed(record);
   Record figures = record;
   add_derived_figures(figures);
@@ -197,6 +200,8 @@ void TrainerParser::add_fields(const Record& record, Samples::Point at, Samples&
 
 void TrainerParser::finish(Samples& out) {
   warmup_.record(out);
+  if (const auto why = attempt_.hidden_nan.evidence(); why && steps_.is_complete())
+    out.fail(FailureKind::diverged, *why, kDivergenceHint);
   if (step() == 0 || steps_.is_complete()) return;
   add_throughput({}, out);
   out.cut_short("the log has no closing record, so its loss is the last step's, not the mean");

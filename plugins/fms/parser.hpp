@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "hidden_nan.hpp"
 #include "resumption.hpp"
 #include "runbench/plugin/parsing.hpp"
 
@@ -44,6 +45,7 @@ class TrainerParser : public LogParser {
     TokenCount last_count;
     bool has_described_rate = false;
     double peak_memory = 0;
+    HiddenNanCheck hidden_nan;
   };
 
   void read(const scan::Record& record, Samples& out);

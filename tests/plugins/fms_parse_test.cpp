@@ -1,4 +1,5 @@
 // Logs of the transformers Trainer.
+#include "formats/text.hpp"
 #include "plugins/fms_checkout.hpp"
 
 namespace runbench::test {
@@ -215,6 +216,33 @@ TEST_F(FmsParse, TellsDivergenceFromASkippedStep) {
   const Value doubtful = parse_log(kStep + skipped + kClosing);
   EXPECT_EQ(doubtful["status"], "ok");
   EXPECT_THAT(texts(doubtful["warnings"]), ElementsAre(HasSubstr("grad_norm is not finite")));
+}
+
+TEST_F(FmsParse, FindsANanLossThatTheTrainersMeansHide) {
+  const std::string nan_norm = "{'loss': 2.5, 'grad_norm': nan, 'epoch': 0.5}\n";
+  const std::string evaluation = "{'eval_loss': 3.5, 'epoch': 0.5}\n";
+  const std::string nan_evaluation = "{'eval_loss': nan, 'epoch': 1.0}\n";
+  const std::string after_two_steps = formats::replaced(kClosing, "2.5", "0.25");
+  struct Row {
+    std::string why, log;
+    bool fails;
+  };
+  const std::vector<Row> rows{
+      {"it began within the last record", kStep + nan_norm + kClosing, true},
+      {"it began after the last record", kStep + evaluation + kClosing + nan_evaluation, true},
+      {"no step has a record", kClosing + nan_evaluation, true},
+      {"a record of one step would show it", kStep + nan_norm + after_two_steps, false},
+      {"fp16 has skipped steps before", nan_norm + kStep + nan_norm + kClosing, false},
+      {"training went on", evaluation + nan_evaluation + kStep + kClosing, false},
+      {"no evaluation is finite", nan_evaluation + kStep + kClosing + nan_evaluation, false},
+  };
+  for (const Row& row : rows) {
+    const Value run = parse_log(row.log);
+    EXPECT_EQ(run["status"], row.fails ? "failed" : "ok") << row.why;
+    if (row.fails) {
+      EXPECT_EQ(run["failure"]["kind"], "diverged") << row.why;
+    }
+  }
 }
 
 }  // namespace
