@@ -23,11 +23,11 @@ std::uint32_t gram_at(const char* text) {
 KeywordPrefilter::KeywordPrefilter(const std::vector<std::string>& words) {
   for (const std::string& word : words) {
     for (std::size_t offset = 0; offset < kGramStride; ++offset) {
-      grams_.push_back({gram_at(word.data() + offset), offset, word});
-      hashes_.set(hash_of(grams_.back().bytes));
+      const std::uint32_t bytes = gram_at(word.data() + offset);
+      grams_.emplace(bytes, Gram{offset, word});
+      hashes_.set(hash_of(bytes));
     }
   }
-  std::ranges::sort(grams_, {}, &Gram::bytes);
 }
 
 std::size_t KeywordPrefilter::hash_of(std::uint32_t bytes) {
@@ -44,13 +44,12 @@ bool KeywordPrefilter::may_match(std::string_view text) const {
 
 bool KeywordPrefilter::has_word_at(std::string_view text, std::size_t at) const {
   const auto folded = [](char c) { return c | kCaseBit; };
-  const auto is_there = [&](const Gram& gram) {
-    return gram.offset <= at && std::ranges::equal(text.substr(at - gram.offset, gram.word.size()),
-                                                   gram.word, {}, folded, folded);
-  };
-  const std::uint32_t bytes = gram_at(text.data() + at);
-  return std::any_of(std::ranges::lower_bound(grams_, bytes, {}, &Gram::bytes),
-                     std::ranges::upper_bound(grams_, bytes, {}, &Gram::bytes), is_there);
+  const auto [first, last] = grams_.equal_range(gram_at(text.data() + at));
+  return std::any_of(first, last, [&](const auto& entry) {
+    const auto& [offset, word] = entry.second;
+    return offset <= at &&
+           std::ranges::equal(text.substr(at - offset, word.size()), word, {}, folded, folded);
+  });
 }
 
 }  // namespace runbench::logs

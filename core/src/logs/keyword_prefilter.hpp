@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace runbench::logs {
@@ -24,8 +25,8 @@ class KeywordPrefilter {
  private:
   static constexpr unsigned kHashBits = 18;
 
+  /// A group of four bytes at that offset in a word.
   struct Gram {
-    std::uint32_t bytes;
     std::size_t offset;
     std::string word;
   };
@@ -33,7 +34,7 @@ class KeywordPrefilter {
   static std::size_t hash_of(std::uint32_t bytes);
   bool has_word_at(std::string_view text, std::size_t at) const;
 
-  std::vector<Gram> grams_;  ///< Sorted by `bytes`.
+  std::unordered_multimap<std::uint32_t, Gram> grams_;  ///< The key is the four bytes.
   std::bitset<std::size_t{1} << kHashBits> hashes_;
 };
 

@@ -67,7 +67,8 @@ void Collector::add_step_times() {
 }
 
 /// A trainer that cannot read its device's memory prints 0, which is not a measurement.
-inline void Collector::keep(const runbench_sample& sample, std::int64_t step) {
+[[gnu::always_inline]] inline void Collector::keep(const runbench_sample& sample,
+                                                   std::int64_t step) {
   if (sample.value == 0 && metrics_[sample.metric].name == kPeakMemory) {
     attempt_.has_zero_memory = true;
     return;

@@ -81,11 +81,14 @@ bool TrainingCheck::LossHistory::had_decayed() const {
   return level <= kLossNearZero || is_far_below_peak || is_falling_fast;
 }
 
-TrainingCheck::Track& TrainingCheck::track(std::uint32_t metric, std::string_view name) {
+inline TrainingCheck::Track& TrainingCheck::track(std::uint32_t metric, std::string_view name) {
+  const bool is_known = metric < tracks_.size() && tracks_[metric].role != Role::unseen;
+  return is_known ? tracks_[metric] : add_track(metric, name);
+}
+
+TrainingCheck::Track& TrainingCheck::add_track(std::uint32_t metric, std::string_view name) {
   if (metric >= tracks_.size()) tracks_.resize(metric + 1);
   Track& found = tracks_[metric];
-  if (found.role != Role::unseen) return found;
-
   constexpr std::size_t kMostLosses = 32;  // Each step visits them all.
   const std::string lower = formats::lower_case(name);
   has_rewards_ |= mentions(lower, {"reward", "advantage", "pg_", "policy"});

@@ -90,6 +90,7 @@ class TrainingCheck {
   };
 
   Track& track(std::uint32_t metric, std::string_view name);
+  Track& add_track(std::uint32_t metric, std::string_view name);
   void add_grad_norm(double value, const Place& at);
   bool is_policy_loss(const LossHistory& loss) const;
   std::optional<Failure> loss_failure() const;
