@@ -29,8 +29,34 @@ struct Numeral {
   std::uint32_t size = 0;  ///< It is 0 if the text starts with no number.
 };
 
+/// Reads a short number with no exponent, such as `7.25`, faster than `from_chars` does. A
+/// double holds 15 digits exactly, so one division rounds correctly.
+inline Numeral read_short_decimal(std::string_view text) {
+  static constexpr std::array kPowersOfTen{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                           1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  std::uint64_t mantissa = 0;
+  std::uint32_t digits = 0;
+  const auto accumulate = [&](char c) {
+    if (!scan::is_digit(c)) return false;
+    mantissa = mantissa * 10 + (c - '0');
+    digits += mantissa != 0 ? 1 : 0;
+    return true;
+  };
+  std::string_view rest = text;
+  if (scan::take_while(rest, accumulate).empty()) return {};
+  std::size_t decimals = 0;
+  if (rest.starts_with('.')) {
+    rest.remove_prefix(1);
+    decimals = scan::take_while(rest, accumulate).size();
+  }
+  const auto size = static_cast<std::uint32_t>(text.size() - rest.size());
+  if (size > kPowersOfTen.size() || rest.starts_with('e') || rest.starts_with('E')) return {};
+  return {static_cast<double>(mantissa) / kPowersOfTen[decimals], digits, size};
+}
+
 /// Reads a number that has no sign and no thousands separators.
 inline Numeral read_ungrouped(std::string_view text) {
+  if (const Numeral numeral = read_short_decimal(text); numeral.size > 0) return numeral;
   double value = 0;
   const char* next = text.data();
   const char* const limit = next + text.size();
