@@ -79,8 +79,9 @@ class Redactor {
     }
     redact_differences(comparison.differences, secrets_);
     for (std::string& warning : comparison.warnings) warning = secrets_.redacted(warning);
-    if (comparison.next)
-      comparison.next->command = formats::without_credentials(comparison.next->command);
+    if (!comparison.next) return;
+    comparison.next->command = formats::without_credentials(comparison.next->command);
+    for (std::string& word : comparison.next->argv) word = formats::without_credentials(word);
   }
 
   std::string public_id(const std::string& id) const {
