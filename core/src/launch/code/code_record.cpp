@@ -21,24 +21,17 @@ constexpr auto names(detail::Spelling /*tag*/, FileKind /*kind*/) {
 }
 
 void fields(auto& io, RecordedFile& self) {
-  io("kind", self.kind);
+  RUNBENCH_MEMBERS(kind, size, modified);
   io("named", self.is_named);
   io("mentioned", self.is_mentioned);
   io("source", self.is_source);
   io("tracked", self.is_tracked);
   io("only_built", self.is_only_built);
   io("output", self.is_output);
-  io("size", self.size);
-  io("modified", self.modified);
   io("crc32", self.checksum);
 }
 
-void fields(auto& io, CodeRecord& self) {
-  io("time", self.time);
-  io("files", self.files);
-  io("places", self.places);
-  io("pythons", self.pythons);
-}
+RUNBENCH_FIELDS(CodeRecord, time, files, places, pythons);
 
 namespace {
 

@@ -31,12 +31,7 @@ struct JobRecord {
 };
 
 void fields(auto& io, JobRecord& self) {
-  io("name", self.name);
-  io("id", self.id);
-  io("clusters", self.clusters);
-  io("run", self.run);
-  io("trains_on_each_node", self.trains_on_each_node);
-  io("facts", self.facts);
+  RUNBENCH_MEMBERS(name, id, clusters, run, trains_on_each_node, facts);
   io("timeout", self.policy.timeout);
   io("stall", self.policy.stall);
   io("startup", self.policy.startup);
