@@ -14,6 +14,7 @@
 #include "formats/text.hpp"
 #include "launch/code/code_files.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "runbench/read.hpp"
 #include "store/directory_lock.hpp"
 #include "system/git.hpp"
 
@@ -168,9 +169,8 @@ bool holds_no_code(const fs::path& directory) {
       is_among(name, " __pycache__ node_modules site-packages "))
     return true;
   std::error_code ignored;
-  return std::ranges::any_of(
-      std::array{store::kSweepFile, store::kAbFile, store::kBisectFile, "pyvenv.cfg", "conda-meta"},
-      [&](const char* marker) { return fs::exists(directory / marker, ignored); });
+  return is_result_directory(directory) || fs::exists(directory / "pyvenv.cfg", ignored) ||
+         fs::exists(directory / "conda-meta", ignored);
 }
 
 std::optional<FileStatus> file_status(const std::string& file) {
