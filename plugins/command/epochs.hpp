@@ -1,24 +1,63 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "runbench/plugin/scanner.hpp"
+
 namespace runbench::command {
+
+/// Reads `epoch 2`, `Epoch: 2/10`, `Epoch [2/10]` and `"epoch": 2.0`.
+inline std::optional<double> epoch_in(std::string_view line) {
+  for (const char* key : {"epoch", "Epoch", "EPOCH", "Epoch [", "Epoch: [", "epoch ["}) {
+    if (const std::optional<Number> number = scan::field(line, key))
+      return std::floor(number->value);
+  }
+  return std::nullopt;
+}
+
+inline std::string without_digits(std::string_view line) {
+  std::string text(line);
+  std::erase_if(text, scan::is_digit);
+  return text;
+}
 
 /// Tells the start of an epoch from a restart of the job. The step count may go back at both, but
 /// only a restart means that an error before it was a crash.
 class EpochWatch {
  public:
   /// Takes every line, before its values are read.
-  void read(std::string_view line);
+  void read(std::string_view line) {
+    if (!scan::contains(line, "poch") && !scan::contains(line, "POCH")) return;
+    if (const std::optional<double> epoch = epoch_in(line)) epoch_ = epoch;
+  }
+
   /// Notes that the line was a step, and whether it reached a printed total, as `40/40` does.
-  void note_step(bool reaches_total);
+  void note_step(bool reaches_total) {
+    if (!banner_) banner_ = "";
+    epoch_of_step_ = epoch_;
+    has_repeated_banner_ = false;
+    has_reached_total_ = reaches_total;
+  }
+
   /// Notes that the line was not a step.
-  void note_message(std::string_view line);
+  void note_message(std::string_view line) {
+    if (std::ranges::none_of(line, [](char c) { return scan::is_word(c) && !scan::is_digit(c); }))
+      return;
+    if (banner_) {
+      has_repeated_banner_ |= !banner_->empty() && without_digits(line) == banner_;
+    } else {
+      banner_ = epoch_ ? "" : without_digits(line);
+    }
+  }
 
   /// Returns whether the lines since the last step show that a new epoch has begun.
-  bool has_new_epoch() const;
+  bool has_new_epoch() const {
+    return !has_repeated_banner_ && (epoch_of_step_ ? epoch_ > epoch_of_step_ : has_reached_total_);
+  }
 
  private:
   /// The first line of the log, which the job prints again if it restarts. Its digits are left out,

@@ -2,10 +2,8 @@ runbench_add_plugin(fms
   alignment.cpp
   arguments.cpp
   experiment_directory.cpp
-  hidden_nan.cpp
   launcher.cpp
   metrics.cpp
-  parser.cpp
   plugin.cpp
   python_values.cpp
   reference.cpp

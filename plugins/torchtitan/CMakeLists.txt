@@ -1,5 +1,5 @@
 runbench_add_plugin(torchtitan
-  installation.cpp launcher.cpp parser.cpp plugin.cpp training.cpp)
+  installation.cpp launcher.cpp plugin.cpp training.cpp)
 target_link_libraries(runbench_plugin_torchtitan PRIVATE runbench_formats)
 runbench_embed_text(runbench_plugin_torchtitan runbench_titan_config.py)
 runbench_embed_text(runbench_plugin_torchtitan runbench_titan_block_scaling.py)

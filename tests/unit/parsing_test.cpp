@@ -39,7 +39,7 @@ TEST(Tokenizer, ReadsKeysAndValues) {
           {"a prefix", "12:30:01 train.py:40 step: 3", "step=3"},
           {"suffixes", "tok/s: 1.2k mem: 3GiB(4%) tps: 6,150", "tok/s=1200 mem=3 tps=6150"},
           {"no numbers", "mfu: N/A loss: 1,5 eta: 5m cut:", "mfu<N/A> loss<1,5> eta<5m> cut<>"},
-          {"two ranks on one line", "tps: 100step: 2", "tps=100 step=2"},
+          {"two ranks on one line", "tps: 100step: 2 tps=90it=3", "tps=100 step=2 tps=90 it=3"},
           {"no keys", "loading", ""},
       });
 }

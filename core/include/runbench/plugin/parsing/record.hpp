@@ -139,8 +139,8 @@ namespace runbench::scan {
     if (size == 0) {
       constexpr std::size_t kLongestWord = 100;  // This bounds the time that a long line takes.
       field.text = first_word(text.substr(0, kLongestWord));
-    } else if (!field.suffix.empty() && text.starts_with(':')) {
-      // Another rank's line was glued to the number, as in `tps: 100step: 2`.
+    } else if (!field.suffix.empty() && (text.starts_with(':') || text.starts_with('='))) {
+      // Another rank's line was joined to the number, as in `tps: 100step: 2`.
       text = {field.suffix.data(), text.data() + text.size()};
     }
   }
