@@ -37,45 +37,33 @@ constexpr std::string_view kTemplateName = "mytrainer";
 
 struct TemplateFile {
   const char* name;
-  const char* text;
+  const char* whole_plugin;
+  const char* parser_only;
 };
 
-using Template = std::array<TemplateFile, 4>;
-
-constexpr Template kWholePlugin{
+constexpr std::array kTemplateFiles{
     TemplateFile{
         "CMakeLists.txt",
 #include "plugin/CMakeLists.txt.inc"
-    },
-    TemplateFile{
-        "README.md",
-#include "plugin/README.md.inc"
-    },
-    TemplateFile{
-        "plugin.cpp",
-#include "plugin/plugin.cpp.inc"
-    },
-    TemplateFile{
-        "sample.log",
-#include "plugin/sample.log.inc"
-    },
-};
-
-constexpr Template kParserOnly{
-    TemplateFile{
-        "CMakeLists.txt",
+        ,
 #include "parser/CMakeLists.txt.inc"
     },
     TemplateFile{
         "README.md",
+#include "plugin/README.md.inc"
+        ,
 #include "parser/README.md.inc"
     },
     TemplateFile{
         "plugin.cpp",
+#include "plugin/plugin.cpp.inc"
+        ,
 #include "parser/plugin.cpp.inc"
     },
     TemplateFile{
         "sample.log",
+#include "plugin/sample.log.inc"
+        ,
 #include "parser/sample.log.inc"
     },
 };
@@ -156,16 +144,17 @@ int new_plugin_command(const Tokens& tokens) {
   const std::string& name = arguments.exactly(1, "the plugin's name").front();
   check_new_name(name);
 
-  const Template& files = arguments.find("parser-only") ? kParserOnly : kWholePlugin;
   const fs::path directory = arguments.find("out").value_or(name);
-  for (const TemplateFile& file : files) {
+  for (const TemplateFile& file : kTemplateFiles) {
     if (!fs::exists(fs::symlink_status(directory / file.name))) continue;
     throw Error(fmt::format("'{}' already exists", (directory / file.name).string()),
                 "choose another directory with --out");
   }
   formats::make_directories(directory);
-  for (const TemplateFile& file : files)
-    formats::write_new(directory / file.name, formats::replaced(file.text, kTemplateName, name));
+  for (const TemplateFile& file : kTemplateFiles) {
+    const char* text = arguments.find("parser-only") ? file.parser_only : file.whole_plugin;
+    formats::write_new(directory / file.name, formats::replaced(text, kTemplateName, name));
+  }
   print(first_steps(directory));
   return kPassed;
 }
