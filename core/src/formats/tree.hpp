@@ -1,4 +1,4 @@
-// Reads and checks values that a person wrote.
+// Reads, checks and compares trees of values.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runbench/plugin/comparison.hpp"
 #include "runbench/plugin/value.hpp"
 
 namespace runbench::formats {
@@ -37,5 +38,8 @@ std::filesystem::path base_of(const Value& value);
 
 /// Returns the absolute path that a value names. A leading `~/` is the home directory.
 std::filesystem::path path_of(const Value& value);
+
+/// Returns every scalar in which two trees differ, named by its keys and indices joined with dots.
+std::vector<Difference> differences(const Value& before, const Value& after);
 
 }  // namespace runbench::formats

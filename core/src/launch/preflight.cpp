@@ -16,7 +16,7 @@
 #include "store/detection.hpp"
 #include "store/result_directory.hpp"
 #include "store/sources.hpp"
-#include "suite/unused_flags.hpp"
+#include "suite/planner.hpp"
 #include "system/bindings.hpp"
 #include "system/supervisor.hpp"
 

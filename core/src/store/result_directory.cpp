@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "formats/differences.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
+#include "formats/tree.hpp"
 #include "loader/contract.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"

@@ -20,7 +20,6 @@
 #include "suite/precedence.hpp"
 #include "suite/selection.hpp"
 #include "suite/slurm_request.hpp"
-#include "suite/unused_flags.hpp"
 #include "system/bindings.hpp"
 #include "system/python.hpp"
 

@@ -27,4 +27,11 @@ devices::Pool pool_for(const Policy& policy, const std::string& accelerator);
 /// Throws if a case needs more devices than a known pool holds.
 void check_devices(const std::vector<PlannedCase>& cases, const devices::Pool& pool);
 
+/// Throws for a flag that no case of the plan would use. The same key in a suite file is accepted,
+/// since other commands read that file too.
+void refuse_unused_launch_flags(const Planned& planned);
+
+/// Throws for a flag that only a comparison uses. Call it for a run that has no baseline.
+void refuse_judging_flags(const Planned& planned, const Description& plugin);
+
 }  // namespace runbench::suite

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <vector>
 
-#include "formats/differences.hpp"
 #include "formats/text.hpp"
+#include "formats/tree.hpp"
 
 namespace runbench::comparison {
 namespace {

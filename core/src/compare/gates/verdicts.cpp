@@ -10,7 +10,7 @@
 #include "compare/gates/early_end.hpp"
 #include "compare/gates/selection.hpp"
 #include "compare/statistics/inference.hpp"
-#include "formats/differences.hpp"
+#include "formats/tree.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "measure/telemetry.hpp"

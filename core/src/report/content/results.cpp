@@ -5,7 +5,7 @@
 #include <map>
 
 #include "compare/next_step.hpp"
-#include "formats/differences.hpp"
+#include "formats/tree.hpp"
 #include "measure/outcome.hpp"
 #include "report/content/documents.hpp"
 #include "report/content/failures.hpp"
