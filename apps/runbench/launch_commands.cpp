@@ -47,7 +47,8 @@ constexpr const char* kTuneUsage =
        runbench tune --plugin NAME --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
 
 'tune' finds the largest value of a parameter that does not run out of memory. It also reports the
-fastest of the values that it tried. It does so for each combination of the suite's other parameters.
+fastest of the values that it tried. It does so for each combination of the suite's other
+parameters.
 )";
 
 Flags tune_flags() {
