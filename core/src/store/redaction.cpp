@@ -2,6 +2,7 @@
 
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
+#include "runbench/plugin/detail/codec.hpp"
 #include "store/result_directory.hpp"
 #include "store/run_directory.hpp"
 #include "suite/matrix.hpp"
@@ -81,7 +82,9 @@ class Redactor {
     for (std::string& warning : comparison.warnings) warning = secrets_.redacted(warning);
     if (!comparison.next) return;
     comparison.next->command = formats::without_credentials(comparison.next->command);
-    for (std::string& word : comparison.next->argv) word = formats::without_credentials(word);
+    // The words are redacted as one list, since a flag marks the next word as a credential.
+    comparison.next->argv = detail::decode<std::vector<std::string>>(
+        secrets_.redacted_tree(detail::encode(comparison.next->argv)));
   }
 
   std::string public_id(const std::string& id) const {

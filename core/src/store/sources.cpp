@@ -12,6 +12,7 @@
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
+#include "runbench/plugin/detail/documents.hpp"
 #include "store/baseline_file.hpp"
 #include "store/detection.hpp"
 #include "store/directory_lock.hpp"
