@@ -4,7 +4,6 @@
 #include "compare/compare.hpp"
 #include "compare/next_step.hpp"
 #include "compare/trends/history_noise.hpp"
-#include "compare/warnings.hpp"
 #include "loader/catalog.hpp"
 #include "loader/contract.hpp"
 #include "measure/aggregate.hpp"

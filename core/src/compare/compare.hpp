@@ -25,4 +25,7 @@ Matching match_cases(const Results& base, const Results& candidate, const suite:
 /// Gives the verdict. It leaves the next step to the caller.
 Comparison judge(Matching matching, Results base, Results candidate, const TestSettings& settings);
 
+/// Warns about the user's metrics that have no gate because they have no better direction.
+void warn_about_ungated_columns(const Results& candidate, Comparison& comparison);
+
 }  // namespace runbench::comparison
