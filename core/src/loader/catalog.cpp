@@ -14,7 +14,6 @@
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/entry.hpp"
 #include "system/environment.hpp"
-#include "system/installation.hpp"
 
 namespace runbench::loader {
 namespace fs = std::filesystem;

@@ -9,8 +9,8 @@
 #include "formats/files.hpp"
 #include "formats/shell.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "system/process.hpp"
 #include "system/secrets.hpp"
-#include "system/unique_token.hpp"
 
 namespace runbench::system {
 namespace fs = std::filesystem;

@@ -1,5 +1,6 @@
 #include "system/environment.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -9,6 +10,21 @@
 
 namespace runbench::system {
 namespace fs = std::filesystem;
+namespace {
+
+fs::path locate() noexcept {
+  static const char symbol = 0;
+  Dl_info library{};
+  ::dladdr(&symbol, &library);
+  std::error_code ignored;
+  return fs::canonical(library.dli_fname, ignored).parent_path() / "runbench";
+}
+
+// This is computed at load time, because the library's path may be relative and the program may
+// change its working directory later.
+const fs::path kPrivateDirectory = locate();
+
+}  // namespace
 
 Environment current_environment() {
   Environment env;
@@ -42,5 +58,7 @@ std::optional<fs::path> find_program(const std::string& name, const Environment&
   }
   return std::nullopt;
 }
+
+const fs::path& private_directory() { return kPrivateDirectory; }
 
 }  // namespace runbench::system

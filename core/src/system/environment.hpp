@@ -18,4 +18,7 @@ std::optional<std::string> variable(const std::string& name);
 std::optional<std::filesystem::path> find_program(const std::string& name, const Environment& env,
                                                   const std::filesystem::path& cwd = ".");
 
+/// Returns the directory `runbench/` beside the library, which holds the supervisor and `plugins/`.
+const std::filesystem::path& private_directory();
+
 }  // namespace runbench::system

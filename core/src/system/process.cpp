@@ -3,6 +3,7 @@
 #include "system/process.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -190,6 +191,12 @@ std::optional<std::string> capture(std::vector<std::string> argv, const Environm
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+std::string unique_token() {
+  std::uint64_t bits = 0;
+  if (::getentropy(&bits, sizeof bits) != 0) throw formats::file_error("read", "random bytes");
+  return fmt::format("{:016x}", bits);
 }
 
 }  // namespace runbench::system

@@ -72,4 +72,7 @@ std::optional<std::string> capture(std::vector<std::string> argv,
                                    const Environment& env = current_environment(),
                                    std::chrono::seconds limit = std::chrono::seconds(30));
 
+/// Returns 16 random hexadecimal digits, which identify one run's jobs and processes.
+std::string unique_token();
+
 }  // namespace runbench::system

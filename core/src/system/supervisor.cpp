@@ -4,7 +4,7 @@
 
 #include "runbench/plugin/detail/codec.hpp"
 #include "runbench/plugin/detail/wire.hpp"
-#include "system/installation.hpp"
+#include "system/environment.hpp"
 #include "system/job_exit.hpp"
 
 namespace runbench::system {
@@ -30,7 +30,7 @@ std::unique_ptr<Process> start_relayed(std::vector<std::string> client, const st
   return std::make_unique<Process>(client, env);
 }
 
-std::optional<std::string> complaint_of(std::vector<std::string> argv, const Environment& env) {
+std::optional<std::string> output_if_failed(std::vector<std::string> argv, const Environment& env) {
   Process process({supervisor_path(), kRemoteFlag}, env, Process::kMerge);
   const RemoteJob job{.argv = std::move(argv), .cwd = ".", .grace = 1};
   process.send(detail::to_wire(detail::encode(job)) + '\n');

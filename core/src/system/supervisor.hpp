@@ -33,7 +33,7 @@ std::unique_ptr<Process> start_relayed(std::vector<std::string> client, const st
 
 /// Runs a tool, and returns all of its output if it fails. The output goes through no file, so it
 /// can report a full disk. Like a job, the tool is ended if runbench dies.
-std::optional<std::string> complaint_of(std::vector<std::string> argv, const Environment& env);
+std::optional<std::string> output_if_failed(std::vector<std::string> argv, const Environment& env);
 
 /// Waits for the supervisor that has this log. If that supervisor was killed, this ends the job's
 /// remaining processes. Returns whether they have all exited.

@@ -4,7 +4,7 @@
 
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
-#include "system/installation.hpp"
+#include "system/environment.hpp"
 
 namespace runbench::slurm {
 namespace {

@@ -10,7 +10,6 @@
 #include "launch/scripts/batch_script.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "system/process.hpp"
-#include "system/unique_token.hpp"
 
 namespace runbench::slurm {
 namespace {

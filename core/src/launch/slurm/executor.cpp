@@ -19,8 +19,8 @@
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
 #include "system/credential_store.hpp"
+#include "system/process.hpp"
 #include "system/supervisor.hpp"
-#include "system/unique_token.hpp"
 #include "system/wait_until.hpp"
 
 namespace runbench::launch {

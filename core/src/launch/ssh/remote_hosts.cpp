@@ -15,8 +15,8 @@
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/stored_document.hpp"
+#include "system/process.hpp"
 #include "system/supervisor.hpp"
-#include "system/unique_token.hpp"
 
 namespace runbench::ssh {
 namespace {

@@ -35,7 +35,7 @@ void run_git(const fs::path& directory, GitArguments arguments, const GitSetting
   }
   const std::string subcommand = arguments.front();
   arguments.insert(arguments.begin(), {"git", "-c", "core.hooksPath=/dev/null", "-C", directory});
-  if (const auto output = system::complaint_of(std::move(arguments), env)) {
+  if (const auto output = system::output_if_failed(std::move(arguments), env)) {
     throw Error(fmt::format("git {} failed in '{}': {}", subcommand, directory.string(),
                             formats::join(formats::split_list(*output, "\n"), "; ")));
   }
