@@ -213,9 +213,9 @@ TEST_F(FmsParse, TellsDivergenceFromASkippedStep) {
   }
   const std::string skipped = "{'loss': 2.5, 'grad_norm': inf, 'epoch': 0.5}\n";
   EXPECT_THAT(parse_log(skipped + kStep + kClosing)["warnings"].list(), IsEmpty());
-  const Value doubtful = parse_log(kStep + skipped + kClosing);
-  EXPECT_EQ(doubtful["status"], "ok");
-  EXPECT_THAT(texts(doubtful["warnings"]), ElementsAre(HasSubstr("grad_norm is not finite")));
+  const Value uncertain = parse_log(kStep + skipped + kClosing);
+  EXPECT_EQ(uncertain["status"], "ok");
+  EXPECT_THAT(texts(uncertain["warnings"]), ElementsAre(HasSubstr("grad_norm is not finite")));
 }
 
 TEST_F(FmsParse, FindsANanLossThatTheTrainersMeansHide) {

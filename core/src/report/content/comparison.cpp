@@ -113,7 +113,7 @@ Section differences_section(const Comparison& comparison) {
 Document verdict_document(const Comparison& comparison,
                           const std::map<std::string, FailureReport>& failures, bool stands_alone,
                           Blocks sides) {
-  constexpr std::array kTones{Tone::good, Tone::bad, Tone::doubtful, Tone::bad};
+  constexpr std::array kTones{Tone::good, Tone::bad, Tone::uncertain, Tone::bad};
   const Parameters parameters(comparison.cases);
   const std::string judged = what_was_judged(comparison);
   Document document{.subject = comparison.plugin,

@@ -132,7 +132,7 @@ class HistoryBuilder {
     const std::string no_change = is_short ? "Too few entries" : "No change point";
     return {.subject = history_.plugin,
             .headline = changes > 0 ? formats::counted(changes, "change point") : no_change,
-            .tone = counts.contains("worse") ? Tone::bad : (is_calm ? Tone::good : Tone::doubtful),
+            .tone = counts.contains("worse") ? Tone::bad : (is_calm ? Tone::good : Tone::uncertain),
             .origin = {"history"},
             .introduction = {{Paragraph{.lead = counts_text(counts)}, Shown::in_html}}};
   }
@@ -209,7 +209,7 @@ class HistoryBuilder {
       parts.emplace_back(trend.values.size() < kFewestSteadyEntries ? "too few entries" : "steady");
     if (trend.entries.back() + 1 < history_.entries.size())
       parts.push_back("ends " + day(trend.entries.back()));
-    return {formats::join(parts, ", "), trend.drift, deviation ? Tone::doubtful : Tone::neutral};
+    return {formats::join(parts, ", "), trend.drift, deviation ? Tone::uncertain : Tone::neutral};
   }
 
   /// Returns a table for each metric.

@@ -82,7 +82,7 @@ Table::Row probe_row(const Bisection::Probe& probe) {
     return {{commit, {"skipped"}, {formats::shortened(change.note, 70)}}};
   Cell verdict{.text = "good", .tone = Tone::good};
   if (change.verdict == Verdict::worse) verdict = {.text = "bad", .tone = Tone::bad};
-  if (change.verdict == Verdict::unsure) verdict = {.text = "unsure", .tone = Tone::doubtful};
+  if (change.verdict == Verdict::unsure) verdict = {.text = "unsure", .tone = Tone::uncertain};
   return {{commit,
            verdict,
            {fmt::format(

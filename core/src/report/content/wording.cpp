@@ -44,14 +44,14 @@ std::string words_for(Outcome outcome) {
 
 Tone tone_of(Status status) {
   if (status == Status::ok || status == Status::skipped) return Tone::neutral;
-  return status == Status::failed ? Tone::bad : Tone::doubtful;
+  return status == Status::failed ? Tone::bad : Tone::uncertain;
 }
 
 Tone tone_of(Verdict verdict) {
   using enum Verdict;
   if (verdict == better || verdict == recovered) return Tone::good;
   if (verdict == worse || verdict == newly_failed || verdict == missing) return Tone::bad;
-  return verdict == unsure || verdict == unchecked ? Tone::doubtful : Tone::neutral;
+  return verdict == unsure || verdict == unchecked ? Tone::uncertain : Tone::neutral;
 }
 
 std::string counts_text(const std::map<std::string, std::size_t>& counts) {

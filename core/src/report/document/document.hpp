@@ -28,7 +28,7 @@ enum class Shown {
 };
 
 /// Whether a finding is good or bad news. The formats never show a tone by colour alone.
-enum class Tone { neutral, good, bad, doubtful };
+enum class Tone { neutral, good, bad, uncertain };
 
 struct Paragraph {
   std::string text;

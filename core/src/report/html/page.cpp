@@ -40,7 +40,7 @@ constexpr std::string_view kPage = R"(<!DOCTYPE html>
 )";
 
 const char* class_of(Tone tone) {
-  return std::array{"neutral", "good", "bad", "doubtful"}.at(static_cast<std::size_t>(tone));
+  return std::array{"neutral", "good", "bad", "uncertain"}.at(static_cast<std::size_t>(tone));
 }
 
 const char* sign_of(Tone tone) {
