@@ -1,7 +1,9 @@
+// Receives runbench's requests on standard input, or passes them on to another host.
 #pragma once
 
 #include <optional>
 
+#include "log_pipe.hpp"
 #include "system/job_exit.hpp"
 
 namespace runbench::supervisor {
@@ -28,5 +30,10 @@ class Events {
   double last_heard_;
   double frozen_seconds_ = 0;
 };
+
+/// Runs an ssh client to its end, with `log` as its standard error. The client gets this process's
+/// standard input, and after the first line a heartbeat every second. So the job on the other host
+/// goes on while runbench is suspended, and still ends when runbench dies.
+void relay(char** client, LogPipe& log);
 
 }  // namespace runbench::supervisor

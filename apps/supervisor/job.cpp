@@ -53,10 +53,6 @@ double seconds_of(const timeval& time) {
 
 }  // namespace
 
-void Job::copy_output() const {
-  if (spec_.log != nullptr) spec_.log->copy_in_background();
-}
-
 void Job::fail_to(const char* action, const char* what) {
   start_error_ = {action, what, errno};
   ending_ = Ending::not_started;
@@ -69,8 +65,7 @@ void Job::become_job(const char* program, pid_t parent) {
   if (::getppid() != parent) ::_exit(1);  // The guard may already have found no job.
   ::setsid();
   kill_on_exit_.set_target(::getpid());
-  sigset_t none;
-  ::sigemptyset(&none);
+  const sigset_t none = set_of({});
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   const int output = spec_.log != nullptr ? spec_.log->input() : STDERR_FILENO;
   if (::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
@@ -143,8 +138,6 @@ void Job::decide_ending(Ending ending) {
   if (started_ > 0) wall_seconds_ = now_seconds() - started_;
   is_decided_ = true;
 }
-
-bool Job::has_leftovers() { return ending_ == Ending::by_itself && reaper_.reap(); }
 
 void Job::clean_up() {
   if (ending_ == Ending::by_itself || ending_ == Ending::not_started)

@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "kill_on_exit.hpp"
 #include "log_pipe.hpp"
+#include "orphans.hpp"
 #include "process_tree.hpp"
 #include "suspension.hpp"
 #include "system/job_exit.hpp"
@@ -32,7 +32,9 @@ class Job {
   explicit Job(const JobSpec& spec) : spec_(spec) {}
 
   /// Makes this process copy the job's output to its log from now on.
-  void copy_output() const;
+  void copy_output() const {
+    if (spec_.log != nullptr) spec_.log->copy_in_background();
+  }
 
   /// Starts the job, and watches it and runbench's requests until it has ended or must end.
   void run();
@@ -40,7 +42,7 @@ class Job {
   void decide_ending(system::Ending ending);
 
   /// Returns whether the job has ended by itself and left processes behind.
-  bool has_leftovers();
+  bool has_leftovers() { return ending_ == system::Ending::by_itself && reaper_.reap(); }
   /// Ends the whole tree, and waits for it. Call it once the ending has been decided.
   void clean_up();
 

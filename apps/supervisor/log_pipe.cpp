@@ -48,8 +48,6 @@ void LogPipe::copy_in_background() {
   }).detach();
 }
 
-void LogPipe::flush() { copy(false); }
-
 std::size_t LogPipe::waiting_bytes() const {
   int count = 0;
   ::ioctl(output_, FIONREAD, &count);

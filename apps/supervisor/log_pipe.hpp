@@ -22,7 +22,7 @@ class LogPipe {
   /// Starts a thread that copies the output until this process exits.
   void copy_in_background();
   /// Copies all that the job has written so far.
-  void flush();
+  void flush() { copy(false); }
 
   /// Returns the size that the log should have.
   double size() const { return size_; }

@@ -2,7 +2,7 @@
 //
 // The supervisor is two subreapers: a guard, and its child, the runner, which starts the job. If
 // either is killed, the other still ends the tree and records how the job ended. If both are
-// killed, `KillOnExit` and orphans.hpp end the job.
+// killed, orphans.hpp says what ends the job.
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -20,7 +20,6 @@
 #include "job.hpp"
 #include "orphans.hpp"
 #include "process_tree.hpp"
-#include "relay.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 
 namespace runbench::supervisor {
@@ -112,9 +111,7 @@ int run_job(Job& job, const ExitFile* exit_file, pid_t guard) {
 }
 
 int guard(Job& job, const ExitFile* exit_file, pid_t runner) {
-  sigset_t awaited;
-  ::sigemptyset(&awaited);
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&awaited, signal);
+  const sigset_t awaited = set_of({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
   int status = 0;
   while (::waitpid(runner, &status, WNOHANG) == 0) {
     if (const int signal = ::sigwaitinfo(&awaited, nullptr); signal > 0 && signal != SIGCHLD)

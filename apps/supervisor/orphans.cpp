@@ -9,6 +9,7 @@
 #include <fstream>
 #include <string>
 
+#include <csignal>
 #include "process_tree.hpp"
 
 namespace runbench::supervisor {
@@ -69,6 +70,19 @@ bool end_orphans(const char* log, double grace) {
     return has_variable(pid, mark) || writes_to(pid, "1", pipe) || writes_to(pid, "2", pipe);
   };
   return end_marked(is_orphan, grace).survivors == 0;
+}
+
+KillOnExit::KillOnExit() {
+  if (::pipe2(ends_.data(), O_CLOEXEC) != 0) ends_ = {-1, -1};
+}
+
+/// Closing one end of a pipe is an event on the other, and either may be closed first.
+void KillOnExit::set_target(pid_t group) const {
+  for (const int end : ends_) {
+    ::fcntl(end, F_SETOWN, -group);
+    ::fcntl(end, F_SETSIG, SIGTERM);
+    ::fcntl(end, F_SETFL, O_ASYNC);
+  }
 }
 
 }  // namespace runbench::supervisor

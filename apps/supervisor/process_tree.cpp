@@ -66,9 +66,10 @@ std::optional<Process> inspect(pid_t pid) {
                  .is_stopped = fields.starts_with('T')};
 }
 
-bool is_alive(const Process& process) {
+/// Returns the process as it is now, or nothing if it has gone.
+std::optional<Process> inspect_again(const Process& process) {
   const std::optional<Process> current = inspect(process.pid);
-  return current && current->started == process.started;
+  return current && current->started == process.started ? current : std::nullopt;
 }
 
 std::vector<Process> all_processes() {
@@ -114,9 +115,7 @@ int signal_all(int signal, const std::vector<Process>& tree = descendants()) {
 bool await_child(double deadline) {
   const double left = std::min(deadline - now_seconds(), 0.5);
   if (left <= 0) return false;
-  sigset_t child;
-  ::sigemptyset(&child);
-  ::sigaddset(&child, SIGCHLD);
+  const sigset_t child = set_of({SIGCHLD});
   const timespec wait{0, static_cast<long>(left * 1e9)};
   ::sigtimedwait(&child, nullptr, &wait);
   return true;
@@ -136,15 +135,14 @@ std::vector<Process> descendants() {
 }
 
 bool is_stopped_now(const Process& process) {
-  const std::optional<Process> current = inspect(process.pid);
-  return current && current->started == process.started && current->is_stopped;
+  return inspect_again(process).value_or(Process()).is_stopped;
 }
 
 void send_signal(const Process& target, int signal) {
   // A pidfd pins the process, so the check cannot go stale. Kernels before 5.3 have no pidfds, and
   // a container's seccomp filter may deny either call.
   const int pidfd = static_cast<int>(::syscall(SYS_pidfd_open, target.pid, 0));
-  if (is_alive(target)) {
+  if (inspect_again(target)) {
     const bool is_sent =
         pidfd >= 0 &&
         (::syscall(SYS_pidfd_send_signal, pidfd, signal, nullptr, 0) == 0 || errno == ESRCH);
@@ -167,10 +165,6 @@ double resident_bytes(const std::vector<Process>& tree) {
 
 bool has_variable(pid_t pid, const std::string& variable) {
   return scan::contains('\0' + read_proc(pid, "environ"), '\0' + variable + '\0');
-}
-
-std::optional<int> Reaper::status() const {
-  return status_ == kRunning ? std::nullopt : std::optional<int>(status_);
 }
 
 bool Reaper::reap() {
@@ -226,7 +220,7 @@ EndedProcesses end_marked(const std::function<bool(pid_t)>& is_marked, double gr
   // A process with no mark of its own cannot be found once its parent dies, so each is remembered.
   std::vector<Process> left;
   const auto any_left = [&] {
-    std::erase_if(left, [](const Process& process) { return !is_alive(process); });
+    std::erase_if(left, [](const Process& process) { return !inspect_again(process); });
     for (const Process& process : marked_by(is_marked)) {
       if (std::ranges::count(left, process.pid, &Process::pid) == 0) left.push_back(process);
     }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -29,6 +30,13 @@ std::vector<Process> descendants();
 
 bool is_stopped_now(const Process& process);
 
+inline sigset_t set_of(std::initializer_list<int> signals) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  for (const int signal : signals) ::sigaddset(&set, signal);
+  return set;
+}
+
 /// Does nothing if the pid has since gone to another process.
 void send_signal(const Process& target, int signal);
 
@@ -50,7 +58,9 @@ class Reaper {
   /// then is not a reaction to a later signal. `end_tree` continues the child.
   void freeze();
 
-  std::optional<int> status() const;
+  std::optional<int> status() const {
+    return status_ == kRunning ? std::nullopt : std::optional<int>(status_);
+  }
 
  private:
   static constexpr int kRunning = -1;

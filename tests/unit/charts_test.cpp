@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "measure/summary.hpp"
-#include "measure/thinning.hpp"
 #include "report/html/svg.hpp"
 
 namespace runbench::reports {

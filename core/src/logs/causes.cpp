@@ -112,23 +112,19 @@ void CauseFinder::add(ErrorMatch match, std::int64_t number, Stage stage) {
       !match.is_stop)
     match.rank = std::max(match.rank, Rank::consequence);
 
-  last_lines_.at(static_cast<std::size_t>(match.severity)) = number;
+  last_lines_[match.severity] = number;
   if (stage == Stage::training || (stage == Stage::finished && match.severity > Severity::minor))
     interruption_line_ = number;
   if (errors_.size() == kMaxErrors && match.rank < errors_.back().rank) errors_.pop_back();
   if (errors_.size() < kMaxErrors) errors_.push_back(match);
-  if (last_line_of(Severity::fatal) > 0) fatal_cause_ = first_cause().value_or(match).failure;
-}
-
-std::int64_t CauseFinder::last_line_of(Severity severity) const {
-  return last_lines_.at(static_cast<std::size_t>(severity));
+  if (last_lines_[Severity::fatal] > 0) fatal_cause_ = first_cause().value_or(match).failure;
 }
 
 void CauseFinder::forget_before(std::int64_t line) {
-  const std::int64_t fatal = last_line_of(Severity::fatal);
+  const std::int64_t fatal = last_lines_[Severity::fatal];
   if (fatal > 0 && fatal < line && !restarted_after_) restarted_after_ = fatal_cause_;
   std::erase_if(errors_, [&](const ErrorMatch& error) { return error.failure.line < line; });
-  for (std::int64_t& last : last_lines_) last = last < line ? 0 : last;
+  std::erase_if(last_lines_, [&](const auto& last) { return last.second < line; });
   if (interruption_line_ < line) interruption_line_ = 0;
 }
 
@@ -151,7 +147,7 @@ void CauseFinder::excuse_terminations(std::int64_t from_line, int expected) {
   };
   terminations_ -= static_cast<std::int64_t>(forget_from(from_line));
   if (terminations_ == expected) forget_from(0);
-  std::int64_t& last_minor = last_lines_.at(static_cast<std::size_t>(Severity::minor));
+  std::int64_t& last_minor = last_lines_[Severity::minor];
   last_minor = 0;
   for (const ErrorMatch& error : errors_) {
     if (error.severity == Severity::minor) last_minor = error.failure.line;
@@ -162,7 +158,8 @@ bool CauseFinder::ends_in_error(std::int64_t step_line, std::int64_t closing_lin
   using enum Severity;
   // An error may share its line with the progress bar that shows the last step.
   const auto comes_after = [&](Severity severity, std::int64_t line) {
-    return last_line_of(severity) >= std::max<std::int64_t>(line, 1);
+    return last_lines_.contains(severity) &&
+           last_lines_.at(severity) >= std::max<std::int64_t>(line, 1);
   };
   // One step does not undo a crash: another rank may finish it, and tqdm draws its bar at exit.
   const bool has_finished = closing_line >= step_line;

@@ -1,8 +1,8 @@
 // Decides which errors of a log count, and which of them is the first cause.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -51,14 +51,13 @@ class CauseFinder {
   void examine_message(const TracebackLine& line);
   ErrorMatch* plain_exception_at(std::int64_t line);
   void add(ErrorMatch match, std::int64_t number, Stage stage);
-  std::int64_t last_line_of(Severity severity) const;
 
   ErrorMatcher matcher_;
   TracebackReader tracebacks_;
   std::optional<Failure> declared_;
   std::vector<ErrorMatch> errors_;
-  std::array<std::int64_t, 4> last_lines_{};  ///< The latest error of each severity.
-  std::int64_t interruption_line_ = 0;        ///< The latest error that interrupted training.
+  std::map<Severity, std::int64_t> last_lines_;  ///< The latest error of each severity.
+  std::int64_t interruption_line_ = 0;           ///< The latest error that interrupted training.
   std::int64_t terminations_ = 0;
   std::optional<Failure> fatal_cause_;
   std::optional<Failure> restarted_after_;

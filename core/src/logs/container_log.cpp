@@ -38,7 +38,7 @@ const RE2& cri_prefix() {
 
 /// A line that is not a record is passed on unchanged.
 std::optional<ContainerRecord> decode_cri(std::string_view line) {
-  re2::StringPiece text(line.data(), line.size());
+  re2::StringPiece text(line);
   std::string prefix;
   std::string stream;
   char tag = 'F';
@@ -137,8 +137,7 @@ bool is_docker_log(ByteStream& stream) {
 bool is_cri_log(ByteStream& stream) {
   // An excerpt may start in the middle of a record, which holds up to 16 KiB.
   constexpr std::size_t kSearched = std::size_t{17} << 10U;
-  const std::string_view head = stream.peek(kSearched).substr(0, kSearched);
-  return RE2::PartialMatch({head.data(), head.size()}, cri_prefix());
+  return RE2::PartialMatch(stream.peek(kSearched).substr(0, kSearched), cri_prefix());
 }
 
 }  // namespace

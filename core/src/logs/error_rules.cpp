@@ -14,7 +14,6 @@
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
 #include "logs/keyword_prefilter.hpp"
-#include "logs/signals.hpp"
 #include "logs/tracebacks.hpp"
 #include "runbench/plugin/error.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -23,7 +22,22 @@ namespace runbench::logs {
 
 /// Compiled patterns, and a prefilter for the lines that may match them or hold `other_keywords`.
 struct RuleSet {
-  RuleSet(const std::vector<std::string>& sources, std::vector<std::string> other_keywords);
+  RuleSet(const std::vector<std::string>& sources, std::vector<std::string> other_keywords) {
+    RE2::Options options(RE2::Latin1);
+    options.set_log_errors(false);
+    for (const std::string& source : sources) {
+      int index = 0;
+      if (patterns.Add(source, options, &index) == RE2::NoError) continue;
+      throw Error(fmt::format("the error pattern '{}' is not valid: {}", source,
+                              RE2(source, options).error()),
+                  "patterns use RE2 syntax, so a literal '(' or '[' needs a backslash");
+    }
+    patterns.Compile(&keywords);
+    std::ranges::move(other_keywords, std::back_inserter(keywords));
+    std::vector<int> without_keyword;
+    patterns.AllPotentials({}, &without_keyword);
+    if (without_keyword.empty()) prefilter.emplace(keywords);
+  }
 
   const RE2& operator[](std::size_t index) const {
     return patterns.GetRE2(static_cast<int>(index));
@@ -34,23 +48,6 @@ struct RuleSet {
   /// RE2 derives the patterns' keywords. If one has none that is long enough, this is absent.
   std::optional<KeywordPrefilter> prefilter;
 };
-
-RuleSet::RuleSet(const std::vector<std::string>& sources, std::vector<std::string> other_keywords) {
-  RE2::Options options(RE2::Latin1);
-  options.set_log_errors(false);
-  for (const std::string& source : sources) {
-    int index = 0;
-    if (patterns.Add(source, options, &index) == RE2::NoError) continue;
-    throw Error(fmt::format("the error pattern '{}' is not valid: {}", source,
-                            RE2(source, options).error()),
-                "patterns use RE2 syntax, so a literal '(' or '[' needs a backslash");
-  }
-  patterns.Compile(&keywords);
-  std::ranges::move(other_keywords, std::back_inserter(keywords));
-  std::vector<int> without_keyword;
-  patterns.AllPotentials({}, &without_keyword);
-  if (without_keyword.empty()) prefilter.emplace(keywords);
-}
 
 namespace {
 
@@ -89,8 +86,6 @@ const RuleSet& known_messages() {
   return compiled;
 }
 
-re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
-
 void attribute_to_signal(const FatalSignal& signal, ErrorMatch& match) {
   match.rank = signal.source == FatalSignal::Source::fault ? Rank::cause : Rank::consequence;
   match.failure.hint = signal.hint;
@@ -105,9 +100,9 @@ void attribute_to_signal(const FatalSignal& signal, ErrorMatch& match) {
 using Groups = std::vector<re2::StringPiece>;
 
 Groups groups_in(std::string_view line, const RE2& pattern) {
-  if (!RE2::PartialMatch(piece(line), pattern)) return {};
+  if (!RE2::PartialMatch(line, pattern)) return {};
   Groups groups(1 + pattern.NumberOfCapturingGroups());
-  pattern.Match(piece(line), 0, line.size(), RE2::UNANCHORED, groups.data(),
+  pattern.Match(line, 0, line.size(), RE2::UNANCHORED, groups.data(),
                 static_cast<int>(groups.size()));
   return groups;
 }
@@ -174,7 +169,7 @@ std::optional<ErrorMatch> match_shell_report(std::string_view line) {
       R"(|nvitop|sleep|tail|watch|top|[a-z]+stat|sar|(?:\( )?while)(?: |$))",
       RE2::Latin1);
   std::array<std::string, 6> groups;  // A signal and a command, for each of the three forms.
-  if (!RE2::PartialMatch(piece(line), report, groups.data(), &groups[1], &groups[2], &groups[3],
+  if (!RE2::PartialMatch(line, report, groups.data(), &groups[1], &groups[2], &groups[3],
                          &groups[4], &groups[5]))
     return std::nullopt;
   const FatalSignal& signal = *find_signal(groups[0] + groups[2] + groups[4]);
@@ -192,7 +187,7 @@ std::optional<ErrorMatch> match_shell_report(std::string_view line) {
 
 std::optional<ErrorMatch> match_known_message(std::string_view line) {
   static const RE2 any(any_error_pattern(), RE2::Latin1);
-  if (!RE2::PartialMatch(piece(line), any)) return std::nullopt;
+  if (!RE2::PartialMatch(line, any)) return std::nullopt;
   std::optional<ErrorMatch> match;
   for (std::size_t i = 0; i < message_rules().size() && !match; ++i)
     match = apply_rule(message_rules()[i], known_messages()[i], line);

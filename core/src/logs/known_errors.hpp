@@ -1,8 +1,10 @@
-// The error messages that look the same for every workload, and what each of them means.
+// The error messages and signals that look the same for every workload, and what each of them
+// means.
 #pragma once
 
 #include <span>
 
+#include <string_view>
 #include "runbench/plugin/failure.hpp"
 
 namespace runbench::logs {
@@ -38,5 +40,26 @@ std::span<const ErrorRule> message_rules();
 
 /// Returns the rules for words that also appear in warnings, and so count only in an exception.
 std::span<const ErrorRule> exception_rules();
+
+/// A signal that ends jobs, with its spellings in logs.
+struct FatalSignal {
+  enum class Source {
+    fault,    ///< The process caused it or reached a kernel limit, so the signal is the cause.
+    abort,    ///< The process raised it, and has usually printed the cause just before.
+    outside,  ///< A user, a terminal, a scheduler or a launcher sent it.
+  };
+  int number;
+  std::string_view name;         ///< Such as "SIGSEGV".
+  std::string_view description;  ///< As bash, dash, srun and mpirun print it.
+  std::string_view in_zsh;
+  Source source;
+  std::string_view hint;
+};
+
+std::span<const FatalSignal> fatal_signals();
+
+/// Finds a signal by its number, its name or either description, or by the exit code that a shell
+/// gives it, such as 137. Returns null if there is none.
+const FatalSignal* find_signal(std::string_view spelling);
 
 }  // namespace runbench::logs

@@ -48,17 +48,12 @@ const Grammar& grammar() {
   return compiled;
 }
 
-bool matches(std::string_view text, const RE2& pattern) {
-  return RE2::PartialMatch({text.data(), text.size()}, pattern);
-}
-
 TraceOrigin origin_of_first_frame(std::string_view file, std::string_view function) {
   // multiprocessing prints the errors of its clean-up with no announcement, and goes on.
   if (function == "_run_finalizers" || file.ends_with("multiprocessing/resource_tracker.py"))
     return TraceOrigin::ignored;
-  return RE2::FullMatch({function.data(), function.size()}, grammar().entry_point)
-             ? TraceOrigin::uncaught
-             : TraceOrigin::caught;
+  return RE2::FullMatch(function, grammar().entry_point) ? TraceOrigin::uncaught
+                                                         : TraceOrigin::caught;
 }
 
 }  // namespace
@@ -167,11 +162,11 @@ TracebackLine TracebackReader::read_frame(std::string_view prefix, std::string_v
   stream.state = Stream::State::frames;
   if (is_first && stream.origin == TraceOrigin::uncaught)
     stream.origin = origin_of_first_frame(file, function);
-  if (stream.origin == TraceOrigin::thread && !matches(file, grammar().library_file))
+  if (stream.origin == TraceOrigin::thread && !RE2::PartialMatch(file, grammar().library_file))
     stream.origin = TraceOrigin::caught;
   // Whoever caught it, an exception that left a training function has ended the training.
   if (!is_first && stream.origin != TraceOrigin::ignored &&
-      RE2::FullMatch({function.data(), function.size()}, grammar().training_function))
+      RE2::FullMatch(function, grammar().training_function))
     stream.origin = TraceOrigin::uncaught;
   return {is_first ? Role::first_frame : Role::frame, stream.origin};
 }
@@ -185,7 +180,7 @@ TracebackLine TracebackReader::read_text(Stream& stream, std::string_view text,
     ++stream.other_lines;
     return as(Role::message);
   }
-  const bool is_error = matches(text, grammar().error_name);
+  const bool is_error = RE2::PartialMatch(text, grammar().error_name);
   if (stream.state == Stream::State::announced) {
     // An exception that was raised in C has no traceback, and uses up its announcement.
     stream.other_lines =
@@ -197,8 +192,9 @@ TracebackLine TracebackReader::read_text(Stream& stream, std::string_view text,
     return as(Role::frame);
   }
   // Frames with no header are those of a SyntaxError, or else a stack that the program printed.
-  const bool is_name = is_error || (stream.has_header && matches(text, grammar().identifier));
-  if (!is_name || !(is_error || matches(text, grammar().class_name))) {
+  const bool is_name =
+      is_error || (stream.has_header && RE2::PartialMatch(text, grammar().identifier));
+  if (!is_name || !(is_error || RE2::PartialMatch(text, grammar().class_name))) {
     const bool is_next = stream.other_lines++ == 0;
     return is_name && is_next ? as(Role::possible_exception) : TracebackLine();
   }
@@ -206,7 +202,7 @@ TracebackLine TracebackReader::read_text(Stream& stream, std::string_view text,
   if (stream.first_line == 0 || stream.link == Link::none) stream.first_line = number;
   stream.other_lines = 0;
   stream.last_seen = lines_read_;
-  if (stream.prefix.ends_with("| ") && matches(text, grammar().group_summary)) {
+  if (stream.prefix.ends_with("| ") && RE2::PartialMatch(text, grammar().group_summary)) {
     // The members of a group follow two columns further in, each with or without a traceback.
     stream.prefix.insert(stream.prefix.size() - 2, "  ");
     stream.announced = 1;

@@ -37,11 +37,11 @@ void LogReader::call_parser(Call call) {
 
 LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::string console,
                      std::vector<std::string> curves)
-    : curves_(std::move(curves)), file_(std::move(console)) {
+    : request_{.curves = std::move(curves), .console = console}, file_(std::move(console)) {
   findings_.console = file_;
   call_parser([&] {
-    metrics_ = metrics_of(reading, catalog);
-    for (const Metric& metric : metrics_) {
+    request_.metrics = metrics_of(reading, catalog);
+    for (const Metric& metric : request_.metrics) {
       const bool is_stated = reading.warmup != 0 ||
                              std::ranges::count(reading.metrics, metric.name, &Metric::name) > 0;
       if (is_stated && metric.warmup != kAutoWarmup && has_sustained_speed(metric))
@@ -100,7 +100,7 @@ void LogReader::begin_file(const std::string& name) {
 }
 
 Value LogReader::read_run(const std::string& plugin, const SavedRun& run) {
-  if (explanation_ != nullptr) attribute_to({});
+  if (request_.explanation != nullptr) attribute_to({});
   findings_.is_saved_run = true;
   Value settings;
   for (Source& source : sources_) {
@@ -125,10 +125,10 @@ bool LogReader::read_runs_in(const std::filesystem::path& path) {
 /// Parses a few hundred lines at a time, so that their samples stay in the processor's cache. An
 /// explanation needs them one by one.
 void LogReader::parse(loader::Lines lines) {
-  const std::size_t batch_size = explanation_ != nullptr ? 1 : 256;
+  const std::size_t batch_size = request_.explanation != nullptr ? 1 : 256;
   for (std::size_t done = 0; done < lines.size(); done += batch_size) {
     const loader::Lines batch = lines.subspan(done, std::min(batch_size, lines.size() - done));
-    if (explanation_ != nullptr) {
+    if (request_.explanation != nullptr) {
       attribute_to({file_, static_cast<std::int64_t>(batch.front().number),
                     std::string(text_of(batch.front()))});
     }
@@ -239,8 +239,8 @@ Figures LogReader::latest_values() const {
     for (std::size_t i = 0; i < series.size(); ++i) {
       if (series[i].empty()) continue;
       const Metric& logged = source.collector.metrics()[i];
-      const auto described = std::ranges::find(metrics_, logged.name, &Metric::name);
-      const Metric& metric = described != metrics_.end() ? *described : logged;
+      const auto described = std::ranges::find(request_.metrics, logged.name, &Metric::name);
+      const Metric& metric = described != request_.metrics.end() ? *described : logged;
       latest[logged.name] = {series[i].values().back(),
                              logged.unit.empty() ? metric.unit : logged.unit, metric.better};
     }
@@ -248,16 +248,11 @@ Figures LogReader::latest_values() const {
   return latest;
 }
 
-void LogReader::add_figures() {
-  std::vector<Collector*> collectors;
-  for (Source& source : sources_) collectors.push_back(&source.collector);
-  static_cast<Measurements&>(findings_) = measure_series(
-      collectors, {metrics_, curves_, explanation_, findings_.console, thins_curves_});
-}
-
 Findings LogReader::finish(const std::string& error_log) && {
-  if (explanation_ != nullptr) attribute_to({});
+  if (request_.explanation != nullptr) attribute_to({});
+  std::vector<Collector*> collectors;
   for (Source& source : sources_) {
+    collectors.push_back(&source.collector);
     call_parser([&] { source.parser.finish(source.collector); });
     source.collector.add_step_times();
     const Collector::Attempt& attempt = source.collector.attempt();
@@ -270,7 +265,7 @@ Findings LogReader::finish(const std::string& error_log) && {
     for (std::string& warning : source.collector.warnings())
       findings_.warnings.push_back(std::move(warning));
   }
-  add_figures();
+  static_cast<Measurements&>(findings_) = measure_series(collectors, request_);
   add_errors();
   if (!error_log.empty()) add_errors_in(error_log);
   return std::move(findings_);

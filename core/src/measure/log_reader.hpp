@@ -54,9 +54,9 @@ class LogReader {
 
   /// Makes `finish` append to `text` which lines gave which figures. Call it before the first
   /// bytes.
-  void explain_to(std::string& text) { explanation_ = &text; }
+  void explain_to(std::string& text) { request_.explanation = &text; }
   /// Makes `finish` keep only the points of a long curve that a chart needs.
-  void thin_curves() { thins_curves_ = true; }
+  void thin_curves() { request_.thins_curves = true; }
 
   void feed(std::string_view bytes);
   /// Feeds the rest of the file. A second thread reads ahead in a long file, so do not call this
@@ -106,17 +106,13 @@ class LogReader {
   void add_errors();
   void add_errors_in(const std::string& error_log);
   Progress console_progress() const;
-  void add_figures();
 
-  std::vector<std::string> curves_;
-  std::vector<Metric> metrics_;
+  FigureRequest request_;
   std::deque<Source> sources_;
   logs::LineSplitter splitter_;
   logs::CauseFinder causes_;
   std::string file_;
   Findings findings_;
-  std::string* explanation_ = nullptr;
-  bool thins_curves_ = false;
 };
 
 }  // namespace runbench::measure

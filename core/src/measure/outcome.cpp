@@ -8,7 +8,7 @@
 
 #include "formats/text.hpp"
 #include "formats/units.hpp"
-#include "logs/signals.hpp"
+#include "logs/known_errors.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
 

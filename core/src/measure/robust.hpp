@@ -18,7 +18,20 @@ class Bracket {
  public:
   /// Chooses limits that almost always enclose the median, from a random sample of the values. If
   /// the sample is too small, there are no limits.
-  explicit Bracket(std::vector<double> drawn);
+  /// The median's rank among n drawn values has a standard deviation of half the root of n.
+  explicit Bracket(std::vector<double> drawn) {
+    constexpr double kDeviations = 4;
+    std::erase_if(drawn, [](double value) { return std::isnan(value); });
+    const std::ptrdiff_t middle = std::ssize(drawn) / 2;
+    const std::ptrdiff_t reach = std::lround(kDeviations * std::sqrt(drawn.size()) / 2);
+    if (reach >= middle) return;
+    const auto low = drawn.begin() + (middle - reach);
+    const auto high = drawn.begin() + (middle + reach);
+    std::nth_element(drawn.begin(), low, drawn.end());
+    std::nth_element(low + 1, high, drawn.end());
+    low_ = *low;
+    high_ = *high;
+  }
 
   template <class Projection>
   void fill(std::span<const double> values, Projection project) {
@@ -38,11 +51,32 @@ class Bracket {
   }
 
   /// Returns nothing if the median is outside the limits, and NaN if there were no values.
-  std::optional<double> median();
+  std::optional<double> median() {
+    const std::size_t count = below_ + at_low_ + inside_.size() + at_high_ + above_;
+    if (count == 0) return std::numeric_limits<double>::quiet_NaN();
+    if (2 * std::max(below_, above_) >= count) return std::nullopt;
+    const double upper = ranked(count / 2);
+    return count % 2 == 1 ? upper : (ranked(count / 2 - 1) + upper) / 2;
+  }
 
  private:
-  void keep(double value);
-  double ranked(std::size_t rank);
+  void keep(double value) {
+    if (value == low_) {
+      ++at_low_;
+    } else if (value == high_) {
+      ++at_high_;
+    } else {
+      inside_.push_back(value);
+    }
+  }
+
+  double ranked(std::size_t rank) {
+    if (rank < below_ + at_low_) return low_;
+    rank -= below_ + at_low_;
+    if (rank >= inside_.size()) return high_;
+    std::ranges::nth_element(inside_, inside_.begin() + static_cast<std::ptrdiff_t>(rank));
+    return inside_[rank];
+  }
 
   double low_ = -std::numeric_limits<double>::infinity();
   double high_ = std::numeric_limits<double>::infinity();

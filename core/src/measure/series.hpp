@@ -6,9 +6,58 @@
 #include <iterator>
 #include <span>
 
-#include "measure/column.hpp"
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <new>
+#include <tuple>
+#include <type_traits>
+#include <utility>
 
 namespace runbench::measure {
+
+/// An array that can grow to most of the memory. A vector holds its items twice while it grows,
+/// whereas `realloc` moves the pages of a large block.
+template <class Item>
+class Column {
+  static_assert(std::is_trivially_copyable_v<Item>);
+
+ public:
+  Column() = default;
+  Column(Column&& other) noexcept { *this = std::move(other); }
+  Column& operator=(Column&& other) noexcept {
+    items_ = std::move(other.items_);
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, 0);
+    return *this;
+  }
+
+  std::span<const Item> items() const { return {items_.get(), size_}; }
+
+  void push_back(Item item) {
+    if (size_ == capacity_) grow();
+    items_.get()[size_++] = item;
+  }
+
+ private:
+  struct Free {
+    void operator()(Item* items) const { std::free(items); }
+  };
+
+  [[gnu::noinline]] void grow() {
+    constexpr std::size_t kSmallest = 16;
+    const std::size_t capacity = std::max(kSmallest, 2 * capacity_);
+    void* const grown = std::realloc(items_.get(), capacity * sizeof(Item));
+    if (grown == nullptr) throw std::bad_alloc();
+    std::ignore = items_.release();
+    items_.reset(static_cast<Item*>(grown));
+    capacity_ = capacity;
+  }
+
+  std::unique_ptr<Item, Free> items_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
 
 struct Sample {
   double value = 0;
@@ -26,7 +75,9 @@ class Series {
   class Iterator;
 
   Series() = default;
-  Series(std::initializer_list<Sample> samples);
+  Series(std::initializer_list<Sample> samples) {
+    for (const Sample& sample : samples) push_back(sample);
+  }
 
   void push_back(const Sample& sample);
 
@@ -107,6 +158,20 @@ inline Series::Iterator Series::begin() const { return Iterator(*this); }
   for (; code > kPayload; code >>= kPayloadBits)
     marks_.push_back(static_cast<std::uint8_t>(code | kFlag));
   marks_.push_back(static_cast<std::uint8_t>(code));
+}
+
+/// To save memory, only the steps to which the log may still go back are buffered.
+inline Series Series::last_of_each_step() const {
+  Series ordered;
+  std::map<std::int64_t, Sample> open;
+  for (const Sample& sample : *this) {
+    if (sample.step < 0) continue;
+    open.insert_or_assign(open.end(), sample.step, sample);
+    for (; open.begin()->first < sample.step - largest_drop_; open.erase(open.begin()))
+      ordered.push_back(open.begin()->second);
+  }
+  for (const auto& [step, sample] : open) ordered.push_back(sample);
+  return ordered;
 }
 
 }  // namespace runbench::measure

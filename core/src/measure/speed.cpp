@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::string_view kSustained = "sustained_";
 
-bool has_match(std::string_view text, const RE2& pattern) {
-  return RE2::PartialMatch({text.data(), text.size()}, pattern);
-}
-
 /// Returns how many leading values to leave out where the warm-up is automatic. The settling rule
 /// alone would also cut slow steps that follow normal ones, up to half of the run.
 std::size_t steps_until_steady(const Series& series) {
@@ -60,14 +56,15 @@ double rate_behind_zero(const Series& series) {
 bool is_rate(std::string_view name, std::string_view unit) {
   static const RE2 units("^[^/]*/(s|sec|second)(/|$)");
   static const RE2 names("(?i)throughput|(^|_)(speed|[tiswf]ps)$|(_per_|/)(s|sec|second)(_|/|$)");
-  return name == kThroughput || (unit.empty() ? has_match(name, names) : has_match(unit, units));
+  return name == kThroughput ||
+         (unit.empty() ? RE2::PartialMatch(name, names) : RE2::PartialMatch(unit, units));
 }
 
 bool is_duration(const Metric& metric) {
   static const RE2 units("^(s|sec|ms|us)(/|$)");
   static const RE2 names("(?i)(time|latency|_ms|(^|_)(m?s|secs?|seconds|time)_per_[a-z]+)$");
-  return metric.name == kStepTime ||
-         (metric.unit.empty() ? has_match(metric.name, names) : has_match(metric.unit, units));
+  return metric.name == kStepTime || (metric.unit.empty() ? RE2::PartialMatch(metric.name, names)
+                                                          : RE2::PartialMatch(metric.unit, units));
 }
 
 bool has_sustained_speed(const Metric& metric) {

@@ -2,6 +2,7 @@
 // each step took.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -30,9 +31,30 @@ class StepSet {
     std::int64_t stride;
   };
 
-  bool insert_other(std::int64_t step);
-  void append(std::int64_t step);
-  bool is_in_a_run(std::int64_t step) const;
+  bool insert_other(std::int64_t step) {
+    if (step > highest_) {
+      append(step);
+    } else if (is_in_a_run(step) || !out_of_order_.insert(step).second) {
+      return false;
+    }
+    ++size_;
+    return true;
+  }
+
+  void append(std::int64_t step) {
+    highest_ = step;
+    if (runs_.empty()) return runs_.push_back({step, step, 1});
+    Run& run = runs_.back();
+    if (run.first == run.last) run.stride = step - run.last;
+    if (step - run.last != run.stride) return runs_.push_back({step, step, 1});
+    run.last = step;
+  }
+
+  /// The step must be below the highest.
+  bool is_in_a_run(std::int64_t step) const {
+    const Run& run = *std::ranges::lower_bound(runs_, step, {}, &Run::last);
+    return step >= run.first && (step - run.first) % run.stride == 0;
+  }
 
   std::vector<Run> runs_;                ///< The steps that were the highest when they came.
   std::set<std::int64_t> out_of_order_;  ///< The other steps.

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
+#include <optional>
 #include "measure/robust.hpp"
-#include "measure/thinning.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -56,11 +56,22 @@ std::optional<double> figure_of(std::span<const double> values, Summary rule) {
   }
 }
 
-std::size_t count_warmup(const Series& series, const Metric& metric) {
-  WarmupFilter warmup(series, metric);
-  std::size_t count = 0;
-  for (const Sample& sample : series) count += warmup.leaves_out(sample) ? 1 : 0;
-  return count;
+void keep_extremes(std::span<const double> values, std::size_t begin, std::size_t end,
+                   std::set<std::size_t>& kept) {
+  std::optional<std::size_t> lowest;
+  std::optional<std::size_t> highest;
+  std::optional<std::size_t> gap;
+  for (std::size_t i = begin; i < end; ++i) {
+    if (!std::isfinite(values[i])) {
+      gap = gap.value_or(i);
+      continue;
+    }
+    if (!lowest || values[i] < values[*lowest]) lowest = i;
+    if (!highest || values[i] > values[*highest]) highest = i;
+  }
+  for (const std::optional<std::size_t>& index : {lowest, highest, gap}) {
+    if (index) kept.insert(*index);
+  }
 }
 
 }  // namespace
@@ -94,13 +105,15 @@ std::size_t leading_warmup(const Series& series, const Metric& metric) {
 std::optional<double> summarise(const Series& series, const Metric& metric) {
   const Summary rule = summary_rule(metric);
   if (rule == Summary::last) return last_value(series);
-  const std::size_t left_out = count_warmup(series, metric);
+  std::size_t left_out = 0;
+  WarmupFilter warmup(series, metric);
+  for (const Sample& sample : series) left_out += warmup.leaves_out(sample) ? 1 : 0;
   if (left_out == leading_warmup(series, metric))
     return figure_of(series.values().subspan(left_out), rule);
 
   std::vector<double> counted;
   counted.reserve(series.size() - left_out);
-  WarmupFilter warmup(series, metric);
+  warmup = {series, metric};
   for (const Sample& sample : series) {
     if (!warmup.leaves_out(sample)) counted.push_back(sample.value);
   }
@@ -138,6 +151,16 @@ Curve thinned_curve_of(const Series& series, const Metric& metric) {
     curve.warmup += kept < warmup ? 1 : 0;
   }
   return curve;
+}
+
+std::vector<std::size_t> thinned(std::span<const double> values, std::size_t buckets) {
+  if (values.empty()) return {};
+  const std::size_t size = values.size();
+  const std::size_t count = std::min(buckets, size);
+  std::set<std::size_t> kept{0, size - 1};
+  for (std::size_t i = 0; i < count; ++i)
+    keep_extremes(values, i * size / count, (i + 1) * size / count, kept);
+  return {kept.begin(), kept.end()};
 }
 
 }  // namespace runbench::measure

@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <optional>
 
+#include <cstddef>
+#include <span>
+#include <vector>
 #include "measure/series.hpp"
 #include "runbench/plugin/description.hpp"
 #include "runbench/plugin/results.hpp"
@@ -40,5 +43,9 @@ Curve curve_of(const Series& series, const Metric& metric);
 
 /// Returns the same curve, or for a long one only the few thousand points that a chart needs.
 Curve thinned_curve_of(const Series& series, const Metric& metric);
+
+/// Returns the ascending indices of the values to draw: both ends and, in each of `buckets` equal
+/// ranges, the lowest value, the highest and the first that is not finite. So every spike is drawn.
+std::vector<std::size_t> thinned(std::span<const double> values, std::size_t buckets);
 
 }  // namespace runbench::measure

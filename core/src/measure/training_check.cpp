@@ -39,14 +39,6 @@ Failure failure_at(const TrainingCheck::Place& at, FailureKind kind, std::string
 
 }  // namespace
 
-void TrainingCheck::Streak::extend(const Place& at) {
-  if (length++ == 0) start = at;
-}
-
-void TrainingCheck::Streak::end() {
-  longest_earlier = std::max(longest_earlier, std::exchange(length, 0));
-}
-
 void TrainingCheck::LossHistory::add(double value, const Place& at) {
   Signs& signs = value == 0 ? zero_signs : value_signs;
   (std::signbit(value) ? signs.has_negative : signs.has_positive) = true;

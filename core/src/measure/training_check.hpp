@@ -2,12 +2,14 @@
 // from too few readable values.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runbench/plugin/results.hpp"
@@ -42,8 +44,8 @@ class TrainingCheck {
     std::int64_t longest_earlier = 0;  ///< The length of the longest streak that has ended.
     Place start;
 
-    void extend(const Place& at);
-    void end();
+    void extend(const Place& at) { start = length++ == 0 ? at : start; }
+    void end() { longest_earlier = std::max(longest_earlier, std::exchange(length, 0)); }
     /// Returns whether the current streak is too long to be temporary.
     bool persists(std::int64_t least) const { return length >= least && length > longest_earlier; }
   };

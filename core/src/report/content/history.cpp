@@ -9,7 +9,7 @@
 
 #include "formats/unicode.hpp"
 #include "formats/units.hpp"
-#include "measure/thinning.hpp"
+#include "measure/summary.hpp"
 #include "report/content/documents.hpp"
 #include "report/content/wording.hpp"
 

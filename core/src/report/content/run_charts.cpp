@@ -5,7 +5,7 @@
 #include <map>
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
-#include "measure/thinning.hpp"
+#include "measure/summary.hpp"
 #include "report/content/changes.hpp"
 #include "report/content/documents.hpp"
 #include "report/content/ranking.hpp"
