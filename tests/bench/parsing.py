@@ -82,7 +82,10 @@ def launched(place: Workplace, log: Path, steps: int, form: Format) -> Row:
     flags = ("--plugin=command", f"--parser={form.name}", f"--out={place.scratch / form.name}")
     exit_code = 0 if form.name == "graphcore" else INCOMPLETE
     ours = timed([place.runbench, *flags, "--", "cat", log], exit_code=exit_code)
-    return memory_row(f"`run` of {form.name}, {MEGABYTES} MB", ours, steps * form.samples_a_step)
+    curves = 4  # The results hold these while the HTML report reads the log again.
+    limit = 32 + steps * (16 * form.samples_a_step + 20 * curves) / 2**20
+    work = f"memory for `run` of {form.name}, {MEGABYTES} MB"
+    return budget(work, Figure(ours.peak, "MiB"), limit)
 
 
 def measure(place: Workplace) -> Iterator[Row]:
