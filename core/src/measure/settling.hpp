@@ -1,5 +1,5 @@
 // Finds the end of the warm-up, and checks that the series is steady afterwards.
-// docs/methods.md gives the rules.
+// docs/reference/methods.md gives the rules.
 #pragma once
 
 #include <cstddef>
