@@ -118,6 +118,14 @@ TEST_F(SavedLogs, ADamagedArchiveIsRefused) {
   }
 }
 
+TEST_F(SavedLogs, TextAfterAnArchiveIsNotIgnored) {
+  for (const char* program : kCompressors) {
+    write("appended", execute({program}, wrapped_lines(titan_lines(6))).out +
+                          "RuntimeError: the job was restarted, and crashed\n");
+    EXPECT_THAT(refusal({"parse", "appended"}), HasSubstr("the archive 'appended'")) << program;
+  }
+}
+
 TEST_F(SavedLogs, AnArchiveOfSeveralFilesIsRefused) {
   write("train.log", wrapped_lines(titan_lines(6)));
   for (const char* flags : {"-cf", "-czf", "-cJf"}) {

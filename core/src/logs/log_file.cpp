@@ -1,13 +1,16 @@
 #include "logs/log_file.hpp"
 
+#include <archive.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 
-#include <archive.h>
-#include <zlib.h>
 #include "formats/files.hpp"
 #include "formats/unicode.hpp"
 #include "logs/container_log.hpp"
@@ -44,6 +47,17 @@ class FileStream final : public ByteStream {
   bool was_filled_ = false;
 };
 
+/// zlib and libarchive ignore what follows a gzip or bzip2 stream, such as an appended traceback.
+/// Both formats end in a binary trailer, so text at the end of the file reveals that.
+bool ends_in_text(int file) {
+  std::array<unsigned char, 16> end{};
+  struct stat status {};
+  return ::fstat(file, &status) == 0 &&
+         ::pread(file, end.data(), end.size(), status.st_size - std::ssize(end)) > 0 &&
+         std::ranges::all_of(end,
+                             [](int c) { return std::isprint(c) != 0 || std::isspace(c) != 0; });
+}
+
 /// Reads a file that is plain, or compressed with gzip, xz, zstd or bzip2 in one or more members.
 /// An archive that is cut short gives what it holds, with a warning. Reading a damaged one throws.
 ///
@@ -52,7 +66,9 @@ class FileStream final : public ByteStream {
 class DecompressedStream final : public ByteStream {
  public:
   explicit DecompressedStream(const std::filesystem::path& path)
-      : path_(path), file_(::gzdopen(open_for_reading(path), "rb"), ::gzclose) {
+      : path_(path),
+        descriptor_(open_for_reading(path)),
+        file_(::gzdopen(descriptor_, "rb"), ::gzclose) {
     if (!file_ || !archive_) throw formats::file_error("read", path_);
     ::archive_read_support_filter_xz(archive_.get());
     ::archive_read_support_filter_zstd(archive_.get());
@@ -92,7 +108,13 @@ class DecompressedStream final : public ByteStream {
     int gzip_status = Z_OK;
     ::gzerror(file_.get(), &gzip_status);
     if (gzip_status == Z_ERRNO) throw formats::file_error("read", path_);
-    if (gzip_status == Z_OK && status_ == ARCHIVE_EOF) return;
+    if (gzip_status == Z_OK && status_ == ARCHIVE_EOF) {
+      const bool is_plain =
+          ::gzdirect(file_.get()) != 0 && ::archive_filter_count(archive_.get()) == 1;
+      if (is_plain || !ends_in_text(descriptor_)) return;
+      throw Error(fmt::format("the archive '{}' has text after its end", path_.string()),
+                  "decompress it, and append that text to the log");
+    }
     is_cut_short_ = gzip_status == Z_BUF_ERROR || (gzip_status == Z_OK && is_at_end_of_file_);
     if (is_cut_short_ && has_text_) return;
     throw Error(fmt::format("the archive '{}' is {}", path_.string(),
@@ -101,6 +123,7 @@ class DecompressedStream final : public ByteStream {
   }
 
   std::filesystem::path path_;
+  int descriptor_;  ///< `file_` owns it.
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
   std::string buffer_ = std::string(kLargestChunk, '\0');
   std::unique_ptr<archive, int (*)(archive*)> archive_{::archive_read_new(), ::archive_read_free};
