@@ -9,10 +9,11 @@ class EarlyEnd : public Workspace {
   /// The job logs as many steps as the file `steps` says, and exits with 0.
   Finished train(int steps, const Words& flags, const Words& arguments = {"--batch", "8"}) {
     write("steps", std::to_string(steps));
-    return runbench(
-        Words{"run", "--plugin", "command", "--metric", "throughput=tps: (\\S+)"} + flags +
-        Words{"--", "sh", "-c", "for i in $(seq $(cat steps)); do echo tps: 100; done", "sh"} +
-        arguments);
+    return runbench(Words{"run", "--plugin", "command", "--metric", "throughput=tps: (\\S+)"} +
+                    flags +
+                    Words{"--", "sh", "-c",
+                          "for i in $(seq $(cat steps)); do echo tps: ${TPS:-100}; done", "sh"} +
+                    arguments);
   }
 
   void SetUp() override {
@@ -34,6 +35,7 @@ TEST_F(EarlyEnd, FailsTheComparisonUnlessTheSettingsExplainIt) {
       {"the job stopped early", 20, {"--batch", "8"}, 3},
       {"twice the batch size halves the steps", 50, {"--batch", "16"}, 0},
       {"a slightly larger batch does not explain a fifth of the steps", 20, {"--batch", "9"}, 3},
+      {"a smaller batch gives more steps, not fewer", 50, {"--batch", "4"}, 3},
       {"a new switch explains nothing", 20, {"--batch", "8", "--compile"}, 3},
   };
   for (const auto& row : rows) {
@@ -44,12 +46,22 @@ TEST_F(EarlyEnd, FailsTheComparisonUnlessTheSettingsExplainIt) {
   }
 }
 
+TEST_F(EarlyEnd, IsExplainedOnlyByASettingThatDecidesTheNumberOfSteps) {
+  ASSERT_EQ(train(100, {"--out", "full"}, {"--epochs=2", "--workers=1"}).code, 0);
+  EXPECT_EQ(train(50, {"--baseline", "full"}, {"--epochs=1", "--workers=1"}).code, 0);
+  EXPECT_EQ(train(50, {"--baseline", "full"}, {"--epochs=2", "--workers=2"}).code, 3);
+}
+
 TEST_F(EarlyEnd, IsExplainedInTheReport) {
   for (const char* format : {"terminal", "markdown", "junit", "html"}) {
     EXPECT_THAT(train(20, {"--baseline", "base.json", "--format", format}).out,
-                HasSubstr("the run ended after 20 steps, and the base took 100"))
+                HasSubstr("the job exited with 0 after 20 steps, but the base took 100"))
         << format;
   }
+}
+
+TEST_F(EarlyEnd, DoesNotHideThatAJobWithATimeLimitGotSlower) {
+  EXPECT_EQ(train(50, {"--baseline", "base.json", "--env", "TPS=50"}).code, 1);
 }
 
 TEST_F(EarlyEnd, IsIntendedWhenTheClosingLineIsThere) {

@@ -261,10 +261,16 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
         first_curve(pair.base, gate.metric) != nullptr)
       judged.metrics[gate.metric] = std::move(change);
   }
-  if (early_end) judged.failure = Failure{FailureKind::exit, *early_end};
+  if (early_end) {
+    judged.failure = Failure{FailureKind::exit, *early_end};
+    // Stopping early explains a higher loss, but not a regression in speed or memory.
+    is_missing |= std::ranges::none_of(judged.metrics, [](const auto& entry) {
+      return entry.second.verdict == Verdict::worse && !entry.first.ends_with(measure::kLoss);
+    });
+  }
   Verdict worst = worst_verdict(judged.metrics);
   if (has_unchecked_gate && worst != Verdict::worse) worst = Verdict::unchecked;
-  judged.verdict = by_status.value_or(is_missing || early_end ? Verdict::missing : worst);
+  judged.verdict = by_status.value_or(is_missing ? Verdict::missing : worst);
   if (pair.candidate == nullptr) return judged;
 
   const auto failed = std::ranges::find_if(
