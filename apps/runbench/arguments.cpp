@@ -9,7 +9,7 @@
 
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
-#include "runbench/plugin/error.hpp"
+#include "formats/tree.hpp"
 
 namespace runbench::cli {
 namespace po = boost::program_options;
@@ -114,6 +114,12 @@ const Tokens& Arguments::exactly(std::size_t count, const std::string& what) con
               "a flag takes one value, so join a list with commas; --help shows the usage");
 }
 
+std::vector<std::filesystem::path> Arguments::paths() const {
+  std::vector<std::filesystem::path> all(positional.begin(), positional.end());
+  all.insert(all.end(), trailing.begin(), trailing.end());
+  return all;
+}
+
 void Arguments::refuse(const Flags& unused, const std::string& reason) const {
   for (const Flag& flag : unused) {
     if (find(flag.name))
@@ -128,6 +134,11 @@ Arguments parse_arguments(const Tokens& tokens, const Flags& flags) {
 
 Arguments skim_arguments(const Tokens& tokens, const Flags& flags) {
   return parse_tokens(tokens, flags, true);
+}
+
+std::pair<std::string, std::string> split_assignment(const Arguments::Given& given) {
+  const auto [name, value] = formats::split_assignment(Value(given.value).at({"--" + given.flag}));
+  return {name, value.text()};
 }
 
 std::string describe_flags(const Flags& flags) {

@@ -1,6 +1,7 @@
 // Parses a command line with Boost.Program_options.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ struct Arguments {
   std::optional<std::string> find(const std::string& flag) const;
   /// Returns the positional arguments. Throws unless there are `count`, and calls them `what`.
   const Tokens& exactly(std::size_t count, const std::string& what) const;
+  /// Returns the positional arguments and the words after `--`.
+  std::vector<std::filesystem::path> paths() const;
   /// Throws if one of these flags was given. `reason` says why it would have no effect.
   void refuse(const Flags& unused, const std::string& reason) const;
 };
@@ -44,6 +47,9 @@ Arguments parse_arguments(const Tokens& tokens, const Flags& flags);
 /// Parses the arguments before the plugin's flags are known. It skips unknown flags, and a word
 /// that may be the value of one comes last among the positional arguments.
 Arguments skim_arguments(const Tokens& tokens, const Flags& flags);
+
+/// Splits the flag's value, which must be `NAME=VALUE`.
+std::pair<std::string, std::string> split_assignment(const Arguments::Given& given);
 
 /// Returns the flags as a help text. Its sections come in the order of their first flags.
 std::string describe_flags(const Flags& flags);

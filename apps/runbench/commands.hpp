@@ -23,7 +23,5 @@ int ab_command(const Tokens& tokens);
 int bisect_command(const Tokens& tokens);
 int doctor_command(const Tokens& tokens);
 int plugins_command(const Tokens& tokens);
-int new_plugin_command(const Tokens& tokens);
-int check_plugin_command(const Tokens& tokens);
 
 }  // namespace runbench::cli

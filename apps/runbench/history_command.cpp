@@ -8,7 +8,6 @@
 #include "formats/tree.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
-#include "plugin_flags.hpp"
 #include "runbench/history.hpp"
 #include "runbench/read.hpp"
 
@@ -65,21 +64,20 @@ const char* words_for(HistoryAddition addition) {
 int history_add(const Tokens& tokens) {
   Registry registry;
   const Flags flags = database_flag() + history_add_flags() + help_flag();
-  const auto [suite, arguments, plugin] = read_plugin_invocation(tokens, flags, registry);
+  const Invocation call = read_plugin_invocation(tokens, flags, registry);
+  const Arguments& arguments = call.arguments;
   if (arguments.find("help")) return show_history_help();
-  refuse_unused_options(tokens, flags, plugin, PluginUse::reading);
+  call.refuse_unused_options(PluginUse::reading);
   const std::string file = database_of(arguments);
   const HistoryStamp stamp{arguments.find("time").value_or(""),
                            arguments.find("commit").value_or("")};
-  Tokens paths = arguments.positional;
-  paths.insert(paths.end(), arguments.trailing.begin(), arguments.trailing.end());
+  const std::vector<std::filesystem::path> paths = arguments.paths();
   if (paths.empty()) throw Error("there is nothing to add", "name a result directory");
-  if (std::ranges::all_of(paths, is_result_directory))
-    refuse_options_for_stored(tokens, flags, plugin);
+  if (std::ranges::all_of(paths, is_result_directory)) call.refuse_unused_options(PluginUse::none);
   const std::vector<HistoryAddition> additions =
-      add_to_history(file, {paths.begin(), paths.end()}, suite, registry, stamp);
+      add_to_history(file, paths, call.suite, registry, stamp);
   for (std::size_t i = 0; i < paths.size(); ++i)
-    Console().note(fmt::format("{} {} {}", paths[i], words_for(additions[i]), file));
+    Console().note(fmt::format("{} {} {}", paths[i].string(), words_for(additions[i]), file));
   return kPassed;
 }
 
@@ -93,13 +91,11 @@ int history_show(const Tokens& tokens) {
   arguments.exactly(0, "no argument");
   const std::string file = database_of(arguments);
   const std::optional<std::string> last = arguments.find("last");
-  const std::vector<Destination> all = destinations(arguments);
   check_reports(arguments);
   const History history =
       read_history(file, Suite(overrides_from(arguments, {})),
                    last ? formats::count_of(Value(*last).at({"--last"}), 1) : 0);
-  const auto write = [&](const Destination& to) { return to.write(report(history, to.format)); };
-  return std::ranges::count_if(all, write) == std::ssize(all) ? kPassed : kNotPassed;
+  return write_reports(history, destinations(arguments)) ? kPassed : kNotPassed;
 }
 
 }  // namespace

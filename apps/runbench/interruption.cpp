@@ -42,7 +42,8 @@ Interruption::Interruption() {
   if (handler_of(SIGHUP) != SIG_IGN) ::sigaddset(&signals_, SIGHUP);  // Honour nohup.
   ::pthread_sigmask(SIG_BLOCK, &signals_, &earlier_mask_);
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
-    if (handler_of(signal) == SIG_DFL) ::signal(signal, report_crash);  // A sanitizer says more.
+    if (handler_of(signal) == SIG_DFL)
+      ::signal(signal, report_crash);  // It keeps a sanitizer's own.
   }
   listener_ = std::thread([this] { listen(); });
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "arguments.hpp"
-#include "plugin_flags.hpp"
 #include "runbench/registry.hpp"
 #include "runbench/suite.hpp"
 
@@ -11,10 +10,20 @@ namespace runbench::cli {
 /// Returns what the flags for suite keys say, as a document. Only `--set` needs the plugin.
 Value overrides_from(const Arguments& arguments, const Description& plugin);
 
+/// What a command does with a plugin, which decides the options that have an effect.
+enum class PluginUse { none, reading, comparing, reading_and_comparing, all };
+
 struct Invocation {
   Suite suite;
-  Arguments arguments;  ///< The plugin's own flags have been removed.
+  Arguments typed;
+  Arguments arguments;  ///< What is left of `typed` without the plugin's flags and arguments.
   const PluginInfo* plugin = nullptr;
+  Description description;  ///< It is empty if there is no plugin.
+
+  /// Returns the flags for those of the plugin's options that have an effect on that use.
+  Flags plugin_flags(PluginUse use = PluginUse::all) const;
+  /// Throws if any other of the plugin's options was given.
+  void refuse_unused_options(PluginUse use) const;
 };
 
 /// Reads `SUITE.yaml [FLAG...]` or `--plugin NAME [FLAG...] [ARGUMENT...]`. A plugin's flag takes
@@ -26,11 +35,13 @@ Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& r
 /// Reads a command line whose positional arguments all belong to the command. A plugin is optional.
 Invocation read_plugin_invocation(const Tokens& tokens, const Flags& flags, Registry& registry);
 
-/// Throws if the command line gives one of the plugin's options that has no effect on that use.
-void refuse_unused_options(const Tokens& tokens, const Flags& flags, const PluginInfo* plugin,
-                           PluginUse use);
+/// Returns `--plugin` for a command that only reads logs and results.
+Flags reader_flag();
 
-/// Throws if it gives any of the plugin's options, for a command that only takes stored figures.
-void refuse_options_for_stored(const Tokens& tokens, const Flags& flags, const PluginInfo* plugin);
+/// Prints a command's help, and returns the exit code.
+int show_help(const std::string& usage, const Flags& flags, const Flags& plugin_flags = {});
+
+/// Returns the plugin's usage, options, metrics and report formats.
+std::string describe_plugin(const PluginInfo& plugin);
 
 }  // namespace runbench::cli

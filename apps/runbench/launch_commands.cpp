@@ -1,3 +1,4 @@
+// The commands that take the arguments of a run.
 #include <algorithm>
 
 #include "commands.hpp"
@@ -5,7 +6,7 @@
 #include "formats/text.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
-#include "plugin_flags.hpp"
+#include "runbench/doctor.hpp"
 #include "runbench/run.hpp"
 #include "runbench/tune.hpp"
 
@@ -22,16 +23,16 @@ cases. If you name a suite or a plugin, --help also lists the plugin's own optio
 
 int run_or_plan(const Tokens& tokens, bool only_plan) {
   Registry registry;
-  Console console;
   const Flags flags = suite_flags(SuiteCommand::run) + output_flags() + help_flag();
   const Invocation call = read_invocation(tokens, flags, registry);
   const Arguments& arguments = call.arguments;
   if (arguments.find("help"))
     return show_help(call.plugin != nullptr ? describe_plugin(*call.plugin) : kRunUsage, flags);
 
-  if (only_plan || arguments.find("dry-run"))
+  if (only_plan || arguments.find("dry-run")) {
+    Console console;
     return show_plan(plan(call.suite, registry, console), arguments);
-
+  }
   try {
     return run_and_report(arguments, registry,
                           [&](Observer& observer, const std::stop_token& stop) {
@@ -74,6 +75,15 @@ TuneOptions tune_options(const Arguments& arguments) {
           whole(arguments.find("step").value_or("1"), "--step")};
 }
 
+constexpr const char* kDoctorUsage = R"(Usage: runbench doctor
+       runbench doctor SUITE.yaml [FLAG...]
+       runbench doctor --plugin NAME [FLAG...] [-- ARGUMENT...]
+
+'doctor' checks the tools, devices and disk space of this machine. If you give it the arguments of a
+run, it also checks that suite's programs, paths, hosts and Slurm requests. It starts no job, and it
+exits with 2 if it finds a problem.
+)";
+
 }  // namespace
 
 int run_command(const Tokens& tokens) { return run_or_plan(tokens, false); }
@@ -86,7 +96,7 @@ int tune_command(const Tokens& tokens) {
       tune_flags() + report_flags(kDocumentFormats) + suite_flags(SuiteCommand::tune) + help_flag();
   const Invocation call = read_invocation(tokens, flags, registry);
   const Arguments& arguments = call.arguments;
-  if (arguments.find("help")) return show_help(kTuneUsage, flags, call.plugin);
+  if (arguments.find("help")) return show_help(kTuneUsage, flags, call.plugin_flags());
   arguments.refuse({{"prune"}}, "the search itself chooses which values to try");
   const TuneOptions options = tune_options(arguments);
   try {
@@ -97,6 +107,26 @@ int tune_command(const Tokens& tokens) {
   } catch (const DryRun& dry_run) {
     return show_plan(dry_run.plan(), arguments);
   }
+}
+
+int doctor_command(const Tokens& tokens) {
+  Registry registry;
+  const Flags flags =
+      Flags{{"report", "FORMAT=FILE",
+             "Checks that 'run' could write this report. You can repeat this flag."}} +
+      report_flags("terminal, json") + without(suite_flags(SuiteCommand::run), {"dry-run"}) +
+      help_flag();
+  const Invocation call = read_invocation(tokens, flags, registry);
+  if (call.arguments.find("help")) return show_help(kDoctorUsage, flags, call.plugin_flags());
+  if (call.plugin == nullptr) {
+    call.arguments.refuse(without(flags, {"format", "output", "report", "devices", "out"}),
+                          "there is no suite or --plugin to check");
+  }
+  const std::vector<Destination> reports = destinations(call.arguments);
+  for (std::size_t i = 1; i < reports.size(); ++i) find_reporter(reports[i].format, registry);
+  report(Diagnosis(), reports.front().format);  // It throws for an unknown format.
+  const Diagnosis diagnosis = doctor(call.suite, registry);
+  return write_reports(diagnosis, {reports.front()}) ? exit_code_of(diagnosis) : kNotPassed;
 }
 
 }  // namespace runbench::cli

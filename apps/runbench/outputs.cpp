@@ -6,7 +6,6 @@
 #include <array>
 
 #include "formats/files.hpp"
-#include "plugin_flags.hpp"
 
 namespace runbench::cli {
 namespace fs = std::filesystem;
@@ -80,49 +79,34 @@ void check_reports(const Arguments& arguments, const Suite& suite) {
 }
 
 int show_plan(const SuitePlan& plan, const Arguments& arguments) {
-  const Destination destination = destinations(arguments).front();
-  return destination.write(report(plan, destination.format)) ? kPassed : kNotPassed;
+  return write_reports(plan, {destinations(arguments).front()}) ? kPassed : kNotPassed;
 }
 
 Outputs::Outputs(const Arguments& arguments, Registry& registry) {
+  constexpr std::array kWithWarnings{"terminal", "json", "html", "markdown", "junit"};
   for (const Destination& destination : destinations(arguments)) {
     reports_.emplace_back(destination, find_reporter(destination.format, registry));
+    if (series_needed_by(destination.format) == KeptSeries::all) kept_series_ = KeptSeries::all;
+    shows_warnings_ |= std::ranges::count(kWithWarnings, destination.format) > 0;
   }
 }
 
-KeptSeries Outputs::kept_series() const {
-  const bool shows_series = std::ranges::any_of(reports_, [](const auto& report) {
-    return series_needed_by(report.first.format) == KeptSeries::all;
-  });
-  return shows_series ? KeptSeries::all : KeptSeries::needed;
-}
-
-bool Outputs::shows_warnings() const {
-  constexpr std::array kWithWarnings{"terminal", "json", "html", "markdown", "junit"};
-  return std::ranges::any_of(reports_, [&](const auto& report) {
-    return std::ranges::count(kWithWarnings, report.first.format) > 0;
-  });
-}
-
-void Outputs::pass_on_warnings(const Results& results) const {
-  if (shows_warnings()) return;
-  Console console;
+int Outputs::deliver_with_warnings(const Results& results) const {
+  if (shows_warnings_) return deliver(results);
   for (const CaseResult& result : results.cases) {
     for (const RunResult& run : result.runs) {
-      for (const std::string& warning : run.warnings) console.warning(result.id + ": " + warning);
+      for (const std::string& warning : run.warnings) Console().warning(result.id + ": " + warning);
     }
   }
-}
-
-void Outputs::pass_on_notes(const Comparison& comparison) const {
-  if (shows_warnings()) return;
-  Console console;
-  for (const std::string& warning : comparison.warnings) console.warning(warning);
-  console.note(what_was_judged(comparison));
+  return deliver(results);
 }
 
 template <class Render>
-int Outputs::write_all(int code, Render render) const {
+int Outputs::write_all(int code, const Comparison* comparison, Render render) const {
+  if (comparison != nullptr && !shows_warnings_) {
+    for (const std::string& warning : comparison->warnings) Console().warning(warning);
+    Console().note(what_was_judged(*comparison));
+  }
   for (const auto& report : reports_) {
     if (!report.first.write([&] { return render(*report.second); })) code = kNotPassed;
   }
@@ -130,14 +114,12 @@ int Outputs::write_all(int code, Render render) const {
 }
 
 int Outputs::deliver(const Results& results) const {
-  if (results.comparison) pass_on_notes(*results.comparison);
-  return write_all(exit_code_of(results),
+  return write_all(exit_code_of(results), results.comparison ? &*results.comparison : nullptr,
                    [&](Reporter& reporter) { return reporter.report(results); });
 }
 
 int Outputs::deliver(const Comparison& comparison) const {
-  pass_on_notes(comparison);
-  return write_all(exit_code_of(comparison), [&](Reporter& reporter) {
+  return write_all(exit_code_of(comparison), &comparison, [&](Reporter& reporter) {
     if (auto text = reporter.report_comparison(comparison)) return *std::move(text);
     throw Error(fmt::format("the format '{}' cannot show a comparison", reporter.format()));
   });

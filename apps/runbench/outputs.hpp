@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -27,9 +28,6 @@ struct Destination {
 
   /// Returns whether the report was written. An error is printed, and stops no other report.
   [[nodiscard]] bool write(const std::function<std::string()>& render) const;
-  [[nodiscard]] bool write(const std::string& text) const {
-    return write([&] { return text; });
-  }
 };
 
 std::vector<Destination> destinations(const Arguments& arguments);
@@ -48,27 +46,32 @@ class Outputs {
   Outputs(const Arguments& arguments, Registry& registry);
 
   /// Returns what the reports need of a log.
-  KeptSeries kept_series() const;
+  KeptSeries kept_series() const { return kept_series_; }
 
-  /// Prints the runs' warnings, unless some report has room for them. A launch has printed them
-  /// already, and `deliver` prints those of a comparison.
-  void pass_on_warnings(const Results& results) const;
-
-  /// Writes every report that it can, and returns the exit code that the results call for.
+  /// Writes every report that it can, and returns the exit code that the results call for. If no
+  /// format shows warnings, it prints those of the comparison, and which metrics were judged.
   int deliver(const Results& results) const;
   int deliver(const Comparison& comparison) const;
+  /// Also prints the warnings of the runs in that case. A launch has printed them already.
+  int deliver_with_warnings(const Results& results) const;
 
  private:
-  bool shows_warnings() const;
-  /// Prints the comparison's warnings and what it judged, unless some report has room for them.
-  void pass_on_notes(const Comparison& comparison) const;
   template <class Render>
-  int write_all(int code, Render render) const;
+  int write_all(int code, const Comparison* comparison, Render render) const;
 
   std::vector<std::pair<Destination, std::unique_ptr<Reporter>>> reports_;
+  KeptSeries kept_series_ = KeptSeries::needed;
+  bool shows_warnings_ = false;
 };
 
-/// Does the same for a bisection or a tuning, which only the built-in formats can show.
+/// Writes reports in the built-in formats, and returns whether all of them were written.
+bool write_reports(const auto& subject, const std::vector<Destination>& all) {
+  return std::ssize(all) == std::ranges::count_if(all, [&](const Destination& to) {
+           return to.write([&] { return report(subject, to.format); });
+         });
+}
+
+/// The reports of a bisection or a tuning, which only the built-in formats can show.
 template <class Result>
 class BuiltInOutputs {
  public:
@@ -78,11 +81,7 @@ class BuiltInOutputs {
   }
 
   int deliver(const Result& result) const {
-    int code = exit_code_of(result);
-    for (const Destination& to : all_) {
-      if (!to.write([&] { return report(result, to.format); })) code = kNotPassed;
-    }
-    return code;
+    return write_reports(result, all_) ? exit_code_of(result) : kNotPassed;
   }
 
  private:

@@ -3,7 +3,6 @@
 #include "formats/units.hpp"
 #include "invocation.hpp"
 #include "outputs.hpp"
-#include "plugin_flags.hpp"
 #include "runbench/resume.hpp"
 
 namespace runbench::cli {
@@ -58,18 +57,17 @@ Options with_effort(Options options, const Arguments& arguments) {
   return options;
 }
 
-/// The words after `--` are the trainer's, and are no revisions.
+/// The words after `--` belong to the trainer, so they do not count.
 Tokens two_revisions(Arguments arguments, const std::string& what) {
   arguments.trailing.clear();
   return arguments.exactly(2, what);
 }
 
-/// Each setting stands for the flag that would give it.
-Value variant_overrides(const std::string& flag, const Arguments& arguments,
-                        const Description& plugin) {
+/// Reads each `--a` or `--b` as the flag that would give the same setting.
+Value variant_overrides(const std::string& flag, const Invocation& call) {
   constexpr std::string_view kVariable = "env.";
   Arguments settings;
-  for (const Arguments::Given& given : arguments.flags) {
+  for (const Arguments::Given& given : call.arguments.flags) {
     if (given.flag != flag) continue;
     const auto [name, value] = split_assignment(given);
     if (name.starts_with(kVariable)) {
@@ -80,7 +78,7 @@ Value variant_overrides(const std::string& flag, const Arguments& arguments,
       settings.flags.push_back({"set", given.value});
     }
   }
-  return overrides_from(settings, plugin);
+  return overrides_from(settings, call.description);
 }
 
 template <class Result, class Reports = Outputs>
@@ -109,11 +107,10 @@ int ab_command(const Tokens& tokens) {
   const Invocation call =
       read_invocation(tokens, flags, registry, has_settings && skimmed.find("plugin") ? 0 : 2);
   const Arguments& arguments = call.arguments;
-  if (arguments.find("help")) return show_help(kAbUsage, flags, call.plugin);
+  if (arguments.find("help")) return show_help(kAbUsage, flags, call.plugin_flags());
 
-  const Description plugin = call.plugin != nullptr ? call.plugin->description : Description();
-  AbOptions options{.a = {.overrides = variant_overrides("a", arguments, plugin)},
-                    .b = {.overrides = variant_overrides("b", arguments, plugin)},
+  AbOptions options{.a = {.overrides = variant_overrides("a", call)},
+                    .b = {.overrides = variant_overrides("b", call)},
                     .repository = arguments.find("repository").value_or("")};
   if (!has_settings || !arguments.positional.empty()) {
     const Tokens revisions =
@@ -134,7 +131,7 @@ int bisect_command(const Tokens& tokens) {
   Registry registry;
   const Invocation call = read_invocation(tokens, flags, registry, 2);
   const Arguments& arguments = call.arguments;
-  if (arguments.find("help")) return show_help(kBisectUsage, flags, call.plugin);
+  if (arguments.find("help")) return show_help(kBisectUsage, flags, call.plugin_flags());
 
   const Tokens ends = two_revisions(arguments, "GOOD and BAD after the suite");
   const BisectOptions options{ends[0], ends[1], arguments.find("repository").value_or("")};
