@@ -7,7 +7,6 @@
 #include "formats/text.hpp"
 #include "loader/catalog.hpp"
 #include "report/content/documents.hpp"
-#include "report/content/failures.hpp"
 #include "report/formats.hpp"
 #include "runbench/report.hpp"
 #include "store/excerpt.hpp"

@@ -1,4 +1,4 @@
-// The checks that `doctor` makes, grouped by the file that has them.
+// The checks of this machine, and what all of the checks use to report their findings.
 #pragma once
 
 #include <filesystem>
@@ -54,13 +54,9 @@ class Findings final : public Observer {
   std::string topic_;
 };
 
-// machine.cpp
 void check_installation(Findings findings, Registry& registry);
 void check_tools(Findings findings);
 void check_devices(Findings findings, const devices::Pool& pool, bool are_needed);
 void check_disk(Findings findings, const std::filesystem::path& results);
-
-// workload.cpp
-void check_suite(Diagnosis& diagnosis, const suite::Planned& planned, Registry& registry);
 
 }  // namespace runbench::checks

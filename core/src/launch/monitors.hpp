@@ -7,11 +7,8 @@
 #include <set>
 #include <string>
 
-#include "devices/pool.hpp"
 #include "launch/executor.hpp"
 #include "logs/line_splitter.hpp"
-#include "runbench/observer.hpp"
-#include "store/run_directory.hpp"
 #include "store/run_reader.hpp"
 #include "system/process.hpp"
 

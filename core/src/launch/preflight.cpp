@@ -64,74 +64,48 @@ void check_copy(const Plan::Copy& copy, const system::Bindings& bindings, const 
               "create it here, or name another with the plugin's option for it; see --help");
 }
 
-/// Collects the errors of the checks, and keeps each message once.
-class InputCheck {
- public:
-  InputCheck(const suite::Sweep& sweep, const system::Environment& environment)
-      : sweep_(sweep), bindings_{.environment = &environment} {}
-
-  std::vector<MissingInput> missing_inputs() && {
-    attempt(true, [] { system::check_installed(system::supervisor_path()); });
-    const Plan& setup = sweep_.plan.setup;
-    inspect(setup, true);
-    for (const PlannedCase& point : sweep_.plan.cases) inspect(point.plan, setup.commands.empty());
-    return std::move(found_);
-  }
-
- private:
-  template <class Check>
-  void attempt(bool is_certain, Check check) {
-    try {
-      check();
-    } catch (const Error& error) {
-      if (seen_.insert(error.what()).second) found_.push_back({error, is_certain});
-    }
-  }
-
-  void inspect(const Plan& plan, bool comes_first) {
-    system::for_each_word(
-        plan, [&](const Word& word) { attempt(true, [&] { system::resolve(word, bindings_); }); });
-    if (!ssh::hosts_of(plan).empty() && !std::exchange(has_checked_ssh_, true)) {
-      for (const char* tool : {"ssh", "rsync"})
-        attempt(true, [&] { ssh::with_program_path({tool}, *bindings_.environment); });
-    }
-    for (const Plan::Copy& copy : plan.copies) {
-      attempt(comes_first && ssh::hosts_needed_at(plan) == 0,
-              [&] { check_copy(copy, bindings_, sweep_.config.document); });
-    }
-    for (const Command& command : plan.commands) {
-      if (seen_.insert(command.cwd.shown() + '\n' + command.argv.front().shown()).second)
-        attempt(comes_first, [&] { check_command(command, bindings_, sweep_.config); });
-      comes_first = false;
-    }
-  }
-
-  const suite::Sweep& sweep_;
-  system::Bindings bindings_;
-  std::set<std::string> seen_;
-  bool has_checked_ssh_ = false;
-  std::vector<MissingInput> found_;
-};
-
 }  // namespace
 
 std::vector<MissingInput> missing_inputs(const suite::Sweep& sweep,
                                          const system::Environment& environment) {
-  return InputCheck(sweep, environment).missing_inputs();
+  const system::Bindings bindings{.environment = &environment};
+  std::set<std::string> seen;  // It holds the messages so far, and what has been checked.
+  std::vector<MissingInput> found;
+  const auto attempt = [&](bool is_certain, const auto& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      if (seen.insert(error.what()).second) found.push_back({error, is_certain});
+    }
+  };
+  const auto inspect = [&](const Plan& plan, bool comes_first) {
+    system::for_each_word(
+        plan, [&](const Word& word) { attempt(true, [&] { system::resolve(word, bindings); }); });
+    for (const char* tool : {"ssh", "rsync"}) {
+      if (!ssh::hosts_of(plan).empty() && seen.insert(tool).second)
+        attempt(true, [&] { ssh::with_program_path({tool}, environment); });
+    }
+    for (const Plan::Copy& copy : plan.copies) {
+      attempt(comes_first && ssh::hosts_needed_at(plan) == 0,
+              [&] { check_copy(copy, bindings, sweep.config.document); });
+    }
+    for (const Command& command : plan.commands) {
+      if (seen.insert(command.cwd.shown() + '\n' + command.argv.front().shown()).second)
+        attempt(comes_first, [&] { check_command(command, bindings, sweep.config); });
+      comes_first = false;
+    }
+  };
+  attempt(true, [] { system::check_installed(system::supervisor_path()); });
+  inspect(sweep.plan.setup, true);
+  for (const PlannedCase& point : sweep.plan.cases)
+    inspect(point.plan, sweep.plan.setup.commands.empty());
+  return found;
 }
 
 void preflight(const suite::Planned& planned, Observer& observer) {
   check_inputs(planned.sweep, planned.environment);
   check_pool(planned.sweep, planned.config.policy, planned.pool, observer);
   for (const std::string& wait : check_slurm(planned)) observer.note(wait);
-}
-
-void preflight_resumed(const suite::Sweep& sweep, const suite::Policy& policy,
-                       const devices::Pool& pool, const system::Environment& environment,
-                       Observer& observer) {
-  suite::check_devices(sweep.plan.cases, pool);
-  check_pool(sweep, policy, pool, observer);
-  check_inputs(sweep, environment);
 }
 
 void check_inputs(const suite::Sweep& sweep, const system::Environment& environment) {

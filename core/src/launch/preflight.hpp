@@ -14,12 +14,6 @@ namespace runbench::launch {
 /// Throws if the runs of a new sweep could not start, and warns of anything that may disturb them.
 void preflight(const suite::Planned& planned, Observer& observer);
 
-/// Does the same for a stored sweep. It does not ask Slurm, because finished jobs can be collected
-/// even while Slurm accepts no new ones.
-void preflight_resumed(const suite::Sweep& sweep, const suite::Policy& policy,
-                       const devices::Pool& pool, const system::Environment& environment,
-                       Observer& observer);
-
 /// A variable, a file or a program that the runs need and that is not there.
 struct MissingInput {
   Error error;

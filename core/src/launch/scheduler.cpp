@@ -8,7 +8,6 @@
 
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
-#include "launch/ordering.hpp"
 #include "measure/outcome.hpp"
 #include "store/excerpt.hpp"
 #include "store/run_reader.hpp"

@@ -48,8 +48,7 @@ class EventQueue final : public Observer {
     forward(&Observer::run_finished, run, result);
   }
 
-  /// If the observer blocks, as on a paused terminal, progress is dropped so that it cannot pile
-  /// up.
+  /// Progress is dropped while the observer blocks, as on a paused terminal.
   void run_progressed(const RunLabel& run, const RunProgress& progress) override {
     constexpr std::size_t kLongestBacklog = 2000;
     if (const std::lock_guard lock(mutex_); calls_.size() > kLongestBacklog) return;

@@ -63,7 +63,10 @@ std::unique_ptr<Session> Session::resume(const fs::path& directory, const Value&
   devices::Pool pool = suite::pool_for(policy, sweep.accelerator);
   system::Environment environment = system::current_environment();
   stored.load_parsers(loader::catalog_of(caller.registry));
-  preflight_resumed(sweep, policy, pool, environment, caller.observer);
+  // Slurm is not asked, because finished jobs can be collected while it accepts no new ones.
+  suite::check_devices(sweep.plan.cases, pool);
+  check_pool(sweep, policy, pool, caller.observer);
+  check_inputs(sweep, environment);
   return std::unique_ptr<Session>(new Session(std::move(lock), std::move(stored), policy,
                                               std::move(pool), std::move(environment), caller));
 }

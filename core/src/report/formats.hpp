@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+
 #include "report/document/document.hpp"
 #include "runbench/plugin/results.hpp"
 #include "runbench/suite.hpp"

@@ -9,7 +9,6 @@
 #include "compare/next_step.hpp"
 #include "devices/pool.hpp"
 #include "formats/text.hpp"
-#include "launch/code/code_files.hpp"
 #include "launch/code/provenance.hpp"
 #include "store/stored_document.hpp"
 

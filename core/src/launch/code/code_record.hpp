@@ -7,8 +7,6 @@
 #include <vector>
 
 #include "launch/code/code_files.hpp"
-#include "store/result_directory.hpp"
-#include "system/python.hpp"
 
 namespace runbench::launch {
 

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "compare/next_step.hpp"
-#include "launch/code/code_files.hpp"
 #include "loader/contract.hpp"
 #include "measure/outcome.hpp"
 

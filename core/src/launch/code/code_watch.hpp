@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "launch/code/code_files.hpp"
 #include "launch/code/code_record.hpp"
 
 namespace runbench::launch {

@@ -1,6 +1,5 @@
-// Tells the kinds of files, and lists the directories and checkouts that the jobs use. The cost of
+// Classifies files, and lists the directories and checkouts that the jobs use. The cost of
 // the listing is bounded, even beside a data set.
-
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>

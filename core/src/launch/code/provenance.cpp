@@ -24,8 +24,7 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-/// Returns the text after `key` and its separator, in the first line of the file that starts with
-/// it.
+/// Returns the value in the file's first line that starts with `key`.
 Value setting_in(const char* file, std::string_view key) {
   std::ifstream stream(file);
   for (std::string line; std::getline(stream, line);) {
@@ -91,12 +90,10 @@ std::optional<std::string> python_in(const std::vector<std::string>& argv,
 
 bool affects_training(const std::string& name) {
   static const RE2 pattern(
-      "PATH|(ACCELERATE|ASCEND|CCL|CUBLAS|CUDA|CUDNN|FI|GLOO|HCCL|HF|HIP|HSA|IPUOF|JAX|KMP|LD|"
-      "MALLOC|"
-      "MIOPEN|MKL|NCCL|NVIDIA|NVTE|OMPI|OMP|ONEAPI|OPENBLAS|POPLAR|PYTORCH|RCCL|ROCR|SLURM_JOB|"
-      "SYCL|"
-      "TF|TRANSFORMERS|TRITON|UCX|XLA|ZE)_.*|(CONDA_DEFAULT_ENV|PYTHON|TOKENIZER|TORCH|VIRTUAL_ENV)"
-      ".*",
+      "PATH|(ACCELERATE|ASCEND|CCL|CUBLAS|CUDA|CUDNN|FI|GLOO|HCCL|HF|HIP|HSA|IPUOF|JAX|KMP|LD"
+      "|MALLOC|MIOPEN|MKL|NCCL|NVIDIA|NVTE|OMPI|OMP|ONEAPI|OPENBLAS|POPLAR|PYTORCH|RCCL|ROCR"
+      "|SLURM_JOB|SYCL|TF|TRANSFORMERS|TRITON|UCX|XLA|ZE)_.*"
+      "|(CONDA_DEFAULT_ENV|PYTHON|TOKENIZER|TORCH|VIRTUAL_ENV).*",
       RE2::Latin1);
   return RE2::FullMatch(name, pattern);
 }
@@ -117,11 +114,11 @@ Value describe_environment(const system::Environment& env) {
   return kept;
 }
 
-std::vector<std::string> changes_since(const Value& first, const Value& now) {
+std::string changes_since(const Value& first, const Value& now) {
   std::vector<std::string> names;
   for (const Difference& difference : store::provenance_differences(first, now))
     names.push_back(difference.name);
-  return names;
+  return formats::join(names, ", ");
 }
 
 }  // namespace
@@ -164,10 +161,9 @@ void record_provenance(const store::ResultDirectory& directory,
                        const system::Environment& environment, const devices::Vendor& vendor,
                        Observer& observer) {
   const Value now = collect_provenance(directory, environment, vendor);
-  const std::vector<std::string> changed = changes_since(directory.provenance(), now);
+  const std::string changed = changes_since(directory.provenance(), now);
   directory.add_provenance(now);
-  if (!changed.empty())
-    observer.warning("these have changed since the sweep began: " + formats::join(changed, ", "));
+  if (!changed.empty()) observer.warning("these have changed since the sweep began: " + changed);
 }
 
 std::optional<std::string> take_node_provenance(const store::ResultDirectory& directory,
@@ -189,11 +185,10 @@ std::optional<std::string> take_node_provenance(const store::ResultDirectory& di
     }
     return provenance;
   };
-  const std::vector<std::string> changed =
-      changes_since(comparable_part(first), comparable_part(own));
+  const std::string changed = changes_since(comparable_part(first), comparable_part(own));
   if (changed.empty()) return std::nullopt;
   return fmt::format("on {}, these differed from the sweep's first job: {}",
-                     own["host"]["name"].text(), formats::join(changed, ", "));
+                     own["host"]["name"].text(), changed);
 }
 
 }  // namespace runbench::launch

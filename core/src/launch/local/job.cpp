@@ -15,8 +15,6 @@
 #include "logs/line_splitter.hpp"
 #include "logs/log_file.hpp"
 #include "runbench/plugin/parsing/progress_bar.hpp"
-#include "store/run_reader.hpp"
-#include "suite/config.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::launch {
@@ -38,8 +36,7 @@ class StallWatch {
   StallWatch(const suite::Policy& policy, store::RunReader& reader, std::filesystem::path log)
       : policy_(policy), reader_(reader), path_(std::move(log)) {}
 
-  /// Returns how often `has_stalled` is worth calling.
-  /// A tenth of the tightest limit is exact enough, and keeps runbench idle beside the job.
+  /// Returns how often to call `has_stalled`. A tenth of the tightest limit is exact enough.
   std::chrono::milliseconds interval() const {
     const double tightest = std::min(policy_.stall.value_or(1e9), policy_.startup.value_or(1e9));
     return std::chrono::milliseconds(static_cast<int>(std::clamp(tightest * 100, 10.0, 1000.0)));
@@ -116,8 +113,7 @@ class JobRunner {
   }
 
  private:
-  /// Returns 0 if there is no limit. Only the time in which the earlier commands were running
-  /// counts.
+  /// Returns 0 if there is no limit. Only the running time of the earlier commands counts.
   double seconds_left() const {
     constexpr double kInstant = 1e-3;
     if (!job_.policy.timeout) return 0;

@@ -5,11 +5,6 @@
 #include <string>
 
 #include "launch/monitors.hpp"
-#include "runbench/observer.hpp"
-#include "runbench/plugin/plan.hpp"
-#include "store/run_directory.hpp"
-#include "store/run_reader.hpp"
-#include "suite/config.hpp"
 #include "system/bindings.hpp"
 
 namespace runbench::launch {
@@ -34,9 +29,8 @@ bool run_job(const Job& job);
 /// Returns a TCP port that nothing on this machine is bound to right now.
 int free_port();
 
-/// Returns a POSIX script that runs the plan again by hand, with every word quoted. It takes
-/// secrets from its environment, and gives the job a new directory, so the stored run stays as it
-/// was.
+/// Returns a POSIX script that runs the plan again by hand. It contains no secrets, and gives the
+/// job a new directory, so that the stored run is not changed.
 std::string command_script(const Plan& planned, const store::RunDirectory& directory,
                            const system::Bindings& bindings);
 

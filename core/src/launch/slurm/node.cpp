@@ -61,7 +61,10 @@ class NodeRun {
                           launch::collect_provenance(plan_, bindings_, *pool_.vendor));
     if (rank_ == 0) {
       if (!has_recorded_code()) return false;
-      choose_rendezvous();
+      utsname names{};
+      ::uname(&names);
+      bindings_.master_addr = names.nodename;
+      bindings_.port = std::to_string(launch::free_port());
     } else if (!join_first_node()) {
       return false;
     }
@@ -100,13 +103,6 @@ class NodeRun {
                   "ask for them with 'gpus' under 'slurm:'");
     }
     bindings_.devices = pool_.assign(plan_, 0);
-  }
-
-  void choose_rendezvous() {
-    utsname names{};
-    ::uname(&names);
-    bindings_.master_addr = names.nodename;
-    bindings_.port = std::to_string(launch::free_port());
   }
 
   void announce() const {
@@ -159,8 +155,7 @@ class NodeRun {
 // environment, and would give the one task the CPUs and GPUs of a single rank.
 
 /// Without these variables, a step gets all the job's CPUs and memory on its nodes, and binds its
-/// task to none of them. srun reads SRUN_CPUS_PER_TASK in 22.05, and SLURM_CPUS_PER_TASK
-/// from 23.11.
+/// task to none. srun reads SRUN_CPUS_PER_TASK in 22.05, and SLURM_CPUS_PER_TASK from 23.11.
 constexpr std::array kHiddenFromSrun{
     // CPUs
     "SLURM_CPUS_PER_GPU", "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_EXACT",

@@ -62,25 +62,14 @@ class Parameters {
 /// Returns "a=1, b=2" for those of the names that have a value.
 std::string assignments(const Value& params, const Names& names);
 
-/// Finds cases by id. The cases must outlive the index.
-template <class Case>
-class CaseIndex {
- public:
-  /// The owner is results or a comparison, and may be null.
-  explicit CaseIndex(const auto* owner) {
-    if (owner == nullptr) return;
-    for (const Case& each : owner->cases) cases_.emplace(each.id, &each);
-  }
-
-  /// Returns the first case with that id, or null.
-  const Case* find(std::string_view id) const {
-    const auto found = cases_.find(id);
-    return found == cases_.end() ? nullptr : found->second;
-  }
-
- private:
-  std::unordered_map<std::string_view, const Case*> cases_;
-};
+/// Indexes the cases of results or of a comparison by id. The owner may be null.
+template <class Owner>
+auto cases_by_id(const Owner* owner) {
+  std::unordered_map<std::string_view, decltype(owner->cases.data())> index;
+  if (owner == nullptr) return index;
+  for (const auto& each : owner->cases) index.emplace(each.id, &each);
+  return index;
+}
 
 inline const Comparison* comparison_of(const Results& results) {
   return results.comparison ? &*results.comparison : nullptr;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <vector>
+
 #include "devices/vendor.hpp"
 #include "report/content/cases.hpp"
 #include "report/content/failures.hpp"

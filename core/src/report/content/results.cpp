@@ -8,7 +8,6 @@
 #include "formats/tree.hpp"
 #include "measure/outcome.hpp"
 #include "report/content/documents.hpp"
-#include "report/content/failures.hpp"
 #include "report/content/wording.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 

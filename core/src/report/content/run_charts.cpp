@@ -1,14 +1,15 @@
 // Chooses the runs whose curves and telemetry a report shows, and charts them.
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
+
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "measure/summary.hpp"
 #include "report/content/changes.hpp"
 #include "report/content/documents.hpp"
-#include "report/content/ranking.hpp"
 #include "report/content/wording.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
@@ -244,19 +245,19 @@ void add_telemetry_charts(const std::vector<DeviceSample>& samples, std::vector<
 std::vector<ChartedRun> runs_to_chart(const Results& results, const Comparison* comparison,
                                       const Results* base) {
   const Ranking ranking = rank_cases(results, Parameters(results.cases));
-  const CaseIndex<CaseComparison> compared_cases(comparison);
-  const CaseIndex<CaseResult> base_cases(base);
+  auto compared_cases = cases_by_id(comparison);
+  auto base_cases = cases_by_id(base);
   std::vector<ChartedRun> all;
   for (const Ranking::Row& row : ranking.rows) {
     const bool has_started = std::ranges::any_of(row.result->runs, [](const RunResult& run) {
       return run.status != Status::pending && run.status != Status::skipped;
     });
     if (!has_started) continue;
-    ChartedRun charted{row.result, compared_cases.find(row.result->id)};
+    ChartedRun charted{row.result, compared_cases[row.result->id]};
     charted.run = representative_run(charted);
     choose_metrics(charted, results, ranking);
     if (charted.compared != nullptr)
-      charted.base_run = first_usable_run(base_cases.find(charted.compared->base_id));
+      charted.base_run = first_usable_run(base_cases[charted.compared->base_id]);
     all.push_back(std::move(charted));
   }
   std::ranges::stable_sort(all, {}, urgency_of);

@@ -97,10 +97,8 @@ std::string csv(const Results& results) {
     row.push_back(worst != nullptr && worst->failure ? detail::name_of(worst->failure->kind) : "");
     for (const std::string& name : metrics)
       row.push_back(number_cell(value_of(result.metrics, name)));
-    for (const Ratio& ratio : ratios) {
-      row.push_back(result.ratios.contains(ratio.name) ? Value(result.ratios.at(ratio.name)).text()
-                                                       : "");
-    }
+    const Value own_ratios = detail::encode(result.ratios);
+    for (const Ratio& ratio : ratios) row.push_back(text_of(own_ratios[ratio.name]));
     out += line_of(std::move(row));
   }
   return out;

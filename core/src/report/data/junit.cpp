@@ -112,11 +112,11 @@ std::vector<TestCase> tests_of(const Results& results, const Comparison* compari
     return tests;
   }
   const auto failed = by_case(failures);
-  const CaseIndex<CaseResult> measured(&results);
+  auto measured = cases_by_id(&results);
   for (const CaseComparison& compared : comparison->cases) {
     TestCase& test = tests.emplace_back(test_of(*comparison, compared));
     if (compared.failure) add_failure(test, failed.at(compared.id));
-    if (const CaseResult* result = measured.find(compared.id)) add_measurements(test, *result);
+    if (const CaseResult* result = measured[compared.id]) add_measurements(test, *result);
   }
   if (comparison->verdict == Outcome::incomplete)
     make_suite_fail(tests, words_for(comparison->verdict) + ": " + verdict_counts(*comparison));

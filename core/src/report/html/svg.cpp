@@ -119,12 +119,10 @@ Markup legend(const Chart& chart) {
     entries += markup(R"(<span><svg width="20" height="12" aria-hidden="true">{}</svg>{}</span> )",
                       coloured(trace, sample), trace.name);
   }
-  return entries.empty()
-             ? entries
-             : markup(
-                   R"(<p class="legend">{}{}</p>)",
-                   chart.legend_title.empty() ? Markup() : markup("<b>{}</b> ", chart.legend_title),
-                   entries);
+  if (entries.empty()) return {};
+  const Markup title = markup("<b>{}</b> ", chart.legend_title);
+  return markup(R"(<p class="legend">{}{}</p>)", chart.legend_title.empty() ? Markup() : title,
+                entries);
 }
 
 class Canvas {

@@ -1,8 +1,11 @@
 // Renders a document as plain text.
 #include <fmt/format.h>
+
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
+
 #include "formats/text.hpp"
 #include "formats/text_table.hpp"
 #include "formats/unicode.hpp"
@@ -34,7 +37,6 @@ Align alignment_of(const Column& column) {
 }
 
 std::string shown_text(const Column& column, const Cell& cell) {
-  if (cell.text.empty()) return "";
   return formats::shortened(formats::printable(cell.text), column.most_width);
 }
 
@@ -116,18 +118,13 @@ class Grid {
     return column.source->identifies_row ? column.width() : 0;
   }
 
-  std::size_t width() const {
+  std::size_t sum_of(auto width_of) const {
     std::size_t sum = 0;
-    for (const GridColumn& column : columns_) sum += column.width();
+    for (const GridColumn& column : columns_) sum += std::invoke(width_of, column);
     return sum;
   }
-
-  std::size_t width_of_identifiers() const {
-    std::size_t sum = 0;
-    for (const GridColumn& column : columns_) sum += width_if_identifier(column);
-    return sum;
-  }
-
+  std::size_t width() const { return sum_of(&GridColumn::width); }
+  std::size_t width_of_identifiers() const { return sum_of(width_if_identifier); }
   bool fits() const { return indent_ + width() <= kTerminalWidth + kColumnGap; }
 
   void state_directory_once(GridColumn& column) {
@@ -246,23 +243,6 @@ std::string headerless_table(const Table& table, std::size_t indent) {
   return out;
 }
 
-/// Removes the minor rows. Returns their number, or the number of their headings.
-std::size_t remove_minor_rows(Table& table) {
-  std::set<std::string> headings;
-  for (const Table::Row& row : table.rows) {
-    if (row.is_minor) headings.insert(row.cells[0].text);
-  }
-  const auto rows = std::erase_if(table.rows, [](const Table::Row& row) { return row.is_minor; });
-  return has_headings(table) ? headings.size() : rows;
-}
-
-std::string terminal_table(Table table, std::size_t indent) {
-  const std::size_t minor = remove_minor_rows(table);
-  return (table.layout == Table::Layout::grid ? Grid(table, indent).text()
-                                              : headerless_table(table, indent)) +
-         (minor > 0 ? terminal_paragraph(fmt::format("and {} more", minor), indent) : "");
-}
-
 bool needs_space_around(const Block& block) {
   return std::holds_alternative<Table>(block.content) ||
          std::holds_alternative<Section>(block.content);
@@ -291,8 +271,7 @@ struct TerminalRenderer {
     const std::size_t shown = std::min(block.items.size(), block.most_in_terminal);
     std::string out;
     for (std::size_t i = 0; i < shown; ++i) out += terminal_paragraph(block.items[i], indent);
-    if (shown == block.items.size()) return out;
-    return out + terminal_paragraph(fmt::format("and {} more", block.items.size() - shown), indent);
+    return out + and_more(block.items.size() - shown);
   }
 
   std::string operator()(const Tags& block) const {
@@ -312,7 +291,17 @@ struct TerminalRenderer {
     return out;
   }
 
-  std::string operator()(Table& table) const { return terminal_table(std::move(table), indent); }
+  /// Minor rows are only counted. In a table with headings, their headings are counted instead.
+  std::string operator()(Table& table) const {
+    std::set<std::string> headings;
+    const std::size_t minor_rows = std::erase_if(table.rows, [&](const Table::Row& row) {
+      if (row.is_minor) headings.insert(row.cells[0].text);
+      return row.is_minor;
+    });
+    const bool is_grid = table.layout == Table::Layout::grid;
+    return (is_grid ? Grid(table, indent).text() : headerless_table(table, indent)) +
+           and_more(has_headings(table) ? headings.size() : minor_rows);
+  }
 
   std::string operator()(Section& section) const {
     const std::string heading = section.heading();
@@ -322,6 +311,10 @@ struct TerminalRenderer {
 
   std::string operator()(const LogExcerpt& /*block*/) const { return ""; }
   std::string operator()(const Charts& /*block*/) const { return ""; }
+
+  std::string and_more(std::size_t count) const {
+    return count > 0 ? terminal_paragraph(fmt::format("and {} more", count), indent) : "";
+  }
 
   static std::string unwrapped(const std::string& line, std::size_t indent) {
     return std::string(indent, ' ') + formats::printable(line) + '\n';
