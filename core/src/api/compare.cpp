@@ -1,5 +1,5 @@
 // Prepares both sides of a comparison, with the plugin's help and the curves that the gates need.
-#include "api/compare.hpp"
+#include "api/api.hpp"
 
 #include "compare/compare.hpp"
 #include "compare/next_step.hpp"

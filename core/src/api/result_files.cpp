@@ -1,4 +1,4 @@
-#include "api/result_files.hpp"
+#include "api/api.hpp"
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"

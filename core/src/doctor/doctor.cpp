@@ -98,9 +98,7 @@ bool has_room(Findings& findings, const ssh::Connection& connection, const std::
       "[ -w \"$p\" ] || echo read-only; set -- $(df -Pk \"$p\" | tail -n 1); echo free-kib $4",
       formats::shell_quote(path));
   const std::string answer =
-      system::capture(ssh::call(connection.config, connection.timeout, host, script),
-                      connection.environment)
-          .value_or("");
+      system::capture(connection.command(host, script), connection.environment).value_or("");
   const bool has_it = scan::contains(answer, "has-it");
   const std::optional<Number> free = scan::field(answer, "free-kib");
   if (scan::contains(answer, "read-only")) {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "api/compare.hpp"
+#include "api/api.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
 #include "launch/scripts/batch_script.hpp"

@@ -4,8 +4,7 @@
 
 #include <set>
 
-#include "api/compare.hpp"
-#include "api/result_files.hpp"
+#include "api/api.hpp"
 #include "compare/next_step.hpp"
 #include "formats/text.hpp"
 #include "launch/gate_watch.hpp"

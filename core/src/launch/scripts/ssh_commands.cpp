@@ -96,13 +96,6 @@ std::vector<std::string> client(const std::string& config, double timeout) {
   return argv;
 }
 
-std::vector<std::string> call(const std::string& config, double timeout, const std::string& host,
-                              const std::string& script) {
-  std::vector<std::string> argv = client(config, timeout);
-  argv.insert(argv.end(), {"--", host, "exec sh -c " + formats::shell_quote(script)});
-  return argv;
-}
-
 double timeout_for(double grace) { return std::clamp(12 * grace, 10.0, 3600.0); }
 
 std::vector<Transfer> transfers_of(const Plan& plan, double timeout) {

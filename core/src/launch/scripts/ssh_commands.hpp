@@ -16,9 +16,6 @@ std::size_t hosts_needed_at(const Plan& plan);
 
 /// Returns ssh and its options. It never prompts, and gives up after `timeout` seconds of silence.
 std::vector<std::string> client(const std::string& config, double timeout);
-/// Returns the ssh command that runs a POSIX script on the host, whatever its login shell is.
-std::vector<std::string> call(const std::string& config, double timeout, const std::string& host,
-                              const std::string& script);
 
 /// Returns how many seconds a host may stay silent, given the suite's grace period.
 double timeout_for(double grace);

@@ -241,12 +241,6 @@ Client::PartialListing Client::list_available(const std::string& clusters) const
   return all;
 }
 
-Listing Client::list(const std::string& clusters) const {
-  PartialListing all = list_available(clusters);
-  if (all.error) throw Error(*all.error);
-  return std::move(all.jobs);
-}
-
 void Client::cancel(const std::vector<Job>& jobs, bool only_if_waiting) const {
   Arguments errors;
   for (Arguments& argv : cancel_commands(jobs)) {

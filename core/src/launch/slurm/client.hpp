@@ -82,16 +82,12 @@ class Client {
   SubmitResult submit(const SlurmRequest& request, const std::string& name,
                       const std::filesystem::path& script, const std::filesystem::path& log) const;
 
-  /// Returns the user's jobs on the clusters, which are written as for `clusters()`. Throws unless
-  /// all of the clusters answer.
-  Listing list(const std::string& clusters) const;
-
-  /// The jobs of those clusters that answer.
   struct PartialListing {
     Listing jobs;
     bool any_answered = false;
     std::optional<Error> error;  ///< Why a cluster did not answer, if one did not.
   };
+  /// Returns the user's jobs on those clusters that answer. They are written as for `clusters()`.
   PartialListing list_available(const std::string& clusters) const;
 
   /// Cancels each job on its own cluster. Throws if that fails. A job that has ended is no error.

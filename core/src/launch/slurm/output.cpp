@@ -35,7 +35,7 @@ bool Job::is_waiting() const {
   return std::ranges::count(kWaiting, state) > 0;
 }
 
-/// `Client::list` leaves a job REVOKED only once it has ended on another cluster.
+/// `Client::list_available` leaves a job REVOKED only once it has ended on another cluster.
 bool Job::has_ended() const {
   constexpr std::array<std::string_view, 10> kFinal{
       "BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",

@@ -58,13 +58,13 @@ void Queue::query() {
     if (!job.is_over()) clusters.insert(job.entry.cluster);
   }
   for (const std::string& cluster : clusters) {
-    try {
-      update(cluster, client_.list(cluster));
+    const Client::PartialListing listing = client_.list_available(cluster);
+    if (!listing.error) {
+      update(cluster, listing.jobs);
       failing_clusters_.erase(cluster);
-    } catch (const Error& error) {
-      if (failing_clusters_.insert(cluster).second)
-        observer_.warning(std::string(error.what()) +
-                          "; the jobs go on, and runbench keeps asking");
+    } else if (failing_clusters_.insert(cluster).second) {
+      observer_.warning(std::string(listing.error->what()) +
+                        "; the jobs go on, and runbench keeps asking");
     }
   }
   ++queries_;

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "launch/scripts/ssh_commands.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -56,6 +57,13 @@ Error unreachable(const std::string& name, const std::string& output) {
 
 }  // namespace
 
+std::vector<std::string> Connection::command(const std::string& host,
+                                             const std::string& script) const {
+  std::vector<std::string> argv = with_program_path(client(config, timeout), environment);
+  argv.insert(argv.end(), {"--", host, "exec sh -c " + formats::shell_quote(script)});
+  return argv;
+}
+
 Host read_answers(const std::string& name, const std::string& output) {
   utsname here{};
   ::uname(&here);
@@ -77,12 +85,9 @@ Host read_answers(const std::string& name, const std::string& output) {
 std::vector<Host> check_hosts(const std::vector<std::string>& names, const Connection& connection,
                               const std::stop_token& stop) {
   std::deque<system::Process> calls;
-  for (const std::string& name : names) {
-    calls.emplace_back(
-        with_program_path(call(connection.config, connection.timeout, name, probe_script()),
-                          connection.environment),
-        connection.environment, system::Process::kMerge);
-  }
+  for (const std::string& name : names)
+    calls.emplace_back(connection.command(name, probe_script()), connection.environment,
+                       system::Process::kMerge);
   const auto deadline =
       std::chrono::steady_clock::now() + std::chrono::seconds(static_cast<int>(connection.timeout));
   std::vector<Host> hosts;

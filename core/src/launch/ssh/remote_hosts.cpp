@@ -24,8 +24,7 @@ namespace {
 constexpr std::chrono::milliseconds kPollInterval(20);
 constexpr std::chrono::seconds kProgressInterval(10);
 
-/// rsync exits with this code for files that were deleted while it ran, as a live checkout's may
-/// be.
+/// rsync exits with this code if files were deleted while it ran, which is usual in a checkout.
 constexpr int kVanished = 24;
 
 bool is_progress(std::string_view line) {
@@ -182,12 +181,8 @@ bool RemoteHosts::prepare(const std::stop_token& stop) {
   if (hosts_of(plan_).empty()) return true;
   const std::optional<Failure> failure = check_and_copy(stop);
   if (stop.stop_requested()) return false;
-  if (failure) {
-    directory_.record_cause(*failure);
-    return false;
-  }
-  directory_.mark_hosts_ready();
-  return true;
+  failure ? directory_.record_cause(*failure) : directory_.mark_hosts_ready();
+  return !failure;
 }
 
 std::optional<Failure> RemoteHosts::check_and_copy(const std::stop_token& stop) {
@@ -222,12 +217,10 @@ std::unique_ptr<system::Process> RemoteHosts::connect(const std::string& host,
   const std::string script = fmt::format(
       "exec {} {}", formats::shell_quote(std::ranges::find(hosts_, host, &Host::name)->supervisor),
       system::kRemoteFlag);
-  // Opened here too, so that a log that cannot be written is not taken for a lost connection.
+  // The log is opened here too, so that a failure to write it does not look like a lost connection.
   const formats::Descriptor log = system::open_locked_log(directory_.log(logged_as));
-  auto process = system::start_relayed(
-      with_program_path(call(connection_.config, connection_.timeout, host, script),
-                        connection_.environment),
-      directory_.log(logged_as), connection_.environment);
+  auto process = system::start_relayed(connection_.command(host, script), directory_.log(logged_as),
+                                       connection_.environment);
   job.grace = grace_;
   job.silence = connection_.timeout;
   process->send(detail::to_wire(detail::encode(job)) + '\n');

@@ -21,6 +21,9 @@ struct Connection {
   std::string config;
   double timeout = 0;
   const system::Environment& environment;
+
+  /// Returns the command that runs a POSIX script on the host, whatever its login shell is.
+  std::vector<std::string> command(const std::string& host, const std::string& script) const;
 };
 
 struct Host {

@@ -78,7 +78,7 @@ class CaseTableBuilder {
 
   Table build(const Parameters& parameters, const std::vector<ChartedRun>& charts) && {
     if (!ranking_.winners.empty()) add_rank();
-    for (const std::string& name : parameters.varying()) add_parameter(name, parameters);
+    for (const std::string& name : parameters.varying) add_parameter(name, parameters);
     for (const std::string& name : results_.columns) add_metric(name);
     add_metric(measure::kWorkPerJoule);
     for (const Ratio& ratio : ratios_in_use(results_)) add_ratio(ratio);
@@ -126,7 +126,7 @@ class CaseTableBuilder {
         any_row([&](const Row& row) { return !cell_of(row).number && !cell_of(row).text.empty(); });
     Column column{
         .title = name, .kind = has_text ? Kind::code : Kind::number, .identifies_row = true};
-    if (std::ranges::count(parameters.identifying(), name) == 0)
+    if (std::ranges::count(parameters.identifying, name) == 0)
       column.importance = kRedundantParameter;
     add(column, cell_of);
   }

@@ -35,24 +35,20 @@ Names fewest_that_identify(const std::vector<const Value*>& cases, Names names) 
 
 void Parameters::classify(const std::vector<const Value*>& cases) {
   for (const Value* params : cases) {
-    for (const auto& [name, value] : params->map()) add_once(all_, name);
+    for (const auto& [name, value] : params->map()) add_once(all, name);
   }
-  for (const std::string& name : all_) {
+  for (const std::string& name : all) {
     if (count_distinct(cases, {name}) > 1) {
-      varying_.push_back(name);
+      varying.push_back(name);
     } else if (std::string constant = assignments(*cases.front(), {name}); !constant.empty()) {
-      constants_.push_back(std::move(constant));
+      constants.push_back(std::move(constant));
     }
   }
-  identifying_ = fewest_that_identify(cases, varying_);
-  has_long_labels_ = std::ranges::any_of(cases, [&](const Value* params) {
-    return assignments(*params, varying_).size() > kLongestLabel;
+  identifying = fewest_that_identify(cases, varying);
+  const bool has_long_labels = std::ranges::any_of(cases, [&](const Value* params) {
+    return assignments(*params, varying).size() > kLongestLabel;
   });
-}
-
-std::string Parameters::label(const Value& params, const std::string& id) const {
-  const std::string text = assignments(params, in_labels());
-  return text.empty() ? id : text;
+  in_labels = has_long_labels ? identifying : varying;
 }
 
 std::string assignments(const Value& params, const Names& names) {

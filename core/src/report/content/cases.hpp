@@ -21,46 +21,33 @@ inline void add_once(Names& names, const std::string& name) {
 }
 Names without(Names names, const Names& unwanted);
 
-/// Finds the parameters that tell cases apart, so that a report states the others only once.
-class Parameters {
- public:
-  /// A case is anything that has `params` and an `id`.
-  template <class Case>
-  explicit Parameters(const std::vector<Case>& cases) {
-    std::vector<const Value*> all;
-    for (const Case& each : cases) all.push_back(&each.params);
-    classify(all);
-  }
+/// Returns "a=1, b=2" for those of the names that have a value.
+std::string assignments(const Value& params, const Names& names);
 
-  /// The names are in order of first appearance.
-  const Names& all() const { return all_; }
-  const Names& varying() const { return varying_; }
-  /// Returns the varying parameters, except those that follow from the others.
-  const Names& identifying() const { return identifying_; }
-  /// Returns the varying parameters, or the identifying ones if that would make labels too long.
-  const Names& in_labels() const { return has_long_labels_ ? identifying_ : varying_; }
-  /// Returns `name=value` for each parameter that is the same in every case.
-  const std::vector<std::string>& constants() const { return constants_; }
+/// Finds the parameters that tell cases apart, so that a report states the others only once.
+struct Parameters {
+  /// A case is anything that has `params` and an `id`.
+  explicit Parameters(const auto& cases) {
+    std::vector<const Value*> params;
+    for (const auto& each : cases) params.push_back(&each.params);
+    classify(params);
+  }
 
   /// Returns a short name for a case. It is the id if no parameter varies.
-  template <class Case>
-  std::string label(const Case& one) const {
-    return label(one.params, one.id);
+  std::string label(const auto& one) const {
+    const std::string text = assignments(one.params, in_labels);
+    return text.empty() ? one.id : text;
   }
+
+  Names all;  ///< The names are in order of first appearance.
+  Names varying;
+  Names identifying;  ///< The varying parameters, except those that follow from the others.
+  Names in_labels;    ///< The varying parameters, or the identifying ones if labels would be long.
+  std::vector<std::string> constants;  ///< `name=value` for each parameter that does not vary.
 
  private:
   void classify(const std::vector<const Value*>& cases);
-  std::string label(const Value& params, const std::string& id) const;
-
-  Names all_;
-  Names varying_;
-  Names identifying_;
-  std::vector<std::string> constants_;
-  bool has_long_labels_ = false;
 };
-
-/// Returns "a=1, b=2" for those of the names that have a value.
-std::string assignments(const Value& params, const Names& names);
 
 /// Indexes the cases of results or of a comparison by id. The owner may be null.
 template <class Owner>

@@ -1,19 +1,160 @@
-#include "report/content/documents.hpp"
-
+// The verdict of a comparison, with the cases and metrics that explain it.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "report/content/changes.hpp"
-#include "report/content/failures.hpp"
+#include "report/content/documents.hpp"
 #include "report/content/wording.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/report.hpp"
 
 namespace runbench::reports {
 namespace {
+
+using ComparedCases = std::vector<const CaseComparison*>;
+
+std::string old_and_new(const MetricChange& stored) {
+  const MetricChange change = in_display_unit(stored);
+  const auto shown = [](const std::optional<double>& value, const std::string& unit) {
+    return value ? with_unit(*value, unit) : "nothing";
+  };
+  return shown(change.base, change.candidate ? "" : change.unit) + " → " +
+         shown(change.candidate, change.unit);
+}
+
+/// Returns the margin of the metric's gate, if it is the same in every case.
+std::optional<double> common_margin(const ComparedCases& cases, const std::string& metric) {
+  Extent margins;
+  for (const CaseComparison* compared : cases) {
+    if (compared->metrics.contains(metric)) margins.include(compared->metrics.at(metric).margin);
+  }
+  return margins.low == margins.high ? std::optional(margins.low) : std::nullopt;
+}
+
+/// The cell states the margin unless the column's `subtitle` does.
+Cell overview_cell(const MetricChange& change, const std::string& subtitle) {
+  const bool is_judged = change.verdict != Verdict::unchecked;
+  const bool stands_out = is_judged && change.verdict != Verdict::same;
+  const bool names_verdict = stands_out || (!is_judged && change.change);
+  std::string basis = basis_text(change);
+  if (!subtitle.empty()) basis.erase(0, subtitle.size() + 2);
+  Cell cell{
+      join_nonempty({names_verdict ? words_for(change.verdict) : "", change_text(change)}, ", "),
+      change.change && std::isfinite(*change.change) ? change.change : std::nullopt,
+      stands_out ? tone_of(change.verdict) : Tone::neutral,
+      {join_nonempty({old_and_new(change), basis}, ", ")}};
+  if (const std::string caveat = caveat_text(change);
+      change.base && change.candidate && !caveat.empty())
+    cell.notes.push_back(caveat);
+  return cell;
+}
+
+Table overview_table(const ComparedCases& cases, const Names& metrics,
+                     const Parameters& parameters) {
+  Table table{{{"verdict", Column::Kind::status}}};
+  for (const std::string& name : parameters.in_labels) table.columns.push_back({name});
+  for (const std::string& metric : metrics) {
+    const auto margin = common_margin(cases, metric);
+    table.columns.push_back({metric, Column::Kind::number, margin ? margin_text(*margin) : ""});
+  }
+  for (const CaseComparison* compared : cases) {
+    const auto urgency =
+        std::ranges::find(kVerdictGroups, compared->verdict, &VerdictGroup::verdict) -
+        kVerdictGroups.begin();
+    std::vector<Cell> cells{{words_for(compared->verdict), urgency, tone_of(compared->verdict)}};
+    for (const std::string& name : parameters.in_labels)
+      cells.push_back({text_of(compared->params[name])});
+    for (const std::string& metric : metrics) {
+      Column& column = table.columns[cells.size()];
+      const MetricChange* change = change_of(compared, metric);
+      cells.push_back(change ? overview_cell(*change, column.subtitle) : Cell());
+      if (change && change->interval)
+        column.legend = "Brackets and error bars show the 95% confidence interval of a change.";
+    }
+    table.rows.push_back({std::move(cells)});
+  }
+  return table;
+}
+
+/// With few cases, each has a row with its name. With many, the x axis is the base value.
+std::optional<Chart> change_chart(const ComparedCases& cases, const std::string& metric,
+                                  const Parameters& parameters) {
+  constexpr std::array kVerdicts{Verdict::better, Verdict::same, Verdict::worse, Verdict::unsure,
+                                 Verdict::unchecked};
+  constexpr std::array kColours{Colour::blue, Colour::grey, Colour::red, Colour::orange,
+                                Colour::slate};
+  constexpr std::size_t kMostNamedCases = 12;
+  const bool has_names = cases.size() <= kMostNamedCases;
+  Chart chart{metric};
+  for (std::size_t i = 0; i < kVerdicts.size(); ++i)
+    chart.traces.push_back({words_for(kVerdicts.at(i)), kColours.at(i)});
+
+  Axis across{.kind = has_names ? Axis::Kind::categories : Axis::Kind::log_if_wide};
+  bool has_points = false;
+  for (const CaseComparison* compared : cases) {
+    const MetricChange* change = change_of(compared, metric);
+    if (!change || !change->change || !change->base || change->first_difference) continue;
+    const auto trace = std::ranges::find(kVerdicts, change->verdict);
+    if (trace == kVerdicts.end()) continue;
+    const std::string label = parameters.label(*compared);
+    const MetricChange shown = in_display_unit(*change);
+    Point point{shown.base.value_or(0), 100 * *change->change,
+                fmt::format("{}\n{}: {}", label, old_and_new(*change), change_text(*change))};
+    if (change->interval) {
+      point.low = 100 * change->interval->front();
+      point.high = 100 * change->interval->back();
+    }
+    if (has_names) {
+      point.x = std::exchange(point.y, static_cast<double>(across.ticks.size()));
+      across.ticks.push_back({point.y, label});
+    } else {
+      across.title = join_nonempty({"the base", shown.unit}, ", in ");
+    }
+    chart.traces[trace - kVerdicts.begin()].points.push_back(std::move(point));
+    has_points = true;
+  }
+  if (!has_points) return std::nullopt;
+
+  const Axis percent{"change", Axis::Kind::percent};
+  chart.x = has_names ? percent : across;
+  chart.y = has_names ? across : percent;
+  if (const auto margin = common_margin(cases, metric); margin && *margin > 0) {
+    (has_names ? chart.x_bands : chart.y_bands).push_back({-100 * *margin, 100 * *margin});
+    chart.note = "shaded: " + margin_text(*margin);
+  }
+  return chart;
+}
+
+/// Returns HTML's table of every case and metric, and a chart of each metric's changes.
+Blocks change_overview(const Comparison& comparison, const Parameters& parameters) {
+  ComparedCases cases;
+  for (const VerdictGroup& group : kVerdictGroups)
+    append(cases, cases_with(group.verdict, comparison));
+  // The metrics that changed come first, because a wide table scrolls.
+  Names notable;
+  for (const CaseComparison* compared : cases) {
+    for (const std::string& name : notable_metrics(comparison, *compared)) add_once(notable, name);
+  }
+  Names metrics = compared_metrics(comparison);
+  std::ranges::stable_sort(
+      metrics, {}, [&](const std::string& name) { return std::ranges::count(notable, name) == 0; });
+
+  Charts charts;
+  for (std::size_t i = 0; cases.size() > 1 && i < metrics.size(); ++i) {
+    if (auto chart = change_chart(cases, metrics[i], parameters))
+      charts.items.push_back(*std::move(chart));
+  }
+  if (charts.items.size() % 3 != 0) charts.items.front().is_wide = true;  // A row holds three.
+  Blocks blocks;
+  blocks.emplace_back(overview_table(cases, metrics, parameters), Shown::in_html);
+  blocks.emplace_back(std::move(charts));
+  return blocks;
+}
 
 /// Names the case in which a metric got worse by the most. A curve that diverged counts as most.
 Paragraph largest_regression(const std::string& metric, const Comparison& comparison,
@@ -126,8 +267,8 @@ Document verdict_document(const Comparison& comparison,
                                        Shown::in_html);
   document.introduction.push_back(html_note(judged));
   document.introduction.emplace_back(
-      Tags{parameters.constants()},
-      stands_alone && !parameters.varying().empty() ? Shown::everywhere : Shown::in_html);
+      Tags{parameters.constants},
+      stands_alone && !parameters.varying.empty() ? Shown::everywhere : Shown::in_html);
 
   std::vector<Section>& sections = document.sections;
   for (const VerdictGroup& group : kVerdictGroups)

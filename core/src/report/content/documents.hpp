@@ -82,7 +82,4 @@ Document verdict_document(const Comparison& comparison,
                           const std::map<std::string, FailureReport>& failures, bool stands_alone,
                           Blocks sides);
 
-/// Returns HTML's table of every case and metric, and a chart of each metric's changes.
-Blocks change_overview(const Comparison& comparison, const Parameters& parameters);
-
 }  // namespace runbench::reports

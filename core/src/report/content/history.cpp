@@ -102,8 +102,8 @@ class HistoryBuilder {
     document.summary =
         fmt::format("{} over {} {}, {} to {}", formats::counted(history_.cases.size(), "case"),
                     count, count == 1 ? "entry" : "entries", day(0), day(count - 1));
-    if (!parameters_.varying().empty())
-      document.introduction.emplace_back(Tags{parameters_.constants()});
+    if (!parameters_.varying.empty())
+      document.introduction.emplace_back(Tags{parameters_.constants});
     document.sections = {change_points(), charts(), tables(), failures()};
     append(document.sections,
            {warnings_section(List{history_.warnings}), next_section(history_.next)});

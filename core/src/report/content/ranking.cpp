@@ -54,10 +54,10 @@ std::vector<Ranking::Row> ranked_rows(const Results& results, const std::string&
 }
 
 void mark_winners(const Results& results, const Parameters& parameters, Ranking& ranking) {
-  Names others = without(parameters.in_labels(), results.best_by);
-  if (others.empty()) others = parameters.in_labels();
+  Names others = without(parameters.in_labels, results.best_by);
+  if (others.empty()) others = parameters.in_labels;
   const Names grouping =
-      without(without(results.best_by, others), without(results.best_by, parameters.varying()));
+      without(without(results.best_by, others), without(results.best_by, parameters.varying));
 
   struct Group {
     const CaseResult* leader;

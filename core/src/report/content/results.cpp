@@ -120,7 +120,7 @@ Document status_document(const Results& results, const Parameters& parameters,
   if (results.ok()) document = {results.plugin, "Passed", document.summary, Tone::good};
   for (std::size_t i = 0; i < std::min(ranking.winners.size(), kMostHighlights); ++i)
     document.introduction.emplace_back(ranking.winners[i], Shown::in_html);
-  document.introduction.emplace_back(Tags{parameters.constants()});
+  document.introduction.emplace_back(Tags{parameters.constants});
   return document;
 }
 
@@ -157,7 +157,7 @@ Document results_document(const Results& results, const Comparison* comparison, 
                 .is_folded = is_compared};
   if (is_compared)
     cases.blocks = {{Paragraph{status_counts(results), results.plugin}, Shown::in_summary},
-                    {Tags{parameters.constants()}, Shown::in_summary}};
+                    {Tags{parameters.constants}, Shown::in_summary}};
   cases.blocks.emplace_back(case_table(results, parameters, ranking, details.runs));
   for (const Paragraph& winner : ranking.winners)
     cases.blocks.emplace_back(winner, Shown::in_summary);

@@ -90,7 +90,7 @@ class SweepCharts {
                ? ""
                : parameters.label(*row.result) + '\n' + with_unit(value, example_.unit)});
     }
-    for (const std::string& name : parameters.in_labels()) {
+    for (const std::string& name : parameters.in_labels) {
       if (Levels levels = levels_of(cases_, name); levels.texts.size() > 1)
         parameters_.push_back(std::move(levels));
     }

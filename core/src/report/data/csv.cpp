@@ -80,7 +80,7 @@ Cells series_columns(Cells leading) {
 }  // namespace
 
 std::string csv(const Results& results) {
-  const Names parameters = Parameters(results.cases).all();
+  const Names parameters = Parameters(results.cases).all;
   const Names metrics = metric_names(results);
   const std::vector<Ratio> ratios = ratios_in_use(results);
 
@@ -135,16 +135,16 @@ std::string csv(const Comparison& comparison) {
 }
 
 std::string series(const Results& results) {
-  const Names parameters = Parameters(results.cases).all();
+  const Names parameters = Parameters(results.cases).all;
   std::string out = header_line(parameters, series_columns({}));
   append_series(results, parameters, {}, out);
   return out;
 }
 
 std::string series(const Results& base, const Results& candidate) {
-  Names parameters = Parameters(candidate.cases).all();
-  const Parameters of_base(base.cases);
-  for (const std::string& name : of_base.all()) add_once(parameters, name);
+  Names parameters = Parameters(candidate.cases).all;
+  const Names of_base = Parameters(base.cases).all;
+  for (const std::string& name : of_base) add_once(parameters, name);
   std::string out = header_line(parameters, series_columns({"side"}));
   append_series(base, parameters, {"base"}, out);
   append_series(candidate, parameters, {"new"}, out);

@@ -43,10 +43,6 @@ const char* class_of(Tone tone) {
   return std::array{"neutral", "good", "bad", "uncertain"}.at(static_cast<std::size_t>(tone));
 }
 
-const char* sign_of(Tone tone) {
-  return std::array{"·", "✓", "✕", "?"}.at(static_cast<std::size_t>(tone));
-}
-
 /// Joins what `render` makes of each item.
 template <class Items, class Render>
 Markup each(const Items& items, Render render) {
@@ -164,6 +160,7 @@ struct HtmlRenderer {
 }  // namespace
 
 std::string render_html(Document document) {
+  constexpr std::array kSigns{"·", "✓", "✕", "?"};
   keep_shown(document, Shown::in_html);
   const HtmlRenderer render;
   Markup links;
@@ -181,9 +178,9 @@ std::string render_html(Document document) {
   std::erase(document.origin, "");
   const auto fact = [](const std::string& text) { return markup("<span>{}</span> ", text); };
   return markup(kPage, document.subject, document.headline, Markup{kStyle},
-                each(document.origin, fact), class_of(document.tone), sign_of(document.tone),
-                document.summary, render.all(document.introduction), links, sections,
-                Markup{kScript})
+                each(document.origin, fact), class_of(document.tone),
+                kSigns.at(static_cast<std::size_t>(document.tone)), document.summary,
+                render.all(document.introduction), links, sections, Markup{kScript})
       .source;
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "api/result_files.hpp"
+#include "api/api.hpp"
 #include "compare/next_step.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"

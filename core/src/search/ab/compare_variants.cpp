@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "api/compare.hpp"
+#include "api/api.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "suite/gates.hpp"

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <set>
 
-#include "api/result_files.hpp"
+#include "api/api.hpp"
 #include "compare/next_step.hpp"
 #include "formats/files.hpp"
 #include "formats/tree.hpp"

@@ -1,7 +1,9 @@
+// The parts of the API that the launchers and searches also call.
 #pragma once
 
 #include "compare/statistics/inference.hpp"
 #include "runbench/compare.hpp"
+#include "runbench/observer.hpp"
 #include "suite/config.hpp"
 
 namespace runbench::api {
@@ -10,9 +12,13 @@ namespace runbench::api {
 Comparison compare(Results base, Results candidate, const suite::Config& config,
                    Registry& registry);
 
-/// The same for a caller that knows more about the runs than the results say. It leaves the next
-/// step to that caller.
+/// Does the same for a caller that knows more about the runs than the results say. It leaves the
+/// next step to that caller.
 Comparison compare_on(const comparison::TestSettings& settings, Results base, Results candidate,
                       const suite::Config& config, Registry& registry);
+
+/// Writes the HTML report and the plugin's own files into the result directory. A file that cannot
+/// be written is only a warning, because `runbench report` can write it later.
+void write_result_files(const Results& results, Registry& registry, Observer& observer);
 
 }  // namespace runbench::api
