@@ -98,6 +98,13 @@ TEST_F(EditsDuringASweep, TheSweepResumesOnceTheCodeIsRestored) {
   EXPECT_EQ(throughput(json_of({"report", "out"}))["value"], 100);
 }
 
+TEST_F(EditsDuringASweep, AnUntrackedModuleThatWasEditedOnceMayNotBeDeletedLater) {
+  edited_during_run(2, kSlowerModule);
+  shell("rm waiting edited; echo 'SPEED = 100' >repo/model/layers.py");
+  const Finished finished = edited_during_run(3, "rm model/layers.py", {"resume", "out"});
+  EXPECT_THAT(statuses(finished.json()), ElementsAre("ok", "incomplete", "pending"));
+}
+
 TEST_F(EditsDuringASweep, TheOnlyRunDoesNotPassUnderTheOldCommit) {
   commit("");
   EXPECT_EQ(edited_during_run(1, kSlowerModule, sweep({})).code, 3);

@@ -91,7 +91,8 @@ void CodeWatch::note_inputs(Slot slot) {
 /// or a copy of the trainer. It counts if it is no copy, and if a command or other code has its
 /// name as a word, as an import does.
 bool CodeWatch::is_used(const std::string& path, const File& file) const {
-  if (file.original.kind != FileKind::script || !file.original.is_only_nearby()) return true;
+  if (!file.status || file.original.kind != FileKind::script || !file.original.is_only_nearby())
+    return true;
   const fs::path name = fs::path(path).filename();
   const std::int64_t checksum = checksum_of(path, file.status->size);
   const auto is_its_original = [&](const auto& other) {
