@@ -54,7 +54,7 @@ TEST_F(Slurm, ARequestThatCannotBeMetIsRefusedBeforeAnythingStarts) {
   for (const char* setting : {"partition=none", "gpus=3", "nodes=3", "options=--no-such-flag"}) {
     const Finished finished = launch(gated("1", {"--slurm", setting})).wait();
     EXPECT_EQ(finished.code, 2) << setting;
-    EXPECT_THAT(finished.err, HasSubstr("Slurm would not take the jobs")) << setting;
+    EXPECT_THAT(finished.err, HasSubstr("Slurm would not accept the jobs")) << setting;
   }
   EXPECT_FALSE(has("out"));
 }

@@ -195,7 +195,7 @@ void check_queue(Findings findings, const suite::Planned& planned) {
                  "'sinfo -R' lists the nodes that are out of service");
   findings.ok(slurm::Client(planned.environment).is_in_allocation()
                   ? "the runs fit this allocation, as steps"
-                  : "it would take each case's job");
+                  : "Slurm would accept each case's job");
 }
 
 void check_suite(Diagnosis& diagnosis, const suite::Planned& planned, Registry& registry) {

@@ -32,8 +32,8 @@ void run_remaining(Session& session, bool retry_failed, Observer& observer,
     slots = session.remaining(session.slots(), retry_failed);
   session.run(slots, has_regressed);
   if (session.policy().detach && !slots.empty())
-    observer.note("the jobs go on; to collect them, and submit any others: runbench resume " +
-                  root);
+    observer.note(
+        "the jobs keep running; to collect them, and submit any others: runbench resume " + root);
 }
 
 /// Does the runs that the directory lacks, judges the results and writes the reports.

@@ -143,7 +143,7 @@ Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
                                                       : describe_workload(argv, cwd)},
       {"python", python ? system::describe_python(*python, env) : Value()},
       {"environment", describe_environment(*bindings.environment)}};
-  if (!trainer.host.empty()) {  // What this machine has says nothing of that one.
+  if (!trainer.host.empty()) {  // This machine's facts do not apply there.
     provenance.set("host", Value::Map{{"name", trainer.host}});
     for (const char* key : {"accelerators", "python", "environment"}) provenance.set(key, {});
   }

@@ -45,7 +45,7 @@ Arguments sbatch_command(Arguments before, const SlurmRequest& request, const Ar
 
 Error refusal(const SlurmRequest& request, const std::string& cause) {
   return Error(
-      "Slurm would not take the jobs: " + cause,
+      "Slurm would not accept the jobs: " + cause,
       "check the suite's 'slurm'; sbatch was given " + formats::join(sbatch_options(request), " "));
 }
 

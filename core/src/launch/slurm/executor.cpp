@@ -161,7 +161,7 @@ class SlurmExecutor final : public Executor {
     }
     slurm::Submission& submission = *run.submission;
     if (!submission.advance()) {
-      note_once(submission.error(), "Slurm takes no job for now: " + submission.error());
+      note_once(submission.error(), "Slurm accepts no jobs for now: " + submission.error());
       return false;
     }
     if (submission.is_accepted()) {

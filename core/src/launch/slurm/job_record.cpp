@@ -89,7 +89,7 @@ Failure failure_to_start(const std::string& subject, const std::string& last_lin
   if (scan::contains(last_line, "Expired or invalid job") ||
       scan::contains(last_line, "already completing or completed")) {
     return {FailureKind::cancelled, "the allocation had ended",
-            "'runbench resume' goes on, in a new allocation or outside one"};
+            "'runbench resume' continues, in a new allocation or outside one"};
   }
   return {FailureKind::exit,
           fmt::format("{} could not start its run: {}", subject, logs::excerpt(last_line)),

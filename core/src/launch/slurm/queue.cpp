@@ -64,7 +64,7 @@ void Queue::query() {
       failing_clusters_.erase(cluster);
     } else if (failing_clusters_.insert(cluster).second) {
       observer_.warning(std::string(listing.error->what()) +
-                        "; the jobs go on, and runbench keeps asking");
+                        "; the jobs keep running, and runbench keeps asking");
     }
   }
   ++queries_;
@@ -99,7 +99,8 @@ bool Queue::cancel(bool only_if_waiting) {
   try {
     client_.cancel(chosen, only_if_waiting);
   } catch (const Error& error) {
-    observer_.warning(std::string(error.what()) + "; the jobs go on, and 'resume' picks them up");
+    observer_.warning(std::string(error.what()) +
+                      "; the jobs keep running, and 'resume' collects them");
     cannot_cancel_ |= !only_if_waiting;
   }
   last_change_ = Clock::now();

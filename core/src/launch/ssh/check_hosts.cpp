@@ -102,8 +102,9 @@ std::vector<std::string> with_program_path(std::vector<std::string> argv,
                                            const system::Environment& env) {
   const auto program = system::find_program(argv.front(), env);
   if (!program) {
-    throw Error(fmt::format("this machine has no {}, which other hosts are reached with", argv[0]),
-                "install OpenSSH's client and rsync");
+    throw Error(
+        fmt::format("this machine has no {}, which is needed to reach other hosts", argv[0]),
+        "install OpenSSH's client and rsync");
   }
   argv.front() = *program;
   return argv;
