@@ -158,6 +158,25 @@ TEST_F(ResultDirectory, CanBeReadAgainWithAMendedPattern) {
   EXPECT_EQ(run_of(fixed)["metrics"]["throughput"]["value"], 8);
 }
 
+TEST_F(ResultDirectory, OpensWithAnInvalidKeyThatRelease01StoredUnchecked) {
+  ASSERT_EQ(runbench(job("echo tps: 7")).code, 0);
+  const Value sweep = formats::read_json(path("out/sweep.json"));
+  const auto store_with = [&](const char* key, const Value& value) {
+    Value edited = sweep;
+    edited.edit("suite").set(key, value);
+    write("out/sweep.json", formats::to_json(edited));
+  };
+  const std::string report = runbench({"report", "out"}).out;
+  for (const char* key : {"strict", "subset", "ignore", "history"}) {
+    store_with(key, Value::Map{{"maybe", 1}});
+    EXPECT_EQ(runbench({"report", "out"}).out, report) << key;
+    EXPECT_EQ(runbench({"resume", "out"}).code, 0) << key;
+  }
+  store_with("repeat",
+             "maybe");  // Every release checked this key, and its default would hide runs.
+  EXPECT_THAT(refusal({"report", "out"}), HasSubstr("'maybe'"));
+}
+
 TEST_F(ResultDirectory, OfANewerFormatIsRefusedByItsVersion) {
   write("out/sweep.json", R"({"format": 2})");
   EXPECT_THAT(refusal({"report", "out"}), HasSubstr("has format 2"));

@@ -174,7 +174,7 @@ ResultDirectory ResultDirectory::open(const fs::path& root) {
   auto sweep = read_document_with_commands<suite::Sweep>(root / kSweepFile);
   if (!sweep.config.document.is_map())
     throw Error(Location{root / kSweepFile}, "the file is damaged: it holds no suite");
-  sweep.config = suite::read_config(std::move(sweep.config.document));
+  sweep.config = suite::read_config(suite::without_invalid_unused_keys(sweep.config.document));
   check_stored_plans(sweep.plan, root / kSweepFile);
   return {fs::canonical(root), std::move(sweep)};
 }

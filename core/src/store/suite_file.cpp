@@ -6,6 +6,7 @@
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "suite/config.hpp"
 #include "suite/job_environment.hpp"
 #include "system/credential_store.hpp"
 #include "system/secrets.hpp"
@@ -35,7 +36,7 @@ Value read_suite_file(const std::filesystem::path& directory, const std::filesys
     }
     node = Value(std::move(node)).at({suite_file(base), line});
   });
-  return document;
+  return suite::without_invalid_unused_keys(std::move(document));
 }
 
 }  // namespace runbench::store

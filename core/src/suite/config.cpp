@@ -92,6 +92,18 @@ Config read_config(Value document) {
   return config;
 }
 
+Value without_invalid_unused_keys(Value stored) {
+  for (const Key& key : keys()) {
+    if (key.needs != Needs::baseline) continue;
+    try {
+      read_config(Value::Map{{std::string(key.name), key.value_in(stored)}});
+    } catch (const Error&) {
+      stored.erase(key.name);
+    }
+  }
+  return stored;
+}
+
 void check_suite_keys(const Value& document, const std::vector<std::string>& option_names) {
   const std::vector<std::string> known = key_names();
   for (const auto& [name, value] : document.map()) {

@@ -101,6 +101,11 @@ struct Config {
 /// Reads and checks the keys that the table has. Other keys are left to `check_suite_keys`.
 Config read_config(Value document);
 
+/// Release 0.1 checked a key such as `strict` only if the command used it, and stored it either
+/// way. This drops such a key if it is invalid. Any other invalid key means that the file is
+/// damaged.
+Value without_invalid_unused_keys(Value stored);
+
 /// Throws for a top-level key that the table lacks. The plugin's options serve for the hint.
 void check_suite_keys(const Value& document, const std::vector<std::string>& option_names);
 
