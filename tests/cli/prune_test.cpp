@@ -45,6 +45,12 @@ TEST_F(Prune, ACasePrunedOnBothSidesIsAKnownFailure) {
   EXPECT_EQ(json_of({"compare", "base", "out"}, 3)["cases"].list()[0]["verdict"], "newly_failed");
 }
 
+TEST_F(Prune, IsNotAFlagOfTune) {
+  EXPECT_THAT(runbench({"run", "--help"}).out, HasSubstr("--prune"));
+  EXPECT_THAT(runbench({"tune", "--help"}).out, Not(HasSubstr("--prune")));
+  EXPECT_THAT(refusal(Words{"tune", "--max", "n=1..4"} + sweep()), HasSubstr("--prune"));
+}
+
 TEST_F(Prune, NeedsAParameterThatIsANumber) {
   EXPECT_THAT(refusal(sweep({"--prune", "bacth"})), HasSubstr("did you mean 'batch'?"));
   EXPECT_THAT(refusal(sweep({"--matrix", "batch=big"})), HasSubstr("'big' is not a number"));

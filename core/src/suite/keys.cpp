@@ -172,7 +172,7 @@ const std::vector<Key>& keys() {
      "Leaves out each case that matches all the parameters of one of these rules."},
     {"only", {kRule, &Config::only}, "--only NAME=A,B", {run, tune, ab, bisect, compare},
      "Keeps only the cases that have one of these values."},
-    {"prune", {kName, &Config::prune}, "--prune NAME", {run, tune},
+    {"prune", {kName, &Config::prune}, "--prune NAME", {run},
      "Skips the larger values of this parameter once one value has run out of memory."},
 
     {"env", {kVariables, &Config::env}, "--env NAME=VALUE", launching,
