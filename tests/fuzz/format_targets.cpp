@@ -122,7 +122,7 @@ void check_words(const std::string& text) {
           {"batch", 8}, {"flags", Value::List{"-a", "-b"}}, {"model", Value::Map{{"size", "7b"}}}},
       used);
   unless_refused([&] { return placeholders.words(text); });
-  unless_refused([&] { return placeholders.variable_value("PATH", text); });
+  unless_refused([&] { return placeholders.word(text, "PATH"); });
   require(unless_refused([&] { return placeholders.word(suite::without_placeholders(text)); }) ==
               Word(text),
           "text without placeholders is filled in as itself");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <future>
 #include <set>
 
@@ -25,10 +26,12 @@ class ParserSource {
 
   Transcript start() const { return Transcript(plugin_.parser(settings_)); }
 
-  /// With no chunk size, the parser gets all the lines at once.
-  Transcript transcribe(std::span<const SampleLine> lines, std::size_t chunk_size = 0) const {
+  /// Parses the lines, `chunk_size` at a time, and then finishes.
+  Transcript transcribe(std::span<const SampleLine> lines, std::size_t chunk_size = INT_MAX) const {
     Transcript transcript = start();
-    transcript.parse_all(lines, chunk_size > 0 ? chunk_size : lines.size());
+    for (std::size_t at = 0; at < lines.size(); at += chunk_size)
+      transcript.parse(lines.subspan(at, std::min(chunk_size, lines.size() - at)));
+    transcript.finish();
     return transcript;
   }
 
@@ -57,9 +60,6 @@ void require_same(const SampleLog& log, const Transcript& first, const Transcrip
                           difference, has_theirs ? theirs->text : "nothing more"),
               hint);
 }
-
-constexpr const char* kKeepStateApart =
-    "keep state in the parser's members, not in static variables";
 
 /// A race shows only now and then, so a short log is read many times.
 void require_same_on_two_threads(const ParserSource& parsers, const SampleLog& log,

@@ -14,6 +14,9 @@
 
 namespace runbench::conformance {
 
+constexpr const char* kKeepStateApart =
+    "keep state in the parser's members, not in static variables";
+
 /// The plugin under test, and what its author gave to test it with.
 struct Subject {
   const loader::LoadedPlugin& plugin;

@@ -123,8 +123,7 @@ SkipReason reads_saved_runs(const Subject& subject) {
       const Transcript first = transcript_of(subject, run);
       has_samples |= !first.metrics().reported.empty();
       if (first.entries() == transcript_of(subject, run).entries()) continue;
-      throw Error(Location{run.path}, "a second parser read this run differently",
-                  "keep state in the parser's members, not in static variables");
+      throw Error(Location{run.path}, "a second parser read this run differently", kKeepStateApart);
     }
     if (!has_samples)
       throw Error(Location{sample}, "no run gave any sample", "add the samples in read_run");

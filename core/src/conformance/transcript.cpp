@@ -12,12 +12,6 @@
 #include "runbench/plugin/detail/wire.hpp"
 
 namespace runbench::conformance {
-namespace {
-
-/// A buffer of this size is on the heap, so its text stays in place when the string moves.
-constexpr std::size_t kSmallestBuffer = 64;
-
-}  // namespace
 
 SampleLog SampleLog::read(const std::filesystem::path& file) {
   SampleLog log{file};
@@ -69,22 +63,16 @@ bool Transcript::detects(const SampleLine& line) {
 }
 
 void Transcript::parse(std::span<const SampleLine> chunk) {
-  std::string& buffer = buffers_.emplace_back(kSmallestBuffer, '#');
+  std::string& buffer = buffers_.emplace_back();
   for (const SampleLine& line : chunk) buffer += line.text;
   std::vector<runbench_line> views;
-  const char* next = buffer.data() + kSmallestBuffer;
+  const char* next = buffer.data();
   for (const auto& [text, number] : chunk) {
     views.push_back({{next, text.size()}, number});
     next += text.size();
   }
   unless_refused([&] { parser_.parse(views, *this); });
   std::ranges::fill(buffer, '#');
-}
-
-void Transcript::parse_all(std::span<const SampleLine> lines, std::size_t chunk_size) {
-  for (std::size_t at = 0; at < lines.size(); at += chunk_size)
-    parse(lines.subspan(at, std::min(chunk_size, lines.size() - at)));
-  finish();
 }
 
 void Transcript::read_run(const SavedRun& run) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <set>
 #include <span>
@@ -48,8 +49,6 @@ class Transcript final : private loader::SampleSink {
 
   bool detects(const SampleLine& line);
   void parse(std::span<const SampleLine> chunk);
-  /// Parses the lines, `chunk_size` at a time, and then finishes.
-  void parse_all(std::span<const SampleLine> lines, std::size_t chunk_size);
   void read_run(const SavedRun& run);
   void finish();
 
@@ -65,7 +64,7 @@ class Transcript final : private loader::SampleSink {
   void unless_refused(Call call);
 
   loader::Parser parser_;
-  std::vector<std::string> buffers_;  ///< These are kept so that a stale view is safe to read.
+  std::deque<std::string> buffers_;  ///< These are kept so that a stale view is safe to read.
   std::vector<std::string> names_;
   MetricNames metrics_;
   std::vector<TranscriptEntry> entries_;

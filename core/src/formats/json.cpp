@@ -23,7 +23,7 @@ namespace runbench::formats {
 namespace {
 
 constexpr std::size_t kMaxDepth = 100;
-constexpr std::size_t kMaxValues = 20'000'000;
+constexpr std::ptrdiff_t kMaxValues = 20'000'000;
 
 // Numbers stay text, since RapidJSON's own conversion is inexact or wrong at the edges.
 constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
@@ -90,33 +90,13 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   std::vector<Value> open_;
   Value root_;
 };
-
-/// Stops one value past the limit, or where `TreeBuilder` would for the depth.
-class ValueCounter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ValueCounter> {
- public:
-  bool Default() { return ++count_ <= kMaxValues; }
-  static bool Key(const char* /*text*/, unsigned /*size*/, bool /*copy*/) { return true; }
-  bool StartObject() { return Default() && ++depth_ <= kMaxDepth; }
-  bool StartArray() { return StartObject(); }
-  bool EndObject(unsigned /*count*/) { return depth_-- > 0; }
-  bool EndArray(unsigned count) { return EndObject(count); }
-
-  std::size_t count() const { return count_; }
-
- private:
-  std::size_t count_ = 0;
-  std::size_t depth_ = 0;
-};
 // NOLINTEND(readability-identifier-naming)
 
-/// A `Value` takes fifty times the memory of its shortest text, so the values are counted before
-/// any is built. With its comma, each value takes at least two characters.
+/// A `Value` takes fifty times the memory of its shortest text, so their number is estimated before
+/// any is built. Each value inside a document follows a comma or an opening bracket.
 bool has_too_many_values(std::string_view text) {
-  if (text.size() < 2 * kMaxValues) return false;
-  rapidjson::MemoryStream stream(text.data(), text.size());
-  ValueCounter counter;
-  rapidjson::Reader().Parse<kFlags>(stream, counter);
-  return counter.count() > kMaxValues;
+  const auto precedes_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  return std::ssize(text) > kMaxValues && std::ranges::count_if(text, precedes_value) > kMaxValues;
 }
 
 /// Returns a hint for a common editing mistake, from the text on both sides of the error.
@@ -176,11 +156,8 @@ std::optional<Value> parse_json_prefix(std::string_view text) {
   if (has_too_many_values(text)) return std::nullopt;
   rapidjson::MemoryStream stream(text.data(), text.size());
   TreeBuilder builder;
-  if (rapidjson::Reader()
-          .Parse<kFlags | rapidjson::kParseStopWhenDoneFlag>(stream, builder)
-          .IsError()) {
-    return std::nullopt;
-  }
+  constexpr unsigned kPrefixFlags = kFlags | rapidjson::kParseStopWhenDoneFlag;
+  if (rapidjson::Reader().Parse<kPrefixFlags>(stream, builder).IsError()) return std::nullopt;
   return builder.take();
 }
 

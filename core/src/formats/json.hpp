@@ -25,7 +25,7 @@ Value read_long_json(const std::filesystem::path& path, const ItemTaker& take);
 /// Tells whether `read_json` would refuse this text for its size.
 bool is_too_large_to_read(std::string_view json);
 
-/// The JSON value at the front of `text`, whatever follows it; nothing if there is none.
+/// Returns the JSON value at the start of `text`, whatever follows it, if there is one.
 std::optional<Value> parse_json_prefix(std::string_view text);
 
 /// Returns indented JSON that is valid UTF-8 and ends in a newline.

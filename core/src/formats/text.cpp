@@ -1,5 +1,8 @@
 #include "formats/text.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -50,12 +53,7 @@ std::vector<std::string> split_list(std::string_view text, std::string_view sepa
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string out;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) out += separator;
-    out += piece;
-  }
-  return out;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {

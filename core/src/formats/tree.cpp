@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
-
 #include <map>
+
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 

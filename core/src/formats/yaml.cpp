@@ -55,14 +55,15 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    add({Value().at(where(mark)), count_bytes(kBytesPerNode, mark), 0}, anchor);
+    add({Value().at(where(mark)), count_bytes(kBytesPerNode, where(mark)), 0}, anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     const bool is_text = tag == "!" || tag == "tag:yaml.org,2002:str" || expects_key();
     Value value = is_text ? Value(text) : rule_(text);
-    add({std::move(value).at(where(mark)), count_bytes(kBytesPerNode + text.size(), mark), 0},
+    add({std::move(value).at(where(mark)), count_bytes(kBytesPerNode + text.size(), where(mark)),
+         0},
         anchor);
   }
 
@@ -70,7 +71,7 @@ class TreeBuilder final : public YAML::EventHandler {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end())
       throw Error(where(mark), "an alias refers to the node that holds it");
-    count_bytes(found->second.bytes, mark);
+    count_bytes(found->second.bytes, where(mark));
     check_depth(found->second.depth, mark);
     add(found->second, YAML::NullAnchor);
   }
@@ -105,13 +106,10 @@ class TreeBuilder final : public YAML::EventHandler {
     return !open_.empty() && open_.back().node.value.is_map() && !open_.back().key;
   }
 
-  std::size_t count_bytes(std::size_t bytes, const YAML::Mark& mark) {
-    return count_bytes(bytes, mark.line + 1);
-  }
-  std::size_t count_bytes(std::size_t bytes, int line) {
+  std::size_t count_bytes(std::size_t bytes, const Location& place) {
     total_bytes_ += bytes;
     if (total_bytes_ > kMaxExpandedBytes) {
-      throw Error(Location{source_, line},
+      throw Error(place,
                   fmt::format("with its aliases expanded, the document needs more than {} MiB",
                               kMaxExpandedBytes >> 20U));
     }
@@ -128,7 +126,8 @@ class TreeBuilder final : public YAML::EventHandler {
   void open(Value container, const YAML::Mark& mark, YAML::anchor_t anchor) {
     check_depth(1, mark);
     open_.push_back(
-        {{std::move(container).at(where(mark)), count_bytes(kBytesPerNode, mark), 1}, anchor});
+        {{std::move(container).at(where(mark)), count_bytes(kBytesPerNode, where(mark)), 1},
+         anchor});
   }
 
   void close() {
@@ -144,8 +143,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void add(Node node, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) {
-      count_bytes(node.bytes,
-                  node.value.where().line);  // An anchor keeps a copy, and anchors may nest.
+      count_bytes(node.bytes, node.value.where());  // An anchor keeps a copy of its node.
       anchors_[anchor] = node;
     }
     if (open_.empty()) {

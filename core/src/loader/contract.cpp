@@ -21,16 +21,6 @@ void require(bool holds, const std::string& plugin, const std::string& breach) {
 
 bool is_trainer(const Command& command) { return command.name == kTrainer; }
 
-void check_hosts(const Plan& plan) {
-  for (const std::string& host : plan.hosts) formats::check_host_name(host, {});
-  for (const Command& command : plan.commands) {
-    if (!command.host.empty()) formats::check_host_name(command.host, {});
-  }
-  for (const Plan::Copy& copy : plan.copies) {
-    if (!copy.from.empty()) formats::check_host_name(copy.from, {});
-  }
-}
-
 }  // namespace
 
 Error plugin_fault(const std::string& message) { return Error(message, kFaultHint); }
@@ -75,14 +65,16 @@ void check_plan(const Plan& plan, const std::string& plugin) {
     require(is_plain_name(command.name) && seen.insert(command.name).second, plugin,
             "planned a command with the invalid or repeated name '" + command.name + "'");
     require(!command.argv.empty(), plugin, "planned a command with no program");
-    for (const auto& [name, value] : command.env) {
+    std::vector<std::string> variables = command.unset;
+    for (const auto& [name, value] : command.env) variables.push_back(name);
+    for (const std::string& name : variables)
       require(formats::is_identifier(name), plugin, "planned the invalid variable '" + name + "'");
-    }
-    for (const std::string& name : command.unset) {
-      require(formats::is_identifier(name), plugin, "planned the invalid variable '" + name + "'");
-    }
+    if (!command.host.empty()) formats::check_host_name(command.host, {});
   }
-  check_hosts(plan);
+  for (const std::string& host : plan.hosts) formats::check_host_name(host, {});
+  for (const Plan::Copy& copy : plan.copies) {
+    if (!copy.from.empty()) formats::check_host_name(copy.from, {});
+  }
   std::vector<std::string> paths = plan.reading.logs;
   for (const Plan::File& file : plan.files) paths.push_back(file.name);
   for (const std::string& path : paths) {

@@ -30,7 +30,6 @@ bool has_run_hooks(const runbench_plugin& table) {
          table.read_run != nullptr;
 }
 
-/// Decodes a plugin's answer.
 template <class T>
 T decode_answer(const Value& answer, const std::string& plugin) {
   try {
@@ -66,7 +65,7 @@ class Callbacks {
     Value reply = reply_.empty() ? Value() : detail::from_wire(reply_);
     if (!failed) return reply;
     const std::string message =
-        reply["message"].is_null() ? "no reason given" : reply["message"].text();
+        reply["message"].is_null() ? "it gave no reason" : reply["message"].text();
     if (reply["hint"].is_null())
       throw plugin_fault(fmt::format("plugin '{}' failed: {}", plugin_, message));
     throw Error(decode<Location>(reply["where"]), message, reply["hint"].text());

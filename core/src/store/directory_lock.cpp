@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <thread>
 
 #include "runbench/read.hpp"
+#include "system/wait_until.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
@@ -60,12 +60,9 @@ fs::path free_sibling(const fs::path& directory) {
 /// until it calls exec. Any other error means a file system without locks, which is no reason to
 /// refuse the work.
 bool take_lock(const formats::Descriptor& file) {
-  constexpr int kTries = 100;
-  for (int tries = 0; tries < kTries; ++tries) {
-    if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return false;
+  return system::wait_until(
+      [&] { return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; },
+      std::chrono::seconds(1));
 }
 
 /// While we waited for the lock, its holder may have moved the directory aside and made a new one.

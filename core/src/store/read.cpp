@@ -155,11 +155,6 @@ Results read_directory(const fs::path& path, const store::ReadRequest& request) 
   return store::redacted(std::move(results), suite);
 }
 
-std::vector<std::string> curves_to_keep(KeptSeries kept) {
-  if (kept == KeptSeries::all) return {measure::kEveryMetric};
-  return {};
-}
-
 Results parse_all(std::vector<fs::path> paths, const Suite& suite, loader::Catalog& catalog,
                   KeptSeries kept, std::string* explanation) {
   std::set<fs::path> seen;
@@ -168,7 +163,8 @@ Results parse_all(std::vector<fs::path> paths, const Suite& suite, loader::Catal
     throw Error("there is no log to parse", "name a file, or '-' for standard input");
 
   const suite::Config config = suite::read_config(suite.document());
-  const store::ReadRequest request{config, catalog, curves_to_keep(kept), explanation};
+  store::ReadRequest request{config, catalog, {}, explanation};
+  if (kept == KeptSeries::all) request.curves.emplace_back(measure::kEveryMetric);
   std::vector<Results> each(paths.size());
   system::in_parallel(paths.size(), [&](std::size_t index, system::StartLock& lock) {
     const fs::path& path = paths[index];

@@ -104,7 +104,7 @@ std::string directory_name(const std::string& case_id) {
 }
 
 ResultDirectory::ResultDirectory(fs::path root, suite::Sweep sweep)
-    : root_(std::move(root)), sweep_(std::move(sweep)), repeats_(sweep_.config.policy.repeat) {}
+    : root_(std::move(root)), sweep_(std::move(sweep)) {}
 
 ResultDirectory ResultDirectory::create(const fs::path& root, suite::Sweep sweep,
                                         const std::optional<Results>& baseline) {
@@ -159,7 +159,7 @@ void ResultDirectory::supersede_changed_runs() const {
   };
   check({}, sweep_.plan.setup);
   for (const PlannedCase& point : sweep_.plan.cases) {
-    for (int repeat = 1; repeat <= repeats_; ++repeat) check({&point, repeat}, point.plan);
+    for (int repeat = 1; repeat <= repeats(); ++repeat) check({&point, repeat}, point.plan);
   }
 }
 
@@ -248,9 +248,9 @@ Results pending_results(const suite::Sweep& sweep) {
 std::vector<RunResult> ResultDirectory::runs_of(const PlannedCase& point,
                                                 const Reader& read) const {
   std::vector<RunResult> runs;
-  for (int repeat = 1; repeat <= repeats_ || sweep_.open_ended; ++repeat) {
+  for (int repeat = 1; repeat <= repeats() || sweep_.open_ended; ++repeat) {
     const auto directory = last_try({&point, repeat});
-    if (!directory && repeat > repeats_) break;
+    if (!directory && repeat > repeats()) break;
     runs.push_back(directory ? read(*directory, point.plan) : RunResult());
     // Release 0.1 recorded the summaries in the plan alone.
     measure::record_summaries(point.plan.reading.metrics, runs.back().metrics);
@@ -263,9 +263,9 @@ Results ResultDirectory::results(const Reader& read) const {
   results.directory = root_;
   results.provenance = provenance();
   const Plan& plan = sweep_.plan.setup;
+  // The directory may hold the set-up of an earlier sweep.
   const bool has_setup = !plan.commands.empty() || !plan.files.empty() || !plan.hosts.empty();
-  if (const auto setup =
-          has_setup ? last_try({}) : std::nullopt)  // An earlier sweep may have had one.
+  if (const auto setup = last_try({}); setup && has_setup)
     results.setup_failure = read(*setup, plan).failure;
   for (std::size_t i = 0; i < results.cases.size(); ++i)
     results.cases[i].runs = runs_of(sweep_.plan.cases[i], read);

@@ -22,7 +22,7 @@ class ResultDirectory {
 
   const std::filesystem::path& root() const { return root_; }
   const suite::Sweep& sweep() const { return sweep_; }
-  int repeats() const { return repeats_; }
+  int repeats() const { return sweep_.config.policy.repeat; }
 
   /// Loads the plugins whose parsers the plans name.
   void load_parsers(loader::Catalog& catalog) const;
@@ -72,7 +72,6 @@ class ResultDirectory {
 
   std::filesystem::path root_;
   suite::Sweep sweep_;
-  int repeats_;
 };
 
 /// Returns null if the file is missing or damaged.

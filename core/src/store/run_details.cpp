@@ -9,6 +9,26 @@
 namespace runbench::store {
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Adds the curves of the metrics to each run that lacks them. `kEveryMetric` stands for them all.
+void add_missing_curves(Results& results, const std::vector<std::string>& metrics,
+                        loader::Catalog& catalog) {
+  for (CaseResult& result : results.cases) {
+    for (RunResult& run : result.runs) {
+      std::vector<std::string> lacking;
+      for (const auto& [name, figure] : run.metrics) {
+        const bool is_wanted = std::ranges::count(metrics, name) > 0 ||
+                               std::ranges::count(metrics, measure::kEveryMetric) > 0;
+        if (is_wanted && !run.curves.contains(name)) lacking.push_back(name);
+      }
+      run.curves.merge(read_curves(results, run, lacking, Points::all, catalog));
+    }
+  }
+}
+
+}  // namespace
+
 std::map<std::string, Curve> read_curves(const Results& results, const RunResult& run,
                                          const std::vector<std::string>& metrics, Points points,
                                          loader::Catalog& catalog) {
@@ -43,35 +63,15 @@ std::map<std::string, Curve> read_curves(const Results& results, const RunResult
   return curves;
 }
 
-namespace {
-
-/// Adds to each run the curves that it lacks of the metrics that `is_wanted` accepts.
-void add_curves_if(Results& results, auto is_wanted, loader::Catalog& catalog) {
-  for (CaseResult& result : results.cases) {
-    for (RunResult& run : result.runs) {
-      std::vector<std::string> lacking;
-      for (const auto& [name, figure] : run.metrics) {
-        if (is_wanted(name) && !run.curves.contains(name)) lacking.push_back(name);
-      }
-      run.curves.merge(read_curves(results, run, lacking, Points::all, catalog));
-    }
-  }
-}
-
-}  // namespace
-
 void add_curves(Results& results, const std::vector<std::string>& metrics,
                 loader::Catalog& catalog) {
   if (results.directory.empty() || !ResultDirectory::is_one(results.directory)) return;
-  add_curves_if(
-      results, [&](const std::string& name) { return std::ranges::count(metrics, name) > 0; },
-      catalog);
+  add_missing_curves(results, metrics, catalog);
 }
 
 Results with_all_curves(Results results, loader::Catalog& catalog) {
   try {
-    add_curves_if(
-        results, [](const std::string& /*name*/) { return true; }, catalog);
+    add_missing_curves(results, {measure::kEveryMetric}, catalog);
   } catch (const std::runtime_error& error) {
     throw Error(std::string("cannot read the series: ") + error.what());
   }

@@ -1,7 +1,7 @@
 // Turns the table of keys into flags, and flags into the keys of a document.
+#include <algorithm>
 #include <array>
 
-#include <algorithm>
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "formats/yaml.hpp"
@@ -50,7 +50,7 @@ void add_curve(Value& overrides, const Value& text, const Description& /*plugin*
       metric, Value(Value::Map{{"every_step", true}, {"margin", margin}}).at(text.where()));
 }
 
-/// One that has no function is a switch that turns its key off.
+/// A flag that has no function is a switch that turns its key off.
 constexpr std::array kSpecialFlags{
     SpecialFlag{"matrix", "--set NAME=VALUE",
                 "Gives a parameter or an option one value. You can repeat this flag.",

@@ -65,21 +65,23 @@ void learn_assigned_secrets(const std::string& text, system::Environment& env) {
   }
 }
 
+/// A path that starts with a reference, such as `{run_dir}`, counts as absolute.
+bool is_relative(const Word& path) {
+  return path.empty() ||
+         (path.parts()[0].kind == Word::Kind::text && !path.shown().starts_with('/'));
+}
+
 Word working_directory(const Config& config, const Placeholders& placeholders) {
   const Value& cwd = config.cwd;
   if (cwd.is_null()) return fs::current_path().string();
   const Word word = placeholders.word(cwd);
-  const auto is_text = [](const Word::Part& part) { return part.kind == Word::Kind::text; };
-  if (std::ranges::all_of(word.parts(), is_text))
-    return formats::path_of(Value(word.shown()).at(cwd.where())).string();
-  const bool is_relative = is_text(word.parts().front()) && !word.shown().starts_with('/');
-  return is_relative ? Word((formats::base_of(cwd) / "").string()) + word : word;
+  if (word == word.shown()) return formats::path_of(Value(word.shown()).at(cwd.where())).string();
+  return is_relative(word) ? Word((formats::base_of(cwd) / "").string()) + word : word;
 }
 
 /// rsync gives `/./` and a trailing slash special meanings, so a path of plain text is normalized.
 Word absolute_path(Word path, const Word& cwd) {
-  if (path.empty() || (path.parts()[0].kind == Word::Kind::text && !path.shown().starts_with('/')))
-    path = cwd + "/" + path;
+  if (is_relative(path)) path = cwd + "/" + path;
   if (path != path.shown()) return path;
   return (fs::path(path.shown()) / "").lexically_normal().parent_path().string();
 }
@@ -196,7 +198,7 @@ Variables suite_env(const Config& config, const Placeholders& placeholders, bool
     }
     if (value.is_null()) continue;
     try {
-      variables[name] = placeholders.variable_value(name, value);
+      variables[name] = placeholders.word(value, name);
     } catch (const Error&) {
       if (!partial) throw;
     }

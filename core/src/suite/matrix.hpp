@@ -2,11 +2,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <set>
-#include <utility>
 #include "runbench/plugin/launcher.hpp"
 #include "runbench/plugin/results.hpp"
 #include "runbench/plugin/value.hpp"

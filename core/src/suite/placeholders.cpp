@@ -112,24 +112,24 @@ Word Placeholders::replacement(const std::string& name, const Location& where) c
                           formats::suggest(name, known)));
 }
 
-Word Placeholders::filled(const Value& text, const std::string& variable) const {
-  Word word;
+Word Placeholders::word(const Value& text, const std::string& variable) const {
+  Word filled;
   for (std::string_view rest = text.text(); !rest.empty();) {
     if (const auto reference = variable.empty() ? std::nullopt : take_variable(rest, variable)) {
-      word += *reference;
+      filled += *reference;
     } else if (const auto escaped = leading_name(rest, "{{", "}}")) {
-      word += "{" + *escaped + "}";
+      filled += "{" + *escaped + "}";
       rest.remove_prefix(escaped->size() + 4);
     } else if (const auto name = leading_name(rest, "{", "}")) {
-      word += replacement(*name, text.where());
+      filled += replacement(*name, text.where());
       rest.remove_prefix(name->size() + 2);
     } else {
       const std::size_t size = rest.starts_with("${") ? 2 : 1;  // The job expands `${NAME}`.
-      word += std::string(rest.substr(0, size));
+      filled += std::string(rest.substr(0, size));
       rest.remove_prefix(size);
     }
   }
-  return word;
+  return filled;
 }
 
 std::vector<Word> Placeholders::words(const Value& line) const {

@@ -23,19 +23,14 @@ class Placeholders {
   Placeholders(Value values, std::set<std::string>& used)
       : values_(std::move(values)), used_(used) {}
 
-  /// Fills in one word. A list that fills a placeholder is joined with spaces.
-  Word word(const Value& text) const { return filled(text, ""); }
-
-  /// Fills in the value of the variable `name`, including any `$OTHER` and `${OTHER}`.
-  Word variable_value(const std::string& name, const Value& text) const {
-    return filled(text, name);
-  }
+  /// Fills in one word. A list that fills a placeholder is joined with spaces. If the word is the
+  /// value of a `variable`, it may also refer to others, as `$OTHER` or `${OTHER}`.
+  Word word(const Value& text, const std::string& variable = "") const;
 
   /// Fills in a command. A word that is only a placeholder for a list becomes that list's words.
   std::vector<Word> words(const Value& line) const;
 
  private:
-  Word filled(const Value& text, const std::string& variable) const;
   Word replacement(const std::string& name, const Location& where) const;
   const Value* lookup(const std::string& name) const;
 

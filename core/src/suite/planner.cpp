@@ -81,7 +81,7 @@ class Planner {
     for (Case& point : cases) add_case(point, secrets);
     name_cases();
     check_axes_are_used();
-    const Precedence checked(sweep_.plan.cases, config_);  // This throws if an order is impossible.
+    const Precedence checked(sweep_.plan.cases, config_);  // This throws if no order is possible.
     check_devices(sweep_.plan.cases, pool_);
     add_setup(cases, secrets);
 

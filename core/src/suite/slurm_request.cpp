@@ -53,8 +53,7 @@ void check_sbatch_option(const Value& option) {
 }
 
 Value plain_text(const Word& word, const Location& where) {
-  const auto is_text = [](const Word::Part& part) { return part.kind == Word::Kind::text; };
-  if (!std::ranges::all_of(word.parts(), is_text))
+  if (word != word.shown())
     throw Error(where, "'" + word.shown() + "' is not known until Slurm has started the job");
   if (word.shown().find_first_of("\r\n") != std::string::npos)
     throw Error(where, "a setting for Slurm must be on one line");
