@@ -48,7 +48,8 @@ TEST_F(Prune, ACasePrunedOnBothSidesIsAKnownFailure) {
 TEST_F(Prune, IsNotAFlagOfTune) {
   EXPECT_THAT(runbench({"run", "--help"}).out, HasSubstr("--prune"));
   EXPECT_THAT(runbench({"tune", "--help"}).out, Not(HasSubstr("--prune")));
-  EXPECT_THAT(refusal(Words{"tune", "--max", "n=1..4"} + sweep()), HasSubstr("--prune"));
+  EXPECT_THAT(refusal({"tune", "--plugin", "command", "--max", "n=1..4", "--prune", "n"}),
+              HasSubstr("--prune"));
 }
 
 TEST_F(Prune, NeedsAParameterThatIsANumber) {

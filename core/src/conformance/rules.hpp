@@ -38,13 +38,6 @@ std::vector<SampleLine> ordinary_lines();
 void require_correct_described_names(const Description& description);
 void require_correct_reported_names(const Subject& subject, const MetricNames& names);
 
-SkipReason exports_only_its_entry(const Subject& subject);
-
-SkipReason describes_itself_consistently(const Subject& subject);
-SkipReason ignores_unknown_methods(const Subject& subject);
-
-SkipReason plans_the_same_twice(const Subject& subject);
-
 SkipReason reads_its_logs(const Subject& subject);
 SkipReason detects_only_its_own(const Subject& subject);
 SkipReason parsers_share_nothing(const Subject& subject);

@@ -6,6 +6,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
@@ -26,22 +27,16 @@ constexpr std::size_t kMaxDepth = 100;
 constexpr std::size_t kMaxExpandedBytes = std::size_t{256} << 20U;
 constexpr std::size_t kBytesPerNode = 200;
 
-/// A map that keeps its order, like a `Value`, but whose members are quick to replace.
-class MergedMap {
- public:
-  bool empty() const { return members_.empty(); }
-  Value::Map take() { return std::move(members_); }
-
-  void set(const std::string& key, Value member) {
-    const auto [place, is_new] = places_.emplace(key, members_.size());
-    if (is_new) members_.emplace_back(key, Value());
-    members_[place->second].second = std::move(member);
+/// A repeated key keeps its first position, and takes its last value.
+Value::Map without_repeated_keys(Value::Map members) {
+  Value::Map unique;
+  std::map<std::string, std::size_t> positions;
+  for (auto& [key, member] : members) {
+    if (positions.emplace(key, unique.size()).second) unique.emplace_back(key, Value());
+    unique[positions[key]].second = std::move(member);
   }
-
- private:
-  Value::Map members_;
-  std::map<std::string, std::size_t> places_;
-};
+  return unique;
+}
 
 /// Builds the tree from the parser's events. yaml-cpp's own nodes share aliases, ignore `<<` and
 /// accept repeated keys.
@@ -98,7 +93,7 @@ class TreeBuilder final : public YAML::EventHandler {
     YAML::anchor_t anchor = YAML::NullAnchor;
     std::optional<Value> key;
     std::set<std::string> keys;
-    MergedMap merged;
+    Value::Map merged;  ///< The members that `<<` brings in.
   };
 
   Location where(const YAML::Mark& mark) const { return {source_, mark.line + 1}; }
@@ -134,9 +129,9 @@ class TreeBuilder final : public YAML::EventHandler {
     Container done = std::move(open_.back());
     open_.pop_back();
     if (!done.merged.empty()) {
-      for (auto& [key, member] : done.node.value.edit_map())
-        done.merged.set(key, std::move(member));
-      done.node.value.edit_map() = done.merged.take();
+      Value::Map& own = done.node.value.edit_map();
+      std::ranges::move(own, std::back_inserter(done.merged));
+      own = without_repeated_keys(std::move(done.merged));
     }
     add(std::move(done.node), done.anchor);
   }
@@ -177,12 +172,10 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   /// If several merged maps have a key, the earlier map wins.
-  static void merge(const Value& source, MergedMap& into) {
+  static void merge(const Value& source, Value::Map& into) {
     Value::List maps = as_list(source);
     std::ranges::reverse(maps);
-    for (const Value& map : maps) {
-      for (const auto& [key, member] : map.map()) into.set(key, member);
-    }
+    for (const Value& map : maps) std::ranges::copy(map.map(), std::back_inserter(into));
   }
 
   std::string source_;

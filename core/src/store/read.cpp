@@ -6,7 +6,6 @@
 #include <set>
 #include <span>
 
-#include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "formats/unicode.hpp"
@@ -14,11 +13,11 @@
 #include "measure/metrics.hpp"
 #include "runbench/plugin/warmup.hpp"
 #include "store/directory_lock.hpp"
-#include "store/redaction.hpp"
 #include "store/result_directory.hpp"
 #include "store/run_reader.hpp"
 #include "store/sources.hpp"
 #include "store/suite_file.hpp"
+#include "system/credential_store.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench {
@@ -144,12 +143,7 @@ Results read_file(const fs::path& path, const store::ReadRequest& request,
 /// The suite may name a credential that the commands hold unmarked, as in `train.sh {hf_token}`.
 Results read_directory(const fs::path& path, const store::ReadRequest& request) {
   Results results = reparse(path, request);
-  Value suite;
-  try {
-    suite = formats::read_json(store::suite_file(path));
-  } catch (const Error&) {
-    return results;  // One variant of a search has no suite of its own.
-  }
+  const Value suite = system::with_credentials_restored(store::stored_suite(path));
   if (std::string* text = request.explanation)
     *text = system::Secrets().with(suite).redacted(*text);
   return store::redacted(std::move(results), suite);

@@ -1,4 +1,3 @@
-#include "store/redaction.hpp"
 
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"

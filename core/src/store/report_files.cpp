@@ -9,8 +9,8 @@
 #include <set>
 
 #include "formats/files.hpp"
-#include "formats/json.hpp"
 #include "formats/tree.hpp"
+#include "store/suite_file.hpp"
 #include "suite/config.hpp"
 
 namespace runbench {
@@ -39,16 +39,6 @@ void check_writable(const fs::path& file) {
 bool is_same_file(const fs::path& one, const fs::path& other) {
   std::error_code absent;
   return fs::equivalent(one, other, absent) || real_path(one) == real_path(other);
-}
-
-/// Returns the suite that a result directory stores, or null.
-Value stored_suite(const fs::path& directory) {
-  try {
-    Value document = formats::read_json(directory / "suite.json");
-    return document.is_map() ? document : Value();
-  } catch (const Error&) {
-    return {};
-  }
 }
 
 /// Tells the files that hold results from the reports that were put in the same directory.
@@ -89,7 +79,8 @@ class StoredFiles {
     if (!is_ours_ || std::ranges::count(kFolders, top) > 0) return true;
     if (top == "results.json" || top == "comparison.json") return !is_filled_;
     if (top == "baseline.json")
-      return is_filled_ || !stored_suite(root_)[suite::key_of(&suite::Judging::baseline)].is_null();
+      return is_filled_ ||
+             !store::stored_suite(root_)[suite::key_of(&suite::Judging::baseline)].is_null();
     return top.extension() == ".json" && std::ranges::count(kDocuments, top.stem().stem()) > 0;
   }
 
@@ -166,7 +157,7 @@ void check_report_files(const std::vector<fs::path>& reports, std::vector<fs::pa
 
 void check_report_files_for_resume(const std::vector<fs::path>& reports,
                                    const fs::path& directory) {
-  Value document = stored_suite(directory);
+  Value document = store::stored_suite(directory);
   document.set(suite::key_of(&suite::Config::out), directory.string());
   check_report_files(reports, {}, Suite(std::move(document)));
 }

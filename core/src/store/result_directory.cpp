@@ -12,7 +12,6 @@
 #include "measure/metrics.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
-#include "store/redaction.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
 #include "suite/config.hpp"

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "loader/catalog.hpp"
+#include "runbench/plugin/results.hpp"
 #include "store/run_directory.hpp"
 #include "suite/sweep.hpp"
 
@@ -85,5 +86,10 @@ Results pending_results(const suite::Sweep& sweep);
 
 /// Returns a case's id if that is a safe and short file name, or else a part of it and a hash.
 std::string directory_name(const std::string& case_id);
+
+/// Returns the results without credentials. All results pass through here when they are read, so no
+/// report, baseline or history can hold one. It also looks for the values of those that the current
+/// environment and `suite` hold, since a job may have printed one with nothing to mark it.
+Results redacted(Results results, const Value& suite = {});
 
 }  // namespace runbench::store

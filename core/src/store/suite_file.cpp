@@ -25,6 +25,15 @@ void write_suite_file(const std::filesystem::path& directory, Value document,
                             formats::to_json(system::with_credentials_stored(std::move(document))));
 }
 
+Value stored_suite(const std::filesystem::path& directory) {
+  try {
+    Value document = formats::read_json(suite_file(directory));
+    return document.is_map() ? document : Value();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 Value read_suite_file(const std::filesystem::path& directory, const std::filesystem::path& base) {
   Value document = system::with_credentials_restored(formats::read_json(suite_file(directory)));
   system::Environment secrets = system::current_environment();
