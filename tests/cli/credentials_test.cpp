@@ -71,6 +71,18 @@ TEST_F(SharedFiles, TheStoredSuiteAndScriptStillPassTheCredentialsOn) {
   EXPECT_EQ(execute({"sh", "-c", "stat -c %a ~/.local/state/runbench/credentials"}).out, "700\n");
 }
 
+TEST_F(SharedFiles, HoldNoCredentialThatOnlyAParameterMarks) {
+  json_of(job("echo $1 >> seen; echo got $1 tps: 1; test -e fixed",
+              {"--matrix", "hf_token=FAKE1x2y3z"}, {"{hf_token}"}),
+          3);
+  write("fixed", "");
+  json_of({"resume", "out", "--retry-failed"});
+  EXPECT_EQ(execute({"sh", "-c", "sh out/runs/*/1/command.sh"}).code, 0);
+  EXPECT_THAT(lines("seen"), AllOf(testing::SizeIs(3), testing::Each("FAKE1x2y3z")));
+  EXPECT_EQ(execute({"grep", "-rl", "--exclude=train.log", "FAKE", "out"}).out, "");
+  expect_clean({"parse", "out", "--explain"});
+}
+
 TEST_F(SharedFiles, RunsAreReusedOnlyWithTheSameCredential) {
   write("fixed", "");
   json_of(sweep("1", {}));

@@ -18,16 +18,21 @@ namespace {
 
 class CredentialStore {
  public:
-  static CredentialStore& instance() {
-    static CredentialStore store;
-    return store;
-  }
+  CredentialStore() { load(); }
 
   fs::path file_of(const std::string& name) const { return directory_ / name; }
+
+  /// Returns the credentials that this process has stored or restored. A suite's parameter may mark
+  /// one that a plan then holds with nothing to mark it, as in `train.sh {hf_token}`.
+  Secrets in_use() {
+    const std::lock_guard lock(mutex_);
+    return in_use_;
+  }
 
   /// Returns the credential's name, and stores the credential if it is new.
   std::string name_of(const std::string& value) {
     const std::lock_guard lock(mutex_);
+    mark_in_use(value);
     const auto known = std::ranges::find(values_, value, &Environment::value_type::second);
     if (known != values_.end()) return known->first;
     std::string name = std::string(kCredentialPrefix) + unique_token();
@@ -45,11 +50,15 @@ class CredentialStore {
   std::optional<std::string> value_of(const std::string& name) {
     const std::lock_guard lock(mutex_);
     if (!values_.contains(name)) load();
-    return values_.contains(name) ? std::optional(values_.at(name)) : std::nullopt;
+    if (!values_.contains(name)) return std::nullopt;
+    mark_in_use(values_.at(name));
+    return values_.at(name);
   }
 
  private:
-  CredentialStore() { load(); }
+  void mark_in_use(const std::string& value) {
+    in_use_ = in_use_.with(Value::Map{{"secret", value}});
+  }
 
   void load() {
     std::error_code missing;
@@ -68,21 +77,27 @@ class CredentialStore {
       "runbench/credentials";
   std::mutex mutex_;
   Environment values_;
+  Secrets in_use_;
 };
+
+CredentialStore& user_store() {
+  static CredentialStore store;
+  return store;
+}
 
 }  // namespace
 
 Value with_credentials_stored(Value tree) {
-  return Secrets::with_credentials_replaced(std::move(tree), [](const std::string& value) {
-    return "${" + CredentialStore::instance().name_of(value) + '}';
-  });
+  return user_store().in_use().with_credentials_replaced(
+      std::move(tree),
+      [](const std::string& value) { return "${" + user_store().name_of(value) + '}'; });
 }
 
 Value with_credentials_restored(Value tree) {
   detail::for_each_node(tree, [](Value& node) {
     if (!node.is_string()) return;
     std::string text = with_references_replaced(node.text(), [](const std::string& name) {
-      return CredentialStore::instance().value_of(name).value_or("${" + name + '}');
+      return user_store().value_of(name).value_or("${" + name + '}');
     });
     if (text != node.text()) node = Value(std::move(text)).at(node.where());
   });
@@ -91,8 +106,8 @@ Value with_credentials_restored(Value tree) {
 
 Environment credential_variables(const Value& tree) {
   Environment variables;
-  Secrets::with_credentials_replaced(tree, [&](const std::string& value) {
-    return variables[CredentialStore::instance().name_of(value)] = value;
+  user_store().in_use().with_credentials_replaced(tree, [&](const std::string& value) {
+    return variables[user_store().name_of(value)] = value;
   });
   return variables;
 }
@@ -101,14 +116,14 @@ std::string shell_word_with_credentials(const std::string& text) {
   // A reference has a `$`, so `shell_quote` has put it inside single quotes.
   return with_references_replaced(formats::shell_quote(text), [](const std::string& name) {
     return fmt::format(R"sh('"${{{}:-$(cat {})}}"')sh", name,
-                       formats::shell_quote(CredentialStore::instance().file_of(name).string()));
+                       formats::shell_quote(user_store().file_of(name).string()));
   });
 }
 
 void check_has_credentials(const std::string& text) {
   with_references_replaced(text, [](const std::string& name) -> std::string {
     throw Error(fmt::format("the command needs a credential that is not in '{}'",
-                            CredentialStore::instance().file_of(name).string()),
+                            user_store().file_of(name).string()),
                 fmt::format("export the credential as {}, or run the suite again", name));
   });
 }

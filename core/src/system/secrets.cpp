@@ -116,8 +116,8 @@ Secrets Secrets::with(const Value& tree) const {
   return wider;
 }
 
-Value Secrets::with_credentials_replaced(Value tree, const Replacement& replacement) {
-  const Secrets all = Secrets().with(tree);
+Value Secrets::with_credentials_replaced(Value tree, const Replacement& replacement) const {
+  const Secrets all = with(tree);
   for_each_named(tree, "", [&](std::string_view name, Value& scalar) {
     std::string_view rest = scalar.text();
     std::vector<std::string_view> found = formats::credentials_in(rest);

@@ -40,8 +40,9 @@ class Secrets {
   /// Returns a copy that also knows the credentials in a suite, a plan or a case's settings.
   Secrets with(const Value& tree) const;
 
-  /// Returns the tree with `replacement(VALUE)` in place of each credential that it holds.
-  static Value with_credentials_replaced(Value tree, const Replacement& replacement);
+  /// Returns the tree with `replacement(VALUE)` in place of each credential that it holds,
+  /// whether this object knows the credential or the tree marks it.
+  Value with_credentials_replaced(Value tree, const Replacement& replacement) const;
 
   Word concealed(const Word& word) const;
   /// Writes each reference as `${NAME}`.
