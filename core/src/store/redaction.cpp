@@ -1,4 +1,4 @@
-
+// Takes the credentials out of results, whatever their source and age.
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/codec.hpp"
