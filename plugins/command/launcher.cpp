@@ -5,7 +5,7 @@
 #include <set>
 
 #include "formats/files.hpp"
-#include "formats/host_name.hpp"
+#include "formats/shell.hpp"
 #include "formats/tree.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/description.hpp"

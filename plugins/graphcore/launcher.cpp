@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "application.hpp"
-#include "formats/host_name.hpp"
+#include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/scanner.hpp"

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "formats/csv.hpp"
-#include "formats/host_name.hpp"
 #include "formats/json.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"

@@ -6,7 +6,7 @@
 #include "formats/files.hpp"
 #include "formats/shell.hpp"
 #include "measure/outcome.hpp"
-#include "store/suite_file.hpp"
+#include "store/stored_document.hpp"
 
 namespace runbench::comparison {
 namespace {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -89,5 +90,14 @@ struct Project {
 /// Returns the project's folder. `root` is a plugin's `--root`, which names either that folder or
 /// the top of the repository. If it is null, the search starts from the current directory.
 std::filesystem::path find_project(const Project& project, const Value& root);
+
+/// Returns the path relative to `root`, or "." for `root` itself, or nothing for a path outside it.
+/// Symbolic links are not followed.
+inline std::optional<std::filesystem::path> relative_inside(const std::filesystem::path& path,
+                                                            const std::filesystem::path& root) {
+  std::filesystem::path inside = path.lexically_relative(root);
+  if (inside.empty() || *inside.begin() == "..") return std::nullopt;
+  return inside;
+}
 
 }  // namespace runbench::formats

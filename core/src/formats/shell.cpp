@@ -6,6 +6,7 @@
 #include <array>
 
 #include "formats/text.hpp"
+#include "formats/unicode.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::formats {
@@ -67,5 +68,20 @@ std::vector<std::string> shell_split(std::string_view line, const Location& wher
 bool is_identifier(std::string_view text) {
   return !text.empty() && !scan::is_digit(text.front()) && std::ranges::all_of(text, scan::is_word);
 }
+
+void check_host_name(const std::string& name, const Location& where) {
+  const auto is_allowed = [](char c) {
+    return scan::is_word(c) || std::string_view(".-@:").find(c) != std::string_view::npos;
+  };
+  const std::string host = without_user(name);
+  const bool has_port = std::ranges::count(host, ':') == 1;
+  if (host.empty() || has_port || name.starts_with('-') || host.starts_with('-') ||
+      !std::ranges::all_of(name, is_allowed)) {
+    throw Error(where, "'" + printable(name) + "' is not a host's name",
+                "write HOST or USER@HOST; ports and other settings go in the ssh configuration");
+  }
+}
+
+std::string without_user(const std::string& name) { return name.substr(name.rfind('@') + 1); }
 
 }  // namespace runbench::formats

@@ -1,4 +1,4 @@
-// POSIX shell quoting, in both directions. No shell is ever started here.
+// Quotes, splits and checks the words of commands. No shell is ever started here.
 #pragma once
 
 #include <string>
@@ -18,5 +18,11 @@ std::vector<std::string> shell_split(std::string_view line, const Location& wher
 
 /// Tells whether the text can name an environment variable.
 bool is_identifier(std::string_view text);
+
+/// Accepts the name of a machine as ssh takes it, such as `pod1`, `alice@10.0.0.1` or `fe80::1`.
+/// Throws for a name that ssh, rsync or mpirun could take for an option, a path or several names.
+void check_host_name(const std::string& name, const Location& where);
+
+std::string without_user(const std::string& name);
 
 }  // namespace runbench::formats

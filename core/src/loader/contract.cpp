@@ -6,7 +6,6 @@
 #include <set>
 
 #include "formats/files.hpp"
-#include "formats/host_name.hpp"
 #include "formats/shell.hpp"
 #include "runbench/plugin/scanner.hpp"
 

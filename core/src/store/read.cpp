@@ -16,7 +16,7 @@
 #include "store/result_directory.hpp"
 #include "store/run_reader.hpp"
 #include "store/sources.hpp"
-#include "store/suite_file.hpp"
+#include "store/stored_document.hpp"
 #include "system/credential_store.hpp"
 #include "system/secrets.hpp"
 

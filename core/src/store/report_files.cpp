@@ -10,7 +10,7 @@
 
 #include "formats/files.hpp"
 #include "formats/tree.hpp"
-#include "store/suite_file.hpp"
+#include "store/stored_document.hpp"
 #include "suite/config.hpp"
 
 namespace runbench {

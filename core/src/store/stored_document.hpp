@@ -1,4 +1,4 @@
-// JSON documents that carry a format version.
+// Reads and writes the JSON files of a result directory.
 #pragma once
 
 #include <filesystem>
@@ -7,11 +7,13 @@
 #include "formats/files.hpp"
 #include "runbench/plugin/detail/codec.hpp"
 #include "runbench/plugin/results.hpp"
+#include "runbench/plugin/value.hpp"
 #include "system/credential_store.hpp"
+#include "system/environment.hpp"
 
 namespace runbench::store {
 
-constexpr int kFormat = 1;
+constexpr int kFormat = 1;  ///< The `format` key of each file that runbench writes now.
 
 /// A file is from a later release. Unlike a damaged file, it must not be skipped or replaced.
 class NewerFormat : public Error {
@@ -64,5 +66,19 @@ RunResult read_run_file(const std::filesystem::path& file);
 
 /// Writes the results of a sweep. Their directory is given as ".", so that it may be moved.
 void write_results_file(const std::filesystem::path& file, const Results& results);
+
+/// This file holds the suite with its flags applied, so that a later command can name it.
+std::filesystem::path suite_file(const std::filesystem::path& directory);
+
+/// Writes the suite, with `${NAME}` in place of each secret.
+void write_suite_file(const std::filesystem::path& directory, Value document,
+                      system::Environment environment);
+
+/// Returns the suite as it is stored, or null if it is missing or damaged. A variant of a search
+/// has no suite of its own.
+Value stored_suite(const std::filesystem::path& directory);
+
+/// Reads the suite with its secrets restored. Its relative paths start from `base`.
+Value read_suite_file(const std::filesystem::path& directory, const std::filesystem::path& base);
 
 }  // namespace runbench::store

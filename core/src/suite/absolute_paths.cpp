@@ -1,4 +1,5 @@
-#include "suite/absolute_paths.hpp"
+// Rewrites a suite so that it means the same from any directory.
+#include "suite/planner.hpp"
 
 #include <algorithm>
 

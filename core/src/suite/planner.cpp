@@ -17,7 +17,6 @@
 #include "suite/job_environment.hpp"
 #include "suite/matrix.hpp"
 #include "suite/options.hpp"
-#include "suite/precedence.hpp"
 #include "suite/selection.hpp"
 #include "suite/slurm_request.hpp"
 #include "system/bindings.hpp"

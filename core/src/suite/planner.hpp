@@ -6,6 +6,8 @@
 #include "suite/sweep.hpp"
 #include "system/environment.hpp"
 
+#include <functional>
+
 namespace runbench::suite {
 
 struct Planned {
@@ -33,5 +35,14 @@ void refuse_unused_launch_flags(const Planned& planned);
 
 /// Throws for a flag that only a comparison uses. Call it for a run that has no baseline.
 void refuse_judging_flags(const Planned& planned, const Description& plugin);
+
+/// Returns the document that `planned` was made from, with absolute paths and an explicit `cwd`. It
+/// has no `out`, so running it again does not move earlier results aside.
+Value with_absolute_paths(Value document, const Planned& planned, loader::Catalog& catalog);
+
+/// Calls `visit` for each value of a plugin's path options, whether fixed or swept, and for each
+/// value of a text option that names a file.
+void for_each_path_option(Value& document, const Description& plugin,
+                          const std::function<void(Value&)>& visit);
 
 }  // namespace runbench::suite

@@ -13,7 +13,7 @@
 #include "history/reader.hpp"
 #include "runbench/history.hpp"
 #include "store/result_directory.hpp"
-#include "store/suite_file.hpp"
+#include "store/stored_document.hpp"
 #include "suite/gates.hpp"
 #include "suite/matrix.hpp"
 #include "suite/selection.hpp"

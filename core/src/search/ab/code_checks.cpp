@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "formats/files.hpp"
-#include "formats/paths.hpp"
 #include "formats/text.hpp"
 #include "launch/code/code_files.hpp"
 #include "launch/code/code_record.hpp"

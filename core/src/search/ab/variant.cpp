@@ -5,7 +5,7 @@
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
 #include "store/run_details.hpp"
-#include "suite/absolute_paths.hpp"
+#include "suite/planner.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;

@@ -16,7 +16,6 @@
 #include "search/bisect/strategy.hpp"
 #include "search/git/work_tree.hpp"
 #include "store/stored_document.hpp"
-#include "store/suite_file.hpp"
 
 namespace runbench {
 namespace fs = std::filesystem;
