@@ -8,8 +8,8 @@
 #include <boost/program_options/value_semantic.hpp>
 
 #include "formats/text.hpp"
-#include "formats/text_table.hpp"
 #include "formats/tree.hpp"
+#include "formats/unicode.hpp"
 
 namespace runbench::cli {
 namespace po = boost::program_options;

@@ -97,7 +97,6 @@ int tune_command(const Tokens& tokens) {
   const Invocation call = read_invocation(tokens, flags, registry);
   const Arguments& arguments = call.arguments;
   if (arguments.find("help")) return show_help(kTuneUsage, flags, call.plugin_flags());
-  arguments.refuse({{"prune"}}, "the search itself chooses which values to try");
   const TuneOptions options = tune_options(arguments);
   try {
     return run_and_report<BuiltInOutputs<Tuning>>(

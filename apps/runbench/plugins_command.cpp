@@ -10,7 +10,6 @@
 #include "formats/json.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
-#include "formats/text_table.hpp"
 #include "formats/unicode.hpp"
 #include "invocation.hpp"
 #include "runbench/plugin/detail/documents.hpp"

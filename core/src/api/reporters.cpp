@@ -9,7 +9,6 @@
 #include "report/content/documents.hpp"
 #include "report/formats.hpp"
 #include "runbench/report.hpp"
-#include "store/excerpt.hpp"
 #include "store/run_details.hpp"
 
 namespace runbench {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "launch/executor.hpp"
-#include "suite/precedence.hpp"
+#include "suite/selection.hpp"
 
 namespace runbench::launch {
 

@@ -11,8 +11,7 @@
 #include "launch/preflight.hpp"
 #include "launch/session.hpp"
 #include "runbench/compare.hpp"
-#include "store/suite_file.hpp"
-#include "suite/absolute_paths.hpp"
+#include "store/stored_document.hpp"
 #include "suite/planner.hpp"
 
 namespace runbench {

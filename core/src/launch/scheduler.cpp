@@ -9,7 +9,7 @@
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "measure/outcome.hpp"
-#include "store/excerpt.hpp"
+#include "store/run_details.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
 #include "system/wait_until.hpp"

@@ -6,7 +6,6 @@
 #include "launch/preflight.hpp"
 #include "launch/slurm/job_record.hpp"
 #include "store/stored_document.hpp"
-#include "store/suite_file.hpp"
 
 namespace runbench::launch {
 namespace fs = std::filesystem;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "formats/paths.hpp"
+#include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
 #include "runbench/plugin/scanner.hpp"

@@ -9,7 +9,7 @@
 #include <fstream>
 #include <tuple>
 
-#include "formats/paths.hpp"
+#include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "launch/code/code_files.hpp"
 #include "runbench/plugin/scanner.hpp"

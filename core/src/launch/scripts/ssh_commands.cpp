@@ -6,7 +6,6 @@
 #include <cmath>
 #include <filesystem>
 
-#include "formats/host_name.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "formats/text.hpp"
-#include "formats/text_table.hpp"
 #include "formats/unicode.hpp"
 #include "report/formats.hpp"
 

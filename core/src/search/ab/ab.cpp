@@ -15,7 +15,6 @@
 #include "search/ab/variant.hpp"
 #include "search/git/work_tree.hpp"
 #include "store/stored_document.hpp"
-#include "store/suite_file.hpp"
 
 namespace runbench {
 namespace fs = std::filesystem;

@@ -5,15 +5,14 @@
 #include <algorithm>
 
 #include "formats/files.hpp"
-#include "formats/paths.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "launch/code/code_files.hpp"
 #include "loader/contract.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "suite/absolute_paths.hpp"
 #include "suite/matrix.hpp"
+#include "suite/planner.hpp"
 #include "system/bindings.hpp"
 #include "system/git.hpp"
 #include "system/python.hpp"

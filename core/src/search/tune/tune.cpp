@@ -16,9 +16,9 @@
 #include "measure/outcome.hpp"
 #include "runbench/run.hpp"
 #include "search/tune/probes.hpp"
-#include "store/suite_file.hpp"
-#include "suite/absolute_paths.hpp"
+#include "store/stored_document.hpp"
 #include "suite/matrix.hpp"
+#include "suite/planner.hpp"
 
 namespace runbench {
 namespace search {
