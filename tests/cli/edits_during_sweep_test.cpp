@@ -118,6 +118,15 @@ TEST_F(EditsDuringASweep, AChangeThatTheFirstRunMayHaveMadeStartsTheSweepAgain) 
   EXPECT_EQ(lines("starts").size(), 2 + 3);
 }
 
+TEST_F(EditsDuringASweep, AnUntrackedModuleThatIsEditedDuringEveryRunIsNoOutput) {
+  write("edit", "#!/bin/sh\necho \"SPEED = $(wc -l <../starts)\" >model/layers.py\n");
+  write("repo/train.py", std::string(kPausingTrainer) + "os.system(os.environ['EDITOR'])\n");
+  env["EDITOR"] = path("edit");
+  const Finished finished = runbench(sweep());
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_THAT(finished.out, HasSubstr("layers.py"));
+}
+
 TEST_F(EditsDuringASweep, AnAbTestIsCutShort) {
   const Finished finished = edited_during_run(
       4, kSlowerModule,

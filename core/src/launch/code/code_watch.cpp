@@ -115,10 +115,21 @@ bool CodeWatch::is_used(const std::string& path, const File& file) const {
          std::ranges::any_of(directory_.sweep().plan.cases, plan_has_word);
 }
 
+/// A job that generates a module has to spell out the file's name, whereas an import does not.
+bool CodeWatch::is_only_imported(const std::string& path, const File& file) const {
+  if (file.original.kind != FileKind::script || !file.original.is_only_nearby()) return false;
+  const std::string name = fs::path(path).filename();
+  return std::ranges::none_of(files_, [&](const auto& other) {
+    return other.first != path && other.second.original.kind != FileKind::binary &&
+           first_bytes(other.first, other.second.original.size).find(name) != std::string::npos;
+  });
+}
+
 std::vector<std::string> CodeWatch::edited_files() const {
   std::vector<std::string> paths;
   for (const auto& [path, file] : files_) {
-    if (file.is_input && file.differs_since) paths.push_back(path);
+    if (file.differs_since && (file.is_input || is_only_imported(path, file)))
+      paths.push_back(path);
   }
   return paths;
 }

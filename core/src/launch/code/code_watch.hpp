@@ -15,7 +15,8 @@ namespace runbench::launch {
 ///
 /// The system does not tell who wrote a file, and a job may generate code of its own. A change is
 /// therefore an edit only in a file that is known to be an input. That is a source file (see
-/// `RecordedFile::is_source`), or a file that some run has passed without writing.
+/// `RecordedFile::is_source`), a module that is only imported, or a file that some run has passed
+/// without writing.
 class CodeWatch {
  public:
   using Slot = store::ResultDirectory::Slot;
@@ -49,6 +50,7 @@ class CodeWatch {
   void look();
   void note_inputs(Slot slot);
   bool is_used(const std::string& path, const File& file) const;
+  bool is_only_imported(const std::string& path, const File& file) const;
   std::vector<std::string> edited_files() const;
   std::vector<std::string> changed_packages();
   void find_changes();
