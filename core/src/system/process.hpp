@@ -72,6 +72,14 @@ std::optional<std::string> capture(std::vector<std::string> argv,
                                    const Environment& env = current_environment(),
                                    std::chrono::seconds limit = std::chrono::seconds(30));
 
+/// Returns this process's environment without the variables that git sets for a hook, which would
+/// make every git command use the hook's repository.
+Environment git_environment();
+
+/// Returns git's output without its last newline, or nothing if git is missing or fails.
+std::optional<std::string> ask_git(const std::filesystem::path& directory,
+                                   std::vector<std::string> arguments);
+
 /// Returns 16 random hexadecimal digits, which identify one run's jobs and processes.
 std::string unique_token();
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compare/statistics/distributions.hpp"
 #include "compare/statistics/inference.hpp"
+#include "compare/statistics/noise.hpp"
 
 namespace runbench::comparison {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compare/statistics/distributions.hpp"
+#include "compare/statistics/noise.hpp"
 
 namespace runbench::comparison {
 namespace {

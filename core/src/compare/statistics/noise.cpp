@@ -1,9 +1,13 @@
 #include "compare/statistics/noise.hpp"
 
+#include <boost/math/distributions/fisher_f.hpp>
+#include <boost/math/distributions/students_t.hpp>
+#include <boost/math/special_functions/digamma.hpp>
+#include <boost/math/special_functions/trigamma.hpp>
+
 #include <algorithm>
 #include <cmath>
 
-#include "compare/statistics/distributions.hpp"
 #include "measure/aggregate.hpp"
 
 namespace runbench::comparison {
@@ -67,6 +71,13 @@ Noise typical_noise(const std::vector<Noise>& cases) {
   return {std::exp((mean + log_variance_bias(dof)) / 2), dof};
 }
 
+namespace math = boost::math;
+
+/// By default Boost works in long double, which is several times as slow.
+using InDouble = math::policies::policy<math::policies::promote_double<false>>;
+using StudentsT = math::students_t_distribution<double, InDouble>;
+using FisherF = math::fisher_f_distribution<double, InDouble>;
+
 }  // namespace
 
 double Noise::variance_of_mean(double runs) const {
@@ -125,5 +136,21 @@ void shrink_together(std::span<Noise* const> cases) {
     if (!is_outlier) *noise = pooled(*noise, typical);
   }
 }
+
+double t_tail(double t, double dof) { return cdf(math::complement(StudentsT(dof), t)); }
+
+double t_quantile(double probability, double dof) {
+  return quantile(math::complement(StudentsT(dof), probability));
+}
+
+double f_tail(double ratio, double upper_dof, double lower_dof) {
+  return cdf(math::complement(FisherF(upper_dof, lower_dof), ratio));
+}
+
+double log_variance_bias(double dof) {
+  return math::digamma(dof / 2, InDouble()) - std::log(dof / 2);
+}
+
+double log_variance_spread(double dof) { return math::trigamma(dof / 2, InDouble()); }
 
 }  // namespace runbench::comparison

@@ -1,4 +1,4 @@
-// How much a figure varies from run to run.
+// How much a figure varies from run to run, and the distributions with which that is tested.
 #pragma once
 
 #include <functional>
@@ -46,5 +46,18 @@ Noise pooled(const Noise& a, const Noise& b);
 /// freedom. The more alike the cases are, the further it moves. This is the moderated variance of
 /// Smyth (2004).
 void shrink_together(std::span<Noise* const> cases);
+
+/// Returns the probability that Student's t exceeds `t`.
+double t_tail(double t, double dof);
+
+/// Returns the value that Student's t exceeds with that probability.
+double t_quantile(double probability, double dof);
+
+/// Returns the probability that the ratio of two estimates of one variance exceeds `ratio`.
+double f_tail(double ratio, double upper_dof, double lower_dof);
+
+/// Return the mean and the variance of log(estimated variance / true variance).
+double log_variance_bias(double dof);
+double log_variance_spread(double dof);
 
 }  // namespace runbench::comparison

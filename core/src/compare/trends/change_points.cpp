@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "compare/statistics/distributions.hpp"
 #include "compare/statistics/inference.hpp"
+#include "compare/statistics/noise.hpp"
 #include "measure/robust.hpp"
 
 namespace runbench::comparison {

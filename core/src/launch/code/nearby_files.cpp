@@ -15,7 +15,7 @@
 #include "runbench/plugin/scanner.hpp"
 #include "runbench/read.hpp"
 #include "store/directory_lock.hpp"
-#include "system/git.hpp"
+#include "system/process.hpp"
 
 namespace runbench::launch {
 namespace fs = std::filesystem;

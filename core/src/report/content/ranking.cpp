@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "compare/statistics/distributions.hpp"
+#include "compare/statistics/noise.hpp"
 #include "measure/metrics.hpp"
 #include "report/content/wording.hpp"
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "formats/text.hpp"
-#include "system/git.hpp"
+#include "system/process.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::search {

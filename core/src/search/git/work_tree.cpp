@@ -14,7 +14,7 @@
 #include "suite/matrix.hpp"
 #include "suite/planner.hpp"
 #include "system/bindings.hpp"
-#include "system/git.hpp"
+#include "system/process.hpp"
 #include "system/python.hpp"
 
 namespace runbench::search {
