@@ -115,7 +115,7 @@ TEST_F(EditsDuringASweep, AChangeThatTheFirstRunMayHaveMadeStartsTheSweepAgain) 
   EXPECT_EQ(finished.code, 0) << finished.err;
   EXPECT_THAT(finished.err, HasSubstr("layers.py"));
   EXPECT_EQ(throughput(finished.json())["value"], 50);
-  EXPECT_EQ(lines("starts").size(), 2 + 3);
+  EXPECT_EQ(lines("starts").size(), 1 + 3);
 }
 
 TEST_F(EditsDuringASweep, AnUntrackedModuleThatIsEditedDuringEveryRunIsNoOutput) {

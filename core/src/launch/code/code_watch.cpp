@@ -44,6 +44,10 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
   }
 }
 
+CodeWatch::~CodeWatch() {
+  if (!ended_at_.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
 bool CodeWatch::run_ended(Slot slot, RunResult& result) {
   if (changes_.empty()) {
     look();

@@ -24,6 +24,11 @@ class CodeWatch {
   /// Takes the recorded files as they are now for the sweep's code. The arguments must outlive it.
   CodeWatch(const store::ResultDirectory& directory, const system::Environment& environment);
 
+  /// Waits for the next tick of the clock that dates files. A file that is saved right after the
+  /// sweep could otherwise have the same time as the last job's end, and pass for that job's
+  /// output.
+  ~CodeWatch();
+
   void run_started(Slot slot) { started_at_[{slot.point, slot.repeat}] = looks_; }
 
   /// Returns false if the code has been edited. In that case it makes `result` and the stored
