@@ -169,7 +169,7 @@ TEST_F(DefaultVerdicts, ABaselineHoldsItsRunsInOneUnit) {
 
 TEST_F(DefaultVerdicts, AnEditedMeanInABaselineMovesTheSustainedSpeedToo) {
   sweep("a", {kSteady});
-  sweep("b", {lines_of("tps", {80, 80, 80, 80, 80, 80})});
+  sweep("b", {lines_of("tps", {80, 80, 80, 80, 80, 80, 80, 80})});
   Value baseline = runbench({"baseline", "a"}).json();
   EXPECT_TRUE(fits_schema("baseline", formats::to_json(baseline)));
   baseline.edit("cases").edit_list().front().edit("metrics").edit("throughput").set("value", 80);

@@ -265,7 +265,8 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
     judged.failure = Failure{FailureKind::exit, *early_end};
     // Stopping early explains a higher loss, but not a regression in speed or memory.
     is_missing |= std::ranges::none_of(judged.metrics, [](const auto& entry) {
-      return entry.second.verdict == Verdict::worse && !entry.first.ends_with(measure::kLoss);
+      const auto& [name, change] = entry;
+      return (change.verdict == Verdict::worse || change.large) && !name.ends_with(measure::kLoss);
     });
   }
   Verdict worst = worst_verdict(judged.metrics);
