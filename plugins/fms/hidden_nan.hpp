@@ -27,6 +27,7 @@ class HiddenNanCheck {
     if (!loss) return;
     ends_in_nan_evaluation_ = std::isnan(loss->value);
     has_finite_evaluation_ |= !ends_in_nan_evaluation_;
+    has_skipped_a_step_ |= has_nan_norm_ && !ends_in_nan_evaluation_;  // The weights are finite.
   }
 
   void add_closing(const scan::Record& record) {

@@ -233,6 +233,7 @@ TEST_F(FmsParse, FindsANanLossThatTheTrainersMeansHide) {
       {"no step has a record", kClosing + nan_evaluation, true},
       {"a record of one step would show it", kStep + nan_norm + after_two_steps, false},
       {"fp16 has skipped steps before", nan_norm + kStep + nan_norm + kClosing, false},
+      {"the model still evaluates", kStep + nan_norm + evaluation + kClosing, false},
       {"training went on", evaluation + nan_evaluation + kStep + kClosing, false},
       {"no evaluation is finite", nan_evaluation + kStep + kClosing + nan_evaluation, false},
   };
