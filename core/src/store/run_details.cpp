@@ -49,22 +49,10 @@ std::deque<LogLine> lines_up_to(const fs::path& log, std::int64_t last) {
   return recent;
 }
 
-}  // namespace
-
-std::map<std::string, Curve> read_curves(const Results& results, const RunResult& run,
-                                         const std::vector<std::string>& metrics, Points points,
-                                         loader::Catalog& catalog) {
-  std::map<std::string, Curve> curves;
-  std::vector<std::string> lacking;
-  for (const std::string& name : metrics) {
-    if (const auto own = run.curves.find(name); own != run.curves.end()) {
-      curves.insert(*own);
-    } else {
-      lacking.push_back(name);
-    }
-  }
-  if (lacking.empty() || !results.origin.empty() || run.directory.empty()) return curves;
-
+std::map<std::string, Curve> curves_from_logs(const Results& results, const RunResult& run,
+                                              const std::vector<std::string>& metrics,
+                                              Points points, loader::Catalog& catalog) {
+  if (metrics.empty() || !results.origin.empty() || run.directory.empty()) return {};
   const RunDirectory directory(results.directory, run.directory);
   const Plan plan = directory.plan();
   const auto is_loaded = [&](const ParserChoice& choice) {
@@ -73,7 +61,7 @@ std::map<std::string, Curve> read_curves(const Results& results, const RunResult
   if (!std::ranges::all_of(plan.reading.parsers, is_loaded) &&
       ResultDirectory::is_one(results.directory))
     ResultDirectory::open(results.directory).load_parsers(catalog);
-  RunReader reader(directory, plan, catalog, lacking);
+  RunReader reader(directory, plan, catalog, metrics);
   if (points == Points::for_a_chart) reader.thin_curves();
   RunResult again = std::move(reader).conclude();
 
@@ -81,7 +69,23 @@ std::map<std::string, Curve> read_curves(const Results& results, const RunResult
   const auto wall_time = value_of(run.metrics, measure::kWallTime);
   if (wall_time && wall_time != value_of(again.metrics, measure::kWallTime))
     throw Error("'" + directory.path().string() + "' now holds another run");
-  for (const std::string& name : lacking) curves.insert(again.curves.extract(name));
+  std::erase_if(again.curves,
+                [&](const auto& it) { return std::ranges::count(metrics, it.first) == 0; });
+  return std::move(again.curves);
+}
+
+}  // namespace
+
+std::map<std::string, Curve> read_curves(const Results& results, const RunResult& run,
+                                         const std::vector<std::string>& metrics, Points points,
+                                         loader::Catalog& catalog) {
+  std::vector<std::string> lacking = metrics;
+  std::erase_if(lacking, [&](const std::string& name) { return run.curves.contains(name); });
+  // The stored curves are copied last, when the memory for reading the logs is free again.
+  auto curves = curves_from_logs(results, run, lacking, points, catalog);
+  for (const std::string& name : metrics) {
+    if (const auto own = run.curves.find(name); own != run.curves.end()) curves.insert(*own);
+  }
   return curves;
 }
 
