@@ -144,7 +144,9 @@ class Html(Sweeps):
             self.runbench("history", "add", "night", "--db", "h.db", f"--time=2026-03-{night:02}")
         self.runbench("history", "show", "--db", "h.db", "-o", "history.html")
         self.open("history.html")
-        self.assertEqual(self.texts("h1"), ["1 change point 1 case over 12 entries, 2026-03-01 to 2026-03-12"])
+        self.assertEqual(
+            self.texts("h1"), ["1 change point 1 case over 12 entries, 2026-03-01 to 2026-03-12"]
+        )
         self.assertEqual(self.texts("#change-points summary"), ["Change on 2026-03-07"])
         self.assertEqual(self.texts("#trends .rule text"), ["-10.0% worse"])
 

@@ -118,7 +118,8 @@ TEST_F(Bisect, ResumesWithoutRepeatingARun) {
   ASSERT_TRUE(eventually([&] { return fs::exists(path("waiting")); }));
   running.signal(SIGTERM);
   EXPECT_THAT(running.wait().out, AllOf(HasSubstr("one of these 4"), HasSubstr("resume out")));
-  EXPECT_THAT(refusal({"resume", "out", "--max-repeat", "5"}), HasSubstr("cannot change --max-repeat"));
+  EXPECT_THAT(refusal({"resume", "out", "--max-repeat", "5"}),
+              HasSubstr("cannot change --max-repeat"));
   EXPECT_THAT(suspects(json_of({"resume", "out"}, 1)), ElementsAre("c6"));
   EXPECT_EQ(lines("order").size(), 5 * 6) << "the ends, three probes, and the neighbours";
 }

@@ -69,7 +69,9 @@ def parser_files(graph):
 
 def implements(source, header):
     """Whether a source has the header's name, or defines a function that the header declares."""
-    definitions = re.findall(r"^\w[^=;(\n]*?[ &*](\w+)(?:::\w+)*\([^;]*?\)[\w ]*{", code_of(source), re.M)
+    definitions = re.findall(
+        r"^\w[^=;(\n]*?[ &*](\w+)(?:::\w+)*\([^;]*?\)[\w ]*{", code_of(source), re.M
+    )
     declared = r"^(?:class|struct) {0}\b|^\w[^=;(\n]*[ &*]{0}\("
     return source.stem == header.stem or any(
         re.search(declared.format(name), code_of(header), re.M) for name in definitions
