@@ -162,7 +162,7 @@ int baseline_command(const Tokens& tokens) {
   const Results results =
       read_results(call.arguments.exactly(1, "one result directory").front(), call.suite, registry);
   if (was_stored(results)) call.refuse_unused_options(PluginUse::none);
-  const std::string text = baseline(results, registry);
+  std::string text = baseline(results, registry);
   if (!destinations(call.arguments).front().write([&] { return text; })) return kNotPassed;
   if (!results.ok())
     Console().warning(

@@ -31,7 +31,7 @@ std::string dash_script(char** argv) {
     while (*++argv != nullptr && **argv == '-') continue;
     return *argv == nullptr ? "" : ::access(*argv, F_OK) == 0 ? head_of(*argv) : *argv;
   }
-  const std::string text = head_of(find_program(*argv));
+  std::string text = head_of(find_program(*argv));
   std::istringstream shebang(text.starts_with("#!") ? text.substr(2, text.find('\n') - 2) : "");
   for (std::string word; shebang >> word;) {
     if (is_dash(word)) return text;

@@ -18,7 +18,7 @@ struct CommandCase {
   Words resume{"resume", "out"};
 };
 
-void PrintTo(const CommandCase& command, std::ostream* out) {
+void PrintTo(const CommandCase& command, std::ostream* out) {  // NOLINT(*-naming)
   *out << command.name;
 }  // NOLINT(*-naming)
 

@@ -28,7 +28,7 @@ constexpr std::size_t kMaxExpandedBytes = std::size_t{256} << 20U;
 constexpr std::size_t kBytesPerNode = 200;
 
 /// A repeated key keeps its first position, and takes its last value.
-Value::Map without_repeated_keys(Value::Map members) {
+Value::Map without_repeated_keys(Value::Map&& members) {
   Value::Map unique;
   std::map<std::string, std::size_t> positions;
   for (auto& [key, member] : members) {

@@ -110,7 +110,7 @@ std::string change_text(const MetricChange& change) {
   if (!change.change) return "";
   const bool has_moved = change.verdict == Verdict::worse || change.verdict == Verdict::better;
   if (has_moved && std::abs(*change.change) < 0.001) return signed_percent(*change.change);
-  const std::string estimate = percentage_points(*change.change) + '%';
+  std::string estimate = percentage_points(*change.change) + '%';
   if (!change.interval) return estimate;
   return fmt::format("{} [{}, {}]", estimate, percentage_points(change.interval->front()),
                      percentage_points(change.interval->back()));
