@@ -90,6 +90,8 @@ class DecompressedStream final : public ByteStream {
     auto& self = *static_cast<DecompressedStream*>(stream);
     const int size = ::gzread(self.file_.get(), self.buffer_.data(), kLargestChunk);
     self.is_at_end_of_file_ = size == 0;
+    // From zlib 1.3.2, the next read forgets that the file was cut short.
+    if (self.gzip_status_ == Z_OK) ::gzerror(self.file_.get(), &self.gzip_status_);
     *bytes = self.buffer_.data();
     return size;
   }
@@ -105,17 +107,15 @@ class DecompressedStream final : public ByteStream {
   }
 
   void check_end() {
-    int gzip_status = Z_OK;
-    ::gzerror(file_.get(), &gzip_status);
-    if (gzip_status == Z_ERRNO) throw formats::file_error("read", path_);
-    if (gzip_status == Z_OK && status_ == ARCHIVE_EOF) {
+    if (gzip_status_ == Z_ERRNO) throw formats::file_error("read", path_);
+    if (gzip_status_ == Z_OK && status_ == ARCHIVE_EOF) {
       const bool is_plain =
           ::gzdirect(file_.get()) != 0 && ::archive_filter_count(archive_.get()) == 1;
       if (is_plain || !ends_in_text(descriptor_)) return;
       throw Error(fmt::format("the archive '{}' has text after its end", path_.string()),
                   "decompress it, and append that text to the log");
     }
-    is_cut_short_ = gzip_status == Z_BUF_ERROR || (gzip_status == Z_OK && is_at_end_of_file_);
+    is_cut_short_ = gzip_status_ == Z_BUF_ERROR || (gzip_status_ == Z_OK && is_at_end_of_file_);
     if (is_cut_short_ && has_text_) return;
     throw Error(fmt::format("the archive '{}' is {}", path_.string(),
                             is_cut_short_ ? "cut short, and no part of it can be read" : "damaged"),
@@ -128,6 +128,7 @@ class DecompressedStream final : public ByteStream {
   std::string buffer_ = std::string(kLargestChunk, '\0');
   std::unique_ptr<archive, int (*)(archive*)> archive_{::archive_read_new(), ::archive_read_free};
   int status_ = ARCHIVE_OK;
+  int gzip_status_ = Z_OK;
   bool is_at_end_of_file_ = false;
   bool is_cut_short_ = false;
   bool has_text_ = false;
