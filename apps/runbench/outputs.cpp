@@ -22,7 +22,8 @@ Flags report_flags(const std::string& choices) {
 
 Flags output_flags() {
   return report_flags(
-      "terminal, html, markdown, junit, json, csv, series, github-bigger, github-smaller, or a "
+      "terminal, html, markdown, junit, json, csv, runs, series, github-bigger, github-smaller, or "
+      "a "
       "format of a plugin");
 }
 

@@ -113,6 +113,8 @@ std::map<std::string, FunctionReporter> loaded_reporters(loader::Catalog& catalo
   add_for_both("json", [](const auto& it) { return json(it); });
   add_for_both("csv", [](const auto& it) { return csv(it); });
   add_for_both("junit", [](const auto& it) { return junit(it); });
+  add("runs", runs_csv,
+      [](const Comparison& it) { return it.candidate ? runs_csv(*it.candidate) : Text(); });
   const auto whole = [&](const Results& it) { return store::with_all_curves(it, catalog); };
   add(
       "series", [=](const Results& it) { return series(whole(it)); },

@@ -35,6 +35,9 @@ std::string csv(const Results& results);
 /// Returns a row for each metric of each case.
 std::string csv(const Comparison& comparison);
 
+/// Returns CSV with a row for each run.
+std::string runs_csv(const Results& results);
+
 /// Returns CSV with a row for each point of each curve that the runs hold.
 std::string series(const Results& results);
 std::string series(const Results& base, const Results& candidate);

@@ -134,6 +134,30 @@ std::string csv(const Comparison& comparison) {
   return out;
 }
 
+std::string runs_csv(const Results& results) {
+  const Names parameters = Parameters(results.cases).all;
+  const Names metrics = metric_names(results);
+  Cells fixed{"run", "status", "failure", "steps", "directory", "commit", "time"};
+  fixed.insert(fixed.end(), metrics.begin(), metrics.end());
+
+  std::string out = header_line(parameters, fixed);
+  for (const CaseResult& result : results.cases) {
+    for (std::size_t i = 0; i < result.runs.size(); ++i) {
+      const RunResult& run = result.runs[i];
+      Cells row = identity_cells(result, parameters);
+      row.insert(row.end(),
+                 {std::to_string(i + 1), detail::name_of(run.status),
+                  run.failure ? detail::name_of(run.failure->kind) : "", std::to_string(run.steps),
+                  results.directory, text_of(results.provenance["git"]["commit"]),
+                  text_of(results.provenance["started"])});
+      for (const std::string& name : metrics)
+        row.push_back(number_cell(value_of(run.metrics, name)));
+      out += line_of(std::move(row));
+    }
+  }
+  return out;
+}
+
 std::string series(const Results& results) {
   const Names parameters = Parameters(results.cases).all;
   std::string out = header_line(parameters, series_columns({}));
