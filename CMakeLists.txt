@@ -4,6 +4,7 @@ project(runbench VERSION 0.1.0 LANGUAGES CXX
 
 option(RUNBENCH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RUNBENCH_INSTALL "Generate the rules that install runbench" ${PROJECT_IS_TOP_LEVEL})
+option(RUNBENCH_PORTABLE "Install the libraries of the conda environment too" OFF)
 
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)

@@ -16,7 +16,11 @@ set_target_properties(runbench_cli PROPERTIES
 set_target_properties(runbench_cli PROPERTIES EXPORT_NAME cli)
 set_target_properties(runbench_core PROPERTIES EXPORT_NAME core)
 set_target_properties(runbench_sdk PROPERTIES EXPORT_NAME plugin)
+if(SKBUILD)
+  set(links NAMELINK_SKIP) # A wheel cannot hold a link, and would hold the library twice.
+endif()
 install(TARGETS runbench_cli runbench_core runbench_sdk EXPORT runbench
+  LIBRARY ${links}
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS runbench_demo_trainer)
 install(TARGETS runbench_supervisor DESTINATION ${private_directory})
@@ -69,4 +73,10 @@ if(NOT CMAKE_CROSSCOMPILING)
   add_custom_target(runbench_man_page ALL DEPENDS ${man_page})
   add_dependencies(runbench_programs runbench_man_page)
   install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+
+if(RUNBENCH_PORTABLE)
+  find_package(Python REQUIRED)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${Python_EXECUTABLE}\"
+    \"${CMAKE_CURRENT_LIST_DIR}/bundle_libraries.py\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")")
 endif()

@@ -1,5 +1,9 @@
-# A .deb and a tarball of what `cmake --install` installs.
-set(CPACK_GENERATOR DEB TGZ)
+# A .deb of what `cmake --install` installs, or a tarball if that includes the libraries.
+if(RUNBENCH_PORTABLE)
+  set(CPACK_GENERATOR TGZ)
+else()
+  set(CPACK_GENERATOR DEB)
+endif()
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
 set(CPACK_PACKAGE_FILE_NAME runbench-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "The runbench project" CACHE STRING "The maintainer of the .deb")

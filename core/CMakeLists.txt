@@ -9,7 +9,7 @@ file(GLOB format_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} 
 add_library(runbench_formats STATIC ${format_sources})
 target_include_directories(runbench_formats PUBLIC src)
 target_link_libraries(runbench_formats
-  PUBLIC runbench::plugin fmt::fmt
+  PUBLIC runbench::plugin fmt::fmt Iconv::Iconv
   PRIVATE PkgConfig::yaml-cpp PkgConfig::RapidJSON)
 # So that a plugin takes only what it calls, and needs yaml-cpp only if it reads YAML.
 set_source_files_properties(src/formats/yaml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -8,6 +8,8 @@ if(RUNBENCH_SANITIZER)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+set(RUNBENCH_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH
+  "The Python for the tests, with jsonschema, pandas and PyYAML. Its folder also gives their tools.")
 configure_file(support/directories.hpp.in support/directories.hpp @ONLY)
 add_library(runbench_test_support STATIC support/workspace.cpp)
 target_include_directories(runbench_test_support PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -30,7 +30,7 @@ TEST_F(Crashes, AScriptMayKillItsOwnMonitor) {
 }
 
 TEST_F(Crashes, APythonExceptionFailsTheRunBehindAPipe) {
-  const std::string python = "/usr/bin/python3 train.py 2>&1 | cat";
+  const std::string python = "python3 train.py 2>&1 | cat";
   const std::string trains = "print('tps: 100', flush=True)\n";
   const std::vector<std::pair<std::string, std::string>> rows{
       {"next(iter([]))", "StopIteration"},

@@ -47,7 +47,7 @@ TEST_F(Doctor, NamesEveryProblemAtOnce) {
 }
 
 TEST_F(Doctor, FindsMissingCodeThatRunWouldOnlyMeetLater) {
-  const Words command{"--plugin", "command", "--", "/usr/bin/python3"};
+  const Words command{"--plugin", "command", "--", test_python()};
   EXPECT_THAT(findings("problem", command + Words{"trian.py"}, 2),
               ElementsAre(HasSubstr("'trian.py' does not exist")));
   EXPECT_THAT(findings("problem", command + Words{"-m", "no_such.train"}, 2),
@@ -81,8 +81,8 @@ TEST_F(Doctor, RefusesWhatRunWould) {
 TEST_F(Doctor, ChecksTheScriptOfEveryCase) {
   write("a.py", "");
   EXPECT_THAT(findings("problem",
-                       {"--plugin", "command", "--matrix", "script=a.py,b.py", "--",
-                        "/usr/bin/python3", "-u", "-O", "{script}"},
+                       {"--plugin", "command", "--matrix", "script=a.py,b.py", "--", test_python(),
+                        "-u", "-O", "{script}"},
                        2),
               ElementsAre(HasSubstr("'b.py' does not exist")));
 }

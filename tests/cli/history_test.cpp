@@ -59,7 +59,7 @@ class Histories : public ShellJobs {
 
   void sql(const std::string& file, const std::string& script) {
     ASSERT_EQ(
-        execute({"/usr/bin/python3", "-c",
+        execute({test_python(), "-c",
                  "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])",
                  file, script})
             .code,

@@ -9,7 +9,7 @@ class PythonEnvironments : public Repositories {
  protected:
   /// Returns its site-packages directory.
   fs::path make_environment(const std::string& name) {
-    EXPECT_EQ(execute({"/usr/bin/python3", "-m", "venv", "--without-pip", name}).code, 0);
+    EXPECT_EQ(execute({test_python(), "-m", "venv", "--without-pip", name}).code, 0);
     return fs::directory_iterator(path(name) / "lib")->path() / "site-packages";
   }
 

@@ -14,7 +14,7 @@ TEST_F(PythonOption, EveryWayToStartPythonStaysInTheEnvironment) {
   const auto script_of = [&](const char* name) {
     return "#!" + (path(name) / "bin/python").string() + '\n' + script;
   };
-  write("project/train.py", "#!/usr/bin/python3\n" + script);
+  write("project/train.py", "#!" + test_python() + '\n' + script);
   write("project/train.sh", "python train.py");
   write("chosen/bin/torchrun", script_of("chosen"));
   write("active/bin/torchrun", script_of("active"));

@@ -21,11 +21,11 @@ foreach(list IN LISTS lists)
   set_target_properties(${name}_table PROPERTIES OUTPUT_NAME table PREFIX "" C_STANDARD 11)
 
   add_test(NAME Compatibility.${release}
-    COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py
+    COMMAND ${RUNBENCH_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py
       ${release} ${PROJECT_BINARY_DIR})
   set_tests_properties(Compatibility.${release} PROPERTIES LABELS compatibility)
 endforeach()
 
 add_test(NAME Compatibility.Matching
-  COMMAND /usr/bin/python3 -B -m doctest ${CMAKE_CURRENT_SOURCE_DIR}/answers.py)
+  COMMAND ${RUNBENCH_TEST_PYTHON} -B -m doctest ${CMAKE_CURRENT_SOURCE_DIR}/answers.py)
 set_tests_properties(Compatibility.Matching PROPERTIES LABELS compatibility)

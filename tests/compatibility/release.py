@@ -6,6 +6,7 @@ import csv
 import json
 import re
 import subprocess
+import sys
 import tarfile
 import tempfile
 from pathlib import Path
@@ -15,6 +16,8 @@ import yaml
 
 # Where the stored files were made, and so the path that they and the answers hold.
 ORIGIN = "/tmp/runbench-release"
+
+SYSTEM_PATH = f"{Path(sys.executable).parent}:/usr/bin:/bin"
 
 
 class Release:
@@ -30,7 +33,7 @@ class Release:
         """Runs it with this build's programs and fixtures, and none of the user's variables."""
         environment = {
             "HOME": str(directory),
-            "PATH": f"{directory}/bin:{self.build}/bin:{self._fixtures}:/usr/bin:/bin",
+            "PATH": f"{directory}/bin:{self.build}/bin:{self._fixtures}:{SYSTEM_PATH}",
             "RUNBENCH_PLUGIN_PATH": str(self._fixtures),
             "RUNBENCH_DEVICE_LOCK": str(directory / ".devices.lock"),
         }

@@ -12,13 +12,13 @@ foreach(page IN ITEMS README.md ${pages})
     continue()
   endif()
   add_test(NAME Manual.${page}
-    COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/run_examples.py
+    COMMAND ${RUNBENCH_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/run_examples.py
       ${PROJECT_SOURCE_DIR}/${page} $<TARGET_FILE_DIR:runbench_cli>)
   set_tests_properties(Manual.${page} PROPERTIES LABELS docs)
 endforeach()
 
-add_test(NAME Manual.Links COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_links.py)
+add_test(NAME Manual.Links COMMAND ${RUNBENCH_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/check_links.py)
 set_tests_properties(Manual.Links PROPERTIES LABELS docs)
 
-add_test(NAME Manual.Layers COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.py)
+add_test(NAME Manual.Layers COMMAND ${RUNBENCH_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.py)
 set_tests_properties(Manual.Layers PROPERTIES LABELS docs)

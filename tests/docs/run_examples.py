@@ -54,7 +54,7 @@ class Reader:
         self.output = ""
         self.env = {
             "HOME": str(home),
-            "PATH": f"{home}/bin:{programs}:{HERE}/bin:/usr/bin:/bin",
+            "PATH": f"{home}/bin:{programs}:{HERE}/bin:{Path(sys.executable).parent}:/usr/bin:/bin",
             "RUNBENCH_DEVICE_LOCK": str(home / "devices.lock"),
             "BASH_ENV": str(home / ".profile"),
             "SOURCE": str(ROOT),
@@ -97,7 +97,7 @@ class Reader:
     def mark_suite(self, text, name="example.yaml"):
         self.mark_file(text, name)
         self.shell(
-            f'/usr/bin/python3 "$SOURCE/tests/support/check_schema.py"'
+            f'python3 "$SOURCE/tests/support/check_schema.py"'
             f' "$SOURCE/schemas/suite.schema.json" <{name}\n'
             f"runbench plan {name}"
         )

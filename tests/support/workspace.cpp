@@ -38,6 +38,7 @@ fs::path make_temporary_directory() {
 
 }  // namespace
 
+std::string test_python() { return kPython; }
 fs::path source_path(const fs::path& relative) { return kSourceDirectory / relative; }
 fs::path build_path(const fs::path& relative) { return kBuildDirectory / relative; }
 
@@ -100,7 +101,8 @@ bool is_alive(pid_t pid) {
 
 Workspace::Workspace() : root_(make_temporary_directory()) {
   env = {{"HOME", root_},
-         {"PATH", path("bin").string() + ":/usr/bin:/bin"},
+         {"PATH",
+          path("bin").string() + ':' + fs::path(kPython).parent_path().string() + ":/usr/bin:/bin"},
          {"RUNBENCH_DEVICE_LOCK", root_ / "devices.lock"}};
   for (const char* tool : {"nvidia-smi", "amd-smi", "rocm-smi", "xpu-smi"})
     write(fs::path("bin") / tool, "#!/bin/sh\nexit 9\n");
@@ -191,7 +193,7 @@ Value Workspace::parse_log(const std::string& log, const Words& arguments) {
 
 ::testing::AssertionResult Workspace::fits_schema(const std::string& name,
                                                   const std::string& document) {
-  const Finished check = execute({"/usr/bin/python3", source_path("tests/support/check_schema.py"),
+  const Finished check = execute({test_python(), source_path("tests/support/check_schema.py"),
                                   source_path("schemas/" + name + ".schema.json")},
                                  document);
   return check.code == 0 ? ::testing::AssertionSuccess()

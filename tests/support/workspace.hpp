@@ -32,6 +32,9 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
+/// Returns the Python that has the tests' packages.
+std::string test_python();
+
 fs::path source_path(const fs::path& relative);
 fs::path build_path(const fs::path& relative);
 

@@ -1,0 +1,82 @@
+"""Tries the portable tarball on a real NVIDIA GPU.
+
+Usage: gpu_test.py TARBALL [UNITTEST_FLAG...], with a Python that has PyTorch. The tests need no
+compiler or checkout: only this file, trainer.py beside it, and the tarball.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+TRAINER = [sys.executable, str(Path(__file__).resolve().with_name("trainer.py"))]
+JOB = ["--plugin", "command", "--gpus", "1", "--metric", r"throughput=steps/s: (\S+)"]
+
+
+def ask_driver(field):
+    query = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader,nounits"]
+    return subprocess.check_output(query, text=True).splitlines()[0].strip()
+
+
+def ask_torch(expression):
+    program = f"import torch; print({expression})"
+    return json.loads(subprocess.check_output([sys.executable, "-c", program]))
+
+
+class OnAGpu(unittest.TestCase):
+    tarball = None
+
+    @classmethod
+    def setUpClass(cls):
+        directory = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(directory.cleanup)
+        cls.directory = Path(directory.name)
+        subprocess.check_call(
+            ["tar", "-xf", cls.tarball, "--strip-components=1"], cwd=cls.directory
+        )
+        cls.free_gib = int(ask_torch("torch.cuda.mem_get_info()[0] / 2**30"))
+
+    def runbench(self, command, *arguments, exit_code=0):
+        argv = [self.directory / "bin/runbench", command, "--format", "json", *arguments]
+        finished = subprocess.run(argv, cwd=self.directory, capture_output=True, text=True)
+        self.assertEqual(finished.returncode, exit_code, finished.stdout + finished.stderr)
+        return json.loads(finished.stdout)
+
+    def test_doctor_names_the_gpu(self):
+        findings = self.runbench("doctor")["findings"]
+        devices = " ".join(each["message"] for each in findings if each["topic"] == "devices")
+        self.assertIn(ask_driver("name"), devices)
+
+    def test_a_job_sees_one_gpu_and_the_results_name_it(self):
+        results = self.runbench("run", *JOB, "--", *TRAINER, "--expect-gpus=1")
+        self.assertIn(ask_driver("name"), json.dumps(results["provenance"]["accelerators"]))
+
+    def test_telemetry_measures_the_job(self):
+        results = self.runbench("run", *JOB, "--", *TRAINER, "--gib=2", "--seconds=6")
+        figure = {name: each["value"] for name, each in results["cases"][0]["metrics"].items()}
+        self.assertGreater(figure["utilisation"], 50)
+        if "N/A" not in ask_driver("memory.used"):
+            # The CUDA context and the matrices take up to 2 GiB more.
+            self.assertTrue(2 <= figure["sampled_memory_growth"] <= 4, figure)
+        if "N/A" not in ask_driver("power.draw"):
+            self.assertGreater(figure["power"], 1)
+            self.assertGreater(figure["energy"], figure["power"])
+
+    def test_a_job_that_needs_too_much_memory_fails_as_out_of_memory(self):
+        job = [*JOB, "--", *TRAINER, f"--gib={2 * self.free_gib}"]
+        (run,) = self.runbench("run", *job, exit_code=3)["cases"][0]["runs"]
+        self.assertEqual(run["failure"]["kind"], "oom")
+
+    def test_tune_finds_the_most_that_fits(self):
+        step = max(1, self.free_gib // 8)
+        search = ["--max", f"gib={step}..{16 * step}", "--step", str(step)]
+        (case,) = self.runbench("tune", *JOB, *search, "--", *TRAINER, "--gib={gib}")["cases"]
+        self.assertEqual(case["limit"], "memory")
+        self.assertTrue(self.free_gib - step - 2 <= case["largest"] <= self.free_gib, case)
+
+
+if __name__ == "__main__":
+    OnAGpu.tarball = Path(sys.argv.pop(1)).resolve()
+    unittest.main(verbosity=2)

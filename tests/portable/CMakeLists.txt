@@ -1,0 +1,7 @@
+# The wheel, the tarball and the builds from source. Only `./dev test --portable` runs these tests,
+# after `./dev package`. They need root, in order to become an unprivileged user.
+foreach(name IN ITEMS Wheel Tarball FromSource WithoutRoot)
+  add_test(NAME Portable.${name}
+    COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/portable_test.py --verbose ${name})
+  set_tests_properties(Portable.${name} PROPERTIES LABELS portable TIMEOUT 2400)
+endforeach()
