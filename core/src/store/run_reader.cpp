@@ -37,8 +37,9 @@ std::optional<Failure> gap_in_log(const RunDirectory& node, const system::JobExi
 
 /// Returns the first line of the log that the supervisor's clean-up may have caused.
 std::int64_t cleanup_line(const fs::path& log, const system::JobExit& exit) {
-  auto file =
-      exit.cleanup_offset.value_or(exit.log_bytes) < exit.log_bytes ? open_kept(log) : std::nullopt;
+  // If the supervisor was killed during its clean-up, the log is longer than its record says.
+  const double size = std::max(exit.log_bytes, static_cast<double>(formats::size_of(log)));
+  auto file = exit.cleanup_offset.value_or(size) < size ? open_kept(log) : std::nullopt;
   if (!file) return std::numeric_limits<std::int64_t>::max();
   std::int64_t line = 1;
   auto left = static_cast<std::size_t>(*exit.cleanup_offset);
