@@ -13,8 +13,9 @@ namespace runbench {
 
 struct AbOptions {
   struct Variant {
-    std::string revision;  ///< A git revision. Either both variants have one, or neither has.
-    Value overrides;       ///< Applied to the suite as by `Suite::override_with`.
+    /// A git revision. If only A has one, B is the working tree as it is when `ab` starts.
+    std::string revision;
+    Value overrides;  ///< Applied to the suite as by `Suite::override_with`.
   };
 
   Variant a;  ///< The base.

@@ -82,6 +82,7 @@ struct Config {
   Value wrap;
   std::optional<std::string> python;  ///< An absolute path, or a name to find on PATH.
   std::optional<std::filesystem::path> ssh_config;
+  std::optional<int> max_steps;
   SlurmSettings slurm;
 
   std::optional<std::filesystem::path> out;

@@ -113,6 +113,7 @@ void add_command_flag(Value& commands, const Value& text) { commands.edit_list()
 
 constexpr Type<bool> kBoolean{[](const Value& value) { return value.boolean(); }, {"boolean"}};
 constexpr Type<int> kCount{read_count<0>, {"count"}};
+constexpr Type<int> kStepCount{read_count<1>, {"step_count"}};
 constexpr Type<int> kRepeatCount{read_count<1, kMaxRepeat>, {"repeat_count"}};
 constexpr Type<int> kJobCount{read_job_count, {"job_count"}};
 constexpr Type<double> kDuration{formats::parse_duration, {"duration"}};
@@ -187,6 +188,8 @@ const std::vector<Key>& keys() {
      "Runs the workload with this Python interpreter."},
     {"ssh_config", {kPath, &Config::ssh_config}, "--ssh-config FILE", launching,
      "Reaches other hosts with this ssh configuration instead of your own.", Needs::other_host},
+    {"max_steps", {kStepCount, &Config::max_steps}, "--max-steps N", launching,
+     "Ends each job after this many training steps, and counts it as complete."},
 
     {"slurm", {kSlurm, &Config::slurm}, "", launching,
      "Says what each job asks of Slurm.", Needs::slurm},

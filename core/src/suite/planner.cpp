@@ -160,6 +160,7 @@ class Planner {
     plan.picks_devices |= pool_.is_overridden_by(loader::trainer_of(plan));
     apply_ssh_config(plan, context_);
     check_containers(plan);
+    plan.reading.max_steps = config_.max_steps.value_or(0);
     check_parsers(plan.reading);
     conceal(plan, secrets);
     plan.settings = plan.settings.is_null() ? settings_of(loader::trainer_of(plan))

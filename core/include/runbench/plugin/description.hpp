@@ -89,6 +89,8 @@ struct Gate {
   std::string suspended;  ///< If not empty, why the metric is shown as `unchecked` instead.
   /// The user asked for this gate, so a case in which it cannot be judged is `unchecked`.
   bool required = false;
+  /// The run finds its own metrics, so the gate applies only if the base turns out to need it.
+  bool automatic = false;
 };
 
 /// Names the options that have an effect where nothing is launched. A command refuses the flag of

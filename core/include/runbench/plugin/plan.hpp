@@ -1,6 +1,7 @@
 // What a launcher asks the core to do, as data.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -39,6 +40,11 @@ struct Reading {
   /// trainer's console output, with line numbers starting again. A file or directory that a parser
   /// recognises with `find_runs` goes to its `read_run` instead.
   std::vector<std::string> logs;
+  /// Makes the core find the metrics of a launched run: in its log, in the tracker files of its
+  /// directory, and in the probe's files. `parsers` read the log only if no parser recognises it.
+  bool automatic = false;
+  /// The job is ended after this many training steps, unless this is 0. The core sets it.
+  std::int64_t max_steps = 0;
 };
 
 /// One run of a case, or a suite's set-up.

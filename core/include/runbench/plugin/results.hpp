@@ -33,7 +33,11 @@ struct Figure {
   /// other default, so this is the value that its figures are compared with.
   std::optional<double> median;
   /// For a loss that ends around 0, where a ratio means nothing: the difference that may be chance.
+  /// For a wall time that ends at `max_steps`, it is the error of the measurement.
   double slack = 0;
+  /// Where runbench found the metric by itself: "log:PARSER", "tracker:PARSER" or "probe". It is
+  /// empty if the user or a plugin chose the parser. Different sources are never compared.
+  std::string source;
 };
 
 using Figures = std::map<std::string, Figure, std::less<>>;

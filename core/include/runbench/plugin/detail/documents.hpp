@@ -66,7 +66,7 @@ void fields(auto& io, Metric& self) {
 }
 
 RUNBENCH_FIELDS(Ratio, name, metric, axis, reference, per_unit);
-RUNBENCH_FIELDS(Gate, metric, margin, two_sided, every_step, slack, suspended, required);
+RUNBENCH_FIELDS(Gate, metric, margin, two_sided, every_step, slack, suspended, required, automatic);
 RUNBENCH_FIELDS(OptionUses, reading, comparing, only_comparing);
 RUNBENCH_FIELDS(ErrorPattern, pattern, kind, hint, role, message, in_source_code);
 
@@ -83,7 +83,14 @@ RUNBENCH_FIELDS(Command, name, argv, env, unset, cwd, host);
 RUNBENCH_FIELDS(Plan::Copy, path, exclude, follow_links, from);
 RUNBENCH_FIELDS(Plan::File, name, text);
 RUNBENCH_FIELDS(ParserChoice, plugin, settings);
-RUNBENCH_FIELDS(Reading, parsers, metrics, warmup, logs);
+
+void fields(auto& io, Reading& self) {
+  RUNBENCH_MEMBERS(parsers, metrics, warmup, logs);
+  // A stored plan is matched by its text, so these are written only where they are set.
+  constexpr bool kReads = !std::same_as<decltype(io), Writer&>;
+  if (kReads || self.automatic) io("automatic", self.automatic);
+  if (kReads || self.max_steps != 0) io("max_steps", self.max_steps);
+}
 
 void fields(auto& io, Plan& self) {
   RUNBENCH_MEMBERS(commands, files, hosts, copies, ssh_config, follows, devices, picks_devices,
@@ -95,7 +102,7 @@ RUNBENCH_FIELDS(SavedRun, path, id, params, log, error_log, was_started);
 RUNBENCH_FIELDS(SavedRuns, runs, format, provenance);
 RUNBENCH_FIELDS(Event, kind, line, position, text, hint, value, failure, metric);
 RUNBENCH_FIELDS(Failure, kind, message, hint, file, line);
-RUNBENCH_FIELDS(Figure, value, unit, better, scope, summary, median, slack);
+RUNBENCH_FIELDS(Figure, value, unit, better, scope, summary, median, slack, source);
 RUNBENCH_FIELDS(Curve, values, steps, digits, warmup);
 RUNBENCH_FIELDS(RunResult, status, steps, metrics, curves, facts, packed, failure, reason, warnings,
                 directory, end_unconfirmed);
