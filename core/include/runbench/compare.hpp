@@ -18,6 +18,11 @@ namespace runbench {
 RUNBENCH_API Comparison compare(Results base, Results candidate, const Suite& suite,
                                 Registry& registry);
 
+/// Judges `candidate` against the accepted level of the suite's `history`, and changes nothing. If
+/// the history already holds these results, only the entries before them count.
+RUNBENCH_API Comparison compare_with_history(Results candidate, const Suite& suite,
+                                             Registry& registry);
+
 /// Returns the usual place for the extra files of the comparison's plugin: the candidate's result
 /// directory, or an empty path if it has none. Returns nothing if the plugin has no such files.
 RUNBENCH_API std::optional<std::filesystem::path> comparison_files_directory(

@@ -88,6 +88,18 @@ RUNBENCH_API std::vector<HistoryAddition> add_to_history(
     const std::filesystem::path& file, const std::vector<std::filesystem::path>& paths,
     const Suite& suite, Registry& registry, const HistoryStamp& stamp = {});
 
+/// A regression whose level has become the accepted one.
+struct AcceptedLevel {
+  std::string id;  ///< The case.
+  std::string metric;
+  MetricChange change;
+};
+
+/// Makes the newest level of each regressed case the accepted one. The suite's `only` selects
+/// cases, and its `gates` and `margin` adjust the newest entry's gates.
+RUNBENCH_API std::vector<AcceptedLevel> accept_regressions(const std::filesystem::path& file,
+                                                           const Suite& suite = {});
+
 /// Returns the trends of the `last` entries, or of all if that is 0. The suite's `gates` and
 /// `margin` adjust the newest entry's gates, and its `only` selects cases.
 RUNBENCH_API History read_history(const std::filesystem::path& file, const Suite& suite = {},

@@ -34,6 +34,27 @@ struct StepDifference {
   double candidate = 0;
 };
 
+/// What is known about a result that looked like a regression.
+enum class Finding {
+  none,
+  suspect,      ///< Neither more runs nor later nights have checked it yet.
+  confirmed,    ///< More runs or later nights showed it too.
+  environment,  ///< The old commit is now slow too, and something in the environment changed.
+  fluke,        ///< More runs did not show it.
+  slow_night,   ///< The old commit is slow too, but nothing that runbench records has changed.
+};
+
+/// When a metric left the accepted level of a history.
+struct Onset {
+  std::string time;  ///< The first night away from the level, in UTC. A commit may be empty.
+  std::string commit;
+  std::string good_time;  ///< The last night at the level.
+  std::string good_commit;
+  int nights = 0;        ///< The nights since then, which include the new results.
+  int slow_nights = 0;   ///< How many of the newest nights in a row were a `slow_night`.
+  bool gradual = false;  ///< The metric drifted, so it began to move before `time`.
+};
+
 struct MetricChange {
   std::optional<double> base;
   std::optional<double> candidate;  ///< "new" in JSON.
@@ -55,6 +76,15 @@ struct MetricChange {
   std::string unit;
   std::string note;    ///< Why it was not checked, or what weakens the verdict.
   bool large = false;  ///< The estimate is worse than both 20% and the margin.
+  Finding finding = Finding::none;
+  std::optional<Onset> since;
+  /// The case only moved with the whole suite, so the finding is in `Comparison::shifts`.
+  bool in_shift = false;
+  /// The change that remains without the effect that all cases share, if that was estimated.
+  std::optional<double> own_change;
+  int reruns = 0;  ///< The pairs, or the runs of the new code, that checked a suspect.
+  /// What those runs measured: the new code against the old commit, or else against the base.
+  std::optional<double> rerun_change;
 };
 
 /// Something besides the figures that differs: a driver, a package, a commit, an argument.
@@ -81,6 +111,21 @@ struct NextStep {
   std::vector<std::string> argv;  ///< The same command as separate words, with no quoting.
 };
 
+/// How the suspects of a comparison were checked.
+struct Confirmation {
+  enum class Method {
+    pairs,   ///< The last good commit and the new code ran alternately.
+    reruns,  ///< Only the new code ran again.
+    nights,  ///< Nothing ran again, so the following nights of the history decide.
+  };
+  Method method = Method::nights;
+  std::string base_commit;  ///< The commit that the pairs ran.
+  int runs = 0;             ///< The number of extra runs, on both sides together.
+  std::string reason;       ///< Why pairs were not used, or why the runs did not finish.
+  /// The changes to which a finding of `environment` is attributed.
+  std::vector<Difference> cause;
+};
+
 struct Results;
 
 enum class Outcome { pass, regression, unsure, incomplete };
@@ -94,6 +139,11 @@ struct Comparison {
   std::vector<std::string> warnings;
   bool strict = false;  ///< `unsure` counts as a failure.
   std::optional<NextStep> next;
+  /// By metric, a change that the whole suite shares. The base of each is 1.
+  std::map<std::string, MetricChange> shifts;
+  std::optional<Confirmation> confirmation;
+  /// If the base is the accepted level of a history, this is the number of its earlier entries.
+  std::optional<int> history_entries;
   /// The two sides, as `compare` saw them. They are not part of the JSON, so they are null in a
   /// stored comparison and in one that a plugin is given.
   std::shared_ptr<const Results> base;

@@ -44,6 +44,13 @@ constexpr auto names(Spelling /*tag*/, Verdict /*verdict*/) {
 constexpr auto names(Spelling /*tag*/, Outcome /*outcome*/) {
   return std::array{"pass", "regression", "unsure", "incomplete"};
 }
+constexpr auto names(Spelling /*tag*/, Finding /*finding*/) {
+  return std::array{"none", "suspect", "confirmed", "environment", "fluke", "slow_night"};
+}
+constexpr auto catch_all(Spelling /*tag*/, Finding /*finding*/) { return Finding::none; }
+constexpr auto names(Spelling /*tag*/, Confirmation::Method /*method*/) {
+  return std::array{"pairs", "reruns", "nights"};
+}
 
 RUNBENCH_FIELDS(Location, source, line);
 
@@ -115,13 +122,15 @@ void fields(auto& io, StepDifference& self) {
   io("new", self.candidate);
 }
 
+RUNBENCH_FIELDS(Onset, time, commit, good_time, good_commit, nights, slow_nights, gradual);
+
 void fields(auto& io, MetricChange& self) {
   io("base", self.base);
   io("new", self.candidate);
   RUNBENCH_MEMBERS(change, interval, noise, base_runs);
   io("new_runs", self.candidate_runs);
   RUNBENCH_MEMBERS(runs_to_settle, first_difference, worst_difference, verdict, margin, unit, note,
-                   large);
+                   large, finding, since, in_shift, own_change, reruns, rerun_change);
 }
 
 void fields(auto& io, Difference& self) {
@@ -131,6 +140,8 @@ void fields(auto& io, Difference& self) {
 
 RUNBENCH_FIELDS(CaseComparison, id, base_id, params, verdict, metrics, failure, differences);
 RUNBENCH_FIELDS(NextStep, purpose, command, argv);
-RUNBENCH_FIELDS(Comparison, verdict, plugin, gated, cases, differences, warnings, strict, next);
+RUNBENCH_FIELDS(Confirmation, method, base_commit, runs, reason, cause);
+RUNBENCH_FIELDS(Comparison, verdict, plugin, gated, cases, differences, warnings, strict, next,
+                shifts, confirmation, history_entries);
 
 }  // namespace runbench::detail
