@@ -10,7 +10,8 @@ const Words kRate{"--plugin", "command", "--metric", "throughput=tps: (\\S+)"};
 TEST_F(UnusedFlags, RunPlanAndDoctorRefuseAFlagThatTheRunWouldIgnore) {
   write("ssh_config", "");
   const std::vector<Words> rows{
-      {"--history", "nightly.db"},
+      {"--no-confirm"},
+      {"--confirm-budget", "1h"},
       {"--strict"},
       {"--subset"},
       {"--ignore", "batch"},
@@ -41,7 +42,7 @@ TEST_F(UnusedFlags, TheSameFlagsAreAcceptedWithABaseline) {
 TEST_F(UnusedFlags, ASuiteMayHoldKeysForOtherCommands) {
   write("suite.yaml",
         "plugin: command\noptions: {command: [echo, hello], step_pattern: '(\\d+)'}\nstrict: "
-        "true\nhistory: nightly.db\n"
+        "true\nconfirm: false\n"
         "ignore: [batch]\nslurm: {partition: gpu}\nexecutor: slurm\n");
   for (const char* command : {"run", "plan", "doctor"})
     EXPECT_EQ(runbench({command, "suite.yaml", "--executor", "local"}).code, 0) << command;

@@ -109,7 +109,8 @@ void check_is_in_place(const fs::path& directory, const char* file) {
 }
 
 std::vector<fs::path> result_directories_in(const fs::path& directory) {
-  std::vector<fs::path> roots{directory, directory / "a", directory / "b"};
+  std::vector<fs::path> roots{directory, directory / "a", directory / "b",
+                              directory / kConfirmFolder / "a", directory / kConfirmFolder / "b"};
   std::error_code ignored;
   roots.insert(roots.end(), fs::directory_iterator(directory / "commits", ignored), {});
   return roots;

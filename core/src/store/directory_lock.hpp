@@ -16,6 +16,8 @@ constexpr const char* kSweepFile = "sweep.json";
 /// The records of searches, whose directories hold a result directory for each variant.
 constexpr const char* kAbFile = "ab.json";
 constexpr const char* kBisectFile = "bisect.json";
+/// The folder of a sweep's directory that holds the runs that confirm its suspected regressions.
+constexpr const char* kConfirmFolder = "confirm";
 
 constexpr const char* kDefaultParent = "runbench-results";
 

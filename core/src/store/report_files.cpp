@@ -72,7 +72,8 @@ class StoredFiles {
   /// In another tool's directory, any file may be one that a plugin reads.
   bool is_stored(const fs::path& relative) const {
     constexpr std::array kPages{".html", ".md", ".xml"};
-    constexpr std::array kFolders{"runs", "a", "b", "commits", "trees", "setup", ".lock"};
+    constexpr std::array kFolders{"runs",  "a",     "b",       "commits",
+                                  "trees", "setup", "confirm", ".lock"};
     constexpr std::array kDocuments{"sweep", "suite", "provenance", "ab", "bisect"};
     if (std::ranges::count(kPages, relative.extension()) > 0) return false;
     const fs::path top = *relative.begin();

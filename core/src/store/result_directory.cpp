@@ -235,8 +235,9 @@ std::optional<Results> ResultDirectory::baseline() const {
 std::vector<Difference> provenance_differences(const Value& before, const Value& after) {
   if (before.is_null() || after.is_null()) return {};
   std::vector<Difference> differences = formats::differences(before, after);
-  std::erase_if(differences,
-                [](const Difference& difference) { return difference.name == "started"; });
+  std::erase_if(differences, [](const Difference& difference) {
+    return difference.name == "started" || difference.name.starts_with(kInputs + std::string("."));
+  });
   return differences;
 }
 

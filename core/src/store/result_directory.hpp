@@ -75,10 +75,14 @@ class ResultDirectory {
   suite::Sweep sweep_;
 };
 
+/// The key under which a provenance records the suite and the files that git does not track.
+constexpr const char* kInputs = "inputs";
+
 /// Returns null if the file is missing or damaged.
 Value read_provenance(const std::filesystem::path& file);
 
-/// Returns the differences apart from the start time, or none if either side is unknown.
+/// Returns the differences apart from the start time and the inputs, or none if either side is
+/// unknown.
 std::vector<Difference> provenance_differences(const Value& before, const Value& after);
 
 /// Returns the results of a sweep that has not begun.

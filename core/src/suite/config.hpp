@@ -31,6 +31,8 @@ struct Policy {
   bool detach = false;
   bool follow = false;  ///< Whether the observer gets the trainers' output.
   Value devices;        ///< The devices that the user chose, or null.
+  bool confirm = true;  ///< Whether a suspected regression is run again before it counts.
+  std::optional<double> confirm_budget;
 };
 
 /// What the user said about the gate of one metric. An absent member keeps the gate's default.

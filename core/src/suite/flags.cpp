@@ -61,6 +61,8 @@ constexpr std::array kSpecialFlags{
                 add_slurm_setting},
     SpecialFlag{"fail_fast", "--keep-going", "Continues after a run that does not pass."},
     SpecialFlag{"telemetry", "--no-telemetry", "Does not sample the devices during a run."},
+    SpecialFlag{"confirm", "--no-confirm",
+                "Starts no extra runs to confirm a suspected regression."},
     SpecialFlag{"margin", "--margin [METRIC=]2%",
                 "Allows one metric, or every metric, to be worse by this much. METRIC=off turns "
                 "that metric's gate off. You can repeat this flag.",
@@ -120,10 +122,10 @@ void refuse_unused_launch_flags(const Planned& planned) {
 
 void refuse_judging_flags(const Planned& planned, const Description& plugin) {
   const Config& config = planned.config;
+  if (config.judging.history) return;
   const std::string reason = "the run has no baseline to be compared with";
-  const std::string hint = "add --baseline PATH, or give the flag to 'runbench compare'";
-  refuse_if_flag(config.document[key_of(&Judging::history)], reason,
-                 "add --baseline PATH; or, to record the run, use 'runbench history add'");
+  const std::string hint =
+      "add --baseline PATH or --history FILE, or give the flag to 'runbench compare'";
   refuse_flags_that(Needs::baseline, config, reason, hint);
   for (const std::string& name : plugin.option_uses.value_or(OptionUses()).only_comparing)
     refuse_if_flag(config.options[name], reason, hint);

@@ -256,9 +256,15 @@ const std::vector<Key>& keys() {
     {"ignore", {kNames, &Judging::ignore}, "--ignore NAME", {run, ab, compare},
      "Pairs the cases of the two sides without regard to this parameter.", Needs::baseline},
     {"history", {kPath, &Judging::history}, "--history FILE", {run, compare},
-     "Takes the noise of each case from this history database.", Needs::baseline},
+     "Judges the results against this history, and 'run' also records them there. With a "
+     "baseline, the history only gives the noise of each case."},
     {"strict", {kBoolean, &Judging::strict}, "--strict", {run, ab, bisect, compare},
      "Exits with 4 if a verdict is unsure.", Needs::baseline},
+    {"confirm", {kBoolean, &Policy::confirm}, "", {run, resume},
+     "Runs a suspected regression again before it counts. This is on by default.", Needs::baseline},
+    {"confirm_budget", {kDuration, &Policy::confirm_budget}, "--confirm-budget TIME", {run, resume},
+     "Starts no further confirming run after this long. The default is the sweep's own duration "
+     "or four pairs of runs, whichever is more.", Needs::baseline},
   };
   // clang-format on
   return table;
