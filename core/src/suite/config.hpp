@@ -22,6 +22,7 @@ struct Policy {
   bool fail_fast = false;
   bool telemetry = true;
   bool pack = false;
+  bool profile = false;  ///< Whether profiled runs follow the measured ones.
   std::optional<double> timeout;
   std::optional<double> stall;
   std::optional<double> startup;  ///< The time that is allowed before the first step.

@@ -102,6 +102,8 @@ struct CaseComparison {
   std::map<std::string, MetricChange> metrics;
   std::optional<Failure> failure;  ///< The new side's failure, with a full path as its file.
   std::vector<Difference> differences;
+  /// For a case that got slower: sentences on where the added time went, if the runs show that.
+  std::vector<std::string> why;
 };
 
 /// What to do about a verdict.

@@ -138,7 +138,7 @@ void fields(auto& io, Difference& self) {
   io("new", self.candidate);
 }
 
-RUNBENCH_FIELDS(CaseComparison, id, base_id, params, verdict, metrics, failure, differences);
+RUNBENCH_FIELDS(CaseComparison, id, base_id, params, verdict, metrics, failure, differences, why);
 RUNBENCH_FIELDS(NextStep, purpose, command, argv);
 RUNBENCH_FIELDS(Confirmation, method, base_commit, runs, reason, cause);
 RUNBENCH_FIELDS(Comparison, verdict, plugin, gated, cases, differences, warnings, strict, next,
