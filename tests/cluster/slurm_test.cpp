@@ -369,6 +369,12 @@ TEST_F(Slurm, WhatAnAllocationEndedTooSoonForIsLeftToResume) {
                {"--executor", "slurm", "--matrix", "n=1,2"}, {"{n}"}));
   EXPECT_THAT(column(results_of({"resume", "out"})["cases"], "status"), ElementsAre("ok", "ok"));
 
+  // This job dies of SIGTERM before Slurm's signal can reach its supervisor.
+  on_login(Words{"salloc", build_path("bin/runbench")} +
+           job("[ -e again ] || { touch again; scancel $SLURM_JOB_ID; kill $$; }; echo tps: 1",
+               {"--executor", "slurm"}));
+  EXPECT_THAT(column(results_of({"resume", "out"})["cases"], "status"), ElementsAre("ok"));
+
   for (const char* id : {"1", "999"}) {
     env["SLURM_JOB_ID"] = id;
     EXPECT_THAT(launch(gated("1")).wait().err, HasSubstr("which is not running"));

@@ -109,14 +109,18 @@ GpuCounts Client::allocated_gpus() const {
   return read_gpu_counts(answer.text);
 }
 
+bool Client::has_allocation_ended() const {
+  const Answer live = ask_about_allocation({"squeue", "--noheader", "--all", "--format=%i",
+                                            "--jobs=" + environment_.at("SLURM_JOB_ID"),
+                                            "--states=CONFIGURING,RUNNING,SUSPENDED"});
+  return live.succeeded ? live.text.empty() : scan::contains(live.text, "Invalid job id");
+}
+
 void Client::check_allocation(const SlurmRequest& request) const {
   command({"srun"}, "");
-  const std::string& id = environment_.at("SLURM_JOB_ID");
-  const Answer live =
-      ask_about_allocation({"squeue", "--noheader", "--all", "--format=%i", "--jobs=" + id,
-                            "--states=CONFIGURING,RUNNING,SUSPENDED"});
-  if (live.succeeded ? live.text.empty() : scan::contains(live.text, "Invalid job id")) {
-    throw Error(fmt::format("SLURM_JOB_ID names the allocation {}, which is not running", id),
+  if (has_allocation_ended()) {
+    throw Error(fmt::format("SLURM_JOB_ID names the allocation {}, which is not running",
+                            environment_.at("SLURM_JOB_ID")),
                 "to submit jobs instead, start from a shell without Slurm's variables");
   }
   const auto allocated = environment_.find("SLURM_JOB_NUM_NODES");

@@ -62,6 +62,8 @@ class Client {
 
   /// Returns whether this process is inside an allocation.
   bool is_in_allocation() const;
+  /// Returns whether Slurm says that the allocation has ended, or is being ended.
+  bool has_allocation_ended() const;
   /// Returns the GPUs of that allocation. Throws if Slurm does not answer.
   GpuCounts allocated_gpus() const;
 

@@ -244,11 +244,15 @@ class SlurmExecutor final : public Executor {
     ProgressFeed feed(context_, attempt.label, run.directory, reader);
     while (!step->read_for(feed.interval())) feed.update();
     feed.finish();
-    const bool was_stopped =
-        run.directory.exit_of(slurm::job_files()).ending == system::Ending::cancelled;
-    const char* const state_if_failed = was_stopped ? "" : "FAILED";
-    return conclude(run, std::move(reader),
-                    {.state = step->wait() ? "COMPLETED" : state_if_failed});
+    if (step->wait()) return conclude(run, std::move(reader), {.state = "COMPLETED"});
+    if (run.directory.exit_of(slurm::job_files()).ending == system::Ending::cancelled)
+      return conclude(run, std::move(reader), {});
+    // Slurm signals all processes of a step at once, so the trainer may die before its supervisor
+    // learns why. Only Slurm can tell that from a crash.
+    const bool has_begun = fs::exists(run.directory.provenance_file());
+    return conclude(
+        run, std::move(reader),
+        {.state = has_begun && client_.has_allocation_ended() ? "CANCELLED" : "FAILED"});
   }
 
   store::RunReader reader_of(const Run& run) const {
