@@ -52,6 +52,16 @@ TEST_F(SharedFiles, HoldNoCredential) {
   EXPECT_EQ(settings["--pad_token"], "padding");
 }
 
+TEST_F(SharedFiles, HoldNoShortPasswordThatALogRepeats) {
+  env["DB_PASSWORD"] = "z9";
+  const Value results =
+      json_of(job(R"(echo "RuntimeError: '$2' and $DB_PASSWORD fail in abc.py, abcd"; exit 1)", {},
+                  {"--password", "abc"}),
+              3);
+  EXPECT_THAT(run_of(results)["failure"]["message"].text(),
+              HasSubstr("'<hidden>' and <hidden> fail in abc.py, abcd"));
+}
+
 TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {
   json_of(sweep("1", {}), 3);
   write("fixed", "");

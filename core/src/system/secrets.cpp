@@ -10,8 +10,25 @@
 namespace runbench::system {
 namespace {
 
-/// A shorter value, such as the 1 in `USE_KEY=1`, would match unrelated text.
+/// A shorter value would match parts of unrelated words, so it is hidden only as a whole word.
 constexpr std::size_t kShortestSearched = 6;
+
+/// A hyphen, a slash or a dot between two letters joins them, as in `train.py` or `0.123`.
+std::string without_word(std::string text, const std::string& word) {
+  const auto continues = [&](std::size_t next, std::size_t after) {
+    const auto is_word = [&](std::size_t at) {
+      return at < text.size() && scan::is_word(text[at]);
+    };
+    return is_word(next) || (is_word(after) && scan::contains("-./", text.substr(next, 1)));
+  };
+  for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at)) {
+    const std::size_t end = at + word.size();
+    const bool is_whole = !continues(end, end + 1) && (at == 0 || !continues(at - 1, at - 2));
+    if (is_whole) text.replace(at, word.size(), formats::kHidden);
+    at += is_whole ? formats::kHidden.size() : 1;
+  }
+  return text;
+}
 
 Word with_references(const std::string& text, const std::string& name, const std::string& secret) {
   Word word;
@@ -92,7 +109,10 @@ Secrets::Secrets(const Environment& env) {
 
 void Secrets::learn(std::string_view name, std::string_view text) {
   const auto add = [&](std::string_view value) {
-    if (value.size() < kShortestSearched) return;
+    if (value.size() < kShortestSearched) {
+      if (value.size() > 1) short_words_.emplace(value);
+      return;
+    }
     const auto place = std::ranges::find_if(known_, [&](const auto& entry) {
       return entry.first.size() < value.size() || entry.first == value;
     });
@@ -169,6 +189,7 @@ std::string Secrets::redacted(const std::string& text) const {
       safe = formats::replaced(std::move(safe), secret.substr(0, size) + "...", "...");
     }
   }
+  for (const std::string& word : short_words_) safe = without_word(std::move(safe), word);
   return formats::without_credentials(safe);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -62,6 +63,7 @@ class Secrets {
   std::vector<std::pair<std::string, std::string>> variables_;
   /// Each known value and what is shown in its place, longest first.
   std::vector<std::pair<std::string, std::string>> known_;
+  std::set<std::string> short_words_;  ///< The known values that are too short for `known_`.
 };
 
 /// Use this after parsing a log again when the job's secrets are no longer known. It returns the
