@@ -1,4 +1,6 @@
 // These jobs print no closing line, so only the base shows how many steps they should take.
+#include <fmt/format.h>
+
 #include "support/workspace.hpp"
 
 namespace runbench::test {
@@ -50,6 +52,27 @@ TEST_F(EarlyEnd, IsExplainedOnlyByASettingThatDecidesTheNumberOfSteps) {
   ASSERT_EQ(train(100, {"--out", "full"}, {"--epochs=2", "--workers=1"}).code, 0);
   EXPECT_EQ(train(50, {"--baseline", "full"}, {"--epochs=1", "--workers=1"}).code, 0);
   EXPECT_EQ(train(50, {"--baseline", "full"}, {"--epochs=2", "--workers=2"}).code, 3);
+}
+
+TEST_F(EarlyEnd, IsSeenFromTheTimeInABaselineWithoutStepCounts) {
+  const auto judge = [&](double seconds, double speed) {
+    write("old.json", fmt::format(R"({{"format": 1, "kind": "baseline", "plugin": "command",
+        "gates": {{"throughput": {{"margin": "2%"}}}},
+        "cases": [{{"id": "default", "params": {{}}, "status": "ok", "metrics": {{
+          "throughput": {{"value": {}, "unit": "", "better": "higher"}},
+          "wall_time": {{"value": {}, "unit": "s", "better": "lower"}}}}}}]}})",
+                                  speed, seconds));
+    return runbench({"compare", "old.json", "base"});
+  };
+  const double seconds = read_json("base/results.json")["cases"]
+                             .list()
+                             .at(0)["metrics"]["wall_time"]["value"]
+                             .number();
+  EXPECT_EQ(judge(seconds, 100).code, 0);
+  EXPECT_EQ(judge(seconds * 1000, 0.1).code, 0) << "the same work, at a higher speed";
+  const Finished shorter = judge(seconds * 8 + 2, 100);
+  EXPECT_EQ(shorter.code, 3);
+  EXPECT_THAT(shorter.out, HasSubstr("of the base's work"));
 }
 
 TEST_F(EarlyEnd, IsExplainedInTheReport) {

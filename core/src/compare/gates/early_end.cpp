@@ -8,6 +8,7 @@
 
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
+#include "measure/metrics.hpp"
 
 namespace runbench::comparison {
 namespace {
@@ -42,6 +43,44 @@ bool explains(const Difference& setting, double share) {
   return false;
 }
 
+bool is_explained(const CaseResult& base, const CaseResult& candidate, double share) {
+  return std::ranges::any_of(formats::differences(base.settings, candidate.settings),
+                             [&](const Difference& setting) { return explains(setting, share); });
+}
+
+/// A baseline from release 0.1 has no step counts, but its time and speed show the amount of work.
+/// A start-up can be much faster the second time, so half of that work must be missing, and the
+/// loss must not be the same.
+std::optional<std::string> find_missing_work(const CaseResult& base, const CaseResult& candidate) {
+  constexpr double kLeastShareOfWork = 0.5;
+  constexpr double kSameLoss = 0.01;
+  const auto ratio = [&](const char* metric) {
+    return value_of(candidate.metrics, metric).value_or(NAN) /
+           value_of(base.metrics, metric).value_or(NAN);
+  };
+  const double speed = ratio(measure::kThroughput);
+  const double share =
+      ratio(measure::kWallTime) * (std::isnan(speed) ? 1 / ratio(measure::kStepTime) : speed);
+  const double seconds = value_of(base.metrics, measure::kWallTime).value_or(0);
+  const bool lacks_work = share < kLeastShareOfWork && seconds * (1 - share) > 1;
+  if (!lacks_work || std::abs(ratio(measure::kLoss) - 1) < kSameLoss ||
+      std::ranges::none_of(candidate.runs, &RunResult::end_unconfirmed) ||
+      is_explained(base, candidate, share))
+    return std::nullopt;
+  return fmt::format("about {:.0f}% of the base's work, judging by its time and speed",
+                     100 * share);
+}
+
+std::optional<std::string> find_missing_steps(const CaseResult& base, const CaseResult& candidate,
+                                              std::int64_t expected) {
+  for (const RunResult& run : candidate.runs) {
+    const double share = static_cast<double>(run.steps) / static_cast<double>(expected);
+    if (run.end_unconfirmed && share < kLeastShareOfSteps && !is_explained(base, candidate, share))
+      return fmt::format("{}, but the base took {}", formats::counted(run.steps, "step"), expected);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> find_early_end(const CaseResult& base, const CaseResult& candidate) {
@@ -50,18 +89,14 @@ std::optional<std::string> find_early_end(const CaseResult& base, const CaseResu
     if (run.status == Status::ok && run.steps > 0 && (expected == 0 || run.steps < expected))
       expected = run.steps;
   }
-  for (const RunResult& run : candidate.runs) {
-    const double share = static_cast<double>(run.steps) / static_cast<double>(expected);
-    if (!run.end_unconfirmed || expected == 0 || share >= kLeastShareOfSteps) continue;
-    if (std::ranges::any_of(formats::differences(base.settings, candidate.settings),
-                            [&](const Difference& setting) { return explains(setting, share); }))
-      continue;
-    return fmt::format(
-        "the job exited with 0 after {}, but the base took {}; if that is intended, set "
-        "'done_pattern' or make a new baseline",
-        formats::counted(run.steps, "step"), expected);
-  }
-  return std::nullopt;
+  const std::optional<std::string> shortfall = expected == 0
+                                                   ? find_missing_work(base, candidate)
+                                                   : find_missing_steps(base, candidate, expected);
+  if (!shortfall) return std::nullopt;
+  return fmt::format(
+      "the job exited with 0 after {}; if that is intended, set 'done_pattern' or make a new "
+      "baseline",
+      *shortfall);
 }
 
 }  // namespace runbench::comparison
