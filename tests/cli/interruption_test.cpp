@@ -98,9 +98,24 @@ TEST_F(Resume, ReuseRunsWhatIsNewFailedOrChanged) {
   EXPECT_THAT(lines("ledger"), ElementsAre("a", "bad", "new", "bad"));
   json_of(job(script, {"--matrix", "x=a", "--reuse"}, {"{x}", "--changed"}));
   EXPECT_THAT(lines("ledger"), ElementsAre("a", "bad", "new", "bad", "a"));
+}
+
+TEST_F(Resume, RunsAreNotMixedWithRunsUnderOtherLibrarySettings) {
+  const auto sweep = [&](const std::string& cases) {
+    return runbench(job("echo $1 >> ledger; echo tps: 1; [ $1 != bad ]",
+                        {"--matrix", cases, "--reuse"}, {"{x}"}));
+  };
+  env["OMP_NUM_THREADS"] = "2";
+  sweep("x=a,bad");
+  env["NCCL_DEBUG"] = "INFO";
+  EXPECT_THAT(sweep("x=a,bad").err, HasSubstr("sweep began: environment.NCCL_DEBUG"));
+  EXPECT_THAT(lines("ledger"), ElementsAre("a", "bad", "bad"));
+
   env["OMP_NUM_THREADS"] = "3";
-  EXPECT_THAT(runbench(job(script, {"--matrix", "x=a", "--reuse"}, {"{x}", "--changed"})).err,
-              HasSubstr("changed since the sweep began: environment.OMP_NUM_THREADS"));
+  EXPECT_THAT(runbench({"resume", "out", "--retry-failed"}).err,
+              HasSubstr("the environment has changed since the sweep began: OMP_NUM_THREADS"));
+  sweep("x=a");
+  EXPECT_THAT(lines("ledger"), ElementsAre("a", "bad", "bad", "a"));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ class QueuedCode : public Cluster {
   void SetUp() override { start_cluster("slurm"); }
 };
 
-TEST_F(QueuedCode, AJobWhoseCodeChangedInTheQueueDoesNotRun) {
+TEST_F(QueuedCode, AJobWhoseCodeChangesGivesNoResult) {
   const std::string script = "echo $1 >>log; until [ -e go ]; do sleep 0.1; done; echo tps: 1";
   results_of(
       job(script, {"--matrix", "n=1,2,3", "--detach", "--slurm", "options=--exclusive"}, {"{n}"}),
@@ -17,15 +17,15 @@ TEST_F(QueuedCode, AJobWhoseCodeChangedInTheQueueDoesNotRun) {
   fs::rename(write("edited.sh", "echo tps: 0"), path("job.sh"));
   write("go", "");
   ASSERT_TRUE(eventually([&] { return on_login({"squeue", "--noheader"}).out.empty(); }));
-  EXPECT_THAT(on_login({build_path("bin/runbench"), "resume", "out"}).err,
-              HasSubstr("the code has changed since the sweep began: job.sh"));
-  EXPECT_THAT(column(json_of({"report", "out"}, 3)["cases"], "status"),
-              ::testing::UnorderedElementsAre("ok", "ok", "incomplete"));
+  EXPECT_EQ(lines("log").size(), 2) << "the job in the queue did not run";
+  const std::string causes = execute({"grep", "-rh", "the code changed", "out/runs"}).out;
+  EXPECT_THAT(causes, HasSubstr("while the job was queued: " + path("job.sh").string()));
+  EXPECT_THAT(causes, HasSubstr("while the job ran: " + path("job.sh").string()));
 
   write("job.sh", script);
   EXPECT_THAT(column(results_of({"resume", "out"})["cases"], "status"),
               ElementsAre("ok", "ok", "ok"));
-  EXPECT_EQ(lines("log").size(), 3);
+  EXPECT_EQ(lines("log").size(), 5);
 }
 
 TEST_F(QueuedCode, ANodeGetsTheCredentialsWithoutTheUsersStore) {

@@ -44,6 +44,36 @@ TEST_F(Hosts, ACommandRunsThereWithItsWordsAndVariablesIntact) {
   EXPECT_EQ(lines("seen").back(), "node1" + rest);
 }
 
+TEST_F(Hosts, CodeThatExistsOnlyThereIsNotMixedWithOtherCode) {
+  const std::string folder = path("cluster/private");
+  const auto put = [&](const std::string& name, const std::string& text) {
+    const Words argv{"sh", "-c", R"(echo "$1" > "$2")", "sh", text, folder + '/' + name};
+    ASSERT_EQ(execute(on("node1") + argv).code, 0);
+  };
+  const auto sweep = [&](const std::string& cases) {
+    return launch(Words{"run", "--plugin", "command", "--metric", "throughput=tps: (\\S+)", "--out",
+                        "out", "--reuse", "--remote", "node1", "--matrix", cases} +
+                  over_ssh() + Words{"--", "python3", "-B", folder + "/train.py", "{n}"})
+        .wait();
+  };
+  put("train.py",
+      "import sys, model; print('tps:', model.speed); print('ran', file=open('log', 'a'))\n"
+      "if sys.argv[1] == 'edits': print('#', file=open(model.__file__, 'a'))");
+  put("model.py", "speed = 100");
+  EXPECT_EQ(sweep("n=1").code, 0);
+  EXPECT_EQ(sweep("n=1").code, 0);
+  EXPECT_THAT(lines("log"), ElementsAre("ran")) << "the run was reused";
+
+  put("model.py", "speed = 50");
+  const Finished changed = sweep("n=1");
+  EXPECT_THAT(changed.err, HasSubstr("model.py (node1)"));
+  EXPECT_EQ(run_of(changed.json())["metrics"]["throughput"]["value"], 50);
+
+  const Finished edited = sweep("n=1,2,edits");
+  EXPECT_EQ(edited.code, 3);
+  EXPECT_THAT(edited.out, HasSubstr("the code changed during the sweep"));
+}
+
 TEST_F(Hosts, LimitsAndExitCodesHoldThere) {
   const Value results = results_of(
       job("[ $1 = fails ] && exit 255; echo $$ > pids; sleep 600",

@@ -76,12 +76,12 @@ void warn_of_dropped_cases(const fs::path& directory, const suite::Sweep& sweep,
       " will be left out of the reports; the runs stay, and come back with a suite that has them");
 }
 
-/// Throws if the code has changed, and resuming would put new runs beside runs of the old code.
-/// If no run would be kept anyway, the sweep starts again with the new code.
+/// Throws if the code or the environment has changed, and resuming would put new runs beside old
+/// ones. If no run would be kept anyway, the sweep starts again.
 void check_code_to_resume(Session& session, bool retry_failed) {
   const store::ResultDirectory& directory = session.directory();
-  const std::vector<std::string> changes = session.code_changes();
-  if (changes.empty()) return;
+  const Session::Changes changes = session.changes();
+  if (changes.names.empty()) return;
   std::vector<launch::Slot> to_start = session.remaining(session.slots(), retry_failed);
   // By now, only a try whose job is still running lacks a result.
   std::erase_if(to_start, [&](launch::Slot slot) {
@@ -90,7 +90,8 @@ void check_code_to_resume(Session& session, bool retry_failed) {
   });
   if (to_start.size() == session.slots().size()) return session.supersede_runs(changes);
   if (to_start.empty()) return;
-  throw Error("the code has changed since the sweep began: " + launch::list_changes(changes),
+  throw Error(fmt::format("{} has changed since the sweep began: {}", changes.subject,
+                          launch::list_changes(changes.names)),
               "restore it, or do all the runs again: " +
                   comparison::next_step(
                       {}, {comparison::display_path(store::suite_file(directory.root())), "--out",

@@ -1,8 +1,11 @@
 #include "launch/session.hpp"
 
+#include <fmt/format.h>
+
 #include <chrono>
 
 #include "formats/text.hpp"
+#include "launch/code/provenance.hpp"
 #include "launch/preflight.hpp"
 #include "launch/slurm/job_record.hpp"
 #include "store/stored_document.hpp"
@@ -49,7 +52,7 @@ std::unique_ptr<Session> Session::start(store::DirectoryLock lock, suite::Planne
   std::unique_ptr<Session> session(new Session(std::move(lock), std::move(directory),
                                                planned.config.policy, std::move(planned.pool),
                                                std::move(planned.environment), caller));
-  session->supersede_runs(session->code_changes());
+  session->supersede_runs(session->changes());
   return session;
 }
 
@@ -105,7 +108,7 @@ bool Session::set_up(bool keeps_runs) {
       events_.note("setting up: " + formats::counted(plan.commands.size(), "command"));
     has_passed = set_up_scheduler_.run_set_up().status == Status::ok;
     if (has_passed && !keeps_runs)
-      supersede_runs(code_changes(CheckPoint::after_set_up), /*keeps_set_up=*/true);
+      supersede_runs({code_changes(CheckPoint::after_set_up)}, /*keeps_set_up=*/true);
   }
   if (has_passed) record_code(directory(), environment());
   code_watch_.reset();
@@ -128,12 +131,12 @@ bool Session::run(const std::vector<Slot>& slots, const Scheduler::RegressionChe
   if (!is_whole_sweep || !code_watch_ || !code_watch_->may_be_first_runs_output() ||
       context_.stop.stop_requested())
     return false;
-  supersede_runs(code_watch_->changes(), /*keeps_set_up=*/true);
+  supersede_runs({code_watch_->changes()}, /*keeps_set_up=*/true);
   return set_up() && run_watched(slots, device_lock->get(), has_regressed);
 }
 
 /// A job that can run detached may be collected long after it ended, so a change that is seen then
-/// says nothing about it. Such a job checks the code itself when it starts.
+/// says nothing about it. Such a job checks the code itself, when it starts and when it ends.
 bool Session::run_watched(const std::vector<Slot>& slots, int device_lock,
                           const Scheduler::RegressionCheck& has_regressed) {
   if (!code_watch_ && !executor_->can_detach()) code_watch_.emplace(directory(), environment());
@@ -151,13 +154,23 @@ bool Session::adopt_changed_code() {
         "the code changed while the sweep waited for its devices: " + list_changes(changes),
         kChangedCodeHint);
   }
-  supersede_runs(changes);
+  supersede_runs({changes});
   return set_up();
 }
 
-void Session::supersede_runs(const std::vector<std::string>& changes, bool keeps_set_up) {
-  if (changes.empty()) return;
-  events_.note("no earlier run is kept, since the code has changed: " + list_changes(changes));
+/// Under Slurm, this machine runs no job. A directory without a record of its code is from release
+/// 0.1, which let a sweep continue on any machine.
+Session::Changes Session::changes() const {
+  std::vector<std::string> in_code = code_changes();
+  if (!in_code.empty() || context_.policy.slurm || !fs::exists(directory().code_file()))
+    return {std::move(in_code)};
+  return {changed_conditions(directory(), environment(), *context_.pool.vendor), "the environment"};
+}
+
+void Session::supersede_runs(const Changes& changes, bool keeps_set_up) {
+  if (changes.names.empty()) return;
+  events_.note(fmt::format("no earlier run is kept, since {} has changed: {}", changes.subject,
+                           list_changes(changes.names)));
   if (!keeps_set_up) directory().supersede_set_up();
   directory().supersede_all_runs();
 }

@@ -80,9 +80,16 @@ class Session {
     return launch::code_changes(directory(), environment(), when);
   }
 
+  /// Returns why new runs would not be comparable with the directory's runs, if they would not.
+  struct Changes {
+    std::vector<std::string> names;
+    const char* subject = "the code";
+  };
+  Changes changes() const;
+
   /// Makes the runs so far count as not done because of these changes, and tells the user. It does
   /// nothing if there are no changes.
-  void supersede_runs(const std::vector<std::string>& changes, bool keeps_set_up = false);
+  void supersede_runs(const Changes& changes, bool keeps_set_up = false);
 
  private:
   Session(store::DirectoryLock lock, store::ResultDirectory directory, suite::Policy policy,

@@ -30,7 +30,7 @@ void fields(auto& io, RecordedFile& self) {
   io("crc32", self.checksum);
 }
 
-RUNBENCH_FIELDS(CodeRecord, time, files, places, pythons);
+RUNBENCH_FIELDS(CodeRecord, time, files, places, pythons, external);
 
 namespace {
 
@@ -149,6 +149,20 @@ class CodeComparison {
       if (!is_node() && record.places.contains(name) && record.places.at(name) != place)
         changes_.push_back(place + " in place of " + record.places.at(name));
     }
+    if (!is_node() && !record.external.empty()) compare_external(record.external);
+  }
+
+  void compare_external(const ExternalChecksums& before) {
+    const ExternalCode now = find_external_code(directory_, environment_);
+    for (const std::string& place : now.unreachable) {
+      if (before.contains(place)) {
+        throw Error(
+            fmt::format("cannot check whether the code has changed, because {} does not answer",
+                        place),
+            "try again when it does; the earlier runs are kept");
+      }
+    }
+    std::ranges::move(now.changes_since(before), std::back_inserter(changes_));
   }
 
   void compare_with_provenance(const Value& before) {
@@ -279,6 +293,8 @@ void record_code(const store::ResultDirectory& directory, const system::Environm
   }
   record.places.merge(found.places);
   record.pythons.merge(found.pythons);
+  for (auto& [place, checksums] : find_external_code(directory, environment).checksums)
+    record.external[place].merge(checksums);
   store::write_document(directory.code_file(), record);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "launch/code/code_files.hpp"
+#include "launch/code/external_code.hpp"
 
 namespace runbench::launch {
 
@@ -37,6 +38,7 @@ struct CodeRecord {
   std::map<std::string, RecordedFile> files;
   std::map<std::string, std::string> places;
   std::map<std::string, system::PythonImports> pythons;
+  ExternalChecksums external;
 };
 
 /// Returns nothing if the file is damaged or missing.

@@ -37,6 +37,7 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
     file.modified = status->modified;
     files_[path] = {file, status, file.is_source};
   }
+  external_ = std::move(record.external);
   std::error_code missing;
   for (const auto& [name, python] : record.pythons) {
     for (const std::string& site : python.sites)
@@ -53,11 +54,18 @@ bool CodeWatch::run_ended(Slot slot, RunResult& result) {
     look();
     // A run that failed may not have got as far as writing its files.
     if (result.status == Status::ok) note_inputs(slot);
-    find_changes();
+    find_changes(result.status == Status::ok);
   }
   ended_at_.emplace(looks_, result.directory);
   if (!changes_.empty()) reject(result);
   return changes_.empty();
+}
+
+std::vector<std::string> CodeWatch::find_edits() {
+  look();
+  std::vector<std::string> edits = changed_packages();
+  std::ranges::transform(edited_files(), std::back_inserter(edits), comparison::display_path);
+  return edits;
 }
 
 void CodeWatch::look() {
@@ -149,7 +157,7 @@ std::vector<std::string> CodeWatch::changed_packages() {
   return has_changed ? package_changes(directory_, environment_) : std::vector<std::string>();
 }
 
-void CodeWatch::find_changes() {
+void CodeWatch::find_changes(bool has_passed) {
   std::size_t since = looks_;
   if (!edited_files().empty()) {
     // A job beside this one may be halfway through rewriting a file with the same contents.
@@ -158,6 +166,11 @@ void CodeWatch::find_changes() {
   }
   const std::vector<std::string> edited = edited_files();
   changes_ = changed_packages();
+  // A run that failed may have lost its host, and asking that host would take long.
+  if (has_passed && !external_.empty()) {
+    std::ranges::move(find_external_code(directory_, environment_).changes_since(external_),
+                      std::back_inserter(changes_));
+  }
   bool has_source = false;
   for (const std::string& path : edited) {
     changes_.push_back(comparison::display_path(path));

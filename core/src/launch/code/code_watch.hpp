@@ -35,6 +35,10 @@ class CodeWatch {
   /// result of every run that may have used the edited code incomplete.
   bool run_ended(Slot slot, RunResult& result);
 
+  /// Returns the edits since this object was made, and changes no result. It is for a process that
+  /// runs only one job.
+  std::vector<std::string> find_edits();
+
   /// The edits that were found, as for `list_changes`.
   const std::vector<std::string>& changes() const { return changes_; }
 
@@ -58,13 +62,14 @@ class CodeWatch {
   bool is_only_imported(const std::string& path, const File& file) const;
   std::vector<std::string> edited_files() const;
   std::vector<std::string> changed_packages();
-  void find_changes();
+  void find_changes(bool has_passed);
   void reject(RunResult& result) const;
 
   const store::ResultDirectory& directory_;
   const system::Environment& environment_;
   std::map<std::string, File> files_;
   std::map<std::string, std::filesystem::file_time_type> package_directories_;
+  ExternalChecksums external_;
   std::size_t looks_ = 0;
   std::map<std::pair<const PlannedCase*, int>, std::size_t> started_at_;
   std::multimap<std::size_t, std::string> ended_at_;  ///< The directories of the finished runs.

@@ -7,10 +7,12 @@
 
 #include <algorithm>
 #include <fstream>
+#include <set>
 
 #include "devices/pool.hpp"
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
+#include "formats/tree.hpp"
 #include "launch/code/code_files.hpp"
 #include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -114,6 +116,32 @@ Value describe_environment(const system::Environment& env) {
   return kept;
 }
 
+/// Variables that name a place or a device, or that only add messages, may differ between logins.
+bool tunes_a_library(const std::string& name) {
+  static const RE2 tuning(
+      "(ACCELERATE|CUBLAS|CUDNN|HCCL|KMP|MALLOC|MKL|NCCL|NVTE|OMP|OPENBLAS|PYTORCH|RCCL|XLA)_.*"
+      "|TORCH.*|CUDA_(LAUNCH_BLOCKING|DEVICE_MAX_CONNECTIONS)|NVIDIA_TF32_OVERRIDE|LD_PRELOAD",
+      RE2::Latin1);
+  static const RE2 incidental(
+      "_(DEBUG|LOGS?|VERBOSE|SHOW|TIMEOUT)|(DIR|HOME|ROOT|PATH|FILE|ID|PORT|VERSION)$",
+      RE2::Latin1);
+  return RE2::FullMatch(name, tuning) && !RE2::PartialMatch(name, incidental);
+}
+
+Value conditions_in(const Value& provenance) {
+  std::set<std::string> models;
+  for (const Value& device : provenance["accelerators"]["devices"].list())
+    models.insert(device["name"].text());
+  Value conditions =
+      Value::Map{{"the processor", provenance["host"]["cpu"]},
+                 {"the accelerator", formats::join({models.begin(), models.end()}, ", ")},
+                 {"the driver", provenance["accelerators"]["driver"]}};
+  for (const auto& [name, value] : provenance["environment"].map()) {
+    if (tunes_a_library(name)) conditions.set(name, value);
+  }
+  return conditions;
+}
+
 std::string changes_since(const Value& first, const Value& now) {
   std::vector<std::string> names;
   for (const Difference& difference : store::provenance_differences(first, now))
@@ -164,6 +192,23 @@ void record_provenance(const store::ResultDirectory& directory,
   const std::string changed = changes_since(directory.provenance(), now);
   directory.add_provenance(now);
   if (!changed.empty()) observer.warning("these have changed since the sweep began: " + changed);
+}
+
+std::vector<std::string> changed_conditions(const store::ResultDirectory& directory,
+                                            const system::Environment& environment,
+                                            const devices::Vendor& vendor) {
+  const Value first = directory.provenance();
+  if (first["environment"].is_null()) return {};  // No job has run on this machine.
+  const Value now =
+      system::Secrets(environment)
+          .redacted_tree(Value::Map{{"host", describe_host()},
+                                    {"accelerators", devices::describe_devices(vendor)},
+                                    {"environment", describe_environment(environment)}});
+  std::vector<std::string> names;
+  for (const Difference& difference :
+       formats::differences(conditions_in(first), conditions_in(now)))
+    names.push_back(difference.name);
+  return names;
 }
 
 std::optional<std::string> take_node_provenance(const store::ResultDirectory& directory,

@@ -21,6 +21,12 @@ void record_provenance(const store::ResultDirectory& directory,
                        const system::Environment& environment, const devices::Vendor& vendor,
                        Observer& observer);
 
+/// Returns what differs from the directory's earlier runs and would change a speed: the model of
+/// processor or accelerator, the driver, and the variables that tune a library.
+std::vector<std::string> changed_conditions(const store::ResultDirectory& directory,
+                                            const system::Environment& environment,
+                                            const devices::Vendor& vendor);
+
 /// Under Slurm, each run records the provenance of its node, and the sweep takes that of the first
 /// run to end. Returns a warning if this run's differs in more than the node's name and variables.
 std::optional<std::string> take_node_provenance(const store::ResultDirectory& directory,

@@ -12,6 +12,7 @@
 
 #include "formats/text.hpp"
 #include "launch/code/code_record.hpp"
+#include "launch/code/code_watch.hpp"
 #include "launch/code/provenance.hpp"
 #include "launch/local/job.hpp"
 #include "launch/monitors.hpp"
@@ -59,8 +60,12 @@ class NodeRun {
     take_devices();
     store::write_document(own_.provenance_file(),
                           launch::collect_provenance(plan_, bindings_, *pool_.vendor));
+    std::optional<launch::CodeWatch> code;
     if (rank_ == 0) {
-      if (!has_recorded_code()) return false;
+      code.emplace(results_, environment_);
+      if (!accepts(launch::code_changes(results_, environment_, launch::CheckPoint::on_node),
+                   "was queued"))
+        return false;
       utsname names{};
       ::uname(&names);
       bindings_.master_addr = names.nodename;
@@ -74,25 +79,25 @@ class NodeRun {
         policy_.telemetry ? launch::Sampler(pool_, observer_).start(plan_, bindings_.devices, own_)
                           : nullptr;
     store::RunReader reader(own_, plan_, catalog_);
-    return launch::run_job({.plan = plan_,
-                            .directory = own_,
-                            .bindings = bindings_,
-                            .policy = policy_,
-                            .observer = observer_,
-                            .reader = reader,
-                            .stop = stop_,
-                            .before_trainer = [this] { announce(); }});
+    const bool succeeded = launch::run_job({.plan = plan_,
+                                            .directory = own_,
+                                            .bindings = bindings_,
+                                            .policy = policy_,
+                                            .observer = observer_,
+                                            .reader = reader,
+                                            .stop = stop_,
+                                            .before_trainer = [this] { announce(); }});
+    return (!code || accepts(code->find_edits(), "ran")) && succeeded;
   }
 
  private:
-  /// The code may have been edited while the job waited in the queue.
-  bool has_recorded_code() const {
-    const auto changes = launch::code_changes(results_, environment_, launch::CheckPoint::on_node);
+  /// Makes the run incomplete, and returns false, if the code has changed.
+  bool accepts(const std::vector<std::string>& changes, std::string_view while_the_job) const {
     if (changes.empty()) return true;
-    run_.record_cause(
-        {FailureKind::cancelled,
-         "the code changed while the job was queued: " + launch::list_changes(changes),
-         launch::kChangedCodeHint});
+    run_.record_cause({FailureKind::cancelled,
+                       fmt::format("the code changed while the job {}: {}", while_the_job,
+                                   launch::list_changes(changes)),
+                       launch::kChangedCodeHint});
     return false;
   }
 
