@@ -14,6 +14,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "launch/code/code_files.hpp"
+#include "launch/code/inputs.hpp"
 #include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/job_environment.hpp"
@@ -190,7 +191,7 @@ void record_provenance(const store::ResultDirectory& directory,
                        Observer& observer) {
   const Value now = collect_provenance(directory, environment, vendor);
   const std::string changed = changes_since(directory.provenance(), now);
-  directory.add_provenance(now);
+  directory.add_provenance(with_inputs(now, directory, environment));
   if (!changed.empty()) observer.warning("these have changed since the sweep began: " + changed);
 }
 
@@ -212,10 +213,12 @@ std::vector<std::string> changed_conditions(const store::ResultDirectory& direct
 }
 
 std::optional<std::string> take_node_provenance(const store::ResultDirectory& directory,
-                                                const store::RunDirectory& run) {
+                                                const store::RunDirectory& run,
+                                                const system::Environment& environment) {
   const Value own = store::read_provenance(run.provenance_file());
   const Value first = directory.provenance();
-  if (first.is_null() && !own.is_null()) directory.add_provenance(own);
+  if (first.is_null() && !own.is_null())
+    directory.add_provenance(with_inputs(own, directory, environment));
   if (first.is_null() || own.is_null()) return std::nullopt;
 
   // Jobs on identical nodes differ in their variables, and in how many devices they can see.

@@ -30,6 +30,7 @@ std::vector<std::string> changed_conditions(const store::ResultDirectory& direct
 /// Under Slurm, each run records the provenance of its node, and the sweep takes that of the first
 /// run to end. Returns a warning if this run's differs in more than the node's name and variables.
 std::optional<std::string> take_node_provenance(const store::ResultDirectory& directory,
-                                                const store::RunDirectory& run);
+                                                const store::RunDirectory& run,
+                                                const system::Environment& environment);
 
 }  // namespace runbench::launch

@@ -292,7 +292,7 @@ class SlurmExecutor final : public Executor {
       measure::blame(result, *cause);
     }
     const std::lock_guard lock(mutex_);
-    if (auto warning = take_node_provenance(context_.directory, directory))
+    if (auto warning = take_node_provenance(context_.directory, directory, context_.environment))
       result.warnings.push_back(*std::move(warning));
     return result;
   }
