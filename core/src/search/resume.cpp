@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "runbench/read.hpp"
+#include "store/directory_lock.hpp"
 #include "suite/config.hpp"
 
 namespace runbench {
@@ -27,6 +29,11 @@ Resumable find_resumable(const fs::path& directory) {
   const fs::path parent = variant.parent_path();
   if ((variant.filename() == "a" || variant.filename() == "b") && holds_ab(parent))
     return {parent, DirectoryKind::ab};
+  for (const fs::path& folder : {variant, parent}) {
+    if (folder.filename() == store::kConfirmFolder && !is_result_directory(folder) &&
+        is_result_directory(folder.parent_path()))
+      return {folder.parent_path(), DirectoryKind::sweep};
+  }
   if (parent.filename() == "commits" && holds_bisect(parent.parent_path()))
     return {parent.parent_path(), DirectoryKind::bisect};
   if (holds_ab(directory)) return {directory, DirectoryKind::ab};

@@ -17,8 +17,8 @@ ProbePlanner::ProbePlanner(const Suite& suite, std::string parameter, loader::Ca
       parameter_(std::move(parameter)),
       catalog_(catalog),
       observer_(observer) {
-  document_ =
-      suite::without(std::move(document_), &suite::Config::prune, &suite::Judging::baseline);
+  document_ = suite::without(std::move(document_), &suite::Config::prune, &suite::Judging::baseline,
+                             &suite::Judging::history);
 }
 
 suite::Planned ProbePlanner::plan_at(const std::set<std::int64_t>& values) {
