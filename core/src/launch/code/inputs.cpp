@@ -17,12 +17,13 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-/// Outside the checkout, only code and configuration count. Other files there are mostly data,
-/// caches and the state of the machine.
+/// A file that nothing names counts only if it is code, because trainers write new configuration
+/// files each night. Outside the checkout, other files are mostly data, caches and machine state.
 bool is_untracked_input(const fs::path& path, const RecordedFile& file, bool is_in_checkout) {
   if (file.is_tracked || file.is_output || file.kind == FileKind::planned) return false;
-  if (file.kind != FileKind::other) return true;
-  return is_in_checkout ? !file.is_only_nearby() : file.is_named && path.extension() == ".json";
+  if (file.is_only_nearby()) return is_code(file.kind);
+  return is_in_checkout || file.kind != FileKind::other ||
+         (file.is_named && path.extension() == ".json");
 }
 
 /// What the set-up built is left out, because each commit builds its own.
