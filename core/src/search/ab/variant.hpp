@@ -83,6 +83,8 @@ class Variant {
   /// Returns why the last set-up failed, with an absolute path to its log.
   std::optional<Failure> set_up_failure();
 
+  /// Returns how the code or the environment differs from that of the variant's earlier runs.
+  launch::Session::Changes changes() const { return session_->changes(); }
   /// Throws `Aborted` if the jobs' code has changed since the set-up.
   void check_code_is_unchanged() const;
   /// Records the code as it is now as this variant's code. Call this only before the first run.
