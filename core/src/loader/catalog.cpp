@@ -119,6 +119,12 @@ const LoadedPlugin& Catalog::load(const std::string& name_or_path) {
 
   std::vector<std::string> known;
   for (const auto& [stem, file] : files) known.push_back(stem);
+  load_all();
+  for (const LoadedPlugin& plugin : loaded_) {
+    const std::vector<std::string>& trainers = plugin.description().trainers;
+    if (std::ranges::count(trainers, name) > 0) return plugin;
+    known.insert(known.end(), trainers.begin(), trainers.end());
+  }
   throw Error(fmt::format("no plugin named '{}' in {}", name, formats::join(search_path(), " or ")),
               name.ends_with(".so") ? "for a file in this directory, write ./" + name
                                     : formats::suggest(name, known));
@@ -133,6 +139,12 @@ const LoadedPlugin& Catalog::load_named_by(const Value& name_or_path) {
   } catch (const Error& error) {
     throw Error(where, error.what(), error.hint());
   }
+}
+
+void Catalog::resolve(ParserChoice& choice) {
+  const LoadedPlugin& plugin = load(choice.plugin);
+  if (std::ranges::count(plugin.description().trainers, choice.plugin) > 0)
+    choice.settings.set("trainer", std::exchange(choice.plugin, plugin.name()));
 }
 
 std::vector<Error> Catalog::load_all() {

@@ -14,9 +14,12 @@ namespace runbench::loader {
 class Catalog {
  public:
   const LoadedPlugin& add(Plugin plugin);
+  /// Also accepts the name of a trainer that a plugin lists in its description.
   const LoadedPlugin& load(const std::string& name_or_path);
   /// Does the same as `load`, with errors that point at the place where the value was written.
   const LoadedPlugin& load_named_by(const Value& name_or_path);
+  /// If the choice names a trainer, this names its plugin instead and adds the setting `trainer`.
+  void resolve(ParserChoice& choice);
 
   /// Returns the plugin if it is already loaded, and otherwise null.
   const LoadedPlugin* find(const std::string& name) const;

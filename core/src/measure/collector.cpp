@@ -161,6 +161,14 @@ void Collector::take(const detail::Event& event) {
       attempt_.complete = true;
       if (is_console_) progress_.closing_line = event.line;
       break;
+    case Kind::discard:
+      attempt_ = {};
+      progress_.closing_line = 0;
+      break;
+    case Kind::reopen:
+      attempt_.complete = false;
+      progress_.closing_line = 0;
+      break;
     case Kind::fact: attempt_.facts[event.text] = event.value; break;
     case Kind::cut_short: attempt_.cut_short = event.text; break;
   }

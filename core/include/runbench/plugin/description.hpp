@@ -138,6 +138,11 @@ struct Description {
   bool records_are_steps = false;
   /// The error messages of the parser's format. The first one that matches a line counts.
   std::vector<ErrorPattern> errors;
+  /// The names of trainers whose logs the parser reads. Users may give one in place of `name`, and
+  /// the parser then receives it as the setting `trainer`.
+  std::vector<std::string> trainers;
+  /// Texts that only one trainer prints. For a log that holds one, the plugin's priority is `high`.
+  std::vector<std::string> signatures;
 };
 
 }  // namespace runbench

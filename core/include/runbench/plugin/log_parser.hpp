@@ -84,12 +84,16 @@ class Samples {
 
   /// Reports that the job starts again, as in an appended log. Earlier output is dropped.
   void begin_attempt() { batch_.add(Kind::attempt); }
+  /// Drops all earlier output, because the parser now knows that it read the wrong lines.
+  void discard() { batch_.add(Kind::discard); }
   /// Reports that the job's own step count went back, although the parser's steps go on rising.
   /// After an error, the core takes this for a restart. A parser that passes on the logged step
   /// numbers need not call it.
   void count_went_back() { batch_.add(Kind::count_back); }
   /// Reports that the job reached its closing line or its planned last step.
   void complete() { batch_.add(Kind::complete); }
+  /// Takes `complete` back, as when another epoch follows a finished progress bar.
+  void reopen() { batch_.add(Kind::reopen); }
   /// Reports that the log ends early. The run is then incomplete, even if the job exited with 0.
   void cut_short(std::string message) { batch_.add(Kind::cut_short, std::move(message)); }
 

@@ -27,7 +27,9 @@ struct Event {
     cut_short,
     fact,
     unreadable,
-    count_back
+    count_back,
+    discard,
+    reopen
   };
 
   Kind kind = Kind::warning;

@@ -34,8 +34,8 @@ constexpr auto names(Spelling /*tag*/, ErrorPattern::Role /*role*/) {
   return std::array{"cause", "fatal", "consequence"};
 }
 constexpr auto names(Spelling /*tag*/, Event::Kind /*kind*/) {
-  return std::array{"name",     "metric",    "failure", "warning",    "attempt",
-                    "complete", "cut_short", "fact",    "unreadable", "count_back"};
+  return std::array{"name",      "metric", "failure",    "warning",    "attempt", "complete",
+                    "cut_short", "fact",   "unreadable", "count_back", "discard", "reopen"};
 }
 constexpr auto names(Spelling /*tag*/, Verdict /*verdict*/) {
   return std::array{"better",  "same",  "worse",        "unsure",    "unchecked",
@@ -80,7 +80,7 @@ RUNBENCH_FIELDS(ErrorPattern, pattern, kind, hint, role, message, in_source_code
 void fields(auto& io, Description& self) {
   RUNBENCH_MEMBERS(name, summary, accelerator, options, metrics, ratios, gates, best_by,
                    result_files, comparison_files, free_parameters, log_gates, option_uses,
-                   priority, records_are_steps, errors);
+                   priority, records_are_steps, errors, trainers, signatures);
   io("requires", self.requirements);
 }
 
