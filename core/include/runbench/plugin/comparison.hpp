@@ -75,7 +75,8 @@ struct MetricChange {
   double margin = 0;
   std::string unit;
   std::string note;    ///< Why it was not checked, or what weakens the verdict.
-  bool large = false;  ///< The estimate is worse than both 20% and the margin.
+  /// The estimate is worse than both 20% and the margin, and also beyond a history's noise.
+  bool large = false;
   Finding finding = Finding::none;
   std::optional<Onset> since;
   /// The case only moved with the whole suite, so the finding is in `Comparison::shifts`.
@@ -104,6 +105,9 @@ struct CaseComparison {
   std::vector<Difference> differences;
   /// For a case that got slower: sentences on where the added time went, if the runs show that.
   std::vector<std::string> why;
+  /// `missing` or `unchecked`, if the case has a gap that only a regression takes precedence over.
+  /// It is not part of the JSON.
+  std::optional<Verdict> unless_worse;
 };
 
 /// What to do about a verdict.
