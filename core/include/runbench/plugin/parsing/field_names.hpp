@@ -114,7 +114,7 @@ inline bool names_training(const Words& words) { return words.has("train trainin
 
 }  // namespace runbench::scan
 
-namespace runbench::detail::names {
+namespace runbench::detail::naming {
 
 using scan::Meaning;
 using scan::Words;
@@ -227,7 +227,7 @@ inline Meaning as_grad_norm(const Words& words) {
              : Meaning();
 }
 
-}  // namespace runbench::detail::names
+}  // namespace runbench::detail::naming
 
 namespace runbench::scan {
 
@@ -235,11 +235,11 @@ namespace runbench::scan {
 /// step's own value ranks above a mean, and a whole loss above its parts. This is too slow to call
 /// for every line of a log.
 inline Meaning meaning_of(std::string_view name) {
-  namespace names = detail::names;
+  namespace naming = detail::naming;
   const Words words(name);
   Meaning meaning;
-  for (const auto rule : {names::as_loss, names::as_rate, names::as_time, names::as_memory,
-                          names::as_grad_norm, names::as_counter}) {
+  for (const auto rule : {naming::as_loss, naming::as_rate, naming::as_time, naming::as_memory,
+                          naming::as_grad_norm, naming::as_counter}) {
     if (meaning.role == Meaning::Role::none) meaning = rule(words);
   }
   meaning.is_evaluation = names_evaluation(words);
