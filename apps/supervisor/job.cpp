@@ -125,6 +125,7 @@ void Job::run() {
       suspended_seconds_ += suspension.present_seconds();
     }
     if (ending) decide_ending(*ending);
+    if (spec_.probe != nullptr) spec_.probe->send_news();
   }
 }
 
@@ -147,6 +148,7 @@ void Job::clean_up() {
     cleanup_offset_ = spec_.log->size();
   }
   ended_ = end_tree(reaper_, spec_.grace);
+  if (spec_.probe != nullptr) spec_.probe->finish();
 }
 
 system::JobExit Job::exit() const {

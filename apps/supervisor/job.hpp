@@ -7,6 +7,7 @@
 #include "log_pipe.hpp"
 #include "orphans.hpp"
 #include "process_tree.hpp"
+#include "remote_probe.hpp"
 #include "suspension.hpp"
 #include "system/job_exit.hpp"
 
@@ -19,6 +20,7 @@ struct JobSpec {
   double grace;
   double silence;  ///< See `Events`.
   char** argv;
+  RemoteProbe* probe = nullptr;  ///< It is null for a local job.
 };
 
 /// One job, from its start to the end of its tree. The caller is a subreaper with no other

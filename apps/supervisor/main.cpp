@@ -174,11 +174,13 @@ int supervise_remotely() {
   std::vector<char*> argv;
   for (std::string& word : job.argv) argv.push_back(word.data());
   argv.push_back(nullptr);
+  RemoteProbe probe(job.probe_hook);
   return supervise({.cwd = job.cwd.c_str(),
                     .timeout = job.timeout,
                     .grace = job.grace,
                     .silence = job.silence,
-                    .argv = argv.data()},
+                    .argv = argv.data(),
+                    .probe = &probe},
                    nullptr);
 }
 

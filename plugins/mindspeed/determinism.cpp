@@ -10,8 +10,11 @@
 namespace runbench::mindspeed {
 namespace {
 
-constexpr const char* kHookSource =
+constexpr const char* kSiteCustomize =
 #include "sitecustomize.py.inc"
+    ;
+constexpr const char* kHookSource =
+#include "determinism_hook.py.inc"
     ;
 
 constexpr std::string_view kHookMark = "[runbench hook] ";
@@ -26,7 +29,8 @@ Word make_deterministic(Plan& plan) {
                                     {"ASCEND_LAUNCH_BLOCKING", "1"},
                                     {"NCCL_DETERMINISTIC", "1"},
                                     {"PYTHONHASHSEED", "42"}});
-  plan.files.push_back({"hook/sitecustomize.py", kHookSource});
+  plan.files.push_back({"hook/sitecustomize.py", kSiteCustomize});
+  plan.files.push_back({"hook/runbench_hook.py", kHookSource});
   return Word::run_dir() + "/hook";
 }
 

@@ -8,6 +8,7 @@
 #include "runbench/plugin/scanner.hpp"
 #include "store/stored_document.hpp"
 #include "system/bindings.hpp"
+#include "system/startup_hook.hpp"
 #include "system/supervisor.hpp"
 
 namespace runbench::store {
@@ -43,6 +44,14 @@ std::vector<fs::path> case_directories(const fs::path& root) {
   std::vector<fs::path> all(fs::directory_iterator(root / "runs", missing), {});
   std::ranges::sort(all);
   return all;
+}
+
+/// runbench's own hooks change from one release to the next, and the job stays the same.
+Value without_startup_hooks(Value plan) {
+  std::erase_if(plan.edit("files").edit_list(), [](const Value& file) {
+    return system::is_startup_hook(detail::decode<Plan::File>(file));
+  });
+  return plan;
 }
 
 }  // namespace
@@ -96,8 +105,9 @@ Plan RunDirectory::plan() const { return read_document_with_commands<Plan>(path(
 
 bool RunDirectory::was_planned_as(const Plan& plan) const {
   try {
-    return formats::to_json(system::with_credentials_restored(
-               formats::read_json(path() / kPlan))) == versioned_json(detail::encode(plan));
+    const Value stored = system::with_credentials_restored(formats::read_json(path() / kPlan));
+    return formats::to_json(without_startup_hooks(stored)) ==
+           versioned_json(without_startup_hooks(detail::encode(plan)));
   } catch (const Error&) {
     return false;  // The file is missing or damaged.
   }

@@ -86,6 +86,9 @@ struct Config {
   std::optional<std::string> python;  ///< An absolute path, or a name to find on PATH.
   std::optional<std::filesystem::path> ssh_config;
   std::optional<int> max_steps;
+  bool probe = true;
+  bool probe_loss = false;
+  std::optional<int> seed;
   SlurmSettings slurm;
 
   std::optional<std::filesystem::path> out;

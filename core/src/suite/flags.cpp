@@ -59,6 +59,7 @@ constexpr std::array kSpecialFlags{
                 "Runs the jobs under Slurm, and sets their partition, account, time, nodes, gpus, "
                 "options or jobs. You can repeat this flag.",
                 add_slurm_setting},
+    SpecialFlag{"probe", "--no-probe", "Does not load the probe into the jobs."},
     SpecialFlag{"fail_fast", "--keep-going", "Continues after a run that does not pass."},
     SpecialFlag{"telemetry", "--no-telemetry", "Does not sample the devices during a run."},
     SpecialFlag{"confirm", "--no-confirm",

@@ -11,6 +11,7 @@
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "system/probe_names.hpp"
 #include "system/python.hpp"
 
 namespace runbench::suite {
@@ -167,6 +168,21 @@ void apply_env_and_cwd(Plan& plan, const Config& config, const Placeholders& pla
   if (config.python) enter_python_environment(plan, *config.python);
 }
 
+/// Only the settings that differ from the defaults become variables, so that a run is reused
+/// exactly if they are the same.
+void add_probe_settings(Command& trainer, const Config& config) {
+  if (!config.probe && (config.probe_loss || config.seed)) {
+    throw Error(config.seed ? config.where(&Config::seed) : config.where(&Config::probe_loss),
+                "this setting needs the probe, which is turned off",
+                "leave out either this setting or --no-probe");
+  }
+  if (!config.probe) trainer.env[system::kProbeMode] = system::kProbeOff;
+  if (config.probe_loss) trainer.env[system::kProbeLoss] = "1";
+  if (!config.seed) return;
+  trainer.env[system::kProbeSeed] = std::to_string(*config.seed);
+  trainer.env.emplace("PYTHONHASHSEED", std::to_string(*config.seed));
+}
+
 }  // namespace
 
 Value extract_secrets(Value document, system::Environment& env) {
@@ -210,8 +226,9 @@ void complete_case_plan(Plan& plan, const Config& config, const Placeholders& pl
   apply_env_and_cwd(plan, config, placeholders, false);
   const std::vector<Word> wrap = placeholders.words(config.wrap);
   for (Command& command : plan.commands) {
-    if (command.name == kTrainer)
-      command.argv.insert(command.argv.begin(), wrap.begin(), wrap.end());
+    if (command.name != kTrainer) continue;
+    command.argv.insert(command.argv.begin(), wrap.begin(), wrap.end());
+    add_probe_settings(command, config);
   }
 }
 

@@ -190,6 +190,12 @@ const std::vector<Key>& keys() {
      "Reaches other hosts with this ssh configuration instead of your own.", Needs::other_host},
     {"max_steps", {kStepCount, &Config::max_steps}, "--max-steps N", launching,
      "Ends each job after this many training steps, and counts it as complete."},
+    {"probe", {kBoolean, &Config::probe}, "", launching,
+     "Measures a PyTorch job from the inside where no metric is declared. This is on by default."},
+    {"probe_loss", {kBoolean, &Config::probe_loss}, "--probe-loss", launching,
+     "Has the probe also record the loss of each step."},
+    {"seed", {kCount, &Config::seed}, "--seed N", launching,
+     "Seeds Python, NumPy and PyTorch when a job starts. A script's own seed still applies."},
 
     {"slurm", {kSlurm, &Config::slurm}, "", launching,
      "Says what each job asks of Slurm.", Needs::slurm},

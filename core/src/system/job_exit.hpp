@@ -19,6 +19,7 @@
 //
 // The first line of standard input is then a `RemoteJob` in JSON, so that no secret shows in a list
 // of processes. The job's output goes to standard error, and the `JobExit` to standard output.
+// The probe's files come before it there, as lines that each hold a `ProbePiece`.
 //
 // The ssh client that reaches that host is started as
 //
@@ -29,6 +30,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -60,9 +62,20 @@ struct RemoteJob {
   double timeout = 0;
   double grace = 0;
   double silence = 0;  ///< With no heartbeat for this many seconds, the connection counts as lost.
+  std::map<std::string, std::string> probe_hook;  ///< The text of each of its files, by name.
 };
 
-RUNBENCH_FIELDS(RemoteJob, argv, mark, env, unset, cwd, timeout, grace, silence);
+RUNBENCH_FIELDS(RemoteJob, argv, mark, env, unset, cwd, timeout, grace, silence, probe_hook);
+
+/// A part of one of the probe's files. Its line holds this mark and then its JSON.
+constexpr const char* kProbePieceMark = "runbench-probe ";
+struct ProbePiece {
+  std::string file;
+  std::int64_t offset = 0;
+  std::string bytes;
+};
+
+RUNBENCH_FIELDS(ProbePiece, file, offset, bytes);
 
 /// Why a job ended.
 enum class Ending {

@@ -40,6 +40,8 @@ class Process {
   /// Waits for up to `limit` and reads what has arrived. Returns true at the end of the output.
   bool read_for(std::chrono::milliseconds limit);
   const std::string& output() const { return output_; }
+  /// Forgets the first bytes of the output.
+  void discard_output(std::size_t size) { output_.erase(0, size); }
 
   /// Reads all output, and returns whether the child exited with 0. It kills the child at the
   /// deadline or on a stop request.

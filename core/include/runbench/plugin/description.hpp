@@ -143,6 +143,8 @@ struct Description {
   std::vector<std::string> trainers;
   /// Texts that only one trainer prints. For a log that holds one, the plugin's priority is `high`.
   std::vector<std::string> signatures;
+  /// Whether the log can hide a NaN loss. The in-job probe then checks the model's parameters.
+  bool hides_nan = false;
 };
 
 }  // namespace runbench

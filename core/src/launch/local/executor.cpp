@@ -7,6 +7,7 @@
 #include "launch/code/provenance.hpp"
 #include "launch/local/job.hpp"
 #include "launch/monitors.hpp"
+#include "launch/probe/attach.hpp"
 
 namespace runbench::launch {
 namespace {
@@ -41,6 +42,7 @@ class LocalExecutor final : public Executor {
                 : suite::Policy{.telemetry = false, .grace = context_.policy.grace};
     const store::RunDirectory directory = context_.directory.next_try(attempt.slot);
     Plan plan = context_.plan_of(attempt.slot);
+    if (is_case) attach_probe(plan, directory, context_.catalog);
     const system::Bindings bindings{
         .run_dir = directory.output(),
         .result_dir = directory.root(),

@@ -140,6 +140,7 @@ class JobRunner {
     ProgressFeed* const feed = job_.feed;
     while (!process.read_for(
         std::min(watch.interval(), feed != nullptr ? feed->interval() : watch.interval()))) {
+      if (!command.host.empty()) remote_hosts_.receive_probe_files(process);
       if (feed != nullptr) feed->update();
       if (!remote_hosts_.reapers_are_connected()) process.send(system::kCancelByte);
       if (command.name == kTrainer && watch.has_stalled()) process.send(system::kStallByte);

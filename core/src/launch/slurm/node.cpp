@@ -16,6 +16,7 @@
 #include "launch/code/provenance.hpp"
 #include "launch/local/job.hpp"
 #include "launch/monitors.hpp"
+#include "launch/probe/attach.hpp"
 #include "launch/slurm/client.hpp"
 #include "launch/slurm/job_record.hpp"
 #include "loader/contract.hpp"
@@ -60,6 +61,7 @@ class NodeRun {
     take_devices();
     store::write_document(own_.provenance_file(),
                           launch::collect_provenance(plan_, bindings_, *pool_.vendor));
+    launch::attach_probe(plan_, own_, catalog_);
     std::optional<launch::CodeWatch> code;
     if (rank_ == 0) {
       code.emplace(results_, environment_);

@@ -10,6 +10,7 @@
 #include "formats/json.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
+#include "launch/probe/attach.hpp"
 #include "launch/scripts/ssh_commands.hpp"
 #include "logs/causes.hpp"
 #include "runbench/plugin/detail/wire.hpp"
@@ -243,7 +244,22 @@ std::unique_ptr<system::Process> RemoteHosts::start(const Command& command, doub
                         .timeout = timeout};
   for (const auto& [name, value] : command.env) job.env[name] = system::resolve(value, bindings_);
   job.env["PWD"] = job.cwd;
+  if (command.name == kTrainer) job.probe_hook = launch::attached_probe_files(directory_);
   return connect(command.host, std::move(job), command);
+}
+
+void RemoteHosts::receive_probe_files(system::Process& process) const {
+  const std::string mark = std::string("\n") + system::kProbePieceMark;
+  while (true) {
+    const std::string_view output = process.output();
+    const std::size_t start = output.find(mark);
+    const std::size_t end = start == std::string::npos ? start : output.find('\n', start + 1);
+    if (end == std::string::npos) return;
+    const auto json = output.substr(start + mark.size(), end - start - mark.size());
+    launch::store_probe_piece(directory_,
+                              detail::decode<system::ProbePiece>(detail::from_wire(json)));
+    process.discard_output(end + 1);
+  }
 }
 
 bool RemoteHosts::finish(const Command& command, system::Process& process) const {

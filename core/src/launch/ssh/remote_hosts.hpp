@@ -59,6 +59,8 @@ class RemoteHosts {
 
   /// Starts a command on its host, under the supervisor there.
   std::unique_ptr<system::Process> start(const Command& command, double timeout) const;
+  /// Stores the parts of the probe's files that have arrived from that command.
+  void receive_probe_files(system::Process& process) const;
   /// Stores how that command ended, and returns whether it succeeded.
   bool finish(const Command& command, system::Process& process) const;
 

@@ -16,13 +16,14 @@
 #include "system/bindings.hpp"
 #include "system/process.hpp"
 #include "system/python.hpp"
+#include "system/startup_hook.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kImportHook =
-#include "src/search/git/sitecustomize.py.inc"
+#include "src/search/git/revision_hook.py.inc"
     ;
 
 /// The characters that end a path inside a longer word, such as a search path or a shell command.
@@ -88,25 +89,18 @@ class Relocation {
     });
     const auto own = system::ask_git(tree_, {"ls-files", "--recurse-submodules", "*.py"});
     if (absent.empty() && own == "") return false;
-    formats::make_directories(hook_directory());
-    formats::write_atomically(hook_directory() / "sitecustomize.py", kImportHook);
-    formats::write_atomically(hook_directory() / "paths",
-                              fmt::format("{1}{0}{2}{0}{3}", '\0', tree_.string(), root_.string(),
-                                          formats::join(absent, {"\0", 1})));
+    const std::string paths = fmt::format("{1}{0}{2}{0}{3}", '\0', tree_.string(), root_.string(),
+                                          formats::join(absent, {"\0", 1}));
+    system::write_startup_hook(hook_directory(), kImportHook, {{"paths", paths}});
     return true;
   }
 
   void add_variables(Plan& plan, bool has_import_hook) const {
-    const std::string hook = hook_directory();
     for (Command& command : plan.commands) {
       if (!command.host.empty()) continue;
       command.env[launch::kRevisionVariable] = tree_.string();
       command.env[launch::kCheckoutVariable] = root_.string();
-      if (!has_import_hook) continue;
-      const bool inherits = std::erase(command.unset, "PYTHONPATH") == 0;
-      const auto [path, is_new] =
-          command.env.emplace("PYTHONPATH", inherits ? Word::prepended(hook, "PYTHONPATH") : hook);
-      if (!is_new) path->second = Word(hook + ':') + path->second;
+      if (has_import_hook) system::add_startup_hook(command, hook_directory());
     }
   }
 

@@ -1,12 +1,11 @@
 """runbench's start-up hook: seeds a job and widens its logged figures, with no edit on disk.
 
-Python imports this file because its directory leads PYTHONPATH. Every Python process of the job
-does so, launchers included, so nothing happens until PyTorch or a trainer is imported.
+Every Python process of the job runs this file, launchers included, so nothing happens until PyTorch
+or a trainer is imported.
 """
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 import sys
@@ -64,12 +63,6 @@ def seed_once(library: str) -> None:
         seed(library, UNSEEDED.pop(library))
 
 
-class LibraryLoader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        seed_once(self.name)
-
-
 class TrainerLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         """Bypasses __pycache__, which must neither supply the old code nor keep the new."""
@@ -90,31 +83,19 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in UNSEEDED and not name.startswith(TRAINER_PACKAGES):
+        if not name.startswith(TRAINER_PACKAGES):
             return None
         others = sys.meta_path[sys.meta_path.index(self) + 1 :]
         specs = (f.find_spec(name, path, target) for f in others if hasattr(f, "find_spec"))
         spec = next(filter(None, specs), None)
         if spec is not None and type(spec.loader) is SourceFileLoader:
             file = spec.loader.path
-            if name in UNSEEDED:
-                spec.loader = LibraryLoader(name, file)
-            elif RECORD_MARK in spec.loader.get_data(file):
+            if RECORD_MARK in spec.loader.get_data(file):
                 spec.loader = TrainerLoader(name, file)
         return spec
 
 
-def import_shadowed_sitecustomize() -> None:
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
-    this = sys.modules.pop(__name__)
-    try:
-        importlib.import_module(__name__)
-    except ModuleNotFoundError as error:
-        if error.name != __name__:
-            raise
-        sys.modules[__name__] = this
-
-
-sys.meta_path.insert(0, Finder())
-import_shadowed_sitecustomize()
+def install(after_import: Callable[[str, Callable[[ModuleType], None]], None]) -> None:
+    sys.meta_path.insert(0, Finder())
+    after_import("torch", lambda _: seed_once("torch"))
+    after_import("torch_npu", lambda _: seed_once("torch_npu"))

@@ -1,7 +1,7 @@
 """runbench's start-up hook: makes a job import its own revision in place of the user's checkout.
 
-Python imports this file because its directory leads PYTHONPATH. It covers every way in which an
-import can reach the checkout: a .pth file, an editable install's finder, or an entry of sys.path.
+It covers every way in which an import can reach the checkout: a .pth file, an editable install's
+finder, or an entry of sys.path.
 """
 
 from __future__ import annotations
@@ -91,13 +91,5 @@ class RevisionFinder:
         return spec and redirected(spec)
 
 
-def run_next_sitecustomize() -> None:
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
-    spec = PathFinder.find_spec(__name__, own_first(sys.path))
-    if spec is not None and spec.loader is not None:
-        sys.modules[__name__] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[__name__])
-
-
-sys.meta_path.insert(0, RevisionFinder())
-run_next_sitecustomize()
+def install(after_import: object) -> None:
+    sys.meta_path.insert(0, RevisionFinder())

@@ -1,0 +1,284 @@
+"""Turns the events of a training loop into steps, and records each step."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+import weakref
+from collections.abc import Mapping
+from contextlib import suppress
+from threading import get_ident
+from time import perf_counter
+from typing import Any, Callable
+
+from . import parameters, report_off, setting
+from .losses import Losses
+from .records import RecordFile
+
+# The signs that the time before a step was not all spent on training. A record holds their sum.
+EVALUATION_MODE, OTHER_LOADER, CHECKPOINT, PARAMETER_CHECK = 1, 2, 4, 8
+
+
+def batch_size(batch: Any, tensor_type: type, depth: int = 4) -> int:
+    """Returns the leading dimension of the first tensor in a batch, or 0 if it has none."""
+    if isinstance(batch, tensor_type):
+        tensor: Any = batch
+        return int(tensor.size(0)) if tensor.dim() > 0 else 0
+    if depth > 0 and isinstance(batch, (list, tuple, Mapping)):
+        for item in batch.values() if isinstance(batch, Mapping) else batch[:8]:
+            size = batch_size(item, tensor_type, depth - 1)
+            if size > 0:
+                return size
+    return 0
+
+
+class Activity:
+    """What the script did during a span of time."""
+
+    def __init__(self) -> None:
+        self.wait = 0.0
+        self.samples: dict[int, int] = {}  # It has an entry for each loader that gave a batch.
+        self.training_loader = 0  # The loader of the last batch before a backward pass.
+        self.pauses = 0
+        self.has_backward = False
+
+    def add(self, later: Activity) -> None:
+        self.wait += later.wait
+        self.pauses |= later.pauses
+        self.training_loader = self.training_loader or later.training_loader
+        for loader, count in later.samples.items():
+            self.samples[loader] = self.samples.get(loader, 0) + count
+
+
+class Probe:
+    """The state of one process. `Patches` calls its `on_` methods, and catches their errors.
+
+    A step ends when its last optimizer returns. Which one was the last is known only when the next
+    step begins, so that is when a step is recorded.
+    """
+
+    def __init__(self, torch: Any) -> None:
+        self.torch = torch
+        self.records_steps = os.environ.get("RUNBENCH_PROBE") != "check"
+        self.is_on = True
+        self.step_listeners: list[Callable[[int], None]] = []  # Called when a step begins.
+        self.exit_listeners: list[Callable[[], None]] = []
+        self.reset()
+        os.register_at_fork(after_in_child=self.reset)
+        atexit.register(self.on_exit)
+
+    def reset(self) -> None:
+        """A forked child, such as a loader's worker or a rank, starts with no steps of its own."""
+        self.pid = os.getpid()
+        self.directory = setting("DIRECTORY")
+        self.max_steps = int(setting("MAX_STEPS") or 0)
+        self.file: RecordFile | None = None
+        self.step = 0
+        self.optimizers: set[int] = set()  # Those that have stepped in the current step.
+        self.depth = 0  # The number of `step` calls in progress.
+        self.outer_call: object = None  # It identifies the frame of the outermost one.
+        self.current = Activity()  # From the end of the previous step to the latest optimizer.
+        self.pending = Activity()  # Since the latest optimizer.
+        self.previous_end = self.end = 0.0
+        self.previous_loaders: Mapping[int, int] = {}
+        self.last_loader = 0
+        self.thread = 0  # The thread that calls `backward`, once it is known.
+        self.losses = Losses(self.torch) if setting("LOSS") else None
+        self.checks: dict[int, tuple[int, weakref.finalize[Any, Any]]] = {}
+        self.scaler: Any = None
+        self.peak_bytes = 0
+        self.is_finished = self.is_capped = False
+
+    def turn_off(self, reason: object) -> None:
+        if self.is_on:
+            self.is_on = False
+            report_off(self.directory, reason)
+
+    def output(self) -> RecordFile:
+        if self.file is None:
+            self.file = RecordFile(self.torch, self.directory)
+        return self.file
+
+    def on_wait(self, seconds: float) -> None:
+        if self.thread in (0, get_ident()):  # A prefetching thread does not hold training up.
+            self.pending.wait += seconds
+
+    def on_batch(self, iterator: Any, batch: Any, seconds: float) -> None:
+        if self.thread not in (0, get_ident()):
+            return
+        self.pending.wait += seconds
+        self.last_loader = loader = id(iterator._index_sampler)
+        samples = self.pending.samples
+        samples[loader] = samples.get(loader, 0) + batch_size(batch, self.torch.Tensor)
+
+    def on_backward(self, loss: Any) -> None:
+        self.thread = self.thread or get_ident()
+        if self.losses is not None and not (self.depth and self.pending.has_backward):
+            self.losses.add(loss)  # Of a closure's evaluations, as in L-BFGS, the first counts.
+        self.pending.has_backward = True
+        self.pending.training_loader = self.last_loader
+
+    def on_scale(self, scaler: Any, loss: Any, scaled: Any) -> None:
+        self.scaler = scaler
+        if self.losses is not None:
+            self.losses.note_scaling(loss, scaled)
+
+    def on_pause(self, sign: int) -> None:
+        self.pending.pauses |= sign
+
+    def on_memory_reset(self) -> None:
+        if self.records_steps:
+            self.read_peak_memory()
+
+    def on_optimizer_start(self, optimizer: Any, caller: Any) -> None:
+        """`caller` is the frame of the call. It shows whether an earlier call is still going."""
+        if self.depth and not self.is_nested(caller):
+            self.depth = 0  # That call raised an exception.
+        if self.depth == 0:
+            self.outer_call = (id(caller), caller.f_code)
+            if self.begins_step(optimizer):
+                self.begin_step()
+            self.optimizers.add(id(optimizer))
+            if id(optimizer) not in self.checks:
+                self.watch(optimizer)
+        self.depth += 1
+
+    def on_optimizer_end(self) -> None:
+        self.depth = max(self.depth - 1, 0)
+        if self.depth > 0:
+            return
+        self.end = perf_counter()
+        self.current.add(self.pending)
+        self.pending = Activity()
+        if self.losses is not None:
+            if len(self.optimizers) == 1:
+                self.losses.assign_to(self.step)
+            self.losses.pending.clear()
+
+    def is_nested(self, frame: Any) -> bool:
+        while frame is not None:
+            frame = frame.f_back
+            if frame is not None and (id(frame), frame.f_code) == self.outer_call:
+                return True
+        return False
+
+    def begins_step(self, optimizer: Any) -> bool:
+        """One step may call several optimizers, as a GAN does, or one several times, as ZeRO does."""
+        if self.step == 0 or self.is_capped or self.pending.samples:
+            return True
+        if id(optimizer) in self.optimizers:
+            return self.pending.has_backward or self.thread == 0
+        return not self.optimizers  # The step's optimizers have been replaced by a new one.
+
+    def begin_step(self) -> None:
+        if self.is_capped:  # The script has caught the SystemExit, and goes on training.
+            for stream in (sys.stdout, sys.stderr):
+                with suppress(Exception):
+                    stream.flush()
+            os._exit(0)
+        for listener in self.step_listeners:
+            listener(self.step + 1)
+        if self.step == 0:
+            if self.records_steps:
+                self.output()
+        elif self.step == self.max_steps:
+            self.cap()
+        else:
+            self.record_step(is_last=False)
+        self.step += 1
+        self.optimizers.clear()
+
+    def record_step(self, is_last: bool) -> None:
+        activity, self.current = self.current, Activity()
+        began, self.previous_end = self.previous_end, self.end
+        loaders, previous = activity.samples, self.previous_loaders
+        self.previous_loaders = loaders
+        if not self.records_steps:
+            return
+        line = f'{{"step": {self.step}'
+        if self.step > 1 and self.end > began:
+            line += f', "time": {(self.end - began) * 1e3:.4f}'
+        if loaders:
+            training = activity.training_loader or self.last_loader
+            line += f', "wait": {activity.wait * 1e3:.4f}, "samples": {loaders.get(training, 0)}'
+            if any(loader != training and loader not in previous for loader in loaders):
+                activity.pauses |= OTHER_LOADER
+        if activity.pauses:
+            line += f', "pause": {activity.pauses}'
+        self.output().write_line(line + "}")
+        if self.losses is not None:
+            for step, loss in self.losses.read(is_last):
+                self.output().write(loss_of_step=step, loss=loss)
+
+    def cap(self) -> None:
+        """Every rank reaches the optimizer of the next step, and has logged the last step by then."""
+        self.is_capped = True
+        self.finish(has_crashed=False)
+        with suppress(OSError):  # The job must end even if the disk is full.
+            self.output().write(max_steps=self.max_steps)
+            open(os.path.join(self.directory, "capped"), "w").close()
+        raise SystemExit(0)
+
+    def watch(self, optimizer: Any) -> None:
+        """Checks the parameters when the optimizer is freed, so as not to keep a model alive."""
+        trained = parameters.trained_parameters(optimizer)
+        check = weakref.finalize(optimizer, self.on_optimizer_freed, id(optimizer), trained)
+        check.atexit = False  # type: ignore[misc]
+        self.checks[id(optimizer)] = (self.step, check)
+
+    def on_optimizer_freed(self, key: int, trained: list[Any]) -> None:
+        if key not in self.checks or self.pid != os.getpid():
+            return
+        first_step, _ = self.checks.pop(key)
+        self.optimizers.discard(key)
+        # A script that makes an optimizer for each step would be checked at each step.
+        if self.is_on and first_step < self.step:
+            self.on_pause(PARAMETER_CHECK)
+            try:
+                self.check(trained)
+            except Exception as error:
+                self.turn_off(error)
+
+    def check(self, trained: list[Any]) -> None:
+        if parameters.holds_nan(self.torch, trained):
+            self.output().write(diverged="parameters", after_step=self.step)
+
+    def read_peak_memory(self) -> None:
+        for name in ("cuda", "xpu", "npu"):
+            backend = vars(self.torch).get(name)
+            if getattr(backend, "is_initialized", bool)():
+                self.peak_bytes = max(self.peak_bytes, backend.max_memory_allocated())  # type: ignore[union-attr]
+
+    def on_exit(self, code: int = 0) -> None:
+        """After a crash the run has failed anyway, and a device may never answer."""
+        if self.step > 0:
+            self.finish(has_crashed=code != 0 or hasattr(sys, "last_value"))
+        elif self.thread and self.records_steps and self.is_on:
+            with suppress(OSError):
+                self.output().write(no_optimizer=True)
+
+    def finish(self, has_crashed: bool) -> None:
+        if self.is_finished or not self.is_on:
+            return
+        self.is_finished = True
+        checks, self.checks = self.checks, {}
+        try:
+            self.record_step(is_last=not has_crashed)
+            for listener in self.exit_listeners:
+                listener()
+            self.on_memory_reset()
+            if self.peak_bytes > 0:
+                self.output().write(peak_bytes=self.peak_bytes)
+            if has_crashed:
+                return
+            for _, check in checks.values():
+                found = check.detach()
+                if found is not None:
+                    self.check(found[2][1])
+            if self.scaler is not None and parameters.has_collapsed(self.scaler):
+                self.output().write(diverged="loss_scale", after_step=self.step)
+            if self.file is not None:
+                self.file.write(end=True)
+        except Exception as error:
+            self.turn_off(error)

@@ -1,0 +1,33 @@
+#include "system/startup_hook.hpp"
+
+#include "formats/files.hpp"
+
+namespace runbench::system {
+namespace {
+
+constexpr const char* kSiteCustomize =
+#include "src/system/sitecustomize.py.inc"
+    ;
+
+}  // namespace
+
+void write_startup_hook(const std::filesystem::path& directory, std::string_view source,
+                        const std::vector<Plan::File>& other_files) {
+  formats::make_directories(directory);
+  formats::write_atomically(directory / "sitecustomize.py", kSiteCustomize);
+  formats::write_atomically(directory / "runbench_hook.py", source);
+  for (const auto& [name, text] : other_files) formats::write_atomically(directory / name, text);
+}
+
+void add_startup_hook(Command& command, const std::string& directory) {
+  const bool inherits = std::erase(command.unset, "PYTHONPATH") == 0;
+  const auto [path, is_new] = command.env.emplace(
+      "PYTHONPATH", inherits ? Word::prepended(directory, "PYTHONPATH") : directory);
+  if (!is_new) path->second = Word(directory + (path->second.empty() ? "" : ":")) + path->second;
+}
+
+bool is_startup_hook(const Plan::File& file) {
+  return file.text.starts_with(R"("""runbench's start-up hook: )");
+}
+
+}  // namespace runbench::system
