@@ -79,8 +79,8 @@ RUNBENCH_FIELDS(ErrorPattern, pattern, kind, hint, role, message, in_source_code
 
 void fields(auto& io, Description& self) {
   RUNBENCH_MEMBERS(name, summary, accelerator, options, metrics, ratios, gates, best_by,
-                   result_files, comparison_files, free_parameters, log_gates, option_uses,
-                   priority, records_are_steps, errors, trainers, signatures, hides_nan);
+                   result_files, comparison_files, free_parameters, log_gates, option_uses);
+  RUNBENCH_MEMBERS(priority, records_are_steps, errors, trainers, signatures, hides_nan);
   io("requires", self.requirements);
 }
 
