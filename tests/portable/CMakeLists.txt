@@ -5,3 +5,6 @@ foreach(name IN ITEMS Wheel Tarball FromSource WithoutRoot)
     COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/portable_test.py --verbose ${name})
   set_tests_properties(Portable.${name} PROPERTIES LABELS portable TIMEOUT 2400)
 endforeach()
+
+# This one builds everything again and repeats the default tests, so it needs `--portable=all`.
+set_tests_properties(Portable.WithoutRoot PROPERTIES LABELS portable_on_demand)
