@@ -178,7 +178,7 @@ void Job::report_times(Samples& out, const std::vector<bool>& is_pause) const {
     out.add(kStepTime, {time}, step_at(i));
     if (samples) out.add(kThroughput, {*samples * 1000 / time}, step_at(i));
   }
-  if (paused == 0 || timed == 0) return;
+  if (timed == 0) return;
   const double excess = std::max(paused_time - paused * training_time / timed, 0.0);
   out.add(kPauseTime, {excess / (timed + paused)});
 }

@@ -11,7 +11,9 @@ import json
 import math
 import multiprocessing
 import os
+import pickle
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -47,6 +49,7 @@ SHAPES = {
     loops.without_a_loader: None,
     loops.loader_workers: loops.BATCH,
     loops.prefetching_thread: None,
+    loops.loader_inside_a_dataset: loops.BATCH,
     loops.two_optimizers: loops.BATCH,
     loops.one_optimizer_called_twice: loops.BATCH,
     loops.subclass_that_calls_its_parent: loops.BATCH,
@@ -143,7 +146,9 @@ class Steps(unittest.TestCase):
 
     def test_steps_after_an_evaluation_or_a_checkpoint_are_marked(self):
         records = Run(loops.with_pauses).records
-        self.assertEqual({r["step"]: r["pause"] for r in records if "pause" in r}, {4: 1, 7: 2, 10: 4})
+        self.assertEqual(
+            {r["step"]: r["pause"] for r in records if "pause" in r}, {4: 1, 7: 2, 10: 4}
+        )
 
     def test_no_tensor_is_read_during_the_steps(self):
         def operators_during_steps():
@@ -163,6 +168,23 @@ class Steps(unittest.TestCase):
         off = Run(operators_during_steps, DIRECTORY=os.devnull)
         self.assertEqual(Run(operators_during_steps).answer, off.answer)
         self.assertNotEqual(Run(operators_during_steps, LOSS=1).answer, off.answer)
+
+    def test_wrapped_functions_can_still_be_pickled_and_scripted(self):
+        for function in (torch.save, torch.Tensor.backward, torch.cuda.reset_peak_memory_stats):
+            self.assertIs(pickle.loads(pickle.dumps(function)), function)
+        if hasattr(torch.jit, "script"):
+            self.assertFalse(torch.jit.script(loops.network()).eval().training)
+
+    def test_only_a_normal_end_is_recorded_as_one(self):
+        endings = {
+            "return": (lambda: None, [True]),
+            "os._exit(0)": (lambda: os._exit(0), [True]),
+            "exception": (lambda: sys.exit(1), []),
+            "signal": (lambda: os.kill(os.getpid(), signal.SIGKILL), []),
+        }
+        for name, (end, records) in endings.items():
+            with self.subTest(name):
+                self.assertEqual(Run(lambda end=end: (loops.plain(), end())).column("end"), records)
 
     def test_a_model_is_not_kept_alive(self):
         def is_freed():

@@ -12,7 +12,7 @@ import time
 import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
-from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.data import DataLoader, IterableDataset, TensorDataset
 
 STEPS = 12
 BATCH = 4
@@ -63,6 +63,18 @@ def prefetching_thread():
     source = iter(loader())
     threading.Thread(target=lambda: [batches.put(batch) for batch in source], daemon=True).start()
     return train(model, [sgd(model)], (batches.get() for _ in range(STEPS)))
+
+
+def loader_inside_a_dataset():
+    """The inner loader is fetched from only in every fourth step, which is no evaluation."""
+
+    class Rows(IterableDataset):
+        def __iter__(self):
+            for (chunk,) in DataLoader(TensorDataset(torch.randn(STEPS * BATCH, 3)), 4 * BATCH):
+                yield from zip(chunk)
+
+    model = network()
+    return train(model, [sgd(model)], DataLoader(Rows(), BATCH))
 
 
 def two_optimizers():

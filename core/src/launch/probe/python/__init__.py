@@ -55,6 +55,9 @@ def install(after_import: "AfterImport") -> None:
         return (int(setting("SEED")) + (int(rank) if rank.isdigit() else 0)) % 2**32
 
     def start(torch: "Any") -> None:
+        if str(torch.__version__).startswith(("0.", "1.")):
+            report_off(directory, f"it needs PyTorch 2.0 or later, and this is {torch.__version__}")
+            return
         from .patches import Patches
         from .probe import Probe
 

@@ -22,7 +22,7 @@ class Losses:
         self.scaled: tuple[weakref.ref[Any], Any] | None = None
 
     def copy_of(self, loss: Any) -> Any:
-        """Returns a copy, since the script may change the loss in place, or None if it is no loss."""
+        """Returns None if it is no loss. Without a copy, the script could change it in place."""
         if not isinstance(loss, self.torch.Tensor) or loss.numel() != 1 or loss.is_meta:
             return None
         if loss.is_cuda and self.torch.cuda.is_current_stream_capturing():

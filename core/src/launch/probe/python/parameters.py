@@ -18,7 +18,7 @@ COLLAPSED_SCALE = 2.0**-16
 
 
 def trained_parameters(optimizer: Any) -> list[Any]:
-    """Leaves out the parameters that get no gradient, since they may never have been initialised."""
+    """Leaves out the parameters that get no gradient, since they may be uninitialised."""
     every = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     return [parameter for parameter in every if parameter.grad is not None] or [
         parameter for parameter in every if parameter.requires_grad

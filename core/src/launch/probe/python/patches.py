@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
+from threading import get_ident
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -33,6 +34,7 @@ class Patches:
         self.wrappers: list[Any] = []
         self.handles: list[Any] = []
         self.is_in_backward = False
+        self.loading_threads: set[int] = set()
 
     def guarded(self, event: Callable[..., None], *arguments: Any) -> None:
         """A fault in the probe turns it off, and never reaches the job."""
@@ -44,9 +46,6 @@ class Patches:
 
     def apply(self, after_import: AfterImport) -> None:
         torch = self.torch
-        if not hasattr(sys.modules["torch.optim.optimizer"], "register_optimizer_step_pre_hook"):
-            self.probe.turn_off(f"it needs PyTorch 2.0 or later, and this is {torch.__version__}")
-            return
 
         def when_imported(name: str, patch: Callable[[Any], None]) -> None:
             after_import(name, lambda module: self.guarded(patch, module))
@@ -58,14 +57,16 @@ class Patches:
         when_imported("torch._dynamo", self.hide_from_compiler)
         if not self.probe.records_steps:
             return
-        self.wrap_loaders(torch.utils.data.dataloader)
+        loaders = torch.utils.data.dataloader
+        self.time_loader_calls(loaders.DataLoader, "__iter__", self.probe.on_loader_start)
+        self.time_loader_calls(loaders._BaseDataLoaderIter, "__next__", self.probe.on_fetch)
         self.report_calls(torch.nn.Module, "eval", self.probe.on_pause, EVALUATION_MODE)
         self.report_calls(torch.cuda, "reset_peak_memory_stats", self.probe.on_memory_reset)
         for name, savers in SAVERS.items():
             when_imported(name, functools.partial(self.wrap_savers, savers))
 
     def hide_from_compiler(self, dynamo: Any) -> None:
-        """Dynamo would trace the probe, which adds graph breaks, and recompiles for its counters."""
+        """Tracing the probe would add graph breaks, and its counters would cause recompiles."""
         self.notify = dynamo.disable(self.guarded)
         self.hook_optimizers(dynamo.disable)
         compiler = getattr(self.torch, "compiler", None)
@@ -75,7 +76,11 @@ class Patches:
             dynamo.eval_frame.skip_code(wrapper.__code__)
 
     def replace(self, owner: Any, name: str, wrapper: Any) -> None:
-        setattr(owner, name, functools.wraps(getattr(owner, name))(wrapper))
+        original = getattr(owner, name)
+        setattr(owner, name, functools.wraps(original)(wrapper))
+        home = sys.modules.get(original.__module__)
+        if getattr(home, name, None) is original:  # Pickle looks a function up in its own module.
+            setattr(home, name, wrapper)
         self.wrappers.append(wrapper)
         if self.skip_code is not None:
             self.skip_code(wrapper.__code__)
@@ -146,33 +151,23 @@ class Patches:
         self.replace(scaler_type, "scale", scale)
         self.replace(scaler_type, "step", step)
 
-    def wrap_loaders(self, module: Any) -> None:
-        """`__iter__` starts the workers, and `__next__` waits for them."""
-        original_iter = module.DataLoader.__iter__
-        original_next = module._BaseDataLoaderIter.__next__
+    def time_loader_calls(self, owner: Any, name: str, event: Callable[..., None]) -> None:
+        """Reports each call's result and time, except for a loader inside another's dataset."""
+        original = getattr(owner, name)
 
-        def start(loader: Any) -> Any:
-            if self.is_compiling():
-                return original_iter(loader)
-            began = perf_counter()
-            iterator = original_iter(loader)
-            self.notify(self.probe.on_wait, perf_counter() - began)
-            return iterator
-
-        def fetch(iterator: Any) -> Any:
-            if self.is_compiling():
-                return original_next(iterator)
-            began = perf_counter()
+        def call(loader: Any) -> Any:
+            if self.is_compiling() or get_ident() in self.loading_threads:
+                return original(loader)
+            self.loading_threads.add(get_ident())
+            began, result = perf_counter(), None
             try:
-                batch = original_next(iterator)
-            except StopIteration:  # The loader has waited for its workers to end.
-                self.notify(self.probe.on_wait, perf_counter() - began)
-                raise
-            self.notify(self.probe.on_batch, iterator, batch, perf_counter() - began)
-            return batch
+                result = original(loader)
+                return result
+            finally:
+                self.loading_threads.discard(get_ident())
+                self.notify(event, loader, result, perf_counter() - began)
 
-        self.replace(module.DataLoader, "__iter__", start)
-        self.replace(module._BaseDataLoaderIter, "__next__", fetch)
+        self.replace(owner, name, call)
 
     def wrap_savers(self, names: tuple[str, ...], module: Any) -> None:
         for name in names:

@@ -39,14 +39,14 @@ class Activity:
     def __init__(self) -> None:
         self.wait = 0.0
         self.samples: dict[int, int] = {}  # It has an entry for each loader that gave a batch.
-        self.training_loader = 0  # The loader of the last batch before a backward pass.
+        self.training_loaders: set[int] = set()  # Those whose batch a backward pass followed.
         self.pauses = 0
         self.has_backward = False
 
     def add(self, later: Activity) -> None:
         self.wait += later.wait
         self.pauses |= later.pauses
-        self.training_loader = self.training_loader or later.training_loader
+        self.training_loaders |= later.training_loaders
         for loader, count in later.samples.items():
             self.samples[loader] = self.samples.get(loader, 0) + count
 
@@ -100,14 +100,20 @@ class Probe:
             self.file = RecordFile(self.torch, self.directory)
         return self.file
 
-    def on_wait(self, seconds: float) -> None:
-        if self.thread in (0, get_ident()):  # A prefetching thread does not hold training up.
+    def is_training_thread(self) -> bool:
+        """A thread that prefetches batches does not hold training up."""
+        return self.thread in (0, get_ident())
+
+    def on_loader_start(self, loader: Any, iterator: Any, seconds: float) -> None:
+        if self.is_training_thread():
             self.pending.wait += seconds
 
-    def on_batch(self, iterator: Any, batch: Any, seconds: float) -> None:
-        if self.thread not in (0, get_ident()):
+    def on_fetch(self, iterator: Any, batch: Any, seconds: float) -> None:
+        if not self.is_training_thread():
             return
         self.pending.wait += seconds
+        if batch is None:  # The epoch is over, and the loader has waited for its workers to end.
+            return
         self.last_loader = loader = id(iterator._index_sampler)
         samples = self.pending.samples
         samples[loader] = samples.get(loader, 0) + batch_size(batch, self.torch.Tensor)
@@ -117,7 +123,7 @@ class Probe:
         if self.losses is not None and not (self.depth and self.pending.has_backward):
             self.losses.add(loss)  # Of a closure's evaluations, as in L-BFGS, the first counts.
         self.pending.has_backward = True
-        self.pending.training_loader = self.last_loader
+        self.pending.training_loaders.add(self.last_loader)
 
     def on_scale(self, scaler: Any, loss: Any, scaled: Any) -> None:
         self.scaler = scaler
@@ -164,7 +170,7 @@ class Probe:
         return False
 
     def begins_step(self, optimizer: Any) -> bool:
-        """One step may call several optimizers, as a GAN does, or one several times, as ZeRO does."""
+        """A step may call several optimizers, as in a GAN, or one several times, as in ZeRO."""
         if self.step == 0 or self.is_capped or self.pending.samples:
             return True
         if id(optimizer) in self.optimizers:
@@ -200,9 +206,10 @@ class Probe:
         if self.step > 1 and self.end > began:
             line += f', "time": {(self.end - began) * 1e3:.4f}'
         if loaders:
-            training = activity.training_loader or self.last_loader
-            line += f', "wait": {activity.wait * 1e3:.4f}, "samples": {loaders.get(training, 0)}'
-            if any(loader != training and loader not in previous for loader in loaders):
+            training = activity.training_loaders or {self.last_loader}
+            samples = sum(loaders.get(loader, 0) for loader in training)
+            line += f', "wait": {activity.wait * 1e3:.4f}, "samples": {samples}'
+            if any(loader not in training and loader not in previous for loader in loaders):
                 activity.pauses |= OTHER_LOADER
         if activity.pauses:
             line += f', "pause": {activity.pauses}'
@@ -212,7 +219,7 @@ class Probe:
                 self.output().write(loss_of_step=step, loss=loss)
 
     def cap(self) -> None:
-        """Every rank reaches the optimizer of the next step, and has logged the last step by then."""
+        """Every rank reaches the next step's optimizer, and has logged the last step by then."""
         self.is_capped = True
         self.finish(has_crashed=False)
         with suppress(OSError):  # The job must end even if the disk is full.
@@ -224,7 +231,7 @@ class Probe:
         """Checks the parameters when the optimizer is freed, so as not to keep a model alive."""
         trained = parameters.trained_parameters(optimizer)
         check = weakref.finalize(optimizer, self.on_optimizer_freed, id(optimizer), trained)
-        check.atexit = False  # type: ignore[misc]
+        check.atexit = False
         self.checks[id(optimizer)] = (self.step, check)
 
     def on_optimizer_freed(self, key: int, trained: list[Any]) -> None:
@@ -247,8 +254,8 @@ class Probe:
     def read_peak_memory(self) -> None:
         for name in ("cuda", "xpu", "npu"):
             backend = vars(self.torch).get(name)
-            if getattr(backend, "is_initialized", bool)():
-                self.peak_bytes = max(self.peak_bytes, backend.max_memory_allocated())  # type: ignore[union-attr]
+            if backend and hasattr(backend, "max_memory_allocated") and backend.is_initialized():
+                self.peak_bytes = max(self.peak_bytes, backend.max_memory_allocated())
 
     def on_exit(self, code: int = 0) -> None:
         """After a crash the run has failed anyway, and a device may never answer."""
