@@ -91,7 +91,8 @@ class FigureExplainer {
 
   std::string place(std::size_t index) const {
     const Origin& origin = *origins_[index];
-    if (origin.line == 0) return "the end of the log";
+    if (origin.line == 0 && origin.file.empty()) return "the end of the log";
+    if (origin.line == 0) return fmt::format("step {}", samples_[index].step);
     const std::string file = std::filesystem::path(origin.file).filename();
     return fmt::format("line {}{}", origin.line,
                        origin.file == console_ ? "" : " of " + formats::printable(file));
@@ -116,9 +117,10 @@ class FigureExplainer {
 
   std::string example(std::size_t index) const {
     const Sample& sample = samples_[index];
-    const std::string out =
-        fmt::format("  {} gave {}{}\n", place(index), Value(sample.value).text(),
-                    sample.step < 0 ? "" : fmt::format(" at step {}", sample.step));
+    const std::string where = place(index);
+    const bool adds_step = sample.step >= 0 && !where.starts_with("step");
+    const std::string out = fmt::format("  {} gave {}{}\n", where, Value(sample.value).text(),
+                                        adds_step ? fmt::format(" at step {}", sample.step) : "");
     const std::string text =
         system::Secrets(system::current_environment()).redacted(origins_[index]->text);
     return text.empty() ? out : out + "    | " + part_showing(text, sample) + '\n';
@@ -140,6 +142,15 @@ class FigureExplainer {
 std::string explain_figure(const Metric& metric, const Series& series, const Origins& origins,
                            const std::string& console) {
   return FigureExplainer(metric, series, origins, console).text();
+}
+
+std::string explain_fields(const std::map<std::string, std::string>& facts) {
+  std::string text;
+  for (const auto& [name, field] : facts) {
+    if (name.starts_with("field."))
+      text += formats::printable(name.substr(name.find('.') + 1) + " is read from " + field) + '\n';
+  }
+  return text;
 }
 
 }  // namespace runbench::measure

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,5 +26,8 @@ using Origins = std::vector<std::shared_ptr<const Origin>>;
 /// examples. Lines of the `console` log are given without a file name.
 std::string explain_figure(const Metric& metric, const Series& series, const Origins& origins,
                            const std::string& console);
+
+/// Says which field each metric is read from, where a parser chose it and gave a `field.` fact.
+std::string explain_fields(const std::map<std::string, std::string>& facts);
 
 }  // namespace runbench::measure

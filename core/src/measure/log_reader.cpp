@@ -4,6 +4,7 @@
 #include <future>
 #include <limits>
 
+#include "measure/explanation.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
 
@@ -100,8 +101,11 @@ void LogReader::begin_file(const std::string& name) {
 }
 
 Value LogReader::read_run(const std::string& plugin, const SavedRun& run) {
-  if (request_.explanation != nullptr) attribute_to({});
+  if (request_.explanation != nullptr) attribute_to({.file = run.log.empty() ? run.path : ""});
   findings_.is_saved_run = true;
+  // Reports show the last lines of a failure's file. A file that is read as a whole has no lines,
+  // and may hold a job's credentials.
+  if (run.log.empty()) begin_file("");
   Value settings;
   for (Source& source : sources_) {
     if (source.parser.plugin() != plugin) continue;
@@ -265,6 +269,7 @@ Findings LogReader::finish(const std::string& error_log) && {
     for (std::string& warning : source.collector.warnings())
       findings_.warnings.push_back(std::move(warning));
   }
+  if (request_.explanation != nullptr) *request_.explanation += explain_fields(findings_.facts);
   static_cast<Measurements&>(findings_) = measure_series(collectors, request_);
   add_errors();
   if (!error_log.empty()) add_errors_in(error_log);

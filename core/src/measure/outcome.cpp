@@ -154,6 +154,12 @@ std::optional<Failure> failure_of(const Findings& findings, const JobExit& exit)
 
 bool is_whole(const Findings& findings) { return findings.complete && !findings.cut_short; }
 
+/// Some formats, such as TensorBoard's, have no mark for a job's end. Their parser says so.
+bool cannot_show_its_end(const Findings& findings) {
+  const auto end = findings.facts.find("end");
+  return !findings.cut_short && end != findings.facts.end() && end->second == "not recorded";
+}
+
 /// An excerpt may lack a required metric, since it is `incomplete` and so does not pass either.
 std::optional<Failure> failure_of_log(const Findings& findings) {
   if (auto failure = failure_in_text(findings)) return failure;
@@ -233,6 +239,8 @@ void account_for_suspension(const std::vector<JobExit>& exits, RunResult& run) {
 }  // namespace
 
 RunResult outcome_of_log(Findings findings) {
+  const bool is_unconfirmed = cannot_show_its_end(findings);
+  findings.complete |= is_unconfirmed;
   const std::optional<Failure> failure = failure_of_log(findings);
   RunResult run = take_measurements(findings);
   if (failure) {
@@ -241,6 +249,7 @@ RunResult outcome_of_log(Findings findings) {
     return run;
   }
   run.status = is_whole(findings) ? Status::ok : Status::incomplete;
+  run.end_unconfirmed = is_unconfirmed;
   add_caveats(findings, run);
   run.warnings.insert(run.warnings.end(), findings.missing.begin(), findings.missing.end());
   if (run.status == Status::incomplete)

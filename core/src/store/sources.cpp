@@ -13,6 +13,7 @@
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
 #include "runbench/plugin/detail/documents.hpp"
+#include "runbench/plugin/warmup.hpp"
 #include "store/baseline_file.hpp"
 #include "store/detection.hpp"
 #include "store/directory_lock.hpp"
@@ -118,7 +119,7 @@ class SavedRunReader {
  private:
   measure::LogReader reader_for(const SavedRun& run) const {
     const std::string& name = run.log.empty() ? run.path : run.log;
-    measure::LogReader reader(reading_, request_.catalog, name, request_.curves);
+    measure::LogReader reader(reading_, request_.catalog, run.log, request_.curves);
     if (request_.explanation != nullptr) {
       *request_.explanation +=
           fmt::format("\n== {}, read by {}\n", formats::printable(name), plugin_.name());
@@ -157,6 +158,15 @@ class SavedRunReader {
   system::Secrets secrets_{system::current_environment()};
 };
 
+/// A plugin without a launcher has nothing to turn its options into a reading. So its parser gets
+/// them as settings, and `warmup` has its usual meaning.
+Reading plain_reading(const loader::LoadedPlugin& plugin, const Value& options) {
+  if (options.map().empty() || !plugin.info().parser) return {};
+  Reading reading{.parsers = {{plugin.name(), options}}};
+  reading.warmup = choose_warmup(options, {.own = kAutoWarmup}, reading).value_or(0);
+  return reading;
+}
+
 Results read_with_plugin(const fs::path& path, Detection found, const ReadRequest& request,
                          system::StartLock& lock) {
   const loader::LoadedPlugin& plugin = *found.plugin;
@@ -190,8 +200,9 @@ Results read_source(const fs::path& path, const ReadRequest& request, system::St
 }
 
 Reading reading_for(const loader::LoadedPlugin& plugin, const ReadRequest& request) {
+  const Value options = suite::options_for_reading(plugin.description(), request.config);
   Reading reading =
-      plugin.reading(suite::options_for_reading(plugin.description(), request.config));
+      plugin.info().launcher ? plugin.reading(options) : plain_reading(plugin, options);
   measure::default_to_own_parser(reading, plugin);
   if (reading.parsers.empty())
     throw Error(fmt::format("plugin '{}' has no log parser", plugin.name()));
