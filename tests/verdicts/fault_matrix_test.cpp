@@ -2,6 +2,7 @@
 // settings. A new parser joins by adding a row to `log_formats`.
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "log_formats.hpp"
 #include "support/workspace.hpp"
@@ -52,14 +53,16 @@ const std::array kFaults{
 
 std::string log_with(const Fault& fault, const LogFormat& format) {
   const int steps = fault.early_ending != nullptr ? kPlannedSteps / 2 : kPlannedSteps;
-  std::string log = format.opening();
   Training training;
   for (int number = 1; number <= steps; ++number) {
     Step step{.number = number, .seconds = 1.25, .loss = 2 + 4.0 / number, .memory_gib = 20};
     fault.plant(step);
     step.elapsed = step.seconds + (training.empty() ? 0 : training.back().elapsed);
-    log += format.record(training.emplace_back(step));
+    training.push_back(step);
   }
+  if (format.file != nullptr) return format.file(training, fault.early_ending == nullptr);
+  std::string log = format.opening();
+  for (const Step& step : training) log += format.record(step);
   return log + (fault.early_ending != nullptr ? fault.early_ending : format.closing(training));
 }
 
@@ -67,12 +70,14 @@ class FaultMatrix : public Workspace, public ::testing::WithParamInterface<std::
  protected:
   static const LogFormat& format() { return log_formats().at(GetParam()); }
 
-  /// The arguments of a job that prints the log named by $LOG.
+  /// The arguments of a job that prints the log named by $LOG, or writes it as a tracker would.
   static Words job(const Words& flags) {
     const Words& options = format().options;
     return Words{"--plugin", "command", "--out", "out"} +
            (options.empty() ? Words{"--parser", format().plugin} : options) + flags +
-           Words{"--", "sh", "-c", "cat $LOG"};
+           (format().file == nullptr
+                ? Words{"--", "sh", "-c", "cat $LOG"}
+                : Words{"--log-files", "file", "--", "sh", "-c", "cp $LOG {run_dir}/file"});
   }
 
   static Words reading() {
@@ -119,13 +124,16 @@ TEST_P(FaultMatrix, Ab) {
 
 INSTANTIATE_TEST_SUITE_P(EveryParser, FaultMatrix,
                          ::testing::Range(std::size_t{0}, log_formats().size()),
-                         [](const auto& row) { return log_formats().at(row.param).plugin; });
+                         [](const auto& row) {
+                           const LogFormat& format = log_formats().at(row.param);
+                           return format.name.empty() ? format.plugin : format.name;
+                         });
 
 using FaultMatrixRows = Workspace;
 
 TEST_F(FaultMatrixRows, CoverEveryBundledParser) {
-  Words rows;
-  for (const LogFormat& format : log_formats()) rows.push_back(format.plugin);
+  std::set<std::string> rows;
+  for (const LogFormat& format : log_formats()) rows.insert(format.plugin);
   const Value listing = json_of({"plugins"});
   Words parsers;
   for (const Value& plugin : listing["plugins"].list()) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/tracker_files.hpp"
+
 namespace runbench::test {
 namespace {
 
@@ -157,11 +159,86 @@ LogFormat mlperf() {
           .logs_loss = false};
 }
 
+/// Has no speed, so that the timestamps must give it.
+std::string tensorboard_file(const Training& training, bool /*is_finished*/) {
+  tracker::Records events;
+  for (const Step& step : training) {
+    events.push_back(tracker::scalar(step.number, step.elapsed, "Loss/train", step.loss));
+    events.push_back(tracker::scalar(step.number, step.elapsed, "memory_gb", step.memory_gib));
+  }
+  return tracker::event_file(events);
+}
+
+tracker::Scalars scalars_of(const Step& step) {
+  return {{"loss", step.loss}, {"memory_gb", step.memory_gib}, {"tokens_per_sec", rate(step)}};
+}
+
+std::string wandb_file(const Training& training, bool is_finished) {
+  tracker::Records records;
+  for (const Step& step : training)
+    records.push_back(tracker::history(step.number, step.elapsed, scalars_of(step)));
+  if (is_finished) records.push_back(tracker::exit_record(0));
+  return tracker::wandb_file(records);
+}
+
+std::string mlflow_file(const Training& training, bool is_finished) {
+  std::string inserts = tracker::insert_run("a", is_finished ? "FINISHED" : "RUNNING");
+  for (const Step& step : training) {
+    for (const auto& [key, value] : scalars_of(step))
+      inserts += tracker::insert_metric("a", step.number, step.elapsed, key, value);
+  }
+  return tracker::mlflow_database(inserts);
+}
+
+std::string trainer_state_file(const Training& training, bool is_finished) {
+  std::string entries;
+  for (const Step& step : training) {
+    entries += fmt::format(R"({}{{"loss": {}, "step": {}}})", entries.empty() ? "" : ", ",
+                           tracker::json_number(step.loss), step.number);
+  }
+  if (is_finished) {
+    entries +=
+        fmt::format(R"(, {{"train_runtime": {}, "train_samples_per_second": {}, "step": {}}})",
+                    training.back().elapsed, mean_rate(training), kPlannedSteps);
+  }
+  return fmt::format(R"({{"global_step": {}, "log_history": [{}], "max_steps": {}}})",
+                     training.size(), entries, kPlannedSteps);
+}
+
+std::string lightning_file(const Training& training, bool /*is_finished*/) {
+  std::string rows = "epoch,memory_gb,step,tokens_per_sec,train_loss\r\n";
+  for (const Step& step : training)
+    rows += fmt::format("0,{},{},{},{}\r\n", step.memory_gib, step.number, rate(step), step.loss);
+  return rows;
+}
+
+std::string keras_file(const Training& training, bool /*is_finished*/) {
+  std::string rows = "epoch,loss,samples_per_sec,val_loss\r\n";
+  for (const Step& step : training)
+    rows += fmt::format("{},{},{},NA\r\n", step.number - 1, step.loss, rate(step));
+  return rows;
+}
+
+LogFormat tracked(const char* name, decltype(LogFormat::file) file, bool logs_memory = true) {
+  return {.plugin = "trackers", .logs_memory = logs_memory, .name = name, .file = file};
+}
+
 }  // namespace
 
 const std::vector<LogFormat>& log_formats() {
-  static const std::vector<LogFormat> formats{command(), torchtitan(), trainer(), megatron(),
-                                              tft(),     graphcore(),  mlperf()};
+  static const std::vector<LogFormat> formats{command(),
+                                              torchtitan(),
+                                              trainer(),
+                                              megatron(),
+                                              tft(),
+                                              graphcore(),
+                                              mlperf(),
+                                              tracked("tensorboard", tensorboard_file),
+                                              tracked("wandb", wandb_file),
+                                              tracked("mlflow", mlflow_file),
+                                              tracked("trainer_state", trainer_state_file, false),
+                                              tracked("lightning_csv", lightning_file),
+                                              tracked("keras_csv", keras_file, false)};
   return formats;
 }
 

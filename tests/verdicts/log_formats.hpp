@@ -28,6 +28,9 @@ struct LogFormat {
   bool logs_loss = true;
   /// The options of the `command` plugin that read it. If empty, it is detected, or borrowed.
   std::vector<std::string> options;
+  /// A tracker's format has a name, and writes a whole file in place of the three parts of a log.
+  std::string name;
+  std::string (*file)(const Training&, bool is_finished) = nullptr;
 };
 
 const std::vector<LogFormat>& log_formats();

@@ -1,0 +1,126 @@
+// The files of Lightning's and Keras's `CSVLogger`. Lightning writes sparse rows, several for each
+// `step`. Keras writes one row for each `epoch`.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "files.hpp"
+#include "runbench/plugin/parsing.hpp"
+#include "tracker.hpp"
+
+namespace runbench::trackers {
+namespace csv_log {
+namespace {
+
+using Cells = std::vector<std::string_view>;
+
+/// Keras lets the user choose the separator.
+char separator_in(std::string_view text) {
+  const std::size_t first = text.find_first_of(",;\t\n");
+  return first == std::string_view::npos || text[first] == '\n' ? ',' : text[first];
+}
+
+/// Takes the next line with its end, and returns its cells without their quotes. Returns none if
+/// the line has no end, since its last number may then be cut off.
+Cells take_row(std::string_view& text, char separator) {
+  Cells cells;
+  bool is_quoted = false;
+  for (std::size_t start = 0, i = 0; i < text.size(); ++i) {
+    is_quoted ^= text[i] == '"';
+    if (is_quoted || (text[i] != separator && text[i] != '\n')) continue;
+    std::string_view cell = text.substr(start, i - start);
+    cell.remove_prefix(std::min(cell.find_first_not_of(" \""), cell.size()));
+    cells.push_back(cell.substr(0, cell.find_last_not_of(" \"\r") + 1));
+    start = i + 1;
+    if (text[i] != '\n') continue;
+    text.remove_prefix(start);
+    return cells;
+  }
+  return {};
+}
+
+bool has(const Cells& header, std::string_view name) {
+  return std::ranges::count(header, name) > 0;
+}
+
+/// A spreadsheet that separates cells with semicolons writes decimal commas.
+std::optional<Number> number_in(std::string_view cell, char separator) {
+  std::string text(cell);
+  if (separator == ';') std::ranges::replace(text, ',', '.');
+  return scan::contains(text, ",") ? std::nullopt : scan::plain_number(text);
+}
+
+/// Returns false, and adds nothing, if the row is damaged. A column may hold text or lists, but not
+/// after it has held numbers.
+bool read_row(const Cells& header, const Cells& row, char separator, Recording& recording) {
+  if (row.size() != header.size()) return false;
+  const std::string_view counter = has(header, "step") ? "step" : "epoch";
+  std::optional<std::int64_t> step;
+  std::vector<std::pair<std::string_view, double>> values;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    const std::optional<Number> number = number_in(row[i], separator);
+    if (header[i] == counter) {
+      step = scan::as_step(number);
+    } else if (number && header[i] != "epoch") {
+      values.emplace_back(header[i], number->value);
+    } else if (!row[i].empty() && row[i] != "NA" && recording.scalars.contains(header[i])) {
+      return false;
+    }
+  }
+  if (!step) return false;
+  for (const auto& [name, value] : values) recording.add(name, *step, value);
+  return true;
+}
+
+void read(const Run& run, Recording& recording) {
+  const fs::path& file = run.files.front();
+  const std::string text = text_of(file);
+  const char separator = separator_in(text);
+  std::string_view rest = text;
+  const Cells header = take_row(rest, separator);
+  for (int number = 2; !rest.empty() && !recording.gap; ++number) {
+    const Cells row = take_row(rest, separator);
+    if (row == header) recording.begin_launch();
+    const bool is_blank = !row.empty() && std::ranges::all_of(row, &std::string_view::empty);
+    if (row.empty() ||
+        !(row == header || is_blank || read_row(header, row, separator, recording))) {
+      recording.gap = fmt::format("row {} of {} is {}", number, file.filename().string(),
+                                  row.empty() ? "cut off" : "damaged; the rest was not read");
+    }
+  }
+  const Value hyperparameters = yaml_scalars_in(file.parent_path() / "hparams.yaml");
+  for (const auto& [name, value] : hyperparameters.map()) recording.set(name, value);
+}
+
+bool has_usual_name(const fs::path& file) { return file.extension() == ".csv"; }
+
+/// Both loggers sort their columns, except that Keras puts `epoch` first and may append those of
+/// the validation. Lightning did not sort them before 2.1, so its folder counts too.
+bool recognises(const fs::path& file, std::string_view head) {
+  if (head.starts_with("\xEF\xBB\xBF")) head.remove_prefix(3);
+  Cells header = take_row(head, separator_in(head));
+  if (has(header, "step")) {
+    const bool is_in_place = file.filename() == "metrics.csv" &&
+                             (file.parent_path().filename().string().starts_with("version_") ||
+                              fs::exists(file.parent_path() / "hparams.yaml"));
+    return is_in_place || (has(header, "epoch") && std::ranges::is_sorted(header));
+  }
+  std::erase_if(header, [](std::string_view name) { return name.starts_with("val_"); });
+  return has(header, "loss") && header.front() == "epoch" &&
+         std::is_sorted(header.begin() + 1, header.end());
+}
+
+std::vector<Run> runs_in(const std::vector<fs::path>& files) {
+  std::vector<Run> runs;
+  runs.reserve(files.size());
+  for (const fs::path& file : files) runs.push_back({file, {file}});
+  return runs;
+}
+
+}  // namespace
+}  // namespace csv_log
+
+const Tracker kCsvLog{"CSVLogger", csv_log::has_usual_name, csv_log::recognises, csv_log::runs_in,
+                      csv_log::read};
+
+}  // namespace runbench::trackers
