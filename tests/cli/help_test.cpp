@@ -70,7 +70,7 @@ TEST_F(Help, CompletionFollowsTheCommandLine) {
       {"sto", {"stored"}},
       {"plugins ", {"new", "check"}},
       {"plugins new --o", {"--out"}},
-      {"--plugin t", {"tft", "torchtitan"}},
+      {"--plugin t", {"tft", "torchtitan", "trackers"}},
       {"parse --plugin=to", {"torchtitan"}},
       {"--plugin torchtitan --rec", {"--recipe"}},
       {"--plugin=torchtitan --recipe bf16,ten", {"bf16,tensorwise"}},
