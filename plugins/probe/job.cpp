@@ -258,7 +258,7 @@ void Job::report(Samples& out, bool with_figures) const {
     out.fact("torch", torch_version_);
     out.fact("ranks", std::to_string(ranks_.size()));
   } else if (with_figures && lacks_optimizer_) {
-    out.warn("the probe timed no step, because the job never stepped a torch.optim optimizer");
+    out.warn("the probe gives no figures, because it saw no step of a torch.optim optimizer");
   }
   if (divergence_)
     out.fail(FailureKind::diverged, *divergence_,

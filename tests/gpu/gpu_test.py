@@ -1,7 +1,7 @@
 """Tries the portable tarball on a real NVIDIA GPU.
 
 Usage: gpu_test.py TARBALL [UNITTEST_FLAG...], with a Python that has PyTorch. The tests need no
-compiler or checkout: only this file, trainer.py beside it, and the tarball.
+compiler or checkout: only this file, the two trainers beside it, and the tarball.
 """
 
 import json
@@ -12,6 +12,7 @@ import unittest
 from pathlib import Path
 
 TRAINER = [sys.executable, str(Path(__file__).resolve().with_name("trainer.py"))]
+PROBED_TRAINER = str(Path(__file__).resolve().with_name("probed_trainer.py"))
 JOB = ["--plugin", "command", "--gpus", "1", "--metric", r"throughput=steps/s: (\S+)"]
 
 
@@ -75,6 +76,49 @@ class OnAGpu(unittest.TestCase):
         (case,) = self.runbench("tune", *JOB, *search, "--", *TRAINER, "--gib={gib}")["cases"]
         self.assertEqual(case["limit"], "memory")
         self.assertTrue(self.free_gib - step - 2 <= case["largest"] <= self.free_gib, case)
+
+    def probed(self, flags, *arguments, launcher=(), exit_code=0):
+        """Returns the run's result, its figures, and what the trainer itself found."""
+        answer = self.directory / "answer.json"
+        answer.unlink(missing_ok=True)
+        job = ["--gpus", "1", *flags, "--", sys.executable, *launcher, PROBED_TRAINER, *arguments]
+        (run,) = self.runbench("run", *job, exit_code=exit_code)["cases"][0]["runs"]
+        figure = {name: each["value"] for name, each in run["metrics"].items()}
+        return run, figure, json.loads(answer.read_text()) if answer.exists() else None
+
+    def test_the_probe_times_a_job_without_waiting_for_the_device(self):
+        run, figure, answer = self.probed([], "--forbid-sync")
+        self.assertNotIn("probe", run["facts"], run["warnings"])
+        self.assertEqual(run["steps"], 300)
+        self.assertAlmostEqual(figure["sustained_step_time"] / answer["step_time"], 1, delta=0.1)
+        self.assertTrue(2 <= figure["peak_memory"] <= 3, figure)
+
+    def test_the_probe_changes_no_loss_and_no_graph(self):
+        for arguments in ([], ["--fp16"], ["--compile=default"], ["--compile=reduce-overhead"]):
+            with self.subTest(arguments):
+                _, _, without = self.probed(["--no-probe"], *arguments)
+                run, figure, answer = self.probed(["--probe-loss"], *arguments)
+                self.assertEqual(run["steps"], 300)
+                self.assertEqual(answer["losses"], without["losses"])
+                self.assertEqual(figure["loss"], answer["losses"][-1])
+                self.assertEqual(answer["graphs"], without["graphs"])
+                self.assertLessEqual(answer["breaks"], without["breaks"])
+
+    def test_the_probe_caps_a_job_that_uses_nccl(self):
+        torchrun = [
+            "-m",
+            "torch.distributed.run",
+            "--master-addr=127.0.0.1",
+            "--master-port={port}",
+        ]
+        run, _, answer = self.probed(["--max-steps", "50"], launcher=torchrun)
+        self.assertEqual((run["status"], run["steps"], answer), ("ok", 50, None))
+
+    def test_the_probe_finds_a_nan_that_no_log_shows(self):
+        for arguments in (["--nan"], ["--nan", "--fp16"]):
+            with self.subTest(arguments):
+                run, _, _ = self.probed([], *arguments, exit_code=3)
+                self.assertEqual(run["failure"]["kind"], "diverged")
 
 
 if __name__ == "__main__":

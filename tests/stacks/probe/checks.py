@@ -41,6 +41,7 @@ import torch  # noqa: E402
 import torch._dynamo  # noqa: E402
 
 ALL_STEPS = list(range(1, loops.STEPS + 1))
+COMPILER_KEEPS_HOOKS = torch.__version__ >= "2.2"
 HAS_CPU_SCALER = hasattr(torch.amp, "GradScaler")
 
 # For each loop: the samples of a step, or None where the probe cannot know them.
@@ -135,7 +136,10 @@ class Steps(unittest.TestCase):
                     self.assertEqual(run.answer["graphs"], expected["graphs"])
                     self.assertEqual(run.answer["losses"], expected["losses"])
                     self.assertLessEqual(run.answer["breaks"], expected["breaks"])
-                    self.assertEqual(run.column("step"), ALL_STEPS)
+                    if COMPILER_KEEPS_HOOKS:
+                        self.assertEqual(run.column("step"), ALL_STEPS)
+                    else:
+                        self.assertEqual(run.column("no_optimizer"), [True])
 
     def test_a_step_that_raises_does_not_end_the_counting(self):
         self.assertEqual(Run(loops.step_that_raises).column("step"), ALL_STEPS)

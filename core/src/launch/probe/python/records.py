@@ -1,4 +1,4 @@
-"""Writes the probe's file, which docs/reference/probe.md describes."""
+"""Writes the probe's file, which plugins/probe reads."""
 
 from __future__ import annotations
 

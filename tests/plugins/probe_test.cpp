@@ -1,0 +1,146 @@
+// How the probe's records become figures. tests/stacks runs the probe itself with real PyTorch.
+#include <fmt/format.h>
+
+#include "plugins/log_figures.hpp"
+
+namespace runbench::test {
+namespace {
+
+constexpr const char* kEnd = "{\"end\": true}\n";
+
+std::string header(int rank = 0, bool is_worker = false) {
+  return fmt::format("{{\"runbench_probe\": 1, \"rank\": {}, \"worker\": {}}}\n", rank, is_worker);
+}
+
+/// Returns 21 steps, of which the first has no time. `fields` gives the rest of each other record.
+std::string steps(const std::function<std::string(int)>& fields) {
+  std::string text = "{\"step\": 1}\n";
+  for (int step = 2; step <= 21; ++step)
+    text += fmt::format("{{\"step\": {}, {}}}\n", step, fields(step));
+  return text;
+}
+
+std::string steady(const std::string& fields = R"("time": 100, "wait": 10, "samples": 8)") {
+  return steps([&](int) { return fields; });
+}
+
+class ProbeRecords : public Workspace {
+ protected:
+  /// Each text is the file of one process.
+  Value read_folder(const Words& files, int code = 0) {
+    for (std::size_t i = 0; i < files.size(); ++i)
+      write(fmt::format("runbench-probe/{}.jsonl", i), files[i]);
+    return json_of({"parse", "runbench-probe"}, code)["cases"].list().at(0)["runs"].list().at(0);
+  }
+};
+
+struct FigureRow {
+  const char* why;
+  Words files;
+  std::map<std::string, Value> figures;
+};
+
+const std::vector<FigureRow>& figure_rows() {
+  const auto one = [](const std::string& text) { return Words{header() + text + kEnd}; };
+  const auto slow_at = [&](std::function<bool(int)> is_slow, const std::string& more) {
+    return one(steps([&](int n) { return is_slow(n) ? "\"time\": 300" + more : "\"time\": 100"; }));
+  };
+  const auto every_fifth = [](int step) { return step % 5 == 0; };
+  static const std::vector<FigureRow> rows{
+      {"SteadySteps",
+       one(steady() + "{\"peak_bytes\": 2147483648}\n"),
+       {{"step_time", 100}, {"throughput", 80}, {"data_wait", 10}, {"peak_memory", 2}}},
+      {"WhatWasNotSeenIsAbsentAndNotZero",
+       one(steady("\"time\": 100")),
+       {{"step_time", 100}, {"throughput", {}}, {"data_wait", {}}, {"loss", {}}}},
+      {"StallsCountAsElapsedTime",
+       slow_at(every_fifth, ""),
+       {{"step_time", 100}, {"sustained_step_time", 140}, {"pause_time", 0}}},
+      {"PausesDoNot",
+       slow_at(every_fifth, ", \"pause\": 4"),
+       {{"sustained_step_time", 100}, {"pause_time", 40}, {"optimizer_steps", 21}}},
+      {"ASignOfAPauseInMostStepsIsPartOfTraining",
+       one(steps([](int n) {
+         return n % 10 == 0 ? R"("time": 900, "pause": 5)" : R"("time": 100, "pause": 1)";
+       })),
+       {{"sustained_step_time", 100}, {"pause_time", 80}}},
+      {"ABatchThatIsFetchedAheadDoesNotChangeTheRate",
+       one(steps([](int n) {
+         return fmt::format(R"("time": 100, "samples": {})", n == 9 ? 0 : n == 10 ? 16 : 8);
+       })),
+       {{"throughput", 80}, {"sustained_throughput", 80}}},
+      {"ALoaderThatFewStepsUseGivesNoRate",
+       one(steps([](int n) { return n == 9 ? R"("time": 100, "samples": 8)" : "\"time\": 100"; })),
+       {{"throughput", {}}}},
+      {"RanksAddTheirSamplesAndTheSlowestGivesTheWait",
+       {header(1) + steady(R"("time": 100, "wait": 60, "samples": 8)") + kEnd,
+        header(0) + steady() + kEnd},
+       {{"throughput", 160},
+        {"data_wait", 60},
+        {"data_wait_rank_0", 10},
+        {"step_time_rank_1", 100}}},
+      {"OneRanksCheckpointPausesAll",
+       {header(0) + steps([](int n) { return n == 9 ? "\"time\": 900" : "\"time\": 100"; }) + kEnd,
+        header(1) + steps([](int n) {
+          return n == 9 ? R"("time": 900, "pause": 4)" : "\"time\": 100";
+        }) + kEnd},
+       {{"sustained_step_time", 100}}},
+      {"TheLossIsTheMeanOverTheRanks",
+       {header(0) + steady() + "{\"loss_of_step\": 21, \"loss\": 1}\n" + kEnd,
+        header(1) + steady() + "{\"loss_of_step\": 21, \"loss\": 2}\n" + kEnd},
+       {{"loss", 1.5}}},
+      {"StagesContinueEachOther",
+       {header() + steady() + kEnd, header() + steady() + kEnd},
+       {{"optimizer_steps", 42}, {"throughput", 80}}},
+      {"AStageAfterTheCapIsLeftOut",
+       {header() + steady() + kEnd + "{\"max_steps\": 21}\n", header() + steady("\"time\": 900")},
+       {{"optimizer_steps", 21}, {"sustained_step_time", 100}}},
+  };
+  return rows;
+}
+
+TEST_F(ProbeRecords, GiveTheseFigures) {
+  for (const auto& [why, files, figures] : figure_rows()) {
+    SCOPED_TRACE(why);
+    fs::remove_all(path("runbench-probe"));
+    const Value run = read_folder(files);
+    for (const auto& [name, expected] : figures) {
+      const Value found = figure(run, name);
+      ASSERT_EQ(found.is_null(), expected.is_null()) << name;
+      EXPECT_NEAR(found.if_number().value_or(0), expected.if_number().value_or(0), 1e-9) << name;
+    }
+  }
+}
+
+TEST_F(ProbeRecords, ThatShowAFaultDoNotPass) {
+  struct Row {
+    std::string records;
+    const char* ending;
+    const char* message;
+  };
+  const std::string start = header() + steady();
+  for (const auto& [records, expected, message] : std::vector<Row>{
+           {start, "incomplete", "crashed or was killed"},
+           {start + R"({"step": 22, "time": 1)", "incomplete", "crashed or was killed"},
+           {start + "{\"diverged\": \"parameters\", \"after_step\": 21}\n" + kEnd, "diverged",
+            "hold NaN after step 21"},
+           {start + "{\"diverged\": \"loss_scale\"}\n{\"max_steps\": 21}\n", "diverged", "skipped"},
+           {start + "{\"loss_of_step\": 3, \"loss\": NaN}\n" + kEnd, "diverged", "at step 3"},
+           {start + "{\"step\": 23, \"time\": 1}\n" + kEnd, "no_metrics", "in place of step 22"},
+           {start + "{\"step\": 22, \"time\": -1}\n" + kEnd, "no_metrics", "'time'"},
+           {start + "{\"loss_of_step\": 22, \"loss\": 1}\n" + kEnd, "no_metrics", "step 22"},
+           {start + std::string(5000, 'x') + '\n' + kEnd, "no_metrics", "0.jsonl is damaged"},
+           {steady() + kEnd, "no_metrics", "0.jsonl is damaged"},
+           {"{\"runbench_probe\": 2}\n", "no_metrics", "newer runbench"},
+       }) {
+    SCOPED_TRACE(message);
+    const Value run = read_folder({records}, 3);
+    EXPECT_EQ(ending(run), expected);
+    const Value& failure = run["failure"];
+    EXPECT_THAT((failure.is_null() ? run["warnings"].list().back() : failure["message"]).text(),
+                HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace runbench::test
