@@ -16,6 +16,7 @@ int resume_command(const Tokens& tokens);
 int parse_command(const Tokens& tokens);
 int report_command(const Tokens& tokens);
 int compare_command(const Tokens& tokens);
+int why_command(const Tokens& tokens);
 int baseline_command(const Tokens& tokens);
 int history_command(const Tokens& tokens);
 int tune_command(const Tokens& tokens);

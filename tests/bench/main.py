@@ -17,6 +17,7 @@ import many_nights
 import packing
 import parsing
 import planning
+import traces
 import verdicts
 import watching
 from table import HEADER, Row
@@ -24,6 +25,7 @@ from workplace import Workplace
 
 BENCHMARKS: dict[str, Callable[[Workplace], Iterable[Row]]] = {
     "parsing": parsing.measure,
+    "traces": traces.measure,
     "launching": launching.measure,
     "planning": planning.measure,
     "watching": watching.measure,

@@ -44,6 +44,7 @@ void fuzz_documents(std::string_view input);
 void fuzz_text(std::string_view input);
 
 void fuzz_tools(std::string_view input);
+void fuzz_trace(std::string_view input);
 
 void fuzz_log_bytes(std::string_view input);
 /// The target for that plugin's log parser, and for all that the core makes of its samples.

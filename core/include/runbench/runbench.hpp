@@ -20,3 +20,4 @@
 #include "runbench/run.hpp"
 #include "runbench/suite.hpp"
 #include "runbench/tune.hpp"
+#include "runbench/why.hpp"

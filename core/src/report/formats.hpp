@@ -6,6 +6,7 @@
 #include "report/document/document.hpp"
 #include "runbench/plugin/results.hpp"
 #include "runbench/suite.hpp"
+#include "runbench/why.hpp"
 
 namespace runbench::reports {
 
@@ -25,6 +26,7 @@ std::string render_html(Document document);
 std::string json(const Results& results);
 std::string json(const Comparison& comparison);
 std::string json(const SuitePlan& plan);
+std::string json(const WhyResult& result);
 
 /// Returns the JSON that github-action-benchmark's custom tools read. Each of those tools takes the
 /// metrics of one direction.

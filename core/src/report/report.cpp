@@ -4,6 +4,7 @@
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
 #include "report/content/documents.hpp"
+#include "report/content/why.hpp"
 #include "report/formats.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "store/stored_document.hpp"
@@ -46,6 +47,7 @@ namespace {
 
 std::string to_json(const auto& subject) { return store::versioned_json(detail::encode(subject)); }
 std::string to_json(const SuitePlan& plan) { return reports::json(plan); }
+std::string to_json(const WhyResult& result) { return reports::json(result); }
 
 template <class Subject>
 std::string report_on(const Subject& subject, const std::string& noun, const std::string& format) {
@@ -86,6 +88,10 @@ std::string report(const History& history, const std::string& format) {
 
 std::string report(const Tuning& tuning, const std::string& format) {
   return report_on(tuning, "tuning", format);
+}
+
+std::string report(const WhyResult& result, const std::string& format) {
+  return report_on(result, "step analysis", format);
 }
 
 std::string report(const Bisection& bisection, const std::string& format) {

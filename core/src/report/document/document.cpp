@@ -1,6 +1,8 @@
 #include "report/document/document.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <numeric>
 
 #include "formats/text.hpp"
 
@@ -45,6 +47,13 @@ struct Pruner {
 };
 
 }  // namespace
+
+double StackedBars::longest() const {
+  double longest = std::numeric_limits<double>::min();
+  for (const Bar& bar : items)
+    longest = std::max(longest, std::accumulate(bar.values.begin(), bar.values.end(), 0.0));
+  return longest;
+}
 
 std::string Table::legend() const {
   std::vector<std::string> sentences;

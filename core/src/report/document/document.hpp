@@ -69,6 +69,25 @@ struct Charts {
   std::vector<Chart> items;
 };
 
+/// Horizontal bars on one scale, each of them stacked from the same parts.
+struct StackedBars {
+  struct Part {
+    std::string name;
+    Colour colour = Colour::grey;
+  };
+  struct Bar {
+    std::string label;
+    std::vector<double> values;  ///< One for each part. None is negative.
+    std::string total;           ///< The text at the end of the bar.
+  };
+
+  std::vector<Bar> items;
+  std::vector<Part> parts;
+
+  /// Returns the sum of the longest bar, which is never 0.
+  double longest() const;
+};
+
 struct Cell {
   std::string text;
   std::optional<double> number;  ///< HTML sorts the column by it.
@@ -154,7 +173,8 @@ struct Block {
   template <class Content>
   Block(Content block, Shown where = Shown::everywhere) : content(std::move(block)), shown(where) {}
 
-  std::variant<Paragraph, List, Tags, Fields, Code, LogExcerpt, Charts, Table, Section> content;
+  std::variant<Paragraph, List, Tags, Fields, Code, LogExcerpt, Charts, StackedBars, Table, Section>
+      content;
   Shown shown;
 };
 

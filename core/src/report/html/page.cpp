@@ -128,6 +128,8 @@ struct HtmlRenderer {
     return markup("<div class=\"charts\">\n{}</div>\n", each(block.items, render_chart));
   }
 
+  Markup operator()(const StackedBars& block) const { return render_bars(block); }
+
   /// The page's script makes a table with several rows sortable and filterable.
   Markup operator()(const Table& table) const {
     const auto line = [&](const Table::Row& row) {

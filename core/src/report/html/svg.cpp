@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "formats/unicode.hpp"
+#include "formats/units.hpp"
 #include "report/document/document.hpp"
 
 namespace runbench::reports {
@@ -290,7 +292,52 @@ class Canvas {
   double height_ = kPlotHeight;
 };
 
+Markup filled_box(Colour colour, double x, double y, double width, double height,
+                  const std::string& tooltip) {
+  return coloured({.colour = colour},
+                  markup(R"(<path d="M{:.1f} {}h{:.1f}v{}H{:.1f}z"><title>{}</title></path>)", x, y,
+                         width, height, x, tooltip));
+}
+
+/// A part shows its name and value, or only its value, if it has the room.
+Markup stacked_bar(const StackedBars& bars, const StackedBars::Bar& bar, double y) {
+  constexpr double kLeft = 48;
+  constexpr double kLongest = kWideWidth - kLeft - 70;
+  constexpr double kHeight = 30;
+  const double baseline = y + kHeight / 2 + 4;
+  Markup out = markup(R"(<text y="{}">{}</text>)", baseline, bar.label);
+  double x = kLeft;
+  for (std::size_t i = 0; i < bar.values.size(); ++i) {
+    const double width = bar.values[i] / bars.longest() * kLongest;
+    const std::string value = formats::format_figure(bar.values[i]);
+    const std::string named = bars.parts[i].name + ' ' + value;
+    out += filled_box(bars.parts[i].colour, x, y, width, kHeight, named);
+    const std::string& text = text_width(named) + 8 < width ? named : value;
+    if (text_width(text) + 8 < width)
+      out += markup(R"(<text class="inside" x="{:.1f}" y="{}" text-anchor="middle">{}</text>)",
+                    x + width / 2, baseline, text);
+    x += width;
+  }
+  return out + markup(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 6, baseline, bar.total);
+}
+
 }  // namespace
+
+Markup render_bars(const StackedBars& bars) {
+  constexpr double kRow = 38;
+  Markup drawing;
+  double y = 0;
+  for (const StackedBars::Bar& bar : bars.items)
+    drawing += stacked_bar(bars, bar, std::exchange(y, y + kRow));
+  Markup entries;
+  for (const StackedBars::Part& part : bars.parts)
+    entries += markup(R"(<span><svg width="12" height="12" aria-hidden="true">{}</svg>{}</span> )",
+                      filled_box(part.colour, 0, 0, 12, 12, ""), part.name);
+  return markup(
+      R"(<figure class="bars"><svg role="img" aria-label="Stacked bars" viewBox="0 0 {0} {1}" )"
+      R"(width="{0}" font-size="11">{2}</svg><p class="legend">{3}</p></figure>)",
+      kWideWidth, y, drawing, entries);
+}
 
 Markup render_chart(const Chart& chart) {
   const Canvas canvas(chart);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "report/document/chart.hpp"
+#include "report/document/document.hpp"
 #include "report/html/markup.hpp"
 
 namespace runbench::reports {
@@ -29,5 +29,6 @@ class Scale {
 /// Returns a `<figure>` with the chart's caption, drawing and legend. The drawing is plain SVG,
 /// which needs no script and is legible without the style sheet.
 Markup render_chart(const Chart& chart);
+Markup render_bars(const StackedBars& bars);
 
 }  // namespace runbench::reports

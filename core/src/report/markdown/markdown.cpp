@@ -158,6 +158,12 @@ struct MarkdownRenderer {
                        fence_for(code, 3), code);
   }
 
+  std::string operator()(const StackedBars& block) const {
+    std::vector<std::string> lines = formats::split(render_terminal(Blocks{block}), "\n");
+    lines.pop_back();
+    return (*this)(Code{std::move(lines)});
+  }
+
   std::string operator()(const Table& table) const {
     std::vector<std::string> titles;
     std::vector<std::string> alignments;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <set>
@@ -244,6 +245,7 @@ std::string headerless_table(const Table& table, std::size_t indent) {
 
 bool needs_space_around(const Block& block) {
   return std::holds_alternative<Table>(block.content) ||
+         std::holds_alternative<StackedBars>(block.content) ||
          std::holds_alternative<Section>(block.content);
 }
 
@@ -288,6 +290,34 @@ struct TerminalRenderer {
     const std::size_t margin = block.caption.empty() && indent > 0 ? indent : indent + 2;
     for (const std::string& line : block.items) out += unwrapped(line, margin);
     return out;
+  }
+
+  /// Each part has a character of its own, since the output has no colours.
+  std::string operator()(const StackedBars& block) const {
+    constexpr std::array kFills{"░", "█", "▓", "▒", "·"};
+    constexpr double kLongestBar = 64;
+    const auto fill = [&](std::size_t part) { return kFills.at(part % kFills.size()); };
+    Lines labels;
+    Lines bars;
+    for (const StackedBars::Bar& bar : block.items) {
+      std::string drawn;
+      double end = 0;
+      for (std::size_t part = 0, width = 0; part < bar.values.size(); ++part) {
+        end += bar.values[part] / block.longest() * kLongestBar;
+        for (; static_cast<double>(width) + 0.5 < end; ++width) drawn += fill(part);
+      }
+      labels.push_back(bar.label);
+      bars.push_back(drawn + ' ' + bar.total);
+    }
+    Lines legend;
+    for (const StackedBars::Part& part : block.parts)
+      legend.push_back(fmt::format("{} {}", fill(legend.size()), part.name));
+    labels.emplace_back();
+    bars.push_back(formats::join(legend, "  "));
+    formats::TextTable aligned;
+    aligned.add_column(Align::left, std::move(labels));
+    aligned.add_column(Align::left, std::move(bars));
+    return aligned.text(std::string(indent, ' '));
   }
 
   /// Minor rows are only counted. In a table with headings, their headings are counted instead.

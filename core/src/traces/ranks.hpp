@@ -1,0 +1,30 @@
+// Reads the traces of one job, and finds the rank that the others wait for.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "traces/breakdown.hpp"
+
+namespace runbench::traces {
+
+/// By rank. It is never empty.
+using Ranks = std::map<std::int64_t, Breakdown>;
+
+/// Returns the files in a folder and its subfolders that may be traces, judging by their names.
+std::vector<std::filesystem::path> trace_candidates(const std::filesystem::path& folder);
+
+/// Reads a trace, or all traces in a folder. Several traces of one rank are joined.
+Ranks read_ranks(const std::filesystem::path& path);
+
+/// Returns one value of each step.
+std::vector<double> step_times(const Breakdown& rank);
+std::vector<double> step_times(const Breakdown& rank, StepCategory category);
+
+/// A collective lasts until its last rank arrives, so that rank spends least time in it. Returns
+/// nothing if no rank stands out.
+std::optional<std::int64_t> rank_waited_for(const Ranks& ranks);
+
+}  // namespace runbench::traces
