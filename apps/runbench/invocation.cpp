@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 
 #include "commands.hpp"
@@ -130,11 +131,27 @@ std::string describe_metrics(const Description& plugin) {
 
 constexpr std::size_t kAllPositional = SIZE_MAX;
 
+/// The plugin of a command line that has a program after `--`, and names no suite and no plugin.
+constexpr const char* kDefaultPlugin = "command";
+
+bool is_named_like_a_suite(const std::string& word) {
+  return word.ends_with(".yaml") || word.ends_with(".yml") || word.ends_with(".json");
+}
+
 std::string suite_file_among(const Tokens& positional) {
-  const auto named_like_one = std::ranges::find_if(positional, [](const std::string& word) {
-    return word.ends_with(".yaml") || word.ends_with(".yml") || word.ends_with(".json");
-  });
+  const auto named_like_one = std::ranges::find_if(positional, is_named_like_a_suite);
   return named_like_one != positional.end() ? *named_like_one : positional.front();
+}
+
+/// A suite may have any name if the command could not take the word as one of its own arguments.
+bool names_a_suite(const Tokens& positional, std::size_t own_arguments) {
+  if (positional.empty()) return false;
+  const std::string file = suite_file_among(positional);
+  std::error_code ignored;
+  const bool is_file =
+      std::filesystem::exists(file, ignored) && !std::filesystem::is_directory(file, ignored);
+  return positional.size() > own_arguments ? is_file || is_named_like_a_suite(file)
+                                           : is_file && is_named_like_a_suite(file);
 }
 
 Invocation read_flags(Suite suite, const Tokens& tokens, const Flags& flags, Registry& registry,
@@ -205,11 +222,22 @@ Value overrides_from(const Arguments& arguments, const Description& plugin) {
 Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& registry,
                            std::size_t own_arguments) {
   const Arguments skimmed = skim_arguments(tokens, flags);
-  const std::optional<std::string> plugin = skimmed.find("plugin");
+  std::optional<std::string> plugin = skimmed.find("plugin");
+  if (!plugin && !skimmed.trailing.empty()) {
+    const Flags all = flags_of(registry.load(kDefaultPlugin).description, PluginUse::all) + flags;
+    if (!names_a_suite(skim_arguments(tokens, all).positional, own_arguments))
+      plugin = kDefaultPlugin;
+  }
   if (plugin || skimmed.positional.empty())
     return read_flags(suite_of_plugin(plugin), tokens, flags, registry, own_arguments);
 
   const std::string file = suite_file_among(skimmed.positional);
+  if (std::error_code ignored; skimmed.positional.size() <= own_arguments &&
+                               !is_named_like_a_suite(file) &&
+                               !std::filesystem::exists(file, ignored)) {
+    throw Error("there is nothing to run, because '" + file + "' is no suite file",
+                "give a program after --, as in 'runbench ab main -- python train.py'");
+  }
   Invocation invocation = read_flags(Suite::load(file), tokens, flags, registry, kAllPositional);
   Tokens& others = invocation.arguments.positional;
   std::erase(others, file);

@@ -26,9 +26,9 @@ struct Invocation {
   void refuse_unused_options(PluginUse use) const;
 };
 
-/// Reads `SUITE.yaml [FLAG...]` or `--plugin NAME [FLAG...] [ARGUMENT...]`. A plugin's flag takes
-/// the place of one of `flags` with the same name. The last `own_arguments` positional arguments
-/// are left to the command.
+/// Reads `SUITE.yaml [FLAG...]`, `--plugin NAME [FLAG...] [ARGUMENT...]` or `[FLAG...] --
+/// PROGRAM...`. A plugin's flag takes the place of one of `flags` with the same name. The last
+/// `own_arguments` positional arguments are left to the command.
 Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& registry,
                            std::size_t own_arguments = 0);
 

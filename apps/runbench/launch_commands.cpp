@@ -14,11 +14,13 @@ namespace runbench::cli {
 namespace {
 
 constexpr const char* kRunUsage =
-    R"(Usage: runbench [run|plan] SUITE.yaml [FLAG...] [-- ARGUMENT...]
+    R"(Usage: runbench [run|plan] [FLAG...] -- PROGRAM...
+       runbench [run|plan] SUITE.yaml [FLAG...] [-- ARGUMENT...]
        runbench [run|plan] --plugin NAME [FLAG...] [-- ARGUMENT...]
 
 'run' runs every case of a suite and reports on the results. 'plan' only prints the commands of the
-cases. If you name a suite or a plugin, --help also lists the plugin's own options.
+cases. With a program alone, runbench finds the metrics itself. If you name a suite, a plugin or a
+program, --help also lists the plugin's own options.
 )";
 
 int run_or_plan(const Tokens& tokens, bool only_plan) {
@@ -44,7 +46,8 @@ int run_or_plan(const Tokens& tokens, bool only_plan) {
 }
 
 constexpr const char* kTuneUsage =
-    R"(Usage: runbench tune SUITE.yaml --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
+    R"(Usage: runbench tune --max NAME=LOW..HIGH [FLAG...] -- PROGRAM...
+       runbench tune SUITE.yaml --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
        runbench tune --plugin NAME --max NAME=LOW..HIGH [FLAG...] [-- ARGUMENT...]
 
 'tune' finds the largest value of a parameter that does not run out of memory. It also reports the

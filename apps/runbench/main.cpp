@@ -44,7 +44,8 @@ std::string overview() {
   std::string out =
       R"(runbench launches training benchmarks, reads their logs, and judges the results.
 
-Usage: runbench [COMMAND] SUITE.yaml [FLAG...]
+Usage: runbench [COMMAND] [FLAG...] -- PROGRAM...
+       runbench [COMMAND] SUITE.yaml [FLAG...]
        runbench [COMMAND] --plugin NAME [FLAG...] [-- ARGUMENT...]
 
 Commands:
@@ -78,7 +79,7 @@ void refuse_misspelt_command(const std::string& word) {
 int dispatch(const Tokens& tokens) {
   if (tokens.empty())
     throw Error("there is nothing to do",
-                "name a suite file or a --plugin; 'runbench --help' says more");
+                "give a program after --, a suite file or a --plugin; 'runbench --help' says more");
   const std::string& first = tokens.front();
   if (tokens.size() == 1 &&
       (first == "--help" || first == "-h" || first == "help" || first == "--version")) {

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <filesystem>
+
 #include "commands.hpp"
 #include "formats/tree.hpp"
 #include "formats/units.hpp"
@@ -8,16 +11,19 @@
 namespace runbench::cli {
 namespace {
 
-constexpr const char* kAbUsage = R"(Usage: runbench ab SUITE.yaml REV_A REV_B [FLAG...]
+constexpr const char* kAbUsage = R"(Usage: runbench ab REV_A [REV_B] [FLAG...] -- PROGRAM...
+       runbench ab SUITE.yaml REV_A [REV_B] [FLAG...]
        runbench ab SUITE.yaml --a NAME=VALUE --b NAME=VALUE [FLAG...]
 
 'ab' says whether variant B is slower than A, uses more memory, or is numerically different. It runs
-A and B alternately on the same devices, and repeats each case until its verdict is clear. It checks
-out each revision in a directory of its own, and runs the suite's set-up there. If it is
-interrupted, 'runbench resume DIR' continues it.
+A and B alternately on the same devices, and repeats each case until its verdict is clear. Without
+REV_B, B is your working tree as it is now, with its uncommitted and new files. Each side runs in a
+clone of its own, after the suite's set-up. If 'ab' is interrupted, 'runbench resume DIR' continues
+it.
 )";
 
-constexpr const char* kBisectUsage = R"(Usage: runbench bisect SUITE.yaml GOOD BAD [FLAG...]
+constexpr const char* kBisectUsage = R"(Usage: runbench bisect GOOD BAD [FLAG...] -- PROGRAM...
+       runbench bisect SUITE.yaml GOOD BAD [FLAG...]
 
 'bisect' finds the first commit that is slower, uses more memory, or is numerically different. It
 compares commits as 'ab' does, and skips those that do not build or run. If it is interrupted,
@@ -63,6 +69,19 @@ Tokens two_revisions(Arguments arguments, const std::string& what) {
   return arguments.exactly(2, what);
 }
 
+/// Returns whether `ab` may take its last arguments for revisions. With `--a` or `--b` it needs
+/// none, so a lone file is then the suite, and a plugin keeps the arguments that it has a use for.
+bool may_name_revisions(const Arguments& skimmed, Registry& registry) {
+  if (!skimmed.find("a") && !skimmed.find("b")) return true;
+  if (const auto plugin = skimmed.find("plugin")) {
+    return std::ranges::none_of(registry.load(Value(*plugin).at({"--plugin"})).description.options,
+                                [](const Option& option) { return option.position > 0; });
+  }
+  std::error_code ignored;
+  return skimmed.positional.size() != 1 ||
+         !std::filesystem::is_regular_file(skimmed.positional.front(), ignored);
+}
+
 /// Reads each `--a` or `--b` as the flag that would give the same setting.
 Value variant_overrides(const std::string& flag, const Invocation& call) {
   constexpr std::string_view kVariable = "env.";
@@ -105,16 +124,17 @@ int ab_command(const Tokens& tokens) {
   const bool has_settings = skimmed.find("a") || skimmed.find("b");
   Registry registry;
   const Invocation call =
-      read_invocation(tokens, flags, registry, has_settings && skimmed.find("plugin") ? 0 : 2);
+      read_invocation(tokens, flags, registry, may_name_revisions(skimmed, registry) ? 2 : 0);
   const Arguments& arguments = call.arguments;
   if (arguments.find("help")) return show_help(kAbUsage, flags, call.plugin_flags());
 
   AbOptions options{.a = {.overrides = variant_overrides("a", call)},
                     .b = {.overrides = variant_overrides("b", call)},
                     .repository = arguments.find("repository").value_or("")};
-  if (!has_settings || !arguments.positional.empty()) {
-    const Tokens revisions =
-        two_revisions(arguments, "two revisions after the suite, or --a and --b");
+  if (arguments.positional.size() == 1) {
+    options.a.revision = arguments.positional.front();
+  } else if (!has_settings || !arguments.positional.empty()) {
+    const Tokens revisions = two_revisions(arguments, "one or two revisions, or --a and --b");
     options.a.revision = revisions[0];
     options.b.revision = revisions[1];
   } else {
@@ -133,7 +153,7 @@ int bisect_command(const Tokens& tokens) {
   const Arguments& arguments = call.arguments;
   if (arguments.find("help")) return show_help(kBisectUsage, flags, call.plugin_flags());
 
-  const Tokens ends = two_revisions(arguments, "GOOD and BAD after the suite");
+  const Tokens ends = two_revisions(arguments, "the revisions GOOD and BAD");
   const BisectOptions options{ends[0], ends[1], arguments.find("repository").value_or("")};
   return run_and_report<BuiltInOutputs<Bisection>>(
       arguments, registry, [&](Observer& observer, const std::stop_token& stop) {

@@ -25,7 +25,7 @@ struct AbRecord {
   std::string directory;
   std::string repository;  ///< Empty unless the variants are revisions.
   std::string commit_a;
-  std::string commit_b;
+  std::string commit_b;        ///< Empty if B is a snapshot that differs from every commit.
   bool can_bisect = false;     ///< Only the commits differ, and B descends from A.
   bool has_one_build = false;  ///< Both have the same commit and the same set-up.
   Value ignored;
@@ -152,21 +152,52 @@ Comparison execute_ab(const Variants& variants, const AbRecord& record, const fs
 /// revisions.
 std::optional<GitRepository> find_revisions(const AbOptions& options, const Value& document,
                                             AbRecord& record, SearchContext& context) {
-  if (options.a.revision.empty() != options.b.revision.empty())
-    throw Error("only one variant has a revision", "name two revisions, or none");
+  if (options.a.revision.empty() && !options.b.revision.empty())
+    throw Error("only B has a revision", "name one for A too, or for neither");
   if (options.a.revision.empty()) return std::nullopt;
+  const bool has_two = !options.b.revision.empty();
   GitRepository repository =
       options.repository.empty()
-          ? repository_of(document, options.b.revision, loader::catalog_of(context.registry))
+          ? repository_of(document, has_two ? options.b.revision : options.a.revision,
+                          loader::catalog_of(context.registry))
           : named_repository(options.repository);
   record.repository = repository.root();
   record.commit_a = repository.resolve(options.a.revision);
-  record.commit_b = repository.resolve(options.b.revision);
+  record.commit_b = repository.resolve(has_two ? options.b.revision : "HEAD");
   record.can_bisect = options.a.overrides == options.b.overrides &&
                       repository.chain(record.commit_a, record.commit_b).size() > 2;
-  if (repository.has_uncommitted_changes())
+  if (has_two && repository.has_uncommitted_changes())
     context.observer.warning("the checkout has uncommitted changes, which are in neither revision");
   return repository;
+}
+
+/// Makes the clones of both sides. If B is the working tree, this returns its new files.
+std::optional<FileNames> make_clones(const GitRepository& repository, const AbOptions& options,
+                                     const fs::path& trees, AbRecord& record, Observer& observer) {
+  std::optional<FileNames> new_files;
+  if (!options.b.revision.empty()) {
+    repository.check_out(record.commit_b, trees / "b", observer);
+  } else if (repository.snapshot(new_files.emplace(find_new_files(repository)), trees / "b",
+                                 observer)) {
+    record.commit_b.clear();
+    record.can_bisect = record.has_one_build = false;
+  } else if (record.commit_a == record.commit_b && options.a.overrides == options.b.overrides) {
+    observer.warning(fmt::format("the working tree equals '{}', so both sides run the same code",
+                                 options.a.revision));
+  }
+  repository.check_out(record.commit_a, trees / "a", observer);
+  return new_files;
+}
+
+/// Says how many whole trainings may run, since an unmodified script may train for days.
+void announce_full_trainings(const suite::Planned& planned, const AbRecord& record,
+                             Observer& observer) {
+  const std::vector<PlannedCase>& cases = planned.sweep.plan.cases;
+  if (planned.config.max_steps) return;
+  const comparison::Rounds rounds = ab_test_rounds({.repeat = record.repeat}, record.max_repeat);
+  observer.note(
+      fmt::format("this runs {} to {} full trainings; --max-steps N ends each one after N steps",
+                  2 * rounds.first * std::ssize(cases), 2 * rounds.last * std::ssize(cases)));
 }
 
 }  // namespace
@@ -189,21 +220,25 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
   record.has_one_build =
       record.commit_a == record.commit_b &&
       detail::encode(a.planned.sweep.plan.setup) == detail::encode(b.planned.sweep.plan.setup);
+  if (options.b.revision.empty() != options.a.revision.empty() ||
+      b.planned.sweep.plan.cases.front().plan.reading.automatic)
+    announce_full_trainings(b.planned, record, context.observer);
 
   Variants variants;
   const auto fill = [&](const fs::path& root) {
     store::write_suite_file(root, b.document, b.planned.environment);
-    const auto enter = [&](const char* name, CheckedSuite& side, const std::string& commit) {
+    const std::optional<FileNames> new_files =
+        repository ? make_clones(*repository, options, root / "trees", record, context.observer)
+                   : std::nullopt;
+    const auto enter = [&](const char* name, CheckedSuite& side) {
       const std::string folder = formats::lower_case(name);
       if (repository) {
-        const fs::path tree = root / "trees" / folder;
-        repository->check_out(commit, tree, context.observer);
-        side.planned = plan_in_tree(side.document, *repository, tree, loader::catalog_of(registry),
-                                    context.observer);
+        side.planned = plan_in_tree(side.document, *repository, root / "trees" / folder,
+                                    loader::catalog_of(registry), context.observer, new_files);
       }
       return Variant::create(name, root / folder, std::move(side.planned), context);
     };
-    variants = {enter("A", a, record.commit_a), enter("B", b, record.commit_b)};
+    variants = {enter("A", a), enter("B", b)};
     record.directory = root;
     store::write_document(root / store::kAbFile, record, formats::Durability::machine);
   };

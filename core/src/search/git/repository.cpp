@@ -107,6 +107,30 @@ void share_objects_if_shallow(const fs::path& source, const fs::path& clone) {
   fs::copy_file(source / "shallow", clone / "shallow", fs::copy_options::overwrite_existing);
 }
 
+/// Returns the entries of a git command that separates them with NUL bytes.
+std::vector<std::string> entries_of(const fs::path& root, const GitArguments& arguments) {
+  const auto output = ask_git(root, arguments);
+  if (!output) throw Error(fmt::format("git {} failed in '{}'", arguments.front(), root.string()));
+  std::vector<std::string> entries = formats::split(*output, kNul);
+  std::erase(entries, "");
+  return entries;
+}
+
+/// Gives the clone the checkout's versions of the files, and removes those that the checkout lacks.
+void copy_files(const fs::path& root, const std::set<std::string>& names, const fs::path& tree) {
+  // A directory comes before its files, so no path leads through a link that is being replaced.
+  for (const std::string& name : names) fs::remove_all(tree / name);
+  for (const std::string& name : names) {
+    std::error_code missing;
+    const fs::file_status status = fs::symlink_status(root / name, missing);
+    const fs::path folder = (root / name).parent_path();
+    if (!fs::is_regular_file(status) && !fs::is_symlink(status)) continue;
+    if (fs::canonical(folder) != folder) continue;  // A link has replaced the file's directory.
+    formats::make_directories((tree / name).parent_path());
+    fs::copy(root / name, tree / name, fs::copy_options::copy_symlinks);
+  }
+}
+
 }  // namespace
 
 std::optional<GitRepository> GitRepository::holding(fs::path directory) {
@@ -183,6 +207,44 @@ std::set<std::string> GitRepository::tracked_files() const {
   const auto names = formats::split_list(
       ask_git(root_, {"ls-files", "-z", "--recurse-submodules"}).value_or(""), kNul);
   return {names.begin(), names.end()};
+}
+
+std::map<std::string, GitRepository> GitRepository::submodules() const {
+  std::map<std::string, GitRepository> found;
+  for (const std::string& entry : entries_of(root_, {"ls-files", "-z", "--stage"})) {
+    const std::string path = entry.substr(entry.find('\t') + 1);
+    if (entry.starts_with("160000 ") && fs::exists(root_ / path / ".git"))
+      found.emplace(path, GitRepository(root_ / path));
+  }
+  return found;
+}
+
+/// `git status` does not look at a file that is marked assume-unchanged or skip-worktree.
+std::set<std::string> GitRepository::changed_files() const {
+  std::set<std::string> names;
+  for (const std::string& entry :
+       entries_of(root_, {"status", "--porcelain", "-z", "--no-renames", "--untracked-files=no",
+                          "--ignore-submodules=dirty"}))
+    names.insert(entry.substr(3));
+  for (const std::string& entry : entries_of(root_, {"ls-files", "-z", "-v"})) {
+    const std::string name = entry.substr(2);
+    if (!entry.starts_with('H') && fs::is_regular_file(root_ / name)) names.insert(name);
+  }
+  return names;
+}
+
+bool GitRepository::snapshot(const std::set<std::string>& new_files, const fs::path& tree,
+                             Observer& observer) const {
+  check_out(resolve("HEAD"), tree, observer);
+  std::set<std::string> changed = changed_files();
+  copy_files(root_, changed, tree);
+  bool differs = !changed.empty() || !new_files.empty();
+  for (const auto& [path, submodule] : submodules())
+    differs |= submodule.snapshot({}, tree / path, observer);
+  copy_files(root_, new_files, tree);
+  // The clone's index must list the added files, since only tracked files count as its code.
+  if (differs) run_git(tree, {"add", "--all", "--force", "--intent-to-add"});
+  return differs;
 }
 
 void GitRepository::check_out(const std::string& commit, const fs::path& tree,

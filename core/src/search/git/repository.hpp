@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -36,6 +37,8 @@ class GitRepository {
   bool has_uncommitted_changes() const;
   /// Returns the tracked files, relative to the root.
   std::set<std::string> tracked_files() const;
+  /// Returns the submodules that are checked out, by their paths.
+  std::map<std::string, GitRepository> submodules() const;
 
   /// Replaces `tree` with a clone at that commit. The clone shares this repository's objects and
   /// uses its filters. Objects that the repository lacks, as with a partial clone or Git LFS, are
@@ -43,8 +46,14 @@ class GitRepository {
   void check_out(const std::string& commit, const std::filesystem::path& tree,
                  Observer& observer) const;
 
+  /// Replaces `tree` with a clone that has the tracked files as they are in the working tree, and
+  /// these untracked files. Returns whether it differs from the commit that is checked out.
+  bool snapshot(const std::set<std::string>& new_files, const std::filesystem::path& tree,
+                Observer& observer) const;
+
  private:
   explicit GitRepository(std::filesystem::path root) : root_(std::move(root)) {}
+  std::set<std::string> changed_files() const;
   void check_out_submodules(const std::string& commit, const std::filesystem::path& tree,
                             Observer& observer) const;
 

@@ -1,6 +1,7 @@
 #include "search/git/work_tree.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -44,11 +45,14 @@ bool is_in_environment(const fs::path& path) {
 /// Rewrites paths in the user's checkout to the same paths in a clone.
 class Relocation {
  public:
-  Relocation(const GitRepository& repository, fs::path tree, Observer& observer)
+  Relocation(const GitRepository& repository, fs::path tree, const FileNames& new_files,
+             Observer& observer)
       : root_(repository.root()),
         tree_(std::move(tree)),
         tracked_(repository.tracked_files()),
-        observer_(observer) {}
+        observer_(observer) {
+    tracked_.insert(new_files.begin(), new_files.end());
+  }
 
   /// The working directory moves even if git does not know it, since a set-up may build there.
   void move_cwd(Value& cwd) const {
@@ -67,7 +71,10 @@ class Relocation {
 
   void move_plan(Plan& plan) const {
     for (Command& command : plan.commands) {
-      for (Word& word : command.argv) move_word(word);
+      for (Word& word : command.argv) {
+        move_word(word);
+        anchor_if_outside(word, command.cwd);
+      }
       for (auto& [name, value] : command.env) {
         if (name.ends_with("PATH")) expand_if_moved(value);
         move_word(value);
@@ -157,6 +164,19 @@ class Relocation {
     word = std::move(moved);
   }
 
+  /// A relative path that leaves the checkout, as `--data=../corpus` may, must not start in the
+  /// clone.
+  void anchor_if_outside(Word& word, const Word& cwd) const {
+    const std::string text = word.shown();
+    const std::size_t start = text.find('=') + 1;
+    const auto inside = formats::relative_inside(cwd.shown(), tree_);
+    if (word != text || !inside || text.compare(start, 3, "../") != 0) return;
+    const fs::path target = (root_ / *inside / text.substr(start)).lexically_normal();
+    std::error_code ignored;
+    if (!formats::relative_inside(target, root_) && fs::exists(target, ignored))
+      word = text.substr(0, start) + target.string();
+  }
+
   /// A search path such as `helpers:$PYTHONPATH` may reach the checkout through its variable.
   void expand_if_moved(Word& word) const {
     Word expanded;
@@ -226,6 +246,34 @@ class Relocation {
   Observer& observer_;
 };
 
+bool makes_environment(const Plan& setup) {
+  static const RE2 command(R"(-m\W+venv|virtualenv|\buv\W+(venv|sync)|(conda|mamba)\W.*create)");
+  return std::ranges::any_of(setup.commands, [](const Command& each) {
+    return RE2::PartialMatch(detail::to_wire(detail::encode(each.argv)), command);
+  });
+}
+
+void share_with_jobs(SuitePlan& plans, const GitRepository& repository, const fs::path& tree,
+                     const FileNames& new_files, Observer& observer) {
+  std::vector<Command*> commands;
+  for (Command& command : plans.setup.commands) commands.push_back(&command);
+  for (PlannedCase& point : plans.cases) {
+    for (Command& command : point.plan.commands) commands.push_back(&command);
+  }
+  FileNeeds needs{.new_files = new_files, .makes_environment = makes_environment(plans.setup)};
+  for (const Command* command : commands) {
+    const fs::path cwd = command->cwd.shown();
+    for (const Word& word : command->argv) {
+      needs.named.insert((cwd / word.shown()).lexically_normal());
+      for (const std::string& part : formats::split_list(word.shown(), kPathEnds))
+        needs.named.insert((cwd / part).lexically_normal());
+    }
+  }
+  if (!share_untracked_files(repository, tree, needs, observer)) return;
+  // Otherwise `uv run` would install the clone into the user's environment.
+  for (Command* command : commands) command->env.emplace("UV_NO_SYNC", "1");
+}
+
 }  // namespace
 
 GitRepository named_repository(const fs::path& directory) {
@@ -250,8 +298,9 @@ GitRepository repository_of(Value document, const std::string& revision, loader:
 }
 
 suite::Planned plan_in_tree(Value document, const GitRepository& repository, const fs::path& tree,
-                            loader::Catalog& catalog, Observer& observer) {
-  const Relocation relocation(repository, tree, observer);
+                            loader::Catalog& catalog, Observer& observer,
+                            const std::optional<FileNames>& new_files) {
+  const Relocation relocation(repository, tree, new_files.value_or(FileNames()), observer);
   const suite::Config config = suite::read_config(document);
   relocation.move_cwd(document.edit(suite::key_of(&suite::Config::cwd)));
   suite::for_each_path_option(document, catalog.load_named_by(config.plugin).description(),
@@ -268,6 +317,9 @@ suite::Planned plan_in_tree(Value document, const GitRepository& repository, con
     point.id = suite::case_id(point.params);
     is_used = is_used || relocation.is_used_by(point.plan);
   }
+  // A set-up may create its data in the clone, and must not write through links to the user's.
+  if (new_files || plan.setup.commands.empty())
+    share_with_jobs(plan, repository, tree, new_files.value_or(FileNames()), observer);
   if (is_used || relocation.is_imported_by(plan.cases.front().plan, planned.environment)) {
     const bool has_import_hook = relocation.write_import_hook();
     relocation.add_variables(plan.setup, has_import_hook);

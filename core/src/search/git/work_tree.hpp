@@ -5,6 +5,7 @@
 #include <string>
 
 #include "search/git/repository.hpp"
+#include "search/git/untracked.hpp"
 #include "suite/planner.hpp"
 
 namespace runbench::search {
@@ -18,10 +19,12 @@ GitRepository named_repository(const std::filesystem::path& directory);
 GitRepository repository_of(Value document, const std::string& revision, loader::Catalog& catalog);
 
 /// Plans the suite with `tree`, a clone, wherever it named the user's checkout. The suite's paths
-/// must be absolute. Untracked files, such as data, stay where they are. Python imports the clone's
-/// modules wherever it would have imported the checkout's.
+/// must be absolute. Python imports the clone's modules wherever it would have imported the
+/// checkout's. Untracked data stays where it is, and relative paths reach it too, unless the suite
+/// has a set-up. `new_files` is given where a snapshot is compared: they then count as tracked, and
+/// relative paths reach the data even with a set-up.
 suite::Planned plan_in_tree(Value document, const GitRepository& repository,
                             const std::filesystem::path& tree, loader::Catalog& catalog,
-                            Observer& observer);
+                            Observer& observer, const std::optional<FileNames>& new_files = {});
 
 }  // namespace runbench::search

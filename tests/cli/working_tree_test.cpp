@@ -1,0 +1,148 @@
+// `ab REV` compares a revision with a snapshot of the working tree.
+#include "cli/python_environments.hpp"
+
+namespace runbench::test {
+namespace {
+
+class WorkingTree : public PythonEnvironments {
+ protected:
+  WorkingTree() {
+    write("repo/.gitignore", "*.bin\n.venv\ncheckpoints\nbuild\n*.so\nlocal.sh\n");
+    write("repo/speed", "100\n");
+    commit("echo tps: $(cat speed)");
+  }
+
+  /// `words` is shell text that runs in that directory.
+  Finished ab(const std::string& words, const std::string& directory = "repo") {
+    return execute({"sh", "-c", "cd " + directory + R"(; exec "$0" "$@" )" + words,
+                    build_path("bin/runbench"), "ab", "--metric=throughput=tps: (\\S+)",
+                    "--format=json", "--margin=peak_host_memory=off", "--out", path("out")});
+  }
+
+  void expect_change(double change, const std::string& words = "main -- sh train.sh",
+                     const std::string& directory = "repo") {
+    const Finished finished = ab(words, directory);
+    ASSERT_EQ(finished.code, change < 0 ? 1 : 0) << finished.err << finished.out;
+    EXPECT_EQ(throughput(finished.json())["change"].number(), change);
+  }
+
+  /// Returns a checksum of every file in the checkout, including those in `.git`.
+  std::string state() {
+    return execute({"sh", "-c", "find repo -type f | sort | xargs cksum"}).out;
+  }
+};
+
+struct EditRow {
+  const char* name;
+  const char* committed;  ///< Shell text that prepares `main`.
+  const char* edit;       ///< Shell text that then halves the speed.
+};
+
+class UncommittedEdit : public WorkingTree, public ::testing::WithParamInterface<EditRow> {};
+
+TEST_P(UncommittedEdit, IsInBAloneAndTheCheckoutIsUntouched) {
+  shell(std::string("cd repo; ") + GetParam().committed +
+        "; git add -A; git commit -qm More --allow-empty; " + GetParam().edit);
+  const std::string before = state();
+  expect_change(-0.5);
+  EXPECT_EQ(state(), before);
+}
+
+constexpr const char* kReadsSlow = "echo 'echo tps: $(cat slow.yaml || echo 100)' >train.sh";
+constexpr const char* kHasSubmodule =
+    "git init -q lib; cp speed lib; git -C lib add .; git -C lib commit -qm Start; "
+    "git submodule -q add ./lib; echo 'echo tps: $(cat lib/slow || cat lib/speed)' >train.sh";
+
+INSTANTIATE_TEST_SUITE_P(
+    WorkingTree, UncommittedEdit,
+    ::testing::Values(
+        EditRow{"Unstaged", ":", "echo 50 >speed"},
+        EditRow{"StagedAndEditedAgain", ":", "echo 10 >speed; git add speed; echo 50 >speed"},
+        EditRow{"AssumedUnchanged", ":",
+                "git update-index --assume-unchanged speed; echo 50 >speed"},
+        EditRow{"CommittedOnABranch", ":", "git checkout -qb b; echo 50 >speed; git commit -qam B"},
+        EditRow{"NewFile", kReadsSlow, "echo 50 >slow.yaml"},
+        EditRow{"Deleted", "echo 'echo tps: $(cat speed || echo 50)' >train.sh", "rm speed"},
+        EditRow{"FileBecomesDirectory", "echo 'echo tps: $(cat speed/x || cat speed)' >train.sh",
+                "rm speed; mkdir speed; echo 50 >speed/x"},
+        EditRow{"InASubmodule", kHasSubmodule, "echo 50 >lib/speed"},
+        EditRow{"NewInASubmodule", kHasSubmodule, "echo 50 >lib/slow"}),
+    kRowName);
+
+TEST_F(WorkingTree, ACleanTreeIsComparedWithItself) {
+  const Finished finished = ab("main -- sh train.sh");
+  EXPECT_EQ(finished.code, 0);
+  EXPECT_THAT(finished.err, HasSubstr("the working tree equals 'main'"));
+  EXPECT_THAT(finished.err, HasSubstr("6 to 40 full trainings"));
+  EXPECT_THAT(ab("main --max-steps=9 -- sh train.sh").err, Not(HasSubstr("full trainings")));
+}
+
+TEST_F(WorkingTree, BothSidesReadUntrackedDataAndLargeDataIsNotCopied) {
+  write("repo/data/train.bin", std::string(std::size_t{5} << 20U, 'x'));
+  write("repo/data/labels", "1");
+  write("repo/input.txt", "text");
+  write("corpus/part", "text");
+  write("repo/train.sh", "cat data/train.bin data/labels input.txt $1 >/dev/null && echo tps: 100");
+  git({"commit", "-qam", "Read data"});
+  expect_change(0, "main -- sh train.sh ../corpus/part");
+  EXPECT_TRUE(fs::is_symlink(path("out/trees/b/data/train.bin")));
+  expect_change(0, "main main -- sh train.sh");
+}
+
+TEST_F(WorkingTree, JobsStartFromTheUsersCheckpointsAndCannotOverwriteThem) {
+  commit(R"(grep -q . checkpoints/base.pt || exit 1
+for file in checkpoints/base.pt checkpoints/step-$$.pt model.pt losses.csv; do echo new >$file; done
+echo tps: 100)");
+  for (const char* name : {"checkpoints/base.pt", "checkpoints/other.pt", "model.pt", "losses.csv"})
+    write(fs::path("repo") / name, "precious");
+  write("repo/model.pt", std::string(std::size_t{5} << 20U, 'x'));
+  const std::string before = state();
+  expect_change(0);
+  EXPECT_EQ(state(), before);
+  EXPECT_FALSE(fs::exists(path("out/trees/b/checkpoints/other.pt")));
+}
+
+TEST_F(WorkingTree, IgnoredCodeBuildsAndResultsAreLeftOut) {
+  const Words names{"build/train", "kernel.so", "local.sh", "runbench-results/old/notes"};
+  for (const std::string& name : names) write("repo/" + name, "x");
+  expect_change(0);
+  for (const std::string& name : names)
+    EXPECT_FALSE(fs::exists(path("out/trees/b") / name)) << name;
+}
+
+TEST_F(WorkingTree, AnEditableInstallInTheCheckoutsEnvironmentRunsEachSidesCode) {
+  write(make_environment("repo/.venv") / "model.pth", path("repo/src").string());
+  write("repo/src/model/__init__.py",
+        "try:\n  from .slow import SPEED\nexcept ImportError:\n  SPEED = 100\n");
+  write("repo/jobs/train.py", "import model\nprint('tps:', model.SPEED)\n");
+  commit("");
+  write("repo/src/model/slow.py", "SPEED = 50\n");
+  expect_change(-0.5, "main -- ../.venv/bin/python train.py", "repo/jobs");
+}
+
+TEST_F(WorkingTree, ANewScriptThatTheCommandNamesServesBothSides) {
+  write("repo/bench.sh", "sh train.sh");
+  write("repo/speed", "50\n");
+  expect_change(-0.5, "main -- sh bench.sh");
+}
+
+TEST_F(WorkingTree, ResumeKeepsTheSnapshot) {
+  write("repo/speed", "50\n");
+  EXPECT_NE(ab("main --budget=0.001s -- sh train.sh").code, 1);
+  write("repo/speed", "200\n");
+  EXPECT_EQ(throughput(json_of({"resume", "out"}, 1))["change"], -0.5);
+}
+
+TEST_F(WorkingTree, TheFirstArgumentIsASuiteOnlyIfThatFileExists) {
+  write("repo/speed", "50\n");
+  write("repo/bench.yaml", "{plugin: command, options: {command: [sh]}}");
+  git({"branch", "fix.json"});
+  expect_change(-0.5, "bench.yaml main -- train.sh");
+  expect_change(-0.5, "fix.json -- sh train.sh");
+  expect_change(-0.5, "main --b env.X=1 -- sh train.sh");
+  EXPECT_THAT(ab("mian -- sh train.sh").err, HasSubstr("has no commit 'mian'"));
+  EXPECT_THAT(refusal({"ab", "main"}), HasSubstr("give a program after --"));
+}
+
+}  // namespace
+}  // namespace runbench::test
