@@ -112,7 +112,6 @@ void refuse_unused_flags(const Value& options) {
   };
   if (!options["metrics"].map().empty()) return;
   refuse("step_pattern", "it applies only to the lines of metrics that --metric declares");
-  if (options["parser"].is_null()) refuse(kWarmup, "no metric is read from the log");
 }
 
 }  // namespace
@@ -148,9 +147,7 @@ Plan CommandLauncher::plan(const Case& point, const Context& context) {
   } else if (!options["gpus"].is_null()) {
     plan.devices = formats::count_of(options["gpus"], 0);
   }
-  if (plan.reading.metrics.empty() && options["parser"].is_null()) {
-    context.warn("no metric is declared, so only time and memory are measured; see --metric");
-  }
+  plan.reading.automatic = plan.reading.metrics.empty() && plan.reading.parsers.size() == 1;
   return plan;
 }
 

@@ -42,9 +42,10 @@ std::chrono::milliseconds ProgressFeed::interval() const {
 
 void ProgressFeed::update() {
   if (const Clock::time_point start = Clock::now(); start >= next_reading_) {
-    reader_.catch_up();
-    progress_.step = reader_.log().latest_step();
-    progress_.latest = reader_.log().latest_values();
+    store::TrainerReader& trainer = reader_.trainer();
+    trainer.catch_up();
+    progress_.step = trainer.latest_step();
+    progress_.latest = trainer.latest_values();
     next_reading_ = start + std::min<Clock::duration>((Clock::now() - start) * kPartOfTheTime,
                                                       std::chrono::seconds(30));
   }

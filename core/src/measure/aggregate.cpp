@@ -61,10 +61,11 @@ Figures means_of(const std::vector<RunResult>& runs) {
       Figure& mean =
           means.emplace(name, Figure{std::nullopt, figure.unit, figure.better}).first->second;
       if (!is_included || !figure.value || (mean.value && mean.scope != figure.scope)) continue;
-      if (mean.value && mean.unit != figure.unit) continue;
+      if (mean.value && (mean.unit != figure.unit || mean.source != figure.source)) continue;
       const int count = ++counts[name];
       mean.unit = figure.unit;
       mean.scope = figure.scope;
+      mean.source = figure.source;
       if (figure.summary) mean.summary = figure.summary;
       mean.slack = std::max(mean.slack, figure.slack);
       add_to_mean(mean.value, *figure.value, count);

@@ -6,6 +6,7 @@
 
 #include "measure/explanation.hpp"
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "measure/speed.hpp"
 
 namespace runbench::measure {
@@ -37,8 +38,10 @@ void LogReader::call_parser(Call call) {
 }
 
 LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::string console,
-                     std::vector<std::string> curves)
-    : request_{.curves = std::move(curves), .console = console}, file_(std::move(console)) {
+                     std::vector<std::string> curves, std::optional<std::int64_t> last_step)
+    : request_{.curves = std::move(curves), .console = console},
+      file_(std::move(console)),
+      max_steps_(reading.max_steps) {
   findings_.console = file_;
   call_parser([&] {
     request_.metrics = metrics_of(reading, catalog);
@@ -57,6 +60,7 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
           {plugin.parser(choice.settings), Collector(plugin.description().records_are_steps)});
       sources_.back().collector.begin_file(file_, true);
       sources_.back().declares_errors = !own.empty();
+      if (max_steps_ > 0) sources_.back().cap.emplace(sources_.back().collector, last_step);
     }
     causes_ = logs::CauseFinder(logs::ErrorMatcher(std::move(errors)));
   });
@@ -109,7 +113,7 @@ Value LogReader::read_run(const std::string& plugin, const SavedRun& run) {
   Value settings;
   for (Source& source : sources_) {
     if (source.parser.plugin() != plugin) continue;
-    call_parser([&] { settings = source.parser.read_run(run, source.collector); });
+    call_parser([&] { settings = source.parser.read_run(run, source.sink()); });
   }
   return settings;
 }
@@ -127,17 +131,20 @@ bool LogReader::read_runs_in(const std::filesystem::path& path) {
 }
 
 /// Parses a few hundred lines at a time, so that their samples stay in the processor's cache. An
-/// explanation needs them one by one.
+/// explanation needs them one by one, and so does a cap.
 void LogReader::parse(loader::Lines lines) {
-  const std::size_t batch_size = request_.explanation != nullptr ? 1 : 256;
+  const std::size_t batch_size = request_.explanation != nullptr || max_steps_ > 0 ? 1 : 256;
   for (std::size_t done = 0; done < lines.size(); done += batch_size) {
     const loader::Lines batch = lines.subspan(done, std::min(batch_size, lines.size() - done));
     if (request_.explanation != nullptr) {
       attribute_to({file_, static_cast<std::int64_t>(batch.front().number),
                     std::string(text_of(batch.front()))});
     }
-    for (Source& source : sources_)
-      call_parser([&] { source.parser.parse(batch, source.collector); });
+    for (Source& source : sources_) {
+      if (source.cap && source.cap->is_passed() && file_ == findings_.console) continue;
+      call_parser([&] { source.parser.parse(batch, source.sink()); });
+      if (source.cap) source.cap->follow_bar(text_of(batch.front()));
+    }
   }
 }
 
@@ -173,6 +180,9 @@ void LogReader::read(loader::Lines lines, loader::Lines candidates) {
 
 void LogReader::examine(const runbench_line& line) {
   using enum logs::CauseFinder::Stage;
+  if (std::ranges::any_of(sources_,
+                          [](const Source& it) { return it.cap && it.cap->is_reached(); }))
+    return;
   report_progress();
   const Progress progress = console_progress();
   causes_.examine(text_of(line), static_cast<std::int64_t>(line.number),
@@ -210,7 +220,8 @@ void LogReader::add_errors() {
   // Where the steps went to another file, only an error at the very end is known to come after
   // them.
   constexpr std::int64_t kVeryEnd = 10;
-  const bool steps_are_elsewhere = findings_.steps > 0 && progress.last_line == 0;
+  const bool steps_are_elsewhere =
+      (findings_.steps > 0 || has_steps_elsewhere_) && progress.last_line == 0;
   findings_.ends_in_error = causes_.ends_in_error(
       steps_are_elsewhere ? findings_.last_line_number - kVeryEnd + 1 : progress.last_line,
       progress.closing_line);
@@ -225,6 +236,13 @@ Progress LogReader::console_progress() const {
                 std::max(furthest.closing_line, own.closing_line)};
   }
   return furthest;
+}
+
+std::optional<CapPoint> LogReader::find_cap() const {
+  for (const Source& source : sources_) {
+    if (const auto point = source.cap ? source.cap->find(max_steps_) : std::nullopt) return point;
+  }
+  return std::nullopt;
 }
 
 std::uint64_t LogReader::progress() const { return console_progress().new_steps; }
@@ -252,22 +270,34 @@ Figures LogReader::latest_values() const {
   return latest;
 }
 
+void LogReader::finish_source(Source& source) {
+  if (source.cap) source.cap->end_input();
+  call_parser([&] { source.parser.finish(source.sink()); });
+  const std::size_t named_metrics = source.collector.metrics().size();
+  source.collector.add_step_times();
+  const Collector::Attempt& attempt = source.collector.attempt();
+  findings_.steps = std::max(findings_.steps, attempt.steps.size());
+  findings_.complete |= attempt.complete;
+  findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
+  for (const auto& [name, fact] : attempt.facts) {
+    if (name.starts_with(kFieldFact))
+      findings_.fields.emplace(name.substr(kFieldFact.size()), fact);
+  }
+  if (source.collector.metrics().size() > named_metrics) findings_.fields[kStepTime] = kTimestamps;
+  if (!findings_.declared) findings_.declared = attempt.failure;
+  if (!findings_.training_failure) findings_.training_failure = attempt.check.failure();
+  if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;
+  for (std::string& warning : source.collector.warnings())
+    findings_.warnings.push_back(std::move(warning));
+}
+
 Findings LogReader::finish(const std::string& error_log) && {
+  findings_.cap = find_cap();
   if (request_.explanation != nullptr) attribute_to({});
   std::vector<Collector*> collectors;
   for (Source& source : sources_) {
     collectors.push_back(&source.collector);
-    call_parser([&] { source.parser.finish(source.collector); });
-    source.collector.add_step_times();
-    const Collector::Attempt& attempt = source.collector.attempt();
-    findings_.steps = std::max(findings_.steps, attempt.steps.size());
-    findings_.complete |= attempt.complete;
-    findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
-    if (!findings_.declared) findings_.declared = attempt.failure;
-    if (!findings_.training_failure) findings_.training_failure = attempt.check.failure();
-    if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;
-    for (std::string& warning : source.collector.warnings())
-      findings_.warnings.push_back(std::move(warning));
+    finish_source(source);
   }
   if (request_.explanation != nullptr) *request_.explanation += explain_fields(findings_.facts);
   static_cast<Measurements&>(findings_) = measure_series(collectors, request_);

@@ -13,6 +13,7 @@
 #include "logs/log_file.hpp"
 #include "measure/collector.hpp"
 #include "measure/figures.hpp"
+#include "measure/step_cap.hpp"
 
 namespace runbench::measure {
 
@@ -20,7 +21,9 @@ namespace runbench::measure {
 struct Findings : Measurements {
   std::int64_t steps = 0;
   std::map<std::string, std::string> facts;
+  std::map<std::string, std::string> fields;  ///< The log's own name for a metric, where known.
   std::vector<std::string> warnings;
+  std::optional<CapPoint> cap;  ///< See `LogReader::find_cap`.
 
   std::optional<Failure> parser_fault;  ///< A parser threw.
   std::optional<Failure> declared;      ///< A parser reported it, or the loss is not finite.
@@ -49,8 +52,9 @@ class LogReader {
  public:
   /// The first file is the console output, the only one searched for error messages.
   /// `curves` names metrics whose series are kept, besides those that ask for a curve.
+  /// With a `last_step`, later steps and errors are left out.
   LogReader(const Reading& reading, loader::Catalog& catalog, std::string console,
-            std::vector<std::string> curves = {});
+            std::vector<std::string> curves = {}, std::optional<std::int64_t> last_step = {});
 
   /// Makes `finish` append to `text` which lines gave which figures. Call it before the first
   /// bytes.
@@ -77,6 +81,11 @@ class LogReader {
     causes_.excuse_terminations(from_line, expected);
   }
 
+  /// Notes that another file shows training steps, even if this log shows none.
+  void note_steps_elsewhere() { has_steps_elsewhere_ = true; }
+
+  /// Returns nothing until the log has reached the reading's `max_steps`.
+  std::optional<CapPoint> find_cap() const;
   /// Returns a count that grows with each new training step.
   std::uint64_t progress() const;
   std::optional<std::int64_t> latest_step() const;
@@ -93,6 +102,9 @@ class LogReader {
     loader::Parser parser;
     Collector collector;
     bool declares_errors = false;
+    std::optional<StepCap> cap;  ///< It is there only if the reading has `max_steps`.
+
+    loader::SampleSink& sink() { return cap ? static_cast<loader::SampleSink&>(*cap) : collector; }
   };
 
   template <class Call>
@@ -103,6 +115,7 @@ class LogReader {
   void attribute_to(Origin origin);
   void examine(const runbench_line& line);
   void report_progress();
+  void finish_source(Source& source);
   void add_errors();
   void add_errors_in(const std::string& error_log);
   Progress console_progress() const;
@@ -112,6 +125,8 @@ class LogReader {
   logs::LineSplitter splitter_;
   logs::CauseFinder causes_;
   std::string file_;
+  std::int64_t max_steps_;
+  bool has_steps_elsewhere_ = false;
   Findings findings_;
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "measure/aggregate.hpp"
+#include "measure/sources.hpp"
 #include "measure/speed.hpp"
 #include "runbench/compare.hpp"
 #include "runbench/plugin/detail/documents.hpp"
@@ -26,6 +27,7 @@ Value baseline_figure(const CaseResult& result, const std::string& name) {
   Value entry = Value::Map{
       {"value", *figure.value}, {"unit", figure.unit}, {"better", detail::encode(figure.better)}};
   if (!figure.scope.empty()) entry.set("scope", figure.scope);
+  if (!figure.source.empty()) entry.set("source", figure.source);
   if (figure.summary) entry.set("summary", detail::encode(figure.summary));
   if (figure.slack > 0) entry.set("slack", figure.slack);
 
@@ -91,7 +93,10 @@ void add_derived_figures(const std::string& name, const std::vector<double>& sus
     if (i < median_ratios.size()) figure.median = *value * median_ratios[i];
     if (i < sustained_ratios.size()) {
       runs[i].metrics.try_emplace(measure::sustained_name(name),
-                                  Figure{*value * sustained_ratios[i], figure.unit, figure.better});
+                                  Figure{.value = *value * sustained_ratios[i],
+                                         .unit = figure.unit,
+                                         .better = figure.better,
+                                         .source = figure.source});
     }
   }
 }
@@ -152,9 +157,11 @@ Results from_baseline(const Value& document) {
 namespace runbench {
 
 std::string baseline(Results results, Registry& registry) {
+  results.gates = suite::settled_gates(results);
   store::add_curves(results, suite::curves_for(results.gates), loader::catalog_of(registry));
   std::vector<std::string> metrics = results.columns;
-  for (const Gate& gate : results.gates) metrics.push_back(gate.metric);
+  for (const Gate& gate : results.gates)
+    metrics.insert(metrics.end(), {gate.metric, measure::probe_name(gate.metric)});
   Value::List cases;
   for (const CaseResult& result : results.cases) {
     if (Value entry = store::baseline_case(result, metrics); !entry.is_null())

@@ -132,6 +132,13 @@ Detection detect_format(const fs::path& path, const suite::Config& config,
   return {named.plugin, logs::LogFile::saved(path)};
 }
 
+const loader::LoadedPlugin* detect_log(logs::LogFile& log, const loader::Catalog& catalog) {
+  std::vector<Candidate> candidates;
+  for (const loader::LoadedPlugin& plugin : catalog.loaded()) candidates.emplace_back(plugin);
+  const Candidate* leader = detect_lines(candidates, log);
+  return leader != nullptr ? leader->plugin : nullptr;
+}
+
 bool holds_plugin_results(const fs::path& directory, const suite::Config& config,
                           loader::Catalog& catalog) {
   const Detection found = detect_format(directory, config, catalog);

@@ -28,6 +28,9 @@ struct Detection {
 Detection detect_format(const std::filesystem::path& path, const suite::Config& config,
                         loader::Catalog& catalog);
 
+/// Returns the loaded plugin whose parser best fits the log's lines, or null if none fits.
+const loader::LoadedPlugin* detect_log(logs::LogFile& log, const loader::Catalog& catalog);
+
 /// Returns whether the directory holds results of the tool that the suite's plugin replaces.
 bool holds_plugin_results(const std::filesystem::path& directory, const suite::Config& config,
                           loader::Catalog& catalog);

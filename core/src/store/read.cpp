@@ -107,6 +107,8 @@ Results reparse(const fs::path& root, const store::ReadRequest& request) {
                                     stored_or_blank(run));
   };
   Results results = read_in_parallel(directory, read_run);
+  results.columns = directory.sweep().columns;
+  directory.drop_columns_not_found(results);
   if (replacement) {
     results.columns.clear();
     results.gates.clear();

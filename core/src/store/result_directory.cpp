@@ -10,6 +10,7 @@
 #include "loader/contract.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
 #include "store/run_reader.hpp"
@@ -182,6 +183,7 @@ void ResultDirectory::load_parsers(loader::Catalog& catalog) const {
   for (const auto& [name, file] : sweep_.plugin_files) catalog.remember(name, file);
   for (const PlannedCase& point : sweep_.plan.cases) {
     for (const ParserChoice& choice : point.plan.reading.parsers) catalog.load(choice.plugin);
+    measure::load_parsers_of_sources(point.plan, catalog);
   }
 }
 
@@ -270,7 +272,19 @@ Results ResultDirectory::results(const Reader& read) const {
   for (std::size_t i = 0; i < results.cases.size(); ++i)
     results.cases[i].runs = runs_of(sweep_.plan.cases[i], read);
   measure::aggregate(results);
+  drop_columns_not_found(results);
   return redacted(std::move(results), sweep_.config.document);
+}
+
+void ResultDirectory::drop_columns_not_found(Results& results) const {
+  const auto finds_its_metrics = [](const PlannedCase& it) { return it.plan.reading.automatic; };
+  if (!std::ranges::all_of(sweep_.plan.cases, finds_its_metrics)) return;
+  std::erase_if(results.columns, [&](const std::string& name) {
+    return name != measure::kWallTime &&
+           std::ranges::none_of(results.cases, [&](const CaseResult& result) {
+             return result.metrics.contains(name);
+           });
+  });
 }
 
 Results ResultDirectory::stored_runs() const { return results(stored_or_interrupted); }

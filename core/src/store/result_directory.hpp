@@ -27,6 +27,9 @@ class ResultDirectory {
 
   /// Loads the plugins whose parsers the plans name.
   void load_parsers(loader::Catalog& catalog) const;
+  /// A sweep that finds its own metrics plans a column for each that it may find. This removes
+  /// those that no run has.
+  void drop_columns_not_found(Results& results) const;
 
   /// Names a run, or the set-up if it has no case. Each try has a numbered directory.
   struct Slot {

@@ -6,6 +6,7 @@
 #include "formats/unicode.hpp"
 #include "logs/line_splitter.hpp"
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "store/result_directory.hpp"
 #include "store/run_directory.hpp"
 #include "store/run_reader.hpp"
@@ -61,8 +62,9 @@ std::map<std::string, Curve> curves_from_logs(const Results& results, const RunR
   if (!std::ranges::all_of(plan.reading.parsers, is_loaded) &&
       ResultDirectory::is_one(results.directory))
     ResultDirectory::open(results.directory).load_parsers(catalog);
+  measure::load_parsers_of_sources(plan, catalog);
   RunReader reader(directory, plan, catalog, metrics);
-  if (points == Points::for_a_chart) reader.thin_curves();
+  if (points == Points::for_a_chart) reader.trainer().thin_curves();
   RunResult again = std::move(reader).conclude();
 
   // A later sweep may have taken the directory's name.

@@ -106,8 +106,11 @@ Plan RunDirectory::plan() const { return read_document_with_commands<Plan>(path(
 bool RunDirectory::was_planned_as(const Plan& plan) const {
   try {
     const Value stored = system::with_credentials_restored(formats::read_json(path() / kPlan));
+    // Release 0.1 found no metrics by itself, but it ran the same job.
+    Plan expected = plan;
+    expected.reading.automatic &= !stored["reading"]["automatic"].is_null();
     return formats::to_json(without_startup_hooks(stored)) ==
-           versioned_json(without_startup_hooks(detail::encode(plan)));
+           versioned_json(without_startup_hooks(detail::encode(expected)));
   } catch (const Error&) {
     return false;  // The file is missing or damaged.
   }

@@ -6,18 +6,13 @@
 #include <limits>
 
 #include "devices/vendor.hpp"
+#include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
 #include "measure/telemetry.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
 namespace {
-
-std::optional<logs::LogFile> open_kept(const fs::path& log) {
-  const fs::path file = as_kept(log);
-  if (!fs::is_regular_file(file)) return std::nullopt;
-  return file == log ? logs::LogFile(file) : logs::LogFile::saved(file);
-}
 
 /// Returns no text if there is no such file.
 std::string whole_text(const fs::path& path) {
@@ -67,6 +62,25 @@ int cause_rank(const Failure& failure) {
   return failure.kind == FailureKind::collective ? 2 : 3;
 }
 
+/// A job that is capped by its log goes on for a moment, so its totals include a varying amount of
+/// further work. Its wall time ends when the last step was seen, if that was soon enough.
+void account_for_cap(const CapRecord& cap, RunResult& result) {
+  constexpr double kLongestDelaySeconds = 0.5;
+  constexpr double kLongestDelayShare = 0.02;
+  if (cap.by_probe || !value_of(result.metrics, measure::kWallTime)) return;
+  for (const char* total : {measure::kCpuTime, measure::kEnergy}) {
+    if (result.metrics.contains(total)) result.metrics.at(total).value.reset();
+  }
+  Figure& wall_time = result.metrics.at(measure::kWallTime);
+  const double longest =
+      std::max(kLongestDelaySeconds, kLongestDelayShare * wall_time.value.value_or(0));
+  if (cap.delay && *cap.delay <= longest) {
+    wall_time.slack = *cap.delay;
+  } else {
+    wall_time.value.reset();
+  }
+}
+
 }  // namespace
 
 RunReader::RunReader(RunDirectory directory, const Plan& plan, loader::Catalog& catalog,
@@ -74,55 +88,19 @@ RunReader::RunReader(RunDirectory directory, const Plan& plan, loader::Catalog& 
     : directory_(std::move(directory)),
       plan_(plan),
       catalog_(catalog),
-      reader_(plan.reading, catalog, directory_.log_name(Command()), curves) {}
+      trainer_(directory_, plan.reading, catalog, curves) {}
 
 void RunReader::explain_to(std::string& text) {
   explanation_ = &text;
-  reader_.explain_to(own_explanation_);
-}
-
-std::optional<std::uint64_t> RunReader::catch_up() {
-  if (const fs::path log = directory_.log(Command()); !console_ && fs::exists(log))
-    console_.emplace(log);
-  if (console_) {
-    for (auto bytes = console_->read(); !bytes.empty(); bytes = console_->read()) {
-      has_met_nul_ = has_met_nul_ || bytes.find('\0') != std::string_view::npos;
-      reader_.feed(bytes);
-    }
-  }
-  std::uint64_t progress = reader_.progress();
-  for (const std::string& name : plan_.reading.logs)
-    progress += formats::size_of(directory_.output() / name);
-  return reader_.is_broken() ? std::nullopt : std::optional(progress);
-}
-
-void RunReader::read_rest(logs::LogFile& file, bool whole, measure::LogReader& reader) {
-  for (auto bytes = file.read(); !bytes.empty(); bytes = file.read()) reader.feed(bytes);
-  const std::vector<std::string> file_warnings = file.warnings();
-  reader.end_file(whole && file_warnings.empty());
-  file_warnings_.insert(file_warnings_.end(), file_warnings.begin(), file_warnings.end());
-}
-
-measure::Findings RunReader::read_trainer(bool whole) {
-  if (!console_) console_ = open_kept(directory_.log(Command()));
-  if (console_) {
-    read_rest(*console_, whole, reader_);
-    excuse_terminations(directory_, Command(), reader_);
-  } else if (fs::exists(directory_.exit_file(Command()))) {
-    file_warnings_.push_back(directory_.log_name(Command()) +
-                             " is gone, and there is no compressed copy of it");
-  }
-  for (const std::string& name : plan_.reading.logs) {
-    reader_.begin_file(fs::path(directory_.relative()) / RunDirectory::kOutput / name);
-    if (reader_.read_runs_in(directory_.output() / name)) continue;
-    if (auto file = open_kept(directory_.output() / name)) read_rest(*file, whole, reader_);
-  }
-  return std::move(reader_).finish();
+  trainer_.explain_to(own_explanation_);
 }
 
 measure::Findings RunReader::read_errors(const RunDirectory& directory, const Command& command) {
   measure::LogReader reader({}, catalog_, directory.log_name(command));
-  if (auto file = open_kept(directory.log(command))) read_rest(*file, true, reader);
+  if (auto file = open_kept(directory.log(command))) {
+    for (auto bytes = file->read(); !bytes.empty(); bytes = file->read()) reader.feed(bytes);
+    reader.end_file(file->warnings().empty());
+  }
   excuse_terminations(directory, command, reader);
   return std::move(reader).finish();
 }
@@ -152,7 +130,9 @@ RunResult RunReader::read_commands() {
   const Command& last = plan_.commands[exits.size() - 1];
 
   const std::optional<Failure> lost = succeeded ? lost_output(exits) : std::nullopt;
-  measure::Findings findings = read_trainer(succeeded && !lost);
+  measure::Findings findings = std::move(trainer_).finish(
+      succeeded && !lost,
+      [&](measure::LogReader& log) { excuse_terminations(directory_, Command(), log); });
   if (!succeeded && last.name != kTrainer) {
     Figures figures = std::move(findings.figures);
     findings = read_errors(directory_, last);
@@ -178,6 +158,7 @@ std::optional<Failure> RunReader::first_failure(const std::optional<Failure>& ow
   };
   consider(own, directory_);
   for (const RunDirectory& node : directory_.other_nodes()) {
+    if (recorded_cap(node)) continue;  // Its log shows how the other nodes were ended.
     const system::JobExit exit = node.exit_of({});
     consider(measure::outcome_of_run(read_errors(node, {}), {exit}).failure, node);
     consider(gap_in_log(node, exit), node);
@@ -214,10 +195,10 @@ RunResult RunReader::conclude() && {
                            "'runbench resume' continues it"});
   }
   if (const auto cause = directory_.cause()) measure::blame(result, *cause);
-  result.warnings.insert(result.warnings.end(), file_warnings_.begin(), file_warnings_.end());
   result.directory = directory_.relative();
   result.packed = directory_.was_packed();
   add_telemetry(result);
+  if (const auto cap = recorded_cap(directory_)) account_for_cap(*cap, result);
 
   const system::Secrets secrets = secrets_in(plan_);
   if (explanation_ != nullptr) *explanation_ += secrets.redacted(own_explanation_);

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
-#include "logs/log_file.hpp"
-#include "measure/log_reader.hpp"
 #include "store/run_directory.hpp"
+#include "store/trainer_reader.hpp"
 
 namespace runbench::store {
 
@@ -18,24 +16,16 @@ class RunReader {
 
   /// See `LogReader::explain_to`.
   void explain_to(std::string& text);
-  /// See `LogReader::thin_curves`.
-  void thin_curves() { reader_.thin_curves(); }
+  /// Returns the reader of the trainer's output, which can follow a running job.
+  TrainerReader& trainer() { return trainer_; }
 
-  /// Reads what the trainer has written, and returns a count that grows while it makes progress.
-  /// Returns nothing if a parser has failed, since progress is then unknown.
-  std::optional<std::uint64_t> catch_up();
-
-  /// Returns what has been read so far.
-  const measure::LogReader& log() const { return reader_; }
   /// Returns whether the log so far has held a NUL byte.
-  bool has_met_nul() const { return has_met_nul_; }
+  bool has_met_nul() const { return trainer_.has_met_nul(); }
 
   /// Returns the result of a run that has ended, with the plan's credentials hidden.
   RunResult conclude() &&;
 
  private:
-  void read_rest(logs::LogFile& file, bool whole, measure::LogReader& reader);
-  measure::Findings read_trainer(bool whole);
   measure::Findings read_errors(const RunDirectory& directory, const Command& command);
   std::optional<Failure> lost_output(const std::vector<system::JobExit>& exits) const;
   RunResult read_commands();
@@ -45,12 +35,9 @@ class RunReader {
   RunDirectory directory_;
   const Plan& plan_;
   loader::Catalog& catalog_;
-  measure::LogReader reader_;
-  std::optional<logs::LogFile> console_;
-  bool has_met_nul_ = false;
+  TrainerReader trainer_;
   std::string own_explanation_;
-  std::string* explanation_ = nullptr;      ///< It receives `own_explanation_` after redaction.
-  std::vector<std::string> file_warnings_;  ///< Problems with the files themselves.
+  std::string* explanation_ = nullptr;  ///< It receives `own_explanation_` after redaction.
 };
 
 /// Returns the pending result of a run that was submitted to Slurm and has not been collected.

@@ -6,6 +6,7 @@
 
 #include "formats/text.hpp"
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "measure/speed.hpp"
 
 namespace runbench::suite {
@@ -14,6 +15,7 @@ namespace {
 /// A curve that moves either way is numerically different, so such a gate is two-sided by default.
 void adjust(Gate& gate, const GateSetting& setting) {
   gate.required = true;
+  gate.automatic = false;
   gate.margin = setting.margin.value_or(gate.margin);
   if (setting.every_step) gate.two_sided = gate.every_step = *setting.every_step;
   gate.two_sided = setting.two_sided.value_or(gate.two_sided);
@@ -38,6 +40,39 @@ std::vector<Gate> default_gates(const Description& plugin, const std::vector<Met
       gates.push_back({metric.name});
   }
   if (metrics.empty()) gates.push_back({measure::kWallTime});
+  return gates;
+}
+
+std::vector<Metric> automatic_metrics() {
+  using namespace measure;
+  return {{kThroughput}, {kStepTime}, {kLoss}, {kPeakMemory}, {kDataWait}};
+}
+
+std::vector<Gate> automatic_gates() {
+  using namespace measure;
+  std::vector<Gate> gates{{kThroughput}, {kStepTime}, {kLoss}, {kPeakMemory}, {kWallTime}};
+  for (Gate& gate : gates) gate.automatic = true;
+  return gates;
+}
+
+bool applies_to(const Gate& gate, const Figures& base) {
+  using namespace measure;
+  if (!gate.automatic) return true;
+  if (gate.metric == kPeakHostMemory) return !value_of(base, kPeakMemory);
+  if (gate.metric != kWallTime) return value_of(base, gate.metric).has_value();
+  // A speed with no other sign of training may be that of a download's progress bar.
+  const bool has_logged_training =
+      value_of(base, kLoss) && (value_of(base, kThroughput) || value_of(base, kStepTime));
+  return !has_logged_training && !value_of(base, probe_name(kStepTime));
+}
+
+std::vector<Gate> settled_gates(const Results& results) {
+  std::vector<Gate> gates = results.gates;
+  std::erase_if(gates, [&](const Gate& gate) {
+    return gate.automatic && std::ranges::none_of(results.cases, [&](const CaseResult& result) {
+             return result.status == Status::ok && applies_to(gate, result.metrics);
+           });
+  });
   return gates;
 }
 

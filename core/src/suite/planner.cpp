@@ -11,6 +11,7 @@
 #include "formats/tree.hpp"
 #include "loader/contract.hpp"
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "measure/speed.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "suite/gates.hpp"
@@ -162,6 +163,7 @@ class Planner {
     check_containers(plan);
     plan.reading.max_steps = config_.max_steps.value_or(0);
     check_parsers(plan.reading);
+    measure::load_parsers_of_sources(plan, catalog_);
     conceal(plan, secrets);
     plan.settings = plan.settings.is_null() ? settings_of(loader::trainer_of(plan))
                                             : secrets.concealed_tree(plan.settings);
@@ -217,6 +219,7 @@ class Planner {
     }
     for (Metric& metric : measure::metrics_of(reading, catalog_))
       metrics_.push_back(std::move(metric));
+    if (reading.automatic) std::ranges::copy(automatic_metrics(), std::back_inserter(metrics_));
   }
 
   /// An axis that nothing uses is most likely a misspelt option.
@@ -251,7 +254,9 @@ class Planner {
     sweep_.ratios = description_.ratios;
     sweep_.best_by = description_.best_by;
     sweep_.accelerator = description_.accelerator;
-    sweep_.gates = default_gates(description_, metrics_);
+    const bool is_automatic = std::ranges::all_of(
+        sweep_.plan.cases, [](const PlannedCase& point) { return point.plan.reading.automatic; });
+    sweep_.gates = is_automatic ? automatic_gates() : default_gates(description_, metrics_);
     const auto asks_for_devices = [](const PlannedCase& point) {
       return point.slurm && !point.slurm->gres.empty();
     };

@@ -7,7 +7,9 @@
 #include <set>
 
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "measure/speed.hpp"
+#include "measure/step_cap.hpp"
 #include "runbench/plugin/warmup.hpp"
 #include "suite/gates.hpp"
 
@@ -55,6 +57,52 @@ void suspend_across_warmups(const Pair& pair, std::vector<Gate>& gates) {
     gate.suspended = fmt::format(
         "the warm-ups differ: {} and {}; give both sides the same --warmup", before, after);
   }
+}
+
+/// Returns the cap and the number of steps of the case's first run.
+std::pair<std::string, std::int64_t> length_of(const CaseResult& result) {
+  if (result.runs.empty()) return {};
+  const RunResult& run = result.runs.front();
+  const auto cap = run.facts.find(measure::kMaxStepsFact);
+  return {cap == run.facts.end() ? "none" : cap->second, run.steps};
+}
+
+/// A job that is ended sooner takes less time and has a higher loss, which says nothing about it.
+void suspend_across_caps(const Pair& pair, std::vector<Gate>& gates) {
+  const auto [before, steps_before] = length_of(*pair.base);
+  const auto [after, steps_after] = length_of(*pair.candidate);
+  if (before == after || steps_before == steps_after || steps_before == 0) return;
+  for (Gate& gate : gates) {
+    const bool depends_on_length =
+        gate.metric == measure::kWallTime || gate.metric == measure::kCpuTime ||
+        gate.metric == measure::kEnergy || gate.metric.ends_with(measure::kLoss);
+    if (!depends_on_length || !gate.suspended.empty() || !is_on_both_sides(pair, gate.metric))
+      continue;
+    gate.suspended = fmt::format("the sides' --max-steps differ: {} and {}", before, after);
+    gate.required = true;
+  }
+}
+
+/// If a change to the logging has changed a metric's source or unit, the probe's figures are still
+/// alike on both sides.
+void fall_back_on_probe(const Pair& pair, std::vector<Gate>& gates) {
+  for (Gate& gate : gates) {
+    const std::string by_probe = measure::probe_name(gate.metric);
+    if (gate.every_step || !is_on_both_sides(pair, gate.metric) ||
+        !is_on_both_sides(pair, by_probe))
+      continue;
+    const Figure& before = pair.base->metrics.at(gate.metric);
+    const Figure& after = pair.candidate->metrics.at(gate.metric);
+    if (before.unit != after.unit || !measure::have_same_source(before, after))
+      gate.metric = by_probe;
+  }
+}
+
+void drop_gates_that_do_not_apply(const Pair& pair, std::vector<Gate>& gates) {
+  const CaseResult& base = pair.base != nullptr ? *pair.base : *pair.candidate;
+  std::erase_if(gates, [&](const Gate& gate) { return !suite::applies_to(gate, base.metrics); });
+  // Wall time is the only speed of such a run, so it must not go unjudged.
+  for (Gate& gate : gates) gate.required |= gate.automatic && gate.metric == measure::kWallTime;
 }
 
 void ensure_a_speed_is_judged(const Pair& pair, std::vector<Gate>& gates) {
@@ -157,9 +205,12 @@ std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
 }
 
 std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
+  drop_gates_that_do_not_apply(pair, gates);
   if (!pair.has_both_sides()) return gates;
   suspend_across_warmups(pair, gates);
+  suspend_across_caps(pair, gates);
   ensure_a_speed_is_judged(pair, gates);
+  fall_back_on_probe(pair, gates);
   return with_sustained_speeds(gates, [&](const Gate& gate) {
     return !gate.every_step && gate.suspended.empty() &&
            should_compare_sustained(pair, gate.metric);
@@ -175,6 +226,7 @@ std::vector<std::vector<Gate>> gates_for(const std::vector<Pair>& pairs, const R
   for (const Pair& pair : pairs) {
     const bool has_own = pair.base != nullptr && !pair.base->gates.empty();
     all.push_back(has_own ? suite::adjusted_gates(pair.base->gates, judging, known) : common);
+    drop_gates_that_do_not_apply(pair, all.back());
   }
   return all;
 }

@@ -13,6 +13,7 @@
 #include "formats/tree.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "measure/telemetry.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
@@ -38,6 +39,10 @@ std::string why_incomparable(const Figure& base, const Figure& candidate) {
   if (!base.value && !candidate.value) return "neither side has a value";
   if (!base.value || !std::isfinite(*base.value)) return "the base has no value";
   if (!candidate.value) return "the new side has no value";
+  if (!measure::have_same_source(base, candidate)) {
+    return fmt::format("the sources differ: {} and {}", measure::describe_source(base.source),
+                       measure::describe_source(candidate.source));
+  }
   if (base.unit != candidate.unit)
     return fmt::format("the units differ: '{}' and '{}'", base.unit, candidate.unit);
   if (base.scope != candidate.scope)
@@ -52,8 +57,9 @@ std::string why_incomparable(const Figure& base, const Figure& candidate) {
 
 /// Returns the absolute difference that passes whatever the margin. A training loss near 0 has a
 /// slack of its own, which applies unless the user set the gate. The new side's slack is capped,
-/// because a diverging loss would widen it.
+/// because a diverging loss would widen it. A wall time's slack is the error of its measurement.
 double slack_for(const Figure& base, const Figure& candidate, const Gate& gate) {
+  if (gate.metric == measure::kWallTime) return std::max({gate.slack, base.slack, candidate.slack});
   if (gate.required || gate.margin == 0) return gate.slack;
   return std::max({gate.slack, base.slack, std::min(candidate.slack, measure::kLeastLossSlack)});
 }
@@ -116,6 +122,7 @@ GateResult judge_summary(const Pair& pair, const Gate& gate, const TestContext& 
   return {.change = std::move(change),
           .is_missing = base.value && base.scope != measure::kSampled && has_no_logged_value,
           .is_incomparable = has_both && (base.unit != candidate.unit ||
+                                          !measure::have_same_source(base, candidate) ||
                                           have_different_summaries(base, candidate))};
 }
 
@@ -198,8 +205,10 @@ GateResult judge_gate(const Pair& pair, const Gate& gate, const TestContext& con
     change.note = gate.suspended;
     return {change};
   }
-  GateResult judged =
-      gate.every_step ? judge_curves(pair, gate, context) : judge_summary(pair, gate, context);
+  const bool has_one_source = measure::have_same_source(figure_of(pair.base, gate.metric),
+                                                        figure_of(pair.candidate, gate.metric));
+  GateResult judged = gate.every_step && has_one_source ? judge_curves(pair, gate, context)
+                                                        : judge_summary(pair, gate, context);
   MetricChange& change = judged.change;
   if (context.is_too_early && change.verdict != Verdict::unchecked &&
       !is_clear_regression(change)) {
@@ -304,7 +313,8 @@ MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gat
   judged.change = rise == 0 ? 0 : *candidate.value / *base.value - 1;
   if (std::abs(*judged.change) <= judged.margin + kRounding || std::abs(rise) <= slack) {
     judged.verdict = Verdict::same;
-    if (slack > gate.slack && std::abs(*judged.change) > gate.margin)
+    if (slack > gate.slack && gate.metric != measure::kWallTime &&
+        std::abs(*judged.change) > gate.margin)
       judged.note = fmt::format("it stays around 0, so it may differ by up to {:.2g}", slack);
     return judged;
   }

@@ -91,7 +91,9 @@ std::vector<double> run_values(const CaseResult& result, const std::string& metr
   std::vector<double> values;
   for (const RunResult& run : result.runs) {
     const auto own = run.metrics.find(metric);
-    if (own == run.metrics.end() || own->second.scope != mean->second.scope) continue;
+    if (own == run.metrics.end() || own->second.scope != mean->second.scope ||
+        own->second.source != mean->second.source)
+      continue;
     const std::optional<double>& value = own->second.value;
     if (value && (any_ok ? run.status == Status::ok : measure::is_usable(run)))
       values.push_back(*value);

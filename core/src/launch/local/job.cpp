@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "formats/text.hpp"
+#include "launch/local/cap_watch.hpp"
 #include "launch/scripts/ssh_commands.hpp"
 #include "launch/ssh/remote_hosts.hpp"
 #include "logs/line_splitter.hpp"
@@ -47,7 +48,7 @@ class StallWatch {
     if (!policy_.stall && !policy_.startup) return false;
     // The time is taken first, in case runbench itself is suspended while it reads.
     const double waited = std::chrono::duration<double>(Clock::now() - since_).count();
-    const std::optional<std::uint64_t> progress = reader_.catch_up();
+    const std::optional<std::uint64_t> progress = reader_.trainer().catch_up();
     const bool has_advanced = has_bar_advanced() || progress != progress_;
     progress_ = progress.value_or(progress_);
     const bool is_training = progress_ > 0 || shows_training_;
@@ -134,34 +135,46 @@ class JobRunner {
         env);
   }
 
-  void wait_for(const Command& command, system::Process& process) {
+  void wait_for(const Command& command, system::Process& process, std::optional<CapWatch>& cap) {
+    using Clock = std::chrono::steady_clock;
     const std::stop_callback on_stop(job_.stop, [&] { process.send(system::kCancelByte); });
     StallWatch watch(job_.policy, job_.reader, job_.directory.log(command));
     ProgressFeed* const feed = job_.feed;
-    while (!process.read_for(
-        std::min(watch.interval(), feed != nullptr ? feed->interval() : watch.interval()))) {
+    const auto interval =
+        std::min(watch.interval(), feed != nullptr ? feed->interval() : watch.interval());
+    Clock::time_point next = Clock::now() + interval;
+    while (!process.read_for(cap ? std::min(interval, cap->interval()) : interval)) {
       if (!command.host.empty()) remote_hosts_.receive_probe_files(process);
+      if (cap && cap->should_end()) process.send(system::kCancelByte);
+      if (cap && Clock::now() < next) continue;
+      next = Clock::now() + interval;
       if (feed != nullptr) feed->update();
       if (!remote_hosts_.reapers_are_connected()) process.send(system::kCancelByte);
       if (command.name == kTrainer && watch.has_stalled()) process.send(system::kStallByte);
     }
   }
 
-  /// Returns whether the command succeeded. A local supervisor's exit code tells that, unless the
-  /// supervisor was killed.
+  /// Returns whether the command succeeded.
   bool supervise(const Command& command) {
     if (job_.stop.stop_requested()) return false;
     if (command.name == kTrainer && job_.before_trainer) job_.before_trainer();
     const bool is_remote = !command.host.empty();
     const auto process =
         is_remote ? remote_hosts_.start(command, seconds_left()) : start_here(command);
-    wait_for(command, *process);
-    if (is_remote) return remote_hosts_.finish(command, *process);
+    std::optional<CapWatch> cap;
+    if (command.name == kTrainer && job_.plan.reading.max_steps > 0) cap.emplace(job_);
+    wait_for(command, *process, cap);
+    const bool has_succeeded =
+        is_remote ? remote_hosts_.finish(command, *process) : finish_here(command, *process);
+    return (cap && cap->finish()) || has_succeeded;
+  }
 
+  /// A local supervisor's exit code tells whether the job succeeded, unless it was itself killed.
+  bool finish_here(const Command& command, system::Process& process) {
     remote_hosts_.stop_reapers();
-    if (!process->output().empty())
-      throw Error(formats::join(formats::split_list(process->output(), "\n"), "; "));
-    return process->wait() || job_.directory.exit_of(command).succeeded();
+    if (!process.output().empty())
+      throw Error(formats::join(formats::split_list(process.output(), "\n"), "; "));
+    return process.wait() || job_.directory.exit_of(command).succeeded();
   }
 
   const Job& job_;

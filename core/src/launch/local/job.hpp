@@ -20,6 +20,8 @@ struct Job {
   int device_lock = -1;  ///< Each supervisor inherits this descriptor from `devices::reserve`.
   ProgressFeed* feed = nullptr;
   std::function<void()> before_trainer;  ///< It may be empty.
+  /// On the other nodes of a Slurm job, the directory of the node that counts the steps.
+  const store::RunDirectory* first_node = nullptr;
 };
 
 /// Runs a job's commands in order until one fails, and returns whether all succeeded. Each runs

@@ -88,7 +88,8 @@ class NodeRun {
                                             .observer = observer_,
                                             .reader = reader,
                                             .stop = stop_,
-                                            .before_trainer = [this] { announce(); }});
+                                            .before_trainer = [this] { announce(); },
+                                            .first_node = rank_ == 0 ? nullptr : &run_});
     return (!code || accepts(code->find_edits(), "ran")) && succeeded;
   }
 
@@ -124,7 +125,8 @@ class NodeRun {
   bool join_first_node() {
     plan_ = {.commands = {loader::trainer_of(plan_)},
              .devices = plan_.devices,
-             .picks_devices = plan_.picks_devices};
+             .picks_devices = plan_.picks_devices,
+             .reading = {.max_steps = plan_.reading.max_steps}};
     policy_.stall = policy_.startup = std::nullopt;
     const fs::path file = rendezvous_file(run_);
     const auto is_announced = [&] {

@@ -1,8 +1,13 @@
 #include "report/content/cases.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <map>
 #include <unordered_set>
+
+#include "formats/text.hpp"
+#include "measure/sources.hpp"
 
 namespace runbench::reports {
 namespace {
@@ -31,7 +36,33 @@ Names fewest_that_identify(const std::vector<const Value*>& cases, Names names) 
   return names;
 }
 
+std::string sources_of(const Results& results, const std::string& metric) {
+  Names sources;
+  for (const CaseResult& result : results.cases) {
+    const auto found = result.metrics.find(metric);
+    if (found != result.metrics.end() && !found->second.source.empty())
+      add_once(sources, measure::describe_source(found->second.source));
+  }
+  return formats::join(sources, " or ");
+}
+
 }  // namespace
+
+std::string sources_text(const Results& results, const Results* base) {
+  std::map<std::string, Names> metrics_by_source;
+  for (const std::string& metric : results.columns) {
+    std::string source = sources_of(results, metric);
+    if (source.empty()) continue;
+    if (const std::string before = base != nullptr ? sources_of(*base, metric) : "";
+        !before.empty() && before != source)
+      source += ", but in the base from " + before;
+    metrics_by_source[source].push_back(metric);
+  }
+  Names clauses;
+  for (const auto& [source, metrics] : metrics_by_source)
+    clauses.push_back(fmt::format("{} from {}", formats::join(metrics, ", "), source));
+  return clauses.empty() ? "" : "Sources: " + formats::join(clauses, "; ") + '.';
+}
 
 void Parameters::classify(const std::vector<const Value*>& cases) {
   for (const Value* params : cases) {

@@ -87,4 +87,8 @@ std::string text_of(const Value& value);
 /// Returns a scalar's value if it is a finite number.
 std::optional<double> number_of(const Value& value);
 
+/// Returns a sentence that says where runbench found each metric, or nothing if it found none by
+/// itself. `base` may be null; where its sources differ, the sentence gives both.
+std::string sources_text(const Results& results, const Results* base);
+
 }  // namespace runbench::reports

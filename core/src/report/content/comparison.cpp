@@ -278,6 +278,10 @@ Document verdict_document(const Comparison& comparison,
   sections.push_back(differences_section(comparison));
   sections.push_back(warnings_section({comparison.warnings, kMostWarnings}));
   sections.push_back({.blocks = {{Paragraph{judged}, Shown::in_summary}}});
+  if (stands_alone && comparison.candidate) {
+    sections.back().blocks.emplace_back(
+        Paragraph{sources_text(*comparison.candidate, comparison.base.get())}, Shown::in_summary);
+  }
   return document;
 }
 

@@ -161,6 +161,7 @@ Document results_document(const Results& results, const Comparison* comparison, 
   cases.blocks.emplace_back(case_table(results, parameters, ranking, details.runs));
   for (const Paragraph& winner : ranking.winners)
     cases.blocks.emplace_back(winner, Shown::in_summary);
+  cases.blocks.emplace_back(Paragraph{sources_text(results, details.base.get())});
 
   std::vector<Section> sections;
   sections.push_back(std::move(cases));

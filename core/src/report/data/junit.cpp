@@ -5,6 +5,7 @@
 #include <map>
 
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "report/content/changes.hpp"
 #include "report/content/failures.hpp"
 #include "report/content/wording.hpp"
@@ -39,7 +40,10 @@ void add_failure(TestCase& test, const FailureReport& failure) {
 
 void add_measurements(TestCase& test, const CaseResult& result) {
   for (const auto& [name, figure] : result.metrics) {
-    if (figure.value) test.output += name + ": " + with_unit(*figure.value, figure.unit) + '\n';
+    if (!figure.value) continue;
+    test.output += fmt::format(
+        "{}: {}{}\n", name, with_unit(*figure.value, figure.unit),
+        figure.source.empty() ? "" : ", from " + measure::describe_source(figure.source));
   }
   for (const RunResult& run : result.runs) {
     const double seconds = value_of(run.metrics, measure::kWallTime).value_or(0);

@@ -49,11 +49,13 @@ void reject_failures_of_base(Comparison& comparison, const std::string& base_nam
 
 std::vector<Gate> ab_test_gates(const suite::Sweep& sweep) {
   std::vector<Gate> gates = sweep.gates;
-  const auto has_gate = [&](const char* metric) {
-    return std::ranges::count(gates, metric, &Gate::metric) > 0;
-  };
-  if (!has_gate(measure::kPeakMemory) && !has_gate(measure::kPeakHostMemory))
-    gates.push_back({.metric = measure::kPeakHostMemory, .slack = kHostMemorySlack});
+  const auto on_device = std::ranges::find(gates, measure::kPeakMemory, &Gate::metric);
+  const bool is_automatic = on_device != gates.end() && on_device->automatic;
+  if ((on_device == gates.end() || is_automatic) &&
+      std::ranges::count(gates, measure::kPeakHostMemory, &Gate::metric) == 0) {
+    gates.push_back(
+        {.metric = measure::kPeakHostMemory, .slack = kHostMemorySlack, .automatic = is_automatic});
+  }
   const suite::Judging& judging = sweep.config.judging;
   std::vector<std::string> stated;
   bool has_loss_setting = false;
@@ -108,6 +110,8 @@ AbTest run_ab_test(Variant& a, Variant& b, const AbTestSettings& settings, Searc
                   comparison::pair_cases(base, candidate, settings.ignored, repeated_warnings),
                   settings.rules, run_one);
 
+  a.directory().drop_columns_not_found(base);
+  b.directory().drop_columns_not_found(candidate);
   base.provenance = a.directory().provenance();  // Under Slurm, the first run records it.
   candidate.provenance = b.directory().provenance();
   // The results already hold the gates, and only the selected cases.

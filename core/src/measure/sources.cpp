@@ -1,0 +1,112 @@
+#include "measure/sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "formats/text.hpp"
+#include "measure/log_reader.hpp"
+#include "measure/metrics.hpp"
+#include "measure/speed.hpp"
+#include "system/probe_names.hpp"
+
+namespace runbench::measure {
+namespace {
+
+/// Takes away the failure with which a parser says that it cannot tell what the values are.
+std::optional<Failure> take_refusal(Findings& findings) {
+  std::optional<Failure> first;
+  for (auto* failure : {&findings.parser_fault, &findings.declared, &findings.training_failure}) {
+    if (!*failure || (*failure)->kind != FailureKind::no_metrics) continue;
+    if (!first) first = *failure;
+    failure->reset();
+  }
+  return first;
+}
+
+/// The probe times each step itself, so it is more exact than the timestamps of a log.
+bool gives_way(const Figure& own, const Figure& other) {
+  return !own.value ||
+         (other.source == kFromProbe && own.source.ends_with(std::string(":") + kTimestamps));
+}
+
+/// Copies a figure with its sustained speed, which must never come from another source.
+void copy_figure(const Figures& from, const std::string& name, Figures& to, const std::string& as) {
+  to[as] = from.at(name);
+  to.erase(sustained_name(as));
+  if (const auto sustained = from.find(sustained_name(name)); sustained != from.end())
+    to[sustained_name(as)] = sustained->second;
+}
+
+}  // namespace
+
+void load_parsers_of_sources(const Plan& plan, loader::Catalog& catalog) {
+  const auto may_hide_nan = [&](const ParserChoice& choice) {
+    const loader::LoadedPlugin* plugin = catalog.find(choice.plugin);
+    return plugin != nullptr && plugin->description().hides_nan;
+  };
+  const auto sets_up_probe = [](const Command& command) {
+    const auto variable = command.env.lower_bound(system::kProbeMode);
+    return variable != command.env.end() && variable->first.starts_with(system::kProbeMode);
+  };
+  if (plan.reading.automatic || std::ranges::any_of(plan.reading.parsers, may_hide_nan) ||
+      std::ranges::any_of(plan.commands, sets_up_probe))
+    catalog.load_all();
+}
+
+std::string describe_source(const std::string& source) {
+  const std::vector<std::string> parts = formats::split(source, ":");
+  if (parts.size() < 2) return source == kFromProbe ? "the probe" : "the log";
+  const std::string field = formats::join({parts.begin() + 2, parts.end()}, ":");
+  const std::string place = parts[0] == kFromTracker ? "the tracker files" : "the log";
+  if (field == kTimestamps) return "the timestamps in " + place;
+  return fmt::format("{} (parser {}{})", place, parts[1],
+                     field.empty() ? "" : ", field '" + field + "'");
+}
+
+void take_as_found(Findings& findings, const std::string& source, bool is_guess) {
+  findings.missing.clear();
+  std::erase_if(findings.figures, [](const auto& figure) { return !figure.second.value; });
+  for (auto& [name, figure] : findings.figures) {
+    const auto field = findings.fields.find(sustained_source(name).value_or(name));
+    figure.source = field == findings.fields.end() ? source : source + ':' + field->second;
+  }
+  if (!is_guess) return;
+  findings.cut_short.reset();  // A healthy job may leave its loop before its bar is full.
+  if (const std::optional<Failure> refusal = take_refusal(findings)) {
+    static_cast<Measurements&>(findings) = {};
+    findings.warnings.push_back(fmt::format("no figure was taken from {}: {}{}",
+                                            describe_source(source), refusal->message,
+                                            refusal->hint.empty() ? "" : "; " + refusal->hint));
+  }
+}
+
+void fill_from(Findings other, Findings& findings) {
+  const bool had_a_speed =
+      value_of(findings.figures, kThroughput) || value_of(findings.figures, kStepTime);
+  for (const auto& [name, figure] : other.figures) {
+    if (sustained_source(name) || !gives_way(findings.figures[name], figure)) continue;
+    copy_figure(other.figures, name, findings.figures, name);
+    findings.curves.erase(name);
+    findings.curves.insert(other.curves.extract(name));
+  }
+  findings.steps = std::max(findings.steps, other.steps);
+  if (!findings.declared) findings.declared = std::move(other.declared);
+  if (!findings.training_failure) findings.training_failure = std::move(other.training_failure);
+  std::ranges::move(other.warnings, std::back_inserter(findings.warnings));
+  if (!had_a_speed) std::ranges::move(other.caveats, std::back_inserter(findings.caveats));
+}
+
+void fill_from_probe(Findings probe, Findings& findings) {
+  probe.fields.clear();
+  take_as_found(probe, kFromProbe, true);
+  for (const char* name : {kThroughput, kStepTime, kPeakMemory}) {
+    if (probe.figures.contains(name))
+      copy_figure(probe.figures, name, findings.figures, probe_name(name));
+  }
+  findings.facts.merge(probe.facts);
+  fill_from(std::move(probe), findings);
+}
+
+}  // namespace runbench::measure
