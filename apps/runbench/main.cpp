@@ -27,6 +27,7 @@ constexpr std::array kCommands{
     CliCommand{"resume", resume_command, "Does the runs that a result directory still lacks."},
     CliCommand{"parse", parse_command, "Reads existing logs and reports on them."},
     CliCommand{"compare", compare_command, "Says whether new results are worse than a base."},
+    CliCommand{"why", why_command, "Says where a step's time goes, or what made it longer."},
     CliCommand{"baseline", baseline_command, "Writes a small baseline file to compare with later."},
     CliCommand{"history", history_command,
                "Keeps results over time, and finds where they changed."},

@@ -1,0 +1,102 @@
+// The reader of traces, on the faults of real files.
+#include "traces/json_cursor.hpp"
+#include "traces/trace_file.hpp"
+#include "why/why_fixture.hpp"
+
+namespace runbench::test {
+namespace {
+
+traces::Trace read_in_pieces(std::string_view text, std::size_t size) {
+  return traces::read_trace(
+      [&] {
+        const std::string_view piece = text.substr(0, size);
+        text.remove_prefix(piece.size());
+        return piece;
+      },
+      "trace");
+}
+
+TEST(TraceReader, ATraceThatIsCutAtAnyByteIsRefused) {
+  const std::string whole = gpu_trace({}, 1).json();
+  EXPECT_EQ(read_in_pieces(whole, 1).device.size(), 4);
+  for (std::size_t size = 1; size < whole.size(); ++size) {
+    EXPECT_THAT([&] { read_in_pieces(whole.substr(0, size), 7); },
+                ::testing::ThrowsMessage<Error>(HasSubstr("cut short")))
+        << size;
+  }
+}
+
+TEST(TraceReader, NamesThatPyTorchDoesNotEscapeAreRead) {
+  const std::vector<std::pair<std::string, std::string>> rows{
+      {R"(a \"b\" \u00e9\\)", "a \"b\" é\\"},
+      {R"(say "a", "b"] now)", R"(say "a", "b"] now)"},
+      {R"("quoted")", R"("quoted")"},
+      {"two\nlines", "two\nlines"},
+      {"byte \xff", "byte \uFFFD"},
+      {R"(C:\Users\ada\x.py(3): f)", "x.py(3): f"},
+      {"load /data/ada/set.bin", "load set.bin"},
+      {"forward/layer1", "forward/layer1"},
+      {"<method f of object at 0x7f12>", "<method f of object>"}};
+  for (const auto& [written, read] : rows) {
+    MadeUpTrace made;
+    made.event("cpu_op", written, 0, 1, 1, R"("occupancy": N/A, "bandwidth": inf)");
+    const traces::Trace trace = read_in_pieces(made.json(), 3);
+    EXPECT_EQ(trace.names.at(trace.host.at(0).name), read);
+    EXPECT_EQ(trace.host[0].end - trace.host[0].start, 1'000'000) << written;
+  }
+}
+
+TEST(TraceReader, TimesKeepTheirNanoseconds) {
+  const traces::Trace trace = read_in_pieces(
+      R"([{"ph":"X","cat":"kernel","name":"a","tid":"stream 7","ts":"1700000000000000.001","dur":1e3}])",
+      100);
+  EXPECT_EQ(trace.device.at(0).start, 1'700'000'000'000'000'001);
+  EXPECT_EQ(trace.device.at(0).end, 1'700'000'000'001'000'001);
+}
+
+TEST(TraceReader, KernelsHaveReadableNames) {
+  const std::vector<std::pair<const char*, const char*>> rows{
+      {"ampere_sgemm_128x64_nn", "ampere_sgemm_128x64_nn"},
+      {"void a::(anonymous namespace)::softmax<float, 4>(float*, int)", "softmax"},
+      {"void at::elementwise_kernel<8, at::AUnaryFunctor<float, at::MulFunctor<float> > >(int)",
+       "elementwise_kernel<MulFunctor>"},
+      {"void cutlass::Kernel<cutlass_80_gemm>(cutlass_80_gemm::Params)",
+       "Kernel<cutlass_80_gemm>"}};
+  for (const auto& [name, label] : rows) EXPECT_EQ(traces::kernel_label(name), label);
+}
+
+TEST_F(Why, ADamagedTraceGetsAMessageAndNoSplit) {
+  const std::string good = gpu_trace().json();
+  const auto with = [&](const std::string& from, const std::string& to) {
+    return std::string(good).replace(good.find(from), from.size(), to);
+  };
+  const std::vector<std::pair<std::string, const char*>> rows{
+      {"", "is empty"},
+      {"step 1 loss 2\n", "is not a profiler trace"},
+      {R"({"traceEvents": []})", "has no operator or kernel"},
+      {with(R"("kernel",)", R"("kernel")"), "a comma or a quote is missing"},
+      {with(R"("dur")", R"("length")"), "no valid 'ts' or 'dur'"},
+      {with(R"("ts": 1)", R"("ts": 999)"), "no valid 'ts' or 'dur'"},
+      {with("gemm_a", std::string(6, '\0')), "is zero"},
+      {good + good, "text after the end"},
+      {with("{}", std::string(100, '[')), "nested too deeply"},
+      {with("gemm_a", std::string(2 * traces::JsonCursor::kLargestValue, 'a')), "more than 16 MiB"},
+      {with(R"("kernel")", R"("mtia_ccp_events")"), "an accelerator that 'why' cannot analyse"}};
+  for (const auto& [text, message] : rows)
+    EXPECT_THAT(refusal({"why", write("bad.json", text)}), HasSubstr(message));
+  EXPECT_THAT(refusal({"why", "absent.json"}), HasSubstr("absent.json"));
+}
+
+TEST_F(Why, ItReadsGzipAndRefusesAFolderWithACutFile) {
+  for (const char* name : {"job/rank0.json", "job/rank1.json"})
+    ASSERT_EQ(execute({"gzip", write(name, gpu_trace().json())}).code, 0);
+  EXPECT_EQ(json_of({"why", "job"})["ranks"].list().size(), 2);
+  const std::uintmax_t size = fs::file_size(path("job/rank1.json.gz"));
+  for (const std::uintmax_t kept : {size - 4, size / 2}) {
+    fs::resize_file(path("job/rank1.json.gz"), kept);
+    EXPECT_THAT(refusal({"why", "job"}), AllOf(HasSubstr("rank1.json.gz"), HasSubstr("cut short")));
+  }
+}
+
+}  // namespace
+}  // namespace runbench::test
