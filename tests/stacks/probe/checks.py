@@ -49,6 +49,7 @@ SHAPES = {
     loops.plain: loops.BATCH,
     loops.without_a_loader: None,
     loops.loader_workers: loops.BATCH,
+    loops.batches_of_another_type: loops.BATCH,
     loops.prefetching_thread: None,
     loops.loader_inside_a_dataset: loops.BATCH,
     loops.two_optimizers: loops.BATCH,

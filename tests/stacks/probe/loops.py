@@ -5,14 +5,16 @@ Each loop takes STEPS steps, and returns the loss of each step.
 
 import contextlib
 import io
+import pickle
 import queue
 import threading
 import time
+from types import SimpleNamespace
 
 import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
-from torch.utils.data import DataLoader, IterableDataset, TensorDataset
+from torch.utils.data import DataLoader, IterableDataset, TensorDataset, default_collate
 
 STEPS = 12
 BATCH = 4
@@ -56,6 +58,12 @@ def without_a_loader():
 def loader_workers():
     model = network()
     return train(model, [sgd(model)], loader(num_workers=1))
+
+
+def batches_of_another_type():
+    model = network()
+    batches = loader(collate_fn=lambda rows: SimpleNamespace(rows=default_collate(rows)))
+    return train(model, [sgd(model)], (batch.rows for batch in batches))
 
 
 def prefetching_thread():
@@ -193,9 +201,10 @@ def step_that_raises():
 
 
 def with_pauses():
-    """Steps 4, 7 and 10 each follow a different kind of pause."""
+    """Steps 4, 7 and 10 each follow a different kind of pause. Pickling a tensor is none."""
     held_out, teacher = loader(2), network()
     pauses = {3: teacher.eval, 6: lambda: list(held_out), 9: lambda: torch.save(1, io.BytesIO())}
+    pauses[1] = lambda: pickle.dumps(torch.ones(1))
     return plain(lambda step: pauses.get(step, int)())
 
 

@@ -25,6 +25,8 @@ class Losses:
         """Returns None if it is no loss. Without a copy, the script could change it in place."""
         if not isinstance(loss, self.torch.Tensor) or loss.numel() != 1 or loss.is_meta:
             return None
+        if loss.is_cpu:
+            return loss.item()
         if loss.is_cuda and self.torch.cuda.is_current_stream_capturing():
             return None
         return loss.detach().clone()
@@ -46,9 +48,9 @@ class Losses:
 
     def read(self, is_last: bool) -> Iterator[tuple[int, float]]:
         """Yields each step and its loss, unless it is better to read them later."""
-        is_on_device = self.unread and self.unread[0][1][0].device.type != "cpu"
+        is_on_device = self.unread and not isinstance(self.unread[0][1][0], float)
         if is_on_device and not is_last and len(self.unread) < STEPS_PER_READ:
             return
         unread, self.unread = self.unread, []
         for step, parts in unread:
-            yield step, sum(float(part.item()) for part in parts)
+            yield step, sum(map(float, parts))

@@ -178,7 +178,8 @@ class Patches:
         original = getattr(owner, name)
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            if not self.is_compiling():
+            # Pickling any tensor calls `torch.save` with this argument, and is no checkpoint.
+            if not self.is_compiling() and kwargs.get("_use_new_zipfile_serialization", True):
                 self.notify(*event)
             return original(*args, **kwargs)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import json
 import os
 import sys
 import weakref
@@ -70,7 +71,6 @@ class Probe:
 
     def reset(self) -> None:
         """A forked child, such as a loader's worker or a rank, starts with no steps of its own."""
-        self.pid = os.getpid()
         self.directory = setting("DIRECTORY")
         self.max_steps = int(setting("MAX_STEPS") or 0)
         self.file: RecordFile | None = None
@@ -101,7 +101,7 @@ class Probe:
         return self.file
 
     def is_training_thread(self) -> bool:
-        """A thread that prefetches batches does not hold training up."""
+        """A thread that prefetches batches or saves in the background does not hold training up."""
         return self.thread in (0, get_ident())
 
     def on_loader_start(self, loader: Any, iterator: Any, seconds: float) -> None:
@@ -114,9 +114,10 @@ class Probe:
         self.pending.wait += seconds
         if batch is None:  # The epoch is over, and the loader has waited for its workers to end.
             return
-        self.last_loader = loader = id(iterator._index_sampler)
-        samples = self.pending.samples
-        samples[loader] = samples.get(loader, 0) + batch_size(batch, self.torch.Tensor)
+        sampler = iterator._index_sampler
+        size = batch_size(batch, self.torch.Tensor) or int(getattr(sampler, "batch_size", 0) or 0)
+        self.last_loader = loader = id(sampler)
+        self.pending.samples[loader] = self.pending.samples.get(loader, 0) + size
 
     def on_backward(self, loss: Any) -> None:
         self.thread = self.thread or get_ident()
@@ -131,7 +132,8 @@ class Probe:
             self.losses.note_scaling(loss, scaled)
 
     def on_pause(self, sign: int) -> None:
-        self.pending.pauses |= sign
+        if self.is_training_thread():
+            self.pending.pauses |= sign
 
     def on_memory_reset(self) -> None:
         if self.records_steps:
@@ -213,10 +215,10 @@ class Probe:
                 activity.pauses |= OTHER_LOADER
         if activity.pauses:
             line += f', "pause": {activity.pauses}'
-        self.output().write_line(line + "}")
-        if self.losses is not None:
-            for step, loss in self.losses.read(is_last):
-                self.output().write(loss_of_step=step, loss=loss)
+        line += "}"
+        for step, loss in self.losses.read(is_last) if self.losses else ():
+            line += f'\n{{"loss_of_step": {step}, "loss": {json.dumps(loss)}}}'
+        self.output().write_line(line)
 
     def cap(self) -> None:
         """Every rank reaches the next step's optimizer, and has logged the last step by then."""
@@ -235,7 +237,7 @@ class Probe:
         self.checks[id(optimizer)] = (self.step, check)
 
     def on_optimizer_freed(self, key: int, trained: list[Any]) -> None:
-        if key not in self.checks or self.pid != os.getpid():
+        if key not in self.checks:
             return
         first_step, _ = self.checks.pop(key)
         self.optimizers.discard(key)

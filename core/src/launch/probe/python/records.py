@@ -33,7 +33,8 @@ class RecordFile:
         os.makedirs(directory, exist_ok=True)
         # The names sort by time, and processes on different hosts may have the same id.
         name = f"{time.time_ns()}-{os.urandom(4).hex()}-rank{rank}.jsonl"
-        self.file = open(os.path.join(directory, name), "xb", buffering=0)  # noqa: SIM115
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        self.descriptor = os.open(os.path.join(directory, name), flags, 0o666)
         self.write(runbench_probe=1, rank=rank, worker=is_worker(), torch=str(torch.__version__))
 
     def write(self, **fields: object) -> None:
@@ -41,5 +42,5 @@ class RecordFile:
 
     def write_line(self, line: str) -> None:
         data = f"{line}\n".encode()
-        if self.file.write(data) != len(data):
+        if os.write(self.descriptor, data) != len(data):
             raise OSError("the disk is full")
