@@ -21,6 +21,9 @@ constexpr const char* kRunUsage =
 'run' runs every case of a suite and reports on the results. 'plan' only prints the commands of the
 cases. With a program alone, runbench finds the metrics itself. If you name a suite, a plugin or a
 program, --help also lists the plugin's own options.
+
+With --history FILE, 'run' is a whole nightly gate: it judges the results against the history, runs
+suspected regressions again, and records the night.
 )";
 
 int run_or_plan(const Tokens& tokens, bool only_plan) {
