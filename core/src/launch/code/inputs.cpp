@@ -17,18 +17,18 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-/// A file that nothing names counts only if it is code, because trainers write new configuration
-/// files each night. Outside the checkout, other files are mostly data, caches and machine state.
+/// Outside the checkout, only code and configuration count. Other files there are mostly data,
+/// caches and the state of the machine.
 bool is_untracked_input(const fs::path& path, const RecordedFile& file, bool is_in_checkout) {
   if (file.is_tracked || file.is_output || file.kind == FileKind::planned) return false;
-  if (file.is_only_nearby()) return is_code(file.kind);
+  if (file.is_only_nearby()) return file.kind != FileKind::other;
   return is_in_checkout || file.kind != FileKind::other ||
          (file.is_named && path.extension() == ".json");
 }
 
 /// What the set-up built is left out, because each commit builds its own.
 Value describe_untracked_files(const store::ResultDirectory& directory, const fs::path& checkout) {
-  constexpr std::size_t kMostNearbyFiles = 100;  // Each entry of a history holds the list.
+  constexpr std::size_t kMostNearbyFiles = 200;  // Each entry of a history holds the list.
   const auto setup = directory.last_try({});
   const auto began = setup ? file_status(setup->path() / "plan.json") : std::nullopt;
   const std::int64_t built_since =
