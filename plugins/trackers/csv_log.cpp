@@ -89,7 +89,7 @@ void read(const Run& run, Recording& recording) {
     }
   }
   const Value hyperparameters = yaml_scalars_in(file.parent_path() / "hparams.yaml");
-  for (const auto& [name, value] : hyperparameters.map()) recording.set(name, value);
+  for (const auto& [name, value] : hyperparameters.map()) recording.set_text(name, value.text());
 }
 
 bool has_usual_name(const fs::path& file) { return file.extension() == ".csv"; }

@@ -59,6 +59,18 @@ bool have_same_values(const Points& a, const Points& b) {
   });
 }
 
+/// A folder may hold two versions of a script that name their loss differently. The better name may
+/// then belong to the earlier run, so each loss that a later launch began is a candidate too.
+void add_later_losses(const Recording& recording, std::vector<Field>& best) {
+  const Point& end = recording.scalars.at(best.front().tag).back();
+  for (const auto& [tag, points] : recording.scalars) {
+    if (!(points.front().time > end.time) || points.front().launch == end.launch) continue;
+    const scan::Meaning meaning = meaning_of_tag(tag, recording);
+    if (meaning.role == Role::loss && !meaning.is_evaluation && points.size() > 1)
+      best.push_back({tag});
+  }
+}
+
 }  // namespace
 
 scan::Meaning meaning_of_tag(const std::string& tag, const Recording& recording) {
@@ -94,6 +106,7 @@ std::vector<Field> best_fields(const SharedMetric& metric, const Recording& reco
       best.push_back({tag, meaning.unit});
     }
   }
+  if (metric.role == Role::loss && best.size() == 1) add_later_losses(recording, best);
   return best;
 }
 

@@ -9,7 +9,7 @@
 namespace runbench::trackers {
 namespace {
 
-constexpr std::uintmax_t kLargestText = std::uintmax_t{256} << 20U;
+constexpr std::uintmax_t kLargestText = std::uintmax_t{128} << 20U;
 constexpr std::size_t kLargestYaml = std::size_t{64} << 10U;
 
 std::string take_bytes(std::ifstream stream, std::size_t size) {

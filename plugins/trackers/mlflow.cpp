@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
+#include <map>
 #include <tuple>
 
 #include "database.hpp"
@@ -24,13 +24,9 @@ void set_status(std::string_view status, Recording& recording) {
   } else if (status == "4" || status == "FAILED") {
     recording.failure = "MLflow recorded that the run failed";
   } else {
-    recording.gap = "MLflow recorded no normal end, so the job was killed or is still running";
+    recording.missing_end =
+        "MLflow recorded no normal end, so the job was killed or is still running";
   }
-}
-
-void set_parameter(const std::string& name, std::string_view text, Recording& recording) {
-  const std::optional<Value> literal = scan::parse_json(text);
-  recording.set(name, literal && literal->is_number() ? *literal : Value(text));
 }
 
 // The file store.
@@ -98,7 +94,7 @@ void read_folder(const Run& run, Recording& recording) {
     read_metric(key, file, recording);
   });
   for_each_key(folder / "params", [&](const std::string& key, const fs::path& file) {
-    set_parameter(key, head_of(file, kLongestParameter), recording);
+    recording.set_text(key, head_of(file, kLongestParameter));
   });
 }
 
@@ -177,9 +173,10 @@ void read_database(const Run& run, Recording& recording) {
   const Database database(run.files.front());
   database.query("SELECT status FROM runs WHERE run_uuid = ?", run.key,
                  [&](const Row& row) { set_status(row.text(0), recording); });
-  database.query(
-      "SELECT key, value FROM params WHERE run_uuid = ? ORDER BY key", run.key,
-      [&](const Row& row) { set_parameter(std::string(row.text(0)), row.text(1), recording); });
+  database.query("SELECT key, value FROM params WHERE run_uuid = ? ORDER BY key", run.key,
+                 [&](const Row& row) {
+                   recording.set_text(std::string(row.text(0)), std::string(row.text(1)));
+                 });
   database.query(
       "SELECT key, step, value, is_nan, timestamp FROM metrics WHERE run_uuid = ? "
       "ORDER BY timestamp, step, rowid",

@@ -1,5 +1,5 @@
-// Reads the fields of a protobuf message without a schema. The libraries that do only this, such
-// as protozero, are not packaged for every platform that runbench is built on.
+// Reads the fields of a protobuf message without a schema. protozero does the same, but
+// conda-forge does not package it.
 #pragma once
 
 #include <bit>
@@ -8,7 +8,6 @@
 #include <optional>
 #include <stdexcept>
 #include <string_view>
-#include <utility>
 
 namespace runbench::trackers {
 
@@ -46,7 +45,7 @@ inline std::uint64_t take_varint(std::string_view& message) {
 }
 
 /// Removes the next field from the message. Returns nothing at its end.
-inline std::optional<Field> take_field(std::string_view& message) {
+[[gnu::always_inline]] inline std::optional<Field> take_field(std::string_view& message) {
   enum WireType { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
   if (message.empty()) return std::nullopt;
   const std::uint64_t key = take_varint(message);
@@ -60,7 +59,8 @@ inline std::optional<Field> take_field(std::string_view& message) {
     default: throw DamagedRecord();
   }
   if (size > message.size()) throw DamagedRecord();
-  field.bytes = std::exchange(message, message.substr(size)).substr(0, size);
+  field.bytes = {message.data(), size};
+  message.remove_prefix(size);
   return field;
 }
 

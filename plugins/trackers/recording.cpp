@@ -77,7 +77,7 @@ bool is_safe_to_share(const std::string& name, const Value& value) {
       "(?i)key|token|secret|pass|pw|auth|cred|cookie|session|user|owner|entity|login|account|mail|"
       "host|node|addr|server|url|uri|dir|path|file|folder|home");
   if (!value.is_scalar() || !RE2::FullMatch(name, plain_name)) return false;
-  return value.is_boolean() || value.if_number() ||
+  return value.is_boolean() || value.is_number() ||
          (RE2::FullMatch(value.text(), short_word) && !RE2::PartialMatch(name, private_name));
 }
 
@@ -119,6 +119,12 @@ void Recording::set(const std::string& name, const Value& value) {
   } else if (settings.map().size() < kMostSettings && is_safe_to_share(name, value)) {
     settings.set(name, value);
   }
+}
+
+void Recording::set_text(const std::string& name, const std::string& text) {
+  const std::optional<double> number = Value(text).if_number();
+  constexpr double kLargestExact = 0x1p53;
+  set(name, number && std::abs(*number) < kLargestExact ? Value(*number) : Value(text));
 }
 
 }  // namespace runbench::trackers

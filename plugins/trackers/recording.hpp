@@ -41,16 +41,19 @@ class Recording {
   /// Stores one of the trainer's arguments, unless it could be a credential, a path or a user's
   /// name. The members of a map are stored as `name.member`.
   void set(const std::string& name, const Value& value);
+  /// Like `set`, for a format that has numbers as text.
+  void set_text(const std::string& name, const std::string& text);
 
   std::map<std::string, Points, std::less<>> scalars;
   Value settings;
 
-  // If none of the next three is set, the files do not say whether the job reached its end.
+  // If none of the next four is set, the files do not say whether the job reached its end.
   bool is_finished = false;
   std::optional<std::string> failure;  ///< How the tracker says that the job failed.
   std::optional<std::string> gap;      ///< Why some of the run is missing.
+  /// Which mark of a job's end the files lack. It counts only if `is_finished` is false.
+  std::optional<std::string> missing_end;
 
-  /// The transformers Trainer wrote the files, so a finished run has its closing record.
   bool is_from_transformers = false;
 
  private:

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "fields.hpp"
@@ -50,7 +52,7 @@ class SampleWriter {
     if (!recording_.scalars.empty()) {
       remove_abandoned_points(fields);
       for (const SharedMetric& metric : kSharedMetrics) write_shared(metric, fields);
-      if (!has_written_steps_) write_steps_only();
+      write_tag(clock_tag_, clock());  // It comes first, in case no shared metric gave the steps.
       for (const auto& [tag, points] : recording_.scalars) write_tag(tag, points);
     }
     write_ending();
@@ -108,29 +110,18 @@ class SampleWriter {
   void write_field(const SharedMetric& metric, const Field& field) {
     const bool converts = !metric.unit.empty() && scan::convert({1}, field.unit, metric.unit);
     out_.describe({std::string(metric.name), converts ? std::string(metric.unit) : field.unit});
-    out_.fact(fmt::format("field.{}", metric.name), field.tag);
-    chosen_.emplace(metric.name, field.tag);
+    if (field.tag == metric.name) written_tags_.insert(field.tag);
     write_series(metric.name, field.tag, [&](double value) {
       return converts ? scan::convert({value}, field.unit, metric.unit) : Number{value};
     });
+    out_.fact(fmt::format("field.{}", metric.name), field.tag);
   }
 
-  void write_steps_only() {
-    if (!meaning_of_tag(clock_tag_, recording_).is_evaluation) write_tag(clock_tag_, clock());
-    chosen_.emplace(own_name(clock_tag_), has_written_steps_ ? clock_tag_ : "");
-  }
-
-  /// A tag with the name of a shared metric keeps it only if it is that metric.
-  static std::string own_name(const std::string& tag) {
-    return std::ranges::count(kSharedMetrics, tag, &SharedMetric::name) > 0 ? "tag/" + tag : tag;
-  }
-
+  /// A tag with the name of a shared metric keeps that name only if it is that metric.
   void write_tag(const std::string& tag, const Points& points) {
-    const std::string name = own_name(tag);
-    const auto is_written = [&](const std::string& as) {
-      return chosen_.contains(as) && chosen_.at(as) == tag;
-    };
-    if (is_written(tag) || is_written(name)) return;
+    if (!written_tags_.insert(tag).second) return;
+    const bool is_taken = std::ranges::count(kSharedMetrics, tag, &SharedMetric::name) > 0;
+    const std::string name = is_taken ? "tag/" + tag : tag;
     const scan::Meaning meaning = meaning_of_tag(tag, recording_);
     const bool is_speed = meaning.role == Role::throughput || meaning.role == Role::step_time;
     const bool is_peak = meaning.role == Role::memory;
@@ -168,21 +159,23 @@ class SampleWriter {
         out_.add(name, *number,
                  {.step = point.step, .phase = phase, .time = is_timed ? point.time : NAN});
     }
-    has_timed_steps_ |= is_timed && points.size() > 1 && !std::isnan(points.back().time);
+    if (is_timed && points.size() > 1 && !std::isnan(points.back().time))
+      out_.fact("field.step_time", "timestamps");
   }
 
   void write_ending() {
-    if (has_timed_steps_ && !chosen_.contains("step_time"))
-      out_.fact("field.step_time", "timestamps");
     if (transformers::hides_a_nan_loss(recording_)) {
       out_.fail(FailureKind::diverged,
                 "the last grad_norm is nan, and the Trainer leaves NaN losses out of its means",
                 "try a lower learning rate or a higher precision");
     }
     transformers::check_ending(recording_);
-    if (recording_.failure) out_.fail(FailureKind::exit, *recording_.failure);
-    if (recording_.gap) {
-      out_.cut_short(*recording_.gap);
+    if (recording_.failure) {
+      out_.fail(FailureKind::exit, *recording_.failure);
+    } else if (recording_.gap || (recording_.missing_end && !recording_.is_finished)) {
+      out_.cut_short(recording_.gap ? *recording_.gap : *recording_.missing_end);
+    } else if (recording_.scalars.empty()) {
+      out_.fail(FailureKind::no_metrics, "the tracker recorded no scalar for this run");
     } else if (recording_.is_finished) {
       out_.complete();
     } else {
@@ -193,9 +186,8 @@ class SampleWriter {
   Recording recording_;
   Samples& out_;
   std::string clock_tag_;
-  std::map<std::string, std::string, std::less<>> chosen_;  ///< The tag of each written metric.
+  std::set<std::string> written_tags_;  ///< Those that were written under their own names.
   bool has_written_steps_ = false;
-  bool has_timed_steps_ = false;
 };
 
 }  // namespace

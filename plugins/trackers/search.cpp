@@ -73,9 +73,12 @@ std::vector<fs::path> candidates_below(const fs::path& root) {
   return files;
 }
 
-/// A run is named so that the same run in another store pairs with it.
+/// A run is named so that the same run in another store pairs with it. The Trainer names a run
+/// after its output directory, of which only the last part may reach a shared file.
 std::string name_below(const fs::path& root, const Run& run) {
-  return run.name.empty() ? run.place.lexically_relative(root).string() : run.name;
+  if (run.name.empty()) return run.place.lexically_relative(root);
+  if (!run.name.starts_with('/') && !run.name.starts_with('~')) return run.name;
+  return (fs::path(run.name) / "").parent_path().filename();
 }
 
 /// The id holds all that `read_tracked_run` needs, so that nothing is searched twice. Its parts end
@@ -94,8 +97,8 @@ SavedRuns saved_runs(const std::string& path, const fs::path& root, const Tracke
     std::string name = name_below(root, run);
     if (const int use = ++uses[name]; use > 1) name += fmt::format(" ({})", use);
     // A single run is a case like a single log.
-    const Value::Member identity = runs.size() == 1 ? Value::Member("log", path)  //
-                                                    : Value::Member("run", name);
+    const bool is_alone = runs.size() == 1;
+    const Value::Member identity(is_alone ? "log" : "run", is_alone ? path : name);
     saved.runs.push_back(
         {.path = run.place, .id = id_of(tracker, run), .params = Value::Map{identity}});
   }

@@ -45,8 +45,8 @@ void check_ending(Recording& recording) {
   const Points* losses = find("loss", recording);
   recording.is_finished |=
       runtime != nullptr && (losses == nullptr || runtime->back().step >= losses->back().step);
-  if (recording.is_from_transformers && !recording.is_finished && !recording.gap)
-    recording.gap = "the Trainer logged no closing record, so it had not finished";
+  if (recording.is_from_transformers && !recording.missing_end)
+    recording.missing_end = "the Trainer logged no closing record, so it had not finished";
 }
 
 bool hides_a_nan_loss(const Recording& recording) {

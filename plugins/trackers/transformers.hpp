@@ -11,7 +11,7 @@ namespace runbench::trackers::transformers {
 /// Corrects the meaning of the tags in the Trainer's closing record.
 void correct_meaning(std::string_view tag, const Recording& recording, scan::Meaning& meaning);
 
-/// Decides from the closing record whether the job reached its end, unless the tracker says so.
+/// Notes whether the closing record shows that training reached its end.
 void check_ending(Recording& recording);
 
 /// The Trainer leaves NaN losses out of its means, so a late one shows only in the gradient norm.

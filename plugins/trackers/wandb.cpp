@@ -107,7 +107,8 @@ void add_numbers(const std::string& name, const Value& value, Row& row) {
 
 /// `_step` counts the calls of `log`, so the trainer's own step is preferred where a row has one.
 std::optional<std::int64_t> step_of(const Row& row) {
-  for (const char* name : {"train/global_step", "trainer/global_step", "global_step", "_step"}) {
+  for (const char* name : {"train/global_step", "trainer/global_step", "global_step", "train/step",
+                           "step", "iteration", "iter", "_step"}) {
     if (const auto found = row.find(name); found != row.end())
       return scan::as_step(Number{found->second});
   }
@@ -133,41 +134,40 @@ void read_history(std::string_view history, Recording& recording) {
   }
 }
 
-/// Returns the job's exit code if the record gives it.
-std::optional<std::int64_t> read_record(std::string_view record, Recording& recording) {
+void read_exit(std::string_view exit, Recording& recording) {
+  const std::int64_t code = protobuf::field(exit, 1).integer;
+  recording.is_finished = code == 0;
+  if (code != 0)
+    recording.failure = fmt::format("W&B recorded that the job exited with code {}", code);
+}
+
+void read_record(std::string_view record, Recording& recording) {
   const auto set = [&](const std::string& name, const Value& value) { recording.set(name, value); };
   while (const std::optional<protobuf::Field> field = protobuf::take_field(record)) {
     switch (field->number) {
       case kHistory: read_history(field->bytes, recording); break;
       case kConfig: for_each_item(field->bytes, set); break;
       case kRun: for_each_item(protobuf::field(field->bytes, kConfigOfRun).bytes, set); break;
-      case kExit: return protobuf::field(field->bytes, 1).integer;
+      case kExit: read_exit(field->bytes, recording); break;
       default: break;
     }
   }
-  return std::nullopt;
 }
 
 /// The last launch of a resumed run says how the run ended.
 void read(const Run& run, Recording& recording) {
-  std::optional<std::int64_t> exit_code;
+  recording.missing_end = "W&B recorded no exit, so the job was killed or is still running";
   for (const fs::path& file : run.files) {
     recording.begin_launch();
-    exit_code.reset();
+    recording.is_finished = false;
+    recording.failure.reset();
     try {
       RecordReader reader(file);
-      while (const std::optional<std::string_view> record = reader.next()) {
-        if (const auto code = read_record(*record, recording)) exit_code = code;
-      }
+      while (const auto record = reader.next()) read_record(*record, recording);
     } catch (const DamagedRecord&) {
       recording.gap = file.filename().string() + " has a damaged record; the rest was not read";
     }
   }
-  recording.is_finished = exit_code == 0;
-  if (exit_code.value_or(0) != 0)
-    recording.failure = fmt::format("W&B recorded that the job exited with code {}", *exit_code);
-  if (!exit_code && !recording.gap)
-    recording.gap = "W&B recorded no exit, so the job was killed or is still running";
 }
 
 bool has_usual_name(const fs::path& file) { return file.extension() == ".wandb"; }

@@ -1,4 +1,7 @@
 // The formats other than TensorBoard's.
+#include <limits>
+#include <tuple>
+
 #include "trackers_workspace.hpp"
 
 namespace runbench::test {
@@ -143,6 +146,14 @@ TEST_F(Mlflow, EachRunOfTheDatabaseIsACase) {
   EXPECT_THAT(column(cases, "status"), ElementsAre("ok", "failed", "failed", "incomplete"));
 }
 
+TEST_F(Mlflow, RunsGetDistinctNamesWithoutTheUsersPaths) {
+  write("mlflow.db", mlflow_database(insert_run("/home/me/out/", "FAILED") +
+                                     insert_run("/home/you/out", "FAILED")));
+  const Value::List cases = cases_in("mlflow.db");
+  EXPECT_EQ(cases.at(0)["params"]["run"], "out");
+  EXPECT_EQ(cases.at(1)["params"]["run"], "out (2)");
+}
+
 TEST_F(Mlflow, ReadsOnlyCommittedRowsAndChangesNoFile) {
   // These rows do not fit into the cache, so some reach the disk before they are committed.
   const std::string uncommitted =
@@ -226,6 +237,12 @@ TEST_F(TrainerState, ACutFileGivesItsWholeRecords) {
   EXPECT_EQ(figure(run, "loss"), 2);
 }
 
+TEST_F(TrainerState, AFileOverTheLimitIsRefused) {
+  fs::resize_file(write("trainer_state.json", state(30)), std::uintmax_t{129} << 20U);
+  EXPECT_THAT(run_in("trainer_state.json", {"--plugin", "trackers"})["failure"]["message"].text(),
+              HasSubstr("larger than 128 MiB"));
+}
+
 using CsvLogger = TrackerWorkspace;
 
 TEST_F(CsvLogger, ReadsWholeRowsOnly) {
@@ -247,11 +264,20 @@ TEST_F(CsvLogger, ReadsWholeRowsOnly) {
   }
 }
 
+TEST_F(CsvLogger, AFileWithoutASpeedIsJudgedByItsLoss) {
+  write("base.csv", "epoch,loss\n0,3\n1,2\n");
+  write("worse.csv", "epoch,loss\n0,3\n1,2.5\n");
+  write("timed.csv", "epoch,loss,tokens_per_sec\n0,3,900\n1,2,900\n");
+  EXPECT_EQ(runbench({"compare", "base.csv", "base.csv"}).code, 0);
+  EXPECT_EQ(runbench({"compare", "base.csv", "worse.csv"}).code, 1);
+  EXPECT_EQ(runbench({"compare", "timed.csv", "base.csv"}).code, 3);
+}
+
 TEST_F(CsvLogger, LightningsHyperparametersAreTheSettings) {
   write("logs/version_0/metrics.csv", "train_loss,step\n3,0\n");
   write("logs/version_0/hparams.yaml", "lr: 0.01\nroot: /home/me\nnet: !!python/name:a.B ''\n");
   write("logs/data.csv", "id,label\n1,2\n");
-  EXPECT_EQ(cases_in("logs").at(0)["settings"], Value(Value::Map{{"lr", "0.01"}}));
+  EXPECT_EQ(cases_in("logs").at(0)["settings"], Value(Value::Map{{"lr", 0.01}}));
 }
 
 }  // namespace

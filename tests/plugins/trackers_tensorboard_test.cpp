@@ -1,5 +1,7 @@
 // TensorBoard's event files, and through them what all trackers share: the choice of tags,
 // restarts, and the search of a directory.
+#include <fstream>
+
 #include "trackers_workspace.hpp"
 
 namespace runbench::test {
@@ -148,6 +150,20 @@ TEST_F(TensorBoard, ARestartVoidsWhatOnlyTheEarlierLaunchLogged) {
   write_events("tb", loss_events() + Records{scalar(4, 7, "tokens_per_sec", 900)});
   write_events("tb", events_of("loss", {{1, 8}, {2, 7}}, 1000), 1);
   EXPECT_TRUE(std::isnan(figure(run_in("tb"), "throughput")));
+}
+
+TEST_F(TensorBoard, TheLossOfAnEarlierRunDoesNotPassForThatOfTheLast) {
+  write_events("tb", events_of("train/loss", {{1, 4}, {2, 3}}));
+  write_events("tb", events_of("loss", {{1, 8}, {2, 7}}, 1000), 1);
+  EXPECT_THAT(run_in("tb")["failure"]["message"].text(), HasSubstr("2 tags could be the loss"));
+}
+
+TEST_F(TensorBoard, ARecordOverTheLimitIsSkipped) {
+  constexpr std::uint64_t kSize = std::uint64_t{65} << 20U;
+  const fs::path file = write("events", event_file({}) + with_checksum(raw(kSize)));
+  fs::resize_file(file, fs::file_size(file) + kSize + 4);
+  std::ofstream(file, std::ios::app) << event_file(loss_events());
+  EXPECT_EQ(figure(run_in("events"), "loss"), 1);
 }
 
 TEST_F(TensorBoard, PointsThatWereWrittenInOneGoGiveNoStepTime) {

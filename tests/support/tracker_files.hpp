@@ -66,12 +66,13 @@ inline std::string plugin_data(const std::string& plugin, const std::string& con
 }
 inline std::string purge(std::int64_t step) { return integer(2, step) + nested(7, integer(1, 1)); }
 
+inline std::string with_checksum(const std::string& bytes) {
+  return bytes + raw(std::rotr(crc(bytes, 0x82F63B78), 15) + 0xA282EAD8U);
+}
+
 inline std::string event_file(const Records& events) {
-  const auto checked = [](const std::string& bytes) {
-    return bytes + raw(std::rotr(crc(bytes, 0x82F63B78), 15) + 0xA282EAD8U);
-  };
-  const auto framed = [&](const std::string& event) {
-    return checked(raw(std::uint64_t{event.size()})) + checked(event);
+  const auto framed = [](const std::string& event) {
+    return with_checksum(raw(std::uint64_t{event.size()})) + with_checksum(event);
   };
   std::string file = framed(nested(3, "brain.Event:2"));
   for (const std::string& event : events) file += framed(event);
