@@ -129,6 +129,7 @@ Description describe() {
                   .role = ErrorPattern::Role::consequence,
                   .message = "the trainer logged a Python traceback and exited",
                   .in_source_code = true}},
+      .trainers = {"transformers", "trl", "axolotl"},
   };
 }
 

@@ -43,6 +43,7 @@ Description describe() {
       .result_files = {{kName, "baseline_results/{case}.json"}},
       .option_uses = OptionUses{.reading = {"root", "baselines", "rules", kDeterministic, kWarmup},
                                 .comparing = {"root", "scripts", "rules"}},
+      .trainers = {"megatron", "megatron-deepspeed"},
   };
 }
 

@@ -184,7 +184,7 @@ TEST_F(MindspeedLog, NamesTheCauseOfAnNpuFailureAndNotItsEcho) {
 
 TEST_F(MindspeedLog, OtherTextIsNotMistakenForIt) {
   write("other.log", "iteration: 991 / 1000 | consumed_tokens: 634K | lm_loss: 10.6\n");
-  EXPECT_THAT(refusal({"parse", "other.log"}), HasSubstr("no plugin recognises"));
+  EXPECT_EQ(json_of({"parse", "other.log"}, 3)["plugin"], "general");
 }
 
 void expect_corpus_series(const Value& run, const Value& metrics) {

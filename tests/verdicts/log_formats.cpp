@@ -159,6 +159,39 @@ LogFormat mlperf() {
           .logs_loss = false};
 }
 
+LogFormat general(const char* name, decltype(LogFormat::record) record, bool logs_memory = false) {
+  return {.plugin = "general",
+          .opening = no_opening,
+          .record = record,
+          .closing = [](const Training&) { return std::string("saving the model\n"); },
+          .logs_memory = logs_memory,
+          .name = name};
+}
+
+std::string key_value_record(const Step& step) {
+  return fmt::format("step {}/{} | loss {:.4f} | {:.0f} tok/s | mem {:.1f} GiB\n", step.number,
+                     kPlannedSteps, step.loss, rate(step), step.memory_gib);
+}
+
+std::string bar_record(const Step& step) {
+  return fmt::format("\rEpoch 0: 50%|##  | {}/{} [00:10<00:10, {:.2f}s/it, loss={:.3f}]{}",
+                     step.number, kPlannedSteps, step.seconds, step.loss,
+                     step.number == kPlannedSteps ? "\n" : "");
+}
+
+/// Has no speed, so that the timestamps must give it.
+std::string json_record(const Step& step) {
+  return fmt::format("{{\"step\": {}, \"max_steps\": {}, \"loss\": {:.4f}, \"at\": \"{}\"}}\n",
+                     step.number, kPlannedSteps, step.loss, timestamp(step));
+}
+
+/// Has the time so far, which must not be taken for the time of a step.
+std::string table_record(const Step& step) {
+  return fmt::format("{}{},{},{:.4f},{:.3f}\n",
+                     step.number == 1 ? "step,max_steps,loss,time\n" : "", step.number,
+                     kPlannedSteps, step.loss, step.elapsed);
+}
+
 /// Has no speed, so that the timestamps must give it.
 std::string tensorboard_file(const Training& training, bool /*is_finished*/) {
   tracker::Records events;
@@ -233,6 +266,10 @@ const std::vector<LogFormat>& log_formats() {
                                               tft(),
                                               graphcore(),
                                               mlperf(),
+                                              general("key_values", key_value_record, true),
+                                              general("bar", bar_record),
+                                              general("json_lines", json_record),
+                                              general("table", table_record),
                                               tracked("tensorboard", tensorboard_file),
                                               tracked("wandb", wandb_file),
                                               tracked("mlflow", mlflow_file),

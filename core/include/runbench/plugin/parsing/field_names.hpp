@@ -88,9 +88,9 @@ class Words {
 
  private:
   void add(std::string word, bool follows_slash) {
-    const bool divides = follows_slash && !words_.empty() &&
+    const bool divides = follows_slash &&
                          is_in(word, "s sec secs second it iter iteration step batch epoch gpu") &&
-                         !is_in(words_.back(), "train training loss trainer perf timing");
+                         !ends_with("train training loss trainer perf timing");
     if (divides) words_.emplace_back("per");
     // Names such as `trainloss` and `DLoss` have no mark between their words.
     for (const std::string_view tail : {"loss", "time"}) {
@@ -135,6 +135,12 @@ inline constexpr std::string_view kTimeUnit =
 
 inline Meaning as_loss(const Words& words) {
   constexpr std::string_view kTotal = "total tot all sum combined";
+  // Some scripts say `cost` for the loss, and others for a duration, which then has a unit.
+  if (words.has("cost") && words.has_only("cost epoch total", kFiller, kStep, kLatest, kMean))
+    return {Role::loss, 3};
+  if (words.has_only("nll xent ce cross entropy crossentropy", kFiller, kMean) &&
+      words.has("nll xent ce cross crossentropy"))
+    return {Role::loss, 0};
   if (!words.has("loss losses") ||
       words.has("scale scaler scaling weight weights coef coeff coefficient factor lambda best "
                 "lowest min max std var time timing packet fn func function type ratio improved "
@@ -178,12 +184,13 @@ inline Meaning as_rate(const Words& words) {
 }
 
 inline Meaning as_time(const Words& words) {
-  constexpr std::string_view kTime = "time timing dt cost duration took taken used speed";
+  constexpr std::string_view kTime = "time timer timing dt cost duration took taken used speed";
   constexpr std::string_view kSoFar =
       "elapsed total tot wall clock run cumulative spent stamp timestamp";
   const std::string unit(words.first_in(kTimeUnit));
   if (!words.has(kTime) && unit.empty() && !words.has("elapsed wall timestamp")) return {};
-  if (!words.has_only("per epoch t", kTime, kSoFar, kTimeUnit, kFiller, kStep, kLatest, kMean))
+  if (!words.has_only("per epoch t rate completed finished done", kTime, kSoFar, kTimeUnit, kFiller,
+                      kStep, kLatest, kMean))
     return {};
   if (words.has(kStep) || words.has("dt")) return {Role::step_time, words.has(kMean) ? 4 : 8, unit};
   return {Role::time, words.has(kSoFar) || scan::names_training(words) ? 1 : 2, unit};

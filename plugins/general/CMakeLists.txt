@@ -1,0 +1,12 @@
+runbench_add_plugin(general
+  entries.cpp
+  fields.cpp
+  format.cpp
+  layout.cpp
+  parser.cpp
+  plugin.cpp
+  position.cpp
+  skeleton.cpp
+  streams.cpp)
+target_link_libraries(runbench_plugin_general PRIVATE runbench_formats PkgConfig::re2)
+runbench_embed_text(runbench_plugin_general trainers.yaml)

@@ -1,0 +1,193 @@
+#include "entries.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace runbench::general {
+namespace {
+
+/// Longer lines are configuration dumps or generated text.
+constexpr std::size_t kLongestLine = std::size_t{16} << 10U;
+constexpr std::size_t kMostRememberedBytes = std::size_t{256} << 10U;
+constexpr std::size_t kMostNames = 30;
+
+const LineKind& plain_message() {
+  static const LineKind kind;
+  return kind;
+}
+
+/// Rules out most messages in one pass, since analysing a line takes far longer.
+bool may_matter(std::string_view skeleton) {
+  static const RE2 words(
+      R"((?i)loss|step|iter|epoch|batch|update|train|tuning|val|test|done|finish|stop|success|mem|vram|time|speed)"
+      R"(|throughput|[a-z]ps\b|/\s?[si\x01]|per.?sec|\x01it)",
+      RE2::Latin1);
+  return RE2::PartialMatch({skeleton.data(), skeleton.size()}, words);
+}
+
+bool names_fields(const Format& format) {
+  for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
+    if (!format.rules[static_cast<Quantity>(i)].names.empty()) return true;
+  }
+  return false;
+}
+
+std::string key_of(const Layout& layout) {
+  if (layout.is_evaluation) return {};
+  const Slot* counter = layout.find(Quantity::step);
+  for (const Quantity quantity :
+       {Quantity::loss, Quantity::throughput, Quantity::step_time, Quantity::time}) {
+    const Slot* slot = layout.find(quantity);
+    if (slot == nullptr) continue;
+
+    const char* const shape = layout.is_bar ? "bar:" : counter != nullptr ? "step:" : ":";
+    return shape + (counter != nullptr ? counter->name : "") + ':' + slot->name;
+  }
+  return {};
+}
+
+}  // namespace
+
+EntryReader::EntryReader(Format format, const std::vector<Trainer>* trainers, Value fields)
+    : format_(std::move(format)), trainers_(trainers), fields_(std::move(fields)) {
+  format_.choose_fields(fields_);
+}
+
+const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
+  entry = {};
+  const LineKind& kind = kind_of(line);
+  if (kind.table) {
+    table_ = kind.table;
+  } else if (table_ && table_->lacks_rows()) {
+    table_.reset();
+  }
+  read_values(kind.layout, entry);
+  use_headings(kind, entry);
+  const bool is_message = kind.key.empty() && !kind.has_counter && !kind.layout.is_evaluation;
+  entry.messages_before = kind.key.empty() ? messages_ : std::exchange(messages_, 0);
+  if (is_message) ++messages_;
+  if (!is_under_evaluation_ || kind.key.empty()) return kind;
+  entry = {};
+  return plain_message();
+}
+
+const LineKind& EntryReader::kind_of(std::string_view line) {
+  if (line.size() > kLongestLine || matches(format_.ignore, line)) return plain_message();
+  if (!format_.patterns.empty() && !name_groups(line)) return plain_message();
+  const bool is_rewritten =
+      !format_.patterns.empty() || (table_ && table_->read_row(line, rewritten_));
+  skeleton_.read(is_rewritten ? rewritten_ : line);
+  if (const auto known = kinds_.find(skeleton_.text()); known != kinds_.end()) return known->second;
+
+  if (recognise_trainer(line)) return kind_of(line);
+  if (!names_fields(format_) && !may_matter(skeleton_.text())) return plain_message();
+  if (remembered_bytes_ > kMostRememberedBytes) {
+    kinds_.clear();
+    remembered_bytes_ = 0;
+  }
+  constexpr std::size_t kOverhead = 50;
+  remembered_bytes_ += skeleton_.text().size() + kOverhead;
+  LineKind kind = analyse();
+  if (std::ranges::none_of(skeleton_.text(), is_number)) kind.table = Table::with_header(line);
+  return kinds_.emplace(skeleton_.text(), std::move(kind)).first->second;
+}
+
+LineKind EntryReader::analyse() {
+  LineKind kind{.layout = layout_of(skeleton_.text(), format_)};
+  kind.key = key_of(kind.layout);
+  kind.has_counter = kind.layout.has(Quantity::step) || kind.layout.has(Quantity::epoch);
+  for (const Slot& slot : kind.layout.slots) seen_[slot.quantity] = true;
+  for (const std::string& name : std::exchange(kind.layout.names, {})) {
+    if ((kind.has_counter || !kind.key.empty()) && names_.size() < kMostNames) names_.insert(name);
+  }
+  return kind;
+}
+
+bool EntryReader::recognise_trainer(std::string_view line) {
+  if (trainers_ == nullptr) return false;
+  const auto is_in_line = [&](const std::string& mark) { return scan::contains(line, mark); };
+  const auto found = std::ranges::find_if(*trainers_, [&](const Trainer& trainer) {
+    return std::ranges::any_of(trainer.marks, is_in_line);
+  });
+  if (found == trainers_->end()) return false;
+  format_ = Format(found->description);
+  format_.choose_fields(fields_);
+  kinds_.clear();
+  trainers_ = nullptr;
+  return has_recognised_trainer_ = true;
+}
+
+/// Writes the named groups of the first pattern that matches as `name: value` pairs.
+bool EntryReader::name_groups(std::string_view line) {
+  for (const Regex& pattern : format_.patterns) {
+    std::vector<re2::StringPiece> groups(pattern->NumberOfCapturingGroups() + 1);
+    if (!pattern->Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, groups.data(),
+                        static_cast<int>(groups.size())))
+      continue;
+    rewritten_.clear();
+    for (const auto& [index, name] : pattern->CapturingGroupNames()) {
+      if (!groups[index].empty())
+        rewritten_.append(name).append(": ").append(groups[index].data(), groups[index].size()) +=
+            ", ";
+    }
+    return true;
+  }
+  return false;
+}
+
+void EntryReader::read_values(const Layout& layout, Entry& entry) {
+  for (const Slot& slot : layout.slots) {
+    std::optional<Number>& value = entry.values[slot.quantity];
+    value = slot.read(skeleton_);
+    if (slot.quantity == Quantity::loss) {
+      entry.has_unreadable_loss = !value;
+    } else if (value && !std::isfinite(value->value) && slot.quantity != Quantity::grad_norm) {
+      value.reset();  // Trainers print `nan` for a speed that they have not measured yet.
+    }
+  }
+  for (const Slot& rival : layout.rival_losses) {
+    const std::optional<Number> loss = rival.read(skeleton_);
+    if (loss && !std::isfinite(loss->value)) entry.values[Quantity::loss] = loss;
+  }
+  // Dates come in too many forms, so only the time of day is read.
+  constexpr double kDay = 86400;
+  if (std::optional<Number>& clock = entry.values[Quantity::clock]) {
+    if (clock->value < std::exchange(latest_clock_, clock->value) - kDay / 2) ++days_;
+    clock->value += days_ * kDay;
+  }
+}
+
+/// Keras prints the epoch on a line of its own, and Composer the step.
+void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
+  auto& values = entry.values;
+  const bool is_below_heading =
+      !kind.has_counter && (kind.layout.is_indented || follows_step_heading_);
+  follows_step_heading_ = false;
+  if (!is_below_heading) {
+    step_heading_ = {};
+    is_under_evaluation_ = false;
+  }
+  if (kind.key.empty()) {
+    if (kind.layout.is_bar) return;
+    if (values[Quantity::epoch] && !values[Quantity::step] && !kind.layout.is_evaluation)
+      epoch_heading_ = {values[Quantity::epoch], values[Quantity::planned_epochs]};
+    if (!values[Quantity::step]) return;
+    step_heading_ = {values[Quantity::step], values[Quantity::planned_steps]};
+    is_under_evaluation_ = kind.layout.is_evaluation && values[Quantity::planned_steps];
+    follows_step_heading_ = !kind.layout.is_evaluation;
+    return;
+  }
+  if (step_heading_.count) {
+    values[Quantity::step] = step_heading_.count;
+    values[Quantity::planned_steps] = step_heading_.total;
+  }
+  if (!values[Quantity::epoch]) {
+    values[Quantity::epoch] = epoch_heading_.count;
+    values[Quantity::planned_epochs] = epoch_heading_.total;
+  }
+}
+
+}  // namespace runbench::general

@@ -1,0 +1,104 @@
+// Turns the lines of a log into entries, which hold the values of one line.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "format.hpp"
+#include "layout.hpp"
+#include "skeleton.hpp"
+#include "table.hpp"
+
+namespace runbench::general {
+
+struct Entry {
+  ByQuantity<std::optional<Number>> values;
+  /// The number of lines before this one that had no loss, speed or counter, back to one that had.
+  std::int64_t messages_before = 0;
+  bool has_unreadable_loss = false;
+
+  std::optional<double> operator[](Quantity quantity) const {
+    return values[quantity] ? std::optional(values[quantity]->value) : std::nullopt;
+  }
+};
+
+/// A bundled description, and the texts by which its trainer's logs are recognised.
+struct Trainer {
+  std::string name;
+  std::vector<std::string> marks;
+  Value description;
+};
+
+/// What is remembered about all the lines with one skeleton.
+struct LineKind {
+  Layout layout;
+  std::optional<Table> table;  ///< The table that such a line begins.
+  /// Lines with the same key are records of one series, whichever other fields they have. The key
+  /// is empty if the line has no loss, speed or time.
+  std::string key;
+  bool has_counter = false;
+};
+
+class EntryReader {
+ public:
+  /// The reader switches to the description of the first of `trainers` that a line shows. `fields`
+  /// are the user's choices, which apply over any description.
+  EntryReader(Format format, const std::vector<Trainer>* trainers, Value fields);
+
+  /// Reads the line into `entry`. The result is valid until the next call.
+  const LineKind& read(std::string_view line, Entry& entry);
+
+  const Format& format() const { return format_; }
+  bool has_recognised_trainer() const { return has_recognised_trainer_; }
+  /// Returns whether any line had a field for the quantity.
+  bool has_seen(Quantity quantity) const { return seen_[quantity]; }
+  /// Returns some names of the fields in lines that have a counter or a measurement.
+  const std::set<std::string>& names() const { return names_; }
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  const LineKind& kind_of(std::string_view line);
+  LineKind analyse();
+  bool recognise_trainer(std::string_view line);
+  bool name_groups(std::string_view line);
+  void read_values(const Layout& layout, Entry& entry);
+  void use_headings(const LineKind& kind, Entry& entry);
+
+  Format format_;
+  const std::vector<Trainer>* trainers_;  ///< It is null once the description is settled.
+  Value fields_;
+  bool has_recognised_trainer_ = false;
+
+  Skeleton skeleton_;
+  std::unordered_map<std::string, LineKind, Hash, std::equal_to<>> kinds_;
+  std::size_t remembered_bytes_ = 0;
+  std::optional<Table> table_;
+  std::string rewritten_;  ///< A table's row or a pattern's groups, as `name: value` pairs.
+  ByQuantity<bool> seen_;
+  std::set<std::string> names_;
+
+  /// A line with only counters, which the lines below it belong to.
+  struct Heading {
+    std::optional<Number> count;
+    std::optional<Number> total;
+  };
+  Heading epoch_heading_;
+  Heading step_heading_;
+  bool follows_step_heading_ = false;
+  bool is_under_evaluation_ = false;
+  std::int64_t messages_ = 0;
+  double latest_clock_ = 0;
+  double days_ = 0;
+};
+
+}  // namespace runbench::general

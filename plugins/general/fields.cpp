@@ -1,0 +1,187 @@
+#include "fields.hpp"
+
+#include <algorithm>
+
+#include "runbench/plugin/parsing/field_names.hpp"
+#include "skeleton.hpp"
+
+namespace runbench::general {
+namespace {
+
+constexpr std::string_view kNumbers = "\1\2";
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+std::string_view without_trailing(std::string_view text, std::string_view characters) {
+  return text.substr(0, text.find_last_not_of(characters) + 1);
+}
+
+/// Removes what stands between a name and its value, such as `": ` or `=tensor(`.
+std::string_view without_separator(std::string_view text, bool is_only_field) {
+  text = without_trailing(text, " \t[");
+  if (text.ends_with('(')) {
+    const std::string_view call = text.substr(text.find_last_of(" \t:=") + 1);
+    const bool wraps = scan::contains(call, "ensor") || scan::contains(call, "rray") ||
+                       scan::contains(call, "float");
+    if (wraps) text.remove_suffix(call.size());
+  }
+  text = without_trailing(text, is_only_field ? " \t\"':=[(#|>" : " \t\"':=[(#");
+  if (text.ends_with(" -")) text.remove_suffix(2);
+  // The name is in brackets in `[loss] 2.5` and `[loss]: 2.5`.
+  return is_only_field || text.ends_with("oss]") ? without_trailing(text, "]") : text;
+}
+
+/// Returns where the name at the end of the text starts. It may hold a unit in parentheses.
+std::size_t start_of_name(std::string_view text) {
+  constexpr std::size_t kLongestName = 80;
+  constexpr std::string_view kDelimiters = ",;|\t[]{}\"':=<>*!";
+  int depth = 0;
+  std::size_t start = text.size();
+  for (; start > 0 && text.size() - start < kLongestName; --start) {
+    const std::string_view before = text.substr(0, start);
+    depth += before.back() == ')' ? 1 : before.back() == '(' ? -1 : 0;
+    if (depth < 0 || kDelimiters.find(before.back()) != kNowhere || before.ends_with("- ") ||
+        before.ends_with(". "))
+      break;
+  }
+  // A closing parenthesis that was never opened ends the previous field.
+  return depth > 0 ? text.find(')', start) + 1 : start;
+}
+
+class FieldFinder {
+ public:
+  explicit FieldFinder(std::string_view skeleton)
+      : rest_(skeleton), is_only_field_(std::ranges::count_if(skeleton, is_number) == 1) {}
+
+  Fields find() && {
+    constexpr std::size_t kMostFields = 500;
+    Fields fields;
+    for (auto at = rest_.find_first_of(kNumbers); at != kNowhere && fields.all.size() < kMostFields;
+         at = rest_.find_first_of(kNumbers)) {
+      Field& field = fields.all.emplace_back();
+      const std::string_view before = without_separator(rest_.substr(0, at), is_only_field_);
+      field.lead = before.substr(0, start_of_name(before));
+      field.name = before.substr(field.lead.size());
+      field.name.remove_prefix(std::min(field.name.find_first_not_of(" -./%"), field.name.size()));
+      field.index = next_index_;
+      field.is_whole = rest_[at] == kWhole;
+      skip(at + 1);
+      take_date(field);
+      if (!take_clock(field) && !field.has_date) take_total_and_unit(field);
+    }
+    fields.tail = rest_;
+    return fields;
+  }
+
+ private:
+  void skip(std::size_t size) {
+    next_index_ += std::ranges::count_if(rest_.substr(0, size), is_number);
+    rest_.remove_prefix(size);
+  }
+
+  bool has_number_after(std::string_view mark) const {
+    return rest_.starts_with(mark) && rest_.size() > mark.size() && is_number(rest_[mark.size()]);
+  }
+
+  /// Skips the rest of `2026-03-01` or `03/01`, up to the hour of any time that follows.
+  void take_date(Field& field) {
+    const bool has_year = rest_.starts_with("-\1-\1") || rest_.starts_with("/\1/\1");
+    if (!field.is_whole || (!has_year && !rest_.starts_with("/\1 \1:\1:"))) return;
+    field.has_date = true;
+    skip(has_year ? 4 : 2);
+    if (rest_.size() < 3 || rest_.substr(1, 2) != "\1:") return;
+    field.index = next_index_;
+    skip(2);
+  }
+  bool take_clock(Field& field) {
+    if (!field.is_whole || !has_number_after(":")) return false;
+    while (field.factors.size() < 3 && has_number_after(":")) {
+      field.factors.insert(field.factors.begin(), field.factors.front() * 60);
+      skip(2);
+    }
+    field.unit = "s";
+    return field.is_clock = true;
+  }
+
+  void take_total_and_unit(Field& field) {
+    for (const std::string_view mark : {"/", "/ ", " / ", " /", " of ", " out of "}) {
+      if (field.has_total || !has_number_after(mark)) continue;
+      skip(mark.size() + 1);
+      field.has_total = true;
+    }
+    field.unit = take_unit(field);
+    if (scan::is_any_of(field.unit, {"k", "K"}) || (field.unit == "M" && rest_.starts_with(' '))) {
+      const std::string_view multiplier = field.unit;
+      const std::string_view unit = take_unit(field);
+      if (multiplier != "M" || !unit.empty()) {
+        field.factors = {multiplier == "M" ? 1e6 : 1e3};
+        field.unit = unit;
+      }
+    }
+    if (!field.has_total) take_smaller_units(field);
+  }
+
+  static std::optional<double> seconds_in(std::string_view unit) {
+    if (unit == "m" || unit == "d") return unit == "m" ? 60 : 86400;
+    const auto seconds = scan::contains(unit, "/") ? std::nullopt : scan::convert({1}, unit, "s");
+    return seconds ? std::optional(seconds->value) : std::nullopt;
+  }
+
+  /// Reads the rest of `2m 52s` or `1s194ms`.
+  void take_smaller_units(Field& field) {
+    std::optional<double> larger = seconds_in(field.unit);
+    if (!larger) return;
+    const bool is_minutes = field.unit == "m";
+    std::vector<double> factors{*larger};
+    while (field.is_whole && (has_number_after("") || has_number_after(" "))) {
+      const std::size_t start = rest_.find_first_of(kNumbers) + 1;
+      const std::string_view unit = word_at(start);
+      const std::optional<double> smaller = seconds_in(unit);
+      if (!smaller || *smaller >= factors.back()) break;
+      factors.push_back(*smaller);
+      skip(start + unit.size());
+    }
+    if (factors.size() == 1 && !is_minutes) return;
+    field.factors = std::move(factors);
+    field.unit = "s";
+  }
+
+  /// Returns a word such as `ms`, `img/s` or `samples per second per GPU`.
+  std::string_view word_at(std::size_t start) const {
+    std::string_view text = rest_.substr(start);
+    const auto is_in_unit = [](char c) {
+      return is_letter(c) || c == '/' || c == '_' || c == '\xc2' || c == '\xb5';
+    };
+    while (!scan::take_while(text, is_in_unit).empty() && text.starts_with(" per "))
+      text.remove_prefix(std::string_view(" per ").size());
+    return rest_.substr(start, rest_.size() - start - text.size());
+  }
+
+  /// A word after a blank may instead be the name of the next value.
+  std::string_view take_unit(const Field& field) {
+    const std::size_t start = rest_.starts_with(' ') ? 1 : 0;
+    const std::string_view word = rest_.substr(start).starts_with('%') ? "%" : word_at(start);
+    const std::string_view after = scan::trimmed(rest_.substr(start + word.size()));
+    if (start > 0 && word != "%") {
+      if (after.starts_with(':') || after.starts_with('=')) return {};
+      const bool has_value = !after.empty() && is_number(after.front());
+      const bool is_rate = scan::contains(word, "/") || scan::contains(word, " per ") ||
+                           scan::Words::is_in(word, "tps wps ips fps");
+      const bool counts = scan::Words::is_in(word, "batches steps iters iterations") &&
+                          !has_value && field.name.empty();
+      const bool is_unit = is_rate ? !has_value || field.name.empty() : scan::is_convertible(word);
+      if (!is_unit && !counts) return {};
+    }
+    skip(start + word.size());
+    return word;
+  }
+
+  std::string_view rest_;
+  bool is_only_field_;
+  std::size_t next_index_ = 0;
+};
+
+}  // namespace
+
+Fields fields_in(std::string_view skeleton) { return FieldFinder(skeleton).find(); }
+
+}  // namespace runbench::general

@@ -1,0 +1,113 @@
+#include "format.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <span>
+
+#include "runbench/plugin/parsing/units.hpp"
+
+namespace runbench::general {
+namespace {
+
+void check_keys(const Value& map, const std::vector<std::string_view>& known,
+                std::string_view owner) {
+  for (const auto& [key, value] : map.map()) {
+    if (std::ranges::count(known, key) > 0) continue;
+    throw Error(value.where(), fmt::format("{} has no key '{}'", owner, key),
+                fmt::format("the keys are {}", fmt::join(known, ", ")));
+  }
+}
+
+std::span<const Value> items_of(const Value& one_or_list) {
+  return one_or_list.is_scalar() ? std::span(&one_or_list, 1) : one_or_list.list();
+}
+
+Regex compile(const Value& pattern) {
+  if (pattern.is_null()) return nullptr;
+  RE2::Options options(RE2::Latin1);  // Logs are bytes, and need not be valid UTF-8.
+  options.set_log_errors(false);
+  auto regex = std::make_shared<const RE2>(pattern.text(), options);
+  if (regex->ok()) return regex;
+  throw Error(pattern.where(),
+              fmt::format("the pattern {} is not valid: {}", pattern.quoted(), regex->error()),
+              "patterns use RE2 syntax, which has no look-around and no back-references");
+}
+
+void check_unit(Quantity quantity, const Value& unit) {
+  const auto require = [&](bool holds, const char* examples) {
+    if (!holds) throw Error(unit.where(), "unknown unit " + unit.quoted(), examples);
+  };
+  if (quantity == Quantity::step_time) {
+    require(scan::convert({1}, unit.text(), "ms").has_value(), "use s, ms, us, min or it/s");
+  } else if (quantity == Quantity::peak_memory) {
+    require(scan::is_memory_unit(unit.text()), "use bytes, KiB, MiB or GiB");
+  } else {
+    require(quantity == Quantity::throughput && scan::contains(unit.text(), "/s"),
+            "a throughput has a unit such as tokens/s, and a loss or a counter has none");
+  }
+}
+
+FieldRule rule_of(Quantity quantity, const Value& value, std::string_view key) {
+  FieldRule rule;
+  for (const Value& name : items_of(value.is_map() ? value["field"] : value))
+    rule.names.push_back(name.text());
+  if (!value.is_map()) return rule;
+  check_keys(value, {"field", "unit", "running_mean"}, fmt::format("'{}'", key));
+  if (const Value& unit = value["unit"]; !unit.is_null()) {
+    check_unit(quantity, unit);
+    rule.unit = unit.text();
+  }
+  rule.is_running_mean = !value["running_mean"].is_null() && value["running_mean"].boolean();
+  return rule;
+}
+
+bool names_a_field(const FieldRule& rule) {
+  return !rule.names.empty() && rule.names.front() != "none";
+}
+
+}  // namespace
+
+Format::Format(const Value& description) {
+  std::vector<std::string_view> keys(kDescribedNames.begin(), kDescribedNames.end());
+  keys.insert(keys.end(), {"pattern", "ignore", "done"});
+  check_keys(description, keys, "a format description");
+  for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
+    const auto quantity = static_cast<Quantity>(i);
+    rules[quantity] = rule_of(quantity, description[kDescribedNames[i]], kDescribedNames[i]);
+  }
+  for (const Value& pattern : items_of(description["pattern"])) {
+    patterns.push_back(compile(pattern));
+    if (patterns.back() && !patterns.back()->NamedCapturingGroups().empty()) continue;
+    throw Error(pattern.where(), fmt::format("the pattern {} has no named group", pattern.quoted()),
+                "name each number, as in '(?P<step>\\d+) (?P<loss>\\S+)'");
+  }
+  ignore = compile(description["ignore"]);
+  done = compile(description["done"]);
+}
+
+void Format::choose_fields(const Value& fields) {
+  check_keys(fields, {kDescribedNames.begin(), kDescribedNames.end()}, "--field");
+  for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
+    const Value& chosen = fields[kDescribedNames[i]];
+    if (chosen.is_null()) continue;
+    const auto quantity = static_cast<Quantity>(i);
+    rules[quantity] = rule_of(quantity, chosen, kDescribedNames[i]);
+    rules[quantity].is_required = names_a_field(rules[quantity]);
+  }
+}
+
+void Format::require_named_fields() {
+  for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
+    FieldRule& rule = rules[static_cast<Quantity>(i)];
+    rule.is_required = names_a_field(rule);
+  }
+}
+
+bool matches(const Regex& regex, std::string_view line) {
+  return regex && RE2::PartialMatch({line.data(), line.size()}, *regex);
+}
+
+}  // namespace runbench::general

@@ -1,0 +1,360 @@
+#include "layout.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <span>
+
+#include "fields.hpp"
+#include "runbench/plugin/parsing/field_names.hpp"
+
+namespace runbench::general {
+namespace {
+
+using Role = scan::Meaning::Role;
+using scan::Words;
+
+constexpr int kRankOfBarCount = 9;
+constexpr int kRankOfDescribed = 1000;
+
+bool has_match(std::string_view text, const RE2& regex) {
+  return RE2::PartialMatch({text.data(), text.size()}, regex);
+}
+
+bool is_closing(std::string_view skeleton) {
+  static const RE2 closing(
+      R"((?i)\b(train(ing)?|fine-?tuning)( is| has| was| loop| process| run| job)? )"
+      R"((successfully )?(complete|finished|done|over\b|ended|stopped))"
+      R"(|\b(finish(ed)?|done|end of|completed?) (the )?training|training (time|took)|train_runtime)"
+      R"(|early[ _]?stop(ping|ped)?( triggered| at| after|\W*$)|max_(steps|epochs)=.` reached)"
+      R"(|exits successfully|^\W*(all )?(done|finished)\W*$)",
+      RE2::Latin1);
+  return has_match(skeleton, closing) && !scan::contains(scan::lower_case(skeleton), "estimated");
+}
+
+/// A line in which a key such as `split` has the value `val` is an evaluation, wherever the key is.
+bool has_evaluation_split(std::string_view skeleton) {
+  static const RE2 split(
+      R"((?i)\b(mode|split|phase|stage|subset|set|type|event|prefix)["']?\s?[:=]\s?["']?(val|eval|test|dev))",
+      RE2::Latin1);
+  return has_match(skeleton, split);
+}
+
+enum class Label { none, training, evaluation };
+
+/// Returns what the last such word of the text says. Paths and host names do not count.
+Label label_in(std::string_view text) {
+  const auto is_in_token = [](char c) {
+    return scan::is_word(c) || c == '.' || c == '/' || c == '-';
+  };
+  Label label = Label::none;
+  while (!text.empty()) {
+    scan::take_while(text, [](char c) { return !scan::is_word(c); });
+    std::string_view token = scan::take_while(text, is_in_token);
+    token = token.substr(0, token.find_last_not_of("./-") + 1);
+    if (token.find_first_of("./-") != std::string_view::npos) continue;
+    const Words words(token);
+    if (scan::names_evaluation(words)) {
+      label = Label::evaluation;
+    } else if (scan::names_training(words)) {
+      label = Label::training;
+    }
+  }
+  return label;
+}
+
+/// A description's name may leave out words at the start, which are often a logger's prefix.
+bool is_named(const Field& field, std::string_view wanted) {
+  const std::string_view name = field.name.empty() ? field.unit : field.name;
+  return name == wanted ||
+         (name.ends_with(wanted) && name[name.size() - wanted.size() - 1] == ' ' &&
+          label_in(name.substr(0, name.size() - wanted.size())) != Label::evaluation);
+}
+
+scan::Meaning meaning_of_field(const Field& field) {
+  if (field.unit == "%") return {};
+  const bool is_size = field.unit == "M" || field.unit == "G";
+  return scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
+}
+
+class LayoutBuilder {
+ public:
+  LayoutBuilder(std::string_view skeleton, const Format& format)
+      : skeleton_(skeleton), format_(format), fields_(fields_in(skeleton)) {}
+
+  Layout build() && {
+    layout_.is_indented = !skeleton_.empty() && scan::is_blank(skeleton_.front());
+    layout_.is_closing = is_closing(skeleton_);
+    find_bar();
+    if (has_evaluation_split(skeleton_)) fixed_label_ = label_ = Label::evaluation;
+    for (const Field& field : fields_.all) read(field);
+    if (fields_.all.empty()) label_ = label_in(fields_.tail);
+    settle_losses();
+    settle_labels();
+    return std::move(layout_);
+  }
+
+ private:
+  const Field* neighbour(const Field& field, std::ptrdiff_t offset) const {
+    const std::ptrdiff_t at = &field - fields_.all.data() + offset;
+    return at >= 0 && at < std::ssize(fields_.all) ? &fields_.all[at] : nullptr;
+  }
+
+  /// Finds the count of a bar by tqdm, Rich or Keras, or of one that imitates them.
+  void find_bar() {
+    static const RE2 count(R"((?:%\|[^|]*\||[=>]|\[[=>.]+)\s?()[\x01\x02][kM]?/[\x01\x02])"
+                           R"(|()\x01/\x01\s(?:\[[=>.]|=|\[\x01:\x01)|()\x01[a-z]+ \[\x01:\x01)",
+                           RE2::Latin1);
+    std::array<re2::StringPiece, 4> groups;
+    const re2::StringPiece text(skeleton_.data(), skeleton_.size());
+    // Lightning's label, `Epoch 1/9`, touches its bar too, so the last count is the one.
+    for (std::size_t from = 0;
+         count.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), 4);) {
+      from = std::max({groups[1].data(), groups[2].data(), groups[3].data()}) - text.data() + 1;
+      const bool is_value = from > 2 && text[from - 2] == '=' && scan::is_word(text[from - 3]);
+      if (!is_value) bar_index_ = std::ranges::count_if(skeleton_.substr(0, from - 1), is_number);
+    }
+    layout_.is_bar = bar_index_.has_value();
+  }
+
+  void read(const Field& field) {
+    const scan::Meaning meaning = meaning_of_field(field);
+    follow_labels(field, meaning);
+    if (!field.name.empty()) layout_.names.emplace_back(field.name);
+    const Words words(field.name);
+    const bool is_evaluation = meaning.is_evaluation || fixed_label_ == Label::evaluation ||
+                               (label_ == Label::evaluation && !scan::names_training(words));
+    if (read_described(field, meaning, is_evaluation)) return;
+    if (field.index == bar_index_) return add_counter(Quantity::step, field, kRankOfBarCount);
+    if (field.has_date || (field.is_clock && (meaning.role == Role::none || field.name.empty())))
+      return read_timestamp(field, words);
+    if (read_counter(field, meaning, words)) return;
+    if (is_evaluation) {
+      has_evaluation_loss_ |= meaning.role == Role::loss;
+    } else {
+      read_measurement(field, meaning, words);
+    }
+  }
+
+  /// A word such as `Test` applies to the fields after it, unless it is part of a value's name.
+  void follow_labels(const Field& field, const scan::Meaning& meaning) {
+    const bool is_title = !has_measurement_ && field.is_whole && !scan::contains(field.name, "_");
+    const bool is_counter = meaning.role == Role::step || meaning.role == Role::epoch;
+    for (const std::string_view text : {field.lead, is_title || is_counter ? field.name : ""}) {
+      if (const Label label = label_in(text); label != Label::none) label_ = label;
+    }
+    if (has_measurement_) return;
+    first_label_ = label_;
+    if (bar_index_ && field.index <= *bar_index_)
+      title_.append(field.lead).append(" ").append(field.name) += ' ';
+  }
+
+  bool read_described(const Field& field, const scan::Meaning& meaning, bool is_evaluation) {
+    for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
+      const auto quantity = static_cast<Quantity>(i);
+      const std::vector<std::string>& names = format_.rules[quantity].names;
+      const auto named = std::ranges::find_if(
+          names, [&](const std::string& name) { return is_named(field, name); });
+      if (named == names.end()) continue;
+      const int rank = kRankOfDescribed - static_cast<int>(named - names.begin());
+      if (quantity == Quantity::step || quantity == Quantity::epoch) {
+        add_counter(quantity, field, rank);
+      } else if (!is_evaluation || (meaning.is_evaluation && field.name == *named)) {
+        add_measurement(quantity, field, {meaning.role, rank, meaning.unit});
+      }
+      return true;
+    }
+    return false;
+  }
+
+  /// The last time before the values is the job's own, since Docker or CI may put another in front.
+  void read_timestamp(const Field& field, const Words& words) {
+    const bool is_prefix = std::ranges::all_of(layout_.slots, [](const Slot& slot) {
+      return slot.quantity == Quantity::clock || slot.quantity == Quantity::rank;
+    });
+    if (field.factors.size() == 3 && (is_prefix || field.has_date) &&
+        !words.has("eta remaining remain left finish end"))
+      offer(slot_for(Quantity::clock, field, is_prefix ? static_cast<int>(field.index) : -1));
+  }
+
+  bool read_counter(const Field& field, const scan::Meaning& meaning, const Words& words) {
+    if (meaning.role == Role::epoch) {
+      if (!words.has("epochs") || field.has_total) add_counter(Quantity::epoch, field, 2);
+    } else if (meaning.role == Role::step) {
+      add_counter(Quantity::step, field, meaning.rank);
+    } else if (meaning.role == Role::planned_steps) {
+      offer(slot_for(Quantity::planned_steps, field, 0));
+    } else if (words.ends_with("rank") && field.is_whole) {
+      offer(slot_for(Quantity::rank, field, 0));
+    } else {
+      return meaning.role == Role::none && read_unnamed_counter(field, words);
+    }
+    return true;
+  }
+
+  /// Reads the counters of `[3/20]`, `[1/5][3/20]`, `Train: 1 [3/20]` and `[1, 200]`.
+  bool read_unnamed_counter(const Field& field, const Words& words) {
+    const bool is_title =
+        words.has_only("train training progress info") || label_ == Label::evaluation;
+    if (!field.is_whole || !is_title || !field.unit.empty() || has_measurement_) return false;
+    const Field* next = neighbour(field, 1);
+    const Field* previous = neighbour(field, -1);
+    const auto is_pair = [&](const Field* first, const Field* second) {
+      return first != nullptr && second != nullptr && second->is_whole && second->name.empty() &&
+             second->lead == "," && first->name.empty() && scan::contains(skeleton_, "[\1,");
+    };
+    const bool precedes_count = next != nullptr && next->is_whole && next->has_total &&
+                                next->name.empty() && (field.has_total || !field.name.empty());
+    if (!layout_.has(Quantity::epoch) && (precedes_count || is_pair(&field, next))) {
+      add_counter(Quantity::epoch, field, 1);
+    } else if (field.has_total || is_pair(previous, &field)) {
+      add_counter(Quantity::step, field, 1);
+    }
+    return true;
+  }
+
+  void add_counter(Quantity quantity, const Field& field, int rank) {
+    Slot slot = slot_for(quantity, field, rank);
+    if (rank == kRankOfBarCount || rank == 1) slot.name.clear();
+    if (!offer(std::move(slot))) return;
+    const auto total =
+        quantity == Quantity::step ? Quantity::planned_steps : Quantity::planned_epochs;
+    std::erase_if(layout_.slots,
+                  [&](const Slot& old) { return old.quantity == total && old.rank > 0; });
+    if (field.has_total) offer({.quantity = total, .rank = rank, .index = field.index + 1});
+  }
+
+  void read_measurement(const Field& field, scan::Meaning meaning, const Words& words) {
+    // tqdm's unit is whatever the script calls one step.
+    const bool is_bar_rate = layout_.is_bar && field.name.empty() && meaning.unit.empty() &&
+                             (field.unit.ends_with("/s") || field.unit.starts_with("s/"));
+    if (is_bar_rate) meaning = {Role::step_time, 7, field.unit.ends_with("/s") ? "it/s" : "s"};
+    switch (meaning.role) {
+      case Role::loss: return add_measurement(Quantity::loss, field, meaning);
+      case Role::throughput: return add_measurement(Quantity::throughput, field, meaning);
+      case Role::step_time: return add_measurement(Quantity::step_time, field, meaning);
+      case Role::memory: return add_measurement(Quantity::peak_memory, field, meaning);
+      case Role::grad_norm: return add_measurement(Quantity::grad_norm, field, meaning);
+      case Role::time:
+        if (!layout_.is_bar) add_measurement(Quantity::time, field, meaning);
+        return;
+      default:
+        if (words.has("reward rewards") &&
+            !words.has("chosen rejected margins accuracies std max min"))
+          offer(slot_for(Quantity::reward, field, 0));
+    }
+  }
+
+  void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
+    Slot slot = slot_for(quantity, field, meaning.rank);
+    const std::string& described = format_.rules[quantity].unit;
+    std::string unit = meaning.unit.empty() ? described : meaning.unit;
+    if (meaning.role == Role::none && scan::is_convertible(field.unit)) unit = field.unit;
+    if (quantity == Quantity::throughput) {
+      slot.unit = !described.empty() ? described : unit.empty() ? "items/s" : unit;
+    } else if (quantity == Quantity::peak_memory) {
+      const std::optional<Number> gib = scan::convert({1}, unit, "GiB");
+      if (!gib) return;
+      slot.factors.front() *= gib->value;
+    } else if (quantity == Quantity::step_time || quantity == Quantity::time) {
+      const std::optional<Number> ms = scan::convert({1}, unit.empty() ? "s" : unit, "ms");
+      if (!ms) return;
+      if (quantity == Quantity::time && field.is_clock && field.factors.size() == 3)
+        slot.rank = kRankOfTimeSoFar;
+      slot.inverts = unit == "it/s";
+      for (double& factor : slot.factors) factor *= slot.inverts ? 1 / ms->value : ms->value;
+    }
+    if (layout_.is_bar && field.name.empty() && slot.rank < kRankOfBarCount)
+      slot.name = "progress bar";
+    has_measurement_ |= quantity != Quantity::time && quantity != Quantity::peak_memory;
+    has_training_name_ |= scan::names_training(Words(field.name));
+    if (quantity == Quantity::loss && is_allowed(slot)) losses_.push_back(slot);
+    offer(std::move(slot));
+  }
+
+  static Slot slot_for(Quantity quantity, const Field& field, int rank) {
+    return {.quantity = quantity,
+            .name = std::string(field.name.empty() ? field.unit : field.name),
+            .rank = rank,
+            .index = field.index,
+            .factors = field.factors,
+            .is_whole = field.is_whole};
+  }
+
+  /// Where a description names the field of a quantity, no other field gives that quantity.
+  bool is_allowed(const Slot& slot) const {
+    const Quantity quantity = slot.quantity == Quantity::time ? Quantity::step_time : slot.quantity;
+    return format_.rules[quantity].names.empty() || slot.rank > kRankOfDescribed / 2;
+  }
+
+  /// Keeps the slot, unless the line has one of at least that rank. Returns whether it did.
+  bool offer(Slot slot) {
+    if (!is_allowed(slot)) return false;
+    const auto old = std::ranges::find(layout_.slots, slot.quantity, &Slot::quantity);
+    if (old != layout_.slots.end() && old->rank >= slot.rank) return false;
+    (old == layout_.slots.end() ? layout_.slots.emplace_back() : *old) = std::move(slot);
+    return true;
+  }
+
+  void settle_losses() {
+    const Slot* best = layout_.find(Quantity::loss);
+    if (best == nullptr || best->rank > kRankOfPart) return;
+    for (Slot& loss : losses_) {
+      if (loss.rank == best->rank && loss.name != best->name)
+        layout_.rival_losses.push_back(std::move(loss));
+    }
+  }
+
+  void settle_labels() {
+    const bool has_loss = layout_.has(Quantity::loss);
+    layout_.is_evaluation =
+        !has_loss && (has_evaluation_loss_ || first_label_ == Label::evaluation ||
+                      (fields_.all.empty() && label_ == Label::evaluation));
+    layout_.is_training =
+        first_label_ == Label::training || has_training_name_ || layout_.has(Quantity::epoch);
+    // A bar with another title shows other work, such as loading or tokenizing.
+    const bool is_other_work =
+        layout_.is_bar && !has_loss && !layout_.is_training &&
+        !Words(title_).has_only(
+            "step steps iter iteration iterations batch batches progress epochs");
+    if (is_other_work) layout_.slots.clear();
+  }
+
+  std::string_view skeleton_;
+  const Format& format_;
+  Fields fields_;
+  Layout layout_;
+  std::optional<std::size_t> bar_index_;
+  std::string title_;  ///< The words before the bar.
+  std::vector<Slot> losses_;
+  Label label_ = Label::none;        ///< The label of the field being read.
+  Label first_label_ = Label::none;  ///< The label of the first measurement.
+  Label fixed_label_ = Label::none;
+  bool has_measurement_ = false;
+  bool has_evaluation_loss_ = false;
+  bool has_training_name_ = false;
+};
+
+}  // namespace
+
+std::optional<Number> Slot::read(const Skeleton& line) const {
+  std::optional<Number> sum = line.number(index);
+  if (!sum) return sum;
+  sum->value *= factors.front();
+  for (std::size_t i = 1; i < factors.size(); ++i)
+    *sum = {sum->value + line.number(index + i).value_or(Number()).value * factors[i]};
+  if (inverts) sum->value = 1 / sum->value;
+  return sum;
+}
+
+const Slot* Layout::find(Quantity quantity) const {
+  const auto found = std::ranges::find(slots, quantity, &Slot::quantity);
+  return found != slots.end() ? &*found : nullptr;
+}
+
+Layout layout_of(std::string_view skeleton, const Format& format) {
+  return LayoutBuilder(skeleton, format).build();
+}
+
+}  // namespace runbench::general

@@ -1,0 +1,278 @@
+#include "parser.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace runbench::general {
+namespace {
+
+constexpr std::int64_t kKeptRecordsOfAStream = 2000;
+constexpr std::size_t kMostKeptRecords = 20'000;
+
+const char* metric_name(Quantity quantity) {
+  return kDescribedNames.at(static_cast<std::size_t>(quantity));
+}
+
+/// Takes a tqdm bar if a message was printed right after it, and otherwise the whole line.
+std::string_view take_piece(std::string_view& line) {
+  const std::size_t bar = line.find("%|");
+  std::size_t end = bar == std::string_view::npos ? bar : line.find(" [", bar);
+  for (int depth = 0; end < line.size() && (depth > 0 || line[end - 1] != ']'); ++end)
+    depth += line[end] == '[' ? 1 : line[end] == ']' ? -1 : 0;
+  // Some scripts go on with the bar's own values, as in `] loss: 2.5`.
+  const std::string_view rest = end < line.size() ? line.substr(end) : "";
+  const bool is_glued = !rest.empty() && (is_letter(rest.front()) || scan::is_digit(rest.front()) ||
+                                          rest.front() == '[' || rest.front() == '{');
+  return is_glued ? std::exchange(line, rest).substr(0, end) : std::exchange(line, {});
+}
+
+std::string flag_for(Quantity quantity, const std::string& field) {
+  const bool is_plain = std::ranges::all_of(
+      field, [](char c) { return scan::is_word(c) || c == '/' || c == '.' || c == '-'; });
+  return fmt::format("--field {0}{1}={2}{0}", is_plain ? "" : "'", metric_name(quantity), field);
+}
+
+}  // namespace
+
+void GeneralParser::parse(std::string_view line, Samples& out) {
+  while (!line.empty()) read(take_piece(line), out);
+}
+
+void GeneralParser::read(std::string_view line, Samples& out) {
+  const LineKind& kind = reader_.read(line, entry_);
+  const Stream* stream = nullptr;
+  // A bar shows stale values or `nan` before its first step.
+  if (!kind.key.empty() && !(kind.layout.is_bar && entry_[Quantity::step] == 0))
+    stream = streams_.add(kind, entry_);
+  if (stream != nullptr) take(stream, out);
+
+  const bool is_step = stream != nullptr && stream == choice_.steps;
+  if (!is_step && entry_[Quantity::peak_memory] > memory_) {
+    const Slot& field = *kind.layout.find(Quantity::peak_memory);
+    // A message that says only `memory` often gives the size of the device.
+    if (field.rank > 1 || entry_[Quantity::step]) {
+      memory_ = entry_.values[Quantity::peak_memory]->value;
+      memory_field_ = field;
+    }
+  }
+  const Regex& done = reader_.format().done;
+  if (done ? matches(done, line) : kind.layout.is_closing && !is_step) take(nullptr, out);
+}
+
+void GeneralParser::take(const Stream* stream, Samples& out) {
+  if (streams_.choice() != choice_) {
+    const Choice old = std::exchange(choice_, streams_.choice());
+    // Records that were not kept cannot be reported again.
+    const bool is_final = old.steps != nullptr && old.steps == choice_.steps &&
+                          old.steps->entries > kKeptRecordsOfAStream;
+    if (!is_final) {
+      if (old.steps != nullptr) out.discard();
+      reported_ = {};
+      for (const Record& record : history_) report(record.stream, record.entry, out);
+    }
+  }
+  if ((stream == nullptr || stream->entries <= kKeptRecordsOfAStream) &&
+      history_.size() < kMostKeptRecords)
+    history_.push_back({stream, entry_});
+  report(stream, entry_, out);
+}
+
+void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& out) {
+  if (stream == nullptr) return set_complete(reported_.position.step() >= 0, out);
+  if (stream == choice_.steps) {
+    if (!advance(entry, out)) return;
+  } else if (reported_.position.step() < 0) {
+    return;
+  }
+  if (stream == choice_.loss) report_loss(entry, stream->is_bar || stream != choice_.steps, out);
+  if (stream == choice_.speed) report_speed(entry, out);
+  if (stream != choice_.steps) return;
+  add_once(Quantity::peak_memory, "peak_memory", entry.values[Quantity::peak_memory],
+           Phase::training, out);
+  add_once(Quantity::grad_norm, "grad_norm", entry.values[Quantity::grad_norm], Phase::training,
+           out);
+  add_once(Quantity::reward, "reward", entry.values[Quantity::reward], Phase::training, out);
+}
+
+/// Returns whether the record belongs to the current step.
+bool GeneralParser::advance(const Entry& entry, Samples& out) {
+  using enum Position::Move;
+  const Position::Move move = reported_.position.advance(entry);
+  if (move == aside || move == repeat) return move == repeat;
+  if (move == resume) out.count_went_back();
+  if (move == restart) {
+    out.begin_attempt();
+    reported_ = {.position = reported_.position};
+  }
+  reported_.at_step = {};
+  reported_.has_speed_at_step = false;
+  set_complete(!reader_.format().done && reported_.position.is_at_end(), out);
+  return true;
+}
+
+/// Of several ranks the first counts, unless another has diverged. A bar that is drawn again shows
+/// a newer loss, so `may_replace` is set for it.
+void GeneralParser::report_loss(const Entry& entry, bool may_replace, Samples& out) {
+  const std::optional<Number>& loss = entry.values[Quantity::loss];
+  std::optional<Number>& earlier = reported_.at_step[Quantity::loss];
+  if (entry.has_unreadable_loss && !earlier) out.unreadable("loss", "null");
+  if (!loss) return;
+  const bool has_diverged = !std::isfinite(loss->value);
+  if (earlier && !has_diverged && (!may_replace || earlier->value == loss->value)) return;
+  earlier = loss;
+
+  Samples::Point at{.step = reported_.position.step()};
+  if (choice_.speed == nullptr) {
+    const std::optional<double> so_far = entry[Quantity::time];
+    at.time = so_far ? *so_far / 1000 : entry[Quantity::clock];
+  }
+  out.add("loss", *loss, at);
+}
+
+void GeneralParser::report_speed(const Entry& entry, Samples& out) {
+  const Stream& stream = *choice_.speed;
+  std::optional<Number> time = entry.values[Quantity::step_time];
+  if (!stream.has(Quantity::step_time) && choice_.time_scope != TimeScope::run_so_far) {
+    time = entry.values[Quantity::time];
+    if (time && choice_.time_scope == TimeScope::since_last_record)
+      time->value /= static_cast<double>(reported_.position.gap());
+  }
+  const std::optional<Number>& throughput = entry.values[Quantity::throughput];
+  if ((!time && !throughput) || std::exchange(reported_.has_speed_at_step, true)) return;
+  if (time && time->value <= 0) time.reset();
+  if (throughput && !reported_.latest[Quantity::throughput]) {
+    for (const char* name : {"throughput", "first_throughput"})
+      out.describe(
+          {.name = name, .unit = stream.slots[Quantity::throughput]->unit, .detail = true});
+  }
+  // The first record includes start-up, so its speed is a detail of its own.
+  const bool is_first = reported_.timed_steps++ == 0;
+  if (is_first) out.describe({.name = "first_step_time", .unit = "ms", .detail = true});
+  // A speed on a line of its own does not show that training advanced.
+  const Phase phase = &stream == choice_.steps ? Phase::training : Phase::evaluation;
+  add_once(Quantity::throughput, is_first ? "first_throughput" : "throughput", throughput, phase,
+           out);
+  add_once(Quantity::step_time, is_first ? "first_step_time" : "step_time", time, phase, out);
+}
+
+void GeneralParser::add_once(Quantity quantity, std::string_view metric,
+                             std::optional<Number> value, Phase phase, Samples& out) {
+  if (!value || reported_.at_step[quantity]) return;
+  reported_.latest[quantity] = reported_.at_step[quantity] = value;
+  out.add(metric, *value, {.step = reported_.position.step(), .phase = phase});
+}
+
+void GeneralParser::set_complete(bool is_complete, Samples& out) {
+  if (is_complete) {
+    out.complete();
+  } else if (reported_.is_complete) {
+    out.reopen();
+  }
+  reported_.is_complete = is_complete;
+}
+
+void GeneralParser::finish(Samples& out) {
+  if (memory_field_) out.add("peak_memory", {memory_});
+  report_only_speed(out);
+  report_running_means(out);
+  report_sources(out);
+  refuse_unclear_fields(out);
+  if (const Regex& done = reader_.format().done;
+      done && !reported_.is_complete && !reader_.has_recognised_trainer())
+    out.cut_short("no line matches the description's closing pattern");
+}
+
+/// A run with one record, such as one epoch of Keras, has no speed but its first.
+void GeneralParser::report_only_speed(Samples& out) const {
+  for (const Quantity quantity : {Quantity::throughput, Quantity::step_time}) {
+    if (const std::optional<Number>& only = reported_.latest[quantity];
+        only && reported_.timed_steps == 1)
+      out.add(metric_name(quantity), *only,
+              {.step = reported_.position.step(), .phase = Phase::evaluation});
+  }
+}
+
+/// The median of a running mean hides a late slowdown, but its last value covers the whole run.
+void GeneralParser::report_running_means(Samples& out) const {
+  for (const Quantity quantity : {Quantity::throughput, Quantity::step_time}) {
+    const std::optional<Number>& last = reported_.latest[quantity];
+    if (!last || !reader_.format().rules[quantity].is_running_mean) continue;
+    const bool is_rate = quantity == Quantity::throughput;
+    const std::string name = fmt::format("sustained_{}", metric_name(quantity));
+    out.describe({.name = name,
+                  .unit = is_rate ? choice_.speed->slots[quantity]->unit : "ms",
+                  .better = is_rate ? Better::higher : Better::lower,
+                  .detail = true});
+    out.add(name, *last);
+  }
+}
+
+void GeneralParser::report_sources(Samples& out) const {
+  const auto report_field = [&](Quantity metric, const Stream* stream, Quantity field) {
+    if (stream == nullptr || !stream->has(field)) return false;
+    out.fact(fmt::format("field.{}", metric_name(metric)),
+             field == Quantity::clock ? "timestamps" : stream->slots[field]->name);
+    return true;
+  };
+  report_field(Quantity::loss, choice_.loss, Quantity::loss);
+  report_field(Quantity::throughput, choice_.speed, Quantity::throughput);
+  if (choice_.speed == nullptr) {
+    if (!report_field(Quantity::step_time, choice_.loss, Quantity::time))
+      report_field(Quantity::step_time, choice_.loss, Quantity::clock);
+  } else if (!report_field(Quantity::step_time, choice_.speed, Quantity::step_time) &&
+             choice_.time_scope != TimeScope::run_so_far) {
+    report_field(Quantity::step_time, choice_.speed, Quantity::time);
+  }
+  if (!report_field(Quantity::peak_memory, choice_.steps, Quantity::peak_memory) && memory_field_)
+    out.fact("field.peak_memory", memory_field_->name);
+}
+
+void GeneralParser::refuse_unclear_fields(Samples& out) const {
+  for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
+    const auto quantity = static_cast<Quantity>(i);
+    const FieldRule& rule = reader_.format().rules[quantity];
+    if (!rule.is_required || reader_.has_seen(quantity)) continue;
+    const bool needs_unit =
+        reader_.names().contains(rule.names.front()) && quantity == Quantity::peak_memory;
+    out.fail(
+        FailureKind::no_metrics,
+        fmt::format("the log has no {} '{}' for {}", needs_unit ? "unit in the field" : "field",
+                    fmt::join(rule.names, "' or '"), metric_name(quantity)),
+        needs_unit ? "give the unit in a format description"
+        : reader_.names().empty()
+            ? ""
+            : fmt::format("its fields include {}", fmt::join(reader_.names(), ", ")));
+  }
+  const std::vector<std::string> losses = streams_.ambiguous_losses();
+  if (losses.empty()) return;
+  std::vector<std::string> flags;
+  for (const std::string& name : losses) flags.push_back(flag_for(Quantity::loss, name));
+  if (!reported_.at_step[Quantity::loss] || std::isfinite(reported_.at_step[Quantity::loss]->value))
+    out.discard();
+  out.fail(
+      FailureKind::no_metrics,
+      fmt::format("the log has several training losses and no total: {}", fmt::join(losses, ", ")),
+      fmt::format("choose one with {}", fmt::join(flags, " or ")));
+}
+
+bool GeneralParser::detect(std::string_view line) const {
+  constexpr int kEnoughBareLosses = 3;
+  Entry entry;
+  const LineKind& kind = detector_.read(line, entry);
+  if (detector_.has_recognised_trainer() || scan::contains(line, "CUDA out of memory")) return true;
+  if (kind.key.empty()) return false;
+  // Source code and settings have whole numbers, as in `loss = 0`.
+  if (const Slot* loss = kind.layout.find(Quantity::loss))
+    return !loss->is_whole && entry[Quantity::loss] &&
+           (kind.has_counter || ++bare_losses_ >= kEnoughBareLosses);
+  if (!kind.layout.has_speed() || !kind.layout.has(Quantity::step)) return false;
+  // Inference has steps and tokens a second too.
+  const Slot* rate = kind.layout.find(Quantity::throughput);
+  return kind.layout.is_training ||
+         (rate != nullptr && !kind.layout.is_bar && rate->unit.starts_with("images"));
+}
+
+}  // namespace runbench::general

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "entries.hpp"
+#include "position.hpp"
+#include "runbench/plugin/log_parser.hpp"
+
+#include "streams.hpp"
+
+namespace runbench::general {
+
+/// Reads the log of any trainer. It reports values as they come, from the streams that look best so
+/// far. If later lines change that choice, it discards its output and reports the right records.
+class GeneralParser : public LogParser {
+ public:
+  explicit GeneralParser(const EntryReader& reader) : reader_(reader), detector_(reader) {}
+
+  void parse(std::string_view line, Samples& out) override;
+  void finish(Samples& out) override;
+  bool detect(std::string_view line) const override;
+
+ private:
+  struct Record {
+    const Stream* stream;  ///< It is null for a closing line.
+    Entry entry;
+  };
+
+  /// What has been reported under the current choice.
+  struct Reported {
+    Position position;
+    ByQuantity<std::optional<Number>> at_step;  ///< The values of the current step.
+    ByQuantity<std::optional<Number>> latest;
+    std::int64_t timed_steps = 0;
+    bool is_complete = false;
+    bool has_speed_at_step = false;
+  };
+
+  void read(std::string_view line, Samples& out);
+  void take(const Stream* stream, Samples& out);
+  void report(const Stream* stream, const Entry& entry, Samples& out);
+  bool advance(const Entry& entry, Samples& out);
+  void report_loss(const Entry& entry, bool may_replace, Samples& out);
+  void report_speed(const Entry& entry, Samples& out);
+  void add_once(Quantity quantity, std::string_view metric, std::optional<Number> value,
+                Phase phase, Samples& out);
+  void set_complete(bool is_complete, Samples& out);
+  void report_sources(Samples& out) const;
+  void report_only_speed(Samples& out) const;
+  void report_running_means(Samples& out) const;
+  void refuse_unclear_fields(Samples& out) const;
+
+  EntryReader reader_;
+  Entry entry_;
+  Streams streams_;
+  Choice choice_;
+  std::vector<Record> history_;  ///< The first records of each stream.
+  Reported reported_;
+  std::optional<Slot> memory_field_;  ///< The field with the highest memory outside the steps.
+  double memory_ = 0;
+
+  // Detection needs earlier lines too, such as the header of a table.
+  mutable EntryReader detector_;
+  mutable int bare_losses_ = 0;
+};
+
+}  // namespace runbench::general

@@ -1,0 +1,127 @@
+#include "position.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace runbench::general {
+namespace {
+
+/// A job that starts again prints more lines than this before its first step.
+constexpr std::int64_t kMostMessagesBetweenPasses = 5;
+
+std::optional<std::int64_t> count_of(const Entry& entry, Quantity quantity) {
+  constexpr double kHighest = 1e12;
+  const std::optional<double> value = entry[quantity];
+  if (!value || *value < 0 || *value > kHighest) return std::nullopt;
+  return static_cast<std::int64_t>(*value);
+}
+
+}  // namespace
+
+Position::Move Position::advance(const Entry& entry) {
+  const Counters next{count_of(entry, Quantity::step),
+                      count_of(entry, Quantity::planned_steps),
+                      count_of(entry, Quantity::epoch),
+                      count_of(entry, Quantity::planned_epochs),
+                      entry[Quantity::rank],
+                      entry[Quantity::loss]};
+  Move move = Move::forward;
+  if (step_ >= 0) {
+    move = next.count && latest_.count
+               ? move_with_count(next, entry.messages_before > kMostMessagesBetweenPasses)
+               : move_without_count(next);
+  }
+  has_repeats_ |= move == Move::repeat;
+  if (move == Move::repeat) return move;
+  if (move == Move::aside) {
+    is_in_evaluation_ |= next.epoch && next.epoch == latest_.epoch && next.rank == latest_.rank &&
+                         next.count <= first_.count && !has_repeats_;
+    return move;
+  }
+  if (move == Move::restart) *this = {};
+  go_to(next);
+  return move;
+}
+
+Position::Move Position::move_without_count(const Counters& next) const {
+  if (next.epoch == latest_.epoch) {
+    const bool is_copy =
+        next.rank != latest_.rank || (next.epoch && next.loss && next.loss == latest_.loss);
+    return is_copy ? Move::repeat : Move::forward;
+  }
+  if (next.epoch > latest_.epoch || !next.epoch) return Move::forward;
+  if (next.rank != latest_.rank) return Move::aside;
+  return next.epoch <= first_.epoch ? Move::restart : Move::resume;
+}
+
+Position::Move Position::move_with_count(const Counters& next, bool follows_messages) const {
+  if (next.epoch > latest_.epoch) return Move::forward;
+  const bool is_same_epoch = next.epoch == latest_.epoch;
+  if (is_same_epoch && is_in_evaluation_) return Move::aside;
+  if (next.count > latest_.count && (is_same_epoch || next.rank == latest_.rank))
+    return is_same_epoch || !has_repeats_ ? Move::forward : Move::aside;
+  if (is_same_epoch && next.count == latest_.count) {
+    // A notebook keeps only the last drawing of each epoch's bar.
+    const bool is_next_bar = !next.epoch && next.count == next.total &&
+                             first_.count == next.count && next.loss != latest_.loss &&
+                             next.rank == latest_.rank;
+    return is_next_bar ? Move::forward : Move::repeat;
+  }
+  return next.rank != latest_.rank ? Move::aside : move_back(next, follows_messages);
+}
+
+Position::Move Position::move_back(const Counters& next, bool follows_messages) const {
+  const bool is_at_start = next.count <= std::max(*first_.count, stride_) || has_finished_pass();
+  if (!next.epoch && is_at_start) {
+    const bool is_next_epoch =
+        next.total ? has_finished_pass() || !follows_messages : !follows_messages;
+    return is_next_epoch ? Move::forward : Move::restart;
+  }
+  const bool is_first_epoch = next.epoch <= first_.epoch;
+  if (!follows_messages) {
+    if (has_repeats_ || next.epoch == latest_.epoch) return Move::aside;
+  } else if (next.epoch && next.epoch == latest_.epoch && has_finished_pass()) {
+    return Move::aside;
+  }
+  return is_at_start && is_first_epoch ? Move::restart : Move::resume;
+}
+
+void Position::go_to(const Counters& next) {
+  if (step_ < 0) {
+    first_ = next;
+    step_ = next.count.value_or(next.epoch.value_or(1));
+    gap_ = stride_ = std::max<std::int64_t>(next.count ? step_ : 1, 1);
+    if (next.total && next.count > *next.total / 2) stride_ = 1;
+  } else if (!next.count || !latest_.count) {
+    gap_ = stride_ =
+        next.epoch && latest_.epoch ? std::max<std::int64_t>(*next.epoch - *latest_.epoch, 1) : 1;
+    step_ += gap_;
+  } else {
+    if (next.count > latest_.count) {
+      gap_ = stride_ = *next.count - *latest_.count;
+    } else {
+      const std::int64_t unlogged = has_finished_pass() ? *latest_.total - *latest_.count : 0;
+      gap_ = std::max<std::int64_t>(std::max<std::int64_t>(unlogged, 0) + *next.count, 1);
+    }
+    constexpr std::int64_t kHighestStep = 1'000'000'000'000'000;
+    step_ = std::min(step_ + gap_, kHighestStep);
+  }
+  counts_from_zero_ |= next.count == 0;
+  is_in_evaluation_ = false;
+  latest_ = next;
+}
+
+bool Position::has_finished_pass() const {
+  if (!latest_.count || !latest_.total) return false;
+  return *latest_.count + stride_ > *latest_.total - (counts_from_zero_ ? 1 : 0);
+}
+
+bool Position::is_at_end() const {
+  // An epoch's number may come after its records. The first of those then has none.
+  if (!latest_.epochs || !first_.epoch) return has_finished_pass();
+  const std::int64_t last_epoch = *latest_.epochs - (first_.epoch == 0 ? 1 : 0);
+  if (!latest_.count) return *latest_.epoch + stride_ > last_epoch;
+  return latest_.epoch >= last_epoch && (!latest_.total || has_finished_pass());
+}
+
+}  // namespace runbench::general

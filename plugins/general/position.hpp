@@ -1,0 +1,57 @@
+// Places each record in the run. Unlike a parser that knows its format, this must work out from the
+// counters alone whether a lower one is a new epoch, a late rank, an evaluation or a restart.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "entries.hpp"
+
+namespace runbench::general {
+
+class Position {
+ public:
+  enum class Move : std::uint8_t {
+    forward,
+    repeat,   ///< The record is another rank's copy of the current step, or a redrawn bar.
+    aside,    ///< The record belongs to an earlier step, or to an evaluation.
+    resume,   ///< The count went back, as after loading a checkpoint. `step` still rises.
+    restart,  ///< The job began again.
+  };
+
+  Move advance(const Entry& entry);
+
+  /// Returns a number that rises through all epochs, or -1 before the first record.
+  std::int64_t step() const { return step_; }
+  /// Returns the number of steps that the latest record covers.
+  std::int64_t gap() const { return gap_; }
+  /// Returns whether no further record is due before the planned end.
+  bool is_at_end() const;
+
+ private:
+  struct Counters {
+    std::optional<std::int64_t> count;
+    std::optional<std::int64_t> total;
+    std::optional<std::int64_t> epoch;
+    std::optional<std::int64_t> epochs;
+    std::optional<double> rank;
+    std::optional<double> loss;
+  };
+
+  Move move_without_count(const Counters& next) const;
+  Move move_with_count(const Counters& next, bool follows_messages) const;
+  Move move_back(const Counters& next, bool follows_messages) const;
+  void go_to(const Counters& next);
+  bool has_finished_pass() const;
+
+  Counters first_;
+  Counters latest_;
+  std::int64_t step_ = -1;
+  std::int64_t gap_ = 1;
+  std::int64_t stride_ = 1;  ///< The latest rise of the count within an epoch, or of the epoch.
+  bool counts_from_zero_ = false;
+  bool has_repeats_ = false;
+  bool is_in_evaluation_ = false;
+};
+
+}  // namespace runbench::general

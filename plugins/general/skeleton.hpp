@@ -1,0 +1,41 @@
+// Separates a line into its numbers and the text around them. A trainer prints the same text at
+// every step, so that text needs to be understood only once.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runbench/plugin/parsing/numbers.hpp"
+
+namespace runbench::general {
+
+// These characters stand for the numbers in a skeleton's text.
+inline constexpr char kWhole = '\1';
+inline constexpr char kReal = '\2';  ///< It also stands for `nan`, `inf` and `null`.
+
+constexpr bool is_number(char c) { return c == kWhole || c == kReal; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+class Skeleton {
+ public:
+  /// Reads a line, which must outlive the use of `number`.
+  void read(std::string_view line);
+
+  /// Returns the line without its numbers. Several blanks are one tab, and the glyphs that draw a
+  /// progress bar are one `=`.
+  std::string_view text() const { return {buffer_.data(), size_}; }
+
+  std::string_view spelling(std::size_t index) const { return numbers_[index]; }
+  /// Returns nothing for a word such as `null`.
+  std::optional<Number> number(std::size_t index) const;
+
+ private:
+  std::string buffer_;
+  std::size_t size_ = 0;
+  std::vector<std::string_view> numbers_;
+};
+
+}  // namespace runbench::general

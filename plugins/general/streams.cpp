@@ -1,0 +1,188 @@
+#include "streams.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+namespace runbench::general {
+namespace {
+
+constexpr std::size_t kMostStreams = 256;
+/// The number of batches may vary by this share from epoch to epoch.
+constexpr double kTotalTolerance = 0.1;
+
+bool has_whole_loss(const Stream& stream) {
+  return stream.slots[Quantity::loss]->rank > kRankOfPart;
+}
+
+/// Of two bars that look alike, the longer one is taken for training and the other for evaluation.
+std::optional<bool> is_longer_pass(const Stream& stream, const Stream& other) {
+  if (stream.key != other.key || stream.total == 0 || other.total == 0) return std::nullopt;
+  return stream.total > other.total;
+}
+
+/// The loss of each step is printed more often than any summary. A stream must have twice the
+/// records to take over, so that two streams which alternate do not change places all the time.
+bool is_better_loss(const Stream& stream, const Stream& other) {
+  if (const auto is_longer = is_longer_pass(stream, other)) return *is_longer;
+  const auto quality = [](const Stream& one) {
+    const bool repeats = one.records >= 2;
+    return std::tuple(repeats, repeats && one.has_steps, has_whole_loss(one));
+  };
+  if (quality(stream) != quality(other)) return quality(stream) > quality(other);
+  return stream.records >= 2 * other.records;
+}
+
+/// Returns whether a stream without the loss shows the speed of training, and not of other work.
+bool times_training(const Stream& stream, const Stream* loss) {
+  if (!stream.has_speed()) return false;
+  // With a loss of its own, it may be a test that has no label.
+  if (stream.has(Quantity::loss) && (stream.has_steps || !stream.has(Quantity::step_time)))
+    return false;
+  const bool is_named = stream.has(Quantity::throughput) || stream.has(Quantity::step_time);
+  if (loss == nullptr)
+    return is_named && stream.has_steps && (stream.is_training || !stream.is_bar);
+  const bool alternates = stream.last_position > loss->first_position;
+  if (stream.is_bar) {
+    // With more than one pass for each epoch's loss, some of the passes are evaluations.
+    const bool fits_epochs =
+        !loss->has_steps && alternates && 2 * stream.passes <= 3 * loss->records + 1;
+    return stream.is_training || stream.surrounds_a_loss || fits_epochs;
+  }
+  // A bare `time` must come once with each loss, and not once an epoch.
+  if (!is_named)
+    return alternates && stream.records >= 2 &&
+           std::abs(stream.records - loss->records) <= 1 + loss->records / 10;
+  return stream.records >= 2 && (alternates || (stream.has_steps && loss->records < 2));
+}
+
+bool is_better_speed(const Stream& stream, const Stream& other) {
+  if (stream.is_bar && other.is_bar) return stream.total > other.total;
+  const auto rank = [](const Stream& one) {
+    const auto& slot =
+        one.slots[one.has(Quantity::throughput) ? Quantity::throughput : Quantity::step_time];
+    return slot ? slot->rank : 0;
+  };
+  return stream.records >= 2 * other.records ||
+         (stream.records >= other.records && rank(stream) > rank(other));
+}
+
+}  // namespace
+
+void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position) {
+  if (entries++ == 0) {
+    first_position = position;
+    is_bar = kind.layout.is_bar;
+  }
+  last_position = position;
+  is_training |= kind.layout.is_training;
+  for (const Slot& slot : kind.layout.slots) {
+    if (!slots[slot.quantity]) slots[slot.quantity] = slot;
+  }
+  for (const Slot& rival : kind.layout.rival_losses) {
+    if (std::ranges::count(rival_losses, rival.name) == 0 && rival_losses.size() < kMostStreams)
+      rival_losses.push_back(rival.name);
+  }
+  const std::optional<double> step = entry[Quantity::step];
+  has_steps |= step.has_value();
+  has_advanced |= step_ && step > step_;
+  if (entries == 1 || step < step_ || !has_advanced) ++passes;
+  if (step && step == step_ && entry[Quantity::epoch] == epoch_) return;
+  ++records;
+  follow_time(entry);
+  step_ = step;
+  epoch_ = entry[Quantity::epoch];
+}
+
+void Stream::follow_time(const Entry& entry) {
+  const std::optional<double> time = entry[Quantity::time];
+  if (!time) return;
+  const std::optional<double> clock = entry[Quantity::clock];
+  const std::optional<double> step = entry[Quantity::step];
+  if (!first_time_) first_time_ = time;
+  // A time so far may start again with each epoch.
+  if (time_ && step >= step_) ++(time > time_ ? rises_ : time < time_ ? falls_ : ties_);
+  if (clock && clock_ && step && step_ && *step > *step_ + 1) {
+    const double interval = (*clock - *clock_) * 1000;
+    const double steps = *step - *step_;
+    whole_intervals_ += *time * std::sqrt(steps) > interval && interval > 0 ? 1 : -1;
+  }
+  time_ = time;
+  clock_ = clock;
+}
+
+TimeScope Stream::time_scope() const {
+  constexpr int kRisesBeyondChance = 7;
+  if (!first_time_ || !time_) return TimeScope::step;
+  const bool always_rises =
+      falls_ == 0 && rises_ > 2 * ties_ &&
+      (rises_ >= kRisesBeyondChance || (rises_ >= 2 && *time_ > 1.5 * *first_time_));
+  const bool is_named_so = slots[Quantity::time]->rank == kRankOfTimeSoFar;
+  constexpr double kAYear = 3e10;  // In milliseconds. Such a time is a date.
+  if (always_rises || *time_ > kAYear ||
+      (is_named_so && 4 * falls_ <= rises_ && (rises_ > 0 || ties_ < 2 || *time_ == 0)))
+    return TimeScope::run_so_far;
+  return whole_intervals_ > 0 ? TimeScope::since_last_record : TimeScope::step;
+}
+
+bool Stream::has_speed() const {
+  return has(Quantity::throughput) || has(Quantity::step_time) ||
+         (has(Quantity::time) && time_scope() != TimeScope::run_so_far);
+}
+
+const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
+  const double total = entry[Quantity::planned_steps].value_or(0);
+  auto found = std::ranges::find_if(streams_, [&](const Stream& stream) {
+    return stream.key == kind.key &&
+           std::abs(stream.total - total) <= kTotalTolerance * std::abs(total);
+  });
+  if (found == streams_.end()) {
+    if (streams_.size() == kMostStreams) return nullptr;
+    streams_.emplace_back().key = kind.key;
+    found = std::prev(streams_.end());
+  }
+  found->total = total;
+  found->add(kind, entry, ++position_);
+  choose(*found);
+  return &*found;
+}
+
+void Streams::choose(const Stream& changed) {
+  const Stream*& loss = choice_.loss;
+  if (changed.has(Quantity::loss) && (loss == nullptr || is_better_loss(changed, *loss)))
+    loss = &changed;
+
+  const Stream*& speed = choice_.speed;
+  if (loss != nullptr && loss->has_speed()) {
+    speed = loss;
+  } else {
+    if (speed != nullptr && !times_training(*speed, loss)) speed = nullptr;
+    for (Stream& stream : streams_) {
+      stream.surrounds_a_loss |= &changed == loss && stream.is_running();
+      if (times_training(stream, loss) && (speed == nullptr || is_better_speed(stream, *speed)))
+        speed = &stream;
+    }
+  }
+  const bool speed_is_finer =
+      speed != nullptr && (loss == nullptr || (speed->has_advanced && !loss->has_steps));
+  choice_.steps = speed_is_finer ? speed : loss;
+  const Stream* timed = speed != nullptr ? speed : loss;
+  choice_.time_scope = timed != nullptr ? timed->time_scope() : TimeScope::step;
+}
+
+std::vector<std::string> Streams::ambiguous_losses() const {
+  const Stream* chosen = choice_.loss;
+  if (chosen == nullptr || has_whole_loss(*chosen)) return {};
+  std::vector<std::string> names{chosen->slots[Quantity::loss]->name};
+  names.insert(names.end(), chosen->rival_losses.begin(), chosen->rival_losses.end());
+  for (const Stream& stream : streams_) {
+    if (!stream.has(Quantity::loss) || 2 * stream.records <= chosen->records) continue;
+    const std::string& name = stream.slots[Quantity::loss]->name;
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  if (names.size() == 1) names.clear();
+  return names;
+}
+
+}  // namespace runbench::general

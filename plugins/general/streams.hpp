@@ -1,0 +1,83 @@
+// A log holds several series of records: steps, epoch summaries, timers, unlabelled test bars. This
+// file decides which of them give the steps, the loss and the speed.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "entries.hpp"
+
+namespace runbench::general {
+
+/// What a duration with a name such as `time` or `elapsed` covers.
+enum class TimeScope : std::uint8_t { step, since_last_record, run_so_far };
+
+/// The records of a log that have the same key and about the same planned total.
+struct Stream {
+  std::string key;
+  double total = 0;
+  ByQuantity<std::optional<Slot>> slots;  ///< The first slot that gave each quantity.
+  std::vector<std::string> rival_losses;
+  bool is_bar = false;
+  bool is_training = false;
+  bool has_steps = false;
+
+  std::int64_t records = 0;  ///< Repeats of a step are not counted.
+  std::int64_t entries = 0;
+  std::int64_t passes = 0;          ///< How often the count began, as far as the log shows.
+  bool has_advanced = false;        ///< The count rose at least once.
+  std::int64_t first_position = 0;  ///< Positions count the entries of all streams.
+  std::int64_t last_position = 0;
+  bool surrounds_a_loss = false;  ///< Another stream gave a loss while this bar was running.
+
+  void add(const LineKind& kind, const Entry& entry, std::int64_t position);
+  bool has(Quantity quantity) const { return slots[quantity].has_value(); }
+  bool is_running() const { return is_bar && step_ > 0 && step_ < total; }
+  TimeScope time_scope() const;
+  /// Returns whether the records give a speed without the help of a clock.
+  bool has_speed() const;
+
+ private:
+  void follow_time(const Entry& entry);
+
+  std::optional<double> step_;
+  std::optional<double> epoch_;
+  std::optional<double> first_time_;
+  std::optional<double> time_;
+  std::optional<double> clock_;
+  int rises_ = 0;  ///< How often `time` rose, fell or stayed from one record to the next.
+  int falls_ = 0;
+  int ties_ = 0;
+  int whole_intervals_ = 0;  ///< How often `time` was as long as the clock says several steps took.
+};
+
+struct Choice {
+  const Stream* steps = nullptr;  ///< It is one of the other two.
+  const Stream* loss = nullptr;
+  const Stream* speed = nullptr;
+  TimeScope time_scope = TimeScope::step;
+
+  bool operator==(const Choice&) const = default;
+};
+
+class Streams {
+ public:
+  /// Adds the entry to its stream and returns that, or null if there are too many streams.
+  const Stream* add(const LineKind& kind, const Entry& entry);
+
+  const Choice& choice() const { return choice_; }
+  /// Returns the names of the losses if the choice between them is a guess, and else nothing.
+  std::vector<std::string> ambiguous_losses() const;
+
+ private:
+  void choose(const Stream& changed);
+
+  std::deque<Stream> streams_;
+  Choice choice_;
+  std::int64_t position_ = 0;
+};
+
+}  // namespace runbench::general

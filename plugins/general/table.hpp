@@ -1,0 +1,85 @@
+// CSV and other tables, whose header names the numbers in the rows below it.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runbench/plugin/parsing/field_names.hpp"
+
+namespace runbench::general {
+
+class Table {
+ public:
+  /// Returns the table that the line begins, if it names a counter and a loss or a speed.
+  static std::optional<Table> with_header(std::string_view line) {
+    using Role = scan::Meaning::Role;
+    Table table;
+    const std::size_t mark = line.find_first_of(",;|");
+    if (mark != std::string_view::npos) table.delimiter_ = line[mark];
+    // Where wide gaps separate the names, one space is part of a name.
+    const bool has_wide_gaps =
+        scan::contains(scan::trimmed(line), "  ") || scan::contains(line, "\t");
+    while (!scan::trimmed(line).empty())
+      table.names_.emplace_back(table.take_cell(line, has_wide_gaps));
+    const auto has = [&](Role one, Role other) {
+      return std::ranges::any_of(table.names_, [&](const std::string& name) {
+        const Role role = scan::meaning_of(name).role;
+        return role == one || role == other;
+      });
+    };
+    return has(Role::step, Role::epoch) && has(Role::loss, Role::throughput) ? std::optional(table)
+                                                                             : std::nullopt;
+  }
+
+  /// If the line is a row, this writes it as `name: cell` pairs and then any text after its cells.
+  bool read_row(std::string_view line, std::string& named) {
+    const bool is_row = name_cells(line, named);
+    ++(is_row ? rows_ : other_lines_);
+    return is_row;
+  }
+
+  /// Returns whether the header was no header after all, since no row came soon after it.
+  bool lacks_rows() const { return rows_ == 0 && other_lines_ > 2; }
+
+ private:
+  bool name_cells(std::string_view line, std::string& named) const {
+    named.clear();
+    std::size_t numbers = 0;
+    for (const std::string& name : names_) {
+      if (delimiter_ == ' ' && scan::trimmed(line).empty()) return false;
+      const std::string_view cell = take_cell(line, false);
+      std::string_view front = cell;
+      if (scan::take_plain_number(front)) {
+        ++numbers;
+      } else if (delimiter_ == ' ' && numbers == 0) {
+        return false;
+      }
+      if (!cell.empty()) named.append(name).append(": ").append(cell).append(", ");
+    }
+    named += line;
+    return numbers >= 2 &&
+           (delimiter_ == ' ' ? 2 * numbers > names_.size() : scan::trimmed(line).empty());
+  }
+
+  std::string_view take_cell(std::string_view& line, bool keeps_spaces) const {
+    if (delimiter_ == ' ') line = scan::trimmed(line);
+    std::size_t end = line.find(delimiter_);
+    if (delimiter_ == ' ') end = std::min(line.find('\t'), keeps_spaces ? line.find("  ") : end);
+    std::string_view cell = scan::trimmed(line.substr(0, end));
+    line.remove_prefix(end == std::string_view::npos ? line.size() : end + 1);
+    if (cell.size() > 1 && cell.front() == '"' && cell.back() == '"')
+      cell = cell.substr(1, cell.size() - 2);
+    return cell;
+  }
+
+  char delimiter_ = ' ';
+  std::vector<std::string> names_;
+  std::size_t rows_ = 0;
+  std::size_t other_lines_ = 0;
+};
+
+}  // namespace runbench::general

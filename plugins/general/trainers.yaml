@@ -1,0 +1,112 @@
+# The bundled format descriptions. docs/reference/log-formats.md explains their keys.
+#
+# A description applies from the first line that holds one of its `marks`. `signatures` are marks
+# that also take the log from a parser which knows only the trainer's family. A trainer with no keys
+# needs only the general rules, and is listed so that `--parser NAME` finds it.
+
+automodel:
+  marks: ['"tps_per_gpu"', nemo_automodel]
+  peak_memory: {unit: GiB}
+
+composer:
+  marks: ['[batch=']
+  step: batch
+  step_time: throughput/batches_per_sec  # `time/batch` is a counter.
+  peak_memory: {field: memory/peak_reserved_mem, unit: GiB}
+
+darknet:
+  marks: ['Avg IOU: ', ' Avg (IOU: ', 'Loaded: 0.0']
+  pattern: '(?P<step>\d+): (?P<loss>\S+), \S+ avg.* rate, (?P<step_time>\S+) seconds'
+
+deepspeed: {}
+
+detectron2:
+  marks: [d2.engine, d2.utils.events]
+  step_time: {field: time, running_mean: true}
+
+diffusers: {}
+
+fairseq:
+  marks: [train_inner, fairseq_cli]
+  ignore: '[\[ ](train|valid\w*)(\]| \|)'  # These lines sum up an epoch.
+
+gpt-neox:
+  signatures: [approx flops per GPU, NeoXArgs]
+  loss: lm_loss
+
+keras: {}
+
+levanter: {}
+
+lightning: {}
+
+litgpt: {}
+
+llama-factory: {}
+
+llm.c:
+  marks: [' trl:', ' tel:']
+  step: [s, step]
+  loss: [trl, loss]
+
+maxtext: {}
+
+mindformers:
+  marks: ['overflow cond:']
+  step_time: [per_step_time, per step time]  # `time` covers all steps since the last record.
+
+mmengine:
+  marks: [' - mmengine - ', ' - mmdet - ', ' - mmseg - ', ' - mmcls - ', 'data_time']
+  peak_memory: {unit: MiB}
+
+modded-nanogpt:
+  marks: ['ms step_avg:']
+  step_time: {field: step_avg, running_mean: true}
+
+ms-swift:
+  signatures: [global_step/max_steps]
+  ignore: '^(Train|Val): '
+  done: train_runtime
+  step_time: {field: [train_speed(iter/s), train_speed(s/it)], running_mean: true}
+
+nanochat: {}
+
+nanogpt: {}
+
+nemo:
+  signatures: [train_step_timing]
+  loss: [reduced_train_loss, train_loss, loss]
+
+olmo:
+  marks: [train/CrossEntropyLoss, train/CE loss]
+  loss: [train/CrossEntropyLoss, train/CE loss]
+
+paddlenlp:
+  marks: [avg_batch_cost]
+  throughput: {unit: samples/s/device}
+
+tf-cnn-benchmarks:
+  marks: ['(jitter = ']
+  pattern: '(?P<step>\d+)\s+images/sec: (?P<throughput>\S+) .*\)\s+(?P<loss>\S+)'
+  throughput: {unit: images/s, running_mean: true}
+  done: 'total images/sec'
+
+timm:
+  marks: ['/s)  LR: ']
+  throughput: {unit: images/s}
+
+torchtune: {}
+
+torchvision:
+  marks: ['max mem: ']
+  peak_memory: {unit: MiB}
+
+ultralytics:
+  marks: [GPU_mem, gpu_mem, train/box_loss]
+  loss: [box_loss, train/box_loss, box, loss, train/loss]
+
+verl:
+  marks: ['actor/pg_loss:']
+  loss: actor/pg_loss
+  step_time: [timing_s/step, timing/step, timing/gen]
+  throughput: {field: perf/throughput, unit: tokens/s/device}
