@@ -61,7 +61,7 @@ runbench_add_tests(cli cli/*.cpp)
 add_dependencies(cli_tests cuda_driver runbench_plugin_careless runbench_plugin_myparser
   runbench_plugin_mytrainer runbench_plugin_faulty runbench_plugin_impostor)
 
-foreach(plugin command fms graphcore mindspeed mlperf probe tft torchtitan trackers)
+foreach(plugin command fms general graphcore mindspeed mlperf probe tft torchtitan trackers)
   runbench_add_tests(${plugin} plugins/${plugin}_*.cpp)
 endforeach()
 target_link_libraries(trackers_tests PRIVATE PkgConfig::sqlite3)

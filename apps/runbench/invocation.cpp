@@ -207,6 +207,11 @@ std::string describe_plugin(const PluginInfo& plugin) {
   if (std::ranges::any_of(description.options, &Option::trailing)) usage += " [-- ARGUMENT...]";
   std::string out = fmt::format("{}: {}\n\n{}\n", description.name, description.summary, usage);
   out += describe_flags(flags_of(description, PluginUse::all)) + describe_metrics(description);
+  if (!description.trainers.empty())
+    out += formats::wrapped("Trainers for --parser: " + formats::join(description.trainers, ", "),
+                            100, "  ")
+               .insert(0, "\n") +
+           '\n';
   if (plugin.formats.empty()) return out;
   return out + fmt::format("\nReport formats: {}\n", formats::join(plugin.formats, ", "));
 }
@@ -249,8 +254,13 @@ Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& r
 }
 
 Invocation read_plugin_invocation(const Tokens& tokens, const Flags& flags, Registry& registry) {
-  return read_flags(suite_of_plugin(skim_arguments(tokens, flags).find("plugin")), tokens, flags,
-                    registry, kAllPositional);
+  std::optional<std::string> plugin = skim_arguments(tokens, flags).find("plugin");
+  // These options of the default plugin say how to read a log, so they need no --plugin.
+  const Flags implying{{"parser", "NAME"}, {"field", "PAIR"}, {"metric", "PAIR"}};
+  const Arguments skimmed = skim_arguments(tokens, flags + implying);
+  const auto is_given = [&](const Flag& flag) { return skimmed.find(flag.name).has_value(); };
+  if (!plugin && std::ranges::any_of(implying, is_given)) plugin = kDefaultPlugin;
+  return read_flags(suite_of_plugin(plugin), tokens, flags, registry, kAllPositional);
 }
 
 void Invocation::refuse_unused_options(PluginUse use) const {

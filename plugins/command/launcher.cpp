@@ -114,6 +114,27 @@ void refuse_unused_flags(const Value& options) {
   refuse("step_pattern", "it applies only to the lines of metrics that --metric declares");
 }
 
+/// Returns the parser that the options `parser` and `fields` ask for, if any. The text of a format
+/// description goes into the settings, so a stored run can be read after the file has moved.
+std::optional<ParserChoice> borrowed_parser(const Value& options) {
+  constexpr std::size_t kLargestDescription = std::size_t{64} << 10U;
+  const Value& parser = options["parser"];
+  ParserChoice choice{"general"};
+  if (!options["fields"].map().empty()) choice.settings.set("fields", options["fields"]);
+  if (parser.is_null()) return choice.settings.is_null() ? std::nullopt : std::optional(choice);
+  if (!parser.text().ends_with(".yaml") && !parser.text().ends_with(".yml"))
+    return ParserChoice{parser.text(), choice.settings};
+
+  const std::filesystem::path file = formats::path_of(parser);
+  if (!std::filesystem::is_regular_file(file))
+    throw Error(parser.where(), "the format description " + parser.quoted() + " is not a file");
+  if (formats::size_of(file) > kLargestDescription)
+    throw Error(parser.where(), "the format description " + parser.quoted() + " has over 64 KiB");
+  choice.settings.set(
+      "format", Value::Map{{"name", file.filename().string()}, {"text", formats::read_text(file)}});
+  return choice;
+}
+
 }  // namespace
 
 Plan CommandLauncher::setup(const std::vector<Case>& cases, const Context& /*context*/) {
@@ -147,12 +168,13 @@ Plan CommandLauncher::plan(const Case& point, const Context& context) {
   } else if (!options["gpus"].is_null()) {
     plan.devices = formats::count_of(options["gpus"], 0);
   }
-  plan.reading.automatic = plan.reading.metrics.empty() && plan.reading.parsers.size() == 1;
+  plan.reading.automatic = plan.reading.metrics.empty() && options["parser"].is_null();
   return plan;
 }
 
 Reading CommandLauncher::reading(const Value& options) {
-  if (options["metrics"].map().empty() && options["parser"].is_null()) {
+  if (options["metrics"].map().empty() && options["fields"].map().empty() &&
+      options["parser"].is_null()) {
     throw Error("the command plugin has no metric to read",
                 "declare a metric, as in --metric 'loss=loss: (\\S+)'");
   }
@@ -177,8 +199,7 @@ Reading CommandLauncher::checked_reading(const Value& options) {
     last_checked_ = settings;
   }
 
-  if (const Value& borrowed = options["parser"]; !borrowed.is_null())
-    reading.parsers.push_back({borrowed.text()});
+  if (auto borrowed = borrowed_parser(options)) reading.parsers.push_back(*std::move(borrowed));
   reading.parsers.push_back({"command", std::move(settings)});
   for (const Value& file : options["log_files"].list()) {
     if (!formats::stays_inside(file.text())) {

@@ -24,7 +24,14 @@ Description describe() {
                        "number. NAME.FIELD=VALUE sets its json, unit, better, summary, warmup or "
                        "required.",
                .alias = "metric"},
-              {.name = "parser", .help = "Also reads the log with the parser of this plugin."},
+              {.name = "parser",
+               .help = "Reads the log with the parser of this trainer or plugin, or by the format "
+                       "description in this YAML file."},
+              {.name = "fields",
+               .type = OptionType::map,
+               .help = "Names the field of the log that holds the step, epoch, loss, throughput, "
+                       "step_time or peak_memory, as in loss=g_loss.",
+               .alias = "field"},
               {.name = "warmup",
                .help = "Leaves this many leading steps out of each summary. The default, 'auto', "
                        "leaves out those before the series settles."},
@@ -53,8 +60,8 @@ Description describe() {
                    "Copies these files and directories to the same paths on those hosts first."},
           },
       .free_parameters = true,
-      .option_uses =
-          OptionUses{.reading = {"metrics", "parser", "warmup", "step_pattern", "done_pattern"}},
+      .option_uses = OptionUses{.reading = {"metrics", "parser", "fields", "warmup", "step_pattern",
+                                            "done_pattern"}},
   };
 }
 

@@ -267,7 +267,7 @@ bool GeneralParser::detect(std::string_view line) const {
   // Source code and settings have whole numbers, as in `loss = 0`.
   if (const Slot* loss = kind.layout.find(Quantity::loss))
     return !loss->is_whole && entry[Quantity::loss] &&
-           (kind.has_counter || ++bare_losses_ >= kEnoughBareLosses);
+           (entry[Quantity::step] || entry[Quantity::epoch] || ++bare_losses_ >= kEnoughBareLosses);
   if (!kind.layout.has_speed() || !kind.layout.has(Quantity::step)) return false;
   // Inference has steps and tokens a second too.
   const Slot* rate = kind.layout.find(Quantity::throughput);

@@ -143,6 +143,13 @@ const LoadedPlugin& Catalog::load_named_by(const Value& name_or_path) {
 
 void Catalog::resolve(ParserChoice& choice) {
   const LoadedPlugin& plugin = load(choice.plugin);
+  const bool has_fields = choice.settings.is_map() && !choice.settings["fields"].is_null();
+  if (has_fields &&
+      std::ranges::count(plugin.description().options, "fields", &Option::name) == 0) {
+    throw Error(
+        fmt::format("the parser '{}' has fixed fields, so --field has no effect", choice.plugin),
+        "leave out either --field or --parser");
+  }
   if (std::ranges::count(plugin.description().trainers, choice.plugin) > 0)
     choice.settings.set("trainer", std::exchange(choice.plugin, plugin.name()));
 }

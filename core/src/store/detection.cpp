@@ -30,11 +30,25 @@ struct Candidate {
     }
   }
 
-  Priority priority() const { return plugin->description().priority; }
+  Priority priority() const {
+    return has_signature ? Priority::high : plugin->description().priority;
+  }
+
+  void count(loader::Lines lines) {
+    const int recognised = parser ? parser->detect(lines) : 0;
+    recognised_lines += recognised;
+    for (const std::string& signature : plugin->description().signatures) {
+      has_signature = has_signature ||
+                      (recognised > 0 && std::ranges::any_of(lines, [&](const runbench_line& line) {
+                         return scan::contains({line.text.data, line.text.size}, signature);
+                       }));
+    }
+  }
 
   const loader::LoadedPlugin* plugin;
   std::optional<loader::Parser> parser;
   int recognised_lines = 0;
+  bool has_signature = false;
 };
 
 bool is_own_document(const fs::path& path) {
@@ -69,7 +83,7 @@ const Candidate* count_lines(std::vector<Candidate>& candidates, loader::Lines l
   const Candidate* leader = nullptr;
   for (Candidate& candidate : candidates) {
     try {
-      if (candidate.parser) candidate.recognised_lines += candidate.parser->detect(lines);
+      candidate.count(lines);
     } catch (const Error&) {
       candidate.parser.reset();  // A parser that throws must not hide the formats of the others.
     }
@@ -111,13 +125,14 @@ Detection detect_among_all(const fs::path& path, const suite::Config& config,
     }
     if (has_parser && !log && !fs::is_directory(path))
       leader = detect_lines(candidates, log.emplace(logs::LogFile::saved(path)));
-    if (leader != nullptr && leader->priority() == priority)
+    if (leader != nullptr && leader->priority() >= priority)
       return {leader->plugin, *std::move(log)};
   }
   if (fs::is_directory(path)) return {};
   if (log && log->peek(1).empty()) throw Error(fmt::format("'{}' is empty", path.string()));
   throw Error(fmt::format("no plugin recognises the format of '{}'", path.string()),
-              "name one with --plugin; 'runbench plugins' lists them");
+              "it has no training loss or speed under a usual name; name the field with --field "
+              "loss=NAME, give a pattern with --metric, or see 'runbench plugins'");
 }
 
 }  // namespace

@@ -167,6 +167,10 @@ Reading plain_reading(const loader::LoadedPlugin& plugin, const Value& options) 
   return reading;
 }
 
+bool is_trainer_of(const loader::LoadedPlugin& plugin, const Value& name) {
+  return name.is_string() && std::ranges::count(plugin.description().trainers, name.text()) > 0;
+}
+
 Results read_with_plugin(const fs::path& path, Detection found, const ReadRequest& request,
                          system::StartLock& lock) {
   const loader::LoadedPlugin& plugin = *found.plugin;
@@ -207,8 +211,12 @@ Reading reading_for(const loader::LoadedPlugin& plugin, const ReadRequest& reque
   if (reading.parsers.empty())
     throw Error(fmt::format("plugin '{}' has no log parser", plugin.name()));
   // A parser that refuses its settings is the user's mistake here, and not a failed run.
-  for (const ParserChoice& choice : reading.parsers)
+  for (ParserChoice& choice : reading.parsers) {
+    if (choice.plugin == plugin.name() && is_trainer_of(plugin, request.config.plugin))
+      choice.plugin = request.config.plugin.text();
+    request.catalog.resolve(choice);
     request.catalog.load(choice.plugin).parser(choice.settings);
+  }
   return reading;
 }
 

@@ -17,6 +17,9 @@ namespace {
 /// A log with fewer steps is taken for a trainer's only if a specific parser recognises it.
 constexpr std::int64_t kLeastStepsOfATrainer = 2;
 
+/// An automatic plan has a parser before the launcher's own if the user named fields of the log.
+bool has_chosen_parser(const Reading& reading) { return reading.parsers.size() > 1; }
+
 bool has_a_figure(const measure::Findings& findings) {
   return std::ranges::any_of(findings.figures,
                              [](const auto& figure) { return figure.second.value.has_value(); });
@@ -101,17 +104,19 @@ MakeReader TrainerReader::maker(std::optional<std::int64_t> last_step, bool is_f
 
 /// The plan's own parsers stay, since they may look for a closing line.
 Reading TrainerReader::reading_of_log() const {
-  if (parser_.empty()) return reading_;
+  if (parser_.empty() || has_chosen_parser(reading_)) return reading_;
   Reading reading = default_reading(catalog_.load(parser_));
   std::ranges::copy(reading_.parsers, std::back_inserter(reading.parsers));
   return reading;
 }
 
 bool TrainerReader::is_guess() const {
-  return !parser_.empty() && catalog_.load(parser_).description().priority == Priority::low;
+  return !parser_.empty() && !has_chosen_parser(reading_) &&
+         catalog_.load(parser_).description().priority == Priority::low;
 }
 
 std::string TrainerReader::detect_parser() const {
+  if (has_chosen_parser(reading_)) return reading_.parsers.front().plugin;
   std::vector<fs::path> logs;
   for (const std::string& name : reading_.logs) logs.push_back(directory_.output() / name);
   logs.push_back(directory_.log(Command()));

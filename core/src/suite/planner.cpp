@@ -207,16 +207,20 @@ class Planner {
   /// It also collects the parsers' metrics.
   void check_parsers(Reading& reading) {
     measure::default_to_own_parser(reading, plugin_);
-    if (!readings_.insert(detail::to_wire(detail::encode(reading))).second) return;
+    const bool is_new = readings_.insert(detail::to_wire(detail::encode(reading))).second;
     for (ParserChoice& choice : reading.parsers) {
+      const std::string given = choice.plugin;
       try {
+        catalog_.resolve(choice);
+        if (!is_new) continue;
         const loader::LoadedPlugin& owner = catalog_.load(choice.plugin);
         owner.parser(choice.settings);
         if (!owner.info().file.empty()) sweep_.plugin_files[owner.name()] = owner.info().file;
       } catch (const Error& error) {
-        throw Error(formats::locate(config_.document, choice.plugin), error.what(), error.hint());
+        throw Error(formats::locate(config_.document, given), error.what(), error.hint());
       }
     }
+    if (!is_new) return;
     for (Metric& metric : measure::metrics_of(reading, catalog_))
       metrics_.push_back(std::move(metric));
     if (reading.automatic) std::ranges::copy(automatic_metrics(), std::back_inserter(metrics_));

@@ -146,6 +146,8 @@ inline Meaning as_loss(const Words& words) {
                 "lowest min max std var time timing packet fn func function type ratio improved "
                 "delta diff target threshold count tokens final"))
     return {};
+  // `value_loss` is the critic's part in reinforcement learning, but `loss_value` is the whole.
+  if (words.has("value") && !words.ends_with("value")) return {Role::loss, 1};
   if (words.has_only("loss lm", kFiller) && words.has("lm")) return {Role::loss, 2};
   if (!words.has_only("loss losses per epoch mini", kFiller, kStep, kLatest, kMean, kTotal))
     return {Role::loss, 1};  // It is one part of the loss.

@@ -1,0 +1,426 @@
+// The rules of the general parser, each on the smallest log that needs it.
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "plugins/log_figures.hpp"
+
+namespace runbench::test {
+namespace {
+
+/// A figure that is absent must be absent from the result too.
+struct Row {
+  const char* why;
+  const char* log;
+  std::optional<double> loss;
+  std::optional<double> step_time;
+  std::optional<double> throughput;
+  std::optional<double> peak_memory;
+};
+
+class GeneralLog : public Workspace {
+ protected:
+  void expect(const std::vector<Row>& rows) {
+    for (const Row& row : rows) {
+      SCOPED_TRACE(row.why);
+      const Value run = parse_log(row.log);
+      EXPECT_EQ(run["failure"], Value());
+      expect_figure(run, "loss", row.loss);
+      expect_figure(run, "step_time", row.step_time);
+      expect_figure(run, "throughput", row.throughput);
+      expect_figure(run, "peak_memory", row.peak_memory);
+    }
+  }
+
+  static void expect_figure(const Value& run, const char* name, std::optional<double> expected) {
+    const std::optional<double> found = figure(run, name).if_number();
+    ASSERT_EQ(found.has_value(), expected.has_value()) << name << ' ' << found.value_or(0);
+    EXPECT_NEAR(found.value_or(0), expected.value_or(0), 1e-4 * std::abs(expected.value_or(0)))
+        << name;
+  }
+};
+
+TEST_F(GeneralLog, ReadsEachSyntax) {
+  expect({
+      {"names with a colon, an equals sign or a space",
+       "step: 1 loss=3.5 dt 90ms\nstep: 2 loss=2.5 dt 80ms\n", 2.5, 80},
+      {"units without names, and thousands",
+       "step 1/9 | loss 3.5 (+nanz)| 90.5 ms | 1,000 tok/s\n"
+       "step 2/9 | loss 2.5 (+nanz)| 80.5 ms | 12,500 tok/s\n",
+       2.5, 80.5, 12500},
+      {"a multiplier", "iter 1 loss 3.5 tok/s 1.5k\niter 2 loss 2.5 tok/s 2.5k\n", 2.5, {}, 2500},
+      {"tensors",
+       "epoch 1 loss tensor(3.5, device='cuda:0')\nepoch 2 loss tensor(2.5, device='cuda:0')\n",
+       2.5},
+      {"nested JSON with quoted numbers",
+       R"({"step": 1, "train": {"loss": "3.5"}, "val": {"loss": "9.5"}})"
+       "\n"
+       R"({"step": 2, "train": {"loss": "2.5"}, "val": {"loss": "8.5"}})"
+       "\n",
+       2.5},
+      {"CSV with gaps", "val_loss,step,train_loss\n,1,3.5\n,2,2.5\n9.5,2,\n", 2.5},
+      {"a table whose names have spaces",
+       "Epoch  Training Loss  Validation Loss\n1  3.5  9.5\n2  2.5  8.5\n", 2.5},
+      {"a bar whose rate turns over",
+       "Epoch 0: 33%|#  | 1/3 [00:02<00:04, 2.00s/it, loss=4.5]\r"
+       "Epoch 0: 66%|## | 2/3 [00:03<00:01, 1.25s/it, loss=3.5]\r"
+       "Epoch 0: 100%|###| 3/3 [00:04<00:00, 4.00it/s, loss=2.5]\n",
+       2.5, 750},
+      {"a loss in the bar's title",
+       "1|1|Loss: 3.5: 50%|# | 1/2 [00:01<00:01, 1.00it/s]\r"
+       "1|2|Loss: 2.5: 100%|##| 2/2 [00:02<00:00, 2.00it/s]\n",
+       2.5, 500},
+      {"Keras, with the epoch on its own line",
+       "Epoch 1/2\n8/8 ━━━━ 3s 90ms/step - loss: 3.5 - val_loss: 9.5\n"
+       "Epoch 2/2\n8/8 ━━━━ 1s 80ms/step - loss: 2.5 - val_loss: 8.5\n",
+       2.5, 80},
+      {"a record of several lines",
+       "[step=1/9]\n  train/loss=3.5\n  speed/tokens_per_second=10\n  Peak GPU Memory (MB)=2,048\n"
+       "[step=2/9]\n  train/loss=2.5\n  speed/tokens_per_second=20\n"
+       "[eval_step=1/1]\n  loss=9.5\n",
+       2.5,
+       {},
+       20,
+       2},
+      {"counters without names",
+       "[1,   200] loss: 3.5\n[1,   400] loss: 3.0\n[2,   200] loss: 2.5\n", 2.5},
+      {"no counter at all", "loss: 4.5\nloss: 3.5\nloss: 2.5\n", 2.5},
+      {"another word for the loss", "Batch 1 | Cost: 3.5\nBatch 2 | Cost: 2.5\n", 2.5},
+      {"a speed with no loss", "Iter #1: 10.0 img/sec\nIter #2: 20.0 img/sec\n", {}, {}, 20},
+  });
+}
+
+TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
+  expect({
+      {"a label before the same fields",
+       "step 1 loss 3.5\nstep 2 loss 2.5\n[val] step 3 loss 9.5\n", 2.5},
+      {"a key that names the split after the loss",
+       "step=1 loss=3.5 split=train\nstep=2 loss=2.5 split=train\nstep=3 loss=9.5 split=val\n",
+       2.5},
+      {"a path that only looks like a label",
+       "[runs/test.py:7] step 1 loss 3.5\n[runs/test.py:7] step 2 loss 2.5\n", 2.5},
+      {"the speed of an evaluation",
+       "step 1 loss 3.5 time 90ms\nstep 2 loss 2.5 time 80ms\nstep 2 val_loss 9.5 time 5ms\n", 2.5,
+       80},
+      {"a shorter bar with no label",
+       "Epoch 0: 100%|#| 90/90 [00:09<00:00, 5.00it/s, loss=3.5]\n"
+       "Epoch 0: 100%|#| 10/10 [00:01<00:00, 50.00it/s, loss=9.5]\n"
+       "Epoch 1: 100%|#| 90/90 [00:09<00:00, 10.00it/s, loss=2.5]\n"
+       "Epoch 1: 100%|#| 10/10 [00:01<00:00, 50.00it/s, loss=8.5]\n",
+       2.5, 100},
+      {"a second pass within an epoch",
+       "epoch 1 batch 1 loss 3.5\nepoch 1 batch 2 loss 2.5\n"
+       "epoch 1 batch 1 loss 9.5\nepoch 1 batch 2 loss 9.4\nepoch 1 batch 3 loss 9.3\n",
+       2.5},
+      {"a summary that comes before the first step",
+       "step 0: train loss 9.5, val loss 9.6\niter 0: loss 3.5, time 90ms\n"
+       "iter 1: loss 2.5, time 80ms\nstep 2: train loss 8.5, val loss 8.6\n",
+       2.5, 80},
+      {"bars of other work",
+       "Map: 50%|# | 1/2 [00:01<00:01, 1.00it/s]\nstep 1 loss 3.5\n"
+       "100%|##| 7/7 [00:01<00:00, 7.00it/s]\nstep 2 loss 2.5\n",
+       2.5},
+      {"two bars an epoch that cannot be told apart",
+       "100%|#| 7/7 [00:07<00:00, 1.00it/s]\n100%|#| 7/7 [00:01<00:00, 7.00it/s]epoch 1 loss 3.5\n"
+       "100%|#| 7/7 [00:07<00:00, 1.00it/s]\n100%|#| 7/7 [00:01<00:00, 7.00it/s]epoch 2 loss 2.5\n",
+       2.5},
+      {"a chart whose axes look like a table's header",
+       "iter=1 loss=3.5\niter=2 loss=2.5\nloss   iter\nsaved\nin a\nfile\n-0.5 0.5\n", 2.5},
+  });
+}
+
+TEST_F(GeneralLog, PrefersTheValueOfTheStep) {
+  expect({
+      {"a mean in parentheses",
+       "Epoch: [0][1/9] Time 0.9 (0.9) Loss 3.5 (3.5)\nEpoch: [0][2/9] Time 0.1 (0.5) Loss 2.5 "
+       "(3.0)\n",
+       2.5, 100},
+      {"a mean with a name",
+       "step=1 avg_loss=3.5 loss=3.5 RunningAvgSamplesPerSec=10 CurrSamplesPerSec=10\n"
+       "step=2 avg_loss=3.0 loss=2.5 RunningAvgSamplesPerSec=15 CurrSamplesPerSec=20\n",
+       2.5,
+       {},
+       20},
+      {"the total among parts and scales",
+       "iter 1 loss_scale 8.0 loss_cls 1.5 total_loss 3.5\niter 2 loss_scale 8.0 loss_cls 1.0 "
+       "total_loss 2.5\n",
+       2.5},
+      {"the first of two ranks, in either order",
+       "[RANK 1] step 1 loss 3.5\n[RANK 0] step 1 loss 3.6\n[RANK 0] step 2 loss 2.5\n[RANK 1] "
+       "step 2 loss 2.6\n",
+       2.5},
+      {"a rank whose output comes late",
+       "[rank 0] step 1 loss 3.5\n[rank 0] step 2 loss 2.5\n[rank 1] step 1 loss 3.6\n", 2.5},
+      {"a bar that is drawn again with a newer loss",
+       "0%| | 0/1 [00:00<?, ?it/s, loss=nan]\r100%|#| 1/1 [00:01<00:00, 1.00it/s, loss=3.5]\r"
+       "100%|#| 1/1 [00:01<00:00, 1.00it/s, loss=2.5]\n",
+       2.5, 1000},
+      {"used memory, not the device's",
+       "GPU memory: 80 GB\nstep 1 loss 3.5 mem 512M\nstep 2 loss 2.5 mem 1024M free memory 70 GB\n",
+       2.5,
+       {},
+       {},
+       1},
+  });
+}
+
+TEST_F(GeneralLog, FindsTheTimeOfAStep) {
+  expect({
+      {"timestamps across midnight, after those of a container",
+       "2026-01-05T09:00:00Z 03/01 23:59:59,500 step 10 loss 3.5 eta 0:10:00\n"
+       "2026-01-05T09:00:00Z 03/02 00:00:01,500 step 20 loss 2.5 eta 0:09:00\n",
+       2.5, 200},
+      {"a time that only grows",
+       "step 1 loss 4.5 time 2.0s\nstep 2 loss 3.5 time 4.0s\nstep 3 loss 2.5 time 6.0s\n", 2.5,
+       2000},
+      {"elapsed time in two units",
+       "step 1 loss 3.5 elapsed 0m 58s\nstep 2 loss 2.5 elapsed 1m 1s\n", 2.5, 3000},
+      {"a time that the clock shows to cover ten steps",
+       "12:00:05 step 10 loss 4.5 time 5.0s\n12:00:10 step 20 loss 3.5 time 5.0s\n"
+       "12:00:15 step 30 loss 2.5 time 5.0s\n",
+       2.5, 500},
+      {"parts of a step",
+       "step 1 loss 3.5 data_time 0.1 fwd_time 0.2\nstep 2 loss 2.5 data_time 0.1 fwd_time 0.2\n",
+       2.5},
+      {"a speed on its own line",
+       "step 1 loss 4.5\n90 samples/s\nstep 2 loss 3.5\n100 samples/s\nstep 3 loss 2.5\n100 "
+       "samples/s\n",
+       2.5,
+       {},
+       100},
+      {"a training bar with the loss after it",
+       "Train: 50%|# | 1/2 [00:01<00:01, 1.00it/s]\rTrain: 100%|##| 2/2 [00:01<00:00, "
+       "4.00it/s]\nepoch 1 loss 2.5\n",
+       2.5, 250},
+  });
+}
+
+TEST_F(GeneralLog, KnowsHowTheRunEnded) {
+  const std::string bar = "Epoch {}: 50%|#| {}/2 [00:01<00:01, 1.00it/s, loss=2.5]\n";
+  const auto drawn = [&](const char* epoch, int count) {
+    return fmt::format(fmt::runtime(bar), epoch, count);
+  };
+  const std::vector<std::pair<std::string, const char*>> rows{
+      {drawn("1", 1) + drawn("1", 2), "ok"},
+      {drawn("1", 1) + drawn("1", 2) + drawn("2", 1), "incomplete"},
+      {drawn("1/2", 1) + drawn("1/2", 2), "incomplete"},
+      {drawn("1/2", 2) + drawn("2/2", 2), "ok"},
+      {"step 0/25 loss 3.5\nstep 10/25 loss 3.0\nstep 20/25 loss 2.5\n", "ok"},
+      {"step 0/25 loss 3.5\nstep 10/25 loss 3.0\n", "incomplete"},
+      {"step 1 loss 3.5\nstep 2 loss 2.5\n", "incomplete"},
+      {"step 1 loss 3.5\nstep 2 loss 2.5\nTraining finished.\n", "ok"},
+      {"step 1 loss 3.5\nFinished training epoch\nstep 2 loss 2.5\n", "incomplete"},
+      {"step 1 loss 3.5\nstep 2 loss nan\n", "diverged"},
+      {"step 1 loss 3.5\nstep 2 loss 2.5\nstep 2 loss -inf\n", "diverged"},
+      {"step 1 g_loss 3.5 d_loss 1.5\nstep 2 g_loss 2.5 d_loss nan\n", "diverged"},
+      {"step 1/2 loss 3.5 dt nanms\nstep 2/2 loss 2.5 dt 9.0ms best_loss inf\n", "ok"},
+      {"step 1 loss 3.5\nstep 2 loss: null\nstep 3 loss: null\n", "diverged"},
+      {"loading\nRuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n", "oom"},
+  };
+  for (const auto& [log, expected] : rows) EXPECT_EQ(ending(parse_log(log)), expected) << log;
+}
+
+TEST_F(GeneralLog, OnlyTheLastLaunchCounts) {
+  const std::string start = "a\nb\nc\nd\ne\nf\n";
+  const Value run =
+      parse_log(start + "step 1 loss 4.5 dt 9ms\nstep 2 loss 4.0 dt 9ms\nstep 3 loss 3.9 dt 9ms\n" +
+                start + "step 1 loss 3.5 dt 9ms\nstep 2 loss 2.5 dt 5ms\n");
+  EXPECT_EQ(run["steps"].integer(), 2);
+  EXPECT_EQ(figure(run, "step_time").number(), 5);
+}
+
+TEST_F(GeneralLog, RefusesWhatIsNoTraining) {
+  for (const char* log :
+       {"64 bytes: seq=1 time=0.5 ms\n64 bytes: seq=2 time=0.6 ms\n0% packet loss, time 9ms\n",
+        "step 1: 30.5 tokens/s\nstep 2: 31.5 tokens/s\n",
+        "Test: [1/2] loss 3.5\nTest: [2/2] loss 2.5\n",
+        "Downloading: 100%|##| 2/2 [00:01<00:00, 2.00it/s]\n",
+        "for step in range(10):\n    loss = 0\n    loss_weight = 0.5\n"}) {
+    write("other.log", log);
+    EXPECT_THAT(refusal({"parse", "other.log"}), HasSubstr("no plugin recognises")) << log;
+  }
+}
+
+TEST_F(GeneralLog, SeveralLossesAreRefusedWithAFlagForEach) {
+  for (const char* log :
+       {"step 1/2 G loss 3.5 d_loss 1.5\nstep 2/2 G loss 2.5 d_loss 0.5\n",
+        "step 1/2 G loss 3.5\nstep 1/2 d_loss 1.5\nstep 2/2 G loss 2.5\nstep 2/2 d_loss 0.5\n",
+        "step,G loss,d_loss\n1,3.5,1.5\n2,2.5,0.5\n"}) {
+    const Value refused = parse_log(log);
+    EXPECT_EQ(ending(refused), "no_metrics") << log;
+    EXPECT_EQ(figure(refused, "loss"), Value());
+    EXPECT_THAT(refused["failure"]["hint"].text(),
+                AllOf(HasSubstr("--field 'loss=G loss'"), HasSubstr("--field loss=d_loss")));
+    expect_figure(parse_log(log, {"--field", "loss=G loss"}), "loss", 2.5);
+    expect_figure(parse_log(log, {"--field", "loss=d_loss"}), "loss", 0.5);
+  }
+}
+
+TEST_F(GeneralLog, AFieldCanBeChosenForALaunch) {
+  write("log", "step 1/2 g_loss 3.5 d_loss 1.5\nstep 2/2 g_loss 2.5 d_loss 0.5\n");
+  const auto launched = [&](const char* field, int code) {
+    return json_of({"run", "--field", field, "--", "cat", "log"}, code)["cases"]
+        .list()
+        .at(0)["runs"]
+        .list()
+        .at(0);
+  };
+  expect_figure(launched("loss=d_loss", 0), "loss", 0.5);
+  const Value misspelt = launched("loss=dloss", 3)["failure"];
+  EXPECT_THAT(misspelt["message"].text(), HasSubstr("no field 'dloss'"));
+  EXPECT_THAT(misspelt["hint"].text(), HasSubstr("d_loss"));
+  EXPECT_THAT(refusal({"parse", "log", "--field", "los=x"}), HasSubstr("no key 'los'"));
+  EXPECT_THAT(refusal({"parse", "log", "--parser", "tft", "--field", "loss=x"}),
+              HasSubstr("no effect"));
+}
+
+TEST_F(GeneralLog, ExplainsEachValueAndNamesItsField) {
+  write("a.log", "step 1/2 ce_loss 3.5 900 tok/s\nstep 2/2 ce_loss 2.5 1000 tok/s\n");
+  EXPECT_THAT(
+      runbench({"parse", "a.log", "--explain"}).out,
+      AllOf(HasSubstr("line 2 gave 1000 at step 2"), HasSubstr("loss is read from ce_loss")));
+}
+
+using FormatDescriptions = GeneralLog;
+
+TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
+  expect({
+      {"names that say nothing", "s:1 tel:9.5\ns:1 trl:3.5 lr:0.1\ns:2 trl:2.5 lr:0.1\n", 2.5},
+      {"memory without a unit",
+       "x - mmengine - INFO - Epoch(train) [1][1/9] time: 0.9 memory: 512 loss: 3.5\n"
+       "x - mmengine - INFO - Epoch(train) [1][2/9] time: 0.1 memory: 512 loss: 2.5\n",
+       2.5,
+       100,
+       {},
+       0.5},
+      {"columns without names",
+       "1\timages/sec: 10.0 +/- 0.0 (jitter = 0.0)\t3.5\n10\timages/sec: 20.0 +/- 0.1 (jitter = "
+       "0.2)\t2.5\n",
+       2.5,
+       {},
+       20},
+      {"a table with a bar in each row",
+       "  Epoch  GPU_mem  box_loss  cls_loss  Size\n  1/2  1.5G  3.5  9.5  640: 100% ━━ 8/8 "
+       "2.0it/s 4.0s\n"
+       "  Class  Images: 100% ━━ 2/2 9.0it/s 0.2s\n  all  12  0.5\n"
+       "  2/2  2G  2.5  8.5  640: 100% ━━ 8/8 4.0it/s 2.0s\n",
+       2.5,
+       250,
+       {},
+       2},
+  });
+}
+
+TEST_F(FormatDescriptions, ARunningMeanCannotHideALateSlowdown) {
+  const auto log = [](int late_milliseconds) {
+    std::string text;
+    for (int step = 1, total = 0; step <= 30; ++step) {
+      total += step > 20 ? late_milliseconds : 100;
+      text += fmt::format("step:{}/30 train_loss:2.5 train_time:{}ms step_avg:{}ms\n", step, total,
+                          total / step);
+    }
+    return text;
+  };
+  write("a.log", log(100));
+  write("b.log", log(200));
+  EXPECT_EQ(json_of({"compare", "a.log", "a.log"})["verdict"], "pass");
+  EXPECT_EQ(json_of({"compare", "a.log", "b.log"}, 1)["verdict"], "regression");
+}
+
+TEST_F(FormatDescriptions, ATrainersOwnOutranksItsFamilysParser) {
+  const auto plugin_of = [&](const std::string& log) {
+    write("a.log", log);
+    return json_of({"parse", "a.log"}, 3)["plugin"];
+  };
+  EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1}\n"), "fms");
+  EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1, 'global_step/max_steps': '1/9'}\n"), "general");
+  // An ordinary mark does not outrank a specific parser, however many lines follow.
+  EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1}\ns:1 trl:3.5\ns:2 trl:2.5\n"), "fms");
+}
+
+TEST_F(FormatDescriptions, EveryTrainersNameFindsAParser) {
+  const std::string log = "step 1 loss 3.5\nstep 2 loss 2.5\n";
+  const Value listing = json_of({"plugins"});
+  for (const Value& plugin : listing["plugins"].list()) {
+    if (plugin["name"] != "general") continue;
+    for (const std::string& name : texts(plugin["trainers"]))
+      EXPECT_NE(runbench({"parse", "-", "--parser", name}, log).code, 2) << name;
+  }
+  expect_figure(parse_log("{'loss': 2.5, 'epoch': 0.1}\n", {"--parser", "transformers"}), "loss",
+                2.5);
+  // The name applies the description although the log lacks its marks.
+  for (const char* flag : {"--parser", "--plugin"})
+    expect_figure(parse_log("step 1 loss 3.5 memory: 512\n", {flag, "mmengine"}), "peak_memory",
+                  0.5);
+  EXPECT_THAT(refusal({"parse", "-", "--parser", "lightnig"}), HasSubstr("lightning"));
+}
+
+TEST_F(FormatDescriptions, AUsersOwnOutlivesItsFile) {
+  write("mine.yaml", R"(
+pattern: '^@(?P<step>\d+) (?P<loss>\S+) (?P<throughput>\S+)'
+throughput: {unit: tokens/s}
+ignore: holdout
+done: '^bye'
+)");
+  write("log", "@1 3.5 900\n@2 2.5 1000\n@3 9.5 5 holdout\nbye\n");
+  ASSERT_EQ(runbench({"--parser", "mine.yaml", "--out", "out", "--", "cat", "log"}).code, 0);
+  EXPECT_EQ(ending(parse_log("@1 3.5 900\n", {"--parser", "mine.yaml"})), "incomplete");
+  fs::remove(path("mine.yaml"));
+  const Value run = json_of({"parse", "out"})["cases"].list().at(0)["runs"].list().at(0);
+  expect_figure(run, "loss", 2.5);
+  expect_figure(run, "throughput", 1000);
+  EXPECT_EQ(run["metrics"]["throughput"]["unit"], "tokens/s");
+}
+
+TEST_F(FormatDescriptions, AMistakeIsNamedWithItsLine) {
+  write("log", "step 1 loss 2.5\n");
+  const std::vector<std::pair<std::string, const char*>> rows{
+      {"loss: a\nlos: b\n", "mine.yaml:2: a format description has no key 'los'"},
+      {"step_time: {unit: GiB}\n", "mine.yaml:1: unknown unit 'GiB'"},
+      {"pattern: '(\\d+)'\n", "has no named group"},
+      {"done: '('\n", "is not valid"},
+      {"- loss\n", "expected a map"},
+      {"loss: [\n", "not valid YAML"},
+      {"", "is empty"},
+      {std::string(70'000, '#'), "over 64 KiB"},
+  };
+  for (const auto& [text, message] : rows) {
+    write("mine.yaml", text);
+    EXPECT_THAT(refusal({"parse", "log", "--parser", "mine.yaml"}), HasSubstr(message));
+  }
+  EXPECT_THAT(refusal({"--parser", "absent.yaml", "--", "true"}), HasSubstr("is not a file"));
+}
+
+/// Returns the run's figure for the speed that the corpus names, in that speed's unit.
+std::optional<double> speed_in(const Value& run, const std::string& unit) {
+  const std::optional<double> milliseconds = figure(run, "step_time").if_number();
+  if (unit != "ms" && unit != "s" && unit != "it/s") return figure(run, "throughput").if_number();
+  if (!milliseconds) return std::nullopt;
+  return unit == "ms" ? *milliseconds : unit == "s" ? *milliseconds / 1000 : 1000 / *milliseconds;
+}
+
+TEST_F(GeneralLog, ReadsTheCorpus) {
+  const fs::path corpus = corpus_path("trainers");
+  if (!fs::is_directory(corpus)) GTEST_SKIP() << "there is no corpus";
+  for (const fs::path& log : fs::directory_iterator(corpus)) {
+    if (log.extension() != ".log") continue;
+    SCOPED_TRACE(log);
+    const Value expected = read_json(log.string() + ".expected.json");
+    const Finished finished = runbench({"parse", log, "--format", "json"});
+    ASSERT_EQ(finished.code != 2, expected["is_training_log"].boolean()) << finished.err;
+    if (finished.code == 2) continue;
+    const Value run = finished.json()["cases"].list().at(0)["runs"].list().at(0);
+    EXPECT_EQ(run["failure"]["kind"], expected["failed"]);
+    if (!expected["last_loss"].is_null())
+      expect_figure(run, "loss", expected["last_loss"].number());
+    // MindFormers' expected `time` covers four steps, and Megatron's parser leaves five steps out.
+    const Value& speed = expected["speed"];
+    if (speed.is_null() || finished.json()["plugin"] != "general") continue;
+    const double steps = log.stem().string().starts_with("mindformers") ? 4 : 1;
+    EXPECT_NEAR(speed_in(run, speed["unit"].text()).value_or(0) * steps / speed["median"].number(),
+                1, 0.01);
+  }
+}
+
+}  // namespace
+}  // namespace runbench::test
