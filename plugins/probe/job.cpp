@@ -58,7 +58,7 @@ void Job::add_record(std::string_view line) {
   } else if (record_.has("max_steps")) {
     max_steps_ = scan::as_step(record_["max_steps"]);
   } else if (record_.has("end") || record_.has("no_optimizer")) {
-    if (unended_ != nullptr) --*std::exchange(unended_, nullptr);
+    processes_.back().has_ended = true;
     lacks_optimizer_ |= record_.has("no_optimizer");
   } else {
     peak_bytes_ = std::fmax(peak_bytes_, amount("peak_bytes"));
@@ -72,8 +72,7 @@ void Job::begin_process() {
   if (!rank) throw Error("the probe's records are damaged: a header has no rank");
   current_ = &ranks_[*rank];
   earlier_steps_ = current_->size();
-  unended_ = record_.text("worker") == "true" ? &unended_workers_ : &unended_others_;
-  ++*unended_;
+  processes_.push_back({*rank, record_.text("worker") == "true"});
   torch_version_ = record_.text("torch");
 }
 
@@ -234,16 +233,21 @@ void Job::report_losses(Samples& out) const {
   }
 }
 
-/// A wrapper script can hide that the trainer has crashed or was killed.
+/// A wrapper script can hide that the trainer has crashed or was killed. Only the first rank
+/// counts: it cannot finish without the others, and under Lightning it does not wait for them to
+/// exit.
 void Job::report_ending(Samples& out) const {
   if (max_steps_) {
     out.fact("max_steps", std::to_string(*max_steps_));
-    out.complete();
-  } else if (unended_others_ > 0) {
-    out.cut_short("a process that was training crashed or was killed");
-  } else if (unended_workers_ == 0 && step_count() > 0) {
-    out.complete();
+    return out.complete();
   }
+  bool has_ended = step_count() > 0;
+  for (const Process& process : processes_) {
+    if (process.has_ended || process.rank != ranks_.begin()->first) continue;
+    if (!process.is_worker) return out.cut_short("the training process crashed or was killed");
+    has_ended = false;
+  }
+  if (has_ended) out.complete();
 }
 
 void Job::report(Samples& out, bool with_figures) const {

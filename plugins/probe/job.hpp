@@ -48,6 +48,12 @@ class Job {
   };
   using Steps = std::vector<Step>;
 
+  struct Process {
+    std::int64_t rank = 0;
+    bool is_worker = false;  ///< Its parent may kill it when its work is done.
+    bool has_ended = false;  ///< It has recorded a normal end.
+  };
+
   void add_record(std::string_view line);
   void begin_process();
   void add_step(std::int64_t number);
@@ -71,10 +77,7 @@ class Job {
   std::optional<std::int64_t> max_steps_;
   std::optional<std::string> divergence_;
   std::optional<std::string> refusal_;
-  /// The processes that have not recorded a normal end. A worker's own parent may have killed it.
-  std::int64_t unended_workers_ = 0;
-  std::int64_t unended_others_ = 0;
-  std::int64_t* unended_ = nullptr;  ///< The one that counts the current process, until it ends.
+  std::vector<Process> processes_;
   std::string torch_version_;
   double peak_bytes_ = 0;
   bool lacks_optimizer_ = false;

@@ -17,6 +17,7 @@ import many_nights
 import packing
 import parsing
 import planning
+import probing
 import traces
 import verdicts
 import watching
@@ -29,6 +30,7 @@ BENCHMARKS: dict[str, Callable[[Workplace], Iterable[Row]]] = {
     "launching": launching.measure,
     "planning": planning.measure,
     "watching": watching.measure,
+    "probing": probing.measure,
     "cases": many_cases.measure,
     "nights": many_nights.measure,
     "packing": packing.measure,

@@ -89,6 +89,9 @@ const std::vector<FigureRow>& figure_rows() {
        {header(0) + steady() + "{\"loss_of_step\": 21, \"loss\": 1}\n" + kEnd,
         header(1) + steady() + "{\"loss_of_step\": 21, \"loss\": 2}\n" + kEnd},
        {{"loss", 1.5}}},
+      {"OtherRanksMayOutliveTheFirst",
+       {header(0) + steady() + kEnd, header(1) + steady()},
+       {{"step_time", 100}}},
       {"StagesContinueEachOther",
        {header() + steady() + kEnd, header() + steady() + kEnd},
        {{"optimizer_steps", 42}, {"throughput", 80}}},
@@ -140,6 +143,14 @@ TEST_F(ProbeRecords, ThatShowAFaultDoNotPass) {
     EXPECT_THAT((failure.is_null() ? run["warnings"].list().back() : failure["message"]).text(),
                 HasSubstr(message));
   }
+}
+
+TEST_F(ProbeRecords, OfAWorkerThatItsParentEndedPassInALaunchedRun) {
+  write("records", header(0, true) + steady());
+  const Value results = json_of({"run", "--", "sh", "-c",
+                                 "mkdir -p $RUNBENCH_PROBE_DIRECTORY; cp records "
+                                 "$RUNBENCH_PROBE_DIRECTORY/0.jsonl"});
+  EXPECT_EQ(figure(results["cases"].list().at(0), "step_time"), 100);
 }
 
 }  // namespace

@@ -256,6 +256,24 @@ LogFormat tracked(const char* name, decltype(LogFormat::file) file, bool logs_me
   return {.plugin = "trackers", .logs_memory = logs_memory, .name = name, .file = file};
 }
 
+LogFormat probe() {
+  return {.plugin = "probe",
+          .opening = [] { return std::string("{\"runbench_probe\": 1, \"rank\": 0}\n"); },
+          .record =
+              [](const Step& step) {
+                return fmt::format(
+                    "{{\"step\": {0}, \"time\": {1:.4f}, \"wait\": 1.5, \"samples\": 8}}\n"
+                    "{{\"loss_of_step\": {0}, \"loss\": {2}}}\n",
+                    step.number, step.seconds * 1000, step.loss);
+              },
+          .closing =
+              [](const Training& training) {
+                const double peak = std::ranges::max(training, {}, &Step::memory_gib).memory_gib;
+                return fmt::format("{{\"peak_bytes\": {:.0f}}}\n{{\"end\": true}}\n",
+                                   std::ldexp(peak, 30));
+              }};
+}
+
 }  // namespace
 
 const std::vector<LogFormat>& log_formats() {
@@ -265,6 +283,7 @@ const std::vector<LogFormat>& log_formats() {
                                               megatron(),
                                               tft(),
                                               graphcore(),
+                                              probe(),
                                               mlperf(),
                                               general("key_values", key_value_record, true),
                                               general("bar", bar_record),
