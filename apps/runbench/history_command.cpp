@@ -16,9 +16,11 @@ namespace {
 
 constexpr const char* kHistoryUsage = R"(Usage: runbench history add DIR... --db FILE [FLAG...]
        runbench history show --db FILE [FLAG...]
+       runbench history accept --db FILE [FLAG...]
 
 'add' stores results in an SQLite file. DIR may be anything that 'compare' reads. 'show' prints the
-trend of each case, the points at which it changed, and their commits.
+trend of each case, the points at which it changed, and their commits. 'accept' makes the newest
+level of each regressed case the one that later nights are judged against.
 )";
 
 Flags database_flag() {
@@ -44,16 +46,32 @@ Flags history_show_flags() {
          report_flags(kDocumentFormats);
 }
 
+Flags history_accept_flags() {
+  return {{"only", "NAME=A,B",
+           "Accepts only the cases that have one of these values, even if they are still unsure. "
+           "You can repeat this flag."},
+          {"margin", "[METRIC=]2%",
+           "Judges the newest entry by this margin instead of the one that it recorded."}};
+}
+
 int show_history_help() {
   return show_help(kHistoryUsage, database_flag() + help_flag() +
                                       in_section("Flags for 'add'", history_add_flags()) +
-                                      in_section("Flags for 'show'", history_show_flags()));
+                                      in_section("Flags for 'show'", history_show_flags()) +
+                                      in_section("Flags for 'accept'", history_accept_flags()));
 }
 
 std::string database_of(const Arguments& arguments) {
   std::string file = arguments.find("db").value_or("");
   if (file.empty()) throw Error("no history is named", "add --db FILE");
   return file;
+}
+
+void refuse_paths(const Arguments& arguments) {
+  if (!arguments.positional.empty())
+    throw Error("unexpected argument '" + arguments.positional.front() + "'",
+                "name the history with --db FILE");
+  arguments.exactly(0, "no argument");
 }
 
 const char* words_for(HistoryAddition addition) {
@@ -85,10 +103,7 @@ int history_show(const Tokens& tokens) {
   const Arguments arguments =
       parse_arguments(tokens, database_flag() + history_show_flags() + help_flag());
   if (arguments.find("help")) return show_history_help();
-  if (!arguments.positional.empty())
-    throw Error("unexpected argument '" + arguments.positional.front() + "'",
-                "name the history with --db FILE");
-  arguments.exactly(0, "no argument");
+  refuse_paths(arguments);
   const std::string file = database_of(arguments);
   const std::optional<std::string> last = arguments.find("last");
   check_reports(arguments);
@@ -98,14 +113,37 @@ int history_show(const Tokens& tokens) {
   return write_reports(history, destinations(arguments)) ? kPassed : kNotPassed;
 }
 
+int history_accept(const Tokens& tokens) {
+  const Arguments arguments =
+      parse_arguments(tokens, database_flag() + history_accept_flags() + help_flag());
+  if (arguments.find("help")) return show_history_help();
+  refuse_paths(arguments);
+  const std::vector<AcceptedLevel> accepted =
+      accept_regressions(database_of(arguments), Suite(overrides_from(arguments, {})));
+  for (const auto& [id, metric, change] : accepted) {
+    const std::string size = change.first_difference || !change.change
+                                 ? "its new values"
+                                 : fmt::format("{:+.3g}%", 100 * *change.change);
+    Console().note(fmt::format("accepted {} of {}: {}", metric, id, size));
+  }
+  if (accepted.empty()) {
+    Console().note(
+        "nothing was accepted, because no case is worse in the newest entry; --only also accepts a "
+        "case that is unsure");
+  }
+  return kPassed;
+}
+
 }  // namespace
 
 int history_command(const Tokens& tokens) {
   const std::string action = tokens.empty() ? "" : tokens.front();
   if (action == "add") return history_add({tokens.begin() + 1, tokens.end()});
   if (action == "show") return history_show({tokens.begin() + 1, tokens.end()});
+  if (action == "accept") return history_accept({tokens.begin() + 1, tokens.end()});
   if (action == "--help" || action == "-h") return show_history_help();
-  throw Error("'history' is followed by 'add' or 'show'", "'runbench history --help' says more");
+  throw Error("'history' is followed by 'accept', 'add' or 'show'",
+              "'runbench history --help' says more");
 }
 
 }  // namespace runbench::cli

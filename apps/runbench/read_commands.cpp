@@ -39,9 +39,11 @@ void show_explanation(const std::string& text, const Arguments& arguments) {
 
 constexpr const char* kCompareUsage =
     R"(Usage: runbench compare [--plugin NAME [OPTION...]] BASE NEW [FLAG...]
+       runbench compare --history FILE NEW [FLAG...]
 
 'compare' says whether NEW is worse than BASE. Each of them may be a result directory, a JSON file
-of results, a baseline, a log, or a file in a plugin's format.
+of results, a baseline, a log, or a file in a plugin's format. With --history and no BASE, it
+judges NEW against the accepted level of that history, and changes nothing.
 )";
 
 constexpr const char* kBaselineUsage = R"(Usage: runbench baseline PATH [-o FILE] [FLAG...]
@@ -66,7 +68,9 @@ void complete_command(NextStep& next, const Invocation& call, bool is_stored) {
   const Arguments& typed = call.typed;
   Tokens& words = next.argv;
   for (std::string& word : words)
-    word = word == "BASE" ? typed.positional[0] : word == "NEW" ? typed.positional[1] : word;
+    word = word == "BASE"  ? typed.positional.front()
+           : word == "NEW" ? typed.positional.back()
+                           : word;
   const Flags carried = flags_carried_to(words.at(1), call, is_stored);
   for (const Arguments::Given& given : typed.flags) {
     const auto flag = std::ranges::find(carried, given.flag, &Flag::name);
@@ -131,13 +135,17 @@ int compare_command(const Tokens& tokens) {
   if (arguments.find("help"))
     return show_help(kCompareUsage, flags, call.plugin_flags(PluginUse::reading_and_comparing));
   call.refuse_unused_options(PluginUse::reading_and_comparing);
-  const Tokens& sides = arguments.exactly(2, "BASE and NEW");
+  const bool is_against_history = arguments.find("history") && arguments.positional.size() == 1;
+  const Tokens& sides = arguments.exactly(is_against_history ? 1 : 2, "BASE and NEW");
   const Outputs outputs(arguments, registry);
 
-  Results base = read_results(sides[0], call.suite, registry, outputs.kept_series());
-  Results candidate = read_results(sides[1], call.suite, registry, outputs.kept_series());
-  if (was_stored(base) && was_stored(candidate)) call.refuse_unused_options(PluginUse::comparing);
-  Comparison comparison = compare(std::move(base), std::move(candidate), call.suite, registry);
+  std::vector<Results> read;
+  for (const std::string& side : sides)
+    read.push_back(read_results(side, call.suite, registry, outputs.kept_series()));
+  if (std::ranges::all_of(read, was_stored)) call.refuse_unused_options(PluginUse::comparing);
+  Comparison comparison =
+      is_against_history ? compare_with_history(std::move(read[0]), call.suite, registry)
+                         : compare(std::move(read[0]), std::move(read[1]), call.suite, registry);
   const auto default_out = comparison_files_directory(comparison, registry);
   if (!default_out)
     arguments.refuse({{"out"}}, "the plugin writes no file for a comparison; -o saves the report");

@@ -217,7 +217,7 @@ TEST_F(Histories, RefusesWhatItCannotKeepAndHarmsNoFile) {
       {{"show", "--db", "absent.db"}, "does not exist"},
       {{"show", "--db", "h.db", "--margin", "thoughput=1%"}, "did you mean 'throughput'?"},
       {{"show", "--db", "h.db", "-o", "h.db"}, "would replace the input 'h.db'"},
-      {{"list"}, "'add' or 'show'"},
+      {{"list"}, "'accept', 'add' or 'show'"},
   };
   for (const auto& [words, message] : rows)
     EXPECT_THAT(refusal(Words{"history"} + words), HasSubstr(message));

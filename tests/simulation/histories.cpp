@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -48,7 +49,7 @@ std::vector<ChangePoint> change_points(SimulatedCase simulated, std::size_t nigh
     trend.entries.push_back(night);
     trend.values.push_back(simulated.next_night() * (night < step_at ? 1 : 0.95));
   }
-  comparison::find_change_points(trend, {}, cases);
+  comparison::find_change_points(std::array{&trend}, {}, cases);
   return trend.change_points;
 }
 

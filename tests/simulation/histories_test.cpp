@@ -19,9 +19,9 @@ TEST(SimulatedHistories, AFlatOneSeldomHasAChangePoint) {
   EXPECT_LE(false_change_points({.heavy_tails = true}, 1, 60, 1000), 0.05);
 }
 
-using NightlyJob = test::Workspace;
+using HistoryNoise = test::Workspace;
 
-TEST_F(NightlyJob, SingleRunsAreJudgedByTheHistorysNoise) {
+TEST_F(HistoryNoise, SingleRunsAreJudgedByTheHistorysNoise) {
   const auto [false_alarms, caught] = judge_by_history({}, 10, 60, path("history.db"));
   EXPECT_LE(false_alarms, 0.05);
   EXPECT_GE(caught, 0.7);

@@ -10,20 +10,15 @@
 namespace runbench::simulation {
 namespace {
 
-Scenario with_slowdown(Scenario scenario, double slowdown) {
-  scenario.slowdown = slowdown;
-  return scenario;
-}
-
 void print_row(std::string_view title, const Scenario& scenario, int nights) {
   constexpr int kRuns = 5;
-  const Tally quiet = simulate_compare(scenario, kRuns, nights, 1);
-  const Tally slower = simulate_compare(with_slowdown(scenario, 0.05), kRuns, nights, 2);
-  const Tally quiet_ab = simulate_ab(scenario, nights, 3);
-  const Tally slower_ab = simulate_ab(with_slowdown(scenario, 0.03), nights, 4);
+  const Tally quiet = simulate_compare(scenario, {}, kRuns, nights, 1);
+  const Tally slower = simulate_compare(scenario, {0.05}, kRuns, nights, 2);
+  const Tally quiet_ab = simulate_ab(scenario, {}, nights, 3);
+  const Tally slower_ab = simulate_ab(scenario, {0.03}, nights, 4);
   fmt::print("| {} | {:.1f}% | {:.1f}% | {:.0f}% | {:.1f}% | {:.1f}% | {:.1f}% | {:.2f} |\n", title,
-             100 * quiet.any_worse, 100 * slower.first_worse, 100 * quiet.unsure_cases,
-             100 * quiet_ab.any_worse, 100 * slower_ab.first_worse, 100 * slower_ab.first_same,
+             100 * quiet.alarms, 100 * slower.first_worse, 100 * quiet.unsure_cases,
+             100 * quiet_ab.alarms, 100 * slower_ab.first_worse, 100 * slower_ab.first_same,
              slower_ab.runs);
   std::fflush(stdout);
 }

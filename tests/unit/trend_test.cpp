@@ -34,7 +34,7 @@ Trend analysed(const Nights& values, const Gate& gate = {}) {
               .entries = std::vector<std::size_t>(values.size()),
               .values = values};
   std::iota(trend.entries.begin(), trend.entries.end(), 0);
-  comparison::find_change_points(trend, gate, 1);
+  comparison::find_change_points(std::array{&trend}, gate, 1);
   return trend;
 }
 

@@ -2,8 +2,10 @@
 #include "api/api.hpp"
 
 #include "compare/compare.hpp"
+#include "compare/levels/against_history.hpp"
 #include "compare/next_step.hpp"
 #include "compare/trends/history_noise.hpp"
+#include "history/database.hpp"
 #include "loader/catalog.hpp"
 #include "loader/contract.hpp"
 #include "measure/aggregate.hpp"
@@ -42,7 +44,36 @@ void align_sides(Results& base, Results& candidate, const suite::Config& config,
   }
 }
 
+Comparison judge_by_history(Results candidate, const suite::Config& config, Registry& registry,
+                            comparison::OwnFindings own_findings) {
+  loader::Catalog& catalog = loader::catalog_of(registry);
+  const auto load_curves = [&](Results& results, const std::vector<std::string>& metrics) {
+    store::add_curves(results, metrics, catalog);
+  };
+  const loader::LoadedPlugin* plugin = judging_plugin(candidate, candidate, config, catalog);
+  Comparison result =
+      comparison::judge_against_history(std::move(candidate), config, load_curves, own_findings);
+  if (result.history_entries > 0 && (plugin == nullptr || plugin->description().gates.empty()))
+    comparison::warn_about_ungated_columns(*result.candidate, result);
+  result.next =
+      comparison::step_after(result, comparison::display_path(config.judging.history.value_or("")));
+  return result;
+}
+
 }  // namespace
+
+Comparison api::compare_with_history(Results candidate, const suite::Config& config,
+                                     Registry& registry) {
+  return judge_by_history(std::move(candidate), config, registry, comparison::OwnFindings::ignored);
+}
+
+Comparison compare_with_history(Results candidate, const Suite& suite, Registry& registry) {
+  const suite::Config config = suite::read_config(suite.document());
+  if (!config.judging.history) throw Error("no history is named", "add --history FILE");
+  // Nothing will create the file here, so a mistyped name must not pass as a first night.
+  history::open_to_read(*config.judging.history);
+  return judge_by_history(std::move(candidate), config, registry, comparison::OwnFindings::used);
+}
 
 Comparison api::compare_on(const comparison::TestSettings& settings, Results base,
                            Results candidate, const suite::Config& config, Registry& registry) {

@@ -139,14 +139,18 @@ Comparison judge(Matching matching, Results base, Results candidate, const TestS
   const std::vector<Pair>& pairs = matching.pairs;
   Comparison comparison = std::move(matching.comparison);
   const std::set<std::string> by_median = match_figures(pairs, base, candidate);
-  comparison.cases = judge_cases(pairs, matching.gates, settings);
+  if (settings.rounds) {
+    comparison.cases = judge_cases(pairs, matching.gates, settings);
+  } else {
+    judge_sweeps(pairs, matching.gates, settings, comparison);
+  }
   for (CaseComparison& judged : comparison.cases) {
     std::optional<Failure>& failure = judged.failure;
     if (failure && !failure->file.empty())
       failure->file = std::filesystem::path(candidate.directory) / failure->file;
   }
   warn_about_gaps(pairs, base, comparison);
-  advise_a_new_baseline(pairs, by_median, comparison);
+  if (!comparison.history_entries) advise_a_new_baseline(pairs, by_median, comparison);
   comparison.verdict = outcome_of(pairs, comparison.cases, base.covers_all_cases);
   comparison.base = std::make_shared<const Results>(std::move(base));
   comparison.candidate = std::make_shared<const Results>(std::move(candidate));

@@ -1,6 +1,7 @@
 #include "compare/next_step.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "formats/files.hpp"
@@ -12,6 +13,7 @@ namespace runbench::comparison {
 namespace {
 
 constexpr const char* kUnknownSuite = "SUITE";
+constexpr std::size_t kShortName = 12;
 
 /// The names by which a command refers to what was compared.
 struct Subjects {
@@ -23,7 +25,6 @@ struct Subjects {
 };
 
 std::string clean_commit(const Results& results) {
-  constexpr std::size_t kShortName = 12;
   const Value& git = results.provenance["git"];
   if (!git["commit"].is_scalar() || git["dirty"] == Value(true)) return {};
   return git["commit"].text().substr(0, kShortName);
@@ -76,12 +77,51 @@ NextStep step_to_confirm(const Comparison& comparison, const Subjects& subjects)
     return next_step("to see the two sides in charts",
                      {"compare", subjects.base, subjects.candidate, "-o", "comparison.html"});
   }
+  if (rests_on_single_runs(comparison)) {
+    return next_step("to confirm it by more runs of the suspects",
+                     {"run", subjects.suite, "--baseline", subjects.base});
+  }
   constexpr int kFewRuns = 5;
   const std::string runs = std::to_string(runs_to_advise(comparison, kFewRuns));
   const bool can_settle = !is_worse && runs_to_advise(comparison, 0) > 0;
   return next_step(can_settle ? "to settle it, given as many runs of the base"
                               : "to see whether it happens again",
                    {"run", subjects.suite, "--repeat", runs, "--baseline", subjects.base});
+}
+
+/// Returns the case and the metric with the largest regression, or nulls if none is `worse`.
+std::pair<const CaseComparison*, const MetricChange*> worst_change(const Comparison& comparison) {
+  const auto size = [](const MetricChange& change) { return std::abs(change.change.value_or(0)); };
+  std::pair<const CaseComparison*, const MetricChange*> worst;
+  for (const CaseComparison& judged : comparison.cases) {
+    for (const auto& [name, change] : judged.metrics) {
+      if (change.verdict == Verdict::worse &&
+          (worst.second == nullptr || size(change) > size(*worst.second)))
+        worst = {&judged, &change};
+    }
+  }
+  return worst;
+}
+
+/// A regression in the code leads to a search between its two commits. Any other can only be
+/// repaired or accepted.
+NextStep step_after_night(const Comparison& comparison, const Subjects& subjects,
+                          const std::string& history) {
+  const auto [judged, change] = worst_change(comparison);
+  if (change == nullptr)
+    return next_step("to see the trends", {"history", "show", "--db", history});
+  const Onset since = change->since.value_or(Onset());
+  if (change->finding == Finding::environment || change->finding == Finding::slow_night ||
+      since.good_commit.empty() || since.commit.empty() || since.good_commit == since.commit)
+    return next_step("to accept the new level, if it is intended",
+                     {"history", "accept", "--db", history});
+  std::vector<std::string> words{"bisect", subjects.suite, since.good_commit.substr(0, kShortName),
+                                 since.commit.substr(0, kShortName)};
+  for (const auto& [name, value] : judged->params.map()) {
+    if (comparison.cases.size() > 1 && value.is_scalar())
+      words.insert(words.end(), {"--only", name + '=' + value.text()});
+  }
+  return next_step("to find the commit behind the largest regression", words);
 }
 
 }  // namespace
@@ -105,11 +145,24 @@ std::string display_path(const std::string& path) {
   return relative == "." || formats::stays_inside(relative) ? relative.string() : path;
 }
 
+bool rests_on_single_runs(const Comparison& comparison) {
+  bool any = false;
+  for (const CaseComparison& judged : comparison.cases) {
+    for (const auto& [name, change] : judged.metrics) {
+      if (change.verdict != Verdict::worse) continue;
+      if (change.finding != Finding::suspect || change.noise) return false;
+      any = true;
+    }
+  }
+  return any && !comparison.history_entries;
+}
+
 int runs_to_advise(const Comparison& comparison, int least) {
   std::vector<int> counts;
   for (const CaseComparison& judged : comparison.cases) {
     for (const auto& [name, change] : judged.metrics) {
-      if (judged.verdict == Verdict::unsure && change.runs_to_settle)
+      if (judged.verdict == Verdict::unsure && change.runs_to_settle &&
+          *change.runs_to_settle <= kMostPracticalRuns)
         counts.push_back(*change.runs_to_settle);
     }
   }
@@ -120,6 +173,7 @@ int runs_to_advise(const Comparison& comparison, int least) {
 NextStep step_after(const Comparison& comparison, const std::string& base_name) {
   const Subjects subjects = subjects_of(*comparison.base, *comparison.candidate, base_name);
   if (comparison.verdict == Outcome::incomplete) return step_to_complete(comparison, subjects);
+  if (comparison.history_entries) return step_after_night(comparison, subjects, base_name);
   if (comparison.verdict != Outcome::pass) return step_to_confirm(comparison, subjects);
   return next_step("to make these results the baseline",
                    {"baseline", subjects.candidate, "-o", "baseline.json"});

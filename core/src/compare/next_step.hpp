@@ -17,12 +17,18 @@ NextStep next_step(std::string purpose, std::vector<std::string> arguments);
 /// Returns the path relative to the working directory if it is inside that, or else unchanged.
 std::string display_path(const std::string& path);
 
-/// Returns the number of runs a side that would decide 75% of the unsure metrics, or `least` if
-/// that is more.
+/// Returns whether there are regressions, and only one run a side and the margin show each of them.
+bool rests_on_single_runs(const Comparison& comparison);
+
+/// No advice asks for more runs a side than this.
+constexpr int kMostPracticalRuns = 20;
+
+/// Returns the number of runs a side that would decide 75% of the unsure metrics that a practical
+/// number can decide, or `least` if that is more.
 int runs_to_advise(const Comparison& comparison, int least);
 
 /// The comparison must hold its two sides. A side without a directory is called `base_name` or
-/// `NEW`.
+/// `NEW`. If the base is a history, `base_name` is its file.
 NextStep step_after(const Comparison& comparison, const std::string& base_name);
 
 }  // namespace runbench::comparison

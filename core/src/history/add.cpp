@@ -6,10 +6,14 @@
 
 #include "history/database.hpp"
 #include "history/identity.hpp"
+#include "history/records.hpp"
+#include "measure/aggregate.hpp"
 #include "runbench/history.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/read.hpp"
+#include "store/run_details.hpp"
+#include "suite/gates.hpp"
 
 namespace runbench {
 namespace history {
@@ -42,60 +46,32 @@ class EntryWriter {
         stamp_(std::move(stamp)),
         figures_(figures_to_store(results)),
         digest_(digest_of(results, stamp_)),
-        started_(start_of(results)),
-        provenance_(detail::to_wire(results.provenance)),
         database_(database) {}
 
   HistoryAddition add() && {
     HistoryAddition addition = HistoryAddition::unchanged;
     std::int64_t entry = database_.integer("SELECT id FROM entries WHERE digest = ?", {digest_});
     if (entry == 0) {
-      const ExistingEntry earlier = find_same_sweep();
-      entry = earlier.entry != 0 ? earlier.entry : insert_entry();
-      if (earlier.entry == 0 || earlier.figures < figures_.size()) {
-        addition = earlier.entry == 0 ? HistoryAddition::added : HistoryAddition::updated;
-        fill(entry);
-      }
+      const ExistingEntry earlier = find_same_sweep(database_, results_);
+      entry = earlier.row != 0 ? earlier.row : insert_entry();
+      if (earlier.row != 0 && earlier.figures >= figures_.size())
+        return apply_stamp(entry) ? HistoryAddition::updated : HistoryAddition::unchanged;
+      addition = earlier.row == 0 ? HistoryAddition::added : HistoryAddition::updated;
+      fill(entry);
     }
-    if (apply_stamp(entry) && addition == HistoryAddition::unchanged)
+    const bool has_new_findings = store_findings(database_, entry, results_);
+    if ((apply_stamp(entry) || has_new_findings) && addition == HistoryAddition::unchanged)
       addition = HistoryAddition::updated;
     return addition;
   }
 
  private:
-  struct ExistingEntry {
-    std::int64_t entry = 0;
-    std::size_t figures = 0;
-  };
-
-  /// Finds an entry for this sweep from before or after a `resume`. Such an entry has the same
-  /// start time and provenance, and its figures are a subset or a superset of these results'
-  /// figures.
-  ExistingEntry find_same_sweep() const {
-    if (started_.empty()) return {};
-    Statement entries =
-        database_.prepare("SELECT id FROM entries WHERE started = ? AND provenance = ?");
-    Statement stored = database_.prepare(
-        "SELECT name, metric, run, value FROM series CROSS JOIN figures ON series_id = series.id "
-        "JOIN cases ON cases.id = case_id WHERE entry_id = ?");
-    for (entries.with({started_, provenance_}); entries.next();) {
-      ExistingEntry earlier{entries.integer(0)};
-      std::size_t shared = 0;
-      for (stored.with({earlier.entry}); stored.next(); ++earlier.figures) {
-        const auto own = figures_.find({stored.text(0), stored.text(1), stored.integer(2)});
-        if (own != figures_.end() && own->second.figure->value == stored.real(3)) ++shared;
-      }
-      if (shared == std::min(earlier.figures, figures_.size())) return earlier;
-    }
-    return {};
-  }
-
   std::int64_t insert_entry() const {
-    const Value& commit = results_.provenance["git"]["commit"];
+    const HistoryEntry entry = new_entry(results_);
     return database_.integer(
         "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, '', ?, '', ?) RETURNING id",
-        {digest_, results_.plugin, started_.empty() ? utc_now() : utc_time(started_),
-         commit.is_scalar() ? commit.text() : "", started_, provenance_});
+        {digest_, results_.plugin, entry.time, entry.commit, start_of(results_),
+         detail::to_wire(results_.provenance)});
   }
 
   /// Stores the stamp's time and commit, where given. Returns whether the entry changed.
@@ -112,9 +88,10 @@ class EntryWriter {
         .with({digest_, results_.directory, detail::to_wire(detail::encode(results_.gates)), entry})
         .next();
     store_figures(entry, store_outcomes(entry));
+    store_curves(database_, entry, results_);
   }
 
-  /// Stores each case's status and settings. Returns the row id of each case, by name.
+  /// Stores each case's status, settings and facts. Returns the row id of each case, by name.
   std::map<std::string, std::int64_t> store_outcomes(std::int64_t entry) const {
     Statement cases = database_.prepare(
         "INSERT INTO cases VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET params = ?2 RETURNING "
@@ -122,6 +99,7 @@ class EntryWriter {
     Statement settings = database_.prepare(
         "INSERT INTO settings VALUES (NULL, ?1) ON CONFLICT DO UPDATE SET json = ?1 RETURNING id");
     Statement outcomes = database_.prepare("REPLACE INTO outcomes VALUES (?, ?, ?, ?)");
+    Statement facts = database_.prepare("REPLACE INTO run_facts VALUES (?, ?, ?)");
     std::map<std::string, std::int64_t> rows;
     for (const CaseResult& result : results_.cases) {
       const std::string name = case_name(results_, result);
@@ -130,6 +108,12 @@ class EntryWriter {
       rows[name] = cases.integer(0);
       outcomes.with({rows[name], entry, detail::name_of(result.status), settings.integer(0)})
           .next();
+      const auto run = std::ranges::find_if(result.runs, measure::is_usable);
+      if (run == result.runs.end()) continue;
+      const Value::Map known{
+          {"steps", run->steps}, {"facts", detail::encode(run->facts)}, {"packed", run->packed}};
+      settings.with({detail::to_wire(known)}).next();
+      facts.with({name, entry, settings.integer(0)}).next();
     }
     return rows;
   }
@@ -151,8 +135,6 @@ class EntryWriter {
   HistoryStamp stamp_;
   StoredFigures figures_;
   std::string digest_;
-  std::string started_;
-  std::string provenance_;
   const Connection& database_;
 };
 
@@ -175,9 +157,14 @@ std::vector<HistoryAddition> add_all(const std::filesystem::path& file,
   return additions;
 }
 
-Results without_curves(Results results) {
+Results with_gated_curves_only(Results results, Registry& registry) {
+  const std::vector<std::string> gated = suite::curves_for(results.gates);
+  store::add_curves(results, gated, loader::catalog_of(registry));
   for (CaseResult& result : results.cases) {
-    for (RunResult& run : result.runs) run.curves.clear();
+    for (RunResult& run : result.runs) {
+      std::erase_if(run.curves,
+                    [&](const auto& curve) { return std::ranges::count(gated, curve.first) == 0; });
+    }
   }
   return results;
 }
@@ -199,7 +186,7 @@ std::vector<HistoryAddition> add_to_history(const std::filesystem::path& file,
   const HistoryStamp utc_stamp = history::in_utc(stamp);
   std::vector<Results> all;
   for (const std::filesystem::path& path : paths) {
-    all.push_back(history::without_curves(read_results(path, suite, registry)));
+    all.push_back(history::with_gated_curves_only(read_results(path, suite, registry), registry));
     try {
       history::check_can_be_added(all.back());
       history::check_same_plugin(all.front().plugin, all.back(), "the first path holds");

@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <array>
 #include <ctime>
 #include <system_error>
+#include <utility>
 
 #include "formats/files.hpp"
 #include "runbench/plugin/error.hpp"
@@ -59,6 +61,30 @@ CREATE TABLE figures (
   series_id INTEGER REFERENCES series, entry_id INTEGER REFERENCES entries, run INTEGER,
   value REAL NOT NULL, PRIMARY KEY (series_id, entry_id, run)) WITHOUT ROWID;
 )sql";
+
+/// Release 0.1 had none of these tables. It ignores them, so they do not raise the version. Each
+/// `name` is that of a case, or `kWholeSuite`.
+constexpr std::array<std::pair<const char*, const char*>, 4> kLaterTables{{
+    {"findings", R"sql(
+  name TEXT, metric TEXT, entry_id INTEGER, finding TEXT NOT NULL,
+  PRIMARY KEY (name, metric, entry_id))sql"},
+    {"acceptances", R"sql(
+  name TEXT, metric TEXT, entry_id INTEGER, first_entry_id INTEGER NOT NULL, time TEXT NOT NULL,
+  PRIMARY KEY (name, metric, entry_id))sql"},
+    {"curves", R"sql(
+  name TEXT, metric TEXT, entry_id INTEGER, json TEXT NOT NULL,
+  PRIMARY KEY (name, metric, entry_id))sql"},
+    {"run_facts", R"sql(
+  name TEXT, entry_id INTEGER, settings_id INTEGER NOT NULL, PRIMARY KEY (name, entry_id))sql"},
+}};
+
+/// A reader creates them in the schema `temp`, so that it leaves the file as it is.
+void add_missing_tables(Connection& database, const char* schema) {
+  for (const auto& [name, columns] : kLaterTables) {
+    if (database.integer("SELECT count(*) FROM sqlite_master WHERE name = ?", {name}) == 0)
+      database.execute(fmt::format("CREATE TABLE {}.{} ({}) WITHOUT ROWID", schema, name, columns));
+  }
+}
 
 bool is_blank(const Connection& database) {
   return database.integer("SELECT count(*) FROM sqlite_master") == 0 &&
@@ -156,6 +182,7 @@ Connection open_to_write(const fs::path& file) {
                                  kApplicationId, kVersion, kTables));
   }
   check_layout(database, file);
+  add_missing_tables(database, "main");
   return database;
 }
 
@@ -164,11 +191,17 @@ Connection open_to_read(const fs::path& file) {
   if (!fs::exists(file))
     throw Error(fmt::format("the history '{}' does not exist", file.string()), hint);
   Connection database(file, false);
-  database.execute("BEGIN");
+  database.execute("PRAGMA temp_store = MEMORY; BEGIN");
   if (is_blank(database))
     throw Error(fmt::format("the history '{}' is empty", file.string()), hint);
   check_layout(database, file);
+  add_missing_tables(database, "temp");
   return database;
+}
+
+bool has_entries(const fs::path& file) {
+  if (!fs::exists(file) || is_blank(Connection(file, false))) return false;
+  return open_to_read(file).integer("SELECT count(*) FROM (SELECT id FROM entries LIMIT 1)") > 0;
 }
 
 std::string utc_time(const std::string& text) {

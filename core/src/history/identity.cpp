@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "formats/text.hpp"
 #include "measure/aggregate.hpp"
@@ -20,6 +21,15 @@ namespace {
 constexpr std::string_view kDefaultMark = "default ";
 constexpr std::string_view kStatedMark = "summary ";
 constexpr std::string_view kChosenWarmupMark = "; chosen warm-up ";
+constexpr std::string_view kStatedWarmupMark = "; warm-up ";
+constexpr std::string_view kFoundMark = "; found in ";
+
+/// Removes the mark and all that follows it from the source, and returns what followed.
+std::string take_last_part(std::string_view& source, std::string_view mark) {
+  const std::size_t at = source.find(mark);
+  if (at == std::string_view::npos) return {};
+  return std::string(std::exchange(source, source.substr(0, at)).substr(at + mark.size()));
+}
 
 bool depends_on_warmup(const std::string& metric, const Figure& figure) {
   return metric == measure::kStepTime || measure::is_rate(metric, figure.unit) ||
@@ -73,21 +83,65 @@ std::string digest_of(const Results& results, const HistoryStamp& stamp) {
   return fmt::format("{:016x}", formats::stable_hash(all));
 }
 
+HistoryEntry new_entry(const Results& results) {
+  const std::string started = start_of(results);
+  const Value& commit = results.provenance["git"]["commit"];
+  return {started.empty() ? utc_now() : utc_time(started), commit.is_scalar() ? commit.text() : "",
+          results.directory};
+}
+
+ExistingEntry find_same_sweep(const Connection& database, const Results& results) {
+  const std::string started = start_of(results);
+  if (started.empty()) return {};
+  Statement entries =
+      database.prepare("SELECT id FROM entries WHERE started = ? AND provenance = ?");
+  Statement stored = database.prepare(
+      "SELECT name, metric, run, value FROM series CROSS JOIN figures ON series_id = series.id "
+      "JOIN cases ON cases.id = case_id WHERE entry_id = ?");
+  for (entries.with({started, detail::to_wire(results.provenance)}); entries.next();) {
+    const StoredFigures figures = figures_to_store(results);
+    ExistingEntry earlier{entries.integer(0)};
+    std::size_t shared = 0;
+    for (stored.with({earlier.row}); stored.next(); ++earlier.figures) {
+      const auto own = figures.find({stored.text(0), stored.text(1), stored.integer(2)});
+      if (own != figures.end() && own->second.figure->value == stored.real(3)) ++shared;
+    }
+    if (shared == std::min(earlier.figures, figures.size())) return earlier;
+  }
+  return {};
+}
+
 std::string source_of(const std::string& metric, const Figure& figure, const RunResult& run) {
   std::string source = figure.scope;
   if (source.empty() && figure.summary)
     source =
         std::string(figure.median ? kDefaultMark : kStatedMark) + detail::name_of(*figure.summary);
-  if (run.facts.contains(kChosenWarmup) && depends_on_warmup(metric, figure))
-    return source + std::string(kChosenWarmupMark) + run.facts.at(kChosenWarmup);
-  // Release 0.1 could also state a warm-up for the command plugin, so its figures match this mark.
+  // Release 0.1 could also state a warm-up for the command plugin, so its figures match that mark.
   const auto stated =
       run.facts.find(measure::warmup_fact(measure::sustained_source(metric).value_or(metric)));
-  if (stated != run.facts.end()) source += "; warm-up " + stated->second;
-  return source;
+  if (run.facts.contains(kChosenWarmup) && depends_on_warmup(metric, figure)) {
+    source += std::string(kChosenWarmupMark) + run.facts.at(kChosenWarmup);
+  } else if (stated != run.facts.end()) {
+    source += std::string(kStatedWarmupMark) + stated->second;
+  }
+  return figure.source.empty() ? source : source + std::string(kFoundMark) + figure.source;
+}
+
+void restore_source(std::string_view source, Figure& figure) {
+  figure.source = take_last_part(source, kFoundMark);
+  take_last_part(source, kStatedWarmupMark);
+  take_last_part(source, kChosenWarmupMark);
+  if (source.starts_with(kDefaultMark) || source.starts_with(kStatedMark)) {
+    figure.summary = detail::decode<Summary>(std::string(source.substr(source.find(' ') + 1)));
+  } else {
+    figure.scope = source;
+  }
 }
 
 bool continues_trend(std::string_view source, std::string_view other) {
+  const std::string found = take_last_part(source, kFoundMark);
+  const std::string other_found = take_last_part(other, kFoundMark);
+  if (!found.empty() && !other_found.empty() && found != other_found) return false;
   if (other.empty()) std::swap(source, other);
   if (source.empty()) {
     return other.empty() ||

@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 
+#include "history/database.hpp"
 #include "runbench/history.hpp"
 
 namespace runbench::history {
@@ -17,6 +18,17 @@ constexpr const char* kSingleLogCase = "default";
 
 /// Returns the name under which the case is stored: its id, or `kSingleLogCase`.
 std::string case_name(const Results& results, const CaseResult& result);
+
+/// The name under which findings on a shift of all cases are stored. No case has this id.
+constexpr const char* kWholeSuite = "*";
+
+struct SeriesKey {
+  std::string case_name;
+  std::string metric;
+  bool operator<(const SeriesKey& other) const {
+    return std::tie(case_name, metric) < std::tie(other.case_name, other.metric);
+  }
+};
 
 struct FigureKey {
   std::string case_name;
@@ -42,11 +54,26 @@ std::string start_of(const Results& results);
 /// time, the hash includes the stamp.
 std::string digest_of(const Results& results, const HistoryStamp& stamp = {});
 
+/// Returns the entry that the results get if they are added now, with no stamp.
+HistoryEntry new_entry(const Results& results);
+
+struct ExistingEntry {
+  std::int64_t row = 0;  ///< It is 0 if there is no such entry.
+  std::size_t figures = 0;
+};
+
+/// Finds an entry for this sweep from before or after a `resume`. Such an entry has the same start
+/// time and provenance, and its figures are a subset or a superset of these results' figures.
+ExistingEntry find_same_sweep(const Connection& database, const Results& results);
+
 /// Returns how the figure was made, which is stored as the `scope` of its series. This is the
 /// figure's own scope, or else its summary, as in "summary mean". A default summary that release
 /// 0.1 did not have is written as in "default last". A speed's source also names the warm-up, if
-/// the user chose one.
+/// the user chose one. If runbench found the metric by itself, the source ends with where.
 std::string source_of(const std::string& metric, const Figure& figure, const RunResult& run);
+
+/// Gives a figure the scope, the summary and the `source` that such a text names.
+void restore_source(std::string_view source, Figure& figure);
 
 /// Returns whether figures from these two sources belong to one trend. Release 0.1 stored an empty
 /// source, which matches any figure that 0.1 could have made.

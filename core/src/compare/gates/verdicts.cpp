@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "compare/gates/curves.hpp"
 #include "compare/gates/early_end.hpp"
 #include "compare/gates/selection.hpp"
+#include "compare/shift.hpp"
+#include "compare/statistics/common_effect.hpp"
 #include "compare/statistics/inference.hpp"
 #include "formats/tree.hpp"
 #include "measure/aggregate.hpp"
@@ -19,9 +22,6 @@
 
 namespace runbench::comparison {
 namespace {
-
-/// A change of exactly the margin passes, however its decimals round in binary.
-constexpr double kRounding = 1e-12;
 
 /// Returns whether `other` is a median, as release 0.1 stored by default, while `own` has another
 /// default summary and keeps its median beside it.
@@ -53,15 +53,6 @@ std::string why_incomparable(const Figure& base, const Figure& candidate) {
                        detail::name_of(candidate.summary.value_or(Summary::median)));
   }
   return {};
-}
-
-/// Returns the absolute difference that passes whatever the margin. A training loss near 0 has a
-/// slack of its own, which applies unless the user set the gate. The new side's slack is capped,
-/// because a diverging loss would widen it. A wall time's slack is the error of its measurement.
-double slack_for(const Figure& base, const Figure& candidate, const Gate& gate) {
-  if (gate.metric == measure::kWallTime) return std::max({gate.slack, base.slack, candidate.slack});
-  if (gate.required || gate.margin == 0) return gate.slack;
-  return std::max({gate.slack, base.slack, std::min(candidate.slack, measure::kLeastLossSlack)});
 }
 
 std::optional<Better> direction_of(const Figure& base, const Figure& candidate) {
@@ -273,11 +264,13 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
   if (early_end) {
     judged.failure = Failure{FailureKind::exit, *early_end};
     // Stopping early explains a higher loss, but not a regression in speed or memory.
+    judged.unless_worse = Verdict::missing;
     is_missing |= std::ranges::none_of(judged.metrics, [](const auto& entry) {
       const auto& [name, change] = entry;
       return (change.verdict == Verdict::worse || change.large) && !name.ends_with(measure::kLoss);
     });
   }
+  if (has_unchecked_gate && !early_end) judged.unless_worse = Verdict::unchecked;
   Verdict worst = worst_verdict(judged.metrics);
   if (has_unchecked_gate && worst != Verdict::worse) worst = Verdict::unchecked;
   judged.verdict = by_status.value_or(is_missing ? Verdict::missing : worst);
@@ -290,6 +283,25 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
   return judged;
 }
 
+/// Marks the results that more runs should check. An exact gate needs no more runs, and neither
+/// does a loss or a size that repeats exactly.
+void mark_suspects(const Pair& pair, const std::vector<Gate>& gates, CaseComparison& judged) {
+  for (const Gate& gate : gates) {
+    const auto found = judged.metrics.find(gate.metric);
+    if (found == judged.metrics.end() || gate.every_step || gate.margin == 0) continue;
+    MetricChange& change = found->second;
+    if (change.noise == 0.0 && !is_timing(gate.metric, change.unit)) continue;
+    Gate narrower = gate;
+    narrower.margin *= kSuspectShareOfMargin;
+    if (change.verdict == Verdict::worse ||
+        (change.verdict == Verdict::unsure &&
+         judge_figure(figure_of(pair.base, gate.metric), figure_of(pair.candidate, gate.metric),
+                      narrower)
+                 .verdict == Verdict::worse))
+      change.finding = Finding::suspect;
+  }
+}
+
 void use_median(Figure& figure) {
   if (!figure.median) return;
   figure.value = std::exchange(figure.median, std::nullopt);
@@ -297,6 +309,15 @@ void use_median(Figure& figure) {
 }
 
 }  // namespace
+
+/// A training loss near 0 has a
+/// slack of its own, which applies unless the user set the gate. The new side's slack is capped,
+/// because a diverging loss would widen it. A wall time's slack is the error of its measurement.
+double slack_for(const Figure& base, const Figure& candidate, const Gate& gate) {
+  if (gate.metric == measure::kWallTime) return std::max({gate.slack, base.slack, candidate.slack});
+  if (gate.required || gate.margin == 0) return gate.slack;
+  return std::max({gate.slack, base.slack, std::min(candidate.slack, measure::kLeastLossSlack)});
+}
 
 MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gate& gate) {
   MetricChange judged{.base = base.value,
@@ -335,6 +356,43 @@ std::vector<CaseComparison> judge_cases(const std::vector<Pair>& pairs,
   for (std::size_t i = 0; i < pairs.size(); ++i)
     cases.push_back(judge_case(pairs[i], gates[i], contexts[i]));
   return cases;
+}
+
+void judge_sweeps(const std::vector<Pair>& pairs, std::vector<std::vector<Gate>> gates,
+                  const TestSettings& settings, Comparison& comparison) {
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    gates[i] = with_speed_gates(pairs[i], std::move(gates[i]));
+  const std::vector<TestContext> contexts = test_contexts(pairs, gates, settings);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    comparison.cases.push_back(judge_case(pairs[i], gates[i], contexts[i]));
+    mark_suspects(pairs[i], gates[i], comparison.cases.back());
+  }
+  // A history estimates the common effect from all of its nights instead.
+  if (comparison.history_entries) return;
+  separate_shifts(comparison, contexts);
+  update_verdicts(comparison);
+}
+
+void update_verdicts(Comparison& comparison) {
+  std::set<Verdict> verdicts;
+  for (CaseComparison& judged : comparison.cases) {
+    if (judged.verdict > Verdict::unsure) continue;  // Its metrics did not decide it.
+    const Verdict worst = worst_verdict(judged.metrics);
+    const bool is_large =
+        std::ranges::any_of(judged.metrics, [](const auto& entry) { return entry.second.large; });
+    const bool explains_gap =
+        worst == Verdict::worse || (is_large && judged.unless_worse == Verdict::missing);
+    judged.verdict = explains_gap ? worst : judged.unless_worse.value_or(worst);
+    verdicts.insert(judged.verdict);
+  }
+  if (comparison.verdict == Outcome::incomplete || verdicts.contains(Verdict::missing) ||
+      verdicts.contains(Verdict::unchecked)) {
+    comparison.verdict = Outcome::incomplete;
+  } else if (verdicts.contains(Verdict::worse)) {
+    comparison.verdict = Outcome::regression;
+  } else {
+    comparison.verdict = verdicts.contains(Verdict::unsure) ? Outcome::unsure : Outcome::pass;
+  }
 }
 
 bool is_incomplete(const Pair& pair, const CaseComparison& judged) {

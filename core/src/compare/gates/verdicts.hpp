@@ -11,6 +11,9 @@
 
 namespace runbench::comparison {
 
+/// Returns the absolute difference that passes whatever the margin.
+double slack_for(const Figure& base, const Figure& candidate, const Gate& gate);
+
 /// Judges two figures by the gate's margin alone, without regard to noise.
 MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gate& gate);
 
@@ -18,6 +21,15 @@ MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gat
 std::vector<CaseComparison> judge_cases(const std::vector<Pair>& pairs,
                                         std::vector<std::vector<Gate>> gates,
                                         const TestSettings& settings);
+
+/// Does the same for sides that ran at different times, and gives the comparison its cases and its
+/// shifts. It marks the results that more runs should confirm as suspects.
+void judge_sweeps(const std::vector<Pair>& pairs, std::vector<std::vector<Gate>> gates,
+                  const TestSettings& settings, Comparison& comparison);
+
+/// Derives the cases' verdicts and the outcome again, after the verdicts of some metrics have
+/// changed. A verdict that rests on a case's status stays, and so does an outcome of `incomplete`.
+void update_verdicts(Comparison& comparison);
 
 /// Returns whether this case makes the whole comparison `incomplete`.
 bool is_incomplete(const Pair& pair, const CaseComparison& judged);

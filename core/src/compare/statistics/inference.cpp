@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compare/statistics/common_effect.hpp"
 #include "compare/statistics/noise.hpp"
 
 namespace runbench::comparison {
@@ -86,6 +87,14 @@ bool exceeds_tentative_noise(const Noise& known, const Pair& pair, const std::st
                        value_of(pair.base->metrics, metric).value_or(NAN);
   return known.is_tentative &&
          std::abs(ratio - 1) > 2 * known.sd / std::sqrt(known.runs_per_session);
+}
+
+void note_timing(const CaseResult& result, const Gate& gate, TestContext& context) {
+  const auto found = result.metrics.find(gate.metric);
+  if (found == result.metrics.end() || gate.two_sided || gate.margin == 0) return;
+  const Figure& figure = found->second;
+  if (figure.better && is_timing(gate.metric, figure.unit))
+    context.timings[gate.metric] = *figure.better;
 }
 
 int runs_of_each(const Pair& pair) {
@@ -183,6 +192,7 @@ std::vector<TestContext> test_contexts(const std::vector<Pair>& pairs,
         ++curve_tests;
         continue;
       }
+      note_timing(*pairs[i].candidate, gate, all[i]);
       const auto measured = measured_noise(pairs[i], gate.metric, settings.rounds.has_value());
       const auto known = settings.known_noise
                              ? settings.known_noise(*pairs[i].candidate, gate.metric)

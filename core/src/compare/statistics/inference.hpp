@@ -16,10 +16,22 @@ namespace runbench::comparison {
 /// The significance level of a whole comparison, which its tests share. Intervals also use it.
 constexpr double kAlpha = 0.05;
 
+/// A change of exactly the margin passes, however its decimals round in binary.
+constexpr double kRounding = 1e-12;
+
 /// A regression of more than this fraction never passes, however noisy the runs are.
 constexpr double kLargeChange = 0.2;
 /// A large regression of more than this many times the noise is `worse`, even with few runs.
 constexpr double kClearOfNoise = 4;
+
+/// A result is a suspect if it is worse by this share of the margin and by this many standard
+/// deviations. A regression that is just beyond the margin often measures a little less.
+constexpr double kSuspectShareOfMargin = 0.75;
+constexpr double kSuspectDeviations = 1.3;
+/// A night within this many standard deviations of the level is a usual one.
+constexpr double kUnusualDeviations = 1.5;
+/// With fewer values than this, a history's noise is too uncertain to excuse a change.
+constexpr int kFewestForFirmNoise = 10;
 
 /// Returns whether the regression exceeds both `kLargeChange` and `kClearOfNoise`.
 bool is_clear_regression(const MetricChange& change);
@@ -52,8 +64,10 @@ struct TestSettings {
 
 struct TestContext {
   std::map<std::string, Noise> noise;  ///< By metric, where it is known.
-  double alpha = 0;                    ///< The significance level of each of the case's tests.
-  bool is_too_early = false;           ///< The case has had fewer rounds than `Rounds::first`.
+  /// The direction of each rate or time whose gate is one-sided, on a summary and not exact.
+  std::map<std::string, Better> timings;
+  double alpha = 0;           ///< The significance level of each of the case's tests.
+  bool is_too_early = false;  ///< The case has had fewer rounds than `Rounds::first`.
 };
 
 /// Returns the context of each pair, where `pairs[i]` is judged by `gates[i]`.

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "compare/statistics/common_effect.hpp"
 #include "compare/statistics/inference.hpp"
 #include "compare/statistics/noise.hpp"
 #include "measure/robust.hpp"
@@ -308,21 +309,13 @@ Segmentation segment(std::span<const double> values, double alpha) {
   return found;
 }
 
-}  // namespace
-
-/// The level is only 1%, because a false cut would remove some of the noise from the estimate.
-std::optional<Noise> noise_about_fit(std::span<const double> values) {
-  return segment(values, 0.01).noise;
-}
-
-void find_change_points(Trend& trend, const Gate& gate, std::size_t trends) {
-  constexpr double kRounding = 1e-9;
-  Segmentation found = segment(trend.values, kAlpha / static_cast<double>(trends));
+void describe_fit(Trend& trend, Segmentation found, const Gate& gate) {
+  constexpr double kErrorOfFit = 1e-9;
   trend.levels = std::move(found.levels);
   if (found.noise) trend.noise = found.noise->sd;
 
   const auto exceeds_margin = [&](double from, double to) {
-    return std::abs(to - from) > (gate.margin + kRounding) * std::abs(from);
+    return std::abs(to - from) > (gate.margin + kErrorOfFit) * std::abs(from);
   };
   double stepped = trend.levels.front();  // The level that the change points alone would give.
   for (const auto& [at, earliest, latest] : found.boundaries) {
@@ -344,6 +337,62 @@ void find_change_points(Trend& trend, const Gate& gate, std::size_t trends) {
   }
   if (std::isnormal(stepped) && exceeds_margin(stepped, trend.levels.back()))
     trend.drift = trend.levels.back() / stepped - 1;
+}
+
+/// Returns the trend's logarithms by entry, or nothing if it shares no effect with other trends.
+Nightly logs_of(const Trend& trend, std::size_t entries) {
+  if (!is_timing(trend.metric, trend.unit) || std::ranges::min(trend.values) <= 0) return {};
+  Nightly logs(entries, NAN);
+  for (std::size_t i = 0; i < trend.values.size(); ++i)
+    logs[trend.entries[i]] = std::log(trend.values[i]);
+  return logs;
+}
+
+/// Returns the common effects without their own steps and slopes, so that those stay in the cases.
+/// It is 0 where the effect is not known.
+Nightly passing_part(const Nightly& effects) {
+  std::vector<double> known;
+  for (const double effect : effects) {
+    if (!std::isnan(effect)) known.push_back(std::exp(effect));
+  }
+  const std::vector<double> levels = segment(known, kAlpha).levels;
+  Nightly passing;
+  auto level = levels.begin();
+  for (const double effect : effects)
+    passing.push_back(std::isnan(effect) ? 0 : effect - std::log(*level++));
+  return passing;
+}
+
+}  // namespace
+
+/// The level is only 1%, because a false cut would remove some of the noise from the estimate.
+std::optional<Noise> noise_about_fit(std::span<const double> values) {
+  return segment(values, 0.01).noise;
+}
+
+void find_change_points(std::span<Trend* const> trends, const Gate& gate, std::size_t shown) {
+  std::size_t entries = 0;
+  for (const Trend* trend : trends) entries = std::max(entries, trend->entries.back() + 1);
+  std::vector<Nightly> timings;
+  for (const Trend* trend : trends) {
+    if (Nightly logs = logs_of(*trend, entries); !logs.empty()) timings.push_back(std::move(logs));
+  }
+  const Nightly effects = common_effects(timings);
+  const Nightly passing = effects.empty() ? Nightly() : passing_part(effects);
+
+  for (Trend* trend : trends) {
+    std::vector<double> values = trend->values;
+    double common_variance = 0;
+    if (const Nightly logs = passing.empty() ? Nightly() : logs_of(*trend, entries);
+        !logs.empty()) {
+      const double share = sensitivity(logs, effects);
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] /= std::exp(share * passing[trend->entries[i]]);
+      common_variance = std::pow(share * nightly_noise(effects).value_or(Noise()).sd, 2);
+    }
+    describe_fit(*trend, segment(values, kAlpha / static_cast<double>(shown)), gate);
+    if (trend->noise) trend->noise = std::sqrt(*trend->noise * *trend->noise + common_variance);
+  }
 }
 
 }  // namespace runbench::comparison

@@ -13,9 +13,10 @@ namespace runbench::comparison {
 /// Returns the noise of one value about the segments that fit the values. It needs three values.
 std::optional<Noise> noise_about_fit(std::span<const double> values);
 
-/// Fills in a trend's levels, noise, drift and change points from its entries and values. It leaves
-/// the change points' `differences` empty. `trends` is the number of trends that are shown
-/// together, which share a 5% probability of a false change point.
-void find_change_points(Trend& trend, const Gate& gate, std::size_t trends);
+/// Fills in the levels, noise, drift and change points of one metric's trends, from their entries
+/// and values. It leaves the change points' `differences` empty. The fit ignores what the timings
+/// of one night share, unless that lasts. `shown` is the number of trends that are shown together,
+/// which share a 5% probability of a false change point.
+void find_change_points(std::span<Trend* const> trends, const Gate& gate, std::size_t shown);
 
 }  // namespace runbench::comparison

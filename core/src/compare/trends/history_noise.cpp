@@ -1,7 +1,5 @@
 #include "compare/trends/history_noise.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -16,8 +14,6 @@ namespace runbench::comparison {
 namespace {
 
 constexpr std::size_t kRecentEntries = 60;
-
-constexpr std::size_t kFewestForFirmNoise = 10;
 
 /// A short history has so few degrees of freedom that every change would be `unsure`. Its estimate
 /// is therefore treated as exact, but is capped at 5%, so that it cannot hide a large regression.
@@ -42,7 +38,7 @@ std::optional<Noise> noise_of_trend(const history::StoredTrend& stored, const Ca
   if (!noise) return std::nullopt;
   const Noise of_a_run{noise->sd * std::sqrt(stored.runs_per_entry), noise->dof,
                        stored.runs_per_entry};
-  return stored.trend.values.size() < kFewestForFirmNoise ? tentative(of_a_run) : of_a_run;
+  return std::ssize(stored.trend.values) < kFewestForFirmNoise ? tentative(of_a_run) : of_a_run;
 }
 
 }  // namespace
@@ -50,13 +46,8 @@ std::optional<Noise> noise_of_trend(const history::StoredTrend& stored, const Ca
 HistoryNoise::HistoryNoise(const suite::Config& config, const Results& candidate)
     : is_single_log_(history::is_single_log(candidate)) {
   if (!config.judging.history) return;
-  const std::string plugin =
-      reader_.emplace(*config.judging.history, kRecentEntries, history::digest_of(candidate))
-          .plugin();
-  if (plugin == candidate.plugin) return;
-  throw Error(config.where(&suite::Judging::history),
-              fmt::format("the history holds results of '{}', and the new ones are of '{}'", plugin,
-                          candidate.plugin));
+  reader_.emplace(*config.judging.history, kRecentEntries, history::digest_of(candidate))
+      .check_plugin(candidate.plugin, config.where(&suite::Judging::history));
 }
 
 KnownNoise HistoryNoise::source() {

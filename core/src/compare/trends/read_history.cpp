@@ -58,6 +58,15 @@ std::size_t add_trends(const history::Reader& reader, const std::vector<Gate>& g
   return count;
 }
 
+std::vector<Trend*> trends_of(const Gate& gate, History& shown) {
+  std::vector<Trend*> trends;
+  for (CaseHistory& past : shown.cases) {
+    const auto found = std::ranges::find(past.trends, gate.metric, &Trend::metric);
+    if (found != past.trends.end()) trends.push_back(&*found);
+  }
+  return trends;
+}
+
 /// Finds what else differs across a change point. Many cases change in the same night, so the
 /// provenance of each pair of entries is compared only once.
 class ChangeContext {
@@ -105,8 +114,8 @@ std::pair<const CaseHistory*, const ChangePoint*> worst_open_regression(const Hi
 NextStep step_after_history(const History& shown, const std::filesystem::path& file) {
   const auto [past, point] = worst_open_regression(shown);
   if (point == nullptr)
-    return comparison::next_step("to compare new results with the noise of this history",
-                                 {"compare", "BASE", "NEW", "--history", file});
+    return comparison::next_step("to judge new results against this history",
+                                 {"compare", "--history", file, "NEW"});
 
   const HistoryEntry& good = shown.entries[point->from];
   const HistoryEntry& bad = shown.entries[point->to];
@@ -152,14 +161,14 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
       suite::adjusted_gates(std::move(gates), config.judging, known),
       [&](const Gate& gate) { return std::ranges::count(known, gate.metric) > 0; });
   const std::size_t trends = add_trends(reader, gates, shown);
+  for (const Gate& gate : gates)
+    comparison::find_change_points(trends_of(gate, shown), gate, trends);
 
   ChangeContext context(reader);
   suite::PublicLabels labels;
   for (const CaseHistory& past : shown.cases) labels.add(past.params, {});
   for (CaseHistory& past : shown.cases) {
     for (Trend& trend : past.trends) {
-      comparison::find_change_points(trend, *std::ranges::find(gates, trend.metric, &Gate::metric),
-                                     trends);
       for (ChangePoint& point : trend.change_points)
         point.differences = context.differences(past.id, point);
     }

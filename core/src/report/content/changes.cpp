@@ -6,8 +6,10 @@
 #include <cmath>
 #include <set>
 
+#include "compare/next_step.hpp"
 #include "formats/units.hpp"
 #include "measure/speed.hpp"
+#include "report/content/findings.hpp"
 #include "report/content/wording.hpp"
 #include "runbench/report.hpp"
 
@@ -133,11 +135,14 @@ std::string step_text(const StepDifference& at) {
 }
 
 std::string caveat_text(const MetricChange& change) {
-  std::vector<std::string> clauses{change.note};
+  std::vector<std::string> clauses{change.note, finding_text(change)};
   if (change.large && change.verdict == Verdict::unsure)
     clauses.emplace_back("a change this large does not pass");
-  if (const auto runs = change.runs_to_settle)
-    clauses.push_back(fmt::format("about {} runs on each side would settle it", *runs));
+  if (const auto runs = change.runs_to_settle) {
+    clauses.push_back(*runs <= comparison::kMostPracticalRuns
+                          ? fmt::format("about {} runs on each side would settle it", *runs)
+                          : "it is too close to the margin for a practical number of runs");
+  }
   return join_nonempty(clauses, "; ");
 }
 
@@ -184,13 +189,15 @@ std::string runbench::what_was_judged(const Comparison& comparison) {
       const MetricChange* change = change_of(&compared, name);
       if (change == nullptr || !was_judged(*change)) continue;
       margins.insert(change->margin);
-      lacks_noise |= !change->noise;
+      lacks_noise |= !change->noise && change->reruns == 0 && !comparison.history_entries;
     }
     if (!margins.empty()) listed.push_back(fmt::format("{} ({})", name, margins_text(margins)));
     if (lacks_noise) without_noise.push_back(name);
   }
   if (listed.empty()) return "No metric was judged.";
-  std::string note = "These metrics were judged: " + formats::join(listed, ", ") + '.';
+  const char* against = comparison.history_entries ? " against the history's accepted level" : "";
+  std::string note =
+      fmt::format("These metrics were judged{}: ", against) + formats::join(listed, ", ") + '.';
   if (without_noise.empty()) return note;
   return fmt::format(
       "{} The noise is unknown, so the margin alone decided{}.", note,

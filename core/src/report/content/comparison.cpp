@@ -9,6 +9,7 @@
 
 #include "report/content/changes.hpp"
 #include "report/content/documents.hpp"
+#include "report/content/findings.hpp"
 #include "report/content/wording.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/report.hpp"
@@ -191,7 +192,8 @@ Names metrics_with_noise(const Comparison& comparison, const CaseComparison& com
 Section group_section(const VerdictGroup& group, const Comparison& comparison,
                       const Parameters& parameters,
                       const std::map<std::string, FailureReport>& failures, bool stands_alone) {
-  const std::vector<const CaseComparison*> cases = cases_with(group.verdict, comparison);
+  ComparedCases cases = cases_with(group.verdict, comparison);
+  std::erase_if(cases, [](const CaseComparison* one) { return is_explained_by_shift(*one); });
   const bool is_same = group.verdict == Verdict::same;
   Section section{.title = fmt::format("{} ({})", group.title, cases.size()),
                   .shown = Shown::in_summary};
@@ -261,7 +263,8 @@ Document verdict_document(const Comparison& comparison,
                     .headline = words_for(comparison.verdict),
                     .summary = verdict_counts(comparison),
                     .tone = kTones.at(static_cast<std::size_t>(comparison.verdict)),
-                    .is_verdict = true};
+                    .is_verdict = true,
+                    .introduction = caveats_of_verdict(comparison)};
   for (const std::string& metric : compared_metrics(comparison))
     document.introduction.emplace_back(largest_regression(metric, comparison, parameters),
                                        Shown::in_html);
@@ -271,8 +274,10 @@ Document verdict_document(const Comparison& comparison,
       stands_alone && !parameters.varying.empty() ? Shown::everywhere : Shown::in_html);
 
   std::vector<Section>& sections = document.sections;
+  sections.push_back(shifts_section(comparison));
   for (const VerdictGroup& group : kVerdictGroups)
     sections.push_back(group_section(group, comparison, parameters, failures, stands_alone));
+  sections.push_back(confirmation_section(comparison));
   append(sides, change_overview(comparison, parameters));
   sections.push_back({"Old against new", std::move(sides)});
   sections.push_back(differences_section(comparison));
