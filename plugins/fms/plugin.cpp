@@ -130,6 +130,7 @@ Description describe() {
                   .message = "the trainer logged a Python traceback and exited",
                   .in_source_code = true}},
       .trainers = {"transformers", "trl", "axolotl"},
+      .hides_nan = true,
   };
 }
 

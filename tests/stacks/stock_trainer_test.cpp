@@ -50,8 +50,9 @@ TEST_F(StockTrainer, FailsItsBaselineWhenSlowerOrNan) {
   const Value nan = run(judged, {"STEP_SECONDS=0.1", "NAN_FROM=1"}, 3);
   EXPECT_EQ(ending(nan["cases"].list().at(0)["runs"].list().at(0)), "diverged");
 
-  // From a later step on, it repeats the earlier losses, which are higher than a healthy run's.
-  EXPECT_EQ(verdict_on(run(judged, {"STEP_SECONDS=0.1", "NAN_FROM=4"}, 1), "loss"), "worse");
+  // From a later step on, its log shows nothing, and only the probe's check finds the NaN.
+  const Value late = run({}, {"STEP_SECONDS=0", "NAN_FROM=4"}, 3);
+  EXPECT_EQ(ending(late["cases"].list().at(0)["runs"].list().at(0)), "diverged");
 }
 
 }  // namespace
