@@ -130,6 +130,13 @@ TEST_F(StartupHooks, ARunIsNotReusedWithOtherSettingsOfTheProbe) {
   EXPECT_EQ(lines("ran").size(), 5U);
 }
 
+TEST_F(StartupHooks, SettingsThatDidNotReachTheJobAreReported) {
+  const Value results =
+      json_of({"run", "--seed=1", "--probe-loss", "--", "python", "-I", "-c", ""});
+  EXPECT_THAT(texts(run_of(results)["warnings"]), AllOf(Contains(HasSubstr("--seed did not")),
+                                                        Contains(HasSubstr("--probe-loss had"))));
+}
+
 TEST_F(StartupHooks, SettingsOfAProbeThatIsOffAreRefused) {
   for (const char* flag : {"--seed=1", "--probe-loss"})
     EXPECT_THAT(refusal({"run", "--no-probe", flag, "--", "true"}), HasSubstr("needs the probe"));

@@ -34,10 +34,9 @@ fs::path first_unused(const fs::path& root, const std::string& name) {
 }
 
 std::string first_try(ResultDirectory::Slot slot) {
-  if (slot.point == nullptr) return "setup";
-  return fmt::format(
-      "runs/{}/{}", directory_name(slot.point->id),
-      slot.repeat == kProfiledRun ? RunDirectory::kProfiled : std::to_string(slot.repeat));
+  return slot.point == nullptr
+             ? "setup"
+             : fmt::format("runs/{}/{}", directory_name(slot.point->id), slot.repeat);
 }
 
 RunResult stored_or_interrupted(const RunDirectory& directory, const Plan& /*plan*/) {
@@ -160,8 +159,7 @@ void ResultDirectory::supersede_changed_runs() const {
   };
   check({}, sweep_.plan.setup);
   for (const PlannedCase& point : sweep_.plan.cases) {
-    for (int repeat = kProfiledRun; repeat <= repeats(); ++repeat)
-      check({&point, repeat}, point.plan);
+    for (int repeat = 1; repeat <= repeats(); ++repeat) check({&point, repeat}, point.plan);
   }
 }
 

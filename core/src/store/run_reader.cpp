@@ -9,6 +9,7 @@
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
 #include "measure/telemetry.hpp"
+#include "system/probe_names.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
@@ -78,6 +79,21 @@ void account_for_cap(const CapRecord& cap, RunResult& result) {
     wall_time.slack = *cap.delay;
   } else {
     wall_time.value.reset();
+  }
+}
+
+/// A job can keep the probe out, as when it replaces PYTHONPATH. Only a local job shows whether it
+/// has loaded the probe.
+void warn_of_unused_probe_settings(const Plan& plan, const RunDirectory& directory,
+                                   RunResult& run) {
+  const auto trainer = std::ranges::find(plan.commands, kTrainer, &Command::name);
+  if (run.status != Status::ok || trainer == plan.commands.end()) return;
+  if (trainer->env.contains(system::kProbeLoss) && !value_of(run.metrics, measure::kLoss))
+    run.warnings.emplace_back("--probe-loss had no effect, because the probe saw no step's loss");
+  if (trainer->env.contains(system::kProbeSeed) && trainer->host.empty() &&
+      !has_imported_pytorch(directory)) {
+    run.warnings.emplace_back(
+        "--seed did not reach PyTorch: the job did not import it, or did not keep PYTHONPATH");
   }
 }
 
@@ -198,6 +214,7 @@ RunResult RunReader::conclude() && {
   result.directory = directory_.relative();
   result.packed = directory_.was_packed();
   add_telemetry(result);
+  warn_of_unused_probe_settings(plan_, directory_, result);
   if (const auto cap = recorded_cap(directory_)) account_for_cap(*cap, result);
 
   const system::Secrets secrets = secrets_in(plan_);

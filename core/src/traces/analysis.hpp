@@ -1,5 +1,4 @@
-// Summarises a job's steps, or finds what differs between the steps of two jobs. A job has at
-// least one rank.
+// Summarises a job's steps, or finds what differs between the steps of two jobs.
 #pragma once
 
 #include "runbench/why.hpp"

@@ -10,12 +10,13 @@
 
 namespace runbench::traces {
 
-/// The traces of a job, by rank.
+/// By rank. It is never empty.
 using Ranks = std::map<std::int64_t, Breakdown>;
 
-/// Reads all traces in a folder and its subfolders. Several traces of one rank are joined.
-Ranks read_folder(const std::filesystem::path& folder);
-/// Reads a trace or a folder. Throws if there is no trace.
+/// Returns the files in a folder and its subfolders that may be traces, judging by their names.
+std::vector<std::filesystem::path> trace_candidates(const std::filesystem::path& folder);
+
+/// Reads a trace, or all traces in a folder. Several traces of one rank are joined.
 Ranks read_ranks(const std::filesystem::path& path);
 
 /// Returns one value of each step.
