@@ -82,4 +82,10 @@ void fuzz_results(std::string_view input) {
   check_baseline(candidate);
 }
 
+void fuzz_probe_folder(std::string_view input) {
+  unpack(input);
+  const Results results = read_results("runbench-probe", {}, registry());
+  check_reports(results, std::nullopt, formats::stable_hash(input));
+}
+
 }  // namespace runbench::fuzz

@@ -14,10 +14,16 @@ namespace {
 
 Target target_named(const std::string& name) {
   // Names that share a function differ in their seeds, which lead it to other parsers.
-  const std::map<std::string, Target> targets{
-      {"documents", fuzz_documents}, {"text", fuzz_text},          {"tools", fuzz_tools},
-      {"log_bytes", fuzz_log_bytes}, {"suite", fuzz_suite},        {"launchers", fuzz_suite},
-      {"results", fuzz_results},     {"references", fuzz_results}, {"trace", fuzz_trace}};
+  const std::map<std::string, Target> targets{{"documents", fuzz_documents},
+                                              {"text", fuzz_text},
+                                              {"tools", fuzz_tools},
+                                              {"log_bytes", fuzz_log_bytes},
+                                              {"suite", fuzz_suite},
+                                              {"launchers", fuzz_suite},
+                                              {"results", fuzz_results},
+                                              {"references", fuzz_results},
+                                              {"probe_folder", fuzz_probe_folder},
+                                              {"trace", fuzz_trace}};
   if (targets.contains(name)) return targets.at(name);
   if (name.ends_with("_log")) return log_target(name.substr(0, name.rfind('_')));
   throw std::invalid_argument("there is no target '" + name + "'");

@@ -53,5 +53,6 @@ Target log_target(const std::string& plugin);
 /// These take a tree of files; see `unpack`.
 void fuzz_suite(std::string_view input);
 void fuzz_results(std::string_view input);
+void fuzz_probe_folder(std::string_view input);
 
 }  // namespace runbench::fuzz
