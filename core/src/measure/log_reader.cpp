@@ -6,7 +6,6 @@
 
 #include "measure/explanation.hpp"
 #include "measure/metrics.hpp"
-#include "measure/sources.hpp"
 #include "measure/speed.hpp"
 
 namespace runbench::measure {
@@ -279,11 +278,7 @@ void LogReader::finish_source(Source& source) {
   findings_.steps = std::max(findings_.steps, attempt.steps.size());
   findings_.complete |= attempt.complete;
   findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
-  for (const auto& [name, fact] : attempt.facts) {
-    if (name.starts_with(kFieldFact))
-      findings_.fields.emplace(name.substr(kFieldFact.size()), fact);
-  }
-  if (source.collector.metrics().size() > named_metrics) findings_.fields[kStepTime] = kTimestamps;
+  findings_.has_timed_steps |= source.collector.metrics().size() > named_metrics;
   if (!findings_.declared) findings_.declared = attempt.failure;
   if (!findings_.training_failure) findings_.training_failure = attempt.check.failure();
   if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;

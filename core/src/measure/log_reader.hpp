@@ -21,7 +21,7 @@ namespace runbench::measure {
 struct Findings : Measurements {
   std::int64_t steps = 0;
   std::map<std::string, std::string> facts;
-  std::map<std::string, std::string> fields;  ///< The log's own name for a metric, where known.
+  bool has_timed_steps = false;  ///< The step time was computed from the times of records.
   std::vector<std::string> warnings;
   std::optional<CapPoint> cap;  ///< See `LogReader::find_cap`.
 

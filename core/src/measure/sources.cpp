@@ -65,13 +65,23 @@ std::string describe_source(const std::string& source) {
                      field.empty() ? "" : ", field '" + field + "'");
 }
 
+void name_fields(Findings& findings, const std::string& source) {
+  for (auto& [name, figure] : findings.figures) {
+    const std::string metric = sustained_source(name).value_or(name);
+    const auto field = findings.facts.find(std::string(kFieldFact) + metric);
+    if (figure.value && field != findings.facts.end()) figure.source = source + ':' + field->second;
+  }
+}
+
 void take_as_found(Findings& findings, const std::string& source, bool is_guess) {
   findings.missing.clear();
   std::erase_if(findings.figures, [](const auto& figure) { return !figure.second.value; });
   for (auto& [name, figure] : findings.figures) {
-    const auto field = findings.fields.find(sustained_source(name).value_or(name));
-    figure.source = field == findings.fields.end() ? source : source + ':' + field->second;
+    const bool is_timed =
+        findings.has_timed_steps && sustained_source(name).value_or(name) == kStepTime;
+    figure.source = is_timed && source != kFromProbe ? source + ':' + kTimestamps : source;
   }
+  name_fields(findings, source);
   if (!is_guess) return;
   findings.cut_short.reset();  // A healthy job may leave its loop before its bar is full.
   if (const std::optional<Failure> refusal = take_refusal(findings)) {
@@ -99,7 +109,11 @@ void fill_from(Findings other, Findings& findings) {
 }
 
 void fill_from_probe(Findings probe, Findings& findings) {
-  probe.fields.clear();
+  // A wrapper script may hide that the trainer was killed, or may end a helper after it has
+  // finished.
+  if (!findings.cut_short) findings.cut_short = probe.cut_short;
+  if (probe.complete && findings.error && findings.error->is_termination)
+    findings.ends_in_error = false;
   take_as_found(probe, kFromProbe, true);
   for (const char* name : {kThroughput, kStepTime, kPeakMemory}) {
     if (probe.figures.contains(name))
