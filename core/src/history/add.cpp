@@ -85,7 +85,8 @@ class EntryWriter {
 
   void fill(std::int64_t entry) const {
     database_.prepare("UPDATE entries SET digest = ?, directory = ?, gates = ? WHERE id = ?")
-        .with({digest_, results_.directory, detail::to_wire(detail::encode(results_.gates)), entry})
+        .with({digest_, results_.directory,
+               detail::to_wire(detail::encode(suite::settled_gates(results_))), entry})
         .next();
     store_figures(entry, store_outcomes(entry));
     store_curves(database_, entry, results_);
