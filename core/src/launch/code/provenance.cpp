@@ -11,6 +11,7 @@
 
 #include "devices/pool.hpp"
 #include "formats/credentials.hpp"
+#include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "launch/code/code_files.hpp"
@@ -162,6 +163,12 @@ Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
   // Inside a container, the host's interpreter is not the one that runs.
   std::optional<std::string> python = plan.python.empty() ? python_in(argv, env, cwd) : plan.python;
   if (suite::container_engine(trainer.argv)) python.reset();
+  // Each clone has its own link to the checkout's environment, which is no difference between them.
+  if (python && trainer.env.contains(kRevisionVariable) &&
+      formats::relative_inside(*python, env.at(kRevisionVariable))) {
+    const fs::path linked(*python);
+    python = fs::weakly_canonical(linked.parent_path()) / linked.filename();
+  }
 
   Value provenance = Value::Map{
       {"runbench", RUNBENCH_VERSION},
