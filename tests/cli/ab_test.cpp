@@ -247,7 +247,7 @@ TEST_F(Ab, BadInputStartsAndLeavesNothing) {
   commit(at_speed(100));
   const Words call{"ab", "repo/suite.yaml"};
   EXPECT_THAT(refusal(call), HasSubstr("two revisions"));
-  EXPECT_THAT(refusal(call + Words{"HEAD"}), HasSubstr("two revisions"));
+  EXPECT_THAT(refusal(call + Words{"nope"}), HasSubstr("has no commit 'nope'"));
   EXPECT_THAT(refusal(call + Words{"HEAD", "nope"}), HasSubstr("has no commit 'nope'"));
   EXPECT_THAT(refusal(call + Words{"--b", "lr"}), HasSubstr("expected NAME=VALUE"));
   EXPECT_THAT(refusal(call + Words{"HEAD", "HEAD", "--max-repeat", "1"}),

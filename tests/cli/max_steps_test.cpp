@@ -8,14 +8,15 @@ class MaxSteps : public PythonEnvironments {
  protected:
   /// `steps FIRST LAST [STRIDE]` logs steps, and `forever` waits until the job is ended.
   Words capped(const std::string& script, const Words& flags = {}) const {
-    return job(R"(steps() { for i in $(seq $1 ${3:-1} $2); do echo "step $i tps: 100 loss: $((9000 - i))"; done;
+    return job(
+        R"sh(steps() { for i in $(seq $1 ${3:-1} $2); do echo "step $i tps: 100 loss: $((9000 - i))"; done;
   }
   forever() { sleep 600 & wait; }
-)" + script,
-               Words{"--max-steps", "5", "--metric", "loss=loss: (\\S+)", "--step-pattern",
-                     "step (\\d+)"} +
-                   flags);
-}
+)sh" + script,
+        Words{"--max-steps", "5", "--metric", "loss=loss: (\\S+)", "--step-pattern",
+              "step (\\d+)"} +
+            flags);
+  }
 };
 
 struct CapRow {

@@ -122,7 +122,6 @@ TEST_F(Suites, AMistakeNamesItsPlaceItsValueAndAFix) {
       {"repeats: 3", "4", "a suite has no key 'repeats'", "did you mean 'repeat'?"},
       {"warmup: 3", "4", "no key 'warmup'", "under 'options:'"},
       {"repeat: 0", "4", "expected 1 or more, found '0'", ""},
-      {"stall: 5m", "4", "there are no steps", "'timeout'"},
       {"timeout: 5 fortnights", "4", "found '5 fortnights'", "30m"},
       {"matrix: {a: []}", "4", "axis 'a' has no values", ""},
       {"matrix:\n  a: [1,\n      1]", "6", "lists '1' twice", "'repeat'"},

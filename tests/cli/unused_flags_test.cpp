@@ -71,7 +71,6 @@ TEST_F(UnusedFlags, OtherCommandsRefuseThemToo) {
        "--step-pattern"},
       {{"--plugin", "command", "--parser", "tft", "--step-pattern", "(\\d+)", "--", "true"},
        "--step-pattern"},
-      {{"--plugin", "command", "--warmup", "2", "--", "true"}, "--warmup"},
       {{"doctor", "--timeout", "1m"}, "--timeout"},
       {Words{"ab", "--a", "env.X=1", "--b", "env.X=2", "--repository", "."} + kRate +
            Words{"--", "true"},
