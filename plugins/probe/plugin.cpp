@@ -104,7 +104,6 @@ Description describe() {
               {.name = "optimizer_steps", .summary = Summary::last, .detail = true},
           },
       .gates = {{kThroughput}, {kStepTime}, {kLoss}, {kPeakMemory}},
-      .priority = Priority::high,
   };
 }
 
