@@ -43,6 +43,10 @@ bool has(const Cells& header, std::string_view name) {
   return std::ranges::count(header, name) > 0;
 }
 
+bool is_blank(const Cells& row) {
+  return std::ranges::all_of(row, [](std::string_view cell) { return cell.empty(); });
+}
+
 /// A spreadsheet that separates cells with semicolons writes decimal commas.
 std::optional<Number> number_in(std::string_view cell, char separator) {
   std::string text(cell);
@@ -78,14 +82,17 @@ void read(const Run& run, Recording& recording) {
   const char separator = separator_in(text);
   std::string_view rest = text;
   const Cells header = take_row(rest, separator);
-  for (int number = 2; !rest.empty() && !recording.gap; ++number) {
+  for (int number = 2; !rest.empty() && !recording.damage && !recording.missing_end; ++number) {
     const Cells row = take_row(rest, separator);
-    if (row == header) recording.begin_launch();
-    const bool is_blank = !row.empty() && std::ranges::all_of(row, &std::string_view::empty);
-    if (row.empty() ||
-        !(row == header || is_blank || read_row(header, row, separator, recording))) {
-      recording.gap = fmt::format("row {} of {} is {}", number, file.filename().string(),
-                                  row.empty() ? "cut off" : "damaged; the rest was not read");
+    const auto place = [&] {
+      return fmt::format("row {} of {}", number, file.filename().string());
+    };
+    if (row.empty()) {
+      recording.missing_end = place() + " is cut off";
+    } else if (row == header) {
+      recording.begin_launch();
+    } else if (!is_blank(row) && !read_row(header, row, separator, recording)) {
+      recording.damage = place() + " is damaged; the rest was not read";
     }
   }
   const Value hyperparameters = yaml_scalars_in(file.parent_path() / "hparams.yaml");

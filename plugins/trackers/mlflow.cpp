@@ -68,8 +68,8 @@ void read_metric(const std::string& key, const fs::path& file, Recording& record
   for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(1)) {
     const auto point = point_in(scan::take_while(rest, [](char c) { return c != '\n'; }));
     if (!point || rest.empty()) {
-      recording.gap = fmt::format("line {} of the metric '{}' is {}", points.size() + 1, key,
-                                  rest.empty() ? "cut off" : "damaged; the rest was not read");
+      recording.damage = fmt::format("line {} of the metric '{}' is {}", points.size() + 1, key,
+                                     rest.empty() ? "cut off" : "damaged; the rest was not read");
       break;
     }
     points.push_back(*point);
@@ -86,7 +86,7 @@ void read_folder(const Run& run, Recording& recording) {
   const fs::path folder = run.files.front().parent_path();
   const Value meta = yaml_scalars_in(run.files.front());
   if (meta["status"].is_null()) {
-    recording.gap = "the run's meta.yaml is damaged";
+    recording.damage = "the run's meta.yaml is damaged";
   } else {
     set_status(meta["status"].text(), recording);
   }

@@ -50,8 +50,8 @@ class Recording {
   // If none of the next four is set, the files do not say whether the job reached its end.
   bool is_finished = false;
   std::optional<std::string> failure;  ///< How the tracker says that the job failed.
-  std::optional<std::string> gap;      ///< Why some of the run is missing.
-  /// Which mark of a job's end the files lack. It counts only if `is_finished` is false.
+  std::optional<std::string> damage;   ///< Why some of what the job logged cannot be read.
+  /// How the files show that the job did not reach its end. It counts only without `is_finished`.
   std::optional<std::string> missing_end;
 
   bool is_from_transformers = false;

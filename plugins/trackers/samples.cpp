@@ -172,8 +172,11 @@ class SampleWriter {
     transformers::check_ending(recording_);
     if (recording_.failure) {
       out_.fail(FailureKind::exit, *recording_.failure);
-    } else if (recording_.gap || (recording_.missing_end && !recording_.is_finished)) {
-      out_.cut_short(recording_.gap ? *recording_.gap : *recording_.missing_end);
+    } else if (recording_.damage) {
+      out_.cut_short(*recording_.damage);
+      out_.fact("end", "damaged");
+    } else if (recording_.missing_end && !recording_.is_finished) {
+      out_.cut_short(*recording_.missing_end);
     } else if (recording_.scalars.empty()) {
       out_.fail(FailureKind::no_metrics, "the tracker recorded no scalar for this run");
     } else if (recording_.is_finished) {

@@ -1,6 +1,7 @@
 #include "search.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -105,10 +106,28 @@ SavedRuns saved_runs(const std::string& path, const fs::path& root, const Tracke
   return saved;
 }
 
+/// Returns the one run that has this name or this tracker's ID.
+std::vector<Run> run_named(const std::string& name, const fs::path& file, std::vector<Run> runs) {
+  std::vector<std::string> all;
+  all.reserve(runs.size());
+  for (const Run& run : runs) all.push_back(fmt::format("{} ({})", name_below(file, run), run.key));
+  std::erase_if(runs,
+                [&](const Run& run) { return run.key != name && name_below(file, run) != name; });
+  if (runs.size() == 1) return runs;
+  constexpr std::ptrdiff_t kListed = 10;
+  throw Error(
+      fmt::format("'{}' has {} runs named '{}'", file.string(), runs.size(), name),
+      fmt::format("give a run's name or ID; the latest are {}",
+                  fmt::join(all.end() - std::min(kListed, std::ssize(all)), all.end(), ", ")));
+}
+
 }  // namespace
 
 std::optional<SavedRuns> find_tracked_runs(const std::string& path) {
-  const fs::path root = fs::absolute(path);
+  const fs::path whole = fs::absolute(path);
+  // `mlflow.db/NAME` stands for one of the runs in that file.
+  const bool names_a_run = fs::is_regular_file(whole.parent_path());
+  const fs::path root = names_a_run ? whole.parent_path() : whole;
   const bool is_folder = fs::is_directory(root);
   if (is_folder ? is_result_directory(root) : !fs::is_regular_file(root)) return std::nullopt;
   const std::vector<fs::path> candidates = is_folder ? candidates_below(root) : std::vector{root};
@@ -120,7 +139,8 @@ std::optional<SavedRuns> find_tracked_runs(const std::string& path) {
           tracker->recognises(file, head_of(file, kHeadSize)))
         files.push_back(file);
     }
-    const std::vector<Run> runs = tracker->runs_in(files);
+    std::vector<Run> runs = tracker->runs_in(files);
+    if (names_a_run && !runs.empty()) runs = run_named(whole.filename(), root, std::move(runs));
     if (!runs.empty()) return saved_runs(path, root, *tracker, runs);
     if (!is_folder && !files.empty())
       throw Error(fmt::format("the {} file '{}' holds no metrics", tracker->name, path));

@@ -74,13 +74,14 @@ class EventReader {
       while (const std::uint64_t taken = read_record(stream, size - offset)) offset += taken;
       if (offset < size) cut_ = fmt::format("{} ends inside the record at byte {}", name, offset);
     } catch (const DamagedRecord&) {
-      recording_.gap = fmt::format("{} is damaged at byte {}; the rest was not read", name, offset);
+      recording_.damage =
+          fmt::format("{} is damaged at byte {}; the rest was not read", name, offset);
     }
   }
 
-  /// A file that a killed job left cut is no gap if a later launch went on logging.
+  /// A file that a killed job left cut does not count if a later launch went on logging.
   void finish() {
-    if (!recording_.gap) recording_.gap = cut_;
+    if (cut_) recording_.missing_end = cut_;
   }
 
  private:
@@ -225,7 +226,7 @@ bool is_blank(const Run& run) {
     return false;
   Recording recording;
   read(run, recording);
-  return recording.scalars.empty() && !recording.gap;
+  return recording.scalars.empty() && !recording.damage && !recording.missing_end;
 }
 
 std::vector<Run> runs_in(const std::vector<fs::path>& files) {

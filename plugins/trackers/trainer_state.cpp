@@ -21,7 +21,7 @@ Value state_in(const fs::path& file, Recording& recording) {
   std::string text = text_of(file);
   std::optional<Value> state = scan::parse_json(text);
   if (!state) {
-    recording.gap = file.filename().string() + " is cut off";
+    recording.damage = file.filename().string() + " is cut off";
     state = scan::parse_json(text.erase(text.rfind('}') + 1).append("]}"));
   }
   if (!state || !state->is_map() || !(*state)["log_history"].is_list())
@@ -47,7 +47,7 @@ void read(const Run& run, Recording& recording) {
   recording.is_from_transformers = true;
   for (const Value& entry : state["log_history"].list()) {
     if (read_entry(entry, recording)) continue;
-    recording.gap = "an entry of log_history is damaged; the rest was not read";
+    recording.damage = "an entry of log_history is damaged; the rest was not read";
     break;
   }
   for (const char* name : {"max_steps", "num_train_epochs", "train_batch_size", "logging_steps"})

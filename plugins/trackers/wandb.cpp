@@ -165,7 +165,7 @@ void read(const Run& run, Recording& recording) {
       RecordReader reader(file);
       while (const auto record = reader.next()) read_record(*record, recording);
     } catch (const DamagedRecord&) {
-      recording.gap = file.filename().string() + " has a damaged record; the rest was not read";
+      recording.damage = file.filename().string() + " has a damaged record; the rest was not read";
     }
   }
 }

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Iterable
 
+import event_files
 import launching
 import many_cases
 import many_nights
@@ -26,6 +27,7 @@ from workplace import Workplace
 
 BENCHMARKS: dict[str, Callable[[Workplace], Iterable[Row]]] = {
     "parsing": parsing.measure,
+    "events": event_files.measure,
     "traces": traces.measure,
     "launching": launching.measure,
     "planning": planning.measure,

@@ -72,6 +72,15 @@ TEST_F(Wandb, TheLaunchesOfAResumedRunAreJoined) {
   EXPECT_EQ(curve(run, "loss"), (Curve{{0, 3}, {1, 5}, {2, 4}}));
 }
 
+TEST_F(Wandb, TheLogNamesTheCauseOfAnExitThatWasRecorded) {
+  write("run-a.wandb", wandb_file(losses() + Records{exit_record(1)}));
+  const Value results = json_of(
+      {"run", "--", "sh", "-c",
+       "cp run-a.wandb {run_dir}; echo 'torch.OutOfMemoryError: CUDA out of memory.'; exit 1"},
+      3);
+  EXPECT_EQ(results["cases"].list().at(0)["runs"].list().at(0)["failure"]["kind"], "oom");
+}
+
 TEST_F(Wandb, NoReportHasTheCredentialsOrPathsOfTheConfiguration) {
   const std::string config =
       item("optimizer", R"({"name": "adamw", "lr": 0.5})") + item("max_tokens", "512") +
@@ -144,6 +153,15 @@ TEST_F(Mlflow, EachRunOfTheDatabaseIsACase) {
   const Value::List cases = cases_in("mlflow.db");
   EXPECT_THAT(column(cases, "id"), ElementsAre("run=a", "run=nan", "run=inf", "run=killed"));
   EXPECT_THAT(column(cases, "status"), ElementsAre("ok", "failed", "failed", "incomplete"));
+}
+
+TEST_F(Mlflow, APathCanNameOneRunOfTheDatabase) {
+  write("mlflow.db",
+        mlflow_database(finished_run() + insert_run("b", "FINISHED") +
+                        insert_metric("b", 0, 0, "loss", 3) + insert_metric("b", 1, 4, "loss", 2)));
+  EXPECT_EQ(runbench({"compare", "mlflow.db/a", "mlflow.db/id-a"}).code, 0);
+  EXPECT_EQ(runbench({"compare", "mlflow.db/a", "mlflow.db/b"}).code, 1);
+  EXPECT_THAT(refusal({"parse", "mlflow.db/c"}), HasSubstr("a (id-a), b (id-b)"));
 }
 
 TEST_F(Mlflow, RunsGetDistinctNamesWithoutTheUsersPaths) {

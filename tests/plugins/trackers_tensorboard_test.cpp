@@ -105,7 +105,9 @@ TEST_F(TensorBoard, RefusesAnAmbiguousLossUntilAFlagChoosesIt) {
               HasSubstr("--field 'loss=loss_D', --field 'loss=loss_G'"));
   EXPECT_TRUE(std::isnan(figure(refused, "loss")));
 
-  const Words choose{"--plugin", "trackers", "--field"};
+  for (const Words& naming : {Words{"--plugin", "trackers"}, Words{"--parser", "tensorboard"}})
+    EXPECT_EQ(figure(run_in("tb", naming + Words{"--field", "loss=loss_D"}), "loss"), 1);
+  const Words choose{"--field"};
   EXPECT_EQ(figure(run_in("tb", choose + Words{"loss=loss_G"}), "loss"), 2);
   EXPECT_THAT(run_in("tb", choose + Words{"loss=g"})["failure"]["message"].text(),
               AllOf(HasSubstr("no tag 'g'"), HasSubstr("loss=loss_G")));
@@ -248,6 +250,25 @@ TEST_F(TensorBoard, WorksInAHistoryAReportAndAnExplanation) {
   EXPECT_THAT(runbench({"report", "tb", "--format", "html"}).out, HasSubstr("<svg"));
   EXPECT_THAT(runbench({"parse", "tb", "--explain"}).out,
               AllOf(HasSubstr("loss is read from train/loss"), HasSubstr("step 4 gave 3\n")));
+}
+
+TEST_F(TensorBoard, ALaunchedJobTakesTheChosenTagButNothingFromADamagedFile) {
+  const auto launch = [&](const Words& flags) {
+    const Value results =
+        json_of(Words{"run"} + flags + Words{"--", "cp", "-r", "tb", "{run_dir}"});
+    return results["cases"].list().at(0)["runs"].list().at(0);
+  };
+  write_constants({{"loss_D", 1}, {"loss_G", 2}});
+  EXPECT_THAT(texts(launch({})["warnings"]), Contains(HasSubstr("--field 'loss=loss_G'")));
+  EXPECT_EQ(figure(launch({"--field", "loss=loss_G"}), "loss"), 2);
+
+  const fs::path file = write_events("tb", loss_events());
+  std::string bytes = read(file);
+  bytes[bytes.size() - 6] ^= 1;
+  write(file, bytes);
+  const Value damaged = launch({});
+  EXPECT_TRUE(std::isnan(figure(damaged, "loss")));
+  EXPECT_THAT(texts(damaged["warnings"]), Contains(HasSubstr("is damaged at byte")));
 }
 
 TEST_F(TensorBoard, TheRunsThatOneJobLeftAreNotMixed) {

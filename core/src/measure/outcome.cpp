@@ -28,6 +28,7 @@ std::optional<Failure> first_cause(const Findings& findings, bool trust_error) {
   if (!trust_error || !findings.error) return declared;
   const logs::ErrorMatch& error = *findings.error;
   const bool is_first = !declared || declared->kind == FailureKind::no_metrics ||
+                        only_records_an_exit(*declared) ||
                         (error.rank == logs::Rank::root && declared->file == findings.console &&
                          error.failure.line <= declared->line);
   return is_first ? error.failure : declared;
@@ -237,6 +238,10 @@ void account_for_suspension(const std::vector<JobExit>& exits, RunResult& run) {
 }
 
 }  // namespace
+
+bool only_records_an_exit(const Failure& failure) {
+  return failure.kind == FailureKind::exit && failure.file.empty();
+}
 
 RunResult outcome_of_log(Findings findings) {
   const bool is_unconfirmed = cannot_show_its_end(findings);

@@ -9,6 +9,10 @@
 
 namespace runbench::measure {
 
+/// Returns whether the failure is only a tracker's note that the job ended badly. It names no
+/// cause.
+bool only_records_an_exit(const Failure& failure);
+
 /// Decides from the text of the log alone.
 RunResult outcome_of_log(Findings findings);
 

@@ -60,11 +60,23 @@ bool is_own_document(const fs::path& path) {
   return is_json && has_version;
 }
 
+/// A plugin that looked into a pipe would use up its contents.
+bool can_be_read_twice(const fs::path& path) {
+  return fs::is_regular_file(path) || fs::is_directory(path);
+}
+
+/// `FILE/NAME` may stand for one of the runs in a file.
+std::optional<Detection> find_saved_runs(Candidate& candidate, const fs::path& path) {
+  if (!candidate.parser || !(can_be_read_twice(path) || fs::is_regular_file(path.parent_path())))
+    return std::nullopt;
+  std::optional<SavedRuns> runs = candidate.parser->find_runs(path);
+  return runs ? std::optional(Detection{candidate.plugin, *std::move(runs)}) : std::nullopt;
+}
+
 /// Offers the path to the plugin's reporters, and then to its parser.
 std::optional<Detection> detect_whole(Candidate& candidate, const fs::path& path,
                                       const suite::Config& config) {
-  if (!fs::is_regular_file(path) && !fs::is_directory(path))
-    return std::nullopt;  // The plugin would use up a pipe's contents.
+  if (!can_be_read_twice(path)) return find_saved_runs(candidate, path);
   const loader::LoadedPlugin& plugin = *candidate.plugin;
   for (const std::string& format : plugin.info().formats) {
     auto results =
@@ -73,9 +85,7 @@ std::optional<Detection> detect_whole(Candidate& candidate, const fs::path& path
     if (results->origin.empty()) results->origin = format;
     return Detection{&plugin, *std::move(results)};
   }
-  if (auto runs = candidate.parser ? candidate.parser->find_runs(path) : std::nullopt)
-    return Detection{&plugin, *std::move(runs)};
-  return std::nullopt;
+  return find_saved_runs(candidate, path);
 }
 
 /// Adds the lines to each candidate's count, and returns the leading candidate if there is one.
@@ -135,6 +145,27 @@ Detection detect_among_all(const fs::path& path, const suite::Config& config,
               "loss=NAME, give a pattern with --metric, or see 'runbench plugins'");
 }
 
+/// `--parser` and `--field` select a plugin that reads only lines. The path then goes to a plugin
+/// that reads it as a whole, if that is the parser that was named, and has the other options.
+std::optional<Detection> detect_borrowed(const fs::path& path, const suite::Config& config,
+                                         loader::Catalog& catalog) {
+  const Value& parser = config.options[kParserOption];
+  if (parser.is_null() && config.options["fields"].is_null()) return std::nullopt;
+  catalog.load_all();
+  for (const loader::LoadedPlugin& plugin : catalog.loaded()) {
+    const Description& about = plugin.description();
+    const auto suits = [&](const Value::Member& option) {
+      if (option.first != kParserOption)
+        return std::ranges::count(about.options, option.first, &Option::name) > 0;
+      return parser == about.name || std::ranges::count(about.trainers, parser.text()) > 0;
+    };
+    if (plugin.info().launcher || !std::ranges::all_of(config.options.map(), suits)) continue;
+    Candidate candidate(plugin);
+    if (auto runs = find_saved_runs(candidate, path)) return runs;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Detection detect_format(const fs::path& path, const suite::Config& config,
@@ -143,6 +174,7 @@ Detection detect_format(const fs::path& path, const suite::Config& config,
   if (config.plugin.is_null()) return detect_among_all(path, config, catalog);
   Candidate named(catalog.load_named_by(config.plugin));
   if (auto whole = detect_whole(named, path, config)) return *std::move(whole);
+  if (auto whole = detect_borrowed(path, config, catalog)) return *std::move(whole);
   if (fs::is_directory(path)) return {};
   return {named.plugin, logs::LogFile::saved(path)};
 }

@@ -10,6 +10,9 @@
 
 namespace runbench::store {
 
+/// The option with which one plugin borrows the parser of another.
+constexpr const char* kParserOption = "parser";
+
 /// One of runbench's own JSON documents, such as a baseline.
 struct OwnDocument {};
 

@@ -36,7 +36,12 @@ std::optional<FileFindings> read_with(const loader::LoadedPlugin& plugin, const 
     if (!found || found->runs.empty() || !found->format.empty()) return std::nullopt;
     measure::LogReader reader = make_reader({.parsers = {{plugin.name()}}}, name);
     for (const SavedRun& saved : found->runs) reader.read_run(plugin.name(), saved);
-    return FileFindings{plugin.name(), std::move(reader).finish()};
+    measure::Findings findings = std::move(reader).finish();
+    // The job may have gone on after the damage, so the last values that were read are not its
+    // last.
+    if (findings.facts.contains("end") && findings.facts.at("end") == "damaged")
+      throw Error(findings.cut_short.value_or("the files are damaged"));
+    return FileFindings{plugin.name(), std::move(findings)};
   } catch (const Error& error) {
     FileFindings unreadable{plugin.name()};
     unreadable.findings.parser_fault = {FailureKind::no_metrics, error.what(), error.hint(), name};

@@ -16,6 +16,7 @@ using MakeReader = std::function<measure::LogReader(const Reading&, const std::s
 struct FileFindings {
   std::string parser;
   measure::Findings findings;
+  bool has_chosen_fields = false;  ///< The files hold the fields that the user named.
 };
 
 /// These return nothing unless a parser that is loaded recognises the files.

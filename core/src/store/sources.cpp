@@ -204,7 +204,9 @@ Results read_source(const fs::path& path, const ReadRequest& request, system::St
 }
 
 Reading reading_for(const loader::LoadedPlugin& plugin, const ReadRequest& request) {
-  const Value options = suite::options_for_reading(plugin.description(), request.config);
+  suite::Config config = request.config;
+  if (!plugin.info().launcher) config.options.erase(kParserOption);  // It only chose this plugin.
+  const Value options = suite::options_for_reading(plugin.description(), config);
   Reading reading =
       plugin.info().launcher ? plugin.reading(options) : plain_reading(plugin, options);
   measure::default_to_own_parser(reading, plugin);

@@ -7,6 +7,7 @@
 
 #include "formats/files.hpp"
 #include "measure/metrics.hpp"
+#include "measure/outcome.hpp"
 #include "measure/sources.hpp"
 #include "store/detection.hpp"
 
@@ -19,6 +20,11 @@ constexpr std::int64_t kLeastStepsOfATrainer = 2;
 
 /// An automatic plan has a parser before the launcher's own if the user named fields of the log.
 bool has_chosen_parser(const Reading& reading) { return reading.parsers.size() > 1; }
+
+bool is_refused(const measure::Findings& findings) {
+  return findings.parser_fault ||
+         (findings.declared && findings.declared->kind == FailureKind::no_metrics);
+}
 
 bool has_a_figure(const measure::Findings& findings) {
   return std::ranges::any_of(findings.figures,
@@ -45,7 +51,8 @@ void count_as_complete(measure::Findings& findings, std::int64_t max_steps) {
   findings.facts[measure::kMaxStepsFact] = std::to_string(max_steps);
   findings.complete = true;
   findings.cut_short.reset();
-  if (findings.declared && findings.declared->kind == FailureKind::no_metrics)
+  if (findings.declared && (findings.declared->kind == FailureKind::no_metrics ||
+                            measure::only_records_an_exit(*findings.declared)))
     findings.declared.reset();
   if (!has_a_figure(findings)) {
     if (std::ranges::any_of(findings.figures, [](const auto& figure) {
@@ -170,6 +177,23 @@ std::optional<std::uint64_t> TrainerReader::catch_up() {
   return progress;
 }
 
+/// The fields that the user chose may be in the tracker's files or in the log.
+std::optional<FileFindings> TrainerReader::read_trackers(const MakeReader& make_reader) const {
+  if (!reading_.automatic) return std::nullopt;
+  if (has_chosen_parser(reading_)) {
+    const auto with_fields = [&](Reading reading, const std::string& name) {
+      reading.parsers.front().settings = reading_.parsers.front().settings;
+      return make_reader(reading, name);
+    };
+    std::optional<FileFindings> read = read_tracker_files(directory_, catalog_, with_fields);
+    if (read && !is_refused(read->findings)) {
+      read->has_chosen_fields = true;
+      return read;
+    }
+  }
+  return read_tracker_files(directory_, catalog_, make_reader);
+}
+
 /// Files other than the probe's are read only while nothing else shows the steps.
 void TrainerReader::read_other_files() {
   files_ = {};
@@ -187,7 +211,7 @@ void TrainerReader::read_other_files() {
       read_log_files(false, reader, ignored);
       read = {parser_, std::move(reader).finish()};
     } else if (reading_.automatic) {
-      read = read_tracker_files(directory_, catalog_, maker({}, false));
+      read = read_trackers(maker({}, false));
     }
     if (read) files_.cap = read->findings.cap;
   }
@@ -294,9 +318,7 @@ measure::Findings TrainerReader::finish(
       is_cut ? std::optional(std::max(cap->last_step, reading_.max_steps)) : std::nullopt;
   std::optional<FileFindings> probe =
       read_probe_files(directory_, catalog_, maker(last_step, true));
-  std::optional<FileFindings> tracker =
-      reading_.automatic ? read_tracker_files(directory_, catalog_, maker(last_step, true))
-                         : std::nullopt;
+  std::optional<FileFindings> tracker = read_trackers(maker(last_step, true));
   const bool is_training = has_steps(probe) || has_steps(tracker);
   if (explanation_ != nullptr && (probe || tracker)) *explanation_ += "\n== the log\n";
   measure::Findings findings = finish_log(whole, cap, is_training, before_finish);
@@ -308,7 +330,8 @@ measure::Findings TrainerReader::finish(
   }
 
   if (!parser_.empty())
-    measure::take_as_found(findings, measure::kFromLog + (':' + parser_), is_guess());
+    measure::take_as_found(findings, measure::kFromLog + (':' + parser_),
+                           is_guess() || (tracker && tracker->has_chosen_fields));
   if (tracker) {
     measure::take_as_found(tracker->findings, measure::kFromTracker + (':' + tracker->parser),
                            true);

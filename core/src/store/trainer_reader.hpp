@@ -75,6 +75,7 @@ class TrainerReader {
   std::string detect_parser() const;
   void detect_while_running(bool is_forced);
   void start_log(std::optional<std::int64_t> last_step, bool is_final);
+  std::optional<FileFindings> read_trackers(const MakeReader& make_reader) const;
   void read_other_files();
   bool is_guess() const;
   bool is_preparing() const;
