@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <random>
 #include <set>
 
 #include "formats/json.hpp"
@@ -213,8 +214,12 @@ RunDirectory ResultDirectory::next_try(Slot slot) const {
   return try_at(first, count_tries(first) + 1);
 }
 
+/// The id lets a history tell apart two sweeps that began in the same second.
 void ResultDirectory::add_provenance(const Value& provenance) const {
-  write_document(first_unused(root_, "provenance"), provenance);
+  std::random_device random;
+  Value stored = provenance;
+  stored.set("id", fmt::format("{:08x}{:08x}", random(), random()));
+  write_document(first_unused(root_, "provenance"), stored);
 }
 
 Value ResultDirectory::provenance() const { return read_provenance(root_ / "provenance.json"); }
@@ -238,7 +243,8 @@ std::vector<Difference> provenance_differences(const Value& before, const Value&
   if (before.is_null() || after.is_null()) return {};
   std::vector<Difference> differences = formats::differences(before, after);
   std::erase_if(differences, [](const Difference& difference) {
-    return difference.name == "started" || difference.name.starts_with(kInputs + std::string("."));
+    return difference.name == "started" || difference.name == "id" ||
+           difference.name.starts_with(kInputs + std::string("."));
   });
   return differences;
 }
