@@ -72,6 +72,12 @@ class Package(unittest.TestCase):
         self.assertEqual(speeds.set_index("id")["verdict"]["batch=16"], "worse")
         self.assertTrue(runbench.compare(base, new, margin="60%").ok)
 
+    def test_a_history_judges_and_records_a_sweep(self):
+        self.assertTrue(sweep("first", history="nightly.db").ok)
+        slower = sweep("second", speed="8", env={"A": "{batch}"}, history="nightly.db")
+        self.assertFalse(slower.ok)
+        self.assertFalse(runbench.compare(slower, history="nightly.db").ok)
+
     def test_parse_reads_logs(self):
         Path("job.log").write_text("tps: 5\ntps: 7\ndone\n")
         results = runbench.parse("job.log", plugin="command", metric=METRIC, done_pattern="done")

@@ -39,7 +39,11 @@ def load(*paths: Word, **flags: object) -> Results:
     return Results([Source.read(["report", path_of(path), *flags_of(flags)]) for path in paths])
 
 
-def compare(base: Word | Results, new: Word | Results, **flags: object) -> Comparison:
-    """Judges `new` against `base`, as `runbench compare` does."""
-    sides = [side.directory if isinstance(side, Results) else path_of(side) for side in (base, new)]
+def compare(base: Word | Results, new: Word | Results | None = None, **flags: object) -> Comparison:
+    """Judges `new` against `base`, as `runbench compare` does.
+
+    `compare(results, history=FILE)` judges one set of results against a history.
+    """
+    given = [base] if new is None else [base, new]
+    sides = [side.directory if isinstance(side, Results) else path_of(side) for side in given]
     return Comparison(Source.read(["compare", *sides, *flags_of(flags)]))

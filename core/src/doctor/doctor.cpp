@@ -143,6 +143,13 @@ void check_baseline(Findings findings, const suite::Planned& planned, Registry& 
     findings.ok("it can be compared with, and has " + formats::counted(base->cases.size(), "case"));
 }
 
+void check_history(Findings findings, const suite::Planned& planned, Registry& registry) {
+  const auto file = launch::history_to_keep(planned.config);
+  if (file &&
+      findings.passes([&] { launch::check_history(planned, registry); }, "name another file"))
+    findings.ok(std::filesystem::exists(*file) ? "it can be used" : "the first run creates it");
+}
+
 void check_out(Findings findings, const suite::Planned& planned, Registry& registry) {
   if (!planned.config.out) return;
   const std::filesystem::path& out = *planned.config.out;
@@ -202,6 +209,7 @@ void check_suite(Diagnosis& diagnosis, const suite::Planned& planned, Registry& 
   check_packing({diagnosis, "suite"}, planned);
   check_paths({diagnosis, "paths"}, planned);
   check_baseline({diagnosis, "baseline"}, planned, registry);
+  check_history({diagnosis, "history"}, planned, registry);
   check_hosts({diagnosis, "hosts"}, planned);
   const auto needs_devices = [](const PlannedCase& point) { return point.plan.devices > 0; };
   if (planned.config.policy.slurm) {

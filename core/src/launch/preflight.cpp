@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <set>
 
 #include "api/api.hpp"
@@ -173,6 +174,29 @@ suite::Config judging_config(const suite::Sweep& sweep) {
   config.judging.subset |= !config.only.map().empty();
   config.only = {};
   return config;
+}
+
+std::optional<fs::path> history_to_keep(const suite::Config& config) {
+  return config.judging.baseline ? std::nullopt : config.judging.history;
+}
+
+void check_history(const suite::Planned& planned, Registry& registry) {
+  const suite::Config& config = planned.config;
+  const std::optional<fs::path> file = history_to_keep(config);
+  if (!file) return;
+  if (config.out &&
+      formats::relative_inside(fs::weakly_canonical(*file), fs::weakly_canonical(*config.out))) {
+    throw Error(config.where(&suite::Judging::history),
+                "the history is inside the result directory, which the next run moves aside",
+                "keep the history outside it");
+  }
+  // SQLite also writes a journal beside the file.
+  for (const fs::path& needed : {formats::nearest_existing(file->parent_path()) / ".", *file}) {
+    if (::access(needed.c_str(), W_OK) != 0 && errno != ENOENT)
+      throw formats::file_error("write", *file);
+  }
+  api::compare_with_history(store::pending_results(planned.sweep), judging_config(planned.sweep),
+                            registry);
 }
 
 std::optional<Results> read_baseline(const suite::Planned& planned, Registry& registry) {

@@ -45,6 +45,13 @@ bool plugin_reads(const std::filesystem::path& directory, const suite::Sweep& sw
 /// relative to another directory. It has no `only`, because the cases have already been selected.
 suite::Config judging_config(const suite::Sweep& sweep);
 
+/// Returns the history that judges the sweep and records it. Beside a baseline, a history does
+/// neither.
+std::optional<std::filesystem::path> history_to_keep(const suite::Config& config);
+
+/// Throws if the sweep could not be judged against that history, or not be recorded in it.
+void check_history(const suite::Planned& planned, Registry& registry);
+
 /// Reads the suite's baseline, if it has one. It also compares the baseline with the planned cases,
 /// so that a mistake shows before the sweep and not after it.
 std::optional<Results> read_baseline(const suite::Planned& planned, Registry& registry);

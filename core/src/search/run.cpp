@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <chrono>
 #include <set>
 
 #include "api/api.hpp"
@@ -10,7 +12,11 @@
 #include "launch/gate_watch.hpp"
 #include "launch/preflight.hpp"
 #include "launch/session.hpp"
+#include "measure/metrics.hpp"
+#include "measure/outcome.hpp"
 #include "runbench/compare.hpp"
+#include "runbench/history.hpp"
+#include "search/confirm/confirm.hpp"
 #include "store/stored_document.hpp"
 #include "suite/planner.hpp"
 
@@ -20,29 +26,65 @@ namespace {
 
 using launch::Session;
 
-void run_remaining(Session& session, bool retry_failed, Observer& observer,
-                   const launch::Scheduler::RegressionCheck& has_regressed) {
+/// Returns how many seconds the runs took, if this call did all of them.
+std::optional<double> run_remaining(Session& session, bool retry_failed, Observer& observer,
+                                    const launch::Scheduler::RegressionCheck& has_regressed) {
   const std::string root = session.directory().root();
   std::vector<launch::Slot> slots = session.remaining(session.slots(), retry_failed);
   observer.note(fmt::format("{} to do in {}", formats::counted(slots.size(), "run"), root));
-  if (!session.set_up()) return;
+  if (!session.set_up()) return std::nullopt;
   // A set-up that changes the code supersedes the earlier runs.
   if (!session.directory().sweep().plan.setup.commands.empty())
     slots = session.remaining(session.slots(), retry_failed);
+  const auto start = std::chrono::steady_clock::now();
   session.run(slots, has_regressed);
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (session.policy().detach && !slots.empty())
     observer.note(
         "the jobs keep running; to collect them, and submit any others: runbench resume " + root);
+  return slots.size() == session.slots().size() ? std::optional(elapsed.count()) : std::nullopt;
 }
 
-/// Does the runs that the directory lacks, judges the results and writes the reports.
-Results execute(Session& session, bool retry_failed, Registry& registry, Observer& observer) {
+double total_wall_time(const Results& results) {
+  double seconds = 0;
+  for (const CaseResult& result : results.cases) {
+    for (const RunResult& run : result.runs)
+      seconds += value_of(run.metrics, measure::kWallTime).value_or(0);
+  }
+  return seconds;
+}
+
+/// A sweep that `fail_fast` ended is a failed night. Any other sweep with runs left to do is still
+/// under way, and is recorded when it has been resumed.
+void record_night(const fs::path& history, const Results& results, bool fails_fast,
+                  Observer& observer) {
+  const auto any_run = [&](auto holds) {
+    return std::ranges::any_of(results.cases, [&](const CaseResult& result) {
+      return std::ranges::any_of(result.runs, holds);
+    });
+  };
+  const bool has_failed =
+      any_run([](const RunResult& run) { return run.status == Status::failed; });
+  const std::string name = comparison::display_path(history);
+  if (any_run(measure::is_undone) && !(fails_fast && has_failed))
+    return observer.note("the sweep has not finished, so it is not recorded in " + name);
+  const bool is_known = add_to_history(history, results) == HistoryAddition::unchanged;
+  observer.note(fmt::format("the sweep {} recorded in {}", is_known ? "was already" : "is", name));
+}
+
+/// Does the runs that the directory lacks, judges the results, confirms the suspects, writes the
+/// reports, and records the sweep in its history.
+Results execute(Session& session, const ResumeOptions& options, const Session::Caller& caller) {
+  Registry& registry = caller.registry;
+  Observer& observer = caller.observer;
   const store::ResultDirectory& directory = session.directory();
   return launch::with_errors_as_aborted(directory.root(), [&] {
     const std::optional<Results> base = directory.baseline();
     const suite::Config config = launch::judging_config(directory.sweep());
+    const std::optional<fs::path> history = launch::history_to_keep(config);
     const auto judge = [&](Results results) {
-      return api::compare(*base, std::move(results), config, registry);
+      return base ? api::compare(*base, std::move(results), config, registry)
+                  : api::compare_with_history(std::move(results), config, registry);
     };
     launch::Scheduler::RegressionCheck has_regressed;
     if (base && session.policy().fail_fast) {
@@ -52,14 +94,20 @@ Results execute(Session& session, bool retry_failed, Registry& registry, Observe
         return watch.finds_regression(directory.stored_case(point));
       };
     }
-    run_remaining(session, retry_failed, observer, has_regressed);
+    const auto seconds = run_remaining(session, options.retry_failed, observer, has_regressed);
     Results results = directory.stored_runs();
-    if (base) {
+    if (base || history) {
       results.comparison = judge(results);
-      write_comparison_files(*results.comparison, directory.root(), registry, observer);
+      Comparison& verdict = *results.comparison;
+      search::confirm_suspects(
+          verdict, {session, seconds.value_or(total_wall_time(results)), options}, caller);
+      verdict.next = comparison::step_after(
+          verdict, comparison::display_path(history ? *history : *config.judging.baseline));
+      write_comparison_files(verdict, directory.root(), registry, observer);
     }
     directory.store_summary(results);
     api::write_result_files(results, registry, observer);
+    if (history) record_night(*history, results, session.policy().fail_fast, observer);
     return results;
   });
 }
@@ -107,6 +155,7 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   if (planned.config.dry_run) throw DryRun(suite::preview(std::move(planned), observer));
   launch::preflight(planned, observer);
   const std::optional<Results> base = launch::read_baseline(planned, registry);
+  launch::check_history(planned, registry);
 
   const auto holds_plugin_results = [&](const fs::path& out) {
     return launch::plugin_reads(out, planned.sweep, registry);
@@ -120,7 +169,7 @@ Results run(const Suite& suite, Registry& registry, Observer& observer,
   const bool reuses = planned.config.reuse;
   const auto session =
       Session::start(std::move(lock), std::move(planned), {registry, observer, stop}, as_run, base);
-  return execute(*session, /*retry_failed=*/reuses, registry, observer);
+  return execute(*session, {.retry_failed = reuses}, {registry, observer, stop});
 }
 
 Results resume(const fs::path& directory, const ResumeOptions& options, Registry& registry,
@@ -130,7 +179,7 @@ Results resume(const fs::path& directory, const ResumeOptions& options, Registry
     throw Error("--max-repeat and --budget are for the directory of an 'ab' or a 'bisect'");
   const auto session = Session::resume(directory, options.overrides, {registry, observer, stop});
   check_code_to_resume(*session, options.retry_failed);
-  return execute(*session, options.retry_failed, registry, observer);
+  return execute(*session, options, {registry, observer, stop});
 }
 
 }  // namespace runbench
