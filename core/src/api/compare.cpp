@@ -4,6 +4,7 @@
 #include "compare/compare.hpp"
 #include "compare/levels/against_history.hpp"
 #include "compare/next_step.hpp"
+#include "compare/slowdown.hpp"
 #include "compare/trends/history_noise.hpp"
 #include "history/database.hpp"
 #include "loader/catalog.hpp"
@@ -44,6 +45,18 @@ void align_sides(Results& base, Results& candidate, const suite::Config& config,
   }
 }
 
+/// Only the period of stalls needs a series, so a log that is gone costs nothing else.
+void add_explanations(Comparison& result, loader::Catalog& catalog) {
+  comparison::explain_slowdowns(result, [&](const RunResult& run, const std::string& metric) {
+    try {
+      return store::read_curves(*result.candidate, run, {metric}, store::Points::all,
+                                catalog)[metric];
+    } catch (const std::runtime_error&) {
+      return Curve();
+    }
+  });
+}
+
 Comparison judge_by_history(Results candidate, const suite::Config& config, Registry& registry,
                             comparison::OwnFindings own_findings) {
   loader::Catalog& catalog = loader::catalog_of(registry);
@@ -55,6 +68,7 @@ Comparison judge_by_history(Results candidate, const suite::Config& config, Regi
       comparison::judge_against_history(std::move(candidate), config, load_curves, own_findings);
   if (result.history_entries > 0 && (plugin == nullptr || plugin->description().gates.empty()))
     comparison::warn_about_ungated_columns(*result.candidate, result);
+  add_explanations(result, catalog);
   result.next =
       comparison::step_after(result, comparison::display_path(config.judging.history.value_or("")));
   return result;
@@ -88,6 +102,7 @@ Comparison api::compare_on(const comparison::TestSettings& settings, Results bas
       comparison::judge(std::move(matching), std::move(base), std::move(candidate), settings);
   if (plugin == nullptr || plugin->description().gates.empty())
     comparison::warn_about_ungated_columns(*result.candidate, result);
+  add_explanations(result, catalog);
   return result;
 }
 

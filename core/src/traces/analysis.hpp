@@ -1,4 +1,5 @@
-// Summarises a job's steps, or finds what differs between the steps of two jobs.
+// Summarises a job's steps, or finds what differs between the steps of two jobs. A job has at
+// least one rank.
 #pragma once
 
 #include "runbench/why.hpp"

@@ -66,6 +66,7 @@ std::string host_label(std::string name) {
   static const RE2 extension("^torch::autograd::CppNode<(.*)>$");
   if (name.ends_with("#_SingleProcessDataLoaderIter.__next__")) return "DataLoader without workers";
   if (name.ends_with("#_MultiProcessingDataLoaderIter.__next__")) return "DataLoader with workers";
+  if (name == "enumerate(DataLoader)#__iter__") return "DataLoader at the start of an epoch";
   RE2::Replace(&name, backward, "backward: ");
   RE2::Replace(&name, extension, "\\1");
   return name;

@@ -47,8 +47,6 @@ Ranks by_rank(std::vector<std::optional<Breakdown>> traces) {
   return ranks;
 }
 
-}  // namespace
-
 std::vector<fs::path> trace_candidates(const fs::path& folder) {
   static const RE2 trace_name(R"((?i)^[^.].*\.json(\.(gz|xz|zst|bz2))?$)");
   std::vector<fs::path> files;
@@ -62,9 +60,10 @@ std::vector<fs::path> trace_candidates(const fs::path& folder) {
   return files;
 }
 
-Ranks read_ranks(const fs::path& path) {
-  if (!fs::is_directory(path)) return by_rank({read_breakdown(path)});
-  const std::vector<fs::path> files = trace_candidates(path);
+}  // namespace
+
+Ranks read_folder(const fs::path& folder) {
+  const std::vector<fs::path> files = trace_candidates(folder);
   std::vector<std::optional<Breakdown>> traces(files.size());
   system::in_parallel(files.size(), [&](std::size_t i, system::StartLock& lock) {
     lock.release();
@@ -74,7 +73,11 @@ Ranks read_ranks(const fs::path& path) {
       traces[i].reset();  // A job's other files, such as its configuration, may lie beside them.
     }
   });
-  Ranks ranks = by_rank(std::move(traces));
+  return by_rank(std::move(traces));
+}
+
+Ranks read_ranks(const fs::path& path) {
+  Ranks ranks = fs::is_directory(path) ? read_folder(path) : by_rank({read_breakdown(path)});
   if (ranks.empty())
     throw NotATrace(fmt::format("the folder '{}' holds no profiler trace", path.string()),
                     "the name of a trace ends in .json or .json.gz; --profile records one");

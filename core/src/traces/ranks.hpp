@@ -10,13 +10,12 @@
 
 namespace runbench::traces {
 
-/// By rank. It is never empty.
+/// The traces of a job, by rank.
 using Ranks = std::map<std::int64_t, Breakdown>;
 
-/// Returns the files in a folder and its subfolders that may be traces, judging by their names.
-std::vector<std::filesystem::path> trace_candidates(const std::filesystem::path& folder);
-
-/// Reads a trace, or all traces in a folder. Several traces of one rank are joined.
+/// Reads all traces in a folder and its subfolders. Several traces of one rank are joined.
+Ranks read_folder(const std::filesystem::path& folder);
+/// Reads a trace or a folder. Throws if there is no trace.
 Ranks read_ranks(const std::filesystem::path& path);
 
 /// Returns one value of each step.

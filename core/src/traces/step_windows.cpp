@@ -33,13 +33,15 @@ StepWindows marked_steps(const Trace& trace) {
   StepWindows steps;
   for (const TraceEvent& event : trace.host) {
     if (event.kind != EventKind::step || event.end == event.start) continue;
+    const auto number = marker_number(trace.names[event.name]);
+    if (trace.last_step && number > trace.last_step) continue;
     if (!steps.windows.empty()) {
       StepWindow& previous = steps.windows.back();
       if (event.owner != steps.thread || event.end <= previous.end) continue;
       previous.end = std::min(previous.end, event.start);
     }
     steps.thread = event.owner;
-    steps.windows.push_back({event.start, event.end, marker_number(trace.names[event.name])});
+    steps.windows.push_back({event.start, event.end, number});
   }
   if (ends_in_stub(steps.windows)) steps.windows.pop_back();
   return steps;

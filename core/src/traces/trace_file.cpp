@@ -101,9 +101,13 @@ class TraceReader {
     if (key == "traceEvents") return read_events();
     if (key == "distributedInfo") return read_distributed_info();
     if (key == "deviceProperties" && json_.peek() == '[') return read_devices();
-    if (!key.ends_with("_version")) return json_.skip_and_release();
-    const std::string name = unescaped(key);
-    trace_.versions[name] = unescaped(text());
+    if (key == "runbench_last_step") {
+      trace_.last_step = number_in<std::int64_t>(text());
+    } else if (key.ends_with("_version")) {
+      trace_.versions[unescaped(key)] = unescaped(text());
+    } else {
+      json_.skip_and_release();
+    }
   }
 
   void read_distributed_info() {

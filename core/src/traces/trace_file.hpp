@@ -49,6 +49,7 @@ struct Trace {
   std::string device_name;
   std::optional<std::int64_t> rank;
   std::optional<std::int64_t> world_size;
+  std::optional<std::int64_t> last_step;  ///< The last whole step, if the probe wrote the trace.
   std::map<std::string, std::string> versions;  ///< Of CUDA, NCCL and the like.
 };
 

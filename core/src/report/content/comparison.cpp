@@ -10,6 +10,7 @@
 #include "report/content/changes.hpp"
 #include "report/content/documents.hpp"
 #include "report/content/findings.hpp"
+#include "report/content/why.hpp"
 #include "report/content/wording.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/report.hpp"
@@ -268,6 +269,7 @@ Document verdict_document(const Comparison& comparison,
   for (const std::string& metric : compared_metrics(comparison))
     document.introduction.emplace_back(largest_regression(metric, comparison, parameters),
                                        Shown::in_html);
+  append(document.introduction, why_blocks(comparison, parameters));
   document.introduction.push_back(html_note(judged));
   document.introduction.emplace_back(
       Tags{parameters.constants},

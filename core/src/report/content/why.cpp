@@ -9,6 +9,7 @@
 
 #include "compare/next_step.hpp"
 #include "formats/unicode.hpp"
+#include "report/content/changes.hpp"
 #include "report/content/wording.hpp"
 
 namespace runbench::reports {
@@ -87,7 +88,8 @@ std::string summary_of(const StepAnalysis& analysis) {
 
 std::string item_text(const StepCause::Item& item, const TimeFormat& ms) {
   std::string text = formats::shortened(item.label, kWidestName);
-  if (!item.launched_by.empty()) text += " in " + formats::shortened(item.launched_by, kWidestName);
+  if (!item.launched_by.empty())
+    text += ", launched by " + formats::shortened(item.launched_by, kWidestName);
   text += " (" + ms.change(item.candidate - item.base, false).text + " ms";
   if (std::abs(item.candidate_calls - item.base_calls) >= 0.5)
     text += fmt::format(", from {} to {} calls a step", calls_text(item.base_calls),
@@ -293,7 +295,7 @@ Section traces_section(const StepAnalysis& analysis) {
 }
 
 std::vector<Section> analysis_sections(const StepAnalysis& analysis) {
-  if (analysis.candidate.steps.empty()) return {{"Notes", {analysis_notes(analysis)}}};
+  if (analysis.candidate.steps.empty()) return {};
   const std::optional<StepProfile>& base = analysis.base;
   return {{.title = "One step", .blocks = {step_bars(analysis)}, .is_self_evident = true},
           {base ? "Largest changes" : "Largest items",
@@ -304,7 +306,31 @@ std::vector<Section> analysis_sections(const StepAnalysis& analysis) {
           traces_section(analysis)};
 }
 
+std::string cause_text(const StepAnalysis& analysis) {
+  const TimeFormat ms(analysis);
+  const bool is_same = analysis.verdict == StepVerdict::same;
+  std::vector<std::string> sentences{waiting_text(analysis.candidate)};
+  if (analysis.causes.empty())
+    sentences.emplace_back(is_same ? "No part of the step changed by more than its noise."
+                                   : "No single part of the step stands out as the cause.");
+  if (is_same && !analysis.causes.empty())
+    sentences.emplace_back("The step time is within its noise, but the work in it differs.");
+  for (const StepCause& cause : leading_causes_first(analysis)) {
+    const bool has_grown = cause.candidate > cause.base;
+    if (is_same || has_grown == (analysis.verdict == StepVerdict::slower))
+      sentences.push_back(cause_sentence(cause, ms));
+  }
+  if (is_same) sentences.push_back(offset_text(analysis));
+  return join_nonempty(sentences, " ");
+}
+
+std::string uncapitalised(std::string text) {
+  if (!text.empty()) text.front() = static_cast<char>(std::tolower(text.front()));
+  return text;
+}
+
 std::string finding_text(const StepAnalysis& analysis) {
+  if (analysis.candidate.steps.empty()) return formats::join(analysis.notes, " ");
   return analysis.base ? cause_text(analysis) : largest_text(analysis);
 }
 
@@ -318,22 +344,27 @@ Section other_case_section(const StepAnalysis& analysis) {
 
 }  // namespace
 
-std::string cause_text(const StepAnalysis& analysis) {
-  const TimeFormat ms(analysis);
-  const bool is_same = analysis.verdict == StepVerdict::same;
-  std::vector<std::string> sentences{waiting_text(analysis.candidate)};
-  if (analysis.causes.empty() && !analysis.candidate.steps.empty())
-    sentences.emplace_back(is_same ? "No part of the step changed by more than its noise."
-                                   : "No single part of the step stands out as the cause.");
-  if (is_same && !analysis.causes.empty())
-    sentences.emplace_back("The step time is within its noise, but the work in it differs.");
-  for (const StepCause& cause : leading_causes_first(analysis)) {
-    const bool has_grown = cause.candidate > cause.base;
-    if (is_same || has_grown == (analysis.verdict == StepVerdict::slower))
-      sentences.push_back(cause_sentence(cause, ms));
+std::string profile_text(const StepAnalysis& analysis) {
+  if (analysis.verdict != StepVerdict::slower)
+    return "The profiled runs show no slowdown beyond the noise of their steps.";
+  return "In the profiled runs, " + uncapitalised(cause_text(analysis));
+}
+
+Blocks why_blocks(const Comparison& comparison, const Parameters& parameters) {
+  constexpr std::size_t kMostCases = 3;
+  Blocks blocks;
+  std::size_t explained = 0;
+  for (const CaseComparison* compared : cases_with(Verdict::worse, comparison)) {
+    if (compared->why.empty()) continue;
+    const std::string label = comparison.cases.size() > 1 ? parameters.label(*compared) : "";
+    if (++explained <= kMostCases)
+      blocks.emplace_back(Paragraph{formats::join(compared->why, " "),
+                                    label.empty() ? "Why" : "Why (" + label + ')'});
   }
-  if (is_same) sentences.push_back(offset_text(analysis));
-  return join_nonempty(sentences, " ");
+  if (explained > kMostCases)
+    blocks.emplace_back(Paragraph{fmt::format(
+        "The JSON report explains {}.", formats::counted(explained - kMostCases, "more case"))});
+  return blocks;
 }
 
 Document document_of(const WhyResult& result) {

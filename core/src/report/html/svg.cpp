@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "formats/unicode.hpp"
-#include "formats/units.hpp"
 #include "report/document/document.hpp"
 
 namespace runbench::reports {
@@ -304,16 +303,17 @@ Markup stacked_bar(const StackedBars& bars, const StackedBars::Bar& bar, double 
   constexpr double kLeft = 48;
   constexpr double kLongest = kWideWidth - kLeft - 70;
   constexpr double kHeight = 30;
+  constexpr double kPadding = 12;
   const double baseline = y + kHeight / 2 + 4;
   Markup out = markup(R"(<text y="{}">{}</text>)", baseline, bar.label);
   double x = kLeft;
   for (std::size_t i = 0; i < bar.values.size(); ++i) {
     const double width = bar.values[i] / bars.longest() * kLongest;
-    const std::string value = formats::format_figure(bar.values[i]);
+    const std::string value = fmt::format("{:.{}f}", bar.values[i], bars.longest() < 20 ? 2 : 1);
     const std::string named = bars.parts[i].name + ' ' + value;
     out += filled_box(bars.parts[i].colour, x, y, width, kHeight, named);
-    const std::string& text = text_width(named) + 8 < width ? named : value;
-    if (text_width(text) + 8 < width)
+    const std::string& text = text_width(named) + kPadding < width ? named : value;
+    if (text_width(text) + kPadding < width)
       out += markup(R"(<text class="inside" x="{:.1f}" y="{}" text-anchor="middle">{}</text>)",
                     x + width / 2, baseline, text);
     x += width;
