@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <iostream>
 #include <optional>
+#include <thread>
 
 #include "network.hpp"
 
@@ -23,6 +24,7 @@ struct Settings {
   std::uint64_t seed = 1;
   float learning_rate = 0.05F;
   double slowdown = 0;
+  double load_ms = 0;
 };
 
 /// Nothing if only help was asked for.
@@ -40,6 +42,7 @@ std::optional<Settings> read_settings(int argc, char** argv) {
   add("lr", settings.learning_rate, "learning rate");
   add("seed", settings.seed, "seed of the weights and the data");
   add("slowdown", settings.slowdown, "the fraction of its speed to waste, as a regression would");
+  add("load-time", settings.load_ms, "ms to wait for each batch, as for a disk; it is logged too");
   add("memory-budget", settings.budget_mib, "MiB past which allocation fails; 0 for no limit");
   options.add_options()("help", "show this text");
 
@@ -56,6 +59,8 @@ std::optional<Settings> read_settings(int argc, char** argv) {
   }
   if (!(settings.slowdown >= 0 && settings.slowdown < 1))
     throw po::error("the slowdown must be at least 0, and less than 1");
+  if (!(settings.load_ms >= 0 && settings.load_ms <= 60'000))
+    throw po::error("the load time must be from 0 to 60000 ms");
   return settings;
 }
 
@@ -80,12 +85,16 @@ void train(const Settings& settings) {
   Network network = allocate(settings);
   for (int step = 1; step <= settings.steps; ++step) {
     const auto start = std::chrono::steady_clock::now();
+    std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(settings.load_ms));
+    const double waited = seconds_since(start);
     const double loss = network.train_step(settings.learning_rate);
     double seconds = seconds_since(start);
     for (const double until = seconds / (1 - settings.slowdown); seconds < until;)
       seconds = seconds_since(start);
-    std::printf("step %d  loss %.9g  %.1f samples/s  %.3f ms\n", step, loss,
-                settings.batch / seconds, seconds * 1000);
+    std::printf("step %d  loss %.9g  %.1f samples/s  %.3f ms", step, loss, settings.batch / seconds,
+                seconds * 1000);
+    if (settings.load_ms > 0) std::printf("  data %.3f ms", waited * 1000);
+    std::puts("");
     std::fflush(stdout);
   }
   std::puts("training done");

@@ -44,6 +44,13 @@ TEST_F(Demo, ItsSuiteRunsAndIsRanked) {
   EXPECT_THAT(demo.out, AllOf(HasSubstr("4 cases; 4 ok"), HasSubstr("ranked by throughput")));
 }
 
+TEST_F(Demo, ItsAbFindsTheSlowLoader) {
+  const Finished demo = runbench({"ab", source_path("docs/examples/demo-ab.yaml"), "--cwd",
+                                  build_path("bin"), "--a", "load=1", "--b", "load=60"});
+  EXPECT_EQ(demo.code, 1) << demo.err;
+  EXPECT_THAT(formats::lower_case(demo.out), AllOf(HasSubstr("why: "), HasSubstr("data wait")));
+}
+
 TEST_F(Demo, EveryExampleSuiteFitsTheSchemaAndPlans) {
   for (const fs::directory_entry& example : fs::directory_iterator(source_path("docs/examples"))) {
     if (example.path().extension() != ".yaml") continue;
