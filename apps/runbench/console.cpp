@@ -123,9 +123,10 @@ void show(const std::vector<Line>& lines, const std::vector<Line>& footer = {}) 
 
 /// Returns a title such as "[3/12] batch=512 (run 2)".
 std::string title_of(const RunLabel& run) {
+  const std::string which = run.repeat == 0 ? "profiled" : fmt::format("run {}", run.repeat);
   return fmt::format("[{}/{}] {}{}{}", run.number, run.total,
                      run.variant.empty() ? "" : run.variant + ": ", run.case_id,
-                     run.repeat > 1 ? fmt::format(" (run {})", run.repeat) : "");
+                     run.repeat == 1 ? "" : " (" + which + ')');
 }
 
 bool is_live() { return footer_size().rows > 0; }

@@ -1,7 +1,7 @@
 """Tries the portable tarball on a real NVIDIA GPU.
 
 Usage: gpu_test.py TARBALL [UNITTEST_FLAG...], with a Python that has PyTorch. The tests need no
-compiler or checkout: only this file, the two trainers beside it, and the tarball.
+compiler or checkout: only this file, the trainers beside it, and the tarball.
 """
 
 import json
@@ -69,6 +69,25 @@ class OnAGpu(unittest.TestCase):
         job = [*JOB, "--", *TRAINER, f"--gib={2 * self.free_gib}"]
         (run,) = self.runbench("run", *job, exit_code=3)["cases"][0]["runs"]
         self.assertEqual(run["failure"]["kind"], "oom")
+
+    def causes_of(self, variant, exit_code):
+        """Profiles an unmodified script against itself with one setting changed."""
+        script = [sys.executable, str(Path(__file__).resolve().with_name("slowed.py"))]
+        sides = ["--a", "env.SLOWED=nothing", "--b", f"env.SLOWED={variant}"]
+        flags = ["--profile", "--out", variant, "--margin", "50%", "--margin", "peak_memory=off"]
+        self.runbench("ab", *sides, *flags, "--", *script, "cuda", exit_code=exit_code)
+        return self.runbench("why", variant)["causes"]
+
+    def test_a_profile_blames_a_slowed_loader(self):
+        self.assertEqual(self.causes_of("loader", 1)[0]["category"], "data")
+
+    def test_a_profile_blames_added_matrix_products(self):
+        cause = self.causes_of("products", 1)[0]
+        self.assertEqual(cause["category"], "compute")
+        self.assertEqual(cause["items"][0]["launched_by"], "aten::bmm")
+
+    def test_identical_variants_get_no_cause(self):
+        self.assertEqual(self.causes_of("nothing", 0), [])
 
     def test_tune_finds_the_most_that_fits(self):
         step = max(1, self.free_gib // 8)

@@ -1,15 +1,175 @@
+// Finds the traces that the paths of `why` stand for, and has them analysed.
 #include "runbench/why.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/profiles.hpp"
+#include "compare/next_step.hpp"
+#include "compare/pairing.hpp"
+#include "compare/slowdown.hpp"
+#include "formats/credentials.hpp"
+#include "store/directory_lock.hpp"
+#include "system/probe_names.hpp"
 #include "traces/analysis.hpp"
 
 namespace runbench {
+namespace fs = std::filesystem;
+namespace {
 
-WhyResult why(const std::vector<std::filesystem::path>& paths) {
+using store::ResultDirectory;
+
+NextStep step_to_profile(const fs::path& directory) {
+  return comparison::next_step("to record traces",
+                               {"resume", comparison::display_path(directory), "--profile"});
+}
+
+Error no_profile_error(const fs::path& directory) {
+  return Error(fmt::format("no profiled run in '{}' has left a trace", directory.string()),
+               "record one with: " + step_to_profile(directory).command);
+}
+
+void add_analysis(WhyResult& result, StepAnalysis analysis, const std::string& case_id) {
+  analysis.case_id = formats::without_credentials(case_id);
+  result.analyses.push_back(std::move(analysis));
+}
+
+WhyResult largest_slowdown_first(WhyResult result) {
+  std::ranges::stable_sort(result.analyses, std::greater(), [](const StepAnalysis& analysis) {
+    const double before = analysis.base ? analysis.base->step_time : 0;
+    return std::pair(analysis.verdict == StepVerdict::slower,
+                     before > 0 ? analysis.candidate.step_time / before : 0);
+  });
+  return result;
+}
+
+std::optional<StepAnalysis> compare_profiles(const ResultDirectory& a, const std::string& id_in_a,
+                                             const ResultDirectory& b, const std::string& id_in_b) {
+  const auto base = api::profile_of(a, id_in_a);
+  const auto candidate = base ? api::profile_of(b, id_in_b) : std::nullopt;
+  if (!base || !candidate) return std::nullopt;
+  return traces::analyse(*base, *candidate);
+}
+
+/// Without traces, the answer is what the measured runs show.
+StepAnalysis from_measured_runs(const CaseComparison& judged, const CaseResult& base,
+                                const CaseResult& candidate) {
+  StepAnalysis analysis{.base = StepProfile(), .notes = judged.why};
+  if (const auto time = comparison::step_time_change(base, candidate)) {
+    analysis.base->step_time = time->base;
+    analysis.candidate.step_time = time->candidate;
+  }
+  if (!comparison::speed_with(Verdict::worse, judged)) {
+    if (comparison::speed_with(Verdict::better, judged)) analysis.verdict = StepVerdict::faster;
+    analysis.notes.emplace_back("The measured runs do not show that B is slower.");
+    return analysis;
+  }
+  analysis.verdict = StepVerdict::slower;
+  analysis.notes.emplace_back("There are no traces, so this is all that the measured runs show.");
+  if (const auto wait = comparison::added_data_wait(base, candidate))
+    analysis.causes.push_back({StepCategory::data, wait->base, wait->candidate});
+  return analysis;
+}
+
+WhyResult why_in_ab(const fs::path& root) {
+  const ResultDirectory a = ResultDirectory::open(root / "a");
+  const ResultDirectory b = ResultDirectory::open(root / "b");
+  const Results base = a.stored_runs();
+  const Results candidate = b.stored_results();
+  WhyResult result;
+  for (const CaseComparison& judged : candidate.comparison.value_or(Comparison()).cases) {
+    const auto before = std::ranges::find(base.cases, judged.base_id, &CaseResult::id);
+    const auto after = std::ranges::find(candidate.cases, judged.id, &CaseResult::id);
+    if (before == base.cases.end() || after == candidate.cases.end() ||
+        before->status != Status::ok || after->status != Status::ok)
+      continue;
+    auto analysis = compare_profiles(a, judged.base_id, b, judged.id);
+    if (!analysis && comparison::speed_with(Verdict::worse, judged))
+      result.next = step_to_profile(root);
+    add_analysis(result, analysis ? *analysis : from_measured_runs(judged, *before, *after),
+                 judged.id);
+  }
+  if (result.analyses.empty())
+    throw Error(fmt::format("the 'ab' in '{}' has compared no case yet", root.string()),
+                "'runbench resume' continues it, and 'runbench report' shows its failures");
+  return largest_slowdown_first(std::move(result));
+}
+
+WhyResult why_in_sweep(const fs::path& root) {
+  const ResultDirectory directory = ResultDirectory::open(root);
+  WhyResult result;
+  for (const PlannedCase& point : directory.sweep().plan.cases) {
+    if (const auto job = api::profile_of(directory, point.id))
+      add_analysis(result, traces::analyse(*job), point.id);
+  }
+  if (result.analyses.empty()) throw no_profile_error(root);
+  return result;
+}
+
+WhyResult why_between_sweeps(const fs::path& base_root, const fs::path& new_root) {
+  const ResultDirectory a = ResultDirectory::open(base_root);
+  const ResultDirectory b = ResultDirectory::open(new_root);
+  const Results base = store::pending_results(a.sweep());
+  const Results candidate = store::pending_results(b.sweep());
+  std::vector<std::string> unpaired;
+  WhyResult result;
+  for (const comparison::Pair& pair : comparison::pair_cases(base, candidate, {}, unpaired)) {
+    if (!pair.has_both_sides()) continue;
+    if (auto analysis = compare_profiles(a, pair.base->id, b, pair.candidate->id))
+      add_analysis(result, *std::move(analysis), pair.candidate->id);
+  }
+  if (result.analyses.empty())
+    throw Error("no case has a trace in both directories",
+                "'runbench resume DIR --profile' records the traces of a directory");
+  return largest_slowdown_first(std::move(result));
+}
+
+/// Beside a trace, a result directory can stand for only one job.
+traces::Ranks job_at(const fs::path& path) {
+  if (fs::exists(path / store::kAbFile))
+    throw Error(fmt::format("'{}' holds both sides of an 'ab'", path.string()), "name it alone");
+  if (!ResultDirectory::is_one(path)) return traces::read_ranks(path);
+  const ResultDirectory directory = ResultDirectory::open(path);
+  const std::vector<PlannedCase>& cases = directory.sweep().plan.cases;
+  if (cases.size() != 1)
+    throw Error(fmt::format("'{}' has several cases", path.string()),
+                "name the folder of one profiled run, which is runs/CASE/profile");
+  if (auto job = api::profile_of(directory, cases.front().id)) return *std::move(job);
+  throw no_profile_error(path);
+}
+
+}  // namespace
+
+std::optional<traces::Ranks> api::profile_of(const ResultDirectory& directory,
+                                             const std::string& case_id) {
+  const std::vector<PlannedCase>& cases = directory.sweep().plan.cases;
+  const auto point = std::ranges::find_if(cases, [&](const PlannedCase& each) {
+    return each.id == case_id || formats::without_credentials(each.id) == case_id;
+  });
+  const auto run =
+      point == cases.end() ? std::nullopt : directory.last_try({&*point, store::kProfiledRun});
+  if (!run) return std::nullopt;
+  for (const fs::path& folder : {run->output() / system::kProbeFolder, run->output()}) {
+    if (!fs::is_directory(folder)) continue;
+    if (traces::Ranks job = traces::read_folder(folder); !job.empty()) return job;
+  }
+  return std::nullopt;
+}
+
+WhyResult why(const std::vector<fs::path>& paths) {
   if (paths.empty() || paths.size() > 2)
-    throw Error("'why' needs one path or two", "name a trace, or BASE and NEW");
-  const traces::Ranks first = traces::read_ranks(paths.front());
-  return {{paths.size() == 1 ? traces::analyse(first)
-                             : traces::analyse(first, traces::read_ranks(paths.back()))}};
+    throw Error("'why' needs one path or two", "name a trace, BASE and NEW, or an 'ab' directory");
+  const fs::path& first = paths.front();
+  if (paths.size() == 2) {
+    if (std::ranges::all_of(paths, ResultDirectory::is_one))
+      return why_between_sweeps(first, paths.back());
+    const traces::Ranks base = job_at(first);
+    return {{traces::analyse(base, job_at(paths.back()))}};
+  }
+  if (fs::exists(first / store::kAbFile)) return why_in_ab(first);
+  if (ResultDirectory::is_one(first)) return why_in_sweep(first);
+  return {{traces::analyse(traces::read_ranks(first))}};
 }
 
 }  // namespace runbench

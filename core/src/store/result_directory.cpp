@@ -35,9 +35,10 @@ fs::path first_unused(const fs::path& root, const std::string& name) {
 }
 
 std::string first_try(ResultDirectory::Slot slot) {
-  return slot.point == nullptr
-             ? "setup"
-             : fmt::format("runs/{}/{}", directory_name(slot.point->id), slot.repeat);
+  if (slot.point == nullptr) return "setup";
+  return fmt::format(
+      "runs/{}/{}", directory_name(slot.point->id),
+      slot.repeat == kProfiledRun ? RunDirectory::kProfiled : std::to_string(slot.repeat));
 }
 
 RunResult stored_or_interrupted(const RunDirectory& directory, const Plan& /*plan*/) {
@@ -160,7 +161,8 @@ void ResultDirectory::supersede_changed_runs() const {
   };
   check({}, sweep_.plan.setup);
   for (const PlannedCase& point : sweep_.plan.cases) {
-    for (int repeat = 1; repeat <= repeats(); ++repeat) check({&point, repeat}, point.plan);
+    for (int repeat = kProfiledRun; repeat <= repeats(); ++repeat)
+      check({&point, repeat}, point.plan);
   }
 }
 

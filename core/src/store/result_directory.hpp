@@ -11,6 +11,9 @@
 
 namespace runbench::store {
 
+/// This takes the place of the repeat for a case's profiled run, which no result includes.
+constexpr int kProfiledRun = 0;
+
 /// A sweep and its runs on disk. docs/reference/results.md describes the layout.
 class ResultDirectory {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/json.hpp"
+#include "formats/text.hpp"
 #include "measure/metrics.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -70,6 +71,11 @@ RunDirectory::RunDirectory(fs::path root, std::string relative)
   const std::vector<fs::path> all = case_directories(root_);
   if (position && *position < std::ssize(all))
     path_ = all[static_cast<std::size_t>(*position)].string().append(rest);
+}
+
+bool RunDirectory::is_profiled() const {
+  const std::vector<std::string> parts = formats::split(relative_, "/");
+  return parts.size() > 2 && parts[2].starts_with(kProfiled);
 }
 
 RunDirectory RunDirectory::node(int rank) const {

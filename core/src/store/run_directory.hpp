@@ -23,6 +23,10 @@ class RunDirectory {
   std::filesystem::path path() const { return path_; }
   bool exists() const { return std::filesystem::exists(path()); }
 
+  /// The name of a profiled run, where other runs have their number.
+  static constexpr const char* kProfiled = "profile";
+  bool is_profiled() const;
+
   /// The folder that `Word::run_dir` stands for. It keeps the job's files apart from runbench's.
   static constexpr const char* kOutput = "output";
   std::filesystem::path output() const { return path() / kOutput; }

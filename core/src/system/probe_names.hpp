@@ -9,6 +9,7 @@ constexpr const char* kProbeMode = "RUNBENCH_PROBE";
 constexpr const char* kProbeDirectory = "RUNBENCH_PROBE_DIRECTORY";
 constexpr const char* kProbeMaxSteps = "RUNBENCH_PROBE_MAX_STEPS";
 constexpr const char* kProbeLoss = "RUNBENCH_PROBE_LOSS";
+constexpr const char* kProbeProfile = "RUNBENCH_PROBE_PROFILE";
 constexpr const char* kProbeSeed = "RUNBENCH_PROBE_SEED";
 
 constexpr const char* kProbeOff = "off";  ///< The mode in which the hook is not attached.

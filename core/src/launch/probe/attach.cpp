@@ -38,6 +38,10 @@ std::vector<Plan::File> probe_modules() {
 #include "src/launch/probe/python/probe.py.inc"
       },
       {
+          "profiling.py",
+#include "src/launch/probe/python/profiling.py.inc"
+      },
+      {
           "records.py",
 #include "src/launch/probe/python/records.py.inc"
       },
@@ -70,6 +74,12 @@ std::optional<std::string> probe_mode(const Command& trainer, const Reading& rea
 void attach_probe(Plan& plan, const store::RunDirectory& directory, loader::Catalog& catalog) {
   const auto trainer = std::ranges::find(plan.commands, kTrainer, &Command::name);
   if (trainer == plan.commands.end()) return;
+  if (directory.is_profiled()) {
+    // The probe ends the job sooner, unless it is still waiting for the script's own profiler.
+    constexpr int kLongestProfiledRun = 200;
+    trainer->env[system::kProbeProfile] = "1";
+    if (plan.reading.max_steps == 0) plan.reading.max_steps = kLongestProfiledRun;
+  }
   const std::optional<std::string> mode = probe_mode(*trainer, plan.reading, catalog);
   if (!mode) return;
 

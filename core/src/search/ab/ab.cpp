@@ -14,6 +14,7 @@
 #include "search/ab/compare_variants.hpp"
 #include "search/ab/variant.hpp"
 #include "search/git/work_tree.hpp"
+#include "search/profile/profiled_runs.hpp"
 #include "store/stored_document.hpp"
 
 namespace runbench {
@@ -144,6 +145,12 @@ Comparison execute_ab(const Variants& variants, const AbRecord& record, const fs
     AbTest test = run_ab_test(a, b, {rules, record.ignored}, context);
     test.comparison.next = step_after_ab(test, record, root);
     store_verdict(test.comparison, variants, context);
+    if (b.policy().profile && !test.was_interrupted &&
+        profile_regressions(a, b, test.comparison, context)) {
+      test.comparison.next =
+          comparison::next_step("to see the whole step", {"why", comparison::display_path(root)});
+      store_verdict(test.comparison, variants, context);
+    }
     return std::move(test.comparison);
   });
 }

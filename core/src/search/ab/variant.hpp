@@ -74,6 +74,7 @@ class Variant {
                                        SearchContext& context);
 
   const std::string& name() const { return name_; }
+  launch::Session& session() { return *session_; }
   const store::ResultDirectory& directory() const { return session_->directory(); }
   const suite::Policy& policy() const { return session_->policy(); }
   const system::Environment& environment() const { return session_->environment(); }

@@ -7,6 +7,7 @@ These variables are the probe's settings:
     RUNBENCH_PROBE_DIRECTORY  The directory for the records.
     RUNBENCH_PROBE_MAX_STEPS  The process ends after this many steps.
     RUNBENCH_PROBE_LOSS       If it is set, each step's loss is recorded.
+    RUNBENCH_PROBE_PROFILE    If it is set, a few steps are traced, and the process then ends.
     RUNBENCH_PROBE_SEED       The seed of the first rank.
 """
 
@@ -61,7 +62,12 @@ def install(after_import: "AfterImport") -> None:
         from .patches import Patches
         from .probe import Probe
 
-        Patches(torch, Probe(torch)).apply(after_import)
+        patches = Patches(torch, Probe(torch))
+        patches.apply(after_import)
+        if setting("PROFILE"):
+            from .profiling import Profiling
+
+            Profiling(patches).attach()
         open(os.path.join(os.path.dirname(__file__), "loaded"), "w").close()
 
     if setting("SEED"):

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "store/result_directory.hpp"
+#include "traces/ranks.hpp"
+
+namespace runbench::api {
+
+/// Returns the traces of a case's profiled run: the probe's, or else those that the trainer wrote
+/// into `{run_dir}`. Returns nothing if there are none, and throws if one is damaged.
+std::optional<traces::Ranks> profile_of(const store::ResultDirectory& directory,
+                                        const std::string& case_id);
+
+}  // namespace runbench::api

@@ -1,0 +1,47 @@
+// `--profile` on a PyTorch script that knows nothing of runbench.
+#include "stacks/stack.hpp"
+
+namespace runbench::test {
+namespace {
+
+class ProfiledScript : public Workspace {
+ protected:
+  ProfiledScript() { env["OMP_NUM_THREADS"] = "1"; }
+
+  static Words script() {
+    return {"--", stack_python("torch"), source_path("tests/gpu/slowed.py"), "cpu"};
+  }
+
+  /// The wide margin keeps a busy machine from deciding the verdict.
+  Finished ab(const std::string& slowed, const std::string& margin = "50%") {
+    return runbench(Words{"ab", "--a", "env.SLOWED=nothing", "--b", "env.SLOWED=" + slowed,
+                          "--profile", "--max-repeat", "3", "--margin", margin, "--out", "trial"} +
+                    script());
+  }
+
+  Value first_cause() { return json_of({"why", "trial"})["causes"].list().at(0); }
+};
+
+TEST_F(ProfiledScript, ASlowedLoaderIsDataWait) {
+  const Finished trial = ab("loader");
+  EXPECT_EQ(trial.code, 1) << trial.err;
+  EXPECT_THAT(trial.out, HasSubstr("Why: The added time is data wait"));
+  EXPECT_EQ(first_cause()["category"], "data");
+}
+
+TEST_F(ProfiledScript, AddedProductsAreComputeWithTheirOperator) {
+  const Finished trial = ab("products");
+  EXPECT_EQ(trial.code, 1) << trial.err;
+  EXPECT_THAT(trial.out, HasSubstr("aten::bmm"));
+  const Value cause = first_cause();
+  EXPECT_EQ(cause["category"], "compute");
+  EXPECT_EQ(cause["items"].list().at(0)["name"], "aten::bmm");
+}
+
+TEST_F(ProfiledScript, IdenticalVariantsGetNoCause) {
+  EXPECT_THAT(ab("nothing", "90%").out, Not(HasSubstr("Why")));
+  EXPECT_THAT(json_of({"why", "trial"})["causes"].list(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace runbench::test
