@@ -1,7 +1,7 @@
 # `./dev fuzz` runs the targets under libFuzzer. Every build replays their seeds as tests.
 add_library(runbench_fuzz_targets OBJECT
   file_targets.cpp format_targets.cpp log_targets.cpp mutation.cpp sandbox.cpp targets.cpp
-  tool_targets.cpp trace_target.cpp)
+  tool_targets.cpp trace_target.cpp tracker_targets.cpp)
 target_include_directories(runbench_fuzz_targets PUBLIC ..)
 target_link_libraries(runbench_fuzz_targets PUBLIC runbench_objects PRIVATE PkgConfig::zlib)
 target_compile_definitions(runbench_fuzz_targets

@@ -23,7 +23,11 @@ Target target_named(const std::string& name) {
                                               {"results", fuzz_results},
                                               {"references", fuzz_results},
                                               {"probe_folder", fuzz_probe_folder},
-                                              {"trace", fuzz_trace}};
+                                              {"trace", fuzz_trace},
+                                              {"tracker_file", fuzz_tracker_file},
+                                              {"tracker_folders", fuzz_results},
+                                              {"tensorboard", fuzz_tensorboard},
+                                              {"wandb", fuzz_wandb}};
   if (targets.contains(name)) return targets.at(name);
   if (name.ends_with("_log")) return log_target(name.substr(0, name.rfind('_')));
   throw std::invalid_argument("there is no target '" + name + "'");

@@ -50,6 +50,12 @@ void fuzz_log_bytes(std::string_view input);
 /// The target for that plugin's log parser, and for all that the core makes of its samples.
 Target log_target(const std::string& plugin);
 
+/// Takes one file of any tracker.
+void fuzz_tracker_file(std::string_view input);
+/// These take the records of such a file, and add the checksums.
+void fuzz_tensorboard(std::string_view input);
+void fuzz_wandb(std::string_view input);
+
 /// These take a tree of files; see `unpack`.
 void fuzz_suite(std::string_view input);
 void fuzz_results(std::string_view input);
