@@ -158,7 +158,7 @@ class FieldFinder {
 
   /// A word after a blank may instead be the name of the next value.
   std::string_view take_unit(const Field& field) {
-    const std::size_t start = rest_.starts_with(' ') ? 1 : 0;
+    const std::size_t start = rest_.starts_with(' ') || rest_.starts_with('.') ? 1 : 0;
     const std::string_view word = rest_.substr(start).starts_with('%') ? "%" : word_at(start);
     const std::string_view after = scan::trimmed(rest_.substr(start + word.size()));
     if (start > 0 && word != "%") {

@@ -73,7 +73,9 @@ bool is_named(const Field& field, std::string_view wanted) {
 }
 
 scan::Meaning meaning_of_field(const Field& field) {
-  if (field.unit == "%") return {};
+  // In `G/D loss: 0.5/0.7`, the name stands for two values.
+  if (field.unit == "%" || (field.has_total && !field.is_whole && scan::contains(field.name, "/")))
+    return {};
   const bool is_size = field.unit == "M" || field.unit == "G";
   return scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
 }
@@ -248,7 +250,8 @@ class LayoutBuilder {
 
   void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
     Slot slot = slot_for(quantity, field, meaning.rank);
-    const std::string& described = format_.rules[quantity].unit;
+    const std::string& described =
+        format_.rules[quantity == Quantity::time ? Quantity::step_time : quantity].unit;
     std::string unit = meaning.unit.empty() ? described : meaning.unit;
     if (meaning.role == Role::none && scan::is_convertible(field.unit)) unit = field.unit;
     if (quantity == Quantity::throughput) {
@@ -263,6 +266,7 @@ class LayoutBuilder {
       if (quantity == Quantity::time && field.is_clock && field.factors.size() == 3)
         slot.rank = kRankOfTimeSoFar;
       slot.inverts = unit == "it/s";
+      slot.lacks_unit = unit.empty() && slot.rank < kRankOfDescribed / 2;
       for (double& factor : slot.factors) factor *= slot.inverts ? 1 / ms->value : ms->value;
     }
     if (layout_.is_bar && field.name.empty() && slot.rank < kRankOfBarCount)

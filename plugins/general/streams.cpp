@@ -91,6 +91,8 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   if (step && step == step_ && entry[Quantity::epoch] == epoch_) return;
   ++records;
   follow_time(entry);
+  follow_duration(entry);
+  clock_ = entry[Quantity::clock];
   step_ = step;
   epoch_ = entry[Quantity::epoch];
 }
@@ -109,7 +111,31 @@ void Stream::follow_time(const Entry& entry) {
     whole_intervals_ += *time * std::sqrt(steps) > interval && interval > 0 ? 1 : -1;
   }
   time_ = time;
-  clock_ = clock;
+}
+
+void Stream::follow_duration(const Entry& entry) {
+  const std::optional<double> time = entry[duration()];
+  if (!time || *time <= 0) return;
+  shortest_duration_ = std::min(*time, shortest_duration_.value_or(*time));
+  if (first_clock_) durations_ += *time;
+  if (!first_clock_) first_clock_ = entry[Quantity::clock];
+}
+
+/// Most trainers mean seconds. A step of half a minute is rarer than a time in milliseconds, so
+/// only timestamps can settle such a value.
+AssumedUnit Stream::assumed_unit() const {
+  constexpr double kLongestLikelyStep = 30e3;
+  constexpr double kFarTooLong = 20;
+  if (!has(duration()) || !slots[duration()]->lacks_unit) return AssumedUnit::seconds;
+  if (duration() == Quantity::time && time_scope() == TimeScope::run_so_far)
+    return AssumedUnit::seconds;
+  if (first_clock_ && clock_ > first_clock_) {
+    const double elapsed = (*clock_ - *first_clock_ + 1) * 1000;
+    return durations_ > kFarTooLong * elapsed ? AssumedUnit::milliseconds : AssumedUnit::seconds;
+  }
+  const bool is_one_step = has_steps || has(Quantity::step_time);
+  return is_one_step && shortest_duration_ > kLongestLikelyStep ? AssumedUnit::unknown
+                                                                : AssumedUnit::seconds;
 }
 
 TimeScope Stream::time_scope() const {
@@ -168,7 +194,9 @@ void Streams::choose(const Stream& changed) {
       speed != nullptr && (loss == nullptr || (speed->has_advanced && !loss->has_steps));
   choice_.steps = speed_is_finer ? speed : loss;
   const Stream* timed = speed != nullptr ? speed : loss;
-  choice_.time_scope = timed != nullptr ? timed->time_scope() : TimeScope::step;
+  if (timed == nullptr) return;
+  choice_.time_scope = timed->time_scope();
+  choice_.unit = timed->assumed_unit();
 }
 
 std::vector<std::string> Streams::ambiguous_losses() const {

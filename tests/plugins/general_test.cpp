@@ -179,6 +179,12 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
        "12:00:05 step 10 loss 4.5 time 5.0s\n12:00:10 step 20 loss 3.5 time 5.0s\n"
        "12:00:15 step 30 loss 2.5 time 5.0s\n",
        2.5, 500},
+      {"a time without a unit that the clock shows to be in milliseconds",
+       "12:00:01 step 10 loss 3.5 step_time 100.0\n12:00:02 step 20 loss 2.5 step_time 100.0\n",
+       2.5, 100},
+      {"a count that is filed under throughput",
+       "step 1 loss 3.5 throughput/total_tokens 100\nstep 2 loss 2.5 throughput/total_tokens 200\n",
+       2.5},
       {"parts of a step",
        "step 1 loss 3.5 data_time 0.1 fwd_time 0.2\nstep 2 loss 2.5 data_time 0.1 fwd_time 0.2\n",
        2.5},
@@ -254,6 +260,15 @@ TEST_F(GeneralLog, SeveralLossesAreRefusedWithAFlagForEach) {
     expect_figure(parse_log(log, {"--field", "loss=G loss"}), "loss", 2.5);
     expect_figure(parse_log(log, {"--field", "loss=d_loss"}), "loss", 0.5);
   }
+}
+
+TEST_F(GeneralLog, ALongTimeWithoutAUnitIsNotGuessed) {
+  const std::string log = "step 1 loss 3.5 step_time 250.0\nstep 2 loss 2.5 step_time 250.0\n";
+  const Value run = parse_log(log);
+  expect_figure(run, "step_time", std::nullopt);
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("--field step_time.unit=ms")));
+  expect_figure(parse_log(log, {"--field", "step_time.unit=ms"}), "step_time", 250);
+  expect_figure(parse_log(log, {"--field", "step_time.unit=s"}), "step_time", 250e3);
 }
 
 TEST_F(GeneralLog, AFieldCanBeChosenForALaunch) {
