@@ -87,7 +87,8 @@ void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& ou
   } else if (reported_.position.step() < 0) {
     return;
   }
-  if (stream == choice_.loss) report_loss(entry, stream->is_bar || stream != choice_.steps, out);
+  if (stream == choice_.loss)
+    report_loss(entry, (stream->is_bar && stream->has_advanced) || stream != choice_.steps, out);
   if (stream == choice_.speed) report_speed(entry, out);
   if (stream != choice_.steps) return;
   add_once(Quantity::peak_memory, "peak_memory", entry.values[Quantity::peak_memory],

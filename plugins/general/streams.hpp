@@ -27,6 +27,7 @@ struct Stream {
   bool is_bar = false;
   bool is_training = false;
   bool has_steps = false;
+  bool has_epochs = false;
 
   std::int64_t records = 0;  ///< Repeats of a step are not counted.
   std::int64_t entries = 0;
@@ -47,6 +48,7 @@ struct Stream {
   }
   /// Returns whether the records give a speed without the help of a clock.
   bool has_speed() const;
+  bool has_named_speed() const { return has(Quantity::throughput) || has(Quantity::step_time); }
 
  private:
   void follow_time(const Entry& entry);
