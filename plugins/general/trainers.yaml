@@ -26,10 +26,6 @@ detectron2:
 
 diffusers: {}
 
-espnet:
-  marks: [optim0_lr0]
-  step_time: train_time  # `iter_time` is the wait for data.
-
 fairseq:
   marks: [train_inner, fairseq_cli]
   ignore: '[\[ ](train|valid\w*)(\]| \|)'  # These lines sum up an epoch.
@@ -40,9 +36,7 @@ gpt-neox:
 
 keras: {}
 
-levanter:
-  marks: ['Progress on:train']
-  pattern: 'Progress on:train .* rate:(?P<step_time>\S+) .*loss=(?P<loss>\S+)'
+levanter: {}
 
 lightning: {}
 
@@ -56,9 +50,6 @@ llm.c:
   loss: [trl, loss]
 
 maxtext: {}
-
-megatron-bridge:
-  marks: ['s GPU utilization: ']
 
 mindformers:
   marks: ['overflow cond:']

@@ -11,10 +11,10 @@ from table import Figure, Row, budget
 from timing import timed
 from workplace import Workplace, expect
 
-BLOCKS, STEPS_IN_A_BLOCK, ROUNDS = 20, 200, 3
+BLOCKS, STEPS_IN_A_BLOCK, ROUNDS = 100, 100, 3
 
 # Each step fetches a batch, runs a backward pass and calls an optimizer, on as little data as
-# possible. Other work on the machine can only slow a block, so the fastest one counts.
+# possible. Other work on the machine can only slow a block, so the least CPU time counts.
 TRAINER = f"""
 import sys, time, torch
 torch.set_num_threads(1)
@@ -23,12 +23,12 @@ optimizer = torch.optim.SGD([weight], lr=0)
 loader = torch.utils.data.DataLoader(torch.ones({STEPS_IN_A_BLOCK}, 1))
 times = []
 for block in range({BLOCKS}):
-    began = time.perf_counter()
+    began = time.process_time()
     for batch in loader:
         optimizer.zero_grad()
         (weight * batch).sum().backward()
         optimizer.step()
-    times.append(time.perf_counter() - began)
+    times.append(time.process_time() - began)
 open(sys.argv[1], "w").write(str(min(times) * 1e6 / {STEPS_IN_A_BLOCK}))
 """
 

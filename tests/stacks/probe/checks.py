@@ -41,7 +41,7 @@ import torch  # noqa: E402
 import torch._dynamo  # noqa: E402
 
 ALL_STEPS = list(range(1, loops.STEPS + 1))
-COMPILER_KEEPS_HOOKS = torch.__version__ >= "2.2"
+COMPILER_KEEPS_HOOKS = torch.__version__ >= "2.1"
 HAS_CPU_SCALER = hasattr(torch.amp, "GradScaler")
 
 # For each loop: the samples of a step, or None where the probe cannot know them.
