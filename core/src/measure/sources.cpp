@@ -25,6 +25,13 @@ std::optional<Failure> take_refusal(Findings& findings) {
   return first;
 }
 
+/// Returns the log's own name for the metric, or nothing if the parser gave none.
+std::string field_of(const std::string& metric, const Findings& findings) {
+  const auto field = findings.facts.find(std::string(kFieldFact) + metric);
+  if (field != findings.facts.end()) return field->second;
+  return metric == kStepTime && findings.has_timed_steps ? kTimestamps : "";
+}
+
 /// The probe times each step itself, so it is more exact than the timestamps of a log.
 bool gives_way(const Figure& own, const Figure& other) {
   return !own.value ||
@@ -65,23 +72,13 @@ std::string describe_source(const std::string& source) {
                      field.empty() ? "" : ", field '" + field + "'");
 }
 
-void name_fields(Findings& findings, const std::string& source) {
-  for (auto& [name, figure] : findings.figures) {
-    const std::string metric = sustained_source(name).value_or(name);
-    const auto field = findings.facts.find(std::string(kFieldFact) + metric);
-    if (figure.value && field != findings.facts.end()) figure.source = source + ':' + field->second;
-  }
-}
-
 void take_as_found(Findings& findings, const std::string& source, bool is_guess) {
   findings.missing.clear();
   std::erase_if(findings.figures, [](const auto& figure) { return !figure.second.value; });
   for (auto& [name, figure] : findings.figures) {
-    const bool is_timed =
-        findings.has_timed_steps && sustained_source(name).value_or(name) == kStepTime;
-    figure.source = is_timed && source != kFromProbe ? source + ':' + kTimestamps : source;
+    const std::string field = field_of(sustained_source(name).value_or(name), findings);
+    figure.source = field.empty() ? source : fmt::format("{}:{}", source, field);
   }
-  name_fields(findings, source);
   if (!is_guess) return;
   findings.cut_short.reset();  // A healthy job may leave its loop before its bar is full.
   if (const std::optional<Failure> refusal = take_refusal(findings)) {

@@ -39,9 +39,6 @@ void load_parsers_of_sources(const Plan& plan, loader::Catalog& catalog);
 /// Returns a phrase such as "the log (parser general, field 'tok/s')".
 std::string describe_source(const std::string& source);
 
-/// Gives a source to each figure whose field the parser chose. `source` is its "KIND:PARSER".
-void name_fields(Findings& findings, const std::string& source);
-
 /// Prepares the findings of a source that nobody named, so that nothing is required of it. `source`
 /// is its "KIND:PARSER". If a parser that `is_guess` has refused, it gives a warning and no figure.
 void take_as_found(Findings& findings, const std::string& source, bool is_guess);
