@@ -102,6 +102,21 @@ echo tps: 100)");
   EXPECT_FALSE(fs::exists(path("out/trees/b/checkpoints/other.pt")));
 }
 
+TEST_F(WorkingTree, ATrainedModelIsCopiedAndItsNumberedCheckpointsAreLeftOut) {
+  commit(
+      "cat checkpoints/base/*.bin "
+      "&& echo x >$1/model.safetensors && echo tps: 100");
+  for (const char* name : {"tuned/config.json", "tuned/training_args.bin", "tuned/checkpoint-5/x",
+                           "checkpoints/base/config.json", "checkpoints/base/shard.bin"})
+    write(fs::path("repo") / name, "x\n");
+  write("repo/tuned/model.safetensors", std::string(std::size_t{5} << 20U, 'x'));
+  const std::string before = state();
+  expect_change(0, "main -- sh train.sh tuned");
+  EXPECT_EQ(state(), before);
+  EXPECT_TRUE(fs::exists(path("out/trees/a/tuned/config.json")));
+  EXPECT_FALSE(fs::exists(path("out/trees/a/tuned/checkpoint-5")));
+}
+
 TEST_F(WorkingTree, IgnoredCodeBuildsAndResultsAreLeftOut) {
   const Words names{"build/train", "kernel.so", "local.sh", "runbench-results/old/notes"};
   for (const std::string& name : names) write("repo/" + name, "x");

@@ -13,6 +13,7 @@
 #include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "launch/code/code_files.hpp"
+#include "runbench/plugin/scanner.hpp"
 #include "runbench/read.hpp"
 #include "store/directory_lock.hpp"
 #include "system/process.hpp"
@@ -71,10 +72,17 @@ bool is_named_like_data(const fs::path& relative) {
 }
 
 bool is_checkpoint(const fs::path& relative) {
-  static const RE2 name(R"((?i)checkpoint|ckpt|(^|[_.-])(best|last|latest|final)([_.-]|$))");
+  static const RE2 name(R"((?i)checkpoint|ckpt|(^|[_.-])(best|last|latest|final)([_.-]|$)|)"
+                        R"(^(model|weights|params)\.(bin|pkl|npz)$)");
   if (is_in_outputs(relative) || RE2::PartialMatch(relative.filename().native(), name)) return true;
   return launch::has_extension(relative, " .pt .pth .keras .h5 .msgpack ") &&
          !is_named_like_data(relative);
+}
+
+/// A transformers Trainer saves its arguments beside the model, and a download has none.
+bool holds_trained_model(const fs::path& directory) {
+  return exists_quietly(directory / "training_args.bin") ||
+         exists_quietly(directory / "trainer_state.json");
 }
 
 bool is_data_file(const fs::path& root, const fs::path& relative) {
@@ -141,11 +149,17 @@ class Sharing {
 
   bool is_named(const fs::path& relative) const { return needs_.named.contains(tree_ / relative); }
 
-  /// Returns whether a tracked file of the revision holds the file's name.
-  bool is_mentioned(const fs::path& relative) {
+  /// Returns whether a command names the path, or a tracked file of the revision holds its name.
+  bool is_needed(const fs::path& relative) {
+    if (is_named(relative)) return true;
     const auto [known, is_new] = mentions_.try_emplace(relative.filename());
     if (is_new) known->second = system::ask_git(tree_, {"grep", "-qIFe", known->first}).has_value();
     return known->second;
+  }
+
+  bool holds_named_path(const fs::path& relative) const {
+    const auto next = needs_.named.lower_bound(tree_ / relative);
+    return next != needs_.named.end() && formats::relative_inside(*next, tree_ / relative);
   }
 
   fs::path place_for(const fs::path& relative) const {
@@ -166,7 +180,7 @@ class Sharing {
       has_linked_environment_ |= is_environment;
       return link(relative);
     }
-    if (is_in_outputs(relative / "")) return share_outputs(relative);
+    if (is_in_outputs(relative / "")) return share_outputs(relative, depth);
     std::vector<fs::path> entries;
     for (const fs::path& entry : fs::directory_iterator(source)) {
       entries.push_back(relative / entry.filename());
@@ -177,28 +191,18 @@ class Sharing {
     for (const fs::path& entry : entries) share(entry, depth + 1);
   }
 
-  /// A job gets a directory of outputs empty, but for the checkpoints that it may start from.
-  void share_outputs(const fs::path& relative) {
+  /// A job gets a directory of outputs empty, but for the checkpoints that it may start from. It
+  /// must not find an empty `checkpoint-500`, since it would try to resume from that.
+  void share_outputs(const fs::path& relative, int depth) {
+    const bool is_inner =
+        is_in_outputs(relative.parent_path() / "") || scan::is_digit(relative.native().back());
+    if (depth > kDeepestMirror || (is_inner && !holds_named_path(relative) && !is_needed(relative)))
+      return;
     place_for(relative / "");
     std::size_t seen = 0;
     for (const fs::path& entry : fs::directory_iterator(root_ / relative)) {
-      if (++seen > kMostMirroredEntries) break;
-      if (!fs::is_directory(entry)) share(relative / entry.filename());
-    }
-    for (const fs::path& path : needs_.named) {
-      const auto inside = formats::relative_inside(path, tree_ / relative);
-      if (inside && *inside != "." && exists_quietly(root_ / relative / *inside))
-        share_named(relative / *inside);
-    }
-  }
-
-  /// A command that names a directory below the outputs may load a model from its files.
-  void share_named(const fs::path& relative) {
-    if (!fs::is_directory(root_ / relative)) return share(relative);
-    for (const fs::path& entry : fs::directory_iterator(root_ / relative)) {
-      const fs::path file = relative / entry.filename();
-      if (fs::is_regular_file(entry) && has_place_for(file) && !exists_quietly(tree_ / file))
-        copy_cheaply(entry, place_for(file));
+      const fs::path inside = relative / entry.filename();
+      if (++seen <= kMostMirroredEntries || holds_named_path(inside)) share(inside, depth + 1);
     }
   }
 
@@ -216,18 +220,23 @@ class Sharing {
     if (launch::has_extension(source, " .o .a .pyc ") ||
         (launch::is_code(launch::kind_of(source)) && !is_of_a_model))
       return;
-    if (is_checkpoint(relative)) return share_checkpoint(relative);
+    if (is_checkpoint(relative) || holds_trained_model(source.parent_path()))
+      return share_checkpoint(relative);
     const std::uintmax_t size = formats::size_of(source);
     if (size > kLargestCopiedFile || copied_bytes_ + size > kMostCopiedBytes) return link(relative);
     copied_bytes_ += size;
     copy_cheaply(source, place_for(relative));
   }
 
-  /// A job may write a checkpoint, so it never gets a link to one.
+  /// A job may write a checkpoint, so it never gets a link to one. A model that has a `config.json`
+  /// is loaded by the name of its directory.
   void share_checkpoint(const fs::path& relative) {
-    const bool is_needed = is_named(relative) || is_mentioned(relative);
-    if (!is_needed) return;
-    if (is_named(relative) || formats::size_of(root_ / relative) <= kLargestMentionedCheckpoint)
+    const fs::path folder = relative.parent_path();
+    const fs::path& whole =
+        !folder.empty() && exists_quietly(root_ / folder / "config.json") ? folder : relative;
+    if (!is_named(relative) && !is_needed(whole)) return;
+    if (is_named(relative) || is_named(whole) ||
+        formats::size_of(root_ / relative) <= kLargestMentionedCheckpoint)
       return copy_cheaply(root_ / relative, place_for(relative));
     observer_.note(
         fmt::format("the clones lack the large checkpoint '{}'; if the job reads it, name it by "
@@ -273,12 +282,25 @@ FileNames find_new_files(const GitRepository& repository) {
   const fs::path& root = repository.root();
   ForeignDirectories foreign(repository);
   FileNames found;
+  std::vector<fs::path> small_files;
   for (const fs::path name : list_untracked(repository, "--exclude-standard")) {
     if (foreign.include(name.parent_path()) || !launch::file_status(root / name)) continue;
     const FileKind kind = launch::kind_of(root / name);
     const bool is_settings = kind == FileKind::configuration &&
                              !is_named_like_data(name.parent_path()) && !is_in_outputs(name);
-    if (launch::is_code(kind) || is_settings || !is_data_file(root, name)) found.insert(name);
+    if (launch::is_code(kind) || is_settings) {
+      found.insert(name);
+    } else if (!is_data_file(root, name)) {
+      small_files.push_back(name);
+    }
+  }
+  // A directory with no tracked file and no code holds data, however small its files are.
+  std::set<fs::path> source_folders{""};
+  for (const FileNames& names : {repository.tracked_files(), found}) {
+    for (const fs::path name : names) source_folders.insert(name.parent_path());
+  }
+  for (const fs::path& name : small_files) {
+    if (source_folders.contains(name.parent_path())) found.insert(name);
   }
   return found;
 }
