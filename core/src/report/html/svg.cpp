@@ -303,7 +303,7 @@ Markup stacked_bar(const StackedBars& bars, const StackedBars::Bar& bar, double 
   constexpr double kLeft = 48;
   constexpr double kLongest = kWideWidth - kLeft - 70;
   constexpr double kHeight = 30;
-  constexpr double kPadding = 12;
+  constexpr double kLabelPadding = 12;
   const double baseline = y + kHeight / 2 + 4;
   Markup out = markup(R"(<text y="{}">{}</text>)", baseline, bar.label);
   double x = kLeft;
@@ -312,8 +312,8 @@ Markup stacked_bar(const StackedBars& bars, const StackedBars::Bar& bar, double 
     const std::string value = fmt::format("{:.{}f}", bar.values[i], bars.longest() < 20 ? 2 : 1);
     const std::string named = bars.parts[i].name + ' ' + value;
     out += filled_box(bars.parts[i].colour, x, y, width, kHeight, named);
-    const std::string& text = text_width(named) + kPadding < width ? named : value;
-    if (text_width(text) + kPadding < width)
+    const std::string& text = text_width(named) + kLabelPadding < width ? named : value;
+    if (text_width(text) + kLabelPadding < width)
       out += markup(R"(<text class="inside" x="{:.1f}" y="{}" text-anchor="middle">{}</text>)",
                     x + width / 2, baseline, text);
     x += width;
