@@ -1,7 +1,7 @@
 """A plain training script for the tests of `--profile`, on the device that its argument names.
 
-$SLOWED chooses the planted slowdown, which is `loader` or `products`. With `own_profiler`, the script
-runs a profiler of its own. Each step also sleeps, so that a busy machine changes its time little.
+$SLOWED chooses the planted slowdown, which is `loader` or `products`. With `own_profiler`, the
+script runs a profiler of its own. Each step also sleeps, so a busy machine changes its time little.
 """
 
 import os

@@ -43,5 +43,22 @@ TEST_F(ProfiledScript, IdenticalVariantsGetNoCause) {
   EXPECT_THAT(json_of({"why", "trial"})["causes"].list(), IsEmpty());
 }
 
+TEST_F(ProfiledScript, TheTraceHoldsWholeStepsOnly) {
+  struct Row {
+    const char* why;
+    const char* variable;
+    int steps;
+  };
+  for (const Row& row : {Row{"the probe ends a long job", "STEPS=30", 16},
+                         Row{"the script ends while the probe records", "STEPS=9", 5},
+                         Row{"the script has a profiler of its own", "SLOWED=own_profiler", 3}}) {
+    const Finished run =
+        runbench(Words{"run", "--profile", "--env", row.variable, "--out", "out"} + script());
+    EXPECT_EQ(run.code, 0) << run.err;
+    EXPECT_EQ(json_of({"why", "out"})["steps"], row.steps) << row.why;
+  }
+  EXPECT_FALSE(fs::is_empty(path("own-traces")));
+}
+
 }  // namespace
 }  // namespace runbench::test

@@ -134,5 +134,16 @@ TEST_F(ProfiledTrainer, AMissingTraceChangesNoVerdict) {
   EXPECT_THAT(trial.err, HasSubstr("left no trace"));
 }
 
+TEST_F(ProfiledTrainer, RunProfilesEachCaseForLaterComparisons) {
+  const Value results = json_of({"run", "suite.yaml", "--profile", "--out", "old"});
+  EXPECT_EQ(results["cases"].list().at(0)["runs"].list().size(), 1);
+  EXPECT_EQ(json_of({"why", "old"})["case"], "wait=2");
+  runbench({"run", "suite.yaml", "--matrix", "wait=32", "--out", "new"});
+  EXPECT_THAT(refusal({"why", "new"}), HasSubstr("runbench resume new --profile"));
+  runbench({"resume", "new", "--profile"});
+  EXPECT_THAT(column(json_of({"why", "old", "new"})["causes"], "category"), ElementsAre("data"));
+  EXPECT_THAT(runbench({"compare", "old", "new"}).out, HasSubstr("Why: The added time is data"));
+}
+
 }  // namespace
 }  // namespace runbench::test

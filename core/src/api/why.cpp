@@ -141,14 +141,18 @@ traces::Ranks job_at(const fs::path& path) {
 
 }  // namespace
 
+const PlannedCase* api::planned_case(const ResultDirectory& directory, const std::string& case_id) {
+  const std::vector<PlannedCase>& cases = directory.sweep().plan.cases;
+  const auto hidden = [](const PlannedCase& each) { return formats::without_credentials(each.id); };
+  auto point = std::ranges::find(cases, case_id, &PlannedCase::id);
+  if (point == cases.end()) point = std::ranges::find(cases, case_id, hidden);
+  return point == cases.end() ? nullptr : &*point;
+}
+
 std::optional<traces::Ranks> api::profile_of(const ResultDirectory& directory,
                                              const std::string& case_id) {
-  const std::vector<PlannedCase>& cases = directory.sweep().plan.cases;
-  const auto point = std::ranges::find_if(cases, [&](const PlannedCase& each) {
-    return each.id == case_id || formats::without_credentials(each.id) == case_id;
-  });
-  const auto run =
-      point == cases.end() ? std::nullopt : directory.last_try({&*point, store::kProfiledRun});
+  const PlannedCase* point = planned_case(directory, case_id);
+  const auto run = point != nullptr ? directory.last_try({point, store::kProfiledRun}) : std::nullopt;
   if (!run) return std::nullopt;
   for (const fs::path& folder : {run->output() / system::kProbeFolder, run->output()}) {
     if (!fs::is_directory(folder)) continue;

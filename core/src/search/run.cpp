@@ -17,6 +17,7 @@
 #include "runbench/compare.hpp"
 #include "runbench/history.hpp"
 #include "search/confirm/confirm.hpp"
+#include "search/profile/profiled_runs.hpp"
 #include "store/stored_document.hpp"
 #include "suite/planner.hpp"
 
@@ -108,6 +109,7 @@ Results execute(Session& session, const ResumeOptions& options, const Session::C
     directory.store_summary(results);
     api::write_result_files(results, registry, observer);
     if (history) record_night(*history, results, session.policy().fail_fast, observer);
+    if (session.policy().profile) search::profile_sweep(session, results, caller);
     return results;
   });
 }

@@ -245,7 +245,7 @@ const std::vector<Key>& keys() {
      "Samples the devices during each run. This is on by default."},
     {"pack", {kBoolean, &Policy::pack}, "--pack", {run, resume, tune},
      "Runs cases at the same time on separate devices, which can disturb their timings."},
-    {"profile", {kBoolean, &Policy::profile}, "--profile", {resume, ab},
+    {"profile", {kBoolean, &Policy::profile}, "--profile", {run, resume, ab},
      "Adds short profiled runs for 'runbench why', which stay out of the figures."},
     {"follow", {kBoolean, &Policy::follow}, "--follow", resumable,
      "Shows the output of the jobs while they run.", Needs::nothing, kNotStored},

@@ -6,7 +6,6 @@
 
 #include "api/profiles.hpp"
 #include "compare/next_step.hpp"
-#include "formats/credentials.hpp"
 #include "report/content/why.hpp"
 #include "traces/analysis.hpp"
 
@@ -17,12 +16,8 @@ namespace {
 std::optional<traces::Ranks> profile_case(launch::Session& session, const std::string& case_id,
                                           Observer& observer, const std::stop_token& stop) {
   const store::ResultDirectory& directory = session.directory();
-  const std::vector<PlannedCase>& cases = directory.sweep().plan.cases;
-  const auto point = std::ranges::find(cases, case_id, [](const PlannedCase& each) {
-    return formats::without_credentials(each.id);
-  });
-  if (point == cases.end() || stop.stop_requested()) return std::nullopt;
-  const launch::Slot slot{&*point, store::kProfiledRun};
+  const launch::Slot slot{api::planned_case(directory, case_id), store::kProfiledRun};
+  if (slot.point == nullptr || stop.stop_requested()) return std::nullopt;
   const std::vector<launch::Slot> to_do =
       session.remaining(session.prerequisites().with_leaders(slot), /*retry_failed=*/true);
   if (!to_do.empty() && !session.changes().names.empty()) {
