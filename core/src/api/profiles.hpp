@@ -9,7 +9,8 @@
 namespace runbench::api {
 
 /// Returns the case that has this id in the results, where credentials are hidden, or null.
-const PlannedCase* planned_case(const store::ResultDirectory& directory, const std::string& case_id);
+const PlannedCase* planned_case(const store::ResultDirectory& directory,
+                                const std::string& case_id);
 
 /// Returns the traces of a case's profiled run: the probe's, or else those that the trainer wrote
 /// into `{run_dir}`. Returns nothing if there are none, and throws if one is damaged.

@@ -152,7 +152,8 @@ const PlannedCase* api::planned_case(const ResultDirectory& directory, const std
 std::optional<traces::Ranks> api::profile_of(const ResultDirectory& directory,
                                              const std::string& case_id) {
   const PlannedCase* point = planned_case(directory, case_id);
-  const auto run = point != nullptr ? directory.last_try({point, store::kProfiledRun}) : std::nullopt;
+  const auto run =
+      point != nullptr ? directory.last_try({point, store::kProfiledRun}) : std::nullopt;
   if (!run) return std::nullopt;
   for (const fs::path& folder : {run->output() / system::kProbeFolder, run->output()}) {
     if (!fs::is_directory(folder)) continue;

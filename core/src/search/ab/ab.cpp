@@ -6,9 +6,11 @@
 
 #include "api/api.hpp"
 #include "compare/next_step.hpp"
+#include "compare/slowdown.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "launch/session.hpp"
+#include "measure/sources.hpp"
 #include "runbench/compare.hpp"
 #include "search/ab/code_checks.hpp"
 #include "search/ab/compare_variants.hpp"
@@ -91,6 +93,20 @@ void check_variants_differ(Variant& a, Variant& b, const AbRecord& record, const
   }
 }
 
+/// Returns whether a case got slower, and the probe can see the steps of the jobs.
+bool can_profile(const Comparison& comparison) {
+  const auto is_slower = [](const CaseComparison& judged) {
+    return comparison::speed_with(Verdict::worse, judged).has_value();
+  };
+  const auto was_probed = [](const CaseResult& result) {
+    return std::ranges::any_of(result.metrics, [](const auto& figure) {
+      return figure.second.source == measure::kFromProbe;
+    });
+  };
+  return std::ranges::any_of(comparison.cases, is_slower) &&
+         std::ranges::any_of(comparison.candidate->cases, was_probed);
+}
+
 NextStep step_after_ab(const AbTest& test, const AbRecord& record, const fs::path& root) {
   const std::string directory = comparison::display_path(root);
   const Outcome verdict = test.comparison.verdict;
@@ -114,6 +130,8 @@ NextStep step_after_ab(const AbTest& test, const AbRecord& record, const fs::pat
         {"bisect", comparison::display_path(store::suite_file(root)), short_id(record.commit_a),
          short_id(record.commit_b), "--repository", comparison::display_path(record.repository)});
   }
+  if (verdict == Outcome::regression && can_profile(test.comparison))
+    return comparison::next_step("to name what grew", {"resume", directory, "--profile"});
   return comparison::next_step("to see each run", {"report", directory, "-o", "ab.html"});
 }
 
