@@ -222,7 +222,7 @@ void announce_full_trainings(const suite::Planned& planned, const AbRecord& reco
   const comparison::Rounds rounds = ab_test_rounds({.repeat = record.repeat}, record.max_repeat);
   observer.note(
       fmt::format("this runs {} to {} full trainings; --max-steps N ends each one after N steps",
-                  2 * rounds.first * std::ssize(cases), 2 * rounds.last * std::ssize(cases)));
+                  2 * std::ssize(cases) * rounds.first, 2 * std::ssize(cases) * rounds.last));
 }
 
 }  // namespace
