@@ -122,7 +122,8 @@ std::optional<ParserChoice> borrowed_parser(const Value& options) {
   ParserChoice choice{"general"};
   if (!options["fields"].map().empty()) choice.settings.set("fields", options["fields"]);
   if (parser.is_null()) return choice.settings.is_null() ? std::nullopt : std::optional(choice);
-  if (!parser.text().ends_with(".yaml") && !parser.text().ends_with(".yml"))
+  if (const std::string name = scan::lower_case(parser.text());
+      !name.ends_with(".yaml") && !name.ends_with(".yml"))
     return ParserChoice{parser.text(), choice.settings};
 
   const std::filesystem::path file = formats::path_of(parser);

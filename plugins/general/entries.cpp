@@ -91,7 +91,8 @@ const LineKind& EntryReader::kind_of(std::string_view line) {
   constexpr std::size_t kOverhead = 50;
   remembered_bytes_ += skeleton_.text().size() + kOverhead;
   LineKind kind = analyse();
-  if (std::ranges::none_of(skeleton_.text(), is_number)) kind.table = Table::with_header(line);
+  if (std::ranges::none_of(skeleton_.text(), is_number))
+    kind.table = Table::with_header(line, format_.rules[Quantity::loss].names);
   return kinds_.emplace(skeleton_.text(), std::move(kind)).first->second;
 }
 

@@ -47,6 +47,21 @@ std::size_t start_of_name(std::string_view text) {
   return depth > 0 ? text.find(')', start) + 1 : start;
 }
 
+/// In `Loss at step 100: 2.5`, the name before the counter belongs to the value after it.
+void share_name(Field& counter, Field& value) {
+  const std::size_t space = counter.name.rfind(' ');
+  if (!counter.is_whole || space == kNowhere || !value.lead.empty() ||
+      !scan::is_any_of(value.name, {"", "is"}))
+    return;
+  using Role = scan::Meaning::Role;
+  const Role last = scan::meaning_of(counter.name.substr(space)).role;
+  const std::string_view name = counter.name.substr(0, space);
+  if ((last != Role::step && last != Role::epoch) || scan::meaning_of(name).role != Role::loss)
+    return;
+  value.name = name;
+  counter.name.remove_prefix(space + 1);
+}
+
 class FieldFinder {
  public:
   explicit FieldFinder(std::string_view skeleton)
@@ -67,6 +82,7 @@ class FieldFinder {
       skip(at + 1);
       take_date(field);
       if (!take_clock(field) && !field.has_date) take_total_and_unit(field);
+      if (fields.all.size() > 1) share_name(fields.all[fields.all.size() - 2], field);
     }
     fields.tail = rest_;
     return fields;
@@ -158,7 +174,7 @@ class FieldFinder {
 
   /// A word after a blank may instead be the name of the next value.
   std::string_view take_unit(const Field& field) {
-    const std::size_t start = rest_.starts_with(' ') ? 1 : 0;
+    const std::size_t start = rest_.starts_with(' ') || rest_.starts_with('.') ? 1 : 0;
     const std::string_view word = rest_.substr(start).starts_with('%') ? "%" : word_at(start);
     const std::string_view after = scan::trimmed(rest_.substr(start + word.size()));
     if (start > 0 && word != "%") {

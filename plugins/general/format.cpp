@@ -89,13 +89,23 @@ Format::Format(const Value& description) {
 }
 
 void Format::choose_fields(const Value& fields) {
-  check_keys(fields, {kDescribedNames.begin(), kDescribedNames.end()}, "--field");
-  for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
-    const Value& chosen = fields[kDescribedNames[i]];
-    if (chosen.is_null()) continue;
-    const auto quantity = static_cast<Quantity>(i);
-    rules[quantity] = rule_of(quantity, chosen, kDescribedNames[i]);
-    rules[quantity].is_required = names_a_field(rules[quantity]);
+  for (const auto& [key, value] : fields.map()) {
+    constexpr std::string_view kUnit = ".unit";
+    const bool is_unit = key.ends_with(kUnit);
+    const std::string name = key.substr(0, key.size() - (is_unit ? kUnit.size() : 0));
+    check_keys(Value::Map{{name, value}}, {kDescribedNames.begin(), kDescribedNames.end()},
+               "--field");
+    const auto quantity =
+        static_cast<Quantity>(std::ranges::find(kDescribedNames, name) - kDescribedNames.begin());
+    FieldRule& rule = rules[quantity];
+    if (is_unit) {
+      check_unit(quantity, value);
+      rule.unit = value.text();
+    } else {
+      rule.names = {value.text()};
+      rule.is_running_mean = false;
+      rule.is_required = names_a_field(rule);
+    }
   }
 }
 

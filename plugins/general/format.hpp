@@ -65,7 +65,8 @@ struct Format {
   /// Reads a description, and throws an error that points at any mistake in it.
   explicit Format(const Value& description = {});
 
-  /// Applies the user's `METRIC: FIELD` pairs over those of the description.
+  /// Applies the user's `METRIC: FIELD` and `METRIC.unit: UNIT` pairs over those of the
+  /// description.
   void choose_fields(const Value& fields);
   void require_named_fields();
 

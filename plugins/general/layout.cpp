@@ -4,7 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <span>
+#include <cmath>
 
 #include "fields.hpp"
 #include "runbench/plugin/parsing/field_names.hpp"
@@ -64,16 +64,20 @@ Label label_in(std::string_view text) {
   return label;
 }
 
-/// A description's name may leave out words at the start, which are often a logger's prefix.
+/// A description's name may leave out leading words that do not change the meaning, such as a
+/// logger's prefix. So `time` does not stand for `Total training time`.
 bool is_named(const Field& field, std::string_view wanted) {
   const std::string_view name = field.name.empty() ? field.unit : field.name;
-  return name == wanted ||
-         (name.ends_with(wanted) && name[name.size() - wanted.size() - 1] == ' ' &&
-          label_in(name.substr(0, name.size() - wanted.size())) != Label::evaluation);
+  if (name == wanted) return true;
+  if (!name.ends_with(wanted) || name[name.size() - wanted.size() - 1] != ' ') return false;
+  const scan::Meaning whole = scan::meaning_of(name);
+  return !whole.is_evaluation && whole.rank == scan::meaning_of(wanted).rank;
 }
 
 scan::Meaning meaning_of_field(const Field& field) {
-  if (field.unit == "%") return {};
+  // In `G/D loss: 0.5/0.7`, the name stands for two values.
+  if (field.unit == "%" || (field.has_total && !field.is_whole && scan::contains(field.name, "/")))
+    return {};
   const bool is_size = field.unit == "M" || field.unit == "G";
   return scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
 }
@@ -216,6 +220,8 @@ class LayoutBuilder {
 
   void add_counter(Quantity quantity, const Field& field, int rank) {
     Slot slot = slot_for(quantity, field, rank);
+    // Several steps share a rounded count such as `12K`, so it gets no value.
+    if (field.factors.front() != 1 && rank != kRankOfBarCount) slot.factors = {NAN};
     if (rank == kRankOfBarCount || rank == 1) slot.name.clear();
     if (!offer(std::move(slot))) return;
     const auto total =
@@ -230,6 +236,7 @@ class LayoutBuilder {
     const bool is_bar_rate = layout_.is_bar && field.name.empty() && meaning.unit.empty() &&
                              (field.unit.ends_with("/s") || field.unit.starts_with("s/"));
     if (is_bar_rate) meaning = {Role::step_time, 7, field.unit.ends_with("/s") ? "it/s" : "s"};
+    if (field.unit.ends_with("s/sample")) return add_time_per_sample(field);
     switch (meaning.role) {
       case Role::loss: return add_measurement(Quantity::loss, field, meaning);
       case Role::throughput: return add_measurement(Quantity::throughput, field, meaning);
@@ -246,9 +253,21 @@ class LayoutBuilder {
     }
   }
 
+  /// Older releases of Keras print `80us/sample`.
+  void add_time_per_sample(const Field& field) {
+    const auto seconds = scan::convert({1}, field.unit.substr(0, field.unit.find('/')), "s");
+    if (!seconds) return;
+    Slot slot = slot_for(Quantity::throughput, field, 1);
+    slot.factors = {seconds->value};
+    slot.inverts = true;
+    slot.unit = "samples/s";
+    offer(std::move(slot));
+  }
+
   void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
     Slot slot = slot_for(quantity, field, meaning.rank);
-    const std::string& described = format_.rules[quantity].unit;
+    const std::string& described =
+        format_.rules[quantity == Quantity::time ? Quantity::step_time : quantity].unit;
     std::string unit = meaning.unit.empty() ? described : meaning.unit;
     if (meaning.role == Role::none && scan::is_convertible(field.unit)) unit = field.unit;
     if (quantity == Quantity::throughput) {
@@ -263,6 +282,7 @@ class LayoutBuilder {
       if (quantity == Quantity::time && field.is_clock && field.factors.size() == 3)
         slot.rank = kRankOfTimeSoFar;
       slot.inverts = unit == "it/s";
+      slot.lacks_unit = unit.empty() && slot.rank < kRankOfDescribed / 2;
       for (double& factor : slot.factors) factor *= slot.inverts ? 1 / ms->value : ms->value;
     }
     if (layout_.is_bar && field.name.empty() && slot.rank < kRankOfBarCount)

@@ -20,7 +20,8 @@ struct Slot {
   std::vector<double> factors{1};  ///< As in `Field`.
   bool inverts = false;  ///< The log has a rate where the metric is a time, or the reverse.
   bool is_whole = false;
-  std::string unit;  ///< It is set only for a throughput.
+  bool lacks_unit = false;  ///< It is a time, and seconds were assumed.
+  std::string unit;         ///< It is set only for a throughput.
 
   std::optional<Number> read(const Skeleton& line) const;
 };

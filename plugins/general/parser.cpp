@@ -87,7 +87,8 @@ void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& ou
   } else if (reported_.position.step() < 0) {
     return;
   }
-  if (stream == choice_.loss) report_loss(entry, stream->is_bar || stream != choice_.steps, out);
+  if (stream == choice_.loss)
+    report_loss(entry, (stream->is_bar && stream->has_advanced) || stream != choice_.steps, out);
   if (stream == choice_.speed) report_speed(entry, out);
   if (stream != choice_.steps) return;
   add_once(Quantity::peak_memory, "peak_memory", entry.values[Quantity::peak_memory],
@@ -142,7 +143,8 @@ void GeneralParser::report_speed(const Entry& entry, Samples& out) {
   }
   const std::optional<Number>& throughput = entry.values[Quantity::throughput];
   if ((!time && !throughput) || std::exchange(reported_.has_speed_at_step, true)) return;
-  if (time && time->value <= 0) time.reset();
+  if (time && choice_.unit == AssumedUnit::milliseconds) time->value /= 1000;
+  if (time && (time->value <= 0 || choice_.unit == AssumedUnit::unknown)) time.reset();
   if (throughput && !reported_.latest[Quantity::throughput]) {
     for (const char* name : {"throughput", "first_throughput"})
       out.describe(
@@ -179,6 +181,12 @@ void GeneralParser::finish(Samples& out) {
   report_only_speed(out);
   report_running_means(out);
   report_sources(out);
+  if (choice_.speed != nullptr && choice_.unit == AssumedUnit::unknown) {
+    out.warn(
+        fmt::format("'{}' has no unit, so it gives no step time; add --field step_time.unit=s or "
+                    "--field step_time.unit=ms",
+                    choice_.speed->slots[choice_.speed->duration()]->name));
+  }
   refuse_unclear_fields(out);
   if (const Regex& done = reader_.format().done;
       done && !reported_.is_complete && !reader_.has_recognised_trainer())
@@ -241,7 +249,7 @@ void GeneralParser::refuse_unclear_fields(Samples& out) const {
         FailureKind::no_metrics,
         fmt::format("the log has no {} '{}' for {}", needs_unit ? "unit in the field" : "field",
                     fmt::join(rule.names, "' or '"), metric_name(quantity)),
-        needs_unit ? "give the unit in a format description"
+        needs_unit ? "give it, as in --field peak_memory.unit=MiB"
         : reader_.names().empty()
             ? ""
             : fmt::format("its fields include {}", fmt::join(reader_.names(), ", ")));

@@ -16,16 +16,16 @@ bool has_whole_loss(const Stream& stream) {
   return stream.slots[Quantity::loss]->rank > kRankOfPart;
 }
 
-/// Of two bars that look alike, the longer one is taken for training and the other for evaluation.
-std::optional<bool> is_longer_pass(const Stream& stream, const Stream& other) {
+/// Of two bars that look alike, the first of an epoch is for training, or else the longer one.
+std::optional<bool> is_training_pass(const Stream& stream, const Stream& other) {
   if (stream.key != other.key || stream.total == 0 || other.total == 0) return std::nullopt;
-  return stream.total > other.total;
+  return stream.total > other.total && stream.passes >= other.passes + (other.has_epochs ? 1 : 0);
 }
 
 /// The loss of each step is printed more often than any summary. A stream must have twice the
 /// records to take over, so that two streams which alternate do not change places all the time.
 bool is_better_loss(const Stream& stream, const Stream& other) {
-  if (const auto is_longer = is_longer_pass(stream, other)) return *is_longer;
+  if (const auto is_training = is_training_pass(stream, other)) return *is_training;
   const auto quality = [](const Stream& one) {
     const bool repeats = one.records >= 2;
     return std::tuple(repeats, repeats && one.has_steps, has_whole_loss(one));
@@ -40,9 +40,12 @@ bool times_training(const Stream& stream, const Stream* loss) {
   // With a loss of its own, it may be a test that has no label.
   if (stream.has(Quantity::loss) && (stream.has_steps || !stream.has(Quantity::step_time)))
     return false;
-  const bool is_named = stream.has(Quantity::throughput) || stream.has(Quantity::step_time);
-  if (loss == nullptr)
-    return is_named && stream.has_steps && (stream.is_training || !stream.is_bar);
+  const bool is_named = stream.has_named_speed();
+  if (loss == nullptr) {
+    return is_named &&
+           (stream.has_steps || (stream.has(Quantity::step_time) && stream.records >= 2)) &&
+           (stream.is_training || !stream.is_bar);
+  }
   const bool alternates = stream.last_position > loss->first_position;
   if (stream.is_bar) {
     // With more than one pass for each epoch's loss, some of the passes are evaluations.
@@ -86,11 +89,14 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   }
   const std::optional<double> step = entry[Quantity::step];
   has_steps |= step.has_value();
+  has_epochs |= entry[Quantity::epoch].has_value();
   has_advanced |= step_ && step > step_;
   if (entries == 1 || step < step_ || !has_advanced) ++passes;
   if (step && step == step_ && entry[Quantity::epoch] == epoch_) return;
   ++records;
   follow_time(entry);
+  follow_duration(entry);
+  clock_ = entry[Quantity::clock];
   step_ = step;
   epoch_ = entry[Quantity::epoch];
 }
@@ -109,7 +115,31 @@ void Stream::follow_time(const Entry& entry) {
     whole_intervals_ += *time * std::sqrt(steps) > interval && interval > 0 ? 1 : -1;
   }
   time_ = time;
-  clock_ = clock;
+}
+
+void Stream::follow_duration(const Entry& entry) {
+  const std::optional<double> time = entry[duration()];
+  if (!time || *time <= 0) return;
+  shortest_duration_ = std::min(*time, shortest_duration_.value_or(*time));
+  if (first_clock_) durations_ += *time;
+  if (!first_clock_) first_clock_ = entry[Quantity::clock];
+}
+
+/// Most trainers mean seconds. A step of half a minute is rarer than a time in milliseconds, so
+/// only timestamps can settle such a value.
+AssumedUnit Stream::assumed_unit() const {
+  constexpr double kLongestLikelyStep = 30e3;
+  constexpr double kFarTooLong = 20;
+  if (!has(duration()) || !slots[duration()]->lacks_unit) return AssumedUnit::seconds;
+  if (duration() == Quantity::time && time_scope() == TimeScope::run_so_far)
+    return AssumedUnit::seconds;
+  if (first_clock_ && clock_ > first_clock_) {
+    const double elapsed = (*clock_ - *first_clock_ + 1) * 1000;
+    return durations_ > kFarTooLong * elapsed ? AssumedUnit::milliseconds : AssumedUnit::seconds;
+  }
+  const bool is_one_step = has_steps || has(Quantity::step_time);
+  return is_one_step && shortest_duration_ > kLongestLikelyStep ? AssumedUnit::unknown
+                                                                : AssumedUnit::seconds;
 }
 
 TimeScope Stream::time_scope() const {
@@ -123,12 +153,14 @@ TimeScope Stream::time_scope() const {
   if (always_rises || *time_ > kAYear ||
       (is_named_so && 4 * falls_ <= rises_ && (rises_ > 0 || ties_ < 2 || *time_ == 0)))
     return TimeScope::run_so_far;
-  return whole_intervals_ > 0 ? TimeScope::since_last_record : TimeScope::step;
+  // A time that is called `elapsed` and does not grow was measured from the last record.
+  return whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so)
+             ? TimeScope::since_last_record
+             : TimeScope::step;
 }
 
 bool Stream::has_speed() const {
-  return has(Quantity::throughput) || has(Quantity::step_time) ||
-         (has(Quantity::time) && time_scope() != TimeScope::run_so_far);
+  return has_named_speed() || (has(Quantity::time) && time_scope() != TimeScope::run_so_far);
 }
 
 const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
@@ -154,7 +186,7 @@ void Streams::choose(const Stream& changed) {
     loss = &changed;
 
   const Stream*& speed = choice_.speed;
-  if (loss != nullptr && loss->has_speed()) {
+  if (loss != nullptr && loss->has_named_speed()) {
     speed = loss;
   } else {
     if (speed != nullptr && !times_training(*speed, loss)) speed = nullptr;
@@ -164,11 +196,17 @@ void Streams::choose(const Stream& changed) {
         speed = &stream;
     }
   }
+  // A bare `time` beside the loss is less certain than a speed with a name on another line.
+  if (loss != nullptr && loss->has_speed() &&
+      (speed == nullptr || speed->is_bar || !speed->has_named_speed()))
+    speed = loss;
   const bool speed_is_finer =
       speed != nullptr && (loss == nullptr || (speed->has_advanced && !loss->has_steps));
   choice_.steps = speed_is_finer ? speed : loss;
   const Stream* timed = speed != nullptr ? speed : loss;
-  choice_.time_scope = timed != nullptr ? timed->time_scope() : TimeScope::step;
+  if (timed == nullptr) return;
+  choice_.time_scope = timed->time_scope();
+  choice_.unit = timed->assumed_unit();
 }
 
 std::vector<std::string> Streams::ambiguous_losses() const {

@@ -15,6 +15,9 @@ namespace runbench::general {
 /// What a duration with a name such as `time` or `elapsed` covers.
 enum class TimeScope : std::uint8_t { step, since_last_record, run_so_far };
 
+/// The unit of a time that is printed without one.
+enum class AssumedUnit : std::uint8_t { seconds, milliseconds, unknown };
+
 /// The records of a log that have the same key and about the same planned total.
 struct Stream {
   std::string key;
@@ -24,6 +27,7 @@ struct Stream {
   bool is_bar = false;
   bool is_training = false;
   bool has_steps = false;
+  bool has_epochs = false;
 
   std::int64_t records = 0;  ///< Repeats of a step are not counted.
   std::int64_t entries = 0;
@@ -37,18 +41,28 @@ struct Stream {
   bool has(Quantity quantity) const { return slots[quantity].has_value(); }
   bool is_running() const { return is_bar && step_ > 0 && step_ < total; }
   TimeScope time_scope() const;
+  AssumedUnit assumed_unit() const;
+  /// Returns the quantity that holds the duration of a step, if any does.
+  Quantity duration() const {
+    return has(Quantity::step_time) ? Quantity::step_time : Quantity::time;
+  }
   /// Returns whether the records give a speed without the help of a clock.
   bool has_speed() const;
+  bool has_named_speed() const { return has(Quantity::throughput) || has(Quantity::step_time); }
 
  private:
   void follow_time(const Entry& entry);
+  void follow_duration(const Entry& entry);
 
   std::optional<double> step_;
   std::optional<double> epoch_;
   std::optional<double> first_time_;
   std::optional<double> time_;
   std::optional<double> clock_;
-  int rises_ = 0;  ///< How often `time` rose, fell or stayed from one record to the next.
+  std::optional<double> first_clock_;
+  std::optional<double> shortest_duration_;
+  double durations_ = 0;  ///< Their sum, from the second record on.
+  int rises_ = 0;         ///< How often `time` rose, fell or stayed from one record to the next.
   int falls_ = 0;
   int ties_ = 0;
   int whole_intervals_ = 0;  ///< How often `time` was as long as the clock says several steps took.
@@ -59,6 +73,7 @@ struct Choice {
   const Stream* loss = nullptr;
   const Stream* speed = nullptr;
   TimeScope time_scope = TimeScope::step;
+  AssumedUnit unit = AssumedUnit::seconds;
 
   bool operator==(const Choice&) const = default;
 };

@@ -15,7 +15,9 @@ namespace runbench::general {
 class Table {
  public:
   /// Returns the table that the line begins, if it names a counter and a loss or a speed.
-  static std::optional<Table> with_header(std::string_view line) {
+  /// `losses` are the names that a description gives for the loss.
+  static std::optional<Table> with_header(std::string_view line,
+                                          const std::vector<std::string>& losses) {
     using Role = scan::Meaning::Role;
     Table table;
     const std::size_t mark = line.find_first_of(",;|");
@@ -27,7 +29,8 @@ class Table {
       table.names_.emplace_back(table.take_cell(line, has_wide_gaps));
     const auto has = [&](Role one, Role other) {
       return std::ranges::any_of(table.names_, [&](const std::string& name) {
-        const Role role = scan::meaning_of(name).role;
+        const Role role =
+            std::ranges::count(losses, name) > 0 ? Role::loss : scan::meaning_of(name).role;
         return role == one || role == other;
       });
     };

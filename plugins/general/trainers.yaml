@@ -26,6 +26,10 @@ detectron2:
 
 diffusers: {}
 
+espnet:
+  marks: [optim0_lr0]
+  step_time: train_time  # `iter_time` is the wait for data.
+
 fairseq:
   marks: [train_inner, fairseq_cli]
   ignore: '[\[ ](train|valid\w*)(\]| \|)'  # These lines sum up an epoch.
@@ -36,7 +40,9 @@ gpt-neox:
 
 keras: {}
 
-levanter: {}
+levanter:
+  marks: ['Progress on:train']
+  pattern: 'Progress on:train .* rate:(?P<step_time>\S+) .*loss=(?P<loss>\S+)'
 
 lightning: {}
 
@@ -50,6 +56,9 @@ llm.c:
   loss: [trl, loss]
 
 maxtext: {}
+
+megatron-bridge:
+  marks: ['s GPU utilization: ']
 
 mindformers:
   marks: ['overflow cond:']

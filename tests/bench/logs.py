@@ -76,6 +76,14 @@ def graphcore(step: Step) -> str:
     )
 
 
+def own_loop(step: Step) -> str:
+    return (
+        f"{step.time.isoformat(' ', 'seconds')} INFO step {step.number}/{LAST_STEP} |"
+        f" loss {step.loss:.4f} | lr {2e-4 * step.other:.2e} | {4.5e6 / step.rate:.1f} ms |"
+        f" {step.rate:.0f} tok/s\n"
+    )
+
+
 @dataclass(frozen=True)
 class Format:
     """`pattern` has a group for each number of a line that runbench keeps, but for the time."""
@@ -106,6 +114,14 @@ PATTERN = Format(
     "median(values)",
     1,
     ("--plugin", "command", "--metric", r"throughput=tps: ([\d,]+)"),
+)
+GENERAL = Format(
+    "an unknown trainer",
+    own_loop,
+    r"step (\d+)/\d+ \| loss (\S+) \| lr \S+ \| (\S+) ms \| (\d+) tok/s",
+    "throughput",
+    "median(values[1:])",
+    3,
 )
 OTHERS = (
     Format(

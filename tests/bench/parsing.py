@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Iterator
 
 from growth import best_times, growth_row
-from logs import OTHERS, PATTERN, TORCHTITAN, Format, write_log
+from logs import GENERAL, OTHERS, PATTERN, TORCHTITAN, Format, write_log
 from reframe_peer import reframe_command
 from table import Figure, Row, budget, speedup
 from timing import Timing, interleaved, timed
@@ -95,6 +95,8 @@ def measure(place: Workplace) -> Iterator[Row]:
     yield from beside_tools(place, log)
     yield from ten_times_longer(place, log)
     yield from beside_python(place, log, steps, PATTERN, 2)
+    steps = write_log(log, GENERAL.line, MEGABYTES * 10**6)
+    yield from beside_python(place, log, steps, GENERAL, 1)
     for form in OTHERS:
         steps = write_log(log, form.line, MEGABYTES * 10**6)
         yield from beside_python(place, log, steps, form, 3)

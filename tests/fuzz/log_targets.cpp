@@ -140,6 +140,14 @@ void fuzz_log_bytes(std::string_view input) {
   saved_text(text);
 }
 
+void fuzz_description(std::string_view input) {
+  const std::string_view text = input.substr(0, input.find("\n---\n"));
+  const Value file = Value::Map{{"name", "format.yaml"}, {"text", formats::valid_utf8(text)}};
+  const ParserChoice choice{"general", Value::Map{{"format", file}}};
+  loader::catalog_of(registry()).load(choice.plugin).parser(choice.settings);
+  result_of({input.substr(text.size()), false}, {.parsers = {choice}}, false);
+}
+
 Target log_target(const std::string& plugin) {
   const loader::LoadedPlugin& owner = loader::catalog_of(registry()).load(plugin);
   const Value suite = formats::parse_yaml(plugin == "command" ? kCommandSuite : "{}", "suite");

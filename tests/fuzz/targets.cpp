@@ -18,6 +18,7 @@ Target target_named(const std::string& name) {
                                               {"text", fuzz_text},
                                               {"tools", fuzz_tools},
                                               {"log_bytes", fuzz_log_bytes},
+                                              {"description", fuzz_description},
                                               {"suite", fuzz_suite},
                                               {"launchers", fuzz_suite},
                                               {"results", fuzz_results},

@@ -49,6 +49,8 @@ void fuzz_trace(std::string_view input);
 void fuzz_log_bytes(std::string_view input);
 /// The target for that plugin's log parser, and for all that the core makes of its samples.
 Target log_target(const std::string& plugin);
+/// Takes a format description, then a line of `---`, and then a log to read by it.
+void fuzz_description(std::string_view input);
 
 /// Takes one file of any tracker.
 void fuzz_tracker_file(std::string_view input);

@@ -86,6 +86,17 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        "[1,   200] loss: 3.5\n[1,   400] loss: 3.0\n[2,   200] loss: 2.5\n", 2.5},
       {"no counter at all", "loss: 4.5\nloss: 3.5\nloss: 2.5\n", 2.5},
       {"another word for the loss", "Batch 1 | Cost: 3.5\nBatch 2 | Cost: 2.5\n", 2.5},
+      {"the loss's name before the counter",
+       "Mean loss at step 10: 3.5\nMean loss at step 20: 2.5\nTest loss at step 20: 9.5\n", 2.5},
+      {"a time for each sample",
+       "Epoch 1/1\n600/600 [===] - 1s 500us/sample - loss: 2.5\n",
+       2.5,
+       {},
+       2000},
+      {"a rounded counter",
+       "step:900 loss:4.5\nstep:950 loss:4.0\nstep:1K loss:3.5\nstep:1K loss:3.0\nstep:1K "
+       "loss:2.5\n",
+       2.5},
       {"a speed with no loss", "Iter #1: 10.0 img/sec\nIter #2: 20.0 img/sec\n", {}, {}, 20},
   });
 }
@@ -108,6 +119,10 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
        "Epoch 1: 100%|#| 90/90 [00:09<00:00, 10.00it/s, loss=2.5]\n"
        "Epoch 1: 100%|#| 10/10 [00:01<00:00, 50.00it/s, loss=8.5]\n",
        2.5, 100},
+      {"Keras's evaluate() after fit(), with as many batches and with more",
+       "Epoch 1/1\n8/8 [===] - 1s 80ms/step - loss: 2.5\n8/8 [===] - 1s 9ms/step - loss: 8.5\n"
+       "32/32 [===] - 1s 9ms/step - loss: 9.5\n",
+       2.5, 80},
       {"a second pass within an epoch",
        "epoch 1 batch 1 loss 3.5\nepoch 1 batch 2 loss 2.5\n"
        "epoch 1 batch 1 loss 9.5\nepoch 1 batch 2 loss 9.4\nepoch 1 batch 3 loss 9.3\n",
@@ -152,8 +167,9 @@ TEST_F(GeneralLog, PrefersTheValueOfTheStep) {
       {"a rank whose output comes late",
        "[rank 0] step 1 loss 3.5\n[rank 0] step 2 loss 2.5\n[rank 1] step 1 loss 3.6\n", 2.5},
       {"a bar that is drawn again with a newer loss",
-       "0%| | 0/1 [00:00<?, ?it/s, loss=nan]\r100%|#| 1/1 [00:01<00:00, 1.00it/s, loss=3.5]\r"
-       "100%|#| 1/1 [00:01<00:00, 1.00it/s, loss=2.5]\n",
+       "0%| | 0/2 [00:00<?, ?it/s, loss=nan]\r50%|#| 1/2 [00:01<00:01, 1.00it/s, loss=4.5]\r"
+       "100%|#| 2/2 [00:02<00:00, 1.00it/s, loss=3.5]\r100%|#| 2/2 [00:02<00:00, 1.00it/s, "
+       "loss=2.5]\n",
        2.5, 1000},
       {"used memory, not the device's",
        "GPU memory: 80 GB\nstep 1 loss 3.5 mem 512M\nstep 2 loss 2.5 mem 1024M free memory 70 GB\n",
@@ -179,6 +195,20 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
        "12:00:05 step 10 loss 4.5 time 5.0s\n12:00:10 step 20 loss 3.5 time 5.0s\n"
        "12:00:15 step 30 loss 2.5 time 5.0s\n",
        2.5, 500},
+      {"a time without a unit that the clock shows to be in milliseconds",
+       "12:00:01 step 10 loss 3.5 step_time 100.0\n12:00:02 step 20 loss 2.5 step_time 100.0\n",
+       2.5, 100},
+      {"a count that is filed under throughput",
+       "step 1 loss 3.5 throughput/total_tokens 100\nstep 2 loss 2.5 throughput/total_tokens 200\n",
+       2.5},
+      {"an elapsed time that does not grow",
+       "step 10 loss 4.5 elapsed 9.0s\nstep 20 loss 3.5 elapsed 5.0s\nstep 30 loss 2.5 elapsed "
+       "5.0s\n",
+       2.5, 500},
+      {"a named speed beside a time of unknown scope",
+       "loss = 4.5, step = 0\nsteps/sec: 100\nloss = 3.5, step = 50 (0.5 sec)\nsteps/sec: "
+       "100\nloss = 2.5, step = 100 (0.5 sec)\n",
+       2.5, 10},
       {"parts of a step",
        "step 1 loss 3.5 data_time 0.1 fwd_time 0.2\nstep 2 loss 2.5 data_time 0.1 fwd_time 0.2\n",
        2.5},
@@ -215,6 +245,9 @@ TEST_F(GeneralLog, KnowsHowTheRunEnded) {
       {"step 1 g_loss 3.5 d_loss 1.5\nstep 2 g_loss 2.5 d_loss nan\n", "diverged"},
       {"step 1/2 loss 3.5 dt nanms\nstep 2/2 loss 2.5 dt 9.0ms best_loss inf\n", "ok"},
       {"step 1 loss 3.5\nstep 2 loss: null\nstep 3 loss: null\n", "diverged"},
+      {"d2.engine INFO: go\nRuntimeError: CUDA out of memory.\nd2.engine INFO: Total training "
+       "time: 0:00:07\n",
+       "oom"},
       {"loading\nRuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n", "oom"},
   };
   for (const auto& [log, expected] : rows) EXPECT_EQ(ending(parse_log(log)), expected) << log;
@@ -254,6 +287,15 @@ TEST_F(GeneralLog, SeveralLossesAreRefusedWithAFlagForEach) {
     expect_figure(parse_log(log, {"--field", "loss=G loss"}), "loss", 2.5);
     expect_figure(parse_log(log, {"--field", "loss=d_loss"}), "loss", 0.5);
   }
+}
+
+TEST_F(GeneralLog, ALongTimeWithoutAUnitIsNotGuessed) {
+  const std::string log = "step 1 loss 3.5 step_time 250.0\nstep 2 loss 2.5 step_time 250.0\n";
+  const Value run = parse_log(log);
+  expect_figure(run, "step_time", std::nullopt);
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("--field step_time.unit=ms")));
+  expect_figure(parse_log(log, {"--field", "step_time.unit=ms"}), "step_time", 250);
+  expect_figure(parse_log(log, {"--field", "step_time.unit=s"}), "step_time", 250e3);
 }
 
 TEST_F(GeneralLog, AFieldCanBeChosenForALaunch) {

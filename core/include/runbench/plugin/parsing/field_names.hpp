@@ -138,8 +138,8 @@ inline Meaning as_loss(const Words& words) {
   // Some scripts say `cost` for the loss, and others for a duration, which then has a unit.
   if (words.has("cost") && words.has_only("cost epoch total", kFiller, kStep, kLatest, kMean))
     return {Role::loss, 3};
-  if (words.has_only("nll xent ce cross entropy crossentropy", kFiller, kMean) &&
-      words.has("nll xent ce cross crossentropy"))
+  if (words.has_only("nll xent cross entropy crossentropy", kFiller, kMean) &&
+      words.has("nll xent cross crossentropy"))
     return {Role::loss, 0};
   if (!words.has("loss losses") ||
       words.has("scale scaler scaling weight weights coef coeff coefficient factor lambda best "
@@ -176,7 +176,9 @@ inline Meaning as_rate(const Words& words) {
   std::string unit = work_unit(words);
   if (unit.empty() && is_rate && (words.has(kStep) || words.has("ups")))
     return {Role::step_time, rank - 1, "it/s"};
-  if (!is_rate && words.has(kTimeUnit)) return {};  // `speed: 0.5 s/step` is a time.
+  // `speed: 0.5 s/step` is a time, and `throughput/total_tokens` is a count.
+  if (!is_rate && !words.has_only("throughput speed per device gpu", kFiller, kMean, kLatest))
+    return {};
   // A speed with no unit may as well be a time, for which lower is better.
   if (unit.empty())
     return is_rate || words.has("throughput") ? Meaning{Role::throughput, 1} : Meaning();
@@ -199,8 +201,8 @@ inline Meaning as_time(const Words& words) {
 }
 
 inline Meaning as_memory(const Words& words) {
-  if (!words.has("mem memory vram") ||
-      words.has("free available avail total capacity limit cpu host ram rss system virtual swap "
+  if (!words.has("mem memory vram") || (words.has("system") && !words.has("gpu")) ||
+      words.has("free available avail total capacity limit cpu host ram rss virtual swap "
                 "percent pct util utilization per size retries ooms estimated model delta"))
     return {};
   const std::string_view unit = words.first_in("bytes kb kib mb mib gb gib");
