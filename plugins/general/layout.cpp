@@ -264,27 +264,35 @@ class LayoutBuilder {
     offer(std::move(slot));
   }
 
-  void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
-    Slot slot = slot_for(quantity, field, meaning.rank);
+  /// Sets the slot's conversion to the unit of its metric. Returns whether there is one.
+  bool set_unit(Slot& slot, const Field& field, const scan::Meaning& meaning) const {
+    const bool is_time = slot.quantity == Quantity::step_time || slot.quantity == Quantity::time;
     const std::string& described =
-        format_.rules[quantity == Quantity::time ? Quantity::step_time : quantity].unit;
+        format_.rules[is_time ? Quantity::step_time : slot.quantity].unit;
     std::string unit = meaning.unit.empty() ? described : meaning.unit;
     if (meaning.role == Role::none && scan::is_convertible(field.unit)) unit = field.unit;
-    if (quantity == Quantity::throughput) {
-      slot.unit = !described.empty() ? described : unit.empty() ? "items/s" : unit;
-    } else if (quantity == Quantity::peak_memory) {
-      const std::optional<Number> gib = scan::convert({1}, unit, "GiB");
-      if (!gib) return;
-      slot.factors.front() *= gib->value;
-    } else if (quantity == Quantity::step_time || quantity == Quantity::time) {
-      const std::optional<Number> ms = scan::convert({1}, unit.empty() ? "s" : unit, "ms");
-      if (!ms) return;
-      if (quantity == Quantity::time && field.is_clock && field.factors.size() == 3)
-        slot.rank = kRankOfTimeSoFar;
-      slot.inverts = unit == "it/s";
-      slot.lacks_unit = unit.empty() && slot.rank < kRankOfDescribed / 2;
-      for (double& factor : slot.factors) factor *= slot.inverts ? 1 / ms->value : ms->value;
+    if (slot.quantity == Quantity::throughput) {
+      slot.unit = described.empty() ? unit : described;
+      if (slot.unit.empty()) slot.unit = "items/s";
     }
+    if (!is_time && slot.quantity != Quantity::peak_memory) return true;
+
+    if (is_time && unit.empty()) {
+      unit = "s";
+      slot.lacks_unit = slot.rank < kRankOfDescribed / 2;
+    }
+    const std::optional<Number> scale = scan::convert({1}, unit, is_time ? "ms" : "GiB");
+    if (!scale) return false;
+    slot.inverts = unit == "it/s";
+    for (double& factor : slot.factors) factor *= slot.inverts ? 1 / scale->value : scale->value;
+    return true;
+  }
+
+  void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
+    Slot slot = slot_for(quantity, field, meaning.rank);
+    if (!set_unit(slot, field, meaning)) return;
+    if (quantity == Quantity::time && field.is_clock && field.factors.size() == 3)
+      slot.rank = kRankOfTimeSoFar;
     if (layout_.is_bar && field.name.empty() && slot.rank < kRankOfBarCount)
       slot.name = "progress bar";
     has_measurement_ |= quantity != Quantity::time && quantity != Quantity::peak_memory;

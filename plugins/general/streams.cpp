@@ -180,26 +180,28 @@ const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
   return &*found;
 }
 
+const Stream* Streams::best_speed() const {
+  const Stream* loss = choice_.loss;
+  if (loss != nullptr && loss->has_named_speed()) return loss;
+  const Stream* best = choice_.speed;
+  if (best != nullptr && !times_training(*best, loss)) best = nullptr;
+  for (const Stream& stream : streams_) {
+    if (times_training(stream, loss) && (best == nullptr || is_better_speed(stream, *best)))
+      best = &stream;
+  }
+  // A bare `time` beside the loss is less certain than a speed with a name on another line.
+  const bool is_certain = best != nullptr && !best->is_bar && best->has_named_speed();
+  return loss != nullptr && loss->has_speed() && !is_certain ? loss : best;
+}
+
 void Streams::choose(const Stream& changed) {
   const Stream*& loss = choice_.loss;
   if (changed.has(Quantity::loss) && (loss == nullptr || is_better_loss(changed, *loss)))
     loss = &changed;
-
-  const Stream*& speed = choice_.speed;
-  if (loss != nullptr && loss->has_named_speed()) {
-    speed = loss;
-  } else {
-    if (speed != nullptr && !times_training(*speed, loss)) speed = nullptr;
-    for (Stream& stream : streams_) {
-      stream.surrounds_a_loss |= &changed == loss && stream.is_running();
-      if (times_training(stream, loss) && (speed == nullptr || is_better_speed(stream, *speed)))
-        speed = &stream;
-    }
+  if (&changed == loss) {
+    for (Stream& stream : streams_) stream.surrounds_a_loss |= stream.is_running();
   }
-  // A bare `time` beside the loss is less certain than a speed with a name on another line.
-  if (loss != nullptr && loss->has_speed() &&
-      (speed == nullptr || speed->is_bar || !speed->has_named_speed()))
-    speed = loss;
+  const Stream* speed = choice_.speed = best_speed();
   const bool speed_is_finer =
       speed != nullptr && (loss == nullptr || (speed->has_advanced && !loss->has_steps));
   choice_.steps = speed_is_finer ? speed : loss;

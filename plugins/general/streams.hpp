@@ -88,6 +88,7 @@ class Streams {
   std::vector<std::string> ambiguous_losses() const;
 
  private:
+  const Stream* best_speed() const;
   void choose(const Stream& changed);
 
   std::deque<Stream> streams_;
