@@ -10,6 +10,7 @@
 #include "compare/levels/level_tracker.hpp"
 #include "compare/shift.hpp"
 #include "compare/statistics/common_effect.hpp"
+#include "history/identity.hpp"
 #include "runbench/plugin/parsing/units.hpp"
 
 namespace runbench::comparison {
@@ -143,6 +144,15 @@ class Evidence {
       return against_level(*noise, alpha_among_cases_);
     if (!rules_out_suspicion(gap, error, noise->dof)) return std::nullopt;
     return without_a_gap(*noise, environment_changed);
+  }
+
+  /// Returns whether several pairs have failed to show the regression even in an uncorrected test.
+  /// If no more can be done, they then count for more than the run that raised the suspicion.
+  bool casts_doubt() const {
+    constexpr std::size_t kFewestPairs = 4;
+    const std::optional<Noise> noise = old_.size() >= kFewestPairs ? run_noise() : std::nullopt;
+    return noise && !is_significant(distance(new_) - distance(old_),
+                                    noise->sd * std::sqrt(2.0 / count()), noise->dof, kAlpha / 2);
   }
 
  private:
@@ -353,10 +363,20 @@ class Confirmer {
     const int most = question.is_shift && question.cases.size() > 1 ? 2 * kMostReruns : kMostReruns;
     std::optional<Finding> finding;
     while (!finding && evidence.count() < most) {
-      if (!add_rerun(question, evidence)) return;
+      if (!add_rerun(question, evidence)) {
+        if (!evidence.casts_doubt()) return;
+        break;
+      }
       change.reruns = evidence.count();
       change.rerun_change = evidence.measured_change();
       finding = evidence.finding(conditions_.environment_changed);
+    }
+    // Pairs found the code of a slow night to be good, so a regression in the code is tonight's.
+    if (std::optional<Onset>& since = change.since; finding == Finding::confirmed &&
+                                                    conditions_.has_old_code && since &&
+                                                    since->slow_nights > 0) {
+      const HistoryEntry tonight = history::new_entry(*comparison_.candidate);
+      since = {tonight.time, tonight.commit, since->good_time, since->good_commit, 1};
     }
     apply_finding(finding, change);
   }

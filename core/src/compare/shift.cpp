@@ -99,7 +99,17 @@ bool judge_without(const MetricChange& shift, const Timing& timing) {
   MetricChange& change = *timing.change;
   change.own_change = (1 + change.change.value_or(0)) / shift.candidate.value_or(1) - 1;
   const bool is_slower = (timing.log_ratio() > 0) == (timing.better == Better::lower);
-  if (!is_slower || !exceeds_margin(change.change.value_or(0), change)) return false;
+  if (!is_slower) return false;
+  if (!exceeds_margin(change.change.value_or(0), change)) {
+    // A machine that was faster the second time may hide a regression, which only pairs can show.
+    if (timing.noise != nullptr && has_own_change(change) &&
+        own_verdict(timing) == Verdict::worse &&
+        std::abs(shift.change.value_or(0)) < kLargestDrift) {
+      change.verdict = Verdict::unsure;
+      change.finding = Finding::suspect;
+    }
+    return false;
+  }
   if (own_verdict(timing) == Verdict::worse) {
     change.verdict = Verdict::worse;
     change.finding = Finding::suspect;

@@ -13,6 +13,7 @@
 #include "history/reader.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "measure/speed.hpp"
 #include "runbench/history.hpp"
 #include "store/result_directory.hpp"
@@ -36,8 +37,23 @@ std::set<std::string> metrics_to_read(const Results& base, const Results& candid
     }
   }
   std::set<std::string> names = gated;
-  for (const std::string& name : gated) names.insert(measure::sustained_name(name));
+  for (const std::string& name : gated) {
+    const std::string by_probe = measure::probe_name(name);
+    names.insert({measure::sustained_name(name), by_probe, measure::sustained_name(by_probe)});
+  }
   return names;
+}
+
+/// With nothing to compare them with, results pass if all of their runs did.
+Comparison judge_first_night(Results candidate, const suite::Config& config) {
+  Results base{.plugin = candidate.plugin};
+  suite::keep_only(base.cases, candidate.cases, config.only);
+  Matching matching = match_cases(base, candidate, config.judging);
+  matching.comparison.differences.clear();
+  matching.comparison.history_entries = 0;
+  Comparison comparison = judge(std::move(matching), std::move(base), std::move(candidate), {});
+  if (comparison.candidate->ok()) comparison.verdict = Outcome::pass;
+  return comparison;
 }
 
 /// Judges one night against the entries of a history that came before it.
@@ -51,6 +67,7 @@ class NightJudge {
     tonight_ = earlier_ < reader_.entries().size() ? reader_.entries()[earlier_]
                                                    : history::new_entry(candidate);
     Results base = newest_values(candidate);
+    if (base.cases.empty()) return {judge_first_night(std::move(candidate), config_)};
     suite::keep_only(base.cases, candidate.cases, config_.only);
     Matching matching = match_cases(base, candidate, config_.judging);
     load_curves(candidate, matching.curves);
@@ -85,8 +102,10 @@ class NightJudge {
     std::set<std::string> expected = reader_.case_names(earlier_ - 1);
     for (const auto& [id, name] : names_) expected.insert(name);
 
+    std::vector<std::vector<Trend>> trends;
     for (const CaseHistory& past : reader_.cases()) {
       if (!expected.contains(past.id)) continue;
+      std::vector<Trend> of_case;
       Figures figures;
       std::size_t newest = 0;
       for (const std::string& metric : metrics) {
@@ -94,7 +113,7 @@ class NightJudge {
         if (!stored) continue;
         figures[metric] = stored->newest_figure();
         newest = std::max(newest, stored->trend.entries.back());
-        trends_[{past.id, metric}] = std::move(stored->trend);
+        of_case.push_back(std::move(stored->trend));
       }
       if (figures.empty()) continue;
       RunResult run = reader_.blank_run(past.id, newest);
@@ -104,6 +123,11 @@ class NightJudge {
                             .params = past.params,
                             .settings = reader_.settings(past.id, newest),
                             .runs = {std::move(run)}});
+      trends.push_back(std::move(of_case));
+    }
+    base = store::redacted(std::move(base));  // Release 0.1 stored credentials, in ids too.
+    for (std::size_t i = 0; i < trends.size(); ++i) {
+      for (const Trend& trend : trends[i]) trends_[{base.cases[i].id, trend.metric}] = trend;
     }
     measure::aggregate(base);
     return base;
@@ -211,6 +235,8 @@ class NightJudge {
       base.provenance.set("git", std::move(git));
     }
     for (CaseResult& result : base.cases) {
+      if (Value settings = reader_.settings(result.id, good.second); !settings.is_null())
+        result.settings = std::move(settings);
       for (auto& [metric, figure] : result.runs.front().metrics) {
         const auto found = standings_.find({result.id, metric});
         if (found != standings_.end()) figure.value = found->second.change.base;
@@ -229,18 +255,6 @@ class NightJudge {
   std::map<history::SeriesKey, Trend> trends_;
   std::map<history::SeriesKey, Standing> standings_;
 };
-
-/// With nothing to compare them with, results pass if all of their runs did.
-Comparison judge_first_night(Results candidate, const suite::Config& config) {
-  Results base{.plugin = candidate.plugin};
-  suite::keep_only(base.cases, candidate.cases, config.only);
-  Matching matching = match_cases(base, candidate, config.judging);
-  matching.comparison.differences.clear();
-  matching.comparison.history_entries = 0;
-  Comparison comparison = judge(std::move(matching), std::move(base), std::move(candidate), {});
-  if (comparison.candidate->ok()) comparison.verdict = Outcome::pass;
-  return comparison;
-}
 
 }  // namespace
 

@@ -156,8 +156,10 @@ bool LevelTracker::has_lasted(std::size_t fewest_nights) const {
 }
 
 /// A timing that has been constant can still have a bad night, but a loss or a memory size cannot.
+/// One that has twice left its level for a single night is not deterministic after all.
 bool LevelTracker::needs_no_confirmation() const {
-  return series_->margin == 0 || (!series_->is_timing && noise_.own && noise_.own->sd == 0);
+  return series_->margin == 0 ||
+         (!series_->is_timing && noise_.own && noise_.own->sd == 0 && single_nights_ < 2);
 }
 
 bool LevelTracker::has_returned(std::size_t night) const {
@@ -209,12 +211,12 @@ std::size_t LevelTracker::start_of_newest_level() const {
   return *differs.base();
 }
 
-/// A change is gradual if the nights before it had already covered half of the distance.
+/// A change is gradual if the nights before it had already covered a third of the distance.
 bool LevelTracker::is_gradual(std::size_t first) const {
   const std::vector<std::size_t> before = nights_before(first);
   if (before.size() < kNightsBefore) return false;
   const Distance distance = distance_of(before);
-  return distance.own > std::max(distance_of(first).own / 2, 2 * distance.error * sd());
+  return distance.own > std::max(distance_of(first).own / 3, 2 * distance.error * sd());
 }
 
 void LevelTracker::add_to_level(std::size_t night) {
@@ -242,7 +244,10 @@ void LevelTracker::extend_excursion(std::size_t night) {
   const bool is_shown = (needs_no_confirmation() && is_beyond(distance_of(night).whole)) ||
                         (is_suspect(night) && has_lasted(kNightsToConfirm));
   if (is_regression() && (is_recorded || (is_shown && finding != Finding::fluke))) {
-    std::erase_if(excursion_, [first = start_of_excursion()](auto one) { return one < first; });
+    // Pairs found the code of a slow night to be good, so a regression in the code came after it.
+    const bool follows_slow_night = finding == Finding::confirmed && slow_nights_before(night) == 1;
+    const std::size_t first = follows_slow_night ? night : start_of_excursion();
+    std::erase_if(excursion_, [&](std::size_t one) { return one < first; });
     is_confirmed_ = true;
   } else if (!is_regression() && has_lasted(kNightsToImprove) &&
              is_significant(distance_of(newest(kNightsToConfirm)))) {
@@ -255,6 +260,7 @@ void LevelTracker::extend_excursion(std::size_t night) {
 
 /// Leaving out the nights of an excursion that was only chance would bias the level.
 void LevelTracker::end_excursion() {
+  if (excursion_.size() == 1) ++single_nights_;
   if (!is_confirmed_) {
     for (const std::size_t night : excursion_) add_to_level(night);
   }
@@ -315,10 +321,15 @@ void LevelTracker::give_verdict(MetricChange& change, std::size_t night) const {
   const Distance all = distance_of(newest(kMostNightsTested));
   const bool may_exceed = is_beyond(std::max(tonight.own, tonight.whole)) ||
                           is_beyond(all.own + kUnusualDeviations * all.error * sd());
+  const auto is_of_environment = [&](std::size_t one) {
+    return finding_of(one) == Finding::environment;
+  };
   if (is_confirmed_) {
     // If tonight looks fixed, more runs can tell whether it is.
     change.verdict = Verdict::worse;
     change.finding = is_suspect(night) ? Finding::confirmed : Finding::suspect;
+    if (change.finding == Finding::confirmed && std::ranges::any_of(excursion_, is_of_environment))
+      change.finding = Finding::environment;
     if (finding_of(night) != Finding::none) change.finding = finding_of(night);
   } else if (finding_of(night) == Finding::slow_night) {
     change.finding = Finding::slow_night;

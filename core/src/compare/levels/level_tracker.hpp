@@ -121,6 +121,7 @@ class LevelTracker {
   std::vector<std::size_t> excursion_;
   double direction_ = 1;  ///< The sign of the excursion, or of the newest night if there is none.
   bool is_confirmed_ = false;
+  int single_nights_ = 0;  ///< The number of excursions that lasted for one night.
 };
 
 }  // namespace runbench::comparison

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "measure/robust.hpp"
@@ -33,7 +34,54 @@ double largest_usual_move(std::vector<double> moves) {
   return 3 * std::abs(*middle) / kMedianSizeOfNormal;
 }
 
+/// Returns the median over the cases of each repeat's ratio to its case's mean. The result is empty
+/// if there are too few cases, or if the repeats have no more in common than chance explains.
+std::vector<double> repeat_factors(const std::vector<Pair>& pairs, const CaseResult* Pair::*side,
+                                   const std::string& metric) {
+  std::vector<std::vector<double>> ratios;
+  for (const Pair& pair : pairs) {
+    if (!pair.has_both_sides()) continue;
+    const CaseResult& result = *(pair.*side);
+    const Figure figure = result.metrics.contains(metric) ? result.metrics.at(metric) : Figure();
+    const std::vector<double> values = run_values(result, metric);
+    if (values.size() != result.runs.size() || !(figure.value > 0) ||
+        !is_timing(metric, figure.unit))
+      continue;
+    ratios.resize(std::max(ratios.size(), values.size()));
+    for (std::size_t i = 0; i < values.size(); ++i)
+      ratios[i].push_back(values[i] / figure.value.value_or(1));
+  }
+  std::vector<double> factors;
+  bool is_evident = false;
+  for (const std::vector<double>& repeat : ratios) {
+    if (repeat.size() < kFewestForCommonEffect) return {};
+    const auto [centre, scale] = measure::spread_of(repeat);
+    is_evident |= std::abs(centre - 1) > 4 * scale / std::sqrt(repeat.size());
+    factors.push_back(centre);
+  }
+  return is_evident ? factors : std::vector<double>();
+}
+
+std::vector<double> divided(std::vector<double> values, const std::vector<double>& factors) {
+  if (values.size() == factors.size())
+    std::ranges::transform(values, factors, values.begin(), std::divides());
+  return values;
+}
+
 }  // namespace
+
+std::optional<Noise> SweepNoise::noise_of(const Pair& pair, const std::string& metric) {
+  const std::vector<double> base = run_values(*pair.base, metric);
+  const std::vector<double> candidate = run_values(*pair.candidate, metric);
+  const std::optional<Noise> noise = unpaired_noise(base, candidate);
+  if (!noise || noise->sd == 0) return noise;
+  if (!factors_.contains(metric)) {
+    factors_[metric] = {repeat_factors(*pairs_, &Pair::base, metric),
+                        repeat_factors(*pairs_, &Pair::candidate, metric)};
+  }
+  const auto& [before, after] = factors_.at(metric);
+  return unpaired_noise(divided(base, before), divided(candidate, after));
+}
 
 bool is_timing(const std::string& metric, const std::string& unit) {
   const std::string name = measure::sustained_source(metric).value_or(metric);

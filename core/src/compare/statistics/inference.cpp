@@ -61,11 +61,10 @@ std::optional<int> runs_to_settle(const Estimate& now, int runs, const Noise& no
   });
 }
 
-std::optional<Noise> measured_noise(const Pair& pair, const std::string& metric, bool in_rounds) {
+std::optional<Noise> interleaved_noise(const Pair& pair, const std::string& metric) {
   const std::vector<double> base = run_values(*pair.base, metric);
   const std::vector<double> candidate = run_values(*pair.candidate, metric);
-  const bool is_paired =
-      in_rounds && base.size() == pair.base->runs.size() && base.size() == candidate.size();
+  const bool is_paired = base.size() == pair.base->runs.size() && base.size() == candidate.size();
   return is_paired ? paired_noise(base, candidate) : unpaired_noise(base, candidate);
 }
 
@@ -184,6 +183,8 @@ std::vector<TestContext> test_contexts(const std::vector<Pair>& pairs,
                                        const TestSettings& settings) {
   std::vector<TestContext> all(pairs.size());
   std::map<std::string, std::vector<Noise*>> measured_only;
+  const bool is_interleaved = settings.rounds.has_value();
+  SweepNoise sweeps(pairs);
   std::size_t curve_tests = 0;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     for (const Gate& gate : gates[i]) {
@@ -193,7 +194,8 @@ std::vector<TestContext> test_contexts(const std::vector<Pair>& pairs,
         continue;
       }
       note_timing(*pairs[i].candidate, gate, all[i]);
-      const auto measured = measured_noise(pairs[i], gate.metric, settings.rounds.has_value());
+      const auto measured = is_interleaved ? interleaved_noise(pairs[i], gate.metric)
+                                           : sweeps.noise_of(pairs[i], gate.metric);
       const auto known = settings.known_noise
                              ? settings.known_noise(*pairs[i].candidate, gate.metric)
                              : std::nullopt;
