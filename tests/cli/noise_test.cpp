@@ -30,8 +30,9 @@ TEST_F(NoisyCompare, UnsurePassesUnlessStrict) {
   const Value speed = speed_in(lenient.json());
   EXPECT_LT(speed["interval"].list().at(0).number(), -0.05);
   EXPECT_GT(speed["interval"].list().at(1).number(), 0);
+  EXPECT_GT(speed["runs_to_settle"].number(), 20) << "that is too many to advise";
   EXPECT_THAT(lenient.json()["next"]["command"].text(),
-              HasSubstr("runbench run new/suite.json --repeat " + speed["runs_to_settle"].text()));
+              HasSubstr("runbench run new/suite.json --repeat 5 --baseline"));
 }
 
 TEST_F(NoisyCompare, ABaselineCarriesItsNoise) {

@@ -126,7 +126,8 @@ Blocks caveats_of_verdict(const Comparison& comparison) {
         Paragraph{"The history has no earlier results, so there is nothing to judge yet. Later "
                   "nights are judged against this one."}};
   }
-  if (!comparison::rests_on_single_runs(comparison)) return {};
+  if (comparison.verdict != Outcome::regression || !comparison::rests_on_single_runs(comparison))
+    return {};
   std::string text =
       "This result is unconfirmed. Each side has one run, so noise alone may have caused it.";
   if (const auto& next = comparison.next; next && next->purpose.starts_with("to confirm")) {
