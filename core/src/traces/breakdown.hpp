@@ -1,11 +1,12 @@
 // Splits each step of a trace into categories, and into the kernels and operators within them.
 #pragma once
 
-#include <compare>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "runbench/why.hpp"
@@ -19,7 +20,10 @@ struct ItemKey {
   std::string name;
   bool is_kernel = false;
 
-  auto operator<=>(const ItemKey&) const = default;
+  friend bool operator<(const ItemKey& a, const ItemKey& b) {
+    return std::tie(a.category, a.launched_by, a.name, a.is_kernel) <
+           std::tie(b.category, b.launched_by, b.name, b.is_kernel);
+  }
 };
 
 struct ItemTimes {

@@ -41,7 +41,9 @@ class Profiling:
         self.probe.step_listeners.append(self.on_step)
         self.probe.exit_listeners.append(self.on_exit)
         # A process that ends while the profiler records would crash, even if the probe is off.
+        # The handler that is registered last runs first.
         atexit.register(self.stop)
+        atexit.register(self.patches.guarded, self.on_exit)
         # The outer class follows a schedule, and uses the inner one for each recording.
         outer, inner = self.torch.profiler.profile, self.torch.autograd.profiler.profile
         self.wrap(outer, "start", before=self.on_script_start)
