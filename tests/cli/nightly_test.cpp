@@ -69,6 +69,18 @@ TEST_F(Nightly, ARegressionIsFoundOnASlowNightToo) {
   EXPECT_EQ(speed_in(night(1))["finding"], "confirmed");
 }
 
+TEST_F(Nightly, ASlowNightIsNeitherTheStartOfARegressionNorPartOfItsLevel) {
+  quiet_nights(4);
+  set_machine_speed(90);
+  night(0);
+  set_machine_speed(100);
+  const std::string bad = commit(trainer("v2", 65));
+  EXPECT_EQ(speed_in(night(1))["since"]["commit"], bad);
+  EXPECT_EQ(speed_in(night(1))["since"]["commit"], bad);
+  EXPECT_EQ(runbench({"history", "accept", "--db", "nightly.db"}).code, 0);
+  EXPECT_EQ(speed_in(night(0))["finding"], "none");
+}
+
 TEST_F(Nightly, WithoutExtraRunsTheFollowingNightsDecide) {
   quiet_nights(6);
   commit(trainer("v2", 90));
