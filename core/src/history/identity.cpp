@@ -13,6 +13,7 @@
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/warmup.hpp"
+#include "suite/matrix.hpp"
 
 namespace runbench::history {
 
@@ -46,6 +47,17 @@ bool is_single_log(const Results& results) {
 
 std::string case_name(const Results& results, const CaseResult& result) {
   return is_single_log(results) ? kSingleLogCase : result.id;
+}
+
+void hide_credentials(std::vector<CaseResult>& cases) {
+  suite::PublicLabels labels;
+  for (const CaseResult& result : cases) labels.add(result.params, {});
+  for (CaseResult& result : cases) {
+    Value params = labels.of(result.params);
+    if (params == result.params) continue;
+    result.id = suite::case_id(params);
+    result.params = std::move(params);
+  }
 }
 
 StoredFigures figures_to_store(const Results& results) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "history/database.hpp"
 #include "runbench/history.hpp"
@@ -18,6 +19,9 @@ constexpr const char* kSingleLogCase = "default";
 
 /// Returns the name under which the case is stored: its id, or `kSingleLogCase`.
 std::string case_name(const Results& results, const CaseResult& result);
+
+/// Gives public labels to the parameters that hold a credential, as release 0.1 stored them.
+void hide_credentials(std::vector<CaseResult>& cases);
 
 /// The name under which findings on a shift of all cases are stored. No case has this id.
 constexpr const char* kWholeSuite = "*";

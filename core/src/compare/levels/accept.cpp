@@ -7,7 +7,6 @@
 #include "history/records.hpp"
 #include "measure/aggregate.hpp"
 #include "runbench/history.hpp"
-#include "store/result_directory.hpp"
 #include "suite/selection.hpp"
 
 namespace runbench {
@@ -31,7 +30,8 @@ Results results_of_entry(const history::Reader& reader, std::size_t entry) {
     results.cases.push_back({.id = past.id, .params = past.params, .runs = {std::move(run)}});
   }
   measure::aggregate(results);
-  return store::redacted(std::move(results));
+  history::hide_credentials(results.cases);
+  return results;
 }
 
 std::set<std::string> cases_to_accept(std::vector<CaseResult> cases, const Value& only) {

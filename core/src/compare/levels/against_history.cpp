@@ -125,7 +125,7 @@ class NightJudge {
                             .runs = {std::move(run)}});
       trends.push_back(std::move(of_case));
     }
-    base = store::redacted(std::move(base));  // Release 0.1 stored credentials, in ids too.
+    history::hide_credentials(base.cases);
     for (std::size_t i = 0; i < trends.size(); ++i) {
       for (const Trend& trend : trends[i]) trends_[{base.cases[i].id, trend.metric}] = trend;
     }

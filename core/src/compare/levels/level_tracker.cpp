@@ -178,10 +178,8 @@ bool LevelTracker::has_returned(std::size_t night) const {
 
 int LevelTracker::slow_nights_before(std::size_t night) const {
   int count = 0;
-  for (auto earlier = excursion_.rbegin(); earlier != excursion_.rend(); ++earlier) {
-    if (*earlier >= night) continue;
-    if (finding_of(*earlier) != Finding::slow_night) break;
-    ++count;
+  for (const std::size_t earlier : excursion_) {
+    if (earlier < night) count = finding_of(earlier) == Finding::slow_night ? count + 1 : 0;
   }
   return count;
 }

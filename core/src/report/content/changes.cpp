@@ -139,9 +139,12 @@ std::string caveat_text(const MetricChange& change) {
   if (change.large && change.verdict == Verdict::unsure)
     clauses.emplace_back("a change this large does not pass");
   if (const auto runs = change.runs_to_settle) {
-    clauses.push_back(*runs <= comparison::kMostPracticalRuns
-                          ? fmt::format("about {} runs on each side would settle it", *runs)
-                          : "it is too close to the margin for a practical number of runs");
+    constexpr int kMost = comparison::kMostPracticalRuns;
+    clauses.push_back(
+        *runs <= kMost
+            ? fmt::format("about {} runs on each side would settle it", *runs)
+            : fmt::format("only a wider margin or over {} runs on each side would settle it",
+                          kMost));
   }
   return join_nonempty(clauses, "; ");
 }
