@@ -121,6 +121,33 @@ TEST(Confirmations, AFewCasesStandForAShift) {
   }
 }
 
+TEST(Confirmations, TwoCasesStandForASmallSuiteThatMovedAlike) {
+  struct Row {
+    const char* why;
+    std::vector<double> times;
+    double old_reruns;
+    double new_reruns;
+    Finding of_third_case;
+    int code;
+  };
+  const std::vector<Row> rows{
+      {"a slow night", {111, 111, 110, 110}, 111, 111, Finding::slow_night, 0},
+      {"a fluke", {111, 111, 110, 110}, 100, 100, Finding::fluke, 0},
+      {"the code", {111, 111, 110, 110}, 100, 111, Finding::confirmed, 1},
+      {"one case did not move", {111, 111, 110, 100}, 100, 100, Finding::suspect, 1},
+      {"the others moved differently", {130, 130, 110, 110}, 100, 100, Finding::suspect, 1},
+  };
+  for (const Row& row : rows) {
+    Comparison comparison = compared_with_100(row.times);
+    RerunCallback rerun = reruns_taking(row.old_reruns, row.new_reruns);
+    confirm(comparison, {.has_old_code = true}, [&](const Suspect& suspect) {
+      return suspect.id < "2" ? rerun(suspect) : std::nullopt;
+    });
+    EXPECT_EQ(comparison.cases[2].metrics["time"].finding, row.of_third_case) << row.why;
+    EXPECT_EQ(exit_code_of(comparison), row.code) << row.why;
+  }
+}
+
 TEST(Shifts, RepeatsCannotTellASmallShiftFromDrift) {
   struct Row {
     const char* why;

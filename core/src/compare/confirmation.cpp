@@ -314,7 +314,8 @@ class Confirmer {
                                  ? comparison_.shifts.at(question.metric)
                                  : comparison_.cases[question.cases[0]].metrics.at(question.metric);
       if (change.in_shift) continue;
-      decide(question, Evidence(comparison_, question, change, questions.size()), change);
+      if (!decide(question, Evidence(comparison_, question, change, questions.size()), change))
+        infer_in_small_suite(question.metric, questions, change);
       if (comparison_.shifts.contains(question.metric)) pass_on_verdict(question.metric);
     }
     update_verdicts(comparison_);
@@ -359,18 +360,24 @@ class Confirmer {
     return true;
   }
 
-  void decide(const Question& question, Evidence evidence, MetricChange& change) {
+  /// Returns false if the runs could not be done. The verdict is then unchanged.
+  bool decide(const Question& question, Evidence evidence, MetricChange& change) {
     const int most = question.is_shift && question.cases.size() > 1 ? 2 * kMostReruns : kMostReruns;
     std::optional<Finding> finding;
     while (!finding && evidence.count() < most) {
       if (!add_rerun(question, evidence)) {
-        if (!evidence.casts_doubt()) return;
+        if (!evidence.casts_doubt()) return false;
         break;
       }
       change.reruns = evidence.count();
       change.rerun_change = evidence.measured_change();
       finding = evidence.finding(conditions_.environment_changed);
     }
+    conclude(finding, change);
+    return true;
+  }
+
+  void conclude(std::optional<Finding> finding, MetricChange& change) {
     // Pairs found the code of a slow night to be good, so a regression in the code is tonight's.
     if (std::optional<Onset>& since = change.since; finding == Finding::confirmed &&
                                                     conditions_.has_old_code && since &&
@@ -379,6 +386,33 @@ class Confirmer {
       since = {tonight.time, tonight.commit, since->good_time, since->good_commit, 1};
     }
     apply_finding(finding, change);
+  }
+
+  /// A suite with too few cases for a common effect can still move as a whole, and the time then
+  /// suffices for only some of its cases. If those agree, they stand for a case that moved as far.
+  void infer_in_small_suite(const std::string& metric, const std::vector<Question>& questions,
+                            MetricChange& change) {
+    const auto cases = std::ssize(comparison_.cases);
+    if (cases >= std::ptrdiff_t{kFewestForCommonEffect} || !is_timing(metric, change.unit) ||
+        std::ranges::count(questions, metric, &Question::metric) != cases ||
+        own_size(change) < kMarginsToRuleOut * change.margin)
+      return;
+    const double tolerance = std::max(change.margin, own_size(change) / 4);
+    const auto agree = [&](std::optional<double> own, std::optional<double> other) {
+      return other && (!own || std::abs(*own - *other) <= tolerance);
+    };
+    std::multiset<Finding> findings;
+    for (const CaseComparison& judged : comparison_.cases) {
+      const MetricChange& other = judged.metrics.at(metric);
+      if (other.finding != Finding::suspect && agree(change.change, other.change) &&
+          agree(change.rerun_change, other.rerun_change))
+        findings.insert(other.finding);
+    }
+    if (findings.size() < 2 || *findings.begin() != *findings.rbegin()) return;
+    conclude(*findings.begin(), change);
+    change.reruns = 0;
+    change.rerun_change.reset();
+    change.note = "the whole suite moved alike, so the reruns of other cases stand for this one";
   }
 
   void pass_on_verdict(const std::string& metric) {
