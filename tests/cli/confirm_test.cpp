@@ -57,6 +57,7 @@ TEST_F(Confirming, ASlowNightIsUnsureAgainstABaseline) {
   record_baseline();
   set_machine_speed(90);
   EXPECT_EQ(against_baseline(0)["verdict"], "unsure");
+  EXPECT_THAT(runbench({"report", "out"}).out, HasSubstr("may be a real regression"));
   against_baseline(4, {"--strict"});
   set_machine_speed(70);
   against_baseline(4);
@@ -86,6 +87,53 @@ TEST_F(Confirming, ARegressionFromAVariableThatTheSuiteNamesStands) {
   env["SIZE"] = "90";
   EXPECT_THAT(column(against_baseline(1)["confirmation"]["cause"], "name"),
               ElementsAre("the variable SIZE"));
+}
+
+TEST_F(Confirming, ARegressionFromAVariableThatAScriptReadsStands) {
+  commit(trainer("v1", 100, "speed=$WORKERS; : $MODE $NIGHTLY_RUN_ID $SCRATCH"));
+  const auto set_others = [&](const std::string& value) {
+    for (const char* name : {"NIGHTLY_RUN_ID", "UNREAD"}) env[name] = value;
+    env["SCRATCH"] = "/tmp/" + value;
+  };
+  env["WORKERS"] = "100";
+  env["MODE"] = "hunter2";
+  set_others("1");
+  record_baseline();
+  EXPECT_THAT(read("base.json"), Not(HasSubstr("hunter2")));
+  set_others("2");
+  set_machine_speed(90);
+  EXPECT_EQ(speed_in(against_baseline(0))["finding"], "slow_night");
+
+  set_machine_speed(100);
+  env["WORKERS"] = "90";
+  env["MODE"] = "eager";
+  EXPECT_THAT(column(against_baseline(1)["confirmation"]["cause"], "name"),
+              ElementsAre("the variable MODE", "the variable WORKERS"));
+}
+
+TEST_F(Confirming, ARegressionInADataFileThatTheCommandNamesStands) {
+  const auto outside = [&](const std::string& name) {
+    return ", " + path("data/" + name).string();
+  };
+  write_suite("100" + outside("train.jsonl") + outside("train.log") + outside("cache.bin"));
+  commit(trainer("v1", 100, "speed=$(cat $2); echo $$ >>$3; [ -e $4 ] || echo 1 >$4"));
+  write("data/train.jsonl", "100");
+  record_baseline();
+  set_machine_speed(90);
+  EXPECT_EQ(speed_in(against_baseline(0))["finding"], "slow_night") << "outputs are no cause";
+
+  set_machine_speed(100);
+  write("data/train.jsonl", "90");
+  EXPECT_THAT(column(against_baseline(1)["confirmation"]["cause"], "name"),
+              ElementsAre(HasSubstr("train.jsonl")));
+}
+
+TEST_F(Confirming, AChangedLimitOfTheMachineIsACause) {
+  record_baseline();
+  edit_baseline(R"("usable_cores": )", R"("usable_cores": 1)");
+  set_machine_speed(90);
+  EXPECT_THAT(column(against_baseline(1)["confirmation"]["cause"], "name"),
+              ElementsAre("the limit usable_cores"));
 }
 
 TEST_F(Confirming, ARegressionInAFileThatGitDoesNotTrackStands) {

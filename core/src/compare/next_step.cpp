@@ -111,7 +111,7 @@ NextStep step_after_night(const Comparison& comparison, const Subjects& subjects
   if (change == nullptr)
     return next_step("to see the trends", {"history", "show", "--db", history});
   const Onset since = change->since.value_or(Onset());
-  if (change->finding == Finding::environment || change->finding == Finding::slow_night ||
+  if (change->finding == Finding::environment || since.slow_nights > 0 ||
       since.good_commit.empty() || since.commit.empty() || since.good_commit == since.commit)
     return next_step("to accept the new level, if it is intended",
                      {"history", "accept", "--db", history});

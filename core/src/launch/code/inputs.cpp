@@ -1,13 +1,19 @@
 #include "launch/code/inputs.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
+#include <sched.h>
 
+#include <fstream>
 #include <limits>
+#include <set>
 
 #include "formats/credentials.hpp"
 #include "formats/files.hpp"
+#include "formats/text.hpp"
 #include "launch/code/code_record.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "runbench/plugin/scanner.hpp"
 #include "store/stored_document.hpp"
 #include "system/bindings.hpp"
 #include "system/process.hpp"
@@ -17,24 +23,24 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-/// Outside the checkout, only code and configuration count. Other files there are mostly data,
-/// caches and the state of the machine.
+/// Outside the checkout, only code, configuration and the files that a command names count. The
+/// other files that a script mentions there are mostly caches and the state of the machine.
 bool is_untracked_input(const fs::path& path, const RecordedFile& file, bool is_in_checkout) {
   if (file.is_tracked || file.is_output || file.kind == FileKind::planned) return false;
   if (file.is_only_nearby()) return file.kind != FileKind::other;
-  return is_in_checkout || file.kind != FileKind::other ||
-         (file.is_named && path.extension() == ".json");
+  return is_in_checkout || file.is_named || file.kind != FileKind::other ||
+         is_json_configuration(path);
 }
 
 /// What the set-up built is left out, because each commit builds its own.
-Value describe_untracked_files(const store::ResultDirectory& directory, const fs::path& checkout) {
+Value describe_untracked_files(const store::ResultDirectory& directory, const CodeRecord& record,
+                               const fs::path& checkout) {
   constexpr std::size_t kMostNearbyFiles = 200;  // Each entry of a history holds the list.
   const auto setup = directory.last_try({});
   const auto began = setup ? file_status(setup->path() / "plan.json") : std::nullopt;
   const std::int64_t built_since =
       began ? began->modified : std::numeric_limits<std::int64_t>::max();
 
-  const CodeRecord record = read_code_record(directory).value_or(CodeRecord());
   Value::Map files;
   std::size_t nearby = 0;
   for (const auto& [path, file] : record.files) {
@@ -49,8 +55,59 @@ Value describe_untracked_files(const store::ResultDirectory& directory, const fs
   return files;
 }
 
-Value describe_named_variables(const SuitePlan& plan, const system::Environment& environment) {
+/// Returns the words in capitals that the jobs' scripts and configuration files hold. The scripts
+/// beside them count too, since those are often imported.
+std::set<std::string> capital_words_in(const CodeRecord& record) {
+  static const RE2 word(R"(\b([A-Z][A-Z0-9_]+)\b)", RE2::Latin1);
+  std::set<fs::path> folders;
+  for (const auto& [path, file] : record.files) {
+    if (file.kind == FileKind::script && (file.is_named || file.is_mentioned))
+      folders.insert(fs::path(path).parent_path());
+  }
+  std::set<std::string> words;
+  for (const auto& [path, file] : record.files) {
+    const bool is_used =
+        file.kind == FileKind::script
+            ? folders.contains(fs::path(path).parent_path())
+            : file.kind == FileKind::configuration && (file.is_named || file.is_mentioned);
+    if (!is_used) continue;
+    const std::string text = first_bytes(path, std::min(file.size, kSmallFileBytes));
+    re2::StringPiece rest(text);
+    for (std::string found; RE2::FindAndConsume(&rest, word, &found);) words.insert(found);
+  }
+  return words;
+}
+
+/// A variable that identifies a run or holds a path often differs each night, and would then be
+/// blamed for every slow night.
+bool may_be_a_setting(const std::string& name, const std::string& value) {
+  static const RE2 incidental(
+      "^(CI|GITHUB|MLFLOW|RUNBENCH|SHLVL|SLURM|SSH|WANDB)(_|$)"
+      "|(^|_)(ADDR|BRANCH|BUILD|COMMIT|DATE|HOST|HOSTNAME|ID|JOB|PID|PORT|RUN|SHA|TAG|TIMESTAMP"
+      "|USER|UUID)(_|$)");
+  return !RE2::PartialMatch(name, incidental) && !scan::contains(value, "/") &&
+         !system::is_secret_name(name) && !formats::is_credential(name, value);
+}
+
+/// The suite does not show these values, so one could be a credential under any name. All but small
+/// numbers and switches become a checksum, which is too short to reveal the value.
+std::string public_form_of(const std::string& value) {
+  static const RE2 harmless(R"(-?\d{1,4}(\.\d+)?|(?i:true|false|on|off|yes|no)|)");
+  return RE2::FullMatch(value, harmless)
+             ? value
+             : fmt::format("checksum {:04x}", formats::stable_hash(value) & 0xffffU);
+}
+
+/// `recorded` holds the variables that the provenance has already.
+Value describe_variables(const SuitePlan& plan, const CodeRecord& record, const Value& recorded,
+                         const system::Environment& environment) {
   Value variables = Value::Map();
+  const std::set<std::string> in_scripts = capital_words_in(record);
+  for (const auto& [name, value] : environment) {
+    if (in_scripts.contains(name) && recorded.find(name) == nullptr &&
+        may_be_a_setting(name, value))
+      variables.set(name, public_form_of(value));
+  }
   const auto add = [&](const Word& word) {
     for (const auto& [kind, name] : word.parts()) {
       if (kind == Word::Kind::variable && environment.contains(name) &&
@@ -61,6 +118,19 @@ Value describe_named_variables(const SuitePlan& plan, const system::Environment&
   system::for_each_word(plan.setup, add);
   for (const PlannedCase& point : plan.cases) system::for_each_word(point.plan, add);
   return variables;
+}
+
+/// These limits change a job's speed while the hardware stays the same.
+Value describe_limits() {
+  Value limits = Value::Map();
+  if (cpu_set_t cores; ::sched_getaffinity(0, sizeof cores, &cores) == 0)
+    limits.set("usable_cores", CPU_COUNT(&cores));
+  for (const fs::path file : {"/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/memory.max",
+                              "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"}) {
+    std::ifstream stream(file);
+    if (std::string line; std::getline(stream, line)) limits.set(file.filename().string(), line);
+  }
+  return limits;
 }
 
 }  // namespace
@@ -89,11 +159,14 @@ Value with_inputs(Value provenance, const store::ResultDirectory& directory,
   const fs::path cwd =
       formats::nearest_existing(document[suite::key_of(&suite::Config::cwd)].text());
   const std::string checkout = system::ask_git(cwd, {"rev-parse", "--show-toplevel"}).value_or(cwd);
-  const Value inputs =
-      Value::Map{{"checkout", checkout},
-                 {"suite", document},
-                 {"files", describe_untracked_files(directory, checkout)},
-                 {"variables", describe_named_variables(directory.sweep().plan, environment)}};
+  const CodeRecord record = read_code_record(directory).value_or(CodeRecord());
+  const Value inputs = Value::Map{
+      {"checkout", checkout},
+      {"suite", document},
+      {"files", describe_untracked_files(directory, record, checkout)},
+      {"variables",
+       describe_variables(directory.sweep().plan, record, provenance["environment"], environment)},
+      {"limits", describe_limits()}};
   provenance.set(store::kInputs, system::Secrets(environment).redacted_tree(inputs));
   return provenance;
 }

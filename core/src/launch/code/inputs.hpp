@@ -15,7 +15,8 @@ Value describe_suite(const store::ResultDirectory& directory);
 ///  - `checkout`: the root of the git checkout that the jobs run in.
 ///  - `suite`: see `describe_suite`.
 ///  - `files`: a checksum of each file that the jobs may use and that git does not track.
-///  - `variables`: the value of each variable that the suite refers to.
+///  - `variables`: the variables that the suite or the jobs' scripts refer to.
+///  - `limits`: the cores, the CPU time and the memory that runbench may use, and the CPU governor.
 /// It adds nothing outside git, where no earlier code can be run again.
 Value with_inputs(Value provenance, const store::ResultDirectory& directory,
                   const system::Environment& environment);

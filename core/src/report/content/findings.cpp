@@ -87,6 +87,15 @@ bool any_metric_is(Finding finding, const Comparison& comparison) {
   });
 }
 
+std::string slow_night_text(bool has_history) {
+  return fmt::format(
+      "A slow night may be a real regression. The new code is not its cause, but runbench cannot "
+      "tell a busy machine from a change that it does not record, such as one in a directory of "
+      "data. {}",
+      has_history ? "The third slow night in a row counts as a regression."
+                  : "It fails only if it is over 20%, or with --strict.");
+}
+
 /// Returns a line for each suspect that turned out to be no regression.
 List cleared_suspects(const Comparison& comparison) {
   constexpr std::size_t kMostInTerminal = 6;
@@ -180,6 +189,8 @@ Section confirmation_section(const Comparison& comparison) {
     section.blocks.emplace_back(std::move(causes));
   }
   section.blocks.emplace_back(cleared_suspects(comparison));
+  if (any_metric_is(Finding::slow_night, comparison))
+    section.blocks.emplace_back(Paragraph{slow_night_text(comparison.history_entries.has_value())});
   if (comparison.history_entries && comparison.verdict == Outcome::regression) {
     section.blocks.emplace_back(Paragraph{
         "A regression stays until it is fixed, or until 'runbench history accept' accepts it."});

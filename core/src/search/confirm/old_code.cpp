@@ -85,14 +85,16 @@ std::string checkout_in(const Value& provenance) {
 }
 
 /// Returns whether the jobs seem to have made this change to an untracked file. They have written
-/// the file during the sweep, or it is one of the configuration files that each run leaves behind.
+/// the file during the sweep, or it is a cache or a configuration file that a run has left behind.
 bool is_output(const fs::path& path, const Difference& change, const launch::CodeRecord& record) {
   const auto recorded = record.files.find(path);
   if (recorded == record.files.end()) return !launch::is_code(launch::kind_of(path));
   const launch::RecordedFile& file = recorded->second;
   const auto status = launch::file_status(path);
   if (status && status->modified != file.modified) return true;
-  return change.base.is_null() && file.is_only_nearby() && !launch::is_code(file.kind);
+  if (!change.base.is_null()) return false;
+  return file.is_named ? file.kind == launch::FileKind::other
+                       : file.is_only_nearby() && !launch::is_code(file.kind);
 }
 
 GitRepository checkout_of(const Comparison& comparison, const Value& document,
@@ -169,7 +171,9 @@ std::vector<Difference> environment_changes(const Value& before,
   add("files", "file", [&](const Difference& change) {
     return !is_output(fs::path(checkout_in(now)) / change.name, change, record);
   });
-  add("variables", "variable", [](const Difference& /*change*/) { return true; });
+  const auto always = [](const Difference& /*change*/) { return true; };
+  add("variables", "variable", always);
+  add("limits", "limit", always);
   return changes;
 }
 
