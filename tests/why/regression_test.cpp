@@ -128,6 +128,17 @@ TEST_F(ProfiledTrainer, TracesCanBeAddedLater) {
   EXPECT_EQ(json_of({"why", "ab"})["base"]["steps"], 6);
 }
 
+TEST_F(ProfiledTrainer, AHistoryGivesTheFirstAnswerToo) {
+  write("night.yaml", formats::replaced(read("suite.yaml"), "matrix: {wait: [2]}", "") +
+                          "gates: {data_wait: off}");
+  write("night.yaml", formats::replaced(read("night.yaml"), "{wait}", "2"));
+  const Words night{"run", "night.yaml", "--history", "nights.db", "--no-confirm", "--out", "out"};
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(runbench(night).code, 0);
+  write("night.yaml", formats::replaced(read("night.yaml"), "\"2\"", "\"32\""));
+  for (int i = 0; i < 2; ++i) runbench(night);
+  EXPECT_THAT(runbench(night).out, HasSubstr("Why: The added time is data wait"));
+}
+
 TEST_F(ProfiledTrainer, AMissingTraceChangesNoVerdict) {
   const Finished trial = ab("32", {"--profile", "--env", "NO_TRACE=1"});
   EXPECT_EQ(trial.code, 1);

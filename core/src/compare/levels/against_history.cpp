@@ -216,6 +216,17 @@ class NightJudge {
     standings_[key] = std::move(standing);
   }
 
+  /// A figure without a gate has no level. The explanation of a slowdown compares it with its value
+  /// in a good entry, since the newest entry may already be slow.
+  void take_ungated_figures(CaseResult& base, std::size_t entry) const {
+    for (const std::string& metric : reader_.metrics()) {
+      if (standings_.contains({base.id, metric})) continue;
+      base.runs.front().metrics.erase(metric);
+      if (const auto stored = reader_.trend(base.id, metric, entry + 1))
+        base.runs.front().metrics[metric] = stored->newest_figure();
+    }
+  }
+
   /// Gives the base the levels as its figures, and the provenance of the last entry at which all
   /// suspects were good. Without suspects, that is the entry before the oldest regression.
   void describe_last_good_entry(Comparison& comparison) const {
@@ -237,10 +248,15 @@ class NightJudge {
     for (CaseResult& result : base.cases) {
       if (Value settings = reader_.settings(result.id, good.second); !settings.is_null())
         result.settings = std::move(settings);
+      std::optional<std::size_t> good_for_case;
       for (auto& [metric, figure] : result.runs.front().metrics) {
         const auto found = standings_.find({result.id, metric});
-        if (found != standings_.end()) figure.value = found->second.change.base;
+        if (found == standings_.end()) continue;
+        figure.value = found->second.change.base;
+        if (found->second.change.since)
+          good_for_case = std::min(good_for_case.value_or(SIZE_MAX), found->second.good);
       }
+      if (good_for_case) take_ungated_figures(result, *good_for_case);
     }
     measure::aggregate(base);
     comparison.base = std::make_shared<const Results>(std::move(base));
