@@ -113,10 +113,14 @@ inline bool take_counters(std::string_view& text, Entry& entry) {
 
 /// Reads "STEP FIELDS". The step is a Python tuple, counters with names, a number or a word.
 inline void read_console_entry(std::string_view text, Entry& entry) {
+  // BERT prints the empty step as nothing, which leaves a blank before the first key.
+  const bool follows_blank = text.starts_with(' ');
+  text = scan::trimmed(text);
+  const bool has_no_step = follows_blank && text.find(' ') == text.find(kColon);
   if (const std::size_t close = text.find(')'); text.starts_with('(') && close != kNowhere) {
     set_tuple(text.substr(0, close + 1), entry);
     text.remove_prefix(close + 1);
-  } else if (scan::take_mark(text, "Summary:")) {
+  } else if (scan::take_mark(text, "Summary:") || has_no_step) {
     entry.kind = Entry::Kind::summary;
   } else if (!take_counters(text, entry)) {
     set_word(take_word(text), entry);
@@ -158,7 +162,7 @@ inline bool read_entry(std::string_view line, Entry& entry) {
   const std::size_t dash = stamped.find(" - ");
   if (dash == kNowhere || !scan::timestamp(stamped.substr(0, dash)))
     return read_tft_console_entry(line, entry);
-  read_console_entry(scan::trimmed(stamped.substr(dash + 3)), entry);
+  read_console_entry(stamped.substr(dash + 3), entry);
   return true;
 }
 

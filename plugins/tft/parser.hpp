@@ -16,6 +16,7 @@
 
 #include "dllogger.hpp"
 #include "runbench/plugin/parsing.hpp"
+#include "runbench/plugin/parsing/field_names.hpp"
 #include "timing.hpp"
 
 namespace runbench::tft {
@@ -114,6 +115,7 @@ class TftParser final : public LogParser {
   /// The training speed of a model other than TFT.
   struct OtherRate {
     std::string key;
+    std::string unit;
     std::optional<Number> closing;  ///< The model's own figure for the whole run.
     std::int64_t seen = 0;          ///< The steps with a rate, including those of the warm-up.
     double steps = 0;
@@ -135,6 +137,8 @@ class TftParser final : public LogParser {
     bool is_complete = false;
     bool has_throughput = false;
     OtherRate other_rate;
+    std::string loss_key;  ///< Other models have names such as `train.loss` and `average_loss`.
+    int loss_rank = 2;     ///< As in `scan::Meaning`. The parts of a loss rank no higher than this.
     std::int64_t next_step = 0;
     /// These number steps such as "0,25,5" in order. Only a recent one comes up again.
     std::map<std::string, std::int64_t> numbered;
@@ -195,8 +199,11 @@ class TftParser final : public LogParser {
       // Unless the user says otherwise, the first step is left out, as it includes start-up.
       if (key == attempt_.other_rate.key)
         attempt_.other_rate.add_step(number->value, chosen_.steps().value_or(1));
-      if (key == "loss" && !std::isfinite(number->value)) attempt_.has_diverged = true;
     }
+    const std::optional<Number> loss = record[attempt_.loss_key];
+    if (!loss) return;
+    if (attempt_.loss_key != "loss") out.add("loss", *loss, at);
+    attempt_.has_diverged |= !std::isfinite(loss->value);
   }
 
   void take_summary(const Entry& entry, Samples& out) {
@@ -245,16 +252,33 @@ class TftParser final : public LogParser {
   void describe(std::string_view key, Summary summary, Samples& out) {
     const std::string& name = *attempt_.described.emplace(key).first;
     out.describe({.name = name, .unit = attempt_.units[name], .summary = summary, .detail = true});
-    if (attempt_.other_rate.key.empty() && unit_of_training_rate(key))
-      attempt_.other_rate.key = key;
     attempt_.has_throughput |= key == "throughput";
+    note_meaning(name);
+  }
+
+  /// A well-known key for the speed outranks one that only its words describe.
+  void note_meaning(const std::string& key) {
+    using Role = scan::Meaning::Role;
+    const scan::Meaning meaning = scan::meaning_of(key);
+    OtherRate& rate = attempt_.other_rate;
+    if (const auto unit = unit_of_training_rate(key)) {
+      if (!unit_of_training_rate(rate.key)) rate = {.key = key, .unit = std::string(*unit)};
+    } else if (rate.key.empty() && meaning.role == Role::throughput && !meaning.unit.empty() &&
+               !meaning.is_evaluation && scan::names_training(scan::Words(key))) {
+      rate = {.key = key, .unit = meaning.unit};
+    }
+    if (meaning.role != Role::loss || meaning.is_evaluation || attempt_.loss_key == "loss") return;
+    if (key == "loss" || meaning.rank > attempt_.loss_rank) {
+      attempt_.loss_key = key;
+      attempt_.loss_rank = meaning.rank;
+    }
   }
 
   /// A model other than TFT has no `average_ips`, so its own speed is the throughput.
   void add_other_rate(Samples& out) const {
     const OtherRate& rate = attempt_.other_rate;
     if (attempt_.has_throughput || (!rate.closing && rate.steps == 0)) return;
-    out.describe({.name = "throughput", .unit = std::string(*unit_of_training_rate(rate.key))});
+    out.describe({.name = "throughput", .unit = rate.unit});
     out.add("throughput",
             rate.closing ? *rate.closing : Number{rate.steps / rate.seconds_per_item});
   }
@@ -265,7 +289,7 @@ class TftParser final : public LogParser {
     if (const std::optional<double> rate = attempt_.timing.rate()) {
       out.add("throughput", {*rate});
     } else if (other.steps > 0) {
-      out.describe({.name = "throughput", .unit = std::string(*unit_of_training_rate(other.key))});
+      out.describe({.name = "throughput", .unit = other.unit});
       out.add("throughput", {other.steps / other.seconds_per_item});
     } else if (attempt_.is_complete || attempt_.has_throughput) {
       out.fail(FailureKind::no_metrics,

@@ -276,6 +276,26 @@ TEST_F(Tft, StepsOfSeveralCountersAreCountedOnceInALongLog) {
   EXPECT_EQ(parse_log(log)["steps"].integer(), 10'000);
 }
 
+TEST_F(Tft, AnotherModelsLossAndSpeedAreFoundByTheirNames) {
+  const auto log = [](const std::string& last_loss) {
+    return file_record("1", R"("mlm_loss": 9, "train.loss": 3.5, "train.ips": 10)") +
+           file_record("2", R"("mlm_loss": 8, "train.ips": 20, "train.loss": )" + last_loss) +
+           file_record("3", R"("val.loss": 7, "val.ips": 90)");
+  };
+  const Value run = parse_log(log("2.5"));
+  EXPECT_EQ(figure(run, "loss"), 2.5);
+  EXPECT_EQ(figure(run, "throughput"), 20);
+  EXPECT_EQ(parse_log(log("NaN"))["failure"]["kind"], "diverged");
+}
+
+TEST_F(Tft, ASummaryMayHaveNoStepAtAll) {
+  const Value run = parse_log(
+      "DLL 2021-04-20 11:16:01.5 - Iteration: 1  step_loss : 2.5 \n"
+      "DLL 2021-04-20 11:16:02.5 -  seconds : 9.5  training_sequences_per_second : 80.5 \n");
+  EXPECT_EQ(run["status"], "ok");
+  EXPECT_EQ(figure(run, "throughput"), 80.5);
+}
+
 TEST_F(Tft, AModelsOwnTotalAndUnitAreKept) {
   const Value run =
       parse_log(R"(DLLL {"type": "METADATA", "metric": "ips", "metadata": {"unit": "images/s"}})"
