@@ -143,6 +143,12 @@ class MegatronParser final : public LogParser {
     warmup_.record(out);
     if (!steps_.highest()) return;
 
+    if (!warmup_.steps() && attempt_.records > 1 && attempt_.records <= kWarmupRecords) {
+      out.warn(
+          fmt::format("the warm-up covers all {} records, so there is no speed; add --plugin "
+                      "mindspeed --warmup 1",
+                      attempt_.records));
+    }
     if (attempt_.skipped > 0) {
       out.add(kSkipped, {attempt_.skipped});
       out.warn(fmt::format("the optimizer skipped {} of the iterations, as it does on an overflow",
@@ -177,6 +183,7 @@ class MegatronParser final : public LogParser {
   /// script that saves, stops and resumes goes on counting, and that is one pass.
   struct Attempt {
     std::int64_t interval = 1;  ///< The iterations between the latest two records.
+    std::int64_t records = 0;
     double skipped = 0;
     bool has_loss = false;
   };
@@ -199,6 +206,7 @@ class MegatronParser final : public LogParser {
       std::erase_if(memory_, [&](const auto& entry) { return entry.second.iteration != number; });
     }
     if (update.previous) attempt_.interval = number - *update.previous;
+    ++attempt_.records;
     add_fields(loss, out);
     if (converted_time) out.add(kStepTime, *converted_time, {number});
     report_unreadable(record, loss != nullptr, out);

@@ -34,6 +34,16 @@ TEST_F(MindspeedLog, ReadsTimesInSecondsAndSeesDivergenceInAnyRecord) {
   }
 }
 
+TEST_F(MindspeedLog, ARunWithinTheWarmupNamesTheFlagThatGivesItsSpeed) {
+  std::string log;
+  for (int i = 1; i <= 5; ++i)
+    log += megatron_record(i, 5, "elapsed time per iteration (ms): 80.0 | lm loss: 2.5 |");
+  EXPECT_THAT(texts(parse_log(log)["warnings"]), Contains(HasSubstr("--warmup 1")));
+  const Value run = parse_log(log, {"--plugin", "mindspeed", "--warmup", "1"});
+  EXPECT_EQ(figure(run, "step_time"), 80);
+  EXPECT_THAT(texts(run["warnings"]), testing::Not(Contains(HasSubstr("--warmup 1"))));
+}
+
 TEST_F(MindspeedLog, ReadsTheLossOfEveryGeneration) {
   struct Row {
     std::string why, log;
