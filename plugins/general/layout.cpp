@@ -127,6 +127,7 @@ class LayoutBuilder {
     follow_labels(field, meaning);
     if (!field.name.empty()) layout_.names.emplace_back(field.name);
     const Words words(field.name);
+    note_signs(field, meaning, words);
     const bool is_evaluation = meaning.is_evaluation || fixed_label_ == Label::evaluation ||
                                (label_ == Label::evaluation && !scan::names_training(words));
     if (read_described(field, meaning, is_evaluation)) return;
@@ -139,6 +140,17 @@ class LayoutBuilder {
     } else {
       read_measurement(field, meaning, words);
     }
+  }
+
+  void note_signs(const Field& field, const scan::Meaning& meaning, const Words& words) {
+    layout_.shows_optimiser |= words.has("lr lrate learning mfu grad gnorm");
+    const Field* next = neighbour(field, 1);
+    const bool is_time = meaning.role == Role::time || meaning.role == Role::step_time;
+    const bool has_mean = is_time && !field.is_clock && next != nullptr && !next->is_whole &&
+                          next->name.empty() && next->unit.empty() && next->lead.empty();
+    const bool is_data_time =
+        words.has("data reader") && words.has_only("data reader time cost load loading avg t");
+    layout_.has_step_meter |= has_mean || is_data_time || words.has("mfu");
   }
 
   /// A word such as `Test` applies to the fields after it, unless it is part of a value's name.
@@ -186,7 +198,10 @@ class LayoutBuilder {
     if (meaning.role == Role::epoch) {
       if (!words.has("epochs") || field.has_total) add_counter(Quantity::epoch, field, 2);
     } else if (meaning.role == Role::step) {
-      add_counter(Quantity::step, field, meaning.rank);
+      // In `step: 10 iter: 0.71`, the second field is a time.
+      const Slot* other = layout_.find(Quantity::step);
+      if (field.is_whole || other == nullptr || !other->is_whole || other->name.empty())
+        add_counter(Quantity::step, field, meaning.rank);
     } else if (meaning.role == Role::planned_steps) {
       offer(slot_for(Quantity::planned_steps, field, 0));
     } else if (words.ends_with("rank") && field.is_whole) {
@@ -284,6 +299,7 @@ class LayoutBuilder {
     const std::optional<Number> scale = scan::convert({1}, unit, is_time ? "ms" : "GiB");
     if (!scale) return false;
     slot.inverts = unit == "it/s";
+    slot.is_in_milliseconds = is_time && scale->value <= 1;
     for (double& factor : slot.factors) factor *= slot.inverts ? 1 / scale->value : scale->value;
     return true;
   }

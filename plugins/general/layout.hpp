@@ -20,8 +20,9 @@ struct Slot {
   std::vector<double> factors{1};  ///< As in `Field`.
   bool inverts = false;  ///< The log has a rate where the metric is a time, or the reverse.
   bool is_whole = false;
-  bool lacks_unit = false;  ///< It is a time, and seconds were assumed.
-  std::string unit;         ///< It is set only for a throughput.
+  bool lacks_unit = false;          ///< It is a time, and seconds were assumed.
+  bool is_in_milliseconds = false;  ///< It is a time that is printed in these, or in a finer unit.
+  std::string unit;                 ///< It is set only for a throughput.
 
   std::optional<Number> read(const Skeleton& line) const;
 };
@@ -39,7 +40,11 @@ struct Layout {
 
   bool is_bar = false;
   bool is_evaluation = false;
-  bool is_training = false;  ///< The line says so, or names an epoch.
+  bool is_training = false;      ///< The line says so, or names an epoch.
+  bool shows_optimiser = false;  ///< It has a field that only training has, such as `lr`.
+  /// Its `time` has a mean in parentheses, or stands beside a data time or an MFU. Such lines come
+  /// from meters that time each step, in seconds unless they say otherwise.
+  bool has_step_meter = false;
   bool is_indented = false;
   bool is_closing = false;  ///< It is a message such as `Training finished`.
 

@@ -137,7 +137,7 @@ void GeneralParser::report_loss(const Entry& entry, bool may_replace, Samples& o
 void GeneralParser::report_speed(const Entry& entry, Samples& out) {
   const Stream& stream = *choice_.speed;
   std::optional<Number> time = entry.values[Quantity::step_time];
-  if (!stream.has(Quantity::step_time) && choice_.time_scope != TimeScope::run_so_far) {
+  if (!stream.has(Quantity::step_time) && choice_.has_usable_time()) {
     time = entry.values[Quantity::time];
     if (time && choice_.time_scope == TimeScope::since_last_record)
       time->value /= static_cast<double>(reported_.position.gap());
@@ -152,7 +152,7 @@ void GeneralParser::report_speed(const Entry& entry, Samples& out) {
           {.name = name, .unit = stream.slots[Quantity::throughput]->unit, .detail = true});
   }
   // The first record includes start-up, so its speed is a detail of its own.
-  const bool is_first = reported_.timed_steps++ == 0;
+  const bool is_first = reported_.timed_steps++ == 0 && !has_warmup_;
   if (is_first) out.describe({.name = "first_step_time", .unit = "ms", .detail = true});
   // A speed on a line of its own does not show that training advanced.
   const Phase phase = &stream == choice_.steps ? Phase::training : Phase::evaluation;
@@ -182,23 +182,35 @@ void GeneralParser::finish(Samples& out) {
   report_only_speed(out);
   report_running_means(out);
   report_sources(out);
-  if (choice_.speed != nullptr && choice_.unit == AssumedUnit::unknown) {
-    out.warn(
-        fmt::format("'{}' has no unit, so it gives no step time; add --field step_time.unit=s or "
-                    "--field step_time.unit=ms",
-                    choice_.speed->slots[choice_.speed->duration()]->name));
-  }
+  warn_of_unclear_time(out);
   refuse_unclear_fields(out);
   if (const Regex& done = reader_.format().done;
       done && !reported_.is_complete && !reader_.has_recognised_trainer())
     out.cut_short("no line matches the description's closing pattern");
 }
 
+void GeneralParser::warn_of_unclear_time(Samples& out) const {
+  const Stream* speed = choice_.speed;
+  if (speed == nullptr || !speed->has(speed->duration())) return;
+  const std::string& name = speed->slots[speed->duration()]->name;
+  if (speed->duration() == Quantity::time && choice_.time_scope == TimeScope::unknown) {
+    out.warn(fmt::format(
+        "'{}' may cover one step or all the steps since the last record, so it gives no step time; "
+        "add {} to take it as it is printed",
+        name, flag_for(Quantity::step_time, name)));
+  } else if (choice_.unit == AssumedUnit::unknown) {
+    out.warn(
+        fmt::format("'{}' has no unit, so it gives no step time; add --field step_time.unit=s or "
+                    "--field step_time.unit=ms",
+                    name));
+  }
+}
+
 /// A run with one record, such as one epoch of Keras, has no speed but its first.
 void GeneralParser::report_only_speed(Samples& out) const {
   for (const Quantity quantity : {Quantity::throughput, Quantity::step_time}) {
     if (const std::optional<Number>& only = reported_.latest[quantity];
-        only && reported_.timed_steps == 1)
+        only && reported_.timed_steps == 1 && !has_warmup_)
       out.add(metric_name(quantity), *only,
               {.step = reported_.position.step(), .phase = Phase::evaluation});
   }
@@ -232,7 +244,7 @@ void GeneralParser::report_sources(Samples& out) const {
     if (!report_field(Quantity::step_time, choice_.loss, Quantity::time))
       report_field(Quantity::step_time, choice_.loss, Quantity::clock);
   } else if (!report_field(Quantity::step_time, choice_.speed, Quantity::step_time) &&
-             choice_.time_scope != TimeScope::run_so_far) {
+             choice_.has_usable_time()) {
     report_field(Quantity::step_time, choice_.speed, Quantity::time);
   }
   if (!report_field(Quantity::peak_memory, choice_.steps, Quantity::peak_memory) && memory_field_)
@@ -268,7 +280,7 @@ void GeneralParser::refuse_unclear_fields(Samples& out) const {
 }
 
 bool GeneralParser::detect(std::string_view line) const {
-  constexpr int kEnoughBareLosses = 3;
+  constexpr int kEnoughBareRecords = 3;
   Entry entry;
   const LineKind& kind = detector_.read(line, entry);
   if (detector_.has_recognised_trainer() || scan::contains(line, "CUDA out of memory")) return true;
@@ -276,12 +288,20 @@ bool GeneralParser::detect(std::string_view line) const {
   // Source code and settings have whole numbers, as in `loss = 0`.
   if (const Slot* loss = kind.layout.find(Quantity::loss))
     return !loss->is_whole && entry[Quantity::loss] &&
-           (entry[Quantity::step] || entry[Quantity::epoch] || ++bare_losses_ >= kEnoughBareLosses);
-  if (!kind.layout.has_speed() || !kind.layout.has(Quantity::step)) return false;
-  // Inference has steps and tokens a second too.
-  const Slot* rate = kind.layout.find(Quantity::throughput);
-  return kind.layout.is_training ||
-         (rate != nullptr && !kind.layout.is_bar && rate->unit.starts_with("images"));
+           (entry[Quantity::step] || entry[Quantity::epoch] ||
+            ++bare_records_ >= kEnoughBareRecords);
+  const Layout& layout = kind.layout;
+  // Inference has steps, epochs, times and tokens a second too.
+  const Slot* rate = layout.find(Quantity::throughput);
+  const bool counts_samples =
+      rate != nullptr && (rate->unit.starts_with("images") || rate->unit.starts_with("samples"));
+  const bool is_likely = layout.shows_optimiser || counts_samples;
+  if (entry[Quantity::step]) {
+    const bool has_time = layout.has_speed() || layout.has(Quantity::time);
+    return has_time && (layout.is_training || (is_likely && !layout.is_bar));
+  }
+  return layout.is_training && layout.has_speed() && (is_likely || !entry[Quantity::epoch]) &&
+         ++bare_records_ >= kEnoughBareRecords;
 }
 
 }  // namespace runbench::general

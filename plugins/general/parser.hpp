@@ -16,7 +16,9 @@ namespace runbench::general {
 /// far. If later lines change that choice, it discards its output and reports the right records.
 class GeneralParser : public LogParser {
  public:
-  explicit GeneralParser(const EntryReader& reader) : reader_(reader), detector_(reader) {}
+  /// `has_warmup` is set if the user chose a warm-up, which then covers the first record.
+  GeneralParser(const EntryReader& reader, bool has_warmup)
+      : reader_(reader), has_warmup_(has_warmup), detector_(reader) {}
 
   void parse(std::string_view line, Samples& out) override;
   void finish(Samples& out) override;
@@ -50,9 +52,11 @@ class GeneralParser : public LogParser {
   void report_sources(Samples& out) const;
   void report_only_speed(Samples& out) const;
   void report_running_means(Samples& out) const;
+  void warn_of_unclear_time(Samples& out) const;
   void refuse_unclear_fields(Samples& out) const;
 
   EntryReader reader_;
+  bool has_warmup_;
   Entry entry_;
   Streams streams_;
   Choice choice_;
@@ -63,7 +67,7 @@ class GeneralParser : public LogParser {
 
   // Detection needs earlier lines too, such as the header of a table.
   mutable EntryReader detector_;
-  mutable int bare_losses_ = 0;
+  mutable int bare_records_ = 0;  ///< The number of records without a step.
 };
 
 }  // namespace runbench::general

@@ -4,6 +4,7 @@
 #include "formats/yaml.hpp"
 #include "parser.hpp"
 #include "runbench/plugin/sdk.hpp"
+#include "runbench/plugin/warmup.hpp"
 
 namespace runbench::general {
 namespace {
@@ -64,7 +65,8 @@ EntryReader reader_for(const Value& settings) {
 }
 
 struct ConfiguredParser final : GeneralParser {
-  explicit ConfiguredParser(const Value& settings) : GeneralParser(reader_for(settings)) {}
+  explicit ConfiguredParser(const Value& settings)
+      : GeneralParser(reader_for(settings), !settings["left_out_steps"].is_null()) {}
 };
 
 Description describe() {
@@ -75,7 +77,10 @@ Description describe() {
                    .type = OptionType::map,
                    .help = "Names the field that holds the step, epoch, loss, throughput, "
                            "step_time or peak_memory, as in loss=g_loss.",
-                   .alias = "field"}},
+                   .alias = "field"},
+                  {.name = kWarmup,
+                   .help = "Leaves this many leading records out of the speed. The default and "
+                           "the least is 1."}},
       .metrics = {{.name = "throughput"},
                   {.name = "step_time", .unit = "ms"},
                   {.name = "loss"},

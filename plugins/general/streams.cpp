@@ -42,9 +42,10 @@ bool times_training(const Stream& stream, const Stream* loss) {
     return false;
   const bool is_named = stream.has_named_speed();
   if (loss == nullptr) {
-    return is_named &&
-           (stream.has_steps || (stream.has(Quantity::step_time) && stream.records >= 2)) &&
-           (stream.is_training || !stream.is_bar);
+    if (stream.is_bar && !stream.is_training) return false;
+    if (!is_named) return stream.is_training && stream.has_steps;
+    return stream.has_steps ||
+           (stream.records >= 2 && (stream.has(Quantity::step_time) || stream.is_training));
   }
   const bool alternates = stream.last_position > loss->first_position;
   if (stream.is_bar) {
@@ -55,8 +56,7 @@ bool times_training(const Stream& stream, const Stream* loss) {
   }
   // A bare `time` must come once with each loss, and not once an epoch.
   if (!is_named)
-    return alternates && stream.records >= 2 &&
-           std::abs(stream.records - loss->records) <= 1 + loss->records / 10;
+    return stream.turns >= 2 && std::abs(stream.records - loss->records) <= 1 + loss->records / 10;
   return stream.records >= 2 && (alternates || (stream.has_steps && loss->records < 2));
 }
 
@@ -80,6 +80,7 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   }
   last_position = position;
   is_training |= kind.layout.is_training;
+  has_step_meter |= kind.layout.has_step_meter;
   for (const Slot& slot : kind.layout.slots) {
     if (!slots[slot.quantity]) slots[slot.quantity] = slot;
   }
@@ -106,7 +107,11 @@ void Stream::follow_time(const Entry& entry) {
   if (!time) return;
   const std::optional<double> clock = entry[Quantity::clock];
   const std::optional<double> step = entry[Quantity::step];
-  if (!first_time_) first_time_ = time;
+  if (!first_time_) {
+    first_time_ = time;
+    starts_after_one_step_ = step && *step <= 1;
+  }
+  skips_steps_ |= step && step_ && *step > *step_ + 1;
   // A time so far may start again with each epoch.
   if (time_ && step >= step_) ++(time > time_ ? rises_ : time < time_ ? falls_ : ties_);
   if (clock && clock_ && step && step_ && *step > *step_ + 1) {
@@ -125,10 +130,10 @@ void Stream::follow_duration(const Entry& entry) {
   if (!first_clock_) first_clock_ = entry[Quantity::clock];
 }
 
-/// Most trainers mean seconds. A step of half a minute is rarer than a time in milliseconds, so
-/// only timestamps can settle such a value.
+/// A step of under a millisecond is rare, so a time below 1 is in seconds. A higher one needs
+/// timestamps or a meter to settle it.
 AssumedUnit Stream::assumed_unit() const {
-  constexpr double kLongestLikelyStep = 30e3;
+  const double longest_likely_step = has_step_meter ? 30e3 : 1e3;
   constexpr double kFarTooLong = 20;
   if (!has(duration()) || !slots[duration()]->lacks_unit) return AssumedUnit::seconds;
   if (duration() == Quantity::time && time_scope() == TimeScope::run_so_far)
@@ -138,8 +143,8 @@ AssumedUnit Stream::assumed_unit() const {
     return durations_ > kFarTooLong * elapsed ? AssumedUnit::milliseconds : AssumedUnit::seconds;
   }
   const bool is_one_step = has_steps || has(Quantity::step_time);
-  return is_one_step && shortest_duration_ > kLongestLikelyStep ? AssumedUnit::unknown
-                                                                : AssumedUnit::seconds;
+  return is_one_step && shortest_duration_ > longest_likely_step ? AssumedUnit::unknown
+                                                                 : AssumedUnit::seconds;
 }
 
 TimeScope Stream::time_scope() const {
@@ -154,9 +159,19 @@ TimeScope Stream::time_scope() const {
       (is_named_so && 4 * falls_ <= rises_ && (rises_ > 0 || ties_ < 2 || *time_ == 0)))
     return TimeScope::run_so_far;
   // A time that is called `elapsed` and does not grow was measured from the last record.
-  return whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so)
-             ? TimeScope::since_last_record
-             : TimeScope::step;
+  if (whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so))
+    return TimeScope::since_last_record;
+  return whole_intervals_ < 0 || !skips_steps_ ? TimeScope::step : scope_without_clock();
+}
+
+/// Scripts that log every few steps use `time` both for the last step and for all of them.
+TimeScope Stream::scope_without_clock() const {
+  constexpr double kFarShorter = 3;
+  // The first step is never much faster than the others, so their records cover several.
+  if (starts_after_one_step_ && *first_time_ > 0 && kFarShorter * *first_time_ < *time_)
+    return TimeScope::since_last_record;
+  return has_step_meter || slots[Quantity::time]->is_in_milliseconds ? TimeScope::step
+                                                                     : TimeScope::unknown;
 }
 
 bool Stream::has_speed() const {
@@ -175,6 +190,7 @@ const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
     found = std::prev(streams_.end());
   }
   found->total = total;
+  if (choice_.loss != nullptr && choice_.loss->last_position > found->last_position) ++found->turns;
   found->add(kind, entry, ++position_);
   choose(*found);
   return &*found;

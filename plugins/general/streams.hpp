@@ -13,7 +13,7 @@
 namespace runbench::general {
 
 /// What a duration with a name such as `time` or `elapsed` covers.
-enum class TimeScope : std::uint8_t { step, since_last_record, run_so_far };
+enum class TimeScope : std::uint8_t { step, since_last_record, run_so_far, unknown };
 
 /// The unit of a time that is printed without one.
 enum class AssumedUnit : std::uint8_t { seconds, milliseconds, unknown };
@@ -26,6 +26,7 @@ struct Stream {
   std::vector<std::string> rival_losses;
   bool is_bar = false;
   bool is_training = false;
+  bool has_step_meter = false;
   bool has_steps = false;
   bool has_epochs = false;
 
@@ -35,6 +36,7 @@ struct Stream {
   bool has_advanced = false;        ///< The count rose at least once.
   std::int64_t first_position = 0;  ///< Positions count the entries of all streams.
   std::int64_t last_position = 0;
+  std::int64_t turns = 0;         ///< How many of its entries were the first after a loss.
   bool surrounds_a_loss = false;  ///< Another stream gave a loss while this bar was running.
 
   void add(const LineKind& kind, const Entry& entry, std::int64_t position);
@@ -53,10 +55,13 @@ struct Stream {
  private:
   void follow_time(const Entry& entry);
   void follow_duration(const Entry& entry);
+  TimeScope scope_without_clock() const;
 
   std::optional<double> step_;
   std::optional<double> epoch_;
   std::optional<double> first_time_;
+  bool starts_after_one_step_ = false;
+  bool skips_steps_ = false;
   std::optional<double> time_;
   std::optional<double> clock_;
   std::optional<double> first_clock_;
@@ -75,6 +80,9 @@ struct Choice {
   TimeScope time_scope = TimeScope::step;
   AssumedUnit unit = AssumedUnit::seconds;
 
+  bool has_usable_time() const {
+    return time_scope == TimeScope::step || time_scope == TimeScope::since_last_record;
+  }
   bool operator==(const Choice&) const = default;
 };
 

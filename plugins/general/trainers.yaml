@@ -1,4 +1,4 @@
-# The bundled format descriptions. docs/reference/log-formats.md explains their keys.
+# The bundled format descriptions. docs/plugins/general.md explains their keys.
 #
 # A description applies from the first line that holds one of its `marks`. `signatures` are marks
 # that also take the log from a parser which knows only the trainer's family. A trainer with no keys
@@ -89,6 +89,10 @@ nemo:
 olmo:
   marks: [train/CrossEntropyLoss, train/CE loss]
   loss: [train/CrossEntropyLoss, train/CE loss]
+
+paddle:
+  marks: [', reader_cost: ']
+  step_time: batch_cost
 
 paddlenlp:
   marks: [avg_batch_cost]

@@ -84,6 +84,8 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        2},
       {"counters without names",
        "[1,   200] loss: 3.5\n[1,   400] loss: 3.0\n[2,   200] loss: 2.5\n", 2.5},
+      {"a fraction with a counter's name",
+       "step: 1 loss: 3.5 iter: 0.71\nstep: 2 loss: 2.5 iter: 0.72\n", 2.5},
       {"no counter at all", "loss: 4.5\nloss: 3.5\nloss: 2.5\n", 2.5},
       {"another word for the loss", "Batch 1 | Cost: 3.5\nBatch 2 | Cost: 2.5\n", 2.5},
       {"the loss's name before the counter",
@@ -97,6 +99,18 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        "step:900 loss:4.5\nstep:950 loss:4.0\nstep:1K loss:3.5\nstep:1K loss:3.0\nstep:1K "
        "loss:2.5\n",
        2.5},
+      {"samples with no loss", "step 1: 10 samples/s\nstep 2: 20 samples/s\n", {}, {}, 20},
+      {"tokens and a learning rate with no loss",
+       "step 1 lr 0.1 tok/s 10\nstep 2 lr 0.1 tok/s 20\n",
+       {},
+       {},
+       20},
+      {"a time with no loss", "epoch 1 step 1 time 90ms\nepoch 1 step 2 time 80ms\n", {}, 80},
+      {"a training speed with no loss or step",
+       "train: 10 tokens/s\ntrain: 20 tokens/s\ntrain: 20 tokens/s\n",
+       {},
+       {},
+       20},
       {"a speed with no loss", "Iter #1: 10.0 img/sec\nIter #2: 20.0 img/sec\n", {}, {}, 20},
   });
 }
@@ -209,6 +223,18 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
        "loss = 4.5, step = 0\nsteps/sec: 100\nloss = 3.5, step = 50 (0.5 sec)\nsteps/sec: "
        "100\nloss = 2.5, step = 100 (0.5 sec)\n",
        2.5, 10},
+      {"a time of ten steps, as the first record of one step shows",
+       "step 0 loss 4.5 time 0.9s\nstep 10 loss 3.5 time 5.0s\nstep 20 loss 2.5 time 5.0s\n", 2.5,
+       500},
+      {"a time in milliseconds at every tenth step",
+       "iter 10: loss 3.5, time 90ms\niter 20: loss 2.5, time 80ms\n", 2.5, 80},
+      {"a meter's time at every tenth step, with its mean",
+       "step 10 Time 2.5 (2.5) Loss 3.5\nstep 20 Time 2.0 (2.2) Loss 2.5\n", 2.5, 2000},
+      {"a meter's time beside the wait for data",
+       "step 10 loss: 3.5 time: 2.5 data: 0.1\nstep 20 loss: 2.5 time: 2.0 data: 0.1\n", 2.5, 2000},
+      {"times of other work before and after the steps",
+       "Took: 9.5 seconds to set up\nstep 1 loss 3.5\nstep 2 loss 2.5\nTook: 7.5 seconds to save\n",
+       2.5},
       {"parts of a step",
        "step 1 loss 3.5 data_time 0.1 fwd_time 0.2\nstep 2 loss 2.5 data_time 0.1 fwd_time 0.2\n",
        2.5},
@@ -265,6 +291,7 @@ TEST_F(GeneralLog, OnlyTheLastLaunchCounts) {
 TEST_F(GeneralLog, RefusesWhatIsNoTraining) {
   for (const char* log :
        {"64 bytes: seq=1 time=0.5 ms\n64 bytes: seq=2 time=0.6 ms\n0% packet loss, time 9ms\n",
+        "Epoch 1: 30.5 tokens/s\nEpoch 2: 31.5 tokens/s\nEpoch 3: 31.5 tokens/s\n",
         "step 1: 30.5 tokens/s\nstep 2: 31.5 tokens/s\n",
         "Test: [1/2] loss 3.5\nTest: [2/2] loss 2.5\n",
         "Downloading: 100%|##| 2/2 [00:01<00:00, 2.00it/s]\n",
@@ -289,13 +316,32 @@ TEST_F(GeneralLog, SeveralLossesAreRefusedWithAFlagForEach) {
   }
 }
 
-TEST_F(GeneralLog, ALongTimeWithoutAUnitIsNotGuessed) {
-  const std::string log = "step 1 loss 3.5 step_time 250.0\nstep 2 loss 2.5 step_time 250.0\n";
+TEST_F(GeneralLog, ATimeWithoutAUnitIsNotGuessed) {
+  const std::string log = "step 1 loss 3.5 step_time 12.0\nstep 2 loss 2.5 step_time 12.0\n";
   const Value run = parse_log(log);
   expect_figure(run, "step_time", std::nullopt);
   EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("--field step_time.unit=ms")));
-  expect_figure(parse_log(log, {"--field", "step_time.unit=ms"}), "step_time", 250);
-  expect_figure(parse_log(log, {"--field", "step_time.unit=s"}), "step_time", 250e3);
+  expect_figure(parse_log(log, {"--field", "step_time.unit=ms"}), "step_time", 12);
+  expect_figure(parse_log(log, {"--field", "step_time.unit=s"}), "step_time", 12e3);
+}
+
+TEST_F(GeneralLog, ATimeThatMayCoverSeveralStepsIsNotGuessed) {
+  const std::string log = "step 10 loss 3.5 time 5.0s\nstep 20 loss 2.5 time 5.0s\n";
+  const Value run = parse_log(log);
+  expect_figure(run, "step_time", std::nullopt);
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("--field step_time=time")));
+  expect_figure(parse_log(log, {"--field", "step_time=time"}), "step_time", 5000);
+}
+
+TEST_F(GeneralLog, AWarmupIncludesTheFirstRecord) {
+  const std::string log =
+      "step 1 loss 3.5 dt 90ms\nstep 2 loss 3.5 dt 70ms\nstep 3 loss 3.5 dt 50ms\n"
+      "step 4 loss 2.5 dt 30ms\n";
+  expect_figure(parse_log(log, {"--parser", "general", "--warmup", "1"}), "step_time", 50);
+  expect_figure(parse_log(log, {"--plugin", "general", "--warmup", "2"}), "step_time", 40);
+  write("log", log + "Training finished\n");
+  const Value launch = json_of({"run", "--warmup", "2", "--", "cat", "log"});
+  expect_figure(launch["cases"].list().at(0)["runs"].list().at(0), "step_time", 40);
 }
 
 TEST_F(GeneralLog, AFieldCanBeChosenForALaunch) {

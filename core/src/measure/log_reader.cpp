@@ -55,8 +55,11 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
       const loader::LoadedPlugin& plugin = catalog.load(choice.plugin);
       const std::vector<ErrorPattern>& own = plugin.description().errors;
       errors.insert(errors.end(), own.begin(), own.end());
+      // A parser that keeps its first record apart must know that the summary does so already.
+      Value settings = choice.settings;
+      if (reading.warmup > 0) settings.set("left_out_steps", reading.warmup);
       sources_.push_back(
-          {plugin.parser(choice.settings), Collector(plugin.description().records_are_steps)});
+          {plugin.parser(settings), Collector(plugin.description().records_are_steps)});
       sources_.back().collector.begin_file(file_, true);
       sources_.back().declares_errors = !own.empty();
       if (max_steps_ > 0) sources_.back().cap.emplace(sources_.back().collector, last_step);
