@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "measure/metrics.hpp"
 #include "measure/sources.hpp"
 #include "measure/speed.hpp"
 #include "measure/step_cap.hpp"
+#include "runbench/plugin/parsing/field_names.hpp"
 #include "runbench/plugin/warmup.hpp"
 #include "suite/gates.hpp"
 
@@ -79,6 +81,45 @@ void suspend_across_caps(const Pair& pair, std::vector<Gate>& gates) {
     if (!depends_on_length || !gate.suspended.empty() || !is_on_both_sides(pair, gate.metric))
       continue;
     gate.suspended = fmt::format("the sides' --max-steps differ: {} and {}", before, after);
+    gate.required = true;
+  }
+}
+
+/// Returns the log's own name for the metric, or nothing if its parser gave none.
+std::string logged_name(const CaseResult& result, const std::string& metric) {
+  for (const RunResult& run : result.runs) {
+    const auto fact = run.facts.find(std::string(measure::kFieldFact) + metric);
+    if (fact != run.facts.end()) return fact->second;
+  }
+  return {};
+}
+
+/// `loss` and `train/loss` mean the same, but `avg_loss` and `kl_loss` each mean something else.
+bool mean_the_same(const std::string& one, const std::string& other) {
+  const auto meaning = [](const std::string& field) {
+    using namespace detail::naming;
+    const scan::Words words(field);
+    const scan::Meaning named = scan::meaning_of(field);
+    const bool is_a_part = named.role == Role::loss && named.rank == 1;
+    const bool is_mean = words.has(kMean) || words.has("epoch");
+    return std::tuple(named.role, named.is_evaluation, is_mean,
+                      named.role == Role::memory && words.has("reserved"),
+                      is_a_part || named.role == Role::none ? field : "");
+  };
+  return meaning(one) == meaning(other);
+}
+
+/// The figures of saved logs have no `source`, so only the names of their fields show a difference.
+void suspend_across_fields(const Pair& pair, std::vector<Gate>& gates) {
+  for (Gate& gate : gates) {
+    if (!gate.suspended.empty() || !is_on_both_sides(pair, gate.metric) ||
+        (!pair.base->metrics.at(gate.metric).source.empty() &&
+         !pair.candidate->metrics.at(gate.metric).source.empty()))
+      continue;
+    const std::string before = logged_name(*pair.base, gate.metric);
+    const std::string after = logged_name(*pair.candidate, gate.metric);
+    if (before.empty() || after.empty() || mean_the_same(before, after)) continue;
+    gate.suspended = fmt::format("the fields differ in meaning: '{}' and '{}'", before, after);
     gate.required = true;
   }
 }
@@ -209,6 +250,7 @@ std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
   if (!pair.has_both_sides()) return gates;
   suspend_across_warmups(pair, gates);
   suspend_across_caps(pair, gates);
+  suspend_across_fields(pair, gates);
   ensure_a_speed_is_judged(pair, gates);
   fall_back_on_probe(pair, gates);
   return with_sustained_speeds(gates, [&](const Gate& gate) {
