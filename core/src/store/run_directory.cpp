@@ -1,6 +1,7 @@
 #include "store/run_directory.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "formats/json.hpp"
 #include "formats/text.hpp"
@@ -76,6 +77,13 @@ RunDirectory::RunDirectory(fs::path root, std::string relative)
 bool RunDirectory::is_profiled() const {
   const std::vector<std::string> parts = formats::split(relative_, "/");
   return parts.size() > 2 && parts[2].starts_with(kProfiled);
+}
+
+int RunDirectory::repeat() const {
+  const std::vector<std::string> parts = formats::split(relative_, "/");
+  int number = 0;
+  if (parts.size() > 2) std::from_chars(parts[2].data(), parts[2].data() + parts[2].size(), number);
+  return number;
 }
 
 RunDirectory RunDirectory::node(int rank) const {

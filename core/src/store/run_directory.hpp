@@ -26,6 +26,8 @@ class RunDirectory {
   /// The name of a profiled run, where other runs have their number.
   static constexpr const char* kProfiled = "profile";
   bool is_profiled() const;
+  /// Returns the number of the run, or 0 for a profiled run or a set-up.
+  int repeat() const;
 
   /// The folder that `Word::run_dir` stands for. It keeps the job's files apart from runbench's.
   static constexpr const char* kOutput = "output";

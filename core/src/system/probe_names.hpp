@@ -11,6 +11,8 @@ constexpr const char* kProbeMaxSteps = "RUNBENCH_PROBE_MAX_STEPS";
 constexpr const char* kProbeLoss = "RUNBENCH_PROBE_LOSS";
 constexpr const char* kProbeProfile = "RUNBENCH_PROBE_PROFILE";
 constexpr const char* kProbeSeed = "RUNBENCH_PROBE_SEED";
+/// A plan sets it to any value, and `attach_probe` replaces that with the number of the run.
+constexpr const char* kProbePairSeed = "RUNBENCH_PROBE_PAIR_SEED";
 
 constexpr const char* kProbeOff = "off";  ///< The mode in which the hook is not attached.
 

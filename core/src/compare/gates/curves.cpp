@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compare/statistics/inference.hpp"
 #include "compare/statistics/noise.hpp"
@@ -159,6 +160,53 @@ std::size_t divergence_index(const std::vector<std::size_t>& likely, std::size_t
   return divergence;
 }
 
+/// If the runs of each pair share a seed, their differences vary far less than the runs do. They
+/// then give the noise.
+void use_noise_of_pairs_if_lower(const RepeatedCurves& runs, MeanCurves& means) {
+  MeanCurves paired = means;
+  paired.dof = static_cast<double>(runs.base.size()) - 1;
+  for (std::size_t i = 0; i < means.deviations.size(); ++i) {
+    const double rise = means.candidate.values[i] - means.base.values[i];
+    double squares = 0;
+    for (std::size_t run = 0; run < runs.base.size(); ++run)
+      squares += std::pow(runs.candidate[run]->values[i] - runs.base[run]->values[i] - rise, 2) / 2;
+    paired.deviations[i] = std::isfinite(squares) ? std::sqrt(squares / paired.dof) : 0;
+  }
+  constexpr double kClearlyLower = 0.1;
+  if (overall_noise(paired) < kClearlyLower * overall_noise(means)) means = std::move(paired);
+}
+
+std::vector<double> late_means(const std::vector<const Curve*>& runs) {
+  std::vector<double> means;
+  for (const Curve* run : runs) {
+    const auto late = std::span(run->values).subspan(run->values.size() / 2);
+    means.push_back(std::accumulate(late.begin(), late.end(), 0.0) /
+                    static_cast<double>(late.size()));
+  }
+  return means;
+}
+
+/// Single steps of a training with random batches may be too noisy for any number of runs, while
+/// the mean of the second half of its steps is not.
+void judge_late_means(MetricChange& change, const RepeatedCurves& runs, const Gate& gate,
+                      std::optional<Better> better, double alpha) {
+  const std::vector<double> base = late_means(runs.base);
+  const std::vector<double> candidate = late_means(runs.candidate);
+  const auto count = static_cast<double>(base.size());
+  const double before = std::accumulate(base.begin(), base.end(), 0.0) / count;
+  const double after = std::accumulate(candidate.begin(), candidate.end(), 0.0) / count;
+  const std::optional<Noise> noise = paired_noise(base, candidate);
+  if (!noise || noise->sd == 0 || !std::isnormal(after / before) || after / before < 0) return;
+
+  change.base = before;
+  change.candidate = after;
+  change.change = after / before - 1;
+  change.margin = std::max(gate.margin, gate.slack / std::abs(before));
+  change.first_difference = change.worst_difference = std::nullopt;
+  change.note = "single steps are too noisy, so this is the mean of the second half of the steps";
+  judge_with_noise(change, gate.two_sided ? std::nullopt : better, *noise, alpha);
+}
+
 bool repeats_exactly(const std::vector<const Curve*>& runs) {
   return std::ranges::none_of(runs, [&](const Curve* run) {
     return compare_curves(*runs.front(), *run, {.margin = 0}, {}).first.has_value();
@@ -199,7 +247,7 @@ void judge_curves_with_noise(MetricChange& change, const RepeatedCurves& runs, c
                              std::optional<Better> better, double alpha) {
   if (runs.base.size() + runs.candidate.size() < 3) return;
   if (gate.margin == 0 && repeats_exactly(runs.base)) return;
-  const MeanCurves means = means_of(runs);
+  MeanCurves means = means_of(runs);
   change.noise = overall_noise(means);
   if (change.noise == 0.0) {
     if (change.verdict == Verdict::same &&
@@ -207,6 +255,8 @@ void judge_curves_with_noise(MetricChange& change, const RepeatedCurves& runs, c
       change.note = "each side repeats exactly, and the two differ, though within the margin";
     return;
   }
+
+  if (runs.is_paired) use_noise_of_pairs_if_lower(runs, means);
 
   // `scale` converts a run's standard deviation to the standard error of the difference in means.
   const auto judge_at = [&](double scale, double dof) -> std::pair<Verdict, CurveFindings> {
@@ -230,8 +280,14 @@ void judge_curves_with_noise(MetricChange& change, const RepeatedCurves& runs, c
   change.verdict = verdict;
   change.first_difference = rounded(found.first);
   change.worst_difference = rounded(found.worst);
-  change.note = gate.margin == 0 ? "the base's own runs differ, so it cannot be exact" : "";
-  if (verdict != Verdict::unsure || gate.margin == 0) return;
+  if (gate.margin == 0) {
+    change.note =
+        verdict == Verdict::same ? "" : "the base's own runs differ, so it cannot be exact";
+    return;
+  }
+  change.note.clear();
+  if (verdict != Verdict::unsure) return;
+  if (runs.is_paired && gate.automatic) return judge_late_means(change, runs, gate, better, alpha);
   change.runs_to_settle =
       fewest_runs(std::min(change.base_runs, change.candidate_runs), [&](int more) {
         return judge_at(std::sqrt(2.0 / more), 2.0 * more - 2).first != Verdict::unsure;

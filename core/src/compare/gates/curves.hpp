@@ -36,11 +36,13 @@ CurveFindings compare_curves(const Curve& base, const Curve& candidate, const Ga
 struct RepeatedCurves {
   std::vector<const Curve*> base;
   std::vector<const Curve*> candidate;
+  bool is_paired = false;  ///< Runs with the same index belong to one round, and may share a seed.
 };
 
 /// Judges the gate again on each side's mean series, where a step counts only if noise cannot
 /// explain its difference. `alpha` is divided among the steps. A gate with a margin of 0 stays
-/// exact if the base's own runs are identical.
+/// exact if the base's own runs are identical. If that leaves an automatic gate on paired runs
+/// unsure, the mean of each run's later steps decides.
 void judge_curves_with_noise(MetricChange& change, const RepeatedCurves& runs, const Gate& gate,
                              std::optional<Better> better, double alpha);
 

@@ -178,6 +178,8 @@ GateResult judge_curves(const Pair& pair, Gate gate, const TestContext& context)
   });
   change.base_runs = static_cast<int>(runs.base.size());
   change.candidate_runs = static_cast<int>(runs.candidate.size());
+  runs.is_paired = context.is_in_rounds && runs.base.size() == pair.base->runs.size() &&
+                   runs.base.size() == runs.candidate.size();
   for (const Curve* curve : runs.candidate) {
     const CurveFindings found = compare_curves(*base, *curve, gate, better);
     if (!change.first_difference || !found.misalignment.empty()) record_findings(found, judged);

@@ -119,6 +119,7 @@ void divide_alpha(const std::vector<Pair>& pairs, const TestSettings& settings,
     all[i].alpha = kAlpha / static_cast<double>(std::max<std::size_t>(tests, 1));
     if (!settings.rounds || !pairs[i].has_both_sides()) continue;
     all[i].alpha *= share_of_round(*settings.rounds, runs_of_each(pairs[i]));
+    all[i].is_in_rounds = true;
     all[i].is_too_early = runs_of_each(pairs[i]) < settings.rounds->first;
   }
 }

@@ -67,6 +67,7 @@ struct TestContext {
   /// The direction of each rate or time whose gate is one-sided, on a summary and not exact.
   std::map<std::string, Better> timings;
   double alpha = 0;           ///< The significance level of each of the case's tests.
+  bool is_in_rounds = false;  ///< The sides ran alternately, so their runs form pairs.
   bool is_too_early = false;  ///< The case has had fewer rounds than `Rounds::first`.
 };
 

@@ -82,6 +82,8 @@ void attach_probe(Plan& plan, const store::RunDirectory& directory, loader::Cata
   }
   const std::optional<std::string> mode = probe_mode(*trainer, plan.reading, catalog);
   if (!mode) return;
+  if (trainer->env.contains(system::kProbePairSeed))
+    trainer->env[system::kProbePairSeed] = std::to_string(directory.repeat());
 
   // The hook stays out of {run_dir}, because some trainers refuse a directory that is not empty.
   const std::filesystem::path hook = directory.path() / system::kProbeHookFolder;

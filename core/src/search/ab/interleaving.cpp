@@ -46,7 +46,24 @@ class InterleavedTest {
     if (pair.base != nullptr && measure::counts_as_failed(*pair.base)) return false;
     if (runs < rules_.rounds.first)
       return judged.verdict == Verdict::unsure || judged.verdict == Verdict::worse;
-    return runs < rules_.rounds.last && rules_.needs_more(judged);
+    return runs < rules_.rounds.last && rules_.needs_more(judged) && !is_hopeless(judged, runs);
+  }
+
+  /// Returns whether only a curve that the user did not ask for is unsure, and its noise would need
+  /// more rounds than there may be.
+  bool is_hopeless(const CaseComparison& judged, int runs) const {
+    constexpr int kFewestToGiveUp = 6;
+    const auto stays_as_it_is = [&](const auto& entry) {
+      const auto& [name, change] = entry;
+      if (change.verdict != Verdict::unsure) return true;
+      const auto gate = std::ranges::find(rules_.gates, name, &Gate::metric);
+      // A change whose interval excludes zero may yet be confirmed.
+      return gate != rules_.gates.end() && gate->automatic && gate->every_step && change.interval &&
+             change.interval->front() * change.interval->back() <= 0 &&
+             (!change.runs_to_settle || *change.runs_to_settle > rules_.rounds.last);
+    };
+    return runs >= kFewestToGiveUp && judged.verdict == Verdict::unsure &&
+           std::ranges::all_of(judged.metrics, stays_as_it_is);
   }
 
   /// A case that only B has runs once, to show that it passes.

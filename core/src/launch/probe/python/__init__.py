@@ -9,6 +9,7 @@ These variables are the probe's settings:
     RUNBENCH_PROBE_LOSS       If it is set, each step's loss is recorded.
     RUNBENCH_PROBE_PROFILE    If it is set, a few steps are traced, and the process then ends.
     RUNBENCH_PROBE_SEED       The seed of the first rank.
+    RUNBENCH_PROBE_PAIR_SEED  The same, where `ab` or `bisect` chose it and not the user.
 """
 
 import os
@@ -41,6 +42,8 @@ def install(after_import: "AfterImport") -> None:
     if not directory:
         return
 
+    first_seed = setting("SEED") or setting("PAIR_SEED")
+
     def when_imported(name: str, action: "Callable[[Any], object]") -> None:
         def guarded(module: "Any") -> None:
             try:
@@ -53,7 +56,7 @@ def install(after_import: "AfterImport") -> None:
     def seed() -> int:
         """Ranks get different seeds, since they would otherwise draw the same data and dropout."""
         rank = os.environ.get("RANK", "")
-        return (int(setting("SEED")) + (int(rank) if rank.isdigit() else 0)) % 2**32
+        return (int(first_seed) + (int(rank) if rank.isdigit() else 0)) % 2**32
 
     def start(torch: "Any") -> None:
         if str(torch.__version__).startswith(("0.", "1.")):
@@ -70,7 +73,7 @@ def install(after_import: "AfterImport") -> None:
             Profiling(patches).attach()
         open(os.path.join(os.path.dirname(__file__), "loaded"), "w").close()
 
-    if setting("SEED"):
+    if first_seed:
         when_imported("random", lambda random: random.seed(seed()))
         when_imported("numpy.random", lambda random: random.seed(seed()))
         when_imported("torch", lambda torch: torch.manual_seed(seed()))
