@@ -150,6 +150,70 @@ TEST_F(FoundMetrics, TheLogIsNotCutWhereTheProbeEndedTheJob) {
   EXPECT_EQ(run["facts"]["max_steps"], "4");
 }
 
+struct FieldsRow {
+  const char* name;
+  const char* before;
+  const char* after;
+  int code;
+};
+
+class FieldsOfSavedLogs : public FoundMetrics, public ::testing::WithParamInterface<FieldsRow> {};
+
+TEST_P(FieldsOfSavedLogs, AreComparedOnlyIfTheirFieldsMeanTheSame) {
+  shell("{ " + logged(GetParam().before) + "echo Training complete; } >a.log");
+  shell("{ " + logged(GetParam().after) + "echo Training complete; } >b.log");
+  const Finished finished = runbench({"compare", "a.log", "b.log"});
+  EXPECT_EQ(finished.code, GetParam().code) << finished.out << finished.err;
+  EXPECT_EQ(finished.out.find("differ in meaning") != std::string::npos, GetParam().code != 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    FoundMetrics, FieldsOfSavedLogs,
+    ::testing::Values(
+        FieldsRow{"Renamed", "loss 2.5 | tok/s 500", "train_loss 2.5 | tokens_per_sec 500", 0},
+        FieldsRow{"MeanLoss", "loss 2.5 | tok/s 500", "avg_loss 2.5 | tok/s 500", 3},
+        FieldsRow{"PartOfTheLoss", "loss 2.5 | tok/s 500", "kl_loss 0.5 | tok/s 500", 3},
+        FieldsRow{"MeanSpeed", "loss 2.5 | tok/s 500", "loss 2.5 | avg_tokens_per_sec 500", 3}),
+    kRowName);
+
+struct UnseededRow {
+  const char* name;
+  const char* change;  ///< A line of Python that B adds.
+  int code;
+  int most_runs;
+  const char* spread = "0.1";
+};
+
+class UnseededScript : public FoundMetrics, public ::testing::WithParamInterface<UnseededRow> {};
+
+TEST_P(UnseededScript, GetsAVerdictOnItsNoisyLossInFewRuns) {
+  const auto script = [](const std::string& change) {
+    return std::string("import random\nlevel, spread = 1, ") + GetParam().spread + '\n' + change +
+           R"(
+for step in range(1, 401):
+  print("step", step, "| loss", level * random.lognormvariate(0, spread), "| samples/s 100")
+)";
+  };
+  write("repo/train.py", script(""));
+  commit("");
+  write("repo/train.py", script(GetParam().change));
+  const Value loss = json_of({"ab", "main", "--cwd=repo", "--margin=peak_host_memory=off", "--",
+                              "python3", "train.py"},
+                             GetParam().code)["cases"]
+                         .list()
+                         .at(0)["metrics"]["loss"];
+  EXPECT_LE(loss["base_runs"].number(), GetParam().most_runs);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    FoundMetrics, UnseededScript,
+    ::testing::Values(UnseededRow{"SameNumbers", "# A comment", 0, 3},
+                      UnseededRow{"OtherNumbers", "for _ in range(9999): random.random()", 0, 8},
+                      UnseededRow{"HigherLoss", "level = 1.1", 1, 6},
+                      UnseededRow{"TooNoisyToTell", "for _ in range(9999): random.random()", 4, 8,
+                                  "2"}),
+    kRowName);
+
 TEST_F(FoundMetrics, BisectAndTuneTakeABareProgramToo) {
   const std::string good = commit(logged("loss 2.5 | samples/s 100"));
   const std::string bad = commit(logged("loss 2.5 | samples/s 50"));

@@ -26,6 +26,12 @@ class WorkingTree : public PythonEnvironments {
     EXPECT_EQ(throughput(finished.json())["change"].number(), change);
   }
 
+  /// The file is sparse, and too large to be copied.
+  void write_huge(const std::string& name) {
+    write(name, "precious");
+    fs::resize_file(path(name), std::uintmax_t{300} << 20U);
+  }
+
   /// Returns a checksum of every file in the checkout, including those in `.git`.
   std::string state() {
     return execute({"sh", "-c", "find repo -type f | sort | xargs cksum"}).out;
@@ -78,14 +84,15 @@ TEST_F(WorkingTree, ACleanTreeIsComparedWithItself) {
 }
 
 TEST_F(WorkingTree, BothSidesReadUntrackedDataAndLargeDataIsNotCopied) {
-  write("repo/data/train.bin", std::string(std::size_t{5} << 20U, 'x'));
+  write_huge("repo/data/train.bin");
   write("repo/data/labels", "1");
   write("repo/input.txt", "text");
   write("corpus/part", "text");
-  write("repo/train.sh", "cat data/train.bin data/labels input.txt $1 >/dev/null && echo tps: 100");
+  write("repo/train.sh",
+        "head -c9 data/train.bin data/labels input.txt $1 >/dev/null && echo tps: 100");
   git({"commit", "-qam", "Read data"});
   expect_change(0, "main -- sh train.sh ../corpus/part");
-  EXPECT_TRUE(fs::is_symlink(path("out/trees/b/data/train.bin")));
+  EXPECT_LT(std::stoi(execute({"du", "-sm", "out"}).out), 100);
   expect_change(0, "main main -- sh train.sh");
 }
 
@@ -100,6 +107,74 @@ echo tps: 100)");
   expect_change(0);
   EXPECT_EQ(state(), before);
   EXPECT_FALSE(fs::exists(path("out/trees/b/checkpoints/other.pt")));
+}
+
+TEST_F(WorkingTree, JobsCannotWriteToDataOrIntoALargeDirectory) {
+  commit(R"(test -f images/last_1.pt -a -f images/2.pt || exit 1
+for file in net.npy images/1.pt images/index; do echo new >$file; done
+rm images/2.pt; echo tps: 100)");
+  write("repo/net.npy", std::string(std::size_t{5} << 20U, 'x'));
+  for (int i = 0; i < 250; ++i) write("repo/images/" + std::to_string(i) + ".pt", "precious");
+  write("repo/images/last_1.pt", "x");
+  const std::string before = state();
+  expect_change(0);
+  EXPECT_EQ(state(), before);
+}
+
+TEST_F(WorkingTree, JobsReadADirectoryOfTensors) {
+  commit("cat features/*.pt && echo tps: 100");
+  write("repo/features/0001.pt", "x\n");
+  expect_change(0);
+}
+
+TEST_F(WorkingTree, PythonCannotWriteThroughALinkToAHugeFile) {
+  write("repo/train.py", R"(import pathlib, torch.serialization
+assert open("table.npy").read(8) == "precious"
+pathlib.Path("table.npy").write_text("new")
+torch.serialization.save(0, "data.pt")
+print("tps: 100"))");
+  write("repo/torch/serialization.py",  // The real function does not use Python's `open` either.
+        "import os\ndef save(value, f): os.system('echo new >' + f)\n");
+  commit("");
+  for (const char* name : {"repo/table.npy", "repo/data.pt"}) write_huge(name);
+  expect_change(0, "main -- python3 train.py");
+  for (const char* name : {"repo/table.npy", "repo/data.pt"})
+    EXPECT_GT(fs::file_size(path(name)), 100) << name;
+}
+
+struct ResumeRow {
+  const char* name;
+  const char* file;      ///< Each run appends a line to it.
+  const char* prepared;  ///< Shell text that runs in the checkout first.
+};
+
+class ResumingScript : public WorkingTree, public ::testing::WithParamInterface<ResumeRow> {};
+
+TEST_P(ResumingScript, StartsEachRunFromTheSameFiles) {
+  commit(std::string("file=") + GetParam().file + R"(
+mkdir -p $(dirname $file); echo >>$file; echo tps: $(($(cat speed) / $(wc -l <$file))))");
+  shell(std::string("cd repo; ") + GetParam().prepared + "; echo 50 >speed");
+  const Finished finished = ab("main -- sh train.sh");
+  ASSERT_EQ(finished.code, 1) << finished.err;
+  EXPECT_EQ(throughput(finished.json())["noise"].number(), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    WorkingTree, ResumingScript,
+    ::testing::Values(ResumeRow{"NewCheckpoint", "checkpoints/5/last.pt", ":"},
+                      ResumeRow{"AnyName", "where/i-was", ":"},
+                      ResumeRow{"BesideTheData", "data/model.pt", ":"},
+                      ResumeRow{"InTheBuild", "build/last.ckpt", ":"},
+                      ResumeRow{"TheUsersCheckpoint", "model.pt", "echo >model.pt"},
+                      ResumeRow{"Tracked", "seen", "echo >seen; git add .; git commit -qm Seen"}),
+    kRowName);
+
+TEST_F(WorkingTree, WhatTheSetUpMadeAndWhatAJobDownloadedStay) {
+  commit(R"(test -f made || exit 1; rm made
+test -f data/mnist/images || { mkdir -p data/mnist; touch data/mnist/images; echo >>$1; }
+echo tps: 100)");
+  expect_change(0, "main --setup 'touch made' -- sh train.sh " + path("downloads").string());
+  EXPECT_EQ(fs::file_size(path("downloads")), 2);
 }
 
 TEST_F(WorkingTree, ATrainedModelIsCopiedAndItsNumberedCheckpointsAreLeftOut) {

@@ -155,6 +155,10 @@ Comparison execute_ab(const Variants& variants, const AbRecord& record, const fs
   return launch::with_errors_as_aborted(root, [&] {
     Variant& a = *variants.a;
     Variant& b = *variants.b;
+    if (!record.repository.empty()) {
+      a.set_clone({root / "trees/a", record.repository});
+      b.set_clone({root / "trees/b", record.repository});
+    }
     if (set_up_or_abort(a, context) && set_up_or_abort(b, context) && !a.has_runs())
       check_variants_differ(a, b, record, root);
     const InterleavedTestRules rules{ab_test_gates(b.directory().sweep()),
@@ -261,6 +265,7 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
         side.planned = plan_in_tree(side.document, *repository, root / "trees" / folder,
                                     loader::catalog_of(registry), context.observer, new_files);
       }
+      seed_each_pair(side.planned);
       return Variant::create(name, root / folder, std::move(side.planned), context);
     };
     variants = {enter("A", a), enter("B", b)};

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
 #include "store/run_details.hpp"
 #include "suite/planner.hpp"
+#include "system/probe_names.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;
@@ -66,6 +69,18 @@ void Variant::accept_current_code() {
 
 bool Variant::has_runs() const { return fs::exists(directory().root() / "runs"); }
 
+/// A case may read what its leader wrote, and a job of an earlier call may still be in Slurm.
+void Variant::restore_clone_for(const launch::Slot& slot) {
+  const auto last = directory().last_try(slot);
+  const bool may_be_running = policy().slurm && last && !last->has_result();
+  const auto has_a_leader = [&](const PlannedCase& point) {
+    return session_->prerequisites().with_leaders({&point, slot.repeat}).size() > 1;
+  };
+  if (clone_ && !may_be_running &&
+      std::ranges::none_of(directory().sweep().plan.cases, has_a_leader))
+    restore_starting_state(*clone_, context_.observer);
+}
+
 Results Variant::blank_results() const {
   Results results = store::pending_results(directory().sweep());
   results.directory = directory().root();
@@ -84,6 +99,7 @@ std::optional<RunResult> Variant::next_run(std::size_t case_index,
                                            const std::vector<std::string>& curves) {
   const launch::Slot slot = next_slot(case_index);
   if (!has_stored_next_run(case_index)) {
+    restore_clone_for(slot);
     const std::vector<launch::Slot> needed = session_->prerequisites().with_leaders(slot);
     if (!session_->run(session_->remaining(needed, context_.changes.retry_failed)))
       return std::nullopt;
@@ -107,6 +123,17 @@ CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& con
     context.observer.warning("runs that are compared share their devices, so 'pack' is ignored");
   Value document = suite::with_absolute_paths(suite.document(), planned, catalog);
   return {std::move(planned), suite::without(std::move(document), &suite::Judging::baseline)};
+}
+
+void seed_each_pair(suite::Planned& planned) {
+  if (!planned.config.probe || planned.config.seed) return;
+  for (PlannedCase& point : planned.sweep.plan.cases) {
+    const auto trainer = std::ranges::find(point.plan.commands, kTrainer, &Command::name);
+    if (!point.plan.reading.automatic || trainer == point.plan.commands.end()) continue;
+    trainer->env.emplace(system::kProbePairSeed, "1");
+    if (!planned.environment.contains("PYTHONHASHSEED"))
+      trainer->env.emplace("PYTHONHASHSEED", "1");
+  }
 }
 
 store::DirectoryLock start_search(const Suite& suite, const std::string& default_name,

@@ -10,6 +10,7 @@
 
 #include "launch/session.hpp"
 #include "runbench/ab.hpp"
+#include "search/git/starting_state.hpp"
 
 namespace runbench::search {
 
@@ -92,6 +93,11 @@ class Variant {
   void accept_current_code();
   bool has_runs() const;
 
+  /// Makes each run start from the files that this clone has before its first run.
+  void set_clone(Clone clone) { clone_ = std::move(clone); }
+  /// Undoes what earlier runs wrote into the clone, unless the slot's run may need those files.
+  void restore_clone_for(const launch::Slot& slot);
+
   /// Returns the cases, with no runs and no provenance.
   Results blank_results() const;
 
@@ -108,6 +114,7 @@ class Variant {
   std::string name_;
   std::unique_ptr<launch::Session> session_;
   SearchContext& context_;
+  std::optional<Clone> clone_;
   std::map<std::size_t, int> runs_taken_;  ///< The number of runs returned, by case.
 };
 
@@ -118,6 +125,11 @@ struct CheckedSuite {
 };
 
 CheckedSuite check_suite(Suite suite, const Value& overrides, SearchContext& context);
+
+/// Seeds the jobs of a bare program with the number of their run, unless the suite has a seed. Both
+/// runs of a pair then draw the same random numbers, and the pairs still show how much seeds
+/// matter.
+void seed_each_pair(suite::Planned& planned);
 
 /// Claims the directory that the suite's `out` names, or a new one, and calls `fill` to write into
 /// it. If `fill` throws, its files are removed.

@@ -43,6 +43,7 @@ suite::Planned CommitRange::plan(std::size_t index, const fs::path& tree) {
     suite::Planned planned = plan_in_tree(document_, repository_, tree,
                                           loader::catalog_of(context_.registry), context_.observer);
     launch::check_inputs(planned.sweep, planned.environment);
+    seed_each_pair(planned);
     return planned;
   } catch (const Error& error) {
     throw Unrunnable(error);
@@ -59,6 +60,7 @@ Variant& CommitRange::variant_of(std::size_t index, const fs::path& root) {
   } else {
     variant = Variant::create(name, directory, plan(index, root / "trees" / name), context_);
   }
+  variant->set_clone({root / "trees" / name, repository_.root()});
   return *variant;
 }
 

@@ -3,19 +3,18 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/fs.h>
-#include <re2/re2.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "launch/code/code_files.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "runbench/read.hpp"
-#include "store/directory_lock.hpp"
+#include "search/git/path_roles.hpp"
 #include "system/process.hpp"
 
 namespace runbench::search {
@@ -24,75 +23,13 @@ namespace {
 
 using launch::FileKind;
 
-/// A larger file is data, whatever its name says.
-constexpr std::uintmax_t kLargestCopiedFile = std::uintmax_t{4} << 20U;
-/// A clone gets copies of this many bytes of small files, and links to the others.
-constexpr std::uintmax_t kMostCopiedBytes = std::uintmax_t{32} << 20U;
 /// A larger checkpoint is copied only if a command names it.
 constexpr std::uintmax_t kLargestMentionedCheckpoint = std::uintmax_t{2} << 30U;
-/// A directory with more entries, or at a greater depth, is linked as a whole.
-constexpr std::size_t kMostMirroredEntries = 200;
-constexpr int kDeepestMirror = 6;
-
-bool exists_quietly(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
-bool is_python_environment(const fs::path& directory) {
-  return exists_quietly(directory / "pyvenv.cfg") || exists_quietly(directory / "conda-meta");
-}
-
-/// Returns whether the directory holds other people's software, which all revisions may share.
-bool is_dependency(const fs::path& directory) {
-  const fs::path name = directory.filename();
-  return is_python_environment(directory) || name == "node_modules" || name == ".pixi" ||
-         name == "site-packages" || exists_quietly(directory / ".git");
-}
-
-bool holds_results_or_build(const fs::path& directory) {
-  static const RE2 name(R"(_?build([-_.].*)?|cmake-build-.*|dist|target|.*\.egg-info|__pycache__|)"
-                        R"(\.(tox|nox|idea|vscode|ipynb_checkpoints|\w+_cache))");
-  return directory.filename() == store::kDefaultParent || is_result_directory(directory) ||
-         RE2::FullMatch(directory.filename().native(), name) ||
-         exists_quietly(directory / "CMakeCache.txt");
-}
-
-/// Returns whether a directory on the relative path is named like one that trainers write.
-bool is_in_outputs(const fs::path& relative) {
-  static const RE2 name(R"((?i)(^|[/_.-])(checkpoints?|ckpts?|out|outputs?|runs?|logs?|results?|)"
-                        R"(saved?|saves|snapshots?|exps?|experiments?|wandb|mlruns|tensorboard|)"
-                        R"(work_dirs?|artifacts)([_.-][^/]*|\d*)/)");
-  return RE2::PartialMatch(relative.native(), name);
-}
-
-bool is_named_like_data(const fs::path& relative) {
-  static const RE2 name(R"((?i)data|corpus|input|vocab|tokeniz|(^|/)(train|valid|val|test)[._/])");
-  return RE2::PartialMatch(relative.native(), name);
-}
-
-bool is_checkpoint(const fs::path& relative) {
-  static const RE2 name(R"((?i)checkpoint|ckpt|(^|[_.-])(best|last|latest|final)([_.-]|$)|)"
-                        R"(^(model|weights|params)\.(bin|pkl|npz)$)");
-  if (is_in_outputs(relative) || RE2::PartialMatch(relative.filename().native(), name)) return true;
-  return launch::has_extension(relative, " .pt .pth .keras .h5 .msgpack ") &&
-         !is_named_like_data(relative);
-}
-
-/// A transformers Trainer saves its arguments beside the model, and a download has none.
-bool holds_trained_model(const fs::path& directory) {
-  return exists_quietly(directory / "training_args.bin") ||
-         exists_quietly(directory / "trainer_state.json");
-}
-
-bool is_data_file(const fs::path& root, const fs::path& relative) {
-  constexpr std::uintmax_t kLargestSettings = 16 << 10U;
-  return launch::has_extension(relative,
-                               " .bin .npy .npz .csv .tsv .jsonl .parquet .arrow .pkl .idx .gz .zip"
-                               " .tar .zst .safetensors .gguf .model .png .jpg .wav .log ") ||
-         is_named_like_data(relative) || is_checkpoint(relative) ||
-         formats::size_of(root / relative) > kLargestSettings;
-}
+/// A directory with more entries holds data, whatever the names of its files say.
+constexpr std::size_t kMostEntriesOfOutputs = 200;
+constexpr int kDeepestOutput = 6;
+/// A clone gets this many entries of untracked directories, and links to the other directories.
+constexpr std::size_t kMostMirroredEntries = 50'000;
 
 /// Returns the untracked files of the checkout and its submodules that `ls-files` lists with the
 /// flag. A directory's name ends with a slash.
@@ -109,14 +46,23 @@ std::vector<std::string> list_untracked(const GitRepository& repository, const c
   return names;
 }
 
-/// Shares the file's blocks where the file system can, which takes no time and no space.
-void copy_cheaply(const fs::path& from, const fs::path& to) {
-  formats::write_new(to, "");
-  const formats::Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
-  const formats::Descriptor target(::open(to.c_str(), O_WRONLY | O_CLOEXEC));
-  if (::ioctl(target.get(), FICLONE, source.get()) != 0)
-    fs::copy_file(from, to, fs::copy_options::overwrite_existing);
+void copy_attributes(const fs::path& from, const fs::path& to) {
+  fs::last_write_time(to, fs::last_write_time(from));
   fs::permissions(to, fs::status(from).permissions());
+}
+
+/// Makes a copy that takes no time and no space, and returns whether the file system can do that.
+bool share_blocks(const fs::path& from, const fs::path& to) {
+  const formats::Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  const formats::Descriptor target(
+      ::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!target) throw formats::file_error("create", to);
+  if (::ioctl(target.get(), FICLONE, source.get()) != 0) {
+    fs::remove(to);
+    return false;
+  }
+  copy_attributes(from, to);
+  return true;
 }
 
 class Sharing {
@@ -124,22 +70,47 @@ class Sharing {
   Sharing(fs::path root, fs::path tree, const FileNeeds& needs, Observer& observer)
       : root_(std::move(root)), tree_(std::move(tree)), needs_(needs), observer_(observer) {}
 
-  /// Shares a file or directory that git does not track. What the revision has at that path stays.
-  void share(const fs::path& relative, int depth = 0) {
+  /// Shares files and directories that git does not track. Shallow directories come first, and
+  /// small files, so that the limits leave links only to the bulk of a data set.
+  SharedFiles share_all(const std::vector<std::string>& names) && {
+    for (const std::string& name : names)
+      queue_.push_back({name.ends_with('/') ? fs::path(name).parent_path() : fs::path(name)});
+    for (; !queue_.empty(); queue_.pop_front()) share(queue_.front());
+    std::ranges::sort(data_);
+    std::uintmax_t copied_bytes = 0;
+    for (const auto& [size, relative] : data_) {
+      const fs::path place = place_for(relative);
+      if ((copied_bytes += size) <= kMostCopiedBytes) {
+        copy_cheaply(root_ / relative, place);
+      } else if (!share_blocks(root_ / relative, place)) {
+        link(relative);
+        shared_.has_linked_data = true;
+      }
+    }
+    return shared_;
+  }
+
+ private:
+  struct Entry {
+    fs::path relative;
+    int depth = 0;
+    bool is_in_data_set = false;
+  };
+
+  /// What the revision has at that path stays.
+  void share(const Entry& entry) {
+    const fs::path& relative = entry.relative;
     std::error_code ignored;
     const fs::file_status source = fs::status(root_ / relative, ignored);
     const fs::file_status own = fs::symlink_status(tree_ / relative, ignored);
     if (::access((root_ / relative).c_str(), R_OK) != 0 || !has_place_for(relative)) return;
     if (fs::is_directory(source) && (!fs::exists(own) || fs::is_directory(own))) {
-      share_directory(relative, fs::exists(own), depth);
+      share_directory(entry, fs::exists(own));
     } else if (fs::is_regular_file(source) && !fs::exists(own)) {
-      share_file(relative);
+      share_file(entry);
     }
   }
 
-  bool has_linked_environment() const { return has_linked_environment_; }
-
- private:
   /// The revision may have a file or a link where the checkout has a directory.
   bool has_place_for(const fs::path& relative) const {
     const fs::path parent = formats::nearest_existing((tree_ / relative).parent_path());
@@ -171,24 +142,41 @@ class Sharing {
     fs::create_symlink(root_ / relative, place_for(relative));
   }
 
-  void share_directory(const fs::path& relative, bool is_in_tree, int depth) {
+  void add_data(const fs::path& relative) {
+    data_.emplace_back(formats::size_of(root_ / relative), relative);
+  }
+
+  /// A symbolic link may lead to a directory above itself.
+  static bool is_loop(const fs::path& directory) {
+    return fs::is_symlink(directory) &&
+           formats::relative_inside(fs::canonical(directory.parent_path()),
+                                    fs::canonical(directory));
+  }
+
+  void share_directory(const Entry& directory, bool is_in_tree) {
+    const fs::path& relative = directory.relative;
     const fs::path source = root_ / relative;
-    if (holds_results_or_build(source)) return;
-    if (is_dependency(source)) {
+    if (!directory.is_in_data_set && holds_results_or_build(source)) return;
+    if (is_dependency(source) || is_loop(source)) {
       const bool is_environment = is_python_environment(source);
       if (is_in_tree || (is_environment && needs_.makes_environment)) return;
-      has_linked_environment_ |= is_environment;
+      shared_.has_linked_environment |= is_environment;
       return link(relative);
     }
-    if (is_in_outputs(relative / "")) return share_outputs(relative, depth);
+    if (!directory.is_in_data_set && is_in_outputs(relative / ""))
+      return share_outputs(relative, directory.depth);
     std::vector<fs::path> entries;
     for (const fs::path& entry : fs::directory_iterator(source)) {
       entries.push_back(relative / entry.filename());
-      if (!is_in_tree && (entries.size() > kMostMirroredEntries || depth >= kDeepestMirror))
+      if (!is_in_tree && mirrored_entries_ + entries.size() > kMostMirroredEntries)
         return link(relative);
     }
     place_for(relative / "");
-    for (const fs::path& entry : entries) share(entry, depth + 1);
+    mirrored_entries_ += entries.size();
+    const bool is_data_set =
+        directory.is_in_data_set || (!is_in_tree && entries.size() > kMostEntriesOfOutputs);
+    for (const fs::path& entry : entries)
+      queue_.push_back({entry, directory.depth + 1, is_data_set});
   }
 
   /// A job gets a directory of outputs empty, but for the checkpoints that it may start from. It
@@ -196,17 +184,19 @@ class Sharing {
   void share_outputs(const fs::path& relative, int depth) {
     const bool is_inner =
         is_in_outputs(relative.parent_path() / "") || scan::is_digit(relative.native().back());
-    if (depth > kDeepestMirror || (is_inner && !holds_named_path(relative) && !is_needed(relative)))
+    if (depth > kDeepestOutput || (is_inner && !holds_named_path(relative) && !is_needed(relative)))
       return;
     place_for(relative / "");
     std::size_t seen = 0;
     for (const fs::path& entry : fs::directory_iterator(root_ / relative)) {
       const fs::path inside = relative / entry.filename();
-      if (++seen <= kMostMirroredEntries || holds_named_path(inside)) share(inside, depth + 1);
+      if (++seen <= kMostEntriesOfOutputs || holds_named_path(inside))
+        queue_.push_back({inside, depth + 1});
     }
   }
 
-  void share_file(const fs::path& relative) {
+  void share_file(const Entry& file) {
+    const fs::path& relative = file.relative;
     const fs::path source = root_ / relative;
     if (needs_.new_files.contains(relative)) {
       if (!is_named(relative)) return;
@@ -214,6 +204,7 @@ class Sharing {
                                     relative.string()));
       return copy_cheaply(source, place_for(relative));
     }
+    if (file.is_in_data_set) return add_data(relative);
     // A downloaded model may come with the code that defines it.
     const bool is_of_a_model = source.extension() == ".py" && relative.has_parent_path() &&
                                exists_quietly(source.parent_path() / "config.json");
@@ -222,19 +213,20 @@ class Sharing {
       return;
     if (is_checkpoint(relative) || holds_trained_model(source.parent_path()))
       return share_checkpoint(relative);
-    const std::uintmax_t size = formats::size_of(source);
-    if (size > kLargestCopiedFile || copied_bytes_ + size > kMostCopiedBytes) return link(relative);
-    copied_bytes_ += size;
-    copy_cheaply(source, place_for(relative));
+    add_data(relative);
   }
 
-  /// A job may write a checkpoint, so it never gets a link to one. A model that has a `config.json`
-  /// is loaded by the name of its directory.
+  /// A checkpoint that a job names is always copied, because the job may write it. A model that has
+  /// a `config.json` is loaded by the name of its directory.
   void share_checkpoint(const fs::path& relative) {
     const fs::path folder = relative.parent_path();
     const fs::path& whole =
         !folder.empty() && exists_quietly(root_ / folder / "config.json") ? folder : relative;
-    if (!is_named(relative) && !is_needed(whole)) return;
+    if (!is_named(relative) && !is_needed(whole)) {
+      // A job may read all the tensors of a directory, such as `features/*.pt`.
+      if (!folder.empty() && !is_in_outputs(relative) && is_needed(folder)) add_data(relative);
+      return;
+    }
     if (is_named(relative) || is_named(whole) ||
         formats::size_of(root_ / relative) <= kLargestMentionedCheckpoint)
       return copy_cheaply(root_ / relative, place_for(relative));
@@ -249,8 +241,10 @@ class Sharing {
   const FileNeeds& needs_;
   Observer& observer_;
   std::map<std::string, bool> mentions_;
-  std::uintmax_t copied_bytes_ = 0;
-  bool has_linked_environment_ = false;
+  std::deque<Entry> queue_;
+  std::size_t mirrored_entries_ = 0;
+  std::vector<std::pair<std::uintmax_t, fs::path>> data_;  ///< Each file's size and path.
+  SharedFiles shared_;
 };
 
 /// Tells whether a directory of the checkout, or one above it, holds none of the user's work.
@@ -297,7 +291,8 @@ FileNames find_new_files(const GitRepository& repository) {
   // A directory with no tracked file and no code holds data, however small its files are.
   std::set<fs::path> source_folders{""};
   for (const FileNames& names : {repository.tracked_files(), found}) {
-    for (const fs::path name : names) source_folders.insert(name.parent_path());
+    // A tracked file may have become a directory.
+    for (const fs::path name : names) source_folders.insert({name, name.parent_path()});
   }
   for (const fs::path& name : small_files) {
     if (source_folders.contains(name.parent_path())) found.insert(name);
@@ -305,14 +300,16 @@ FileNames find_new_files(const GitRepository& repository) {
   return found;
 }
 
-bool share_untracked_files(const GitRepository& repository, const fs::path& tree,
-                           const FileNeeds& needs, Observer& observer) {
-  Sharing sharing(repository.root(), tree, needs, observer);
-  for (std::string& name : list_untracked(repository, "--directory")) {
-    if (name.ends_with('/')) name.pop_back();
-    sharing.share(name);
-  }
-  return sharing.has_linked_environment();
+SharedFiles share_untracked_files(const GitRepository& repository, const fs::path& tree,
+                                  const FileNeeds& needs, Observer& observer) {
+  return Sharing(repository.root(), tree, needs, observer)
+      .share_all(list_untracked(repository, "--directory"));
+}
+
+void copy_cheaply(const fs::path& from, const fs::path& to) {
+  if (share_blocks(from, to)) return;
+  fs::copy_file(from, to);
+  copy_attributes(from, to);
 }
 
 }  // namespace runbench::search

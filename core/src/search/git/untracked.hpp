@@ -1,6 +1,7 @@
 // Decides what a clone gets of the files that git does not track.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <set>
 #include <string>
@@ -24,11 +25,23 @@ struct FileNeeds {
   bool makes_environment = false;         ///< The set-up creates a Python environment itself.
 };
 
-/// Makes the checkout's untracked data and environments readable at the same places in the clone,
-/// and returns whether a Python environment is among them. Code and build products are left out,
-/// because every revision must have its own. Small files and checkpoints are copied, so that a job
-/// cannot overwrite the user's, and large data is linked.
-bool share_untracked_files(const GitRepository& repository, const std::filesystem::path& tree,
-                           const FileNeeds& needs, Observer& observer);
+/// A clone gets copies of this many bytes of data, the smallest files first.
+constexpr std::uintmax_t kMostCopiedBytes = std::uintmax_t{256} << 20U;
+
+struct SharedFiles {
+  bool has_linked_environment = false;
+  bool has_linked_data = false;  ///< Some files were too large to copy.
+};
+
+/// Makes the checkout's untracked data and environments readable at the same places in the clone.
+/// Code and build products are left out, because every revision must have its own. The clone gets
+/// its own directories and copies of the files, so that a job cannot overwrite the user's. Only
+/// what exceeds the limits is linked.
+SharedFiles share_untracked_files(const GitRepository& repository,
+                                  const std::filesystem::path& tree, const FileNeeds& needs,
+                                  Observer& observer);
+
+/// Copies a file with its time and permissions. It shares the blocks where the file system can.
+void copy_cheaply(const std::filesystem::path& from, const std::filesystem::path& to);
 
 }  // namespace runbench::search

@@ -26,6 +26,9 @@ namespace {
 constexpr const char* kImportHook =
 #include "src/search/git/revision_hook.py.inc"
     ;
+constexpr const char* kCopyOnWriteHook =
+#include "src/search/git/copy_on_write.py.inc"
+    ;
 
 /// The characters that end a path inside a longer word, such as a search path or a shell command.
 constexpr const char* kPathEnds = " \t\n:,;='\"";
@@ -88,17 +91,19 @@ class Relocation {
 
   /// Writes the start-up hook that redirects Python's imports, unless the repository has no Python.
   /// It lies in the clone's .git, where neither git nor the jobs come across it.
-  bool write_import_hook() const {
+  bool write_import_hook(bool has_linked_data) const {
     std::vector<std::string> absent;
     std::ranges::copy_if(tracked_, std::back_inserter(absent), [&](const std::string& file) {
       std::error_code ignored;
       return file.ends_with(".py") && !fs::exists(tree_ / file, ignored);
     });
     const auto own = system::ask_git(tree_, {"ls-files", "--recurse-submodules", "*.py"});
-    if (absent.empty() && own == "") return false;
+    if (absent.empty() && own == "" && !has_linked_data) return false;
     const std::string paths = fmt::format("{1}{0}{2}{0}{3}", '\0', tree_.string(), root_.string(),
                                           formats::join(absent, {"\0", 1}));
-    system::write_startup_hook(hook_directory(), kImportHook, {{"paths", paths}});
+    std::vector<Plan::File> files{{"paths", paths}};
+    if (has_linked_data) files.push_back({"copy_on_write.py", kCopyOnWriteHook});
+    system::write_startup_hook(hook_directory(), kImportHook, files);
     return true;
   }
 
@@ -253,7 +258,8 @@ bool makes_environment(const Plan& setup) {
   });
 }
 
-void share_with_jobs(SuitePlan& plans, const GitRepository& repository, const fs::path& tree,
+/// Returns whether the clone has links to files of data.
+bool share_with_jobs(SuitePlan& plans, const GitRepository& repository, const fs::path& tree,
                      const FileNames& new_files, Observer& observer) {
   std::vector<Command*> commands;
   for (Command& command : plans.setup.commands) commands.push_back(&command);
@@ -269,9 +275,12 @@ void share_with_jobs(SuitePlan& plans, const GitRepository& repository, const fs
         needs.named.insert((cwd / part).lexically_normal());
     }
   }
-  if (!share_untracked_files(repository, tree, needs, observer)) return;
-  // Otherwise `uv run` would install the clone into the user's environment.
-  for (Command* command : commands) command->env.emplace("UV_NO_SYNC", "1");
+  const SharedFiles shared = share_untracked_files(repository, tree, needs, observer);
+  if (shared.has_linked_environment) {
+    // Otherwise `uv run` would install the clone into the user's environment.
+    for (Command* command : commands) command->env.emplace("UV_NO_SYNC", "1");
+  }
+  return shared.has_linked_data;
 }
 
 }  // namespace
@@ -318,10 +327,11 @@ suite::Planned plan_in_tree(Value document, const GitRepository& repository, con
     is_used = is_used || relocation.is_used_by(point.plan);
   }
   // A set-up may create its data in the clone, and must not write through links to the user's.
-  if (new_files || plan.setup.commands.empty())
-    share_with_jobs(plan, repository, tree, new_files.value_or(FileNames()), observer);
+  const bool has_linked_data =
+      (new_files || plan.setup.commands.empty()) &&
+      share_with_jobs(plan, repository, tree, new_files.value_or(FileNames()), observer);
   if (is_used || relocation.is_imported_by(plan.cases.front().plan, planned.environment)) {
-    const bool has_import_hook = relocation.write_import_hook();
+    const bool has_import_hook = relocation.write_import_hook(has_linked_data);
     relocation.add_variables(plan.setup, has_import_hook);
     for (PlannedCase& point : plan.cases) relocation.add_variables(point.plan, has_import_hook);
     return planned;
