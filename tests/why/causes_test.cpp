@@ -77,6 +77,59 @@ TEST_F(Why, OnACpuAddedCallsCountButADriftOfTheMachineDoesNot) {
   EXPECT_THAT(column(added["causes"].list().at(0)["items"], "name"), ElementsAre("aten::mm"));
 }
 
+TEST_F(Why, ABusyMachineIsNoCauseAndHidesNone) {
+  struct CpuStep {
+    double fetch = 10;
+    double product = 50;
+    double python = 10;
+  };
+  const auto cpu_trace = [](const std::function<CpuStep(int)>& step_at) {
+    MadeUpTrace trace;
+    for (int i = 0; i < 16; ++i) {
+      const CpuStep step = step_at(i);
+      trace.step(1000 * i, step.fetch + step.product + step.python + 0.1 * (i % 3));
+      trace.fetch(1000 * i, step.fetch);
+      trace.event("cpu_op", "aten::mm", 1000 * i + step.fetch, step.product);
+    }
+    return trace;
+  };
+  struct Row {
+    const char* why;
+    std::function<CpuStep(int)> step_at;
+    Words causes;
+  };
+  const std::vector<Row> rows{
+      {"the whole machine is slower",
+       [](int) {
+         return CpuStep{14, 70, 14};
+       },
+       {}},
+      {"other processes interrupt most steps",
+       [](int i) {
+         return CpuStep{10.0 + (i % 5 == 0 ? 40 : 0), 50.0 + i % 2 * 40,
+                        10.0 + (i % 3 > 0 ? 40 : 0)};
+       },
+       {}},
+      {"one interruption adds to a small drift",
+       [](int i) { return CpuStep{.fetch = i == 5 ? 200 : 10.3}; },
+       {}},
+      {"an operator is slower", [](int) { return CpuStep{.product = 58}; }, {"compute"}},
+      {"two parts are slower",
+       [](int) {
+         return CpuStep{60, 80};
+       },
+       {"data", "compute"}},
+      {"a loader with four workers is too slow",
+       [](int i) { return CpuStep{.fetch = i % 4 == 0 ? 300.0 : 10.0}; },
+       {"data"}}};
+  const MadeUpTrace usual = cpu_trace([](int) { return CpuStep(); });
+  for (const Row& row : rows) {
+    const MadeUpTrace other = cpu_trace(row.step_at);
+    EXPECT_EQ(column(why(usual, other)["causes"], "category"), row.causes) << row.why;
+    EXPECT_EQ(why(other, usual)["causes"].list().size(), row.causes.size()) << row.why;
+  }
+}
+
 TEST_F(Why, SlowerKernelsShowEvenIfTheHostNeverWaitsForThem) {
   const auto queued = [](double kernel_time) {
     MadeUpTrace trace;

@@ -7,6 +7,7 @@
 
 #include "compare/statistics/scatter.hpp"
 #include "formats/units.hpp"
+#include "traces/host_noise.hpp"
 
 namespace runbench::traces {
 namespace {
@@ -19,9 +20,8 @@ constexpr std::size_t kMostItems = 20;
 /// A cause must move at least this share of the step, and a verdict needs twice as much.
 constexpr double kLeastShare = 0.01;
 /// The steps of one run scatter less than whole runs do. Times on a device repeat to about 2%
-/// between runs, but times on the host only to about 10%, as does a step that is measured once.
+/// between runs. A step that is measured once is as uncertain as the times on the host.
 constexpr double kDeviceDrift = 0.02;
-constexpr double kHostDrift = 0.10;
 /// A long pause or added work cools the CPU's caches, which slows everything else a little. So a
 /// change on the host that is below this share of the largest change is no cause of its own.
 constexpr double kSideEffect = 0.10;
@@ -134,13 +134,9 @@ class StepComparer {
     std::vector<StepCause> found;
     for (const StepCategory category : kStepCategories) {
       StepCause cause{category, base_split_[category], candidate_split_[category]};
-      const double size = std::abs(growth_of(cause));
-      if (size <= kLeastShare * step_time_ ||
-          !differs_beyond_scatter(step_times(base_, category), step_times(candidate_, category)))
-        continue;
+      if (std::abs(growth_of(cause)) <= kLeastShare * step_time_) continue;
       cause.items = items_behind(cause);
-      if (size > drift_of(category) * cause.base || comes_from_other_calls(cause))
-        found.push_back(std::move(cause));
+      if (is_beyond_noise(cause)) found.push_back(std::move(cause));
     }
     double largest = 0;
     for (const StepCause& cause : found) largest = std::max(largest, std::abs(growth_of(cause)));
@@ -182,6 +178,20 @@ class StepComparer {
   double drift_of(StepCategory category) const {
     const bool has_scatter = base_.steps.size() > 1 || candidate_.steps.size() > 1;
     return is_timed_on_device(category) && has_scatter ? kDeviceDrift : kHostDrift;
+  }
+
+  bool is_beyond_noise(const StepCause& cause) const {
+    const StepCategory part = cause.category;
+    const Breakdown& shorter = growth_of(cause) > 0 ? base_ : candidate_;
+    const Breakdown& longer = growth_of(cause) > 0 ? candidate_ : base_;
+    const bool exceeds_drift = std::abs(growth_of(cause)) > drift_of(part) * cause.base;
+    if (exceeds_drift && has_added_stalls(part, shorter, longer)) return true;
+    if (!differs_beyond_scatter(step_times(base_, part), step_times(candidate_, part)))
+      return false;
+    if (comes_from_other_calls(cause)) return true;
+    return exceeds_drift &&
+           (is_timed_on_device(part) ||
+            is_longer_in_fast_steps(part, shorter, longer, kLeastShare * step_time_));
   }
 
   /// A busy machine slows calls down, but it neither adds nor removes any.
