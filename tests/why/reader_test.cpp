@@ -35,6 +35,8 @@ TEST(TraceReader, NamesThatPyTorchDoesNotEscapeAreRead) {
       {"byte \xff", "byte \uFFFD"},
       {R"(C:\Users\ada\x.py(3): f)", "x.py(3): f"},
       {"load /data/ada/set.bin", "load set.bin"},
+      {"load#/data/ada/set.bin", "load#set.bin"},
+      {"cache@{/data/ada/set.bin}", "cache@{set.bin}"},
       {"forward/layer1", "forward/layer1"},
       {"<method f of object at 0x7f12>", "<method f of object>"}};
   for (const auto& [written, read] : rows) {

@@ -143,6 +143,34 @@ TEST_F(Why, TheMarkerOfAStoppedProfilerIsNoStep) {
   EXPECT_EQ(why(trace)["steps"], 6);
 }
 
+TEST_F(Why, StepsWhoseKernelsWereNotRecordedAreLeftOut) {
+  const std::vector<std::pair<std::vector<int>, int>> rows{
+      {{2, 2, 2, 2, 2}, 5}, {{2, 2, 1, 0, 0}, 2}, {{0, 1, 2, 2, 2}, 3}, {{0, 2, 2, 2, 0}, 3}};
+  for (const auto& [kernels, whole_steps] : rows) {
+    MadeUpTrace trace;
+    double start = 0;
+    for (const int recorded : kernels) {
+      trace.step(start, 100);
+      trace.launch("aten::mm", start + 1);
+      for (int i = 0; i < recorded; ++i) trace.on_device("a", start + 2 + 40 * i, 40);
+      start += 100;
+    }
+    const Value profile = why(trace);
+    EXPECT_EQ(profile["steps"], whole_steps);
+    EXPECT_THAT(profile, splits_into({0, 80, 0, 0, 20}));
+    EXPECT_EQ(profile["notes"].list().empty(), whole_steps == 5);
+  }
+}
+
+TEST_F(Why, ItSaysIfTheRankThatIsWaitedForMayHaveNoTrace) {
+  for (int rank = 0; rank < 2; ++rank) {
+    MadeUpTrace trace = gpu_trace({.all_reduce = 10.0 + 30 * rank});
+    trace.header = fmt::format(R"("distributedInfo": {{"rank": {}, "world_size": 8}},)", rank);
+    write(fmt::format("job/{}.json", rank), trace.json());
+  }
+  EXPECT_THAT(runbench({"why", "job"}).out, HasSubstr("Only 2 of the 8 ranks"));
+}
+
 TEST_F(Why, ItNamesTheRankThatTheOthersWaitFor) {
   const auto write_job = [&](const std::string& folder, int slow_rank) {
     for (int rank = 0; rank < 4; ++rank) {

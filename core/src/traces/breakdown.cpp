@@ -107,15 +107,13 @@ class Splitter {
   explicit Splitter(const Trace& trace)
       : trace_(trace),
         steps_(find_steps(trace)),
-        is_working_(working_threads(trace, steps_.thread)) {
-    for (const StepWindow& window : steps_.windows)
-      result_.steps.push_back({{window.number, milliseconds(window.end - window.start)}});
-  }
+        is_working_(working_threads(trace, steps_.thread)) {}
 
   Breakdown split() && {
     if (has_device()) {
       split_device_time();
     } else {
+      add_empty_steps();
       find_background_collectives();
     }
     split_host_time();
@@ -139,10 +137,41 @@ class Splitter {
 
   bool has_device() const { return !trace_.device.empty(); }
 
+  void add_empty_steps() {
+    for (const StepWindow& window : steps_.windows)
+      result_.steps.push_back({{window.number, milliseconds(window.end - window.start)}});
+  }
+
+  /// The profiler can miss the device's work at the start of a recording, and stops recording it
+  /// when its buffers are full. The device would seem idle in those steps.
+  void drop_steps_without_device_work(const Launches& launches) {
+    std::vector<StepWindow>& windows = steps_.windows;
+    std::vector<std::size_t> counts(windows.size());
+    for (const TraceEvent& work : trace_.device) {
+      const auto launch = launches.of(work);
+      if (const auto index = launch ? steps_.at(launch->time) : std::nullopt) ++counts[*index];
+    }
+    const auto has_work = [](std::size_t count) { return count > 0; };
+    auto first = std::ranges::find_if(counts, has_work);
+    if (first == counts.end()) return;
+    auto end = std::find_if(counts.rbegin(), counts.rend(), has_work).base();
+    // The step beside a gap may have lost a part of its work.
+    if (first != counts.begin() && end - first > 1 && first[0] < first[1]) ++first;
+    if (end != counts.end() && end - first > 1 && end[-1] < end[-2]) --end;
+    windows.erase(windows.begin() + (end - counts.begin()), windows.end());
+    windows.erase(windows.begin(), windows.begin() + (first - counts.begin()));
+    if (windows.size() < counts.size())
+      result_.notes.insert(
+          fmt::format("The split leaves out {} in which the device's work was not recorded.",
+                      formats::counted(counts.size() - windows.size(), "step")));
+  }
+
   /// Streams overlap, so each moment counts once: as compute if any kernel computes, else as
   /// communication, else as a copy.
   void split_device_time() {
     const Launches launches(trace_);
+    drop_steps_without_device_work(launches);
+    add_empty_steps();
     const Nanoseconds compute =
         add_device_layer(EventKind::kernel, StepCategory::compute, launches);
     const Nanoseconds communication =

@@ -49,7 +49,7 @@ EventKind kind_of(std::string_view category, std::string_view name) {
 std::string without_private_parts(std::string name, EventKind kind) {
   static const RE2 source_directory(R"(^.*[/\\]([^/\\]*\(\d+\): ))");
   static const RE2 home(R"((/home|/Users|[A-Za-z]:\\Users)[/\\][^/\\\s'"]+)");
-  static const RE2 directory(R"((^|[\s'"=:,(\[<])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s'"]*[/\\])+)");
+  static const RE2 directory(R"((^|[^\w./\\-])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s'"]*[/\\])+)");
   static const RE2 address(" at 0x[0-9a-fA-F]+");
   if (name.find_first_of("/\\") != std::string::npos) {
     RE2::Replace(&name, source_directory, "\\1");

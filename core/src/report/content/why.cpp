@@ -127,6 +127,10 @@ std::string offset_text(const StepAnalysis& analysis) {
 
 std::string waiting_text(const StepProfile& profile) {
   if (!profile.waited_for) return "";
+  if (profile.world_size > std::ssize(profile.ranks))
+    return fmt::format(
+        "Only {} of the {} ranks have a trace, and of those the others wait for rank {}.",
+        profile.ranks.size(), profile.world_size.value_or(0), *profile.waited_for);
   return fmt::format("The other ranks wait for rank {}.", *profile.waited_for);
 }
 
