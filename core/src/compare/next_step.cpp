@@ -82,8 +82,8 @@ NextStep step_to_confirm(const Comparison& comparison, const Subjects& subjects)
                      {"run", subjects.suite, "--baseline", subjects.base});
   }
   constexpr int kFewRuns = 5;
-  const std::string runs = std::to_string(runs_to_advise(comparison, kFewRuns));
-  const bool can_settle = !is_worse && runs_to_advise(comparison, 0) > 0;
+  const std::string runs = std::to_string(runs_to_advise(comparison, kFewRuns, kMostPracticalRuns));
+  const bool can_settle = !is_worse && runs_to_advise(comparison, 0, kMostPracticalRuns) > 0;
   return next_step(can_settle ? "to settle it, given as many runs of the base"
                               : "to see whether it happens again",
                    {"run", subjects.suite, "--repeat", runs, "--baseline", subjects.base});
@@ -157,12 +157,12 @@ bool rests_on_single_runs(const Comparison& comparison) {
   return any && !comparison.history_entries;
 }
 
-int runs_to_advise(const Comparison& comparison, int least) {
+int runs_to_advise(const Comparison& comparison, int least, int most) {
   std::vector<int> counts;
   for (const CaseComparison& judged : comparison.cases) {
     for (const auto& [name, change] : judged.metrics) {
       if (judged.verdict == Verdict::unsure && change.runs_to_settle &&
-          *change.runs_to_settle <= kMostPracticalRuns)
+          *change.runs_to_settle <= most)
         counts.push_back(*change.runs_to_settle);
     }
   }

@@ -20,12 +20,13 @@ std::string display_path(const std::string& path);
 /// Returns whether there are regressions, and only one run a side and the margin show each of them.
 bool rests_on_single_runs(const Comparison& comparison);
 
-/// No advice asks for more runs a side than this.
+/// No advice for `--repeat` asks for more runs a side than this.
 constexpr int kMostPracticalRuns = 20;
 
-/// Returns the number of runs a side that would decide 75% of the unsure metrics that a practical
-/// number can decide, or `least` if that is more.
-int runs_to_advise(const Comparison& comparison, int least);
+/// Returns the number of runs a side that would decide 75% of the unsure metrics that `most` runs
+/// can decide, or `least` if that is more. The default suits `ab`, which repeats only what is
+/// unsure.
+int runs_to_advise(const Comparison& comparison, int least, int most = 2 * kMostPracticalRuns);
 
 /// The comparison must hold its two sides. A side without a directory is called `base_name` or
 /// `NEW`. If the base is a history, `base_name` is its file.
