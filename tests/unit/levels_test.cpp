@@ -86,6 +86,14 @@ TEST(AcceptedLevels, TheOnsetNamesTheLastGoodNight) {
   EXPECT_NEAR(found.change.base.value_or(0), 100, 0.3);
 }
 
+TEST(AcceptedLevels, AnEarlierRegressionThatWasFixedIsNoDrift) {
+  const Standing found =
+      standing_of(timed(around(100, 14) + around(130, 4) + around(100, 2) + around(106, 3)));
+  EXPECT_EQ(found.change.verdict, Verdict::worse);
+  EXPECT_FALSE(found.change.since.value_or(Onset()).gradual);
+  EXPECT_EQ(found.good, 19);
+}
+
 TEST(AcceptedLevels, DriftAddsUp) {
   Times times = around(100, 70);
   for (std::size_t night = 0; night < times.size(); ++night) times[night] *= std::pow(1.001, night);

@@ -9,8 +9,7 @@
 namespace runbench::comparison {
 namespace {
 
-/// A level takes in nights up to the larger number, or until it is precise to 10% of the margin.
-constexpr std::size_t kFewestNightsOfLevel = 5;
+/// A level takes in this many nights, unless it is precise to 10% of the margin before that.
 constexpr std::size_t kMostNightsOfLevel = 20;
 /// Real nights are correlated, so a test gains little from more nights than this.
 constexpr std::size_t kMostNightsTested = 8;
@@ -81,7 +80,7 @@ LevelTracker::Nights LevelTracker::newest(std::size_t count) const {
 
 std::vector<std::size_t> LevelTracker::nights_before(std::size_t night) const {
   std::vector<std::size_t> before;
-  while (night > level_nights_.front() && before.size() < kNightsBefore) {
+  while (night > std::max(level_nights_.front(), recovery_) && before.size() < kNightsBefore) {
     if (!std::isnan(own_[--night])) before.push_back(night);
   }
   return before;
@@ -259,7 +258,9 @@ void LevelTracker::extend_excursion(std::size_t night) {
 /// Leaving out the nights of an excursion that was only chance would bias the level.
 void LevelTracker::end_excursion() {
   if (excursion_.size() == 1) ++single_nights_;
-  if (!is_confirmed_) {
+  if (is_confirmed_) {
+    recovery_ = excursion_.back() + 1;
+  } else {
     for (const std::size_t night : excursion_) add_to_level(night);
   }
   excursion_.clear();

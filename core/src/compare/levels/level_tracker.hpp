@@ -14,6 +14,9 @@
 
 namespace runbench::comparison {
 
+/// A level takes in at least this many nights.
+constexpr std::size_t kFewestNightsOfLevel = 5;
+
 /// This many nights confirm a regression, whether by their values or as slow nights in a row.
 constexpr int kNightsToConfirm = 3;
 
@@ -121,7 +124,8 @@ class LevelTracker {
   std::vector<std::size_t> excursion_;
   double direction_ = 1;  ///< The sign of the excursion, or of the newest night if there is none.
   bool is_confirmed_ = false;
-  int single_nights_ = 0;  ///< The number of excursions that lasted for one night.
+  std::size_t recovery_ = 0;  ///< The night after the last confirmed regression that has ended.
+  int single_nights_ = 0;     ///< The number of excursions that lasted for one night.
 };
 
 }  // namespace runbench::comparison
