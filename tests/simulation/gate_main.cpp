@@ -42,15 +42,17 @@ void print_real_table(const std::filesystem::path& folder, int trials) {
 
 void print_nightly_row(std::string_view title, const Scenario& scenario, int nights) {
   const NightlyRates rates = simulate_nightly(scenario, nights);
-  fmt::print("| {} | {:.1f}% | {:.1f}% | {:.2f} | {:.1f}% |\n", title, 100 * rates.false_alarms,
-             100 * rates.caught, rates.extra_runs, 100 * rates.shifts_caught);
+  fmt::print("| {} | {:.1f}% | {:.1f}% | {:.2f} | {:.1f}% | {:.1f}% |\n", title,
+             100 * rates.false_alarms, 100 * rates.caught, rates.extra_runs,
+             100 * rates.shifts_caught, 100 * rates.early_false_alarms);
   std::fflush(stdout);
 }
 
 void print_nightly_table(int nights) {
   fmt::print(
       "\n| Simulated nightly | false alarms | 5% caught | extra runs a case "
-      "| every case 5% slower: one finding |\n|---|---|---|---|---|\n");
+      "| every case 5% slower: one finding | false alarms in the first 20 nights |\n"
+      "|---|---|---|---|---|---|\n");
   print_nightly_row("normal noise", {}, nights);
   print_nightly_row("heavy tails", {.heavy_tails = true}, nights);
   print_nightly_row("common drift of 3%", {.drift = 0.03}, nights);

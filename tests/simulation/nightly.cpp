@@ -39,6 +39,14 @@ Comparison run_night(const NightlyJob& job, Machine& machine, const Slowdown& sl
   });
 }
 
+/// Returns whether the night raised an alarm. Only then is anything accepted.
+bool record_and_accept(NightlyJob& job, const Comparison& night) {
+  job.record(night);
+  if (exit_code_of(night) == exit_code::kPassed) return false;
+  job.accept();
+  return true;
+}
+
 bool is_one_finding(const Comparison& comparison) {
   const auto stands_alone = [](const CaseComparison& judged) {
     return judged.verdict == Verdict::worse && !judged.metrics.begin()->second.in_shift;
@@ -81,17 +89,21 @@ void NightlyJob::record(const Comparison& comparison) {
 void NightlyJob::accept() const { accept_regressions(file_); }
 
 NightlyRates simulate_nightly(const Scenario& scenario, int nights) {
-  constexpr int kUnjudged = 20;
+  constexpr int kEarly = 20;
   constexpr int kJudged = 25;
   const auto cases = static_cast<std::size_t>(scenario.cases);
   const double share = 1.0 / nights;
+  const int histories = (nights + kJudged - 1) / kJudged;
   std::mt19937_64 random(1);
   NightlyRates rates;
   for (int night = 0; night < nights;) {
     Machine machine(scenario, random);
     NightlyJob job;
-    for (int i = 0; i < kUnjudged; ++i) job.record(machine.sweep(1));
-    job.accept();
+    job.record(machine.sweep(1));
+    for (int i = 1; i < kEarly; ++i) {
+      if (record_and_accept(job, run_night(job, machine, {})))
+        rates.early_false_alarms += 1.0 / histories / (kEarly - 1);
+    }
     for (const int end = std::min(nights, night + kJudged); night < end; ++night) {
       const std::size_t slow = random() % cases;
       if (run_night(job, machine, {0.05, slow}).cases[slow].verdict == Verdict::worse)
@@ -100,10 +112,7 @@ NightlyRates simulate_nightly(const Scenario& scenario, int nights) {
 
       const Comparison quiet = run_night(job, machine, {});
       rates.extra_runs += share * quiet.confirmation.value_or(Confirmation()).runs / scenario.cases;
-      job.record(quiet);
-      if (exit_code_of(quiet) == exit_code::kPassed) continue;
-      rates.false_alarms += share;
-      job.accept();
+      if (record_and_accept(job, quiet)) rates.false_alarms += share;
     }
   }
   return rates;

@@ -30,14 +30,15 @@ class NightlyJob {
 };
 
 struct NightlyRates {
-  double false_alarms = 0;   ///< The share of nights with no change whose exit code was not 0.
-  double extra_runs = 0;     ///< For each case, on those nights.
-  double caught = 0;         ///< Had one case been 5% slower that night.
-  double shifts_caught = 0;  ///< Had all been, and no case was a finding of its own.
+  double false_alarms = 0;        ///< The share of nights with no change whose exit code was not 0.
+  double extra_runs = 0;          ///< For each case, on those nights.
+  double caught = 0;              ///< Had one case been 5% slower that night.
+  double shifts_caught = 0;       ///< Had all been, and no case was a finding of its own.
+  double early_false_alarms = 0;  ///< From the 2nd night of a history to its 20th.
 };
 
-/// Each night has one run of each case. A history is judged from its 21st night to its 45th, and a
-/// red night is accepted, as is the 20th. The reruns may take as long as the sweep, or four pairs.
+/// Each night has one run of each case. Each history has 45 nights, and the rates are those of the
+/// last 25. A red night is accepted. The reruns may take as long as the sweep, or four pairs.
 NightlyRates simulate_nightly(const Scenario& scenario, int nights);
 
 }  // namespace runbench::simulation

@@ -9,6 +9,7 @@ namespace {
 TEST(SimulatedNightly, PairsKeepFalseAlarmsRareAndCatchFivePercent) {
   const NightlyRates rates = simulate_nightly({.cases = 40, .drift = 0.03}, 75);
   EXPECT_LE(rates.false_alarms, 0.07);
+  EXPECT_LE(rates.early_false_alarms, 0.07);
   EXPECT_GE(rates.caught, 0.75);
   EXPECT_GE(rates.shifts_caught, 0.8);
   EXPECT_LE(rates.extra_runs, 0.6);

@@ -93,6 +93,19 @@ TEST(Confirmations, WithAHistoryOnlyTheThirdSlowNightFails) {
   }
 }
 
+TEST(Confirmations, ALuckyFirstNightDoesNotMakeTheLaterOnesSlow) {
+  for (const double time : {104, 115}) {
+    Comparison comparison = compared_with_100({time});
+    comparison.history_entries = 3;
+    MetricChange& change = comparison.cases[0].metrics["time"];
+    change.verdict = Verdict::unsure;
+    change.noise = 0.015;
+    change.since = Onset{.slow_nights = 2};
+    confirm(comparison, {.has_old_code = true}, reruns_taking(time, time));
+    EXPECT_EQ(exit_code_of(comparison), time == 104 ? 0 : 1) << time;
+  }
+}
+
 TEST(Confirmations, UnfinishedRerunsLeaveTheVerdict) {
   Comparison comparison = compared_with_100({110, 115});
   EXPECT_FALSE(confirm(comparison, {.has_old_code = true}, reruns_taking(100, 100, 3)));

@@ -236,6 +236,15 @@ class Evidence {
     return std::nullopt;
   }
 
+  /// A level of a few nights may have been fast by chance. Every later night would then be slow.
+  bool may_be_a_lucky_level(const Noise& noise) const {
+    if (!has_history_ || (night_noise() && change_.base_runs >= int{kFewestNightsOfLevel}))
+      return false;
+    const double error = std::max(noise.sd, change_.noise.value_or(0)) *
+                         std::sqrt(1.0 / std::max(change_.base_runs, 1) + 0.5 / count());
+    return (own_distance(new_) + own_distance(old_)) / 2 < kClearOfNoise * error;
+  }
+
   /// Decides what it means that the old commit and the new code are alike.
   std::optional<Finding> without_a_gap(const Noise& noise, bool environment_changed) const {
     const double away = std::min({distance(new_), own_distance(new_)});
@@ -243,7 +252,8 @@ class Evidence {
     if ((own_distance(new_) + own_distance(old_)) / 2 <=
         std::max(margin_, kUnusualDeviations * night_noise().value_or(0)))
       return Finding::none;
-    if (is_timing_ && !environment_changed) return Finding::slow_night;
+    if (is_timing_ && !environment_changed)
+      return may_be_a_lucky_level(noise) ? Finding::none : Finding::slow_night;
     if (against_level(noise, alpha_) == Finding::confirmed)
       return environment_changed ? Finding::environment : Finding::confirmed;
     return std::nullopt;
