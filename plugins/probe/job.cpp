@@ -17,6 +17,10 @@ namespace {
 constexpr std::size_t kMostSteps = 20'000'000;
 /// Beyond this number of ranks, only the figures of the whole job are reported.
 constexpr std::size_t kMostDetailedRanks = 256;
+/// The bit of a record's `pause` that stands for a checkpoint.
+constexpr unsigned kCheckpointSign = 4;
+/// More checkpoints than these recur, so a longer training would pay for them at the same rate.
+constexpr std::ptrdiff_t kMostSingleCheckpoints = 2;
 constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
 
 Samples::Point step_at(std::size_t index) { return {static_cast<std::int64_t>(index) + 1}; }
@@ -131,7 +135,8 @@ std::vector<bool> Job::find_pauses() const {
   for (unsigned sign = 1; sign <= std::numeric_limits<std::uint8_t>::max(); sign *= 2) {
     const auto count =
         std::ranges::count_if(signs, [&](unsigned all) { return (all & sign) != 0; });
-    if (2 * count <= std::ssize(signs)) rare |= sign;
+    const bool recurs = sign == kCheckpointSign && count > kMostSingleCheckpoints;
+    if (!recurs && 2 * count <= std::ssize(signs)) rare |= sign;
   }
   std::vector<bool> is_pause;
   for (const unsigned all : signs) is_pause.push_back((all & rare) != 0);

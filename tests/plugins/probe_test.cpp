@@ -56,8 +56,11 @@ const std::vector<FigureRow>& figure_rows() {
       {"StallsCountAsElapsedTime",
        slow_at(every_fifth, ""),
        {{"step_time", 100}, {"sustained_step_time", 140}, {"pause_time", 0}}},
-      {"PausesDoNot",
+      {"SoDoCheckpointsThatRecur",
        slow_at(every_fifth, ", \"pause\": 4"),
+       {{"step_time", 100}, {"sustained_step_time", 140}, {"pause_time", 0}}},
+      {"EvaluationsDoNot",
+       slow_at(every_fifth, ", \"pause\": 5"),
        {{"sustained_step_time", 100}, {"pause_time", 40}, {"optimizer_steps", 21}}},
       {"ASignOfAPauseInMostStepsIsPartOfTraining",
        one(steps([](int n) {
