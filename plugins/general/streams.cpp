@@ -25,6 +25,8 @@ std::optional<bool> is_training_pass(const Stream& stream, const Stream& other) 
 /// The loss of each step is printed more often than any summary. A stream must have twice the
 /// records to take over, so that two streams which alternate do not change places all the time.
 bool is_better_loss(const Stream& stream, const Stream& other) {
+  // A script may train several models in turn, and then the last one counts.
+  if (stream.key == other.key && stream.is_in_first_epoch && other.is_in_last_epoch) return true;
   if (const auto is_training = is_training_pass(stream, other)) return *is_training;
   const auto quality = [](const Stream& one) {
     const bool repeats = one.records >= 2;
@@ -91,6 +93,9 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   const std::optional<double> step = entry[Quantity::step];
   has_steps |= step.has_value();
   has_epochs |= entry[Quantity::epoch].has_value();
+  const std::optional<double> epochs = entry[Quantity::planned_epochs];
+  is_in_last_epoch = epochs && entry[Quantity::epoch] >= epochs;
+  is_in_first_epoch = epochs && entry[Quantity::epoch] == 1 && !is_in_last_epoch;
   has_advanced |= step_ && step > step_;
   if (entries == 1 || step < step_ || !has_advanced) ++passes;
   if (step && step == step_ && entry[Quantity::epoch] == epoch_) return;

@@ -29,6 +29,8 @@ struct Stream {
   bool has_step_meter = false;
   bool has_steps = false;
   bool has_epochs = false;
+  bool is_in_first_epoch = false;  ///< These two need a planned number of epochs.
+  bool is_in_last_epoch = false;
 
   std::int64_t records = 0;  ///< Repeats of a step are not counted.
   std::int64_t entries = 0;

@@ -15,7 +15,7 @@ composer:
   peak_memory: {field: memory/peak_reserved_mem, unit: GiB}
 
 darknet:
-  marks: ['Avg IOU: ', ' Avg (IOU: ', 'Loaded: 0.0']
+  marks: ['Avg IOU: ', ' Avg (IOU: ', 'Loaded: 0.000']
   pattern: '(?P<step>\d+): (?P<loss>\S+), \S+ avg.* rate, (?P<step_time>\S+) seconds'
 
 deepspeed: {}
@@ -65,7 +65,7 @@ mindformers:
   step_time: [per_step_time, per step time]  # `time` covers all steps since the last record.
 
 mmengine:
-  marks: [' - mmengine - ', ' - mmdet - ', ' - mmseg - ', ' - mmcls - ', 'data_time']
+  marks: [' - mmengine - ', ' - mmdet - ', ' - mmseg - ', ' - mmcls - ', ' data_time: ', '"data_time": ']
   peak_memory: {unit: MiB}
 
 modded-nanogpt:
@@ -115,7 +115,7 @@ torchvision:
   peak_memory: {unit: MiB}
 
 ultralytics:
-  marks: [GPU_mem, gpu_mem, train/box_loss]
+  marks: ['GPU_mem ', ' gpu_mem ', train/box_loss]
   loss: [box_loss, train/box_loss, box, loss, train/loss]
 
 verl:

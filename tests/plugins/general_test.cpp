@@ -137,6 +137,12 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
        "Epoch 1/1\n8/8 [===] - 1s 80ms/step - loss: 2.5\n8/8 [===] - 1s 9ms/step - loss: 8.5\n"
        "32/32 [===] - 1s 9ms/step - loss: 9.5\n",
        2.5, 80},
+      {"a second fit() with fewer batches",
+       "Epoch 1/2\n8/8 [===] - 1s 9ms/step - loss: 9.5\n"
+       "Epoch 2/2\n8/8 [===] - 1s 9ms/step - loss: 8.5\n"
+       "Epoch 1/2\n4/4 [===] - 1s 90ms/step - loss: 3.5\n"
+       "Epoch 2/2\n4/4 [===] - 1s 80ms/step - loss: 2.5\n",
+       2.5, 80},
       {"a second pass within an epoch",
        "epoch 1 batch 1 loss 3.5\nepoch 1 batch 2 loss 2.5\n"
        "epoch 1 batch 1 loss 9.5\nepoch 1 batch 2 loss 9.4\nepoch 1 batch 3 loss 9.3\n",
@@ -374,6 +380,11 @@ using FormatDescriptions = GeneralLog;
 TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
   expect({
       {"names that say nothing", "s:1 tel:9.5\ns:1 trl:3.5 lr:0.1\ns:2 trl:2.5 lr:0.1\n", 2.5},
+      {"settings that only resemble another trainer's marks",
+       "gpu_memory_utilization: 0.5, log_data_time: 1\n"
+       "step:1 - actor/kl_loss:9.5 - actor/pg_loss:3.5 - timing_s/step:9.0\n"
+       "step:2 - actor/kl_loss:8.5 - actor/pg_loss:2.5 - timing_s/step:8.0\n",
+       2.5, 8000},
       {"memory without a unit",
        "x - mmengine - INFO - Epoch(train) [1][1/9] time: 0.9 memory: 512 loss: 3.5\n"
        "x - mmengine - INFO - Epoch(train) [1][2/9] time: 0.1 memory: 512 loss: 2.5\n",
