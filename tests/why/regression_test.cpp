@@ -128,6 +128,14 @@ TEST_F(ProfiledTrainer, TracesCanBeAddedLater) {
   EXPECT_EQ(json_of({"why", "ab"})["base"]["steps"], 6);
 }
 
+TEST_F(ProfiledTrainer, EditedCodeIsNamedAndNotProfiled) {
+  ab("32", {});
+  write("train", read("train") + "\n# edited");
+  EXPECT_THAT(runbench({"resume", "ab", "--profile"}).err,
+              HasSubstr("no run is profiled, because the code has changed: train"));
+  EXPECT_FALSE(fs::exists(path("ab/a/runs/wait=2/profile")));
+}
+
 TEST_F(ProfiledTrainer, AHistoryGivesTheFirstAnswerToo) {
   write("night.yaml", formats::replaced(read("suite.yaml"), "matrix: {wait: [2]}", "") +
                           "gates: {data_wait: off}");

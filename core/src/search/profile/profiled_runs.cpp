@@ -20,11 +20,14 @@ std::optional<traces::Ranks> profile_case(launch::Session& session, const std::s
   if (slot.point == nullptr || stop.stop_requested()) return std::nullopt;
   const std::vector<launch::Slot> to_do =
       session.remaining(session.prerequisites().with_leaders(slot), /*retry_failed=*/true);
-  if (!to_do.empty() && !session.changes().names.empty()) {
-    observer.warning("no run is profiled, because the code or its environment has changed");
-    return std::nullopt;
+  if (!to_do.empty()) {
+    if (const launch::Session::Changes changes = session.changes(); !changes.names.empty()) {
+      observer.warning(fmt::format("no run is profiled, because {} has changed: {}",
+                                   changes.subject, launch::list_changes(changes.names)));
+      return std::nullopt;
+    }
+    session.run(to_do);
   }
-  if (!to_do.empty()) session.run(to_do);
   const auto run = directory.last_try(slot);
   if (!run || !run->has_result() || stop.stop_requested()) return std::nullopt;
   try {
