@@ -80,6 +80,7 @@ TEST_F(Why, ADamagedTraceGetsAMessageAndNoSplit) {
       {with(R"("dur")", R"("length")"), "no valid 'ts' or 'dur'"},
       {with(R"("ts": 1)", R"("ts": 999)"), "no valid 'ts' or 'dur'"},
       {with("gemm_a", std::string(6, '\0')), "is zero"},
+      {with("},\n{", ", "), "between two events is missing"},
       {good + good, "text after the end"},
       {with("{}", std::string(100, '[')), "nested too deeply"},
       {with("gemm_a", std::string(2 * traces::JsonCursor::kLargestValue, 'a')), "more than 16 MiB"},

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "logs/log_file.hpp"
 #include "traces/json_cursor.hpp"
@@ -152,7 +153,8 @@ class TraceReader {
     if (key == "name") event.name = value;
     if (key == "pid") event.process = value;
     if (key == "tid") event.thread = value;
-    if (key == "ts") event.start = value;
+    if (key == "ts" && !std::exchange(event.start, value).empty())
+      throw json_.malformed("an event has two 'ts', so the text between two events is missing");
     if (key == "dur") event.duration = value;
   }
 
