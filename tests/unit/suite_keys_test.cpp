@@ -59,6 +59,7 @@ TEST_F(SuiteKeys, TheSchemaAndThePlannerAgreeOnEveryType) {
       {"fail_fast", "true", "sometimes"},
       {"retries", "0", "-1"},
       {"repeat", "100000", "100001"},
+      {"max_steps", "1", "0"},
       {"slurm.jobs", "1", "0"},
       {"slurm.partition", "gpu", "[a, b]"},
       {"timeout", "1h30m", "0"},
