@@ -13,6 +13,7 @@
 #include "metrics.hpp"
 #include "resumption.hpp"
 #include "runbench/plugin/parsing.hpp"
+#include "training_bar.hpp"
 
 namespace runbench::fms {
 
@@ -46,7 +47,9 @@ class TrainerParser : public LogParser {
   explicit TrainerParser(const Value& settings = {}) : warmup_(settings) {}
 
   void parse(std::string_view line, Samples& out) override {
-    resumption_.read_line(line.substr(0, line.find("{'")));
+    const std::string_view before_record = line.substr(0, line.find("{'"));
+    resumption_.read_line(before_record);
+    bar_.read_line(before_record);
     while (scan::take_python_dict(line, record_)) read(record_, out);
   }
 
@@ -54,6 +57,7 @@ class TrainerParser : public LogParser {
     warmup_.record(out);
     if (const auto why = attempt_.hidden_nan.evidence(); why && steps_.is_complete())
       out.fail(FailureKind::diverged, *why, kDivergenceHint);
+    if (!steps_.is_complete() || attempt_.has_resumed) add_step_time_of_bar(out);
     if (step() == 0 || steps_.is_complete()) return;
     add_throughput({}, out);
     out.cut_short("the log has no closing record, so its loss is the last step's, not the mean");
@@ -135,6 +139,14 @@ class TrainerParser : public LogParser {
     attempt_.may_have_updated |=
         !learning_rate || learning_rate->value != 0 || is_above_zero(record["grad_norm"]);
     resumption_.add_step(epoch, record["loss"]->value);
+    bar_.add_step();
+  }
+
+  void add_step_time_of_bar(Samples& out) const {
+    const std::optional<double> milliseconds = bar_.step_time();
+    if (!milliseconds || warmup_.steps()) return;
+    out.add("step_time", {*milliseconds});
+    out.fact("field.step_time", "timestamps");  // The probe's more exact times outrank these.
   }
 
   /// These rates are means since the start, so only the last one is the run's. The token rate of a
@@ -254,6 +266,7 @@ class TrainerParser : public LogParser {
   ChosenWarmup warmup_;
   Attempt attempt_;
   Resumption resumption_;
+  TrainingBar bar_;
   scan::Record record_;
   scan::StepTracker steps_;
   /// This has every key so far, with its unit if it gives device memory, or else with "".

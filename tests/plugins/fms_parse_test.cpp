@@ -156,6 +156,33 @@ TEST_F(FmsParse, DoesNotJudgeTheClosingFiguresOfAResumedRun) {
   EXPECT_EQ(figure(counted, "throughput"), 100) << "the tokens between its own records";
 }
 
+TEST_F(FmsParse, TimesAnUnfinishedOrResumedRunByItsBar) {
+  const auto bar = [](const std::string& count, const std::string& elapsed) {
+    return " 10%|# | " + count + " [" + elapsed + "<09:00, 9.00it/s]\n";
+  };
+  const auto step = [&](const std::string& count, const std::string& elapsed) {
+    return bar(count, elapsed) + kStep + bar(count, elapsed);
+  };
+  const std::string start = bar("0/100", "00:00");
+  const std::string steps = step("61/100", "00:09") + step("71/100", "00:39");
+  const std::string other_bar = bar("1/900", "00:01") + bar("900/900", "05:00");
+  struct Row {
+    std::string why, log;
+    Value step_time;
+  };
+  const Row rows[] = {
+      {"unfinished", start + steps, 3000},
+      {"resumed", "Continuing training from global step 60\n" + start + steps + kClosing, 3000},
+      {"among other bars", other_bar + start + steps + other_bar, 3000},
+      {"launched twice", start + step("90/100", "00:01") + start + steps, 3000},
+      {"only another bar", other_bar + kStep + kStep, {}},
+      {"too short for whole seconds", start + step("1/100", "00:01") + step("9/100", "00:03"), {}},
+      {"finished", start + step("1/100", "00:09") + step("100/100", "00:39") + kClosing, 400},
+  };
+  for (const Row& row : rows)
+    EXPECT_EQ(parse_log(row.log)["metrics"]["step_time"]["value"], row.step_time) << row.why;
+}
+
 TEST_F(FmsParse, FailsARunThatTrainedNothing) {
   const auto closing = [](const std::string& seconds, const std::string& rate) {
     return "{'train_runtime': " + seconds + ", 'train_steps_per_second': " + rate +
