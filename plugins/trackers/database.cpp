@@ -59,15 +59,17 @@ std::string_view Database::Row::text(int column) const {
 /// Even a read-only connection creates `-wal` and `-shm` files beside a database that uses a
 /// write-ahead log, and it cannot undo a killed writer's transaction. A copy is read in both cases.
 Database::Database(fs::path file) : file_(std::move(file)) {
-  const fs::path real = fs::canonical(file_);
-  int status =
-      uses_write_ahead_log(real) ? SQLITE_READONLY_ROLLBACK : connect(real, SQLITE_OPEN_READONLY);
-  if (status == SQLITE_READONLY_ROLLBACK)
-    status = connect(make_private_copy(), SQLITE_OPEN_READWRITE);
+  fs::path opened = fs::canonical(file_);
+  int status = uses_write_ahead_log(opened) ? SQLITE_READONLY_ROLLBACK
+                                            : connect(opened, SQLITE_OPEN_READONLY);
+  if (status == SQLITE_READONLY_ROLLBACK) {
+    opened = make_private_copy();
+    status = connect(opened, SQLITE_OPEN_READWRITE);
+  }
   if (status != SQLITE_OK) fail();
   // SQLite would fill up a last page that is cut off with zeros.
   query("PRAGMA page_size", {}, [&](const Row& row) {
-    if (!private_folder_ && fs::file_size(real) % row.integer(0) != 0)
+    if (fs::file_size(opened) % row.integer(0) != 0)
       throw Error(fmt::format("the database '{}' is cut off", file_.string()));
   });
 }

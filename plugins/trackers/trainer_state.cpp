@@ -12,6 +12,8 @@ namespace runbench::trackers {
 namespace trainer_state {
 namespace {
 
+constexpr double kBesideCheckpoints = std::numeric_limits<double>::max();
+
 std::optional<std::int64_t> step_in(const Value& value) {
   return scan::as_step(Number{value.if_number().value_or(-1)});
 }
@@ -65,8 +67,20 @@ bool recognises(const fs::path& file, std::string_view head) {
   return has_usual_name(file) || (has_keys && head.find('{') < head.find_first_of("\"["));
 }
 
-/// Each `checkpoint-STEP` folder has the state up to that step. The state that a finished job saves
-/// beside those folders is the latest.
+/// A finished job saves its state beside its checkpoints. That state is the latest, unless the job
+/// was later continued to a checkpoint beyond it.
+fs::path latest_of(const std::map<double, fs::path>& by_step) {
+  constexpr std::size_t kHeadSize = 4096;
+  const auto& [place, last] = *by_step.rbegin();
+  if (by_step.size() == 1 || place != kBesideCheckpoints) return last;
+  const auto& [step, checkpoint] = *std::next(by_step.rbegin());
+  const std::optional<Number> end = scan::field(head_of(last, kHeadSize), R"("global_step")");
+  const bool was_continued =
+      end && end->value < step && fs::last_write_time(last) < fs::last_write_time(checkpoint);
+  return was_continued ? checkpoint : last;
+}
+
+/// Each `checkpoint-STEP` folder has the state up to that step.
 std::vector<Run> runs_in(const std::vector<fs::path>& files) {
   std::map<fs::path, std::map<double, fs::path>> states;
   for (const fs::path& file : files) {
@@ -76,11 +90,11 @@ std::vector<Run> runs_in(const std::vector<fs::path>& files) {
     if (step && std::isfinite(step->value)) {
       states[folder.parent_path()][step->value] = file;
     } else {
-      states[folder][std::numeric_limits<double>::max()] = file;
+      states[folder][kBesideCheckpoints] = file;
     }
   }
   std::vector<Run> runs;
-  for (const auto& [folder, by_step] : states) runs.push_back({folder, {by_step.rbegin()->second}});
+  for (const auto& [folder, by_step] : states) runs.push_back({folder, {latest_of(by_step)}});
   return runs;
 }
 

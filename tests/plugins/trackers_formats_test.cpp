@@ -204,6 +204,10 @@ TEST_F(Mlflow, ACutDatabaseIsRefusedAndAnotherProgramsIsNotClaimed) {
   const std::string whole = mlflow_database(finished_run());
   write("mlflow.db", whole.substr(0, whole.size() - 100));
   EXPECT_THAT(refusal({"parse", "mlflow.db"}), HasSubstr("cut off"));
+  std::string with_log = whole.substr(0, whole.size() - 100);
+  with_log.replace(18, 2, "\2\2");  // These bytes say that the database uses a write-ahead log.
+  write("mlflow.db", with_log);
+  EXPECT_THAT(refusal({"parse", "mlflow.db"}), HasSubstr("cut off"));
   Connection(path("other.db")).execute("CREATE TABLE runs (id)");
   EXPECT_THAT(refusal({"parse", "other.db"}), HasSubstr("recognises"));
 }
@@ -234,6 +238,16 @@ TEST_F(TrainerState, TheLatestStateOfARunCounts) {
   EXPECT_EQ(curve(run, "loss"), (Curve{{10, 3}, {20, 2}}));
   EXPECT_EQ(figure(run, "throughput"), 8);
   EXPECT_EQ(figure(run, "step_time"), 500);
+}
+
+TEST_F(TrainerState, ACheckpointOfAContinuedRunOutranksItsEarlierEnd) {
+  write("out/trainer_state.json", state(30, closing(2.4)));
+  write("out/checkpoint-40/trainer_state.json", state(40, R"(, {"loss": 1, "step": 40})"));
+  const auto ended = fs::last_write_time(path("out/trainer_state.json"));
+  fs::last_write_time(path("out/checkpoint-40/trainer_state.json"), ended + std::chrono::hours(1));
+  EXPECT_EQ(figure(run_in("out"), "loss"), 1);
+  fs::last_write_time(path("out/checkpoint-40/trainer_state.json"), ended - std::chrono::hours(1));
+  EXPECT_EQ(figure(run_in("out"), "loss"), 2) << "an earlier, longer run left the checkpoint";
 }
 
 TEST_F(TrainerState, TheClosingSpeedOfAResumedRunIsNotUsed) {
