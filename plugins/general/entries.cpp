@@ -146,6 +146,7 @@ void EntryReader::read_values(const Layout& layout, Entry& entry) {
     if (slot.quantity == Quantity::loss) {
       entry.has_unreadable_loss = !value;
     } else if (value && !std::isfinite(value->value) && slot.quantity != Quantity::grad_norm) {
+      entry.has_rounded_step |= slot.quantity == Quantity::step;
       value.reset();  // Trainers print `nan` for a speed that they have not measured yet.
     }
   }

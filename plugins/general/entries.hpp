@@ -23,6 +23,7 @@ struct Entry {
   /// The number of lines before this one that had no loss, speed or counter, back to one that had.
   std::int64_t messages_before = 0;
   bool has_unreadable_loss = false;
+  bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
 
   std::optional<double> operator[](Quantity quantity) const {
     return values[quantity] ? std::optional(values[quantity]->value) : std::nullopt;

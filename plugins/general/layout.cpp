@@ -41,6 +41,15 @@ bool has_evaluation_split(std::string_view skeleton) {
   return has_match(skeleton, split);
 }
 
+/// Returns how many numbers come before the line number of Loguru's `| module:function:246 - `.
+std::optional<std::size_t> index_of_line_number(std::string_view skeleton) {
+  static const RE2 location(R"(\| [\w.]+:[\w<>]+:(\x01) - )", RE2::Latin1);
+  re2::StringPiece number;
+  if (!RE2::PartialMatch({skeleton.data(), skeleton.size()}, location, &number))
+    return std::nullopt;
+  return std::ranges::count_if(skeleton.substr(0, number.data() - skeleton.data()), is_number);
+}
+
 enum class Label { none, training, evaluation };
 
 /// Returns what the last such word of the text says. Paths and host names do not count.
@@ -85,7 +94,10 @@ scan::Meaning meaning_of_field(const Field& field) {
 class LayoutBuilder {
  public:
   LayoutBuilder(std::string_view skeleton, const Format& format)
-      : skeleton_(skeleton), format_(format), fields_(fields_in(skeleton)) {}
+      : skeleton_(skeleton),
+        format_(format),
+        fields_(fields_in(skeleton)),
+        line_number_index_(index_of_line_number(skeleton)) {}
 
   Layout build() && {
     layout_.is_indented = !skeleton_.empty() && scan::is_blank(skeleton_.front());
@@ -125,6 +137,7 @@ class LayoutBuilder {
   void read(const Field& field) {
     const scan::Meaning meaning = meaning_of_field(field);
     follow_labels(field, meaning);
+    if (field.index == line_number_index_) return;
     if (!field.name.empty()) layout_.names.emplace_back(field.name);
     const Words words(field.name);
     note_signs(field, meaning, words);
@@ -368,6 +381,7 @@ class LayoutBuilder {
   std::string_view skeleton_;
   const Format& format_;
   Fields fields_;
+  std::optional<std::size_t> line_number_index_;
   Layout layout_;
   std::optional<std::size_t> bar_index_;
   std::string title_;  ///< The words before the bar.

@@ -91,6 +91,7 @@ void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& ou
   if (stream == choice_.loss)
     report_loss(entry, (stream->is_bar && stream->has_advanced) || stream != choice_.steps, out);
   if (stream == choice_.speed) report_speed(entry, out);
+  if (stream == choice_.stopwatch) report_elapsed_time(entry, out);
   if (stream != choice_.steps) return;
   add_once(Quantity::peak_memory, "peak_memory", entry.values[Quantity::peak_memory],
            Phase::training, out);
@@ -127,7 +128,8 @@ void GeneralParser::report_loss(const Entry& entry, bool may_replace, Samples& o
   earlier = loss;
 
   Samples::Point at{.step = reported_.position.step()};
-  if (choice_.speed == nullptr) {
+  const bool has_unknown_gap = entry.has_rounded_step && reported_.position.gap() == 1;
+  if (choice_.speed == nullptr && !has_unknown_gap) {
     const std::optional<double> so_far = entry[Quantity::time];
     at.time = so_far ? *so_far / 1000 : entry[Quantity::clock];
   }
@@ -159,6 +161,15 @@ void GeneralParser::report_speed(const Entry& entry, Samples& out) {
   add_once(Quantity::throughput, is_first ? "first_throughput" : "throughput", throughput, phase,
            out);
   add_once(Quantity::step_time, is_first ? "first_step_time" : "step_time", time, phase, out);
+}
+
+/// The core computes the step time from the times of these samples.
+void GeneralParser::report_elapsed_time(const Entry& entry, Samples& out) const {
+  const std::optional<double> milliseconds = entry[Quantity::time];
+  if (!milliseconds) return;
+  const double seconds = *milliseconds / 1000;
+  out.describe({.name = "elapsed_time", .unit = "s", .summary = Summary::last, .detail = true});
+  out.add("elapsed_time", {seconds}, {.step = reported_.position.step(), .time = seconds});
 }
 
 void GeneralParser::add_once(Quantity quantity, std::string_view metric,
@@ -240,7 +251,9 @@ void GeneralParser::report_sources(Samples& out) const {
   };
   report_field(Quantity::loss, choice_.loss, Quantity::loss);
   report_field(Quantity::throughput, choice_.speed, Quantity::throughput);
-  if (choice_.speed == nullptr) {
+  if (choice_.stopwatch != nullptr) {
+    report_field(Quantity::step_time, choice_.stopwatch, Quantity::time);
+  } else if (choice_.speed == nullptr) {
     if (!report_field(Quantity::step_time, choice_.loss, Quantity::time))
       report_field(Quantity::step_time, choice_.loss, Quantity::clock);
   } else if (!report_field(Quantity::step_time, choice_.speed, Quantity::step_time) &&

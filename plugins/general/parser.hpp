@@ -46,6 +46,7 @@ class GeneralParser : public LogParser {
   bool advance(const Entry& entry, Samples& out);
   void report_loss(const Entry& entry, bool may_replace, Samples& out);
   void report_speed(const Entry& entry, Samples& out);
+  void report_elapsed_time(const Entry& entry, Samples& out) const;
   void add_once(Quantity quantity, std::string_view metric, std::optional<Number> value,
                 Phase phase, Samples& out);
   void set_complete(bool is_complete, Samples& out);

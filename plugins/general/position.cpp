@@ -8,6 +8,7 @@ namespace {
 
 /// A job that starts again prints more lines than this before its first step.
 constexpr std::int64_t kMostMessagesBetweenPasses = 5;
+constexpr std::int64_t kHighestStep = 1'000'000'000'000'000;
 
 std::optional<std::int64_t> count_of(const Entry& entry, Quantity quantity) {
   constexpr double kHighest = 1e12;
@@ -39,7 +40,7 @@ Position::Move Position::advance(const Entry& entry) {
     return move;
   }
   if (move == Move::restart) *this = {};
-  go_to(next);
+  go_to(next, entry.has_rounded_step);
   return move;
 }
 
@@ -78,6 +79,9 @@ Position::Move Position::move_back(const Counters& next, bool follows_messages) 
     return is_next_epoch ? Move::forward : Move::restart;
   }
   const bool is_first_epoch = next.epoch <= first_.epoch;
+  // No rank lags by whole epochs, so this is another fit, whose first records may have had no loss.
+  if (is_at_start && is_first_epoch && next.epoch && latest_.epoch > *next.epoch + 1)
+    return Move::restart;
   if (!follows_messages) {
     if (has_repeats_ || next.epoch == latest_.epoch) return Move::aside;
   } else if (next.epoch && next.epoch == latest_.epoch && has_finished_pass()) {
@@ -86,12 +90,15 @@ Position::Move Position::move_back(const Counters& next, bool follows_messages) 
   return is_at_start && is_first_epoch ? Move::restart : Move::resume;
 }
 
-void Position::go_to(const Counters& next) {
+void Position::go_to(const Counters& next, bool is_rounded) {
   if (step_ < 0) {
     first_ = next;
     step_ = next.count.value_or(next.epoch.value_or(1));
     gap_ = stride_ = std::max<std::int64_t>(next.count ? step_ : 1, 1);
     if (next.total && next.count > *next.total / 2) stride_ = 1;
+  } else if (is_rounded) {
+    gap_ = stride_;  // The records go on at the interval that the exact counts showed.
+    step_ = std::min(step_ + gap_, kHighestStep);
   } else if (!next.count || !latest_.count) {
     gap_ = stride_ =
         next.epoch && latest_.epoch ? std::max<std::int64_t>(*next.epoch - *latest_.epoch, 1) : 1;
@@ -103,7 +110,6 @@ void Position::go_to(const Counters& next) {
       const std::int64_t unlogged = has_finished_pass() ? *latest_.total - *latest_.count : 0;
       gap_ = std::max<std::int64_t>(std::max<std::int64_t>(unlogged, 0) + *next.count, 1);
     }
-    constexpr std::int64_t kHighestStep = 1'000'000'000'000'000;
     step_ = std::min(step_ + gap_, kHighestStep);
   }
   counts_from_zero_ |= next.count == 0;

@@ -41,7 +41,7 @@ class Position {
   Move move_without_count(const Counters& next) const;
   Move move_with_count(const Counters& next, bool follows_messages) const;
   Move move_back(const Counters& next, bool follows_messages) const;
-  void go_to(const Counters& next);
+  void go_to(const Counters& next, bool is_rounded);
   bool has_finished_pass() const;
 
   Counters first_;

@@ -117,6 +117,7 @@ void Stream::follow_time(const Entry& entry) {
     starts_after_one_step_ = step && *step <= 1;
   }
   skips_steps_ |= step && step_ && *step > *step_ + 1;
+  only_ends_passes_ &= step > 1 && step == entry[Quantity::planned_steps];
   // A time so far may start again with each epoch.
   if (time_ && step >= step_) ++(time > time_ ? rises_ : time < time_ ? falls_ : ties_);
   if (clock && clock_ && step && step_ && *step > *step_ + 1) {
@@ -166,7 +167,10 @@ TimeScope Stream::time_scope() const {
   // A time that is called `elapsed` and does not grow was measured from the last record.
   if (whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so))
     return TimeScope::since_last_record;
-  return whole_intervals_ < 0 || !skips_steps_ ? TimeScope::step : scope_without_clock();
+  // In Keras's `144/144 - 26s`, the time has no name and covers the epoch.
+  if (only_ends_passes_ && slots[Quantity::time]->name == "s") return TimeScope::since_last_record;
+  const bool logs_each_step = !skips_steps_ && !only_ends_passes_;
+  return whole_intervals_ < 0 || logs_each_step ? TimeScope::step : scope_without_clock();
 }
 
 /// Scripts that log every few steps use `time` both for the last step and for all of them.
@@ -181,6 +185,10 @@ TimeScope Stream::scope_without_clock() const {
 
 bool Stream::has_speed() const {
   return has_named_speed() || (has(Quantity::time) && time_scope() != TimeScope::run_so_far);
+}
+
+bool Stream::is_stopwatch() const {
+  return time_scope() == TimeScope::run_so_far && falls_ == 0 && *time_ > 1.5 * *first_time_;
 }
 
 const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
@@ -215,6 +223,17 @@ const Stream* Streams::best_speed() const {
   return loss != nullptr && loss->has_speed() && !is_certain ? loss : best;
 }
 
+/// Finds lines such as `Time elapsed: 4.01 min` between the losses.
+const Stream* Streams::stopwatch() const {
+  const Stream* loss = choice_.loss;
+  if (choice_.speed != nullptr || loss == nullptr || loss->has(Quantity::time) ||
+      loss->has(Quantity::clock))
+    return nullptr;
+  const auto found = std::ranges::find_if(
+      streams_, [](const Stream& stream) { return stream.turns >= 2 && stream.is_stopwatch(); });
+  return found != streams_.end() ? &*found : nullptr;
+}
+
 void Streams::choose(const Stream& changed) {
   const Stream*& loss = choice_.loss;
   if (changed.has(Quantity::loss) && (loss == nullptr || is_better_loss(changed, *loss)))
@@ -226,6 +245,7 @@ void Streams::choose(const Stream& changed) {
   const bool speed_is_finer =
       speed != nullptr && (loss == nullptr || (speed->has_advanced && !loss->has_steps));
   choice_.steps = speed_is_finer ? speed : loss;
+  choice_.stopwatch = stopwatch();
   const Stream* timed = speed != nullptr ? speed : loss;
   if (timed == nullptr) return;
   choice_.time_scope = timed->time_scope();

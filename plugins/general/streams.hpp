@@ -52,6 +52,8 @@ struct Stream {
   }
   /// Returns whether the records give a speed without the help of a clock.
   bool has_speed() const;
+  /// Returns whether `time` has clearly only grown, so that it can time other streams' records.
+  bool is_stopwatch() const;
   bool has_named_speed() const { return has(Quantity::throughput) || has(Quantity::step_time); }
 
  private:
@@ -64,6 +66,7 @@ struct Stream {
   std::optional<double> first_time_;
   bool starts_after_one_step_ = false;
   bool skips_steps_ = false;
+  bool only_ends_passes_ = true;  ///< Each count is at its total, as in `144/144`.
   std::optional<double> time_;
   std::optional<double> clock_;
   std::optional<double> first_clock_;
@@ -76,9 +79,10 @@ struct Stream {
 };
 
 struct Choice {
-  const Stream* steps = nullptr;  ///< It is one of the other two.
+  const Stream* steps = nullptr;  ///< It is one of the next two.
   const Stream* loss = nullptr;
   const Stream* speed = nullptr;
+  const Stream* stopwatch = nullptr;  ///< It is set only if nothing else times the steps.
   TimeScope time_scope = TimeScope::step;
   AssumedUnit unit = AssumedUnit::seconds;
 
@@ -99,6 +103,7 @@ class Streams {
 
  private:
   const Stream* best_speed() const;
+  const Stream* stopwatch() const;
   void choose(const Stream& changed);
 
   std::deque<Stream> streams_;

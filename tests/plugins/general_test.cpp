@@ -143,6 +143,13 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
        "Epoch 1/2\n4/4 [===] - 1s 90ms/step - loss: 3.5\n"
        "Epoch 2/2\n4/4 [===] - 1s 80ms/step - loss: 2.5\n",
        2.5, 80},
+      {"a second fit() whose bar is redrawn",
+       "Epoch 0: 100%|#| 8/8 [00:01<00:00, 50.00it/s, loss=9.5]\n"
+       "Epoch 2: 100%|#| 8/8 [00:01<00:00, 50.00it/s, loss=8.5]\n"
+       "Epoch 2: 100%|#| 8/8 [00:01<00:00, 50.00it/s, loss=8.5]\n"
+       "Epoch 0: 100%|#| 8/8 [00:01<00:00, 10.00it/s, loss=3.5]\n"
+       "Epoch 1: 100%|#| 8/8 [00:01<00:00, 10.00it/s, loss=2.5]\n",
+       2.5, 100},
       {"a second pass within an epoch",
        "epoch 1 batch 1 loss 3.5\nepoch 1 batch 2 loss 2.5\n"
        "epoch 1 batch 1 loss 9.5\nepoch 1 batch 2 loss 9.4\nepoch 1 batch 3 loss 9.3\n",
@@ -209,6 +216,28 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
       {"a time that only grows",
        "step 1 loss 4.5 time 2.0s\nstep 2 loss 3.5 time 4.0s\nstep 3 loss 2.5 time 6.0s\n", 2.5,
        2000},
+      {"Keras's time for a whole epoch",
+       "Epoch 1/2\n100/100 - 44s - loss: 3.5\nEpoch 2/2\n100/100 - 26s - loss: 2.5\n", 2.5, 260},
+      {"a time at each epoch's end, which may cover one step or all",
+       "epoch 1 step 50/50 loss 3.5 time 9.5s\nepoch 2 step 50/50 loss 2.5 time 9.0s\n", 2.5},
+      {"elapsed time on a line of its own",
+       "epoch 1 batch 5/10 loss 4.5\nepoch 1 batch 10/10 loss 4.0\nTime elapsed: 0.10 min\n"
+       "epoch 2 batch 5/10 loss 3.5\nepoch 2 batch 10/10 loss 2.5\nTime elapsed: 0.20 min\n",
+       2.5, 600},
+      {"such a line whose time hardly grows, so that it may be each epoch's own",
+       "epoch 1 batch 5/10 loss 4.5\nepoch 1 batch 10/10 loss 4.0\nTime elapsed: 6.0 s\n"
+       "epoch 2 batch 5/10 loss 3.5\nepoch 2 batch 10/10 loss 2.5\nTime elapsed: 6.1 s\n",
+       2.5},
+      {"a counter that comes to be rounded",
+       "12:00:00 step:600 loss:4.5\n12:01:40 step:800 loss:4.0\n12:03:20 step:1K loss:3.5\n"
+       "12:05:00 step:1K loss:3.0\n12:06:40 step:1K loss:2.5\n",
+       2.5, 500},
+      {"a counter that is always rounded",
+       "12:00:00 step:9K loss:4.5\n12:01:40 step:9K loss:3.5\n12:03:20 step:9K loss:2.5\n", 2.5},
+      {"a logger's line number after a function whose name is a counter's",
+       "12:00:00 | INFO | core.trainer:after_iter:246 - iter: 10/40, loss: 3.5\n"
+       "12:00:02 | INFO | core.trainer:after_iter:246 - iter: 20/40, loss: 2.5\n",
+       2.5, 200},
       {"elapsed time in two units",
        "step 1 loss 3.5 elapsed 0m 58s\nstep 2 loss 2.5 elapsed 1m 1s\n", 2.5, 3000},
       {"a time that the clock shows to cover ten steps",
