@@ -74,7 +74,7 @@ struct MetricChange {
   Verdict verdict = Verdict::unchecked;
   double margin = 0;
   std::string unit;
-  std::string note;    ///< Why it was not checked, or what weakens the verdict.
+  std::string note;  ///< Why it was not checked, or what weakens the verdict.
   /// The estimate is worse than both 20% and the margin, and also beyond a history's noise.
   bool large = false;
   Finding finding = Finding::none;
