@@ -94,7 +94,7 @@ Config read_config(Value document) {
 
 Value without_invalid_unused_keys(Value stored) {
   for (const Key& key : keys()) {
-    if (key.needs != Needs::baseline) continue;
+    if (key.needs != Needs::baseline && key.name != key_of(&Judging::history)) continue;
     try {
       read_config(Value::Map{{std::string(key.name), key.value_in(stored)}});
     } catch (const Error&) {
