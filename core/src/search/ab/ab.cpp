@@ -224,9 +224,11 @@ void announce_full_trainings(const suite::Planned& planned, const AbRecord& reco
   const std::vector<PlannedCase>& cases = planned.sweep.plan.cases;
   if (planned.config.max_steps) return;
   const comparison::Rounds rounds = ab_test_rounds({.repeat = record.repeat}, record.max_repeat);
+  std::string count = std::to_string(2 * std::ssize(cases) * rounds.first);
+  if (rounds.last > rounds.first)
+    count += fmt::format(" to {}", 2 * std::ssize(cases) * rounds.last);
   observer.note(
-      fmt::format("this runs {} to {} full trainings; --max-steps N ends each one after N steps",
-                  2 * std::ssize(cases) * rounds.first, 2 * std::ssize(cases) * rounds.last));
+      fmt::format("this runs {} full trainings; --max-steps N ends each one after N steps", count));
 }
 
 }  // namespace
