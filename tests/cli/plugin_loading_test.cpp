@@ -112,11 +112,12 @@ TEST_F(PluginLoading, BundledPluginsExportOneSymbolAndTheCoreNamesNone) {
     EXPECT_EQ(execute({"nm", "-D", "--defined-only", "--format=just-symbols", file}).out,
               "runbench_plugin_v1\n");
     EXPECT_THAT(execute({"readelf", "-d", file}).out, Not(HasSubstr("librunbench")));
-    if (plugin["name"] == "command") continue;  // An ordinary word too.
-    EXPECT_EQ(
-        execute({"grep", "-rliw", plugin["name"].text(), source_path("core"), source_path("apps")})
-            .out,
-        "");
+    // The core has a `command` and a `probe` of its own. Two more names are ordinary words, which
+    // it may use in a comment, but not as a string.
+    const std::string& name = plugin["name"].text();
+    if (name == "command" || name == "probe") continue;
+    const std::string word = name == "general" || name == "trackers" ? '"' + name + '"' : name;
+    EXPECT_EQ(execute({"grep", "-rliw", word, source_path("core"), source_path("apps")}).out, "");
   }
 }
 
