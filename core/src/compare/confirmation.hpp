@@ -12,9 +12,6 @@
 
 namespace runbench::comparison {
 
-/// No case runs again more often than this.
-constexpr int kMostReruns = 8;
-
 /// A case that needs more runs.
 struct Suspect {
   std::string id;
