@@ -102,12 +102,13 @@ class StartingState {
   void restore() const {
     const TreeState start = read_list();
     const TreeState now = state_of(clone_.tree);
-    for (auto entry = now.rbegin(); entry != now.rend(); ++entry) {
-      const fs::path& relative = entry->first;
+    // In reverse order, a directory comes after its contents.
+    std::for_each(now.rbegin(), now.rend(), [&](const auto& entry) {
+      const fs::path& relative = entry.first;
       std::error_code holds_kept_files;
       if (!start.contains(relative) && !is_download(relative) && !is_built(relative))
         fs::remove(clone_.tree / relative, holds_kept_files);
-    }
+    });
     for (const auto& [relative, state] : start) {
       const auto found = now.find(relative);
       if (found == now.end() || found->second != state) restore(relative, state);
