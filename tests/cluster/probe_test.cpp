@@ -44,5 +44,17 @@ TEST_F(Slurm, TheProbeTimesAndCapsTheRanksOfTwoNodes) {
   EXPECT_GE(figure(run, "data_wait_rank_1").number(), 50);
 }
 
+TEST_F(Slurm, ANodeThatLosesItsPeerAfterTheProbesCapDoesNotFailTheRun) {
+  const std::string script = R"("$@"; [ $SLURM_NODEID = 0 ] && exit
+      echo "torch.distributed.DistNetworkError: Failed to recv, got 0 bytes."; exit 1)";
+  const Value run =
+      run_of(results_of(Words{"run", "--slurm=nodes=2", "--slurm=gpus=0", "--max-steps=12",
+                              "--env=STEPS=100000", "--env=OMP_NUM_THREADS=1", "--", "sh", "-c",
+                              script, "sh", stack_python("torch"), "-m", "torch.distributed.run"} +
+                        probed_loop()));
+  EXPECT_EQ(run["status"], "ok");
+  EXPECT_EQ(run["steps"], 12);
+}
+
 }  // namespace
 }  // namespace runbench::test

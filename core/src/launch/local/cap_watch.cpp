@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "store/stored_document.hpp"
+#include "system/probe_names.hpp"
 
 namespace runbench::launch {
 namespace {
@@ -23,6 +24,10 @@ std::chrono::milliseconds CapWatch::interval() const {
 
 std::optional<CapWatch::ReachedCap> CapWatch::look(bool has_ended) {
   if (job_.first_node != nullptr) {
+    // The first node records no cap if its job exits by itself. This node may then lose its peer.
+    if (has_ended && std::filesystem::exists(store::probe_directory(*job_.first_node) /
+                                             system::kProbeCappedMarker))
+      return ReachedCap{{.by_probe = true}, true};
     const auto cap = store::recorded_cap(*job_.first_node);
     return cap ? std::optional(ReachedCap{{.by_probe = cap->by_probe}, true}) : std::nullopt;
   }
@@ -56,7 +61,9 @@ bool CapWatch::finish() {
   system::JobExit exit = job_.directory.exit_of(Command());
   if (!recorded_) {
     const std::optional<ReachedCap> cap = look(true);
-    if (!cap || (exit.succeeded() && (!cap->is_passed || job_.first_node != nullptr))) return false;
+    if (!cap) return false;
+    const bool needs_record = job_.first_node != nullptr ? cap->record.by_probe : cap->is_passed;
+    if (exit.succeeded() && !needs_record) return false;
     record(*cap);
   }
   if (recorded_->delay) exit.wall_seconds = std::min(exit.wall_seconds, reached_at_.value_or(0));
