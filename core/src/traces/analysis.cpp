@@ -88,12 +88,12 @@ std::vector<StepProfile::Item> largest_items(const Breakdown& rank) {
     if (entry.second.total > 0) all.push_back(&entry);
   }
   std::ranges::stable_sort(all, std::greater(), [](const auto* it) { return it->second.total; });
-  all.resize(std::min(all.size(), kMostItems));
   std::vector<StepProfile::Item> items;
-  items.reserve(all.size());
-  for (const auto* entry : all)
+  for (const auto* entry : all) {
+    if (items.size() == kMostItems) break;
     items.push_back({item_of(entry->first), per_step(entry->second.total, rank),
                      per_step(static_cast<double>(entry->second.calls), rank)});
+  }
   return items;
 }
 
