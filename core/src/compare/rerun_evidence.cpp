@@ -3,22 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
 #include "compare/levels/level_tracker.hpp"
 #include "compare/shift.hpp"
 #include "compare/statistics/common_effect.hpp"
 #include "compare/statistics/inference.hpp"
+#include "compare/statistics/scatter.hpp"
 
 namespace runbench::comparison {
 namespace {
 
 /// Earlier noise counts for at most this many degrees of freedom, since tonight's may differ.
 constexpr double kMostEarlierDof = 10;
-
-double mean(const std::vector<double>& values) {
-  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
-}
 
 bool is_significant(double distance, double error, double dof, double alpha) {
   return distance > t_quantile(alpha, dof) * error;
@@ -61,7 +57,7 @@ void Evidence::add(std::optional<double> base, double candidate) {
 }
 
 double Evidence::measured_change() const {
-  return mean(new_) / (old_.empty() ? 1 : mean(old_)) - 1;
+  return mean_of(new_) / (old_.empty() ? 1 : mean_of(old_)) - 1;
 }
 
 std::optional<Finding> Evidence::finding(bool environment_changed) const {
@@ -106,11 +102,11 @@ void Evidence::set_earlier_noise(const Comparison& comparison, const Question& q
     dof_ += has_history_ ? kMostEarlierDof : change.base_runs + change.candidate_runs - 2;
   }
   dof_ = std::clamp(dof_, 1.0, kMostEarlierDof);
-  if (!variances.empty()) earlier_ = std::sqrt(mean(variances));
+  if (!variances.empty()) earlier_ = std::sqrt(mean_of(variances));
 }
 
 double Evidence::distance(const std::vector<double>& ratios) const {
-  return direction_ * std::log(mean(ratios));
+  return direction_ * std::log(mean_of(ratios));
 }
 
 /// One wild run must not confirm a regression.
@@ -119,7 +115,7 @@ double Evidence::gap_without_largest() const {
   for (std::size_t i = 0; i < new_.size(); ++i)
     gaps.push_back(direction_ * std::log(new_[i] / old_[i]));
   gaps.erase(std::ranges::max_element(gaps));
-  return mean(gaps);
+  return mean_of(gaps);
 }
 
 /// A slow night that all cases share is the shift's question, and not that of a single case.
