@@ -8,6 +8,7 @@ runbench_add_plugin(trackers
   recording.cpp
   samples.cpp
   search.cpp
+  steps.cpp
   tensorboard.cpp
   trainer_state.cpp
   transformers.cpp

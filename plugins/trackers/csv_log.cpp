@@ -54,34 +54,65 @@ std::optional<Number> number_in(std::string_view cell, char separator) {
   return scan::contains(text, ",") ? std::nullopt : scan::plain_number(text);
 }
 
-/// Returns false, and adds nothing, if the row is damaged. A column may hold text or lists, but not
-/// after it has held numbers.
-bool read_row(const Cells& header, const Cells& row, char separator, Recording& recording) {
-  if (row.size() != header.size()) return false;
-  const std::string_view counter = has(header, "step") ? "step" : "epoch";
-  std::optional<std::int64_t> step;
-  std::vector<std::pair<std::string_view, double>> values;
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    const std::optional<Number> number = number_in(row[i], separator);
-    if (header[i] == counter) {
-      step = scan::as_step(number);
-    } else if (number && header[i] != "epoch") {
-      values.emplace_back(header[i], number->value);
-    } else if (!row[i].empty() && row[i] != "NA" && recording.scalars.contains(header[i])) {
-      return false;
+/// Adds the rows of one file to a recording.
+class RowReader {
+ public:
+  RowReader(Cells header, char separator, Recording& recording)
+      : header_(std::move(header)), separator_(separator), recording_(recording) {}
+
+  /// Returns false, and adds nothing, if the row is damaged. A column may hold text or lists, but
+  /// not after it has held numbers.
+  bool read(const Cells& row) {
+    if (row == header_) recording_.begin_launch();
+    if (row == header_ || is_blank(row)) return true;
+    if (row.size() != header_.size()) return false;
+    std::optional<std::int64_t> step;
+    std::optional<double> epoch;
+    Values values;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::optional<Number> number = number_in(row[i], separator_);
+      if (header_[i] == "epoch" && number) epoch = number->value;
+      if (header_[i] == counter_) {
+        step = scan::as_step(number);
+      } else if (number && header_[i] != "epoch") {
+        values.emplace_back(i, number->value);
+      } else if (!row[i].empty() && row[i] != "NA" && recording_.scalars.contains(header_[i])) {
+        return false;
+      }
     }
+    if (!step) return false;
+    if (epoch) note_position({*epoch, *step}, values);
+    for (const auto& [column, value] : values) recording_.add(header_[column], *step, value);
+    return true;
   }
-  if (!step) return false;
-  for (const auto& [name, value] : values) recording.add(name, *step, value);
-  return true;
-}
+
+ private:
+  using Values = std::vector<std::pair<std::size_t, double>>;  ///< Each has its column's index.
+  using Position = std::pair<double, std::int64_t>;            ///< The epoch and the step.
+
+  /// The step may go back when the epoch rises. Any other way back is a restart.
+  void note_position(Position position, const Values& values) {
+    const auto goes_back = [&](const auto& value) { return position < latest_[value.first]; };
+    if (std::ranges::any_of(values, goes_back)) {
+      recording_.begin_launch();
+      std::ranges::fill(latest_, Position());
+    }
+    for (const auto& [column, value] : values) latest_[column] = position;
+  }
+
+  Cells header_;
+  char separator_;
+  Recording& recording_;
+  std::string_view counter_ = has(header_, "step") ? "step" : "epoch";
+  std::vector<Position> latest_ = std::vector<Position>(header_.size());
+};
 
 void read(const Run& run, Recording& recording) {
   const fs::path& file = run.files.front();
   const std::string text = text_of(file);
   const char separator = separator_in(text);
   std::string_view rest = text;
-  const Cells header = take_row(rest, separator);
+  RowReader reader(take_row(rest, separator), separator, recording);
   for (int number = 2; !rest.empty() && !recording.damage && !recording.missing_end; ++number) {
     const Cells row = take_row(rest, separator);
     const auto place = [&] {
@@ -89,9 +120,7 @@ void read(const Run& run, Recording& recording) {
     };
     if (row.empty()) {
       recording.missing_end = place() + " is cut off";
-    } else if (row == header) {
-      recording.begin_launch();
-    } else if (!is_blank(row) && !read_row(header, row, separator, recording)) {
+    } else if (!reader.read(row)) {
       recording.damage = place() + " is damaged; the rest was not read";
     }
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -49,7 +50,36 @@ bool copy_database(const fs::path& file, const fs::path& copy) {
   return version_of(file) == before;
 }
 
+bool contains_text(const fs::path& file, const std::string& text) {
+  constexpr std::size_t kChunkSize = std::size_t{1} << 20U;
+  std::ifstream stream(file, std::ios::binary);
+  for (std::string chunk(text.size() + kChunkSize, '\0'); stream;) {
+    std::copy(chunk.end() - std::ssize(text), chunk.end(), chunk.begin());
+    stream.read(chunk.data() + text.size(), kChunkSize);
+    if (chunk.find(text) != std::string::npos) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+/// SQLite reads an immutable file without its logs. A new table may so far be only in the
+/// write-ahead log, which then holds the text of its definition.
+bool may_have_column(const fs::path& file, const std::string& column) {
+  const std::string path = fs::canonical(file);
+  std::string uri = "file:";
+  for (const char c : path) uri += fmt::format("%{:02x}", static_cast<unsigned char>(c));
+  uri += "?immutable=1";
+  sqlite3* opened = nullptr;
+  sqlite3_open_v2(uri.c_str(), &opened, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, nullptr);
+  const std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection(opened, sqlite3_close);
+  const std::string query =
+      fmt::format("SELECT 1 FROM sqlite_master WHERE instr(sql, '{}')", column);
+  const auto stop_at_a_row = [](void*, int, char**, char**) { return 1; };
+  // An error leaves the question open, since a writer may have been changing the file.
+  return sqlite3_exec(opened, query.c_str(), stop_at_a_row, nullptr, nullptr) != SQLITE_OK ||
+         contains_text(path + "-wal", column);
+}
 
 std::string_view Database::Row::text(int column) const {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));

@@ -10,6 +10,9 @@
 
 namespace runbench::trackers {
 
+/// Returns whether a table of the SQLite file may have that column, without copying or locking it.
+bool may_have_column(const std::filesystem::path& file, const std::string& column);
+
 /// Reads one consistent state of another program's SQLite file, which may be in use. It changes
 /// nothing in that file's folder. All functions throw `Error` if the file cannot be read.
 class Database {

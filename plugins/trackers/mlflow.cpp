@@ -54,9 +54,8 @@ std::optional<Point> point_in(std::string_view line) {
   const std::optional<Number> value = take_number();
   scan::skip_space(line);
   const std::optional<Number> step = line.empty() ? Number() : take_number();
-  constexpr double kLargestStep = 0x1p62;
   if (!time || !std::isfinite(time->value) || !value || !step ||
-      !(std::abs(step->value) < kLargestStep))
+      !(std::abs(step->value) < static_cast<double>(kLargestStep)))
     return std::nullopt;
   return Point{static_cast<std::int64_t>(step->value), value->value,
                time->value / kMillisecondsInASecond};
@@ -93,6 +92,7 @@ void read_folder(const Run& run, Recording& recording) {
   for_each_key(folder / "metrics", [&](const std::string& key, const fs::path& file) {
     read_metric(key, file, recording);
   });
+  recording.infer_launches();
   for_each_key(folder / "params", [&](const std::string& key, const fs::path& file) {
     recording.set_text(key, head_of(file, kLongestParameter));
   });
@@ -132,9 +132,12 @@ bool is_named_database(const fs::path& file) {
   return scan::is_any_of(file.extension().string(), {".db", ".sqlite", ".sqlite3"});
 }
 
-/// A damaged database is reported only if its name says that it is MLflow's.
+/// Another program's database may be large or locked, so it is not opened. A damaged database is
+/// reported only if its name says that it is MLflow's.
 bool is_mlflow_database(const fs::path& file, std::string_view head) {
   if (!head.starts_with("SQLite format 3")) return false;
+  const bool has_mlflow_name = file.stem() == "mlflow" || file.stem() == "mlruns";
+  if (!has_mlflow_name && !may_have_column(file, "run_uuid")) return false;
   try {
     std::int64_t tables = 0;
     Database(file).query(
@@ -143,7 +146,7 @@ bool is_mlflow_database(const fs::path& file, std::string_view head) {
         {}, [&](const Database::Row& row) { tables = row.integer(0); });
     return tables == 3;
   } catch (const Error&) {
-    if (file.filename().string().starts_with("ml")) throw;
+    if (has_mlflow_name) throw;
     return false;
   }
 }
@@ -185,6 +188,7 @@ void read_database(const Run& run, Recording& recording) {
                       stored_number(row.number(2), row.integer(3) != 0),
                       row.number(4) / kMillisecondsInASecond);
       });
+  recording.infer_launches();
 }
 
 }  // namespace

@@ -6,63 +6,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "fields.hpp"
+#include "steps.hpp"
+
 namespace runbench::trackers {
 namespace {
 
-constexpr std::size_t kMostPoints = 50'000'000;
+/// Each takes 32 bytes here, and about 10 in the core.
+constexpr std::size_t kMostPoints = 10'000'000;
 constexpr std::size_t kMostTags = 100'000;
 constexpr std::size_t kMostSettings = 2'000;
-
-/// A script that gives the tracker no step logs every point at step 0.
-void number_stepless_points(Points& points) {
-  if (std::ranges::any_of(points, [](const Point& point) { return point.step != 0; })) return;
-  while (points.front().launch != points.back().launch) points.pop_front();
-  std::int64_t step = 0;
-  for (Point& point : points) point.step = step++;
-}
-
-/// Replaces the values of those steps, but keeps the times at which the steps were reached.
-void apply_corrections(const std::map<std::int64_t, Point>& corrections, Points& points) {
-  const std::ptrdiff_t sorted = std::ssize(points);
-  for (const auto& [step, correction] : corrections) {
-    const auto place =
-        std::ranges::lower_bound(points.begin(), points.begin() + sorted, step, {}, &Point::step);
-    if (place->step == step) {
-      place->value = correction.value;
-    } else {
-      points.push_back({step, correction.value, NAN, place->launch});
-    }
-  }
-  std::ranges::inplace_merge(points, points.begin() + sorted, {}, &Point::step);
-}
-
-/// A step that is not beyond the earlier ones is either a restart or the correction of one value.
-/// It is a restart if it comes from another launch, or if the next point continues from it.
-void keep_last_written(Points& points) {
-  std::map<std::int64_t, Point> corrections;
-  std::size_t kept = 0;
-  int unmarked_restarts = 0;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    Point point = points[i];
-    point.launch += unmarked_restarts;
-    if (kept > 0 && point.step <= points[kept - 1].step) {
-      const Point highest = points[kept - 1];
-      const bool is_continued = i + 1 < points.size() && points[i + 1].step > point.step &&
-                                points[i + 1].step <= highest.step;
-      if (point.launch == highest.launch && !is_continued) {
-        corrections[point.step] = point;
-        continue;
-      }
-      ++unmarked_restarts;
-      ++point.launch;
-      while (kept > 0 && points[kept - 1].step >= point.step) --kept;
-      corrections.erase(corrections.lower_bound(point.step), corrections.end());
-    }
-    points[kept++] = point;
-  }
-  points.resize(kept);
-  if (!corrections.empty()) apply_corrections(corrections, points);
-}
 
 void remove_from(std::int64_t step, Points& points) {
   while (!points.empty() && points.back().step >= step) points.pop_back();
@@ -84,12 +37,37 @@ bool is_safe_to_share(const std::string& name, const Value& value) {
 }  // namespace
 
 void Recording::add(std::string_view tag, std::int64_t step, double value, double time) {
-  if (step < 0 || tag.empty()) return;  // Some scripts log an evaluation before training at -1.
+  // Some scripts log an evaluation before training at -1.
+  if (step < 0 || tag.empty() || dropped_tags.contains(tag)) return;
   auto found = scalars.find(tag);
   if (found == scalars.end()) found = scalars.emplace(tag, Points()).first;
-  if (++size_ > kMostPoints || scalars.size() > kMostTags)
+  found->second.push_back({std::min(step, kLargestStep), value, time, launch_});
+  if (++size_ > kMostPoints && dropped_tags.empty()) drop_minor_tags();
+  if (size_ > kMostPoints || scalars.size() > kMostTags)
     throw Error(fmt::format("the run has more than {} points or {} tags", kMostPoints, kMostTags));
-  found->second.push_back({step, value, time, launch_});
+}
+
+/// Most points of a large run are details, such as the statistics of each layer.
+void Recording::drop_minor_tags() {
+  for (const auto& [tag, points] : scalars) {
+    const Role role = meaning_of_tag(tag, *this).role;
+    if (points.size() < 2 || std::ranges::count(kSharedMetrics, role, &SharedMetric::role) > 0)
+      continue;
+    dropped_tags.insert(tag);
+    size_ -= points.size();
+  }
+  for (const std::string& tag : dropped_tags) scalars.erase(tag);
+}
+
+void Recording::infer_launches() {
+  const std::vector<Field> losses = best_fields(kSharedMetrics.front(), *this);
+  if (losses.empty()) return;
+  const std::vector<double> restarts = restart_times(scalars.at(losses.front().tag));
+  for (auto& [tag, points] : scalars) {
+    for (Point& point : points)
+      point.launch =
+          static_cast<int>(std::ranges::lower_bound(restarts, point.time) - restarts.begin());
+  }
 }
 
 void Recording::purge_from(std::int64_t step) {
@@ -99,10 +77,7 @@ void Recording::purge_from(std::int64_t step) {
 
 void Recording::resolve_repeated_steps() {
   std::erase_if(scalars, [](const auto& scalar) { return scalar.second.empty(); });
-  for (auto& [tag, points] : scalars) {
-    number_stepless_points(points);
-    keep_last_written(points);
-  }
+  make_steps_rise(scalars);
 }
 
 void Recording::remove_abandoned_points(const Point& restart) {

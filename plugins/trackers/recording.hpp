@@ -6,12 +6,16 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
 #include "runbench/plugin/value.hpp"
 
 namespace runbench::trackers {
+
+/// A double holds every step up to this one exactly.
+constexpr std::int64_t kLargestStep = std::int64_t{1} << 53U;
 
 struct Point {
   std::int64_t step = 0;
@@ -22,6 +26,8 @@ struct Point {
 
 /// A deque never holds its items twice while it grows.
 using Points = std::deque<Point>;
+/// The points of each tag.
+using Scalars = std::map<std::string, Points, std::less<>>;
 
 /// What a tracker recorded of one run, whatever the format of its files.
 class Recording {
@@ -31,6 +37,9 @@ class Recording {
 
   /// Notes that the job was started again, so that the next points replace those of their steps.
   void begin_launch() { ++launch_; }
+  /// Infers the launches from the loss, for a format that records none. Call it after the last
+  /// `add`.
+  void infer_launches();
   /// Removes the points from that step on, which a restarted job has declared void.
   void purge_from(std::int64_t step);
   /// Leaves each tag with rising steps and one point for each step. Call it after the last `add`.
@@ -44,7 +53,9 @@ class Recording {
   /// Like `set`, for a format that has numbers as text.
   void set_text(const std::string& name, const std::string& text);
 
-  std::map<std::string, Points, std::less<>> scalars;
+  Scalars scalars;
+  /// The tags whose points were not kept, because the run has too many.
+  std::set<std::string, std::less<>> dropped_tags;
   Value settings;
 
   // If none of the next four is set, the files do not say whether the job reached its end.
@@ -57,6 +68,8 @@ class Recording {
   bool is_from_transformers = false;
 
  private:
+  void drop_minor_tags();
+
   int launch_ = 0;
   std::size_t size_ = 0;
 };

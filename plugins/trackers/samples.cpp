@@ -55,6 +55,10 @@ class SampleWriter {
       write_tag(clock_tag_, clock());  // It comes first, in case no shared metric gave the steps.
       for (const auto& [tag, points] : recording_.scalars) write_tag(tag, points);
     }
+    if (const auto& dropped = recording_.dropped_tags; !dropped.empty()) {
+      out_.warn(fmt::format("the run has too many points, so {} tags such as '{}' were left out",
+                            dropped.size(), *dropped.begin()));
+    }
     write_ending();
   }
 

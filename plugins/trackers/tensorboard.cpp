@@ -18,7 +18,7 @@ namespace tensorboard {
 namespace {
 
 // These are the field numbers of event.proto, summary.proto, tensor.proto and struct.proto.
-enum EventField { kWallTime = 1, kStep = 2, kSummary = 5, kSessionLog = 7 };
+enum EventField { kWallTime = 1, kStep = 2, kFileVersion = 3, kSummary = 5, kSessionLog = 7 };
 enum ValueField { kTag = 1, kSimpleValue = 2, kTensor = 8, kMetadata = 9 };
 enum TensorField { kDataType = 1, kTensorContent = 4, kFloats = 5, kDoubles = 6 };
 enum LiteralField { kNumber = 2, kString = 3, kBoolean = 4 };
@@ -117,6 +117,7 @@ class EventReader {
       switch (field->number) {
         case kWallTime: at.time = little_endian<double>(field->bytes); break;
         case kStep: at.step = field->integer; break;
+        case kFileVersion: recording_.begin_launch(); break;  // Files may have been joined.
         case kSummary: summary = field->bytes; break;
         case kSessionLog:
           starts_session = protobuf::field(field->bytes, 1).integer == kStart;

@@ -200,6 +200,48 @@ TEST_F(Mlflow, ReadsOnlyCommittedRowsAndChangesNoFile) {
   }
 }
 
+TEST_F(Mlflow, OnlyItsOwnDatabasesAreCopied) {
+  const std::string with_log = "PRAGMA journal_mode = wal;";
+  fs::create_directory(path("a?b"));
+  const Connection other(path("a?b/ml-cache.db"));
+  other.execute(with_log + "CREATE TABLE runs (id); PRAGMA wal_checkpoint; CREATE TABLE more (id)");
+  env["TMPDIR"] = path("tmp");
+  fs::create_directory(path("tmp"));
+  const auto untouched = fs::last_write_time(path("tmp")) - std::chrono::hours(1);
+  fs::last_write_time(path("tmp"), untouched);
+  refusal({"parse", "a?b"});
+  EXPECT_TRUE(fs::last_write_time(path("tmp")) == untouched) << "a copy was made";
+
+  // MLflow's tables are found while they are only in the write-ahead log, and after that.
+  const Connection own(path("a?b/store.db"));
+  for (const std::string& sql : {with_log + kMlflowTables + finished_run(),
+                                 std::string("PRAGMA wal_checkpoint(TRUNCATE)")}) {
+    own.execute(sql);
+    EXPECT_EQ(figure(run_in("a?b"), "loss"), 2);
+  }
+}
+
+TEST_F(Mlflow, TheLossAndTheTimesTellARestartFromAnotherEpoch) {
+  const std::string first = "0 9 0\n2000 7 1\n4000 5 2\n";
+  const std::vector<std::tuple<const char*, const char*, Curve>> rows{
+      {"an epoch after an evaluation",
+       "60000 5 0\n62000 4 1\n",
+       {{0, 9}, {1, 7}, {2, 5}, {3, 5}, {4, 4}}},
+      {"no process starts at once",
+       "6000 9 0\n8000 7 1\n",
+       {{0, 9}, {1, 7}, {2, 5}, {3, 9}, {4, 7}}},
+      {"the loss starts over", "60000 9 0\n62000 6 1\n", {{0, 9}, {1, 6}}},
+      {"the second launch gets further",
+       "60000 5 0\n62000 4 1\n68000 3 4\n",
+       {{0, 5}, {1, 4}, {4, 3}}},
+      {"a return to a checkpoint", "60000 6 1\n62000 4 2\n", {{0, 9}, {1, 6}, {2, 4}}},
+  };
+  for (const auto& [why, rest, loss] : rows) {
+    write_run("a", 3, first + rest);
+    EXPECT_EQ(curve(run_in("mlruns"), "loss"), loss) << why;
+  }
+}
+
 TEST_F(Mlflow, ACutDatabaseIsRefusedAndAnotherProgramsIsNotClaimed) {
   const std::string whole = mlflow_database(finished_run());
   write("mlflow.db", whole.substr(0, whole.size() - 100));
@@ -275,6 +317,36 @@ TEST_F(TrainerState, AFileOverTheLimitIsRefused) {
               HasSubstr("larger than 128 MiB"));
 }
 
+using EveryFormat = TrackerWorkspace;
+
+TEST_F(EveryFormat, AStepThatStartsAgainInEachEpochIsContinued) {
+  Records events;
+  Records rows;
+  std::string lines;
+  std::string inserts = insert_run("a", "FINISHED");
+  std::string table = "epoch,loss,step\n";
+  Curve expected;
+  for (int total = 0; total < 10; ++total) {
+    const int step = total % 4;
+    const double loss = expected[total] = 20 - total;
+    events.push_back(scalar(step, 2 * total, "loss", loss));
+    rows.push_back(history(total, 2 * total, {{"loss", loss}, {"step", step}}));
+    lines += fmt::format("{} {} {}\n", 2000 * total, loss, step);
+    inserts += insert_metric("a", step, 2 * total, "loss", loss);
+    table += fmt::format("{},{},{}\n", total / 4, loss, step);
+  }
+  write("mlruns/1/a/meta.yaml", "status: 3\n");
+  write("mlruns/1/a/metrics/loss", lines);
+  for (const fs::path& source :
+       {write_events("tb", events), write("run-a.wandb", wandb_file(rows)), path("mlruns"),
+        write("mlflow.db", mlflow_database(inserts)), write("metrics.csv", table)}) {
+    const Value run = run_in(source);
+    EXPECT_EQ(curve(run, "loss"), expected) << source;
+    if (source.extension() == ".csv") continue;
+    EXPECT_EQ(figure(run, "sustained_step_time"), 2000) << source;
+  }
+}
+
 using CsvLogger = TrackerWorkspace;
 
 TEST_F(CsvLogger, ReadsWholeRowsOnly) {
@@ -285,6 +357,7 @@ TEST_F(CsvLogger, ReadsWholeRowsOnly) {
       {"a list in a cell", "epoch,f1,loss\n0,\"\"\"[1, 2]\"\"\",3\n1,\"\"\"[1, 2]\"\"\",2\n", "ok"},
       {"a spreadsheet's copy", "\xEF\xBB\xBF\"epoch\";\"loss\"\n0;3,0\n1;2,0\n;\n", "ok"},
       {"an appended run", "epoch,loss\n0,9\n1,8\n2,7\n0,3\n1,2\n", "ok"},
+      {"an appended run with steps", "epoch,loss,step\n0,9,0\n1,8,1\n0,3,0\n0,2,1\n", "ok"},
       {"a cut number", "epoch,loss\n0,3\n1,2\n2,1.", "incomplete"},
       {"a missing cell", "epoch,acc,loss\n0,1,3\n1,1,2\n2,1\n3,1,1\n", "incomplete"},
       {"a damaged cell", "epoch,loss\n0,3\n1,2\n2,1x5\n", "incomplete"},

@@ -130,6 +130,10 @@ TEST_F(TensorBoard, KeepsTheLastValueOfEachStep) {
       {"a restart in the same file",
        {loss_events() + later({{2, 7}, {3, 6}})},
        {{1, 4}, {2, 7}, {3, 6}}},
+      {"a restart from the first step", {loss_events(), later({{1, 7}, {2, 6}})}, {{1, 7}, {2, 6}}},
+      {"a corrected first value",
+       {loss_events() + later({{1, 9}})},
+       {{1, 9}, {2, 3}, {3, 2}, {4, 1}}},
       {"one corrected value", {loss_events() + later({{2, 9}})}, {{1, 4}, {2, 9}, {3, 2}, {4, 1}}},
       {"a resumption that repeats nothing",
        {loss_events(), later({{5, 7}, {6, 6}})},
@@ -146,6 +150,20 @@ TEST_F(TensorBoard, KeepsTheLastValueOfEachStep) {
     EXPECT_EQ(curve(run, "loss"), row.loss) << row.why;
     for (const auto& [step, time] : curve(run, "step_time")) EXPECT_EQ(time, 2000) << row.why;
   }
+}
+
+TEST_F(TensorBoard, TagsThatAreLoggedAtDifferentIntervalsStayAlignedOverTheEpochs) {
+  Records events;
+  for (int total = 0; total < 10; ++total) {
+    events.push_back(scalar(total % 5, 2 * total, "lr", 1));
+    if (total % 5 % 3 == 0) events.push_back(scalar(total % 5, 2 * total, "loss", 20 - total));
+    if (total % 5 == 4) events.push_back(scalar(total / 5, 2 * total, "val_loss", 7));
+  }
+  write_events("tb", events);
+  const Value run = run_in("tb");
+  EXPECT_EQ(curve(run, "loss"), (Curve{{0, 20}, {3, 17}, {5, 15}, {8, 12}}));
+  EXPECT_EQ(curve(run, "val_loss"), (Curve{{0, 7}, {1, 7}}));
+  EXPECT_EQ(figure(run, "sustained_step_time"), 2000);
 }
 
 TEST_F(TensorBoard, ARestartVoidsWhatOnlyTheEarlierLaunchLogged) {
