@@ -17,10 +17,6 @@ namespace {
 constexpr std::size_t kMostSteps = 20'000'000;
 /// Beyond this number of ranks, only the figures of the whole job are reported.
 constexpr std::size_t kMostDetailedRanks = 256;
-/// The bit of a record's `pause` that stands for a checkpoint.
-constexpr unsigned kCheckpointSign = 4;
-/// More checkpoints than these recur, so a longer training would pay for them at the same rate.
-constexpr std::ptrdiff_t kMostSingleCheckpoints = 2;
 constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
 
 Samples::Point step_at(std::size_t index) { return {static_cast<std::int64_t>(index) + 1}; }
@@ -116,9 +112,13 @@ void Job::add_loss(std::int64_t number) {
 }
 
 /// The ranks wait for each other, so the one with the most steps gives the job's steps.
+const Job::Steps& Job::longest_rank() const {
+  const auto size = [](const auto& rank) { return rank.second.size(); };
+  return std::ranges::max_element(ranks_, {}, size)->second;
+}
+
 std::size_t Job::step_count() const {
-  std::size_t count = 0;
-  for (const auto& [rank, steps] : ranks_) count = std::max(count, steps.size());
+  const std::size_t count = ranks_.empty() ? 0 : longest_rank().size();
   return max_steps_ ? std::min(count, static_cast<std::size_t>(*max_steps_)) : count;
 }
 
@@ -135,8 +135,7 @@ std::vector<bool> Job::find_pauses() const {
   for (unsigned sign = 1; sign <= std::numeric_limits<std::uint8_t>::max(); sign *= 2) {
     const auto count =
         std::ranges::count_if(signs, [&](unsigned all) { return (all & sign) != 0; });
-    const bool recurs = sign == kCheckpointSign && count > kMostSingleCheckpoints;
-    if (!recurs && 2 * count <= std::ssize(signs)) rare |= sign;
+    if (2 * count <= std::ssize(signs)) rare |= sign;
   }
   std::vector<bool> is_pause;
   for (const unsigned all : signs) is_pause.push_back((all & rare) != 0);
@@ -164,27 +163,32 @@ std::optional<double> Job::samples_per_step(const std::vector<bool>& is_pause) c
 }
 
 void Job::report_times(Samples& out, const std::vector<bool>& is_pause) const {
-  const Steps& steps = std::ranges::max_element(ranks_, {}, [](const auto& rank) {
-                         return rank.second.size();
-                       })->second;
+  const Steps& steps = longest_rank();
   const std::optional<double> samples = samples_per_step(is_pause);
-  double training_time = 0;
-  double paused_time = 0;
-  double timed = 0;
-  double paused = 0;
   for (std::size_t i = 0; i < is_pause.size(); ++i) {
     const double time = steps[i].time;
     out.add("optimizer_steps", {static_cast<double>(i + 1)}, step_at(i));
-    if (std::isnan(time)) continue;
-    (is_pause[i] ? paused_time : training_time) += time;
-    ++(is_pause[i] ? paused : timed);
-    if (is_pause[i]) continue;
+    if (is_pause[i] || std::isnan(time)) continue;
     out.add(kStepTime, {time}, step_at(i));
     if (samples) out.add(kThroughput, {*samples * 1000 / time}, step_at(i));
   }
-  if (timed == 0) return;
-  const double excess = std::max(paused_time - paused * training_time / timed, 0.0);
-  out.add(kPauseTime, {excess / (timed + paused)});
+}
+
+/// A pause takes the time by which its step exceeds the median step. One in the first steps or in
+/// the last is left out, since a longer training would not repeat it. That range depends only on
+/// the number of steps, so that two runs of one script always count the same pauses.
+void Job::report_pauses(Samples& out, const std::vector<bool>& is_pause) const {
+  const Steps& steps = longest_rank();
+  std::vector<double> times;
+  for (std::size_t i = 0; i < is_pause.size(); ++i) {
+    if (!is_pause[i] && !std::isnan(steps[i].time)) times.push_back(steps[i].time);
+  }
+  if (times.empty()) return;
+  const auto median = times.begin() + (std::ssize(times) - 1) / 2;
+  std::ranges::nth_element(times, median);
+  const std::size_t first = std::clamp<std::size_t>(is_pause.size() / 10, 2, 10);
+  for (std::size_t i = first; i + 1 < is_pause.size(); ++i)
+    out.add(kPauseTime, {is_pause[i] ? std::fmax(steps[i].time - *median, 0) : 0}, step_at(i));
 }
 
 /// The rank that waits longest for its data holds up the step.
@@ -260,6 +264,7 @@ void Job::report(Samples& out, bool with_figures) const {
   if (with_figures && step_count() > 0) {
     const std::vector<bool> is_pause = find_pauses();
     report_times(out, is_pause);
+    report_pauses(out, is_pause);
     report_waits(out, is_pause);
     report_ranks(out, is_pause);
     report_losses(out);

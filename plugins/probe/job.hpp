@@ -60,10 +60,12 @@ class Job {
   void add_loss(std::int64_t number);
   double amount(std::string_view key) const;
 
+  const Steps& longest_rank() const;
   std::size_t step_count() const;
   std::vector<bool> find_pauses() const;
   std::optional<double> samples_per_step(const std::vector<bool>& is_pause) const;
   void report_times(Samples& out, const std::vector<bool>& is_pause) const;
+  void report_pauses(Samples& out, const std::vector<bool>& is_pause) const;
   void report_waits(Samples& out, const std::vector<bool>& is_pause) const;
   void report_ranks(Samples& out, const std::vector<bool>& is_pause) const;
   void report_losses(Samples& out) const;

@@ -99,7 +99,7 @@ Description describe() {
               {.name = kPauseTime,
                .unit = "ms",
                .better = Better::lower,
-               .summary = Summary::last,
+               .summary = Summary::mean,
                .detail = true},
               {.name = "optimizer_steps", .summary = Summary::last, .detail = true},
           },

@@ -56,17 +56,31 @@ const std::vector<FigureRow>& figure_rows() {
       {"StallsCountAsElapsedTime",
        slow_at(every_fifth, ""),
        {{"step_time", 100}, {"sustained_step_time", 140}, {"pause_time", 0}}},
-      {"SoDoCheckpointsThatRecur",
-       slow_at(every_fifth, ", \"pause\": 4"),
-       {{"step_time", 100}, {"sustained_step_time", 140}, {"pause_time", 0}}},
-      {"EvaluationsDoNot",
-       slow_at(every_fifth, ", \"pause\": 5"),
-       {{"sustained_step_time", 100}, {"pause_time", 40}, {"optimizer_steps", 21}}},
+      {"SoDoPausesWhichLeaveTheTypicalStepAsItIs",
+       one(steps([](int n) {
+         return n % 6 == 0 ? R"("time": 700, "samples": 8, "pause": 5)"
+                           : R"("time": 100, "samples": 8)";
+       })),
+       {{"step_time", 100},
+        {"throughput", 80},
+        {"pause_time", 100},
+        {"sustained_step_time", 200},
+        {"sustained_throughput", 40},
+        {"optimizer_steps", 21}}},
+      {"APauseAtTheStartOrTheEndDoesNotRecur",
+       slow_at([](int n) { return n == 2 || n == 21; }, ", \"pause\": 5"),
+       {{"sustained_step_time", 100}, {"pause_time", 0}}},
+      {"ASlowWarmUpDoesNotShortenAPause",
+       one(steps([](int n) {
+         if (n == 2) return R"("time": 90000)";
+         return n == 9 ? R"("time": 1000, "pause": 1)" : R"("time": 100)";
+       })),
+       {{"sustained_step_time", 150}, {"pause_time", 50}}},
       {"ASignOfAPauseInMostStepsIsPartOfTraining",
        one(steps([](int n) {
-         return n % 10 == 0 ? R"("time": 900, "pause": 5)" : R"("time": 100, "pause": 1)";
+         return n % 10 == 0 ? R"("time": 1000, "pause": 5)" : R"("time": 100, "pause": 1)";
        })),
-       {{"sustained_step_time", 100}, {"pause_time", 80}}},
+       {{"step_time", 100}, {"pause_time", 100}}},
       {"ABatchThatIsFetchedAheadDoesNotChangeTheRate",
        one(steps([](int n) {
          return fmt::format(R"("time": 100, "samples": {})", n == 9 ? 0 : n == 10 ? 16 : 8);
@@ -83,11 +97,11 @@ const std::vector<FigureRow>& figure_rows() {
         {"data_wait_rank_0", 10},
         {"step_time_rank_1", 100}}},
       {"OneRanksCheckpointPausesAll",
-       {header(0) + steps([](int n) { return n == 9 ? "\"time\": 900" : "\"time\": 100"; }) + kEnd,
+       {header(0) + steps([](int n) { return n == 9 ? "\"time\": 1000" : "\"time\": 100"; }) + kEnd,
         header(1) + steps([](int n) {
-          return n == 9 ? R"("time": 900, "pause": 4)" : "\"time\": 100";
+          return n == 9 ? R"("time": 1000, "pause": 4)" : "\"time\": 100";
         }) + kEnd},
-       {{"sustained_step_time", 100}}},
+       {{"pause_time", 50}}},
       {"TheLossIsTheMeanOverTheRanks",
        {header(0) + steady() + "{\"loss_of_step\": 21, \"loss\": 1}\n" + kEnd,
         header(1) + steady() + "{\"loss_of_step\": 21, \"loss\": 2}\n" + kEnd},
@@ -146,6 +160,46 @@ TEST_F(ProbeRecords, ThatShowAFaultDoNotPass) {
     EXPECT_THAT((failure.is_null() ? run["warnings"].list().back() : failure["message"]).text(),
                 HasSubstr(message));
   }
+}
+
+class ProbedJob : public Workspace {
+ protected:
+  /// Runs a job whose steps take 100 ms, and that evaluates for 900 ms after each `period` steps.
+  Finished run(int period, const Words& flags, const std::string& log = "",
+               const std::string& ending = kEnd) {
+    const auto fields = [&](int n) {
+      return n % period == 0 ? R"("time": 1000, "pause": 1)" : R"("time": 100)";
+    };
+    write("records", header() + steps(fields) + ending);
+    write("log", log);
+    return runbench(Words{"run"} + flags +
+                    Words{"--", "sh", "-c",
+                          "mkdir -p $RUNBENCH_PROBE_DIRECTORY; cat log; "
+                          "cp records $RUNBENCH_PROBE_DIRECTORY/0.jsonl"});
+  }
+};
+
+TEST_F(ProbedJob, ThatEvaluatesMoreOftenIsARegressionWhateverItsOwnTimerSays) {
+  std::string timed_log;
+  for (int step = 1; step <= 21; ++step)
+    timed_log += fmt::format("step {} | loss 2.5 | step_time 100.0 ms\n", step);
+  for (const std::string& log : {std::string(), timed_log}) {
+    const std::string base = log.empty() ? "silent" : "timed";
+    ASSERT_EQ(run(12, {"--out", base}, log).code, 0);
+    write("base.json", runbench({"baseline", base}).out);
+    EXPECT_EQ(run(12, {"--baseline", "base.json"}, log).code, 0);
+    const Finished more_often = run(3, {"--baseline", "base.json"}, log);
+    EXPECT_EQ(more_often.code, 1);
+    EXPECT_THAT(more_often.out, HasSubstr("The added time is in pauses"));
+    EXPECT_EQ(run(3, {"--baseline", "base.json", "--margin", "step_time=300%"}, log).code, 0);
+  }
+}
+
+TEST_F(ProbedJob, ThatWasCappedBeforeItsPauseIsComparedByItsTypicalStep) {
+  ASSERT_EQ(run(12, {"--out", "capped", "--max-steps", "10"}, "", "{\"max_steps\": 10}\n").code, 0);
+  const Finished whole = run(12, {"--baseline", "capped"});
+  EXPECT_EQ(whole.code, 0);
+  EXPECT_THAT(whole.out, HasSubstr("--max-steps differ"));
 }
 
 TEST_F(ProbeRecords, OfAWorkerThatItsParentEndedPassInALaunchedRun) {

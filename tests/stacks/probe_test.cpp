@@ -58,13 +58,13 @@ TEST_F(Probe, APlainLoopIsTimedAndASlowerLoaderIsARegression) {
   EXPECT_EQ(verdict_on(slower, "sustained_step_time"), "worse");
   EXPECT_TRUE(verdict_on(slower, "data_wait").is_null()) << "it is not gated by default";
 
-  // A loaded machine can slow any run by more than the margin, so the healthy run waits less. If
-  // its pause counted, it would be slower than the base all the same.
+  // A loaded machine can slow any run by more than the margin, so these steps wait less.
   env["LOADER_SECONDS"] = "0.02";
-  env["PAUSE_SECONDS"] = "4";
-  const Value paused = results_of(judged, plain_loop());
-  EXPECT_EQ(verdict_on(paused, "sustained_step_time"), "better");
-  EXPECT_GT(figure(paused["cases"].list().at(0), "pause_time").number(), 150);
+  EXPECT_EQ(verdict_on(results_of(judged, plain_loop()), "sustained_step_time"), "better");
+  env["PAUSE_SECONDS"] = "6";
+  const Value paused = results_of(judged, plain_loop(), 1);
+  EXPECT_EQ(verdict_on(paused, "step_time"), "better");
+  EXPECT_EQ(verdict_on(paused, "sustained_step_time"), "worse");
 }
 
 TEST_F(Probe, TheStockTrainerIsTimedAndCapped) {

@@ -9,7 +9,7 @@ using Recorded = std::map<std::string, double>;
 
 /// The three runs of a side differ by `noise` of each figure.
 CaseResult side_with(Recorded figures, double noise = 0.01) {
-  figures.insert({{"step_time", 100}, {"data_wait", 2}, {"clock", 1900}});
+  figures.insert({{"step_time", 100}, {"data_wait", 2}, {"pause_time", 0}, {"clock", 1900}});
   figures.emplace("sustained_step_time", figures["step_time"]);
   CaseResult result{.id = "case", .runs = {3, {.status = Status::ok}}};
   for (const auto& [name, value] : figures) {
@@ -40,6 +40,11 @@ TEST(FirstAnswer, ItSaysWhatTheRunsRecorded) {
        "a step; every step is slower."},
       {{{"step_time", 120}, {"data_wait", 12}}, "which is 50% of the added time"},
       {{{"sustained_step_time", 120}}, "training stalls now and then."},
+      {{{"sustained_step_time", 120}, {"pause_time", 20}},
+       "The added time is in pauses for evaluation or checkpoints, which grew from 0.00 to 20.0 ms "
+       "a step."},
+      {{{"step_time", 110}, {"sustained_step_time", 120}, {"pause_time", 10}},
+       "checkpoints grew from 0.00 to 10.0 ms a step, which is 50% of the added time."},
       {{{"step_time", 120}, {"clock", 1500}}, "The device's clock fell from 1900 to 1500 MHz."},
       {{{"step_time", 120}, {"data_wait", 22}, {"data_wait_rank_0", 2}, {"data_wait_rank_1", 22}},
        "Rank 1 is behind the others, and its data wait grew from 2.0 to 22.0 ms a step."}};

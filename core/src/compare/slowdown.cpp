@@ -12,6 +12,7 @@
 #include "formats/units.hpp"
 #include "measure/metrics.hpp"
 #include "measure/robust.hpp"
+#include "measure/sources.hpp"
 #include "measure/speed.hpp"
 #include "runbench/plugin/parsing/units.hpp"
 
@@ -117,12 +118,26 @@ class SlowdownEvidence {
     if (step_ && step_->growth() <= 0) step_.reset();
   }
 
+  std::string pauses() const {
+    const auto pause = time_change(base_, candidate_, measure::kPauseTime);
+    if (!step_ || !pause || !pause->has_grown) return "";
+    const double share = pause->growth() / step_->growth();
+    if (share < kLittle) return "";
+    const std::string what = "pauses for evaluation or checkpoints";
+    if (share > kMost)
+      return fmt::format("the added time is in {}, which grew {}", what, from_to(*pause));
+    return fmt::format("{} grew {}, which is {:.0f}% of the added time", what, from_to(*pause),
+                       100 * share);
+  }
+
   std::string part_of_step() const {
     const auto wait = time_change(base_, candidate_, kDataWaitMetric);
     if (!step_ || !wait) return "";
     const double share = wait->growth() / step_->growth();
-    const TimeChange rest{step_->base - wait->base, step_->candidate - wait->candidate};
-    if (share < kLittle && rest.base > 0 && step_->has_grown)
+    const auto pause = time_change(base_, candidate_, measure::kPauseTime).value_or(TimeChange());
+    const TimeChange rest{step_->base - wait->base - pause.base,
+                          step_->candidate - wait->candidate - pause.candidate};
+    if (share < kLittle && rest.base > 0 && step_->has_grown && pauses().empty())
       return "the added time is not data wait but the rest of the step, which grew " +
              from_to(rest);
     if (!added_data_wait(base_, candidate_)) return "";
@@ -143,7 +158,7 @@ class SlowdownEvidence {
     const auto overall = slowdown_of(sustained, is_rate);
     if (!typical || !overall || *overall <= 0) return "";
     if (*typical > kMost * *overall) return stands_out(metric) ? "every step is slower" : "";
-    if (*typical > kLittle * *overall || !stands_out(sustained)) return "";
+    if (*typical > kLittle * *overall || !stands_out(sustained) || !pauses().empty()) return "";
     const auto period = stall_period(load_series(candidate_.runs.front(), metric), is_rate);
     return period ? fmt::format("the typical step is no slower, but training stalls every {} steps",
                                 *period)
@@ -232,10 +247,14 @@ std::optional<std::string> speed_with(Verdict verdict, const CaseComparison& jud
   return found;
 }
 
-/// The data wait is a mean, so the step time must be one too where the runs have it.
+/// The data wait and the pauses are means over the probe's steps, so the step time must be one too
+/// where the runs have it.
 std::optional<TimeChange> step_time_change(const CaseResult& base, const CaseResult& candidate) {
-  const auto mean = time_change(base, candidate, measure::sustained_name(measure::kStepTime));
-  return mean ? mean : time_change(base, candidate, measure::kStepTime);
+  using namespace measure;
+  for (const std::string& metric : {probe_name(kStepTime), std::string(kStepTime)}) {
+    if (const auto mean = time_change(base, candidate, sustained_name(metric))) return mean;
+  }
+  return time_change(base, candidate, kStepTime);
 }
 
 std::optional<TimeChange> added_data_wait(const CaseResult& base, const CaseResult& candidate) {
@@ -259,9 +278,9 @@ void explain_slowdowns(Comparison& comparison, const SeriesLoader& load_series) 
     const auto metric = speed_with(Verdict::worse, judged);
     if (!metric || !base.contains(judged.base_id) || !candidate.contains(judged.id)) continue;
     const SlowdownEvidence evidence(*base.at(judged.base_id), *candidate.at(judged.id));
-    judged.why = {
-        as_sentence({evidence.part_of_step(), evidence.which_steps(*metric, load_series)}),
-        as_sentence({evidence.slow_rank(), evidence.clocks(), evidence.throttling()})};
+    judged.why = {as_sentence({evidence.pauses(), evidence.part_of_step(),
+                               evidence.which_steps(*metric, load_series)}),
+                  as_sentence({evidence.slow_rank(), evidence.clocks(), evidence.throttling()})};
     std::erase(judged.why, "");
   }
 }

@@ -106,6 +106,7 @@ class Measurer {
         out_.missing.push_back(why_missing(metric, samples, figure));
       out_.figures[metric.name] = figure;
     }
+    add_pauses_to_sustained_speeds(out_.figures);
     const auto make_curve = request_.thins_curves ? thinned_curve_of : curve_of;
     for (auto& [metric, series] : kept_series_)
       out_.curves[metric.name] = make_curve(std::exchange(series, {}), metric);

@@ -15,6 +15,7 @@ constexpr const char* kLoss = "loss";
 constexpr const char* kStepTime = "step_time";
 constexpr const char* kPeakMemory = "peak_memory";
 constexpr const char* kDataWait = "data_wait";
+constexpr const char* kPauseTime = "pause_time";
 
 /// Two losses around 0 may always differ by this much. See `Figure::slack`.
 constexpr double kLeastLossSlack = 1e-3;

@@ -107,4 +107,17 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
   return counted >= 2 && std::isfinite(speed) ? std::optional(speed) : std::nullopt;
 }
 
+void add_pauses_to_sustained_speeds(Figures& figures) {
+  const std::string time = sustained_name(kStepTime);
+  const std::string rate = sustained_name(kThroughput);
+  const double pause = value_of(figures, kPauseTime).value_or(0);
+  const double step = value_of(figures, time).value_or(0);
+  if (!(pause > 0 && step > 0) || figures.at(kPauseTime).summary != Summary::mean ||
+      figures.at(kPauseTime).unit != figures.at(time).unit)
+    return;
+  figures.at(time).value = step + pause;
+  if (const auto work = value_of(figures, rate))
+    figures.at(rate).value = *work * step / (step + pause);
+}
+
 }  // namespace runbench::measure

@@ -8,6 +8,7 @@
 
 #include "measure/series.hpp"
 #include "runbench/plugin/description.hpp"
+#include "runbench/plugin/results.hpp"
 
 namespace runbench::measure {
 
@@ -34,5 +35,9 @@ std::optional<std::string> sustained_source(std::string_view name);
 /// nothing unless two values count, because a single value is already a total. Pass the metric as
 /// it was described, since an automatic warm-up is shorter here.
 std::optional<double> sustained_speed(const Series& series, const Metric& metric);
+
+/// A parser may keep evaluations and checkpoints out of its steps, and report their mean time for
+/// each step as `pause_time`. This adds that time to the sustained step time and throughput.
+void add_pauses_to_sustained_speeds(Figures& figures);
 
 }  // namespace runbench::measure

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "measure/aggregate.hpp"
+#include "measure/metrics.hpp"
 #include "measure/sources.hpp"
 #include "measure/speed.hpp"
 #include "runbench/compare.hpp"
@@ -160,6 +161,7 @@ std::string baseline(Results results, Registry& registry) {
   results.gates = suite::settled_gates(results);
   store::add_curves(results, suite::curves_for(results.gates), loader::catalog_of(registry));
   std::vector<std::string> metrics = results.columns;
+  metrics.emplace_back(measure::kPauseTime);
   for (const Gate& gate : results.gates)
     metrics.insert(metrics.end(), {gate.metric, measure::probe_name(gate.metric)});
   Value::List cases;

@@ -70,18 +70,21 @@ std::pair<std::string, std::int64_t> length_of(const CaseResult& result) {
 }
 
 /// A job that is ended sooner takes less time and has a higher loss, which says nothing about it.
+/// It also has another share of pauses, but the typical step remains to be judged.
 void suspend_across_caps(const Pair& pair, std::vector<Gate>& gates) {
   const auto [before, steps_before] = length_of(*pair.base);
   const auto [after, steps_after] = length_of(*pair.candidate);
   if (before == after || steps_before == steps_after || steps_before == 0) return;
+  const bool has_pauses = value_of(pair.base->metrics, measure::kPauseTime) > 0 ||
+                          value_of(pair.candidate->metrics, measure::kPauseTime) > 0;
   for (Gate& gate : gates) {
+    if (!gate.suspended.empty() || !is_on_both_sides(pair, gate.metric)) continue;
     const bool depends_on_length =
         gate.metric == measure::kWallTime || gate.metric == measure::kCpuTime ||
         gate.metric == measure::kEnergy || gate.metric.ends_with(measure::kLoss);
-    if (!depends_on_length || !gate.suspended.empty() || !is_on_both_sides(pair, gate.metric))
-      continue;
-    gate.suspended = fmt::format("the sides' --max-steps differ: {} and {}", before, after);
-    gate.required = true;
+    if (depends_on_length || (has_pauses && measure::sustained_source(gate.metric)))
+      gate.suspended = fmt::format("the sides' --max-steps differ: {} and {}", before, after);
+    gate.required |= depends_on_length;
   }
 }
 
@@ -137,6 +140,21 @@ void fall_back_on_probe(const Pair& pair, std::vector<Gate>& gates) {
     if (before.unit != after.unit || !measure::have_same_source(before, after))
       gate.metric = by_probe;
   }
+}
+
+/// A trainer's own timer may leave out what happens between its steps, which the probe includes.
+void add_gate_on_time_between_steps(const Pair& pair, std::vector<Gate>& gates) {
+  const std::string by_probe = measure::sustained_name(measure::probe_name(measure::kStepTime));
+  const auto gate_on = [&](const std::string& metric) {
+    return std::ranges::find(gates, metric, &Gate::metric);
+  };
+  auto own = gate_on(measure::sustained_name(measure::kStepTime));
+  if (own == gates.end()) own = gate_on(measure::kStepTime);
+  if (own == gates.end() || own->every_step || gate_on(by_probe) != gates.end() ||
+      !is_on_both_sides(pair, own->metric) || !should_compare_sustained(pair, by_probe) ||
+      pair.candidate->metrics.at(own->metric).source == measure::kFromProbe)
+    return;
+  gates.insert(own + 1, *own)->metric = by_probe;
 }
 
 void drop_gates_that_do_not_apply(const Pair& pair, std::vector<Gate>& gates) {
@@ -249,14 +267,16 @@ std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
   drop_gates_that_do_not_apply(pair, gates);
   if (!pair.has_both_sides()) return gates;
   suspend_across_warmups(pair, gates);
-  suspend_across_caps(pair, gates);
   suspend_across_fields(pair, gates);
   ensure_a_speed_is_judged(pair, gates);
   fall_back_on_probe(pair, gates);
-  return with_sustained_speeds(gates, [&](const Gate& gate) {
+  gates = with_sustained_speeds(gates, [&](const Gate& gate) {
     return !gate.every_step && gate.suspended.empty() &&
            should_compare_sustained(pair, gate.metric);
   });
+  add_gate_on_time_between_steps(pair, gates);
+  suspend_across_caps(pair, gates);
+  return gates;
 }
 
 std::vector<std::vector<Gate>> gates_for(const std::vector<Pair>& pairs, const Results& base,

@@ -20,6 +20,7 @@ std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
 /// - If no speed gate has a value on both sides, a speed that both sides do have takes the place of
 ///   the first one. If there is no such speed, that gate becomes `required`.
 /// - Each gate is followed by a copy for its metric's sustained speed, where the base has that.
+/// - The gate on a step time that the trainer logged also applies to the probe's sustained one.
 std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates);
 
 /// Returns whether the gate is on `throughput`, on `step_time`, or on another rate of the case.
