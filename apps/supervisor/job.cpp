@@ -2,16 +2,19 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <sstream>
 
 #include "events.hpp"
-#include "program.hpp"
 
 namespace runbench::supervisor {
 namespace {
@@ -47,11 +50,30 @@ class TreeSampler {
   double peak_bytes_ = 0;
 };
 
+/// Searches PATH as `execvp` does, and returns an empty string if there is no such file. `execvp`
+/// itself would hand a file of an unknown format to a shell.
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  const char* path = std::getenv("PATH");
+  std::istringstream directories(std::string(path != nullptr ? path : "/bin:/usr/bin") + ':');
+  std::string not_executable;
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    std::string file = (directory.empty() ? "." : directory) + '/' + name;
+    if (struct stat found{}; ::stat(file.c_str(), &found) == 0) {
+      if (S_ISREG(found.st_mode) && ::access(file.c_str(), X_OK) == 0) return file;
+      not_executable = std::move(file);
+    }
+  }
+  return not_executable;
+}
+
 double seconds_of(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
 }
 
 }  // namespace
+
+int Job::output() const { return spec_.log != nullptr ? spec_.log->input() : STDERR_FILENO; }
 
 void Job::fail_to(const char* action, const char* what) {
   start_error_ = {action, what, errno};
@@ -67,9 +89,8 @@ void Job::become_job(const char* program, pid_t parent) {
   kill_on_exit_.set_target(::getpid());
   const sigset_t none = set_of({});
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  const int output = spec_.log != nullptr ? spec_.log->input() : STDERR_FILENO;
   if (::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-      ::dup2(output, STDOUT_FILENO) >= 0 && ::dup2(output, STDERR_FILENO) >= 0)
+      ::dup2(output(), STDOUT_FILENO) >= 0 && ::dup2(output(), STDERR_FILENO) >= 0)
     ::execv(program, spec_.argv);
   fail_to("start", spec_.argv[0]);
   ::_exit(1);
@@ -79,7 +100,6 @@ void Job::become_job(const char* program, pid_t parent) {
 void Job::start() {
   if (::chdir(spec_.cwd) != 0) return fail_to("enter", spec_.cwd);
   const std::string program = find_program(spec_.argv[0]);
-  expected_terminations_ = count_expected_terminations(spec_.argv);
   const pid_t self = ::getpid();
   started_ = now_seconds();
   // NOLINTBEGIN(*fork): the child makes only system calls, and writes only to shared memory.
@@ -143,10 +163,8 @@ void Job::decide_ending(Ending ending) {
 void Job::clean_up() {
   if (ending_ == Ending::by_itself || ending_ == Ending::not_started)
     reaper_.wait_for_all(kExitDelaySeconds);
-  if (spec_.log != nullptr && cleanup_offset_ < 0) {
-    spec_.log->flush();
-    cleanup_offset_ = spec_.log->size();
-  }
+  if (reaper_.status() == 0 && reaper_.reap() && std::ranges::any_of(descendants(), is_shell))
+    ::dprintf(output(), "\n%s\n", system::kCleanupNotice);
   ended_ = end_tree(reaper_, spec_.grace);
   if (spec_.probe != nullptr) spec_.probe->finish();
 }
@@ -168,14 +186,12 @@ system::JobExit Job::exit() const {
       .suspended_seconds = suspended_seconds_,
       .cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
       .peak_bytes = std::max(peak_bytes_, static_cast<double>(usage.ru_maxrss) * 1024),
-      .expected_terminations = expected_terminations_,
       .strays = ending_ == Ending::by_itself ? ended_.terminated : 0,
       .killed = ended_.killed,
       .survivors = ended_.survivors};
   if (LogPipe* const log = spec_.log) {
     log->flush();
     exit.log_bytes = log->size();
-    exit.cleanup_offset = cleanup_offset_ < 0 ? exit.log_bytes : cleanup_offset_;
     if (log->error() != 0) exit.log_error = std::strerror(log->error());
   }
   return exit;

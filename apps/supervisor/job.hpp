@@ -52,6 +52,7 @@ class Job {
   system::JobExit exit() const;
 
  private:
+  int output() const;
   void start();
   bool has_stalled(SuspensionWatch& suspension) const;
   [[noreturn]] void become_job(const char* program, pid_t parent);
@@ -70,8 +71,6 @@ class Job {
   double wall_seconds_ = 0;
   double suspended_seconds_ = 0;
   double peak_bytes_ = 0;
-  double cleanup_offset_ = -1;
-  int expected_terminations_ = 0;
   StartError start_error_{};
   system::Ending ending_ = system::Ending::cancelled;
   std::atomic<bool> is_decided_ = false;

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <string>
 
@@ -136,6 +137,12 @@ std::vector<Process> descendants() {
 
 bool is_stopped_now(const Process& process) {
   return inspect_again(process).value_or(Process()).is_stopped;
+}
+
+bool is_shell(const Process& process) {
+  std::error_code has_exited;
+  const std::string link = "/proc/" + std::to_string(process.pid) + "/exe";
+  return std::filesystem::read_symlink(link, has_exited).native().ends_with("sh");
 }
 
 void send_signal(const Process& target, int signal) {

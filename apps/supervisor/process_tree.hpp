@@ -29,6 +29,7 @@ struct Process {
 std::vector<Process> descendants();
 
 bool is_stopped_now(const Process& process);
+bool is_shell(const Process& process);
 
 inline sigset_t set_of(std::initializer_list<int> signals) {
   sigset_t set;

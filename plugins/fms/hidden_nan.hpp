@@ -14,6 +14,10 @@ namespace runbench::fms {
 /// loss of 0, and a run that is shorter than `logging_steps` has no such record at all.
 class HiddenNanCheck {
  public:
+  static constexpr const char* kHint =
+      "try a lower learning rate or a higher precision. If fp16 only skipped that step, an "
+      "evaluation at the end of training shows it, and the run then passes";
+
   void add_step(const scan::Record& record) {
     const double norm = record["grad_norm"].value_or(Number()).value;
     has_skipped_a_step_ |= has_nan_norm_ || std::isinf(norm);

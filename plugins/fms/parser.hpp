@@ -56,7 +56,7 @@ class TrainerParser : public LogParser {
   void finish(Samples& out) override {
     warmup_.record(out);
     if (const auto why = attempt_.hidden_nan.evidence(); why && steps_.is_complete())
-      out.fail(FailureKind::diverged, *why, kDivergenceHint);
+      out.fail(FailureKind::diverged, *why, HiddenNanCheck::kHint);
     if (!steps_.is_complete() || attempt_.has_resumed) add_step_time_of_bar(out);
     if (step() == 0 || steps_.is_complete()) return;
     add_throughput({}, out);

@@ -67,10 +67,7 @@ class Terminations : public ShellJobs {
  protected:
   /// Runs the script with dash, after the definitions of a trainer and of a helper.
   std::string ending_of(const std::string& script, const std::string& shell = "dash") {
-    return ending_of(Words{shell, "-c", kDefinitions + script});
-  }
-
-  std::string ending_of(const Words& command) {
+    const Words command{shell, "-c", kDefinitions + script};
     write("helper.sh", kHelper);
     const Words flags{"--plugin", "command", "--metric", "throughput=tps: (\\d+)", "--format=json"};
     const std::string results = runbench(flags + Words{"--"} + command).out;
@@ -100,23 +97,20 @@ TEST_F(Terminations, AnEndedTrainerFailsWhateverItsScriptLeavesBehind) {
   EXPECT_EQ(ending_of("start_helper Terminated; train_and_be_ended; true"), "exit");
 }
 
-TEST_F(Terminations, ADashScriptMayEndItsHelpers) {
-  const std::string script = "start_helper; train; kill $!; wait $! || true";
-  EXPECT_EQ(ending_of(script), "ok");
-  write("run.sh", std::string("#!/usr/bin/env dash") + kDefinitions + script);
-  fs::permissions(path("run.sh"), fs::perms::owner_exec, fs::perm_options::add);
-  EXPECT_EQ(ending_of(Words{"dash", "-e", "run.sh"}), "ok");
-  EXPECT_EQ(ending_of(Words{"./run.sh"}), "ok");
+TEST_F(Terminations, AScriptMayEndItsHelpers) {
+  EXPECT_EQ(ending_of("start_helper; train; kill $!"), "ok");
+  EXPECT_EQ(ending_of("start_helper; train; kill $!; wait"), "ok");
+  EXPECT_EQ(ending_of("start_helper; train; kill $!; wait $! 2>/dev/null; true"), "ok");
+  EXPECT_EQ(ending_of("start_helper; train; kill $!; wait $!; true", "bash"), "ok");
 }
 
 TEST_F(Terminations, AnEndedHelperDoesNotExcuseAnEndedTrainer) {
   const std::string start = "start_helper; train_and_be_ended; ";
-  EXPECT_EQ(ending_of(start + "kill $!; wait $!; true"), "exit") << "one report too many";
+  EXPECT_EQ(ending_of(start + "kill $!; wait $!; true"), "exit") << "two reports";
   EXPECT_EQ(ending_of(start + "kill $!; wait $! 2>/dev/null; true"), "exit") << "a silent wait";
-  EXPECT_EQ(ending_of(start + "kill $!; true"), "exit") << "no wait";
-  EXPECT_EQ(ending_of(start + "kill $!; wait $!; true", "bash"), "exit") << "bash's wait is silent";
-  EXPECT_EQ(ending_of("trap 'true; kill $!; wait $!' TERM; train_and_be_ended; true"), "exit")
-      << "a handler that passes the signal on";
+  EXPECT_EQ(ending_of(start + "if false; then\nkill $!; wait $!; fi"), "exit") << "an unused wait";
+  EXPECT_EQ(ending_of("true & train_and_be_ended; kill $!; wait $!; true"), "exit")
+      << "a helper that had already exited";
 }
 
 TEST_F(KilledSupervisor, RunbenchEndsWhatBothHalvesLeave) {

@@ -1,4 +1,5 @@
 #include "formats/text.hpp"
+#include "system/job_exit.hpp"
 #include "unit/log_reading.hpp"
 
 namespace runbench::test {
@@ -262,6 +263,9 @@ TEST_F(Causes, AShellsReportOfASignalIsSeen) {
       {"a monitor that the script ends",
        kSteps + "run.sh: line 9: 811 Killed                  nvidia-smi -l 1\n", "incomplete"},
       {"a helper that it ends after training", kSteps + "end\nTerminated\n", "ok"},
+      {"a helper or a trainer, with nothing to tell which", kSteps + "Terminated\n", "exit@3"},
+      {"a process that the supervisor ends", kSteps + system::kCleanupNotice + "\nTerminated\n",
+       "incomplete"},
       {"a trainer that is killed while it saves", kSteps + "end\nKilled\n", "exit@4"},
       {"the words in a sentence", kSteps + "Killed 3 idle workers\nStatus: Aborted\nend\n", "ok"},
   });

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "system/job_exit.hpp"
+
 namespace runbench::logs {
 namespace {
 
@@ -24,6 +26,7 @@ bool is_harmless(TracebackLine::Origin origin) {
 
 void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stage) {
   using enum TracebackLine::Role;
+  has_job_exited_ |= line == system::kCleanupNotice;
   const TracebackLine traced = tracebacks_.read(line, number);
   if (traced.role == exception) return examine_exception(traced, number, stage);
   if (traced.role == message) examine_message(traced);
@@ -103,8 +106,8 @@ ErrorMatch* CauseFinder::plain_exception_at(std::int64_t line) {
 }
 
 void CauseFinder::add(ErrorMatch match, std::int64_t number, Stage stage) {
+  if (match.is_termination && has_job_exited_) return;
   match.failure.line = number;
-  terminations_ += match.is_termination ? 1 : 0;
   if (match.fails_run) declared_ = match.failure;
   // A launch that fails before its first step does not affect the figures of the next launch.
   if (stage == Stage::starting) match.severity = std::min(match.severity, Severity::message);
@@ -137,21 +140,6 @@ void CauseFinder::note_restart(const std::optional<Failure>& declared) {
 std::optional<ErrorMatch> CauseFinder::first_cause() const {
   if (errors_.empty()) return std::nullopt;
   return *std::ranges::min_element(errors_, {}, &ErrorMatch::rank);
-}
-
-void CauseFinder::excuse_terminations(std::int64_t from_line, int expected) {
-  const auto forget_from = [&](std::int64_t line) {
-    return std::erase_if(errors_, [&](const ErrorMatch& error) {
-      return error.is_termination && error.failure.line >= line;
-    });
-  };
-  terminations_ -= static_cast<std::int64_t>(forget_from(from_line));
-  if (terminations_ == expected) forget_from(0);
-  std::int64_t& last_minor = last_lines_[Severity::minor];
-  last_minor = 0;
-  for (const ErrorMatch& error : errors_) {
-    if (error.severity == Severity::minor) last_minor = error.failure.line;
-  }
 }
 
 bool CauseFinder::ends_in_error(std::int64_t step_line, std::int64_t closing_line) const {

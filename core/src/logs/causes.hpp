@@ -35,10 +35,6 @@ class CauseFinder {
   /// as a crash. `declared` is the failure that a parser had reported until then.
   void note_restart(const std::optional<Failure>& declared);
 
-  /// Forgets a shell's reports of SIGTERM from that line on. It also forgets the earlier reports if
-  /// their number is the `expected` one.
-  void excuse_terminations(std::int64_t from_line, int expected);
-
   /// Returns the cause of the first crash in mid-training after which the job started again.
   const std::optional<Failure>& restarted_after() const { return restarted_after_; }
   /// Returns the most likely cause among the errors that were not forgotten.
@@ -58,7 +54,7 @@ class CauseFinder {
   std::vector<ErrorMatch> errors_;
   std::map<Severity, std::int64_t> last_lines_;  ///< The latest error of each severity.
   std::int64_t interruption_line_ = 0;           ///< The latest error that interrupted training.
-  std::int64_t terminations_ = 0;
+  bool has_job_exited_ = false;
   std::optional<Failure> fatal_cause_;
   std::optional<Failure> restarted_after_;
 };

@@ -182,6 +182,11 @@ std::optional<ErrorMatch> match_shell_report(std::string_view line) {
   if (signal.number == SIGKILL && command.empty()) match.severity = Severity::crash;
   match.is_termination = signal.number == SIGTERM;
   if (match.is_termination) match.severity = Severity::minor;
+  if (match.is_termination && command.empty()) {
+    match.failure.hint +=
+        ". If the script ends a helper of its own, write 'wait $! 2>/dev/null' there, because the "
+        "shell reports a helper and a trainer in the same way";
+  }
   return match;
 }
 

@@ -76,11 +76,6 @@ class LogReader {
   /// read it as a whole.
   bool read_runs_in(const std::filesystem::path& path);
 
-  /// Calls `CauseFinder::excuse_terminations`. Call it once the console log has been read.
-  void excuse_terminations(std::int64_t from_line, int expected) {
-    causes_.excuse_terminations(from_line, expected);
-  }
-
   /// Notes that another file shows training steps, even if this log shows none.
   void note_steps_elsewhere() { has_steps_elsewhere_ = true; }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "devices/vendor.hpp"
 #include "measure/metrics.hpp"
@@ -29,31 +28,6 @@ std::optional<Failure> gap_in_log(const RunDirectory& node, const system::JobExi
   return Failure{FailureKind::cancelled, "some of the job's output was lost: " + exit.log_error,
                  "make room on the disk; 'runbench resume' then repeats the run",
                  node.log_name(Command())};
-}
-
-/// Returns the first line of the log that the supervisor's clean-up may have caused.
-std::int64_t cleanup_line(const fs::path& log, const system::JobExit& exit) {
-  // If the supervisor was killed during its clean-up, the log is longer than its record says.
-  const double size = std::max(exit.log_bytes, static_cast<double>(formats::size_of(log)));
-  auto file = exit.cleanup_offset.value_or(size) < size ? open_kept(log) : std::nullopt;
-  if (!file) return std::numeric_limits<std::int64_t>::max();
-  std::int64_t line = 1;
-  auto left = static_cast<std::size_t>(*exit.cleanup_offset);
-  for (auto bytes = file->read(); left > 0 && !bytes.empty(); bytes = file->read()) {
-    bytes = bytes.substr(0, left);
-    line += std::ranges::count(bytes, '\n');
-    left -= bytes.size();
-  }
-  return line;
-}
-
-/// A job's own `Terminated` means a crash, unless its script or the supervisor ended a helper.
-void excuse_terminations(const RunDirectory& directory, const Command& command,
-                         measure::LogReader& reader) {
-  if (!fs::exists(directory.exit_file(command))) return;
-  const system::JobExit exit = directory.exit_of(command);
-  reader.excuse_terminations(cleanup_line(directory.log(command), exit),
-                             exit.expected_terminations);
 }
 
 /// Returns a rank for the failure. A lower rank says more about the cause.
@@ -117,7 +91,6 @@ measure::Findings RunReader::read_errors(const RunDirectory& directory, const Co
     for (auto bytes = file->read(); !bytes.empty(); bytes = file->read()) reader.feed(bytes);
     reader.end_file(file->warnings().empty());
   }
-  excuse_terminations(directory, command, reader);
   return std::move(reader).finish();
 }
 
@@ -146,9 +119,7 @@ RunResult RunReader::read_commands() {
   const Command& last = plan_.commands[exits.size() - 1];
 
   const std::optional<Failure> lost = succeeded ? lost_output(exits) : std::nullopt;
-  measure::Findings findings = std::move(trainer_).finish(
-      succeeded && !lost,
-      [&](measure::LogReader& log) { excuse_terminations(directory_, Command(), log); });
+  measure::Findings findings = std::move(trainer_).finish(succeeded && !lost);
   if (!succeeded && last.name != kTrainer) {
     Figures figures = std::move(findings.figures);
     findings = read_errors(directory_, last);

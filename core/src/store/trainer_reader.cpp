@@ -277,9 +277,8 @@ void TrainerReader::read_log_files(bool whole, measure::LogReader& reader,
   }
 }
 
-measure::Findings TrainerReader::finish_log(
-    bool whole, const std::optional<CapRecord>& cap, bool has_steps_elsewhere,
-    const std::function<void(measure::LogReader&)>& before_finish) {
+measure::Findings TrainerReader::finish_log(bool whole, const std::optional<CapRecord>& cap,
+                                            bool has_steps_elsewhere) {
   const bool is_cut = cap && !cap->by_probe;
   if (!log_) start_log(is_cut ? std::optional(cap->last_step) : std::nullopt, true);
   if (!console_) console_ = open_kept(directory_.log(Command()));
@@ -297,7 +296,6 @@ measure::Findings TrainerReader::finish_log(
     warnings.push_back(directory_.log_name(Command()) +
                        " is gone, and there is no compressed copy of it");
   }
-  if (console_) before_finish(*log_);
   read_log_files(whole && !is_cut, *log_, warnings);
   if (has_steps_elsewhere) log_->note_steps_elsewhere();
   measure::Findings findings = std::move(*log_).finish();
@@ -306,8 +304,7 @@ measure::Findings TrainerReader::finish_log(
   return findings;
 }
 
-measure::Findings TrainerReader::finish(
-    bool whole, const std::function<void(measure::LogReader&)>& before_finish) && {
+measure::Findings TrainerReader::finish(bool whole) && {
   const std::optional<CapRecord> cap = recorded_cap(directory_);
   const bool is_cut = cap && !cap->by_probe;
   const std::string parser = !reading_.automatic ? "" : is_cut ? cap->parser : detect_parser();
@@ -321,12 +318,12 @@ measure::Findings TrainerReader::finish(
   std::optional<FileFindings> tracker = read_trackers(maker(last_step, true));
   const bool is_training = has_steps(probe) || has_steps(tracker);
   if (explanation_ != nullptr && (probe || tracker)) *explanation_ += "\n== the log\n";
-  measure::Findings findings = finish_log(whole, cap, is_training, before_finish);
+  measure::Findings findings = finish_log(whole, cap, is_training);
   const bool only_resembles_a_log = is_guess() ? findings.steps < kLeastStepsOfATrainer
                                                : findings.steps == 0 && !has_a_figure(findings);
   if (!parser_.empty() && only_resembles_a_log && !is_training && !cap) {
     parser_.clear();
-    findings = finish_log(whole, cap, is_training, before_finish);
+    findings = finish_log(whole, cap, is_training);
   }
 
   if (!parser_.empty())

@@ -42,9 +42,8 @@ class TrainerReader {
   /// counts the steps, the log's own count is ignored.
   std::optional<ReachedCap> find_cap(bool has_ended);
 
-  /// `whole` says that the job ended normally. `before_finish` gets the reader of the console log.
-  measure::Findings finish(bool whole,
-                           const std::function<void(measure::LogReader&)>& before_finish) &&;
+  /// `whole` says that the job ended normally.
+  measure::Findings finish(bool whole) &&;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -84,8 +83,7 @@ class TrainerReader {
   void read_log_files(bool whole, measure::LogReader& reader,
                       std::vector<std::string>& warnings) const;
   measure::Findings finish_log(bool whole, const std::optional<CapRecord>& cap,
-                               bool has_steps_elsewhere,
-                               const std::function<void(measure::LogReader&)>& before_finish);
+                               bool has_steps_elsewhere);
 
   RunDirectory directory_;
   const Reading& reading_;

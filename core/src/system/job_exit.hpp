@@ -47,6 +47,12 @@ constexpr char kHeartbeatByte = 'h';  ///< Never ends the job.
 /// The job does not inherit it. It carries the locks on the job's devices.
 constexpr int kHeldDescriptor = 3;
 
+/// A shell that a successful job leaves behind may print `Terminated` while the supervisor ends its
+/// commands. The supervisor then adds this line to the job's output first.
+constexpr const char* kCleanupNotice =
+    "runbench: the job has finished, so a 'Terminated' below is about a process that it left "
+    "behind";
+
 constexpr const char* kOrphansFlag = "--orphans";
 constexpr const char* kRelayFlag = "--relay";
 constexpr const char* kRemoteFlag = "--remote";
@@ -98,13 +104,9 @@ struct JobExit {
   double peak_bytes = 0;         ///< Resident memory of the whole tree.
   double log_bytes = 0;          ///< The size of LOG; 0 if there is none.
   std::string log_error;         ///< Why some of the job's output is not in LOG.
-  /// The size of LOG when the supervisor began to end what was left of the job. A report of SIGTERM
-  /// after that offset is the supervisor's doing.
-  std::optional<double> cleanup_offset;
-  int expected_terminations = 0;  ///< How many helpers the job's script ends with such a report.
-  int strays = 0;                 ///< Processes that outlived a job that ended by itself.
-  int killed = 0;                 ///< Processes that ignored SIGTERM.
-  int survivors = 0;              ///< Processes that not even SIGKILL ended.
+  int strays = 0;                ///< Processes that outlived a job that ended by itself.
+  int killed = 0;                ///< Processes that ignored SIGTERM.
+  int survivors = 0;             ///< Processes that not even SIGKILL ended.
 
   bool succeeded() const { return ending == Ending::by_itself && code == 0 && signal == 0; }
 };
@@ -114,7 +116,6 @@ constexpr auto names(detail::Spelling /*tag*/, Ending /*ending*/) {
 }
 
 RUNBENCH_FIELDS(JobExit, ending, code, signal, error, wall_seconds, suspended_seconds, cpu_seconds,
-                peak_bytes, log_bytes, log_error, cleanup_offset, expected_terminations, strays,
-                killed, survivors);
+                peak_bytes, log_bytes, log_error, strays, killed, survivors);
 
 }  // namespace runbench::system
