@@ -1,4 +1,4 @@
-#include "compare/gates/verdicts.hpp"
+#include "compare/gates/gate.hpp"
 
 #include <cmath>
 

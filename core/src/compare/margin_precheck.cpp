@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "compare/compare.hpp"
+#include "compare/gates/gate.hpp"
 #include "compare/gates/selection.hpp"
-#include "compare/gates/verdicts.hpp"
 
 namespace runbench::comparison {
 

@@ -1,21 +1,15 @@
-// Applies gates to pairs of cases.
+// Combines the results of gates into the verdicts of cases and of a whole comparison.
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "compare/gates/gate.hpp"
 #include "compare/pairing.hpp"
 #include "compare/statistics/inference.hpp"
 #include "runbench/plugin/comparison.hpp"
 #include "runbench/plugin/results.hpp"
 
 namespace runbench::comparison {
-
-/// Returns the absolute difference that passes whatever the margin.
-double slack_for(const Figure& base, const Figure& candidate, const Gate& gate);
-
-/// Judges two figures by the gate's margin alone, without regard to noise.
-MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gate& gate);
 
 /// Judges `pairs[i]` by `gates[i]`, and by the gates that `with_speed_gates` adds.
 std::vector<CaseComparison> judge_cases(const std::vector<Pair>& pairs,
@@ -33,9 +27,5 @@ void update_verdicts(Comparison& comparison);
 
 /// Returns whether this case makes the whole comparison `incomplete`.
 bool is_incomplete(const Pair& pair, const CaseComparison& judged);
-
-/// Replaces the figures of `own` and its runs by their medians wherever `other` has only a median,
-/// as release 0.1 stored by default. Returns the names of those metrics.
-std::vector<std::string> use_medians_like(const CaseResult& other, CaseResult& own);
 
 }  // namespace runbench::comparison
