@@ -33,6 +33,27 @@ matrix: {rate: [5, 7]}
     EXPECT_EQ(without_checkout({"built/standings", "suite.yaml"}), "1. rate=7  7\n2. rate=5  5\n");
   }
 
+  /// Configures a project that fetches runbench, so that ccache has its objects from the main
+  /// build. That takes the same flags and locale, and a compiler that runs in `build` under the
+  /// sources.
+  void configure_with_the_main_builds_cache(const Words& cmake_flags) {
+    for (const char* name :
+         {"HOME", "CCACHE_DIR", "XDG_CACHE_HOME", "LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"}) {
+      if (const char* value = std::getenv(name)) env[name] = value;
+    }
+    env["CCACHE_BASEDIR"] = path();
+    write("cached.cmake", R"(set(CMAKE_CXX_COMPILER_LAUNCHER env -C ${PROJECT_BINARY_DIR} ccache)
+set(CMAKE_CXX_FLAGS -O2)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+)");
+    succeed(Words{"cmake", "-B", "built", "-GNinja",
+                  "-DFETCHCONTENT_BASE_DIR=" + path("fetched").string(),
+                  "-DCMAKE_PROJECT_runbench_INCLUDE=" + path("cached.cmake").string()} +
+            cmake_flags);
+    fs::rename(path("fetched/runbench-build"), path("fetched/runbench-src/build"));
+    fs::create_directory_symlink("runbench-src/build", path("fetched/runbench-build"));
+  }
+
   /// Follows a page whose examples need an installation.
   void follow(const std::string& page, const fs::path& programs) {
     succeed({"/usr/bin/python3", source_path("tests/docs/run_examples.py"), source_path(page),
@@ -65,7 +86,6 @@ TEST_F(Consumer, TheBuildTreeServesAsAPrefixToo) {
   EXPECT_THAT(read("built/CTestTestfile.cmake"), HasSubstr(build_path("bin/runbench").string()));
 }
 
-// This compiles the library again, so it is not optimised, and it shares the user's ccache.
 TEST_F(Consumer, TheExampleProgramBuildsFromAGitUrl) {
   fs::remove_all(prefix);
   for (const char* part : {"apps", "cmake", "core", "docs", "plugins", "CMakeLists.txt"}) {
@@ -76,17 +96,12 @@ TEST_F(Consumer, TheExampleProgramBuildsFromAGitUrl) {
            "cd origin; git init -qb main; git add .; "
            "git -c user.name=test -c user.email=test@localhost commit -qm test"});
 
-  for (const char* name : {"HOME", "CCACHE_DIR", "XDG_CACHE_HOME"}) {
-    if (const char* value = std::getenv(name)) env[name] = value;
-  }
-  env["CCACHE_BASEDIR"] = path();
-  succeed({"cmake", "-S", "origin/docs/examples/program", "-B", "built", "-GNinja",
-           "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
-           "-DRUNBENCH_URL=file://" + path("origin").string()});
+  configure_with_the_main_builds_cache(
+      {"-S", "origin/docs/examples/program", "-DRUNBENCH_URL=file://" + path("origin").string()});
   succeed({"sh", "-c", "cmake --build built --target standings --parallel $(nproc)"});
   expect_program_works();
 
-  EXPECT_FALSE(fs::exists(path("built/_deps/runbench-build/tests")));
+  EXPECT_FALSE(fs::exists(path("fetched/runbench-src/build/tests")));
   EXPECT_THAT(read("built/CMakeCache.txt"), HasSubstr("CMAKE_BUILD_TYPE:STRING=\n"));
   succeed({"cmake", "--install", "built", "--prefix", prefix});
   EXPECT_FALSE(fs::exists(prefix));

@@ -16,8 +16,12 @@ DEMO = "share/doc/runbench/docs/examples/demo.yaml"
 NOBODY = 65534
 # The system's copies of these libraries are hidden from the packages.
 BUNDLED = ["boost", "fmt", "re2", "yaml-cpp"]
-# These builds show that the route works, so they save the time of optimising.
-UNOPTIMISED = "-DCMAKE_CXX_FLAGS_RELEASE=-O0"
+# With these, pip compiles as `./dev` does, so ccache has the objects from the main build.
+CACHED = (
+    "CXX=/usr/bin/c++ SKBUILD_BUILD_DIR=build CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON "
+    "CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$HOME/ccache CCACHE_READONLY=1 "
+    "CCACHE_TEMPDIR=$HOME CCACHE_BASEDIR=$HOME TMPDIR=$HOME"
+)
 
 
 def package(pattern):
@@ -33,7 +37,7 @@ class AsAUser(unittest.TestCase):
         os.chown(cls.home, NOBODY, NOBODY)
 
     @classmethod
-    def shell(cls, script, hidden=(), exit_code=0):
+    def shell(cls, script, hidden=(), exit_code=0, mounts=()):
         """Runs the script as nobody, with the checkout and the `hidden` libraries out of reach."""
         files = [file for name in hidden for file in glob.glob(f"/usr/lib/*/lib{name}*.so*")]
         hide = [f"mount --bind /dev/null {file}" for file in set(map(os.path.realpath, files))]
@@ -43,7 +47,7 @@ class AsAUser(unittest.TestCase):
         env = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
         env.update(HOME=str(cls.home), PATH=f"{cls.home}/bin:/usr/bin:/bin")
         finished = subprocess.run(
-            ["unshare", "--mount", "sh", "-ec", "\n".join([*hide, become]), script],
+            ["unshare", "--mount", "sh", "-ec", "\n".join([*mounts, *hide, become]), script],
             cwd=cls.home,
             env=env,
             stdout=subprocess.PIPE,
@@ -157,8 +161,10 @@ class Tarball(AsAUser):
 class FromSource(AsAUser):
     def test_pip_builds_from_a_git_url(self):
         self.copy_checkout()
-        install = f"CMAKE_ARGS={UNOPTIMISED} venv/bin/pip install -q git+file://$PWD/origin"
-        self.shell(f"python3 -m venv venv; {install}; rm -rf origin")
+        cache = subprocess.check_output(["ccache", "--get-config", "cache_dir"], text=True).strip()
+        share_cache = f"mkdir ccache; mount --bind -o ro {shlex.quote(cache)} ccache"
+        install = f"{CACHED} venv/bin/pip install -q git+file://$PWD/origin"
+        self.shell(f"python3 -m venv venv; {install}; rm -rf origin", mounts=[share_cache])
         self.assertIn("12 ok", self.shell(f"venv/bin/runbench venv/{DEMO} --repeat 1"))
 
     def test_the_sdist_names_the_missing_libraries(self):
@@ -175,7 +181,9 @@ class WithoutRoot(AsAUser):
         self.copy_checkout()
         tool = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
         self.shell(f"mkdir bin; ln -s {tool} bin")
-        output = self.shell(f"cd origin; export CMAKE_ARGS={UNOPTIMISED}; ./dev demo; ./dev test")
+        # This build shows that the route works, so it saves the time of optimising.
+        unoptimised = "export CMAKE_ARGS=-DCMAKE_CXX_FLAGS_RELEASE=-O0"
+        output = self.shell(f"cd origin; {unoptimised}; ./dev demo; ./dev test")
         self.assertIn("12 cases; 12 ok", output)
         self.assertIn("100% tests passed", output)
         self.assertIn("/build/conda/", self.shell("ldd origin/build/bin/runbench"))
