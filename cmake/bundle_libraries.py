@@ -66,7 +66,13 @@ def copy_licences(libraries: list[Path], destination: Path) -> None:
             continue
         summary.append(f"{name} {package['version']}: {package['license']}\n")
         texts = [ENVIRONMENT / file for file in package["files"] if "share/licenses/" in file]
-        texts += Path(package["extracted_package_dir"], "info/licenses").rglob("*")
+        unpacked = Path(package["extracted_package_dir"])
+        if not unpacked.is_dir():
+            sys.exit(
+                f"The licence of {name} was in {unpacked}, which is gone. "
+                f"Remove {ENVIRONMENT}, so that the next build installs it again."
+            )
+        texts += (unpacked / "info/licenses").rglob("*")
         for text in filter(Path.is_file, texts):
             (destination / name).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(text, destination / name / text.name)
