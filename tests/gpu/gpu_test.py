@@ -1,10 +1,11 @@
 """Tries the portable tarball on a real NVIDIA GPU.
 
 Usage: gpu_test.py TARBALL [UNITTEST_FLAG...], with a Python that has PyTorch. The tests need no
-compiler or checkout: only this file, the trainers beside it, and the tarball.
+checkout: only this file, the trainers beside it, and the tarball.
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -115,6 +116,8 @@ class OnAGpu(unittest.TestCase):
     def test_the_probe_changes_no_loss_and_no_graph(self):
         for arguments in ([], ["--fp16"], ["--compile=default"], ["--compile=reduce-overhead"]):
             with self.subTest(arguments):
+                if "--compile" in "".join(arguments) and not shutil.which("gcc"):
+                    self.skipTest("Triton needs a C compiler")
                 _, _, without = self.probed(["--no-probe"], *arguments)
                 run, figure, answer = self.probed(["--probe-loss"], *arguments)
                 self.assertEqual(run["steps"], 300)

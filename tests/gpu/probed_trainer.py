@@ -1,4 +1,4 @@
-"""Trains on a GPU without ever waiting for it, and then prints what only the script can know."""
+"""Trains on a GPU without synchronising, and then writes what only the script can know."""
 
 import argparse
 import json
@@ -26,6 +26,7 @@ optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
 scaler = torch.amp.GradScaler(enabled=options.fp16)
 inputs = torch.randn(2048, 4096, device="cuda")
 losses = []
+step_ends = []
 
 torch.empty(1 << 31, dtype=torch.uint8, device="cuda")
 torch.cuda.reset_peak_memory_stats()  # The probe must still know of those 2 GiB.
@@ -42,6 +43,10 @@ for step, _ in enumerate(DataLoader(torch.zeros(8 * STEPS), 8), 1):
     scaler.step(optimizer)
     scaler.update()
     losses.append(loss.detach().clone())
+    # CUDA's queue holds dozens of these steps, which the host would finish without the device.
+    step_ends.append(torch.cuda.current_stream().record_event())
+    while step > 2 and not step_ends[-3].query():
+        time.sleep(0.0002)
 
 torch.cuda.set_sync_debug_mode("default")
 torch.cuda.synchronize()
