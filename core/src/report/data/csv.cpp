@@ -37,12 +37,18 @@ std::string number_cell(const std::optional<Number>& value) {
   return text_of(detail::encode(value));
 }
 
-/// A parameter that has the name of a fixed column gets the prefix "param.".
-std::string header_line(const Names& parameters, const Cells& fixed) {
+/// Adds a column for each name. A name that another column has gets the prefix.
+void add_columns(Cells& header, const Names& names, const std::string& prefix, const Cells& taken) {
+  for (const std::string& name : names)
+    header.push_back(name == "id" || std::ranges::count(taken, name) > 0 ? prefix + name : name);
+}
+
+std::string header_line(const Names& parameters, const Cells& fixed, const Names& figures = {}) {
+  Cells after_parameters = fixed;
+  add_columns(after_parameters, figures, "metric.", fixed);
   Cells header{"id"};
-  for (const std::string& name : parameters)
-    header.push_back(name == "id" || std::ranges::count(fixed, name) > 0 ? "param." + name : name);
-  header.insert(header.end(), fixed.begin(), fixed.end());
+  add_columns(header, parameters, "param.", after_parameters);
+  append(header, after_parameters);
   return line_of(header);
 }
 
@@ -84,11 +90,10 @@ std::string csv(const Results& results) {
   const Names metrics = metric_names(results);
   const std::vector<Ratio> ratios = ratios_in_use(results);
 
-  Cells fixed{"status", "runs", "failure"};
-  fixed.insert(fixed.end(), metrics.begin(), metrics.end());
-  for (const Ratio& ratio : ratios) fixed.push_back(ratio.name);
+  Names figures = metrics;
+  for (const Ratio& ratio : ratios) figures.push_back(ratio.name);
 
-  std::string out = header_line(parameters, fixed);
+  std::string out = header_line(parameters, {"status", "runs", "failure"}, figures);
   for (const CaseResult& result : results.cases) {
     const RunResult* worst = worst_run(result);
     Cells row = identity_cells(result, parameters);
@@ -137,10 +142,9 @@ std::string csv(const Comparison& comparison) {
 std::string runs_csv(const Results& results) {
   const Names parameters = Parameters(results.cases).all;
   const Names metrics = metric_names(results);
-  Cells fixed{"run", "status", "failure", "steps", "directory", "commit", "time"};
-  fixed.insert(fixed.end(), metrics.begin(), metrics.end());
+  const Cells fixed{"run", "status", "failure", "steps", "directory", "commit", "time"};
 
-  std::string out = header_line(parameters, fixed);
+  std::string out = header_line(parameters, fixed, metrics);
   for (const CaseResult& result : results.cases) {
     for (std::size_t i = 0; i < result.runs.size(); ++i) {
       const RunResult& run = result.runs[i];
