@@ -8,7 +8,9 @@ readonly LIBRARIES=(
   libarchive-dev libboost-program-options1.81-dev libfmt-dev libgmock-dev libre2-dev libsqlite3-dev
   libyaml-cpp-dev rapidjson-dev zlib1g-dev
 )
-readonly SUITES=(unit command fms general graphcore mindspeed mlperf tft torchtitan trackers)
+readonly SUITES=(
+  unit why command fms general graphcore mindspeed mlperf probe tft torchtitan trackers
+)
 readonly work=$PWD/build/aarch64
 readonly root=$work/root
 

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 from unittest import mock
@@ -13,8 +14,9 @@ METRIC = {"throughput": r"tps: (\S+)"}
 
 def sweep(out, speed="{batch}", **flags):
     flags.setdefault("matrix", {"batch": [8, 16]})
+    flags.setdefault("metric", METRIC)
     job = ["sh", "-c", 'for i in 1 2 3; do echo tps: $0; done; [ "$0" != 13 ]', speed]
-    return runbench.run(plugin="command", metric=METRIC, warmup=0, out=out, command=job, **flags)
+    return runbench.run(plugin="command", warmup=0, out=out, command=job, **flags)
 
 
 class Package(unittest.TestCase):
@@ -58,6 +60,40 @@ class Package(unittest.TestCase):
         self.assertEqual(results.runs()["param.time"].tolist(), values)
         self.assertEqual(results.series()["param.time"].unique().tolist(), values)
 
+    def test_any_collection_gives_values_or_paths(self):
+        import numpy
+
+        for out, batches in {"a": numpy.array([8, 16]), "b": (2**n for n in (3, 4))}.items():
+            self.assertEqual(
+                sweep(out, matrix={"batch": batches}).runs()["batch"].tolist(), [8, 16]
+            )
+        self.assertEqual(len(runbench.load(Path().glob("[ab]")).runs()), 4)
+
+    def test_versions_that_are_the_same_number_stay_apart(self):
+        for version in ("2.1", "2.10"):
+            sweep(version, speed="{torch}", matrix={"torch": [version]})
+        self.assertEqual(runbench.load("2.1", "2.10").runs()["torch"].tolist(), ["2.1", "2.10"])
+
+    def test_a_metric_shares_no_column_with_a_parameter_or_the_time(self):
+        sweep("swept", speed="{lr}", matrix={"lr": [3]})
+        sweep("logged", matrix={"batch": [5]}, metric=dict.fromkeys(["lr", "time"], r"tps: (\S+)"))
+        runs = runbench.load("swept", "logged").runs()[["param.lr", "lr", "metric.time"]]
+        self.assertEqual(runs.fillna(0).values.tolist(), [[3, 0, 0], [0, 5, 5]])
+
+    def test_a_sweep_without_samples_leaves_the_others_numeric(self):
+        sweep("good")
+        sweep("silent", metric={"throughput": "absent (.)"})
+        self.assertEqual(runbench.load("silent", "good").series()["step"].dtype.kind, "i")
+        self.assertEqual(len(runbench.load("silent").series()), 0)
+
+    def test_results_never_show_the_sweep_that_replaced_them(self):
+        first = sweep("out", matrix={"batch": [8]}, speed="{batch}0")
+        time.sleep(1)  # The start of a sweep is recorded in whole seconds.
+        second = sweep("out", matrix={"batch": [8]})
+        self.assertEqual(first.runs()["throughput"].tolist(), [80])
+        for use in (first.series, lambda: runbench.compare(first, second)):
+            self.assertRaisesRegex(runbench.Error, "another sweep has replaced", use)
+
     def test_a_failed_run_is_a_result(self):
         results = sweep("out", matrix={"batch": [8, 13]})
         self.assertFalse(results.ok)
@@ -76,7 +112,10 @@ class Package(unittest.TestCase):
         self.assertTrue(sweep("first", history="nightly.db").ok)
         slower = sweep("second", speed="8", env={"A": "{batch}"}, history="nightly.db")
         self.assertFalse(slower.ok)
-        self.assertFalse(runbench.compare(slower, history="nightly.db").ok)
+        comparison = runbench.compare(slower, history="nightly.db")
+        self.assertFalse(comparison.ok)
+        os.remove("nightly.db")
+        self.assertIn("worse", comparison.metrics()["verdict"].tolist())
 
     def test_parse_reads_logs(self):
         Path("job.log").write_text("tps: 5\ntps: 7\ndone\n")

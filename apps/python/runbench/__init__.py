@@ -7,9 +7,9 @@ a flag out.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ._program import Error, Word, call, flags_of, path_of
+from ._program import Error, Word, call, flags_of, items_of, path_of
 from ._results import Comparison, Results, Source
 
 __all__ = ["Comparison", "Error", "Results", "compare", "load", "parse", "run"]
@@ -21,22 +21,22 @@ def run(suite: Word | None = None, *, command: Sequence[Word] = (), **flags: obj
     A failed case or a regression is a result, not an error, so check `Results.ok`.
     """
     words = ["run", *([] if suite is None else [path_of(suite)]), *flags_of(flags)]
-    document, exit_code = call(words, command).json()
-    if "directory" not in document:
-        raise Error("nothing ran, so there are no results")
-    return Results([Source(["report", document["directory"]], document, exit_code)])
+    report = call(words, "runs", command)
+    return Results([Source(["report", report.document["directory"]], report)])
 
 
-def parse(*paths: Word, **flags: object) -> Results:
+def parse(*paths: Word | Iterable[Word], **flags: object) -> Results:
     """Reads logs, or computes the figures of a result directory again, as `runbench parse` does."""
-    return Results([Source.read(["parse", *map(path_of, paths), *flags_of(flags)])])
+    return Results([Source.read(["parse", *_flatten(paths), *flags_of(flags)])])
 
 
-def load(*paths: Word, **flags: object) -> Results:
+def load(*paths: Word | Iterable[Word], **flags: object) -> Results:
     """Reads any number of result directories, or anything else that `runbench report` reads."""
-    if not paths:
+    words = flags_of(flags)
+    sources = [Source.read(["report", path, *words]) for path in _flatten(paths)]
+    if not sources:
         raise Error("load() needs at least one path")
-    return Results([Source.read(["report", path_of(path), *flags_of(flags)]) for path in paths])
+    return Results(sources)
 
 
 def compare(base: Word | Results, new: Word | Results | None = None, **flags: object) -> Comparison:
@@ -46,4 +46,8 @@ def compare(base: Word | Results, new: Word | Results | None = None, **flags: ob
     """
     given = [base] if new is None else [base, new]
     sides = [side.directory if isinstance(side, Results) else path_of(side) for side in given]
-    return Comparison(Source.read(["compare", *sides, *flags_of(flags)]))
+    return Comparison(call(["compare", *sides, *flags_of(flags)], "csv"))
+
+
+def _flatten(paths: Iterable[Word | Iterable[Word]]) -> list[str]:
+    return [path_of(path) for given in paths for path in items_of(given)]

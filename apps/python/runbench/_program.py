@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 from typing import Any, Union
 
 Word = Union[str, int, float, "os.PathLike[str]"]
@@ -35,21 +37,28 @@ def find_program() -> str:
 
 
 def path_of(path: Word) -> str:
-    """The path is absolute, because the tables are read later, perhaps in another directory."""
+    """Returns an absolute path, which the program cannot take for a flag."""
     return os.path.abspath(str(path))
 
 
+def is_collection(value: object) -> bool:
+    """Whether the value is a list, an array, a generator or the like."""
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def items_of(value: Any) -> list[Any]:
+    return list(value) if is_collection(value) else [value]
+
+
 def text_of(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, (list, tuple, range)):
-        items = [text_of(item) for item in value]
-        if any("," in item for item in items):
-            raise Error(
-                f"a flag cannot list values that contain a comma: {value}; use a suite file"
-            )
-        return ",".join(items)
-    return str(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def list_of(value: object) -> str:
+    texts = [text_of(item) for item in items_of(value)]
+    if is_collection(value) and any("," in text for text in texts):
+        raise Error(f"a flag cannot list values that contain a comma: {texts}; use a suite file")
+    return ",".join(texts)
 
 
 def flags_of(flags: Mapping[str, object]) -> list[str]:
@@ -57,51 +66,65 @@ def flags_of(flags: Mapping[str, object]) -> list[str]:
     for keyword, value in flags.items():
         flag = "--" + keyword.replace("_", "-")
         if isinstance(value, Mapping):
-            words += [f"{flag}={name}={text_of(item)}" for name, item in value.items()]
-        elif isinstance(value, (list, tuple)):
-            words += [f"{flag}={text_of(item)}" for item in value]
+            words += [f"{flag}={name}={list_of(item)}" for name, item in value.items()]
+        elif value is True:
+            words.append(flag)
         elif value is not None and value is not False:
-            words.append(flag if value is True else f"{flag}={text_of(value)}")
+            words += [f"{flag}={list_of(item)}" for item in items_of(value)]
     return words
 
 
 @dataclass(frozen=True)
-class Output:
-    text: str
+class Report:
+    """The JSON and one CSV table from the same call of the program, so they always agree."""
+
+    document: dict[str, Any]
+    table: str
     exit_code: int
 
-    def json(self) -> tuple[dict[str, Any], int]:
-        return json.loads(self.text), self.exit_code
 
-
-def call(words: Sequence[str], command: Sequence[Word] = (), report: str = "json") -> Output:
-    """Returns the program's report. Its progress and warnings go to `sys.stderr` as they come."""
+def call(
+    words: Sequence[str], table: str, command: Sequence[Word] = (), cwd: str | None = None
+) -> Report:
+    """Runs the program. Its progress and warnings go to `sys.stderr` as they come."""
     if isinstance(command, str):
         raise Error("'command' is a list of words, such as ['python', 'train.py']")
-    argv = [find_program(), *words, f"--format={report}"]
-    if command:
-        argv += ["--", *map(str, command)]
-    messages = []
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as output:
-        with subprocess.Popen(
-            argv,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-        ) as process:
-            try:
-                for line in process.stderr or []:
-                    messages.append(line)
-                    sys.stderr.write(line)
-            except BaseException:
-                process.terminate()  # The program then ends its jobs, and keeps the finished runs.
-                process.communicate()
-                raise
-        output.seek(0)
-        text = output.read()
-    if process.returncode == USAGE_ERROR or not text:
-        message = "".join(messages).rpartition("runbench: error: ")[2].strip()
-        raise Error(message or f"runbench ended with code {process.returncode}")
-    return Output(text, process.returncode)
+    with tempfile.TemporaryDirectory(prefix="runbench-") as folder:
+        files = {name: Path(folder, name) for name in ("json", table)}
+        argv = [find_program(), *words, *flags_of({"report": files})]
+        if command:
+            argv += ["--", *map(str, command)]
+        exit_code, messages = run_and_echo(argv, cwd)
+        if exit_code == USAGE_ERROR or not all(map(Path.exists, files.values())):
+            raise Error(last_error(messages) or f"runbench gave no results (exit code {exit_code})")
+        document, csv = (file.read_bytes().decode(errors="replace") for file in files.values())
+    return Report(json.loads(document), csv, exit_code)
+
+
+def run_and_echo(argv: list[str], cwd: str | None) -> tuple[int, str]:
+    """Returns the exit code and the standard error."""
+    lines = []
+    with subprocess.Popen(
+        argv,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        try:
+            for line in process.stderr or []:
+                lines.append(line)
+                sys.stderr.write(line)
+        except BaseException:
+            process.terminate()  # The program then ends its jobs, and keeps the finished runs.
+            process.communicate()
+            raise
+    return process.returncode, "".join(lines)
+
+
+def last_error(messages: str) -> str:
+    """Returns the last error with its place and its hint, but not the progress before it."""
+    starts = [found.start() for found in re.finditer(r"^\S.*: error: ", messages, re.MULTILINE)]
+    return messages[max(starts, default=0) :].removeprefix("runbench: error: ").strip()
