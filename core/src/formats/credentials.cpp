@@ -16,7 +16,7 @@ constexpr std::string_view kSecretEndings =
     "apitoken authtoken accesstoken hftoken authorization apikeys secrets webhook ";
 /// These name a credential only as the last word of a name, or after one of `kSecretOwners`.
 constexpr std::string_view kAmbiguousWords =
-    " token key auth cookie credential credentials creds pat sig signature ";
+    " token key auth cookie credential credentials creds pat pw sig signature ";
 constexpr std::string_view kSecretOwners =
     " access account admin api auth aws azure bearer bot client comet db encryption gh github "
     "gitlab "
@@ -87,7 +87,12 @@ bool is_plain_name(std::string_view text) {
 }
 
 /// How certain it is, from the name alone, that a value is a credential.
-enum class Secrecy { none, possible, likely, certain };
+enum class Secrecy { none, of_service, possible, likely, certain };
+
+/// A flag such as `--wandb` may take the service's key, a project's name or a switch.
+bool is_service_flag(std::string_view name) {
+  return name.starts_with("--") && is_among(" comet neptune wandb ", std::string(name.substr(2)));
+}
 
 /// Recognises names such as `hf_token`, `api_keys` and `WANDBTOKEN`.
 bool has_secret_owner(const std::string& previous, const std::string& word) {
@@ -101,13 +106,14 @@ bool has_secret_owner(const std::string& previous, const std::string& word) {
 
 /// Rules out most names without splitting them, since every setting of every case is looked at.
 bool may_name_credential(std::string_view name) {
-  constexpr std::array kStems{"pass",   "pwd",  "secret", "key", "token",  "auth",
+  constexpr std::array kStems{"pass",   "pw",   "secret", "key", "token",  "auth",
                               "cookie", "cred", "pat",    "sig", "webhook"};
   const std::string lower = lower_case(name);
   return std::ranges::any_of(kStems, [&](const char* stem) { return scan::contains(lower, stem); });
 }
 
 Secrecy secrecy_of(std::string_view name) {
+  if (is_service_flag(name)) return Secrecy::of_service;
   if (!may_name_credential(name)) return Secrecy::none;
   const std::vector<std::string> words = words_of_name(name);
   if (words.empty()) return Secrecy::none;
@@ -282,6 +288,8 @@ bool is_credential(std::string_view name, std::string_view value) {
   if (secrecy == Secrecy::none || is_harmless(value)) return false;
   if (secrecy == Secrecy::certain) return true;
   if (is_ordinary(value)) return false;
+  constexpr std::size_t kShortestKey = 24;
+  if (secrecy == Secrecy::of_service) return run_length(value, "") >= kShortestKey;
   if (secrecy == Secrecy::possible) return looks_random(value);
   return !lower_case(name).ends_with("key") || !is_selector(value);
 }
