@@ -14,6 +14,7 @@
 
 #include "records.hpp"
 #include "runbench/plugin/parsing.hpp"
+#include "runbench/plugin/parsing/field_names.hpp"
 
 namespace runbench::graphcore {
 
@@ -105,7 +106,7 @@ class PoplarParser final : public LogParser {
   };
 
   void read_step(const Piece& piece, Samples& out) {
-    if (!record_.step && has_stale_rate()) return;
+    if (!record_.step && (has_stale_rate() || is_evaluation(piece))) return;
     const std::int64_t step = record_.step.value_or(next_step(piece.instance));
     const auto update = steps_.observe({step, piece.instance}, out);
     if (update.has_restarted) attempt_ = {};
@@ -117,6 +118,15 @@ class PoplarParser final : public LogParser {
     const std::int64_t gap = step - update.previous.value_or(0);
     if (attempt_.stride == 0 || gap < attempt_.stride) attempt_.stride = gap;
     if (attempt_.schedule.steps && !has_steps_left()) out.complete();
+  }
+
+  /// A word such as `test` may also be in every line's prefix, so it counts only after a record
+  /// without one.
+  bool is_evaluation(const Piece& piece) {
+    const scan::Words words(piece.text.substr(0, piece.text.find("throughput:")));
+    const bool names_it = scan::names_evaluation(words) && !scan::names_training(words);
+    has_plain_record_ |= !names_it;
+    return names_it && has_plain_record_;
   }
 
   /// A bar is drawn several times a step, at first with the throughput of the step before.
@@ -210,6 +220,7 @@ class PoplarParser final : public LogParser {
   }
 
   bool notes_checkpoint_;
+  bool has_plain_record_ = false;
   ChosenWarmup warmup_;
   StepRecord record_;
   std::vector<Series*> in_record_;  ///< The series of each field of `record_`.

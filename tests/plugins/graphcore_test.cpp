@@ -61,6 +61,13 @@ TEST_F(GraphcoreLog, CountsEachRecordOnce) {
        "step 0 of epoch 0, loss: 9.0, throughput: 5.5 samples/sec\n"
        "step 0 of epoch 1, loss: 8.0, throughput: 60.25 samples/sec\n",
        {"5.5", "60.25"}},
+      {"a validation pass",
+       "Epoch 1 throughput: 5 samples/sec\nValidation throughput: 90 samples/sec\n"
+       "Epoch 2 throughput: 6 samples/sec\n",
+       {"5", "6"}},
+      {"a prefix that only looks like one",
+       "[test.py] throughput: 5 samples/sec\n[test.py] throughput: 6 samples/sec\n",
+       {"5", "6"}},
       {"a bar that is drawn again",
        bar(0, "5") + bar(0, "5") + bar(1, "5") + bar(1, "80") + bar(2, "80") + bar(2, "90"),
        {"5", "80", "90"}},
