@@ -256,7 +256,8 @@ Invocation read_invocation(const Tokens& tokens, const Flags& flags, Registry& r
 Invocation read_plugin_invocation(const Tokens& tokens, const Flags& flags, Registry& registry) {
   std::optional<std::string> plugin = skim_arguments(tokens, flags).find("plugin");
   // These options of the default plugin say how to read a log, so they need no --plugin.
-  const Flags implying{{"parser", "NAME"}, {"field", "PAIR"}, {"metric", "PAIR"}};
+  const Flags implying{
+      {"parser", "NAME"}, {"field", "PAIR"}, {"metric", "PAIR"}, {"done-pattern", "TEXT"}};
   const Arguments skimmed = skim_arguments(tokens, flags + implying);
   const auto is_given = [&](const Flag& flag) { return skimmed.find(flag.name).has_value(); };
   if (!plugin && std::ranges::any_of(implying, is_given)) plugin = kDefaultPlugin;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "runbench/plugin/scanner.hpp"
 
@@ -18,6 +20,44 @@ inline std::optional<double> epoch_in(std::string_view line) {
   }
   return std::nullopt;
 }
+
+/// A line's own step number, as in `step 7`, `iter=7` and `Step: 7/100`.
+struct PrintedCount {
+  double number = 0;
+  bool reaches_total = false;
+};
+
+inline std::optional<PrintedCount> count_in(std::string_view line) {
+  if (!scan::contains(line, "tep") && !scan::contains(line, "ter")) return std::nullopt;
+  for (const char* key :
+       {"step", "Step", "global_step", "iter", "Iter", "iteration", "Iteration"}) {
+    const std::optional<std::int64_t> number = scan::as_step(scan::field(line, key));
+    if (!number) continue;
+    const std::string total = std::to_string(*number) + '/' + std::to_string(*number);
+    const std::optional<std::string_view> rest = scan::after(line, total);
+    return PrintedCount{static_cast<double>(*number),
+                        rest && (rest->empty() || !scan::is_digit(rest->front()))};
+  }
+  return std::nullopt;
+}
+
+/// Notices that a count goes back by more than a lagging rank explains.
+class CountWatch {
+ public:
+  bool goes_back_to(double count) {
+    if (!first_) first_ = latest_ = previous_ = count;
+    if (count == latest_) return false;
+    const bool goes_back = count < latest_ && (count <= *first_ || count < previous_);
+    if (goes_back || count > latest_) previous_ = std::exchange(latest_, count);
+    previous_ = std::min(previous_, latest_);
+    return goes_back;
+  }
+
+ private:
+  std::optional<double> first_;
+  double previous_ = 0;
+  double latest_ = 0;
+};
 
 inline std::string without_digits(std::string_view line) {
   std::string text(line);

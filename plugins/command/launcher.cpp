@@ -174,12 +174,16 @@ Plan CommandLauncher::plan(const Case& point, const Context& context) {
 }
 
 Reading CommandLauncher::reading(const Value& options) {
-  if (options["metrics"].map().empty() && options["fields"].map().empty() &&
-      options["parser"].is_null()) {
+  if (!options["metrics"].map().empty() || !options["fields"].map().empty() ||
+      !options["parser"].is_null())
+    return checked_reading(options);
+  if (options["done_pattern"].is_null()) {
     throw Error("the command plugin has no metric to read",
                 "declare a metric, as in --metric 'loss=loss: (\\S+)'");
   }
-  return checked_reading(options);
+  Value with_parser = options;
+  with_parser.set("parser", "general");
+  return checked_reading(with_parser);
 }
 
 Reading CommandLauncher::checked_reading(const Value& options) {

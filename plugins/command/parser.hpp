@@ -149,6 +149,7 @@ class PatternParser final : public LogParser {
       out.warn(
           "the steps go back, as when a job resumes from a checkpoint; all their values count");
     out.add(source.name, *number, {.step = step, .phase = phase_of(source, line)});
+    if (source.name == "loss") add_reward(line, step, out);
   }
 
   /// A pattern that is written for a healthy run's values misses those that matter most: the rate
@@ -168,13 +169,36 @@ class PatternParser final : public LogParser {
     const std::optional<scan::ProgressBar> bar = scan::progress_bar_in(line.text);
     line.is_bar = bar.has_value();
     constexpr double kLongestAdvance = 1e9;  // A damaged count must not overflow the sum.
-    if (!bar) return;
+    if (!bar) return watch_count(line, out);
     bar_steps_ += std::llround(std::min(bars_.advance(*bar), kLongestAdvance));
     if (bar->total == latest_bar_.total && bar->count < latest_bar_.count &&
         !latest_bar_.is_finished() && !epochs_.has_new_epoch())
       out.count_went_back();
     line.reaches_total = bar->is_finished();
     latest_bar_ = {.count = bar->count, .total = bar->total};
+  }
+
+  /// Without a step pattern, values are numbered in order. The count that the line prints, or else
+  /// its epoch, still shows whether the job started again.
+  void watch_count(Line& line, Samples& out) {
+    if (step_) return;
+    if (const std::optional<PrintedCount> count = count_in(line.text)) {
+      if (counts_.goes_back_to(count->number) && !epochs_.has_new_epoch() &&
+          !names_evaluation(line.text))
+        out.count_went_back();
+      line.has_step = true;
+      line.reaches_total = count->reaches_total;
+    } else if (const std::optional<double> epoch = epoch_in(line.text)) {
+      if (epoch_counts_.goes_back_to(*epoch)) out.count_went_back();
+    }
+  }
+
+  /// A loss around 0 is healthy in reinforcement learning. The core recognises such a run by its
+  /// reward, so a reward beside the loss is read even if the user did not declare it.
+  void add_reward(const Line& line, std::int64_t step, Samples& out) const {
+    const std::optional<Number> reward = scan::field(line.text, "reward");
+    if (reward && std::ranges::count(sources_, "reward", &Source::name) == 0)
+      out.add("reward", *reward, {.step = step});
   }
 
   /// The pattern of a speed often matches the lines of an evaluation too. Those have no training
@@ -228,6 +252,8 @@ class PatternParser final : public LogParser {
   std::optional<Pattern> step_;
   std::optional<Pattern> done_;
   EpochWatch epochs_;
+  CountWatch counts_;
+  CountWatch epoch_counts_;
   scan::StepTracker steps_{scan::StepTracker::LowerStep::next_epoch};
 };
 

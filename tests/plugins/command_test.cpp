@@ -220,7 +220,48 @@ TEST_F(CommandPlugin, TellsAnErrorAtTheEndOfAnEpochFromACrashAndARestart) {
   for (const Row& row : rows) {
     const Value run = parsed(row.log, {"--metric", "x=x=(\\d)", "--step-pattern", "step (\\d)"});
     EXPECT_EQ(run["status"] == "failed", row.fails) << row.why;
+    EXPECT_EQ(parsed(row.log, {"--metric", "x=x=(\\d)"})["status"] == "failed", row.fails)
+        << row.why << ", with no step pattern";
   }
+}
+
+TEST_F(CommandPlugin, SeesARestartWithNoStepPattern) {
+  const auto fails = [&](const std::string& name, const std::string& before,
+                         const std::string& after) {
+    const auto lines = [&](const std::string& numbers) {
+      std::string text;
+      for (const char number : numbers) text += name + number + " x=5\n";
+      return text;
+    };
+    const std::string error =
+        "Traceback (most recent call last):\n  File \"t.py\", line 9, in <module>\nOSError\n";
+    return parsed(lines(before) + error + lines(after), {"--metric", "x=x=(\\d)"})["status"] ==
+           "failed";
+  };
+  EXPECT_TRUE(fails("iter=", "1234", "12345"));
+  EXPECT_TRUE(fails("Step: ", "123456", "3456")) << "from a checkpoint";
+  EXPECT_TRUE(fails("Epoch ", "123", "1234"));
+  EXPECT_FALSE(fails("step ", "1234", "567")) << "training goes on";
+  EXPECT_FALSE(fails("step ", "112234", "345566")) << "a rank lags";
+  EXPECT_FALSE(fails("step ", "1231234", "567")) << "the count went back before the error";
+}
+
+TEST_F(CommandPlugin, ALossOfZeroIsHealthyBesideAReward) {
+  const auto status = [&](const std::string& rest) {
+    const std::string line = "loss: 0.0 " + rest + '\n';
+    return parsed(line + line + line + "end\n",
+                  {"--metric", "loss=loss: (\\S+)", "--done-pattern", "end"})["status"];
+  };
+  EXPECT_EQ(status("reward: 0.35"), "ok");
+  EXPECT_EQ(status("lr: 0.35"), "failed");
+  EXPECT_EQ(status("rewards/chosen: 0.35"), "failed") << "DPO has an ordinary loss";
+}
+
+TEST_F(CommandPlugin, AClosingPatternAloneCompletesTheLogOfAnyTrainer) {
+  write("own.log", "step 1 loss 3.5\nstep 2 loss 2.5\nstep 3 loss 1.5\nsaved it\n");
+  EXPECT_EQ(runbench({"parse", "own.log", "--done-pattern", "saved it"}).code, 0);
+  EXPECT_EQ(runbench({"parse", "own.log", "--done-pattern", "absent"}).code, 3);
+  EXPECT_THAT(runbench({"parse", "own.log"}).out, HasSubstr("--done-pattern"));
 }
 
 TEST_F(CommandPlugin, ABarThatIsClearedBeforeItsEndMayBeFollowedByTheNextEpoch) {

@@ -257,8 +257,10 @@ RunResult outcome_of_log(Findings findings) {
   run.end_unconfirmed = is_unconfirmed;
   add_caveats(findings, run);
   run.warnings.insert(run.warnings.end(), findings.missing.begin(), findings.missing.end());
-  if (run.status == Status::incomplete)
-    run.warnings.push_back(findings.cut_short.value_or("the log has no closing line"));
+  if (run.status == Status::incomplete) {
+    run.warnings.push_back(findings.cut_short.value_or(
+        "the log has no closing line; if the job prints one of its own, give --done-pattern"));
+  }
   return run;
 }
 

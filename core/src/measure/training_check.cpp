@@ -16,7 +16,8 @@ namespace {
 
 constexpr const char* kHiddenNanHint =
     "the trainer may be hiding a NaN loss, or every label may be masked; check the labels, and try "
-    "a lower learning rate or a higher precision";
+    "a lower learning rate or a higher precision. A policy's loss may be 0 if a metric named "
+    "'reward' is read too";
 
 /// Trainers round the loss to about four decimals, so a loss below this may be printed as 0.
 constexpr double kLossNearZero = 1e-3;
