@@ -1,5 +1,7 @@
 #include "store/job_files.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <mutex>
 
@@ -26,15 +28,27 @@ std::optional<loader::Parser> plain_parser(const loader::LoadedPlugin& plugin) {
   }
 }
 
-std::optional<FileFindings> read_with(const loader::LoadedPlugin& plugin, const RunDirectory& run,
-                                      const fs::path& directory, const MakeReader& make_reader) {
+/// What to read with whichever parser recognises it.
+struct FolderRequest {
+  fs::path folder;
+  std::optional<std::int64_t> last_step;
+  Value settings;  ///< They go to that parser.
+};
+
+std::optional<FileFindings> read_with(const loader::LoadedPlugin& plugin, const RunSource& source,
+                                      const FolderRequest& request) {
+  const RunDirectory& run = source.directory;
   std::optional<loader::Parser> parser = plain_parser(plugin);
-  const std::string name = run.relative() / directory.lexically_relative(run.path());
+  const std::string name = run.relative() / request.folder.lexically_relative(run.path());
   try {
-    const std::optional<SavedRuns> found = parser ? parser->find_runs(directory) : std::nullopt;
+    const std::optional<SavedRuns> found =
+        parser ? parser->find_runs(request.folder) : std::nullopt;
     // The results of another benchmark tool are not the record of one job.
     if (!found || found->runs.empty() || !found->format.empty()) return std::nullopt;
-    measure::LogReader reader = make_reader({.parsers = {{plugin.name()}}}, name);
+    if (source.explanation != nullptr)
+      *source.explanation += fmt::format("\n== {}, read by {}\n", name, plugin.name());
+    measure::LogReader reader = source.make_reader({.parsers = {{plugin.name(), request.settings}}},
+                                                   name, request.last_step);
     for (const SavedRun& saved : found->runs) reader.read_run(plugin.name(), saved);
     measure::Findings findings = std::move(reader).finish();
     // The job may have gone on after the damage, so the last values that were read are not its
@@ -49,19 +63,32 @@ std::optional<FileFindings> read_with(const loader::LoadedPlugin& plugin, const 
   }
 }
 
-std::optional<FileFindings> read_recognised(const RunDirectory& run, const fs::path& directory,
-                                            const loader::Catalog& catalog,
-                                            const MakeReader& make_reader) {
+std::optional<FileFindings> read_recognised(const RunSource& source, const FolderRequest& request) {
   for (const Priority priority : {Priority::high, Priority::normal, Priority::low}) {
-    for (const loader::LoadedPlugin& plugin : catalog.loaded()) {
+    for (const loader::LoadedPlugin& plugin : source.catalog.loaded()) {
       if (plugin.description().priority != priority) continue;
-      if (auto read = read_with(plugin, run, directory, make_reader)) return read;
+      if (auto read = read_with(plugin, source, request)) return read;
     }
   }
   return std::nullopt;
 }
 
+bool is_refused(const measure::Findings& findings) {
+  return findings.parser_fault ||
+         (findings.declared && findings.declared->kind == FailureKind::no_metrics);
+}
+
 }  // namespace
+
+measure::LogReader RunSource::make_reader(Reading own, const std::string& name,
+                                          std::optional<std::int64_t> last_step) const {
+  own.max_steps = reading.max_steps;
+  if (reading.warmup != 0) own.warmup = reading.warmup;
+  measure::LogReader reader(own, catalog, name, curves, last_step);
+  if (explanation != nullptr) reader.explain_to(*explanation);
+  if (thins_curves) reader.thin_curves();
+  return reader;
+}
 
 fs::path probe_directory(const RunDirectory& run) { return run.output() / system::kProbeFolder; }
 
@@ -69,22 +96,32 @@ bool has_imported_pytorch(const RunDirectory& run) {
   return fs::exists(run.path() / system::kProbeHookFolder / system::kProbeLoadedMarker);
 }
 
-std::optional<FileFindings> read_tracker_files(const RunDirectory& run,
-                                               const loader::Catalog& catalog,
-                                               const MakeReader& make_reader) {
+/// The fields that the user chose may be in the tracker's files or in the log.
+std::optional<FileFindings> read_tracker_files(const RunSource& source,
+                                               std::optional<std::int64_t> last_step) {
+  const RunDirectory& run = source.directory;
+  const auto is_the_jobs_own = [&](const fs::path& it) { return it != probe_directory(run); };
   std::error_code missing;
-  const bool has_files =
-      std::any_of(fs::directory_iterator(run.output(), missing), {},
-                  [&](const fs::path& it) { return it != probe_directory(run); });
-  return has_files ? read_recognised(run, run.output(), catalog, make_reader) : std::nullopt;
+  if (!source.reading.automatic ||
+      std::none_of(fs::directory_iterator(run.output(), missing), {}, is_the_jobs_own))
+    return std::nullopt;
+  if (source.has_chosen_parser()) {
+    std::optional<FileFindings> read =
+        read_recognised(source, {run.output(), last_step, source.reading.parsers.front().settings});
+    if (read && !is_refused(read->findings)) {
+      read->has_chosen_fields = true;
+      return read;
+    }
+  }
+  return read_recognised(source, {run.output(), last_step});
 }
 
-std::optional<FileFindings> read_probe_files(const RunDirectory& run,
-                                             const loader::Catalog& catalog,
-                                             const MakeReader& make_reader) {
+std::optional<FileFindings> read_probe_files(const RunSource& source,
+                                             std::optional<std::int64_t> last_step) {
+  const fs::path folder = probe_directory(source.directory);
   std::error_code missing;
-  if (fs::is_empty(probe_directory(run), missing) || missing) return std::nullopt;
-  return read_recognised(run, probe_directory(run), catalog, make_reader);
+  if (fs::is_empty(folder, missing) || missing) return std::nullopt;
+  return read_recognised(source, {folder, last_step});
 }
 
 Reading default_reading(const loader::LoadedPlugin& plugin) {

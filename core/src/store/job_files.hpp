@@ -1,17 +1,32 @@
 // Reads what a job leaves in its directory besides its log: tracker files, and the probe's records.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "measure/log_reader.hpp"
 #include "store/run_directory.hpp"
 
 namespace runbench::store {
 
-/// Makes a reader with the settings of the run. The text names the file or directory to be read.
-using MakeReader = std::function<measure::LogReader(const Reading&, const std::string&)>;
+/// A run's directory, and the settings with which its files are read.
+struct RunSource {
+  RunDirectory directory;
+  const Reading& reading;
+  loader::Catalog& catalog;
+  std::vector<std::string> curves;
+  std::string* explanation = nullptr;  ///< See `LogReader::explain_to`.
+  bool thins_curves = false;
+
+  /// Returns a reader with the parsers of `own` for the named file. It drops the samples after
+  /// `last_step`.
+  measure::LogReader make_reader(Reading own, const std::string& name,
+                                 std::optional<std::int64_t> last_step = {}) const;
+  /// Returns whether the user named fields. An automatic plan then has a parser for them before
+  /// the launcher's own.
+  bool has_chosen_parser() const { return reading.parsers.size() > 1; }
+};
 
 struct FileFindings {
   std::string parser;
@@ -19,13 +34,12 @@ struct FileFindings {
   bool has_chosen_fields = false;  ///< The files hold the fields that the user named.
 };
 
-/// These return nothing unless a parser that is loaded recognises the files.
-std::optional<FileFindings> read_tracker_files(const RunDirectory& run,
-                                               const loader::Catalog& catalog,
-                                               const MakeReader& make_reader);
-std::optional<FileFindings> read_probe_files(const RunDirectory& run,
-                                             const loader::Catalog& catalog,
-                                             const MakeReader& make_reader);
+/// These return nothing unless a parser that is loaded recognises the files. Only an automatic
+/// run has tracker files.
+std::optional<FileFindings> read_tracker_files(const RunSource& source,
+                                               std::optional<std::int64_t> last_step = {});
+std::optional<FileFindings> read_probe_files(const RunSource& source,
+                                             std::optional<std::int64_t> last_step = {});
 
 std::filesystem::path probe_directory(const RunDirectory& run);
 /// Returns whether the probe has seen the job import PyTorch.
