@@ -24,6 +24,11 @@ endif()
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
   -Wno-missing-field-initializers)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # GCC would fuse multiplications with additions here, so figures would differ from those on
+  # x86-64. It would also print pages of notes about a change of the ABI in GCC 10.
+  add_compile_options(-ffp-contract=off -Wno-psabi)
+endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
