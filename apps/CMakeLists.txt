@@ -26,6 +26,16 @@ if(RUNBENCH_CAN_LINK_STATICALLY AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_options(runbench_supervisor PRIVATE -static)
 endif()
 
+# Jobs preload this library. It needs only libc, so that a job still finds its own libstdc++.
+add_library(runbench_copy_on_write MODULE copy_on_write/hooks.cpp copy_on_write/links.cpp)
+target_include_directories(runbench_copy_on_write PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
+target_compile_options(runbench_copy_on_write PRIVATE -O2 -fno-exceptions -fno-sanitize=all)
+target_link_options(runbench_copy_on_write PRIVATE -nodefaultlibs -fno-sanitize=all LINKER:-z,defs)
+target_link_libraries(runbench_copy_on_write PRIVATE -Wl,--no-as-needed -l:libdl.so.2 c)
+set_target_properties(runbench_copy_on_write PROPERTIES
+  OUTPUT_NAME runbench-copy-on-write
+  LIBRARY_OUTPUT_DIRECTORY ${RUNBENCH_PRIVATE_DIRECTORY})
+
 add_executable(runbench_demo_trainer demo_trainer/main.cpp demo_trainer/network.cpp)
 target_link_libraries(runbench_demo_trainer PRIVATE Boost::program_options Threads::Threads)
 target_compile_options(runbench_demo_trainer PRIVATE -O3)
@@ -45,7 +55,7 @@ if(node_sources)
   add_dependencies(runbench_runtime runbench_node)
 endif()
 
-add_dependencies(runbench_core runbench_supervisor)
+add_dependencies(runbench_core runbench_supervisor runbench_copy_on_write)
 
 # All that a user runs.
 add_custom_target(runbench_programs)

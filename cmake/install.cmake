@@ -23,7 +23,7 @@ install(TARGETS runbench_cli runbench_core runbench_sdk EXPORT runbench
   LIBRARY ${links}
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS runbench_demo_trainer)
-install(TARGETS runbench_supervisor DESTINATION ${private_directory})
+install(TARGETS runbench_supervisor runbench_copy_on_write DESTINATION ${private_directory})
 if(TARGET runbench_node)
   install(TARGETS runbench_node DESTINATION ${private_directory})
 endif()

@@ -127,21 +127,6 @@ TEST_F(WorkingTree, JobsReadADirectoryOfTensors) {
   expect_change(0);
 }
 
-TEST_F(WorkingTree, PythonCannotWriteThroughALinkToAHugeFile) {
-  write("repo/train.py", R"(import pathlib, torch.serialization
-assert open("table.npy").read(8) == "precious"
-pathlib.Path("table.npy").write_text("new")
-torch.serialization.save(0, "data.pt")
-print("tps: 100"))");
-  write("repo/torch/serialization.py",  // The real function does not use Python's `open` either.
-        "import os\ndef save(value, f): os.system('echo new >' + f)\n");
-  commit("");
-  for (const char* name : {"repo/table.npy", "repo/data.pt"}) write_huge(name);
-  expect_change(0, "main -- python3 train.py");
-  for (const char* name : {"repo/table.npy", "repo/data.pt"})
-    EXPECT_GT(fs::file_size(path(name)), 100) << name;
-}
-
 struct ResumeRow {
   const char* name;
   const char* file;      ///< Each run appends a line to it.
@@ -168,6 +153,155 @@ INSTANTIATE_TEST_SUITE_P(
                       ResumeRow{"TheUsersCheckpoint", "model.pt", "echo >model.pt"},
                       ResumeRow{"Tracked", "seen", "echo >seen; git add .; git commit -qm Seen"}),
     kRowName);
+
+struct WriteRow {
+  const char* name;
+  const char* script;  ///< Shell text that must succeed. `py` runs Python text.
+};
+
+/// `data/big.bin` is linked because of its size. `data/lib` is linked as a whole, like a directory
+/// with too many entries, because it is a git checkout.
+class LinkedData : public WorkingTree {
+ protected:
+  LinkedData() {
+    write_huge("repo/data/big.bin");
+    for (const char* name : {"a", "sub/b", "sub/deep/c", ".git/HEAD"})
+      write(fs::path("repo/data/lib") / name, "precious\n");
+  }
+
+  /// Reading the large files would take long, and no write leaves the time of change as it was.
+  std::string times() {
+    return execute({"sh", "-c", R"(find -L repo/data repo/.venv -printf '%p %s %C@\n' | sort)"})
+        .out;
+  }
+
+  void expect_private(const std::string& script, const std::string& flags = "") {
+    write("repo/.gitignore", "data\n.venv\n");
+    commit(R"sh(set -e
+py() { python3 -c "import os, pathlib, shutil, sqlite3; $1"; }
+test "$(head -qc8 data/big.bin data/lib/a data/lib/sub/b)" = preciouspreciousprecious
+)sh" + script +
+           "\necho tps: 100");
+    const std::string before = times();
+    expect_change(0, "main " + flags + " -- sh train.sh");
+    EXPECT_EQ(times(), before);
+  }
+};
+
+class WriteToLinkedData : public LinkedData, public ::testing::WithParamInterface<WriteRow> {};
+
+TEST_P(WriteToLinkedData, ChangesOnlyTheCloneAndOnlyForOneRun) {
+  expect_private(GetParam().script);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    WorkingTree, WriteToLinkedData,
+    ::testing::Values(
+        WriteRow{"Redirection",
+                 "echo new >data/big.bin; echo new >>data/lib/a; grep new data/big.bin"},
+        WriteRow{
+            "InPlace",
+            "printf P | dd of=data/big.bin conv=notrunc; head -c8 data/big.bin | grep Precious"},
+        WriteRow{"Tools",
+                 "cp speed data/big.bin; sed -i s/p/P/ data/lib/sub/b; echo | tee data/lib/a; "
+                 "chmod 600 data/lib/sub/deep/c; touch data/lib/.git/HEAD; grep P data/lib/sub/b"},
+        WriteRow{"RemovalThroughOpenDirectories", "rm -r data/lib/*; test ! -e data/lib/sub"},
+        WriteRow{"RemovalOfTheLink", "py 'shutil.rmtree(\"data/lib\")'; test ! -e data/lib"},
+        WriteRow{"FindDeletes",
+                 "find data -type f -delete; test ! -e data/lib/a -a ! -e data/big.bin"},
+        WriteRow{
+            "RenamedFirst",
+            "mv data/big.bin data/lib/sub .; echo >big.bin; echo >sub/b; test ! -e data/lib/sub"},
+        WriteRow{"HardLink", "ln data/lib/a mine; ln -L data/lib/sub/b too; echo >mine; echo >too"},
+        WriteRow{"OwnLink", "ln -s data/lib/sub mine; echo new >mine/b; grep new data/lib/sub/b"},
+        WriteRow{"FromInside", "cd -P data/lib/sub; mkdir -p x/y; echo new >../a; grep new ../a"},
+        WriteRow{"ResolvedPath",
+                 "py 'pathlib.Path(\"data/big.bin\").resolve().write_text(\"new\")'; "
+                 "echo new >$(realpath data/lib/a); grep new data/big.bin; grep new data/lib/a"},
+        WriteRow{"NativeCode",
+                 "py 'sqlite3.connect(\"data/lib/sub/db\").execute(\"create table t(x)\")'"},
+        WriteRow{"RanksAtOnce",
+                 "for i in 1 2 3 4; do echo $i >>data/lib/sub/b & done; wait; "
+                 "test $(wc -l <data/lib/sub/b) = 5"},
+        WriteRow{
+            "ScriptSetsThePreload",
+            "LD_PRELOAD=libm.so.6 sh -c 'echo >data/big.bin'; env -i sh -c 'echo >data/lib/a'"}),
+    kRowName);
+
+TEST_F(LinkedData, TheUsersPreloadStaysAndThePathMayHaveASpace) {
+  env["LD_PRELOAD"] = "libm.so.6";
+  fs::create_directory(path("my results"));
+  fs::create_directory_symlink("my results", path("out"));
+  expect_private("grep -q libm.so /proc/$$/maps; env -i sh -c 'echo >data/big.bin'");
+}
+
+TEST_F(LinkedData, DataOnAnotherDiskIsProtectedToo) {
+  shell("mv repo/data disk; ln -s ../disk repo/data");
+  expect_private("rm -r data/lib/sub; echo >data/big.bin");
+}
+
+TEST_F(LinkedData, TwoRevisionsWithASetUpGetTheData) {
+  expect_private("grep made data/lib/sub/deep/c", "main --setup 'echo made >data/lib/sub/deep/c'");
+}
+
+TEST_F(LinkedData, EachSideInstallsIntoItsOwnViewOfTheActiveEnvironment) {
+  make_environment("repo/.venv");
+  write("repo/.venv/bin/installer", "#!" + path("repo/.venv/bin/python").string() + R"(
+import site
+open(site.getsitepackages()[0] + "/added.py", "x")
+)");
+  fs::permissions(path("repo/.venv/bin/installer"), fs::perms::owner_all);
+  activate("repo/.venv");
+  expect_private("python -c 'import added'; . .venv/bin/activate; python -c 'import added'",
+                 "--setup installer");
+}
+
+struct ChangeRow {
+  const char* name;
+  const char* job;
+  const char* change;  ///< Shell text that another program runs in the checkout during each run.
+  bool has_verdict;
+};
+
+class ChangeOfLinkedData : public LinkedData, public ::testing::WithParamInterface<ChangeRow> {};
+
+TEST_P(ChangeOfLinkedData, PreventsAVerdictIfAJobReadsIt) {
+  write_huge("repo/data/other.log");
+  write("repo/small.log", "x");
+  commit(std::string(GetParam().job) + "; cd $RUNBENCH_CHECKOUT_DIR; " + GetParam().change +
+         "; echo tps: 100");
+  if (GetParam().has_verdict) return expect_change(0);
+  for (const Finished& finished : {ab("main -- sh train.sh"), runbench({"resume", "out"})}) {
+    EXPECT_EQ(finished.code, 3);
+    EXPECT_THAT(finished.err, HasSubstr("no verdict, because data that the jobs read has changed"));
+    EXPECT_EQ(finished.out, "");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    WorkingTree, ChangeOfLinkedData,
+    ::testing::Values(ChangeRow{"ReadFile", "head -c1 data/big.bin >/dev/null",
+                                "echo >>data/big.bin", false},
+                      ChangeRow{"UpdatedFile", "echo >>data/big.bin", "echo >>data/big.bin", false},
+                      ChangeRow{"ListedDirectory", "ls data/lib/", "touch data/lib/$$", false},
+                      ChangeRow{"UnreadLog", "ls -l data; head -c1 data/big.bin >/dev/null",
+                                "echo >>data/other.log", true},
+                      ChangeRow{"LogThatBothWrite", "echo >>small.log", "echo >>small.log", true}),
+    kRowName);
+
+TEST_F(WorkingTree, AFileThatCannotBeRestoredPreventsAVerdict) {
+  commit("echo >>huge.bin; echo tps: 100");
+  const Finished finished = ab("main --setup 'truncate -s 3G huge.bin' -- sh train.sh");
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_THAT(finished.err, HasSubstr("huge.bin', which was too large to keep a copy of"));
+}
+
+TEST_F(WorkingTree, ARetryStartsFromTheSameFiles) {
+  commit(R"(test ! -e last.ckpt || exit 1; touch last.ckpt
+test -e $1 || { touch $1; echo 'RuntimeError: CUDA error: uncorrectable ECC error encountered'; exit 1; }
+echo tps: 100)");
+  expect_change(0, "main --retries 1 -- sh train.sh " + path("has-failed").string());
+}
 
 TEST_F(WorkingTree, WhatTheSetUpMadeAndWhatAJobDownloadedStay) {
   commit(R"(test -f made || exit 1; rm made

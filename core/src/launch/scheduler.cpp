@@ -101,6 +101,7 @@ class Scheduler::Batch {
       auto [reason_to_skip, facts] = prerequisites_.check(attempt.slot);
       if (reason_to_skip) return scheduler_.skip(attempt, *reason_to_skip);
       attempt.facts = std::move(facts);
+      if (checks_.hooks.before) checks_.hooks.before(attempt.slot);
     }
     return executor_.start(attempt);
   }
@@ -130,6 +131,7 @@ class Scheduler::Batch {
     if (result.status == Status::pending) return false;
     if (checks_.code != nullptr) is_safe_ &= checks_.code->run_ended(run.attempt.slot, result);
     context_.observer.run_finished(run.attempt.label, result);
+    if (checks_.hooks.after) checks_.hooks.after(run.attempt.slot, result);
     if (left_survivors(run.attempt.slot, result)) {
       context_.observer.warning(
           "no further run starts, since a process that cannot be killed may still hold a device");

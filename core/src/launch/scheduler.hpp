@@ -75,10 +75,18 @@ class Scheduler {
   /// Returns whether a case whose runs have all ended is worse than the baseline.
   using RegressionCheck = std::function<bool(const PlannedCase&)>;
 
+  /// They are called before each try starts and after it has ended, unless they are empty. If one
+  /// throws, no further run starts.
+  struct RunHooks {
+    std::function<void(Slot)> before;
+    std::function<void(Slot, const RunResult&)> after;
+  };
+
   /// What is checked after each run. The members may be empty.
   struct Checks {
     RegressionCheck has_regressed;
     CodeWatch* code = nullptr;
+    RunHooks hooks;
   };
 
   /// The arguments must outlive the scheduler. `events` is the context's observer.

@@ -141,7 +141,7 @@ bool Session::run_watched(const std::vector<Slot>& slots, int device_lock,
                           const Scheduler::RegressionCheck& has_regressed) {
   if (!code_watch_ && !executor_->can_detach()) code_watch_.emplace(directory(), environment());
   return scheduler_.run(slots, prerequisites(), device_lock,
-                        {has_regressed, code_watch_ ? &*code_watch_ : nullptr});
+                        {has_regressed, code_watch_ ? &*code_watch_ : nullptr, run_hooks_});
 }
 
 /// The user may edit the code while the sweep waits for its devices. Before the first run, this

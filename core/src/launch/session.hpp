@@ -72,6 +72,8 @@ class Session {
   bool set_up(bool keeps_runs = false);
   std::optional<RunResult> set_up_result() { return set_up_scheduler_.recover({}); }
 
+  void set_run_hooks(Scheduler::RunHooks hooks) { run_hooks_ = std::move(hooks); }
+
   /// Waits for the devices and runs the slots. Returns false if no further run should start.
   bool run(const std::vector<Slot>& slots, const Scheduler::RegressionCheck& has_regressed = {});
 
@@ -105,6 +107,7 @@ class Session {
   std::unique_ptr<Executor> set_up_executor_ = make_local_executor(context_);
   std::unique_ptr<Executor> executor_;
   std::optional<CodeWatch> code_watch_;  ///< It watches the code of the latest set-up.
+  Scheduler::RunHooks run_hooks_;
   Scheduler set_up_scheduler_{context_, *set_up_executor_, events_};
   Scheduler scheduler_{context_, *executor_, events_};
 };

@@ -163,11 +163,12 @@ Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
   // Inside a container, the host's interpreter is not the one that runs.
   std::optional<std::string> python = plan.python.empty() ? python_in(argv, env, cwd) : plan.python;
   if (suite::container_engine(trainer.argv)) python.reset();
-  // Each clone has its own link to the checkout's environment, which is no difference between them.
-  if (python && trainer.env.contains(kRevisionVariable) &&
-      formats::relative_inside(*python, env.at(kRevisionVariable))) {
-    const fs::path linked(*python);
-    python = fs::weakly_canonical(linked.parent_path()) / linked.filename();
+  Value described = python ? system::describe_python(*python, env) : Value();
+  // Each clone has its own path to the environment, which is no difference between them.
+  if (described.is_map() && trainer.env.contains(kRevisionVariable)) {
+    described.set("executable",
+                  formats::replaced(described["executable"].text(), env.at(kRevisionVariable),
+                                    env.at(kCheckoutVariable)));
   }
 
   Value provenance = Value::Map{
@@ -177,7 +178,7 @@ Value collect_provenance(const Plan& plan, const system::Bindings& bindings,
       {"accelerators", devices::describe_devices(vendor)},
       {"git", trainer.env.contains(kRevisionVariable) ? describe_checkout(env.at(kRevisionVariable))
                                                       : describe_workload(argv, cwd)},
-      {"python", python ? system::describe_python(*python, env) : Value()},
+      {"python", std::move(described)},
       {"environment", describe_environment(*bindings.environment)}};
   if (!trainer.host.empty()) {  // This machine's facts do not apply there.
     provenance.set("host", Value::Map{{"name", trainer.host}});

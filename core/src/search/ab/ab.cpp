@@ -201,13 +201,12 @@ std::optional<GitRepository> find_revisions(const AbOptions& options, const Valu
 }
 
 /// Makes the clones of both sides. If B is the working tree, this returns its new files.
-std::optional<FileNames> make_clones(const GitRepository& repository, const AbOptions& options,
-                                     const fs::path& trees, AbRecord& record, Observer& observer) {
-  std::optional<FileNames> new_files;
+FileNames make_clones(const GitRepository& repository, const AbOptions& options,
+                      const fs::path& trees, AbRecord& record, Observer& observer) {
+  FileNames new_files;
   if (!options.b.revision.empty()) {
     repository.check_out(record.commit_b, trees / "b", observer);
-  } else if (repository.snapshot(new_files.emplace(find_new_files(repository)), trees / "b",
-                                 observer)) {
+  } else if (repository.snapshot(new_files = find_new_files(repository), trees / "b", observer)) {
     record.commit_b.clear();
     record.can_bisect = record.has_one_build = false;
   } else if (record.commit_a == record.commit_b && options.a.overrides == options.b.overrides) {
@@ -258,9 +257,9 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
   Variants variants;
   const auto fill = [&](const fs::path& root) {
     store::write_suite_file(root, b.document, b.planned.environment);
-    const std::optional<FileNames> new_files =
+    const FileNames new_files =
         repository ? make_clones(*repository, options, root / "trees", record, context.observer)
-                   : std::nullopt;
+                   : FileNames();
     const auto enter = [&](const char* name, CheckedSuite& side) {
       const std::string folder = formats::lower_case(name);
       if (repository) {

@@ -90,7 +90,10 @@ class RevisionCheck {
     for (const auto& [path, file] : code_.files) check_file(path, file);
     for (const std::string& directory : code_.library_directories) {
       const auto inside = in_checkout(directory);
-      if (inside && fs::exists(tree_ / *inside)) refuse_path(directory);
+      // The clone may have a link to that directory, as to an environment's libraries.
+      if (inside && fs::exists(tree_ / *inside) &&
+          fs::canonical(tree_ / *inside) != fs::weakly_canonical(directory))
+        refuse_path(directory);
     }
     for (const auto& [name, python] : code_.pythons) {
       for (const auto& [module, origin] : python.copies) check_installed_copy(module, origin);

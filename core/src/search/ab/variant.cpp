@@ -5,13 +5,33 @@
 #include <algorithm>
 
 #include "launch/preflight.hpp"
+#include "loader/contract.hpp"
 #include "measure/outcome.hpp"
 #include "store/run_details.hpp"
+#include "suite/job_environment.hpp"
 #include "suite/planner.hpp"
 #include "system/probe_names.hpp"
 
 namespace runbench::search {
 namespace fs = std::filesystem;
+namespace {
+
+/// Without a leader, this returns the state after the set-up.
+StartingState state_after(const PlannedCase* leader, const Clone& clone) {
+  return {clone, leader == nullptr ? "set-up" : "case-" + store::directory_name(leader->id)};
+}
+
+std::optional<Aborted> error_for_changed_data(const StartingState& state) {
+  const std::vector<std::string> changes = state.changed_data();
+  if (changes.empty()) return std::nullopt;
+  return Aborted(
+      "there is no verdict, because data that the jobs read has changed since the first "
+      "run: " +
+          launch::list_changes(changes),
+      "the finished runs are kept; start again when nothing else writes to that data");
+}
+
+}  // namespace
 
 std::unique_ptr<Variant> Variant::create(std::string name, const fs::path& root,
                                          suite::Planned planned, SearchContext& context) {
@@ -69,16 +89,41 @@ void Variant::accept_current_code() {
 
 bool Variant::has_runs() const { return fs::exists(directory().root() / "runs"); }
 
-/// A case may read what its leader wrote, and a job of an earlier call may still be in Slurm.
-void Variant::restore_clone_for(const launch::Slot& slot) {
-  const auto last = directory().last_try(slot);
-  const bool may_be_running = policy().slurm && last && !last->has_result();
-  const auto has_a_leader = [&](const PlannedCase& point) {
-    return session_->prerequisites().with_leaders({&point, slot.repeat}).size() > 1;
-  };
-  if (clone_ && !may_be_running &&
-      std::ranges::none_of(directory().sweep().plan.cases, has_a_leader))
-    restore_starting_state(*clone_, context_.observer);
+void Variant::set_clone(Clone clone) {
+  for (const PlannedCase& point : directory().sweep().plan.cases) {
+    const Command& trainer = loader::trainer_of(point.plan);
+    if (!trainer.host.empty() || suite::container_engine(trainer.argv)) clone.shows_reads = false;
+  }
+  session_->set_run_hooks({std::bind_front(&Variant::prepare_run, this, clone),
+                           std::bind_front(&Variant::finish_run, this, clone)});
+}
+
+const PlannedCase* Variant::leader_of(const PlannedCase& point) const {
+  const std::vector<launch::Slot> chain = session_->prerequisites().with_leaders({&point});
+  return chain.size() > 1 ? chain[chain.size() - 2].point : nullptr;
+}
+
+void Variant::prepare_run(const Clone& clone, launch::Slot slot) const {
+  const StartingState state = state_after(leader_of(*slot.point), clone);
+  if (!state.is_recorded()) return state.record();
+  if (const auto error = error_for_changed_data(state)) throw Aborted(*error);
+  state.restore();
+}
+
+/// A run that may have read changed data counts as interrupted, so that `resume` repeats it.
+void Variant::finish_run(const Clone& clone, launch::Slot slot, RunResult result) const {
+  if (result.status == Status::skipped) return;
+  if (const auto error = error_for_changed_data(state_after(leader_of(*slot.point), clone))) {
+    const Failure cause{FailureKind::cancelled, error->what()};
+    const store::RunDirectory run(directory().root(), result.directory);
+    run.record_cause(cause);
+    measure::fail(result, cause);
+    run.store(result);
+    throw Aborted(*error);
+  }
+  if (std::ranges::any_of(directory().sweep().plan.cases,
+                          [&](const PlannedCase& point) { return leader_of(point) == slot.point; }))
+    state_after(slot.point, clone).record();
 }
 
 Results Variant::blank_results() const {
@@ -99,7 +144,6 @@ std::optional<RunResult> Variant::next_run(std::size_t case_index,
                                            const std::vector<std::string>& curves) {
   const launch::Slot slot = next_slot(case_index);
   if (!has_stored_next_run(case_index)) {
-    restore_clone_for(slot);
     const std::vector<launch::Slot> needed = session_->prerequisites().with_leaders(slot);
     if (!session_->run(session_->remaining(needed, context_.changes.retry_failed)))
       return std::nullopt;

@@ -93,10 +93,9 @@ class Variant {
   void accept_current_code();
   bool has_runs() const;
 
-  /// Makes each run start from the files that this clone has before its first run.
-  void set_clone(Clone clone) { clone_ = std::move(clone); }
-  /// Undoes what earlier runs wrote into the clone, unless the slot's run may need those files.
-  void restore_clone_for(const launch::Slot& slot);
+  /// Makes each run start from the files that this clone has before its first run. A case that
+  /// follows another starts from the files that the other left.
+  void set_clone(Clone clone);
 
   /// Returns the cases, with no runs and no provenance.
   Results blank_results() const;
@@ -110,11 +109,13 @@ class Variant {
   Variant(std::string name, std::unique_ptr<launch::Session> session, SearchContext& context)
       : name_(std::move(name)), session_(std::move(session)), context_(context) {}
   launch::Slot next_slot(std::size_t case_index);
+  const PlannedCase* leader_of(const PlannedCase& point) const;
+  void prepare_run(const Clone& clone, launch::Slot slot) const;
+  void finish_run(const Clone& clone, launch::Slot slot, RunResult result) const;
 
   std::string name_;
   std::unique_ptr<launch::Session> session_;
   SearchContext& context_;
-  std::optional<Clone> clone_;
   std::map<std::size_t, int> runs_taken_;  ///< The number of runs returned, by case.
 };
 

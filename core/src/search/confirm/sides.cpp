@@ -152,6 +152,9 @@ void Sides::open_variants() {
   with_old_code([&] { old_ = Variant::open(short_id(commit()), root_ / "a", context_); });
 }
 
-void Sides::prepare() { record_.is_prepared ? open_variants() : create_variants(); }
+void Sides::prepare() {
+  record_.is_prepared ? open_variants() : create_variants();
+  if (has_old_code()) old_->set_clone({root_ / kOldTree, record_.checkout});
+}
 
 }  // namespace runbench::search

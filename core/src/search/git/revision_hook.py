@@ -93,5 +93,3 @@ class RevisionFinder:
 
 def install(after_import: object) -> None:
     sys.meta_path.insert(0, RevisionFinder())
-    if os.path.exists(os.path.join(HERE, "copy_on_write.py")):
-        importlib.import_module(".copy_on_write", __name__).install(TREE, CHECKOUT, after_import)

@@ -11,6 +11,8 @@
 
 #include "formats/files.hpp"
 #include "launch/code/code_files.hpp"
+#include "runbench/run.hpp"
+#include "search/git/links.hpp"
 #include "search/git/path_roles.hpp"
 #include "search/git/untracked.hpp"
 
@@ -21,7 +23,7 @@ namespace {
 constexpr const char* kDirectoryStamp = "directory";
 
 struct EntryState {
-  std::string stamp;   ///< The size and the time of the file, or of the file that a link leads to.
+  std::string stamp;   ///< The size and the time of the file, or of what a link leads to.
   std::string target;  ///< It is empty unless the entry is a symbolic link.
 
   bool operator==(const EntryState&) const = default;
@@ -31,8 +33,10 @@ struct EntryState {
 using TreeState = std::map<fs::path, EntryState>;
 
 std::string stamp_of(const fs::path& file) {
-  const auto status = launch::file_status(file);
-  return status ? fmt::format("{} {}", status->size, status->modified) : "";
+  std::error_code missing;
+  const fs::file_time_type time = fs::last_write_time(file, missing);
+  return missing ? ""
+                 : fmt::format("{} {}", formats::size_of(file), time.time_since_epoch().count());
 }
 
 bool is_never_restored(const fs::path& directory) {
@@ -49,7 +53,7 @@ TreeState state_of(const fs::path& tree) {
     if (entry->is_symlink()) {
       state[relative] = {stamp_of(*entry), fs::read_symlink(*entry)};
     } else if (!entry->is_directory()) {
-      state[relative] = {stamp_of(*entry), ""};
+      state[relative] = {entry->is_regular_file() ? stamp_of(*entry) : "", ""};
     } else if (is_never_restored(*entry)) {
       entry.disable_recursion_pending();
     } else {
@@ -70,116 +74,121 @@ bool is_download(const fs::path& relative) {
   return RE2::PartialMatch(relative.native(), folder) && !may_hold_progress(relative);
 }
 
-class StartingState {
- public:
-  StartingState(const Clone& clone, Observer& observer) : clone_(clone), observer_(observer) {}
-
-  bool is_recorded() const { return fs::exists(list_); }
-
-  /// Keeps a copy of each file that the checkout cannot supply, the smallest first. The list is no
-  /// JSON file, because names need not be UTF-8.
-  void record() const {
-    std::string list;
-    std::vector<std::pair<std::uintmax_t, fs::path>> own_files;
-    for (const auto& [relative, state] : state_of(clone_.tree)) {
-      list += fmt::format("{1}{0}{2}{0}{3}{0}", '\0', relative.string(), state.stamp, state.target);
-      const fs::path path = clone_.tree / relative;
-      if (fs::is_regular_file(fs::symlink_status(path)) && !is_built(relative) &&
-          stamp_of(clone_.checkout / relative) != state.stamp)
-        own_files.emplace_back(formats::size_of(path), relative);
-    }
-    std::ranges::sort(own_files);
-    fs::remove_all(copies_);
-    std::uintmax_t bytes = 0;
-    for (const auto& [size, relative] : own_files) {
-      if ((bytes += size) > kMostCopiedBytes) break;
-      formats::make_directories((copies_ / relative).parent_path());
-      copy_cheaply(clone_.tree / relative, copies_ / relative);
-    }
-    formats::write_atomically(list_, list);
+TreeState read_list(const fs::path& file) {
+  std::ifstream list(file);
+  if (!list) throw formats::file_error("read", file);
+  TreeState state;
+  for (std::string name; std::getline(list, name, '\0');) {
+    EntryState& entry = state[name];
+    std::getline(std::getline(list, entry.stamp, '\0'), entry.target, '\0');
   }
+  return state;
+}
 
-  void restore() const {
-    const TreeState start = read_list();
-    const TreeState now = state_of(clone_.tree);
-    // In reverse order, a directory comes after its contents.
-    std::for_each(now.rbegin(), now.rend(), [&](const auto& entry) {
-      const fs::path& relative = entry.first;
-      std::error_code holds_kept_files;
-      if (!start.contains(relative) && !is_download(relative) && !is_built(relative))
-        fs::remove(clone_.tree / relative, holds_kept_files);
-    });
-    for (const auto& [relative, state] : start) {
-      const auto found = now.find(relative);
-      if (found == now.end() || found->second != state) restore(relative, state);
-    }
-  }
+}  // namespace
 
- private:
-  TreeState read_list() const {
-    std::ifstream list(list_);
-    if (!list) throw formats::file_error("read", list_);
-    TreeState state;
-    for (std::string name; std::getline(list, name, '\0');) {
-      EntryState& entry = state[name];
-      std::getline(std::getline(list, entry.stamp, '\0'), entry.target, '\0');
-    }
-    return state;
-  }
+StartingState::StartingState(Clone clone, const std::string& name)
+    : clone_(std::move(clone)),
+      copies_(clone_.tree / ".git/runbench-states" / name),
+      list_(copies_.string() + ".list") {}
 
-  bool is_built(const fs::path& relative) const {
-    if (is_in_outputs(relative)) return false;
+bool StartingState::is_recorded() const { return fs::exists(list_); }
+
+/// Keeps a copy of each file, the smallest first, since the user may change the checkout's. Beyond
+/// a limit it keeps a hard link, which survives all but a write in place. The list is no JSON file,
+/// because names need not be UTF-8.
+void StartingState::record() const {
+  constexpr std::uintmax_t kMostKeptBytes = std::uintmax_t{2} << 30U;
+  std::string list;
+  std::vector<std::pair<std::uintmax_t, fs::path>> files;
+  for (const auto& [relative, state] : state_of(clone_.tree)) {
+    list += fmt::format("{1}{0}{2}{0}{3}{0}", '\0', relative.string(), state.stamp, state.target);
     const fs::path path = clone_.tree / relative;
-    if (launch::has_extension(relative, " .o .a .d .pyc ") ||
-        (launch::file_status(path) && launch::kind_of(path) == launch::FileKind::binary))
-      return true;
-    if (may_hold_progress(relative)) return false;
-    for (fs::path folder = relative.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-      if (holds_results_or_build(clone_.tree / folder)) return true;
-    }
-    return false;
+    if (fs::is_regular_file(fs::symlink_status(path)) && !is_built(relative))
+      files.emplace_back(formats::size_of(path), relative);
   }
-
-  /// A directory comes before its entries, so no link that a job made is followed here.
-  void restore(const fs::path& relative, const EntryState& state) const {
+  std::ranges::sort(files);
+  fs::remove(list_);
+  fs::remove_all(copies_);
+  formats::make_directories(copies_);
+  std::uintmax_t bytes = 0;
+  for (const auto& [size, relative] : files) {
     const fs::path path = clone_.tree / relative;
-    if (state.stamp == kDirectoryStamp) {
-      if (fs::is_directory(fs::symlink_status(path))) return;
-      fs::remove(path);
-      formats::make_directories(path);
-    } else if (!state.target.empty()) {
+    const bool is_large_and_in_checkout =
+        size > kMostCopiedBytes && stamp_of(clone_.checkout / relative) == stamp_of(path);
+    formats::make_directories((copies_ / relative).parent_path());
+    if (!is_large_and_in_checkout && (bytes += size) <= kMostKeptBytes) {
+      copy_cheaply(path, copies_ / relative);
+    } else {
+      std::error_code unsupported;
+      fs::create_hard_link(path, copies_ / relative, unsupported);
+    }
+  }
+  formats::write_atomically(list_, list);
+}
+
+void StartingState::restore() const {
+  const TreeState start = read_list(list_);
+  const TreeState now = state_of(clone_.tree);
+  // In reverse order, a directory comes after its contents.
+  std::for_each(now.rbegin(), now.rend(), [&](const auto& entry) {
+    const fs::path& relative = entry.first;
+    std::error_code holds_kept_files;
+    if (!start.contains(relative) && !is_download(relative) && !is_built(relative))
+      fs::remove(clone_.tree / relative, holds_kept_files);
+  });
+  // A directory comes before its entries, so no link that a job made is followed here.
+  for (const auto& [relative, state] : start) {
+    const fs::path path = clone_.tree / relative;
+    const auto found = now.find(relative);
+    if (found != now.end() && found->second == state) continue;
+    if (!state.target.empty()) {
       fs::remove_all(path);
       fs::create_symlink(state.target, path);
-      if (state.target == clone_.checkout / relative && stamp_of(path) != state.stamp)
-        observer_.warning(fmt::format("'{}' has changed since the first run", state.target));
+    } else if (state.stamp == kDirectoryStamp) {
+      fs::remove(path);
+      formats::make_directories(path);
     } else if (!state.stamp.empty() && !is_built(relative)) {
       restore_file(relative, state.stamp);
     }
   }
+}
 
-  void restore_file(const fs::path& relative, const std::string& stamp) const {
-    for (const fs::path& original : {copies_ / relative, clone_.checkout / relative}) {
-      if (stamp_of(original) != stamp) continue;
-      fs::remove_all(clone_.tree / relative);
-      return copy_cheaply(original, clone_.tree / relative);
-    }
-    observer_.warning(fmt::format(
-        "a run has changed '{}', and later runs see that change, because no copy of it is left",
-        (clone_.tree / relative).string()));
+std::vector<std::string> StartingState::changed_data() const {
+  std::vector<std::string> paths;
+  for (const auto& [relative, state] : read_list(list_)) {
+    if (is_shared_target(state.target) &&
+        (!clone_.shows_reads || was_used(clone_.tree / relative)) &&
+        stamp_of(state.target) != state.stamp)
+      paths.push_back(fs::path(state.target).lexically_normal());
   }
+  return paths;
+}
 
-  const Clone& clone_;
-  Observer& observer_;
-  fs::path list_ = clone_.tree / ".git/runbench-start.list";
-  fs::path copies_ = clone_.tree / ".git/runbench-start";
-};
+bool StartingState::is_built(const fs::path& relative) const {
+  if (is_in_outputs(relative)) return false;
+  const fs::path path = clone_.tree / relative;
+  if (launch::has_extension(relative, " .o .a .d .pyc ") ||
+      (launch::file_status(path) && launch::kind_of(path) == launch::FileKind::binary))
+    return true;
+  if (may_hold_progress(relative)) return false;
+  for (fs::path folder = relative.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+    if (holds_results_or_build(clone_.tree / folder)) return true;
+  }
+  return false;
+}
 
-}  // namespace
-
-void restore_starting_state(const Clone& clone, Observer& observer) {
-  const StartingState state(clone, observer);
-  if (state.is_recorded()) return state.restore();
-  state.record();
+void StartingState::restore_file(const fs::path& relative, const std::string& stamp) const {
+  for (const fs::path& original : {copies_ / relative, clone_.checkout / relative}) {
+    if (stamp_of(original) != stamp) continue;
+    fs::remove_all(clone_.tree / relative);
+    return copy_cheaply(original, clone_.tree / relative);
+  }
+  throw Aborted(fmt::format("a run has changed '{}', which was too large to keep a copy of, so the "
+                            "next run would start from other data",
+                            (clone_.tree / relative).string()),
+                "the finished runs are kept. Have the job write under {run_dir}, or make that file "
+                "in your checkout instead of in the set-up, and start again");
 }
 
 }  // namespace runbench::search

@@ -2,19 +2,41 @@
 #pragma once
 
 #include <filesystem>
-
-#include "runbench/observer.hpp"
+#include <string>
+#include <vector>
 
 namespace runbench::search {
 
 struct Clone {
   std::filesystem::path tree;
   std::filesystem::path checkout;  ///< The user's checkout, which has the originals of its data.
+  bool shows_reads = true;  ///< It is false if the jobs may run without the copy-on-write library.
 };
 
-/// The first call for a clone records its files. Later calls, also by other processes, remove the
-/// files that jobs have added, and restore those that they have changed or deleted. Environments,
-/// caches, build products and downloaded data stay, because each run would have to make them again.
-void restore_starting_state(const Clone& clone, Observer& observer);
+/// The files of a clone at one time. They are recorded in the clone, so a later process finds them.
+class StartingState {
+ public:
+  StartingState(Clone clone, const std::string& name);
+
+  bool is_recorded() const;
+  void record() const;
+
+  /// Removes the files that jobs have added, and restores those that they have changed or deleted.
+  /// Environments, caches, build products and downloaded data stay, because each run would have to
+  /// make them again. Throws `Aborted` if no copy of a file is left.
+  void restore() const;
+
+  /// Returns the user's files and directories that the jobs use through links, and that have
+  /// changed since the state was recorded.
+  std::vector<std::string> changed_data() const;
+
+ private:
+  bool is_built(const std::filesystem::path& relative) const;
+  void restore_file(const std::filesystem::path& relative, const std::string& stamp) const;
+
+  Clone clone_;
+  std::filesystem::path copies_;
+  std::filesystem::path list_;
+};
 
 }  // namespace runbench::search

@@ -72,7 +72,7 @@ class Sharing {
 
   /// Shares files and directories that git does not track. Shallow directories come first, and
   /// small files, so that the limits leave links only to the bulk of a data set.
-  SharedFiles share_all(const std::vector<std::string>& names) && {
+  SharedLinks share_all(const std::vector<std::string>& names) && {
     for (const std::string& name : names)
       queue_.push_back({name.ends_with('/') ? fs::path(name).parent_path() : fs::path(name)});
     for (; !queue_.empty(); queue_.pop_front()) share(queue_.front());
@@ -83,11 +83,10 @@ class Sharing {
       if ((copied_bytes += size) <= kMostCopiedBytes) {
         copy_cheaply(root_ / relative, place);
       } else if (!share_blocks(root_ / relative, place)) {
-        link(relative);
-        shared_.has_linked_data = true;
+        links_.link(relative);
       }
     }
-    return shared_;
+    return std::move(links_);
   }
 
  private:
@@ -138,10 +137,6 @@ class Sharing {
     return tree_ / relative;
   }
 
-  void link(const fs::path& relative) const {
-    fs::create_symlink(root_ / relative, place_for(relative));
-  }
-
   void add_data(const fs::path& relative) {
     data_.emplace_back(formats::size_of(root_ / relative), relative);
   }
@@ -158,10 +153,10 @@ class Sharing {
     const fs::path source = root_ / relative;
     if (!directory.is_in_data_set && holds_results_or_build(source)) return;
     if (is_dependency(source) || is_loop(source)) {
-      const bool is_environment = is_python_environment(source);
-      if (is_in_tree || (is_environment && needs_.makes_environment)) return;
-      shared_.has_linked_environment |= is_environment;
-      return link(relative);
+      if (is_in_tree) return;
+      if (!is_python_environment(source)) return links_.link(relative);
+      if (!needs_.makes_environment) links_.link_environment(relative);
+      return;
     }
     if (!directory.is_in_data_set && is_in_outputs(relative / ""))
       return share_outputs(relative, directory.depth);
@@ -169,7 +164,7 @@ class Sharing {
     for (const fs::path& entry : fs::directory_iterator(source)) {
       entries.push_back(relative / entry.filename());
       if (!is_in_tree && mirrored_entries_ + entries.size() > kMostMirroredEntries)
-        return link(relative);
+        return links_.link(relative);
     }
     place_for(relative / "");
     mirrored_entries_ += entries.size();
@@ -244,7 +239,7 @@ class Sharing {
   std::deque<Entry> queue_;
   std::size_t mirrored_entries_ = 0;
   std::vector<std::pair<std::uintmax_t, fs::path>> data_;  ///< Each file's size and path.
-  SharedFiles shared_;
+  SharedLinks links_{root_, tree_};
 };
 
 /// Tells whether a directory of the checkout, or one above it, holds none of the user's work.
@@ -300,7 +295,7 @@ FileNames find_new_files(const GitRepository& repository) {
   return found;
 }
 
-SharedFiles share_untracked_files(const GitRepository& repository, const fs::path& tree,
+SharedLinks share_untracked_files(const GitRepository& repository, const fs::path& tree,
                                   const FileNeeds& needs, Observer& observer) {
   return Sharing(repository.root(), tree, needs, observer)
       .share_all(list_untracked(repository, "--directory"));

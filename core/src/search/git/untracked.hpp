@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runbench/observer.hpp"
+#include "search/git/links.hpp"
 #include "search/git/repository.hpp"
 
 namespace runbench::search {
@@ -28,16 +29,11 @@ struct FileNeeds {
 /// A clone gets copies of this many bytes of data, the smallest files first.
 constexpr std::uintmax_t kMostCopiedBytes = std::uintmax_t{256} << 20U;
 
-struct SharedFiles {
-  bool has_linked_environment = false;
-  bool has_linked_data = false;  ///< Some files were too large to copy.
-};
-
 /// Makes the checkout's untracked data and environments readable at the same places in the clone.
 /// Code and build products are left out, because every revision must have its own. The clone gets
 /// its own directories and copies of the files, so that a job cannot overwrite the user's. Only
 /// what exceeds the limits is linked.
-SharedFiles share_untracked_files(const GitRepository& repository,
+SharedLinks share_untracked_files(const GitRepository& repository,
                                   const std::filesystem::path& tree, const FileNeeds& needs,
                                   Observer& observer);
 

@@ -26,9 +26,6 @@ namespace {
 constexpr const char* kImportHook =
 #include "src/search/git/revision_hook.py.inc"
     ;
-constexpr const char* kCopyOnWriteHook =
-#include "src/search/git/copy_on_write.py.inc"
-    ;
 
 /// The characters that end a path inside a longer word, such as a search path or a shell command.
 constexpr const char* kPathEnds = " \t\n:,;='\"";
@@ -91,19 +88,17 @@ class Relocation {
 
   /// Writes the start-up hook that redirects Python's imports, unless the repository has no Python.
   /// It lies in the clone's .git, where neither git nor the jobs come across it.
-  bool write_import_hook(bool has_linked_data) const {
+  bool write_import_hook() const {
     std::vector<std::string> absent;
     std::ranges::copy_if(tracked_, std::back_inserter(absent), [&](const std::string& file) {
       std::error_code ignored;
       return file.ends_with(".py") && !fs::exists(tree_ / file, ignored);
     });
     const auto own = system::ask_git(tree_, {"ls-files", "--recurse-submodules", "*.py"});
-    if (absent.empty() && own == "" && !has_linked_data) return false;
+    if (absent.empty() && own == "") return false;
     const std::string paths = fmt::format("{1}{0}{2}{0}{3}", '\0', tree_.string(), root_.string(),
                                           formats::join(absent, {"\0", 1}));
-    std::vector<Plan::File> files{{"paths", paths}};
-    if (has_linked_data) files.push_back({"copy_on_write.py", kCopyOnWriteHook});
-    system::write_startup_hook(hook_directory(), kImportHook, files);
+    system::write_startup_hook(hook_directory(), kImportHook, {{"paths", paths}});
     return true;
   }
 
@@ -258,29 +253,19 @@ bool makes_environment(const Plan& setup) {
   });
 }
 
-/// Returns whether the clone has links to files of data.
-bool share_with_jobs(SuitePlan& plans, const GitRepository& repository, const fs::path& tree,
-                     const FileNames& new_files, Observer& observer) {
-  std::vector<Command*> commands;
-  for (Command& command : plans.setup.commands) commands.push_back(&command);
-  for (PlannedCase& point : plans.cases) {
-    for (Command& command : point.plan.commands) commands.push_back(&command);
-  }
-  FileNeeds needs{.new_files = new_files, .makes_environment = makes_environment(plans.setup)};
-  for (const Command* command : commands) {
-    const fs::path cwd = command->cwd.shown();
-    for (const Word& word : command->argv) {
-      needs.named.insert((cwd / word.shown()).lexically_normal());
-      for (const std::string& part : formats::split_list(word.shown(), kPathEnds))
-        needs.named.insert((cwd / part).lexically_normal());
+SharedLinks share_with_jobs(const std::vector<Plan*>& plans, const GitRepository& repository,
+                            const fs::path& tree, FileNeeds needs, Observer& observer) {
+  for (const Plan* plan : plans) {
+    for (const Command& command : plan->commands) {
+      const fs::path cwd = command.cwd.shown();
+      for (const Word& word : command.argv) {
+        needs.named.insert((cwd / word.shown()).lexically_normal());
+        for (const std::string& part : formats::split_list(word.shown(), kPathEnds))
+          needs.named.insert((cwd / part).lexically_normal());
+      }
     }
   }
-  const SharedFiles shared = share_untracked_files(repository, tree, needs, observer);
-  if (shared.has_linked_environment) {
-    // Otherwise `uv run` would install the clone into the user's environment.
-    for (Command* command : commands) command->env.emplace("UV_NO_SYNC", "1");
-  }
-  return shared.has_linked_data;
+  return share_untracked_files(repository, tree, needs, observer);
 }
 
 }  // namespace
@@ -308,8 +293,8 @@ GitRepository repository_of(Value document, const std::string& revision, loader:
 
 suite::Planned plan_in_tree(Value document, const GitRepository& repository, const fs::path& tree,
                             loader::Catalog& catalog, Observer& observer,
-                            const std::optional<FileNames>& new_files) {
-  const Relocation relocation(repository, tree, new_files.value_or(FileNames()), observer);
+                            const FileNames& new_files) {
+  const Relocation relocation(repository, tree, new_files, observer);
   const suite::Config config = suite::read_config(document);
   relocation.move_cwd(document.edit(suite::key_of(&suite::Config::cwd)));
   suite::for_each_path_option(document, catalog.load_named_by(config.plugin).description(),
@@ -319,21 +304,22 @@ suite::Planned plan_in_tree(Value document, const GitRepository& repository, con
   SuitePlan& plan = planned.sweep.plan;
   relocation.move_plan(plan.setup);
   bool is_used = relocation.is_used_by(plan.setup);
+  std::vector<Plan*> plans{&plan.setup};
   for (PlannedCase& point : plan.cases) {
+    plans.push_back(&point.plan);
     relocation.move_plan(point.plan);
     for (Value* value : {&point.params, &point.plan.settings, &point.plan.follows})
       relocation.restore(*value);
     point.id = suite::case_id(point.params);
     is_used = is_used || relocation.is_used_by(point.plan);
   }
-  // A set-up may create its data in the clone, and must not write through links to the user's.
-  const bool has_linked_data =
-      (new_files || plan.setup.commands.empty()) &&
-      share_with_jobs(plan, repository, tree, new_files.value_or(FileNames()), observer);
+  const SharedLinks links = share_with_jobs(
+      plans, repository, tree,
+      {.new_files = new_files, .makes_environment = makes_environment(plan.setup)}, observer);
   if (is_used || relocation.is_imported_by(plan.cases.front().plan, planned.environment)) {
-    const bool has_import_hook = relocation.write_import_hook(has_linked_data);
-    relocation.add_variables(plan.setup, has_import_hook);
-    for (PlannedCase& point : plan.cases) relocation.add_variables(point.plan, has_import_hook);
+    const bool has_import_hook = relocation.write_import_hook();
+    for (Plan* each : plans) relocation.add_variables(*each, has_import_hook);
+    links.protect(plans);
     return planned;
   }
   throw Error(fmt::format("no command of the suite runs from '{}', so its revisions cannot differ",

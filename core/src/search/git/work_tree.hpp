@@ -20,11 +20,10 @@ GitRepository repository_of(Value document, const std::string& revision, loader:
 
 /// Plans the suite with `tree`, a clone, wherever it named the user's checkout. The suite's paths
 /// must be absolute. Python imports the clone's modules wherever it would have imported the
-/// checkout's. Untracked data stays where it is, and relative paths reach it too, unless the suite
-/// has a set-up. `new_files` is given where a snapshot is compared: they then count as tracked, and
-/// relative paths reach the data even with a set-up.
+/// checkout's. The clone gets the untracked data and environments. `new_files` are those of a
+/// snapshot that is compared, and count as tracked.
 suite::Planned plan_in_tree(Value document, const GitRepository& repository,
                             const std::filesystem::path& tree, loader::Catalog& catalog,
-                            Observer& observer, const std::optional<FileNames>& new_files = {});
+                            Observer& observer, const FileNames& new_files = {});
 
 }  // namespace runbench::search

@@ -63,8 +63,6 @@ bool profile_regressions(Variant& a, Variant& b, Comparison& comparison, SearchC
   std::size_t number = 0;
   const auto profile = [&](Variant& variant, const std::string& case_id) {
     context.observer.set_label({.number = ++number, .total = total, .variant = variant.name()});
-    const launch::Slot slot{api::planned_case(variant.directory(), case_id), store::kProfiledRun};
-    if (slot.point != nullptr) variant.restore_clone_for(slot);
     return profile_case(variant.session(), case_id, context.observer, context.stop);
   };
   bool has_traces = false;

@@ -1,0 +1,54 @@
+// A revision's clone has only links to the user's large files and directories. These functions make
+// such a "shared link" behave like a private copy. They call the kernel directly, so that they
+// reach no hook, and they change `errno` only where they say so.
+#pragma once
+
+#include <fcntl.h>
+
+#include "path.hpp"
+
+namespace runbench::copy_on_write {
+
+/// Returns the path from which this library was loaded.
+const char* library_path();
+
+bool is_shared_link(int directory, const char* path);
+
+/// Records that the job reads the path, and returns whether the path itself is a shared link.
+bool note_read(int directory, const char* path);
+
+/// Returns the canonical form of an existing path, in which shared links count as no links.
+Path canonical_path(const char* path);
+
+/// Returns the place in the clone of a directory that was opened through a shared link, or else an
+/// empty path.
+Path place_in_clone(int directory);
+
+/// What a call does to the last name of its path.
+enum class Change {
+  create,     ///< It adds the name, and fails if the name exists.
+  entry,      ///< It removes, renames or replaces the name, and does not follow a link.
+  contents,   ///< It changes the file or directory, or creates it.
+  overwrite,  ///< It discards the contents of the file, or creates it.
+};
+
+/// A path that a call can change without changing the user's files.
+class PrivatePath {
+ public:
+  /// Replaces each shared link on the path: a file with a copy, and a directory with a real one
+  /// that holds shared links.
+  PrivatePath(int directory, const char* path, Change change);
+  PrivatePath(const char* path, Change change) : PrivatePath(AT_FDCWD, path, change) {}
+
+  /// It is false if a link could not be replaced, and `errno` then says why.
+  explicit operator bool() const { return is_private_; }
+  /// Returns the path for the call. It differs from the given one only if `directory` is shared.
+  const char* c_str() const { return moved_.empty() ? given_ : moved_.c_str(); }
+
+ private:
+  const char* given_;
+  Path moved_;
+  bool is_private_ = true;
+};
+
+}  // namespace runbench::copy_on_write

@@ -1,0 +1,172 @@
+#include "search/git/links.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "formats/files.hpp"
+#include "formats/text.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "suite/job_environment.hpp"
+#include "system/clone_links.hpp"
+#include "system/environment.hpp"
+
+namespace runbench::search {
+namespace fs = std::filesystem;
+namespace {
+
+/// Linux before 5.1 reads 127 bytes of a `#!` line, and none allows a space in the interpreter's
+/// path. The other form is pip's, which is valid in both the shell and Python.
+std::string with_valid_first_line(const std::string& script, const std::string& directory) {
+  constexpr std::size_t kLongestFirstLine = 127;
+  const std::size_t end = script.find('\n');
+  if (!script.starts_with("#!" + directory) || end == std::string::npos ||
+      (end <= kLongestFirstLine && !scan::contains(directory, " ")))
+    return script;
+  const std::size_t flags = script.find_first_of(" \n", 2 + directory.size());
+  return fmt::format("#!/bin/sh\n'''exec' \"{}\"{} \"$0\" \"$@\"\n' '''{}",
+                     script.substr(2, flags - 2), script.substr(flags, end - flags),
+                     script.substr(end));
+}
+
+/// The user's own entries stay first, because a sanitizer or an allocator may need that.
+void append_to_list(Command& command, const std::string& variable, const std::string& entry) {
+  const bool inherits = std::erase(command.unset, variable) == 0;
+  Word& list =
+      command.env.emplace(variable, inherits ? system::variable(variable).value_or("") : "")
+          .first->second;
+  list += (list.empty() ? "" : ":") + entry;
+}
+
+/// `LD_PRELOAD` cannot hold a path with a space, but `LD_LIBRARY_PATH` can. A container that sees
+/// the user's files through the links also sees the library.
+void preload(Command& command, const fs::path& library) {
+  const bool has_space = scan::contains(library.native(), " ");
+  append_to_list(command, "LD_PRELOAD", has_space ? library.filename() : library);
+  if (has_space) append_to_list(command, "LD_LIBRARY_PATH", library.parent_path());
+  if (const auto engine = suite::container_engine(command.argv); engine && !has_space) {
+    const auto verb = std::ranges::find(command.argv, Word(engine->substr(engine->find(' ') + 1)));
+    if (verb != command.argv.end())
+      command.argv.insert(verb + 1, {"-e", "LD_PRELOAD=" + library.string()});
+  }
+}
+
+}  // namespace
+
+void SharedLinks::link(const fs::path& relative) {
+  const fs::path original = checkout_ / relative;
+  formats::make_directories((tree_ / relative).parent_path());
+  fs::create_symlink(system::kSharedLinkPrefix + original.string(), tree_ / relative);
+  has_link_ = true;
+  if (fs::is_directory(original)) {
+    directories_ += fmt::format("{1}{0}{2}{0}", '\0', fs::canonical(original).string(),
+                                (tree_ / relative).string());
+  }
+}
+
+void SharedLinks::link_environment(const fs::path& relative) {
+  environments_.push_back(relative);
+  formats::make_directories(tree_ / relative / "bin");
+  for (const fs::path& entry : fs::directory_iterator(checkout_ / relative)) {
+    const fs::path inside = relative / entry.filename();
+    if (entry.filename() == "bin") {
+      for (const fs::path& program : fs::directory_iterator(entry))
+        link_program(inside / program.filename());
+    } else if (fs::is_symlink(entry) && !fs::read_symlink(entry).has_parent_path()) {
+      fs::copy_symlink(entry, tree_ / inside);
+    } else {
+      link(inside);
+    }
+  }
+}
+
+void SharedLinks::link_program(const fs::path& relative) {
+  constexpr std::size_t kLargestScript = 1 << 20;
+  const fs::path original = checkout_ / relative;
+  if (fs::is_symlink(original)) return fs::copy_symlink(original, tree_ / relative);
+  const bool is_script = fs::is_regular_file(original) &&
+                         fs::file_size(original) <= kLargestScript &&
+                         (formats::read_head(original, 2) == "#!" || original.stem() == "activate");
+  if (!is_script) return link(relative);
+  const std::string text = with_own_environments(formats::read_head(original, kLargestScript));
+  formats::write_new(tree_ / relative,
+                     with_valid_first_line(text, (tree_ / relative).parent_path()),
+                     ::access(original.c_str(), X_OK) == 0);
+}
+
+std::string SharedLinks::with_own_environments(std::string text) const {
+  for (const fs::path& relative : environments_) {
+    const fs::path original = checkout_ / relative;
+    const RE2 path(
+        fmt::format(R"((^|[\s!:="'])(?:{}|{})($|[\s/:"']))", RE2::QuoteMeta(original.native()),
+                    RE2::QuoteMeta(fs::canonical(original).native())),
+        RE2::Latin1);
+    const std::string own = formats::replaced(tree_ / relative, "\\", "\\\\");
+    RE2::GlobalReplace(&text, path, "\\1" + own + "\\2");
+  }
+  return text;
+}
+
+void SharedLinks::use_own_environments(Command& command) const {
+  const auto move = [&](Word& word) {
+    Word moved;
+    for (const Word::Part& part : word.parts()) {
+      const bool is_tail = part.kind == Word::Kind::path_tail;
+      std::string text = part.text;
+      if (part.kind != Word::Kind::text)
+        text =
+            is_tail || part.kind == Word::Kind::variable ? system::variable(text).value_or("") : "";
+      const std::string own = with_own_environments(text);
+      moved += own == text ? Word(part) : Word((is_tail ? ":" : "") + own);
+    }
+    word = std::move(moved);
+  };
+  std::ranges::for_each(command.argv, move);
+  for (auto& [name, value] : command.env) move(value);
+  for (const char* name : {"PATH", "VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const std::string inherited = system::variable(name).value_or("");
+    const std::string own = with_own_environments(inherited);
+    if (own != inherited && std::ranges::count(command.unset, name) == 0)
+      command.env.emplace(name, own);
+  }
+  // `uv run` would install the project again in each run, with calls that no library can see.
+  command.env.emplace("UV_NO_SYNC", "1");
+}
+
+void SharedLinks::protect(const std::vector<Plan*>& plans) const {
+  if (!has_link_) return;
+  if (struct statvfs disk{};
+      ::statvfs(tree_.c_str(), &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0) {
+    throw Error(fmt::format("'{}' is mounted with noexec, so the jobs cannot load the library that "
+                            "keeps them from writing to your data",
+                            tree_.string()),
+                "choose another directory with --out");
+  }
+  const fs::path library = tree_ / ".git/runbench-links" / system::kCopyOnWriteLibrary;
+  formats::make_directories(library.parent_path());
+  fs::copy_file(system::private_directory() / library.filename(), library);
+  formats::write_new(library.parent_path() / system::kLinkedDirectoriesFile, directories_);
+  for (Plan* plan : plans) {
+    plan->python = with_own_environments(plan->python);
+    for (Command& command : plan->commands) {
+      if (!environments_.empty() && command.host.empty()) use_own_environments(command);
+      preload(command, library);
+    }
+  }
+}
+
+bool is_shared_target(const std::string& target) {
+  return target.starts_with(system::kSharedLinkPrefix);
+}
+
+bool was_used(const fs::path& link) {
+  struct stat status {};
+  return ::lstat(link.c_str(), &status) != 0 || !S_ISLNK(status.st_mode) ||
+         status.st_mtime == system::kTimeOfUsedLink;
+}
+
+}  // namespace runbench::search

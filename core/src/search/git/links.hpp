@@ -1,0 +1,47 @@
+// Gives a clone what is too large to copy, as links that its jobs cannot write through. The library
+// in apps/copy_on_write replaces such a link with a copy before a job changes it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "runbench/plugin/plan.hpp"
+
+namespace runbench::search {
+
+/// Makes the links of one clone. The paths of its members are relative to the root of the checkout.
+class SharedLinks {
+ public:
+  SharedLinks(std::filesystem::path checkout, std::filesystem::path tree)
+      : checkout_(std::move(checkout)), tree_(std::move(tree)) {}
+
+  void link(const std::filesystem::path& relative);
+
+  /// Gives the clone a Python environment of its own, which links to the packages of the
+  /// checkout's. Its scripts, such as `pip` and `activate`, name the clone's environment.
+  void link_environment(const std::filesystem::path& relative);
+
+  /// Puts the library into the clone, and makes the commands load it and use the clone's
+  /// environments. It does nothing if there is no link.
+  void protect(const std::vector<Plan*>& plans) const;
+
+ private:
+  std::string with_own_environments(std::string text) const;
+  void link_program(const std::filesystem::path& relative);
+  void use_own_environments(Command& command) const;
+
+  std::filesystem::path checkout_;
+  std::filesystem::path tree_;
+  bool has_link_ = false;
+  std::string directories_;  ///< The text of `system::kLinkedDirectoriesFile`.
+  std::vector<std::filesystem::path> environments_;
+};
+
+/// Returns whether a link with this target was made by `SharedLinks`.
+bool is_shared_target(const std::string& target);
+
+/// Returns whether a job has opened, listed or replaced the shared link.
+bool was_used(const std::filesystem::path& link);
+
+}  // namespace runbench::search
