@@ -46,6 +46,14 @@ TEST_F(Confirming, AFlukePassesUnlessConfirmingIsOff) {
   EXPECT_EQ(ran().size(), 1);
 }
 
+TEST_F(Confirming, EachRunOfTheOldCommitStartsFromTheSameFiles) {
+  commit(trainer("v1", 100, "if [ -e last.ckpt ]; then speed=50; fi; touch last.ckpt"));
+  record_baseline();
+  fs::remove(path("repo/last.ckpt"));
+  commit(trainer("v2", 90));
+  EXPECT_EQ(speed_in(against_baseline(1))["finding"], "confirmed");
+}
+
 TEST_F(Confirming, AnExactGateNeedsNoExtraRun) {
   record_baseline();
   commit(trainer("v2", 90));

@@ -75,6 +75,23 @@ INSTANTIATE_TEST_SUITE_P(
         EditRow{"NewInASubmodule", kHasSubmodule, "echo 50 >lib/slow"}),
     kRowName);
 
+TEST_F(WorkingTree, TheReportShowsASlowdownOnceUnlessTheSpeedsDisagree) {
+  commit(R"(read rate time <speed
+for i in $(seq 20); do echo "step $i | loss 2.5 | $rate tokens/s | step_time $time ms"; done)");
+  write("repo/speed", "100 10\n");
+  git({"commit", "-qam", "Log two speeds"});
+  const auto report_for = [&](const std::string& speeds) {
+    write("repo/speed", speeds);
+    return runbench({"ab", "main", "--cwd", "repo", "--", "sh", "train.sh"}).out;
+  };
+  const std::string slower = report_for("50 20\n");
+  EXPECT_THAT(slower, HasSubstr("-> 50 tokens/s"));
+  EXPECT_THAT(slower, Not(HasSubstr("-> 20 ms")));
+  EXPECT_THAT(slower, HasSubstr("sustained_step_time"));
+  EXPECT_THAT(slower, Not(::testing::ContainsRegex(R"([0-9]\.[0-9][0-9]+%)")));
+  EXPECT_THAT(report_for("50 80\n"), HasSubstr("-> 80 ms"));
+}
+
 TEST_F(WorkingTree, ACleanTreeIsComparedWithItself) {
   const Finished finished = ab("main -- sh train.sh");
   EXPECT_EQ(finished.code, 0);
@@ -241,7 +258,8 @@ TEST_F(LinkedData, DataOnAnotherDiskIsProtectedToo) {
 }
 
 TEST_F(LinkedData, TwoRevisionsWithASetUpGetTheData) {
-  expect_private("grep made data/lib/sub/deep/c", "main --setup 'echo made >data/lib/sub/deep/c'");
+  expect_private("grep made data/lib/sub/deep/c",
+                 "main --setup 'sed -i s/p/made/ data/lib/sub/deep/c'");
 }
 
 TEST_F(LinkedData, EachSideInstallsIntoItsOwnViewOfTheActiveEnvironment) {

@@ -66,6 +66,40 @@ class Library : public Workspace, public Observer {
   std::stop_source stop;
 };
 
+TEST_F(Library, InAbACaseStartsFromTheFilesOfTheCaseThatItFollows) {
+  // Each case adds its number to a file and prints the file. The third follows the first.
+  struct Stages final : Launcher {
+    Plan plan(const Case& point, const Context& context) override {
+      const std::string stage = point.options["stage"].text();
+      Plan plan{
+          .commands = {{.argv = {"sh", "-c", "printf $0 >>done; echo area: $(cat done)", stage},
+                        .cwd = context.cwd.string()}}};
+      if (stage == "3") plan.follows = Value::Map{{"stage", 1}};
+      return plan;
+    }
+  };
+  registry.add(make_plugin<Stages, AreaParser>(
+      {.name = "stages",
+       .options = {{.name = "stage", .type = OptionType::integer, .axis = true}},
+       .metrics = {{.name = "area", .required = true}}}));
+  ASSERT_EQ(execute({"sh", "-c",
+                     "git init -q repo && git -C repo -c user.name=test "
+                     "-c user.email=test@example.invalid commit -q --allow-empty -m Start"})
+                .code,
+            0);
+  const Suite suite(Value::Map{{"plugin", "stages"},
+                               {"options", Value::Map{{"stage", Value::List{1, 2, 3}}}},
+                               {"cwd", path("repo").string()},
+                               {"telemetry", false},
+                               {"repeat", 3},
+                               {"out", path("out").string()}});
+  const Comparison compared = ab(suite, {.a = {"HEAD"}, .b = {"HEAD"}}, registry, *this);
+  std::vector<double> areas;
+  for (const CaseResult& result : compared.candidate->cases)
+    areas.push_back(value_of(result.metrics, "area").value_or(0));
+  EXPECT_THAT(areas, ElementsAre(1, 2, 13));
+}
+
 TEST_F(Library, RunsAProgramsOwnLauncherParserAndReporter) {
   const Results results = run(sides({2, 3}), registry, *this);
   EXPECT_TRUE(results.ok());

@@ -8,6 +8,7 @@
 
 #include "compare/next_step.hpp"
 #include "formats/units.hpp"
+#include "measure/metrics.hpp"
 #include "measure/speed.hpp"
 #include "report/content/findings.hpp"
 #include "report/content/wording.hpp"
@@ -40,10 +41,38 @@ Names in_gate_order(const Comparison& comparison, std::set<std::string> names) {
   return ordered;
 }
 
+/// Returns the logarithm of the factor by which a step's time grew, if the metric is a step's
+/// speed.
+std::optional<double> step_slowdown(const std::string& name, const MetricChange& change) {
+  const std::string speed = measure::sustained_source(name).value_or(name);
+  const bool is_rate = speed.ends_with(measure::kThroughput);
+  if (!change.change || (!is_rate && !speed.ends_with(measure::kStepTime))) return std::nullopt;
+  return (is_rate ? -1 : 1) * std::log1p(*change.change);
+}
+
+/// Returns whether two speeds have one verdict, and changes that are within a quarter of each
+/// other.
+bool say_the_same(const CaseComparison& compared, const std::string& one,
+                  const std::string& other) {
+  const MetricChange& first = compared.metrics.at(one);
+  const MetricChange& second = compared.metrics.at(other);
+  const auto a = step_slowdown(one, first);
+  const auto b = step_slowdown(other, second);
+  return a && b && first.verdict == second.verdict && std::abs(*a - *b) <= std::abs(*a) / 4;
+}
+
+/// A margin that a user stated keeps its digits. One that was computed, as from a slack, needs few.
+std::string margin_percent(double margin) {
+  const double percent = margin * 100;
+  const bool is_stated = std::abs(std::remainder(percent, 0.001)) < 1e-9;
+  if (is_stated || percent >= 99) return fmt::format("{:.4g}%", percent);
+  return fmt::format("{:.2g}%", percent);
+}
+
 std::string margins_text(const std::set<double>& margins) {
   const double widest = *margins.rbegin();
   if (margins.size() == 1) return margin_text(widest);
-  return fmt::format("margins {:.4g}% to {:.4g}%", *margins.begin() * 100, widest * 100);
+  return fmt::format("margins {} to {}", margin_percent(*margins.begin()), margin_percent(widest));
 }
 
 }  // namespace
@@ -102,7 +131,14 @@ Names notable_metrics(const Comparison& comparison, const CaseComparison& compar
     if (change.verdict != Verdict::same && (was_judged(change) || lacks_a_metric))
       notable.insert(name);
   }
-  return in_gate_order(comparison, std::move(notable));
+  Names distinct;
+  for (const std::string& name : in_gate_order(comparison, std::move(notable))) {
+    const auto repeats = [&](const std::string& shown) {
+      return say_the_same(compared, shown, name);
+    };
+    if (std::ranges::none_of(distinct, repeats)) distinct.push_back(name);
+  }
+  return distinct;
 }
 
 std::string change_text(const MetricChange& change) {
@@ -119,7 +155,7 @@ std::string change_text(const MetricChange& change) {
 }
 
 std::string margin_text(double margin) {
-  return margin == 0 ? "exact" : fmt::format("margin {:.4g}%", margin * 100);
+  return margin == 0 ? "exact" : "margin " + margin_percent(margin);
 }
 
 std::string basis_text(const MetricChange& change) {

@@ -39,7 +39,8 @@ std::string verdict_counts(const Comparison& comparison);
 
 /// Returns the metrics that any case has, in the order of the gates.
 Names compared_metrics(const Comparison& comparison);
-/// Returns the metrics that explain a case's verdict, in the order of the gates.
+/// Returns the metrics that explain a case's verdict, in the order of the gates. A speed that only
+/// repeats an earlier one, as `step_time` may repeat `throughput`, is left out.
 Names notable_metrics(const Comparison& comparison, const CaseComparison& compared);
 
 /// Returns how a metric changed, or null. The case may be null.
