@@ -181,6 +181,7 @@ struct WriteRow {
 class LinkedData : public WorkingTree {
  protected:
   LinkedData() {
+    write("repo/.gitignore", "data\n.venv\n*.log\n");
     write_huge("repo/data/big.bin");
     for (const char* name : {"a", "sub/b", "sub/deep/c", ".git/HEAD"})
       write(fs::path("repo/data/lib") / name, "precious\n");
@@ -193,7 +194,6 @@ class LinkedData : public WorkingTree {
   }
 
   void expect_private(const std::string& script, const std::string& flags = "") {
-    write("repo/.gitignore", "data\n.venv\n");
     commit(R"sh(set -e
 py() { python3 -c "import os, pathlib, shutil, sqlite3; $1"; }
 test "$(head -qc8 data/big.bin data/lib/a data/lib/sub/b)" = preciouspreciousprecious

@@ -69,11 +69,10 @@ class Library : public Workspace, public Observer {
 TEST_F(Library, InAbACaseStartsFromTheFilesOfTheCaseThatItFollows) {
   // Each case adds its number to a file and prints the file. The third follows the first.
   struct Stages final : Launcher {
-    Plan plan(const Case& point, const Context& context) override {
+    Plan plan(const Case& point, const Context& /*context*/) override {
       const std::string stage = point.options["stage"].text();
-      Plan plan{
-          .commands = {{.argv = {"sh", "-c", "printf $0 >>done; echo area: $(cat done)", stage},
-                        .cwd = context.cwd.string()}}};
+      const Word script = "printf $0 >>done; echo area: $(cat done)";
+      Plan plan{.commands = {{.argv = {"sh", "-c", script, stage}}}};
       if (stage == "3") plan.follows = Value::Map{{"stage", 1}};
       return plan;
     }
