@@ -314,6 +314,14 @@ TEST_F(WorkingTree, AFileThatCannotBeRestoredPreventsAVerdict) {
   EXPECT_THAT(finished.err, HasSubstr("huge.bin', which was too large to keep a copy of"));
 }
 
+TEST_F(WorkingTree, TheStampOfAnEarlierBuildDoesNotStopTheSetUp) {
+  write("repo/.gitignore", "ok\n.built\n");
+  write("repo/make.sh", "test -e ok -o -e .built || cp speed made");
+  commit("echo tps: $(cat made)");
+  shell("cd repo; touch ok; date >.built; echo 50 >speed; git commit -qam Slow");
+  expect_change(-0.5, "main~ main --setup 'sh make.sh' -- sh train.sh");
+}
+
 TEST_F(WorkingTree, ARetryStartsFromTheSameFiles) {
   commit(R"(test ! -e last.ckpt || exit 1; touch last.ckpt
 test -e $1 || { touch $1; echo 'RuntimeError: CUDA error: uncorrectable ECC error encountered'; exit 1; }

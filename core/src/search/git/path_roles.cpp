@@ -58,6 +58,15 @@ bool holds_trained_model(const fs::path& directory) {
          exists_quietly(directory / "trainer_state.json");
 }
 
+bool is_build_stamp(const fs::path& root, const fs::path& relative) {
+  static const RE2 name(
+      R"((?i)(^|[/_.-])(stamps?|done|built|build|compiled|install(ed)?|set-?up)($|[/_.-]))");
+  const std::uintmax_t size = formats::size_of(root / relative);
+  return !is_named_like_data(relative) &&
+         (size == 0 || (size < 256 && launch::kind_of(root / relative) == launch::FileKind::other &&
+                        RE2::PartialMatch(relative.native(), name)));
+}
+
 bool is_data_file(const fs::path& root, const fs::path& relative) {
   constexpr std::uintmax_t kLargestSettings = 16 << 10U;
   return launch::has_extension(relative,

@@ -18,6 +18,8 @@ bool holds_trained_model(const std::filesystem::path& directory);
 bool is_in_outputs(const std::filesystem::path& relative);
 bool is_named_like_data(const std::filesystem::path& relative);
 bool is_checkpoint(const std::filesystem::path& relative);
+/// Returns whether the file may only record that a build or an installation has been done.
+bool is_build_stamp(const std::filesystem::path& root, const std::filesystem::path& relative);
 bool is_data_file(const std::filesystem::path& root, const std::filesystem::path& relative);
 
 }  // namespace runbench::search

@@ -200,6 +200,8 @@ class Sharing {
       return copy_cheaply(source, place_for(relative));
     }
     if (file.is_in_data_set) return add_data(relative);
+    // The set-up would take the clone for built, and the jobs would run the checkout's build.
+    if (needs_.has_set_up && is_build_stamp(root_, relative)) return;
     // A downloaded model may come with the code that defines it.
     const bool is_of_a_model = source.extension() == ".py" && relative.has_parent_path() &&
                                exists_quietly(source.parent_path() / "config.json");

@@ -23,7 +23,8 @@ FileNames find_new_files(const GitRepository& repository);
 struct FileNeeds {
   std::set<std::filesystem::path> named;  ///< The absolute paths that their commands may mean.
   FileNames new_files;                    ///< A clone gets one of these only if it is named.
-  bool makes_environment = false;         ///< The set-up creates a Python environment itself.
+  bool has_set_up = false;
+  bool makes_environment = false;  ///< The set-up creates a Python environment itself.
 };
 
 /// A clone gets copies of this many bytes of data, the smallest files first.

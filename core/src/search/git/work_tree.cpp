@@ -313,9 +313,11 @@ suite::Planned plan_in_tree(Value document, const GitRepository& repository, con
     point.id = suite::case_id(point.params);
     is_used = is_used || relocation.is_used_by(point.plan);
   }
-  const SharedLinks links = share_with_jobs(
-      plans, repository, tree,
-      {.new_files = new_files, .makes_environment = makes_environment(plan.setup)}, observer);
+  const SharedLinks links = share_with_jobs(plans, repository, tree,
+                                            {.new_files = new_files,
+                                             .has_set_up = !plan.setup.commands.empty(),
+                                             .makes_environment = makes_environment(plan.setup)},
+                                            observer);
   if (is_used || relocation.is_imported_by(plan.cases.front().plan, planned.environment)) {
     const bool has_import_hook = relocation.write_import_hook();
     for (Plan* each : plans) relocation.add_variables(*each, has_import_hook);
