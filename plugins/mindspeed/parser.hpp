@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "determinism.hpp"
+#include "metrics.hpp"
 #include "names.hpp"
 #include "records.hpp"
 #include "runbench/plugin/parsing.hpp"
@@ -119,6 +120,7 @@ class MegatronParser final : public LogParser {
   explicit MegatronParser(const Value& settings)
       : needs_every_adjustment_(settings["rules"] == "exact"),
         warmup_(settings),
+        has_default_warmup_(!warmup_.steps() && settings["left_out_steps"].is_null()),
         adjustments_(settings[kDeterministic].if_boolean()) {}
 
   void parse(std::string_view line, Samples& out) override {
@@ -143,12 +145,8 @@ class MegatronParser final : public LogParser {
     warmup_.record(out);
     if (!steps_.highest()) return;
 
-    if (!warmup_.steps() && attempt_.records > 1 && attempt_.records <= kWarmupRecords) {
-      out.warn(
-          fmt::format("the warm-up covers all {} records, so there is no speed; add --plugin "
-                      "mindspeed --warmup 1",
-                      attempt_.records));
-    }
+    if (has_default_warmup_ && attempt_.records > 1 && attempt_.records <= kWarmupRecords)
+      shorten_warmup(out);
     if (attempt_.skipped > 0) {
       out.add(kSkipped, {attempt_.skipped});
       out.warn(fmt::format("the optimizer skipped {} of the iterations, as it does on an overflow",
@@ -254,6 +252,14 @@ class MegatronParser final : public LogParser {
     }
   }
 
+  void shorten_warmup(Samples& out) const {
+    for (Metric& metric : described_metrics(1)) {
+      if (metric.warmup > 0) out.describe(std::move(metric));
+    }
+    out.warn(fmt::format("the log has only {} records, so its speed leaves out 1 instead of {}",
+                         attempt_.records, kWarmupRecords));
+  }
+
   void add_memory(Samples& out) const {
     std::string ranks;
     for (const auto& [order, report] : memory_) {
@@ -282,6 +288,7 @@ class MegatronParser final : public LogParser {
 
   bool needs_every_adjustment_;
   ChosenWarmup warmup_;
+  bool has_default_warmup_;
   Adjustments adjustments_;
   Iteration iteration_;  ///< The record that is being read.
   scan::StepTracker steps_;

@@ -34,14 +34,18 @@ TEST_F(MindspeedLog, ReadsTimesInSecondsAndSeesDivergenceInAnyRecord) {
   }
 }
 
-TEST_F(MindspeedLog, ARunWithinTheWarmupNamesTheFlagThatGivesItsSpeed) {
+TEST_F(MindspeedLog, ARunWithinTheDefaultWarmupLeavesOutOnlyItsFirstRecord) {
   std::string log;
-  for (int i = 1; i <= 5; ++i)
-    log += megatron_record(i, 5, "elapsed time per iteration (ms): 80.0 | lm loss: 2.5 |");
-  EXPECT_THAT(texts(parse_log(log)["warnings"]), Contains(HasSubstr("--warmup 1")));
-  const Value run = parse_log(log, {"--plugin", "mindspeed", "--warmup", "1"});
-  EXPECT_EQ(figure(run, "step_time"), 80);
-  EXPECT_THAT(texts(run["warnings"]), testing::Not(Contains(HasSubstr("--warmup 1"))));
+  for (int i = 1; i <= 5; ++i) {
+    log += megatron_record(
+        i, 5, fmt::format("elapsed time per iteration (ms): {}.0 | lm loss: 2.5 |", 100 - 10 * i));
+  }
+  const Value run = parse_log(log);
+  EXPECT_EQ(figure(run, "step_time"), 65);
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("only 5 records")));
+  const Value chosen = parse_log(log, {"--plugin", "mindspeed", "--warmup", "3"});
+  EXPECT_EQ(figure(chosen, "step_time"), 55);
+  EXPECT_THAT(texts(chosen["warnings"]), testing::Not(Contains(HasSubstr("only 5 records"))));
 }
 
 TEST_F(MindspeedLog, ReadsTheLossOfEveryGeneration) {
@@ -248,8 +252,11 @@ TEST_F(MindspeedLog, EveryLogOfTheCorpusGivesItsExpectedValues) {
     EXPECT_EQ(ending(run), has_crashed ? "exit" : endings.at(expected["outcome"].text()));
     EXPECT_EQ(run["steps"], expected["steps"]);
     expect_corpus_series(run, metrics);
-    EXPECT_NEAR(figure("step_time"),
-                metrics["mean ms after first 5 records"].if_number().value_or(0), 1e-6);
+    if (const auto mean = metrics["mean ms after first 5 records"].if_number()) {
+      EXPECT_NEAR(figure("step_time"), *mean, 1e-6);
+    } else if (figure("step_time") > 0) {
+      EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("leaves out 1 instead of 5")));
+    }
     const std::vector<double> skipped = numbers_in(metrics["number of skipped iterations"]);
     EXPECT_EQ(figure("skipped_iterations"), std::accumulate(skipped.begin(), skipped.end(), 0.0));
   }

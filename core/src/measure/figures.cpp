@@ -54,6 +54,7 @@ std::vector<LoggedMetric> match_series(std::span<Collector* const> collectors,
       logged.series = &attempt.series[i];
       logged.origins = &attempt.origins[i];
       if (!metric.unit.empty()) logged.metric.unit = metric.unit;
+      if (metric.warmup > 0) logged.metric.warmup = metric.warmup;
     }
   }
   if (left_out > 0) {
