@@ -1,4 +1,5 @@
 runbench_add_plugin(general
+  detector.cpp
   entries.cpp
   fields.cpp
   format.cpp

@@ -38,13 +38,15 @@ bool names_fields(const Format& format) {
 std::string key_of(const Layout& layout) {
   if (layout.is_evaluation) return {};
   const Slot* counter = layout.find(Quantity::step);
+  std::string key = layout.is_bar ? "bar " : "";
+  if (counter != nullptr) {
+    key += "step " + counter->name;
+  } else if (layout.has(Quantity::epoch)) {
+    key += "epoch";
+  }
   for (const Quantity quantity :
        {Quantity::loss, Quantity::throughput, Quantity::step_time, Quantity::time}) {
-    const Slot* slot = layout.find(quantity);
-    if (slot == nullptr) continue;
-
-    const char* const shape = layout.is_bar ? "bar:" : counter != nullptr ? "step:" : ":";
-    return shape + (counter != nullptr ? counter->name : "") + ':' + slot->name;
+    if (const Slot* slot = layout.find(quantity)) return key + ':' + slot->name;
   }
   return {};
 }
@@ -65,11 +67,16 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
     table_.reset();
   }
   read_values(kind.layout, entry);
+  if (const std::optional<double> epoch = entry[Quantity::epoch]) {
+    has_epoch_risen_ |= latest_epoch_ && epoch > latest_epoch_;
+    latest_epoch_ = epoch;
+  }
+  entry.is_among_epochs = has_epoch_risen_;
   use_headings(kind, entry);
   const bool is_message = kind.key.empty() && !kind.has_counter && !kind.layout.is_evaluation;
   entry.messages_before = kind.key.empty() ? messages_ : std::exchange(messages_, 0);
   if (is_message) ++messages_;
-  if (!is_under_evaluation_ || kind.key.empty()) return kind;
+  if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
   entry = {};
   return plain_message();
 }
@@ -91,7 +98,7 @@ const LineKind& EntryReader::kind_of(std::string_view line) {
   constexpr std::size_t kOverhead = 50;
   remembered_bytes_ += skeleton_.text().size() + kOverhead;
   LineKind kind = analyse();
-  if (std::ranges::none_of(skeleton_.text(), is_number))
+  if (kind.key.empty() && !kind.has_counter)
     kind.table = Table::with_header(line, format_.rules[Quantity::loss].names);
   return kinds_.emplace(skeleton_.text(), std::move(kind)).first->second;
 }
@@ -162,12 +169,13 @@ void EntryReader::read_values(const Layout& layout, Entry& entry) {
   }
 }
 
-/// Keras prints the epoch on a line of its own, and Composer the step.
+/// Keras prints the epoch on a line of its own, Composer the step, and many scripts `Validating`.
+/// An epoch holds until the next one. The others hold for the next line and any indented lines.
 void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
   auto& values = entry.values;
-  const bool is_below_heading =
-      !kind.has_counter && (kind.layout.is_indented || follows_step_heading_);
-  follows_step_heading_ = false;
+  const bool is_below_heading = !kind.has_counter && (kind.layout.is_indented || follows_heading_);
+  entry.follows_evaluation_title = follows_heading_ && is_under_evaluation_;
+  follows_heading_ = false;
   if (!is_below_heading) {
     step_heading_ = {};
     is_under_evaluation_ = false;
@@ -176,10 +184,11 @@ void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
     if (kind.layout.is_bar) return;
     if (values[Quantity::epoch] && !values[Quantity::step] && !kind.layout.is_evaluation)
       epoch_heading_ = {values[Quantity::epoch], values[Quantity::planned_epochs]};
+    if (kind.layout.is_evaluation_title) is_under_evaluation_ = follows_heading_ = true;
     if (!values[Quantity::step]) return;
     step_heading_ = {values[Quantity::step], values[Quantity::planned_steps]};
     is_under_evaluation_ = kind.layout.is_evaluation && values[Quantity::planned_steps];
-    follows_step_heading_ = !kind.layout.is_evaluation;
+    follows_heading_ = !kind.layout.is_evaluation;
     return;
   }
   if (step_heading_.count) {

@@ -22,6 +22,8 @@ struct Entry {
   ByQuantity<std::optional<Number>> values;
   /// The number of lines before this one that had no loss, speed or counter, back to one that had.
   std::int64_t messages_before = 0;
+  bool is_among_epochs = false;  ///< Earlier lines have counted from one epoch to a later one.
+  bool follows_evaluation_title = false;
   bool has_unreadable_loss = false;
   bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
 
@@ -95,8 +97,10 @@ class EntryReader {
   };
   Heading epoch_heading_;
   Heading step_heading_;
-  bool follows_step_heading_ = false;
+  bool follows_heading_ = false;
   bool is_under_evaluation_ = false;
+  std::optional<double> latest_epoch_;
+  bool has_epoch_risen_ = false;
   std::int64_t messages_ = 0;
   double latest_clock_ = 0;
   double days_ = 0;

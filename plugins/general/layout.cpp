@@ -33,12 +33,32 @@ bool is_closing(std::string_view skeleton) {
   return has_match(skeleton, closing) && !scan::contains(scan::lower_case(skeleton), "estimated");
 }
 
-/// A line in which a key such as `split` has the value `val` is an evaluation, wherever the key is.
-bool has_evaluation_split(std::string_view skeleton) {
+/// A label may follow the values, as in `split=val` or `[val]`.
+bool is_marked_as_evaluation(std::string_view skeleton) {
   static const RE2 split(
       R"((?i)\b(mode|split|phase|stage|subset|set|type|event|prefix)["']?\s?[:=]\s?["']?(val|eval|test|dev))",
       RE2::Latin1);
-  return has_match(skeleton, split);
+  static const RE2 suffix(
+      R"((?i)([\[(|]\s?| on (the )?)(val|valid|validation|eval|test|dev)( set| data)?[\]).]?\s?$)",
+      RE2::Latin1);
+  static const RE2 training("(?i)train", RE2::Latin1);
+  return has_match(skeleton, split) ||
+         (has_match(skeleton, suffix) && !has_match(skeleton, training));
+}
+
+/// Finds a line such as `Validating...` or `== Test results ==`, after any prefix of a logger.
+bool is_evaluation_title(std::string_view skeleton) {
+  static const RE2 title(
+      R"((?i)(^|[-:\]|]\s)[^\w\x01\x02]*((start|begin|running)\w* )?)"
+      R"((val|valid|validat\w+|eval|evaluat\w+|test|testing)( results?| set| phase| model)?)"
+      R"([^\w\x01\x02]*$)",
+      RE2::Latin1);
+  return has_match(skeleton, title);
+}
+
+bool mentions_files(std::string_view skeleton) {
+  static const RE2 words(R"((?i)\b(sav(e|ing)|load|checkpoint|ckpt))", RE2::Latin1);
+  return has_match(skeleton, words);
 }
 
 /// Returns how many numbers come before the line number of Loguru's `| module:function:246 - `.
@@ -84,9 +104,14 @@ bool is_named(const Field& field, std::string_view wanted) {
 }
 
 scan::Meaning meaning_of_field(const Field& field) {
-  // In `G/D loss: 0.5/0.7`, the name stands for two values.
-  if (field.unit == "%" || (field.has_total && !field.is_whole && scan::contains(field.name, "/")))
-    return {};
+  if (field.unit == "%") return {};
+  // In `G/D loss: 0.5/0.7` and `train/val loss: 0.5/0.7`, the name stands for two values.
+  if (field.has_total && !field.is_whole && scan::contains(field.name, "/")) {
+    static const RE2 pair(R"((?i)(loss )?\(?train\s?/\s?(val\w*|test)\)?( loss)?)", RE2::Latin1);
+    const bool is_loss = Words(field.name).has("loss") &&
+                         RE2::FullMatch({field.name.data(), field.name.size()}, pair);
+    return is_loss ? scan::meaning_of("train loss") : scan::Meaning();
+  }
   const bool is_size = field.unit == "M" || field.unit == "G";
   return scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
 }
@@ -103,9 +128,8 @@ class LayoutBuilder {
     layout_.is_indented = !skeleton_.empty() && scan::is_blank(skeleton_.front());
     layout_.is_closing = is_closing(skeleton_);
     find_bar();
-    if (has_evaluation_split(skeleton_)) fixed_label_ = label_ = Label::evaluation;
+    if (is_marked_as_evaluation(skeleton_)) fixed_label_ = label_ = Label::evaluation;
     for (const Field& field : fields_.all) read(field);
-    if (fields_.all.empty()) label_ = label_in(fields_.tail);
     settle_losses();
     settle_labels();
     return std::move(layout_);
@@ -149,7 +173,7 @@ class LayoutBuilder {
       return read_timestamp(field, words);
     if (read_counter(field, meaning, words)) return;
     if (is_evaluation) {
-      has_evaluation_loss_ |= meaning.role == Role::loss;
+      layout_.has_evaluation_loss |= meaning.role == Role::loss;
     } else {
       read_measurement(field, meaning, words);
     }
@@ -211,10 +235,7 @@ class LayoutBuilder {
     if (meaning.role == Role::epoch) {
       if (!words.has("epochs") || field.has_total) add_counter(Quantity::epoch, field, 2);
     } else if (meaning.role == Role::step) {
-      // In `step: 10 iter: 0.71`, the second field is a time.
-      const Slot* other = layout_.find(Quantity::step);
-      if (field.is_whole || other == nullptr || !other->is_whole || other->name.empty())
-        add_counter(Quantity::step, field, meaning.rank);
+      read_step(field, meaning.rank);
     } else if (meaning.role == Role::planned_steps) {
       offer(slot_for(Quantity::planned_steps, field, 0));
     } else if (words.ends_with("rank") && field.is_whole) {
@@ -223,6 +244,21 @@ class LayoutBuilder {
       return meaning.role == Role::none && read_unnamed_counter(field, words);
     }
     return true;
+  }
+
+  void read_step(const Field& field, int rank) {
+    const auto other = std::ranges::find(layout_.slots, Quantity::step, &Slot::quantity);
+    if (other != layout_.slots.end() && other->is_whole && !other->name.empty()) {
+      // In `step: 10 iter: 0.71`, the second field is a time.
+      if (!field.is_whole) return;
+      // In `iteration 2, step 10/500`, the first field counts epochs.
+      if (field.has_total && !layout_.has(Quantity::planned_steps) &&
+          !layout_.has(Quantity::epoch) && Words(other->name).ends_with("iter iteration")) {
+        other->quantity = Quantity::epoch;
+        other->rank = 1;
+      }
+    }
+    add_counter(Quantity::step, field, rank);
   }
 
   /// Reads the counters of `[3/20]`, `[1/5][3/20]`, `Train: 1 [3/20]` and `[1, 200]`.
@@ -272,9 +308,13 @@ class LayoutBuilder {
       case Role::memory: return add_measurement(Quantity::peak_memory, field, meaning);
       case Role::grad_norm: return add_measurement(Quantity::grad_norm, field, meaning);
       case Role::time:
-        if (!layout_.is_bar) add_measurement(Quantity::time, field, meaning);
+        // In `Time for 1 epoch: 30 s`, the first number is a count.
+        if (!layout_.is_bar && !(field.unit.empty() && words.ends_with("for")))
+          add_measurement(Quantity::time, field, meaning);
         return;
       default:
+        if (!field.is_whole && field.unit.empty() && scan::lower_case(field.name) == "total")
+          total_ = slot_for(Quantity::loss, field, kRankOfPart + 1);
         if (words.has("reward rewards") &&
             !words.has("chosen rejected margins accuracies std max min"))
           offer(slot_for(Quantity::reward, field, 0));
@@ -325,7 +365,9 @@ class LayoutBuilder {
     if (layout_.is_bar && field.name.empty() && slot.rank < kRankOfBarCount)
       slot.name = "progress bar";
     has_measurement_ |= quantity != Quantity::time && quantity != Quantity::peak_memory;
-    has_training_name_ |= scan::names_training(Words(field.name));
+    const Words words(field.name);
+    slot.names_epoch = quantity == Quantity::time && words.has("epoch");
+    has_training_name_ |= scan::names_training(words);
     if (quantity == Quantity::loss && is_allowed(slot)) losses_.push_back(slot);
     offer(std::move(slot));
   }
@@ -357,6 +399,7 @@ class LayoutBuilder {
   void settle_losses() {
     const Slot* best = layout_.find(Quantity::loss);
     if (best == nullptr || best->rank > kRankOfPart) return;
+    if (total_ && losses_.size() > 1 && offer(*total_)) return;
     for (Slot& loss : losses_) {
       if (loss.rank == best->rank && loss.name != best->name)
         layout_.rival_losses.push_back(std::move(loss));
@@ -365,11 +408,18 @@ class LayoutBuilder {
 
   void settle_labels() {
     const bool has_loss = layout_.has(Quantity::loss);
+    layout_.is_evaluation_title = is_evaluation_title(skeleton_);
     layout_.is_evaluation =
-        !has_loss && (has_evaluation_loss_ || first_label_ == Label::evaluation ||
-                      (fields_.all.empty() && label_ == Label::evaluation));
-    layout_.is_training =
-        first_label_ == Label::training || has_training_name_ || layout_.has(Quantity::epoch);
+        !has_loss && (layout_.has_evaluation_loss || first_label_ == Label::evaluation ||
+                      (fields_.all.empty() && label_in(fields_.tail) == Label::evaluation));
+    layout_.is_training = first_label_ == Label::training || has_training_name_ ||
+                          layout_.has(Quantity::epoch) ||
+                          (layout_.is_bar && layout_.shows_optimiser);
+    layout_.mentions_epoch = scan::contains(scan::lower_case(skeleton_), "epoch");
+    // The time in `Saved epoch 3 in 2.5 s` is not that of training.
+    if (!has_loss && !layout_.has(Quantity::step) && mentions_files(skeleton_))
+      std::erase_if(layout_.slots,
+                    [](const Slot& slot) { return slot.quantity == Quantity::time; });
     // A bar with another title shows other work, such as loading or tokenizing.
     const bool is_other_work =
         layout_.is_bar && !has_loss && !layout_.is_training &&
@@ -386,11 +436,12 @@ class LayoutBuilder {
   std::optional<std::size_t> bar_index_;
   std::string title_;  ///< The words before the bar.
   std::vector<Slot> losses_;
+  std::optional<Slot>
+      total_;  ///< A field called `total`, which beside several losses is their sum.
   Label label_ = Label::none;        ///< The label of the field being read.
   Label first_label_ = Label::none;  ///< The label of the first measurement.
   Label fixed_label_ = Label::none;
   bool has_measurement_ = false;
-  bool has_evaluation_loss_ = false;
   bool has_training_name_ = false;
 };
 

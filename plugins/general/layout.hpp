@@ -22,6 +22,7 @@ struct Slot {
   bool is_whole = false;
   bool lacks_unit = false;          ///< It is a time, and seconds were assumed.
   bool is_in_milliseconds = false;  ///< It is a time that is printed in these, or in a finer unit.
+  bool names_epoch = false;         ///< It is a time with a name such as `epoch time`.
   std::string unit;                 ///< It is set only for a throughput.
 
   std::optional<Number> read(const Skeleton& line) const;
@@ -40,7 +41,10 @@ struct Layout {
 
   bool is_bar = false;
   bool is_evaluation = false;
-  bool is_training = false;      ///< The line says so, or names an epoch.
+  bool has_evaluation_loss = false;
+  bool is_evaluation_title = false;  ///< It says only a word such as `Validating`.
+  bool is_training = false;          ///< The line says so, or names an epoch.
+  bool mentions_epoch = false;
   bool shows_optimiser = false;  ///< It has a field that only training has, such as `lr`.
   /// Its `time` has a mean in parentheses, or stands beside a data time or an MFU. Such lines come
   /// from meters that time each step, in seconds unless they say otherwise.

@@ -19,7 +19,7 @@ const char* metric_name(Quantity quantity) {
 
 /// Takes a tqdm bar if a message was printed right after it, and otherwise the whole line.
 std::string_view take_piece(std::string_view& line) {
-  const std::size_t bar = line.find("%|");
+  const std::size_t bar = std::min(line.find("%|"), line.find("? ["));
   std::size_t end = bar == std::string_view::npos ? bar : line.find(" [", bar);
   for (int depth = 0; end < line.size() && (depth > 0 || line[end - 1] != ']'); ++end)
     depth += line[end] == '[' ? 1 : line[end] == ']' ? -1 : 0;
@@ -40,6 +40,12 @@ std::string flag_for(Quantity quantity, const std::string& field) {
 
 void GeneralParser::parse(std::string_view line, Samples& out) {
   while (!line.empty()) read(take_piece(line), out);
+}
+
+bool GeneralParser::detect(std::string_view line) const {
+  bool is_training = false;
+  while (!line.empty()) is_training |= detector_.shows_training(take_piece(line));
+  return is_training;
 }
 
 void GeneralParser::read(std::string_view line, Samples& out) {
@@ -92,6 +98,7 @@ void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& ou
     report_loss(entry, (stream->is_bar && stream->has_advanced) || stream != choice_.steps, out);
   if (stream == choice_.speed) report_speed(entry, out);
   if (stream == choice_.stopwatch) report_elapsed_time(entry, out);
+  if (stream == choice_.epoch_timer) report_epoch_time(entry, out);
   if (stream != choice_.steps) return;
   add_once(Quantity::peak_memory, "peak_memory", entry.values[Quantity::peak_memory],
            Phase::training, out);
@@ -170,6 +177,12 @@ void GeneralParser::report_elapsed_time(const Entry& entry, Samples& out) const 
   const double seconds = *milliseconds / 1000;
   out.describe({.name = "elapsed_time", .unit = "s", .summary = Summary::last, .detail = true});
   out.add("elapsed_time", {seconds}, {.step = reported_.position.step(), .time = seconds});
+}
+
+void GeneralParser::report_epoch_time(const Entry& entry, Samples& out) const {
+  if (const std::optional<double> milliseconds = entry[Quantity::time]; milliseconds > 0)
+    out.add("epoch_time", {*milliseconds / 1000},
+            {.step = reported_.position.step(), .phase = Phase::evaluation});
 }
 
 void GeneralParser::add_once(Quantity quantity, std::string_view metric,
@@ -251,6 +264,8 @@ void GeneralParser::report_sources(Samples& out) const {
   };
   report_field(Quantity::loss, choice_.loss, Quantity::loss);
   report_field(Quantity::throughput, choice_.speed, Quantity::throughput);
+  if (choice_.epoch_timer != nullptr)
+    out.fact("field.epoch_time", choice_.epoch_timer->slots[Quantity::time]->name);
   if (choice_.stopwatch != nullptr) {
     report_field(Quantity::step_time, choice_.stopwatch, Quantity::time);
   } else if (choice_.speed == nullptr) {
@@ -290,31 +305,6 @@ void GeneralParser::refuse_unclear_fields(Samples& out) const {
       FailureKind::no_metrics,
       fmt::format("the log has several training losses and no total: {}", fmt::join(losses, ", ")),
       fmt::format("choose one with {}", fmt::join(flags, " or ")));
-}
-
-bool GeneralParser::detect(std::string_view line) const {
-  constexpr int kEnoughBareRecords = 3;
-  Entry entry;
-  const LineKind& kind = detector_.read(line, entry);
-  if (detector_.has_recognised_trainer() || scan::contains(line, "CUDA out of memory")) return true;
-  if (kind.key.empty()) return false;
-  // Source code and settings have whole numbers, as in `loss = 0`.
-  if (const Slot* loss = kind.layout.find(Quantity::loss))
-    return !loss->is_whole && entry[Quantity::loss] &&
-           (entry[Quantity::step] || entry[Quantity::epoch] ||
-            ++bare_records_ >= kEnoughBareRecords);
-  const Layout& layout = kind.layout;
-  // Inference has steps, epochs, times and tokens a second too.
-  const Slot* rate = layout.find(Quantity::throughput);
-  const bool counts_samples =
-      rate != nullptr && (rate->unit.starts_with("images") || rate->unit.starts_with("samples"));
-  const bool is_likely = layout.shows_optimiser || counts_samples;
-  if (entry[Quantity::step]) {
-    const bool has_time = layout.has_speed() || layout.has(Quantity::time);
-    return has_time && (layout.is_training || (is_likely && !layout.is_bar));
-  }
-  return layout.is_training && layout.has_speed() && (is_likely || !entry[Quantity::epoch]) &&
-         ++bare_records_ >= kEnoughBareRecords;
 }
 
 }  // namespace runbench::general

@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "detector.hpp"
 #include "entries.hpp"
 #include "position.hpp"
 #include "runbench/plugin/log_parser.hpp"
-
 #include "streams.hpp"
 
 namespace runbench::general {
@@ -47,6 +47,7 @@ class GeneralParser : public LogParser {
   void report_loss(const Entry& entry, bool may_replace, Samples& out);
   void report_speed(const Entry& entry, Samples& out);
   void report_elapsed_time(const Entry& entry, Samples& out) const;
+  void report_epoch_time(const Entry& entry, Samples& out) const;
   void add_once(Quantity quantity, std::string_view metric, std::optional<Number> value,
                 Phase phase, Samples& out);
   void set_complete(bool is_complete, Samples& out);
@@ -65,10 +66,7 @@ class GeneralParser : public LogParser {
   Reported reported_;
   std::optional<Slot> memory_field_;  ///< The field with the highest memory outside the steps.
   double memory_ = 0;
-
-  // Detection needs earlier lines too, such as the header of a table.
-  mutable EntryReader detector_;
-  mutable int bare_records_ = 0;  ///< The number of records without a step.
+  mutable Detector detector_;
 };
 
 }  // namespace runbench::general

@@ -83,11 +83,13 @@ Description describe() {
                            "the least is 1."}},
       .metrics = {{.name = "throughput"},
                   {.name = "step_time", .unit = "ms"},
+                  {.name = "epoch_time", .unit = "s", .better = Better::lower},
                   {.name = "loss"},
                   {.name = "peak_memory", .unit = "GiB"}},
       // A log need not have all of these, so each is judged only if the base has it.
       .gates = {{.metric = "throughput", .automatic = true},
                 {.metric = "step_time", .automatic = true},
+                {.metric = "epoch_time", .automatic = true},
                 {.metric = "loss", .automatic = true},
                 {.metric = "peak_memory", .automatic = true}},
       .priority = Priority::low,

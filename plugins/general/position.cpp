@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace runbench::general {
 namespace {
@@ -32,6 +33,7 @@ Position::Move Position::advance(const Entry& entry) {
                ? move_with_count(next, entry.messages_before > kMostMessagesBetweenPasses)
                : move_without_count(next);
   }
+  if (begins_third_pass(next) && move == Move::aside) move = Move::forward;
   has_repeats_ |= move == Move::repeat;
   if (move == Move::repeat) return move;
   if (move == Move::aside) {
@@ -42,6 +44,16 @@ Position::Move Position::advance(const Entry& entry) {
   if (move == Move::restart) *this = {};
   go_to(next, entry.has_rounded_step);
   return move;
+}
+
+/// A second pass within an epoch is an evaluation. Further ones show that the epoch's number is out
+/// of date, as when the script's output is buffered and its bar is not.
+bool Position::begins_third_pass(const Counters& next) {
+  const std::optional<std::int64_t> previous = std::exchange(count_seen_, next.count);
+  if (next.epoch != latest_.epoch) repeated_passes_ = 0;
+  const bool begins_pass =
+      next.count && next.total && previous >= next.total && *next.count <= *next.total / 10 + 1;
+  return begins_pass && next.epoch == latest_.epoch && ++repeated_passes_ >= 2;
 }
 
 Position::Move Position::move_without_count(const Counters& next) const {

@@ -38,6 +38,7 @@ class Position {
     std::optional<double> loss;
   };
 
+  bool begins_third_pass(const Counters& next);
   Move move_without_count(const Counters& next) const;
   Move move_with_count(const Counters& next, bool follows_messages) const;
   Move move_back(const Counters& next, bool follows_messages) const;
@@ -49,6 +50,8 @@ class Position {
   std::int64_t step_ = -1;
   std::int64_t gap_ = 1;
   std::int64_t stride_ = 1;  ///< The latest rise of the count within an epoch, or of the epoch.
+  std::optional<std::int64_t> count_seen_;  ///< The latest count, even of a record set aside.
+  int repeated_passes_ = 0;                 ///< How often the count began again within this epoch.
   bool counts_from_zero_ = false;
   bool has_repeats_ = false;
   bool is_in_evaluation_ = false;

@@ -28,9 +28,13 @@ bool is_better_loss(const Stream& stream, const Stream& other) {
   // A script may train several models in turn, and then the last one counts.
   if (stream.key == other.key && stream.is_in_first_epoch && other.is_in_last_epoch) return true;
   if (const auto is_training = is_training_pass(stream, other)) return *is_training;
-  const auto quality = [](const Stream& one) {
+  const bool are_equally_frequent = std::abs(stream.records - other.records) <= 1;
+  const auto quality = [&](const Stream& one) {
     const bool repeats = one.records >= 2;
-    return std::tuple(repeats, repeats && one.has_steps, has_whole_loss(one));
+    const bool counts_steps = repeats && one.has_steps;
+    // In a record of several lines, the counter may reach only the line with a part of the loss.
+    return std::tuple(repeats, !one.may_be_evaluation, are_equally_frequent && has_whole_loss(one),
+                      counts_steps, has_whole_loss(one), counts_steps && !one.is_summary);
   };
   if (quality(stream) != quality(other)) return quality(stream) > quality(other);
   return stream.records >= 2 * other.records;
@@ -44,7 +48,7 @@ bool times_training(const Stream& stream, const Stream* loss) {
     return false;
   const bool is_named = stream.has_named_speed();
   if (loss == nullptr) {
-    if (stream.is_bar && !stream.is_training) return false;
+    if (stream.is_bar && !stream.is_training && !stream.is_among_epochs) return false;
     if (!is_named) return stream.is_training && stream.has_steps;
     return stream.has_steps ||
            (stream.records >= 2 && (stream.has(Quantity::step_time) || stream.is_training));
@@ -60,6 +64,15 @@ bool times_training(const Stream& stream, const Stream* loss) {
   if (!is_named)
     return stream.turns >= 2 && std::abs(stream.records - loss->records) <= 1 + loss->records / 10;
   return stream.records >= 2 && (alternates || (stream.has_steps && loss->records < 2));
+}
+
+/// Finds lines such as `Epoch 3 took 41.5 s`, or a training time after each pass over the steps.
+bool times_epochs(const Stream& stream, const Stream& loss) {
+  if (!stream.has(Quantity::time) || stream.has_steps || stream.repeats_an_epoch ||
+      stream.turns == 0 || stream.time_scope() == TimeScope::run_so_far)
+    return false;
+  const bool follows_each_pass = loss.passes >= 2 && std::abs(stream.records - loss.passes) <= 1;
+  return stream.mentions_epoch || (stream.is_training && follows_each_pass);
 }
 
 bool is_better_speed(const Stream& stream, const Stream& other) {
@@ -79,9 +92,13 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   if (entries++ == 0) {
     first_position = position;
     is_bar = kind.layout.is_bar;
+    is_summary = kind.layout.has_evaluation_loss && !is_bar;
+    may_be_evaluation = entry.follows_evaluation_title && !kind.layout.is_training;
   }
   last_position = position;
   is_training |= kind.layout.is_training;
+  is_among_epochs |= entry.is_among_epochs;
+  mentions_epoch |= kind.layout.mentions_epoch;
   has_step_meter |= kind.layout.has_step_meter;
   for (const Slot& slot : kind.layout.slots) {
     if (!slots[slot.quantity]) slots[slot.quantity] = slot;
@@ -100,6 +117,7 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   if (entries == 1 || step < step_ || !has_advanced) ++passes;
   if (step && step == step_ && entry[Quantity::epoch] == epoch_) return;
   ++records;
+  repeats_an_epoch |= epoch_ && entry[Quantity::epoch] == epoch_;
   follow_time(entry);
   follow_duration(entry);
   clock_ = entry[Quantity::clock];
@@ -167,6 +185,8 @@ TimeScope Stream::time_scope() const {
   // A time that is called `elapsed` and does not grow was measured from the last record.
   if (whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so))
     return TimeScope::since_last_record;
+  if (has_steps && !only_ends_passes_ && slots[Quantity::time]->names_epoch)
+    return TimeScope::unknown;
   // In Keras's `144/144 - 26s`, the time has no name and covers the epoch.
   if (only_ends_passes_ && slots[Quantity::time]->name == "s") return TimeScope::since_last_record;
   const bool logs_each_step = !skips_steps_ && !only_ends_passes_;
@@ -194,15 +214,18 @@ bool Stream::is_stopwatch() const {
 const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
   const double total = entry[Quantity::planned_steps].value_or(0);
   auto found = std::ranges::find_if(streams_, [&](const Stream& stream) {
-    return stream.key == kind.key &&
-           std::abs(stream.total - total) <= kTotalTolerance * std::abs(total);
+    if (stream.key != kind.key) return false;
+    // tqdm stops printing a total once the count has passed it.
+    const bool overruns = total == 0 && stream.is_bar && stream.last_position == position_ &&
+                          entry[Quantity::step] > stream.total;
+    return overruns || std::abs(stream.total - total) <= kTotalTolerance * std::abs(total);
   });
   if (found == streams_.end()) {
     if (streams_.size() == kMostStreams) return nullptr;
     streams_.emplace_back().key = kind.key;
     found = std::prev(streams_.end());
   }
-  found->total = total;
+  if (total != 0) found->total = total;
   if (choice_.loss != nullptr && choice_.loss->last_position > found->last_position) ++found->turns;
   found->add(kind, entry, ++position_);
   choose(*found);
@@ -223,15 +246,19 @@ const Stream* Streams::best_speed() const {
   return loss != nullptr && loss->has_speed() && !is_certain ? loss : best;
 }
 
-/// Finds lines such as `Time elapsed: 4.01 min` between the losses.
-const Stream* Streams::stopwatch() const {
+void Streams::choose_timer() {
+  choice_.stopwatch = choice_.epoch_timer = nullptr;
   const Stream* loss = choice_.loss;
   if (choice_.speed != nullptr || loss == nullptr || loss->has(Quantity::time) ||
       loss->has(Quantity::clock))
-    return nullptr;
-  const auto found = std::ranges::find_if(
-      streams_, [](const Stream& stream) { return stream.turns >= 2 && stream.is_stopwatch(); });
-  return found != streams_.end() ? &*found : nullptr;
+    return;
+  const auto find = [&](auto suits) {
+    const auto found = std::ranges::find_if(streams_, suits);
+    return found != streams_.end() ? &*found : nullptr;
+  };
+  choice_.stopwatch = find([](const Stream& one) { return one.turns >= 2 && one.is_stopwatch(); });
+  if (choice_.stopwatch == nullptr)
+    choice_.epoch_timer = find([&](const Stream& one) { return times_epochs(one, *loss); });
 }
 
 void Streams::choose(const Stream& changed) {
@@ -245,7 +272,7 @@ void Streams::choose(const Stream& changed) {
   const bool speed_is_finer =
       speed != nullptr && (loss == nullptr || (speed->has_advanced && !loss->has_steps));
   choice_.steps = speed_is_finer ? speed : loss;
-  choice_.stopwatch = stopwatch();
+  choose_timer();
   const Stream* timed = speed != nullptr ? speed : loss;
   if (timed == nullptr) return;
   choice_.time_scope = timed->time_scope();

@@ -26,6 +26,11 @@ struct Stream {
   std::vector<std::string> rival_losses;
   bool is_bar = false;
   bool is_training = false;
+  bool may_be_evaluation = false;  ///< It has no label, and begins below a title such as `Testing`.
+  bool is_summary = false;  ///< Its first line, which is no bar, has an evaluation's loss too.
+  bool is_among_epochs = false;
+  bool mentions_epoch = false;
+  bool repeats_an_epoch = false;  ///< Two of its records belong to one epoch.
   bool has_step_meter = false;
   bool has_steps = false;
   bool has_epochs = false;
@@ -82,7 +87,9 @@ struct Choice {
   const Stream* steps = nullptr;  ///< It is one of the next two.
   const Stream* loss = nullptr;
   const Stream* speed = nullptr;
-  const Stream* stopwatch = nullptr;  ///< It is set only if nothing else times the steps.
+  // At most one of these two is set, and only if nothing else times the steps.
+  const Stream* stopwatch = nullptr;    ///< Its time grows through the run.
+  const Stream* epoch_timer = nullptr;  ///< Its time is that of one epoch.
   TimeScope time_scope = TimeScope::step;
   AssumedUnit unit = AssumedUnit::seconds;
 
@@ -103,7 +110,7 @@ class Streams {
 
  private:
   const Stream* best_speed() const;
-  const Stream* stopwatch() const;
+  void choose_timer();
   void choose(const Stream& changed);
 
   std::deque<Stream> streams_;

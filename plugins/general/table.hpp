@@ -14,7 +14,7 @@ namespace runbench::general {
 
 class Table {
  public:
-  /// Returns the table that the line begins, if it names a counter and a loss or a speed.
+  /// Returns the table that the line begins, if it names a loss, or a counter and a speed.
   /// `losses` are the names that a description gives for the loss.
   static std::optional<Table> with_header(std::string_view line,
                                           const std::vector<std::string>& losses) {
@@ -25,17 +25,23 @@ class Table {
     // Where wide gaps separate the names, one space is part of a name.
     const bool has_wide_gaps =
         scan::contains(scan::trimmed(line), "  ") || scan::contains(line, "\t");
-    while (!scan::trimmed(line).empty())
-      table.names_.emplace_back(table.take_cell(line, has_wide_gaps));
-    const auto has = [&](Role one, Role other) {
+    while (!scan::trimmed(line).empty()) {
+      const std::string_view name = table.take_cell(line, has_wide_gaps);
+      if (starts_with_number(name) || scan::contains(name, ": ")) return std::nullopt;
+      table.names_.emplace_back(name);
+    }
+    const auto has = [&](Role role) {
       return std::ranges::any_of(table.names_, [&](const std::string& name) {
-        const Role role =
-            std::ranges::count(losses, name) > 0 ? Role::loss : scan::meaning_of(name).role;
-        return role == one || role == other;
+        return role ==
+               (std::ranges::count(losses, name) > 0 ? Role::loss : scan::meaning_of(name).role);
       });
     };
-    return has(Role::step, Role::epoch) && has(Role::loss, Role::throughput) ? std::optional(table)
-                                                                             : std::nullopt;
+    table.has_counter_ = has(Role::step) || has(Role::epoch);
+    const bool has_columns = has_wide_gaps || mark != std::string_view::npos;
+    table.is_certain_ = table.has_counter_ && has_columns && table.names_.size() >= 5;
+    const bool is_header = table.has_counter_ ? has(Role::loss) || has(Role::throughput)
+                                              : has_columns && has(Role::loss);
+    return is_header ? std::optional(table) : std::nullopt;
   }
 
   /// If the line is a row, this writes it as `name: cell` pairs and then any text after its cells.
@@ -46,20 +52,23 @@ class Table {
   }
 
   /// Returns whether the header was no header after all, since no row came soon after it.
-  bool lacks_rows() const { return rows_ == 0 && other_lines_ > 2; }
+  bool lacks_rows() const { return !is_certain_ && rows_ == 0 && other_lines_ > 2; }
 
  private:
+  static bool starts_with_number(std::string_view cell) {
+    return scan::take_plain_number(cell).has_value();
+  }
+
   bool name_cells(std::string_view line, std::string& named) const {
     named.clear();
     std::size_t numbers = 0;
     for (const std::string& name : names_) {
       if (delimiter_ == ' ' && scan::trimmed(line).empty()) return false;
       const std::string_view cell = take_cell(line, false);
-      std::string_view front = cell;
-      if (scan::take_plain_number(front)) {
+      if (starts_with_number(cell)) {
         ++numbers;
-      } else if (delimiter_ == ' ' && numbers == 0) {
-        return false;
+      } else if ((delimiter_ == ' ' && numbers == 0) || (!has_counter_ && !cell.empty())) {
+        return false;  // Without a counter, rows with text compare models and are no steps.
       }
       if (!cell.empty()) named.append(name).append(": ").append(cell).append(", ");
     }
@@ -81,6 +90,9 @@ class Table {
 
   char delimiter_ = ' ';
   std::vector<std::string> names_;
+  bool has_counter_ = false;
+  bool is_certain_ =
+      false;  ///< The header has too many columns to be a sentence or a chart's axes.
   std::size_t rows_ = 0;
   std::size_t other_lines_ = 0;
 };

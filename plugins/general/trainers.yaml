@@ -8,6 +8,11 @@ automodel:
   marks: ['"tps_per_gpu"', nemo_automodel]
   peak_memory: {unit: GiB}
 
+basicsr:
+  marks: ['time (data): ']
+  loss: [l_total, l_pix]
+  step_time: time (data)
+
 composer:
   marks: ['[batch=']
   step: batch
@@ -43,6 +48,10 @@ keras: {}
 levanter:
   marks: ['Progress on:train']
   pattern: 'Progress on:train .* rate:(?P<step_time>\S+) .*loss=(?P<loss>\S+)'
+
+lightgbm:
+  marks: ["]\ttraining's "]
+  pattern: '\[(?P<step>\d+)\]\ttraining''s (?:l1|l2|rmse|huber|\w+_logloss): (?P<loss>\S+)'
 
 lightning: {}
 
@@ -90,6 +99,15 @@ olmo:
   marks: [train/CrossEntropyLoss, train/CE loss]
   loss: [train/CrossEntropyLoss, train/CE loss]
 
+open-clip:
+  marks: ['Batch (t): ']
+  step_time: Batch (t)
+  throughput: {unit: samples/s}
+
+openrlhf:
+  marks: [act_lr=]
+  loss: [policy_loss, act_loss, pg]
+
 paddle:
   marks: [', reader_cost: ']
   step_time: batch_cost
@@ -108,7 +126,9 @@ timm:
   marks: ['/s)  LR: ']
   throughput: {unit: images/s}
 
-torchtune: {}
+torchtune:
+  marks: ['peak_memory_reserved:']
+  peak_memory: {field: peak_memory_reserved, unit: GiB}
 
 torchvision:
   marks: ['max mem: ']
@@ -116,10 +136,19 @@ torchvision:
 
 ultralytics:
   marks: ['GPU_mem ', ' gpu_mem ', train/box_loss]
-  loss: [box_loss, train/box_loss, box, loss, train/loss]
+  loss: [total, box_loss, train/box_loss, box, loss, train/loss]
 
 verl:
   marks: ['actor/pg_loss:']
   loss: actor/pg_loss
   step_time: [timing_s/step, timing/step, timing/gen]
   throughput: {field: perf/throughput, unit: tokens/s/device}
+
+verl-sft:
+  signatures: [fsdp_sft_trainer]
+
+wenet:
+  marks: [' DEBUG TRAIN Batch ']  # `Batch 3/200` is the epoch and the step.
+  pattern: '(?P<date>\S+) DEBUG TRAIN Batch (?P<epoch>\d+)/(?P<step>\d+) loss (?P<loss>\S+)'
+
+xgboost: {}

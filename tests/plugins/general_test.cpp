@@ -111,6 +111,29 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        {},
        {},
        20},
+      {"a table with no counter", "total loss\tcls loss\n4.5\t1.5\n3.5\t1.5\n2.5\t1.5\n", 2.5},
+      {"a header with a number in a name", "epoch,loss,mAP50-95\n1,3.5,0.1\n2,2.5,0.2\n", 2.5},
+      {"a wide header long before its rows",
+       "Epoch  loss  acc  size  lr\na\nb\nc\nd\n1  3.5  0.1  64  0.1\n2  2.5  0.2  64  0.1\n", 2.5},
+      {"an error that names training",
+       "[0]\ttrain-rmse:4.5\teval-rmse:9.5\n[1]\ttrain-rmse:3.5\teval-rmse:9.5\n"
+       "[2]\ttrain-rmse:2.5\teval-rmse:9.5\n",
+       2.5},
+      {"a training and a validation loss under one name",
+       "epoch 1 loss (train/val): 3.5/9.5\nepoch 2 loss (train/val): 2.5/8.5\n", 2.5},
+      {"a record after a bar that has no total",
+       "Validation: | | 0/? [00:00<?, ?it/s]Epoch 1: loss 3.5\n"
+       "Validation: | | 0/? [00:00<?, ?it/s]Epoch 2: loss 2.5\n",
+       2.5},
+      {"a bar with no title and no loss, among epochs",
+       "epoch 1\n100%|#| 9/9 [00:09<00:00, 1.00it/s]\nepoch 2\n100%|#| 9/9 [00:02<00:00, "
+       "4.00it/s]\n",
+       {},
+       250},
+      {"a bar with a learning rate and no loss",
+       "50%|#| 1/2 [00:01<00:01, 1.00it/s, lr=0.1]\r100%|#| 2/2 [00:01<00:00, 4.00it/s, lr=0.1]\n",
+       {},
+       250},
       {"a speed with no loss", "Iter #1: 10.0 img/sec\nIter #2: 20.0 img/sec\n", {}, {}, 20},
   });
 }
@@ -122,6 +145,21 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
       {"a key that names the split after the loss",
        "step=1 loss=3.5 split=train\nstep=2 loss=2.5 split=train\nstep=3 loss=9.5 split=val\n",
        2.5},
+      {"a label after the values",
+       "epoch 1 loss 3.5\nepoch 1 loss 9.5 [val]\nepoch 2 loss 2.5\nepoch 2 loss 8.5 [val]\n", 2.5},
+      {"a last label that belongs to the last value only",
+       "epoch 1 loss 3.5 (train) 9.5 (val)\nepoch 2 loss 2.5 (train) 8.5 (val)\n", 2.5},
+      {"a title on the line before",
+       "Epoch 1\nloss: 3.5\nValidating...\nloss: 9.5\nEpoch 2\nloss: 2.5\nTest:\n  loss: 8.5\n",
+       2.5},
+      {"a title after which training goes on",
+       "Evaluating...\nstep 1 loss 3.5\nEvaluating...\nstep 2 loss 2.5\n", 2.5},
+      {"many steps below a title",
+       "loss: 4.5\nloss: 3.5\nloss: 2.5\nEvaluation:\nstep 1 loss 9.5\nstep 2 loss 9.5\n"
+       "step 3 loss 9.5\n",
+       2.5},
+      {"a loss with no label after each epoch's own line",
+       "Epoch 1 loss 3.5\n * Acc 70.1 loss 9.5\nEpoch 2 loss 2.5\n * Acc 71.1 loss 8.5\n", 2.5},
       {"a path that only looks like a label",
        "[runs/test.py:7] step 1 loss 3.5\n[runs/test.py:7] step 2 loss 2.5\n", 2.5},
       {"the speed of an evaluation",
@@ -154,9 +192,18 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
        "epoch 1 batch 1 loss 3.5\nepoch 1 batch 2 loss 2.5\n"
        "epoch 1 batch 1 loss 9.5\nepoch 1 batch 2 loss 9.4\nepoch 1 batch 3 loss 9.3\n",
        2.5},
+      {"further passes, below an epoch's number that is out of date",
+       "Epoch 1\nstep 1/20 loss 5.5\nstep 20/20 loss 5.0\nstep 1/20 loss 4.5\nstep 20/20 loss 4.0\n"
+       "step 1/20 loss 3.5\nstep 20/20 loss 2.5\n",
+       2.5},
       {"a summary that comes before the first step",
        "step 0: train loss 9.5, val loss 9.6\niter 0: loss 3.5, time 90ms\n"
        "iter 1: loss 2.5, time 80ms\nstep 2: train loss 8.5, val loss 8.6\n",
+       2.5, 80},
+      {"summaries that are more frequent than the steps",
+       "step 0: train loss 9.5, val loss 9.6\niter 0: loss 3.5, time 90ms\n"
+       "step 2: train loss 9.5, val loss 9.6\nstep 4: train loss 8.5, val loss 8.6\n"
+       "iter 5: loss 2.5, time 80ms\nstep 6: train loss 7.5, val loss 7.6\n",
        2.5, 80},
       {"bars of other work",
        "Map: 50%|# | 1/2 [00:01<00:01, 1.00it/s]\nstep 1 loss 3.5\n"
@@ -187,6 +234,17 @@ TEST_F(GeneralLog, PrefersTheValueOfTheStep) {
        "iter 1 loss_scale 8.0 loss_cls 1.5 total_loss 3.5\niter 2 loss_scale 8.0 loss_cls 1.0 "
        "total_loss 2.5\n",
        2.5},
+      {"a total whose name does not say loss",
+       "step 1 cls_loss 2.0 box_loss 1.5 total 3.5\nstep 2 cls_loss 1.0 box_loss 1.5 total 2.5\n",
+       2.5},
+      {"the main loss among regularisers",
+       "step 1 aux_loss 0.1 ce_loss 3.5 z_loss 0.2\nstep 2 aux_loss 0.1 ce_loss 2.5 z_loss 0.2\n",
+       2.5},
+      {"a whole loss before the counter of its record, and a part after it",
+       "| loss | 4.5 |\n| n_updates | 1 |\n| value_loss | 9.5 |\n"
+       "| loss | 3.5 |\n| n_updates | 2 |\n| value_loss | 9.5 |\n"
+       "| loss | 2.5 |\n| n_updates | 3 |\n| value_loss | 9.5 |\n",
+       2.5},
       {"the first of two ranks, in either order",
        "[RANK 1] step 1 loss 3.5\n[RANK 0] step 1 loss 3.6\n[RANK 0] step 2 loss 2.5\n[RANK 1] "
        "step 2 loss 2.6\n",
@@ -197,6 +255,11 @@ TEST_F(GeneralLog, PrefersTheValueOfTheStep) {
        "0%| | 0/2 [00:00<?, ?it/s, loss=nan]\r50%|#| 1/2 [00:01<00:01, 1.00it/s, loss=4.5]\r"
        "100%|#| 2/2 [00:02<00:00, 1.00it/s, loss=3.5]\r100%|#| 2/2 [00:02<00:00, 1.00it/s, "
        "loss=2.5]\n",
+       2.5, 1000},
+      {"a bar that runs past its total",
+       "Epoch 1: 50%|#| 1/2 [00:01<00:01, 1.00it/s, loss=4.5]\r"
+       "Epoch 1: 100%|#| 2/2 [00:02<00:00, 1.00it/s, loss=3.5]\r"
+       "Epoch 1: 3it [00:03, 1.00it/s, loss=2.5]\n",
        2.5, 1000},
       {"used memory, not the device's",
        "GPU memory: 80 GB\nstep 1 loss 3.5 mem 512M\nstep 2 loss 2.5 mem 1024M free memory 70 GB\n",
@@ -238,6 +301,12 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
        "12:00:00 | INFO | core.trainer:after_iter:246 - iter: 10/40, loss: 3.5\n"
        "12:00:02 | INFO | core.trainer:after_iter:246 - iter: 20/40, loss: 2.5\n",
        2.5, 200},
+      {"iterations that count epochs",
+       "12:00:00 iteration 1 step 10/20 loss 4.5\n12:00:02 iteration 1 step 20/20 loss 3.5\n"
+       "12:00:04 iteration 2 step 10/20 loss 2.5\n",
+       2.5, 200},
+      {"a time that is named after the epoch, on the line of a step",
+       "step 20 loss 3.5 epoch time 900 ms\nstep 40 loss 2.5 epoch time 800 ms\n", 2.5},
       {"elapsed time in two units",
        "step 1 loss 3.5 elapsed 0m 58s\nstep 2 loss 2.5 elapsed 1m 1s\n", 2.5, 3000},
       {"a time that the clock shows to cover ten steps",
@@ -286,6 +355,42 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
   });
 }
 
+/// Returns three epochs of two steps each, with the line after each epoch.
+std::string epochs_followed_by(const std::string& line) {
+  std::string log;
+  for (int epoch = 1; epoch <= 3; ++epoch) {
+    log += fmt::format("epoch {0}/3 step 10/20 loss 3.5\nepoch {0}/3 step 20/20 loss 2.5\n", epoch);
+    log += fmt::format(fmt::runtime(line), epoch) + '\n';
+  }
+  return log;
+}
+
+TEST_F(GeneralLog, FindsTheTimeOfAnEpoch) {
+  const std::vector<std::pair<const char*, std::optional<double>>> rows{
+      {"Epoch time: 30.0s", 30},
+      {"Epoch {} took 0.5 min", 30},
+      {"Time taken for 1 epoch 30.0 sec", 30},
+      {"Epoch {} finished, avg_loss=2.9, time=30.0s", 30},
+      {"train time: 30.0 s", 30},
+      {"Saved the checkpoint of epoch {} in 30.0 s", {}},
+      {"Validation of epoch {} took 30.0 s", {}},
+      {"Took 30.0 s", {}},
+  };
+  for (const auto& [line, seconds] : rows) {
+    SCOPED_TRACE(line);
+    const Value run = parse_log(epochs_followed_by(line));
+    expect_figure(run, "epoch_time", seconds);
+    expect_figure(run, "step_time", std::nullopt);
+  }
+}
+
+TEST_F(GeneralLog, SlowerEpochsAreARegression) {
+  write("a.log", epochs_followed_by("Epoch time: 30.0s"));
+  write("b.log", epochs_followed_by("Epoch time: 60.0s"));
+  EXPECT_EQ(json_of({"compare", "a.log", "a.log"})["verdict"], "pass");
+  EXPECT_EQ(json_of({"compare", "a.log", "b.log"}, 1)["verdict"], "regression");
+}
+
 TEST_F(GeneralLog, KnowsHowTheRunEnded) {
   const std::string bar = "Epoch {}: 50%|#| {}/2 [00:01<00:01, 1.00it/s, loss=2.5]\n";
   const auto drawn = [&](const char* epoch, int count) {
@@ -309,6 +414,12 @@ TEST_F(GeneralLog, KnowsHowTheRunEnded) {
       {"d2.engine INFO: go\nRuntimeError: CUDA out of memory.\nd2.engine INFO: Total training "
        "time: 0:00:07\n",
        "oom"},
+      {"Traceback (most recent call last):\n  File \"train.py\", line 3, in <module>\n"
+       "KeyError: 'lr'\n",
+       "exit"},
+      {"step 1 g_loss 3.5 d_loss 1.5\nstep 2 g_loss 2.5 d_loss 0.5\n"
+       "RuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n",
+       "oom"},
       {"loading\nRuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n", "oom"},
   };
   for (const auto& [log, expected] : rows) EXPECT_EQ(ending(parse_log(log)), expected) << log;
@@ -330,6 +441,11 @@ TEST_F(GeneralLog, RefusesWhatIsNoTraining) {
         "step 1: 30.5 tokens/s\nstep 2: 31.5 tokens/s\n",
         "Test: [1/2] loss 3.5\nTest: [2/2] loss 2.5\n",
         "Downloading: 100%|##| 2/2 [00:01<00:00, 2.00it/s]\n",
+        "Loaded epoch 9\n50%|# | 1/2 [00:01<00:01, 2.00it/s]\r100%|##| 2/2 [00:01<00:00, "
+        "2.00it/s]\n",
+        "model,loss,acc\na,3.5,0.1\nb,2.5,0.2\nc,1.5,0.3\n",
+        "Traceback (most recent call last):\n  File \"serve.py\", line 3, in <module>\nKeyError: "
+        "1\n",
         "for step in range(10):\n    loss = 0\n    loss_weight = 0.5\n"}) {
     write("other.log", log);
     EXPECT_THAT(refusal({"parse", "other.log"}), HasSubstr("no plugin recognises")) << log;
@@ -427,6 +543,16 @@ TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
        2.5,
        {},
        20},
+      {"a column with the total of the described part",
+       "Epoch  gpu_mem  box  obj  total\n1/2  1G  0.5  3.0  3.5\n2/2  1G  0.5  2.0  2.5\n",
+       2.5,
+       {},
+       {},
+       1},
+      {"a count whose two numbers are the epoch and the step",
+       "12:00:00 DEBUG TRAIN Batch 0/100 loss 3.5\n12:00:20 DEBUG TRAIN Batch 0/200 loss 2.5\n"
+       "12:00:21 DEBUG CV Batch 0/100 loss 9.5\n",
+       2.5, 200},
       {"a table with a bar in each row",
        "  Epoch  GPU_mem  box_loss  cls_loss  Size\n  1/2  1.5G  3.5  9.5  640: 100% ━━ 8/8 "
        "2.0it/s 4.0s\n"
@@ -462,6 +588,8 @@ TEST_F(FormatDescriptions, ATrainersOwnOutranksItsFamilysParser) {
   };
   EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1}\n"), "fms");
   EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1, 'global_step/max_steps': '1/9'}\n"), "general");
+  EXPECT_EQ(plugin_of("+ python -m verl.trainer.fsdp_sft_trainer\nstep:1 - train/loss:2.5\n"),
+            "general");
   // An ordinary mark does not outrank a specific parser, however many lines follow.
   EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1}\ns:1 trl:3.5\ns:2 trl:2.5\n"), "fms");
 }

@@ -141,11 +141,15 @@ inline Meaning as_loss(const Words& words) {
   if (words.has_only("nll xent cross entropy crossentropy", kFiller, kMean) &&
       words.has("nll xent cross crossentropy"))
     return {Role::loss, 0};
-  if (!words.has("loss losses") ||
+  const bool is_training_error = scan::names_training(words) && words.has("mse rmse bce");
+  if ((!words.has("loss losses") && !is_training_error) ||
       words.has("scale scaler scaling weight weights coef coeff coefficient factor lambda best "
                 "lowest min max std var time timing packet fn func function type ratio improved "
                 "delta diff target threshold count tokens final"))
     return {};
+  // An error may be only a metric, and a regulariser is never the main part.
+  if (!words.has("loss losses") || words.has("aux auxiliary z regularization balancing router"))
+    return {Role::loss, 0};
   // `value_loss` is the critic's part in reinforcement learning, but `loss_value` is the whole.
   if (words.has("value") && !words.ends_with("value")) return {Role::loss, 1};
   if (words.has_only("loss lm", kFiller) && words.has("lm")) return {Role::loss, 2};

@@ -1,0 +1,45 @@
+#include "detector.hpp"
+
+#include <re2/re2.h>
+
+namespace runbench::general {
+namespace {
+
+/// A trainer that fails before its first step leaves no record, yet its log has a cause to report.
+bool shows_failure_of_trainer(std::string_view line) {
+  static const RE2 failure(
+      R"(CUDA out of memory|NCCL error|File "[^"]*(train[^"/]*|finetun[^"/]*)\.py", line )"
+      R"(|File "[^"]*/(torch|jax|keras|tensorflow|paddle|deepspeed)/)",
+      RE2::Latin1);
+  return RE2::PartialMatch({line.data(), line.size()}, failure);
+}
+
+}  // namespace
+
+bool Detector::shows_training(std::string_view line) {
+  Entry entry;
+  const LineKind& kind = reader_.read(line, entry);
+  if (reader_.has_recognised_trainer() || shows_failure_of_trainer(line)) return true;
+  if (kind.key.empty()) return false;
+  const Slot* loss = kind.layout.find(Quantity::loss);
+  if (loss == nullptr) return is_record_without_loss(kind.layout, entry);
+  // Source code and settings have whole numbers, as in `loss = 0`.
+  if (loss->is_whole || !entry[Quantity::loss]) return false;
+  return entry[Quantity::step] || entry[Quantity::epoch] || has_enough_bare_records();
+}
+
+/// Inference has steps, epochs, times and tokens a second too, so those alone are not enough.
+bool Detector::is_record_without_loss(const Layout& layout, const Entry& entry) {
+  const Slot* rate = layout.find(Quantity::throughput);
+  const bool counts_samples =
+      rate != nullptr && (rate->unit.starts_with("images") || rate->unit.starts_with("samples"));
+  const bool is_likely = layout.shows_optimiser || counts_samples;
+  if (entry[Quantity::step]) {
+    const bool has_time = layout.has_speed() || layout.has(Quantity::time);
+    return has_time && (layout.is_training || (layout.is_bar ? entry.is_among_epochs : is_likely));
+  }
+  return layout.is_training && layout.has_speed() && (is_likely || !entry[Quantity::epoch]) &&
+         has_enough_bare_records();
+}
+
+}  // namespace runbench::general

@@ -1,0 +1,27 @@
+// Decides whether a log that no other parser knows comes from a trainer.
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include "entries.hpp"
+
+namespace runbench::general {
+
+class Detector {
+ public:
+  explicit Detector(EntryReader reader) : reader_(std::move(reader)) {}
+
+  /// Takes the log's lines in order, since one may need an earlier line, such as a table's header.
+  bool shows_training(std::string_view line);
+
+ private:
+  bool is_record_without_loss(const Layout& layout, const Entry& entry);
+  /// One record without a counter may be a setting or a result, so it takes several.
+  bool has_enough_bare_records() { return ++bare_records_ >= 3; }
+
+  EntryReader reader_;
+  int bare_records_ = 0;
+};
+
+}  // namespace runbench::general
