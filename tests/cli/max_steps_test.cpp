@@ -72,6 +72,13 @@ TEST_F(MaxSteps, ARunThatHasLoggedNoLossYetPasses) {
   EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("after 5 steps")));
 }
 
+TEST_F(MaxSteps, ALossDoesNotExcuseAMissingSpeed) {
+  const Value run =
+      run_of(json_of(capped("for i in $(seq 9); do echo step $i loss: 3; done; forever"), 3));
+  EXPECT_EQ(run["failure"]["kind"], "no_metrics");
+  EXPECT_THAT(run["failure"]["message"].text(), HasSubstr("throughput"));
+}
+
 TEST_F(MaxSteps, AJobThatEndsSoonerIsNotCapped) {
   const Value run = run_of(json_of(capped("steps 1 3")));
   EXPECT_EQ(run["steps"], 3);

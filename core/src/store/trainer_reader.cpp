@@ -8,6 +8,7 @@
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
 #include "measure/sources.hpp"
+#include "measure/speed.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
@@ -27,8 +28,22 @@ std::uintmax_t bytes_in(const fs::path& directory) {
   return bytes;
 }
 
+/// Returns whether the job gave no speed, although one is required or it gave no other figure.
+bool lacks_its_speed(const measure::Findings& findings) {
+  bool is_expected = false;
+  for (const auto& [name, figure] : findings.figures) {
+    if (name != measure::kStepTime && !measure::is_rate(name, figure.unit)) continue;
+    if (figure.value) return false;
+    const auto names_it = [quoted = fmt::format("'{}'", name)](const std::string& lack) {
+      return lack.find(quoted) != std::string::npos;
+    };
+    is_expected |= std::ranges::any_of(findings.missing, names_it) || !has_a_figure(findings);
+  }
+  return is_expected;
+}
+
 /// A job that was ended at the cap is complete, although it lacks what it would have printed later.
-/// It still fails if it should have given a speed, and gave no figure at all.
+/// It still fails if it lacks its speed.
 void count_as_complete(measure::Findings& findings, std::int64_t max_steps) {
   findings.facts[measure::kMaxStepsFact] = std::to_string(max_steps);
   findings.complete = true;
@@ -36,13 +51,8 @@ void count_as_complete(measure::Findings& findings, std::int64_t max_steps) {
   if (findings.declared && (findings.declared->kind == FailureKind::no_metrics ||
                             measure::only_records_an_exit(*findings.declared)))
     findings.declared.reset();
-  if (!has_a_figure(findings)) {
-    if (std::ranges::any_of(findings.figures, [](const auto& figure) {
-          return figure.first == measure::kThroughput || figure.first == measure::kStepTime;
-        }))
-      return;
-    findings.figures.clear();
-  }
+  if (lacks_its_speed(findings)) return;
+  if (!has_a_figure(findings)) findings.figures.clear();
   for (const std::string& lack : std::exchange(findings.missing, {}))
     findings.warnings.push_back(fmt::format("after {} steps, {}", max_steps, lack));
 }
