@@ -192,6 +192,9 @@ TEST_F(ProbedJob, ThatEvaluatesMoreOftenIsARegressionWhateverItsOwnTimerSays) {
     EXPECT_EQ(more_often.code, 1);
     EXPECT_THAT(more_often.out, HasSubstr("The added time is in pauses"));
     EXPECT_EQ(run(3, {"--baseline", "base.json", "--margin", "step_time=300%"}, log).code, 0);
+    runbench({"history", "add", base, "--db", base + ".db"});
+    const std::string trends = runbench({"history", "show", "--db", base + ".db"}).out;
+    EXPECT_EQ(trends.find("sustained_probe_step_time") == std::string::npos, log.empty());
   }
 }
 

@@ -11,6 +11,9 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "history/reader.hpp"
+#include "measure/metrics.hpp"
+#include "measure/sources.hpp"
+#include "measure/speed.hpp"
 #include "runbench/history.hpp"
 #include "store/result_directory.hpp"
 #include "store/stored_document.hpp"
@@ -111,6 +114,21 @@ std::pair<const CaseHistory*, const ChangePoint*> worst_open_regression(const Hi
   return worst;
 }
 
+/// Where a trainer logs its own step time, that gate also judges the probe's sustained step time.
+void add_gate_on_probe(const history::Reader& reader, const History& shown,
+                       std::vector<Gate>& gates) {
+  const std::string by_probe = measure::sustained_name(measure::probe_name(measure::kStepTime));
+  const auto has_both = [&](const CaseHistory& past) {
+    const auto own = reader.trend(past.id, measure::kStepTime);
+    return own && own->newest_figure().source != measure::kFromProbe &&
+           reader.trend(past.id, by_probe);
+  };
+  const auto own = std::ranges::find(gates, measure::kStepTime, &Gate::metric);
+  if (own != gates.end() && std::ranges::count(gates, by_probe, &Gate::metric) == 0 &&
+      std::ranges::any_of(shown.cases, has_both))
+    gates.emplace_back(Gate(*own)).metric = by_probe;
+}
+
 NextStep step_after_history(const History& shown, const std::filesystem::path& file) {
   const auto [past, point] = worst_open_regression(shown);
   if (point == nullptr)
@@ -160,6 +178,8 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
   gates = comparison::with_sustained_speeds(
       suite::adjusted_gates(std::move(gates), config.judging, known),
       [&](const Gate& gate) { return std::ranges::count(known, gate.metric) > 0; });
+  if (std::ranges::count(known, measure::probe_name(measure::kStepTime)) > 0)
+    add_gate_on_probe(reader, shown, gates);
   const std::size_t trends = add_trends(reader, gates, shown);
   for (const Gate& gate : gates)
     comparison::find_change_points(trends_of(gate, shown), gate, trends);
