@@ -49,8 +49,12 @@ Change change_for(int at_flags) {
 
 /// `call` gets the path and the flags.
 auto open_file(int directory, const char* path, int flags, auto call) {
-  if ((flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) == 0)
-    return call(path, note_read(directory, path) ? flags & ~O_NOFOLLOW : flags);
+  if ((flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) == 0) {
+    if (!note_read(directory, path)) return call(path, flags);
+    const auto opened = call(path, flags & ~O_NOFOLLOW);
+    if constexpr (!std::is_pointer_v<decltype(opened)>) note_place(opened, directory, path);
+    return opened;
+  }
   const Change kind = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL) ? Change::create
                       : (flags & O_TRUNC) != 0                           ? Change::overwrite
                                                                          : Change::contents;

@@ -8,6 +8,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -260,14 +261,38 @@ Path place_in_clone(int directory) {
   void* const text = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, list.get(), 0);
   if (text == MAP_FAILED) return place;
   const Path opened = path_of(directory);
-  const char* const begin = static_cast<const char*>(text);
-  for (const char* original = begin; original < begin + size && place.empty();) {
-    const char* link = original + std::strlen(original) + 1;
-    if (const char* rest = rest_after(original, opened.c_str())) (place += link) += rest;
-    original = link + std::strlen(link) + 1;
+  const char* next = static_cast<const char*>(text);
+  // Another process may be halfway through appending an entry.
+  const auto take = [&, end = next + size]() -> const char* {
+    const auto* last = static_cast<const char*>(std::memchr(next, '\0', end - next));
+    if (last == nullptr) return nullptr;
+    const char* path = next;
+    next = last + 1;
+    return path;
+  };
+  while (const char* original = take()) {
+    const char* link = take();
+    const char* rest = rest_after(original, opened.c_str());
+    if (link == nullptr || rest == nullptr) continue;
+    place.cut(0);
+    (place += link) += rest;
   }
   ::munmap(text, size);
   return place;
+}
+
+void note_place(int opened, int directory, const char* link) {
+  const KeptErrno kept;
+  struct stat status {};
+  if (!read_status(opened, "", status, AT_EMPTY_PATH) || !S_ISDIR(status.st_mode)) return;
+  Path place;
+  walk(directory, link, false, place, [](const Path& /*link*/) { return true; });
+  if (std::strcmp(place_in_clone(opened).c_str(), place.c_str()) == 0) return;
+  const Path original = path_of(opened);
+  const File list(beside_library(system::kLinkedDirectoriesFile), O_WRONLY | O_APPEND);
+  const iovec entry[] = {{const_cast<char*>(original.c_str()), original.size() + 1},
+                         {const_cast<char*>(place.c_str()), place.size() + 1}};
+  ::syscall(SYS_writev, list.get(), entry, 2);
 }
 
 PrivatePath::PrivatePath(int directory, const char* path, Change change) : given_(path) {

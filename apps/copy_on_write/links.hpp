@@ -24,6 +24,9 @@ Path canonical_path(const char* path);
 /// empty path.
 Path place_in_clone(int directory);
 
+/// Records through which shared link a directory was opened, since the job may have moved the link.
+void note_place(int opened, int directory, const char* link);
+
 /// What a call does to the last name of its path.
 enum class Change {
   create,     ///< It adds the name, and fails if the name exists.

@@ -229,6 +229,7 @@ INSTANTIATE_TEST_SUITE_P(
         WriteRow{
             "RenamedFirst",
             "mv data/big.bin data/lib/sub .; echo >big.bin; echo >sub/b; test ! -e data/lib/sub"},
+        WriteRow{"RenamedAndRemoved", "mv data old; rm -r old; test ! -e old"},
         WriteRow{"HardLink", "ln data/lib/a mine; ln -L data/lib/sub/b too; echo >mine; echo >too"},
         WriteRow{"OwnLink", "ln -s data/lib/sub mine; echo new >mine/b; grep new data/lib/sub/b"},
         WriteRow{"FromInside", "cd -P data/lib/sub; mkdir -p x/y; echo new >../a; grep new ../a"},
@@ -320,6 +321,14 @@ TEST_F(WorkingTree, TheStampOfAnEarlierBuildDoesNotStopTheSetUp) {
   commit("echo tps: $(cat made)");
   shell("cd repo; touch ok; date >.built; echo 50 >speed; git commit -qam Slow");
   expect_change(-0.5, "main~ main --setup 'sh make.sh' -- sh train.sh");
+}
+
+TEST_F(WorkingTree, AJobMayRegenerateATrackedScript) {
+  write("repo/generated.sh", "echo stale");
+  commit(R"sh(echo "echo tps: $(cat speed)" >generated.sh; sh generated.sh)sh");
+  write("repo/speed", "50\n");
+  expect_change(-0.5);
+  EXPECT_EQ(runbench({"resume", "out"}).code, 1);
 }
 
 TEST_F(WorkingTree, ARetryStartsFromTheSameFiles) {

@@ -129,9 +129,9 @@ class Scheduler::Batch {
     run.thread.join();
     RunResult result = run.result.get();
     if (result.status == Status::pending) return false;
+    if (checks_.hooks.after) checks_.hooks.after(run.attempt.slot, result);
     if (checks_.code != nullptr) is_safe_ &= checks_.code->run_ended(run.attempt.slot, result);
     context_.observer.run_finished(run.attempt.label, result);
-    if (checks_.hooks.after) checks_.hooks.after(run.attempt.slot, result);
     if (left_survivors(run.attempt.slot, result)) {
       context_.observer.warning(
           "no further run starts, since a process that cannot be killed may still hold a device");

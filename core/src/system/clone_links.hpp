@@ -14,7 +14,7 @@ constexpr long kTimeOfUsedLink = 1;
 constexpr const char* kCopyOnWriteLibrary = "librunbench-copy-on-write.so";
 
 /// For each linked directory, this file has its canonical path and then its path in the clone. Each
-/// path ends with a NUL byte.
+/// path ends with a NUL byte. The library appends to the file, and the last match counts.
 constexpr const char* kLinkedDirectoriesFile = "linked-directories";
 
 }  // namespace runbench::system

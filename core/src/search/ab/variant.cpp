@@ -124,6 +124,7 @@ void Variant::finish_run(const Clone& clone, launch::Slot slot, RunResult result
   if (std::ranges::any_of(directory().sweep().plan.cases,
                           [&](const PlannedCase& point) { return leader_of(point) == slot.point; }))
     state_after(slot.point, clone).record();
+  state_after(nullptr, clone).restore_sources();
 }
 
 Results Variant::blank_results() const {

@@ -154,6 +154,21 @@ void StartingState::restore() const {
   }
 }
 
+void StartingState::restore_sources() const {
+  const TreeState now = state_of(clone_.tree);
+  for (const auto& [relative, state] : read_list(list_)) {
+    const auto found = now.find(relative);
+    if (found == now.end() || found->second == state || !state.target.empty() ||
+        state.stamp == kDirectoryStamp || is_built(relative))
+      continue;
+    const fs::path path = clone_.tree / relative;
+    const launch::FileKind kind = launch::kind_of(path);
+    if (kind == launch::FileKind::script || kind == launch::FileKind::configuration ||
+        launch::is_json_configuration(path))
+      restore_file(relative, state.stamp);
+  }
+}
+
 std::vector<std::string> StartingState::changed_data() const {
   std::vector<std::string> paths;
   for (const auto& [relative, state] : read_list(list_)) {

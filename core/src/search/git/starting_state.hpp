@@ -26,6 +26,10 @@ class StartingState {
   /// make them again. Throws `Aborted` if no copy of a file is left.
   void restore() const;
 
+  /// Restores only the scripts and configuration files. A job that regenerates one has edited no
+  /// code, and its other outputs stay for the user to look at.
+  void restore_sources() const;
+
   /// Returns the user's files and directories that the jobs use through links, and that have
   /// changed since the state was recorded.
   std::vector<std::string> changed_data() const;
