@@ -114,6 +114,7 @@ bool may_name_credential(std::string_view name) {
 
 Secrecy secrecy_of(std::string_view name) {
   if (is_service_flag(name)) return Secrecy::of_service;
+  if (name == "--ak" || name == "--sk") return Secrecy::likely;  // An access key and a secret key.
   if (!may_name_credential(name)) return Secrecy::none;
   const std::vector<std::string> words = words_of_name(name);
   if (words.empty()) return Secrecy::none;
@@ -210,13 +211,15 @@ std::string_view assigned_credential(std::string_view name, std::string_view res
   return is_credential(name, value) ? value : "";
 }
 
-/// Handles `--name value`, also as Python prints a list, and `Bearer value` and `login value`.
+/// Handles `--name value`, also as Python prints a list, and `Bearer value`, `login value` and
+/// `set api_key value`.
 std::string_view following_credential(std::string_view name, std::string_view rest) {
   constexpr std::size_t kShortestBareToken = 16;
   const bool is_listed_word = rest.starts_with("', ") || rest.starts_with("\", ");
   if (!is_listed_word && !rest.starts_with(' ')) return {};
   const bool is_flag = name.starts_with('-') && !name.starts_with("---");
-  if (!is_flag && name != "Bearer" && name != "login") return {};
+  const bool is_setting = scan::contains(name, "_") && secrecy_of(name) == Secrecy::certain;
+  if (!is_flag && !is_setting && name != "Bearer" && name != "login") return {};
   const std::string_view value = leading_value(scan::trimmed(rest.substr(is_listed_word ? 2 : 0)));
   if (value.starts_with('-')) return {};
   if (is_flag) return is_credential(name, value) ? value : "";
@@ -245,6 +248,22 @@ std::string_view url_credential(std::string_view scheme, std::string_view rest) 
   return secret.starts_with("${") || secret == kHidden ? "" : user;
 }
 
+/// Webhooks and bots of chat services, and private package channels, have a token in the URL's
+/// path.
+std::string_view path_credential(std::string_view /*scheme*/, std::string_view rest) {
+  constexpr std::size_t kShortestToken = 16;
+  if (!rest.starts_with("://")) return {};
+  const std::string_view url = up_to_any(rest.substr(3), " \t\r\n\"'`?#");
+  for (const std::string_view mark : {"/hook/", "/hooks/", "/webhook/", "/webhooks/", "/webhookb2/",
+                                      "/services/", "/t/", "/bot"}) {
+    std::string_view token = scan::after(url, mark).value_or("");
+    if (mark == "/t/" || mark == "/bot") token = up_to_any(token, "/");
+    const bool is_file = scan::contains(token.substr(token.rfind('/') + 1), ".");
+    if (token.size() >= kShortestToken && looks_random(token) && !is_file) return token;
+  }
+  return {};
+}
+
 std::string_view shaped_credential(std::string_view text) {
   if (text.starts_with("BEGIN ") && scan::contains(up_to_any(text, "-"), "PRIVATE KEY"))
     return text;
@@ -261,7 +280,8 @@ std::string_view shaped_credential(std::string_view text) {
 /// `name` is the word at the start of the text.
 std::string_view credential_at(std::string_view name, std::string_view text) {
   const std::string_view rest = text.substr(name.size());
-  for (const auto find : {url_credential, assigned_credential, following_credential}) {
+  for (const auto find :
+       {url_credential, path_credential, assigned_credential, following_credential}) {
     if (const std::string_view found = find(name, rest); !found.empty()) return found;
   }
   return shaped_credential(text.substr(std::min(text.find_first_not_of('-'), name.size())));

@@ -58,6 +58,8 @@ void for_each_named(Value& node, std::string_view name, const Visit& visit) {
   for (Value& item : node.edit_list()) {
     const bool is_flag = item.is_string() && item.text().starts_with('-');
     std::string next = is_flag && !scan::contains(item.text(), "=") ? item.text() : "";
+    // A flag in the plural, such as `--api_keys`, may take several values.
+    if (!is_flag && (flag.ends_with("keys") || flag.ends_with("tokens"))) next = flag;
     for_each_named(
         item,
         flag.empty() || item.is_map() || (is_flag && item.text().starts_with("--")) ? name : flag,
