@@ -92,7 +92,8 @@ class TrainerParser : public LogParser {
   struct Attempt {
     double epoch = 0;
     bool has_resumed = false;
-    bool may_have_updated = false;     ///< A record has a learning rate or a gradient norm above 0.
+    bool may_have_updated = false;  ///< A record has a learning rate or a new gradient norm.
+    std::optional<double> norm;
     std::optional<Number> token_rate;  ///< The latest that a step's record gave.
     std::optional<Number> step_rate;   ///< The same for the rate of steps.
     std::optional<TokenCount> first_count;
@@ -130,14 +131,16 @@ class TrainerParser : public LogParser {
       attempt_.has_resumed = true;
       out.warn(
           "the epoch falls back, as when a job resumes from a checkpoint; the steps of both "
-          "launches "
-          "were counted");
+          "launches were counted");
     }
     attempt_.epoch = epoch;
     attempt_.hidden_nan.add_step(record);
     const std::optional<Number> learning_rate = record["learning_rate"];
-    attempt_.may_have_updated |=
-        !learning_rate || learning_rate->value != 0 || is_above_zero(record["grad_norm"]);
+    // While DeepSpeed skips steps, it repeats one meaningless norm.
+    const double norm = value_of(record, "grad_norm");
+    const bool has_new_norm = norm > 0 && norm != attempt_.norm.value_or(norm);
+    attempt_.norm = norm;
+    attempt_.may_have_updated |= !learning_rate || learning_rate->value != 0 || has_new_norm;
     resumption_.add_step(epoch, record["loss"]->value);
     bar_.add_step();
   }
@@ -171,6 +174,21 @@ class TrainerParser : public LogParser {
     out.add("throughput", *rate, {step()});
   }
 
+  /// A Trainer that stops early, as for `EarlyStoppingCallback`, still divides the planned work by
+  /// its time.
+  void correct_rates_of_early_stop(Record& closing, Samples& out) const {
+    const double planned = total_steps(closing);
+    const auto share = bar_.share_taken(planned, value_of(closing, "train_runtime"));
+    if (!share) return;
+    for (Field& field : closing) {
+      if (field.number && field.key.ends_with("_per_second"))
+        field.number = Number{field.number->value * *share};
+    }
+    out.warn(fmt::format(
+        "training stopped after {:.0f}% of its planned steps, so its rates were reduced to match",
+        100 * *share));
+  }
+
   void add_closing(const Record& record, Samples& out) {
     // Each node may print the closing record, and the first one decides.
     const bool is_repeat = steps_.is_complete() && !resumption_.is_announced();
@@ -187,6 +205,7 @@ class TrainerParser : public LogParser {
     attempt_.hidden_nan.add_closing(record);
     attempt_.has_resumed |= resumption_.has_resumed(record);
     Record figures = record;
+    if (!attempt_.has_resumed) correct_rates_of_early_stop(figures, out);
     add_derived_figures(figures);
     for (Field& field : figures) {
       // The Trainer's own fields stay as it printed them, but `step_time` would pass for a warm
@@ -204,7 +223,7 @@ class TrainerParser : public LogParser {
     }
     add_fields(figures, {}, out);
     steps_.complete(out);
-    add_throughput(record, out);
+    add_throughput(figures, out);
     resumption_ = {};
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -9,7 +10,8 @@
 
 namespace runbench::fms {
 
-/// Times the steps by the Trainer's progress bar, for a log without a usable closing record.
+/// Counts and times the steps by the Trainer's progress bar, for a log without a usable closing
+/// record.
 ///
 /// The Trainer clears its bar to print a step's record, and then draws it again. That tells it from
 /// the bars of evaluations and of other work.
@@ -26,6 +28,7 @@ class TrainingBar {
     if (spans_.size() == kMostBars && !spans_.contains(bar->total)) return;
     Span& span = spans_[bar->total];
     if (bar->count == 0) span = {};
+    span.latest_seconds = *bar->elapsed;
     if (bar->count <= span.last.count) return;
     span.last = {bar->count, *bar->elapsed};
     if (span.first.count == 0) span.first = span.last;
@@ -39,9 +42,23 @@ class TrainingBar {
     constexpr double kFewestSeconds = 20;  // The bar shows whole seconds.
     const auto found = spans_.find(training_total_);
     if (found == spans_.end()) return std::nullopt;
-    const auto& [first, last] = found->second;
+    const auto& [first, last, latest_seconds] = found->second;
     if (last.seconds - first.seconds < kFewestSeconds) return std::nullopt;
     return 1000 * (last.seconds - first.seconds) / (last.count - first.count);
+  }
+
+  /// Returns the share of the planned steps that the job took, if it stopped early. The bar may lag
+  /// a little, so this holds only if the steps that it lacks cannot have fitted into the run time.
+  std::optional<double> share_taken(double planned, double runtime) const {
+    constexpr double kRounding = 0.02;
+    const auto found = spans_.lower_bound(planned * (1 - kRounding));
+    if (found == spans_.end() || found->first > planned * (1 + kRounding)) return std::nullopt;
+    const auto& [first, last, latest_seconds] = found->second;
+    if (last.count <= first.count) return std::nullopt;
+    const double least_pace = (last.seconds - first.seconds - 1) / (last.count - first.count);
+    if (least_pace * (found->first - last.count) <= std::max(runtime - latest_seconds, 0.0))
+      return std::nullopt;
+    return last.count / found->first;
   }
 
  private:
@@ -52,6 +69,7 @@ class TrainingBar {
   struct Span {
     Drawing first;
     Drawing last;
+    double latest_seconds = 0;  ///< The bar is drawn again after each record.
   };
 
   std::map<double, Span> spans_;  ///< The key is the bar's total.

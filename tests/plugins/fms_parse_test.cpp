@@ -156,6 +156,40 @@ TEST_F(FmsParse, DoesNotJudgeTheClosingFiguresOfAResumedRun) {
   EXPECT_EQ(figure(counted, "throughput"), 100) << "the tokens between its own records";
 }
 
+TEST_F(FmsParse, ARunThatStopsEarlyIsNotCreditedWithItsPlannedSteps) {
+  const auto bar = [](int count, const std::string& elapsed) {
+    return " 10%|# | " + std::to_string(count) + "/100 [" + elapsed + "<09:00, 1.00it/s]\n";
+  };
+  const std::string closing =
+      "{'train_runtime': 50.0, 'train_samples_per_second': 16.0, 'train_steps_per_second': 2.0, "
+      "'train_loss': 2.5, 'epoch': 1.0}\n";
+  struct Row {
+    std::string why, bars;
+    double throughput;
+  };
+  const Row rows[] = {
+      {"half of the steps", bar(1, "00:01") + bar(50, "00:49"), 8},
+      {"a long evaluation at the end", bar(1, "00:00") + bar(75, "00:20") + bar(75, "00:49"), 12},
+      {"a bar that lags", bar(1, "00:01") + bar(98, "00:49"), 16},
+      {"a slow first step, and a bar that lags", bar(1, "00:48") + bar(80, "00:49"), 16},
+      {"an excerpt", bar(1, "00:00") + bar(20, "00:10"), 16},
+  };
+  for (const Row& row : rows) {
+    const Value run = parse_log(bar(0, "00:00") + row.bars + closing);
+    EXPECT_EQ(figure(run, "throughput"), row.throughput) << row.why;
+    EXPECT_NEAR(figure(run, "step_time"), 8000 / row.throughput, 1e-6) << row.why;
+  }
+}
+
+TEST_F(FmsParse, ANormThatNeverChangesDoesNotShowThatAStepWasApplied) {
+  const auto with_norms = [&](const std::string& second) {
+    const std::string start = "{'loss': 2.5, 'learning_rate': 0.0, 'epoch': 0.5, 'grad_norm': ";
+    return parse_log(start + "1.414}\n" + start + second + "}\n" + kClosing)["status"];
+  };
+  EXPECT_EQ(with_norms("1.414"), "failed");
+  EXPECT_EQ(with_norms("1.2"), "ok");
+}
+
 TEST_F(FmsParse, TimesAnUnfinishedOrResumedRunByItsBar) {
   const auto bar = [](const std::string& count, const std::string& elapsed) {
     return " 10%|# | " + count + " [" + elapsed + "<09:00, 9.00it/s]\n";
