@@ -162,6 +162,19 @@ TEST_F(UntrainedRuns, ACrashIsNamedBeforeTheValuesThatLedToIt) {
   EXPECT_EQ(ending(parse_log(log + "torch.OutOfMemoryError: CUDA out of memory.\n")), "oom");
 }
 
+TEST_F(UntrainedRuns, AFewNormsThatAreNotFiniteFailIfTheySpanManySteps) {
+  const auto ending_of = [&](const std::vector<int>& bad_steps) {
+    const std::string record =
+        "step: {}  loss: 3.0  grad_norm: {}  memory: 1.00GiB(1.00%)  tps: 5\n";
+    std::string log = fmt::format(fmt::runtime(record), 1, "1.5");
+    for (const int step : bad_steps) log += fmt::format(fmt::runtime(record), step, "nan");
+    return ending(parse_log(log + "Training completed\n"));
+  };
+  EXPECT_EQ(ending_of({10, 20}), "diverged");
+  EXPECT_EQ(ending_of({2, 3}), "ok") << "two skipped steps";
+  EXPECT_EQ(ending_of({20, 20}), "ok") << "two ranks print one skipped step";
+}
+
 TEST_F(UntrainedRuns, AMemoryOfZeroWasNotMeasured) {
   const Value run = parse_log(
       "step: 1  loss: 3.0  memory: 0.00GiB(0.00%)  tps: 5\n"

@@ -210,7 +210,8 @@ std::optional<Failure> TrainingCheck::loss_failure() const {
 /// Loss scaling in fp16 skips a step whose gradient overflows, which is healthy now and then.
 std::optional<Failure> TrainingCheck::gradient_failure() const {
   constexpr std::int64_t kTooManySkips = 5;
-  if (!bad_norms_.persists(finite_norms_ == 0 ? 1 : kTooManySkips)) return std::nullopt;
+  const bool is_long = finite_norms_ == 0 || bad_norms_.steps >= kTooManySkips;
+  if (!bad_norms_.persists(is_long ? 1 : kTooManySkips)) return std::nullopt;
   return failure_at(bad_norms_.start, FailureKind::diverged,
                     finite_norms_ == 0
                         ? "the gradient norm is never finite, so no step was applied"

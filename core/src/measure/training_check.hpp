@@ -43,8 +43,12 @@ class TrainingCheck {
     std::int64_t length = 0;           ///< The length of the current streak.
     std::int64_t longest_earlier = 0;  ///< The length of the longest streak that has ended.
     Place start;
+    std::int64_t steps = 0;  ///< The distance from its first value to its latest.
 
-    void extend(const Place& at) { start = length++ == 0 ? at : start; }
+    void extend(const Place& at) {
+      if (length++ == 0) start = at;
+      steps = at.step - start.step;
+    }
     void end() { longest_earlier = std::max(longest_earlier, std::exchange(length, 0)); }
     /// Returns whether the current streak is too long to be temporary.
     bool persists(std::int64_t least) const { return length >= least && length > longest_earlier; }
