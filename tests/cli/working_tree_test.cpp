@@ -253,6 +253,16 @@ TEST_F(LinkedData, TheUsersPreloadStaysAndThePathMayHaveASpace) {
   expect_private("grep -q libm.so /proc/$$/maps; env -i sh -c 'echo >data/big.bin'");
 }
 
+TEST_F(LinkedData, AContainerGetsTheLibrary) {
+  write("bin/docker", R"(#!/bin/sh
+test "$1 $2" = 'run -e' || exit 0
+echo "$3" | grep -q '^LD_PRELOAD=/.*copy-on-write' && shift 4 && exec "$@"
+)");
+  fs::permissions(path("bin/docker"), fs::perms::owner_all);
+  env["PATH"] = path("bin").string() + ':' + env["PATH"];
+  expect_private("echo >data/big.bin", "--wrap 'docker run image'");
+}
+
 TEST_F(LinkedData, DataOnAnotherDiskIsProtectedToo) {
   shell("mv repo/data disk; ln -s ../disk repo/data");
   expect_private("rm -r data/lib/sub; echo >data/big.bin");
