@@ -59,17 +59,22 @@ std::vector<Word> launch_words(const Value& options, const Checkout& checkout,
   return argv;
 }
 
-void set_framework(Command& command, const std::string& file, const Context& context) {
+/// Without fms_acceleration the trainer ignores the file, and its figures would have a wrong name.
+/// The set-up may still install that package, so this returns a command that checks for it first.
+std::vector<Command> set_framework(Command& command, const std::string& file,
+                                   const Context& context) {
   if (file.empty()) {
     command.unset.emplace_back(kFrameworkVariable);
-    return;
+    return {};
   }
   command.env[kFrameworkVariable] = file;
-  if (!context.find_python_package("fms_acceleration")) {
-    context.warn(fmt::format(
-        "'{}' has no fms_acceleration package, without which the trainer ignores framework configs",
-        context.python));
-  }
+  if (context.find_python_package("fms_acceleration")) return {};
+  context.warn(fmt::format(
+      "'{}' has no fms_acceleration package, without which the trainer ignores framework configs",
+      context.python));
+  // If this Python cannot train at all, the trainer gets another, as in a container.
+  if (!context.find_python_package("transformers")) return {};
+  return {{.name = "check-framework", .argv = {context.python, "-c", "import fms_acceleration"}}};
 }
 
 /// Refuses arguments that are part of a case's name, and an output directory, from which the
@@ -160,12 +165,13 @@ Plan FmsLauncher::plan(const Case& point, const Context& context) {
   command.env["TERMINATION_LOG_FILE"] = Word::run_dir() + "/error.log";
   // Either of these would replace the whole command line.
   command.unset = {"SFT_TRAINER_CONFIG_JSON_PATH", "SFT_TRAINER_CONFIG_JSON_ENV_VAR"};
-  set_framework(command, options["framework_file"].text(), context);
+  std::vector<Command> commands = set_framework(command, options["framework_file"].text(), context);
 
   Value settings = settings_of(arguments, extra);
   settings.set("framework_config", point.params["framework_config"]);
   settings.set("num_gpus", options["gpus"]);
-  return {.commands = {std::move(command)},
+  commands.push_back(std::move(command));
+  return {.commands = std::move(commands),
           .files = inputs_of(options, checkout),
           .devices = formats::count_of(options["gpus"], 1),
           .reading = std::move(how_to_read),

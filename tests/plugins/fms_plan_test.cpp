@@ -60,6 +60,19 @@ TEST_F(FmsPlan, RefusesANameThatIsBothAStockFileAndTheUsersOwn) {
               AllOf(HasSubstr("'defaults.yaml' could be"), HasSubstr("write './defaults.yaml'")));
 }
 
+TEST_F(FmsPlan, ACaseDoesNotRunWithoutTheFrameworkThatItIsNamedFor) {
+  write_scenarios(
+      "scenarios:\n- {name: a, framework_config: fused, arguments: {model_name_or_path: m}}\n");
+  write("packages/transformers/__init__.py", "");
+  env["PYTHONPATH"] = path("packages");
+  const auto first_command = [&] {
+    return texts(trainer(json_of(command(one_case() + Words{"--python", test_python()})))["argv"]);
+  };
+  EXPECT_THAT(first_command(), Contains("import fms_acceleration"));
+  write("packages/fms_acceleration/__init__.py", "");
+  EXPECT_THAT(first_command(), Contains("tuning.sft_trainer"));
+}
+
 TEST_F(FmsPlan, TypesScalarsAsPyYamlDoes) {
   const std::vector<std::pair<std::string, Words>> rows{
       {"2e-5", {"2e-5"}},
