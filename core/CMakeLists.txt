@@ -24,7 +24,7 @@ target_link_libraries(runbench_objects
 target_compile_definitions(runbench_objects PRIVATE RUNBENCH_VERSION="${PROJECT_VERSION}")
 runbench_unity_by_folder(runbench_objects)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.css src/*.js
-  src/*.py)
+  src/*.py src/*.sh)
 foreach(asset IN LISTS assets)
   runbench_embed_text(runbench_objects ${asset})
 endforeach()

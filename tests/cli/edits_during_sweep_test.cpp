@@ -141,6 +141,14 @@ TEST_F(EditsDuringASweep, NotesAndNewTimesAreNoEdits) {
   EXPECT_EQ(edited_during_run(2, "echo new >NOTES.md; touch train.py model/layers.py").code, 0);
 }
 
+TEST_F(EditsDuringASweep, ATrackedModuleThatAShellScriptWritesIsAnOutput) {
+  write("repo/run.sh", "echo \"B = $1\" >settings.py; echo tps: 1\n");
+  write("repo/settings.py", "B = 1\n");
+  commit("");
+  json_of(Words{"run", "--matrix", "b=1,2", "--cwd", "repo"} + measuring() +
+          Words{"--", "sh", "run.sh", "{b}"});
+}
+
 struct OwnFile {
   const char* name;
   const char* code;  ///< Python that each run ends with. `save` writes new contents each time.

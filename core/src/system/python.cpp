@@ -31,10 +31,6 @@ print(json.dumps({"executable": sys.executable, "version": sys.version.split()[0
                   "packages": dict(sorted(found.items()))}))
 )";
 
-constexpr const char* kDescribeImports =
-#include "src/system/describe_imports.py.inc"
-    ;
-
 /// Runs a query and parses the last line of its output, because start-up hooks may print too.
 Value ask(const std::vector<std::string>& argv, const Environment& env,
           std::chrono::seconds limit = std::chrono::seconds(30)) {
@@ -63,10 +59,14 @@ bool is_environment_bin(const std::filesystem::path& directory) {
 
 std::optional<std::string> python_of(const std::filesystem::path& program) {
   if (is_interpreter(program)) return program.string();
-  std::string head(256, '\n');
+  std::string head(1024, '\n');
   std::ifstream(program).read(head.data(), static_cast<std::streamsize>(head.size()));
   if (!head.starts_with("#!")) return std::nullopt;
-  for (const std::string& word : formats::split_list(head.substr(2, head.find('\n') - 2), " ")) {
+  // Where the interpreter's path is long, pip writes a script for sh whose second line starts it.
+  const std::size_t first_end = head.find('\n');
+  const bool goes_on = first_end != head.npos && head.substr(first_end).starts_with("\n'''exec'");
+  const std::string start = head.substr(0, goes_on ? head.find('\n', first_end + 1) : first_end);
+  for (const std::string& word : formats::split_list(start.substr(2), " \"'\n")) {
     if (is_interpreter(word)) return word;
   }
   return std::nullopt;
@@ -83,10 +83,16 @@ Value describe_python(const std::string& python, const Environment& env) {
   return description.is_map() ? description : Value();
 }
 
+const char* imports_query() {
+  return
+#include "src/system/describe_imports.py.inc"
+      ;
+}
+
 PythonImports describe_imports(const std::string& python, const Environment& env,
                                const std::filesystem::path& cwd) {
   const Value answer =
-      ask({"/bin/sh", "-c", R"(cd "$0" && exec "$@")", cwd, python, "-B", "-c", kDescribeImports},
+      ask({"/bin/sh", "-c", R"(cd "$0" && exec "$@")", cwd, python, "-B", "-c", imports_query()},
           env, std::chrono::minutes(5));
   return answer.is_map() ? detail::decode<PythonImports>(answer) : PythonImports();
 }

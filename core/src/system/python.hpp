@@ -44,6 +44,9 @@ struct PythonImports {
 
 RUNBENCH_FIELDS(PythonImports, environment, packages, sites, sources, copies);
 
+/// Returns the program for `python -c` that prints a `PythonImports` as one line of JSON.
+const char* imports_query();
+
 /// Reads the size and time of every installed module. The result is empty if the query fails.
 PythonImports describe_imports(const std::string& python, const Environment& env,
                                const std::filesystem::path& cwd);

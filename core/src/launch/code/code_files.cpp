@@ -1,5 +1,6 @@
 #include "launch/code/code_files.hpp"
 
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,8 +15,6 @@
 namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
-
-constexpr const char* kWordSeparators = " \t\r\n:,;='\"`()[]{}<>|&";
 
 fs::path normal_path(const fs::path& path) {
   std::error_code invalid;
@@ -110,7 +109,6 @@ class CodeSearch {
     return site;
   }
 
-  /// Any word may be a path or a program, also inside a longer one such as `--config=FILE`.
   void read_text(const std::string& text, Reference reference, CommandSite& site) {
     std::vector<std::string> words = formats::split_list(text, kWordSeparators);
     if (reference == Reference::named) words.push_back(text);
@@ -127,7 +125,7 @@ class CodeSearch {
   }
 
   void add_path(const fs::path& given, Reference reference, CommandSite& site,
-                bool is_in_python = false) {
+                bool may_write_it = false) {
     const auto status = file_status(given);
     if (!status) {
       // A directory near the top, or above the job's, holds far more than the job's code.
@@ -154,7 +152,7 @@ class CodeSearch {
     const bool is_new = entry.reference == Reference::nearby;
     entry.kind = kind;
     entry.reference = std::max(entry.reference, reference);
-    entry.is_named_in_python |= is_in_python;
+    entry.may_be_generated |= may_write_it;
     if (is_new && entry.kind == FileKind::binary) add_libraries(file.parent_path());
     if (is_new && entry.kind == FileKind::script) read_script(file, status->size, site);
   }
@@ -166,6 +164,10 @@ class CodeSearch {
     const std::string text = first_bytes(script, std::min(size, kSmallFileBytes));
     const bool is_python = script.extension() == ".py";
     if (!is_python) read_text(text, Reference::mentioned, site);
+    static const RE2 redirection(R"(>\s*["']?([^\s"';&|)]+))", RE2::Latin1);
+    re2::StringPiece rest(text);
+    for (std::string target; !is_python && RE2::FindAndConsume(&rest, redirection, &target);)
+      add_path(site.cwd / target, Reference::mentioned, site, true);
     // A path may follow the script's own directory, as in `$(dirname $0)/x` or `$ROOT/x`.
     const auto words = formats::split_list(text, kWordSeparators);
     for (std::string word : std::set(words.begin(), words.end())) {

@@ -22,6 +22,15 @@ enum class FileKind {
   planned,  ///< The suite, or a file that the plans contain. Its changes show in the plans.
 };
 
+constexpr std::string_view kScriptExtensions =
+    " .py .pyx .sh .bash .zsh .c .cc .cpp .cxx .h .hpp .cu .cuh .hip .cl .rs .go .jl .lua .r .R .pl"
+    " .rb .js .java .scala .mojo .f90 .cmake .mk ";
+constexpr std::string_view kConfigurationExtensions =
+    " .yaml .yml .toml .cfg .conf .ini .gin .jsonnet .env ";
+
+/// Any word between these characters may be a path or a program, as in `--config=FILE`.
+constexpr const char* kWordSeparators = " \t\r\n:,;='\"`()[]{}<>|&";
+
 inline bool is_code(FileKind kind) { return kind == FileKind::script || kind == FileKind::binary; }
 
 /// Judges by the name. It also reads the first bytes of a program, or of a file that `is_named`.
@@ -70,18 +79,24 @@ enum class Reference {
 struct CodeFile {
   FileKind kind = FileKind::other;
   Reference reference = Reference::nearby;
-  bool is_tracked = false;          ///< Whether git tracks it.
-  bool is_only_built = false;       ///< It is listed only because the set-up wrote it.
-  bool is_main = false;             ///< It is the first script or program among a command's words.
-  bool is_named_in_python = false;  ///< A Python script has its path, so it may generate the file.
+  bool is_tracked = false;     ///< Whether git tracks it.
+  bool is_only_built = false;  ///< It is listed only because the set-up wrote it.
+  bool is_main = false;        ///< It is the first script or program among a command's words.
+  /// A Python script has its path, or a shell script redirects output to it.
+  bool may_be_generated = false;
+
+  bool is_named() const { return reference == Reference::named; }
+  bool is_only_nearby() const { return reference == Reference::nearby && !is_tracked; }
 };
+
+/// The key is the interpreter as the jobs name it, with their directory and search path.
+using Pythons = std::map<std::string, system::PythonImports>;
 
 struct CodeFiles {
   std::map<std::string, CodeFile> files;  ///< The keys are absolute paths.
   /// What each program on PATH, and each directory of code, resolves to.
   std::map<std::string, std::string> places;
-  /// The key is the interpreter as the jobs name it, with their directory and search path.
-  std::map<std::string, system::PythonImports> pythons;
+  Pythons pythons;
   std::set<std::string> library_directories;  ///< Those in LD_LIBRARY_PATH, and of programs.
   /// Whether a revision's Python would import from elsewhere without the import hook.
   bool needs_import_hook = false;

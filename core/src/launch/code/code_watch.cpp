@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <ctime>
 #include <thread>
 
 #include "compare/next_step.hpp"
@@ -21,13 +22,30 @@ bool is_watched(const fs::path& path, const RecordedFile& file) {
   return is_code(file.kind) || (configures && !file.is_only_nearby());
 }
 
+/// Only its place tells that such a script is code, so it may also be a job's output.
+bool is_loose_script(const RecordedFile& file) {
+  return file.kind == FileKind::script && file.is_only_nearby();
+}
+
+/// Reads the clock that dates files, which advances every few milliseconds.
+std::int64_t file_clock() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+std::string word_pattern(const std::string& word) {
+  return R"(\b)" + RE2::QuoteMeta(word) + R"(\b)";
+}
+
 }  // namespace
 
 CodeWatch::CodeWatch(const store::ResultDirectory& directory,
                      const system::Environment& environment)
-    : directory_(directory), environment_(environment) {
-  CodeRecord record = read_code_record(directory).value_or(CodeRecord());
-  for (auto& [path, file] : record.files) {
+    : directory_(directory),
+      environment_(environment),
+      record_(read_code_record(directory).value_or(CodeRecord())) {
+  for (auto [path, file] : record_.files) {
     const auto status = is_watched(path, file) ? file_status(path) : std::nullopt;
     if (!status) continue;
     // An earlier job or a later set-up may have replaced the recorded contents.
@@ -37,28 +55,41 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
     file.modified = status->modified;
     files_[path] = {file, status, file.is_source};
   }
-  external_ = std::move(record.external);
   std::error_code missing;
-  for (const auto& [name, python] : record.pythons) {
+  for (const auto& [name, python] : record_.pythons) {
     for (const std::string& site : python.sites)
       package_directories_[site] = fs::last_write_time(site, missing);
   }
 }
 
 CodeWatch::~CodeWatch() {
-  if (!ended_at_.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  while (file_clock() == last_run_ended_) std::this_thread::yield();
 }
 
 bool CodeWatch::run_ended(Slot slot, RunResult& result) {
-  if (changes_.empty()) {
+  last_run_ended_ = file_clock();
+  if (!cause_) {
     look();
-    // A run that failed may not have got as far as writing its files.
-    if (result.status == Status::ok) note_inputs(slot);
-    find_changes(result.status == Status::ok);
+    // A run that failed may not have got as far as writing its files. It may also have lost its
+    // host, and asking that host would take long.
+    if (result.status == Status::ok) {
+      note_inputs(slot);
+      check_other_sites(slot, result);
+    }
+    find_changes();
   }
   ended_at_.emplace(looks_, result.directory);
-  if (!changes_.empty()) reject(result);
-  return changes_.empty();
+  if (cause_) reject(result);
+  return !cause_;
+}
+
+void CodeWatch::check_other_sites(Slot slot, const RunResult& result) {
+  try {
+    changes_ = external_changes_during_run(directory_, environment_, record_, slot.point->plan,
+                                           {directory_.root(), result.directory});
+  } catch (const Error& error) {
+    cause_ = {FailureKind::cancelled, error.what(), "'runbench resume' runs it again"};
+  }
 }
 
 std::vector<std::string> CodeWatch::find_edits() {
@@ -93,18 +124,17 @@ void CodeWatch::note_inputs(Slot slot) {
   for (auto& [path, file] : files_) {
     const RecordedFile& original = file.original;
     const bool is_of_some_cases =
-        original.is_named && !original.is_tracked && !is_code(original.kind);
+        original.is_named() && !original.is_tracked && !is_code(original.kind);
     file.is_input |=
         file.status && file.written_at <= start && (!is_of_some_cases || named.contains(path));
   }
 }
 
-/// An untracked script near the code may also be the output of one case, such as a generated kernel
-/// or a copy of the trainer. It counts if it is no copy, and if a command or other code has its
-/// name as a word, as an import does.
+/// One case may write a loose script, such as a generated kernel or a copy of the trainer. It
+/// counts if it is no copy, and if a command or other code has its name as a word, as an import
+/// does.
 bool CodeWatch::is_used(const std::string& path, const File& file) const {
-  if (!file.status || file.original.kind != FileKind::script || !file.original.is_only_nearby())
-    return true;
+  if (!file.status || !is_loose_script(file.original)) return true;
   const fs::path name = fs::path(path).filename();
   const std::int64_t checksum = checksum_of(path, file.status->size);
   const auto is_its_original = [&](const auto& other) {
@@ -113,34 +143,32 @@ bool CodeWatch::is_used(const std::string& path, const File& file) const {
   if (std::ranges::any_of(files_, is_its_original)) return false;
 
   const fs::path module = name == "__init__.py" ? fs::path(path).parent_path() : name;
-  const RE2 word(R"(\b)" + RE2::QuoteMeta(module.stem().string()) + R"(\b)", RE2::Latin1);
-  const auto has_word = [&](const auto& other) {
-    return other.first != path && other.second.original.kind != FileKind::binary &&
-           RE2::PartialMatch(first_bytes(other.first, other.second.original.size), word);
-  };
+  const RE2 word(word_pattern(module.stem()), RE2::Latin1);
   const auto plan_has_word = [&](const PlannedCase& point) {
     return std::ranges::any_of(loader::trainer_of(point.plan).argv, [&](const Word& argument) {
       return RE2::PartialMatch(argument.shown(), word);
     });
   };
-  return std::ranges::any_of(files_, has_word) ||
+  return appears_in_other_files(module.stem(), path) ||
          std::ranges::any_of(directory_.sweep().plan.cases, plan_has_word);
 }
 
-/// A job that generates a module has to spell out the file's name, whereas an import does not.
-bool CodeWatch::is_only_imported(const std::string& path, const File& file) const {
-  if (file.original.kind != FileKind::script || !file.original.is_only_nearby()) return false;
-  const std::string name = fs::path(path).filename();
-  return std::ranges::none_of(files_, [&](const auto& other) {
-    return other.first != path && other.second.original.kind != FileKind::binary &&
-           first_bytes(other.first, other.second.original.size).find(name) != std::string::npos;
+bool CodeWatch::appears_in_other_files(const std::string& name, const std::string& path) const {
+  const RE2 word(word_pattern(name), RE2::Latin1);
+  return std::ranges::any_of(files_, [&](const auto& other) {
+    const RecordedFile& file = other.second.original;
+    return other.first != path && file.kind != FileKind::binary &&
+           RE2::PartialMatch(first_bytes(other.first, file.size), word);
   });
 }
 
+/// A job that generates a module has to spell out the file's name, whereas an import does not.
 std::vector<std::string> CodeWatch::edited_files() const {
   std::vector<std::string> paths;
   for (const auto& [path, file] : files_) {
-    if (file.differs_since && (file.is_input || is_only_imported(path, file)))
+    if (!file.differs_since) continue;
+    if (file.is_input || (is_loose_script(file.original) &&
+                          !appears_in_other_files(fs::path(path).filename(), path)))
       paths.push_back(path);
   }
   return paths;
@@ -154,47 +182,43 @@ std::vector<std::string> CodeWatch::changed_packages() {
     const fs::file_time_type now = fs::last_write_time(site, missing);
     has_changed |= std::exchange(time, now) != now;
   }
-  return has_changed ? package_changes(directory_, environment_) : std::vector<std::string>();
+  return has_changed ? package_changes(record_.pythons, find_code(directory_, environment_).pythons)
+                     : std::vector<std::string>();
 }
 
-void CodeWatch::find_changes(bool has_passed) {
+void CodeWatch::find_changes() {
   std::size_t since = looks_;
   if (!edited_files().empty()) {
     // A job beside this one may be halfway through rewriting a file with the same contents.
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     look();
   }
-  const std::vector<std::string> edited = edited_files();
-  changes_ = changed_packages();
-  // A run that failed may have lost its host, and asking that host would take long.
-  if (has_passed && !external_.empty()) {
-    std::ranges::move(find_external_code(directory_, environment_).changes_since(external_),
-                      std::back_inserter(changes_));
-  }
+  std::ranges::move(changed_packages(), std::back_inserter(changes_));
   bool has_source = false;
-  for (const std::string& path : edited) {
+  for (const std::string& path : edited_files()) {
     changes_.push_back(comparison::display_path(path));
     since = std::min(since, files_.at(path).differs_since.value_or(since));
-    has_source |= files_.at(path).original.is_source;
+    // From now on, a change to the file counts whenever it was made.
+    has_source |= std::exchange(record_.files.at(path).is_source, true);
+    record_.files.at(path).is_output = false;
   }
   if (changes_.empty()) return;
+  write_code_record(directory_, record_);
+  cause_ = {FailureKind::cancelled, "the code changed during the sweep: " + list_changes(changes_),
+            std::string(kChangedCodeHint) +
+                "; if the job itself writes that file, have it write under {run_dir}"};
   const auto first_affected = ended_at_.lower_bound(since);
   may_be_first_runs_output_ = !has_source && first_affected == ended_at_.begin();
-  mark_as_source(directory_, edited);
   for (auto run = first_affected; run != ended_at_.end(); ++run) {
     if (auto stored = store::RunDirectory(directory_.root(), run->second).stored()) reject(*stored);
   }
 }
 
 void CodeWatch::reject(RunResult& result) const {
-  if (result.status == Status::skipped) return;
-  const Failure cause{FailureKind::cancelled,
-                      "the code changed during the sweep: " + list_changes(changes_),
-                      std::string(kChangedCodeHint) +
-                          "; if the job itself writes that file, have it write under {run_dir}"};
+  if (result.status == Status::skipped || !cause_) return;
   const store::RunDirectory run(directory_.root(), result.directory);
-  run.record_cause(cause);
-  measure::fail(result, cause);
+  run.record_cause(*cause_);
+  measure::fail(result, *cause_);
   run.store(result);
 }
 

@@ -24,15 +24,14 @@ class CodeWatch {
   /// Takes the recorded files as they are now for the sweep's code. The arguments must outlive it.
   CodeWatch(const store::ResultDirectory& directory, const system::Environment& environment);
 
-  /// Waits for the next tick of the clock that dates files. A file that is saved right after the
-  /// sweep could otherwise have the same time as the last job's end, and pass for that job's
-  /// output.
+  /// Makes sure that a file that is saved from now on has a later time than the last job's end, and
+  /// so cannot pass for that job's output. Writing the reports has nearly always taken that long.
   ~CodeWatch();
 
   void run_started(Slot slot) { started_at_[{slot.point, slot.repeat}] = looks_; }
 
-  /// Returns false if the code has been edited. In that case it makes `result` and the stored
-  /// result of every run that may have used the edited code incomplete.
+  /// Returns false if the code has been edited, or cannot be checked. In that case it makes
+  /// `result` and the stored result of every run that may have used the edited code incomplete.
   bool run_ended(Slot slot, RunResult& result);
 
   /// Returns the edits since this object was made, and changes no result. It is for a process that
@@ -44,7 +43,7 @@ class CodeWatch {
 
   /// Returns whether the first run may itself have made the changes, as when it brings a build or a
   /// cache up to date.
-  bool may_be_first_runs_output() const { return !changes_.empty() && may_be_first_runs_output_; }
+  bool may_be_first_runs_output() const { return may_be_first_runs_output_; }
 
  private:
   /// A time is the number of times that the files had been looked at.
@@ -59,22 +58,25 @@ class CodeWatch {
   void look();
   void note_inputs(Slot slot);
   bool is_used(const std::string& path, const File& file) const;
-  bool is_only_imported(const std::string& path, const File& file) const;
+  bool appears_in_other_files(const std::string& name, const std::string& path) const;
   std::vector<std::string> edited_files() const;
   std::vector<std::string> changed_packages();
-  void find_changes(bool has_passed);
+  void check_other_sites(Slot slot, const RunResult& result);
+  void find_changes();
   void reject(RunResult& result) const;
 
   const store::ResultDirectory& directory_;
   const system::Environment& environment_;
+  CodeRecord record_;
   std::map<std::string, File> files_;
   std::map<std::string, std::filesystem::file_time_type> package_directories_;
-  ExternalChecksums external_;
   std::size_t looks_ = 0;
   std::map<std::pair<const PlannedCase*, int>, std::size_t> started_at_;
   std::multimap<std::size_t, std::string> ended_at_;  ///< The directories of the finished runs.
   std::vector<std::string> changes_;
+  std::optional<Failure> cause_;  ///< Why no further run can count.
   bool may_be_first_runs_output_ = false;
+  std::int64_t last_run_ended_ = 0;
 };
 
 }  // namespace runbench::launch

@@ -28,7 +28,7 @@ namespace {
 bool is_untracked_input(const fs::path& path, const RecordedFile& file, bool is_in_checkout) {
   if (file.is_tracked || file.is_output || file.kind == FileKind::planned) return false;
   if (file.is_only_nearby()) return file.kind != FileKind::other;
-  return is_in_checkout || file.is_named || file.kind != FileKind::other ||
+  return is_in_checkout || file.is_named() || file.kind != FileKind::other ||
          is_json_configuration(path);
 }
 
@@ -61,7 +61,7 @@ std::set<std::string> capital_words_in(const CodeRecord& record) {
   static const RE2 word(R"(\b([A-Z][A-Z0-9_]+)\b)", RE2::Latin1);
   std::set<fs::path> folders;
   for (const auto& [path, file] : record.files) {
-    if (file.kind == FileKind::script && (file.is_named || file.is_mentioned))
+    if (file.kind == FileKind::script && file.reference != Reference::nearby)
       folders.insert(fs::path(path).parent_path());
   }
   std::set<std::string> words;
@@ -69,7 +69,7 @@ std::set<std::string> capital_words_in(const CodeRecord& record) {
     const bool is_used =
         file.kind == FileKind::script
             ? folders.contains(fs::path(path).parent_path())
-            : file.kind == FileKind::configuration && (file.is_named || file.is_mentioned);
+            : file.kind == FileKind::configuration && file.reference != Reference::nearby;
     if (!is_used) continue;
     const std::string text = first_bytes(path, std::min(file.size, kSmallFileBytes));
     re2::StringPiece rest(text);

@@ -132,15 +132,12 @@ bool has_extension(const fs::path& file, std::string_view extensions) {
 }
 
 FileKind kind_of(const fs::path& file, bool is_named) {
-  if (has_extension(file,
-                    " .py .pyx .sh .bash .zsh .c .cc .cpp .cxx .h .hpp .cu .cuh .hip .cl .rs .go"
-                    " .jl .lua .r .R .pl .rb .js .java .scala .mojo .f90 .cmake .mk ") ||
+  if (has_extension(file, kScriptExtensions) ||
       is_among(file.filename(), " Makefile CMakeLists.txt "))
     return FileKind::script;
   if (has_extension(file, " .so .jar ") || scan::contains(file.filename().native(), ".so."))
     return FileKind::binary;
-  if (file.filename() == ".env" ||
-      has_extension(file, " .yaml .yml .toml .cfg .conf .ini .gin .jsonnet .env "))
+  if (file.filename() == ".env" || has_extension(file, kConfigurationExtensions))
     return FileKind::configuration;
   if (is_named || (!file.has_extension() && ::access(file.c_str(), X_OK) == 0)) {
     const std::string head = file_status(file) ? first_bytes(file, 4) : "";

@@ -93,8 +93,8 @@ bool is_output(const fs::path& path, const Difference& change, const launch::Cod
   const auto status = launch::file_status(path);
   if (status && status->modified != file.modified) return true;
   if (!change.base.is_null()) return false;
-  return file.is_named ? file.kind == launch::FileKind::other
-                       : file.is_only_nearby() && !launch::is_code(file.kind);
+  return file.is_named() ? file.kind == launch::FileKind::other
+                         : file.is_only_nearby() && !launch::is_code(file.kind);
 }
 
 GitRepository checkout_of(const Comparison& comparison, const Value& document,
