@@ -8,6 +8,7 @@
 #include "history/identity.hpp"
 #include "history/records.hpp"
 #include "measure/aggregate.hpp"
+#include "measure/hardware.hpp"
 #include "runbench/history.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
@@ -111,8 +112,9 @@ class EntryWriter {
           .next();
       const auto run = std::ranges::find_if(result.runs, measure::is_usable);
       if (run == result.runs.end()) continue;
-      const Value::Map known{
-          {"steps", run->steps}, {"facts", detail::encode(run->facts)}, {"packed", run->packed}};
+      const Value::Map known{{"steps", run->steps},
+                             {"facts", detail::encode(measure::facts_of(result))},
+                             {"packed", run->packed}};
       settings.with({detail::to_wire(known)}).next();
       facts.with({name, entry, settings.integer(0)}).next();
     }

@@ -8,6 +8,7 @@
 
 #include "formats/text.hpp"
 #include "measure/aggregate.hpp"
+#include "measure/hardware.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
 #include "runbench/plugin/detail/documents.hpp"
@@ -24,6 +25,7 @@ constexpr std::string_view kStatedMark = "summary ";
 constexpr std::string_view kChosenWarmupMark = "; chosen warm-up ";
 constexpr std::string_view kStatedWarmupMark = "; warm-up ";
 constexpr std::string_view kFoundMark = "; found in ";
+constexpr std::string_view kHardwareMark = "; on ";
 
 /// Removes the mark and all that follows it from the source, and returns what followed.
 std::string take_last_part(std::string_view& source, std::string_view mark) {
@@ -136,10 +138,14 @@ std::string source_of(const std::string& metric, const Figure& figure, const Run
   } else if (stated != run.facts.end()) {
     source += std::string(kStatedWarmupMark) + stated->second;
   }
-  return figure.source.empty() ? source : source + std::string(kFoundMark) + figure.source;
+  if (!figure.source.empty()) source += std::string(kFoundMark) + figure.source;
+  if (run.facts.contains(measure::kHardwareFact) && !metric.ends_with(measure::kLoss))
+    source += std::string(kHardwareMark) + run.facts.at(measure::kHardwareFact);
+  return source;
 }
 
 void restore_source(std::string_view source, Figure& figure) {
+  take_last_part(source, kHardwareMark);
   figure.source = take_last_part(source, kFoundMark);
   take_last_part(source, kStatedWarmupMark);
   take_last_part(source, kChosenWarmupMark);
@@ -151,9 +157,11 @@ void restore_source(std::string_view source, Figure& figure) {
 }
 
 bool continues_trend(std::string_view source, std::string_view other) {
-  const std::string found = take_last_part(source, kFoundMark);
-  const std::string other_found = take_last_part(other, kFoundMark);
-  if (!found.empty() && !other_found.empty() && found != other_found) return false;
+  for (const std::string_view mark : {kHardwareMark, kFoundMark}) {
+    const std::string part = take_last_part(source, mark);
+    const std::string other_part = take_last_part(other, mark);
+    if (!part.empty() && !other_part.empty() && part != other_part) return false;
+  }
   if (other.empty()) std::swap(source, other);
   if (source.empty()) {
     return other.empty() ||

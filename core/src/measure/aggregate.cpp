@@ -5,6 +5,7 @@
 #include <map>
 
 #include "formats/tree.hpp"
+#include "measure/hardware.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/parsing/units.hpp"
 
@@ -109,7 +110,7 @@ void add_ratio(const Ratio& ratio, std::vector<CaseResult>& cases) {
   for (CaseResult& result : cases) {
     const auto reference =
         has_figure(result) ? references.find(peers_key(result, ratio.axis)) : references.end();
-    if (reference == references.end()) continue;
+    if (reference == references.end() || unlike_hardware(result, *reference->second)) continue;
     double value = *value_of(result.metrics, ratio.metric) /
                    *value_of(reference->second->metrics, ratio.metric);
     if (ratio.per_unit)

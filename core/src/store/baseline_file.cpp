@@ -6,6 +6,7 @@
 #include <set>
 
 #include "measure/aggregate.hpp"
+#include "measure/hardware.hpp"
 #include "measure/metrics.hpp"
 #include "measure/sources.hpp"
 #include "measure/speed.hpp"
@@ -69,8 +70,8 @@ Value baseline_case(const CaseResult& result, const std::vector<std::string>& me
   if (passed != result.runs.end() && passed->steps > 0) entry.set("steps", passed->steps);
   if (passed != result.runs.end() && !passed->curves.empty())
     entry.set("curves", detail::encode(passed->curves));
-  if (passed != result.runs.end() && !passed->facts.empty())
-    entry.set("facts", detail::encode(passed->facts));
+  if (const auto facts = measure::facts_of(result); !facts.empty())
+    entry.set("facts", detail::encode(facts));
   if (!result.gates.empty()) entry.set("gates", detail::encode(result.gates));
   return entry;
 }

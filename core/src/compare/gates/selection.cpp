@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "measure/hardware.hpp"
 #include "measure/metrics.hpp"
 #include "measure/sources.hpp"
 #include "measure/speed.hpp"
@@ -58,6 +59,16 @@ void suspend_across_warmups(const Pair& pair, std::vector<Gate>& gates) {
       continue;
     gate.suspended = fmt::format(
         "the warm-ups differ: {} and {}; give both sides the same --warmup", before, after);
+  }
+}
+
+/// Only the loss is the same on any hardware.
+void suspend_across_hardware(const Pair& pair, std::vector<Gate>& gates) {
+  const std::optional<std::string> reason = measure::unlike_hardware(*pair.base, *pair.candidate);
+  for (Gate& gate : gates) {
+    if (!reason || gate.metric.ends_with(measure::kLoss) || !gate.suspended.empty()) continue;
+    gate.suspended = *reason;
+    gate.required |= is_on_both_sides(pair, gate.metric);
   }
 }
 
@@ -266,6 +277,7 @@ std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
 std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
   drop_gates_that_do_not_apply(pair, gates);
   if (!pair.has_both_sides()) return gates;
+  suspend_across_hardware(pair, gates);
   suspend_across_warmups(pair, gates);
   suspend_across_fields(pair, gates);
   ensure_a_speed_is_judged(pair, gates);

@@ -1,6 +1,7 @@
 #include "launch/executor.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,12 +10,14 @@
 #include <mutex>
 #include <set>
 
+#include "formats/text.hpp"
 #include "launch/code/provenance.hpp"
 #include "launch/local/job.hpp"
 #include "launch/monitors.hpp"
 #include "launch/scripts/batch_script.hpp"
 #include "launch/slurm/job_record.hpp"
 #include "launch/slurm/queue.hpp"
+#include "measure/hardware.hpp"
 #include "measure/outcome.hpp"
 #include "store/run_reader.hpp"
 #include "store/stored_document.hpp"
@@ -42,6 +45,30 @@ void refresh_directories(const store::RunDirectory& run) {
 
 bool is_usual_wait(const std::string& reason) {
   return reason.empty() || reason == "None" || reason == "Priority" || reason == "Resources";
+}
+
+/// Returns the models of the processors and accelerators on the run's nodes.
+std::string hardware_of(const store::RunDirectory& run) {
+  std::set<std::string> models;
+  for (int rank = 0; run.node(rank).exists(); ++rank) {
+    const Value node = store::read_provenance(run.node(rank).provenance_file());
+    const Value& processor = node["host"][node["host"]["cpu"].is_null() ? "architecture" : "cpu"];
+    if (!processor.is_null()) models.insert(processor.text());
+    for (const Value& device : node["accelerators"]["devices"].list())
+      models.insert(device["name"].text());
+  }
+  return formats::join({models.begin(), models.end()}, " + ");
+}
+
+/// Returns the options that choose a kind of node. A number of devices chooses none.
+std::string chosen_nodes(const SlurmRequest& request) {
+  static const RE2 choice(R"((?:^| )((?:--(?:partition|constraint|nodelist)[= ]|-[pCw] ?)\S+)"
+                          R"(|--(?:gres[= ]\w+:|gpus\S*?[= ])[^:\s]+:))");
+  const std::string options = formats::join(request.options, " ") + " --gres=" + request.gres;
+  std::vector<std::string> choices;
+  re2::StringPiece rest(options);
+  for (std::string found; RE2::FindAndConsume(&rest, choice, &found);) choices.push_back(found);
+  return choices.empty() ? "any" : formats::join(choices, " ");
 }
 
 /// A node may lack the user's home directory, where the credentials of the plans are stored.
@@ -290,6 +317,10 @@ class SlurmExecutor final : public Executor {
     } else if (cause) {
       directory.record_cause(*cause);
       measure::blame(result, *cause);
+    }
+    if (const std::string hardware = hardware_of(directory); !hardware.empty()) {
+      result.facts[measure::kHardwareFact] = hardware;
+      result.facts[measure::kChosenNodesFact] = chosen_nodes(*run.point.slurm);
     }
     const std::lock_guard lock(mutex_);
     if (auto warning = take_node_provenance(context_.directory, directory, context_.environment))

@@ -11,6 +11,7 @@
 #include "compare/confirmation.hpp"
 #include "formats/text.hpp"
 #include "formats/units.hpp"
+#include "measure/hardware.hpp"
 #include "measure/outcome.hpp"
 #include "search/confirm/sides.hpp"
 
@@ -28,8 +29,9 @@ constexpr const char* kInterrupted = "they were interrupted";
 /// Does the runs that `comparison::confirm` asks for, until the time is up.
 class Reruns {
  public:
-  Reruns(Sides& sides, const suite::Policy& policy, SearchContext& context)
-      : sides_(sides),
+  Reruns(const Results& measured, Sides& sides, const suite::Policy& policy, SearchContext& context)
+      : measured_(measured),
+        sides_(sides),
         context_(context),
         assured_runs_(policy.confirm_budget ? 0 : 2 * kAssuredPairs) {
     context_.budget = policy.confirm_budget.value_or(sides.sweep_seconds());
@@ -98,14 +100,20 @@ class Reruns {
     return false;
   }
 
-  /// Returns nothing if the run was interrupted.
-  std::optional<RunResult> run(Variant& variant, std::size_t index) {
+  /// Returns nothing if the run was interrupted. Throws if its hardware makes it no evidence.
+  std::optional<RunResult> run(Variant& variant, std::size_t index, const Suspect& suspect) {
     context_.observer.set_label(
         {.number = ++place_in_pair_, .total = had_old_code_ ? 2U : 1U, .variant = variant.name()});
     const bool must_end = context_.stop.stop_requested() && !variant.has_stored_next_run(index);
     std::optional<RunResult> result = must_end ? std::nullopt : variant.next_run(index, {});
-    if (!result) problem_ = kInterrupted;
-    if (result) ++count_;
+    if (!result) {
+      problem_ = kInterrupted;
+      return result;
+    }
+    ++count_;
+    CaseResult all = *std::ranges::find(measured_.cases, suspect.id, &CaseResult::id);
+    all.runs.push_back(*result);
+    if (const auto reason = measure::unlike_hardware(all, all)) throw Error(*reason);
     return result;
   }
 
@@ -121,7 +129,7 @@ class Reruns {
       sides_.give_up_old_code(fmt::format("its settings give no case '{}'", suspect.base_id));
       return std::nullopt;
     }
-    std::optional<RunResult> result = run(old, *index);
+    std::optional<RunResult> result = run(old, *index, suspect);
     if (!result || result->status == Status::ok) return result;
     sides_.give_up_old_code(
         fmt::format("the commit {} {}", old.name(), failure_of(*result, suspect.base_id)));
@@ -130,13 +138,14 @@ class Reruns {
 
   bool run_new(const Suspect& suspect, Case& point) {
     Variant& current = sides_.new_side();
-    std::optional<RunResult> result = run(current, index_in(current, suspect.id).value());
+    std::optional<RunResult> result = run(current, index_in(current, suspect.id).value(), suspect);
     point.has_failed = !result || result->status != Status::ok;
     if (result && point.has_failed) problem_ = "the new code " + failure_of(*result, suspect.id);
     if (!point.has_failed) point.new_runs.push_back(*std::move(result));
     return !point.has_failed;
   }
 
+  const Results& measured_;
   Sides& sides_;
   SearchContext& context_;
   int assured_runs_;
@@ -210,7 +219,7 @@ Comparison rerun_suspects(const Comparison& original, const std::vector<Suspect>
 
   const std::vector<Difference> changes =
       environment_changes(original.base->provenance, sweep.session.directory());
-  Reruns reruns(sides, policy, context);
+  Reruns reruns(*original.candidate, sides, policy, context);
   Comparison judged;
   bool has_finished = false;
   for (bool had_old_code = !sides.has_old_code(); had_old_code != sides.has_old_code();) {
