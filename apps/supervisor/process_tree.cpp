@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,11 +11,13 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <map>
 #include <string>
 
 #include "runbench/plugin/scanner.hpp"
+#include "system/survivors.hpp"
 #include "system/system_calls.hpp"
 
 namespace runbench::supervisor {
@@ -110,6 +113,23 @@ std::vector<Process> marked_by(const std::function<bool(pid_t)>& is_marked) {
 int signal_all(int signal, const std::vector<Process>& tree = descendants()) {
   for (const Process& process : tree) send_signal(process, signal);
   return static_cast<int>(tree.size());
+}
+
+/// Leaves the files that system/survivors.hpp describes, and returns the number of survivors.
+int record_survivors(const std::vector<Process>& survivors) {
+  if (survivors.empty()) return 0;
+  const std::string directory = system::device_lock_file() + system::kSurvivorsSuffix;
+  if (::mkdir(directory.c_str(), 0700) == 0) ::chmod(directory.c_str(), 01777);
+  const char* devices = std::getenv(system::kDevicesVariable);
+  for (const Process& process : survivors) {
+    const std::string file =
+        directory + '/' + std::to_string(process.pid) + '-' + std::to_string(process.started);
+    const int fd = ::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (fd < 0) continue;
+    ::dprintf(fd, "%s\n", devices != nullptr ? devices : "");
+    ::close(fd);
+  }
+  return static_cast<int>(survivors.size());
 }
 
 /// Waits briefly for SIGCHLD. Returns false if the deadline has passed.
@@ -214,9 +234,9 @@ EndedProcesses end_tree(Reaper& reaper, double grace) {
   const double deadline = now_seconds() + kKillTimeoutSeconds;
   ended.killed = signal_all(SIGKILL);
   while (!reaper.wait_for_all(0.02)) {
-    const int left = signal_all(SIGKILL);
+    signal_all(SIGKILL);
     if (now_seconds() > deadline) {
-      ended.survivors = left;
+      ended.survivors = record_survivors(descendants());
       break;
     }
   }
@@ -244,7 +264,8 @@ EndedProcesses end_marked(const std::function<bool(pid_t)>& is_marked, double gr
   if (!any_left()) return {};
   EndedProcesses ended{.terminated = signal_all(SIGTERM, left)};
   ended.killed = repeat(SIGCONT, grace);
-  ended.survivors = repeat(SIGKILL, kKillTimeoutSeconds);
+  repeat(SIGKILL, kKillTimeoutSeconds);
+  ended.survivors = record_survivors(left);
   return ended;
 }
 

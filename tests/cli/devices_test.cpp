@@ -1,6 +1,9 @@
 #include <csignal>
+#include <thread>
 
 #include "cli/shell_jobs.hpp"
+#include "support/seccomp.hpp"
+#include "system/system_calls.hpp"
 
 namespace runbench::test {
 namespace {
@@ -30,6 +33,36 @@ class Devices : public ShellJobs {
     return lines("seen").at(0);
   }
 };
+
+/// No signal can be sent, so the job's child outlives the 30 s for which SIGKILL is repeated.
+TEST_F(Devices, NoRunStartsOnADeviceWhileASurvivorMayHoldIt) {
+  install_gpus(R"("before": {})");
+  const auto sweep = [&](const std::string& device, const std::string& out) {
+    return job(
+        "[ -e pids ] || { setsid sleep 600 & echo $! >pids; }; echo $1 >>starts; echo tps: 1",
+        {"--no-telemetry", "--grace", "0.1", "--matrix", "n=1,2", "--devices", device, "--out",
+         out},
+        {"{n}"});
+  };
+  std::jthread([&] {
+    ASSERT_TRUE(deny_system_calls({SYS_kill, SYS_pidfd_send_signal}));
+    EXPECT_THAT(column(json_of(sweep("1", "out"), 3)["cases"], "status"),
+                ElementsAre("ok", "pending"));
+  }).join();
+  const std::string pid = lines("pids").at(0);
+  for (const Words& call : {Words{"resume", "out"}, sweep("1,2", "another")}) {
+    const Finished refused = runbench(call);
+    EXPECT_EQ(refused.code, 3);
+    EXPECT_THAT(refused.err, HasSubstr("process " + pid + " of an earlier job survived SIGKILL"));
+  }
+  EXPECT_THAT(lines("starts"), ElementsAre("1"));
+  json_of(sweep("0", "elsewhere"));
+
+  ::kill(std::stoi(pid), SIGKILL);
+  ASSERT_TRUE(eventually([&] { return survivors("pids").empty(); }));
+  json_of({"resume", "out"});
+  EXPECT_THAT(lines("starts"), ElementsAre("1", "1", "2", "2"));
+}
 
 TEST_F(Devices, ThePoolIsTheFlagElseTheVariableElseTheTool) {
   EXPECT_EQ(visible({"--gpus", "2"}), "all 0,1");

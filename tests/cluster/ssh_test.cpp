@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cluster/cluster.hpp"
+#include "formats/json.hpp"
 
 namespace runbench::test {
 namespace {
@@ -72,6 +73,36 @@ TEST_F(Hosts, CodeThatExistsOnlyThereIsNotMixedWithOtherCode) {
   const Finished edited = sweep("n=1,2,edits");
   EXPECT_EQ(edited.code, 3);
   EXPECT_THAT(edited.out, HasSubstr("the code changed during the sweep"));
+}
+
+TEST_F(Hosts, PackagesCountOnEveryHostThatALauncherReaches) {
+  const std::string environment = path("cluster/private/venv");
+  for (const Words& host : {on("login"), on("node2")})
+    ASSERT_EQ(execute(host + Words{test_python(), "-m", "venv", "--without-pip", environment}).code,
+              0);
+  const Words sweep =
+      job("echo ran >>log; echo tps: 1", over_ssh() + Words{"--hosts", "node2", "--reuse"},
+          {environment + "/bin/python"});
+  results_of(sweep);
+  results_of(sweep);
+  EXPECT_EQ(lines("log").size(), 1);
+  const fs::path library = fs::directory_iterator(path("cluster/node2/venv/lib"))->path();
+  write(library / "site-packages/torch-2.dist-info/RECORD", "");
+  EXPECT_THAT(launch(sweep).wait().err, HasSubstr("the Python package torch (node2)"));
+  EXPECT_EQ(lines("log").size(), 2);
+}
+
+TEST_F(Hosts, NoRunStartsOnAHostWhileASurvivorLivesThere) {
+  write("cluster/node1/home/.bashrc", "export RUNBENCH_DEVICE_LOCK=~/lock\n");
+  Running survivor = start({"sleep", "600"});
+  const std::string pid = std::to_string(survivor.pid());
+  const std::string started = formats::split(read("/proc/" + pid + "/stat"), " ").at(21);
+  write(fmt::format("cluster/node1/home/lock.survivors/{}-{}", pid, started), "\n");
+  const Value results = results_of(job("echo tps: 1", over_ssh() + Words{"--remote", "node1"}), 3);
+  EXPECT_THAT(formats::to_json(results), HasSubstr("on node1, process " + pid));
+  survivor.signal(SIGKILL);
+  survivor.wait();
+  results_of({"resume", "out"});
 }
 
 TEST_F(Hosts, LimitsAndExitCodesHoldThere) {

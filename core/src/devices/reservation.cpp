@@ -8,19 +8,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
-#include "system/environment.hpp"
+#include "system/process.hpp"
+#include "system/survivors.hpp"
 #include "system/wait_until.hpp"
 
 namespace runbench::devices {
 namespace {
 
-constexpr const char* kLockVariable = "RUNBENCH_DEVICE_LOCK";
-constexpr const char* kDefaultLockFile = "/tmp/runbench-devices.lock";
+using system::kLockVariable;
 
 constexpr off_t kPidLimit = off_t{1} << 22;
 constexpr off_t kRangeSize = off_t{1} << 31;
@@ -96,7 +98,7 @@ std::optional<pid_t> lock_or_find_holder(const formats::Descriptor& file, std::s
 std::optional<formats::Descriptor> reserve(const DeviceNames& devices, Observer& observer,
                                            const std::stop_token& stop) {
   if (devices.empty()) return formats::Descriptor();
-  const std::string path = system::variable(kLockVariable).value_or(kDefaultLockFile);
+  const std::string path = system::device_lock_file();
 
   std::optional<formats::Descriptor> reserved;
   std::optional<pid_t> awaited;
@@ -117,6 +119,50 @@ std::optional<formats::Descriptor> reserve(const DeviceNames& devices, Observer&
   system::wait_until([&] { return stop.stop_requested() || try_to_reserve(); },
                      std::chrono::days(365));
   return reserved;
+}
+
+std::string list_of(const DeviceNames& devices) {
+  std::vector<std::string> names;
+  for (const auto& [name, id] : devices) names.push_back(name);
+  return formats::join(names, ",");
+}
+
+/// A zombie counts if it has threads left, as a process that hangs in a driver does.
+std::string survivors_script() {
+  return fmt::format(R"sh(for file in "${{{}-{}}}"{}/*-*; do
+  name=${{file##*/}}
+  [ -f "$file" ] && set -- $(sed 's/.*) //' "/proc/${{name%-*}}/stat" 2>/dev/null) &&
+    [ "${{20-}}" = "${{name#*-}}" ] && [ "$1${{18}}" != Z1 ] &&
+    printf 'runbench-survivor\t%s\t%s\t%s\n' "${{name%-*}}" "$file" "$(cat "$file")"
+done; true)sh",
+                     kLockVariable, system::kDefaultLockFile, system::kSurvivorsSuffix);
+}
+
+std::optional<Error> find_survivor(const std::string& output, const DeviceNames& devices) {
+  for (const std::string& line : formats::split_list(output, "\n")) {
+    std::vector<std::string> cells = formats::split_list(line, "\t");
+    cells.resize(4);
+    if (cells[0] != "runbench-survivor") continue;
+    const std::vector<std::string> held = formats::split_list(cells[3], ",");
+    const auto is_wanted = [&](const std::string& name) { return devices.contains(name); };
+    if (!held.empty() && !devices.empty() && std::ranges::none_of(held, is_wanted)) continue;
+    return Error(
+        fmt::format("process {} of an earlier job survived SIGKILL, and may still hold a device "
+                    "that this run needs",
+                    cells[1]),
+        fmt::format("wait until it ends, or choose other --devices; if it holds none, delete {}",
+                    cells[2]));
+  }
+  return std::nullopt;
+}
+
+void check_has_no_survivor(const DeviceNames& devices) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(system::device_lock_file() + system::kSurvivorsSuffix, ignored))
+    return;
+  const auto output = system::capture({"/bin/sh", "-c", survivors_script()});
+  if (const auto survivor = find_survivor(output.value_or(""), devices))
+    throw Error(fmt::format("{}; {}", survivor->what(), survivor->hint()));
 }
 
 }  // namespace runbench::devices

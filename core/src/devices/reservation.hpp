@@ -1,4 +1,4 @@
-// Keeps two sweeps on one machine from using the same device at once.
+// Keeps a run off the devices that another sweep, or a process of an earlier job, is using.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,7 @@
 #include "devices/pool.hpp"
 #include "formats/files.hpp"
 #include "runbench/observer.hpp"
+#include "runbench/plugin/error.hpp"
 
 namespace runbench::devices {
 
@@ -18,5 +19,18 @@ namespace runbench::devices {
 /// A runbench inside a job may use the devices that are reserved for that job.
 std::optional<formats::Descriptor> reserve(const DeviceNames& devices, Observer& observer,
                                            const std::stop_token& stop);
+
+/// Returns the value of `system::kDevicesVariable` for a job with these devices.
+std::string list_of(const DeviceNames& devices);
+
+/// Returns a POSIX script that lists the living survivors of a machine. See system/survivors.hpp.
+std::string survivors_script();
+
+/// Reads that script's output, and describes a survivor that may hold one of the devices. A run
+/// whose devices are not known may use any.
+std::optional<Error> find_survivor(const std::string& output, const DeviceNames& devices = {});
+
+/// Throws if this machine has such a survivor.
+void check_has_no_survivor(const DeviceNames& devices);
 
 }  // namespace runbench::devices

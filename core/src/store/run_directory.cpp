@@ -9,6 +9,7 @@
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/stored_document.hpp"
+#include "suite/job_environment.hpp"
 #include "system/bindings.hpp"
 #include "system/startup_hook.hpp"
 #include "system/supervisor.hpp"
@@ -192,8 +193,21 @@ std::vector<system::JobExit> RunDirectory::exits(const Plan& plan) const {
 }
 
 bool RunDirectory::left_survivors(const Plan& plan) const {
-  return std::ranges::any_of(exits(plan),
-                             [](const system::JobExit& exit) { return exit.survivors > 0; });
+  return left_container(plan) || std::ranges::any_of(exits(plan), [](const system::JobExit& exit) {
+           return exit.survivors > 0;
+         });
+}
+
+/// `docker run` passes SIGTERM on to its container, but not SIGKILL. `exec` passes on neither.
+bool RunDirectory::left_container(const Plan& plan) const {
+  return std::ranges::any_of(plan.commands, [&](const Command& command) {
+    const auto engine = suite::detached_container_engine(command.argv);
+    if (!engine || !fs::exists(exit_file(command))) return false;
+    const system::JobExit exit = exit_of(command);
+    const bool was_ended =
+        exit.ending != system::Ending::by_itself && exit.ending != system::Ending::not_started;
+    return was_ended && (exit.killed > 0 || engine->ends_with("exec"));
+  });
 }
 
 bool RunDirectory::sampler_died() const {

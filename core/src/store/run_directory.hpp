@@ -89,8 +89,10 @@ class RunDirectory {
   /// Returns the exit records of the plan's commands, up to the first that failed.
   std::vector<system::JobExit> exits(const Plan& plan) const;
 
-  /// Returns whether a command left a process that not even SIGKILL ended.
+  /// Returns whether a command left a process that not even SIGKILL ended, or `left_container`.
   bool left_survivors(const Plan& plan) const;
+  /// Returns whether a command was ended, but its processes in a container were not.
+  bool left_container(const Plan& plan) const;
 
   /// Returns whether the device sampler ended before it was told to.
   bool sampler_died() const;

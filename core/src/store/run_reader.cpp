@@ -8,6 +8,7 @@
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
 #include "measure/telemetry.hpp"
+#include "suite/job_environment.hpp"
 #include "system/probe_names.hpp"
 
 namespace runbench::store {
@@ -54,6 +55,18 @@ void account_for_cap(const CapRecord& cap, RunResult& result) {
   } else {
     wall_time.value.reset();
   }
+}
+
+/// The supervisor sees only the engine's client, whose CPU time and memory are not the job's.
+void account_for_container(const Plan& plan, const RunDirectory& directory, RunResult& run) {
+  const auto trainer = std::ranges::find(plan.commands, kTrainer, &Command::name);
+  if (trainer != plan.commands.end() && suite::detached_container_engine(trainer->argv)) {
+    for (const char* name : {measure::kCpuTime, measure::kPeakHostMemory}) {
+      if (run.metrics.contains(name)) run.metrics.at(name).value.reset();
+    }
+  }
+  if (directory.left_container(plan))
+    run.warnings.emplace_back("the job may still run in its container; end it before you resume");
 }
 
 /// A job can keep the probe out, as when it replaces PYTHONPATH. Only a local job shows whether it
@@ -185,6 +198,7 @@ RunResult RunReader::conclude() && {
   result.directory = directory_.relative();
   result.packed = directory_.was_packed();
   add_telemetry(result);
+  account_for_container(plan_, directory_, result);
   warn_of_unused_probe_settings(plan_, directory_, result);
   if (const auto cap = recorded_cap(directory_)) account_for_cap(*cap, result);
 

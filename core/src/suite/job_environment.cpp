@@ -305,4 +305,9 @@ std::optional<std::string> container_engine(const std::vector<Word>& argv) {
   return std::nullopt;
 }
 
+std::optional<std::string> detached_container_engine(const std::vector<Word>& argv) {
+  const auto engine = container_engine(argv);
+  return engine == "podman run" ? std::nullopt : engine;
+}
+
 }  // namespace runbench::suite

@@ -39,8 +39,10 @@ void conceal(Plan& plan, const system::Secrets& secrets);
 /// value, each variable is named `$NAME`, and the remaining words are named `command`.
 Value settings_of(const Command& command);
 
-/// Returns words such as `docker run` if the command starts a container. runbench cannot end the
-/// processes in one.
+/// Returns words such as `docker run` if the command runs in a container.
 std::optional<std::string> container_engine(const std::vector<Word>& argv);
+
+/// Does the same, but not for `podman run`, whose processes stay in the job's tree.
+std::optional<std::string> detached_container_engine(const std::vector<Word>& argv);
 
 }  // namespace runbench::suite

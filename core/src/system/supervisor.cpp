@@ -6,6 +6,7 @@
 #include "runbench/plugin/detail/wire.hpp"
 #include "system/environment.hpp"
 #include "system/job_exit.hpp"
+#include "system/survivors.hpp"
 
 namespace runbench::system {
 
@@ -42,7 +43,9 @@ std::optional<std::string> output_if_failed(std::vector<std::string> argv, const
 
 bool end_orphans(const std::string& log, double grace) {
   try {
-    return Process({supervisor_path(), kOrphansFlag, log, Value(grace).text()}, {}).wait();
+    return Process({supervisor_path(), kOrphansFlag, log, Value(grace).text()},
+                   {{kLockVariable, device_lock_file()}})
+        .wait();
   } catch (const Error&) {
     return false;
   }

@@ -35,6 +35,9 @@ class LocalExecutor final : public Executor {
 
   Wait start(const Attempt& attempt) override {
     const bool is_case = attempt.slot.point != nullptr;
+    const devices::DeviceNames reach =
+        context_.pool.reach_of(context_.plan_of(attempt.slot), context_.policy.pack);
+    if (is_case) devices::check_has_no_survivor(reach);
     if (is_case) context_.observer.run_started(attempt.label);
     // A set-up has no time limits, because a download or a build can take any length of time.
     const suite::Policy policy =
@@ -59,8 +62,16 @@ class LocalExecutor final : public Executor {
       store::RunReader reader(directory, plan, context_.catalog);
       ProgressFeed feed(context_, attempt.label, directory, reader,
                         context_.pool.known() ? bindings.devices : "");
-      run_job({plan, directory, bindings, policy, context_.observer, reader, attempt.stop,
-               attempt.device_lock, is_case ? &feed : nullptr});
+      run_job({.plan = plan,
+               .directory = directory,
+               .bindings = bindings,
+               .policy = policy,
+               .observer = context_.observer,
+               .reader = reader,
+               .stop = attempt.stop,
+               .device_lock = attempt.device_lock,
+               .feed = is_case ? &feed : nullptr,
+               .devices = reach});
       feed.finish();
       sampling.reset();
       return std::move(reader).conclude();

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "devices/reservation.hpp"
 #include "formats/text.hpp"
 #include "launch/local/cap_watch.hpp"
 #include "launch/scripts/ssh_commands.hpp"
@@ -17,6 +18,7 @@
 #include "logs/log_file.hpp"
 #include "runbench/plugin/parsing/progress_bar.hpp"
 #include "system/supervisor.hpp"
+#include "system/survivors.hpp"
 
 namespace runbench::launch {
 namespace {
@@ -126,6 +128,7 @@ class JobRunner {
 
   std::unique_ptr<system::Process> start_here(const Command& command) {
     system::Environment env = system::environment_of(command, job_.bindings);
+    env[system::kDevicesVariable] = devices::list_of(job_.devices);
     if (command.name == kTrainer && !job_.plan.hosts.empty())
       env.insert(remote_hosts_.start_reapers());
     return system::start_supervised(

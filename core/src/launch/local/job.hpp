@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <string>
 
+#include "devices/pool.hpp"
 #include "launch/monitors.hpp"
 #include "system/bindings.hpp"
 
@@ -22,6 +23,7 @@ struct Job {
   std::function<void()> before_trainer;  ///< It may be empty.
   /// On the other nodes of a Slurm job, the directory of the node that counts the steps.
   const store::RunDirectory* first_node = nullptr;
+  devices::DeviceNames devices;  ///< Those of this machine that it may use, if they are known.
 };
 
 /// Runs a job's commands in order until one fails, and returns whether all succeeded. Each runs

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "devices/reservation.hpp"
 #include "formats/text.hpp"
 #include "launch/code/code_record.hpp"
 #include "launch/code/code_watch.hpp"
@@ -58,6 +59,8 @@ class NodeRun {
 
   bool run() {
     results_.load_parsers(catalog_);
+    const devices::DeviceNames reach = pool_.reach_of(plan_, false);
+    devices::check_has_no_survivor(reach);
     take_devices();
     store::write_document(own_.provenance_file(),
                           launch::collect_provenance(plan_, bindings_, *pool_.vendor));
@@ -89,7 +92,8 @@ class NodeRun {
                                             .reader = reader,
                                             .stop = stop_,
                                             .before_trainer = [this] { announce(); },
-                                            .first_node = rank_ == 0 ? nullptr : &run_});
+                                            .first_node = rank_ == 0 ? nullptr : &run_,
+                                            .devices = reach});
     return (!code || accepts(code->find_edits(), "ran")) && succeeded;
   }
 

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "devices/reservation.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "launch/scripts/ssh_commands.hpp"
@@ -33,8 +34,8 @@ std::string probe_script() {
   return fmt::format(
       "echo; echo {0}system $(uname -sm); echo \"{0}home $HOME\"; "
       "command -v rsync >/dev/null && echo {0}rsync; "
-      "test -x \"$HOME/{1}\" && echo {0}supervisor",
-      kLabel, supervisor_in_home());
+      "test -x \"$HOME/{1}\" && echo {0}supervisor; {2}",
+      kLabel, supervisor_in_home(), devices::survivors_script());
 }
 
 std::optional<std::string> answer_to(std::string_view question, std::string_view output) {
@@ -78,6 +79,11 @@ Host read_answers(const std::string& name, const std::string& output) {
   }
   if (!answer_to("rsync", output))
     return {name, Error(fmt::format("the host {} has no rsync", name), "install rsync there")};
+  if (const auto survivor = devices::find_survivor(output)) {
+    return {.name = name,
+            .problem = Error(fmt::format("on {}, {}", name, survivor->what()), survivor->hint()),
+            .is_occupied = true};
+  }
   return {name, std::nullopt, *home + '/' + supervisor_in_home(),
           answer_to("supervisor", output).has_value()};
 }

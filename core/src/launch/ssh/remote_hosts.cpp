@@ -159,7 +159,9 @@ std::optional<Failure> problems_of(const std::vector<Host>& hosts) {
     if (hint.empty()) hint = host.problem->hint();
   }
   if (messages.empty()) return std::nullopt;
-  return Failure{FailureKind::exit, formats::join(messages, "; "), hint};
+  const bool is_occupied = std::ranges::any_of(hosts, &Host::is_occupied);
+  return Failure{is_occupied ? FailureKind::cancelled : FailureKind::exit,
+                 formats::join(messages, "; "), hint};
 }
 
 }  // namespace

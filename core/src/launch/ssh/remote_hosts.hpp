@@ -31,6 +31,7 @@ struct Host {
   std::optional<Error> problem;  ///< Why it cannot be used.
   std::string supervisor;        ///< The path on the host for this build of the supervisor.
   bool has_supervisor = false;
+  bool is_occupied = false;  ///< Its problem is a survivor, so `resume` does the run again.
 };
 
 /// Reads what the script of `check_hosts` printed on a host.
