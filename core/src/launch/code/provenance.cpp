@@ -136,6 +136,7 @@ Value conditions_in(const Value& provenance) {
     models.insert(device["name"].text());
   Value conditions =
       Value::Map{{"the processor", provenance["host"]["cpu"]},
+                 {"the number of cores", provenance["host"]["cores"]},
                  {"the accelerator", formats::join({models.begin(), models.end()}, ", ")},
                  {"the driver", provenance["accelerators"]["driver"]}};
   for (const auto& [name, value] : provenance["environment"].map()) {
