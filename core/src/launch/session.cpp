@@ -5,8 +5,8 @@
 #include <chrono>
 
 #include "formats/text.hpp"
-#include "launch/code/provenance.hpp"
 #include "launch/preflight.hpp"
+#include "launch/provenance/provenance.hpp"
 #include "launch/slurm/job_record.hpp"
 #include "store/stored_document.hpp"
 

@@ -10,7 +10,7 @@
 #include "devices/pool.hpp"
 #include "formats/text.hpp"
 #include "launch/code/external_search.hpp"
-#include "launch/code/provenance.hpp"
+#include "launch/provenance/provenance.hpp"
 #include "store/stored_document.hpp"
 
 namespace runbench::launch {

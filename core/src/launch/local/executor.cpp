@@ -4,10 +4,10 @@
 #include <map>
 
 #include "devices/reservation.hpp"
-#include "launch/code/provenance.hpp"
 #include "launch/local/job.hpp"
 #include "launch/monitors.hpp"
 #include "launch/probe/attach.hpp"
+#include "launch/provenance/provenance.hpp"
 
 namespace runbench::launch {
 namespace {

@@ -11,9 +11,9 @@
 #include <set>
 
 #include "formats/text.hpp"
-#include "launch/code/provenance.hpp"
 #include "launch/local/job.hpp"
 #include "launch/monitors.hpp"
+#include "launch/provenance/provenance.hpp"
 #include "launch/scripts/batch_script.hpp"
 #include "launch/slurm/job_record.hpp"
 #include "launch/slurm/queue.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "formats/tree.hpp"
-#include "launch/code/inputs.hpp"
+#include "launch/provenance/inputs.hpp"
 #include "loader/contract.hpp"
 #include "search/ab/code_checks.hpp"
 #include "search/confirm/recorded_settings.hpp"

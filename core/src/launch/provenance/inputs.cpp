@@ -1,4 +1,4 @@
-#include "launch/code/inputs.hpp"
+#include "launch/provenance/inputs.hpp"
 
 #include <fmt/format.h>
 #include <re2/re2.h>

@@ -1,4 +1,4 @@
-#include "launch/code/provenance.hpp"
+#include "launch/provenance/provenance.hpp"
 
 #include <fmt/chrono.h>
 #include <re2/re2.h>
@@ -15,7 +15,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "launch/code/code_files.hpp"
-#include "launch/code/inputs.hpp"
+#include "launch/provenance/inputs.hpp"
 #include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "suite/job_environment.hpp"
