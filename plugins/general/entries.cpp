@@ -53,7 +53,7 @@ std::string key_of(const Layout& layout) {
 
 }  // namespace
 
-EntryReader::EntryReader(Format format, const std::vector<Trainer>* trainers, Value fields)
+EntryReader::EntryReader(Format format, const Trainers* trainers, Value fields)
     : format_(std::move(format)), trainers_(trainers), fields_(std::move(fields)) {
   format_.choose_fields(fields_);
 }
@@ -115,12 +115,12 @@ LineKind EntryReader::analyse() {
 }
 
 bool EntryReader::recognise_trainer(std::string_view line) {
-  if (trainers_ == nullptr) return false;
+  if (trainers_ == nullptr || !matches(trainers_->any_mark, line)) return false;
   const auto is_in_line = [&](const std::string& mark) { return scan::contains(line, mark); };
-  const auto found = std::ranges::find_if(*trainers_, [&](const Trainer& trainer) {
+  const auto found = std::ranges::find_if(trainers_->all, [&](const Trainer& trainer) {
     return std::ranges::any_of(trainer.marks, is_in_line);
   });
-  if (found == trainers_->end()) return false;
+  if (found == trainers_->all.end()) return false;
   format_ = Format(found->description);
   format_.choose_fields(fields_);
   kinds_.clear();

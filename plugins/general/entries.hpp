@@ -39,6 +39,11 @@ struct Trainer {
   Value description;
 };
 
+struct Trainers {
+  std::vector<Trainer> all;
+  Regex any_mark;  ///< It rules out a line in one pass.
+};
+
 /// What is remembered about all the lines with one skeleton.
 struct LineKind {
   Layout layout;
@@ -53,7 +58,7 @@ class EntryReader {
  public:
   /// The reader switches to the description of the first of `trainers` that a line shows. `fields`
   /// are the user's choices, which apply over any description.
-  EntryReader(Format format, const std::vector<Trainer>* trainers, Value fields);
+  EntryReader(Format format, const Trainers* trainers, Value fields);
 
   /// Reads the line into `entry`. The result is valid until the next call.
   const LineKind& read(std::string_view line, Entry& entry);
@@ -78,7 +83,7 @@ class EntryReader {
   void use_headings(const LineKind& kind, Entry& entry);
 
   Format format_;
-  const std::vector<Trainer>* trainers_;  ///< It is null once the description is settled.
+  const Trainers* trainers_;  ///< It is null once the description is settled.
   Value fields_;
   bool has_recognised_trainer_ = false;
 

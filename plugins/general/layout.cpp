@@ -447,7 +447,7 @@ class LayoutBuilder {
 
 }  // namespace
 
-std::optional<Number> Slot::read(const Skeleton& line) const {
+[[gnu::flatten]] std::optional<Number> Slot::read(const Skeleton& line) const {
   std::optional<Number> sum = line.number(index);
   if (!sum) return sum;
   sum->value *= factors.front();

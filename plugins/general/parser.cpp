@@ -19,7 +19,8 @@ const char* metric_name(Quantity quantity) {
 
 /// Takes a tqdm bar if a message was printed right after it, and otherwise the whole line.
 std::string_view take_piece(std::string_view& line) {
-  const std::size_t bar = std::min(line.find("%|"), line.find("? ["));
+  std::size_t bar = line.find("%|");
+  if (bar == std::string_view::npos) bar = line.find("? [");  // This bar has no total.
   std::size_t end = bar == std::string_view::npos ? bar : line.find(" [", bar);
   for (int depth = 0; end < line.size() && (depth > 0 || line[end - 1] != ']'); ++end)
     depth += line[end] == '[' ? 1 : line[end] == ']' ? -1 : 0;

@@ -1,4 +1,7 @@
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <memory>
 
 #include "formats/tree.hpp"
 #include "formats/yaml.hpp"
@@ -14,22 +17,26 @@ constexpr const char* kTrainersYaml =
     ;
 
 struct Bundle {
-  std::vector<Trainer> trainers;
+  Trainers trainers;
   std::vector<std::string> signatures;
 };
 
 Bundle read_bundle() {
   Bundle bundle;
+  std::string any_mark;
   Value all = formats::parse_yaml(kTrainersYaml, "trainers.yaml");
   for (auto& [name, description] : all.edit_map()) {
-    Trainer& trainer = bundle.trainers.emplace_back(Trainer{name, {}, description});
+    Trainer& trainer = bundle.trainers.all.emplace_back(Trainer{name, {}, description});
     for (const char* key : {"marks", "signatures"}) {
       for (const Value& mark : description[key].list()) trainer.marks.push_back(mark.text());
       trainer.description.erase(key);
     }
     for (const Value& mark : description["signatures"].list())
       bundle.signatures.push_back(mark.text());
+    for (const std::string& mark : trainer.marks)
+      any_mark += (any_mark.empty() ? "" : "|") + RE2::QuoteMeta(mark);
   }
+  bundle.trainers.any_mark = std::make_shared<const RE2>(any_mark, RE2::Latin1);
   return bundle;
 }
 
@@ -55,10 +62,10 @@ Format users_format(const Value& file) {
 /// The settings are `{trainer: NAME, format: {name: FILE, text: YAML}, fields: {METRIC: FIELD}}`,
 /// all optional. They hold the file's text, so that a stored run does not depend on the file.
 EntryReader reader_for(const Value& settings) {
-  const std::vector<Trainer>& trainers = bundled().trainers;
+  const std::vector<Trainer>& trainers = bundled().trainers.all;
   const Value& fields = settings["fields"];
   if (!settings["format"].is_null()) return {users_format(settings["format"]), nullptr, fields};
-  if (settings["trainer"].is_null()) return {Format(), &trainers, fields};
+  if (settings["trainer"].is_null()) return {Format(), &bundled().trainers, fields};
   const auto named = std::ranges::find(trainers, settings["trainer"].text(), &Trainer::name);
   if (named == trainers.end()) throw Error("no format is named " + settings["trainer"].quoted());
   return {Format(named->description), nullptr, fields};
@@ -95,7 +102,8 @@ Description describe() {
       .priority = Priority::low,
       .signatures = bundled().signatures,
   };
-  for (const Trainer& trainer : bundled().trainers) description.trainers.push_back(trainer.name);
+  for (const Trainer& trainer : bundled().trainers.all)
+    description.trainers.push_back(trainer.name);
   return description;
 }
 

@@ -214,11 +214,12 @@ bool Stream::is_stopwatch() const {
 const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
   const double total = entry[Quantity::planned_steps].value_or(0);
   auto found = std::ranges::find_if(streams_, [&](const Stream& stream) {
-    if (stream.key != kind.key) return false;
     // tqdm stops printing a total once the count has passed it.
     const bool overruns = total == 0 && stream.is_bar && stream.last_position == position_ &&
                           entry[Quantity::step] > stream.total;
-    return overruns || std::abs(stream.total - total) <= kTotalTolerance * std::abs(total);
+    const bool fits =
+        overruns || std::abs(stream.total - total) <= kTotalTolerance * std::abs(total);
+    return fits && stream.key == kind.key;
   });
   if (found == streams_.end()) {
     if (streams_.size() == kMostStreams) return nullptr;

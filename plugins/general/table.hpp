@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,17 +31,15 @@ class Table {
       if (starts_with_number(name) || scan::contains(name, ": ")) return std::nullopt;
       table.names_.emplace_back(name);
     }
-    const auto has = [&](Role role) {
-      return std::ranges::any_of(table.names_, [&](const std::string& name) {
-        return role ==
-               (std::ranges::count(losses, name) > 0 ? Role::loss : scan::meaning_of(name).role);
-      });
-    };
-    table.has_counter_ = has(Role::step) || has(Role::epoch);
+    std::set<Role> roles;
+    for (const std::string& name : table.names_)
+      roles.insert(std::ranges::count(losses, name) > 0 ? Role::loss : scan::meaning_of(name).role);
+    table.has_counter_ = roles.contains(Role::step) || roles.contains(Role::epoch);
     const bool has_columns = has_wide_gaps || mark != std::string_view::npos;
     table.is_certain_ = table.has_counter_ && has_columns && table.names_.size() >= 5;
-    const bool is_header = table.has_counter_ ? has(Role::loss) || has(Role::throughput)
-                                              : has_columns && has(Role::loss);
+    const bool is_header = table.has_counter_
+                               ? roles.contains(Role::loss) || roles.contains(Role::throughput)
+                               : has_columns && roles.contains(Role::loss);
     return is_header ? std::optional(table) : std::nullopt;
   }
 
