@@ -66,8 +66,14 @@ void GeneralParser::read(std::string_view line, Samples& out) {
       memory_field_ = field;
     }
   }
-  const Regex& done = reader_.format().done;
-  if (done ? matches(done, line) : kind.layout.is_closing && !is_step) take(nullptr, out);
+  follows_traceback_ = !is_step && (follows_traceback_ || scan::contains(line, "Traceback ("));
+  if (closes_run(line, kind.layout.is_closing && !is_step)) take(nullptr, out);
+}
+
+/// A script that catches an error around its loop prints its usual last words too.
+bool GeneralParser::closes_run(std::string_view line, bool has_closing_words) const {
+  if (const Regex& done = reader_.format().done) return matches(done, line);
+  return has_closing_words && !(follows_traceback_ && reported_.position.is_before_end());
 }
 
 void GeneralParser::take(const Stream* stream, Samples& out) {

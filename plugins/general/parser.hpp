@@ -41,6 +41,7 @@ class GeneralParser : public LogParser {
   };
 
   void read(std::string_view line, Samples& out);
+  bool closes_run(std::string_view line, bool has_closing_words) const;
   void take(const Stream* stream, Samples& out);
   void report(const Stream* stream, const Entry& entry, Samples& out);
   bool advance(const Entry& entry, Samples& out);
@@ -66,6 +67,7 @@ class GeneralParser : public LogParser {
   Reported reported_;
   std::optional<Slot> memory_field_;  ///< The field with the highest memory outside the steps.
   double memory_ = 0;
+  bool follows_traceback_ = false;  ///< The log has one after its latest step.
   mutable Detector detector_;
 };
 

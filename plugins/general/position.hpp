@@ -27,6 +27,8 @@ class Position {
   std::int64_t gap() const { return gap_; }
   /// Returns whether no further record is due before the planned end.
   bool is_at_end() const;
+  /// Returns whether the log has a planned end that it has not reached.
+  bool is_before_end() const { return (latest_.total || latest_.epochs) && !is_at_end(); }
 
  private:
   struct Counters {

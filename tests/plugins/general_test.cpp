@@ -396,7 +396,12 @@ TEST_F(GeneralLog, KnowsHowTheRunEnded) {
   const auto drawn = [&](const char* epoch, int count) {
     return fmt::format(fmt::runtime(bar), epoch, count);
   };
+  const std::string caught =
+      "Traceback (most recent call last):\n  File \"a.py\", line 8, in main\nValueError: bad\n";
   const std::vector<std::pair<std::string, const char*>> rows{
+      {"step 1/9 loss 3.5\nstep 2/9 loss 2.5\n" + caught + "Training finished\n", "exit"},
+      {"step 1/2 loss 3.5\nstep 2/2 loss 2.5\n" + caught + "Training finished\n", "ok"},
+      {"step 1/9 loss 3.5\n" + caught + "step 2/9 loss 2.5\nTraining finished\n", "ok"},
       {drawn("1", 1) + drawn("1", 2), "ok"},
       {drawn("1", 1) + drawn("1", 2) + drawn("2", 1), "incomplete"},
       {drawn("1/2", 1) + drawn("1/2", 2), "incomplete"},
