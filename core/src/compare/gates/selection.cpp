@@ -114,7 +114,7 @@ bool mean_the_same(const std::string& one, const std::string& other) {
     using namespace detail::naming;
     const scan::Words words(field);
     const scan::Meaning named = scan::meaning_of(field);
-    const bool is_a_part = named.role == Role::loss && named.rank == 1;
+    const bool is_a_part = named.role == Role::loss && named.rank <= 1;
     const bool is_mean = words.has(kMean) || words.has("epoch");
     return std::tuple(named.role, named.is_evaluation, is_mean,
                       named.role == Role::memory && words.has("reserved"),
