@@ -10,6 +10,7 @@ constexpr const char* kLoss = "loss";
 constexpr const char* kGradNorm = "grad_norm";
 constexpr const char* kParamsNorm = "params_norm";
 constexpr const char* kStepTime = "step_time";
+constexpr const char* kPauseTime = "pause_time";
 constexpr const char* kThroughput = "throughput";
 constexpr const char* kPeakMemory = "peak_memory";
 constexpr const char* kAllocated = "allocated_memory";

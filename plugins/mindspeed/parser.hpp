@@ -13,6 +13,7 @@
 #include "determinism.hpp"
 #include "metrics.hpp"
 #include "names.hpp"
+#include "pauses.hpp"
 #include "records.hpp"
 #include "runbench/plugin/parsing.hpp"
 
@@ -128,7 +129,8 @@ class MegatronParser final : public LogParser {
     if (contains(line, kNoBreakSpace)) line = copy = with_plain_spaces(line);
 
     std::string_view rest = line;
-    while (take_iteration(rest, iteration_)) add_iteration(out);
+    while (take_iteration(rest, iteration_)) add_iteration(line, out);
+    attempt_.pauses.read_line(rest);
     if (const auto loss = scan::field(rest, kOldFinalValidation))
       out.add(kValidationLoss, *loss,
               {.step = steps_.highest().value_or(0), .phase = Phase::evaluation});
@@ -141,6 +143,7 @@ class MegatronParser final : public LogParser {
 
   void finish(Samples& out) override {
     add_memory(out);
+    attempt_.pauses.report(out);
     adjustments_.add_facts(out);
     warmup_.record(out);
     if (!steps_.highest()) return;
@@ -184,9 +187,10 @@ class MegatronParser final : public LogParser {
     std::int64_t records = 0;
     double skipped = 0;
     bool has_loss = false;
+    Pauses pauses;
   };
 
-  void add_iteration(Samples& out) {
+  void add_iteration(std::string_view line, Samples& out) {
     const Record& record = iteration_.fields;
     const std::int64_t number = iteration_.number;
     if (const std::optional<Number> validation = record["lm loss value"])
@@ -205,6 +209,8 @@ class MegatronParser final : public LogParser {
     }
     if (update.previous) attempt_.interval = number - *update.previous;
     ++attempt_.records;
+    attempt_.pauses.add_record(line, attempt_.interval,
+                               attempt_.records <= warmup_.steps().value_or(kWarmupRecords));
     add_fields(loss, out);
     if (converted_time) out.add(kStepTime, *converted_time, {number});
     report_unreadable(record, loss != nullptr, out);

@@ -34,6 +34,35 @@ TEST_F(MindspeedLog, ReadsTimesInSecondsAndSeesDivergenceInAnyRecord) {
   }
 }
 
+TEST_F(MindspeedLog, TheSustainedSpeedIncludesThePausesThatMegatronLeavesOut) {
+  const std::string save = "    save-checkpoint ..........: (299.00, 300.00)\n";
+  const std::string evaluation = "3:     evaluate ..........: 200.00\n";
+  struct Row {
+    std::string why, timers;
+    int after;
+    double wanted;
+    bool has_timestamps = true;
+  };
+  const std::vector<Row> rows{
+      {"both kinds", save + evaluation, 8, 150},
+      {"another timer", "    forward-backward ..........: (90.00, 95.00)\n", 8, 100},
+      {"in the warm-up", save, 2, 100},
+      {"after the last iteration", save, 15, 100},
+      {"an old version, whose iteration includes it", save, 8, 100, false},
+  };
+  for (const Row& row : rows) {
+    std::string log;
+    for (int i = 1; i <= 15; ++i) {
+      const std::string record = healthy(i, 15);
+      log += record.substr(row.has_timestamps ? 0 : record.find(" iteration"));
+      if (i == row.after) log += row.timers;
+    }
+    const Value run = parse_log(log);
+    EXPECT_EQ(figure(run, "step_time"), 100) << row.why;
+    EXPECT_EQ(figure(run, "sustained_step_time"), row.wanted) << row.why;
+  }
+}
+
 TEST_F(MindspeedLog, ARunWithinTheDefaultWarmupLeavesOutOnlyItsFirstRecord) {
   std::string log;
   for (int i = 1; i <= 5; ++i) {
