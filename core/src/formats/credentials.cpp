@@ -180,6 +180,7 @@ bool looks_random(std::string_view value) {
 /// Returns the value at the start of the text: up to its closing quote, or else to the next blank
 /// or the next `name=` of a list or query.
 std::string_view leading_value(std::string_view text) {
+  if (text.starts_with("b'")) text.remove_prefix(1);  // Python prints bytes like that.
   if (text.starts_with("\\\"")) return up_to_any(text.substr(2), "\\\n");
   if (text.starts_with('"') || text.starts_with('\''))
     return up_to_any(text.substr(1), std::string{text.front(), '\n'});
@@ -220,9 +221,14 @@ std::string_view following_credential(std::string_view name, std::string_view re
   const bool is_flag = name.starts_with('-') && !name.starts_with("---");
   const bool is_setting = scan::contains(name, "_") && secrecy_of(name) == Secrecy::certain;
   if (!is_flag && !is_setting && name != "Bearer" && name != "login") return {};
-  const std::string_view value = leading_value(scan::trimmed(rest.substr(is_listed_word ? 2 : 0)));
+  rest = scan::trimmed(rest.substr(is_listed_word ? 2 : 0));
+  // Megatron prints each argument as `name ...... value`.
+  const bool is_listed_setting = is_setting && rest.starts_with("..");
+  while (rest.starts_with(name == "login" ? "--" : ".."))
+    rest = scan::trimmed(rest.substr(up_to_any(rest, " ").size()));
+  const std::string_view value = leading_value(rest);
   if (value.starts_with('-')) return {};
-  if (is_flag) return is_credential(name, value) ? value : "";
+  if (is_flag || is_listed_setting) return is_credential(name, value) ? value : "";
   return value.size() >= kShortestBareToken && has_digit(value) && !is_harmless(value) ? value : "";
 }
 
