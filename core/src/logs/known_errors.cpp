@@ -23,8 +23,7 @@ constexpr const char* kLostPeerHint =
     "run again";
 constexpr const char* kRendezvousHint =
     "the ranks could not connect to each other; check that every node started and can reach "
-    "MASTER_ADDR. 'retries' "
-    "tries such a run again";
+    "MASTER_ADDR. 'retries' tries such a run again";
 constexpr const char* kOtherRankHint =
     "a process failed and this log does not say why; look in the other ranks' logs";
 
@@ -150,6 +149,10 @@ constexpr std::array kMessageRules{
     // Requests to stop the job.
     Rule{Kind::timeout, Rank::symptom, "CANCELLED AT .* DUE TO TIME LIMIT",
          "ask Slurm for more time", Severity::crash, true},
+    Rule{Kind::timeout, Rank::symptom, "PBS: job killed: walltime|TERM_RUNLIMIT: job killed",
+         "ask the scheduler for more time", Severity::crash, true},
+    Rule{Kind::oom, Rank::root, "PBS: job killed: [pv]?mem |TERM_MEMLIMIT: job killed",
+         kHostMemoryHint, Severity::crash, true},
     Rule{Kind::cancelled, Rank::symptom,
          R"(CANCELLED AT .* DUE TO (?:PREEMPTION|NODE FAILURE|JOB REQUEUE))",
          "Slurm took the nodes away; submit the job again", Severity::crash, true},
@@ -174,8 +177,20 @@ constexpr std::array kMessageRules{
         R"(|=   EXIT CODE: (9|11|13[2-9]|143)\b|ChildFailedError: |BAD TERMINATION OF ONE OF YOUR)"
         R"(|noticed that process rank \d+ .* exited on\s*$|has exited due to process rank)"
         R"(|detected that one or more processes exited with non-zero|MPI_ABORT was invoked on rank)"
-        R"(|Per user-direction, the job has been aborted|application called MPI_Abort)",
+        R"(|Per user-direction, the job has been aborted|application called MPI_Abort)"
+        R"(|: rank \d+ (?:died from signal (\d+)|exited with code (?:(13[2-9])\b|[1-9])))",
         kOtherRankHint, Severity::fatal},
+
+    // Wrappers that report in the shell's place: GNU time, timeout and conda.
+    Rule{Kind::exit, Rank::consequence,
+         R"(Command terminated by signal (\d+)|Command exited with non-zero status \d)"
+         R"(|timeout: the monitored command dumped core|`conda run .*` failed\. \(See above)",
+         "the wrapped command failed; look for its own error above this line", Severity::crash},
+    // bash in Chinese: "core dumped", "Segmentation fault" and "Killed".
+    Rule{Kind::exit, Rank::consequence,
+         R"(\(核心已转储\)|\d 段错误|\d 已杀死 +(?:\S*/)?(?:python|torchrun))",
+         "a signal ended the command; run it with LC_MESSAGES=C to have the signal named",
+         Severity::crash},
 
     // Native code.
     Rule{
