@@ -149,6 +149,26 @@ TEST_F(UntrainedRuns, TellsALossAtZeroByWhatElseIsLogged) {
   }
 }
 
+TEST_F(UntrainedRuns, TheGradientAndTheRewardTellConvergenceFromCollapse) {
+  struct Row {
+    std::string why, before, after, wanted;
+  };
+  const std::vector<Row> rows{
+      {"the gradient fades", "'grad_norm': 2", "'grad_norm': 1e-05", "ok"},
+      {"it vanishes", "'grad_norm': 2", "'grad_norm': 0", "diverged"},
+      {"a policy solves its task", "'grad_norm': 2, 'reward': 0.5", "'grad_norm': 0, 'reward': 1",
+       "ok"},
+      {"it collapses", "'grad_norm': 2, 'reward': 0.5", "'grad_norm': 0, 'reward': 0", "diverged"},
+  };
+  for (const Row& row : rows) {
+    std::string log = "{'loss': 0.3, " + row.before + ", 'epoch': 1}\n";
+    for (int epoch = 2; epoch <= 7; ++epoch)
+      log += fmt::format("{{'loss': 0.0, {}, 'epoch': {}}}\n", row.after, epoch);
+    log += "{'train_runtime': 7.0, 'train_loss': 0.04, 'epoch': 7}\n";
+    EXPECT_EQ(ending(parse_log(log)), row.wanted) << row.why;
+  }
+}
+
 TEST_F(UntrainedRuns, AnEvaluationAfterTrainingIsNotAMissingLoss) {
   std::string log = "loss=3 tps=9\nloss=2 tps=9\nloss=1 tps=9\n";
   for (int batch = 0; batch < 20; ++batch) log += "Evaluating: tps=9\n";

@@ -89,6 +89,8 @@ TrainingCheck::Track& TrainingCheck::add_track(std::uint32_t metric, std::string
   found.role = Role::other;
   if (lower.ends_with("grad_norm") || lower.ends_with("gradient_norm") || lower == "gnorm") {
     found.role = Role::grad_norm;
+  } else if (lower == "reward") {
+    found.role = Role::reward;
   } else if (lower.ends_with(kLoss) && !is_evaluation_metric(lower) &&
              (name == kLoss || losses_.size() < kMostLosses)) {
     found.role = Role::loss;
@@ -103,6 +105,7 @@ void TrainingCheck::add(std::uint32_t metric, std::string_view name, double valu
   ++seen.readable;
   latest_ = at;
   if (seen.role == Role::grad_norm) add_grad_norm(value, at);
+  if (seen.role == Role::reward) reward_.add(value);
   if (seen.role != Role::loss) return;
   LossHistory& loss = losses_[metric].second;
   loss.add(value, at);
@@ -114,8 +117,10 @@ void TrainingCheck::add(std::uint32_t metric, std::string_view name, double valu
 void TrainingCheck::add_grad_norm(double value, const Place& at) {
   if (!std::isfinite(value)) return bad_norms_.extend(at);
   ++finite_norms_;
-  has_nonzero_norm_ |= value != 0;
+  norm_.add(std::abs(value));
   bad_norms_.end();
+  if (value == 0) return zero_norms_.extend(at);
+  zero_norms_.end();
 }
 
 /// A metric that first appears after the last loss belongs to a later stage, such as a test.
@@ -155,13 +160,19 @@ std::optional<Failure> TrainingCheck::zero_loss_failure(const std::string& name,
   const double closing = std::abs(loss.closing.value_or(0));
   if (loss.steps == 0) return std::nullopt;
   if (loss.peak == 0) {
-    const bool has_only_zero_norms = finite_norms_ > 0 && !has_nonzero_norm_;
+    const bool has_only_zero_norms = finite_norms_ > 0 && norm_.peak == 0;
     const bool is_explained = is_policy_loss(loss) || loss.zero_signs.are_mixed() ||
                               (closing > 0 && closing < kLossNearZero);
     if (is_explained && !has_only_zero_norms) return std::nullopt;
     return diverged(loss.zeros.start, "is 0 throughout, so nothing was trained");
   }
-  if (is_policy_loss(loss) || loss.had_decayed()) return std::nullopt;
+  // A policy has no gradient if all its samples get one reward. That may also be the highest.
+  constexpr std::int64_t kLongestPlateau = 5;
+  const bool has_collapsed = zero_norms_.persists(kLongestPlateau) && reward_.has_fallen_below(0.5);
+  const bool has_converged = bad_norms_.length == 0 && norm_.latest > 0 && norm_.latest <= 0.01 &&
+                             norm_.has_fallen_below(0.01);
+  if (!has_collapsed && (is_policy_loss(loss) || loss.had_decayed() || has_converged))
+    return std::nullopt;
   if (!loss.zeros.persists(1) && loss.closing != 0) return std::nullopt;
   return diverged(loss.zeros.length > 0 ? loss.zeros.start : loss.closing_place,
                   fmt::format("jumps from {} to 0 and stays there", loss.recent.back()));

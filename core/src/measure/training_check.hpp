@@ -79,7 +79,15 @@ class TrainingCheck {
     bool had_decayed() const;
   };
 
-  enum class Role : std::uint8_t { unseen, other, loss, grad_norm };
+  struct Trend {
+    double peak = 0;
+    double latest = 0;
+
+    void add(double value) { peak = std::max(peak, latest = value); }
+    bool has_fallen_below(double share) const { return peak > 0 && latest < share * peak; }
+  };
+
+  enum class Role : std::uint8_t { unseen, other, loss, grad_norm, reward };
 
   struct Track {
     Role role = Role::unseen;
@@ -112,9 +120,11 @@ class TrainingCheck {
   std::int64_t steps_ = 0;
 
   std::int64_t finite_norms_ = 0;
-  bool has_nonzero_norm_ = false;
+  Trend norm_;
   Streak bad_norms_;
+  Streak zero_norms_;
 
+  Trend reward_;
   bool has_rewards_ = false;
   bool has_preferences_ = false;
 };
