@@ -28,16 +28,13 @@ TEST(TraceReader, ATraceThatIsCutAtAnyByteIsRefused) {
 
 TEST(TraceReader, NamesThatPyTorchDoesNotEscapeAreRead) {
   const std::vector<std::pair<std::string, std::string>> rows{
-      {R"(a \"b\" \u00e9\\)", "a \"b\" é\\"},
+      {R"(\u00e9 \"b\" a\\)", "é \"b\" a\\"},
       {R"(say "a", "b"] now)", R"(say "a", "b"] now)"},
       {R"("quoted")", R"("quoted")"},
       {"two\nlines", "two\nlines"},
       {"byte \xff", "byte \uFFFD"},
       {R"(C:\Users\ada\x.py(3): f)", "x.py(3): f"},
-      {"load /data/ada/set.bin", "load set.bin"},
-      {"load#/data/ada/set.bin", "load#set.bin"},
-      {"cache@{/data/ada/set.bin}", "cache@{set.bin}"},
-      {"forward/layer1", "forward/layer1"},
+      {R"(C:\temp\bob)", "<hidden>"},
       {"<method f of object at 0x7f12>", "<method f of object>"}};
   for (const auto& [written, read] : rows) {
     MadeUpTrace made;
@@ -46,6 +43,66 @@ TEST(TraceReader, NamesThatPyTorchDoesNotEscapeAreRead) {
     EXPECT_EQ(trace.names.at(trace.host.at(0).name), read);
     EXPECT_EQ(trace.host[0].end - trace.host[0].start, 1'000'000) << written;
   }
+}
+
+TEST(TraceReader, NamesLoseWhatMayBePrivate) {
+  struct Row {
+    const char* why;
+    std::string written;
+    std::string shown;  ///< If it is empty, the name stays as it is.
+    const char* category = "user_annotation";
+  };
+  const std::vector<Row> rows{
+      {"a frame", "ada/my work (2)/train.py(7): <module>", "train.py(7): <module>"},
+      {"a script with its owner's name", "/home/ada/ada_v2.py(7): f", "<hidden>(7): f"},
+      {"a script without an extension", "/opt/bin/ada(7): f", "<hidden>"},
+      {"the last component is a user", "scan /scratch/ada", "scan <hidden>"},
+      {"a path with spaces", "open('/mnt/Ada Lovelace/my set.bin')", "open('<hidden>"},
+      {"a path after a mark", "read#/data/ada", "read#<hidden>"},
+      {"a relative path", "load ada/thesis/set.bin", "load <hidden>"},
+      {"a relative path that ends in a user", "data/ada", "data/<hidden>"},
+      {"a relative path that starts with a space in it", "Ada L/data", "<hidden> L/data"},
+      {"a user's number", "u123456/data", "<hidden>/data"},
+      {"a name in another script", "data/\u674e", "data/<hidden>"},
+      {"a parent folder", "cache=../data/x", "cache=<hidden>"},
+      {"a home folder", "sync ~ada", "sync <hidden>"},
+      {"Windows", R"(save D:\\Ada L\\x.pt)", "save <hidden>"},
+      {"a Windows share", R"(\\\\filer\\ada)", "<hidden>"},
+      {"a URL", "get https://ada:pw@filer/x?sig=1", "get <hidden>"},
+      {"a path on a host", "copy ada@filer:/x", "copy <hidden>"},
+      {"hosts", "rpc 10.1.2.3 a.example.org filer:29500", "rpc <hidden> <hidden> <hidden>"},
+      {"the host of the trace", "wait for gpu-17", "wait for <hidden>"},
+      {"old releases file annotations as operators", "ada/x", "<hidden>/x", "Operator"},
+      {"a kernel with its source", "k<lambda at /src/ada/k.cu:3>", "k<lambda at <hidden>",
+       "kernel"},
+      {"a kernel with a relative source", "poi_0 (ada/k.py)", "poi_0 (<hidden>)", "kernel"},
+      {"phases", "forward/backward", ""},
+      {"modules", "Optimizer.step#model/TransformerBlock_3/attn.qkv", ""},
+      {"a compiled region", "Torch-Compiled Region: 0/1", ""},
+      {"an optimizer", "Optimizer.step#AdamW.step", ""},
+      {"a scope of XLA", "jit(step)/jit(main)/transpose(jvp(Unet))/dot_general", ""},
+      {"a kernel of XLA", "Unet/mid_3/fusion.12", "", "kernel"},
+      {"C++", "void k<(8)/(2), &Half::operator/>(Foo::~Foo)", "", "kernel"}};
+  for (const Row& row : rows) {
+    MadeUpTrace made;
+    made.header = R"("host_name": "gpu-17.lab",)";
+    made.event(row.category, row.written, 0, 1);
+    EXPECT_EQ(read_in_pieces(made.json(), 99).names.at(1),
+              row.shown.empty() ? row.written : row.shown)
+        << row.why;
+  }
+}
+
+TEST(TraceReader, OfAVersionOnlyTheNumberIsKept) {
+  MadeUpTrace made = gpu_trace();
+  made.header = R"j("cupti_version": 22, "torch_version": "2.6.0a0+cu124", "own_version": "1.2+ada",
+      "python_version": "3.12.1 (/home/ada/env)", "code_version": "ada/branch",
+      "distributedInfo": {"backend": "cpu:gloo,cuda:nccl", "nccl_version": "/opt/ada"},)j";
+  using ::testing::Pair;
+  EXPECT_THAT(read_in_pieces(made.json(), 99).versions,
+              ElementsAre(Pair("backend", "cpu:gloo,cuda:nccl"), Pair("cupti_version", "22"),
+                          Pair("own_version", "1.2"), Pair("python_version", "3.12.1"),
+                          Pair("torch_version", "2.6.0a0+cu124")));
 }
 
 TEST(TraceReader, TimesKeepTheirNanoseconds) {
@@ -62,6 +119,8 @@ TEST(TraceReader, KernelsHaveReadableNames) {
       {"void a::(anonymous namespace)::softmax<float, 4>(float*, int)", "softmax"},
       {"void at::elementwise_kernel<8, at::AUnaryFunctor<float, at::MulFunctor<float> > >(int)",
        "elementwise_kernel<MulFunctor>"},
+      {"void cutlass::device_kernel<a::GemmKernel>(a::GemmKernel::Params)",
+       "device_kernel<GemmKernel>"},
       {"void cutlass::Kernel<cutlass_80_gemm>(cutlass_80_gemm::Params)",
        "Kernel<cutlass_80_gemm>"}};
   for (const auto& [name, label] : rows) EXPECT_EQ(traces::kernel_label(name), label);

@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 
-#include "formats/credentials.hpp"
 #include "formats/text.hpp"
 
 namespace runbench::traces {
@@ -10,8 +9,8 @@ namespace {
 
 EventKind kind_of_kernel(std::string_view name) {
   static const RE2 collective(
-      "(?i)nccl|rccl|msccl|oneccl|nvshmem|deep_ep::|cross_device_reduce|"
-      "(multimem|one_shot|two_shot)_all_(reduce|gather)");
+      "(?i)nccl|rccl|msccl|oneccl|nvshmem|deep_ep::|::in(ter|tra)node::|userbuffers_|"
+      "cross_device_reduce|(multimem|one_shot|two_shot)_all_(reduce|gather)");
   // ROCm 7.1 files some copies and fills as kernels.
   if (name.starts_with("__amd_rocclr_") || name.starts_with("MEMORY_COPY_")) return EventKind::copy;
   // A parameter's type does not make a kernel a collective.
@@ -46,26 +45,11 @@ EventKind kind_of(std::string_view category, std::string_view name) {
   return is.ends_with("runtime") || is.ends_with("_driver") ? runtime_call : ignored;
 }
 
-std::string without_private_parts(std::string name, EventKind kind) {
-  static const RE2 source_directory(R"(^.*[/\\]([^/\\]*\(\d+\): ))");
-  static const RE2 home(R"((/home|/Users|[A-Za-z]:\\Users)[/\\][^/\\\s'"]+)");
-  static const RE2 directory(R"((^|[^\w./\\-])(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\s'"]*[/\\])+)");
-  static const RE2 address(" at 0x[0-9a-fA-F]+");
-  if (name.find_first_of("/\\") != std::string::npos) {
-    RE2::Replace(&name, source_directory, "\\1");
-    RE2::GlobalReplace(&name, home, "~");
-  }
-  if (!is_on_device(kind)) name = formats::without_credentials(name);
-  RE2::GlobalReplace(&name, directory, "\\1");
-  RE2::GlobalReplace(&name, address, "");
-  return name;
-}
-
 std::string host_label(std::string name) {
   static const RE2 backward("^autograd::engine::evaluate_function: ");
   static const RE2 extension("^torch::autograd::CppNode<(.*)>$");
-  if (name.ends_with("#_SingleProcessDataLoaderIter.__next__")) return "DataLoader without workers";
-  if (name.ends_with("#_MultiProcessingDataLoaderIter.__next__")) return "DataLoader with workers";
+  if (name.ends_with("SingleProcessDataLoaderIter.__next__")) return "DataLoader without workers";
+  if (name.ends_with("MultiProcessingDataLoaderIter.__next__")) return "DataLoader with workers";
   if (name == "enumerate(DataLoader)#__iter__") return "DataLoader at the start of an epoch";
   RE2::Replace(&name, backward, "backward: ");
   RE2::Replace(&name, extension, "\\1");
@@ -75,7 +59,7 @@ std::string host_label(std::string name) {
 std::string kernel_label(std::string_view name) {
   static const RE2 noise(R"(^void |\(anonymous namespace\)::|\w+::)");
   static const RE2 word(R"((\w+))");
-  static const RE2 purpose(R"(Functor|_kernel|^cutlass\w|Ops?$)");
+  static const RE2 purpose(R"(Functor|_kernel|^cutlass\w|^Gemm|^FlashAttn|Ops?$)");
   static const RE2 wrapper(R"(^(A?|B)(Unary|Binary)Functor$|^gpu_|^ReduceOp$|^TensorListMetadata)");
   std::string text(name);
   RE2::GlobalReplace(&text, noise, "");

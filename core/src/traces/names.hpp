@@ -37,13 +37,11 @@ inline bool is_operator(EventKind kind) {
 }
 
 inline constexpr std::string_view kStepMarker = "ProfilerStep#";
+/// The probe's markers end in this text, because the script may set markers of its own as well.
+inline constexpr std::string_view kProbeMarkerEnd = " (runbench)";
 inline constexpr std::string_view kOptimizerStep = "Optimizer.step#";
 
 EventKind kind_of(std::string_view category, std::string_view name);
-
-/// Removes directories, credentials and the addresses of Python objects. Reports are shared, and
-/// the same function must have the same name in two checkouts.
-std::string without_private_parts(std::string name, EventKind kind);
 
 /// Returns a kernel's name without its namespaces and parameters. Of the template arguments, it
 /// keeps the one that says what a generic kernel does, as in `elementwise_kernel<AddFunctor>`.

@@ -11,6 +11,7 @@
 
 #include "logs/log_file.hpp"
 #include "traces/json_cursor.hpp"
+#include "traces/private_text.hpp"
 
 namespace runbench::traces {
 namespace {
@@ -43,6 +44,10 @@ std::optional<Nanoseconds> nanoseconds_in(std::string_view text) {
   if (other && std::abs(*other) < static_cast<double>(kLargest) / 4)
     return std::llround(*other * 1000);
   return std::nullopt;
+}
+
+std::string public_text(std::string_view raw, EventKind kind = EventKind::annotation) {
+  return without_private_parts(unescaped(raw), kind);
 }
 
 /// The members of an event that matter, as they are written.
@@ -104,8 +109,11 @@ class TraceReader {
     if (key == "deviceProperties" && json_.peek() == '[') return read_devices();
     if (key == "runbench_last_step") {
       trace_.last_step = number_in<std::int64_t>(text());
+    } else if (key == "host_name") {
+      host_name_ = unescaped(text());
     } else if (key.ends_with("_version")) {
-      trace_.versions[unescaped(key)] = unescaped(text());
+      const std::string name = public_text(key);
+      add_version(name, text());
     } else {
       json_.skip_and_release();
     }
@@ -116,16 +124,21 @@ class TraceReader {
       const std::string_view value = text();
       if (key == "rank") trace_.rank = number_in<std::int32_t>(value);
       if (key == "world_size") trace_.world_size = number_in<std::int32_t>(value);
-      if (key == "backend" || key == "nccl_version")
-        trace_.versions[std::string(key)] = unescaped(value);
+      if (key == "backend") trace_.versions["backend"] = public_text(value);
+      if (key == "nccl_version") add_version("nccl_version", value);
     });
+  }
+
+  void add_version(const std::string& name, std::string_view value) {
+    if (std::string number = version_number(unescaped(value)); !number.empty())
+      trace_.versions[name] = std::move(number);
   }
 
   void read_devices() {
     json_.items([&] {
       members_if_any([&](std::string_view key) {
         const std::string_view value = text();
-        if (key == "name" && trace_.device_name.empty()) trace_.device_name = unescaped(value);
+        if (key == "name" && trace_.device_name.empty()) trace_.device_name = public_text(value);
       });
     });
   }
@@ -198,8 +211,7 @@ class TraceReader {
     if (const auto found = known_.find(key_); found != known_.end()) return found->second;
     count_key();
     const EventKind kind = kind_of(category, raw);
-    const auto [id, is_new] =
-        ids_.try_emplace(without_private_parts(unescaped(raw), kind), trace_.names.size());
+    const auto [id, is_new] = ids_.try_emplace(public_text(raw, kind), trace_.names.size());
     if (is_new) trace_.names.push_back(id->first);
     return known_[key_] = {id->second, kind};
   }
@@ -216,6 +228,7 @@ class TraceReader {
   }
 
   void finish() {
+    hide_host(host_name_, trace_.names);
     trace_.threads = threads_.size();
     // CUPTI sometimes loses a kernel's time, and then gives 0 although the clock is far from that.
     constexpr Nanoseconds kHour = 3'600'000'000'000;
@@ -232,6 +245,7 @@ class TraceReader {
   JsonCursor json_;
   std::string source_;
   Trace trace_;
+  std::string host_name_;
   std::string key_;
   std::unordered_map<std::string, KnownName> known_;
   std::unordered_map<std::string, NameId> ids_;
