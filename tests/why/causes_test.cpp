@@ -126,7 +126,58 @@ TEST_F(Why, ABusyMachineIsNoCauseAndHidesNone) {
   for (const Row& row : rows) {
     const MadeUpTrace other = cpu_trace(row.step_at);
     EXPECT_EQ(column(why(usual, other)["causes"], "category"), row.causes) << row.why;
-    EXPECT_EQ(why(other, usual)["causes"].list().size(), row.causes.size()) << row.why;
+    const Value reversed = why(other, usual);
+    EXPECT_EQ(reversed["causes"].list().size(), row.causes.size()) << row.why;
+    EXPECT_EQ(reversed["verdict"], row.causes.empty() ? "same" : "faster") << row.why;
+  }
+}
+
+TEST_F(Why, TheNoiseThatATraceCannotRuleOutIsNoCause) {
+  struct CpuRun {
+    double fetch = 1;
+    double product = 50;
+    int products = 1;
+    double pause = 0;  ///< It delays one of eight short operators in each step.
+  };
+  const auto cpu_trace = [](int steps, const CpuRun& run) {
+    MadeUpTrace trace;
+    double now = 0;
+    const auto call = [&](const std::string& name, double time) {
+      trace.event("cpu_op", name, now, time);
+      now += time;
+    };
+    for (int i = 0; i < steps; ++i) {
+      const double start = now;
+      trace.fetch(start, run.fetch);
+      now += run.fetch;
+      for (int k = 0; k < run.products; ++k) call("aten::mm", run.product);
+      for (int k = 0; k < 8; ++k)
+        call(fmt::format("op{}", k), k == i % 8 ? 0.25 + run.pause : 0.25);
+      now += 1;
+      trace.step(start, now - start);
+    }
+    return trace;
+  };
+  struct Row {
+    const char* why;
+    int steps;
+    CpuRun run;
+    Words causes;
+  };
+  const std::vector<Row> rows{
+      {"pauses show that the CPU was shared", 16, {.product = 100, .pause = 4}, {}},
+      {"without them, the operator is slower", 16, {.product = 100}, {"compute"}},
+      {"a shared CPU adds no calls", 2, {.products = 2, .pause = 4}, {"compute"}},
+      {"nor does it explain a far slower loader", 5, {.fetch = 30, .pause = 4}, {"data"}},
+      {"two steps may both be interrupted in the loader", 2, {.fetch = 5}, {}},
+      {"five steps are not", 5, {.fetch = 5}, {"data"}},
+      {"two steps show a large change", 2, {.fetch = 30}, {"data"}},
+      {"one step says nothing about the machine", 1, {.fetch = 20, .product = 150}, {}},
+      {"one step has exact counts", 1, {.products = 2}, {"compute"}}};
+  for (const Row& row : rows) {
+    const Value found = why(cpu_trace(row.steps, {}), cpu_trace(row.steps, row.run));
+    EXPECT_EQ(column(found["causes"], "category"), row.causes) << row.why;
+    EXPECT_EQ(found["verdict"], row.causes.empty() ? "same" : "slower") << row.why;
   }
 }
 

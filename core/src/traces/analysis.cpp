@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compare/statistics/scatter.hpp"
+#include "formats/text.hpp"
 #include "formats/units.hpp"
 #include "traces/host_noise.hpp"
 
@@ -27,6 +28,8 @@ constexpr double kDeviceDrift = 0.02;
 constexpr double kSideEffect = 0.10;
 /// An item explains a part of a cause if it moves at least this share of it.
 constexpr double kLeastShareOfCause = 0.03;
+/// Added or removed calls make a part a cause if they explain this share of its change.
+constexpr double kLeastShareOfCalls = 0.25;
 
 double per_step(double total, const Breakdown& rank) {
   return total / static_cast<double>(rank.steps.size());
@@ -148,18 +151,15 @@ class StepComparer {
     return found;
   }
 
-  /// Steps scatter far more than their kernels do. So the verdict also accepts a change of the step
-  /// time that is within its scatter, if the causes account for it.
+  /// A step time alone may be the noise of the machine, so the causes must account for its change.
   StepVerdict verdict(const std::vector<StepCause>& causes) const {
     const double change = mean_of(step_times(candidate_)) - step_time_;
     const double least = 2 * kLeastShare * step_time_;
     double explained = 0;
     for (const StepCause& cause : causes) explained += growth_of(cause);
-    const bool is_explained = explained * change > 0 && std::abs(explained) > least &&
-                              std::abs(change) > std::abs(explained) / 2;
-    const bool stands_out = differs_beyond_scatter(step_times(base_), step_times(candidate_)) &&
-                            std::abs(change) > kHostDrift * step_time_;
-    if (std::abs(change) <= least || (!is_explained && !stands_out)) return StepVerdict::same;
+    if (explained * change <= 0 || std::abs(explained) <= least ||
+        std::abs(change) <= std::max(least, std::abs(explained) / 2))
+      return StepVerdict::same;
     return change > 0 ? StepVerdict::slower : StepVerdict::faster;
   }
 
@@ -186,12 +186,14 @@ class StepComparer {
     const Breakdown& longer = growth_of(cause) > 0 ? candidate_ : base_;
     const bool exceeds_drift = std::abs(growth_of(cause)) > drift_of(part) * cause.base;
     if (exceeds_drift && has_added_stalls(part, shorter, longer)) return true;
-    if (!differs_beyond_scatter(step_times(base_, part), step_times(candidate_, part)))
-      return false;
-    if (comes_from_other_calls(cause)) return true;
-    return exceeds_drift &&
-           (is_timed_on_device(part) ||
-            is_longer_in_fast_steps(part, shorter, longer, kLeastShare * step_time_));
+    const bool exceeds_scatter =
+        differs_beyond_scatter(step_times(base_, part), step_times(candidate_, part));
+    if (is_timed_on_device(part))
+      return exceeds_scatter && (exceeds_drift || comes_from_other_calls(cause));
+    // On the host, a new range only renames time that was there before.
+    if (part != StepCategory::host && comes_from_other_calls(cause)) return true;
+    return exceeds_scatter && exceeds_drift &&
+           is_longer_in_fast_steps(part, shorter, longer, kLeastShare * step_time_);
   }
 
   /// A busy machine slows calls down, but it neither adds nor removes any.
@@ -203,21 +205,19 @@ class StepComparer {
       growth += added_calls * (added_calls > 0 ? item.candidate / item.candidate_calls
                                                : item.base / item.base_calls);
     }
-    return growth / growth_of(cause) > 0.5;
+    return growth / growth_of(cause) > kLeastShareOfCalls;
   }
 
-  static std::vector<double> each_step(const ItemTimes& item, const Breakdown& rank) {
-    std::vector<double> times(rank.steps.size());
-    for (const auto& [step, time] : item.by_step) times[step] += time;
-    return times;
-  }
-
-  bool stands_out(const ItemChange& item, double least) const {
+  /// The calls of an operator are exact. Those of a kernel are not, since cuDNN may pick others.
+  bool stands_out(const ItemChange& item, StepCategory part, double least) const {
     const double growth =
         per_step(item.candidate.total, candidate_) - per_step(item.base.total, base_);
-    return std::abs(growth) >= least &&
-           differs_beyond_scatter(each_step(item.base, base_),
-                                  each_step(item.candidate, candidate_));
+    const double added_calls = per_step(static_cast<double>(item.candidate.calls), candidate_) -
+                               per_step(static_cast<double>(item.base.calls), base_);
+    if (std::abs(growth) < least) return false;
+    return (std::abs(added_calls) >= 1 && !is_timed_on_device(part)) ||
+           differs_beyond_scatter(item.base.in_each_of(base_.steps.size()),
+                                  item.candidate.in_each_of(candidate_.steps.size()));
   }
 
   /// cuDNN may pick other kernels for the same operator in each run, so a kernel is named only if
@@ -238,8 +238,10 @@ class StepComparer {
     const double least = kLeastShareOfCause * std::abs(growth_of(cause));
     std::vector<StepCause::Item> items;
     for (const auto& [key, change] : changes) {
-      if (!stands_out(change, least)) continue;
-      if (!key.launched_by.empty() && !stands_out(operators.at(key.launched_by), least)) continue;
+      if (!stands_out(change, key.category, least)) continue;
+      if (!key.launched_by.empty() &&
+          !stands_out(operators.at(key.launched_by), key.category, least))
+        continue;
       items.push_back({item_of(key), per_step(change.base.total, base_),
                        per_step(change.candidate.total, candidate_),
                        per_step(static_cast<double>(change.base.calls), base_),
@@ -317,9 +319,11 @@ StepAnalysis analyse(const Ranks& base, const Ranks& candidate) {
   analysis.verdict = comparer.verdict(analysis.causes);
   std::set<std::string> notes = before.notes;
   notes.insert(after.notes.begin(), after.notes.end());
-  if (before.steps.size() == 1 && after.steps.size() == 1)
-    notes.insert(
-        "Each side has one step, so the noise is unknown and only changes above 10% count.");
+  if (const std::size_t steps = std::min(before.steps.size(), after.steps.size());
+      steps < kEnoughSteps)
+    notes.insert(fmt::format(
+        "One side has only {}, so only large changes can be told from noise. Record {} or more.",
+        formats::counted(steps, "step"), kEnoughSteps));
   analysis.notes.assign(notes.begin(), notes.end());
   return analysis;
 }

@@ -346,6 +346,12 @@ void ItemTimes::add(const ItemTimes& other, std::size_t first_step) {
   calls += other.calls;
 }
 
+std::vector<double> ItemTimes::in_each_of(std::size_t steps) const {
+  std::vector<double> times(steps);
+  for (const auto& [step, time] : by_step) times[step] += time;
+  return times;
+}
+
 void Breakdown::append(const Breakdown& later) {
   for (const auto& [key, times] : later.items) items[key].add(times, steps.size());
   for (const auto& [name, kernel] : later.kernels) {

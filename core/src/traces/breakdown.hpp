@@ -35,6 +35,8 @@ struct ItemTimes {
   void add(std::size_t step, double time);
   /// Adds another item's times, with `first_step` added to the indices of its steps.
   void add(const ItemTimes& other, std::size_t first_step = 0);
+  /// Returns the time in each of that many steps.
+  std::vector<double> in_each_of(std::size_t steps) const;
 };
 
 struct SplitStep : StepProfile::Step {

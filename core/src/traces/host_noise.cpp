@@ -1,6 +1,8 @@
 #include "traces/host_noise.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -9,6 +11,14 @@
 
 namespace runbench::traces {
 namespace {
+
+using comparison::mean_of;
+
+/// A change must be this many times the noise that a trace shows. Like the next constant, it was
+/// fitted to traces of identical programs on an overloaded machine.
+constexpr double kMargin = 3;
+/// A single step can hide a pause of this many milliseconds. Each further step makes that rarer.
+constexpr double kUnseenPause = 40;
 
 /// Returns the lower quartile. An interruption only adds time, so it seldom moves this figure.
 double fast_time(std::vector<double> times) {
@@ -27,23 +37,54 @@ std::vector<double> times_without(StepCategory part, const Breakdown& rank) {
   return times;
 }
 
-/// Returns the share that slow steps add to the other parts, which shows how busy the machine was.
-double interrupted_share(StepCategory part, const Breakdown& rank) {
-  const std::vector<double> rest = times_without(part, rank);
-  const double fast = fast_time(rest);
-  return fast > 0 ? comparison::mean_of(rest) / fast - 1 : 0;
+/// Returns the step as it is without interruptions. On a busy machine, few whole parts escape them,
+/// but most operators do. With a device, the items overlap, and do not add up to the parts.
+StepSplit fast_split(const Breakdown& rank) {
+  StepSplit split;
+  if (rank.device_totals) {
+    for (const StepCategory part : kStepCategories) split[part] = fast_time(step_times(rank, part));
+  } else {
+    for (const auto& [key, item] : rank.items)
+      split[key.category] += fast_time(item.in_each_of(rank.steps.size()));
+  }
+  return split;
 }
 
-/// Returns the factor by which all other parts of at least `least` milliseconds grew. With a
-/// device, the host's parts are waits, which do not follow the speed of the machine.
-double common_slowdown(StepCategory part, const Breakdown& shorter, const Breakdown& longer,
+double sum_of(const StepSplit& split) {
+  return std::accumulate(split.times.begin(), split.times.end(), 0.0);
+}
+
+/// Returns the share by which other processes stretch the host's work. A long operator is stretched
+/// alike in every step, so this shows only in the short ones, as pauses.
+double stretch_of(const Breakdown& rank) {
+  constexpr double kTimeSlice = 3;  // Both are in milliseconds.
+  constexpr double kShortestPause = 0.5;
+  double work = 0;
+  double pauses = 0;
+  double most_in_one_item = 0;
+  for (const auto& [key, item] : rank.items) {
+    if (rank.device_totals && key.category != StepCategory::host) continue;
+    const std::vector<double> times = item.in_each_of(rank.steps.size());
+    const double fast = fast_time(times);
+    if (fast >= kTimeSlice) continue;
+    double own_pauses = 0;
+    for (const double time : times) own_pauses += time - fast > kShortestPause ? time - fast : 0;
+    work += fast * static_cast<double>(times.size());
+    pauses += own_pauses;
+    most_in_one_item = std::max(most_in_one_item, own_pauses);
+  }
+  // Pauses in one place, as for logging, are the program's own. Over many steps, others spread.
+  if (rank.steps.size() >= kEnoughSteps) pauses -= most_in_one_item;
+  return work > 0 ? pauses / work : 0;
+}
+
+/// Returns the factor by which all other parts of at least `least` milliseconds grew.
+double common_slowdown(StepCategory part, const StepSplit& before, const StepSplit& after,
                        double least) {
-  if (shorter.device_totals || longer.device_totals) return 1;
   std::optional<double> smallest;
   for (const StepCategory other : kStepCategories) {
-    const double before = fast_time(step_times(shorter, other));
-    if (other == part || before <= least) continue;
-    const double factor = fast_time(step_times(longer, other)) / before;
+    if (other == part || before[other] <= least) continue;
+    const double factor = after[other] / before[other];
     smallest = std::min(factor, smallest.value_or(factor));
   }
   return std::max(smallest.value_or(1), 1.0);
@@ -53,11 +94,29 @@ double common_slowdown(StepCategory part, const Breakdown& shorter, const Breakd
 
 bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const Breakdown& longer,
                              double least) {
+  const StepSplit before = fast_split(shorter);
+  const StepSplit after = fast_split(longer);
+  const auto steps = static_cast<double>(std::min(shorter.steps.size(), longer.steps.size()));
+  const bool has_device = shorter.device_totals || longer.device_totals;
+
+  // This is the share that slow steps add on the busier side. The part's own growth is left out of
+  // the step, since it may consist of interruptions. A single step on a CPU may be mostly those.
+  const double fast_step = std::max(sum_of(before), least);
+  const double scatter =
+      std::max({(mean_of(step_times(shorter)) - sum_of(before)) / fast_step,
+                (mean_of(step_times(longer)) - sum_of(after)) /
+                    std::max(fast_step, sum_of(after) - (after[part] - before[part])),
+                steps == 1 && !has_device ? kMargin : kHostDrift / steps});
+  double noise = scatter / std::sqrt(std::max(steps - 1, 1.0));
+  if (!has_device || part == StepCategory::host) noise = std::max(noise, stretch_of(longer));
+
+  // With a device, the host's parts are waits, which do not follow the speed of the machine.
   const double expected =
-      fast_time(step_times(shorter, part)) * common_slowdown(part, shorter, longer, least);
-  const double drift = std::max(
-      {kHostDrift, interrupted_share(part, shorter) / 2, interrupted_share(part, longer) / 2});
-  return fast_time(step_times(longer, part)) - expected > std::max(least, drift * expected);
+      before[part] * (has_device ? 1 : common_slowdown(part, before, after, least));
+  const bool is_on_host = !has_device || part != StepCategory::communication;
+  return after[part] - expected >
+         std::max({least, kHostDrift * expected, kMargin * noise * expected,
+                   is_on_host ? kUnseenPause / std::pow(steps, 3) : 0});
 }
 
 bool has_added_stalls(StepCategory part, const Breakdown& shorter, const Breakdown& longer) {
@@ -66,7 +125,7 @@ bool has_added_stalls(StepCategory part, const Breakdown& shorter, const Breakdo
   const std::vector<double> usual = step_times(shorter, part);
   const double variation = std::max({range_of(usual), range_of(times_without(part, shorter)),
                                      range_of(times_without(part, longer))});
-  const double limit = std::ranges::max(usual) + 2 * variation;
+  const double limit = std::ranges::max(usual) * (1 + kMargin * stretch_of(longer)) + 2 * variation;
   const auto stalls =
       std::ranges::count_if(step_times(longer, part), [&](double time) { return time > limit; });
   // If nearly all steps are longer, the machine may be slower, which the lower quartile decides.

@@ -8,9 +8,11 @@ namespace runbench::traces {
 
 /// The times on the host repeat only to about this share between runs, even on a quiet machine.
 inline constexpr double kHostDrift = 0.10;
+/// Fewer steps say so little about the noise that a time on the host must change by much more.
+inline constexpr std::size_t kEnoughSteps = 5;
 
 /// Returns whether the part is longer even in the steps that nothing interrupted, by more than
-/// `least` milliseconds and by more than a slower machine explains.
+/// `least` milliseconds and by more than a slower or busier machine explains.
 bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const Breakdown& longer,
                              double least);
 

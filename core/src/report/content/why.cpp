@@ -315,8 +315,7 @@ std::string cause_text(const StepAnalysis& analysis) {
   const bool is_same = analysis.verdict == StepVerdict::same;
   std::vector<std::string> sentences{waiting_text(analysis.candidate)};
   if (analysis.causes.empty())
-    sentences.emplace_back(is_same ? "No part of the step changed by more than its noise."
-                                   : "No single part of the step stands out as the cause.");
+    sentences.emplace_back("No part of the step changed by more than the noise of the machine.");
   if (is_same && !analysis.causes.empty())
     sentences.emplace_back("The step time is within its noise, but the work in it differs.");
   for (const StepCause& cause : leading_causes_first(analysis)) {
@@ -349,7 +348,9 @@ Section other_case_section(const StepAnalysis& analysis) {
 }  // namespace
 
 std::string profile_text(const StepAnalysis& analysis) {
-  if (analysis.verdict != StepVerdict::slower)
+  const bool has_growth =
+      !analysis.causes.empty() && analysis.causes[0].candidate > analysis.causes[0].base;
+  if (analysis.verdict == StepVerdict::faster || !has_growth)
     return "The profiled runs show no slowdown beyond the noise of their steps.";
   return "In the profiled runs, " + uncapitalised(cause_text(analysis));
 }
