@@ -32,6 +32,15 @@ TEST_F(ProbeOverSsh, TimesAndCapsAJobAndLeavesNothingOnTheHost) {
   EXPECT_FALSE(fs::exists(place.parent_path()));
 }
 
+TEST_F(ProbeOverSsh, BringsTheTraceOfAProfiledRunBack) {
+  results_of({"run", "--profile", "--out=out", "--remote=node1", "--ssh-config",
+              path("cluster/ssh_config"), "--env=OMP_NUM_THREADS=1", "--", stack_python("torch"),
+              source_path("tests/gpu/slowed.py"), "cpu"});
+  const Value profile = json_of({"why", "out"});
+  EXPECT_EQ(profile["steps"], 16);
+  EXPECT_THAT(column(profile["items"], "name"), Contains("aten::addmm"));
+}
+
 TEST_F(Slurm, TheProbeTimesAndCapsTheRanksOfTwoNodes) {
   const Value run = run_of(results_of(
       Words{"run", "--slurm=nodes=2", "--slurm=gpus=0", "--max-steps=12", "--env=STEPS=100000",

@@ -1,7 +1,8 @@
 """A plain training script for the tests of `--profile`, on the device that its argument names.
 
 $SLOWED chooses the planted slowdown, which is `loader` or `products`. With `own_profiler`, the
-script runs a profiler of its own. Each step also sleeps, so a busy machine changes its time little.
+script runs a profiler of its own, which waits for $WAIT steps. Each step also sleeps, so a busy
+machine changes its time little.
 """
 
 import os
@@ -13,6 +14,7 @@ import torch
 DEVICE = sys.argv[1]
 SLOWED = os.environ.get("SLOWED")
 STEPS = int(os.environ.get("STEPS", "24"))
+WAIT = int(os.environ.get("WAIT", "5"))
 BATCH = 4
 
 
@@ -46,7 +48,7 @@ def train(after_step):
 
 if SLOWED == "own_profiler":
     with torch.profiler.profile(
-        schedule=torch.profiler.schedule(wait=5, warmup=1, active=3, repeat=1),
+        schedule=torch.profiler.schedule(wait=WAIT, warmup=1, active=3, repeat=1),
         on_trace_ready=torch.profiler.tensorboard_trace_handler("own-traces"),
     ) as profiler:
         train(profiler.step)

@@ -46,14 +46,16 @@ TEST_F(ProfiledScript, IdenticalVariantsGetNoCause) {
 TEST_F(ProfiledScript, TheTraceHoldsWholeStepsOnly) {
   struct Row {
     const char* why;
-    const char* variable;
+    Words flags;
     int steps;
   };
-  for (const Row& row : {Row{"the probe ends a long job", "STEPS=30", 16},
-                         Row{"the script ends while the probe records", "STEPS=9", 5},
-                         Row{"the script has a profiler of its own", "SLOWED=own_profiler", 3}}) {
-    const Finished run =
-        runbench(Words{"run", "--profile", "--env", row.variable, "--out", "out"} + script());
+  const std::vector<Row> rows{
+      {"the probe ends a long job", {"--env=STEPS=30"}, 16},
+      {"the script ends while the probe records", {"--env=STEPS=9"}, 5},
+      {"the script has a profiler of its own", {"--env=SLOWED=own_profiler"}, 3},
+      {"its profiler waits for step 100", {"--env=SLOWED=own_profiler", "--env=WAIT=99"}, 16}};
+  for (const Row& row : rows) {
+    const Finished run = runbench(Words{"run", "--profile", "--out", "out"} + row.flags + script());
     EXPECT_EQ(run.code, 0) << run.err;
     EXPECT_EQ(json_of({"why", "out"})["steps"], row.steps) << row.why;
   }

@@ -66,6 +66,12 @@ TEST_F(Why, EachMomentCountsOnce) {
          it.event("gpu_user_annotation", "ProfilerStep#1", 2, 8, 0);
        },
        {0, 0, 0, 8, 92}},
+      {"the exchange between experts is communication",
+       [](MadeUpTrace& it) {
+         it.launch("", 1);
+         it.on_device("void ep::internode::dispatch<8>(int4*)", 2, 8);
+       },
+       {0, 0, 8, 0, 92}},
       {"the categories have their names of 2021",
        [](MadeUpTrace& it) {
          it.event("Operator", "enumerate(DataLoader)#next", 0, 10);
@@ -141,6 +147,19 @@ TEST_F(Why, TheMarkerOfAStoppedProfilerIsNoStep) {
   MadeUpTrace trace = gpu_trace();
   trace.step(528, 0.05);
   EXPECT_EQ(why(trace)["steps"], 6);
+}
+
+TEST_F(Why, InATraceOfTheProbeTheScriptsMarkersAreNoSteps) {
+  MadeUpTrace trace;
+  trace.header = R"("runbench_last_step": 6,)";
+  for (int i = 0; i < 4; ++i) {
+    trace.step(100 * i, 100);
+    trace.event("user_annotation", fmt::format("ProfilerStep#{} (runbench)", 4 + i), 100 * i + 70,
+                100);
+  }
+  const Value profile = why(trace);
+  EXPECT_EQ(profile["steps"], 3);
+  EXPECT_EQ(profile["step_time"].number(), 100);
 }
 
 TEST_F(Why, StepsWhoseKernelsWereNotRecordedAreLeftOut) {

@@ -33,8 +33,9 @@ StepWindows marked_steps(const Trace& trace) {
   StepWindows steps;
   for (const TraceEvent& event : trace.host) {
     if (event.kind != EventKind::step || event.end == event.start) continue;
-    const auto number = marker_number(trace.names[event.name]);
-    if (trace.last_step && number > trace.last_step) continue;
+    const std::string& name = trace.names[event.name];
+    const auto number = marker_number(name);
+    if (trace.last_step && (!name.ends_with(kProbeMarkerEnd) || number > trace.last_step)) continue;
     if (!steps.windows.empty()) {
       StepWindow& previous = steps.windows.back();
       if (event.owner != steps.thread || event.end <= previous.end) continue;

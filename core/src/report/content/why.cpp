@@ -41,8 +41,9 @@ class TimeFormat {
   Cell cell(double time) const { return {text(time), time}; }
   Cell change(double time, bool stands_out) const {
     const Tone tone = time > 0 ? Tone::bad : Tone::good;
-    return {(time < 0 ? '-' + text(-time) : '+' + text(time)), time,
-            stands_out ? tone : Tone::neutral};
+    const std::string size = text(std::abs(time));
+    const char* sign = time < 0 ? "-" : "+";
+    return {size == text(0) ? size : sign + size, time, stands_out ? tone : Tone::neutral};
   }
 
  private:
@@ -175,9 +176,9 @@ Table categories_table(const StepAnalysis& analysis, const StepProfile& base) {
   const TimeFormat ms(analysis);
   Table table{{{"part"}, time_column("base"), time_column("new"), time_column("change"), {""}}};
   table.columns.front().legend = fmt::format(
-      "These are means of {} and {}. A part that is not marked is within its noise, or "
-      "too small to matter.",
-      base.steps.size(), formats::counted(analysis.candidate.steps.size(), "step"));
+      "These are means of {} (base) and {} (new). A part that is not marked is within its noise, "
+      "or too small to matter.",
+      formats::counted(base.steps.size(), "step"), analysis.candidate.steps.size());
   for (const StepCategory category : kStepCategories) {
     const double before = base.categories[category];
     const double after = analysis.candidate.categories[category];

@@ -1,7 +1,7 @@
 """Records a trace of a few steps for `--profile`, and then ends the job.
 
-PyTorch can run only one profiler at a time. So the probe's profiler gives way to the script's own,
-and a trace that the script exports takes the place of the probe's.
+PyTorch can run only one profiler at a time. So the probe's profiler gives way when the script's own
+begins to record, and a trace that the script exports takes the place of the probe's.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ class Profiling:
         self.marker: Any = None
         self.first_step = self.step = 0
         self.is_in_own_call = False
-        self.running: set[int] = set()  # The script's profilers that have not been stopped.
+        self.running: set[int] = set()  # The script's profilers that are recording.
         self.unexported: Any = None  # The script's latest recording, until the script exports it.
         self.traces = 0
 
@@ -44,10 +44,8 @@ class Profiling:
         # The handler that is registered last runs first.
         atexit.register(self.stop)
         atexit.register(self.patches.guarded, self.on_exit)
-        # The outer class follows a schedule, and uses the inner one for each recording.
-        outer, inner = self.torch.profiler.profile, self.torch.autograd.profiler.profile
-        self.wrap(outer, "start", before=self.on_script_start)
-        self.wrap(outer, "stop", after=self.on_script_stop)
+        # `torch.profiler.profile` uses this class for each recording of its schedule.
+        inner = self.torch.autograd.profiler.profile
         self.wrap(inner, "_prepare_trace", before=self.on_script_start)
         self.wrap(inner, "__exit__", after=self.on_script_recorded)
         self.wrap(inner, "export_chrome_trace", after=self.on_script_export)
@@ -86,12 +84,14 @@ class Profiling:
             if step == self.first_step + STEPS:
                 self.export()
             else:
-                self.marker = self.torch.profiler.record_function(f"ProfilerStep#{step}")
+                name = f"ProfilerStep#{step} (runbench)"
+                self.marker = self.torch.profiler.record_function(name)
                 self.marker.__enter__()
         elif step >= FIRST_STEP - 1 and not self.running and self.traces == 0:
             self.start()
-        # The ranks must end together, even if the script profiles only some of them.
-        if self.traces > 0 and step >= FIRST_STEP + STEPS:
+        # The ranks must end together, even if the script profiles only some of them. They finish
+        # step 20 first, which torchtitan records by default.
+        if self.traces > 0 and step > FIRST_STEP + STEPS:
             self.probe.max_steps = step - 1
 
     def start(self) -> None:
@@ -139,9 +139,6 @@ class Profiling:
     def on_script_start(self, profiler: Any) -> None:
         self.running.add(id(profiler))
         self.stop()
-
-    def on_script_stop(self, profiler: Any) -> None:
-        self.running.discard(id(profiler))
 
     def on_script_recorded(self, profiler: Any, *_: Any) -> None:
         self.running.discard(id(profiler))
