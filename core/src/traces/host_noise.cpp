@@ -54,6 +54,10 @@ double sum_of(const StepSplit& split) {
   return std::accumulate(split.times.begin(), split.times.end(), 0.0);
 }
 
+double added_by_slow_steps(const Breakdown& rank, const StepSplit& fast) {
+  return mean_of(step_times(rank)) - sum_of(fast);
+}
+
 /// Returns the share by which other processes stretch the host's work. A long operator is stretched
 /// alike in every step, so this shows only in the short ones, as pauses.
 double stretch_of(const Breakdown& rank) {
@@ -98,25 +102,30 @@ bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const 
   const StepSplit after = fast_split(longer);
   const auto steps = static_cast<double>(std::min(shorter.steps.size(), longer.steps.size()));
   const bool has_device = shorter.device_totals || longer.device_totals;
+  const double added_before = added_by_slow_steps(shorter, before);
+  const double added_after = added_by_slow_steps(longer, after);
 
-  // This is the share that slow steps add on the busier side. The part's own growth is left out of
-  // the step, since it may consist of interruptions. A single step on a CPU may be mostly those.
-  const double fast_step = std::max(sum_of(before), least);
+  // The part's own growth is left out of the longer step, since it may consist of interruptions.
+  // Few steps can also look steady by chance.
+  const double usual_step = std::max(sum_of(before), least);
+  const double longer_step = std::max(usual_step, sum_of(after) - (after[part] - before[part]));
   const double scatter =
-      std::max({(mean_of(step_times(shorter)) - sum_of(before)) / fast_step,
-                (mean_of(step_times(longer)) - sum_of(after)) /
-                    std::max(fast_step, sum_of(after) - (after[part] - before[part])),
-                steps == 1 && !has_device ? kMargin : kHostDrift / steps});
+      std::max({added_before / usual_step, added_after / longer_step, kHostDrift / steps});
   double noise = scatter / std::sqrt(std::max(steps - 1, 1.0));
   if (!has_device || part == StepCategory::host) noise = std::max(noise, stretch_of(longer));
+
+  // In few steps, a pause may have hit this part every time. On a CPU, it can be as long as the
+  // pauses elsewhere, and a single step may consist mostly of it.
+  double pause = kUnseenPause / std::pow(steps, 3);
+  if (has_device && part == StepCategory::communication) pause = 0;
+  if (!has_device && steps < kEnoughSteps) pause += std::max(added_before, added_after);
+  if (!has_device && steps == 1) pause = kMargin * (kUnseenPause + kMargin * usual_step);
 
   // With a device, the host's parts are waits, which do not follow the speed of the machine.
   const double expected =
       before[part] * (has_device ? 1 : common_slowdown(part, before, after, least));
-  const bool is_on_host = !has_device || part != StepCategory::communication;
   return after[part] - expected >
-         std::max({least, kHostDrift * expected, kMargin * noise * expected,
-                   is_on_host ? kUnseenPause / std::pow(steps, 3) : 0});
+         std::max({least, pause, std::max(kHostDrift, kMargin * noise) * expected});
 }
 
 bool has_added_stalls(StepCategory part, const Breakdown& shorter, const Breakdown& longer) {

@@ -94,8 +94,11 @@ std::string without_private_parts(std::string name, EventKind kind) {
       R"([\w.-]+@[\w.-]+|\b\d{1,3}(\.\d{1,3}){3}\b(:\d+)?|[\w.-]+:\d{4,5}\b|)"
       R"((?i:\b(host|node|user)(_?name)?(=|: )[\w.-]+)|)"
       R"(\b([a-z\d-]+\.)+(com|org|net|edu|gov|io|ai|cloud|local|internal|lan|cn|de|fr|jp|uk)\b)");
-  if (auto frame = frame_without_directory(name)) return *std::move(frame);
-  name = without_paths(std::move(name), kind);
+  // An unescaped Windows path such as C:\temp has control characters in place of its backslashes.
+  if (name.find_first_of("/\\~\b\f\n\r\t") != std::string::npos) {
+    if (auto frame = frame_without_directory(name)) return *std::move(frame);
+    name = without_paths(std::move(name), kind);
+  }
   RE2::GlobalReplace(&name, address, "");
   if (is_on_device(kind)) return name;
   name = formats::without_credentials(name);
