@@ -246,6 +246,7 @@ std::vector<Difference> provenance_differences(const Value& before, const Value&
   std::vector<Difference> differences = formats::differences(before, after);
   std::erase_if(differences, [](const Difference& difference) {
     return difference.name == "started" || difference.name == "id" ||
+           difference.name.starts_with("environment.SLURM_JOB_") ||
            difference.name.starts_with(kInputs + std::string("."));
   });
   return differences;

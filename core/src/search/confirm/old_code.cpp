@@ -156,8 +156,7 @@ std::vector<Difference> environment_changes(const Value& before,
   std::vector<Difference> changes = store::provenance_differences(before, now);
   // The total memory moves by a few pages with each boot.
   std::erase_if(changes, [](const Difference& change) {
-    return change.name.starts_with("git.") || change.name == "host.memory_bytes" ||
-           change.name.starts_with("environment.SLURM_JOB_");
+    return change.name.starts_with("git.") || change.name == "host.memory_bytes";
   });
   const auto add = [&](const char* key, const char* noun, const auto& counts) {
     for (Difference& change :
