@@ -97,6 +97,12 @@ const Edit kEdits[] = {
     {"AConfiguration", "echo 'depth: 2' >>conf/model.yaml", "model.yaml", kNoGit},
     {"AFileThatTheScriptNames", "echo 50 >speed", "speed", kNoGit},
     {"AnAppendedSetting", "echo B=2 >>settings.env", "settings.env", "echo A=1 >settings.env"},
+    {"AModuleInADirectoryThatTheScriptAddsToItsPath", "echo B=2 >>../common/shared.py", "shared.py",
+     R"(mkdir ../common; touch ../common/shared.py
+        sed -i '2a sys.path.append(os.path.join(sys.path[0], "..", "common"))' train.py)"},
+    {"AnInheritedConfiguration", "echo 'depth: 2' >>../base.yaml", "base.yaml",
+     "touch ../base.yaml; echo '_base_: ../../base.yaml' >conf/model.yaml; "
+     "sed -i '2a CONFIG = \"conf/model.yaml\"' train.py"},
     {"AnInstalledModule", "echo B=2 >>$SITE/installed.py", "installed.py"},
     {"AnUpgrade", "mv $SITE/torch-1.dist-info $SITE/torch-2.dist-info", "package torch",
      "mkdir $SITE/torch-1.dist-info"},

@@ -155,6 +155,35 @@ class CodeSearch {
     entry.may_be_generated |= may_write_it;
     if (is_new && entry.kind == FileKind::binary) add_libraries(file.parent_path());
     if (is_new && entry.kind == FileKind::script) read_script(file, status->size, site);
+    if (is_new && entry.kind == FileKind::configuration) read_configuration(file, site);
+  }
+
+  /// A configuration file may inherit from another, as in `_base_: ../base.yaml`.
+  void read_configuration(const fs::path& file, CommandSite& site) {
+    for (const std::string& word :
+         formats::split_list(first_bytes(file, kSmallFileBytes), kWordSeparators)) {
+      if (!has_extension(word, kConfigurationExtensions)) continue;
+      for (const fs::path& folder : {file.parent_path(), site.cwd})
+        add_path(folder / word, Reference::mentioned, site);
+    }
+  }
+
+  /// A script may compute a search path from its own place, as in `$(dirname $PWD)/Megatron`. Any
+  /// word of such a line may therefore name a directory beside the script's, or beside its parent.
+  void add_neighbours(const std::string& text, const fs::path& folder) {
+    static const RE2 search_path(R"((?:sys\.path|PYTHONPATH)(.*))", RE2::Latin1);
+    re2::StringPiece rest(text);
+    for (std::string line; RE2::FindAndConsume(&rest, search_path, &line);) {
+      for (const std::string& word :
+           formats::split_list(line, kWordSeparators + std::string("/"))) {
+        for (const fs::path& above : {folder.parent_path(), folder.parent_path().parent_path()}) {
+          std::error_code ignored;
+          if (above.has_relative_path() && fs::is_directory(above / word, ignored) &&
+              !holds_no_code(above / word))
+            add_root(above / word);
+        }
+      }
+    }
   }
 
   void read_script(const fs::path& script, std::int64_t size, CommandSite& site) {
@@ -162,6 +191,7 @@ class CodeSearch {
     add_root(folder);
     add_root(fs::weakly_canonical(script).parent_path());
     const std::string text = first_bytes(script, std::min(size, kSmallFileBytes));
+    if (revision_.empty()) add_neighbours(text, folder);  // A clone lies beside other clones.
     const bool is_python = script.extension() == ".py";
     if (!is_python) read_text(text, Reference::mentioned, site);
     static const RE2 redirection(R"(>\s*["']?([^\s"';&|)]+))", RE2::Latin1);
