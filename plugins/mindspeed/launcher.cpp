@@ -102,6 +102,8 @@ Plan SuiteLauncher::plan(const Case& point, const Context& context) {
             .settings = Value::Map{{"npus", npus}, {kDeterministic, options[kDeterministic]}},
             .python = context.python};
 
+  // The suite's baselines leave out five records, however few a case has.
+  plan.reading.parsers.front().settings.erase(kShortensWarmup);
   Word search_path = options[kDeterministic].boolean() ? make_deterministic(plan) : Word();
   if (!options["root"].is_null())
     search_path += (search_path.empty() ? "" : ":") + options["root"].text();
@@ -114,8 +116,9 @@ Plan SuiteLauncher::plan(const Case& point, const Context& context) {
 }
 
 Reading SuiteLauncher::reading(const Value& options) {
-  const Value settings =
-      Value::Map{{kDeterministic, options[kDeterministic]}, {"rules", options["rules"]}};
+  const Value settings = Value::Map{{kDeterministic, options[kDeterministic]},
+                                    {"rules", options["rules"]},
+                                    {kShortensWarmup, options[kWarmup].is_null()}};
   Reading reading{.parsers = {{kName, settings}}};
   if (const auto warmup = choose_warmup(options, {kWarmupRecords}, reading)) {
     reading.metrics = described_metrics(*warmup);

@@ -22,6 +22,8 @@ constexpr const char* kDeterministic = "deterministic";  ///< An option, a fact 
 constexpr const char* kMemoryRanks = "memory_ranks";     ///< A fact: whose each memory entry is.
 
 constexpr int kWarmupRecords = 5;
+/// The parser's setting that lets it shorten a default warm-up which covers the whole log.
+constexpr const char* kShortensWarmup = "shortens_warmup";
 constexpr double kMibPerGib = 1024;
 
 }  // namespace runbench::mindspeed

@@ -121,7 +121,8 @@ class MegatronParser final : public LogParser {
   explicit MegatronParser(const Value& settings)
       : needs_every_adjustment_(settings["rules"] == "exact"),
         warmup_(settings),
-        has_default_warmup_(!warmup_.steps() && settings["left_out_steps"].is_null()),
+        shortens_warmup_(settings.is_null() || (settings[kShortensWarmup] == true &&
+                                                settings["left_out_steps"].is_null())),
         adjustments_(settings[kDeterministic].if_boolean()) {}
 
   void parse(std::string_view line, Samples& out) override {
@@ -148,7 +149,7 @@ class MegatronParser final : public LogParser {
     warmup_.record(out);
     if (!steps_.highest()) return;
 
-    if (has_default_warmup_ && attempt_.records > 1 && attempt_.records <= kWarmupRecords)
+    if (shortens_warmup_ && attempt_.records > 1 && attempt_.records <= kWarmupRecords)
       shorten_warmup(out);
     if (attempt_.skipped > 0) {
       out.add(kSkipped, {attempt_.skipped});
@@ -294,7 +295,7 @@ class MegatronParser final : public LogParser {
 
   bool needs_every_adjustment_;
   ChosenWarmup warmup_;
-  bool has_default_warmup_;
+  bool shortens_warmup_;
   Adjustments adjustments_;
   Iteration iteration_;  ///< The record that is being read.
   scan::StepTracker steps_;
