@@ -76,6 +76,9 @@ TEST(TraceReader, NamesLoseWhatMayBePrivate) {
       {"a kernel with its source", "k<lambda at /src/ada/k.cu:3>", "k<lambda at <hidden>",
        "kernel"},
       {"a kernel with a relative source", "poi_0 (ada/k.py)", "poi_0 (<hidden>)", "kernel"},
+      {"a numbered host", "rpc gpu17:29500 train@10.1.2.3", "rpc <hidden> <hidden>"},
+      {"a module that looks like a domain", "FSDP::all_gather (model.blocks.0.net)", ""},
+      {"labels that look like hosts", "step:1000 Q@K", ""},
       {"phases", "forward/backward", ""},
       {"modules", "Optimizer.step#model/TransformerBlock_3/attn.qkv", ""},
       {"a compiled region", "Torch-Compiled Region: 0/1", ""},
@@ -116,6 +119,8 @@ TEST(TraceReader, TimesKeepTheirNanoseconds) {
 TEST(TraceReader, KernelsHaveReadableNames) {
   const std::vector<std::pair<const char*, const char*>> rows{
       {"ampere_sgemm_128x64_nn", "ampere_sgemm_128x64_nn"},
+      {"_ZN2ck6device12batched_gemmIDF16bLi4EEEvPT_", "batched_gemm"},
+      {"_Z99cut", "_Z99cut"},
       {"void a::(anonymous namespace)::softmax<float, 4>(float*, int)", "softmax"},
       {"void at::elementwise_kernel<8, at::AUnaryFunctor<float, at::MulFunctor<float> > >(int)",
        "elementwise_kernel<MulFunctor>"},

@@ -31,6 +31,19 @@ EventKind kind_of_host_range(std::string_view name, EventKind otherwise) {
   return RE2::PartialMatch(name, collective) ? EventKind::collective_operation : otherwise;
 }
 
+/// The profiler leaves a name mangled if it cannot read one of its types. Such a name starts with
+/// its namespaces and its function, each after its length, as in `_ZN2ck4gemmIDF16bE`.
+std::string_view function_of(std::string_view mangled) {
+  static const RE2 length(R"((?:_ZN?)?L?(\d+))");
+  std::string_view function = mangled;
+  re2::StringPiece rest(mangled.data(), mangled.size());
+  for (std::size_t size = 0; RE2::Consume(&rest, length, &size) && size <= rest.size();) {
+    function = {rest.data(), size};
+    rest.remove_prefix(size);
+  }
+  return function;
+}
+
 }  // namespace
 
 EventKind kind_of(std::string_view category, std::string_view name) {
@@ -61,7 +74,7 @@ std::string kernel_label(std::string_view name) {
   static const RE2 word(R"((\w+))");
   static const RE2 purpose(R"(Functor|_kernel|^cutlass\w|^Gemm|^FlashAttn|Ops?$)");
   static const RE2 wrapper(R"(^(A?|B)(Unary|Binary)Functor$|^gpu_|^ReduceOp$|^TensorListMetadata)");
-  std::string text(name);
+  std::string text(name.starts_with("_Z") ? function_of(name) : name);
   RE2::GlobalReplace(&text, noise, "");
   const std::size_t end = std::min(text.find_first_of("<("), text.size());
   if (end == 0) return text;

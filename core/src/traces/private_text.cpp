@@ -20,15 +20,15 @@ constexpr std::string_view kTrainingWords =
     "barrier batch bias block broadcast bucket buffer bwd cache call cast checkpoint chunk ckpt "
     "classifier clip collate combine comm communication compile compute conv copy cpu critic cross "
     "cuda data dataloader dataset ddp decode decoder dense device dispatch dot down dp dropout ema "
-    "embed embedding encode encoder entropy ep epoch eval expert fc fetch ffn forward from fsdp "
-    "fused fwd gate gather gelu gemm generate get gpu grad gradient head host in inference init "
-    "input io iter iteration kv layer linear load loader log logging logit loop loss main matmul "
-    "memory metric micro microbatch mlp model module moe nccl net next nn norm of op optim "
-    "optimizer out output param pass phase pipeline policy pool post postprocess pp pre predict "
-    "prefetch prefill preprocess proj qkv rank read recv reduce relu reward rollout rope router "
-    "run sample save scale scatter scheduler self send shard softmax stage step sync test to token "
-    "tokenize total tp train trainer training transfer transform transformer up update val "
-    "validation wait weight write zero ";
+    "embed embedding encode encoder entropy ep epoch eval expert fc fetch ffn flash fn forward "
+    "from fsdp fused fwd gate gather gelu gemm generate get gpu grad gradient head host in "
+    "inference init input io iter iteration kv layer linear load loader log logging logit loop "
+    "loss main matmul memory metric micro microbatch mlp model module moe nccl net next nn norm of "
+    "op optim optimizer out output param pass phase pipeline policy pool post postprocess pp pre "
+    "predict prefetch prefill preprocess proj qkv rank read recv reduce relu reward rollout rope "
+    "router run sample save scale scatter scheduler self send shard size softmax stage step sync "
+    "test to token tokenize total tp train trainer training transfer transform transformer up "
+    "update val validation wait weight write zero ";
 
 /// A single letter and a small number are harmless too. A long number may be a user's id.
 bool is_training_word(const std::string& text) {
@@ -86,14 +86,29 @@ std::string without_paths(std::string name, EventKind kind) {
   return start + with_only_training_words(rest);
 }
 
+/// `model.net`, `step:1000` and `Q@K` have the form of a host, but only words of training.
+std::string without_hosts(const std::string& name) {
+  static const RE2 host(
+      R"(([\w.-]+@[\w.-]+|\b\d{1,3}(\.\d{1,3}){3}\b(:\d+)?|[\w.-]+:\d{4,5}\b|)"
+      R"((?i:\b(host|node|user)(_?name)?(=|: )[\w.-]+)|)"
+      R"(\b([a-z\d-]+\.)+(com|org|net|edu|gov|io|ai|cloud|local|internal|lan|cn|de|fr|jp|uk)\b))");
+  static const RE2 words(R"((?:\d+\.)?([[:alpha:]_]+(?:[.@][[:alpha:]_]+|\.\d+)*)(?::\d+)?)");
+  std::string result;
+  std::size_t copied = 0;
+  re2::StringPiece rest(name);
+  for (std::string found; RE2::FindAndConsume(&rest, host, &found);) {
+    if (std::string text; RE2::FullMatch(found, words, &text) && is_training_word(text)) continue;
+    const std::size_t end = name.size() - rest.size();
+    result.append(name, copied, end - found.size() - copied).append(kHidden);
+    copied = end;
+  }
+  return result.append(name, copied);
+}
+
 }  // namespace
 
 std::string without_private_parts(std::string name, EventKind kind) {
   static const RE2 address(" at 0x[0-9a-fA-F]+");
-  static const RE2 host(
-      R"([\w.-]+@[\w.-]+|\b\d{1,3}(\.\d{1,3}){3}\b(:\d+)?|[\w.-]+:\d{4,5}\b|)"
-      R"((?i:\b(host|node|user)(_?name)?(=|: )[\w.-]+)|)"
-      R"(\b([a-z\d-]+\.)+(com|org|net|edu|gov|io|ai|cloud|local|internal|lan|cn|de|fr|jp|uk)\b)");
   // An unescaped Windows path such as C:\temp has control characters in place of its backslashes.
   if (name.find_first_of("/\\~\b\f\n\r\t") != std::string::npos) {
     if (auto frame = frame_without_directory(name)) return *std::move(frame);
@@ -101,9 +116,7 @@ std::string without_private_parts(std::string name, EventKind kind) {
   }
   RE2::GlobalReplace(&name, address, "");
   if (is_on_device(kind)) return name;
-  name = formats::without_credentials(name);
-  RE2::GlobalReplace(&name, host, std::string(kHidden));
-  return name;
+  return without_hosts(formats::without_credentials(name));
 }
 
 void hide_host(const std::string& host, std::vector<std::string>& names) {
