@@ -62,6 +62,13 @@ TEST_F(Why, OneSlowStepIsNoChangeAndHidesNone) {
   EXPECT_THAT(column(slower["causes"], "category"), ElementsAre("host"));
 }
 
+TEST_F(Why, ASlowStepOfTheBaseDoesNotHideASlowerLoader) {
+  const auto stall = [](int index, GpuStep& step) { step.python += index == 1 ? 120 : 0; };
+  const Value found = why(gpu_trace({}, 3, stall), gpu_trace({.fetch = 70}, 3));
+  EXPECT_EQ(found["verdict"], "slower");
+  EXPECT_THAT(column(found["causes"], "category"), ElementsAre("data"));
+}
+
 TEST_F(Why, OnACpuAddedCallsCountButADriftOfTheMachineDoesNot) {
   const auto cpu_trace = [](int products, double each) {
     MadeUpTrace trace;
@@ -99,9 +106,9 @@ TEST_F(Why, ABusyMachineIsNoCauseAndHidesNone) {
     Words causes;
   };
   const std::vector<Row> rows{
-      {"the whole machine is slower",
+      {"the whole machine is a little slower",
        [](int) {
-         return CpuStep{14, 70, 14};
+         return CpuStep{12, 60, 12};
        },
        {}},
       {"other processes interrupt most steps",
@@ -138,22 +145,23 @@ TEST_F(Why, TheNoiseThatATraceCannotRuleOutIsNoCause) {
     double product = 50;
     int products = 1;
     double pause = 0;  ///< It delays one of eight short operators in each step.
+    double slowdown = 1;
   };
   const auto cpu_trace = [](int steps, const CpuRun& run) {
     MadeUpTrace trace;
     double now = 0;
     const auto call = [&](const std::string& name, double time) {
-      trace.event("cpu_op", name, now, time);
-      now += time;
+      trace.event("cpu_op", name, now, time * run.slowdown);
+      now += time * run.slowdown;
     };
     for (int i = 0; i < steps; ++i) {
       const double start = now;
-      trace.fetch(start, run.fetch);
-      now += run.fetch;
+      trace.fetch(start, run.fetch * run.slowdown);
+      now += run.fetch * run.slowdown;
       for (int k = 0; k < run.products; ++k) call("aten::mm", run.product);
       for (int k = 0; k < 8; ++k)
         call(fmt::format("op{}", k), k == i % 8 ? 0.25 + run.pause : 0.25);
-      now += 1;
+      now += run.slowdown;
       trace.step(start, now - start);
     }
     return trace;
@@ -163,22 +171,33 @@ TEST_F(Why, TheNoiseThatATraceCannotRuleOutIsNoCause) {
     int steps;
     CpuRun run;
     Words causes;
+    const char* verdict = "slower";
   };
   const std::vector<Row> rows{
       {"pauses show that the CPU was shared", 16, {.product = 100, .pause = 4}, {}},
       {"without them, the operator is slower", 16, {.product = 100}, {"compute"}},
       {"a shared CPU adds no calls", 2, {.products = 2, .pause = 4}, {"compute"}},
       {"nor does it explain a far slower loader", 5, {.fetch = 30, .pause = 4}, {"data"}},
-      {"two steps may both be interrupted in the loader", 2, {.fetch = 5}, {}},
+      {"two steps may both be interrupted in the loader", 2, {.fetch = 5}, {}, "same"},
       {"five steps are not", 5, {.fetch = 5}, {"data"}},
       {"two steps show a large change", 2, {.fetch = 30}, {"data"}},
+      {"a small drift of all parts is noise", 16, {.slowdown = 1.15}, {}, "same"},
+      {"a step that is slower in all parts is not the same", 16, {.slowdown = 1.5}, {}},
+      {"nor is it in two steps", 2, {.slowdown = 2}, {}},
+      {"a step that is faster in all parts", 3, {.slowdown = 0.5}, {}, "faster"},
       {"one step says nothing about the machine", 1, {.fetch = 20, .product = 150}, {}},
       {"one step has exact counts", 1, {.products = 2}, {"compute"}}};
   for (const Row& row : rows) {
     const Value found = why(cpu_trace(row.steps, {}), cpu_trace(row.steps, row.run));
     EXPECT_EQ(column(found["causes"], "category"), row.causes) << row.why;
-    EXPECT_EQ(found["verdict"], row.causes.empty() ? "same" : "slower") << row.why;
+    EXPECT_EQ(found["verdict"], row.verdict) << row.why;
+    const bool has_no_cause = row.causes.empty() && found["verdict"] != "same";
+    const std::string report = runbench({"why", "base.json", "new.json"}).out;
+    EXPECT_EQ(report.find("A busy host") != std::string::npos, has_no_cause) << row.why;
   }
+  const Value short_steps =
+      why(cpu_trace(2, {.product = 2}), cpu_trace(2, {.fetch = 4, .product = 2}));
+  EXPECT_THAT(column(short_steps["causes"], "category"), ElementsAre("data"));
 }
 
 TEST_F(Why, SlowerKernelsShowEvenIfTheHostNeverWaitsForThem) {

@@ -151,16 +151,22 @@ class StepComparer {
     return found;
   }
 
-  /// A step time alone may be the noise of the machine, so the causes must account for its change.
+  /// A step time alone may be the noise of the machine. So the causes must account for its change,
+  /// unless that change is large in all steps.
   StepVerdict verdict(const std::vector<StepCause>& causes) const {
     const double change = mean_of(step_times(candidate_)) - step_time_;
     const double least = 2 * kLeastShare * step_time_;
+    if (std::abs(change) <= least) return StepVerdict::same;
     double explained = 0;
-    for (const StepCause& cause : causes) explained += growth_of(cause);
-    if (explained * change <= 0 || std::abs(explained) <= least ||
-        std::abs(change) <= std::max(least, std::abs(explained) / 2))
-      return StepVerdict::same;
-    return change > 0 ? StepVerdict::slower : StepVerdict::faster;
+    for (const StepCause& cause : causes) explained += growth_of(cause) * std::copysign(1, change);
+    // If other parts make up for most of the causes, a small remainder may be their noise.
+    const bool is_explained =
+        explained > least && std::abs(change) > std::min(explained / 2, kHostDrift * step_time_);
+    if (change > 0 && (is_explained || is_longer_throughout(base_, candidate_)))
+      return StepVerdict::slower;
+    if (change < 0 && (is_explained || is_longer_throughout(candidate_, base_)))
+      return StepVerdict::faster;
+    return StepVerdict::same;
   }
 
  private:
@@ -192,8 +198,9 @@ class StepComparer {
       return exceeds_scatter && (exceeds_drift || comes_from_other_calls(cause));
     // On the host, a new range only renames time that was there before.
     if (part != StepCategory::host && comes_from_other_calls(cause)) return true;
+    const double least = kLeastShare * mean_of(step_times(shorter));
     return exceeds_scatter && exceeds_drift &&
-           is_longer_in_fast_steps(part, shorter, longer, kLeastShare * step_time_);
+           is_longer_in_fast_steps(part, shorter, longer, least);
   }
 
   /// A busy machine slows calls down, but it neither adds nor removes any.

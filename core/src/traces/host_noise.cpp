@@ -1,6 +1,7 @@
 #include "traces/host_noise.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -116,9 +117,12 @@ bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const 
 
   // In few steps, a pause may have hit this part every time. On a CPU, it can be as long as the
   // pauses elsewhere, and a single step may consist mostly of it.
+  // Pauses differ in length, so steps that agree with each other hold no long one.
+  const double seen_pause = std::max(added_before, added_after);
   double pause = kUnseenPause / std::pow(steps, 3);
+  if (steps > 1) pause = std::min(pause, std::max(2 * seen_pause, kHostDrift * usual_step));
   if (has_device && part == StepCategory::communication) pause = 0;
-  if (!has_device && steps < kEnoughSteps) pause += std::max(added_before, added_after);
+  if (!has_device && steps < kEnoughSteps) pause += seen_pause;
   if (!has_device && steps == 1) pause = kMargin * (kUnseenPause + kMargin * usual_step);
 
   // With a device, the host's parts are waits, which do not follow the speed of the machine.
@@ -126,6 +130,17 @@ bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const 
       before[part] * (has_device ? 1 : common_slowdown(part, before, after, least));
   return after[part] - expected >
          std::max({least, pause, std::max(kHostDrift, kMargin * noise) * expected});
+}
+
+bool is_longer_throughout(const Breakdown& shorter, const Breakdown& longer) {
+  constexpr double kLeastFactor = 1.25;
+  std::vector<double> before = step_times(shorter);
+  std::vector<double> after = step_times(longer);
+  std::ranges::sort(before);
+  std::ranges::sort(after);
+  return std::ranges::all_of(std::array{0U, 1U, 2U, 3U}, [&](std::size_t quartile) {
+    return after[after.size() * quartile / 4] > kLeastFactor * before[before.size() * quartile / 4];
+  });
 }
 
 bool has_added_stalls(StepCategory part, const Breakdown& shorter, const Breakdown& longer) {

@@ -16,6 +16,10 @@ inline constexpr std::size_t kEnoughSteps = 5;
 bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const Breakdown& longer,
                              double least);
 
+/// Returns whether the fast, the usual and the slow steps all take a quarter longer. The program or
+/// the machine may be the reason, but such steps are not the same.
+bool is_longer_throughout(const Breakdown& shorter, const Breakdown& longer);
+
 /// Returns whether the part stalls in several steps of `longer`, for far longer than anything else
 /// varies. A loader with N workers that is too slow stalls only every Nth step.
 bool has_added_stalls(StepCategory part, const Breakdown& shorter, const Breakdown& longer);

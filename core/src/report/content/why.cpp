@@ -126,6 +126,20 @@ std::string offset_text(const StepAnalysis& analysis) {
                      TimeFormat(analysis).change(change(other), false).text);
 }
 
+/// Says so if the causes account for less than half of a change of the step time.
+std::string unexplained_text(const StepAnalysis& analysis) {
+  if (!analysis.base) return "";
+  const double change = analysis.candidate.step_time - analysis.base->step_time;
+  double share = 0;
+  for (const StepCause& cause : analysis.causes)
+    share += std::max((cause.candidate - cause.base) / change, 0.0);
+  if (share >= 0.5) return "";
+  return fmt::format(
+      "No part stands out as the cause of {}. A busy host during the {} run would look like this, "
+      "and so would a change that affects all parts alike.",
+      share > 0 ? "the rest" : "the change", change > 0 ? "new" : "base");
+}
+
 std::string waiting_text(const StepProfile& profile) {
   if (!profile.waited_for) return "";
   if (profile.world_size > std::ssize(profile.ranks))
@@ -315,7 +329,7 @@ std::string cause_text(const StepAnalysis& analysis) {
   const TimeFormat ms(analysis);
   const bool is_same = analysis.verdict == StepVerdict::same;
   std::vector<std::string> sentences{waiting_text(analysis.candidate)};
-  if (analysis.causes.empty())
+  if (is_same && analysis.causes.empty())
     sentences.emplace_back("No part of the step changed by more than the noise of the machine.");
   if (is_same && !analysis.causes.empty())
     sentences.emplace_back("The step time is within its noise, but the work in it differs.");
@@ -324,7 +338,7 @@ std::string cause_text(const StepAnalysis& analysis) {
     if (is_same || has_grown == (analysis.verdict == StepVerdict::slower))
       sentences.push_back(cause_sentence(cause, ms));
   }
-  if (is_same) sentences.push_back(offset_text(analysis));
+  sentences.push_back(is_same ? offset_text(analysis) : unexplained_text(analysis));
   return join_nonempty(sentences, " ");
 }
 
@@ -351,7 +365,8 @@ Section other_case_section(const StepAnalysis& analysis) {
 std::string profile_text(const StepAnalysis& analysis) {
   const bool has_growth =
       !analysis.causes.empty() && analysis.causes[0].candidate > analysis.causes[0].base;
-  if (analysis.verdict == StepVerdict::faster || !has_growth)
+  if (analysis.verdict == StepVerdict::faster ||
+      (analysis.verdict == StepVerdict::same && !has_growth))
     return "The profiled runs show no slowdown beyond the noise of their steps.";
   return "In the profiled runs, " + uncapitalised(cause_text(analysis));
 }
