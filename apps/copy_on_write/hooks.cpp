@@ -236,10 +236,13 @@ HOOK(int, renameat, int from_at, Text from, int to_at, Text to) {
                   [&](Text own_to) { return NEXT(renameat)(from_at, own, to_at, own_to); });
   });
 }
+// A program may look for `renameat2` and `statx` at run time, and find these hooks although its C
+// library is too old to have the functions. So both ask the kernel.
 HOOK(int, renameat2, int from_at, Text from, int to_at, Text to, unsigned flags) {
   return change(from_at, from, entry, [&](Text own) {
-    return change(to_at, to, entry,
-                  [&](Text own_to) { return NEXT(renameat2)(from_at, own, to_at, own_to, flags); });
+    return change(to_at, to, entry, [&](Text own_to) {
+      return static_cast<int>(::syscall(SYS_renameat2, from_at, own, to_at, own_to, flags));
+    });
   });
 }
 HOOK(int, rename, Text from, Text to) { return hook_renameat(AT_FDCWD, from, AT_FDCWD, to); }
@@ -281,9 +284,10 @@ HOOK(int, fchdir, int directory) {
 // Shared links look like what they lead to. Otherwise SQLite and `Path.resolve` would go on to use
 // the user's own path, and `find` and `os.walk` would pass over the data.
 HOOK(int, statx, int at, Text path, int flags, unsigned mask, struct statx* status) {
-  const int result = NEXT(statx)(at, path, flags, mask, status);
-  if (result != 0 || !S_ISLNK(status->stx_mode) || !is_shared_link(at, path)) return result;
-  return NEXT(statx)(at, path, flags & ~AT_SYMLINK_NOFOLLOW, mask, status);
+  long result = ::syscall(SYS_statx, at, path, flags, mask, status);
+  if (result == 0 && S_ISLNK(status->stx_mode) && is_shared_link(at, path))
+    result = ::syscall(SYS_statx, at, path, flags & ~AT_SYMLINK_NOFOLLOW, mask, status);
+  return static_cast<int>(result);
 }
 HOOK(ssize_t, readlink, Text path, char* target, std::size_t size) {
   return link_target(AT_FDCWD, path, target, size);
@@ -310,23 +314,26 @@ HOOK(DIR*, opendir, Text path) {
 
 // These functions start programs.
 HOOK(int, execve, Text program, Strings argv, Strings environment) {
+  note_program(program, false);
   return with_library(environment, [&](Strings own) { return NEXT(execve)(program, argv, own); });
 }
 HOOK(int, execvpe, Text program, Strings argv, Strings environment) {
+  note_program(program, true);
   return with_library(environment, [&](Strings own) { return NEXT(execvpe)(program, argv, own); });
 }
 HOOK(int, execv, Text program, Strings argv) { return hook_execve(program, argv, environ); }
 HOOK(int, execvp, Text program, Strings argv) { return hook_execvpe(program, argv, environ); }
 
-#define SPAWN_HOOK(name)                                                                 \
+#define SPAWN_HOOK(name, searches_path)                                                  \
   HOOK(int, name, pid_t* child, Text program, const void* actions, const void* settings, \
        Strings argv, Strings environment) {                                              \
+    note_program(program, searches_path);                                                \
     return with_library(environment, [&](Strings own) {                                  \
       return NEXT(name)(child, program, actions, settings, argv, own);                   \
     });                                                                                  \
   }
-SPAWN_HOOK(posix_spawn)
-SPAWN_HOOK(posix_spawnp)
+SPAWN_HOOK(posix_spawn, false)
+SPAWN_HOOK(posix_spawnp, true)
 
 HOOK(int, posix_spawn_file_actions_addopen, void* actions, int descriptor, Text path, int flags,
      mode_t mode) {

@@ -11,8 +11,10 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 
 #include "old_glibc.hpp"
 #include "system/clone_links.hpp"
@@ -84,6 +86,23 @@ Path path_of(int directory) {
   return path;
 }
 
+/// Returns whether the file or directory has changed since the clone's links were made.
+bool has_changed(const struct stat& status) {
+  static std::atomic<long> seconds = 0;
+  static std::atomic<long> nanoseconds = 0;
+  if (struct stat library{}; seconds == 0 && read_status(AT_FDCWD, library_path(), library)) {
+    nanoseconds = library.st_mtim.tv_nsec;
+    seconds = library.st_mtim.tv_sec;
+  }
+  return seconds != 0 && system::has_changed_since({seconds, nanoseconds}, status);
+}
+
+void note_change(const Path& path) {
+  const Path original = path_of(File(path, O_PATH).get());
+  const File list(beside_library(system::kChangedDataFile), O_WRONLY | O_APPEND);
+  ::syscall(SYS_write, list.get(), original.c_str(), original.size() + 1);
+}
+
 /// Calls `visit` with each name in the directory. Returns false as soon as that or the reading
 /// fails.
 bool for_each_name(const File& directory, auto visit) {
@@ -125,6 +144,8 @@ bool copy_contents(const File& from, const File& to, off_t size) {
 bool copy_file(const Path& original, const struct stat& status, const Path& copy, Change change) {
   const File from(original, O_RDONLY);
   const File to(copy, O_WRONLY | O_CREAT | O_EXCL);
+  if (change != Change::overwrite && status.st_size > 0 && has_changed(status))
+    note_change(original);
   const timespec times[] = {status.st_atim, status.st_mtim};
   return from && to && (change == Change::overwrite || copy_contents(from, to, status.st_size)) &&
          ::fchmod(to.get(), status.st_mode & 07777) == 0 && ::futimens(to.get(), times) == 0;
@@ -216,6 +237,29 @@ bool walk(int directory, const char* path, bool follows_last, Path& resolved, au
   return true;
 }
 
+/// This is apart from `note_read`, so that most reads do not need the stack for its paths.
+[[gnu::noinline]] void note_indirect_read(int directory, const char* path, bool is_changed) {
+  Path resolved;
+  bool is_linked = false;
+  walk(directory, path, true, resolved, [&](const Path& /*link*/) { return is_linked = true; });
+  if (is_shared_link(AT_FDCWD, resolved.c_str())) mark_as_used(AT_FDCWD, resolved.c_str());
+  const bool starts_in_link =
+      directory != AT_FDCWD && *path != '/' && !place_in_clone(directory).empty();
+  if (is_changed && (is_linked || starts_in_link)) note_change(resolved);
+}
+
+Path find_program(const char* name) {
+  const char* list = std::strchr(name, '/') == nullptr ? std::getenv("PATH") : nullptr;
+  while (list != nullptr && *list != '\0') {
+    const std::size_t size = std::strcspn(list, ":");
+    Path program;
+    program.append(list, size) /= name;
+    if (::syscall(SYS_faccessat, AT_FDCWD, program.c_str(), X_OK) == 0) return program;
+    list += size + std::strspn(list + size, ":");
+  }
+  return Path(name);
+}
+
 }  // namespace
 
 const char* library_path() {
@@ -232,18 +276,27 @@ bool is_shared_link(int directory, const char* path) {
 
 bool note_read(int directory, const char* path) {
   const KeptErrno kept;
-  Path target;
-  const bool is_link = read_link(directory, path, target);
-  if (is_shared_target(target)) {
-    mark_as_used(directory, path);
-    return true;
-  }
-  // The kernel has read the path if it says EINVAL. A final slash makes it follow the last link.
-  if (!is_link && (errno != EINVAL || path[std::strlen(path) - 1] != '/')) return false;
-  Path resolved;
-  walk(directory, path, true, resolved, [](const Path& /*link*/) { return true; });
-  if (is_shared_link(AT_FDCWD, resolved.c_str())) mark_as_used(AT_FDCWD, resolved.c_str());
-  return false;
+  struct stat status {};
+  if (!read_status(directory, path, status, AT_SYMLINK_NOFOLLOW)) return false;
+  const bool is_link = S_ISLNK(status.st_mode);
+  const bool is_shared = is_link && is_shared_link(directory, path);
+  if (is_shared) mark_as_used(directory, path);
+  const bool is_changed = (!is_link || read_status(directory, path, status)) && has_changed(status);
+  // A final slash makes the kernel follow the last link.
+  const bool may_end_in_link = !is_shared && (is_link || path[std::strlen(path) - 1] == '/');
+  if (is_changed || may_end_in_link) note_indirect_read(directory, path, is_changed);
+  return is_shared;
+}
+
+void note_program(const char* program, bool searches_path) {
+  const KeptErrno kept;
+  // This static program only lists the libraries, for Python's `ctypes`.
+  if (program == nullptr || std::strstr(program, "ldconfig") != nullptr) return;
+  const File file(searches_path ? find_program(program) : Path(program), O_RDONLY | O_NONBLOCK);
+  char head[system::kProgramHeadBytes];
+  const long size = ::syscall(SYS_pread64, file.get(), head, sizeof head, 0L);
+  if (size > 0 && system::bypasses_library(head, size))
+    const File created(beside_library(system::kBypassedFile), O_WRONLY | O_CREAT);
 }
 
 Path canonical_path(const char* path) {

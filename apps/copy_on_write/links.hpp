@@ -14,8 +14,12 @@ const char* library_path();
 
 bool is_shared_link(int directory, const char* path);
 
-/// Records that the job reads the path, and returns whether the path itself is a shared link.
+/// Records that the job reads the path, and whether that is linked data which has changed. Returns
+/// whether the path itself is a shared link.
 bool note_read(int directory, const char* path);
+
+/// Records it if the job is about to start a program that this library has no effect on.
+void note_program(const char* program, bool searches_path);
 
 /// Returns the canonical form of an existing path, in which shared links count as no links.
 Path canonical_path(const char* path);

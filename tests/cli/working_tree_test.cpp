@@ -309,14 +309,54 @@ TEST_P(ChangeOfLinkedData, PreventsAVerdictIfAJobReadsIt) {
 
 INSTANTIATE_TEST_SUITE_P(
     WorkingTree, ChangeOfLinkedData,
-    ::testing::Values(ChangeRow{"ReadFile", "head -c1 data/big.bin >/dev/null",
-                                "echo >>data/big.bin", false},
-                      ChangeRow{"UpdatedFile", "echo >>data/big.bin", "echo >>data/big.bin", false},
-                      ChangeRow{"ListedDirectory", "ls data/lib/", "touch data/lib/$$", false},
-                      ChangeRow{"UnreadLog", "ls -l data; head -c1 data/big.bin >/dev/null",
-                                "echo >>data/other.log", true},
-                      ChangeRow{"LogThatBothWrite", "echo >>small.log", "echo >>small.log", true}),
+    ::testing::Values(
+        ChangeRow{"ReadFile", "head -c1 data/big.bin >/dev/null", "echo >>data/big.bin", false},
+        ChangeRow{"UpdatedFile", "echo >>data/big.bin", "echo >>data/big.bin", false},
+        ChangeRow{"ListedDirectory", "ls data/lib/", "touch data/lib/$$", false},
+        ChangeRow{"FileInADirectory", "cat data/lib/sub/b", "echo >>data/lib/sub/b", false},
+        ChangeRow{"InnerDirectory", "ls data/lib/sub", "touch data/lib/sub/$$", false},
+        ChangeRow{"UnreadFileInADirectory", "cat data/lib/a", "echo >>data/lib/sub/b", true},
+        ChangeRow{"CompiledModule", "cat data/lib/sub/__pycache__/*; ls data/lib/sub",
+                  "mkdir -p data/lib/sub/__pycache__; echo >>data/lib/sub/__pycache__/b.pyc", true},
+        ChangeRow{"UnreadLog", "ls -l data; head -c1 data/big.bin >/dev/null",
+                  "echo >>data/other.log", true},
+        ChangeRow{"LogThatBothWrite", "echo >>small.log", "echo >>small.log", true}),
     kRowName);
+
+TEST_F(LinkedData, AWriteThatBypassesTheLibraryPreventsAVerdict) {
+  write("append.c", R"(#include <stdio.h>
+int main(int count, char** words) { return fputs("x", fopen(words[count - 1], "a")) < 0; })");
+  if (execute({"cc", "-static", "append.c", "-o", "append"}).code != 0)
+    GTEST_SKIP() << "no static program can be built";
+  const std::string append = path("append").string() + ' ';
+  commit("$1 $2; echo tps: 100");
+  expect_change(0, "main -- sh train.sh " + append + "data/new");
+  for (const std::string& words :
+       {"-- sh train.sh " + append + "data/big.bin", "-- sh train.sh " + append + "data/lib/sub/b",
+        "--setup '" + append + "data/lib/a' -- sh train.sh"}) {
+    const Finished finished = ab("main " + words);
+    EXPECT_EQ(finished.code, 3) << words;
+    EXPECT_THAT(finished.err, HasSubstr("there is no verdict")) << words;
+  }
+}
+
+TEST_F(WorkingTree, EachCommitOfABisectionGetsTheDataAsItWasAtTheStart) {
+  write("repo/.gitignore", "data\n");
+  for (const char* name : {"changed", "removed"}) write(fs::path("repo/data") / name, "x\n");
+  const std::string script = R"(cat data/removed || exit 1
+echo tps: $(($(cat speed) / $(cat data/* | wc -l)))
+cd $RUNBENCH_CHECKOUT_DIR/data; seq 9 | tee changed >added; rm -f removed)";
+  const std::string good = commit(script);
+  commit(script);
+  write("repo/speed", "50\n");
+  const std::string bad = commit(script);
+  commit(script);
+  const Value found =
+      json_of({"bisect", good, "main", "--cwd=repo", "--margin=peak_host_memory=off",
+               "--metric=throughput=tps: (\\S+)", "--", "sh", "train.sh"},
+              1);
+  EXPECT_THAT(column(found["suspects"], "id"), ElementsAre(bad));
+}
 
 TEST_F(WorkingTree, AFileThatCannotBeRestoredPreventsAVerdict) {
   commit("echo >>huge.bin; echo tps: 100");

@@ -1,6 +1,11 @@
 // What runbench and its copy-on-write library agree on about the links in a revision's clone.
 #pragma once
 
+#include <elf.h>
+#include <sys/stat.h>
+
+#include <cstring>
+
 namespace runbench::system {
 
 /// The target of a link to the user's data is its absolute path after this prefix. The prefix
@@ -10,11 +15,39 @@ constexpr const char* kSharedLinkPrefix = "/././.";
 /// A link gets this modification time, in seconds since 1970, when a job opens or lists it.
 constexpr long kTimeOfUsedLink = 1;
 
-/// Each clone has its own copy of the library, which finds the list below in the same directory.
+/// Each clone has its own copy of the library, which finds the files below in the same directory.
+/// The time of that copy is the time at which the links were made.
 constexpr const char* kCopyOnWriteLibrary = "librunbench-copy-on-write.so";
 
 /// For each linked directory, this file has its canonical path and then its path in the clone. Each
 /// path ends with a NUL byte. The library appends to the file, and the last match counts.
 constexpr const char* kLinkedDirectoriesFile = "linked-directories";
+
+/// This file lists linked data that has changed since the links were made, although the jobs depend
+/// on it. Each path ends with a NUL byte.
+constexpr const char* kChangedDataFile = "changed-data";
+
+/// This file exists if a job may have run a program that the library has no effect on.
+constexpr const char* kBypassedFile = "bypassed";
+
+/// A new hard link also sets a file's time of change, and package installers make many of those.
+inline bool has_changed_since(const timespec& start, const struct stat& status) {
+  const auto is_later = [&](const timespec& time) {
+    return time.tv_sec != start.tv_sec ? time.tv_sec > start.tv_sec : time.tv_nsec > start.tv_nsec;
+  };
+  return is_later(status.st_ctim) && (status.st_nlink == 1 || is_later(status.st_mtim));
+}
+
+constexpr std::size_t kProgramHeadBytes = 4096;
+
+/// Returns whether a program that starts with these bytes would not call the library. It may be
+/// static, have 32 bits or another C library, or be written in Go, which calls the kernel itself.
+inline bool bypasses_library(const char* head, std::size_t size) {
+  if (size < EI_NIDENT || std::memcmp(head, ELFMAG, SELFMAG) != 0) return false;
+  const auto has = [&](const char* bytes, std::size_t count) {
+    return ::memmem(head, size, bytes, count) != nullptr;
+  };
+  return head[EI_CLASS] != ELFCLASS64 || !has("/ld-linux", 9) || has("\4\0\0\0Go\0\0", 8);
+}
 
 }  // namespace runbench::system

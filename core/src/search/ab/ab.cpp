@@ -77,19 +77,20 @@ void check_cases_pair_up(const suite::Sweep& a, const suite::Sweep& b, const Val
 
 /// Before the first run, refuses sides that are meant to differ and would run the same code.
 void check_variants_differ(Variant& a, Variant& b, const AbRecord& record, const fs::path& root) {
-  if (record.commit_a != record.commit_b) {
-    const GitRepository repository = named_repository(record.repository);
-    const RevisionPair revisions{repository, record.commit_a, record.commit_b};
-    check_runs_own_revision(a, root / "trees/a", revisions);
-    check_runs_own_revision(b, root / "trees/b", revisions);
-  } else if (record.repository.empty()) {
-    check_imports_are_own(a, b);
-    check_imports_are_own(b, a);
-  }
   if (record.has_one_build) {
     a.accept_current_code();
   } else {
     check_build_is_kept(a, b);
+  }
+  if (record.commit_a != record.commit_b) {
+    const GitRepository repository = named_repository(record.repository);
+    const Revision first{record.commit_a, root / "trees/a"};
+    const Revision second{record.commit_b, root / "trees/b"};
+    check_runs_own_revision(a, repository, first, second);
+    check_runs_own_revision(b, repository, second, first);
+  } else if (record.repository.empty()) {
+    check_imports_are_own(a, b);
+    check_imports_are_own(b, a);
   }
 }
 
@@ -263,8 +264,9 @@ Comparison ab(const Suite& suite, const AbOptions& options, Registry& registry, 
     const auto enter = [&](const char* name, CheckedSuite& side) {
       const std::string folder = formats::lower_case(name);
       if (repository) {
-        side.planned = plan_in_tree(side.document, *repository, root / "trees" / folder,
-                                    loader::catalog_of(registry), context.observer, new_files);
+        side.planned =
+            plan_in_tree(side.document, *repository, root / "trees" / folder,
+                         loader::catalog_of(registry), context.observer, {.new_files = new_files});
       }
       seed_each_pair(side.planned);
       return Variant::create(name, root / folder, std::move(side.planned), context);

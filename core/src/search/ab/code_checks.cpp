@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
@@ -11,6 +12,9 @@
 #include "launch/code/code_record.hpp"
 #include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "search/ab/shell_paths.hpp"
+#include "search/git/path_roles.hpp"
+#include "search/git/work_tree.hpp"
 #include "system/bindings.hpp"
 
 namespace runbench::search {
@@ -78,64 +82,152 @@ bool drops_python_path(const std::string& text) {
   return RE2::PartialMatch(text, ignores);
 }
 
+ShellPaths shell_paths_of(const Variant& variant, const launch::CodeFiles& code) {
+  const Command& trainer = first_trainer(variant);
+  system::Environment variables =
+      system::environment_of(trainer, {.environment = &variant.environment()});
+  variables.erase(launch::kCheckoutVariable);  // A script that uses this means the checkout.
+  // The command's text has the last name. It is read first, because it starts the scripts.
+  std::vector<std::string> texts;
+  for (const auto& [name, text] : shell_texts(variant, code)) texts.insert(texts.begin(), text);
+  return find_shell_paths(texts, std::move(variables), trainer.cwd.shown());
+}
+
+bool have_same_contents(const fs::path& one, const fs::path& other) {
+  const auto first = launch::file_status(one);
+  const auto second = launch::file_status(other);
+  return first && second && first->size == second->size &&
+         launch::checksum_of(one, first->size) == launch::checksum_of(other, second->size);
+}
+
+/// Returns the Python files of each directory that an installer may have copied as a top-level
+/// package. That includes the directories above a package, which may be namespaces.
+std::map<fs::path, std::vector<fs::path>> top_level_packages(const std::set<std::string>& files) {
+  std::map<fs::path, std::vector<fs::path>> packages;
+  for (const fs::path file : files) {
+    if (file.extension() != ".py" || !files.contains(file.parent_path() / "__init__.py")) continue;
+    for (fs::path top = file.parent_path(); !top.empty(); top = top.parent_path()) {
+      if (!files.contains(top.parent_path() / "__init__.py")) packages[top].push_back(file);
+    }
+  }
+  return packages;
+}
+
 class RevisionCheck {
  public:
-  RevisionCheck(const Variant& variant, fs::path tree, const RevisionPair& revisions)
+  RevisionCheck(const Variant& variant, const GitRepository& repository, const Revision& own,
+                const Revision& other)
       : variant_(variant),
-        tree_(std::move(tree)),
-        revisions_(revisions),
-        code_(launch::find_code(variant.directory(), variant.environment())) {}
+        repository_(repository),
+        own_(own),
+        other_(other),
+        tracked_(named_repository(own.tree).tracked_files()),
+        code_(launch::find_code(variant.directory(), variant.environment())),
+        shell_(shell_paths_of(variant, code_)),
+        searched_(import_directories(variant, code_)) {
+    searched_.insert(shell_.import_directories.begin(), shell_.import_directories.end());
+  }
 
   void check() const {
     for (const auto& [path, file] : code_.files) check_file(path, file);
     for (const std::string& directory : code_.library_directories) {
       const auto inside = in_checkout(directory);
       // The clone may have a link to that directory, as to an environment's libraries.
-      if (inside && fs::exists(tree_ / *inside) &&
-          fs::canonical(tree_ / *inside) != fs::weakly_canonical(directory))
+      if (inside && fs::exists(own_.tree / *inside) &&
+          fs::canonical(own_.tree / *inside) != fs::weakly_canonical(directory))
         refuse_path(directory);
     }
+    for (const fs::path& file : shell_.files) {
+      if (const auto inside = in_checkout(file); inside && is_changed(*inside)) refuse_path(file);
+    }
+    std::set<fs::path> sites = shell_.sites;
     for (const auto& [name, python] : code_.pythons) {
       for (const auto& [module, origin] : python.copies) check_installed_copy(module, origin);
+      sites.insert(python.sites.begin(), python.sites.end());
     }
-    if (code_.needs_import_hook) check_hook_is_kept();
+    for (const auto& [package, files] : top_level_packages(tracked_)) {
+      for (const fs::path& site : sites) check_installed_package(site, package, files);
+    }
+    if (code_.needs_import_hook ||
+        std::ranges::any_of(shell_.import_directories,
+                            std::bind_front(&RevisionCheck::holds_changed_module, this)))
+      check_hook_is_kept();
   }
 
  private:
+  /// Returns whether this revision tracks the file, and the other lacks it or has other contents.
+  bool is_changed(const fs::path& inside) const {
+    return tracked_.contains(inside) &&
+           !have_same_contents(own_.tree / inside, other_.tree / inside);
+  }
+
+  /// Returns whether this is a directory of the checkout with Python code that the revisions
+  /// change.
+  bool holds_changed_module(const fs::path& directory) const {
+    const auto inside = in_checkout(directory);
+    return inside && std::ranges::any_of(tracked_, [&](const std::string& file) {
+             return file.ends_with(".py") && (inside == "." || relative_inside(file, *inside)) &&
+                    is_changed(file);
+           });
+  }
+
+  bool is_found_before_sites(const fs::path& module) const {
+    return std::ranges::any_of(
+        searched_, [&](const fs::path& directory) { return exists_quietly(directory / module); });
+  }
+
   /// Returns the path relative to the checkout, if it is in there. The search's own directory and
   /// installed packages do not count.
   std::optional<fs::path> in_checkout(const fs::path& path) const {
     const fs::path real = fs::weakly_canonical(path);
-    if (relative_inside(real, tree_.parent_path().parent_path()) ||
+    if (relative_inside(real, own_.tree.parent_path().parent_path()) ||
         scan::contains(real.native(), "/site-packages/"))
       return std::nullopt;
-    return relative_inside(real, revisions_.repository.root());
+    return relative_inside(real, repository_.root());
   }
 
   /// Both revisions may share an untracked Python script, because its imports are redirected.
   void check_file(const fs::path& path, const launch::CodeFile& file) const {
     if (file.reference == Reference::nearby || !launch::is_code(file.kind)) return;
     const auto inside = in_checkout(path);
-    if (inside && (path.extension() != ".py" || fs::exists(tree_ / *inside))) refuse_path(path);
+    if (inside && (path.extension() != ".py" || fs::exists(own_.tree / *inside))) refuse_path(path);
   }
 
   [[noreturn]] void refuse_path(const fs::path& path) const {
-    throw Aborted(fmt::format("every revision would run '{}' from your checkout", path.string()),
+    throw Aborted(fmt::format("every revision would use '{}' from your checkout", path.string()),
                   "name it by a relative path, and commit it or have --setup build it; if all "
                   "revisions are meant to share it, move it out of the checkout");
   }
 
   void check_installed_copy(const std::string& module, const fs::path& origin) const {
     const auto inside = in_checkout(origin);
-    if (!inside || !revisions_.repository.differs(revisions_.first, revisions_.second, *inside))
+    if (inside && repository_.differs(own_.commit, other_.commit, *inside) &&
+        !is_found_before_sites(module))
+      refuse_copy(module, fmt::format("from '{}'", origin.string()));
+  }
+
+  /// A copy need not name its origin, as when it comes from a wheel. An installed package that has
+  /// most of the files of the revision's package is taken to be the same one.
+  void check_installed_package(const fs::path& site, const fs::path& package,
+                               const std::vector<fs::path>& files) const {
+    const fs::path copy = site / package.filename();
+    if (!exists_quietly(copy) || in_checkout(copy) || is_found_before_sites(package.filename()))
       return;
-    for (const fs::path& directory : import_directories(variant_, code_)) {
-      if (fs::exists(directory / module)) return;
-    }
-    throw Aborted(
-        fmt::format("every revision would import the copy of '{}' that was installed from '{}'",
-                    module, origin.string()),
-        "install it with 'pip install -e', or put its directory on PYTHONPATH");
+    const auto copy_of = [&](const fs::path& file) {
+      return copy / file.lexically_relative(package);
+    };
+    const auto is_stale = [&](const fs::path& file) {
+      return is_changed(file) && !have_same_contents(own_.tree / file, copy_of(file));
+    };
+    if (2 * std::ranges::count_if(files, exists_quietly, copy_of) > std::ssize(files) &&
+        std::ranges::any_of(files, is_stale))
+      refuse_copy(package.filename(), fmt::format("in '{}'", site.string()));
+  }
+
+  [[noreturn]] static void refuse_copy(const std::string& module, const std::string& place) {
+    throw Aborted(fmt::format("every revision would import the copy of '{}' that was installed {}",
+                              module, place),
+                  "install it with 'pip install -e', or put its directory on PYTHONPATH");
   }
 
   void check_hook_is_kept() const {
@@ -149,9 +241,13 @@ class RevisionCheck {
   }
 
   const Variant& variant_;
-  fs::path tree_;
-  const RevisionPair& revisions_;
+  const GitRepository& repository_;
+  const Revision& own_;
+  const Revision& other_;
+  std::set<std::string> tracked_;
   launch::CodeFiles code_;
+  ShellPaths shell_;
+  std::set<fs::path> searched_;  ///< Python looks in these before the installed packages.
 };
 
 }  // namespace
@@ -196,9 +292,9 @@ void check_imports_are_own(const Variant& one, const Variant& other) {
   }
 }
 
-void check_runs_own_revision(const Variant& variant, const fs::path& tree,
-                             const RevisionPair& revisions) {
-  RevisionCheck(variant, tree, revisions).check();
+void check_runs_own_revision(const Variant& variant, const GitRepository& repository,
+                             const Revision& own, const Revision& other) {
+  RevisionCheck(variant, repository, own, other).check();
 }
 
 }  // namespace runbench::search

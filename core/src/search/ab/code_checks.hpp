@@ -16,16 +16,14 @@ void check_build_is_kept(const Variant& earlier, const Variant& later);
 /// editable install. Call this after the set-ups, for variants that are not revisions.
 void check_imports_are_own(const Variant& one, const Variant& other);
 
-/// Two different commits of a repository.
-struct RevisionPair {
-  const GitRepository& repository;
-  std::string first;
-  std::string second;
+struct Revision {
+  std::string commit;          ///< It is empty for uncommitted changes.
+  std::filesystem::path tree;  ///< The directory that has its files.
 };
 
-/// Throws `Aborted` if a variant whose clone is `tree` would run code that was built, installed or
-/// left in the user's checkout. Call this after its set-up.
-void check_runs_own_revision(const Variant& variant, const std::filesystem::path& tree,
-                             const RevisionPair& revisions);
+/// Throws `Aborted` if the variant, which is of the revision `own`, would run code that was built,
+/// installed or left in the user's checkout. Call this after its set-up.
+void check_runs_own_revision(const Variant& variant, const GitRepository& repository,
+                             const Revision& own, const Revision& other);
 
 }  // namespace runbench::search

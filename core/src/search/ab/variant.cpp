@@ -5,10 +5,9 @@
 #include <algorithm>
 
 #include "launch/preflight.hpp"
-#include "loader/contract.hpp"
 #include "measure/outcome.hpp"
+#include "search/git/linked_data.hpp"
 #include "store/run_details.hpp"
-#include "suite/job_environment.hpp"
 #include "suite/planner.hpp"
 #include "system/probe_names.hpp"
 
@@ -25,10 +24,10 @@ std::optional<Aborted> error_for_changed_data(const StartingState& state) {
   const std::vector<std::string> changes = state.changed_data();
   if (changes.empty()) return std::nullopt;
   return Aborted(
-      "there is no verdict, because data that the jobs read has changed since the first "
-      "run: " +
+      "there is no verdict, because data that the jobs read has changed: " +
           launch::list_changes(changes),
-      "the finished runs are kept; start again when nothing else writes to that data");
+      "the finished runs are kept; start again when nothing else writes to that data. A static or "
+      "Go program of the job writes to your own files, so have it write under {run_dir}");
 }
 
 }  // namespace
@@ -89,11 +88,7 @@ void Variant::accept_current_code() {
 
 bool Variant::has_runs() const { return fs::exists(directory().root() / "runs"); }
 
-void Variant::set_clone(Clone clone) {
-  for (const PlannedCase& point : directory().sweep().plan.cases) {
-    const Command& trainer = loader::trainer_of(point.plan);
-    if (!trainer.host.empty() || suite::container_engine(trainer.argv)) clone.shows_reads = false;
-  }
+void Variant::set_clone(const Clone& clone) {
   session_->set_run_hooks({std::bind_front(&Variant::prepare_run, this, clone),
                            std::bind_front(&Variant::finish_run, this, clone)});
 }
@@ -113,6 +108,7 @@ void Variant::prepare_run(const Clone& clone, launch::Slot slot) const {
 /// A run that may have read changed data counts as interrupted, so that `resume` repeats it.
 void Variant::finish_run(const Clone& clone, launch::Slot slot, RunResult result) const {
   if (result.status == Status::skipped) return;
+  record_unseen_changes(clone.tree);
   if (const auto error = error_for_changed_data(state_after(leader_of(*slot.point), clone))) {
     const Failure cause{FailureKind::cancelled, error->what()};
     const store::RunDirectory run(directory().root(), result.directory);

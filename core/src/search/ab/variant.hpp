@@ -95,7 +95,7 @@ class Variant {
 
   /// Makes each run start from the files that this clone has before its first run. A case that
   /// follows another starts from the files that the other left.
-  void set_clone(Clone clone);
+  void set_clone(const Clone& clone);
 
   /// Returns the cases, with no runs and no provenance.
   Results blank_results() const;

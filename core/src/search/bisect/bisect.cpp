@@ -79,11 +79,11 @@ class Bisector {
     Variant& bad = commits_.variant_of(bracket_.first_bad(), root_);
     Variant& good = commits_.variant_of(0, root_);
     if (set_up_or_abort(good, context_) && set_up_or_abort(bad, context_) && !good.has_runs()) {
-      const RevisionPair ends{commits_.repository(), commits_.id(0),
-                              commits_.id(bracket_.first_bad())};
-      for (const Variant* end : {&good, &bad})
-        check_runs_own_revision(*end, root_ / "trees" / end->name(), ends);
       check_build_is_kept(good, bad);
+      const Revision first{commits_.id(0), root_ / "trees" / good.name()};
+      const Revision last{commits_.id(bracket_.first_bad()), root_ / "trees" / bad.name()};
+      check_runs_own_revision(good, commits_.repository(), first, last);
+      check_runs_own_revision(bad, commits_.repository(), last, first);
     }
     const std::vector<Gate> gates = ab_test_gates(bad.directory().sweep());
     found_.ends = compare_commits(0, bracket_.first_bad(), {{gates, rounds_}}).comparison;

@@ -40,8 +40,9 @@ Bisection::Commit CommitRange::commit(std::size_t index) const {
 suite::Planned CommitRange::plan(std::size_t index, const fs::path& tree) {
   repository_.check_out(id(index), tree, context_.observer);
   try {
-    suite::Planned planned = plan_in_tree(document_, repository_, tree,
-                                          loader::catalog_of(context_.registry), context_.observer);
+    suite::Planned planned =
+        plan_in_tree(document_, repository_, tree, loader::catalog_of(context_.registry),
+                     context_.observer, {.snapshot = tree.parent_path() / "untracked"});
     launch::check_inputs(planned.sweep, planned.environment);
     seed_each_pair(planned);
     return planned;

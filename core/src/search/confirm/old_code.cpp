@@ -147,7 +147,7 @@ void check_runs_old_code(const Variant& old, const fs::path& tree, const fs::pat
   const GitRepository repository = named_repository(checkout);
   // Uncommitted changes have no commit, and every directory differs from that.
   const std::string current = repository.has_uncommitted_changes() ? "" : "HEAD";
-  check_runs_own_revision(old, tree, {repository, commit, current});
+  check_runs_own_revision(old, repository, {commit, tree}, {current, checkout});
 }
 
 std::vector<Difference> environment_changes(const Value& before,

@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "search/git/linked_data.hpp"
 #include "suite/job_environment.hpp"
 #include "system/clone_links.hpp"
 #include "system/environment.hpp"
@@ -55,13 +57,23 @@ void preload(Command& command, const fs::path& library) {
   }
 }
 
+/// The library itself notices the programs that the command goes on to start.
+bool may_bypass_library(const Command& command) {
+  if (!command.host.empty() || suite::container_engine(command.argv)) return true;
+  const auto program = system::find_program(command.argv.front().shown(),
+                                            system::current_environment(), command.cwd.shown());
+  std::string head(system::kProgramHeadBytes, '\0');
+  std::ifstream(program.value_or("")).read(head.data(), std::ssize(head));
+  return system::bypasses_library(head.data(), head.size());
+}
+
 }  // namespace
 
 void SharedLinks::link(const fs::path& relative) {
   const fs::path original = checkout_ / relative;
   formats::make_directories((tree_ / relative).parent_path());
   fs::create_symlink(system::kSharedLinkPrefix + original.string(), tree_ / relative);
-  has_link_ = true;
+  originals_ += original.string() + '\0';
   if (fs::is_directory(original)) {
     directories_ += fmt::format("{1}{0}{2}{0}", '\0', fs::canonical(original).string(),
                                 (tree_ / relative).string());
@@ -138,7 +150,7 @@ void SharedLinks::use_own_environments(Command& command) const {
 }
 
 void SharedLinks::protect(const std::vector<Plan*>& plans) const {
-  if (!has_link_) return;
+  if (originals_.empty()) return;
   if (struct statvfs disk{};
       ::statvfs(tree_.c_str(), &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0) {
     throw Error(fmt::format("'{}' is mounted with noexec, so the jobs cannot load the library that "
@@ -146,27 +158,21 @@ void SharedLinks::protect(const std::vector<Plan*>& plans) const {
                             tree_.string()),
                 "choose another directory with --out");
   }
-  const fs::path library = tree_ / ".git/runbench-links" / system::kCopyOnWriteLibrary;
+  const fs::path library = links_directory(tree_) / system::kCopyOnWriteLibrary;
   formats::make_directories(library.parent_path());
   fs::copy_file(system::private_directory() / library.filename(), library);
   formats::write_new(library.parent_path() / system::kLinkedDirectoriesFile, directories_);
+  formats::write_new(library.parent_path() / kLinkedDataFile, originals_);
+  formats::write_new(library.parent_path() / system::kChangedDataFile, "");
   for (Plan* plan : plans) {
     plan->python = with_own_environments(plan->python);
     for (Command& command : plan->commands) {
       if (!environments_.empty() && command.host.empty()) use_own_environments(command);
+      if (may_bypass_library(command))
+        formats::write_atomically(library.parent_path() / system::kBypassedFile, "");
       preload(command, library);
     }
   }
-}
-
-bool is_shared_target(const std::string& target) {
-  return target.starts_with(system::kSharedLinkPrefix);
-}
-
-bool was_used(const fs::path& link) {
-  struct stat status {};
-  return ::lstat(link.c_str(), &status) != 0 || !S_ISLNK(status.st_mode) ||
-         status.st_mtime == system::kTimeOfUsedLink;
 }
 
 }  // namespace runbench::search

@@ -33,15 +33,9 @@ class SharedLinks {
 
   std::filesystem::path checkout_;
   std::filesystem::path tree_;
-  bool has_link_ = false;
+  std::string originals_;    ///< The text of `kLinkedDataFile`.
   std::string directories_;  ///< The text of `system::kLinkedDirectoriesFile`.
   std::vector<std::filesystem::path> environments_;
 };
-
-/// Returns whether a link with this target was made by `SharedLinks`.
-bool is_shared_target(const std::string& target);
-
-/// Returns whether a job has opened, listed or replaced the shared link.
-bool was_used(const std::filesystem::path& link);
 
 }  // namespace runbench::search

@@ -12,7 +12,7 @@
 #include "formats/files.hpp"
 #include "launch/code/code_files.hpp"
 #include "runbench/run.hpp"
-#include "search/git/links.hpp"
+#include "search/git/linked_data.hpp"
 #include "search/git/path_roles.hpp"
 #include "search/git/untracked.hpp"
 
@@ -170,14 +170,13 @@ void StartingState::restore_sources() const {
 }
 
 std::vector<std::string> StartingState::changed_data() const {
-  std::vector<std::string> paths;
+  std::set<std::string> paths = recorded_changes(clone_.tree);
   for (const auto& [relative, state] : read_list(list_)) {
-    if (is_shared_target(state.target) &&
-        (!clone_.shows_reads || was_used(clone_.tree / relative)) &&
+    if (is_shared_target(state.target) && was_used(clone_.tree / relative) &&
         stamp_of(state.target) != state.stamp)
-      paths.push_back(fs::path(state.target).lexically_normal());
+      paths.insert(fs::path(state.target).lexically_normal());
   }
-  return paths;
+  return {paths.begin(), paths.end()};
 }
 
 bool StartingState::is_built(const fs::path& relative) const {

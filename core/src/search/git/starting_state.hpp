@@ -10,7 +10,6 @@ namespace runbench::search {
 struct Clone {
   std::filesystem::path tree;
   std::filesystem::path checkout;  ///< The user's checkout, which has the originals of its data.
-  bool shows_reads = true;  ///< It is false if the jobs may run without the copy-on-write library.
 };
 
 /// The files of a clone at one time. They are recorded in the clone, so a later process finds them.
@@ -31,7 +30,7 @@ class StartingState {
   void restore_sources() const;
 
   /// Returns the user's files and directories that the jobs use through links, and that have
-  /// changed since the state was recorded.
+  /// changed.
   std::vector<std::string> changed_data() const;
 
  private:

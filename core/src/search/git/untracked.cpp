@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
@@ -65,10 +66,52 @@ bool share_blocks(const fs::path& from, const fs::path& to) {
   return true;
 }
 
+/// The files that the first clone got. It does nothing if its directory is an empty path.
+class DataSnapshot {
+ public:
+  explicit DataSnapshot(fs::path directory) : directory_(std::move(directory)) {
+    if (directory_.empty()) return;
+    const std::string stamp = directory_.string() + ".time";
+    taken_ = launch::file_status(stamp);
+    if (!taken_) formats::write_new(stamp, "");
+    formats::make_directories(directory_);
+  }
+
+  bool is_older_than(const fs::path& file) const {
+    return taken_ && launch::file_status(file).value_or(*taken_).changed > taken_->modified;
+  }
+
+  /// Adds a file or a link of the clone, if that is the first one.
+  void keep(const fs::path& tree, const fs::path& relative) const {
+    if (directory_.empty() || taken_) return;
+    formats::make_directories((directory_ / relative).parent_path());
+    if (fs::is_symlink(tree / relative))
+      return fs::copy_symlink(tree / relative, directory_ / relative);
+    copy_cheaply(tree / relative, directory_ / relative);
+  }
+
+  std::vector<fs::path> earlier_files() const {
+    std::vector<fs::path> files;
+    if (!taken_) return files;
+    for (const auto& entry : fs::recursive_directory_iterator(directory_)) {
+      if (!entry.is_directory()) files.push_back(entry.path().lexically_relative(directory_));
+    }
+    return files;
+  }
+
+ private:
+  fs::path directory_;
+  std::optional<launch::FileStatus> taken_;  ///< It is empty while the first clone is filled.
+};
+
 class Sharing {
  public:
   Sharing(fs::path root, fs::path tree, const FileNeeds& needs, Observer& observer)
-      : root_(std::move(root)), tree_(std::move(tree)), needs_(needs), observer_(observer) {}
+      : root_(std::move(root)),
+        tree_(std::move(tree)),
+        needs_(needs),
+        observer_(observer),
+        snapshot_(needs.snapshot) {}
 
   /// Shares files and directories that git does not track. Shallow directories come first, and
   /// small files, so that the limits leave links only to the bulk of a data set.
@@ -79,13 +122,14 @@ class Sharing {
     std::ranges::sort(data_);
     std::uintmax_t copied_bytes = 0;
     for (const auto& [size, relative] : data_) {
-      const fs::path place = place_for(relative);
       if ((copied_bytes += size) <= kMostCopiedBytes) {
-        copy_cheaply(root_ / relative, place);
-      } else if (!share_blocks(root_ / relative, place)) {
-        links_.link(relative);
+        copy(relative);
+        continue;
       }
+      if (!share_blocks(root_ / relative, place_for(relative))) links_.link(relative);
+      snapshot_.keep(tree_, relative);
     }
+    for (const fs::path& relative : snapshot_.earlier_files()) take_from_snapshot(relative);
     return std::move(links_);
   }
 
@@ -105,7 +149,8 @@ class Sharing {
     if (::access((root_ / relative).c_str(), R_OK) != 0 || !has_place_for(relative)) return;
     if (fs::is_directory(source) && (!fs::exists(own) || fs::is_directory(own))) {
       share_directory(entry, fs::exists(own));
-    } else if (fs::is_regular_file(source) && !fs::exists(own)) {
+    } else if (fs::is_regular_file(source) && !fs::exists(own) &&
+               !snapshot_.is_older_than(root_ / relative)) {
       share_file(entry);
     }
   }
@@ -135,6 +180,18 @@ class Sharing {
   fs::path place_for(const fs::path& relative) const {
     formats::make_directories((tree_ / relative).parent_path());
     return tree_ / relative;
+  }
+
+  void copy(const fs::path& relative) {
+    copy_cheaply(root_ / relative, place_for(relative));
+    snapshot_.keep(tree_, relative);
+  }
+
+  void take_from_snapshot(const fs::path& relative) {
+    const fs::path kept = needs_.snapshot / relative;
+    if (!has_place_for(relative) || fs::exists(fs::symlink_status(tree_ / relative))) return;
+    if (fs::is_symlink(kept)) return links_.link(relative);
+    copy_cheaply(kept, place_for(relative));
   }
 
   void add_data(const fs::path& relative) {
@@ -197,7 +254,7 @@ class Sharing {
       if (!is_named(relative)) return;
       observer_.warning(fmt::format("the command names the new file '{}', so both sides use it",
                                     relative.string()));
-      return copy_cheaply(source, place_for(relative));
+      return copy(relative);
     }
     if (file.is_in_data_set) return add_data(relative);
     // The set-up would take the clone for built, and the jobs would run the checkout's build.
@@ -226,7 +283,7 @@ class Sharing {
     }
     if (is_named(relative) || is_named(whole) ||
         formats::size_of(root_ / relative) <= kLargestMentionedCheckpoint)
-      return copy_cheaply(root_ / relative, place_for(relative));
+      return copy(relative);
     observer_.note(
         fmt::format("the clones lack the large checkpoint '{}'; if the job reads it, name it by "
                     "its absolute path",
@@ -237,6 +294,7 @@ class Sharing {
   fs::path tree_;
   const FileNeeds& needs_;
   Observer& observer_;
+  DataSnapshot snapshot_;
   std::map<std::string, bool> mentions_;
   std::deque<Entry> queue_;
   std::size_t mirrored_entries_ = 0;

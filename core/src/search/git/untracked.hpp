@@ -25,6 +25,9 @@ struct FileNeeds {
   FileNames new_files;                    ///< A clone gets one of these only if it is named.
   bool has_set_up = false;
   bool makes_environment = false;  ///< The set-up creates a Python environment itself.
+  /// If it is given, the first clone also puts its files into this directory, and later clones get
+  /// those in place of files that have been added, changed or removed since.
+  std::filesystem::path snapshot;
 };
 
 /// A clone gets copies of this many bytes of data, the smallest files first.

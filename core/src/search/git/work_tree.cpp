@@ -292,9 +292,8 @@ GitRepository repository_of(Value document, const std::string& revision, loader:
 }
 
 suite::Planned plan_in_tree(Value document, const GitRepository& repository, const fs::path& tree,
-                            loader::Catalog& catalog, Observer& observer,
-                            const FileNames& new_files) {
-  const Relocation relocation(repository, tree, new_files, observer);
+                            loader::Catalog& catalog, Observer& observer, FileNeeds needs) {
+  const Relocation relocation(repository, tree, needs.new_files, observer);
   const suite::Config config = suite::read_config(document);
   relocation.move_cwd(document.edit(suite::key_of(&suite::Config::cwd)));
   suite::for_each_path_option(document, catalog.load_named_by(config.plugin).description(),
@@ -313,11 +312,9 @@ suite::Planned plan_in_tree(Value document, const GitRepository& repository, con
     point.id = suite::case_id(point.params);
     is_used = is_used || relocation.is_used_by(point.plan);
   }
-  const SharedLinks links = share_with_jobs(plans, repository, tree,
-                                            {.new_files = new_files,
-                                             .has_set_up = !plan.setup.commands.empty(),
-                                             .makes_environment = makes_environment(plan.setup)},
-                                            observer);
+  needs.has_set_up = !plan.setup.commands.empty();
+  needs.makes_environment = makes_environment(plan.setup);
+  const SharedLinks links = share_with_jobs(plans, repository, tree, std::move(needs), observer);
   if (is_used || relocation.is_imported_by(plan.cases.front().plan, planned.environment)) {
     const bool has_import_hook = relocation.write_import_hook();
     for (Plan* each : plans) relocation.add_variables(*each, has_import_hook);

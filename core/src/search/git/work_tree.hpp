@@ -20,10 +20,10 @@ GitRepository repository_of(Value document, const std::string& revision, loader:
 
 /// Plans the suite with `tree`, a clone, wherever it named the user's checkout. The suite's paths
 /// must be absolute. Python imports the clone's modules wherever it would have imported the
-/// checkout's. The clone gets the untracked data and environments. `new_files` are those of a
-/// snapshot that is compared, and count as tracked.
+/// checkout's. The clone gets the untracked data and environments. The new files in `needs` count
+/// as tracked, and this function adds what the plans need.
 suite::Planned plan_in_tree(Value document, const GitRepository& repository,
                             const std::filesystem::path& tree, loader::Catalog& catalog,
-                            Observer& observer, const FileNames& new_files = {});
+                            Observer& observer, FileNeeds needs = {});
 
 }  // namespace runbench::search

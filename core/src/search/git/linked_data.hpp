@@ -1,0 +1,30 @@
+// Finds changes of the user's data that a clone has only links to. Runs before and after such a
+// change cannot be compared.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+
+namespace runbench::search {
+
+/// Returns the directory of a clone that holds the copy-on-write library and its files.
+std::filesystem::path links_directory(const std::filesystem::path& tree);
+
+/// This file of that directory lists what the links lead to. Each path ends with a NUL byte.
+constexpr const char* kLinkedDataFile = "linked-data";
+
+/// Returns whether a link with this target was made by `SharedLinks`.
+bool is_shared_target(const std::string& target);
+
+/// Returns whether a job has opened, listed or replaced the shared link.
+bool was_used(const std::filesystem::path& link);
+
+/// If a job has run a program that bypasses the library, any linked data may have been read or
+/// written. This then looks through that data, and records what has changed.
+void record_unseen_changes(const std::filesystem::path& tree);
+
+/// Returns the changed files and directories that the library or the function above has recorded.
+std::set<std::string> recorded_changes(const std::filesystem::path& tree);
+
+}  // namespace runbench::search
