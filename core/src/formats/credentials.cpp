@@ -219,17 +219,23 @@ std::string_view following_credential(std::string_view name, std::string_view re
   const bool is_listed_word = rest.starts_with("', ") || rest.starts_with("\", ");
   if (!is_listed_word && !rest.starts_with(' ')) return {};
   const bool is_flag = name.starts_with('-') && !name.starts_with("---");
-  const bool is_setting = scan::contains(name, "_") && secrecy_of(name) == Secrecy::certain;
+  const bool is_setting =
+      !is_flag && scan::contains(name, "_") && secrecy_of(name) == Secrecy::certain;
   if (!is_flag && !is_setting && name != "Bearer" && name != "login") return {};
   rest = scan::trimmed(rest.substr(is_listed_word ? 2 : 0));
   // Megatron prints each argument as `name ...... value`.
   const bool is_listed_setting = is_setting && rest.starts_with("..");
-  while (rest.starts_with(name == "login" ? "--" : ".."))
-    rest = scan::trimmed(rest.substr(up_to_any(rest, " ").size()));
+  const auto skip_word = [&] { rest = scan::trimmed(rest.substr(up_to_any(rest, " ").size())); };
+  if (is_listed_setting) skip_word();
+  while (name == "login" && rest.starts_with("--")) skip_word();
   const std::string_view value = leading_value(rest);
   if (value.starts_with('-')) return {};
   if (is_flag || is_listed_setting) return is_credential(name, value) ? value : "";
   return value.size() >= kShortestBareToken && has_digit(value) && !is_harmless(value) ? value : "";
+}
+
+bool is_http(std::string_view scheme) {
+  return scheme.ends_with("http") || scheme.ends_with("https");
 }
 
 /// Returns what stands between `scheme://` and `@`. A user alone is a token only for HTTP.
@@ -248,7 +254,7 @@ std::string_view url_credential(std::string_view scheme, std::string_view rest) 
   }
   const std::size_t at = authority.rfind('@');
   if (at == std::string_view::npos) return {};
-  if (!has_password && !scheme.ends_with("http") && !scheme.ends_with("https")) return {};
+  if (!has_password && !is_http(scheme)) return {};
   const std::string_view user = authority.substr(0, at);
   const std::string_view secret = has_password ? user.substr(colon + 1) : user;
   return secret.starts_with("${") || secret == kHidden ? "" : user;
@@ -256,14 +262,15 @@ std::string_view url_credential(std::string_view scheme, std::string_view rest) 
 
 /// Webhooks and bots of chat services, and private package channels, have a token in the URL's
 /// path.
-std::string_view path_credential(std::string_view /*scheme*/, std::string_view rest) {
+std::string_view path_credential(std::string_view scheme, std::string_view rest) {
   constexpr std::size_t kShortestToken = 16;
-  if (!rest.starts_with("://")) return {};
+  if (!rest.starts_with("://") || !is_http(scheme)) return {};
   const std::string_view url = up_to_any(rest.substr(3), " \t\r\n\"'`?#");
-  for (const std::string_view mark : {"/hook/", "/hooks/", "/webhook/", "/webhooks/", "/webhookb2/",
-                                      "/services/", "/t/", "/bot"}) {
+  for (const std::string_view mark :
+       {"/hook/", "/hooks/", "/webhook/", "/webhooks/", "/webhookb2/", "/t/", "/bot"}) {
     std::string_view token = scan::after(url, mark).value_or("");
     if (mark == "/t/" || mark == "/bot") token = up_to_any(token, "/");
+    if (mark == "/bot" && !scan::contains(token, ":")) continue;  // Its form is `/botID:TOKEN`.
     const bool is_file = scan::contains(token.substr(token.rfind('/') + 1), ".");
     if (token.size() >= kShortestToken && looks_random(token) && !is_file) return token;
   }
