@@ -169,6 +169,17 @@ TEST_F(UntrainedRuns, TheGradientAndTheRewardTellConvergenceFromCollapse) {
   }
 }
 
+TEST_F(UntrainedRuns, APolicyWhoseRewardsAreRareMayEndWithoutOne) {
+  std::string log;
+  int epoch = 0;
+  for (const char step : std::string("..+...+.+....+......")) {
+    const double value = step == '+' ? 0.25 : 0;
+    log += fmt::format("{{'loss': {0}, 'grad_norm': {0}, 'reward': {0}, 'epoch': {1}}}\n", value,
+                       ++epoch);
+  }
+  EXPECT_EQ(ending(parse_log(log + "{'train_runtime': 7.0, 'train_loss': 0.05}\n")), "ok");
+}
+
 TEST_F(UntrainedRuns, AnEvaluationAfterTrainingIsNotAMissingLoss) {
   std::string log = "loss=3 tps=9\nloss=2 tps=9\nloss=1 tps=9\n";
   for (int batch = 0; batch < 20; ++batch) log += "Evaluating: tps=9\n";

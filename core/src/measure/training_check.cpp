@@ -167,8 +167,10 @@ std::optional<Failure> TrainingCheck::zero_loss_failure(const std::string& name,
     return diverged(loss.zeros.start, "is 0 throughout, so nothing was trained");
   }
   // A policy has no gradient if all its samples get one reward. That may also be the highest.
-  constexpr std::int64_t kLongestPlateau = 5;
-  const bool has_collapsed = zero_norms_.persists(kLongestPlateau) && reward_.has_fallen_below(0.5);
+  // Where rewards are rare, such plateaus come and go, so the last must be far longer than any
+  // other.
+  const std::int64_t longest_plateau = 5 * (zero_norms_.longest_earlier + 1);
+  const bool has_collapsed = zero_norms_.length >= longest_plateau && reward_.has_fallen_below(0.5);
   const bool has_converged = bad_norms_.length == 0 && norm_.latest > 0 && norm_.latest <= 0.01 &&
                              norm_.has_fallen_below(0.01);
   if (!has_collapsed && (is_policy_loss(loss) || loss.had_decayed() || has_converged))
