@@ -13,6 +13,7 @@
 #include "metrics.hpp"
 #include "resumption.hpp"
 #include "runbench/plugin/parsing.hpp"
+#include "stages.hpp"
 #include "training_bar.hpp"
 
 namespace runbench::fms {
@@ -32,6 +33,16 @@ inline void add_throughput_in(const char* unit, Number rate, Samples::Point at, 
 
 inline bool is_above_zero(const std::optional<Number>& number) {
   return number && number->value > 0;
+}
+
+/// Three decimals are too few for a low rate. Such a rate is the exact rate of steps times the
+/// whole number of items in a step, if that product rounds to the printed value.
+inline Number unrounded(const Field& field, double step_rate) {
+  constexpr double kLowestPreciseRate = 0.1;
+  const double printed = field.number->value;
+  const double exact = step_rate * (field.key == kStepRate ? 1 : std::round(printed / step_rate));
+  const bool fits = printed < kLowestPreciseRate && std::abs(exact - printed) <= kRateRounding;
+  return fits ? Number{exact} : *field.number;
 }
 
 /// Whether a resumed run's closing record gives a wrong value for the field.
@@ -58,6 +69,7 @@ class TrainerParser : public LogParser {
     if (const auto why = attempt_.hidden_nan.evidence(); why && steps_.is_complete())
       out.fail(FailureKind::diverged, *why, HiddenNanCheck::kHint);
     if (!steps_.is_complete() || attempt_.has_resumed) add_step_time_of_bar(out);
+    if (steps_.is_complete()) stages_.report(out);
     if (step() == 0 || steps_.is_complete()) return;
     add_throughput({}, out);
     out.cut_short("the log has no closing record, so its loss is the last step's, not the mean");
@@ -176,17 +188,20 @@ class TrainerParser : public LogParser {
 
   /// A Trainer that stops early, as for `EarlyStoppingCallback`, still divides the planned work by
   /// its time.
-  void correct_rates_of_early_stop(Record& closing, Samples& out) const {
-    const double planned = total_steps(closing);
-    const auto share = bar_.share_taken(planned, value_of(closing, "train_runtime"));
-    if (!share) return;
+  void correct_rates(Record& closing, Samples& out) const {
+    const double runtime = value_of(closing, "train_runtime");
+    const auto steps = bar_.steps(value_of(closing, kStepRate), runtime);
+    if (!steps) return;
+    const double share = steps->taken / steps->planned;
     for (Field& field : closing) {
-      if (field.number && field.key.ends_with("_per_second"))
-        field.number = Number{field.number->value * *share};
+      if (!field.number || !field.key.ends_with("_per_second")) continue;
+      field.number = unrounded(field, steps->planned / runtime);
+      if (share < 1) field.number = Number{field.number->value * share};
     }
+    if (share == 1) return;
     out.warn(fmt::format(
         "training stopped after {:.0f}% of its planned steps, so its rates were reduced to match",
-        100 * *share));
+        100 * share));
   }
 
   void add_closing(const Record& record, Samples& out) {
@@ -205,7 +220,7 @@ class TrainerParser : public LogParser {
     attempt_.hidden_nan.add_closing(record);
     attempt_.has_resumed |= resumption_.has_resumed(record);
     Record figures = record;
-    if (!attempt_.has_resumed) correct_rates_of_early_stop(figures, out);
+    if (!attempt_.has_resumed) correct_rates(figures, out);
     add_derived_figures(figures);
     for (Field& field : figures) {
       // The Trainer's own fields stay as it printed them, but `step_time` would pass for a warm
@@ -229,7 +244,7 @@ class TrainerParser : public LogParser {
 
   /// The throughput is a token rate where the log has one, and otherwise the speed that it does
   /// have.
-  void add_throughput(const Record& closing, Samples& out) const {
+  void add_throughput(const Record& closing, Samples& out) {
     if (warmup_.steps() || attempt_.has_resumed || resumption_.is_announced())
       return add_rate_between_counts(out);
     for (const auto& [rate, unit] :
@@ -237,7 +252,9 @@ class TrainerParser : public LogParser {
           std::pair(attempt_.token_rate, kWholeJobRateUnit),
           std::pair(closing[kSampleRate], "samples/s"), std::pair(closing[kStepRate], "steps/s"),
           std::pair(attempt_.step_rate, "steps/s")}) {
-      if (is_above_zero(rate)) return add_throughput_in(unit, *rate, {}, out);
+      if (!is_above_zero(rate)) continue;
+      stages_.add(unit, rate->value, value_of(closing, "train_runtime"));
+      return add_throughput_in(unit, *rate, {}, out);
     }
   }
 
@@ -285,6 +302,7 @@ class TrainerParser : public LogParser {
   ChosenWarmup warmup_;
   Attempt attempt_;
   Resumption resumption_;
+  Stages stages_;
   TrainingBar bar_;
   scan::Record record_;
   scan::StepTracker steps_;

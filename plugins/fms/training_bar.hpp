@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -9,6 +10,9 @@
 #include "runbench/plugin/parsing/progress_bar.hpp"
 
 namespace runbench::fms {
+
+/// The Trainer prints its rates with three decimals.
+constexpr double kRateRounding = 0.0005;
 
 /// Counts and times the steps by the Trainer's progress bar, for a log without a usable closing
 /// record.
@@ -47,18 +51,29 @@ class TrainingBar {
     return 1000 * (last.seconds - first.seconds) / (last.count - first.count);
   }
 
-  /// Returns the share of the planned steps that the job took, if it stopped early. The bar may lag
-  /// a little, so this holds only if the steps that it lacks cannot have fitted into the run time.
-  std::optional<double> share_taken(double planned, double runtime) const {
-    constexpr double kRounding = 0.02;
-    const auto found = spans_.lower_bound(planned * (1 - kRounding));
-    if (found == spans_.end() || found->first > planned * (1 + kRounding)) return std::nullopt;
-    const auto& [first, last, latest_seconds] = found->second;
-    if (last.count <= first.count) return std::nullopt;
+  struct Steps {
+    double planned = 0;
+    double taken = 0;
+  };
+
+  /// Returns the steps of the bar whose total fits a closing record's rate and time. The bar may
+  /// lag a little, so the job stopped early only if the steps that it lacks cannot have fitted into
+  /// the run time.
+  std::optional<Steps> steps(double rate, double runtime) const {
+    const Span* span = nullptr;
+    double planned = 0;
+    for (const auto& [total, other] : spans_) {
+      const bool fits = std::abs(total / runtime - rate) <= 0.02 * rate + kRateRounding;
+      if (!fits || (span != nullptr && span->latest_seconds >= other.latest_seconds)) continue;
+      span = &other;
+      planned = total;
+    }
+    if (span == nullptr || span->last.count <= span->first.count) return std::nullopt;
+    const auto& [first, last, latest_seconds] = *span;
     const double least_pace = (last.seconds - first.seconds - 1) / (last.count - first.count);
-    if (least_pace * (found->first - last.count) <= std::max(runtime - latest_seconds, 0.0))
-      return std::nullopt;
-    return last.count / found->first;
+    const bool has_stopped =
+        least_pace * (planned - last.count) > std::max(runtime - latest_seconds, 0.0);
+    return Steps{planned, has_stopped ? last.count : planned};
   }
 
  private:

@@ -116,6 +116,18 @@ TEST_F(FoundMetrics, AChangeToTheLoggingIsJudgedByTheProbe) {
   }
 }
 
+TEST_F(FoundMetrics, TheProbeReplacesTheRatesOfATrainerThatStoppedEarly) {
+  const auto throughput = [&](const std::string& step_rate) {
+    const std::string closing =
+        "echo \"{'train_runtime': 1.0, 'train_samples_per_second': 320, 'train_loss': 2.5, "
+        "'train_steps_per_second': " +
+        step_rate + "}\"\n";
+    return run_of(json_of(bare(closing + probed(125))))["metrics"]["throughput"]["value"].number();
+  };
+  EXPECT_EQ(throughput("80"), 32) << "it took 8 of 80 steps";
+  EXPECT_EQ(throughput("8.1"), 320) << "its figures are only rounded";
+}
+
 TEST_F(FoundMetrics, FiguresFromDifferentSourcesAreNotCompared) {
   const Value judged =
       compared(logged("loss 2.5 | samples/s 200"), logged("loss 2.5") + probed(20), 3);

@@ -1,4 +1,6 @@
 // Logs of the transformers Trainer.
+#include <fmt/format.h>
+
 #include "formats/text.hpp"
 #include "plugins/fms_checkout.hpp"
 
@@ -179,6 +181,42 @@ TEST_F(FmsParse, ARunThatStopsEarlyIsNotCreditedWithItsPlannedSteps) {
     EXPECT_EQ(figure(run, "throughput"), row.throughput) << row.why;
     EXPECT_NEAR(figure(run, "step_time"), 8000 / row.throughput, 1e-6) << row.why;
   }
+}
+
+TEST_F(FmsParse, TheBarRestoresTheDigitsOfALowRate) {
+  struct Row {
+    std::string why;
+    double seconds;
+    std::string samples, steps;
+    double throughput;
+  };
+  const Row rows[] = {
+      {"the rate was rounded up", 11020, "0.015", "0.002", 160.0 / 11020},
+      {"the rate was rounded down", 11040, "0.014", "0.002", 160.0 / 11040},
+      {"no whole batch fits", 2000, "0.075", "0.01", 0.075},
+      {"the rate has enough digits", 300, "0.533", "0.067", 0.533},
+  };
+  for (const Row& row : rows) {
+    const Value run = parse_log(fmt::format(
+        " 5%|# | 1/20 [00:09<09:00, 9.00s/it]\n100%|#| 20/20 [04:59<00:00, 9.00s/it]\n"
+        "{{'train_runtime': {}, 'train_samples_per_second': {}, 'train_steps_per_second': {}, "
+        "'train_loss': 2.5}}\n",
+        row.seconds, row.samples, row.steps));
+    EXPECT_NEAR(figure(run, "throughput"), row.throughput, 1e-9) << row.why;
+    EXPECT_NEAR(figure(run, "step_time"), 1000 * row.seconds / 20, 1e-3) << row.why;
+  }
+}
+
+TEST_F(FmsParse, EveryCompleteStageCountsInTheSustainedThroughput) {
+  const std::string slow = kStep + formats::replaced(kClosing, "900.5", "299.5");
+  const Value run = parse_log(slow + kStep + kClosing);
+  EXPECT_EQ(figure(run, "throughput"), 900.5);
+  EXPECT_EQ(figure(run, "sustained_throughput"), 600);
+
+  write("fast.log", kStep + kClosing + kStep + kClosing);
+  write("slow.log", slow + kStep + kClosing);
+  EXPECT_EQ(runbench({"compare", "fast.log", "slow.log"}).code, 1);
+  EXPECT_EQ(runbench({"compare", "slow.log", "slow.log"}).code, 0);
 }
 
 TEST_F(FmsParse, ANormThatNeverChangesDoesNotShowThatAStepWasApplied) {

@@ -46,6 +46,27 @@ void copy_figure(const Figures& from, const std::string& name, Figures& to, cons
     to[sustained_name(as)] = sustained->second;
 }
 
+/// A transformers Trainer divides its planned work by its time, even if it took fewer steps. The
+/// probe's speeds then take the place of its own.
+void drop_inflated_rates(const Findings& probe, Findings& findings) {
+  constexpr double kRateRounding = 0.0005;
+  constexpr double kTimeRounding = 0.02;
+  const double rate = value_of(findings.figures, "train_steps_per_second").value_or(0);
+  const double seconds = value_of(findings.figures, "train_runtime").value_or(0);
+  const double least_planned = (rate - kRateRounding) * seconds * (1 - kTimeRounding);
+  if (!value_of(probe.figures, kStepTime) || !(static_cast<double>(probe.steps) < least_planned))
+    return;
+  std::erase_if(findings.figures, [](const auto& figure) {
+    const std::string name = sustained_source(figure.first).value_or(figure.first);
+    return name == kThroughput || name == kStepTime ||
+           (name.starts_with("train_") && name.ends_with("_per_second"));
+  });
+  findings.warnings.push_back(fmt::format(
+      "the Trainer's rates assume about {:.0f} steps, but the job took {}, so the speeds are the "
+      "probe's",
+      rate * seconds, probe.steps));
+}
+
 }  // namespace
 
 void load_parsers_of_sources(const Plan& plan, loader::Catalog& catalog) {
@@ -112,6 +133,7 @@ void fill_from_probe(Findings probe, Findings& findings) {
   if (probe.complete && findings.error && findings.error->is_termination)
     findings.ends_in_error = false;
   take_as_found(probe, kFromProbe, true);
+  drop_inflated_rates(probe, findings);
   for (const char* name : {kThroughput, kStepTime, kPeakMemory}) {
     if (probe.figures.contains(name))
       copy_figure(probe.figures, name, findings.figures, probe_name(name));
