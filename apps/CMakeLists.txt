@@ -29,7 +29,9 @@ endif()
 # Jobs preload this library. It needs only libc, so that a job still finds its own libstdc++.
 add_library(runbench_copy_on_write MODULE copy_on_write/hooks.cpp copy_on_write/links.cpp)
 target_include_directories(runbench_copy_on_write PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
-target_compile_options(runbench_copy_on_write PRIVATE -O2 -fno-exceptions -fno-sanitize=all)
+# musl has no fortified functions, and its programs would not start with a library that needs them.
+target_compile_options(runbench_copy_on_write PRIVATE
+  -O2 -fno-exceptions -fno-sanitize=all -Wp,-U_FORTIFY_SOURCE)
 target_link_options(runbench_copy_on_write PRIVATE -nodefaultlibs -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(runbench_copy_on_write PRIVATE -Wl,--no-as-needed -l:libdl.so.2 c)
 set_target_properties(runbench_copy_on_write PROPERTIES

@@ -57,7 +57,7 @@ auto open_file(int directory, const char* path, int flags, auto call) {
   }
   const Change kind = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL) ? Change::create
                       : (flags & O_TRUNC) != 0                           ? Change::overwrite
-                                                                         : Change::contents;
+                                                                         : Change::update;
   return change(directory, path, kind, [&](const char* own) { return call(own, flags); });
 }
 
@@ -83,16 +83,24 @@ int status_at(int directory, const char* path, struct stat* status, int flags) {
 
 /// jemalloc reads a link while it starts, and `dlsym` may allocate, so this asks the kernel too.
 ssize_t link_target(int directory, const char* path, char* target, std::size_t size) {
-  if (!is_shared_link(directory, path))
-    return ::syscall(SYS_readlinkat, directory, path, target, size);
-  errno = EINVAL;
-  return -1;
+  if (is_shared_link(directory, path)) {
+    errno = EINVAL;
+    return -1;
+  }
+  const ssize_t count = ::syscall(SYS_readlinkat, directory, path, target, size);
+  if (count < 2 || std::memcmp(target, "..", 2) != 0) return count;
+  // The caller would look for a target outside a linked directory in the clone.
+  const auto [real, has_left_clone] = canonical_path(directory, path);
+  if (!has_left_clone) return count;
+  const std::size_t kept = real.size() < size ? real.size() : size;
+  std::memcpy(target, real.c_str(), kept);
+  return static_cast<ssize_t>(kept);
 }
 
 char* real_path(const char* path, char* result) {
   struct stat status {};
   if (status_at(AT_FDCWD, path, &status, 0) != 0) return nullptr;
-  const Path resolved = canonical_path(path);
+  const Path resolved = canonical_path(AT_FDCWD, path).path;
   if (status_at(AT_FDCWD, resolved.c_str(), &status, 0) != 0) return nullptr;
   if (result == nullptr) return ::strdup(resolved.c_str());
   return static_cast<char*>(std::memcpy(result, resolved.c_str(), resolved.size() + 1));

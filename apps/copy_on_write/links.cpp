@@ -35,9 +35,9 @@ class KeptErrno {
 
 class File {
  public:
-  File(const Path& path, int flags)
+  File(const Path& path, int flags, int directory = AT_FDCWD)
       : descriptor_(static_cast<int>(
-            ::syscall(SYS_openat, AT_FDCWD, path.c_str(), flags | O_CLOEXEC, 0600))) {}
+            ::syscall(SYS_openat, directory, path.c_str(), flags | O_CLOEXEC, 0600))) {}
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File() {
@@ -299,11 +299,18 @@ void note_program(const char* program, bool searches_path) {
     const File created(beside_library(system::kBypassedFile), O_WRONLY | O_CREAT);
 }
 
-Path canonical_path(const char* path) {
+CanonicalPath canonical_path(int directory, const char* path) {
   const KeptErrno kept;
-  Path resolved;
-  walk(AT_FDCWD, path, true, resolved, [](const Path& /*link*/) { return true; });
-  return resolved.empty() ? Path("/") : resolved;
+  CanonicalPath result;
+  walk(directory, path, true, result.path, [](const Path& /*link*/) { return true; });
+  if (result.path.empty()) result.path += "/";
+  struct stat real {};
+  struct stat found {};
+  result.has_left_clone = read_status(directory, path, real) &&
+                          !(read_status(AT_FDCWD, result.path.c_str(), found) &&
+                            found.st_dev == real.st_dev && found.st_ino == real.st_ino);
+  if (result.has_left_clone) result.path = path_of(File(Path(path), O_PATH, directory).get());
+  return result;
 }
 
 Path place_in_clone(int directory) {
@@ -357,9 +364,16 @@ PrivatePath::PrivatePath(int directory, const char* path, Change change) : given
   struct stat status {};
   if (change == Change::create && read_status(directory, c_str(), status, AT_SYMLINK_NOFOLLOW))
     return;
+  // A program that may not update a file often goes on to read it, as SQLite does, and needs no
+  // copy.
+  const auto may_update = [&] {
+    return ::syscall(SYS_faccessat, directory, c_str(), W_OK) == 0 ||
+           (errno != EACCES && errno != EROFS);
+  };
   Path resolved;
-  is_private_ = walk(directory, c_str(), change != Change::entry, resolved,
-                     [&](const Path& link) { return replace_link(link, change); });
+  is_private_ = walk(directory, c_str(), change != Change::entry, resolved, [&](const Path& link) {
+    return (change != Change::update || may_update()) && replace_link(link, change);
+  });
   if (!is_private_) kept.value = errno;
 }
 

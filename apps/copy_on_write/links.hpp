@@ -21,8 +21,13 @@ bool note_read(int directory, const char* path);
 /// Records it if the job is about to start a program that this library has no effect on.
 void note_program(const char* program, bool searches_path);
 
+struct CanonicalPath {
+  Path path;
+  bool has_left_clone = false;  ///< A `..` has led out of a linked directory.
+};
+
 /// Returns the canonical form of an existing path, in which shared links count as no links.
-Path canonical_path(const char* path);
+CanonicalPath canonical_path(int directory, const char* path);
 
 /// Returns the place in the clone of a directory that was opened through a shared link, or else an
 /// empty path.
@@ -36,6 +41,7 @@ enum class Change {
   create,     ///< It adds the name, and fails if the name exists.
   entry,      ///< It removes, renames or replaces the name, and does not follow a link.
   contents,   ///< It changes the file or directory, or creates it.
+  update,     ///< It opens the file for writing, or creates it.
   overwrite,  ///< It discards the contents of the file, or creates it.
 };
 

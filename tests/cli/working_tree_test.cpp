@@ -1,4 +1,6 @@
 // `ab REV` compares a revision with a snapshot of the working tree.
+#include <unistd.h>
+
 #include "cli/python_environments.hpp"
 
 namespace runbench::test {
@@ -266,6 +268,21 @@ echo "$3" | grep -q '^LD_PRELOAD=/.*copy-on-write' && shift 4 && exec "$@"
 TEST_F(LinkedData, DataOnAnotherDiskIsProtectedToo) {
   shell("mv repo/data disk; ln -s ../disk repo/data");
   expect_private("rm -r data/lib/sub; echo >data/big.bin");
+}
+
+TEST_F(LinkedData, ALinkThatLeavesALinkedDirectoryCanBeResolved) {
+  write("raw/x", "precious");
+  shell("cd repo/data/lib/sub; ln -s ../../../../raw outer; ln -s ../a inner");
+  expect_private(R"sh(cat $(realpath data/lib/sub/outer/x)
+py 'pathlib.Path("data/lib/sub/outer/x").resolve().read_text()'
+test $(readlink data/lib/sub/inner) = ../a)sh");
+}
+
+TEST_F(LinkedData, AFileThatMayNotBeUpdatedIsNotCopied) {
+  if (::geteuid() == 0) GTEST_SKIP() << "root may write to any file";
+  shell("chmod a-w repo/data/big.bin");
+  expect_private("if (: >>data/big.bin); then exit 1; fi");
+  EXPECT_TRUE(fs::is_symlink(path("out/trees/a/data/big.bin")));
 }
 
 TEST_F(LinkedData, TwoRevisionsWithASetUpGetTheData) {

@@ -283,6 +283,20 @@ TEST_F(Slurm, ASearchDoesNotTakeADirectoryThatStillHasAJob) {
     EXPECT_THAT(launch(again).wait().err, HasSubstr("Slurm still has 1 job"));
 }
 
+TEST_F(Slurm, AJobOfARevisionWritesOnlyToItsOwnCopyOfLinkedData) {
+  write("repo/train.sh", "echo new >>lib/data; grep old lib/data && echo tps: 100");
+  write("repo/lib/data", "old\n");
+  write("prepare.sh", R"(cd repo; git init -q -b main; git add train.sh
+git -c user.name=test -c user.email=test@example.invalid commit -qm Start; git init -q lib)");
+  ASSERT_EQ(on_login({"sh", "-e", "prepare.sh"}).code, 0);
+  const Finished finished = launch({"ab", "main", "--cwd=repo", "--executor=slurm",
+                                    "--max-repeat=2", "--margin=peak_host_memory=off",
+                                    "--metric=throughput=tps: (.+)", "--", "sh", "train.sh"})
+                                .wait();
+  EXPECT_EQ(finished.code, 0) << finished.err;
+  EXPECT_EQ(read("repo/lib/data"), "old\n");
+}
+
 TEST_F(Slurm, CtrlCCancelsExactlyThisRunsJobs) {
   const std::string other = on_login({"sbatch", "--parsable", "--wrap=sleep 600"}).out;
   Running sweep = launch(gated("1,2,3", {"--gpus", "2", "--no-telemetry"}));
