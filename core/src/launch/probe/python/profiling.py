@@ -90,7 +90,7 @@ class Profiling:
         elif step >= FIRST_STEP - 1 and not self.running and self.traces == 0:
             self.start()
         # The ranks must end together, even if the script profiles only some of them. They finish
-        # step 20 first, which torchtitan records by default.
+        # step 20 first, which some trainers record by default.
         if self.traces > 0 and step > FIRST_STEP + STEPS:
             self.probe.max_steps = step - 1
 
