@@ -348,6 +348,11 @@ TEST_F(Causes, AKnownMessageHasItsKindAndItsHint) {
       {"Assertion `probability tensor contains either `inf`, `nan` or element < 0` failed.",
        "diverged", "learning rate"},
       {"FloatingPointError: Minimum loss scale reached (0.0001).", "diverged", "bf16"},
+      {"Loss is nan, stopping training", "diverged", "learning rate"},
+      {"Batch 7: Invalid loss, terminating training", "diverged", "learning rate"},
+      {"cuda runtime error (2) : out of memory at a.cu:58", "oom", "smaller batch"},
+      {"cuda runtime error (4) : unspecified launch failure", "device", "bad kernel"},
+      {"ResourceExhaustedError (see above for traceback): OOM", "oom", "smaller batch"},
       {"FATAL Flags parsing error: Unknown command line flag 'x'", "usage", "runbench plan"},
   };
   const std::vector<Known> in_exceptions{

@@ -38,8 +38,9 @@ constexpr std::array kMessageRules{
          "orders; check that every rank makes the same calls"},
     Rule{
         Kind::oom, Rank::root,
-        R"((?:CUDA|HIP|NPU|XPU|MPS backend) out of memory|OutOfMemoryError: |ResourceExhaustedError: )"
-        R"(|(?:CUDA error|HIP error|Cuda failure|Triton Error).{1,10}out of memory|_STATUS_ALLOC_FAILED)"
+        R"((?:CUDA|HIP|NPU|XPU|MPS backend) out of memory|OutOfMemoryError: )"
+        R"(|ResourceExhaustedError(?:: | \(see above))"
+        R"(|(?:CUDA error|HIP error|Cuda failure|Triton Error|cuda runtime error).{1,10}out of memory|_STATUS_ALLOC_FAILED)"
         R"(|RESOURCE_EXHAUSTED: (?:Out of memory|.*Ran out of memory)|Failed to CUDA (?:calloc|malloc))"
         R"(|ERROR_OUT_OF_DEVICE_MEMORY|CUDA_ERROR_OUT_OF_MEMORY|hipErrorOutOfMemory)"
         R"(|cudaErrorMemoryAllocation|\bEL0004\b|error code(?: is |:)207001)",
@@ -65,7 +66,8 @@ constexpr std::array kMessageRules{
     // Divergence, which a device often reports as a failed assertion.
     Rule{Kind::diverged, Rank::root,
          R"((?:Error: |Assertion ).*(?:[Ll]oss.* is not finite|found (?:NaN|Inf) in local))"
-         R"(|probability tensor contains either)",
+         R"(|probability tensor contains either|Invalid loss, terminating training)"
+         R"(|Loss is (?:nan|-?inf), stopping training)",
          "try a lower learning rate or a higher precision"},
     Rule{Kind::diverged, Rank::root, R"(loss scale already at minimum|Minimum loss scale reached)",
          "fp16 overflows at every loss scale; use bf16, or a lower learning rate"},
@@ -88,7 +90,8 @@ constexpr std::array kMessageRules{
          "the device reports a hardware fault; see dmesg, and run on another one"},
     Rule{
         Kind::device, Rank::root,
-        R"((?:CUDA error: |HIP error: |Triton Error \[(?:CUDA|HIP)\]: .{0,24}|Cuda failure .{1,6}))"
+        R"((?:CUDA error: |HIP error: |Triton Error \[(?:CUDA|HIP)\]: .{0,24}|Cuda failure .{1,6})"
+        R"(|cuda runtime error \(\d+\) : ))"
         R"((?:an illegal|illegal memory|illegal instr|unspecified launch|misaligned addr|unknown error)"
         R"(|the launch timed out|Invalid access of peer)|an illegal (?:memory access|instruction) was encountered)"
         R"(|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|LAUNCH_FAILED|MISALIGNED_ADDRESS))"
