@@ -13,6 +13,7 @@ namespace runbench::measure {
 constexpr const char* kThroughput = "throughput";
 constexpr const char* kLoss = "loss";
 constexpr const char* kStepTime = "step_time";
+constexpr const char* kEpochTime = "epoch_time";
 constexpr const char* kPeakMemory = "peak_memory";
 constexpr const char* kDataWait = "data_wait";
 constexpr const char* kPauseTime = "pause_time";

@@ -45,12 +45,13 @@ std::vector<Gate> default_gates(const Description& plugin, const std::vector<Met
 
 std::vector<Metric> automatic_metrics() {
   using namespace measure;
-  return {{kThroughput}, {kStepTime}, {kLoss}, {kPeakMemory}, {kDataWait}};
+  return {{kThroughput}, {kStepTime}, {kEpochTime}, {kLoss}, {kPeakMemory}, {kDataWait}};
 }
 
 std::vector<Gate> automatic_gates() {
   using namespace measure;
-  std::vector<Gate> gates{{kThroughput}, {kStepTime}, {kLoss}, {kPeakMemory}, {kWallTime}};
+  std::vector<Gate> gates{{kThroughput}, {kStepTime},   {kEpochTime},
+                          {kLoss},       {kPeakMemory}, {kWallTime}};
   for (Gate& gate : gates) gate.automatic = true;
   return gates;
 }
@@ -62,7 +63,8 @@ bool applies_to(const Gate& gate, const Figures& base) {
   if (gate.metric != kWallTime) return value_of(base, gate.metric).has_value();
   // A speed with no other sign of training may be that of a download's progress bar.
   const bool has_logged_training =
-      value_of(base, kLoss) && (value_of(base, kThroughput) || value_of(base, kStepTime));
+      value_of(base, kLoss) &&
+      (value_of(base, kThroughput) || value_of(base, kStepTime) || value_of(base, kEpochTime));
   return !has_logged_training && !value_of(base, probe_name(kStepTime));
 }
 

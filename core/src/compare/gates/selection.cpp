@@ -258,7 +258,7 @@ std::vector<Gate> common_gates(const Results& base, const Results& candidate) {
 
 bool is_speed_gate(const Gate& gate, const CaseResult& result) {
   const auto figure = result.metrics.find(gate.metric);
-  return gate.metric == measure::kStepTime ||
+  return gate.metric == measure::kStepTime || gate.metric == measure::kEpochTime ||
          measure::is_rate(gate.metric, figure == result.metrics.end() ? "" : figure->second.unit);
 }
 
