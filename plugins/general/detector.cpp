@@ -3,18 +3,20 @@
 #include <re2/re2.h>
 
 namespace runbench::general {
-namespace {
 
 /// A trainer that fails before its first step leaves no record, yet its log has a cause to report.
-bool shows_failure_of_trainer(std::string_view line) {
+/// A warning may name the script too, so that counts only once an exception follows.
+bool Detector::shows_failure_of_trainer(std::string_view line) {
   static const RE2 failure(
-      R"(CUDA out of memory|NCCL error|File "[^"]*(train[^"/]*|finetun[^"/]*)\.py", line )"
-      R"(|File "[^"]*/(torch|jax|keras|tensorflow|paddle|deepspeed)/)",
+      R"(CUDA out of memory|NCCL error|File "[^"]*/(torch|jax|keras|tensorflow|paddle|deepspeed)/)",
       RE2::Latin1);
-  return RE2::PartialMatch({line.data(), line.size()}, failure);
+  static const RE2 script(R"(File "[^"]*(train|finetun)[^"/]*\.py", line )", RE2::Latin1);
+  static const RE2 exception(R"(\w(Error|Exception|Interrupt)\b|\bException: )", RE2::Latin1);
+  const re2::StringPiece text(line.data(), line.size());
+  if (has_named_script_ && RE2::PartialMatch(text, exception)) return true;
+  has_named_script_ = has_named_script_ || RE2::PartialMatch(text, script);
+  return RE2::PartialMatch(text, failure);
 }
-
-}  // namespace
 
 bool Detector::shows_training(std::string_view line) {
   Entry entry;
@@ -25,7 +27,8 @@ bool Detector::shows_training(std::string_view line) {
   if (loss == nullptr) return is_record_without_loss(kind.layout, entry);
   // Source code and settings have whole numbers, as in `loss = 0`.
   if (loss->is_whole || !entry[Quantity::loss]) return false;
-  return entry[Quantity::step] || entry[Quantity::epoch] || has_enough_bare_records();
+  return entry[Quantity::step] || entry[Quantity::epoch] || entry.has_rounded_step ||
+         has_enough_bare_records();
 }
 
 /// Inference has steps, epochs, times and tokens a second too, so those alone are not enough.

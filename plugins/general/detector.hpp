@@ -16,12 +16,14 @@ class Detector {
   bool shows_training(std::string_view line);
 
  private:
+  bool shows_failure_of_trainer(std::string_view line);
   bool is_record_without_loss(const Layout& layout, const Entry& entry);
   /// One record without a counter may be a setting or a result, so it takes several.
   bool has_enough_bare_records() { return ++bare_records_ >= 3; }
 
   EntryReader reader_;
   int bare_records_ = 0;
+  bool has_named_script_ = false;  ///< A traceback went through a file such as `train.py`.
 };
 
 }  // namespace runbench::general

@@ -28,6 +28,14 @@ bool may_matter(std::string_view skeleton) {
   return RE2::PartialMatch({skeleton.data(), skeleton.size()}, words);
 }
 
+/// Finds a dump of the settings, or a line such as `Starting training...`.
+bool shows_start_up(std::string_view line) {
+  static const RE2 words(R"(Namespace\(|(?i:(config\w*|args|arguments|options|parameters)[:= ]+\{)"
+                         R"(|\b(start(ing)? (to )?train(ing)?|training start(s|ed)?)\W*$))",
+                         RE2::Latin1);
+  return RE2::PartialMatch({line.data(), line.size()}, words);
+}
+
 bool names_fields(const Format& format) {
   for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
     if (!format.rules[static_cast<Quantity>(i)].names.empty()) return true;
@@ -76,6 +84,12 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   const bool is_message = kind.key.empty() && !kind.has_counter && !kind.layout.is_evaluation;
   entry.messages_before = kind.key.empty() ? messages_ : std::exchange(messages_, 0);
   if (is_message) ++messages_;
+  if (!kind.key.empty()) {
+    entry.follows_start_up = std::exchange(has_start_up_, false);
+    lacks_steps_ = !entry[Quantity::step];
+  } else if (lacks_steps_ && !has_start_up_) {
+    has_start_up_ = shows_start_up(line);
+  }
   if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
   entry = {};
   return plain_message();
@@ -198,6 +212,8 @@ void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
   if (!values[Quantity::epoch]) {
     values[Quantity::epoch] = epoch_heading_.count;
     values[Quantity::planned_epochs] = epoch_heading_.total;
+  } else if (epoch_heading_.count && entry[Quantity::epoch] > epoch_heading_.count->value) {
+    epoch_heading_.count = values[Quantity::epoch];  // The heading shares the record's line.
   }
 }
 

@@ -22,7 +22,8 @@ struct Entry {
   ByQuantity<std::optional<Number>> values;
   /// The number of lines before this one that had no loss, speed or counter, back to one that had.
   std::int64_t messages_before = 0;
-  bool is_among_epochs = false;  ///< Earlier lines have counted from one epoch to a later one.
+  bool is_among_epochs = false;   ///< Earlier lines have counted from one epoch to a later one.
+  bool follows_start_up = false;  ///< The record before had no step, and a job began since.
   bool follows_evaluation_title = false;
   bool has_unreadable_loss = false;
   bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
@@ -107,6 +108,8 @@ class EntryReader {
   std::optional<double> latest_epoch_;
   bool has_epoch_risen_ = false;
   std::int64_t messages_ = 0;
+  bool has_start_up_ = false;
+  bool lacks_steps_ = false;  ///< The latest record had no step, which would show a new launch.
   double latest_clock_ = 0;
   double days_ = 0;
 };

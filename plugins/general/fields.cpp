@@ -175,7 +175,12 @@ class FieldFinder {
   /// A word after a blank may instead be the name of the next value.
   std::string_view take_unit(const Field& field) {
     const std::size_t start = rest_.starts_with(' ') || rest_.starts_with('.') ? 1 : 0;
-    const std::string_view word = rest_.substr(start).starts_with('%') ? "%" : word_at(start);
+    std::string_view word = rest_.substr(start).starts_with('%') ? "%" : word_at(start);
+    // A word may qualify the rate, as in `3599 src tok/s`.
+    if (const std::size_t next = start + word.size() + 1;
+        field.name.empty() && scan::Words::is_in(word, "src source train training") &&
+        next < rest_.size() && word_at(next).ends_with("/s"))
+      word = rest_.substr(start, word.size() + 1 + word_at(next).size());
     const std::string_view after = scan::trimmed(rest_.substr(start + word.size()));
     if (start > 0 && word != "%") {
       if (after.starts_with(':') || after.starts_with('=')) return {};

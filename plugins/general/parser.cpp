@@ -7,6 +7,8 @@
 #include <cmath>
 #include <utility>
 
+#include "pieces.hpp"
+
 namespace runbench::general {
 namespace {
 
@@ -15,20 +17,6 @@ constexpr std::size_t kMostKeptRecords = 20'000;
 
 const char* metric_name(Quantity quantity) {
   return kDescribedNames.at(static_cast<std::size_t>(quantity));
-}
-
-/// Takes a tqdm bar if a message was printed right after it, and otherwise the whole line.
-std::string_view take_piece(std::string_view& line) {
-  std::size_t bar = line.find("%|");
-  if (bar == std::string_view::npos) bar = line.find("? [");  // This bar has no total.
-  std::size_t end = bar == std::string_view::npos ? bar : line.find(" [", bar);
-  for (int depth = 0; end < line.size() && (depth > 0 || line[end - 1] != ']'); ++end)
-    depth += line[end] == '[' ? 1 : line[end] == ']' ? -1 : 0;
-  // Some scripts go on with the bar's own values, as in `] loss: 2.5`.
-  const std::string_view rest = end < line.size() ? line.substr(end) : "";
-  const bool is_glued = !rest.empty() && (is_letter(rest.front()) || scan::is_digit(rest.front()) ||
-                                          rest.front() == '[' || rest.front() == '{');
-  return is_glued ? std::exchange(line, rest).substr(0, end) : std::exchange(line, {});
 }
 
 std::string flag_for(Quantity quantity, const std::string& field) {
@@ -101,8 +89,10 @@ void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& ou
   } else if (reported_.position.step() < 0) {
     return;
   }
-  if (stream == choice_.loss)
-    report_loss(entry, (stream->is_bar && stream->has_advanced) || stream != choice_.steps, out);
+  if (stream == choice_.loss) {
+    const bool is_redrawn = stream->is_bar && stream->has_advanced;
+    report_loss(entry, is_redrawn || stream->has_stuck_counter() || stream != choice_.steps, out);
+  }
   if (stream == choice_.speed) report_speed(entry, out);
   if (stream == choice_.stopwatch) report_elapsed_time(entry, out);
   if (stream == choice_.epoch_timer) report_epoch_time(entry, out);
@@ -131,7 +121,7 @@ bool GeneralParser::advance(const Entry& entry, Samples& out) {
 }
 
 /// Of several ranks the first counts, unless another has diverged. A bar that is drawn again shows
-/// a newer loss, so `may_replace` is set for it.
+/// a newer loss, and so does a counter that never advances, so `may_replace` is set for those.
 void GeneralParser::report_loss(const Entry& entry, bool may_replace, Samples& out) {
   const std::optional<Number>& loss = entry.values[Quantity::loss];
   std::optional<Number>& earlier = reported_.at_step[Quantity::loss];
@@ -142,7 +132,11 @@ void GeneralParser::report_loss(const Entry& entry, bool may_replace, Samples& o
   earlier = loss;
 
   Samples::Point at{.step = reported_.position.step()};
-  const bool has_unknown_gap = entry.has_rounded_step && reported_.position.gap() == 1;
+  // Two records with the same epoch and no step may well come from two launches.
+  const Stream& stream = *choice_.loss;
+  const bool has_unknown_gap =
+      (entry.has_rounded_step && reported_.position.gap() == 1) ||
+      (!stream.has_steps && stream.repeats_an_epoch && stream.records == 2);
   if (choice_.speed == nullptr && !has_unknown_gap) {
     const std::optional<double> so_far = entry[Quantity::time];
     at.time = so_far ? *so_far / 1000 : entry[Quantity::clock];
@@ -239,6 +233,11 @@ void GeneralParser::warn_of_unclear_time(Samples& out) const {
 
 /// A run with one record, such as one epoch of Keras, has no speed but its first.
 void GeneralParser::report_only_speed(Samples& out) const {
+  if (choice_.steps != nullptr && choice_.steps->has_stuck_counter()) {
+    return out.warn(
+        "the step counter never advances, so the log gives no speed; add --field step=none to "
+        "count each record as a step");
+  }
   for (const Quantity quantity : {Quantity::throughput, Quantity::step_time}) {
     if (const std::optional<Number>& only = reported_.latest[quantity];
         only && reported_.timed_steps == 1 && !has_warmup_)

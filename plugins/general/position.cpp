@@ -26,12 +26,13 @@ Position::Move Position::advance(const Entry& entry) {
                       count_of(entry, Quantity::epoch),
                       count_of(entry, Quantity::planned_epochs),
                       entry[Quantity::rank],
-                      entry[Quantity::loss]};
+                      entry[Quantity::loss],
+                      entry[Quantity::clock]};
   Move move = Move::forward;
   if (step_ >= 0) {
     move = next.count && latest_.count
                ? move_with_count(next, entry.messages_before > kMostMessagesBetweenPasses)
-               : move_without_count(next);
+               : move_without_count(next, entry.follows_start_up || follows_long_pause(next));
   }
   if (begins_third_pass(next) && move == Move::aside) move = Move::forward;
   has_repeats_ |= move == Move::repeat;
@@ -56,8 +57,17 @@ bool Position::begins_third_pass(const Counters& next) {
   return begins_pass && next.epoch == latest_.epoch && ++repeated_passes_ >= 2;
 }
 
-Position::Move Position::move_without_count(const Counters& next) const {
+bool Position::follows_long_pause(const Counters& next) const {
+  constexpr double kAnHour = 3600;
+  if (!next.clock || !latest_.clock || !clock_before_) return false;
+  const double pause = *next.clock - *latest_.clock;
+  // Only the time of day is known, so a pause of over 12 hours shows as a step back.
+  return std::abs(pause) > std::max(kAnHour, 10 * (*latest_.clock - *clock_before_));
+}
+
+Position::Move Position::move_without_count(const Counters& next, bool may_be_launch) const {
   if (next.epoch == latest_.epoch) {
+    if (may_be_launch && !next.count && next.epoch == first_.epoch) return Move::restart;
     const bool is_copy =
         next.rank != latest_.rank || (next.epoch && next.loss && next.loss == latest_.loss);
     return is_copy ? Move::repeat : Move::forward;
@@ -126,7 +136,7 @@ void Position::go_to(const Counters& next, bool is_rounded) {
   }
   counts_from_zero_ |= next.count == 0;
   is_in_evaluation_ = false;
-  latest_ = next;
+  clock_before_ = std::exchange(latest_, next).clock;
 }
 
 bool Position::has_finished_pass() const {

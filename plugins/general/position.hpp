@@ -38,10 +38,12 @@ class Position {
     std::optional<std::int64_t> epochs;
     std::optional<double> rank;
     std::optional<double> loss;
+    std::optional<double> clock;
   };
 
   bool begins_third_pass(const Counters& next);
-  Move move_without_count(const Counters& next) const;
+  bool follows_long_pause(const Counters& next) const;
+  Move move_without_count(const Counters& next, bool may_be_launch) const;
   Move move_with_count(const Counters& next, bool follows_messages) const;
   Move move_back(const Counters& next, bool follows_messages) const;
   void go_to(const Counters& next, bool is_rounded);
@@ -49,6 +51,7 @@ class Position {
 
   Counters first_;
   Counters latest_;
+  std::optional<double> clock_before_;  ///< That of the record before the latest.
   std::int64_t step_ = -1;
   std::int64_t gap_ = 1;
   std::int64_t stride_ = 1;  ///< The latest rise of the count within an epoch, or of the epoch.

@@ -115,8 +115,12 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   is_in_first_epoch = epochs && entry[Quantity::epoch] == 1 && !is_in_last_epoch;
   has_advanced |= step_ && step > step_;
   if (entries == 1 || step < step_ || !has_advanced) ++passes;
-  if (step && step == step_ && entry[Quantity::epoch] == epoch_) return;
+  if (step && step == step_ && entry[Quantity::epoch] == epoch_) {
+    has_other_loss_ |= !is_bar && loss_ && entry[Quantity::loss] && entry[Quantity::loss] != loss_;
+    return;
+  }
   ++records;
+  loss_ = entry[Quantity::loss];
   repeats_an_epoch |= epoch_ && entry[Quantity::epoch] == epoch_;
   follow_time(entry);
   follow_duration(entry);
@@ -138,6 +142,11 @@ void Stream::follow_time(const Entry& entry) {
   only_ends_passes_ &= step > 1 && step == entry[Quantity::planned_steps];
   // A time so far may start again with each epoch.
   if (time_ && step >= step_) ++(time > time_ ? rises_ : time < time_ ? falls_ : ties_);
+  if (clock && clock_ && time_) {
+    const double interval = (*clock - *clock_) * 1000;
+    if (std::abs(*time - *time_ - interval) < interval / 10 && *time > 2 * interval)
+      ++rises_with_clock_;
+  }
   if (clock && clock_ && step && step_ && *step > *step_ + 1) {
     const double interval = (*clock - *clock_) * 1000;
     const double steps = *step - *step_;
@@ -174,9 +183,9 @@ AssumedUnit Stream::assumed_unit() const {
 TimeScope Stream::time_scope() const {
   constexpr int kRisesBeyondChance = 7;
   if (!first_time_ || !time_) return TimeScope::step;
-  const bool always_rises =
-      falls_ == 0 && rises_ > 2 * ties_ &&
-      (rises_ >= kRisesBeyondChance || (rises_ >= 2 && *time_ > 1.5 * *first_time_));
+  const bool always_rises = falls_ == 0 && rises_ > 2 * ties_ &&
+                            (rises_ >= kRisesBeyondChance || rises_with_clock_ == rises_ ||
+                             (rises_ >= 2 && *time_ > 1.5 * *first_time_));
   const bool is_named_so = slots[Quantity::time]->rank == kRankOfTimeSoFar;
   constexpr double kAYear = 3e10;  // In milliseconds. Such a time is a date.
   if (always_rises || *time_ > kAYear ||

@@ -49,6 +49,8 @@ struct Stream {
   void add(const LineKind& kind, const Entry& entry, std::int64_t position);
   bool has(Quantity quantity) const { return slots[quantity].has_value(); }
   bool is_running() const { return is_bar && step_ > 0 && step_ < total; }
+  /// Returns whether the loss has changed while the count stood still, and no rank explains that.
+  bool has_stuck_counter() const { return records == 1 && has_other_loss_ && !has(Quantity::rank); }
   TimeScope time_scope() const;
   AssumedUnit assumed_unit() const;
   /// Returns the quantity that holds the duration of a step, if any does.
@@ -68,6 +70,8 @@ struct Stream {
 
   std::optional<double> step_;
   std::optional<double> epoch_;
+  std::optional<double> loss_;
+  bool has_other_loss_ = false;  ///< A repeat of a step had another loss, and was no redrawn bar.
   std::optional<double> first_time_;
   bool starts_after_one_step_ = false;
   bool skips_steps_ = false;
@@ -80,6 +84,7 @@ struct Stream {
   int rises_ = 0;         ///< How often `time` rose, fell or stayed from one record to the next.
   int falls_ = 0;
   int ties_ = 0;
+  int rises_with_clock_ = 0;  ///< How often it rose by just the time between the two records.
   int whole_intervals_ = 0;  ///< How often `time` was as long as the clock says several steps took.
 };
 

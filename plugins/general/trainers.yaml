@@ -25,6 +25,10 @@ darknet:
 
 deepspeed: {}
 
+deepspeed-chat:
+  marks: [', Time/seq ']
+  step_time: Latency
+
 detectron2:
   marks: [d2.engine, d2.utils.events]
   step_time: {field: time, running_mean: true}
@@ -32,12 +36,12 @@ detectron2:
 diffusers: {}
 
 espnet:
-  marks: [optim0_lr0]
+  marks: [optim0_lr0, 'epoch:train:']
   step_time: train_time  # `iter_time` is the wait for data.
 
 fairseq:
   marks: [train_inner, fairseq_cli]
-  ignore: '[\[ ](train|valid\w*)(\]| \|)'  # These lines sum up an epoch.
+  ignore: '[\[ ]valid\w*(\]| \|)'
 
 gpt-neox:
   signatures: [approx flops per GPU, NeoXArgs]
@@ -55,7 +59,8 @@ lightgbm:
 
 lightning: {}
 
-litgpt: {}
+litgpt:
+  marks: ['ms (optimizer.step)']
 
 llama-factory: {}
 
@@ -64,7 +69,14 @@ llm.c:
   step: [s, step]
   loss: [trl, loss]
 
-maxtext: {}
+marian:
+  marks: [' : Sen. ']
+  pattern: 'Ep\. (?P<epoch>\d+)\S* : Up\. (?P<step>\d+) .*: Cost (?P<loss>\S+) .*: (?P<throughput>\S+) words/s'
+  throughput: {unit: words/s}
+
+maxtext:
+  marks: ['completed step: ']
+  step_time: seconds
 
 megatron-bridge:
   marks: ['s GPU utilization: ']
@@ -108,6 +120,10 @@ openrlhf:
   marks: [act_lr=]
   loss: [policy_loss, act_loss, pg]
 
+paddleocr:
+  marks: [' s, samples: ']
+  step_time: avg_batch_cost  # An old release's `batch_cost` may cover several steps.
+
 paddle:
   marks: [', reader_cost: ']
   step_time: batch_cost
@@ -148,7 +164,14 @@ verl-sft:
   signatures: [fsdp_sft_trainer]
 
 wenet:
-  marks: [' DEBUG TRAIN Batch ']  # `Batch 3/200` is the epoch and the step.
-  pattern: '(?P<date>\S+) DEBUG TRAIN Batch (?P<epoch>\d+)/(?P<step>\d+) loss (?P<loss>\S+)'
+  marks: [' DEBUG TRAIN Batch ', 'DEBUG TRAIN | steps/sec']
+  step_time: {unit: it/s}
+  # `Batch 3/200` is the epoch and the step.
+  pattern: '(?P<date>\S*) ?DEBUG TRAIN (?:\| steps/sec +(?P<step_time>[\d.]+)\| )?Batch (?P<epoch>\d+)/(?P<step>\d+) loss (?P<loss>\S+)'
 
 xgboost: {}
+
+yolact:
+  marks: ['|| timer: ']
+  pattern: '\[ *(?P<epoch>\d+)\] +(?P<step>\d+) \|\| .* T: (?P<loss>\S+) .* timer: (?P<step_time>\S+)'
+  step_time: {unit: s}

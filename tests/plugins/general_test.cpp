@@ -99,6 +99,16 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        "step:900 loss:4.5\nstep:950 loss:4.0\nstep:1K loss:3.5\nstep:1K loss:3.0\nstep:1K "
        "loss:2.5\n",
        2.5},
+      {"only a rounded counter", "step:31K loss:2.5\n", 2.5},
+      {"a word before the unit",
+       "step 1 loss 3.5; 10 src tok/s;\nstep 2 loss 2.5; 20 src tok/s;\n",
+       2.5,
+       {},
+       20},
+      {"a time that grows with the clock is the time so far",
+       "10:00:00 step 50 loss 3.5 9000 sec\n10:01:40 step 100 loss 3.0 9100 sec\n"
+       "10:03:20 step 150 loss 2.5 9200 sec\n",
+       2.5, 2000},
       {"samples with no loss", "step 1: 10 samples/s\nstep 2: 20 samples/s\n", {}, {}, 20},
       {"tokens and a learning rate with no loss",
        "step 1 lr 0.1 tok/s 10\nstep 2 lr 0.1 tok/s 20\n",
@@ -391,6 +401,20 @@ TEST_F(GeneralLog, SlowerEpochsAreARegression) {
   EXPECT_EQ(json_of({"compare", "a.log", "b.log"}, 1)["verdict"], "regression");
 }
 
+TEST_F(GeneralLog, TheTimeOfAnEpochRanksAndGatesLaunches) {
+  write("60", epochs_followed_by("Epoch time: 60.0s"));
+  write("30", epochs_followed_by("Epoch time: 30.0s"));
+  write("suite.yaml", "plugin: command\narguments: [cat, '{log}']\nmatrix: {log: [60, 30]}\n");
+  EXPECT_THAT(runbench({"run", "suite.yaml"}).out,
+              AllOf(HasSubstr("ranked by epoch_time"), HasSubstr("Best: log=30")));
+  runbench({"run", "--out", "fast", "--", "cat", "30"});
+  runbench({"run", "--out", "again", "--", "cat", "30"});
+  runbench({"run", "--out", "slow", "--", "cat", "60"});
+  EXPECT_THAT(runbench({"compare", "fast", "again"}).out,
+              AllOf(HasSubstr("PASS"), Not(HasSubstr("wall_time (margin"))));
+  EXPECT_EQ(json_of({"compare", "fast", "slow"}, 1)["verdict"], "regression");
+}
+
 TEST_F(GeneralLog, KnowsHowTheRunEnded) {
   const std::string bar = "Epoch {}: 50%|#| {}/2 [00:01<00:01, 1.00it/s, loss=2.5]\n";
   const auto drawn = [&](const char* epoch, int count) {
@@ -437,6 +461,61 @@ TEST_F(GeneralLog, OnlyTheLastLaunchCounts) {
                 start + "step 1 loss 3.5 dt 9ms\nstep 2 loss 2.5 dt 5ms\n");
   EXPECT_EQ(run["steps"].integer(), 2);
   EXPECT_EQ(figure(run, "step_time").number(), 5);
+}
+
+TEST_F(GeneralLog, FindsLaunchesThatNoCounterShows) {
+  expect({
+      {"the settings are printed again",
+       "loss 4.5 dt 9ms\nloss 4.4 dt 9ms\nloss 4.3 dt 9ms\nloss 4.2 dt 9ms\nNamespace(lr=0.1)\n"
+       "loss 3.5 dt 5ms\nloss 2.5 dt 5ms\n",
+       2.5, 5},
+      {"a long pause",
+       "10:00:00 loss 4.5\n10:00:09 loss 4.4\n10:00:18 loss 4.3\n10:00:27 loss 4.2\n"
+       "13:00:00 loss 3.5\n13:00:05 loss 3.0\n13:00:10 loss 2.5\n",
+       2.5, 5000},
+      {"steps that each take hours are one launch",
+       "01:00:00 loss 4.5\n03:00:00 loss 3.5\n05:00:00 loss 2.5\n", 2.5, 7.2e6},
+      {"each launch logs only its first epoch",
+       "10:00:00 Epoch 1 loss 3.5\n10:30:00 Epoch 1 loss 2.5\n", 2.5},
+      {"three such launches",
+       "10:00:00 Epoch 1 loss 3.5\nStart training\n10:30:00 Epoch 1 loss 3.0\nStart training\n"
+       "11:00:00 Epoch 1 loss 2.5\n",
+       2.5},
+      {"the same message before each epoch is no launch",
+       "10:00:00 Epoch 1 loss 3.5\nStart training\n10:00:05 Epoch 2 loss 3.0\nStart training\n"
+       "10:00:10 Epoch 3 loss 2.5\n",
+       2.5, 5000},
+  });
+}
+
+TEST_F(GeneralLog, SplitsRecordsThatShareALine) {
+  expect({
+      {"no newline", "step 9 loss 4.5 dt 9msstep 10 loss 3.5 dt 5msstep 11 loss 2.5 dt 5ms\n", 2.5,
+       5},
+      {"bars with no carriage return",
+       " 33%|#  | 1/3 [00:01<00:02, 1.00it/s, loss=3.5] 66%|## | 2/3 [00:02<00:01, 2.00it/s, "
+       "loss=2.5]\n",
+       2.5, 500},
+      {"an evaluation with the same words stays on its line",
+       "Epoch 1 loss 3.5 | Val Epoch 1 loss 9.5\nEpoch 2 loss 2.5 | Val Epoch 2 loss 8.5\n", 2.5},
+      {"an epoch's heading on the line of its record",
+       "Epoch 1/5\n2/2 [==] - 9s 9s/step - loss: 5.5\n"
+       "Epoch 2/5  2/2 [==] - 4s 2s/step - loss: 4.5\n"
+       "Epoch 3/5  2/2 [==] - 4s 2s/step - loss: 3.5  Epoch 4/5\n"
+       "2/2 [==] - 4s 2s/step - loss: 3.0\n"
+       "Epoch 5/5\n2/2 [==] - 6s 3s/step - loss: 2.5\n",
+       2.5, 2000},
+  });
+}
+
+TEST_F(GeneralLog, ACounterThatNeverAdvancesGivesTheLastLossAndNoSpeed) {
+  const std::string log =
+      "step 0 loss 4.5 dt 90ms\nstep 0 loss 3.5 dt 5ms\nstep 0 loss 2.5 dt 5ms\n";
+  const Value run = parse_log(log);
+  expect_figure(run, "loss", 2.5);
+  expect_figure(run, "step_time", std::nullopt);
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("--field step=none")));
+  expect_figure(parse_log(log, {"--parser", "general", "--field", "step=none"}), "step_time", 5);
 }
 
 TEST_F(GeneralLog, RefusesWhatIsNoTraining) {
@@ -558,6 +637,42 @@ TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
        "12:00:00 DEBUG TRAIN Batch 0/100 loss 3.5\n12:00:20 DEBUG TRAIN Batch 0/200 loss 2.5\n"
        "12:00:21 DEBUG CV Batch 0/100 loss 9.5\n",
        2.5, 200},
+      {"the same count after a rate",
+       "DEBUG TRAIN | steps/sec 1.000| Batch 0/100 loss 3.5\n"
+       "DEBUG TRAIN | steps/sec 4.000| Batch 0/200 loss 2.5\n",
+       2.5, 250},
+      {"an `iter_time` that is the wait for data",
+       "1epoch:train:1-9batch: iter_time=0.001, loss=3.5, train_time=0.9\n"
+       "1epoch:train:10-18batch: iter_time=0.001, loss=2.5, train_time=0.5\n",
+       2.5, 500},
+      {"fairseq with only the summaries of epochs",
+       "INFO | fairseq_cli.train | end of epoch 1\nINFO | train | epoch 001 | loss 3.5 | wps 10\n"
+       "INFO | train | epoch 002 | loss 2.5 | wps 20\nINFO | valid | epoch 002 | loss 9.5\n",
+       2.5,
+       {},
+       20},
+      {"abbreviated counters, and a time for many steps",
+       "Ep. 1 : Up. 100 : Sen. 800 : Cost 3.5 : Time 9.00s : 10.00 words/s\n"
+       "Ep. 1 : Up. 200 : Sen. 1,600 : Cost 2.5 : Time 4.50s : 20.00 words/s\n",
+       2.5,
+       {},
+       20},
+      {"a `batch_cost` for many steps",
+       "iter: 10, loss: 3.5, reader_cost: 0.1 s, batch_cost: 8.0 s, samples: 80, ips: 10.0\n"
+       "iter: 20, loss: 2.5, reader_cost: 0.1 s, batch_cost: 4.0 s, samples: 80, ips: 20.0\n",
+       2.5,
+       {},
+       20},
+      {"losses with one letter",
+       "[  0]  10 || B: 1.0 | T: 3.5 || ETA: 1:00:00 || timer: 0.9\n"
+       "[  0]  20 || B: 1.0 | T: 2.5 || ETA: 1:00:00 || timer: 0.5\n",
+       2.5, 500},
+      {"a latency with no counter or loss",
+       "Latency: 9.0s, Samples/sec: 10.0, Time/seq 1.0s\n"
+       "Latency: 4.0s, Samples/sec: 20.0, Time/seq 1.0s\n",
+       {},
+       4000,
+       20},
       {"a table with a bar in each row",
        "  Epoch  GPU_mem  box_loss  cls_loss  Size\n  1/2  1.5G  3.5  9.5  640: 100% ━━ 8/8 "
        "2.0it/s 4.0s\n"
