@@ -82,7 +82,10 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   entry.is_among_epochs = has_epoch_risen_;
   use_headings(kind, entry);
   const bool is_message = kind.key.empty() && !kind.has_counter && !kind.layout.is_evaluation;
-  entry.messages_before = kind.key.empty() ? messages_ : std::exchange(messages_, 0);
+  // A launch may begin with a validation, which must not hide the messages before it.
+  const bool only_validates = kind.layout.has_evaluation_loss && !kind.layout.has(Quantity::loss);
+  entry.messages_before =
+      kind.key.empty() || only_validates ? messages_ : std::exchange(messages_, 0);
   if (is_message) ++messages_;
   if (!kind.key.empty()) {
     entry.follows_start_up = std::exchange(has_start_up_, false);

@@ -18,6 +18,8 @@ std::string_view without_trailing(std::string_view text, std::string_view charac
 /// Removes what stands between a name and its value, such as `": ` or `=tensor(`.
 std::string_view without_separator(std::string_view text, bool is_only_field) {
   text = without_trailing(text, " \t[");
+  // MindSpore prints `Tensor(shape=[], dtype=Float32, value= 2.5)`.
+  if (text.ends_with("value=")) text = text.substr(0, text.rfind("Tensor(shape=[]"));
   if (text.ends_with('(')) {
     const std::string_view call = text.substr(text.find_last_of(" \t:=") + 1);
     const bool wraps = scan::contains(call, "ensor") || scan::contains(call, "rray") ||

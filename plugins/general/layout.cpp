@@ -112,6 +112,10 @@ scan::Meaning meaning_of_field(const Field& field) {
                          RE2::FullMatch({field.name.data(), field.name.size()}, pair);
     return is_loss ? scan::meaning_of("train loss") : scan::Meaning();
   }
+  // In `loss {total 2.5, nll 1.5}`, the name before the brace belongs to the total.
+  if (field.name == "total" && scan::contains(field.lead, "{") &&
+      Words(field.lead).ends_with("loss losses"))
+    return scan::meaning_of(fmt::format("{} total", field.lead.substr(field.lead.rfind(']') + 1)));
   const bool is_size = field.unit == "M" || field.unit == "G";
   return scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
 }
@@ -261,7 +265,8 @@ class LayoutBuilder {
     add_counter(Quantity::step, field, rank);
   }
 
-  /// Reads the counters of `[3/20]`, `[1/5][3/20]`, `Train: 1 [3/20]` and `[1, 200]`.
+  /// Reads the counters of `[3/20]`, `[1/5][3/20]`, `Train: 1 [3/20]`, `[1, 200]` and
+  /// `Epoch: [1][200]`.
   bool read_unnamed_counter(const Field& field, const Words& words) {
     const bool is_title =
         words.has_only("train training progress info") || label_ == Label::evaluation;
@@ -276,10 +281,16 @@ class LayoutBuilder {
                                 next->name.empty() && (field.has_total || !field.name.empty());
     if (!layout_.has(Quantity::epoch) && (precedes_count || is_pair(&field, next))) {
       add_counter(Quantity::epoch, field, 1);
-    } else if (field.has_total || is_pair(previous, &field)) {
+    } else if (field.has_total || is_pair(previous, &field) || follows_epoch(field)) {
       add_counter(Quantity::step, field, 1);
     }
     return true;
+  }
+
+  bool follows_epoch(const Field& field) const {
+    const Slot* epoch = layout_.find(Quantity::epoch);
+    return epoch != nullptr && epoch->index + 1 == field.index && field.lead == "]" &&
+           scan::contains(skeleton_, "[\1][\1]");
   }
 
   void add_counter(Quantity quantity, const Field& field, int rank) {
@@ -406,12 +417,19 @@ class LayoutBuilder {
     }
   }
 
+  /// The mean speed since the start is that of training, even beside a validation loss.
+  bool has_running_mean() const {
+    return std::ranges::any_of(layout_.slots, [&](const Slot& slot) {
+      return format_.rules[slot.quantity].is_running_mean;
+    });
+  }
+
   void settle_labels() {
     const bool has_loss = layout_.has(Quantity::loss);
     layout_.is_evaluation_title = is_evaluation_title(skeleton_);
-    layout_.is_evaluation =
-        !has_loss && (layout_.has_evaluation_loss || first_label_ == Label::evaluation ||
-                      (fields_.all.empty() && label_in(fields_.tail) == Label::evaluation));
+    layout_.is_evaluation = !has_loss && !has_running_mean() &&
+                            (layout_.has_evaluation_loss || first_label_ == Label::evaluation ||
+                             (fields_.all.empty() && label_in(fields_.tail) == Label::evaluation));
     layout_.is_training = first_label_ == Label::training || has_training_name_ ||
                           layout_.has(Quantity::epoch) ||
                           (layout_.is_bar && layout_.shows_optimiser);

@@ -152,7 +152,8 @@ void GeneralParser::report_speed(const Entry& entry, Samples& out) {
     if (time && choice_.time_scope == TimeScope::since_last_record)
       time->value /= static_cast<double>(reported_.position.gap());
   }
-  const std::optional<Number>& throughput = entry.values[Quantity::throughput];
+  const std::optional<Number> throughput =
+      stream.has(Quantity::throughput) ? entry.values[Quantity::throughput] : std::nullopt;
   if ((!time && !throughput) || std::exchange(reported_.has_speed_at_step, true)) return;
   if (time && choice_.unit == AssumedUnit::milliseconds) time->value /= 1000;
   if (time && (time->value <= 0 || choice_.unit == AssumedUnit::unknown)) time.reset();

@@ -30,7 +30,7 @@ std::string letters_up_to_loss(std::string_view text) {
 }
 
 /// Returns where the words up to the loss come again, as in `step 1 loss 3.5step 2 loss 2.5`, or
-/// else the end.
+/// where the next epoch's heading follows the values, or else the end.
 std::size_t end_of_record(std::string_view line) {
   std::string_view rest = line;
   const std::string_view opening =
@@ -39,10 +39,13 @@ std::size_t end_of_record(std::string_view line) {
   if (again == std::string_view::npos) return line.size();
   const std::string_view first = line.substr(0, line.size() - rest.size() + again);
   const std::string_view second = rest.substr(again);
-  const bool is_record = !scan::contains(opening, "oss") && scan::contains(first, "oss") &&
-                         letters_up_to_loss(first) == letters_up_to_loss(second) &&
-                         scan::contains(second, "oss");
+  if (scan::contains(opening, "oss") || !scan::contains(first, "oss")) return line.size();
   const std::string_view label = first.substr(first.find_last_of("0123456789") + 1);
+  const bool is_heading = opening.ends_with("poch") && scan::trimmed(label).empty() &&
+                          std::ranges::none_of(second.substr(opening.size()), is_letter);
+  if (is_heading) return first.size();
+  const bool is_record =
+      scan::contains(second, "oss") && letters_up_to_loss(first) == letters_up_to_loss(second);
   return is_record && !scan::names_evaluation(scan::Words(label)) ? first.size() : line.size();
 }
 

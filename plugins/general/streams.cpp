@@ -27,6 +27,9 @@ std::optional<bool> is_training_pass(const Stream& stream, const Stream& other) 
 bool is_better_loss(const Stream& stream, const Stream& other) {
   // A script may train several models in turn, and then the last one counts.
   if (stream.key == other.key && stream.is_in_first_epoch && other.is_in_last_epoch) return true;
+  // An evaluation alternates with training, so this is a later launch with another total.
+  if (stream.key == other.key && stream.spans_epochs && stream.first_position > other.last_position)
+    return true;
   if (const auto is_training = is_training_pass(stream, other)) return *is_training;
   const bool are_equally_frequent = std::abs(stream.records - other.records) <= 1;
   const auto quality = [&](const Stream& one) {
@@ -101,7 +104,9 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   mentions_epoch |= kind.layout.mentions_epoch;
   has_step_meter |= kind.layout.has_step_meter;
   for (const Slot& slot : kind.layout.slots) {
-    if (!slots[slot.quantity]) slots[slot.quantity] = slot;
+    // Some trainers print a throughput of 0 throughout, unless an option makes them measure it.
+    const bool is_unmeasured = slot.quantity == Quantity::throughput && entry[slot.quantity] == 0;
+    if (!slots[slot.quantity] && !is_unmeasured) slots[slot.quantity] = slot;
   }
   for (const Slot& rival : kind.layout.rival_losses) {
     if (std::ranges::count(rival_losses, rival.name) == 0 && rival_losses.size() < kMostStreams)
@@ -122,6 +127,7 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   ++records;
   loss_ = entry[Quantity::loss];
   repeats_an_epoch |= epoch_ && entry[Quantity::epoch] == epoch_;
+  spans_epochs |= epoch_ && entry[Quantity::epoch] > epoch_;
   follow_time(entry);
   follow_duration(entry);
   clock_ = entry[Quantity::clock];

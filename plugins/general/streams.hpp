@@ -34,6 +34,7 @@ struct Stream {
   bool has_step_meter = false;
   bool has_steps = false;
   bool has_epochs = false;
+  bool spans_epochs = false;
   bool is_in_first_epoch = false;  ///< These two need a planned number of epochs.
   bool is_in_last_epoch = false;
 

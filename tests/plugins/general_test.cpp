@@ -52,6 +52,21 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
       {"tensors",
        "epoch 1 loss tensor(3.5, device='cuda:0')\nepoch 2 loss tensor(2.5, device='cuda:0')\n",
        2.5},
+      {"MindSpore's tensors",
+       "epoch=1 loss=Tensor(shape=[], dtype=Float32, value= 3.5)\n"
+       "epoch=2 loss=Tensor(shape=[], dtype=Float32, value= 2.5) "
+       "eval_loss=Tensor(shape=[], dtype=Float32, value= 9.5)\n",
+       2.5},
+      {"a total and its parts in braces",
+       "[it 1] loss {total 3.5, nll 1.5}\n[it 2] loss {total 2.5, nll 0.5}\n"
+       "[it 2] val loss {total 9.5, nll 0.5}\n",
+       2.5},
+      {"a step with no name and no total, while the loss stands still",
+       "Epoch: [1][1] Loss 2.5 dt 90ms\nEpoch: [1][2] Loss 2.5 dt 80ms\n", 2.5, 80},
+      {"a throughput that was never measured",
+       "10:00:00 step 1 loss 3.5 throughput 0.00\n10:00:02 step 2 loss 3.0 throughput 0.00\n"
+       "10:00:04 step 3 loss 2.5 throughput 0.00\n",
+       2.5, 2000},
       {"nested JSON with quoted numbers",
        R"({"step": 1, "train": {"loss": "3.5"}, "val": {"loss": "9.5"}})"
        "\n"
@@ -249,6 +264,10 @@ TEST_F(GeneralLog, PrefersTheValueOfTheStep) {
        2.5},
       {"the main loss among regularisers",
        "step 1 aux_loss 0.1 ce_loss 3.5 z_loss 0.2\nstep 2 aux_loss 0.1 ce_loss 2.5 z_loss 0.2\n",
+       2.5},
+      {"a loss that balances experts is a regulariser",
+       "step 1 | ce-loss 3.5 | load-balance-loss 0.1\nstep 2 | ce-loss 2.5 | load-balance-loss "
+       "0.1\n",
        2.5},
       {"a whole loss before the counter of its record, and a part after it",
        "| loss | 4.5 |\n| n_updates | 1 |\n| value_loss | 9.5 |\n"
@@ -463,6 +482,23 @@ TEST_F(GeneralLog, OnlyTheLastLaunchCounts) {
   EXPECT_EQ(figure(run, "step_time").number(), 5);
 }
 
+TEST_F(GeneralLog, FindsLaunchesThatLookLikeAnEvaluation) {
+  expect({
+      {"another total, and epochs that pass without the earlier records",
+       "epoch 1 iter 1/90 loss 9.5\nepoch 1 iter 2/90 loss 8.5\nepoch 1 iter 3/90 loss 7.5\n"
+       "epoch 1 iter 1/40 loss 3.5\nepoch 2 iter 2/40 loss 2.5\n",
+       2.5},
+      {"a validation comes first",
+       "step:1/90 train_loss:9.5 train_time:500ms step_avg:500ms\n"
+       "step:2/90 train_loss:8.5 train_time:1000ms step_avg:500ms\n"
+       "step:3/90 train_loss:7.5 train_time:1500ms step_avg:500ms\na\nb\nc\nd\ne\nf\n"
+       "step:0/90 val_loss:9.5 train_time:0ms step_avg:nanms\n"
+       "step:1/90 train_loss:3.5 train_time:90ms step_avg:90ms\n"
+       "step:2/90 train_loss:2.5 train_time:160ms step_avg:80ms\n",
+       2.5, 80},
+  });
+}
+
 TEST_F(GeneralLog, FindsLaunchesThatNoCounterShows) {
   expect({
       {"the settings are printed again",
@@ -502,9 +538,9 @@ TEST_F(GeneralLog, SplitsRecordsThatShareALine) {
        "Epoch 1/5\n2/2 [==] - 9s 9s/step - loss: 5.5\n"
        "Epoch 2/5  2/2 [==] - 4s 2s/step - loss: 4.5\n"
        "Epoch 3/5  2/2 [==] - 4s 2s/step - loss: 3.5  Epoch 4/5\n"
-       "2/2 [==] - 4s 2s/step - loss: 3.0\n"
+       "2/2 [==] - 6s 3s/step - loss: 3.0\n"
        "Epoch 5/5\n2/2 [==] - 6s 3s/step - loss: 2.5\n",
-       2.5, 2000},
+       2.5, 2500},
   });
 }
 
@@ -609,6 +645,12 @@ using FormatDescriptions = GeneralLog;
 TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
   expect({
       {"names that say nothing", "s:1 tel:9.5\ns:1 trl:3.5 lr:0.1\ns:2 trl:2.5 lr:0.1\n", 2.5},
+      {"the mean speed of training in a log with only validation records",
+       "step:0/90 val_loss:9.5 train_time:0ms step_avg:nanms\n"
+       "step:10/90 val_loss:8.5 train_time:900ms step_avg:90.0ms\n"
+       "step:20/90 val_loss:7.5 train_time:1600ms step_avg:80.0ms\n",
+       {},
+       80},
       {"settings that only resemble another trainer's marks",
        "gpu_memory_utilization: 0.5, log_data_time: 1\n"
        "step:1 - actor/kl_loss:9.5 - actor/pg_loss:3.5 - timing_s/step:9.0\n"

@@ -148,7 +148,8 @@ inline Meaning as_loss(const Words& words) {
                 "delta diff target threshold count tokens final"))
     return {};
   // An error may be only a metric, and a regulariser is never the main part.
-  if (!words.has("loss losses") || words.has("aux auxiliary z regularization balancing router"))
+  if (!words.has("loss losses") ||
+      words.has("aux auxiliary z regularization balance balancing router"))
     return {Role::loss, 0};
   // `value_loss` is the critic's part in reinforcement learning, but `loss_value` is the whole.
   if (words.has("value") && !words.ends_with("value")) return {Role::loss, 1};
