@@ -57,8 +57,8 @@ class TrainingBar {
   };
 
   /// Returns the steps of the bar whose total fits a closing record's rate and time. The bar may
-  /// lag a little, so the job stopped early only if the steps that it lacks cannot have fitted into
-  /// the run time.
+  /// lag, and a copy from a terminal has few drawings. So the job stopped early only if the bar
+  /// covers most of the run time, and the steps that it lacks would take twice the remaining time.
   std::optional<Steps> steps(double rate, double runtime) const {
     const Span* span = nullptr;
     double planned = 0;
@@ -71,8 +71,9 @@ class TrainingBar {
     if (span == nullptr || span->last.count <= span->first.count) return std::nullopt;
     const auto& [first, last, latest_seconds] = *span;
     const double least_pace = (last.seconds - first.seconds - 1) / (last.count - first.count);
+    const double unseen = std::max(runtime - latest_seconds, 0.0);
     const bool has_stopped =
-        least_pace * (planned - last.count) > std::max(runtime - latest_seconds, 0.0);
+        unseen <= 1 + runtime / 5 && least_pace * (planned - last.count) > 2 * unseen;
     return Steps{planned, has_stopped ? last.count : planned};
   }
 

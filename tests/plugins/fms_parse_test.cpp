@@ -174,6 +174,8 @@ TEST_F(FmsParse, ARunThatStopsEarlyIsNotCreditedWithItsPlannedSteps) {
       {"a long evaluation at the end", bar(1, "00:00") + bar(75, "00:20") + bar(75, "00:49"), 12},
       {"a bar that lags", bar(1, "00:01") + bar(98, "00:49"), 16},
       {"a slow first step, and a bar that lags", bar(1, "00:48") + bar(80, "00:49"), 16},
+      {"few drawings, and a slightly faster end", bar(10, "00:05") + bar(80, "00:42"), 16},
+      {"a slow start with no later drawing", bar(1, "00:01") + bar(10, "00:25"), 16},
       {"an excerpt", bar(1, "00:00") + bar(20, "00:10"), 16},
   };
   for (const Row& row : rows) {
