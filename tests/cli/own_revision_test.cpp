@@ -112,6 +112,10 @@ const Situation kSituations[] = {
      R"(echo 'ROOT=${ROOT:-$WORK/repo}' >env.sh
         echo '. $WORK/env.sh; PYTHONPATH="${ROOT}/src" python train.py' >run.sh)",
      "-- sh $WORK/run.sh", "drops PYTHONPATH"},
+    {"AScriptThatSearchesTheCheckout",
+     R"(echo "import sys; sys.path.insert(0, '$WORK/repo/src'); import train" >start.py
+        echo "PYTHONPATH=. python $WORK/start.py" >run.sh)",
+     "-- sh $WORK/run.sh", "drops PYTHONPATH"},
     {"AnExtendedSearchPathIntoTheCheckout",
      "echo 'PYTHONPATH=$WORK/repo/src:$PYTHONPATH python train.py' >run.sh", "-- sh $WORK/run.sh"},
     {"ASearchPathIntoTheClone",

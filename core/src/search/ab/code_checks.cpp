@@ -148,7 +148,7 @@ class RevisionCheck {
     for (const auto& [package, files] : top_level_packages(tracked_)) {
       for (const fs::path& site : sites) check_installed_package(site, package, files);
     }
-    if (code_.needs_import_hook ||
+    if (code_.needs_import_hook || has_script_that_searches_checkout() ||
         std::ranges::any_of(shell_.import_directories,
                             std::bind_front(&RevisionCheck::holds_changed_module, this)))
       check_hook_is_kept();
@@ -169,6 +169,17 @@ class RevisionCheck {
              return file.ends_with(".py") && (inside == "." || relative_inside(file, *inside)) &&
                     is_changed(file);
            });
+  }
+
+  /// Returns whether a Python script names the checkout, and changes `sys.path`.
+  bool has_script_that_searches_checkout() const {
+    const RE2 checkout(RE2::QuoteMeta(repository_.root().native()) + R"([/"'])", RE2::Latin1);
+    return std::ranges::any_of(code_.files, [&](const auto& entry) {
+      const auto& [path, file] = entry;
+      if (file.reference == Reference::nearby || !path.ends_with(".py")) return false;
+      const std::string text = formats::read_head(path, launch::kSmallFileBytes);
+      return scan::contains(text, "sys.path") && RE2::PartialMatch(text, checkout);
+    });
   }
 
   bool is_found_before_sites(const fs::path& module) const {
