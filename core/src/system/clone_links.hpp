@@ -47,7 +47,8 @@ inline bool bypasses_library(const char* head, std::size_t size) {
   const auto has = [&](const char* bytes, std::size_t count) {
     return ::memmem(head, size, bytes, count) != nullptr;
   };
-  return head[EI_CLASS] != ELFCLASS64 || !has("/ld-linux", 9) || has("\4\0\0\0Go\0\0", 8);
+  constexpr const char* kGoNote = "\4\0\0\0Go\0\0";  // The type and the owner of Go's build id.
+  return head[EI_CLASS] != ELFCLASS64 || !has("/ld-linux", 9) || has(kGoNote, 8);
 }
 
 }  // namespace runbench::system
