@@ -87,6 +87,8 @@ struct StepProfile {
   std::optional<std::int64_t> world_size;
   std::vector<Rank> ranks;                 ///< All that were read, including this one.
   std::optional<std::int64_t> waited_for;  ///< The rank that the others wait for, if any.
+  /// How long the training thread waited for a free CPU. Only the probe's traces record this.
+  std::optional<double> cpu_wait;
 };
 
 /// A category whose change stands out of the scatter between steps.
@@ -108,6 +110,12 @@ enum class StepVerdict { slower, faster, same };
 
 /// The answer for one case, or for the traces that were named.
 struct StepAnalysis {
+  /// The step times of the measured runs of an `ab`. They are 0 if the runs have none.
+  struct Measured {
+    double base = 0;
+    double candidate = 0;
+  };
+
   std::string case_id;              ///< It is empty unless a result directory was read.
   std::optional<StepProfile> base;  ///< If it is absent, there is no verdict and no cause.
   StepProfile candidate;
@@ -115,6 +123,14 @@ struct StepAnalysis {
   std::vector<StepCause> causes;        ///< The largest growth comes first.
   std::vector<Difference> differences;  ///< In the hardware, the number of ranks or the software.
   std::vector<std::string> notes;       ///< What limits the answer.
+  /// If it is present, the verdict is that of these runs, and the traces only explain it.
+  std::optional<Measured> measured;
+  /// The smallest change of the step time that would stand out of the scatter of the traces.
+  std::optional<double> detectable_change;
+  /// The verdict is `same` only because the noise is too large to judge the change that was seen.
+  bool is_unclear = false;
+  /// The operators all became slower, or all faster, by about the same factor.
+  bool is_uniform = false;
 };
 
 struct WhyResult {
