@@ -378,6 +378,22 @@ TEST_F(CsvLogger, AFileWithoutASpeedIsJudgedByItsLoss) {
   EXPECT_EQ(runbench({"compare", "timed.csv", "base.csv"}).code, 3);
 }
 
+TEST_F(CsvLogger, BeyondTenMillionPointsOnlyTheMainTagsAreKept) {
+  std::string text = "step,train_loss";
+  std::string details;
+  for (int layer = 0; layer < 500; ++layer) {
+    text += fmt::format(",layer{}", layer);
+    details += ",1";
+  }
+  for (int step = 0; step < 20'000; ++step) text += fmt::format("\n{},3{}", step, details);
+  const Value run = run_in(write("version_0/metrics.csv", text + "\n20000,2" + details + "\n"));
+  EXPECT_EQ(run["status"], "ok");
+  EXPECT_EQ(curve(run, "loss").size(), 20'001);
+  EXPECT_TRUE(std::isnan(figure(run, "layer0")));
+  EXPECT_THAT(texts(run["warnings"]),
+              Contains(HasSubstr("500 tags such as 'layer0' were left out")));
+}
+
 TEST_F(CsvLogger, LightningsHyperparametersAreTheSettings) {
   write("logs/version_0/metrics.csv", "train_loss,step\n3,0\n");
   write("logs/version_0/hparams.yaml", "lr: 0.01\nroot: /home/me\nnet: !!python/name:a.B ''\n");
