@@ -122,6 +122,44 @@ TEST_F(Devices, WarnsOfABusyOrThrottledDeviceOnAnOldDriverToo) {
                           "device 0 was throttled by heat"));
 }
 
+TEST_F(Devices, AnotherProgramOnTheDeviceChangesNoVerdict) {
+  const auto sweep = [&](const std::string& before, const std::string& peak,
+                         const std::string& out) {
+    install_gpus(R"("during": {"memory.used": ")" + peak + R"( MiB"}, "before": {)" + before + "}");
+    return sampled_run({"--gpus", "1", "--out", out});
+  };
+  const std::string holds = R"("memory.used": "9216 MiB")";
+  const std::string computes = R"("utilization.gpu": "97 %")";
+  sweep(R"("memory.used": "0 MiB")", "20480", "free");
+  sweep(holds + ", " + computes, "29696", "shared");
+  sweep(computes, "20480", "after-a-job");
+  EXPECT_EQ(sweep(holds, "29696", "notebook")["metrics"]["peak_memory"]["value"], 20);
+
+  struct Row {
+    const char* why;
+    const char* base;
+    const char* candidate;
+    int code;
+  };
+  for (const auto& [why, base, candidate, code] : std::vector<Row>{
+           {"a slowed base would hide a regression", "shared", "free", 3},
+           {"a slowed new side would be a false regression", "free", "shared", 3},
+           {"both sides had the same conditions", "shared", "shared", 0},
+           {"the utilisation of an ended job lingers", "free", "after-a-job", 0},
+           {"an idle program takes only memory", "free", "notebook", 0},
+       }) {
+    SCOPED_TRACE(why);
+    write("baseline.json", runbench({"baseline", base}).out);
+    fs::remove(path("history.db"));
+    ASSERT_EQ(runbench({"history", "add", "--db", "history.db", base}).code, 0);
+    for (const char* against : {base, "baseline.json", "--history=history.db"}) {
+      const Finished finished = runbench({"compare", against, candidate});
+      EXPECT_EQ(finished.code, code) << against << '\n' << finished.out << finished.err;
+      EXPECT_EQ(finished.out.find("another program") != std::string::npos, code != 0);
+    }
+  }
+}
+
 TEST_F(Devices, WhatCannotBeMeasuredIsLeftOutAndFailsNothing) {
   install_gpus(
       R"("during": {"memory.used": "2048 MiB", "power.draw": "[N/A]", "clocks_event_reasons.active": "[Not Supported]"})");

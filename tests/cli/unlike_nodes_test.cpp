@@ -1,4 +1,6 @@
 // Speeds from the unlike nodes of a Slurm cluster give no verdict, however the base is stored.
+#include <fmt/format.h>
+
 #include "cli/shell_jobs.hpp"
 #include "formats/json.hpp"
 
@@ -60,6 +62,21 @@ TEST_F(UnlikeNodes, GiveNoVerdict) {
       EXPECT_EQ(finished.out.find("unlike nodes") != std::string::npos, code != 0);
     }
   }
+}
+
+TEST_F(UnlikeNodes, AreNotRankedTogether) {
+  Value::List cases;
+  for (const auto& [speed, kind] : {std::pair(100, "A100"), {300, "H100"}, {200, "A100"}}) {
+    write_results("one.json", speed, {kind}, "any");
+    Value point = read_json("one.json")["cases"].list().front();
+    point.set("id", fmt::format("batch={}", speed));
+    point.set("params", Value::Map{{"batch", speed}});
+    cases.push_back(point);
+  }
+  Value results = read_json("one.json");
+  results.set("cases", cases);
+  write("all.json", formats::to_json(results));
+  EXPECT_THAT(runbench({"report", "all.json"}).out, HasSubstr("Best: batch=200"));
 }
 
 }  // namespace

@@ -139,8 +139,9 @@ std::string source_of(const std::string& metric, const Figure& figure, const Run
     source += std::string(kStatedWarmupMark) + stated->second;
   }
   if (!figure.source.empty()) source += std::string(kFoundMark) + figure.source;
-  if (run.facts.contains(measure::kHardwareFact) && !metric.ends_with(measure::kLoss))
-    source += std::string(kHardwareMark) + run.facts.at(measure::kHardwareFact);
+  const std::string hardware = measure::hardware_name(run);
+  if (!hardware.empty() && !metric.ends_with(measure::kLoss))
+    source += std::string(kHardwareMark) + hardware;
   return source;
 }
 

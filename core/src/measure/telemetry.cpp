@@ -7,6 +7,7 @@
 #include <span>
 
 #include "formats/text.hpp"
+#include "measure/hardware.hpp"
 #include "measure/metrics.hpp"
 #include "measure/summary.hpp"
 
@@ -93,6 +94,22 @@ MaybeNumber across(const std::vector<Track>& tracks, Summary rule, Measure measu
   return summary ? MaybeNumber(*summary * scale) : std::nullopt;
 }
 
+bool is_occupied(const DeviceSample& sample) { return sample.memory_mib > sample.idle_memory_mib; }
+
+/// Returns the peak, without the memory that another program held before the job.
+MaybeNumber own_peak_mib(const Track& track) {
+  const MaybeNumber growth = growth_mib(track);
+  return is_occupied(track.front()) && growth > 0 ? growth
+                                                  : highest(track, &DeviceSample::memory_mib);
+}
+
+/// A desktop holds memory but computes little, and a job that has just ended leaves a high
+/// utilisation but no memory. Neither slows the next job down.
+bool was_shared(const Track& track) {
+  constexpr double kLeastUtilisation = 50;
+  return is_occupied(track.front()) && track.front().utilisation >= kLeastUtilisation;
+}
+
 /// A device that reports no memory, such as a GB10, counts if it went from idle to working.
 bool was_used(const Track& track) {
   if (const MaybeNumber growth = growth_mib(track)) return *growth > 0;
@@ -163,10 +180,11 @@ void add_figures(const std::vector<Track>& tracks, Figures& figures) {
   };
   const auto devices = static_cast<double>(tracks.size());
 
-  const MaybeNumber memory =
-      across(tracks, Summary::max, peak_of(&DeviceSample::memory_mib), 1 / kMibPerGib);
-  add(kPeakMemory, memory, "GiB", Better::lower);
-  add(kSampledMemory, memory, "GiB", Better::lower);
+  add(kPeakMemory, across(tracks, Summary::max, own_peak_mib, 1 / kMibPerGib), "GiB",
+      Better::lower);
+  add(kSampledMemory,
+      across(tracks, Summary::max, peak_of(&DeviceSample::memory_mib), 1 / kMibPerGib), "GiB",
+      Better::lower);
   add(kSampledMemoryGrowth, across(tracks, Summary::mean, growth_mib, 1 / kMibPerGib), "GiB",
       Better::lower);
   add("utilisation", across(tracks, Summary::mean, typical_utilisation), "%");
@@ -188,6 +206,7 @@ void add_figures(const std::vector<Track>& tracks, Figures& figures) {
 void add_telemetry(const Telemetry& telemetry, RunResult& run) {
   const std::vector<Track> tracks = tracks_of(telemetry);
   warn_of_conditions(tracks, run.warnings);
+  if (std::ranges::any_of(tracks, was_shared)) run.facts[kSharedDeviceFact] = "yes";
   if (telemetry.stopped_early) {
     run.warnings.emplace_back(
         "the device sampler stopped early, so there is no sampled memory or energy");

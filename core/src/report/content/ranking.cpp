@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "compare/statistics/noise.hpp"
+#include "measure/hardware.hpp"
 #include "measure/metrics.hpp"
 #include "report/content/wording.hpp"
 
@@ -32,13 +34,27 @@ bool is_tied(const CaseResult& best, const CaseResult& other, const std::string&
   return gap <= comparison::t_quantile(kEachTail, freedom) * std::sqrt(variance);
 }
 
+/// Returns the first case whose runs all had one kind of node to themselves, or else the first.
+const CaseResult& hardware_reference(const Results& results, const std::string& metric) {
+  return *std::ranges::max_element(results.cases, {}, [&](const CaseResult& result) {
+    return std::tuple(passing_value(result, metric).has_value(),
+                      !measure::unlike_hardware(result, result),
+                      !measure::facts_of(result).contains(measure::kSharedDeviceFact));
+  });
+}
+
+/// A case is ranked if its value has the usual unit and was measured on like hardware.
 std::vector<Ranking::Row> ranked_rows(const Results& results, const std::string& metric) {
+  if (results.cases.empty()) return {};
   const Figure example = example_of(results, metric);
   const double sign = example.better == Better::higher ? -1 : 1;
+  const CaseResult& reference = hardware_reference(results, metric);
   std::multimap<double, const CaseResult*> by_score;
   for (const CaseResult& result : results.cases) {
     const auto value = passing_value(result, metric);
-    const bool is_ranked = value && result.metrics.at(metric).unit == example.unit;
+    const bool is_ranked =
+        value && result.metrics.at(metric).unit == example.unit &&
+        (metric.ends_with(measure::kLoss) || !measure::unlike_hardware(reference, result));
     by_score.emplace(is_ranked ? sign * *value : HUGE_VAL, &result);
   }
   std::vector<Ranking::Row> rows;
