@@ -62,6 +62,24 @@ TEST_F(SharedFiles, HoldNoShortPasswordThatALogRepeats) {
               HasSubstr("'<hidden>' and <hidden> fail in abc.py, abcd"));
 }
 
+TEST_F(SharedFiles, HoldNoPasswordThatOnlyItsProgramMarks) {
+  const Words arguments{"mysql",     "-pFAKE1",   "sshpass", "-p",   "FAKE 2",
+                        "srun",      "-p",        "gpu",     "--db", "a/FAKE3@x",
+                        "org/m@rev", "redis-cli", "--tls",   "-a",   "{pw}"};
+  json_of(job(R"(echo "$*" >> seen; echo tps: 1; [ -e fixed ] || { echo "Error: $*"; exit 1; })",
+              {"--matrix", "pw=FAKE4"}, arguments),
+          3);
+  EXPECT_EQ(execute({"grep", "-rl", "--exclude=train.log", "FAKE", "out"}).out, "");
+  write("fixed", "");
+  const Value results = json_of({"resume", "out", "--retry-failed"});
+  EXPECT_THAT(lines("seen"),
+              AllOf(testing::SizeIs(2), testing::Each(formats::replaced(
+                                            formats::join(arguments, " "), "{pw}", "FAKE4"))));
+  EXPECT_THAT(results["cases"].list().at(0)["settings"]["command"].text(),
+              HasSubstr("srun -p gpu org/m@rev"));
+  expect_clean_reports_of("out");
+}
+
 TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {
   json_of(sweep("1", {}), 3);
   write("fixed", "");

@@ -47,6 +47,23 @@ TEST(Credentials, AreHiddenByNamePlaceOrShape) {
            {"Authorization: Bearer abc", "Authorization: Bearer <hidden>"},
            {"curl -u ann:abc x", "curl -u <hidden> x"},
            {"wandb login 0123456789abcdef0123", "wandb login <hidden>"},
+           // Passwords that only their program or their place marks.
+           {"/bin/mysql -u root -pabc -P 3306 db", "/bin/mysql -u root -p<hidden> -P 3306 db"},
+           {"mysql -e 'a; b' \\\n -p'c d'", "mysql -e 'a; b' \\\n -p'<hidden>'"},
+           {"sshpass -p abc ssh -p 2222 h", "sshpass -p <hidden> ssh -p 2222 h"},
+           {"['sshpass', '-p', 'abc', 'ssh']", "['sshpass', '-p', '<hidden>', 'ssh']"},
+           {"docker login -p abc && docker run -p 8080 x",
+            "docker login -p <hidden> && docker run -p 8080 x"},
+           {"redis-cli -p 6379 -a abc ping", "redis-cli -p 6379 -a <hidden> ping"},
+           {"sqlcmd -U sa -P abc", "sqlcmd -U sa -P <hidden>"},
+           {"fetch.py -u ann -p hunter2", "fetch.py -u ann -p <hidden>"},
+           {"fetch.py -p Made1Up2x", "fetch.py -p <hidden>"},
+           {"sqlplus -s ann/abc@sales", "sqlplus -s ann/<hidden>@sales"},
+           {"--dsn=ann/abc@sales", "--dsn=ann/<hidden>@sales"},
+           {"ann/abc@db ann/abc@h:1521/x", "ann/<hidden>@db ann/<hidden>@h:1521/x"},
+           {"jdbc:oracle:thin:ann/abc@sales", "jdbc:oracle:thin:ann/<hidden>@sales"},
+           {"ann:abc@tcp(h:3306)/x ann:abc@10.0.0.1",
+            "ann:<hidden>@tcp(h:3306)/x ann:<hidden>@10.0.0.1"},
            // URLs.
            {"https://ann:abc@a.example/x s3://b:c@d",
             "https://<hidden>@a.example/x s3://<hidden>@d"},
@@ -90,6 +107,13 @@ TEST(Credentials, AreNotSeenInOrdinaryText) {
            "hf_hub_download sk-learn-baseline-model-v2 docker run -u 1000:1000",
            R"(:::MLLOG {"key": "opt_lamb_beta_1"} ----Inter-token Latency----)",
            "--world_info=eyJub2RlIjogWzAsIDEsIDIsIDMsIDQsIDUsIDZdfQ==",
+           "docker run --name mysql -u ann -p 8080:80 mysql; mkdir -p Runs2024New",
+           "mysql --version; srun -J mysql -p gpu; squeue -u ann -p gpu_a100",
+           "ssh login srun -p gpu; sshpass -f file ssh -p 2222 h; sshpass -p $PASS ssh h",
+           "python -u train.py -p resnet50 -path Data2024Set -p Llama3-8B -p ResNet50 -a adam",
+           "org/model@revision org/model@imdb --db org/model@main org/model@refs/pr/1 a/b@v1.2.3",
+           "nvidia/cuda:12.1@sha256:1f2e metric:recall@10 /home/ann@cs.example.org "
+           "mailto:a@b.c.org",
            "commit 0123456789abcdef0123456789abcdef01234567",
        })
     EXPECT_EQ(without_credentials(text), text);

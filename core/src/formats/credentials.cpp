@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "formats/passwords.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/scanner.hpp"
 
@@ -290,9 +291,34 @@ std::string_view shaped_credential(std::string_view text) {
   return {};
 }
 
-/// `name` is the word at the start of the text.
-std::string_view credential_at(std::string_view name, std::string_view text) {
+/// Cuts the argument at the start of the text out of a command line, for `password_in`. `name` is
+/// its first word.
+std::string_view unnamed_password(std::string_view before, std::string_view name,
+                                  std::string_view text) {
   const std::string_view rest = text.substr(name.size());
+  if (rest.starts_with('/') || rest.starts_with(':')) {
+    constexpr std::size_t kLongestLogin = 300;
+    const std::string_view login = up_to_any(text.substr(0, kLongestLogin), " \t\r\n\"'`,;");
+    if (!before.ends_with('/') && !name.starts_with('-')) return password_in(before, login);
+  }
+  if (name.size() < 2 || name[0] != '-' || name[1] == '-') return {};
+  // The value is attached to the flag, or is the next word, or is the next item of a Python list.
+  std::string_view after = text.substr(2);
+  if (after.starts_with("', ") || after.starts_with("\", ")) after.remove_prefix(2);
+  after.remove_prefix(std::min(after.find_first_not_of(" ="), after.size()));
+  const std::string_view value = leading_value(after);
+  if (value.empty()) return {};
+  const bool is_attached = value.data() == text.data() + 2;
+  return is_attached ? password_in(before, text.substr(0, 2 + value.size()))
+                     : password_in({before.data(), before.size() + 2}, value);
+}
+
+/// `name` is the word at the start of the text, and `before` is what precedes that in memory.
+std::string_view credential_at(std::string_view before, std::string_view name,
+                               std::string_view text) {
+  const std::string_view rest = text.substr(name.size());
+  if (const auto password = unnamed_password(before, name, text); !password.empty())
+    return password;
   for (const auto find :
        {url_credential, path_credential, assigned_credential, following_credential}) {
     if (const std::string_view found = find(name, rest); !found.empty()) return found;
@@ -329,9 +355,10 @@ bool is_credential(std::string_view name, std::string_view value) {
 
 std::vector<std::string_view> credentials_in(std::string_view text) {
   std::vector<std::string_view> found;
-  while (!text.empty()) {
+  for (const char* const start = text.data(); !text.empty();) {
     const std::string_view name = text.substr(0, run_length(text, "_-."));
-    const std::string_view credential = name.empty() ? name : credential_at(name, text);
+    const std::string_view credential =
+        name.empty() ? name : credential_at({start, text.data()}, name, text);
     if (credential.empty()) {
       text.remove_prefix(std::max<std::size_t>(name.size(), 1));
     } else {

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <filesystem>
 
+#include "formats/passwords.hpp"
 #include "formats/shell.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
@@ -274,8 +275,14 @@ Value settings_of(const Command& command) {
     known = known.is_null() || known.text().empty() ? text : known.text() + ' ' + text;
   };
   std::string owner = "command";
+  std::string before;
+  int passwords = 0;
   for (const Word& word : command.argv) {
     const std::string text = word.shown();
+    // Settings lose the order of the words, which is all that marks such a password.
+    if (const std::string_view password = formats::password_in(before, text); !password.empty())
+      add("password " + std::to_string(++passwords), std::string(password));
+    before += text + ' ';
     if (!text.starts_with("--") || scan::contains(text.substr(0, text.find('=')), " ")) {
       add(std::exchange(owner, "command"), text);
     } else if (const std::size_t equals = text.find('='); equals != std::string::npos) {

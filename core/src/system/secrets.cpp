@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/credentials.hpp"
+#include "formats/passwords.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -46,36 +47,41 @@ bool may_be_redacted(const std::string& text) {
          scan::contains(text, formats::kHidden);
 }
 
-/// Calls `visit(name, scalar)` for each scalar of the tree, where `name` is its key or its flag.
-template <class Visit>
-void for_each_named(Value& node, std::string_view name, const Visit& visit) {
-  if (node.is_scalar()) visit(name, node);
-  if (node.is_map()) {
-    for (auto& [key, member] : node.edit_map()) for_each_named(member, key, visit);
-  }
-  if (!node.is_list()) return;
-  std::string flag;
-  for (Value& item : node.edit_list()) {
-    const bool is_flag = item.is_string() && item.text().starts_with('-');
-    std::string next = is_flag && !scan::contains(item.text(), "=") ? item.text() : "";
-    // A flag in the plural, such as `--api_keys`, may take several values.
-    if (!is_flag && (flag.ends_with("keys") || flag.ends_with("tokens"))) next = flag;
-    for_each_named(
-        item,
-        flag.empty() || item.is_map() || (is_flag && item.text().starts_with("--")) ? name : flag,
-        visit);
-    flag = std::move(next);
-  }
-}
-
-/// Returns the whole of a value whose name marks it as a credential, or what follows the `=` of
-/// such an argument. Unlike a credential in running text, it may hold blanks and quotes.
-std::string_view named_credential(std::string_view name, std::string_view text) {
+/// Returns the part of a scalar that its name, or the command before it, marks as a credential.
+/// Unlike a credential in running text, it may hold blanks and quotes.
+std::string_view marked_credential(std::string_view name, std::string_view before,
+                                   std::string_view text) {
+  const std::string_view password = formats::password_in(before, text);
+  if (!password.empty()) return password;
   if (formats::is_credential(name, text)) return text;
   const std::size_t equals = text.find_first_of("= ");
   if (!text.starts_with('-') || equals == std::string_view::npos || text[equals] != '=') return {};
   const std::string_view value = text.substr(equals + 1);
   return formats::is_credential(text.substr(0, equals), value) ? value : "";
+}
+
+/// Calls `visit(scalar, credential)` for each scalar of the tree, with its `marked_credential`.
+/// A scalar's name is its key or its flag. `before` holds the earlier items of its list.
+template <class Visit>
+void for_each_scalar(Value& node, const Visit& visit, std::string_view name = {},
+                     std::string_view before = {}) {
+  if (node.is_scalar()) visit(node, marked_credential(name, before, node.text()));
+  if (node.is_map()) {
+    for (auto& [key, member] : node.edit_map()) for_each_scalar(member, visit, key, key);
+  }
+  if (!node.is_list()) return;
+  std::string flag;
+  std::string command;
+  for (Value& item : node.edit_list()) {
+    const std::string word = item.is_scalar() ? item.text() : "";
+    const bool is_flag = item.is_string() && word.starts_with('-');
+    const bool is_flags_value = !flag.empty() && !item.is_map() && !word.starts_with("--");
+    for_each_scalar(item, visit, is_flags_value ? flag : name, command);
+    command += scan::contains(word, " ") ? '"' + word + "\" " : word + ' ';
+    // A flag in the plural, such as `--api_keys`, may take several values.
+    if (is_flag || (!flag.ends_with("keys") && !flag.ends_with("tokens")))
+      flag = is_flag && !scan::contains(word, "=") ? word : "";
+  }
 }
 
 }  // namespace
@@ -106,10 +112,10 @@ Secrets::Secrets(const Environment& env) {
   std::ranges::stable_sort(variables_, std::greater{},
                            [](const auto& entry) { return entry.second.size(); });
   for (const auto& [name, value] : variables_) known_.emplace_back(value, "${" + name + '}');
-  for (const auto& [name, value] : env) learn(name, value);
+  for (const auto& [name, value] : env) learn(value, marked_credential(name, name, value));
 }
 
-void Secrets::learn(std::string_view name, std::string_view text) {
+void Secrets::learn(std::string_view text, std::string_view marked) {
   const auto add = [&](std::string_view value) {
     if (value.size() < kShortestSearched) {
       if (value.size() > 1) short_words_.emplace(value);
@@ -122,7 +128,7 @@ void Secrets::learn(std::string_view name, std::string_view text) {
       known_.emplace(place, value, formats::kHidden);
   };
   std::vector<std::string_view> found = formats::credentials_in(text);
-  found.push_back(named_credential(name, text));
+  found.push_back(marked);
   for (const std::string_view value : found) {
     add(value);
     add(scan::after(value, ":").value_or(""));  // The password of `user:password`.
@@ -132,19 +138,20 @@ void Secrets::learn(std::string_view name, std::string_view text) {
 Secrets Secrets::with(const Value& tree) const {
   Secrets wider = *this;
   Value copy = tree;
-  for_each_named(copy, "", [&](std::string_view name, const Value& scalar) {
-    wider.learn(name, scalar.text());
+  for_each_scalar(copy, [&](const Value& scalar, std::string_view marked) {
+    wider.learn(scalar.text(), marked);
   });
   return wider;
 }
 
 Value Secrets::with_credentials_replaced(Value tree, const Replacement& replacement) const {
   const Secrets all = with(tree);
-  for_each_named(tree, "", [&](std::string_view name, Value& scalar) {
+  for_each_scalar(tree, [&](Value& scalar, std::string_view marked) {
     std::string_view rest = scalar.text();
     std::vector<std::string_view> found = formats::credentials_in(rest);
-    found.insert(found.begin(), named_credential(name, rest));
+    found.insert(found.begin(), marked);
     for (const auto& [secret, mark] : all.known_) found.emplace_back(secret);
+    if (scalar.is_string() && all.short_words_.contains(scalar.text())) found.push_back(rest);
     std::erase_if(found, [&](auto value) { return value.empty() || !scan::contains(rest, value); });
     if (found.empty()) return;
     std::string text;
@@ -196,11 +203,11 @@ std::string Secrets::redacted(const std::string& text) const {
 }
 
 Value Secrets::redacted_tree(Value tree) const {
-  for_each_named(tree, "", [&](std::string_view name, Value& scalar) {
+  for_each_scalar(tree, [&](Value& scalar, std::string_view marked) {
     const std::string& text = scalar.text();
-    const std::size_t named = named_credential(name, text).size();
-    if (named > 0) {
-      scalar = text.substr(0, text.size() - named).append(formats::kHidden);
+    if (!marked.empty()) {
+      const auto start = static_cast<std::size_t>(marked.data() - text.data());
+      scalar = std::string(text).replace(start, marked.size(), formats::kHidden);
     } else if (std::string safe = scalar.is_string() ? redacted(text) : text; safe != text) {
       scalar = std::move(safe);
     }

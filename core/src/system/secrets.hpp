@@ -57,7 +57,7 @@ class Secrets {
   void redact(Failure& failure) const;
 
  private:
-  void learn(std::string_view name, std::string_view text);
+  void learn(std::string_view text, std::string_view marked);
 
   /// The name and value of each secret variable, longest value first.
   std::vector<std::pair<std::string, std::string>> variables_;
