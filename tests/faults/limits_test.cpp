@@ -91,13 +91,12 @@ TEST_F(Limits, OfJson) {
                  "limit of 20 million values");
 }
 
-TEST_F(Limits, ALineOfAnyLengthIsSkipped) {
+TEST_F(Limits, ALineOfAnyLengthIsRead) {
   const Finished finished =
-      capped({"parse", padded("a.log", "tps: 7\n" + times(2 * kMib, "x"), 64 * kMib), "--plugin",
+      capped({"parse", padded("a.log", "tps: 7 " + times(2 * kMib, "x"), 64 * kMib), "--plugin",
               "command", "--metric", "throughput=tps: (\\S+)", "--format", "json"});
   const Value run = finished.json()["cases"].list().at(0)["runs"].list().at(0);
   EXPECT_EQ(run["metrics"]["throughput"]["value"], 7);
-  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("1 MiB")));
 }
 
 }  // namespace

@@ -30,12 +30,20 @@ TEST(LineSplitter, DropsANumberThatMayBeCutShort) {
   EXPECT_THAT(split_in_chunks("all done.", 99, false), ElementsAre("1:all done."));
 }
 
-TEST(LineSplitter, SkipsAnOverlongLineWithAWarning) {
-  const std::string log = "a\n" + std::string(3 * logs::kMaxLineBytes, 'x') + "\nb\n";
-  for (const std::size_t chunk : {std::size_t{65536}, log.size()}) {
-    EXPECT_THAT(split_in_chunks(log, chunk),
-                ElementsAre("1:a", "3:b", HasSubstr("the first at line 2")));
+TEST(LineSplitter, GivesALongLineInPiecesThatKeepEachValueWithItsName) {
+  std::string line;
+  while (line.size() < 3 * logs::kMaxLineBytes) line += "loss: 2.5 ";
+  const std::string log = line + "\nb\n";
+  const Words pieces = split_in_chunks(log, log.size());
+  EXPECT_TRUE(pieces == split_in_chunks(log, 65521));
+  EXPECT_EQ(pieces.back(), "2:b");
+  std::string joined;
+  for (std::size_t i = 0; i + 1 < pieces.size(); ++i) {
+    EXPECT_TRUE(pieces[i].starts_with("1:loss: "));
+    EXPECT_LE(pieces[i].size(), logs::kMaxLineBytes + 2);
+    joined += pieces[i].substr(2);
   }
+  EXPECT_TRUE(joined == line);
 }
 
 TEST(LineSplitter, AHoleDoesNotCountTowardsALinesLength) {

@@ -74,21 +74,12 @@ class ContainerStream final : public ByteStream {
     return text_;
   }
 
-  /// What is dropped here belongs to a line so long that `LineSplitter` skips it with a warning.
-  static void append_within_limit(std::string& buffer, std::string_view more) {
-    if (buffer.size() <= 2 * kMaxLineBytes) {
-      buffer += more;
-    } else if (more.ends_with('\n')) {
-      buffer += '\n';
-    }
-  }
-
   void split(std::string_view bytes) {
     while (!bytes.empty()) {
       const std::size_t size = std::min(bytes.find('\n'), bytes.size() - 1) + 1;
-      append_within_limit(record_, bytes.substr(0, size));
+      record_ += bytes.substr(0, size);
       bytes.remove_prefix(size);
-      if (record_.ends_with('\n')) take_record();
+      if (record_.ends_with('\n') || record_.size() > kMaxLineBytes) take_record();
     }
   }
 
@@ -99,7 +90,11 @@ class ContainerStream final : public ByteStream {
     if (!record) return;
     std::string& line = unfinished_.at(record->is_stderr ? 1 : 0);
     if (line.empty()) line = record->prefix;
-    append_within_limit(line, record->text);
+    line += record->text;
+    if (line.size() > kMaxLineBytes) {  // Its last byte stays, so that no prefix follows.
+      text_.append(line, 0, line.size() - 1);
+      line.erase(0, line.size() - 1);
+    }
     // A progress bar ends each of its states with a carriage return, and may never end its line.
     if (record->text.find_first_of("\r\n") == std::string::npos) return;
     const std::size_t whole = line.find_last_of("\r\n") + 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "logs/log_file.hpp"
+#include "runbench/plugin/scanner.hpp"
 
 namespace runbench::logs {
 namespace {
@@ -44,18 +45,51 @@ std::size_t trailing_number(std::string_view text) {
   return std::min(text.find_first_of("0123456789", start), text.size());
 }
 
+/// Returns the first piece of a long line. It ends after a record if it can, or else after a value,
+/// so that no name is parted from its value.
+std::string_view first_piece(std::string_view line) {
+  constexpr std::size_t kSearched = 4096;
+  const std::string_view piece = line.substr(0, kMaxLineBytes / 4);
+  const std::size_t start = piece.size() - kSearched;
+  const std::string_view end = piece.substr(start);
+  std::size_t last = end.find_last_of("}\b");
+  for (std::size_t at = end.size() - 1; last == std::string_view::npos && at > 0; --at) {
+    if (end[at] == ' ' && (end[at - 1] == ',' || scan::is_digit(end[at - 1]))) last = at;
+  }
+  return piece.substr(0, start + std::min(last, end.size() - 1) + 1);
+}
+
 }  // namespace
 
 void LineSplitter::add(std::string_view raw) {
-  if (skipping_ || raw.size() > kMaxLineBytes) {
-    if (first_skipped_ == 0) first_skipped_ = number_;
-    skipping_ = false;
-    return;
-  }
   char* const start = buffer_.text.data() + used_;
   const auto size = static_cast<std::size_t>(copy_without_escapes(raw, start) - start);
   used_ += size;
   if (size > 0) buffer_.lines.push_back({{start, size}, number_});
+}
+
+/// Shortens `partial_` to the limit. A parser can read a dictionary or a JSON object only if it is
+/// closed, so a piece that opens one waits, and is joined to the end of its line.
+void LineSplitter::add_pieces() {
+  std::string_view rest = partial_;
+  while (opening_.size() + rest.size() > kMaxLineBytes) {
+    const std::string_view piece = first_piece(rest);
+    rest.remove_prefix(piece.size());
+    if (opening_.empty() && std::ranges::count(piece, '{') > std::ranges::count(piece, '}')) {
+      opening_ = piece;
+    } else {
+      add(piece);
+    }
+  }
+  partial_.erase(0, partial_.size() - rest.size());
+}
+
+void LineSplitter::end_line(std::string_view rest) {
+  if (partial_.empty() && rest.size() <= kMaxLineBytes) return add(rest);
+  partial_.append(rest);
+  add_pieces();
+  add(std::exchange(opening_, {}) + partial_);
+  partial_.clear();
 }
 
 loader::Lines LineSplitter::feed(std::string_view bytes) {
@@ -67,16 +101,15 @@ loader::Lines LineSplitter::feed(std::string_view bytes) {
   }
   buffer_.lines.clear();
   used_ = 0;
-  buffer_.text.resize(std::max(buffer_.text.size(), partial_.size() + bytes.size()));
+  buffer_.text.resize(
+      std::max(buffer_.text.size(), opening_.size() + partial_.size() + bytes.size()));
 
   std::size_t next_return = bytes.find('\r');
   std::size_t next_newline = bytes.find('\n');
   std::size_t start = 0;
   for (auto end = std::min(next_return, next_newline); end != std::string_view::npos;
        end = std::min(next_return, next_newline)) {
-    const std::string_view piece = bytes.substr(start, end - start);
-    add(partial_.empty() ? piece : partial_.append(piece));
-    partial_.clear();
+    end_line(bytes.substr(start, end - start));
     start = end + 1;
     if (end == next_newline) {
       ++number_;
@@ -87,10 +120,7 @@ loader::Lines LineSplitter::feed(std::string_view bytes) {
   }
 
   partial_.append(bytes.substr(start));
-  if (partial_.size() > kMaxLineBytes) {
-    partial_.clear();
-    skipping_ = true;
-  }
+  add_pieces();
   return buffer_.lines;
 }
 
@@ -106,16 +136,9 @@ loader::Lines LineSplitter::finish(bool whole) {
 }
 
 std::vector<std::string> LineSplitter::warnings() const {
-  std::vector<std::string> warnings;
-  if (first_skipped_ > 0) {
-    warnings.push_back(fmt::format("lines longer than {} MiB were skipped, the first at line {}",
-                                   kMaxLineBytes >> 20U, first_skipped_));
-  }
-  if (dropped_number_) {
-    warnings.push_back(fmt::format(
-        "the log ends in the middle of line {}, so the number there was not used", number_));
-  }
-  return warnings;
+  if (!dropped_number_) return {};
+  return {fmt::format("the log ends in the middle of line {}, so the number there was not used",
+                      number_)};
 }
 
 void for_each_line(const std::filesystem::path& log,

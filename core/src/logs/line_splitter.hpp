@@ -22,7 +22,8 @@ struct LineBuffer {
 
 /// Splits a log into lines without colour codes, NUL bytes or terminators, wherever its chunks end.
 /// A carriage return also ends a line, as in a progress bar, but does not advance the line number.
-/// Empty lines are dropped. The returned lines are valid until the next call.
+/// Empty lines are dropped. A line of over `kMaxLineBytes` comes in pieces that have the same
+/// number. The returned lines are valid until the next call.
 class LineSplitter {
  public:
   loader::Lines feed(std::string_view bytes);
@@ -38,13 +39,14 @@ class LineSplitter {
 
  private:
   void add(std::string_view raw);
+  void add_pieces();
+  void end_line(std::string_view rest);
 
   std::string partial_;  ///< The start of a line whose end has not come yet.
+  std::string opening_;  ///< An earlier piece of that line, which opens a record.
   LineBuffer buffer_;
   std::size_t used_ = 0;
   std::uint64_t number_ = 1;
-  bool skipping_ = false;  ///< The current line is too long.
-  std::uint64_t first_skipped_ = 0;
   bool dropped_number_ = false;
 };
 
