@@ -21,6 +21,11 @@ inline std::optional<double> epoch_in(std::string_view line) {
   return std::nullopt;
 }
 
+/// Returns whether the text after a step's number gives that number as the total, as in `40/40`.
+inline bool is_total(std::int64_t step, std::string_view following) {
+  return scan::take_mark(following, "/") && scan::as_step(scan::take_number(following)) == step;
+}
+
 /// A line's own step number, as in `step 7`, `iter=7` and `Step: 7/100`.
 struct PrintedCount {
   double number = 0;
@@ -33,10 +38,8 @@ inline std::optional<PrintedCount> count_in(std::string_view line) {
        {"step", "Step", "global_step", "iter", "Iter", "iteration", "Iteration"}) {
     const std::optional<std::int64_t> number = scan::as_step(scan::field(line, key));
     if (!number) continue;
-    const std::string total = std::to_string(*number) + '/' + std::to_string(*number);
-    const std::optional<std::string_view> rest = scan::after(line, total);
-    return PrintedCount{static_cast<double>(*number),
-                        rest && (rest->empty() || !scan::is_digit(rest->front()))};
+    const auto following = scan::after(*scan::after(line, key), std::to_string(*number));
+    return PrintedCount{static_cast<double>(*number), is_total(*number, following.value_or(""))};
   }
   return std::nullopt;
 }

@@ -228,11 +228,8 @@ class PatternParser final : public LogParser {
     const std::optional<Pattern::Match> found = step_->find(line.text);
     const auto step = found ? scan::as_step(scan::number(found->group)) : std::nullopt;
     if (!step) return std::nullopt;
-    std::string_view rest(found->group.data() + found->group.size(),
-                          line.text.data() + line.text.size());
     line.has_step = true;
-    line.reaches_total |=
-        scan::take_mark(rest, "/") && scan::as_step(scan::take_number(rest)) == step;
+    line.reaches_total |= is_total(*step, {found->group.end(), line.text.end()});
     const auto update =
         steps_.observe({.number = *step, .has_new_epoch = epochs_.has_new_epoch()}, out);
     if (update.has_restarted) {
