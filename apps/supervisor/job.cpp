@@ -188,7 +188,8 @@ system::JobExit Job::exit() const {
       .peak_bytes = std::max(peak_bytes_, static_cast<double>(usage.ru_maxrss) * 1024),
       .strays = ending_ == Ending::by_itself ? ended_.terminated : 0,
       .killed = ended_.killed,
-      .survivors = ended_.survivors};
+      .survivors = ended_.survivors,
+      .ran_alone = reaper_.ran_alone()};
   if (LogPipe* const log = spec_.log) {
     log->flush();
     exit.log_bytes = log->size();

@@ -70,6 +70,16 @@ std::optional<Process> inspect(pid_t pid) {
                  .is_stopped = fields.starts_with('T')};
 }
 
+/// The kernel adds the page faults of each child that a process has waited for to that process.
+bool has_waited_for_no_child(pid_t pid) {
+  constexpr int kFaults = 7;
+  constexpr int kFaultsOfChildren = 8;
+  const std::string stat = read_proc(pid, "stat");
+  const std::string_view fields = std::string_view(stat).substr(stat.rfind(')') + 1);
+  // A sandbox may count no faults at all.
+  return field_at(fields, 1 + kFaults) > 0 && field_at(fields, 1 + kFaultsOfChildren) == 0;
+}
+
 /// Returns the process as it is now, or nothing if it has gone.
 std::optional<Process> inspect_again(const Process& process) {
   const std::optional<Process> current = inspect(process.pid);
@@ -199,8 +209,12 @@ bool Reaper::reap() {
     siginfo_t info{};
     if (::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
     if (info.si_pid == 0) return true;
-    if (info.si_pid == watched_ && !status())
+    if (info.si_pid != watched_) {
+      has_reaped_others_ = true;
+    } else if (!status()) {
+      is_childless_ = has_waited_for_no_child(watched_);
       status_ = info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : info.si_status;
+    }
     ::waitpid(info.si_pid, nullptr, __WALL);
   }
 }

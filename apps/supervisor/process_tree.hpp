@@ -62,12 +62,16 @@ class Reaper {
   std::optional<int> status() const {
     return status_ == kRunning ? std::nullopt : std::optional<int>(status_);
   }
+  /// Returns whether the watched child has exited, and no other process is known to have run.
+  bool ran_alone() const { return is_childless_ && !has_reaped_others_; }
 
  private:
   static constexpr int kRunning = -1;
 
   std::atomic<pid_t> watched_ = 0;
   std::atomic<int> status_ = kRunning;
+  std::atomic<bool> is_childless_ = false;
+  std::atomic<bool> has_reaped_others_ = false;
 };
 
 struct EndedProcesses {

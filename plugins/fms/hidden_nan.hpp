@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -19,45 +20,45 @@ class HiddenNanCheck {
       "evaluation at the end of training shows it, and the run then passes";
 
   void add_step(const scan::Record& record) {
+    const double loss = record["loss"].value_or(Number()).value;
     const double norm = record["grad_norm"].value_or(Number()).value;
-    has_skipped_a_step_ |= has_nan_norm_ || std::isinf(norm);
+    // Loss scaling in fp16 also gives such a norm now and then, when it skips a step. But a skipped
+    // step has an ordinary loss, and what the Trainer puts in the place of a NaN lowers the mean.
+    const double usual_change =
+        std::max(std::abs(losses_[0] - losses_[1]), std::abs(losses_[1] - losses_[2]));
     has_nan_norm_ = std::isnan(norm);
-    ends_in_nan_evaluation_ = false;
-    ++records_;
+    const double drop = losses_[2] - loss;
+    has_dropped_ = drop > 3 * usual_change && drop > kLeastDrop * loss;
+    losses_ = {losses_[1], losses_[2], loss};
+    last_evaluation_.reset();
   }
 
   void add_evaluation(const scan::Record& record) {
     const std::optional<Number> loss = record["eval_loss"];
     if (!loss) return;
-    ends_in_nan_evaluation_ = std::isnan(loss->value);
-    has_finite_evaluation_ |= !ends_in_nan_evaluation_;
-    has_skipped_a_step_ |= has_nan_norm_ && !ends_in_nan_evaluation_;  // The weights are finite.
-  }
-
-  void add_closing(const scan::Record& record) {
-    const double steps = record["train_runtime"].value_or(Number()).value *
-                         record["train_steps_per_second"].value_or(Number()).value;
-    logs_every_step_ = steps < 1.5 * static_cast<double>(records_);
+    last_evaluation_ = loss->value;
+    has_finite_evaluation_ |= std::isfinite(loss->value);
   }
 
   /// Returns the evidence that the run ended with a NaN loss, if there is any.
   std::optional<std::string> evidence() const {
-    // Loss scaling in fp16 also gives such a norm now and then, when it skips a step.
-    if (has_nan_norm_ && !has_skipped_a_step_ && !logs_every_step_)
-      return "the last grad_norm is nan, and the Trainer leaves NaN losses out of its means";
+    if (!last_evaluation_ && has_nan_norm_ && has_dropped_)
+      return "the last grad_norm is nan, and the loss drops as when the Trainer hides a NaN";
     // Every evaluation of a healthy model is NaN if one batch has only masked labels.
-    if (ends_in_nan_evaluation_ && (has_finite_evaluation_ || records_ == 0))
+    if (std::isnan(last_evaluation_.value_or(0)) && (has_finite_evaluation_ || has_nan_norm_))
       return "the last eval_loss is nan, and the Trainer leaves NaN losses out of its means";
     return std::nullopt;
   }
 
  private:
-  std::int64_t records_ = 0;
-  bool logs_every_step_ = true;
-  bool has_nan_norm_ = false;  ///< The latest step's record has one.
-  bool has_skipped_a_step_ = false;
+  static constexpr double kLeastDrop = 0.05;
+
+  /// The losses of the last three records. The check for a drop needs them all.
+  std::array<double, 3> losses_{NAN, NAN, NAN};
+  bool has_nan_norm_ = false;  ///< This and `has_dropped_` describe the latest step's record.
+  bool has_dropped_ = false;
+  std::optional<double> last_evaluation_;  ///< It is empty if a step has followed.
   bool has_finite_evaluation_ = false;
-  bool ends_in_nan_evaluation_ = false;
 };
 
 }  // namespace runbench::fms

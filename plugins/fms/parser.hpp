@@ -217,7 +217,6 @@ class TrainerParser : public LogParser {
                "the learning rate is 0 in every record, so no step changed the model",
                "in fp16 every step may have overflowed; try bf16, or a lower initial loss scale");
     }
-    attempt_.hidden_nan.add_closing(record);
     attempt_.has_resumed |= resumption_.has_resumed(record);
     Record figures = record;
     if (!attempt_.has_resumed) correct_rates(figures, out);

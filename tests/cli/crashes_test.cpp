@@ -46,6 +46,36 @@ TEST_F(Crashes, APythonExceptionFailsTheRunBehindAPipe) {
   EXPECT_EQ(runbench(job(python)).code, 0) << "Python ignores an exception in a destructor";
 }
 
+TEST_F(Crashes, TextThatAFinishedTrainerGeneratesIsNoCrash) {
+  const auto traceback_in = [](const std::string& file) {
+    return "print(\"\"\"Traceback (most recent call last):\n  File \"" + file +
+           "\", line 1, in <module>\n    x\nNameError: x\"\"\")";
+  };
+  write("save.py", "raise OSError('cannot save')\n");
+  struct Row {
+    std::string why, code;
+    int wanted;
+  };
+  const std::vector<Row> rows{
+      {"a sample holds a traceback", traceback_in("a.py"), 0},
+      {"it names an absolute path", traceback_in("/no/such/a.py"), 0},
+      {"a sample holds a signal's name", "print('He was\\nKilled\\nin action')", 0},
+      {"the script hides its own crash", "try: 1 / 0\nexcept Exception: traceback.print_exc()", 3},
+      {"it hides the crash of a child", "subprocess.run([sys.executable, 'save.py'])", 3},
+      {"its shell reports a child", R"(os.system('sh -c "kill -9 \\$\\$"; true'))", 3},
+  };
+  // The interpreter is named in full, because a wrapper such as pyenv's starts other processes.
+  const std::string python =
+      execute({"python3", "-c", "import sys; print(end=sys.executable)"}).out;
+  for (const Row& row : rows) {
+    write("train.py",
+          "import os, subprocess, sys, traceback\nprint('tps: 100\\ndone')\n" + row.code);
+    const Finished finished = runbench({"run", "--metric", "throughput=tps: (\\S+)",
+                                        "--done-pattern", "^done", "--", python, "train.py"});
+    EXPECT_EQ(finished.code, row.wanted) << row.why << '\n' << finished.out;
+  }
+}
+
 TEST_F(Crashes, ACountThatStartsAgainAfterAnErrorIsARestart) {
   const std::string steps = "for i in 1 2 3; do echo step $i tps: 100; done\n";
   const std::string error = "echo CUDA out of memory\n";

@@ -96,6 +96,11 @@ TEST_F(UntrainedRuns, FailWithEveryParserBareOrLaunched) {
       {"disappears", "3.1 2.8 2.6 2.5 - - - -", "1.5", "diverged"},
       {"is logged at every third step", "3.1 - - 2.8 - - 2.6 - - 2.5 - -", "1.5", "ok"},
       {"no gradient norm is finite", "3.1 3.1 3.1 3.1 3.1 3.1 3.1 3.1", "nan", "diverged"},
+      {"no gradient, and one loss", "3.1 3.1 3.1 3.1 3.1 3.1 3.1 3.1", "0.0", "diverged"},
+      {"no gradient, and only noise", "3.1 2.9 3.2 3.0 2.8 3.2 2.9 3.1", "0.0", "diverged"},
+      {"no clipping, and a noisy fall", "3.1 2.8 3.0 2.6 2.9 2.5 2.8 2.4", "0.0", "ok"},
+      {"no clipping, and one drop", "9.0 2.0 2.0 2.0 2.0 2.0 2.0 2.0", "0.0", "ok"},
+      {"no clipping, and a spike", "12 13 25 41 43 33 22 14 11", "0.0", "ok"},
       {"the gradient norm stays NaN", "3.1 2.8 2.8 2.8 2.8 2.8 2.8 2.8", "1 1 nan", "diverged"},
   };
   for (const LogFormat& format : kLogFormats) {
@@ -105,6 +110,16 @@ TEST_F(UntrainedRuns, FailWithEveryParserBareOrLaunched) {
       EXPECT_EQ(ending(parse_log(log, reading(format))), row.wanted);
       EXPECT_EQ(ending(launched(log, reading(format))), row.wanted);
     }
+  }
+}
+
+TEST_F(UntrainedRuns, TheLastStepMayHaveBeenSkipped) {
+  for (const LogFormat& format : kLogFormats) {
+    const bool counts_skips = format.parser == "mindspeed";
+    std::string log = log_in(format, "3.1 2.8 2.6 2.5 2.4 2.3 2.2 2.1", "1 1 1 1 1 1 1 nan");
+    if (counts_skips)
+      log = formats::replaced(log, "nan |", "nan | number of skipped iterations: 1 |");
+    EXPECT_EQ(ending(parse_log(log, reading(format))), "ok") << format.parser;
   }
 }
 
@@ -204,6 +219,59 @@ TEST_F(UntrainedRuns, AFewNormsThatAreNotFiniteFailIfTheySpanManySteps) {
   EXPECT_EQ(ending_of({10, 20}), "diverged");
   EXPECT_EQ(ending_of({2, 3}), "ok") << "two skipped steps";
   EXPECT_EQ(ending_of({20, 20}), "ok") << "two ranks print one skipped step";
+}
+
+TEST_F(UntrainedRuns, ALossThatMayBeHealthyIsJudgedByTheBase) {
+  const auto log_of = [](const std::string& losses, const std::string& mean,
+                         const std::string& evaluation = "2.0") {
+    std::string log;
+    for (const std::string& loss : formats::split_list(losses, " "))
+      log += "{'loss': " + loss + ", 'grad_norm': 1.2, 'epoch': 1}\n";
+    return log + "{'eval_loss': " + evaluation + ", 'epoch': 1}\n" +
+           "{'train_runtime': 9.0, 'train_samples_per_second': 8.0, 'train_loss': " + mean + "}\n";
+  };
+  const std::string ordinary = log_of("3 2 1", "2");
+  const std::string zero = log_of("0.0 0.0 0.0", "1e-07");
+  const std::string nan_evaluation = log_of("3 2 1", "2", "nan");
+  struct Row {
+    std::string why, base, candidate;
+    int code;
+  };
+  const std::vector<Row> rows{
+      {"the labels leak", ordinary, zero, 3},
+      {"they leak, and no digit is rounded off", ordinary, log_of("2e-07 1e-07", "1e-07"), 3},
+      {"a tiny loss is rounded to 0 on both sides", zero, zero, 0},
+      {"the new side overfits", ordinary, log_of("1 0.01 0.0001 0.0", "0.25"), 0},
+      {"the evaluation turns NaN", ordinary, nan_evaluation, 3},
+      {"it always was", nan_evaluation, nan_evaluation, 0},
+  };
+  for (const Row& row : rows) {
+    write("base.log", row.base);
+    write("new.log", row.candidate);
+    write("base.json", runbench({"baseline", "base.log"}).out);
+    for (const char* base : {"base.log", "base.json"}) {
+      EXPECT_EQ(runbench({"compare", base, "new.log"}).code, row.code) << row.why << ", " << base;
+      EXPECT_EQ(runbench({"compare", base, "new.log", "--margin", "loss=off"}).code, 0) << row.why;
+    }
+  }
+}
+
+TEST_F(UntrainedRuns, ALongLineHidesNothing) {
+  std::string filler;
+  while (filler.size() < 2'200'000) filler += "\"some text\", ";
+  const std::string step = "{'loss': 2.5, 'epoch': 1}\n";
+  const std::string closing = "{'train_runtime': 9.0, 'train_loss': 2.5}\n";
+  struct Row {
+    std::string why, line, wanted;
+  };
+  const std::vector<Row> rows{
+      {"healthy", "{'loss': 2.5, 'samples': [" + filler + "''], 'epoch': 1}", "ok"},
+      {"inside one record", "{'loss': nan, 'samples': [" + filler + "''], 'epoch': 1}", "diverged"},
+      {"in the middle", filler + "{'loss': nan, 'epoch': 1} " + filler, "diverged"},
+      {"an error at the end", filler + "srun: error: n1: task 0: Killed", "exit"},
+  };
+  for (const Row& row : rows)
+    EXPECT_EQ(ending(parse_log(step + row.line + '\n' + closing)), row.wanted) << row.why;
 }
 
 TEST_F(UntrainedRuns, AMemoryOfZeroWasNotMeasured) {

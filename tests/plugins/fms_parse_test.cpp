@@ -323,18 +323,20 @@ TEST_F(FmsParse, FindsANanLossThatTheTrainersMeansHide) {
   const std::string nan_norm = "{'loss': 2.5, 'grad_norm': nan, 'epoch': 0.5}\n";
   const std::string evaluation = "{'eval_loss': 3.5, 'epoch': 0.5}\n";
   const std::string nan_evaluation = "{'eval_loss': nan, 'epoch': 1.0}\n";
-  const std::string after_two_steps = formats::replaced(kClosing, "2.5", "0.25");
+  const std::string dropped = formats::replaced(nan_norm, "2.5", "1.9");
+  const std::string steady = kStep + kStep + kStep;
   struct Row {
     std::string why, log;
     bool fails;
   };
   const std::vector<Row> rows{
-      {"it began within the last record", kStep + nan_norm + kClosing, true},
+      {"it began within the last record", steady + dropped + kClosing, true},
+      {"the evaluation confirms it", kStep + nan_norm + kClosing + nan_evaluation, true},
       {"it began after the last record", kStep + evaluation + kClosing + nan_evaluation, true},
-      {"no step has a record", kClosing + nan_evaluation, true},
-      {"a record of one step would show it", kStep + nan_norm + after_two_steps, false},
-      {"fp16 has skipped steps before", nan_norm + kStep + nan_norm + kClosing, false},
-      {"the model still evaluates", kStep + nan_norm + evaluation + kClosing, false},
+      {"fp16 skipped the last step", steady + nan_norm + kClosing, false},
+      {"too few records show what is usual", kStep + dropped + kClosing, false},
+      {"the model still evaluates", steady + dropped + evaluation + kClosing, false},
+      {"no step has a record, and no evaluation is finite", kClosing + nan_evaluation, false},
       {"training went on", evaluation + nan_evaluation + kStep + kClosing, false},
       {"no evaluation is finite", nan_evaluation + kStep + kClosing + nan_evaluation, false},
   };

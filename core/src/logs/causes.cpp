@@ -18,6 +18,10 @@ Severity severity_of(TracebackLine::Origin origin) {
   return origin == TracebackLine::Origin::uncaught ? Severity::crash : Severity::minor;
 }
 
+std::optional<std::string> source_of(const TracebackLine& line) {
+  return line.file.empty() ? std::nullopt : std::optional<std::string>(line.file);
+}
+
 bool is_harmless(TracebackLine::Origin origin) {
   return origin == TracebackLine::Origin::ignored || origin == TracebackLine::Origin::thread;
 }
@@ -43,12 +47,14 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
     add({.rank = Rank::unknown,
          .severity = severity_of(traced.origin),
          .failure = {.message =
-                         "a Python traceback whose exception is not in the log: " + excerpt(line)}},
+                         "a Python traceback whose exception is not in the log: " + excerpt(line)},
+         .source = source_of(traced)},
         number, stage);
   } else if (traced.role == possible_exception) {
     add({.rank = Rank::symptom,
          .severity = severity_of(traced.origin),
-         .failure = {.message = excerpt(traced.text)}},
+         .failure = {.message = excerpt(traced.text)},
+         .source = source_of(traced)},
         number, stage);
   }
 }
@@ -56,6 +62,7 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
 void CauseFinder::examine_exception(const TracebackLine& line, std::int64_t number, Stage stage) {
   ErrorMatch match = matcher_.match_exception(line.text).value_or(
       ErrorMatch{.failure = {.message = excerpt(line.text)}});
+  match.source = source_of(line);
   const bool is_root = match.rank == Rank::root;
   if (line.origin == TracebackLine::Origin::ignored || (is_harmless(line.origin) && !is_root))
     return;
@@ -140,6 +147,15 @@ void CauseFinder::note_restart(const std::optional<Failure>& declared) {
 std::optional<ErrorMatch> CauseFinder::first_cause() const {
   if (errors_.empty()) return std::nullopt;
   return *std::ranges::min_element(errors_, {}, &ErrorMatch::rank);
+}
+
+std::set<std::string> CauseFinder::sources() const {
+  std::set<std::string> sources;
+  for (const ErrorMatch& error : errors_) {
+    if (!error.source || errors_.size() == kMaxErrors) return {};
+    sources.insert(*error.source);
+  }
+  return sources;
 }
 
 bool CauseFinder::ends_in_error(std::int64_t step_line, std::int64_t closing_line) const {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -39,6 +41,8 @@ class CauseFinder {
   const std::optional<Failure>& restarted_after() const { return restarted_after_; }
   /// Returns the most likely cause among the errors that were not forgotten.
   std::optional<ErrorMatch> first_cause() const;
+  /// Returns the `source` of each of those errors, or nothing if one of them has none.
+  std::set<std::string> sources() const;
   /// Returns whether one of those errors ended the job. A line number of 0 stands for no such line.
   bool ends_in_error(std::int64_t step_line, std::int64_t closing_line) const;
 

@@ -178,6 +178,7 @@ std::optional<ErrorMatch> match_shell_report(std::string_view line) {
 
   ErrorMatch match{.severity = Severity::fatal, .failure = {FailureKind::exit, excerpt(line)}};
   attribute_to_signal(signal, match);
+  if (command.empty()) match.source = "";
   // These are also the signals with which a script ends its own helpers.
   if (signal.number == SIGKILL && command.empty()) match.severity = Severity::crash;
   match.is_termination = signal.number == SIGTERM;

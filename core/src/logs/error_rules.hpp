@@ -19,6 +19,9 @@ struct ErrorMatch {
   Failure failure;
   bool is_termination = false;  ///< A shell reports that SIGTERM ended one of its commands.
   bool fails_run = false;       ///< A plugin declares that the run fails even if training goes on.
+  /// The file of a traceback's first frame. It is empty for a shell's report that is only the name
+  /// of a signal, and absent for any other error.
+  std::optional<std::string> source;
 };
 
 struct RuleSet;

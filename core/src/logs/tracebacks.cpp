@@ -151,6 +151,7 @@ TracebackLine TracebackReader::read_header(std::string prefix) {
   if (stream.link == Link::none) stream.first_line = 0;
   stream.state = is_hydra ? Stream::State::frames : Stream::State::header;
   stream.has_header = true;
+  stream.file.clear();
   return {Role::frame};
 }
 
@@ -160,6 +161,7 @@ TracebackLine TracebackReader::read_frame(std::string_view prefix, std::string_v
   const bool is_first = stream.state == Stream::State::header;
   if (!is_first && stream.state != Stream::State::frames) stream.has_header = false;
   stream.state = Stream::State::frames;
+  if (is_first) stream.file = file;
   if (is_first && stream.origin == TraceOrigin::uncaught)
     stream.origin = origin_of_first_frame(file, function);
   if (stream.origin == TraceOrigin::thread && !RE2::PartialMatch(file, grammar().library_file))
@@ -168,13 +170,15 @@ TracebackLine TracebackReader::read_frame(std::string_view prefix, std::string_v
   if (!is_first && stream.origin != TraceOrigin::ignored &&
       RE2::FullMatch(function, grammar().training_function))
     stream.origin = TraceOrigin::uncaught;
-  return {is_first ? Role::first_frame : Role::frame, stream.origin};
+  return {.role = is_first ? Role::first_frame : Role::frame,
+          .origin = stream.origin,
+          .file = stream.file};
 }
 
 TracebackLine TracebackReader::read_text(Stream& stream, std::string_view text,
                                          std::int64_t number) {
   const auto as = [&](Role role) {
-    return TracebackLine{role, stream.origin, stream.link, text, stream.first_line};
+    return TracebackLine{role, stream.origin, stream.link, text, stream.first_line, stream.file};
   };
   if (stream.state == Stream::State::message) {
     ++stream.other_lines;

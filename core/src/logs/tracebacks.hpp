@@ -34,6 +34,7 @@ struct TracebackLine {
   Link link = Link::none;
   std::string_view text;        ///< The line without its prefix.
   std::int64_t first_line = 0;  ///< The line of the first exception of the chain.
+  std::string_view file;        ///< The file of the traceback's first frame.
 };
 
 /// Follows the tracebacks of any number of processes, whose lines may be interleaved. It tells the
@@ -60,6 +61,7 @@ class TracebackReader {
     bool has_header = false;
     int announced = 0;  ///< The number of coming headers whose origin has been announced.
     int other_lines = 0;
+    std::string file;
     std::int64_t first_line = 0;
     std::uint64_t last_seen = 0;
   };

@@ -83,8 +83,11 @@ void Collector::take_evaluation(const runbench_sample& sample, std::int64_t step
   if (step > attempt_.evaluated_step && !attempt_.steps.empty()) ++progress_.new_steps;
   attempt_.evaluated_step = std::max(attempt_.evaluated_step, step);
   const std::string& name = metrics_[sample.metric].name;
-  if (!std::isfinite(sample.value) && name.ends_with(kLoss))
-    warn(fmt::format("{} is {}", name, std::isnan(sample.value) ? "NaN" : "infinite"));
+  if (!name.ends_with(kLoss)) return;
+  attempt_.facts.erase(kLossStateFact + name);
+  if (std::isfinite(sample.value)) return;
+  attempt_.facts[kLossStateFact + name] = kEndsNotFinite;
+  warn(fmt::format("{} is {}", name, std::isnan(sample.value) ? "NaN" : "infinite"));
 }
 
 void Collector::take_unreadable(const detail::Event& event) {

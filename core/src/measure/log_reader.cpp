@@ -214,6 +214,7 @@ void LogReader::add_errors() {
   causes_.forget_before(progress.recovered_line);
   findings_.error = causes_.first_cause();
   if (findings_.error) findings_.error->failure.file = findings_.console;
+  findings_.error_sources = causes_.sources();
   findings_.restarted_after = causes_.restarted_after();
   if (findings_.restarted_after) {
     findings_.restarted_after->file = findings_.console;
@@ -281,6 +282,8 @@ void LogReader::finish_source(Source& source) {
   findings_.steps = std::max(findings_.steps, attempt.steps.size());
   findings_.complete |= attempt.complete;
   findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
+  for (const std::string& loss : attempt.check.losses_near_zero())
+    findings_.facts[kLossStateFact + loss] = kAlwaysNearZero;
   findings_.has_timed_steps |= source.collector.metrics().size() > named_metrics;
   if (!findings_.declared) findings_.declared = attempt.failure;
   if (!findings_.training_failure) findings_.training_failure = attempt.check.failure();

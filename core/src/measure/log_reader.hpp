@@ -4,6 +4,7 @@
 #include <deque>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct Findings : Measurements {
   std::optional<Failure> training_failure;
   /// Whether the log shows an error that training did not recover from.
   bool ends_in_error = false;
+  std::set<std::string> error_sources;  ///< See `CauseFinder::sources`.
+  bool has_probe_seen_end = false;      ///< The training process exited normally.
 
   bool complete = false;
   std::optional<std::string> cut_short;

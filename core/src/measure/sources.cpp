@@ -130,6 +130,7 @@ void fill_from_probe(Findings probe, Findings& findings) {
   // A wrapper script may hide that the trainer was killed, or may end a helper after it has
   // finished.
   if (!findings.cut_short) findings.cut_short = probe.cut_short;
+  findings.has_probe_seen_end = probe.complete;
   if (probe.complete && findings.error && findings.error->is_termination)
     findings.ends_in_error = false;
   take_as_found(probe, kFromProbe, true);

@@ -9,6 +9,7 @@
 
 #include <optional>
 #include "measure/robust.hpp"
+#include "measure/training_check.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -108,14 +109,17 @@ std::optional<double> summarise(const Series& series, const Metric& metric) {
   std::size_t left_out = 0;
   WarmupFilter warmup(series, metric);
   for (const Sample& sample : series) left_out += warmup.leaves_out(sample) ? 1 : 0;
-  if (left_out == leading_warmup(series, metric))
+  // A gradient norm that is not finite belongs to a step that fp16 skipped, and is no measurement.
+  const bool is_norm = is_gradient_norm(metric.name);
+  if (left_out == leading_warmup(series, metric) && !is_norm)
     return figure_of(series.values().subspan(left_out), rule);
 
   std::vector<double> counted;
   counted.reserve(series.size() - left_out);
   warmup = {series, metric};
   for (const Sample& sample : series) {
-    if (!warmup.leaves_out(sample)) counted.push_back(sample.value);
+    if (!warmup.leaves_out(sample) && (!is_norm || std::isfinite(sample.value)))
+      counted.push_back(sample.value);
   }
   return figure_of(counted, rule);
 }

@@ -40,6 +40,33 @@ Failure failure_at(const TrainingCheck::Place& at, FailureKind kind, std::string
 
 }  // namespace
 
+bool is_gradient_norm(std::string_view metric) {
+  const std::string lower = formats::lower_case(metric);
+  return lower.ends_with("grad_norm") || lower.ends_with("gradient_norm") || lower == "gnorm";
+}
+
+void TrainingCheck::Movement::add(double value) {
+  if (count > 0) jumps += (value - latest) * (value - latest);
+  latest = value;
+  const double distance = value - mean;
+  mean += distance / ++count;
+  squares += distance * (value - mean);
+  covariance += distance * (count - 1) / 2;
+}
+
+/// A series moves if it falls, or if it is smoother than noise. Every series that falls and never
+/// rises has a slope of at least 1.73 standard errors. Too few values show neither.
+bool TrainingCheck::Movement::is_flat() const {
+  constexpr double kLeastCount = 5;
+  constexpr double kStandardErrors = 1.7;
+  if (squares == 0) return count > 1 || mean == 0;
+  const double explained = covariance * covariance / (count * (count * count - 1) / 12);
+  const bool falls = covariance < 0 && explained * (count - 2) > kStandardErrors * kStandardErrors *
+                                                                     (squares - explained);
+  const bool is_smooth = jumps < squares;  // In noise, the first is twice the second.
+  return count >= kLeastCount && !falls && !is_smooth;
+}
+
 void TrainingCheck::LossHistory::add(double value, const Place& at) {
   Signs& signs = value == 0 ? zero_signs : value_signs;
   (std::signbit(value) ? signs.has_negative : signs.has_positive) = true;
@@ -52,6 +79,7 @@ void TrainingCheck::LossHistory::add(double value, const Place& at) {
   // Several ranks may log a step, and those of an early pipeline stage may print 0 for it.
   const bool is_new_step = std::exchange(latest_step, at.step) != at.step || at.step < 0;
   steps += is_new_step ? 1 : 0;
+  if (is_new_step) movement.add(value);
   if (value == 0) {
     if (is_new_step) zeros.extend(at);
     return;
@@ -87,7 +115,7 @@ TrainingCheck::Track& TrainingCheck::add_track(std::uint32_t metric, std::string
   has_rewards_ |= mentions(lower, {"reward", "advantage", "pg_", "policy"});
   has_preferences_ |= mentions(lower, {"chosen", "rejected"});
   found.role = Role::other;
-  if (lower.ends_with("grad_norm") || lower.ends_with("gradient_norm") || lower == "gnorm") {
+  if (is_gradient_norm(name)) {
     found.role = Role::grad_norm;
   } else if (lower == "reward") {
     found.role = Role::reward;
@@ -151,33 +179,50 @@ bool TrainingCheck::is_policy_loss(const LossHistory& loss) const {
   return (has_rewards_ && !has_preferences_) || loss.value_signs.are_mixed();
 }
 
-std::optional<Failure> TrainingCheck::zero_loss_failure(const std::string& name,
-                                                        const LossHistory& loss) const {
-  const auto diverged = [&](const Place& at, std::string_view what) {
-    return failure_at(at, FailureKind::diverged, fmt::format("the {} {}", name, what),
-                      kHiddenNanHint);
-  };
-  const double closing = std::abs(loss.closing.value_or(0));
-  if (loss.steps == 0) return std::nullopt;
-  if (loss.peak == 0) {
-    const bool has_only_zero_norms = finite_norms_ > 0 && norm_.peak == 0;
-    const bool is_explained = is_policy_loss(loss) || loss.zero_signs.are_mixed() ||
-                              (closing > 0 && closing < kLossNearZero);
-    if (is_explained && !has_only_zero_norms) return std::nullopt;
-    return diverged(loss.zeros.start, "is 0 throughout, so nothing was trained");
+/// Returns whether a healthy run could have printed the zeros with which this loss ends.
+bool TrainingCheck::is_zero_explained(const LossHistory& loss) const {
+  if (is_policy_loss(loss)) {
+    // A policy has no gradient if all its samples get one reward, which may also be the highest.
+    // Where rewards are rare, such plateaus come and go, so the last must be far longer than
+    // others.
+    const std::int64_t longest_plateau = 5 * (zero_norms_.longest_earlier + 1);
+    return zero_norms_.length < longest_plateau || !reward_.has_fallen_below(0.5);
   }
-  // A policy has no gradient if all its samples get one reward. That may also be the highest.
-  // Where rewards are rare, such plateaus come and go, so the last must be far longer than any
-  // other.
-  const std::int64_t longest_plateau = 5 * (zero_norms_.longest_earlier + 1);
-  const bool has_collapsed = zero_norms_.length >= longest_plateau && reward_.has_fallen_below(0.5);
+  if (loss.peak == 0) {
+    const double closing = std::abs(loss.closing.value_or(0));
+    return loss.zero_signs.are_mixed() || (closing > 0 && closing < kLossNearZero);
+  }
   const bool has_converged = bad_norms_.length == 0 && norm_.latest > 0 && norm_.latest <= 0.01 &&
                              norm_.has_fallen_below(0.01);
-  if (!has_collapsed && (is_policy_loss(loss) || loss.had_decayed() || has_converged))
+  return loss.had_decayed() || has_converged;
+}
+
+std::optional<Failure> TrainingCheck::zero_loss_failure(const std::string& name,
+                                                        const LossHistory& loss) const {
+  const bool ends_at_zero = loss.zeros.persists(1) || (loss.steps > 0 && loss.closing == 0);
+  if (!ends_at_zero || is_zero_explained(loss)) return std::nullopt;
+  return failure_at(
+      loss.zeros.length > 0 ? loss.zeros.start : loss.closing_place, FailureKind::diverged,
+      loss.peak == 0
+          ? fmt::format("the {} is 0 throughout, so nothing was trained", name)
+          : fmt::format("the {} jumps from {} to 0 and stays there", name, loss.recent.back()),
+      kHiddenNanHint);
+}
+
+/// Some trainers print a gradient norm of 0 when they do not clip. Their loss then shows that they
+/// train, unless it is a policy loss, which has no trend.
+std::optional<Failure> TrainingCheck::flat_loss_failure(const std::string& name,
+                                                        const LossHistory& loss) const {
+  const bool has_no_gradient = finite_norms_ > 0 && norm_.peak == 0;
+  const bool should_move = loss.peak == 0 || !is_policy_loss(loss);
+  if (!has_no_gradient || loss.steps == 0 || !should_move || !loss.movement.is_flat())
     return std::nullopt;
-  if (!loss.zeros.persists(1) && loss.closing != 0) return std::nullopt;
-  return diverged(loss.zeros.length > 0 ? loss.zeros.start : loss.closing_place,
-                  fmt::format("jumps from {} to 0 and stays there", loss.recent.back()));
+  return failure_at(
+      zero_norms_.start, FailureKind::diverged,
+      fmt::format("the gradient norm is always 0 and the {} does not fall, so nothing was trained",
+                  name),
+      "check that the loss depends on parameters that require a gradient. If the trainer prints 0 "
+      "because it does not clip gradients, turn clipping on, or train until the loss falls");
 }
 
 std::optional<Failure> TrainingCheck::vanished_loss_failure(std::uint32_t metric) const {
@@ -213,6 +258,7 @@ std::optional<Failure> TrainingCheck::loss_failure() const {
   for (const auto& [metric, named] : losses_) {
     std::optional<Failure> failure = vanished_loss_failure(metric);
     if (!failure) failure = zero_loss_failure(named.first, named.second);
+    if (!failure) failure = flat_loss_failure(named.first, named.second);
     if (named.first == kLoss) return failure;
     has_healthy_loss |= !failure;
     if (!first) first = std::move(failure);
@@ -257,6 +303,15 @@ std::optional<Failure> TrainingCheck::failure() const {
     if (auto failure = unreadable_failure(metric, gaps)) return failure;
   }
   return std::nullopt;
+}
+
+std::vector<std::string> TrainingCheck::losses_near_zero() const {
+  std::vector<std::string> names;
+  for (const auto& [metric, named] : losses_) {
+    const auto& [name, loss] = named;
+    if (loss.steps > 0 && loss.peak <= kLossNearZero) names.push_back(name);
+  }
+  return names;
 }
 
 std::vector<std::string> TrainingCheck::warnings() const {

@@ -16,6 +16,14 @@
 
 namespace runbench::measure {
 
+/// A run's fact of this name and a loss's name says that the loss has one of the two states below.
+/// A healthy run may have either, so it is a fault only if the base does not have it.
+constexpr const char* kLossStateFact = "state.";
+constexpr const char* kAlwaysNearZero = "always near 0";
+constexpr const char* kEndsNotFinite = "not finite at the end";
+
+bool is_gradient_norm(std::string_view metric);
+
 /// Follows the values of one attempt as they come, and keeps only counts of them.
 class TrainingCheck {
  public:
@@ -36,6 +44,9 @@ class TrainingCheck {
   /// Returns why the run must not pass, even if it ended normally.
   std::optional<Failure> failure() const;
   std::vector<std::string> warnings() const;
+  /// Returns the losses that are close to 0 in every record. Only a comparison can show whether
+  /// that is a fault.
+  std::vector<std::string> losses_near_zero() const;
 
  private:
   /// Counts consecutive values of one kind, such as zeros.
@@ -61,12 +72,26 @@ class TrainingCheck {
     bool are_mixed() const { return has_positive && has_negative; }
   };
 
+  /// Running sums that show whether a series differs from noise around a constant.
+  struct Movement {
+    double count = 0;
+    double mean = 0;
+    double squares = 0;     ///< The sum of the squared distances from the mean.
+    double covariance = 0;  ///< The same sum for the product of value and position.
+    double jumps = 0;       ///< The sum of the squared differences of consecutive values.
+    double latest = 0;
+
+    void add(double value);
+    bool is_flat() const;
+  };
+
   /// What the rules for a loss need to know about its values.
   struct LossHistory {
     std::int64_t steps = 0;
     std::int64_t latest_step = -1;
     double peak = 0;                 ///< This and `recent` are magnitudes.
     std::array<double, 3> recent{};  ///< The values before `zeros`, with the latest last.
+    Movement movement;
     Signs value_signs;
     Signs zero_signs;  ///< A log prints `-0.0` for a small negative value.
     Streak zeros;
@@ -108,7 +133,9 @@ class TrainingCheck {
   void add_grad_norm(double value, const Place& at);
   bool is_policy_loss(const LossHistory& loss) const;
   std::optional<Failure> loss_failure() const;
+  bool is_zero_explained(const LossHistory& loss) const;
   std::optional<Failure> zero_loss_failure(const std::string& name, const LossHistory& loss) const;
+  std::optional<Failure> flat_loss_failure(const std::string& name, const LossHistory& loss) const;
   std::optional<Failure> vanished_loss_failure(std::uint32_t metric) const;
   std::optional<Failure> gradient_failure() const;
   std::optional<Failure> unreadable_failure(std::uint32_t metric, const Gaps& gaps) const;

@@ -10,6 +10,7 @@
 #include "measure/telemetry.hpp"
 #include "suite/job_environment.hpp"
 #include "system/probe_names.hpp"
+#include "system/python.hpp"
 
 namespace runbench::store {
 namespace fs = std::filesystem;
@@ -29,6 +30,35 @@ std::optional<Failure> gap_in_log(const RunDirectory& node, const system::JobExi
   return Failure{FailureKind::cancelled, "some of the job's output was lost: " + exit.log_error,
                  "make room on the disk; 'runbench resume' then repeats the run",
                  node.log_name(Command())};
+}
+
+/// Returns whether a traceback that starts in this file may be the job's. A file that the command
+/// names, or one in its directory, counts even if it has been removed since.
+bool may_be_program_of(const Command& command, const std::string& file) {
+  const fs::path cwd = command.cwd.shown();
+  const auto names_it = [&](const Word& word) {
+    return fs::path(word.shown()).filename() == fs::path(file).filename();
+  };
+  std::error_code unknown;
+  return file.starts_with('<') || file.starts_with(cwd.string()) ||
+         std::ranges::any_of(command.argv, names_it) || fs::exists(cwd / file, unknown) || unknown;
+}
+
+/// Returns whether the errors of a job that finished its training and exited with 0 are only text
+/// that it printed, such as a generated sample. That needs evidence that no shell has hidden the
+/// crash of the trainer, and that no other program of the job can have printed them.
+bool only_quotes_errors(const Command& trainer, const system::JobExit& exit,
+                        const measure::Findings& findings) {
+  const bool is_python = system::is_interpreter(trainer.argv.front().shown());
+  const bool has_finished = findings.has_probe_seen_end || (is_python && findings.complete);
+  if (!has_finished || !trainer.host.empty() || findings.error_sources.empty()) return false;
+  const bool is_only_program = is_python && (exit.ran_alone || findings.has_probe_seen_end);
+  return std::ranges::all_of(findings.error_sources, [&](const std::string& source) {
+    // Only a shell prints `Killed`, or gives Python a program on its standard input.
+    if (source.empty() || source == "<stdin>") return is_only_program;
+    // Since version 3.9, Python prints the absolute path of its script.
+    return !may_be_program_of(trainer, source) && (is_only_program || !source.starts_with('/'));
+  });
 }
 
 /// Returns a rank for the failure. A lower rank says more about the cause.
@@ -138,6 +168,8 @@ RunResult RunReader::read_commands() {
     findings = read_errors(directory_, last);
     findings.figures = std::move(figures);
   }
+  if (succeeded && last.name == kTrainer && only_quotes_errors(last, exits.back(), findings))
+    findings.ends_in_error = false;
   RunResult result = measure::outcome_of_run(std::move(findings), exits);
   if (lost) measure::fail(result, *lost);
   if (const auto gap = succeeded ? std::nullopt : gap_in_log(directory_, exits.back()))

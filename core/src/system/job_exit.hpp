@@ -107,6 +107,7 @@ struct JobExit {
   int strays = 0;                ///< Processes that outlived a job that ended by itself.
   int killed = 0;                ///< Processes that ignored SIGTERM.
   int survivors = 0;             ///< Processes that not even SIGKILL ended.
+  bool ran_alone = false;  ///< The job's first process waited for no other, and left none behind.
 
   bool succeeded() const { return ending == Ending::by_itself && code == 0 && signal == 0; }
 };
@@ -116,6 +117,6 @@ constexpr auto names(detail::Spelling /*tag*/, Ending /*ending*/) {
 }
 
 RUNBENCH_FIELDS(JobExit, ending, code, signal, error, wall_seconds, suspended_seconds, cpu_seconds,
-                peak_bytes, log_bytes, log_error, strays, killed, survivors);
+                peak_bytes, log_bytes, log_error, strays, killed, survivors, ran_alone);
 
 }  // namespace runbench::system

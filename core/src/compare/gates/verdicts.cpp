@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compare/gates/early_end.hpp"
+#include "compare/gates/loss_state.hpp"
 #include "compare/gates/selection.hpp"
 #include "compare/shift.hpp"
 #include "compare/statistics/common_effect.hpp"
@@ -91,6 +92,7 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
         has_series(pair.base, gate.metric))
       judged.metrics[gate.metric] = std::move(change);
   }
+  if (!by_status) has_unchecked_gate |= refuse_changed_loss_states(pair, judged);
   if (early_end) {
     judged.failure = Failure{FailureKind::exit, *early_end};
     // Stopping early explains a higher loss, but not a regression in speed or memory.
