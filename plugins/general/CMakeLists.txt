@@ -5,6 +5,7 @@ runbench_add_plugin(general
   format.cpp
   layout.cpp
   parser.cpp
+  phrases.cpp
   pieces.cpp
   plugin.cpp
   position.cpp

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "phrases.hpp"
+
 namespace runbench::general {
 namespace {
 
@@ -13,27 +15,12 @@ namespace {
 constexpr std::size_t kLongestLine = std::size_t{16} << 10U;
 constexpr std::size_t kMostRememberedBytes = std::size_t{256} << 10U;
 constexpr std::size_t kMostNames = 30;
+/// A job that starts again prints more lines than this before its first step.
+constexpr std::int64_t kMostMessagesBetweenPasses = 5;
 
 const LineKind& plain_message() {
   static const LineKind kind;
   return kind;
-}
-
-/// Rules out most messages in one pass, since analysing a line takes far longer.
-bool may_matter(std::string_view skeleton) {
-  static const RE2 words(
-      R"((?i)loss|step|iter|epoch|batch|update|train|tuning|val|test|done|finish|stop|success|mem|vram|time|speed)"
-      R"(|throughput|[a-z]ps\b|/\s?[si\x01]|per.?sec|\x01it)",
-      RE2::Latin1);
-  return RE2::PartialMatch({skeleton.data(), skeleton.size()}, words);
-}
-
-/// Finds a dump of the settings, or a line such as `Starting training...`.
-bool shows_start_up(std::string_view line) {
-  static const RE2 words(R"(Namespace\(|(?i:(config\w*|args|arguments|options|parameters)[:= ]+\{)"
-                         R"(|\b(start(ing)? (to )?train(ing)?|training start(s|ed)?)\W*$))",
-                         RE2::Latin1);
-  return RE2::PartialMatch({line.data(), line.size()}, words);
 }
 
 bool names_fields(const Format& format) {
@@ -46,7 +33,7 @@ bool names_fields(const Format& format) {
 std::string key_of(const Layout& layout) {
   if (layout.is_evaluation) return {};
   const Slot* counter = layout.find(Quantity::step);
-  std::string key = layout.is_bar ? "bar " : "";
+  std::string key = layout.is_bar ? "bar " : layout.says_training ? "train " : "";
   if (counter != nullptr) {
     key += "step " + counter->name;
   } else if (layout.has(Quantity::epoch)) {
@@ -80,27 +67,41 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
     latest_epoch_ = epoch;
   }
   entry.is_among_epochs = has_epoch_risen_;
+  entry.follows_evaluation = has_evaluated_ =
+      kind.layout.is_evaluation || (has_evaluated_ && !kind.layout.has(Quantity::loss));
   use_headings(kind, entry);
-  const bool is_message = kind.key.empty() && !kind.has_counter && !kind.layout.is_evaluation;
-  // A launch may begin with a validation, which must not hide the messages before it.
-  const bool only_validates = kind.layout.has_evaluation_loss && !kind.layout.has(Quantity::loss);
-  entry.messages_before =
-      kind.key.empty() || only_validates ? messages_ : std::exchange(messages_, 0);
-  if (is_message) ++messages_;
-  if (!kind.key.empty()) {
-    entry.follows_start_up = std::exchange(has_start_up_, false);
-    lacks_steps_ = !entry[Quantity::step];
-  } else if (lacks_steps_ && !has_start_up_) {
-    has_start_up_ = shows_start_up(line);
-  }
+  follow_launches(line, kind, entry);
   if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
   entry = {};
   return plain_message();
 }
 
+void EntryReader::follow_launches(std::string_view line, const LineKind& kind, Entry& entry) {
+  const bool is_message = kind.key.empty() && !kind.has_counter && !kind.layout.is_evaluation;
+  // A launch may begin with a validation, which must not hide the messages before it.
+  const bool only_validates = kind.layout.has_evaluation_loss && !kind.layout.has(Quantity::loss);
+  entry.follows_many_messages = messages_ > kMostMessagesBetweenPasses;
+  if (!kind.key.empty() && !only_validates) messages_ = 0;
+  if (is_message) {
+    ++messages_;
+    launches_.add_message(skeleton_.text());
+  }
+  if (!kind.key.empty()) {
+    const bool is_launch = kind.layout.has(Quantity::loss) && launches_.add_record(kind.key);
+    entry.launch = launch_ += is_launch ? 1 : 0;
+    entry.follows_start_up = std::exchange(has_start_up_, false) || is_launch;
+    lacks_steps_ = !entry[Quantity::step];
+  } else if (lacks_steps_ && !has_start_up_) {
+    has_start_up_ = shows_start_up(line);
+  }
+}
+
 const LineKind& EntryReader::kind_of(std::string_view line) {
-  if (line.size() > kLongestLine || matches(format_.ignore, line)) return plain_message();
-  if (!format_.patterns.empty() && !name_groups(line)) return plain_message();
+  if (line.size() > kLongestLine || matches(format_.ignore, line) ||
+      (!format_.patterns.empty() && !name_groups(line))) {
+    skeleton_.read({});
+    return plain_message();
+  }
   const bool is_rewritten =
       !format_.patterns.empty() || (table_ && table_->read_row(line, rewritten_));
   skeleton_.read(is_rewritten ? rewritten_ : line);
@@ -172,6 +173,9 @@ void EntryReader::read_values(const Layout& layout, Entry& entry) {
     } else if (value && !std::isfinite(value->value) && slot.quantity != Quantity::grad_norm) {
       entry.has_rounded_step |= slot.quantity == Quantity::step;
       value.reset();  // Trainers print `nan` for a speed that they have not measured yet.
+    } else if (value && slot.quantity == Quantity::step && slot.factors.front() == 1 &&
+               value->value != std::floor(value->value)) {
+      value.reset();  // In `seconds for a step: 0.25`, the number is no count.
     }
   }
   for (const Slot& rival : layout.rival_losses) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "format.hpp"
+#include "launches.hpp"
 #include "layout.hpp"
 #include "skeleton.hpp"
 #include "table.hpp"
@@ -20,10 +21,11 @@ namespace runbench::general {
 
 struct Entry {
   ByQuantity<std::optional<Number>> values;
-  /// The number of lines before this one that had no loss, speed or counter, back to one that had.
-  std::int64_t messages_before = 0;
+  std::int64_t launch = 0;        ///< How often the log's first messages have come again.
   bool is_among_epochs = false;   ///< Earlier lines have counted from one epoch to a later one.
-  bool follows_start_up = false;  ///< The record before had no step, and a job began since.
+  bool follows_start_up = false;  ///< A job seems to have begun since the record before.
+  bool follows_many_messages = false;  ///< A job prints as many lines when it starts.
+  bool follows_evaluation = false;     ///< The log has one since the latest training loss.
   bool follows_evaluation_title = false;
   bool has_unreadable_loss = false;
   bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
@@ -81,6 +83,7 @@ class EntryReader {
   bool recognise_trainer(std::string_view line);
   bool name_groups(std::string_view line);
   void read_values(const Layout& layout, Entry& entry);
+  void follow_launches(std::string_view line, const LineKind& kind, Entry& entry);
   void use_headings(const LineKind& kind, Entry& entry);
 
   Format format_;
@@ -105,9 +108,12 @@ class EntryReader {
   Heading step_heading_;
   bool follows_heading_ = false;
   bool is_under_evaluation_ = false;
+  bool has_evaluated_ = false;
   std::optional<double> latest_epoch_;
   bool has_epoch_risen_ = false;
   std::int64_t messages_ = 0;
+  Launches launches_;
+  std::int64_t launch_ = 0;
   bool has_start_up_ = false;
   bool lacks_steps_ = false;  ///< The latest record had no step, which would show a new launch.
   double latest_clock_ = 0;

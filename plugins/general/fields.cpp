@@ -28,6 +28,7 @@ std::string_view without_separator(std::string_view text, bool is_only_field) {
   }
   text = without_trailing(text, is_only_field ? " \t\"':=[(#|>" : " \t\"':=[(#");
   if (text.ends_with(" -")) text.remove_suffix(2);
+  if (text.ends_with(" is")) text.remove_suffix(3);
   // The name is in brackets in `[loss] 2.5` and `[loss]: 2.5`.
   return is_only_field || text.ends_with("oss]") ? without_trailing(text, "]") : text;
 }
@@ -52,9 +53,7 @@ std::size_t start_of_name(std::string_view text) {
 /// In `Loss at step 100: 2.5`, the name before the counter belongs to the value after it.
 void share_name(Field& counter, Field& value) {
   const std::size_t space = counter.name.rfind(' ');
-  if (!counter.is_whole || space == kNowhere || !value.lead.empty() ||
-      !scan::is_any_of(value.name, {"", "is"}))
-    return;
+  if (!counter.is_whole || space == kNowhere || !value.lead.empty() || !value.name.empty()) return;
   using Role = scan::Meaning::Role;
   const Role last = scan::meaning_of(counter.name.substr(space)).role;
   const std::string_view name = counter.name.substr(0, space);

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "fields.hpp"
+#include "phrases.hpp"
 #include "runbench/plugin/parsing/field_names.hpp"
 
 namespace runbench::general {
@@ -18,49 +19,6 @@ using scan::Words;
 constexpr int kRankOfBarCount = 9;
 constexpr int kRankOfDescribed = 1000;
 
-bool has_match(std::string_view text, const RE2& regex) {
-  return RE2::PartialMatch({text.data(), text.size()}, regex);
-}
-
-bool is_closing(std::string_view skeleton) {
-  static const RE2 closing(
-      R"((?i)\b(train(ing)?|fine-?tuning)( is| has| was| loop| process| run| job)? )"
-      R"((successfully )?(complete|finished|done|over\b|ended|stopped))"
-      R"(|\b(finish(ed)?|done|end of|completed?) (the )?training|training (time|took)|train_runtime)"
-      R"(|early[ _]?stop(ping|ped)?( triggered| at| after|\W*$)|max_(steps|epochs)=.` reached)"
-      R"(|exits successfully|^\W*(all )?(done|finished)\W*$)",
-      RE2::Latin1);
-  return has_match(skeleton, closing) && !scan::contains(scan::lower_case(skeleton), "estimated");
-}
-
-/// A label may follow the values, as in `split=val` or `[val]`.
-bool is_marked_as_evaluation(std::string_view skeleton) {
-  static const RE2 split(
-      R"((?i)\b(mode|split|phase|stage|subset|set|type|event|prefix)["']?\s?[:=]\s?["']?(val|eval|test|dev))",
-      RE2::Latin1);
-  static const RE2 suffix(
-      R"((?i)([\[(|]\s?| on (the )?)(val|valid|validation|eval|test|dev)( set| data)?[\]).]?\s?$)",
-      RE2::Latin1);
-  static const RE2 training("(?i)train", RE2::Latin1);
-  return has_match(skeleton, split) ||
-         (has_match(skeleton, suffix) && !has_match(skeleton, training));
-}
-
-/// Finds a line such as `Validating...` or `== Test results ==`, after any prefix of a logger.
-bool is_evaluation_title(std::string_view skeleton) {
-  static const RE2 title(
-      R"((?i)(^|[-:\]|]\s)[^\w\x01\x02]*((start|begin|running)\w* )?)"
-      R"((val|valid|validat\w+|eval|evaluat\w+|test|testing)( results?| set| phase| model)?)"
-      R"([^\w\x01\x02]*$)",
-      RE2::Latin1);
-  return has_match(skeleton, title);
-}
-
-bool mentions_files(std::string_view skeleton) {
-  static const RE2 words(R"((?i)\b(sav(e|ing)|load|checkpoint|ckpt))", RE2::Latin1);
-  return has_match(skeleton, words);
-}
-
 /// Returns how many numbers come before the line number of Loguru's `| module:function:246 - `.
 std::optional<std::size_t> index_of_line_number(std::string_view skeleton) {
   static const RE2 location(R"(\| [\w.]+:[\w<>]+:(\x01) - )", RE2::Latin1);
@@ -68,29 +26,6 @@ std::optional<std::size_t> index_of_line_number(std::string_view skeleton) {
   if (!RE2::PartialMatch({skeleton.data(), skeleton.size()}, location, &number))
     return std::nullopt;
   return std::ranges::count_if(skeleton.substr(0, number.data() - skeleton.data()), is_number);
-}
-
-enum class Label { none, training, evaluation };
-
-/// Returns what the last such word of the text says. Paths and host names do not count.
-Label label_in(std::string_view text) {
-  const auto is_in_token = [](char c) {
-    return scan::is_word(c) || c == '.' || c == '/' || c == '-';
-  };
-  Label label = Label::none;
-  while (!text.empty()) {
-    scan::take_while(text, [](char c) { return !scan::is_word(c); });
-    std::string_view token = scan::take_while(text, is_in_token);
-    token = token.substr(0, token.find_last_not_of("./-") + 1);
-    if (token.find_first_of("./-") != std::string_view::npos) continue;
-    const Words words(token);
-    if (scan::names_evaluation(words)) {
-      label = Label::evaluation;
-    } else if (scan::names_training(words)) {
-      label = Label::training;
-    }
-  }
-  return label;
 }
 
 /// A description's name may leave out leading words that do not change the meaning, such as a
@@ -103,8 +38,10 @@ bool is_named(const Field& field, std::string_view wanted) {
   return !whole.is_evaluation && whole.rank == scan::meaning_of(wanted).rank;
 }
 
-scan::Meaning meaning_of_field(const Field& field) {
-  if (field.unit == "%") return {};
+scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
+  // As a name, `h` is rather a height and `min` a minimum.
+  if (field.unit == "%" || scan::is_any_of(field.name, {"h", "min"})) return {};
+  if (is_in_list_of_losses && field.name == "total") return scan::meaning_of("total loss");
   // In `G/D loss: 0.5/0.7` and `train/val loss: 0.5/0.7`, the name stands for two values.
   if (field.has_total && !field.is_whole && scan::contains(field.name, "/")) {
     static const RE2 pair(R"((?i)(loss )?\(?train\s?/\s?(val\w*|test)\)?( loss)?)", RE2::Latin1);
@@ -112,10 +49,6 @@ scan::Meaning meaning_of_field(const Field& field) {
                          RE2::FullMatch({field.name.data(), field.name.size()}, pair);
     return is_loss ? scan::meaning_of("train loss") : scan::Meaning();
   }
-  // In `loss {total 2.5, nll 1.5}`, the name before the brace belongs to the total.
-  if (field.name == "total" && scan::contains(field.lead, "{") &&
-      Words(field.lead).ends_with("loss losses"))
-    return scan::meaning_of(fmt::format("{} total", field.lead.substr(field.lead.rfind(']') + 1)));
   const bool is_size = field.unit == "M" || field.unit == "G";
   return scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
 }
@@ -148,14 +81,15 @@ class LayoutBuilder {
   /// Finds the count of a bar by tqdm, Rich or Keras, or of one that imitates them.
   void find_bar() {
     static const RE2 count(R"((?:%\|[^|]*\||[=>]|\[[=>.]+)\s?()[\x01\x02][kM]?/[\x01\x02])"
-                           R"(|()\x01/\x01\s(?:\[[=>.]|=|\[\x01:\x01)|()\x01[a-z]+ \[\x01:\x01)",
+                           R"(|()\x01/\x01\s(?:\[[=>.]|=|\[\x01:\x01)|()\x01[a-z]+ \[\x01:\x01)"
+                           R"(|\[=*>\.*\].*\s()\x01/\x01\s?$)",
                            RE2::Latin1);
-    std::array<re2::StringPiece, 4> groups;
+    std::array<re2::StringPiece, 5> groups;
     const re2::StringPiece text(skeleton_.data(), skeleton_.size());
     // Lightning's label, `Epoch 1/9`, touches its bar too, so the last count is the one.
     for (std::size_t from = 0;
-         count.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), 4);) {
-      from = std::max({groups[1].data(), groups[2].data(), groups[3].data()}) - text.data() + 1;
+         count.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), groups.size());) {
+      from = std::ranges::max(groups, {}, &re2::StringPiece::data).data() - text.data() + 1;
       const bool is_value = from > 2 && text[from - 2] == '=' && scan::is_word(text[from - 3]);
       if (!is_value) bar_index_ = std::ranges::count_if(skeleton_.substr(0, from - 1), is_number);
     }
@@ -163,7 +97,8 @@ class LayoutBuilder {
   }
 
   void read(const Field& field) {
-    const scan::Meaning meaning = meaning_of_field(field);
+    is_in_list_of_losses_ |= Words(field.lead).ends_with("loss losses");
+    const scan::Meaning meaning = meaning_of_field(field, is_in_list_of_losses_);
     follow_labels(field, meaning);
     if (field.index == line_number_index_) return;
     if (!field.name.empty()) layout_.names.emplace_back(field.name);
@@ -194,9 +129,11 @@ class LayoutBuilder {
     layout_.has_step_meter |= has_mean || is_data_time || words.has("mfu");
   }
 
-  /// A word such as `Test` applies to the fields after it, unless it is part of a value's name.
+  /// A word such as `Test` applies to the fields after it. In the name of a value, it does so only
+  /// if that value is the line's first, as in `Test acc: 0.9, loss: 2.5`.
   void follow_labels(const Field& field, const scan::Meaning& meaning) {
-    const bool is_title = !has_measurement_ && field.is_whole && !scan::contains(field.name, "_");
+    const bool is_title = !has_measurement_ && !scan::contains(field.name, "_") &&
+                          (field.is_whole || is_first_value(field, meaning));
     const bool is_counter = meaning.role == Role::step || meaning.role == Role::epoch;
     for (const std::string_view text : {field.lead, is_title || is_counter ? field.name : ""}) {
       if (const Label label = label_in(text); label != Label::none) label_ = label;
@@ -205,6 +142,12 @@ class LayoutBuilder {
     first_label_ = label_;
     if (bar_index_ && field.index <= *bar_index_)
       title_.append(field.lead).append(" ").append(field.name) += ' ';
+  }
+
+  bool is_first_value(const Field& field, const scan::Meaning& meaning) const {
+    const auto is_value = [](const Field& one) { return !one.is_whole && !one.name.empty(); };
+    return meaning.role != Role::loss && !Words(field.name).has("best") &&
+           std::none_of(fields_.all.data(), &field, is_value);
   }
 
   bool read_described(const Field& field, const scan::Meaning& meaning, bool is_evaluation) {
@@ -265,7 +208,7 @@ class LayoutBuilder {
     add_counter(Quantity::step, field, rank);
   }
 
-  /// Reads the counters of `[3/20]`, `[1/5][3/20]`, `Train: 1 [3/20]`, `[1, 200]` and
+  /// Reads the counters of `[3/20]`, `[1/5][3/20]`, `Train: 1 [3/20]`, `Train 1`, `[1, 200]` and
   /// `Epoch: [1][200]`.
   bool read_unnamed_counter(const Field& field, const Words& words) {
     const bool is_title =
@@ -283,6 +226,8 @@ class LayoutBuilder {
       add_counter(Quantity::epoch, field, 1);
     } else if (field.has_total || is_pair(previous, &field) || follows_epoch(field)) {
       add_counter(Quantity::step, field, 1);
+    } else if (words.ends_with("train") && next != nullptr && !next->is_whole) {
+      add_counter(Quantity::epoch, field, 1);
     }
     return true;
   }
@@ -311,6 +256,7 @@ class LayoutBuilder {
     const bool is_bar_rate = layout_.is_bar && field.name.empty() && meaning.unit.empty() &&
                              (field.unit.ends_with("/s") || field.unit.starts_with("s/"));
     if (is_bar_rate) meaning = {Role::step_time, 7, field.unit.ends_with("/s") ? "it/s" : "s"};
+    if (is_mean_of_previous(field)) return;
     if (field.unit.ends_with("s/sample")) return add_time_per_sample(field);
     switch (meaning.role) {
       case Role::loss: return add_measurement(Quantity::loss, field, meaning);
@@ -319,9 +265,7 @@ class LayoutBuilder {
       case Role::memory: return add_measurement(Quantity::peak_memory, field, meaning);
       case Role::grad_norm: return add_measurement(Quantity::grad_norm, field, meaning);
       case Role::time:
-        // In `Time for 1 epoch: 30 s`, the first number is a count.
-        if (!layout_.is_bar && !(field.unit.empty() && words.ends_with("for")))
-          add_measurement(Quantity::time, field, meaning);
+        if (!layout_.is_bar) add_measurement(Quantity::time, field, meaning);
         return;
       default:
         if (!field.is_whole && field.unit.empty() && scan::lower_case(field.name) == "total")
@@ -330,6 +274,13 @@ class LayoutBuilder {
             !words.has("chosen rejected margins accuracies std max min"))
           offer(slot_for(Quantity::reward, field, 0));
     }
+  }
+
+  /// In `Data 0.1s (0.2s)`, the second value has the meaning of the first.
+  bool is_mean_of_previous(const Field& field) const {
+    const Field* previous = neighbour(field, -1);
+    return previous != nullptr && field.name.empty() && field.lead.empty() && !previous->is_clock &&
+           field.unit == previous->unit;
   }
 
   /// Older releases of Keras print `80us/sample`.
@@ -371,12 +322,16 @@ class LayoutBuilder {
   void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
     Slot slot = slot_for(quantity, field, meaning.rank);
     if (!set_unit(slot, field, meaning)) return;
+    // In `Time for 1 epoch: 30 s` and `Time step 3`, the whole number is a count.
+    const Words words(field.name);
+    if (field.is_whole && field.unit.empty() &&
+        words.ends_with(slot.lacks_unit ? "for step" : "for"))
+      return;
     if (quantity == Quantity::time && field.is_clock && field.factors.size() == 3)
       slot.rank = kRankOfTimeSoFar;
     if (layout_.is_bar && field.name.empty() && slot.rank < kRankOfBarCount)
       slot.name = "progress bar";
     has_measurement_ |= quantity != Quantity::time && quantity != Quantity::peak_memory;
-    const Words words(field.name);
     slot.names_epoch = quantity == Quantity::time && words.has("epoch");
     has_training_name_ |= scan::names_training(words);
     if (quantity == Quantity::loss && is_allowed(slot)) losses_.push_back(slot);
@@ -434,16 +389,23 @@ class LayoutBuilder {
                           layout_.has(Quantity::epoch) ||
                           (layout_.is_bar && layout_.shows_optimiser);
     layout_.mentions_epoch = scan::contains(scan::lower_case(skeleton_), "epoch");
-    // The time in `Saved epoch 3 in 2.5 s` is not that of training.
-    if (!has_loss && !layout_.has(Quantity::step) && mentions_files(skeleton_))
-      std::erase_if(layout_.slots,
-                    [](const Slot& slot) { return slot.quantity == Quantity::time; });
-    // A bar with another title shows other work, such as loading or tokenizing.
-    const bool is_other_work =
-        layout_.is_bar && !has_loss && !layout_.is_training &&
-        !Words(title_).has_only(
-            "step steps iter iteration iterations batch batches progress epochs");
-    if (is_other_work) layout_.slots.clear();
+    layout_.says_training = first_label_ == Label::training;
+    if (!has_loss) drop_other_work();
+  }
+
+  /// Neither `Saved epoch 3 in 2.5 s` nor a bar with a title such as `Map` times training.
+  void drop_other_work() {
+    if (layout_.is_bar) {
+      const bool is_untitled = Words(title_).has_only(
+          "step steps iter iteration iterations batch batches progress epochs");
+      if (!is_untitled && (!layout_.is_training || mentions_other_work(title_)))
+        layout_.slots.clear();
+    } else if (!layout_.has(Quantity::step) && mentions_other_work(skeleton_)) {
+      std::erase_if(layout_.slots, [](const Slot& slot) {
+        return slot.quantity == Quantity::time ||
+               (slot.quantity == Quantity::throughput && slot.rank < kRankOfDescribed / 2);
+      });
+    }
   }
 
   std::string_view skeleton_;
@@ -454,11 +416,12 @@ class LayoutBuilder {
   std::optional<std::size_t> bar_index_;
   std::string title_;  ///< The words before the bar.
   std::vector<Slot> losses_;
-  std::optional<Slot>
-      total_;  ///< A field called `total`, which beside several losses is their sum.
-  Label label_ = Label::none;        ///< The label of the field being read.
+  std::optional<Slot> total_;  ///< Beside several losses, a field called `total` is their sum.
+  Label label_ = Label::none;  ///< The label of the field being read.
   Label first_label_ = Label::none;  ///< The label of the first measurement.
   Label fixed_label_ = Label::none;
+  bool is_in_list_of_losses_ =
+      false;  ///< The line has begun one, as in `loss {nll 1.5, total 2.5}`.
   bool has_measurement_ = false;
   bool has_training_name_ = false;
 };

@@ -44,6 +44,7 @@ struct Layout {
   bool has_evaluation_loss = false;
   bool is_evaluation_title = false;  ///< It says only a word such as `Validating`.
   bool is_training = false;          ///< The line says so, or names an epoch.
+  bool says_training = false;        ///< A label such as `Train` stands before its values.
   bool mentions_epoch = false;
   bool shows_optimiser = false;  ///< It has a field that only training has, such as `lr`.
   /// Its `time` has a mean in parentheses, or stands beside a data time or an MFU. Such lines come

@@ -86,7 +86,7 @@ void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& ou
   if (stream == nullptr) return set_complete(reported_.position.step() >= 0, out);
   if (stream == choice_.steps) {
     if (!advance(entry, out)) return;
-  } else if (reported_.position.step() < 0) {
+  } else if (reported_.position.step() < 0 && stream != choice_.speed) {
     return;
   }
   if (stream == choice_.loss) {
@@ -154,7 +154,12 @@ void GeneralParser::report_speed(const Entry& entry, Samples& out) {
   }
   const std::optional<Number> throughput =
       stream.has(Quantity::throughput) ? entry.values[Quantity::throughput] : std::nullopt;
-  if ((!time && !throughput) || std::exchange(reported_.has_speed_at_step, true)) return;
+  if (!time && !throughput) return;
+  // A speed with a counter of its own may come many times for each loss.
+  const bool is_new =
+      std::exchange(reported_.count_of_speed, entry[Quantity::step]) != entry[Quantity::step];
+  if (std::exchange(reported_.has_speed_at_step, true) && !is_new) return;
+  reported_.at_step[Quantity::throughput] = reported_.at_step[Quantity::step_time] = std::nullopt;
   if (time && choice_.unit == AssumedUnit::milliseconds) time->value /= 1000;
   if (time && (time->value <= 0 || choice_.unit == AssumedUnit::unknown)) time.reset();
   if (throughput && !reported_.latest[Quantity::throughput]) {
@@ -191,7 +196,8 @@ void GeneralParser::add_once(Quantity quantity, std::string_view metric,
                              std::optional<Number> value, Phase phase, Samples& out) {
   if (!value || reported_.at_step[quantity]) return;
   reported_.latest[quantity] = reported_.at_step[quantity] = value;
-  out.add(metric, *value, {.step = reported_.position.step(), .phase = phase});
+  out.add(metric, *value,
+          {.step = std::max<std::int64_t>(reported_.position.step(), 0), .phase = phase});
 }
 
 void GeneralParser::set_complete(bool is_complete, Samples& out) {

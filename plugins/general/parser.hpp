@@ -35,6 +35,7 @@ class GeneralParser : public LogParser {
     Position position;
     ByQuantity<std::optional<Number>> at_step;  ///< The values of the current step.
     ByQuantity<std::optional<Number>> latest;
+    std::optional<double> count_of_speed;
     std::int64_t timed_steps = 0;
     bool is_complete = false;
     bool has_speed_at_step = false;

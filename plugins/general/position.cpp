@@ -7,8 +7,6 @@
 namespace runbench::general {
 namespace {
 
-/// A job that starts again prints more lines than this before its first step.
-constexpr std::int64_t kMostMessagesBetweenPasses = 5;
 constexpr std::int64_t kHighestStep = 1'000'000'000'000'000;
 
 std::optional<std::int64_t> count_of(const Entry& entry, Quantity quantity) {
@@ -30,9 +28,10 @@ Position::Move Position::advance(const Entry& entry) {
                       entry[Quantity::clock]};
   Move move = Move::forward;
   if (step_ >= 0) {
+    const bool may_be_launch = entry.follows_start_up || follows_long_pause(next);
     move = next.count && latest_.count
-               ? move_with_count(next, entry.messages_before > kMostMessagesBetweenPasses)
-               : move_without_count(next, entry.follows_start_up || follows_long_pause(next));
+               ? move_with_count(next, may_be_launch || entry.follows_many_messages)
+               : move_without_count(next, may_be_launch);
   }
   if (begins_third_pass(next) && move == Move::aside) move = Move::forward;
   has_repeats_ |= move == Move::repeat;
@@ -105,7 +104,7 @@ Position::Move Position::move_back(const Counters& next, bool follows_messages) 
   if (is_at_start && is_first_epoch && next.epoch && latest_.epoch > *next.epoch + 1)
     return Move::restart;
   if (!follows_messages) {
-    if (has_repeats_ || next.epoch == latest_.epoch) return Move::aside;
+    if (has_repeats_ || (next.epoch && next.epoch == latest_.epoch)) return Move::aside;
   } else if (next.epoch && next.epoch == latest_.epoch && has_finished_pass()) {
     return Move::aside;
   }

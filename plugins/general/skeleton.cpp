@@ -116,7 +116,8 @@ struct Cursor {
       const bool has_unit = ahead(size) == 'm' && ahead(size + 1) == 's';
       const bool is_in_sentence = behind() == ' ' && is_letter(behind(2)) && ahead(size) == ' ' &&
                                   is_letter(ahead(size + 1)) && !written().ends_with("oss ");
-      return (scan::is_word(ahead(size)) && !has_unit) || is_in_sentence ? 0 : size;
+      const bool is_name = ahead(size) == '=' || (scan::is_word(ahead(size)) && !has_unit);
+      return is_name || is_in_sentence ? 0 : size;
     }
     return 0;
   }

@@ -22,14 +22,27 @@ std::optional<bool> is_training_pass(const Stream& stream, const Stream& other) 
   return stream.total > other.total && stream.passes >= other.passes + (other.has_epochs ? 1 : 0);
 }
 
+bool is_timed(const Stream& stream) {
+  return stream.has_named_speed() || stream.has(Quantity::time) || stream.has(Quantity::clock);
+}
+
+/// Of several launches or models the last one counts, even if its records have another form.
+bool is_later_training(const Stream& stream, const Stream& other) {
+  // One or two records may be a summary or a test.
+  if (stream.launch > other.launch && stream.entries_in_launch > 2) return true;
+  // An evaluation alternates with training, so it does not span epochs alone.
+  const bool goes_on_alone = stream.spans_epochs && stream.first_position > other.last_position;
+  if (stream.key == other.key)
+    return goes_on_alone || (stream.is_in_first_epoch && other.is_in_last_epoch);
+  // A script's own lines may follow all of its bars, since only they are buffered.
+  return goes_on_alone && stream.follows_messages && stream.records > 2 && !other.is_bar &&
+         (is_timed(stream) || !is_timed(other));
+}
+
 /// The loss of each step is printed more often than any summary. A stream must have twice the
 /// records to take over, so that two streams which alternate do not change places all the time.
 bool is_better_loss(const Stream& stream, const Stream& other) {
-  // A script may train several models in turn, and then the last one counts.
-  if (stream.key == other.key && stream.is_in_first_epoch && other.is_in_last_epoch) return true;
-  // An evaluation alternates with training, so this is a later launch with another total.
-  if (stream.key == other.key && stream.spans_epochs && stream.first_position > other.last_position)
-    return true;
+  if (is_later_training(stream, other)) return true;
   if (const auto is_training = is_training_pass(stream, other)) return *is_training;
   const bool are_equally_frequent = std::abs(stream.records - other.records) <= 1;
   const auto quality = [&](const Stream& one) {
@@ -37,7 +50,8 @@ bool is_better_loss(const Stream& stream, const Stream& other) {
     const bool counts_steps = repeats && one.has_steps;
     // In a record of several lines, the counter may reach only the line with a part of the loss.
     return std::tuple(repeats, !one.may_be_evaluation, are_equally_frequent && has_whole_loss(one),
-                      counts_steps, has_whole_loss(one), counts_steps && !one.is_summary);
+                      counts_steps, has_whole_loss(one), counts_steps && !one.is_summary,
+                      are_equally_frequent && one.says_training);
   };
   if (quality(stream) != quality(other)) return quality(stream) > quality(other);
   return stream.records >= 2 * other.records;
@@ -47,7 +61,8 @@ bool is_better_loss(const Stream& stream, const Stream& other) {
 bool times_training(const Stream& stream, const Stream* loss) {
   if (!stream.has_speed()) return false;
   // With a loss of its own, it may be a test that has no label.
-  if (stream.has(Quantity::loss) && (stream.has_steps || !stream.has(Quantity::step_time)))
+  if (stream.has(Quantity::loss) && !stream.is_bar &&
+      (stream.has_steps || !stream.has(Quantity::step_time)))
     return false;
   const bool is_named = stream.has_named_speed();
   if (loss == nullptr) {
@@ -66,6 +81,9 @@ bool times_training(const Stream& stream, const Stream* loss) {
   // A bare `time` must come once with each loss, and not once an epoch.
   if (!is_named)
     return stream.turns >= 2 && std::abs(stream.records - loss->records) <= 1 + loss->records / 10;
+  const bool has_no_label = !stream.is_training && !stream.has_steps && !stream.mentions_epoch;
+  if (has_no_label && stream.only_follows_evaluations && 2 * stream.records < loss->records)
+    return false;
   return stream.records >= 2 && (alternates || (stream.has_steps && loss->records < 2));
 }
 
@@ -95,11 +113,16 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   if (entries++ == 0) {
     first_position = position;
     is_bar = kind.layout.is_bar;
+    follows_messages = entry.follows_many_messages;
+    says_training = kind.layout.says_training;
     is_summary = kind.layout.has_evaluation_loss && !is_bar;
     may_be_evaluation = entry.follows_evaluation_title && !kind.layout.is_training;
   }
   last_position = position;
+  if (std::exchange(launch, entry.launch) != entry.launch) entries_in_launch = 0;
+  ++entries_in_launch;
   is_training |= kind.layout.is_training;
+  only_follows_evaluations &= entry.follows_evaluation;
   is_among_epochs |= entry.is_among_epochs;
   mentions_epoch |= kind.layout.mentions_epoch;
   has_step_meter |= kind.layout.has_step_meter;
@@ -198,7 +221,7 @@ TimeScope Stream::time_scope() const {
       (is_named_so && 4 * falls_ <= rises_ && (rises_ > 0 || ties_ < 2 || *time_ == 0)))
     return TimeScope::run_so_far;
   // A time that is called `elapsed` and does not grow was measured from the last record.
-  if (whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so))
+  if (whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so && !has_step_meter))
     return TimeScope::since_last_record;
   if (has_steps && !only_ends_passes_ && slots[Quantity::time]->names_epoch)
     return TimeScope::unknown;

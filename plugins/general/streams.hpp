@@ -26,8 +26,11 @@ struct Stream {
   std::vector<std::string> rival_losses;
   bool is_bar = false;
   bool is_training = false;
+  bool says_training = false;
   bool may_be_evaluation = false;  ///< It has no label, and begins below a title such as `Testing`.
   bool is_summary = false;  ///< Its first line, which is no bar, has an evaluation's loss too.
+  bool only_follows_evaluations = true;
+  bool follows_messages = false;  ///< As many lines come before it as when a job starts.
   bool is_among_epochs = false;
   bool mentions_epoch = false;
   bool repeats_an_epoch = false;  ///< Two of its records belong to one epoch.
@@ -44,7 +47,9 @@ struct Stream {
   bool has_advanced = false;        ///< The count rose at least once.
   std::int64_t first_position = 0;  ///< Positions count the entries of all streams.
   std::int64_t last_position = 0;
-  std::int64_t turns = 0;         ///< How many of its entries were the first after a loss.
+  std::int64_t turns = 0;   ///< How many of its entries were the first after a loss.
+  std::int64_t launch = 0;  ///< That of its latest entry.
+  std::int64_t entries_in_launch = 0;
   bool surrounds_a_loss = false;  ///< Another stream gave a loss while this bar was running.
 
   void add(const LineKind& kind, const Entry& entry, std::int64_t position);

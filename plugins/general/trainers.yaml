@@ -90,7 +90,7 @@ mmengine:
   peak_memory: {unit: MiB}
 
 modded-nanogpt:
-  marks: ['ms step_avg:']
+  marks: ['s step_avg:']
   step_time: {field: step_avg, running_mean: true}
 
 ms-swift:
@@ -125,7 +125,7 @@ paddleocr:
   step_time: avg_batch_cost  # An old release's `batch_cost` may cover several steps.
 
 paddle:
-  marks: [', reader_cost: ']
+  marks: [', reader_cost: ', ' data_cost: ']
   step_time: batch_cost
 
 paddlenlp:
@@ -172,6 +172,6 @@ wenet:
 xgboost: {}
 
 yolact:
-  marks: ['|| timer: ']
+  marks: [' || B: ']
   pattern: '\[ *(?P<epoch>\d+)\] +(?P<step>\d+) \|\| .* T: (?P<loss>\S+) .* timer: (?P<step_time>\S+)'
   step_time: {unit: s}

@@ -137,6 +137,18 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        {},
        20},
       {"a table with no counter", "total loss\tcls loss\n4.5\t1.5\n3.5\t1.5\n2.5\t1.5\n", 2.5},
+      {"a total in a list of losses, beside a height that is no time in hours",
+       "step 1 [Losses: w 1.5, h 2.0, total 3.5]\nstep 2 [Losses: w 1.5, h 1.0, total 2.5]\n", 2.5},
+      {"values after `is`",
+       "step is 1, loss is 3.5, dt is 90ms\nstep is 2, loss is 2.5, dt is 80ms\n", 2.5, 80},
+      {"`nan` as a name",
+       "step 1 loss 3.5\ncheck loss: nan=False\nstep 2 loss 2.5\ncheck loss: nan=False\n", 2.5},
+      {"a counter that is called `Train`",
+       "10:00:00 Train 10: loss 3.5\n10:00:02 Train 20: loss 2.5\n", 2.5, 200},
+      {"a fraction after a counter's name, above the loss",
+       "mean for one step: 0.25\nloss: 4.5\nmean for one step: 0.25\nloss: 3.5\nmean for one step: "
+       "0.25\nloss: 2.5\n",
+       2.5},
       {"a header with a number in a name", "epoch,loss,mAP50-95\n1,3.5,0.1\n2,2.5,0.2\n", 2.5},
       {"a wide header long before its rows",
        "Epoch  loss  acc  size  lr\na\nb\nc\nd\n1  3.5  0.1  64  0.1\n2  2.5  0.2  64  0.1\n", 2.5},
@@ -167,6 +179,29 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
   expect({
       {"a label before the same fields",
        "step 1 loss 3.5\nstep 2 loss 2.5\n[val] step 3 loss 9.5\n", 2.5},
+      {"a label in the name of the first value",
+       "Epoch 1 Train acc: 0.5 | loss: 3.5\nEpoch 1 Valid acc: 0.4 | loss: 9.5\n"
+       "Epoch 2 Train acc: 0.6 | loss: 2.5\nEpoch 2 Valid acc: 0.5 | loss: 8.5\n",
+       2.5},
+      {"a label in the name of a later value belongs to that value",
+       "Epoch 1 train=0.5 val=0.4 loss=3.5\nEpoch 2 train=0.6 val=0.5 loss=2.5\n", 2.5},
+      {"only the training records have a label that the parser knows",
+       "[Train] Epoch 1 loss 3.5\n[Unseen] Epoch 1 loss 9.5\n[Train] Epoch 2 loss 2.5\n[Unseen] "
+       "Epoch 2 loss 8.5\n",
+       2.5},
+      {"a shorter bar whose count comes last",
+       "Epoch: 1\n [==>.] Step: 90ms | Loss: 3.5 8/9\n [===>] Step: 80ms | Loss: 2.5 9/9\n"
+       " [=>..] Step: 9ms | Loss: 9.5 1/2\n [===>] Step: 9ms | Loss: 8.5 2/2\n",
+       2.5, 80},
+      {"a speed with no label after each evaluation",
+       "step 1 loss 4.5\nstep 2 loss 4.0\nstep 3 loss 3.5\nval acc 0.5\n90 samples/s\n"
+       "step 4 loss 3.0\nstep 5 loss 2.7\nstep 6 loss 2.5\nval acc 0.6\n90 samples/s\n",
+       2.5},
+      {"other work that mentions training",
+       "Reading training data: 50%|# | 1/2 [00:01<00:01, 1.00it/s]\r"
+       "Reading training data: 100%|##| 2/2 [00:02<00:00, 1.00it/s]\n"
+       "Epoch 1 loss 3.5\ntokenized at 900 tokens/s\nEpoch 2 loss 2.5\ntokenized at 900 tokens/s\n",
+       2.5},
       {"a key that names the split after the loss",
        "step=1 loss=3.5 split=train\nstep=2 loss=2.5 split=train\nstep=3 loss=9.5 split=val\n",
        2.5},
@@ -371,6 +406,29 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
       {"parts of a step",
        "step 1 loss 3.5 data_time 0.1 fwd_time 0.2\nstep 2 loss 2.5 data_time 0.1 fwd_time 0.2\n",
        2.5},
+      {"the mean of another time, in parentheses",
+       "step 1 loss 3.5 Data 0.01s(0.02s)\nstep 2 loss 2.5 Data 0.01s(0.02s)\n", 2.5},
+      {"a meter's total of one step",
+       "step 10 DataTime 0.1 TotalTime 0.5 loss 3.5\nstep 20 DataTime 0.1 TotalTime 0.5 loss 3.0\n"
+       "step 30 DataTime 0.1 TotalTime 0.5 loss 2.5\n",
+       2.5, 500},
+      {"a forecast's time step",
+       "step 1 loss 3.5\nTime step 3: MAE 1.5\nstep 2 loss 2.5\nTime step 3: MAE 1.5\n", 2.5},
+      {"a bar that is drawn many times for each loss, and is slow after each",
+       "Train: 1/9 [00:09<00:09, 9.00s/it]\nstep 1 loss 3.5\nTrain: 2/9 [00:09<00:09, 9.00s/it]\n"
+       "Train: 3/9 [00:09<00:09, 2.00s/it]\nTrain: 4/9 [00:09<00:09, 2.00s/it]\nstep 4 loss 2.5\n",
+       2.5, 2000},
+      {"the first bar comes before the first loss, so the second is no start-up",
+       "100%|##| 9/9 [00:09<00:00, 9.00s/it]\nepoch 1 loss 4.5\n100%|##| 9/9 [00:09<00:00, "
+       "1.00s/it]\nepoch 2 loss 3.5\n"
+       "100%|##| 9/9 [00:09<00:00, 3.00s/it]\nepoch 3 loss 2.5\n",
+       2.5, 2000},
+      {"the training bar has a loss too, and the evaluation's has none",
+       "100%|##| 9/9 [00:09<00:00, 2.00s/it, loss=3.5]\n100%|##| 2/2 [00:01<00:00, "
+       "9.00it/s]\nepoch 1 train loss 3.5\n"
+       "100%|##| 9/9 [00:09<00:00, 2.00s/it, loss=2.5]\n100%|##| 2/2 [00:01<00:00, "
+       "9.00it/s]\nepoch 2 train loss 2.5\n",
+       2.5, 2000},
       {"a speed on its own line",
        "step 1 loss 4.5\n90 samples/s\nstep 2 loss 3.5\n100 samples/s\nstep 3 loss 2.5\n100 "
        "samples/s\n",
@@ -488,6 +546,18 @@ TEST_F(GeneralLog, FindsLaunchesThatLookLikeAnEvaluation) {
        "epoch 1 iter 1/90 loss 9.5\nepoch 1 iter 2/90 loss 8.5\nepoch 1 iter 3/90 loss 7.5\n"
        "epoch 1 iter 1/40 loss 3.5\nepoch 2 iter 2/40 loss 2.5\n",
        2.5},
+      {"a launch that resumes from an earlier step",
+       "step 100 loss 9.5\nstep 200 loss 8.5\nstep 900 loss 7.5\nstep 300 loss 3.5\nstep 400 loss "
+       "2.5\n",
+       2.5},
+      {"a later launch has other records, after the log's first message",
+       "device: cuda\niter 1 loss 9.5\niter 2 loss 8.5\niter 3 loss 7.5\niter 4 loss 6.5\n"
+       "device: cuda\nstep 1 loss 4.5\nstep 2 loss 3.5\nstep 3 loss 2.5\n",
+       2.5},
+      {"a later model has other records",
+       "epoch 1 tr_loss 9.5\nepoch 2 tr_loss 8.5\nepoch 3 tr_loss 7.5\na\nb\nc\nd\ne\nf\n"
+       "epoch 1 loss 4.5\nepoch 2 loss 3.5\nepoch 3 loss 2.5\n",
+       2.5},
       {"a validation comes first",
        "step:1/90 train_loss:9.5 train_time:500ms step_avg:500ms\n"
        "step:2/90 train_loss:8.5 train_time:1000ms step_avg:500ms\n"
@@ -505,6 +575,22 @@ TEST_F(GeneralLog, FindsLaunchesThatNoCounterShows) {
        "loss 4.5 dt 9ms\nloss 4.4 dt 9ms\nloss 4.3 dt 9ms\nloss 4.2 dt 9ms\nNamespace(lr=0.1)\n"
        "loss 3.5 dt 5ms\nloss 2.5 dt 5ms\n",
        2.5, 5},
+      {"the log's first messages come again",
+       "seed 1\ndevice: cuda\nloss 4.5 dt 9ms\nloss 4.4 dt 9ms\nloss 4.3 dt 9ms\nloss 4.2 dt 9ms\n"
+       "seed 2\ndevice: cuda\nloss 3.5 dt 5ms\nloss 2.5 dt 5ms\n",
+       2.5, 5},
+      {"only a warning among them comes again",
+       "slow disk\ndevice: cuda\nloss 4.5 dt 9ms\nloss 4.4 dt 9ms\nloss 4.3 dt 9ms\nloss 4.2 dt "
+       "9ms\n"
+       "slow disk\nloss 3.5 dt 5ms\nloss 2.5 dt 5ms\n",
+       2.5, 9},
+      {"the log's first message comes before each record",
+       "next\n10:00:00 loss 4.5\nnext\n10:00:05 loss 3.5\nnext\n10:00:10 loss 2.5\n", 2.5, 5000},
+      {"each launch says how many epochs it plans",
+       "Training for 9 epochs\n10:00:00 Epoch 1 loss 3.5\nTraining for 9 epochs\n10:30:00 Epoch 1 "
+       "loss 3.0\n"
+       "Training for 9 epochs\n10:50:00 Epoch 1 loss 2.5\n",
+       2.5},
       {"a long pause",
        "10:00:00 loss 4.5\n10:00:09 loss 4.4\n10:00:18 loss 4.3\n10:00:27 loss 4.2\n"
        "13:00:00 loss 3.5\n13:00:05 loss 3.0\n13:00:10 loss 2.5\n",
@@ -709,6 +795,9 @@ TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
        "[  0]  10 || B: 1.0 | T: 3.5 || ETA: 1:00:00 || timer: 0.9\n"
        "[  0]  20 || B: 1.0 | T: 2.5 || ETA: 1:00:00 || timer: 0.5\n",
        2.5, 500},
+      {"a timer like YOLACT's in another trainer's log",
+       "iter 1 || Loss: 3.5 || timer: 0.5 sec.\niter 2 || Loss: 2.5 || timer: 0.5 sec.\n", 2.5,
+       500},
       {"a latency with no counter or loss",
        "Latency: 9.0s, Samples/sec: 10.0, Time/seq 1.0s\n"
        "Latency: 4.0s, Samples/sec: 20.0, Time/seq 1.0s\n",

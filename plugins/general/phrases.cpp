@@ -1,0 +1,92 @@
+#include "phrases.hpp"
+
+#include <re2/re2.h>
+
+#include "runbench/plugin/parsing/field_names.hpp"
+
+namespace runbench::general {
+namespace {
+
+bool has_match(std::string_view text, const RE2& regex) {
+  return RE2::PartialMatch({text.data(), text.size()}, regex);
+}
+
+}  // namespace
+
+bool may_matter(std::string_view skeleton) {
+  static const RE2 words(
+      R"((?i)loss|step|iter|epoch|batch|update|train|tuning|val|test|done|finish|stop|success|mem|vram|time|speed)"
+      R"(|throughput|[a-z]ps\b|/\s?[si\x01]|per.?sec|\x01it)",
+      RE2::Latin1);
+  return has_match(skeleton, words);
+}
+
+bool shows_start_up(std::string_view line) {
+  static const RE2 words(R"(Namespace\(|(?i:(config\w*|args|arguments|options|parameters)[:= ]+\{)"
+                         R"(|\b(start(ing)? (to )?train(ing)?|training start(s|ed)?)\W*$)"
+                         R"(|\b(start(ing)?|training) (\w+ )?for \d+ (\w+ )?epoch))",
+                         RE2::Latin1);
+  return has_match(line, words);
+}
+
+bool is_closing(std::string_view skeleton) {
+  static const RE2 closing(
+      R"((?i)\b(train(ing)?|fine-?tuning)( is| has| was| loop| process| run| job)? )"
+      R"((successfully )?(complete|finished|done|over\b|ended|stopped))"
+      R"(|\b(finish(ed)?|done|end of|completed?) (the )?training|training (time|took)|train_runtime)"
+      R"(|early[ _]?stop(ping|ped)?( triggered| at| after|\W*$)|max_(steps|epochs)=.` reached)"
+      R"(|exits successfully|^\W*(all )?(done|finished)\W*$)",
+      RE2::Latin1);
+  return has_match(skeleton, closing) && !scan::contains(scan::lower_case(skeleton), "estimated");
+}
+
+bool is_marked_as_evaluation(std::string_view skeleton) {
+  static const RE2 split(
+      R"((?i)\b(mode|split|phase|stage|subset|set|type|event|prefix)["']?\s?[:=]\s?["']?(val|eval|test|dev))",
+      RE2::Latin1);
+  static const RE2 suffix(
+      R"((?i)([\[(|]\s?| on (the )?)(val|valid|validation|eval|test|dev)( set| data)?[\]).]?\s?$)",
+      RE2::Latin1);
+  static const RE2 training("(?i)train", RE2::Latin1);
+  return has_match(skeleton, split) ||
+         (has_match(skeleton, suffix) && !has_match(skeleton, training));
+}
+
+bool is_evaluation_title(std::string_view skeleton) {
+  static const RE2 title(
+      R"((?i)(^|[-:\]|]\s)[^\w\x01\x02]*((start|begin|running)\w* )?)"
+      R"((val|valid|validat\w+|eval|evaluat\w+|test|testing)( results?| set| phase| model)?)"
+      R"([^\w\x01\x02]*$)",
+      RE2::Latin1);
+  return has_match(skeleton, title);
+}
+
+bool mentions_other_work(std::string_view text) {
+  static const RE2 words(
+      R"((?i)\b(sav(e|ing)|(down|up)?load(ed|ing)?\b|checkpoint|ckpt|(read|scann|cach|generat)ing)"
+      R"(|(pre)?process(ing)? (the )?(train\w* )?data|tokeniz|extract|prepar|convert))",
+      RE2::Latin1);
+  return has_match(text, words);
+}
+
+Label label_in(std::string_view text) {
+  const auto is_in_token = [](char c) {
+    return scan::is_word(c) || c == '.' || c == '/' || c == '-';
+  };
+  Label label = Label::none;
+  while (!text.empty()) {
+    scan::take_while(text, [](char c) { return !scan::is_word(c); });
+    std::string_view token = scan::take_while(text, is_in_token);
+    token = token.substr(0, token.find_last_not_of("./-") + 1);
+    if (token.find_first_of("./-") != std::string_view::npos) continue;
+    const scan::Words words(token);
+    if (scan::names_evaluation(words)) {
+      label = Label::evaluation;
+    } else if (scan::names_training(words)) {
+      label = Label::training;
+    }
+  }
+  return label;
+}
+
+}  // namespace runbench::general
