@@ -24,6 +24,7 @@ struct Entry {
   Kind kind = Kind::label;
   std::string place;
   std::optional<Number> elapsed;  ///< The seconds since the logger started.
+  std::optional<double> time;     ///< The timestamp of a line on the console, in seconds.
   scan::Record fields;
 
   bool is_measurement() const { return kind == Kind::step || kind == Kind::summary; }
@@ -155,13 +156,14 @@ inline bool opens_file_entry(std::string_view line) {
 inline bool read_entry(std::string_view line, Entry& entry) {
   entry.place.clear();
   entry.elapsed.reset();
+  entry.time.reset();
   entry.form = opens_file_entry(line) ? Entry::Form::file : Entry::Form::console;
   if (entry.form == Entry::Form::file) return read_file_entry(*scan::after(line, kFileMark), entry);
   if (!scan::contains(line, kColon)) return false;
   const std::string_view stamped = scan::after(line, "DLL ").value_or("");
   const std::size_t dash = stamped.find(" - ");
-  if (dash == kNowhere || !scan::timestamp(stamped.substr(0, dash)))
-    return read_tft_console_entry(line, entry);
+  if (dash != kNowhere) entry.time = scan::timestamp(stamped.substr(0, dash));
+  if (!entry.time) return read_tft_console_entry(line, entry);
   read_console_entry(stamped.substr(dash + 3), entry);
   return true;
 }

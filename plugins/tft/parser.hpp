@@ -137,6 +137,7 @@ class TftParser final : public LogParser {
     bool is_complete = false;
     bool has_throughput = false;
     OtherRate other_rate;
+    StepClock clock;
     std::string loss_key;  ///< Other models have names such as `train.loss` and `average_loss`.
     int loss_rank = 2;     ///< As in `scan::Meaning`. The parts of a loss rank no higher than this.
     std::int64_t next_step = 0;
@@ -203,6 +204,7 @@ class TftParser final : public LogParser {
     const std::optional<Number> loss = record[attempt_.loss_key];
     if (!loss) return;
     if (attempt_.loss_key != "loss") out.add("loss", *loss, at);
+    if (entry.time && !record.has("items/s")) attempt_.clock.add(entry.place, *entry.time);
     attempt_.has_diverged |= !std::isfinite(loss->value);
   }
 
@@ -277,7 +279,8 @@ class TftParser final : public LogParser {
   /// A model other than TFT has no `average_ips`, so its own speed is the throughput.
   void add_other_rate(Samples& out) const {
     const OtherRate& rate = attempt_.other_rate;
-    if (attempt_.has_throughput || (!rate.closing && rate.steps == 0)) return;
+    if (attempt_.has_throughput) return;
+    if (!rate.closing && rate.steps == 0) return attempt_.clock.finish(out);
     out.describe({.name = "throughput", .unit = rate.unit});
     out.add("throughput",
             rate.closing ? *rate.closing : Number{rate.steps / rate.seconds_per_item});

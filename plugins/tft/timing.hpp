@@ -5,9 +5,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include "runbench/plugin/log_parser.hpp"
+#include "runbench/plugin/parsing/numbers.hpp"
 
 namespace runbench::tft {
 
@@ -75,6 +78,40 @@ class Timing {
   bool has_steps_ = false;
   std::int64_t timed_steps_ = 0;
   double seconds_per_sample_ = 0;  ///< The sum over the timed steps.
+};
+
+/// Times the steps of a model that logs no speed, by the times of its records.
+class StepClock {
+ public:
+  /// The last number of a `place` such as "0,25" counts the steps, and starts again in each epoch.
+  void add(std::string_view place, double seconds) {
+    const std::size_t start = place.rfind(',') + 1;
+    const std::optional<Number> count = scan::plain_number(place.substr(start));
+    if (!count) return;
+    const Record before =
+        std::exchange(latest_, {std::string(place.substr(0, start)), count->value, seconds});
+    if (before.epoch != latest_.epoch || before.count >= latest_.count || before.seconds > seconds)
+      return;
+    steps_ += latest_.count - before.count;
+    seconds_ += seconds - before.seconds;
+  }
+
+  void finish(Samples& out) const {
+    if (seconds_ == 0) return;
+    out.add("step_time", {1000 * seconds_ / steps_});
+    out.fact("field.step_time", "timestamps");
+  }
+
+ private:
+  struct Record {
+    std::optional<std::string> epoch;
+    double count = 0;
+    double seconds = 0;
+  };
+
+  Record latest_;
+  double steps_ = 0;
+  double seconds_ = 0;
 };
 
 }  // namespace runbench::tft

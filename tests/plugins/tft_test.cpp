@@ -228,6 +228,15 @@ TEST_F(Tft, AnAverageOfZeroIsMissing) {
   EXPECT_THAT(failure["hint"].text(), HasSubstr("--sample-data"));
 }
 
+TEST_F(Tft, TimestampsTimeAModelThatLogsNoSpeed) {
+  const Value run = parse_log(
+      "DLL 2021-04-20 11:16:01.5 - Epoch: 0 Iteration: 10  loss : 4.5 \n"
+      "DLL 2021-04-20 11:16:03.5 - Epoch: 0 Iteration: 20  loss : 3.5 \n"
+      "DLL 2021-04-20 11:19:00.5 - Epoch: 1 Iteration: 30  loss : 3.0 \n"
+      "DLL 2021-04-20 11:19:04.5 - Epoch: 1 Iteration: 40  loss : 2.5 \n");
+  EXPECT_EQ(figure(run, "step_time"), 300);
+}
+
 TEST_F(Tft, ReadsOtherModelsLogs) {
   const std::vector<std::string> logs{
       file_record("[0, 5]", R"("img rate": 10, "note": "a -> b")") +
