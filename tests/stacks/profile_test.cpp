@@ -27,6 +27,9 @@ TEST_F(ProfiledScript, ASlowedLoaderIsDataWait) {
   EXPECT_EQ(trial.code, 1) << trial.err;
   EXPECT_THAT(trial.out, HasSubstr("Why: The added time is data wait"));
   EXPECT_EQ(first_cause()["category"], "data");
+  if (fs::exists("/proc/thread-self/schedstat")) {
+    EXPECT_GE(json_of({"why", "trial"})["new"]["cpu_wait"].number(), 0);
+  }
 }
 
 TEST_F(ProfiledScript, AddedProductsAreComputeWithTheirOperator) {

@@ -115,6 +115,22 @@ TEST_F(ProfiledTrainer, AbProfilesARegressionAndKeepsThoseRunsOutOfItsFigures) {
   EXPECT_EQ(json_of({"why", "ab"})["new"]["steps"], 6);
 }
 
+TEST_F(ProfiledTrainer, TracesNeverContradictTheMeasuredRuns) {
+  write("trace-32.json", gpu_trace({.all_reduce = 1}).json());
+  ab("32", {"--profile", "--report", "json=ab.json"});
+  EXPECT_THAT(texts(read_json("ab.json")["cases"].list().at(0)["why"]).back(),
+              AllOf(HasSubstr("do not explain the measured change"), Not(HasSubstr("fell"))));
+  EXPECT_THAT(runbench({"why", "ab"}).out,
+              ::testing::StartsWith("SLOWER: a step went from 88.0 to 118.0 ms (+34.1%) in the "
+                                    "measured runs"));
+  const Finished json = runbench({"why", "ab", "--format", "json"});
+  EXPECT_TRUE(fits_schema("why", json.out));
+  EXPECT_EQ(json.json()["verdict"], "slower");
+  EXPECT_EQ(json.json()["verdict_from"], "runs");
+  EXPECT_EQ(json.json()["step_time"]["new"], 118);
+  EXPECT_EQ(json.json()["causes"].list().at(0)["category"], "data");
+}
+
 TEST_F(ProfiledTrainer, AbProfilesNothingWithoutARegression) {
   EXPECT_EQ(ab("2", {"--profile"}).code, 0);
   EXPECT_FALSE(fs::exists(path("ab/b/runs/wait=2/profile")));

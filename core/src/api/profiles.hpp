@@ -17,4 +17,8 @@ const PlannedCase* planned_case(const store::ResultDirectory& directory,
 std::optional<traces::Ranks> profile_of(const store::ResultDirectory& directory,
                                         const std::string& case_id);
 
+/// Gives the analysis the verdict of the measured runs, which are many more than the one profiled
+/// run of each side, and which no profiler has slowed.
+void take_verdict(StepAnalysis& analysis, const CaseComparison& judged);
+
 }  // namespace runbench::api

@@ -10,6 +10,7 @@
 #include "compare/pairing.hpp"
 #include "compare/slowdown.hpp"
 #include "formats/credentials.hpp"
+#include "report/content/why_sentences.hpp"
 #include "store/directory_lock.hpp"
 #include "system/probe_names.hpp"
 #include "traces/analysis.hpp"
@@ -37,9 +38,8 @@ void add_analysis(WhyResult& result, StepAnalysis analysis, const std::string& c
 
 WhyResult largest_slowdown_first(WhyResult result) {
   std::ranges::stable_sort(result.analyses, std::greater(), [](const StepAnalysis& analysis) {
-    const double before = analysis.base ? analysis.base->step_time : 0;
-    return std::pair(analysis.verdict == StepVerdict::slower,
-                     before > 0 ? analysis.candidate.step_time / before : 0);
+    const auto [before, after] = reports::judged_step_times(analysis);
+    return std::pair(analysis.verdict == StepVerdict::slower, before > 0 ? after / before : 0);
   });
   return result;
 }
@@ -53,23 +53,28 @@ std::optional<StepAnalysis> compare_profiles(const ResultDirectory& a, const std
 }
 
 /// Without traces, the answer is what the measured runs show.
-StepAnalysis from_measured_runs(const CaseComparison& judged, const CaseResult& base,
-                                const CaseResult& candidate) {
+StepAnalysis without_traces(const CaseComparison& judged) {
   StepAnalysis analysis{.base = StepProfile(), .notes = judged.why};
-  if (const auto time = comparison::step_time_change(base, candidate)) {
-    analysis.base->step_time = time->base;
-    analysis.candidate.step_time = time->candidate;
-  }
-  if (!comparison::speed_with(Verdict::worse, judged)) {
-    if (comparison::speed_with(Verdict::better, judged)) analysis.verdict = StepVerdict::faster;
-    analysis.notes.emplace_back("The measured runs do not show that B is slower.");
-    return analysis;
-  }
-  analysis.verdict = StepVerdict::slower;
-  analysis.notes.emplace_back("There are no traces, so this is all that the measured runs show.");
-  if (const auto wait = comparison::added_data_wait(base, candidate))
-    analysis.causes.push_back({StepCategory::data, wait->base, wait->candidate});
+  analysis.notes.emplace_back(
+      comparison::speed_with(Verdict::worse, judged)
+          ? "There are no traces, so this is all that the measured runs show."
+          : "The measured runs do not show that B is slower by more than the margin.");
   return analysis;
+}
+
+void add_measured_runs(StepAnalysis& analysis, const CaseComparison& judged, const CaseResult& base,
+                       const CaseResult& candidate) {
+  api::take_verdict(analysis, judged);
+  if (const auto time = comparison::step_time_change(base, candidate))
+    analysis.measured = StepAnalysis::Measured{time->base, time->candidate};
+  const auto has_grown = [](const StepCause& cause) { return cause.candidate > cause.base; };
+  if (analysis.verdict != StepVerdict::slower || std::ranges::any_of(analysis.causes, has_grown))
+    return;
+  if (const auto wait = comparison::added_data_wait(base, candidate)) {
+    analysis.causes = {{StepCategory::data, wait->base, wait->candidate}};
+    if (!analysis.candidate.steps.empty())
+      analysis.notes.emplace_back("The traces show no cause, so it comes from the measured runs.");
+  }
 }
 
 WhyResult why_in_ab(const fs::path& root) {
@@ -84,11 +89,11 @@ WhyResult why_in_ab(const fs::path& root) {
     if (before == base.cases.end() || after == candidate.cases.end() ||
         before->status != Status::ok || after->status != Status::ok)
       continue;
-    auto analysis = compare_profiles(a, judged.base_id, b, judged.id);
-    if (!analysis && comparison::speed_with(Verdict::worse, judged))
-      result.next = step_to_profile(root);
-    add_analysis(result, analysis ? *analysis : from_measured_runs(judged, *before, *after),
-                 judged.id);
+    const auto profiled = compare_profiles(a, judged.base_id, b, judged.id);
+    StepAnalysis analysis = profiled.value_or(without_traces(judged));
+    add_measured_runs(analysis, judged, *before, *after);
+    if (!profiled && analysis.verdict == StepVerdict::slower) result.next = step_to_profile(root);
+    add_analysis(result, std::move(analysis), judged.id);
   }
   if (result.analyses.empty())
     throw Error(fmt::format("the 'ab' in '{}' has compared no case yet", root.string()),
@@ -160,6 +165,19 @@ std::optional<traces::Ranks> api::profile_of(const ResultDirectory& directory,
     if (traces::Ranks job = traces::read_folder(folder); !job.empty()) return job;
   }
   return std::nullopt;
+}
+
+void api::take_verdict(StepAnalysis& analysis, const CaseComparison& judged) {
+  const auto has_speed = [&](Verdict verdict) {
+    return comparison::speed_with(verdict, judged).has_value();
+  };
+  const StepVerdict verdict = has_speed(Verdict::worse)    ? StepVerdict::slower
+                              : has_speed(Verdict::better) ? StepVerdict::faster
+                                                           : StepVerdict::same;
+  analysis.is_uniform = analysis.is_uniform && verdict == analysis.verdict;
+  analysis.is_unclear = verdict == StepVerdict::same && has_speed(Verdict::unsure);
+  analysis.verdict = verdict;
+  analysis.measured = StepAnalysis::Measured();
 }
 
 WhyResult why(const std::vector<fs::path>& paths) {

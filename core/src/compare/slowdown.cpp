@@ -238,7 +238,7 @@ std::optional<std::string> speed_with(Verdict verdict, const CaseComparison& jud
   for (const auto& [name, change] : judged.metrics) {
     const bool is_rate = measure::is_rate(name, change.unit);
     const bool is_slower = is_rate == (change.change.value_or(0) < 0);
-    if (change.verdict != verdict || is_slower != (verdict == Verdict::worse)) continue;
+    if (change.verdict != verdict || is_slower == (verdict == Verdict::better)) continue;
     const std::string speed = measure::sustained_source(name).value_or(name);
     if (speed == measure::kStepTime || speed == measure::kThroughput) return speed;
     const bool is_time = measure::is_duration({.name = name, .unit = change.unit});

@@ -13,7 +13,7 @@ namespace runbench::comparison {
 /// Returns the series of a metric in a run of the new side. It is empty if it is not available.
 using SeriesLoader = std::function<Curve(const RunResult& run, const std::string& metric)>;
 
-/// Returns a speed of the case that became slower, for `worse`, or faster, for `better`.
+/// Returns a speed of the case with that verdict: a faster one for `better`, and else a slower one.
 std::optional<std::string> speed_with(Verdict verdict, const CaseComparison& judged);
 
 /// A time in ms a step, as the mean of each side's runs.

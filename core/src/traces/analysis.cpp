@@ -18,8 +18,12 @@ using comparison::mean_of;
 
 constexpr std::size_t kMostItems = 20;
 
-/// A cause must move at least this share of the step, and a verdict needs twice as much.
+/// A cause must move at least this share of the step.
 constexpr double kLeastShare = 0.01;
+/// Whole runs differ by this share of a step, so a smaller change is never a verdict.
+constexpr double kLeastChange = 0.02;
+/// A change of more than this share is too large to be called the same, even within the noise.
+constexpr double kUnclearChange = 0.05;
 /// The steps of one run scatter less than whole runs do. Times on a device repeat to about 2%
 /// between runs. A step that is measured once is as uncertain as the times on the host.
 constexpr double kDeviceDrift = 0.02;
@@ -109,7 +113,8 @@ StepProfile profile_of(const Ranks& job, std::int64_t number, const Breakdown& r
                       .device_totals = rank.device_totals,
                       .rank = number,
                       .world_size = rank.world_size,
-                      .waited_for = rank_waited_for(job)};
+                      .waited_for = rank_waited_for(job),
+                      .cpu_wait = rank.cpu_wait};
   for (const auto& [name, kernel] : rank.kernels) profile.kernels.push_back(kernel);
   std::ranges::stable_sort(profile.kernels, std::greater(), &StepProfile::Kernel::total_ms);
   for (const auto& [each, own] : job)
@@ -133,43 +138,58 @@ class StepComparer {
         candidate_split_(mean_split(candidate)),
         step_time_(mean_of(step_times(base))) {}
 
-  std::vector<StepCause> causes() const {
-    std::vector<StepCause> found;
+  /// Sets the causes and the verdict.
+  void judge(StepAnalysis& analysis) const {
+    find_causes(analysis);
+    const double growth = mean_of(step_times(candidate_)) - step_time_;
+    const double direction = std::copysign(1, growth);
+    const StepChange usual = usual_step_change(base_, candidate_);
+    const double least = kLeastChange * step_time_;
+    analysis.detectable_change = std::max(usual.noise, least);
+
+    // A cause is more certain than the step time, which has the noise of all parts. But if other
+    // parts make up for most of it, the remainder may be only their noise.
+    double explained = 0;
+    for (const StepCause& cause : analysis.causes) explained += direction * growth_of(cause);
+    const bool follows_causes = explained > least && std::abs(growth) > explained / 3;
+    if (std::abs(growth) > least && (direction * usual.growth > usual.noise || follows_causes)) {
+      analysis.verdict = growth > 0 ? StepVerdict::slower : StepVerdict::faster;
+      analysis.is_uniform = analysis.causes.empty() && operators_changed_alike(base_, candidate_);
+    } else {
+      const double seen = std::max(std::abs(growth), std::abs(usual.growth));
+      analysis.is_unclear = seen > (steps_overlap() ? kUnclearChange * step_time_ : least);
+    }
+  }
+
+ private:
+  bool steps_overlap() const {
+    const auto before = std::ranges::minmax(step_times(base_));
+    const auto after = std::ranges::minmax(step_times(candidate_));
+    return after.min <= before.max && before.min <= after.max;
+  }
+
+  void find_causes(StepAnalysis& analysis) const {
+    double largest = 0;
     for (const StepCategory category : kStepCategories) {
       StepCause cause{category, base_split_[category], candidate_split_[category]};
       if (std::abs(growth_of(cause)) <= kLeastShare * step_time_) continue;
       cause.items = items_behind(cause);
-      if (is_beyond_noise(cause)) found.push_back(std::move(cause));
+      if (is_beyond_noise(cause)) {
+        largest = std::max(largest, std::abs(growth_of(cause)));
+        analysis.causes.push_back(std::move(cause));
+      } else if (doubles_in_every_step(category)) {
+        analysis.possible_causes.push_back(std::move(cause));
+      }
     }
-    double largest = 0;
-    for (const StepCause& cause : found) largest = std::max(largest, std::abs(growth_of(cause)));
-    std::erase_if(found, [&](const StepCause& cause) {
-      return !is_timed_on_device(cause.category) &&
-             std::abs(growth_of(cause)) < kSideEffect * largest;
-    });
-    std::ranges::stable_sort(found, std::greater(), growth_of<StepCause>);
-    return found;
+    for (std::vector<StepCause>* found : {&analysis.causes, &analysis.possible_causes}) {
+      std::erase_if(*found, [&](const StepCause& cause) {
+        return !is_timed_on_device(cause.category) &&
+               std::abs(growth_of(cause)) < kSideEffect * largest;
+      });
+      std::ranges::stable_sort(*found, std::greater(), growth_of<StepCause>);
+    }
   }
 
-  /// A step time alone may be the noise of the machine. So the causes must account for its change,
-  /// unless that change is large in all steps.
-  StepVerdict verdict(const std::vector<StepCause>& causes) const {
-    const double change = mean_of(step_times(candidate_)) - step_time_;
-    const double least = 2 * kLeastShare * step_time_;
-    if (std::abs(change) <= least) return StepVerdict::same;
-    double explained = 0;
-    for (const StepCause& cause : causes) explained += growth_of(cause) * std::copysign(1, change);
-    // If other parts make up for most of the causes, a small remainder may be their noise.
-    const bool is_explained =
-        explained > least && std::abs(change) > std::min(explained / 2, kHostDrift * step_time_);
-    if (change > 0 && (is_explained || is_longer_throughout(base_, candidate_)))
-      return StepVerdict::slower;
-    if (change < 0 && (is_explained || is_longer_throughout(candidate_, base_)))
-      return StepVerdict::faster;
-    return StepVerdict::same;
-  }
-
- private:
   template <class Change>
   static double growth_of(const Change& change) {
     return change.candidate - change.base;
@@ -198,9 +218,22 @@ class StepComparer {
       return exceeds_scatter && (exceeds_drift || comes_from_other_calls(cause));
     // On the host, a new range only renames time that was there before.
     if (part != StepCategory::host && comes_from_other_calls(cause)) return true;
-    const double least = kLeastShare * mean_of(step_times(shorter));
-    return exceeds_scatter && exceeds_drift &&
-           is_longer_in_fast_steps(part, shorter, longer, least);
+    return exceeds_scatter && is_longer_in_fast_steps(part, shorter, longer);
+  }
+
+  /// Returns whether the part's share of the step is twice as large in all steps of one side as in
+  /// any of the other. A host that slows all parts down leaves their shares as they are.
+  bool doubles_in_every_step(StepCategory part) const {
+    const auto shares_in = [&](const Breakdown& rank) {
+      std::vector<double> shares;
+      shares.reserve(rank.steps.size());
+      for (const SplitStep& step : rank.steps)
+        shares.push_back(step.time > 0 ? std::max(step.split[part], 0.0) / step.time : 0);
+      return std::ranges::minmax(shares);
+    };
+    const auto before = shares_in(base_);
+    const auto after = shares_in(candidate_);
+    return after.min > 2 * before.max || before.min > 2 * after.max;
   }
 
   /// A busy machine slows calls down, but it neither adds nor removes any.
@@ -317,20 +350,17 @@ StepAnalysis analyse(const Ranks& base, const Ranks& candidate) {
   const Breakdown before = at_device_pace(base.at(base_rank));
   const Breakdown after = at_device_pace(candidate.at(new_rank));
 
-  const StepComparer comparer(before, after);
   StepAnalysis analysis{
       .base = profile_of(base, base_rank, before),
       .candidate = profile_of(candidate, new_rank, after),
-      .causes = comparer.causes(),
       .differences = differences_between(before, after, rank_count(base), rank_count(candidate))};
-  analysis.verdict = comparer.verdict(analysis.causes);
+  StepComparer(before, after).judge(analysis);
   std::set<std::string> notes = before.notes;
   notes.insert(after.notes.begin(), after.notes.end());
-  if (const std::size_t steps = std::min(before.steps.size(), after.steps.size());
-      steps < kEnoughSteps)
+  if (const std::size_t steps = std::min(before.steps.size(), after.steps.size()); steps < 3)
     notes.insert(fmt::format(
-        "One side has only {}, so only large changes can be told from noise. Record {} or more.",
-        formats::counted(steps, "step"), kEnoughSteps));
+        "One side has only {}, in which a pause of the host can look like a change. Record more.",
+        formats::counted(steps, "step")));
   analysis.notes.assign(notes.begin(), notes.end());
   return analysis;
 }

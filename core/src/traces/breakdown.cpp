@@ -375,6 +375,7 @@ Breakdown break_down(const Trace& trace) {
   result.device = trace.device.empty() ? "CPU" : trace.device_name;
   result.rank = trace.rank;
   result.world_size = trace.world_size;
+  result.cpu_wait = trace.cpu_wait;
   result.settings = trace.versions;
   result.settings["python_stacks"] = has_event(trace, EventKind::python) ? "recorded" : "off";
   const auto is_launch = [](const std::string& name) {

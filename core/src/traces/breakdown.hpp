@@ -55,6 +55,7 @@ struct Breakdown {
   std::string device;
   std::optional<std::int64_t> rank;
   std::optional<std::int64_t> world_size;
+  std::optional<double> cpu_wait;
   std::map<std::string, std::string> settings;  ///< Versions, and how the trace was recorded.
   std::set<std::string> notes;
 

@@ -1,12 +1,11 @@
 #include "traces/host_noise.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
-#include <optional>
 #include <vector>
 
+#include "compare/statistics/noise.hpp"
 #include "compare/statistics/scatter.hpp"
 #include "traces/ranks.hpp"
 
@@ -15,16 +14,78 @@ namespace {
 
 using comparison::mean_of;
 
-/// A change must be this many times the noise that a trace shows. Like the next constant, it was
-/// fitted to traces of identical programs on an overloaded machine.
+/// A change must be this many times the noise that a trace shows.
 constexpr double kMargin = 3;
-/// A single step can hide a pause of this many milliseconds. Each further step makes that rarer.
-constexpr double kUnseenPause = 40;
+
+double fewest_steps(const Breakdown& a, const Breakdown& b) {
+  return static_cast<double>(std::min(a.steps.size(), b.steps.size()));
+}
+
+/// Returns the milliseconds of an interruption that may have hit every step, and so does not show.
+/// Each further step makes that much less likely. A device works on through most of a pause.
+double unseen_interruption(const Breakdown& base, const Breakdown& other) {
+  constexpr double kInOneStep = 40;
+  const double longest = base.device_totals ? mean_of(step_times(base)) / 2 : kInOneStep;
+  return std::min(longest, kInOneStep) / std::pow(fewest_steps(base, other), 3);
+}
 
 /// Returns the lower quartile. An interruption only adds time, so it seldom moves this figure.
 double fast_time(std::vector<double> times) {
   std::ranges::sort(times);
   return times[(times.size() - 1) / 4];
+}
+
+double fast_time(const ItemTimes& item, const Breakdown& rank) {
+  return fast_time(item.in_each_of(rank.steps.size()));
+}
+
+/// Returns the step as it is without interruptions. On a busy host, few whole parts escape them,
+/// but most operators do. With a device, the items overlap, and do not add up to the parts.
+StepSplit fast_split(const Breakdown& rank) {
+  StepSplit split;
+  if (rank.device_totals) {
+    for (const StepCategory part : kStepCategories)
+      split[part] = std::max(fast_time(step_times(rank, part)), 0.0);
+  } else {
+    for (const auto& [key, item] : rank.items) split[key.category] += fast_time(item, rank);
+  }
+  return split;
+}
+
+double sum_of(const StepSplit& split) {
+  return std::accumulate(split.times.begin(), split.times.end(), 0.0);
+}
+
+/// Returns the time by which interruptions lengthen a step.
+double interruption_in(double step_time, const StepSplit& fast) {
+  return std::max(step_time - sum_of(fast), 0.0);
+}
+
+/// The fast time of an item that both sides have.
+struct FastTimes {
+  double before;
+  double after;
+
+  double factor() const { return after / before; }
+};
+
+/// Leaves out the loader, whose waits do not follow the speed of the CPU.
+std::vector<FastTimes> common_cpu_work(const Breakdown& base, const Breakdown& candidate) {
+  if (base.device_totals || candidate.device_totals) return {};
+  std::vector<FastTimes> work;
+  for (const auto& [key, item] : base.items) {
+    const auto other = candidate.items.find(key);
+    if (other == candidate.items.end() || key.category == StepCategory::data) continue;
+    const FastTimes times{fast_time(item, base), fast_time(other->second, candidate)};
+    if (times.before > 0 && times.after > 0) work.push_back(times);
+  }
+  return work;
+}
+
+/// Returns the factor by which the median operator grew, or 1 if there is none.
+double median_factor(std::vector<FastTimes> work) {
+  std::ranges::sort(work, {}, &FastTimes::factor);
+  return work.empty() ? 1 : work[(work.size() - 1) / 2].factor();
 }
 
 double range_of(const std::vector<double>& times) {
@@ -38,122 +99,83 @@ std::vector<double> times_without(StepCategory part, const Breakdown& rank) {
   return times;
 }
 
-/// Returns the step as it is without interruptions. On a busy machine, few whole parts escape them,
-/// but most operators do. With a device, the items overlap, and do not add up to the parts.
-StepSplit fast_split(const Breakdown& rank) {
-  StepSplit split;
-  if (rank.device_totals) {
-    for (const StepCategory part : kStepCategories) split[part] = fast_time(step_times(rank, part));
-  } else {
-    for (const auto& [key, item] : rank.items)
-      split[key.category] += fast_time(item.in_each_of(rank.steps.size()));
-  }
-  return split;
-}
-
-double sum_of(const StepSplit& split) {
-  return std::accumulate(split.times.begin(), split.times.end(), 0.0);
-}
-
-double added_by_slow_steps(const Breakdown& rank, const StepSplit& fast) {
-  return mean_of(step_times(rank)) - sum_of(fast);
-}
-
-/// Returns the share by which other processes stretch the host's work. A long operator is stretched
-/// alike in every step, so this shows only in the short ones, as pauses.
-double stretch_of(const Breakdown& rank) {
-  constexpr double kTimeSlice = 3;  // Both are in milliseconds.
-  constexpr double kShortestPause = 0.5;
-  double work = 0;
-  double pauses = 0;
-  double most_in_one_item = 0;
-  for (const auto& [key, item] : rank.items) {
-    if (rank.device_totals && key.category != StepCategory::host) continue;
-    const std::vector<double> times = item.in_each_of(rank.steps.size());
-    const double fast = fast_time(times);
-    if (fast >= kTimeSlice) continue;
-    double own_pauses = 0;
-    for (const double time : times) own_pauses += time - fast > kShortestPause ? time - fast : 0;
-    work += fast * static_cast<double>(times.size());
-    pauses += own_pauses;
-    most_in_one_item = std::max(most_in_one_item, own_pauses);
-  }
-  // Pauses in one place, as for logging, are the program's own. Over many steps, others spread.
-  if (rank.steps.size() >= kEnoughSteps) pauses -= most_in_one_item;
-  return work > 0 ? pauses / work : 0;
-}
-
-/// Returns the factor by which all other parts of at least `least` milliseconds grew.
-double common_slowdown(StepCategory part, const StepSplit& before, const StepSplit& after,
-                       double least) {
-  std::optional<double> smallest;
-  for (const StepCategory other : kStepCategories) {
-    if (other == part || before[other] <= least) continue;
-    const double factor = after[other] / before[other];
-    smallest = std::min(factor, smallest.value_or(factor));
-  }
-  return std::max(smallest.value_or(1), 1.0);
-}
-
 }  // namespace
 
-bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const Breakdown& longer,
-                             double least) {
-  const StepSplit before = fast_split(shorter);
-  const StepSplit after = fast_split(longer);
-  const auto steps = static_cast<double>(std::min(shorter.steps.size(), longer.steps.size()));
-  const bool has_device = shorter.device_totals || longer.device_totals;
-  const double added_before = added_by_slow_steps(shorter, before);
-  const double added_after = added_by_slow_steps(longer, after);
-
-  // The part's own growth is left out of the longer step, since it may consist of interruptions.
-  // Few steps can also look steady by chance.
-  const double usual_step = std::max(sum_of(before), least);
-  const double longer_step = std::max(usual_step, sum_of(after) - (after[part] - before[part]));
-  const double scatter =
-      std::max({added_before / usual_step, added_after / longer_step, kHostDrift / steps});
-  double noise = scatter / std::sqrt(std::max(steps - 1, 1.0));
-  if (!has_device || part == StepCategory::host) noise = std::max(noise, stretch_of(longer));
-
-  // In few steps, a pause may have hit this part every time. On a CPU, it can be as long as the
-  // pauses elsewhere, and a single step may consist mostly of it.
-  // Pauses differ in length, so steps that agree with each other hold no long one.
-  const double seen_pause = std::max(added_before, added_after);
-  double pause = kUnseenPause / std::pow(steps, 3);
-  if (steps > 1) pause = std::min(pause, std::max(2 * seen_pause, kHostDrift * usual_step));
-  if (has_device && part == StepCategory::communication) pause = 0;
-  if (!has_device && steps < kEnoughSteps) pause += seen_pause;
-  if (!has_device && steps == 1) pause = kMargin * (kUnseenPause + kMargin * usual_step);
-
-  // With a device, the host's parts are waits, which do not follow the speed of the machine.
-  const double expected =
-      before[part] * (has_device ? 1 : common_slowdown(part, before, after, least));
-  return after[part] - expected >
-         std::max({least, pause, std::max(kHostDrift, kMargin * noise) * expected});
+/// This is Yuen's t-test. A few steps can agree by chance, so the variance also gets two degrees
+/// of freedom from an assumed scatter. That decides for one or two steps, and fades with more.
+StepChange usual_step_change(const Breakdown& base, const Breakdown& candidate) {
+  constexpr double kTail = 0.005;
+  constexpr double kAssumedSteps = 2;
+  constexpr double kHostScatter = 0.05;
+  constexpr double kDeviceScatter = 0.01;
+  const comparison::TrimmedMean a = comparison::trimmed_mean(step_times(base));
+  const comparison::TrimmedMean b = comparison::trimmed_mean(step_times(candidate));
+  const StepSplit fast = fast_split(base);
+  const double on_device =
+      base.device_totals ? fast[StepCategory::compute] + fast[StepCategory::memory] : 0;
+  const double assumed =
+      std::max({kDeviceScatter * on_device + kHostScatter * (a.mean - on_device),
+                interruption_in(a.mean, fast), interruption_in(b.mean, fast_split(candidate))});
+  const double degrees = (a.count - 1) + (b.count - 1) + kAssumedSteps;
+  const double variance = (a.variance * (a.count - 1) + b.variance * (b.count - 1) +
+                           assumed * assumed * kAssumedSteps) /
+                          degrees;
+  const double error = std::sqrt(variance / a.count + variance / b.count);
+  return {b.mean - a.mean,
+          comparison::t_quantile(kTail, degrees) * error + unseen_interruption(base, candidate)};
 }
 
-bool is_longer_throughout(const Breakdown& shorter, const Breakdown& longer) {
-  constexpr double kLeastFactor = 1.25;
-  std::vector<double> before = step_times(shorter);
-  std::vector<double> after = step_times(longer);
-  std::ranges::sort(before);
-  std::ranges::sort(after);
-  return std::ranges::all_of(std::array{0U, 1U, 2U, 3U}, [&](std::size_t quartile) {
-    return after[after.size() * quartile / 4] > kLeastFactor * before[before.size() * quartile / 4];
-  });
+bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const Breakdown& longer) {
+  using enum StepCategory;
+  const StepSplit before = fast_split(shorter);
+  const StepSplit after = fast_split(longer);
+  const double growth = after[part] - before[part];
+  const double steps = fewest_steps(shorter, longer);
+  const double repeats = std::max(steps - 1, 1.0);
+
+  // Interruptions show between the steps. For one step, they show only in the other parts.
+  const double interruption = steps > 1
+                                  ? std::max(interruption_in(mean_of(step_times(shorter)), before),
+                                             interruption_in(mean_of(step_times(longer)), after))
+                                  : kMargin * std::abs(sum_of(after) - sum_of(before) - growth);
+  const double measured_wait =
+      shorter.cpu_wait && longer.cpu_wait ? *longer.cpu_wait - *shorter.cpu_wait : 0;
+  const double added =
+      unseen_interruption(shorter, longer) + std::max(interruption / repeats, measured_wait);
+
+  // A slower CPU slows both the operators and the Python code between them, though not equally.
+  double slowdown = median_factor(common_cpu_work(shorter, longer));
+  if (before[host] > 0) slowdown = std::min(slowdown, after[host] / before[host]);
+  const double interrupted_share = sum_of(before) > 0 ? interruption / sum_of(before) : 0;
+  const double stretch =
+      kHostDrift + kMargin * (std::max(slowdown - 1, 0.0) + interrupted_share / std::sqrt(repeats));
+  return growth > added + stretch * before[part];
 }
 
 bool has_added_stalls(StepCategory part, const Breakdown& shorter, const Breakdown& longer) {
-  constexpr std::size_t kLeastSteps = 8;  // Fewer steps do not show how far the times vary.
-  if (std::min(shorter.steps.size(), longer.steps.size()) < kLeastSteps) return false;
+  constexpr double kLeastSteps = 8;  // Fewer steps do not show how far the times vary.
+  if (fewest_steps(shorter, longer) < kLeastSteps) return false;
   const std::vector<double> usual = step_times(shorter, part);
   const double variation = std::max({range_of(usual), range_of(times_without(part, shorter)),
                                      range_of(times_without(part, longer))});
-  const double limit = std::ranges::max(usual) * (1 + kMargin * stretch_of(longer)) + 2 * variation;
+  const double limit = kMargin * std::ranges::max(usual) + 2 * variation;
   const auto stalls =
       std::ranges::count_if(step_times(longer, part), [&](double time) { return time > limit; });
-  // If nearly all steps are longer, the machine may be slower, which the lower quartile decides.
+  // If nearly all steps are longer, the host may be slower, which the fast steps decide.
   return stalls > 1 && 4 * stalls <= 3 * std::ssize(longer.steps);
+}
+
+bool operators_changed_alike(const Breakdown& base, const Breakdown& candidate) {
+  constexpr double kNearlyAll = 0.8;
+  const std::vector<FastTimes> work = common_cpu_work(base, candidate);
+  const double usual = std::log(median_factor(work));
+  double total = 0;
+  double alike = 0;
+  for (const FastTimes& times : work) {
+    total += times.before;
+    if (std::abs(std::log(times.factor()) - usual) < std::abs(usual) / 2) alike += times.before;
+  }
+  return alike > kNearlyAll * total;
 }
 
 }  // namespace runbench::traces

@@ -109,6 +109,9 @@ class TraceReader {
     if (key == "deviceProperties" && json_.peek() == '[') return read_devices();
     if (key == "runbench_last_step") {
       trace_.last_step = number_in<std::int64_t>(text());
+    } else if (key == "runbench_cpu_wait_ns") {
+      if (const auto wait = number_in<std::uint64_t>(text()))
+        trace_.cpu_wait = static_cast<double>(*wait) / 1e6;
     } else if (key == "host_name") {
       host_name_ = unescaped(text());
     } else if (key.ends_with("_version")) {

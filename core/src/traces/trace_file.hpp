@@ -50,6 +50,7 @@ struct Trace {
   std::optional<std::int64_t> rank;
   std::optional<std::int64_t> world_size;
   std::optional<std::int64_t> last_step;  ///< The last whole step, if the probe wrote the trace.
+  std::optional<double> cpu_wait;         ///< The probe's measure of `StepProfile::cpu_wait`.
   std::map<std::string, std::string> versions;  ///< Of CUDA, NCCL and the like.
 };
 

@@ -6,18 +6,11 @@
 #include <vector>
 
 namespace runbench::comparison {
-namespace {
 
-struct TrimmedMean {
-  double mean = 0;
-  double variance = 0;  ///< Of one value.
-  double count = 0;     ///< The values that were kept.
-};
-
-TrimmedMean trimmed_mean(std::span<const double> values, bool trims) {
+TrimmedMean trimmed_mean(std::span<const double> values, double share) {
   std::vector<double> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
-  const std::size_t cut = trims ? sorted.size() / 5 : 0;
+  const auto cut = static_cast<std::size_t>(share * static_cast<double>(sorted.size()));
   const std::span<const double> kept = std::span(sorted).subspan(cut, sorted.size() - 2 * cut);
   for (double& value : sorted) value = std::clamp(value, kept.front(), kept.back());
   const double centre = mean_of(sorted);
@@ -26,8 +19,6 @@ TrimmedMean trimmed_mean(std::span<const double> values, bool trims) {
   const auto count = static_cast<double>(kept.size());
   return {mean_of(kept), squares / std::max(count - 1, 1.0), count};
 }
-
-}  // namespace
 
 double mean_of(std::span<const double> values) {
   if (values.empty()) return 0;
@@ -38,14 +29,13 @@ bool differs_beyond_scatter(std::span<const double> base, std::span<const double
   constexpr double kErrors = 3;
   if (base.empty() || candidate.empty()) return false;
   const double direction = mean_of(candidate) >= mean_of(base) ? 1 : -1;
-  const auto differs = [&](bool trims) {
-    const TrimmedMean a = trimmed_mean(base, trims);
-    const TrimmedMean b = trimmed_mean(candidate, trims);
+  const auto differs = [&](const TrimmedMean& a, const TrimmedMean& b) {
     const double error = std::sqrt((a.count > 1 ? a : b).variance / a.count +
                                    (b.count > 1 ? b : a).variance / b.count);
     return direction * (b.mean - a.mean) > kErrors * error;
   };
-  return differs(false) || differs(true);
+  return differs(trimmed_mean(base, 0), trimmed_mean(candidate, 0)) ||
+         differs(trimmed_mean(base), trimmed_mean(candidate));
 }
 
 }  // namespace runbench::comparison

@@ -4,165 +4,25 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <cmath>
 
 #include "compare/next_step.hpp"
-#include "formats/unicode.hpp"
 #include "report/content/changes.hpp"
+#include "report/content/why_sentences.hpp"
 #include "report/content/wording.hpp"
 
 namespace runbench::reports {
 namespace {
 
 constexpr std::size_t kItemsInTerminal = 8;
-constexpr std::size_t kWidestName = 90;
-
-StackedBars::Part part_for(StepCategory category) {
-  const std::array<StackedBars::Part, kStepCategories.size()> parts{{
-      {"data wait", Colour::orange},
-      {"compute", Colour::sky},
-      {"communication", Colour::purple},
-      {"memory copies", Colour::green},
-      {"other host time", Colour::grey},
-  }};
-  return parts.at(static_cast<std::size_t>(category));
-}
-
-/// Returns milliseconds with a precision that is the same for all times of a report.
-class TimeFormat {
- public:
-  explicit TimeFormat(const StepAnalysis& analysis)
-      : decimals_(analysis.candidate.step_time >= 20  ? 1
-                  : analysis.candidate.step_time >= 2 ? 2
-                                                      : 3) {}
-
-  std::string text(double time) const { return fmt::format("{:.{}f}", time, decimals_); }
-  Cell cell(double time) const { return {text(time), time}; }
-  Cell change(double time, bool stands_out) const {
-    const Tone tone = time > 0 ? Tone::bad : Tone::good;
-    const std::string size = text(std::abs(time));
-    const char* sign = time < 0 ? "-" : "+";
-    return {size == text(0) ? size : sign + size, time, stands_out ? tone : Tone::neutral};
-  }
-
- private:
-  int decimals_;
-};
 
 Column time_column(std::string title) { return {std::move(title), Column::Kind::number, "ms"}; }
 
-std::string calls_text(double calls) { return fmt::format("{:g}", std::round(calls * 10) / 10); }
-
-bool is_hardware(const Difference& difference) {
-  return difference.name == "device" || difference.name == "ranks";
-}
-
-/// Returns, for example, "the hardware differs (V100 -> A100)".
-std::string hardware_text(const StepAnalysis& analysis) {
-  std::vector<std::string> clauses;
-  for (const Difference& each : analysis.differences) {
-    if (!is_hardware(each)) continue;
-    clauses.push_back(fmt::format("the {} differs ({} -> {})",
-                                  each.name == "device" ? "hardware" : "number of ranks",
-                                  each.base.text(), each.candidate.text()));
-  }
-  return formats::join(clauses, ", and ");
-}
-
-std::string summary_of(const StepAnalysis& analysis) {
-  const TimeFormat ms(analysis);
-  const StepProfile& now = analysis.candidate;
-  if (!analysis.base)
-    return fmt::format("a step takes {} ms (the mean of {})", ms.text(now.step_time),
-                       formats::counted(now.steps.size(), "step"));
-  const double before = analysis.base->step_time;
-  const std::string change =
-      before > 0 ? " (" + percentage_points(now.step_time / before - 1) + "%)" : "";
-  return join_nonempty(
-      {hardware_text(analysis), before + now.step_time == 0
-                                    ? "the step time is not known"
-                                    : fmt::format("a step went from {} to {} ms{}", ms.text(before),
-                                                  ms.text(now.step_time), change)},
-      "; ");
-}
-
-std::string item_text(const StepCause::Item& item, const TimeFormat& ms) {
-  std::string text = formats::shortened(item.label, kWidestName);
-  if (!item.launched_by.empty())
-    text += ", launched by " + formats::shortened(item.launched_by, kWidestName);
-  text += " (" + ms.change(item.candidate - item.base, false).text + " ms";
-  if (std::abs(item.candidate_calls - item.base_calls) >= 0.5)
-    text += fmt::format(", from {} to {} calls a step", calls_text(item.base_calls),
-                        calls_text(item.candidate_calls));
-  return text + ')';
-}
-
-std::string cause_sentence(const StepCause& cause, const TimeFormat& ms) {
-  const double growth = cause.candidate - cause.base;
-  std::string text =
-      fmt::format("{} {} from {} to {} ms a step", part_for(cause.category).name,
-                  growth > 0 ? "grew" : "fell", ms.text(cause.base), ms.text(cause.candidate));
-  text.front() = static_cast<char>(std::toupper(text.front()));
-  if (cause.items.empty() || cause.category == StepCategory::data) return text + '.';
-  const StepCause::Item& first = cause.items.front();
-  const double share = (first.candidate - first.base) / growth;
-  if (share <= 0) return text + '.';
-  return fmt::format("{}{} {}.", text, share > 0.5 ? ", mostly in" : ". The largest part is",
-                     item_text(first, ms));
-}
-
-/// If the step time is the same although one part changed, this names the part that made up for it.
-std::string offset_text(const StepAnalysis& analysis) {
-  if (!analysis.base || analysis.causes.size() != 1) return "";
-  const double growth = analysis.causes[0].candidate - analysis.causes[0].base;
-  const auto change = [&](StepCategory it) {
-    return analysis.candidate.categories[it] - analysis.base->categories[it];
-  };
-  const StepCategory other =
-      std::ranges::min(kStepCategories, {}, [&](StepCategory it) { return change(it) / growth; });
-  if (change(other) / growth > -0.25) return "";
-  return fmt::format("The largest change the other way is in {} ({} ms).", part_for(other).name,
-                     TimeFormat(analysis).change(change(other), false).text);
-}
-
-/// Says so if the causes account for less than half of a change of the step time.
-std::string unexplained_text(const StepAnalysis& analysis) {
-  if (!analysis.base) return "";
-  const double change = analysis.candidate.step_time - analysis.base->step_time;
-  double share = 0;
-  for (const StepCause& cause : analysis.causes)
-    share += std::max((cause.candidate - cause.base) / change, 0.0);
-  if (share >= 0.5) return "";
-  return fmt::format(
-      "No part stands out as the cause of {}. A busy host during the {} run would look like this, "
-      "and so would a change that affects all parts alike.",
-      share > 0 ? "the rest" : "the change", change > 0 ? "new" : "base");
-}
-
-std::string waiting_text(const StepProfile& profile) {
-  if (!profile.waited_for) return "";
-  if (profile.world_size > std::ssize(profile.ranks))
-    return fmt::format(
-        "Only {} of the {} ranks have a trace, and of those the others wait for rank {}.",
-        profile.ranks.size(), profile.world_size.value_or(0), *profile.waited_for);
-  return fmt::format("The other ranks wait for rank {}.", *profile.waited_for);
-}
-
-/// Names the largest category of one side.
-std::string largest_text(const StepAnalysis& analysis) {
-  const StepProfile& profile = analysis.candidate;
-  const StepCategory largest = std::ranges::max(
-      kStepCategories, {}, [&](StepCategory it) { return profile.categories[it]; });
-  return join_nonempty({fmt::format("The largest part is {}, with {} ms.", part_for(largest).name,
-                                    TimeFormat(analysis).text(profile.categories[largest])),
-                        waiting_text(profile)},
-                       " ");
-}
-
 StackedBars step_bars(const StepAnalysis& analysis) {
+  constexpr std::array kColours{Colour::orange, Colour::sky, Colour::purple, Colour::green,
+                                Colour::grey};
   StackedBars bars;
-  for (const StepCategory category : kStepCategories) bars.parts.push_back(part_for(category));
+  for (const StepCategory category : kStepCategories)
+    bars.parts.push_back({part_name(category), kColours.at(static_cast<std::size_t>(category))});
   const auto add = [&](const char* label, const StepProfile& side) {
     bars.items.push_back({label,
                           {side.categories.times.begin(), side.categories.times.end()},
@@ -179,7 +39,7 @@ Table shares_table(const StepAnalysis& analysis) {
   for (const StepCategory category : kStepCategories) {
     const double time = profile.categories[category];
     const double share = time > 0 ? time / profile.step_time : 0;
-    table.rows.push_back({{{part_for(category).name},
+    table.rows.push_back({{{part_name(category)},
                            TimeFormat(analysis).cell(time),
                            {fmt::format("{:.0f}%", 100 * share), share}}});
   }
@@ -198,7 +58,7 @@ Table categories_table(const StepAnalysis& analysis, const StepProfile& base) {
     const double after = analysis.candidate.categories[category];
     if (before == 0 && after == 0) continue;
     const bool is_cause = std::ranges::count(analysis.causes, category, &StepCause::category) > 0;
-    table.rows.push_back({{{part_for(category).name},
+    table.rows.push_back({{{part_name(category)},
                            ms.cell(before),
                            ms.cell(after),
                            ms.change(after - before, is_cause),
@@ -219,7 +79,7 @@ Table items_table(std::vector<Column> figures) {
 }
 
 void add_item_row(Table& table, const StepItem& item, std::vector<Cell> figures) {
-  std::vector<Cell> cells{{item.label}, {item.launched_by}, {part_for(item.category).name}};
+  std::vector<Cell> cells{{item.label}, {item.launched_by}, {part_name(item.category)}};
   append(cells, std::move(figures));
   table.rows.push_back({std::move(cells), table.rows.size() >= kItemsInTerminal});
 }
@@ -240,13 +100,6 @@ std::string calls_change_text(const StepCause::Item& item) {
   const std::string before = calls_text(item.base_calls);
   const std::string after = calls_text(item.candidate_calls);
   return before == after ? after : before + " -> " + after;
-}
-
-/// Returns the causes with those first that moved the step in the direction of the verdict.
-std::vector<StepCause> leading_causes_first(const StepAnalysis& analysis) {
-  std::vector<StepCause> causes = analysis.causes;
-  if (analysis.verdict == StepVerdict::faster) std::ranges::reverse(causes);
-  return causes;
 }
 
 Table changed_items_table(const StepAnalysis& analysis) {
@@ -275,7 +128,7 @@ Table ranks_table(const StepAnalysis& analysis) {
   table.columns.front().legend =
       fmt::format("The rest of this report is about rank {}.", profile.rank);
   for (const StepCategory category : kStepCategories)
-    table.columns.push_back(time_column(part_for(category).name));
+    table.columns.push_back(time_column(part_name(category)));
   for (const StepProfile::Rank& rank : profile.ranks) {
     const Tone tone = rank.rank == profile.waited_for ? Tone::bad : Tone::neutral;
     std::vector<Cell> cells{{std::to_string(rank.rank), rank.rank, tone}, ms.cell(rank.step_time)};
@@ -316,40 +169,15 @@ Section traces_section(const StepAnalysis& analysis) {
 std::vector<Section> analysis_sections(const StepAnalysis& analysis) {
   if (analysis.candidate.steps.empty()) return {};
   const std::optional<StepProfile>& base = analysis.base;
-  return {{.title = "One step", .blocks = {step_bars(analysis)}, .is_self_evident = true},
+  return {{.title = analysis.measured ? "One step under the profiler" : "One step",
+           .blocks = {step_bars(analysis)},
+           .is_self_evident = !analysis.measured},
           {base ? "Largest changes" : "Largest items",
            {base ? changed_items_table(analysis) : largest_items_table(analysis)}},
           {"Parts of a step", {base ? categories_table(analysis, *base) : shares_table(analysis)}},
           {base ? "Ranks of the new side" : "Ranks", {ranks_table(analysis)}},
           {"Notes", {analysis_notes(analysis)}},
           traces_section(analysis)};
-}
-
-std::string cause_text(const StepAnalysis& analysis) {
-  const TimeFormat ms(analysis);
-  const bool is_same = analysis.verdict == StepVerdict::same;
-  std::vector<std::string> sentences{waiting_text(analysis.candidate)};
-  if (is_same && analysis.causes.empty())
-    sentences.emplace_back("No part of the step changed by more than the noise of the machine.");
-  if (is_same && !analysis.causes.empty())
-    sentences.emplace_back("The step time is within its noise, but the work in it differs.");
-  for (const StepCause& cause : leading_causes_first(analysis)) {
-    const bool has_grown = cause.candidate > cause.base;
-    if (is_same || has_grown == (analysis.verdict == StepVerdict::slower))
-      sentences.push_back(cause_sentence(cause, ms));
-  }
-  sentences.push_back(is_same ? offset_text(analysis) : unexplained_text(analysis));
-  return join_nonempty(sentences, " ");
-}
-
-std::string uncapitalised(std::string text) {
-  if (!text.empty()) text.front() = static_cast<char>(std::tolower(text.front()));
-  return text;
-}
-
-std::string finding_text(const StepAnalysis& analysis) {
-  if (analysis.candidate.steps.empty()) return formats::join(analysis.notes, " ");
-  return analysis.base ? cause_text(analysis) : largest_text(analysis);
 }
 
 /// Each further case gets its finding and its bars.
@@ -361,15 +189,6 @@ Section other_case_section(const StepAnalysis& analysis) {
 }
 
 }  // namespace
-
-std::string profile_text(const StepAnalysis& analysis) {
-  const bool has_growth =
-      !analysis.causes.empty() && analysis.causes[0].candidate > analysis.causes[0].base;
-  if (analysis.verdict == StepVerdict::faster ||
-      (analysis.verdict == StepVerdict::same && !has_growth))
-    return "The profiled runs show no slowdown beyond the noise of their steps.";
-  return "In the profiled runs, " + uncapitalised(cause_text(analysis));
-}
 
 Blocks why_blocks(const Comparison& comparison, const Parameters& parameters) {
   constexpr std::size_t kMostCases = 3;
@@ -395,9 +214,11 @@ Document document_of(const WhyResult& result) {
   const StepAnalysis& first = result.analyses.front();
   const auto verdict = static_cast<std::size_t>(first.verdict);
   Document document{.subject = "why",
-                    .headline = first.base ? kHeadlines.at(verdict) : "PROFILE",
+                    .headline = !first.base        ? "PROFILE"
+                                : first.is_unclear ? "UNCLEAR"
+                                                   : kHeadlines.at(verdict),
                     .summary = summary_of(first),
-                    .tone = kTones.at(verdict),
+                    .tone = first.is_unclear ? Tone::uncertain : kTones.at(verdict),
                     .is_verdict = true,
                     .origin = {first.candidate.device},
                     .introduction = {Paragraph{finding_text(first)}},

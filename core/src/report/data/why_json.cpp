@@ -30,7 +30,7 @@ void fields(auto& io, StepProfile& self) {
   io("steps", self.steps.size());
   RUNBENCH_MEMBERS(step_time, categories, items, kernels);
   io("each_step", self.steps);
-  RUNBENCH_MEMBERS(device, device_totals, rank, world_size, ranks, waited_for);
+  RUNBENCH_MEMBERS(device, device_totals, rank, world_size, ranks, waited_for, cpu_wait);
 }
 
 void fields(auto& io, StepCause::Item& self) {
@@ -51,16 +51,24 @@ namespace {
 
 /// Without a trace, a side has no steps, and at most the step time that the runs measured.
 Value encode_comparison(const StepAnalysis& analysis, const StepProfile& base) {
-  const auto time = [](const StepProfile& side) {
-    return side.step_time > 0 ? side.step_time : Value();
+  const StepAnalysis::Measured measured = analysis.measured.value_or(StepAnalysis::Measured());
+  const auto time = [](double of_runs, const StepProfile& side) {
+    const double known = of_runs > 0 ? of_runs : side.step_time;
+    return known > 0 ? known : Value();
   };
   const auto profile = [](const StepProfile& side) {
     return side.steps.empty() ? Value() : detail::encode(side);
   };
   return Value::Map{
       {"verdict", detail::encode(analysis.verdict)},
-      {"step_time", Value::Map{{"base", time(base)}, {"new", time(analysis.candidate)}}},
+      {"verdict_from", analysis.measured ? "runs" : "traces"},
+      {"unclear", analysis.is_unclear},
+      {"step_time", Value::Map{{"base", time(measured.base, base)},
+                               {"new", time(measured.candidate, analysis.candidate)}}},
+      {"detectable_change", detail::encode(analysis.detectable_change)},
       {"causes", detail::encode(analysis.causes)},
+      {"possible_causes", detail::encode(analysis.possible_causes)},
+      {"uniform", analysis.is_uniform},
       {"differences", detail::encode(analysis.differences)},
       {"base", profile(base)},
       {"new", profile(analysis.candidate)}};

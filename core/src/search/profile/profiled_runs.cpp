@@ -6,7 +6,7 @@
 
 #include "api/profiles.hpp"
 #include "compare/next_step.hpp"
-#include "report/content/why.hpp"
+#include "report/content/why_sentences.hpp"
 #include "traces/analysis.hpp"
 
 namespace runbench::search {
@@ -71,7 +71,10 @@ bool profile_regressions(Variant& a, Variant& b, Comparison& comparison, SearchC
     const auto base = profile(a, judged.base_id);
     const auto candidate = base ? profile(b, judged.id) : std::nullopt;
     if (!base || !candidate) continue;
-    judged.why.push_back(reports::profile_text(traces::analyse(*base, *candidate)));
+    StepAnalysis analysis = traces::analyse(*base, *candidate);
+    api::take_verdict(analysis, judged);
+    if (std::string text = reports::profile_text(analysis); !text.empty())
+      judged.why.push_back(std::move(text));
     has_traces = true;
   }
   return has_traces;

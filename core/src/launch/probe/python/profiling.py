@@ -23,6 +23,14 @@ FIRST_STEP = 4
 STEPS = 16
 
 
+def cpu_wait() -> int | None:
+    """Returns the nanoseconds that this thread has waited for a free CPU, if the kernel says."""
+    with suppress(OSError, ValueError), open("/proc/thread-self/schedstat") as file:
+        running, waiting, _ = map(int, file.read().split())
+        return waiting if running > 0 else None
+    return None
+
+
 class Profiling:
     def __init__(self, patches: Patches) -> None:
         self.patches = patches
@@ -32,6 +40,7 @@ class Profiling:
         self.owner = 0  # The process that started the profiler. A forked worker must not stop it.
         self.marker: Any = None
         self.first_step = self.step = 0
+        self.waits: list[int] = []  # The values of `cpu_wait` at the ends of the traced steps.
         self.is_in_own_call = False
         self.running: set[int] = set()  # The script's profilers that are recording.
         self.unexported: Any = None  # The script's latest recording, until the script exports it.
@@ -81,6 +90,9 @@ class Profiling:
         self.step = step
         if self.profiler is not None:
             self.end_marker()
+            wait = cpu_wait()
+            if wait is not None:
+                self.waits.append(wait)
             if step == self.first_step + STEPS:
                 self.export()
             else:
@@ -98,6 +110,7 @@ class Profiling:
         """Starting takes time, so this step gets no marker and does not count."""
         self.first_step = self.step + 1
         self.owner = os.getpid()
+        self.waits = []
         profiler = self.torch.profiler.profile()
         self.own_call(profiler.start)
         self.profiler = profiler
@@ -117,6 +130,9 @@ class Profiling:
         """If the script has ended in the middle of a step, the trace says which was the last."""
         profiler = self.profiler
         profiler.add_metadata_json("runbench_last_step", str(self.step - 1))
+        if len(self.waits) > 1:
+            in_a_step = (self.waits[-1] - self.waits[0]) // (len(self.waits) - 1)
+            profiler.add_metadata_json("runbench_cpu_wait_ns", str(in_a_step))
         self.stop()
         if self.step > self.first_step:
             self.own_call(profiler.export_chrome_trace, self.next_path(".json.gz"))
