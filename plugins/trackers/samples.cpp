@@ -200,6 +200,7 @@ class SampleWriter {
 }  // namespace
 
 void add_samples(Recording recording, const Value& fields, Samples& out) {
+  transformers::correct_rates(recording);
   SampleWriter(std::move(recording), out).write(fields);
 }
 

@@ -1,6 +1,7 @@
 #include "transformers.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace runbench::trackers::transformers {
@@ -38,6 +39,20 @@ void correct_meaning(std::string_view tag, const Recording& recording, scan::Mea
   if (tag == "train_loss") meaning.rank = 3;  // It is the mean of the whole run.
   // A resumed job divides the work of the whole run by the time of its last launch.
   if (tag.ends_with("_per_second") && was_resumed(recording)) meaning = {};
+}
+
+void correct_rates(Recording& recording) {
+  constexpr double kRateRounding = 0.0005;
+  const Points* runtime = find("train_runtime", recording);
+  const Points* rates = find("train_steps_per_second", recording);
+  if (runtime == nullptr || rates == nullptr || runtime->size() > 1) return;
+  const double printed = rates->back().value;
+  const double exact = static_cast<double>(runtime->back().step) / runtime->back().value;
+  if (!(exact > 0 && exact < 0.99 * (printed - kRateRounding))) return;
+  for (auto& [tag, points] : recording.scalars) {
+    if (tag.ends_with("train_samples_per_second") || tag.ends_with("train_steps_per_second"))
+      points.back().value *= exact / printed;
+  }
 }
 
 void check_ending(Recording& recording) {

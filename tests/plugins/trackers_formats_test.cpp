@@ -299,6 +299,15 @@ TEST_F(TrainerState, TheClosingSpeedOfAResumedRunIsNotUsed) {
   EXPECT_TRUE(std::isnan(figure(run, "step_time")));
 }
 
+TEST_F(TrainerState, ARunThatStopsEarlyIsNotCreditedWithItsPlannedSteps) {
+  const Value run =
+      run_in(write("trainer_state.json",
+                   state(20, R"(, {"train_loss": 2.5, "train_runtime": 10, "step": 20, )"
+                             R"("train_samples_per_second": 12, "train_steps_per_second": 3})")));
+  EXPECT_DOUBLE_EQ(figure(run, "throughput"), 8);
+  EXPECT_DOUBLE_EQ(figure(run, "step_time"), 500);
+}
+
 TEST_F(TrainerState, AHiddenNanLossFailsTheRun) {
   write("trainer_state.json", state(30, R"(, {"loss": 1.5, "grad_norm": NaN, "step": 30})"));
   EXPECT_EQ(run_in("trainer_state.json")["failure"]["kind"], "diverged");
