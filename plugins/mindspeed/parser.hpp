@@ -210,8 +210,10 @@ class MegatronParser final : public LogParser {
     }
     if (update.previous) attempt_.interval = number - *update.previous;
     ++attempt_.records;
-    attempt_.pauses.add_record(line, attempt_.interval,
-                               attempt_.records <= warmup_.steps().value_or(kWarmupRecords));
+    // As for the sustained speed, the default warm-up counts iterations and not records.
+    const bool is_warmup = warmup_.steps() ? attempt_.records <= *warmup_.steps()
+                                           : update.previous.value_or(0) < kWarmupRecords;
+    attempt_.pauses.add_record(line, attempt_.interval, is_warmup);
     add_fields(loss, out);
     if (converted_time) out.add(kStepTime, *converted_time, {number});
     report_unreadable(record, loss != nullptr, out);

@@ -62,6 +62,7 @@ void Job::add_record(std::string_view line) {
     lacks_optimizer_ |= record_.has("no_optimizer");
   } else {
     peak_bytes_ = std::fmax(peak_bytes_, amount("peak_bytes"));
+    final_evaluation_ = std::fmax(final_evaluation_, amount("final_evaluation"));
   }
 }
 
@@ -269,6 +270,8 @@ void Job::report(Samples& out, bool with_figures) const {
     report_ranks(out, is_pause);
     report_losses(out);
     if (peak_bytes_ > 0) out.add(kPeakMemory, {peak_bytes_ / kBytesPerGib});
+    if (final_evaluation_ > 0 && !max_steps_)
+      out.add(kFinalEvaluationTime, {final_evaluation_ / 1000});
     out.fact("torch", torch_version_);
     out.fact("ranks", std::to_string(ranks_.size()));
   } else if (with_figures && lacks_optimizer_) {

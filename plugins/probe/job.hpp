@@ -17,6 +17,7 @@ constexpr const char* kThroughput = "throughput";
 constexpr const char* kStepTime = "step_time";
 constexpr const char* kDataWait = "data_wait";
 constexpr const char* kPauseTime = "pause_time";
+constexpr const char* kFinalEvaluationTime = "final_evaluation_time";
 constexpr const char* kLoss = "loss";
 constexpr const char* kPeakMemory = "peak_memory";
 
@@ -82,6 +83,7 @@ class Job {
   std::vector<Process> processes_;
   std::string torch_version_;
   double peak_bytes_ = 0;
+  double final_evaluation_ = 0;  ///< The longest of any process, in ms.
   bool lacks_optimizer_ = false;
 };
 

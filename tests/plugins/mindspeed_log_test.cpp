@@ -63,6 +63,35 @@ TEST_F(MindspeedLog, TheSustainedSpeedIncludesThePausesThatMegatronLeavesOut) {
   }
 }
 
+TEST_F(MindspeedLog, TheWarmupOfTheSustainedSpeedCountsIterations) {
+  const auto log_of = [](int slow_records, const std::string& after_second = "") {
+    std::string log;
+    for (int i = 1; i <= 10; ++i) {
+      log += megatron_record(100 * i, 1000,
+                             fmt::format("elapsed time per iteration (ms): {}.0 | lm loss: 2.5 |",
+                                         i <= slow_records ? 1000 : 100));
+      if (i == 2) log += after_second;
+    }
+    return log;
+  };
+  const struct {
+    const char* why;
+    std::string log;
+    Words flags;
+    double sustained;
+  } rows[] = {
+      {"the first record holds the warm-up", log_of(1), {}, 100},
+      {"the first half is slow", log_of(5), {}, 500},
+      {"an early pause counts", log_of(1, "    evaluate ..........: 9000.00\n"), {}, 110},
+      {"the user's warm-up counts records", log_of(5), {"--plugin=mindspeed", "--warmup=6"}, 100},
+  };
+  for (const auto& row : rows) {
+    const Value run = parse_log(row.log, row.flags);
+    EXPECT_EQ(figure(run, "step_time"), 100) << row.why;
+    EXPECT_NEAR(figure(run, "sustained_step_time").number(), row.sustained, 1e-9) << row.why;
+  }
+}
+
 TEST_F(MindspeedLog, ARunWithinTheDefaultWarmupLeavesOutOnlyItsFirstRecord) {
   std::string log;
   for (int i = 1; i <= 5; ++i) {

@@ -198,6 +198,38 @@ TEST_F(ProbedJob, ThatEvaluatesMoreOftenIsARegressionWhateverItsOwnTimerSays) {
   }
 }
 
+TEST_F(ProbedJob, FailsIfItsFinalEvaluationGrowsByMuchOfTheRun) {
+  const auto evaluating = [](int milliseconds) {
+    return fmt::format("{{\"final_evaluation\": {}}}\n{}", milliseconds, kEnd);
+  };
+  const struct {
+    const char* why;
+    int base;
+    std::string ending;
+    int exit_code;
+    Words flags;
+  } rows[] = {
+      {"it takes three times as long", 2000, evaluating(6000), 1},
+      {"it varies a little", 20000, evaluating(26000), 0},
+      {"it is short either way", 100, evaluating(900), 0},
+      {"the script no longer evaluates", 2000, kEnd, 0},
+      {"the run was capped", 2000, "{\"max_steps\": 21}\n", 0, {"--max-steps", "21"}},
+      {"the user turned it off",
+       2000,
+       evaluating(6000),
+       0,
+       {"--margin", "final_evaluation_time=off"}},
+  };
+  for (const auto& row : rows) {
+    ASSERT_EQ(run(12, {"--out", "base"}, "", evaluating(row.base)).code, 0);
+    write("base.json", runbench({"baseline", "base"}).out);
+    for (const char* base : {"base", "base.json"}) {
+      const Finished judged = run(12, Words{"--baseline", base} + row.flags, "", row.ending);
+      EXPECT_EQ(judged.code, row.exit_code) << row.why << '\n' << judged.out << judged.err;
+    }
+  }
+}
+
 TEST_F(ProbedJob, ThatWasCappedBeforeItsPauseIsComparedByItsTypicalStep) {
   ASSERT_EQ(run(12, {"--out", "capped", "--max-steps", "10"}, "", "{\"max_steps\": 10}\n").code, 0);
   const Finished whole = run(12, {"--baseline", "capped"});

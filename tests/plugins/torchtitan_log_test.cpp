@@ -81,6 +81,43 @@ TEST_F(TorchtitanLog, GivesLossMemoryAndStepTime) {
   EXPECT_EQ(run["steps"], 2);
 }
 
+TEST_F(TorchtitanLog, TheSustainedThroughputIncludesWhatItsTimerLeavesOut) {
+  // A step takes one second at 100 tps. Each pause takes 10 seconds.
+  struct Row {
+    const char* why;
+    std::vector<int> pauses_after;
+    double sustained;
+    bool is_validation = true;
+    int slow_step = 0;  ///< The timer includes this step's 10 further seconds.
+  };
+  const std::vector<Row> rows{
+      {"no pause", {}, 100},
+      {"a validation after each record", {10, 20, 30, 40}, 50},
+      {"a validation between two records", {25}, 80},
+      {"the first and the last validation do not recur", {1, 50}, 100},
+      {"a gap that only the timestamps show, less their uncertainty",
+       {20, 40},
+       100 - 1600 / 60.0,
+       false},
+      {"a checkpoint is in tps already", {}, 100 * 49 / 59.0, true, 21},
+  };
+  for (const Row& row : rows) {
+    std::string log;
+    for (int number = 1, second = 1; number <= 50; ++number, ++second) {
+      if (number == row.slow_step) second += 10;
+      const bool is_slow = row.slow_step > 0 && number == row.slow_step + 9;
+      if (number == 1 || number % 10 == 0) log += step(number, is_slow ? "50" : "100", "7", second);
+      if (std::ranges::count(row.pauses_after, number) == 0) continue;
+      second += 10;
+      if (row.is_validation)
+        log += logged(second, fmt::format("validate step: {}  loss: 4  tps: 512", number));
+    }
+    const Value run = parse_log(log);
+    EXPECT_EQ(figure(run, "throughput"), 100) << row.why;
+    EXPECT_NEAR(figure(run, "sustained_throughput").number(), row.sustained, 0.1) << row.why;
+  }
+}
+
 TEST_F(TorchtitanLog, TellsHowTheRunEnded) {
   const std::string planned =
       logged(0, "Trainer is initialized with local batch size 1, total steps 20 (warmup 2)");

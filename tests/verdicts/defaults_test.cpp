@@ -76,6 +76,13 @@ TEST_F(DefaultVerdicts, SustainedSpeedIsWorkOverElapsedTime) {
        "1 tps: 100\n2 tps: 100\n3 tps: 100\n10 tps: 50\n",
        kSpeed + Words{"--step-pattern", "^(\\d+)", "--warmup", "1"}, "throughput",
        9 / (2 / 100.0 + 7 / 50.0)},
+      {"an automatic warm-up is short in steps, however few the records are",
+       "100 tps: 25\n200 tps: 25\n300 tps: 25\n400 tps: 100\n500 tps: 100\n600 tps: 100\n"
+       "700 tps: 100\n800 tps: 100\n",
+       kSpeed + Words{"--step-pattern", "^(\\d+)"}, "throughput", 7 / (2 / 25.0 + 5 / 100.0)},
+      {"it is also short where the records have no step numbers",
+       lines_of("tps", {25, 25, 25, 100, 100, 100, 100, 100}), kSpeed, "throughput",
+       6 / (1 / 25.0 + 5 / 100.0)},
       {"a rate is known by its unit",
        kStalling,
        {"--metric", "img=tps: (\\S+)", "--metric", "img.unit=images/s"},

@@ -57,7 +57,7 @@ class FigureExplainer {
     }
   }
 
-  std::string text() const {
+  std::string text(std::optional<double> sustained) const {
     std::string out = heading();
     if (!left_out_.empty()) {
       out += fmt::format("  left out as warm-up{}: {}, {}\n",
@@ -66,7 +66,7 @@ class FigureExplainer {
     }
     for (const std::size_t index : examples()) out += example(index);
     if (!has_sustained_speed(metric_)) return out;
-    if (const auto sustained = sustained_speed(series_, described_)) {
+    if (sustained) {
       out += fmt::format("  {} = {}: the work divided by the time that it took\n",
                          formats::printable(sustained_name(metric_.name)),
                          formats::format_figure(*sustained));
@@ -140,8 +140,8 @@ class FigureExplainer {
 }  // namespace
 
 std::string explain_figure(const Metric& metric, const Series& series, const Origins& origins,
-                           const std::string& console) {
-  return FigureExplainer(metric, series, origins, console).text();
+                           const std::string& console, std::optional<double> sustained) {
+  return FigureExplainer(metric, series, origins, console).text(sustained);
 }
 
 std::string explain_fields(const std::map<std::string, std::string>& facts) {

@@ -25,7 +25,7 @@ using Origins = std::vector<std::shared_ptr<const Origin>>;
 /// Returns a paragraph with the figure, its rule, the lines that were and were not counted, and
 /// examples. Lines of the `console` log are given without a file name.
 std::string explain_figure(const Metric& metric, const Series& series, const Origins& origins,
-                           const std::string& console);
+                           const std::string& console, std::optional<double> sustained);
 
 /// Says which field each metric is read from, where a parser chose it and gave a `field.` fact.
 std::string explain_fields(const std::map<std::string, std::string>& facts);

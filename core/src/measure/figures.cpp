@@ -108,6 +108,7 @@ class Measurer {
       out_.figures[metric.name] = figure;
     }
     add_pauses_to_sustained_speeds(out_.figures);
+    add_slack_to_final_evaluation(out_.figures);
     const auto make_curve = request_.thins_curves ? thinned_curve_of : curve_of;
     for (auto& [metric, series] : kept_series_)
       out_.curves[metric.name] = make_curve(std::exchange(series, {}), metric);
@@ -136,7 +137,7 @@ class Measurer {
   }
 
   void add_speed(const Metric& described, const Metric& metric, const Series& series) {
-    if (const auto sustained = sustained_speed(series, described)) {
+    if (const auto sustained = sustained_speed_of(described, series)) {
       out_.figures.try_emplace(sustained_name(metric.name),
                                Figure{sustained, metric.unit, metric.better});
     }
@@ -144,6 +145,11 @@ class Measurer {
     if (metric.detail || std::exchange(has_checked_a_speed_, true)) return;
     for (StabilityWarning& found : stability_warnings(series, metric))
       out_.caveats.push_back(std::move(found.warning));
+  }
+
+  std::optional<double> sustained_speed_of(const Metric& described, const Series& series) const {
+    if (!has_sustained_speed(described)) return std::nullopt;
+    return sustained_speed(series, described, request_.stated_warmups.contains(described.name));
   }
 
   bool keeps_curve(const Metric& metric) const {
@@ -155,7 +161,8 @@ class Measurer {
     *request_.explanation +=
         logged.series == nullptr
             ? formats::printable(logged.metric.name) + " has no value: no line gave one\n"
-            : explain_figure(logged.metric, *logged.series, *logged.origins, request_.console);
+            : explain_figure(logged.metric, *logged.series, *logged.origins, request_.console,
+                             sustained_speed_of(logged.metric, *logged.series));
   }
 
   const FigureRequest& request_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,11 +13,12 @@
 namespace runbench::measure {
 
 struct FigureRequest {
-  std::vector<Metric> metrics;         ///< What the plugins and the plan describe.
-  std::vector<std::string> curves;     ///< Further metrics whose curves are to be kept.
-  std::string* explanation = nullptr;  ///< If set, it receives the lines behind each figure.
-  std::string console;                 ///< The name of the console log.
-  bool thins_curves = false;           ///< See `thinned_curve_of`.
+  std::vector<Metric> metrics;           ///< What the plugins and the plan describe.
+  std::vector<std::string> curves;       ///< Further metrics whose curves are to be kept.
+  std::string* explanation = nullptr;    ///< If set, it receives the lines behind each figure.
+  std::string console;                   ///< The name of the console log.
+  bool thins_curves = false;             ///< See `thinned_curve_of`.
+  std::set<std::string> stated_warmups;  ///< The speeds whose warm-up the user has stated.
 };
 
 struct Measurements {

@@ -47,8 +47,9 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
     for (const Metric& metric : request_.metrics) {
       const bool is_stated = reading.warmup != 0 ||
                              std::ranges::count(reading.metrics, metric.name, &Metric::name) > 0;
-      if (is_stated && metric.warmup != kAutoWarmup && has_sustained_speed(metric))
-        findings_.facts[warmup_fact(metric.name)] = std::to_string(metric.warmup);
+      if (!is_stated || metric.warmup == kAutoWarmup || !has_sustained_speed(metric)) continue;
+      findings_.facts[warmup_fact(metric.name)] = std::to_string(metric.warmup);
+      request_.stated_warmups.insert(metric.name);
     }
     std::vector<ErrorPattern> errors;
     for (const ParserChoice& choice : reading.parsers) {

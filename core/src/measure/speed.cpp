@@ -15,19 +15,37 @@ namespace {
 
 constexpr std::string_view kSustained = "sustained_";
 
+/// Returns how many leading values cover any of the first `steps` steps. A log with one record in
+/// 100 steps has only its first record in a warm-up of 5 steps.
+std::size_t values_covering(const Series& curve, std::int64_t steps) {
+  if (!curve.has_steps() || curve.size() < 2) return static_cast<std::size_t>(steps);
+  const std::int64_t first = (*curve.begin()).step;
+  const std::int64_t in_first = std::clamp<std::int64_t>(first, 1, (*++curve.begin()).step - first);
+  std::size_t count = 1;
+  for (const Sample& sample : curve) {
+    if (in_first + sample.step - first >= steps) break;
+    ++count;
+  }
+  return count;
+}
+
 /// Returns how many leading values to leave out where the warm-up is automatic. The settling rule
 /// alone would also cut slow steps that follow normal ones, up to half of the run.
-std::size_t steps_until_steady(const Series& series) {
+std::size_t values_until_steady(const Series& series) {
   constexpr std::size_t kSteadyValues = 3;
-  constexpr std::size_t kLongestOfAShortRun = 10;
+  constexpr std::int64_t kLongestOfAShortRun = 10;
   constexpr double kCloseEnough = 0.02;
-  if (!series.is_curve()) return steps_until_steady(series.last_of_each_step());
   const std::span<const double> values = series.values();
   const std::size_t settled = settling_point(values);
   if (settled == 0) return 0;
   const Spread level = spread_of(values.subspan(settled));
   const double tolerance = std::max(3 * level.scale, kCloseEnough * std::abs(level.centre));
-  const std::size_t most = std::min(settled, std::max(kLongestOfAShortRun, values.size() / 10));
+  const std::int64_t steps =
+      series.has_steps() ? series.highest_step() - (*series.begin()).step + 1 : std::ssize(series);
+  // The steps of a short series may be the numbers of records that each stand for many steps.
+  const std::int64_t longest =
+      std::max(std::clamp<std::int64_t>(steps / 4, 2, kLongestOfAShortRun), steps / 10);
+  const std::size_t most = std::min(settled, values_covering(series, longest));
   std::size_t steady = 0;
   for (std::size_t i = 0; i < most; ++i) {
     if (std::abs(values[i] - level.centre) <= tolerance && ++steady == kSteadyValues) return i;
@@ -36,11 +54,15 @@ std::size_t steps_until_steady(const Series& series) {
 }
 
 /// A median needs no warm-up, so its plugin may state none. A mean would then include compilation.
-Metric with_sustained_warmup(Metric metric, const Series& series) {
+Metric with_sustained_warmup(Metric metric, const Series& series, bool is_stated) {
   const bool has_none =
       summary_rule(metric) == Summary::median && leading_warmup(series, metric) == 0;
-  if (metric.warmup == kAutoWarmup || has_none)
-    metric.warmup = static_cast<int>(steps_until_steady(series));
+  const bool is_automatic = metric.warmup == kAutoWarmup || has_none;
+  if (!is_automatic && (is_stated || metric.warmup <= 1)) return metric;
+  const Series ordered = series.is_curve() ? Series() : series.last_of_each_step();
+  const Series& curve = series.is_curve() ? series : ordered;
+  metric.warmup = static_cast<int>(is_automatic ? values_until_steady(curve)
+                                                : values_covering(curve, metric.warmup));
   return metric;
 }
 
@@ -81,11 +103,12 @@ std::optional<std::string> sustained_source(std::string_view name) {
   return std::string(name.substr(kSustained.size()));
 }
 
-std::optional<double> sustained_speed(const Series& series, const Metric& metric) {
+std::optional<double> sustained_speed(const Series& series, const Metric& metric,
+                                      bool has_stated_warmup) {
   if (series.size() < 2) return std::nullopt;
   const bool inverts = is_rate(metric.name, metric.unit);
   const double least = inverts ? rate_behind_zero(series) : 0;
-  WarmupFilter warmup(series, with_sustained_warmup(metric, series));
+  WarmupFilter warmup(series, with_sustained_warmup(metric, series, has_stated_warmup));
 
   std::int64_t latest_step = (*series.begin()).step;
   std::int64_t gap =
@@ -108,16 +131,31 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
 }
 
 void add_pauses_to_sustained_speeds(Figures& figures) {
-  const std::string time = sustained_name(kStepTime);
+  const auto reported = [&](const char* name, const std::string& unit) {
+    const auto found = figures.find(name);
+    const bool fits = found != figures.end() && found->second.unit == unit &&
+                      found->second.summary == Summary::mean;
+    return fits ? found->second.value.value_or(0) : 0;
+  };
+  double share = reported(kPauseShare, "%") / 100;
+  if (const std::string name = sustained_name(kStepTime); value_of(figures, name) > 0) {
+    Figure& time = figures.at(name);
+    if (const double pause = reported(kPauseTime, time.unit); pause > 0) {
+      *time.value += pause;
+      share = pause / *time.value;
+    }
+  }
   const std::string rate = sustained_name(kThroughput);
-  const double pause = value_of(figures, kPauseTime).value_or(0);
-  const double step = value_of(figures, time).value_or(0);
-  if (!(pause > 0 && step > 0) || figures.at(kPauseTime).summary != Summary::mean ||
-      figures.at(kPauseTime).unit != figures.at(time).unit)
-    return;
-  figures.at(time).value = step + pause;
-  if (const auto work = value_of(figures, rate))
-    figures.at(rate).value = *work * step / (step + pause);
+  if (share > 0 && share < 1 && value_of(figures, rate)) *figures.at(rate).value *= 1 - share;
+}
+
+void add_slack_to_final_evaluation(Figures& figures) {
+  constexpr double kLeastSeconds = 1;
+  constexpr double kShareOfTraining = 0.1;
+  if (!value_of(figures, kFinalEvaluationTime)) return;
+  const double training = value_of(figures, "optimizer_steps").value_or(0) *
+                          value_of(figures, sustained_name(kStepTime)).value_or(0) / 1000;
+  figures.at(kFinalEvaluationTime).slack = std::max(kLeastSeconds, kShareOfTraining * training);
 }
 
 }  // namespace runbench::measure

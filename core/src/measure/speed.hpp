@@ -12,6 +12,15 @@
 
 namespace runbench::measure {
 
+constexpr const char* kPauseShare = "pause_share";
+constexpr const char* kFinalEvaluationTime = "final_evaluation_time";
+
+/// A parser records this fact if its speeds are a Trainer's planned work over its time, and nothing
+/// in the log confirms that work. The two figures below then show what the run did.
+constexpr const char* kPlannedRatesFact = "planned_rates";
+constexpr const char* kTrainerRuntime = "train_runtime";
+constexpr const char* kEpoch = "epoch";
+
 /// Returns whether the metric is work per second, judging by its unit or else by its name.
 bool is_rate(std::string_view name, std::string_view unit);
 
@@ -32,12 +41,20 @@ std::optional<std::string> sustained_source(std::string_view name);
 
 /// Returns the work done after the warm-up divided by the time that it took: the harmonic mean of a
 /// rate, or the mean of a time. Each value counts for the steps since the one before it. Returns
-/// nothing unless two values count, because a single value is already a total. Pass the metric as
-/// it was described, since an automatic warm-up is shorter here.
-std::optional<double> sustained_speed(const Series& series, const Metric& metric);
+/// nothing unless two values count, because a single value is already a total.
+///
+/// Pass the metric as it was described. Unless the user has stated its warm-up, that is measured in
+/// steps here, so that a log with few records cannot hide a slow start.
+std::optional<double> sustained_speed(const Series& series, const Metric& metric,
+                                      bool has_stated_warmup);
 
 /// A parser may keep evaluations and checkpoints out of its steps, and report their mean time for
-/// each step as `pause_time`. This adds that time to the sustained step time and throughput.
+/// each step as `pause_time`. This adds that time to the sustained step time and throughput. If
+/// only its throughput leaves them out, it reports their part of the elapsed time as `pause_share`.
 void add_pauses_to_sustained_speeds(Figures& figures);
+
+/// The evaluation after the last step is timed once, and with some of the shutdown. So this lets it
+/// differ by any time that is small beside the training.
+void add_slack_to_final_evaluation(Figures& figures);
 
 }  // namespace runbench::measure

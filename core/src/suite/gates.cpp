@@ -45,13 +45,20 @@ std::vector<Gate> default_gates(const Description& plugin, const std::vector<Met
 
 std::vector<Metric> automatic_metrics() {
   using namespace measure;
-  return {{kThroughput}, {kStepTime}, {kEpochTime}, {kLoss}, {kPeakMemory}, {kDataWait}};
+  return {{kThroughput},
+          {kStepTime},
+          {kEpochTime},
+          {kLoss},
+          {kPeakMemory},
+          {kDataWait},
+          {.name = kFinalEvaluationTime, .summary = Summary::last, .detail = true}};
 }
 
 std::vector<Gate> automatic_gates() {
   using namespace measure;
   std::vector<Gate> gates{{kThroughput}, {kStepTime},   {kEpochTime},
                           {kLoss},       {kPeakMemory}, {kWallTime}};
+  gates.push_back({kFinalEvaluationTime, 0.5});
   for (Gate& gate : gates) gate.automatic = true;
   return gates;
 }

@@ -17,6 +17,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 import weakref
 from pathlib import Path
@@ -154,6 +155,24 @@ class Steps(unittest.TestCase):
         self.assertEqual(
             {r["step"]: r["pause"] for r in records if "pause" in r}, {4: 1, 7: 2, 10: 4}
         )
+
+    def test_only_an_evaluation_after_the_last_step_is_timed_as_final(self):
+        def after_training(*actions):
+            return lambda: [loops.plain(), *(action() and None for action in actions)]
+
+        def wait():
+            time.sleep(0.2)
+
+        evaluate, read = loops.network().eval, lambda: list(loops.loader(2))
+        for sign in (evaluate, read):
+            (milliseconds,) = Run(after_training(sign, wait)).column("final_evaluation")
+            self.assertGreaterEqual(milliseconds, 200)
+        for run in (
+            Run(after_training(wait)),
+            Run(loops.with_pauses),
+            Run(lambda: loops.plain(lambda step: evaluate()), MAX_STEPS=5),
+        ):
+            self.assertEqual((run.code, run.column("final_evaluation")), (0, []))
 
     def test_no_tensor_is_read_during_the_steps(self):
         def operators_during_steps():

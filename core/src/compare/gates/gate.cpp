@@ -10,6 +10,7 @@
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "measure/sources.hpp"
+#include "measure/speed.hpp"
 #include "measure/telemetry.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 
@@ -151,6 +152,11 @@ GateResult judge_curves(const Pair& pair, Gate gate, const TestContext& context)
   return judged;
 }
 
+/// Returns whether the metric is timed once in a run. Its slack is the error of that measurement.
+bool is_timed_once(const Gate& gate) {
+  return gate.metric == measure::kWallTime || gate.metric == measure::kFinalEvaluationTime;
+}
+
 void use_median(Figure& figure) {
   if (!figure.median) return;
   figure.value = std::exchange(figure.median, std::nullopt);
@@ -169,10 +175,9 @@ bool has_series(const CaseResult* result, const std::string& metric) {
 }
 
 /// A training loss near 0 has a slack of its own, which applies unless the user set the gate. The
-/// new side's slack is capped, because a diverging loss would widen it. A wall time's slack is the
-/// error of its measurement.
+/// new side's slack is capped, because a diverging loss would widen it.
 double slack_for(const Figure& base, const Figure& candidate, const Gate& gate) {
-  if (gate.metric == measure::kWallTime) return std::max({gate.slack, base.slack, candidate.slack});
+  if (is_timed_once(gate)) return std::max({gate.slack, base.slack, candidate.slack});
   if (gate.required || gate.margin == 0) return gate.slack;
   return std::max({gate.slack, base.slack, std::min(candidate.slack, measure::kLeastLossSlack)});
 }
@@ -192,8 +197,7 @@ MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gat
   judged.change = rise == 0 ? 0 : *candidate.value / *base.value - 1;
   if (std::abs(*judged.change) <= judged.margin + kRounding || std::abs(rise) <= slack) {
     judged.verdict = Verdict::same;
-    if (slack > gate.slack && gate.metric != measure::kWallTime &&
-        std::abs(*judged.change) > gate.margin)
+    if (slack > gate.slack && !is_timed_once(gate) && std::abs(*judged.change) > gate.margin)
       judged.note = fmt::format("it stays around 0, so it may differ by up to {:.2g}", slack);
     return judged;
   }

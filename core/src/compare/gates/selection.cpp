@@ -86,8 +86,11 @@ void suspend_across_caps(const Pair& pair, std::vector<Gate>& gates) {
   const auto [before, steps_before] = length_of(*pair.base);
   const auto [after, steps_after] = length_of(*pair.candidate);
   if (before == after || steps_before == steps_after || steps_before == 0) return;
-  const bool has_pauses = value_of(pair.base->metrics, measure::kPauseTime) > 0 ||
-                          value_of(pair.candidate->metrics, measure::kPauseTime) > 0;
+  const auto is_paused = [](const CaseResult* side) {
+    return value_of(side->metrics, measure::kPauseTime) > 0 ||
+           value_of(side->metrics, measure::kPauseShare) > 0;
+  };
+  const bool has_pauses = is_paused(pair.base) || is_paused(pair.candidate);
   for (Gate& gate : gates) {
     if (!gate.suspended.empty() || !is_on_both_sides(pair, gate.metric)) continue;
     const bool depends_on_length =
@@ -277,6 +280,11 @@ std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
 std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
   drop_gates_that_do_not_apply(pair, gates);
   if (!pair.has_both_sides()) return gates;
+  // A run that was capped, or that no longer evaluates, has not lost a measurement.
+  std::erase_if(gates, [&](const Gate& gate) {
+    return gate.metric == measure::kFinalEvaluationTime && !gate.required &&
+           !is_on_both_sides(pair, gate.metric);
+  });
   suspend_across_hardware(pair, gates);
   suspend_across_warmups(pair, gates);
   suspend_across_fields(pair, gates);

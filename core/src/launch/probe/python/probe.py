@@ -43,6 +43,18 @@ class Activity:
         self.training_loaders: set[int] = set()  # Those whose batch a backward pass followed.
         self.pauses = 0
         self.has_backward = False
+        self.evaluation = 0.0  # The seconds of the evaluations that have ended.
+        self.evaluation_start: float | None = None
+
+    def begin_evaluation(self, seconds_ago: float = 0.0) -> None:
+        if self.evaluation_start is None:
+            self.evaluation_start = perf_counter() - seconds_ago
+
+    def end_evaluation(self) -> None:
+        """No event marks the end, so an evaluation lasts until a checkpoint or the exit."""
+        if self.evaluation_start is not None:
+            self.evaluation += perf_counter() - self.evaluation_start
+            self.evaluation_start = None
 
     def add(self, later: Activity) -> None:
         self.wait += later.wait
@@ -118,6 +130,8 @@ class Probe:
         size = batch_size(batch, self.torch.Tensor) or int(getattr(sampler, "batch_size", 0) or 0)
         self.last_loader = loader = id(sampler)
         self.pending.samples[loader] = self.pending.samples.get(loader, 0) + size
+        if loader not in self.current.training_loaders:
+            self.pending.begin_evaluation(seconds)
 
     def on_backward(self, loss: Any) -> None:
         self.thread = self.thread or get_ident()
@@ -132,8 +146,13 @@ class Probe:
             self.losses.note_scaling(loss, scaled)
 
     def on_pause(self, sign: int) -> None:
-        if self.is_training_thread():
-            self.pending.pauses |= sign
+        if not self.is_training_thread():
+            return
+        self.pending.pauses |= sign
+        if sign == EVALUATION_MODE:
+            self.pending.begin_evaluation()
+        elif sign == CHECKPOINT:
+            self.pending.end_evaluation()
 
     def on_memory_reset(self) -> None:
         if self.records_steps:
@@ -273,6 +292,7 @@ class Probe:
         self.is_finished = True
         checks, self.checks = self.checks, {}
         try:
+            self.pending.end_evaluation()
             self.record_step(is_last=not has_crashed)
             for listener in self.exit_listeners:
                 listener()
@@ -281,6 +301,8 @@ class Probe:
                 self.output().write(peak_bytes=self.peak_bytes)
             if has_crashed:
                 return
+            if self.records_steps and self.pending.evaluation > 0 and not self.is_capped:
+                self.output().write(final_evaluation=round(self.pending.evaluation * 1e3, 4))
             for _, check in checks.values():
                 found = check.detach()
                 if found is not None:
