@@ -10,6 +10,7 @@
 #include <string>
 
 #include "hidden_nan.hpp"
+#include "linear_decay.hpp"
 #include "metrics.hpp"
 #include "resumption.hpp"
 #include "runbench/plugin/parsing.hpp"
@@ -113,6 +114,7 @@ class TrainerParser : public LogParser {
     bool has_described_rate = false;
     double peak_memory = 0;
     HiddenNanCheck hidden_nan;
+    LinearDecay decay;
   };
 
   void read(const Record& record, Samples& out) {
@@ -155,6 +157,7 @@ class TrainerParser : public LogParser {
     attempt_.may_have_updated |= !learning_rate || learning_rate->value != 0 || has_new_norm;
     resumption_.add_step(epoch, record["loss"]->value);
     bar_.add_step();
+    if (learning_rate) attempt_.decay.add_step(epoch, learning_rate->value);
   }
 
   void add_step_time_of_bar(Samples& out) const {
@@ -187,15 +190,16 @@ class TrainerParser : public LogParser {
   }
 
   /// A Trainer that stops early, as for `EarlyStoppingCallback`, still divides the planned work by
-  /// its time.
+  /// its time. If the log does not show how far it came, a comparison goes by the epochs.
   void correct_rates(Record& closing, Samples& out) const {
     const double runtime = value_of(closing, "train_runtime");
-    const auto steps = bar_.steps(value_of(closing, kStepRate), runtime);
-    if (!steps) return;
-    const double share = steps->taken / steps->planned;
+    const auto steps = bar_.steps(closing);
+    if (!steps) out.fact("planned_rates", "true");
+    const double share = steps ? steps->taken / steps->planned
+                               : attempt_.decay.share_taken(value_of(closing, "epoch")).value_or(1);
     for (Field& field : closing) {
       if (!field.number || !field.key.ends_with("_per_second")) continue;
-      field.number = unrounded(field, steps->planned / runtime);
+      if (steps) field.number = unrounded(field, steps->planned / runtime);
       if (share < 1) field.number = Number{field.number->value * share};
     }
     if (share == 1) return;
@@ -205,6 +209,7 @@ class TrainerParser : public LogParser {
   }
 
   void add_closing(const Record& record, Samples& out) {
+    resumption_.set_first_advance(bar_.first_advance(record));
     // Each node may print the closing record, and the first one decides.
     const bool is_repeat = steps_.is_complete() && !resumption_.is_announced();
     if (!is_repeat && !resumption_.may_have_trained(record)) {
@@ -239,6 +244,7 @@ class TrainerParser : public LogParser {
     steps_.complete(out);
     add_throughput(figures, out);
     resumption_ = {};
+    bar_.end_launch();
   }
 
   /// The throughput is a token rate where the log has one, and otherwise the speed that it does

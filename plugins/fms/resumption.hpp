@@ -1,24 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string_view>
 
-#include "runbench/plugin/parsing/progress_bar.hpp"
 #include "runbench/plugin/parsing/record.hpp"
+#include "training_bar.hpp"
 
 namespace runbench::fms {
-
-inline double value_of(const scan::Record& record, std::string_view name) {
-  return record[name].value_or(Number()).value;
-}
-
-/// Returns the steps of the whole run, within the rounding of the closing record.
-inline double total_steps(const scan::Record& closing) {
-  return value_of(closing, "train_steps_per_second") * value_of(closing, "train_runtime");
-}
 
 /// Finds out whether a Trainer resumed from a checkpoint. If it did, its closing record divides
 /// the whole run's work by this launch's time, and this launch's losses by the whole run's steps.
@@ -29,25 +20,13 @@ class Resumption {
  public:
   /// Takes the part of a line that comes before any record.
   void read_line(std::string_view line) {
-    if (scan::contains(line, "ing training from ")) {
-      const std::optional<Number> step = scan::field(line, "global step");
-      if (step && step->value > 0) announced_step_ = step->value;
-    }
-    constexpr std::size_t kMostBars = 100;
-    const bool may_be_a_bar = scan::contains(line, "%|") || scan::contains(line, "it [");
-    const auto bar = may_be_a_bar ? scan::progress_bar_in(line) : std::nullopt;
-    if (!bar) return;
-    // tqdm leaves out the total once the count is beyond it.
-    const double total = bar->total > 0 ? bar->total : bar->count - 1;
-    if (bar->count == 0 && total > 0 && steps_.count == 0 && bars_.size() < kMostBars) {
-      bars_[total] = {};
-    } else if (const auto found = bars_.find(total);
-               found != bars_.end() && found->second.count == 0) {
-      const std::optional<Number> rate = scan::number_in(bar->rate, "it/s");
-      found->second = {bar->count, rate && rate->value > 0 ? bar->count / rate->value : 0,
-                       bar->count > total};
-    }
+    if (!scan::contains(line, "ing training from ")) return;
+    const std::optional<Number> step = scan::field(line, "global step");
+    if (step && step->value > 0) announced_step_ = step->value;
   }
+
+  /// Takes what the bar of the closing record's run shows. Call it before the queries below.
+  void set_first_advance(std::optional<TrainingBar::FirstAdvance> advance) { advance_ = advance; }
 
   void add_step(double epoch, double loss) {
     if (steps_.count++ == 0) steps_.first_epoch = epoch;
@@ -73,9 +52,7 @@ class Resumption {
     const bool had_finished =
         total_steps(closing) > 0 && resumed_step(closing) >= std::round(total_steps(closing));
     if (had_finished && steps_.count == 0) return false;
-    if (steps_.count > 0 || value_of(closing, "train_loss") != 0 ||
-        training_bar(closing) != nullptr)
-      return true;
+    if (steps_.count > 0 || value_of(closing, "train_loss") != 0 || advance_) return true;
     constexpr double kImpossibleStepRate = 1000;
     return !announced_step_ && value_of(closing, "train_runtime") >= 1 &&
            value_of(closing, "train_steps_per_second") < kImpossibleStepRate;
@@ -91,13 +68,6 @@ class Resumption {
   }
 
  private:
-  /// A progress bar's first drawing with a count above 0.
-  struct FirstAdvance {
-    double count = 0;
-    double seconds = 0;
-    bool is_beyond_total = false;
-  };
-
   struct Steps {
     std::int64_t count = 0;
     double loss_sum = 0;
@@ -106,21 +76,13 @@ class Resumption {
     double last_epoch = 0;
   };
 
-  const FirstAdvance* training_bar(const scan::Record& closing) const {
-    constexpr double kRounding = 0.02;
-    const double total = total_steps(closing);
-    const auto found = bars_.lower_bound(total * (1 - kRounding));
-    const bool is_found = found != bars_.end() && found->first <= total * (1 + kRounding);
-    return is_found && found->second.count > 0 ? &found->second : nullptr;
-  }
-
   /// The bar of a resumed run jumps to the checkpoint's step when the first step ends. The bar of a
   /// fast run jumps too, within the 0.1 s that tqdm leaves between two drawings. So a jump that
   /// early counts only if the rest of the run is far slower.
   std::optional<double> resumed_step(const scan::Record& closing) const {
     if (announced_step_) return announced_step_;
-    const FirstAdvance* first = training_bar(closing);
-    if (first == nullptr || first->count < 3 || first->seconds == 0) return std::nullopt;
+    const std::optional<TrainingBar::FirstAdvance>& first = advance_;
+    if (!first || first->count < 3 || first->seconds == 0) return std::nullopt;
     const double total = total_steps(closing);
     const double later_seconds = value_of(closing, "train_runtime") - first->seconds;
     const double later_steps = total - first->count;
@@ -149,7 +111,7 @@ class Resumption {
   }
 
   std::optional<double> announced_step_;
-  std::map<double, FirstAdvance> bars_;  ///< The key is the bar's total.
+  std::optional<TrainingBar::FirstAdvance> advance_;
   Steps steps_;
 };
 

@@ -9,6 +9,7 @@
 #include "compare/gates/selection.hpp"
 #include "compare/gates/verdicts.hpp"
 #include "compare/pairing.hpp"
+#include "compare/planned_rates.hpp"
 #include "formats/text.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/speed.hpp"
@@ -90,6 +91,7 @@ std::set<std::string> match_figures(const std::vector<Pair>& pairs, Results& bas
     CaseResult& before = base.cases[pair.base - base.cases.data()];
     CaseResult& after = candidate.cases[pair.candidate - candidate.cases.data()];
     measure::match_units(before, after);
+    match_planned_rates(before, after);
     for (const auto& names : {use_medians_like(before, after), use_medians_like(after, before)})
       metrics.insert(names.begin(), names.end());
   }

@@ -54,7 +54,9 @@ Value baseline_figure(const CaseResult& result, const std::string& name) {
 }
 
 /// Returns null for a case that has no figures and did not fail.
-Value baseline_case(const CaseResult& result, const std::vector<std::string>& metrics) {
+Value baseline_case(const CaseResult& result, std::vector<std::string> metrics) {
+  if (value_of(result.metrics, measure::kTrainerRuntime))
+    metrics.insert(metrics.end(), {measure::kTrainerRuntime, measure::kEpoch});
   Value figures = Value::Map();
   for (const std::string& name : metrics) {
     if (value_of(result.metrics, name)) figures.set(name, baseline_figure(result, name));
@@ -162,7 +164,7 @@ std::string baseline(Results results, Registry& registry) {
   results.gates = suite::settled_gates(results);
   store::add_curves(results, suite::curves_for(results.gates), loader::catalog_of(registry));
   std::vector<std::string> metrics = results.columns;
-  metrics.emplace_back(measure::kPauseTime);
+  metrics.insert(metrics.end(), {measure::kPauseTime, measure::kPauseShare});
   for (const Gate& gate : results.gates)
     metrics.insert(metrics.end(), {gate.metric, measure::probe_name(gate.metric)});
   Value::List cases;

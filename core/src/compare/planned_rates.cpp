@@ -1,0 +1,137 @@
+#include "compare/planned_rates.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "compare/statistics/noise.hpp"
+#include "measure/aggregate.hpp"
+#include "measure/metrics.hpp"
+#include "measure/sources.hpp"
+#include "measure/speed.hpp"
+
+namespace runbench::comparison {
+namespace {
+
+/// One run, with the time and the epoch of its closing record.
+struct Training {
+  RunResult* run = nullptr;
+  double seconds = 0;
+  double epochs = 0;
+};
+
+std::vector<Training> trainings_of(CaseResult& result) {
+  std::vector<Training> found;
+  for (RunResult& run : result.runs) {
+    const double seconds = value_of(run.metrics, measure::kTrainerRuntime).value_or(0);
+    const double epochs = value_of(run.metrics, measure::kEpoch).value_or(0);
+    if (measure::is_usable(run) && seconds > 0 && epochs > 0)
+      found.push_back({&run, seconds, epochs});
+  }
+  return found;
+}
+
+/// Returns the work a second that a speed stands for, or NaN if it is not the Trainer's own.
+double printed_rate(const Training& training, const std::string& name) {
+  const auto found = training.run->metrics.find(name);
+  if (found == training.run->metrics.end() || found->second.source == measure::kFromProbe)
+    return NAN;
+  const double value = found->second.value.value_or(NAN);
+  return name == measure::kStepTime ? 1000 / value : value;
+}
+
+bool planned_the_same(const Training& one, const Training& other, const std::string& name) {
+  constexpr double kRateRounding = 0.0005;
+  constexpr double kRelativeRounding = 0.002;  // Later versions print four significant digits.
+  const double work = printed_rate(one, name) * one.seconds;
+  return std::abs(printed_rate(other, name) * other.seconds - work) <=
+         kRateRounding * (one.seconds + other.seconds) + kRelativeRounding * work;
+}
+
+enum class Data { same, different, unknown };
+
+/// Records come at a steady interval of steps. So on the same data their number follows the epoch,
+/// and on other data it stays as it is.
+Data compare_data(const Training& base, const Training& candidate) {
+  if (base.epochs == candidate.epochs) return Data::same;
+  const auto before = static_cast<double>(base.run->steps);
+  const auto after = static_cast<double>(candidate.run->steps);
+  const bool follows_epoch = before / base.epochs < (after + 1) / candidate.epochs &&
+                             after / candidate.epochs < (before + 1) / base.epochs;
+  if (follows_epoch) return before == after ? Data::unknown : Data::same;
+  return before == after ? Data::different : Data::unknown;
+}
+
+void warn_once(RunResult& run, std::string warning) {
+  if (std::ranges::count(run.warnings, warning) == 0) run.warnings.push_back(std::move(warning));
+}
+
+/// Sets a speed of the run from that of `longest`, unless the two agree already.
+void correct_speed(const Training& training, const Training& longest, const std::string& name) {
+  constexpr double kNegligible = 0.002;
+  if (!planned_the_same(training, longest, name)) return;
+  const double share = training.epochs / longest.epochs;
+  const double rate = printed_rate(longest, name) * share * longest.seconds / training.seconds;
+  if (std::abs(rate / printed_rate(training, name) - 1) < kNegligible) return;
+  training.run->metrics.at(name).value = name == measure::kStepTime ? 1000 / rate : rate;
+  if (share == 1) return;
+  warn_once(
+      *training.run,
+      fmt::format("training stopped at epoch {:g} while another run reached {:g}, so its rates "
+                  "were reduced to match",
+                  training.epochs, longest.epochs));
+}
+
+void drop_speed(const Training& training, const Training& base, const std::string& name) {
+  if (!planned_the_same(training, base, name)) return;
+  training.run->metrics.at(name).value.reset();
+  warn_once(*training.run,
+            fmt::format("the sides planned the same work but reached epochs {:g} and {:g}, so the "
+                        "Trainer's rates "
+                        "may count steps that it never took; keep its progress bar in the log",
+                        base.epochs, training.epochs));
+}
+
+void update_mean(CaseResult& result, const std::string& name) {
+  if (!value_of(result.metrics, name)) return;
+  const std::vector<double> values = run_values(result, name);
+  std::optional<double>& mean = result.metrics.at(name).value;
+  mean.reset();
+  if (!values.empty())
+    mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+bool has_planned_rates(const CaseResult& result) {
+  return std::ranges::any_of(result.runs, [](const RunResult& run) {
+    return run.facts.contains(measure::kPlannedRatesFact);
+  });
+}
+
+}  // namespace
+
+void match_planned_rates(CaseResult& base, CaseResult& candidate) {
+  if (!has_planned_rates(base) && !has_planned_rates(candidate)) return;
+  std::vector<Training> all = trainings_of(base);
+  const std::vector<Training> newer = trainings_of(candidate);
+  if (all.empty() || newer.empty()) return;
+  const Data data = compare_data(all.front(), newer.front());
+  if (data == Data::different) return;
+  all.insert(all.end(), newer.begin(), newer.end());
+  const Training longest = std::ranges::max(all, {}, &Training::epochs);
+
+  for (const char* name : {measure::kThroughput, measure::kStepTime, "train_samples_per_second",
+                           "train_steps_per_second", "train_tokens_per_second"}) {
+    if (data == Data::same) {
+      for (const Training& training : all) correct_speed(training, longest, name);
+    } else {
+      for (const Training& training : newer) drop_speed(training, all.front(), name);
+    }
+    update_mean(base, name);
+    update_mean(candidate, name);
+  }
+}
+
+}  // namespace runbench::comparison
