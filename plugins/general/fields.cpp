@@ -26,7 +26,7 @@ std::string_view without_separator(std::string_view text, bool is_only_field) {
                        scan::contains(call, "float");
     if (wraps) text.remove_suffix(call.size());
   }
-  text = without_trailing(text, is_only_field ? " \t\"':=[(#|>" : " \t\"':=[(#");
+  text = without_trailing(text, is_only_field ? " \t\"':=[({#|>" : " \t\"':=[({#");
   if (text.ends_with(" -")) text.remove_suffix(2);
   if (text.ends_with(" is")) text.remove_suffix(3);
   // The name is in brackets in `[loss] 2.5` and `[loss]: 2.5`.

@@ -212,7 +212,7 @@ class LayoutBuilder {
   /// `Epoch: [1][200]`.
   bool read_unnamed_counter(const Field& field, const Words& words) {
     const bool is_title =
-        words.has_only("train training progress info") || label_ == Label::evaluation;
+        words.has_only("train training epoch iter progress info") || label_ == Label::evaluation;
     if (!field.is_whole || !is_title || !field.unit.empty() || has_measurement_) return false;
     const Field* next = neighbour(field, 1);
     const Field* previous = neighbour(field, -1);

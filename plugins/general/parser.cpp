@@ -136,7 +136,7 @@ void GeneralParser::report_loss(const Entry& entry, bool may_replace, Samples& o
   const Stream& stream = *choice_.loss;
   const bool has_unknown_gap =
       (entry.has_rounded_step && reported_.position.gap() == 1) ||
-      (!stream.has_steps && stream.repeats_an_epoch && stream.records == 2);
+      (!stream.has_steps && stream.repeats_an_epoch && reported_.position.records() == 2);
   if (choice_.speed == nullptr && !has_unknown_gap) {
     const std::optional<double> so_far = entry[Quantity::time];
     at.time = so_far ? *so_far / 1000 : entry[Quantity::clock];

@@ -133,6 +133,7 @@ void Position::go_to(const Counters& next, bool is_rounded) {
     }
     step_ = std::min(step_ + gap_, kHighestStep);
   }
+  ++records_;
   counts_from_zero_ |= next.count == 0;
   is_in_evaluation_ = false;
   clock_before_ = std::exchange(latest_, next).clock;

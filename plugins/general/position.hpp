@@ -23,6 +23,7 @@ class Position {
 
   /// Returns a number that rises through all epochs, or -1 before the first record.
   std::int64_t step() const { return step_; }
+  std::int64_t records() const { return records_; }
   /// Returns the number of steps that the latest record covers.
   std::int64_t gap() const { return gap_; }
   /// Returns whether no further record is due before the planned end.
@@ -52,6 +53,7 @@ class Position {
   Counters first_;
   Counters latest_;
   std::optional<double> clock_before_;  ///< That of the record before the latest.
+  std::int64_t records_ = 0;
   std::int64_t step_ = -1;
   std::int64_t gap_ = 1;
   std::int64_t stride_ = 1;  ///< The latest rise of the count within an epoch, or of the epoch.

@@ -149,6 +149,10 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        "mean for one step: 0.25\nloss: 4.5\nmean for one step: 0.25\nloss: 3.5\nmean for one step: "
        "0.25\nloss: 2.5\n",
        2.5},
+      {"values in braces", "step: {1/9}, loss: {3.5}\nstep: {2/9}, loss: {2.5}\n", 2.5},
+      {"MMEngine with one record in each epoch",
+       "Epoch(train) [1][50/60] time: 0.9 data_time: 0.1 loss: 3.5\n"
+       "Epoch(train) [2][50/60] time: 0.5 data_time: 0.1 loss: 2.5\n", 2.5, 500},
       {"a header with a number in a name", "epoch,loss,mAP50-95\n1,3.5,0.1\n2,2.5,0.2\n", 2.5},
       {"a wide header long before its rows",
        "Epoch  loss  acc  size  lr\na\nb\nc\nd\n1  3.5  0.1  64  0.1\n2  2.5  0.2  64  0.1\n", 2.5},
@@ -599,6 +603,8 @@ TEST_F(GeneralLog, FindsLaunchesThatNoCounterShows) {
        "01:00:00 loss 4.5\n03:00:00 loss 3.5\n05:00:00 loss 2.5\n", 2.5, 7.2e6},
       {"each launch logs only its first epoch",
        "10:00:00 Epoch 1 loss 3.5\n10:30:00 Epoch 1 loss 2.5\n", 2.5},
+      {"two such launches after a longer one",
+       "09:00:00 Epoch 1 loss 5.5\n09:01:00 Epoch 2 loss 4.5\n10:00:00 Epoch 1 loss 3.5\n10:30:00 Epoch 1 loss 2.5\n", 2.5},
       {"three such launches",
        "10:00:00 Epoch 1 loss 3.5\nStart training\n10:30:00 Epoch 1 loss 3.0\nStart training\n"
        "11:00:00 Epoch 1 loss 2.5\n",
