@@ -10,6 +10,7 @@ runbench_add_plugin(general
   plugin.cpp
   position.cpp
   skeleton.cpp
+  slot.cpp
   streams.cpp)
 target_link_libraries(runbench_plugin_general PRIVATE runbench_formats PkgConfig::re2)
 runbench_embed_text(runbench_plugin_general trainers.yaml)

@@ -67,13 +67,21 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
     latest_epoch_ = epoch;
   }
   entry.is_among_epochs = has_epoch_risen_;
-  entry.follows_evaluation = has_evaluated_ =
-      kind.layout.is_evaluation || (has_evaluated_ && !kind.layout.has(Quantity::loss));
+  entry.title = kind.layout.title;
+  follow_evaluations(kind.layout, entry);
   use_headings(kind, entry);
   follow_launches(line, kind, entry);
   if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
   entry = {};
   return plain_message();
+}
+
+void EntryReader::follow_evaluations(const Layout& layout, Entry& entry) {
+  const bool has_loss = entry.values[Quantity::loss].has_value();
+  entry.follows_evaluation = has_evaluated_ = layout.is_evaluation || (has_evaluated_ && !has_loss);
+  entry.is_announced_as_evaluation = is_evaluation_announced_ && !layout.says_training;
+  if (has_loss || layout.is_evaluation || layout.is_evaluation_title)
+    is_evaluation_announced_ = layout.is_evaluation_title;
 }
 
 void EntryReader::follow_launches(std::string_view line, const LineKind& kind, Entry& entry) {
@@ -87,9 +95,9 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
     launches_.add_message(skeleton_.text());
   }
   if (!kind.key.empty()) {
-    const bool is_launch = kind.layout.has(Quantity::loss) && launches_.add_record(kind.key);
-    entry.launch = launch_ += is_launch ? 1 : 0;
-    entry.follows_start_up = std::exchange(has_start_up_, false) || is_launch;
+    if (kind.layout.has(Quantity::loss) && launches_.add_record(kind.key)) ++launch_;
+    entry.launch = launch_;
+    entry.follows_start_up = std::exchange(has_start_up_, false);
     lacks_steps_ = !entry[Quantity::step];
   } else if (lacks_steps_ && !has_start_up_) {
     has_start_up_ = shows_start_up(line);
@@ -182,6 +190,9 @@ void EntryReader::read_values(const Layout& layout, Entry& entry) {
     const std::optional<Number> loss = rival.read(skeleton_);
     if (loss && !std::isfinite(loss->value)) entry.values[Quantity::loss] = loss;
   }
+  // As seconds since 1970, such a time would be thousands of years ahead.
+  constexpr double kLatestTime = 1e14;
+  if (entry[Quantity::time] > kLatestTime) entry.values[Quantity::time]->value /= 1000;
   // Dates come in too many forms, so only the time of day is read.
   constexpr double kDay = 86400;
   if (std::optional<Number>& clock = entry.values[Quantity::clock]) {

@@ -27,6 +27,8 @@ struct Entry {
   bool follows_many_messages = false;  ///< A job prints as many lines when it starts.
   bool follows_evaluation = false;     ///< The log has one since the latest training loss.
   bool follows_evaluation_title = false;
+  bool is_announced_as_evaluation = false;  ///< One has begun, and has given no result yet.
+  std::size_t title = 0;                    ///< As in `Layout`.
   bool has_unreadable_loss = false;
   bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
 
@@ -84,6 +86,7 @@ class EntryReader {
   bool name_groups(std::string_view line);
   void read_values(const Layout& layout, Entry& entry);
   void follow_launches(std::string_view line, const LineKind& kind, Entry& entry);
+  void follow_evaluations(const Layout& layout, Entry& entry);
   void use_headings(const LineKind& kind, Entry& entry);
 
   Format format_;
@@ -109,6 +112,7 @@ class EntryReader {
   bool follows_heading_ = false;
   bool is_under_evaluation_ = false;
   bool has_evaluated_ = false;
+  bool is_evaluation_announced_ = false;
   std::optional<double> latest_epoch_;
   bool has_epoch_risen_ = false;
   std::int64_t messages_ = 0;

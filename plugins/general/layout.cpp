@@ -4,7 +4,10 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
+#include <optional>
 
 #include "fields.hpp"
 #include "phrases.hpp"
@@ -15,9 +18,6 @@ namespace {
 
 using Role = scan::Meaning::Role;
 using scan::Words;
-
-constexpr int kRankOfBarCount = 9;
-constexpr int kRankOfDescribed = 1000;
 
 /// Returns how many numbers come before the line number of Loguru's `| module:function:246 - `.
 std::optional<std::size_t> index_of_line_number(std::string_view skeleton) {
@@ -50,7 +50,10 @@ scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
     return is_loss ? scan::meaning_of("train loss") : scan::Meaning();
   }
   const bool is_size = field.unit == "M" || field.unit == "G";
-  return scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
+  scan::Meaning meaning =
+      scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
+  meaning.is_evaluation |= names_evaluation_in_chinese(field.name);
+  return meaning;
 }
 
 class LayoutBuilder {
@@ -181,6 +184,7 @@ class LayoutBuilder {
   bool read_counter(const Field& field, const scan::Meaning& meaning, const Words& words) {
     if (meaning.role == Role::epoch) {
       if (!words.has("epochs") || field.has_total) add_counter(Quantity::epoch, field, 2);
+      layout_.title = std::hash<std::string>()(fmt::format("{}{}", field.lead, field.name));
     } else if (meaning.role == Role::step) {
       read_step(field, meaning.rank);
     } else if (meaning.role == Role::planned_steps) {
@@ -256,8 +260,11 @@ class LayoutBuilder {
     const bool is_bar_rate = layout_.is_bar && field.name.empty() && meaning.unit.empty() &&
                              (field.unit.ends_with("/s") || field.unit.starts_with("s/"));
     if (is_bar_rate) meaning = {Role::step_time, 7, field.unit.ends_with("/s") ? "it/s" : "s"};
-    if (is_mean_of_previous(field)) return;
-    if (field.unit.ends_with("s/sample")) return add_time_per_sample(field);
+    if (is_mean_of_previous(field) || is_part_of_name(field, meaning, words)) return;
+    if (field.unit.ends_with("s/sample")) {
+      if (std::optional<Slot> slot = slot_for_time_per_sample(field)) offer(std::move(*slot));
+      return;
+    }
     switch (meaning.role) {
       case Role::loss: return add_measurement(Quantity::loss, field, meaning);
       case Role::throughput: return add_measurement(Quantity::throughput, field, meaning);
@@ -283,74 +290,32 @@ class LayoutBuilder {
            field.unit == previous->unit;
   }
 
-  /// Older releases of Keras print `80us/sample`.
-  void add_time_per_sample(const Field& field) {
-    const auto seconds = scan::convert({1}, field.unit.substr(0, field.unit.find('/')), "s");
-    if (!seconds) return;
-    Slot slot = slot_for(Quantity::throughput, field, 1);
-    slot.factors = {seconds->value};
-    slot.inverts = true;
-    slot.unit = "samples/s";
-    offer(std::move(slot));
-  }
-
-  /// Sets the slot's conversion to the unit of its metric. Returns whether there is one.
-  bool set_unit(Slot& slot, const Field& field, const scan::Meaning& meaning) const {
-    const bool is_time = slot.quantity == Quantity::step_time || slot.quantity == Quantity::time;
-    const std::string& described =
-        format_.rules[is_time ? Quantity::step_time : slot.quantity].unit;
-    std::string unit = meaning.unit.empty() ? described : meaning.unit;
-    if (meaning.role == Role::none && scan::is_convertible(field.unit)) unit = field.unit;
-    if (slot.quantity == Quantity::throughput) {
-      slot.unit = described.empty() ? unit : described;
-      if (slot.unit.empty()) slot.unit = "items/s";
-    }
-    if (!is_time && slot.quantity != Quantity::peak_memory) return true;
-
-    if (is_time && unit.empty()) {
-      unit = "s";
-      slot.lacks_unit = slot.rank < kRankOfDescribed / 2;
-    }
-    const std::optional<Number> scale = scan::convert({1}, unit, is_time ? "ms" : "GiB");
-    if (!scale) return false;
-    slot.inverts = unit == "it/s";
-    slot.is_in_milliseconds = is_time && scale->value <= 1;
-    for (double& factor : slot.factors) factor *= slot.inverts ? 1 / scale->value : scale->value;
-    return true;
+  /// Finds the counts in `Time for 1 epoch`, `sec/100 iters` and `Time step 3`, and the time of
+  /// several steps that follows such a count.
+  static bool is_part_of_name(const Field& field, const scan::Meaning& meaning,
+                              const Words& words) {
+    if (meaning.role != Role::time && meaning.role != Role::step_time) return false;
+    if (scan::is_any_of(field.name, {"steps", "iters", "iterations", "batches"})) return true;
+    const bool is_bare =
+        field.unit.empty() && words.ends_with(meaning.unit.empty() ? "for per step" : "for per");
+    return field.is_whole && (is_bare || field.name.ends_with('/'));
   }
 
   void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
-    Slot slot = slot_for(quantity, field, meaning.rank);
-    if (!set_unit(slot, field, meaning)) return;
-    // In `Time for 1 epoch: 30 s` and `Time step 3`, the whole number is a count.
-    const Words words(field.name);
-    if (field.is_whole && field.unit.empty() &&
-        words.ends_with(slot.lacks_unit ? "for step" : "for"))
-      return;
-    if (quantity == Quantity::time && field.is_clock && field.factors.size() == 3)
-      slot.rank = kRankOfTimeSoFar;
-    if (layout_.is_bar && field.name.empty() && slot.rank < kRankOfBarCount)
-      slot.name = "progress bar";
+    std::optional<Slot> slot = converting_slot_for(quantity, field, meaning, format_);
+    if (!slot) return;
+    if (layout_.is_bar && field.name.empty() && slot->rank < kRankOfBarCount)
+      slot->name = "progress bar";
     has_measurement_ |= quantity != Quantity::time && quantity != Quantity::peak_memory;
-    slot.names_epoch = quantity == Quantity::time && words.has("epoch");
-    has_training_name_ |= scan::names_training(words);
-    if (quantity == Quantity::loss && is_allowed(slot)) losses_.push_back(slot);
-    offer(std::move(slot));
-  }
-
-  static Slot slot_for(Quantity quantity, const Field& field, int rank) {
-    return {.quantity = quantity,
-            .name = std::string(field.name.empty() ? field.unit : field.name),
-            .rank = rank,
-            .index = field.index,
-            .factors = field.factors,
-            .is_whole = field.is_whole};
+    has_training_name_ |= scan::names_training(Words(field.name));
+    if (quantity == Quantity::loss && is_allowed(*slot)) losses_.push_back(*slot);
+    offer(std::move(*slot));
   }
 
   /// Where a description names the field of a quantity, no other field gives that quantity.
   bool is_allowed(const Slot& slot) const {
     const Quantity quantity = slot.quantity == Quantity::time ? Quantity::step_time : slot.quantity;
-    return format_.rules[quantity].names.empty() || slot.rank > kRankOfDescribed / 2;
+    return format_.rules[quantity].names.empty() || slot.is_described();
   }
 
   /// Keeps the slot, unless the line has one of at least that rank. Returns whether it did.
@@ -393,17 +358,19 @@ class LayoutBuilder {
     if (!has_loss) drop_other_work();
   }
 
-  /// Neither `Saved epoch 3 in 2.5 s` nor a bar with a title such as `Map` times training.
+  /// `Saved epoch 3 in 2.5 s` neither begins nor times an epoch, and a bar such as `Map` is no
+  /// step.
   void drop_other_work() {
     if (layout_.is_bar) {
       const bool is_untitled = Words(title_).has_only(
           "step steps iter iteration iterations batch batches progress epochs");
-      if (!is_untitled && (!layout_.is_training || mentions_other_work(title_)))
+      const bool counts_bytes = scan::contains(skeleton_, "B/s]");
+      if (counts_bytes || (!is_untitled && (!layout_.is_training || mentions_other_work(title_))))
         layout_.slots.clear();
     } else if (!layout_.has(Quantity::step) && mentions_other_work(skeleton_)) {
       std::erase_if(layout_.slots, [](const Slot& slot) {
-        return slot.quantity == Quantity::time ||
-               (slot.quantity == Quantity::throughput && slot.rank < kRankOfDescribed / 2);
+        return slot.quantity == Quantity::time || slot.quantity == Quantity::epoch ||
+               (slot.quantity == Quantity::throughput && !slot.is_described());
       });
     }
   }
@@ -427,16 +394,6 @@ class LayoutBuilder {
 };
 
 }  // namespace
-
-[[gnu::flatten]] std::optional<Number> Slot::read(const Skeleton& line) const {
-  std::optional<Number> sum = line.number(index);
-  if (!sum) return sum;
-  sum->value *= factors.front();
-  for (std::size_t i = 1; i < factors.size(); ++i)
-    *sum = {sum->value + line.number(index + i).value_or(Number()).value * factors[i]};
-  if (inverts) sum->value = 1 / sum->value;
-  return sum;
-}
 
 const Slot* Layout::find(Quantity quantity) const {
   const auto found = std::ranges::find(slots, quantity, &Slot::quantity);

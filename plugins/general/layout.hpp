@@ -1,43 +1,24 @@
 // What the lines with one skeleton mean: which of their numbers is the step, the loss and so on.
 #pragma once
 
-#include <optional>
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "format.hpp"
-#include "skeleton.hpp"
+#include "slot.hpp"
 
 namespace runbench::general {
-
-/// Where a line has one quantity, and how to bring it into the unit of its metric.
-struct Slot {
-  Quantity quantity{};
-  std::string name;  ///< The field's name in the log, or its unit if it has no name.
-  int rank = 0;      ///< As in `scan::Meaning`.
-  std::size_t index = 0;
-  std::vector<double> factors{1};  ///< As in `Field`.
-  bool inverts = false;  ///< The log has a rate where the metric is a time, or the reverse.
-  bool is_whole = false;
-  bool lacks_unit = false;          ///< It is a time, and seconds were assumed.
-  bool is_in_milliseconds = false;  ///< It is a time that is printed in these, or in a finer unit.
-  bool names_epoch = false;         ///< It is a time with a name such as `epoch time`.
-  std::string unit;                 ///< It is set only for a throughput.
-
-  std::optional<Number> read(const Skeleton& line) const;
-};
-
-/// The highest rank of a loss that may be only one part of the training loss.
-inline constexpr int kRankOfPart = 2;
-/// The rank of a `time` whose name suggests that it covers the run so far.
-inline constexpr int kRankOfTimeSoFar = 1;
 
 struct Layout {
   std::vector<Slot> slots;  ///< There is at most one for each quantity.
   /// The other losses, if the line has several parts and no whole.
   std::vector<Slot> rival_losses;
   std::vector<std::string> names;  ///< The names of all the fields, for error messages.
+
+  /// A hash of the words just before the epoch. It differs for `[G] Epoch 1` and `[D] Epoch 1`.
+  std::size_t title = 0;
 
   bool is_bar = false;
   bool is_evaluation = false;

@@ -55,7 +55,7 @@ bool is_marked_as_evaluation(std::string_view skeleton) {
 bool is_evaluation_title(std::string_view skeleton) {
   static const RE2 title(
       R"((?i)(^|[-:\]|]\s)[^\w\x01\x02]*((start|begin|running)\w* )?)"
-      R"((val|valid|validat\w+|eval|evaluat\w+|test|testing)( results?| set| phase| model)?)"
+      R"((val|valid|validat\w+|eval|evaluat\w+|test|testing)( (on|the))*( val\w*| test| dev)?( results?| set| data(set)?| phase| model)?)"
       R"([^\w\x01\x02]*$)",
       RE2::Latin1);
   return has_match(skeleton, title);
@@ -67,6 +67,10 @@ bool mentions_other_work(std::string_view text) {
       R"(|(pre)?process(ing)? (the )?(train\w* )?data|tokeniz|extract|prepar|convert))",
       RE2::Latin1);
   return has_match(text, words);
+}
+
+bool names_evaluation_in_chinese(std::string_view name) {
+  return scan::contains(name, "验证") || scan::contains(name, "测试");
 }
 
 Label label_in(std::string_view text) {

@@ -24,6 +24,9 @@ bool is_evaluation_title(std::string_view skeleton);
 /// Finds words such as `Saved` or `Tokenizing`. A time or a speed beside them is not training's.
 bool mentions_other_work(std::string_view text);
 
+/// Many scripts print such a word before an English `loss`.
+bool names_evaluation_in_chinese(std::string_view name);
+
 enum class Label : std::uint8_t { none, training, evaluation };
 
 /// Returns what the last such word of the text says. Paths and host names do not count.

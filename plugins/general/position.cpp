@@ -25,13 +25,16 @@ Position::Move Position::advance(const Entry& entry) {
                       count_of(entry, Quantity::planned_epochs),
                       entry[Quantity::rank],
                       entry[Quantity::loss],
-                      entry[Quantity::clock]};
+                      entry[Quantity::clock],
+                      entry.launch,
+                      entry.title};
   Move move = Move::forward;
   if (step_ >= 0) {
-    const bool may_be_launch = entry.follows_start_up || follows_long_pause(next);
+    const bool may_be_launch = entry.follows_start_up || next.launch != latest_.launch ||
+                               follows_long_pause(next) || has_first_loss_again(next);
     move = next.count && latest_.count
                ? move_with_count(next, may_be_launch || entry.follows_many_messages)
-               : move_without_count(next, may_be_launch);
+               : move_without_count(next, may_be_launch, entry.is_announced_as_evaluation);
   }
   if (begins_third_pass(next) && move == Move::aside) move = Move::forward;
   has_repeats_ |= move == Move::repeat;
@@ -64,9 +67,21 @@ bool Position::follows_long_pause(const Counters& next) const {
   return std::abs(pause) > std::max(kAnHour, 10 * (*latest_.clock - *clock_before_));
 }
 
-Position::Move Position::move_without_count(const Counters& next, bool may_be_launch) const {
+/// A new epoch goes on from the loss that the last one reached, but a new model does not.
+bool Position::has_first_loss_again(const Counters& next) const {
+  constexpr double kTolerance = 0.02;
+  return next.count && next.count == first_.count && next.loss && first_.loss && latest_.loss &&
+         std::abs(*next.loss - *first_.loss) < kTolerance * *first_.loss &&
+         *latest_.loss < *first_.loss / 2;
+}
+
+/// `is_announced` is set if a message before the record says that an evaluation begins.
+Position::Move Position::move_without_count(const Counters& next, bool may_be_launch,
+                                            bool is_announced) const {
   if (next.epoch == latest_.epoch) {
     if (may_be_launch && !next.count && next.epoch == first_.epoch) return Move::restart;
+    if (next.epoch && !next.count && (is_announced || next.title != latest_.title))
+      return Move::aside;
     const bool is_copy =
         next.rank != latest_.rank || (next.epoch && next.loss && next.loss == latest_.loss);
     return is_copy ? Move::repeat : Move::forward;

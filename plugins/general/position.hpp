@@ -40,11 +40,14 @@ class Position {
     std::optional<double> rank;
     std::optional<double> loss;
     std::optional<double> clock;
+    std::int64_t launch = 0;
+    std::size_t title = 0;
   };
 
   bool begins_third_pass(const Counters& next);
   bool follows_long_pause(const Counters& next) const;
-  Move move_without_count(const Counters& next, bool may_be_launch) const;
+  bool has_first_loss_again(const Counters& next) const;
+  Move move_without_count(const Counters& next, bool may_be_launch, bool is_announced) const;
   Move move_with_count(const Counters& next, bool follows_messages) const;
   Move move_back(const Counters& next, bool follows_messages) const;
   void go_to(const Counters& next, bool is_rounded);

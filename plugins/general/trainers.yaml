@@ -43,6 +43,12 @@ fairseq:
   marks: [train_inner, fairseq_cli]
   ignore: '[\[ ]valid\w*(\]| \|)'
 
+funasr:
+  marks: ['(loss_avg_rank: ']
+  step: total step
+  loss: loss_avg_rank
+  step_time: total_time
+
 gpt-neox:
   signatures: [approx flops per GPU, NeoXArgs]
   loss: lm_loss

@@ -152,7 +152,8 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
       {"values in braces", "step: {1/9}, loss: {3.5}\nstep: {2/9}, loss: {2.5}\n", 2.5},
       {"MMEngine with one record in each epoch",
        "Epoch(train) [1][50/60] time: 0.9 data_time: 0.1 loss: 3.5\n"
-       "Epoch(train) [2][50/60] time: 0.5 data_time: 0.1 loss: 2.5\n", 2.5, 500},
+       "Epoch(train) [2][50/60] time: 0.5 data_time: 0.1 loss: 2.5\n",
+       2.5, 500},
       {"a header with a number in a name", "epoch,loss,mAP50-95\n1,3.5,0.1\n2,2.5,0.2\n", 2.5},
       {"a wide header long before its rows",
        "Epoch  loss  acc  size  lr\na\nb\nc\nd\n1  3.5  0.1  64  0.1\n2  2.5  0.2  64  0.1\n", 2.5},
@@ -206,6 +207,18 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
        "Reading training data: 100%|##| 2/2 [00:02<00:00, 1.00it/s]\n"
        "Epoch 1 loss 3.5\ntokenized at 900 tokens/s\nEpoch 2 loss 2.5\ntokenized at 900 tokens/s\n",
        2.5},
+      {"a second record of each epoch, with another title",
+       "Epoch 1 loss 3.5\n[CV] Epoch 1 loss 9.5\nEpoch 2 loss 2.5\n[CV] Epoch 2 loss 8.5\n", 2.5},
+      {"a second record of each epoch, after a message that announces it",
+       "Epoch 1 loss 3.5\nEvaluating on the validation set...\nacc 0.5\nEpoch 1 loss 9.5\n"
+       "Epoch 2 loss 2.5\nEvaluating on the validation set...\nacc 0.6\nEpoch 2 loss 8.5\n",
+       2.5},
+      {"a record after the result of such an evaluation",
+       "Epoch 1 loss 3.5\nEvaluating...\nval acc 0.5\nEpoch 1 loss 2.5\n", 2.5},
+      {"a label in Chinese",
+       "Epoch 1 验证 loss 9.5 训练 loss 3.5\nEpoch 2 验证 loss 8.5 训练 loss 2.5\n", 2.5},
+      {"a download between two epochs",
+       "Epoch 1 loss 3.5\n100%|##| 5.0M/5.0M [00:05<00:00, 1.0MB/s]\nEpoch 2 loss 2.5\n", 2.5},
       {"a key that names the split after the loss",
        "step=1 loss=3.5 split=train\nstep=2 loss=2.5 split=train\nstep=3 loss=9.5 split=val\n",
        2.5},
@@ -433,6 +446,12 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
        "100%|##| 9/9 [00:09<00:00, 2.00s/it, loss=2.5]\n100%|##| 2/2 [00:01<00:00, "
        "9.00it/s]\nepoch 2 train loss 2.5\n",
        2.5, 2000},
+      {"a name with a count of steps",
+       "step 100 loss 3.5 sec/100iters: 9.5\nstep 200 loss 2.5 time/100 steps 9.5s\n", 2.5},
+      {"milliseconds since 1970",
+       "step 1 loss 4.5 time 1700000000000\nstep 2 loss 3.5 time 1700000000500\n"
+       "step 3 loss 2.5 time 1700000001000\n",
+       2.5, 500},
       {"a speed on its own line",
        "step 1 loss 4.5\n90 samples/s\nstep 2 loss 3.5\n100 samples/s\nstep 3 loss 2.5\n100 "
        "samples/s\n",
@@ -550,6 +569,19 @@ TEST_F(GeneralLog, FindsLaunchesThatLookLikeAnEvaluation) {
        "epoch 1 iter 1/90 loss 9.5\nepoch 1 iter 2/90 loss 8.5\nepoch 1 iter 3/90 loss 7.5\n"
        "epoch 1 iter 1/40 loss 3.5\nepoch 2 iter 2/40 loss 2.5\n",
        2.5},
+      {"the loss goes back to where it began",
+       "step 1 loss 9.5 dt 9ms\nstep 2 loss 3.5 dt 9ms\nstep 3 loss 1.5 dt 9ms\n"
+       "step 1 loss 9.4 dt 9ms\nstep 2 loss 2.5 dt 5ms\n",
+       2.5, 5},
+      {"the loss goes on from where it was, so this is the next epoch",
+       "step 1 loss 9.5 dt 9ms\nstep 2 loss 3.5 dt 9ms\nstep 3 loss 1.5 dt 9ms\n"
+       "step 1 loss 1.4 dt 9ms\nstep 2 loss 2.5 dt 5ms\n",
+       2.5, 9},
+      {"an epoch in the name of a file does not make the next launch the next epoch",
+       "step 1 loss 9.5 dt 9ms\nstep 2 loss 8.5 dt 9ms\nstep 3 loss 7.5 dt 9ms\nSaved "
+       "epoch1.pt\na\nb\nc\nd\ne\nf\n"
+       "step 1 loss 3.5 dt 9ms\nstep 2 loss 2.5 dt 5ms\n",
+       2.5, 5},
       {"a launch that resumes from an earlier step",
        "step 100 loss 9.5\nstep 200 loss 8.5\nstep 900 loss 7.5\nstep 300 loss 3.5\nstep 400 loss "
        "2.5\n",
@@ -604,7 +636,9 @@ TEST_F(GeneralLog, FindsLaunchesThatNoCounterShows) {
       {"each launch logs only its first epoch",
        "10:00:00 Epoch 1 loss 3.5\n10:30:00 Epoch 1 loss 2.5\n", 2.5},
       {"two such launches after a longer one",
-       "09:00:00 Epoch 1 loss 5.5\n09:01:00 Epoch 2 loss 4.5\n10:00:00 Epoch 1 loss 3.5\n10:30:00 Epoch 1 loss 2.5\n", 2.5},
+       "09:00:00 Epoch 1 loss 5.5\n09:01:00 Epoch 2 loss 4.5\n10:00:00 Epoch 1 loss 3.5\n10:30:00 "
+       "Epoch 1 loss 2.5\n",
+       2.5},
       {"three such launches",
        "10:00:00 Epoch 1 loss 3.5\nStart training\n10:30:00 Epoch 1 loss 3.0\nStart training\n"
        "11:00:00 Epoch 1 loss 2.5\n",
@@ -804,6 +838,10 @@ TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
       {"a timer like YOLACT's in another trainer's log",
        "iter 1 || Loss: 3.5 || timer: 0.5 sec.\niter 2 || Loss: 2.5 || timer: 0.5 sec.\n", 2.5,
        500},
+      {"FunASR's losses and times",
+       "total step: 10, (loss_avg_rank: 3.5), (loss_avg_slice: 9.5), {'total_time': '0.900'}\n"
+       "total step: 20, (loss_avg_rank: 2.5), (loss_avg_slice: 8.5), {'total_time': '0.500'}\n",
+       2.5, 500},
       {"a latency with no counter or loss",
        "Latency: 9.0s, Samples/sec: 10.0, Time/seq 1.0s\n"
        "Latency: 4.0s, Samples/sec: 20.0, Time/seq 1.0s\n",
