@@ -64,6 +64,12 @@ TEST(Credentials, AreHiddenByNamePlaceOrShape) {
            {"jdbc:oracle:thin:ann/abc@sales", "jdbc:oracle:thin:ann/<hidden>@sales"},
            {"ann:abc@tcp(h:3306)/x ann:abc@10.0.0.1",
             "ann:<hidden>@tcp(h:3306)/x ann:<hidden>@10.0.0.1"},
+           {"echo 'abc' | docker login --password-stdin",
+            "echo '<hidden>' | docker login --password-stdin"},
+           {"--pg_pass abc -passin pass:abc", "--pg_pass <hidden> -passin <hidden>"},
+           {"ngc config set apikey " + random, "ngc config set apikey <hidden>"},
+           {"swanlab login -k " + random, "swanlab login -k <hidden>"},
+           {"AUTHORIZATION: basic abc", "AUTHORIZATION: basic <hidden>"},
            // URLs.
            {"https://ann:abc@a.example/x s3://b:c@d",
             "https://<hidden>@a.example/x s3://<hidden>@d"},
@@ -114,6 +120,7 @@ TEST(Credentials, AreNotSeenInOrdinaryText) {
            "org/model@revision org/model@imdb --db org/model@main org/model@refs/pr/1 a/b@v1.2.3",
            "nvidia/cuda:12.1@sha256:1f2e metric:recall@10 /home/ann@cs.example.org "
            "mailto:a@b.c.org",
+           "echo abc | tee x; echo $KEY | sudo -S ls; error in forward pass: RuntimeError",
            "commit 0123456789abcdef0123456789abcdef01234567",
        })
     EXPECT_EQ(without_credentials(text), text);

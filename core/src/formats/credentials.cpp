@@ -14,15 +14,16 @@ namespace {
 // Each of these is a list of words, with a blank on both sides of each word.
 constexpr std::string_view kSecretEndings =
     " password passwords passwd passphrase secret apikey accesskey secretkey privatekey accountkey "
-    "apitoken authtoken accesstoken hftoken authorization apikeys secrets webhook ";
+    "apitoken authtoken accesstoken hftoken authorization apikeys secrets webhook "
+    "passcode requirepass masterauth storepass ";
 /// These name a credential only as the last word of a name, or after one of `kSecretOwners`.
 constexpr std::string_view kAmbiguousWords =
     " token key auth cookie credential credentials creds pat pw sig signature ";
 constexpr std::string_view kSecretOwners =
-    " access account admin api auth aws azure bearer bot client comet db encryption gh github "
-    "gitlab "
-    "hf hub huggingface license login master mlflow mysql neptune oauth openai private proxy "
-    "redis refresh registry sas security session slack smtp ssh user wandb ";
+    " access account admin api auth aws azure bearer bot client comet db encryption ftp gh github "
+    "gitlab hf hub huggingface license login mail master mlflow mongo mysql neptune oauth openai "
+    "oracle pg postgres private proxy rds redis refresh registry root sas security session sftp "
+    "slack smtp sql ssh user wandb ";
 /// Before `token` or `key`, these mean a token of a vocabulary or a key of a data set.
 constexpr std::string_view kTrainingWords =
     " answer audio begin bos cache caption chosen class cls column completion content context data "
@@ -46,7 +47,8 @@ struct TokenShape {
   std::string_view punctuation;  ///< What may follow besides letters and digits.
 };
 
-constexpr std::array<TokenShape, 25> kTokenShapes{{
+constexpr std::array<TokenShape, 28> kTokenShapes{{
+    {"gsk_", 30, ""},      {"xai-", 30, ""},         {"r8_", 30, ""},
     {"hf_", 20, ""},       {"api_org_", 20, ""},     {"ghp_", 20, ""},
     {"gho_", 20, ""},      {"ghr_", 20, ""},         {"ghs_", 20, ""},
     {"ghu_", 20, ""},      {"github_pat_", 20, "_"}, {"glpat-", 20, "_-."},
@@ -115,7 +117,9 @@ bool may_name_credential(std::string_view name) {
 
 Secrecy secrecy_of(std::string_view name) {
   if (is_service_flag(name)) return Secrecy::of_service;
-  if (name == "--ak" || name == "--sk") return Secrecy::likely;  // An access key and a secret key.
+  // `--ak` and `--sk` take an access key and a secret key.
+  if (is_among(" --ak --sk --bearer --oauth2-bearer PASS ", std::string(name)))
+    return Secrecy::likely;
   if (!may_name_credential(name)) return Secrecy::none;
   const std::vector<std::string> words = words_of_name(name);
   if (words.empty()) return Secrecy::none;
@@ -133,7 +137,7 @@ Secrecy secrecy_of(std::string_view name) {
                                                                 : Secrecy::certain;
     previous = word;
   }
-  if (name == "--token" || name == "--pass" || name == "--pwd" || name == "Pwd")
+  if (is_among(" --token --pass --pwd Pwd -pass -passin -passout ", std::string(name)))
     return Secrecy::certain;
   if (!is_among(kAmbiguousWords, words.back())) return Secrecy::none;
   return is_among(kTrainingWords, qualifier) ? Secrecy::possible : Secrecy::likely;
@@ -186,7 +190,7 @@ std::string_view leading_value(std::string_view text) {
   if (text.starts_with('"') || text.starts_with('\''))
     return up_to_any(text.substr(1), std::string{text.front(), '\n'});
   std::string_view value = up_to_any(text, kBlanksAndQuotes);
-  if (value == "Bearer" || value == "Basic" || value == "Token" || value == "token")
+  if (is_among(" bearer basic token ", lower_case(value)))
     value = up_to_any(scan::trimmed(text.substr(value.size())), kBlanksAndQuotes);
   for (std::size_t at = 0; (at = value.find_first_of(",&;", at)) != std::string_view::npos;) {
     const std::string_view next = value.substr(++at);
@@ -220,19 +224,33 @@ std::string_view following_credential(std::string_view name, std::string_view re
   const bool is_listed_word = rest.starts_with("', ") || rest.starts_with("\", ");
   if (!is_listed_word && !rest.starts_with(' ')) return {};
   const bool is_flag = name.starts_with('-') && !name.starts_with("---");
-  const bool is_setting =
-      !is_flag && scan::contains(name, "_") && secrecy_of(name) == Secrecy::certain;
+  const bool is_setting = !is_flag && secrecy_of(name) == Secrecy::certain;
   if (!is_flag && !is_setting && name != "Bearer" && name != "login") return {};
   rest = scan::trimmed(rest.substr(is_listed_word ? 2 : 0));
   // Megatron prints each argument as `name ...... value`.
-  const bool is_listed_setting = is_setting && rest.starts_with("..");
+  const bool is_listed_setting = is_setting && rest.starts_with("...");
   const auto skip_word = [&] { rest = scan::trimmed(rest.substr(up_to_any(rest, " ").size())); };
   if (is_listed_setting) skip_word();
-  while (name == "login" && rest.starts_with("--")) skip_word();
+  while (name == "login" && rest.starts_with('-')) skip_word();
   const std::string_view value = leading_value(rest);
   if (value.starts_with('-')) return {};
   if (is_flag || is_listed_setting) return is_credential(name, value) ? value : "";
   return value.size() >= kShortestBareToken && has_digit(value) && !is_harmless(value) ? value : "";
+}
+
+/// Handles `echo value | docker login --password-stdin`.
+std::string_view piped_credential(std::string_view name, std::string_view rest) {
+  if (name != "echo" || !rest.starts_with(' ')) return {};
+  const std::string_view value = leading_value(rest.substr(rest.starts_with(" -n ") ? 4 : 1));
+  if (is_harmless(value)) return {};
+  rest = {value.end(), rest.end()};
+  rest.remove_prefix(std::min(rest.find_first_not_of(" \\\"'"), rest.size()));
+  if (!rest.starts_with('|')) return {};
+  const std::string_view reader = up_to_any(rest.substr(1), "|;&\n");
+  for (const char* mark : {"--password-stdin", "--with-token", "sudo -S"}) {
+    if (scan::contains(reader, mark)) return value;
+  }
+  return {};
 }
 
 bool is_http(std::string_view scheme) {
@@ -319,8 +337,8 @@ std::string_view credential_at(std::string_view before, std::string_view name,
   const std::string_view rest = text.substr(name.size());
   if (const auto password = unnamed_password(before, name, text); !password.empty())
     return password;
-  for (const auto find :
-       {url_credential, path_credential, assigned_credential, following_credential}) {
+  for (const auto find : {url_credential, path_credential, assigned_credential,
+                          following_credential, piped_credential}) {
     if (const std::string_view found = find(name, rest); !found.empty()) return found;
   }
   return shaped_credential(text.substr(std::min(text.find_first_not_of('-'), name.size())));
@@ -340,7 +358,7 @@ std::vector<std::string> words_of_name(std::string_view name) {
 }
 
 bool is_credential(std::string_view name, std::string_view value) {
-  if (name == "-u" || name == "--user")  // This means curl's flag, not Docker's `uid:gid`.
+  if (is_among(" -u --user --proxy-user ", std::string(name)))  // Docker's is `uid:gid`.
     return scan::contains(value, ":") && !has_digit(value.substr(0, 1)) &&
            !scan::contains(value, "$");
   const Secrecy secrecy = secrecy_of(name);
