@@ -76,6 +76,28 @@ TEST_F(Crashes, TextThatAFinishedTrainerGeneratesIsNoCrash) {
   }
 }
 
+TEST_F(Crashes, TheLastMessageOfAWrapperOrOfNativeCodeFailsTheRun) {
+  const std::string trained = "{'train_runtime': 9.0, 'train_loss': 2.5, 'epoch': 1}\n";
+  const std::vector<std::pair<std::string, Value>> rows{
+      {"make[1]: *** [Makefile:3: train] Error 137", "exit"},
+      {"command terminated with exit code 1", "exit"},
+      {"pdsh@n0: n1: ssh exited with exit code 1", "exit"},
+      {"Connection to n1 closed by remote host.", "exit"},
+      {"python3: can't open file '/x/save.py': [Errno 2] No such file or directory", "exit"},
+      {"run.sh: 5: torchrun: not found", "exit"},
+      {"F0101 12:00:00.0 12 client.cc:100] Check failed: x == y", "exit"},
+      {"python: a.cpp:12: void f(): Assertion `x' failed.", "exit"},
+      {"[n1:12] *** Process received signal ***", "exit"},
+      {"LLVM ERROR: out of memory", "oom"},
+      {"make: [Makefile:3: clean] Error 1 (ignored)", {}},
+      {"Connection to n1 closed.", {}},
+      {"run.sh: line 5: nvidia-smi: command not found", {}},
+      {"slurmstepd: error: Exceeded job memory limit at some point.", {}},
+  };
+  for (const auto& [line, kind] : rows)
+    EXPECT_EQ(parse_log(trained + line + '\n')["failure"]["kind"], kind) << line;
+}
+
 TEST_F(Crashes, ACountThatStartsAgainAfterAnErrorIsARestart) {
   const std::string steps = "for i in 1 2 3; do echo step $i tps: 100; done\n";
   const std::string error = "echo CUDA out of memory\n";

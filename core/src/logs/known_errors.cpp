@@ -53,6 +53,7 @@ constexpr std::array kMessageRules{
         R"(std::bad_alloc|(?:^|[ :._])(?:Array)?MemoryError(?:: |$)|Detected \d+ oom[-_]kill event)"
         R"(|DefaultCPUAllocator: (?:can't allocate|not enough) memory|Failed to CUDA host alloc)"
         R"(|(?:OSError: \[Errno 12\]|fork:) Cannot allocate memory|ERROR_OUT_OF_HOST_MEMORY)"
+        R"(|LLVM ERROR: out of memory|^memory allocation of \d+ bytes failed|Exceeded job memory limit$)"
         R"(|srun: error: .*: Out Of Memory|killed due to the node running low on memory)",
         kHostMemoryHint},
     Rule{Kind::collective, Rank::cause,
@@ -184,11 +185,24 @@ constexpr std::array kMessageRules{
         R"(|: rank \d+ (?:died from signal (\d+)|exited with code (?:(13[2-9])\b|[1-9])))",
         kOtherRankHint, Severity::fatal},
 
-    // Wrappers that report in the shell's place: GNU time, timeout and conda.
-    Rule{Kind::exit, Rank::consequence,
-         R"(Command terminated by signal (\d+)|Command exited with non-zero status \d)"
-         R"(|timeout: the monitored command dumped core|`conda run .*` failed\. \(See above)",
-         "the wrapped command failed; look for its own error above this line", Severity::crash},
+    // Wrappers that report in the shell's place: GNU time, timeout, conda, make, kubectl and pdsh.
+    Rule{
+        Kind::exit, Rank::consequence,
+        R"(Command terminated by signal (\d+)|Command exited with non-zero status \d)"
+        R"(|timeout: the monitored command dumped core|`conda run .*` failed\. \(See above)"
+        R"(|make(?:\[\d+\])?: \*\*\* \[.*\] Error (?:(13[2-9])$|\d)|ssh exited with exit code [1-9])"
+        R"(|^command terminated with exit code (?:(13[2-9])$|[1-9]))",
+        "the wrapped command failed; look for its own error above this line", Severity::crash},
+    Rule{Kind::exit, Rank::symptom,
+         R"(^Connection to \S+ closed by remote host|client_loop: send disconnect)",
+         "ssh lost its connection, which ends the command on the other host"},
+    // A stage of a script whose Python could not start. The word "python" is too common for a
+    // keyword.
+    Rule{
+        Kind::exit, Rank::cause,
+        R"(\bpyth\w\w[\d.]*: (?:can't open file '|No module named |error while loading shared libraries|symbol lookup error))"
+        R"(|: (?:python3?|torchrun|deepspeed|accelerate): (?:command not found|not found))",
+        "check the path, and that the job runs in the right Python environment"},
     // bash in Chinese: "core dumped", "Segmentation fault" and "Killed".
     Rule{Kind::exit, Rank::consequence,
          R"(\(核心已转储\)|\d 段错误|\d 已杀死 +(?:\S*/)?(?:python|torchrun))",
@@ -199,11 +213,14 @@ constexpr std::array kMessageRules{
     Rule{
         Kind::exit, Rank::cause,
         R"(what\(\):  \S|double free or corruption|free\(\): invalid |malloc\(\): (?:corrupted|invalid))"
-        R"(|corrupted (?:size vs\. prev_size|double-linked list)|stack smashing detected)",
+        R"(|corrupted (?:size vs\. prev_size|double-linked list)|stack smashing detected)"
+        R"(|LLVM ERROR: |OMP: Error #|MKL FATAL ERROR|libgomp: Thread creation failed)"
+        R"(|(?:^F\d{4} |: F ).*\] Check failed: |Assertion `.*' failed\.$)",
         "native code failed; PYTHONFAULTHANDLER=1 shows where it was called"},
     Rule{
         Kind::exit, Rank::consequence,
-        R"(Fatal Python error: (\w[\w ]*\w)|(Segmentation fault)|terminate called |ERR99999 UNKNOWN)"},
+        R"(Fatal Python error: (\w[\w ]*\w)|(Segmentation fault)|terminate called |ERR99999 UNKNOWN)"
+        R"(|\*\*\* (?:Process received signal|Check failure stack trace)|Fatal error in P?MPI_)"},
 };
 
 constexpr std::array kExceptionRules{
