@@ -96,6 +96,19 @@ const Edit kEdits[] = {
     {"ADeletedModule", "rm optional.py", "optional.py", "touch optional.py"},
     {"AConfiguration", "echo 'depth: 2' >>conf/model.yaml", "model.yaml", kNoGit},
     {"AFileThatTheScriptNames", "echo 50 >speed", "speed", kNoGit},
+    {"AFileThatNothingNames", "echo 2 >conf/a.txt", "a.txt", "rm -rf .git; echo 1 >conf/a.txt"},
+    {"AnIgnoredFileThatGrows", "echo 2 >>table.tsv", "table.tsv",
+     "echo table.tsv >.gitignore; echo 1 >table.tsv; git add .; git commit -qm first"},
+    {"ANamedFileThatGrows", "echo >>speed", "speed", kNoGit},
+    {"LargeData", "printf x | dd of=x.npy conv=notrunc", "x.npy", "truncate -s 9M x.npy"},
+    {"OneOfManyFiles", "echo x >data/999.txt", "999.txt",
+     "mkdir data; for i in $(seq 700 999); do echo >data/$i.txt; done"},
+    {"AFileBesideOthersOfItsKind", "echo 2 >conf/b.txt", "b.txt", "echo 1 >conf/a.txt"},
+    {"ADeletedFile", "rm conf/a.txt", "a.txt", "echo 1 | tee conf/a.txt >conf/b.txt"},
+    {"SettingsThatALibraryLoads", "echo A=2 >.env", ".env", "echo A=1 >.env"},
+    {"SavedLogsReportsAndNotes",
+     "echo x | tee -a notes.txt TODO run.log nohup.out report-2.txt logs/1.txt mine.txt conf/x.log",
+     nullptr, "mkdir logs; touch notes.txt TODO run.log nohup.out logs/1.txt conf/a.txt"},
     {"AnAppendedSetting", "echo B=2 >>settings.env", "settings.env", "echo A=1 >settings.env"},
     {"AModuleInADirectoryThatTheScriptAddsToItsPath", "echo B=2 >>../common/shared.py", "shared.py",
      R"(mkdir ../common; touch ../common/shared.py
@@ -112,6 +125,73 @@ const Edit kEdits[] = {
     {"AnEditSinceRelease01", "rm out/code.json; echo B=2 >>model/layers.py", "layers.py", kNoGit},
 };
 INSTANTIATE_TEST_SUITE_P(ChangedCode, Edits, ::testing::ValuesIn(kEdits), kRowName);
+
+TEST_F(ChangedCode, WhatRunbenchPrintsIsNoInputUnderAnyName) {
+  write("fixed", "");
+  for (const char* sink :
+       {"2>&1 | tee repo/seen.txt", ">repo/seen.txt", "| tee repo/conf/a.yml.txt"})
+    shell(build_path("bin/runbench").string() + " run repo/suite.yaml --out out --reuse " + sink);
+  EXPECT_EQ(starts(), "ab");
+}
+
+TEST_F(ChangedCode, AFileThatOnlyTheFirstRunWritesIsAnInputFromThenOn) {
+  write("cache/rate.txt", "");
+  const Words call = job("f=$(echo cache/*); test -s $f || echo 100 >$f; echo tps: $(cat $f)",
+                         {"--repeat", "2", "--reuse"});
+  json_of(call);
+  EXPECT_THAT(runbench(call).err, Not(HasSubstr("has changed")));
+  write("cache/rate.txt", "50");
+  EXPECT_EQ(throughput(json_of(call))["value"], 50);
+}
+
+struct VariableRow {
+  const char* name;
+  const char* variable;
+  const char* first;  ///< Like `second`, it is null if the variable is not set.
+  const char* second;
+  bool counts;
+};
+
+class InheritedVariables : public ChangedCode, public ::testing::WithParamInterface<VariableRow> {};
+
+TEST_P(InheritedVariables, DecideWhetherEarlierRunsAreKept) {
+  const VariableRow& row = GetParam();
+  write("repo/model/layers.py",
+        "# BATCH model_id DATA_PATH HF_TOKEN STORE SHLVL SLURM_JOB_ID MASTER_PORT FIXED");
+  const auto set = [&](const char* value) {
+    env.erase(row.variable);
+    if (value != nullptr) env[row.variable] = value;
+  };
+  set(row.first);
+  json_of(sweep({"--env", "FIXED=1"}), 3);
+  EXPECT_NE(execute({"grep", "-r", "hunter2", "repo/out"}).code, 0);
+  write("fixed", "");
+  set(row.second);
+  const Words resume{"resume", "repo/out", "--retry-failed"};
+  if (row.counts) {
+    EXPECT_THAT(refusal(resume), HasSubstr(row.variable));
+  }
+  json_of(row.counts ? sweep({"--env", "FIXED=1", "--reuse"}) : resume);
+  EXPECT_EQ(starts(), row.counts ? "abab" : "abb");
+}
+
+const VariableRow kVariables[] = {
+    {"Changed", "BATCH", "1000", "500", true},
+    {"Set", "BATCH", nullptr, "500", true},
+    {"Unset", "BATCH", "1000", nullptr, true},
+    {"InLowerCase", "model_id", "hunter2-small", "hunter2-large", true},
+    {"APath", "DATA_PATH", "/data/a", "/data/b", true},
+    {"Unchanged", "BATCH", "1000", "1000", false},
+    {"NotInTheCode", "BATCH_SIZE", "1000", "500", false},
+    {"SetByTheSuite", "FIXED", "2", "3", false},
+    {"ARotatedToken", "HF_TOKEN", "hunter2-old-one", "hunter2-new-one", false},
+    {"ARotatedPassword", "STORE", "pg://me:hunter2@db/x", "pg://me:hunter3@db/x", false},
+    {"OfTheShell", "SHLVL", "1", "2", false},
+    {"OfTheJob", "SLURM_JOB_ID", "1", "2", false},
+    {"APort", "MASTER_PORT", "29500", "29501", false},
+};
+INSTANTIATE_TEST_SUITE_P(ChangedCode, InheritedVariables, ::testing::ValuesIn(kVariables),
+                         kRowName);
 
 TEST_F(ChangedCode, TheResultsNameTheNewCommitAndNoOldCaseComesBack) {
   write("fixed", "");

@@ -4,12 +4,13 @@
 namespace runbench::test {
 namespace {
 
-/// The job notes each start outside the project. The run whose number is in $PAUSE waits for the
+/// The job notes each start outside the project. The run whose number is in `pause.log`
+/// waits for the
 /// test before it reads any other code.
 constexpr const char* kPausingTrainer = R"(
 import os, shutil, sys, time
 print(sys.argv[1], file=open("../starts", "a"))
-if str(len(open("../starts").readlines())) == os.environ.get("PAUSE"):
+if str(len(open("../starts").readlines())) == open("../pause.log").read():
     open("../waiting", "w")
     while not os.path.exists("../edited"):
         time.sleep(0.01)
@@ -24,6 +25,7 @@ class EditsDuringASweep : public PythonEnvironments {
     env["SITE"] = make_environment("venv");
     env["PYTHONDONTWRITEBYTECODE"] = "1";
     activate("venv");
+    write("pause.log", "");
     write(env["SITE"] + "/installed.py", "A = 1\n");
     write("repo/train.py", kPausingTrainer);
     write("repo/model/layers.py", "SPEED = 100\n");
@@ -41,7 +43,7 @@ options: {command: [python, train.py, "{case}"], metrics: {throughput: 'tps: (\S
 
   /// Runs the shell text in the project while the run with that number waits.
   Finished edited_during_run(int number, const std::string& edit, const Words& call = sweep()) {
-    env["PAUSE"] = std::to_string(number);
+    write("pause.log", std::to_string(number));
     Running running = start_runbench(call + Words{"--format", "json"});
     EXPECT_TRUE(eventually([&] { return fs::exists(path("waiting")); }));
     shell("cd repo; " + edit + "; touch ../edited");

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "formats/text.hpp"
+#include "launch/code/variables.hpp"
 #include "launch/preflight.hpp"
 #include "launch/provenance/provenance.hpp"
 #include "launch/slurm/job_record.hpp"
@@ -161,10 +162,12 @@ bool Session::adopt_changed_code() {
 /// Under Slurm, this machine runs no job. A directory without a record of its code is from release
 /// 0.1, which let a sweep continue on any machine.
 Session::Changes Session::changes() const {
-  std::vector<std::string> in_code = code_changes();
-  if (!in_code.empty() || context_.policy.slurm || !fs::exists(directory().code_file()))
-    return {std::move(in_code)};
-  return {changed_conditions(directory(), environment(), *context_.pool.vendor), "the environment"};
+  std::vector<std::string> in_code = code_changes(CheckPoint::later_call);
+  if (!in_code.empty() || !fs::exists(directory().code_file())) return {std::move(in_code)};
+  std::vector<std::string> names = changed_variables(directory(), environment());
+  if (names.empty() && !context_.policy.slurm)
+    names = changed_conditions(directory(), environment(), *context_.pool.vendor);
+  return {std::move(names), "the environment"};
 }
 
 void Session::supersede_runs(const Changes& changes, bool keeps_set_up) {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/code/code_record.hpp"
+#include "launch/code/code_changes.hpp"
 #include "launch/scheduler.hpp"
 #include "runbench/run.hpp"
 #include "store/directory_lock.hpp"

@@ -49,17 +49,14 @@ struct CommandSite {
 
 class CodeSearch {
  public:
-  CodeSearch(const store::ResultDirectory& directory, const system::Environment& environment,
-             std::optional<std::int64_t> built_since)
-      : directory_(directory),
-        bindings_(bindings_for(directory, environment)),
-        built_since_(built_since) {}
+  CodeSearch(const store::ResultDirectory& directory, const system::Environment& environment)
+      : directory_(directory), bindings_(bindings_for(directory, environment)) {}
 
   CodeFiles find() && {
     const suite::Sweep& sweep = directory_.sweep();
     read_plan(sweep.plan.setup);
     for (const PlannedCase& point : sweep.plan.cases) read_plan(point.plan);
-    add_nearby_files({roots_, directory_.root(), checkout_, built_since_}, found_.files);
+    add_nearby_files({roots_, directory_.root(), checkout_}, found_.files);
     mark_planned_files();
     return std::move(found_);
   }
@@ -147,11 +144,14 @@ class CodeSearch {
     const FileKind kind = kind_of(file, true);
     // A script also names its logs, checkpoints and pid files, which others may write as well.
     const bool may_hold_settings = !file.has_extension() || has_extension(file, " .json .txt ");
-    if (reference == Reference::mentioned && kind == FileKind::other && !may_hold_settings) return;
+    const bool is_data =
+        reference == Reference::mentioned && kind == FileKind::other && !may_hold_settings;
+    if (is_data && is_log_or_note(file)) return;
     CodeFile& entry = found_.files[file];
     const bool is_new = entry.reference == Reference::nearby;
     entry.kind = kind;
     entry.reference = std::max(entry.reference, reference);
+    entry.is_data = is_data && !entry.is_named();
     entry.may_be_generated |= may_write_it;
     if (is_new && entry.kind == FileKind::binary) add_libraries(file.parent_path());
     if (is_new && entry.kind == FileKind::script) read_script(file, status->size, site);
@@ -290,7 +290,6 @@ class CodeSearch {
 
   const store::ResultDirectory& directory_;
   system::Bindings bindings_;
-  std::optional<std::int64_t> built_since_;
   std::map<std::string, CommandSite> sites_;
   fs::path revision_;  ///< Like `checkout_`, it is empty unless the sweep is of a revision.
   fs::path checkout_;
@@ -302,9 +301,9 @@ class CodeSearch {
 
 }  // namespace
 
-CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
-                    std::optional<std::int64_t> built_since) {
-  return CodeSearch(directory, environment, built_since).find();
+CodeFiles find_code(const store::ResultDirectory& directory,
+                    const system::Environment& environment) {
+  return CodeSearch(directory, environment).find();
 }
 
 std::set<std::string> paths_named_by(const Plan& plan, const store::ResultDirectory& directory,

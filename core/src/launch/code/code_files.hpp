@@ -42,6 +42,9 @@ bool is_json_configuration(const std::filesystem::path& file);
 /// Returns whether the file has one of the extensions, which are given as in " .md .rst ".
 bool has_extension(const std::filesystem::path& file, std::string_view extensions);
 
+/// Returns whether the file or its directory is named like a log, a report or a note.
+bool is_log_or_note(const std::filesystem::path& file);
+
 bool is_system_path(const std::filesystem::path& path);
 
 /// Returns whether the directory holds results, a cache or a Python environment. An environment is
@@ -79,9 +82,11 @@ enum class Reference {
 struct CodeFile {
   FileKind kind = FileKind::other;
   Reference reference = Reference::nearby;
-  bool is_tracked = false;     ///< Whether git tracks it.
-  bool is_only_built = false;  ///< It is listed only because the set-up wrote it.
-  bool is_main = false;        ///< It is the first script or program among a command's words.
+  bool is_tracked = false;  ///< Whether git tracks it.
+  /// Nothing shows whether the jobs read it or write it, so any program may change it during a
+  /// sweep.
+  bool is_data = false;
+  bool is_main = false;  ///< It is the first script or program among a command's words.
   /// A Python script has its path, or a shell script redirects output to it.
   bool may_be_generated = false;
 
@@ -102,10 +107,9 @@ struct CodeFiles {
   bool needs_import_hook = false;
 };
 
-/// Looks at a bounded number of directory entries, those near code first. Small files of any kind
-/// count if they were written at or after `built_since`, which is a `FileStatus` time.
-CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
-                    std::optional<std::int64_t> built_since = {});
+/// Looks at a bounded number of directory entries, those near code first.
+CodeFiles find_code(const store::ResultDirectory& directory,
+                    const system::Environment& environment);
 
 /// Returns the absolute paths that the words of the plan's commands and variables may stand for.
 std::set<std::string> paths_named_by(const Plan& plan, const store::ResultDirectory& directory,
@@ -115,12 +119,11 @@ constexpr std::int64_t kSmallFileBytes = 1 << 20;
 
 struct NearbySearch {
   std::set<std::filesystem::path> roots;
-  std::filesystem::path results;            ///< Tracked files in this directory are left out.
-  std::filesystem::path ignored_checkout;   ///< The user's own, if the jobs run a revision's clone.
-  std::optional<std::int64_t> built_since;  ///< See `find_code`.
+  std::filesystem::path results;           ///< Tracked files in this directory are left out.
+  std::filesystem::path ignored_checkout;  ///< The user's own, if the jobs run a revision's clone.
 };
 
-/// Adds the code and configuration below the roots, and the tracked files of their checkouts.
+/// Adds the files below the roots and the tracked files of their checkouts, except logs and notes.
 void add_nearby_files(NearbySearch search, std::map<std::string, CodeFile>& files);
 
 bool holds_python_module(const std::filesystem::path& directory);

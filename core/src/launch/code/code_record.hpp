@@ -1,16 +1,15 @@
-// Keeps the runs of one result directory to one version of the code.
+// Records the code, data and variables that the runs of one result directory have used.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "launch/code/code_files.hpp"
 
 namespace runbench::launch {
 
-constexpr const char* kChangedCodeHint = "restore it and resume, or run the suite again";
+class JobTimes;
 
 struct RecordedFile : CodeFile {
   /// No job is expected to write it. This is true of the script or program that a command starts,
@@ -40,6 +39,9 @@ struct ExternalCode : RecordedCode {
   std::int64_t installed = 0;  ///< When a Python package was last installed or removed.
   /// It did not answer. In a record, a job has passed there although its code was not known.
   bool is_unread = false;
+
+  /// Adds what this record lacks.
+  void extend(ExternalCode now, JobTimes& jobs);
 };
 
 /// The keys are names for messages, such as "node1" or "the container dev".
@@ -49,6 +51,7 @@ using ExternalSites = std::map<std::string, ExternalCode>;
 struct CodeRecord : RecordedCode {
   std::int64_t time = 0;
   ExternalSites external;
+  std::map<std::string, std::string> variables;  ///< See `variables_read_by`.
 };
 
 /// Returns nothing if the file is damaged or missing.
@@ -59,31 +62,5 @@ void write_code_record(const store::ResultDirectory& directory, const CodeRecord
 /// Adds the code that the jobs would run now to the directory's record. It does nothing if that
 /// code differs from the code of the runs so far.
 void record_code(const store::ResultDirectory& directory, const system::Environment& environment);
-
-/// When the code is compared with its record.
-enum class CheckPoint {
-  before_run,
-  after_set_up,  ///< The small files that the earlier set-up wrote count too.
-  on_node,       ///< A Slurm node's system software may differ from the login node's.
-};
-
-/// Returns the files, programs and Python packages that differ from the record, apart from what the
-/// jobs themselves wrote. Without a record, it compares the provenance and the times of files.
-std::vector<std::string> code_changes(const store::ResultDirectory& directory,
-                                      const system::Environment& environment,
-                                      CheckPoint when = CheckPoint::before_run);
-
-/// Returns the packages that differ, for each interpreter that both sides have.
-std::vector<std::string> package_changes(const Pythons& before, const Pythons& now);
-
-/// Compares the hosts and containers of a run that has passed with the record, and records what the
-/// run has shown about them. Throws if one that is in the record no longer answers.
-std::vector<std::string> external_changes_during_run(const store::ResultDirectory& directory,
-                                                     const system::Environment& environment,
-                                                     CodeRecord& record, const Plan& plan,
-                                                     const store::RunDirectory& run);
-
-/// Returns a text such as "train.py, model.py, data.py and 3 more".
-std::string list_changes(const std::vector<std::string>& changes);
 
 }  // namespace runbench::launch

@@ -22,6 +22,10 @@ bool is_watched(const fs::path& path, const RecordedFile& file) {
   return is_code(file.kind) || (configures && !file.is_only_nearby());
 }
 
+bool may_be_output(const fs::path& path, const RecordedFile& file) {
+  return !is_watched(path, file) && !file.is_tracked && !file.is_named() && !file.is_output;
+}
+
 /// Only its place tells that such a script is code, so it may also be a job's output.
 bool is_loose_script(const RecordedFile& file) {
   return file.kind == FileKind::script && file.is_only_nearby();
@@ -46,6 +50,7 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
       environment_(environment),
       record_(read_code_record(directory).value_or(CodeRecord())) {
   for (auto [path, file] : record_.files) {
+    if (may_be_output(path, file)) data_[path] = {file_status(path)};
     const auto status = is_watched(path, file) ? file_status(path) : std::nullopt;
     if (!status) continue;
     // An earlier job or a later set-up may have replaced the recorded contents.
@@ -76,6 +81,7 @@ bool CodeWatch::run_ended(Slot slot, RunResult& result) {
       note_inputs(slot);
       check_other_sites(slot, result);
     }
+    note_outputs(slot, result);
     find_changes();
   }
   ended_at_.emplace(looks_, result.directory);
@@ -128,6 +134,27 @@ void CodeWatch::note_inputs(Slot slot) {
     file.is_input |=
         file.status && file.written_at <= start && (!is_of_some_cases || named.contains(path));
   }
+}
+
+/// The record must say which files the jobs write, because other sweeps may write those too. A file
+/// that a case writes only once, such as a cache, is an input of its later runs.
+void CodeWatch::note_outputs(Slot slot, const RunResult& result) {
+  bool has_changed = false;
+  for (auto& [path, file] : data_) {
+    const auto status = file_status(path);
+    RecordedFile& recorded = record_.files.at(path);
+    if (std::exchange(file.status, status) != status) {
+      file.writer = slot.point;
+    } else if (status && file.writer == slot.point && result.status == Status::ok) {
+      file.writer = nullptr;
+      recorded.size = status->size;
+      recorded.modified = status->modified;
+      recorded.checksum.reset();
+    }
+    const bool is_output = file.writer != nullptr;
+    has_changed |= std::exchange(recorded.is_output, is_output) != is_output;
+  }
+  if (has_changed) write_code_record(directory_, record_);
 }
 
 /// One case may write a loose script, such as a generated kernel or a copy of the trainer. It

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/code/code_record.hpp"
+#include "launch/code/code_changes.hpp"
 
 namespace runbench::launch {
 
@@ -55,7 +55,14 @@ class CodeWatch {
     std::optional<std::size_t> differs_since;
   };
 
+  /// An untracked file whose changes do not stop the sweep.
+  struct Data {
+    std::optional<FileStatus> status;
+    const PlannedCase* writer = nullptr;  ///< The case whose latest run wrote it.
+  };
+
   void look();
+  void note_outputs(Slot slot, const RunResult& result);
   void note_inputs(Slot slot);
   bool is_used(const std::string& path, const File& file) const;
   bool appears_in_other_files(const std::string& name, const std::string& path) const;
@@ -69,6 +76,7 @@ class CodeWatch {
   const system::Environment& environment_;
   CodeRecord record_;
   std::map<std::string, File> files_;
+  std::map<std::string, Data> data_;
   std::map<std::string, std::filesystem::file_time_type> package_directories_;
   std::size_t looks_ = 0;
   std::map<std::pair<const PlannedCase*, int>, std::size_t> started_at_;

@@ -1,5 +1,6 @@
 // Classifies files, and lists the directories and checkouts that the jobs use. The cost of
 // the listing is bounded, even beside a data set.
+#include <re2/re2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -29,7 +30,6 @@ bool is_among(const std::string& word, std::string_view list) {
 constexpr int kMostEntries = 50'000;
 /// A directory that shows no code among this many entries holds data.
 constexpr int kMostEntriesWithoutCode = 1000;
-constexpr int kMostDataFiles = 200;  ///< The most that are recorded in one directory.
 
 /// Calls `visit` until it returns false. An entry that cannot be read ends the listing.
 template <class Visit>
@@ -38,6 +38,12 @@ void list_directory(const fs::path& directory, Visit visit) {
   for (fs::directory_iterator entry(directory, error);
        !error && entry != fs::directory_iterator() && visit(*entry);)
     entry.increment(error);
+}
+
+/// Many programs load `.env` without being told its name.
+bool is_hidden(const fs::path& file) {
+  const std::string name = file.filename();
+  return name.starts_with('.') && !name.starts_with(".env");
 }
 
 class DirectoryWalk {
@@ -58,36 +64,21 @@ class DirectoryWalk {
     const auto names = system::ask_git(*top, {"ls-files", "-z", "--recurse-submodules"});
     for (const std::string& name : formats::split(names.value_or(""), {"\0", 1})) {
       const fs::path file = fs::path(*top) / name;
-      if (name.empty() || formats::relative_inside(file, search_.results) ||
-          has_extension(file, " .md .rst "))
-        continue;
-      if (CodeFile* entry = add_nearby(file, kind_of(file))) entry->is_tracked = true;
+      if (name.empty() || formats::relative_inside(file, search_.results)) continue;
+      if (CodeFile* entry = add(file)) {
+        entry->is_tracked = true;
+        entry->is_data = false;
+      }
     }
   }
 
-  /// Returns null for a file that is left out because it seems to belong to a data set.
-  CodeFile* add_nearby(const fs::path& file, FileKind kind) {
-    if (!is_code(kind) && !files_.contains(file) &&
-        ++data_files_[file.parent_path()] > kMostDataFiles)
-      return nullptr;
-    return &files_.try_emplace(file, CodeFile{kind}).first->second;
-  }
-
-  bool was_built(const fs::path& file) const {
-    if (!search_.built_since || has_extension(file, " .log .out .err ")) return false;
-    const auto status = file_status(file);
-    return status && status->modified >= *search_.built_since && status->size <= kSmallFileBytes;
-  }
-
-  /// Returns whether the file is code.
-  bool add_untracked(const fs::path& file) {
+  /// Returns null for a log or a note that no command or script names.
+  CodeFile* add(const fs::path& file) {
+    if (const auto known = files_.find(file); known != files_.end()) return &known->second;
     const FileKind kind = kind_of(file);
-    if (kind != FileKind::other || is_json_configuration(file)) {
-      add_nearby(file, kind);
-    } else if (!files_.contains(file) && was_built(file)) {
-      if (CodeFile* entry = add_nearby(file, kind)) entry->is_only_built = true;
-    }
-    return is_code(kind);
+    const bool is_data = kind == FileKind::other && !is_json_configuration(file);
+    if (is_data && is_log_or_note(file)) return nullptr;
+    return &(files_[file] = {.kind = kind, .is_data = is_data});
   }
 
   /// Directories with the fewest ancestors that hold no code come first, so data comes last.
@@ -108,8 +99,8 @@ class DirectoryWalk {
       list_directory(folder, [&, is_root = depth == 0, seen = 0](const auto& entry) mutable {
         if (entry.is_directory(ignored)) {
           children.push_back(entry.path());
-        } else if (!entry.path().filename().native().starts_with('.')) {
-          has_code |= add_untracked(entry.path());
+        } else if (const CodeFile* file = is_hidden(entry) ? nullptr : add(entry)) {
+          has_code |= is_code(file->kind);
         }
         entries += is_root ? 0 : 1;
         return is_root || has_code || ++seen < kMostEntriesWithoutCode;
@@ -122,7 +113,6 @@ class DirectoryWalk {
   NearbySearch search_;
   std::map<std::string, CodeFile>& files_;
   std::set<std::string> checkouts_;
-  std::map<fs::path, int> data_files_;  ///< The count for each directory.
 };
 
 }  // namespace
@@ -152,6 +142,16 @@ bool is_json_configuration(const fs::path& file) {
   return name.ends_with(".json") && scan::contains(name, "conf");
 }
 
+bool is_log_or_note(const fs::path& file) {
+  static const RE2 pattern(
+      R"((?i)\.(md|rst|org|ipynb|html|pdf|svg|log|out|err|pid|lock|tmp|bak|pyc)(\.\d+)?$|~$)"
+      R"(|/(logs?|notes|reports|results|docs|plots)/[^/]*$|tfevents[^/]*$)"
+      R"(|([/_.-](logs?|notes?|todo|readme|changelog|reports?|results?)|/(std)?(out|output|err)))"
+      R"(([_-][^/.]*|\d*)(\.(txt|json|csv|xml))?$)",
+      RE2::Latin1);
+  return RE2::PartialMatch(file.native(), pattern);
+}
+
 bool is_system_path(const fs::path& path) {
   return std::ranges::any_of(
       std::array{"/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/sbin/", "/usr/lib/",
@@ -162,7 +162,7 @@ bool is_system_path(const fs::path& path) {
 bool holds_no_code(const fs::path& directory) {
   const std::string name = directory.filename();
   if (name.starts_with('.') || name == store::kDefaultParent ||
-      is_among(name, " __pycache__ node_modules site-packages "))
+      is_among(name, " __pycache__ node_modules site-packages wandb mlruns "))
     return true;
   std::error_code ignored;
   return is_result_directory(directory) || fs::exists(directory / "pyvenv.cfg", ignored) ||

@@ -6,7 +6,6 @@
 
 #include <fstream>
 #include <limits>
-#include <set>
 
 #include "formats/credentials.hpp"
 #include "formats/files.hpp"
@@ -26,7 +25,8 @@ namespace {
 /// Outside the checkout, only code, configuration and the files that a command names count. The
 /// other files that a script mentions there are mostly caches and the state of the machine.
 bool is_untracked_input(const fs::path& path, const RecordedFile& file, bool is_in_checkout) {
-  if (file.is_tracked || file.is_output || file.kind == FileKind::planned) return false;
+  if (file.is_tracked || file.is_output || file.is_data || file.kind == FileKind::planned)
+    return false;
   if (file.is_only_nearby()) return file.kind != FileKind::other;
   return is_in_checkout || file.is_named() || file.kind != FileKind::other ||
          is_json_configuration(path);
@@ -55,58 +55,23 @@ Value describe_untracked_files(const store::ResultDirectory& directory, const Co
   return files;
 }
 
-/// Returns the words in capitals that the jobs' scripts and configuration files hold. The scripts
-/// beside them count too, since those are often imported.
-std::set<std::string> capital_words_in(const CodeRecord& record) {
-  static const RE2 word(R"(\b([A-Z][A-Z0-9_]+)\b)", RE2::Latin1);
-  std::set<fs::path> folders;
-  for (const auto& [path, file] : record.files) {
-    if (file.kind == FileKind::script && file.reference != Reference::nearby)
-      folders.insert(fs::path(path).parent_path());
-  }
-  std::set<std::string> words;
-  for (const auto& [path, file] : record.files) {
-    const bool is_used =
-        file.kind == FileKind::script
-            ? folders.contains(fs::path(path).parent_path())
-            : file.kind == FileKind::configuration && file.reference != Reference::nearby;
-    if (!is_used) continue;
-    const std::string text = first_bytes(path, std::min(file.size, kSmallFileBytes));
-    re2::StringPiece rest(text);
-    for (std::string found; RE2::FindAndConsume(&rest, word, &found);) words.insert(found);
-  }
-  return words;
-}
-
 /// A variable that identifies a run or holds a path often differs each night, and would then be
 /// blamed for every slow night.
 bool may_be_a_setting(const std::string& name, const std::string& value) {
   static const RE2 incidental(
-      "^(CI|GITHUB|MLFLOW|RUNBENCH|SHLVL|SLURM|SSH|WANDB)(_|$)"
-      "|(^|_)(ADDR|BRANCH|BUILD|COMMIT|DATE|HOST|HOSTNAME|ID|JOB|PID|PORT|RUN|SHA|TAG|TIMESTAMP"
-      "|USER|UUID)(_|$)");
-  return !RE2::PartialMatch(name, incidental) && !scan::contains(value, "/") &&
-         !system::is_secret_name(name) && !formats::is_credential(name, value);
-}
-
-/// The suite does not show these values, so one could be a credential under any name. All but small
-/// numbers and switches become a checksum, which is too short to reveal the value.
-std::string public_form_of(const std::string& value) {
-  static const RE2 harmless(R"(-?\d{1,4}(\.\d+)?|(?i:true|false|on|off|yes|no)|)");
-  return RE2::FullMatch(value, harmless)
-             ? value
-             : fmt::format("checksum {:04x}", formats::stable_hash(value) & 0xffffU);
+      "^(MLFLOW|WANDB)_|(^|_)(BRANCH|BUILD|COMMIT|DATE|HOST|HOSTNAME|ID|JOB|PID|RUN|SHA|TAG"
+      "|TIMESTAMP|USER|UUID)(_|$)");
+  return !RE2::PartialMatch(name, incidental) && !scan::contains(value, "/");
 }
 
 /// `recorded` holds the variables that the provenance has already.
 Value describe_variables(const SuitePlan& plan, const CodeRecord& record, const Value& recorded,
                          const system::Environment& environment) {
   Value variables = Value::Map();
-  const std::set<std::string> in_scripts = capital_words_in(record);
-  for (const auto& [name, value] : environment) {
-    if (in_scripts.contains(name) && recorded.find(name) == nullptr &&
-        may_be_a_setting(name, value))
-      variables.set(name, public_form_of(value));
+  for (const auto& [name, public_form] : record.variables) {
+    if (recorded.find(name) == nullptr && environment.contains(name) &&
+        may_be_a_setting(name, environment.at(name)))
+      variables.set(name, public_form);
   }
   const auto add = [&](const Word& word) {
     for (const auto& [kind, name] : word.parts()) {

@@ -12,7 +12,7 @@
 
 #include "devices/reservation.hpp"
 #include "formats/text.hpp"
-#include "launch/code/code_record.hpp"
+#include "launch/code/code_changes.hpp"
 #include "launch/code/code_watch.hpp"
 #include "launch/local/job.hpp"
 #include "launch/monitors.hpp"

@@ -8,8 +8,8 @@
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
+#include "launch/code/code_changes.hpp"
 #include "launch/code/code_files.hpp"
-#include "launch/code/code_record.hpp"
 #include "loader/contract.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "search/ab/shell_paths.hpp"
