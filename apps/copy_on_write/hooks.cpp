@@ -13,8 +13,9 @@
 #include <cstdlib>
 #include <type_traits>
 
+#include "files.hpp"
 #include "links.hpp"
-#include "old_glibc.hpp"
+#include "programs.hpp"
 #include "system/clone_links.hpp"
 
 namespace runbench::copy_on_write {
@@ -87,20 +88,13 @@ ssize_t link_target(int directory, const char* path, char* target, std::size_t s
     errno = EINVAL;
     return -1;
   }
-  const ssize_t count = ::syscall(SYS_readlinkat, directory, path, target, size);
-  if (count < 2 || std::memcmp(target, "..", 2) != 0) return count;
-  // The caller would look for a target outside a linked directory in the clone.
-  const auto [real, has_left_clone] = canonical_path(directory, path);
-  if (!has_left_clone) return count;
-  const std::size_t kept = real.size() < size ? real.size() : size;
-  std::memcpy(target, real.c_str(), kept);
-  return static_cast<ssize_t>(kept);
+  return ::syscall(SYS_readlinkat, directory, path, target, size);
 }
 
 char* real_path(const char* path, char* result) {
   struct stat status {};
   if (status_at(AT_FDCWD, path, &status, 0) != 0) return nullptr;
-  const Path resolved = canonical_path(AT_FDCWD, path).path;
+  const Path resolved = canonical_path(path);
   if (status_at(AT_FDCWD, resolved.c_str(), &status, 0) != 0) return nullptr;
   if (result == nullptr) return ::strdup(resolved.c_str());
   return static_cast<char*>(std::memcpy(result, resolved.c_str(), resolved.size() + 1));
@@ -146,6 +140,21 @@ int with_library(Strings environment, auto call) {
   return with_item(environment, "LD_LIBRARY_PATH=", directory.c_str(), [&](Strings changed) {
     return with_item(changed, "LD_PRELOAD=", system::kCopyOnWriteLibrary, call);
   });
+}
+
+/// Calls `call` with a program and its arguments. A program that must be confined starts through a
+/// shell, whose own `execve` confines it. The caller of `posix_spawn` must not be confined itself.
+int with_confinement(const char* program, Strings argv, auto call) {
+  if (!needs_confinement(program, argv)) return call(program, argv);
+  std::size_t count = 0;
+  while (argv[count] != nullptr) ++count;
+  auto** words = static_cast<const char**>(alloca((count + 4) * sizeof(char*)));
+  words[0] = system::kShell;
+  words[1] = "-c";
+  words[2] = system::kExecArguments;
+  words[3] = program;
+  std::memcpy(words + 4, argv + 1, count * sizeof(char*));
+  return call(system::kShell, const_cast<Strings>(words));
 }
 
 }  // namespace
@@ -322,26 +331,46 @@ HOOK(DIR*, opendir, Text path) {
 
 // These functions start programs.
 HOOK(int, execve, Text program, Strings argv, Strings environment) {
-  note_program(program, false);
+  if (needs_confinement(program, argv)) confine(argv);
   return with_library(environment, [&](Strings own) { return NEXT(execve)(program, argv, own); });
 }
 HOOK(int, execvpe, Text program, Strings argv, Strings environment) {
-  note_program(program, true);
+  if (needs_confinement(find_program(program).c_str(), argv)) confine(argv);
   return with_library(environment, [&](Strings own) { return NEXT(execvpe)(program, argv, own); });
 }
 HOOK(int, execv, Text program, Strings argv) { return hook_execve(program, argv, environ); }
 HOOK(int, execvp, Text program, Strings argv) { return hook_execvpe(program, argv, environ); }
 
-#define SPAWN_HOOK(name, searches_path)                                                  \
+#define SPAWN_HOOK(name, path)                                                           \
   HOOK(int, name, pid_t* child, Text program, const void* actions, const void* settings, \
        Strings argv, Strings environment) {                                              \
-    note_program(program, searches_path);                                                \
-    return with_library(environment, [&](Strings own) {                                  \
-      return NEXT(name)(child, program, actions, settings, argv, own);                   \
+    return with_confinement(path, argv, [&](Text first, Strings words) {                 \
+      return with_library(environment, [&](Strings own) {                                \
+        return NEXT(name)(child, first, actions, settings, words, own);                  \
+      });                                                                                \
     });                                                                                  \
   }
-SPAWN_HOOK(posix_spawn, false)
-SPAWN_HOOK(posix_spawnp, true)
+SPAWN_HOOK(posix_spawn, program)
+SPAWN_HOOK(posix_spawnp, find_program(program).c_str())
+
+// glibc's own `execl` and its kind would call none of the hooks above.
+#define LIST_HOOK(name, with_array, environment)                                            \
+  HOOK(int, name, Text program, char* first, ...) {                                         \
+    va_list rest;                                                                           \
+    va_start(rest, first);                                                                  \
+    std::size_t count = 1;                                                                  \
+    for (Text word = first; word != nullptr; word = va_arg(rest, Text)) ++count;            \
+    const Strings own = environment;                                                        \
+    va_end(rest);                                                                           \
+    auto** argv = static_cast<char**>(alloca(count * sizeof(char*)));                       \
+    va_start(rest, first);                                                                  \
+    for (std::size_t i = 0; i < count; ++i) argv[i] = i == 0 ? first : va_arg(rest, char*); \
+    va_end(rest);                                                                           \
+    return hook_##with_array(program, argv, own);                                           \
+  }
+LIST_HOOK(execl, execve, environ)
+LIST_HOOK(execlp, execvpe, environ)
+LIST_HOOK(execle, execve, va_arg(rest, Strings))
 
 HOOK(int, posix_spawn_file_actions_addopen, void* actions, int descriptor, Text path, int flags,
      mode_t mode) {

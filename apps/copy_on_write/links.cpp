@@ -1,10 +1,8 @@
 #include "links.hpp"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <linux/fs.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,60 +14,16 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "old_glibc.hpp"
+#include "files.hpp"
+#include "programs.hpp"
 #include "system/clone_links.hpp"
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array may need libstdc++.
 namespace runbench::copy_on_write {
 namespace {
 
-class KeptErrno {
- public:
-  KeptErrno() = default;
-  KeptErrno(const KeptErrno&) = delete;
-  KeptErrno& operator=(const KeptErrno&) = delete;
-  ~KeptErrno() { errno = value; }
-
-  int value = errno;
-};
-
-class File {
- public:
-  File(const Path& path, int flags, int directory = AT_FDCWD)
-      : descriptor_(static_cast<int>(
-            ::syscall(SYS_openat, directory, path.c_str(), flags | O_CLOEXEC, 0600))) {}
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File() {
-    const KeptErrno kept;
-    if (*this) ::close(descriptor_);
-  }
-
-  explicit operator bool() const { return descriptor_ >= 0; }
-  int get() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
-
-bool read_link(int directory, const char* path, Path& target) {
-  return target.fill([&](char* buffer, std::size_t capacity) {
-    return ::syscall(SYS_readlinkat, directory, path, buffer, capacity);
-  });
-}
-
-bool read_status(int directory, const char* path, struct stat& status, int flags = 0) {
-  return ::syscall(SYS_newfstatat, directory, path, &status, flags) == 0;
-}
-
 bool is_shared_target(const Path& target) {
   return rest_after(system::kSharedLinkPrefix, target.c_str()) != nullptr;
-}
-
-Path beside_library(const char* name) {
-  Path path(library_path());
-  path.remove_last_name();
-  return path /= name;
 }
 
 /// Returns the canonical path of an open directory, or of the working directory.
@@ -199,17 +153,29 @@ bool replace_link(const Path& link, Change change) {
   return is_replaced;
 }
 
+/// It does nothing to a link of the user's or of a job.
 void mark_as_used(int directory, const char* link) {
   struct stat status {};
-  if (!read_status(directory, link, status, AT_SYMLINK_NOFOLLOW) ||
-      status.st_mtime == system::kTimeOfUsedLink)
+  if (Path target; !read_link(directory, link, target) || !is_shared_target(target) ||
+                   !read_status(directory, link, status, AT_SYMLINK_NOFOLLOW) ||
+                   status.st_mtime == system::kTimeOfUsedLink)
     return;
   const timespec times[] = {{0, UTIME_OMIT}, {system::kTimeOfUsedLink, 0}};
   ::syscall(SYS_utimensat, directory, link, times, AT_SYMLINK_NOFOLLOW);
 }
 
+/// Returns whether a link's target may be outside a directory. `inside` is the link's path below
+/// it.
+bool may_leave(const char* inside, const Path& target) {
+  int depth = -1;
+  for (; (inside = std::strchr(inside, '/')) != nullptr; ++inside) ++depth;
+  for (const char* up = target.c_str(); (up = std::strstr(up, "..")) != nullptr; up += 2) --depth;
+  return *target.c_str() == '/' || depth < 0;
+}
+
 /// Resolves a path into `resolved` as the kernel does, but calls `visit` with each shared link in
-/// place of following it. Returns false as soon as `visit` does.
+/// place of following it. A link of the user's that leads out of a linked directory counts as one.
+/// Returns false as soon as `visit` does.
 bool walk(int directory, const char* path, bool follows_last, Path& resolved, auto visit) {
   constexpr int kMostLinks = 40;
   if (*path != '/') resolved = path_of(directory);
@@ -217,17 +183,20 @@ bool walk(int directory, const char* path, bool follows_last, Path& resolved, au
   Path rest(path);
   Path target;
   int links = 0;
+  std::size_t linked = 0;  // The length of the part of `resolved` that ends in a shared link.
   for (const char* name = rest.c_str(); *(name += std::strspn(name, "/")) != '\0';) {
     const std::size_t size = std::strcspn(name, "/");
     const bool is_dots = size <= 2 && std::strspn(name, ".") == size;
     if (!is_dots) (resolved += "/").append(name, size);
     if (is_dots && size == 2) resolved.remove_last_name();
+    if (resolved.size() < linked) linked = 0;
     name += size;
     if (is_dots || (*name == '\0' && !follows_last) ||
         !read_link(AT_FDCWD, resolved.c_str(), target))
       continue;
-    if (is_shared_target(target)) {
+    if (is_shared_target(target) || (linked != 0 && may_leave(resolved.c_str() + linked, target))) {
       if (!visit(resolved)) return false;
+      linked = read_link(AT_FDCWD, resolved.c_str(), target) ? resolved.size() : 0;
     } else if (++links <= kMostLinks) {
       *target.c_str() == '/' ? resolved.cut(0) : resolved.remove_last_name();
       rest = target += name;
@@ -242,36 +211,29 @@ bool walk(int directory, const char* path, bool follows_last, Path& resolved, au
   Path resolved;
   bool is_linked = false;
   walk(directory, path, true, resolved, [&](const Path& /*link*/) { return is_linked = true; });
-  if (is_shared_link(AT_FDCWD, resolved.c_str())) mark_as_used(AT_FDCWD, resolved.c_str());
+  mark_as_used(AT_FDCWD, resolved.c_str());
   const bool starts_in_link =
       directory != AT_FDCWD && *path != '/' && !place_in_clone(directory).empty();
   if (is_changed && (is_linked || starts_in_link)) note_change(resolved);
 }
 
-Path find_program(const char* name) {
-  const char* list = std::strchr(name, '/') == nullptr ? std::getenv("PATH") : nullptr;
-  while (list != nullptr && *list != '\0') {
-    const std::size_t size = std::strcspn(list, ":");
-    Path program;
-    program.append(list, size) /= name;
-    if (::syscall(SYS_faccessat, AT_FDCWD, program.c_str(), X_OK) == 0) return program;
-    list += size + std::strspn(list + size, ":");
-  }
-  return Path(name);
+/// This too is apart from its caller, for the sake of the stack.
+[[gnu::noinline]] bool leaves_linked_directory(int directory, const char* link) {
+  Path place;
+  walk(directory, link, false, place, [](const Path& /*link*/) { return true; });
+  Path resolved;
+  return !walk(directory, link, true, resolved,
+               [&](const Path& each) { return std::strcmp(each.c_str(), place.c_str()) != 0; });
 }
 
 }  // namespace
 
-const char* library_path() {
-  static const char* path = nullptr;
-  if (Dl_info library; path == nullptr && ::dladdr(&path, &library) != 0) path = library.dli_fname;
-  return path;
-}
-
 bool is_shared_link(int directory, const char* path) {
   const KeptErrno kept;
   Path target;
-  return read_link(directory, path, target) && is_shared_target(target);
+  return read_link(directory, path, target) &&
+         (is_shared_target(target) ||
+          (may_leave("/", target) && leaves_linked_directory(directory, path)));
 }
 
 bool note_read(int directory, const char* path) {
@@ -288,56 +250,26 @@ bool note_read(int directory, const char* path) {
   return is_shared;
 }
 
-void note_program(const char* program, bool searches_path) {
+Path canonical_path(const char* path) {
   const KeptErrno kept;
-  // This static program only lists the libraries, for Python's `ctypes`.
-  if (program == nullptr || std::strstr(program, "ldconfig") != nullptr) return;
-  const File file(searches_path ? find_program(program) : Path(program), O_RDONLY | O_NONBLOCK);
-  char head[system::kProgramHeadBytes];
-  const long size = ::syscall(SYS_pread64, file.get(), head, sizeof head, 0L);
-  if (size > 0 && system::bypasses_library(head, size))
-    const File created(beside_library(system::kBypassedFile), O_WRONLY | O_CREAT);
-}
-
-CanonicalPath canonical_path(int directory, const char* path) {
-  const KeptErrno kept;
-  CanonicalPath result;
-  walk(directory, path, true, result.path, [](const Path& /*link*/) { return true; });
-  if (result.path.empty()) result.path += "/";
-  struct stat real {};
-  struct stat found {};
-  result.has_left_clone = read_status(directory, path, real) &&
-                          !(read_status(AT_FDCWD, result.path.c_str(), found) &&
-                            found.st_dev == real.st_dev && found.st_ino == real.st_ino);
-  if (result.has_left_clone) result.path = path_of(File(Path(path), O_PATH, directory).get());
-  return result;
+  Path resolved;
+  walk(AT_FDCWD, path, true, resolved, [](const Path& /*link*/) { return true; });
+  if (resolved.empty()) resolved += "/";
+  return resolved;
 }
 
 Path place_in_clone(int directory) {
   const KeptErrno kept;
   Path place;
-  const File list(beside_library(system::kLinkedDirectoriesFile), O_RDONLY);
-  const off_t size = ::lseek(list.get(), 0, SEEK_END);
-  void* const text = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, list.get(), 0);
-  if (text == MAP_FAILED) return place;
+  PathList list(system::kLinkedDirectoriesFile);
   const Path opened = path_of(directory);
-  const char* next = static_cast<const char*>(text);
-  // Another process may be halfway through appending an entry.
-  const auto take = [&, end = next + size]() -> const char* {
-    const auto* last = static_cast<const char*>(std::memchr(next, '\0', end - next));
-    if (last == nullptr) return nullptr;
-    const char* path = next;
-    next = last + 1;
-    return path;
-  };
-  while (const char* original = take()) {
-    const char* link = take();
+  while (const char* original = list.next()) {
+    const char* link = list.next();
     const char* rest = rest_after(original, opened.c_str());
     if (link == nullptr || rest == nullptr) continue;
     place.cut(0);
     (place += link) += rest;
   }
-  ::munmap(text, size);
   return place;
 }
 
@@ -368,7 +300,7 @@ PrivatePath::PrivatePath(int directory, const char* path, Change change) : given
   // copy.
   const auto may_update = [&] {
     return ::syscall(SYS_faccessat, directory, c_str(), W_OK) == 0 ||
-           (errno != EACCES && errno != EROFS);
+           (errno != EACCES && (errno != EROFS || is_confined()));
   };
   Path resolved;
   is_private_ = walk(directory, c_str(), change != Change::entry, resolved, [&](const Path& link) {

@@ -1,6 +1,5 @@
 // A revision's clone has only links to the user's large files and directories. These functions make
-// such a "shared link" behave like a private copy. They call the kernel directly, so that they
-// reach no hook, and they change `errno` only where they say so.
+// such a "shared link" behave like a private copy. They change `errno` only where they say so.
 #pragma once
 
 #include <fcntl.h>
@@ -9,25 +8,14 @@
 
 namespace runbench::copy_on_write {
 
-/// Returns the path from which this library was loaded.
-const char* library_path();
-
 bool is_shared_link(int directory, const char* path);
 
 /// Records that the job reads the path, and whether that is linked data which has changed. Returns
 /// whether the path itself is a shared link.
 bool note_read(int directory, const char* path);
 
-/// Records it if the job is about to start a program that this library has no effect on.
-void note_program(const char* program, bool searches_path);
-
-struct CanonicalPath {
-  Path path;
-  bool has_left_clone = false;  ///< A `..` has led out of a linked directory.
-};
-
 /// Returns the canonical form of an existing path, in which shared links count as no links.
-CanonicalPath canonical_path(int directory, const char* path);
+Path canonical_path(const char* path);
 
 /// Returns the place in the clone of a directory that was opened through a shared link, or else an
 /// empty path.

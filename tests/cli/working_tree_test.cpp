@@ -1,7 +1,11 @@
 // `ab REV` compares a revision with a snapshot of the working tree.
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "cli/python_environments.hpp"
+#include "support/seccomp.hpp"
 
 namespace runbench::test {
 namespace {
@@ -270,12 +274,40 @@ TEST_F(LinkedData, DataOnAnotherDiskIsProtectedToo) {
   expect_private("rm -r data/lib/sub; echo >data/big.bin");
 }
 
-TEST_F(LinkedData, ALinkThatLeavesALinkedDirectoryCanBeResolved) {
+TEST_F(LinkedData, TheUsersLinksInALinkedDirectoryAreProtectedToo) {
   write("raw/x", "precious");
-  shell("cd repo/data/lib/sub; ln -s ../../../../raw outer; ln -s ../a inner");
-  expect_private(R"sh(cat $(realpath data/lib/sub/outer/x)
-py 'pathlib.Path("data/lib/sub/outer/x").resolve().read_text()'
-test $(readlink data/lib/sub/inner) = ../a)sh");
+  shell(R"(cd repo/data/lib/sub; ln -s ../../../../raw outer; ln -s ../a inner
+           ln -s $(realpath outer) absolute; ln -s $(realpath ../../big.bin) big)");
+  expect_private(R"sh(cd data; test $(readlink lib/sub/inner) = ../a
+grep precious $(realpath lib/sub/outer/x)
+resolved="$(realpath lib/sub/outer/x lib/sub/absolute/x lib/../big.bin)
+  $(py '[print(pathlib.Path("lib/sub", name).resolve()) for name in ("absolute/x", "big")]')"
+for file in $resolved; do echo new >$file; done; grep new lib/sub/absolute/x)sh");
+}
+
+TEST_F(LinkedData, TrackedLinksLeadToNoFileOfTheUsers) {
+  write("disk/set/x", "precious");
+  shell(R"(cd repo; ln -s $PWD/data inner; ln -s ../disk/set near; ln -s $(realpath near) far
+           ln -s $PWD/data/new missing; ln -s /dev/null nowhere)");
+  expect_private(R"sh(grep precious near/x; echo >nowhere
+for file in inner/lib/a near/x far/x missing; do echo new >$(realpath $file); done
+grep new data/lib/a; grep new data/new)sh");
+  EXPECT_EQ(read("disk/set/x"), "precious");
+  EXPECT_EQ(read_json("out/a/provenance.json")["git"]["dirty"], false);
+}
+
+TEST_F(WorkingTree, TheCheckoutsPathInAScriptMeansItsOwnSide) {
+  const std::string root = path("repo");
+  write("repo/paths.yaml", "out: " + root + "/checkpoints/best.pt\n");
+  commit("cd " + root + "; cat " + root + R"(/build/tool || exit 1
+echo new | tee $(cut -d' ' -f2 paths.yaml) )" +
+         root + "/new.txt; echo tps: $(cat speed)");
+  for (const char* name : {"repo/checkpoints/best.pt", "repo/build/tool"})
+    write(name, "precious\n");
+  write("repo/speed", "50\n");
+  const std::string before = state();
+  expect_change(-0.5);
+  EXPECT_EQ(state(), before);
 }
 
 TEST_F(LinkedData, AFileThatMayNotBeUpdatedIsNotCopied) {
@@ -340,18 +372,59 @@ INSTANTIATE_TEST_SUITE_P(
         ChangeRow{"LogThatBothWrite", "echo >>small.log", "echo >>small.log", true}),
     kRowName);
 
-TEST_F(LinkedData, AWriteThatBypassesTheLibraryPreventsAVerdict) {
-  write("append.c", R"(#include <stdio.h>
-int main(int count, char** words) { return fputs("x", fopen(words[count - 1], "a")) < 0; })");
-  if (execute({"cc", "-static", "append.c", "-o", "append"}).code != 0)
-    GTEST_SKIP() << "no static program can be built";
-  const std::string append = path("append").string() + ' ';
-  commit("$1 $2; echo tps: 100");
-  expect_change(0, "main -- sh train.sh " + append + "data/new");
-  for (const std::string& words :
-       {"-- sh train.sh " + append + "data/big.bin", "-- sh train.sh " + append + "data/lib/sub/b",
-        "--setup '" + append + "data/lib/a' -- sh train.sh"}) {
-    const Finished finished = ab("main " + words);
+/// `append FILE` is a static program. With more arguments, it runs those as a command instead.
+class StaticProgram : public LinkedData {
+ protected:
+  void SetUp() override {
+    write("append.c", R"(#include <stdio.h>
+#include <unistd.h>
+int main(int count, char** words) {
+  if (count > 2) return execvp(words[1], words + 1);
+  FILE* file = fopen(words[1], "a");
+  return file == NULL || fputs("x", file) < 0;
+})");
+    if (execute({"cc", "-static", "append.c", "-o", "bin/append"}).code != 0)
+      GTEST_SKIP() << "no static program can be built";
+  }
+
+  bool has_namespaces() {
+    return execute({"unshare", ::geteuid() == 0 ? "-m" : "-Urm", "true"}).code == 0;
+  }
+};
+
+TEST_F(StaticProgram, CannotWriteToLinkedDataHoweverItIsStarted) {
+  if (!has_namespaces()) GTEST_SKIP() << "mount namespaces are not allowed";
+  expect_private(R"sh(append data/new; test -s data/new
+for file in data/big.bin data/lib/sub/b data/lib/new; do
+  if append $file || env append $file; then exit 1; fi
+done
+py 'import subprocess; assert subprocess.call(["append", "data/big.bin"]) == 1
+child = os.posix_spawnp("append", ["append", "data/big.bin"], os.environ)
+assert os.waitpid(child, 0)[1] == 256'
+if py 'import ctypes; ctypes.CDLL(None).execlp(b"append", b"a", b"data/big.bin", None)'; then exit 1; fi
+append sh -c 'echo new >>data/lib/a'; grep new data/lib/a)sh");
+  const std::string before = times();
+  EXPECT_EQ(ab("main -- append data/big.bin").code, 3);
+  EXPECT_EQ(
+      ab("main --setup 'cp " + path("bin/append").string() + " .' -- ./append data/lib/a").code, 3);
+  EXPECT_EQ(times(), before);
+}
+
+TEST_F(StaticProgram, GetsCopiesOfItsArgumentsWhereNamespacesAreDenied) {
+  // The filter binds only this thread, and the runbench that it starts.
+  std::jthread([&] {
+    ASSERT_TRUE(deny_system_calls({SYS_unshare}));
+    expect_private("append data/lib/sub/b; grep x data/lib/sub/b");
+  }).join();
+}
+
+TEST_F(StaticProgram, AContainerEngineIsNotConfinedAndItsWritePreventsAVerdict) {
+  shell("cp bin/append bin/apptainer");
+  commit("apptainer $1; echo tps: 100");
+  expect_change(0, "main -- sh train.sh data/new");
+  for (const char* words : {"-- sh train.sh data/big.bin", "-- sh train.sh data/lib/sub/b",
+                            "--setup 'apptainer data/lib/a' -- sh train.sh data/new"}) {
+    const Finished finished = ab(std::string("main ") + words);
     EXPECT_EQ(finished.code, 3) << words;
     EXPECT_THAT(finished.err, HasSubstr("there is no verdict")) << words;
   }

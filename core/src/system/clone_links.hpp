@@ -27,6 +27,15 @@ constexpr const char* kLinkedDirectoriesFile = "linked-directories";
 /// on it. Each path ends with a NUL byte.
 constexpr const char* kChangedDataFile = "changed-data";
 
+/// This file lists the paths that are read-only for a program that bypasses the library. Each path
+/// ends with a NUL byte.
+constexpr const char* kReadOnlyPathsFile = "read-only-paths";
+
+/// The library confines only the programs that its own process starts. `kShell -c kExecArguments
+/// PROGRAM ARGUMENT...` puts such a process before a program.
+constexpr const char* kShell = "/bin/sh";
+constexpr const char* kExecArguments = R"(exec "$0" "$@")";
+
 /// This file exists if a job may have run a program that the library has no effect on.
 constexpr const char* kBypassedFile = "bypassed";
 

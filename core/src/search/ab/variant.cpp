@@ -26,8 +26,8 @@ std::optional<Aborted> error_for_changed_data(const StartingState& state) {
   return Aborted(
       "there is no verdict, because data that the jobs read has changed: " +
           launch::list_changes(changes),
-      "the finished runs are kept; start again when nothing else writes to that data. A static or "
-      "Go program of the job writes to your own files, so have it write under {run_dir}");
+      "the finished runs are kept; start again when nothing else writes to that data. If a static "
+      "or Go program of the job wrote to it, have that program write under {run_dir}");
 }
 
 }  // namespace

@@ -8,11 +8,15 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
+#include <set>
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
+#include "launch/code/code_files.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "search/git/linked_data.hpp"
+#include "search/git/path_roles.hpp"
 #include "suite/job_environment.hpp"
 #include "system/clone_links.hpp"
 #include "system/environment.hpp"
@@ -57,27 +61,73 @@ void preload(Command& command, const fs::path& library) {
   }
 }
 
-/// The library itself notices the programs that the command goes on to start.
-bool may_bypass_library(const Command& command) {
-  if (!command.host.empty() || suite::container_engine(command.argv)) return true;
-  const auto program = system::find_program(command.argv.front().shown(),
-                                            system::current_environment(), command.cwd.shown());
+/// A program that is missing may be one that the set-up builds.
+bool may_bypass_library(const Command& command, bool has_set_up) {
+  const std::string name = command.argv.front().shown();
+  const auto program =
+      system::find_program(name, system::current_environment(), command.cwd.shown());
+  if (!program) return has_set_up;
   std::string head(system::kProgramHeadBytes, '\0');
-  std::ifstream(program.value_or("")).read(head.data(), std::ssize(head));
+  std::ifstream(*program).read(head.data(), std::ssize(head));
   return system::bypasses_library(head.data(), head.size());
+}
+
+std::string path_list(const auto& paths) {
+  std::string text;
+  for (const fs::path& path : paths) text += path.string() + '\0';
+  return text;
+}
+
+/// Returns paths that cover the linked data, but not the clone. Each costs a mount, so the deepest
+/// give way to their directories while there are too many.
+std::set<fs::path> read_only_paths(const std::vector<fs::path>& originals, const fs::path& tree) {
+  constexpr std::size_t kMostMounts = 500;
+  std::multimap<std::ptrdiff_t, fs::path, std::greater<>> by_depth;
+  std::set<fs::path> paths;
+  const auto add = [&, clone = fs::canonical(tree)](const fs::path& path) {
+    if (formats::relative_inside(clone, path)) return false;
+    if (paths.insert(path).second) by_depth.emplace(std::distance(path.begin(), path.end()), path);
+    return true;
+  };
+  for (const fs::path& original : originals) add(fs::weakly_canonical(original));
+  while (paths.size() > kMostMounts && !by_depth.empty()) {
+    const fs::path deepest = by_depth.extract(by_depth.begin()).mapped();
+    if (add(deepest.parent_path())) paths.erase(deepest);
+  }
+  return paths;
 }
 
 }  // namespace
 
-void SharedLinks::link(const fs::path& relative) {
-  const fs::path original = checkout_ / relative;
+void SharedLinks::link(const fs::path& relative, const fs::path& original) {
   formats::make_directories((tree_ / relative).parent_path());
   fs::create_symlink(system::kSharedLinkPrefix + original.string(), tree_ / relative);
-  originals_ += original.string() + '\0';
+  originals_.push_back(original);
   if (fs::is_directory(original)) {
     directories_ += fmt::format("{1}{0}{2}{0}", '\0', fs::canonical(original).string(),
                                 (tree_ / relative).string());
   }
+}
+
+bool SharedLinks::adopt_link(const fs::path& relative) {
+  const fs::path own = tree_ / relative;
+  const fs::path given = fs::read_symlink(own);
+  if (given.is_relative() &&
+      formats::relative_inside((own.parent_path() / given).lexically_normal(), tree_))
+    return false;
+  std::error_code is_loop;
+  const fs::path target =
+      fs::weakly_canonical((checkout_ / relative).parent_path() / given, is_loop);
+  const auto inside = formats::relative_inside(target, checkout_);
+  const bool is_there = exists_quietly(target) && !launch::is_system_path(target);
+  if (!inside && !is_there) return false;
+  fs::remove(own);
+  if (inside && (!is_there || exists_quietly(tree_ / *inside))) {
+    fs::create_symlink(tree_ / *inside, own);
+  } else {
+    link(relative, target);
+  }
+  return true;
 }
 
 void SharedLinks::link_environment(const fs::path& relative) {
@@ -149,7 +199,7 @@ void SharedLinks::use_own_environments(Command& command) const {
   command.env.emplace("UV_NO_SYNC", "1");
 }
 
-void SharedLinks::protect(const std::vector<Plan*>& plans) const {
+void SharedLinks::protect(const std::vector<Plan*>& plans, bool has_set_up) const {
   if (originals_.empty()) return;
   if (struct statvfs disk{};
       ::statvfs(tree_.c_str(), &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0) {
@@ -162,14 +212,19 @@ void SharedLinks::protect(const std::vector<Plan*>& plans) const {
   formats::make_directories(library.parent_path());
   fs::copy_file(system::private_directory() / library.filename(), library);
   formats::write_new(library.parent_path() / system::kLinkedDirectoriesFile, directories_);
-  formats::write_new(library.parent_path() / kLinkedDataFile, originals_);
+  formats::write_new(library.parent_path() / kLinkedDataFile, path_list(originals_));
+  formats::write_new(library.parent_path() / system::kReadOnlyPathsFile,
+                     path_list(read_only_paths(originals_, tree_)));
   formats::write_new(library.parent_path() / system::kChangedDataFile, "");
   for (Plan* plan : plans) {
     plan->python = with_own_environments(plan->python);
     for (Command& command : plan->commands) {
       if (!environments_.empty() && command.host.empty()) use_own_environments(command);
-      if (may_bypass_library(command))
+      if (!command.host.empty() || suite::container_engine(command.argv)) {
         formats::write_atomically(library.parent_path() / system::kBypassedFile, "");
+      } else if (may_bypass_library(command, has_set_up)) {
+        command.argv.insert(command.argv.begin(), {system::kShell, "-c", system::kExecArguments});
+      }
       preload(command, library);
     }
   }

@@ -16,7 +16,11 @@ class SharedLinks {
   SharedLinks(std::filesystem::path checkout, std::filesystem::path tree)
       : checkout_(std::move(checkout)), tree_(std::move(tree)) {}
 
-  void link(const std::filesystem::path& relative);
+  void link(const std::filesystem::path& relative) { link(relative, checkout_ / relative); }
+
+  /// Replaces a symbolic link of the revision if it leads out of the clone, and returns whether it
+  /// did. The new link leads to the clone's own version of the target, or is a shared link.
+  bool adopt_link(const std::filesystem::path& relative);
 
   /// Gives the clone a Python environment of its own, which links to the packages of the
   /// checkout's. Its scripts, such as `pip` and `activate`, name the clone's environment.
@@ -24,16 +28,17 @@ class SharedLinks {
 
   /// Puts the library into the clone, and makes the commands load it and use the clone's
   /// environments. It does nothing if there is no link.
-  void protect(const std::vector<Plan*>& plans) const;
+  void protect(const std::vector<Plan*>& plans, bool has_set_up) const;
 
  private:
+  void link(const std::filesystem::path& relative, const std::filesystem::path& original);
   std::string with_own_environments(std::string text) const;
   void link_program(const std::filesystem::path& relative);
   void use_own_environments(Command& command) const;
 
   std::filesystem::path checkout_;
   std::filesystem::path tree_;
-  std::string originals_;    ///< The text of `kLinkedDataFile`.
+  std::vector<std::filesystem::path> originals_;
   std::string directories_;  ///< The text of `system::kLinkedDirectoriesFile`.
   std::vector<std::filesystem::path> environments_;
 };

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "formats/files.hpp"
 #include "formats/text.hpp"
@@ -84,6 +85,26 @@ class Relocation {
     }
     for (Plan::Copy& copy : plan.copies) move_word(copy.path);
     for (Plan::File& file : plan.files) file.text = moved_text(file.text);
+  }
+
+  /// Makes the revision's symbolic links, scripts and configuration files lead to the clone where
+  /// they led to the checkout. Call this once the clone has its untracked files.
+  void move_tracked_files(SharedLinks& links) const {
+    const auto listed = [&](std::vector<std::string> arguments) {
+      return formats::split_list(system::ask_git(tree_, std::move(arguments)).value_or(""),
+                                 {"\0", 1});
+    };
+    std::vector<std::string> changed;
+    for (const std::string& name : listed({"grep", "-lzIFe", root_})) {
+      if (move_paths_in(tree_ / name)) changed.push_back(name);
+    }
+    for (const std::string& name : listed({"ls-files", "-z"})) {
+      if (fs::is_symlink(tree_ / name) && links.adopt_link(name)) changed.push_back(name);
+    }
+    if (changed.empty()) return;
+    // Otherwise the results would say that the revision has uncommitted changes.
+    changed.insert(changed.begin(), {"update-index", "--assume-unchanged", "--"});
+    system::ask_git(tree_, std::move(changed));
   }
 
   /// Writes the start-up hook that redirects Python's imports, unless the repository has no Python.
@@ -218,26 +239,53 @@ class Relocation {
   }
 
   std::string moved_text(std::string text) const {
-    for (const std::string& root : names_of_root(text)) move_paths_under(root, text);
-    return text;
+    return moved_text(std::move(text), [&](const fs::path& inside) {
+      if (is_versioned(inside)) return true;
+      if (!is_in_environment(root_ / inside)) {
+        observer_.warning(
+            fmt::format("git does not track '{}', so every revision uses that same copy",
+                        (root_ / inside).string()));
+      }
+      return false;
+    });
   }
 
-  void move_paths_under(const std::string& root, std::string& text) const {
-    for (std::size_t at = text.find(root); at != std::string::npos; at = text.find(root, at + 1)) {
-      const std::size_t tail = at + root.size();
-      const std::string rest = text.substr(tail, text.find_first_of(kPathEnds, tail) - tail);
-      const bool is_moved = text.compare(at, tree_.native().size(), tree_.native()) == 0;
-      if (is_moved || ends_in_a_path(std::string_view(text).substr(0, at)) ||
-          (!rest.empty() && rest.front() != '/'))
-        continue;
-      if (is_versioned(fs::path(rest).relative_path())) {
+  /// A path stays if it leads to something that the clone did not get, such as a large checkpoint.
+  bool move_paths_in(const fs::path& file) const {
+    const launch::FileKind kind = launch::kind_of(file);
+    if (fs::is_symlink(file) ||
+        (kind != launch::FileKind::script && kind != launch::FileKind::configuration &&
+         !launch::is_json_configuration(file)))
+      return false;
+    const std::string text = formats::read_head(file, formats::size_of(file));
+    const std::string moved = moved_text(text, [&](const fs::path& inside) {
+      return is_versioned(inside) ||
+             is_versioned(formats::nearest_existing(root_ / inside).lexically_relative(root_));
+    });
+    if (moved == text) return false;
+    const fs::perms permissions = fs::status(file).permissions();
+    formats::write_atomically(file, moved);
+    fs::permissions(file, permissions);
+    return true;
+  }
+
+  /// `should_move` gets each path that the text has in the checkout, relative to the root.
+  std::string moved_text(std::string text,
+                         const std::function<bool(const fs::path&)>& should_move) const {
+    for (const std::string& root : names_of_root(text)) {
+      for (std::size_t at = text.find(root); at != std::string::npos;
+           at = text.find(root, at + 1)) {
+        const std::size_t tail = at + root.size();
+        const std::string rest = text.substr(tail, text.find_first_of(kPathEnds, tail) - tail);
+        const bool is_moved = text.compare(at, tree_.native().size(), tree_.native()) == 0;
+        if (is_moved || ends_in_a_path(std::string_view(text).substr(0, at)) ||
+            (!rest.empty() && rest.front() != '/') || !should_move(fs::path(rest).relative_path()))
+          continue;
         text.replace(at, root.size(), tree_);
         at += tree_.native().size() - 1;
-      } else if (!is_in_environment(root + rest)) {
-        observer_.warning(fmt::format(
-            "git does not track '{}{}', so every revision uses that same copy", root, rest));
       }
     }
+    return text;
   }
 
   fs::path root_;
@@ -314,11 +362,12 @@ suite::Planned plan_in_tree(Value document, const GitRepository& repository, con
   }
   needs.has_set_up = !plan.setup.commands.empty();
   needs.makes_environment = makes_environment(plan.setup);
-  const SharedLinks links = share_with_jobs(plans, repository, tree, std::move(needs), observer);
+  SharedLinks links = share_with_jobs(plans, repository, tree, needs, observer);
+  relocation.move_tracked_files(links);
   if (is_used || relocation.is_imported_by(plan.cases.front().plan, planned.environment)) {
     const bool has_import_hook = relocation.write_import_hook();
     for (Plan* each : plans) relocation.add_variables(*each, has_import_hook);
-    links.protect(plans);
+    links.protect(plans, needs.has_set_up);
     return planned;
   }
   throw Error(fmt::format("no command of the suite runs from '{}', so its revisions cannot differ",

@@ -1,0 +1,101 @@
+// These functions call the kernel directly, so that they reach no hook.
+#pragma once
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "old_glibc.hpp"
+#include "path.hpp"
+
+namespace runbench::copy_on_write {
+
+class KeptErrno {
+ public:
+  KeptErrno() = default;
+  KeptErrno(const KeptErrno&) = delete;
+  KeptErrno& operator=(const KeptErrno&) = delete;
+  ~KeptErrno() { errno = value; }
+
+  int value = errno;
+};
+
+class File {
+ public:
+  File(const Path& path, int flags, int directory = AT_FDCWD)
+      : descriptor_(static_cast<int>(
+            ::syscall(SYS_openat, directory, path.c_str(), flags | O_CLOEXEC, 0600))) {}
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File() {
+    const KeptErrno kept;
+    if (*this) ::close(descriptor_);
+  }
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  int get() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+inline bool read_link(int directory, const char* path, Path& target) {
+  return target.fill([&](char* buffer, std::size_t capacity) {
+    return ::syscall(SYS_readlinkat, directory, path, buffer, capacity);
+  });
+}
+
+inline bool read_status(int directory, const char* path, struct stat& status, int flags = 0) {
+  return ::syscall(SYS_newfstatat, directory, path, &status, flags) == 0;
+}
+
+/// Returns the path from which this library was loaded.
+inline const char* library_path() {
+  static const char* path = nullptr;
+  if (Dl_info library; path == nullptr && ::dladdr(&path, &library) != 0) path = library.dli_fname;
+  return path;
+}
+
+inline Path beside_library(const char* name) {
+  Path path(library_path());
+  path.remove_last_name();
+  return path /= name;
+}
+
+/// Reads one of the lists beside the library, in which each path ends with a NUL byte.
+class PathList {
+ public:
+  explicit PathList(const char* name) {
+    const File list(beside_library(name), O_RDONLY);
+    const off_t size = ::lseek(list.get(), 0, SEEK_END);
+    text_ = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, list.get(), 0);
+    size_ = text_ == MAP_FAILED ? 0 : size;
+  }
+  PathList(const PathList&) = delete;
+  PathList& operator=(const PathList&) = delete;
+  ~PathList() {
+    if (size_ != 0) ::munmap(text_, size_);
+  }
+
+  /// Returns null at the end. Another process may be halfway through appending a path.
+  const char* next() {
+    if (at_ == size_) return nullptr;
+    const char* path = static_cast<const char*>(text_) + at_;
+    const std::size_t length = ::strnlen(path, size_ - at_);
+    if (at_ + length == size_) return nullptr;
+    at_ += length + 1;
+    return path;
+  }
+
+ private:
+  void* text_;
+  std::size_t size_;
+  std::size_t at_ = 0;
+};
+
+}  // namespace runbench::copy_on_write
