@@ -170,7 +170,8 @@ TEST_F(Confirming, ARegressionInUntrackedSettingsThatBothSidesReadStands) {
 
 TEST_F(Confirming, TheOldCommitNeverRunsTheNewCode) {
   write("repo/speed.sh", "speed=100\n");
-  commit(trainer("v1", 100, ". " + path("repo/speed.sh").string()));
+  env["TOP"] = path("repo");
+  commit(trainer("v1", 100, ". $TOP/speed.sh"));
   record_baseline();
   write("repo/speed.sh", "speed=90\n");
   expect_fallback("from your checkout");

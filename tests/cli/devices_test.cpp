@@ -96,7 +96,7 @@ TEST_F(Devices, SamplesGiveMemoryEnergyAndWorkPerJoule) {
   const Value run = sampled_run(
       {"--gpus", "2", "--devices", "3,1,0", "--metric", "throughput.unit=tokens/s/GPU"});
   const auto value = [&](const char* name) { return run["metrics"][name]["value"].number(); };
-  EXPECT_THAT(lines("calls"), Contains(AllOf(HasSubstr("--id=3,1 "), HasSubstr("--loop-ms"))));
+  EXPECT_THAT(lines("calls.log"), Contains(AllOf(HasSubstr("--id=3,1 "), HasSubstr("--loop-ms"))));
   EXPECT_EQ(value("peak_memory"), 20.5);
   EXPECT_EQ(value("sampled_memory_growth"), 20);
   EXPECT_DOUBLE_EQ(value("energy"), 1000 * value("wall_time"));
@@ -229,9 +229,9 @@ TEST_F(Devices, AmongMixedModelsTheCardThatCudaMeansIsSampled) {
        }) {
     env = own;
     env.insert(inherited.begin(), inherited.end());
-    fs::remove(path("calls"));
+    fs::remove(path("calls.log"));
     sampled_run(flags);
-    EXPECT_THAT(lines("calls"), Contains(HasSubstr("--id=" + std::string(sampled) + " --loop")))
+    EXPECT_THAT(lines("calls.log"), Contains(HasSubstr("--id=" + std::string(sampled) + " --loop")))
         << why;
   }
 }
@@ -245,7 +245,7 @@ TEST_F(Devices, IfCudaCannotBeAskedOnlyAllOfTheMixedModelsAreSampled) {
   const Finished finished = runbench(job("echo tps: 1", {"--gpus", "1", "--format", "json"}));
   EXPECT_THAT(finished.err, HasSubstr("no telemetry; set CUDA_DEVICE_ORDER=PCI_BUS_ID"));
   EXPECT_EQ(run_of(finished.json())["status"], "ok");
-  EXPECT_THAT(lines("calls"), Not(Contains(HasSubstr("memory.used"))));
+  EXPECT_THAT(lines("calls.log"), Not(Contains(HasSubstr("memory.used"))));
   env["CUDA_VISIBLE_DEVICES"] = "1,0";
   EXPECT_EQ(sampled_run()["metrics"]["power"]["value"], 1000);
 }

@@ -5,10 +5,10 @@ namespace {
 
 class Prune : public ShellJobs {
  protected:
-  /// Runs out of memory once batch times width passes $LIMIT, which stands for the free memory.
+  /// Runs out of memory once batch times width passes `.limit`, which is the free memory.
   Words sweep(const Words& flags = {}) const {
     return job(
-        "echo $1x$2 >> ran; [ $(($1 * $2)) -le $LIMIT ] && exec echo tps: 5\n"
+        "echo $1x$2 >> ran; [ $(($1 * $2)) -le $(cat .lim*) ] && exec echo tps: 5\n"
         "echo CUDA out of memory; exit 1",
         Words{"--matrix", "batch=8,2,4,16", "--matrix", "width=1,4", "--prune", "batch"} + flags,
         {"{batch}", "{width}"});
@@ -16,7 +16,7 @@ class Prune : public ShellJobs {
 };
 
 TEST_F(Prune, SkipsOnlyTheLargerValuesOfACaseThatRanOutOfMemory) {
-  env["LIMIT"] = "8";
+  write(".limit", "8");
   const Value results = json_of(sweep(), 3);
   EXPECT_THAT(lines("ran"),
               ::testing::UnorderedElementsAre("2x1", "4x1", "8x1", "16x1", "2x4", "4x4"));
@@ -27,12 +27,12 @@ TEST_F(Prune, SkipsOnlyTheLargerValuesOfACaseThatRanOutOfMemory) {
 
   json_of({"resume", "out"}, 3);
   EXPECT_EQ(lines("ran").size(), 6);
-  env["LIMIT"] = "64";
+  write(".limit", "64");
   json_of({"resume", "out", "--retry-failed"});
 }
 
 TEST_F(Prune, ACasePrunedOnBothSidesIsAKnownFailure) {
-  env["LIMIT"] = "8";
+  write(".limit", "8");
   json_of(sweep(), 3);
   fs::rename(path("out"), path("base"));
   runbench({"baseline", "base", "-o", "base.json"});
@@ -40,7 +40,7 @@ TEST_F(Prune, ACasePrunedOnBothSidesIsAKnownFailure) {
   EXPECT_EQ(json_of({"compare", "base", "out"})["cases"].list()[1]["verdict"], "known_failure");
   json_of({"compare", "base.json", "out"});
 
-  env["LIMIT"] = "2";
+  write(".limit", "2");
   json_of(sweep(), 3);
   EXPECT_EQ(json_of({"compare", "base", "out"}, 3)["cases"].list()[0]["verdict"], "newly_failed");
 }

@@ -16,6 +16,7 @@ class Cluster : public ShellJobs {
   /// `service` is one of those that cluster.sh lists.
   void start_cluster(const std::string& service) {
     if (::geteuid() != 0) GTEST_SKIP() << "the test hosts are network namespaces, which need root";
+    write("cluster/CACHEDIR.TAG", "");  // The daemons' state is no input of the jobs.
     // NOLINTNEXTLINE(modernize-make-unique): a `Running` cannot be moved.
     cluster_.reset(new Running(start({script(), "serve", path("cluster"), service})));
     ASSERT_TRUE(eventually([&] { return has("cluster/ready") || has("cluster/done"); }));

@@ -28,10 +28,10 @@ class Slurm : public Cluster {
   }
   std::size_t jobs_ever() { return queue({"--states=all"}).size(); }
 
-  /// Has `calls` note each use of one of Slurm's commands, with the jobs then in the queue.
+  /// Has `calls.log` note each use of one of Slurm's commands, with the jobs then in the queue.
   void spy_on(const std::string& name) const {
     write("bin/" + name, "#!/bin/sh\necho " + name + " $(/usr/bin/squeue -h | wc -l) >> " +
-                             path("calls").string() + "\nexec /usr/bin/" + name + " \"$@\"\n");
+                             path("calls.log").string() + "\nexec /usr/bin/" + name + " \"$@\"\n");
   }
 
   /// As a site does whose users may have two jobs each.

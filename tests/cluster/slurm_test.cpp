@@ -21,7 +21,7 @@ TEST_F(Slurm, ASweepOfTwentyKeepsToTheLimit) {
     EXPECT_EQ(result["metrics"]["throughput"]["value"], result["params"]["n"]);
   EXPECT_THAT(lines("started"), SizeIs(20));
   EXPECT_THAT(results["provenance"]["host"]["name"].text(), StartsWith("node"));
-  for (const std::string& call : lines("calls"))
+  for (const std::string& call : lines("calls.log"))
     EXPECT_LE(std::stoi(call.substr(7)), call.starts_with("sbatch") ? 5 : 6);
   EXPECT_FALSE(has("sacct-was-used"));
 }
@@ -262,7 +262,8 @@ TEST_F(Slurm, AJobWhoseReceiptIsLostWhileTheControllerIsAwayIsNotSubmittedAgain)
         "#!/bin/sh\n[ $1 = --parsable ] || exit 0\n/usr/bin/sbatch \"$@\" >/dev/null\n"
         "echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1\n");
   write("bin/squeue",
-        "#!/bin/sh\necho squeue >> calls\n[ $(wc -l < calls) = 1 ] || exec /usr/bin/squeue \"$@\"\n"
+        "#!/bin/sh\necho squeue >> calls.log\n[ $(wc -l < calls.log) = 1 ] || exec /usr/bin/squeue "
+        "\"$@\"\n"
         "echo 'slurm_load_jobs error: Unable to contact slurm controller' >&2; exit 1\n");
   write("go", "");
   results_of(gated("1"));
@@ -320,7 +321,7 @@ TEST_F(Slurm, AfterKillNineResumeSubmitsNoCaseTwice) {
 
   spy_on("squeue");
   Running resumed = launch({"resume", "out"});
-  ASSERT_TRUE(eventually([&] { return lines("calls").size() >= 2; }));
+  ASSERT_TRUE(eventually([&] { return lines("calls.log").size() >= 2; }));
   write("go", "");
   EXPECT_EQ(resumed.wait().code, 0);
   EXPECT_THAT(lines("started"), SizeIs(5));

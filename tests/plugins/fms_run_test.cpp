@@ -13,7 +13,7 @@ framework = os.path.basename(os.environ.get("ACCELERATION_FRAMEWORK_CONFIG_FILE"
 assert os.path.exists(given["--training_data_path"])
 assert "SFT_TRAINER_CONFIG_JSON_PATH" not in os.environ
 print(framework, batch, file=open("trained", "a"))
-if batch > int(os.environ.get("GPU_HOLDS", 99)):
+if batch > 4 and os.path.exists("gpu-is-busy"):
     print("torch.OutOfMemoryError: CUDA out of memory.", file=sys.stderr)
     sys.exit(203)
 print({"loss": 3.0, "epoch": 0.5})
@@ -56,7 +56,7 @@ scenarios:
 TEST_F(FmsRun, WritesUpstreamsFilesAndInheritsNoStrayConfiguration) {
   env["ACCELERATION_FRAMEWORK_CONFIG_FILE"] = "stray.yaml";
   env["SFT_TRAINER_CONFIG_JSON_PATH"] = "stray.json";
-  env["GPU_HOLDS"] = "4";
+  write("gpu-is-busy", "");
   write("site/peft-0.9.dist-info/METADATA", "Name: peft\nVersion: 0.9\n");
   env["PYTHONPATH"] = path("site");
   const Value cases = json_of(sweep("4 8", "none"), 3)["cases"];
@@ -76,9 +76,9 @@ TEST_F(FmsRun, WritesUpstreamsFilesAndInheritsNoStrayConfiguration) {
 }
 
 TEST_F(FmsRun, NoOverwriteResumesByIdentityAndRetriesFailures) {
-  env["GPU_HOLDS"] = "4";
+  write("gpu-is-busy", "");
   json_of(sweep("4 8", "lora"), 3);
-  env.erase("GPU_HOLDS");
+  fs::remove(path("gpu-is-busy"));
   env["NO_OVERWRITE"] = "true";
   fs::remove(path("trained"));
   EXPECT_EQ(json_of(sweep("4 8", "none"))["cases"].list().size(), 4U);

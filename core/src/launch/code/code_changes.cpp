@@ -41,14 +41,15 @@ class InputFolders {
       if (file.kind == FileKind::script) scripts_.insert(path.parent_path());
       if (!is_code(file.kind)) data_.emplace(path.parent_path(), path.extension());
     }
+    for (const auto& [name, place] : code.places) roots_.insert(place);
   }
 
   bool has_scripts(const fs::path& folder) const { return scripts_.contains(folder); }
 
-  /// A job may read all such files of a directory, as in `conf/*.txt`. A directory of scripts is no
-  /// such directory, because people save all kinds of files there.
+  /// A job may read all such files of a directory, as in `conf/*.txt`. People save all kinds of
+  /// files in the working directory and beside their scripts, so those places are left out.
   bool has_others_like(const fs::path& file) const {
-    return !has_scripts(file.parent_path()) &&
+    return !has_scripts(file.parent_path()) && !roots_.contains(file.parent_path()) &&
            data_.contains({file.parent_path(), file.extension()});
   }
 
@@ -61,6 +62,7 @@ class InputFolders {
 
  private:
   std::set<fs::path> scripts_;
+  std::set<fs::path> roots_;
   std::set<std::pair<fs::path, fs::path>> data_;  ///< Each directory with each of its extensions.
 };
 
@@ -190,8 +192,10 @@ class CodeComparison {
       return false;
     const auto status = file_status(path);
     if (!status) return was_removed(path, before, folders);
+    // Several sweeps may append to one file.
     const bool may_grow = before.kind == FileKind::other && !before.is_tracked &&
-                          !before.is_source && is_log_or_note(path);
+                          !before.is_source &&
+                          (when_ != CheckPoint::later_call || is_log_or_note(path));
     if (before.starts_the_same(path, *status) && (status->size == before.size || may_grow))
       return false;
     return before.is_never_output() || !jobs_.include(status->modified);

@@ -23,7 +23,7 @@ bool is_watched(const fs::path& path, const RecordedFile& file) {
 }
 
 bool may_be_output(const fs::path& path, const RecordedFile& file) {
-  return !is_watched(path, file) && !file.is_tracked && !file.is_named() && !file.is_output;
+  return !is_watched(path, file) && !file.is_tracked && !file.is_output;
 }
 
 /// Only its place tells that such a script is code, so it may also be a job's output.

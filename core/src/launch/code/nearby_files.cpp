@@ -166,7 +166,8 @@ bool holds_no_code(const fs::path& directory) {
     return true;
   std::error_code ignored;
   return is_result_directory(directory) || fs::exists(directory / "pyvenv.cfg", ignored) ||
-         fs::exists(directory / "conda-meta", ignored);
+         fs::exists(directory / "conda-meta", ignored) ||
+         fs::exists(directory / "CACHEDIR.TAG", ignored);
 }
 
 std::optional<FileStatus> file_status(const std::string& file) {

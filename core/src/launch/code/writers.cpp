@@ -27,11 +27,13 @@ bool JobTimes::include(std::int64_t time) {
 
 void JobTimes::read_spans() {
   const fs::path parent = root_.parent_path();
-  const bool is_side =
-      fs::exists(parent / store::kAbFile) && (root_.filename() == "a" || root_.filename() == "b");
-  const fs::path test = is_side ? parent : root_ / store::kConfirmFolder;
+  const bool is_variant =
+      fs::exists(parent / store::kAbFile) || fs::exists(parent.parent_path() / store::kBisectFile);
   std::error_code ignored;
-  for (const fs::path& root : std::set{root_, test / "a", test / "b"}) {
+  std::set<fs::path> roots{root_};
+  roots.insert(fs::directory_iterator(is_variant ? parent : root_ / store::kConfirmFolder, ignored),
+               {});
+  for (const fs::path& root : roots) {
     for (const fs::path& tries : fs::directory_iterator(root / "runs", ignored)) {
       for (const fs::path& run : fs::directory_iterator(tries, ignored))
         add_span({tries, run.filename()});

@@ -17,7 +17,7 @@ std::optional<std::int64_t> time_of(const std::filesystem::path& path);
 
 /// Tells when a result directory's jobs ran, from the times of their files. Those times outlast a
 /// killed runbench, and on a network file system they come from the same clock as the jobs' outputs
-/// do. The jobs of the other side of an A/B test count too, and so do those that confirm a result.
+/// do. The jobs of a search's other variants count too, and so do those that confirm a result.
 class JobTimes {
  public:
   explicit JobTimes(std::filesystem::path root) : root_(std::move(root)) {}
