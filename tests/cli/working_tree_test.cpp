@@ -296,6 +296,14 @@ grep new data/lib/a; grep new data/new)sh");
   EXPECT_EQ(read_json("out/a/provenance.json")["git"]["dirty"], false);
 }
 
+TEST_F(WorkingTree, AScriptReadsDataBesideTheCheckoutAndCannotChangeIt) {
+  write("corpus/part", "precious\n");
+  commit("grep precious ../corpus/part && echo new >>../corpus/part && echo tps: $(cat speed)");
+  write("repo/speed", "50\n");
+  expect_change(-0.5);
+  EXPECT_EQ(read("corpus/part"), "precious\n");
+}
+
 TEST_F(WorkingTree, TheCheckoutsPathInAScriptMeansItsOwnSide) {
   const std::string root = path("repo");
   write("repo/paths.yaml", "out: " + root + "/checkpoints/best.pt\n");

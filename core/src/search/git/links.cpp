@@ -100,13 +100,24 @@ std::set<fs::path> read_only_paths(const std::vector<fs::path>& originals, const
 }  // namespace
 
 void SharedLinks::link(const fs::path& relative, const fs::path& original) {
-  formats::make_directories((tree_ / relative).parent_path());
-  fs::create_symlink(system::kSharedLinkPrefix + original.string(), tree_ / relative);
+  const fs::path own = (tree_ / relative).lexically_normal();
+  formats::make_directories(own.parent_path());
+  if (!exists_quietly(own)) fs::create_symlink(system::kSharedLinkPrefix + original.string(), own);
   originals_.push_back(original);
   if (fs::is_directory(original)) {
-    directories_ += fmt::format("{1}{0}{2}{0}", '\0', fs::canonical(original).string(),
-                                (tree_ / relative).string());
+    directories_ +=
+        fmt::format("{1}{0}{2}{0}", '\0', fs::canonical(original).string(), own.string());
   }
+}
+
+/// Code is left out, because the import hook takes any directory beside a clone for another clone.
+void SharedLinks::link_neighbour(const std::string& name) {
+  const fs::path original = checkout_.parent_path() / name;
+  const bool is_name_of_a_clone = name == "a" || name == "b";
+  if (exists_quietly(original) && !is_name_of_a_clone && !is_in_outputs(fs::path(name) / "") &&
+      !formats::relative_inside(tree_, original) && !launch::holds_python_module(original) &&
+      !fs::equivalent(original, checkout_))
+    link(".." / fs::path(name), original);
 }
 
 bool SharedLinks::adopt_link(const fs::path& relative) {

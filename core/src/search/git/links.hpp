@@ -22,6 +22,10 @@ class SharedLinks {
   /// did. The new link leads to the clone's own version of the target, or is a shared link.
   bool adopt_link(const std::filesystem::path& relative);
 
+  /// Makes `../NAME` lead from the clone to the data of that name beside the checkout. The clones
+  /// of one search share this link.
+  void link_neighbour(const std::string& name);
+
   /// Gives the clone a Python environment of its own, which links to the packages of the
   /// checkout's. Its scripts, such as `pip` and `activate`, name the clone's environment.
   void link_environment(const std::filesystem::path& relative);

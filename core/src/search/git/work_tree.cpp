@@ -88,7 +88,8 @@ class Relocation {
   }
 
   /// Makes the revision's symbolic links, scripts and configuration files lead to the clone where
-  /// they led to the checkout. Call this once the clone has its untracked files.
+  /// they led to the checkout, and to the same data beside it. Call this once the clone has its
+  /// untracked files.
   void move_tracked_files(SharedLinks& links) const {
     const auto listed = [&](std::vector<std::string> arguments) {
       return formats::split_list(system::ask_git(tree_, std::move(arguments)).value_or(""),
@@ -101,6 +102,12 @@ class Relocation {
     for (const std::string& name : listed({"ls-files", "-z"})) {
       if (fs::is_symlink(tree_ / name) && links.adopt_link(name)) changed.push_back(name);
     }
+    const auto above =
+        system::ask_git(tree_, {"grep", "-ohIE", "--no-line-number", "--no-column", "--no-color",
+                                R"(\.\./[[:alnum:]_][[:alnum:]_.-]*)"});
+    const auto names = formats::split_list(above.value_or(""), "\n");
+    for (const std::string& name : std::set(names.begin(), names.end()))
+      links.link_neighbour(fs::path(name).filename());
     if (changed.empty()) return;
     // Otherwise the results would say that the revision has uncommitted changes.
     changed.insert(changed.begin(), {"update-index", "--assume-unchanged", "--"});
