@@ -254,6 +254,14 @@ TEST_F(UntrainedRuns, ALossThatMayBeHealthyIsJudgedByTheBase) {
       EXPECT_EQ(runbench({"compare", base, "new.log", "--margin", "loss=off"}).code, 0) << row.why;
     }
   }
+
+  std::vector<int> nights;
+  for (const std::string& log : {ordinary, ordinary, zero, zero, ordinary}) {
+    write("night.log", log);
+    nights.push_back(
+        runbench({"run", "--parser", "fms", "--history", "h.db", "--", "cat", "night.log"}).code);
+  }
+  EXPECT_THAT(nights, ElementsAre(0, 0, 3, 3, 0));
 }
 
 TEST_F(UntrainedRuns, ALongLineHidesNothing) {

@@ -1,13 +1,16 @@
+// Two states of a loss that a healthy run may have, and that are faults if the base lacks them.
+// Each function makes a loss that would pass `unchecked`, and returns whether it did.
 #pragma once
 
-#include "compare/pairing.hpp"
-#include "runbench/plugin/comparison.hpp"
+#include "runbench/plugin/results.hpp"
 
 namespace runbench::comparison {
 
-/// Makes a judged loss `unchecked` if its figure hides a fault that only the comparison shows: the
-/// new loss is near 0 from its first record, as with leaked labels, or the new evaluation loss is
-/// NaN, and the base's is ordinary. Returns whether it did. The pair must have both sides.
-bool refuse_changed_loss_states(const Pair& pair, CaseComparison& judged);
+/// Finds a loss that is near 0 from its first record, as with leaked labels.
+bool refuse_loss_near_zero(const CaseResult& candidate, CaseComparison& judged);
+
+/// Finds an evaluation loss that has turned NaN, which a trainer's mean loss can hide.
+bool refuse_nan_evaluation(const CaseResult& base, const CaseResult& candidate,
+                           CaseComparison& judged);
 
 }  // namespace runbench::comparison

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compare/compare.hpp"
+#include "compare/gates/loss_state.hpp"
 #include "compare/gates/selection.hpp"
 #include "compare/gates/verdicts.hpp"
 #include "compare/levels/levels.hpp"
@@ -195,6 +196,9 @@ class NightJudge {
       for (std::size_t i = 0; i < found.cases.size(); ++i) {
         CaseComparison& judged = *owners[metric][i];
         record({judged.base_id, metric}, found.cases[i], judged.metrics.at(metric));
+        // The newest value may be near 0 already, while the level is not.
+        if (refuse_loss_near_zero(*results.at(judged.id), judged))
+          judged.unless_worse = Verdict::unchecked;
       }
       if (found.shift)
         record({history::kWholeSuite, metric}, *found.shift, comparison.shifts[metric]);
