@@ -109,6 +109,7 @@ class TrainerParser : public LogParser {
     std::optional<double> norm;
     std::optional<Number> token_rate;  ///< The latest that a step's record gave.
     std::optional<Number> step_rate;   ///< The same for the rate of steps.
+    std::optional<Number> liger_rate;  ///< The same for the token rate of Liger Kernel's callback.
     std::optional<TokenCount> first_count;
     TokenCount last_count;
     bool has_described_rate = false;
@@ -173,6 +174,7 @@ class TrainerParser : public LogParser {
     if (const auto rate = record["train_speed(iter/s)"]) attempt_.step_rate = rate;
     if (const auto time = record["train_speed(s/it)"])
       attempt_.step_rate = scan::convert(*time, "s/it", "it/s");
+    if (const auto rate = record["avg_tokens_per_second"]) attempt_.liger_rate = rate;
     const std::optional<Number> rate = record[kTokenRate];
     if (!rate) return;
     attempt_.token_rate = rate;
@@ -256,7 +258,8 @@ class TrainerParser : public LogParser {
          {std::pair(closing[kTokenRate], "tokens/s/GPU"),
           std::pair(attempt_.token_rate, kWholeJobRateUnit),
           std::pair(closing[kSampleRate], "samples/s"), std::pair(closing[kStepRate], "steps/s"),
-          std::pair(attempt_.step_rate, "steps/s")}) {
+          std::pair(attempt_.step_rate, "steps/s"),
+          std::pair(attempt_.liger_rate, kWholeJobRateUnit)}) {
       if (!is_above_zero(rate)) continue;
       stages_.add(unit, rate->value, value_of(closing, "train_runtime"));
       return add_throughput_in(unit, *rate, {}, out);

@@ -55,7 +55,8 @@ class TrainingBar {
     if (bar->count == 0) span = {.advance = span.advance};
     span.latest_seconds = *bar->elapsed;
     if (bar->count <= span.last.count) return;
-    span.last = {bar->count, *bar->elapsed};
+    span.last = {bar->count, *bar->elapsed,
+                 scan::number_in(bar->rate, "it/s").value_or(Number()).value};
     if (span.first.count == 0) span.first = span.last;
   }
 
@@ -81,8 +82,14 @@ class TrainingBar {
     const auto found = spans_.find(training_total_);
     if (found == spans_.end()) return std::nullopt;
     const auto& [first, last, latest_seconds, advance] = found->second;
-    if (last.seconds - first.seconds < kFewestSeconds) return std::nullopt;
-    return 1000 * (last.seconds - first.seconds) / (last.count - first.count);
+    const double seconds = last.seconds - first.seconds;
+    const double steps = last.count - first.count;
+    if (seconds >= kFewestSeconds) return 1000 * seconds / steps;
+    // Over a shorter time tqdm's rate is more exact, if the whole seconds confirm it.
+    constexpr double kFewestToConfirm = 10;
+    const bool is_confirmed =
+        seconds >= kFewestToConfirm && std::abs(steps - seconds * last.rate) <= last.rate;
+    return is_confirmed ? std::optional(1000 / last.rate) : std::nullopt;
   }
 
   struct Steps {
@@ -111,6 +118,7 @@ class TrainingBar {
   struct Drawing {
     double count = 0;
     double seconds = 0;
+    double rate = 0;  ///< In steps a second.
   };
   struct Span {
     Drawing first;

@@ -95,6 +95,9 @@ TEST_F(FmsParse, UsesTheSpeedThatTheLogHas) {
        "samples/s"},
       {closing + "'train_steps_per_second': 2.5}\n", 2.5, "steps/s"},
       {"{'loss': 2, 'epoch': 1, 'train_speed(s/it)': 4.0}\n", 0.25, "steps/s"},
+      {"{'loss': 3, 'epoch': 1, 'avg_tokens_per_second': 9}\n"
+       "{'loss': 2, 'epoch': 2, 'avg_tokens_per_second': 64}\n",
+       64, "tokens/s"},
   };
   for (const Row& row : rows) {
     const Value run = parse_log(row.log);
@@ -240,6 +243,10 @@ TEST_F(FmsParse, TimesAnUnfinishedOrResumedRunByItsBar) {
   const std::string start = bar("0/100", "00:00");
   const std::string steps = step("61/100", "00:09") + step("71/100", "00:39");
   const std::string other_bar = bar("1/900", "00:01") + bar("900/900", "05:00");
+  const auto short_bar = [](const std::string& rate) {
+    return " 1%|# | 1/100 [00:30<09:00, 30.0s/it]\n" + kStep + " 4%|# | 4/100 [00:42<09:00, " +
+           rate + "]\n";
+  };
   struct Row {
     std::string why, log;
     Value step_time;
@@ -251,6 +258,8 @@ TEST_F(FmsParse, TimesAnUnfinishedOrResumedRunByItsBar) {
       {"launched twice", start + step("90/100", "00:01") + start + steps, 3000},
       {"only another bar", other_bar + kStep + kStep, {}},
       {"too short for whole seconds", start + step("1/100", "00:01") + step("9/100", "00:03"), {}},
+      {"short, with a rate that the seconds confirm", short_bar("4.00s/it"), 4000},
+      {"short, with a rate that still holds the start-up", short_bar("9.00s/it"), {}},
       {"finished", start + step("1/100", "00:09") + step("100/100", "00:39") + kClosing, 400},
   };
   for (const Row& row : rows)
