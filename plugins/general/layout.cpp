@@ -41,7 +41,8 @@ bool is_named(const Field& field, std::string_view wanted) {
 scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
   // As a name, `h` is rather a height and `min` a minimum.
   if (field.unit == "%" || scan::is_any_of(field.name, {"h", "min"})) return {};
-  if (is_in_list_of_losses && field.name == "total") return scan::meaning_of("total loss");
+  if (is_in_list_of_losses && scan::is_any_of(field.name, {"total", "overall"}))
+    return scan::meaning_of("total loss");
   // In `G/D loss: 0.5/0.7` and `train/val loss: 0.5/0.7`, the name stands for two values.
   if (field.has_total && !field.is_whole && scan::contains(field.name, "/")) {
     static const RE2 pair(R"((?i)(loss )?\(?train\s?/\s?(val\w*|test)\)?( loss)?)", RE2::Latin1);

@@ -73,15 +73,17 @@ bool times_training(const Stream& stream, const Stream* loss) {
   }
   const bool alternates = stream.last_position > loss->first_position;
   if (stream.is_bar) {
-    // With more than one pass for each epoch's loss, some of the passes are evaluations.
+    // With more than one pass for each epoch's loss, some of the passes are evaluations. A bar that
+    // is missing from most epochs shows other work.
+    const bool is_rare = !loss->repeats_an_epoch && 2 * stream.turns + 1 < loss->records;
     const bool fits_epochs =
-        !loss->has_steps && alternates && 2 * stream.passes <= 3 * loss->records + 1;
+        !loss->has_steps && alternates && !is_rare && 2 * stream.passes <= 3 * loss->records + 1;
     return stream.is_training || stream.surrounds_a_loss || fits_epochs;
   }
   // A bare `time` must come once with each loss, and not once an epoch.
   if (!is_named)
     return stream.turns >= 2 && std::abs(stream.records - loss->records) <= 1 + loss->records / 10;
-  const bool has_no_label = !stream.is_training && !stream.has_steps && !stream.mentions_epoch;
+  const bool has_no_label = !stream.is_training && !stream.has_steps;
   if (has_no_label && stream.only_follows_evaluations && 2 * stream.records < loss->records)
     return false;
   return stream.records >= 2 && (alternates || (stream.has_steps && loss->records < 2));

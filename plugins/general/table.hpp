@@ -71,6 +71,8 @@ class Table {
       }
       if (!cell.empty()) named.append(name).append(": ").append(cell).append(", ");
     }
+    // A further cell shows that the first was an index, as in the tables of pandas.
+    if (!has_counter_ && !scan::trimmed(line).empty()) return false;
     named += line;
     return numbers >= 2 &&
            (delimiter_ == ' ' ? 2 * numbers > names_.size() : scan::trimmed(line).empty());

@@ -154,6 +154,10 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        "Epoch(train) [1][50/60] time: 0.9 data_time: 0.1 loss: 3.5\n"
        "Epoch(train) [2][50/60] time: 0.5 data_time: 0.1 loss: 2.5\n",
        2.5, 500},
+      {"a table whose rows begin with an index that has no name",
+       "loss: 4.5\nloss: 3.5\nloss: 2.5\n   Training Loss  Accuracy\n1  4.5  0.1\n2  3.5  0.2\n3  "
+       "2.5  0.3\n",
+       2.5},
       {"a header with a number in a name", "epoch,loss,mAP50-95\n1,3.5,0.1\n2,2.5,0.2\n", 2.5},
       {"a wide header long before its rows",
        "Epoch  loss  acc  size  lr\na\nb\nc\nd\n1  3.5  0.1  64  0.1\n2  2.5  0.2  64  0.1\n", 2.5},
@@ -200,7 +204,8 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
        2.5, 80},
       {"a speed with no label after each evaluation",
        "step 1 loss 4.5\nstep 2 loss 4.0\nstep 3 loss 3.5\nval acc 0.5\n90 samples/s\n"
-       "step 4 loss 3.0\nstep 5 loss 2.7\nstep 6 loss 2.5\nval acc 0.6\n90 samples/s\n",
+       "step 4 loss 3.0\nstep 5 loss 2.7\nstep 6 loss 2.5\nval acc 0.6\n90 samples/s, best_epoch: "
+       "1\n",
        2.5},
       {"other work that mentions training",
        "Reading training data: 50%|# | 1/2 [00:01<00:01, 1.00it/s]\r"
@@ -217,6 +222,10 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
        "Epoch 1 loss 3.5\nEvaluating...\nval acc 0.5\nEpoch 1 loss 2.5\n", 2.5},
       {"a label in Chinese",
        "Epoch 1 验证 loss 9.5 训练 loss 3.5\nEpoch 2 验证 loss 8.5 训练 loss 2.5\n", 2.5},
+      {"a bar with no title after only one of the epochs",
+       "Epoch 1 loss 5.5\nEpoch 2 loss 4.5\nEpoch 3 loss 3.5\nEpoch 4 loss 2.5\n100%|##| 9/9 "
+       "[00:01<00:00, 9.00it/s]\n",
+       2.5},
       {"a download between two epochs",
        "Epoch 1 loss 3.5\n100%|##| 5.0M/5.0M [00:05<00:00, 1.0MB/s]\nEpoch 2 loss 2.5\n", 2.5},
       {"a key that names the split after the loss",
