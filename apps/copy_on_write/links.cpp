@@ -173,6 +173,14 @@ bool may_leave(const char* inside, const Path& target) {
   return *target.c_str() == '/' || depth < 0;
 }
 
+/// Applies one name of a path to `place`. Returns false for `.` and `..`.
+bool enter(Path& place, const char* name, std::size_t size) {
+  const bool is_dots = size <= 2 && std::strspn(name, ".") == size;
+  if (!is_dots) (place += "/").append(name, size);
+  if (is_dots && size == 2) place.remove_last_name();
+  return !is_dots;
+}
+
 /// Resolves a path into `resolved` as the kernel does, but calls `visit` with each shared link in
 /// place of following it. A link of the user's that leads out of a linked directory counts as one.
 /// Returns false as soon as `visit` does.
@@ -186,9 +194,7 @@ bool walk(int directory, const char* path, bool follows_last, Path& resolved, au
   std::size_t linked = 0;  // The length of the part of `resolved` that ends in a shared link.
   for (const char* name = rest.c_str(); *(name += std::strspn(name, "/")) != '\0';) {
     const std::size_t size = std::strcspn(name, "/");
-    const bool is_dots = size <= 2 && std::strspn(name, ".") == size;
-    if (!is_dots) (resolved += "/").append(name, size);
-    if (is_dots && size == 2) resolved.remove_last_name();
+    const bool is_dots = !enter(resolved, name, size);
     if (resolved.size() < linked) linked = 0;
     name += size;
     if (is_dots || (*name == '\0' && !follows_last) ||

@@ -54,6 +54,8 @@ class ContainerCode : public PythonEnvironments {
     write("inside/app/optional.py", "");
     write("inside/app/model/layers.py", "A = 1\n");
     write("inside/app/conf/model.yaml", "width: 1\n");
+    for (const char* name : {"conf/rate.txt", "notes.txt"})
+      write(fs::path("inside/app") / name, "1");
     write("host/suite.yaml", "{plugin: command, cwd: ., matrix: {case: [a, b]}}");
   }
 
@@ -91,12 +93,14 @@ TEST_P(ContainerEdits, DecideWhetherEarlierRunsAreKept) {
 constexpr const char* kUpgrade = "mv $SITE/torch-1.dist-info $SITE/torch-2.dist-info";
 
 const ContainerEdit kContainerEdits[] = {
-    {"TimesNotesAndOutputs", "touch train.py NOTES.md; rm generated.py", nullptr},
+    {"TimesNotesAndOutputs", "touch train.py NOTES.md; echo 2 >notes.txt; rm generated.py",
+     nullptr},
     {"NothingInAMount", "true", nullptr, kRunWithMount},
     {"AModule", "echo B=2 >>model/layers.py", "layers.py (the container box)"},
     {"ANewModule", "touch model/fast.py", "fast.py"},
     {"ADeletedModule", "rm optional.py", "optional.py"},
     {"AConfiguration", "echo 'depth: 2' >>conf/model.yaml", "model.yaml"},
+    {"AFileThatNothingNames", "echo 2 >conf/rate.txt", "rate.txt"},
     {"AnUpgrade", kUpgrade, "package torch"},
     {"AnUpgradeInAMount", kUpgrade, "package torch", kRunWithMount},
     {"AnEditableInstall", "echo B=2 >>../library/editable.py", "editable.py"},

@@ -73,20 +73,22 @@ bool may_be_missed(const RecordedFile& file) {
 }
 
 /// Without `jobs`, a run has just ended, and may have written or deleted any of its outputs.
-Changes changed_external_files(const ExternalCode& before, const ExternalCode& now,
-                               JobTimes* jobs) {
+Changes changed_external_files(const ExternalCode& before, const ExternalCode& now, JobTimes* jobs,
+                               bool counts_data) {
   const auto was_edited = [&](const RecordedFile& file) {
     return jobs != nullptr && !jobs->include(file.modified);
   };
   Changes changes;
   const InputFolders folders(before);
   for (const auto& [path, file] : now.files) {
+    if (file.is_data && (!counts_data || is_log_or_note(path))) continue;
     const auto found = before.files.find(path);
     if (found == before.files.end()) {
       if (folders.may_use(path, file) && was_edited(file)) changes.push_back(path);
       continue;
     }
     const RecordedFile& old = found->second;
+    if (old.is_data && old.is_output) continue;
     const bool differs = old.size != file.size || old.checksum != file.checksum;
     if (differs && (old.is_never_output() || was_edited(file))) changes.push_back(path);
   }
@@ -100,7 +102,8 @@ Changes changed_external_files(const ExternalCode& before, const ExternalCode& n
 }
 
 /// See `changed_external_files` for `jobs`.
-Changes external_changes(const ExternalSites& record, const ExternalSites& sites, JobTimes* jobs) {
+Changes external_changes(const ExternalSites& record, const ExternalSites& sites, JobTimes* jobs,
+                         bool counts_data = false) {
   Changes changes;
   for (const auto& [site, now] : sites) {
     if (!record.contains(site)) continue;
@@ -111,7 +114,7 @@ Changes external_changes(const ExternalSites& record, const ExternalSites& sites
                       site),
           "try again when it does; the earlier runs are kept");
     }
-    Changes there = changed_external_files(before, now, jobs);
+    Changes there = changed_external_files(before, now, jobs, counts_data);
     if (jobs != nullptr && before.is_unread) there.emplace_back("code that could not be read");
     // As on this machine, a job may compile a module inside a package.
     if (jobs != nullptr || now.installed != before.installed)
@@ -146,7 +149,8 @@ class CodeComparison {
     });
     append(changes, package_changes(pythons, now_.pythons));
     if (!is_node()) append(changes, replaced_places(record, now_.places));
-    append(changes, external_changes(record.external, external, &jobs_));
+    append(changes,
+           external_changes(record.external, external, &jobs_, when_ == CheckPoint::later_call));
     return changes;
   }
 

@@ -181,6 +181,7 @@ class Query {
     const FileKind by_mode = scan::contains(status[2], "x") ? FileKind::binary : FileKind::other;
     file.kind = path.has_extension() ? kind_of(path) : by_mode;
     if (named_.contains(path)) file.reference = Reference::named;
+    file.is_data = file.kind == FileKind::other && !file.is_named() && !is_json_configuration(path);
     file.is_source = file.is_named() && file.kind == FileKind::script;
     file.size = std::strtoll(status[0].c_str(), nullptr, 10);
     file.modified = nanoseconds_in(status[1]);

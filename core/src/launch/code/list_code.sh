@@ -6,6 +6,7 @@
 #   names         a pattern for the names of source and configuration files
 #   python_query  the text of describe_imports.py
 set -f
+data_names='\.(txt|jsonl|csv|tsv)$'
 IFS='
 '
 for tool in find xargs stat; do command -v $tool >/dev/null || exit; done
@@ -52,11 +53,13 @@ paths_under() {
 # A large directory holds data, and an environment is described by its interpreter.
 code_below() {
   for folder; do
-    find -H "$folder" -mindepth 1 -maxdepth 7 \( -name '.?*' -o -name '*-packages' \
+    found=$(find -H "$folder" -mindepth 1 -maxdepth 7 \( -name '.?*' -o -name '*-packages' \
       -o -name __pycache__ -o -name node_modules -o -name runbench-results -o -path /proc \
       -o -path /sys -o -path /usr -o -path /var -o -path /etc -o -path /tmp \
       -o -type d \( -name 'python3.*' -o -size +128 \) \) -prune -o ! -type d -print |
-      grep -E "$names" | sort | head -n 20000
+      grep -E "$names|$data_names" | sort)
+    printf '%s\n' "$found" | grep -E "$names" | head -n 20000
+    printf '%s\n' "$found" | grep -vE "$names|^\$" | head -n 2000
   done
 }
 
