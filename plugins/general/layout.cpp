@@ -227,12 +227,13 @@ class LayoutBuilder {
     };
     const bool precedes_count = next != nullptr && next->is_whole && next->has_total &&
                                 next->name.empty() && (field.has_total || !field.name.empty());
-    if (!layout_.has(Quantity::epoch) && (precedes_count || is_pair(&field, next))) {
+    const bool precedes_value =
+        words.ends_with("train") && !field.has_total && next != nullptr && !next->is_whole;
+    if (!layout_.has(Quantity::epoch) &&
+        (precedes_count || precedes_value || is_pair(&field, next))) {
       add_counter(Quantity::epoch, field, 1);
     } else if (field.has_total || is_pair(previous, &field) || follows_epoch(field)) {
       add_counter(Quantity::step, field, 1);
-    } else if (words.ends_with("train") && next != nullptr && !next->is_whole) {
-      add_counter(Quantity::epoch, field, 1);
     }
     return true;
   }

@@ -50,11 +50,21 @@ bool is_better_loss(const Stream& stream, const Stream& other) {
     const bool counts_steps = repeats && one.has_steps;
     // In a record of several lines, the counter may reach only the line with a part of the loss.
     return std::tuple(repeats, !one.may_be_evaluation, are_equally_frequent && has_whole_loss(one),
-                      counts_steps, has_whole_loss(one), counts_steps && !one.is_summary,
-                      are_equally_frequent && one.says_training);
+                      counts_steps, has_whole_loss(one), counts_steps && !one.is_summary);
   };
   if (quality(stream) != quality(other)) return quality(stream) > quality(other);
-  return stream.records >= 2 * other.records;
+  // A label decides only against records that give no speed, which a second copy of a step may
+  // lack.
+  const bool has_only_label = stream.says_training && !other.says_training && !other.has_speed();
+  return stream.records >= 2 * other.records || (are_equally_frequent && has_only_label);
+}
+
+/// Returns whether a bar with no label runs once for each epoch's loss. With more passes, some are
+/// evaluations, and a bar that is missing from most epochs shows other work.
+bool fits_epochs(const Stream& bar, const Stream& loss) {
+  const bool is_rare =
+      !loss.repeats_an_epoch && 2 * std::max(bar.passes, bar.turns) + 1 < loss.records;
+  return !loss.has_steps && !is_rare && 2 * bar.passes <= 3 * loss.records + 1;
 }
 
 /// Returns whether a stream without the loss shows the speed of training, and not of other work.
@@ -72,14 +82,9 @@ bool times_training(const Stream& stream, const Stream* loss) {
            (stream.records >= 2 && (stream.has(Quantity::step_time) || stream.is_training));
   }
   const bool alternates = stream.last_position > loss->first_position;
-  if (stream.is_bar) {
-    // With more than one pass for each epoch's loss, some of the passes are evaluations. A bar that
-    // is missing from most epochs shows other work.
-    const bool is_rare = !loss->repeats_an_epoch && 2 * stream.turns + 1 < loss->records;
-    const bool fits_epochs =
-        !loss->has_steps && alternates && !is_rare && 2 * stream.passes <= 3 * loss->records + 1;
-    return stream.is_training || stream.surrounds_a_loss || fits_epochs;
-  }
+  if (stream.is_bar)
+    return stream.is_training || stream.surrounds_a_loss ||
+           (alternates && fits_epochs(stream, *loss));
   // A bare `time` must come once with each loss, and not once an epoch.
   if (!is_named)
     return stream.turns >= 2 && std::abs(stream.records - loss->records) <= 1 + loss->records / 10;

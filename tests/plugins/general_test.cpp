@@ -226,6 +226,12 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
        "Epoch 1 loss 5.5\nEpoch 2 loss 4.5\nEpoch 3 loss 3.5\nEpoch 4 loss 2.5\n100%|##| 9/9 "
        "[00:01<00:00, 9.00it/s]\n",
        2.5},
+      {"a copy of each record that has a label and no speed",
+       "step 1 loss 3.5 tps 10\nstep 1 train: {loss: 3.5}\nstep 2 loss 2.5 tps 20\nstep 2 train: "
+       "{loss: 2.5}\n",
+       2.5,
+       {},
+       20},
       {"a download between two epochs",
        "Epoch 1 loss 3.5\n100%|##| 5.0M/5.0M [00:05<00:00, 1.0MB/s]\nEpoch 2 loss 2.5\n", 2.5},
       {"a key that names the split after the loss",
