@@ -1,4 +1,6 @@
 // `--profile` on a PyTorch script that knows nothing of runbench.
+#include <fstream>
+
 #include "stacks/stack.hpp"
 
 namespace runbench::test {
@@ -27,7 +29,8 @@ TEST_F(ProfiledScript, ASlowedLoaderIsDataWait) {
   EXPECT_EQ(trial.code, 1) << trial.err;
   EXPECT_THAT(trial.out, HasSubstr("Why: The added time is data wait"));
   EXPECT_EQ(first_cause()["category"], "data");
-  if (fs::exists("/proc/thread-self/schedstat")) {
+  // A kernel that keeps no such figures has no file, or writes zeros.
+  if (double running = 0; std::ifstream("/proc/self/schedstat") >> running && running > 0) {
     EXPECT_GE(json_of({"why", "trial"})["new"]["cpu_wait"].number(), 0);
   }
 }

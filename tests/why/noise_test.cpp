@@ -59,9 +59,9 @@ TEST_F(HostNoise, TheVerdictFollowsTheStepsAndTheirScatter) {
   const std::vector<Row> rows{
       {"nothing changed", 16, {}, "same", "SAME"},
       {"whole runs differ by 1%", 16, {.speed = 1.01}, "same", "SAME"},
-      {"many tight steps show 4%", 16, {.speed = 1.04}, "slower", "SLOWER"},
-      {"five do not, but they do not overlap", 5, {.speed = 1.04}, "same", "UNCLEAR"},
-      {"five show 10%", 5, {.speed = 1.1}, "slower", "SLOWER"},
+      {"more steps do not average out a drift of 4%", 16, {.speed = 1.04}, "same", "UNCLEAR"},
+      {"or one of 9%", 16, {.speed = 1.09}, "same", "UNCLEAR"},
+      {"tight steps show 15%", 16, {.speed = 1.15}, "slower", "SLOWER"},
       {"three show 15%", 3, {.speed = 1.15}, "slower", "SLOWER"},
       {"a faster host", 5, {.speed = 0.85}, "faster", "FASTER"},
       {"two steps may agree by chance", 2, {.speed = 1.1}, "same", "UNCLEAR"},
@@ -77,6 +77,7 @@ TEST_F(HostNoise, TheVerdictFollowsTheStepsAndTheirScatter) {
     EXPECT_THAT(found["causes"].list(), IsEmpty());
     EXPECT_THAT(report(),
                 AllOf(HasSubstr(row.headline),
+                      HasSubstr(found["unclear"] == true ? "A busier or slower host" : ""),
                       HasSubstr(found["verdict"] == "same"
                                     ? "would show only above"
                                     : "by about the same factor. A busier or slower host")));
@@ -88,6 +89,19 @@ TEST_F(HostNoise, TheDetectableChangeIsWhereTheVerdictChanges) {
   const double share = same["detectable_change"].number() / same["step_time"]["base"].number();
   EXPECT_EQ(why(cpu_trace(3), cpu_trace(3, {.speed = 1 + 0.9 * share}))["verdict"], "same");
   EXPECT_EQ(why(cpu_trace(3), cpu_trace(3, {.speed = 1 + 1.1 * share}))["verdict"], "slower");
+}
+
+TEST_F(HostNoise, StepsThatScatterWidelyAlsoDriftBetweenRuns) {
+  const auto scatter = [](int index, CpuStep& step) { step.speed *= 1 + 0.1 * (index % 5); };
+  const auto at = [&](double speed) { return cpu_trace(16, {.speed = speed}, scatter); };
+  EXPECT_EQ(why(at(1), at(1.35))["unclear"], true);
+  EXPECT_EQ(why(at(1), at(2.5))["verdict"], "slower");
+}
+
+TEST_F(HostNoise, InterruptionsThatLengthenAllStepsAlikeAreNoVerdict) {
+  const Value found = why(cpu_trace(16), cpu_trace(16, {.product = 80, .pause = 30}));
+  EXPECT_EQ(found["unclear"], true);
+  EXPECT_THAT(found["causes"].list(), IsEmpty());
 }
 
 TEST_F(HostNoise, OneSlowStepHidesNoUniformChange) {
@@ -121,7 +135,8 @@ TEST_F(HostNoise, ABusyHostIsNoCauseAndHidesNone) {
       {"nor do they hide a slow loader in three steps", 3, {.fetch = 30, .pause = 20}, {"data"}},
       {"or in two", 2, {.fetch = 30, .pause = 10}, {"data"}},
       {"one step has exact counts", 1, {.products = 2}, {"compute"}},
-      {"a loader doubles one step", 1, {.fetch = 61}, {"data"}},
+      {"one pause can double one step", 1, {.fetch = 61}, {}},
+      {"but it does not last this long", 1, {.fetch = 150}, {"data"}},
       {"one step changes in several parts", 1, {.fetch = 60, .product = 120, .python = 50}, {}},
       {"other processes interrupt most steps",
        16,
@@ -132,6 +147,11 @@ TEST_F(HostNoise, ABusyHostIsNoCauseAndHidesNone) {
          step.product += i % 2 * 40;
          step.python += i % 3 > 0 ? 40 : 0;
        }},
+      {"they stall only the longest operator",
+       16,
+       {},
+       {},
+       [](int i, CpuStep& step) { step.product += i % 2 * 200; }},
       {"one interruption adds to a small drift",
        16,
        {.fetch = 1.05},
@@ -153,11 +173,14 @@ TEST_F(HostNoise, ABusyHostIsNoCauseAndHidesNone) {
   }
 }
 
-TEST_F(HostNoise, APartThatInterruptionsCouldExplainIsAPossibleCause) {
-  const Value found = why(cpu_trace(2, {.pause = 40}), cpu_trace(2, {.fetch = 30, .pause = 40}));
-  EXPECT_THAT(found["causes"].list(), IsEmpty());
-  EXPECT_THAT(column(found["possible_causes"], "category"), ElementsAre("data"));
-  EXPECT_THAT(report(), AllOf(HasSubstr("Data wait grew"), HasSubstr("may be a cause")));
+TEST_F(HostNoise, OneLargeCallAmongManySmallOnesOfItsOperatorIsACause) {
+  const auto with = [](int products, double product) {
+    return cpu_trace(2, {.product = product, .products = products, .pause = 40});
+  };
+  EXPECT_THAT(column(why(with(20, 1), with(21, 3))["causes"], "category"), ElementsAre("compute"));
+  const MadeUpTrace slower_host =
+      cpu_trace(2, {.product = 1, .products = 21, .speed = 2, .pause = 40});
+  EXPECT_THAT(why(with(20, 1), slower_host)["causes"].list(), IsEmpty());
 }
 
 TEST_F(HostNoise, TheWaitForACpuTellsWhetherTheHostWasBusier) {
@@ -168,9 +191,10 @@ TEST_F(HostNoise, TheWaitForACpuTellsWhetherTheHostWasBusier) {
   };
   const Value busy = why(recorded({}, 1), recorded({.product = 80}, 31));
   EXPECT_THAT(busy["causes"].list(), IsEmpty());
+  EXPECT_EQ(busy["unclear"], true);
   EXPECT_EQ(busy["new"]["cpu_wait"].number(), 31);
   EXPECT_THAT(report(), HasSubstr("busier during the new run, in which each step waited 30.0 ms"));
-  why(recorded({}, 1), recorded({.speed = 1.5}, 1));
+  EXPECT_EQ(why(recorded({}, 1), recorded({.speed = 1.5}, 1))["verdict"], "slower");
   EXPECT_THAT(report(), HasSubstr("Waiting for a free CPU does not explain it"));
 }
 

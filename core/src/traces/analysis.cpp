@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compare/statistics/scatter.hpp"
 #include "formats/text.hpp"
@@ -140,7 +141,7 @@ class StepComparer {
 
   /// Sets the causes and the verdict.
   void judge(StepAnalysis& analysis) const {
-    find_causes(analysis);
+    analysis.causes = causes();
     const double growth = mean_of(step_times(candidate_)) - step_time_;
     const double direction = std::copysign(1, growth);
     const StepChange usual = usual_step_change(base_, candidate_);
@@ -168,26 +169,23 @@ class StepComparer {
     return after.min <= before.max && before.min <= after.max;
   }
 
-  void find_causes(StepAnalysis& analysis) const {
+  std::vector<StepCause> causes() const {
+    std::vector<StepCause> found;
     double largest = 0;
     for (const StepCategory category : kStepCategories) {
       StepCause cause{category, base_split_[category], candidate_split_[category]};
       if (std::abs(growth_of(cause)) <= kLeastShare * step_time_) continue;
       cause.items = items_behind(cause);
-      if (is_beyond_noise(cause)) {
-        largest = std::max(largest, std::abs(growth_of(cause)));
-        analysis.causes.push_back(std::move(cause));
-      } else if (doubles_in_every_step(category)) {
-        analysis.possible_causes.push_back(std::move(cause));
-      }
+      if (!is_beyond_noise(cause)) continue;
+      largest = std::max(largest, std::abs(growth_of(cause)));
+      found.push_back(std::move(cause));
     }
-    for (std::vector<StepCause>* found : {&analysis.causes, &analysis.possible_causes}) {
-      std::erase_if(*found, [&](const StepCause& cause) {
-        return !is_timed_on_device(cause.category) &&
-               std::abs(growth_of(cause)) < kSideEffect * largest;
-      });
-      std::ranges::stable_sort(*found, std::greater(), growth_of<StepCause>);
-    }
+    std::erase_if(found, [&](const StepCause& cause) {
+      return !is_timed_on_device(cause.category) &&
+             std::abs(growth_of(cause)) < kSideEffect * largest;
+    });
+    std::ranges::stable_sort(found, std::greater(), growth_of<StepCause>);
+    return found;
   }
 
   template <class Change>
@@ -221,31 +219,22 @@ class StepComparer {
     return exceeds_scatter && is_longer_in_fast_steps(part, shorter, longer);
   }
 
-  /// Returns whether the part's share of the step is twice as large in all steps of one side as in
-  /// any of the other. A host that slows all parts down leaves their shares as they are.
-  bool doubles_in_every_step(StepCategory part) const {
-    const auto shares_in = [&](const Breakdown& rank) {
-      std::vector<double> shares;
-      shares.reserve(rank.steps.size());
-      for (const SplitStep& step : rank.steps)
-        shares.push_back(step.time > 0 ? std::max(step.split[part], 0.0) / step.time : 0);
-      return std::ranges::minmax(shares);
-    };
-    const auto before = shares_in(base_);
-    const auto after = shares_in(candidate_);
-    return after.min > 2 * before.max || before.min > 2 * after.max;
-  }
-
-  /// A busy machine slows calls down, but it neither adds nor removes any.
+  /// A busy machine slows calls down, but it neither adds nor removes any. The items that kept
+  /// their calls show how much it slowed the others down, if they are a large enough sample.
   static bool comes_from_other_calls(const StepCause& cause) {
-    double growth = 0;
+    constexpr double kLeastSample = 0.1;
+    double shorter = 0;
+    double longer = 0;
     for (const StepCause::Item& item : cause.items) {
-      const double added_calls = item.candidate_calls - item.base_calls;
-      if (std::abs(added_calls) < 1) continue;
-      growth += added_calls * (added_calls > 0 ? item.candidate / item.candidate_calls
-                                               : item.base / item.base_calls);
+      if (std::abs(item.candidate_calls - item.base_calls) < 1) continue;
+      shorter += item.base;
+      longer += item.candidate;
     }
-    return growth / growth_of(cause) > kLeastShareOfCalls;
+    if (growth_of(cause) < 0) std::swap(shorter, longer);
+    const auto [least, most] = std::minmax(cause.base, cause.candidate);
+    const double kept = least - shorter;
+    const double slowdown = kept > kLeastSample * least ? (most - longer) / kept : 1;
+    return longer - slowdown * shorter > kLeastShareOfCalls * (most - least);
   }
 
   /// The calls of an operator are exact. Those of a kernel are not, since cuDNN may pick others.

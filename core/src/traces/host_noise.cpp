@@ -24,9 +24,11 @@ double fewest_steps(const Breakdown& a, const Breakdown& b) {
 /// Returns the milliseconds of an interruption that may have hit every step, and so does not show.
 /// Each further step makes that much less likely. A device works on through most of a pause.
 double unseen_interruption(const Breakdown& base, const Breakdown& other) {
-  constexpr double kInOneStep = 40;
-  const double longest = base.device_totals ? mean_of(step_times(base)) / 2 : kInOneStep;
-  return std::min(longest, kInOneStep) / std::pow(fewest_steps(base, other), 3);
+  constexpr double kOnHost = 100;  // Linux can throttle a container for this long.
+  constexpr double kWithDevice = 40;
+  const double in_one_step =
+      base.device_totals ? std::min(mean_of(step_times(base)) / 2, kWithDevice) : kOnHost;
+  return in_one_step / std::pow(fewest_steps(base, other), 4);
 }
 
 /// Returns the lower quartile. An interruption only adds time, so it seldom moves this figure.
@@ -59,6 +61,20 @@ double sum_of(const StepSplit& split) {
 /// Returns the time by which interruptions lengthen a step.
 double interruption_in(double step_time, const StepSplit& fast) {
   return std::max(step_time - sum_of(fast), 0.0);
+}
+
+/// Returns how much longer a step of `longer` waited for a free CPU, or 0 without the probe.
+double measured_wait(const Breakdown& shorter, const Breakdown& longer) {
+  return shorter.cpu_wait && longer.cpu_wait ? *longer.cpu_wait - *shorter.cpu_wait : 0;
+}
+
+/// Returns at least how much more time other processes took from a step of `longer`. The true
+/// figure can be far larger, since a long operator is interrupted even in its fast steps.
+double added_wait(const Breakdown& shorter, const Breakdown& longer) {
+  const auto interruption = [](const Breakdown& rank) {
+    return interruption_in(comparison::trimmed_mean(step_times(rank)).mean, fast_split(rank));
+  };
+  return std::max(interruption(longer) - interruption(shorter), measured_wait(shorter, longer));
 }
 
 /// The fast time of an item that both sides have.
@@ -101,8 +117,10 @@ std::vector<double> times_without(StepCategory part, const Breakdown& rank) {
 
 }  // namespace
 
-/// This is Yuen's t-test. A few steps can agree by chance, so the variance also gets two degrees
-/// of freedom from an assumed scatter. That decides for one or two steps, and fades with more.
+/// The noise is the larger of two figures. The first is the error of Yuen's t-test. A few steps can
+/// agree by chance, so its variance also gets two degrees of freedom from an assumed scatter. The
+/// second is the drift between runs, which more steps do not average out. It is larger on a host
+/// that makes the steps scatter or wait.
 StepChange usual_step_change(const Breakdown& base, const Breakdown& candidate) {
   constexpr double kTail = 0.005;
   constexpr double kAssumedSteps = 2;
@@ -113,16 +131,20 @@ StepChange usual_step_change(const Breakdown& base, const Breakdown& candidate) 
   const StepSplit fast = fast_split(base);
   const double on_device =
       base.device_totals ? fast[StepCategory::compute] + fast[StepCategory::memory] : 0;
+  const double on_host = a.mean - on_device;
   const double assumed =
-      std::max({kDeviceScatter * on_device + kHostScatter * (a.mean - on_device),
-                interruption_in(a.mean, fast), interruption_in(b.mean, fast_split(candidate))});
+      std::max({kDeviceScatter * on_device + kHostScatter * on_host, interruption_in(a.mean, fast),
+                interruption_in(b.mean, fast_split(candidate))});
   const double degrees = (a.count - 1) + (b.count - 1) + kAssumedSteps;
   const double variance = (a.variance * (a.count - 1) + b.variance * (b.count - 1) +
                            assumed * assumed * kAssumedSteps) /
                           degrees;
-  const double error = std::sqrt(variance / a.count + variance / b.count);
-  return {b.mean - a.mean,
-          comparison::t_quantile(kTail, degrees) * error + unseen_interruption(base, candidate)};
+  const double error =
+      comparison::t_quantile(kTail, degrees) * std::sqrt(variance / a.count + variance / b.count);
+  const double scatter = std::sqrt((a.variance + b.variance) / 2);
+  const double waited = b.mean > a.mean ? added_wait(base, candidate) : added_wait(candidate, base);
+  const double drift = std::max({kHostDrift * on_host, kMargin * scatter, kMargin * waited});
+  return {b.mean - a.mean, std::max(error + unseen_interruption(base, candidate), drift)};
 }
 
 bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const Breakdown& longer) {
@@ -138,23 +160,23 @@ bool is_longer_in_fast_steps(StepCategory part, const Breakdown& shorter, const 
                                   ? std::max(interruption_in(mean_of(step_times(shorter)), before),
                                              interruption_in(mean_of(step_times(longer)), after))
                                   : kMargin * std::abs(sum_of(after) - sum_of(before) - growth);
-  const double measured_wait =
-      shorter.cpu_wait && longer.cpu_wait ? *longer.cpu_wait - *shorter.cpu_wait : 0;
-  const double added =
-      unseen_interruption(shorter, longer) + std::max(interruption / repeats, measured_wait);
+  const double added = unseen_interruption(shorter, longer) +
+                       std::max(interruption / repeats, measured_wait(shorter, longer));
 
   // A slower CPU slows both the operators and the Python code between them, though not equally.
   double slowdown = median_factor(common_cpu_work(shorter, longer));
   if (before[host] > 0) slowdown = std::min(slowdown, after[host] / before[host]);
-  const double interrupted_share = sum_of(before) > 0 ? interruption / sum_of(before) : 0;
-  const double stretch =
-      kHostDrift + kMargin * (std::max(slowdown - 1, 0.0) + interrupted_share / std::sqrt(repeats));
+  const double taken = std::max(interruption / std::sqrt(repeats), added_wait(shorter, longer));
+  const double taken_share = sum_of(before) > 0 ? taken / sum_of(before) : 0;
+  const double stretch = kHostDrift + kMargin * (std::max(slowdown - 1, 0.0) + taken_share);
   return growth > added + stretch * before[part];
 }
 
 bool has_added_stalls(StepCategory part, const Breakdown& shorter, const Breakdown& longer) {
   constexpr double kLeastSteps = 8;  // Fewer steps do not show how far the times vary.
   if (fewest_steps(shorter, longer) < kLeastSteps) return false;
+  // Operators fill most of a step on the CPU, so a busy host may interrupt nothing else.
+  if (part == StepCategory::compute && !longer.device_totals) return false;
   const std::vector<double> usual = step_times(shorter, part);
   const double variation = std::max({range_of(usual), range_of(times_without(part, shorter)),
                                      range_of(times_without(part, longer))});

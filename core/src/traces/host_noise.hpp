@@ -12,7 +12,7 @@ inline constexpr double kHostDrift = 0.10;
 /// The difference between the usual steps of two sides, which are their 20% trimmed means.
 struct StepChange {
   double growth = 0;
-  double noise = 0;  ///< Half the width of the growth's 99% confidence interval.
+  double noise = 0;  ///< The largest growth that the host alone could explain.
 };
 
 StepChange usual_step_change(const Breakdown& base, const Breakdown& candidate);

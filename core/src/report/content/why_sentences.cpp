@@ -99,27 +99,21 @@ bool fits_verdict(const StepCause& cause, const StepAnalysis& analysis) {
          (cause.candidate > cause.base) == (analysis.verdict == StepVerdict::slower);
 }
 
-/// Names the causes that fit the verdict, and then the largest possible one.
+/// Names the causes that fit the verdict.
 std::string causes_text(const StepAnalysis& analysis) {
   const TimeFormat ms(analysis);
   std::vector<std::string> sentences;
   for (const StepCause& cause : leading_causes_first(analysis)) {
     if (fits_verdict(cause, analysis)) sentences.push_back(cause_sentence(cause, ms));
   }
-  if (!sentences.empty()) return formats::join(sentences, " ");
-  for (const StepCause& cause : analysis.possible_causes) {
-    if (fits_verdict(cause, analysis))
-      return change_clause(cause, ms) +
-             ". That may be a cause, but it takes more steps to rule out a busy host.";
-  }
-  return "";
+  return formats::join(sentences, " ");
 }
 
 /// Says what the traces could have shown.
 std::string resolution_text(const StepAnalysis& analysis, const StepProfile& base) {
   if (!analysis.detectable_change || base.step_time <= 0) return "";
   return fmt::format(
-      "With {} and this much noise, a change of the step time would show only above {} ms "
+      "With {} and this much noise, a change without a clear cause would show only above {} ms "
       "({:.0f}%).",
       formats::counted(std::min(base.steps.size(), analysis.candidate.steps.size()), "step"),
       TimeFormat(analysis).text(*analysis.detectable_change),
@@ -169,10 +163,13 @@ std::string unexplained_text(const StepAnalysis& analysis, const StepProfile& ba
 }
 
 /// Says what the verdict `same` means here.
-std::string sameness_text(const StepAnalysis& analysis) {
+std::string sameness_text(const StepAnalysis& analysis, const StepProfile& base) {
   if (analysis.measured)
     return "The measured runs do not show that B is slower by more than the margin.";
-  if (analysis.is_unclear) return "The traces cannot tell whether the step time really changed.";
+  if (analysis.is_unclear)
+    return join_nonempty({"The traces cannot tell whether the program changed the step time.",
+                          analysis.causes.empty() ? host_text(analysis, base) : ""},
+                         " ");
   return analysis.causes.empty() ? "No part of the step changed by more than its noise."
                                  : "The step time is within its noise, but the work in it differs.";
 }
@@ -182,7 +179,7 @@ std::string comparison_text(const StepAnalysis& analysis, const StepProfile& bas
   if (analysis.verdict != StepVerdict::same)
     return join_nonempty({waiting, causes_text(analysis), unexplained_text(analysis, base)}, " ");
   return join_nonempty(
-      {waiting, sameness_text(analysis), causes_text(analysis), offset_text(analysis),
+      {waiting, sameness_text(analysis, base), causes_text(analysis), offset_text(analysis),
        analysis.measured ? "" : resolution_text(analysis, base)},
       " ");
 }

@@ -67,7 +67,6 @@ Value encode_comparison(const StepAnalysis& analysis, const StepProfile& base) {
                                {"new", time(measured.candidate, analysis.candidate)}}},
       {"detectable_change", detail::encode(analysis.detectable_change)},
       {"causes", detail::encode(analysis.causes)},
-      {"possible_causes", detail::encode(analysis.possible_causes)},
       {"uniform", analysis.is_uniform},
       {"differences", detail::encode(analysis.differences)},
       {"base", profile(base)},
