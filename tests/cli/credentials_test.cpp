@@ -80,6 +80,19 @@ TEST_F(SharedFiles, HoldNoPasswordThatOnlyItsProgramMarks) {
   expect_clean_reports_of("out");
 }
 
+TEST_F(SharedFiles, HoldNoPasswordThatOnlyItsPositionMarks) {
+  for (const char* command :
+       {"curl -uann:FAKE1 x", "smbclient -U ann%FAKE2", "htpasswd -b f ann FAKE3",
+        "mc alias set --api S3v4 s http://h id FAKE4"}) {
+    for (const Words& arguments : {formats::split_list(command, " "), Words{command}}) {
+      json_of(job(R"(echo "$*" > seen; echo tps: 1)", {}, arguments));
+      EXPECT_THAT(lines("seen"), ElementsAre(command));
+      EXPECT_EQ(execute({"grep", "-rl", "FAKE", "out"}).out, "") << command;
+      execute({"rm", "-r", "out"});
+    }
+  }
+}
+
 TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {
   json_of(sweep("1", {}), 3);
   write("fixed", "");

@@ -15,10 +15,10 @@ namespace {
 constexpr std::string_view kSecretEndings =
     " password passwords passwd passphrase secret apikey accesskey secretkey privatekey accountkey "
     "apitoken authtoken accesstoken hftoken authorization apikeys secrets webhook "
-    "passcode requirepass masterauth storepass ";
+    "passcode sessionid requirepass masterauth storepass ";
 /// These name a credential only as the last word of a name, or after one of `kSecretOwners`.
 constexpr std::string_view kAmbiguousWords =
-    " token key auth cookie credential credentials creds pat pw sig signature ";
+    " token key auth cookie credential credentials creds pass pat pw sig signature ";
 constexpr std::string_view kSecretOwners =
     " access account admin api auth aws azure bearer bot client comet db encryption ftp gh github "
     "gitlab hf hub huggingface license login mail master mlflow mongo mysql neptune oauth openai "
@@ -118,7 +118,7 @@ bool may_name_credential(std::string_view name) {
 Secrecy secrecy_of(std::string_view name) {
   if (is_service_flag(name)) return Secrecy::of_service;
   // `--ak` and `--sk` take an access key and a secret key.
-  if (is_among(" --ak --sk --bearer --oauth2-bearer PASS ", std::string(name)))
+  if (is_among(" --ak --sk --bearer --oauth2-bearer PASS X-JFrog-Art-Api ", std::string(name)))
     return Secrecy::likely;
   if (!may_name_credential(name)) return Secrecy::none;
   const std::vector<std::string> words = words_of_name(name);
@@ -190,7 +190,7 @@ std::string_view leading_value(std::string_view text) {
   if (text.starts_with('"') || text.starts_with('\''))
     return up_to_any(text.substr(1), std::string{text.front(), '\n'});
   std::string_view value = up_to_any(text, kBlanksAndQuotes);
-  if (is_among(" bearer basic token ", lower_case(value)))
+  if (is_among(" bearer basic token apikey api-key oauth ", lower_case(value)))
     value = up_to_any(scan::trimmed(text.substr(value.size())), kBlanksAndQuotes);
   for (std::size_t at = 0; (at = value.find_first_of(",&;", at)) != std::string_view::npos;) {
     const std::string_view next = value.substr(++at);
@@ -210,10 +210,13 @@ std::string_view assigned_credential(std::string_view name, std::string_view res
     return {};
   const Secrecy secrecy = secrecy_of(name);
   if (secrecy == Secrecy::none) return {};
-  const std::string_view value =
-      leading_value(is_prose || is_spaced ? scan::trimmed(rest.substr(1)) : rest.substr(1));
-  // Messages such as "unexpected token: x" and "missing key: layers.0.weight" hold none.
-  if (is_prose && secrecy != Secrecy::certain && is_plain_name(value)) return {};
+  rest = is_prose || is_spaced ? scan::trimmed(rest.substr(1)) : rest.substr(1);
+  if (name == "Cookie" && scan::contains(up_to_any(rest, kBlanksAndQuotes), "="))
+    return up_to_any(rest, "\"'\n");
+  const std::string_view value = leading_value(rest);
+  // Messages such as "unexpected token: x" and "in the forward pass: KeyError" hold none.
+  if (is_prose && secrecy != Secrecy::certain && (is_plain_name(value) || name == "pass"))
+    return {};
   return is_credential(name, value) ? value : "";
 }
 
@@ -231,17 +234,23 @@ std::string_view following_credential(std::string_view name, std::string_view re
   const bool is_listed_setting = is_setting && rest.starts_with("...");
   const auto skip_word = [&] { rest = scan::trimmed(rest.substr(up_to_any(rest, " ").size())); };
   if (is_listed_setting) skip_word();
-  while (name == "login" && rest.starts_with('-')) skip_word();
+  while (name == "login" && (rest.starts_with('-') || rest.starts_with("http"))) skip_word();
   const std::string_view value = leading_value(rest);
   if (value.starts_with('-')) return {};
   if (is_flag || is_listed_setting) return is_credential(name, value) ? value : "";
   return value.size() >= kShortestBareToken && has_digit(value) && !is_harmless(value) ? value : "";
 }
 
-/// Handles `echo value | docker login --password-stdin`.
+/// Handles `echo value | docker login --password-stdin`, and the same with `printf` or `<<<`.
 std::string_view piped_credential(std::string_view name, std::string_view rest) {
-  if (name != "echo" || !rest.starts_with(' ')) return {};
-  const std::string_view value = leading_value(rest.substr(rest.starts_with(" -n ") ? 4 : 1));
+  if ((name == "--password-stdin" || name == "--with-token") && rest.starts_with(" <<<")) {
+    const std::string_view value = leading_value(scan::trimmed(rest.substr(4)));
+    return is_harmless(value) ? "" : value;
+  }
+  if ((name != "echo" && name != "printf") || !rest.starts_with(' ')) return {};
+  const std::string_view first = up_to_any(rest.substr(1), " ");
+  if (first == "-n" || scan::contains(first, "%s")) rest.remove_prefix(1 + first.size());
+  const std::string_view value = leading_value(scan::trimmed(rest));
   if (is_harmless(value)) return {};
   rest = {value.end(), rest.end()};
   rest.remove_prefix(std::min(rest.find_first_not_of(" \\\"'"), rest.size()));
@@ -331,6 +340,16 @@ std::string_view unnamed_password(std::string_view before, std::string_view name
                      : password_in({before.data(), before.size() + 2}, value);
 }
 
+/// Returns the argument at the start of the text. That of `-u'a b'` ends before its closing quote.
+std::string_view leading_argument(std::string_view text) {
+  const std::string_view word = up_to_any(text, kBlanksAndQuotes);
+  const std::string_view quoted = text.substr(word.size());
+  const bool has_quoted_value =
+      word.starts_with('-') && (quoted.starts_with('"') || quoted.starts_with('\''));
+  return has_quoted_value ? text.substr(0, word.size() + 1 + leading_value(quoted).size())
+                          : leading_value(text);
+}
+
 /// `name` is the word at the start of the text, and `before` is what precedes that in memory.
 std::string_view credential_at(std::string_view before, std::string_view name,
                                std::string_view text) {
@@ -368,15 +387,20 @@ bool is_credential(std::string_view name, std::string_view value) {
   constexpr std::size_t kShortestKey = 24;
   if (secrecy == Secrecy::of_service) return run_length(value, "") >= kShortestKey;
   if (secrecy == Secrecy::possible) return looks_random(value);
-  return !lower_case(name).ends_with("key") || !is_selector(value);
+  const bool may_select = lower_case(name).ends_with("key") || name.ends_with("pass");
+  return !may_select || !is_selector(value);
 }
 
 std::vector<std::string_view> credentials_in(std::string_view text) {
   std::vector<std::string_view> found;
+  const bool has_login = may_hold_login(text);
   for (const char* const start = text.data(); !text.empty();) {
     const std::string_view name = text.substr(0, run_length(text, "_-."));
-    const std::string_view credential =
-        name.empty() ? name : credential_at({start, text.data()}, name, text);
+    const std::string_view before{start, text.data()};
+    std::string_view credential;
+    if (has_login && before.ends_with(' ') && !text.starts_with(' '))
+      credential = password_of_program(before, leading_argument(text));
+    if (credential.empty() && !name.empty()) credential = credential_at(before, name, text);
     if (credential.empty()) {
       text.remove_prefix(std::max<std::size_t>(name.size(), 1));
     } else {

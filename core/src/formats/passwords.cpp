@@ -5,6 +5,7 @@
 #include <cctype>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "formats/credentials.hpp"
@@ -23,15 +24,16 @@ struct Programs {
   std::string_view letters;
 };
 
-constexpr std::array<Programs, 7> kPrograms{{
+constexpr std::array<Programs, 8> kPrograms{{
     {" mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb mariadb-dump mongo mongosh mongodump "
      "mongorestore mongoexport mongoimport sshpass cqlsh cypher-shell beeline twine 7z 7za 7zz rar "
      "unrar ",
      "p"},
     {" sqlcmd bcp isql zip unzip ipmitool mosquitto_pub mosquitto_sub ", "P"},
     {" redis-cli redis-benchmark valkey-cli ", "a"},
+    {" curl ", "b"},
     {" ldapsearch ldapadd ldapmodify ", "w"},
-    {" ossutil ossutil64 obsutil coscli ", "k"},
+    {" ossutil ossutil64 obsutil coscli ", "kt"},
     // These take a password only after `login`.
     {" docker podman nerdctl buildah skopeo helm oras crane apptainer singularity az oc cf ", "p"},
     // These take none, whatever their value looks like and whichever program starts them.
@@ -40,6 +42,21 @@ constexpr std::array<Programs, 7> kPrograms{{
      "micromamba pytest ",
      ""},
 }};
+
+/// Programs whose `-u`, `-U` or `--user` takes a user's name, a separator and a password.
+constexpr std::array<std::pair<std::string_view, char>, 3> kLoginSeparators{
+    {{" curl ", ':'}, {" smbclient smbget rpcclient ", '%'}, {" lftp ", ','}}};
+
+/// Commands, and the number of their operands that come before a password.
+constexpr std::array<std::pair<std::string_view, int>, 6> kPasswordPositions{{
+    {" mc alias set", 3},
+    {" mcli alias set", 3},
+    {" mc config host add", 3},
+    {" mc admin user add", 2},
+    {" htpasswd", 2},
+    {" rclone obscure", 0},
+}};
+
 constexpr std::string_view kOracleTools = " sqlplus sqlldr expdp impdp rman ";
 constexpr std::string_view kDatabaseWords =
     " db dsn conn connect connection database jdbc oracle orcl userid xe ";
@@ -76,12 +93,13 @@ Arguments last_command_in(std::string_view text) {
 }
 
 /// Returns the letters of the password flags of the last known program, if there is such a program.
-std::optional<std::string_view> password_letters(const Arguments& command) {
+std::optional<std::string_view> password_letters(const Arguments& command, char letter) {
   for (std::size_t i = command.size(); i-- > 0;) {
     const auto row = std::ranges::find_if(
         kPrograms, [&](const Programs& programs) { return lists(programs.names, command[i]); });
     const bool is_value = i > 0 && lists(" -J --job-name --name -n -h -u ", command[i - 1]);
-    if (row == kPrograms.end() || is_value) continue;
+    // The last row is only about `-p`, and its names may be subcommands, as in `ossutil cp -k`.
+    if (row == kPrograms.end() || is_value || (row->letters.empty() && letter != 'p')) continue;
     const bool logs_in = std::ranges::count(command, "login") > 0;
     return logs_in || !lists(row->names, "docker") ? row->letters : "";
   }
@@ -115,7 +133,7 @@ bool may_be_password(const Arguments& command, std::string_view value) {
 
 std::string_view password_of_flag(std::string_view before, std::string_view argument) {
   const auto is_flag = [](std::string_view word) {
-    return word.size() >= 2 && word[0] == '-' && has_any(word.substr(1, 1), "pPawk");
+    return word.size() >= 2 && word[0] == '-' && has_any(word.substr(1, 1), "pPabwkt");
   };
   const std::size_t end = before.find_last_not_of(" \"',") + 1;
   const std::string_view previous =
@@ -129,7 +147,7 @@ std::string_view password_of_flag(std::string_view before, std::string_view argu
   std::string_view value = argument.substr(is_attached ? 2 : 0);
   if (is_attached && value.starts_with('=')) value.remove_prefix(1);
   const Arguments command = last_command_in(is_attached ? before : before.substr(0, end - 2));
-  const std::optional<std::string_view> letters = password_letters(command);
+  const std::optional<std::string_view> letters = password_letters(command, letter);
   // An unknown program may have long flags with one hyphen, such as `-path`.
   const bool is_password = letters
                                ? has_any(*letters, {&letter, 1})
@@ -184,13 +202,107 @@ std::string_view password_of_login(std::string_view before, std::string_view arg
   return is_for_database || has_any(password, "!#%^") || is_server(target) ? password : "";
 }
 
+/// Recognises a literal value, as opposed to a switch or a reference to a parameter or a variable.
+bool is_literal(std::string_view value) {
+  const bool is_parameter = value.starts_with('{') && value.ends_with('}');
+  const bool is_expanded = value.starts_with("$(") || value.starts_with("${");
+  return !is_parameter && !is_expanded && is_credential("password", value);
+}
+
+/// Returns what is attached to a flag that takes a login, or nothing if the word is no such flag.
+std::optional<std::string_view> attached_login(std::string_view word) {
+  // Flags that take no value may come before the letter, as in `-sSu`.
+  const std::size_t letter = word.find_first_not_of("fgGiIJkLnNOsSv", 1);
+  const std::string_view name = word.substr(0, word.find('='));
+  if (lists(" --user --username --proxy-user --cert ", name)) {
+    word.remove_prefix(name.size());
+  } else if (word.starts_with('-') && letter < word.size() &&
+             has_any(word.substr(letter, 1), "uUE")) {
+    word.remove_prefix(letter + 1);
+  } else {
+    return std::nullopt;
+  }
+  return word.substr(std::min(word.find_first_not_of("=\"'"), word.size()));
+}
+
+/// curl's user is included, because some services take a token in its place.
+std::string_view password_after_user(const Arguments& command, std::string_view argument) {
+  const std::optional<std::string_view> attached = attached_login(argument);
+  if (!attached && attached_login(command.back()) != "") return {};
+  argument = attached.value_or(argument);
+  for (const auto& [programs, separator] : kLoginSeparators) {
+    const auto is_program = [&names = programs](const auto& word) { return lists(names, word); };
+    const std::size_t at = argument.find(separator);
+    if (at == std::string_view::npos || std::ranges::none_of(command, is_program)) continue;
+    const std::string_view password = argument.substr(at + 1);
+    if (!is_literal(password.empty() ? argument.substr(0, at) : password)) return {};
+    return separator == ':' ? argument : password;
+  }
+  return {};
+}
+
+/// Returns whether the next operand of the command is a password by its position alone.
+bool expects_password(const Arguments& command) {
+  Arguments operands;
+  std::string_view previous;
+  for (const std::string& word : command) {
+    const bool is_value = lists(" --api --path --config --config-dir -C ", previous);
+    // The `-n` of htpasswd takes the place of its file.
+    const bool replaces_file =
+        !operands.empty() && operands.back() == "htpasswd" && scan::contains(word, "n");
+    if (replaces_file || (!is_value && !word.starts_with('-'))) operands.push_back(word);
+    previous = word;
+  }
+  return std::ranges::any_of(kPasswordPositions, [&](const auto& position) {
+    const auto& [subcommand, earlier] = position;
+    if (std::ssize(operands) <= earlier) return false;
+    const std::string start = ' ' + join({operands.begin(), operands.end() - earlier}, " ");
+    return start.ends_with(subcommand);
+  });
+}
+
+/// Recognises the value in `rclone config create ... NAME VALUE` and `aws configure set NAME
+/// VALUE`.
+bool is_secret_setting(const Arguments& command, std::string_view value) {
+  const auto has = [&](const char* word) { return std::ranges::count(command, word) > 0; };
+  const bool sets_values = (has("rclone") && has("config")) || (has("aws") && has("configure"));
+  return sets_values && is_credential("--" + command.back(), value);
+}
+
+/// The words of an entry in a `.netrc` may be on several lines.
+bool expects_netrc_password(std::string_view before) {
+  constexpr std::size_t kLongestEntry = 200;
+  before.remove_prefix(before.size() - std::min(before.size(), kLongestEntry));
+  return before.ends_with("password ") &&
+         scan::contains(scan::after(before, "machine ").value_or(""), "login ");
+}
+
 }  // namespace
+
+bool may_hold_login(std::string_view text) {
+  constexpr std::array kNames{"curl",     "smb",    "rpcclient", "lftp",    "mc",
+                              "htpasswd", "rclone", "aws",       "machine "};
+  return std::ranges::any_of(kNames, [&](const char* name) { return scan::contains(text, name); });
+}
+
+std::string_view password_of_program(std::string_view before, std::string_view argument) {
+  const Arguments command = last_command_in(before);
+  if (command.empty()) return {};
+  if (const auto password = password_after_user(command, argument); !password.empty())
+    return password;
+  const bool is_operand =
+      !has_any(argument.substr(0, 1), "-<>|&;\\") && !argument.starts_with("2>");
+  const bool is_password = is_operand && is_literal(argument) &&
+                           (expects_password(command) || is_secret_setting(command, argument) ||
+                            expects_netrc_password(before));
+  return is_password ? argument : "";
+}
 
 std::string_view password_in(std::string_view before, std::string_view argument) {
   std::string_view password = password_of_flag(before, argument);
   if (password.empty()) password = password_of_login(before, argument);
-  const bool is_parameter = password.starts_with('{') && password.ends_with('}');
-  return is_parameter || !is_credential("password", password) ? "" : password;
+  if (password.empty() && may_hold_login(before)) password = password_of_program(before, argument);
+  return is_literal(password) ? password : "";
 }
 
 }  // namespace runbench::formats

@@ -10,4 +10,11 @@ namespace runbench::formats {
 /// commands too. The result is empty if there is no password.
 std::string_view password_in(std::string_view before, std::string_view argument);
 
+/// Quickly rules out most texts in which `password_of_program` would find nothing.
+bool may_hold_login(std::string_view text);
+
+/// Does the part of `password_in` that may apply to an argument of any form, as in
+/// `curl -uUSER:VALUE`, `smbclient -U user%VALUE` and `htpasswd -b file user VALUE`.
+std::string_view password_of_program(std::string_view before, std::string_view argument);
+
 }  // namespace runbench::formats
