@@ -142,5 +142,17 @@ os.kill(os.getpid(), 9)
   EXPECT_EQ(run({}, wrapper + plain_loop(), 3)["status"], "incomplete");
 }
 
+TEST_F(Probe, AFinishedTrainerDoesNotExcuseTheCrashOfItsChild) {
+  write("parent.py", R"(
+import runpy, subprocess, sys, tempfile
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+with tempfile.NamedTemporaryFile("w", suffix=".py", dir="/tmp") as child:
+    print("raise OSError('cannot export')", file=child, flush=True)
+    subprocess.run([sys.executable, child.name])
+)");
+  const Value crashed = run({}, {stack_python("torch"), "parent.py", plain_loop().back()}, 3);
+  EXPECT_THAT(crashed["failure"]["message"].text(), HasSubstr("cannot export"));
+}
+
 }  // namespace
 }  // namespace runbench::test

@@ -52,11 +52,13 @@ bool only_quotes_errors(const Command& trainer, const system::JobExit& exit,
   const bool is_python = system::is_interpreter(trainer.argv.front().shown());
   const bool has_finished = findings.has_probe_seen_end || (is_python && findings.complete);
   if (!has_finished || !trainer.host.empty() || findings.error_sources.empty()) return false;
-  const bool is_only_program = is_python && (exit.ran_alone || findings.has_probe_seen_end);
+  const bool is_only_program = is_python && exit.ran_alone;
   return std::ranges::all_of(findings.error_sources, [&](const std::string& source) {
     // Only a shell prints `Killed`, or gives Python a program on its standard input.
-    if (source.empty() || source == "<stdin>") return is_only_program;
-    // Since version 3.9, Python prints the absolute path of its script.
+    if (source.empty()) return is_only_program;
+    if (source == "<stdin>") return is_python;
+    // Since version 3.9, Python prints the absolute path of its script. That of a child may have
+    // been temporary, or may be in a container or on another host.
     return !may_be_program_of(trainer, source) && (is_only_program || !source.starts_with('/'));
   });
 }
