@@ -54,17 +54,19 @@ void TrainingCheck::Movement::add(double value) {
   covariance += distance * (count - 1) / 2;
 }
 
-/// A series moves if it falls, or if it is smoother than noise. Every series that falls and never
-/// rises has a slope of at least 1.73 standard errors. Too few values show neither.
+/// A series is flat if it is constant, or if it is only noise and is long enough to rule out a
+/// small fall. A few equal values show nothing, because a learning rate may start at 0.
 bool TrainingCheck::Movement::is_flat() const {
-  constexpr double kLeastCount = 5;
-  constexpr double kStandardErrors = 1.7;
-  if (squares == 0) return count > 1 || mean == 0;
-  const double explained = covariance * covariance / (count * (count * count - 1) / 12);
-  const bool falls = covariance < 0 && explained * (count - 2) > kStandardErrors * kStandardErrors *
-                                                                     (squares - explained);
+  constexpr double kFewestEqual = 5;
+  constexpr double kFewestNoisy = 50;
+  constexpr double kSmallFall = 0.02;
+  if (squares == 0) return count >= kFewestEqual || mean == 0;
   const bool is_smooth = jumps < squares;  // In noise, the first is twice the second.
-  return count >= kLeastCount && !falls && !is_smooth;
+  if (count < kFewestNoisy || is_smooth) return false;
+  // These are the fall of the fitted line over the whole series, and its standard error.
+  const double fall = -12 * covariance / (count * count - 1);
+  const double error = std::sqrt(12 * squares) / count;
+  return fall < error && fall + 3 * error < kSmallFall * std::abs(mean);
 }
 
 void TrainingCheck::LossHistory::add(double value, const Place& at) {
