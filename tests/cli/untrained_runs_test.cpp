@@ -64,6 +64,10 @@ std::string log_in(const LogFormat& format, const std::string& losses, const std
   return log + format.closing + '\n';
 }
 
+std::string repeated(const std::string& text, std::size_t count) {
+  return formats::join(Words(count, text), "");
+}
+
 class UntrainedRuns : public Workspace {
  protected:
   static Words reading(const LogFormat& format) {
@@ -97,7 +101,10 @@ TEST_F(UntrainedRuns, FailWithEveryParserBareOrLaunched) {
       {"is logged at every third step", "3.1 - - 2.8 - - 2.6 - - 2.5 - -", "1.5", "ok"},
       {"no gradient norm is finite", "3.1 3.1 3.1 3.1 3.1 3.1 3.1 3.1", "nan", "diverged"},
       {"no gradient, and one loss", "3.1 3.1 3.1 3.1 3.1 3.1 3.1 3.1", "0.0", "diverged"},
-      {"no gradient, and only noise", "3.1 2.9 3.2 3.0 2.8 3.2 2.9 3.1", "0.0", "diverged"},
+      {"no gradient, and only noise", repeated("3.01 2.99 2.99 3.01 ", 15), "0.0", "diverged"},
+      {"no clipping, and too few records", "3.1 2.9 3.2 3.0 2.8 3.2 2.9 3.1", "0.0", "ok"},
+      {"no clipping, and too much noise", repeated("3.2 2.8 2.8 3.2 ", 15), "0.0", "ok"},
+      {"no clipping, and a learning rate that starts at 0", "3.1 3.1", "0.0", "ok"},
       {"no clipping, and a noisy fall", "3.1 2.8 3.0 2.6 2.9 2.5 2.8 2.4", "0.0", "ok"},
       {"no clipping, and one drop", "9.0 2.0 2.0 2.0 2.0 2.0 2.0 2.0", "0.0", "ok"},
       {"no clipping, and a spike", "12 13 25 41 43 33 22 14 11", "0.0", "ok"},
@@ -255,13 +262,27 @@ TEST_F(UntrainedRuns, ALossThatMayBeHealthyIsJudgedByTheBase) {
     }
   }
 
-  std::vector<int> nights;
-  for (const std::string& log : {ordinary, ordinary, zero, zero, ordinary}) {
-    write("night.log", log);
-    nights.push_back(
-        runbench({"run", "--parser", "fms", "--history", "h.db", "--", "cat", "night.log"}).code);
+  for (const std::string& faulty : {zero, nan_evaluation}) {
+    const std::string history = faulty == zero ? "zero.db" : "nan.db";
+    const auto nights = [&](const std::string& log, std::size_t count) {
+      write("night.log", log);
+      std::string codes;
+      while (codes.size() < count) {
+        codes += std::to_string(
+            runbench({"run", "--parser", "fms", "--history", history, "--", "cat", "night.log"})
+                .code);
+      }
+      return codes;
+    };
+    SCOPED_TRACE(history);
+    EXPECT_EQ(nights(ordinary, 2), "00");
+    EXPECT_EQ(nights(faulty, 7), "3333333");
+    EXPECT_EQ(nights(ordinary, 1), "0") << "the level has not moved";
+    EXPECT_EQ(nights(faulty, 2), "33");
+    EXPECT_THAT(runbench({"history", "accept", "--db", history}).err, HasSubstr("accepted loss"));
+    EXPECT_THAT(runbench({"history", "accept", "--db", history}).err, HasSubstr("nothing was"));
+    EXPECT_EQ(nights(faulty, 2), "00");
   }
-  EXPECT_THAT(nights, ElementsAre(0, 0, 3, 3, 0));
 }
 
 TEST_F(UntrainedRuns, ALongLineHidesNothing) {

@@ -138,6 +138,22 @@ RunResult Reader::blank_run(const std::string& case_id, std::size_t entry) const
   return run;
 }
 
+std::map<std::size_t, std::map<std::string, std::string>> Reader::facts(
+    const std::string& case_id, const std::string& prefix) const {
+  std::map<std::size_t, std::map<std::string, std::string>> found;
+  Statement rows = database_.prepare(
+      "SELECT entry_id, json FROM run_facts JOIN settings ON id = settings_id "
+      "WHERE name = ? AND instr(json, ?)");
+  for (rows.with({case_id, prefix}); rows.next();) {
+    const auto entry = entry_in_row(rows.integer(0));
+    const Value run = formats::parse_json(rows.text(1), file_);
+    for (const auto& [name, fact] : run["facts"].map()) {
+      if (entry && name.starts_with(prefix)) found[*entry][name] = fact.text();
+    }
+  }
+  return found;
+}
+
 std::map<std::size_t, Finding> Reader::findings(const SeriesKey& series) const {
   std::map<std::size_t, Finding> found;
   Statement rows =

@@ -51,6 +51,9 @@ class Reader {
   /// Returns a run that passed, with no figures. It has the steps and facts of the case's first
   /// run, unless release 0.1 stored the entry.
   RunResult blank_run(const std::string& case_id, std::size_t entry) const;
+  /// Returns the case's facts whose names start with the prefix, by the entries that have any.
+  std::map<std::size_t, std::map<std::string, std::string>> facts(const std::string& case_id,
+                                                                  const std::string& prefix) const;
   /// Returns nothing if the metric has no value in the entries before `end`.
   std::optional<StoredTrend> trend(const std::string& case_id, const std::string& metric,
                                    std::size_t end = SIZE_MAX) const;

@@ -7,6 +7,7 @@
 
 #include "formats/text.hpp"
 #include "measure/aggregate.hpp"
+#include "measure/training_check.hpp"
 #include "runbench/plugin/scanner.hpp"
 
 namespace runbench::measure {
@@ -34,6 +35,9 @@ std::map<std::string, std::string> facts_of(const CaseResult& result) {
     if (run.facts.contains(kHardwareFact)) kinds.insert(run.facts.at(kHardwareFact));
     if (run.facts.contains(kSharedDeviceFact) != first->facts.contains(kSharedDeviceFact))
       facts[kSharedDeviceFact] = kInSomeRuns;
+    for (const auto& fact : run.facts) {
+      if (fact.first.starts_with(kLossStateFact)) facts.insert(fact);
+    }
   }
   if (!kinds.empty())
     facts[kHardwareFact] = formats::join({kinds.begin(), kinds.end()}, kBetweenKinds);

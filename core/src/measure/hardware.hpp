@@ -21,7 +21,8 @@ constexpr const char* kSharedDeviceFact = "shared_device";
 /// Names the hardware that the run had. Only runs with equal names have comparable speeds.
 std::string hardware_name(const RunResult& run);
 
-/// Returns the facts of the case's first usable run, with the hardware of all its usable runs.
+/// Returns the facts of the case's first usable run, with the hardware and the states of the losses
+/// of all its usable runs.
 std::map<std::string, std::string> facts_of(const CaseResult& result);
 
 /// Returns why the speeds and the memory of two cases cannot be compared, if Slurm gave them unlike

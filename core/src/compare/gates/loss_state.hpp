@@ -1,16 +1,23 @@
-// Two states of a loss that a healthy run may have, and that are faults if the base lacks them.
-// Each function makes a loss that would pass `unchecked`, and returns whether it did.
+// A healthy run may have a loss that is near 0 from its first record, or an evaluation loss that is
+// NaN. Either state is a fault if the base does not have it.
 #pragma once
+
+#include <map>
+#include <optional>
+#include <string>
 
 #include "runbench/plugin/results.hpp"
 
 namespace runbench::comparison {
 
-/// Finds a loss that is near 0 from its first record, as with leaked labels.
-bool refuse_loss_near_zero(const CaseResult& candidate, CaseComparison& judged);
+using Facts = std::map<std::string, std::string>;
 
-/// Finds an evaluation loss that has turned NaN, which a trainer's mean loss can hide.
-bool refuse_nan_evaluation(const CaseResult& base, const CaseResult& candidate,
-                           CaseComparison& judged);
+/// Returns why the new side's facts make the figure of this loss untrustworthy, if they do.
+std::optional<std::string> fault_of_loss(const std::string& loss, double base_value,
+                                         const Facts& base, const Facts& candidate);
+
+/// Makes each judged loss that has such a fault `unchecked`, and returns whether there was one.
+bool refuse_faulty_losses(const CaseResult& base, const CaseResult& candidate,
+                          CaseComparison& judged);
 
 }  // namespace runbench::comparison

@@ -92,8 +92,7 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
         has_series(pair.base, gate.metric))
       judged.metrics[gate.metric] = std::move(change);
   }
-  has_unchecked_gate |= !by_status && (refuse_loss_near_zero(*pair.candidate, judged) ||
-                                       refuse_nan_evaluation(*pair.base, *pair.candidate, judged));
+  if (!by_status) has_unchecked_gate |= refuse_faulty_losses(*pair.base, *pair.candidate, judged);
   if (early_end) {
     judged.failure = Failure{FailureKind::exit, *early_end};
     // Stopping early explains a higher loss, but not a regression in speed or memory.

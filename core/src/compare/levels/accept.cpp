@@ -6,6 +6,7 @@
 #include "history/identity.hpp"
 #include "history/records.hpp"
 #include "measure/aggregate.hpp"
+#include "measure/metrics.hpp"
 #include "runbench/history.hpp"
 #include "suite/selection.hpp"
 
@@ -90,7 +91,11 @@ Accepted find_regressions(const history::Reader& reader, suite::Config config) {
   };
   for (const CaseComparison& judged : night.comparison.cases) {
     for (const auto& [metric, change] : judged.metrics) {
-      if (!chosen.contains(judged.id) || !is_acceptable(change)) continue;
+      // A loss that has both values is `unchecked` if its state has changed.
+      const bool has_new_state = metric.ends_with(measure::kLoss) &&
+                                 change.verdict == Verdict::unchecked && change.base &&
+                                 change.candidate;
+      if (!chosen.contains(judged.id) || !(is_acceptable(change) || has_new_state)) continue;
       record({judged.id, metric}, {judged.id, metric});
       found.levels.push_back({judged.id, metric, change});
     }

@@ -16,6 +16,7 @@
 #include "measure/metrics.hpp"
 #include "measure/sources.hpp"
 #include "measure/speed.hpp"
+#include "measure/training_check.hpp"
 #include "runbench/history.hpp"
 #include "store/result_directory.hpp"
 #include "suite/selection.hpp"
@@ -109,16 +110,19 @@ class NightJudge {
       std::vector<Trend> of_case;
       Figures figures;
       std::size_t newest = 0;
+      std::optional<std::size_t> night_of_states;
       for (const std::string& metric : metrics) {
         std::optional<history::StoredTrend> stored = reader_.trend(past.id, metric, earlier_);
         if (!stored) continue;
-        figures[metric] = stored->newest_figure();
         newest = std::max(newest, stored->trend.entries.back());
+        if (const auto night = drop_faulty_nights(past.id, stored->trend)) night_of_states = night;
+        figures[metric] = stored->newest_figure();
         of_case.push_back(std::move(stored->trend));
       }
       if (figures.empty()) continue;
       RunResult run = reader_.blank_run(past.id, newest);
       run.metrics = std::move(figures);
+      if (night_of_states) take_loss_states(past.id, *night_of_states, run.facts);
       run.curves = reader_.accepted_curves(past.id, earlier_);
       base.cases.push_back({.id = past.id,
                             .params = past.params,
@@ -132,6 +136,36 @@ class NightJudge {
     }
     measure::aggregate(base);
     return base;
+  }
+
+  /// Leaves out the nights on which `fault_of_loss` holds and was not accepted, so that they become
+  /// neither the base nor the level. Returns the night whose states are the accepted ones, unless
+  /// that is the newest.
+  std::optional<std::size_t> drop_faulty_nights(const std::string& case_id, Trend& loss) const {
+    if (!loss.metric.ends_with(measure::kLoss)) return std::nullopt;
+    const std::size_t newest = loss.entries.back();
+    auto states = reader_.facts(case_id, measure::kLossStateFact);
+    const auto accepted = reader_.acceptances({case_id, loss.metric});
+    std::size_t last = 0;
+    for (std::size_t i = 1; i < loss.entries.size(); ++i) {
+      const std::size_t night = loss.entries[i];
+      if (!accepted.contains(night) &&
+          fault_of_loss(loss.metric, loss.values[last], states[loss.entries[last]], states[night]))
+        continue;
+      loss.entries[++last] = night;
+      loss.values[last] = loss.values[i];
+    }
+    loss.entries.resize(last + 1);
+    loss.values.resize(last + 1);
+    if (accepted.contains(earlier_)) return earlier_;
+    return loss.entries.back() == newest ? std::nullopt : std::optional(loss.entries.back());
+  }
+
+  /// Puts the states that the losses had on that night in place of those among the facts.
+  void take_loss_states(const std::string& case_id, std::size_t night, Facts& facts) const {
+    std::erase_if(facts,
+                  [](const auto& fact) { return fact.first.starts_with(measure::kLossStateFact); });
+    facts.merge(reader_.facts(case_id, measure::kLossStateFact)[night]);
   }
 
   /// A history has the curve of a metric only from the first night on which it had such a gate.
@@ -196,9 +230,6 @@ class NightJudge {
       for (std::size_t i = 0; i < found.cases.size(); ++i) {
         CaseComparison& judged = *owners[metric][i];
         record({judged.base_id, metric}, found.cases[i], judged.metrics.at(metric));
-        // The newest value may be near 0 already, while the level is not.
-        if (refuse_loss_near_zero(*results.at(judged.id), judged))
-          judged.unless_worse = Verdict::unchecked;
       }
       if (found.shift)
         record({history::kWholeSuite, metric}, *found.shift, comparison.shifts[metric]);
