@@ -84,8 +84,7 @@ TEST(Credentials, AreHiddenByNamePlaceOrShape) {
            {"rclone obscure abc", "rclone obscure <hidden>"},
            {"rclone config create r sftp user ann pass abc port 22",
             "rclone config create r sftp user ann pass <hidden> port 22"},
-           {"--webdav-pass Made1Up :sftp,pass=Made2Up",
-            "--webdav-pass <hidden> :sftp,pass=<hidden>"},
+           {"--webdav-pass abc :sftp,pass=Made2Up", "--webdav-pass <hidden> :sftp,pass=<hidden>"},
            {"aws configure set aws_session_token abc",
             "aws configure set aws_session_token <hidden>"},
            {"ossutil cp -k abc -t def a b", "ossutil cp -k <hidden> -t <hidden> a b"},
@@ -93,6 +92,9 @@ TEST(Credentials, AreHiddenByNamePlaceOrShape) {
            {"machine h\n login ann\n password abc", "machine h\n login ann\n password <hidden>"},
            {"printf %s abc | gh --with-token", "printf %s <hidden> | gh --with-token"},
            {"--password-stdin <<< abc", "--password-stdin <<< <hidden>"},
+           {"echo abc | wandb login", "echo <hidden> | wandb login"},
+           {"echo -n abc > ~/hf/token", "echo -n <hidden> > ~/hf/token"},
+           {"echo 'password abc' >> ~/.netrc", "echo '<hidden>' >> ~/.netrc"},
            // URLs.
            {"https://ann:abc@a.example/x s3://b:c@d",
             "https://<hidden>@a.example/x s3://<hidden>@d"},
@@ -148,6 +150,7 @@ TEST(Credentials, AreNotSeenInOrdinaryText) {
            "mc alias set s $URL $ID $KEY; mc alias set s u k > log; htpasswd -c users ann",
            "rclone config create r s3 env_auth true; aws configure set region eu-west-1",
            "--compiler_pass constant_folding; use `wandb login --relogin` to force a login",
+           "echo abc > tokens.txt; echo abc >&2; echo abc > secrets/log; echo abc >",
            "commit 0123456789abcdef0123456789abcdef01234567",
        })
     EXPECT_EQ(without_credentials(text), text);

@@ -23,7 +23,7 @@ constexpr std::string_view kSecretOwners =
     " access account admin api auth aws azure bearer bot client comet db encryption ftp gh github "
     "gitlab hf hub huggingface license login mail master mlflow mongo mysql neptune oauth openai "
     "oracle pg postgres private proxy rds redis refresh registry root sas security session sftp "
-    "slack smtp sql ssh user wandb ";
+    "slack smb smtp sql ssh user wandb webdav ";
 /// Before `token` or `key`, these mean a token of a vocabulary or a key of a data set.
 constexpr std::string_view kTrainingWords =
     " answer audio begin bos cache caption chosen class cls column completion content context data "
@@ -241,7 +241,22 @@ std::string_view following_credential(std::string_view name, std::string_view re
   return value.size() >= kShortestBareToken && has_digit(value) && !is_harmless(value) ? value : "";
 }
 
-/// Handles `echo value | docker login --password-stdin`, and the same with `printf` or `<<<`.
+/// Returns whether the text starts with a pipe or a redirection whose target expects a credential.
+bool takes_credential(std::string_view text) {
+  if (text.starts_with('>')) {
+    text.remove_prefix(std::min(text.find_first_not_of("> \"'"), text.size()));
+    const std::string_view path = up_to_any(text, kBlanksAndQuotes);
+    const std::string_view file = path.substr(path.rfind('/') + 1);
+    return file == ".netrc" || secrecy_of(file) >= Secrecy::likely;
+  }
+  constexpr std::array kReaders{"--password-stdin", "--with-token", "sudo -S",   "chpasswd",
+                                "wandb login",      "auth login",   "cli login", "ngc config"};
+  return text.starts_with('|') && std::ranges::any_of(kReaders, [&](const char* reader) {
+           return scan::contains(up_to_any(text.substr(1), "|"), reader);
+         });
+}
+
+/// Handles `echo value | wandb login`, `printf value > token` and `--password-stdin <<< value`.
 std::string_view piped_credential(std::string_view name, std::string_view rest) {
   if ((name == "--password-stdin" || name == "--with-token") && rest.starts_with(" <<<")) {
     const std::string_view value = leading_value(scan::trimmed(rest.substr(4)));
@@ -254,12 +269,7 @@ std::string_view piped_credential(std::string_view name, std::string_view rest) 
   if (is_harmless(value)) return {};
   rest = {value.end(), rest.end()};
   rest.remove_prefix(std::min(rest.find_first_not_of(" \\\"'"), rest.size()));
-  if (!rest.starts_with('|')) return {};
-  const std::string_view reader = up_to_any(rest.substr(1), "|;&\n");
-  for (const char* mark : {"--password-stdin", "--with-token", "sudo -S"}) {
-    if (scan::contains(reader, mark)) return value;
-  }
-  return {};
+  return takes_credential(up_to_any(rest, ";&\n")) ? value : "";
 }
 
 bool is_http(std::string_view scheme) {
