@@ -17,6 +17,7 @@ constexpr std::size_t kMostRememberedBytes = std::size_t{256} << 10U;
 constexpr std::size_t kMostNames = 30;
 /// A job that starts again prints more lines than this before its first step.
 constexpr std::int64_t kMostMessagesBetweenPasses = 5;
+constexpr std::int64_t kFewestRecordsOfALaunch = 3;
 
 const LineKind& plain_message() {
   static const LineKind kind;
@@ -70,6 +71,7 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   entry.title = kind.layout.title;
   follow_evaluations(kind.layout, entry);
   use_headings(kind, entry);
+  use_bare_count(kind, entry);
   follow_launches(line, kind, entry);
   if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
   entry = {};
@@ -94,6 +96,14 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
     ++messages_;
     launches_.add_message(skeleton_.text());
   }
+  if (kind.layout.has(Quantity::loss)) {
+    records_without_loss_ = 0;
+  } else if (kind.has_counter && !kind.layout.is_evaluation && !kind.layout.other_values.empty() &&
+             launches_.has_begun_again() &&
+             (kind.layout.is_training || kind.layout.shows_optimiser)) {
+    if (++records_without_loss_ == kFewestRecordsOfALaunch)
+      their_fields_ = kind.layout.other_values;
+  }
   if (!kind.key.empty()) {
     if (kind.layout.has(Quantity::loss) && launches_.add_record(kind.key)) ++launch_;
     entry.launch = launch_;
@@ -102,6 +112,11 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
   } else if (lacks_steps_ && !has_start_up_) {
     has_start_up_ = shows_start_up(line);
   }
+}
+
+std::vector<std::string> EntryReader::fields_of_launch_without_loss() const {
+  return records_without_loss_ >= kFewestRecordsOfALaunch ? their_fields_
+                                                          : std::vector<std::string>();
 }
 
 const LineKind& EntryReader::kind_of(std::string_view line) {
@@ -199,6 +214,19 @@ void EntryReader::read_values(const Layout& layout, Entry& entry) {
     if (clock->value < std::exchange(latest_clock_, clock->value) - kDay / 2) ++days_;
     clock->value += days_ * kDay;
   }
+}
+
+/// A step rises from the first record on, and a rank or the number of a process does not.
+void EntryReader::use_bare_count(const LineKind& kind, Entry& entry) {
+  constexpr int kDecidingRecords = 3;
+  const std::optional<double> count = entry[Quantity::bare_count];
+  if (!count || entry[Quantity::step] || !kind.layout.has(Quantity::loss)) return;
+  if (bare_counts_.size() > kMostNames) bare_counts_.clear();
+  BareCounts& counts = bare_counts_[kind.key];
+  if (++counts.records <= kDecidingRecords)
+    counts.are_steps &= *count > std::exchange(counts.latest, *count);
+  if (counts.are_steps && counts.records > 1)
+    entry.values[Quantity::step] = entry.values[Quantity::bare_count];
 }
 
 /// Keras prints the epoch on a line of its own, Composer the step, and many scripts `Validating`.

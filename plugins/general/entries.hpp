@@ -74,6 +74,8 @@ class EntryReader {
   bool has_seen(Quantity quantity) const { return seen_[quantity]; }
   /// Returns some names of the fields in lines that have a counter or a measurement.
   const std::set<std::string>& names() const { return names_; }
+  /// If the log ends with a launch whose records have no known loss, this returns their fields.
+  std::vector<std::string> fields_of_launch_without_loss() const;
 
  private:
   struct Hash : std::hash<std::string_view> {
@@ -87,6 +89,7 @@ class EntryReader {
   void read_values(const Layout& layout, Entry& entry);
   void follow_launches(std::string_view line, const LineKind& kind, Entry& entry);
   void follow_evaluations(const Layout& layout, Entry& entry);
+  void use_bare_count(const LineKind& kind, Entry& entry);
   void use_headings(const LineKind& kind, Entry& entry);
 
   Format format_;
@@ -109,6 +112,13 @@ class EntryReader {
   };
   Heading epoch_heading_;
   Heading step_heading_;
+  /// What the bare counts in the records with one key have shown.
+  struct BareCounts {
+    double latest = -1;
+    std::int64_t records = 0;
+    bool are_steps = true;
+  };
+  std::unordered_map<std::string, BareCounts> bare_counts_;
   bool follows_heading_ = false;
   bool is_under_evaluation_ = false;
   bool has_evaluated_ = false;
@@ -118,6 +128,8 @@ class EntryReader {
   std::int64_t messages_ = 0;
   Launches launches_;
   std::int64_t launch_ = 0;
+  std::int64_t records_without_loss_ = 0;  ///< They belong to a launch after the latest loss.
+  std::vector<std::string> their_fields_;
   bool has_start_up_ = false;
   bool lacks_steps_ = false;  ///< The latest record had no step, which would show a new launch.
   double latest_clock_ = 0;

@@ -28,8 +28,9 @@ enum class Quantity : std::uint8_t {
   // Only the general rules find these.
   planned_steps,
   planned_epochs,
-  time,   ///< A duration whose name does not say what it covers.
-  clock,  ///< A timestamp.
+  time,        ///< A duration whose name does not say what it covers.
+  clock,       ///< A timestamp.
+  bare_count,  ///< A whole number with no name before the measurements.
   rank,
   grad_norm,
   reward,

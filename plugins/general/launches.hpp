@@ -34,9 +34,15 @@ class Launches {
       first_key_.clear();
     }
     if (!first_key_.empty()) return false;
-    const bool have_all_come = std::ranges::all_of(opening_, &Message::has_come_again);
+    const bool is_first = has_begun_again();
     for (Message& message : opening_) message.has_come_again = false;
-    return have_all_come && !opening_.empty();
+    return is_first;
+  }
+
+  /// Returns whether all the first messages have come again since the latest record with a loss.
+  bool has_begun_again() const {
+    return first_key_.empty() && !opening_.empty() &&
+           std::ranges::all_of(opening_, &Message::has_come_again);
   }
 
  private:

@@ -102,7 +102,10 @@ class LayoutBuilder {
 
   void read(const Field& field) {
     is_in_list_of_losses_ |= Words(field.lead).ends_with("loss losses");
-    const scan::Meaning meaning = meaning_of_field(field, is_in_list_of_losses_);
+    scan::Meaning meaning = meaning_of_field(field, is_in_list_of_losses_);
+    // In `Batch 0.81 (0.85)`, a meter with a counter's name shows the time of a step.
+    if (meaning.role == Role::step && !field.is_whole && has_mean(field))
+      meaning = scan::meaning_of(fmt::format("step time {}", field.unit));
     follow_labels(field, meaning);
     if (field.index == line_number_index_) return;
     if (!field.name.empty()) layout_.names.emplace_back(field.name);
@@ -124,13 +127,16 @@ class LayoutBuilder {
 
   void note_signs(const Field& field, const scan::Meaning& meaning, const Words& words) {
     layout_.shows_optimiser |= words.has("lr lrate learning mfu grad gnorm");
-    const Field* next = neighbour(field, 1);
     const bool is_time = meaning.role == Role::time || meaning.role == Role::step_time;
-    const bool has_mean = is_time && !field.is_clock && next != nullptr && !next->is_whole &&
-                          next->name.empty() && next->unit.empty() && next->lead.empty();
     const bool is_data_time =
         words.has("data reader") && words.has_only("data reader time cost load loading avg t");
-    layout_.has_step_meter |= has_mean || is_data_time || words.has("mfu");
+    layout_.has_step_meter |= (is_time && has_mean(field)) || is_data_time || words.has("mfu");
+  }
+
+  bool has_mean(const Field& field) const {
+    const Field* next = neighbour(field, 1);
+    return !field.is_clock && next != nullptr && !next->is_whole && next->name.empty() &&
+           next->unit.empty() && next->lead.empty();
   }
 
   /// A word such as `Test` applies to the fields after it. In the name of a value, it does so only
@@ -200,7 +206,7 @@ class LayoutBuilder {
 
   void read_step(const Field& field, int rank) {
     const auto other = std::ranges::find(layout_.slots, Quantity::step, &Slot::quantity);
-    if (other != layout_.slots.end() && other->is_whole && !other->name.empty()) {
+    if (other != layout_.slots.end() && other->is_whole) {
       // In `step: 10 iter: 0.71`, the second field is a time.
       if (!field.is_whole) return;
       // In `iteration 2, step 10/500`, the first field counts epochs.
@@ -213,8 +219,8 @@ class LayoutBuilder {
     add_counter(Quantity::step, field, rank);
   }
 
-  /// Reads the counters of `[3/20]`, `[1/5][3/20]`, `Train: 1 [3/20]`, `Train 1`, `[1, 200]` and
-  /// `Epoch: [1][200]`.
+  /// Reads the counters of `[3/20]`, `[1/5][3/20]`, `Train: 1 [3/20]`, `Train 1` and `[1, 200]`.
+  /// A number on its own, as in `[200]`, may be a step as well as a rank or a process.
   bool read_unnamed_counter(const Field& field, const Words& words) {
     const bool is_title =
         words.has_only("train training epoch iter progress info") || label_ == Label::evaluation;
@@ -232,16 +238,12 @@ class LayoutBuilder {
     if (!layout_.has(Quantity::epoch) &&
         (precedes_count || precedes_value || is_pair(&field, next))) {
       add_counter(Quantity::epoch, field, 1);
-    } else if (field.has_total || is_pair(previous, &field) || follows_epoch(field)) {
+    } else if (field.has_total || is_pair(previous, &field)) {
       add_counter(Quantity::step, field, 1);
+    } else if (next != nullptr && !next->is_whole && !next->name.empty()) {
+      offer(slot_for(Quantity::bare_count, field, 0));
     }
     return true;
-  }
-
-  bool follows_epoch(const Field& field) const {
-    const Slot* epoch = layout_.find(Quantity::epoch);
-    return epoch != nullptr && epoch->index + 1 == field.index && field.lead == "]" &&
-           scan::contains(skeleton_, "[\1][\1]");
   }
 
   void add_counter(Quantity quantity, const Field& field, int rank) {
@@ -277,6 +279,9 @@ class LayoutBuilder {
         if (!layout_.is_bar) add_measurement(Quantity::time, field, meaning);
         return;
       default:
+        if (!field.is_whole && !field.name.empty() && field.unit.empty() &&
+            !words.has("lr learning"))
+          layout_.other_values.emplace_back(field.name);
         if (!field.is_whole && field.unit.empty() && scan::lower_case(field.name) == "total")
           total_ = slot_for(Quantity::loss, field, kRankOfPart + 1);
         if (words.has("reward rewards") &&

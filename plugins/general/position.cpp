@@ -27,7 +27,11 @@ Position::Move Position::advance(const Entry& entry) {
                       entry[Quantity::loss],
                       entry[Quantity::clock],
                       entry.launch,
-                      entry.title};
+                      entry.title,
+                      count_of(entry, Quantity::bare_count)};
+  // Only the second record shows that a number without a name is the count.
+  if (records_ == 1 && next.count && !latest_.count)
+    first_.count = latest_.count = latest_.bare_count;
   Move move = Move::forward;
   if (step_ >= 0) {
     const bool may_be_launch = entry.follows_start_up || next.launch != latest_.launch ||
@@ -35,6 +39,8 @@ Position::Move Position::advance(const Entry& entry) {
     move = next.count && latest_.count
                ? move_with_count(next, may_be_launch || entry.follows_many_messages)
                : move_without_count(next, may_be_launch, entry.is_announced_as_evaluation);
+    if (next.count && !next.total && !next.epoch && !may_be_launch)
+      move = move_after_announcement(next, entry.is_announced_as_evaluation, move);
   }
   if (begins_third_pass(next) && move == Move::aside) move = Move::forward;
   has_repeats_ |= move == Move::repeat;
@@ -47,6 +53,15 @@ Position::Move Position::advance(const Entry& entry) {
   if (move == Move::restart) *this = {};
   go_to(next, entry.has_rounded_step);
   return move;
+}
+
+/// Without an epoch or a total, only a message shows that a lower count begins an evaluation. If
+/// that pass gets as long as training's, it was the next epoch after all.
+Position::Move Position::move_after_announcement(const Counters& next, bool is_announced,
+                                                 Move move) {
+  const bool goes_on = is_in_announced_pass_ && next.count > count_seen_;
+  is_in_announced_pass_ = (is_announced || goes_on) && next.count < latest_.count;
+  return is_in_announced_pass_ ? Move::aside : goes_on ? Move::forward : move;
 }
 
 /// A second pass within an epoch is an evaluation. Further ones show that the epoch's number is out

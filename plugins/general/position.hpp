@@ -42,8 +42,10 @@ class Position {
     std::optional<double> clock;
     std::int64_t launch = 0;
     std::size_t title = 0;
+    std::optional<std::int64_t> bare_count;
   };
 
+  Move move_after_announcement(const Counters& next, bool is_announced, Move move);
   bool begins_third_pass(const Counters& next);
   bool follows_long_pause(const Counters& next) const;
   bool has_first_loss_again(const Counters& next) const;
@@ -65,6 +67,7 @@ class Position {
   bool counts_from_zero_ = false;
   bool has_repeats_ = false;
   bool is_in_evaluation_ = false;
+  bool is_in_announced_pass_ = false;
 };
 
 }  // namespace runbench::general

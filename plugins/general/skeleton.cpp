@@ -22,7 +22,7 @@ constexpr std::array<Class, 256> kClasses = [] {
   set("-+.", Class::sign);
   set("nNiI", Class::word_start);
   set("=#", Class::fill);
-  set("\xe2", Class::glyph);
+  set("\xc2\xe2", Class::glyph);
   set("\1\2\b", Class::control);
   return classes;
 }();
@@ -89,10 +89,19 @@ struct Cursor {
     while (in != end && is_digit(*in)) copy();
   }
 
+  /// Returns the size of the blank at `in`, or else 0. Copied text has Unicode's spaces too.
+  int size_of_blank() const {
+    if (scan::is_blank(ahead(0))) return 1;
+    if (ahead(0) == '\xc2') return ahead(1) == '\xa0' ? 2 : 0;
+    if (ahead(0) != '\xe2' || ahead(1) != '\x80') return 0;
+    return (ahead(2) >= '\x80' && ahead(2) <= '\x8a') || ahead(2) == '\xaf' ? 3 : 0;
+  }
+
   void blank() {
-    const char* const first = in++;
-    while (in != end && scan::is_blank(*in)) ++in;
-    *out++ = in - first > 1 ? '\t' : *first;
+    char kind = *in == '\t' ? '\t' : ' ';
+    in += size_of_blank();
+    for (; size_of_blank() > 0; kind = '\t') in += size_of_blank();
+    *out++ = kind;
   }
 
   void sign() {
@@ -137,7 +146,9 @@ struct Cursor {
 
   /// UTF-8 has its box drawings and blocks from E2 94 80 to E2 96 BF.
   void glyph() {
-    const bool draws_bar = ahead(1) >= '\x94' && ahead(1) <= '\x96' && ahead(2) != '\0';
+    if (size_of_blank() > 0) return blank();
+    const bool draws_bar =
+        *in == '\xe2' && ahead(1) >= '\x94' && ahead(1) <= '\x96' && ahead(2) != '\0';
     if (!draws_bar) return copy();
     const bool is_upright = ahead(1) == '\x94' && (ahead(2) == '\x82' || ahead(2) == '\x83');
     fill(is_upright ? '|' : '=', 3);

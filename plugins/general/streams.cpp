@@ -30,8 +30,10 @@ bool is_timed(const Stream& stream) {
 bool is_later_training(const Stream& stream, const Stream& other) {
   // One or two records may be a summary or a test.
   if (stream.launch > other.launch && stream.entries_in_launch > 2) return true;
-  // An evaluation alternates with training, so it does not span epochs alone.
-  const bool goes_on_alone = stream.spans_epochs && stream.first_position > other.last_position;
+  // An evaluation does not span epochs alone, and has no learning rate.
+  const bool is_stage = stream.shows_optimiser && stream.follows_messages && stream.records > 2;
+  const bool goes_on_alone =
+      (stream.spans_epochs || is_stage) && stream.first_position > other.last_position;
   if (stream.key == other.key)
     return goes_on_alone || (stream.is_in_first_epoch && other.is_in_last_epoch);
   // A script's own lines may follow all of its bars, since only they are buffered.
@@ -132,6 +134,7 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
   only_follows_evaluations &= entry.follows_evaluation;
   is_among_epochs |= entry.is_among_epochs;
   mentions_epoch |= kind.layout.mentions_epoch;
+  shows_optimiser |= kind.layout.shows_optimiser;
   has_step_meter |= kind.layout.has_step_meter;
   for (const Slot& slot : kind.layout.slots) {
     // Some trainers print a throughput of 0 throughout, unless an option makes them measure it.
@@ -172,7 +175,7 @@ void Stream::follow_time(const Entry& entry) {
   const std::optional<double> step = entry[Quantity::step];
   if (!first_time_) {
     first_time_ = time;
-    starts_after_one_step_ = step && *step <= 1;
+    first_step_ = step;
   }
   skips_steps_ |= step && step_ && *step > *step_ + 1;
   only_ends_passes_ &= step > 1 && step == entry[Quantity::planned_steps];
@@ -219,14 +222,19 @@ AssumedUnit Stream::assumed_unit() const {
 TimeScope Stream::time_scope() const {
   constexpr int kRisesBeyondChance = 7;
   if (!first_time_ || !time_) return TimeScope::step;
-  const bool always_rises = falls_ == 0 && rises_ > 2 * ties_ &&
-                            (rises_ >= kRisesBeyondChance || rises_with_clock_ == rises_ ||
-                             (rises_ >= 2 && *time_ > 1.5 * *first_time_));
+  const bool only_rises = falls_ == 0 && rises_ > 2 * ties_;
+  const bool rises_for_long = only_rises && rises_ >= kRisesBeyondChance;
+  const bool adds_up =
+      (rises_for_long && grows_with_count()) ||
+      (only_rises && (rises_with_clock_ == rises_ || (rises_ >= 2 && *time_ > 1.5 * *first_time_)));
   const bool is_named_so = slots[Quantity::time]->rank == kRankOfTimeSoFar;
   constexpr double kAYear = 3e10;  // In milliseconds. Such a time is a date.
-  if (always_rises || *time_ > kAYear ||
+  if (adds_up || *time_ > kAYear ||
       (is_named_so && 4 * falls_ <= rises_ && (rises_ > 0 || ties_ < 2 || *time_ == 0)))
     return TimeScope::run_so_far;
+  // Steps may slow down steadily, or a time so far may consist mostly of start-up.
+  if (rises_for_long && !has_step_meter && !slots[Quantity::time]->is_in_milliseconds)
+    return TimeScope::unknown;
   // A time that is called `elapsed` and does not grow was measured from the last record.
   if (whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so && !has_step_meter))
     return TimeScope::since_last_record;
@@ -238,11 +246,18 @@ TimeScope Stream::time_scope() const {
   return whole_intervals_ < 0 || logs_each_step ? TimeScope::step : scope_without_clock();
 }
 
+/// A time so far grows by about the share of the run that the records cover.
+bool Stream::grows_with_count() const {
+  if (!first_step_ || step_ <= first_step_) return true;
+  const double share = (1 - *first_step_ / *step_) / (epoch_.value_or(0) + 1);
+  return 1 - *first_time_ / *time_ > share / 4;
+}
+
 /// Scripts that log every few steps use `time` both for the last step and for all of them.
 TimeScope Stream::scope_without_clock() const {
   constexpr double kFarShorter = 3;
   // The first step is never much faster than the others, so their records cover several.
-  if (starts_after_one_step_ && *first_time_ > 0 && kFarShorter * *first_time_ < *time_)
+  if (first_step_ && first_step_ <= 1 && *first_time_ > 0 && kFarShorter * *first_time_ < *time_)
     return TimeScope::since_last_record;
   return has_step_meter || slots[Quantity::time]->is_in_milliseconds ? TimeScope::step
                                                                      : TimeScope::unknown;

@@ -35,6 +35,7 @@ struct Stream {
   bool mentions_epoch = false;
   bool repeats_an_epoch = false;  ///< Two of its records belong to one epoch.
   bool has_step_meter = false;
+  bool shows_optimiser = false;
   bool has_steps = false;
   bool has_epochs = false;
   bool spans_epochs = false;
@@ -72,6 +73,7 @@ struct Stream {
  private:
   void follow_time(const Entry& entry);
   void follow_duration(const Entry& entry);
+  bool grows_with_count() const;
   TimeScope scope_without_clock() const;
 
   std::optional<double> step_;
@@ -79,7 +81,7 @@ struct Stream {
   std::optional<double> loss_;
   bool has_other_loss_ = false;  ///< A repeat of a step had another loss, and was no redrawn bar.
   std::optional<double> first_time_;
-  bool starts_after_one_step_ = false;
+  std::optional<double> first_step_;  ///< That of the first record with a time.
   bool skips_steps_ = false;
   bool only_ends_passes_ = true;  ///< Each count is at its total, as in `144/144`.
   std::optional<double> time_;

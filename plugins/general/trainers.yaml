@@ -100,7 +100,7 @@ modded-nanogpt:
   step_time: {field: step_avg, running_mean: true}
 
 ms-swift:
-  signatures: [global_step/max_steps]
+  signatures: [global_step/max_steps, "'train_speed(iter/s)'"]
   ignore: '^(Train|Val): '
   done: train_runtime
   step_time: {field: [train_speed(iter/s), train_speed(s/it)], running_mean: true}

@@ -48,6 +48,11 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        "step 1/9 | loss 3.5 (+nanz)| 90.5 ms | 1,000 tok/s\n"
        "step 2/9 | loss 2.5 (+nanz)| 80.5 ms | 12,500 tok/s\n",
        2.5, 80.5, 12500},
+      {"spaces that do not break, and thin ones",
+       "step\u00a01 loss:\u00a0\u00a03.5 dt 90\u202fms\nstep\u00a02 loss:\u20092.5 dt 80\u202fms\n",
+       2.5, 80},
+      {"a meter with a counter's name",
+       "[1][10/90] Batch 0.9 (0.9) Loss 3.5\n[1][20/90] Batch 0.8 (0.85) Loss 2.5\n", 2.5, 800},
       {"a multiplier", "iter 1 loss 3.5 tok/s 1.5k\niter 2 loss 2.5 tok/s 2.5k\n", 2.5, {}, 2500},
       {"tensors",
        "epoch 1 loss tensor(3.5, device='cuda:0')\nepoch 2 loss tensor(2.5, device='cuda:0')\n",
@@ -665,6 +670,53 @@ TEST_F(GeneralLog, FindsLaunchesThatNoCounterShows) {
   });
 }
 
+TEST_F(GeneralLog, ALaterStageCountsIfItShowsThatItTrains) {
+  const std::string first =
+      "step 1/9 loss 9.5\nstep 2/9 loss 8.5\nstep 3/9 loss 7.5\na\nb\nc\nd\ne\nf\n";
+  expect_figure(
+      parse_log(first + "step 1 loss 4.5 lr 0.1\nstep 2 loss 3.5 lr 0.1\nstep 3 loss 2.5 lr 0.1\n"),
+      "loss", 2.5);
+  expect_figure(parse_log(first + "step 1 loss 4.5\nstep 2 loss 3.5\nstep 3 loss 2.5\n"), "loss",
+                7.5);
+}
+
+TEST_F(GeneralLog, AMessageShowsAnEvaluationThatLooksLikeTraining) {
+  expect({
+      {"the evaluation comes last",
+       "step 1 loss 4.5\nstep 2 loss 3.5\nstep 3 loss 2.5\nEvaluating...\nstep 1 loss 9.5\nstep 2 "
+       "loss 8.5\n",
+       2.5},
+      {"training goes on after it",
+       "step 4 loss 4.5 dt 9ms\nstep 5 loss 3.5 dt 9ms\nEvaluating...\nstep 1 loss 9.5 dt 1ms\n"
+       "step 2 loss 8.5 dt 1ms\nstep 3 loss 8.5 dt 1ms\nstep 6 loss 2.5 dt 9ms\n",
+       2.5, 9},
+      {"the evaluation prints nothing, and the next epoch follows",
+       "step 1 loss 9.5\nstep 2 loss 8.5\nEvaluating...\nstep 1 loss 3.5\nstep 2 loss 2.5\n", 2.5},
+  });
+}
+
+TEST_F(GeneralLog, ANumberWithoutANameIsTheStepIfItRises) {
+  expect({
+      {"in brackets", "10:00:00 [100] loss 4.5\n10:00:10 [200] loss 3.5\n10:00:20 [300] loss 2.5\n",
+       2.5, 100},
+      {"on its own", "10:00:00 100 loss 4.5\n10:00:10 200 loss 3.5\n10:00:20 300 loss 2.5\n", 2.5,
+       100},
+      {"the number of a process",
+       "10:00:00 [4000] loss 4.5\n10:00:10 [4000] loss 3.5\n10:00:20 [4000] loss 2.5\n", 2.5, 1e4},
+  });
+}
+
+TEST_F(GeneralLog, StepsThatSlowDownSteadilyAreNoTimeSoFar) {
+  std::string slowing;
+  std::string so_far;
+  for (int step = 1; step <= 10; ++step) {
+    slowing += fmt::format("step {} loss 2.5 time {} ms\n", step, 500 + step);
+    so_far += fmt::format("step {} loss 2.5 time {} ms\n", 1000 + step, 500 * (1000 + step));
+  }
+  expect({{"each step takes longer", slowing.c_str(), 2.5, 506},
+          {"an excerpt from a long run", so_far.c_str(), 2.5, 500}});
+}
+
 TEST_F(GeneralLog, SplitsRecordsThatShareALine) {
   expect({
       {"no newline", "step 9 loss 4.5 dt 9msstep 10 loss 3.5 dt 5msstep 11 loss 2.5 dt 5ms\n", 2.5,
@@ -898,6 +950,7 @@ TEST_F(FormatDescriptions, ATrainersOwnOutranksItsFamilysParser) {
   };
   EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1}\n"), "fms");
   EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1, 'global_step/max_steps': '1/9'}\n"), "general");
+  EXPECT_EQ(plugin_of("{'loss': 2.5, 'train_speed(iter/s)': 0.2, 'epoch': 0.1}\n"), "general");
   EXPECT_EQ(plugin_of("+ python -m verl.trainer.fsdp_sft_trainer\nstep:1 - train/loss:2.5\n"),
             "general");
   // An ordinary mark does not outrank a specific parser, however many lines follow.
