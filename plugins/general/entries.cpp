@@ -70,8 +70,8 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   entry.is_among_epochs = has_epoch_risen_;
   entry.title = kind.layout.title;
   follow_evaluations(kind.layout, entry);
-  use_headings(kind, entry);
   use_bare_count(kind, entry);
+  use_headings(kind, entry);
   follow_launches(line, kind, entry);
   if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
   entry = {};
@@ -251,7 +251,7 @@ void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
     follows_heading_ = !kind.layout.is_evaluation;
     return;
   }
-  if (step_heading_.count) {
+  if (step_heading_.count && !values[Quantity::step]) {
     values[Quantity::step] = step_heading_.count;
     values[Quantity::planned_steps] = step_heading_.total;
   }
