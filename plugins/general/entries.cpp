@@ -17,7 +17,6 @@ constexpr std::size_t kMostRememberedBytes = std::size_t{256} << 10U;
 constexpr std::size_t kMostNames = 30;
 /// A job that starts again prints more lines than this before its first step.
 constexpr std::int64_t kMostMessagesBetweenPasses = 5;
-constexpr std::int64_t kFewestRecordsOfALaunch = 3;
 
 const LineKind& plain_message() {
   static const LineKind kind;
@@ -73,6 +72,7 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   use_bare_count(kind, entry);
   use_headings(kind, entry);
   follow_launches(line, kind, entry);
+  follow_records_without_loss(kind);
   if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
   entry = {};
   return plain_message();
@@ -96,14 +96,6 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
     ++messages_;
     launches_.add_message(skeleton_.text());
   }
-  if (kind.layout.has(Quantity::loss)) {
-    records_without_loss_ = 0;
-  } else if (kind.has_counter && !kind.layout.is_evaluation && !kind.layout.other_values.empty() &&
-             launches_.has_begun_again() &&
-             (kind.layout.is_training || kind.layout.shows_optimiser)) {
-    if (++records_without_loss_ == kFewestRecordsOfALaunch)
-      their_fields_ = kind.layout.other_values;
-  }
   if (!kind.key.empty()) {
     if (kind.layout.has(Quantity::loss) && launches_.add_record(kind.key)) ++launch_;
     entry.launch = launch_;
@@ -114,9 +106,18 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
   }
 }
 
-std::vector<std::string> EntryReader::fields_of_launch_without_loss() const {
-  return records_without_loss_ >= kFewestRecordsOfALaunch ? their_fields_
-                                                          : std::vector<std::string>();
+void EntryReader::follow_records_without_loss(const LineKind& kind) {
+  const Layout& layout = kind.layout;
+  if (layout.has(Quantity::loss)) {
+    records_without_loss_ = 0;
+    their_fields_.clear();
+    return;
+  }
+  const bool trains = !layout.is_evaluation && (layout.is_training || layout.shows_optimiser);
+  // One or two records may be a summary.
+  if (trains && kind.has_counter && !layout.other_values.empty() && launches_.has_begun_again() &&
+      ++records_without_loss_ > 2)
+    their_fields_ = layout.other_values;
 }
 
 const LineKind& EntryReader::kind_of(std::string_view line) {

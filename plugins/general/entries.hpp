@@ -75,7 +75,7 @@ class EntryReader {
   /// Returns some names of the fields in lines that have a counter or a measurement.
   const std::set<std::string>& names() const { return names_; }
   /// If the log ends with a launch whose records have no known loss, this returns their fields.
-  std::vector<std::string> fields_of_launch_without_loss() const;
+  const std::vector<std::string>& fields_of_launch_without_loss() const { return their_fields_; }
 
  private:
   struct Hash : std::hash<std::string_view> {
@@ -88,6 +88,7 @@ class EntryReader {
   bool name_groups(std::string_view line);
   void read_values(const Layout& layout, Entry& entry);
   void follow_launches(std::string_view line, const LineKind& kind, Entry& entry);
+  void follow_records_without_loss(const LineKind& kind);
   void follow_evaluations(const Layout& layout, Entry& entry);
   void use_bare_count(const LineKind& kind, Entry& entry);
   void use_headings(const LineKind& kind, Entry& entry);

@@ -394,8 +394,8 @@ class LayoutBuilder {
   Label label_ = Label::none;  ///< The label of the field being read.
   Label first_label_ = Label::none;  ///< The label of the first measurement.
   Label fixed_label_ = Label::none;
-  bool is_in_list_of_losses_ =
-      false;  ///< The line has begun one, as in `loss {nll 1.5, total 2.5}`.
+  /// The line has begun one, as in `loss {nll 1.5, total 2.5}`.
+  bool is_in_list_of_losses_ = false;
   bool has_measurement_ = false;
   bool has_training_name_ = false;
 };

@@ -55,10 +55,7 @@ bool is_better_loss(const Stream& stream, const Stream& other) {
                       counts_steps, has_whole_loss(one), counts_steps && !one.is_summary);
   };
   if (quality(stream) != quality(other)) return quality(stream) > quality(other);
-  // A label decides only against records that give no speed, which a second copy of a step may
-  // lack.
-  const bool has_only_label = stream.says_training && !other.says_training && !other.has_speed();
-  return stream.records >= 2 * other.records || (are_equally_frequent && has_only_label);
+  return stream.records >= 2 * other.records;
 }
 
 /// Returns whether a bar with no label runs once for each epoch's loss. With more passes, some are
@@ -123,7 +120,6 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
     first_position = position;
     is_bar = kind.layout.is_bar;
     follows_messages = entry.follows_many_messages;
-    says_training = kind.layout.says_training;
     is_summary = kind.layout.has_evaluation_loss && !is_bar;
     may_be_evaluation = entry.follows_evaluation_title && !kind.layout.is_training;
   }

@@ -26,7 +26,6 @@ struct Stream {
   std::vector<std::string> rival_losses;
   bool is_bar = false;
   bool is_training = false;
-  bool says_training = false;
   bool may_be_evaluation = false;  ///< It has no label, and begins below a title such as `Testing`.
   bool is_summary = false;  ///< Its first line, which is no bar, has an evaluation's loss too.
   bool only_follows_evaluations = true;

@@ -92,8 +92,8 @@ class Table {
   char delimiter_ = ' ';
   std::vector<std::string> names_;
   bool has_counter_ = false;
-  bool is_certain_ =
-      false;  ///< The header has too many columns to be a sentence or a chart's axes.
+  /// The header has too many columns to be a sentence or a chart's axes.
+  bool is_certain_ = false;
   std::size_t rows_ = 0;
   std::size_t other_lines_ = 0;
 };
