@@ -29,14 +29,23 @@ class LinearDecay {
   }
 
   /// Returns the share of the planned steps that a run took if it ended at this epoch, or nothing
-  /// unless it clearly stopped early. Some schedules end at a tenth of their highest rate.
-  std::optional<double> share_taken(double epoch) const {
+  /// unless it clearly stopped early. A line that ends above 0 looks like a stop too. So the plan
+  /// that a stop implies must have a whole number of steps for each record, and of epochs if the
+  /// run ended with an epoch.
+  std::optional<double> share_taken(double epoch, double planned_steps) const {
     constexpr double kLargestShare = 0.85;
     if (falls_ < 4 || !is_straight_ || !(epoch_ > 0) || rate_ > first_rate_ * 0.95) return {};
     const auto records = static_cast<double>(records_);
     const double left = rate_ * static_cast<double>(falls_ - 1) / (first_rate_ - rate_);
     const double share = records * epoch / epoch_ / (records + left);
-    return share > 0 && share < kLargestShare && left > 2 ? std::optional(share) : std::nullopt;
+    // Later versions print the rate of the step before, which lengthens the line by one step.
+    const auto is_whole = [&](double value) {
+      return std::abs(value - std::round(value)) <= value * (0.01 + 1 / planned_steps);
+    };
+    const bool fits_a_plan = is_whole(planned_steps / (records + left)) &&
+                             (epoch != std::round(epoch) || is_whole(epoch / share));
+    if (share > 0 && share < kLargestShare && left > 2 && fits_a_plan) return share;
+    return {};
   }
 
  private:

@@ -197,8 +197,10 @@ class TrainerParser : public LogParser {
     const double runtime = value_of(closing, "train_runtime");
     const auto steps = bar_.steps(closing);
     if (!steps) out.fact("planned_rates", "true");
-    const double share = steps ? steps->taken / steps->planned
-                               : attempt_.decay.share_taken(value_of(closing, "epoch")).value_or(1);
+    const double share =
+        steps ? steps->taken / steps->planned
+              : attempt_.decay.share_taken(value_of(closing, "epoch"), total_steps(closing))
+                    .value_or(1);
     for (Field& field : closing) {
       if (!field.number || !field.key.ends_with("_per_second")) continue;
       if (steps) field.number = unrounded(field, steps->planned / runtime);

@@ -97,11 +97,9 @@ void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& ou
   if (stream == choice_.stopwatch) report_elapsed_time(entry, out);
   if (stream == choice_.epoch_timer) report_epoch_time(entry, out);
   if (stream != choice_.steps) return;
-  add_once(Quantity::peak_memory, "peak_memory", entry.values[Quantity::peak_memory],
-           Phase::training, out);
-  add_once(Quantity::grad_norm, "grad_norm", entry.values[Quantity::grad_norm], Phase::training,
-           out);
-  add_once(Quantity::reward, "reward", entry.values[Quantity::reward], Phase::training, out);
+  add_once(Quantity::peak_memory, "peak_memory", entry.values[Quantity::peak_memory], {}, out);
+  add_once(Quantity::grad_norm, "grad_norm", entry.values[Quantity::grad_norm], {}, out);
+  add_once(Quantity::reward, "reward", entry.values[Quantity::reward], {}, out);
 }
 
 /// Returns whether the record belongs to the current step.
@@ -172,9 +170,22 @@ void GeneralParser::report_speed(const Entry& entry, Samples& out) {
   if (is_first) out.describe({.name = "first_step_time", .unit = "ms", .detail = true});
   // A speed on a line of its own does not show that training advanced.
   const Phase phase = &stream == choice_.steps ? Phase::training : Phase::evaluation;
-  add_once(Quantity::throughput, is_first ? "first_throughput" : "throughput", throughput, phase,
-           out);
-  add_once(Quantity::step_time, is_first ? "first_step_time" : "step_time", time, phase, out);
+  add_once(Quantity::throughput, is_first ? "first_throughput" : "throughput", throughput,
+           {.phase = phase, .time = clock_beside(Quantity::throughput, entry)}, out);
+  add_once(Quantity::step_time, is_first ? "first_step_time" : "step_time", time,
+           {.phase = phase, .time = clock_beside(Quantity::step_time, entry)}, out);
+  reported_.launch = entry.launch;
+}
+
+/// The core looks for pauses between the timestamps of a speed. So this returns none if the time
+/// since the last record cannot be set against the speed.
+std::optional<double> GeneralParser::clock_beside(Quantity speed, const Entry& entry) const {
+  const bool knows_steps =
+      !entry.has_rounded_step && (choice_.steps->has_steps || speed == Quantity::throughput);
+  const bool is_new_launch = entry.follows_start_up || entry.launch != reported_.launch;
+  if (!knows_steps || is_new_launch || reader_.format().rules[speed].is_running_mean)
+    return std::nullopt;
+  return entry[Quantity::clock];
 }
 
 /// The core computes the step time from the times of these samples.
@@ -193,11 +204,11 @@ void GeneralParser::report_epoch_time(const Entry& entry, Samples& out) const {
 }
 
 void GeneralParser::add_once(Quantity quantity, std::string_view metric,
-                             std::optional<Number> value, Phase phase, Samples& out) {
+                             std::optional<Number> value, Samples::Point at, Samples& out) {
   if (!value || reported_.at_step[quantity]) return;
   reported_.latest[quantity] = reported_.at_step[quantity] = value;
-  out.add(metric, *value,
-          {.step = std::max<std::int64_t>(reported_.position.step(), 0), .phase = phase});
+  at.step = std::max<std::int64_t>(reported_.position.step(), 0);
+  out.add(metric, *value, at);
 }
 
 void GeneralParser::set_complete(bool is_complete, Samples& out) {

@@ -37,6 +37,7 @@ class GeneralParser : public LogParser {
     ByQuantity<std::optional<Number>> latest;
     std::optional<double> count_of_speed;
     std::int64_t timed_steps = 0;
+    std::int64_t launch = 0;  ///< That of the latest speed.
     bool is_complete = false;
     bool has_speed_at_step = false;
   };
@@ -48,10 +49,11 @@ class GeneralParser : public LogParser {
   bool advance(const Entry& entry, Samples& out);
   void report_loss(const Entry& entry, bool may_replace, Samples& out);
   void report_speed(const Entry& entry, Samples& out);
+  std::optional<double> clock_beside(Quantity speed, const Entry& entry) const;
   void report_elapsed_time(const Entry& entry, Samples& out) const;
   void report_epoch_time(const Entry& entry, Samples& out) const;
   void add_once(Quantity quantity, std::string_view metric, std::optional<Number> value,
-                Phase phase, Samples& out);
+                Samples::Point at, Samples& out);
   void set_complete(bool is_complete, Samples& out);
   void report_sources(Samples& out) const;
   void report_only_speed(Samples& out) const;

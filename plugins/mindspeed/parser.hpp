@@ -114,6 +114,10 @@ inline bool is_closing_line(std::string_view line) {
   return contains(line, "[after training is done]") || contains(line, "[exiting program at iter");
 }
 
+inline std::optional<double> time_of(std::string_view record) {
+  return scan::last_timestamp(record.substr(0, record.find(kIteration)));
+}
+
 /// Reads the logs of Megatron and its descendants. Its optional settings, `deterministic` and
 /// `rules`, are the options that the job ran with.
 class MegatronParser final : public LogParser {
@@ -140,6 +144,7 @@ class MegatronParser final : public LogParser {
       memory_[{report->rank, report->iteration}] = *report;
     adjustments_.read_hook_line(line);
     if (is_closing_line(line)) steps_.complete(out);
+    is_starting_ |= contains(line, "[before the start of training");
   }
 
   void finish(Samples& out) override {
@@ -214,22 +219,25 @@ class MegatronParser final : public LogParser {
     const bool is_warmup = warmup_.steps() ? attempt_.records <= *warmup_.steps()
                                            : update.previous.value_or(0) < kWarmupRecords;
     attempt_.pauses.add_record(line, attempt_.interval, is_warmup);
-    add_fields(loss, out);
-    if (converted_time) out.add(kStepTime, *converted_time, {number});
+    // The time between two launches is no pause.
+    const Samples::Point timed{
+        .step = number, .time = std::exchange(is_starting_, false) ? std::nullopt : time_of(line)};
+    add_fields(loss, timed, out);
+    if (converted_time) out.add(kStepTime, *converted_time, timed);
     report_unreadable(record, loss != nullptr, out);
     check_divergence(loss, out);
     attempt_.has_loss |= loss != nullptr;
     attempt_.skipped += value_or_zero(record, kSkippedKey);
   }
 
-  [[gnu::flatten]] void add_fields(const Field* loss, Samples& out) {
+  [[gnu::flatten]] void add_fields(const Field* loss, const Samples::Point& timed, Samples& out) {
     const bool has_overflowed = value_or_zero(iteration_.fields, kSkippedKey) > 0;
     for (const Field& field : iteration_.fields) {
       if (!field.number || is_counter(field.key)) continue;
       const std::string_view metric = &field == loss ? kLoss : metric_of(field.key);
       const bool is_finite = std::isfinite(field.number->value);
       if (metric == kGradNorm && has_overflowed && !is_finite) continue;
-      out.add(metric, *field.number, {iteration_.number});
+      out.add(metric, *field.number, metric == kStepTime ? timed : Samples::Point{timed.step});
       if (is_finite && (metric == kLoss || metric == kGradNorm || metric == kParamsNorm))
         adjustments_.note_printed(metric, field.text);
     }
@@ -298,6 +306,7 @@ class MegatronParser final : public LogParser {
   bool needs_every_adjustment_;
   ChosenWarmup warmup_;
   bool shortens_warmup_;
+  bool is_starting_ = false;  ///< A launch has begun since the latest record.
   Adjustments adjustments_;
   Iteration iteration_;  ///< The record that is being read.
   scan::StepTracker steps_;

@@ -62,6 +62,7 @@ void Job::add_record(std::string_view line) {
     lacks_optimizer_ |= record_.has("no_optimizer");
   } else {
     peak_bytes_ = std::fmax(peak_bytes_, amount("peak_bytes"));
+    counted_steps_ = std::fmax(counted_steps_, amount("counted_steps"));
     final_evaluation_ = std::fmax(final_evaluation_, amount("final_evaluation"));
   }
 }
@@ -274,6 +275,8 @@ void Job::report(Samples& out, bool with_figures) const {
       out.add(kFinalEvaluationTime, {final_evaluation_ / 1000});
     out.fact("torch", torch_version_);
     out.fact("ranks", std::to_string(ranks_.size()));
+  } else if (with_figures && counted_steps_ > 0) {
+    out.add("counted_steps", {counted_steps_});
   } else if (with_figures && lacks_optimizer_) {
     out.warn("the probe gives no figures, because it saw no step of a torch.optim optimizer");
   }

@@ -84,6 +84,8 @@ class Job {
   std::string torch_version_;
   double peak_bytes_ = 0;
   double final_evaluation_ = 0;  ///< The longest of any process, in ms.
+  double counted_steps_ =
+      0;  ///< The most of any process that counted its steps without timing them.
   bool lacks_optimizer_ = false;
 };
 

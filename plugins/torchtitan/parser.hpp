@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 
-#include "pauses.hpp"
 #include "recipe_check.hpp"
 #include "runbench/plugin/parsing.hpp"
 
@@ -44,7 +43,6 @@ class TitanParser final : public LogParser {
 
   void finish(Samples& out) override {
     warmup_.record(out);
-    attempt_.pauses.report(out);
     if (steps_.highest() && !attempt_.has_loss) {
       out.warn(
           "the ranks in this log print only a placeholder loss; set LOG_RANK to one of the last "
@@ -71,8 +69,6 @@ class TitanParser final : public LogParser {
     std::int64_t first_step = 1;  ///< This step's time includes compilation.
     std::string recipe = kUnquantised;
     bool has_loss = false;
-    std::int64_t records = 0;
-    Pauses pauses;
   };
 
   /// Ranks that write at the same time put several steps on one line. Inlining the whole toolkit
@@ -105,10 +101,13 @@ class TitanParser final : public LogParser {
       add_training_step(fields.subspan(1), at, out);
       if (loss == nullptr && attempt_.has_loss) out.unreadable("loss");
     } else {
-      if (const auto time = scan::last_timestamp(head))
-        attempt_.pauses.add_validation({*step, *time});
+      // The time of this record shows the core where torchtitan restarted its timer.
+      const Samples::Point at{*step, scan::rank(line), Phase::evaluation,
+                              scan::last_timestamp(head)};
+      if (const std::optional<Number>& rate = find_metric(fields, "throughput")->number)
+        out.add("validation_throughput", *rate, at);
       if (loss != nullptr && loss->number && !is_placeholder(*loss->number))
-        out.add("validation_loss", *loss->number, {*step, scan::rank(line), Phase::evaluation});
+        out.add("validation_loss", *loss->number, at);
     }
   }
 
@@ -120,7 +119,6 @@ class TitanParser final : public LogParser {
     if (!update.previous) recipe_check_.check(attempt_.recipe, out);
 
     const bool is_warmup = at.step == attempt_.first_step;
-    if (update.is_new) note_time(fields, at);
     for (const Field& field : fields) {
       const std::string_view metric = metric_of(field.key);
       const bool is_loss = metric == "loss";
@@ -136,14 +134,6 @@ class TitanParser final : public LogParser {
         out.unreadable(metric, field.text);
       }
     }
-  }
-
-  /// The validation after the first step includes compilation, so pauses count from the second
-  /// record on.
-  void note_time(Fields fields, const Samples::Point& at) {
-    const bool is_warmup = ++attempt_.records <= std::max(warmup_.steps().value_or(0), 2);
-    const std::optional<Number>& rate = find_metric(fields, "throughput")->number;
-    if (at.time && rate) attempt_.pauses.add_step({at.step, *at.time}, rate->value, is_warmup);
   }
 
   void read_message(std::string_view line, Samples& out) {

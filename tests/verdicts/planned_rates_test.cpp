@@ -55,6 +55,12 @@ TEST_F(PlannedRates, AreComparedByTheWorkThatWasDone) {
       {"fewer steps were planned", {}, {100, 1, 100}, 0, "same"},
       {"the same steps on more data", {}, {.steps_per_epoch = 400}, 0, "same"},
       {"slower steps on less data", {}, {200, 2, 200, 50}, 1, "worse"},
+      {"the same steps on a little more data", {}, {.steps_per_epoch = 103}, 0, "same"},
+      {"a record for each epoch, on more data",
+       {.steps_per_epoch = 20, .logging_steps = 20},
+       {.steps_per_epoch = 60, .logging_steps = 60},
+       0,
+       "same"},
       {"no record tells a stop from more data",
        {.logging_steps = 500},
        {.steps = 100, .seconds_per_step = 1.8, .logging_steps = 500},
@@ -75,6 +81,50 @@ TEST_F(PlannedRates, AreComparedByTheWorkThatWasDone) {
   }
 }
 
+TEST_F(PlannedRates, AreComparedByTheWorkThatWasDoneOnEachNight) {
+  const struct {
+    const char* why;
+    std::vector<TrainerRun> nights;
+    TrainerRun tonight;
+    bool passes;
+  } rows[] = {
+      {"slower steps, and half of them", {{}, {}}, {100, 1.8}, false},
+      {"the same a night later", {{}, {}, {100, 1.8}}, {100, 1.8}, false},
+      {"the same steps, and half of them", {{}, {}}, {100}, true},
+      {"each night stopped elsewhere", {{60}, {150}, {100}, {60}}, {}, true},
+      {"the same, and tonight is slower", {{60}, {150}, {100}, {60}}, {50, 1.5}, false},
+  };
+  int count = 0;
+  for (const auto& row : rows) {
+    const std::string history = fmt::format("{}.db", ++count);
+    for (const TrainerRun& night : row.nights) {
+      TrainerRun run = night;
+      run.seconds_per_step += 1e-5 * ++count;  // A history takes equal results only once.
+      write("night.log", run.log());
+      ASSERT_EQ(runbench({"history", "add", "night.log", "--db", history}).code, 0);
+    }
+    write("night.log", row.tonight.log());
+    const Finished judged = runbench({"compare", "--history", history, "night.log"});
+    EXPECT_THAT(judged.code, testing::AnyOfArray(row.passes ? std::vector{0} : std::vector{1, 4}))
+        << row.why << judged.out << judged.err;
+  }
+}
+
+TEST_F(PlannedRates, AreReducedToTheStepsThatTheProbeCounted) {
+  for (const int steps : {100, 200}) {
+    write("log", TrainerRun{steps}.log());
+    write("records", fmt::format("{{\"runbench_probe\": 1, \"rank\": 0}}\n"
+                                 "{{\"counted_steps\": {}}}\n{{\"end\": true}}\n",
+                                 steps));
+    const Value results = json_of({"run", "--parser", "transformers", "--", "sh", "-c",
+                                   "mkdir -p $RUNBENCH_PROBE_DIRECTORY; cat log; cp records "
+                                   "$RUNBENCH_PROBE_DIRECTORY/0.jsonl"});
+    const Value& result = results["cases"].list().at(0);
+    EXPECT_NEAR(figure(result, "throughput").number(), 8, 1e-9) << steps;
+    EXPECT_NEAR(figure(result, "step_time").number(), 1000, 1e-9) << steps;
+  }
+}
+
 TEST_F(PlannedRates, AreCorrectedByALinearDecayOfTheLearningRate) {
   const auto linear = [](double share) { return 1 - share; };
   const struct {
@@ -89,6 +139,7 @@ TEST_F(PlannedRates, AreCorrectedByALinearDecayOfTheLearningRate) {
        8},
       {"it reached its end", {.schedule = linear}, 8},
       {"its decay ends at a tenth", {.schedule = [](double x) { return 1 - 0.9 * x; }}, 8},
+      {"its decay ends at 30%", {.schedule = [](double x) { return 1 - 0.7 * x; }}, 8},
       {"its rate is constant", {.schedule = [](double) { return 1; }}, 8},
       {"its decay is not linear", {.schedule = [](double x) { return 1 / (1 + x); }}, 8},
   };

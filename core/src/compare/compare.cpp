@@ -92,6 +92,8 @@ std::set<std::string> match_figures(const std::vector<Pair>& pairs, Results& bas
     CaseResult& after = candidate.cases[pair.candidate - candidate.cases.data()];
     measure::match_units(before, after);
     match_planned_rates(before, after);
+    measure::excuse_pauses_unknown_to(before.metrics, after.metrics);
+    measure::excuse_pauses_unknown_to(after.metrics, before.metrics);
     for (const auto& names : {use_medians_like(before, after), use_medians_like(after, before)})
       metrics.insert(names.begin(), names.end());
   }

@@ -56,13 +56,22 @@ enum class Data { same, different, unknown };
 /// Records come at a steady interval of steps. So on the same data their number follows the epoch,
 /// and on other data it stays as it is.
 Data compare_data(const Training& base, const Training& candidate) {
+  constexpr double kEnoughRecords = 10;
+  constexpr double kAlmostAll = 0.98;
   if (base.epochs == candidate.epochs) return Data::same;
   const auto before = static_cast<double>(base.run->steps);
   const auto after = static_cast<double>(candidate.run->steps);
   const bool follows_epoch = before / base.epochs < (after + 1) / candidate.epochs &&
                              after / candidate.epochs < (before + 1) / base.epochs;
-  if (follows_epoch) return before == after ? Data::unknown : Data::same;
-  return before == after ? Data::different : Data::unknown;
+  const double fewest = std::min(base.epochs, candidate.epochs);
+  // A Trainer that logs once an epoch also stops early only at the end of one.
+  const bool logs_epochs =
+      std::abs(before - base.epochs) < 1 && std::abs(after - candidate.epochs) < 1;
+  if (before == after && (!follows_epoch || before >= kEnoughRecords)) return Data::different;
+  if (before != after && follows_epoch)
+    return logs_epochs && fewest != std::floor(fewest) ? Data::different : Data::same;
+  return fewest > kAlmostAll * std::max(base.epochs, candidate.epochs) ? Data::different
+                                                                       : Data::unknown;
 }
 
 void warn_once(RunResult& run, std::string warning) {

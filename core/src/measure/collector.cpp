@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "runbench/plugin/log_parser.hpp"
 
 namespace runbench::measure {
@@ -31,6 +32,8 @@ void Collector::take(std::span<const runbench_sample> samples, std::span<const d
     const auto phase = static_cast<Phase>(sample.phase);
     const std::int64_t step = std::clamp<std::int64_t>(sample.step, -1, kMaxStep);
     keep(sample, step);
+    const double time = times.empty() ? NAN : times[i];
+    if (step >= 0) look_for_pauses(sample, step, time);
     if (phase == Phase::evaluation) {
       take_evaluation(sample, step);
       continue;
@@ -41,7 +44,7 @@ void Collector::take(std::span<const runbench_sample> samples, std::span<const d
     const std::uint64_t steps_before = progress_.new_steps;
     if (step >= 0 && attempt_.counts[sample.metric].goes_back_to(step)) note_count_going_back();
     if (step >= 0) count_step(step, line);
-    if (step >= 0 && !times.empty()) time_step(step, times[i], phase);
+    if (step >= 0 && sample.metric != step_time_index_) time_step(step, time, phase);
     if (progress_.new_steps > steps_before) attempt_.check.count_step(sample.metric);
     if (!std::isfinite(sample.value)) fail_if_loss(sample);
   }
@@ -54,8 +57,25 @@ inline void Collector::time_step(std::int64_t step, double time, Phase phase) {
   });
 }
 
+inline void Collector::look_for_pauses(const runbench_sample& sample, std::int64_t step,
+                                       double time) {
+  if (sample.metric == step_time_index_) {
+    attempt_.pauses_of_time.add_record(step, sample.value, time, warmup_);
+  } else if (sample.metric == throughput_index_) {
+    attempt_.pauses_of_rate.add_record(step, sample.value, time, warmup_);
+  } else if (static_cast<Phase>(sample.phase) == Phase::evaluation && std::isfinite(time)) {
+    attempt_.pauses_of_rate.add_evaluation(step, time);
+  }
+}
+
 void Collector::add_step_times() {
-  if (attempt_.step_times.empty() || has_values(kStepTime)) return;
+  // A parser that chooses among a log's fields names the timestamps too, if it wants them used.
+  const auto names_field_of = [&](const char* metric) {
+    return attempt_.facts.contains(std::string(kFieldFact) + metric);
+  };
+  if (attempt_.step_times.empty() || has_values(kStepTime) ||
+      (names_field_of(kThroughput) && !names_field_of(kStepTime)))
+    return;
   attempt_.series.resize(metrics_.size());
   attempt_.origins.resize(metrics_.size());
   attempt_.series.push_back(std::move(attempt_.step_times));
@@ -126,6 +146,8 @@ void Collector::warn(const std::string& message) {
 
 void Collector::note_count_going_back() {
   attempt_.timer.interrupt();
+  attempt_.pauses_of_time.interrupt();
+  attempt_.pauses_of_rate.interrupt();
   if (is_console_) restarts_.push_back({progress_.recovered_line});
 }
 
@@ -143,6 +165,8 @@ void Collector::take(const detail::Event& event) {
   switch (event.kind) {
     case Kind::name:
       indices_[event.text] = static_cast<std::uint32_t>(metrics_.size());
+      if (event.text == kStepTime) step_time_index_ = indices_[event.text];
+      if (event.text == kThroughput) throughput_index_ = indices_[event.text];
       metrics_.push_back(described_.contains(event.text)
                              ? described_[event.text]
                              : Metric{.name = event.text, .detail = true});

@@ -10,6 +10,7 @@
 
 #include "loader/loaded_plugin.hpp"
 #include "measure/explanation.hpp"
+#include "measure/pauses.hpp"
 #include "measure/series.hpp"
 #include "measure/steps.hpp"
 #include "measure/training_check.hpp"
@@ -45,6 +46,8 @@ class Collector final : public loader::SampleSink {
     StepTimer timer;
     Series step_times;  ///< They are computed from the timestamps of samples.
     Origins step_time_origins;
+    PauseFinder pauses_of_time{PauseFinder::Speed::milliseconds};
+    PauseFinder pauses_of_rate{PauseFinder::Speed::rate};
     TrainingCheck check;
     std::int64_t evaluated_step = -1;  ///< The highest step of an evaluation.
     bool has_zero_memory = false;
@@ -55,8 +58,9 @@ class Collector final : public loader::SampleSink {
     bool complete = false;
   };
 
-  /// See `Description::records_are_steps`.
-  explicit Collector(bool records_are_steps) : records_are_steps_(records_are_steps) {}
+  /// See `Description::records_are_steps`. The user has left `warmup` records out of the speeds.
+  Collector(bool records_are_steps, int warmup)
+      : records_are_steps_(records_are_steps), warmup_(warmup) {}
 
   /// Names the file that the coming lines are from.
   void begin_file(std::string name, bool is_console);
@@ -82,6 +86,7 @@ class Collector final : public loader::SampleSink {
  private:
   void count_step(std::int64_t step, std::int64_t line);
   void time_step(std::int64_t step, double time, Phase phase);
+  void look_for_pauses(const runbench_sample& sample, std::int64_t step, double time);
   void keep(const runbench_sample& sample, std::int64_t step);
   void take_evaluation(const runbench_sample& sample, std::int64_t step);
   void take_unreadable(const detail::Event& event);
@@ -92,6 +97,7 @@ class Collector final : public loader::SampleSink {
   void begin_attempt(std::int64_t line);
 
   bool records_are_steps_;
+  int warmup_;
   std::set<std::string> files_;  ///< The name of every file so far, for `file_` to point into.
   std::string_view file_;
   bool is_console_ = true;
@@ -99,6 +105,8 @@ class Collector final : public loader::SampleSink {
   std::vector<Metric> metrics_;
   std::map<std::string, std::uint32_t, std::less<>> indices_;  ///< Into `metrics_`.
   std::map<std::string, Metric> described_;
+  std::optional<std::uint32_t> step_time_index_;
+  std::optional<std::uint32_t> throughput_index_;
 
   Attempt attempt_;
   std::vector<Restart> restarts_;

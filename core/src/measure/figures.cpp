@@ -91,7 +91,12 @@ class Measurer {
         metrics_(match_series(collectors, request.metrics, out_.caveats)),
         logs_a_reward_(std::ranges::any_of(metrics_, [](const LoggedMetric& logged) {
           return logged.series != nullptr && logged.metric.name == "reward";
-        })) {}
+        })) {
+    for (Collector* collector : collectors) {
+      if (const auto found = collector->attempt().pauses_of_time.finish()) of_time_ = found;
+      if (const auto found = collector->attempt().pauses_of_rate.finish()) of_rate_ = found;
+    }
+  }
 
   /// A curve takes twice the memory of its series, so curves are made after the rest is freed.
   Measurements measure() && {
@@ -107,7 +112,14 @@ class Measurer {
         out_.missing.push_back(why_missing(metric, samples, figure));
       out_.figures[metric.name] = figure;
     }
-    add_pauses_to_sustained_speeds(out_.figures);
+    add_pauses_to_sustained_speeds(out_.figures, of_time_, of_rate_);
+    if (const auto share = value_of(out_.figures, kPauseShare);
+        share > 0 && request_.explanation != nullptr) {
+      *request_.explanation += fmt::format(
+          "the timestamps show that pauses took {:.1f}% of the time, which the sustained speeds "
+          "include in the results\n",
+          *share);
+    }
     add_slack_to_final_evaluation(out_.figures);
     const auto make_curve = request_.thins_curves ? thinned_curve_of : curve_of;
     for (auto& [metric, series] : kept_series_)
@@ -169,6 +181,8 @@ class Measurer {
   Measurements out_;
   std::vector<LoggedMetric> metrics_;
   bool logs_a_reward_;
+  std::optional<Paused> of_time_;
+  std::optional<Paused> of_rate_;
   bool has_checked_a_speed_ = false;
   std::deque<std::pair<Metric, Series>> kept_series_;
 };

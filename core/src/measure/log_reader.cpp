@@ -44,12 +44,14 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
   findings_.console = file_;
   call_parser([&] {
     request_.metrics = metrics_of(reading, catalog);
+    int warmup = 0;
     for (const Metric& metric : request_.metrics) {
       const bool is_stated = reading.warmup != 0 ||
                              std::ranges::count(reading.metrics, metric.name, &Metric::name) > 0;
       if (!is_stated || metric.warmup == kAutoWarmup || !has_sustained_speed(metric)) continue;
       findings_.facts[warmup_fact(metric.name)] = std::to_string(metric.warmup);
       request_.stated_warmups.insert(metric.name);
+      warmup = std::max(warmup, metric.warmup);
     }
     std::vector<ErrorPattern> errors;
     for (const ParserChoice& choice : reading.parsers) {
@@ -60,7 +62,7 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
       Value settings = choice.settings;
       if (reading.warmup > 0) settings.set("left_out_steps", reading.warmup);
       sources_.push_back(
-          {plugin.parser(settings), Collector(plugin.description().records_are_steps)});
+          {plugin.parser(settings), Collector(plugin.description().records_are_steps, warmup)});
       sources_.back().collector.begin_file(file_, true);
       sources_.back().declares_errors = !own.empty();
       if (max_steps_ > 0) sources_.back().cap.emplace(sources_.back().collector, last_step);

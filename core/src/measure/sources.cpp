@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "formats/text.hpp"
@@ -46,25 +47,43 @@ void copy_figure(const Figures& from, const std::string& name, Figures& to, cons
     to[sustained_name(as)] = sustained->second;
 }
 
+constexpr const char* kCountedSteps = "counted_steps";
+
+bool is_trainers_rate(const std::string& figure) {
+  const std::string name = sustained_source(figure).value_or(figure);
+  return name == kThroughput || name == kStepTime ||
+         (name.starts_with("train_") && name.ends_with("_per_second"));
+}
+
 /// A transformers Trainer divides its planned work by its time, even if it took fewer steps. The
-/// probe's speeds then take the place of its own.
-void drop_inflated_rates(const Findings& probe, Findings& findings) {
+/// probe's speeds then take the place of its own. If the probe has only counted the steps, the
+/// rates are reduced to that count.
+void correct_inflated_rates(const Findings& probe, Findings& findings) {
   constexpr double kRateRounding = 0.0005;
   constexpr double kTimeRounding = 0.02;
+  constexpr std::string_view kCountedRateUnit = "tokens/s";  // The records of steps give this rate.
   const double rate = value_of(findings.figures, "train_steps_per_second").value_or(0);
   const double seconds = value_of(findings.figures, "train_runtime").value_or(0);
-  const double least_planned = (rate - kRateRounding) * seconds * (1 - kTimeRounding);
-  if (!value_of(probe.figures, kStepTime) || !(static_cast<double>(probe.steps) < least_planned))
+  const bool is_timed = value_of(probe.figures, kStepTime).has_value();
+  const double taken = is_timed ? static_cast<double>(probe.steps)
+                                : value_of(probe.figures, kCountedSteps).value_or(INFINITY);
+  if (!(taken < (rate - kRateRounding) * seconds * (1 - kTimeRounding))) return;
+  const double share = taken / (rate * seconds);
+  if (is_timed) {
+    std::erase_if(findings.figures,
+                  [](const auto& figure) { return is_trainers_rate(figure.first); });
+  } else if (findings.facts.erase(kPlannedRatesFact) > 0) {
+    for (auto& [name, figure] : findings.figures) {
+      if (figure.value && is_trainers_rate(name) && !sustained_source(name) &&
+          figure.unit != kCountedRateUnit)
+        *figure.value *= name == kStepTime ? 1 / share : share;
+    }
+  } else {
     return;
-  std::erase_if(findings.figures, [](const auto& figure) {
-    const std::string name = sustained_source(figure.first).value_or(figure.first);
-    return name == kThroughput || name == kStepTime ||
-           (name.starts_with("train_") && name.ends_with("_per_second"));
-  });
+  }
   findings.warnings.push_back(fmt::format(
-      "the Trainer's rates assume about {:.0f} steps, but the job took {}, so the speeds are the "
-      "probe's",
-      rate * seconds, probe.steps));
+      "the Trainer's rates assume about {:.0f} steps, but the job took {}, so {}", rate * seconds,
+      taken, is_timed ? "the speeds are the probe's" : "they were reduced to match"));
 }
 
 }  // namespace
@@ -134,7 +153,8 @@ void fill_from_probe(Findings probe, Findings& findings) {
   if (probe.complete && findings.error && findings.error->is_termination)
     findings.ends_in_error = false;
   take_as_found(probe, kFromProbe, true);
-  drop_inflated_rates(probe, findings);
+  correct_inflated_rates(probe, findings);
+  probe.figures.erase(kCountedSteps);
   for (const char* name : {kThroughput, kStepTime, kPeakMemory}) {
     if (probe.figures.contains(name))
       copy_figure(probe.figures, name, findings.figures, probe_name(name));

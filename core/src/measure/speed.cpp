@@ -73,6 +73,13 @@ double rate_behind_zero(const Series& series) {
   return lowest / 2;
 }
 
+double reported_pause(const Figures& figures, const std::string& unit) {
+  const auto found = figures.find(kPauseTime);
+  const bool fits = found != figures.end() && found->second.unit == unit &&
+                    found->second.summary == Summary::mean;
+  return fits ? std::fmax(found->second.value.value_or(0), 0) : 0;
+}
+
 }  // namespace
 
 bool is_rate(std::string_view name, std::string_view unit) {
@@ -130,23 +137,39 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
   return counted >= 2 && std::isfinite(speed) ? std::optional(speed) : std::nullopt;
 }
 
-void add_pauses_to_sustained_speeds(Figures& figures) {
-  const auto reported = [&](const char* name, const std::string& unit) {
-    const auto found = figures.find(name);
-    const bool fits = found != figures.end() && found->second.unit == unit &&
-                      found->second.summary == Summary::mean;
-    return fits ? found->second.value.value_or(0) : 0;
-  };
-  double share = reported(kPauseShare, "%") / 100;
+void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_time,
+                                    std::optional<Paused> of_rate) {
+  Paused of_step;
   if (const std::string name = sustained_name(kStepTime); value_of(figures, name) > 0) {
     Figure& time = figures.at(name);
-    if (const double pause = reported(kPauseTime, time.unit); pause > 0) {
-      *time.value += pause;
-      share = pause / *time.value;
-    }
+    if (time.unit != "ms") of_time.reset();
+    of_step = of_time.value_or(Paused());
+    // A timer of the pauses is more exact than the timestamps, unless it has missed some.
+    const double timed = *time.value + reported_pause(figures, time.unit);
+    const double stamped = *time.value / (1 - of_step.share);
+    if (timed >= stamped) of_step = {1 - *time.value / timed};
+    if (timed >= stamped && of_time) of_time = Paused();
+    time.value = std::max(timed, stamped);
+    time.slack = *time.value * of_step.error / (1 - of_step.share);
   }
-  const std::string rate = sustained_name(kThroughput);
-  if (share > 0 && share < 1 && value_of(figures, rate)) *figures.at(rate).value *= 1 - share;
+  if (const std::string name = sustained_name(kThroughput); value_of(figures, name)) {
+    Figure& rate = figures.at(name);
+    const Paused found = of_rate.value_or(of_step);
+    rate.slack = *rate.value * found.error;
+    *rate.value *= 1 - found.share;
+  }
+  const double share = std::max(of_time.value_or(Paused()).share, of_rate.value_or(Paused()).share);
+  if (of_time || of_rate) figures[kPauseShare] = {100 * share, "%", Better::lower};
+}
+
+void excuse_pauses_unknown_to(const Figures& other, Figures& own) {
+  const double share = value_of(own, kPauseShare).value_or(0) / 100;
+  if (share <= 0 || share >= 1 || value_of(other, kPauseShare)) return;
+  for (const auto& [metric, change] :
+       {std::pair(kStepTime, share), std::pair(kThroughput, share / (1 - share))}) {
+    const std::string name = sustained_name(metric);
+    if (const auto value = value_of(own, name)) own.at(name).slack += *value * change;
+  }
 }
 
 void add_slack_to_final_evaluation(Figures& figures) {

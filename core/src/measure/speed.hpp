@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "measure/pauses.hpp"
 #include "measure/series.hpp"
 #include "runbench/plugin/description.hpp"
 #include "runbench/plugin/results.hpp"
@@ -48,10 +49,14 @@ std::optional<std::string> sustained_source(std::string_view name);
 std::optional<double> sustained_speed(const Series& series, const Metric& metric,
                                       bool has_stated_warmup);
 
-/// A parser may keep evaluations and checkpoints out of its steps, and report their mean time for
-/// each step as `pause_time`. This adds that time to the sustained step time and throughput. If
-/// only its throughput leaves them out, it reports their part of the elapsed time as `pause_share`.
-void add_pauses_to_sustained_speeds(Figures& figures);
+/// Adds to the sustained step time and throughput the pauses that the timestamps of each show, and
+/// records their share. A parser may also report their mean time for each step as `pause_time`.
+void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_time,
+                                    std::optional<Paused> of_rate);
+
+/// If the other side has no timestamps, its sustained speeds lack any pauses that it made. This
+/// then adds the effect of the own side's pauses to their slack.
+void excuse_pauses_unknown_to(const Figures& other, Figures& own);
 
 /// The evaluation after the last step is timed once, and with some of the shutdown. So this lets it
 /// differ by any time that is small beside the training.

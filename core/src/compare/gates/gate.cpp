@@ -152,9 +152,10 @@ GateResult judge_curves(const Pair& pair, Gate gate, const TestContext& context)
   return judged;
 }
 
-/// Returns whether the metric is timed once in a run. Its slack is the error of that measurement.
-bool is_timed_once(const Gate& gate) {
-  return gate.metric == measure::kWallTime || gate.metric == measure::kFinalEvaluationTime;
+/// Returns whether the slack of the metric's figures is the error of their measurement.
+bool has_error_as_slack(const Gate& gate) {
+  return gate.metric == measure::kWallTime || gate.metric == measure::kFinalEvaluationTime ||
+         measure::sustained_source(gate.metric);
 }
 
 void use_median(Figure& figure) {
@@ -177,7 +178,7 @@ bool has_series(const CaseResult* result, const std::string& metric) {
 /// A training loss near 0 has a slack of its own, which applies unless the user set the gate. The
 /// new side's slack is capped, because a diverging loss would widen it.
 double slack_for(const Figure& base, const Figure& candidate, const Gate& gate) {
-  if (is_timed_once(gate)) return std::max({gate.slack, base.slack, candidate.slack});
+  if (has_error_as_slack(gate)) return std::max({gate.slack, base.slack, candidate.slack});
   if (gate.required || gate.margin == 0) return gate.slack;
   return std::max({gate.slack, base.slack, std::min(candidate.slack, measure::kLeastLossSlack)});
 }
@@ -197,7 +198,7 @@ MetricChange judge_figure(const Figure& base, const Figure& candidate, const Gat
   judged.change = rise == 0 ? 0 : *candidate.value / *base.value - 1;
   if (std::abs(*judged.change) <= judged.margin + kRounding || std::abs(rise) <= slack) {
     judged.verdict = Verdict::same;
-    if (slack > gate.slack && !is_timed_once(gate) && std::abs(*judged.change) > gate.margin)
+    if (slack > gate.slack && !has_error_as_slack(gate) && std::abs(*judged.change) > gate.margin)
       judged.note = fmt::format("it stays around 0, so it may differ by up to {:.2g}", slack);
     return judged;
   }

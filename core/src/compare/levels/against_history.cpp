@@ -10,6 +10,7 @@
 #include "compare/gates/selection.hpp"
 #include "compare/gates/verdicts.hpp"
 #include "compare/levels/levels.hpp"
+#include "compare/levels/planned_nights.hpp"
 #include "history/identity.hpp"
 #include "history/reader.hpp"
 #include "measure/aggregate.hpp"
@@ -28,7 +29,7 @@ namespace {
 /// them.
 std::set<std::string> metrics_to_read(const Results& base, const Results& candidate,
                                       const suite::Judging& judging) {
-  std::set<std::string> gated{measure::kStepTime};
+  std::set<std::string> gated{measure::kStepTime, measure::kPauseShare};
   for (const suite::GateSetting& setting : judging.gates) gated.insert(setting.metric);
   for (const Results* side : {&base, &candidate}) {
     for (const Gate& gate : side->gates) gated.insert(gate.metric);
@@ -36,6 +37,7 @@ std::set<std::string> metrics_to_read(const Results& base, const Results& candid
   for (const CaseResult& result : candidate.cases) {
     for (const auto& [name, figure] : result.metrics) {
       if (measure::is_rate(name, figure.unit)) gated.insert(name);
+      if (name == measure::kTrainerRuntime) gated.insert({name, measure::kEpoch});
     }
   }
   std::set<std::string> names = gated;
@@ -128,6 +130,7 @@ class NightJudge {
                             .params = past.params,
                             .settings = reader_.settings(past.id, newest),
                             .runs = {std::move(run)}});
+      match_planned_nights(reader_, past.id, of_case);
       trends.push_back(std::move(of_case));
     }
     history::hide_credentials(base.cases);

@@ -309,6 +309,9 @@ class Probe:
                     self.check(found[2][1])
             if self.scaler is not None and parameters.has_collapsed(self.scaler):
                 self.output().write(diverged="loss_scale", after_step=self.step)
+            # A Trainer's rates assume that it took all of its planned steps.
+            if not self.records_steps and "transformers.trainer" in sys.modules:
+                self.output().write(counted_steps=self.step)
             if self.file is not None:
                 self.file.write(end=True)
         except Exception as error:

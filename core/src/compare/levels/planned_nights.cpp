@@ -1,0 +1,49 @@
+#include "compare/levels/planned_nights.hpp"
+
+#include <algorithm>
+
+#include "compare/planned_rates.hpp"
+#include "measure/speed.hpp"
+
+namespace runbench::comparison {
+namespace {
+
+double* value_on(std::size_t night, Trend& trend) {
+  const auto found = std::ranges::lower_bound(trend.entries, night);
+  if (found == trend.entries.end() || *found != night) return nullptr;
+  return &trend.values[found - trend.entries.begin()];
+}
+
+CaseResult case_on(std::size_t night, RunResult run, std::vector<Trend>& trends) {
+  for (Trend& trend : trends) {
+    if (const double* value = value_on(night, trend)) run.metrics[trend.metric].value = *value;
+  }
+  CaseResult result;
+  result.metrics = run.metrics;
+  result.runs.push_back(std::move(run));
+  return result;
+}
+
+}  // namespace
+
+void match_planned_nights(const history::Reader& reader, const std::string& case_id,
+                          std::vector<Trend>& trends) {
+  const auto epochs = std::ranges::find(trends, measure::kEpoch, &Trend::metric);
+  if (epochs == trends.end()) return;
+  const std::size_t last = epochs->entries.back();
+  const CaseResult newest = case_on(last, reader.blank_run(case_id, last), trends);
+  for (const std::size_t night : epochs->entries) {
+    if (*value_on(night, *epochs) == epochs->values.back()) continue;
+    CaseResult earlier = case_on(night, reader.blank_run(case_id, night), trends);
+    CaseResult later = newest;
+    match_planned_rates(earlier, later);
+    for (Trend& trend : trends) {
+      const std::optional<double> before = value_of(earlier.metrics, trend.metric);
+      const std::optional<double> after = value_of(later.metrics, trend.metric);
+      if (before && after > 0)
+        *value_on(night, trend) = *before * (*value_of(newest.metrics, trend.metric) / *after);
+    }
+  }
+}
+
+}  // namespace runbench::comparison

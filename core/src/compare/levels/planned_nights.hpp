@@ -1,0 +1,16 @@
+// Makes the closing rates of a transformers Trainer comparable across the nights of a history.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "history/reader.hpp"
+
+namespace runbench::comparison {
+
+/// A history stores each night's rates as they were read. This applies `match_planned_rates` to
+/// each night that reached another epoch than the newest, and keeps the newest values as they are.
+void match_planned_nights(const history::Reader& reader, const std::string& case_id,
+                          std::vector<Trend>& trends);
+
+}  // namespace runbench::comparison

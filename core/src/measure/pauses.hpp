@@ -1,0 +1,71 @@
+// Finds the time that a trainer's own speed leaves out, from the timestamps of its records.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace runbench::measure {
+
+/// The part of a run's elapsed time that was spent outside the trainer's timer.
+struct Paused {
+  double share = 0;
+  double error = 0;  ///< How far inexact timestamps may move the share between two runs.
+};
+
+/// Many trainers stop their timer for an evaluation or a checkpoint. Their speed then shows how
+/// long the steps between two records took, and the rest of the time between the timestamps was a
+/// pause.
+class PauseFinder {
+ public:
+  /// A rate gives the time of a step only up to a factor, which is estimated from the timestamps.
+  enum class Speed : std::uint8_t { milliseconds, rate };
+
+  explicit PauseFinder(Speed speed) : speed_(speed) {}
+
+  /// Takes a record's speed and its timestamp in seconds. If that is NaN, the time before and after
+  /// the record is left out. So is the time until the end of the first `warmup` records.
+  void add_record(std::int64_t step, double speed, double timestamp, int warmup);
+  /// Takes the end of an evaluation, which shows that a pause is real, and where it ended.
+  void add_evaluation(std::int64_t step, double timestamp);
+  /// Leaves out the time until the next record, because the job was restarted during it.
+  void interrupt();
+
+  /// Returns nothing if the speed came without timestamps. Call it once, after the last record.
+  std::optional<Paused> finish();
+
+ private:
+  struct Moment {
+    std::int64_t step = 0;
+    double seconds = 0;
+  };
+
+  /// The time between two records.
+  struct Interval {
+    double seconds = 0;
+    double cost = 0;         ///< The time of its steps by the trainer's speed, up to the factor.
+    double cost_of_lag = 0;  ///< A batch may be stamped as late as the next record.
+    std::optional<double> factor_after_evaluation;
+  };
+
+  void add_interval(Moment start, Moment end, double cost_of_step);
+  static std::vector<Interval> without_batches(const std::vector<Interval>& intervals);
+  void add_pauses_in(const std::vector<Interval>& intervals);
+
+  Speed speed_;
+  std::int64_t records_ = 0;
+  std::int64_t first_step_ = 0;
+  std::int64_t latest_step_ = -1;
+  std::optional<Moment> previous_;
+  std::optional<Moment> evaluation_;  ///< The first end of the latest evaluation since `previous_`.
+  double previous_length_ = 0;
+  double resolution_ = 1;            ///< It is 0 once a timestamp has had a fraction of a second.
+  std::vector<Interval> intervals_;  ///< Those that the sums below do not include yet.
+
+  double elapsed_ = 0;
+  double unexplained_ = 0;  ///< The elapsed time less that of all steps.
+  double paused_ = 0;
+  double rounding_ = 0;  ///< The most that rounded timestamps can have changed `paused_`.
+};
+
+}  // namespace runbench::measure

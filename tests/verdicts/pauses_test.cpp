@@ -1,0 +1,112 @@
+// Pauses that a trainer's timer leaves out, and that only the timestamps of its log show.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <functional>
+
+#include "plugins/log_figures.hpp"
+
+namespace runbench::test {
+namespace {
+
+struct PausedFormat {
+  const char* name;
+  const char* record;  ///< It takes the time of day, the step, its milliseconds and its rate.
+};
+
+constexpr PausedFormat kPausedFormats[] = {
+    {"Megatron",
+     " [2025-05-06 {0}] iteration {1}/ 200 | elapsed time per iteration (ms): {2:.1f} | throughput "
+     "per GPU (TFLOP/s/GPU): {3:.1f} | lm loss: 2.5 | loss scale: 1.0 |\n"},
+    {"a step time", "2025-05-06 {0} INFO step {1}/200 loss 2.5 step_time {2:.1f}ms\n"},
+    {"a rate", "2025-05-06 {0} INFO step {1}/200 loss 2.5 | {3:.1f} tokens/s\n"},
+};
+
+/// Each gives the timestamp of a record that was printed at that second.
+using Stamp = std::function<double(double)>;
+double exact_stamp(double second) { return second; }
+double whole_stamp(double second) { return std::floor(second); }
+
+struct PausedRun {
+  double step = 0.7;
+  double pause = 0;  ///< It follows every 20th step.
+  Stamp stamp = exact_stamp;
+  double start = 0.1;
+
+  std::string log(const PausedFormat& format) const {
+    std::string text;
+    double second = start;
+    for (int number = 1; number <= 200; ++number) {
+      second += step;
+      const double shown = 7200 + stamp(second);
+      const int minutes = static_cast<int>(shown) / 60;
+      const std::string time =
+          fmt::format("{:02}:{:02}:{:06.3f}", minutes / 60, minutes % 60, shown - 60 * minutes);
+      text += fmt::format(fmt::runtime(format.record), time, number, 1000 * step, 700 / step);
+      if (number % 20 == 0) second += pause;
+    }
+    return text;
+  }
+};
+
+using UntimedPauses = Workspace;
+
+TEST_F(UntimedPauses, CountAsTimeUnlessTheClockExplainsThem) {
+  const Stamp batched = [](double second) { return 9 * std::ceil(second / 9) + second / 1000; };
+  const auto moved_by = [](double change) -> Stamp {
+    return [=](double second) { return second + (second > 60 ? change : 0); };
+  };
+  const struct {
+    const char* why;
+    PausedRun base, candidate;
+    int exit_code;
+  } rows[] = {
+      {"new pauses", {}, {.pause = 5}, 1},
+      {"longer pauses", {.pause = 2}, {.pause = 6}, 1},
+      {"pauses of under a second", {0.1}, {0.1, 0.5}, 1},
+      {"new pauses in whole seconds", {.stamp = whole_stamp}, {0.7, 5, whole_stamp}, 1},
+      {"long pauses behind a collector", {.stamp = batched}, {0.7, 60, batched}, 1},
+      {"the same pauses", {.pause = 5}, {.pause = 5}, 0},
+      {"the same pauses, rounded in another way",
+       {0.1, 3, whole_stamp},
+       {0.1, 3, whole_stamp, 0.95},
+       0},
+      {"whole seconds and short steps", {}, {.stamp = whole_stamp}, 0},
+      {"whole seconds and long steps", {1.4}, {1.4, 0, whole_stamp}, 0},
+      {"a collector stamps records in batches", {}, {.stamp = batched}, 0},
+      {"daylight saving time begins", {}, {.stamp = moved_by(3600)}, 0},
+      {"the clock is set back", {}, {.stamp = moved_by(-30)}, 0},
+  };
+  for (const PausedFormat& format : kPausedFormats) {
+    for (const auto& row : rows) {
+      write("base.log", row.base.log(format));
+      write("new.log", row.candidate.log(format));
+      write("base.json", runbench({"baseline", "base.log"}).out);
+      const Finished judged = runbench({"compare", "base.json", "new.log"});
+      EXPECT_EQ(judged.code, row.exit_code) << format.name << ": " << row.why << "\n"
+                                            << judged.out << judged.err;
+    }
+  }
+}
+
+TEST_F(UntimedPauses, AreExcusedIfTheBaseHasNoTimestamps) {
+  const PausedRun run{.pause = 5};
+  for (const PausedFormat& format : {kPausedFormats[1], kPausedFormats[2]}) {
+    const std::string record = format.record;
+    write("base.log", run.log({"", record.substr(record.find("INFO")).c_str()}));
+    write("new.log", run.log(format));
+    EXPECT_EQ(runbench({"compare", "base.log", "new.log"}).code, 0) << format.name;
+  }
+}
+
+TEST_F(UntimedPauses, DoNotIncludeTheTimeBetweenTwoLaunchesOfMegatron) {
+  const PausedRun run{.stamp = [](double second) { return second + (second > 70.5 ? 600 : 0); }};
+  std::string log = run.log(kPausedFormats[0]);
+  EXPECT_GT(figure(parse_log(log), "sustained_step_time").number(), 3000);
+  log.insert(log.rfind('\n', log.find("iteration 101/")) + 1,
+             "[before the start of training step] datetime: 2025-05-06 02:11:10\n");
+  EXPECT_EQ(figure(parse_log(log), "sustained_step_time"), 700);
+}
+
+}  // namespace
+}  // namespace runbench::test
