@@ -123,8 +123,6 @@ struct StepAnalysis {
   std::vector<StepCause> causes;        ///< The largest growth comes first.
   std::vector<Difference> differences;  ///< In the hardware, the number of ranks or the software.
   std::vector<std::string> notes;       ///< What limits the answer.
-  /// Parts that differ in every step, but by no more than a busy host could explain.
-  std::vector<StepCause> possible_causes;
   /// If it is present, the verdict is that of these runs, and the traces only explain it.
   std::optional<Measured> measured;
   /// The smallest change of the step time that would stand out of the scatter of the traces.
