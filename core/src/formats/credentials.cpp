@@ -34,6 +34,10 @@ constexpr std::string_view kTrainingWords =
     "question "
     "rejected response reward sep separator sort source special split start state stop suffix "
     "target task text think tool trigger unk value video vision ";
+/// Before `pass`, these mean a pass over a model, its data or a program.
+constexpr std::string_view kKindsOfPass =
+    " backward band bwd compiler custom double eval extra forward fusion fw fwd grad graph high "
+    "inference low multi must one optimization post pre second single test train two warmup ";
 /// As the last word, these describe a credential and do not hold it.
 constexpr std::string_view kDescribingWords =
     " count dim dir directory endpoint env expiry file id ids len length limit method mode name "
@@ -140,7 +144,9 @@ Secrecy secrecy_of(std::string_view name) {
   if (is_among(" --token --pass --pwd Pwd -pass -passin -passout ", std::string(name)))
     return Secrecy::certain;
   if (!is_among(kAmbiguousWords, words.back())) return Secrecy::none;
-  return is_among(kTrainingWords, qualifier) ? Secrecy::possible : Secrecy::likely;
+  const bool is_kind_of_pass = words.back() == "pass" && is_among(kKindsOfPass, qualifier);
+  return is_kind_of_pass || is_among(kTrainingWords, qualifier) ? Secrecy::possible
+                                                                : Secrecy::likely;
 }
 
 /// Recognises a switch, a version, a reference to a variable, or a value that is hidden already.
@@ -393,11 +399,16 @@ bool is_credential(std::string_view name, std::string_view value) {
   const Secrecy secrecy = secrecy_of(name);
   if (secrecy == Secrecy::none || is_harmless(value)) return false;
   if (secrecy == Secrecy::certain) return true;
+  // People choose short and plain words as passwords, but not as keys or tokens.
+  const std::string lower = lower_case(name);
+  const bool is_password = lower.ends_with("_pass") || lower.ends_with("-pass");
+  if (secrecy == Secrecy::likely && is_password)
+    return !scan::plain_number(value) || value.size() > 3;
   if (is_ordinary(value)) return false;
   constexpr std::size_t kShortestKey = 24;
   if (secrecy == Secrecy::of_service) return run_length(value, "") >= kShortestKey;
   if (secrecy == Secrecy::possible) return looks_random(value);
-  const bool may_select = lower_case(name).ends_with("key") || name.ends_with("pass");
+  const bool may_select = lower.ends_with("key") || name.ends_with("pass");
   return !may_select || !is_selector(value);
 }
 
