@@ -304,6 +304,23 @@ TEST_F(WorkingTree, AScriptReadsDataBesideTheCheckoutAndCannotChangeIt) {
   EXPECT_EQ(read("corpus/part"), "precious\n");
 }
 
+TEST_F(WorkingTree, AScriptImportsFromBesideTheCheckout) {
+  write("common/first.py", "");
+  write("tools/second.py", "");
+  write("third.py", "");
+  write("repo/first.py", "raise SystemExit('the wrong module')");
+  write("repo/own.py", "SPEED = 100");
+  write("repo/main.py", R"(import pathlib, sys
+above = pathlib.Path(__file__).resolve().parent.parent
+sys.path[:0] = "../common", str(above / "tools")
+sys.path.append("..")
+import first, second, third, repo.own
+print("tps:", repo.own.SPEED))");
+  commit("python3 main.py");
+  write("repo/own.py", "SPEED = 50");
+  expect_change(-0.5);
+}
+
 TEST_F(WorkingTree, TheCheckoutsPathInAScriptMeansItsOwnSide) {
   const std::string root = path("repo");
   write("repo/paths.yaml", "out: " + root + "/checkpoints/best.pt\n");

@@ -110,13 +110,11 @@ void SharedLinks::link(const fs::path& relative, const fs::path& original) {
   }
 }
 
-/// Code is left out, because the import hook takes any directory beside a clone for another clone.
 void SharedLinks::link_neighbour(const std::string& name) {
   const fs::path original = checkout_.parent_path() / name;
   const bool is_name_of_a_clone = name == "a" || name == "b";
   if (exists_quietly(original) && !is_name_of_a_clone && !is_in_outputs(fs::path(name) / "") &&
-      !formats::relative_inside(tree_, original) && !launch::holds_python_module(original) &&
-      !fs::equivalent(original, checkout_))
+      !formats::relative_inside(tree_, original) && !fs::equivalent(original, checkout_))
     link(".." / fs::path(name), original);
 }
 

@@ -27,10 +27,22 @@ def below(path: str, root: str) -> str | None:
 
 
 @lru_cache(maxsize=None)
+def beside_checkout(path: str) -> str | None:
+    """What a path that leaves the clone, such as ../common, would lead to from the checkout."""
+    rest = below(path, os.path.dirname(TREE))
+    if rest is None:
+        return None
+    name = rest.partition("/")[0]
+    parent = os.path.dirname(CHECKOUT)
+    is_clone = name in ("a", "b") or not os.path.exists(os.path.join(parent, name))
+    return None if is_clone else os.path.join(parent, rest)
+
+
+@lru_cache(maxsize=None)
 def in_tree(path: str) -> str | None:
     """Where this revision keeps an absolute path of the checkout, or of another revision."""
     path = os.path.realpath(path)
-    if below(path, TREE) is not None or "site-packages" in path.split("/"):
+    if below(path, TREE) is not None or "site-packages" in path.split("/") or beside_checkout(path):
         return None
     other = below(path, os.path.dirname(TREE))
     rest = other.partition("/")[2] if other else below(path, CHECKOUT)
@@ -42,6 +54,7 @@ def own_first(entries: Iterable[object]) -> list[str]:
     result = []
     for entry in entries:
         if isinstance(entry, str):
+            entry = beside_checkout(os.path.abspath(entry)) or entry
             own = in_tree(os.path.abspath(entry))
             result += [own, entry] if own and os.path.isdir(own) else [entry]
     return result
