@@ -104,6 +104,19 @@ const Edit kEdits[] = {
     {"OneOfManyFiles", "echo x >data/999.txt", "999.txt",
      "mkdir data; for i in $(seq 700 999); do echo >data/$i.txt; done"},
     {"AFileBesideOthersOfItsKind", "echo 2 >conf/b.txt", "b.txt", "echo 1 >conf/a.txt"},
+    {"AFileThatAWildcardMatches", "echo 2 >part-2.txt", "part-2.txt",
+     R"sh(echo '# glob("part-*.txt")' >>model/layers.py)sh"},
+    {"AFileWithASuffixThatTheCodeLooksFor", "echo 2 >model/b.tsv", "b.tsv",
+     R"sh(echo '# name.endswith(".tsv")' >>train.py)sh"},
+    {"AFileThatNoWildcardMatches", "echo 2 >mine.txt", nullptr,
+     R"sh(echo '# glob("data/*.txt"), glob("part-*"), 2 * x.txt' >>train.py)sh"},
+    {"CheckpointsAddedAndDeleted", "mv ckpt/1.pt ckpt/2.pt; touch ckpt/2.pt", nullptr,
+     "mkdir ckpt; touch ckpt/1.pt"},
+    {"AReportThatIsSavedAgain", "echo a,ok,1,,2 >>speeds.csv", nullptr,
+     "echo id,status,runs,failure,throughput >speeds.csv"},
+    {"AnotherProjectBesideTheOneOnThePath", "echo B=2 >>../other/tool.py", nullptr,
+     R"(mkdir ../common ../other; touch ../common/shared.py ../other/tool.py
+        sed -i '2a sys.path.append("../common")' train.py)"},
     {"ADeletedFile", "rm conf/a.txt", "a.txt", "echo 1 | tee conf/a.txt >conf/b.txt"},
     {"SettingsThatALibraryLoads", "echo A=2 >.env", ".env", "echo A=1 >.env"},
     {"SavedLogsReportsAndNotes",
@@ -192,6 +205,16 @@ const VariableRow kVariables[] = {
 };
 INSTANTIATE_TEST_SUITE_P(ChangedCode, InheritedVariables, ::testing::ValuesIn(kVariables),
                          kRowName);
+
+TEST_F(ChangedCode, ARefusalSaysHowToRestoreAVariable) {
+  write("repo/model/layers.py", "# BATCH DEPTH");
+  env["BATCH"] = "8";
+  json_of(sweep(), 3);
+  env.erase("BATCH");
+  env["DEPTH"] = "2";
+  EXPECT_THAT(refusal({"resume", "repo/out", "--retry-failed"}),
+              HasSubstr("BATCH (was '8'), DEPTH (was not set)"));
+}
 
 TEST_F(ChangedCode, TheResultsNameTheNewCommitAndNoOldCaseComesBack) {
   write("fixed", "");

@@ -4,9 +4,8 @@
 namespace runbench::test {
 namespace {
 
-/// The job notes each start outside the project. The run whose number is in `pause.log`
-/// waits for the
-/// test before it reads any other code.
+/// The job notes each start outside the project. The run whose number is in `pause.log` waits for
+/// the test before it reads any other code.
 constexpr const char* kPausingTrainer = R"(
 import os, shutil, sys, time
 print(sys.argv[1], file=open("../starts", "a"))
@@ -87,6 +86,11 @@ const EditOfCode kEditsOfCode[] = {
      "model/layers.py",
      "layers.py"},
     {"AConfigurationThatTheScriptReads", kUntracked, "echo 50 >speed.yaml", "speed.yaml"},
+    {"DataThatTheScriptReads", R"sh(echo 1 >table.csv; echo 'open("table.csv")' >>train.py)sh",
+     "echo 2 >>table.csv", "table.csv"},
+    {"TrackedDataThatTheScriptNames",
+     R"(echo 1 >sizes.json; echo 'SIZES = "sizes.json"' >>train.py; git add .; git commit -qm first)",
+     "echo 2 >sizes.json", "sizes.json"},
     {"AnInstalledPackage", kTracked, "mkdir $SITE/torch-2.dist-info", "package torch"},
 };
 INSTANTIATE_TEST_SUITE_P(EditsDuringASweep, EditsOfCode, ::testing::ValuesIn(kEditsOfCode),
@@ -182,6 +186,9 @@ const OwnFile kOwnFiles[] = {
     {"SettingsForEachCase", "save(f'outputs/{case}/config.yaml')"},
     {"SettingsThatTheCommandNames", "save(sys.argv[2].partition('=')[2])"},
     {"ACacheThatOneCaseUpdates", "case == 'b' and save('cache.json')", kTracked},
+    {"ACheckpointThatOneCaseReplaces", "case == 'b' and (save('best.pt'), open('best.pt'))"},
+    {"ATableThatOneCaseWrites", "case == 'b' and save('table.csv')"},
+    {"ACounterThatEachRunReads", "save('count'); open('count')", kTracked},
     {"ACopyOfTheScriptForEachCase",
      "save(f'outputs/{case}/log'); shutil.copy(__file__, f'outputs/{case}')",
      "echo ' # edited' >>train.py"},

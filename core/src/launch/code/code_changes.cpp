@@ -1,6 +1,8 @@
 #include "launch/code/code_changes.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -47,10 +49,16 @@ class InputFolders {
   bool has_scripts(const fs::path& folder) const { return scripts_.contains(folder); }
 
   /// A job may read all such files of a directory, as in `conf/*.txt`. People save all kinds of
-  /// files in the working directory and beside their scripts, so those places are left out.
-  bool has_others_like(const fs::path& file) const {
-    return !has_scripts(file.parent_path()) && !roots_.contains(file.parent_path()) &&
-           data_.contains({file.parent_path(), file.extension()});
+  /// files in the working directory and beside their scripts, so a file there must match one of
+  /// the job's `wildcards` instead.
+  bool is_in_a_data_set(const fs::path& file, const std::set<std::string>& wildcards) const {
+    const fs::path folder = file.parent_path();
+    if (is_named_like_output(file)) return false;
+    if (!has_scripts(folder) && !roots_.contains(folder))
+      return data_.contains({folder, file.extension()});
+    return std::ranges::any_of(wildcards, [&](const std::string& wildcard) {
+      return ::fnmatch(wildcard.c_str(), file.c_str(), 0) == 0;
+    });
   }
 
   /// Judges a file that is not in the record. If a command names it, it belongs to a new case.
@@ -65,6 +73,24 @@ class InputFolders {
   std::set<fs::path> roots_;
   std::set<std::pair<fs::path, fs::path>> data_;  ///< Each directory with each of its extensions.
 };
+
+/// Returns patterns for whole paths, from words such as `shard-*.txt` and calls such as
+/// `endswith(".txt")`.
+std::set<std::string> wildcards_in(const std::vector<std::string>& texts) {
+  static const RE2 glob(R"((?:^|[\s"'=]|(?:[}.*"']|\$\w+)/))"
+                        R"(((?:\w[\w-]*/)?(?:[\w-]*\*[\w*-]*(?:\.\w+)+|[\w-]+[_.-]\*)))",
+                        RE2::Latin1);
+  static const RE2 suffix(R"((?:endswith\(+|suffix == )["'](\.\w+))", RE2::Latin1);
+  std::set<std::string> wildcards;
+  for (const std::string& text : texts) {
+    for (const auto& [pattern, start] : {std::pair(&glob, "*/"), std::pair(&suffix, "*")}) {
+      re2::StringPiece rest(text);
+      for (std::string found; RE2::FindAndConsume(&rest, *pattern, &found);)
+        wildcards.insert(start + found);
+    }
+  }
+  return wildcards;
+}
 
 /// Judges a file that has gone from a directory that is still there. Where a whole directory has
 /// gone, it held outputs, or the job will fail without it.
@@ -133,6 +159,10 @@ class CodeComparison {
   Changes since_record(const CodeRecord& record, const ExternalSites& external) {
     Changes changes;
     const InputFolders folders(record);
+    if (when_ == CheckPoint::later_call) {
+      wildcards_ = wildcards_in(texts_in(record));
+      wildcards_.merge(wildcards_in(words_in(directory_.sweep().plan)));
+    }
     for (const auto& [path, before] : record.files) {
       if (has_changed(path, before, folders)) changes.push_back(comparison::display_path(path));
     }
@@ -207,15 +237,15 @@ class CodeComparison {
 
   bool was_removed(const fs::path& path, const RecordedFile& before, const InputFolders& folders) {
     const auto removed = time_of(path.parent_path());
-    return removed &&
-           (may_be_missed(before) || (when_ == CheckPoint::later_call && !before.is_output &&
-                                      folders.has_others_like(path) && !jobs_.include(*removed)));
+    return removed && (may_be_missed(before) ||
+                       (when_ == CheckPoint::later_call && !before.is_output &&
+                        folders.is_in_a_data_set(path, wildcards_) && !jobs_.include(*removed)));
   }
 
   bool was_added(const fs::path& path, const CodeFile& file, const InputFolders& folders,
                  std::int64_t since) {
-    const bool joins_others =
-        when_ == CheckPoint::later_call && !file.is_named() && folders.has_others_like(path);
+    const bool joins_others = when_ == CheckPoint::later_call && !file.is_named() &&
+                              folders.is_in_a_data_set(path, wildcards_);
     if (!counts(path, file) || !(joins_others || folders.may_use(path, file))) return false;
     const auto status = file_status(path);
     return status && status->changed >= since && !jobs_.include(status->modified);
@@ -225,6 +255,7 @@ class CodeComparison {
   const CodeFiles& now_;
   CheckPoint when_;
   JobTimes jobs_;
+  std::set<std::string> wildcards_;
   std::set<std::string> logs_ = files_written_by_pipeline();
 };
 

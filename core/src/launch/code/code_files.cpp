@@ -38,6 +38,16 @@ std::vector<std::string> texts_of(const Command& command, const system::Bindings
   return texts;
 }
 
+/// Recognises runbench's own reports and baselines, whatever name the user saved them under.
+bool is_report(const fs::path& file) {
+  static const RE2 start(R"(^(\{\n  "format": 1,|id,(.*,)?(status,runs,failure|case_verdict),)"
+                         R"(|<\?xml.*\n<testsuites name="runbench"))",
+                         RE2::Latin1);
+  constexpr std::int64_t kBytes = 512;
+  return has_extension(file, " .json .csv .xml ") &&
+         RE2::PartialMatch(first_bytes(file, kBytes), start);
+}
+
 /// Where a command runs, and what its words mean there.
 struct CommandSite {
   fs::path cwd;
@@ -170,19 +180,38 @@ class CodeSearch {
 
   /// A script may compute a search path from its own place, as in `$(dirname $PWD)/Megatron`. Any
   /// word of such a line may therefore name a directory beside the script's, or beside its parent.
+  /// A line that names none stands for the directory that its `..` lead to.
   void add_neighbours(const std::string& text, const fs::path& folder) {
     static const RE2 search_path(R"((?:sys\.path|PYTHONPATH)(.*))", RE2::Latin1);
     re2::StringPiece rest(text);
     for (std::string line; RE2::FindAndConsume(&rest, search_path, &line);) {
+      fs::path ancestor = folder;
+      std::set<fs::path> named;
       for (const std::string& word :
            formats::split_list(line, kWordSeparators + std::string("/"))) {
+        if (word == "..") ancestor = ancestor.parent_path();
         for (const fs::path& above : {folder.parent_path(), folder.parent_path().parent_path()}) {
           std::error_code ignored;
           if (above.has_relative_path() && fs::is_directory(above / word, ignored) &&
               !holds_no_code(above / word))
-            add_root(above / word);
+            named.insert(above / word);
         }
       }
+      if (named.empty()) add_root(ancestor);
+      for (const fs::path& neighbour : named) add_root(neighbour);
+    }
+  }
+
+  /// Looks for calls such as `open("a.json")`, `np.load("a.npy")` and `Path("a.txt").read_text()`.
+  void mark_read_files(const std::string& text, const fs::path& cwd) {
+    static const RE2 call(R"re(\b(?:open|load|load_\w+|loadtxt|read_\w+)\(["']([^"'\n]+)["'])re"
+                          R"re((?:\)|,\s*(?:["']r|encoding))|["']([^"'\n]+)["']\)\.read_)re",
+                          RE2::Latin1);
+    re2::StringPiece rest(text);
+    for (std::string argument, object; RE2::FindAndConsume(&rest, call, &argument, &object);) {
+      const auto found = found_.files.find(normal_path(cwd / (argument + object)));
+      if (found != found_.files.end())
+        found->second.reference = std::max(found->second.reference, Reference::read);
     }
   }
 
@@ -191,7 +220,10 @@ class CodeSearch {
     add_root(folder);
     add_root(fs::weakly_canonical(script).parent_path());
     const std::string text = first_bytes(script, std::min(size, kSmallFileBytes));
-    if (revision_.empty()) add_neighbours(text, folder);  // A clone lies beside other clones.
+    // The import hook gives a clone the neighbours of the checkout.
+    const auto inside =
+        revision_.empty() ? std::nullopt : formats::relative_inside(script, revision_);
+    add_neighbours(text, inside ? (checkout_ / *inside).parent_path() : folder);
     const bool is_python = script.extension() == ".py";
     if (!is_python) read_text(text, Reference::mentioned, site);
     static const RE2 redirection(R"(>\s*["']?([^\s"';&|)]+))", RE2::Latin1);
@@ -205,6 +237,7 @@ class CodeSearch {
       if (word.starts_with('$') || word.starts_with('/')) word.erase(0, word.find('/') + 1);
       add_path(folder / word, Reference::mentioned, site, is_python);
     }
+    if (is_python) mark_read_files(text, site.cwd);
   }
 
   void add_python(const std::string& python, const CommandSite& site) {
@@ -277,10 +310,8 @@ class CodeSearch {
   void mark_planned_files() {
     for (auto& [path, file] : found_.files) {
       if (is_code(file.kind)) continue;
-      const bool is_report =
-          path.ends_with(".json") && first_bytes(path, 16) == "{\n  \"format\": 1,";
       if (is_held_by_a_plan(path) ||
-          (file.reference != Reference::named && (is_report || is_read_by_planning(path))))
+          (file.reference != Reference::named && (is_report(path) || is_read_by_planning(path))))
         file.kind = FileKind::planned;
     }
     // The record is JSON, which cannot hold a name that is not UTF-8.

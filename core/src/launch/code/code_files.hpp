@@ -45,6 +45,9 @@ bool has_extension(const std::filesystem::path& file, std::string_view extension
 /// Returns whether the file or its directory is named like a log, a report or a note.
 bool is_log_or_note(const std::filesystem::path& file);
 
+/// Returns whether the file or its directory is named like a checkpoint, a cache or an output.
+bool is_named_like_output(const std::filesystem::path& file);
+
 bool is_system_path(const std::filesystem::path& path);
 
 /// Returns whether the directory holds results, a cache or a Python environment. An environment is
@@ -76,6 +79,7 @@ constexpr const char* kCheckoutVariable = "RUNBENCH_CHECKOUT_DIR";
 enum class Reference {
   nearby,     ///< It lies in a directory or a checkout that the jobs use.
   mentioned,  ///< The text of a script that they run names it.
+  read,       ///< A Python script that they run opens it for reading.
   named,      ///< A command or one of its variables names it.
 };
 

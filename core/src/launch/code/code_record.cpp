@@ -1,5 +1,6 @@
 #include "launch/code/code_record.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include "launch/code/code_changes.hpp"
@@ -7,6 +8,7 @@
 #include "launch/code/variables.hpp"
 #include "launch/code/writers.hpp"
 #include "store/stored_document.hpp"
+#include "system/bindings.hpp"
 
 namespace runbench::launch {
 namespace fs = std::filesystem;
@@ -16,7 +18,7 @@ constexpr auto names(detail::Spelling /*tag*/, FileKind /*kind*/) {
 }
 
 constexpr auto names(detail::Spelling /*tag*/, Reference /*reference*/) {
-  return std::array{"nearby", "mentioned", "named"};
+  return std::array{"nearby", "mentioned", "read", "named"};
 }
 
 void fields(auto& io, RecordedFile& self) {
@@ -95,6 +97,23 @@ void ExternalCode::extend(ExternalCode now, JobTimes& jobs) {
   places.merge(now.places);
   pythons.merge(now.pythons);
   installed = now.installed;
+}
+
+std::vector<std::string> texts_in(const RecordedCode& code) {
+  std::vector<std::string> texts;
+  for (const auto& [path, file] : code.files) {
+    if (!file.is_output && (file.kind == FileKind::script || file.kind == FileKind::configuration))
+      texts.push_back(first_bytes(path, std::min(file.size, kSmallFileBytes)));
+  }
+  return texts;
+}
+
+std::vector<std::string> words_in(const SuitePlan& plan) {
+  std::vector<std::string> words;
+  const auto add = [&](const Word& word) { words.push_back(word.shown()); };
+  system::for_each_word(plan.setup, add);
+  for (const PlannedCase& point : plan.cases) system::for_each_word(point.plan, add);
+  return words;
 }
 
 std::optional<CodeRecord> read_code_record(const store::ResultDirectory& directory) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "launch/code/code_files.hpp"
 
@@ -47,12 +48,21 @@ struct ExternalCode : RecordedCode {
 /// The keys are names for messages, such as "node1" or "the container dev".
 using ExternalSites = std::map<std::string, ExternalCode>;
 
+using Variables = std::map<std::string, std::string>;
+
 /// A result directory's `code.json`.
 struct CodeRecord : RecordedCode {
   std::int64_t time = 0;
   ExternalSites external;
-  std::map<std::string, std::string> variables;  ///< See `variables_read_by`.
+  /// See `variables_read_by`. A record without them says nothing about the variables.
+  std::optional<Variables> variables;
 };
+
+/// Returns the present texts of the recorded scripts and configuration files, apart from outputs.
+std::vector<std::string> texts_in(const RecordedCode& code);
+
+/// Returns the words of all commands, with their variables.
+std::vector<std::string> words_in(const SuitePlan& plan);
 
 /// Returns nothing if the file is damaged or missing.
 std::optional<CodeRecord> read_code_record(const store::ResultDirectory& directory);

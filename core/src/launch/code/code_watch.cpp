@@ -14,16 +14,22 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-/// Logs and data are not watched. Neither are configuration files that only lie near the code,
-/// because many trainers save their settings beside their outputs.
-bool is_watched(const fs::path& path, const RecordedFile& file) {
+/// Configuration files that only lie near the code are left out, because many trainers save their
+/// settings beside their outputs.
+bool is_code_or_configuration(const fs::path& path, const RecordedFile& file) {
   const bool configures = file.kind == FileKind::configuration ||
                           (file.kind == FileKind::other && is_json_configuration(path));
   return is_code(file.kind) || (configures && !file.is_only_nearby());
 }
 
+/// Other data cannot be told from an output that only some cases write.
+bool is_data_in_use(const fs::path& path, const RecordedFile& file) {
+  return file.kind == FileKind::other && !file.is_output && !is_named_like_output(path) &&
+         file.reference >= (file.is_tracked ? Reference::mentioned : Reference::read);
+}
+
 bool may_be_output(const fs::path& path, const RecordedFile& file) {
-  return !is_watched(path, file) && !file.is_tracked && !file.is_output;
+  return !is_code_or_configuration(path, file) && !file.is_tracked && !file.is_output;
 }
 
 /// Only its place tells that such a script is code, so it may also be a job's output.
@@ -49,9 +55,16 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
     : directory_(directory),
       environment_(environment),
       record_(read_code_record(directory).value_or(CodeRecord())) {
+  // Nobody edits the data of a revision's clone, and the search itself watches what that links to.
+  const bool watches_data =
+      std::ranges::none_of(directory.sweep().plan.cases, [](const PlannedCase& point) {
+        return loader::trainer_of(point.plan).env.contains(kRevisionVariable);
+      });
   for (auto [path, file] : record_.files) {
     if (may_be_output(path, file)) data_[path] = {file_status(path)};
-    const auto status = is_watched(path, file) ? file_status(path) : std::nullopt;
+    const bool is_watched =
+        is_code_or_configuration(path, file) || (watches_data && is_data_in_use(path, file));
+    const auto status = is_watched ? file_status(path) : std::nullopt;
     if (!status) continue;
     // An earlier job or a later set-up may have replaced the recorded contents.
     if (file.checksum && (status->modified != file.modified || status->size != file.size))
@@ -81,8 +94,8 @@ bool CodeWatch::run_ended(Slot slot, RunResult& result) {
       note_inputs(slot);
       check_other_sites(slot, result);
     }
-    note_outputs(slot, result);
     find_changes();
+    if (!cause_) note_outputs(slot, result);
   }
   ended_at_.emplace(looks_, result.directory);
   if (cause_) reject(result);
@@ -129,8 +142,8 @@ void CodeWatch::note_inputs(Slot slot) {
   const std::set<std::string> named = paths_named_by(slot.point->plan, directory_, environment_);
   for (auto& [path, file] : files_) {
     const RecordedFile& original = file.original;
-    const bool is_of_some_cases =
-        original.is_named() && !original.is_tracked && !is_code(original.kind);
+    const bool is_of_some_cases = original.is_named() && !is_code(original.kind) &&
+                                  (!original.is_tracked || original.kind == FileKind::other);
     file.is_input |=
         file.status && file.written_at <= start && (!is_of_some_cases || named.contains(path));
   }
@@ -184,7 +197,7 @@ bool CodeWatch::appears_in_other_files(const std::string& name, const std::strin
   const RE2 word(word_pattern(name), RE2::Latin1);
   return std::ranges::any_of(files_, [&](const auto& other) {
     const RecordedFile& file = other.second.original;
-    return other.first != path && file.kind != FileKind::binary &&
+    return other.first != path && file.kind != FileKind::binary && file.size <= kSmallFileBytes &&
            RE2::PartialMatch(first_bytes(other.first, file.size), word);
   });
 }

@@ -93,7 +93,8 @@ class DirectoryWalk {
           std::move(pending.extract(pending.begin()).value());
       if (depth > 0 && (entries > kMostEntries || holds_no_code(folder))) continue;
       const fs::path real = fs::canonical(folder, ignored);
-      if (is_system_path(real) || !visited.insert(real).second) continue;
+      if (is_system_path(real) || real == search_.ignored_checkout || !visited.insert(real).second)
+        continue;
       std::vector<fs::path> children;
       bool has_code = false;
       list_directory(folder, [&, is_root = depth == 0, seen = 0](const auto& entry) mutable {
@@ -150,6 +151,15 @@ bool is_log_or_note(const fs::path& file) {
       R"(([_-][^/.]*|\d*)(\.(txt|json|csv|xml))?$)",
       RE2::Latin1);
   return RE2::PartialMatch(file.native(), pattern);
+}
+
+bool is_named_like_output(const fs::path& file) {
+  static const RE2 pattern(
+      R"((?i)(^|[/_.-])(best|cache[ds]?|checkpoints?|ckpts?|last|latest|out|outputs?|runs|saved?))"
+      R"(([/_.\d-]|$))",
+      RE2::Latin1);
+  return is_log_or_note(file) ||
+         RE2::PartialMatch((file.parent_path().filename() / file.filename()).native(), pattern);
 }
 
 bool is_system_path(const fs::path& path) {

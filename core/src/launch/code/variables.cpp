@@ -7,11 +7,12 @@
 
 #include "formats/credentials.hpp"
 #include "formats/text.hpp"
-#include "system/bindings.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench::launch {
 namespace {
+
+constexpr std::string_view kChecksum = "checksum";
 
 /// What a search path leads to is compared as code.
 bool describes_the_login(const std::string& name) {
@@ -20,6 +21,7 @@ bool describes_the_login(const std::string& name) {
       "|TERM|TMUX|VSCODE|XDG)(_.*)?"
       "|_|COLORTERM|COLUMNS|DISPLAY|EDITOR|HOME|HOST|HOSTNAME|LANG|LINES|LOGNAME|NO_COLOR|OLDPWD"
       "|PAGER|PS1|PWD|SHELL|SHLVL|STY|TEMP|TMP|TMPDIR|USER|VIRTUAL_ENV|WINDOW"
+      "|KRB5CCNAME|LS_COLORS|MAIL|WINDOWID|XAUTHORITY"
       "|(LD_LIBRARY_|PYTHON)?PATH|.*_(ADDR|PORT|PROXY|proxy|VISIBLE_DEVICES)"
       "|(.*_)?(BUILD|JOB|RUN|SESSION)_?(ID|NAME|NUMBER|URL)",
       RE2::Latin1);
@@ -30,7 +32,7 @@ bool describes_the_login(const std::string& name) {
 std::string public_form_of(const std::string& value) {
   static const RE2 harmless(R"(-?\d{1,4}(\.\d+)?|(?i:true|false|on|off|yes|no)|)");
   if (RE2::FullMatch(value, harmless)) return value;
-  return fmt::format("checksum {:04x}",
+  return fmt::format("{} {:04x}", kChecksum,
                      formats::stable_hash(formats::without_credentials(value)) & 0xffffU);
 }
 
@@ -54,42 +56,39 @@ bool overrides(const Plan& plan, const std::string& name) {
 
 }  // namespace
 
-std::map<std::string, std::string> variables_read_by(const SuitePlan& plan,
-                                                     const RecordedCode& code,
-                                                     const system::Environment& environment) {
+Variables variables_read_by(const SuitePlan& plan, const RecordedCode& code,
+                            const system::Environment& environment) {
   const RE2 setting(pattern_for_possible_settings(environment), RE2::Latin1);
-  std::map<std::string, std::string> variables;
+  Variables variables;
   const auto search = [&](const std::string& text) {
     re2::StringPiece rest(text);
     for (std::string name; RE2::FindAndConsume(&rest, setting, &name) && !name.empty();)
       variables.emplace(name, public_form_of(environment.at(name)));
   };
-  for (const auto& [path, file] : code.files) {
-    if (!file.is_output && (file.kind == FileKind::script || file.kind == FileKind::configuration))
-      search(first_bytes(path, std::min(file.size, kSmallFileBytes)));
-  }
+  std::ranges::for_each(texts_in(code), search);
   std::erase_if(variables, [&](const auto& variable) {
     return std::ranges::all_of(plan.cases, [&](const PlannedCase& point) {
       return overrides(point.plan, variable.first);
     });
   });
-  const auto search_word = [&](const Word& word) { search(word.shown()); };
-  system::for_each_word(plan.setup, search_word);
-  for (const PlannedCase& point : plan.cases) system::for_each_word(point.plan, search_word);
+  std::ranges::for_each(words_in(plan), search);
   return variables;
 }
 
 std::vector<std::string> changed_variables(const store::ResultDirectory& directory,
                                            const system::Environment& environment) {
   const std::optional<CodeRecord> record = read_code_record(directory);
-  if (!record) return {};
-  auto variables = variables_read_by(directory.sweep().plan, *record, environment);
-  variables.insert(record->variables.begin(), record->variables.end());
+  if (!record || !record->variables) return {};
+  const Variables& before = *record->variables;
   std::vector<std::string> names;
-  for (const auto& [name, value] : variables) {
-    if (!record->variables.contains(name) || !environment.contains(name) ||
-        record->variables.at(name) != public_form_of(environment.at(name)))
-      names.push_back(name);
+  for (const auto& [name, value] : before) {
+    if (environment.contains(name) && value == public_form_of(environment.at(name))) continue;
+    names.push_back(value.starts_with(kChecksum) ? name
+                                                 : fmt::format("{} (was '{}')", name, value));
+  }
+  for (const auto& [name, value] :
+       variables_read_by(directory.sweep().plan, *record, environment)) {
+    if (!before.contains(name)) names.push_back(name + " (was not set)");
   }
   return names;
 }

@@ -68,7 +68,7 @@ bool may_be_a_setting(const std::string& name, const std::string& value) {
 Value describe_variables(const SuitePlan& plan, const CodeRecord& record, const Value& recorded,
                          const system::Environment& environment) {
   Value variables = Value::Map();
-  for (const auto& [name, public_form] : record.variables) {
+  for (const auto& [name, public_form] : record.variables.value_or(Variables())) {
     if (recorded.find(name) == nullptr && environment.contains(name) &&
         may_be_a_setting(name, environment.at(name)))
       variables.set(name, public_form);
