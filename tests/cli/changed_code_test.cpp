@@ -83,6 +83,7 @@ const Edit kEdits[] = {
     {"TheSuite", "echo 'timeout: 1h' >>suite.yaml", nullptr},
     {"NotesAndData", "echo x >NOTES.md; mkdir data; echo x >data/0.json", nullptr},
     {"AnOutputThatOthersWriteToo", "echo x >history.csv", nullptr, "echo y >history.csv"},
+    {"SettingsThatEachRunSaves", "echo x >latest.yaml", nullptr, "echo y >latest.yaml"},
     {"OutputsDeleted", "rm -r outputs", nullptr},
     {"OutputsCommitted", "git add .; git commit -qm outputs", nullptr},
     {"ACommit", "echo B=2 >>model/layers.py; git commit -qam second", "layers.py"},

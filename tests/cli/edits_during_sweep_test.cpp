@@ -133,6 +133,19 @@ TEST_F(EditsDuringASweep, AnUntrackedModuleThatIsEditedDuringEveryRunIsNoOutput)
   EXPECT_THAT(finished.out, HasSubstr("layers.py"));
 }
 
+TEST_F(EditsDuringASweep, DataThatWasEditedDuringARunStaysAnInput) {
+  write("repo/train.py", std::string(kPausingTrainer) + "print('tps:', open('rate.txt').read())");
+  write("repo/rate.txt", "100");
+  const Words call = sweep({"--reuse"});
+  edited_during_run(1, "echo 90 >rate.txt", call);
+  shell("rm waiting edited; echo 80 >repo/rate.txt");
+  EXPECT_THAT(edited_during_run(2, "echo 70 >rate.txt", call).err, HasSubstr("rate.txt"));
+  write("repo/model/layers.py", "SPEED = 99\n");
+  json_of(call);  // This starts a new record.
+  write("repo/rate.txt", "60");
+  EXPECT_THAT(runbench(call).err, HasSubstr("rate.txt"));
+}
+
 TEST_F(EditsDuringASweep, AnAbTestIsCutShort) {
   const Finished finished = edited_during_run(
       4, kSlowerModule,

@@ -48,17 +48,12 @@ class InputFolders {
 
   bool has_scripts(const fs::path& folder) const { return scripts_.contains(folder); }
 
-  /// A job may read all such files of a directory, as in `conf/*.txt`. People save all kinds of
-  /// files in the working directory and beside their scripts, so a file there must match one of
-  /// the job's `wildcards` instead.
-  bool is_in_a_data_set(const fs::path& file, const std::set<std::string>& wildcards) const {
-    const fs::path folder = file.parent_path();
-    if (is_named_like_output(file)) return false;
-    if (!has_scripts(folder) && !roots_.contains(folder))
-      return data_.contains({folder, file.extension()});
-    return std::ranges::any_of(wildcards, [&](const std::string& wildcard) {
-      return ::fnmatch(wildcard.c_str(), file.c_str(), 0) == 0;
-    });
+  bool is_for_code(const fs::path& folder) const {
+    return has_scripts(folder) || roots_.contains(folder);
+  }
+
+  bool has_others_like(const fs::path& file) const {
+    return data_.contains({file.parent_path(), file.extension()});
   }
 
   /// Judges a file that is not in the record. If a command names it, it belongs to a new case.
@@ -153,24 +148,20 @@ Changes external_changes(const ExternalSites& record, const ExternalSites& sites
 
 class CodeComparison {
  public:
-  CodeComparison(const store::ResultDirectory& directory, const CodeFiles& now, CheckPoint when)
-      : directory_(directory), now_(now), when_(when), jobs_(directory.root()) {}
+  CodeComparison(const store::ResultDirectory& directory, const CodeRecord& record,
+                 const CodeFiles& now, CheckPoint when)
+      : directory_(directory), record_(record), now_(now), when_(when), jobs_(directory.root()) {}
 
-  Changes since_record(const CodeRecord& record, const ExternalSites& external) {
+  Changes find_changes(const ExternalSites& external) {
     Changes changes;
-    const InputFolders folders(record);
-    if (when_ == CheckPoint::later_call) {
-      wildcards_ = wildcards_in(texts_in(record));
-      wildcards_.merge(wildcards_in(words_in(directory_.sweep().plan)));
-    }
-    for (const auto& [path, before] : record.files) {
-      if (has_changed(path, before, folders)) changes.push_back(comparison::display_path(path));
+    for (const auto& [path, before] : record_.files) {
+      if (has_changed(path, before)) changes.push_back(comparison::display_path(path));
     }
     for (const auto& [path, file] : now_.files) {
-      if (!record.files.contains(path) && was_added(path, file, folders, record.time))
+      if (!record_.files.contains(path) && was_added(path, file))
         changes.push_back(comparison::display_path(path));
     }
-    Pythons pythons = record.pythons;
+    Pythons pythons = record_.pythons;
     // A node has only the environments in common with the login node.
     std::erase_if(pythons, [&](const auto& python) {
       const std::string& environment = python.second.environment;
@@ -178,35 +169,9 @@ class CodeComparison {
                            now_.pythons.at(python.first).environment != environment);
     });
     append(changes, package_changes(pythons, now_.pythons));
-    if (!is_node()) append(changes, replaced_places(record, now_.places));
+    if (!is_node()) append(changes, replaced_places(record_, now_.places));
     append(changes,
-           external_changes(record.external, external, &jobs_, when_ == CheckPoint::later_call));
-    return changes;
-  }
-
-  /// This is for a directory without a record, as release 0.1 left it.
-  Changes since_provenance(const system::Environment& environment) {
-    const Value before = directory_.provenance();
-    if (before.is_null() || is_node()) return {};
-    const Value now = collect_provenance(directory_, environment,
-                                         devices::vendor_of(directory_.sweep().accelerator));
-    Changes changes;
-    if (!before["git"].is_null() && before["git"]["commit"] != now["git"]["commit"])
-      changes.emplace_back("the commit");
-    if (!before["python"].is_null() && before["python"]["packages"] != now["python"]["packages"])
-      changes.emplace_back("the Python packages");
-
-    const bool is_as_committed = before["git"]["dirty"] == false && now["git"]["dirty"] == false;
-    const auto began = time_of(directory_.root() / "provenance.json");
-    for (const auto& [path, file] : now_.files) {
-      const bool is_input = file.kind != FileKind::planned &&
-                            (file.is_tracked ? !is_as_committed : file.kind != FileKind::other);
-      const auto modified = time_of(path);
-      const bool is_known_script =
-          file.kind == FileKind::script && (file.is_tracked || file.is_named());
-      if (is_input && modified > began && (is_known_script || !jobs_.include(*modified)))
-        changes.push_back(comparison::display_path(path));
-    }
+           external_changes(record_.external, external, &jobs_, when_ == CheckPoint::later_call));
     return changes;
   }
 
@@ -219,13 +184,13 @@ class CodeComparison {
     return !file.is_data || (when_ <= CheckPoint::after_set_up && !logs_.contains(path));
   }
 
-  bool has_changed(const fs::path& path, const RecordedFile& before, const InputFolders& folders) {
+  bool has_changed(const fs::path& path, const RecordedFile& before) {
     const auto found = now_.files.find(path);
     if (!counts(path, before) || (before.is_output && before.kind == FileKind::other) ||
         (found != now_.files.end() && found->second.kind == FileKind::planned))
       return false;
     const auto status = file_status(path);
-    if (!status) return was_removed(path, before, folders);
+    if (!status) return was_removed(path, before);
     // Several sweeps may append to one file.
     const bool may_grow = before.kind == FileKind::other && !before.is_tracked &&
                           !before.is_source &&
@@ -235,29 +200,70 @@ class CodeComparison {
     return before.is_never_output() || !jobs_.include(status->modified);
   }
 
-  bool was_removed(const fs::path& path, const RecordedFile& before, const InputFolders& folders) {
+  bool was_removed(const fs::path& path, const RecordedFile& before) {
     const auto removed = time_of(path.parent_path());
     return removed && (may_be_missed(before) ||
-                       (when_ == CheckPoint::later_call && !before.is_output &&
-                        folders.is_in_a_data_set(path, wildcards_) && !jobs_.include(*removed)));
+                       (!before.is_output && !jobs_.include(*removed) && is_in_a_data_set(path)));
   }
 
-  bool was_added(const fs::path& path, const CodeFile& file, const InputFolders& folders,
-                 std::int64_t since) {
-    const bool joins_others = when_ == CheckPoint::later_call && !file.is_named() &&
-                              folders.is_in_a_data_set(path, wildcards_);
-    if (!counts(path, file) || !(joins_others || folders.may_use(path, file))) return false;
-    const auto status = file_status(path);
-    return status && status->changed >= since && !jobs_.include(status->modified);
+  bool was_added(const fs::path& path, const CodeFile& file) {
+    const auto status = counts(path, file) ? file_status(path) : std::nullopt;
+    return status && status->changed >= record_.time && !jobs_.include(status->modified) &&
+           (folders_.may_use(path, file) || (!file.is_named() && is_in_a_data_set(path)));
+  }
+
+  /// A job may read all files of one kind in a directory, as in `conf/*.txt`. People save all kinds
+  /// of files in the working directory and beside their scripts, so a file there counts only if a
+  /// wildcard in the code matches it.
+  bool is_in_a_data_set(const fs::path& file) {
+    if (when_ != CheckPoint::later_call || is_named_like_output(file)) return false;
+    if (!folders_.is_for_code(file.parent_path())) return folders_.has_others_like(file);
+    if (!wildcards_) {
+      wildcards_ = wildcards_in(texts_in(record_));
+      wildcards_->merge(wildcards_in(words_in(directory_.sweep().plan)));
+    }
+    return std::ranges::any_of(*wildcards_, [&](const std::string& wildcard) {
+      return ::fnmatch(wildcard.c_str(), file.c_str(), 0) == 0;
+    });
   }
 
   const store::ResultDirectory& directory_;
+  const CodeRecord& record_;
   const CodeFiles& now_;
   CheckPoint when_;
   JobTimes jobs_;
-  std::set<std::string> wildcards_;
+  InputFolders folders_{record_};
+  std::optional<std::set<std::string>> wildcards_;  ///< Finding them reads all the code.
   std::set<std::string> logs_ = files_written_by_pipeline();
 };
+
+/// This is for a directory without a record, as release 0.1 left it.
+Changes changes_since_provenance(const store::ResultDirectory& directory,
+                                 const system::Environment& environment, const CodeFiles& code) {
+  const Value before = directory.provenance();
+  if (before.is_null()) return {};
+  const Value now =
+      collect_provenance(directory, environment, devices::vendor_of(directory.sweep().accelerator));
+  Changes changes;
+  if (!before["git"].is_null() && before["git"]["commit"] != now["git"]["commit"])
+    changes.emplace_back("the commit");
+  if (!before["python"].is_null() && before["python"]["packages"] != now["python"]["packages"])
+    changes.emplace_back("the Python packages");
+
+  const bool is_as_committed = before["git"]["dirty"] == false && now["git"]["dirty"] == false;
+  JobTimes jobs(directory.root());
+  const auto began = time_of(directory.root() / "provenance.json");
+  for (const auto& [path, file] : code.files) {
+    const bool is_input = file.kind != FileKind::planned &&
+                          (file.is_tracked ? !is_as_committed : file.kind != FileKind::other);
+    const auto modified = time_of(path);
+    const bool is_known_script =
+        file.kind == FileKind::script && (file.is_tracked || file.is_named());
+    if (is_input && modified > began && (is_known_script || !jobs.include(*modified)))
+      changes.push_back(comparison::display_path(path));
+  }
+  return changes;
+}
 
 }  // namespace
 
@@ -265,9 +271,9 @@ Changes changes_since(const std::optional<CodeRecord>& record,
                       const store::ResultDirectory& directory,
                       const system::Environment& environment, const CodeFiles& now,
                       const ExternalSites& external, CheckPoint when) {
-  CodeComparison comparison(directory, now, when);
-  return record ? comparison.since_record(*record, external)
-                : comparison.since_provenance(environment);
+  if (record) return CodeComparison(directory, *record, now, when).find_changes(external);
+  return when == CheckPoint::on_node ? Changes()
+                                     : changes_since_provenance(directory, environment, now);
 }
 
 Changes code_changes(const store::ResultDirectory& directory,

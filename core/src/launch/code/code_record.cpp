@@ -64,9 +64,11 @@ void add_files(const store::ResultDirectory& directory, const CodeFiles& found,
     entry.size = status->size;
     entry.modified = status->modified;
     const bool is_large_data = file.is_data && entry.size > kSmallFileBytes;
+    const bool is_known_input =
+        file.is_named() || (file.reference == Reference::read && file.kind == FileKind::other);
     // The set-up of another variant may make the same large file again.
     entry.is_output =
-        (!file.is_named() && (is_extended || !file.is_tracked) && jobs.include(entry.modified)) ||
+        (!is_known_input && (is_extended || !file.is_tracked) && jobs.include(entry.modified)) ||
         (is_large_data && set_up_at && entry.modified >= *set_up_at) ||
         (file.is_data && logs.contains(path));
     entry.is_source = file.is_main || (file.kind == FileKind::script && file.is_tracked &&

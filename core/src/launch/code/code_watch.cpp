@@ -28,8 +28,9 @@ bool is_data_in_use(const fs::path& path, const RecordedFile& file) {
          file.reference >= (file.is_tracked ? Reference::mentioned : Reference::read);
 }
 
-bool may_be_output(const fs::path& path, const RecordedFile& file) {
-  return !is_code_or_configuration(path, file) && !file.is_tracked && !file.is_output;
+bool may_be_output(const RecordedFile& file) {
+  return !is_code(file.kind) && file.kind != FileKind::planned && !file.is_tracked &&
+         !file.is_output;
 }
 
 /// Only its place tells that such a script is code, so it may also be a job's output.
@@ -61,7 +62,7 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
         return loader::trainer_of(point.plan).env.contains(kRevisionVariable);
       });
   for (auto [path, file] : record_.files) {
-    if (may_be_output(path, file)) data_[path] = {file_status(path)};
+    if (may_be_output(file)) data_[path] = {file_status(path)};
     const bool is_watched =
         is_code_or_configuration(path, file) || (watches_data && is_data_in_use(path, file));
     const auto status = is_watched ? file_status(path) : std::nullopt;
@@ -150,14 +151,16 @@ void CodeWatch::note_inputs(Slot slot) {
 }
 
 /// The record must say which files the jobs write, because other sweeps may write those too. A file
-/// that a case writes only once, such as a cache, is an input of its later runs.
+/// that a case writes only once, such as a cache, is an input of its later runs. A single change to
+/// a watched file may be an edit, so two runs must have written such a file.
 void CodeWatch::note_outputs(Slot slot, const RunResult& result) {
   bool has_changed = false;
   for (auto& [path, file] : data_) {
     const auto status = file_status(path);
     RecordedFile& recorded = record_.files.at(path);
     if (std::exchange(file.status, status) != status) {
-      file.writer = slot.point;
+      if (++file.writes > 1) recorded.kind = FileKind::other;  // It configures nothing.
+      if (file.writes > 1 || !files_.contains(path)) file.writer = slot.point;
     } else if (status && file.writer == slot.point && result.status == Status::ok) {
       file.writer = nullptr;
       recorded.size = status->size;

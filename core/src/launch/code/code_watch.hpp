@@ -55,10 +55,11 @@ class CodeWatch {
     std::optional<std::size_t> differs_since;
   };
 
-  /// An untracked file whose changes do not stop the sweep.
+  /// An untracked file that may turn out to be an output.
   struct Data {
     std::optional<FileStatus> status;
     const PlannedCase* writer = nullptr;  ///< The case whose latest run wrote it.
+    int writes = 0;
   };
 
   void look();
