@@ -110,7 +110,16 @@ class FieldFinder {
     skip(2);
   }
   bool take_clock(Field& field) {
-    if (!field.is_whole || !has_number_after(":")) return false;
+    if (!field.is_whole) return false;
+    // Python prints a long duration as `2 days, 3:04:05`.
+    for (const std::string_view days : {" day, \1:\1:", " days, \1:\1:"}) {
+      if (!has_number_after(days)) continue;
+      skip(days.size() + 1);
+      field.factors = {86400, 3600, 60, 1};
+      field.unit = "s";
+      return field.is_clock = true;
+    }
+    if (!has_number_after(":")) return false;
     while (field.factors.size() < 3 && has_number_after(":")) {
       field.factors.insert(field.factors.begin(), field.factors.front() * 60);
       skip(2);

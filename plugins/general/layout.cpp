@@ -41,6 +41,10 @@ bool is_named(const Field& field, std::string_view wanted) {
 scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
   // As a name, `h` is rather a height and `min` a minimum.
   if (field.unit == "%" || scan::is_any_of(field.name, {"h", "min"})) return {};
+  // In `Loss became NaN at iteration=7`, only the last words name the number.
+  if (const std::size_t at = field.name.rfind(" at ");
+      at != std::string_view::npos && field.is_whole && Words(field.name).has("loss"))
+    return scan::meaning_of(field.name.substr(at));
   if (is_in_list_of_losses && scan::is_any_of(field.name, {"total", "overall"}))
     return scan::meaning_of("total loss");
   // In `G/D loss: 0.5/0.7` and `train/val loss: 0.5/0.7`, the name stands for two values.

@@ -43,7 +43,7 @@ std::optional<Slot> converting_slot_for(Quantity quantity, const Field& field,
   if (!scale) return std::nullopt;
   slot.inverts = unit == "it/s";
   slot.is_in_milliseconds = is_time && scale->value <= 1;
-  if (quantity == Quantity::time && field.is_clock && field.factors.size() == 3)
+  if (quantity == Quantity::time && field.is_clock && field.factors.size() >= 3)
     slot.rank = kRankOfTimeSoFar;
   slot.names_epoch = quantity == Quantity::time && scan::Words(field.name).has("epoch");
   for (double& factor : slot.factors) factor *= slot.inverts ? 1 / scale->value : scale->value;

@@ -31,7 +31,8 @@ bool is_later_training(const Stream& stream, const Stream& other) {
   // One or two records may be a summary or a test.
   if (stream.launch > other.launch && stream.entries_in_launch > 2) return true;
   // An evaluation does not span epochs alone, and has no learning rate.
-  const bool is_stage = stream.shows_optimiser && stream.follows_messages && stream.records > 2;
+  const bool is_stage = stream.shows_optimiser && stream.records > 2 &&
+                        (stream.follows_messages || stream.is_resumed());
   const bool goes_on_alone =
       (stream.spans_epochs || is_stage) && stream.first_position > other.last_position;
   if (stream.key == other.key)
@@ -118,6 +119,7 @@ bool is_better_speed(const Stream& stream, const Stream& other) {
 void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position) {
   if (entries++ == 0) {
     first_position = position;
+    first_step_ = entry[Quantity::step];
     is_bar = kind.layout.is_bar;
     follows_messages = entry.follows_many_messages;
     is_summary = kind.layout.has_evaluation_loss && !is_bar;
@@ -169,10 +171,7 @@ void Stream::follow_time(const Entry& entry) {
   if (!time) return;
   const std::optional<double> clock = entry[Quantity::clock];
   const std::optional<double> step = entry[Quantity::step];
-  if (!first_time_) {
-    first_time_ = time;
-    first_step_ = step;
-  }
+  if (!first_time_) first_time_ = time;
   skips_steps_ |= step && step_ && *step > *step_ + 1;
   only_ends_passes_ &= step > 1 && step == entry[Quantity::planned_steps];
   // A time so far may start again with each epoch.

@@ -57,6 +57,8 @@ struct Stream {
   bool is_running() const { return is_bar && step_ > 0 && step_ < total; }
   /// Returns whether the loss has changed while the count stood still, and no rank explains that.
   bool has_stuck_counter() const { return records == 1 && has_other_loss_ && !has(Quantity::rank); }
+  /// Returns whether the count began too high for a first record, as it does after a checkpoint.
+  bool is_resumed() const { return step_ > first_step_ && first_step_ > *step_ / 2; }
   TimeScope time_scope() const;
   AssumedUnit assumed_unit() const;
   /// Returns the quantity that holds the duration of a step, if any does.
@@ -75,12 +77,12 @@ struct Stream {
   bool grows_with_count() const;
   TimeScope scope_without_clock() const;
 
+  std::optional<double> first_step_;
   std::optional<double> step_;
   std::optional<double> epoch_;
   std::optional<double> loss_;
   bool has_other_loss_ = false;  ///< A repeat of a step had another loss, and was no redrawn bar.
   std::optional<double> first_time_;
-  std::optional<double> first_step_;  ///< That of the first record with a time.
   bool skips_steps_ = false;
   bool only_ends_passes_ = true;  ///< Each count is at its total, as in `144/144`.
   std::optional<double> time_;

@@ -91,6 +91,10 @@ mindformers:
   marks: ['overflow cond:']
   step_time: [per_step_time, per step time]  # `time` covers all steps since the last record.
 
+mindspore:
+  marks: [', per step time: ']
+  step_time: {unit: ms}
+
 mmengine:
   marks: [' - mmengine - ', ' - mmdet - ', ' - mmseg - ', ' - mmcls - ', ' data_time: ', '"data_time": ']
   peak_memory: {unit: MiB}

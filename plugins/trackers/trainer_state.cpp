@@ -64,7 +64,10 @@ bool has_usual_name(const fs::path& file) { return file.filename() == "trainer_s
 bool recognises(const fs::path& file, std::string_view head) {
   const bool has_keys =
       scan::contains(head, R"("global_step":)") && scan::contains(head, R"("log_history":)");
-  return has_usual_name(file) || (has_keys && head.find('{') < head.find_first_of("\"["));
+  // The last of ms-swift's JSON lines has these keys too.
+  const bool has_earlier_object = head.find("}\n{") < head.find(R"("log_history":)");
+  return has_usual_name(file) ||
+         (has_keys && !has_earlier_object && head.find('{') < head.find_first_of("\"["));
 }
 
 /// A finished job saves its state beside its checkpoints. That state is the latest, unless the job

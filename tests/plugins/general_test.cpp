@@ -53,6 +53,12 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        2.5, 80},
       {"a meter with a counter's name",
        "[1][10/90] Batch 0.9 (0.9) Loss 3.5\n[1][20/90] Batch 0.8 (0.85) Loss 2.5\n", 2.5, 800},
+      {"a time so far that passes a day",
+       "step 1 loss 4.5 elapsed 23:59:50\nstep 2 loss 3.5 elapsed 1 day, 0:00:00\n"
+       "step 3 loss 2.5 elapsed 1 day, 0:00:10\n",
+       2.5, 1e4},
+      {"a message about the loss",
+       "step 1 loss 2.5\nLoss rose at step=2\nLoss rose at step=3\nLoss rose at step=4\n", 2.5},
       {"a multiplier", "iter 1 loss 3.5 tok/s 1.5k\niter 2 loss 2.5 tok/s 2.5k\n", 2.5, {}, 2500},
       {"tensors",
        "epoch 1 loss tensor(3.5, device='cuda:0')\nepoch 2 loss tensor(2.5, device='cuda:0')\n",
@@ -514,6 +520,12 @@ TEST_F(GeneralLog, FindsTheTimeOfAnEpoch) {
   }
 }
 
+TEST_F(GeneralLog, MindSporesTimesAreInMilliseconds) {
+  const Value run =
+      parse_log("epoch: 1 step 10, loss is 2.5\nEpoch time: 1500.5, per step time: 150.05\n");
+  expect_figure(run, "epoch_time", 1.5005);
+}
+
 TEST_F(GeneralLog, SlowerEpochsAreARegression) {
   write("a.log", epochs_followed_by("Epoch time: 30.0s"));
   write("b.log", epochs_followed_by("Epoch time: 60.0s"));
@@ -605,6 +617,10 @@ TEST_F(GeneralLog, FindsLaunchesThatLookLikeAnEvaluation) {
       {"a launch that resumes from an earlier step",
        "step 100 loss 9.5\nstep 200 loss 8.5\nstep 900 loss 7.5\nstep 300 loss 3.5\nstep 400 loss "
        "2.5\n",
+       2.5},
+      {"a launch that resumes with another total",
+       "iter 70/900 lr 0.1 loss 9.5\niter 80/900 lr 0.1 loss 8.5\niter 90/900 lr 0.1 loss 7.5\n"
+       "iter 90/400 lr 0.1 loss 4.5\niter 100/400 lr 0.1 loss 3.5\niter 110/400 lr 0.1 loss 2.5\n",
        2.5},
       {"a later launch has other records, after the log's first message",
        "device: cuda\niter 1 loss 9.5\niter 2 loss 8.5\niter 3 loss 7.5\niter 4 loss 6.5\n"
@@ -951,6 +967,11 @@ TEST_F(FormatDescriptions, ATrainersOwnOutranksItsFamilysParser) {
   EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1}\n"), "fms");
   EXPECT_EQ(plugin_of("{'loss': 2.5, 'epoch': 0.1, 'global_step/max_steps': '1/9'}\n"), "general");
   EXPECT_EQ(plugin_of("{'loss': 2.5, 'train_speed(iter/s)': 0.2, 'epoch': 0.1}\n"), "general");
+  EXPECT_EQ(plugin_of(R"({"loss": 2.5, "global_step/max_steps": "1/9"})"
+                      "\n"
+                      R"({"global_step": 1, "log_history": []})"
+                      "\n"),
+            "general");
   EXPECT_EQ(plugin_of("+ python -m verl.trainer.fsdp_sft_trainer\nstep:1 - train/loss:2.5\n"),
             "general");
   // An ordinary mark does not outrank a specific parser, however many lines follow.
