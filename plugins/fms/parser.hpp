@@ -81,8 +81,10 @@ class TrainerParser : public LogParser {
       return true;
     for (Record record; scan::take_python_dict(line, record);) {
       const RecordKind kind = kind_of(record);
-      if (kind == RecordKind::closing || kind == RecordKind::evaluation ||
-          (kind == RecordKind::step && (record["epoch"] || record["learning_rate"])))
+      if (kind == RecordKind::closing || kind == RecordKind::evaluation) return true;
+      // The Trainer prints the loss first. Other scripts' records may hold a speed of any name.
+      if (kind == RecordKind::step && record.begin()->key == "loss" &&
+          (record["epoch"] || record["learning_rate"]))
         return true;
     }
     return false;

@@ -319,16 +319,20 @@ void GeneralParser::refuse_unclear_fields(Samples& out) const {
             ? ""
             : fmt::format("its fields include {}", fmt::join(reader_.names(), ", ")));
   }
-  const std::vector<std::string> losses = streams_.ambiguous_losses();
+  const std::vector<std::string>& unknown = reader_.fields_of_launch_without_loss();
+  const bool lacks_loss = !unknown.empty() && reader_.format().rules[Quantity::loss].names.empty();
+  const std::vector<std::string> losses = lacks_loss ? unknown : streams_.ambiguous_losses();
   if (losses.empty()) return;
   std::vector<std::string> flags;
   for (const std::string& name : losses) flags.push_back(flag_for(Quantity::loss, name));
   if (!reported_.at_step[Quantity::loss] || std::isfinite(reported_.at_step[Quantity::loss]->value))
     out.discard();
-  out.fail(
-      FailureKind::no_metrics,
-      fmt::format("the log has several training losses and no total: {}", fmt::join(losses, ", ")),
-      fmt::format("choose one with {}", fmt::join(flags, " or ")));
+  out.fail(FailureKind::no_metrics,
+           fmt::format("{}: {}",
+                       lacks_loss ? "the log's last launch has no field that is known as a loss"
+                                  : "the log has several training losses and no total",
+                       fmt::join(losses, ", ")),
+           fmt::format("choose one with {}", fmt::join(flags, " or ")));
 }
 
 }  // namespace runbench::general

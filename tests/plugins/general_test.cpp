@@ -59,6 +59,12 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        2.5, 1e4},
       {"a message about the loss",
        "step 1 loss 2.5\nLoss rose at step=2\nLoss rose at step=3\nLoss rose at step=4\n", 2.5},
+      {"a script's own dictionaries, which are not the Trainer's",
+       "{'epoch': 1, 'step': 1, 'loss': 3.5, 'samples_per_sec': 10.0}\n"
+       "{'epoch': 1, 'step': 2, 'loss': 2.5, 'samples_per_sec': 20.0}\n",
+       2.5,
+       {},
+       20},
       {"a multiplier", "iter 1 loss 3.5 tok/s 1.5k\niter 2 loss 2.5 tok/s 2.5k\n", 2.5, {}, 2500},
       {"tensors",
        "epoch 1 loss tensor(3.5, device='cuda:0')\nepoch 2 loss tensor(2.5, device='cuda:0')\n",
@@ -794,6 +800,17 @@ TEST_F(GeneralLog, SeveralLossesAreRefusedWithAFlagForEach) {
     expect_figure(parse_log(log, {"--field", "loss=G loss"}), "loss", 2.5);
     expect_figure(parse_log(log, {"--field", "loss=d_loss"}), "loss", 0.5);
   }
+}
+
+TEST_F(GeneralLog, ALastLaunchWithoutAKnownLossIsRefused) {
+  const std::string first = "device: cuda\nepoch 1 loss 9.5\nepoch 2 loss 8.5\n";
+  const std::string rest = "epoch 1 elbo 4.5\nepoch 2 elbo 3.5\nepoch 3 elbo 2.5\n";
+  const std::string log = first + "device: cuda\n" + rest;
+  const Value refused = parse_log(log);
+  EXPECT_EQ(figure(refused, "loss"), Value());
+  EXPECT_THAT(refused["failure"]["hint"].text(), HasSubstr("--field loss=elbo"));
+  expect_figure(parse_log(log, {"--field", "loss=elbo"}), "loss", 2.5);
+  expect({{"a summary of the same launch", (first + rest).c_str(), 8.5}});
 }
 
 TEST_F(GeneralLog, ATimeWithoutAUnitIsNotGuessed) {
