@@ -89,6 +89,32 @@ TEST_F(UntimedPauses, CountAsTimeUnlessTheClockExplainsThem) {
   }
 }
 
+TEST_F(UntimedPauses, RoundedTimestampsAloneGiveTheTimeOfAStep) {
+  const PausedFormat format{"no speed", "2025-05-06 {0} INFO step {1}/200 loss 2.5\n"};
+  const Stamp tenths = [](double second) { return std::floor(10 * second) / 10; };
+  const struct {
+    const char* why;
+    PausedRun base, candidate;
+    int exit_code;
+  } rows[] = {
+      {"most gaps go from 1 s to 2 s", {1.49, 0, whole_stamp}, {1.51, 0, whole_stamp}, 0},
+      {"most gaps stay at 1 s", {1.05, 0, whole_stamp}, {1.15, 0, whole_stamp}, 1},
+      {"steps of under a second", {0.399, 0, whole_stamp}, {0.401, 0, whole_stamp}, 0},
+      {"tenths of a second", {0.249, 0, tenths}, {0.251, 0, tenths}, 0},
+      {"pauses rounded in another way", {1.5, 9, whole_stamp}, {1.5, 9, whole_stamp, 0.7}, 0},
+      {"new pauses", {1.5, 0, whole_stamp}, {1.5, 9, whole_stamp}, 1},
+  };
+  for (const auto& row : rows) {
+    write("base.log", row.base.log(format));
+    write("new.log", row.candidate.log(format));
+    const Finished judged = runbench({"compare", "base.log", "new.log"});
+    EXPECT_EQ(judged.code, row.exit_code) << row.why << "\n" << judged.out << judged.err;
+    const double step = 1000 * row.candidate.step;
+    EXPECT_NEAR(figure(parse_log(read("new.log")), "step_time").number(), step, 0.04 * step)
+        << row.why;
+  }
+}
+
 TEST_F(UntimedPauses, AreExcusedIfTheBaseHasNoTimestamps) {
   const PausedRun run{.pause = 5};
   for (const PausedFormat& format : {kPausedFormats[1], kPausedFormats[2]}) {

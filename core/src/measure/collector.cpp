@@ -76,6 +76,8 @@ void Collector::add_step_times() {
   if (attempt_.step_times.empty() || has_values(kStepTime) ||
       (names_field_of(kThroughput) && !names_field_of(kStepTime)))
     return;
+  attempt_.rounding =
+      undo_rounding(attempt_.step_times, attempt_.timer.resolution(), records_are_steps_);
   attempt_.series.resize(metrics_.size());
   attempt_.origins.resize(metrics_.size());
   attempt_.series.push_back(std::move(attempt_.step_times));

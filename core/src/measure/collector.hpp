@@ -11,6 +11,7 @@
 #include "loader/loaded_plugin.hpp"
 #include "measure/explanation.hpp"
 #include "measure/pauses.hpp"
+#include "measure/rounded_times.hpp"
 #include "measure/series.hpp"
 #include "measure/steps.hpp"
 #include "measure/training_check.hpp"
@@ -46,6 +47,7 @@ class Collector final : public loader::SampleSink {
     StepTimer timer;
     Series step_times;  ///< They are computed from the timestamps of samples.
     Origins step_time_origins;
+    RoundingError rounding;  ///< It is set if `step_times` became the metric.
     PauseFinder pauses_of_time{PauseFinder::Speed::milliseconds};
     PauseFinder pauses_of_rate{PauseFinder::Speed::rate};
     TrainingCheck check;

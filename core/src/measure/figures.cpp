@@ -95,6 +95,7 @@ class Measurer {
     for (Collector* collector : collectors) {
       if (const auto found = collector->attempt().pauses_of_time.finish()) of_time_ = found;
       if (const auto found = collector->attempt().pauses_of_rate.finish()) of_rate_ = found;
+      if (collector->attempt().rounding.of_mean > 0) rounding_ = collector->attempt().rounding;
     }
   }
 
@@ -120,6 +121,7 @@ class Measurer {
           "include in the results\n",
           *share);
     }
+    add_slack_of_rounding();
     add_slack_to_final_evaluation(out_.figures);
     const auto make_curve = request_.thins_curves ? thinned_curve_of : curve_of;
     for (auto& [metric, series] : kept_series_)
@@ -159,6 +161,14 @@ class Measurer {
       out_.caveats.push_back(std::move(found.warning));
   }
 
+  void add_slack_of_rounding() {
+    for (const std::string& name : {std::string(kStepTime), sustained_name(kStepTime)}) {
+      if (!out_.figures.contains(name)) continue;
+      Figure& time = out_.figures.at(name);
+      time.slack += time.summary == Summary::median ? rounding_.of_median : rounding_.of_mean;
+    }
+  }
+
   std::optional<double> sustained_speed_of(const Metric& described, const Series& series) const {
     if (!has_sustained_speed(described)) return std::nullopt;
     return sustained_speed(series, described, request_.stated_warmups.contains(described.name));
@@ -183,6 +193,7 @@ class Measurer {
   bool logs_a_reward_;
   std::optional<Paused> of_time_;
   std::optional<Paused> of_rate_;
+  RoundingError rounding_;
   bool has_checked_a_speed_ = false;
   std::deque<std::pair<Metric, Series>> kept_series_;
 };

@@ -109,6 +109,8 @@ class StepTimer {
     }
     if (has_time_ || step < step_ || !std::isfinite(time)) return;
     has_time_ = true;
+    while (resolution_ > 0 && std::fmod(std::round(time * 1000), resolution_) != 0)
+      resolution_ = resolution_ > 10 ? resolution_ / 10 : 0;
     if (start_ && time == start_->time) return;
     if (start_ && time > start_->time) {
       // A double holds a date to less than a microsecond, so further digits are rounding errors.
@@ -125,6 +127,9 @@ class StepTimer {
   /// Leaves the current interval untimed, because the job was restarted during it.
   void interrupt() { start_.reset(); }
 
+  /// Returns the milliseconds to which the timestamps are rounded, or 0 if that is below 10.
+  double resolution() const { return resolution_; }
+
  private:
   struct Start {
     std::int64_t step;
@@ -135,6 +140,7 @@ class StepTimer {
   std::int64_t records_ = 0;    ///< The number of records since `start_`.
   std::int64_t step_ = -1;      ///< The highest step so far.
   bool has_time_ = false;       ///< Whether a sample of `step_` had a time.
+  double resolution_ = 1000;
 };
 
 }  // namespace runbench::measure

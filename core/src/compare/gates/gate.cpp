@@ -155,7 +155,7 @@ GateResult judge_curves(const Pair& pair, Gate gate, const TestContext& context)
 /// Returns whether the slack of the metric's figures is the error of their measurement.
 bool has_error_as_slack(const Gate& gate) {
   return gate.metric == measure::kWallTime || gate.metric == measure::kFinalEvaluationTime ||
-         measure::sustained_source(gate.metric);
+         gate.metric == measure::kStepTime || measure::sustained_source(gate.metric);
 }
 
 void use_median(Figure& figure) {
