@@ -181,7 +181,7 @@ void GeneralParser::report_speed(const Entry& entry, Samples& out) {
 /// since the last record cannot be set against the speed.
 std::optional<double> GeneralParser::clock_beside(Quantity speed, const Entry& entry) const {
   const bool knows_steps =
-      !entry.has_rounded_step && (choice_.steps->has_steps || speed == Quantity::throughput);
+      !entry.has_rounded_step && (choice_.steps->knows_steps() || speed == Quantity::throughput);
   const bool is_new_launch = entry.follows_start_up || entry.launch != reported_.launch;
   if (!knows_steps || is_new_launch || reader_.format().rules[speed].is_running_mean)
     return std::nullopt;

@@ -193,6 +193,8 @@ void Stream::follow_duration(const Entry& entry) {
   const std::optional<double> time = entry[duration()];
   if (!time || *time <= 0) return;
   shortest_duration_ = std::min(*time, shortest_duration_.value_or(*time));
+  if (const std::optional<double> clock = entry[Quantity::clock]; clock && clock_)
+    single_steps_ += std::abs((*clock - *clock_) * 1000 - *time) < *time / 4 ? 1 : 0;
   if (first_clock_) durations_ += *time;
   if (!first_clock_) first_clock_ = entry[Quantity::clock];
 }

@@ -59,6 +59,8 @@ struct Stream {
   bool has_stuck_counter() const { return records == 1 && has_other_loss_ && !has(Quantity::rank); }
   /// Returns whether the count began too high for a first record, as it does after a checkpoint.
   bool is_resumed() const { return step_ > first_step_ && first_step_ > *step_ / 2; }
+  /// Returns whether a counter or the timestamps show how many steps lie between two records.
+  bool knows_steps() const { return has_steps || 2 * single_steps_ > records; }
   TimeScope time_scope() const;
   AssumedUnit assumed_unit() const;
   /// Returns the quantity that holds the duration of a step, if any does.
@@ -95,6 +97,7 @@ struct Stream {
   int ties_ = 0;
   int rises_with_clock_ = 0;  ///< How often it rose by just the time between the two records.
   int whole_intervals_ = 0;  ///< How often `time` was as long as the clock says several steps took.
+  std::int64_t single_steps_ = 0;  ///< How often two records were one step's duration apart.
 };
 
 struct Choice {

@@ -152,9 +152,12 @@ class SampleWriter {
   void write_series(std::string_view name, const std::string& tag, Convert convert) {
     const Points& points = recording_.scalars.at(tag);
     const bool is_clock = tag == clock_tag_ && !std::exchange(has_written_steps_, true);
-    const bool is_timed = is_clock && was_logged_during_training(points);
     const Phase phase =
         is_clock || follows_training(tag, points) ? Phase::training : Phase::evaluation;
+    // The core looks for pauses between the timestamps of a speed.
+    const bool is_speed = name == "step_time" || name == "throughput";
+    const bool is_timed =
+        (is_clock || (is_speed && phase == Phase::training)) && was_logged_during_training(points);
     int launch = points.front().launch;
     for (const Point& point : points) {
       // The time between two launches is not that of a step.
@@ -163,7 +166,7 @@ class SampleWriter {
         out_.add(name, *number,
                  {.step = point.step, .phase = phase, .time = is_timed ? point.time : NAN});
     }
-    if (is_timed && points.size() > 1 && !std::isnan(points.back().time))
+    if (is_clock && is_timed && points.size() > 1 && !std::isnan(points.back().time))
       out_.fact("field.step_time", "timestamps");
   }
 

@@ -97,6 +97,25 @@ TEST_F(TensorBoard, FindsTheSharedMetrics) {
   }
 }
 
+TEST_F(TensorBoard, CountsThePausesThatALoggedStepTimeLeavesOut) {
+  const auto write_run = [&](const char* folder, double pause) {
+    Records events;
+    for (int step = 1; step <= 100; ++step) {
+      const int pauses = step / 10;
+      const double time = 0.5 * step + pause * pauses + 0.001;
+      events.push_back(scalar(step, time, "loss", 3));
+      events.push_back(scalar(step, time, "step_time_ms", 500));
+    }
+    write_events(folder, events);
+  };
+  write_run("base", 2);
+  write_run("twin", 2);
+  write_run("slow", 6);
+  EXPECT_EQ(figure(run_in("slow"), "step_time"), 500);
+  EXPECT_EQ(runbench({"compare", "base", "twin"}).code, 0);
+  EXPECT_EQ(runbench({"compare", "base", "slow"}).code, 1);
+}
+
 TEST_F(TensorBoard, RefusesAnAmbiguousLossUntilAFlagChoosesIt) {
   write_constants({{"loss_D", 1}, {"loss_G", 2}});
   const Value refused = run_in("tb");

@@ -115,6 +115,16 @@ TEST_F(UntimedPauses, RoundedTimestampsAloneGiveTheTimeOfAStep) {
   }
 }
 
+TEST_F(UntimedPauses, CountWithoutACounterIfEachRecordIsOneStep) {
+  const auto sustained = [&](const char* time) {
+    const std::string record = fmt::format("2025-05-06 {{0}} INFO loss 2.5 step_time {}\n", time);
+    const std::string log = PausedRun{.pause = 7}.log({"", record.c_str()});
+    return figure(parse_log(log), "sustained_step_time").number();
+  };
+  EXPECT_NEAR(sustained("700ms"), 1020, 30);
+  EXPECT_EQ(sustained("70ms"), 70) << "each record stands for ten steps";
+}
+
 TEST_F(UntimedPauses, AreExcusedIfTheBaseHasNoTimestamps) {
   const PausedRun run{.pause = 5};
   for (const PausedFormat& format : {kPausedFormats[1], kPausedFormats[2]}) {
