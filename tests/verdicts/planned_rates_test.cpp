@@ -110,6 +110,16 @@ TEST_F(PlannedRates, AreComparedByTheWorkThatWasDoneOnEachNight) {
   }
 }
 
+TEST_F(PlannedRates, AreShownInAHistoryByTheWorkThatWasDone) {
+  for (const TrainerRun& night : {TrainerRun{100, 1.001}, TrainerRun{200, 1}}) {
+    write("night.log", night.log());
+    ASSERT_EQ(runbench({"history", "add", "night.log", "--db", "nights.db"}).code, 0);
+  }
+  const Value shown = runbench({"history", "show", "--db", "nights.db", "--format", "json"}).json();
+  const Value& values = shown["cases"].list().at(0)["trends"].list().at(0)["values"];
+  EXPECT_NEAR(values.list().at(0).number() / values.list().at(1).number(), 1, 0.002);
+}
+
 TEST_F(PlannedRates, AreReducedToTheStepsThatTheProbeCounted) {
   for (const int steps : {100, 200}) {
     write("log", TrainerRun{steps}.log());

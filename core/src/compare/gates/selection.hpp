@@ -16,7 +16,7 @@ std::vector<Gate> with_sustained_speeds(const std::vector<Gate>& gates,
                                         const std::function<bool(const Gate&)>& applies);
 
 /// Returns the gates by which a case is judged:
-/// - All gates but those on a loss are suspended if Slurm gave the sides unlike nodes.
+/// - All gates but those on a loss are suspended if the runs had unlike hardware.
 /// - Speed gates are suspended if the two sides chose different warm-ups.
 /// - If no speed gate has a value on both sides, a speed that both sides do have takes the place of
 ///   the first one. If there is no such speed, that gate becomes `required`.

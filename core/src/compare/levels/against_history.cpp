@@ -10,7 +10,7 @@
 #include "compare/gates/selection.hpp"
 #include "compare/gates/verdicts.hpp"
 #include "compare/levels/levels.hpp"
-#include "compare/levels/planned_nights.hpp"
+#include "compare/planned_nights.hpp"
 #include "history/identity.hpp"
 #include "history/reader.hpp"
 #include "measure/aggregate.hpp"
@@ -130,7 +130,7 @@ class NightJudge {
                             .params = past.params,
                             .settings = reader_.settings(past.id, newest),
                             .runs = {std::move(run)}});
-      match_planned_nights(reader_, past.id, of_case);
+      match_planned_nights(reader_, past.id, of_case, earlier_);
       trends.push_back(std::move(of_case));
     }
     history::hide_credentials(base.cases);

@@ -7,6 +7,7 @@
 
 #include "compare/gates/selection.hpp"
 #include "compare/next_step.hpp"
+#include "compare/planned_nights.hpp"
 #include "compare/trends/change_points.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
@@ -181,6 +182,8 @@ History read_history(const std::filesystem::path& file, const Suite& suite, std:
   if (std::ranges::count(known, measure::probe_name(measure::kStepTime)) > 0)
     add_gate_on_probe(reader, shown, gates);
   const std::size_t trends = add_trends(reader, gates, shown);
+  for (CaseHistory& past : shown.cases)
+    comparison::match_planned_nights(reader, past.id, past.trends);
   for (const Gate& gate : gates)
     comparison::find_change_points(trends_of(gate, shown), gate, trends);
 

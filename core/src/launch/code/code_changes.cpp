@@ -70,14 +70,18 @@ class InputFolders {
 };
 
 /// Returns patterns for whole paths, from words such as `shard-*.txt` and calls such as
-/// `endswith(".txt")`.
+/// `endswith(".txt")` and `os.listdir(".")`.
 std::set<std::string> wildcards_in(const std::vector<std::string>& texts) {
   static const RE2 glob(R"((?:^|[\s"'=]|(?:[}.*"']|\$\w+)/))"
                         R"(((?:\w[\w-]*/)?(?:[\w-]*\*[\w*-]*(?:\.\w+)+|[\w-]+[_.-]\*)))",
                         RE2::Latin1);
   static const RE2 suffix(R"((?:endswith\(+|suffix == )["'](\.\w+))", RE2::Latin1);
+  static const RE2 listing(
+      R"((?:listdir|scandir)\((?:["']\./?["'])?\)|glob\.glob\(["']\*["']|for \w+ in \*[;\n])",
+      RE2::Latin1);
   std::set<std::string> wildcards;
   for (const std::string& text : texts) {
+    if (RE2::PartialMatch(text, listing)) return {"*"};
     for (const auto& [pattern, start] : {std::pair(&glob, "*/"), std::pair(&suffix, "*")}) {
       re2::StringPiece rest(text);
       for (std::string found; RE2::FindAndConsume(&rest, *pattern, &found);)

@@ -1,4 +1,4 @@
-#include "compare/levels/planned_nights.hpp"
+#include "compare/planned_nights.hpp"
 
 #include <algorithm>
 
@@ -14,9 +14,9 @@ double* value_on(std::size_t night, Trend& trend) {
   return &trend.values[found - trend.entries.begin()];
 }
 
-CaseResult case_on(std::size_t night, RunResult run, std::vector<Trend>& trends) {
-  for (Trend& trend : trends) {
-    if (const double* value = value_on(night, trend)) run.metrics[trend.metric].value = *value;
+CaseResult case_on(std::size_t night, RunResult run, const std::vector<Trend*>& trends) {
+  for (Trend* trend : trends) {
+    if (const double* value = value_on(night, *trend)) run.metrics[trend->metric].value = *value;
   }
   CaseResult result;
   result.metrics = run.metrics;
@@ -27,14 +27,19 @@ CaseResult case_on(std::size_t night, RunResult run, std::vector<Trend>& trends)
 }  // namespace
 
 void match_planned_nights(const history::Reader& reader, const std::string& case_id,
-                          std::vector<Trend>& trends) {
-  const auto epochs = std::ranges::find(trends, measure::kEpoch, &Trend::metric);
-  if (epochs == trends.end()) return;
-  const std::size_t last = epochs->entries.back();
-  const CaseResult newest = case_on(last, reader.blank_run(case_id, last), trends);
-  for (const std::size_t night : epochs->entries) {
-    if (*value_on(night, *epochs) == epochs->values.back()) continue;
-    CaseResult earlier = case_on(night, reader.blank_run(case_id, night), trends);
+                          std::vector<Trend>& trends, std::size_t end) {
+  auto runtimes = reader.trend(case_id, measure::kTrainerRuntime, end);
+  auto stored_epochs = runtimes ? reader.trend(case_id, measure::kEpoch, end) : std::nullopt;
+  if (!stored_epochs) return;
+  Trend& epochs = stored_epochs->trend;
+  std::vector<Trend*> all{&runtimes->trend, &epochs};
+  for (Trend& trend : trends) all.push_back(&trend);
+
+  const std::size_t last = epochs.entries.back();
+  const CaseResult newest = case_on(last, reader.blank_run(case_id, last), all);
+  for (const std::size_t night : epochs.entries) {
+    if (*value_on(night, epochs) == epochs.values.back()) continue;
+    CaseResult earlier = case_on(night, reader.blank_run(case_id, night), all);
     CaseResult later = newest;
     match_planned_rates(earlier, later);
     for (Trend& trend : trends) {
