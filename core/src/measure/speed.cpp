@@ -137,18 +137,20 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
   return counted >= 2 && std::isfinite(speed) ? std::optional(speed) : std::nullopt;
 }
 
-void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_time,
-                                    std::optional<Paused> of_rate) {
+void add_pauses_to_sustained_speeds(Figures& figures, const std::optional<Paused>& of_time,
+                                    const std::optional<Paused>& of_rate) {
+  const std::string time_name = sustained_name(kStepTime);
+  const bool has_time = value_of(figures, time_name) > 0;
+  const bool has_stamped_time = of_time && (!has_time || figures.at(time_name).unit == "ms");
+  Paused stamped_pauses = has_stamped_time ? *of_time : Paused();
   Paused of_step;
-  if (const std::string name = sustained_name(kStepTime); value_of(figures, name) > 0) {
-    Figure& time = figures.at(name);
-    if (time.unit != "ms") of_time.reset();
-    of_step = of_time.value_or(Paused());
+  if (has_time) {
+    Figure& time = figures.at(time_name);
     // A timer of the pauses is more exact than the timestamps, unless it has missed some.
     const double timed = *time.value + reported_pause(figures, time.unit);
-    const double stamped = *time.value / (1 - of_step.share);
-    if (timed >= stamped) of_step = {1 - *time.value / timed};
-    if (timed >= stamped && of_time) of_time = Paused();
+    const double stamped = *time.value / (1 - stamped_pauses.share);
+    if (timed >= stamped) stamped_pauses = {};
+    of_step = timed >= stamped ? Paused{1 - *time.value / timed} : stamped_pauses;
     time.value = std::max(timed, stamped);
     time.slack = *time.value * of_step.error / (1 - of_step.share);
   }
@@ -158,8 +160,8 @@ void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_t
     rate.slack = *rate.value * found.error;
     *rate.value *= 1 - found.share;
   }
-  const double share = std::max(of_time.value_or(Paused()).share, of_rate.value_or(Paused()).share);
-  if (of_time || of_rate) figures[kPauseShare] = {100 * share, "%", Better::lower};
+  const double share = std::max(stamped_pauses.share, of_rate.value_or(Paused()).share);
+  if (has_stamped_time || of_rate) figures[kPauseShare] = {100 * share, "%", Better::lower};
 }
 
 void excuse_pauses_unknown_to(const Figures& other, Figures& own) {

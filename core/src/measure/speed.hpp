@@ -51,8 +51,8 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
 
 /// Adds to the sustained step time and throughput the pauses that the timestamps of each show, and
 /// records their share. A parser may also report their mean time for each step as `pause_time`.
-void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_time,
-                                    std::optional<Paused> of_rate);
+void add_pauses_to_sustained_speeds(Figures& figures, const std::optional<Paused>& of_time,
+                                    const std::optional<Paused>& of_rate);
 
 /// If the other side has no timestamps, its sustained speeds lack any pauses that it made. This
 /// then adds the effect of the own side's pauses to their slack.
