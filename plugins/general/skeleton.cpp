@@ -94,7 +94,8 @@ struct Cursor {
     if (scan::is_blank(ahead(0))) return 1;
     if (ahead(0) == '\xc2') return ahead(1) == '\xa0' ? 2 : 0;
     if (ahead(0) != '\xe2' || ahead(1) != '\x80') return 0;
-    return (ahead(2) >= '\x80' && ahead(2) <= '\x8a') || ahead(2) == '\xaf' ? 3 : 0;
+    const auto last = static_cast<unsigned char>(ahead(2));
+    return (last >= 0x80 && last <= 0x8a) || last == 0xaf ? 3 : 0;
   }
 
   void blank() {
