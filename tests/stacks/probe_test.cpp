@@ -143,13 +143,13 @@ os.kill(os.getpid(), 9)
 }
 
 TEST_F(Probe, AFinishedTrainerDoesNotExcuseTheCrashOfItsChild) {
-  write("parent.py", R"(
+  write("parent.py", R"py(
 import runpy, subprocess, sys, tempfile
 runpy.run_path(sys.argv.pop(1), run_name="__main__")
 with tempfile.NamedTemporaryFile("w", suffix=".py", dir="/tmp") as child:
     print("raise OSError('cannot export')", file=child, flush=True)
     subprocess.run([sys.executable, child.name])
-)");
+)py");
   const Value crashed = run({}, {stack_python("torch"), "parent.py", plain_loop().back()}, 3);
   EXPECT_THAT(crashed["failure"]["message"].text(), HasSubstr("cannot export"));
 }
