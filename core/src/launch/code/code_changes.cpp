@@ -117,6 +117,13 @@ Changes changed_external_files(const ExternalCode& before, const ExternalCode& n
     const bool differs = old.size != file.size || old.checksum != file.checksum;
     if (differs && (old.is_never_output() || was_edited(file))) changes.push_back(path);
   }
+  return changes;
+}
+
+/// See `changed_external_files` for `jobs`.
+Changes deleted_external_files(const ExternalCode& before, const ExternalCode& now,
+                               const JobTimes* jobs) {
+  Changes changes;
   const InputFolders remaining(now);
   for (const auto& [path, old] : before.files) {
     if (!now.files.contains(path) && (jobs != nullptr ? may_be_missed(old) : old.is_source) &&
@@ -140,6 +147,7 @@ Changes external_changes(const ExternalSites& record, const ExternalSites& sites
           "try again when it does; the earlier runs are kept");
     }
     Changes there = changed_external_files(before, now, jobs, counts_data);
+    append(there, deleted_external_files(before, now, jobs));
     if (jobs != nullptr && before.is_unread) there.emplace_back("code that could not be read");
     // As on this machine, a job may compile a module inside a package.
     if (jobs != nullptr || now.installed != before.installed)
