@@ -1,7 +1,7 @@
 #include "programs.hpp"
 
+#include <linux/fs.h>
 #include <sched.h>
-#include <sys/mount.h>
 #include <sys/statfs.h>
 #include <sys/wait.h>
 
@@ -48,13 +48,18 @@ bool keep_id(const char* map, unsigned id) {
   return write_text(map, line);
 }
 
+/// Before glibc 2.37, the header that declares `mount` conflicts with <linux/fs.h>.
+bool change_mount(const char* source, const char* target, unsigned long flags) {
+  return ::syscall(SYS_mount, source, target, nullptr, flags, nullptr) == 0;
+}
+
 /// The kernel does not let a user clear the flags that a mount has already.
 bool make_read_only(const char* path) {
   struct statfs disk {};
   if (::statfs(path, &disk) != 0) return false;
   const unsigned long kept = disk.f_flags & (MS_NOSUID | MS_NODEV | MS_NOEXEC);
-  return ::mount(path, path, nullptr, MS_BIND | MS_REC, nullptr) == 0 &&
-         ::mount(nullptr, path, nullptr, MS_BIND | MS_REMOUNT | MS_RDONLY | kept, nullptr) == 0;
+  return change_mount(path, path, MS_BIND | MS_REC) &&
+         change_mount(nullptr, path, MS_BIND | MS_REMOUNT | MS_RDONLY | kept);
 }
 
 /// root gets no user namespace, in which it could not use the files of other users. A read-only
@@ -66,7 +71,7 @@ bool enter_namespace() {
   return (user == 0 ||
           (write_text("/proc/self/setgroups", "deny") && keep_id("/proc/self/uid_map", user) &&
            keep_id("/proc/self/gid_map", group))) &&
-         ::mount(nullptr, "/", nullptr, MS_SLAVE | MS_REC, nullptr) == 0 &&
+         change_mount(nullptr, "/", MS_SLAVE | MS_REC) &&
          make_read_only(beside_library(system::kReadOnlyPathsFile).c_str());
 }
 
