@@ -44,13 +44,15 @@ void Collector::take(std::span<const runbench_sample> samples, std::span<const d
     const std::uint64_t steps_before = progress_.new_steps;
     if (step >= 0 && attempt_.counts[sample.metric].goes_back_to(step)) note_count_going_back();
     if (step >= 0) count_step(step, line);
-    if (step >= 0 && sample.metric != step_time_index_) time_step(step, time, phase);
+    if (step >= 0) time_step(step, time, phase);
     if (progress_.new_steps > steps_before) attempt_.check.count_step(sample.metric);
     if (!std::isfinite(sample.value)) fail_if_loss(sample);
   }
 }
 
 inline void Collector::time_step(std::int64_t step, double time, Phase phase) {
+  // The parser's own step time wins, so the computed one would only take memory.
+  if (step_time_index_ && !attempt_.series[*step_time_index_].empty()) return;
   attempt_.timer.add(step, time, records_are_steps_, [&](std::int64_t timed, double milliseconds) {
     attempt_.step_times.push_back({milliseconds, timed, 0, phase == Phase::warmup});
     if (origin_) attempt_.step_time_origins.push_back(origin_);
