@@ -74,3 +74,7 @@ foreach(list IN LISTS lists)
 endforeach()
 
 include(support/sanitizers.cmake)
+
+# Some tests run programs from this checkout and then resume. CTest rewrites its own files meanwhile,
+# and this tag keeps runbench from taking them for changed inputs.
+file(WRITE ${PROJECT_BINARY_DIR}/CACHEDIR.TAG "Signature: 8a477f597d28d172789f06886806bc55\n")
