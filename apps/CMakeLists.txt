@@ -28,7 +28,8 @@ endif()
 
 # Jobs preload this library. It needs only libc, so that a job still finds its own libstdc++.
 add_library(runbench_copy_on_write MODULE
-  copy_on_write/hooks.cpp copy_on_write/links.cpp copy_on_write/programs.cpp)
+  copy_on_write/confinement.cpp copy_on_write/containers.cpp copy_on_write/hooks.cpp
+  copy_on_write/links.cpp copy_on_write/programs.cpp)
 target_include_directories(runbench_copy_on_write PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 # musl has no fortified functions, and its programs would not start with a library that needs them.
 target_compile_options(runbench_copy_on_write PRIVATE

@@ -1,6 +1,7 @@
 // These functions call the kernel directly, so that they reach no hook.
 #pragma once
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -54,6 +55,22 @@ inline bool read_status(int directory, const char* path, struct stat& status, in
   return ::syscall(SYS_newfstatat, directory, path, &status, flags) == 0;
 }
 
+/// Calls `visit` with each name in the directory. Returns false as soon as that or the reading
+/// fails.
+bool for_each_name(const File& directory, auto visit) {
+  alignas(dirent64) char entries[4096];  // NOLINT(*-avoid-c-arrays)
+  long size = 0;
+  while ((size = ::syscall(SYS_getdents64, directory.get(), entries, sizeof entries)) > 0) {
+    for (long at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries + at);
+      const char* name = entries + at + offsetof(dirent64, d_name);
+      if (std::strcmp(name, ".") != 0 && std::strcmp(name, "..") != 0 && !visit(name)) return false;
+      at += entry->d_reclen;
+    }
+  }
+  return size == 0;
+}
+
 /// Returns the path from which this library was loaded.
 inline const char* library_path() {
   static const char* path = nullptr;
@@ -61,10 +78,17 @@ inline const char* library_path() {
   return path;
 }
 
-inline Path beside_library(const char* name) {
-  Path path(library_path());
+inline Path beside(const char* file, const char* name) {
+  Path path(file);
   path.remove_last_name();
   return path /= name;
+}
+
+inline Path beside_library(const char* name) { return beside(library_path(), name); }
+
+inline void append_to_list(const char* name, const char* path) {
+  const File list(beside_library(name), O_WRONLY | O_APPEND | O_CREAT);
+  ::syscall(SYS_write, list.get(), path, std::strlen(path) + 1);
 }
 
 /// Reads one of the lists beside the library, in which each path ends with a NUL byte.
@@ -91,6 +115,9 @@ class PathList {
     at_ += length + 1;
     return path;
   }
+
+  void rewind() { at_ = 0; }
+  std::size_t size_in_bytes() const { return size_; }
 
  private:
   void* text_;

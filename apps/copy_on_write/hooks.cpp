@@ -106,57 +106,6 @@ dirent* without_link_type(dirent* entry) {
   return entry;
 }
 
-using Strings = char* const*;
-
-/// Calls `call` with an environment in which the list that starts with `prefix` has the item.
-int with_item(Strings environment, const char* prefix, const char* item, auto call) {
-  std::size_t count = 0;
-  while (environment != nullptr && environment[count] != nullptr) ++count;
-  auto** changed = static_cast<char**>(alloca((count + 2) * sizeof(char*)));
-  std::size_t kept = 0;
-  const char* list = "";
-  for (std::size_t i = 0; i < count; ++i) {
-    if (std::strncmp(environment[i], prefix, std::strlen(prefix)) == 0) {
-      list = environment[i] + std::strlen(prefix);
-    } else {
-      changed[kept++] = environment[i];
-    }
-  }
-  if (std::strstr(list, item) != nullptr) return call(environment);
-  const std::size_t size = std::strlen(prefix) + std::strlen(list) + std::strlen(item) + 2;
-  changed[kept] = static_cast<char*>(alloca(size));
-  std::snprintf(changed[kept], size, "%s%s%s%s", prefix, list, *list == '\0' ? "" : ":", item);
-  changed[kept + 1] = nullptr;
-  return call(changed);
-}
-
-/// Keeps this library in a new program although a script has set `LD_PRELOAD`, as for tcmalloc.
-/// That variable cannot hold a path with a space, but `LD_LIBRARY_PATH` can.
-int with_library(Strings environment, auto call) {
-  if (std::strchr(library_path(), ' ') == nullptr)
-    return with_item(environment, "LD_PRELOAD=", library_path(), call);
-  Path directory(library_path());
-  directory.remove_last_name();
-  return with_item(environment, "LD_LIBRARY_PATH=", directory.c_str(), [&](Strings changed) {
-    return with_item(changed, "LD_PRELOAD=", system::kCopyOnWriteLibrary, call);
-  });
-}
-
-/// Calls `call` with a program and its arguments. A program that must be confined starts through a
-/// shell, whose own `execve` confines it. The caller of `posix_spawn` must not be confined itself.
-int with_confinement(const char* program, Strings argv, auto call) {
-  if (!needs_confinement(program, argv)) return call(program, argv);
-  std::size_t count = 0;
-  while (argv[count] != nullptr) ++count;
-  auto** words = static_cast<const char**>(alloca((count + 4) * sizeof(char*)));
-  words[0] = system::kShell;
-  words[1] = "-c";
-  words[2] = system::kExecArguments;
-  words[3] = program;
-  std::memcpy(words + 4, argv + 1, count * sizeof(char*));
-  return call(system::kShell, const_cast<Strings>(words));
-}
-
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses, *-identifier-naming, *-reserved-identifier)
@@ -331,12 +280,12 @@ HOOK(DIR*, opendir, Text path) {
 
 // These functions start programs.
 HOOK(int, execve, Text program, Strings argv, Strings environment) {
-  if (needs_confinement(program, argv)) confine(argv);
-  return with_library(environment, [&](Strings own) { return NEXT(execve)(program, argv, own); });
+  return execute(program, argv, environment,
+                 [&](Strings words, Strings own) { return NEXT(execve)(program, words, own); });
 }
 HOOK(int, execvpe, Text program, Strings argv, Strings environment) {
-  if (needs_confinement(find_program(program).c_str(), argv)) confine(argv);
-  return with_library(environment, [&](Strings own) { return NEXT(execvpe)(program, argv, own); });
+  return execute(find_program(program).c_str(), argv, environment,
+                 [&](Strings words, Strings own) { return NEXT(execvpe)(program, words, own); });
 }
 HOOK(int, execv, Text program, Strings argv) { return hook_execve(program, argv, environ); }
 HOOK(int, execvp, Text program, Strings argv) { return hook_execvpe(program, argv, environ); }
@@ -344,11 +293,12 @@ HOOK(int, execvp, Text program, Strings argv) { return hook_execvpe(program, arg
 #define SPAWN_HOOK(name, path)                                                           \
   HOOK(int, name, pid_t* child, Text program, const void* actions, const void* settings, \
        Strings argv, Strings environment) {                                              \
-    return with_confinement(path, argv, [&](Text first, Strings words) {                 \
-      return with_library(environment, [&](Strings own) {                                \
+    const auto spawner = [&](Text first) {                                               \
+      return [=](Strings words, Strings own) {                                           \
         return NEXT(name)(child, first, actions, settings, words, own);                  \
-      });                                                                                \
-    });                                                                                  \
+      };                                                                                 \
+    };                                                                                   \
+    return spawn(path, argv, environment, spawner(program), spawner(system::kShell));    \
   }
 SPAWN_HOOK(posix_spawn, program)
 SPAWN_HOOK(posix_spawnp, find_program(program).c_str())

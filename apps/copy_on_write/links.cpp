@@ -1,6 +1,5 @@
 #include "links.hpp"
 
-#include <dirent.h>
 #include <linux/fs.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
@@ -14,8 +13,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "confinement.hpp"
 #include "files.hpp"
-#include "programs.hpp"
 #include "system/clone_links.hpp"
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array may need libstdc++.
@@ -52,25 +51,7 @@ bool has_changed(const struct stat& status) {
 }
 
 void note_change(const Path& path) {
-  const Path original = path_of(File(path, O_PATH).get());
-  const File list(beside_library(system::kChangedDataFile), O_WRONLY | O_APPEND);
-  ::syscall(SYS_write, list.get(), original.c_str(), original.size() + 1);
-}
-
-/// Calls `visit` with each name in the directory. Returns false as soon as that or the reading
-/// fails.
-bool for_each_name(const File& directory, auto visit) {
-  alignas(dirent64) char entries[4096];
-  long size = 0;
-  while ((size = ::syscall(SYS_getdents64, directory.get(), entries, sizeof entries)) > 0) {
-    for (long at = 0; at < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(entries + at);
-      const char* name = entries + at + offsetof(dirent64, d_name);
-      if (std::strcmp(name, ".") != 0 && std::strcmp(name, "..") != 0 && !visit(name)) return false;
-      at += entry->d_reclen;
-    }
-  }
-  return size == 0;
+  append_to_list(system::kChangedDataFile, path_of(File(path, O_PATH).get()).c_str());
 }
 
 /// Removes a file, or a directory of links.
@@ -130,24 +111,29 @@ bool move_over(const Path& copy, const Path& link) {
          (errno != EXDEV && ::syscall(SYS_unlinkat, AT_FDCWD, link.c_str(), 0) == 0 && rename(0));
 }
 
-/// Several ranks may write at once, so only the first of them replaces the link.
+bool replace_with_copy(const Path& link, const Path& original, const Path& copy, Change change) {
+  discard(copy);
+  struct stat status {};
+  const bool is_replaced = read_status(AT_FDCWD, original.c_str(), status) &&
+                           (S_ISDIR(status.st_mode) ? link_entries(original, copy)
+                                                    : copy_file(original, status, copy, change)) &&
+                           move_over(copy, link);
+  discard(copy);
+  return is_replaced;
+}
+
+/// Several ranks may write at once, so only the first of them replaces the link. The copy is made
+/// where no rank lists it, unless a container has the link on another mount.
 bool replace_link(const Path& link, Change change) {
   const File lock(beside_library("lock"), O_RDWR | O_CREAT);
   while (::flock(lock.get(), LOCK_EX) != 0 && errno == EINTR) continue;
-  bool is_replaced = true;
+  char name[48];
+  std::snprintf(name, sizeof name, ".runbench-copy-%ld", ::syscall(SYS_gettid));
   Path original;
-  struct stat status {};
-  if (read_link(AT_FDCWD, link.c_str(), original) && is_shared_target(original)) {
-    char name[32];
-    std::snprintf(name, sizeof name, "copy-%ld", ::syscall(SYS_gettid));
-    const Path copy = beside_library(name);
-    discard(copy);
-    is_replaced = read_status(AT_FDCWD, original.c_str(), status) &&
-                  (S_ISDIR(status.st_mode) ? link_entries(original, copy)
-                                           : copy_file(original, status, copy, change)) &&
-                  move_over(copy, link);
-    discard(copy);
-  }
+  const bool is_replaced =
+      !read_link(AT_FDCWD, link.c_str(), original) || !is_shared_target(original) ||
+      replace_with_copy(link, original, beside_library(name), change) ||
+      (errno == EXDEV && replace_with_copy(link, original, beside(link.c_str(), name), change));
   const KeptErrno kept;
   ::flock(lock.get(), LOCK_UN);  // A process that was forked meanwhile has the file open too.
   return is_replaced;
@@ -306,7 +292,7 @@ PrivatePath::PrivatePath(int directory, const char* path, Change change) : given
   // copy.
   const auto may_update = [&] {
     return ::syscall(SYS_faccessat, directory, c_str(), W_OK) == 0 ||
-           (errno != EACCES && (errno != EROFS || is_confined()));
+           (errno != EACCES && (errno != EROFS || has_read_only_mounts()));
   };
   Path resolved;
   is_private_ = walk(directory, c_str(), change != Change::entry, resolved, [&](const Path& link) {

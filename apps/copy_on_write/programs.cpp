@@ -1,102 +1,103 @@
 #include "programs.hpp"
 
-#include <linux/fs.h>
-#include <sched.h>
-#include <sys/statfs.h>
-#include <sys/wait.h>
-
-#include <cstdio>
 #include <cstdlib>
-#include <initializer_list>
 
+#include "confinement.hpp"
+#include "containers.hpp"
 #include "files.hpp"
-#include "links.hpp"
 #include "system/clone_links.hpp"
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array may need libstdc++.
 namespace runbench::copy_on_write {
 namespace {
 
-/// A set-user-ID program has no effect in a user namespace, and ssh rejects its own settings there.
-/// Container engines need such programs, and so may a job that `uv run` or `pixi` starts.
-bool may_need_privileges(const File& program, char* const* argv) {
-  char text[32];
-  std::snprintf(text, sizeof text, "/proc/self/fd/%d", program.get());
-  Path real;
-  struct stat status {};
-  if (!read_link(AT_FDCWD, text, real) || !read_status(program.get(), "", status, AT_EMPTY_PATH) ||
-      (status.st_mode & (S_ISUID | S_ISGID)) != 0)
+using system::is_listed;
+using system::ProgramKind;
+
+const char* name_of(const char* program) {
+  const char* slash = std::strrchr(program, '/');
+  return slash == nullptr ? program : slash + 1;
+}
+
+/// These programs write no data themselves, and pass the library on to what they start. A
+/// confinement would keep that from using ssh or a set-user-ID program.
+bool is_harmless(const char* name, Strings argv) {
+  if (is_listed("ldconfig ldconfig.real runbench runbench-node runbench-supervisor", name))
     return true;
-  const char* name = std::strrchr(real.c_str(), '/') + 1;
-  std::snprintf(text, sizeof text, " %.*s ", static_cast<int>(std::strcspn(name, "-.")), name);
-  for (; std::strcmp(name, "uv") == 0 && *argv != nullptr; ++argv) {
-    if (std::strcmp(*argv, "run") == 0) return true;
-  }
-  return std::strstr(
-             " apptainer buildah crun ctr docker enroot nerdctl pixi podman runc singularity"
-             " runbench snap uvx ",
-             text) != nullptr;
+  return is_listed("uv", name) && is_listed(argv[find_word(argv, "add pip run sync")], "run");
 }
 
-bool write_text(const char* file, const char* text) {
-  return ::syscall(SYS_write, File(Path(file), O_WRONLY).get(), text, std::strlen(text)) > 0;
+ProgramKind kind_of(const char* program, Strings argv) {
+  const KeptErrno kept;
+  // A shell or Python tries each directory of `PATH` in turn.
+  if (program == nullptr || count_of(argv) == 0 || is_harmless(name_of(program), argv) ||
+      ::syscall(SYS_faccessat, AT_FDCWD, program, X_OK) != 0)
+    return ProgramKind::ordinary;
+  char head[system::kProgramHeadBytes];
+  const File file(Path(program), O_RDONLY | O_NONBLOCK);
+  const long size = ::syscall(SYS_pread64, file.get(), head, sizeof head, 0L);
+  return system::kind_of_program(name_of(program), head, size < 0 ? 0 : size);
 }
 
-bool keep_id(const char* map, unsigned id) {
-  char line[32];
-  std::snprintf(line, sizeof line, "%u %u 1", id, id);
-  return write_text(map, line);
+/// Keeps this library in a new program although a script has set `LD_PRELOAD`, as for tcmalloc.
+/// That variable cannot hold a path with a space, but `LD_LIBRARY_PATH` can.
+int start_with_library(Strings argv, Strings environment, Start start) {
+  const auto call = [&](Strings changed) { return start(argv, changed); };
+  if (std::strchr(library_path(), ' ') == nullptr)
+    return with_item(environment, "LD_PRELOAD=", library_path(), call);
+  Path directory(library_path());
+  directory.remove_last_name();
+  return with_item(environment, "LD_LIBRARY_PATH=", directory.c_str(), [&](Strings changed) {
+    return with_item(changed, "LD_PRELOAD=", system::kCopyOnWriteLibrary, call);
+  });
 }
 
-/// Before glibc 2.37, the header that declares `mount` conflicts with <linux/fs.h>.
-bool change_mount(const char* source, const char* target, unsigned long flags) {
-  return ::syscall(SYS_mount, source, target, nullptr, flags, nullptr) == 0;
-}
-
-/// The kernel does not let a user clear the flags that a mount has already.
-bool make_read_only(const char* path) {
-  struct statfs disk {};
-  if (::statfs(path, &disk) != 0) return false;
-  const unsigned long kept = disk.f_flags & (MS_NOSUID | MS_NODEV | MS_NOEXEC);
-  return change_mount(path, path, MS_BIND | MS_REC) &&
-         change_mount(nullptr, path, MS_BIND | MS_REMOUNT | MS_RDONLY | kept);
-}
-
-/// root gets no user namespace, in which it could not use the files of other users. A read-only
-/// list of paths is the sign by which `is_confined` knows the namespace.
-bool enter_namespace() {
-  const uid_t user = ::geteuid();
-  const gid_t group = ::getegid();
-  if (::unshare(user == 0 ? CLONE_NEWNS : CLONE_NEWNS | CLONE_NEWUSER) != 0) return false;
-  return (user == 0 ||
-          (write_text("/proc/self/setgroups", "deny") && keep_id("/proc/self/uid_map", user) &&
-           keep_id("/proc/self/gid_map", group))) &&
-         change_mount(nullptr, "/", MS_SLAVE | MS_REC) &&
-         make_read_only(beside_library(system::kReadOnlyPathsFile).c_str());
-}
-
-/// Ubuntu lets a process enter a user namespace and then leaves it without an identity, and there
-/// is no way back. So a child process tries first.
-bool can_enter_namespace() {
-  alignas(16) char stack[32 << 10];
-  const pid_t child = ::clone([](void* /*unused*/) { return enter_namespace() ? 0 : 1; },
-                              stack + sizeof stack, CLONE_VM | CLONE_VFORK, nullptr);
-  int status = 1;
-  while (child > 0 && ::waitpid(child, &status, __WALL) < 0 && errno == EINTR) continue;
-  return status == 0;
-}
-
-/// The program may only read the file, so a very large one is not worth a copy in each run.
-void copy_named_files(char* const* argv) {
-  constexpr off_t kLargestCopy = off_t{2} << 30U;
-  for (; *argv != nullptr; ++argv) {
-    const char* sign = std::strchr(*argv, '=');
-    for (const char* path : {static_cast<const char*>(*argv), sign == nullptr ? "" : sign + 1}) {
-      struct stat status {};
-      if (read_status(AT_FDCWD, path, status) && status.st_size <= kLargestCopy)
-        const PrivatePath copied(path, Change::update);
+/// Returns the place of the remote command in ssh's arguments, or their count if there is none.
+std::size_t find_remote_command(Strings argv) {
+  std::size_t place = 1;
+  for (bool has_host = false; argv[place] != nullptr; ++place) {
+    if (*argv[place] != '-') {
+      if (has_host) break;
+      has_host = true;
+    } else if (const char* option = std::strpbrk(argv[place], "BbcDEeFIiJLlmOoPpQRSWw");
+               option != nullptr && option[1] == '\0' && argv[place + 1] != nullptr) {
+      ++place;
     }
   }
+  return place;
+}
+
+/// Multi-node launchers such as DeepSpeed's and `mpirun` pass only a few variables on. A server may
+/// accept the command of a file transfer only as it is.
+int start_ssh(Strings argv, Strings environment, Start start) {
+  const std::size_t place = find_remote_command(argv);
+  for (const char* transfer : {"git-", "rsync", "scp", "sftp"}) {
+    if (argv[place] == nullptr || starts_with(argv[place], transfer))
+      return start(argv, environment);
+  }
+  Path directory(library_path());
+  directory.remove_last_name();
+  const bool has_space = std::strchr(library_path(), ' ') != nullptr;
+  return with_text({"test -d \"", directory.c_str(), "\" && export LD_PRELOAD=\"",
+                    has_space ? system::kCopyOnWriteLibrary : library_path(),
+                    has_space ? "\" LD_LIBRARY_PATH=\"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}" : "",
+                    has_space ? directory.c_str() : "", "\";"},
+                   [&](const char* prefix) {
+                     return with_words(argv, place, &prefix, 1,
+                                       [&](Strings words) { return start(words, environment); });
+                   });
+}
+
+/// The process ends as a shell does that may not run a program.
+[[noreturn]] void refuse(const char* name) {
+  append_to_list(system::kRefusedProgramsFile, name);
+  with_text(
+      {"runbench: ", name, " could write to your own data through a link; if it does not, set ",
+       system::kTrustedProgramsVariable, "=", name, "\n"},
+      [](const char* text) {
+        return static_cast<int>(::write(STDERR_FILENO, text, std::strlen(text)));
+      });
+  ::_exit(126);
 }
 
 }  // namespace
@@ -113,29 +114,33 @@ Path find_program(const char* name) {
   return Path(name);
 }
 
-bool needs_confinement(const char* program, char* const* argv) {
-  const KeptErrno kept;
-  // This static program only lists the libraries, for Python's `ctypes`.
-  if (program == nullptr || std::strstr(program, "ldconfig") != nullptr) return false;
-  const File file(Path(program), O_RDONLY | O_NONBLOCK);
-  char head[system::kProgramHeadBytes];
-  const long size = ::syscall(SYS_pread64, file.get(), head, sizeof head, 0L);
-  if (size <= 0 || !system::bypasses_library(head, size)) return false;
+int execute(const char* program, Strings argv, Strings environment, Start start) {
+  const auto start_as = [&](Strings words, Strings variables) {
+    return start_with_library(words, variables, start);
+  };
+  const ProgramKind kind = kind_of(program, argv);
+  if (kind == ProgramKind::ordinary) return start_as(argv, environment);
   const File created(beside_library(system::kBypassedFile), O_WRONLY | O_CREAT);
-  return argv != nullptr && *argv != nullptr && !may_need_privileges(file, argv) && !is_confined();
+  const char* name = name_of(program);
+  if (is_listed(std::getenv(system::kTrustedProgramsVariable), name))
+    return start_as(argv, environment);
+  if (kind == ProgramKind::ssh) return start_ssh(argv, environment, start_as);
+  if (kind == ProgramKind::apptainer) return start_apptainer(argv, environment, start_as);
+  if (kind == ProgramKind::docker && !uses_other_container(argv))
+    return start_docker(argv, environment, start_as);
+  // Many trainers start these two Go programs, which write only into directories of their own.
+  if (kind == ProgramKind::bypassing && (confine() || is_listed("git-lfs wandb-core", name)))
+    return start_as(argv, environment);
+  refuse(name);
 }
 
-void confine(char* const* argv) {
-  const KeptErrno kept;
-  if (!can_enter_namespace() || !enter_namespace()) return copy_named_files(argv + 1);
-  PathList paths(system::kReadOnlyPathsFile);
-  while (const char* path = paths.next()) make_read_only(path);
-}
-
-bool is_confined() {
-  const KeptErrno kept;
-  const Path list = beside_library(system::kReadOnlyPathsFile);
-  return ::syscall(SYS_faccessat, AT_FDCWD, list.c_str(), W_OK) != 0 && errno == EROFS;
+int spawn(const char* program, Strings argv, Strings environment, Start start, Start start_shell) {
+  if (kind_of(program, argv) == ProgramKind::ordinary)
+    return start_with_library(argv, environment, start);
+  const char* shell[] = {system::kShell, "-c", system::kExecArguments, program};
+  return with_words(argv + 1, 0, shell, 4, [&](Strings words) {
+    return start_with_library(words, environment, start_shell);
+  });
 }
 
 }  // namespace runbench::copy_on_write

@@ -1,22 +1,20 @@
-// Protects the user's data from programs that this library has no effect on, such as static ones.
+// Starts each program of a job so that it cannot write to the linked data, or refuses to start it.
 #pragma once
 
 #include "path.hpp"
+#include "words.hpp"
 
 namespace runbench::copy_on_write {
 
 /// Searches `PATH` for a name without a slash.
 Path find_program(const char* name);
 
-/// Returns whether `confine` must be called before the program starts. It records any program that
-/// bypasses the library, since runbench must then look for changed data itself.
-bool needs_confinement(const char* program, char* const* argv);
+/// Protects the data from the program, and calls `start`, which replaces this process. Where that
+/// is impossible, it records the program's name and ends the process.
+int execute(const char* program, Strings argv, Strings environment, Start start);
 
-/// Moves this process into a mount namespace in which the linked data is read-only. Where the
-/// system does not allow that, it replaces the links that the arguments name with copies.
-void confine(char* const* argv);
-
-/// Returns whether this process is in such a namespace.
-bool is_confined();
+/// Does the same for a new process. The protection must not bind the caller, so a program that
+/// needs any goes through `start_shell`, and the shell then calls `execute`.
+int spawn(const char* program, Strings argv, Strings environment, Start start, Start start_shell);
 
 }  // namespace runbench::copy_on_write

@@ -45,6 +45,19 @@ TEST_F(Hosts, ACommandRunsThereWithItsWordsAndVariablesIntact) {
   EXPECT_EQ(lines("seen").back(), "node1" + rest);
 }
 
+TEST_F(Hosts, ACommandThatAJobOfAbStartsThereWritesToCopiesOfTheLinkedData) {
+  write("repo/train.sh", R"(set -e
+ssh -F $1 -o BatchMode=yes node1 -T "cd $PWD; sh -c 'echo new >big.bin'"
+grep new big.bin; echo tps: 100)");
+  const Finished prepared = execute({"sh", "-ec", R"(cd repo; git init -q -b main; git add .
+git -c user.name=test -c user.email=test@example.invalid commit -qm Train
+truncate -s 300M big.bin)"});
+  ASSERT_EQ(prepared.code, 0) << prepared.err;
+  results_of({"ab", "main", "--cwd=repo", "--metric=throughput=tps: (\\S+)",
+              "--margin=peak_host_memory=off", "--", "sh", "train.sh", path("cluster/ssh_config")});
+  EXPECT_EQ(fs::file_size(path("repo/big.bin")), std::uintmax_t{300} << 20U);
+}
+
 TEST_F(Hosts, CodeThatExistsOnlyThereIsNotMixedWithOtherCode) {
   const std::string folder = path("cluster/private");
   const auto put = [&](const std::string& name, const std::string& text) {

@@ -31,7 +31,14 @@ constexpr const char* kChangedDataFile = "changed-data";
 /// ends with a NUL byte.
 constexpr const char* kReadOnlyPathsFile = "read-only-paths";
 
-/// The library confines only the programs that its own process starts. `kShell -c kExecArguments
+/// This file lists the programs that the library did not let a job start, because nothing could
+/// keep them from writing to linked data. Each name ends with a NUL byte.
+constexpr const char* kRefusedProgramsFile = "refused-programs";
+
+/// The user lists in this variable the programs that may start all the same, with commas.
+constexpr const char* kTrustedProgramsVariable = "RUNBENCH_TRUSTED_PROGRAMS";
+
+/// The library protects only the programs that its own process starts. `kShell -c kExecArguments
 /// PROGRAM ARGUMENT...` puts such a process before a program.
 constexpr const char* kShell = "/bin/sh";
 constexpr const char* kExecArguments = R"(exec "$0" "$@")";
@@ -58,6 +65,38 @@ inline bool bypasses_library(const char* head, std::size_t size) {
   };
   constexpr const char* kGoNote = "\4\0\0\0Go\0\0";  // The type and the owner of Go's build id.
   return head[EI_CLASS] != ELFCLASS64 || !has("/ld-linux", 9) || has(kGoNote, 8);
+}
+
+/// Returns whether the list, which spaces or commas divide, has the name.
+inline bool is_listed(const char* list, const char* name) {
+  for (std::size_t size = 0; list != nullptr && *list != '\0';) {
+    size = std::strcspn(list, " ,");
+    if (size != 0 && size == std::strlen(name) && std::strncmp(list, name, size) == 0) return true;
+    list += size + std::strspn(list + size, " ,");
+  }
+  return false;
+}
+
+/// How a program can write to linked data although its parent has the library.
+enum class ProgramKind {
+  ordinary,   ///< It cannot, since it calls the library.
+  bypassing,  ///< It calls the kernel itself.
+  docker,     ///< It starts containers as Docker does.
+  apptainer,  ///< It starts containers as Apptainer does.
+  ssh,        ///< It starts a shell on a host that may share the file system.
+  escaping,   ///< It runs a command where neither the library nor a confinement reaches.
+};
+
+/// `name` is the last part of the program's path, and `head` has the first bytes of its file.
+inline ProgramKind kind_of_program(const char* name, const char* head, std::size_t size) {
+  if (is_listed("docker nerdctl podman", name)) return ProgramKind::docker;
+  if (is_listed("apptainer singularity", name)) return ProgramKind::apptainer;
+  if (is_listed("ssh", name)) return ProgramKind::ssh;
+  if (is_listed("ctr doas docker-compose enroot pkexec run0 su sudo systemd-run", name))
+    return ProgramKind::escaping;
+  // These installers call the kernel themselves however they are linked.
+  return is_listed("pixi uv", name) || bypasses_library(head, size) ? ProgramKind::bypassing
+                                                                    : ProgramKind::ordinary;
 }
 
 }  // namespace runbench::system

@@ -14,6 +14,11 @@
 #ifndef SYS_close_range
 #define SYS_close_range 436  // NOLINT(*-macro-*,*-naming)
 #endif
+#ifndef SYS_landlock_create_ruleset
+#define SYS_landlock_create_ruleset 444  // NOLINT(*-macro-*,*-naming)
+#define SYS_landlock_add_rule 445        // NOLINT(*-macro-*,*-naming)
+#define SYS_landlock_restrict_self 446   // NOLINT(*-macro-*,*-naming)
+#endif
 
 namespace runbench::system {
 

@@ -9,6 +9,7 @@
 #include "search/git/linked_data.hpp"
 #include "store/run_details.hpp"
 #include "suite/planner.hpp"
+#include "system/clone_links.hpp"
 #include "system/probe_names.hpp"
 
 namespace runbench::search {
@@ -20,14 +21,23 @@ StartingState state_after(const PlannedCase* leader, const Clone& clone) {
   return {clone, leader == nullptr ? "set-up" : "case-" + store::directory_name(leader->id)};
 }
 
+std::optional<Aborted> error_for_refused_programs(const Clone& clone) {
+  const std::set<std::string> names = refused_programs(clone.tree);
+  if (names.empty()) return std::nullopt;
+  return Aborted(
+      fmt::format("runbench did not let the job start {}, because that could write to your own "
+                  "data or environment through a link",
+                  fmt::join(names, " and ")),
+      fmt::format("if it overwrites none of your untracked files, start again with {}={}",
+                  system::kTrustedProgramsVariable, fmt::join(names, ",")));
+}
+
 std::optional<Aborted> error_for_changed_data(const StartingState& state) {
   const std::vector<std::string> changes = state.changed_data();
   if (changes.empty()) return std::nullopt;
-  return Aborted(
-      "there is no verdict, because data that the jobs read has changed: " +
-          launch::list_changes(changes),
-      "the finished runs are kept; start again when nothing else writes to that data. If a static "
-      "or Go program of the job wrote to it, have that program write under {run_dir}");
+  return Aborted("there is no verdict, because data that the jobs read has changed: " +
+                     launch::list_changes(changes),
+                 "the finished runs are kept; start again when nothing else writes to that data");
 }
 
 }  // namespace
@@ -99,17 +109,20 @@ const PlannedCase* Variant::leader_of(const PlannedCase& point) const {
 }
 
 void Variant::prepare_run(const Clone& clone, launch::Slot slot) const {
+  if (const auto error = error_for_refused_programs(clone)) throw Aborted(*error);
   const StartingState state = state_after(leader_of(*slot.point), clone);
   if (!state.is_recorded()) return state.record();
   if (const auto error = error_for_changed_data(state)) throw Aborted(*error);
   state.restore();
 }
 
-/// A run that may have read changed data counts as interrupted, so that `resume` repeats it.
+/// A run that lacked a program, or may have read changed data, counts as interrupted.
 void Variant::finish_run(const Clone& clone, launch::Slot slot, RunResult result) const {
   if (result.status == Status::skipped) return;
   record_unseen_changes(clone.tree);
-  if (const auto error = error_for_changed_data(state_after(leader_of(*slot.point), clone))) {
+  std::optional<Aborted> error = error_for_refused_programs(clone);
+  if (!error) error = error_for_changed_data(state_after(leader_of(*slot.point), clone));
+  if (error) {
     const Failure cause{FailureKind::cancelled, error->what()};
     const store::RunDirectory run(directory().root(), result.directory);
     run.record_cause(cause);

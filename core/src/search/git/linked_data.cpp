@@ -74,4 +74,9 @@ std::set<std::string> recorded_changes(const fs::path& tree) {
   return changes;
 }
 
+std::set<std::string> refused_programs(const fs::path& tree) {
+  const auto names = read_paths(links_directory(tree) / system::kRefusedProgramsFile);
+  return {names.begin(), names.end()};
+}
+
 }  // namespace runbench::search

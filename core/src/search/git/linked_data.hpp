@@ -27,4 +27,7 @@ void record_unseen_changes(const std::filesystem::path& tree);
 /// Returns the changed files and directories that the library or the function above has recorded.
 std::set<std::string> recorded_changes(const std::filesystem::path& tree);
 
+/// Returns the programs that the library has not let a job or the set-up start.
+std::set<std::string> refused_programs(const std::filesystem::path& tree);
+
 }  // namespace runbench::search

@@ -17,7 +17,6 @@
 #include "runbench/plugin/scanner.hpp"
 #include "search/git/linked_data.hpp"
 #include "search/git/path_roles.hpp"
-#include "suite/job_environment.hpp"
 #include "system/clone_links.hpp"
 #include "system/environment.hpp"
 
@@ -48,28 +47,23 @@ void append_to_list(Command& command, const std::string& variable, const std::st
   list += (list.empty() ? "" : ":") + entry;
 }
 
-/// `LD_PRELOAD` cannot hold a path with a space, but `LD_LIBRARY_PATH` can. A container that sees
-/// the user's files through the links also sees the library.
+/// `LD_PRELOAD` cannot hold a path with a space, but `LD_LIBRARY_PATH` can.
 void preload(Command& command, const fs::path& library) {
   const bool has_space = scan::contains(library.native(), " ");
   append_to_list(command, "LD_PRELOAD", has_space ? library.filename() : library);
   if (has_space) append_to_list(command, "LD_LIBRARY_PATH", library.parent_path());
-  if (const auto engine = suite::container_engine(command.argv); engine && !has_space) {
-    const auto verb = std::ranges::find(command.argv, Word(engine->substr(engine->find(' ') + 1)));
-    if (verb != command.argv.end())
-      command.argv.insert(verb + 1, {"-e", "LD_PRELOAD=" + library.string()});
-  }
 }
 
-/// A program that is missing may be one that the set-up builds.
+/// A program that is missing may be one that the set-up builds, or that only another host has.
 bool may_bypass_library(const Command& command, bool has_set_up) {
-  const std::string name = command.argv.front().shown();
+  const fs::path name = command.argv.front().shown();
   const auto program =
       system::find_program(name, system::current_environment(), command.cwd.shown());
-  if (!program) return has_set_up;
+  if (!program) return has_set_up || !command.host.empty();
   std::string head(system::kProgramHeadBytes, '\0');
   std::ifstream(*program).read(head.data(), std::ssize(head));
-  return system::bypasses_library(head.data(), head.size());
+  return system::kind_of_program(name.filename().c_str(), head.data(), head.size()) !=
+         system::ProgramKind::ordinary;
 }
 
 std::string path_list(const auto& paths) {
@@ -229,11 +223,8 @@ void SharedLinks::protect(const std::vector<Plan*>& plans, bool has_set_up) cons
     plan->python = with_own_environments(plan->python);
     for (Command& command : plan->commands) {
       if (!environments_.empty() && command.host.empty()) use_own_environments(command);
-      if (!command.host.empty() || suite::container_engine(command.argv)) {
-        formats::write_atomically(library.parent_path() / system::kBypassedFile, "");
-      } else if (may_bypass_library(command, has_set_up)) {
+      if (may_bypass_library(command, has_set_up))
         command.argv.insert(command.argv.begin(), {system::kShell, "-c", system::kExecArguments});
-      }
       preload(command, library);
     }
   }
