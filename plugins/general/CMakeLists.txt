@@ -4,6 +4,7 @@ runbench_add_plugin(general
   fields.cpp
   format.cpp
   layout.cpp
+  meanings.cpp
   parser.cpp
   phrases.cpp
   pieces.cpp

@@ -1,6 +1,9 @@
 #include "fields.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <array>
 
 #include "runbench/plugin/parsing/field_names.hpp"
 #include "skeleton.hpp"
@@ -63,6 +66,34 @@ void share_name(Field& counter, Field& value) {
   counter.name.remove_prefix(space + 1);
 }
 
+/// Returns how many numbers come before the line number of Loguru's `| module:function:246 - `.
+std::optional<std::size_t> index_of_line_number(std::string_view skeleton) {
+  static const RE2 location(R"(\| [\w.]+:[\w<>]+:(\x01) - )", RE2::Latin1);
+  re2::StringPiece number;
+  if (!RE2::PartialMatch({skeleton.data(), skeleton.size()}, location, &number))
+    return std::nullopt;
+  return std::ranges::count_if(skeleton.substr(0, number.data() - skeleton.data()), is_number);
+}
+
+/// Finds the count of a bar by tqdm, Rich or Keras, or of one that imitates them.
+std::optional<std::size_t> index_of_bar_count(std::string_view skeleton) {
+  static const RE2 count(R"((?:%\|[^|]*\||[=>]|\[[=>.]+)\s?()[\x01\x02][kM]?/[\x01\x02])"
+                         R"(|()\x01/\x01\s(?:\[[=>.]|=|\[\x01:\x01)|()\x01[a-z]+ \[\x01:\x01)"
+                         R"(|\[=*>\.*\].*\s()\x01/\x01\s?$)",
+                         RE2::Latin1);
+  std::optional<std::size_t> index;
+  std::array<re2::StringPiece, 5> groups;
+  const re2::StringPiece text(skeleton.data(), skeleton.size());
+  // Lightning's label, `Epoch 1/9`, touches its bar too, so the last count is the one.
+  for (std::size_t from = 0;
+       count.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), groups.size());) {
+    from = std::ranges::max(groups, {}, &re2::StringPiece::data).data() - text.data() + 1;
+    const bool is_value = from > 2 && text[from - 2] == '=' && scan::is_word(text[from - 3]);
+    if (!is_value) index = std::ranges::count_if(skeleton.substr(0, from - 1), is_number);
+  }
+  return index;
+}
+
 class FieldFinder {
  public:
   explicit FieldFinder(std::string_view skeleton)
@@ -70,7 +101,8 @@ class FieldFinder {
 
   Fields find() && {
     constexpr std::size_t kMostFields = 500;
-    Fields fields;
+    Fields fields{.bar_index = index_of_bar_count(rest_),
+                  .line_number_index = index_of_line_number(rest_)};
     for (auto at = rest_.find_first_of(kNumbers); at != kNowhere && fields.all.size() < kMostFields;
          at = rest_.find_first_of(kNumbers)) {
       Field& field = fields.all.emplace_back();
@@ -212,6 +244,23 @@ class FieldFinder {
 };
 
 }  // namespace
+
+const Field* Fields::neighbour(const Field& field, std::ptrdiff_t offset) const {
+  const std::ptrdiff_t at = &field - all.data() + offset;
+  return at >= 0 && at < std::ssize(all) ? &all[at] : nullptr;
+}
+
+bool Fields::has_mean(const Field& field) const {
+  const Field* next = neighbour(field, 1);
+  return !field.is_clock && next != nullptr && !next->is_whole && next->name.empty() &&
+         next->unit.empty() && next->lead.empty();
+}
+
+bool Fields::is_mean_of_previous(const Field& field) const {
+  const Field* previous = neighbour(field, -1);
+  return previous != nullptr && field.name.empty() && field.lead.empty() && !previous->is_clock &&
+         field.unit == previous->unit;
+}
 
 Fields fields_in(std::string_view skeleton) { return FieldFinder(skeleton).find(); }
 

@@ -25,7 +25,15 @@ struct Field {
 
 struct Fields {
   std::vector<Field> all;
-  std::string_view tail;  ///< The text after the last field.
+  std::string_view tail;                         ///< The text after the last field.
+  std::optional<std::size_t> bar_index;          ///< The `index` of a progress bar's count.
+  std::optional<std::size_t> line_number_index;  ///< That of a logger's line number.
+
+  /// Returns the field that is `offset` places after one of `all`, or null.
+  const Field* neighbour(const Field& field, std::ptrdiff_t offset) const;
+  /// These find the two values of `Data 0.1 (0.2)`.
+  bool has_mean(const Field& field) const;
+  bool is_mean_of_previous(const Field& field) const;
 };
 
 Fields fields_in(std::string_view skeleton);

@@ -1,15 +1,14 @@
 #include "layout.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 #include <optional>
 
 #include "fields.hpp"
+#include "meanings.hpp"
 #include "phrases.hpp"
 #include "runbench/plugin/parsing/field_names.hpp"
 
@@ -19,60 +18,15 @@ namespace {
 using Role = scan::Meaning::Role;
 using scan::Words;
 
-/// Returns how many numbers come before the line number of Loguru's `| module:function:246 - `.
-std::optional<std::size_t> index_of_line_number(std::string_view skeleton) {
-  static const RE2 location(R"(\| [\w.]+:[\w<>]+:(\x01) - )", RE2::Latin1);
-  re2::StringPiece number;
-  if (!RE2::PartialMatch({skeleton.data(), skeleton.size()}, location, &number))
-    return std::nullopt;
-  return std::ranges::count_if(skeleton.substr(0, number.data() - skeleton.data()), is_number);
-}
-
-/// A description's name may leave out leading words that do not change the meaning, such as a
-/// logger's prefix. So `time` does not stand for `Total training time`.
-bool is_named(const Field& field, std::string_view wanted) {
-  const std::string_view name = field.name.empty() ? field.unit : field.name;
-  if (name == wanted) return true;
-  if (!name.ends_with(wanted) || name[name.size() - wanted.size() - 1] != ' ') return false;
-  const scan::Meaning whole = scan::meaning_of(name);
-  return !whole.is_evaluation && whole.rank == scan::meaning_of(wanted).rank;
-}
-
-scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
-  // As a name, `h` is rather a height and `min` a minimum.
-  if (field.unit == "%" || scan::is_any_of(field.name, {"h", "min"})) return {};
-  // In `Loss became NaN at iteration=7`, only the last words name the number.
-  if (const std::size_t at = field.name.rfind(" at ");
-      at != std::string_view::npos && field.is_whole && Words(field.name).has("loss"))
-    return scan::meaning_of(field.name.substr(at));
-  if (is_in_list_of_losses && scan::is_any_of(field.name, {"total", "overall"}))
-    return scan::meaning_of("total loss");
-  // In `G/D loss: 0.5/0.7` and `train/val loss: 0.5/0.7`, the name stands for two values.
-  if (field.has_total && !field.is_whole && scan::contains(field.name, "/")) {
-    static const RE2 pair(R"((?i)(loss )?\(?train\s?/\s?(val\w*|test)\)?( loss)?)", RE2::Latin1);
-    const bool is_loss = Words(field.name).has("loss") &&
-                         RE2::FullMatch({field.name.data(), field.name.size()}, pair);
-    return is_loss ? scan::meaning_of("train loss") : scan::Meaning();
-  }
-  const bool is_size = field.unit == "M" || field.unit == "G";
-  scan::Meaning meaning =
-      scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
-  meaning.is_evaluation |= names_evaluation_in_chinese(field.name);
-  return meaning;
-}
-
 class LayoutBuilder {
  public:
   LayoutBuilder(std::string_view skeleton, const Format& format)
-      : skeleton_(skeleton),
-        format_(format),
-        fields_(fields_in(skeleton)),
-        line_number_index_(index_of_line_number(skeleton)) {}
+      : skeleton_(skeleton), format_(format), fields_(fields_in(skeleton)) {}
 
   Layout build() && {
     layout_.is_indented = !skeleton_.empty() && scan::is_blank(skeleton_.front());
     layout_.is_closing = is_closing(skeleton_);
-    find_bar();
+    layout_.is_bar = fields_.bar_index.has_value();
     if (is_marked_as_evaluation(skeleton_)) fixed_label_ = label_ = Label::evaluation;
     for (const Field& field : fields_.all) read(field);
     settle_losses();
@@ -81,44 +35,22 @@ class LayoutBuilder {
   }
 
  private:
-  const Field* neighbour(const Field& field, std::ptrdiff_t offset) const {
-    const std::ptrdiff_t at = &field - fields_.all.data() + offset;
-    return at >= 0 && at < std::ssize(fields_.all) ? &fields_.all[at] : nullptr;
-  }
-
-  /// Finds the count of a bar by tqdm, Rich or Keras, or of one that imitates them.
-  void find_bar() {
-    static const RE2 count(R"((?:%\|[^|]*\||[=>]|\[[=>.]+)\s?()[\x01\x02][kM]?/[\x01\x02])"
-                           R"(|()\x01/\x01\s(?:\[[=>.]|=|\[\x01:\x01)|()\x01[a-z]+ \[\x01:\x01)"
-                           R"(|\[=*>\.*\].*\s()\x01/\x01\s?$)",
-                           RE2::Latin1);
-    std::array<re2::StringPiece, 5> groups;
-    const re2::StringPiece text(skeleton_.data(), skeleton_.size());
-    // Lightning's label, `Epoch 1/9`, touches its bar too, so the last count is the one.
-    for (std::size_t from = 0;
-         count.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), groups.size());) {
-      from = std::ranges::max(groups, {}, &re2::StringPiece::data).data() - text.data() + 1;
-      const bool is_value = from > 2 && text[from - 2] == '=' && scan::is_word(text[from - 3]);
-      if (!is_value) bar_index_ = std::ranges::count_if(skeleton_.substr(0, from - 1), is_number);
-    }
-    layout_.is_bar = bar_index_.has_value();
-  }
-
   void read(const Field& field) {
     is_in_list_of_losses_ |= Words(field.lead).ends_with("loss losses");
     scan::Meaning meaning = meaning_of_field(field, is_in_list_of_losses_);
     // In `Batch 0.81 (0.85)`, a meter with a counter's name shows the time of a step.
-    if (meaning.role == Role::step && !field.is_whole && has_mean(field))
+    if (meaning.role == Role::step && !field.is_whole && fields_.has_mean(field))
       meaning = scan::meaning_of(fmt::format("step time {}", field.unit));
     follow_labels(field, meaning);
-    if (field.index == line_number_index_) return;
+    if (field.index == fields_.line_number_index) return;
     if (!field.name.empty()) layout_.names.emplace_back(field.name);
     const Words words(field.name);
     note_signs(field, meaning, words);
     const bool is_evaluation = meaning.is_evaluation || fixed_label_ == Label::evaluation ||
                                (label_ == Label::evaluation && !scan::names_training(words));
     if (read_described(field, meaning, is_evaluation)) return;
-    if (field.index == bar_index_) return add_counter(Quantity::step, field, kRankOfBarCount);
+    if (field.index == fields_.bar_index)
+      return add_counter(Quantity::step, field, kRankOfBarCount);
     if (field.has_date || (field.is_clock && (meaning.role == Role::none || field.name.empty())))
       return read_timestamp(field, words);
     if (read_counter(field, meaning, words)) return;
@@ -134,13 +66,8 @@ class LayoutBuilder {
     const bool is_time = meaning.role == Role::time || meaning.role == Role::step_time;
     const bool is_data_time =
         words.has("data reader") && words.has_only("data reader time cost load loading avg t");
-    layout_.has_step_meter |= (is_time && has_mean(field)) || is_data_time || words.has("mfu");
-  }
-
-  bool has_mean(const Field& field) const {
-    const Field* next = neighbour(field, 1);
-    return !field.is_clock && next != nullptr && !next->is_whole && next->name.empty() &&
-           next->unit.empty() && next->lead.empty();
+    layout_.has_step_meter |=
+        (is_time && fields_.has_mean(field)) || is_data_time || words.has("mfu");
   }
 
   /// A word such as `Test` applies to the fields after it. In the name of a value, it does so only
@@ -154,7 +81,7 @@ class LayoutBuilder {
     }
     if (has_measurement_) return;
     first_label_ = label_;
-    if (bar_index_ && field.index <= *bar_index_)
+    if (fields_.bar_index && field.index <= *fields_.bar_index)
       title_.append(field.lead).append(" ").append(field.name) += ' ';
   }
 
@@ -229,8 +156,8 @@ class LayoutBuilder {
     const bool is_title =
         words.has_only("train training epoch iter progress info") || label_ == Label::evaluation;
     if (!field.is_whole || !is_title || !field.unit.empty() || has_measurement_) return false;
-    const Field* next = neighbour(field, 1);
-    const Field* previous = neighbour(field, -1);
+    const Field* next = fields_.neighbour(field, 1);
+    const Field* previous = fields_.neighbour(field, -1);
     const auto is_pair = [&](const Field* first, const Field* second) {
       return first != nullptr && second != nullptr && second->is_whole && second->name.empty() &&
              second->lead == "," && first->name.empty() && scan::contains(skeleton_, "[\1,");
@@ -268,7 +195,7 @@ class LayoutBuilder {
     const bool is_bar_rate = layout_.is_bar && field.name.empty() && meaning.unit.empty() &&
                              (field.unit.ends_with("/s") || field.unit.starts_with("s/"));
     if (is_bar_rate) meaning = {Role::step_time, 7, field.unit.ends_with("/s") ? "it/s" : "s"};
-    if (is_mean_of_previous(field) || is_part_of_name(field, meaning, words)) return;
+    if (fields_.is_mean_of_previous(field) || is_part_of_name(field, meaning)) return;
     if (field.unit.ends_with("s/sample")) {
       if (std::optional<Slot> slot = slot_for_time_per_sample(field)) offer(std::move(*slot));
       return;
@@ -292,24 +219,6 @@ class LayoutBuilder {
             !words.has("chosen rejected margins accuracies std max min"))
           offer(slot_for(Quantity::reward, field, 0));
     }
-  }
-
-  /// In `Data 0.1s (0.2s)`, the second value has the meaning of the first.
-  bool is_mean_of_previous(const Field& field) const {
-    const Field* previous = neighbour(field, -1);
-    return previous != nullptr && field.name.empty() && field.lead.empty() && !previous->is_clock &&
-           field.unit == previous->unit;
-  }
-
-  /// Finds the counts in `Time for 1 epoch`, `sec/100 iters` and `Time step 3`, and the time of
-  /// several steps that follows such a count.
-  static bool is_part_of_name(const Field& field, const scan::Meaning& meaning,
-                              const Words& words) {
-    if (meaning.role != Role::time && meaning.role != Role::step_time) return false;
-    if (scan::is_any_of(field.name, {"steps", "iters", "iterations", "batches"})) return true;
-    const bool is_bare =
-        field.unit.empty() && words.ends_with(meaning.unit.empty() ? "for per step" : "for per");
-    return field.is_whole && (is_bare || field.name.ends_with('/'));
   }
 
   void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
@@ -389,9 +298,7 @@ class LayoutBuilder {
   std::string_view skeleton_;
   const Format& format_;
   Fields fields_;
-  std::optional<std::size_t> line_number_index_;
   Layout layout_;
-  std::optional<std::size_t> bar_index_;
   std::string title_;  ///< The words before the bar.
   std::vector<Slot> losses_;
   std::optional<Slot> total_;  ///< Beside several losses, a field called `total` is their sum.

@@ -1,0 +1,51 @@
+#include "meanings.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "phrases.hpp"
+
+namespace runbench::general {
+
+scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
+  // As a name, `h` is rather a height and `min` a minimum.
+  if (field.unit == "%" || scan::is_any_of(field.name, {"h", "min"})) return {};
+  // In `Loss became NaN at iteration=7`, only the last words name the number.
+  if (const std::size_t at = field.name.rfind(" at ");
+      at != std::string_view::npos && field.is_whole && scan::Words(field.name).has("loss"))
+    return scan::meaning_of(field.name.substr(at));
+  if (is_in_list_of_losses && scan::is_any_of(field.name, {"total", "overall"}))
+    return scan::meaning_of("total loss");
+  // In `G/D loss: 0.5/0.7` and `train/val loss: 0.5/0.7`, the name stands for two values.
+  if (field.has_total && !field.is_whole && scan::contains(field.name, "/")) {
+    static const RE2 pair(R"((?i)(loss )?\(?train\s?/\s?(val\w*|test)\)?( loss)?)", RE2::Latin1);
+    const bool is_loss = scan::Words(field.name).has("loss") &&
+                         RE2::FullMatch({field.name.data(), field.name.size()}, pair);
+    return is_loss ? scan::meaning_of("train loss") : scan::Meaning();
+  }
+  const bool is_size = field.unit == "M" || field.unit == "G";
+  scan::Meaning meaning =
+      scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
+  meaning.is_evaluation |= names_evaluation_in_chinese(field.name);
+  return meaning;
+}
+
+bool is_named(const Field& field, std::string_view wanted) {
+  const std::string_view name = field.name.empty() ? field.unit : field.name;
+  if (name == wanted) return true;
+  if (!name.ends_with(wanted) || name[name.size() - wanted.size() - 1] != ' ') return false;
+  const scan::Meaning whole = scan::meaning_of(name);
+  return !whole.is_evaluation && whole.rank == scan::meaning_of(wanted).rank;
+}
+
+bool is_part_of_name(const Field& field, const scan::Meaning& meaning) {
+  using Role = scan::Meaning::Role;
+  if (meaning.role != Role::time && meaning.role != Role::step_time) return false;
+  if (scan::is_any_of(field.name, {"steps", "iters", "iterations", "batches"})) return true;
+  const bool is_bare =
+      field.unit.empty() &&
+      scan::Words(field.name).ends_with(meaning.unit.empty() ? "for per step" : "for per");
+  return field.is_whole && (is_bare || field.name.ends_with('/'));
+}
+
+}  // namespace runbench::general
