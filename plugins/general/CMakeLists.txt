@@ -1,4 +1,5 @@
 runbench_add_plugin(general
+  alternation.cpp
   detector.cpp
   entries.cpp
   fields.cpp
@@ -12,6 +13,7 @@ runbench_add_plugin(general
   position.cpp
   skeleton.cpp
   slot.cpp
-  streams.cpp)
+  streams.cpp
+  unknown_loss.cpp)
 target_link_libraries(runbench_plugin_general PRIVATE runbench_formats PkgConfig::re2)
 runbench_embed_text(runbench_plugin_general trainers.yaml)

@@ -23,6 +23,12 @@ const LineKind& plain_message() {
   return kind;
 }
 
+/// Some jobs print their source code, which has lines such as `total_loss = 0`.
+bool is_assignment(std::string_view skeleton) {
+  return std::ranges::count_if(skeleton, is_number) == 1 &&
+         (skeleton.ends_with("=\1") || skeleton.ends_with("= \1"));
+}
+
 bool names_fields(const Format& format) {
   for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
     if (!format.rules[static_cast<Quantity>(i)].names.empty()) return true;
@@ -62,12 +68,17 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
     table_.reset();
   }
   read_values(kind.layout, entry);
+  if (entry[Quantity::loss] == 0 && is_assignment(skeleton_.text())) {
+    entry = {};
+    return plain_message();
+  }
   if (const std::optional<double> epoch = entry[Quantity::epoch]) {
     has_epoch_risen_ |= latest_epoch_ && epoch > latest_epoch_;
     latest_epoch_ = epoch;
   }
   entry.is_among_epochs = has_epoch_risen_;
   entry.title = kind.layout.title;
+  entry.shows_optimiser = kind.layout.shows_optimiser;
   follow_evaluations(kind.layout, entry);
   use_bare_count(kind, entry);
   use_headings(kind, entry);
@@ -108,16 +119,9 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
 
 void EntryReader::follow_records_without_loss(const LineKind& kind) {
   const Layout& layout = kind.layout;
-  if (layout.has(Quantity::loss)) {
-    records_without_loss_ = 0;
-    their_fields_.clear();
-    return;
-  }
-  const bool trains = !layout.is_evaluation && (layout.is_training || layout.shows_optimiser);
-  // One or two records may be a summary.
-  if (trains && kind.has_counter && !layout.other_values.empty() && launches_.has_begun_again() &&
-      ++records_without_loss_ > 2)
-    their_fields_ = layout.other_values;
+  if (layout.has(Quantity::loss)) return unknown_loss_.add_loss();
+  if (kind.has_counter && !layout.is_evaluation && !layout.other_values.empty())
+    unknown_loss_.add_record(layout, skeleton_, launches_.has_begun_again() || has_start_up_);
 }
 
 const LineKind& EntryReader::kind_of(std::string_view line) {
@@ -158,9 +162,9 @@ LineKind EntryReader::analyse() {
 
 bool EntryReader::recognise_trainer(std::string_view line) {
   if (trainers_ == nullptr || !matches(trainers_->any_mark, line)) return false;
-  const auto is_in_line = [&](const std::string& mark) { return scan::contains(line, mark); };
   const auto found = std::ranges::find_if(trainers_->all, [&](const Trainer& trainer) {
-    return std::ranges::any_of(trainer.marks, is_in_line);
+    return !trainer.marks.empty() &&
+           RE2::PartialMatch({line.data(), line.size()}, RE2(trainer.marks, RE2::Latin1));
   });
   if (found == trainers_->all.end()) return false;
   format_ = Format(found->description);

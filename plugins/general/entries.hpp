@@ -16,6 +16,7 @@
 #include "layout.hpp"
 #include "skeleton.hpp"
 #include "table.hpp"
+#include "unknown_loss.hpp"
 
 namespace runbench::general {
 
@@ -28,7 +29,8 @@ struct Entry {
   bool follows_evaluation = false;     ///< The log has one since the latest training loss.
   bool follows_evaluation_title = false;
   bool is_announced_as_evaluation = false;  ///< One has begun, and has given no result yet.
-  std::size_t title = 0;                    ///< As in `Layout`.
+  std::size_t title = 0;                    ///< These two are as in `Layout`.
+  bool shows_optimiser = false;
   bool has_unreadable_loss = false;
   bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
 
@@ -40,7 +42,7 @@ struct Entry {
 /// A bundled description, and the texts by which its trainer's logs are recognised.
 struct Trainer {
   std::string name;
-  std::vector<std::string> marks;
+  std::string marks;  ///< A pattern that matches any of them.
   Value description;
 };
 
@@ -74,8 +76,7 @@ class EntryReader {
   bool has_seen(Quantity quantity) const { return seen_[quantity]; }
   /// Returns some names of the fields in lines that have a counter or a measurement.
   const std::set<std::string>& names() const { return names_; }
-  /// If the log ends with a launch whose records have no known loss, this returns their fields.
-  const std::vector<std::string>& fields_of_launch_without_loss() const { return their_fields_; }
+  const UnknownLoss& unknown_loss() const { return unknown_loss_; }
 
  private:
   struct Hash : std::hash<std::string_view> {
@@ -129,8 +130,7 @@ class EntryReader {
   std::int64_t messages_ = 0;
   Launches launches_;
   std::int64_t launch_ = 0;
-  std::int64_t records_without_loss_ = 0;  ///< They belong to a launch after the latest loss.
-  std::vector<std::string> their_fields_;
+  UnknownLoss unknown_loss_;
   bool has_start_up_ = false;
   bool lacks_steps_ = false;  ///< The latest record had no step, which would show a new launch.
   double latest_clock_ = 0;

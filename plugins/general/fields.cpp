@@ -214,8 +214,18 @@ class FieldFinder {
     return rest_.substr(start, rest_.size() - start - text.size());
   }
 
+  /// Reads the unit of `0.5[s]` or `90[samples/s]`.
+  std::string_view take_unit_in_brackets() {
+    const std::string_view word = word_at(1);
+    const bool is_unit = scan::is_convertible(word) || word.ends_with("/s");
+    if (!is_unit || !rest_.substr(1 + word.size()).starts_with(']')) return {};
+    skip(word.size() + 2);
+    return word;
+  }
+
   /// A word after a blank may instead be the name of the next value.
   std::string_view take_unit(const Field& field) {
+    if (rest_.starts_with('[')) return take_unit_in_brackets();
     const std::size_t start = rest_.starts_with(' ') || rest_.starts_with('.') ? 1 : 0;
     std::string_view word = rest_.substr(start).starts_with('%') ? "%" : word_at(start);
     // A word may qualify the rate, as in `3599 src tok/s`.

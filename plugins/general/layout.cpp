@@ -211,8 +211,8 @@ class LayoutBuilder {
         return;
       default:
         if (!field.is_whole && !field.name.empty() && field.unit.empty() &&
-            !words.has("lr learning"))
-          layout_.other_values.emplace_back(field.name);
+            !words.has("lr learning") && !names_score(field.name))
+          layout_.other_values.push_back(slot_for(Quantity::loss, field, 0));
         if (!field.is_whole && field.unit.empty() && scan::lower_case(field.name) == "total")
           total_ = slot_for(Quantity::loss, field, kRankOfPart + 1);
         if (words.has("reward rewards") &&
@@ -249,12 +249,23 @@ class LayoutBuilder {
 
   void settle_losses() {
     const Slot* best = layout_.find(Quantity::loss);
-    if (best == nullptr || best->rank > kRankOfPart) return;
+    if (best == nullptr || best->is_described()) return;
+    if (best->rank > kRankOfPart) return prefer_sum_of_parts();
     if (total_ && losses_.size() > 1 && offer(*total_)) return;
     for (Slot& loss : losses_) {
       if (loss.rank == best->rank && loss.name != best->name)
         layout_.rival_losses.push_back(std::move(loss));
     }
+  }
+
+  /// Beside `loss` alone, `total_loss` may be a sum over steps. Beside a further part it is theirs.
+  void prefer_sum_of_parts() {
+    const auto sum = std::ranges::find_if(losses_, [](const Slot& loss) {
+      return loss.rank > kRankOfPart && Words(loss.name).has("total");
+    });
+    const auto is_part = [](const Slot& loss) { return loss.rank <= kRankOfPart; };
+    if (sum != losses_.end() && std::any_of(losses_.begin(), sum, is_part))
+      *std::ranges::find(layout_.slots, Quantity::loss, &Slot::quantity) = *sum;
   }
 
   /// The mean speed since the start is that of training, even beside a validation loss.

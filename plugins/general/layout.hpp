@@ -16,8 +16,8 @@ struct Layout {
   /// The other losses, if the line has several parts and no whole.
   std::vector<Slot> rival_losses;
   std::vector<std::string> names;  ///< The names of all the fields, for error messages.
-  /// The names of the fractions that have no known meaning. One of them may be the loss.
-  std::vector<std::string> other_values;
+  /// The fractions that have no known meaning. One of them may be the loss.
+  std::vector<Slot> other_values;
 
   /// A hash of the words just before the epoch. It differs for `[G] Epoch 1` and `[D] Epoch 1`.
   std::size_t title = 0;

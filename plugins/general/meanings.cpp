@@ -23,9 +23,10 @@ scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
                          RE2::FullMatch({field.name.data(), field.name.size()}, pair);
     return is_loss ? scan::meaning_of("train loss") : scan::Meaning();
   }
+  const bool is_chinese_loss = names_loss_in_chinese(field.name);
   const bool is_size = field.unit == "M" || field.unit == "G";
-  scan::Meaning meaning =
-      scan::meaning_of(fmt::format("{} {}{}", field.name, field.unit, is_size ? "iB" : ""));
+  scan::Meaning meaning = scan::meaning_of(fmt::format(
+      "{} {}{}", is_chinese_loss ? "loss" : field.name, field.unit, is_size ? "iB" : ""));
   meaning.is_evaluation |= names_evaluation_in_chinese(field.name);
   return meaning;
 }

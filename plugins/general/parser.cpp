@@ -105,7 +105,7 @@ void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& ou
 /// Returns whether the record belongs to the current step.
 bool GeneralParser::advance(const Entry& entry, Samples& out) {
   using enum Position::Move;
-  const Position::Move move = reported_.position.advance(entry);
+  const Position::Move move = reported_.position.advance(entry, choice_.has_unmarked_evaluations);
   if (move == aside || move == repeat) return move == repeat;
   if (move == resume) out.count_went_back();
   if (move == restart) {
@@ -319,7 +319,7 @@ void GeneralParser::refuse_unclear_fields(Samples& out) const {
             ? ""
             : fmt::format("its fields include {}", fmt::join(reader_.names(), ", ")));
   }
-  const std::vector<std::string>& unknown = reader_.fields_of_launch_without_loss();
+  const std::vector<std::string> unknown = reader_.unknown_loss().candidates();
   const bool lacks_loss = !unknown.empty() && reader_.format().rules[Quantity::loss].names.empty();
   const std::vector<std::string> losses = lacks_loss ? unknown : streams_.ambiguous_losses();
   if (losses.empty()) return;

@@ -16,7 +16,7 @@ bool has_match(std::string_view text, const RE2& regex) {
 bool may_matter(std::string_view skeleton) {
   static const RE2 words(
       R"((?i)loss|step|iter|epoch|batch|update|train|tuning|val|test|done|finish|stop|success|mem|vram|time|speed)"
-      R"(|throughput|[a-z]ps\b|/\s?[si\x01]|per.?sec|\x01it)",
+      R"(|throughput|[a-z]ps\b|/\s?[si\x01]|per.?sec|\x01it|损失)",
       RE2::Latin1);
   return has_match(skeleton, words);
 }
@@ -31,11 +31,11 @@ bool shows_start_up(std::string_view line) {
 
 bool is_closing(std::string_view skeleton) {
   static const RE2 closing(
-      R"((?i)\b(train(ing)?|fine-?tuning)( is| has| was| loop| process| run| job)? )"
+      R"((?i)\b((pre)?train(ing)?|fine-?tuning|optimization)( is| has| was| loop| process| run| job)? )"
       R"((successfully )?(complete|finished|done|over\b|ended|stopped))"
       R"(|\b(finish(ed)?|done|end of|completed?) (the )?training|training (time|took)|train_runtime)"
       R"(|early[ _]?stop(ping|ped)?( triggered| at| after|\W*$)|max_(steps|epochs)=.` reached)"
-      R"(|exits successfully|^\W*(all )?(done|finished)\W*$)",
+      R"(|saved final (weights|model)|exits successfully|^\W*(all )?(done|finished)\W*$)",
       RE2::Latin1);
   return has_match(skeleton, closing) && !scan::contains(scan::lower_case(skeleton), "estimated");
 }
@@ -56,7 +56,7 @@ bool is_evaluation_title(std::string_view skeleton) {
   static const RE2 title(
       R"((?i)(^|[-:\]|]\s)[^\w\x01\x02]*((start|begin|running)\w* )?)"
       R"((val|valid|validat\w+|eval|evaluat\w+|test|testing)( (on|the))*( val\w*| test| dev)?( results?| set| data(set)?| phase| model)?)"
-      R"([^\w\x01\x02]*$)",
+      R"((( (for|at|on|after))? epoch\W*\x01(/\x01)?)?[^\w\x01\x02]*$)",
       RE2::Latin1);
   return has_match(skeleton, title);
 }
@@ -69,8 +69,18 @@ bool mentions_other_work(std::string_view text) {
   return has_match(text, words);
 }
 
+bool names_score(std::string_view name) {
+  return scan::Words(name).has(
+      "acc accuracy top auc f precision recall iou dice bleu psnr ssim reward");
+}
+
 bool names_evaluation_in_chinese(std::string_view name) {
   return scan::contains(name, "验证") || scan::contains(name, "测试");
+}
+
+bool names_loss_in_chinese(std::string_view name) {
+  static const RE2 loss("(^| |训练|验证|测试|平均|集)损失$", RE2::Latin1);
+  return has_match(name, loss);
 }
 
 Label label_in(std::string_view text) {

@@ -24,8 +24,14 @@ bool is_evaluation_title(std::string_view skeleton);
 /// Finds words such as `Saved` or `Tokenizing`. A time or a speed beside them is not training's.
 bool mentions_other_work(std::string_view text);
 
+/// Finds a name such as `accuracy`, for which higher is better.
+bool names_score(std::string_view name);
+
 /// Many scripts print such a word before an English `loss`.
 bool names_evaluation_in_chinese(std::string_view name);
+/// Finds the words for a loss, a training loss, a mean loss and an evaluation's, but not for a
+/// part.
+bool names_loss_in_chinese(std::string_view name);
 
 enum class Label : std::uint8_t { none, training, evaluation };
 

@@ -21,6 +21,10 @@ struct Bundle {
   std::vector<std::string> signatures;
 };
 
+void add_choice(std::string& pattern, const std::string& choice) {
+  pattern += (pattern.empty() ? "" : "|") + choice;
+}
+
 Bundle read_bundle() {
   Bundle bundle;
   std::string any_mark;
@@ -28,13 +32,15 @@ Bundle read_bundle() {
   for (auto& [name, description] : all.edit_map()) {
     Trainer& trainer = bundle.trainers.all.emplace_back(Trainer{name, {}, description});
     for (const char* key : {"marks", "signatures"}) {
-      for (const Value& mark : description[key].list()) trainer.marks.push_back(mark.text());
+      for (const Value& mark : description[key].list()) {
+        const std::string& text = mark.text();
+        add_choice(trainer.marks, text.starts_with('^') ? text : RE2::QuoteMeta(text));
+      }
       trainer.description.erase(key);
     }
     for (const Value& mark : description["signatures"].list())
       bundle.signatures.push_back(mark.text());
-    for (const std::string& mark : trainer.marks)
-      any_mark += (any_mark.empty() ? "" : "|") + RE2::QuoteMeta(mark);
+    if (!trainer.marks.empty()) add_choice(any_mark, trainer.marks);
   }
   bundle.trainers.any_mark = std::make_shared<const RE2>(any_mark, RE2::Latin1);
   return bundle;

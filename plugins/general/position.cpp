@@ -18,7 +18,7 @@ std::optional<std::int64_t> count_of(const Entry& entry, Quantity quantity) {
 
 }  // namespace
 
-Position::Move Position::advance(const Entry& entry) {
+Position::Move Position::advance(const Entry& entry, bool alternates) {
   const Counters next{count_of(entry, Quantity::step),
                       count_of(entry, Quantity::planned_steps),
                       count_of(entry, Quantity::epoch),
@@ -28,20 +28,16 @@ Position::Move Position::advance(const Entry& entry) {
                       entry[Quantity::clock],
                       entry.launch,
                       entry.title,
-                      count_of(entry, Quantity::bare_count)};
+                      count_of(entry, Quantity::bare_count),
+                      entry.shows_optimiser};
   // Only the second record shows that a number without a name is the count.
   if (records_ == 1 && next.count && !latest_.count)
     first_.count = latest_.count = latest_.bare_count;
-  Move move = Move::forward;
-  if (step_ >= 0) {
-    const bool may_be_launch = entry.follows_start_up || next.launch != latest_.launch ||
-                               follows_long_pause(next) || has_first_loss_again(next);
-    move = next.count && latest_.count
-               ? move_with_count(next, may_be_launch || entry.follows_many_messages)
-               : move_without_count(next, may_be_launch, entry.is_announced_as_evaluation);
-    if (next.count && !next.total && !next.epoch && !may_be_launch)
-      move = move_after_announcement(next, entry.is_announced_as_evaluation, move);
+  if (lacks_optimiser(next) && !entry.follows_many_messages) {
+    is_in_pass_without_optimiser_ = true;
+    return Move::aside;
   }
+  Move move = step_ >= 0 ? move_to(next, entry, alternates) : Move::forward;
   if (begins_third_pass(next) && move == Move::aside) move = Move::forward;
   has_repeats_ |= move == Move::repeat;
   if (move == Move::repeat) return move;
@@ -55,7 +51,35 @@ Position::Move Position::advance(const Entry& entry) {
   return move;
 }
 
-/// Without an epoch or a total, only a message shows that a lower count begins an evaluation. If
+Position::Move Position::move_to(const Counters& next, const Entry& entry, bool alternates) {
+  const bool is_relaunched = entry.follows_start_up || next.launch != latest_.launch;
+  // A launch that ended at its first step has left a count that the next one begins with.
+  if (is_relaunched && records_ == 1 && next.count == latest_.count &&
+      next.epoch == latest_.epoch && next.rank == latest_.rank && next.count)
+    return Move::restart;
+  const bool may_be_launch =
+      is_relaunched || follows_long_pause(next) || has_first_loss_again(next);
+  const bool is_evaluation_due =
+      entry.is_announced_as_evaluation || (alternates && !is_in_announced_pass_);
+  if (!next.count || !latest_.count)
+    return move_without_count(next, may_be_launch, is_evaluation_due);
+  const Move move = move_with_count(next, may_be_launch || entry.follows_many_messages);
+  const bool has_only_count = !next.total && !next.epoch;
+  return has_only_count && (!may_be_launch || (alternates && !is_relaunched))
+             ? move_after_announcement(next, is_evaluation_due, move)
+             : move;
+}
+
+/// If every step has shown a field such as `lr`, a record without one is an evaluation, unless it
+/// goes on counting where training stopped.
+bool Position::lacks_optimiser(const Counters& next) const {
+  if (next.shows_optimiser || !all_show_optimiser_ || records_ < 2 ||
+      next.launch != latest_.launch || next.epoch != latest_.epoch)
+    return false;
+  return next.count < latest_.count || !next.count || is_in_pass_without_optimiser_;
+}
+
+/// Without an epoch or a total, a lower count begins an evaluation only if one is due. If
 /// that pass gets as long as training's, it was the next epoch after all.
 Position::Move Position::move_after_announcement(const Counters& next, bool is_announced,
                                                  Move move) {
@@ -84,9 +108,11 @@ bool Position::follows_long_pause(const Counters& next) const {
 
 /// A new epoch goes on from the loss that the last one reached, but a new model does not.
 bool Position::has_first_loss_again(const Counters& next) const {
-  constexpr double kTolerance = 0.02;
-  return next.count && next.count == first_.count && next.loss && first_.loss && latest_.loss &&
-         std::abs(*next.loss - *first_.loss) < kTolerance * *first_.loss &&
+  if (!next.count || next.count != first_.count || !next.loss || !first_.loss || !latest_.loss)
+    return false;
+  // The further the loss has fallen, the less exactly it needs to come back.
+  const double tolerance = *latest_.loss < *first_.loss / 10 ? 0.2 : 0.02;
+  return std::abs(*next.loss - *first_.loss) < tolerance * *first_.loss &&
          *latest_.loss < *first_.loss / 2;
 }
 
@@ -95,8 +121,12 @@ Position::Move Position::move_without_count(const Counters& next, bool may_be_la
                                             bool is_announced) const {
   if (next.epoch == latest_.epoch) {
     if (may_be_launch && !next.count && next.epoch == first_.epoch) return Move::restart;
-    if (next.epoch && !next.count && (is_announced || next.title != latest_.title))
-      return Move::aside;
+    // A number that never changed, such as that of the batches, tells records apart as a title
+    // does.
+    const bool has_other_title =
+        next.title != latest_.title ||
+        (records_ > 1 && all_have_one_bare_count_ && next.bare_count != latest_.bare_count);
+    if (next.epoch && !next.count && (is_announced || has_other_title)) return Move::aside;
     const bool is_copy =
         next.rank != latest_.rank || (next.epoch && next.loss && next.loss == latest_.loss);
     return is_copy ? Move::repeat : Move::forward;
@@ -155,18 +185,31 @@ void Position::go_to(const Counters& next, bool is_rounded) {
         next.epoch && latest_.epoch ? std::max<std::int64_t>(*next.epoch - *latest_.epoch, 1) : 1;
     step_ += gap_;
   } else {
-    if (next.count > latest_.count) {
-      gap_ = stride_ = *next.count - *latest_.count;
-    } else {
-      const std::int64_t unlogged = has_finished_pass() ? *latest_.total - *latest_.count : 0;
-      gap_ = std::max<std::int64_t>(std::max<std::int64_t>(unlogged, 0) + *next.count, 1);
-    }
+    counts_within_epochs_ |= next.count <= latest_.count && next.epoch > latest_.epoch;
+    gap_ = std::max<std::int64_t>(steps_until(next), 1);
+    if (next.count > latest_.count) stride_ = *next.count - *latest_.count;
     step_ = std::min(step_ + gap_, kHighestStep);
   }
   ++records_;
   counts_from_zero_ |= next.count == 0;
-  is_in_evaluation_ = false;
+  is_alone_in_epoch_ = records_ == 1 || next.epoch != latest_.epoch;
+  all_show_optimiser_ &= next.shows_optimiser;
+  all_have_one_bare_count_ &= next.bare_count == first_.bare_count;
+  is_in_evaluation_ = is_in_pass_without_optimiser_ = false;
   clock_before_ = std::exchange(latest_, next).clock;
+}
+
+/// Returns the number of steps from the latest record to the next. Both must have a count.
+std::int64_t Position::steps_until(const Counters& next) const {
+  constexpr std::int64_t kMostEpochs = 1000;
+  // Records that are an epoch or more apart leave out whole passes.
+  if (counts_within_epochs_ && is_alone_in_epoch_ && latest_.epoch && next.epoch > latest_.epoch &&
+      latest_.total >= latest_.count)
+    return std::min(*next.epoch - *latest_.epoch, kMostEpochs) * *latest_.total + *next.count -
+           *latest_.count;
+  if (next.count > latest_.count) return *next.count - *latest_.count;
+  const std::int64_t unlogged = has_finished_pass() ? *latest_.total - *latest_.count : 0;
+  return std::max<std::int64_t>(unlogged, 0) + *next.count;
 }
 
 bool Position::has_finished_pass() const {

@@ -19,7 +19,8 @@ class Position {
     restart,  ///< The job began again.
   };
 
-  Move advance(const Entry& entry);
+  /// `alternates` is set if evaluations that look like training alternate with it.
+  Move advance(const Entry& entry, bool alternates);
 
   /// Returns a number that rises through all epochs, or -1 before the first record.
   std::int64_t step() const { return step_; }
@@ -43,8 +44,11 @@ class Position {
     std::int64_t launch = 0;
     std::size_t title = 0;
     std::optional<std::int64_t> bare_count;
+    bool shows_optimiser = false;
   };
 
+  Move move_to(const Counters& next, const Entry& entry, bool alternates);
+  bool lacks_optimiser(const Counters& next) const;
   Move move_after_announcement(const Counters& next, bool is_announced, Move move);
   bool begins_third_pass(const Counters& next);
   bool follows_long_pause(const Counters& next) const;
@@ -53,6 +57,7 @@ class Position {
   Move move_with_count(const Counters& next, bool follows_messages) const;
   Move move_back(const Counters& next, bool follows_messages) const;
   void go_to(const Counters& next, bool is_rounded);
+  std::int64_t steps_until(const Counters& next) const;
   bool has_finished_pass() const;
 
   Counters first_;
@@ -65,6 +70,11 @@ class Position {
   std::optional<std::int64_t> count_seen_;  ///< The latest count, even of a record set aside.
   int repeated_passes_ = 0;                 ///< How often the count began again within this epoch.
   bool counts_from_zero_ = false;
+  bool counts_within_epochs_ = false;  ///< The count has gone back as the epoch advanced.
+  bool is_alone_in_epoch_ = true;      ///< The latest record is the first of its epoch.
+  bool all_show_optimiser_ = true;
+  bool all_have_one_bare_count_ = true;
+  bool is_in_pass_without_optimiser_ = false;
   bool has_repeats_ = false;
   bool is_in_evaluation_ = false;
   bool is_in_announced_pass_ = false;

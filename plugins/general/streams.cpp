@@ -97,7 +97,7 @@ bool times_training(const Stream& stream, const Stream* loss) {
 /// Finds lines such as `Epoch 3 took 41.5 s`, or a training time after each pass over the steps.
 bool times_epochs(const Stream& stream, const Stream& loss) {
   if (!stream.has(Quantity::time) || stream.has_steps || stream.repeats_an_epoch ||
-      stream.turns == 0 || stream.time_scope() == TimeScope::run_so_far)
+      2 * stream.turns < stream.records || stream.time_scope() == TimeScope::run_so_far)
     return false;
   const bool follows_each_pass = loss.passes >= 2 && std::abs(stream.records - loss.passes) <= 1;
   return stream.mentions_epoch || (stream.is_training && follows_each_pass);
@@ -156,6 +156,7 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
     return;
   }
   ++records;
+  alternation.add(entry);
   loss_ = entry[Quantity::loss];
   repeats_an_epoch |= epoch_ && entry[Quantity::epoch] == epoch_;
   spans_epochs |= epoch_ && entry[Quantity::epoch] > epoch_;
@@ -199,10 +200,10 @@ void Stream::follow_duration(const Entry& entry) {
   if (!first_clock_) first_clock_ = entry[Quantity::clock];
 }
 
-/// A step of under a millisecond is rare, so a time below 1 is in seconds. A higher one needs
-/// timestamps or a meter to settle it.
+/// A step of a few milliseconds is rare, and is printed with its unit, so a time below 10 is in
+/// seconds. A higher one needs timestamps or a meter to settle it.
 AssumedUnit Stream::assumed_unit() const {
-  const double longest_likely_step = has_step_meter ? 30e3 : 1e3;
+  const double longest_likely_step = has_step_meter ? 30e3 : 10e3;
   constexpr double kFarTooLong = 20;
   if (!has(duration()) || !slots[duration()]->lacks_unit) return AssumedUnit::seconds;
   if (duration() == Quantity::time && time_scope() == TimeScope::run_so_far)
@@ -330,6 +331,8 @@ void Streams::choose(const Stream& changed) {
   const bool speed_is_finer =
       speed != nullptr && (loss == nullptr || (speed->has_advanced && !loss->has_steps));
   choice_.steps = speed_is_finer ? speed : loss;
+  choice_.has_unmarked_evaluations =
+      choice_.steps != nullptr && choice_.steps->alternation.has_evaluations();
   choose_timer();
   const Stream* timed = speed != nullptr ? speed : loss;
   if (timed == nullptr) return;

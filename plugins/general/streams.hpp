@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "alternation.hpp"
 #include "entries.hpp"
 
 namespace runbench::general {
@@ -51,6 +52,7 @@ struct Stream {
   std::int64_t launch = 0;  ///< That of its latest entry.
   std::int64_t entries_in_launch = 0;
   bool surrounds_a_loss = false;  ///< Another stream gave a loss while this bar was running.
+  Alternation alternation;
 
   void add(const LineKind& kind, const Entry& entry, std::int64_t position);
   bool has(Quantity quantity) const { return slots[quantity].has_value(); }
@@ -109,6 +111,7 @@ struct Choice {
   const Stream* epoch_timer = nullptr;  ///< Its time is that of one epoch.
   TimeScope time_scope = TimeScope::step;
   AssumedUnit unit = AssumedUnit::seconds;
+  bool has_unmarked_evaluations = false;  ///< They are among the records of `steps`.
 
   bool has_usable_time() const {
     return time_scope == TimeScope::step || time_scope == TimeScope::since_last_record;

@@ -2,7 +2,8 @@
 #
 # A description applies from the first line that holds one of its `marks`. `signatures` are marks
 # that also take the log from a parser which knows only the trainer's family. A trainer with no keys
-# needs only the general rules, and is listed so that `--parser NAME` finds it.
+# needs only the general rules, and is listed so that `--parser NAME` finds it. A mark that begins
+# with `^` is an RE2 pattern.
 
 automodel:
   marks: ['"tps_per_gpu"', nemo_automodel]
@@ -12,6 +13,14 @@ basicsr:
   marks: ['time (data): ']
   loss: [l_total, l_pix]
   step_time: time (data)
+
+build-nanogpt:
+  marks: ['^0 train \d+\.\d{6}$']
+  pattern: '^(?P<step>\d+) train (?P<loss>\S+)$'
+
+catboost:
+  marks: ['^\d+:\tlearn: ']
+  pattern: '^(?P<step>\d+):\tlearn: (?P<loss>\S+).*\ttotal: (?P<elapsed>[^\t]+)'
 
 composer:
   marks: ['[batch=']
@@ -142,6 +151,10 @@ paddlenlp:
   marks: [avg_batch_cost]
   throughput: {unit: samples/s/device}
 
+tacotron2:
+  marks: ['^Train loss \d+ \S+ Grad Norm ']
+  pattern: '^Train loss (?P<step>\d+) (?P<loss>\S+) Grad Norm \S+ (?P<step_time>\S+)'
+
 tf-cnn-benchmarks:
   marks: ['(jitter = ']
   pattern: '(?P<step>\d+)\s+images/sec: (?P<throughput>\S+) .*\)\s+(?P<loss>\S+)'
@@ -161,7 +174,7 @@ torchvision:
   peak_memory: {unit: MiB}
 
 ultralytics:
-  marks: ['GPU_mem ', ' gpu_mem ', train/box_loss]
+  marks: ['GPU_mem  ', ' gpu_mem ', train/box_loss]
   loss: [total, box_loss, train/box_loss, box, loss, train/loss]
 
 verl:

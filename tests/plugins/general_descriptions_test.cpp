@@ -10,6 +10,14 @@ using FormatDescriptions = GeneralLog;
 
 TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
   expect({
+      {"build-nanogpt", "0 val 9.5000\n0 train 3.500000\n1 train 2.500000\n2 val 8.5000\n", 2.5},
+      {"CatBoost",
+       "0:\tlearn: 3.5\ttest: 9.5\ttotal: 500ms\tremaining: 9s\n1:\tlearn: 3.0\ttest: 9.0\ttotal: "
+       "1.5s\tremaining: 8s\n2:\tlearn: 2.5\ttest: 8.5\ttotal: 2.5s\tremaining: 7s\n",
+       2.5, 1000},
+      {"Tacotron 2",
+       "Train loss 0 3.5 Grad Norm 1.5 0.90s/it\nTrain loss 1 2.5 Grad Norm 1.5 0.80s/it\n", 2.5,
+       800},
       {"names that say nothing", "s:1 tel:9.5\ns:1 trl:3.5 lr:0.1\ns:2 trl:2.5 lr:0.1\n", 2.5},
       {"the mean speed of training in a log with only validation records",
        "step:0/90 val_loss:9.5 train_time:0ms step_avg:nanms\n"

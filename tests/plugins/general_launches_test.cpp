@@ -25,6 +25,9 @@ TEST_F(GeneralLog, KnowsHowTheRunEnded) {
       {"step 0/25 loss 3.5\nstep 10/25 loss 3.0\n", "incomplete"},
       {"step 1 loss 3.5\nstep 2 loss 2.5\n", "incomplete"},
       {"step 1 loss 3.5\nstep 2 loss 2.5\nTraining finished.\n", "ok"},
+      {"step 1 loss 3.5\nstep 2 loss 2.5\nPretraining completed\n", "ok"},
+      {"step 1 loss 3.5\nstep 2 loss 2.5\nOptimization Finished!\n", "ok"},
+      {"step 1 loss 3.5\nRuntimeError: Ran out of memory in memory space hbm. Used 40G\n", "oom"},
       {"step 1 loss 3.5\nFinished training epoch\nstep 2 loss 2.5\n", "incomplete"},
       {"step 1 loss 3.5\nstep 2 loss nan\n", "diverged"},
       {"step 1 loss 3.5\nstep 2 loss 2.5\nstep 2 loss -inf\n", "diverged"},
@@ -64,6 +67,12 @@ TEST_F(GeneralLog, FindsLaunchesThatLookLikeAnEvaluation) {
        "step 1 loss 9.5 dt 9ms\nstep 2 loss 3.5 dt 9ms\nstep 3 loss 1.5 dt 9ms\n"
        "step 1 loss 9.4 dt 9ms\nstep 2 loss 2.5 dt 5ms\n",
        2.5, 5},
+      {"the loss has fallen far, and goes back to about where it began",
+       "step 1 loss 90.5 dt 9ms\nstep 2 loss 3.5 dt 9ms\nstep 3 loss 1.5 dt 9ms\n"
+       "step 1 loss 80.5 dt 9ms\nstep 2 loss 2.5 dt 5ms\n",
+       2.5, 5},
+      {"each launch logs only its first step",
+       "seed 1\nstep 0 loss 9.5\nseed 1\nstep 0 loss 8.5\nseed 1\nstep 0 loss 2.5\n", 2.5},
       {"the loss goes on from where it was, so this is the next epoch",
        "step 1 loss 9.5 dt 9ms\nstep 2 loss 3.5 dt 9ms\nstep 3 loss 1.5 dt 9ms\n"
        "step 1 loss 1.4 dt 9ms\nstep 2 loss 2.5 dt 5ms\n",
@@ -167,6 +176,45 @@ TEST_F(GeneralLog, AMessageShowsAnEvaluationThatLooksLikeTraining) {
        2.5, 9},
       {"the evaluation prints nothing, and the next epoch follows",
        "step 1 loss 9.5\nstep 2 loss 8.5\nEvaluating...\nstep 1 loss 3.5\nstep 2 loss 2.5\n", 2.5},
+  });
+}
+
+/// Returns the records of the steps from `first` to `last`.
+std::string pass(int first, int last, const char* values) {
+  std::string lines;
+  for (int step = first; step <= last; ++step) lines += fmt::format("step {} {}\n", step, values);
+  return lines;
+}
+
+TEST_F(GeneralLog, FindsEvaluationsThatNothingAnnounces) {
+  const char* const training = "loss 2.5 dt 9ms";
+  const std::string epoch = pass(1, 5, training);
+  const std::string test = pass(1, 3, "loss 9.5 dt 1ms");
+  const std::string with_rate = pass(1, 5, "loss 2.5 lr 0.1 dt 9ms");
+  const std::vector<std::tuple<const char*, std::string, int>> rows{
+      {"a shorter pass after each epoch", epoch + test + epoch + test, 10},
+      {"the log ends within such a pass", epoch + test + epoch + pass(1, 2, "loss 9.5 dt 1ms"), 10},
+      {"training counts on after it", epoch + test + pass(6, 10, training) + test, 10},
+      {"only training has a learning rate", with_rate + test, 5},
+      {"such an evaluation is longer than training", with_rate + pass(1, 9, "loss 9.5 dt 1ms"), 5},
+      {"the learning rate is no longer printed", with_rate + pass(6, 9, training), 9},
+      {"the last of several epochs is cut short", epoch + epoch + epoch + pass(1, 3, training), 18},
+      {"one epoch was short", epoch + pass(1, 3, training) + epoch + epoch, 18},
+  };
+  for (const auto& [why, log, steps] : rows) {
+    SCOPED_TRACE(why);
+    const Value run = parse_log(log);
+    EXPECT_EQ(run["steps"].integer(), steps);
+    expect_figure(run, "loss", 2.5);
+    expect_figure(run, "step_time", 9);
+  }
+  expect({
+      {"two records an epoch, of two series",
+       "Epoch 1 loss 3.5\nEpoch 1 loss 9.5\nEpoch 2 loss 2.5\nEpoch 2 loss 8.5\n", 2.5},
+      {"two records an epoch, of one series",
+       "Epoch 1 loss 5.5\nEpoch 1 loss 4.5\nEpoch 2 loss 3.5\nEpoch 2 loss 2.5\n", 2.5},
+      {"another number of batches",
+       "Epoch 1\n0 90 loss 3.5\n89 90 loss 2.5\n0 10 loss 9.5\n9 10 loss 8.5\n", 2.5},
   });
 }
 

@@ -41,6 +41,15 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
        "12:00:00 iteration 1 step 10/20 loss 4.5\n12:00:02 iteration 1 step 20/20 loss 3.5\n"
        "12:00:04 iteration 2 step 10/20 loss 2.5\n",
        2.5, 200},
+      {"records that are more than an epoch apart",
+       "12:00:00 epoch 1 step 6/8 loss 4.5\n12:00:10 epoch 2 step 0/8 loss 4.0\n12:00:20 epoch 3 "
+       "step 2/8 loss 3.5\n"
+       "12:00:30 epoch 4 step 4/8 loss 3.0\n12:00:40 epoch 5 step 6/8 loss 2.5\n",
+       2.5, 1000},
+      {"a count that runs on through the epochs",
+       "12:00:00 epoch 1 step 10/90 loss 4.5\n12:00:10 epoch 2 step 20/90 loss 3.5\n12:00:20 epoch "
+       "3 step 30/90 loss 2.5\n",
+       2.5, 1000},
       {"a time that is named after the epoch, on the line of a step",
        "step 20 loss 3.5 epoch time 900 ms\nstep 40 loss 2.5 epoch time 800 ms\n", 2.5},
       {"elapsed time in two units",
@@ -140,6 +149,7 @@ TEST_F(GeneralLog, FindsTheTimeOfAnEpoch) {
       {"Saved the checkpoint of epoch {} in 30.0 s", {}},
       {"Validation of epoch {} took 30.0 s", {}},
       {"Took 30.0 s", {}},
+      {"Time for 1 epoch 10.0 s\nTime for 1 epoch 20.0 s\nTime for 1 epoch 30.0 s", {}},
   };
   for (const auto& [line, seconds] : rows) {
     SCOPED_TRACE(line);

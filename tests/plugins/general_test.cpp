@@ -29,6 +29,16 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        2.5,
        {},
        20},
+      {"units in brackets",
+       "Epoch 1 loss 3.5 Time per batch: 0.5[s] Speed: 10.0[samples/s]\nEpoch 2 loss 2.5 Time per "
+       "batch: 0.4[s] Speed: 20.0[samples/s]\n",
+       2.5, 400, 20},
+      {"the Chinese word for the loss",
+       "Epoch 1, 训练损失: 3.5, 验证损失: 9.5\nEpoch 2, 训练损失: 2.5, 验证损失: 8.5\n", 2.5},
+      {"source code in the log",
+       "sum_loss = 0\nsum_loss = 0\nsum_loss = 0\nsum_loss = 0\nsum_loss = 0\nsum_loss = 0\nloss: "
+       "4.5\nloss: 3.5\nloss: 2.5\n",
+       2.5},
       {"a multiplier", "iter 1 loss 3.5 tok/s 1.5k\niter 2 loss 2.5 tok/s 2.5k\n", 2.5, {}, 2500},
       {"tensors",
        "epoch 1 loss tensor(3.5, device='cuda:0')\nepoch 2 loss tensor(2.5, device='cuda:0')\n",
@@ -225,6 +235,10 @@ TEST_F(GeneralLog, TellsTrainingFromEvaluation) {
       {"a title on the line before",
        "Epoch 1\nloss: 3.5\nValidating...\nloss: 9.5\nEpoch 2\nloss: 2.5\nTest:\n  loss: 8.5\n",
        2.5},
+      {"a title with the epoch's number",
+       "Train epoch: 1\nloss: 3.5\nEval epoch: 1\nloss: 9.5\nTrain epoch: 2\nloss: 3.0\nTrain "
+       "epoch: 3\nloss: 2.5\nEval epoch: 3\nloss: 8.5\n",
+       2.5},
       {"a title after which training goes on",
        "Evaluating...\nstep 1 loss 3.5\nEvaluating...\nstep 2 loss 2.5\n", 2.5},
       {"many steps below a title",
@@ -307,6 +321,11 @@ TEST_F(GeneralLog, PrefersTheValueOfTheStep) {
        "iter 1 loss_scale 8.0 loss_cls 1.5 total_loss 3.5\niter 2 loss_scale 8.0 loss_cls 1.0 "
        "total_loss 2.5\n",
        2.5},
+      {"a total after a loss and a further part",
+       "step 1 loss 3.0 kl_loss 0.5 total_loss 3.5\nstep 2 loss 2.0 kl_loss 0.5 total_loss 2.5\n",
+       2.5},
+      {"a total beside the loss alone may be a sum over steps",
+       "step 1 loss 3.5 total_loss 3.5\nstep 2 loss 2.5 total_loss 6.0\n", 2.5},
       {"a total whose name does not say loss",
        "step 1 cls_loss 2.0 box_loss 1.5 total 3.5\nstep 2 cls_loss 1.0 box_loss 1.5 total 2.5\n",
        2.5},
@@ -412,13 +431,39 @@ TEST_F(GeneralLog, SeveralLossesAreRefusedWithAFlagForEach) {
 
 TEST_F(GeneralLog, ALastLaunchWithoutAKnownLossIsRefused) {
   const std::string first = "device: cuda\nepoch 1 loss 9.5\nepoch 2 loss 8.5\n";
-  const std::string rest = "epoch 1 elbo 4.5\nepoch 2 elbo 3.5\nepoch 3 elbo 2.5\n";
-  const std::string log = first + "device: cuda\n" + rest;
-  const Value refused = parse_log(log);
-  EXPECT_EQ(figure(refused, "loss"), Value());
-  EXPECT_THAT(refused["failure"]["hint"].text(), HasSubstr("--field loss=elbo"));
-  expect_figure(parse_log(log, {"--field", "loss=elbo"}), "loss", 2.5);
-  expect({{"a summary of the same launch", (first + rest).c_str(), 8.5}});
+  for (const char* rest :
+       {"device: cuda\nepoch 1 elbo 0.5\nepoch 2 elbo 1.5\nepoch 3 elbo 2.5\n",
+        "Start training\nepoch 1 elbo 0.5\nepoch 2 elbo 1.5\nepoch 3 elbo 2.5\n",
+        "epoch 1 elbo 0.5 lr 0.1\nepoch 2 elbo 1.5 lr 0.1\nepoch 3 elbo 2.5 lr 0.1\n",
+        "epoch 1 elbo 4.5\nepoch 2 elbo 3.5\nepoch 3 elbo 2.5\n",
+        "step 1 acc 0.1 elbo 4.5\nstep 2 acc 0.2 elbo 3.5\nstep 3 acc 0.3 elbo 2.5\n"}) {
+    SCOPED_TRACE(rest);
+    const Value refused = parse_log(first + rest);
+    EXPECT_EQ(figure(refused, "loss"), Value());
+    EXPECT_THAT(refused["failure"]["hint"].text(), HasSubstr("--field loss=elbo"));
+    expect_figure(parse_log(first + rest, {"--field", "loss=elbo"}), "loss", 2.5);
+  }
+  expect({
+      {"scores of the checkpoints",
+       (first + "epoch 1 acc 0.9\nepoch 2 acc 0.7\nepoch 3 acc 0.5\n").c_str(), 8.5},
+      {"a value that does not fall",
+       (first + "epoch 1 ndcg 0.5\nepoch 2 ndcg 0.6\nepoch 3 ndcg 0.7\n").c_str(), 8.5},
+      {"records that came between the losses too",
+       "step 1 loss 9.5\nstep 2 kl 0.9 lr 0.1\nstep 3 loss 8.5\nstep 4 kl 0.8 lr 0.1\nstep 5 kl "
+       "0.7 lr 0.1\nstep 6 kl 0.6 lr 0.1\n",
+       8.5},
+  });
+}
+
+TEST_F(GeneralLog, ATimeWithoutAUnitMayPassOneSecond) {
+  for (const auto& [name, seconds] : {std::pair("a.log", "0.8"), std::pair("b.log", "1.2")}) {
+    std::string log;
+    for (int step = 1; step <= 20; ++step)
+      log += "step " + std::to_string(step) + "/20 loss 2.5 step_time " + seconds + '\n';
+    write(name, log);
+    expect_figure(parse_log(log), "step_time", std::stod(seconds) * 1000);
+  }
+  EXPECT_EQ(json_of({"compare", "a.log", "b.log"}, 1)["verdict"], "regression");
 }
 
 TEST_F(GeneralLog, ATimeWithoutAUnitIsNotGuessed) {

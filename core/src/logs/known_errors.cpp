@@ -43,7 +43,7 @@ constexpr std::array kMessageRules{
         R"(|(?:CUDA error|HIP error|Cuda failure|Triton Error|cuda runtime error).{1,10}out of memory|_STATUS_ALLOC_FAILED)"
         R"(|RESOURCE_EXHAUSTED: (?:Out of memory|.*Ran out of memory)|Failed to CUDA (?:calloc|malloc))"
         R"(|ERROR_OUT_OF_DEVICE_MEMORY|CUDA_ERROR_OUT_OF_MEMORY|hipErrorOutOfMemory)"
-        R"(|cudaErrorMemoryAllocation|\bEL0004\b|error code(?: is |:)207001)",
+        R"(|Ran out of memory in memory space |cudaErrorMemoryAllocation|\bEL0004\b|error code(?: is |:)207001)",
         "use a smaller batch or more activation checkpointing, and check that the device is free"},
     Rule{Kind::collective, Rank::cause,
          R"(ibv_(?:reg_mr|create_qp|create_cq).* Cannot allocate memory)",
