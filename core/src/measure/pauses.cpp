@@ -5,15 +5,6 @@
 #include <utility>
 
 namespace runbench::measure {
-namespace {
-
-double lower_quantile(std::vector<double> values, double share) {
-  const auto index = static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, values.begin() + index);
-  return values[index];
-}
-
-}  // namespace
 
 void PauseFinder::add_record(std::int64_t step, double speed, double timestamp, int warmup) {
   constexpr std::int64_t kStartingSteps = 5;
@@ -55,18 +46,19 @@ void PauseFinder::add_interval(Moment start, Moment end, double cost_of_step) {
   }
   intervals_.push_back(interval);
   if (std::ssize(intervals_) < 2 * kBlock) return;
-  add_pauses_in(without_batches({intervals_.begin(), intervals_.begin() + kBlock}));
+  add_pauses_in(without_batches(std::span(intervals_).first(kBlock)));
   intervals_.erase(intervals_.begin(), intervals_.begin() + kBlock);
 }
 
 /// A coarse clock or a log collector gives several records the same time, or almost. Only the last
 /// of them was stamped promptly, so the others are merged with it.
 std::vector<PauseFinder::Interval> PauseFinder::without_batches(
-    const std::vector<Interval>& intervals) {
+    std::span<const Interval> intervals) {
   constexpr double kFarTooShort = 0.01;
   Interval all;
   for (const Interval& one : intervals) all = {all.seconds + one.seconds, all.cost + one.cost};
   std::vector<Interval> merged;
+  merged.reserve(intervals.size());
   for (const Interval& one : intervals) {
     if (one.seconds > kFarTooShort * one.cost * all.seconds / all.cost) {
       merged.push_back(one);
@@ -83,16 +75,22 @@ void PauseFinder::add_pauses_in(const std::vector<Interval>& intervals) {
   constexpr double kRelativeDoubt = 0.05;
   constexpr double kMultipleOfScatter = 4;
   if (intervals.empty()) return;
-  std::vector<double> values;
-  for (const Interval& one : intervals)
-    values.push_back(one.factor_after_evaluation.value_or(one.seconds / one.cost));
+  std::vector<double> values(intervals.size());
+  const auto quantile_of = [&](auto value_of, double share) {
+    std::ranges::transform(intervals, values.begin(), value_of);
+    const auto index = static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
+    std::ranges::nth_element(values, values.begin() + index);
+    return values[index];
+  };
+  const auto own_factor = [](const Interval& one) {
+    return one.factor_after_evaluation.value_or(one.seconds / one.cost);
+  };
   // A pause can only raise an estimate of the factor, so a low one is right.
-  const double factor = speed_ == Speed::rate ? lower_quantile(values, 0.25) : 1;
+  const double factor = speed_ == Speed::rate ? quantile_of(own_factor, 0.25) : 1;
 
   // No pause makes an interval shorter than its steps, so such intervals show the scatter.
   const auto excess = [&](const Interval& one) { return one.seconds - factor * one.cost; };
-  std::ranges::transform(intervals, values.begin(), excess);
-  const double scatter = std::max(-lower_quantile(values, 0.1) - resolution_, 0.0);
+  const double scatter = std::max(-quantile_of(excess, 0.1) - resolution_, 0.0);
   bool follows_pause = false;
   for (const Interval& one : intervals) {
     const double doubt = std::max(resolution_, factor * one.cost_of_lag) +

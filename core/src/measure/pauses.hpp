@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace runbench::measure {
@@ -49,7 +50,7 @@ class PauseFinder {
   };
 
   void add_interval(Moment start, Moment end, double cost_of_step);
-  static std::vector<Interval> without_batches(const std::vector<Interval>& intervals);
+  static std::vector<Interval> without_batches(std::span<const Interval> intervals);
   void add_pauses_in(const std::vector<Interval>& intervals);
 
   Speed speed_;
