@@ -30,6 +30,7 @@ std::string_view without_separator(std::string_view text, bool is_only_field) {
     if (wraps) text.remove_suffix(call.size());
   }
   text = without_trailing(text, is_only_field ? " \t\"':=[({#|>" : " \t\"':=[({#");
+  if (text.ends_with("->") || text.ends_with("=>")) text = without_trailing(text, " -=>");
   if (text.ends_with(" -")) text.remove_suffix(2);
   if (text.ends_with(" is")) text.remove_suffix(3);
   // The name is in brackets in `[loss] 2.5` and `[loss]: 2.5`.
@@ -112,7 +113,9 @@ class FieldFinder {
       field.name.remove_prefix(std::min(field.name.find_first_not_of(" -./%"), field.name.size()));
       field.index = next_index_;
       field.is_whole = rest_[at] == kWhole;
+      const bool may_be_list = at > 0 && scan::contains("[(,", rest_.substr(at - 1, 1));
       skip(at + 1);
+      if (!may_be_list) take_decimal_comma(field);
       take_date(field);
       if (!take_clock(field) && !field.has_date) take_total_and_unit(field);
       if (fields.all.size() > 1) share_name(fields.all[fields.all.size() - 2], field);
@@ -129,6 +132,20 @@ class FieldFinder {
 
   bool has_number_after(std::string_view mark) const {
     return rest_.starts_with(mark) && rest_.size() > mark.size() && is_number(rest_[mark.size()]);
+  }
+
+  /// Reads the rest of `2,5`, unless the comma follows a counter or another value follows.
+  void take_decimal_comma(Field& field) {
+    using Role = scan::Meaning::Role;
+    if (!field.is_whole || !rest_.starts_with(",\1")) return;
+    const std::string_view after = rest_.substr(2);
+    const Role role = scan::meaning_of(field.name).role;
+    const bool goes_on = after.starts_with(",\1") || after.starts_with(",\2") ||
+                         after.starts_with("/\1") || after.starts_with(':');
+    if (goes_on || role == Role::step || role == Role::epoch) return;
+    skip(2);
+    field.is_whole = false;
+    field.has_decimal_comma = true;
   }
 
   /// Skips the rest of `2026-03-01` or `03/01`, up to the hour of any time that follows.
@@ -175,7 +192,7 @@ class FieldFinder {
         field.unit = unit;
       }
     }
-    if (!field.has_total) take_smaller_units(field);
+    if (!field.has_total && !field.has_decimal_comma) take_smaller_units(field);
   }
 
   static std::optional<double> seconds_in(std::string_view unit) {

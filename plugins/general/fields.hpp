@@ -18,9 +18,10 @@ struct Field {
   /// The value is the sum of successive numbers times these factors, as in `1:30` and `1m 30s`.
   std::vector<double> factors{1};
   bool is_whole = false;
-  bool has_total = false;  ///< The next number is its total, as in `3/20`.
-  bool is_clock = false;   ///< It is written with colons. Its unit is then `s`.
-  bool has_date = false;   ///< A date stands before it, or in its place.
+  bool has_decimal_comma = false;  ///< The next number holds its decimals, as in `2,5`.
+  bool has_total = false;          ///< The next number is its total, as in `3/20`.
+  bool is_clock = false;           ///< It is written with colons. Its unit is then `s`.
+  bool has_date = false;           ///< A date stands before it, or in its place.
 };
 
 struct Fields {

@@ -16,6 +16,10 @@ scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
     return scan::meaning_of(field.name.substr(at));
   if (is_in_list_of_losses && scan::is_any_of(field.name, {"total", "overall"}))
     return scan::meaning_of("total loss");
+  // In `loss: train 0.5, val 0.7`, only the split stands before the value.
+  if (scan::is_any_of(scan::lower_case(field.name), {"train", "training"}) && !field.is_whole &&
+      scan::Words(field.lead).ends_with("loss"))
+    return scan::meaning_of("train loss");
   // In `G/D loss: 0.5/0.7` and `train/val loss: 0.5/0.7`, the name stands for two values.
   if (field.has_total && !field.is_whole && scan::contains(field.name, "/")) {
     static const RE2 pair(R"((?i)(loss )?\(?train\s?/\s?(val\w*|test)\)?( loss)?)", RE2::Latin1);

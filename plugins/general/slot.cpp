@@ -1,10 +1,17 @@
 #include "slot.hpp"
 
+#include <cmath>
+
 namespace runbench::general {
 
 [[gnu::flatten]] std::optional<Number> Slot::read(const Skeleton& line) const {
   std::optional<Number> sum = line.number(index);
   if (!sum) return sum;
+  if (has_decimal_comma) {
+    const double decimals = line.number(index + 1).value_or(Number()).value;
+    *sum = {sum->value +
+            std::copysign(decimals, sum->value) / std::pow(10.0, line.spelling(index + 1).size())};
+  }
   sum->value *= factors.front();
   for (std::size_t i = 1; i < factors.size(); ++i)
     *sum = {sum->value + line.number(index + i).value_or(Number()).value * factors[i]};
@@ -18,7 +25,8 @@ Slot slot_for(Quantity quantity, const Field& field, int rank) {
           .rank = rank,
           .index = field.index,
           .factors = field.factors,
-          .is_whole = field.is_whole};
+          .is_whole = field.is_whole,
+          .has_decimal_comma = field.has_decimal_comma};
 }
 
 std::optional<Slot> converting_slot_for(Quantity quantity, const Field& field,

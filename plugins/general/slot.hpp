@@ -29,6 +29,7 @@ struct Slot {
   std::vector<double> factors{1};  ///< As in `Field`.
   bool inverts = false;  ///< The log has a rate where the metric is a time, or the reverse.
   bool is_whole = false;
+  bool has_decimal_comma = false;
   bool lacks_unit = false;          ///< It is a time, and seconds were assumed.
   bool is_in_milliseconds = false;  ///< It is a time that is printed in these, or in a finer unit.
   bool names_epoch = false;         ///< It is a time with a name such as `epoch time`.
