@@ -14,7 +14,7 @@ bool Detector::shows_failure_of_trainer(std::string_view line) {
   static const RE2 exception(R"(\w(Error|Exception|Interrupt)\b|\bException: )", RE2::Latin1);
   const re2::StringPiece text(line.data(), line.size());
   if (has_named_script_ && RE2::PartialMatch(text, exception)) return true;
-  has_named_script_ = has_named_script_ || RE2::PartialMatch(text, script);
+  has_named_script_ |= scan::contains(line, "File \"") && RE2::PartialMatch(text, script);
   return RE2::PartialMatch(text, failure);
 }
 

@@ -9,8 +9,12 @@ namespace {
 
 using scan::is_digit;
 
+/// The line is followed by this many NUL bytes, and the skeleton follows as many blanks. So a look
+/// at a neighbour needs no check of the bounds.
+constexpr std::size_t kPadding = 16;
+
 /// Only the characters that are not `plain` need a look at their neighbours.
-enum class Class : std::uint8_t { plain, digit, blank, sign, word_start, fill, glyph, control };
+enum class Class : std::uint8_t { plain, digit, blank, sign, word_start, fill, glyph, drop, nul };
 
 constexpr std::array<Class, 256> kClasses = [] {
   std::array<Class, 256> classes{};
@@ -23,7 +27,8 @@ constexpr std::array<Class, 256> kClasses = [] {
   set("nNiI", Class::word_start);
   set("=#", Class::fill);
   set("\xc2\xe2", Class::glyph);
-  set("\1\2\b", Class::control);
+  set("\1\2\b", Class::drop);
+  classes[0] = Class::nul;
   return classes;
 }();
 
@@ -35,14 +40,12 @@ struct Cursor {
   char* out;
   std::vector<std::string_view>& numbers;
 
-  char ahead(std::ptrdiff_t offset) const { return offset < end - in ? in[offset] : '\0'; }
-  char behind(std::ptrdiff_t offset = 1) const {
-    return offset <= out - start ? out[-offset] : ' ';
-  }
+  char ahead(std::ptrdiff_t offset) const { return in[offset]; }
+  char behind(std::ptrdiff_t offset = 1) const { return out[-offset]; }
   std::string_view written() const { return {start, out}; }
   void copy() { *out++ = *in++; }
   void skip_digits() {
-    while (in != end && is_digit(*in)) ++in;
+    while (is_digit(*in)) ++in;
   }
 
   void add_number(const char* first, char kind) {
@@ -56,11 +59,18 @@ struct Cursor {
            !is_digit(ahead(4));
   }
 
+  void skip_exponent() {
+    const int sign = ahead(1) == '-' || ahead(1) == '+' ? 1 : 0;
+    if (!is_digit(ahead(1 + sign))) return;
+    in += 1 + sign;
+    skip_digits();
+  }
+
   void take_number(const char* first) {
     const bool is_in_time = behind() == ':' && behind(2) == kWhole;
     const bool has_seconds = is_in_time && behind(3) == ':';
     skip_digits();
-    if (!is_in_time && in - first <= 3 && *first != '0') {
+    if (ahead(0) == ',' && !is_in_time && in - first <= 3 && *first != '0') {
       while (has_thousands_next()) in += 4;
     }
     const char* const whole_end = in;
@@ -68,12 +78,14 @@ struct Cursor {
       ++in;
       skip_digits();
     }
-    const int sign = ahead(1) == '-' || ahead(1) == '+' ? 1 : 0;
-    if ((ahead(0) == 'e' || ahead(0) == 'E') && is_digit(ahead(1 + sign))) {
-      in += 1 + sign;
-      skip_digits();
-    }
+    if (ahead(0) == 'e' || ahead(0) == 'E') skip_exponent();
     add_number(first, in == whole_end ? kWhole : kReal);
+  }
+
+  void plain() {
+    do {
+      copy();
+    } while (kClasses[static_cast<unsigned char>(*in)] == Class::plain);
   }
 
   /// Digits belong to a name such as `top5`, but not to `step5` or to the unit in `1m30s`.
@@ -86,7 +98,7 @@ struct Cursor {
 
   void digit() {
     if (!continues_name()) return take_number(in);
-    while (in != end && is_digit(*in)) copy();
+    while (is_digit(*in)) copy();
   }
 
   /// Returns the size of the blank at `in`, or else 0. Copied text has Unicode's spaces too.
@@ -98,10 +110,9 @@ struct Cursor {
     return (last >= 0x80 && last <= 0x8a) || last == 0xaf ? 3 : 0;
   }
 
-  void blank() {
+  void blank(int size) {
     char kind = *in == '\t' ? '\t' : ' ';
-    in += size_of_blank();
-    for (; size_of_blank() > 0; kind = '\t') in += size_of_blank();
+    for (in += size; size_of_blank() > 0; kind = '\t') in += size_of_blank();
     *out++ = kind;
   }
 
@@ -119,9 +130,12 @@ struct Cursor {
 
   /// Returns the length of a word at `in` that stands for a value, or else 0.
   std::ptrdiff_t value_word() const {
-    for (const std::string_view word : {"nan", "NaN", "NAN", "Nan", "Infinity", "inf", "Inf", "INF",
-                                        "null", "None", "n/a", "N/A"}) {
-      if (!std::string_view(in, end).starts_with(word)) continue;
+    static constexpr auto kWords =
+        std::to_array<std::string_view>({"nan", "NaN", "NAN", "Nan", "Infinity", "inf", "Inf",
+                                         "INF", "null", "None", "n/a", "N/A"});
+    for (const std::string_view word : kWords) {
+      if (word[0] != *in || word[1] != ahead(1) || !std::string_view(in, end).starts_with(word))
+        continue;
       const auto size = std::ssize(word);
       const bool has_unit = ahead(size) == 'm' && ahead(size + 1) == 's';
       const bool is_in_sentence = behind() == ' ' && is_letter(behind(2)) && ahead(size) == ' ' &&
@@ -147,7 +161,7 @@ struct Cursor {
 
   /// UTF-8 has its box drawings and blocks from E2 94 80 to E2 96 BF.
   void glyph() {
-    if (size_of_blank() > 0) return blank();
+    if (const int size = size_of_blank(); size > 0) return blank(size);
     const bool draws_bar =
         *in == '\xe2' && ahead(1) >= '\x94' && ahead(1) <= '\x96' && ahead(2) != '\0';
     if (!draws_bar) return copy();
@@ -159,26 +173,29 @@ struct Cursor {
 }  // namespace
 
 [[gnu::flatten]] void Skeleton::read(std::string_view line) {
-  if (buffer_.size() < line.size()) buffer_.resize(line.size());
+  if (line_.size() < line.size() + kPadding) {
+    line_.resize(line.size() + kPadding);
+    buffer_.resize(line_.size(), ' ');
+  }
+  char* const end = line_.data() + line.copy(line_.data(), line.size());
+  std::fill_n(end, kPadding, '\0');
   numbers_.clear();
-  Cursor cursor{line.data(), line.data() + line.size(), buffer_.data(), buffer_.data(), numbers_};
-  while (cursor.in != cursor.end) {
-    const Class next = kClasses[static_cast<unsigned char>(*cursor.in)];
-    if (next == Class::plain) {
-      cursor.copy();
-      continue;
-    }
-    switch (next) {
+  char* const start = buffer_.data() + kPadding;
+  Cursor cursor{line_.data(), end, start, start, numbers_};
+  while (cursor.in != end) {
+    switch (kClasses[static_cast<unsigned char>(*cursor.in)]) {
+      case Class::plain: cursor.plain(); break;
       case Class::digit: cursor.digit(); break;
-      case Class::blank: cursor.blank(); break;
+      case Class::blank: cursor.blank(1); break;
       case Class::sign: cursor.sign(); break;
       case Class::word_start: cursor.word_start(); break;
       case Class::fill: cursor.fill(*cursor.in, 1); break;
       case Class::glyph: cursor.glyph(); break;
-      default: ++cursor.in;
+      case Class::drop: ++cursor.in; break;
+      case Class::nul: cursor.copy(); break;
     }
   }
-  size_ = cursor.written().size();
+  text_ = cursor.written();
 }
 
 std::optional<Number> Skeleton::number(std::size_t index) const {

@@ -21,20 +21,20 @@ constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' &&
 
 class Skeleton {
  public:
-  /// Reads a line, which must outlive the use of `number`.
   void read(std::string_view line);
 
   /// Returns the line without its numbers. Several blanks are one tab, and the glyphs that draw a
   /// progress bar are one `=`.
-  std::string_view text() const { return {buffer_.data(), size_}; }
+  std::string_view text() const { return text_; }
 
-  std::string_view spelling(std::size_t index) const { return numbers_[index]; }
   /// Returns nothing for a word such as `null`.
   std::optional<Number> number(std::size_t index) const;
 
  private:
+  std::string line_;
   std::string buffer_;
-  std::size_t size_ = 0;
+  // These point into the two strings above, so a copy must read a line before it is used.
+  std::string_view text_;
   std::vector<std::string_view> numbers_;
 };
 
