@@ -32,14 +32,16 @@ struct PrintedCount {
   bool reaches_total = false;
 };
 
-inline std::optional<PrintedCount> count_in(std::string_view line) {
+[[gnu::flatten]] inline std::optional<PrintedCount> count_in(std::string_view line) {
   if (!scan::contains(line, "tep") && !scan::contains(line, "ter")) return std::nullopt;
   for (const char* key :
        {"step", "Step", "global_step", "iter", "Iter", "iteration", "Iteration"}) {
     const std::optional<std::int64_t> number = scan::as_step(scan::field(line, key));
     if (!number) continue;
-    const auto following = scan::after(*scan::after(line, key), std::to_string(*number));
-    return PrintedCount{static_cast<double>(*number), is_total(*number, following.value_or(""))};
+    const auto following = scan::contains(line, "/")
+                               ? scan::after(*scan::after(line, key), std::to_string(*number))
+                               : std::nullopt;
+    return PrintedCount{static_cast<double>(*number), following && is_total(*number, *following)};
   }
   return std::nullopt;
 }
@@ -62,10 +64,14 @@ class CountWatch {
   double latest_ = 0;
 };
 
-inline std::string without_digits(std::string_view line) {
-  std::string text(line);
-  std::erase_if(text, scan::is_digit);
-  return text;
+/// Returns whether the line without its digits is that text.
+inline bool has_wording(std::string_view line, std::string_view text) {
+  for (const char c : line) {
+    if (scan::is_digit(c)) continue;
+    if (!text.starts_with(c)) return false;
+    text.remove_prefix(1);
+  }
+  return text.empty();
 }
 
 /// Tells the start of an epoch from a restart of the job. The step count may go back at both, but
@@ -91,9 +97,9 @@ class EpochWatch {
     if (std::ranges::none_of(line, [](char c) { return scan::is_word(c) && !scan::is_digit(c); }))
       return;
     if (banner_) {
-      has_repeated_banner_ |= !banner_->empty() && without_digits(line) == banner_;
+      has_repeated_banner_ |= !banner_->empty() && has_wording(line, *banner_);
     } else {
-      banner_ = epoch_ ? "" : without_digits(line);
+      std::erase_if(banner_.emplace(epoch_ ? "" : line), scan::is_digit);
     }
   }
 

@@ -31,7 +31,8 @@ inline std::optional<Quantity> with_ending(Quantity alone, std::string_view text
 }
 
 /// Punctuation may follow the quantity, but no second number.
-inline std::optional<Quantity> quantity_in(std::string_view text, std::string_view following) {
+[[gnu::flatten]] inline std::optional<Quantity> quantity_in(std::string_view text,
+                                                            std::string_view following) {
   std::string_view rest = scan::unwrapped(text);
   const bool may_go_on =
       rest.size() == text.size() && !following.empty() && !scan::is_digit(following.front());
