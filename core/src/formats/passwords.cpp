@@ -38,8 +38,7 @@ constexpr std::array<Programs, 8> kPrograms{{
     {" docker podman nerdctl buildah skopeo helm oras crane apptainer singularity az oc cf ", "p"},
     // These take none, whatever their value looks like and whichever program starts them.
     {" ssh scp sftp rsync mkdir cp tar ps nc psql srun sbatch salloc squeue sinfo sacct conda "
-     "mamba "
-     "micromamba pytest ",
+     "mamba micromamba pytest ",
      ""},
 }};
 
@@ -74,11 +73,17 @@ bool has_only(std::string_view text, std::string_view characters) {
   return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
 }
 
+/// No rule looks further back than this, so a long text takes linear time.
+constexpr std::size_t kLongestCommand = 1000;
+
+std::string_view last_bytes(std::string_view text, std::size_t most) {
+  return text.substr(text.size() - std::min(text.size(), most));
+}
+
 /// Returns the words of the last command in the text, without their directories. It also reads a
 /// command as Python prints it, which is a list.
 Arguments last_command_in(std::string_view text) {
-  constexpr std::size_t kLongestCommand = 1000;
-  text.remove_prefix(text.size() - std::min(text.size(), kLongestCommand));
+  text = last_bytes(text, kLongestCommand);
   if (text.ends_with('"') || text.ends_with('\'')) text.remove_suffix(1);
   std::size_t start = text.size();
   for (char quote = 0; start > 0; --start) {
@@ -136,8 +141,7 @@ std::string_view password_of_flag(std::string_view before, std::string_view argu
     return word.size() >= 2 && word[0] == '-' && has_any(word.substr(1, 1), "pPabwkt");
   };
   const std::size_t end = before.find_last_not_of(" \"',") + 1;
-  const std::string_view previous =
-      before.substr(0, end).substr(end - std::min<std::size_t>(end, 2));
+  const std::string_view previous = last_bytes(before.substr(0, end), 2);
   const bool is_attached = is_flag(argument);
   const bool is_separate =
       is_flag(previous) && (end == 2 || has_any(before.substr(end - 3, 1), " \t\"'"));
@@ -272,7 +276,7 @@ bool is_secret_setting(const Arguments& command, std::string_view value) {
 /// The words of an entry in a `.netrc` may be on several lines.
 bool expects_netrc_password(std::string_view before) {
   constexpr std::size_t kLongestEntry = 200;
-  before.remove_prefix(before.size() - std::min(before.size(), kLongestEntry));
+  before = last_bytes(before, kLongestEntry);
   return before.ends_with("password ") &&
          scan::contains(scan::after(before, "machine ").value_or(""), "login ");
 }
@@ -301,7 +305,8 @@ std::string_view password_of_program(std::string_view before, std::string_view a
 std::string_view password_in(std::string_view before, std::string_view argument) {
   std::string_view password = password_of_flag(before, argument);
   if (password.empty()) password = password_of_login(before, argument);
-  if (password.empty() && may_hold_login(before)) password = password_of_program(before, argument);
+  if (password.empty() && may_hold_login(last_bytes(before, kLongestCommand)))
+    password = password_of_program(before, argument);
   return is_literal(password) ? password : "";
 }
 
