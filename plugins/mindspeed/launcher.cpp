@@ -55,6 +55,19 @@ void warn_if_baseline_is_unusable(const std::string& name, const fs::path& direc
   }
 }
 
+/// The suite's baselines leave out five records, however few a case has.
+Reading reading_of_case(const Value& options) {
+  const Value settings =
+      Value::Map{{kDeterministic, options[kDeterministic]}, {"rules", options["rules"]}};
+  Reading reading{.parsers = {{kName, settings}}};
+  if (const auto warmup = choose_warmup(options, {kWarmupRecords}, reading)) {
+    reading.metrics = described_metrics(*warmup);
+    // The user chose the warm-up, so one that leaves no record to time is a mistake.
+    std::ranges::find(reading.metrics, kStepTime, &Metric::name)->required = true;
+  }
+  return reading;
+}
+
 }  // namespace
 
 Value SuiteLauncher::defaults(const Value& options, const Context& /*context*/) {
@@ -98,12 +111,10 @@ Plan SuiteLauncher::plan(const Case& point, const Context& context) {
             .devices = npus,
             .picks_devices = needs.picks_devices || !needs.npus,
             .locks = {needs.locks.begin(), needs.locks.end()},
-            .reading = reading(options),
+            .reading = reading_of_case(options),
             .settings = Value::Map{{"npus", npus}, {kDeterministic, options[kDeterministic]}},
             .python = context.python};
 
-  // The suite's baselines leave out five records, however few a case has.
-  plan.reading.parsers.front().settings.erase(kShortensWarmup);
   Word search_path = options[kDeterministic].boolean() ? make_deterministic(plan) : Word();
   if (!options["root"].is_null())
     search_path += (search_path.empty() ? "" : ":") + options["root"].text();
@@ -116,15 +127,8 @@ Plan SuiteLauncher::plan(const Case& point, const Context& context) {
 }
 
 Reading SuiteLauncher::reading(const Value& options) {
-  const Value settings = Value::Map{{kDeterministic, options[kDeterministic]},
-                                    {"rules", options["rules"]},
-                                    {kShortensWarmup, options[kWarmup].is_null()}};
-  Reading reading{.parsers = {{kName, settings}}};
-  if (const auto warmup = choose_warmup(options, {kWarmupRecords}, reading)) {
-    reading.metrics = described_metrics(*warmup);
-    // The user chose the warm-up, so one that leaves no record to time is a mistake.
-    std::ranges::find(reading.metrics, kStepTime, &Metric::name)->required = true;
-  }
+  Reading reading = reading_of_case(options);
+  reading.parsers.front().settings.set(kShortensWarmup, options[kWarmup].is_null());
   return reading;
 }
 

@@ -118,6 +118,13 @@ inline std::optional<double> time_of(std::string_view record) {
   return scan::last_timestamp(record.substr(0, record.find(kIteration)));
 }
 
+/// A short log may have a shorter warm-up, unless the user chose one or the plugin launched the
+/// job. The settings that a launched job has stored lack `kShortensWarmup`.
+inline bool may_shorten_warmup(const Value& settings) {
+  return settings.is_null() ||
+         (settings[kShortensWarmup] == true && settings["left_out_steps"].is_null());
+}
+
 /// Reads the logs of Megatron and its descendants. Its optional settings, `deterministic` and
 /// `rules`, are the options that the job ran with.
 class MegatronParser final : public LogParser {
@@ -125,8 +132,7 @@ class MegatronParser final : public LogParser {
   explicit MegatronParser(const Value& settings)
       : needs_every_adjustment_(settings["rules"] == "exact"),
         warmup_(settings),
-        shortens_warmup_(settings.is_null() || (settings[kShortensWarmup] == true &&
-                                                settings["left_out_steps"].is_null())),
+        shortens_warmup_(may_shorten_warmup(settings)),
         adjustments_(settings[kDeterministic].if_boolean()) {}
 
   void parse(std::string_view line, Samples& out) override {
