@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "compare/statistics/noise.hpp"
+#include "compare/statistics/scatter.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "measure/sources.hpp"
@@ -97,20 +97,18 @@ void correct_speed(const Training& training, const Training& longest, const std:
 void drop_speed(const Training& training, const Training& base, const std::string& name) {
   if (!planned_the_same(training, base, name)) return;
   training.run->metrics.at(name).value.reset();
-  warn_once(*training.run,
-            fmt::format("the sides planned the same work but reached epochs {:g} and {:g}, so the "
-                        "Trainer's rates "
-                        "may count steps that it never took; keep its progress bar in the log",
-                        base.epochs, training.epochs));
+  warn_once(
+      *training.run,
+      fmt::format(
+          "the sides planned the same work but reached epochs {:g} and {:g}, so the "
+          "Trainer's rates may count steps that it never took; keep its progress bar in the log",
+          base.epochs, training.epochs));
 }
 
 void update_mean(CaseResult& result, const std::string& name) {
   if (!value_of(result.metrics, name)) return;
   const std::vector<double> values = run_values(result, name);
-  std::optional<double>& mean = result.metrics.at(name).value;
-  mean.reset();
-  if (!values.empty())
-    mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  result.metrics.at(name).value = values.empty() ? std::nullopt : std::optional(mean_of(values));
 }
 
 bool has_planned_rates(const CaseResult& result) {
