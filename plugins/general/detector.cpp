@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
 namespace runbench::general {
 
 /// A trainer that fails before its first step leaves no record, yet its log has a cause to report.
@@ -10,7 +12,8 @@ bool Detector::shows_failure_of_trainer(std::string_view line) {
   static const RE2 failure(
       R"(CUDA out of memory|NCCL error|File "[^"]*/(torch|jax|keras|tensorflow|paddle|deepspeed)/)",
       RE2::Latin1);
-  static const RE2 script(R"(File "[^"]*(train|finetun)[^"/]*\.py", line )", RE2::Latin1);
+  static const RE2 script(R"(File "[^"]*((train|finetun)|/train(ing)?/)[^"/]*\.py", line )",
+                          RE2::Latin1);
   static const RE2 exception(R"(\w(Error|Exception|Interrupt)\b|\bException: )", RE2::Latin1);
   const re2::StringPiece text(line.data(), line.size());
   if (has_named_script_ && RE2::PartialMatch(text, exception)) return true;
@@ -25,10 +28,22 @@ bool Detector::shows_training(std::string_view line) {
   if (kind.key.empty()) return false;
   const Slot* loss = kind.layout.find(Quantity::loss);
   if (loss == nullptr) return is_record_without_loss(kind.layout, entry);
-  // Source code and settings have whole numbers, as in `loss = 0`.
-  if (loss->is_whole || !entry[Quantity::loss]) return false;
+  if (!entry[Quantity::loss]) return false;
+  if (loss->is_whole) return is_falling_loss(*loss, entry);
   return entry[Quantity::step] || entry[Quantity::epoch] || entry.has_rounded_step ||
          has_enough_bare_records();
+}
+
+/// Settings, lost packets and lost games are whole numbers too. A whole loss is training's once it
+/// has fallen twice as a counter rose.
+bool Detector::is_falling_loss(const Slot& field, const Entry& entry) {
+  const auto counters = std::pair(entry[Quantity::epoch], entry[Quantity::step]);
+  const double loss = *entry[Quantity::loss];
+  if (scan::Words(field.name).has("losses")) return false;
+  if (counters > counters_ && loss < lowest_loss_) ++falls_;
+  counters_ = counters;
+  if (counters.first || counters.second) lowest_loss_ = std::min(loss, lowest_loss_.value_or(loss));
+  return falls_ >= 2;
 }
 
 /// Inference has steps, epochs, times and tokens a second too, so those alone are not enough.

@@ -54,6 +54,8 @@ TEST_F(GeneralLog, ReadsEachSyntax) {
        "Epoch 1 | loss: train 3.5, val 9.5 | acc: train 0.5\nEpoch 2 | loss: train 2.5, val 8.5 | "
        "acc: train 0.6\n",
        2.5},
+      {"losses that are all whole",
+       "step 1 loss 900\nstep 2 loss 950\nstep 3 loss 700\nstep 4 loss 650\n", 650},
       {"a multiplier", "iter 1 loss 3.5 tok/s 1.5k\niter 2 loss 2.5 tok/s 2.5k\n", 2.5, {}, 2500},
       {"tensors",
        "epoch 1 loss tensor(3.5, device='cuda:0')\nepoch 2 loss tensor(2.5, device='cuda:0')\n",
@@ -420,6 +422,8 @@ TEST_F(GeneralLog, RefusesWhatIsNoTraining) {
         "Downloading: 100%|##| 2/2 [00:01<00:00, 2.00it/s]\n",
         "Loaded epoch 9\n50%|# | 1/2 [00:01<00:01, 2.00it/s]\r100%|##| 2/2 [00:01<00:00, "
         "2.00it/s]\n",
+        "iteration 1 wins 3 losses 7\niteration 2 wins 5 losses 5\niteration 3 wins 8 losses 2\n",
+        "iteration 1 sent 90 loss 0\niteration 2 sent 90 loss 1\niteration 3 sent 90 loss 0\n",
         "model,loss,acc\na,3.5,0.1\nb,2.5,0.2\nc,1.5,0.3\n",
         "Traceback (most recent call last):\n  File \"serve.py\", line 3, in <module>\nKeyError: "
         "1\n",
