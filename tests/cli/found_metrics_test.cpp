@@ -62,6 +62,18 @@ TEST_F(FoundMetrics, TheLogWinsAndTheOtherSourcesFillTheRest) {
   }
 }
 
+TEST_F(FoundMetrics, AReportSaysHowToGetALossThatNoSourceHas) {
+  EXPECT_THAT(runbench(bare(probed(20))).out, HasSubstr("--probe-loss"));
+  EXPECT_THAT(runbench(bare(probed(20) + logged("loss 2.5"))).out, Not(HasSubstr("--probe-loss")));
+}
+
+TEST_F(FoundMetrics, APathThatWouldKeepTheProbeOutIsRefused) {
+  const Finished finished = runbench(bare("true", {"--out=12:00"}));
+  EXPECT_NE(finished.code, 0);
+  EXPECT_THAT(finished.err, HasSubstr("has a colon"));
+  EXPECT_EQ(runbench(bare("true", {"--out=13:00", "--no-probe"})).code, 0);
+}
+
 TEST_F(FoundMetrics, AProgramThatIsNoTrainerGetsTimeAndMemory) {
   for (const char* script : {"true", "echo 'step 1 | loss nan'", "echo '4 sent, 0% packet loss'",
                              "echo 'PASSED transformers/trainer.py'"}) {

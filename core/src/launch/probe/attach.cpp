@@ -92,6 +92,11 @@ void attach_probe(Plan& plan, const store::RunDirectory& directory, loader::Cata
   if (*mode == "steps" && plan.reading.max_steps > 0)
     trainer->env[system::kProbeMaxSteps] = std::to_string(plan.reading.max_steps);
   if (!trainer->host.empty()) return;
+  if (*mode == "steps" && hook.native().find(':') != std::string::npos) {
+    throw Error(
+        "'" + directory.root().string() + "' has a colon, so PYTHONPATH cannot name the probe",
+        "choose another directory with --out, or add --no-probe");
+  }
   system::add_startup_hook(*trainer, hook);
   trainer->env[system::kProbeDirectory] = Word::run_dir() + "/" + system::kProbeFolder;
 }

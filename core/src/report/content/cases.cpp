@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <unordered_set>
 
 #include "formats/text.hpp"
+#include "measure/metrics.hpp"
 #include "measure/sources.hpp"
 
 namespace runbench::reports {
@@ -61,7 +63,12 @@ std::string sources_text(const Results& results, const Results* base) {
   Names clauses;
   for (const auto& [source, metrics] : metrics_by_source)
     clauses.push_back(fmt::format("{} from {}", formats::join(metrics, ", "), source));
-  return clauses.empty() ? "" : "Sources: " + formats::join(clauses, "; ") + '.';
+  if (clauses.empty()) return "";
+  const bool lacks_loss =
+      metrics_by_source.contains(measure::describe_source(measure::kFromProbe)) &&
+      std::ranges::count(results.columns, measure::kLoss) == 0;
+  return fmt::format("Sources: {}.{}", formats::join(clauses, "; "),
+                     lacks_loss ? " No source has the loss; --probe-loss records it." : "");
 }
 
 void Parameters::classify(const std::vector<const Value*>& cases) {
