@@ -21,12 +21,13 @@ Path clone_path() {
 enum class Side { source, target };
 
 /// Calls `visit` with each part of a mount's text that may be a path of that side. The text has the
-/// form `SOURCE:TARGET:OPTIONS` or `src=SOURCE,dst=TARGET`.
+/// form `SOURCE:TARGET:OPTIONS` or `src=SOURCE,dst=TARGET`, where quotes may enclose a field.
 void for_each_path(const char* mount, Side side, auto visit) {
   Path part;
   for (char before = ' '; mount != nullptr && before != '\0'; before = *mount++) {
     const bool is_target = before == ':' || is_listed("destination dst target", part.c_str());
-    const std::size_t size = std::strcspn(mount, "=,:");
+    const bool has_key = std::strcspn(mount, "=") < std::strcspn(mount, "/");
+    const std::size_t size = std::strcspn(mount, has_key ? "=,:\"" : ",:\"");
     part.cut(0);
     part.append(mount, size);
     if (is_target == (side == Side::target)) visit(part.c_str());
@@ -34,13 +35,17 @@ void for_each_path(const char* mount, Side side, auto visit) {
   }
 }
 
-/// Calls `visit` with the value of each flag that mounts a path.
+/// Calls `visit` with the value of each flag that mounts a path. Short flags may be joined, as in
+/// `-itv`.
 void for_each_mount(Strings argv, auto visit) {
   for (; *argv != nullptr; ++argv) {
-    for (const char* flag : {"-v", "--volume", "--mount", "-B", "--bind"}) {
-      if (!starts_with(*argv, flag)) continue;
-      const char* attached = *argv + std::strlen(flag);
+    if (**argv != '-') continue;
+    const char* word = *argv + std::strspn(*argv, "-dit");
+    for (const char* flag : {"volume", "v", "mount", "bind", "B", "overlay"}) {
+      if (!starts_with(word, flag)) continue;
+      const char* attached = word + std::strlen(flag);
       visit(*attached == '\0' ? argv[1] : attached);
+      break;
     }
   }
 }
@@ -75,7 +80,8 @@ bool reaches_clone(const char* mount) {
   return is_reached;
 }
 
-/// Docker refuses a second mount at one place.
+/// Docker refuses a second mount at one place. The first may be this library's own, if `docker` is
+/// a script that calls podman, or if podman starts itself again to enter a user namespace.
 bool is_mounted_at(Strings argv, const char* place) {
   bool is_found = false;
   for_each_mount(argv, [&](const char* mount) {

@@ -303,6 +303,16 @@ HOOK(int, execvp, Text program, Strings argv) { return hook_execvpe(program, arg
 SPAWN_HOOK(posix_spawn, program)
 SPAWN_HOOK(posix_spawnp, find_program(program).c_str())
 
+// These functions start a shell with the process's environment, and call no hook for that.
+HOOK(int, system, Text command) {
+  restore_library_variables();
+  return NEXT(system)(command);
+}
+HOOK(FILE*, popen, Text command, Text mode) {
+  restore_library_variables();
+  return NEXT(popen)(command, mode);
+}
+
 // glibc's own `execl` and its kind would call none of the hooks above.
 #define LIST_HOOK(name, with_array, environment)                                            \
   HOOK(int, name, Text program, char* first, ...) {                                         \

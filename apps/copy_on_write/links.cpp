@@ -123,8 +123,9 @@ bool replace_with_copy(const Path& link, const Path& original, const Path& copy,
 }
 
 /// Several ranks may write at once, so only the first of them replaces the link. The copy is made
-/// where no rank lists it, unless a container has the link on another mount.
-bool replace_link(const Path& link, Change change) {
+/// where no rank lists it, unless a container has the link on another mount. It is apart from its
+/// caller, so that most writes do not need the stack for its paths.
+[[gnu::noinline]] bool replace_link(const Path& link, Change change) {
   const File lock(beside_library("lock"), O_RDWR | O_CREAT);
   while (::flock(lock.get(), LOCK_EX) != 0 && errno == EINTR) continue;
   char name[48];

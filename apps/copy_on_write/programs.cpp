@@ -20,18 +20,24 @@ const char* name_of(const char* program) {
 }
 
 /// These programs write no data themselves, and pass the library on to what they start. A
-/// confinement would keep that from using ssh or a set-user-ID program.
+/// confinement would keep that from using ssh or a set-user-ID program. `ldd` starts the loader.
 bool is_harmless(const char* name, Strings argv) {
-  if (is_listed("ldconfig ldconfig.real runbench runbench-node runbench-supervisor", name))
+  if (starts_with(name, "ld-linux") ||
+      is_listed("ldconfig ldconfig.real runbench runbench-node runbench-supervisor", name))
     return true;
   return is_listed("uv", name) && is_listed(argv[find_word(argv, "add pip run sync")], "run");
+}
+
+bool is_program(const char* path) {
+  struct stat status {};
+  return read_status(AT_FDCWD, path, status) && S_ISREG(status.st_mode) &&
+         ::syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0;
 }
 
 ProgramKind kind_of(const char* program, Strings argv) {
   const KeptErrno kept;
   // A shell or Python tries each directory of `PATH` in turn.
-  if (program == nullptr || count_of(argv) == 0 || is_harmless(name_of(program), argv) ||
-      ::syscall(SYS_faccessat, AT_FDCWD, program, X_OK) != 0)
+  if (count_of(argv) == 0 || !is_program(program) || is_harmless(name_of(program), argv))
     return ProgramKind::ordinary;
   char head[system::kProgramHeadBytes];
   const File file(Path(program), O_RDONLY | O_NONBLOCK);
@@ -103,15 +109,28 @@ int start_ssh(Strings argv, Strings environment, Start start) {
 }  // namespace
 
 Path find_program(const char* name) {
-  const char* list = std::strchr(name, '/') == nullptr ? std::getenv("PATH") : nullptr;
-  while (list != nullptr && *list != '\0') {
+  Path program(name);
+  if (std::strchr(name, '/') != nullptr) return program;
+  const char* list = std::getenv("PATH");
+  if (list == nullptr) list = "/bin:/usr/bin";
+  do {
     const std::size_t size = std::strcspn(list, ":");
-    Path program;
-    program.append(list, size) /= name;
-    if (::syscall(SYS_faccessat, AT_FDCWD, program.c_str(), X_OK) == 0) return program;
-    list += size + std::strspn(list + size, ":");
-  }
-  return Path(name);
+    program.cut(0);
+    (size == 0 ? program += "." : program.append(list, size)) /= name;
+    list += size;
+  } while (!is_program(program.c_str()) && *list++ != '\0');
+  return program;
+}
+
+void restore_library_variables() {
+  start_with_library(nullptr, environ, [](Strings /*argv*/, Strings variables) {
+    if (variables == environ) return 0;
+    for (; *variables != nullptr; ++variables) {
+      char* copy = starts_with(*variables, "LD_") ? ::strdup(*variables) : nullptr;
+      if (copy != nullptr) ::putenv(copy);
+    }
+    return 0;
+  });
 }
 
 int execute(const char* program, Strings argv, Strings environment, Start start) {
@@ -121,13 +140,14 @@ int execute(const char* program, Strings argv, Strings environment, Start start)
   const ProgramKind kind = kind_of(program, argv);
   if (kind == ProgramKind::ordinary) return start_as(argv, environment);
   const File created(beside_library(system::kBypassedFile), O_WRONLY | O_CREAT);
+  // A trusted engine needs the mounts too, or the links lead nowhere in its containers.
+  if (kind == ProgramKind::docker && !uses_other_container(argv))
+    return start_docker(argv, environment, start_as);
   const char* name = name_of(program);
   if (is_listed(std::getenv(system::kTrustedProgramsVariable), name))
     return start_as(argv, environment);
   if (kind == ProgramKind::ssh) return start_ssh(argv, environment, start_as);
   if (kind == ProgramKind::apptainer) return start_apptainer(argv, environment, start_as);
-  if (kind == ProgramKind::docker && !uses_other_container(argv))
-    return start_docker(argv, environment, start_as);
   // Many trainers start these two Go programs, which write only into directories of their own.
   if (kind == ProgramKind::bypassing && (confine() || is_listed("git-lfs wandb-core", name)))
     return start_as(argv, environment);

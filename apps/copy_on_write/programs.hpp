@@ -6,8 +6,12 @@
 
 namespace runbench::copy_on_write {
 
-/// Searches `PATH` for a name without a slash.
+/// Searches for a name without a slash as `execvp` does.
 Path find_program(const char* name);
+
+/// Adds this library to the process's own environment if the job has taken it out. Unlike the other
+/// functions, this one may use the heap.
+void restore_library_variables();
 
 /// Protects the data from the program, and calls `start`, which replaces this process. Where that
 /// is impossible, it records the program's name and ends the process.

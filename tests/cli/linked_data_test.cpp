@@ -49,19 +49,40 @@ INSTANTIATE_TEST_SUITE_P(
                  "echo new >$(realpath data/lib/a); grep new data/big.bin; grep new data/lib/a"},
         WriteRow{"NativeCode",
                  "py 'sqlite3.connect(\"data/lib/sub/db\").execute(\"create table t(x)\")'"},
+        WriteRow{"OwnFileOnASmallThreadStack",
+                 R"sh(py 'import threading; threading.stack_size(40 << 10)
+threading.Thread(target=open, args=("own", "w")).start()'; test -e own)sh"},
         WriteRow{"RanksAtOnce",
                  "for i in 1 2 3 4; do echo $i >>data/lib/sub/b & done; wait; "
                  "test $(wc -l <data/lib/sub/b) = 5"},
         WriteRow{
             "ScriptSetsThePreload",
-            "LD_PRELOAD=libm.so.6 sh -c 'echo >data/big.bin'; env -i sh -c 'echo >data/lib/a'"}),
+            "LD_PRELOAD=libm.so.6 sh -c 'echo >data/big.bin'; env -i sh -c 'echo >data/lib/a'"},
+        WriteRow{"ScriptSetsThePreloadAndCallsSystem",
+                 R"sh(py 'os.environ["LD_PRELOAD"] = "libm.so.6"
+assert os.system("grep -q libm.so /proc/$$/maps && echo >data/big.bin") == 0')sh"},
+        WriteRow{"ScriptClearsTheEnvironmentAndCallsPopen",
+                 R"sh(py 'import ctypes; libc = ctypes.CDLL(None); os.environ.clear()
+libc.popen(b"echo new >data/big.bin", b"r"); os.wait()'; grep new data/big.bin)sh"}),
     kRowName);
 
 TEST_F(LinkedData, TheUsersPreloadStaysAndThePathMayHaveASpace) {
   env["LD_PRELOAD"] = "libm.so.6";
   fs::create_directory(path("my results"));
   fs::create_directory_symlink("my results", path("out"));
-  expect_private("grep -q libm.so /proc/$$/maps; env -i sh -c 'echo >data/big.bin'");
+  expect_private(R"sh(grep -q libm.so /proc/$$/maps; env -i sh -c 'echo >data/big.bin'
+py 'os.environ["LD_LIBRARY_PATH"] = "/opt/cuda"; os.system("echo >data/lib/a")')sh");
+}
+
+TEST_F(LinkedData, APathWithAColonIsRefused) {
+  fs::create_directory(path("12:00"));
+  fs::create_directory_symlink("12:00", path("out"));
+  commit("echo >data/big.bin; echo tps: 100");
+  const std::string before = times();
+  const Finished finished = ab("main -- sh train.sh");
+  EXPECT_EQ(finished.code, 2);
+  EXPECT_THAT(finished.err, HasSubstr("has a colon"));
+  EXPECT_EQ(times(), before);
 }
 
 TEST_F(LinkedData, DataOnAnotherDiskIsProtectedToo) {
@@ -96,6 +117,15 @@ TEST_F(LinkedData, AFileThatMayNotBeUpdatedIsNotCopied) {
   shell("chmod a-w repo/data/big.bin");
   expect_private("if (: >>data/big.bin); then exit 1; fi");
   EXPECT_TRUE(fs::is_symlink(path("out/trees/a/data/big.bin")));
+}
+
+TEST_F(LinkedData, ApptainerGetsACopyOfAnOverlayThatItMayWrite) {
+  write("bin/apptainer", "#!/bin/sh\n");
+  fs::permissions(path("bin/apptainer"), fs::perms::owner_all);
+  write_huge("repo/data/other.bin");
+  expect_private("apptainer exec --overlay data/big.bin --overlay data/other.bin:ro image true");
+  EXPECT_FALSE(fs::is_symlink(path("out/trees/a/data/big.bin")));
+  EXPECT_TRUE(fs::is_symlink(path("out/trees/a/data/other.bin")));
 }
 
 TEST_F(LinkedData, TwoRevisionsWithASetUpGetTheData) {
@@ -174,6 +204,7 @@ int main(int count, char** words) {
 for file in data/big.bin data/lib/sub/b data/lib/new; do
   if append $file || env append $file; then exit 1; fi
 done
+(cd $(dirname $(command -v append)); if env PATH=:/bin append $OLDPWD/data/big.bin; then exit 1; fi)
 py 'import subprocess; assert subprocess.call(["append", "data/big.bin"]) == 1
 child = os.posix_spawnp("append", ["append", "data/big.bin"], os.environ)
 assert os.waitpid(child, 0)[1] == 256'
@@ -223,12 +254,30 @@ TEST_F(StaticProgram, DoesNotStartWhereNothingCanConfineIt) {
   });
 }
 
+/// The loader's name lies where patchelf would put it, beyond the head of the file.
+TEST_F(StaticProgram, IsNeitherAPatchedProgramNorTheLoader) {
+  shell("cc append.c -Wl,--section-start=.interp=0x100000 -o bin/moved");
+  without({SYS_unshare, SYS_landlock_create_ruleset},
+          [&] { expect_private("moved data/big.bin; ldd /bin/sh"); });
+}
+
+TEST_F(StaticProgram, IsFoundInTheDefaultPath) {
+  if (execute({"sh", "-c", "test -x /bin/busybox && ! ldd /bin/busybox"}).code != 0)
+    GTEST_SKIP() << "no static busybox is installed";
+  without({SYS_unshare, SYS_landlock_create_ruleset}, [&] {
+    commit("env -i busybox touch data/big.bin; echo tps: 100");
+    expect_refused("-- sh train.sh", "busybox");
+  });
+}
+
 TEST_F(StaticProgram, ThatRunsCommandsElsewhereDoesNotStart) {
-  shell("cp bin/append bin/sudo; cp bin/append bin/docker; cd repo; ln -s data/big.bin exec");
+  shell(
+      "for name in sudo sg docker; do cp bin/append bin/$name; done; ln -s data/big.bin repo/exec");
   commit(R"("$@"; echo tps: 100)");
   expect_refused("-- sh train.sh sudo data/big.bin", "sudo");
   expect_refused("-- sh train.sh docker exec", "docker");
   expect_refused("-- sudo data/big.bin", "sudo");
+  expect_refused("-- sg data/big.bin", "sg");
   expect_refused("--setup 'sudo data/big.bin' -- sh train.sh", "sudo");
   expect_refused("--setup 'sh -c \"sudo data/big.bin; true\"' -- sh train.sh", "sudo");
   expect_change(0, "main -- sh train.sh docker ps");

@@ -54,6 +54,19 @@ TEST_F(Podman, AMountOfALinkDoesNotLeadToTheUsersFile) {
 grep new data/lib/new; grep new data/lib/sub/b)sh");
 }
 
+TEST_F(Podman, MayBeTrustedAndStartedByAScriptNamedDocker) {
+  write("bin/docker", "#!/bin/sh\nexec podman \"$@\"\n");
+  fs::permissions(path("bin/docker"), fs::perms::owner_all);
+  env["RUNBENCH_TRUSTED_PROGRAMS"] = "docker,podman";
+  expect_private("docker run --rm -v $PWD:/w --rootfs $IMAGE busybox grep precious /w/data/lib/a");
+}
+
+TEST_F(Podman, AMountMayFollowOtherShortFlagsAndHaveAnEqualsSign) {
+  write("repo/data/lib/year=2020/x", "precious");
+  expect_private(R"sh(podman run --rm -iv ./data/lib/year=2020/x:/x --rootfs $IMAGE \
+  busybox sh -c 'echo new >/x'; grep new data/lib/year=2020/x)sh");
+}
+
 TEST_F(Podman, AContainerThatMountsNothingOfTheCloneGetsNoData) {
   expect_private(R"sh(podman run --rm -v $IMAGE:/other --rootfs $IMAGE \
   busybox test ! -e $RUNBENCH_CHECKOUT_DIR/data/big.bin)sh");

@@ -56,15 +56,29 @@ inline bool has_changed_since(const timespec& start, const struct stat& status) 
 
 constexpr std::size_t kProgramHeadBytes = 4096;
 
+/// patchelf may move the loader's name to the end of a program, but leaves its header in place.
+inline bool has_loader(const char* head, std::size_t size) {
+  Elf64_Ehdr file{};
+  std::memcpy(&file, head, sizeof file);
+  Elf64_Phdr segment{};
+  for (std::size_t at = file.e_phoff; file.e_phnum-- > 0 && at <= size - sizeof segment;
+       at += sizeof segment) {
+    std::memcpy(&segment, head + at, sizeof segment);
+    if (segment.p_type == PT_INTERP) return true;
+  }
+  return false;
+}
+
 /// Returns whether a program that starts with these bytes would not call the library. It may be
 /// static, have 32 bits or another C library, or be written in Go, which calls the kernel itself.
 inline bool bypasses_library(const char* head, std::size_t size) {
-  if (size < EI_NIDENT || std::memcmp(head, ELFMAG, SELFMAG) != 0) return false;
+  if (size < sizeof(Elf64_Ehdr) || std::memcmp(head, ELFMAG, SELFMAG) != 0) return false;
   const auto has = [&](const char* bytes, std::size_t count) {
     return ::memmem(head, size, bytes, count) != nullptr;
   };
   constexpr const char* kGoNote = "\4\0\0\0Go\0\0";  // The type and the owner of Go's build id.
-  return head[EI_CLASS] != ELFCLASS64 || !has("/ld-linux", 9) || has(kGoNote, 8);
+  return head[EI_CLASS] != ELFCLASS64 || !has_loader(head, size) || has("/ld-musl", 8) ||
+         has(kGoNote, 8);
 }
 
 /// Returns whether the list, which spaces or commas divide, has the name.
@@ -92,7 +106,7 @@ inline ProgramKind kind_of_program(const char* name, const char* head, std::size
   if (is_listed("docker nerdctl podman", name)) return ProgramKind::docker;
   if (is_listed("apptainer singularity", name)) return ProgramKind::apptainer;
   if (is_listed("ssh", name)) return ProgramKind::ssh;
-  if (is_listed("ctr doas docker-compose enroot pkexec run0 su sudo systemd-run", name))
+  if (is_listed("ctr doas docker-compose enroot pkexec run0 sg su sudo systemd-run", name))
     return ProgramKind::escaping;
   // These installers call the kernel themselves however they are linked.
   return is_listed("pixi uv", name) || bypasses_library(head, size) ? ProgramKind::bypassing

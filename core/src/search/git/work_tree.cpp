@@ -348,6 +348,12 @@ GitRepository repository_of(Value document, const std::string& revision, loader:
 
 suite::Planned plan_in_tree(Value document, const GitRepository& repository, const fs::path& tree,
                             loader::Catalog& catalog, Observer& observer, FileNeeds needs) {
+  if (tree.native().find(':') != std::string::npos) {
+    throw Error(fmt::format("'{}' has a colon, so PYTHONPATH and LD_PRELOAD cannot keep the jobs "
+                            "from using your checkout",
+                            tree.string()),
+                "choose another directory with --out");
+  }
   const Relocation relocation(repository, tree, needs.new_files, observer);
   const suite::Config config = suite::read_config(document);
   relocation.move_cwd(document.edit(suite::key_of(&suite::Config::cwd)));
