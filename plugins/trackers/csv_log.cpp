@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "files.hpp"
 #include "runbench/plugin/parsing.hpp"
@@ -54,6 +55,14 @@ std::optional<Number> number_in(std::string_view cell, char separator) {
   return scan::contains(text, ",") ? std::nullopt : scan::plain_number(text);
 }
 
+/// Recognises `1,200.5`, `1.200,5` and `1 200,5`. A column of these must not pass for one of text.
+bool has_thousands_separators(std::string_view cell) {
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  return cell.size() > 4 && scan::is_digit(cell.front()) && scan::is_digit(cell.back()) &&
+         cell.find_first_of(":-/") == std::string_view::npos &&
+         std::ranges::none_of(cell, is_letter);
+}
+
 /// Adds the rows of one file to a recording.
 class RowReader {
  public:
@@ -76,6 +85,10 @@ class RowReader {
         step = scan::as_step(number);
       } else if (number && header_[i] != "epoch") {
         values.emplace_back(i, number->value);
+      } else if (!number && has_thousands_separators(row[i])) {
+        cause_ =
+            fmt::format(" ('{}' is no plain number; save it without thousands separators)", row[i]);
+        return false;
       } else if (!row[i].empty() && row[i] != "NA" && recording_.scalars.contains(header_[i])) {
         return false;
       }
@@ -85,6 +98,9 @@ class RowReader {
     for (const auto& [column, value] : values) recording_.add(header_[column], *step, value);
     return true;
   }
+
+  /// Says why the last row was damaged, if that is known.
+  const std::string& cause() const { return cause_; }
 
  private:
   using Values = std::vector<std::pair<std::size_t, double>>;  ///< Each has its column's index.
@@ -103,6 +119,7 @@ class RowReader {
   Cells header_;
   char separator_;
   Recording& recording_;
+  std::string cause_;
   std::string_view counter_ = has(header_, "step") ? "step" : "epoch";
   std::vector<Position> latest_ = std::vector<Position>(header_.size());
 };
@@ -121,7 +138,7 @@ void read(const Run& run, Recording& recording) {
     if (row.empty()) {
       recording.missing_end = place() + " is cut off";
     } else if (!reader.read(row)) {
-      recording.damage = place() + " is damaged; the rest was not read";
+      recording.damage = place() + " is damaged" + reader.cause() + "; the rest was not read";
     }
   }
   const Value hyperparameters = yaml_scalars_in(file.parent_path() / "hparams.yaml");

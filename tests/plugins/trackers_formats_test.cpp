@@ -369,6 +369,9 @@ TEST_F(CsvLogger, ReadsWholeRowsOnly) {
       {"an appended run with steps", "epoch,loss,step\n0,9,0\n1,8,1\n0,3,0\n0,2,1\n", "ok"},
       {"a cut number", "epoch,loss\n0,3\n1,2\n2,1.", "incomplete"},
       {"a missing cell", "epoch,acc,loss\n0,1,3\n1,1,2\n2,1\n3,1,1\n", "incomplete"},
+      {"thousands commas", "epoch,loss,tps\n0,3,\n1,2,\n2,1,\"1,200.5\"\n", "incomplete"},
+      {"thousands points", "epoch;loss;tps\n0;3;\n1;2;\n2;1;1.200,5\n", "incomplete"},
+      {"a column of dates", "epoch,loss,when\n0,3,2026-03-01\n1,2,2026-03-02\n", "ok"},
       {"a damaged cell", "epoch,loss\n0,3\n1,2\n2,1x5\n", "incomplete"},
   };
   for (const auto& [why, text, status] : rows) {
