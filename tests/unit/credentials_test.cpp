@@ -18,6 +18,7 @@ TEST(Credentials, AreHiddenByNamePlaceOrShape) {
            {"logger.wandb.apiKey=abc", "logger.wandb.apiKey=<hidden>"},
            {"--env=HF_TOKEN_READ=abc", "--env=HF_TOKEN_READ=<hidden>"},
            {"PGPASSWORD=abc MYSQL_PWD=abc PWD=/x", "PGPASSWORD=<hidden> MYSQL_PWD=<hidden> PWD=/x"},
+           {"AUTH_HEADER=made-up-2", "AUTH_HEADER=<hidden>"},
            {"--vendor_key=made-up-1", "--vendor_key=<hidden>"},
            {"hf_token=abc,lr=1", "hf_token=<hidden>,lr=1"},
            {"AccountName=x;AccountKey=ab/c==;Port=1", "AccountName=x;AccountKey=<hidden>;Port=1"},

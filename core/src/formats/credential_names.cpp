@@ -137,7 +137,7 @@ Secrecy secrecy_of(std::string_view name) {
   if (words.empty()) return Secrecy::none;
   const std::string qualifier = words.size() > 1 ? words.end()[-2] : "";
   if (qualifier == "webhook" || (qualifier == "secret" && words.back() == "id") ||
-      (is_among(kAmbiguousWords, qualifier) && is_among(" value string str ", words.back())))
+      (is_among(kAmbiguousWords, qualifier) && is_among(" value string str header ", words.back())))
     return Secrecy::likely;
   if (is_among(kDescribingWords, words.back())) return Secrecy::none;
   static const std::vector<std::string> endings = split_list(kSecretEndings, " ");

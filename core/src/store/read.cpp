@@ -147,7 +147,7 @@ Results read_directory(const fs::path& path, const store::ReadRequest& request) 
   Results results = reparse(path, request);
   const Value suite = system::with_credentials_restored(store::stored_suite(path));
   if (std::string* text = request.explanation)
-    *text = system::Secrets().with(suite).redacted(*text);
+    *text = system::credentials_in_use().with(suite).redacted(*text);
   return store::redacted(std::move(results), suite);
 }
 

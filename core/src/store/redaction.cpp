@@ -5,6 +5,7 @@
 #include "store/result_directory.hpp"
 #include "store/run_directory.hpp"
 #include "suite/matrix.hpp"
+#include "system/credential_store.hpp"
 #include "system/secrets.hpp"
 
 namespace runbench::store {
@@ -52,8 +53,9 @@ class Redactor {
   void redact(CaseResult& result, const system::Secrets& secrets) {
     const std::string old_id = result.id;
     const bool is_renamed = relabel(result.id, result.params);
-    result.settings = secrets.redacted_tree(std::move(result.settings));
-    for (RunResult& run : result.runs) run = secrets.redacted_run(std::move(run));
+    result.settings = stored_.redacted_tree(secrets.redacted_tree(std::move(result.settings)));
+    for (RunResult& run : result.runs)
+      run = stored_.redacted_run(secrets.redacted_run(std::move(run)));
     if (!is_renamed) return;
 
     // Release 0.1 named the case's directory after the credential.
@@ -92,6 +94,8 @@ class Redactor {
   }
 
   system::Secrets secrets_;
+  /// The variables that marked these as credentials may no longer be set.
+  system::Secrets stored_ = system::credentials_in_use();
   std::map<std::string, system::Secrets> case_secrets_;  ///< Indexed by the old case id.
   std::string root_;
   suite::PublicLabels labels_;

@@ -11,7 +11,7 @@
 #include "formats/tree.hpp"
 #include "formats/unicode.hpp"
 #include "suite/options.hpp"
-#include "system/secrets.hpp"
+#include "system/credential_store.hpp"
 
 namespace runbench::suite {
 namespace {
@@ -196,7 +196,7 @@ void fill_missing_ids(Results& results) {
 
 void PublicLabels::add(const Value& params, const Value& settings) {
   if (!params.is_map()) return;
-  const Value labels = system::Secrets().with(settings).redacted_tree(params);
+  const Value labels = system::credentials_in_use().with(settings).redacted_tree(params);
   for (const auto& [name, label] : labels.map()) {
     if (label == params[name]) continue;
     const std::string original = formats::to_json(params[name]);

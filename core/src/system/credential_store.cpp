@@ -77,7 +77,8 @@ class CredentialStore {
       "runbench/credentials";
   std::mutex mutex_;
   Environment values_;
-  Secrets in_use_;
+  /// A shell may have put the value of a variable such as `PGPASSWORD` anywhere in a command.
+  Secrets in_use_ = Secrets(current_environment()).without_secret_variables();
 };
 
 CredentialStore& user_store() {
@@ -86,6 +87,8 @@ CredentialStore& user_store() {
 }
 
 }  // namespace
+
+Secrets credentials_in_use() { return user_store().in_use(); }
 
 Value with_credentials_stored(Value tree) {
   return user_store().in_use().with_credentials_replaced(

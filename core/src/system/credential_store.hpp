@@ -9,8 +9,12 @@
 
 #include "runbench/plugin/value.hpp"
 #include "system/environment.hpp"
+#include "system/secrets.hpp"
 
 namespace runbench::system {
+
+/// Returns the credentials that this process has stored or restored.
+Secrets credentials_in_use();
 
 /// Stores the credentials that the tree holds, and returns the tree with references in their place.
 Value with_credentials_stored(Value tree);

@@ -60,6 +60,12 @@ std::string_view marked_credential(std::string_view name, std::string_view befor
   return formats::is_credential(text.substr(0, equals), value) ? value : "";
 }
 
+/// Recognises the name in `WANDB.API_KEY VALUE`, as yacs and similar libraries take a setting.
+bool names_secret_setting(const std::string& word) {
+  return formats::run_length(word, "_.") == word.size() && scan::contains(word, ".") &&
+         formats::secrecy_of(word.substr(word.rfind('.') + 1)) >= formats::Secrecy::likely;
+}
+
 /// Calls `visit(scalar, credential)` for each scalar of the tree, with its `marked_credential`.
 /// A scalar's name is its key or its flag. `before` holds the earlier items of its list.
 template <class Visit>
@@ -74,7 +80,8 @@ void for_each_scalar(Value& node, const Visit& visit, std::string_view name = {}
   std::string command;
   for (Value& item : node.edit_list()) {
     const std::string word = item.is_scalar() ? item.text() : "";
-    const bool is_flag = item.is_string() && word.starts_with('-');
+    const bool is_flag =
+        item.is_string() && (word.starts_with('-') || (flag.empty() && names_secret_setting(word)));
     const bool is_flags_value = !flag.empty() && !item.is_map() && !word.starts_with("--");
     for_each_scalar(item, visit, is_flags_value ? flag : name, command);
     command += scan::contains(word, " ") ? '"' + word + "\" " : word + ' ';
@@ -113,6 +120,13 @@ Secrets::Secrets(const Environment& env) {
                            [](const auto& entry) { return entry.second.size(); });
   for (const auto& [name, value] : variables_) known_.emplace_back(value, "${" + name + '}');
   for (const auto& [name, value] : env) learn(value, marked_credential(name, name, value));
+}
+
+Secrets Secrets::without_secret_variables() const {
+  Secrets others = *this;
+  others.variables_.clear();
+  std::erase_if(others.known_, [](const auto& entry) { return entry.second != formats::kHidden; });
+  return others;
 }
 
 void Secrets::learn(std::string_view text, std::string_view marked) {

@@ -38,6 +38,9 @@ class Secrets {
   Secrets() = default;
   explicit Secrets(const Environment& env);
 
+  /// Returns a copy that knows only the credentials that `concealed` leaves in place.
+  Secrets without_secret_variables() const;
+
   /// Returns a copy that also knows the credentials in a suite, a plan or a case's settings.
   Secrets with(const Value& tree) const;
 
