@@ -136,6 +136,30 @@ const Edit kEdits[] = {
     {"AnUpgrade", "mv $SITE/torch-1.dist-info $SITE/torch-2.dist-info", "package torch",
      "mkdir $SITE/torch-1.dist-info"},
     {"AnEditableInstall", "echo B=2 >>../library/editable.py", "editable.py"},
+    {"AScriptThatNothingNames", "echo '#' >>tools/draw.py; touch scratch.py '#train.py#'", nullptr,
+     "mkdir tools; echo 'import helper' >tools/draw.py; git add .; git commit -qm first"},
+    {"AModuleThatOnlyAnUnusedScriptImports", "echo '#' >>helper.py", nullptr,
+     "echo 'import helper' >draw.py; touch helper.py"},
+    {"AModuleThatAModuleImports", "echo '#' >>helper.py", "helper.py",
+     "echo 'import helper' >optional.py; touch helper.py"},
+    {"AModuleWithAComputedName", "echo '#' >>stage_2.py", "stage_2.py",
+     R"sh(touch stage_2.py; echo '__import__("stage_%d" % 2)' >optional.py)sh"},
+    {"AModuleThatTheCodeDiscovers", "echo '#' >>zebra.py", "zebra.py",
+     R"sh(touch zebra.py; echo '# pkgutil.iter_modules()' >optional.py)sh"},
+    {"AModuleInAPackage", "echo '#' >>zoo/zebra.py", "zebra.py",
+     "mkdir zoo; touch zoo/__init__.py zoo/zebra.py"},
+    {"ATest", "echo '#' >>tests/test_model.py", nullptr,
+     "mkdir tests; echo 'import pytest' >tests/test_model.py; git add .; git commit -qm first"},
+    {"ATestThatTheJobRuns", "echo '#' >>tests/test_model.py", "test_model.py",
+     "mkdir tests; touch tests/test_model.py; echo '# pytest.main()' >>train.py"},
+    {"FiguresPapersAndAnEditorsSettings",
+     "echo 2 | tee fig1.png summary.csv paper.tex .gitignore .vscode/settings.json", nullptr,
+     "mkdir .vscode; touch fig1.png summary.csv paper.tex .gitignore .vscode/settings.json; git "
+     "add ."},
+    {"AnotherJobsCheckpoint", "echo 2 >ckpt/other/model.pt", nullptr,
+     "mkdir -p ckpt/other; touch ckpt/other/model.pt"},
+    {"ACheckpointInADirectoryThatTheCodeNames", "echo 2 >ckpt/other/model.pt", "model.pt",
+     R"(mkdir -p ckpt/other; touch ckpt/other/model.pt; echo 'START = "ckpt"' >>train.py)"},
     {"NothingSinceRelease01", "rm out/code.json", nullptr},
     {"ACommitSinceRelease01", "rm out/code.json; echo 5 >speed; git commit -qam second", "commit"},
     {"AnEditSinceRelease01", "rm out/code.json; echo B=2 >>model/layers.py", "layers.py", kNoGit},
@@ -148,6 +172,36 @@ TEST_F(ChangedCode, WhatRunbenchPrintsIsNoInputUnderAnyName) {
        {"2>&1 | tee repo/seen.txt", ">repo/seen.txt", "| tee repo/conf/a.yml.txt"})
     shell(build_path("bin/runbench").string() + " run repo/suite.yaml --out out --reuse " + sink);
   EXPECT_EQ(starts(), "ab");
+}
+
+TEST_F(ChangedCode, AHistoryInTheProjectIsNoInput) {
+  write("fixed", "");
+  const Words record{"history", "add", "other", "--db", "repo/nights.db"};
+  for (int night = 0; night < 2; ++night) {
+    json_of(job("echo tps: 1", {"--out", "other"}));
+    ASSERT_EQ(runbench(record).code, 0);
+    json_of(sweep({"--reuse"}));
+  }
+  EXPECT_EQ(starts(), "ab");
+}
+
+TEST_F(ChangedCode, AVersionManagersCheckoutIsNoPartOfTheProject) {
+  write("fixed", "");
+  write("manager/shims/python",
+        "#!/bin/sh\nexec " + path("venv/bin/python").string() + " \"$@\"\n");
+  write("manager/versions/3/bin/launch", "#!/bin/sh\nexec \"$@\"\n");
+  write("manager/versions/3/bin/python3", "");
+  write("manager/update.sh", "");
+  shell("cd manager; chmod +x shims/* versions/3/bin/launch; git init -q; git add update.sh");
+  env["PATH"] = path("manager/shims").string() + ':' + env["PATH"];
+  const Words call = sweep({"--reuse", "--wrap", path("manager/versions/3/bin/launch")});
+  json_of(call);
+  write("manager/update.sh", "# A new release");
+  json_of(call);
+  EXPECT_EQ(starts(), "ab");
+  write(env["SITE"] + "/installed.py", "A = 22\n");
+  json_of(call);
+  EXPECT_EQ(starts(), "abab");
 }
 
 TEST_F(ChangedCode, AFileThatOnlyTheFirstRunWritesIsAnInputFromThenOn) {

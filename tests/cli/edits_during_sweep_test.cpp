@@ -57,6 +57,10 @@ options: {command: [python, train.py, "{case}"], metrics: {throughput: 'tps: (\S
 constexpr const char* kTracked = "git add .; git commit -qm first";
 constexpr const char* kUntracked = "rm -rf .git";
 constexpr const char* kSlowerModule = "echo 'SPEED = 50' >model/layers.py";
+constexpr const char* kComputedPath = R"sh(mkdir data; echo 100 >data/part1.txt
+  sed -i '3a rate = int(open(os.path.join("data", "part%d.txt" % 1)).read())' train.py
+  sed -i 's/min(100,/min(rate,/' train.py)sh";
+constexpr const char* kOtherData = "echo 50 >data/part1.txt";
 
 struct EditOfCode {
   const char* name;
@@ -91,6 +95,10 @@ const EditOfCode kEditsOfCode[] = {
     {"TrackedDataThatTheScriptNames",
      R"(echo 1 >sizes.json; echo 'SIZES = "sizes.json"' >>train.py; git add .; git commit -qm first)",
      "echo 2 >sizes.json", "sizes.json"},
+    {"DataWhosePathTheScriptComputes", kComputedPath, kOtherData, "part1.txt"},
+    {"DataInADirectoryThatTheScriptLists",
+     R"sh(mkdir data; echo 1 >data/zebra.csv; echo 'os.listdir("data")' >>train.py)sh",
+     "echo 2 >data/zebra.csv", "zebra.csv"},
     {"AnInstalledPackage", kTracked, "mkdir $SITE/torch-2.dist-info", "package torch"},
 };
 INSTANTIATE_TEST_SUITE_P(EditsDuringASweep, EditsOfCode, ::testing::ValuesIn(kEditsOfCode),
@@ -144,6 +152,39 @@ TEST_F(EditsDuringASweep, DataThatWasEditedDuringARunStaysAnInput) {
   json_of(call);  // This starts a new record.
   write("repo/rate.txt", "60");
   EXPECT_THAT(runbench(call).err, HasSubstr("rate.txt"));
+}
+
+TEST_F(EditsDuringASweep, DataThatChangesDuringTheOnlyRunIsReportedAndNotReused) {
+  shell(std::string("cd repo; ") + kComputedPath);
+  const Value first = edited_during_run(1, kOtherData, sweep({})).json();
+  EXPECT_EQ(throughput(first)["value"], 100);
+  EXPECT_THAT(read("out/results.json"), HasSubstr("part1.txt' changed during"));
+  EXPECT_EQ(throughput(json_of(sweep({"--reuse"})))["value"], 50);
+  json_of(sweep({"--reuse"}));
+  EXPECT_EQ(lines("starts").size(), 2);
+  write("repo/data/part1.txt", "40");
+  EXPECT_EQ(throughput(json_of(sweep({"--reuse"})))["value"], 40);
+}
+
+TEST_F(EditsDuringASweep, DataThatChangesOnlyDuringTheFirstRunStartsTheSweepAgain) {
+  shell(std::string("cd repo; ") + kComputedPath);
+  const Finished finished = edited_during_run(1, kOtherData);
+  EXPECT_EQ(finished.code, 0) << finished.err;
+  EXPECT_EQ(throughput(finished.json())["value"], 50);
+}
+
+TEST_F(EditsDuringASweep, DataThatEveryRunPreparesIsAnOutput) {
+  shell(std::string("cd repo; ") + kComputedPath +
+        R"sh(; echo 'print(time.time_ns(), file=open("data/part%d.txt" % 1, "w"))' >>train.py)sh");
+  json_of(sweep({"--repeat", "2"}));
+  json_of(sweep({"--repeat", "2", "--reuse"}));
+  EXPECT_EQ(lines("starts").size(), 2);
+}
+
+TEST_F(EditsDuringASweep, UnrelatedFilesMayChange) {
+  const std::string files = " draw.py tests/test_model.py table.csv ckpt/model.pt";
+  shell("cd repo; mkdir tests ckpt; touch" + files + "; " + kTracked);
+  EXPECT_EQ(edited_during_run(2, "echo '#' | tee" + files).code, 0);
 }
 
 TEST_F(EditsDuringASweep, AnAbTestIsCutShort) {

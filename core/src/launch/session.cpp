@@ -54,6 +54,8 @@ std::unique_ptr<Session> Session::start(store::DirectoryLock lock, suite::Planne
                                                planned.config.policy, std::move(planned.pool),
                                                std::move(planned.environment), caller));
   session->supersede_runs(session->changes());
+  // `resume` leaves these out, because it would have to refuse a job that wrote such a file itself.
+  session->supersede_runs({possible_edits(session->directory()), "the data"});
   return session;
 }
 

@@ -1,8 +1,6 @@
 #include "launch/code/code_changes.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -10,6 +8,7 @@
 #include "devices/pool.hpp"
 #include "formats/text.hpp"
 #include "launch/code/external_search.hpp"
+#include "launch/code/mentions.hpp"
 #include "launch/code/writers.hpp"
 #include "launch/provenance/provenance.hpp"
 
@@ -68,28 +67,6 @@ class InputFolders {
   std::set<fs::path> roots_;
   std::set<std::pair<fs::path, fs::path>> data_;  ///< Each directory with each of its extensions.
 };
-
-/// Returns patterns for whole paths, from words such as `shard-*.txt` and calls such as
-/// `endswith(".txt")` and `os.listdir(".")`.
-std::set<std::string> wildcards_in(const std::vector<std::string>& texts) {
-  static const RE2 glob(R"((?:^|[\s"'=]|(?:[}.*"']|\$\w+)/))"
-                        R"(((?:\w[\w-]*/)?(?:[\w-]*\*[\w*-]*(?:\.\w+)+|[\w-]+[_.-]\*)))",
-                        RE2::Latin1);
-  static const RE2 suffix(R"((?:endswith\(+|suffix == )["'](\.\w+))", RE2::Latin1);
-  static const RE2 listing(
-      R"((?:listdir|scandir)\((?:["']\./?["'])?\)|glob\.glob\(["']\*["']|for \w+ in \*[;\n])",
-      RE2::Latin1);
-  std::set<std::string> wildcards;
-  for (const std::string& text : texts) {
-    if (RE2::PartialMatch(text, listing)) return {"*"};
-    for (const auto& [pattern, start] : {std::pair(&glob, "*/"), std::pair(&suffix, "*")}) {
-      re2::StringPiece rest(text);
-      for (std::string found; RE2::FindAndConsume(&rest, *pattern, &found);)
-        wildcards.insert(start + found);
-    }
-  }
-  return wildcards;
-}
 
 /// Judges a file that has gone from a directory that is still there. Where a whole directory has
 /// gone, it held outputs, or the job will fail without it.
@@ -161,16 +138,23 @@ Changes external_changes(const ExternalSites& record, const ExternalSites& sites
 class CodeComparison {
  public:
   CodeComparison(const store::ResultDirectory& directory, const CodeRecord& record,
-                 const CodeFiles& now, CheckPoint when)
-      : directory_(directory), record_(record), now_(now), when_(when), jobs_(directory.root()) {}
+                 const system::Environment& environment, const CodeFiles& now, CheckPoint when)
+      : directory_(directory),
+        record_(record),
+        environment_(environment),
+        now_(now),
+        when_(when),
+        jobs_(directory.root()) {}
 
   Changes find_changes(const ExternalSites& external) {
     Changes changes;
     for (const auto& [path, before] : record_.files) {
-      if (has_changed(path, before)) changes.push_back(comparison::display_path(path));
+      if (has_changed(path, before) && !mentions().is_unrelated(path, before))
+        changes.push_back(comparison::display_path(path));
     }
     for (const auto& [path, file] : now_.files) {
-      if (!record_.files.contains(path) && was_added(path, file))
+      if (!record_.files.contains(path) && was_added(path, file) &&
+          !mentions().is_unrelated(path, file))
         changes.push_back(comparison::display_path(path));
     }
     Pythons pythons = record_.pythons;
@@ -229,23 +213,23 @@ class CodeComparison {
   /// wildcard in the code matches it.
   bool is_in_a_data_set(const fs::path& file) {
     if (when_ != CheckPoint::later_call || is_named_like_output(file)) return false;
-    if (!folders_.is_for_code(file.parent_path())) return folders_.has_others_like(file);
-    if (!wildcards_) {
-      wildcards_ = wildcards_in(texts_in(record_));
-      wildcards_->merge(wildcards_in(words_in(directory_.sweep().plan)));
-    }
-    return std::ranges::any_of(*wildcards_, [&](const std::string& wildcard) {
-      return ::fnmatch(wildcard.c_str(), file.c_str(), 0) == 0;
-    });
+    return folders_.is_for_code(file.parent_path()) ? mentions().matches_wildcard(file)
+                                                    : folders_.has_others_like(file);
+  }
+
+  const Mentions& mentions() {
+    if (!mentions_) mentions_.emplace(record_, directory_.sweep().plan, environment_);
+    return *mentions_;
   }
 
   const store::ResultDirectory& directory_;
   const CodeRecord& record_;
+  const system::Environment& environment_;
   const CodeFiles& now_;
   CheckPoint when_;
   JobTimes jobs_;
   InputFolders folders_{record_};
-  std::optional<std::set<std::string>> wildcards_;  ///< Finding them reads all the code.
+  std::optional<Mentions> mentions_;
   std::set<std::string> logs_ = files_written_by_pipeline();
 };
 
@@ -283,7 +267,8 @@ Changes changes_since(const std::optional<CodeRecord>& record,
                       const store::ResultDirectory& directory,
                       const system::Environment& environment, const CodeFiles& now,
                       const ExternalSites& external, CheckPoint when) {
-  if (record) return CodeComparison(directory, *record, now, when).find_changes(external);
+  if (record)
+    return CodeComparison(directory, *record, environment, now, when).find_changes(external);
   return when == CheckPoint::on_node ? Changes()
                                      : changes_since_provenance(directory, environment, now);
 }
@@ -296,6 +281,15 @@ Changes code_changes(const store::ResultDirectory& directory,
   return changes_since(record, directory, environment, find_code(directory, environment),
                        asks_others ? find_external_code(directory, environment) : ExternalSites(),
                        when);
+}
+
+Changes possible_edits(const store::ResultDirectory& directory) {
+  const CodeRecord record = read_code_record(directory).value_or(CodeRecord());
+  Changes changes;
+  for (const auto& [path, file] : record.files) {
+    if (file.may_be_edited) changes.push_back(comparison::display_path(path));
+  }
+  return changes;
 }
 
 Changes package_changes(const Pythons& before, const Pythons& now) {

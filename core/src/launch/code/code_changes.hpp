@@ -31,6 +31,9 @@ std::vector<std::string> changes_since(const std::optional<CodeRecord>& record,
                                        const system::Environment& environment, const CodeFiles& now,
                                        const ExternalSites& external, CheckPoint when);
 
+/// Returns the files for which `RecordedFile::may_be_edited` holds.
+std::vector<std::string> possible_edits(const store::ResultDirectory& directory);
+
 /// Returns the packages that differ, for each interpreter that both sides have.
 std::vector<std::string> package_changes(const Pythons& before, const Pythons& now);
 

@@ -48,6 +48,12 @@ bool is_report(const fs::path& file) {
          RE2::PartialMatch(first_bytes(file, kBytes), start);
 }
 
+bool is_history(const fs::path& file) {
+  constexpr std::int64_t kSchemaBytes = 1 << 17;
+  return has_extension(file, " .db .sqlite .sqlite3 ") &&
+         scan::contains(first_bytes(file, kSchemaBytes), "CREATE INDEX entries_by_start");
+}
+
 /// Where a command runs, and what its words mean there.
 struct CommandSite {
   fs::path cwd;
@@ -147,7 +153,9 @@ class CodeSearch {
     if (const auto python = system::python_of(file); python && ::access(file.c_str(), X_OK) == 0)
       add_python(*python, site);
     if (is_system_path(file) || file.parent_path().filename() == "site-packages") return;
-    if (system::is_environment_bin(file.parent_path())) {
+    // The shim of a version manager such as pyenv leads to every version that it has installed.
+    if (system::is_environment_bin(file.parent_path()) ||
+        file.parent_path().filename() == "shims") {
       if (file.filename() == "activate") add_python(file.parent_path() / "python", site);
       return;
     }
@@ -311,7 +319,8 @@ class CodeSearch {
     for (auto& [path, file] : found_.files) {
       if (is_code(file.kind)) continue;
       if (is_held_by_a_plan(path) ||
-          (file.reference != Reference::named && (is_report(path) || is_read_by_planning(path))))
+          (file.reference != Reference::named &&
+           (is_report(path) || is_history(path) || is_read_by_planning(path))))
         file.kind = FileKind::planned;
     }
     // The record is JSON, which cannot hold a name that is not UTF-8.

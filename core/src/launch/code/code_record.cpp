@@ -5,6 +5,7 @@
 
 #include "launch/code/code_changes.hpp"
 #include "launch/code/external_search.hpp"
+#include "launch/code/mentions.hpp"
 #include "launch/code/variables.hpp"
 #include "launch/code/writers.hpp"
 #include "store/stored_document.hpp"
@@ -27,6 +28,7 @@ void fields(auto& io, RecordedFile& self) {
   io("tracked", self.is_tracked);
   io("data", self.is_data);
   io("output", self.is_output);
+  io("maybe_edited", self.may_be_edited);
   io("crc32", self.checksum);
 }
 
@@ -77,6 +79,19 @@ void add_files(const store::ResultDirectory& directory, const CodeFiles& found,
     if (is_large_data || entry.size > budget / kFilesPerBudget) continue;
     entry.checksum = checksum_of(path, entry.size);
     budget -= entry.size;
+  }
+}
+
+/// A file that changed during a superseded run may have been edited then. If it looks like an
+/// input, it is one until the new runs write it.
+void reconsider_outputs(const store::ResultDirectory& directory,
+                        const system::Environment& environment, CodeRecord& record) {
+  JobTimes jobs(directory.root());
+  std::optional<Mentions> mentions;
+  for (auto& [path, file] : record.files) {
+    if (!file.is_output || is_code(file.kind) || !jobs.include(file.modified)) continue;
+    if (!mentions) mentions.emplace(record, directory.sweep().plan, environment);
+    file.is_output = !mentions->is_likely_input(path, file);
   }
 }
 
@@ -146,6 +161,7 @@ void record_code(const store::ResultDirectory& directory, const system::Environm
   if (!earlier) record.variables = variables_read_by(directory.sweep().plan, record, environment);
   record.places.merge(found.places);
   record.pythons.merge(found.pythons);
+  if (!earlier) reconsider_outputs(directory, environment, record);
   JobTimes jobs(directory.root());
   for (auto& [site, code] : external) {
     if (!code.is_unread) record.external[site].extend(std::move(code), jobs);

@@ -17,6 +17,8 @@ struct RecordedFile : CodeFile {
   /// and of a tracked script that none of the job's scripts may generate.
   bool is_source = false;
   bool is_output = false;  ///< An earlier job seems to have written it.
+  /// It changed during just one run, and there are signs that the job did not write it.
+  bool may_be_edited = false;
   std::int64_t size = 0;
   std::int64_t modified = 0;
   std::optional<std::int64_t> checksum;  ///< Without a checksum, the size and the time decide.

@@ -1,5 +1,6 @@
 #include "launch/code/code_watch.hpp"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <thread>
 
 #include "compare/next_step.hpp"
+#include "launch/code/writers.hpp"
 #include "loader/contract.hpp"
 #include "measure/outcome.hpp"
 
@@ -29,8 +31,7 @@ bool is_data_in_use(const fs::path& path, const RecordedFile& file) {
 }
 
 bool may_be_output(const RecordedFile& file) {
-  return !is_code(file.kind) && file.kind != FileKind::planned && !file.is_tracked &&
-         !file.is_output;
+  return !is_code(file.kind) && file.kind != FileKind::planned && !file.is_output;
 }
 
 /// Only its place tells that such a script is code, so it may also be a job's output.
@@ -57,14 +58,14 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
       environment_(environment),
       record_(read_code_record(directory).value_or(CodeRecord())) {
   // Nobody edits the data of a revision's clone, and the search itself watches what that links to.
-  const bool watches_data =
-      std::ranges::none_of(directory.sweep().plan.cases, [](const PlannedCase& point) {
-        return loader::trainer_of(point.plan).env.contains(kRevisionVariable);
-      });
+  watches_data_ = std::ranges::none_of(directory.sweep().plan.cases, [](const PlannedCase& point) {
+    return loader::trainer_of(point.plan).env.contains(kRevisionVariable);
+  });
   for (auto [path, file] : record_.files) {
-    if (may_be_output(file)) data_[path] = {file_status(path)};
+    if (may_be_output(file))
+      data_[path] = {file, file_status(path), nullptr, file.may_be_edited ? 1 : 0};
     const bool is_watched =
-        is_code_or_configuration(path, file) || (watches_data && is_data_in_use(path, file));
+        is_code_or_configuration(path, file) || (watches_data_ && is_data_in_use(path, file));
     const auto status = is_watched ? file_status(path) : std::nullopt;
     if (!status) continue;
     // An earlier job or a later set-up may have replaced the recorded contents.
@@ -89,6 +90,7 @@ bool CodeWatch::run_ended(Slot slot, RunResult& result) {
   last_run_ended_ = file_clock();
   if (!cause_) {
     look();
+    note_data(slot, result);
     // A run that failed may not have got as far as writing its files. It may also have lost its
     // host, and asking that host would take long.
     if (result.status == Status::ok) {
@@ -99,6 +101,8 @@ bool CodeWatch::run_ended(Slot slot, RunResult& result) {
     if (!cause_) note_outputs(slot, result);
   }
   ended_at_.emplace(looks_, result.directory);
+  if (const auto run = running_.find(slot.point); run != running_.end()) running_.erase(run);
+  if (result.status == Status::ok) passed_.insert(slot.point);
   if (cause_) reject(result);
   return !cause_;
 }
@@ -150,21 +154,80 @@ void CodeWatch::note_inputs(Slot slot) {
   }
 }
 
+const Mentions& CodeWatch::mentions() {
+  if (!mentions_) mentions_.emplace(record_, directory_.sweep().plan, environment_);
+  return *mentions_;
+}
+
+/// Finds edits of data whose path the job computes. The runs of one case write the same files, so a
+/// file that only one of them has changed was changed by someone else, unless it is a cache.
+void CodeWatch::note_data(Slot slot, RunResult& result) {
+  data_now_.clear();
+  for (auto& [path, file] : data_) {
+    const auto status = file_status(path);
+    if (status != file.status) {
+      data_now_[path] = status;
+      if (watches_data_ && file.writes == 0 && status) note_first_write(path, file, slot, result);
+    } else if (file.writes == 1 && file.first_writer == slot.point && result.status == Status::ok) {
+      note_edit(path, ended_at_.begin()->first);
+    }
+  }
+}
+
+void CodeWatch::note_first_write(const std::string& path, Data& file, Slot slot,
+                                 RunResult& result) {
+  const FileStatus status = data_now_.at(path).value_or(FileStatus());
+  if (status.size == file.original.size && file.original.starts_the_same(path, status)) return;
+  const auto has_passed = [&](const PlannedCase* point) { return passed_.contains(point); };
+  // A job that fails or is interrupted may save files that it does not save otherwise.
+  const bool is_from_outside =
+      result.status == Status::ok && std::ranges::all_of(running_, has_passed);
+  // A job may well write a file that is tracked or that it reads, if an earlier job has written it.
+  const auto evidence = [&] {
+    const bool was_written =
+        file.status && JobTimes(directory_.root()).include(file.status->modified);
+    return was_written ? CodeFile{file.original.kind} : CodeFile(file.original);
+  };
+  bool& may_be_edited = record_.files.at(path).may_be_edited;
+  if (is_from_outside && mentions().may_read(path, file.original)) {
+    note_edit(path, looks_);
+  } else if (is_from_outside) {
+    may_be_edited = !mentions().is_unrelated(path, file.original);
+  } else if (mentions().is_likely_input(path, evidence())) {
+    may_be_edited = true;
+    if (ended_at_.empty()) file.first_writer = slot.point;
+    result.warnings.push_back(
+        fmt::format("'{}' changed during the run; unless the job wrote it, run the suite again",
+                    comparison::display_path(path)));
+    store::RunDirectory(directory_.root(), result.directory).store(result);
+  }
+}
+
+void CodeWatch::note_edit(const std::string& path, std::size_t since) {
+  files_[path] = {data_.at(path).original, file_status(path), true, since, since};
+}
+
 /// The record must say which files the jobs write, because other sweeps may write those too. A file
 /// that a case writes only once, such as a cache, is an input of its later runs. A single change to
 /// a watched file may be an edit, so two runs must have written such a file.
 void CodeWatch::note_outputs(Slot slot, const RunResult& result) {
   bool has_changed = false;
   for (auto& [path, file] : data_) {
-    const auto status = file_status(path);
     RecordedFile& recorded = record_.files.at(path);
-    if (std::exchange(file.status, status) != status) {
-      if (++file.writes > 1) recorded.kind = FileKind::other;  // It configures nothing.
+    const auto written = data_now_.find(path);
+    if (written != data_now_.end()) {
+      file.status = written->second;
+      has_changed |= recorded.may_be_edited;
+      if (++file.writes > 1) recorded.may_be_edited = false;
+    }
+    if (recorded.is_tracked) continue;
+    if (written != data_now_.end()) {
+      if (file.writes > 1) recorded.kind = FileKind::other;  // It configures nothing.
       if (file.writes > 1 || !files_.contains(path)) file.writer = slot.point;
-    } else if (status && file.writer == slot.point && result.status == Status::ok) {
+    } else if (file.status && file.writer == slot.point && result.status == Status::ok) {
       file.writer = nullptr;
-      recorded.size = status->size;
-      recorded.modified = status->modified;
+      recorded.size = file.status->size;
+      recorded.modified = file.status->modified;
       recorded.checksum.reset();
     }
     const bool is_output = file.writer != nullptr;
@@ -176,7 +239,8 @@ void CodeWatch::note_outputs(Slot slot, const RunResult& result) {
 /// One case may write a loose script, such as a generated kernel or a copy of the trainer. It
 /// counts if it is no copy, and if a command or other code has its name as a word, as an import
 /// does.
-bool CodeWatch::is_used(const std::string& path, const File& file) const {
+bool CodeWatch::is_used(const std::string& path, const File& file) {
+  if (mentions().is_unrelated(path, file.original)) return false;
   if (!file.status || !is_loose_script(file.original)) return true;
   const fs::path name = fs::path(path).filename();
   const std::int64_t checksum = checksum_of(path, file.status->size);
@@ -244,6 +308,7 @@ void CodeWatch::find_changes() {
     // From now on, a change to the file counts whenever it was made.
     has_source |= std::exchange(record_.files.at(path).is_source, true);
     record_.files.at(path).is_output = false;
+    record_.files.at(path).may_be_edited = false;
   }
   if (changes_.empty()) return;
   write_code_record(directory_, record_);

@@ -3,10 +3,12 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "launch/code/code_changes.hpp"
+#include "launch/code/mentions.hpp"
 
 namespace runbench::launch {
 
@@ -28,7 +30,10 @@ class CodeWatch {
   /// so cannot pass for that job's output. Writing the reports has nearly always taken that long.
   ~CodeWatch();
 
-  void run_started(Slot slot) { started_at_[{slot.point, slot.repeat}] = looks_; }
+  void run_started(Slot slot) {
+    started_at_[{slot.point, slot.repeat}] = looks_;
+    running_.insert(slot.point);
+  }
 
   /// Returns false if the code has been edited, or cannot be checked. In that case it makes
   /// `result` and the stored result of every run that may have used the edited code incomplete.
@@ -55,17 +60,23 @@ class CodeWatch {
     std::optional<std::size_t> differs_since;
   };
 
-  /// An untracked file that may turn out to be an output.
+  /// A file that is not code, and may turn out to be an output.
   struct Data {
+    RecordedFile original;
     std::optional<FileStatus> status;
     const PlannedCase* writer = nullptr;  ///< The case whose latest run wrote it.
     int writes = 0;
+    const PlannedCase* first_writer = nullptr;  ///< It is set if the sweep's first run wrote it.
   };
 
   void look();
+  const Mentions& mentions();
+  void note_data(Slot slot, RunResult& result);
+  void note_first_write(const std::string& path, Data& file, Slot slot, RunResult& result);
+  void note_edit(const std::string& path, std::size_t since);
   void note_outputs(Slot slot, const RunResult& result);
   void note_inputs(Slot slot);
-  bool is_used(const std::string& path, const File& file) const;
+  bool is_used(const std::string& path, const File& file);
   bool appears_in_other_files(const std::string& name, const std::string& path) const;
   std::vector<std::string> edited_files() const;
   std::vector<std::string> changed_packages();
@@ -78,6 +89,12 @@ class CodeWatch {
   CodeRecord record_;
   std::map<std::string, File> files_;
   std::map<std::string, Data> data_;
+  std::map<std::string, std::optional<FileStatus>>
+      data_now_;  ///< The files that a run has changed.
+  std::optional<Mentions> mentions_;
+  bool watches_data_ = true;
+  std::multiset<const PlannedCase*> running_;
+  std::set<const PlannedCase*> passed_;
   std::map<std::string, std::filesystem::file_time_type> package_directories_;
   std::size_t looks_ = 0;
   std::map<std::pair<const PlannedCase*, int>, std::size_t> started_at_;

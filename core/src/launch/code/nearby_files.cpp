@@ -58,6 +58,8 @@ class DirectoryWalk {
 
  private:
   void add_checkout_of(const fs::path& folder) {
+    // pyenv and Homebrew install Python inside their own checkouts.
+    if (folder.filename() == "bin" && file_status(folder / "python3")) return;
     const auto top = system::ask_git(folder, {"rev-parse", "--show-toplevel"});
     if (!top || *top == search_.ignored_checkout || !checkouts_.insert(*top).second) return;
     search_.roots.insert(*top);
@@ -146,6 +148,7 @@ bool is_json_configuration(const fs::path& file) {
 bool is_log_or_note(const fs::path& file) {
   static const RE2 pattern(
       R"((?i)\.(md|rst|org|ipynb|html|pdf|svg|log|out|err|pid|lock|tmp|bak|pyc)(\.\d+)?$|~$)"
+      R"(|\.(tex|bib|docx|pptx|orig|rej|swp)$|/#[^/]*#$)"
       R"(|/(logs?|notes|reports|results|docs|plots)/[^/]*$|tfevents[^/]*$)"
       R"(|([/_.-](logs?|notes?|todo|readme|changelog|reports?|results?)|/(std)?(out|output|err)))"
       R"(([_-][^/.]*|\d*)(\.(txt|json|csv|xml))?$)",
