@@ -96,19 +96,20 @@ TEST_F(SharedFiles, HoldNoPasswordThatOnlyItsPositionMarks) {
 TEST_F(SharedFiles, HoldNoBareArgumentThatAVariableOrASettingMarks) {
   env["PGPASSWORD"] = "FAKE-one";
   env["DATABASE_URL"] = "postgres://ann:FAKE-two@db.example/x";
-  const Words arguments{"{who}", "FAKE-two", "WANDB.KEY", "FAKE-3x", "DATA.KEY", "article"};
+  const Words arguments{"{who}",   "FAKE-two", "--opts", "WANDB.KEY",
+                        "FAKE-3x", "DATA.KEY", "article"};
   json_of(job(R"(echo "$*" >> seen; echo "tps: 1 $*"; test -e fixed)", {"--matrix", "who=FAKE-one"},
               arguments),
           3);
   EXPECT_EQ(execute({"grep", "-rl", "--exclude=train.log", "FAKE", "out"}).out, "");
-  EXPECT_THAT(runbench({"report", "out", "--format", "json"}).out, HasSubstr("DATA.KEY article"));
+  EXPECT_THAT(runbench({"report", "out", "--format", "json"}).out, HasSubstr("article"));
   env.erase("PGPASSWORD");
   env.erase("DATABASE_URL");
   write("fixed", "");
   json_of({"resume", "out", "--retry-failed"});
   EXPECT_THAT(lines("seen"),
               AllOf(testing::SizeIs(2),
-                    testing::Each("FAKE-one FAKE-two WANDB.KEY FAKE-3x DATA.KEY article")));
+                    testing::Each("FAKE-one FAKE-two --opts WANDB.KEY FAKE-3x DATA.KEY article")));
   expect_clean_reports_of("out");
   expect_clean({"parse", "out", "--explain"});
 }

@@ -61,7 +61,9 @@ std::string_view marked_credential(std::string_view name, std::string_view befor
 }
 
 /// Recognises the name in `WANDB.API_KEY VALUE`, as yacs and similar libraries take a setting.
-bool names_secret_setting(const std::string& word) {
+/// After a flag, a word in lower case is more likely a file, such as `server.key`.
+bool names_secret_setting(const std::string& flag, const std::string& word) {
+  if (!flag.empty() && word == formats::lower_case(word)) return false;
   return formats::run_length(word, "_.") == word.size() && scan::contains(word, ".") &&
          formats::secrecy_of(word.substr(word.rfind('.') + 1)) >= formats::Secrecy::likely;
 }
@@ -81,7 +83,7 @@ void for_each_scalar(Value& node, const Visit& visit, std::string_view name = {}
   for (Value& item : node.edit_list()) {
     const std::string word = item.is_scalar() ? item.text() : "";
     const bool is_flag =
-        item.is_string() && (word.starts_with('-') || (flag.empty() && names_secret_setting(word)));
+        item.is_string() && (word.starts_with('-') || names_secret_setting(flag, word));
     const bool is_flags_value = !flag.empty() && !item.is_map() && !word.starts_with("--");
     for_each_scalar(item, visit, is_flags_value ? flag : name, command);
     command += scan::contains(word, " ") ? '"' + word + "\" " : word + ' ';
