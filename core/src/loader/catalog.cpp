@@ -4,7 +4,9 @@
 #include <elf.h>
 #include <fmt/format.h>
 
+#define BOOST_DLL_USE_STD_FS
 #include <algorithm>
+#include <boost/dll/shared_library.hpp>
 #include <fstream>
 #include <map>
 
@@ -29,19 +31,28 @@ bool is_truncated(const fs::path& file) {
          fs::file_size(file, unreadable) < header.e_shoff;
 }
 
-/// Loads a plugin's file for the life of the process, and returns its table. It is never unloaded,
-/// so the code of the plugin's objects and static destructors stays in place.
-const runbench_plugin* open_shared_object(const fs::path& file) {
-  const auto cannot_load = [&](const char* cause) {
+boost::dll::shared_library load_library(const fs::path& file) {
+  // Binding now turns a missing symbol into an error here, not a crash later. Never unloading
+  // keeps the code of the plugin's objects and static destructors in place.
+  constexpr auto kMode =
+      static_cast<boost::dll::load_mode::type>(RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  const auto cannot_load = [&](const std::string& cause) {
     return Error(fmt::format("cannot load plugin '{}': {}", file.string(), cause),
                  "a plugin is a shared object built with the runbench SDK");
   };
   if (is_truncated(file)) throw cannot_load("the file is cut short");
-  // Binding now turns a missing symbol into an error here, not a crash later.
-  void* const library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw cannot_load(::dlerror());
-  if (void* const entry = ::dlsym(library, kEntrySymbol))
-    return reinterpret_cast<const runbench_plugin* (*)()>(entry)();
+  std::error_code error;
+  boost::dll::shared_library library(file, error, kMode);
+  if (!error) return library;
+  // Boost's code is the same for every cause, and the system's loader names the real one.
+  const char* cause = ::dlerror();
+  throw cannot_load(cause == nullptr ? error.message() : cause);
+}
+
+/// Loads a plugin's file for the life of the process, and returns its table.
+const runbench_plugin* open_shared_object(const fs::path& file) {
+  const boost::dll::shared_library library = load_library(file);
+  if (library.has(kEntrySymbol)) return library.get<const runbench_plugin*()>(kEntrySymbol)();
   throw Error(fmt::format("'{}' is not a runbench plugin: it does not export {}", file.string(),
                           kEntrySymbol),
               "add a RUNBENCH_PLUGIN(...) line, and build the plugin with this runbench's SDK");
