@@ -27,6 +27,7 @@ class Skeleton {
   /// progress bar are one `=`.
   std::string_view text() const { return text_; }
 
+  std::string_view spelling(std::size_t index) const { return numbers_[index]; }
   /// Returns nothing for a word such as `null`.
   std::optional<Number> number(std::size_t index) const;
 
