@@ -98,7 +98,10 @@ std::optional<std::size_t> index_of_bar_count(std::string_view skeleton) {
 class FieldFinder {
  public:
   explicit FieldFinder(std::string_view skeleton)
-      : rest_(skeleton), is_only_field_(std::ranges::count_if(skeleton, is_number) == 1) {}
+      : rest_(skeleton),
+        is_only_field_(std::ranges::count_if(skeleton, is_number) == 1),
+        has_only_commas_(!skeleton.empty() && is_letter(skeleton.front()) &&
+                         skeleton.find_first_of(" \t:=") == kNowhere) {}
 
   Fields find() && {
     constexpr std::size_t kMostFields = 500;
@@ -107,7 +110,9 @@ class FieldFinder {
     for (auto at = rest_.find_first_of(kNumbers); at != kNowhere && fields.all.size() < kMostFields;
          at = rest_.find_first_of(kNumbers)) {
       Field& field = fields.all.emplace_back();
-      const std::string_view before = without_separator(rest_.substr(0, at), is_only_field_);
+      const std::string_view text =
+          without_trailing(rest_.substr(0, at), has_only_commas_ ? "," : "");
+      const std::string_view before = without_separator(text, is_only_field_);
       field.lead = before.substr(0, start_of_name(before));
       field.name = before.substr(field.lead.size());
       field.name.remove_prefix(std::min(field.name.find_first_not_of(" -./%"), field.name.size()));
@@ -267,6 +272,7 @@ class FieldFinder {
 
   std::string_view rest_;
   bool is_only_field_;
+  bool has_only_commas_;  ///< They separate names from values too, as in `step,1,loss,2.5`.
   std::size_t next_index_ = 0;
 };
 

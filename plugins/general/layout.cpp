@@ -18,6 +18,10 @@ namespace {
 using Role = scan::Meaning::Role;
 using scan::Words;
 
+bool names_data_time(const Words& words) {
+  return words.has("data reader") && words.has_only("data reader time cost load loading avg t");
+}
+
 class LayoutBuilder {
  public:
   LayoutBuilder(std::string_view skeleton, const Format& format)
@@ -64,10 +68,8 @@ class LayoutBuilder {
   void note_signs(const Field& field, const scan::Meaning& meaning, const Words& words) {
     layout_.shows_optimiser |= words.has("lr lrate learning mfu grad gnorm");
     const bool is_time = meaning.role == Role::time || meaning.role == Role::step_time;
-    const bool is_data_time =
-        words.has("data reader") && words.has_only("data reader time cost load loading avg t");
     layout_.has_step_meter |=
-        (is_time && fields_.has_mean(field)) || is_data_time || words.has("mfu");
+        (is_time && fields_.has_mean(field)) || names_data_time(words) || words.has("mfu");
   }
 
   /// A word such as `Test` applies to the fields after it. In the name of a value, it does so only
@@ -211,7 +213,7 @@ class LayoutBuilder {
         return;
       default:
         if (!field.is_whole && !field.name.empty() && field.unit.empty() &&
-            !words.has("lr learning") && !names_score(field.name))
+            !words.has("lr learning time") && !names_data_time(words) && !names_score(field.name))
           layout_.other_values.push_back(slot_for(Quantity::loss, field, 0));
         if (!field.is_whole && field.unit.empty() && scan::lower_case(field.name) == "total")
           total_ = slot_for(Quantity::loss, field, kRankOfPart + 1);

@@ -10,6 +10,8 @@ namespace runbench::general {
 scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
   // As a name, `h` is rather a height and `min` a minimum.
   if (field.unit == "%" || scan::is_any_of(field.name, {"h", "min"})) return {};
+  // A name such as `aux_loss_alpha` is that of a setting.
+  if (scan::Words(field.name).ends_with("alpha beta gamma eps epsilon margin")) return {};
   // In `Loss became NaN at iteration=7`, only the last words name the number.
   if (const std::size_t at = field.name.rfind(" at ");
       at != std::string_view::npos && field.is_whole && scan::Words(field.name).has("loss"))

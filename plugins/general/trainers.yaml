@@ -151,6 +151,10 @@ paddlenlp:
   marks: [avg_batch_cost]
   throughput: {unit: samples/s/device}
 
+ssd-pytorch:
+  marks: ['^iter \d+ \|\| Loss: ']
+  step_time: timer
+
 tacotron2:
   marks: ['^Train loss \d+ \S+ Grad Norm ']
   pattern: '^Train loss (?P<step>\d+) (?P<loss>\S+) Grad Norm \S+ (?P<step_time>\S+)'

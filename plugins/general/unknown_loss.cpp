@@ -32,7 +32,7 @@ void UnknownLoss::add_record(const Layout& layout, const Skeleton& line, bool is
 /// does, since a later stage may as well be a test.
 std::vector<std::string> UnknownLoss::candidates() const {
   constexpr double kHighestShare = 0.9;
-  const bool falls = 2 * falls_ >= records_ && value_ < kHighestShare * first_value_;
+  const bool falls = 3 * falls_ >= 2 * (records_ - 1) && value_ < kHighestShare * first_value_;
   return records_ > 2 && (trains_ || falls) ? names_ : std::vector<std::string>();
 }
 

@@ -15,6 +15,9 @@ TEST_F(FormatDescriptions, BundledOnesSettleWhatTheRulesCannot) {
        "0:\tlearn: 3.5\ttest: 9.5\ttotal: 500ms\tremaining: 9s\n1:\tlearn: 3.0\ttest: 9.0\ttotal: "
        "1.5s\tremaining: 8s\n2:\tlearn: 2.5\ttest: 8.5\ttotal: 2.5s\tremaining: 7s\n",
        2.5, 1000},
+      {"ssd.pytorch",
+       "iter 10 || Loss: 3.5 || timer: 0.9 sec.\niter 20 || Loss: 2.5 || timer: 0.2 sec.\n", 2.5,
+       200},
       {"Tacotron 2",
        "Train loss 0 3.5 Grad Norm 1.5 0.90s/it\nTrain loss 1 2.5 Grad Norm 1.5 0.80s/it\n", 2.5,
        800},
