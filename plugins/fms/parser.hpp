@@ -9,8 +9,8 @@
 #include <optional>
 #include <string>
 
+#include "decay.hpp"
 #include "hidden_nan.hpp"
-#include "linear_decay.hpp"
 #include "metrics.hpp"
 #include "resumption.hpp"
 #include "runbench/plugin/parsing.hpp"
@@ -117,7 +117,7 @@ class TrainerParser : public LogParser {
     bool has_described_rate = false;
     double peak_memory = 0;
     HiddenNanCheck hidden_nan;
-    LinearDecay decay;
+    Decay decay;
   };
 
   void read(const Record& record, Samples& out) {
@@ -208,10 +208,17 @@ class TrainerParser : public LogParser {
       if (steps) field.number = unrounded(field, steps->planned / runtime);
       if (share < 1) field.number = Number{field.number->value * share};
     }
-    if (share == 1) return;
-    out.warn(fmt::format(
-        "training stopped after {:.0f}% of its planned steps, so its rates were reduced to match",
-        100 * share));
+    if (share < 1) {
+      out.warn(
+          fmt::format("{} after {:.0f}% of its planned steps, so its rates were reduced to match",
+                      steps ? "training stopped"
+                            : "if the learning rate was planned to fall to 0, training stopped",
+                      100 * share));
+    } else if (!steps && attempt_.decay.ends_far_above_zero()) {
+      out.warn(
+          "the Trainer's rates assume that it took all of its planned steps, which the log does "
+          "not show; keep its progress bar in the log");
+    }
   }
 
   void add_closing(const Record& record, Samples& out) {

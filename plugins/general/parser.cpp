@@ -55,13 +55,22 @@ void GeneralParser::read(std::string_view line, Samples& out) {
     }
   }
   follows_traceback_ = !is_step && (follows_traceback_ || scan::contains(line, "Traceback ("));
+  follows_termination_ &= !is_step;
+  if (line.ends_with("Terminated")) {
+    // The shell's report is about a helper if training has reached its end.
+    follows_termination_ = choice_.steps == nullptr || reader_.format().done ||
+                           !reported_.position.is_surely_at_end(choice_.steps->is_bar);
+    if (!follows_termination_) take(nullptr, out);
+  }
   if (closes_run(line, kind.layout.is_closing && !is_step)) take(nullptr, out);
 }
 
-/// A script that catches an error around its loop prints its usual last words too.
+/// A script that catches an error around its loop prints its usual last words too, and so does a
+/// shell script whose trainer was killed.
 bool GeneralParser::closes_run(std::string_view line, bool has_closing_words) const {
   if (const Regex& done = reader_.format().done) return matches(done, line);
-  return has_closing_words && !(follows_traceback_ && reported_.position.is_before_end());
+  return has_closing_words && !follows_termination_ &&
+         !(follows_traceback_ && reported_.position.is_before_end());
 }
 
 void GeneralParser::take(const Stream* stream, Samples& out) {
@@ -112,6 +121,11 @@ bool GeneralParser::advance(const Entry& entry, Samples& out) {
     out.begin_attempt();
     reported_ = {.position = reported_.position};
   }
+  if (const std::int64_t most = reported_.position.uncounted(); most > 0) {
+    out.describe({.name = "uncounted_steps", .summary = Summary::max, .detail = true});
+    out.add("uncounted_steps", {static_cast<double>(most)},
+            {.step = reported_.position.step(), .phase = Phase::evaluation});
+  }
   reported_.at_step = {};
   reported_.has_speed_at_step = false;
   set_complete(!reader_.format().done && reported_.position.is_at_end(), out);
@@ -153,6 +167,10 @@ void GeneralParser::report_speed(const Entry& entry, Samples& out) {
   const std::optional<Number> throughput =
       stream.has(Quantity::throughput) ? entry.values[Quantity::throughput] : std::nullopt;
   if (!time && !throughput) return;
+  const std::int64_t records = reported_.position.records();
+  const std::int64_t since = records - std::exchange(reported_.record_of_speed, records);
+  reported_.has_consecutive_speeds |= since == 1 && records > 1;
+  reported_.longest_without_speed = std::max(reported_.longest_without_speed, since - 1);
   // A speed with a counter of its own may come many times for each loss.
   const bool is_new =
       std::exchange(reported_.count_of_speed, entry[Quantity::step]) != entry[Quantity::step];
@@ -185,6 +203,10 @@ std::optional<double> GeneralParser::clock_beside(Quantity speed, const Entry& e
   const bool is_new_launch = entry.follows_start_up || entry.launch != reported_.launch;
   if (!knows_steps || is_new_launch || reader_.format().rules[speed].is_running_mean)
     return std::nullopt;
+  const std::optional<double> so_far = entry[Quantity::time];
+  if (!entry[Quantity::clock] && so_far && !choice_.speed->is_bar &&
+      choice_.time_scope == TimeScope::run_so_far)
+    return *so_far / 1000;
   return entry[Quantity::clock];
 }
 
@@ -227,9 +249,26 @@ void GeneralParser::finish(Samples& out) {
   report_sources(out);
   warn_of_unclear_time(out);
   refuse_unclear_fields(out);
+  refuse_sparse_speed(out);
   if (const Regex& done = reader_.format().done;
       done && !reported_.is_complete && !reader_.has_recognised_trainer())
     out.cut_short("no line matches the description's closing pattern");
+}
+
+/// A log that gives its speed in every record, and then `nan` or `null` for most of the run, does
+/// not show how fast that run was.
+void GeneralParser::refuse_sparse_speed(Samples& out) const {
+  constexpr std::int64_t kFewestMissing = 5;
+  const std::int64_t records = reported_.position.records();
+  const std::int64_t missing =
+      std::max(reported_.longest_without_speed, records - reported_.record_of_speed);
+  if (choice_.speed != choice_.steps || !reported_.has_consecutive_speeds ||
+      missing < kFewestMissing || 2 * missing <= records)
+    return;
+  out.fail(FailureKind::no_metrics,
+           fmt::format("{} of the {} records in a row have no readable speed", missing, records),
+           "have the job print its speed as a plain number, or leave the speed out with --field "
+           "throughput=none or --field step_time=none");
 }
 
 void GeneralParser::warn_of_unclear_time(Samples& out) const {

@@ -37,7 +37,10 @@ class GeneralParser : public LogParser {
     ByQuantity<std::optional<Number>> latest;
     std::optional<double> count_of_speed;
     std::int64_t timed_steps = 0;
-    std::int64_t launch = 0;  ///< That of the latest speed.
+    std::int64_t launch = 0;           ///< That of the latest speed.
+    std::int64_t record_of_speed = 0;  ///< The number of the latest record that had a speed.
+    std::int64_t longest_without_speed = 0;
+    bool has_consecutive_speeds = false;
     bool is_complete = false;
     bool has_speed_at_step = false;
   };
@@ -58,6 +61,7 @@ class GeneralParser : public LogParser {
   void report_sources(Samples& out) const;
   void report_only_speed(Samples& out) const;
   void report_running_means(Samples& out) const;
+  void refuse_sparse_speed(Samples& out) const;
   void warn_of_unclear_time(Samples& out) const;
   void refuse_unclear_fields(Samples& out) const;
 
@@ -70,7 +74,8 @@ class GeneralParser : public LogParser {
   Reported reported_;
   std::optional<Slot> memory_field_;  ///< The field with the highest memory outside the steps.
   double memory_ = 0;
-  bool follows_traceback_ = false;  ///< The log has one after its latest step.
+  bool follows_traceback_ = false;    ///< The log has one after its latest step.
+  bool follows_termination_ = false;  ///< The same for a shell's bare `Terminated`.
   mutable Detector detector_;
 };
 

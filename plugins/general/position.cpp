@@ -172,6 +172,8 @@ Position::Move Position::move_back(const Counters& next, bool follows_messages) 
 }
 
 void Position::go_to(const Counters& next, bool is_rounded) {
+  const bool begins_pass = next.count && latest_.count && next.count <= latest_.count;
+  uncounted_ = begins_pass && !latest_.total ? stride_ - 1 : 0;
   if (step_ < 0) {
     first_ = next;
     step_ = next.count.value_or(next.epoch.value_or(1));

@@ -27,8 +27,15 @@ class Position {
   std::int64_t records() const { return records_; }
   /// Returns the number of steps that the latest record covers.
   std::int64_t gap() const { return gap_; }
+  /// Returns how many more it may cover, if it begins an epoch and the log gives no total.
+  std::int64_t uncounted() const { return uncounted_; }
   /// Returns whether no further record is due before the planned end.
   bool is_at_end() const;
+  /// Returns whether the log also rules out that another epoch follows. A bar may cover only one.
+  bool is_surely_at_end(bool is_bar) const {
+    return is_at_end() && (latest_.epochs ? first_.epoch.has_value()
+                                          : !is_bar && !latest_.epoch && latest_.count == step_);
+  }
   /// Returns whether the log has a planned end that it has not reached.
   bool is_before_end() const { return (latest_.total || latest_.epochs) && !is_at_end(); }
 
@@ -66,6 +73,7 @@ class Position {
   std::int64_t records_ = 0;
   std::int64_t step_ = -1;
   std::int64_t gap_ = 1;
+  std::int64_t uncounted_ = 0;
   std::int64_t stride_ = 1;  ///< The latest rise of the count within an epoch, or of the epoch.
   std::optional<std::int64_t> count_seen_;  ///< The latest count, even of a record set aside.
   int repeated_passes_ = 0;                 ///< How often the count began again within this epoch.

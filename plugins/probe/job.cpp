@@ -55,6 +55,9 @@ void Job::add_record(std::string_view line) {
     add_loss(*earlier);
   } else if (record_.has("diverged")) {
     if (!divergence_) divergence_ = divergence_in(record_);
+  } else if (record_.has("had_gradient")) {
+    has_gradient_ |= record_.text("had_gradient") == "true";
+    processes_without_gradient_ += record_.text("had_gradient") == "false" ? 1 : 0;
   } else if (record_.has("max_steps")) {
     max_steps_ = scan::as_step(record_["max_steps"]);
   } else if (record_.has("end") || record_.has("no_optimizer")) {
@@ -283,6 +286,13 @@ void Job::report(Samples& out, bool with_figures) const {
   if (divergence_)
     out.fail(FailureKind::diverged, *divergence_,
              "try a lower learning rate or a higher precision");
+  if (has_gradient_) out.fact("has_gradient", "true");
+  // The first few steps of a capped run may have no gradient by chance, as in GRPO.
+  if (!processes_.empty() && processes_without_gradient_ == processes_.size() && !max_steps_) {
+    out.fail(FailureKind::diverged,
+             "the optimizer's state shows that every gradient was 0, so nothing was trained",
+             "check that the loss depends on parameters that require a gradient");
+  }
   if (refusal_) out.fail(FailureKind::no_metrics, *refusal_);
   if (max_steps_ || with_figures) report_ending(out);
 }

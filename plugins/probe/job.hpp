@@ -86,6 +86,8 @@ class Job {
   double final_evaluation_ = 0;  ///< The longest of any process, in ms.
   double counted_steps_ =
       0;  ///< The most of any process that counted its steps without timing them.
+  std::size_t processes_without_gradient_ = 0;
+  bool has_gradient_ = false;
   bool lacks_optimizer_ = false;
 };
 

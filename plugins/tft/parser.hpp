@@ -91,7 +91,10 @@ class TftParser final : public LogParser {
     } else {
       add_other_rate(out);
     }
+    attempt_.warm_clock.add_step_rate(out);
     chosen_.record(out);
+    if (attempt_.global_batch)
+      out.fact("global_batch_size", fmt::format("{}", *attempt_.global_batch));
     if (damaged_lines_ == 0) return;
     const std::string damaged =
         fmt::format("{} damaged DLLogger record{}", damaged_lines_, damaged_lines_ == 1 ? "" : "s");
@@ -133,11 +136,13 @@ class TftParser final : public LogParser {
     Timing timing;
     std::size_t measurements = 0;  ///< The number of steps and summaries.
     double elapsed = 0;
+    std::optional<double> global_batch;
     bool has_diverged = false;
     bool is_complete = false;
     bool has_throughput = false;
     OtherRate other_rate;
     StepClock clock;
+    StepClock warm_clock;  ///< It times the records that have a speed.
     std::string loss_key;  ///< Other models have names such as `train.loss` and `average_loss`.
     int loss_rank = 2;     ///< As in `scan::Meaning`. The parts of a loss rank no higher than this.
     std::int64_t next_step = 0;
@@ -170,9 +175,8 @@ class TftParser final : public LogParser {
     const int warmup = entry.fields.has("disable_benchmark") ? kWarmupSince2023 : kWarmupBefore2023;
     const auto batch = entry.fields["batch_size"];
     const auto gpus = entry.fields["distributed_world_size"];
-    attempt_.timing =
-        Timing(warmup_.value_or(warmup),
-               batch && gpus ? std::optional(batch->value * gpus->value) : std::nullopt);
+    if (batch && gpus) attempt_.global_batch = batch->value * gpus->value;
+    attempt_.timing = Timing(warmup_.value_or(warmup), attempt_.global_batch);
   }
 
   void take_step(const Entry& entry, Samples& out) {
@@ -201,6 +205,9 @@ class TftParser final : public LogParser {
       if (key == attempt_.other_rate.key)
         attempt_.other_rate.add_step(number->value, chosen_.steps().value_or(1));
     }
+    const std::optional<double> time = entry.elapsed ? entry.elapsed->value : entry.time;
+    if (time && (record.has("items/s") || record.has(attempt_.other_rate.key)))
+      attempt_.warm_clock.add(entry.place, *time, std::max(warmup_.value_or(0), kWarmupSince2023));
     const std::optional<Number> loss = record[attempt_.loss_key];
     if (!loss) return;
     if (attempt_.loss_key != "loss") out.add("loss", *loss, at);

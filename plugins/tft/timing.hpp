@@ -80,16 +80,18 @@ class Timing {
   double seconds_per_sample_ = 0;  ///< The sum over the timed steps.
 };
 
-/// Times the steps of a model that logs no speed, by the times of its records.
+/// Times the steps of a model by the times of its records.
 class StepClock {
  public:
   /// The last number of a `place` such as "0,25" counts the steps, and starts again in each epoch.
-  void add(std::string_view place, double seconds) {
+  /// The time until the end of the first `warmup` records is left out.
+  void add(std::string_view place, double seconds, int warmup = 0) {
     const std::size_t start = place.rfind(',') + 1;
     const std::optional<Number> count = scan::plain_number(place.substr(start));
     if (!count) return;
     const Record before =
         std::exchange(latest_, {std::string(place.substr(0, start)), count->value, seconds});
+    if (++records_ <= warmup) return;
     if (before.epoch != latest_.epoch || before.count >= latest_.count || before.seconds > seconds)
       return;
     steps_ += latest_.count - before.count;
@@ -102,6 +104,18 @@ class StepClock {
     out.fact("field.step_time", "timestamps");
   }
 
+  /// A model's own speed may leave out the time spent waiting for data, as TFT's does.
+  void add_step_rate(Samples& out) const {
+    if (seconds_ == 0) return;
+    out.describe({.name = "sustained_step_rate",
+                  .unit = "steps/s",
+                  .better = Better::higher,
+                  .detail = true});
+    out.add("sustained_step_rate", {steps_ / seconds_});
+    out.describe({.name = "stamped_time", .unit = "s", .detail = true});
+    out.add("stamped_time", {seconds_});
+  }
+
  private:
   struct Record {
     std::optional<std::string> epoch;
@@ -109,6 +123,7 @@ class StepClock {
     double seconds = 0;
   };
 
+  std::int64_t records_ = 0;
   Record latest_;
   double steps_ = 0;
   double seconds_ = 0;

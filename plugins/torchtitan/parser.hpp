@@ -49,6 +49,11 @@ class TitanParser final : public LogParser {
           "pipeline stage");
     }
     steps_.finish(out);
+    if (attempt_.has_nan_norm && steps_.is_complete()) {
+      out.fail(FailureKind::diverged,
+               "the last gradient norm is NaN, and torchtitan has no loss scaling to skip the step",
+               "try a lower learning rate or a higher precision");
+    }
   }
 
   bool detect(std::string_view line) const override {
@@ -69,6 +74,7 @@ class TitanParser final : public LogParser {
     std::int64_t first_step = 1;  ///< This step's time includes compilation.
     std::string recipe = kUnquantised;
     bool has_loss = false;
+    bool has_nan_norm = false;  ///< It describes the latest record.
   };
 
   /// Ranks that write at the same time put several steps on one line. Inlining the whole toolkit
@@ -125,8 +131,10 @@ class TitanParser final : public LogParser {
       const bool is_memory = metric == "peak_memory";
       const std::optional<Number> number = is_memory ? field.in("GiB") : field.number;
       if (number && !(is_loss && is_placeholder(*number))) {
+        const bool is_norm = metric == "grad_norm";
         attempt_.has_loss |= is_loss;
-        const bool is_timed = !is_loss && !is_memory && metric != "grad_norm";
+        if (is_norm) attempt_.has_nan_norm = std::isnan(number->value);
+        const bool is_timed = !is_loss && !is_memory && !is_norm;
         at.phase = is_warmup && is_timed ? Phase::warmup : Phase::training;
         out.add(metric, *number, at);
       } else if (!number && !field.text.empty() &&
@@ -158,6 +166,17 @@ class TitanParser final : public LogParser {
       if (const auto first = scan::as_step(scan::field(line, "Training starts at step")))
         attempt_.first_step = *first;
       if (const auto total = scan::as_step(scan::field(line, "total steps"))) steps_.plan(*total);
+      record_size_of_step(line, out);
+    }
+  }
+
+  /// A comparison needs these to tell a larger step from a pause.
+  static void record_size_of_step(std::string_view line, Samples& out) {
+    for (std::string name :
+         {"local batch size", "gradient accumulation steps", "sequence length"}) {
+      const auto size = scan::as_step(scan::field(line, name));
+      std::ranges::replace(name, ' ', '_');
+      if (size) out.fact(name, std::to_string(*size));
     }
   }
 

@@ -126,7 +126,8 @@ TEST_F(UntrainedRuns, TheLastStepMayHaveBeenSkipped) {
     std::string log = log_in(format, "3.1 2.8 2.6 2.5 2.4 2.3 2.2 2.1", "1 1 1 1 1 1 1 nan");
     if (counts_skips)
       log = formats::replaced(log, "nan |", "nan | number of skipped iterations: 1 |");
-    EXPECT_EQ(ending(parse_log(log, reading(format))), "ok") << format.parser;
+    const char* wanted = format.parser == "torchtitan" ? "diverged" : "ok";  // It skips no step.
+    EXPECT_EQ(ending(parse_log(log, reading(format))), wanted) << format.parser;
   }
 }
 
@@ -220,7 +221,7 @@ TEST_F(UntrainedRuns, AFewNormsThatAreNotFiniteFailIfTheySpanManySteps) {
     const std::string record =
         "step: {}  loss: 3.0  grad_norm: {}  memory: 1.00GiB(1.00%)  tps: 5\n";
     std::string log = fmt::format(fmt::runtime(record), 1, "1.5");
-    for (const int step : bad_steps) log += fmt::format(fmt::runtime(record), step, "nan");
+    for (const int step : bad_steps) log += fmt::format(fmt::runtime(record), step, "inf");
     return ending(parse_log(log + "Training completed\n"));
   };
   EXPECT_EQ(ending_of({10, 20}), "diverged");

@@ -88,6 +88,13 @@ TEST_F(Probe, ANanThatTheTrainerHidesFailsTheRun) {
   }
 }
 
+TEST_F(Probe, ATrainerWithoutGradientsFailsTheRun) {
+  env["STEP_SECONDS"] = "0";
+  env["FROZEN"] = "1";
+  EXPECT_THAT(run({}, script("stock_trainer.py"), 3)["failure"]["message"].text(),
+              HasSubstr("every gradient was 0"));
+}
+
 TEST_F(Probe, LightningIsTimedAndCapped) {
   const Words lightning = script("probe/train_with_lightning.py", "lightning");
   EXPECT_GE(figure(run({}, lightning), "step_time").number(), 20);

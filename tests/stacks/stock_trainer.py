@@ -1,7 +1,7 @@
 """A stock transformers Trainer with its default logging, on a tiny model.
 
 Each step waits for $STEP_SECONDS, so its speed depends little on the machine's load. From step
-$NAN_FROM on, its loss is NaN.
+$NAN_FROM on, its loss is NaN. If $FROZEN is set, every gradient is 0.
 """
 
 import os
@@ -22,6 +22,8 @@ class Model(torch.nn.Module):
         time.sleep(float(os.environ["STEP_SECONDS"]))
         self.steps += 1
         loss = torch.nn.functional.mse_loss(self.layer(inputs), labels)
+        if "FROZEN" in os.environ:
+            loss = loss.detach() + 0 * loss
         is_nan = self.steps >= float(os.environ.get("NAN_FROM", "inf"))
         return {"loss": loss * torch.nan if is_nan else loss}
 

@@ -1,6 +1,7 @@
 // These jobs print no closing line, so only the base shows how many steps they should take.
 #include <fmt/format.h>
 
+#include "formats/json.hpp"
 #include "support/workspace.hpp"
 
 namespace runbench::test {
@@ -73,6 +74,41 @@ TEST_F(EarlyEnd, IsSeenFromTheTimeInABaselineWithoutStepCounts) {
   const Finished shorter = judge(seconds * 8 + 2, 100);
   EXPECT_EQ(shorter.code, 3);
   EXPECT_THAT(shorter.out, HasSubstr("of the base's work"));
+}
+
+TEST_F(EarlyEnd, IsSeenFromThePrintedTotalInABaselineWithoutStepCounts) {
+  const struct {
+    const char* why;
+    const char* record;
+    int steps, exit_code;
+    const char* text;
+  } rows[] = {
+      {"the counter stops", "step $i/100", 60, 3, "after 60 of 100 steps"},
+      {"a bar stops", "50%|##| $i/100 [00:01<00:01, 9.00it/s]", 60, 3, "after 60 of 100 steps"},
+      {"the start-up was faster", "step $i/100", 100, 0, "PASS"},
+      {"nothing tells a stop from a faster start-up", "step $i", 60, 0, "no step count"},
+  };
+  // The run's record is edited to take 7 s, where the base took 10 s.
+  write("old.json", R"({"format": 1, "kind": "baseline", "plugin": "command",
+      "gates": {"throughput": {"margin": "2%"}},
+      "cases": [{"id": "default", "params": {}, "status": "ok", "metrics": {
+        "throughput": {"value": 100, "unit": "", "better": "higher"},
+        "wall_time": {"value": 10, "unit": "s", "better": "lower"}}}]})");
+  for (const auto& row : rows) {
+    Value results = json_of(
+        {"run", "--metric", "throughput=tps: (\\S+)", "--", "sh", "-c",
+         fmt::format("for i in $(seq {}); do echo \"{} tps: 100\"; done", row.steps, row.record)});
+    Value::List cases = results["cases"].list();
+    Value::List runs = cases.at(0)["runs"].list();
+    for (Value* holder : {&cases.at(0), &runs.at(0)})
+      holder->edit("metrics").edit("wall_time").set("value", 7);
+    cases.at(0).set("runs", runs);
+    results.set("cases", cases);
+    write("new.json", formats::to_json(results));
+    const Finished judged = runbench({"compare", "old.json", "new.json"});
+    EXPECT_EQ(judged.code, row.exit_code) << row.why << judged.out << judged.err;
+    EXPECT_THAT(judged.out, HasSubstr(row.text)) << row.why;
+  }
 }
 
 TEST_F(EarlyEnd, IsExplainedInTheReport) {

@@ -144,5 +144,146 @@ TEST_F(UntimedPauses, DoNotIncludeTheTimeBetweenTwoLaunchesOfMegatron) {
   EXPECT_EQ(figure(parse_log(log), "sustained_step_time"), 700);
 }
 
+/// A log with a record every 10 steps, which prints a rate of tokens and no step time.
+struct RateOnlyRun {
+  double pause = 0;  ///< It follows every record.
+  double tokens = 8192;
+  int steps = 200;
+  double rate = 16384;
+
+  std::string log(const char* record) const {
+    std::string text;
+    double second = 0.125;
+    for (int step = 10; step <= steps; step += 10, second += pause) {
+      second += 10 * tokens / rate;
+      text += fmt::format(
+          fmt::runtime(record),
+          fmt::format("10:{:02}:{:06.3f}", static_cast<int>(second) / 60, std::fmod(second, 60)),
+          step, rate, second, 1772359200 + second);
+    }
+    return text + "Training completed\n" +
+           (std::string_view(record).starts_with("DLLL")
+                ? R"(DLLL {"type": "LOG", "step": [], "data": {"average_ips": 16384}})"
+                  "\n"
+                : "");
+  }
+};
+
+constexpr const char* kTitanRecord =
+    "[titan] 2025-05-06 {0} - INFO - step: {1}  loss: 2.5  memory: 9.00GiB(9%)  tps: {2}\n";
+constexpr const char* kRateOnlyRecords[] = {
+    kTitanRecord,
+    "2025-05-06 {0} INFO step {1} loss 2.5 | {2} tokens/s\n",
+    "step {1} loss 2.5 | {2} tokens/s | elapsed {3:.3f}s\n",
+    R"({{"step": {1}, "loss": 2.5, "tokens_per_sec": {2}, "timestamp": {4:.3f}}})"
+    "\n",
+    R"(DLLL {{"elapsedtime": "{3}", "type": "LOG", "step": {1}, )"
+    R"("data": {{"loss": 2.5, "items/s": {2}}}}})"
+    "\n",
+};
+
+TEST_F(UntimedPauses, AfterEveryRecordShowInTheStepRate) {
+  const struct {
+    const char* why;
+    RateOnlyRun base, candidate;
+    int exit_code;
+  } rows[] = {
+      {"new pauses", {}, {3}, 1},
+      {"pauses as long as the steps", {}, {5}, 1},
+      {"longer pauses", {1}, {4}, 1},
+      {"the same pauses", {3}, {3}, 0},
+      {"fewer pauses", {3}, {}, 0},
+      {"smaller steps", {}, {.tokens = 4096, .steps = 400}, 0},
+      {"the same data in larger steps", {}, {.tokens = 16384, .steps = 100}, 0},
+  };
+  for (const char* record : kRateOnlyRecords) {
+    for (const auto& row : rows) {
+      write("base.log", row.base.log(record));
+      write("new.log", row.candidate.log(record));
+      write("base.json", runbench({"baseline", "base.log"}).out);
+      for (const char* base : {"base.log", "base.json"}) {
+        const Finished judged = runbench({"compare", base, "new.log"});
+        EXPECT_EQ(judged.code, row.exit_code) << record << row.why << judged.out << judged.err;
+        EXPECT_EQ(judged.out.find("further apart") != std::string::npos, row.exit_code == 1);
+      }
+    }
+  }
+}
+
+TEST_F(UntimedPauses, AreNotSuspectedIfTheStepsAreKnownToBeLarger) {
+  const auto titan = [](int batch, const RateOnlyRun& run) {
+    return fmt::format(
+        "[titan] Trainer is initialized with local batch size {}, sequence length 8\n{}", batch,
+        run.log(kTitanRecord));
+  };
+  write("base.log", titan(1, {}));
+  write("larger.log", titan(2, {.tokens = 16384}));
+  write("paused.log", titan(1, {5}));
+  EXPECT_EQ(runbench({"compare", "base.log", "larger.log"}).code, 0);
+  EXPECT_EQ(runbench({"compare", "base.log", "paused.log"}).code, 1);
+  EXPECT_EQ(
+      runbench({"compare", "base.log", "paused.log", "--margin", "sustained_step_rate=100%"}).code,
+      0);
+  EXPECT_EQ(runbench({"compare", "base.log", "paused.log", "--margin", "throughput=off"}).code, 0);
+
+  const auto launch = [&](const RateOnlyRun& run, const Words& flags, const Words& arguments) {
+    write("job.log", run.log(kRateOnlyRecords[1]));
+    return runbench(Words{"run"} + flags + Words{"--", "sh", "-c", "cat job.log", "sh"} + arguments)
+        .code;
+  };
+  ASSERT_EQ(launch({}, {"--out", "base"}, {"--batch", "8", "--eval-batches", "1"}), 0);
+  const Words judged{"--baseline", "base", "--no-confirm"};
+  EXPECT_EQ(launch({.tokens = 16384}, judged, {"--batch", "16", "--eval-batches", "1"}), 0);
+  EXPECT_EQ(launch({5}, judged, {"--batch", "8", "--eval-batches", "2"}), 1);
+}
+
+TEST_F(UntimedPauses, AfterEveryRecordStayARegressionInAHistory) {
+  for (const double pause : {0.0, 0.001, 3.0}) {
+    write("night.log",
+          RateOnlyRun{.pause = pause, .rate = 16384 + 1000 * pause / 999}.log(kTitanRecord));
+    ASSERT_EQ(runbench({"history", "add", "night.log", "--db", "nights.db"}).code, 0);
+  }
+  write("night.log", RateOnlyRun{3.01}.log(kTitanRecord));
+  EXPECT_EQ(runbench({"compare", "--history", "nights.db", "night.log"}).code, 4);
+}
+
+/// Five epochs with steps of a second, a record every 10 steps, and no total.
+std::string epochs_without_total(const char* speed, int steps, double evaluation, int stride = 10) {
+  std::string text;
+  double second = 0.125;
+  for (int epoch = 1; epoch <= 5; ++epoch, second += evaluation) {
+    for (int step = 1; step <= steps; ++step) {
+      second += 1;
+      if (step % stride != 0) continue;
+      text += fmt::format("2025-05-06 10:{:02}:{:06.3f} INFO epoch {} step {} loss 2.5{}\n",
+                          static_cast<int>(second) / 60, std::fmod(second, 60), epoch, step, speed);
+    }
+  }
+  return text + "Training finished\n";
+}
+
+TEST_F(UntimedPauses, DoNotIncludeTheStepsAfterAnEpochsLastRecord) {
+  for (const auto& [speed, metric] : {std::pair(" step_time 1000ms", "sustained_step_time"),
+                                      std::pair(" | 1000 tokens/s", "sustained_throughput"),
+                                      std::pair("", "sustained_step_time")}) {
+    SCOPED_TRACE(speed);
+    EXPECT_NEAR(figure(parse_log(epochs_without_total(speed, 59, 0)), metric).number(), 1000, 1);
+    EXPECT_GT(
+        std::abs(figure(parse_log(epochs_without_total(speed, 59, 30)), metric).number() - 1000),
+        200);
+    const auto judge = [&](const std::string& base, const std::string& candidate) {
+      write("base.log", base);
+      write("new.log", candidate);
+      write("base.json", runbench({"baseline", "base.log"}).out);
+      return runbench({"compare", "base.json", "new.log"}).code;
+    };
+    EXPECT_EQ(judge(epochs_without_total(speed, 50, 1), epochs_without_total(speed, 50, 1)), 0);
+    EXPECT_EQ(judge(epochs_without_total(speed, 50, 1), epochs_without_total(speed, 50, 7)), 1)
+        << "a slower evaluation that uncounted steps could explain";
+    EXPECT_EQ(judge(epochs_without_total(speed, 59, 0), epochs_without_total(speed, 59, 0, 20)), 0)
+        << "fewer records leave more steps uncounted";
+  }
+}
+
 }  // namespace
 }  // namespace runbench::test

@@ -135,7 +135,7 @@ TEST_F(PlannedRates, AreReducedToTheStepsThatTheProbeCounted) {
   }
 }
 
-TEST_F(PlannedRates, AreCorrectedByALinearDecayOfTheLearningRate) {
+TEST_F(PlannedRates, AreCorrectedByTheDecayOfTheLearningRate) {
   const auto linear = [](double share) { return 1 - share; };
   const struct {
     const char* why;
@@ -150,12 +150,36 @@ TEST_F(PlannedRates, AreCorrectedByALinearDecayOfTheLearningRate) {
       {"it reached its end", {.schedule = linear}, 8},
       {"its decay ends at a tenth", {.schedule = [](double x) { return 1 - 0.9 * x; }}, 8},
       {"its decay ends at 30%", {.schedule = [](double x) { return 1 - 0.7 * x; }}, 8},
+      {"it stopped halfway down a cosine", {.steps = 100}, 8},
+      {"it stopped early on a cosine", {.steps = 60, .logging_steps = 5}, 8},
+      {"it stopped on a cosine after a warm-up",
+       {.steps = 130,
+        .schedule = [](double x) { return x < 0.1 ? x / 0.1 : cosine_decay((x - 0.1) / 0.9); }},
+       8},
+      {"its cosine reached its end", {}, 8},
+      {"its cosine ends at half",
+       {.schedule = [](double x) { return (1 + cosine_decay(x)) / 2; }},
+       8},
+      {"its decay is exponential", {.schedule = [](double x) { return std::exp(-x); }}, 8},
       {"its rate is constant", {.schedule = [](double) { return 1; }}, 8},
       {"its decay is not linear", {.schedule = [](double x) { return 1 / (1 + x); }}, 8},
   };
   for (const auto& row : rows)
     EXPECT_NEAR(figure(parse_log(row.run.log()), "throughput").number(), row.throughput, 0.05)
         << row.why;
+}
+
+TEST_F(PlannedRates, SayWhatTheyAssumeIfTheLogDoesNotShowIt) {
+  const auto warnings = [&](const TrainerRun& run) {
+    std::string all;
+    const Value parsed = parse_log(run.log());
+    for (const Value& warning : parsed["warnings"].list()) all += warning.text();
+    return all;
+  };
+  EXPECT_EQ(warnings({}), "");
+  EXPECT_THAT(warnings({.steps = 100}), HasSubstr("if the learning rate was planned to fall to 0"));
+  EXPECT_THAT(warnings({.schedule = [](double) { return 1; }}),
+              HasSubstr("all of its planned steps"));
 }
 
 }  // namespace

@@ -6,7 +6,9 @@
 #include <map>
 #include <set>
 
+#include "compare/gates/early_end.hpp"
 #include "compare/gates/selection.hpp"
+#include "compare/gates/step_rate.hpp"
 #include "compare/gates/verdicts.hpp"
 #include "compare/pairing.hpp"
 #include "compare/planned_rates.hpp"
@@ -36,6 +38,12 @@ void count_warnings(const Pair& pair, const CaseComparison& judged,
   if (pair.base->status == Status::incomplete) ++counts["the base is incomplete"];
   if (pair.base->status == Status::pending) ++counts["the base never ran"];
   if (judged.verdict == Verdict::missing || judged.verdict == Verdict::recovered) return;
+  if (const auto causes = explain_step_rate(judged)) ++counts[*causes];
+  if (may_hide_early_end(*pair.base, *pair.candidate)) {
+    ++counts
+        ["the job took less time than the base, which has no step count, so it may have stopped "
+         "early; make a new baseline, or set 'done_pattern'"];
+  }
   for (const auto& [name, change] : judged.metrics) {
     const char* how = change.verdict == Verdict::unchecked ? " was not checked:" : ":";
     if (!change.note.empty()) ++counts[fmt::format("'{}'{} {}", name, how, change.note)];

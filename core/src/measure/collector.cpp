@@ -7,6 +7,7 @@
 
 #include "measure/metrics.hpp"
 #include "measure/sources.hpp"
+#include "measure/speed.hpp"
 #include "runbench/plugin/log_parser.hpp"
 
 namespace runbench::measure {
@@ -65,7 +66,12 @@ inline void Collector::look_for_pauses(const runbench_sample& sample, std::int64
     attempt_.pauses_of_time.add_record(step, sample.value, time, warmup_);
   } else if (sample.metric == throughput_index_) {
     attempt_.pauses_of_rate.add_record(step, sample.value, time, warmup_);
-  } else if (static_cast<Phase>(sample.phase) == Phase::evaluation && std::isfinite(time)) {
+  } else if (static_cast<Phase>(sample.phase) != Phase::evaluation) {
+    return;
+  } else if (sample.metric == uncounted_index_) {
+    attempt_.pauses_of_time.allow_uncounted(std::fmax(sample.value, 0));
+    attempt_.pauses_of_rate.allow_uncounted(std::fmax(sample.value, 0));
+  } else if (std::isfinite(time)) {
     attempt_.pauses_of_rate.add_evaluation(step, time);
   }
 }
@@ -82,6 +88,8 @@ void Collector::add_step_times() {
       undo_rounding(attempt_.step_times, attempt_.timer.resolution(), records_are_steps_);
   attempt_.series.resize(metrics_.size());
   attempt_.origins.resize(metrics_.size());
+  if (has_values(kUncountedSteps))
+    attempt_.counted_share = counted_share(attempt_.step_times, attempt_.series[*uncounted_index_]);
   attempt_.series.push_back(std::move(attempt_.step_times));
   attempt_.origins.push_back(std::move(attempt_.step_time_origins));
   const auto described = described_.find(kStepTime);
@@ -108,6 +116,8 @@ void Collector::take_evaluation(const runbench_sample& sample, std::int64_t step
   attempt_.evaluated_step = std::max(attempt_.evaluated_step, step);
   const std::string& name = metrics_[sample.metric].name;
   if (!name.ends_with(kLoss)) return;
+  if (step > std::exchange(attempt_.step_of_evaluated_loss, step))
+    attempt_.check.add_evaluation(sample.value);
   attempt_.facts.erase(kLossStateFact + name);
   if (std::isfinite(sample.value)) return;
   attempt_.facts[kLossStateFact + name] = kEndsNotFinite;
@@ -170,6 +180,7 @@ void Collector::take(const detail::Event& event) {
     case Kind::name:
       indices_[event.text] = static_cast<std::uint32_t>(metrics_.size());
       if (event.text == kStepTime) step_time_index_ = indices_[event.text];
+      if (event.text == kUncountedSteps) uncounted_index_ = indices_[event.text];
       if (event.text == kThroughput) throughput_index_ = indices_[event.text];
       metrics_.push_back(described_.contains(event.text)
                              ? described_[event.text]

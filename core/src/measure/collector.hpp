@@ -47,11 +47,13 @@ class Collector final : public loader::SampleSink {
     StepTimer timer;
     Series step_times;  ///< They are computed from the timestamps of samples.
     Origins step_time_origins;
-    RoundingError rounding;  ///< It is set if `step_times` became the metric.
+    RoundingError rounding;    ///< It is set if `step_times` became the metric.
+    double counted_share = 1;  ///< The share of the steps that `step_times` counts, if it is used.
     PauseFinder pauses_of_time{PauseFinder::Speed::milliseconds};
     PauseFinder pauses_of_rate{PauseFinder::Speed::rate};
     TrainingCheck check;
     std::int64_t evaluated_step = -1;  ///< The highest step of an evaluation.
+    std::int64_t step_of_evaluated_loss = -1;
     bool has_zero_memory = false;
     std::optional<Failure> failure;  ///< Only the first failure is kept.
     std::optional<std::string> cut_short;
@@ -109,6 +111,7 @@ class Collector final : public loader::SampleSink {
   std::map<std::string, Metric> described_;
   std::optional<std::uint32_t> step_time_index_;
   std::optional<std::uint32_t> throughput_index_;
+  std::optional<std::uint32_t> uncounted_index_;
 
   Attempt attempt_;
   std::vector<Restart> restarts_;

@@ -96,6 +96,7 @@ class Measurer {
       if (const auto found = collector->attempt().pauses_of_time.finish()) of_time_ = found;
       if (const auto found = collector->attempt().pauses_of_rate.finish()) of_rate_ = found;
       if (collector->attempt().rounding.of_mean > 0) rounding_ = collector->attempt().rounding;
+      counted_share_ = std::min(counted_share_, collector->attempt().counted_share);
     }
   }
 
@@ -114,11 +115,13 @@ class Measurer {
       out_.figures[metric.name] = figure;
     }
     add_pauses_to_sustained_speeds(out_.figures, of_time_, of_rate_);
+    add_step_rate(out_.figures, of_time_, of_rate_);
+    add_uncounted_steps();
     if (const auto share = value_of(out_.figures, kPauseShare);
         share > 0 && request_.explanation != nullptr) {
       *request_.explanation += fmt::format(
-          "the timestamps show that pauses took {:.1f}% of the time, which the sustained speeds "
-          "include in the results\n",
+          "the timestamps show that pauses took {:.1f}% of the time, unless the clock was set "
+          "forward; the sustained speeds include them\n",
           *share);
     }
     add_slack_of_rounding();
@@ -161,6 +164,18 @@ class Measurer {
       out_.caveats.push_back(std::move(found.warning));
   }
 
+  /// A step time that comes from timestamps divides the elapsed time by the counted steps only.
+  void add_uncounted_steps() {
+    const std::string name = sustained_name(kStepTime);
+    const double time = value_of(out_.figures, name).value_or(0);
+    if (counted_share_ == 1 || time <= 0) return;
+    out_.figures[kStepRate] = {.value = 1000 / time,
+                               .unit = "steps/s",
+                               .better = Better::higher,
+                               .slack = 1000 / time * rounding_.of_mean / time};
+    out_.figures.at(name).value = time * counted_share_;
+  }
+
   void add_slack_of_rounding() {
     for (const std::string& name : {std::string(kStepTime), sustained_name(kStepTime)}) {
       if (!out_.figures.contains(name)) continue;
@@ -194,6 +209,7 @@ class Measurer {
   std::optional<Paused> of_time_;
   std::optional<Paused> of_rate_;
   RoundingError rounding_;
+  double counted_share_ = 1;
   bool has_checked_a_speed_ = false;
   std::deque<std::pair<Metric, Series>> kept_series_;
 };

@@ -179,8 +179,22 @@ void LogReader::read(loader::Lines lines, loader::Lines candidates) {
   }
   parse(lines.subspan(parsed));
   report_progress();
+  follow_plan(lines);
   findings_.last_line = text_of(lines.back());
   findings_.last_line_number = static_cast<std::int64_t>(lines.back().number);
+}
+
+/// The drawings of a progress bar share one line number, so only the last few are read.
+void LogReader::follow_plan(loader::Lines lines) {
+  constexpr std::ptrdiff_t kLastDrawings = 8;
+  const Progress progress = console_progress();
+  for (const std::int64_t number : std::set{progress.recovered_line, progress.last_line}) {
+    const auto drawings = std::ranges::equal_range(lines, static_cast<std::uint64_t>(number), {},
+                                                   &runbench_line::number);
+    const std::ptrdiff_t skipped =
+        std::max<std::ptrdiff_t>(std::ssize(drawings) - kLastDrawings, 0);
+    for (const runbench_line& line : drawings.next(skipped)) plan_.add(text_of(line));
+  }
 }
 
 void LogReader::examine(const runbench_line& line) {
@@ -285,8 +299,7 @@ void LogReader::finish_source(Source& source) {
   findings_.steps = std::max(findings_.steps, attempt.steps.size());
   findings_.complete |= attempt.complete;
   findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
-  for (const std::string& loss : attempt.check.losses_near_zero())
-    findings_.facts[kLossStateFact + loss] = kAlwaysNearZero;
+  findings_.facts.merge(attempt.check.states());
   findings_.has_timed_steps |= source.collector.metrics().size() > named_metrics;
   if (!findings_.declared) findings_.declared = attempt.failure;
   if (!findings_.training_failure) findings_.training_failure = attempt.check.failure();
@@ -305,6 +318,7 @@ Findings LogReader::finish(const std::string& error_log) && {
   }
   if (request_.explanation != nullptr) *request_.explanation += explain_fields(findings_.facts);
   static_cast<Measurements&>(findings_) = measure_series(collectors, request_);
+  if (!findings_.cap) findings_.stopped_at = plan_.early_stop();
   add_errors();
   if (!error_log.empty()) add_errors_in(error_log);
   return std::move(findings_);

@@ -14,6 +14,7 @@
 #include "logs/log_file.hpp"
 #include "measure/collector.hpp"
 #include "measure/figures.hpp"
+#include "measure/printed_plan.hpp"
 #include "measure/step_cap.hpp"
 
 namespace runbench::measure {
@@ -41,6 +42,7 @@ struct Findings : Measurements {
 
   bool complete = false;
   std::optional<std::string> cut_short;
+  std::optional<std::string> stopped_at;  ///< See `PrintedPlan::early_stop`.
   /// Whether a parser read the run as a whole, and so knows that it is a run even without figures.
   bool is_saved_run = false;
 
@@ -113,6 +115,7 @@ class LogReader {
   void attribute_to(Origin origin);
   void examine(const runbench_line& line);
   void report_progress();
+  void follow_plan(loader::Lines lines);
   void finish_source(Source& source);
   void add_errors();
   void add_errors_in(const std::string& error_log);
@@ -122,6 +125,7 @@ class LogReader {
   std::deque<Source> sources_;
   logs::LineSplitter splitter_;
   logs::CauseFinder causes_;
+  PrintedPlan plan_;
   std::string file_;
   std::int64_t max_steps_;
   bool has_steps_elsewhere_ = false;

@@ -71,6 +71,12 @@ RunResult take_measurements(Findings& findings) {
 /// Adds the warnings that matter only if the run did not fail.
 void add_caveats(const Findings& findings, RunResult& run) {
   run.warnings.insert(run.warnings.end(), findings.caveats.begin(), findings.caveats.end());
+  if (const auto state = run.facts.find(kGradientStateFact);
+      state != run.facts.end() && state->second == kZeroBesideLevelLoss) {
+    run.warnings.emplace_back(
+        "the gradient norm is always 0 and the loss does not clearly fall: either nothing was "
+        "trained, or the trainer prints 0 because it does not clip gradients");
+  }
   if (!findings.error) return;
   const Failure& seen = findings.error->failure;
   const std::string file = seen.file == findings.console ? "" : " of " + seen.file;
@@ -275,6 +281,11 @@ RunResult outcome_of_run(Findings findings, const std::vector<JobExit>& exits) {
   } else {
     run.status = findings.cut_short ? Status::incomplete : Status::ok;
     run.end_unconfirmed = run.status == Status::ok && !findings.complete;
+    if (run.end_unconfirmed && findings.stopped_at) {
+      run.facts[kStoppedAtFact] = *findings.stopped_at;
+      run.warnings.push_back(fmt::format("the job exited with 0 at step {}, with no closing line",
+                                         *findings.stopped_at));
+    }
     add_caveats(findings, run);
     if (findings.cut_short) run.warnings.push_back(*findings.cut_short);
   }

@@ -19,6 +19,7 @@ void PauseFinder::add_record(std::int64_t step, double speed, double timestamp, 
     add_interval(*previous_, {step, timestamp}, speed_ == Speed::rate ? 1 / speed : speed / 1000);
   previous_ = {step, timestamp};
   evaluation_.reset();
+  uncounted_ = 0;
 }
 
 void PauseFinder::add_evaluation(std::int64_t step, double timestamp) {
@@ -39,6 +40,8 @@ void PauseFinder::add_interval(Moment start, Moment end, double cost_of_step) {
       std::abs(interval.seconds - kHour - previous_length_) <= 1 + previous_length_ / 4;
   if (interval.seconds < 0 || is_daylight_saving) return;
   previous_length_ = interval.seconds;
+  steps_ += static_cast<double>(end.step - start.step);
+  interval.cost_of_uncounted = cost_of_step * uncounted_;
   if (evaluation_ && evaluation_->step < end.step && evaluation_->seconds < end.seconds) {
     interval.factor_after_evaluation =
         (end.seconds - evaluation_->seconds) /
@@ -65,6 +68,7 @@ std::vector<PauseFinder::Interval> PauseFinder::without_batches(
     } else if (!merged.empty()) {
       merged.back().seconds += one.seconds;
       merged.back().cost += one.cost;
+      merged.back().cost_of_uncounted += one.cost_of_uncounted;
       merged.back().cost_of_lag = one.cost;
     }
   }
@@ -89,12 +93,17 @@ void PauseFinder::add_pauses_in(const std::vector<Interval>& intervals) {
   const double factor = speed_ == Speed::rate ? quantile_of(own_factor, 0.25) : 1;
 
   // No pause makes an interval shorter than its steps, so such intervals show the scatter.
-  const auto excess = [&](const Interval& one) { return one.seconds - factor * one.cost; };
+  const auto excess = [&](const Interval& one) {
+    const double seconds = one.seconds - factor * one.cost;
+    return seconds - std::clamp(seconds, 0.0, factor * one.cost_of_uncounted);
+  };
   const double scatter = std::max(-quantile_of(excess, 0.1) - resolution_, 0.0);
   bool follows_pause = false;
   for (const Interval& one : intervals) {
-    const double doubt = std::max(resolution_, factor * one.cost_of_lag) +
-                         kMultipleOfScatter * scatter + kRelativeDoubt * one.seconds;
+    const double lateness =
+        std::max(resolution_, factor * one.cost_of_lag) + kMultipleOfScatter * scatter;
+    stamp_error_ = std::max(stamp_error_, lateness);
+    const double doubt = lateness + kRelativeDoubt * one.seconds;
     const double pause = excess(one) - (one.factor_after_evaluation ? 0 : doubt);
     elapsed_ += one.seconds;
     unexplained_ += excess(one);
@@ -105,13 +114,18 @@ void PauseFinder::add_pauses_in(const std::vector<Interval>& intervals) {
 }
 
 std::optional<Paused> PauseFinder::finish() {
-  constexpr double kLeastSeconds = 1;
   if (intervals_.empty()) return std::nullopt;
   add_pauses_in(without_batches(std::exchange(intervals_, {})));
   // A smoothed speed includes a pause late, and a late timestamp shortens the next interval.
   const double paused = std::min(paused_, unexplained_);
-  if (!(paused > kLeastSeconds && paused < elapsed_)) return Paused();
-  return Paused{paused / elapsed_, (kLeastSeconds + rounding_) / elapsed_};
+  Paused found;
+  if (paused > kLeastPause && paused < elapsed_)
+    found = {paused / elapsed_, (kLeastPause + rounding_) / elapsed_};
+  if (elapsed_ > 0) {
+    found.step_rate = steps_ / elapsed_;
+    found.error_of_step_rate = (kLeastPause + 2 * stamp_error_) / elapsed_;
+  }
+  return found;
 }
 
 }  // namespace runbench::measure

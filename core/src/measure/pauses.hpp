@@ -8,10 +8,15 @@
 
 namespace runbench::measure {
 
+/// Pauses that add up to fewer seconds than this are not told from the error of timestamps.
+constexpr double kLeastPause = 1;
+
 /// The part of a run's elapsed time that was spent outside the trainer's timer.
 struct Paused {
   double share = 0;
-  double error = 0;  ///< How far inexact timestamps may move the share between two runs.
+  double error = 0;      ///< How far inexact timestamps may move the share between two runs.
+  double step_rate = 0;  ///< The counted steps over the whole elapsed time.
+  double error_of_step_rate = 0;  ///< It is relative.
 };
 
 /// Many trainers stop their timer for an evaluation or a checkpoint. Their speed then shows how
@@ -29,6 +34,9 @@ class PauseFinder {
   void add_record(std::int64_t step, double speed, double timestamp, int warmup);
   /// Takes the end of an evaluation, which shows that a pause is real, and where it ended.
   void add_evaluation(std::int64_t step, double timestamp);
+  /// Notes that up to this many steps before the next record may be missing from its count. The
+  /// time that they could have taken is no pause.
+  void allow_uncounted(double steps) { uncounted_ = steps; }
   /// Leaves out the time until the next record, because the job was restarted during it.
   void interrupt();
 
@@ -46,6 +54,7 @@ class PauseFinder {
     double seconds = 0;
     double cost = 0;         ///< The time of its steps by the trainer's speed, up to the factor.
     double cost_of_lag = 0;  ///< A batch may be stamped as late as the next record.
+    double cost_of_uncounted = 0;
     std::optional<double> factor_after_evaluation;
   };
 
@@ -60,10 +69,13 @@ class PauseFinder {
   std::optional<Moment> previous_;
   std::optional<Moment> evaluation_;  ///< The first end of the latest evaluation since `previous_`.
   double previous_length_ = 0;
+  double uncounted_ = 0;
   double resolution_ = 1;            ///< It is 0 once a timestamp has had a fraction of a second.
   std::vector<Interval> intervals_;  ///< Those that the sums below do not include yet.
 
+  double steps_ = 0;  ///< Unlike the other sums, it includes `intervals_`.
   double elapsed_ = 0;
+  double stamp_error_ = 0;  ///< The most by which a timestamp may be late.
   double unexplained_ = 0;  ///< The elapsed time less that of all steps.
   double paused_ = 0;
   double rounding_ = 0;  ///< The most that rounded timestamps can have changed `paused_`.

@@ -67,6 +67,11 @@ void correct_inflated_rates(const Findings& probe, Findings& findings) {
   const bool is_timed = value_of(probe.figures, kStepTime).has_value();
   const double taken = is_timed ? static_cast<double>(probe.steps)
                                 : value_of(probe.figures, kCountedSteps).value_or(INFINITY);
+  if (std::isfinite(taken)) {
+    std::erase_if(findings.warnings, [](const std::string& warning) {
+      return warning.starts_with("the Trainer's rates assume that it took all");
+    });
+  }
   if (!(taken < (rate - kRateRounding) * seconds * (1 - kTimeRounding))) return;
   const double share = taken / (rate * seconds);
   if (is_timed) {
@@ -84,6 +89,16 @@ void correct_inflated_rates(const Findings& probe, Findings& findings) {
   findings.warnings.push_back(fmt::format(
       "the Trainer's rates assume about {:.0f} steps, but the job took {}, so {}", rate * seconds,
       taken, is_timed ? "the speeds are the probe's" : "they were reduced to match"));
+}
+
+constexpr const char* kSeenGradientFact = "has_gradient";
+
+/// The job had gradients, so its trainer prints a norm of 0 only because it does not compute one.
+void excuse_zero_gradient_norm(Findings& findings) {
+  if (findings.facts.contains(kGradientStateFact))
+    findings.facts[kGradientStateFact] = kZeroDespiteTraining;
+  if (findings.training_failure && findings.training_failure->message == kNoSignOfTraining)
+    findings.training_failure.reset();
 }
 
 }  // namespace
@@ -135,6 +150,8 @@ void fill_from(Findings other, Findings& findings) {
   for (const auto& [name, figure] : other.figures) {
     if (sustained_source(name) || !gives_way(findings.figures[name], figure)) continue;
     copy_figure(other.figures, name, findings.figures, name);
+    if (name == kThroughput && other.figures.contains(kStepRate))
+      findings.figures[kStepRate] = other.figures.at(kStepRate);
     findings.curves.erase(name);
     findings.curves.insert(other.curves.extract(name));
   }
@@ -153,6 +170,7 @@ void fill_from_probe(Findings probe, Findings& findings) {
   if (probe.complete && findings.error && findings.error->is_termination)
     findings.ends_in_error = false;
   take_as_found(probe, kFromProbe, true);
+  if (probe.facts.erase(kSeenGradientFact) > 0) excuse_zero_gradient_norm(findings);
   correct_inflated_rates(probe, findings);
   probe.figures.erase(kCountedSteps);
   for (const char* name : {kThroughput, kStepTime, kPeakMemory}) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "measure/metrics.hpp"
 #include "measure/robust.hpp"
@@ -162,6 +163,40 @@ void add_pauses_to_sustained_speeds(Figures& figures, const std::optional<Paused
   }
   const double share = std::max(stamped_pauses.share, of_rate.value_or(Paused()).share);
   if (has_stamped_time || of_rate) figures[kPauseShare] = {100 * share, "%", Better::lower};
+}
+
+double counted_share(const Series& step_times, const Series& uncounted) {
+  const double typical = spread_of(step_times.values()).centre;
+  std::map<std::int64_t, double> most;
+  for (const Sample& sample : uncounted) most[sample.step] = std::fmax(sample.value, 0);
+  std::int64_t previous = (*step_times.begin()).step;
+  // As in the sustained speed, the first value counts for the mean gap.
+  double counted = static_cast<double>(step_times.highest_step() - previous) /
+                   std::max(static_cast<double>(step_times.size()) - 1, 1.0);
+  double missing = 0;
+  for (const Sample& sample : step_times) {
+    const auto gap = static_cast<double>(sample.step - std::exchange(previous, sample.step));
+    counted += gap;
+    if (const auto found = most.find(sample.step); found != most.end())
+      missing += std::clamp(gap * (sample.value / typical - 1), 0.0, found->second);
+  }
+  return missing > 0 ? counted / (counted + missing) : 1;
+}
+
+void add_step_rate(Figures& figures, const std::optional<Paused>& of_time,
+                   const std::optional<Paused>& of_rate) {
+  if (const double seconds = value_of(figures, kStampedTime).value_or(0);
+      seconds > 0 && value_of(figures, kStepRate)) {
+    figures.at(kStepRate).slack = *figures.at(kStepRate).value * kLeastPause / seconds;
+    return;
+  }
+  const bool has_exact_pauses = of_time && !value_of(figures, kUncountedSteps);
+  const std::optional<Paused>& stamps = of_time ? of_time : of_rate;
+  if (has_exact_pauses || !stamps || !(stamps->step_rate > 0)) return;
+  figures[kStepRate] = {.value = stamps->step_rate,
+                        .unit = "steps/s",
+                        .better = Better::higher,
+                        .slack = stamps->step_rate * stamps->error_of_step_rate};
 }
 
 void excuse_pauses_unknown_to(const Figures& other, Figures& own) {

@@ -14,6 +14,15 @@
 namespace runbench::measure {
 
 constexpr const char* kPauseShare = "pause_share";
+/// The steps a second after the warm-up, by a log's timestamps. A log has this figure if its other
+/// sustained speeds may leave out a pause, because it does not show how much work lies between two
+/// records.
+constexpr const char* kStepRate = "sustained_step_rate";
+/// A parser that gives `kStepRate` itself also gives the seconds that it covers.
+constexpr const char* kStampedTime = "stamped_time";
+/// A parser reports this before a record's speed if up to that many steps since the record before
+/// may be missing from its count, as at the end of an epoch of unknown length.
+constexpr const char* kUncountedSteps = "uncounted_steps";
 constexpr const char* kFinalEvaluationTime = "final_evaluation_time";
 
 /// A parser records this fact if its speeds are a Trainer's planned work over its time, and nothing
@@ -53,6 +62,14 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
 /// records their share. A parser may also report their mean time for each step as `pause_time`.
 void add_pauses_to_sustained_speeds(Figures& figures, const std::optional<Paused>& of_time,
                                     const std::optional<Paused>& of_rate);
+
+/// Returns the share of a run's steps that its count includes. `uncounted` is the series of
+/// `kUncountedSteps`. As many of those count as taken as the time since the record before allows.
+double counted_share(const Series& step_times, const Series& uncounted);
+
+/// Adds `kStepRate` where the log needs it, with the error of its timestamps as its slack.
+void add_step_rate(Figures& figures, const std::optional<Paused>& of_time,
+                   const std::optional<Paused>& of_rate);
 
 /// If the other side has no timestamps, its sustained speeds lack any pauses that it made. This
 /// then adds the effect of the own side's pauses to their slack.

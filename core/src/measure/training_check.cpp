@@ -69,6 +69,13 @@ bool TrainingCheck::Movement::is_flat() const {
   return fall < error && fall + 3 * error < kSmallFall * std::abs(mean);
 }
 
+/// Returns whether the fitted line falls by over three times its standard error.
+bool TrainingCheck::Movement::clearly_falls() const {
+  if (count < 4 || covariance >= 0) return false;
+  const double explained = 12 * covariance * covariance / (count * (count * count - 1));
+  return explained * (count - 2) > 9 * (squares - explained);
+}
+
 void TrainingCheck::LossHistory::add(double value, const Place& at) {
   Signs& signs = value == 0 ? zero_signs : value_signs;
   (std::signbit(value) ? signs.has_negative : signs.has_positive) = true;
@@ -153,6 +160,11 @@ void TrainingCheck::add_grad_norm(double value, const Place& at) {
   zero_norms_.end();
 }
 
+void TrainingCheck::add_evaluation(double loss) {
+  has_each_evaluation_fallen_ &= evaluations_.count == 0 || loss < evaluations_.latest;
+  evaluations_.add(loss);
+}
+
 /// A metric that first appears after the last loss belongs to a later stage, such as a test.
 void TrainingCheck::count_step(std::uint32_t metric) {
   ++steps_;
@@ -211,18 +223,26 @@ std::optional<Failure> TrainingCheck::zero_loss_failure(const std::string& name,
       kHiddenNanHint);
 }
 
-/// Some trainers print a gradient norm of 0 when they do not clip. Their loss then shows that they
-/// train, unless it is a policy loss, which has no trend.
-std::optional<Failure> TrainingCheck::flat_loss_failure(const std::string& name,
-                                                        const LossHistory& loss) const {
-  const bool has_no_gradient = finite_norms_ > 0 && norm_.peak == 0;
+/// Evaluations on random batches fall five times in a row in under 1% of frozen runs.
+bool TrainingCheck::has_falling_loss() const {
+  constexpr double kFewestFalling = 5;
+  return (evaluations_.count >= kFewestFalling && has_each_evaluation_fallen_) ||
+         std::ranges::any_of(
+             losses_, [](const auto& loss) { return loss.second.second.movement.clearly_falls(); });
+}
+
+/// Some trainers print a gradient norm of 0 when they do not clip. Their losses then show that they
+/// train, unless the loss is a policy loss, which has no trend.
+std::optional<Failure> TrainingCheck::flat_loss_failure(const LossHistory& loss) const {
+  constexpr double kFewestEqualEvaluations = 3;
   const bool should_move = loss.peak == 0 || !is_policy_loss(loss);
-  if (!has_no_gradient || loss.steps == 0 || !should_move || !loss.movement.is_flat())
+  if (!lacks_gradient() || loss.steps == 0 || !should_move || has_falling_loss())
     return std::nullopt;
+  const bool repeats_evaluation =
+      evaluations_.count >= kFewestEqualEvaluations && evaluations_.squares == 0;
+  if (!repeats_evaluation && !loss.movement.is_flat()) return std::nullopt;
   return failure_at(
-      zero_norms_.start, FailureKind::diverged,
-      fmt::format("the gradient norm is always 0 and the {} does not fall, so nothing was trained",
-                  name),
+      zero_norms_.start, FailureKind::diverged, kNoSignOfTraining,
       "check that the loss depends on parameters that require a gradient. If the trainer prints 0 "
       "because it does not clip gradients, turn clipping on, or train until the loss falls");
 }
@@ -260,7 +280,7 @@ std::optional<Failure> TrainingCheck::loss_failure() const {
   for (const auto& [metric, named] : losses_) {
     std::optional<Failure> failure = vanished_loss_failure(metric);
     if (!failure) failure = zero_loss_failure(named.first, named.second);
-    if (!failure) failure = flat_loss_failure(named.first, named.second);
+    if (!failure) failure = flat_loss_failure(named.second);
     if (named.first == kLoss) return failure;
     has_healthy_loss |= !failure;
     if (!first) first = std::move(failure);
@@ -307,13 +327,16 @@ std::optional<Failure> TrainingCheck::failure() const {
   return std::nullopt;
 }
 
-std::vector<std::string> TrainingCheck::losses_near_zero() const {
-  std::vector<std::string> names;
+std::map<std::string, std::string> TrainingCheck::states() const {
+  std::map<std::string, std::string> facts;
   for (const auto& [metric, named] : losses_) {
     const auto& [name, loss] = named;
-    if (loss.steps > 0 && loss.peak <= kLossNearZero) names.push_back(name);
+    if (loss.steps == 0) continue;
+    if (loss.peak <= kLossNearZero) facts[kLossStateFact + name] = kAlwaysNearZero;
+    if (lacks_gradient() && !is_policy_loss(loss))
+      facts[kGradientStateFact] = has_falling_loss() ? kZeroDespiteTraining : kZeroBesideLevelLoss;
   }
-  return names;
+  return facts;
 }
 
 std::vector<std::string> TrainingCheck::warnings() const {

@@ -16,11 +16,18 @@
 
 namespace runbench::measure {
 
-/// A run's fact of this name and a loss's name says that the loss has one of the two states below.
-/// A healthy run may have either, so it is a fault only if the base does not have it.
+/// A run's fact of this name and a metric's name says that the metric has one of the states below.
+/// A healthy run may have any of them, so it is a fault only if the base does not have it.
 constexpr const char* kLossStateFact = "state.";
 constexpr const char* kAlwaysNearZero = "always near 0";
 constexpr const char* kEndsNotFinite = "not finite at the end";
+constexpr const char* kGradientStateFact = "state.grad_norm";
+constexpr const char* kZeroDespiteTraining = "always 0";
+constexpr const char* kZeroBesideLevelLoss = "always 0, and the loss does not clearly fall";
+
+/// This is the message of the failure that evidence of a gradient overrules.
+constexpr const char* kNoSignOfTraining =
+    "the gradient norm is always 0 and the loss does not fall, so the log shows no training";
 
 bool is_gradient_norm(std::string_view metric);
 
@@ -35,6 +42,8 @@ class TrainingCheck {
 
   /// Takes a training value of the metric with this index. The name is read on first use only.
   void add(std::uint32_t metric, std::string_view name, double value, const Place& at);
+  /// Takes the first loss of each evaluation.
+  void add_evaluation(double loss);
   /// Notes that the metric's latest value began a new step.
   void count_step(std::uint32_t metric);
   /// Notes that a record has `text`, which may be empty, in place of the metric's value.
@@ -44,9 +53,8 @@ class TrainingCheck {
   /// Returns why the run must not pass, even if it ended normally.
   std::optional<Failure> failure() const;
   std::vector<std::string> warnings() const;
-  /// Returns the losses that are close to 0 in every record. Only a comparison can show whether
-  /// that is a fault.
-  std::vector<std::string> losses_near_zero() const;
+  /// Returns the facts about states that only a comparison can show to be faults.
+  std::map<std::string, std::string> states() const;
 
  private:
   /// Counts consecutive values of one kind, such as zeros.
@@ -83,6 +91,7 @@ class TrainingCheck {
 
     void add(double value);
     bool is_flat() const;
+    bool clearly_falls() const;
   };
 
   /// What the rules for a loss need to know about its values.
@@ -135,7 +144,9 @@ class TrainingCheck {
   std::optional<Failure> loss_failure() const;
   bool is_zero_explained(const LossHistory& loss) const;
   std::optional<Failure> zero_loss_failure(const std::string& name, const LossHistory& loss) const;
-  std::optional<Failure> flat_loss_failure(const std::string& name, const LossHistory& loss) const;
+  bool lacks_gradient() const { return finite_norms_ > 0 && norm_.peak == 0; }
+  bool has_falling_loss() const;
+  std::optional<Failure> flat_loss_failure(const LossHistory& loss) const;
   std::optional<Failure> vanished_loss_failure(std::uint32_t metric) const;
   std::optional<Failure> gradient_failure() const;
   std::optional<Failure> unreadable_failure(std::uint32_t metric, const Gaps& gaps) const;
@@ -150,6 +161,9 @@ class TrainingCheck {
   Trend norm_;
   Streak bad_norms_;
   Streak zero_norms_;
+
+  Movement evaluations_;
+  bool has_each_evaluation_fallen_ = true;
 
   Trend reward_;
   bool has_rewards_ = false;

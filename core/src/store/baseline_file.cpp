@@ -164,7 +164,8 @@ std::string baseline(Results results, Registry& registry) {
   results.gates = suite::settled_gates(results);
   store::add_curves(results, suite::curves_for(results.gates), loader::catalog_of(registry));
   std::vector<std::string> metrics = results.columns;
-  metrics.insert(metrics.end(), {measure::kPauseTime, measure::kPauseShare});
+  metrics.insert(metrics.end(), {measure::kPauseTime, measure::kPauseShare, measure::kStepRate,
+                                 measure::kUncountedSteps});
   for (const Gate& gate : results.gates)
     metrics.insert(metrics.end(), {gate.metric, measure::probe_name(gate.metric)});
   Value::List cases;

@@ -24,7 +24,8 @@ void adjust(Gate& gate, const GateSetting& setting) {
 void refuse_to_drop_sustained_speed(const GateSetting& setting) {
   if (const auto source = measure::sustained_source(setting.metric)) {
     throw Error(setting.where,
-                fmt::format("'{}' is judged by the gate of '{}'", setting.metric, *source),
+                fmt::format("'{}' is judged by the gate of '{}'", setting.metric,
+                            setting.metric == measure::kStepRate ? measure::kThroughput : *source),
                 "turn that gate off, or give this metric a margin of its own");
   }
 }

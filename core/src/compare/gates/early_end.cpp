@@ -9,6 +9,7 @@
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "measure/metrics.hpp"
+#include "measure/printed_plan.hpp"
 
 namespace runbench::comparison {
 namespace {
@@ -48,27 +49,60 @@ bool is_explained(const CaseResult& base, const CaseResult& candidate, double sh
                              [&](const Difference& setting) { return explains(setting, share); });
 }
 
-/// A baseline from release 0.1 has no step counts, but its time and speed show the amount of work.
-/// A start-up can be much faster the second time, so half of that work must be missing, and the
-/// loss must not be the same.
+/// Returns the steps of the base's shortest run, or 0 if it has no count.
+std::int64_t fewest_steps(const CaseResult& base) {
+  std::int64_t fewest = 0;
+  for (const RunResult& run : base.runs) {
+    if (run.status == Status::ok && run.steps > 0 && (fewest == 0 || run.steps < fewest))
+      fewest = run.steps;
+  }
+  return fewest;
+}
+
+double ratio_of(const char* metric, const CaseResult& base, const CaseResult& candidate) {
+  return value_of(candidate.metrics, metric).value_or(NAN) /
+         value_of(base.metrics, metric).value_or(NAN);
+}
+
+/// Returns NaN unless both sides have a speed.
+double ratio_of_speeds(const CaseResult& base, const CaseResult& candidate) {
+  const double ratio = ratio_of(measure::kThroughput, base, candidate);
+  return std::isnan(ratio) ? 1 / ratio_of(measure::kStepTime, base, candidate) : ratio;
+}
+
+/// A baseline from release 0.1 has no step counts, but its time and speed suggest the amount of
+/// work. Returns the share of it that a job without a closing line did, if that seems too small.
+std::optional<double> apparent_share_of_work(const CaseResult& base, const CaseResult& candidate) {
+  const double speed = ratio_of_speeds(base, candidate);
+  const double share =
+      ratio_of(measure::kWallTime, base, candidate) * (std::isnan(speed) ? 1 : speed);
+  const double seconds = value_of(base.metrics, measure::kWallTime).value_or(0);
+  const auto may_have_stopped = [](const RunResult& run) {
+    return run.end_unconfirmed && run.steps > 0;
+  };
+  const bool lacks_work = share < kLeastShareOfSteps && seconds * (1 - share) > 1;
+  if (!lacks_work || std::ranges::none_of(candidate.runs, may_have_stopped) ||
+      is_explained(base, candidate, share))
+    return std::nullopt;
+  return share;
+}
+
+/// A start-up can be much faster the second time. So the job's own counter must confirm the stop,
+/// or else half of the work must be missing, and the loss must not be the same.
 std::optional<std::string> find_missing_work(const CaseResult& base, const CaseResult& candidate) {
   constexpr double kLeastShareOfWork = 0.5;
   constexpr double kSameLoss = 0.01;
-  const auto ratio = [&](const char* metric) {
-    return value_of(candidate.metrics, metric).value_or(NAN) /
-           value_of(base.metrics, metric).value_or(NAN);
-  };
-  const double speed = ratio(measure::kThroughput);
-  const double share =
-      ratio(measure::kWallTime) * (std::isnan(speed) ? 1 / ratio(measure::kStepTime) : speed);
-  const double seconds = value_of(base.metrics, measure::kWallTime).value_or(0);
-  const bool lacks_work = share < kLeastShareOfWork && seconds * (1 - share) > 1;
-  if (!lacks_work || std::abs(ratio(measure::kLoss) - 1) < kSameLoss ||
-      std::ranges::none_of(candidate.runs, &RunResult::end_unconfirmed) ||
-      is_explained(base, candidate, share))
+  const std::optional<double> share = apparent_share_of_work(base, candidate);
+  if (!share) return std::nullopt;
+  for (const RunResult& run : candidate.runs) {
+    if (const auto stop = run.facts.find(measure::kStoppedAtFact); stop != run.facts.end())
+      return fmt::format("{} steps, in less time than the base took", stop->second);
+  }
+  if (*share >= kLeastShareOfWork || std::isnan(ratio_of_speeds(base, candidate)) ||
+      std::abs(ratio_of(measure::kLoss, base, candidate) - 1) < kSameLoss)
     return std::nullopt;
   return fmt::format("about {:.0f}% of the base's work, judging by its time and speed",
-                     100 * share);
+                     100 * *share);
 }
 
 std::optional<std::string> find_missing_steps(const CaseResult& base, const CaseResult& candidate,
@@ -84,11 +118,7 @@ std::optional<std::string> find_missing_steps(const CaseResult& base, const Case
 }  // namespace
 
 std::optional<std::string> find_early_end(const CaseResult& base, const CaseResult& candidate) {
-  std::int64_t expected = 0;
-  for (const RunResult& run : base.runs) {
-    if (run.status == Status::ok && run.steps > 0 && (expected == 0 || run.steps < expected))
-      expected = run.steps;
-  }
+  const std::int64_t expected = fewest_steps(base);
   const std::optional<std::string> shortfall = expected == 0
                                                    ? find_missing_work(base, candidate)
                                                    : find_missing_steps(base, candidate, expected);
@@ -97,6 +127,11 @@ std::optional<std::string> find_early_end(const CaseResult& base, const CaseResu
       "the job exited with 0 after {}; if that is intended, set 'done_pattern' or make a new "
       "baseline",
       *shortfall);
+}
+
+bool may_hide_early_end(const CaseResult& base, const CaseResult& candidate) {
+  return fewest_steps(base) == 0 && apparent_share_of_work(base, candidate) &&
+         !find_missing_work(base, candidate);
 }
 
 }  // namespace runbench::comparison

@@ -14,4 +14,8 @@ namespace runbench::comparison {
 /// or the batch size, explains the difference, and nothing is returned then.
 std::optional<std::string> find_early_end(const CaseResult& base, const CaseResult& candidate);
 
+/// Returns whether the new side took less time than its speed explains, while the base has no step
+/// count that could tell an early stop from a faster start-up.
+bool may_hide_early_end(const CaseResult& base, const CaseResult& candidate);
+
 }  // namespace runbench::comparison

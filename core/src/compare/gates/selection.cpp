@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "compare/gates/step_rate.hpp"
 #include "measure/hardware.hpp"
 #include "measure/metrics.hpp"
 #include "measure/sources.hpp"
@@ -295,6 +296,7 @@ std::vector<Gate> with_speed_gates(const Pair& pair, std::vector<Gate> gates) {
            should_compare_sustained(pair, gate.metric);
   });
   add_gate_on_time_between_steps(pair, gates);
+  add_gate_on_step_rate(pair, gates);
   suspend_across_caps(pair, gates);
   return gates;
 }

@@ -29,7 +29,7 @@ namespace {
 /// them.
 std::set<std::string> metrics_to_read(const Results& base, const Results& candidate,
                                       const suite::Judging& judging) {
-  std::set<std::string> gated{measure::kStepTime, measure::kPauseShare};
+  std::set<std::string> gated{measure::kStepTime, measure::kPauseShare, measure::kUncountedSteps};
   for (const suite::GateSetting& setting : judging.gates) gated.insert(setting.metric);
   for (const Results* side : {&base, &candidate}) {
     for (const Gate& gate : side->gates) gated.insert(gate.metric);

@@ -45,7 +45,7 @@ Names in_gate_order(const Comparison& comparison, std::set<std::string> names) {
 /// speed.
 std::optional<double> step_slowdown(const std::string& name, const MetricChange& change) {
   const std::string speed = measure::sustained_source(name).value_or(name);
-  const bool is_rate = speed.ends_with(measure::kThroughput);
+  const bool is_rate = speed.ends_with(measure::kThroughput) || name == measure::kStepRate;
   if (!change.change || (!is_rate && !speed.ends_with(measure::kStepTime))) return std::nullopt;
   return (is_rate ? -1 : 1) * std::log1p(*change.change);
 }

@@ -1,4 +1,4 @@
-"""Finds out whether training has diverged, which a trainer's log may hide.
+"""Finds out whether training has diverged or had no gradient, which a trainer's log may hide.
 
 This is the one place where the probe reads tensors by default. It does so only when an optimizer
 has taken its last step.
@@ -50,6 +50,27 @@ def holds_nan(torch: Any, parameters: Iterable[Any]) -> bool:
             if values is not None and math.isnan(values.max().item()):
                 return True
     return False
+
+
+def had_gradient(torch: Any, states: Iterable[Any]) -> bool | None:
+    """Reads an optimizer's running means of the gradients. Returns None if they do not tell."""
+    if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+        return None
+    answer = None
+    with suppress(Exception):
+        for state in states:
+            # A mean decays to 0 after a long time without a gradient, but a mean square does not.
+            names = [name for name in ("exp_avg", "exp_avg_sq", "momentum_buffer") if name in state]
+            means = [local_values(torch, state[name]) for name in names]
+            if not means or any(mean is None for mean in means):
+                return None
+            if any(mean.max().item() != 0 or mean.min().item() != 0 for mean in means):
+                return True
+            if "exp_avg_sq" not in state:
+                return None
+            answer = False
+        return answer
+    return None
 
 
 def has_collapsed(scaler: Any) -> bool:

@@ -98,6 +98,7 @@ class Probe:
         self.thread = 0  # The thread that calls `backward`, once it is known.
         self.losses = Losses(self.torch) if setting("LOSS") else None
         self.checks: dict[int, tuple[int, weakref.finalize[Any, Any]]] = {}
+        self.gradients: set[bool | None] = set()  # What each optimizer's state has shown.
         self.scaler: Any = None
         self.peak_bytes = 0
         self.is_finished = self.is_capped = False
@@ -123,6 +124,7 @@ class Probe:
     def on_fetch(self, iterator: Any, batch: Any, seconds: float) -> None:
         if not self.is_training_thread():
             return
+        self.follow_states()
         self.pending.wait += seconds
         if batch is None:  # The epoch is over, and the loader has waited for its workers to end.
             return
@@ -204,6 +206,7 @@ class Probe:
                 with suppress(Exception):
                     stream.flush()
             os._exit(0)
+        self.follow_states()
         for listener in self.step_listeners:
             listener(self.step + 1)
         if self.step == 0:
@@ -251,11 +254,19 @@ class Probe:
     def watch(self, optimizer: Any) -> None:
         """Checks the parameters when the optimizer is freed, so as not to keep a model alive."""
         trained = parameters.trained_parameters(optimizer)
-        check = weakref.finalize(optimizer, self.on_optimizer_freed, id(optimizer), trained)
+        states = [getattr(optimizer, "state", None)]
+        check = weakref.finalize(optimizer, self.on_optimizer_freed, id(optimizer), trained, states)
         check.atexit = False
         self.checks[id(optimizer)] = (self.step, check)
 
-    def on_optimizer_freed(self, key: int, trained: list[Any]) -> None:
+    def follow_states(self) -> None:
+        """Lets go of a state that its optimizer has replaced, so that its memory is freed."""
+        for _, check in list(self.checks.values()):
+            found = check.peek()
+            if found is not None:
+                found[2][2][0] = getattr(found[0], "state", None)
+
+    def on_optimizer_freed(self, key: int, trained: list[Any], states: Any) -> None:
         if key not in self.checks:
             return
         first_step, _ = self.checks.pop(key)
@@ -264,11 +275,15 @@ class Probe:
         if self.is_on and first_step < self.step:
             self.on_pause(PARAMETER_CHECK)
             try:
-                self.check(trained)
+                self.check(trained, states)
             except Exception as error:
                 self.turn_off(error)
+        else:
+            self.gradients.add(None)
 
-    def check(self, trained: list[Any]) -> None:
+    def check(self, trained: list[Any], states: Any) -> None:
+        values = states[0].values() if isinstance(states[0], dict) else ()
+        self.gradients.add(parameters.had_gradient(self.torch, values))
         if parameters.holds_nan(self.torch, trained):
             self.output().write(diverged="parameters", after_step=self.step)
 
@@ -306,13 +321,15 @@ class Probe:
             for _, check in checks.values():
                 found = check.detach()
                 if found is not None:
-                    self.check(found[2][1])
+                    self.check(*found[2][1:])
             if self.scaler is not None and parameters.has_collapsed(self.scaler):
                 self.output().write(diverged="loss_scale", after_step=self.step)
             # A Trainer's rates assume that it took all of its planned steps.
             if not self.records_steps and "transformers.trainer" in sys.modules:
                 self.output().write(counted_steps=self.step)
             if self.file is not None:
+                if True in self.gradients or self.gradients == {False}:
+                    self.file.write(had_gradient=True in self.gradients)
                 self.file.write(end=True)
         except Exception as error:
             self.turn_off(error)
