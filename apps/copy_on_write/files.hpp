@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 
 #include "old_glibc.hpp"
 #include "path.hpp"
@@ -49,6 +50,20 @@ inline bool read_link(int directory, const char* path, Path& target) {
   return target.fill([&](char* buffer, std::size_t capacity) {
     return ::syscall(SYS_readlinkat, directory, path, buffer, capacity);
   });
+}
+
+/// Returns the canonical path of an open directory, or of the working directory.
+inline Path path_of(int directory) {
+  Path path;
+  if (directory == AT_FDCWD) {
+    path.fill(
+        [](char* buffer, std::size_t size) { return ::syscall(SYS_getcwd, buffer, size) - 1; });
+  } else {
+    char link[32];  // NOLINT(*-avoid-c-arrays)
+    std::snprintf(link, sizeof link, "/proc/self/fd/%d", directory);
+    read_link(AT_FDCWD, link, path);
+  }
+  return path;
 }
 
 inline bool read_status(int directory, const char* path, struct stat& status, int flags = 0) {

@@ -106,6 +106,22 @@ dirent* without_link_type(dirent* entry) {
   return entry;
 }
 
+/// A child of `posix_spawn` gets its parent's working directory in this variable.
+constexpr const char* kSpawnedFrom = "RUNBENCH_SPAWNED_FROM=";
+
+/// `posix_spawn` may have entered a linked directory for its child, where no hook sees it. A hook
+/// for that action would make programs believe that an old glibc has it, so the child moves itself.
+[[gnu::constructor]] void return_to_clone() {
+  for (Strings variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (!starts_with(*variable, kSpawnedFrom)) continue;
+    char* parents = *variable + std::strlen(kSpawnedFrom);
+    const bool has_moved = *parents != '\0' && std::strcmp(parents, path_of(AT_FDCWD).c_str()) != 0;
+    *parents = '\0';
+    const Path place = has_moved ? place_in_clone(AT_FDCWD) : Path();
+    if (!place.empty() && ::chdir(place.c_str()) != 0) ::_exit(126);
+  }
+}
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses, *-identifier-naming, *-reserved-identifier)
@@ -290,15 +306,17 @@ HOOK(int, execvpe, Text program, Strings argv, Strings environment) {
 HOOK(int, execv, Text program, Strings argv) { return hook_execve(program, argv, environ); }
 HOOK(int, execvp, Text program, Strings argv) { return hook_execvpe(program, argv, environ); }
 
-#define SPAWN_HOOK(name, path)                                                           \
-  HOOK(int, name, pid_t* child, Text program, const void* actions, const void* settings, \
-       Strings argv, Strings environment) {                                              \
-    const auto spawner = [&](Text first) {                                               \
-      return [=](Strings words, Strings own) {                                           \
-        return NEXT(name)(child, first, actions, settings, words, own);                  \
-      };                                                                                 \
-    };                                                                                   \
-    return spawn(path, argv, environment, spawner(program), spawner(system::kShell));    \
+#define SPAWN_HOOK(name, path)                                                                   \
+  HOOK(int, name, pid_t* child, Text program, const void* actions, const void* settings,         \
+       Strings argv, Strings environment) {                                                      \
+    const auto spawner = [&](Text first) {                                                       \
+      return [=](Strings words, Strings own) {                                                   \
+        return NEXT(name)(child, first, actions, settings, words, own);                          \
+      };                                                                                         \
+    };                                                                                           \
+    return with_item(environment, kSpawnedFrom, path_of(AT_FDCWD).c_str(), [&](Strings marked) { \
+      return spawn(path, argv, marked, spawner(program), spawner(system::kShell));               \
+    });                                                                                          \
   }
 SPAWN_HOOK(posix_spawn, program)
 SPAWN_HOOK(posix_spawnp, find_program(program).c_str())

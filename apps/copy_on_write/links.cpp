@@ -25,20 +25,6 @@ bool is_shared_target(const Path& target) {
   return rest_after(system::kSharedLinkPrefix, target.c_str()) != nullptr;
 }
 
-/// Returns the canonical path of an open directory, or of the working directory.
-Path path_of(int directory) {
-  Path path;
-  if (directory == AT_FDCWD) {
-    path.fill(
-        [](char* buffer, std::size_t size) { return ::syscall(SYS_getcwd, buffer, size) - 1; });
-  } else {
-    char link[32];
-    std::snprintf(link, sizeof link, "/proc/self/fd/%d", directory);
-    read_link(AT_FDCWD, link, path);
-  }
-  return path;
-}
-
 /// Returns whether the file or directory has changed since the clone's links were made.
 bool has_changed(const struct stat& status) {
   static std::atomic<long> seconds = 0;

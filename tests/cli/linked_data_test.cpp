@@ -44,6 +44,12 @@ INSTANTIATE_TEST_SUITE_P(
         WriteRow{"HardLink", "ln data/lib/a mine; ln -L data/lib/sub/b too; echo >mine; echo >too"},
         WriteRow{"OwnLink", "ln -s data/lib/sub mine; echo new >mine/b; grep new data/lib/sub/b"},
         WriteRow{"FromInside", "cd -P data/lib/sub; mkdir -p x/y; echo new >../a; grep new ../a"},
+        WriteRow{"SpawnedInside", R"(py 'import ctypes; c = ctypes.CDLL(None)
+actions = ctypes.create_string_buffer(256); c.posix_spawn_file_actions_init(actions)
+c.posix_spawn_file_actions_addchdir_np(actions, b"data/lib/sub")
+words = (ctypes.c_char_p * 4)(b"sh", b"-c", b"echo new >b", None)
+c.posix_spawnp(ctypes.byref(ctypes.c_int()), b"sh", actions, None, words, None); os.wait()'
+grep new data/lib/sub/b)"},
         WriteRow{"ResolvedPath",
                  "py 'pathlib.Path(\"data/big.bin\").resolve().write_text(\"new\")'; "
                  "echo new >$(realpath data/lib/a); grep new data/big.bin; grep new data/lib/a"},
