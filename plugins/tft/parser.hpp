@@ -205,14 +205,18 @@ class TftParser final : public LogParser {
       if (key == attempt_.other_rate.key)
         attempt_.other_rate.add_step(number->value, chosen_.steps().value_or(1));
     }
-    const std::optional<double> time = entry.elapsed ? entry.elapsed->value : entry.time;
-    if (time && (record.has("items/s") || record.has(attempt_.other_rate.key)))
-      attempt_.warm_clock.add(entry.place, *time, std::max(warmup_.value_or(0), kWarmupSince2023));
+    time_speed(entry);
     const std::optional<Number> loss = record[attempt_.loss_key];
     if (!loss) return;
     if (attempt_.loss_key != "loss") out.add("loss", *loss, at);
     if (entry.time && !record.has("items/s")) attempt_.clock.add(entry.place, *entry.time);
     attempt_.has_diverged |= !std::isfinite(loss->value);
+  }
+
+  void time_speed(const Entry& entry) {
+    const std::optional<double> time = entry.elapsed ? entry.elapsed->value : entry.time;
+    if (time && (entry.fields.has("items/s") || entry.fields.has(attempt_.other_rate.key)))
+      attempt_.warm_clock.add(entry.place, *time, std::max(warmup_.value_or(0), kWarmupSince2023));
   }
 
   void take_summary(const Entry& entry, Samples& out) {

@@ -189,11 +189,11 @@ void LogReader::follow_plan(loader::Lines lines) {
   constexpr std::ptrdiff_t kLastDrawings = 8;
   const Progress progress = console_progress();
   for (const std::int64_t number : std::set{progress.recovered_line, progress.last_line}) {
-    const auto drawings = std::ranges::equal_range(lines, static_cast<std::uint64_t>(number), {},
-                                                   &runbench_line::number);
-    const std::ptrdiff_t skipped =
-        std::max<std::ptrdiff_t>(std::ssize(drawings) - kLastDrawings, 0);
-    for (const runbench_line& line : drawings.next(skipped)) plan_.add(text_of(line));
+    const auto wanted = static_cast<std::uint64_t>(number);
+    const auto first = std::ranges::lower_bound(lines, wanted, {}, &runbench_line::number);
+    const auto end = std::ranges::upper_bound(lines, wanted, {}, &runbench_line::number);
+    for (auto line = end - std::min(end - first, kLastDrawings); line != end; ++line)
+      plan_.add(text_of(*line));
   }
 }
 
