@@ -12,6 +12,9 @@
 namespace runbench::general {
 namespace {
 
+/// It tells a comparison that the log has a speed which needs a flag to be read.
+constexpr const char* kUnreadSpeedFact = "unread_speed";
+
 constexpr std::int64_t kKeptRecordsOfAStream = 2000;
 constexpr std::size_t kMostKeptRecords = 20'000;
 
@@ -276,11 +279,13 @@ void GeneralParser::warn_of_unclear_time(Samples& out) const {
   if (speed == nullptr || !speed->has(speed->duration())) return;
   const std::string& name = speed->slots[speed->duration()]->name;
   if (speed->duration() == Quantity::time && choice_.time_scope == TimeScope::unknown) {
+    out.fact(kUnreadSpeedFact, "yes");
     out.warn(fmt::format(
         "'{}' may cover one step or all the steps since the last record, so it gives no step time; "
         "add {} to take it as it is printed",
         name, flag_for(Quantity::step_time, name)));
   } else if (choice_.unit == AssumedUnit::unknown) {
+    out.fact(kUnreadSpeedFact, "yes");
     out.warn(
         fmt::format("'{}' has no unit, so it gives no step time; add --field step_time.unit=s or "
                     "--field step_time.unit=ms",
@@ -291,6 +296,7 @@ void GeneralParser::warn_of_unclear_time(Samples& out) const {
 /// A run with one record, such as one epoch of Keras, has no speed but its first.
 void GeneralParser::report_only_speed(Samples& out) const {
   if (choice_.steps != nullptr && choice_.steps->has_stuck_counter()) {
+    if (choice_.speed != nullptr) out.fact(kUnreadSpeedFact, "yes");
     return out.warn(
         "the step counter never advances, so the log gives no speed; add --field step=none to "
         "count each record as a step");

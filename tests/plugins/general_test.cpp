@@ -500,6 +500,21 @@ TEST_F(GeneralLog, ATimeWithoutAUnitIsNotGuessed) {
   expect_figure(parse_log(log, {"--field", "step_time.unit=s"}), "step_time", 12e3);
 }
 
+TEST_F(GeneralLog, AComparisonDoesNotPassWithASpeedThatWasNotRead) {
+  const std::vector<std::pair<std::string, int>> rows{
+      {"step 1 loss 3.5 time 500\nstep 2 loss 2.5 time 500\n", 3},
+      {"step 10 loss 3.5 time 5.0s\nstep 20 loss 2.5 time 5.0s\n", 3},
+      {"step 1 loss 3.5\nstep 2 loss 2.5\n", 0},
+  };
+  for (const auto& [records, code] : rows) {
+    write("a.log", records + "Training finished\n");
+    write("b.log", records + "Training finished\n");
+    const Words call{"compare", "a.log", "b.log"};
+    EXPECT_EQ(runbench(call).code, code) << records;
+    EXPECT_EQ(runbench(call + Words{"--margin", "step_time=off"}).code, 0) << records;
+  }
+}
+
 TEST_F(GeneralLog, ATimeThatMayCoverSeveralStepsIsNotGuessed) {
   const std::string log = "step 10 loss 3.5 time 5.0s\nstep 20 loss 2.5 time 5.0s\n";
   const Value run = parse_log(log);

@@ -172,9 +172,22 @@ void add_gate_on_time_between_steps(const Pair& pair, std::vector<Gate>& gates) 
   gates.insert(own + 1, *own)->metric = by_probe;
 }
 
+/// Returns whether the log has a speed that its parser could not read, and nothing else times it.
+bool has_only_unread_speed(const CaseResult* side) {
+  const auto has = [&](const char* metric) { return value_of(side->metrics, metric).has_value(); };
+  return side != nullptr && measure::facts_of(*side).contains("unread_speed") &&
+         !has(measure::kThroughput) && !has(measure::kStepTime) && !has(measure::kEpochTime) &&
+         !has(measure::kWallTime);
+}
+
 void drop_gates_that_do_not_apply(const Pair& pair, std::vector<Gate>& gates) {
   const CaseResult& base = pair.base != nullptr ? *pair.base : *pair.candidate;
-  std::erase_if(gates, [&](const Gate& gate) { return !suite::applies_to(gate, base.metrics); });
+  const bool needs_speed =
+      has_only_unread_speed(pair.base) || has_only_unread_speed(pair.candidate);
+  std::erase_if(gates, [&](const Gate& gate) {
+    return !suite::applies_to(gate, base.metrics) &&
+           !(needs_speed && gate.metric == measure::kStepTime);
+  });
   // Wall time is the only speed of such a run, so it must not go unjudged.
   for (Gate& gate : gates) gate.required |= gate.automatic && gate.metric == measure::kWallTime;
 }
