@@ -23,7 +23,14 @@ constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
 /// Chooses between the failure that a parser reported and an error message. The parser's failure
 /// says more, unless it only reports missing metrics, or a root cause came before it.
 std::optional<Failure> first_cause(const Findings& findings, bool trust_error) {
-  if (findings.restarted_after) return findings.restarted_after;
+  if (const std::optional<Failure>& earlier = findings.restarted_after) {
+    // The figures are the last launch's, so its error comes before an earlier one of no known kind.
+    const bool has_own_error =
+        trust_error && findings.error && findings.ends_in_error &&
+        (findings.error->rank <= logs::Rank::cause || findings.error->is_stop) &&
+        findings.error->failure.line > earlier->line;
+    if (earlier->kind != FailureKind::exit || !has_own_error) return earlier;
+  }
   const std::optional<Failure>& declared = findings.declared;
   if (!trust_error || !findings.error) return declared;
   const logs::ErrorMatch& error = *findings.error;
