@@ -52,6 +52,14 @@ inline bool is_distorted_by_resuming(const Field& field) {
          field.key.ends_with("_per_second") || field.key.starts_with("train_speed");
 }
 
+/// Finds text such as `loss: 2.5`.
+inline bool has_plain_loss(std::string_view line) {
+  const std::size_t name = line.find("oss");
+  if (name == std::string_view::npos) return false;
+  const std::size_t value = line.find_first_not_of(" :=", name + 3);
+  return value != std::string_view::npos && scan::is_digit(line[value]);
+}
+
 /// Reads the output of a transformers Trainer. That holds no step numbers, so step n is the nth
 /// record with a loss.
 class TrainerParser : public LogParser {
@@ -79,9 +87,13 @@ class TrainerParser : public LogParser {
   bool detect(std::string_view line) const override {
     if (scan::contains(line, "sft_trainer") || scan::contains(line, "transformers/trainer.py"))
       return true;
+    // A script with a loop of its own may use the Trainer only to evaluate.
+    constexpr int kLossesOfOwnLoop = 10;
+    if (!scan::contains(line, "{'") && has_plain_loss(line)) ++plain_losses_;
     for (Record record; scan::take_python_dict(line, record);) {
       const RecordKind kind = kind_of(record);
-      if (kind == RecordKind::closing || kind == RecordKind::evaluation) return true;
+      if (kind == RecordKind::closing) return true;
+      if (kind == RecordKind::evaluation && plain_losses_ < kLossesOfOwnLoop) return true;
       // The Trainer prints the loss first. Other scripts' records may hold a speed of any name.
       if (kind == RecordKind::step && record.begin()->key == "loss" &&
           (record["epoch"] || record["learning_rate"]))
@@ -323,6 +335,7 @@ class TrainerParser : public LogParser {
   Resumption resumption_;
   Stages stages_;
   TrainingBar bar_;
+  mutable int plain_losses_ = 0;  ///< How many lines with one `detect` has seen.
   scan::Record record_;
   scan::StepTracker steps_;
   /// This has every key so far, with its unit if it gives device memory, or else with "".

@@ -28,7 +28,8 @@ inline double total_steps(const scan::Record& closing) {
 /// steps took.
 ///
 /// The Trainer clears its bar to print a step's record, and then draws it again. That tells it from
-/// the bars of evaluations and of other work. So does a total that fits the closing record.
+/// the bars of evaluations and of other work, even if the records are buffered and come later. So
+/// does a total that fits the closing record.
 class TrainingBar {
  public:
   /// The first drawing with a count above 0, of a bar that began before the first step's record.
@@ -52,6 +53,9 @@ class TrainingBar {
     if (bar->total == 0) return;
     if (std::exchange(follows_step_, false) && total == latest_total_) training_total_ = total;
     latest_total_ = total;
+    const bool is_untitled = scan::is_digit(scan::trimmed(line).front());
+    if (is_untitled && bar->count == span.last.count && bar->count > 0 && bar->count < total)
+      redrawn_total_ = total;
     if (bar->count == 0) span = {.advance = span.advance};
     span.latest_seconds = *bar->elapsed;
     if (bar->count <= span.last.count) return;
@@ -79,7 +83,8 @@ class TrainingBar {
   /// holds the start-up and a resumed run's jump to its checkpoint. tqdm's own rate holds both.
   std::optional<double> step_time() const {
     constexpr double kFewestSeconds = 20;  // The bar shows whole seconds.
-    const auto found = spans_.find(training_total_);
+    const auto found =
+        spans_.find(training_total_ < 0 && has_steps_ ? redrawn_total_ : training_total_);
     if (found == spans_.end()) return std::nullopt;
     const auto& [first, last, latest_seconds, advance] = found->second;
     const double seconds = last.seconds - first.seconds;
@@ -155,6 +160,7 @@ class TrainingBar {
   Spans spans_;
   double latest_total_ = -1;
   double training_total_ = -1;
+  double redrawn_total_ = -1;
   bool follows_step_ = false;
   bool has_steps_ = false;  ///< The current launch has printed a step's record.
 };
