@@ -4,6 +4,12 @@
 
 namespace runbench::general {
 
+void TitledPasses::add(const Entry& entry) {
+  if (entry.begins_pass) alternate_ &= entry.is_in_titled_pass == (++passes_ % 2 == 0);
+  has_risen_ |= entry.begins_pass && passes_ == 2 && entry[Quantity::loss] > loss_;
+  loss_ = entry[Quantity::loss];
+}
+
 void Alternation::add(const Entry& entry) {
   const std::optional<double> loss = entry[Quantity::loss];
   if (is_refuted_ || !loss) return;

@@ -8,6 +8,21 @@
 
 namespace runbench::general {
 
+/// Finds passes that look like training's, but begin just below a title such as `Validating`.
+/// Unless that is so for every second pass and no other, the title is of an evaluation that prints
+/// nothing.
+class TitledPasses {
+ public:
+  void add(const Entry& entry);
+  bool are_evaluations() const { return alternate_ && (passes_ > 2 || has_risen_); }
+
+ private:
+  std::int64_t passes_ = 0;
+  bool alternate_ = true;
+  std::optional<double> loss_;
+  bool has_risen_ = false;  ///< The second pass began with a higher loss, unlike a second epoch.
+};
+
 /// Follows the records of one stream, without repeats of a step.
 class Alternation {
  public:

@@ -25,6 +25,9 @@ bool Detector::shows_training(std::string_view line) {
   Entry entry;
   const LineKind& kind = reader_.read(line, entry);
   if (reader_.has_recognised_trainer() || shows_failure_of_trainer(line)) return true;
+  // A job that counts epochs and is then killed has a cause to report, even without a record.
+  if (entry.is_among_epochs && (line.ends_with("Killed") || scan::contains(line, " CANCELLED AT ")))
+    return true;
   if (kind.key.empty()) return false;
   const Slot* loss = kind.layout.find(Quantity::loss);
   if (loss == nullptr) return is_record_without_loss(kind.layout, entry);
@@ -56,6 +59,7 @@ bool Detector::is_record_without_loss(const Layout& layout, const Entry& entry) 
     const bool has_time = layout.has_speed() || layout.has(Quantity::time);
     return has_time && (layout.is_training || (layout.is_bar ? entry.is_among_epochs : is_likely));
   }
+  if (layout.says_training && entry[Quantity::epoch] && entry.is_among_epochs) return true;
   return layout.is_training && layout.has_speed() && (is_likely || !entry[Quantity::epoch]) &&
          has_enough_bare_records();
 }

@@ -82,6 +82,7 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   follow_evaluations(kind.layout, entry);
   use_bare_count(kind, entry);
   use_headings(kind, entry);
+  follow_passes(kind, entry);
   follow_launches(line, kind, entry);
   follow_records_without_loss(kind);
   if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
@@ -95,6 +96,27 @@ void EntryReader::follow_evaluations(const Layout& layout, Entry& entry) {
   entry.is_announced_as_evaluation = is_evaluation_announced_ && !layout.says_training;
   if (has_loss || layout.is_evaluation || layout.is_evaluation_title)
     is_evaluation_announced_ = layout.is_evaluation_title;
+}
+
+void EntryReader::follow_passes(const LineKind& kind, Entry& entry) {
+  const std::optional<double> step = entry[Quantity::step];
+  if (!step || !entry[Quantity::planned_steps] || !entry[Quantity::loss] ||
+      (kind.layout.is_bar && step == 0)) {
+    if (!kind.layout.is_bar && !skeleton_.text().empty())
+      follows_title_ = kind.layout.is_evaluation_title;
+    return;
+  }
+  const bool is_titled = std::exchange(follows_title_, false) && !kind.layout.says_training &&
+                         entry[Quantity::epoch] == pass_.epoch;
+  // A log may hold only the last drawing of each bar.
+  const bool is_whole_pass = step == entry[Quantity::planned_steps] && step == pass_.first_step &&
+                             (is_titled || entry[Quantity::loss] != pass_.loss);
+  entry.begins_pass = !pass_.step || step < pass_.step || is_whole_pass;
+  if (entry.begins_pass) pass_ = {.first_step = step, .is_titled = is_titled};
+  pass_.step = step;
+  pass_.epoch = entry[Quantity::epoch];
+  pass_.loss = entry[Quantity::loss];
+  entry.is_in_titled_pass = pass_.is_titled;
 }
 
 void EntryReader::follow_launches(std::string_view line, const LineKind& kind, Entry& entry) {
@@ -249,12 +271,20 @@ void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
     if (kind.layout.is_bar) return;
     if (values[Quantity::epoch] && !values[Quantity::step] && !kind.layout.is_evaluation)
       epoch_heading_ = {values[Quantity::epoch], values[Quantity::planned_epochs]};
+    if (kind.has_counter && !kind.layout.is_evaluation && !clock_of_heading_)
+      clock_of_heading_ = values[Quantity::clock];
     if (kind.layout.is_evaluation_title) is_under_evaluation_ = follows_heading_ = true;
     if (!values[Quantity::step]) return;
     step_heading_ = {values[Quantity::step], values[Quantity::planned_steps]};
     is_under_evaluation_ = kind.layout.is_evaluation && values[Quantity::planned_steps];
     follows_heading_ = !kind.layout.is_evaluation;
     return;
+  }
+  if (values[Quantity::loss]) {
+    const std::optional<Number> clock = std::exchange(clock_of_heading_, std::nullopt);
+    const bool is_timed =
+        values[Quantity::clock] || values[Quantity::time] || kind.layout.has_speed();
+    if (!is_timed && !values[Quantity::step]) values[Quantity::clock] = clock;
   }
   if (step_heading_.count && !values[Quantity::step]) {
     values[Quantity::step] = step_heading_.count;

@@ -28,6 +28,8 @@ struct Entry {
   bool follows_many_messages = false;  ///< A job prints as many lines when it starts.
   bool follows_evaluation = false;     ///< The log has one since the latest training loss.
   bool follows_evaluation_title = false;
+  bool begins_pass = false;        ///< These two need a step, a total and a loss.
+  bool is_in_titled_pass = false;  ///< The pass began just below a title such as `Validating`.
   bool is_announced_as_evaluation = false;  ///< One has begun, and has given no result yet.
   std::size_t title = 0;                    ///< These two are as in `Layout`.
   bool shows_optimiser = false;
@@ -91,6 +93,7 @@ class EntryReader {
   void follow_launches(std::string_view line, const LineKind& kind, Entry& entry);
   void follow_records_without_loss(const LineKind& kind);
   void follow_evaluations(const Layout& layout, Entry& entry);
+  void follow_passes(const LineKind& kind, Entry& entry);
   void use_bare_count(const LineKind& kind, Entry& entry);
   void use_headings(const LineKind& kind, Entry& entry);
 
@@ -114,6 +117,17 @@ class EntryReader {
   };
   Heading epoch_heading_;
   Heading step_heading_;
+  std::optional<Number> clock_of_heading_;  ///< It is kept until the next loss.
+  /// The latest run of records with a loss in which the step did not fall.
+  struct Pass {
+    std::optional<double> first_step;
+    std::optional<double> step;
+    std::optional<double> epoch;
+    std::optional<double> loss;
+    bool is_titled = false;
+  };
+  Pass pass_;
+  bool follows_title_ = false;  ///< Only empty bars have come since an evaluation's.
   /// What the bare counts in the records with one key have shown.
   struct BareCounts {
     double latest = -1;

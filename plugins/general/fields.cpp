@@ -153,12 +153,15 @@ class FieldFinder {
     field.has_decimal_comma = true;
   }
 
-  /// Skips the rest of `2026-03-01` or `03/01`, up to the hour of any time that follows.
+  /// Skips the rest of `2026-03-01`, `03/01` or `Mar 1`, up to the hour of any time that follows.
   void take_date(Field& field) {
     const bool has_year = rest_.starts_with("-\1-\1") || rest_.starts_with("/\1/\1");
-    if (!field.is_whole || (!has_year && !rest_.starts_with("/\1 \1:\1:"))) return;
+    const bool has_month =
+        (rest_.starts_with(" \1:\1:") || rest_.starts_with("\t\1:\1:")) &&
+        scan::Words(field.name).ends_with("jan feb mar apr may jun jul aug sep oct nov dec");
+    if (!field.is_whole || (!has_year && !has_month && !rest_.starts_with("/\1 \1:\1:"))) return;
     field.has_date = true;
-    skip(has_year ? 4 : 2);
+    skip(has_year ? 4 : has_month ? 0 : 2);
     if (rest_.size() < 3 || rest_.substr(1, 2) != "\1:") return;
     field.index = next_index_;
     skip(2);
@@ -189,10 +192,11 @@ class FieldFinder {
       field.has_total = true;
     }
     field.unit = take_unit(field);
-    if (scan::is_any_of(field.unit, {"k", "K"}) || (field.unit == "M" && rest_.starts_with(' '))) {
+    if (scan::is_any_of(field.unit, {"k", "K"}) || field.unit == "M") {
       const std::string_view multiplier = field.unit;
       const std::string_view unit = take_unit(field);
-      if (multiplier != "M" || !unit.empty()) {
+      if (multiplier != "M" || !unit.empty() ||
+          scan::meaning_of(field.name).role == scan::Meaning::Role::throughput) {
         field.factors = {multiplier == "M" ? 1e6 : 1e3};
         field.unit = unit;
       }

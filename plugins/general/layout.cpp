@@ -55,6 +55,11 @@ class LayoutBuilder {
     if (read_described(field, meaning, is_evaluation)) return;
     if (field.index == fields_.bar_index)
       return add_counter(Quantity::step, field, kRankOfBarCount);
+    if (is_elapsed_time_without_rate(field)) {
+      if (!is_evaluation)
+        add_measurement(Quantity::time, field, {Role::time, kRankOfTimeSoFar, "s"});
+      return;
+    }
     if (field.has_date || (field.is_clock && (meaning.role == Role::none || field.name.empty())))
       return read_timestamp(field, words);
     if (read_counter(field, meaning, words)) return;
@@ -63,6 +68,13 @@ class LayoutBuilder {
     } else {
       read_measurement(field, meaning, words);
     }
+  }
+
+  /// Finds the first time of `[00:03<00:07]`, with which Ignite's bar ends.
+  bool is_elapsed_time_without_rate(const Field& field) const {
+    const Field* next = fields_.neighbour(field, 1);
+    return field.is_clock && next != nullptr && next->lead == "<" && next == &fields_.all.back() &&
+           fields_.tail.starts_with(']');
   }
 
   void note_signs(const Field& field, const scan::Meaning& meaning, const Words& words) {

@@ -46,8 +46,8 @@ bool is_named(const Field& field, std::string_view wanted) {
 }
 
 bool is_part_of_name(const Field& field, const scan::Meaning& meaning) {
-  using Role = scan::Meaning::Role;
-  if (meaning.role != Role::time && meaning.role != Role::step_time) return false;
+  if (meaning.role != scan::Meaning::Role::time && meaning.role != scan::Meaning::Role::step_time)
+    return false;
   if (scan::is_any_of(field.name, {"steps", "iters", "iterations", "batches"})) return true;
   const bool is_bare =
       field.unit.empty() &&

@@ -96,12 +96,14 @@ void GeneralParser::take(const Stream* stream, Samples& out) {
 
 void GeneralParser::report(const Stream* stream, const Entry& entry, Samples& out) {
   if (stream == nullptr) return set_complete(reported_.position.step() >= 0, out);
+  if (stream == choice_.loss && choice_.has_titled_evaluations && entry.is_in_titled_pass) return;
   if (stream == choice_.steps) {
     if (!advance(entry, out)) return;
   } else if (reported_.position.step() < 0 && stream != choice_.speed) {
     return;
   }
   if (stream == choice_.loss) {
+    if (stream != choice_.steps) follow_epochs(entry, out);
     const bool is_redrawn = stream->is_bar && stream->has_advanced;
     report_loss(entry, is_redrawn || stream->has_stuck_counter() || stream != choice_.steps, out);
   }
@@ -133,6 +135,19 @@ bool GeneralParser::advance(const Entry& entry, Samples& out) {
   reported_.has_speed_at_step = false;
   set_complete(!reader_.format().done && reported_.position.is_at_end(), out);
   return true;
+}
+
+/// A bar that gives the steps may look alike in each of several trainings. Only the epochs of the
+/// losses then show where one begins.
+void GeneralParser::follow_epochs(const Entry& entry, Samples& out) {
+  const std::optional<double> epoch = entry[Quantity::epoch];
+  if (!epoch) return;
+  if (epoch <= reported_.first_epoch && reported_.epoch > *epoch + 1) {
+    out.begin_attempt();
+    reported_ = {.position = reported_.position, .record_of_speed = reported_.position.records()};
+  }
+  reported_.first_epoch = reported_.first_epoch.value_or(*epoch);
+  reported_.epoch = epoch;
 }
 
 /// Of several ranks the first counts, unless another has diverged. A bar that is drawn again shows
@@ -214,12 +229,14 @@ std::optional<double> GeneralParser::clock_beside(Quantity speed, const Entry& e
 }
 
 /// The core computes the step time from the times of these samples.
-void GeneralParser::report_elapsed_time(const Entry& entry, Samples& out) const {
-  const std::optional<double> milliseconds = entry[Quantity::time];
-  if (!milliseconds) return;
-  const double seconds = *milliseconds / 1000;
+void GeneralParser::report_elapsed_time(const Entry& entry, Samples& out) {
+  const Quantity reading = choice_.stopwatch->reading();
+  if (!entry[reading]) return;
+  const double seconds = *entry[reading] / (reading == Quantity::time ? 1000 : 1);
+  if (reading == Quantity::clock && !reported_.first_clock) reported_.first_clock = seconds;
   out.describe({.name = "elapsed_time", .unit = "s", .summary = Summary::last, .detail = true});
-  out.add("elapsed_time", {seconds}, {.step = reported_.position.step(), .time = seconds});
+  out.add("elapsed_time", {seconds - reported_.first_clock.value_or(0)},
+          {.step = reported_.position.step(), .time = seconds});
 }
 
 void GeneralParser::report_epoch_time(const Entry& entry, Samples& out) const {
@@ -253,6 +270,7 @@ void GeneralParser::finish(Samples& out) {
   warn_of_unclear_time(out);
   refuse_unclear_fields(out);
   refuse_sparse_speed(out);
+  refuse_unclear_end(out);
   if (const Regex& done = reader_.format().done;
       done && !reported_.is_complete && !reader_.has_recognised_trainer())
     out.cut_short("no line matches the description's closing pattern");
@@ -272,6 +290,18 @@ void GeneralParser::refuse_sparse_speed(Samples& out) const {
            fmt::format("{} of the {} records in a row have no readable speed", missing, records),
            "have the job print its speed as a plain number, or leave the speed out with --field "
            "throughput=none or --field step_time=none");
+}
+
+void GeneralParser::refuse_unclear_end(Samples& out) const {
+  const std::int64_t records = reported_.position.records_like_evaluation();
+  if (records < 2) return;
+  out.discard();
+  out.fail(FailureKind::no_metrics,
+           fmt::format("the last {} records may be an evaluation or a second epoch: their count "
+                       "begins again, and their losses are all higher than before",
+                       records),
+           "add --field step=none to count them as training, or have the job mark its "
+           "evaluation with a word such as 'val'");
 }
 
 void GeneralParser::warn_of_unclear_time(Samples& out) const {
@@ -336,7 +366,7 @@ void GeneralParser::report_sources(Samples& out) const {
   if (choice_.epoch_timer != nullptr)
     out.fact("field.epoch_time", choice_.epoch_timer->slots[Quantity::time]->name);
   if (choice_.stopwatch != nullptr) {
-    report_field(Quantity::step_time, choice_.stopwatch, Quantity::time);
+    report_field(Quantity::step_time, choice_.stopwatch, choice_.stopwatch->reading());
   } else if (choice_.speed == nullptr) {
     if (!report_field(Quantity::step_time, choice_.loss, Quantity::time))
       report_field(Quantity::step_time, choice_.loss, Quantity::clock);

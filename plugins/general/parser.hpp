@@ -41,6 +41,9 @@ class GeneralParser : public LogParser {
     std::int64_t record_of_speed = 0;  ///< The number of the latest record that had a speed.
     std::int64_t longest_without_speed = 0;
     bool has_consecutive_speeds = false;
+    std::optional<double> first_epoch;  ///< These two are of a loss that has no steps of its own.
+    std::optional<double> epoch;
+    std::optional<double> first_clock;  ///< That of the stopwatch.
     bool is_complete = false;
     bool has_speed_at_step = false;
   };
@@ -50,10 +53,11 @@ class GeneralParser : public LogParser {
   void take(const Stream* stream, Samples& out);
   void report(const Stream* stream, const Entry& entry, Samples& out);
   bool advance(const Entry& entry, Samples& out);
+  void follow_epochs(const Entry& entry, Samples& out);
   void report_loss(const Entry& entry, bool may_replace, Samples& out);
   void report_speed(const Entry& entry, Samples& out);
   std::optional<double> clock_beside(Quantity speed, const Entry& entry) const;
-  void report_elapsed_time(const Entry& entry, Samples& out) const;
+  void report_elapsed_time(const Entry& entry, Samples& out);
   void report_epoch_time(const Entry& entry, Samples& out) const;
   void add_once(Quantity quantity, std::string_view metric, std::optional<Number> value,
                 Samples::Point at, Samples& out);
@@ -62,6 +66,7 @@ class GeneralParser : public LogParser {
   void report_only_speed(Samples& out) const;
   void report_running_means(Samples& out) const;
   void refuse_sparse_speed(Samples& out) const;
+  void refuse_unclear_end(Samples& out) const;
   void warn_of_unclear_time(Samples& out) const;
   void refuse_unclear_fields(Samples& out) const;
 

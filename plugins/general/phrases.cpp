@@ -37,7 +37,8 @@ bool is_closing(std::string_view skeleton) {
       R"(|early[ _]?stop(ping|ped)?( triggered| at| after|\W*$)|max_(steps|epochs)=.` reached)"
       R"(|saved final (weights|model)|exits successfully|^\W*(all )?(done|finished)\W*$)",
       RE2::Latin1);
-  return has_match(skeleton, closing) && !scan::contains(scan::lower_case(skeleton), "estimated");
+  static const RE2 other(R"((?i)estimated|epoch\W*\x01\W*training t)", RE2::Latin1);
+  return has_match(skeleton, closing) && !has_match(skeleton, other);
 }
 
 bool is_marked_as_evaluation(std::string_view skeleton) {

@@ -171,7 +171,22 @@ Position::Move Position::move_back(const Counters& next, bool follows_messages) 
   return is_at_start && is_first_epoch ? Move::restart : Move::resume;
 }
 
+void Position::follow_level(const Counters& next) {
+  constexpr double kClearlyHigher = 1.2;
+  if (next.count && latest_.count && next.count <= latest_.count) ++passes_;
+  const double loss = next.loss.value_or(0);
+  if (passes_ == 1) {
+    level_ = std::max(loss, (level_ + loss) / 2);
+    return;
+  }
+  const bool goes_on = high_records_ > 0 || next.count <= first_.count;
+  const bool is_high = level_ > 0 && loss > kClearlyHigher * level_ && std::isfinite(loss);
+  const bool is_unlabelled = !next.epoch && !next.total && !next.shows_optimiser;
+  high_records_ = goes_on && is_high && is_unlabelled ? high_records_ + 1 : 0;
+}
+
 void Position::go_to(const Counters& next, bool is_rounded) {
+  follow_level(next);
   const bool begins_pass = next.count && latest_.count && next.count <= latest_.count;
   uncounted_ = begins_pass && !latest_.total ? stride_ - 1 : 0;
   if (step_ < 0) {

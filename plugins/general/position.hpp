@@ -29,6 +29,9 @@ class Position {
   std::int64_t gap() const { return gap_; }
   /// Returns how many more it may cover, if it begins an epoch and the log gives no total.
   std::int64_t uncounted() const { return uncounted_; }
+  /// Returns the number of records in a second and last pass that has no epoch or total, if their
+  /// losses are all well above those that the first pass ended with.
+  std::int64_t records_like_evaluation() const { return passes_ == 2 ? high_records_ : 0; }
   /// Returns whether no further record is due before the planned end.
   bool is_at_end() const;
   /// Returns whether the log also rules out that another epoch follows. A bar may cover only one.
@@ -63,6 +66,7 @@ class Position {
   Move move_without_count(const Counters& next, bool may_be_launch, bool is_announced) const;
   Move move_with_count(const Counters& next, bool follows_messages) const;
   Move move_back(const Counters& next, bool follows_messages) const;
+  void follow_level(const Counters& next);
   void go_to(const Counters& next, bool is_rounded);
   std::int64_t steps_until(const Counters& next) const;
   bool has_finished_pass() const;
@@ -77,6 +81,9 @@ class Position {
   std::int64_t stride_ = 1;  ///< The latest rise of the count within an epoch, or of the epoch.
   std::optional<std::int64_t> count_seen_;  ///< The latest count, even of a record set aside.
   int repeated_passes_ = 0;                 ///< How often the count began again within this epoch.
+  std::int64_t passes_ = 1;
+  std::int64_t high_records_ = 0;
+  double level_ = 0;  ///< About the highest of the first pass's last losses.
   bool counts_from_zero_ = false;
   bool counts_within_epochs_ = false;  ///< The count has gone back as the epoch advanced.
   bool is_alone_in_epoch_ = true;      ///< The latest record is the first of its epoch.

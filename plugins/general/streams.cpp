@@ -77,7 +77,8 @@ bool times_training(const Stream& stream, const Stream* loss) {
   const bool is_named = stream.has_named_speed();
   if (loss == nullptr) {
     if (stream.is_bar && !stream.is_training && !stream.is_among_epochs) return false;
-    if (!is_named) return stream.is_training && stream.has_steps;
+    const bool names_each_epoch = stream.key.starts_with("train epoch") && stream.spans_epochs;
+    if (!is_named) return (stream.is_training && stream.has_steps) || names_each_epoch;
     return stream.has_steps ||
            (stream.records >= 2 && (stream.has(Quantity::step_time) || stream.is_training));
   }
@@ -139,6 +140,8 @@ void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position
     const bool is_unmeasured = slot.quantity == Quantity::throughput && entry[slot.quantity] == 0;
     if (!slots[slot.quantity] && !is_unmeasured) slots[slot.quantity] = slot;
   }
+  if (entry[Quantity::clock] && !has(Quantity::clock)) slots[Quantity::clock].emplace();
+  titled_passes.add(entry);
   for (const Slot& rival : kind.layout.rival_losses) {
     if (std::ranges::count(rival_losses, rival.name) == 0 && rival_losses.size() < kMostStreams)
       rival_losses.push_back(rival.name);
@@ -200,10 +203,10 @@ void Stream::follow_duration(const Entry& entry) {
   if (!first_clock_) first_clock_ = entry[Quantity::clock];
 }
 
-/// A step of a few milliseconds is rare, and is printed with its unit, so a time below 10 is in
-/// seconds. A higher one needs timestamps or a meter to settle it.
+/// Hardly any step takes less than a millisecond, so a time below 1 is in seconds. A higher one
+/// needs timestamps or a meter to settle it.
 AssumedUnit Stream::assumed_unit() const {
-  const double longest_likely_step = has_step_meter ? 30e3 : 10e3;
+  const double longest_likely_step = has_step_meter ? 30e3 : 1e3;
   constexpr double kFarTooLong = 20;
   if (!has(duration()) || !slots[duration()]->lacks_unit) return AssumedUnit::seconds;
   if (duration() == Quantity::time && time_scope() == TimeScope::run_so_far)
@@ -213,8 +216,8 @@ AssumedUnit Stream::assumed_unit() const {
     return durations_ > kFarTooLong * elapsed ? AssumedUnit::milliseconds : AssumedUnit::seconds;
   }
   const bool is_one_step = has_steps || has(Quantity::step_time);
-  return is_one_step && shortest_duration_ > longest_likely_step ? AssumedUnit::unknown
-                                                                 : AssumedUnit::seconds;
+  return is_one_step && shortest_duration_ >= longest_likely_step ? AssumedUnit::unknown
+                                                                  : AssumedUnit::seconds;
 }
 
 TimeScope Stream::time_scope() const {
@@ -265,6 +268,12 @@ bool Stream::has_speed() const {
   return has_named_speed() || (has(Quantity::time) && time_scope() != TimeScope::run_so_far);
 }
 
+bool Stream::has_unclear_speed() const {
+  return !has(Quantity::throughput) &&
+         (assumed_unit() == AssumedUnit::unknown ||
+          (!has(Quantity::step_time) && time_scope() == TimeScope::unknown));
+}
+
 bool Stream::is_stopwatch() const {
   return time_scope() == TimeScope::run_so_far && falls_ == 0 && *time_ > 1.5 * *first_time_;
 }
@@ -293,7 +302,7 @@ const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
 
 const Stream* Streams::best_speed() const {
   const Stream* loss = choice_.loss;
-  if (loss != nullptr && loss->has_named_speed()) return loss;
+  if (loss != nullptr && loss->has_named_speed() && !loss->has_unclear_speed()) return loss;
   const Stream* best = choice_.speed;
   if (best != nullptr && !times_training(*best, loss)) best = nullptr;
   for (const Stream& stream : streams_) {
@@ -301,7 +310,8 @@ const Stream* Streams::best_speed() const {
       best = &stream;
   }
   // A bare `time` beside the loss is less certain than a speed with a name on another line.
-  const bool is_certain = best != nullptr && !best->is_bar && best->has_named_speed();
+  const bool is_certain = best != nullptr && best->has_named_speed() &&
+                          (!best->is_bar || (loss != nullptr && loss->has_unclear_speed()));
   return loss != nullptr && loss->has_speed() && !is_certain ? loss : best;
 }
 
@@ -316,8 +326,13 @@ void Streams::choose_timer() {
     return found != streams_.end() ? &*found : nullptr;
   };
   choice_.stopwatch = find([](const Stream& one) { return one.turns >= 2 && one.is_stopwatch(); });
-  if (choice_.stopwatch == nullptr)
-    choice_.epoch_timer = find([&](const Stream& one) { return times_epochs(one, *loss); });
+  if (choice_.stopwatch != nullptr) return;
+  choice_.epoch_timer = find([&](const Stream& one) { return times_epochs(one, *loss); });
+  if (choice_.epoch_timer != nullptr) return;
+  // If the records were buffered, the lines with timestamps would not take turns with them.
+  choice_.stopwatch = find([](const Stream& one) {
+    return one.has(Quantity::clock) && one.turns >= 2 && one.turns + 1 >= one.entries;
+  });
 }
 
 void Streams::choose(const Stream& changed) {
@@ -333,6 +348,7 @@ void Streams::choose(const Stream& changed) {
   choice_.steps = speed_is_finer ? speed : loss;
   choice_.has_unmarked_evaluations =
       choice_.steps != nullptr && choice_.steps->alternation.has_evaluations();
+  choice_.has_titled_evaluations = loss != nullptr && loss->titled_passes.are_evaluations();
   choose_timer();
   const Stream* timed = speed != nullptr ? speed : loss;
   if (timed == nullptr) return;

@@ -53,6 +53,7 @@ struct Stream {
   std::int64_t entries_in_launch = 0;
   bool surrounds_a_loss = false;  ///< Another stream gave a loss while this bar was running.
   Alternation alternation;
+  TitledPasses titled_passes;
 
   void add(const LineKind& kind, const Entry& entry, std::int64_t position);
   bool has(Quantity quantity) const { return slots[quantity].has_value(); }
@@ -73,6 +74,10 @@ struct Stream {
   bool has_speed() const;
   /// Returns whether `time` has clearly only grown, so that it can time other streams' records.
   bool is_stopwatch() const;
+  /// Returns whether its only speed is a time of unknown scope or unit.
+  bool has_unclear_speed() const;
+  /// Returns the quantity by which a stopwatch times the steps.
+  Quantity reading() const { return is_stopwatch() ? Quantity::time : Quantity::clock; }
   bool has_named_speed() const { return has(Quantity::throughput) || has(Quantity::step_time); }
 
  private:
@@ -107,11 +112,12 @@ struct Choice {
   const Stream* loss = nullptr;
   const Stream* speed = nullptr;
   // At most one of these two is set, and only if nothing else times the steps.
-  const Stream* stopwatch = nullptr;    ///< Its time grows through the run.
+  const Stream* stopwatch = nullptr;    ///< Its time grows through the run, or it has a clock.
   const Stream* epoch_timer = nullptr;  ///< Its time is that of one epoch.
   TimeScope time_scope = TimeScope::step;
   AssumedUnit unit = AssumedUnit::seconds;
   bool has_unmarked_evaluations = false;  ///< They are among the records of `steps`.
+  bool has_titled_evaluations = false;    ///< The same for those of `TitledPasses`.
 
   bool has_usable_time() const {
     return time_scope == TimeScope::step || time_scope == TimeScope::since_last_record;

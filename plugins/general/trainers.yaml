@@ -62,6 +62,12 @@ gpt-neox:
   signatures: [approx flops per GPU, NeoXArgs]
   loss: lm_loss
 
+gpt-2-simple:
+  marks: ['^\[\d+ \| \d+\.\d\d\] loss=']
+  pattern: '^\[(?P<step>\d+) \| (?P<elapsed>\S+)\] loss=(?P<loss>\S+)'
+
+ignite: {}
+
 keras: {}
 
 levanter:
@@ -122,6 +128,8 @@ nanochat: {}
 
 nanogpt: {}
 
+nanotron: {}
+
 nemo:
   signatures: [train_step_timing]
   loss: [reduced_train_loss, train_loss, loss]
@@ -150,6 +158,10 @@ paddle:
 paddlenlp:
   marks: [avg_batch_cost]
   throughput: {unit: samples/s/device}
+
+seq2seq-tutorial:
+  marks: ['^\d+m \d+s \(- \d+m \d+s\) \(\d+ \d+%\) ']
+  pattern: '^(?P<elapsed>\d+m \d+s) \(- .*\) \((?P<step>\d+) \d+%\) (?P<loss>\S+)'
 
 ssd-pytorch:
   marks: ['^iter \d+ \|\| Loss: ']

@@ -480,15 +480,16 @@ TEST_F(GeneralLog, ALastLaunchWithoutAKnownLossIsRefused) {
   });
 }
 
-TEST_F(GeneralLog, ATimeWithoutAUnitMayPassOneSecond) {
+TEST_F(GeneralLog, ATimeWithoutAUnitThatPassesOneSecondGivesNoPass) {
   for (const auto& [name, seconds] : {std::pair("a.log", "0.8"), std::pair("b.log", "1.2")}) {
     std::string log;
     for (int step = 1; step <= 20; ++step)
       log += "step " + std::to_string(step) + "/20 loss 2.5 step_time " + seconds + '\n';
     write(name, log);
-    expect_figure(parse_log(log), "step_time", std::stod(seconds) * 1000);
   }
-  EXPECT_EQ(json_of({"compare", "a.log", "b.log"}, 1)["verdict"], "regression");
+  json_of({"compare", "a.log", "b.log"}, 3);
+  EXPECT_EQ(json_of({"compare", "a.log", "b.log", "--field", "step_time.unit=s"}, 1)["verdict"],
+            "regression");
 }
 
 TEST_F(GeneralLog, ATimeWithoutAUnitIsNotGuessed) {

@@ -196,11 +196,12 @@ inline Meaning as_time(const Words& words) {
   constexpr std::string_view kTime = "time timer timing dt cost duration took taken used speed";
   constexpr std::string_view kSoFar =
       "elapsed total tot wall clock run cumulative spent stamp timestamp";
+  constexpr std::string_view kBeside =
+      "per epoch t rate completed complete finished done this one consumed consuming usage use "
+      "spend take takes costs";
   const std::string unit(words.first_in(kTimeUnit));
   if (!words.has(kTime) && unit.empty() && !words.has("elapsed wall timestamp")) return {};
-  if (!words.has_only("per epoch t rate completed finished done", kTime, kSoFar, kTimeUnit, kFiller,
-                      kStep, kLatest, kMean))
-    return {};
+  if (!words.has_only(kBeside, kTime, kSoFar, kTimeUnit, kFiller, kStep, kLatest, kMean)) return {};
   if (words.has(kStep) || words.has("dt")) return {Role::step_time, words.has(kMean) ? 4 : 8, unit};
   return {Role::time, words.has(kSoFar) || scan::names_training(words) ? 1 : 2, unit};
 }

@@ -1,0 +1,126 @@
+// Model-written logs in the forms of well-known trainers, and logs that invite a wrong figure.
+#include <fmt/format.h>
+
+#include "plugins/general_log.hpp"
+
+namespace runbench::test {
+namespace {
+
+/// Returns six records, in which `{0}` counts from 1 and `{1}` is a loss that falls to 2.5.
+std::string records(const std::string& form) {
+  std::string log;
+  for (int i = 1; i <= 6; ++i) log += fmt::format(fmt::runtime(form), i, 8.5 - i) + '\n';
+  return log;
+}
+
+TEST_F(GeneralLog, ReadsTheFormsOfOtherTrainersAndScripts) {
+  const std::vector<LogRow> forms{
+      {"nanotron",
+       "iteration: {0} / 9 | elapsed_time_per_iteration_ms: 1.2K | tokens_per_sec: 1.05M | "
+       "tokens_per_sec_per_gpu: 131K | lm_loss: {1}",
+       2.5, 1200, 1.05e6},
+      {"torchtune", "1|{0}|Loss: {1}: {0}0%|## | {0}/10 [00:0{0}<00:03, 10.00it/s]", 2.5, 100},
+      {"Ignite", "Epoch [1/2]: [{0}0/90] {0}0%|##  , loss={1} [00:{0}0<00:30]", 2.5, 1000},
+      {"Flax", "I0301 10:00:0{0}.1 14 w.py:48] [{0}00] steps_per_second=10.0, train_loss={1}", 2.5,
+       100},
+      {"gpt-2-simple", "[{0}0 | {0}.00] loss={1} avg=9.50", 2.5, 100},
+      {"the seq2seq tutorial", "0m {0}s (- 1m 10s) ({0}0 {0}%) {1}", 2.5, 100},
+      {"a date with a month's name after the values", "step {0}0 loss {1} | Sun Mar 1 10:00:0{0}",
+       2.5, 100},
+      {"a timestamp on the epoch's heading", "10:00:0{0} Epoch {0}/6\ntrain Loss: {1}", 2.5, 1000},
+      {"a timestamp on the epoch's summary",
+       "epoch {0} step 5/10 loss 9.5\nepoch {0} step 10/10 loss {1}\n"
+       "10:00:{0}0 epoch {0} mean loss 9.0",
+       2.5, 1000},
+      {"a consumed time", "epoch {0} loss {1}\nepoch {0} training time consumed: 9.0s", 2.5, 9000},
+      {"epochs with a time and no loss", "Train epoch {0}, total time 9.0, accuracy 0.5", {}, 9000},
+      {"a time that may be in seconds or milliseconds", "step {0} loss {1} step_time 4.5", 2.5},
+      {"a bar beside such a time",
+       "Train: {0}/9 [00:00<00:00, 200.00it/s]\nstep {0} loss {1} step_time 4.5", 2.5, 5},
+  };
+  for (LogRow row : forms) {
+    const std::string log = records(row.log);
+    row.log = log.c_str();
+    expect({row});
+  }
+}
+
+TEST_F(GeneralLog, TheTrainingTimeOfAnEpochDoesNotCloseTheRun) {
+  EXPECT_EQ(ending(parse_log(records("epoch {0} loss {1}\nepoch {0} training time: 9.0s"))),
+            "incomplete");
+}
+
+TEST_F(GeneralLog, OnlyTheLastTrainingUnderAnUntitledBarCounts) {
+  const auto training = [](const std::string& rate) {
+    return records("{0}0%|# | {0}/6 [00:09<00:09, " + rate + "s/it]\nepoch: {0}, loss: {1}");
+  };
+  expect_figure(parse_log(training("9.00") + training("9.00") + training("2.00")), "step_time",
+                2000);
+}
+
+TEST_F(GeneralLog, APassBelowAnEvaluationsTitleIsOneUnlessAllAre) {
+  const std::string training = "loss: {1} ||: 100%|##| 9/9 [00:01<00:00, 10.00it/s]\nValidating";
+  const std::string evaluation = "\nloss: 9.{0} ||: 100%|##| 9/9 [00:01<00:00, 50.00it/s]";
+  const std::string single =
+      records("step {0}/6 loss {1}") + "Testing\n" + records("step {0}/6 loss 9.{0}");
+  expect({{"evaluations as long as training", records(training + evaluation).c_str(), 2.5, 100},
+          {"evaluations that print nothing", records(training).c_str(), 2.5, 100},
+          {"a second epoch after an evaluation that prints nothing",
+           "step 1/2 loss 9.5\nstep 2/2 loss 8.5\nTesting\nstep 1/2 loss 3.5\nstep 2/2 loss 2.5\n",
+           2.5},
+          {"one evaluation at the end", single.c_str(), 2.5}});
+}
+
+TEST_F(GeneralLog, AnUnmarkedLastPassWithHigherLossesIsRefused) {
+  const std::string log = records("step {0} loss {1}") + "step 1 loss 5.5\nstep 2 loss 5.6\n";
+  const Value run = parse_log(log);
+  EXPECT_EQ(ending(run), "no_metrics");
+  expect_figure(run, "loss", std::nullopt);
+  expect_figure(parse_log(log, {"--field", "step=none"}), "loss", 5.6);
+  expect_figure(parse_log(records("step {0} loss {1}") + "step 1 loss 2.6\nstep 2 loss 2.4\n"),
+                "loss", 2.4);
+}
+
+std::string crash(const std::string& exception) {
+  return "Traceback (most recent call last):\n  File \"train.py\", line 3, in <module>\n" +
+         exception + '\n';
+}
+
+TEST_F(GeneralLog, TheLastOfSeveralFailedLaunchesGivesTheCause) {
+  const auto cause = [&](const std::string& log) {
+    return parse_log(log)["failure"]["message"].text();
+  };
+  const std::string first = "python job 1\n" + crash("KeyError: 'a'");
+  EXPECT_EQ(cause(first + "python job 2\n" + crash("KeyError: 'b'")), "KeyError: 'b'");
+  EXPECT_EQ(cause(first + crash("KeyError: 'b'")), "KeyError: 'a'");
+  const std::string steps = "a\nb\nc\nd\ne\nf\n" + records("step {0}/90 loss {1}");
+  EXPECT_EQ(cause(steps + crash("KeyError: 'a'") + steps + crash("KeyError: 'b'")),
+            "KeyError: 'b'");
+  EXPECT_THAT(cause(steps + crash("KeyError: 'a'") + steps), HasSubstr("KeyError: 'a'"));
+  EXPECT_THAT(
+      cause(steps + crash("RuntimeError: CUDA out of memory.") + steps + crash("KeyError: 'b'")),
+      HasSubstr("out of memory"));
+}
+
+TEST_F(GeneralLog, AKilledJobThatCountsEpochsHasACause) {
+  EXPECT_EQ(ending(parse_log(records("EPOCH {0} COMPLETED") +
+                             "slurmstepd: error: *** JOB 7 ON a CANCELLED AT 2026-03-01T10:00:00 "
+                             "***\n")),
+            "cancelled");
+}
+
+TEST_F(GeneralLog, ALoopThatUsesTheTrainerOnlyToEvaluateIsNotTheTrainers) {
+  const std::string evaluation = "{'eval_loss': 9.5, 'eval_runtime': 2.0, 'epoch': 1.0}\n";
+  expect_figure(parse_log(records("loss: 9.{0}\nloss: {1}") + evaluation), "loss", 2.5);
+  expect_figure(parse_log(evaluation), "eval_loss", 9.5);
+}
+
+TEST_F(GeneralLog, TheTrainersBarIsFoundWhenItsRecordsAreBuffered) {
+  const std::string drawing = " {0}%|# | {0}0/900 [0{0}:00<50:00, 6.00s/it]";
+  const Value run =
+      parse_log(records(drawing + '\n' + drawing) + records("{{'loss': {1}, 'epoch': 0.{0}}}"));
+  expect_figure(run, "step_time", 6000);
+}
+
+}  // namespace
+}  // namespace runbench::test
