@@ -76,6 +76,8 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
     has_epoch_risen_ |= latest_epoch_ && epoch > latest_epoch_;
     latest_epoch_ = epoch;
   }
+  // An outer bar of epochs has no epoch's number.
+  has_epoch_risen_ |= kind.layout.is_bar && line.starts_with("Epoch: ") && !entry[Quantity::epoch];
   entry.is_among_epochs = has_epoch_risen_;
   entry.title = kind.layout.title;
   entry.shows_optimiser = kind.layout.shows_optimiser;

@@ -23,6 +23,10 @@ TEST_F(GeneralLog, ReadsTheFormsOfOtherTrainersAndScripts) {
       {"Ignite", "Epoch [1/2]: [{0}0/90] {0}0%|##  , loss={1} [00:{0}0<00:30]", 2.5, 1000},
       {"Flax", "I0301 10:00:0{0}.1 14 w.py:48] [{0}00] steps_per_second=10.0, train_loss={1}", 2.5,
        100},
+      {"sentence-transformers",
+       "Epoch: 0%| | 0/1 [00:00<?, ?it/s]\nIteration: {0}0%|# | {0}/10 [00:01<00:01, 10.00it/s]",
+       {},
+       100},
       {"gpt-2-simple", "[{0}0 | {0}.00] loss={1} avg=9.50", 2.5, 100},
       {"the seq2seq tutorial", "0m {0}s (- 1m 10s) ({0}0 {0}%) {1}", 2.5, 100},
       {"a date with a month's name after the values", "step {0}0 loss {1} | Sun Mar 1 10:00:0{0}",
@@ -94,12 +98,11 @@ TEST_F(GeneralLog, TheLastOfSeveralFailedLaunchesGivesTheCause) {
   EXPECT_EQ(cause(first + "python job 2\n" + crash("KeyError: 'b'")), "KeyError: 'b'");
   EXPECT_EQ(cause(first + crash("KeyError: 'b'")), "KeyError: 'a'");
   const std::string steps = "a\nb\nc\nd\ne\nf\n" + records("step {0}/90 loss {1}");
-  EXPECT_EQ(cause(steps + crash("KeyError: 'a'") + steps + crash("KeyError: 'b'")),
-            "KeyError: 'b'");
-  EXPECT_THAT(cause(steps + crash("KeyError: 'a'") + steps), HasSubstr("KeyError: 'a'"));
-  EXPECT_THAT(
-      cause(steps + crash("RuntimeError: CUDA out of memory.") + steps + crash("KeyError: 'b'")),
-      HasSubstr("out of memory"));
+  const std::string stop = "slurmstepd: error: *** JOB 7 ON a CANCELLED AT 2026-03-01T10:00:00\n";
+  EXPECT_THAT(cause(steps + crash("KeyError: 'a'") + steps + stop),
+              AllOf(HasSubstr("CANCELLED"), HasSubstr("KeyError: 'a'")));
+  EXPECT_EQ(ending(parse_log(steps + crash("RuntimeError: CUDA out of memory.") + steps + stop)),
+            "oom");
 }
 
 TEST_F(GeneralLog, AKilledJobThatCountsEpochsHasACause) {

@@ -24,12 +24,15 @@ constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
 /// says more, unless it only reports missing metrics, or a root cause came before it.
 std::optional<Failure> first_cause(const Findings& findings, bool trust_error) {
   if (const std::optional<Failure>& earlier = findings.restarted_after) {
-    // The figures are the last launch's, so its error comes before an earlier one of no known kind.
-    const bool has_own_error =
-        trust_error && findings.error && findings.ends_in_error &&
-        (findings.error->rank <= logs::Rank::cause || findings.error->is_stop) &&
-        findings.error->failure.line > earlier->line;
-    if (earlier->kind != FailureKind::exit || !has_own_error) return earlier;
+    // A job that its scheduler ended is often submitted many times, and some of those launches
+    // fail to start. Their errors cannot be told from a crash during training, so both are named.
+    const bool was_stopped = trust_error && findings.error && findings.ends_in_error &&
+                             findings.error->is_stop &&
+                             findings.error->failure.line > earlier->line;
+    if (earlier->kind != FailureKind::exit || !was_stopped) return earlier;
+    Failure stop = findings.error->failure;
+    stop.message += "; an earlier launch failed with " + earlier->message;
+    return stop;
   }
   const std::optional<Failure>& declared = findings.declared;
   if (!trust_error || !findings.error) return declared;
