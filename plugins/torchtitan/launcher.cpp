@@ -133,8 +133,7 @@ Plan TitanLauncher::plan(const Case& point, const Context& context) {
   const Value& options = point.options;
   const Installation titan = find_installation(options["root"], context);
   Training training = training_for(titan, options);
-  Reading how_to_read =
-      reading_of(options, options[kRecipeWasChosen] == true && training.user_may_quantise);
+  Reading how_to_read = reading_of(options, options[kRecipeWasChosen] == true);
   check_step_count(options, how_to_read.warmup, context);
 
   const std::string& gpus = options["gpus"].text();

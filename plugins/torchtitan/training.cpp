@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
-#include "formats/files.hpp"
 #include "formats/text.hpp"
 #include "formats/tree.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -62,21 +60,6 @@ void check_recipe(const Installation& titan, const Value& recipe) {
       recipe.where(),
       fmt::format("the torchtitan in '{}' has no recipe {}", titan.root.string(), recipe.quoted()),
       "its recipes are " + formats::join(titan.recipes, ", "));
-}
-
-bool names_converters(const fs::path& toml) {
-  if (!fs::is_regular_file(toml)) return false;
-  return std::ranges::any_of(formats::split(formats::read_text(toml), "\n"), [](const auto& line) {
-    return scan::contains(line.substr(0, line.find('#')), "converters");
-  });
-}
-
-/// Returns whether the argument names converters, or another config that may have some.
-bool may_choose_converters(const Word& argument) {
-  return std::ranges::any_of(std::array{"converters", "config", "module", "override"},
-                             [text = argument.shown()](const char* word) {
-                               return text.starts_with('-') && scan::contains(text, word);
-                             });
 }
 
 Word toml_file(const Installation& titan, const Value& config, Training& training) {
@@ -204,7 +187,6 @@ Training training_for(const Installation& titan, const Value& options) {
   if (titan.configuration == Configuration::toml) {
     const Word file = toml_file(titan, options["config"], training);
     training.selectors = {{"CONFIG_FILE", "--job.config_file", file}};
-    training.user_may_quantise = names_converters(titan.root / file.shown());
     if (recipe.starts_with("mx")) {
       add_mx_flags(titan, recipe, training.arguments);
     } else if (recipe != "bf16") {
@@ -212,10 +194,8 @@ Training training_for(const Installation& titan, const Value& options) {
     }
   } else {
     select_function(titan, options, std::move(adjustments), training);
-    training.user_may_quantise = !options["config"].is_null();
   }
   const std::vector<Word> extra = words(options["extra_args"]);
-  training.user_may_quantise |= std::ranges::any_of(extra, may_choose_converters);
   training.arguments.insert(training.arguments.end(), extra.begin(), extra.end());
   return training;
 }

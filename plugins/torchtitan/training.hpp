@@ -24,7 +24,6 @@ struct Training {
   std::map<std::string, Word> env;
   std::vector<Plan::File> files;
   bool imports_from_run_dir = false;
-  bool user_may_quantise = false;  ///< The config or an extra argument may turn a recipe on.
 };
 
 /// Throws for a recipe or a kind of configuration that the installation lacks.

@@ -326,10 +326,9 @@ TEST_F(TorchtitanLaunch, ACheckoutThatAlwaysQuantisesGivesNoSpeedUp) {
   install(kVersion1);
   write("titan/run_train.sh", formats::replaced(kRunTrain, "*converters=mx*", "*steps*"));
   const Words sweep{"run", "--plugin", "torchtitan", "--root", "titan", "--recipe", "bf16,mxfp8"};
-  EXPECT_THAT(json_of(sweep)["cases"].list()[1]["ratios"].map(), IsEmpty());
-  write("titan/torchtitan/models/llama3/train_configs/llama3_8b.toml",
-        "[model]\nconverters = ['mx']\n");
-  EXPECT_THAT(column(json_of(sweep, 3)["cases"], "status"), ElementsAre("failed", "ok"));
+  const Value cases = json_of(sweep, 3)["cases"];
+  EXPECT_THAT(column(cases, "status"), ElementsAre("failed", "ok"));
+  EXPECT_THAT(cases.list()[1]["ratios"].map(), IsEmpty());
 }
 
 TEST_F(TorchtitanLaunch, AWarmupAppliesAtLaunchAndWhenADirectoryIsReadAgain) {
