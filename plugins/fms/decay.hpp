@@ -47,7 +47,7 @@ class Decay {
     };
     const bool fits_a_plan =
         is_whole(interval) && (epoch != std::round(epoch) || is_whole(epoch / share));
-    if (share > 0 && share<kLargestShare&& * left> 2 && fits_a_plan) return share;
+    if (fits_a_plan && *left > 2 && share > 0 && share < kLargestShare) return share;
     return {};
   }
 

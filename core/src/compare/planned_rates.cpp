@@ -44,11 +44,10 @@ double printed_rate(const Training& training, const std::string& name) {
 }
 
 bool planned_the_same(const Training& one, const Training& other, const std::string& name) {
-  constexpr double kRateRounding = 0.0005;
   constexpr double kRelativeRounding = 0.002;  // Later versions print four significant digits.
   const double work = printed_rate(one, name) * one.seconds;
   return std::abs(printed_rate(other, name) * other.seconds - work) <=
-         kRateRounding * (one.seconds + other.seconds) + kRelativeRounding * work;
+         measure::kTrainerRateRounding * (one.seconds + other.seconds) + kRelativeRounding * work;
 }
 
 enum class Data { same, different, unknown };

@@ -46,7 +46,7 @@ constexpr std::string_view kSwitchValues = " true false yes no on off none null 
 
 /// A flag such as `--wandb` may take the service's key, a project's name or a switch.
 bool is_service_flag(std::string_view name) {
-  return name.starts_with("--") && is_among(" comet neptune wandb ", std::string(name.substr(2)));
+  return name.starts_with("--") && is_among(" comet neptune wandb ", name.substr(2));
 }
 
 /// Recognises names such as `hf_token`, `api_keys` and `WANDBTOKEN`.
@@ -85,10 +85,6 @@ bool is_selector(std::string_view value) {
 }
 
 }  // namespace
-
-bool is_among(std::string_view list, const std::string& word) {
-  return scan::contains(list, ' ' + word + ' ') && !scan::contains(word, " ");
-}
 
 bool has_digit(std::string_view text) {
   return text.find_first_of("0123456789") != std::string_view::npos;
@@ -130,7 +126,7 @@ bool is_harmless(std::string_view value) {
 Secrecy secrecy_of(std::string_view name) {
   if (is_service_flag(name)) return Secrecy::of_service;
   // `--ak` and `--sk` take an access key and a secret key.
-  if (is_among(" --ak --sk --bearer --oauth2-bearer PASS X-JFrog-Art-Api ", std::string(name)))
+  if (is_among(" --ak --sk --bearer --oauth2-bearer PASS X-JFrog-Art-Api ", name))
     return Secrecy::likely;
   if (!may_name_credential(name)) return Secrecy::none;
   const std::vector<std::string> words = words_of_name(name);
@@ -149,8 +145,7 @@ Secrecy secrecy_of(std::string_view name) {
                                                                 : Secrecy::certain;
     previous = word;
   }
-  if (is_among(" --token --pass --pwd Pwd -pass -passin -passout ", std::string(name)))
-    return Secrecy::certain;
+  if (is_among(" --token --pass --pwd Pwd -pass -passin -passout ", name)) return Secrecy::certain;
   if (!is_among(kAmbiguousWords, words.back())) return Secrecy::none;
   const bool is_kind_of_pass = words.back() == "pass" && is_among(kKindsOfPass, qualifier);
   return is_kind_of_pass || is_among(kTrainingWords, qualifier) ? Secrecy::possible
@@ -169,7 +164,7 @@ std::vector<std::string> words_of_name(std::string_view name) {
 }
 
 bool is_credential(std::string_view name, std::string_view value) {
-  if (is_among(" -u --user --proxy-user ", std::string(name)))  // Docker's is `uid:gid`.
+  if (is_among(" -u --user --proxy-user ", name))  // Docker's is `uid:gid`.
     return scan::contains(value, ":") && !has_digit(value.substr(0, 1)) &&
            !scan::contains(value, "$");
   const Secrecy secrecy = secrecy_of(name);

@@ -32,9 +32,6 @@ bool is_plain_name(std::string_view text);
 /// Returns whether the value has a long run of letters and digits, as no word of a vocabulary has.
 bool looks_random(std::string_view value);
 
-/// The list has a blank on both sides of each word.
-bool is_among(std::string_view list, const std::string& word);
-
 bool has_digit(std::string_view text);
 
 /// Returns the length of the leading letters, digits and `punctuation`.

@@ -61,10 +61,6 @@ constexpr std::string_view kDatabaseWords =
     " db dsn conn connect connection database jdbc oracle orcl userid xe ";
 constexpr std::string_view kDigits = "0123456789";
 
-bool lists(std::string_view names, std::string_view name) {
-  return scan::contains(names, ' ' + std::string(name) + ' ');
-}
-
 bool has_any(std::string_view text, std::string_view characters) {
   return text.find_first_of(characters) != std::string_view::npos;
 }
@@ -101,12 +97,12 @@ Arguments last_command_in(std::string_view text) {
 std::optional<std::string_view> password_letters(const Arguments& command, char letter) {
   for (std::size_t i = command.size(); i-- > 0;) {
     const auto row = std::ranges::find_if(
-        kPrograms, [&](const Programs& programs) { return lists(programs.names, command[i]); });
-    const bool is_value = i > 0 && lists(" -J --job-name --name -n -h -u ", command[i - 1]);
+        kPrograms, [&](const Programs& programs) { return is_among(programs.names, command[i]); });
+    const bool is_value = i > 0 && is_among(" -J --job-name --name -n -h -u ", command[i - 1]);
     // The last row is only about `-p`, and its names may be subcommands, as in `ossutil cp -k`.
     if (row == kPrograms.end() || is_value || (row->letters.empty() && letter != 'p')) continue;
     const bool logs_in = std::ranges::count(command, "login") > 0;
-    return logs_in || !lists(row->names, "docker") ? row->letters : "";
+    return logs_in || !is_among(row->names, "docker") ? row->letters : "";
   }
   return std::nullopt;
 }
@@ -124,7 +120,7 @@ bool may_be_password(const Arguments& command, std::string_view value) {
   constexpr std::size_t kShortestMixed = 8;
   if (value.size() < kShortest || has_any(value, "/ ") || scan::plain_number(value)) return false;
   const bool follows_user = command.size() > 2 &&
-                            lists(" -u -U --user --username ", command.end()[-2]) &&
+                            is_among(" -u -U --user --username ", command.end()[-2]) &&
                             !scan::contains(command.back(), ".");
   const std::string_view stem = value.substr(0, value.find_last_not_of(kDigits) + 1);
   const auto has = [&](int (*test)(int)) {
@@ -160,13 +156,14 @@ std::string_view password_of_flag(std::string_view before, std::string_view argu
 }
 
 bool names_database(std::string_view text) {
-  return std::ranges::any_of(words_of_name(text),
-                             [](const std::string& word) { return lists(kDatabaseWords, word); });
+  return std::ranges::any_of(
+      words_of_name(text), [](const std::string& word) { return is_among(kDatabaseWords, word); });
 }
 
 /// Recognises what follows the `@` in `org/model@main`, `org/model@v1.2` and `image:tag@sha256:1f`.
 bool is_revision(std::string_view target) {
-  return lists(" main master latest refs sha256 ", target.substr(0, target.find_first_of("/:"))) ||
+  return is_among(" main master latest refs sha256 ",
+                  target.substr(0, target.find_first_of("/:"))) ||
          (target.starts_with('v') && has_only(target.substr(1), "0123456789.")) ||
          (target.size() > 6 && has_only(target, "0123456789abcdef"));
 }
@@ -183,8 +180,8 @@ bool is_server(std::string_view target) {
   const bool is_address = labels.size() == 4 && has_only(parts.front(), "0123456789.");
   const bool is_domain =
       labels.size() > 2 && !has_any(labels.back(), kDigits) && !scan::contains(target, "/");
-  const bool is_database =
-      names_database(parts.front()) || (target.ends_with("db") && !lists(" imdb wandb ", target));
+  const bool is_database = names_database(parts.front()) ||
+                           (target.ends_with("db") && !is_among(" imdb wandb ", target));
   return is_address || is_domain || is_database || target == "localhost";
 }
 
@@ -202,7 +199,7 @@ std::string_view password_of_login(std::string_view before, std::string_view arg
   const bool is_for_database =
       (!command.empty() && !before.ends_with('/') && names_database(command.back())) ||
       std::ranges::any_of(command,
-                          [](const std::string& word) { return lists(kOracleTools, word); });
+                          [](const std::string& word) { return is_among(kOracleTools, word); });
   return is_for_database || has_any(password, "!#%^") || is_server(target) ? password : "";
 }
 
@@ -218,7 +215,7 @@ std::optional<std::string_view> attached_login(std::string_view word) {
   // Flags that take no value may come before the letter, as in `-sSu`.
   const std::size_t letter = word.find_first_not_of("fgGiIJkLnNOsSv", 1);
   const std::string_view name = word.substr(0, word.find('='));
-  if (lists(" --user --username --proxy-user --cert ", name)) {
+  if (is_among(" --user --username --proxy-user --cert ", name)) {
     word.remove_prefix(name.size());
   } else if (word.starts_with('-') && letter < word.size() &&
              has_any(word.substr(letter, 1), "uUE")) {
@@ -235,7 +232,7 @@ std::string_view password_after_user(const Arguments& command, std::string_view 
   if (!attached && attached_login(command.back()) != "") return {};
   argument = attached.value_or(argument);
   for (const auto& [programs, separator] : kLoginSeparators) {
-    const auto is_program = [&names = programs](const auto& word) { return lists(names, word); };
+    const auto is_program = [&names = programs](const auto& word) { return is_among(names, word); };
     const std::size_t at = argument.find(separator);
     if (at == std::string_view::npos || std::ranges::none_of(command, is_program)) continue;
     const std::string_view password = argument.substr(at + 1);
@@ -250,7 +247,7 @@ bool expects_password(const Arguments& command) {
   Arguments operands;
   std::string_view previous;
   for (const std::string& word : command) {
-    const bool is_value = lists(" --api --path --config --config-dir -C ", previous);
+    const bool is_value = is_among(" --api --path --config --config-dir -C ", previous);
     // The `-n` of htpasswd takes the place of its file.
     const bool replaces_file =
         !operands.empty() && operands.back() == "htpasswd" && scan::contains(word, "n");

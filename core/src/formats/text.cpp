@@ -52,6 +52,10 @@ std::vector<std::string> split_list(std::string_view text, std::string_view sepa
   return pieces;
 }
 
+bool is_among(std::string_view list, std::string_view word) {
+  return scan::contains(list, ' ' + std::string(word) + ' ') && !scan::contains(word, " ");
+}
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
   return fmt::to_string(fmt::join(pieces, separator));
 }

@@ -16,6 +16,8 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 /// Splits as `split` does, but trims each piece and drops the empty ones.
 std::vector<std::string> split_list(std::string_view text, std::string_view separators);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+/// The list has a blank on both sides of each word.
+bool is_among(std::string_view list, std::string_view word);
 using scan::lower_case;
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 

@@ -59,7 +59,6 @@ bool is_trainers_rate(const std::string& figure) {
 /// probe's speeds then take the place of its own. If the probe has only counted the steps, the
 /// rates are reduced to that count.
 void correct_inflated_rates(const Findings& probe, Findings& findings) {
-  constexpr double kRateRounding = 0.0005;
   constexpr double kTimeRounding = 0.02;
   constexpr std::string_view kCountedRateUnit = "tokens/s";  // The records of steps give this rate.
   const double rate = value_of(findings.figures, "train_steps_per_second").value_or(0);
@@ -72,7 +71,7 @@ void correct_inflated_rates(const Findings& probe, Findings& findings) {
       return warning.starts_with("the Trainer's rates assume that it took all");
     });
   }
-  if (!(taken < (rate - kRateRounding) * seconds * (1 - kTimeRounding))) return;
+  if (!(taken < (rate - kTrainerRateRounding) * seconds * (1 - kTimeRounding))) return;
   const double share = taken / (rate * seconds);
   if (is_timed) {
     std::erase_if(findings.figures,

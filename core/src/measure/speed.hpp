@@ -30,6 +30,8 @@ constexpr const char* kFinalEvaluationTime = "final_evaluation_time";
 constexpr const char* kPlannedRatesFact = "planned_rates";
 constexpr const char* kTrainerRuntime = "train_runtime";
 constexpr const char* kEpoch = "epoch";
+/// A Trainer prints its rates with three decimals.
+constexpr double kTrainerRateRounding = 0.0005;
 
 /// Returns whether the metric is work per second, judging by its unit or else by its name.
 bool is_rate(std::string_view name, std::string_view unit);

@@ -22,10 +22,6 @@ namespace runbench::launch {
 namespace fs = std::filesystem;
 namespace {
 
-bool is_among(const std::string& word, std::string_view list) {
-  return !word.empty() && scan::contains(list, ' ' + word + ' ');
-}
-
 /// The most entries that are listed in all the directories below those that the jobs use.
 constexpr int kMostEntries = 50'000;
 /// A directory that shows no code among this many entries holds data.
@@ -121,12 +117,12 @@ class DirectoryWalk {
 }  // namespace
 
 bool has_extension(const fs::path& file, std::string_view extensions) {
-  return is_among(file.extension(), extensions);
+  return formats::is_among(extensions, file.extension().native());
 }
 
 FileKind kind_of(const fs::path& file, bool is_named) {
   if (has_extension(file, kScriptExtensions) ||
-      is_among(file.filename(), " Makefile CMakeLists.txt "))
+      formats::is_among(" Makefile CMakeLists.txt ", file.filename().native()))
     return FileKind::script;
   if (has_extension(file, " .so .jar ") || scan::contains(file.filename().native(), ".so."))
     return FileKind::binary;
@@ -175,7 +171,7 @@ bool is_system_path(const fs::path& path) {
 bool holds_no_code(const fs::path& directory) {
   const std::string name = directory.filename();
   if (name.starts_with('.') || name == store::kDefaultParent ||
-      is_among(name, " __pycache__ node_modules site-packages wandb mlruns "))
+      formats::is_among(" __pycache__ node_modules site-packages wandb mlruns ", name))
     return true;
   std::error_code ignored;
   return is_result_directory(directory) || fs::exists(directory / "pyvenv.cfg", ignored) ||
