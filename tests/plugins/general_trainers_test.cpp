@@ -90,17 +90,18 @@ std::string crash(const std::string& exception) {
          exception + '\n';
 }
 
-TEST_F(GeneralLog, TheLastOfSeveralFailedLaunchesGivesTheCause) {
+TEST_F(GeneralLog, TheFirstOfSeveralFailedLaunchesGivesTheCause) {
   const auto cause = [&](const std::string& log) {
     return parse_log(log)["failure"]["message"].text();
   };
   const std::string first = "python job 1\n" + crash("KeyError: 'a'");
-  EXPECT_EQ(cause(first + "python job 2\n" + crash("KeyError: 'b'")), "KeyError: 'b'");
-  EXPECT_EQ(cause(first + crash("KeyError: 'b'")), "KeyError: 'a'");
+  EXPECT_EQ(cause(first + "python job 2\n" + crash("KeyError: 'b'")), "KeyError: 'a'");
+  const std::string usage = "eval.py: error: the following arguments are required: --model";
+  EXPECT_EQ(cause(first + usage + '\n'), "KeyError: 'a'");
+  EXPECT_EQ(cause(usage + '\n' + first), usage);
   const std::string steps = "a\nb\nc\nd\ne\nf\n" + records("step {0}/90 loss {1}");
   const std::string stop = "slurmstepd: error: *** JOB 7 ON a CANCELLED AT 2026-03-01T10:00:00\n";
-  EXPECT_THAT(cause(steps + crash("KeyError: 'a'") + steps + stop),
-              AllOf(HasSubstr("CANCELLED"), HasSubstr("KeyError: 'a'")));
+  EXPECT_THAT(cause(steps + crash("KeyError: 'a'") + steps + stop), HasSubstr("KeyError: 'a'"));
   EXPECT_EQ(ending(parse_log(steps + crash("RuntimeError: CUDA out of memory.") + steps + stop)),
             "oom");
 }

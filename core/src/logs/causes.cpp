@@ -1,8 +1,6 @@
 #include "logs/causes.hpp"
 
 #include <algorithm>
-#include <cctype>
-#include <iterator>
 
 #include "system/job_exit.hpp"
 
@@ -34,7 +32,6 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
   using enum TracebackLine::Role;
   has_job_exited_ |= line == system::kCleanupNotice;
   const TracebackLine traced = tracebacks_.read(line, number);
-  follow_launches(line, number);
   if (traced.role == exception) return examine_exception(traced, number, stage);
   if (traced.role == message) examine_message(traced);
 
@@ -59,20 +56,6 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
          .failure = {.message = excerpt(traced.text)},
          .source = source_of(traced)},
         number, stage);
-  }
-}
-
-/// Launches that fail before their first step show only by a repeat of the log's first line.
-void CauseFinder::follow_launches(std::string_view line, std::int64_t number) {
-  if (opening_ && !has_failed_to_start_) return;
-  std::string letters;
-  std::ranges::copy_if(line, std::back_inserter(letters),
-                       [](unsigned char c) { return std::isalpha(c) != 0; });
-  if (!opening_) {
-    const bool is_error = tracebacks_.is_active() || matcher_.match_error(line);
-    opening_ = is_error ? "" : std::move(letters);
-  } else if (!letters.empty() && letters == opening_) {
-    launch_line_ = number;
   }
 }
 
@@ -135,15 +118,15 @@ void CauseFinder::add(ErrorMatch match, std::int64_t number, Stage stage) {
   if (match.fails_run) declared_ = match.failure;
   // A launch that fails before its first step does not affect the figures of the next launch.
   if (stage == Stage::starting) match.severity = std::min(match.severity, Severity::message);
-  has_failed_to_start_ = stage == Stage::starting;
-  if (has_failed_to_start_ && match.rank <= Rank::cause) {
-    std::erase_if(errors_, [&](const ErrorMatch& error) {
-      return error.failure.line < launch_line_ && error.severity <= Severity::message;
-    });
-  }
   if (match.rank != Rank::root && std::ranges::any_of(errors_, &ErrorMatch::is_stop) &&
       !match.is_stop)
     match.rank = std::max(match.rank, Rank::consequence);
+  // A script that goes on after a crash may give its next program empty arguments.
+  const auto is_crash = [](const ErrorMatch& error) {
+    return error.rank == Rank::cause && error.severity > Severity::minor;
+  };
+  if (match.failure.kind == FailureKind::usage && std::ranges::any_of(errors_, is_crash))
+    match.rank = std::max(match.rank, Rank::cause);
 
   last_lines_[match.severity] = number;
   if (stage == Stage::training || (stage == Stage::finished && match.severity > Severity::minor))

@@ -26,9 +26,7 @@ class CauseFinder {
 
   const ErrorMatcher& matcher() const { return matcher_; }
   /// Returns whether `examine` needs the next line even if `may_show_error` is false for it.
-  bool needs_every_line() const {
-    return tracebacks_.is_active() || !opening_ || (has_failed_to_start_ && !errors_.empty());
-  }
+  bool needs_every_line() const { return tracebacks_.is_active(); }
   void examine(std::string_view line, std::int64_t number, Stage stage);
   /// Returns the last error, since the previous call, that a plugin declares to fail the run.
   std::optional<Failure> take_declared() { return std::exchange(declared_, std::nullopt); }
@@ -49,7 +47,6 @@ class CauseFinder {
   bool ends_in_error(std::int64_t step_line, std::int64_t closing_line) const;
 
  private:
-  void follow_launches(std::string_view line, std::int64_t number);
   void examine_exception(const TracebackLine& line, std::int64_t number, Stage stage);
   void examine_message(const TracebackLine& line);
   ErrorMatch* plain_exception_at(std::int64_t line);
@@ -62,9 +59,6 @@ class CauseFinder {
   std::map<Severity, std::int64_t> last_lines_;  ///< The latest error of each severity.
   std::int64_t interruption_line_ = 0;           ///< The latest error that interrupted training.
   bool has_job_exited_ = false;
-  std::optional<std::string> opening_;  ///< The letters of the log's first line.
-  std::int64_t launch_line_ = 0;        ///< Where they last came again.
-  bool has_failed_to_start_ = false;    ///< The latest error came before the first step.
   std::optional<Failure> fatal_cause_;
   std::optional<Failure> restarted_after_;
 };

@@ -23,17 +23,7 @@ constexpr double kBytesPerGib = 1024.0 * 1024 * 1024;
 /// Chooses between the failure that a parser reported and an error message. The parser's failure
 /// says more, unless it only reports missing metrics, or a root cause came before it.
 std::optional<Failure> first_cause(const Findings& findings, bool trust_error) {
-  if (const std::optional<Failure>& earlier = findings.restarted_after) {
-    // A job that its scheduler ended is often submitted many times, and some of those launches
-    // fail to start. Their errors cannot be told from a crash during training, so both are named.
-    const bool was_stopped = trust_error && findings.error && findings.ends_in_error &&
-                             findings.error->is_stop &&
-                             findings.error->failure.line > earlier->line;
-    if (earlier->kind != FailureKind::exit || !was_stopped) return earlier;
-    Failure stop = findings.error->failure;
-    stop.message += "; an earlier launch failed with " + earlier->message;
-    return stop;
-  }
+  if (findings.restarted_after) return findings.restarted_after;
   const std::optional<Failure>& declared = findings.declared;
   if (!trust_error || !findings.error) return declared;
   const logs::ErrorMatch& error = *findings.error;
