@@ -144,6 +144,8 @@ const Edit kEdits[] = {
      "echo 'import helper' >optional.py; touch helper.py"},
     {"AModuleWithAComputedName", "echo '#' >>stage_2.py", "stage_2.py",
      R"sh(touch stage_2.py; echo '__import__("stage_%d" % 2)' >optional.py)sh"},
+    {"AModuleWhoseNameIsInNoText", "echo '#' >>resnet.py", "resnet.py",
+     R"sh(touch resnet.py; echo '__import__("ResNet".lower())' >optional.py)sh"},
     {"AModuleThatTheCodeDiscovers", "echo '#' >>zebra.py", "zebra.py",
      R"sh(touch zebra.py; echo '# pkgutil.iter_modules()' >optional.py)sh"},
     {"AModuleInAPackage", "echo '#' >>zoo/zebra.py", "zebra.py",

@@ -121,6 +121,7 @@ void Mentions::add_text(const std::string& text, bool is_python) {
   static const RE2 test(R"(\b(test_\w*|\w*_test|conftest)\b)", RE2::Latin1);
   static const RE2 test_runner(R"(\b(pytest|unittest|tox|nox)\b|\btests?/)", RE2::Latin1);
   static const RE2 discovery(R"(\*\.py\b|["']\.py["']|iter_modules|walk_packages)"
+                             R"(|import_module|__import__|spec_from_file|runpy|\bexec\(|hub\.load)"
                              R"(|(listdir|scandir|walk)\(.*__file__|__file__.*(iterdir|glob)\()",
                              RE2::Latin1);
   const auto add = [](const std::string& part, Words& words) {
