@@ -258,6 +258,20 @@ void EntryReader::use_bare_count(const LineKind& kind, Entry& entry) {
     entry.values[Quantity::step] = entry.values[Quantity::bare_count];
 }
 
+void EntryReader::take_heading(const LineKind& kind, const Entry& entry) {
+  const auto& values = entry.values;
+  if (kind.layout.is_bar) return;
+  if (values[Quantity::epoch] && !values[Quantity::step] && !kind.layout.is_evaluation)
+    epoch_heading_ = {values[Quantity::epoch], values[Quantity::planned_epochs]};
+  if (kind.has_counter && !kind.layout.is_evaluation && !clock_of_heading_)
+    clock_of_heading_ = values[Quantity::clock];
+  if (kind.layout.is_evaluation_title) is_under_evaluation_ = follows_heading_ = true;
+  if (!values[Quantity::step]) return;
+  step_heading_ = {values[Quantity::step], values[Quantity::planned_steps]};
+  is_under_evaluation_ = kind.layout.is_evaluation && values[Quantity::planned_steps];
+  follows_heading_ = !kind.layout.is_evaluation;
+}
+
 /// Keras prints the epoch on a line of its own, Composer the step, and many scripts `Validating`.
 /// An epoch holds until the next one. The others hold for the next line and any indented lines.
 void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
@@ -269,19 +283,7 @@ void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
     step_heading_ = {};
     is_under_evaluation_ = false;
   }
-  if (kind.key.empty()) {
-    if (kind.layout.is_bar) return;
-    if (values[Quantity::epoch] && !values[Quantity::step] && !kind.layout.is_evaluation)
-      epoch_heading_ = {values[Quantity::epoch], values[Quantity::planned_epochs]};
-    if (kind.has_counter && !kind.layout.is_evaluation && !clock_of_heading_)
-      clock_of_heading_ = values[Quantity::clock];
-    if (kind.layout.is_evaluation_title) is_under_evaluation_ = follows_heading_ = true;
-    if (!values[Quantity::step]) return;
-    step_heading_ = {values[Quantity::step], values[Quantity::planned_steps]};
-    is_under_evaluation_ = kind.layout.is_evaluation && values[Quantity::planned_steps];
-    follows_heading_ = !kind.layout.is_evaluation;
-    return;
-  }
+  if (kind.key.empty()) return take_heading(kind, entry);
   if (values[Quantity::loss]) {
     const std::optional<Number> clock = std::exchange(clock_of_heading_, std::nullopt);
     const bool is_timed =

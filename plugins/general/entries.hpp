@@ -95,6 +95,7 @@ class EntryReader {
   void follow_evaluations(const Layout& layout, Entry& entry);
   void follow_passes(const LineKind& kind, Entry& entry);
   void use_bare_count(const LineKind& kind, Entry& entry);
+  void take_heading(const LineKind& kind, const Entry& entry);
   void use_headings(const LineKind& kind, Entry& entry);
 
   Format format_;

@@ -67,6 +67,15 @@ bool fits_epochs(const Stream& bar, const Stream& loss) {
   return !loss.has_steps && !is_rare && 2 * bar.passes <= 3 * loss.records + 1;
 }
 
+bool times_training_without_loss(const Stream& stream) {
+  if (stream.is_bar && !stream.is_training && !stream.is_among_epochs) return false;
+  const bool names_each_epoch = stream.key.starts_with("train epoch") && stream.spans_epochs;
+  if (!stream.has_named_speed())
+    return (stream.is_training && stream.has_steps) || names_each_epoch;
+  return stream.has_steps ||
+         (stream.records >= 2 && (stream.has(Quantity::step_time) || stream.is_training));
+}
+
 /// Returns whether a stream without the loss shows the speed of training, and not of other work.
 bool times_training(const Stream& stream, const Stream* loss) {
   if (!stream.has_speed()) return false;
@@ -74,20 +83,13 @@ bool times_training(const Stream& stream, const Stream* loss) {
   if (stream.has(Quantity::loss) && !stream.is_bar &&
       (stream.has_steps || !stream.has(Quantity::step_time)))
     return false;
-  const bool is_named = stream.has_named_speed();
-  if (loss == nullptr) {
-    if (stream.is_bar && !stream.is_training && !stream.is_among_epochs) return false;
-    const bool names_each_epoch = stream.key.starts_with("train epoch") && stream.spans_epochs;
-    if (!is_named) return (stream.is_training && stream.has_steps) || names_each_epoch;
-    return stream.has_steps ||
-           (stream.records >= 2 && (stream.has(Quantity::step_time) || stream.is_training));
-  }
+  if (loss == nullptr) return times_training_without_loss(stream);
   const bool alternates = stream.last_position > loss->first_position;
   if (stream.is_bar)
     return stream.is_training || stream.surrounds_a_loss ||
            (alternates && fits_epochs(stream, *loss));
   // A bare `time` must come once with each loss, and not once an epoch.
-  if (!is_named)
+  if (!stream.has_named_speed())
     return stream.turns >= 2 && std::abs(stream.records - loss->records) <= 1 + loss->records / 10;
   const bool has_no_label = !stream.is_training && !stream.has_steps;
   if (has_no_label && stream.only_follows_evaluations && 2 * stream.records < loss->records)
