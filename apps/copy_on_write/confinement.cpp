@@ -1,6 +1,8 @@
 #include "confinement.hpp"
 
+#include <linux/filter.h>
 #include <linux/fs.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/statfs.h>
@@ -79,6 +81,16 @@ bool confine_with_mounts() {
   return true;
 }
 
+/// Before Linux 6.2, Landlock lets a program truncate a file by its path.
+bool deny_truncation() {
+  sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_truncate, 0, 1),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog filter{sizeof rules / sizeof *rules, rules};
+  return ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
 /// Landlock can only allow access to a whole tree. So these rules allow writes to each tree that
 /// holds no linked data, and a directory above the data can get no new entries.
 class WritableTrees {
@@ -98,7 +110,8 @@ class WritableTrees {
     Path root;
     allow_around_data(root);
     return ::prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
-           ::syscall(SYS_landlock_restrict_self, rules_, 0U) == 0;
+           ::syscall(SYS_landlock_restrict_self, rules_, 0U) == 0 &&
+           ((rights_ & kTruncate) != 0 || deny_truncation());
   }
 
  private:

@@ -19,13 +19,11 @@ const char* name_of(const char* program) {
   return slash == nullptr ? program : slash + 1;
 }
 
-/// These programs write no data themselves, and pass the library on to what they start. A
-/// confinement would keep that from using ssh or a set-user-ID program. `ldd` starts the loader.
-bool is_harmless(const char* name, Strings argv) {
-  if (starts_with(name, "ld-linux") ||
-      is_listed("ldconfig ldconfig.real runbench runbench-node runbench-supervisor", name))
-    return true;
-  return is_listed("uv", name) && is_listed(argv[find_word(argv, "add pip run sync")], "run");
+/// These programs write no data themselves, and pass the library on to what they start. `ldd`
+/// starts the loader.
+bool is_harmless(const char* name) {
+  return starts_with(name, "ld-linux") ||
+         is_listed("ldconfig ldconfig.real runbench runbench-node runbench-supervisor", name);
 }
 
 bool is_program(const char* path) {
@@ -34,15 +32,35 @@ bool is_program(const char* path) {
          ::syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0;
 }
 
+ProgramKind kind_of(const char* program, Strings argv);
+
+/// `uv run` writes no data itself, and a confinement would keep its command from using ssh or a
+/// set-user-ID program. A static uv calls no hook, so it may start only an ordinary command.
+ProgramKind kind_of_uv_run(Strings words) {
+  for (; *words != nullptr && !is_listed("-m --module", *words); ++words) {
+    if (std::strstr(*words, ".py") != nullptr) break;
+    const Path program = find_program(*words);
+    if (!is_program(program.c_str())) continue;
+    const ProgramKind kind = kind_of(program.c_str(), words);
+    return kind == ProgramKind::ordinary || kind == ProgramKind::bypassing ? kind
+                                                                           : ProgramKind::escaping;
+  }
+  return ProgramKind::ordinary;
+}
+
 ProgramKind kind_of(const char* program, Strings argv) {
   const KeptErrno kept;
   // A shell or Python tries each directory of `PATH` in turn.
-  if (count_of(argv) == 0 || !is_program(program) || is_harmless(name_of(program), argv))
+  if (count_of(argv) == 0 || !is_program(program) || is_harmless(name_of(program)))
     return ProgramKind::ordinary;
   char head[system::kProgramHeadBytes];
   const File file(Path(program), O_RDONLY | O_NONBLOCK);
-  const long size = ::syscall(SYS_pread64, file.get(), head, sizeof head, 0L);
-  return system::kind_of_program(name_of(program), head, size < 0 ? 0 : size);
+  const long count = ::syscall(SYS_pread64, file.get(), head, sizeof head, 0L);
+  const std::size_t size = count < 0 ? 0 : count;
+  const Strings command = argv + find_word(argv, "add pip run sync");
+  if (!is_listed("uv", name_of(program)) || !is_listed(*command, "run"))
+    return system::kind_of_program(name_of(program), head, size);
+  return system::bypasses_library(head, size) ? kind_of_uv_run(command + 1) : ProgramKind::ordinary;
 }
 
 /// Keeps this library in a new program although a script has set `LD_PRELOAD`, as for tcmalloc.

@@ -289,6 +289,17 @@ TEST_F(StaticProgram, ThatRunsCommandsElsewhereDoesNotStart) {
   expect_change(0, "main -- sh train.sh docker ps");
 }
 
+TEST_F(StaticProgram, IsNotHiddenBehindAStaticUv) {
+  shell(R"(cp bin/append bin/uv; cp bin/append bin/sudo
+printf '#!/bin/sh\nexec "$@"' >bin/run; chmod +x bin/run)");
+  commit(R"(uv run "$@" && echo tps: 100)");
+  without({SYS_unshare, SYS_landlock_create_ruleset}, [&] {
+    expect_change(0, "main -- sh train.sh echo sudo");
+    expect_refused("-- sh train.sh append data/big.bin", "uv");
+  });
+  expect_refused("-- sh train.sh sudo data/big.bin", "uv");
+}
+
 TEST_F(StaticProgram, ThatTheUserTrustsStartsAndItsWritePreventsAVerdict) {
   shell("cp bin/append bin/sudo");
   env["RUNBENCH_TRUSTED_PROGRAMS"] = "su,sudo";
