@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/text.hpp"
 #include "launch/preflight.hpp"
 #include "measure/outcome.hpp"
 #include "search/git/linked_data.hpp"
@@ -22,14 +23,14 @@ StartingState state_after(const PlannedCase* leader, const Clone& clone) {
 }
 
 std::optional<Aborted> error_for_refused_programs(const Clone& clone) {
-  const std::set<std::string> names = refused_programs(clone.tree);
+  const std::vector<std::string> names = refused_programs(clone.tree);
   if (names.empty()) return std::nullopt;
   return Aborted(
       fmt::format("runbench did not let the job start {}, because that could write to your own "
                   "data or environment through a link",
-                  fmt::join(names, " and ")),
+                  formats::join(names, " and ")),
       fmt::format("if it overwrites none of your untracked files, start again with {}={}",
-                  system::kTrustedProgramsVariable, fmt::join(names, ",")));
+                  system::kTrustedProgramsVariable, formats::join(names, ",")));
 }
 
 std::optional<Aborted> error_for_changed_data(const StartingState& state) {

@@ -74,9 +74,10 @@ std::set<std::string> recorded_changes(const fs::path& tree) {
   return changes;
 }
 
-std::set<std::string> refused_programs(const fs::path& tree) {
+std::vector<std::string> refused_programs(const fs::path& tree) {
   const auto names = read_paths(links_directory(tree) / system::kRefusedProgramsFile);
-  return {names.begin(), names.end()};
+  const std::set<std::string> distinct(names.begin(), names.end());
+  return {distinct.begin(), distinct.end()};
 }
 
 }  // namespace runbench::search

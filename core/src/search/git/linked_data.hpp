@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <vector>
 
 namespace runbench::search {
 
@@ -28,6 +29,6 @@ void record_unseen_changes(const std::filesystem::path& tree);
 std::set<std::string> recorded_changes(const std::filesystem::path& tree);
 
 /// Returns the programs that the library has not let a job or the set-up start.
-std::set<std::string> refused_programs(const std::filesystem::path& tree);
+std::vector<std::string> refused_programs(const std::filesystem::path& tree);
 
 }  // namespace runbench::search
