@@ -1,6 +1,7 @@
 runbench_add_plugin(general
   alternation.cpp
   detector.cpp
+  end_of_log.cpp
   entries.cpp
   fields.cpp
   format.cpp

@@ -1,0 +1,176 @@
+// What the parser reports, warns of or refuses once it has seen the whole log.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "parser.hpp"
+
+namespace runbench::general {
+namespace {
+
+/// It tells a comparison that the log has a speed which needs a flag to be read.
+constexpr const char* kUnreadSpeedFact = "unread_speed";
+
+const char* metric_name(Quantity quantity) {
+  return kDescribedNames.at(static_cast<std::size_t>(quantity));
+}
+
+std::string flag_for(Quantity quantity, const std::string& field) {
+  const bool is_plain = std::ranges::all_of(
+      field, [](char c) { return scan::is_word(c) || c == '/' || c == '.' || c == '-'; });
+  return fmt::format("--field {0}{1}={2}{0}", is_plain ? "" : "'", metric_name(quantity), field);
+}
+
+}  // namespace
+
+void GeneralParser::finish(Samples& out) {
+  if (memory_field_) out.add("peak_memory", {memory_});
+  report_only_speed(out);
+  report_running_means(out);
+  report_sources(out);
+  warn_of_unclear_time(out);
+  refuse_unclear_fields(out);
+  refuse_sparse_speed(out);
+  refuse_unclear_end(out);
+  if (const Regex& done = reader_.format().done;
+      done && !reported_.is_complete && !reader_.has_recognised_trainer())
+    out.cut_short("no line matches the description's closing pattern");
+}
+
+/// A log that gives its speed in every record, and then `nan` or `null` for most of the run, does
+/// not show how fast that run was.
+void GeneralParser::refuse_sparse_speed(Samples& out) const {
+  constexpr std::int64_t kFewestMissing = 5;
+  const std::int64_t records = reported_.position.records();
+  const std::int64_t missing =
+      std::max(reported_.longest_without_speed, records - reported_.record_of_speed);
+  if (choice_.speed != choice_.steps || !reported_.has_consecutive_speeds ||
+      missing < kFewestMissing || 2 * missing <= records)
+    return;
+  out.fail(FailureKind::no_metrics,
+           fmt::format("{} of the {} records in a row have no readable speed", missing, records),
+           "have the job print its speed as a plain number, or leave the speed out with --field "
+           "throughput=none or --field step_time=none");
+}
+
+void GeneralParser::refuse_unclear_end(Samples& out) const {
+  const std::int64_t records = reported_.position.records_like_evaluation();
+  if (records < 2) return;
+  out.discard();
+  out.fail(FailureKind::no_metrics,
+           fmt::format("the last {} records may be an evaluation or a second epoch: their count "
+                       "begins again, and their losses are all higher than before",
+                       records),
+           "add --field step=none to count them as training, or have the job mark its "
+           "evaluation with a word such as 'val'");
+}
+
+void GeneralParser::warn_of_unclear_time(Samples& out) const {
+  const Stream* speed = choice_.speed;
+  if (speed == nullptr || !speed->has(speed->duration())) return;
+  const std::string& name = speed->slots[speed->duration()]->name;
+  if (speed->duration() == Quantity::time && choice_.time_scope == TimeScope::unknown) {
+    out.fact(kUnreadSpeedFact, "yes");
+    out.warn(fmt::format(
+        "'{}' may cover one step or all the steps since the last record, so it gives no step time; "
+        "add {} to take it as it is printed",
+        name, flag_for(Quantity::step_time, name)));
+  } else if (choice_.unit == AssumedUnit::unknown) {
+    out.fact(kUnreadSpeedFact, "yes");
+    out.warn(
+        fmt::format("'{}' has no unit, so it gives no step time; add --field step_time.unit=s or "
+                    "--field step_time.unit=ms",
+                    name));
+  }
+}
+
+/// A run with one record, such as one epoch of Keras, has no speed but its first.
+void GeneralParser::report_only_speed(Samples& out) const {
+  if (choice_.steps != nullptr && choice_.steps->has_stuck_counter()) {
+    if (choice_.speed != nullptr) out.fact(kUnreadSpeedFact, "yes");
+    return out.warn(
+        "the step counter never advances, so the log gives no speed; add --field step=none to "
+        "count each record as a step");
+  }
+  for (const Quantity quantity : {Quantity::throughput, Quantity::step_time}) {
+    if (const std::optional<Number>& only = reported_.latest[quantity];
+        only && reported_.timed_steps == 1 && !has_warmup_)
+      out.add(metric_name(quantity), *only,
+              {.step = reported_.position.step(), .phase = Phase::evaluation});
+  }
+}
+
+/// The median of a running mean hides a late slowdown, but its last value covers the whole run.
+void GeneralParser::report_running_means(Samples& out) const {
+  for (const Quantity quantity : {Quantity::throughput, Quantity::step_time}) {
+    const std::optional<Number>& last = reported_.latest[quantity];
+    if (!last || !reader_.format().rules[quantity].is_running_mean) continue;
+    const bool is_rate = quantity == Quantity::throughput;
+    const std::string name = fmt::format("sustained_{}", metric_name(quantity));
+    out.describe({.name = name,
+                  .unit = is_rate ? choice_.speed->slots[quantity]->unit : "ms",
+                  .better = is_rate ? Better::higher : Better::lower,
+                  .detail = true});
+    out.add(name, *last);
+  }
+}
+
+void GeneralParser::report_sources(Samples& out) const {
+  const auto report_field = [&](Quantity metric, const Stream* stream, Quantity field) {
+    if (stream == nullptr || !stream->has(field)) return false;
+    out.fact(fmt::format("field.{}", metric_name(metric)),
+             field == Quantity::clock ? "timestamps" : stream->slots[field]->name);
+    return true;
+  };
+  report_field(Quantity::loss, choice_.loss, Quantity::loss);
+  report_field(Quantity::throughput, choice_.speed, Quantity::throughput);
+  if (choice_.epoch_timer != nullptr)
+    out.fact("field.epoch_time", choice_.epoch_timer->slots[Quantity::time]->name);
+  if (choice_.stopwatch != nullptr) {
+    report_field(Quantity::step_time, choice_.stopwatch, choice_.stopwatch->reading());
+  } else if (choice_.speed == nullptr) {
+    if (!report_field(Quantity::step_time, choice_.loss, Quantity::time))
+      report_field(Quantity::step_time, choice_.loss, Quantity::clock);
+  } else if (!report_field(Quantity::step_time, choice_.speed, Quantity::step_time) &&
+             choice_.has_usable_time()) {
+    report_field(Quantity::step_time, choice_.speed, Quantity::time);
+  }
+  if (!report_field(Quantity::peak_memory, choice_.steps, Quantity::peak_memory) && memory_field_)
+    out.fact("field.peak_memory", memory_field_->name);
+}
+
+void GeneralParser::refuse_unclear_fields(Samples& out) const {
+  for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
+    const auto quantity = static_cast<Quantity>(i);
+    const FieldRule& rule = reader_.format().rules[quantity];
+    if (!rule.is_required || reader_.has_seen(quantity)) continue;
+    const bool needs_unit =
+        reader_.names().contains(rule.names.front()) && quantity == Quantity::peak_memory;
+    out.fail(
+        FailureKind::no_metrics,
+        fmt::format("the log has no {} '{}' for {}", needs_unit ? "unit in the field" : "field",
+                    fmt::join(rule.names, "' or '"), metric_name(quantity)),
+        needs_unit ? "give it, as in --field peak_memory.unit=MiB"
+        : reader_.names().empty()
+            ? ""
+            : fmt::format("its fields include {}", fmt::join(reader_.names(), ", ")));
+  }
+  const std::vector<std::string> unknown = reader_.unknown_loss().candidates();
+  const bool lacks_loss = !unknown.empty() && reader_.format().rules[Quantity::loss].names.empty();
+  const std::vector<std::string> losses = lacks_loss ? unknown : streams_.ambiguous_losses();
+  if (losses.empty()) return;
+  std::vector<std::string> flags;
+  for (const std::string& name : losses) flags.push_back(flag_for(Quantity::loss, name));
+  if (!reported_.at_step[Quantity::loss] || std::isfinite(reported_.at_step[Quantity::loss]->value))
+    out.discard();
+  out.fail(FailureKind::no_metrics,
+           fmt::format("{}: {}",
+                       lacks_loss ? "the log's last launch has no field that is known as a loss"
+                                  : "the log has several training losses and no total",
+                       fmt::join(losses, ", ")),
+           fmt::format("choose one with {}", fmt::join(flags, " or ")));
+}
+
+}  // namespace runbench::general
