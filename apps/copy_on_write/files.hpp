@@ -93,6 +93,12 @@ inline const char* library_path() {
   return path;
 }
 
+inline Path library_directory() {
+  Path directory(library_path());
+  directory.remove_last_name();
+  return directory;
+}
+
 inline Path beside(const char* file, const char* name) {
   Path path(file);
   path.remove_last_name();

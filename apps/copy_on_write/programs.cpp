@@ -69,8 +69,7 @@ int start_with_library(Strings argv, Strings environment, Start start) {
   const auto call = [&](Strings changed) { return start(argv, changed); };
   if (std::strchr(library_path(), ' ') == nullptr)
     return with_item(environment, "LD_PRELOAD=", library_path(), call);
-  Path directory(library_path());
-  directory.remove_last_name();
+  const Path directory = library_directory();
   return with_item(environment, "LD_LIBRARY_PATH=", directory.c_str(), [&](Strings changed) {
     return with_item(changed, "LD_PRELOAD=", system::kCopyOnWriteLibrary, call);
   });
@@ -99,8 +98,7 @@ int start_ssh(Strings argv, Strings environment, Start start) {
     if (argv[place] == nullptr || starts_with(argv[place], transfer))
       return start(argv, environment);
   }
-  Path directory(library_path());
-  directory.remove_last_name();
+  const Path directory = library_directory();
   const bool has_space = std::strchr(library_path(), ' ') != nullptr;
   return with_text({"test -d \"", directory.c_str(), "\" && export LD_PRELOAD=\"",
                     has_space ? system::kCopyOnWriteLibrary : library_path(),
