@@ -53,6 +53,8 @@ void Job::add_record(std::string_view line) {
     add_step(*step);
   } else if (const auto earlier = scan::as_step(record_["loss_of_step"])) {
     add_loss(*earlier);
+  } else if (const auto finished = scan::as_step(record_["time_of_step"])) {
+    add_device_time(*finished);
   } else if (record_.has("diverged")) {
     if (!divergence_) divergence_ = divergence_in(record_);
   } else if (record_.has("had_gradient")) {
@@ -107,11 +109,24 @@ void Job::add_step(std::int64_t number) {
        .pause_signs = static_cast<std::uint8_t>(scan::as_step(record_["pause"]).value_or(0))});
 }
 
+/// Returns a step that the current process has already recorded.
+Job::Step& Job::recorded_step(std::int64_t number) {
+  if (number < 1 || std::cmp_greater(number, current_->size() - earlier_steps_))
+    throw Error(fmt::format("the probe's records are damaged: step {} is missing", number));
+  return (*current_)[earlier_steps_ + static_cast<std::size_t>(number) - 1];
+}
+
+/// The device's time replaces the host's, since the host can run many steps ahead of the device.
+void Job::add_device_time(std::int64_t number) {
+  Step& step = recorded_step(number);
+  if (const double time = amount("device_time"); time > 0) step.time = time;
+}
+
 void Job::add_loss(std::int64_t number) {
   const std::optional<Number> loss = record_["loss"];
-  if (!loss || number < 1 || std::cmp_greater(number, current_->size() - earlier_steps_))
+  if (!loss)
     throw Error(fmt::format("the probe's records are damaged at the loss of step {}", number));
-  Step& step = (*current_)[earlier_steps_ + static_cast<std::size_t>(number) - 1];
+  Step& step = recorded_step(number);
   step.loss = loss->value;
   step.has_loss = true;
 }

@@ -58,7 +58,9 @@ class Job {
   void add_record(std::string_view line);
   void begin_process();
   void add_step(std::int64_t number);
+  void add_device_time(std::int64_t number);
   void add_loss(std::int64_t number);
+  Step& recorded_step(std::int64_t number);
   double amount(std::string_view key) const;
 
   const Steps& longest_rank() const;
@@ -84,8 +86,7 @@ class Job {
   std::string torch_version_;
   double peak_bytes_ = 0;
   double final_evaluation_ = 0;  ///< The longest of any process, in ms.
-  double counted_steps_ =
-      0;  ///< The most of any process that counted its steps without timing them.
+  double counted_steps_ = 0;     ///< The most of any process that did not time its steps.
   std::size_t processes_without_gradient_ = 0;
   bool has_gradient_ = false;
   bool lacks_optimizer_ = false;

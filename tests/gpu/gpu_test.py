@@ -106,20 +106,23 @@ class OnAGpu(unittest.TestCase):
         figure = {name: each["value"] for name, each in run["metrics"].items()}
         return run, figure, json.loads(answer.read_text()) if answer.exists() else None
 
-    def test_the_probe_times_a_job_without_waiting_for_the_device(self):
-        run, figure, answer = self.probed([], "--forbid-sync")
-        self.assertNotIn("probe", run["facts"], run["warnings"])
-        self.assertEqual(run["steps"], 300)
-        self.assertAlmostEqual(figure["sustained_step_time"] / answer["step_time"], 1, delta=0.1)
-        self.assertTrue(2 <= figure["peak_memory"] <= 3, figure)
+    def test_the_probe_times_the_device_without_waiting_for_it(self):
+        for arguments in (["--forbid-sync"], []):
+            with self.subTest(arguments):
+                run, figure, answer = self.probed([], *arguments)
+                self.assertNotIn("probe", run["facts"], run["warnings"])
+                self.assertEqual(run["steps"], 300)
+                for name in ("step_time", "sustained_step_time"):
+                    self.assertAlmostEqual(figure[name] / answer["step_time"], 1, delta=0.1)
+                self.assertTrue(2 <= figure["peak_memory"] <= 3, figure)
 
     def test_the_probe_changes_no_loss_and_no_graph(self):
-        for arguments in ([], ["--fp16"], ["--compile=default"], ["--compile=reduce-overhead"]):
-            with self.subTest(arguments):
-                if "--compile" in "".join(arguments) and not shutil.which("gcc"):
+        for argument in ("--workers=1", "--fp16", "--compile=default", "--compile=reduce-overhead"):
+            with self.subTest(argument):
+                if "--compile" in argument and not shutil.which("gcc"):
                     self.skipTest("Triton needs a C compiler")
-                _, _, without = self.probed(["--no-probe"], *arguments)
-                run, figure, answer = self.probed(["--probe-loss"], *arguments)
+                _, _, without = self.probed(["--no-probe"], argument)
+                run, figure, answer = self.probed(["--probe-loss"], argument)
                 self.assertEqual(run["steps"], 300)
                 self.assertEqual(answer["losses"], without["losses"])
                 self.assertEqual(figure["loss"], answer["losses"][-1])

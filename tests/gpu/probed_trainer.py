@@ -1,4 +1,4 @@
-"""Trains on a GPU without synchronising, and then writes what only the script can know."""
+"""Trains on a GPU with few synchronisations, and then writes what only the script can know."""
 
 import argparse
 import json
@@ -13,8 +13,10 @@ parser.add_argument("--forbid-sync", action="store_true")
 parser.add_argument("--fp16", action="store_true")
 parser.add_argument("--compile", metavar="MODE")
 parser.add_argument("--nan", action="store_true")
+parser.add_argument("--workers", type=int, default=0)
 options = parser.parse_args()
 STEPS = 300
+EPOCHS = 3
 
 torch.manual_seed(0)
 model = torch.nn.Sequential(*(torch.nn.Linear(4096, 4096) for _ in range(4))).cuda()
@@ -26,12 +28,13 @@ optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
 scaler = torch.amp.GradScaler(enabled=options.fp16)
 inputs = torch.randn(2048, 4096, device="cuda")
 losses = []
-step_ends = []
 
 torch.empty(1 << 31, dtype=torch.uint8, device="cuda")
 torch.cuda.reset_peak_memory_stats()  # The probe must still know of those 2 GiB.
 
-for step, _ in enumerate(DataLoader(torch.zeros(8 * STEPS), 8), 1):
+# The worker of each later epoch is forked from a process that holds objects on the device.
+loader = DataLoader(torch.zeros(8 * STEPS // EPOCHS), 8, num_workers=options.workers)
+for step, _ in enumerate((batch for _ in range(EPOCHS) for batch in loader), 1):
     if step == 20:
         torch.cuda.synchronize()
         began = time.perf_counter()
@@ -43,10 +46,8 @@ for step, _ in enumerate(DataLoader(torch.zeros(8 * STEPS), 8), 1):
     scaler.step(optimizer)
     scaler.update()
     losses.append(loss.detach().clone())
-    # CUDA's queue holds dozens of these steps, which the host would finish without the device.
-    step_ends.append(torch.cuda.current_stream().record_event())
-    while step > 2 and not step_ends[-3].query():
-        time.sleep(0.0002)
+    if step % 10 == 0 and not options.forbid_sync:
+        loss.item()  # The host has queued ten steps, and now waits for all of them.
 
 torch.cuda.set_sync_debug_mode("default")
 torch.cuda.synchronize()

@@ -24,6 +24,14 @@ std::string steady(const std::string& fields = R"("time": 100, "wait": 10, "samp
   return steps([&](int) { return fields; });
 }
 
+/// Returns the device's records for the timed steps of `steps`.
+std::string device_times(int milliseconds) {
+  std::string text;
+  for (int step = 2; step <= 21; ++step)
+    text += fmt::format("{{\"time_of_step\": {}, \"device_time\": {}}}\n", step, milliseconds);
+  return text;
+}
+
 class ProbeRecords : public Workspace {
  protected:
   /// Each text is the file of one process.
@@ -106,6 +114,9 @@ const std::vector<FigureRow>& figure_rows() {
        {header(0) + steady() + "{\"loss_of_step\": 21, \"loss\": 1}\n" + kEnd,
         header(1) + steady() + "{\"loss_of_step\": 21, \"loss\": 2}\n" + kEnd},
        {{"loss", 1.5}}},
+      {"TheDeviceTimeReplacesTheTimeOfAHostThatRunsAhead",
+       {header() + steady(R"("time": 0.5, "wait": 0, "samples": 8)") + device_times(100) + kEnd},
+       {{"step_time", 100}, {"sustained_step_time", 100}, {"throughput", 80}}},
       {"OtherRanksMayOutliveTheFirst",
        {header(0) + steady() + kEnd, header(1) + steady()},
        {{"step_time", 100}}},
@@ -149,6 +160,7 @@ TEST_F(ProbeRecords, ThatShowAFaultDoNotPass) {
            {start + "{\"step\": 23, \"time\": 1}\n" + kEnd, "no_metrics", "in place of step 22"},
            {start + "{\"step\": 22, \"time\": -1}\n" + kEnd, "no_metrics", "'time'"},
            {start + "{\"loss_of_step\": 22, \"loss\": 1}\n" + kEnd, "no_metrics", "step 22"},
+           {start + "{\"time_of_step\": 22, \"device_time\": 1}\n" + kEnd, "no_metrics", "step 22"},
            {start + std::string(5000, 'x') + '\n' + kEnd, "no_metrics", "0.jsonl is damaged"},
            {steady() + kEnd, "no_metrics", "0.jsonl is damaged"},
            {"{\"runbench_probe\": 2}\n", "no_metrics", "newer runbench"},

@@ -21,6 +21,7 @@ import time
 import unittest
 import weakref
 from pathlib import Path
+from types import SimpleNamespace
 
 SOURCES = Path(__file__).resolve().parents[3] / "core/src"
 
@@ -233,6 +234,56 @@ class Steps(unittest.TestCase):
         run = Run(lambda: loops.plain(break_the_probe))
         self.assertIn("TypeError", run.off)
         self.assertEqual(run.answer, answers_without_the_probe()["plain"])
+
+
+class SlowDevice:
+    """A stand-in for `torch.cuda`. Its steps take 50 ms, and it is three steps behind the host."""
+
+    def __init__(self, captures_from=math.inf):
+        self.captures_from = captures_from
+        self.queued = self.waited_until = 0
+
+    def Event(self, enable_timing):
+        event = SimpleNamespace(
+            record=lambda stream: setattr(event, "step", self.queued + 1),
+            query=lambda: event.step <= max(self.queued - 3, self.waited_until),
+            synchronize=lambda: setattr(self, "waited_until", event.step),
+            elapsed_time=lambda later: 50.0 * (later.step - event.step),
+        )
+        return event
+
+    def train(self, optimizers=1):
+        sys.modules["_runbench_hook_0.device_clock"].ACCELERATORS = ("cpu",)
+        torch.cpu.Event, torch.cpu.current_stream = self.Event, lambda device: None
+        sys.modules["_runbench_hook_0.probe"].is_capturing = lambda torch: (
+            self.queued >= self.captures_from
+        )
+
+        def after_step(step):
+            assert self.waited_until == 0, "the probe waited for the device"
+            self.queued = step
+
+        model = loops.network()
+        loops.train(
+            model, [loops.sgd(model) for _ in range(optimizers)], loops.loader(), after_step
+        )
+
+
+class Device(unittest.TestCase):
+    def test_every_step_gets_its_time_without_a_wait(self):
+        for optimizers in (1, 2):
+            run = Run(functools.partial(SlowDevice().train, optimizers))
+            self.assertEqual((run.code, run.off), (0, None))
+            self.assertEqual(run.column("time_of_step"), ALL_STEPS[1:])
+            self.assertEqual(set(run.column("device_time")), {50})
+
+    def test_the_last_steps_before_the_cap_get_their_times(self):
+        self.assertEqual(Run(SlowDevice().train, MAX_STEPS=5).column("time_of_step"), [2, 3, 4, 5])
+
+    def test_the_steps_before_a_graph_is_recorded_give_no_figures(self):
+        run = Run(SlowDevice(captures_from=3).train)
+        self.assertEqual(run.code, 0)
+        self.assertIn("CUDA graph", run.off)
 
 
 class Cap(unittest.TestCase):

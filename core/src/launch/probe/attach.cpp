@@ -22,6 +22,10 @@ constexpr const char* kProbeHook =
 std::vector<Plan::File> probe_modules() {
   return {
       {
+          "device_clock.py",
+#include "src/launch/probe/python/device_clock.py.inc"
+      },
+      {
           "losses.py",
 #include "src/launch/probe/python/losses.py.inc"
       },

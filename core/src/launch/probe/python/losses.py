@@ -5,6 +5,8 @@ from __future__ import annotations
 import weakref
 from typing import Any, Iterator
 
+from .device_clock import is_capturing
+
 # Reading a loss on a device waits for that device, so it is done only once in this many steps.
 STEPS_PER_READ = 100
 
@@ -27,7 +29,7 @@ class Losses:
             return None
         if loss.is_cpu:
             return loss.item()
-        if loss.is_cuda and self.torch.cuda.is_current_stream_capturing():
+        if is_capturing(self.torch):
             return None
         return loss.detach().clone()
 

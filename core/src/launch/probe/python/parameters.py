@@ -10,8 +10,10 @@ import math
 from contextlib import suppress
 from typing import Any, Iterable
 
+from .device_clock import ACCELERATORS, is_capturing
+
 # Reading from any other device, such as XLA, could start a compilation or a collective.
-READABLE_DEVICES = ("cpu", "cuda", "mps", "npu", "xpu")
+READABLE_DEVICES = ("cpu", "mps", *ACCELERATORS)
 
 # A loss scale starts at 2**16 and is halved for each step whose gradients are not finite.
 COLLAPSED_SCALE = 2.0**-16
@@ -41,7 +43,7 @@ def local_values(torch: Any, parameter: Any) -> Any:
 
 def holds_nan(torch: Any, parameters: Iterable[Any]) -> bool:
     """Infinities do not count: masks hold them on purpose, and a diverged one soon becomes NaN."""
-    if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+    if is_capturing(torch):
         return False
     for parameter in parameters:
         with suppress(Exception):  # Some types, such as float8, have no maximum.
@@ -54,7 +56,7 @@ def holds_nan(torch: Any, parameters: Iterable[Any]) -> bool:
 
 def had_gradient(torch: Any, states: Iterable[Any]) -> bool | None:
     """Reads an optimizer's running means of the gradients. Returns None if they do not tell."""
-    if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+    if is_capturing(torch):
         return None
     answer = None
     with suppress(Exception):

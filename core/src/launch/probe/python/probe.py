@@ -14,6 +14,7 @@ from time import perf_counter
 from typing import Any, Callable
 
 from . import parameters, report_off, setting
+from .device_clock import ACCELERATORS, DeviceClock, is_capturing
 from .losses import Losses
 from .records import RecordFile
 
@@ -78,11 +79,15 @@ class Probe:
         self.step_listeners: list[Callable[[int], None]] = []  # Called when a step begins.
         self.exit_listeners: list[Callable[[], None]] = []
         self.reset()
-        os.register_at_fork(after_in_child=self.reset)
+        os.register_at_fork(after_in_child=self.on_fork)
         atexit.register(self.on_exit)
 
-    def reset(self) -> None:
+    def on_fork(self) -> None:
         """A forked child, such as a loader's worker or a rank, starts with no steps of its own."""
+        self.inherited = dict(vars(self))  # A child cannot free its parent's objects on a device.
+        self.reset()
+
+    def reset(self) -> None:
         self.directory = setting("DIRECTORY")
         self.max_steps = int(setting("MAX_STEPS") or 0)
         self.file: RecordFile | None = None
@@ -93,6 +98,7 @@ class Probe:
         self.current = Activity()  # From the end of the previous step to the latest optimizer.
         self.pending = Activity()  # Since the latest optimizer.
         self.previous_end = self.end = 0.0
+        self.clock = DeviceClock(self.torch)
         self.previous_loaders: Mapping[int, int] = {}
         self.last_loader = 0
         self.thread = 0  # The thread that calls `backward`, once it is known.
@@ -164,7 +170,9 @@ class Probe:
         """`caller` is the frame of the call. It shows whether an earlier call is still going."""
         if self.depth and not self.is_nested(caller):
             self.depth = 0  # That call raised an exception.
-        if self.depth == 0:
+        if self.records_steps and is_capturing(self.torch):
+            self.turn_off("the optimizer runs inside a CUDA graph, whose replays it cannot see")
+        elif self.depth == 0:
             self.outer_call = (id(caller), caller.f_code)
             if self.begins_step(optimizer):
                 self.begin_step()
@@ -178,6 +186,8 @@ class Probe:
         if self.depth > 0:
             return
         self.end = perf_counter()
+        if self.records_steps:
+            self.clock.mark_end(self.step)
         self.current.add(self.pending)
         self.pending = Activity()
         if self.losses is not None:
@@ -238,6 +248,8 @@ class Probe:
         if activity.pauses:
             line += f', "pause": {activity.pauses}'
         line += "}"
+        for step, time in self.clock.read(is_last):
+            line += f'\n{{"time_of_step": {step}, "device_time": {time:.4f}}}'
         for step, loss in self.losses.read(is_last) if self.losses else ():
             line += f'\n{{"loss_of_step": {step}, "loss": {json.dumps(loss)}}}'
         self.output().write_line(line)
@@ -254,6 +266,7 @@ class Probe:
     def watch(self, optimizer: Any) -> None:
         """Checks the parameters when the optimizer is freed, so as not to keep a model alive."""
         trained = parameters.trained_parameters(optimizer)
+        self.clock.choose_device(trained)
         states = [getattr(optimizer, "state", None)]
         check = weakref.finalize(optimizer, self.on_optimizer_freed, id(optimizer), trained, states)
         check.atexit = False
@@ -288,7 +301,7 @@ class Probe:
             self.output().write(diverged="parameters", after_step=self.step)
 
     def read_peak_memory(self) -> None:
-        for name in ("cuda", "xpu", "npu"):
+        for name in ACCELERATORS:
             backend = vars(self.torch).get(name)
             if backend and hasattr(backend, "max_memory_allocated") and backend.is_initialized():
                 self.peak_bytes = max(self.peak_bytes, backend.max_memory_allocated())
