@@ -114,6 +114,23 @@ TEST_F(SharedFiles, HoldNoBareArgumentThatAVariableOrASettingMarks) {
   expect_clean({"parse", "out", "--explain"});
 }
 
+TEST_F(SharedFiles, HoldNoShortOrNumericPasswordThatAVariableMarks) {
+  env["MY_PW"] = "9731975";
+  env["DB_PASSWORD"] = "8642864";
+  const Words arguments{"FAKE", "9731975", "8642864", "login ann FAKE", "FAKES", "1024"};
+  json_of(job(R"(echo "$*" >> seen; echo "tps: 1 $*"; test -e fixed)",
+              {"--env", "SQL_PASSWORD=FAKE"}, arguments),
+          3);
+  EXPECT_EQ(execute({"grep", "-rlwE", "--exclude=train.log", "FAKE|9731975|8642864", "out"}).out,
+            "");
+  EXPECT_THAT(runbench({"report", "out", "--format", "json"}).out, HasSubstr("FAKES 1024"));
+  write("fixed", "");
+  env["SQL_PASSWORD"] = "FAKE";
+  json_of({"resume", "out", "--retry-failed"});
+  EXPECT_THAT(lines("seen"),
+              AllOf(testing::SizeIs(2), testing::Each(formats::join(arguments, " "))));
+}
+
 TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {
   json_of(sweep("1", {}), 3);
   write("fixed", "");

@@ -75,6 +75,17 @@ bool is_ordinary(std::string_view value) {
          (value.size() <= kLongestNumber && scan::plain_number(value));
 }
 
+/// Recognises a special token such as `<eos>`, `[PAD]` or `\n`, the path of a file, and a number. A
+/// whole number may be a credential unless the name says what it counts, as `batch_token` does.
+bool is_no_token(std::string_view value, bool may_be_count) {
+  const auto is_alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
+  if (scan::plain_number(value))
+    return is_ordinary(value) && (may_be_count || scan::contains(value, "."));
+  return value.find_first_of("<[{") == 0 || std::ranges::count_if(value, is_alphanumeric) < 2 ||
+         (value.find_first_of("/~.") == 0 && scan::contains(value, "/") &&
+          (!looks_random(value) || is_plain_name(value.substr(value.rfind('/') + 1))));
+}
+
 /// Recognises values such as `teacher`, `layer12` or `runs/last.pt`, which a `..._key` may select.
 bool is_selector(std::string_view value) {
   const std::string_view stem = value.substr(0, value.find_last_not_of("0123456789") + 1);
@@ -172,9 +183,13 @@ bool is_credential(std::string_view name, std::string_view value) {
   if (secrecy == Secrecy::certain) return true;
   // People choose short and plain words as passwords, but not as keys or tokens.
   const std::string lower = lower_case(name);
-  const bool is_password = lower.ends_with("_pass") || lower.ends_with("-pass");
+  const bool is_password = lower.ends_with("_pass") || lower.ends_with("-pass") || name == "PASS";
   if (secrecy == Secrecy::likely && is_password)
     return !scan::plain_number(value) || value.size() > 3;
+  const std::vector<std::string> words = words_of_name(name);
+  if (secrecy == Secrecy::likely &&
+      is_among(" token pw creds credential credentials ", words.back()))
+    return !is_no_token(value, words.back() == "token" ? words.size() > 1 : value.size() <= 3);
   if (is_ordinary(value)) return false;
   constexpr std::size_t kShortestKey = 24;
   if (secrecy == Secrecy::of_service) return run_length(value, "") >= kShortestKey;

@@ -54,7 +54,8 @@ std::string_view leading_value(std::string_view text) {
 
 /// Handles `name=value`, `name: value` and `"name": "value"`.
 std::string_view assigned_credential(std::string_view name, std::string_view rest) {
-  rest.remove_prefix(std::min(rest.find_first_not_of("\\\"'"), rest.size()));
+  const std::size_t quotes = std::min(rest.find_first_not_of("\\\"'"), rest.size());
+  rest.remove_prefix(quotes);
   const bool is_spaced = rest.starts_with(" = ");
   if (is_spaced) rest.remove_prefix(1);
   const bool is_prose = rest.starts_with(':');
@@ -68,7 +69,9 @@ std::string_view assigned_credential(std::string_view name, std::string_view res
     return up_to_any(rest, "\"'\n");
   const std::string_view value = leading_value(rest);
   // Messages such as "unexpected token: x" and "in the forward pass: KeyError" hold none.
-  if (is_prose && secrecy != Secrecy::certain && (is_plain_name(value) || name == "pass"))
+  const bool is_token_key = quotes > 0 && name == "token";
+  if (is_prose && !is_token_key && secrecy != Secrecy::certain &&
+      (is_plain_name(value) || name == "pass"))
     return {};
   return is_credential(name, value) ? value : "";
 }
@@ -151,6 +154,18 @@ std::string_view url_credential(std::string_view scheme, std::string_view rest) 
   return secret.starts_with("${") || secret == kHidden ? "" : user;
 }
 
+/// Handles `?token=value` in a URL, where no value is ordinary.
+std::string_view query_credential(std::string_view before, std::string_view name,
+                                  std::string_view rest) {
+  const bool is_in_query = before.ends_with('?') || before.ends_with('&') ||
+                           before.ends_with('#') || before.ends_with("&amp;");
+  if (!is_in_query || !rest.starts_with('=') || !lower_case(name).ends_with("token")) return {};
+  const std::string_view value = leading_value(up_to_any(rest.substr(1), "&# \t\r\n\"'`"));
+  const bool is_reference =
+      value.starts_with('{') || (value.starts_with('$') && is_harmless(value));
+  return is_reference || value.starts_with(kHidden) ? "" : value;
+}
+
 /// Webhooks and bots of chat services, and private package channels, have a token in the URL's
 /// path.
 std::string_view path_credential(std::string_view scheme, std::string_view rest) {
@@ -219,6 +234,7 @@ std::string_view credential_at(std::string_view before, std::string_view name,
   const std::string_view rest = text.substr(name.size());
   if (const auto password = unnamed_password(before, name, text); !password.empty())
     return password;
+  if (const auto token = query_credential(before, name, rest); !token.empty()) return token;
   for (const auto find : {url_credential, path_credential, assigned_credential,
                           following_credential, piped_credential}) {
     if (const std::string_view found = find(name, rest); !found.empty()) return found;

@@ -12,6 +12,7 @@
 #include "formats/tree.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "system/credential_store.hpp"
 #include "system/probe_names.hpp"
 #include "system/python.hpp"
 
@@ -201,6 +202,7 @@ Value extract_secrets(Value document, system::Environment& env) {
                   "parameters are stored with the results; rename the variable if it is no secret");
     }
     env[name] = text;
+    system::note_secret_variable(name, text);
     value = Value("${" + name + "}").at(value.where());
   }
   return document;

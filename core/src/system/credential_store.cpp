@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "formats/credential_names.hpp"
 #include "formats/files.hpp"
 #include "formats/shell.hpp"
 #include "runbench/plugin/detail/wire.hpp"
@@ -27,6 +28,11 @@ class CredentialStore {
   Secrets in_use() {
     const std::lock_guard lock(mutex_);
     return in_use_;
+  }
+
+  void note(const std::string& value) {
+    const std::lock_guard lock(mutex_);
+    mark_in_use(value);
   }
 
   /// Returns the credential's name, and stores the credential if it is new.
@@ -89,6 +95,12 @@ CredentialStore& user_store() {
 }  // namespace
 
 Secrets credentials_in_use() { return user_store().in_use(); }
+
+void note_secret_variable(const std::string& name, const std::string& value) {
+  if (formats::is_credential(name, value) &&
+      Secrets(Environment{{name, value}}).concealed(value) == Word(value))
+    user_store().note(value);
+}
 
 Value with_credentials_stored(Value tree) {
   return user_store().in_use().with_credentials_replaced(

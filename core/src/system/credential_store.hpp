@@ -16,6 +16,9 @@ namespace runbench::system {
 /// Returns the credentials that this process has stored or restored.
 Secrets credentials_in_use();
 
+/// Adds the value of a suite's secret variable if it is too short for `Secrets::concealed`.
+void note_secret_variable(const std::string& name, const std::string& value);
+
 /// Stores the credentials that the tree holds, and returns the tree with references in their place.
 Value with_credentials_stored(Value tree);
 

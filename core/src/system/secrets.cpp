@@ -1,6 +1,7 @@
 #include "system/secrets.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "formats/credentials.hpp"
 #include "formats/passwords.hpp"
@@ -15,7 +16,8 @@ namespace {
 constexpr std::size_t kShortestSearched = 6;
 
 /// A hyphen, a slash or a dot between two letters joins them, as in `train.py` or `0.123`.
-std::string without_word(std::string text, const std::string& word) {
+std::string without_word(std::string text, const std::string& word,
+                         const Replacement& replacement) {
   const auto continues = [&](std::size_t next, std::size_t after) {
     const auto is_word = [&](std::size_t at) {
       return at < text.size() && scan::is_word(text[at]);
@@ -25,10 +27,25 @@ std::string without_word(std::string text, const std::string& word) {
   for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at)) {
     const std::size_t end = at + word.size();
     const bool is_whole = !continues(end, end + 1) && (at == 0 || !continues(at - 1, at - 2));
-    if (is_whole) text.replace(at, word.size(), formats::kHidden);
-    at += is_whole ? formats::kHidden.size() : 1;
+    const std::string mark = is_whole ? replacement(word) : "";
+    if (is_whole) text.replace(at, word.size(), mark);
+    at += is_whole ? mark.size() : 1;
   }
   return text;
+}
+
+std::string hidden(const std::string& /*credential*/) { return std::string(formats::kHidden); }
+
+/// A number in a list may be an argument, and so a password. Any other number is a setting.
+void make_text_of_numbers(Value& tree, const std::function<bool(const std::string&)>& is_secret) {
+  constexpr std::size_t kFewestDigits = 4;
+  detail::for_each_node(tree, [&](Value& node) {
+    if (!node.is_list()) return;
+    for (Value& item : node.edit_list()) {
+      if (item.is_number() && item.text().size() >= kFewestDigits && is_secret(item.text()))
+        item = std::string(item.text());
+    }
+  });
 }
 
 Word with_references(const std::string& text, const std::string& name, const std::string& secret) {
@@ -134,7 +151,7 @@ Secrets Secrets::without_secret_variables() const {
 void Secrets::learn(std::string_view text, std::string_view marked) {
   const auto add = [&](std::string_view value) {
     if (value.size() < kShortestSearched) {
-      if (value.size() > 1) short_words_.emplace(value);
+      if (value.size() > 1 && !formats::is_harmless(value)) short_words_.emplace(value);
       return;
     }
     const auto place = std::ranges::find_if(known_, [&](const auto& entry) {
@@ -162,22 +179,25 @@ Secrets Secrets::with(const Value& tree) const {
 
 Value Secrets::with_credentials_replaced(Value tree, const Replacement& replacement) const {
   const Secrets all = with(tree);
+  make_text_of_numbers(tree,
+                       [&](const std::string& text) { return all.short_words_.contains(text); });
   for_each_scalar(tree, [&](Value& scalar, std::string_view marked) {
     std::string_view rest = scalar.text();
     std::vector<std::string_view> found = formats::credentials_in(rest);
     found.insert(found.begin(), marked);
     for (const auto& [secret, mark] : all.known_) found.emplace_back(secret);
-    if (scalar.is_string() && all.short_words_.contains(scalar.text())) found.push_back(rest);
     std::erase_if(found, [&](auto value) { return value.empty() || !scan::contains(rest, value); });
-    if (found.empty()) return;
-    std::string text;
+    std::string text(found.empty() ? std::exchange(rest, {}) : "");
     while (!rest.empty()) {
       const auto next =
           std::ranges::find_if(found, [&](auto value) { return rest.starts_with(value); });
       text += next == found.end() ? std::string(1, rest.front()) : replacement(std::string(*next));
       rest.remove_prefix(next == found.end() ? 1 : next->size());
     }
-    scalar = std::move(text);
+    for (const std::string& word : all.short_words_) {
+      if (scalar.is_string()) text = without_word(std::move(text), word, replacement);
+    }
+    if (text != scalar.text()) scalar = std::move(text);
   });
   return tree;
 }
@@ -196,6 +216,11 @@ Word Secrets::concealed(const Word& word) const {
 
 Value Secrets::concealed_tree(Value tree) const {
   if (variables_.empty()) return tree;
+  make_text_of_numbers(tree, [&](const std::string& text) {
+    return std::ranges::any_of(variables_, [&](const auto& variable) {
+      return variable.second == text && formats::is_credential(variable.first, text);
+    });
+  });
   detail::for_each_node(tree, [&](Value& node) {
     if (!node.is_string()) return;
     if (std::string safe = concealed(node.text()).shown(); safe != node.text())
@@ -205,8 +230,7 @@ Value Secrets::concealed_tree(Value tree) const {
 }
 
 std::string Secrets::redacted(const std::string& text) const {
-  std::string safe =
-      with_references_replaced(text, [](const auto&) { return std::string(formats::kHidden); });
+  std::string safe = with_references_replaced(text, hidden);
   for (const auto& [secret, mark] : known_) safe = formats::replaced(std::move(safe), secret, mark);
   for (const auto& [secret, mark] : known_) {  // An excerpt of a long line may end inside one.
     for (std::size_t size = secret.size() - 1;
@@ -214,7 +238,7 @@ std::string Secrets::redacted(const std::string& text) const {
       safe = formats::replaced(std::move(safe), secret.substr(0, size) + "...", "...");
     }
   }
-  for (const std::string& word : short_words_) safe = without_word(std::move(safe), word);
+  for (const std::string& word : short_words_) safe = without_word(std::move(safe), word, hidden);
   return formats::without_credentials(safe);
 }
 
