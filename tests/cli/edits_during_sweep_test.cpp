@@ -181,6 +181,65 @@ TEST_F(EditsDuringASweep, DataThatEveryRunPreparesIsAnOutput) {
   EXPECT_EQ(lines("starts").size(), 2);
 }
 
+/// Neither the file's name nor its directory's says that it is an input.
+constexpr const char* kUnmarkedData = R"sh(mkdir shards; echo 100 >shards/p1.npy
+  sed -i '3a rate = int(open(os.path.join("sh" + "ards", "p%d.npy" % 1)).read())' train.py
+  sed -i 's/min(100,/min(rate,/' train.py)sh";
+constexpr const char* kOtherShard = "echo 50 >shards/p1.npy";
+
+TEST_F(EditsDuringASweep, DataThatWasReadAndChangesDuringTheOnlyRunIsNotReused) {
+  shell(std::string("cd repo; ") + kUnmarkedData);
+  edited_during_run(1, kOtherShard, sweep({}));
+  EXPECT_EQ(throughput(json_of(sweep({"--reuse"})))["value"], 50);
+}
+
+TEST_F(EditsDuringASweep, CasesDoNotMixDataThatChangesDuringOneOfThem) {
+  shell(std::string("cd repo; ") + kUnmarkedData);
+  const Finished finished = edited_during_run(2, kOtherShard, sweep({"--matrix", "case=a,b,c"}));
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_THAT(column(finished.json()["cases"], "status"),
+              ElementsAre("ok", "incomplete", "incomplete"));
+  EXPECT_THAT(refusal({"resume", "out"}), HasSubstr("p1.npy"));
+  write("repo/shards/p1.npy", "100\n");
+  json_of({"resume", "out"});
+}
+
+TEST_F(EditsDuringASweep, ResumeDoesNotMixDataThatChangedDuringAnEarlierCall) {
+  shell(
+      std::string("cd repo; ") + kUnmarkedData +
+      R"sh(; echo 'sys.exit(sys.argv[1] == "b" and not os.path.exists("../fixed"))' >>train.py)sh");
+  EXPECT_EQ(edited_during_run(1, kOtherShard, sweep({"--matrix", "case=a,b"})).code, 3);
+  write("fixed", "");
+  const Value resumed = runbench({"resume", "out", "--retry-failed", "--format=json"}).json();
+  EXPECT_THAT(column(resumed["cases"], "status"), testing::Each("incomplete"));
+}
+
+TEST_F(EditsDuringASweep, DataThatOneCaseReadsAndRewritesCostsOneRun) {
+  shell(std::string("cd repo; ") + kUnmarkedData + R"sh(
+    echo 'if sys.argv[1] == "b": print(rate + 1, file=open("shards/p%d.npy" % 1, "w"))' >>train.py)sh");
+  json_of(sweep({"--matrix", "case=a,b,c"}));
+  json_of(sweep({"--matrix", "case=a,b,c", "--reuse"}));
+  EXPECT_THAT(lines("starts"), ElementsAre("a", "b", "c", "b"));
+}
+
+TEST_F(EditsDuringASweep, AJobThatReplacesItsCheckpointsAndLogsIsReused) {
+  shell(R"sh(cd repo; mkdir ckpt; touch model.pt ckpt/1.bin train.log history.csv
+    echo 'for name in "model.pt", "ckpt/1.bin", "train.log": open(name).read()
+for name in "model.pt", "ckpt/1.bin", "train.log", "history.csv": print(1, file=open(name, "w"))' >>train.py)sh");
+  json_of(sweep({}));
+  json_of({"resume", "out"});
+  json_of(sweep({"--reuse"}));
+  EXPECT_EQ(lines("starts").size(), 1);
+}
+
+TEST_F(EditsDuringASweep, DataThatWasEditedBeforeTheJobReadItStaysAnInput) {
+  write("repo/train.py", std::string(kPausingTrainer) + "print('tps:', open('rate.txt').read())");
+  write("repo/rate.txt", "100");
+  edited_during_run(1, "echo 90 >rate.txt", sweep({}));
+  write("repo/rate.txt", "80");
+  EXPECT_THAT(runbench(sweep({"--reuse"})).err, HasSubstr("rate.txt"));
+}
+
 TEST_F(EditsDuringASweep, UnrelatedFilesMayChange) {
   const std::string files = " draw.py tests/test_model.py table.csv ckpt/model.pt";
   shell("cd repo; mkdir tests ckpt; touch" + files + "; " + kTracked);

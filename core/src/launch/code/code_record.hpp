@@ -19,6 +19,8 @@ struct RecordedFile : CodeFile {
   bool is_output = false;  ///< An earlier job seems to have written it.
   /// It changed during just one run, and there are signs that the job did not write it.
   bool may_be_edited = false;
+  std::string changed_in_case;  ///< The id of that run's case.
+  bool was_read = false;        ///< Something read it during a run, and had not written it first.
   std::int64_t size = 0;
   std::int64_t modified = 0;
   std::optional<std::int64_t> checksum;  ///< Without a checksum, the size and the time decide.

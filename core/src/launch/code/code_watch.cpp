@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "compare/next_step.hpp"
+#include "formats/credentials.hpp"
 #include "launch/code/writers.hpp"
 #include "loader/contract.hpp"
 #include "measure/outcome.hpp"
@@ -32,6 +33,14 @@ bool is_data_in_use(const fs::path& path, const RecordedFile& file) {
 
 bool may_be_output(const RecordedFile& file) {
   return !is_code(file.kind) && file.kind != FileKind::planned && !file.is_output;
+}
+
+const PlannedCase* suspected_writer(const RecordedFile& file, const SuitePlan& plan) {
+  if (!file.may_be_edited) return nullptr;
+  const auto point = std::ranges::find_if(plan.cases, [&](const PlannedCase& each) {
+    return formats::without_credentials(each.id) == file.changed_in_case;
+  });
+  return point == plan.cases.end() ? nullptr : &*point;
 }
 
 /// Only its place tells that such a script is code, so it may also be a job's output.
@@ -62,8 +71,12 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
     return loader::trainer_of(point.plan).env.contains(kRevisionVariable);
   });
   for (auto [path, file] : record_.files) {
-    if (may_be_output(file))
-      data_[path] = {file, file_status(path), nullptr, file.may_be_edited ? 1 : 0};
+    if (may_be_output(file)) {
+      data_[path] = {.original = file,
+                     .status = file_status(path),
+                     .writes = file.may_be_edited ? 1 : 0,
+                     .first_writer = suspected_writer(file, directory.sweep().plan)};
+    }
     const bool is_watched =
         is_code_or_configuration(path, file) || (watches_data_ && is_data_in_use(path, file));
     const auto status = is_watched ? file_status(path) : std::nullopt;
@@ -86,9 +99,20 @@ CodeWatch::~CodeWatch() {
   while (file_clock() == last_run_ended_) std::this_thread::yield();
 }
 
+void CodeWatch::run_started(Slot slot) {
+  started_at_[{slot.point, slot.repeat}] = looks_;
+  // Between runs, only runbench and the user read the files.
+  running_.empty() ? static_cast<void>(reads_.take_reads()) : note_reads();
+  running_.insert(slot.point);
+  for (const auto& [path, file] : data_) {
+    if (watches_data_ && file.writes == 0 && !record_.files.at(path).was_read) reads_.add(path);
+  }
+}
+
 bool CodeWatch::run_ended(Slot slot, RunResult& result) {
   last_run_ended_ = file_clock();
   if (!cause_) {
+    note_reads();
     look();
     note_data(slot, result);
     // A run that failed may not have got as far as writing its files. It may also have lost its
@@ -159,6 +183,11 @@ const Mentions& CodeWatch::mentions() {
   return *mentions_;
 }
 
+void CodeWatch::note_reads() {
+  for (const std::string& path : reads_.take_reads())
+    has_new_reads_ = record_.files.at(path).was_read = true;
+}
+
 /// Finds edits of data whose path the job computes. The runs of one case write the same files, so a
 /// file that only one of them has changed was changed by someone else, unless it is a cache.
 void CodeWatch::note_data(Slot slot, RunResult& result) {
@@ -169,7 +198,7 @@ void CodeWatch::note_data(Slot slot, RunResult& result) {
       data_now_[path] = status;
       if (watches_data_ && file.writes == 0 && status) note_first_write(path, file, slot, result);
     } else if (file.writes == 1 && file.first_writer == slot.point && result.status == Status::ok) {
-      note_edit(path, ended_at_.begin()->first);
+      note_edit(path, file.first_written_at);
     }
   }
 }
@@ -188,14 +217,17 @@ void CodeWatch::note_first_write(const std::string& path, Data& file, Slot slot,
         file.status && JobTimes(directory_.root()).include(file.status->modified);
     return was_written ? CodeFile{file.original.kind} : CodeFile(file.original);
   };
-  bool& may_be_edited = record_.files.at(path).may_be_edited;
-  if (is_from_outside && mentions().may_read(path, file.original)) {
+  RecordedFile& recorded = record_.files.at(path);
+  const bool is_read = recorded.was_read && !mentions().is_plain_output(path, file.original);
+  if (is_from_outside && (is_read || mentions().may_read(path, file.original))) {
     note_edit(path, looks_);
   } else if (is_from_outside) {
-    may_be_edited = !mentions().is_unrelated(path, file.original);
-  } else if (mentions().is_likely_input(path, evidence())) {
-    may_be_edited = true;
-    if (ended_at_.empty()) file.first_writer = slot.point;
+    recorded.may_be_edited = !mentions().is_unrelated(path, file.original);
+  } else if (is_read || mentions().is_likely_input(path, evidence())) {
+    recorded.may_be_edited = true;
+    recorded.changed_in_case = formats::without_credentials(slot.point->id);
+    file.first_writer = slot.point;
+    file.first_written_at = looks_;
     result.warnings.push_back(
         fmt::format("'{}' changed during the run; unless the job wrote it, run the suite again",
                     comparison::display_path(path)));
@@ -203,15 +235,37 @@ void CodeWatch::note_first_write(const std::string& path, Data& file, Slot slot,
   }
 }
 
+std::vector<CodeWatch::Slot> CodeWatch::passed_runs() const {
+  std::vector<Slot> slots;
+  for (const PlannedCase& point : directory_.sweep().plan.cases) {
+    for (int repeat = 1; const auto run = directory_.last_try({&point, repeat}); ++repeat) {
+      if (run->stored().value_or(RunResult()).status == Status::ok)
+        slots.push_back({&point, repeat});
+    }
+  }
+  return slots;
+}
+
+std::optional<CodeWatch::Retest> CodeWatch::needed_retest() const {
+  for (const auto& [path, file] : data_) {
+    if (cause_ || file.writes != 1 || file.first_writer == nullptr) continue;
+    const std::vector<Slot> passed = passed_runs();
+    const auto own = std::ranges::find(passed, file.first_writer, &Slot::point);
+    if (passed.size() > 1 && own != passed.end())
+      return Retest{*own, comparison::display_path(path)};
+  }
+  return std::nullopt;
+}
+
 void CodeWatch::note_edit(const std::string& path, std::size_t since) {
   files_[path] = {data_.at(path).original, file_status(path), true, since, since};
 }
 
 /// The record must say which files the jobs write, because other sweeps may write those too. A file
-/// that a case writes only once, such as a cache, is an input of its later runs. A single change to
-/// a watched file may be an edit, so two runs must have written such a file.
+/// that a case writes only once, such as a cache, is an input of its later runs. A single change
+/// may be an edit, so two runs must have written a file that is not plainly an output.
 void CodeWatch::note_outputs(Slot slot, const RunResult& result) {
-  bool has_changed = false;
+  bool has_changed = std::exchange(has_new_reads_, false);
   for (auto& [path, file] : data_) {
     RecordedFile& recorded = record_.files.at(path);
     const auto written = data_now_.find(path);
@@ -223,7 +277,9 @@ void CodeWatch::note_outputs(Slot slot, const RunResult& result) {
     if (recorded.is_tracked) continue;
     if (written != data_now_.end()) {
       if (file.writes > 1) recorded.kind = FileKind::other;  // It configures nothing.
-      if (file.writes > 1 || !files_.contains(path)) file.writer = slot.point;
+      if (file.writes > 1 || (!files_.contains(path) &&
+                              (!watches_data_ || mentions().is_plain_output(path, file.original))))
+        file.writer = slot.point;
     } else if (file.status && file.writer == slot.point && result.status == Status::ok) {
       file.writer = nullptr;
       recorded.size = file.status->size;
@@ -315,6 +371,11 @@ void CodeWatch::find_changes() {
   cause_ = {FailureKind::cancelled, "the code changed during the sweep: " + list_changes(changes_),
             std::string(kChangedCodeHint) +
                 "; if the job itself writes that file, have it write under {run_dir}"};
+  // The time 0 is that of an earlier call, any of whose runs may have used the edited file.
+  if (since == 0) {
+    for (const Slot slot : passed_runs())
+      ended_at_.emplace(0, directory_.last_try(slot)->relative());
+  }
   const auto first_affected = ended_at_.lower_bound(since);
   may_be_first_runs_output_ = !has_source && first_affected == ended_at_.begin();
   for (auto run = first_affected; run != ended_at_.end(); ++run) {

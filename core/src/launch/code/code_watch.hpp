@@ -9,6 +9,7 @@
 
 #include "launch/code/code_changes.hpp"
 #include "launch/code/mentions.hpp"
+#include "launch/code/read_watch.hpp"
 
 namespace runbench::launch {
 
@@ -30,10 +31,7 @@ class CodeWatch {
   /// so cannot pass for that job's output. Writing the reports has nearly always taken that long.
   ~CodeWatch();
 
-  void run_started(Slot slot) {
-    started_at_[{slot.point, slot.repeat}] = looks_;
-    running_.insert(slot.point);
-  }
+  void run_started(Slot slot);
 
   /// Returns false if the code has been edited, or cannot be checked. In that case it makes
   /// `result` and the stored result of every run that may have used the edited code incomplete.
@@ -42,6 +40,14 @@ class CodeWatch {
   /// Returns the edits since this object was made, and changes no result. It is for a process that
   /// runs only one job.
   std::vector<std::string> find_edits();
+
+  /// Returns a run that must be repeated before the runs so far can be compared. Data that the jobs
+  /// read has changed only during that run, and the repetition shows whether the job writes it.
+  struct Retest {
+    Slot slot;
+    std::string file;
+  };
+  std::optional<Retest> needed_retest() const;
 
   /// The edits that were found, as for `list_changes`.
   const std::vector<std::string>& changes() const { return changes_; }
@@ -66,11 +72,14 @@ class CodeWatch {
     std::optional<FileStatus> status;
     const PlannedCase* writer = nullptr;  ///< The case whose latest run wrote it.
     int writes = 0;
-    const PlannedCase* first_writer = nullptr;  ///< It is set if the sweep's first run wrote it.
+    /// The case during whose run it may have been edited, and the time at which that was seen.
+    const PlannedCase* first_writer = nullptr;
+    std::size_t first_written_at = 0;
   };
 
   void look();
   const Mentions& mentions();
+  void note_reads();
   void note_data(Slot slot, RunResult& result);
   void note_first_write(const std::string& path, Data& file, Slot slot, RunResult& result);
   void note_edit(const std::string& path, std::size_t since);
@@ -82,6 +91,7 @@ class CodeWatch {
   std::vector<std::string> changed_packages();
   void check_other_sites(Slot slot, const RunResult& result);
   void find_changes();
+  std::vector<Slot> passed_runs() const;
   void reject(RunResult& result) const;
 
   const store::ResultDirectory& directory_;
@@ -92,6 +102,8 @@ class CodeWatch {
   std::map<std::string, std::optional<FileStatus>>
       data_now_;  ///< The files that a run has changed.
   std::optional<Mentions> mentions_;
+  ReadWatch reads_;
+  bool has_new_reads_ = false;  ///< The stored record lacks them.
   bool watches_data_ = true;
   std::multiset<const PlannedCase*> running_;
   std::set<const PlannedCase*> passed_;

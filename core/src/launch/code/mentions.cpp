@@ -201,6 +201,14 @@ bool Mentions::is_likely_input(const fs::path& path, const CodeFile& file) const
           has_word_among(path.stem(), " corpus data dataset input "));
 }
 
+bool Mentions::is_plain_output(const fs::path& path, const CodeFile& file) const {
+  const bool holds_state =
+      has_extension(path, " .pt .pth .ckpt .safetensors ") ||
+      has_word_among(path.stem(), " model optimizer progress scheduler state weights ");
+  return is_by_product(path) || is_unrelated(path, file) ||
+         (holds_state && !is_likely_input(path, file));
+}
+
 bool Mentions::matches_wildcard(const fs::path& path) const {
   return std::ranges::any_of(wildcards_, [&](const std::string& wildcard) {
     return ::fnmatch(wildcard.c_str(), path.c_str(), 0) == 0;

@@ -29,6 +29,9 @@ class Mentions {
   /// Returns whether `may_read` holds, and a job is also unlikely to write the file.
   bool is_likely_input(const std::filesystem::path& path, const CodeFile& file) const;
 
+  /// Returns whether a change during a run needs no further sign to count as that job's output.
+  bool is_plain_output(const std::filesystem::path& path, const CodeFile& file) const;
+
   bool matches_wildcard(const std::filesystem::path& path) const;
 
  private:
