@@ -29,12 +29,14 @@ endif()
 # Jobs preload this library. It needs only libc, so that a job still finds its own libstdc++.
 add_library(runbench_copy_on_write MODULE
   copy_on_write/confinement.cpp copy_on_write/containers.cpp copy_on_write/hooks.cpp
-  copy_on_write/links.cpp copy_on_write/programs.cpp)
+  copy_on_write/links.cpp copy_on_write/other_hosts.cpp copy_on_write/programs.cpp)
 target_include_directories(runbench_copy_on_write PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 # musl has no fortified functions, and its programs would not start with a library that needs them.
 target_compile_options(runbench_copy_on_write PRIVATE
   -O2 -fno-exceptions -fno-sanitize=all -Wp,-U_FORTIFY_SOURCE)
-target_link_options(runbench_copy_on_write PRIVATE -nodefaultlibs -fno-sanitize=all LINKER:-z,defs)
+# Binding a function on its first call would save all vector registers on a small thread's stack.
+target_link_options(runbench_copy_on_write PRIVATE
+  -nodefaultlibs -fno-sanitize=all LINKER:-z,defs LINKER:-z,now)
 target_link_libraries(runbench_copy_on_write PRIVATE -Wl,--no-as-needed -l:libdl.so.2 c)
 set_target_properties(runbench_copy_on_write PROPERTIES
   OUTPUT_NAME runbench-copy-on-write

@@ -59,14 +59,9 @@ bool enter_namespace() {
 /// Ubuntu lets a process enter a user namespace and then leaves it without an identity, and there
 /// is no way back. So a child process tries first.
 bool can_enter_namespace() {
-  constexpr std::size_t kStackBytes = 64 << 10;  // A small thread's own stack has no room for it.
-  void* stack =
-      ::mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (stack == MAP_FAILED) return false;
-  const pid_t child =
-      ::clone([](void* /*unused*/) { return enter_namespace() ? 0 : 1; },
-              static_cast<char*>(stack) + kStackBytes, CLONE_VM | CLONE_VFORK, nullptr);
-  ::munmap(stack, kStackBytes);
+  Buffer<(64 << 10)> stack;
+  const pid_t child = ::clone([](void* /*unused*/) { return enter_namespace() ? 0 : 1; },
+                              stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, nullptr);
   int status = 1;
   while (child > 0 && ::waitpid(child, &status, __WALL) < 0 && errno == EINTR) continue;
   return status == 0;

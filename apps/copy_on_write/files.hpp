@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 
 #include "old_glibc.hpp"
 #include "path.hpp"
+#include "system/clone_links.hpp"
 
 namespace runbench::copy_on_write {
 
@@ -59,9 +59,7 @@ inline Path path_of(int directory) {
     path.fill(
         [](char* buffer, std::size_t size) { return ::syscall(SYS_getcwd, buffer, size) - 1; });
   } else {
-    char link[32];  // NOLINT(*-avoid-c-arrays)
-    std::snprintf(link, sizeof link, "/proc/self/fd/%d", directory);
-    read_link(AT_FDCWD, link, path);
+    read_link(AT_FDCWD, Path("/proc/self/fd/").append_number(directory).c_str(), path);
   }
   return path;
 }
@@ -73,9 +71,10 @@ inline bool read_status(int directory, const char* path, struct stat& status, in
 /// Calls `visit` with each name in the directory. Returns false as soon as that or the reading
 /// fails.
 bool for_each_name(const File& directory, auto visit) {
-  alignas(dirent64) char entries[4096];  // NOLINT(*-avoid-c-arrays)
+  Buffer<4096> buffer;
+  char* const entries = buffer.data();
   long size = 0;
-  while ((size = ::syscall(SYS_getdents64, directory.get(), entries, sizeof entries)) > 0) {
+  while ((size = ::syscall(SYS_getdents64, directory.get(), entries, buffer.size())) > 0) {
     for (long at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries + at);
       const char* name = entries + at + offsetof(dirent64, d_name);
@@ -110,6 +109,12 @@ inline Path beside_library(const char* name) { return beside(library_path(), nam
 inline void append_to_list(const char* name, const char* path) {
   const File list(beside_library(name), O_WRONLY | O_APPEND | O_CREAT);
   ::syscall(SYS_write, list.get(), path, std::strlen(path) + 1);
+}
+
+/// Records that a process without this library may use the links for the job.
+inline void note_bypass() {
+  const KeptErrno kept;
+  const File created(beside_library(system::kBypassedFile), O_WRONLY | O_CREAT);
 }
 
 /// Reads one of the lists beside the library, in which each path ends with a NUL byte.

@@ -16,6 +16,7 @@
 #include "files.hpp"
 #include "links.hpp"
 #include "programs.hpp"
+#include "servers.hpp"
 #include "system/clone_links.hpp"
 
 namespace runbench::copy_on_write {
@@ -59,6 +60,7 @@ auto open_file(int directory, const char* path, int flags, auto call) {
   const Change kind = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL) ? Change::create
                       : (flags & O_TRUNC) != 0                           ? Change::overwrite
                                                                          : Change::update;
+  note_if_pipe(directory, path);
   return change(directory, path, kind, [&](const char* own) { return call(own, flags); });
 }
 
@@ -292,6 +294,12 @@ HOOK(char*, __realpath_chk, Text path, char* result, std::size_t room) {
 HOOK(DIR*, opendir, Text path) {
   note_read(AT_FDCWD, path);
   return NEXT(opendir)(path);
+}
+
+HOOK(int, connect, int socket, const sockaddr* address, socklen_t size) {
+  const int result = NEXT(connect)(socket, address, size);
+  if (result == 0 || errno == EINPROGRESS) note_connection(socket);
+  return result;
 }
 
 // These functions start programs.

@@ -10,7 +10,6 @@
 
 #include <atomic>
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 
 #include "confinement.hpp"
@@ -114,8 +113,8 @@ bool replace_with_copy(const Path& link, const Path& original, const Path& copy,
 [[gnu::noinline]] bool replace_link(const Path& link, Change change) {
   const File lock(beside_library("lock"), O_RDWR | O_CREAT);
   while (::flock(lock.get(), LOCK_EX) != 0 && errno == EINTR) continue;
-  char name[48];
-  std::snprintf(name, sizeof name, ".runbench-copy-%ld", ::syscall(SYS_gettid));
+  Path numbered(".runbench-copy-");
+  const char* name = numbered.append_number(::syscall(SYS_gettid)).c_str();
   Path original;
   const bool is_replaced =
       !read_link(AT_FDCWD, link.c_str(), original) || !is_shared_target(original) ||

@@ -5,6 +5,7 @@
 #include "confinement.hpp"
 #include "containers.hpp"
 #include "files.hpp"
+#include "other_hosts.hpp"
 #include "system/clone_links.hpp"
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array may need libstdc++.
@@ -14,22 +15,13 @@ namespace {
 using system::is_listed;
 using system::ProgramKind;
 
-const char* name_of(const char* program) {
-  const char* slash = std::strrchr(program, '/');
-  return slash == nullptr ? program : slash + 1;
-}
-
 /// These programs write no data themselves, and pass the library on to what they start. `ldd`
-/// starts the loader.
-bool is_harmless(const char* name) {
+/// starts the loader. As a filter, git-lfs hands the contents to git, which writes the files.
+bool is_harmless(const char* name, Strings argv) {
   return starts_with(name, "ld-linux") ||
+         (is_listed("git-lfs", name) && argv[1] != nullptr &&
+          is_listed("clean filter-process smudge version", argv[1])) ||
          is_listed("ldconfig ldconfig.real runbench runbench-node runbench-supervisor", name);
-}
-
-bool is_program(const char* path) {
-  struct stat status {};
-  return read_status(AT_FDCWD, path, status) && S_ISREG(status.st_mode) &&
-         ::syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0;
 }
 
 ProgramKind kind_of(const char* program, Strings argv);
@@ -51,11 +43,12 @@ ProgramKind kind_of_uv_run(Strings words) {
 ProgramKind kind_of(const char* program, Strings argv) {
   const KeptErrno kept;
   // A shell or Python tries each directory of `PATH` in turn.
-  if (count_of(argv) == 0 || !is_program(program) || is_harmless(name_of(program)))
+  if (count_of(argv) == 0 || !is_program(program) || is_harmless(name_of(program), argv))
     return ProgramKind::ordinary;
-  char head[system::kProgramHeadBytes];
+  Buffer<system::kProgramHeadBytes> buffer;
+  char* const head = buffer.data();
   const File file(Path(program), O_RDONLY | O_NONBLOCK);
-  const long count = ::syscall(SYS_pread64, file.get(), head, sizeof head, 0L);
+  const long count = ::syscall(SYS_pread64, file.get(), head, buffer.size(), 0L);
   const std::size_t size = count < 0 ? 0 : count;
   const Strings command = argv + find_word(argv, "add pip run sync");
   if (!is_listed("uv", name_of(program)) || !is_listed(*command, "run"))
@@ -75,41 +68,6 @@ int start_with_library(Strings argv, Strings environment, Start start) {
   });
 }
 
-/// Returns the place of the remote command in ssh's arguments, or their count if there is none.
-std::size_t find_remote_command(Strings argv) {
-  std::size_t place = 1;
-  for (bool has_host = false; argv[place] != nullptr; ++place) {
-    if (*argv[place] != '-') {
-      if (has_host) break;
-      has_host = true;
-    } else if (const char* option = std::strpbrk(argv[place], "BbcDEeFIiJLlmOoPpQRSWw");
-               option != nullptr && option[1] == '\0' && argv[place + 1] != nullptr) {
-      ++place;
-    }
-  }
-  return place;
-}
-
-/// Multi-node launchers such as DeepSpeed's and `mpirun` pass only a few variables on. A server may
-/// accept the command of a file transfer only as it is.
-int start_ssh(Strings argv, Strings environment, Start start) {
-  const std::size_t place = find_remote_command(argv);
-  for (const char* transfer : {"git-", "rsync", "scp", "sftp"}) {
-    if (argv[place] == nullptr || starts_with(argv[place], transfer))
-      return start(argv, environment);
-  }
-  const Path directory = library_directory();
-  const bool has_space = std::strchr(library_path(), ' ') != nullptr;
-  return with_text({"test -d \"", directory.c_str(), "\" && export LD_PRELOAD=\"",
-                    has_space ? system::kCopyOnWriteLibrary : library_path(),
-                    has_space ? "\" LD_LIBRARY_PATH=\"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}" : "",
-                    has_space ? directory.c_str() : "", "\";"},
-                   [&](const char* prefix) {
-                     return with_words(argv, place, &prefix, 1,
-                                       [&](Strings words) { return start(words, environment); });
-                   });
-}
-
 /// The process ends as a shell does that may not run a program.
 [[noreturn]] void refuse(const char* name) {
   append_to_list(system::kRefusedProgramsFile, name);
@@ -123,6 +81,12 @@ int start_ssh(Strings argv, Strings environment, Start start) {
 }
 
 }  // namespace
+
+bool is_program(const char* path) {
+  struct stat status {};
+  return read_status(AT_FDCWD, path, status) && S_ISREG(status.st_mode) &&
+         ::syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0;
+}
 
 Path find_program(const char* name) {
   Path program(name);
@@ -155,7 +119,7 @@ int execute(const char* program, Strings argv, Strings environment, Start start)
   };
   const ProgramKind kind = kind_of(program, argv);
   if (kind == ProgramKind::ordinary) return start_as(argv, environment);
-  const File created(beside_library(system::kBypassedFile), O_WRONLY | O_CREAT);
+  note_bypass();
   // A trusted engine needs the mounts too, or the links lead nowhere in its containers.
   if (kind == ProgramKind::docker && !uses_other_container(argv))
     return start_docker(argv, environment, start_as);
@@ -164,9 +128,12 @@ int execute(const char* program, Strings argv, Strings environment, Start start)
     return start_as(argv, environment);
   if (kind == ProgramKind::ssh) return start_ssh(argv, environment, start_as);
   if (kind == ProgramKind::apptainer) return start_apptainer(argv, environment, start_as);
-  // Many trainers start these two Go programs, which write only into directories of their own.
-  if (kind == ProgramKind::bypassing && (confine() || is_listed("git-lfs wandb-core", name)))
-    return start_as(argv, environment);
+  if (kind == ProgramKind::slurm && can_reach_tasks(name, argv, environment)) {
+    return start_with_library(argv, environment, [&](Strings words, Strings variables) {
+      return start_slurm(name, words, variables, start);
+    });
+  }
+  if (kind == ProgramKind::bypassing && confine()) return start_as(argv, environment);
   refuse(name);
 }
 

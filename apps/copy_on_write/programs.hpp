@@ -6,6 +6,13 @@
 
 namespace runbench::copy_on_write {
 
+inline const char* name_of(const char* program) {
+  const char* slash = std::strrchr(program, '/');
+  return slash == nullptr ? program : slash + 1;
+}
+
+bool is_program(const char* path);
+
 /// Searches for a name without a slash as `execvp` does.
 Path find_program(const char* name);
 

@@ -31,6 +31,14 @@ inline std::size_t find_word(Strings argv, const char* list) {
   return place;
 }
 
+/// Returns the value of the variable that starts with `prefix`, such as `PATH=`, or else null.
+inline const char* value_in(Strings environment, const char* prefix) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (starts_with(*environment, prefix)) return *environment + std::strlen(prefix);
+  }
+  return nullptr;
+}
+
 /// Refers to a function that starts a program with the given arguments and environment. It lets
 /// each source file keep its changed lists on its own stack while the program starts.
 class Start {

@@ -55,9 +55,9 @@ grep new data/lib/sub/b)"},
                  "echo new >$(realpath data/lib/a); grep new data/big.bin; grep new data/lib/a"},
         WriteRow{"NativeCode",
                  "py 'sqlite3.connect(\"data/lib/sub/db\").execute(\"create table t(x)\")'"},
-        WriteRow{"OwnFileOnASmallThreadStack",
-                 R"sh(py 'import threading; threading.stack_size(40 << 10)
-threading.Thread(target=open, args=("own", "w")).start()'; test -e own)sh"},
+        WriteRow{"LongPath", R"sh(long=data/lib/sub/$(printf '%0200d/' 1 2 3 4 5); mkdir -p $long
+ln -s $PWD/data/lib/a $long/mine; cd $long; echo new >$(realpath mine); echo new >../../../../../b
+cd $OLDPWD; grep new data/lib/a; grep new data/lib/sub/b)sh"},
         WriteRow{"RanksAtOnce",
                  "for i in 1 2 3 4; do echo $i >>data/lib/sub/b & done; wait; "
                  "test $(wc -l <data/lib/sub/b) = 5"},
@@ -71,6 +71,44 @@ assert os.system("grep -q libm.so /proc/$$/maps && echo >data/big.bin") == 0')sh
                  R"sh(py 'import ctypes; libc = ctypes.CDLL(None); os.environ.clear()
 libc.popen(b"echo new >data/big.bin", b"r"); os.wait()'; grep new data/big.bin)sh"}),
     kRowName);
+
+TEST_F(LinkedData, TheSmallestThreadMayUseItAlsoInASignalHandlerAndAfterVfork) {
+  write("small.c", R"(#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+void check(int is_done) { if (!is_done) _exit(1); }
+void handle(int signal) { check(write(open("data/lib/a", O_WRONLY), "new", 3) == 3); }
+void* work(void* unused) {
+  check(fopen("data/big.bin", "r") && fopen("data/big.bin", "w"));
+  int deep = open("data/lib/sub/deep/", O_RDONLY);
+  check(realpath("data/lib/sub/b", NULL) && renameat(deep, "c", deep, "../moved") == 0);
+  pid_t child = vfork();
+  if (child == 0) {
+    dup2(open("data/lib/sub/b", O_WRONLY), 1);
+    _exit(execlp("echo", "echo", "new", NULL));
+  }
+  int status = 1;
+  check(waitpid(child, &status, 0) == child && status == 0);
+  return NULL;
+}
+void* interrupt(void* unused) { return raise(SIGUSR1), NULL; }
+int main() {
+  signal(SIGUSR1, handle);
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  check(pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN) == 0);
+  pthread_t thread;
+  check(pthread_create(&thread, &small, interrupt, NULL) == 0 && pthread_join(thread, NULL) == 0);
+  check(pthread_create(&thread, &small, work, NULL) == 0 && pthread_join(thread, NULL) == 0);
+})");
+  shell("mkdir -p bin; cc small.c -pthread -Wl,-z,now -o bin/small");
+  expect_private("small; grep new data/lib/a; grep new data/lib/sub/b; test -e data/lib/sub/moved");
+}
 
 TEST_F(LinkedData, TheUsersPreloadStaysAndThePathMayHaveASpace) {
   env["LD_PRELOAD"] = "libm.so.6";
@@ -257,6 +295,10 @@ TEST_F(StaticProgram, DoesNotStartWhereNothingCanConfineIt) {
     commit("append data/big.bin; echo tps: 100");
     expect_refused("-- sh train.sh", "append");
     expect_refused("-- append data/lib/a", "append");
+    shell("cp bin/append bin/wandb-core; cp bin/append bin/git-lfs");
+    expect_refused("-- wandb-core data/lib/a", "wandb-core");
+    expect_refused("-- git-lfs data/lib/a", "git-lfs");
+    expect_private("git-lfs filter-process");
   });
 }
 

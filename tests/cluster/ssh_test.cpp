@@ -48,14 +48,17 @@ TEST_F(Hosts, ACommandRunsThereWithItsWordsAndVariablesIntact) {
 TEST_F(Hosts, ACommandThatAJobOfAbStartsThereWritesToCopiesOfTheLinkedData) {
   write("repo/train.sh", R"(set -e
 ssh -F $1 -o BatchMode=yes node1 -T "cd $PWD; sh -c 'echo new >big.bin'"
-grep new big.bin; echo tps: 100)");
+ssh -F $1 node1 cd $PWD '&&' echo "'it is'" '>other.bin'
+echo "echo new >$PWD/third.bin" | ssh -F $1 node1
+grep new big.bin; grep 'it is' other.bin; grep new third.bin; echo tps: 100)");
   const Finished prepared = execute({"sh", "-ec", R"(cd repo; git init -q -b main; git add .
 git -c user.name=test -c user.email=test@example.invalid commit -qm Train
-truncate -s 300M big.bin)"});
+truncate -s 300M big.bin other.bin third.bin)"});
   ASSERT_EQ(prepared.code, 0) << prepared.err;
   results_of({"ab", "main", "--cwd=repo", "--metric=throughput=tps: (\\S+)",
               "--margin=peak_host_memory=off", "--", "sh", "train.sh", path("cluster/ssh_config")});
-  EXPECT_EQ(fs::file_size(path("repo/big.bin")), std::uintmax_t{300} << 20U);
+  for (const char* name : {"repo/big.bin", "repo/other.bin", "repo/third.bin"})
+    EXPECT_EQ(fs::file_size(path(name)), std::uintmax_t{300} << 20U) << name;
 }
 
 TEST_F(Hosts, CodeThatExistsOnlyThereIsNotMixedWithOtherCode) {

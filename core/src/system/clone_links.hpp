@@ -43,7 +43,8 @@ constexpr const char* kTrustedProgramsVariable = "RUNBENCH_TRUSTED_PROGRAMS";
 constexpr const char* kShell = "/bin/sh";
 constexpr const char* kExecArguments = R"(exec "$0" "$@")";
 
-/// This file exists if a job may have run a program that the library has no effect on.
+/// This file exists if a process without the library may have used the links for a job, and
+/// runbench has not looked through the data since.
 constexpr const char* kBypassedFile = "bypassed";
 
 /// A new hard link also sets a file's time of change, and package installers make many of those.
@@ -98,6 +99,7 @@ enum class ProgramKind {
   docker,     ///< It starts containers as Docker does.
   apptainer,  ///< It starts containers as Apptainer does.
   ssh,        ///< It starts a shell on a host that may share the file system.
+  slurm,      ///< It has Slurm start a command on such a host.
   escaping,   ///< It runs a command where neither the library nor a confinement reaches.
 };
 
@@ -106,6 +108,7 @@ inline ProgramKind kind_of_program(const char* name, const char* head, std::size
   if (is_listed("docker nerdctl podman", name)) return ProgramKind::docker;
   if (is_listed("apptainer singularity", name)) return ProgramKind::apptainer;
   if (is_listed("ssh", name)) return ProgramKind::ssh;
+  if (is_listed("sbatch srun", name)) return ProgramKind::slurm;
   if (is_listed("ctr doas docker-compose enroot pkexec run0 sg su sudo systemd-run", name))
     return ProgramKind::escaping;
   // These installers call the kernel themselves however they are linked.

@@ -109,6 +109,7 @@ AbTest run_ab_test(Variant& a, Variant& b, const AbTestSettings& settings, Searc
   run_interleaved(base, candidate,
                   comparison::pair_cases(base, candidate, settings.ignored, repeated_warnings),
                   settings.rules, run_one);
+  Variant::check_data_is_unchanged({&a, &b});
 
   a.directory().drop_columns_not_found(base);
   b.directory().drop_columns_not_found(candidate);

@@ -33,8 +33,7 @@ std::optional<Aborted> error_for_refused_programs(const Clone& clone) {
                   system::kTrustedProgramsVariable, formats::join(names, ",")));
 }
 
-std::optional<Aborted> error_for_changed_data(const StartingState& state) {
-  const std::vector<std::string> changes = state.changed_data();
+std::optional<Aborted> error_for_changed_data(const std::vector<std::string>& changes) {
   if (changes.empty()) return std::nullopt;
   return Aborted("there is no verdict, because data that the jobs read has changed: " +
                      launch::list_changes(changes),
@@ -99,7 +98,21 @@ void Variant::accept_current_code() {
 
 bool Variant::has_runs() const { return fs::exists(directory().root() / "runs"); }
 
+void Variant::check_data_is_unchanged(std::initializer_list<const Variant*> variants) {
+  std::vector<fs::path> trees;
+  for (const Variant* variant : variants) {
+    if (!variant->tree_.empty()) trees.push_back(variant->tree_);
+  }
+  record_unseen_changes(trees);
+  for (const fs::path& tree : trees) {
+    const std::set<std::string> changes = recorded_changes(tree);
+    if (const auto error = error_for_changed_data({changes.begin(), changes.end()}))
+      throw Aborted(*error);
+  }
+}
+
 void Variant::set_clone(const Clone& clone) {
+  tree_ = clone.tree;
   session_->set_run_hooks({std::bind_front(&Variant::prepare_run, this, clone),
                            std::bind_front(&Variant::finish_run, this, clone)});
 }
@@ -113,16 +126,18 @@ void Variant::prepare_run(const Clone& clone, launch::Slot slot) const {
   if (const auto error = error_for_refused_programs(clone)) throw Aborted(*error);
   const StartingState state = state_after(leader_of(*slot.point), clone);
   if (!state.is_recorded()) return state.record();
-  if (const auto error = error_for_changed_data(state)) throw Aborted(*error);
+  if (const auto error = error_for_changed_data(state.changed_data())) throw Aborted(*error);
   state.restore();
 }
 
 /// A run that lacked a program, or may have read changed data, counts as interrupted.
 void Variant::finish_run(const Clone& clone, launch::Slot slot, RunResult result) const {
   if (result.status == Status::skipped) return;
-  record_unseen_changes(clone.tree);
+  constexpr std::size_t kEntriesAfterEachRun = 20'000;
+  record_unseen_changes({clone.tree}, kEntriesAfterEachRun);
   std::optional<Aborted> error = error_for_refused_programs(clone);
-  if (!error) error = error_for_changed_data(state_after(leader_of(*slot.point), clone));
+  if (!error)
+    error = error_for_changed_data(state_after(leader_of(*slot.point), clone).changed_data());
   if (error) {
     const Failure cause{FailureKind::cancelled, error->what()};
     const store::RunDirectory run(directory().root(), result.directory);

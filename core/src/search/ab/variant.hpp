@@ -97,6 +97,10 @@ class Variant {
   /// follows another starts from the files that the other left.
   void set_clone(const Clone& clone);
 
+  /// Throws `Aborted` if linked data that the variants' jobs may have used has changed. The check
+  /// after each run looks only at a part of a large data set, so call this before a verdict.
+  static void check_data_is_unchanged(std::initializer_list<const Variant*> variants);
+
   /// Returns the cases, with no runs and no provenance.
   Results blank_results() const;
 
@@ -116,6 +120,7 @@ class Variant {
   std::string name_;
   std::unique_ptr<launch::Session> session_;
   SearchContext& context_;
+  std::filesystem::path tree_;             ///< It is empty if the variant has no clone.
   std::map<std::size_t, int> runs_taken_;  ///< The number of runs returned, by case.
 };
 

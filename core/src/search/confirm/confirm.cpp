@@ -231,6 +231,7 @@ Comparison rerun_suspects(const Comparison& original, const std::vector<Suspect>
         comparison::confirm(judged, {had_old_code, !changes.empty()},
                             [&](const Suspect& suspect) { return reruns.next(suspect); });
   }
+  if (sides.has_old_code()) Variant::check_data_is_unchanged({&sides.old_side()});
 
   Confirmation& done = judged.confirmation.value();
   done.base_commit = sides.commit();

@@ -2,9 +2,13 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <deque>
 #include <fstream>
+#include <tuple>
 
+#include "formats/files.hpp"
+#include "launch/code/code_files.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "search/git/path_roles.hpp"
 #include "system/clone_links.hpp"
@@ -27,6 +31,31 @@ bool changes_by_itself(const fs::path& path) {
          scan::contains(folder.native(), "/.git/") || exists_quietly(path / "__pycache__");
 }
 
+/// Finds what has changed below the linked paths, in memory that does not grow with their entries.
+struct ChangeSearch {
+  timespec since{};
+  fs::path results;  ///< A link may lead to a directory that holds the search's own files.
+  std::size_t entries_left = 0;
+  std::string changes;  ///< Each path ends with a NUL byte.
+
+  /// Another training may keep writing its log. If a job reads that, the library notices.
+  void visit(const fs::path& path, bool may_enter) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) return;
+    const bool is_directory = S_ISDIR(status.st_mode);
+    std::error_code unreadable;
+    if (is_directory && fs::equivalent(path, results, unreadable)) return;
+    if (system::has_changed_since(since, status) && (is_directory || !launch::is_log_or_note(path)))
+      changes += path.native() + '\0';
+    if (!is_directory || !may_enter) return;
+    for (fs::directory_iterator entry(path, unreadable);
+         entry != fs::end(entry) && entries_left > 0; entry.increment(unreadable)) {
+      --entries_left;
+      visit(entry->path(), !entry->is_symlink(unreadable));
+    }
+  }
+};
+
 }  // namespace
 
 fs::path links_directory(const fs::path& tree) { return tree / ".git/runbench-links"; }
@@ -41,29 +70,30 @@ bool was_used(const fs::path& link) {
          status.st_mtime == system::kTimeOfUsedLink;
 }
 
-void record_unseen_changes(const fs::path& tree) {
-  constexpr std::size_t kMostInnerEntries = 200'000;
-  const fs::path directory = links_directory(tree);
-  struct stat library {};
-  if (!exists_quietly(directory / system::kBypassedFile) ||
-      ::stat((directory / system::kCopyOnWriteLibrary).c_str(), &library) != 0)
-    return;
-  std::ofstream changes(directory / system::kChangedDataFile, std::ios::app);
-  std::deque<std::string> paths = read_paths(directory / kLinkedDataFile);
-  const std::size_t links = paths.size();
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    const fs::path path = paths[i];
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0) continue;
-    std::error_code unreadable;
-    // A link may lead to a directory that holds the search's own files.
-    if (S_ISDIR(status.st_mode) && fs::equivalent(path, tree / "../..", unreadable)) continue;
-    if (system::has_changed_since(library.st_mtim, status)) changes << paths[i] << '\0';
-    if (!S_ISDIR(status.st_mode) || (i >= links && fs::is_symlink(path, unreadable))) continue;
-    for (fs::directory_iterator entry(path, unreadable);
-         entry != fs::end(entry) && paths.size() < links + kMostInnerEntries;
-         entry.increment(unreadable))
-      paths.push_back(entry->path());
+void record_unseen_changes(const std::vector<fs::path>& trees, std::size_t most_entries) {
+  std::vector<fs::path> marked;
+  std::set<std::string> linked;
+  ChangeSearch search{.entries_left = most_entries};
+  for (const fs::path& tree : trees) {
+    const fs::path directory = links_directory(tree);
+    struct stat library {};
+    if (!exists_quietly(directory / system::kBypassedFile) ||
+        ::stat((directory / system::kCopyOnWriteLibrary).c_str(), &library) != 0)
+      continue;
+    const timespec& made = library.st_mtim;
+    if (marked.empty() ||
+        std::tie(made.tv_sec, made.tv_nsec) < std::tie(search.since.tv_sec, search.since.tv_nsec))
+      search.since = made;
+    search.results = tree / "../..";
+    marked.push_back(directory);
+    std::ranges::move(read_paths(directory / kLinkedDataFile), std::inserter(linked, linked.end()));
+  }
+  for (const std::string& path : linked) search.visit(path, true);
+  for (const fs::path& directory : marked) {
+    std::ofstream changes(directory / system::kChangedDataFile, std::ios::app);
+    if (!(changes << search.changes << std::flush))
+      throw formats::file_error("write", directory / system::kChangedDataFile);
+    if (search.entries_left > 0) fs::remove(directory / system::kBypassedFile);
   }
 }
 

@@ -2,6 +2,7 @@
 // change cannot be compared.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <set>
 #include <string>
@@ -21,9 +22,11 @@ bool is_shared_target(const std::string& target);
 /// Returns whether a job has opened, listed or replaced the shared link.
 bool was_used(const std::filesystem::path& link);
 
-/// If a job has run a program that bypasses the library, any linked data may have been read or
-/// written. This then looks through that data, and records what has changed.
-void record_unseen_changes(const std::filesystem::path& tree);
+/// If a job has run a program that bypasses the library, or has reached a process outside the job,
+/// any linked data may have been read or written. This then looks through the data of the clones,
+/// and records what has changed. If it stops after `most_entries`, the next call looks again.
+void record_unseen_changes(const std::vector<std::filesystem::path>& trees,
+                           std::size_t most_entries = SIZE_MAX);
 
 /// Returns the changed files and directories that the library or the function above has recorded.
 std::set<std::string> recorded_changes(const std::filesystem::path& tree);
