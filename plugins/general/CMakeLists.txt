@@ -1,5 +1,4 @@
 runbench_add_plugin(general
-  alternation.cpp
   detector.cpp
   end_of_log.cpp
   entries.cpp
@@ -8,13 +7,17 @@ runbench_add_plugin(general
   layout.cpp
   meanings.cpp
   parser.cpp
+  passes.cpp
   phrases.cpp
   pieces.cpp
   plugin.cpp
   position.cpp
+  reading.cpp
   skeleton.cpp
   slot.cpp
+  stream.cpp
   streams.cpp
+  time_unit.cpp
   unknown_loss.cpp)
 target_link_libraries(runbench_plugin_general PRIVATE runbench_formats PkgConfig::re2)
 runbench_embed_text(runbench_plugin_general trainers.yaml)

@@ -32,7 +32,8 @@ bool Detector::shows_training(std::string_view line) {
   const Slot* loss = kind.layout.find(Quantity::loss);
   if (loss == nullptr) return is_record_without_loss(kind.layout, entry);
   if (!entry[Quantity::loss]) return false;
-  if (loss->is_whole) return is_falling_loss(*loss, entry);
+  if (loss->is_whole && reader_.decimal_marks().doubt().empty())
+    return is_falling_loss(*loss, entry);
   return entry[Quantity::step] || entry[Quantity::epoch] || entry.has_rounded_step ||
          has_enough_bare_records();
 }

@@ -5,13 +5,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "parser.hpp"
+#include "reading.hpp"
 
 namespace runbench::general {
 namespace {
 
 /// It tells a comparison that the log has a speed which needs a flag to be read.
 constexpr const char* kUnreadSpeedFact = "unread_speed";
+
+/// These name a field that was read as seconds, and the number of steps that it timed. The core
+/// keeps that step time only if the probe or the wall time shows its unit.
+constexpr const char* kUnitlessTimeFact = "unitless_step_time";
+constexpr const char* kUnitlessStepsFact = "unitless_steps";
 
 const char* metric_name(Quantity quantity) {
   return kDescribedNames.at(static_cast<std::size_t>(quantity));
@@ -25,7 +30,7 @@ std::string flag_for(Quantity quantity, const std::string& field) {
 
 }  // namespace
 
-void GeneralParser::finish(Samples& out) {
+void Reading::finish(Samples& out) {
   if (memory_field_) out.add("peak_memory", {memory_});
   report_only_speed(out);
   report_running_means(out);
@@ -34,6 +39,7 @@ void GeneralParser::finish(Samples& out) {
   refuse_unclear_fields(out);
   refuse_sparse_speed(out);
   refuse_unclear_end(out);
+  refuse_unclear_comma(out);
   if (const Regex& done = reader_.format().done;
       done && !reported_.is_complete && !reader_.has_recognised_trainer())
     out.cut_short("no line matches the description's closing pattern");
@@ -41,7 +47,7 @@ void GeneralParser::finish(Samples& out) {
 
 /// A log that gives its speed in every record, and then `nan` or `null` for most of the run, does
 /// not show how fast that run was.
-void GeneralParser::refuse_sparse_speed(Samples& out) const {
+void Reading::refuse_sparse_speed(Samples& out) const {
   constexpr std::int64_t kFewestMissing = 5;
   const std::int64_t records = reported_.position.records();
   const std::int64_t missing =
@@ -55,19 +61,47 @@ void GeneralParser::refuse_sparse_speed(Samples& out) const {
            "throughput=none or --field step_time=none");
 }
 
-void GeneralParser::refuse_unclear_end(Samples& out) const {
-  const std::int64_t records = reported_.position.records_like_evaluation();
-  if (records < 2) return;
+void Reading::refuse_unclear_end(Samples& out) const {
+  if (choice_.loss == nullptr) return;
+  const Passes& passes = choice_.loss->work;
+  const Position& position = reported_.position;
+  const bool is_cut_short =
+      follows_traceback_ || follows_termination_ || follows_kill_ ||
+      (settings_.step_cap > 0 && position.step() + 2 * position.gap() >= settings_.step_cap);
+  // In a long log, the parser cannot take back the records of an evaluation that it found late.
+  const bool is_too_late = passes.is_evaluation(reported_.pass_of_loss);
+  const bool is_unclear = passes.work() == Work::unclear && !(is_cut_short && passes.is_short());
+  const Stream* last = is_unclear || is_too_late ? choice_.loss : streams_.unclear_end();
+  if (last == nullptr || has_diverged()) return;
   out.discard();
+  const std::int64_t records = last->work.records();
   out.fail(FailureKind::no_metrics,
-           fmt::format("the last {} records may be an evaluation or a second epoch: their count "
-                       "begins again, and their losses are all higher than before",
-                       records),
-           "add --field step=none to count them as training, or have the job mark its "
-           "evaluation with a word such as 'val'");
+           fmt::format("the last {} may be an evaluation or more training: the count or the fields "
+                       "change, and no word says which it is",
+                       records == 1 ? "record" : fmt::format("{} records", records)),
+           reader_.format().last_pass == Work::evaluation
+               ? "have the job mark its evaluation with a word such as 'val'"
+               : "choose with --field last_pass=evaluation or --field last_pass=training");
 }
 
-void GeneralParser::warn_of_unclear_time(Samples& out) const {
+void Reading::refuse_unclear_comma(Samples& out) const {
+  const std::string& value = reader_.decimal_marks().doubt();
+  if (value.empty() || reader_.decimal_mark() != DecimalMark::unknown || has_diverged()) return;
+  out.discard();
+  out.fail(FailureKind::no_metrics,
+           fmt::format("'{}' may have a decimal comma or a comma between thousands, and the log's "
+                       "other numbers do not show which",
+                       value),
+           kDecimalHint);
+}
+
+/// A refusal must not hide this failure.
+bool Reading::has_diverged() const {
+  const std::optional<Number>& loss = reported_.at_step[Quantity::loss];
+  return loss && !std::isfinite(loss->value);
+}
+
+void Reading::warn_of_unclear_time(Samples& out) const {
   const Stream* speed = choice_.speed;
   if (speed == nullptr || !speed->has(speed->duration())) return;
   const std::string& name = speed->slots[speed->duration()]->name;
@@ -77,17 +111,15 @@ void GeneralParser::warn_of_unclear_time(Samples& out) const {
         "'{}' may cover one step or all the steps since the last record, so it gives no step time; "
         "add {} to take it as it is printed",
         name, flag_for(Quantity::step_time, name)));
-  } else if (choice_.unit == AssumedUnit::unknown) {
-    out.fact(kUnreadSpeedFact, "yes");
-    out.warn(
-        fmt::format("'{}' has no unit, so it gives no step time; add --field step_time.unit=s or "
-                    "--field step_time.unit=ms",
-                    name));
+  } else if (choice_.unit != AssumedUnit::seconds && !is_in_milliseconds_) {
+    out.fact(kUnitlessTimeFact, name);
+    if (speed->has_steps)
+      out.fact(kUnitlessStepsFact, fmt::format("{:.0f}", speed->time_unit().steps()));
   }
 }
 
 /// A run with one record, such as one epoch of Keras, has no speed but its first.
-void GeneralParser::report_only_speed(Samples& out) const {
+void Reading::report_only_speed(Samples& out) const {
   if (choice_.steps != nullptr && choice_.steps->has_stuck_counter()) {
     if (choice_.speed != nullptr) out.fact(kUnreadSpeedFact, "yes");
     return out.warn(
@@ -96,14 +128,14 @@ void GeneralParser::report_only_speed(Samples& out) const {
   }
   for (const Quantity quantity : {Quantity::throughput, Quantity::step_time}) {
     if (const std::optional<Number>& only = reported_.latest[quantity];
-        only && reported_.timed_steps == 1 && !has_warmup_)
+        only && reported_.timed_steps == 1 && !settings_.has_warmup)
       out.add(metric_name(quantity), *only,
               {.step = reported_.position.step(), .phase = Phase::evaluation});
   }
 }
 
 /// The median of a running mean hides a late slowdown, but its last value covers the whole run.
-void GeneralParser::report_running_means(Samples& out) const {
+void Reading::report_running_means(Samples& out) const {
   for (const Quantity quantity : {Quantity::throughput, Quantity::step_time}) {
     const std::optional<Number>& last = reported_.latest[quantity];
     if (!last || !reader_.format().rules[quantity].is_running_mean) continue;
@@ -117,7 +149,7 @@ void GeneralParser::report_running_means(Samples& out) const {
   }
 }
 
-void GeneralParser::report_sources(Samples& out) const {
+void Reading::report_sources(Samples& out) const {
   const auto report_field = [&](Quantity metric, const Stream* stream, Quantity field) {
     if (stream == nullptr || !stream->has(field)) return false;
     out.fact(fmt::format("field.{}", metric_name(metric)),
@@ -141,7 +173,7 @@ void GeneralParser::report_sources(Samples& out) const {
     out.fact("field.peak_memory", memory_field_->name);
 }
 
-void GeneralParser::refuse_unclear_fields(Samples& out) const {
+void Reading::refuse_unclear_fields(Samples& out) const {
   for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
     const auto quantity = static_cast<Quantity>(i);
     const FieldRule& rule = reader_.format().rules[quantity];
@@ -163,14 +195,14 @@ void GeneralParser::refuse_unclear_fields(Samples& out) const {
   if (losses.empty()) return;
   std::vector<std::string> flags;
   for (const std::string& name : losses) flags.push_back(flag_for(Quantity::loss, name));
-  if (!reported_.at_step[Quantity::loss] || std::isfinite(reported_.at_step[Quantity::loss]->value))
-    out.discard();
-  out.fail(FailureKind::no_metrics,
-           fmt::format("{}: {}",
-                       lacks_loss ? "the log's last launch has no field that is known as a loss"
-                                  : "the log has several training losses and no total",
-                       fmt::join(losses, ", ")),
-           fmt::format("choose one with {}", fmt::join(flags, " or ")));
+  if (!has_diverged()) out.discard();
+  out.fail(
+      FailureKind::no_metrics,
+      fmt::format("{}: {}",
+                  lacks_loss ? "the log may end with another launch, whose loss has no known name"
+                             : "the log has several training losses and no total",
+                  fmt::join(losses, ", ")),
+      fmt::format("choose one with {}", fmt::join(flags, " or ")));
 }
 
 }  // namespace runbench::general

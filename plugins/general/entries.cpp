@@ -72,6 +72,8 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
     entry = {};
     return plain_message();
   }
+  if (!kind.key.empty() || kind.has_counter || kind.layout.has_evaluation_loss)
+    marks_.add(kind.layout, skeleton_);
   if (const std::optional<double> epoch = entry[Quantity::epoch]) {
     has_epoch_risen_ |= latest_epoch_ && epoch > latest_epoch_;
     latest_epoch_ = epoch;
@@ -80,13 +82,15 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   has_epoch_risen_ |= kind.layout.is_bar && line.starts_with("Epoch: ") && !entry[Quantity::epoch];
   entry.is_among_epochs = has_epoch_risen_;
   entry.title = kind.layout.title;
+  entry.form = kind.layout.form;
+  entry.says_training = kind.layout.says_training;
   entry.shows_optimiser = kind.layout.shows_optimiser;
   follow_evaluations(kind.layout, entry);
   use_bare_count(kind, entry);
   use_headings(kind, entry);
-  follow_passes(kind, entry);
+  follow_titles(kind, entry);
   follow_launches(line, kind, entry);
-  follow_records_without_loss(kind);
+  follow_records_without_loss(kind, entry);
   if (!is_under_evaluation_ || kind.key.empty() || kind.layout.is_training) return kind;
   entry = {};
   return plain_message();
@@ -96,29 +100,20 @@ void EntryReader::follow_evaluations(const Layout& layout, Entry& entry) {
   const bool has_loss = entry.values[Quantity::loss].has_value();
   entry.follows_evaluation = has_evaluated_ = layout.is_evaluation || (has_evaluated_ && !has_loss);
   entry.is_announced_as_evaluation = is_evaluation_announced_ && !layout.says_training;
+  entry.follows_closing = has_closed_;
+  has_closed_ = !has_loss && (has_closed_ || layout.is_closing);
   if (has_loss || layout.is_evaluation || layout.is_evaluation_title)
     is_evaluation_announced_ = layout.is_evaluation_title;
 }
 
-void EntryReader::follow_passes(const LineKind& kind, Entry& entry) {
+void EntryReader::follow_titles(const LineKind& kind, Entry& entry) {
   const std::optional<double> step = entry[Quantity::step];
-  if (!step || !entry[Quantity::planned_steps] || !entry[Quantity::loss] ||
-      (kind.layout.is_bar && step == 0)) {
-    if (!kind.layout.is_bar && !skeleton_.text().empty())
-      follows_title_ = kind.layout.is_evaluation_title;
-    return;
+  if (step && entry[Quantity::planned_steps] && entry[Quantity::loss] &&
+      !(kind.layout.is_bar && step == 0)) {
+    entry.follows_title = std::exchange(follows_title_, false) && !kind.layout.says_training;
+  } else if (!kind.layout.is_bar && !skeleton_.text().empty()) {
+    follows_title_ = kind.layout.is_evaluation_title;
   }
-  const bool is_titled = std::exchange(follows_title_, false) && !kind.layout.says_training &&
-                         entry[Quantity::epoch] == pass_.epoch;
-  // A log may hold only the last drawing of each bar.
-  const bool is_whole_pass = step == entry[Quantity::planned_steps] && step == pass_.first_step &&
-                             (is_titled || entry[Quantity::loss] != pass_.loss);
-  entry.begins_pass = !pass_.step || step < pass_.step || is_whole_pass;
-  if (entry.begins_pass) pass_ = {.first_step = step, .is_titled = is_titled};
-  pass_.step = step;
-  pass_.epoch = entry[Quantity::epoch];
-  pass_.loss = entry[Quantity::loss];
-  entry.is_in_titled_pass = pass_.is_titled;
 }
 
 void EntryReader::follow_launches(std::string_view line, const LineKind& kind, Entry& entry) {
@@ -141,11 +136,13 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
   }
 }
 
-void EntryReader::follow_records_without_loss(const LineKind& kind) {
+void EntryReader::follow_records_without_loss(const LineKind& kind, const Entry& entry) {
   const Layout& layout = kind.layout;
-  if (layout.has(Quantity::loss)) return unknown_loss_.add_loss();
-  if (kind.has_counter && !layout.is_evaluation && !layout.other_values.empty())
-    unknown_loss_.add_record(layout, skeleton_, launches_.has_begun_again() || has_start_up_);
+  if (const Slot* loss = layout.find(Quantity::loss)) return unknown_loss_.add_loss(*loss);
+  if (!layout.is_evaluation && !layout.other_values.empty()) {
+    unknown_loss_.add_record(layout, skeleton_, entry,
+                             launches_.has_begun_again() || has_start_up_);
+  }
 }
 
 const LineKind& EntryReader::kind_of(std::string_view line) {
@@ -156,7 +153,7 @@ const LineKind& EntryReader::kind_of(std::string_view line) {
   }
   const bool is_rewritten =
       !format_.patterns.empty() || (table_ && table_->read_row(line, rewritten_));
-  skeleton_.read(is_rewritten ? rewritten_ : line);
+  skeleton_.read(is_rewritten ? rewritten_ : line, decimal_mark() == DecimalMark::comma);
   if (const auto known = kinds_.find(skeleton_.text()); known != kinds_.end()) return known->second;
 
   if (recognise_trainer(line)) return kind_of(line);

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "decimal_mark.hpp"
 #include "format.hpp"
 #include "launches.hpp"
 #include "layout.hpp"
@@ -28,13 +29,17 @@ struct Entry {
   bool follows_many_messages = false;  ///< A job prints as many lines when it starts.
   bool follows_evaluation = false;     ///< The log has one since the latest training loss.
   bool follows_evaluation_title = false;
-  bool begins_pass = false;        ///< These two need a step, a total and a loss.
-  bool is_in_titled_pass = false;  ///< The pass began just below a title such as `Validating`.
+  bool follows_title = false;    ///< It has a total, and is just below one such as `Validating`.
+  bool follows_closing = false;  ///< The log has a closing line since the latest training loss.
   bool is_announced_as_evaluation = false;  ///< One has begun, and has given no result yet.
-  std::size_t title = 0;                    ///< These two are as in `Layout`.
+  std::size_t title = 0;                    ///< These four are as in `Layout`.
+  std::size_t form = 0;
+  bool says_training = false;
   bool shows_optimiser = false;
   bool has_unreadable_loss = false;
   bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
+  std::size_t pass = 0;           ///< `Passes` sets these two.
+  bool repeats_epoch = false;
 
   std::optional<double> operator[](Quantity quantity) const {
     return values[quantity] ? std::optional(values[quantity]->value) : std::nullopt;
@@ -79,6 +84,13 @@ class EntryReader {
   /// Returns some names of the fields in lines that have a counter or a measurement.
   const std::set<std::string>& names() const { return names_; }
   const UnknownLoss& unknown_loss() const { return unknown_loss_; }
+  const DecimalMarks& decimal_marks() const { return marks_; }
+  /// Returns the mark that the user or else the log has shown so far.
+  DecimalMark decimal_mark() const {
+    return format_.decimal != DecimalMark::unknown ? format_.decimal : marks_.mark();
+  }
+  /// Keeps what another reader has learned about the mark, to read its lines again.
+  void take_decimal_marks(const EntryReader& other) { marks_ = other.marks_; }
 
  private:
   struct Hash : std::hash<std::string_view> {
@@ -91,9 +103,9 @@ class EntryReader {
   bool name_groups(std::string_view line);
   void read_values(const Layout& layout, Entry& entry);
   void follow_launches(std::string_view line, const LineKind& kind, Entry& entry);
-  void follow_records_without_loss(const LineKind& kind);
+  void follow_records_without_loss(const LineKind& kind, const Entry& entry);
   void follow_evaluations(const Layout& layout, Entry& entry);
-  void follow_passes(const LineKind& kind, Entry& entry);
+  void follow_titles(const LineKind& kind, Entry& entry);
   void use_bare_count(const LineKind& kind, Entry& entry);
   void take_heading(const LineKind& kind, const Entry& entry);
   void use_headings(const LineKind& kind, Entry& entry);
@@ -103,6 +115,7 @@ class EntryReader {
   Value fields_;
   bool has_recognised_trainer_ = false;
 
+  DecimalMarks marks_;
   Skeleton skeleton_;
   std::unordered_map<std::string, LineKind, Hash, std::equal_to<>> kinds_;
   std::size_t remembered_bytes_ = 0;
@@ -119,16 +132,7 @@ class EntryReader {
   Heading epoch_heading_;
   Heading step_heading_;
   std::optional<Number> clock_of_heading_;  ///< It is kept until the next loss.
-  /// The latest run of records with a loss in which the step did not fall.
-  struct Pass {
-    std::optional<double> first_step;
-    std::optional<double> step;
-    std::optional<double> epoch;
-    std::optional<double> loss;
-    bool is_titled = false;
-  };
-  Pass pass_;
-  bool follows_title_ = false;  ///< Only empty bars have come since an evaluation's.
+  bool follows_title_ = false;              ///< Only empty bars have come since an evaluation's.
   /// What the bare counts in the records with one key have shown.
   struct BareCounts {
     double latest = -1;
@@ -138,6 +142,7 @@ class EntryReader {
   std::unordered_map<std::string, BareCounts> bare_counts_;
   bool follows_heading_ = false;
   bool is_under_evaluation_ = false;
+  bool has_closed_ = false;
   bool has_evaluated_ = false;
   bool is_evaluation_announced_ = false;
   std::optional<double> latest_epoch_;

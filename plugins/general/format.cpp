@@ -68,10 +68,26 @@ bool names_a_field(const FieldRule& rule) {
   return !rule.names.empty() && rule.names.front() != "none";
 }
 
+/// The enumeration's values 1 and 2 stand for the two words.
+template <class Enum>
+Enum one_of(const Value& value, std::string_view key, const char* first, const char* second) {
+  if (value.text() != first && value.text() != second) {
+    throw Error(value.where(), fmt::format("'{}' cannot be {}", key, value.quoted()),
+                fmt::format("use {} or {}", first, second));
+  }
+  return static_cast<Enum>(value.text() == first ? 1 : 2);
+}
+
+std::vector<std::string_view> keys_of_field_flag() {
+  std::vector<std::string_view> keys(kDescribedNames.begin(), kDescribedNames.end());
+  keys.insert(keys.end(), {"decimal", "last_pass"});
+  return keys;
+}
+
 }  // namespace
 
 Format::Format(const Value& description) {
-  std::vector<std::string_view> keys(kDescribedNames.begin(), kDescribedNames.end());
+  std::vector<std::string_view> keys = keys_of_field_flag();
   keys.insert(keys.end(), {"pattern", "ignore", "done"});
   check_keys(description, keys, "a format description");
   for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
@@ -86,10 +102,19 @@ Format::Format(const Value& description) {
   }
   ignore = compile(description["ignore"]);
   done = compile(description["done"]);
+  for (const auto& [key, value] : description.map()) choose_setting(key, value);
+}
+
+/// Returns whether the key is that of a setting, and not of a quantity.
+bool Format::choose_setting(std::string_view key, const Value& value) {
+  if (key == "decimal") decimal = one_of<DecimalMark>(value, key, "point", "comma");
+  if (key == "last_pass") last_pass = one_of<Work>(value, key, "training", "evaluation");
+  return key == "decimal" || key == "last_pass";
 }
 
 void Format::choose_fields(const Value& fields) {
   for (const auto& [key, value] : fields.map()) {
+    if (choose_setting(key, value)) continue;
     constexpr std::string_view kUnit = ".unit";
     const bool is_unit = key.ends_with(kUnit);
     const std::string name = key.substr(0, key.size() - (is_unit ? kUnit.size() : 0));

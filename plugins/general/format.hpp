@@ -31,6 +31,10 @@ enum class Quantity : std::uint8_t {
   time,        ///< A duration whose name does not say what it covers.
   clock,       ///< A timestamp.
   bare_count,  ///< A whole number with no name before the measurements.
+  // These three only confirm the unit of another time. They are in ms.
+  eta,
+  elapsed,
+  pace,  ///< The time of a step, from a field that has a unit.
   rank,
   grad_norm,
   reward,
@@ -60,6 +64,11 @@ struct FieldRule {
   bool is_required = false;  ///< The user named the field, so a log without it is an error.
 };
 
+enum class DecimalMark : std::uint8_t { unknown, point, comma };
+
+/// What a pass over the data is.
+enum class Work : std::uint8_t { unclear, training, evaluation };
+
 using Regex = std::shared_ptr<const re2::RE2>;
 
 struct Format {
@@ -75,6 +84,11 @@ struct Format {
   std::vector<Regex> patterns;  ///< If there are any, only their named groups are fields.
   Regex ignore;
   Regex done;
+  DecimalMark decimal = DecimalMark::unknown;
+  Work last_pass = Work::unclear;  ///< It applies only where the log leaves that open.
+
+ private:
+  bool choose_setting(std::string_view key, const Value& value);
 };
 
 bool matches(const Regex& regex, std::string_view line);

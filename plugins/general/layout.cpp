@@ -35,6 +35,7 @@ class LayoutBuilder {
     for (const Field& field : fields_.all) read(field);
     settle_losses();
     settle_labels();
+    keep_useful_timers();
     return std::move(layout_);
   }
 
@@ -50,6 +51,8 @@ class LayoutBuilder {
     if (!field.name.empty()) layout_.names.emplace_back(field.name);
     const Words words(field.name);
     note_signs(field, meaning, words);
+    note_form(field, meaning);
+    note_timer(field, meaning, words);
     const bool is_evaluation = meaning.is_evaluation || fixed_label_ == Label::evaluation ||
                                (label_ == Label::evaluation && !scan::names_training(words));
     if (read_described(field, meaning, is_evaluation)) return;
@@ -82,6 +85,44 @@ class LayoutBuilder {
     const bool is_time = meaning.role == Role::time || meaning.role == Role::step_time;
     layout_.has_step_meter |=
         (is_time && fields_.has_mean(field)) || names_data_time(words) || words.has("mfu");
+  }
+
+  void note_form(const Field& field, const scan::Meaning& meaning) {
+    if (field.has_date || field.is_clock || (field.name.empty() && field.unit.empty())) return;
+    constexpr std::size_t kPrime = 31;
+    if (!field.name.empty())
+      layout_.form = layout_.form * kPrime + std::hash<std::string_view>()(field.name);
+    if (meaning.role == Role::step || meaning.role == Role::epoch || field.has_total) return;
+    const bool is_loss = meaning.role == Role::loss ||
+                         std::ranges::count(format_.rules[Quantity::loss].names, field.name) > 0;
+    Slot& number =
+        layout_.numbers.emplace_back(slot_for(is_loss ? Quantity::loss : Quantity{}, field, 0));
+    number.is_rarely_thousands =
+        !meaning.is_evaluation &&
+        (is_loss || (meaning.role == Role::step_time && meaning.unit == "s") ||
+         field.unit == "s/it" || (meaning.role == Role::memory && meaning.unit == "GiB"));
+  }
+
+  /// Keeps a time with a unit, since it may show the unit of another.
+  void note_timer(const Field& field, const scan::Meaning& meaning, const Words& words) {
+    const bool is_eta = words.has("eta remaining remain left");
+    if (field.has_date || (!is_eta && meaning.role != Role::step_time &&
+                           (meaning.role != Role::time || meaning.rank != kRankOfTimeSoFar)))
+      return;
+    scan::Meaning timer = meaning;
+    if (is_eta) timer = {Role::time, 0, std::string(field.unit)};
+    if (timer.unit.empty()) return;
+    std::optional<Slot> slot = converting_slot_for(Quantity::time, field, timer, format_);
+    if (!slot) return;
+    slot->quantity = is_eta                     ? Quantity::eta
+                     : timer.role == Role::time ? Quantity::elapsed
+                                                : Quantity::pace;
+    timers_.push_back(std::move(*slot));
+  }
+
+  void keep_useful_timers() {
+    if (std::ranges::none_of(layout_.slots, &Slot::lacks_unit)) return;
+    for (Slot& timer : timers_) offer(std::move(timer));
   }
 
   /// A word such as `Test` applies to the fields after it. In the name of a value, it does so only
@@ -225,7 +266,9 @@ class LayoutBuilder {
         return;
       default:
         if (!field.is_whole && !field.name.empty() && field.unit.empty() &&
-            !words.has("lr learning time") && !names_data_time(words) && !names_score(field.name))
+            !words.has("lr learning time best reached") &&
+            !Words(field.lead).has("evaluating validating testing") && !names_data_time(words) &&
+            !names_score(field.name))
           layout_.other_values.push_back(slot_for(Quantity::loss, field, 0));
         if (!field.is_whole && field.unit.empty() && scan::lower_case(field.name) == "total")
           total_ = slot_for(Quantity::loss, field, kRankOfPart + 1);
@@ -326,6 +369,7 @@ class LayoutBuilder {
   Layout layout_;
   std::string title_;  ///< The words before the bar.
   std::vector<Slot> losses_;
+  std::vector<Slot> timers_;
   std::optional<Slot> total_;  ///< Beside several losses, a field called `total` is their sum.
   Label label_ = Label::none;  ///< The label of the field being read.
   Label first_label_ = Label::none;  ///< The label of the first measurement.

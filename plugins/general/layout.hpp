@@ -18,6 +18,9 @@ struct Layout {
   std::vector<std::string> names;  ///< The names of all the fields, for error messages.
   /// The fractions that have no known meaning. One of them may be the loss.
   std::vector<Slot> other_values;
+  /// The values that show which decimal mark the log uses. Only a loss has its quantity.
+  std::vector<Slot> numbers;
+  std::size_t form = 0;  ///< A hash of the fields' names in their order.
 
   /// A hash of the words just before the epoch. It differs for `[G] Epoch 1` and `[D] Epoch 1`.
   std::size_t title = 0;

@@ -1,86 +1,39 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
-#include <vector>
 
 #include "detector.hpp"
-#include "entries.hpp"
-#include "position.hpp"
+#include "reading.hpp"
 #include "runbench/plugin/log_parser.hpp"
-#include "streams.hpp"
 
 namespace runbench::general {
 
-/// Reads the log of any trainer. It reports values as they come, from the streams that look best so
-/// far. If later lines change that choice, it discards its output and reports the right records.
+/// Passes the lines of a log to a `Reading`. If a later line shows that numbers such as `2,512`
+/// were read with the wrong decimal mark, it reads the log again.
 class GeneralParser : public LogParser {
  public:
-  /// `has_warmup` is set if the user chose a warm-up, which then covers the first record.
-  GeneralParser(const EntryReader& reader, bool has_warmup)
-      : reader_(reader), has_warmup_(has_warmup), detector_(reader) {}
+  GeneralParser(const EntryReader& reader, RunSettings settings)
+      : unused_reader_(reader),
+        settings_(settings),
+        reading_(std::in_place, reader, settings),
+        detector_(reader) {}
 
   void parse(std::string_view line, Samples& out) override;
   void finish(Samples& out) override;
   bool detect(std::string_view line) const override;
 
  private:
-  struct Record {
-    const Stream* stream;  ///< It is null for a closing line.
-    Entry entry;
-  };
-
-  /// What has been reported under the current choice.
-  struct Reported {
-    Position position;
-    ByQuantity<std::optional<Number>> at_step;  ///< The values of the current step.
-    ByQuantity<std::optional<Number>> latest;
-    std::optional<double> count_of_speed;
-    std::int64_t timed_steps = 0;
-    std::int64_t launch = 0;           ///< That of the latest speed.
-    std::int64_t record_of_speed = 0;  ///< The number of the latest record that had a speed.
-    std::int64_t longest_without_speed = 0;
-    bool has_consecutive_speeds = false;
-    std::optional<double> first_epoch;  ///< These two are of a loss that has no steps of its own.
-    std::optional<double> epoch;
-    std::optional<double> first_clock;  ///< That of the stopwatch.
-    bool is_complete = false;
-    bool has_speed_at_step = false;
-  };
-
   void read(std::string_view line, Samples& out);
-  bool closes_run(std::string_view line, bool has_closing_words) const;
-  void take(const Stream* stream, Samples& out);
-  void report(const Stream* stream, const Entry& entry, Samples& out);
-  bool advance(const Entry& entry, Samples& out);
-  void follow_epochs(const Entry& entry, Samples& out);
-  void report_loss(const Entry& entry, bool may_replace, Samples& out);
-  void report_speed(const Entry& entry, Samples& out);
-  std::optional<double> clock_beside(Quantity speed, const Entry& entry) const;
-  void report_elapsed_time(const Entry& entry, Samples& out);
-  void report_epoch_time(const Entry& entry, Samples& out) const;
-  void add_once(Quantity quantity, std::string_view metric, std::optional<Number> value,
-                Samples::Point at, Samples& out);
-  void set_complete(bool is_complete, Samples& out);
-  void report_sources(Samples& out) const;
-  void report_only_speed(Samples& out) const;
-  void report_running_means(Samples& out) const;
-  void refuse_sparse_speed(Samples& out) const;
-  void refuse_unclear_end(Samples& out) const;
-  void warn_of_unclear_time(Samples& out) const;
-  void refuse_unclear_fields(Samples& out) const;
+  void read_again(Samples& out);
 
-  EntryReader reader_;
-  bool has_warmup_;
-  Entry entry_;
-  Streams streams_;
-  Choice choice_;
-  std::vector<Record> history_;  ///< The first records of each stream.
-  Reported reported_;
-  std::optional<Slot> memory_field_;  ///< The field with the highest memory outside the steps.
-  double memory_ = 0;
-  bool follows_traceback_ = false;    ///< The log has one after its latest step.
-  bool follows_termination_ = false;  ///< The same for a shell's bare `Terminated`.
+  EntryReader unused_reader_;
+  RunSettings settings_;
+  std::optional<Reading> reading_;
+  std::string lines_;  ///< The log so far, while the decimal mark may still change.
+  bool has_all_lines_ = true;
+  bool has_misread_commas_ = false;
   mutable Detector detector_;
 };
 

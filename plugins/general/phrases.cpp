@@ -16,7 +16,7 @@ bool has_match(std::string_view text, const RE2& regex) {
 bool may_matter(std::string_view skeleton) {
   static const RE2 words(
       R"((?i)loss|step|iter|epoch|batch|update|train|tuning|val|test|done|finish|stop|success|mem|vram|time|speed)"
-      R"(|throughput|[a-z]ps\b|/\s?[si\x01]|per.?sec|\x01it|损失)",
+      R"(|throughput|[a-z]ps\b|/\s?[si\x01]|per.?sec|\x01it|损失|^\w+\W{1,3}\x02)",
       RE2::Latin1);
   return has_match(skeleton, words);
 }
@@ -57,6 +57,7 @@ bool is_evaluation_title(std::string_view skeleton) {
   static const RE2 title(
       R"((?i)(^|[-:\]|]\s)[^\w\x01\x02]*((start|begin|running)\w* )?)"
       R"((val|valid|validat\w+|eval|evaluat\w+|test|testing)( (on|the))*( val\w*| test| dev)?( results?| set| data(set)?| phase| model)?)"
+      R"(( in \w+ mode)?)"
       R"((( (for|at|on|after))? epoch\W*\x01(/\x01)?)?[^\w\x01\x02]*$)",
       RE2::Latin1);
   return has_match(skeleton, title);
@@ -72,7 +73,8 @@ bool mentions_other_work(std::string_view text) {
 
 bool names_score(std::string_view name) {
   return scan::Words(name).has(
-      "acc accuracy top auc f precision recall iou dice bleu psnr ssim reward");
+      "acc accuracy top auc f precision prec recall iou miou dice bleu rouge psnr ssim reward ndcg "
+      "hr mrr map ap score");
 }
 
 bool names_evaluation_in_chinese(std::string_view name) {

@@ -79,7 +79,10 @@ EntryReader reader_for(const Value& settings) {
 
 struct ConfiguredParser final : GeneralParser {
   explicit ConfiguredParser(const Value& settings)
-      : GeneralParser(reader_for(settings), !settings["left_out_steps"].is_null()) {}
+      : GeneralParser(
+            reader_for(settings),
+            {.has_warmup = !settings["left_out_steps"].is_null(),
+             .step_cap = settings["step_cap"].is_null() ? 0 : settings["step_cap"].integer()}) {}
 };
 
 Description describe() {
@@ -89,7 +92,9 @@ Description describe() {
       .options = {{.name = "fields",
                    .type = OptionType::map,
                    .help = "Names the field that holds the step, epoch, loss, throughput, "
-                           "step_time or peak_memory, as in loss=g_loss.",
+                           "step_time or peak_memory, as in loss=g_loss. decimal=comma and "
+                           "last_pass=evaluation "
+                           "settle what a log leaves open.",
                    .alias = "field"},
                   {.name = kWarmup,
                    .help = "Leaves this many leading records out of the speed. The default and "

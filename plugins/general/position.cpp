@@ -18,7 +18,7 @@ std::optional<std::int64_t> count_of(const Entry& entry, Quantity quantity) {
 
 }  // namespace
 
-Position::Move Position::advance(const Entry& entry, bool alternates) {
+Position::Move Position::advance(const Entry& entry) {
   const Counters next{count_of(entry, Quantity::step),
                       count_of(entry, Quantity::planned_steps),
                       count_of(entry, Quantity::epoch),
@@ -28,16 +28,11 @@ Position::Move Position::advance(const Entry& entry, bool alternates) {
                       entry[Quantity::clock],
                       entry.launch,
                       entry.title,
-                      count_of(entry, Quantity::bare_count),
-                      entry.shows_optimiser};
+                      count_of(entry, Quantity::bare_count)};
   // Only the second record shows that a number without a name is the count.
   if (records_ == 1 && next.count && !latest_.count)
     first_.count = latest_.count = latest_.bare_count;
-  if (lacks_optimiser(next) && !entry.follows_many_messages) {
-    is_in_pass_without_optimiser_ = true;
-    return Move::aside;
-  }
-  Move move = step_ >= 0 ? move_to(next, entry, alternates) : Move::forward;
+  Move move = step_ >= 0 ? move_to(next, entry) : Move::forward;
   if (begins_third_pass(next) && move == Move::aside) move = Move::forward;
   has_repeats_ |= move == Move::repeat;
   if (move == Move::repeat) return move;
@@ -51,7 +46,7 @@ Position::Move Position::advance(const Entry& entry, bool alternates) {
   return move;
 }
 
-Position::Move Position::move_to(const Counters& next, const Entry& entry, bool alternates) {
+Position::Move Position::move_to(const Counters& next, const Entry& entry) const {
   const bool is_relaunched = entry.follows_start_up || next.launch != latest_.launch;
   // A launch that ended at its first step has left a count that the next one begins with.
   if (is_relaunched && records_ == 1 && next.count == latest_.count &&
@@ -59,33 +54,9 @@ Position::Move Position::move_to(const Counters& next, const Entry& entry, bool 
     return Move::restart;
   const bool may_be_launch =
       is_relaunched || follows_long_pause(next) || has_first_loss_again(next);
-  const bool is_evaluation_due =
-      entry.is_announced_as_evaluation || (alternates && !is_in_announced_pass_);
   if (!next.count || !latest_.count)
-    return move_without_count(next, may_be_launch, is_evaluation_due);
-  const Move move = move_with_count(next, may_be_launch || entry.follows_many_messages);
-  const bool has_only_count = !next.total && !next.epoch;
-  return has_only_count && (!may_be_launch || (alternates && !is_relaunched))
-             ? move_after_announcement(next, is_evaluation_due, move)
-             : move;
-}
-
-/// If every step has shown a field such as `lr`, a record without one is an evaluation, unless it
-/// goes on counting where training stopped.
-bool Position::lacks_optimiser(const Counters& next) const {
-  if (next.shows_optimiser || !all_show_optimiser_ || records_ < 2 ||
-      next.launch != latest_.launch || next.epoch != latest_.epoch)
-    return false;
-  return next.count < latest_.count || !next.count || is_in_pass_without_optimiser_;
-}
-
-/// Without an epoch or a total, a lower count begins an evaluation only if one is due. If
-/// that pass gets as long as training's, it was the next epoch after all.
-Position::Move Position::move_after_announcement(const Counters& next, bool is_announced,
-                                                 Move move) {
-  const bool goes_on = is_in_announced_pass_ && next.count > count_seen_;
-  is_in_announced_pass_ = (is_announced || goes_on) && next.count < latest_.count;
-  return is_in_announced_pass_ ? Move::aside : goes_on ? Move::forward : move;
+    return move_without_count(next, may_be_launch, entry.is_announced_as_evaluation);
+  return move_with_count(next, may_be_launch || entry.follows_many_messages);
 }
 
 /// A second pass within an epoch is an evaluation. Further ones show that the epoch's number is out
@@ -171,22 +142,7 @@ Position::Move Position::move_back(const Counters& next, bool follows_messages) 
   return is_at_start && is_first_epoch ? Move::restart : Move::resume;
 }
 
-void Position::follow_level(const Counters& next) {
-  constexpr double kClearlyHigher = 1.2;
-  if (next.count && latest_.count && next.count <= latest_.count) ++passes_;
-  const double loss = next.loss.value_or(0);
-  if (passes_ == 1) {
-    level_ = std::max(loss, (level_ + loss) / 2);
-    return;
-  }
-  const bool goes_on = high_records_ > 0 || next.count <= first_.count;
-  const bool is_high = level_ > 0 && loss > kClearlyHigher * level_ && std::isfinite(loss);
-  const bool is_unlabelled = !next.epoch && !next.total && !next.shows_optimiser;
-  high_records_ = goes_on && is_high && is_unlabelled ? high_records_ + 1 : 0;
-}
-
 void Position::go_to(const Counters& next, bool is_rounded) {
-  follow_level(next);
   const bool begins_pass = next.count && latest_.count && next.count <= latest_.count;
   uncounted_ = begins_pass && !latest_.total ? stride_ - 1 : 0;
   if (step_ < 0) {
@@ -210,9 +166,8 @@ void Position::go_to(const Counters& next, bool is_rounded) {
   ++records_;
   counts_from_zero_ |= next.count == 0;
   is_alone_in_epoch_ = records_ == 1 || next.epoch != latest_.epoch;
-  all_show_optimiser_ &= next.shows_optimiser;
   all_have_one_bare_count_ &= next.bare_count == first_.bare_count;
-  is_in_evaluation_ = is_in_pass_without_optimiser_ = false;
+  is_in_evaluation_ = false;
   clock_before_ = std::exchange(latest_, next).clock;
 }
 

@@ -19,8 +19,7 @@ class Position {
     restart,  ///< The job began again.
   };
 
-  /// `alternates` is set if evaluations that look like training alternate with it.
-  Move advance(const Entry& entry, bool alternates);
+  Move advance(const Entry& entry);
 
   /// Returns a number that rises through all epochs, or -1 before the first record.
   std::int64_t step() const { return step_; }
@@ -29,9 +28,6 @@ class Position {
   std::int64_t gap() const { return gap_; }
   /// Returns how many more it may cover, if it begins an epoch and the log gives no total.
   std::int64_t uncounted() const { return uncounted_; }
-  /// Returns the number of records in a second and last pass that has no epoch or total, if their
-  /// losses are all well above those that the first pass ended with.
-  std::int64_t records_like_evaluation() const { return passes_ == 2 ? high_records_ : 0; }
   /// Returns whether no further record is due before the planned end.
   bool is_at_end() const;
   /// Returns whether the log also rules out that another epoch follows. A bar may cover only one.
@@ -54,19 +50,15 @@ class Position {
     std::int64_t launch = 0;
     std::size_t title = 0;
     std::optional<std::int64_t> bare_count;
-    bool shows_optimiser = false;
   };
 
-  Move move_to(const Counters& next, const Entry& entry, bool alternates);
-  bool lacks_optimiser(const Counters& next) const;
-  Move move_after_announcement(const Counters& next, bool is_announced, Move move);
+  Move move_to(const Counters& next, const Entry& entry) const;
   bool begins_third_pass(const Counters& next);
   bool follows_long_pause(const Counters& next) const;
   bool has_first_loss_again(const Counters& next) const;
   Move move_without_count(const Counters& next, bool may_be_launch, bool is_announced) const;
   Move move_with_count(const Counters& next, bool follows_messages) const;
   Move move_back(const Counters& next, bool follows_messages) const;
-  void follow_level(const Counters& next);
   void go_to(const Counters& next, bool is_rounded);
   std::int64_t steps_until(const Counters& next) const;
   bool has_finished_pass() const;
@@ -81,18 +73,12 @@ class Position {
   std::int64_t stride_ = 1;  ///< The latest rise of the count within an epoch, or of the epoch.
   std::optional<std::int64_t> count_seen_;  ///< The latest count, even of a record set aside.
   int repeated_passes_ = 0;                 ///< How often the count began again within this epoch.
-  std::int64_t passes_ = 1;
-  std::int64_t high_records_ = 0;
-  double level_ = 0;  ///< About the highest of the first pass's last losses.
   bool counts_from_zero_ = false;
   bool counts_within_epochs_ = false;  ///< The count has gone back as the epoch advanced.
   bool is_alone_in_epoch_ = true;      ///< The latest record is the first of its epoch.
-  bool all_show_optimiser_ = true;
   bool all_have_one_bare_count_ = true;
-  bool is_in_pass_without_optimiser_ = false;
   bool has_repeats_ = false;
   bool is_in_evaluation_ = false;
-  bool is_in_announced_pass_ = false;
 };
 
 }  // namespace runbench::general

@@ -39,6 +39,7 @@ struct Cursor {
   const char* start;  ///< The start of the skeleton.
   char* out;
   std::vector<std::string_view>& numbers;
+  bool has_decimal_comma;
 
   char ahead(std::ptrdiff_t offset) const { return in[offset]; }
   char behind(std::ptrdiff_t offset = 1) const { return out[-offset]; }
@@ -66,13 +67,26 @@ struct Cursor {
     skip_digits();
   }
 
+  /// Skips the thousands of `1,024`, or the decimals of `2,5E-4`.
+  void skip_after_comma(const char* digits) {
+    std::ptrdiff_t size = 1;
+    while (is_digit(ahead(size))) ++size;
+    const bool has_exponent = (ahead(size) == 'e' || ahead(size) == 'E') &&
+                              (ahead(size + 1) == '-' || ahead(size + 1) == '+');
+    if (has_exponent && size > 1 && in - digits == 1 && !scan::contains("[(,", {out - 1, 1})) {
+      in += size;
+    } else if (in > digits && in - digits <= 3 && *digits != '0' &&
+               (!has_decimal_comma || (ahead(size) == ',' && is_digit(ahead(size + 1))))) {
+      while (has_thousands_next()) in += 4;
+    }
+  }
+
   void take_number(const char* first) {
     const bool is_in_time = behind() == ':' && behind(2) == kWhole;
     const bool has_seconds = is_in_time && behind(3) == ':';
+    const char* const digits = in;
     skip_digits();
-    if (ahead(0) == ',' && !is_in_time && in - first <= 3 && *first != '0') {
-      while (has_thousands_next()) in += 4;
-    }
+    if (ahead(0) == ',' && !is_in_time) skip_after_comma(digits);
     const char* const whole_end = in;
     if ((ahead(0) == '.' || (has_seconds && ahead(0) == ',')) && is_digit(ahead(1))) {
       ++in;
@@ -172,7 +186,7 @@ struct Cursor {
 
 }  // namespace
 
-[[gnu::flatten]] void Skeleton::read(std::string_view line) {
+[[gnu::flatten]] void Skeleton::read(std::string_view line, bool has_decimal_comma) {
   if (line_.size() < line.size() + kPadding) {
     line_.resize(line.size() + kPadding);
     buffer_.resize(line_.size(), ' ');
@@ -181,7 +195,7 @@ struct Cursor {
   std::fill_n(end, kPadding, '\0');
   numbers_.clear();
   char* const start = buffer_.data() + kPadding;
-  Cursor cursor{line_.data(), end, start, start, numbers_};
+  Cursor cursor{line_.data(), end, start, start, numbers_, has_decimal_comma};
   while (cursor.in != end) {
     switch (kClasses[static_cast<unsigned char>(*cursor.in)]) {
       case Class::plain: cursor.plain(); break;
@@ -203,6 +217,13 @@ std::optional<Number> Skeleton::number(std::size_t index) const {
   const bool is_after_colon =
       text.size() > 3 && text[2] == ',' && index > 0 &&
       numbers_[index - 1].data() + numbers_[index - 1].size() + 1 == text.data();
+  const bool has_decimals_and_exponent = text.size() > 4 && (text[1] == ',' || text[2] == ',') &&
+                                         text.find_first_of("eE") != std::string_view::npos;
+  if (has_decimals_and_exponent) {
+    std::string plain(text);
+    std::ranges::replace(plain, ',', '.');
+    return scan::plain_number(plain);
+  }
   if (!is_after_colon) return scan::take_plain_number(text);
   // Python's logging prints the seconds of a time as `07,250`.
   const std::optional<Number> whole = scan::plain_number(text.substr(0, 2));

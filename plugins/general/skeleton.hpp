@@ -21,7 +21,8 @@ constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' &&
 
 class Skeleton {
  public:
-  void read(std::string_view line);
+  /// With `has_decimal_comma`, the comma of `2,512` separates two numbers, as that of `2,5` does.
+  void read(std::string_view line, bool has_decimal_comma = false);
 
   /// Returns the line without its numbers. Several blanks are one tab, and the glyphs that draw a
   /// progress bar are one `=`.

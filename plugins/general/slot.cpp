@@ -19,6 +19,12 @@ namespace runbench::general {
   return sum;
 }
 
+std::string Slot::spelling(const Skeleton& line) const {
+  std::string text(line.spelling(index));
+  if (has_decimal_comma) text.append(",").append(line.spelling(index + 1));
+  return text;
+}
+
 Slot slot_for(Quantity quantity, const Field& field, int rank) {
   return {.quantity = quantity,
           .name = std::string(field.name.empty() ? field.unit : field.name),
@@ -45,7 +51,8 @@ std::optional<Slot> converting_slot_for(Quantity quantity, const Field& field,
 
   if (is_time && unit.empty()) {
     unit = "s";
-    slot.lacks_unit = !slot.is_described();
+    // A bundled description names a unit unless it is seconds, but a user may not know of that.
+    slot.lacks_unit = !slot.is_described() || format.rules[Quantity::step_time].is_required;
   }
   const std::optional<Number> scale = scan::convert({1}, unit, is_time ? "ms" : "GiB");
   if (!scale) return std::nullopt;

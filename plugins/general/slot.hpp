@@ -30,6 +30,7 @@ struct Slot {
   bool inverts = false;  ///< The log has a rate where the metric is a time, or the reverse.
   bool is_whole = false;
   bool has_decimal_comma = false;
+  bool is_rarely_thousands = false;
   bool lacks_unit = false;          ///< It is a time, and seconds were assumed.
   bool is_in_milliseconds = false;  ///< It is a time that is printed in these, or in a finer unit.
   bool names_epoch = false;         ///< It is a time with a name such as `epoch time`.
@@ -37,6 +38,7 @@ struct Slot {
 
   bool is_described() const { return rank > kRankOfDescribed / 2; }
   std::optional<Number> read(const Skeleton& line) const;
+  std::string spelling(const Skeleton& line) const;
 };
 
 /// Returns a slot that reads the field as it is printed.

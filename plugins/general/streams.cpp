@@ -42,15 +42,33 @@ bool is_later_training(const Stream& stream, const Stream& other) {
          (is_timed(stream) || !is_timed(other));
 }
 
+bool shows_training(const Stream& stream) {
+  return stream.records > 2 &&
+         (stream.is_training || stream.shows_optimiser || stream.work.shows_learning());
+}
+
+/// Judges a stream that began after the last record of a training, and has no label.
+Work work_of(const Stream& stream) {
+  const Stream* before = stream.training_before;
+  if (before == nullptr || !stream.has(Quantity::loss) || stream.is_training ||
+      stream.shows_optimiser || stream.spans_epochs || stream.launch > before->launch ||
+      before->last_position > stream.first_position)
+    return Work::training;
+  return stream.work.work_after(before->work);
+}
+
 /// The loss of each step is printed more often than any summary. A stream must have twice the
 /// records to take over, so that two streams which alternate do not change places all the time.
 bool is_better_loss(const Stream& stream, const Stream& other) {
   if (is_later_training(stream, other)) return true;
   if (const auto is_training = is_training_pass(stream, other)) return *is_training;
   const bool are_equally_frequent = std::abs(stream.records - other.records) <= 1;
+  const std::int64_t most_records = std::max(stream.records, other.records);
   const auto quality = [&](const Stream& one) {
     const bool repeats = one.records >= 2;
-    const bool counts_steps = repeats && one.has_steps;
+    // Far rarer records with a step may describe a checkpoint that was saved or loaded.
+    const bool counts_steps =
+        repeats && one.has_steps && (!one.repeats_a_loss || 2 * one.records > most_records);
     // In a record of several lines, the counter may reach only the line with a part of the loss.
     return std::tuple(repeats, !one.may_be_evaluation, are_equally_frequent && has_whole_loss(one),
                       counts_steps, has_whole_loss(one), counts_steps && !one.is_summary);
@@ -78,7 +96,7 @@ bool times_training_without_loss(const Stream& stream) {
 
 /// Returns whether a stream without the loss shows the speed of training, and not of other work.
 bool times_training(const Stream& stream, const Stream* loss) {
-  if (!stream.has_speed()) return false;
+  if (!stream.has_speed() || work_of(stream) != Work::training) return false;
   // With a loss of its own, it may be a test that has no label.
   if (stream.has(Quantity::loss) && !stream.is_bar &&
       (stream.has_steps || !stream.has(Quantity::step_time)))
@@ -119,168 +137,7 @@ bool is_better_speed(const Stream& stream, const Stream& other) {
 
 }  // namespace
 
-void Stream::add(const LineKind& kind, const Entry& entry, std::int64_t position) {
-  if (entries++ == 0) {
-    first_position = position;
-    first_step_ = entry[Quantity::step];
-    is_bar = kind.layout.is_bar;
-    follows_messages = entry.follows_many_messages;
-    is_summary = kind.layout.has_evaluation_loss && !is_bar;
-    may_be_evaluation = entry.follows_evaluation_title && !kind.layout.is_training;
-  }
-  last_position = position;
-  if (std::exchange(launch, entry.launch) != entry.launch) entries_in_launch = 0;
-  ++entries_in_launch;
-  is_training |= kind.layout.is_training;
-  only_follows_evaluations &= entry.follows_evaluation;
-  is_among_epochs |= entry.is_among_epochs;
-  mentions_epoch |= kind.layout.mentions_epoch;
-  shows_optimiser |= kind.layout.shows_optimiser;
-  has_step_meter |= kind.layout.has_step_meter;
-  for (const Slot& slot : kind.layout.slots) {
-    // Some trainers print a throughput of 0 throughout, unless an option makes them measure it.
-    const bool is_unmeasured = slot.quantity == Quantity::throughput && entry[slot.quantity] == 0;
-    if (!slots[slot.quantity] && !is_unmeasured) slots[slot.quantity] = slot;
-  }
-  if (entry[Quantity::clock] && !has(Quantity::clock)) slots[Quantity::clock].emplace();
-  titled_passes.add(entry);
-  for (const Slot& rival : kind.layout.rival_losses) {
-    if (std::ranges::count(rival_losses, rival.name) == 0 && rival_losses.size() < kMostStreams)
-      rival_losses.push_back(rival.name);
-  }
-  const std::optional<double> step = entry[Quantity::step];
-  has_steps |= step.has_value();
-  has_epochs |= entry[Quantity::epoch].has_value();
-  const std::optional<double> epochs = entry[Quantity::planned_epochs];
-  is_in_last_epoch = epochs && entry[Quantity::epoch] >= epochs;
-  is_in_first_epoch = epochs && entry[Quantity::epoch] == 1 && !is_in_last_epoch;
-  has_advanced |= step_ && step > step_;
-  if (entries == 1 || step < step_ || !has_advanced) ++passes;
-  if (step && step == step_ && entry[Quantity::epoch] == epoch_) {
-    has_other_loss_ |= !is_bar && loss_ && entry[Quantity::loss] && entry[Quantity::loss] != loss_;
-    return;
-  }
-  ++records;
-  alternation.add(entry);
-  loss_ = entry[Quantity::loss];
-  repeats_an_epoch |= epoch_ && entry[Quantity::epoch] == epoch_;
-  spans_epochs |= epoch_ && entry[Quantity::epoch] > epoch_;
-  follow_time(entry);
-  follow_duration(entry);
-  clock_ = entry[Quantity::clock];
-  step_ = step;
-  epoch_ = entry[Quantity::epoch];
-}
-
-void Stream::follow_time(const Entry& entry) {
-  const std::optional<double> time = entry[Quantity::time];
-  if (!time) return;
-  const std::optional<double> clock = entry[Quantity::clock];
-  const std::optional<double> step = entry[Quantity::step];
-  if (!first_time_) first_time_ = time;
-  skips_steps_ |= step && step_ && *step > *step_ + 1;
-  only_ends_passes_ &= step > 1 && step == entry[Quantity::planned_steps];
-  // A time so far may start again with each epoch.
-  if (time_ && step >= step_) ++(time > time_ ? rises_ : time < time_ ? falls_ : ties_);
-  if (clock && clock_ && time_) {
-    const double interval = (*clock - *clock_) * 1000;
-    if (std::abs(*time - *time_ - interval) < interval / 10 && *time > 2 * interval)
-      ++rises_with_clock_;
-  }
-  if (clock && clock_ && step && step_ && *step > *step_ + 1) {
-    const double interval = (*clock - *clock_) * 1000;
-    const double steps = *step - *step_;
-    whole_intervals_ += *time * std::sqrt(steps) > interval && interval > 0 ? 1 : -1;
-  }
-  time_ = time;
-}
-
-void Stream::follow_duration(const Entry& entry) {
-  const std::optional<double> time = entry[duration()];
-  if (!time || *time <= 0) return;
-  shortest_duration_ = std::min(*time, shortest_duration_.value_or(*time));
-  if (const std::optional<double> clock = entry[Quantity::clock]; clock && clock_)
-    single_steps_ += std::abs((*clock - *clock_) * 1000 - *time) < *time / 4 ? 1 : 0;
-  if (first_clock_) durations_ += *time;
-  if (!first_clock_) first_clock_ = entry[Quantity::clock];
-}
-
-/// Hardly any step takes less than a millisecond, so a time below 1 is in seconds. A higher one
-/// needs timestamps or a meter to settle it.
-AssumedUnit Stream::assumed_unit() const {
-  const double longest_likely_step = has_step_meter ? 30e3 : 1e3;
-  constexpr double kFarTooLong = 20;
-  if (!has(duration()) || !slots[duration()]->lacks_unit) return AssumedUnit::seconds;
-  if (duration() == Quantity::time && time_scope() == TimeScope::run_so_far)
-    return AssumedUnit::seconds;
-  if (first_clock_ && clock_ > first_clock_) {
-    const double elapsed = (*clock_ - *first_clock_ + 1) * 1000;
-    return durations_ > kFarTooLong * elapsed ? AssumedUnit::milliseconds : AssumedUnit::seconds;
-  }
-  const bool is_one_step = has_steps || has(Quantity::step_time);
-  return is_one_step && shortest_duration_ >= longest_likely_step ? AssumedUnit::unknown
-                                                                  : AssumedUnit::seconds;
-}
-
-TimeScope Stream::time_scope() const {
-  constexpr int kRisesBeyondChance = 7;
-  if (!first_time_ || !time_) return TimeScope::step;
-  const bool only_rises = falls_ == 0 && rises_ > 2 * ties_;
-  const bool rises_for_long = only_rises && rises_ >= kRisesBeyondChance;
-  const bool adds_up =
-      (rises_for_long && grows_with_count()) ||
-      (only_rises && (rises_with_clock_ == rises_ || (rises_ >= 2 && *time_ > 1.5 * *first_time_)));
-  const bool is_named_so = slots[Quantity::time]->rank == kRankOfTimeSoFar;
-  constexpr double kAYear = 3e10;  // In milliseconds. Such a time is a date.
-  if (adds_up || *time_ > kAYear ||
-      (is_named_so && 4 * falls_ <= rises_ && (rises_ > 0 || ties_ < 2 || *time_ == 0)))
-    return TimeScope::run_so_far;
-  // Steps may slow down steadily, or a time so far may consist mostly of start-up.
-  if (rises_for_long && !has_step_meter && !slots[Quantity::time]->is_in_milliseconds)
-    return TimeScope::unknown;
-  // A time that is called `elapsed` and does not grow was measured from the last record.
-  if (whole_intervals_ > 0 || (whole_intervals_ == 0 && is_named_so && !has_step_meter))
-    return TimeScope::since_last_record;
-  if (has_steps && !only_ends_passes_ && slots[Quantity::time]->names_epoch)
-    return TimeScope::unknown;
-  // In Keras's `144/144 - 26s`, the time has no name and covers the epoch.
-  if (only_ends_passes_ && slots[Quantity::time]->name == "s") return TimeScope::since_last_record;
-  const bool logs_each_step = !skips_steps_ && !only_ends_passes_;
-  return whole_intervals_ < 0 || logs_each_step ? TimeScope::step : scope_without_clock();
-}
-
-/// A time so far grows by about the share of the run that the records cover.
-bool Stream::grows_with_count() const {
-  if (!first_step_ || step_ <= first_step_) return true;
-  const double share = (1 - *first_step_ / *step_) / (epoch_.value_or(0) + 1);
-  return 1 - *first_time_ / *time_ > share / 4;
-}
-
-/// Scripts that log every few steps use `time` both for the last step and for all of them.
-TimeScope Stream::scope_without_clock() const {
-  constexpr double kFarShorter = 3;
-  // The first step is never much faster than the others, so their records cover several.
-  if (first_step_ && first_step_ <= 1 && *first_time_ > 0 && kFarShorter * *first_time_ < *time_)
-    return TimeScope::since_last_record;
-  return has_step_meter || slots[Quantity::time]->is_in_milliseconds ? TimeScope::step
-                                                                     : TimeScope::unknown;
-}
-
-bool Stream::has_speed() const {
-  return has_named_speed() || (has(Quantity::time) && time_scope() != TimeScope::run_so_far);
-}
-
-bool Stream::has_unclear_speed() const {
-  return !has(Quantity::throughput) &&
-         (assumed_unit() == AssumedUnit::unknown ||
-          (!has(Quantity::step_time) && time_scope() == TimeScope::unknown));
-}
-
-bool Stream::is_stopwatch() const {
-  return time_scope() == TimeScope::run_so_far && falls_ == 0 && *time_ > 1.5 * *first_time_;
-}
-
-const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
+const Stream* Streams::add(const LineKind& kind, Entry& entry) {
   const double total = entry[Quantity::planned_steps].value_or(0);
   auto found = std::ranges::find_if(streams_, [&](const Stream& stream) {
     // tqdm stops printing a total once the count has passed it.
@@ -292,8 +149,11 @@ const Stream* Streams::add(const LineKind& kind, const Entry& entry) {
   });
   if (found == streams_.end()) {
     if (streams_.size() == kMostStreams) return nullptr;
-    streams_.emplace_back().key = kind.key;
-    found = std::prev(streams_.end());
+    found = streams_.emplace(streams_.end());
+    found->key = kind.key;
+    found->work = Passes(unclear_work_);
+    if (choice_.loss != nullptr && shows_training(*choice_.loss))
+      found->training_before = choice_.loss;
   }
   if (total != 0) found->total = total;
   if (choice_.loss != nullptr && choice_.loss->last_position > found->last_position) ++found->turns;
@@ -337,10 +197,53 @@ void Streams::choose_timer() {
   });
 }
 
-void Streams::choose(const Stream& changed) {
+void Streams::choose_loss(Stream& changed) {
   const Stream*& loss = choice_.loss;
-  if (changed.has(Quantity::loss) && (loss == nullptr || is_better_loss(changed, *loss)))
-    loss = &changed;
+  if (!changed.has(Quantity::loss) || &changed == loss) return;
+  if (loss != nullptr && (!is_better_loss(changed, *loss) || work_of(changed) != Work::training))
+    return;
+  changed.training_before = nullptr;
+  loss = &changed;
+}
+
+const Stream* Streams::unclear_end() const {
+  const auto found = std::ranges::find_if(streams_, [&](const Stream& stream) {
+    return work_of(stream) == Work::unclear && is_better_loss(stream, *choice_.loss);
+  });
+  return found != streams_.end() ? &*found : nullptr;
+}
+
+/// Timers in the records count first, then the other lines of the log, and then the time's size.
+AssumedUnit Streams::unit_of(const Stream& timed) const {
+  if (!timed.needs_unit()) return AssumedUnit::seconds;
+  const TimeUnit& evidence = timed.time_unit();
+  AssumedUnit unit = evidence.by_timers();
+  for (const Stream& other : streams_) {
+    if (unit != AssumedUnit::unknown) return unit;
+    if (!other.has(other.duration()) || other.slots[other.duration()]->lacks_unit ||
+        other.last_position < timed.first_position)
+      continue;
+    if (other.has(Quantity::step_time)) {
+      unit = evidence.by_step_time(other.latest_duration());
+    } else if (other.is_training || other.mentions_epoch ||
+               other.slots[Quantity::time]->rank == kRankOfTimeSoFar) {
+      unit = evidence.by_total_time(other.total_time());
+    }
+  }
+  if (unit != AssumedUnit::unknown) return unit;
+  const bool is_of_epochs = timed.has_epochs && !timed.has_steps && !timed.has(Quantity::step_time);
+  if (is_of_epochs) return AssumedUnit::seconds;
+  const std::optional<Slot>& rate = timed.slots[Quantity::throughput];
+  return evidence.by_size(timed.has_step_meter, rate ? &*rate : nullptr);
+}
+
+void Streams::choose(Stream& changed) {
+  choose_loss(changed);
+  const Stream* loss = choice_.loss;
+  for (Stream& stream : streams_) {
+    if (&stream == &changed || &stream == loss || &stream == choice_.speed)
+      stream.unit = unit_of(stream);
+  }
   if (&changed == loss) {
     for (Stream& stream : streams_) stream.surrounds_a_loss |= stream.is_running();
   }
@@ -348,14 +251,13 @@ void Streams::choose(const Stream& changed) {
   const bool speed_is_finer =
       speed != nullptr && (loss == nullptr || (speed->has_advanced && !loss->has_steps));
   choice_.steps = speed_is_finer ? speed : loss;
-  choice_.has_unmarked_evaluations =
-      choice_.steps != nullptr && choice_.steps->alternation.has_evaluations();
-  choice_.has_titled_evaluations = loss != nullptr && loss->titled_passes.are_evaluations();
+  choice_.revisions = (loss != nullptr ? loss->work.revisions() : 0) +
+                      (speed != nullptr ? speed->work.revisions() : 0);
   choose_timer();
   const Stream* timed = speed != nullptr ? speed : loss;
   if (timed == nullptr) return;
   choice_.time_scope = timed->time_scope();
-  choice_.unit = timed->assumed_unit();
+  choice_.unit = timed->unit;
 }
 
 std::vector<std::string> Streams::ambiguous_losses() const {

@@ -22,6 +22,10 @@ catboost:
   marks: ['^\d+:\tlearn: ']
   pattern: '^(?P<step>\d+):\tlearn: (?P<loss>\S+).*\ttotal: (?P<elapsed>[^\t]+)'
 
+char-rnn:
+  marks: [', time/batch = ']
+  step_time: {unit: s}
+
 composer:
   marks: ['[batch=']
   step: batch
@@ -29,8 +33,9 @@ composer:
   peak_memory: {field: memory/peak_reserved_mem, unit: GiB}
 
 darknet:
-  marks: ['Avg IOU: ', ' Avg (IOU: ', 'Loaded: 0.000']
+  marks: ['Avg IOU: ', ' Avg (IOU: ', '^Loaded: \d+\.\d{6} seconds']
   pattern: '(?P<step>\d+): (?P<loss>\S+), \S+ avg.* rate, (?P<step_time>\S+) seconds'
+  step_time: {unit: s}
 
 deepspeed: {}
 
@@ -51,6 +56,10 @@ espnet:
 fairseq:
   marks: [train_inner, fairseq_cli]
   ignore: '[\[ ]valid\w*(\]| \|)'
+
+fms-fsdp:
+  marks: ['^current step time: ']
+  step_time: {unit: s}
 
 funasr:
   marks: ['(loss_avg_rank: ']
@@ -112,6 +121,7 @@ mindspore:
 
 mmengine:
   marks: [' - mmengine - ', ' - mmdet - ', ' - mmseg - ', ' - mmcls - ', ' data_time: ', '"data_time": ']
+  step_time: {unit: s}
   peak_memory: {unit: MiB}
 
 modded-nanogpt:
@@ -162,6 +172,10 @@ paddlenlp:
 seq2seq-tutorial:
   marks: ['^\d+m \d+s \(- \d+m \d+s\) \(\d+ \d+%\) ']
   pattern: '^(?P<elapsed>\d+m \d+s) \(- .*\) \((?P<step>\d+) \d+%\) (?P<loss>\S+)'
+
+slowfast:
+  marks: ['"_type": "train_iter']
+  step_time: {unit: s}
 
 ssd-pytorch:
   marks: ['^iter \d+ \|\| Loss: ']

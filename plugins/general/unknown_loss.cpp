@@ -1,39 +1,69 @@
 #include "unknown_loss.hpp"
 
+#include <algorithm>
+
+#include "entries.hpp"
+
 namespace runbench::general {
+namespace {
 
-void UnknownLoss::add_loss() {
-  constexpr std::size_t kMostCompanions = 256;
-  has_loss_ = true;
-  if (names_.empty()) return;
-  if (companions_.size() < kMostCompanions) companions_.insert(names_.front());
-  names_.clear();
-  records_ = falls_ = 0;
-  trains_ = false;
-}
+constexpr std::size_t kMostSeries = 256;
 
-void UnknownLoss::add_record(const Layout& layout, const Skeleton& line, bool is_new_launch) {
-  const Slot& field = layout.other_values.front();
-  if (!has_loss_ || (!is_new_launch && companions_.contains(field.name))) return;
-  const double value = field.read(line).value_or(Number()).value;
-  if (names_.empty()) {
-    for (const Slot& one : layout.other_values) names_.push_back(one.name);
-    first_value_ = value_ = value;
-  } else if (field.name != names_.front()) {
-    return;
+}  // namespace
+
+void UnknownLoss::add_loss(const Slot& loss) {
+  if (loss_ != loss.name) loss_ = loss.name;
+  if (series_.empty()) return;
+  for (const auto& [name, series] : series_) {
+    if (companions_.size() < kMostSeries) companions_.insert(name);
   }
-  ++records_;
-  falls_ += value < value_ ? 1 : 0;
-  value_ = value;
-  trains_ |= layout.shows_optimiser || (is_new_launch && layout.is_training);
+  series_.clear();
 }
 
-/// One or two records may be a summary. Without any sign of training, the value must fall as a loss
-/// does, since a later stage may as well be a test.
+void UnknownLoss::add_record(const Layout& layout, const Skeleton& line, const Entry& entry,
+                             bool is_new_launch) {
+  const Slot& field = layout.other_values.front();
+  if (loss_.empty() || (!is_new_launch && companions_.contains(field.name)) ||
+      (series_.size() == kMostSeries && !series_.contains(field.name)))
+    return;
+  Series& series = series_[field.name];
+  const auto counters = std::pair(entry[Quantity::epoch], entry[Quantity::step]);
+  if (series.names.empty()) {
+    for (const Slot& one : layout.other_values) series.names.push_back(one.name);
+    series.values.resize(series.names.size());
+    series.is_announced_as_evaluation = entry.is_announced_as_evaluation;
+  } else if (counters > series.counters) {
+    const Slot* step = layout.find(Quantity::step);
+    series.has_advanced = true;
+    series.counts_like_training |=
+        counters.first > series.counters.first || (step != nullptr && !step->name.empty());
+  }
+  series.counters = counters;
+  for (std::size_t i = 0; i < std::min(series.values.size(), layout.other_values.size()); ++i)
+    series.values[i].add(layout.other_values[i].read(line).value_or(Number()).value);
+  series.trains |=
+      layout.shows_optimiser || layout.says_training || (is_new_launch && layout.is_training);
+}
+
+/// A launch need not print anything first, and its loss need not fall. So any records that count
+/// epochs or steps may be one. Without such a counter, a value must fall as a loss does.
+bool UnknownLoss::Series::may_be_launch() const {
+  if (std::ranges::none_of(values, &Trend::varies)) return false;
+  if (has_advanced && (trains || (counts_like_training && !is_announced_as_evaluation)))
+    return true;
+  return !is_announced_as_evaluation && std::ranges::any_of(values, [](const Trend& trend) {
+    return trend.size() > 2 && trend.falls() &&
+           trend.first() - trend.lowest() > std::abs(trend.first()) / 5;
+  });
+}
+
 std::vector<std::string> UnknownLoss::candidates() const {
-  constexpr double kHighestShare = 0.9;
-  const bool falls = 3 * falls_ >= 2 * (records_ - 1) && value_ < kHighestShare * first_value_;
-  return records_ > 2 && (trains_ || falls) ? names_ : std::vector<std::string>();
+  std::vector<std::string> names;
+  for (const auto& [name, series] : series_) {
+    if (series.may_be_launch()) names.insert(names.end(), series.names.begin(), series.names.end());
+  }
+  if (!names.empty()) names.push_back(loss_);
+  return names;
 }
 
 }  // namespace runbench::general

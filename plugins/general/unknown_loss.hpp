@@ -2,37 +2,50 @@
 // before it would be a wrong result.
 #pragma once
 
-#include <cstdint>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "layout.hpp"
+#include "trend.hpp"
 
 namespace runbench::general {
+
+struct Entry;
 
 class UnknownLoss {
  public:
   /// Takes a line that has a known training loss.
-  void add_loss();
-  /// Takes a record with a counter and `other_values`. `is_new_launch` is set if the messages
-  /// since the latest loss show that a job has begun.
-  void add_record(const Layout& layout, const Skeleton& line, bool is_new_launch);
+  void add_loss(const Slot& loss);
+  /// Takes a line with `other_values`. `is_new_launch` is set if the messages since the latest loss
+  /// show that a job has begun.
+  void add_record(const Layout& layout, const Skeleton& line, const Entry& entry,
+                  bool is_new_launch);
 
-  /// If the log ends with such a launch, this returns the fields that may be its loss.
+  /// If the log may end with such a launch, this returns the fields that may be its loss, and then
+  /// the known loss before it.
   std::vector<std::string> candidates() const;
 
  private:
-  bool has_loss_ = false;
-  std::set<std::string> companions_;  ///< The fields that a known loss has followed.
+  /// The records since the latest loss that begin with the same field.
+  struct Series {
+    std::vector<std::string> names;
+    std::vector<Trend> values;
+    std::pair<std::optional<double>, std::optional<double>> counters;
+    bool has_advanced = false;
+    bool counts_like_training = false;  ///< An epoch rose, or a step that has a name.
+    bool trains = false;
+    bool is_announced_as_evaluation = false;
 
-  // These describe the records since the latest loss.
-  std::vector<std::string> names_;
-  std::int64_t records_ = 0;
-  std::int64_t falls_ = 0;
-  double first_value_ = 0;
-  double value_ = 0;
-  bool trains_ = false;
+    bool may_be_launch() const;
+  };
+
+  std::string loss_;
+  std::set<std::string> companions_;  ///< The fields that a known loss has followed.
+  std::map<std::string, Series> series_;
 };
 
 }  // namespace runbench::general

@@ -38,9 +38,13 @@ TEST_F(GeneralLog, ReadsTheFormsOfOtherTrainersAndScripts) {
        2.5, 1000},
       {"a consumed time", "epoch {0} loss {1}\nepoch {0} training time consumed: 9.0s", 2.5, 9000},
       {"epochs with a time and no loss", "Train epoch {0}, total time 9.0, accuracy 0.5", {}, 9000},
+      {"char-rnn", "{0}00/900 (epoch 0), train_loss = {1}, time/batch = 0.100", 2.5, 100},
+      {"fms-fsdp", "step: {0}0\nloss: {1}\ncurrent step time: 0.1", 2.5, 100},
+      {"SlowFast", R"({{"_type": "train_iter", "dt": 0.1, "iter": "{0}/9", "loss": {1}}})", 2.5,
+       100},
       {"a time that may be in seconds or milliseconds", "step {0} loss {1} step_time 4.5", 2.5},
       {"a bar beside such a time",
-       "Train: {0}/9 [00:00<00:00, 200.00it/s]\nstep {0} loss {1} step_time 4.5", 2.5, 5},
+       "Train: {0}/9 [00:00<00:00, 200.00it/s]\nstep {0} loss {1} step_time 4.5", 2.5, 4.5},
   };
   for (LogRow row : forms) {
     const std::string log = records(row.log);
@@ -73,16 +77,6 @@ TEST_F(GeneralLog, APassBelowAnEvaluationsTitleIsOneUnlessAllAre) {
            "step 1/2 loss 9.5\nstep 2/2 loss 8.5\nTesting\nstep 1/2 loss 3.5\nstep 2/2 loss 2.5\n",
            2.5},
           {"one evaluation at the end", single.c_str(), 2.5}});
-}
-
-TEST_F(GeneralLog, AnUnmarkedLastPassWithHigherLossesIsRefused) {
-  const std::string log = records("step {0} loss {1}") + "step 1 loss 5.5\nstep 2 loss 5.6\n";
-  const Value run = parse_log(log);
-  EXPECT_EQ(ending(run), "no_metrics");
-  expect_figure(run, "loss", std::nullopt);
-  expect_figure(parse_log(log, {"--field", "step=none"}), "loss", 5.6);
-  expect_figure(parse_log(records("step {0} loss {1}") + "step 1 loss 2.6\nstep 2 loss 2.4\n"),
-                "loss", 2.4);
 }
 
 std::string crash(const std::string& exception) {

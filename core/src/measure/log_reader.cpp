@@ -61,6 +61,7 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
       // A parser that keeps its first record apart must know that the summary does so already.
       Value settings = choice.settings;
       if (reading.warmup > 0) settings.set("left_out_steps", reading.warmup);
+      if (max_steps_ > 0) settings.set("step_cap", max_steps_);
       sources_.push_back(
           {plugin.parser(settings), Collector(plugin.description().records_are_steps, warmup)});
       sources_.back().collector.begin_file(file_, true);

@@ -11,6 +11,7 @@
 #include "logs/known_errors.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
+#include "measure/step_time_unit.hpp"
 
 namespace runbench::measure {
 namespace {
@@ -250,6 +251,7 @@ bool only_records_an_exit(const Failure& failure) {
 }
 
 RunResult outcome_of_log(Findings findings) {
+  settle_unit_of_step_time(findings, std::nullopt);
   const bool is_unconfirmed = cannot_show_its_end(findings);
   findings.complete |= is_unconfirmed;
   const std::optional<Failure> failure = failure_of_log(findings);
@@ -271,6 +273,8 @@ RunResult outcome_of_log(Findings findings) {
 }
 
 RunResult outcome_of_run(Findings findings, const std::vector<JobExit>& exits) {
+  const double wall_seconds = exits.back().wall_seconds;
+  settle_unit_of_step_time(findings, wall_seconds > 0 ? std::optional(wall_seconds) : std::nullopt);
   const std::optional<Failure> failure = failure_of(findings, exits.back());
   RunResult run = take_measurements(findings);
   add_resources(exits, run);

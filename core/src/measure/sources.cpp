@@ -10,6 +10,7 @@
 #include "measure/log_reader.hpp"
 #include "measure/metrics.hpp"
 #include "measure/speed.hpp"
+#include "measure/step_time_unit.hpp"
 #include "system/probe_names.hpp"
 
 namespace runbench::measure {
@@ -146,6 +147,13 @@ void take_as_found(Findings& findings, const std::string& source, bool is_guess)
 void fill_from(Findings other, Findings& findings) {
   const bool had_a_speed =
       value_of(findings.figures, kThroughput) || value_of(findings.figures, kStepTime);
+  // The probe shows the unit of such a time later, but a tracker's time simply replaces it.
+  if (const auto time = other.figures.find(kStepTime);
+      time != other.figures.end() && time->second.source != kFromProbe &&
+      findings.facts.erase(kUnitlessTimeFact) > 0) {
+    findings.figures.erase(kStepTime);
+    findings.figures.erase("first_step_time");
+  }
   for (const auto& [name, figure] : other.figures) {
     if (sustained_source(name) || !gives_way(findings.figures[name], figure)) continue;
     copy_figure(other.figures, name, findings.figures, name);

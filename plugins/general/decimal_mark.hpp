@@ -1,0 +1,74 @@
+// Decides from all the numbers of a log whether `2,512` has a decimal comma or a comma between
+// thousands. The result does not depend on their order.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "layout.hpp"
+#include "skeleton.hpp"
+
+namespace runbench::general {
+
+class DecimalMarks {
+ public:
+  /// Takes a line that has a counter or a measurement.
+  void add(const Layout& layout, const Skeleton& line) {
+    if (of_loss_.has_point) return;
+    for (const Slot& value : layout.numbers) {
+      const std::string spelling = value.spelling(line);
+      const bool is_loss = value.quantity == Quantity::loss;
+      (is_loss ? of_loss_ : of_others_).add(spelling, is_loss);
+      if (!is_ambiguous(spelling)) continue;
+      has_ambiguous_value_ = true;
+      if (value.is_rarely_thousands && doubt_.empty()) doubt_ = value.name + ' ' + spelling;
+    }
+  }
+
+  /// The loss's own values decide. Otherwise the other values do, if they agree.
+  DecimalMark mark() const {
+    if (of_loss_.has_point) return DecimalMark::point;
+    if (of_loss_.has_comma) return DecimalMark::comma;
+    if (of_loss_.has_whole && !of_others_.has_comma) return DecimalMark::point;
+    if (of_others_.has_point == of_others_.has_comma) return DecimalMark::unknown;
+    return of_others_.has_point ? DecimalMark::point : DecimalMark::comma;
+  }
+  /// Returns whether no further line can change the mark.
+  bool is_settled() const { return of_loss_.has_point; }
+  bool has_ambiguous_value() const { return has_ambiguous_value_; }
+  /// Returns the first ambiguous value for which thousands are implausible, after its name.
+  const std::string& doubt() const { return doubt_; }
+
+ private:
+  struct Signs {
+    bool has_point = false;
+    bool has_comma = false;
+    bool has_whole = false;
+
+    /// Java prints a small number as `1.0E-4` whatever the locale, so that shows nothing.
+    void add(std::string_view spelling, bool is_loss) {
+      const auto commas = std::ranges::count(spelling, ',');
+      has_point |= commas > 1 || (scan::contains(spelling, ".") &&
+                                  (is_loss || spelling.find_first_of("eE") == std::string::npos));
+      has_comma |= commas == 1 && !scan::contains(spelling, ".") && !is_ambiguous(spelling);
+      // A loss that falls from `1,020` to `980` has no decimals.
+      has_whole |= is_loss && spelling.size() == 3 && std::ranges::all_of(spelling, scan::is_digit);
+    }
+  };
+
+  static bool is_ambiguous(std::string_view spelling) {
+    if (spelling.starts_with('-') || spelling.starts_with('+')) spelling.remove_prefix(1);
+    const std::size_t comma = spelling.find(',');
+    return comma >= 1 && comma <= 3 && spelling.size() == comma + 4 && spelling.front() != '0' &&
+           std::ranges::all_of(spelling.substr(comma + 1), scan::is_digit);
+  }
+
+  Signs of_loss_;
+  Signs of_others_;
+  bool has_ambiguous_value_ = false;
+  std::string doubt_;
+};
+
+}  // namespace runbench::general

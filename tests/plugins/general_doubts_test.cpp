@@ -1,0 +1,261 @@
+// Logs that can be read in two ways. The general parser decides by their evidence, or refuses them.
+#include <fmt/format.h>
+
+#include "plugins/general_log.hpp"
+
+namespace runbench::test {
+namespace {
+
+/// Returns a line for each step. In `form`, `{0}` is the step and `{1}` is a loss that falls
+/// steadily from `from` to `to`.
+std::string steps(int count, const std::string& form, double from, double to) {
+  std::string log;
+  for (int i = 1; i <= count; ++i) {
+    const double loss = from + (to - from) * (i - 1) / std::max(count - 1, 1);
+    log += fmt::format(fmt::runtime(form), i, fmt::format("{:.3f}", loss)) + '\n';
+  }
+  return log;
+}
+
+class GeneralDoubt : public GeneralLog {
+ protected:
+  void expect_refusal(const std::string& log, const char* flag) {
+    const Value run = parse_log(log, {"--parser", "general"});
+    EXPECT_EQ(figure(run, "loss"), Value());
+    ASSERT_EQ(ending(run), "no_metrics");
+    EXPECT_THAT(run["failure"]["hint"].text(), HasSubstr(flag));
+  }
+
+  Value launch(const Words& words) {
+    return json_of(Words{"run"} + words)["cases"].list().at(0)["runs"].list().at(0);
+  }
+};
+
+TEST_F(GeneralDoubt, TheOtherNumbersShowWhatACommaMeans) {
+  expect({
+      {"a later loss below 1", "step 1 loss 3,512\nstep 2 loss 0,912\nstep 3 loss 2,512\n", 2.512},
+      {"only the last line shows it", "step 1 loss 3,512\nstep 2 loss 2,512 acc 0,5\n", 2.512},
+      {"a learning rate", "step 1 loss 3,512 lr 0,001\nstep 2 loss 2,512 lr 0,001\n", 2.512},
+      {"an evaluation", "step 1 loss 3,512\nstep 2 loss 2,512\nval loss 2,75\n", 2.512},
+      {"the speeds follow the loss",
+       "step 1 loss 3,51 dt 1,250 s 1,500 img/s\nstep 2 loss 2,51 dt 1,250 s 1,500 img/s\n", 2.51,
+       1250, 1.5},
+      {"a table", "step;loss;acc\n1;3,512;0,1\n2;2,512;0,2\n", 2.512},
+      {"a negative loss", "step 1 loss -0,512\nstep 2 loss -2,512\n", -2.512},
+      {"an exponent", "step 1 loss 3,5E-04\nstep 2 loss 2,512E-04\n", 2.512e-4},
+      {"a point in another value", "step 1 loss 3,512 acc 0.1\nstep 2 loss 2,512 acc 0.2\n", 2512},
+      {"a loss with two commas", "step 1 loss 1,003,512\nstep 2 loss 9,512\nstep 3 loss 2,512\n",
+       2512},
+      {"a loss with no comma", "step 1 loss 3,512\nstep 2 loss 980\nstep 3 loss 970\n", 970},
+      {"a list beside a loss with a point",
+       "step 1 gpus 0,1 loss 3.5 1,850 img/s\nstep 2 gpus 0,1 loss 2.5 1,850 img/s\n",
+       2.5,
+       {},
+       1850},
+  });
+}
+
+TEST_F(GeneralDoubt, ALossWithAnUnclearCommaIsRefused) {
+  const std::string log = "step 1 loss 3,512\nstep 2 loss 2,812\nstep 3 loss 2,512\n";
+  expect_refusal(log, "--field decimal=comma");
+  expect_figure(parse_log(log, {"--field", "decimal=comma"}), "loss", 2.512);
+  expect_figure(parse_log(log, {"--field", "decimal=point"}), "loss", 2512);
+  write("a.log", log);
+  EXPECT_THAT(refusal({"parse", "a.log", "--field", "decimal=dot"}), HasSubstr("point or comma"));
+
+  const std::string early = steps(5000, "step {0} loss 2,512", 0, 0);
+  const Value late = parse_log(early + "val loss 0,9\n", {"--parser", "general"});
+  expect_figure(late, "loss", 2.512);
+  EXPECT_EQ(late["steps"].integer(), 5000);
+  expect_refusal(steps(200'000, "step {0} loss 2,512", 0, 0) + "val loss 0,9\n", "decimal=comma");
+}
+
+/// Returns 40 records that are 100 steps of `seconds` apart. `{2}` in `form` is a clock, and `{3}`
+/// is the time that is left.
+std::string timed(const std::string& form, double seconds) {
+  const auto clock = [&](int records) {
+    const int whole = static_cast<int>(records * 100 * seconds);
+    return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+  };
+  std::string log;
+  for (int i = 1; i <= 40; ++i)
+    log += fmt::format(fmt::runtime(form), 100 * i, 2.5, clock(i), clock(40 - i)) + '\n';
+  return log;
+}
+
+TEST_F(GeneralDoubt, OtherTimesShowTheUnitOfAStepTime) {
+  for (const double seconds : {0.8, 0.0008}) {
+    const std::string plain = timed("step {0} loss {1} step_time 0.8", seconds);
+    for (const std::string& log :
+         {timed("0{2} step {0} loss {1} step_time 0.8", seconds),
+          timed("0{2} step {0} loss {1} time 0.8", seconds),
+          timed("step {0} loss {1} step_time 0.8 elapsed {2}", seconds),
+          timed("step {0}/4000 loss {1} step_time 0.8 eta {3}", seconds),
+          timed(fmt::format("step {{0}} loss {{1}} step_time 0.8 {} it/s", 1 / seconds), seconds),
+          timed(fmt::format("Train: {{0}}/4000 [00:01<00:01, {}it/s]\nstep {{0}} loss {{1}} dt 0.8",
+                            1 / seconds),
+                seconds),
+          plain + fmt::format("Total time: {} s\n", 4100 * seconds)}) {
+      SCOPED_TRACE(log.substr(0, 120));
+      expect_figure(parse_log(log), "step_time", 1000 * seconds);
+    }
+  }
+}
+
+TEST_F(GeneralDoubt, AStepTimeIsInSecondsOnlyIfMillisecondsAreImplausible) {
+  expect({
+      {"no step takes 20 µs", "step 1 loss 3.5 dt 0.02\nstep 2 loss 2.5 dt 0.02\n", 2.5, 20},
+      {"no step has a quarter of an image",
+       "step 1 loss 3.5 dt 0.5 512 img/s\nstep 2 loss 2.5 dt 0.5 512 img/s\n", 2.5, 500, 512},
+      {"a step may have 64 images",
+       "step 1 loss 3.5 dt 0.5 128000 img/s\nstep 2 loss 2.5 dt 0.5 128000 img/s\n",
+       2.5,
+       {},
+       128000},
+  });
+  const std::string log = "step 1 loss 3.5 dt 0.5\nstep 2 loss 2.5 dt 0.5\n";
+  const Value run = parse_log(log);
+  expect_figure(run, "step_time", std::nullopt);
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("--field step_time.unit=ms")));
+  expect_figure(parse_log(log, {"--field", "step_time=dt"}), "step_time", std::nullopt);
+  expect_figure(parse_log(log, {"--field", "step_time.unit=ms"}), "step_time", 0.5);
+}
+
+TEST_F(GeneralDoubt, TheWallTimeOfALaunchRulesOutSeconds) {
+  write("log", steps(400, "step {0} loss {1} dt 0.5", 3.5, 2.5));
+  const Value run = launch({"--", "sh", "-c", "sleep 0.2; cat log"});
+  expect_figure(run, "step_time", 0.5);
+  expect_figure(run, "sustained_step_time", 0.5);
+
+  // In seconds, the times of these two records alone would add up to about the wall time.
+  write("log", "step 1000 loss 3.5 dt 0.1\nstep 2000 loss 2.5 dt 0.1\n");
+  expect_figure(launch({"--", "sh", "-c", "sleep 0.25; cat log"}), "step_time", 0.1);
+}
+
+TEST_F(GeneralDoubt, FindsALastEvaluationWhoseLossesAreNoHigher) {
+  const auto training = [](const char* form) { return steps(20, form, 4.5, 2.5); };
+  const auto test = [](const char* form, int count = 8) { return steps(count, form, 2.0, 2.0); };
+  const char* const bare = "step {0} loss {1}";
+  const std::string later = steps(20, bare, 2.5, 2.5);
+  const std::vector<std::pair<const char*, std::string>> rows{
+      {"a further field", training(bare) + test("step {0} loss {1} acc 0.5")},
+      {"another order", training("step {0} loss {1} acc 0.5") + test("step {0} acc 0.5 loss {1}")},
+      {"far faster steps", training("step {0} loss {1} dt 9ms") + test("step {0} loss {1} dt 3ms")},
+      {"timestamps that show such steps",
+       training("10:{0:02}:00 step {0} loss {1}") + test("10:21:0{0} step {0} loss {1}")},
+      {"the same pass after an earlier epoch", training(bare) + test(bare) + later + test(bare)},
+      {"the same pass after every second epoch",
+       training(bare) + later + test(bare) + later + later + test(bare)},
+      {"a higher total and no learning rate",
+       training("step {0}/20 loss {1} lr 0.1") + test("step {0}/50 loss {1}", 50)},
+      {"another counter with more records that are far faster",
+       training("step {0} loss {1} dt 9ms") + test("batch {0} loss {1} dt 3ms", 50)},
+      {"another rank begins it",
+       training("[rank 0] step {0} loss {1} lr 0.1\n[rank 1] step {0} loss {1} lr 0.1") +
+           test("[rank 1] step {0} loss {1}\n[rank 0] step {0} loss {1}")},
+      {"a far faster second record of the last epoch",
+       training("epoch {0} loss {1} time 9s") + "epoch 20 loss 2.0 time 2s\n"},
+      {"a further field after a long training",
+       steps(3000, bare, 4.5, 2.5) + test("step {0} loss {1} acc 0.5")},
+  };
+  for (const auto& [why, log] : rows) {
+    SCOPED_TRACE(why);
+    expect_figure(parse_log(log), "loss", 2.5);
+  }
+}
+
+TEST_F(GeneralDoubt, ALastPassThatShowsTrainingCounts) {
+  const char* const bare = "step {0} loss {1}";
+  const auto twice = [](const char* form, int count, double from) {
+    return steps(20, form, 4.5, 2.5) + steps(count, form, from, 2.0);
+  };
+  const std::vector<std::pair<const char*, std::string>> rows{
+      {"it is as long as an epoch", twice(bare, 20, 2.0)},
+      {"its loss falls", twice(bare, 8, 2.5)},
+      {"it is as fast", twice("step {0} loss {1} dt 9ms", 8, 2.0)},
+      {"it has a learning rate", twice("step {0} loss {1} lr 0.1", 8, 2.0)},
+      {"it has the same total", twice("step {0}/20 loss {1}", 8, 2.0)},
+      {"it says so", twice("train step {0} loss {1}", 8, 2.0)},
+      {"a crash cut it short", twice(bare, 8, 2.0) + "Traceback (most recent call last):\n"},
+      {"a second epoch is faster, and its loss falls",
+       steps(20, "step {0} loss {1} dt 9ms", 4.5, 2.5) +
+           steps(20, "step {0} loss {1} dt 3ms", 2.5, 2)},
+      {"another form whose loss falls",
+       steps(20, bare, 4.5, 2.5) + steps(50, "batch {0} loss {1}", 2.5, 2.0)},
+  };
+  for (const auto& [why, log] : rows) {
+    SCOPED_TRACE(why);
+    expect_figure(parse_log(log), "loss", 2.0);
+  }
+  write("log", twice(bare, 20, 2.0));
+  expect_figure(launch({"--max-steps", "25", "--", "cat", "log"}), "loss", 2.0);
+}
+
+TEST_F(GeneralDoubt, ALastPassThatMayBeEitherIsRefused) {
+  const char* const bare = "step {0} loss {1}";
+  const std::string training = steps(20, bare, 4.5, 2.5);
+  const std::vector<std::tuple<const char*, std::string, double>> rows{
+      {"a short pass", training + steps(8, bare, 2.0, 2.0), 2.0},
+      {"one after a long training", steps(3000, bare, 4.5, 2.5) + steps(8, bare, 2.0, 2.0), 2.0},
+      {"higher losses", training + steps(20, bare, 9.0, 9.0), 9.0},
+      {"a whole pass with a further field", training + steps(20, "step {0} loss {1} acc 0.5", 2, 2),
+       2.0},
+      {"a higher total",
+       steps(20, "step {0}/20 loss {1}", 4.5, 2.5) + steps(50, "step {0}/50 loss {1}", 2.0, 2.0),
+       2.0},
+      {"a second record in only the last epoch",
+       steps(20, "epoch {0} loss {1}", 4.5, 2.5) + "epoch 20 loss 2.0\n", 2.0},
+      {"no counter and a further field", steps(20, "loss: {1}", 4.5, 2.5) + "loss: 2.0, acc: 0.5\n",
+       2.0},
+  };
+  for (const auto& [why, log, last_loss] : rows) {
+    SCOPED_TRACE(why);
+    expect_refusal(log, "--field last_pass=evaluation");
+    expect_figure(parse_log(log, {"--field", "last_pass=evaluation"}), "loss", 2.5);
+    expect_figure(parse_log(log, {"--field", "last_pass=training"}), "loss", last_loss);
+  }
+}
+
+TEST_F(GeneralDoubt, OtherLinesWithALossDoNotHideTheEpochs) {
+  std::string reloaded;
+  for (int i = 1; i <= 3; ++i) {
+    const std::string checkpoint = fmt::format("meta: {{'iteration': {}, 'train_loss': 9.5}}\n", i);
+    for (int fit = 0; fit < 2; ++fit)
+      reloaded += checkpoint + steps(4, "epoch {0} loss={1}", 4.5, 2.5);
+  }
+  const std::string tested =
+      "epoch 1 loss 9.9\n" +
+      steps(4, "epoch {0} loss {1}\ntesting in eval mode\nepoch {0} loss 9.{0}", 4.5, 2.5);
+  expect({{"a checkpoint that is described again", reloaded.c_str(), 2.5},
+          {"a message that names the mode", tested.c_str(), 2.5}});
+}
+
+TEST_F(GeneralDoubt, AnElapsedTimeMayBeginAgainWithALaunch) {
+  const auto launch_of = [](const std::string& tens) {
+    return "a\nb\nc\nd\ne\nf\n" +
+           steps(8, "epoch {0} loss {1}\nTime elapsed: {0}" + tens + " s", 4.5, 2.5);
+  };
+  expect_figure(parse_log(launch_of("00") + launch_of("0")), "step_time", 1e4);
+}
+
+TEST_F(GeneralDoubt, ALastLaunchNeedsNoSignAndNoFallingLoss) {
+  const std::string first = steps(5, "epoch {0} loss {1}", 4.5, 2.5);
+  for (const std::string& rest :
+       {steps(5, "epoch {0} elbo {1}", 0.5, 2.0), steps(2, "step {0} elbo {1}", 1.99, 2.0),
+        "epoch 5 gap 0.3\n" + steps(5, "iter {0} elbo {1}", 1.9, 2.0),
+        steps(5, "elbo: {1}", 4.0, 2.0)}) {
+    SCOPED_TRACE(rest);
+    expect_refusal(first + rest, "--field loss=elbo");
+    expect_figure(parse_log(first + rest, {"--field", "loss=elbo"}), "loss", 2.0);
+    expect_figure(parse_log(first + rest, {"--field", "loss=loss"}), "loss", 2.5);
+  }
+  for (const std::string& rest :
+       {"Testing\n" + steps(5, "step {0} wer {1}", 0.5, 0.4), steps(5, "[{0}/5] wer {1}", 0.5, 0.6),
+        steps(5, "epoch {0} samples {1}", 64, 64)}) {
+    SCOPED_TRACE(rest);
+    expect_figure(parse_log(first + rest), "loss", 2.5);
+  }
+}
+
+}  // namespace
+}  // namespace runbench::test
