@@ -10,7 +10,8 @@ namespace runbench::general {
 /// A warning may name the script too, so that counts only once an exception follows.
 bool Detector::shows_failure_of_trainer(std::string_view line) {
   static const RE2 failure(
-      R"(CUDA out of memory|NCCL error|File "[^"]*/(torch|jax|keras|tensorflow|paddle|deepspeed)/)",
+      R"(CUDA out of memory|NCCL error|File "[^"]*/(torch|jax|keras|tensorflow|paddle|deepspeed)/)"
+      R"(|Error: No module named '?(torch|jax|keras|tensorflow|paddle|deepspeed|theano)\b)",
       RE2::Latin1);
   static const RE2 script(R"(File "[^"]*((train|finetun)|/train(ing)?/)[^"/]*\.py", line )",
                           RE2::Latin1);

@@ -69,7 +69,8 @@ void Reading::refuse_unclear_end(Samples& out) const {
       follows_traceback_ || follows_termination_ || follows_kill_ ||
       (settings_.step_cap > 0 && position.step() + 2 * position.gap() >= settings_.step_cap);
   // In a long log, the parser cannot take back the records of an evaluation that it found late.
-  const bool is_too_late = passes.is_evaluation(reported_.pass_of_loss);
+  const auto [stream, pass] = reported_.pass_of_loss;
+  const bool is_too_late = stream != nullptr && stream->work.is_evaluation(pass);
   const bool is_unclear = passes.work() == Work::unclear && !(is_cut_short && passes.is_short());
   const Stream* last = is_unclear || is_too_late ? choice_.loss : streams_.unclear_end();
   if (last == nullptr || has_diverged()) return;

@@ -87,6 +87,7 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   entry.shows_optimiser = kind.layout.shows_optimiser;
   follow_evaluations(kind.layout, entry);
   use_bare_count(kind, entry);
+  use_clock_above(kind, entry);
   use_headings(kind, entry);
   follow_titles(kind, entry);
   follow_launches(line, kind, entry);
@@ -253,6 +254,15 @@ void EntryReader::use_bare_count(const LineKind& kind, Entry& entry) {
     counts.are_steps &= *count > std::exchange(counts.latest, *count);
   if (counts.are_steps && counts.records > 1)
     entry.values[Quantity::step] = entry.values[Quantity::bare_count];
+}
+
+void EntryReader::use_clock_above(const LineKind& kind, Entry& entry) {
+  std::optional<Number>& clock = entry.values[Quantity::clock];
+  // Above a single record, such a line is chance.
+  if (!clock && kind.layout.has(Quantity::loss) &&
+      std::exchange(had_clock_above_, clock_above_.has_value()))
+    clock = clock_above_;
+  clock_above_ = kind.layout.is_timestamp ? clock : std::nullopt;
 }
 
 void EntryReader::take_heading(const LineKind& kind, const Entry& entry) {

@@ -107,6 +107,7 @@ class EntryReader {
   void follow_evaluations(const Layout& layout, Entry& entry);
   void follow_titles(const LineKind& kind, Entry& entry);
   void use_bare_count(const LineKind& kind, Entry& entry);
+  void use_clock_above(const LineKind& kind, Entry& entry);
   void take_heading(const LineKind& kind, const Entry& entry);
   void use_headings(const LineKind& kind, Entry& entry);
 
@@ -132,7 +133,9 @@ class EntryReader {
   Heading epoch_heading_;
   Heading step_heading_;
   std::optional<Number> clock_of_heading_;  ///< It is kept until the next loss.
-  bool follows_title_ = false;              ///< Only empty bars have come since an evaluation's.
+  std::optional<Number> clock_above_;       ///< That of the line before, if it had nothing else.
+  bool had_clock_above_ = false;
+  bool follows_title_ = false;  ///< Only empty bars have come since an evaluation's.
   /// What the bare counts in the records with one key have shown.
   struct BareCounts {
     double latest = -1;

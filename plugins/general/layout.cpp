@@ -29,6 +29,7 @@ class LayoutBuilder {
 
   Layout build() && {
     layout_.is_indented = !skeleton_.empty() && scan::is_blank(skeleton_.front());
+    layout_.is_timestamp = is_only_timestamp(skeleton_);
     layout_.is_closing = is_closing(skeleton_);
     layout_.is_bar = fields_.bar_index.has_value();
     if (is_marked_as_evaluation(skeleton_)) fixed_label_ = label_ = Label::evaluation;
@@ -42,7 +43,8 @@ class LayoutBuilder {
  private:
   void read(const Field& field) {
     is_in_list_of_losses_ |= Words(field.lead).ends_with("loss losses");
-    scan::Meaning meaning = meaning_of_field(field, is_in_list_of_losses_);
+    scan::Meaning meaning =
+        meaning_by_initial(field, fields_).value_or(meaning_of_field(field, is_in_list_of_losses_));
     // In `Batch 0.81 (0.85)`, a meter with a counter's name shows the time of a step.
     if (meaning.role == Role::step && !field.is_whole && fields_.has_mean(field))
       meaning = scan::meaning_of(fmt::format("step time {}", field.unit));
@@ -52,7 +54,8 @@ class LayoutBuilder {
     const Words words(field.name);
     note_signs(field, meaning, words);
     note_form(field, meaning);
-    note_timer(field, meaning, words);
+    if (std::optional<Slot> timer = slot_for_timer(field, meaning, format_))
+      timers_.push_back(std::move(*timer));
     const bool is_evaluation = meaning.is_evaluation || fixed_label_ == Label::evaluation ||
                                (label_ == Label::evaluation && !scan::names_training(words));
     if (read_described(field, meaning, is_evaluation)) return;
@@ -101,23 +104,6 @@ class LayoutBuilder {
         !meaning.is_evaluation &&
         (is_loss || (meaning.role == Role::step_time && meaning.unit == "s") ||
          field.unit == "s/it" || (meaning.role == Role::memory && meaning.unit == "GiB"));
-  }
-
-  /// Keeps a time with a unit, since it may show the unit of another.
-  void note_timer(const Field& field, const scan::Meaning& meaning, const Words& words) {
-    const bool is_eta = words.has("eta remaining remain left");
-    if (field.has_date || (!is_eta && meaning.role != Role::step_time &&
-                           (meaning.role != Role::time || meaning.rank != kRankOfTimeSoFar)))
-      return;
-    scan::Meaning timer = meaning;
-    if (is_eta) timer = {Role::time, 0, std::string(field.unit)};
-    if (timer.unit.empty()) return;
-    std::optional<Slot> slot = converting_slot_for(Quantity::time, field, timer, format_);
-    if (!slot) return;
-    slot->quantity = is_eta                     ? Quantity::eta
-                     : timer.role == Role::time ? Quantity::elapsed
-                                                : Quantity::pace;
-    timers_.push_back(std::move(*slot));
   }
 
   void keep_useful_timers() {

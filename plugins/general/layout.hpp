@@ -36,6 +36,7 @@ struct Layout {
   /// Its `time` has a mean in parentheses, or stands beside a data time or an MFU. Such lines come
   /// from meters that time each step, in seconds unless they say otherwise.
   bool has_step_meter = false;
+  bool is_timestamp = false;  ///< It has only a logger's prefix.
   bool is_indented = false;
   bool is_closing = false;  ///< It is a message such as `Training finished`.
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "phrases.hpp"
 
 namespace runbench::general {
@@ -35,6 +37,20 @@ scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
       "{} {}{}", is_chinese_loss ? "loss" : field.name, field.unit, is_size ? "iB" : ""));
   meaning.is_evaluation |= names_evaluation_in_chinese(field.name);
   return meaning;
+}
+
+std::optional<scan::Meaning> meaning_by_initial(const Field& field, const Fields& fields) {
+  const auto is_loss_of = [](const Field& one, const std::string& initial) {
+    const scan::Words words(one.name);
+    return words.has(initial) && words.has("loss") && words.has_only(initial, "loss");
+  };
+  const auto line_has = [&](const std::string& initial) {
+    return std::ranges::any_of(fields.all,
+                               [&](const Field& one) { return is_loss_of(one, initial); });
+  };
+  if (is_loss_of(field, "t") && line_has("v")) return scan::meaning_of("train loss");
+  if (is_loss_of(field, "v") && line_has("t")) return scan::meaning_of("val loss");
+  return std::nullopt;
 }
 
 bool is_named(const Field& field, std::string_view wanted) {

@@ -18,7 +18,14 @@ bool may_matter(std::string_view skeleton) {
       R"((?i)loss|step|iter|epoch|batch|update|train|tuning|val|test|done|finish|stop|success|mem|vram|time|speed)"
       R"(|throughput|[a-z]ps\b|/\s?[si\x01]|per.?sec|\x01it|损失|^\w+\W{1,3}\x02)",
       RE2::Latin1);
-  return has_match(skeleton, words);
+  return has_match(skeleton, words) || is_only_timestamp(skeleton);
+}
+
+bool is_only_timestamp(std::string_view skeleton) {
+  static const RE2 prefix(
+      R"(^\[?(\x01[-/]\x01[-/]\x01[ T])?\x01:\x01:[\x01\x02][-|:\[\]\s]*(INFO[-|:\]\s]*)?$)",
+      RE2::Latin1);
+  return has_match(skeleton, prefix);
 }
 
 bool shows_start_up(std::string_view line) {

@@ -9,6 +9,9 @@ namespace runbench::general {
 /// Rules out most messages in one pass, since analysing a line takes far longer.
 bool may_matter(std::string_view skeleton);
 
+/// Finds a logger's prefix with no text, as when a message begins with a newline.
+bool is_only_timestamp(std::string_view skeleton);
+
 /// Finds a dump of the settings, or a line such as `Starting training...`.
 bool shows_start_up(std::string_view line);
 

@@ -135,7 +135,7 @@ void Reading::report_loss(const Entry& entry, bool may_replace, Samples& out) {
   const bool has_diverged = !std::isfinite(loss->value);
   if (earlier && !has_diverged && (!may_replace || earlier->value == loss->value)) return;
   earlier = loss;
-  reported_.pass_of_loss = entry.pass;
+  reported_.pass_of_loss = {choice_.loss, entry.pass};
 
   Samples::Point at{.step = reported_.position.step()};
   // Two records with the same epoch and no step may well come from two launches.

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "entries.hpp"
@@ -50,8 +51,8 @@ class Reading {
     bool has_consecutive_speeds = false;
     std::optional<double> first_epoch;  ///< These two are of a loss that has no steps of its own.
     std::optional<double> epoch;
-    std::optional<double> first_clock;  ///< That of the stopwatch.
-    std::size_t pass_of_loss = 0;       ///< That of the latest loss.
+    std::optional<double> first_clock;                   ///< That of the stopwatch.
+    std::pair<const Stream*, std::size_t> pass_of_loss;  ///< That of the latest loss.
     bool is_complete = false;
     bool has_speed_at_step = false;
   };

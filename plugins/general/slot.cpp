@@ -65,6 +65,21 @@ std::optional<Slot> converting_slot_for(Quantity quantity, const Field& field,
   return slot;
 }
 
+std::optional<Slot> slot_for_timer(const Field& field, scan::Meaning meaning,
+                                   const Format& format) {
+  const bool is_eta = scan::Words(field.name).has("eta remaining remain left");
+  const bool is_elapsed =
+      meaning.role == scan::Meaning::Role::time && meaning.rank == kRankOfTimeSoFar;
+  if (is_eta) meaning = {scan::Meaning::Role::time, 0, std::string(field.unit)};
+  if (field.has_date || meaning.unit.empty() ||
+      (!is_eta && !is_elapsed && meaning.role != scan::Meaning::Role::step_time))
+    return std::nullopt;
+  std::optional<Slot> slot = converting_slot_for(Quantity::time, field, meaning, format);
+  if (slot)
+    slot->quantity = is_eta ? Quantity::eta : is_elapsed ? Quantity::elapsed : Quantity::pace;
+  return slot;
+}
+
 std::optional<Slot> slot_for_time_per_sample(const Field& field) {
   const auto seconds = scan::convert({1}, field.unit.substr(0, field.unit.find('/')), "s");
   if (!seconds) return std::nullopt;

@@ -48,6 +48,10 @@ Slot slot_for(Quantity quantity, const Field& field, int rank);
 std::optional<Slot> converting_slot_for(Quantity quantity, const Field& field,
                                         const scan::Meaning& meaning, const Format& format);
 
+/// Returns an eta, an elapsed time or a step time that has a unit, and may show that of another
+/// time.
+std::optional<Slot> slot_for_timer(const Field& field, scan::Meaning meaning, const Format& format);
+
 /// Returns a throughput from a time such as the `80us/sample` of older releases of Keras.
 std::optional<Slot> slot_for_time_per_sample(const Field& field);
 

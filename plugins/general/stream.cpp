@@ -29,17 +29,8 @@ void Stream::add(const LineKind& kind, Entry& entry, std::int64_t position) {
   mentions_epoch |= kind.layout.mentions_epoch;
   shows_optimiser |= kind.layout.shows_optimiser;
   has_step_meter |= kind.layout.has_step_meter;
-  for (const Slot& slot : kind.layout.slots) {
-    // Some trainers print a throughput of 0 throughout, unless an option makes them measure it.
-    const bool is_unmeasured = slot.quantity == Quantity::throughput && entry[slot.quantity] == 0;
-    if (!slots[slot.quantity] && !is_unmeasured) slots[slot.quantity] = slot;
-  }
-  if (entry[Quantity::clock] && !has(Quantity::clock)) slots[Quantity::clock].emplace();
+  add_slots(kind.layout, entry);
   work.add(entry);
-  for (const Slot& rival : kind.layout.rival_losses) {
-    if (std::ranges::count(rival_losses, rival.name) == 0 && rival_losses.size() < kMostRivals)
-      rival_losses.push_back(rival.name);
-  }
   const std::optional<double> step = entry[Quantity::step];
   has_steps |= step.has_value();
   has_epochs |= entry[Quantity::epoch].has_value();
@@ -62,6 +53,19 @@ void Stream::add(const LineKind& kind, Entry& entry, std::int64_t position) {
   clock_ = entry[Quantity::clock];
   step_ = step;
   epoch_ = entry[Quantity::epoch];
+}
+
+void Stream::add_slots(const Layout& layout, const Entry& entry) {
+  for (const Slot& slot : layout.slots) {
+    // Some trainers print a throughput of 0 throughout, unless an option makes them measure it.
+    const bool is_unmeasured = slot.quantity == Quantity::throughput && entry[slot.quantity] == 0;
+    if (!slots[slot.quantity] && !is_unmeasured) slots[slot.quantity] = slot;
+  }
+  if (entry[Quantity::clock] && !has(Quantity::clock)) slots[Quantity::clock].emplace();
+  for (const Slot& rival : layout.rival_losses) {
+    if (std::ranges::count(rival_losses, rival.name) == 0 && rival_losses.size() < kMostRivals)
+      rival_losses.push_back(rival.name);
+  }
 }
 
 void Stream::follow_time(const Entry& entry) {
@@ -122,7 +126,11 @@ TimeScope Stream::time_scope() const {
   // Steps may slow down steadily, or a time so far may consist mostly of start-up.
   if (rises_for_long && !has_step_meter && !slots[Quantity::time]->is_in_milliseconds)
     return TimeScope::unknown;
-  // A time that is called `elapsed` and does not grow was measured from the last record.
+  return scope_of_steady_time(is_named_so);
+}
+
+/// A time that is called `elapsed` and does not grow was measured from the last record.
+TimeScope Stream::scope_of_steady_time(bool is_named_so) const {
   const int whole_intervals =
       unit == AssumedUnit::milliseconds ? whole_intervals_in_ms_ : whole_intervals_;
   if (whole_intervals > 0 || (whole_intervals == 0 && is_named_so && !has_step_meter))

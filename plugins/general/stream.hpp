@@ -86,6 +86,8 @@ struct Stream {
   bool has_named_speed() const { return has(Quantity::throughput) || has(Quantity::step_time); }
 
  private:
+  void add_slots(const Layout& layout, const Entry& entry);
+  TimeScope scope_of_steady_time(bool is_named_so) const;
   void follow_time(const Entry& entry);
   void follow_duration(const Entry& entry);
   bool grows_with_count() const;

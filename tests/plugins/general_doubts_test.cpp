@@ -8,7 +8,7 @@ namespace {
 
 /// Returns a line for each step. In `form`, `{0}` is the step and `{1}` is a loss that falls
 /// steadily from `from` to `to`.
-std::string steps(int count, const std::string& form, double from, double to) {
+std::string series(int count, const std::string& form, double from, double to) {
   std::string log;
   for (int i = 1; i <= count; ++i) {
     const double loss = from + (to - from) * (i - 1) / std::max(count - 1, 1);
@@ -63,11 +63,11 @@ TEST_F(GeneralDoubt, ALossWithAnUnclearCommaIsRefused) {
   write("a.log", log);
   EXPECT_THAT(refusal({"parse", "a.log", "--field", "decimal=dot"}), HasSubstr("point or comma"));
 
-  const std::string early = steps(5000, "step {0} loss 2,512", 0, 0);
+  const std::string early = series(5000, "step {0} loss 2,512", 0, 0);
   const Value late = parse_log(early + "val loss 0,9\n", {"--parser", "general"});
   expect_figure(late, "loss", 2.512);
   EXPECT_EQ(late["steps"].integer(), 5000);
-  expect_refusal(steps(200'000, "step {0} loss 2,512", 0, 0) + "val loss 0,9\n", "decimal=comma");
+  expect_refusal(series(200'000, "step {0} loss 2,512", 0, 0) + "val loss 0,9\n", "decimal=comma");
 }
 
 /// Returns 40 records that are 100 steps of `seconds` apart. `{2}` in `form` is a clock, and `{3}`
@@ -122,7 +122,7 @@ TEST_F(GeneralDoubt, AStepTimeIsInSecondsOnlyIfMillisecondsAreImplausible) {
 }
 
 TEST_F(GeneralDoubt, TheWallTimeOfALaunchRulesOutSeconds) {
-  write("log", steps(400, "step {0} loss {1} dt 0.5", 3.5, 2.5));
+  write("log", series(400, "step {0} loss {1} dt 0.5", 3.5, 2.5));
   const Value run = launch({"--", "sh", "-c", "sleep 0.2; cat log"});
   expect_figure(run, "step_time", 0.5);
   expect_figure(run, "sustained_step_time", 0.5);
@@ -133,10 +133,10 @@ TEST_F(GeneralDoubt, TheWallTimeOfALaunchRulesOutSeconds) {
 }
 
 TEST_F(GeneralDoubt, FindsALastEvaluationWhoseLossesAreNoHigher) {
-  const auto training = [](const char* form) { return steps(20, form, 4.5, 2.5); };
-  const auto test = [](const char* form, int count = 8) { return steps(count, form, 2.0, 2.0); };
+  const auto training = [](const char* form) { return series(20, form, 4.5, 2.5); };
+  const auto test = [](const char* form, int count = 8) { return series(count, form, 2.0, 2.0); };
   const char* const bare = "step {0} loss {1}";
-  const std::string later = steps(20, bare, 2.5, 2.5);
+  const std::string later = series(20, bare, 2.5, 2.5);
   const std::vector<std::pair<const char*, std::string>> rows{
       {"a further field", training(bare) + test("step {0} loss {1} acc 0.5")},
       {"another order", training("step {0} loss {1} acc 0.5") + test("step {0} acc 0.5 loss {1}")},
@@ -156,7 +156,7 @@ TEST_F(GeneralDoubt, FindsALastEvaluationWhoseLossesAreNoHigher) {
       {"a far faster second record of the last epoch",
        training("epoch {0} loss {1} time 9s") + "epoch 20 loss 2.0 time 2s\n"},
       {"a further field after a long training",
-       steps(3000, bare, 4.5, 2.5) + test("step {0} loss {1} acc 0.5")},
+       series(3000, bare, 4.5, 2.5) + test("step {0} loss {1} acc 0.5")},
   };
   for (const auto& [why, log] : rows) {
     SCOPED_TRACE(why);
@@ -167,7 +167,7 @@ TEST_F(GeneralDoubt, FindsALastEvaluationWhoseLossesAreNoHigher) {
 TEST_F(GeneralDoubt, ALastPassThatShowsTrainingCounts) {
   const char* const bare = "step {0} loss {1}";
   const auto twice = [](const char* form, int count, double from) {
-    return steps(20, form, 4.5, 2.5) + steps(count, form, from, 2.0);
+    return series(20, form, 4.5, 2.5) + series(count, form, from, 2.0);
   };
   const std::vector<std::pair<const char*, std::string>> rows{
       {"it is as long as an epoch", twice(bare, 20, 2.0)},
@@ -178,10 +178,10 @@ TEST_F(GeneralDoubt, ALastPassThatShowsTrainingCounts) {
       {"it says so", twice("train step {0} loss {1}", 8, 2.0)},
       {"a crash cut it short", twice(bare, 8, 2.0) + "Traceback (most recent call last):\n"},
       {"a second epoch is faster, and its loss falls",
-       steps(20, "step {0} loss {1} dt 9ms", 4.5, 2.5) +
-           steps(20, "step {0} loss {1} dt 3ms", 2.5, 2)},
+       series(20, "step {0} loss {1} dt 9ms", 4.5, 2.5) +
+           series(20, "step {0} loss {1} dt 3ms", 2.5, 2)},
       {"another form whose loss falls",
-       steps(20, bare, 4.5, 2.5) + steps(50, "batch {0} loss {1}", 2.5, 2.0)},
+       series(20, bare, 4.5, 2.5) + series(50, "batch {0} loss {1}", 2.5, 2.0)},
   };
   for (const auto& [why, log] : rows) {
     SCOPED_TRACE(why);
@@ -193,20 +193,20 @@ TEST_F(GeneralDoubt, ALastPassThatShowsTrainingCounts) {
 
 TEST_F(GeneralDoubt, ALastPassThatMayBeEitherIsRefused) {
   const char* const bare = "step {0} loss {1}";
-  const std::string training = steps(20, bare, 4.5, 2.5);
+  const std::string training = series(20, bare, 4.5, 2.5);
   const std::vector<std::tuple<const char*, std::string, double>> rows{
-      {"a short pass", training + steps(8, bare, 2.0, 2.0), 2.0},
-      {"one after a long training", steps(3000, bare, 4.5, 2.5) + steps(8, bare, 2.0, 2.0), 2.0},
-      {"higher losses", training + steps(20, bare, 9.0, 9.0), 9.0},
-      {"a whole pass with a further field", training + steps(20, "step {0} loss {1} acc 0.5", 2, 2),
-       2.0},
+      {"a short pass", training + series(8, bare, 2.0, 2.0), 2.0},
+      {"one after a long training", series(3000, bare, 4.5, 2.5) + series(8, bare, 2.0, 2.0), 2.0},
+      {"higher losses", training + series(20, bare, 9.0, 9.0), 9.0},
+      {"a whole pass with a further field",
+       training + series(20, "step {0} loss {1} acc 0.5", 2, 2), 2.0},
       {"a higher total",
-       steps(20, "step {0}/20 loss {1}", 4.5, 2.5) + steps(50, "step {0}/50 loss {1}", 2.0, 2.0),
+       series(20, "step {0}/20 loss {1}", 4.5, 2.5) + series(50, "step {0}/50 loss {1}", 2.0, 2.0),
        2.0},
       {"a second record in only the last epoch",
-       steps(20, "epoch {0} loss {1}", 4.5, 2.5) + "epoch 20 loss 2.0\n", 2.0},
-      {"no counter and a further field", steps(20, "loss: {1}", 4.5, 2.5) + "loss: 2.0, acc: 0.5\n",
-       2.0},
+       series(20, "epoch {0} loss {1}", 4.5, 2.5) + "epoch 20 loss 2.0\n", 2.0},
+      {"no counter and a further field",
+       series(20, "loss: {1}", 4.5, 2.5) + "loss: 2.0, acc: 0.5\n", 2.0},
   };
   for (const auto& [why, log, last_loss] : rows) {
     SCOPED_TRACE(why);
@@ -221,11 +221,11 @@ TEST_F(GeneralDoubt, OtherLinesWithALossDoNotHideTheEpochs) {
   for (int i = 1; i <= 3; ++i) {
     const std::string checkpoint = fmt::format("meta: {{'iteration': {}, 'train_loss': 9.5}}\n", i);
     for (int fit = 0; fit < 2; ++fit)
-      reloaded += checkpoint + steps(4, "epoch {0} loss={1}", 4.5, 2.5);
+      reloaded += checkpoint + series(4, "epoch {0} loss={1}", 4.5, 2.5);
   }
   const std::string tested =
       "epoch 1 loss 9.9\n" +
-      steps(4, "epoch {0} loss {1}\ntesting in eval mode\nepoch {0} loss 9.{0}", 4.5, 2.5);
+      series(4, "epoch {0} loss {1}\ntesting in eval mode\nepoch {0} loss 9.{0}", 4.5, 2.5);
   expect({{"a checkpoint that is described again", reloaded.c_str(), 2.5},
           {"a message that names the mode", tested.c_str(), 2.5}});
 }
@@ -233,25 +233,25 @@ TEST_F(GeneralDoubt, OtherLinesWithALossDoNotHideTheEpochs) {
 TEST_F(GeneralDoubt, AnElapsedTimeMayBeginAgainWithALaunch) {
   const auto launch_of = [](const std::string& tens) {
     return "a\nb\nc\nd\ne\nf\n" +
-           steps(8, "epoch {0} loss {1}\nTime elapsed: {0}" + tens + " s", 4.5, 2.5);
+           series(8, "epoch {0} loss {1}\nTime elapsed: {0}" + tens + " s", 4.5, 2.5);
   };
   expect_figure(parse_log(launch_of("00") + launch_of("0")), "step_time", 1e4);
 }
 
 TEST_F(GeneralDoubt, ALastLaunchNeedsNoSignAndNoFallingLoss) {
-  const std::string first = steps(5, "epoch {0} loss {1}", 4.5, 2.5);
+  const std::string first = series(5, "epoch {0} loss {1}", 4.5, 2.5);
   for (const std::string& rest :
-       {steps(5, "epoch {0} elbo {1}", 0.5, 2.0), steps(2, "step {0} elbo {1}", 1.99, 2.0),
-        "epoch 5 gap 0.3\n" + steps(5, "iter {0} elbo {1}", 1.9, 2.0),
-        steps(5, "elbo: {1}", 4.0, 2.0)}) {
+       {series(5, "epoch {0} elbo {1}", 0.5, 2.0), series(2, "step {0} elbo {1}", 1.99, 2.0),
+        "epoch 5 gap 0.3\n" + series(5, "iter {0} elbo {1}", 1.9, 2.0),
+        series(5, "elbo: {1}", 4.0, 2.0)}) {
     SCOPED_TRACE(rest);
     expect_refusal(first + rest, "--field loss=elbo");
     expect_figure(parse_log(first + rest, {"--field", "loss=elbo"}), "loss", 2.0);
     expect_figure(parse_log(first + rest, {"--field", "loss=loss"}), "loss", 2.5);
   }
   for (const std::string& rest :
-       {"Testing\n" + steps(5, "step {0} wer {1}", 0.5, 0.4), steps(5, "[{0}/5] wer {1}", 0.5, 0.6),
-        steps(5, "epoch {0} samples {1}", 64, 64)}) {
+       {"Testing\n" + series(5, "step {0} wer {1}", 0.5, 0.4),
+        series(5, "[{0}/5] wer {1}", 0.5, 0.6), series(5, "epoch {0} samples {1}", 64, 64)}) {
     SCOPED_TRACE(rest);
     expect_figure(parse_log(first + rest), "loss", 2.5);
   }

@@ -43,6 +43,9 @@ TEST_F(GeneralLog, KnowsHowTheRunEnded) {
       {"step 1 g_loss 3.5 d_loss 1.5\nstep 2 g_loss 2.5 d_loss 0.5\n"
        "RuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n",
        "oom"},
+      {"Traceback (most recent call last):\n  File \"net.py\", line 3, in <module>\n"
+       "ModuleNotFoundError: No module named 'torch'\n",
+       "exit"},
       {"loading\nRuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n", "oom"},
   };
   for (const auto& [log, expected] : rows) EXPECT_EQ(ending(parse_log(log)), expected) << log;

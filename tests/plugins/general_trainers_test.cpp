@@ -36,6 +36,9 @@ TEST_F(GeneralLog, ReadsTheFormsOfOtherTrainersAndScripts) {
        "epoch {0} step 5/10 loss 9.5\nepoch {0} step 10/10 loss {1}\n"
        "10:00:{0}0 epoch {0} mean loss 9.0",
        2.5, 1000},
+      {"a timestamp alone on the line above", "2026-03-01 10:00:0{0},500 | \nstep={0}0 loss={1}",
+       2.5, 100},
+      {"the initials of training and validation", "Epoch: {0} | T_Loss {1} | V_Loss nan", 2.5},
       {"a consumed time", "epoch {0} loss {1}\nepoch {0} training time consumed: 9.0s", 2.5, 9000},
       {"epochs with a time and no loss", "Train epoch {0}, total time 9.0, accuracy 0.5", {}, 9000},
       {"char-rnn", "{0}00/900 (epoch 0), train_loss = {1}, time/batch = 0.100", 2.5, 100},
