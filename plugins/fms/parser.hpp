@@ -9,9 +9,9 @@
 #include <optional>
 #include <string>
 
-#include "decay.hpp"
 #include "hidden_nan.hpp"
 #include "metrics.hpp"
+#include "plan_check.hpp"
 #include "resumption.hpp"
 #include "runbench/plugin/parsing.hpp"
 #include "stages.hpp"
@@ -129,7 +129,7 @@ class TrainerParser : public LogParser {
     bool has_described_rate = false;
     double peak_memory = 0;
     HiddenNanCheck hidden_nan;
-    Decay decay;
+    PlanCheck plan;
   };
 
   void read(const Record& record, Samples& out) {
@@ -142,6 +142,7 @@ class TrainerParser : public LogParser {
       case RecordKind::step_without_loss: return out.unreadable("loss", record.text("loss"));
       case RecordKind::evaluation:
         attempt_.hidden_nan.add_evaluation(record);
+        attempt_.plan.add_evaluation(record);
         return add_fields(record, {.step = step(), .phase = Phase::evaluation}, out);
       case RecordKind::closing: return add_closing(record, out);
       case RecordKind::other: break;
@@ -172,7 +173,7 @@ class TrainerParser : public LogParser {
     attempt_.may_have_updated |= !learning_rate || learning_rate->value != 0 || has_new_norm;
     resumption_.add_step(epoch, record["loss"]->value);
     bar_.add_step();
-    if (learning_rate) attempt_.decay.add_step(epoch, learning_rate->value);
+    attempt_.plan.add_step(record);
   }
 
   void add_step_time_of_bar(Samples& out) const {
@@ -206,30 +207,29 @@ class TrainerParser : public LogParser {
   }
 
   /// A Trainer that stops early, as for `EarlyStoppingCallback`, still divides the planned work by
-  /// its time. If the log does not show how far it came, a comparison goes by the epochs.
-  void correct_rates(Record& closing, Samples& out) const {
-    const double runtime = value_of(closing, "train_runtime");
+  /// its time. Only its bar counts the steps here. The core withholds the rates after a sign of a
+  /// stop, unless the probe or a tracker has counted them.
+  void correct_rates(Record& closing, Samples& out) {
     const auto steps = bar_.steps(closing);
-    if (!steps) out.fact("planned_rates", "true");
-    const double share =
-        steps ? steps->taken / steps->planned
-              : attempt_.decay.share_taken(value_of(closing, "epoch"), total_steps(closing))
-                    .value_or(1);
+    if (!steps) {
+      out.fact("planned_rates", attempt_.plan.shows_end(closing) ? "true" : "unconfirmed");
+      if (const auto sign = attempt_.plan.sign_of_stop(closing)) {
+        out.fact("early_stop", *sign);
+        stages_.refuse();
+      }
+      return;
+    }
+    const double step_rate = steps->planned / value_of(closing, "train_runtime");
+    const double share = steps->taken / steps->planned;
     for (Field& field : closing) {
       if (!field.number || !field.key.ends_with("_per_second")) continue;
-      if (steps) field.number = unrounded(field, steps->planned / runtime);
+      field.number = unrounded(field, step_rate);
       if (share < 1) field.number = Number{field.number->value * share};
     }
     if (share < 1) {
-      out.warn(
-          fmt::format("{} after {:.0f}% of its planned steps, so its rates were reduced to match",
-                      steps ? "training stopped"
-                            : "if the learning rate was planned to fall to 0, training stopped",
-                      100 * share));
-    } else if (!steps && attempt_.decay.ends_far_above_zero()) {
-      out.warn(
-          "the Trainer's rates assume that it took all of its planned steps, which the log does "
-          "not show; keep its progress bar in the log");
+      out.warn(fmt::format(
+          "training stopped after {:.0f}% of its planned steps, so its rates were reduced to match",
+          100 * share));
     }
   }
 

@@ -12,16 +12,19 @@ class Stages {
  public:
   /// Takes the throughput and the run time of a closing record.
   void add(const std::string& unit, double rate, double seconds) {
-    if (unit != unit_) *this = {};
+    if (unit != unit_) work_ = seconds_ = count_ = 0;
     unit_ = unit;
     ++count_;
     work_ += rate * seconds;
     seconds_ += seconds;
   }
 
+  /// Notes that the work of a stage is unknown.
+  void refuse() { is_refused_ = true; }
+
   void report(Samples& out) const {
     constexpr const char* kName = "sustained_throughput";
-    if (count_ < 2 || seconds_ <= 0) return;
+    if (is_refused_ || count_ < 2 || seconds_ <= 0) return;
     out.describe({.name = kName,
                   .unit = unit_,
                   .better = Better::higher,
@@ -32,6 +35,7 @@ class Stages {
 
  private:
   std::string unit_;
+  bool is_refused_ = false;
   int count_ = 0;
   double work_ = 0;
   double seconds_ = 0;

@@ -80,7 +80,8 @@ class Timing {
   double seconds_per_sample_ = 0;  ///< The sum over the timed steps.
 };
 
-/// Times the steps of a model by the times of its records.
+/// Times the steps of a model by the times of its records. The core cannot do that from
+/// `Samples::Point::time`, because it sees places such as "0,25" only as records numbered in order.
 class StepClock {
  public:
   /// The last number of a `place` such as "0,25" counts the steps, and starts again in each epoch.

@@ -52,8 +52,8 @@ class SampleWriter {
     if (!recording_.scalars.empty()) {
       remove_abandoned_points(fields);
       for (const SharedMetric& metric : kSharedMetrics) write_shared(metric, fields);
-      write_tag(clock_tag_, clock());  // It comes first, in case no shared metric gave the steps.
-      for (const auto& [tag, points] : recording_.scalars) write_tag(tag, points);
+      write_tag(clock_tag_);  // It comes first, in case no shared metric gave the steps.
+      for (const auto& [tag, points] : recording_.scalars) write_tag(tag);
     }
     if (const auto& dropped = recording_.dropped_tags; !dropped.empty()) {
       out_.warn(fmt::format("the run has too many points, so {} tags such as '{}' were left out",
@@ -122,7 +122,7 @@ class SampleWriter {
   }
 
   /// A tag with the name of a shared metric keeps that name only if it is that metric.
-  void write_tag(const std::string& tag, const Points& points) {
+  void write_tag(const std::string& tag) {
     if (!written_tags_.insert(tag).second) return;
     const bool is_taken = std::ranges::count(kSharedMetrics, tag, &SharedMetric::name) > 0;
     const std::string name = is_taken ? "tag/" + tag : tag;
@@ -136,8 +136,6 @@ class SampleWriter {
          .summary = is_speed ? Summary::median : (is_peak ? Summary::max : Summary::last),
          .detail = true});
     write_series(name, tag, [](double value) { return Number{value}; });
-    if (meaning.role == Role::grad_norm && !std::isfinite(points.back().value))
-      out_.warn("the last grad_norm is not finite: training may have begun to diverge");
   }
 
   /// Whether the tag is logged at the clock's steps, from the first half of the run on. Only then
@@ -148,12 +146,21 @@ class SampleWriter {
            std::ranges::includes(clock(), points, {}, &Point::step, &Point::step);
   }
 
+  /// Whether the tag is a gradient norm that became NaN or infinite too late for a loss to follow.
+  bool ends_in_bad_norm(const std::string& tag, const Points& points) const {
+    const auto is_finite = [](const Point& point) { return std::isfinite(point.value); };
+    const auto bad = std::find_if(points.rbegin(), points.rend(), is_finite).base();
+    return bad != points.end() && bad->step >= clock().back().step &&
+           meaning_of_tag(tag, recording_).role == Role::grad_norm;
+  }
+
   template <class Convert>
   void write_series(std::string_view name, const std::string& tag, Convert convert) {
     const Points& points = recording_.scalars.at(tag);
     const bool is_clock = tag == clock_tag_ && !std::exchange(has_written_steps_, true);
-    const Phase phase =
-        is_clock || follows_training(tag, points) ? Phase::training : Phase::evaluation;
+    const bool is_judged =
+        is_clock || follows_training(tag, points) || ends_in_bad_norm(tag, points);
+    const Phase phase = is_judged ? Phase::training : Phase::evaluation;
     // The core looks for pauses between the timestamps of a speed.
     const bool is_speed = name == "step_time" || name == "throughput";
     const bool is_timed =
@@ -171,11 +178,8 @@ class SampleWriter {
   }
 
   void write_ending() {
-    if (transformers::hides_a_nan_loss(recording_)) {
-      out_.fail(FailureKind::diverged,
-                "the last grad_norm is nan, and the Trainer leaves NaN losses out of its means",
-                "try a lower learning rate or a higher precision");
-    }
+    if (const auto steps = transformers::steps_taken(recording_))
+      out_.fact("counted_steps", std::to_string(*steps));
     transformers::check_ending(recording_);
     if (recording_.failure) {
       out_.fail(FailureKind::exit, *recording_.failure);

@@ -1,7 +1,5 @@
 #include "transformers.hpp"
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace runbench::trackers::transformers {
@@ -64,16 +62,9 @@ void check_ending(Recording& recording) {
     recording.missing_end = "the Trainer logged no closing record, so it had not finished";
 }
 
-bool hides_a_nan_loss(const Recording& recording) {
-  const Points* norms = find("grad_norm", recording);
-  if (norms == nullptr || !std::isnan(norms->back().value) ||
-      (!recording.is_from_transformers && find("train_runtime", recording) == nullptr))
-    return false;
-  // Loss scaling in fp16 also gives such a norm now and then. If every step is logged, a NaN loss
-  // shows as 0, which the core finds.
-  const auto is_skipped = [](const Point& point) { return !std::isfinite(point.value); };
-  return std::ranges::count_if(*norms, is_skipped) == 1 &&
-         norms->back().step - norms->front().step >= std::ssize(*norms);
+std::optional<std::int64_t> steps_taken(const Recording& recording) {
+  const Points* runtime = find("train_runtime", recording);
+  return runtime != nullptr ? std::optional(runtime->back().step) : std::nullopt;
 }
 
 }  // namespace runbench::trackers::transformers

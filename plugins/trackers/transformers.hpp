@@ -1,6 +1,8 @@
 // What is particular to the transformers Trainer, whichever tracker it logs to.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "recording.hpp"
@@ -18,7 +20,7 @@ void correct_rates(Recording& recording);
 /// Notes whether the closing record shows that training reached its end.
 void check_ending(Recording& recording);
 
-/// The Trainer leaves NaN losses out of its means, so a late one shows only in the gradient norm.
-bool hides_a_nan_loss(const Recording& recording);
+/// Returns the step of the closing record, which the Trainer does not print in its log.
+std::optional<std::int64_t> steps_taken(const Recording& recording);
 
 }  // namespace runbench::trackers::transformers

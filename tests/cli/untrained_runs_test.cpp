@@ -86,7 +86,9 @@ class UntrainedRuns : public Workspace {
 TEST_F(UntrainedRuns, FailWithEveryParserBareOrLaunched) {
   struct Row {
     std::string why, losses, norms, wanted;
+    std::string settings{};
   };
+  const std::string no_clipping = "max_grad_norm=0\n";
   const std::vector<Row> rows{
       {"healthy", "3.1 2.8 2.6 2.5 2.4 2.3 2.2 2.1", "1.5", "ok"},
       {"0 throughout", "0.0 0.0 0.0 0.0 0.0 0.0 0.0 0.0", "0.0", "diverged"},
@@ -102,18 +104,22 @@ TEST_F(UntrainedRuns, FailWithEveryParserBareOrLaunched) {
       {"no gradient norm is finite", "3.1 3.1 3.1 3.1 3.1 3.1 3.1 3.1", "nan", "diverged"},
       {"no gradient, and one loss", "3.1 3.1 3.1 3.1 3.1 3.1 3.1 3.1", "0.0", "diverged"},
       {"no gradient, and only noise", repeated("3.01 2.99 2.99 3.01 ", 15), "0.0", "diverged"},
-      {"no clipping, and too few records", "3.1 2.9 3.2 3.0 2.8 3.2 2.9 3.1", "0.0", "ok"},
-      {"no clipping, and too much noise", repeated("3.2 2.8 2.8 3.2 ", 15), "0.0", "ok"},
-      {"no clipping, and a learning rate that starts at 0", "3.1 3.1", "0.0", "ok"},
-      {"no clipping, and a noisy fall", "3.1 2.8 3.0 2.6 2.9 2.5 2.8 2.4", "0.0", "ok"},
+      {"no clipping, and too few records", "3.1 2.9 3.2 3.0 2.8 3.2 2.9 3.1", "0.0", "ok",
+       no_clipping},
+      {"no gradient, and few records", "3.1 2.9 3.2 3.0 2.8 3.2 2.9 3.1", "0.0", "diverged"},
+      {"no clipping, and too much noise", repeated("3.2 2.8 2.8 3.2 ", 15), "0.0", "ok",
+       no_clipping},
+      {"no clipping, and a learning rate that starts at 0", "3.1 3.1", "0.0", "ok", no_clipping},
+      {"no clipping, and a noisy fall", "3.1 2.8 3.0 2.6 2.9 2.5 2.8 2.4", "0.0", "ok",
+       no_clipping},
       {"no clipping, and one drop", "9.0 2.0 2.0 2.0 2.0 2.0 2.0 2.0", "0.0", "ok"},
-      {"no clipping, and a spike", "12 13 25 41 43 33 22 14 11", "0.0", "ok"},
+      {"no clipping, and a spike", "12 13 25 41 43 33 22 14 11", "0.0", "ok", no_clipping},
       {"the gradient norm stays NaN", "3.1 2.8 2.8 2.8 2.8 2.8 2.8 2.8", "1 1 nan", "diverged"},
   };
   for (const LogFormat& format : kLogFormats) {
     for (const Row& row : rows) {
       SCOPED_TRACE(format.parser + ": " + row.why);
-      const std::string log = log_in(format, row.losses, row.norms);
+      const std::string log = row.settings + log_in(format, row.losses, row.norms);
       EXPECT_EQ(ending(parse_log(log, reading(format))), row.wanted);
       EXPECT_EQ(ending(launched(log, reading(format))), row.wanted);
     }
@@ -127,7 +133,9 @@ TEST_F(UntrainedRuns, TheLastStepMayHaveBeenSkipped) {
     if (counts_skips)
       log = formats::replaced(log, "nan |", "nan | number of skipped iterations: 1 |");
     const char* wanted = format.parser == "torchtitan" ? "diverged" : "ok";  // It skips no step.
-    EXPECT_EQ(ending(parse_log(log, reading(format))), wanted) << format.parser;
+    EXPECT_EQ(ending(parse_log("fp16=True\n" + log, reading(format))), wanted) << format.parser;
+    EXPECT_EQ(ending(parse_log(log, reading(format))), counts_skips ? "ok" : "diverged")
+        << format.parser;
   }
 }
 
@@ -226,7 +234,8 @@ TEST_F(UntrainedRuns, AFewNormsThatAreNotFiniteFailIfTheySpanManySteps) {
   };
   EXPECT_EQ(ending_of({10, 20}), "diverged");
   EXPECT_EQ(ending_of({2, 3}), "ok") << "two skipped steps";
-  EXPECT_EQ(ending_of({20, 20}), "ok") << "two ranks print one skipped step";
+  EXPECT_EQ(ending_of({2, 3, 3}), "ok") << "two ranks print one skipped step";
+  EXPECT_EQ(ending_of({20, 20}), "diverged") << "another rank's loss is not a later one";
 }
 
 TEST_F(UntrainedRuns, ALossThatMayBeHealthyIsJudgedByTheBase) {

@@ -323,9 +323,8 @@ TEST_F(FmsParse, TellsDivergenceFromASkippedStep) {
   }
   const std::string skipped = "{'loss': 2.5, 'grad_norm': inf, 'epoch': 0.5}\n";
   EXPECT_THAT(parse_log(skipped + kStep + kClosing)["warnings"].list(), IsEmpty());
-  const Value uncertain = parse_log(kStep + skipped + kClosing);
-  EXPECT_EQ(uncertain["status"], "ok");
-  EXPECT_THAT(texts(uncertain["warnings"]), ElementsAre(HasSubstr("grad_norm is not finite")));
+  EXPECT_EQ(parse_log(kStep + skipped + kClosing)["failure"]["kind"], "diverged");
+  EXPECT_EQ(parse_log(kStep + skipped + kStep + skipped + kClosing)["status"], "ok");
 }
 
 TEST_F(FmsParse, FindsANanLossThatTheTrainersMeansHide) {
@@ -350,7 +349,7 @@ TEST_F(FmsParse, FindsANanLossThatTheTrainersMeansHide) {
       {"no evaluation is finite", nan_evaluation + kStep + kClosing + nan_evaluation, false},
   };
   for (const Row& row : rows) {
-    const Value run = parse_log(row.log);
+    const Value run = parse_log("fp16=True,\n" + row.log);
     EXPECT_EQ(run["status"], row.fails ? "failed" : "ok") << row.why;
     if (row.fails) {
       EXPECT_EQ(run["failure"]["kind"], "diverged") << row.why;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "formats/json.hpp"
+#include "formats/text.hpp"
 #include "support/workspace.hpp"
 
 namespace runbench::test {
@@ -82,26 +83,37 @@ TEST_F(EarlyEnd, IsSeenFromThePrintedTotalInABaselineWithoutStepCounts) {
     const char* record;
     int steps, exit_code;
     const char* text;
+    int seconds = 7;
   } rows[] = {
       {"the counter stops", "step $i/100", 60, 3, "after 60 of 100 steps"},
       {"a bar stops", "50%|##| $i/100 [00:01<00:01, 9.00it/s]", 60, 3, "after 60 of 100 steps"},
       {"the start-up was faster", "step $i/100", 100, 0, "PASS"},
-      {"nothing tells a stop from a faster start-up", "step $i", 60, 0, "no step count"},
+      {"nothing tells a stop from a faster start-up", "step $i", 60, 3, "no step count"},
+      {"a rerun takes about as long", "step $i", 100, 0, "PASS", 10},
+      {"a loss that moves has the base's median", "step $i loss: $i", 99, 0, "PASS"},
+      {"it has another median", "step $i loss: $i", 60, 3, "no step count"},
+      {"a constant loss shows nothing", "step $i loss: 50", 60, 3, "no step count"},
   };
   // The run's record is edited to take 7 s, where the base took 10 s.
   write("old.json", R"({"format": 1, "kind": "baseline", "plugin": "command",
       "gates": {"throughput": {"margin": "2%"}},
       "cases": [{"id": "default", "params": {}, "status": "ok", "metrics": {
         "throughput": {"value": 100, "unit": "", "better": "higher"},
+        "loss": {"value": 50, "unit": "", "better": "lower"},
         "wall_time": {"value": 10, "unit": "s", "better": "lower"}}}]})");
   for (const auto& row : rows) {
-    Value results = json_of(
-        {"run", "--metric", "throughput=tps: (\\S+)", "--", "sh", "-c",
-         fmt::format("for i in $(seq {}); do echo \"{} tps: 100\"; done", row.steps, row.record)});
+    std::string log;
+    for (int step = 1; step <= row.steps; ++step)
+      log += formats::replaced(row.record, "$i", std::to_string(step)) + " tps: 100\n";
+    write("job.log", log);
+    const bool has_loss = log.find("loss") != std::string::npos;
+    const Words loss = has_loss ? Words{"--metric", "loss=loss: (\\S+)"} : Words();
+    Value results = json_of(Words{"run", "--metric", "throughput=tps: (\\S+)"} + loss +
+                            Words{"--", "cat", "job.log"});
     Value::List cases = results["cases"].list();
     Value::List runs = cases.at(0)["runs"].list();
     for (Value* holder : {&cases.at(0), &runs.at(0)})
-      holder->edit("metrics").edit("wall_time").set("value", 7);
+      holder->edit("metrics").edit("wall_time").set("value", row.seconds);
     cases.at(0).set("runs", runs);
     results.set("cases", cases);
     write("new.json", formats::to_json(results));
@@ -109,6 +121,17 @@ TEST_F(EarlyEnd, IsSeenFromThePrintedTotalInABaselineWithoutStepCounts) {
     EXPECT_EQ(judged.code, row.exit_code) << row.why << judged.out << judged.err;
     EXPECT_THAT(judged.out, HasSubstr(row.text)) << row.why;
   }
+}
+
+TEST_F(EarlyEnd, IsSeenFromACurveInABaselineWithoutStepCounts) {
+  write("old.json", fmt::format(R"({{"format": 1, "kind": "baseline", "plugin": "command",
+      "gates": {{"throughput": {{"margin": "2%"}}}},
+      "cases": [{{"id": "default", "params": {{}}, "status": "ok",
+        "metrics": {{"throughput": {{"value": 100, "unit": "", "better": "higher"}}}},
+        "curves": {{"throughput": {{"values": [{}]}}}}}}]}})",
+                                formats::join(Words(100, "100"), ", ")));
+  EXPECT_EQ(train(100, {"--baseline", "old.json"}).code, 0);
+  EXPECT_EQ(train(70, {"--baseline", "old.json"}).code, 3);
 }
 
 TEST_F(EarlyEnd, IsExplainedInTheReport) {

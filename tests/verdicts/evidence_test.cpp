@@ -39,20 +39,128 @@ TEST_F(Evidence, OfEvaluationsDecidesAGradientNormOfZero) {
     write("frozen.log", frozen);
     EXPECT_EQ(runbench({"parse", "frozen.log"}).code, 3);
   }
-  write("short.log", level_trainer(20, 0));
-  const Finished undecided = runbench({"parse", "short.log"});
-  EXPECT_EQ(undecided.code, 0);
-  EXPECT_THAT(undecided.out, HasSubstr("either nothing"));
 }
 
-TEST_F(Evidence, OfTheBaseDecidesAGradientNormOfZero) {
-  write("new.log", level_trainer(20, 0));
-  for (const auto& [norm, exit_code] : {std::pair(1, 3), std::pair(0, 0)}) {
-    write("base.log", level_trainer(20, norm));
-    write("base.json", runbench({"baseline", "base.log"}).out);
-    for (const char* base : {"base.log", "base.json"})
-      EXPECT_EQ(runbench({"compare", base, "new.log"}).code, exit_code) << base << norm;
+TEST_F(Evidence, MustExplainAShortRunWhoseGradientNormIsZero) {
+  const auto log = [](const std::vector<double>& losses, const char* norm) {
+    return lines_of(static_cast<int>(losses.size()), [&](int step) {
+      return fmt::format("step {}/{} loss {} grad_norm {} | 9 tokens/s", step, losses.size(),
+                         losses[step - 1], norm);
+    });
+  };
+  const std::vector<double> level{2.1, 1.9, 2.2, 2.0, 1.9, 2.1};
+  const std::vector<double> small{0.011, 0.009, 0.012, 0.01, 0.009, 0.011};
+  const struct {
+    const char* why;
+    std::string log;
+    const char* ending;
+  } rows[] = {
+      {"a frozen model", log(level, "0.0"), "diverged"},
+      {"a plateau", log(level, "0.4"), "ok"},
+      {"the loss falls on a line", log({6, 5.1, 5.2, 3, 2.1, 1}, "0.0"), "ok"},
+      {"the loss falls at every step", log({10, 3, 2.5, 2.4, 2.3}, "0.0"), "ok"},
+      {"clipping is off", "clip_grad ........ 0.0\n" + log(level, "0.000"), "ok"},
+      {"clipping is on", "max_grad_norm=0.5\n" + log(level, "0.000"), "diverged"},
+      {"a small norm is rounded", log(small, "0.00"), "ok"},
+      {"a small loss has an exact 0", log(small, "0.0"), "diverged"},
+      {"the loss is too large for a rounded norm", log(level, "0.00"), "diverged"},
+      {"a policy loss has no trend", log({0.1, -0.2, 0.1, 0.3, -0.1}, "0.0"), "ok"},
+  };
+  for (const auto& row : rows) EXPECT_EQ(ending(parse_log(row.log)), row.ending) << row.why;
+
+  write("job.log", log(level, "0.0"));
+  const Words job{"run", "--", "sh", "-c", "cat job.log", "sh"};
+  EXPECT_EQ(runbench(job + Words{"--max_grad_norm", "0"}).code, 0);
+  const Finished frozen = runbench(job + Words{"--max_grad_norm", "1"});
+  EXPECT_EQ(frozen.code, 3);
+  EXPECT_THAT(frozen.out, HasSubstr("the gradient norm is always 0"));
+}
+
+/// Each letter is a record: `.` has an ordinary gradient norm, and `n` has NaN.
+std::string with_norms(std::string_view norms) {
+  return lines_of(static_cast<int>(norms.size()), [&](int step) {
+    return fmt::format("step {}/{} loss 2.5 grad_norm {} | 9 tokens/s", step, norms.size(),
+                       norms[step - 1] == 'n' ? "nan" : "1.5");
+  });
+}
+
+TEST_F(Evidence, OfALossScalerOrAnIntactModelExcusesALastNanNorm) {
+  const std::string last = with_norms(".....n");
+  const struct {
+    const char* why;
+    std::string log;
+    const char* ending;
+  } rows[] = {
+      {"nothing explains it", last, "diverged"},
+      {"an earlier one recovered", with_norms("..n..n"), "ok"},
+      {"a later loss is finite", with_norms("....nn"), "ok"},
+      {"the model still evaluates", last + "step 6 val_loss 2.6\n", "ok"},
+      {"the evaluation is NaN too", last + "step 6 val_loss nan\n", "diverged"},
+      {"the settings have fp16", "Namespace(bf16=False, fp16=True)\n" + last, "ok"},
+      {"the settings have bf16", "bf16=True, fp16=False, fp16_opt_level=O1\n" + last, "diverged"},
+      {"the precision is bf16", "precision: bf16-mixed\n" + last, "diverged"},
+      {"the log has a loss scale", "loss scale: 32768.0\n" + last, "ok"},
+      {"a scale of 1 is none", "loss scale: 1.0, initial_loss_scale: 65536\n" + last, "diverged"},
+  };
+  for (const auto& row : rows) EXPECT_EQ(ending(parse_log(row.log)), row.ending) << row.why;
+
+  write("job.log", last);
+  const Words job{"run", "--", "sh", "-c", "cat job.log", "sh"};
+  EXPECT_EQ(runbench(job + Words{"--fp16"}).code, 0);
+  EXPECT_EQ(runbench(job + Words{"--fp16", "False"}).code, 3);
+  write("records",
+        "{\"runbench_probe\": 1, \"rank\": 0}\n{\"counted_steps\": 6}\n{\"end\": true}\n");
+  EXPECT_EQ(runbench({"run", "--", "sh", "-c",
+                      "mkdir -p $RUNBENCH_PROBE_DIRECTORY; cat job.log; cp records "
+                      "$RUNBENCH_PROBE_DIRECTORY/0.jsonl"})
+                .code,
+            0);
+}
+
+TEST_F(Evidence, MustShowThatAnEndBeforeTheTotalWasMeant) {
+  const Words wrapped{"--", "sh", "-c", "cat job.log; true"};
+  const struct {
+    const char* why;
+    const char* record;
+    int steps;
+    const char* ending;
+    Words job;
+    int exit_code;
+  } rows[] = {
+      {"a wrapper hides the trainer's code", "step {}/100", 60, "", wrapped, 3},
+      {"only a few steps are missing", "step {}/100", 95, "", wrapped, 3},
+      {"epochs are missing", "epoch 2/9 step {}/20", 20, "", wrapped, 3},
+      {"the wrapper prints its own word", "step {}/100", 60, "done\n", wrapped, 3},
+      {"patience is only counted", "step {}/100", 60, "EarlyStopping counter: 2 of 5\n", wrapped,
+       3},
+      {"it reached its total", "step {}/100", 100, "", wrapped, 0},
+      {"its count may start at 0", "step {}/100", 99, "", wrapped, 0},
+      {"it says that it stops", "step {}/100", 60, "No progress, stopping early\n", wrapped, 0},
+      {"it prints a summary", "step {}/100", 60, "Final accuracy 0.93\n", wrapped, 0},
+      {"the trainer itself exited with 0", "step {}/100", 60, "", {"--", "cat", "job.log"}, 0},
+      {"it was capped", "step {}/100", 60, "", Words{"--max-steps", "50"} + wrapped, 0},
+  };
+  for (const auto& row : rows) {
+    write("job.log", lines_of(row.steps, [&](int step) {
+                       return fmt::format(fmt::runtime(row.record), step) +
+                              " loss 2.5 | 9 tokens/s";
+                     }) + row.ending);
+    for (const Words& flags : {Words{"run"}, Words{"run", "--metric", "loss=loss (\\S+)"}}) {
+      const Finished finished = runbench(flags + row.job);
+      EXPECT_EQ(finished.code, row.exit_code) << row.why << finished.out << finished.err;
+      EXPECT_EQ(finished.out.find("exited with 0 after") != std::string::npos, row.exit_code == 3)
+          << row.why;
+    }
   }
+}
+
+TEST_F(Evidence, ThatWouldExcuseAQuotedTracebackIsNamed) {
+  write("job.log", with_norms("......") +
+                       "Training finished\nTraceback (most recent call last):\n"
+                       "  File \"t.py\", line 9, in <module>\nValueError: bad\n");
+  const Finished parsed = runbench({"parse", "job.log"});
+  EXPECT_EQ(parsed.code, 3);
+  EXPECT_THAT(parsed.out, HasSubstr("generated"));
 }
 
 TEST_F(Evidence, OfTheProbeDecidesAGradientNormOfZero) {
@@ -71,7 +179,7 @@ TEST_F(Evidence, OfTheProbeDecidesAGradientNormOfZero) {
   } rows[] = {
       {"a short frozen run", 20, process(0, "false") + process(1, "false"), 3},
       {"one rank holds frozen layers", 20, process(0, "false") + process(1, "true"), 0},
-      {"one rank's optimizer does not tell", 20, process(0, "false") + process(1, nullptr), 0},
+      {"one rank's optimizer does not tell", 20, process(0, "false") + process(1, nullptr), 3},
       {"a long plateau", 60, process(0, "true"), 0},
       {"a long plateau, or a frozen run", 60, process(0, nullptr), 3},
   };
@@ -107,6 +215,9 @@ TEST_F(Evidence, OfTheCounterTellsAKilledTrainerFromAKilledHelper) {
                      }) + row.ending);
     EXPECT_EQ(runbench({"parse", "job.log"}).code, row.exit_code) << row.why;
     EXPECT_EQ(runbench({"run", "--", "cat", "job.log"}).code, row.exit_code) << row.why;
+    EXPECT_EQ(runbench({"run", "--metric", "loss=loss (\\S+)", "--", "cat", "job.log"}).code,
+              row.exit_code)
+        << row.why;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "formats/json.hpp"
 #include "plugins/log_figures.hpp"
 
 namespace runbench::test {
@@ -87,6 +88,35 @@ TEST_F(UntimedPauses, CountAsTimeUnlessTheClockExplainsThem) {
                                             << judged.out << judged.err;
     }
   }
+}
+
+/// The job prints the log at once, and its record is then edited to give its time.
+TEST_F(UntimedPauses, LongerThanTheJobAreAJumpOfItsClock) {
+  const PausedRun jumped{.stamp = [](double second) { return second + (second > 60 ? 90 : 0); }};
+  std::vector<PausedFormat> formats(std::begin(kPausedFormats), std::end(kPausedFormats));
+  formats.push_back({"no speed", "2025-05-06 {0} INFO step {1}/200 loss 2.5\n"});
+  for (const PausedFormat& format : formats) {
+    write("job.log", jumped.log(format));
+    fs::remove_all(path("out"));
+    ASSERT_EQ(runbench({"run", "--out", "out", "--", "cat", "job.log"}).code, 0);
+    const auto slowdown_in = [&](double seconds) {
+      Value exit = read_json("out/runs/default/1/train.exit.json");
+      exit.set("wall_seconds", seconds);
+      write("out/runs/default/1/train.exit.json", formats::to_json(exit));
+      const Value result = json_of({"parse", "out"})["cases"].list().at(0);
+      const Value time = figure(result, "sustained_step_time");
+      return time.is_null() ? 1000 / figure(result, "sustained_throughput").number()
+                            : time.number() / 700;
+    };
+    EXPECT_NEAR(slowdown_in(150), 1, 0.001) << format.name;
+    EXPECT_GT(slowdown_in(240), 1.5) << format.name;
+  }
+}
+
+TEST_F(UntimedPauses, NameAJumpOfTheClockAsAPossibleCause) {
+  write("base.log", PausedRun().log(kPausedFormats[1]));
+  write("new.log", PausedRun{.pause = 5}.log(kPausedFormats[1]));
+  EXPECT_THAT(runbench({"compare", "base.log", "new.log"}).out, HasSubstr("clock"));
 }
 
 TEST_F(UntimedPauses, RoundedTimestampsAloneGiveTheTimeOfAStep) {

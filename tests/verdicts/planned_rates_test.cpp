@@ -12,6 +12,8 @@ namespace {
 
 double cosine_decay(double share) { return (1 + std::cos(std::numbers::pi * share)) / 2; }
 
+double constant_rate(double /*share*/) { return 1; }
+
 struct TrainerRun {
   int steps = 200;
   double seconds_per_step = 1;
@@ -66,6 +68,8 @@ TEST_F(PlannedRates, AreComparedByTheWorkThatWasDone) {
        {.steps = 100, .seconds_per_step = 1.8, .logging_steps = 500},
        3,
        "unchecked"},
+      {"both stopped early, and the new side is slower", {150}, {60, 1.5}, 1, "worse"},
+      {"both stopped early, with other plans", {100}, {100, 1, 400}, 3, "unchecked"},
       {"a low rate is rounded down", {200, 551}, {200, 552}, 0, "same"},
       {"rounding hides a slowdown", {200, 520}, {200, 550}, 1, "worse"},
   };
@@ -111,7 +115,8 @@ TEST_F(PlannedRates, AreComparedByTheWorkThatWasDoneOnEachNight) {
 }
 
 TEST_F(PlannedRates, AreShownInAHistoryByTheWorkThatWasDone) {
-  for (const TrainerRun& night : {TrainerRun{100, 1.001}, TrainerRun{200, 1}}) {
+  for (const TrainerRun& night :
+       {TrainerRun{100, 1.001, 200, 100, 10, constant_rate}, TrainerRun{200, 1}}) {
     write("night.log", night.log());
     ASSERT_EQ(runbench({"history", "add", "night.log", "--db", "nights.db"}).code, 0);
   }
@@ -135,38 +140,97 @@ TEST_F(PlannedRates, AreReducedToTheStepsThatTheProbeCounted) {
   }
 }
 
-TEST_F(PlannedRates, AreCorrectedByTheDecayOfTheLearningRate) {
+TEST_F(PlannedRates, AreWithheldAfterASignOfAStopAndNeverGuessed) {
   const auto linear = [](double share) { return 1 - share; };
   const struct {
     const char* why;
     TrainerRun run;
-    double throughput;
+    Value throughput;
   } rows[] = {
-      {"it stopped halfway", {.steps = 100, .schedule = linear}, 8},
-      {"it stopped between two records", {.steps = 105, .schedule = linear}, 8},
+      {"it stopped halfway", {.steps = 100, .schedule = linear}, {}},
+      {"it stopped between two records", {.steps = 105, .schedule = linear}, {}},
       {"it stopped after a warm-up",
-       {.steps = 120, .schedule = [](double x) { return std::min(x / 0.12, (1 - x) / 0.88); }},
-       8},
+       {.steps = 100, .schedule = [](double x) { return std::min(x / 0.12, (1 - x) / 0.88); }},
+       {}},
+      {"a line that ends at half looks the same",
+       {.schedule = [](double x) { return 1 - x / 2; }},
+       {}},
+      {"it stopped halfway down a cosine", {.steps = 100}, {}},
+      {"it stopped late on a cosine", {.steps = 160, .logging_steps = 4}, {}},
+      {"no whole interval fits its plan", {.steps = 130, .schedule = constant_rate}, {}},
+      {"no whole epoch fits its plan",
+       {.steps = 150, .steps_per_epoch = 50, .logging_steps = 500},
+       {}},
       {"it reached its end", {.schedule = linear}, 8},
-      {"its decay ends at a tenth", {.schedule = [](double x) { return 1 - 0.9 * x; }}, 8},
-      {"its decay ends at 30%", {.schedule = [](double x) { return 1 - 0.7 * x; }}, 8},
-      {"it stopped halfway down a cosine", {.steps = 100}, 8},
-      {"it stopped early on a cosine", {.steps = 60, .logging_steps = 5}, 8},
-      {"it stopped on a cosine after a warm-up",
-       {.steps = 130,
-        .schedule = [](double x) { return x < 0.1 ? x / 0.1 : cosine_decay((x - 0.1) / 0.9); }},
+      {"its last record came earlier", {.logging_steps = 30, .schedule = linear}, 8},
+      {"every step has a record",
+       {.logging_steps = 1, .schedule = [](double x) { return 1 - x / 2; }},
        8},
       {"its cosine reached its end", {}, 8},
       {"its cosine ends at half",
        {.schedule = [](double x) { return (1 + cosine_decay(x)) / 2; }},
        8},
+      {"its cosine ends at a tenth",
+       {.schedule = [](double x) { return 0.1 + 0.9 * cosine_decay(x); }},
+       8},
       {"its decay is exponential", {.schedule = [](double x) { return std::exp(-x); }}, 8},
-      {"its rate is constant", {.schedule = [](double) { return 1; }}, 8},
+      {"its rate is constant", {.schedule = constant_rate}, 8},
+      {"it ends within an epoch", {.steps_per_epoch = 77, .schedule = constant_rate}, 8},
       {"its decay is not linear", {.schedule = [](double x) { return 1 / (1 + x); }}, 8},
   };
-  for (const auto& row : rows)
-    EXPECT_NEAR(figure(parse_log(row.run.log()), "throughput").number(), row.throughput, 0.05)
+  for (const auto& row : rows) {
+    const Value run = parse_log(row.run.log());
+    EXPECT_EQ(run["status"], "ok") << row.why;
+    EXPECT_EQ(figure(run, "throughput"), row.throughput) << row.why;
+    for (const char* name : {"step_time", "train_samples_per_second"})
+      EXPECT_EQ(figure(run, name).is_null(), row.throughput.is_null()) << row.why;
+  }
+}
+
+TEST_F(PlannedRates, AreWithheldIfAConstantRateEndsAtAnEvaluationThatDidNotImprove) {
+  const std::string log = TrainerRun{.steps = 100, .schedule = constant_rate}.log();
+  const auto throughput_after = [&](double loss) {
+    std::string text = log;
+    text.insert(text.find("{'train_runtime'"),
+                fmt::format("{{'eval_loss': {}, 'epoch': 1.0}}\n", loss));
+    return figure(parse_log("{'eval_loss': 2.0, 'epoch': 0}\n" + text), "throughput");
+  };
+  EXPECT_TRUE(throughput_after(2.1).is_null());
+  EXPECT_FALSE(throughput_after(1.9).is_null());
+}
+
+TEST_F(PlannedRates, OfUnequalSharesAreNeitherRankedNorJudged) {
+  const struct {
+    const char* why;
+    TrainerRun other;
+    bool is_withheld;
+    int exit_code;
+  } rows[] = {
+      {"half of the same plan", {.steps = 100, .schedule = constant_rate}, true, 0},
+      {"half of a larger plan", {.planned = 400, .schedule = constant_rate}, true, 3},
+      {"all of a larger plan", {.steps = 400, .planned = 400, .schedule = constant_rate}, false, 0},
+      {"the same plan on more data", {.steps_per_epoch = 200, .schedule = constant_rate}, false, 0},
+  };
+  write("full.log", TrainerRun{.schedule = constant_rate}.log());
+  for (const auto& row : rows) {
+    write("other.log", row.other.log());
+    const Value cases = json_of({"parse", "full.log", "other.log"})["cases"];
+    EXPECT_EQ(figure(cases.list().at(0), "throughput"), 8) << row.why;
+    EXPECT_EQ(figure(cases.list().at(1), "throughput"), row.is_withheld ? Value() : Value(8))
         << row.why;
+    const Value judged = json_of({"compare", "full.log", "other.log"}, row.exit_code);
+    EXPECT_NE(judged["cases"].list().at(0)["metrics"]["throughput"]["verdict"], "better")
+        << row.why;
+  }
+}
+
+TEST_F(PlannedRates, AreReducedToTheStepsInATrackersFile) {
+  write("log", TrainerRun{100}.log());
+  write("state", R"({"global_step": 100, "max_steps": 200, "log_history": [{"loss": 3, "step": 50},
+      {"loss": 2.5, "step": 100}, {"train_runtime": 100, "train_loss": 2.75, "step": 100}]})");
+  const Value results = json_of(
+      {"run", "--no-probe", "--", "sh", "-c", "cat log; cp state {run_dir}/trainer_state.json"});
+  EXPECT_EQ(figure(results["cases"].list().at(0), "throughput"), 8);
 }
 
 TEST_F(PlannedRates, SayWhatTheyAssumeIfTheLogDoesNotShowIt) {
@@ -177,9 +241,8 @@ TEST_F(PlannedRates, SayWhatTheyAssumeIfTheLogDoesNotShowIt) {
     return all;
   };
   EXPECT_EQ(warnings({}), "");
-  EXPECT_THAT(warnings({.steps = 100}), HasSubstr("if the learning rate was planned to fall to 0"));
-  EXPECT_THAT(warnings({.schedule = [](double) { return 1; }}),
-              HasSubstr("all of its planned steps"));
+  EXPECT_THAT(warnings({.steps = 100}), HasSubstr("its learning rate was still falling"));
+  EXPECT_THAT(warnings({.schedule = constant_rate}), HasSubstr("all of its planned steps"));
 }
 
 }  // namespace

@@ -39,11 +39,7 @@ void count_warnings(const Pair& pair, const CaseComparison& judged,
   if (pair.base->status == Status::pending) ++counts["the base never ran"];
   if (judged.verdict == Verdict::missing || judged.verdict == Verdict::recovered) return;
   if (const auto causes = explain_step_rate(judged)) ++counts[*causes];
-  if (may_hide_early_end(*pair.base, *pair.candidate)) {
-    ++counts
-        ["the job took less time than the base, which has no step count, so it may have stopped "
-         "early; make a new baseline, or set 'done_pattern'"];
-  }
+  if (const auto causes = explain_pause(*pair.candidate, judged)) ++counts[*causes];
   for (const auto& [name, change] : judged.metrics) {
     const char* how = change.verdict == Verdict::unchecked ? " was not checked:" : ":";
     if (!change.note.empty()) ++counts[fmt::format("'{}'{} {}", name, how, change.note)];
@@ -100,6 +96,7 @@ std::set<std::string> match_figures(const std::vector<Pair>& pairs, Results& bas
     CaseResult& after = candidate.cases[pair.candidate - candidate.cases.data()];
     measure::match_units(before, after);
     match_planned_rates(before, after);
+    confirm_end_by_loss(before, after);
     measure::excuse_pauses_unknown_to(before.metrics, after.metrics);
     measure::excuse_pauses_unknown_to(after.metrics, before.metrics);
     for (const auto& names : {use_medians_like(before, after), use_medians_like(after, before)})

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "compare/planned_rates.hpp"
-#include "measure/speed.hpp"
+#include "measure/metrics.hpp"
+#include "measure/planned_rates.hpp"
 
 namespace runbench::comparison {
 namespace {
@@ -25,6 +26,30 @@ CaseResult case_on(std::size_t night, RunResult run, const std::vector<Trend*>& 
 }
 
 }  // namespace
+
+void add_withheld_nights(const history::Reader& reader, const std::string& case_id, std::size_t end,
+                         std::vector<Trend>& trends, Figures& newest) {
+  const auto withheld = reader.trend(case_id, measure::kPlannedThroughput, end);
+  if (!withheld) return;
+  std::erase_if(trends, [](const Trend& one) { return one.metric == measure::kPlannedThroughput; });
+  newest.erase(measure::kPlannedThroughput);
+  auto own = std::ranges::find(trends, measure::kThroughput, &Trend::metric);
+  if (own == trends.end())
+    own = trends.insert(own, {measure::kThroughput, withheld->trend.unit, Better::higher});
+  if (own->unit != withheld->trend.unit) return;
+  for (std::size_t i = 0; i < withheld->trend.entries.size(); ++i) {
+    const std::size_t night = withheld->trend.entries[i];
+    const auto place = std::ranges::lower_bound(own->entries, night);
+    if (place != own->entries.end() && *place == night) continue;
+    own->values.insert(own->values.begin() + (place - own->entries.begin()),
+                       withheld->trend.values[i]);
+    const bool is_newest = place == own->entries.end();
+    own->entries.insert(place, night);
+    if (!is_newest) continue;
+    newest.erase(measure::kThroughput);
+    newest[measure::kPlannedThroughput] = withheld->newest_figure();
+  }
+}
 
 void match_planned_nights(const history::Reader& reader, const std::string& case_id,
                           std::vector<Trend>& trends, std::size_t end) {

@@ -15,4 +15,9 @@ namespace runbench::comparison {
 void match_planned_nights(const history::Reader& reader, const std::string& case_id,
                           std::vector<Trend>& trends, std::size_t end = SIZE_MAX);
 
+/// Puts the printed rates of the nights whose throughput was withheld into its trend, so that
+/// `match_planned_nights` can relate them to the others. `newest` holds each trend's last figure.
+void add_withheld_nights(const history::Reader& reader, const std::string& case_id, std::size_t end,
+                         std::vector<Trend>& trends, Figures& newest);
+
 }  // namespace runbench::comparison

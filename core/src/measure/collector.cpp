@@ -76,6 +76,23 @@ inline void Collector::look_for_pauses(const runbench_sample& sample, std::int64
   }
 }
 
+void Collector::leave_out_clock_jump(double wall_seconds) {
+  attempt_.pauses_of_time.limit_to(wall_seconds);
+  attempt_.pauses_of_rate.limit_to(wall_seconds);
+  const std::optional<double> inflated = attempt_.timer.time_in_jump(wall_seconds);
+  if (!inflated) return;
+  const Series times = std::exchange(attempt_.step_times, {});
+  const Origins origins = std::exchange(attempt_.step_time_origins, {});
+  std::size_t index = 0;
+  for (const Sample& sample : times) {
+    if (sample.value != *inflated) {
+      attempt_.step_times.push_back(sample);
+      if (index < origins.size()) attempt_.step_time_origins.push_back(origins[index]);
+    }
+    ++index;
+  }
+}
+
 void Collector::add_step_times() {
   // A parser that chooses among a log's fields names the timestamps too, if it wants them used.
   const auto names_field_of = [&](const char* metric) {
@@ -117,7 +134,8 @@ void Collector::take_evaluation(const runbench_sample& sample, std::int64_t step
   const std::string& name = metrics_[sample.metric].name;
   if (!name.ends_with(kLoss)) return;
   if (step > std::exchange(attempt_.step_of_evaluated_loss, step))
-    attempt_.check.add_evaluation(sample.value);
+    attempt_.check.add_evaluation(sample.value,
+                                  {file_, static_cast<std::int64_t>(sample.line), step});
   attempt_.facts.erase(kLossStateFact + name);
   if (std::isfinite(sample.value)) return;
   attempt_.facts[kLossStateFact + name] = kEndsNotFinite;

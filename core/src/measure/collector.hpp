@@ -75,6 +75,8 @@ class Collector final : public loader::SampleSink {
   void take(const detail::Event& event) override;
   /// Fails the current attempt, unless it has failed already.
   void fail(FailureKind kind, std::string message, std::string hint, std::int64_t line);
+  /// Takes the job's time by runbench's own clock, after the last sample. See `StampedTime`.
+  void leave_out_clock_jump(double wall_seconds);
   /// Adds the step times that timestamps gave, unless the parser reported its own. Call it last.
   void add_step_times();
 

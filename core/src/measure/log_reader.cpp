@@ -65,6 +65,7 @@ LogReader::LogReader(const Reading& reading, loader::Catalog& catalog, std::stri
       sources_.push_back(
           {plugin.parser(settings), Collector(plugin.description().records_are_steps, warmup)});
       sources_.back().collector.begin_file(file_, true);
+      sources_.back().is_general = plugin.description().priority == Priority::low;
       sources_.back().declares_errors = !own.empty();
       if (max_steps_ > 0) sources_.back().cap.emplace(sources_.back().collector, last_step);
     }
@@ -180,22 +181,38 @@ void LogReader::read(loader::Lines lines, loader::Lines candidates) {
   }
   parse(lines.subspan(parsed));
   report_progress();
-  follow_plan(lines);
+  read_start_and_end(lines);
   findings_.last_line = text_of(lines.back());
   findings_.last_line_number = static_cast<std::int64_t>(lines.back().number);
 }
 
+/// Settings come first and the reason for an end comes last, so the lines between are not searched.
 /// The drawings of a progress bar share one line number, so only the last few are read.
-void LogReader::follow_plan(loader::Lines lines) {
+void LogReader::read_start_and_end(loader::Lines lines) {
+  constexpr std::size_t kLinesOfSettings = 2000;
   constexpr std::ptrdiff_t kLastDrawings = 8;
+  Statements& statements = findings_.statements;
+  for (const runbench_line& line :
+       lines.first(std::min(lines.size(), kLinesOfSettings - first_lines_))) {
+    statements.read_settings(text_of(line));
+    ++first_lines_;
+  }
   const Progress progress = console_progress();
+  if (progress.last_line == 0) return;
+  auto end = lines.begin();
   for (const std::int64_t number : std::set{progress.recovered_line, progress.last_line}) {
     const auto wanted = static_cast<std::uint64_t>(number);
     const auto first = std::ranges::lower_bound(lines, wanted, {}, &runbench_line::number);
-    const auto end = std::ranges::upper_bound(lines, wanted, {}, &runbench_line::number);
-    for (auto line = end - std::min(end - first, kLastDrawings); line != end; ++line)
+    end = std::ranges::upper_bound(lines, wanted, {}, &runbench_line::number);
+    for (auto line = end - std::min(end - first, kLastDrawings); line != end; ++line) {
       plan_.add(text_of(*line));
+      statements.read_step(text_of(*line));
+    }
+    // A message may be printed behind an unfinished bar.
+    if (first != end && number == progress.last_line && plan_.is_bar()) --end;
   }
+  for (const runbench_line& line : loader::Lines(end, lines.end()))
+    statements.read_after_step(text_of(line), static_cast<std::int64_t>(line.number));
 }
 
 void LogReader::examine(const runbench_line& line) {
@@ -246,6 +263,12 @@ void LogReader::add_errors() {
   findings_.ends_in_error = causes_.ends_in_error(
       steps_are_elsewhere ? findings_.last_line_number - kVeryEnd + 1 : progress.last_line,
       progress.closing_line);
+  // A script may end a helper once training has finished, and dash then prints only `Terminated`.
+  if (const auto& error = findings_.error; error && error->is_termination) {
+    const std::int64_t end_line = findings_.statements.end_line;
+    if (findings_.is_at_total || (end_line > 0 && end_line < error->failure.line))
+      findings_.ends_in_error = false;
+  }
 }
 
 Progress LogReader::console_progress() const {
@@ -295,15 +318,21 @@ void LogReader::finish_source(Source& source) {
   if (source.cap) source.cap->end_input();
   call_parser([&] { source.parser.finish(source.sink()); });
   const std::size_t named_metrics = source.collector.metrics().size();
+  if (wall_seconds_ > 0) source.collector.leave_out_clock_jump(wall_seconds_);
   source.collector.add_step_times();
   const Collector::Attempt& attempt = source.collector.attempt();
   findings_.steps = std::max(findings_.steps, attempt.steps.size());
+  if (attempt.complete)
+    findings_.is_end_guessed =
+        source.is_general && (findings_.is_end_guessed || !findings_.complete);
   findings_.complete |= attempt.complete;
   findings_.facts.insert(attempt.facts.begin(), attempt.facts.end());
   findings_.facts.merge(attempt.check.states());
   findings_.has_timed_steps |= source.collector.metrics().size() > named_metrics;
   if (!findings_.declared) findings_.declared = attempt.failure;
   if (!findings_.training_failure) findings_.training_failure = attempt.check.failure();
+  if (auto doubt = attempt.check.doubt_about_last_norm()) findings_.doubt_about_last_norm = doubt;
+  if (auto doubt = attempt.check.doubt_about_zero_norms()) findings_.doubt_about_zero_norms = doubt;
   if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;
   for (std::string& warning : source.collector.warnings())
     findings_.warnings.push_back(std::move(warning));
@@ -320,6 +349,7 @@ Findings LogReader::finish(const std::string& error_log) && {
   if (request_.explanation != nullptr) *request_.explanation += explain_fields(findings_.facts);
   static_cast<Measurements&>(findings_) = measure_series(collectors, request_);
   if (!findings_.cap) findings_.stopped_at = plan_.early_stop();
+  findings_.is_at_total = plan_.is_carried_out();
   add_errors();
   if (!error_log.empty()) add_errors_in(error_log);
   return std::move(findings_);

@@ -15,6 +15,7 @@
 #include "measure/collector.hpp"
 #include "measure/figures.hpp"
 #include "measure/printed_plan.hpp"
+#include "measure/statements.hpp"
 #include "measure/step_cap.hpp"
 
 namespace runbench::measure {
@@ -35,14 +36,21 @@ struct Findings : Measurements {
   std::optional<Failure> restarted_after;
   /// Why the values show that nothing was trained, or cannot be trusted. A crash takes precedence.
   std::optional<Failure> training_failure;
+  /// These two fail the run unless `statements` or the probe explain them. See `TrainingCheck`.
+  std::optional<Failure> doubt_about_last_norm;
+  std::optional<Failure> doubt_about_zero_norms;
+  Statements statements;
   /// Whether the log shows an error that training did not recover from.
   bool ends_in_error = false;
   std::set<std::string> error_sources;  ///< See `CauseFinder::sources`.
   bool has_probe_seen_end = false;      ///< The training process exited normally.
 
   bool complete = false;
+  bool is_end_guessed = false;  ///< Only a parser for unknown formats has found the log complete.
   std::optional<std::string> cut_short;
   std::optional<std::string> stopped_at;  ///< See `PrintedPlan::early_stop`.
+  bool is_at_total = false;               ///< See `PrintedPlan::is_carried_out`.
+  bool has_own_exit_code = false;         ///< No wrapper can have hidden how the trainer ended.
   /// Whether a parser read the run as a whole, and so knows that it is a run even without figures.
   bool is_saved_run = false;
 
@@ -84,6 +92,9 @@ class LogReader {
   /// Notes that another file shows training steps, even if this log shows none.
   void note_steps_elsewhere() { has_steps_elsewhere_ = true; }
 
+  /// Gives the time for which a launched job ran, which bounds its timestamps.
+  void note_wall_time(double seconds) { wall_seconds_ = seconds; }
+
   /// Returns nothing until the log has reached the reading's `max_steps`.
   std::optional<CapPoint> find_cap() const;
   /// Returns a count that grows with each new training step.
@@ -102,6 +113,7 @@ class LogReader {
     loader::Parser parser;
     Collector collector;
     bool declares_errors = false;
+    bool is_general = false;
     std::optional<StepCap> cap;  ///< It is there only if the reading has `max_steps`.
 
     loader::SampleSink& sink() { return cap ? static_cast<loader::SampleSink&>(*cap) : collector; }
@@ -115,7 +127,7 @@ class LogReader {
   void attribute_to(Origin origin);
   void examine(const runbench_line& line);
   void report_progress();
-  void follow_plan(loader::Lines lines);
+  void read_start_and_end(loader::Lines lines);
   void finish_source(Source& source);
   void add_errors();
   void add_errors_in(const std::string& error_log);
@@ -129,6 +141,8 @@ class LogReader {
   std::string file_;
   std::int64_t max_steps_;
   bool has_steps_elsewhere_ = false;
+  double wall_seconds_ = 0;
+  std::size_t first_lines_ = 0;  ///< How many were searched for settings.
   Findings findings_;
 };
 

@@ -10,6 +10,7 @@
 #include "formats/units.hpp"
 #include "logs/known_errors.hpp"
 #include "measure/metrics.hpp"
+#include "measure/planned_rates.hpp"
 #include "measure/speed.hpp"
 #include "measure/step_time_unit.hpp"
 
@@ -62,22 +63,18 @@ Failure no_metrics_failure(const Findings& findings, std::string_view ending) {
 }
 
 RunResult take_measurements(Findings& findings) {
-  return {.steps = findings.steps,
-          .metrics = std::move(findings.figures),
-          .curves = std::move(findings.curves),
-          .facts = std::move(findings.facts),
-          .warnings = std::move(findings.warnings)};
+  RunResult run{.steps = findings.steps,
+                .metrics = std::move(findings.figures),
+                .curves = std::move(findings.curves),
+                .facts = std::move(findings.facts),
+                .warnings = std::move(findings.warnings)};
+  settle_planned_rates(run);
+  return run;
 }
 
 /// Adds the warnings that matter only if the run did not fail.
 void add_caveats(const Findings& findings, RunResult& run) {
   run.warnings.insert(run.warnings.end(), findings.caveats.begin(), findings.caveats.end());
-  if (const auto state = run.facts.find(kGradientStateFact);
-      state != run.facts.end() && state->second == kZeroBesideLevelLoss) {
-    run.warnings.emplace_back(
-        "the gradient norm is always 0 and the loss does not clearly fall: either nothing was "
-        "trained, or the trainer prints 0 because it does not clip gradients");
-  }
   if (!findings.error) return;
   const Failure& seen = findings.error->failure;
   const std::string file = seen.file == findings.console ? "" : " of " + seen.file;
@@ -131,10 +128,35 @@ Failure limit_failure(const Findings& findings, const JobExit& exit) {
   return failure;
 }
 
+/// A gradient norm may be too small to be printed only if the loss is small too.
+std::optional<Failure> unexplained_norm(const Findings& findings) {
+  constexpr double kLossPerNorm = 5;
+  const Statements& stated = findings.statements;
+  if (findings.doubt_about_last_norm && !stated.scales_loss && !stated.has_later_loss)
+    return findings.doubt_about_last_norm;
+  const double loss = std::abs(value_of(findings.figures, kLoss).value_or(INFINITY));
+  const bool is_rounded = loss < kLossPerNorm * stated.resolution_of_norm;
+  return stated.skips_clipping || is_rounded ? std::nullopt : findings.doubt_about_zero_norms;
+}
+
+/// A traceback or a line such as `Killed` after a finished training may be a generated sample.
+Failure with_quotation_noted(Failure failure, const Findings& findings) {
+  const bool has_finished = findings.complete || findings.is_at_total;
+  if (!has_finished || findings.error_sources.empty() || !findings.error ||
+      findings.error->is_termination || findings.error->failure.line != failure.line)
+    return failure;
+  failure.hint += failure.hint.empty() ? "training had finished; if" : ". If";
+  failure.hint +=
+      " the job only printed this text, as in a generated sample, write its samples to a file, or "
+      "start it as 'runbench -- python ...', which sees how it exits";
+  return failure;
+}
+
 std::optional<Failure> failure_in_text(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
-  if (auto cause = first_cause(findings, findings.ends_in_error)) return cause;
-  return findings.training_failure;
+  if (auto cause = first_cause(findings, findings.ends_in_error))
+    return findings.restarted_after ? cause : with_quotation_noted(*cause, findings);
+  return findings.training_failure ? findings.training_failure : unexplained_norm(findings);
 }
 
 /// A wrapper script or a pipe can hide a crash behind an exit code of 0, or go on to another stage.
@@ -176,6 +198,28 @@ std::optional<Failure> failure_of_log(const Findings& findings) {
   if (is_whole(findings) && !findings.missing.empty())
     return no_metrics_failure(findings, "the job reached its end, but ");
   return std::nullopt;
+}
+
+/// A wrapper prints a bare `done` whatever has happened, so the counter outranks that.
+bool has_closing_line(const Findings& findings) {
+  return findings.complete &&
+         !(findings.is_end_guessed && findings.stopped_at && findings.statements.has_bare_done);
+}
+
+/// A job that exits with 0 before its printed total may be a wrapper whose trainer has died.
+void judge_end_without_closing_line(const Findings& findings, RunResult& run) {
+  const bool says_so = findings.is_at_total || findings.statements.end_line > 0;
+  if (says_so) run.facts[kMeantToEndFact] = "yes";
+  if (findings.stopped_at) run.facts[kStoppedAtFact] = *findings.stopped_at;
+  run.end_unconfirmed =
+      !findings.stopped_at || says_so || findings.has_own_exit_code || findings.has_probe_seen_end;
+  if (run.end_unconfirmed) return;
+  run.status = Status::incomplete;
+  run.warnings.push_back(fmt::format(
+      "the job exited with 0 after {}, but it ran other processes and may hide the trainer's exit "
+      "code; if the stop is intended, print a line such as 'stopping early', or give "
+      "--done-pattern or --max-steps",
+      *findings.stopped_at));
 }
 
 void add_resources(const std::vector<JobExit>& exits, RunResult& run) {
@@ -284,12 +328,8 @@ RunResult outcome_of_run(Findings findings, const std::vector<JobExit>& exits) {
       run.warnings.push_back(findings.parser_fault->message);
   } else {
     run.status = findings.cut_short ? Status::incomplete : Status::ok;
-    run.end_unconfirmed = run.status == Status::ok && !findings.complete;
-    if (run.end_unconfirmed && findings.stopped_at) {
-      run.facts[kStoppedAtFact] = *findings.stopped_at;
-      run.warnings.push_back(fmt::format("the job exited with 0 at step {}, with no closing line",
-                                         *findings.stopped_at));
-    }
+    if (run.status == Status::ok && !has_closing_line(findings))
+      judge_end_without_closing_line(findings, run);
     add_caveats(findings, run);
     if (findings.cut_short) run.warnings.push_back(*findings.cut_short);
   }

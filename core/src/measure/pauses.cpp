@@ -14,6 +14,7 @@ void PauseFinder::add_record(std::int64_t step, double speed, double timestamp, 
   if (!std::isfinite(timestamp) || !std::isnormal(speed) || speed < 0) return interrupt();
   if (timestamp != std::floor(timestamp)) resolution_ = 0;
 
+  if (previous_ && timestamp > previous_->seconds) stamped_.add(timestamp - previous_->seconds);
   // An evaluation after the first record often includes compilation.
   if (previous_ && records_ > warmup && previous_->step - first_step_ >= kStartingSteps)
     add_interval(*previous_, {step, timestamp}, speed_ == Speed::rate ? 1 / speed : speed / 1000);
@@ -40,7 +41,8 @@ void PauseFinder::add_interval(Moment start, Moment end, double cost_of_step) {
       std::abs(interval.seconds - kHour - previous_length_) <= 1 + previous_length_ / 4;
   if (interval.seconds < 0 || is_daylight_saving) return;
   previous_length_ = interval.seconds;
-  steps_ += static_cast<double>(end.step - start.step);
+  interval.steps = static_cast<double>(end.step - start.step);
+  steps_ += interval.steps;
   interval.cost_of_uncounted = cost_of_step * uncounted_;
   if (evaluation_ && evaluation_->step < end.step && evaluation_->seconds < end.seconds) {
     interval.factor_after_evaluation =
@@ -68,6 +70,7 @@ std::vector<PauseFinder::Interval> PauseFinder::without_batches(
     } else if (!merged.empty()) {
       merged.back().seconds += one.seconds;
       merged.back().cost += one.cost;
+      merged.back().steps += one.steps;
       merged.back().cost_of_uncounted += one.cost_of_uncounted;
       merged.back().cost_of_lag = one.cost;
     }
@@ -108,6 +111,8 @@ void PauseFinder::add_pauses_in(const std::vector<Interval>& intervals) {
     elapsed_ += one.seconds;
     unexplained_ += excess(one);
     paused_ += std::max(pause, 0.0);
+    if (one.seconds > longest_.seconds)
+      longest_ = {one.steps, one.seconds, excess(one), std::max(pause, 0.0)};
     // The rounding of a timestamp between two pauses does not change their sum.
     if (!std::exchange(follows_pause, pause > 0) && pause > 0) rounding_ += resolution_;
   }
@@ -116,6 +121,12 @@ void PauseFinder::add_pauses_in(const std::vector<Interval>& intervals) {
 std::optional<Paused> PauseFinder::finish() {
   if (intervals_.empty()) return std::nullopt;
   add_pauses_in(without_batches(std::exchange(intervals_, {})));
+  if (has_jump_ && longest_.seconds >= stamped_.longest) {
+    steps_ -= longest_.steps;
+    elapsed_ -= longest_.seconds;
+    unexplained_ -= longest_.unexplained;
+    paused_ -= longest_.paused;
+  }
   // A smoothed speed includes a pause late, and a late timestamp shortens the next interval.
   const double paused = std::min(paused_, unexplained_);
   Paused found;

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "measure/steps.hpp"
+
 namespace runbench::measure {
 
 /// Pauses that add up to fewer seconds than this are not told from the error of timestamps.
@@ -40,6 +42,9 @@ class PauseFinder {
   /// Leaves out the time until the next record, because the job was restarted during it.
   void interrupt();
 
+  /// Leaves out a jump of the clock that the job's real time shows. Call it after the last record.
+  void limit_to(double wall_seconds) { has_jump_ = stamped_.has_jump(wall_seconds); }
+
   /// Returns nothing if the speed came without timestamps. Call it once, after the last record.
   std::optional<Paused> finish();
 
@@ -55,6 +60,7 @@ class PauseFinder {
     double cost = 0;         ///< The time of its steps by the trainer's speed, up to the factor.
     double cost_of_lag = 0;  ///< A batch may be stamped as late as the next record.
     double cost_of_uncounted = 0;
+    double steps = 0;
     std::optional<double> factor_after_evaluation;
   };
 
@@ -72,6 +78,16 @@ class PauseFinder {
   double uncounted_ = 0;
   double resolution_ = 1;            ///< It is 0 once a timestamp has had a fraction of a second.
   std::vector<Interval> intervals_;  ///< Those that the sums below do not include yet.
+
+  StampedTime stamped_;  ///< It includes the warm-up.
+  /// What the longest interval has added to the sums below.
+  struct {
+    double steps = 0;
+    double seconds = 0;
+    double unexplained = 0;
+    double paused = 0;
+  } longest_;
+  bool has_jump_ = false;
 
   double steps_ = 0;  ///< Unlike the other sums, it includes `intervals_`.
   double elapsed_ = 0;

@@ -9,6 +9,7 @@
 #include "formats/text.hpp"
 #include "measure/log_reader.hpp"
 #include "measure/metrics.hpp"
+#include "measure/planned_rates.hpp"
 #include "measure/speed.hpp"
 #include "measure/step_time_unit.hpp"
 #include "system/probe_names.hpp"
@@ -48,55 +49,14 @@ void copy_figure(const Figures& from, const std::string& name, Figures& to, cons
     to[sustained_name(as)] = sustained->second;
 }
 
-constexpr const char* kCountedSteps = "counted_steps";
-
-bool is_trainers_rate(const std::string& figure) {
-  const std::string name = sustained_source(figure).value_or(figure);
-  return name == kThroughput || name == kStepTime ||
-         (name.starts_with("train_") && name.ends_with("_per_second"));
-}
-
-/// A transformers Trainer divides its planned work by its time, even if it took fewer steps. The
-/// probe's speeds then take the place of its own. If the probe has only counted the steps, the
-/// rates are reduced to that count.
-void correct_inflated_rates(const Findings& probe, Findings& findings) {
-  constexpr double kTimeRounding = 0.02;
-  constexpr std::string_view kCountedRateUnit = "tokens/s";  // The records of steps give this rate.
-  const double rate = value_of(findings.figures, "train_steps_per_second").value_or(0);
-  const double seconds = value_of(findings.figures, "train_runtime").value_or(0);
-  const bool is_timed = value_of(probe.figures, kStepTime).has_value();
-  const double taken = is_timed ? static_cast<double>(probe.steps)
-                                : value_of(probe.figures, kCountedSteps).value_or(INFINITY);
-  if (std::isfinite(taken)) {
-    std::erase_if(findings.warnings, [](const std::string& warning) {
-      return warning.starts_with("the Trainer's rates assume that it took all");
-    });
-  }
-  if (!(taken < (rate - kTrainerRateRounding) * seconds * (1 - kTimeRounding))) return;
-  const double share = taken / (rate * seconds);
-  if (is_timed) {
-    std::erase_if(findings.figures,
-                  [](const auto& figure) { return is_trainers_rate(figure.first); });
-  } else if (findings.facts.erase(kPlannedRatesFact) > 0) {
-    for (auto& [name, figure] : findings.figures) {
-      if (figure.value && is_trainers_rate(name) && !sustained_source(name) &&
-          figure.unit != kCountedRateUnit)
-        *figure.value *= name == kStepTime ? 1 / share : share;
-    }
-  } else {
-    return;
-  }
-  findings.warnings.push_back(fmt::format(
-      "the Trainer's rates assume about {:.0f} steps, but the job took {}, so {}", rate * seconds,
-      taken, is_timed ? "the speeds are the probe's" : "they were reduced to match"));
-}
-
-constexpr const char* kSeenGradientFact = "has_gradient";
-
-/// The job had gradients, so its trainer prints a norm of 0 only because it does not compute one.
-void excuse_zero_gradient_norm(Findings& findings) {
-  if (findings.facts.contains(kGradientStateFact))
-    findings.facts[kGradientStateFact] = kZeroDespiteTraining;
+/// The probe has read the parameters and the optimizer's state, which settles what the logged
+/// gradient norms leave open. It reports NaN in the parameters as a failure of its own.
+void settle_doubts_about_norms(Findings& probe, Findings& findings) {
+  const bool has_gradient = probe.facts.erase("has_gradient") > 0;
+  if (has_gradient || probe.complete || probe.figures.contains(kCountedSteps))
+    findings.doubt_about_last_norm.reset();
+  if (!has_gradient) return;
+  findings.doubt_about_zero_norms.reset();
   if (findings.training_failure && findings.training_failure->message == kNoSignOfTraining)
     findings.training_failure.reset();
 }
@@ -138,6 +98,7 @@ void take_as_found(Findings& findings, const std::string& source, bool is_guess)
   findings.cut_short.reset();  // A healthy job may leave its loop before its bar is full.
   if (const std::optional<Failure> refusal = take_refusal(findings)) {
     static_cast<Measurements&>(findings) = {};
+    findings.doubt_about_last_norm = findings.doubt_about_zero_norms = std::nullopt;
     findings.warnings.push_back(fmt::format("no figure was taken from {}: {}{}",
                                             describe_source(source), refusal->message,
                                             refusal->hint.empty() ? "" : "; " + refusal->hint));
@@ -145,6 +106,14 @@ void take_as_found(Findings& findings, const std::string& source, bool is_guess)
 }
 
 void fill_from(Findings other, Findings& findings) {
+  if (const auto steps = other.facts.find(kCountedSteps); steps != other.facts.end())
+    correct_planned_rates(Value(steps->second).if_number().value_or(INFINITY), false, findings);
+  if (std::ranges::none_of(findings.figures,
+                           [](const auto& figure) { return is_gradient_norm(figure.first); })) {
+    if (other.doubt_about_last_norm) findings.doubt_about_last_norm = other.doubt_about_last_norm;
+    if (other.doubt_about_zero_norms)
+      findings.doubt_about_zero_norms = other.doubt_about_zero_norms;
+  }
   const bool had_a_speed =
       value_of(findings.figures, kThroughput) || value_of(findings.figures, kStepTime);
   // The probe shows the unit of such a time later, but a tracker's time simply replaces it.
@@ -177,8 +146,12 @@ void fill_from_probe(Findings probe, Findings& findings) {
   if (probe.complete && findings.error && findings.error->is_termination)
     findings.ends_in_error = false;
   take_as_found(probe, kFromProbe, true);
-  if (probe.facts.erase(kSeenGradientFact) > 0) excuse_zero_gradient_norm(findings);
-  correct_inflated_rates(probe, findings);
+  settle_doubts_about_norms(probe, findings);
+  if (value_of(probe.figures, kStepTime)) {
+    correct_planned_rates(static_cast<double>(probe.steps), true, findings);
+  } else if (const auto steps = value_of(probe.figures, kCountedSteps)) {
+    correct_planned_rates(*steps, false, findings);
+  }
   probe.figures.erase(kCountedSteps);
   for (const char* name : {kThroughput, kStepTime, kPeakMemory}) {
     if (probe.figures.contains(name))

@@ -74,11 +74,23 @@ double rate_behind_zero(const Series& series) {
   return lowest / 2;
 }
 
-double reported_pause(const Figures& figures, const std::string& unit) {
+/// Returns the pauses that the parser has reported beside this sustained step time.
+Paused reported_pauses(const Figures& figures, const Figure& time) {
   const auto found = figures.find(kPauseTime);
-  const bool fits = found != figures.end() && found->second.unit == unit &&
+  const bool fits = found != figures.end() && found->second.unit == time.unit &&
                     found->second.summary == Summary::mean;
-  return fits ? std::fmax(found->second.value.value_or(0), 0) : 0;
+  const double pause = fits ? std::fmax(found->second.value.value_or(0), 0) : 0;
+  return {.share = pause / (*time.value + pause)};
+}
+
+void add_pauses_to_time(const Paused& pauses, Figure& time) {
+  *time.value /= 1 - pauses.share;
+  time.slack = *time.value * pauses.error / (1 - pauses.share);
+}
+
+void add_pauses_to_rate(const Paused& pauses, Figure& rate) {
+  rate.slack = *rate.value * pauses.error;
+  *rate.value *= 1 - pauses.share;
 }
 
 }  // namespace
@@ -138,31 +150,23 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
   return counted >= 2 && std::isfinite(speed) ? std::optional(speed) : std::nullopt;
 }
 
-void add_pauses_to_sustained_speeds(Figures& figures, const std::optional<Paused>& of_time,
+void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_time,
                                     const std::optional<Paused>& of_rate) {
-  const std::string time_name = sustained_name(kStepTime);
-  const bool has_time = value_of(figures, time_name) > 0;
-  const bool has_stamped_time = of_time && (!has_time || figures.at(time_name).unit == "ms");
-  Paused stamped_pauses = has_stamped_time ? *of_time : Paused();
-  Paused of_step;
-  if (has_time) {
-    Figure& time = figures.at(time_name);
+  Paused of_step;  // These pauses also apply to a rate that has no timestamps of its own.
+  if (const std::string name = sustained_name(kStepTime); value_of(figures, name) > 0) {
+    Figure& time = figures.at(name);
+    if (time.unit != "ms") of_time.reset();  // The pauses were computed for milliseconds.
+    const Paused timed = reported_pauses(figures, time);
     // A timer of the pauses is more exact than the timestamps, unless it has missed some.
-    const double timed = *time.value + reported_pause(figures, time.unit);
-    const double stamped = *time.value / (1 - stamped_pauses.share);
-    if (timed >= stamped) stamped_pauses = {};
-    of_step = timed >= stamped ? Paused{1 - *time.value / timed} : stamped_pauses;
-    time.value = std::max(timed, stamped);
-    time.slack = *time.value * of_step.error / (1 - of_step.share);
+    if (of_time && of_time->share <= timed.share) of_time = Paused();
+    of_step = of_time && of_time->share > 0 ? *of_time : timed;
+    add_pauses_to_time(of_step, time);
   }
-  if (const std::string name = sustained_name(kThroughput); value_of(figures, name)) {
-    Figure& rate = figures.at(name);
-    const Paused found = of_rate.value_or(of_step);
-    rate.slack = *rate.value * found.error;
-    *rate.value *= 1 - found.share;
-  }
-  const double share = std::max(stamped_pauses.share, of_rate.value_or(Paused()).share);
-  if (has_stamped_time || of_rate) figures[kPauseShare] = {100 * share, "%", Better::lower};
+  if (const std::string name = sustained_name(kThroughput); value_of(figures, name))
+    add_pauses_to_rate(of_rate.value_or(of_step), figures.at(name));
+  if (!of_time && !of_rate) return;
+  const double share = std::max(of_time.value_or(Paused()).share, of_rate.value_or(Paused()).share);
+  figures[kPauseShare] = {100 * share, "%", Better::lower};
 }
 
 double counted_share(const Series& step_times, const Series& uncounted) {

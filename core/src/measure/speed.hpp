@@ -25,14 +25,6 @@ constexpr const char* kStampedTime = "stamped_time";
 constexpr const char* kUncountedSteps = "uncounted_steps";
 constexpr const char* kFinalEvaluationTime = "final_evaluation_time";
 
-/// A parser records this fact if its speeds are a Trainer's planned work over its time, and nothing
-/// in the log confirms that work. The two figures below then show what the run did.
-constexpr const char* kPlannedRatesFact = "planned_rates";
-constexpr const char* kTrainerRuntime = "train_runtime";
-constexpr const char* kEpoch = "epoch";
-/// A Trainer prints its rates with three decimals.
-constexpr double kTrainerRateRounding = 0.0005;
-
 /// Returns whether the metric is work per second, judging by its unit or else by its name.
 bool is_rate(std::string_view name, std::string_view unit);
 
@@ -62,7 +54,7 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
 
 /// Adds to the sustained step time and throughput the pauses that the timestamps of each show, and
 /// records their share. A parser may also report their mean time for each step as `pause_time`.
-void add_pauses_to_sustained_speeds(Figures& figures, const std::optional<Paused>& of_time,
+void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_time,
                                     const std::optional<Paused>& of_rate);
 
 /// Returns the share of a run's steps that its count includes. `uncounted` is the series of

@@ -91,6 +91,27 @@ class StepCount {
   bool has_repeats_ = false;
 };
 
+/// The time that a log's timestamps cover. runbench times a launched job with a clock that is never
+/// set, so timestamps that cover more than the job's whole time hold a jump of the job's clock.
+struct StampedTime {
+  double total = 0;
+  double longest = 0;
+
+  /// Returns whether the interval is the longest so far.
+  bool add(double seconds) {
+    total += seconds;
+    return seconds > std::exchange(longest, std::max(longest, seconds));
+  }
+
+  /// Returns whether the longest interval holds a jump. If the other intervals do not fit either,
+  /// the timestamps are of an earlier training, whose log the job has only copied.
+  bool has_jump(double wall_seconds) const {
+    constexpr double kRounding = 1;
+    return total > wall_seconds + kRounding && total - longest <= wall_seconds + kRounding &&
+           total - longest > 0;
+  }
+};
+
 /// Computes step times from the timestamps of training records. The first timestamp of a step
 /// counts, and a step below the highest one is ignored, because it comes from a rank that lags.
 ///
@@ -117,6 +138,7 @@ class StepTimer {
       const double milliseconds = std::round((time - start_->time) * 1e6) / 1e3;
       const std::int64_t steps = step - start_->step;
       const double each = milliseconds / static_cast<double>(records_are_steps ? records_ : steps);
+      if (stamped_.add(milliseconds / 1e3)) time_in_longest_ = each;
       for (std::int64_t left = records_ - 1; left >= 0; --left)
         emit(step - left * (steps / records_), each);
     }
@@ -126,6 +148,11 @@ class StepTimer {
 
   /// Leaves the current interval untimed, because the job was restarted during it.
   void interrupt() { start_.reset(); }
+
+  /// Returns the time that was emitted for the records during which the clock jumped, if it did.
+  std::optional<double> time_in_jump(double wall_seconds) const {
+    return stamped_.has_jump(wall_seconds) ? std::optional(time_in_longest_) : std::nullopt;
+  }
 
   /// Returns the milliseconds to which the timestamps are rounded, or 0 if that is below 10.
   double resolution() const { return resolution_; }
@@ -141,6 +168,8 @@ class StepTimer {
   std::int64_t step_ = -1;      ///< The highest step so far.
   bool has_time_ = false;       ///< Whether a sample of `step_` had a time.
   double resolution_ = 1000;
+  StampedTime stamped_;
+  double time_in_longest_ = 0;
 };
 
 }  // namespace runbench::measure

@@ -19,6 +19,10 @@ constexpr const char* kHiddenNanHint =
     "a lower learning rate or a higher precision. A policy's loss may be 0 if a metric named "
     "'reward' is read too";
 
+constexpr const char* kZeroNormHint =
+    "check that the loss depends on parameters that require a gradient. If the trainer prints 0 "
+    "because it does not clip gradients, turn clipping on, or train until the loss falls";
+
 /// Trainers round the loss to about four decimals, so a loss below this may be printed as 0.
 constexpr double kLossNearZero = 1e-3;
 
@@ -43,37 +47,6 @@ Failure failure_at(const TrainingCheck::Place& at, FailureKind kind, std::string
 bool is_gradient_norm(std::string_view metric) {
   const std::string lower = formats::lower_case(metric);
   return lower.ends_with("grad_norm") || lower.ends_with("gradient_norm") || lower == "gnorm";
-}
-
-void TrainingCheck::Movement::add(double value) {
-  if (count > 0) jumps += (value - latest) * (value - latest);
-  latest = value;
-  const double distance = value - mean;
-  mean += distance / ++count;
-  squares += distance * (value - mean);
-  covariance += distance * (count - 1) / 2;
-}
-
-/// A series is flat if it is constant, or if it is only noise and is long enough to rule out a
-/// small fall. A few equal values show nothing, because a learning rate may start at 0.
-bool TrainingCheck::Movement::is_flat() const {
-  constexpr double kFewestEqual = 5;
-  constexpr double kFewestNoisy = 50;
-  constexpr double kSmallFall = 0.02;
-  if (squares == 0) return count >= kFewestEqual || mean == 0;
-  const bool is_smooth = jumps < squares;  // In noise, the first is twice the second.
-  if (count < kFewestNoisy || is_smooth) return false;
-  // These are the fall of the fitted line over the whole series, and its standard error.
-  const double fall = -12 * covariance / (count * count - 1);
-  const double error = std::sqrt(12 * squares) / count;
-  return fall < error && fall + 3 * error < kSmallFall * std::abs(mean);
-}
-
-/// Returns whether the fitted line falls by over three times its standard error.
-bool TrainingCheck::Movement::clearly_falls() const {
-  if (count < 4 || covariance >= 0) return false;
-  const double explained = 12 * covariance * covariance / (count * (count * count - 1));
-  return explained * (count - 2) > 9 * (squares - explained);
 }
 
 void TrainingCheck::LossHistory::add(double value, const Place& at) {
@@ -126,6 +99,8 @@ TrainingCheck::Track& TrainingCheck::add_track(std::uint32_t metric, std::string
   found.role = Role::other;
   if (is_gradient_norm(name)) {
     found.role = Role::grad_norm;
+  } else if (lower.ends_with("loss_scale") || lower.ends_with("grad_scale")) {
+    found.role = Role::loss_scale;
   } else if (lower == "reward") {
     found.role = Role::reward;
   } else if (lower.ends_with(kLoss) && !is_evaluation_metric(lower) &&
@@ -143,7 +118,9 @@ void TrainingCheck::add(std::uint32_t metric, std::string_view name, double valu
   latest_ = at;
   if (seen.role == Role::grad_norm) add_grad_norm(value, at);
   if (seen.role == Role::reward) reward_.add(value);
+  if (seen.role == Role::loss_scale) has_loss_scale_ |= value > 1;
   if (seen.role != Role::loss) return;
+  if (std::isnormal(value)) step_of_sound_loss_ = std::max(step_of_sound_loss_, at.step);
   LossHistory& loss = losses_[metric].second;
   loss.add(value, at);
   if (at.step < 0) return;
@@ -160,8 +137,8 @@ void TrainingCheck::add_grad_norm(double value, const Place& at) {
   zero_norms_.end();
 }
 
-void TrainingCheck::add_evaluation(double loss) {
-  has_each_evaluation_fallen_ &= evaluations_.count == 0 || loss < evaluations_.latest;
+void TrainingCheck::add_evaluation(double loss, const Place& at) {
+  if (std::isnormal(loss) && at.step >= sound_evaluation_.step) sound_evaluation_ = at;
   evaluations_.add(loss);
 }
 
@@ -223,12 +200,12 @@ std::optional<Failure> TrainingCheck::zero_loss_failure(const std::string& name,
       kHiddenNanHint);
 }
 
-/// Evaluations on random batches fall five times in a row in under 1% of frozen runs.
 bool TrainingCheck::has_falling_loss() const {
-  constexpr double kFewestFalling = 5;
-  return (evaluations_.count >= kFewestFalling && has_each_evaluation_fallen_) ||
-         std::ranges::any_of(
-             losses_, [](const auto& loss) { return loss.second.second.movement.clearly_falls(); });
+  return evaluations_.falls_every_time() || std::ranges::any_of(losses_, [](const auto& loss) {
+           const Movement& movement = loss.second.second.movement;
+           return movement.clearly_falls() || movement.falls_every_time() ||
+                  movement.starts_far_higher();
+         });
 }
 
 /// Some trainers print a gradient norm of 0 when they do not clip. Their losses then show that they
@@ -241,10 +218,7 @@ std::optional<Failure> TrainingCheck::flat_loss_failure(const LossHistory& loss)
   const bool repeats_evaluation =
       evaluations_.count >= kFewestEqualEvaluations && evaluations_.squares == 0;
   if (!repeats_evaluation && !loss.movement.is_flat()) return std::nullopt;
-  return failure_at(
-      zero_norms_.start, FailureKind::diverged, kNoSignOfTraining,
-      "check that the loss depends on parameters that require a gradient. If the trainer prints 0 "
-      "because it does not clip gradients, turn clipping on, or train until the loss falls");
+  return failure_at(zero_norms_.start, FailureKind::diverged, kNoSignOfTraining, kZeroNormHint);
 }
 
 std::optional<Failure> TrainingCheck::vanished_loss_failure(std::uint32_t metric) const {
@@ -327,14 +301,41 @@ std::optional<Failure> TrainingCheck::failure() const {
   return std::nullopt;
 }
 
+/// A gradient that is not finite ruins the model, unless a loss scaler skips its step. A recovery
+/// from an earlier one shows such a scaler, and a later loss shows that the model is intact.
+std::optional<Failure> TrainingCheck::doubt_about_last_norm() const {
+  if (bad_norms_.length == 0 || bad_norms_.longest_earlier > 0 || has_loss_scale_)
+    return std::nullopt;
+  const Place& start = bad_norms_.start;
+  const bool has_later_evaluation =
+      sound_evaluation_.step >= 0 && std::pair(sound_evaluation_.step, sound_evaluation_.line) >=
+                                         std::pair(start.step, start.line);
+  if (step_of_sound_loss_ > start.step || has_later_evaluation) return std::nullopt;
+  return failure_at(start, FailureKind::diverged,
+                    "the last gradient norm is not finite, and nothing shows that a loss scaler "
+                    "skipped that step, so the model may hold NaN",
+                    "try a lower learning rate or a higher precision. If fp16 only skipped the "
+                    "step, log the loss scale, or evaluate after the last step");
+}
+
+/// A policy loss has no trend, so it cannot show that a norm of 0 was only not computed.
+std::optional<Failure> TrainingCheck::doubt_about_zero_norms() const {
+  const auto is_of_policy = [&](const auto& loss) { return is_policy_loss(loss.second.second); };
+  if (!lacks_gradient() || has_falling_loss() || std::ranges::any_of(losses_, is_of_policy))
+    return std::nullopt;
+  return failure_at(
+      zero_norms_.start, FailureKind::diverged,
+      "the gradient norm is always 0 and the loss does not clearly fall, so the log shows no "
+      "training",
+      kZeroNormHint);
+}
+
 std::map<std::string, std::string> TrainingCheck::states() const {
   std::map<std::string, std::string> facts;
   for (const auto& [metric, named] : losses_) {
     const auto& [name, loss] = named;
     if (loss.steps == 0) continue;
     if (loss.peak <= kLossNearZero) facts[kLossStateFact + name] = kAlwaysNearZero;
-    if (lacks_gradient() && !is_policy_loss(loss))
-      facts[kGradientStateFact] = has_falling_loss() ? kZeroDespiteTraining : kZeroBesideLevelLoss;
   }
   return facts;
 }
@@ -347,8 +348,6 @@ std::vector<std::string> TrainingCheck::warnings() const {
         fmt::format("values of '{}' that are not plain numbers were skipped, the first being '{}'",
                     gaps.name, gaps.example));
   }
-  if (bad_norms_.length > 0 && !gradient_failure())
-    warnings.emplace_back("the last grad_norm is not finite: training may have begun to diverge");
   return warnings;
 }
 

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "measure/movement.hpp"
 #include "runbench/plugin/results.hpp"
 
 namespace runbench::measure {
@@ -21,9 +22,6 @@ namespace runbench::measure {
 constexpr const char* kLossStateFact = "state.";
 constexpr const char* kAlwaysNearZero = "always near 0";
 constexpr const char* kEndsNotFinite = "not finite at the end";
-constexpr const char* kGradientStateFact = "state.grad_norm";
-constexpr const char* kZeroDespiteTraining = "always 0";
-constexpr const char* kZeroBesideLevelLoss = "always 0, and the loss does not clearly fall";
 
 /// This is the message of the failure that evidence of a gradient overrules.
 constexpr const char* kNoSignOfTraining =
@@ -43,7 +41,7 @@ class TrainingCheck {
   /// Takes a training value of the metric with this index. The name is read on first use only.
   void add(std::uint32_t metric, std::string_view name, double value, const Place& at);
   /// Takes the first loss of each evaluation.
-  void add_evaluation(double loss);
+  void add_evaluation(double loss, const Place& at);
   /// Notes that the metric's latest value began a new step.
   void count_step(std::uint32_t metric);
   /// Notes that a record has `text`, which may be empty, in place of the metric's value.
@@ -52,6 +50,9 @@ class TrainingCheck {
 
   /// Returns why the run must not pass, even if it ended normally.
   std::optional<Failure> failure() const;
+  /// These two return a failure that the values suggest, but that other evidence may overrule.
+  std::optional<Failure> doubt_about_last_norm() const;
+  std::optional<Failure> doubt_about_zero_norms() const;
   std::vector<std::string> warnings() const;
   /// Returns the facts about states that only a comparison can show to be faults.
   std::map<std::string, std::string> states() const;
@@ -78,20 +79,6 @@ class TrainingCheck {
     bool has_negative = false;
 
     bool are_mixed() const { return has_positive && has_negative; }
-  };
-
-  /// Running sums that show whether a series differs from noise around a constant.
-  struct Movement {
-    double count = 0;
-    double mean = 0;
-    double squares = 0;     ///< The sum of the squared distances from the mean.
-    double covariance = 0;  ///< The same sum for the product of value and position.
-    double jumps = 0;       ///< The sum of the squared differences of consecutive values.
-    double latest = 0;
-
-    void add(double value);
-    bool is_flat() const;
-    bool clearly_falls() const;
   };
 
   /// What the rules for a loss need to know about its values.
@@ -121,7 +108,7 @@ class TrainingCheck {
     bool has_fallen_below(double share) const { return peak > 0 && latest < share * peak; }
   };
 
-  enum class Role : std::uint8_t { unseen, other, loss, grad_norm, reward };
+  enum class Role : std::uint8_t { unseen, other, loss, grad_norm, loss_scale, reward };
 
   struct Track {
     Role role = Role::unseen;
@@ -161,9 +148,12 @@ class TrainingCheck {
   Trend norm_;
   Streak bad_norms_;
   Streak zero_norms_;
+  bool has_loss_scale_ = false;
+  /// These two are the furthest losses that are finite and not 0.
+  std::int64_t step_of_sound_loss_ = -1;
+  Place sound_evaluation_;
 
   Movement evaluations_;
-  bool has_each_evaluation_fallen_ = true;
 
   Trend reward_;
   bool has_rewards_ = false;

@@ -8,6 +8,7 @@
 #include "measure/aggregate.hpp"
 #include "measure/hardware.hpp"
 #include "measure/metrics.hpp"
+#include "measure/planned_rates.hpp"
 #include "measure/sources.hpp"
 #include "measure/speed.hpp"
 #include "runbench/compare.hpp"
@@ -56,7 +57,8 @@ Value baseline_figure(const CaseResult& result, const std::string& name) {
 /// Returns null for a case that has no figures and did not fail.
 Value baseline_case(const CaseResult& result, std::vector<std::string> metrics) {
   if (value_of(result.metrics, measure::kTrainerRuntime))
-    metrics.insert(metrics.end(), {measure::kTrainerRuntime, measure::kEpoch});
+    metrics.insert(metrics.end(),
+                   {measure::kTrainerRuntime, measure::kEpoch, measure::kPlannedThroughput});
   Value figures = Value::Map();
   for (const std::string& name : metrics) {
     if (value_of(result.metrics, name)) figures.set(name, baseline_figure(result, name));

@@ -11,6 +11,7 @@
 #include "formats/unicode.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
+#include "measure/planned_rates.hpp"
 #include "runbench/plugin/warmup.hpp"
 #include "store/directory_lock.hpp"
 #include "store/result_directory.hpp"
@@ -66,6 +67,7 @@ Results read_in_parallel(const store::ResultDirectory& directory,
     const auto [run, plan] = begun[index];
     *run = read({directory.root(), run->directory}, *plan, is_idle ? lock : alone);
   });
+  measure::withhold_unequal_shares(results);
   measure::aggregate(results);
   return results;
 }
@@ -170,6 +172,7 @@ Results parse_all(std::vector<fs::path> paths, const Suite& suite, loader::Catal
                       : read_file(path, request, explanation == nullptr ? lock : alone);
   });
   for (Results& more : std::span(each).subspan(1)) append(each.front(), std::move(more));
+  if (measure::withhold_unequal_shares(each.front())) measure::aggregate(each.front());
   return std::move(each.front());
 }
 

@@ -11,6 +11,7 @@
 #include "loader/contract.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
+#include "measure/planned_rates.hpp"
 #include "measure/sources.hpp"
 #include "runbench/plugin/scanner.hpp"
 #include "store/directory_lock.hpp"
@@ -280,6 +281,7 @@ Results ResultDirectory::results(const Reader& read) const {
     results.setup_failure = read(*setup, plan).failure;
   for (std::size_t i = 0; i < results.cases.size(); ++i)
     results.cases[i].runs = runs_of(sweep_.plan.cases[i], read);
+  measure::withhold_unequal_shares(results);
   measure::aggregate(results);
   drop_columns_not_found(results);
   return redacted(std::move(results), sweep_.config.document);

@@ -1,6 +1,7 @@
 #include "store/run_reader.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -61,6 +62,31 @@ bool only_quotes_errors(const Command& trainer, const system::JobExit& exit,
     // been temporary, or may be in a container or on another host.
     return !may_be_program_of(trainer, source) && (is_only_program || !source.starts_with('/'));
   });
+}
+
+/// Returns whether the job's exit code is the trainer's own. A launcher or a container's client
+/// passes on the code of its command, but that may be a shell. Any other program that has waited
+/// for a process may have ignored its failure.
+bool has_trainers_exit_code(const Command& trainer, const system::JobExit& exit) {
+  static const RE2 launcher(
+      "torchrun|torch\\.distributed\\.(run|launch)|accelerate|deepspeed|mpirun|mpiexec|srun|uv|"
+      "timeout|docker|podman|apptainer|singularity|kubectl|ssh");
+  static const RE2 shell(R"((^|[\s/])((ba|da|z|k)?sh|make)(\s|$)|\.(ba)?sh\b|[;|&])");
+  const std::vector<Word>& argv = trainer.argv;
+  const bool runs_module = argv.size() > 2 && argv[1].shown() == "-m";
+  const std::string program = fs::path(argv[runs_module ? 2 : 0].shown()).filename();
+  if (!RE2::FullMatch(program, launcher)) return exit.ran_alone;
+  return std::ranges::none_of(
+      argv, [](const Word& word) { return RE2::PartialMatch(word.shown(), shell); });
+}
+
+/// Adds what the trainer's command and its end show.
+void add_evidence_of_launch(const Command& trainer, const system::JobExit& exit,
+                            measure::Findings& findings) {
+  std::string command;
+  for (const Word& word : trainer.argv) command += word.shown() + ' ';
+  findings.statements.read_settings(command);
+  findings.has_own_exit_code = has_trainers_exit_code(trainer, exit);
 }
 
 /// Returns a rank for the failure. A lower rank says more about the cause.
@@ -169,6 +195,10 @@ RunResult RunReader::read_commands() {
     Figures figures = std::move(findings.figures);
     findings = read_errors(directory_, last);
     findings.figures = std::move(figures);
+  }
+  for (std::size_t i = 0; i < exits.size(); ++i) {
+    if (plan_.commands[i].name == kTrainer)
+      add_evidence_of_launch(plan_.commands[i], exits[i], findings);
   }
   if (succeeded && last.name == kTrainer && only_quotes_errors(last, exits.back(), findings))
     findings.ends_in_error = false;

@@ -12,6 +12,7 @@
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
+#include "measure/planned_rates.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/warmup.hpp"
 #include "store/baseline_file.hpp"
@@ -199,6 +200,7 @@ Results read_source(const fs::path& path, const ReadRequest& request, system::St
   Results results = read_with_plugin(path, std::move(found), request, lock);
   results.plugin = plugin;
   suite::fill_missing_ids(results);
+  measure::withhold_unequal_shares(results);
   measure::aggregate(results);
   return results;
 }

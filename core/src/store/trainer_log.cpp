@@ -159,6 +159,7 @@ measure::Findings TrainerLog::read_to_end(bool whole, const std::optional<CapRec
                        " is gone, and there is no compressed copy of it");
   }
   std::ranges::copy(read_files(whole && !cut, *reader_), std::back_inserter(warnings));
+  reader_->note_wall_time(directory.exit_of(Command()).wall_seconds);
   if (has_steps_elsewhere) reader_->note_steps_elsewhere();
   measure::Findings findings = std::move(*reader_).finish();
   reader_.reset();

@@ -49,12 +49,16 @@ bool is_explained(const CaseResult& base, const CaseResult& candidate, double sh
                              [&](const Difference& setting) { return explains(setting, share); });
 }
 
-/// Returns the steps of the base's shortest run, or 0 if it has no count.
+/// Returns the steps of the base's shortest run, or 0 if it has no count. A baseline from release
+/// 0.1 has none, but it may have a curve, which has one value for each step.
 std::int64_t fewest_steps(const CaseResult& base) {
   std::int64_t fewest = 0;
   for (const RunResult& run : base.runs) {
-    if (run.status == Status::ok && run.steps > 0 && (fewest == 0 || run.steps < fewest))
-      fewest = run.steps;
+    std::int64_t steps = run.steps;
+    for (const auto& [name, curve] : run.curves) {
+      if (run.steps == 0) steps = std::max<std::int64_t>(steps, std::ssize(curve.values));
+    }
+    if (run.status == Status::ok && steps > 0 && (fewest == 0 || steps < fewest)) fewest = steps;
   }
   return fewest;
 }
@@ -70,68 +74,72 @@ double ratio_of_speeds(const CaseResult& base, const CaseResult& candidate) {
   return std::isnan(ratio) ? 1 / ratio_of(measure::kStepTime, base, candidate) : ratio;
 }
 
-/// A baseline from release 0.1 has no step counts, but its time and speed suggest the amount of
-/// work. Returns the share of it that a job without a closing line did, if that seems too small.
+EarlyEnd certain_end(std::string_view shortfall) {
+  return {fmt::format(
+      "the job exited with 0 after {}; if that is intended, set 'done_pattern' or make a new "
+      "baseline",
+      shortfall)};
+}
+
+/// Returns the largest share of the base's work that the new side's time and speed allow. The
+/// base's quickest run counts, and a lower speed does not lengthen the start-up.
 std::optional<double> apparent_share_of_work(const CaseResult& base, const CaseResult& candidate) {
-  const double speed = ratio_of_speeds(base, candidate);
-  const double share =
-      ratio_of(measure::kWallTime, base, candidate) * (std::isnan(speed) ? 1 : speed);
-  const double seconds = value_of(base.metrics, measure::kWallTime).value_or(0);
-  const auto may_have_stopped = [](const RunResult& run) {
-    return run.end_unconfirmed && run.steps > 0;
-  };
+  double seconds = value_of(base.metrics, measure::kWallTime).value_or(NAN);
+  for (const RunResult& run : base.runs) {
+    if (run.status == Status::ok)
+      seconds = std::fmin(seconds, value_of(run.metrics, measure::kWallTime).value_or(NAN));
+  }
+  const double share = value_of(candidate.metrics, measure::kWallTime).value_or(NAN) / seconds *
+                       std::fmax(ratio_of_speeds(base, candidate), 1);
   const bool lacks_work = share < kLeastShareOfSteps && seconds * (1 - share) > 1;
-  if (!lacks_work || std::ranges::none_of(candidate.runs, may_have_stopped) ||
-      is_explained(base, candidate, share))
-    return std::nullopt;
+  if (!lacks_work || is_explained(base, candidate, share)) return std::nullopt;
   return share;
 }
 
-/// A start-up can be much faster the second time. So the job's own counter must confirm the stop,
-/// or else half of the work must be missing, and the loss must not be the same.
-std::optional<std::string> find_missing_work(const CaseResult& base, const CaseResult& candidate) {
-  constexpr double kLeastShareOfWork = 0.5;
-  constexpr double kSameLoss = 0.01;
+/// Without a step count, only the base's time and speed suggest its work. A start-up can be much
+/// faster the second time, so only the job's own counter makes a stop certain.
+std::optional<EarlyEnd> find_missing_work(const CaseResult& base, const CaseResult& candidate) {
   const std::optional<double> share = apparent_share_of_work(base, candidate);
-  if (!share) return std::nullopt;
-  for (const RunResult& run : candidate.runs) {
-    if (const auto stop = run.facts.find(measure::kStoppedAtFact); stop != run.facts.end())
-      return fmt::format("{} steps, in less time than the base took", stop->second);
-  }
-  if (*share >= kLeastShareOfWork || std::isnan(ratio_of_speeds(base, candidate)) ||
-      std::abs(ratio_of(measure::kLoss, base, candidate) - 1) < kSameLoss)
-    return std::nullopt;
-  return fmt::format("about {:.0f}% of the base's work, judging by its time and speed",
-                     100 * *share);
-}
-
-std::optional<std::string> find_missing_steps(const CaseResult& base, const CaseResult& candidate,
-                                              std::int64_t expected) {
-  for (const RunResult& run : candidate.runs) {
-    const double share = static_cast<double>(run.steps) / static_cast<double>(expected);
-    if (run.end_unconfirmed && share < kLeastShareOfSteps && !is_explained(base, candidate, share))
-      return fmt::format("{}, but the base took {}", formats::counted(run.steps, "step"), expected);
-  }
-  return std::nullopt;
+  const auto run = std::ranges::find_if(candidate.runs, [](const RunResult& one) {
+    return one.end_unconfirmed && one.steps > 0 && !one.facts.contains(measure::kMeantToEndFact);
+  });
+  if (!share || run == candidate.runs.end()) return std::nullopt;
+  if (const auto stop = run->facts.find(measure::kStoppedAtFact); stop != run->facts.end())
+    return certain_end(stop->second + ", in less time than the base took");
+  return EarlyEnd{
+      fmt::format("the job's time covers about {:.0f}% of the base's work, so it either stopped "
+                  "early or started faster; the base has no step count to tell, so make a new "
+                  "baseline with 'runbench baseline', or set 'done_pattern'",
+                  100 * *share),
+      false};
 }
 
 }  // namespace
 
-std::optional<std::string> find_early_end(const CaseResult& base, const CaseResult& candidate) {
+std::optional<EarlyEnd> find_early_end(const CaseResult& base, const CaseResult& candidate) {
   const std::int64_t expected = fewest_steps(base);
-  const std::optional<std::string> shortfall = expected == 0
-                                                   ? find_missing_work(base, candidate)
-                                                   : find_missing_steps(base, candidate, expected);
-  if (!shortfall) return std::nullopt;
-  return fmt::format(
-      "the job exited with 0 after {}; if that is intended, set 'done_pattern' or make a new "
-      "baseline",
-      *shortfall);
+  if (expected == 0) return find_missing_work(base, candidate);
+  for (const RunResult& run : candidate.runs) {
+    const double share = static_cast<double>(run.steps) / static_cast<double>(expected);
+    if (run.end_unconfirmed && share < kLeastShareOfSteps &&
+        !is_explained(base, candidate, share)) {
+      return certain_end(
+          fmt::format("{}, but the base took {}", formats::counted(run.steps, "step"), expected));
+    }
+  }
+  return std::nullopt;
 }
 
-bool may_hide_early_end(const CaseResult& base, const CaseResult& candidate) {
-  return fewest_steps(base) == 0 && apparent_share_of_work(base, candidate) &&
-         !find_missing_work(base, candidate);
+void confirm_end_by_loss(const CaseResult& base, CaseResult& candidate) {
+  constexpr double kSameValue = 1e-9;
+  const double median = value_of(base.metrics, measure::kLoss).value_or(NAN);
+  if (fewest_steps(base) > 0) return;
+  for (RunResult& run : candidate.runs) {
+    const auto loss = run.metrics.find(measure::kLoss);
+    if (loss != run.metrics.end() && loss->second.median != loss->second.value &&
+        std::abs(loss->second.median.value_or(NAN) / median - 1) < kSameValue)
+      run.facts[measure::kMeantToEndFact] = "yes";
+  }
 }
 
 }  // namespace runbench::comparison

@@ -1,6 +1,5 @@
 #include "compare/gates/loss_state.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <string_view>
 
@@ -22,10 +21,6 @@ std::optional<std::string> fault_of_loss(const std::string& loss, double base_va
       return "it is near 0 from its first record, unlike the base's; check whether the labels are "
              "masked, or have leaked into the input";
     }
-    if (state == measure::kZeroBesideLevelLoss && loss == measure::kLoss) {
-      return "the new side's gradient norm is always 0, unlike the base's, and its loss does not "
-             "clearly fall, so it may have trained nothing";
-    }
     if (state == measure::kEndsNotFinite && loss == measure::kLoss) {
       return "the new side's " + owner +
              " is not finite, unlike the base's, so the model may hold NaN";
@@ -37,14 +32,11 @@ std::optional<std::string> fault_of_loss(const std::string& loss, double base_va
 bool refuse_faulty_losses(const CaseResult& base, const CaseResult& candidate,
                           CaseComparison& judged) {
   Facts base_facts = measure::facts_of(base);
-  // Release 0.1 recorded no states, but its figures may show one, or leave it unknown.
+  // Release 0.1 recorded no states, but its figures may show one.
   for (const auto& [name, figure] : base.metrics) {
     if (!std::isfinite(figure.value.value_or(NAN)))
       base_facts.emplace(kLossStateFact + name, measure::kEndsNotFinite);
   }
-  const auto has_steps = [](const RunResult& run) { return run.steps > 0; };
-  if (value_of(base.metrics, "grad_norm") == 0.0 || std::ranges::none_of(base.runs, has_steps))
-    base_facts.emplace(measure::kGradientStateFact, measure::kZeroDespiteTraining);
   const Facts facts = measure::facts_of(candidate);
   bool has_refused = false;
   for (auto& [metric, change] : judged.metrics) {

@@ -11,6 +11,7 @@
 #include "formats/tree.hpp"
 #include "measure/hardware.hpp"
 #include "measure/metrics.hpp"
+#include "measure/sources.hpp"
 #include "measure/speed.hpp"
 
 namespace runbench::comparison {
@@ -66,6 +67,20 @@ bool divides_the_same_work_differently(const CaseResult& base, const CaseResult&
          std::abs(after - expected) <= std::max(kTolerance * expected, 0.5);
 }
 
+/// The probe counts the samples of each step, whether or not the job prints its batch size.
+bool has_other_samples_per_step(const CaseResult& base, const CaseResult& candidate) {
+  constexpr double kTolerance = 0.05;
+  const auto samples = [](const CaseResult& side) {
+    return value_of(side.metrics, measure::probe_name(measure::kThroughput)).value_or(NAN) *
+           value_of(side.metrics, measure::probe_name(measure::kStepTime)).value_or(NAN);
+  };
+  return std::abs(samples(candidate) / samples(base) - 1) > kTolerance;
+}
+
+bool is_judged_worse(const CaseComparison& judged, const std::string& metric) {
+  return judged.metrics.contains(metric) && judged.metrics.at(metric).verdict == Verdict::worse;
+}
+
 }  // namespace
 
 void add_gate_on_step_rate(const Pair& pair, std::vector<Gate>& gates) {
@@ -77,6 +92,7 @@ void add_gate_on_step_rate(const Pair& pair, std::vector<Gate>& gates) {
       before.at(kStepRate).source != after.at(kStepRate).source ||
       value_of(before, kUncountedSteps) != value_of(after, kUncountedSteps) ||
       has_other_size_of_step(*pair.base, *pair.candidate) ||
+      has_other_samples_per_step(*pair.base, *pair.candidate) ||
       divides_the_same_work_differently(*pair.base, *pair.candidate))
     return;
   for (const std::string& speed :
@@ -88,17 +104,33 @@ void add_gate_on_step_rate(const Pair& pair, std::vector<Gate>& gates) {
   }
 }
 
-std::optional<std::string> explain_step_rate(const CaseComparison& judged) {
-  const auto is_worse = [&](const std::string& metric) {
-    return judged.metrics.contains(metric) && judged.metrics.at(metric).verdict == Verdict::worse;
+std::optional<std::string> explain_pause(const CaseResult& candidate,
+                                         const CaseComparison& judged) {
+  using namespace measure;
+  const auto facts = facts_of(candidate);
+  const auto field = facts.find(std::string(kFieldFact) + kStepTime);
+  const bool rests_on_timestamps = value_of(candidate.metrics, kPauseShare) > 0 ||
+                                   (field != facts.end() && field->second == kTimestamps);
+  const auto is_worse_only_over_time = [&](const char* speed) {
+    return is_judged_worse(judged, sustained_name(speed)) && !is_judged_worse(judged, speed);
   };
+  if (!rests_on_timestamps ||
+      !(is_worse_only_over_time(kThroughput) || is_worse_only_over_time(kStepTime)))
+    return std::nullopt;
+  return "the timestamps show a pause or a slow step; if the machine's clock was set forward "
+         "instead, repeat the run";
+}
+
+std::optional<std::string> explain_step_rate(const CaseComparison& judged) {
+  const auto is_worse = [&](const std::string& metric) { return is_judged_worse(judged, metric); };
   using namespace measure;
   if (!is_worse(kStepRate) || is_worse(kThroughput) || is_worse(sustained_name(kThroughput)) ||
       is_worse(sustained_name(kStepTime)))
     return std::nullopt;
   return fmt::format(
       "the records are further apart than the logged speed explains: either the job pauses "
-      "between them, or it does more work between them; if it does more, add --margin {}=100%",
+      "between them, or it does more work between them; if it does more, as with a larger batch, "
+      "add --margin {}=100%",
       kStepRate);
 }
 

@@ -18,4 +18,7 @@ void add_gate_on_step_rate(const Pair& pair, std::vector<Gate>& gates);
 /// Returns a warning that gives the possible causes, if the step rate is the only worse speed.
 std::optional<std::string> explain_step_rate(const CaseComparison& judged);
 
+/// Returns a warning if only a sustained speed is worse, and timestamps are the reason.
+std::optional<std::string> explain_pause(const CaseResult& candidate, const CaseComparison& judged);
+
 }  // namespace runbench::comparison

@@ -75,7 +75,7 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
   const std::optional<Verdict> by_status = verdict_by_status(pair);
   bool is_missing = false;
   bool has_unchecked_gate = false;
-  const std::optional<std::string> early_end =
+  const std::optional<EarlyEnd> early_end =
       by_status ? std::nullopt : find_early_end(*pair.base, *pair.candidate);
   for (const Gate& gate : gates) {
     GateResult metric = judge_gate(pair, gate, context);
@@ -93,16 +93,18 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
       judged.metrics[gate.metric] = std::move(change);
   }
   if (!by_status) has_unchecked_gate |= refuse_faulty_losses(*pair.base, *pair.candidate, judged);
-  if (early_end) {
-    judged.failure = Failure{FailureKind::exit, *early_end};
+  if (early_end) judged.failure = Failure{FailureKind::exit, early_end->message};
+  has_unchecked_gate |= early_end && !early_end->is_certain;
+  if (early_end && early_end->is_certain) {
     // Stopping early explains a higher loss, but not a regression in speed or memory.
     judged.unless_worse = Verdict::missing;
     is_missing |= std::ranges::none_of(judged.metrics, [](const auto& entry) {
       const auto& [name, change] = entry;
       return (change.verdict == Verdict::worse || change.large) && !name.ends_with(measure::kLoss);
     });
+  } else if (has_unchecked_gate) {
+    judged.unless_worse = Verdict::unchecked;
   }
-  if (has_unchecked_gate && !early_end) judged.unless_worse = Verdict::unchecked;
   Verdict worst = worst_verdict(judged.metrics);
   if (has_unchecked_gate && worst != Verdict::worse) worst = Verdict::unchecked;
   judged.verdict = by_status.value_or(is_missing ? Verdict::missing : worst);

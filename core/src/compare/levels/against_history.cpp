@@ -15,6 +15,7 @@
 #include "history/reader.hpp"
 #include "measure/aggregate.hpp"
 #include "measure/metrics.hpp"
+#include "measure/planned_rates.hpp"
 #include "measure/sources.hpp"
 #include "measure/speed.hpp"
 #include "measure/training_check.hpp"
@@ -122,6 +123,7 @@ class NightJudge {
         of_case.push_back(std::move(stored->trend));
       }
       if (figures.empty()) continue;
+      add_withheld_nights(reader_, past.id, earlier_, of_case, figures);
       RunResult run = reader_.blank_run(past.id, newest);
       run.metrics = std::move(figures);
       if (night_of_states) take_loss_states(past.id, *night_of_states, run.facts);
