@@ -214,14 +214,6 @@ TEST_F(EditsDuringASweep, ResumeDoesNotMixDataThatChangedDuringAnEarlierCall) {
   EXPECT_THAT(column(resumed["cases"], "status"), testing::Each("incomplete"));
 }
 
-TEST_F(EditsDuringASweep, DataThatOneCaseReadsAndRewritesCostsOneRun) {
-  shell(std::string("cd repo; ") + kUnmarkedData + R"sh(
-    echo 'if sys.argv[1] == "b": print(rate + 1, file=open("shards/p%d.npy" % 1, "w"))' >>train.py)sh");
-  json_of(sweep({"--matrix", "case=a,b,c"}));
-  json_of(sweep({"--matrix", "case=a,b,c", "--reuse"}));
-  EXPECT_THAT(lines("starts"), ElementsAre("a", "b", "c", "b"));
-}
-
 TEST_F(EditsDuringASweep, AJobThatReplacesItsCheckpointsAndLogsIsReused) {
   shell(R"sh(cd repo; mkdir ckpt; touch model.pt ckpt/1.bin train.log history.csv
     echo 'for name in "model.pt", "ckpt/1.bin", "train.log": open(name).read()

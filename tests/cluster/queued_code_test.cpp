@@ -28,6 +28,23 @@ TEST_F(QueuedCode, AJobWhoseCodeChangesGivesNoResult) {
   EXPECT_EQ(lines("log").size(), 5);
 }
 
+TEST_F(QueuedCode, JobsDoNotReadDifferentVersionsOfTheirData) {
+  write("shards/p1.npy", "1");
+  write("tally.csv", "");
+  // The last job waits for the first, so the first has read the data before it changes.
+  const std::string script = R"(if [ $1 = 2 ]; then until [ -e go ]; do sleep 0.1; done; fi
+f=tally; cat $f.csv; echo $1 >>$f.csv; echo tps: $(cat shards/p$((1)).npy))";
+  results_of(job(script, {"--matrix", "n=1,2", "--detach", "--executor", "slurm"}, {"{n}"}), 3);
+  ASSERT_TRUE(eventually([&] {
+    return !execute({"find", "out", "-name", "read-data"}).out.empty();
+  }));
+  write("shards/p1.npy", "22");
+  write("go", "");
+  ASSERT_TRUE(eventually([&] { return on_login({"squeue", "--noheader"}).out.empty(); }));
+  EXPECT_THAT(execute({"grep", "-rh", "while the job ran", "out/runs"}).out,
+              AllOf(HasSubstr("p1.npy"), Not(HasSubstr("tally"))));
+}
+
 TEST_F(QueuedCode, ANodeGetsTheCredentialsWithoutTheUsersStore) {
   env["XDG_STATE_HOME"] = "/dev/null";
   const std::string argument = "--hf_token=hf_aB3dE5fG7hJ9kL1mN3pQ5rS7";

@@ -144,17 +144,7 @@ bool Session::run_watched(const std::vector<Slot>& slots, int device_lock,
                           const Scheduler::RegressionCheck& has_regressed) {
   if (!code_watch_ && !executor_->can_detach()) code_watch_.emplace(directory(), environment());
   const Scheduler::Checks checks{has_regressed, code_watch_ ? &*code_watch_ : nullptr, run_hooks_};
-  bool is_safe = scheduler_.run(slots, prerequisites(), device_lock, checks);
-  while (is_safe && code_watch_ && !context_.stop.stop_requested()) {
-    const std::optional<CodeWatch::Retest> retest = code_watch_->needed_retest();
-    if (!retest) break;
-    events_.note(
-        fmt::format("'{}' changed during one run, which is repeated to see whether the "
-                    "job writes that file",
-                    retest->file));
-    is_safe = scheduler_.run({retest->slot}, prerequisites(), device_lock, checks);
-  }
-  return is_safe;
+  return scheduler_.run(slots, prerequisites(), device_lock, checks);
 }
 
 /// The user may edit the code while the sweep waits for its devices. Before the first run, this

@@ -198,8 +198,9 @@ class CodeComparison {
 
   bool was_removed(const fs::path& path, const RecordedFile& before) {
     const auto removed = time_of(path.parent_path());
-    return removed && (may_be_missed(before) ||
-                       (!before.is_output && !jobs_.include(*removed) && is_in_a_data_set(path)));
+    return removed && before.modified != 0 &&
+           (may_be_missed(before) ||
+            (!before.is_output && !jobs_.include(*removed) && is_in_a_data_set(path)));
   }
 
   bool was_added(const fs::path& path, const CodeFile& file) {

@@ -29,7 +29,6 @@ void fields(auto& io, RecordedFile& self) {
   io("data", self.is_data);
   io("output", self.is_output);
   io("maybe_edited", self.may_be_edited);
-  io("changed_in_case", self.changed_in_case);
   io("was_read", self.was_read);
   io("crc32", self.checksum);
 }

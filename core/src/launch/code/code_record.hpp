@@ -19,10 +19,9 @@ struct RecordedFile : CodeFile {
   bool is_output = false;  ///< An earlier job seems to have written it.
   /// It changed during just one run, and there are signs that the job did not write it.
   bool may_be_edited = false;
-  std::string changed_in_case;  ///< The id of that run's case.
-  bool was_read = false;        ///< Something read it during a run, and had not written it first.
+  bool was_read = false;  ///< Something read it during a run, and had not written it first.
   std::int64_t size = 0;
-  std::int64_t modified = 0;
+  std::int64_t modified = 0;             ///< It is 0 for a file that turned up while the jobs ran.
   std::optional<std::int64_t> checksum;  ///< Without a checksum, the size and the time decide.
 
   /// A job may write any other file, so a change to that counts only if no job was running.

@@ -4,11 +4,9 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <ctime>
 #include <thread>
 
 #include "compare/next_step.hpp"
-#include "formats/credentials.hpp"
 #include "launch/code/writers.hpp"
 #include "loader/contract.hpp"
 #include "measure/outcome.hpp"
@@ -35,24 +33,9 @@ bool may_be_output(const RecordedFile& file) {
   return !is_code(file.kind) && file.kind != FileKind::planned && !file.is_output;
 }
 
-const PlannedCase* suspected_writer(const RecordedFile& file, const SuitePlan& plan) {
-  if (!file.may_be_edited) return nullptr;
-  const auto point = std::ranges::find_if(plan.cases, [&](const PlannedCase& each) {
-    return formats::without_credentials(each.id) == file.changed_in_case;
-  });
-  return point == plan.cases.end() ? nullptr : &*point;
-}
-
 /// Only its place tells that such a script is code, so it may also be a job's output.
 bool is_loose_script(const RecordedFile& file) {
   return file.kind == FileKind::script && file.is_only_nearby();
-}
-
-/// Reads the clock that dates files, which advances every few milliseconds.
-std::int64_t file_clock() {
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
 std::string word_pattern(const std::string& word) {
@@ -65,17 +48,19 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
                      const system::Environment& environment)
     : directory_(directory),
       environment_(environment),
-      record_(read_code_record(directory).value_or(CodeRecord())) {
+      record_(read_code_record(directory).value_or(CodeRecord())),
+      inputs_(record_, std::bind_front(&CodeWatch::mentions, this)) {
   // Nobody edits the data of a revision's clone, and the search itself watches what that links to.
   watches_data_ = std::ranges::none_of(directory.sweep().plan.cases, [](const PlannedCase& point) {
     return loader::trainer_of(point.plan).env.contains(kRevisionVariable);
   });
+  std::error_code missing;
   for (auto [path, file] : record_.files) {
-    if (may_be_output(file)) {
-      data_[path] = {.original = file,
-                     .status = file_status(path),
-                     .writes = file.may_be_edited ? 1 : 0,
-                     .first_writer = suspected_writer(file, directory.sweep().plan)};
+    // To follow a clone's link would mark it as used by the job.
+    if (may_be_output(file) && (watches_data_ || !fs::is_symlink(path, missing))) {
+      data_[path] = {
+          .original = file, .status = file_status(path), .writes = file.may_be_edited ? 1 : 0};
+      if (watches_data_) inputs_.add(path);
     }
     const bool is_watched =
         is_code_or_configuration(path, file) || (watches_data_ && is_data_in_use(path, file));
@@ -88,7 +73,6 @@ CodeWatch::CodeWatch(const store::ResultDirectory& directory,
     file.modified = status->modified;
     files_[path] = {file, status, file.is_source};
   }
-  std::error_code missing;
   for (const auto& [name, python] : record_.pythons) {
     for (const std::string& site : python.sites)
       package_directories_[site] = fs::last_write_time(site, missing);
@@ -101,20 +85,17 @@ CodeWatch::~CodeWatch() {
 
 void CodeWatch::run_started(Slot slot) {
   started_at_[{slot.point, slot.repeat}] = looks_;
-  // Between runs, only runbench and the user read the files.
-  running_.empty() ? static_cast<void>(reads_.take_reads()) : note_reads();
+  inputs_.run_started(running_.empty());
   running_.insert(slot.point);
-  for (const auto& [path, file] : data_) {
-    if (watches_data_ && file.writes == 0 && !record_.files.at(path).was_read) reads_.add(path);
-  }
 }
 
 bool CodeWatch::run_ended(Slot slot, RunResult& result) {
   last_run_ended_ = file_clock();
   if (!cause_) {
-    note_reads();
+    has_new_reads_ |= inputs_.take_reads();
     look();
     note_data(slot, result);
+    note_mixed_inputs(slot, result);
     // A run that failed may not have got as far as writing its files. It may also have lost its
     // host, and asking that host would take long.
     if (result.status == Status::ok) {
@@ -140,10 +121,15 @@ void CodeWatch::check_other_sites(Slot slot, const RunResult& result) {
   }
 }
 
-std::vector<std::string> CodeWatch::find_edits() {
+std::vector<std::string> CodeWatch::find_edits(const Plan& plan, const store::RunDirectory& run,
+                                               bool has_passed) {
+  inputs_.take_reads();
   look();
   std::vector<std::string> edits = changed_packages();
   std::ranges::transform(edited_files(), std::back_inserter(edits), comparison::display_path);
+  if (edits.empty() && has_passed && plan.follows.is_null())
+    std::ranges::transform(inputs_.compare_with_other_jobs(run), std::back_inserter(edits),
+                           comparison::display_path);
   return edits;
 }
 
@@ -183,9 +169,16 @@ const Mentions& CodeWatch::mentions() {
   return *mentions_;
 }
 
-void CodeWatch::note_reads() {
-  for (const std::string& path : reads_.take_reads())
-    has_new_reads_ = record_.files.at(path).was_read = true;
+void CodeWatch::note_mixed_inputs(Slot slot, const RunResult& result) {
+  for (const auto& [path, since] :
+       inputs_.run_ended({.started = started_at_.at({slot.point, slot.repeat}),
+       .ended = looks_,
+       .has_passed = result.status == Status::ok,
+       .follows_another = !slot.point->plan.follows.is_null()})) {
+    RecordedFile& file = record_.files[path];
+    file.reference = std::max(file.reference, Reference::read);
+    files_[path] = {file, file_status(path), true, since, since};
+  }
 }
 
 /// Finds edits of data whose path the job computes. The runs of one case write the same files, so a
@@ -225,7 +218,6 @@ void CodeWatch::note_first_write(const std::string& path, Data& file, Slot slot,
     recorded.may_be_edited = !mentions().is_unrelated(path, file.original);
   } else if (is_read || mentions().is_likely_input(path, evidence())) {
     recorded.may_be_edited = true;
-    recorded.changed_in_case = formats::without_credentials(slot.point->id);
     file.first_writer = slot.point;
     file.first_written_at = looks_;
     result.warnings.push_back(
@@ -244,17 +236,6 @@ std::vector<CodeWatch::Slot> CodeWatch::passed_runs() const {
     }
   }
   return slots;
-}
-
-std::optional<CodeWatch::Retest> CodeWatch::needed_retest() const {
-  for (const auto& [path, file] : data_) {
-    if (cause_ || file.writes != 1 || file.first_writer == nullptr) continue;
-    const std::vector<Slot> passed = passed_runs();
-    const auto own = std::ranges::find(passed, file.first_writer, &Slot::point);
-    if (passed.size() > 1 && own != passed.end())
-      return Retest{*own, comparison::display_path(path)};
-  }
-  return std::nullopt;
 }
 
 void CodeWatch::note_edit(const std::string& path, std::size_t since) {

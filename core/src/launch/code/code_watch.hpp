@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "launch/code/code_changes.hpp"
+#include "launch/code/input_watch.hpp"
 #include "launch/code/mentions.hpp"
-#include "launch/code/read_watch.hpp"
 
 namespace runbench::launch {
 
@@ -37,17 +37,11 @@ class CodeWatch {
   /// `result` and the stored result of every run that may have used the edited code incomplete.
   bool run_ended(Slot slot, RunResult& result);
 
-  /// Returns the edits since this object was made, and changes no result. It is for a process that
-  /// runs only one job.
-  std::vector<std::string> find_edits();
-
-  /// Returns a run that must be repeated before the runs so far can be compared. Data that the jobs
-  /// read has changed only during that run, and the repetition shows whether the job writes it.
-  struct Retest {
-    Slot slot;
-    std::string file;
-  };
-  std::optional<Retest> needed_retest() const;
+  /// These two are for a process that runs only one job. The second returns the edits since this
+  /// object was made, and changes no result.
+  void job_started() { inputs_.run_started(true); }
+  std::vector<std::string> find_edits(const Plan& plan, const store::RunDirectory& run,
+                                      bool has_passed);
 
   /// The edits that were found, as for `list_changes`.
   const std::vector<std::string>& changes() const { return changes_; }
@@ -79,7 +73,7 @@ class CodeWatch {
 
   void look();
   const Mentions& mentions();
-  void note_reads();
+  void note_mixed_inputs(Slot slot, const RunResult& result);
   void note_data(Slot slot, RunResult& result);
   void note_first_write(const std::string& path, Data& file, Slot slot, RunResult& result);
   void note_edit(const std::string& path, std::size_t since);
@@ -102,7 +96,7 @@ class CodeWatch {
   std::map<std::string, std::optional<FileStatus>>
       data_now_;  ///< The files that a run has changed.
   std::optional<Mentions> mentions_;
-  ReadWatch reads_;
+  InputWatch inputs_;
   bool has_new_reads_ = false;  ///< The stored record lacks them.
   bool watches_data_ = true;
   std::multiset<const PlannedCase*> running_;

@@ -135,6 +135,11 @@ void Mentions::add_text(const std::string& text, bool is_python) {
   }
   for_each_match(text, test, [&](const std::string& found) { modules_.insert(found); });
   add_wildcards(text, wildcards_);
+  static const RE2 by_wildcard(R"(([\w-]+)["']?(?:/\*|\)\.(?:iterdir|r?glob)\())", RE2::Latin1);
+  static const RE2 by_call(R"((?:listdir|scandir|walk)\(["'](?:[^"']*/)?([\w-]+)/?["'])",
+                           RE2::Latin1);
+  for (const RE2* listing : {&by_wildcard, &by_call})
+    for_each_match(text, *listing, [&](const std::string& name) { listed_folders_.insert(name); });
   runs_tests_ |= RE2::PartialMatch(text, test_runner);
   may_run_any_script_ |= RE2::PartialMatch(text, discovery);
 }
@@ -207,6 +212,15 @@ bool Mentions::is_plain_output(const fs::path& path, const CodeFile& file) const
       has_word_among(path.stem(), " model optimizer progress scheduler state weights ");
   return is_by_product(path) || is_unrelated(path, file) ||
          (holds_state && !is_likely_input(path, file));
+}
+
+bool Mentions::is_bookkeeping(const fs::path& path) {
+  if (!holds_weights(path)) return is_by_product(path);
+  return has_word_among(path.parent_path().filename() / path.stem(), " cache cached caches ");
+}
+
+bool Mentions::is_listed(const fs::path& path) const {
+  return matches_wildcard(path) || listed_folders_.contains(path.parent_path().filename());
 }
 
 bool Mentions::matches_wildcard(const fs::path& path) const {

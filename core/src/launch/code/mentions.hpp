@@ -32,7 +32,14 @@ class Mentions {
   /// Returns whether a change during a run needs no further sign to count as that job's output.
   bool is_plain_output(const std::filesystem::path& path, const CodeFile& file) const;
 
+  /// Returns whether the file is named like a log, a result or a cache, which jobs read and update
+  /// without depending on it. Weights that a job reads are its input, unless they are a cache.
+  static bool is_bookkeeping(const std::filesystem::path& path);
+
   bool matches_wildcard(const std::filesystem::path& path) const;
+
+  /// Returns whether a wildcard matches the file, or the code lists its directory by name.
+  bool is_listed(const std::filesystem::path& path) const;
 
  private:
   using Words = std::set<std::string>;
@@ -46,6 +53,7 @@ class Mentions {
   Words words_;
   Words quoted_;  ///< The words that may be part of a path. In Python, those are in strings.
   std::set<std::string> wildcards_;
+  std::set<std::string> listed_folders_;
   std::set<std::string> modules_;  ///< The whole words that are named like a test.
   std::set<std::filesystem::path> roots_;
   std::set<std::filesystem::path> search_path_;

@@ -15,14 +15,16 @@ constexpr std::size_t kMostWatches = 4000;
 
 }  // namespace
 
-void ReadWatch::add(const std::string& path) {
-  if (watched_.size() >= kMostWatches || watched_.contains(path)) return;
+bool ReadWatch::add(const std::string& path) {
+  if (watched_.contains(path)) return true;
+  if (watched_.size() >= kMostWatches) return false;
   if (!events_) events_ = formats::Descriptor(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   const int watch =
       ::inotify_add_watch(events_.get(), path.c_str(), kReadEvents | IN_MODIFY | IN_ONESHOT);
-  if (watch < 0) return;
+  if (watch < 0) return false;
   paths_.emplace(watch, path);
   watched_.insert(path);
+  return true;
 }
 
 std::set<std::string> ReadWatch::take_reads() {

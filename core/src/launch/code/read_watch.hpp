@@ -13,8 +13,8 @@ namespace runbench::launch {
 /// Each watch ends with its first event, so a job's further reads cost nothing.
 class ReadWatch {
  public:
-  /// Does nothing if the file is watched already, or if the system allows no more watches.
-  void add(const std::string& path);
+  /// Returns false if the system allows no more watches.
+  bool add(const std::string& path);
 
   /// Returns the files that were read before anything wrote them, since the previous call. A file
   /// that was read or written is no longer watched.

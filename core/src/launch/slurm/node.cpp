@@ -84,6 +84,7 @@ class NodeRun {
         policy_.telemetry ? launch::Sampler(pool_, observer_).start(plan_, bindings_.devices, own_)
                           : nullptr;
     store::RunReader reader(own_, plan_, catalog_);
+    if (code) code->job_started();
     const bool succeeded = launch::run_job({.plan = plan_,
                                             .directory = own_,
                                             .bindings = bindings_,
@@ -94,7 +95,7 @@ class NodeRun {
                                             .before_trainer = [this] { announce(); },
                                             .first_node = rank_ == 0 ? nullptr : &run_,
                                             .devices = reach});
-    return (!code || accepts(code->find_edits(), "ran")) && succeeded;
+    return (!code || accepts(code->find_edits(plan_, run_, succeeded), "ran")) && succeeded;
   }
 
  private:
