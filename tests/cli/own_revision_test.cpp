@@ -80,6 +80,11 @@ TEST_P(Situations, FindTheSlowdownOrAreRefused) {
 }
 
 constexpr const char* kPathFile = "echo $WORK/repo/src >$SITE/model.pth";
+TEST_F(OwnRevision, AnEditableInstallOfTheSetUpLeadsToTheCheckoutAfterwards) {
+  expect_slowdown(R"(--setup 'sh -c "echo \$PWD/src >$SITE/model.pth"' -- python train.py)");
+  EXPECT_EQ(read(env["SITE"] + "/model.pth"), path("repo/src").string() + '\n');
+}
+
 /// What `pip install .` leaves.
 constexpr const char* kInstallCopy = R"(
   cp -r repo/src/model $SITE; mkdir $SITE/model-1.dist-info; cd $SITE/model-1.dist-info

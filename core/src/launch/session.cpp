@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "formats/text.hpp"
+#include "launch/code/editable_installs.hpp"
 #include "launch/code/variables.hpp"
 #include "launch/preflight.hpp"
 #include "launch/provenance/provenance.hpp"
@@ -110,6 +111,8 @@ bool Session::set_up(bool keeps_runs) {
     if (!plan.commands.empty())
       events_.note("setting up: " + formats::counted(plan.commands.size(), "command"));
     has_passed = set_up_scheduler_.run_set_up().status == Status::ok;
+    for (const std::string& site : redirect_editable_installs(directory(), environment()))
+      events_.note(fmt::format("the editable install in '{}' now leads to your checkout", site));
     if (has_passed && !keeps_runs)
       supersede_runs({code_changes(CheckPoint::after_set_up)}, /*keeps_set_up=*/true);
   }

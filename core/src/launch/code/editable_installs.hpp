@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "store/result_directory.hpp"
+#include "system/environment.hpp"
+
+namespace runbench::launch {
+
+/// A set-up such as `pip install -e .` in a revision's clone makes a shared Python environment
+/// import from that clone. This makes it import from the user's checkout instead, as the same
+/// command would have done there. The import hook still gives each job its own revision. Returns
+/// the package directories that it has changed.
+std::vector<std::string> redirect_editable_installs(const store::ResultDirectory& directory,
+                                                    const system::Environment& environment);
+
+}  // namespace runbench::launch
