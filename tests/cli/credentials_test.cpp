@@ -131,6 +131,38 @@ TEST_F(SharedFiles, HoldNoShortOrNumericPasswordThatAVariableMarks) {
               AllOf(testing::SizeIs(2), testing::Each(formats::join(arguments, " "))));
 }
 
+TEST_F(SharedFiles, HoldNoNumericTokenButKeepCounts) {
+  env["MY_TOKEN"] = "97319";
+  env["VENDOR_KEY"] = "8642864";
+  env["MAX_TOKENS"] = "512";
+  env["BATCH_TOKEN"] = "4096";
+  const Words arguments{"97319", "8642864", "7531", "512", "4096"};
+  json_of(job(R"(echo "$*" >> seen; echo "tps: 1")", {"--env", "OUR_TOKEN=7531"}, arguments));
+  EXPECT_EQ(execute({"grep", "-rlE", "(^|[ \"])(97319|8642864|7531)([ \"]|,?$)", "out"}).out, "");
+  EXPECT_THAT(runbench({"report", "out", "--format", "json"}).out, HasSubstr("<hidden> 512 4096"));
+  EXPECT_THAT(lines("seen"), ElementsAre(formats::join(arguments, " ")));
+}
+
+TEST_F(SharedFiles, AStoredSuitePassesTheValuesOfSecretVariables) {
+  env["MY_SECRET"] = "FAKE-value";
+  json_of(job(R"(echo "$*" >> seen; echo "tps: 1")", {}, {"FAKE-value", "a FAKE-value", "${key}"}));
+  json_of({"run", "out/suite.json", "--out", "again"});
+  EXPECT_THAT(lines("seen"),
+              AllOf(testing::SizeIs(2), testing::Each("FAKE-value a FAKE-value ${key}")));
+  EXPECT_EQ(execute({"grep", "-rl", "FAKE", "again"}).out, "");
+  env.erase("MY_SECRET");
+  EXPECT_THAT(refusal({"run", "out/suite.json", "--out", "third"}),
+              HasSubstr("MY_SECRET, which is not set"));
+}
+
+TEST_F(SharedFiles, ShellTextInASuiteKeepsItsOwnVariables) {
+  write("suite.json",
+        R"({"plugin": "command", "options": {"metrics": {"throughput": "tps: ([0-9]+) *"},
+      "command": ["sh", "-c", "OWN_KEY=7; echo tps: ${OWN_KEY}"]}})");
+  EXPECT_EQ(json_of({"run", "suite.json"})["cases"].list().at(0)["metrics"]["throughput"]["value"],
+            7);
+}
+
 TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {
   json_of(sweep("1", {}), 3);
   write("fixed", "");

@@ -43,6 +43,7 @@ TEST(Credentials, AreHiddenByNamePlaceOrShape) {
             "token=<hidden> TOKEN=<hidden> --vendor_token <hidden>"},
            {R"(MY_PW=9371 PASS=abc {"token": "abc"})",
             R"(MY_PW=<hidden> PASS=<hidden> {"token": "<hidden>"})"},
+           {"MY_TOKEN=9371 --vendor_token 93719371", "MY_TOKEN=<hidden> --vendor_token <hidden>"},
            // As programs print them.
            {"Command '['x', '--api-key', 'abc']' died",
             "Command '['x', '--api-key', '<hidden>']' died"},
@@ -143,6 +144,7 @@ TEST(Credentials, AreNotSeenInOrdinaryText) {
            "ms/token: 12.5 ms/token=12.5 Unexpected token: something",
            "token=true token=False token=<eos> token=[PAD] token=/run/hf --batch_token 4096",
            "https://a.example/?token=${TOKEN}&x=1 https://a.example/?token=&tokens=5",
+           "MAX_TOKENS=512 MAX_GEN_TOKEN=4096 RNG_KEY=1234 --img_token 151655",
            "KeyError: missing key: model.layers.0.weight",
            "google-auth==2.3.0 secretstorage: 3.3.3 tiktoken==0.7",
            "tcp://node1:29500/a@b ssh://git@a.example/x http://[::1]:80/a@b hf://datasets/x@main",

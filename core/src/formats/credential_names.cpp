@@ -42,6 +42,11 @@ constexpr std::string_view kDescribingWords =
     " count dim dir directory endpoint env expiry file id ids len length limit method mode name "
     "path "
     "prefix size sock stdin timeout ttl type uri url var variable version ";
+/// With one of these in its name, a number is a count or a seed.
+constexpr std::string_view kCountingWords =
+    " avg batch budget eval global jax max mean micro min ms n num per prng random rng sec seed "
+    "seq "
+    "step total train warmup ";
 constexpr std::string_view kSwitchValues = " true false yes no on off none null nil 0 1 ";
 
 /// A flag such as `--wandb` may take the service's key, a project's name or a switch.
@@ -75,12 +80,21 @@ bool is_ordinary(std::string_view value) {
          (value.size() <= kLongestNumber && scan::plain_number(value));
 }
 
-/// Recognises a special token such as `<eos>`, `[PAD]` or `\n`, the path of a file, and a number. A
-/// whole number may be a credential unless the name says what it counts, as `batch_token` does.
-bool is_no_token(std::string_view value, bool may_be_count) {
+/// Judges a whole number under a name such as `MY_TOKEN` or `batch_token`. It may be a count, or
+/// the id of a token of a vocabulary, which a flag gives far more often than a variable does.
+bool is_secret_number(std::string_view name, std::string_view digits) {
+  const std::vector<std::string> words = words_of_name(name);
+  if (words.size() == 1 && words.back() == "token") return true;
+  const auto counts = [](const std::string& word) { return is_among(kCountingWords, word); };
+  const bool may_be_id =
+      is_among(" token key ", words.back()) && std::ranges::any_of(name, ::islower);
+  return std::ranges::none_of(words, counts) && digits.size() > (may_be_id ? 6 : 3);
+}
+
+/// Recognises a special token such as `<eos>`, `[PAD]` or `\n`, the path of a file, and a fraction.
+bool is_no_token(std::string_view value) {
   const auto is_alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
-  if (scan::plain_number(value))
-    return is_ordinary(value) && (may_be_count || scan::contains(value, "."));
+  if (scan::plain_number(value)) return is_ordinary(value);
   return value.find_first_of("<[{") == 0 || std::ranges::count_if(value, is_alphanumeric) < 2 ||
          (value.find_first_of("/~.") == 0 && scan::contains(value, "/") &&
           (!looks_random(value) || is_plain_name(value.substr(value.rfind('/') + 1))));
@@ -187,9 +201,13 @@ bool is_credential(std::string_view name, std::string_view value) {
   if (secrecy == Secrecy::likely && is_password)
     return !scan::plain_number(value) || value.size() > 3;
   const std::vector<std::string> words = words_of_name(name);
+  constexpr std::size_t kLongestCount = 12;
   if (secrecy == Secrecy::likely &&
-      is_among(" token pw creds credential credentials ", words.back()))
-    return !is_no_token(value, words.back() == "token" ? words.size() > 1 : value.size() <= 3);
+      is_among(" token key pw creds credential credentials ", words.back())) {
+    if (value.find_first_not_of("0123456789") == std::string_view::npos)
+      return value.size() > kLongestCount || is_secret_number(name, value);
+    if (words.back() != "key") return !is_no_token(value);
+  }
   if (is_ordinary(value)) return false;
   constexpr std::size_t kShortestKey = 24;
   if (secrecy == Secrecy::of_service) return run_length(value, "") >= kShortestKey;

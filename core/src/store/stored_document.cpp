@@ -154,7 +154,10 @@ Value read_suite_file(const std::filesystem::path& directory, const std::filesys
     for (const auto& [name, value] : secrets) {
       if (node.is_string()) node = formats::replaced(node.text(), "${" + name + '}', value);
     }
-    node = Value(std::move(node)).at({suite_file(base), line});
+    // Shell text may have variables of its own. Without a line, the planner leaves those alone.
+    const bool may_have_own = node.is_string() && node.text().find(' ') != std::string::npos &&
+                              node.text().find("${") != std::string::npos;
+    node = Value(std::move(node)).at({suite_file(base), may_have_own ? 0 : line});
   });
   return suite::without_invalid_unused_keys(std::move(document));
 }

@@ -19,6 +19,10 @@ namespace runbench::suite {
 /// in their places.
 Value extract_secrets(Value document, system::Environment& env);
 
+/// A stored suite has `${NAME}` in place of a secret variable's value. This puts the value back, or
+/// throws if it is not set. In other suite files, it leaves text with blanks to the job's shell.
+Value with_secrets_restored(Value document, const system::Environment& env);
+
 /// Returns the suite's `env`. With `partial`, it omits a variable that needs a case's parameters.
 std::map<std::string, Word> suite_env(const Config& config, const Placeholders& placeholders,
                                       bool partial);

@@ -58,7 +58,8 @@ class Planner {
   Planner(const Suite& suite, loader::Catalog& catalog, Observer& observer)
       : catalog_(catalog),
         observer_(observer),
-        config_(read_config(extract_secrets(suite.document(), environment_))),
+        config_(read_config(
+            with_secrets_restored(extract_secrets(suite.document(), environment_), environment_))),
         plugin_(launcher_of(config_, catalog)),
         description_(plugin_.description()) {}
 
