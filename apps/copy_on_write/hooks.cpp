@@ -298,7 +298,13 @@ HOOK(DIR*, opendir, Text path) {
 
 HOOK(int, connect, int socket, const sockaddr* address, socklen_t size) {
   const int result = NEXT(connect)(socket, address, size);
-  if (result == 0 || errno == EINPROGRESS) note_connection(socket);
+  if (result == 0 || errno == EINPROGRESS) note_connection(socket, address);
+  return result;
+}
+
+HOOK(int, listen, int socket, int backlog) {
+  const int result = NEXT(listen)(socket, backlog);
+  if (result == 0) note_listener(socket);
   return result;
 }
 

@@ -2,6 +2,7 @@
 // cluster. Nothing keeps that process from using a link, so runbench must look for its changes.
 #pragma once
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <atomic>
@@ -10,18 +11,45 @@
 
 namespace runbench::copy_on_write {
 
-/// A data loader connects to its own workers for each batch. Only a Unix socket tells its peer.
-inline void note_connection(int socket) {
-  static std::atomic<bool> is_noted = false;
-  if (is_noted) return;
+/// Returns 0 unless this is an address of the internet. IPv6 has the port in the same place.
+inline int port_of(const sockaddr* address) {
+  if (address->sa_family != AF_INET && address->sa_family != AF_INET6) return 0;
+  return ntohs(reinterpret_cast<const sockaddr_in*>(address)->sin_port);
+}
+
+inline void note_port(const char* list, int port) {
+  Path number;
+  append_to_list(list, number.append_number(port).c_str());
+}
+
+/// The ranks of a distributed job connect to one another.
+inline void note_listener(int socket) {
   const KeptErrno kept;
+  sockaddr_storage own{};
+  socklen_t size = sizeof own;
+  auto* address = reinterpret_cast<sockaddr*>(&own);
+  if (::getsockname(socket, address, &size) == 0 && port_of(address) != 0)
+    note_port(system::kOwnPortsFile, port_of(address));
+}
+
+/// A data loader connects to its own workers for each batch. Only a Unix socket tells its peer.
+/// Web services, such as model hubs and trackers, do not share the job's files.
+inline void note_connection(int socket, const sockaddr* address) {
+  constexpr int kHttpsPort = 443;
+  static std::atomic<int> last_noted = -1;
+  const KeptErrno kept;
+  int type = 0;
+  socklen_t size = sizeof type;
+  if (::getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &size) != 0) return;
+  const int port = port_of(address);
+  if (port == last_noted || port == kHttpsPort || (port != 0 && type != SOCK_STREAM)) return;
   ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid > 0 &&
-      ::getsid(peer.pid) == ::getsid(0))
+  size = sizeof peer;
+  if (port == 0 && ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+      peer.pid > 0 && ::getsid(peer.pid) == ::getsid(0))
     return;
-  is_noted = true;
-  note_bypass();
+  last_noted = port;
+  port == 0 ? note_bypass() : note_port(system::kReachedPortsFile, port);
 }
 
 /// The pipes behind `/dev/stdout` and `/proc/self/fd` are the job's own.

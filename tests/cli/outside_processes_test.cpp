@@ -77,6 +77,25 @@ echo >>$RUNBENCH_CHECKOUT_DIR/data/lib/a; echo tps: 100 >/dev/stdout)");
   expect_change(0);
 }
 
+TEST_F(OutsideProcess, IsNotAnotherRankOfTheJob) {
+  commit(
+      R"(python3 -c 'import socket as s; l = s.create_server(("127.0.0.1", 0)); s.create_connection(l.getsockname())'
+cat data/lib/sub/b; cd $RUNBENCH_CHECKOUT_DIR; echo >>data/lib/a; echo >>data/big.bin; echo tps: 100)");
+  expect_change(0);
+}
+
+TEST_F(OutsideProcess, MayTakeItsOrdersFromFiles) {
+  commit(R"(echo "echo >>$PWD/data/big.bin" >$TOP/draft; mv $TOP/draft $TOP/order
+while test -e $TOP/order; do sleep 0.01; done; echo tps: 100)");
+  Running daemon =
+      start({"sh", "-c", "while sleep 0.01; do test -e order && sh order && rm order; done"});
+  const Finished finished = ab("main -- sh train.sh");
+  daemon.signal(SIGKILL);
+  daemon.wait();
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_THAT(finished.err, AllOf(HasSubstr("there is no verdict"), HasSubstr("big.bin")));
+}
+
 /// These stand-ins print their arguments, with `ENV` in place of runbench's prefix.
 class SlurmCommands : public LinkedData {
  protected:

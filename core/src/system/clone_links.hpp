@@ -47,6 +47,12 @@ constexpr const char* kExecArguments = R"(exec "$0" "$@")";
 /// runbench has not looked through the data since.
 constexpr const char* kBypassedFile = "bypassed";
 
+/// These files list the TCP ports that the jobs have connected to since then, and those on which
+/// they have listened. A port of only the first list belongs to a process without the library. Each
+/// number ends with a NUL byte.
+constexpr const char* kReachedPortsFile = "reached-ports";
+constexpr const char* kOwnPortsFile = "own-ports";
+
 /// A new hard link also sets a file's time of change, and package installers make many of those.
 inline bool has_changed_since(const timespec& start, const struct stat& status) {
   const auto is_later = [&](const timespec& time) {

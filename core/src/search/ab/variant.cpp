@@ -125,19 +125,24 @@ const PlannedCase* Variant::leader_of(const PlannedCase& point) const {
 void Variant::prepare_run(const Clone& clone, launch::Slot slot) const {
   if (const auto error = error_for_refused_programs(clone)) throw Aborted(*error);
   const StartingState state = state_after(leader_of(*slot.point), clone);
-  if (!state.is_recorded()) return state.record();
-  if (const auto error = error_for_changed_data(state.changed_data())) throw Aborted(*error);
-  state.restore();
+  if (state.is_recorded()) {
+    if (const auto error = error_for_changed_data(state.changed_data())) throw Aborted(*error);
+    state.restore();
+  } else {
+    state.record();
+  }
+  std::ranges::for_each(state.links_to_files(), forget_access);
 }
 
 /// A run that lacked a program, or may have read changed data, counts as interrupted.
 void Variant::finish_run(const Clone& clone, launch::Slot slot, RunResult result) const {
   if (result.status == Status::skipped) return;
+  const StartingState start = state_after(leader_of(*slot.point), clone);
+  std::ranges::for_each(start.links_to_files(), mark_if_followed);
   constexpr std::size_t kEntriesAfterEachRun = 20'000;
   record_unseen_changes({clone.tree}, kEntriesAfterEachRun);
   std::optional<Aborted> error = error_for_refused_programs(clone);
-  if (!error)
-    error = error_for_changed_data(state_after(leader_of(*slot.point), clone).changed_data());
+  if (!error) error = error_for_changed_data(start.changed_data());
   if (error) {
     const Failure cause{FailureKind::cancelled, error->what()};
     const store::RunDirectory run(directory().root(), result.directory);

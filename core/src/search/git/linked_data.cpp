@@ -1,8 +1,10 @@
 #include "search/git/linked_data.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <fstream>
 #include <tuple>
@@ -29,6 +31,19 @@ bool changes_by_itself(const fs::path& path) {
   const fs::path folder = path / "";
   return scan::contains(folder.native(), "/__pycache__/") ||
          scan::contains(folder.native(), "/.git/") || exists_quietly(path / "__pycache__");
+}
+
+bool has_reached_outside(const fs::path& directory) {
+  const auto listed = read_paths(directory / system::kOwnPortsFile);
+  const std::set<std::string> own(listed.begin(), listed.end());
+  return exists_quietly(directory / system::kBypassedFile) ||
+         !std::ranges::all_of(read_paths(directory / system::kReachedPortsFile),
+                              [&](const std::string& port) { return own.contains(port); });
+}
+
+void set_link_times(const fs::path& link, timespec accessed, timespec modified) {
+  const std::array times{accessed, modified};
+  ::utimensat(AT_FDCWD, link.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
 /// Finds what has changed below the linked paths, in memory that does not grow with their entries.
@@ -70,6 +85,14 @@ bool was_used(const fs::path& link) {
          status.st_mtime == system::kTimeOfUsedLink;
 }
 
+void forget_access(const fs::path& link) { set_link_times(link, {}, {0, UTIME_OMIT}); }
+
+void mark_if_followed(const fs::path& link) {
+  struct stat status {};
+  if (::lstat(link.c_str(), &status) == 0 && S_ISLNK(status.st_mode) && status.st_atime != 0)
+    set_link_times(link, {0, UTIME_OMIT}, {system::kTimeOfUsedLink, 0});
+}
+
 void record_unseen_changes(const std::vector<fs::path>& trees, std::size_t most_entries) {
   std::vector<fs::path> marked;
   std::set<std::string> linked;
@@ -77,7 +100,7 @@ void record_unseen_changes(const std::vector<fs::path>& trees, std::size_t most_
   for (const fs::path& tree : trees) {
     const fs::path directory = links_directory(tree);
     struct stat library {};
-    if (!exists_quietly(directory / system::kBypassedFile) ||
+    if (!has_reached_outside(directory) ||
         ::stat((directory / system::kCopyOnWriteLibrary).c_str(), &library) != 0)
       continue;
     const timespec& made = library.st_mtim;
@@ -93,7 +116,9 @@ void record_unseen_changes(const std::vector<fs::path>& trees, std::size_t most_
     std::ofstream changes(directory / system::kChangedDataFile, std::ios::app);
     if (!(changes << search.changes << std::flush))
       throw formats::file_error("write", directory / system::kChangedDataFile);
-    if (search.entries_left > 0) fs::remove(directory / system::kBypassedFile);
+    if (search.entries_left == 0) continue;
+    fs::remove(directory / system::kBypassedFile);
+    fs::remove(directory / system::kReachedPortsFile);
   }
 }
 

@@ -22,6 +22,12 @@ bool is_shared_target(const std::string& target);
 /// Returns whether a job has opened, listed or replaced the shared link.
 bool was_used(const std::filesystem::path& link);
 
+/// Linux sets a link's time of access when any process follows the link, unless the file system is
+/// mounted with `noatime`. After `forget_access`, `mark_if_followed` therefore makes `was_used`
+/// true for a link that a process without the library has followed.
+void forget_access(const std::filesystem::path& link);
+void mark_if_followed(const std::filesystem::path& link);
+
 /// If a job has run a program that bypasses the library, or has reached a process outside the job,
 /// any linked data may have been read or written. This then looks through the data of the clones,
 /// and records what has changed. If it stops after `most_entries`, the next call looks again.

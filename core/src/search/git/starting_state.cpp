@@ -169,6 +169,16 @@ void StartingState::restore_sources() const {
   }
 }
 
+std::vector<fs::path> StartingState::links_to_files() const {
+  std::vector<fs::path> links;
+  for (const auto& [relative, state] : read_list(list_)) {
+    if (is_shared_target(state.target) && launch::file_status(state.target) &&
+        !launch::is_log_or_note(relative))
+      links.push_back(clone_.tree / relative);
+  }
+  return links;
+}
+
 std::vector<std::string> StartingState::changed_data() const {
   std::set<std::string> paths = recorded_changes(clone_.tree);
   for (const auto& [relative, state] : read_list(list_)) {

@@ -33,6 +33,10 @@ class StartingState {
   /// changed.
   std::vector<std::string> changed_data() const;
 
+  /// Returns the clone's links to single files of the user's, apart from logs. It follows none of
+  /// them.
+  std::vector<std::filesystem::path> links_to_files() const;
+
  private:
   bool is_built(const std::filesystem::path& relative) const;
   void restore_file(const std::filesystem::path& relative, const std::string& stamp) const;
