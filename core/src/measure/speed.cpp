@@ -74,18 +74,23 @@ double rate_behind_zero(const Series& series) {
   return lowest / 2;
 }
 
-/// Returns the pauses that the parser has reported beside this sustained step time.
-Paused reported_pauses(const Figures& figures, const Figure& time) {
+/// Adds the pauses that the parser has timed to a sustained step time, or those of the timestamps
+/// if the timer has missed some. Returns what it added. A share in `stamped` that it
+/// did not use becomes 0.
+Paused add_pauses_to_time(const Figures& figures, Paused& stamped, Figure& time) {
   const auto found = figures.find(kPauseTime);
   const bool fits = found != figures.end() && found->second.unit == time.unit &&
                     found->second.summary == Summary::mean;
   const double pause = fits ? std::fmax(found->second.value.value_or(0), 0) : 0;
-  return {.share = pause / (*time.value + pause)};
-}
-
-void add_pauses_to_time(const Paused& pauses, Figure& time) {
-  *time.value /= 1 - pauses.share;
-  time.slack = *time.value * pauses.error / (1 - pauses.share);
+  const Paused timed{.share = pause / (*time.value + pause)};
+  if (stamped.share > timed.share) {
+    *time.value /= 1 - stamped.share;
+    time.slack = *time.value * stamped.error / (1 - stamped.share);
+    return stamped;
+  }
+  stamped = {};
+  *time.value += pause;
+  return timed;
 }
 
 void add_pauses_to_rate(const Paused& pauses, Figure& rate) {
@@ -150,23 +155,20 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
   return counted >= 2 && std::isfinite(speed) ? std::optional(speed) : std::nullopt;
 }
 
-void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_time,
+void add_pauses_to_sustained_speeds(Figures& figures, const std::optional<Paused>& of_time,
                                     const std::optional<Paused>& of_rate) {
-  Paused of_step;  // These pauses also apply to a rate that has no timestamps of its own.
-  if (const std::string name = sustained_name(kStepTime); value_of(figures, name) > 0) {
-    Figure& time = figures.at(name);
-    if (time.unit != "ms") of_time.reset();  // The pauses were computed for milliseconds.
-    const Paused timed = reported_pauses(figures, time);
-    // A timer of the pauses is more exact than the timestamps, unless it has missed some.
-    if (of_time && of_time->share <= timed.share) of_time = Paused();
-    of_step = of_time && of_time->share > 0 ? *of_time : timed;
-    add_pauses_to_time(of_step, time);
-  }
+  const std::string time_name = sustained_name(kStepTime);
+  const bool has_time = value_of(figures, time_name) > 0;
+  // The pauses of a step time were computed for milliseconds.
+  const bool has_stamped_time = of_time && (!has_time || figures.at(time_name).unit == "ms");
+  Paused stamped = has_stamped_time ? *of_time : Paused();
+  const Paused of_step =
+      has_time ? add_pauses_to_time(figures, stamped, figures.at(time_name)) : Paused();
+  // A rate that has no timestamps of its own takes the pauses of the step time.
   if (const std::string name = sustained_name(kThroughput); value_of(figures, name))
     add_pauses_to_rate(of_rate.value_or(of_step), figures.at(name));
-  if (!of_time && !of_rate) return;
-  const double share = std::max(of_time.value_or(Paused()).share, of_rate.value_or(Paused()).share);
-  figures[kPauseShare] = {100 * share, "%", Better::lower};
+  const double share = std::max(stamped.share, of_rate.value_or(Paused()).share);
+  if (has_stamped_time || of_rate) figures[kPauseShare] = {100 * share, "%", Better::lower};
 }
 
 double counted_share(const Series& step_times, const Series& uncounted) {

@@ -54,7 +54,7 @@ std::optional<double> sustained_speed(const Series& series, const Metric& metric
 
 /// Adds to the sustained step time and throughput the pauses that the timestamps of each show, and
 /// records their share. A parser may also report their mean time for each step as `pause_time`.
-void add_pauses_to_sustained_speeds(Figures& figures, std::optional<Paused> of_time,
+void add_pauses_to_sustained_speeds(Figures& figures, const std::optional<Paused>& of_time,
                                     const std::optional<Paused>& of_rate);
 
 /// Returns the share of a run's steps that its count includes. `uncounted` is the series of
