@@ -21,6 +21,8 @@ class DecimalMarks {
       const std::string spelling = value.spelling(line);
       const bool is_loss = value.quantity == Quantity::loss;
       (is_loss ? of_loss_ : of_others_).add(spelling, is_loss);
+      if (value.is_measurement && point_doubt_.empty() && is_ambiguous(spelling, '.'))
+        point_doubt_ = value.name + ' ' + spelling;
       if (!is_ambiguous(spelling)) continue;
       has_ambiguous_value_ = true;
       if (value.is_rarely_thousands && doubt_.empty()) doubt_ = value.name + ' ' + spelling;
@@ -38,12 +40,20 @@ class DecimalMarks {
   /// Returns whether no further line can change the mark.
   bool is_settled() const { return of_loss_.has_point; }
   bool has_ambiguous_value() const { return has_ambiguous_value_; }
-  /// Returns the first ambiguous value for which thousands are implausible, after its name.
-  const std::string& doubt() const { return doubt_; }
+  bool had_doubtful_comma() const { return !doubt_.empty(); }
+  /// Returns a value that the log leaves open, after its name. That is a `2,512` for which
+  /// thousands are implausible, or a `1.850` among decimal commas.
+  std::string_view doubt() const {
+    if (mark() == DecimalMark::unknown) return doubt_;
+    return of_loss_.has_comma && !is_settled() && !of_others_.has_decimal_point
+               ? std::string_view(point_doubt_)
+               : "";
+  }
 
  private:
   struct Signs {
     bool has_point = false;
+    bool has_decimal_point = false;  ///< It cannot stand between thousands.
     bool has_comma = false;
     bool has_whole = false;
 
@@ -52,23 +62,25 @@ class DecimalMarks {
       const auto commas = std::ranges::count(spelling, ',');
       has_point |= commas > 1 || (scan::contains(spelling, ".") &&
                                   (is_loss || spelling.find_first_of("eE") == std::string::npos));
+      has_decimal_point |= scan::contains(spelling, ".") && !is_ambiguous(spelling, '.');
       has_comma |= commas == 1 && !scan::contains(spelling, ".") && !is_ambiguous(spelling);
       // A loss that falls from `1,020` to `980` has no decimals.
       has_whole |= is_loss && spelling.size() == 3 && std::ranges::all_of(spelling, scan::is_digit);
     }
   };
 
-  static bool is_ambiguous(std::string_view spelling) {
+  static bool is_ambiguous(std::string_view spelling, char mark = ',') {
     if (spelling.starts_with('-') || spelling.starts_with('+')) spelling.remove_prefix(1);
-    const std::size_t comma = spelling.find(',');
-    return comma >= 1 && comma <= 3 && spelling.size() == comma + 4 && spelling.front() != '0' &&
-           std::ranges::all_of(spelling.substr(comma + 1), scan::is_digit);
+    const std::size_t at = spelling.find(mark);
+    return at >= 1 && at <= 3 && spelling.size() == at + 4 && spelling.front() != '0' &&
+           std::ranges::all_of(spelling.substr(at + 1), scan::is_digit);
   }
 
   Signs of_loss_;
   Signs of_others_;
   bool has_ambiguous_value_ = false;
   std::string doubt_;
+  std::string point_doubt_;
 };
 
 }  // namespace runbench::general

@@ -13,8 +13,7 @@ bool Detector::shows_failure_of_trainer(std::string_view line) {
       R"(CUDA out of memory|NCCL error|File "[^"]*/(torch|jax|keras|tensorflow|paddle|deepspeed)/)"
       R"(|Error: No module named '?(torch|jax|keras|tensorflow|paddle|deepspeed|theano)\b)",
       RE2::Latin1);
-  static const RE2 script(R"(File "[^"]*((train|finetun)|/train(ing)?/)[^"/]*\.py", line )",
-                          RE2::Latin1);
+  static const RE2 script(R"(File "[^"]*((train|finetun)|/train(ing)?/)[^"/]*\.py",)", RE2::Latin1);
   static const RE2 exception(R"(\w(Error|Exception|Interrupt)\b|\bException: )", RE2::Latin1);
   const re2::StringPiece text(line.data(), line.size());
   if (has_named_script_ && RE2::PartialMatch(text, exception)) return true;
@@ -33,7 +32,7 @@ bool Detector::shows_training(std::string_view line) {
   const Slot* loss = kind.layout.find(Quantity::loss);
   if (loss == nullptr) return is_record_without_loss(kind.layout, entry);
   if (!entry[Quantity::loss]) return false;
-  if (loss->is_whole && reader_.decimal_marks().doubt().empty())
+  if (loss->is_whole && !reader_.decimal_marks().had_doubtful_comma())
     return is_falling_loss(*loss, entry);
   return entry[Quantity::step] || entry[Quantity::epoch] || entry.has_rounded_step ||
          has_enough_bare_records();

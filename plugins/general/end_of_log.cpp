@@ -13,10 +13,10 @@ namespace {
 /// It tells a comparison that the log has a speed which needs a flag to be read.
 constexpr const char* kUnreadSpeedFact = "unread_speed";
 
-/// These name a field that was read as seconds, and the number of steps that it timed. The core
-/// keeps that step time only if the probe or the wall time shows its unit.
+/// With these, the core checks a time that was read as seconds against the probe or the wall time.
 constexpr const char* kUnitlessTimeFact = "unitless_step_time";
-constexpr const char* kUnitlessStepsFact = "unitless_steps";
+constexpr const char* kCustomarySecondsFact = "customary_seconds";
+constexpr const char* kUnitlessTotalFact = "unitless_total";
 
 const char* metric_name(Quantity quantity) {
   return kDescribedNames.at(static_cast<std::size_t>(quantity));
@@ -28,6 +28,12 @@ std::string flag_for(Quantity quantity, const std::string& field) {
   return fmt::format("--field {0}{1}={2}{0}", is_plain ? "" : "'", metric_name(quantity), field);
 }
 
+std::string choice_of_loss(const std::vector<std::string>& names) {
+  std::vector<std::string> flags;
+  for (const std::string& name : names) flags.push_back(flag_for(Quantity::loss, name));
+  return fmt::format("choose one with {}", fmt::join(flags, " or "));
+}
+
 }  // namespace
 
 void Reading::finish(Samples& out) {
@@ -36,7 +42,8 @@ void Reading::finish(Samples& out) {
   report_running_means(out);
   report_sources(out);
   warn_of_unclear_time(out);
-  refuse_unclear_fields(out);
+  refuse_missing_fields(out);
+  report_unclear_loss(out);
   refuse_sparse_speed(out);
   refuse_unclear_end(out);
   refuse_unclear_comma(out);
@@ -86,13 +93,14 @@ void Reading::refuse_unclear_end(Samples& out) const {
 }
 
 void Reading::refuse_unclear_comma(Samples& out) const {
-  const std::string& value = reader_.decimal_marks().doubt();
-  if (value.empty() || reader_.decimal_mark() != DecimalMark::unknown || has_diverged()) return;
+  const DecimalMarks& marks = reader_.decimal_marks();
+  if (marks.doubt().empty() || reader_.format().decimal != DecimalMark::unknown || has_diverged())
+    return;
   out.discard();
   out.fail(FailureKind::no_metrics,
-           fmt::format("'{}' may have a decimal comma or a comma between thousands, and the log's "
+           fmt::format("'{0}' may have a decimal {1} or a {1} between thousands, and the log's "
                        "other numbers do not show which",
-                       value),
+                       marks.doubt(), marks.mark() == DecimalMark::comma ? "point" : "comma"),
            kDecimalHint);
 }
 
@@ -103,19 +111,23 @@ bool Reading::has_diverged() const {
 }
 
 void Reading::warn_of_unclear_time(Samples& out) const {
-  const Stream* speed = choice_.speed;
+  const Stream* speed = choice_.speed != nullptr ? choice_.speed : choice_.epoch_timer;
   if (speed == nullptr || !speed->has(speed->duration())) return;
   const std::string& name = speed->slots[speed->duration()]->name;
-  if (speed->duration() == Quantity::time && choice_.time_scope == TimeScope::unknown) {
+  if (speed == choice_.speed && speed->duration() == Quantity::time &&
+      choice_.time_scope == TimeScope::unknown) {
     out.fact(kUnreadSpeedFact, "yes");
     out.warn(fmt::format(
         "'{}' may cover one step or all the steps since the last record, so it gives no step time; "
         "add {} to take it as it is printed",
         name, flag_for(Quantity::step_time, name)));
   } else if (choice_.unit != AssumedUnit::seconds && !is_in_milliseconds_) {
-    out.fact(kUnitlessTimeFact, name);
-    if (speed->has_steps)
-      out.fact(kUnitlessStepsFact, fmt::format("{:.0f}", speed->time_unit().steps()));
+    const bool is_customary = choice_.unit == AssumedUnit::customary_seconds;
+    out.fact(is_customary ? kCustomarySecondsFact : kUnitlessTimeFact, name);
+    // A counter may count samples, so only the records' own sum can overrule the custom.
+    const bool is_by_step = !is_customary && choice_.time_scope == TimeScope::step;
+    if (speed->has_steps || speed->has_epochs || is_customary)
+      out.fact(kUnitlessTotalFact, fmt::format("{:f}", speed->time_unit().total(is_by_step)));
   }
 }
 
@@ -174,7 +186,7 @@ void Reading::report_sources(Samples& out) const {
     out.fact("field.peak_memory", memory_field_->name);
 }
 
-void Reading::refuse_unclear_fields(Samples& out) const {
+void Reading::refuse_missing_fields(Samples& out) const {
   for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
     const auto quantity = static_cast<Quantity>(i);
     const FieldRule& rule = reader_.format().rules[quantity];
@@ -190,20 +202,25 @@ void Reading::refuse_unclear_fields(Samples& out) const {
             ? ""
             : fmt::format("its fields include {}", fmt::join(reader_.names(), ", ")));
   }
-  const std::vector<std::string> unknown = reader_.unknown_loss().candidates();
-  const bool lacks_loss = !unknown.empty() && reader_.format().rules[Quantity::loss].names.empty();
-  const std::vector<std::string> losses = lacks_loss ? unknown : streams_.ambiguous_losses();
-  if (losses.empty()) return;
-  std::vector<std::string> flags;
-  for (const std::string& name : losses) flags.push_back(flag_for(Quantity::loss, name));
+}
+
+void Reading::report_unclear_loss(Samples& out) const {
+  std::vector<std::string> names;
+  if (reader_.format().rules[Quantity::loss].names.empty())
+    names = reader_.unknown_loss().candidates();
+  if (choice_.loss == nullptr) {
+    if (names.empty()) return;
+    return out.warn(fmt::format("no field is known as the loss; if one of these is, {}",
+                                choice_of_loss(names)));
+  }
+  const char* const cause =
+      names.empty() ? "the log has several training losses and no total"
+                    : "the log may end with another launch, whose loss has no known name";
+  if (names.empty()) names = streams_.ambiguous_losses();
+  if (names.empty()) return;
   if (!has_diverged()) out.discard();
-  out.fail(
-      FailureKind::no_metrics,
-      fmt::format("{}: {}",
-                  lacks_loss ? "the log may end with another launch, whose loss has no known name"
-                             : "the log has several training losses and no total",
-                  fmt::join(losses, ", ")),
-      fmt::format("choose one with {}", fmt::join(flags, " or ")));
+  out.fail(FailureKind::no_metrics, fmt::format("{}: {}", cause, fmt::join(names, ", ")),
+           choice_of_loss(names));
 }
 
 }  // namespace runbench::general

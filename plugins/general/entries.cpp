@@ -29,6 +29,17 @@ bool is_assignment(std::string_view skeleton) {
          (skeleton.ends_with("=\1") || skeleton.ends_with("= \1"));
 }
 
+/// The point in a time of day, such as `10:00:12.345`, stays.
+std::string without_points_between_thousands(std::string_view line) {
+  static const RE2 number(R"((^|[^\d.:]|\D:)([1-9]\d{0,2})\.(\d{3})(?:\.(\d{3}))?([^\deE]|$))",
+                          RE2::Latin1);
+  std::string text(line);
+  // A match takes the blank after it, so that a number just behind needs a second round.
+  while (RE2::GlobalReplace(&text, number, R"(\1\2\3\4\5)") > 0) {
+  }
+  return text;
+}
+
 bool names_fields(const Format& format) {
   for (std::size_t i = 0; i < kDescribedNames.size(); ++i) {
     if (!format.rules[static_cast<Quantity>(i)].names.empty()) return true;
@@ -74,13 +85,7 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   }
   if (!kind.key.empty() || kind.has_counter || kind.layout.has_evaluation_loss)
     marks_.add(kind.layout, skeleton_);
-  if (const std::optional<double> epoch = entry[Quantity::epoch]) {
-    has_epoch_risen_ |= latest_epoch_ && epoch > latest_epoch_;
-    latest_epoch_ = epoch;
-  }
-  // An outer bar of epochs has no epoch's number.
-  has_epoch_risen_ |= kind.layout.is_bar && line.starts_with("Epoch: ") && !entry[Quantity::epoch];
-  entry.is_among_epochs = has_epoch_risen_;
+  follow_epochs(line, kind.layout, entry);
   entry.title = kind.layout.title;
   entry.form = kind.layout.form;
   entry.says_training = kind.layout.says_training;
@@ -97,14 +102,31 @@ const LineKind& EntryReader::read(std::string_view line, Entry& entry) {
   return plain_message();
 }
 
+void EntryReader::follow_epochs(std::string_view line, const Layout& layout, Entry& entry) {
+  if (const std::optional<double> epoch = entry[Quantity::epoch]) {
+    has_epoch_risen_ |= latest_epoch_ && epoch > latest_epoch_;
+    latest_epoch_ = epoch;
+  }
+  // An outer bar of epochs has no epoch's number.
+  has_epoch_risen_ |= layout.is_bar && line.starts_with("Epoch: ") && !entry[Quantity::epoch];
+  // Where validation has a bar with a title, the bars without one are training's.
+  has_evaluation_bar_ |= layout.is_bar && layout.is_evaluation;
+  has_epoch_risen_ |= has_evaluation_bar_ && layout.has_evaluation_loss;
+  entry.is_among_epochs = has_epoch_risen_;
+}
+
 void EntryReader::follow_evaluations(const Layout& layout, Entry& entry) {
   const bool has_loss = entry.values[Quantity::loss].has_value();
   entry.follows_evaluation = has_evaluated_ = layout.is_evaluation || (has_evaluated_ && !has_loss);
   entry.is_announced_as_evaluation = is_evaluation_announced_ && !layout.says_training;
   entry.follows_closing = has_closed_;
   has_closed_ = !has_loss && (has_closed_ || layout.is_closing);
-  if (has_loss || layout.is_evaluation || layout.is_evaluation_title)
+  entry.is_announced_as_training = is_training_announced_;
+  is_training_announced_ |= layout.is_training_title;
+  if (has_loss || layout.is_evaluation || layout.is_evaluation_title) {
     is_evaluation_announced_ = layout.is_evaluation_title;
+    is_training_announced_ = false;
+  }
 }
 
 void EntryReader::follow_titles(const LineKind& kind, Entry& entry) {
@@ -140,9 +162,12 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
 void EntryReader::follow_records_without_loss(const LineKind& kind, const Entry& entry) {
   const Layout& layout = kind.layout;
   if (const Slot* loss = layout.find(Quantity::loss)) return unknown_loss_.add_loss(*loss);
-  if (!layout.is_evaluation && !layout.other_values.empty()) {
+  if (layout.is_evaluation) return;
+  if (!layout.other_values.empty()) {
     unknown_loss_.add_record(layout, skeleton_, entry,
                              launches_.has_begun_again() || has_start_up_);
+  } else if (layout.has_score && launches_.has_begun_again()) {
+    unknown_loss_.add_scores(entry);
   }
 }
 
@@ -154,7 +179,12 @@ const LineKind& EntryReader::kind_of(std::string_view line) {
   }
   const bool is_rewritten =
       !format_.patterns.empty() || (table_ && table_->read_row(line, rewritten_));
-  skeleton_.read(is_rewritten ? rewritten_ : line, decimal_mark() == DecimalMark::comma);
+  const std::string_view text = is_rewritten ? rewritten_ : line;
+  if (format_.decimal == DecimalMark::comma) {
+    skeleton_.read(without_points_between_thousands(text), true);
+  } else {
+    skeleton_.read(text, decimal_mark() == DecimalMark::comma);
+  }
   if (const auto known = kinds_.find(skeleton_.text()); known != kinds_.end()) return known->second;
 
   if (recognise_trainer(line)) return kind_of(line);

@@ -36,6 +36,7 @@ struct Entry {
   std::size_t form = 0;
   bool says_training = false;
   bool shows_optimiser = false;
+  bool is_announced_as_training = false;
   bool has_unreadable_loss = false;
   bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
   std::size_t pass = 0;           ///< `Passes` sets these two.
@@ -102,6 +103,7 @@ class EntryReader {
   bool recognise_trainer(std::string_view line);
   bool name_groups(std::string_view line);
   void read_values(const Layout& layout, Entry& entry);
+  void follow_epochs(std::string_view line, const Layout& layout, Entry& entry);
   void follow_launches(std::string_view line, const LineKind& kind, Entry& entry);
   void follow_records_without_loss(const LineKind& kind, const Entry& entry);
   void follow_evaluations(const Layout& layout, Entry& entry);
@@ -146,6 +148,8 @@ class EntryReader {
   bool follows_heading_ = false;
   bool is_under_evaluation_ = false;
   bool has_closed_ = false;
+  bool is_training_announced_ = false;
+  bool has_evaluation_bar_ = false;
   bool has_evaluated_ = false;
   bool is_evaluation_announced_ = false;
   std::optional<double> latest_epoch_;

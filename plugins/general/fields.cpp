@@ -67,6 +67,15 @@ void share_name(Field& counter, Field& value) {
   counter.name.remove_prefix(space + 1);
 }
 
+/// In `Loss (mean of last 100): 2.5`, a remark with a number stands between the name and its value.
+void skip_remark(const Field& remark, Field& value) {
+  if (!remark.is_whole || !remark.lead.ends_with('(') || !value.name.empty() ||
+      !value.lead.ends_with(')'))
+    return;
+  const std::string_view before = without_trailing(remark.lead, " (");
+  value.name = scan::trimmed(before.substr(start_of_name(before)));
+}
+
 /// Returns how many numbers come before the line number of Loguru's `| module:function:246 - `.
 std::optional<std::size_t> index_of_line_number(std::string_view skeleton) {
   static const RE2 location(R"(\| [\w.]+:[\w<>]+:(\x01) - )", RE2::Latin1);
@@ -123,7 +132,10 @@ class FieldFinder {
       if (!may_be_list) take_decimal_comma(field);
       take_date(field);
       if (!take_clock(field) && !field.has_date) take_total_and_unit(field);
-      if (fields.all.size() > 1) share_name(fields.all[fields.all.size() - 2], field);
+      if (fields.all.size() == 1) continue;
+      Field& previous = fields.all[fields.all.size() - 2];
+      share_name(previous, field);
+      skip_remark(previous, field);
     }
     fields.tail = rest_;
     return fields;

@@ -100,6 +100,7 @@ class LayoutBuilder {
                          std::ranges::count(format_.rules[Quantity::loss].names, field.name) > 0;
     Slot& number =
         layout_.numbers.emplace_back(slot_for(is_loss ? Quantity::loss : Quantity{}, field, 0));
+    number.is_measurement = !meaning.is_evaluation && meaning.role != Role::none;
     number.is_rarely_thousands =
         !meaning.is_evaluation &&
         (is_loss || (meaning.role == Role::step_time && meaning.unit == "s") ||
@@ -251,10 +252,9 @@ class LayoutBuilder {
         if (!layout_.is_bar) add_measurement(Quantity::time, field, meaning);
         return;
       default:
-        if (!field.is_whole && !field.name.empty() && field.unit.empty() &&
-            !words.has("lr learning time best reached") &&
-            !Words(field.lead).has("evaluating validating testing") && !names_data_time(words) &&
-            !names_score(field.name))
+        layout_.has_score |= names_score(field.name);
+        if (!field.is_whole && field.unit.empty() && may_name_loss(field.name) &&
+            !Words(field.lead).has("evaluating validating testing") && !names_data_time(words))
           layout_.other_values.push_back(slot_for(Quantity::loss, field, 0));
         if (!field.is_whole && field.unit.empty() && scan::lower_case(field.name) == "total")
           total_ = slot_for(Quantity::loss, field, kRankOfPart + 1);
@@ -321,6 +321,7 @@ class LayoutBuilder {
   void settle_labels() {
     const bool has_loss = layout_.has(Quantity::loss);
     layout_.is_evaluation_title = is_evaluation_title(skeleton_);
+    layout_.is_training_title = is_training_title(skeleton_);
     layout_.is_evaluation = !has_loss && !has_running_mean() &&
                             (layout_.has_evaluation_loss || first_label_ == Label::evaluation ||
                              (fields_.all.empty() && label_in(fields_.tail) == Label::evaluation));

@@ -29,8 +29,10 @@ struct Layout {
   bool is_evaluation = false;
   bool has_evaluation_loss = false;
   bool is_evaluation_title = false;  ///< It says only a word such as `Validating`.
-  bool is_training = false;          ///< The line says so, or names an epoch.
-  bool says_training = false;        ///< A label such as `Train` stands before its values.
+  bool is_training_title = false;    ///< The same for a word such as `Fine-tuning`.
+  bool has_score = false;
+  bool is_training = false;    ///< The line says so, or names an epoch.
+  bool says_training = false;  ///< A label such as `Train` stands before its values.
   bool mentions_epoch = false;
   bool shows_optimiser = false;  ///< It has a field that only training has, such as `lr`.
   /// Its `time` has a mean in parentheses, or stands beside a data time or an MFU. Such lines come

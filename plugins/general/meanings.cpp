@@ -27,6 +27,10 @@ scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
   // In `G/D loss: 0.5/0.7` and `train/val loss: 0.5/0.7`, the name stands for two values.
   if (field.has_total && !field.is_whole && scan::contains(field.name, "/")) {
     static const RE2 pair(R"((?i)(loss )?\(?train\s?/\s?(val\w*|test)\)?( loss)?)", RE2::Latin1);
+    // In `loss/acc: 0.5/0.9`, the first value is the loss.
+    const std::string_view second = field.name.substr(field.name.rfind('/'));
+    if (names_score(second) && !scan::Words(second).has("loss"))
+      return scan::meaning_of(field.name.substr(0, field.name.size() - second.size()));
     const bool is_loss = scan::Words(field.name).has("loss") &&
                          RE2::FullMatch({field.name.data(), field.name.size()}, pair);
     return is_loss ? scan::meaning_of("train loss") : scan::Meaning();

@@ -175,7 +175,9 @@ Work Passes::judge(bool is_last) const {
       (earlier_.passes > 2 || has_risen || !is_last))
     return Work::evaluation;
   const bool is_launch = first.follows_many_messages && (first.shows_optimiser || has_same_total());
-  if (first.says_training || is_launch || pass_.begins_like(training)) return Work::training;
+  if (first.says_training || first.is_announced_as_training || is_launch ||
+      pass_.begins_like(training))
+    return Work::training;
   if (!pass_.count) return judge_pass_without_count();
   // `Position` follows passes within a numbered epoch. A count that goes back only some of the way
   // comes from a checkpoint or a late rank.

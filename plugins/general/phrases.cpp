@@ -84,6 +84,20 @@ bool names_score(std::string_view name) {
       "hr mrr map ap score");
 }
 
+bool may_name_loss(std::string_view name) {
+  return !name.empty() && !names_score(name) &&
+         !scan::Words(name).has(
+             "lr learning time best reached temperature threshold sigma predicted prediction "
+             "actual expected probability confidence mfu tflops util utilization");
+}
+
+bool is_training_title(std::string_view skeleton) {
+  static const RE2 title(R"((?i)(^|[-:\]|]\s)[^\w]*((start|begin|resum|continu|running)\w* )?)"
+                         R"((training|fine-?tuning)[^\w]*$)",
+                         RE2::Latin1);
+  return has_match(skeleton, title);
+}
+
 bool names_evaluation_in_chinese(std::string_view name) {
   return scan::contains(name, "验证") || scan::contains(name, "测试");
 }

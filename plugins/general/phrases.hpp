@@ -29,6 +29,10 @@ bool mentions_other_work(std::string_view text);
 
 /// Finds a name such as `accuracy`, for which higher is better.
 bool names_score(std::string_view name);
+/// Returns false for the name of a score, a setting, a prediction or a measure of the device.
+bool may_name_loss(std::string_view name);
+/// Finds a line that says only words such as `Start fine-tuning`.
+bool is_training_title(std::string_view skeleton);
 
 /// Many scripts print such a word before an English `loss`.
 bool names_evaluation_in_chinese(std::string_view name);

@@ -217,7 +217,7 @@ void Reading::report_elapsed_time(const Entry& entry, Samples& out) {
 
 void Reading::report_epoch_time(const Entry& entry, Samples& out) const {
   if (const std::optional<double> milliseconds = entry[Quantity::time]; milliseconds > 0)
-    out.add("epoch_time", {*milliseconds / 1000},
+    out.add("epoch_time", {*milliseconds / (is_in_milliseconds_ ? 1e6 : 1e3)},
             {.step = reported_.position.step(), .phase = Phase::evaluation});
 }
 

@@ -78,7 +78,8 @@ class Reading {
   void refuse_unclear_comma(Samples& out) const;
   bool has_diverged() const;
   void warn_of_unclear_time(Samples& out) const;
-  void refuse_unclear_fields(Samples& out) const;
+  void refuse_missing_fields(Samples& out) const;
+  void report_unclear_loss(Samples& out) const;
 
   EntryReader reader_;
   RunSettings settings_;

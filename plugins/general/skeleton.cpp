@@ -102,10 +102,16 @@ struct Cursor {
     } while (kClasses[static_cast<unsigned char>(*in)] == Class::plain);
   }
 
-  /// Digits belong to a name such as `top5`, but not to `step5` or to the unit in `1m30s`.
+  /// Digits belong to a name such as `top5` or `loss2`, but not to `step5`, to `loss2.5` or to the
+  /// unit in `1m30s`.
   bool continues_name() const {
     if (!scan::is_word(behind())) return false;
     if (is_number(behind(2)) || (is_letter(behind(2)) && is_number(behind(3)))) return false;
+    if (written().ends_with("oss")) {
+      std::ptrdiff_t size = 1;
+      while (is_digit(ahead(size))) ++size;
+      return ahead(size) != '.' || !is_digit(ahead(size + 1));
+    }
     return std::ranges::none_of(std::array{"tep", "poch", "ter", "atch"},
                                 [&](const char* tail) { return written().ends_with(tail); });
   }

@@ -30,6 +30,7 @@ struct Slot {
   bool inverts = false;  ///< The log has a rate where the metric is a time, or the reverse.
   bool is_whole = false;
   bool has_decimal_comma = false;
+  bool is_measurement = false;  ///< These two are set only in `Layout::numbers`.
   bool is_rarely_thousands = false;
   bool lacks_unit = false;          ///< It is a time, and seconds were assumed.
   bool is_in_milliseconds = false;  ///< It is a time that is printed in these, or in a finer unit.

@@ -231,10 +231,16 @@ AssumedUnit Streams::unit_of(const Stream& timed) const {
     }
   }
   if (unit != AssumedUnit::unknown) return unit;
-  const bool is_of_epochs = timed.has_epochs && !timed.has_steps && !timed.has(Quantity::step_time);
-  if (is_of_epochs) return AssumedUnit::seconds;
+  const bool is_of_epochs = !timed.has_steps && !timed.has(Quantity::step_time) &&
+                            (timed.has_epochs || timed.mentions_epoch ||
+                             (timed.is_training && !timed.has(Quantity::loss)));
+  constexpr double kLongestEpoch = 6 * 3600;
+  constexpr double kLongestStepOfAMeter = 30;
+  const double limit = is_of_epochs           ? kLongestEpoch
+                       : timed.has_step_meter ? kLongestStepOfAMeter
+                                              : 0;
   const std::optional<Slot>& rate = timed.slots[Quantity::throughput];
-  return evidence.by_size(timed.has_step_meter, rate ? &*rate : nullptr);
+  return evidence.by_size(limit, rate ? &*rate : nullptr);
 }
 
 void Streams::choose(Stream& changed) {
@@ -257,7 +263,7 @@ void Streams::choose(Stream& changed) {
   const Stream* timed = speed != nullptr ? speed : loss;
   if (timed == nullptr) return;
   choice_.time_scope = timed->time_scope();
-  choice_.unit = timed->unit;
+  choice_.unit = (choice_.epoch_timer != nullptr ? choice_.epoch_timer : timed)->unit;
 }
 
 std::vector<std::string> Streams::ambiguous_losses() const {

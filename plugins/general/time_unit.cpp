@@ -80,16 +80,16 @@ AssumedUnit TimeUnit::by_step_time(double step_time) const {
 
 AssumedUnit TimeUnit::by_total_time(double total) const { return nearest(all_, total, kRoughly); }
 
-/// No training step takes under 50 µs, and meters time their steps in seconds.
-AssumedUnit TimeUnit::by_size(bool is_from_meter, const Slot* rate) const {
+/// No training step takes under 50 µs.
+AssumedUnit TimeUnit::by_size(double customary_limit, const Slot* rate) const {
   constexpr double kShortestStep = 0.05;
-  constexpr double kLongestStepOfAMeter = 30;
-  if (shortest_ < kMilliseconds * (is_from_meter ? kLongestStepOfAMeter : kShortestStep))
-    return AssumedUnit::seconds;
-  if (rate == nullptr || work_ == 0) return AssumedUnit::unknown;
-  const bool counts_tokens = rate->unit.starts_with("tokens") || rate->unit.starts_with("words");
-  const double least_work = counts_tokens ? 64 : 0.9;
-  return work_ / kMilliseconds < least_work ? AssumedUnit::seconds : AssumedUnit::unknown;
+  if (shortest_ < kMilliseconds * kShortestStep) return AssumedUnit::seconds;
+  if (rate != nullptr && work_ > 0) {
+    const bool counts_tokens = rate->unit.starts_with("tokens") || rate->unit.starts_with("words");
+    if (work_ / kMilliseconds < (counts_tokens ? 64 : 0.9)) return AssumedUnit::seconds;
+  }
+  return shortest_ < kMilliseconds * customary_limit ? AssumedUnit::customary_seconds
+                                                     : AssumedUnit::unknown;
 }
 
 }  // namespace runbench::general

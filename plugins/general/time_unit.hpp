@@ -9,7 +9,12 @@
 
 namespace runbench::general {
 
-enum class AssumedUnit : std::uint8_t { seconds, milliseconds, unknown };
+enum class AssumedUnit : std::uint8_t {
+  seconds,
+  customary_seconds,  ///< Such a time is nearly always in seconds, but the log does not show it.
+  milliseconds,
+  unknown,
+};
 
 class TimeUnit {
  public:
@@ -22,10 +27,14 @@ class TimeUnit {
   AssumedUnit by_timers() const;
   AssumedUnit by_step_time(double step_time) const;
   AssumedUnit by_total_time(double total) const;
-  /// Returns the only unit that makes the time, or the work in a step, plausible.
-  AssumedUnit by_size(bool is_from_meter, const Slot* rate) const;
+  /// Returns the only unit that makes the time, or the work in a step, plausible. Below
+  /// `customary_limit` seconds, it falls back on the custom.
+  AssumedUnit by_size(double customary_limit, const Slot* rate) const;
 
-  double steps() const { return steps_; }
+  /// Returns the seconds of all the records, if each covers one step or else all since the last.
+  double total(bool is_by_step) const {
+    return (is_by_step ? all_.by_step : all_.by_record) / 1000;
+  }
 
  private:
   /// The time of some records, if each covers one step, and if it covers all since the one before.

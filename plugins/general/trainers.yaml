@@ -26,6 +26,10 @@ char-rnn:
   marks: [', time/batch = ']
   step_time: {unit: s}
 
+colbert:
+  marks: ['#> LR will use ']
+  pattern: '^\[(?P<date>\w+ \d+, [\d:]+)\] (?P<step>\d+) (?P<loss>\S+)$'
+
 composer:
   marks: ['[batch=']
   step: batch
@@ -49,6 +53,11 @@ detectron2:
 
 diffusers: {}
 
+edsr:
+  marks: ['^\[\d+/\d+\]\t\[(L1|MSE): ']
+  loss: [Total, L1, MSE]
+  step_time: none  # `10.0+0.5s` holds two parts of the time of several steps.
+
 espnet:
   marks: [optim0_lr0, 'epoch:train:']
   step_time: train_time  # `iter_time` is the wait for data.
@@ -56,6 +65,10 @@ espnet:
 fairseq:
   marks: [train_inner, fairseq_cli]
   ignore: '[\[ ]valid\w*(\]| \|)'
+
+fast-neural-style:
+  marks: ['^.*\tcontent: \S+\tstyle: \S+\ttotal: ']
+  loss: total
 
 fms-fsdp:
   marks: ['^current step time: ']

@@ -9,10 +9,19 @@ namespace {
 
 constexpr std::size_t kMostSeries = 256;
 
+/// A count such as `Horizon step` or `sampling step` belongs to other work.
+bool names_plain_step(const std::string& name) {
+  return !name.empty() &&
+         scan::Words(name).has_only(detail::naming::kStep, detail::naming::kFiller, "num total");
+}
+
 }  // namespace
 
 void UnknownLoss::add_loss(const Slot& loss) {
+  if (loss_.empty()) series_.clear();
   if (loss_ != loss.name) loss_ = loss.name;
+  first_scored_epoch_.reset();
+  has_scored_epochs_ = false;
   if (series_.empty()) return;
   for (const auto& [name, series] : series_) {
     if (companions_.size() < kMostSeries) companions_.insert(name);
@@ -23,7 +32,7 @@ void UnknownLoss::add_loss(const Slot& loss) {
 void UnknownLoss::add_record(const Layout& layout, const Skeleton& line, const Entry& entry,
                              bool is_new_launch) {
   const Slot& field = layout.other_values.front();
-  if (loss_.empty() || (!is_new_launch && companions_.contains(field.name)) ||
+  if ((!is_new_launch && companions_.contains(field.name)) ||
       (series_.size() == kMostSeries && !series_.contains(field.name)))
     return;
   Series& series = series_[field.name];
@@ -36,13 +45,18 @@ void UnknownLoss::add_record(const Layout& layout, const Skeleton& line, const E
     const Slot* step = layout.find(Quantity::step);
     series.has_advanced = true;
     series.counts_like_training |=
-        counters.first > series.counters.first || (step != nullptr && !step->name.empty());
+        counters.first > series.counters.first || (step != nullptr && names_plain_step(step->name));
   }
   series.counters = counters;
   for (std::size_t i = 0; i < std::min(series.values.size(), layout.other_values.size()); ++i)
     series.values[i].add(layout.other_values[i].read(line).value_or(Number()).value);
   series.trains |=
       layout.shows_optimiser || layout.says_training || (is_new_launch && layout.is_training);
+}
+
+void UnknownLoss::add_scores(const Entry& entry) {
+  if (!first_scored_epoch_) first_scored_epoch_ = entry[Quantity::epoch];
+  has_scored_epochs_ |= entry[Quantity::epoch] > first_scored_epoch_;
 }
 
 /// A launch need not print anything first, and its loss need not fall. So any records that count
@@ -60,9 +74,11 @@ bool UnknownLoss::Series::may_be_launch() const {
 std::vector<std::string> UnknownLoss::candidates() const {
   std::vector<std::string> names;
   for (const auto& [name, series] : series_) {
-    if (series.may_be_launch()) names.insert(names.end(), series.names.begin(), series.names.end());
+    if (series.may_be_launch() && (series.has_advanced || !loss_.empty()))
+      names.insert(names.end(), series.names.begin(), series.names.end());
   }
-  if (!names.empty()) names.push_back(loss_);
+  if (names.empty() && has_scored_epochs_) names.emplace_back("none");
+  if (!names.empty() && !loss_.empty()) names.push_back(loss_);
   return names;
 }
 

@@ -24,9 +24,11 @@ class UnknownLoss {
   /// show that a job has begun.
   void add_record(const Layout& layout, const Skeleton& line, const Entry& entry,
                   bool is_new_launch);
+  /// Takes a line that has only scores, after the messages of a new launch.
+  void add_scores(const Entry& entry);
 
   /// If the log may end with such a launch, this returns the fields that may be its loss, and then
-  /// the known loss before it.
+  /// any known loss before it. The field is `none` for a launch that prints only scores.
   std::vector<std::string> candidates() const;
 
  private:
@@ -36,7 +38,7 @@ class UnknownLoss {
     std::vector<Trend> values;
     std::pair<std::optional<double>, std::optional<double>> counters;
     bool has_advanced = false;
-    bool counts_like_training = false;  ///< An epoch rose, or a step that has a name.
+    bool counts_like_training = false;  ///< An epoch rose, or a count that is called a step.
     bool trains = false;
     bool is_announced_as_evaluation = false;
 
@@ -44,6 +46,8 @@ class UnknownLoss {
   };
 
   std::string loss_;
+  std::optional<double> first_scored_epoch_;
+  bool has_scored_epochs_ = false;
   std::set<std::string> companions_;  ///< The fields that a known loss has followed.
   std::map<std::string, Series> series_;
 };

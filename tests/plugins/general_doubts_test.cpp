@@ -70,6 +70,18 @@ TEST_F(GeneralDoubt, ALossWithAnUnclearCommaIsRefused) {
   expect_refusal(series(200'000, "step {0} loss 2,512", 0, 0) + "val loss 0,9\n", "decimal=comma");
 }
 
+TEST_F(GeneralDoubt, APointAmongDecimalCommasMaySeparateThousands) {
+  const std::string log = "step 1 loss 3,51 1.850 img/s\nstep 2 loss 2,51 1.850 img/s\n";
+  expect_refusal(log, "--field decimal=comma");
+  expect_figure(parse_log(log, {"--field", "decimal=comma"}), "throughput", 1850);
+  expect_figure(parse_log(log, {"--field", "decimal=point"}), "throughput", 1.85);
+  expect({{"another value has a decimal point",
+           "step 1 loss 3,51 lr 0.001 1.850 img/s\nstep 2 loss 2,51 lr 0.001 1.850 img/s\n",
+           2.51,
+           {},
+           1.85}});
+}
+
 /// Returns 40 records that are 100 steps of `seconds` apart. `{2}` in `form` is a clock, and `{3}`
 /// is the time that is left.
 std::string timed(const std::string& form, double seconds) {
@@ -132,6 +144,31 @@ TEST_F(GeneralDoubt, TheWallTimeOfALaunchRulesOutSeconds) {
   expect_figure(launch({"--", "sh", "-c", "sleep 0.25; cat log"}), "step_time", 0.1);
 }
 
+// A busy machine may stretch these launches to many times their sleep, with the same results.
+TEST_F(GeneralDoubt, TheWallTimeOfALaunchConfirmsSeconds) {
+  write("log", series(4, "step {0} loss {1} dt 0.1", 3.5, 2.5));
+  expect_figure(launch({"--", "sh", "-c", "sleep 0.4; cat log"}), "step_time", 100);
+  expect_figure(launch({"--", "sh", "-c", "sleep 1.2; cat log"}), "step_time", 100);
+}
+
+TEST_F(GeneralDoubt, MetersAndEpochsAreInSecondsUnlessTheWallTimeRulesThatOut) {
+  const std::vector<std::tuple<const char*, const char*, double>> rows{
+      {"step {0} Time 25.0 (25.0) Loss {1}", "step_time", 25},
+      {"epoch {0} loss {1} time 25.0", "step_time", 25},
+      {"epoch {0} step 1 loss {1}\nepoch {0} step 2 loss {1}\nEpoch time: 25.0", "epoch_time",
+       0.025}};
+  for (const auto& [form, metric, in_milliseconds] : rows) {
+    SCOPED_TRACE(form);
+    const std::string log = series(12, form, 3.5, 2.5);
+    expect_figure(parse_log(log), metric, 1000 * in_milliseconds);
+    write("log", log);
+    expect_figure(launch({"--", "sh", "-c", "sleep 0.3; cat log"}), metric, in_milliseconds);
+  }
+  const Value run = parse_log(series(4, "epoch {0} loss {1} time 41500.0", 3.5, 2.5));
+  expect_figure(run, "step_time", std::nullopt);
+  EXPECT_THAT(texts(run["warnings"]), Contains(HasSubstr("--field step_time.unit=ms")));
+}
+
 TEST_F(GeneralDoubt, FindsALastEvaluationWhoseLossesAreNoHigher) {
   const auto training = [](const char* form) { return series(20, form, 4.5, 2.5); };
   const auto test = [](const char* form, int count = 8) { return series(count, form, 2.0, 2.0); };
@@ -176,6 +213,7 @@ TEST_F(GeneralDoubt, ALastPassThatShowsTrainingCounts) {
       {"it has a learning rate", twice("step {0} loss {1} lr 0.1", 8, 2.0)},
       {"it has the same total", twice("step {0}/20 loss {1}", 8, 2.0)},
       {"it says so", twice("train step {0} loss {1}", 8, 2.0)},
+      {"a title says so", series(20, bare, 4.5, 2.5) + "Fine-tuning\n" + series(8, bare, 2, 2)},
       {"a crash cut it short", twice(bare, 8, 2.0) + "Traceback (most recent call last):\n"},
       {"a second epoch is faster, and its loss falls",
        series(20, "step {0} loss {1} dt 9ms", 4.5, 2.5) +
@@ -251,10 +289,61 @@ TEST_F(GeneralDoubt, ALastLaunchNeedsNoSignAndNoFallingLoss) {
   }
   for (const std::string& rest :
        {"Testing\n" + series(5, "step {0} wer {1}", 0.5, 0.4),
-        series(5, "[{0}/5] wer {1}", 0.5, 0.6), series(5, "epoch {0} samples {1}", 64, 64)}) {
+        series(5, "[{0}/5] wer {1}", 0.5, 0.6), series(5, "Horizon step {0}, MAE: {1}", 0.5, 0.9),
+        series(5, "step {0} predicted {1}", 0.5, 0.9), series(5, "temperature: {1}", 1.2, 0.5),
+        series(5, "epoch {0} samples {1}", 64, 64)}) {
     SCOPED_TRACE(rest);
     expect_figure(parse_log(first + rest), "loss", 2.5);
   }
+}
+
+TEST_F(GeneralDoubt, ScoresAloneAreALaunchOnlyAfterItsFirstMessages) {
+  const std::string first = "Using cuda\n" + series(5, "epoch {0} loss {1}", 4.5, 2.5);
+  const std::string scores = series(5, "epoch {0} acc {1}", 0.1, 0.5);
+  expect_refusal(first + "Using cuda\n" + scores, "--field loss=none or --field loss=loss");
+  expect_figure(parse_log(first + scores), "loss", 2.5);
+}
+
+TEST_F(GeneralDoubt, ALogWithASpeedAndNoKnownLossListsTheCandidates) {
+  const std::string log =
+      series(5, "(epoch: 1, iters: {0}, time: 0.1, data: 0.01) G_GAN: 0.{0} G_L1: {1}", 4.5, 2.5);
+  const Value run = parse_log(log);
+  expect_figure(run, "step_time", 100);
+  EXPECT_THAT(texts(run["warnings"]),
+              Contains(HasSubstr("--field loss=G_GAN or --field loss=G_L1")));
+  expect_figure(parse_log(log, {"--field", "loss=G_L1"}), "loss", 2.5);
+}
+
+TEST_F(GeneralDoubt, FindsATracebackWhoseLinesPowerShellHasWrapped) {
+  const Value run = parse_log(
+      "Traceback (most recent call last):\n  File \"train.py\", \nline 9, in <module>\nKeyError: "
+      "1\n");
+  EXPECT_EQ(ending(run), "exit");
+}
+
+TEST_F(GeneralDoubt, ReadsFormsThatHaveOneReasonableReading) {
+  const std::string bars = series(3,
+                                  "100%|##| 4/4 [00:02<00:00, 2.00it/s]\nValidation: 100%|##| 2/2 "
+                                  "[00:01<00:00, 9.00it/s]\nval loss {1}",
+                                  4.5, 2.5);
+  expect({
+      {"no mark after the name", "epoch 1 loss3.5\nepoch 2 loss2.5\n", 2.5},
+      {"a remark with a number",
+       "step 1 Loss (last 100): 3.5\nstep 2 Loss (last 100): 2.5\nstep 2, Val Loss (last 100): "
+       "9.5\n",
+       2.5},
+      {"a loss and a score", "epoch 1 loss/acc: 3.5/0.1\nepoch 2 loss/acc: 2.5/0.2\n", 2.5},
+      {"only validation's bars have a title", bars.c_str(), {}, 500},
+      {"ColBERT",
+       "#> LR will use 9 warmup steps\n[Mar 2, 10:00:00] 1 3.5\n[Mar 2, 10:00:02] 2 3.0\n[Mar 2, "
+       "10:00:04] 3 2.5\n",
+       2.5, 2000},
+      {"EDSR", "[16/48]\t[L1: 3.5]\t9.0+0.5s\n[32/48]\t[L1: 2.5]\t9.0+0.5s\n", 2.5},
+      {"PyTorch's example of style transfer",
+       "Epoch 1:\t[2/9]\tcontent: 1.5\tstyle: 2.0\ttotal: 3.5\nEpoch 1:\t[4/9]\tcontent: "
+       "1.5\tstyle: 1.0\ttotal: 2.5\n",
+       2.5},
+  });
 }
 
 }  // namespace

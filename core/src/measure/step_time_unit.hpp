@@ -9,11 +9,13 @@ struct Findings;
 
 /// A parser that has read such a field as seconds gives the field's name in this fact.
 constexpr const char* kUnitlessTimeFact = "unitless_step_time";
-/// It gives the number of steps that those times stand for, if the log counts them.
-constexpr const char* kUnitlessStepsFact = "unitless_steps";
+/// It sets this fact instead if such a field is in seconds by custom, as the time of an epoch is.
+constexpr const char* kCustomarySecondsFact = "customary_seconds";
+/// It gives the seconds that those times then add up to, if the log shows that.
+constexpr const char* kUnitlessTotalFact = "unitless_total";
 
 /// Keeps the step time in the unit that the probe or the job's wall time shows. If neither does,
-/// this removes the step time, and warns of that.
+/// this removes the step time and warns of that, unless seconds are customary.
 void settle_unit_of_step_time(Findings& findings, std::optional<double> wall_seconds);
 
 }  // namespace runbench::measure
