@@ -147,8 +147,10 @@ TEST_F(SharedFiles, AStoredSuitePassesTheValuesOfSecretVariables) {
   env["MY_SECRET"] = "FAKE-value";
   json_of(job(R"(echo "$*" >> seen; echo "tps: 1")", {}, {"FAKE-value", "a FAKE-value", "${key}"}));
   json_of({"run", "out/suite.json", "--out", "again"});
+  write("copy.json", read("again/suite.json"));
+  json_of({"run", "copy.json", "--out", "copied"});
   EXPECT_THAT(lines("seen"),
-              AllOf(testing::SizeIs(2), testing::Each("FAKE-value a FAKE-value ${key}")));
+              AllOf(testing::SizeIs(3), testing::Each("FAKE-value a FAKE-value ${key}")));
   EXPECT_EQ(execute({"grep", "-rl", "FAKE", "again"}).out, "");
   env.erase("MY_SECRET");
   EXPECT_THAT(refusal({"run", "out/suite.json", "--out", "third"}),
@@ -161,6 +163,20 @@ TEST_F(SharedFiles, ShellTextInASuiteKeepsItsOwnVariables) {
       "command": ["sh", "-c", "OWN_KEY=7; echo tps: ${OWN_KEY}"]}})");
   EXPECT_EQ(json_of({"run", "suite.json"})["cases"].list().at(0)["metrics"]["throughput"]["value"],
             7);
+}
+
+TEST_F(SharedFiles, ASuitesOwnReferenceToASecretReachesTheJobAsItIs) {
+  write("suite.yaml", R"(plugin: command
+options:
+  metrics: {throughput: 'tps: ([0-9]+)'}
+  command: [sh, -c, 'echo "$1" ${SOME_TOKEN} >>seen; echo tps: 1', sh, '${SOME_TOKEN}']
+)");
+  json_of({"run", "suite.yaml", "--out", "unset"});
+  env["SOME_TOKEN"] = "FAKE;value";
+  json_of({"run", "suite.yaml", "--out", "out"});
+  json_of({"run", "out/suite.json", "--out", "again"});
+  EXPECT_THAT(lines("seen"),
+              ElementsAre("${SOME_TOKEN}", "${SOME_TOKEN} FAKE;value", "${SOME_TOKEN} FAKE;value"));
 }
 
 TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {

@@ -82,6 +82,26 @@ void stream_document(const std::filesystem::path& file, const T& content,
   formats::stream_atomically(file, produce, durability);
 }
 
+bool is_listed(const Value& names, const std::string& name) {
+  return std::ranges::count(names.list(), name, &Value::text) > 0;
+}
+
+/// Adds the variables to which the document has more references than its earlier text had. An empty
+/// list tells a document that has only references of its own from a document of release 0.1.
+void list_concealed_variables(const std::string& before, const system::Environment& environment,
+                              Value& document) {
+  const std::string after = formats::to_json(document);
+  for (const auto& [name, value] : environment) {
+    const auto size_of_references = [&, reference = "${" + name + '}'](const std::string& text) {
+      return text.size() - formats::replaced(text, reference, "").size();
+    };
+    if (!system::is_secret_name(name) || size_of_references(after) == 0) continue;
+    Value::List& names = document.edit(suite::kConcealedKey).edit_list();
+    if (size_of_references(after) > size_of_references(before) && !is_listed(names, name))
+      names.emplace_back(name);
+  }
+}
+
 }  // namespace
 
 std::string versioned_json(Value map) {
@@ -131,7 +151,9 @@ std::filesystem::path suite_file(const std::filesystem::path& directory) {
 void write_suite_file(const std::filesystem::path& directory, Value document,
                       system::Environment environment) {
   document = suite::extract_secrets(std::move(document), environment);
+  const std::string before = formats::to_json(document);
   document = system::Secrets(environment).concealed_tree(std::move(document));
+  list_concealed_variables(before, environment, document);
   formats::write_atomically(suite_file(directory),
                             formats::to_json(system::with_credentials_stored(std::move(document))));
 }
@@ -139,7 +161,9 @@ void write_suite_file(const std::filesystem::path& directory, Value document,
 Value stored_suite(const std::filesystem::path& directory) {
   try {
     Value document = formats::read_json(suite_file(directory));
-    return document.is_map() ? document : Value();
+    if (!document.is_map()) return {};
+    document.erase(suite::kConcealedKey);
+    return document;
   } catch (const Error&) {
     return {};
   }
@@ -148,16 +172,17 @@ Value stored_suite(const std::filesystem::path& directory) {
 Value read_suite_file(const std::filesystem::path& directory, const std::filesystem::path& base) {
   Value document = system::with_credentials_restored(formats::read_json(suite_file(directory)));
   system::Environment secrets = system::current_environment();
-  std::erase_if(secrets, [](const auto& entry) { return !system::is_secret_name(entry.first); });
+  const Value concealed = document[suite::kConcealedKey];
+  std::erase_if(secrets, [&](const auto& entry) {
+    return concealed.is_null() ? !system::is_secret_name(entry.first)
+                               : !is_listed(concealed, entry.first);
+  });
   detail::for_each_node(document, [&](Value& node) {
     const int line = std::max(node.where().line, 1);
     for (const auto& [name, value] : secrets) {
       if (node.is_string()) node = formats::replaced(node.text(), "${" + name + '}', value);
     }
-    // Shell text may have variables of its own. Without a line, the planner leaves those alone.
-    const bool may_have_own = node.is_string() && node.text().find(' ') != std::string::npos &&
-                              node.text().find("${") != std::string::npos;
-    node = Value(std::move(node)).at({suite_file(base), may_have_own ? 0 : line});
+    node = Value(std::move(node)).at({suite_file(base), line});
   });
   return suite::without_invalid_unused_keys(std::move(document));
 }

@@ -1,7 +1,6 @@
 #include "suite/job_environment.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
@@ -210,28 +209,23 @@ Value extract_secrets(Value document, system::Environment& env) {
 }
 
 Value with_secrets_restored(Value document, const system::Environment& env) {
-  static const RE2 reference(R"(\$\{(\w+)\})");
+  if (!document.is_map()) return document;
+  const Value names = document[kConcealedKey];
+  document.erase(kConcealedKey);
   const auto restore = [&](Value& node) {
-    const fs::path file = node.where().source;
-    if (!node.is_string() || !scan::contains(node.text(), "${") || node.where().line == 0) return;
-    const bool is_stored =
-        file.filename() == "suite.json" && fs::exists(file.parent_path() / ".lock");
-    if (!is_stored && node.text().find_first_of(" \n") != std::string::npos) return;
-    std::string text = node.text();
-    re2::StringPiece rest(node.text());
-    for (std::string name; RE2::FindAndConsume(&rest, reference, &name);) {
-      if (!system::is_secret_name(name) || name.starts_with(system::kCredentialPrefix)) continue;
-      if (env.contains(name)) {
-        system::note_secret_variable(name, env.at(name));
-        text = formats::replaced(std::move(text), "${" + name + '}', env.at(name));
-      } else if (std::ranges::none_of(name, ::islower)) {  // `${key}` is a shell's own variable.
-        throw Error(node.where(), "the suite needs the variable " + name + ", which is not set",
+    for (const Value& name : names.list()) {
+      const std::string reference = "${" + name.text() + '}';
+      if (!node.is_string() || !scan::contains(node.text(), reference)) continue;
+      const auto variable = env.find(name.text());
+      if (variable == env.end()) {
+        throw Error(node.where(),
+                    "the suite needs the variable " + name.text() + ", which is not set",
                     "export it; runbench does not store the values of secret variables");
       }
+      system::note_secret_variable(variable->first, variable->second);
+      node = Value(formats::replaced(node.text(), reference, variable->second)).at(node.where());
     }
-    node = Value(std::move(text)).at(node.where());
   };
-  if (!document.is_map()) return document;
   for (auto& [key, member] : document.edit_map()) {
     if (key != "env") detail::for_each_node(member, restore);
   }

@@ -19,8 +19,11 @@ namespace runbench::suite {
 /// in their places.
 Value extract_secrets(Value document, system::Environment& env);
 
-/// A stored suite has `${NAME}` in place of a secret variable's value. This puts the value back, or
-/// throws if it is not set. In other suite files, it leaves text with blanks to the job's shell.
+/// This key of a stored suite lists the secret variables whose values became `${NAME}` in it. Any
+/// other such reference is the user's own text, which is meant for the job.
+constexpr const char* kConcealedKey = "x-concealed";
+
+/// Puts the values of those variables back, or throws if one is not set.
 Value with_secrets_restored(Value document, const system::Environment& env);
 
 /// Returns the suite's `env`. With `partial`, it omits a variable that needs a case's parameters.
