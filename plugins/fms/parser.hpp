@@ -211,9 +211,10 @@ class TrainerParser : public LogParser {
   /// stop, unless the probe or a tracker has counted them.
   void correct_rates(Record& closing, Samples& out) {
     const auto steps = bar_.steps(closing);
-    if (!steps) {
+    const auto sign = attempt_.plan.sign_of_stop(closing);
+    if (!steps || (steps->may_lack_steps && sign)) {
       out.fact("planned_rates", attempt_.plan.shows_end(closing) ? "true" : "unconfirmed");
-      if (const auto sign = attempt_.plan.sign_of_stop(closing)) {
+      if (sign) {
         out.fact("early_stop", *sign);
         stages_.refuse();
       }

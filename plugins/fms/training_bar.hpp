@@ -100,6 +100,7 @@ class TrainingBar {
   struct Steps {
     double planned = 0;
     double taken = 0;
+    bool may_lack_steps = false;  ///< The bar is far from full, but its times show no stop.
   };
 
   /// Returns the steps of the bar whose total fits a closing record's rate and time. The bar may
@@ -116,7 +117,8 @@ class TrainingBar {
     const double unseen = std::max(runtime - latest_seconds, 0.0);
     const bool has_stopped =
         unseen <= 1 + runtime / 5 && least_pace * (planned - last.count) > 2 * unseen;
-    return Steps{planned, has_stopped ? last.count : planned};
+    if (has_stopped) return Steps{planned, last.count};
+    return Steps{planned, planned, last.count < 0.9 * planned};
   }
 
  private:

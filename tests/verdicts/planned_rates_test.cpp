@@ -233,6 +233,14 @@ TEST_F(PlannedRates, AreReducedToTheStepsInATrackersFile) {
   EXPECT_EQ(figure(results["cases"].list().at(0), "throughput"), 8);
 }
 
+TEST_F(PlannedRates, AreNotConfirmedByABarThatIsFarFromFull) {
+  // The bar's whole seconds cannot show that so short a run has stopped.
+  const std::string bar =
+      " 1%|# | 1/200 [00:00<00:01, 99.0it/s]\r50%|# | 100/200 [00:00<00:01, 99.0it/s]\n";
+  EXPECT_TRUE(figure(parse_log(bar + TrainerRun{100, 0.008}.log()), "throughput").is_null());
+  EXPECT_EQ(figure(parse_log(bar + TrainerRun{200, 0.008}.log()), "throughput"), 1000);
+}
+
 TEST_F(PlannedRates, SayWhatTheyAssumeIfTheLogDoesNotShowIt) {
   const auto warnings = [&](const TrainerRun& run) {
     std::string all;
