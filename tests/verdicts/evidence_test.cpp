@@ -154,6 +154,26 @@ TEST_F(Evidence, MustShowThatAnEndBeforeTheTotalWasMeant) {
   }
 }
 
+TEST_F(Evidence, OfAClosedBarExcusesTheWorkersOfAPythonTrainer) {
+  write("train.py", R"py(import os, sys
+os.system("true")
+for step in range(41):
+    print(f"\r{step}%|#  | {step}/100 [00:01<00:01, 30.0it/s, loss=2.5]", end="", flush=True)
+if sys.argv[1] == "killed":
+    os.kill(os.getpid(), 9)
+print("\nsaved the model")
+)py");
+  write("wrapper.py", R"py(import subprocess, sys
+subprocess.run([sys.executable, "train.py", "killed"])
+print("next stage")
+)py");
+  const Words run{"run", "--metric", "loss=loss=([0-9.]+)", "--"};
+  EXPECT_EQ(runbench(run + Words{test_python(), "train.py", "healthy"}).code, 0);
+  const Finished wrapped = runbench(run + Words{test_python(), "wrapper.py"});
+  EXPECT_EQ(wrapped.code, 3);
+  EXPECT_THAT(wrapped.out, HasSubstr("after 40 of 100 steps"));
+}
+
 TEST_F(Evidence, ThatWouldExcuseAQuotedTracebackIsNamed) {
   write("job.log", with_norms("......") +
                        "Training finished\nTraceback (most recent call last):\n"

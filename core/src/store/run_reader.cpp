@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "devices/vendor.hpp"
+#include "formats/files.hpp"
 #include "measure/metrics.hpp"
 #include "measure/outcome.hpp"
 #include "measure/telemetry.hpp"
@@ -80,13 +81,24 @@ bool has_trainers_exit_code(const Command& trainer, const system::JobExit& exit)
       argv, [](const Word& word) { return RE2::PartialMatch(word.shown(), shell); });
 }
 
-/// Adds what the trainer's command and its end show.
+/// tqdm ends the line of its bar when the loop is left, which a killed process cannot do.
+bool has_closed_its_bar(const fs::path& log) {
+  static const RE2 closed(R"(%\|[^\r\n]*\] *\r?\n)", RE2::Latin1);
+  const std::string tail = formats::read_tail(log);
+  const std::size_t bar = tail.rfind("%|");
+  return bar != std::string::npos && RE2::PartialMatch(tail.substr(bar), closed);
+}
+
+/// Adds what the trainer's command and its end show. The other processes of a Python program that
+/// has closed its bar were its helpers, such as the workers of a DataLoader.
 void add_evidence_of_launch(const Command& trainer, const system::JobExit& exit,
-                            measure::Findings& findings) {
+                            const fs::path& log, measure::Findings& findings) {
   std::string command;
   for (const Word& word : trainer.argv) command += word.shown() + ' ';
   findings.statements.read_settings(command);
-  findings.has_own_exit_code = has_trainers_exit_code(trainer, exit);
+  findings.has_own_exit_code =
+      has_trainers_exit_code(trainer, exit) ||
+      (system::is_interpreter(trainer.argv.front().shown()) && has_closed_its_bar(log));
 }
 
 /// Returns a rank for the failure. A lower rank says more about the cause.
@@ -198,7 +210,8 @@ RunResult RunReader::read_commands() {
   }
   for (std::size_t i = 0; i < exits.size(); ++i) {
     if (plan_.commands[i].name == kTrainer)
-      add_evidence_of_launch(plan_.commands[i], exits[i], findings);
+      add_evidence_of_launch(plan_.commands[i], exits[i], directory_.log(plan_.commands[i]),
+                             findings);
   }
   if (succeeded && last.name == kTrainer && only_quotes_errors(last, exits.back(), findings))
     findings.ends_in_error = false;
