@@ -267,6 +267,31 @@ TEST_F(UntimedPauses, AreNotSuspectedIfTheStepsAreKnownToBeLarger) {
   EXPECT_EQ(launch({5}, judged, {"--batch", "8", "--eval-batches", "2"}), 1);
 }
 
+TEST_F(UntimedPauses, AreNotSuspectedIfTheProbeCountsMoreSamplesInAStep) {
+  // The log and the command are silent about the batch, and the number of steps stays the same.
+  const auto launch = [&](const RateOnlyRun& run, int samples, const Words& flags) {
+    write("job.log", run.log(kRateOnlyRecords[1]));
+    std::string records = "{\"runbench_probe\": 1, \"rank\": 0}\n";
+    for (int step = 1; step <= run.steps; ++step) {
+      records += fmt::format("{{\"step\": {}, \"samples\": {}, \"time\": {}}}\n", step, samples,
+                             1000 * run.tokens / run.rate);
+    }
+    write("records", records + "{\"end\": true}\n");
+    return runbench(Words{"run"} + flags +
+                    Words{"--", "sh", "-c",
+                          "mkdir -p $RUNBENCH_PROBE_DIRECTORY; cat job.log; cp records "
+                          "$RUNBENCH_PROBE_DIRECTORY/0.jsonl"});
+  };
+  ASSERT_EQ(launch({}, 8, {"--out", "base"}).code, 0);
+  // A larger step does take longer, so a user who changes the batch turns that gate off.
+  const Words judged{"--baseline", "base", "--no-confirm", "--margin", "step_time=off"};
+  const Finished larger = launch({.tokens = 16384}, 16, judged);
+  EXPECT_EQ(larger.code, 0) << larger.out;
+  const Finished paused = launch({5}, 8, judged);
+  EXPECT_EQ(paused.code, 1);
+  EXPECT_THAT(paused.out, HasSubstr("sustained_step_rate"));
+}
+
 TEST_F(UntimedPauses, AfterEveryRecordStayARegressionInAHistory) {
   for (const double pause : {0.0, 0.001, 3.0}) {
     write("night.log",
