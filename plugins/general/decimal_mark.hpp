@@ -20,6 +20,10 @@ class DecimalMarks {
     for (const Slot& value : layout.numbers) {
       const std::string spelling = value.spelling(line);
       const bool is_loss = value.quantity == Quantity::loss;
+      if (is_loss && is_ambiguous(spelling, '.') && line.may_have_decimals_next(value.index)) {
+        loss_doubt_ = value.name + ' ' + spelling;
+        continue;
+      }
       (is_loss ? of_loss_ : of_others_).add(spelling, is_loss);
       if (value.is_measurement && point_doubt_.empty() && is_ambiguous(spelling, '.'))
         point_doubt_ = value.name + ' ' + spelling;
@@ -42,12 +46,13 @@ class DecimalMarks {
   bool has_ambiguous_value() const { return has_ambiguous_value_; }
   bool had_doubtful_comma() const { return !doubt_.empty(); }
   /// Returns a value that the log leaves open, after its name. That is a `2,512` for which
-  /// thousands are implausible, or a `1.850` among decimal commas.
+  /// thousands are implausible, a `1.850` among decimal commas, or a loss such as `1.850,5`.
   std::string_view doubt() const {
+    if (is_settled()) return "";
+    if (!loss_doubt_.empty() && !of_others_.has_decimal_point) return loss_doubt_;
     if (mark() == DecimalMark::unknown) return doubt_;
-    return of_loss_.has_comma && !is_settled() && !of_others_.has_decimal_point
-               ? std::string_view(point_doubt_)
-               : "";
+    return of_loss_.has_comma && !of_others_.has_decimal_point ? std::string_view(point_doubt_)
+                                                               : "";
   }
 
  private:
@@ -81,6 +86,7 @@ class DecimalMarks {
   bool has_ambiguous_value_ = false;
   std::string doubt_;
   std::string point_doubt_;
+  std::string loss_doubt_;
 };
 
 }  // namespace runbench::general

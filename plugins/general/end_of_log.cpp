@@ -96,11 +96,12 @@ void Reading::refuse_unclear_comma(Samples& out) const {
   const DecimalMarks& marks = reader_.decimal_marks();
   if (marks.doubt().empty() || reader_.format().decimal != DecimalMark::unknown || has_diverged())
     return;
+  const bool has_point = marks.doubt()[marks.doubt().find_last_of(".,")] == '.';
   out.discard();
   out.fail(FailureKind::no_metrics,
            fmt::format("'{0}' may have a decimal {1} or a {1} between thousands, and the log's "
                        "other numbers do not show which",
-                       marks.doubt(), marks.mark() == DecimalMark::comma ? "point" : "comma"),
+                       marks.doubt(), has_point ? "point" : "comma"),
            kDecimalHint);
 }
 

@@ -218,6 +218,13 @@ struct Cursor {
   text_ = cursor.written();
 }
 
+bool Skeleton::may_have_decimals_next(std::size_t index) const {
+  const char* const start = numbers_[index].data();
+  const char* const end = start + numbers_[index].size();
+  return end[0] == ',' && is_digit(end[1]) && start != line_.data() &&
+         !scan::contains("[(,", {start - 1, 1});
+}
+
 std::optional<Number> Skeleton::number(std::size_t index) const {
   std::string_view text = numbers_[index];
   const bool is_after_colon =

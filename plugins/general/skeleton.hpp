@@ -31,6 +31,8 @@ class Skeleton {
   std::string_view spelling(std::size_t index) const { return numbers_[index]; }
   /// Returns nothing for a word such as `null`.
   std::optional<Number> number(std::size_t index) const;
+  /// Returns whether a comma and digits follow the number, which is not inside a list.
+  bool may_have_decimals_next(std::size_t index) const;
 
  private:
   std::string line_;

@@ -82,6 +82,14 @@ TEST_F(GeneralDoubt, APointAmongDecimalCommasMaySeparateThousands) {
            1.85}});
 }
 
+TEST_F(GeneralDoubt, APointBeforeACommaMaySeparateThousands) {
+  const std::string log = "step 1 loss 2.850,5\nstep 2 loss 1.850,25\n";
+  expect_refusal(log, "may have a decimal point or a point between thousands");
+  expect_figure(parse_log(log, {"--field", "decimal=comma"}), "loss", 1850.25);
+  expect({{"a later loss below 1", "step 1 loss 1.850,5\nstep 2 loss 0.850,5\n", 0.85},
+          {"a table", "step,loss,size\n1,2.850,5\n2,1.850,5\n", 1.85}});
+}
+
 /// Returns 40 records that are 100 steps of `seconds` apart. `{2}` in `form` is a clock, and `{3}`
 /// is the time that is left.
 std::string timed(const std::string& form, double seconds) {

@@ -49,6 +49,7 @@ TEST_F(Evidence, MustExplainAShortRunWhoseGradientNormIsZero) {
     });
   };
   const std::vector<double> level{2.1, 1.9, 2.2, 2.0, 1.9, 2.1};
+  const std::vector<double> policy{0.1, -0.2, 0.1, 0.3, -0.1};
   const std::vector<double> small{0.011, 0.009, 0.012, 0.01, 0.009, 0.011};
   const struct {
     const char* why;
@@ -64,7 +65,9 @@ TEST_F(Evidence, MustExplainAShortRunWhoseGradientNormIsZero) {
       {"a small norm is rounded", log(small, "0.00"), "ok"},
       {"a small loss has an exact 0", log(small, "0.0"), "diverged"},
       {"the loss is too large for a rounded norm", log(level, "0.00"), "diverged"},
-      {"a policy loss has no trend", log({0.1, -0.2, 0.1, 0.3, -0.1}, "0.0"), "ok"},
+      {"a frozen policy", log(policy, "0.0"), "diverged"},
+      {"a policy with gradients", log(policy, "0.3"), "ok"},
+      {"a policy without clipping", "max_grad_norm=0\n" + log(policy, "0.0"), "ok"},
   };
   for (const auto& row : rows) EXPECT_EQ(ending(parse_log(row.log)), row.ending) << row.why;
 

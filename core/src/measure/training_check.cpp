@@ -318,11 +318,8 @@ std::optional<Failure> TrainingCheck::doubt_about_last_norm() const {
                     "step, log the loss scale, or evaluate after the last step");
 }
 
-/// A policy loss has no trend, so it cannot show that a norm of 0 was only not computed.
 std::optional<Failure> TrainingCheck::doubt_about_zero_norms() const {
-  const auto is_of_policy = [&](const auto& loss) { return is_policy_loss(loss.second.second); };
-  if (!lacks_gradient() || has_falling_loss() || std::ranges::any_of(losses_, is_of_policy))
-    return std::nullopt;
+  if (!lacks_gradient() || has_falling_loss()) return std::nullopt;
   return failure_at(
       zero_norms_.start, FailureKind::diverged,
       "the gradient norm is always 0 and the loss does not clearly fall, so the log shows no "
