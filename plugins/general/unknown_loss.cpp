@@ -11,8 +11,11 @@ constexpr std::size_t kMostSeries = 256;
 
 /// A count such as `Horizon step` or `sampling step` belongs to other work.
 bool names_plain_step(const std::string& name) {
-  return !name.empty() &&
-         scan::Words(name).has_only(detail::naming::kStep, detail::naming::kFiller, "num total");
+  constexpr std::string_view kCounts =
+      "step steps iter iters iteration iterations it itr batch batches minibatch update updates";
+  constexpr std::string_view kNeutral =
+      "train training trainer global num total info root main the at in of on for after";
+  return !name.empty() && scan::Words(name).has_only(kCounts, kNeutral);
 }
 
 }  // namespace

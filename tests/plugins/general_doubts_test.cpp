@@ -84,7 +84,9 @@ TEST_F(GeneralDoubt, APointAmongDecimalCommasMaySeparateThousands) {
 
 TEST_F(GeneralDoubt, APointBeforeACommaMaySeparateThousands) {
   const std::string log = "step 1 loss 2.850,5\nstep 2 loss 1.850,25\n";
-  expect_refusal(log, "may have a decimal point or a point between thousands");
+  expect_refusal(log, "--field decimal=comma");
+  EXPECT_THAT(parse_log(log, {"--parser", "general"})["failure"]["message"].text(),
+              HasSubstr("'loss 1.850' may have a decimal point"));
   expect_figure(parse_log(log, {"--field", "decimal=comma"}), "loss", 1850.25);
   expect({{"a later loss below 1", "step 1 loss 1.850,5\nstep 2 loss 0.850,5\n", 0.85},
           {"a table", "step,loss,size\n1,2.850,5\n2,1.850,5\n", 1.85}});
