@@ -45,8 +45,7 @@ constexpr std::string_view kDescribingWords =
 /// With one of these in its name, a number is a count or a seed.
 constexpr std::string_view kCountingWords =
     " avg batch budget eval global jax max mean micro min ms n num per prng random rng sec seed "
-    "seq "
-    "step total train warmup ";
+    "seq step total train warmup ";
 constexpr std::string_view kSwitchValues = " true false yes no on off none null nil 0 1 ";
 
 /// A flag such as `--wandb` may take the service's key, a project's name or a switch.
