@@ -34,7 +34,7 @@ client.recv(1)
     commit(job + "\necho tps: 100");
     Running server = start({"python3", "server.py"});
     EXPECT_TRUE(eventually([&] { return lines("port").size() == 1; }));
-    const Finished finished = ab("main -- sh train.sh");
+    Finished finished = ab("main -- sh train.sh");
     server.signal(SIGKILL);
     server.wait();
     return finished;

@@ -67,6 +67,14 @@ Verdict worst_verdict(const std::map<std::string, MetricChange>& metrics) {
   return Verdict::unchecked;
 }
 
+/// Stopping early explains a higher loss, but not a regression in speed or memory.
+bool has_regression_beside_loss(const CaseComparison& judged) {
+  return std::ranges::any_of(judged.metrics, [](const auto& entry) {
+    const auto& [name, change] = entry;
+    return (change.verdict == Verdict::worse || change.large) && !name.ends_with(measure::kLoss);
+  });
+}
+
 CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
                           const TestContext& context) {
   const CaseResult& named = pair.candidate != nullptr ? *pair.candidate : *pair.base;
@@ -96,12 +104,8 @@ CaseComparison judge_case(const Pair& pair, const std::vector<Gate>& gates,
   if (early_end) judged.failure = Failure{FailureKind::exit, early_end->message};
   has_unchecked_gate |= early_end && !early_end->is_certain;
   if (early_end && early_end->is_certain) {
-    // Stopping early explains a higher loss, but not a regression in speed or memory.
     judged.unless_worse = Verdict::missing;
-    is_missing |= std::ranges::none_of(judged.metrics, [](const auto& entry) {
-      const auto& [name, change] = entry;
-      return (change.verdict == Verdict::worse || change.large) && !name.ends_with(measure::kLoss);
-    });
+    is_missing |= !has_regression_beside_loss(judged);
   } else if (has_unchecked_gate) {
     judged.unless_worse = Verdict::unchecked;
   }
