@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <optional>
+#include <vector>
 
 #include "entries.hpp"
 
@@ -59,10 +60,10 @@ class Pace {
   /// `is_time_so_far` is set if the records' time grows through the pass.
   std::optional<Range> range(bool is_time_so_far) const {
     if (size_ > 0 && !is_time_so_far) {
-      auto times = times_;
-      const std::size_t size = std::min(size_, times.size());
-      std::ranges::sort(times.begin(), times.begin() + size);
-      return Range{times.at(size / 2), times.at(size / 2)};
+      std::vector times(times_.begin(), times_.begin() + std::min(size_, times_.size()));
+      std::ranges::sort(times);
+      const double median = times.at(times.size() / 2);
+      return Range{median, median};
     }
     if (!first_ || last_.count <= first_->count) return std::nullopt;
     const double steps = last_.count - first_->count;
