@@ -14,7 +14,7 @@ constexpr double kRoughly = 4;
 
 void TimeUnit::add(const Entry& entry, double time, double steps, bool is_one_step) {
   const Sums sums{time * steps, is_one_step ? time * steps : time};
-  all_ = {all_.by_step + sums.by_step, all_.by_record + sums.by_record};
+  all_.add(sums);
   steps_ += steps;
   shortest_ = std::min(time, shortest_.value_or(time));
   if (const std::optional<double> rate = entry[Quantity::throughput]; rate > 0)
@@ -42,7 +42,7 @@ void TimeUnit::follow(Timer& timer, std::optional<double> reading, const Sums& s
     timer.reading = reading;
     return;
   }
-  timer.sums = {timer.sums.by_step + sums.by_step, timer.sums.by_record + sums.by_record};
+  timer.sums.add(sums);
   const double elapsed = std::abs(*reading - *timer.reading);
   if (elapsed > kMilliseconds || std::fmod(elapsed, kMilliseconds) != 0) {
     vote(nearest(timer.sums, elapsed, is_clock ? INFINITY : kRoughly));

@@ -41,6 +41,11 @@ class TimeUnit {
   struct Sums {
     double by_step = 0;
     double by_record = 0;
+
+    void add(const Sums& more) {
+      by_step += more.by_step;
+      by_record += more.by_record;
+    }
   };
   /// A clock, an elapsed time or an eta, and the records since it was last read.
   struct Timer {

@@ -96,6 +96,7 @@ void add_evidence_of_launch(const Command& trainer, const system::JobExit& exit,
   std::string command;
   for (const Word& word : trainer.argv) command += word.shown() + ' ';
   findings.statements.read_settings(command);
+  if (!findings.stopped_at) return;  // Only an early end puts the exit code in doubt.
   findings.has_own_exit_code =
       has_trainers_exit_code(trainer, exit) ||
       (system::is_interpreter(trainer.argv.front().shown()) && has_closed_its_bar(log));
