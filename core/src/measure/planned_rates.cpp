@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
 #include <vector>
 
 #include "measure/aggregate.hpp"
@@ -47,41 +49,51 @@ bool is_plan_unconfirmed(const RunResult& run) {
   return fact != run.facts.end() && fact->second == kPlanUnconfirmed;
 }
 
-/// Returns how many times as high one run's rate times its time is. A baseline may have only
-/// the throughput.
-double ratio_of_work(const char* rate, const RunResult& one, const RunResult& other) {
-  const auto work = [&](const RunResult& run, const char* name) {
-    return value_of(run.metrics, name).value_or(NAN) *
-           value_of(run.metrics, kTrainerRuntime).value_or(NAN);
-  };
-  const double ratio = work(one, rate) / work(other, rate);
-  if (!std::isnan(ratio)) return ratio;
-  const auto counts_samples = [](const RunResult& run) {
-    return run.metrics.contains(kThroughput) && run.metrics.at(kThroughput).unit == "samples/s";
-  };
-  return counts_samples(one) && counts_samples(other)
-             ? work(one, kThroughput) / work(other, kThroughput)
-             : NAN;
+/// What a Trainer planned, which is its rates times its time, and how far it got. A figure that the
+/// run lacks is NaN.
+struct Work {
+  double planned_samples;
+  double planned_steps;
+  double epochs;
+  double records;
+};
+
+Work work_of(const RunResult& run) {
+  const auto figure = [&](const char* name) { return value_of(run.metrics, name).value_or(NAN); };
+  double sample_rate = figure("train_samples_per_second");
+  // A baseline may have only the throughput.
+  if (const auto rate = run.metrics.find(kThroughput);
+      std::isnan(sample_rate) && rate != run.metrics.end() && rate->second.unit == "samples/s")
+    sample_rate = figure(kThroughput);
+  return {.planned_samples = sample_rate * figure(kTrainerRuntime),
+          .planned_steps = figure(kTrainerStepRate) * figure(kTrainerRuntime),
+          .epochs = figure(kEpoch),
+          .records = static_cast<double>(run.steps)};
 }
 
 /// A run that has fewer epochs for its planned samples either stopped early or had more data. Only
 /// a stop also leaves it with fewer records for its planned steps, in the same proportion.
-bool is_behind(const RunResult& run, const RunResult& other) {
+bool is_behind(const Work& run, const Work& other) {
   constexpr double kAlmostAll = 0.98;
-  const double epochs = value_of(run.metrics, kEpoch).value_or(NAN);
-  const double other_epochs = value_of(other.metrics, kEpoch).value_or(NAN);
-  const double samples = ratio_of_work("train_samples_per_second", run, other);
-  const double share = epochs / other_epochs / samples;
+  const double samples = run.planned_samples / other.planned_samples;
+  const double share = run.epochs / other.epochs / samples;
   if (!(share < kAlmostAll)) return false;
-  const auto records = static_cast<double>(run.steps);
-  const auto other_records = static_cast<double>(other.steps);
   // Without records, or with one for each epoch, only a plan of the same size suggests a stop.
-  if (other_records == 0 || (records == epochs && other_records == other_epochs))
-    return std::abs(samples - 1) < 1 - kAlmostAll && records <= other_records;
-  const double steps = ratio_of_work(kTrainerStepRate, run, other);
-  const double most = (records + 1) / other_records / steps;
-  const double least = records / (other_records + 1) / steps;
+  if (other.records == 0 || (run.records == run.epochs && other.records == other.epochs))
+    return std::abs(samples - 1) < 1 - kAlmostAll && run.records <= other.records;
+  const double steps = run.planned_steps / other.planned_steps;
+  const double most = (run.records + 1) / other.records / steps;
+  const double least = run.records / (other.records + 1) / steps;
   return most <= 1 && least * kAlmostAll < share && share * kAlmostAll < most;
+}
+
+bool withhold_if_behind_any(RunResult& run, std::span<const Work> others) {
+  if (!is_plan_unconfirmed(run)) return false;
+  const Work work = work_of(run);
+  if (std::ranges::none_of(others, [&](const Work& other) { return is_behind(work, other); }))
+    return false;
+  withhold_rates(run, "another run's epochs and records show a larger share of its plan");
+  return true;
 }
 
 }  // namespace
@@ -120,22 +132,20 @@ void settle_planned_rates(RunResult& run) {
 }
 
 void withhold_if_behind(RunResult& run, const RunResult& other) {
-  if (!is_plan_unconfirmed(run) || !is_usable(other) || !is_behind(run, other)) return;
-  withhold_rates(run, "another run's epochs and records show a larger share of its plan");
+  if (is_usable(other)) withhold_if_behind_any(run, std::array{work_of(other)});
 }
 
 bool withhold_unequal_shares(Results& results) {
-  std::vector<RunResult*> trainers;
-  for (CaseResult& result : results.cases) {
-    for (RunResult& run : result.runs) {
-      if (value_of(run.metrics, kTrainerRuntime)) trainers.push_back(&run);
+  std::vector<Work> trainings;
+  for (const CaseResult& result : results.cases) {
+    for (const RunResult& run : result.runs) {
+      if (is_usable(run) && value_of(run.metrics, kTrainerRuntime))
+        trainings.push_back(work_of(run));
     }
   }
   bool has_withheld = false;
-  for (RunResult* run : trainers) {
-    if (!is_plan_unconfirmed(*run)) continue;
-    for (const RunResult* other : trainers) withhold_if_behind(*run, *other);
-    has_withheld |= !is_plan_unconfirmed(*run);
+  for (CaseResult& result : results.cases) {
+    for (RunResult& run : result.runs) has_withheld |= withhold_if_behind_any(run, trainings);
   }
   return has_withheld;
 }
