@@ -179,6 +179,22 @@ options:
               ElementsAre("${SOME_TOKEN}", "${SOME_TOKEN} FAKE;value", "${SOME_TOKEN} FAKE;value"));
 }
 
+TEST_F(SharedFiles, AStoredSuiteTellsASecretsValueFromTheSuitesOwnReference) {
+  env["SOME_TOKEN"] = "FAKE;value";
+  write("suite.yaml", R"(plugin: command
+options:
+  metrics: {throughput: 'tps: ([0-9]+)'}
+  command: [sh, -c, 'echo "$1" ${SOME_TOKEN} >>seen; echo tps: 1', sh, 'FAKE;value']
+)");
+  json_of({"run", "suite.yaml", "--out", "out"});
+  json_of({"run", "out/suite.json", "--out", "again"});
+  json_of({"run", "again/suite.json", "--out", "third"});
+  EXPECT_THAT(lines("seen"), AllOf(testing::SizeIs(3), testing::Each("FAKE;value FAKE;value")));
+  EXPECT_EQ(execute({"grep", "-rl", "FAKE", "out", "again", "third"}).out, "");
+  env.erase("SOME_TOKEN");
+  EXPECT_THAT(refusal({"run", "out/suite.json"}), HasSubstr("needs the variable SOME_TOKEN"));
+}
+
 TEST_F(SharedFiles, ResumeStillPassesTheCredentialsOn) {
   json_of(sweep("1", {}), 3);
   write("fixed", "");

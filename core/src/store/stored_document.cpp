@@ -1,18 +1,22 @@
 #include "store/stored_document.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
 
 #include "formats/files.hpp"
 #include "formats/json.hpp"
 #include "formats/text.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/detail/wire.hpp"
+#include "runbench/plugin/scanner.hpp"
+#include "store/result_directory.hpp"
 #include "suite/config.hpp"
 #include "suite/job_environment.hpp"
+#include "system/bindings.hpp"
 #include "system/credential_store.hpp"
 #include "system/secrets.hpp"
-
-#include <algorithm>
 
 namespace runbench::store {
 namespace {
@@ -82,24 +86,58 @@ void stream_document(const std::filesystem::path& file, const T& content,
   formats::stream_atomically(file, produce, durability);
 }
 
-bool is_listed(const Value& names, const std::string& name) {
-  return std::ranges::count(names.list(), name, &Value::text) > 0;
+/// Returns the words of the plans of a sweep, or of a bisection's commits.
+std::vector<Word> planned_words(const std::filesystem::path& directory) {
+  std::error_code missing;
+  std::vector<std::filesystem::path> roots(
+      std::filesystem::directory_iterator(directory / "commits", missing), {});
+  roots.push_back(directory);
+  std::vector<Word> words;
+  const auto add = [&](const Plan& plan) {
+    system::for_each_word(plan, [&](const Word& word) { words.push_back(word); });
+    for (const Plan::File& file : plan.files) words.emplace_back(file.text);
+  };
+  for (const std::filesystem::path& root : roots) {
+    if (!ResultDirectory::is_one(root)) continue;
+    const SuitePlan plan = ResultDirectory::open(root).sweep().plan;
+    add(plan.setup);
+    for (const PlannedCase& point : plan.cases) add(point.plan);
+  }
+  return words;
 }
 
-/// Adds the variables to which the document has more references than its earlier text had. An empty
-/// list tells a document that has only references of its own from a document of release 0.1.
-void list_concealed_variables(const std::string& before, const system::Environment& environment,
-                              Value& document) {
-  const std::string after = formats::to_json(document);
-  for (const auto& [name, value] : environment) {
-    const auto size_of_references = [&, reference = "${" + name + '}'](const std::string& text) {
-      return text.size() - formats::replaced(text, reference, "").size();
-    };
-    if (!system::is_secret_name(name) || size_of_references(after) == 0) continue;
-    Value::List& names = document.edit(suite::kConcealedKey).edit_list();
-    if (size_of_references(after) > size_of_references(before) && !is_listed(names, name))
-      names.emplace_back(name);
-  }
+/// Release 0.1 wrote a plain `${NAME}` in place of a secret's value. Its plans tell that from the
+/// user's own text, which they keep as text. If they have both, `text` must be a whole word of
+/// them.
+bool stands_for_value(const std::string& name, const std::string& text,
+                      const std::vector<Word>& words) {
+  const auto is_own = [&](const Word& word) {
+    return std::ranges::any_of(word.parts(), [&](const Word::Part& part) {
+      return part.kind == Word::Kind::text && scan::contains(part.text, "${" + name + '}');
+    });
+  };
+  const auto is_same = [&](const Word& word) { return word.shown() == text; };
+  const auto is_concealed = [&](const Word& word) {
+    return std::ranges::count(word.parts(), Word::Part{Word::Kind::variable, name}) > 0;
+  };
+  if (std::ranges::none_of(words, is_own)) return std::ranges::any_of(words, is_concealed);
+  return std::ranges::any_of(words, is_same) && std::ranges::none_of(words, [&](const Word& word) {
+           return is_same(word) && is_own(word);
+         });
+}
+
+void mark_values_of_release_0_1(Value& member, const std::vector<Word>& words) {
+  static const RE2 reference(R"(\$\{(\w+)\})");
+  detail::for_each_node(member, [&](Value& node) {
+    const std::string text = node.is_string() ? node.text() : "";
+    re2::StringPiece rest(text);
+    for (std::string name; RE2::FindAndConsume(&rest, reference, &name);) {
+      if (!system::is_secret_name(name) || !stands_for_value(name, text, words)) continue;
+      node = Value(formats::replaced(node.text(), "${" + name + '}',
+                                     "${" + (suite::kValueOfPrefix + name) + '}'))
+                 .at(node.where());
+    }
+  });
 }
 
 }  // namespace
@@ -151,9 +189,11 @@ std::filesystem::path suite_file(const std::filesystem::path& directory) {
 void write_suite_file(const std::filesystem::path& directory, Value document,
                       system::Environment environment) {
   document = suite::extract_secrets(std::move(document), environment);
-  const std::string before = formats::to_json(document);
-  document = system::Secrets(environment).concealed_tree(std::move(document));
-  list_concealed_variables(before, environment, document);
+  system::Environment marked;
+  for (const auto& [name, value] : environment) marked[suite::kValueOfPrefix + name] = value;
+  // In `env`, runbench itself expands a plain reference.
+  for (auto& [key, member] : document.edit_map())
+    member = system::Secrets(key == "env" ? environment : marked).concealed_tree(std::move(member));
   formats::write_atomically(suite_file(directory),
                             formats::to_json(system::with_credentials_stored(std::move(document))));
 }
@@ -162,7 +202,10 @@ Value stored_suite(const std::filesystem::path& directory) {
   try {
     Value document = formats::read_json(suite_file(directory));
     if (!document.is_map()) return {};
-    document.erase(suite::kConcealedKey);
+    detail::for_each_node(document, [](Value& node) {
+      if (node.is_string() && scan::contains(node.text(), suite::kValueOfPrefix))
+        node = formats::replaced(node.text(), suite::kValueOfPrefix, "");
+    });
     return document;
   } catch (const Error&) {
     return {};
@@ -171,17 +214,12 @@ Value stored_suite(const std::filesystem::path& directory) {
 
 Value read_suite_file(const std::filesystem::path& directory, const std::filesystem::path& base) {
   Value document = system::with_credentials_restored(formats::read_json(suite_file(directory)));
-  system::Environment secrets = system::current_environment();
-  const Value concealed = document[suite::kConcealedKey];
-  std::erase_if(secrets, [&](const auto& entry) {
-    return concealed.is_null() ? !system::is_secret_name(entry.first)
-                               : !is_listed(concealed, entry.first);
-  });
+  const std::vector<Word> words = planned_words(directory);
+  for (auto& [key, member] : document.edit_map()) {
+    if (key != "env") mark_values_of_release_0_1(member, words);
+  }
   detail::for_each_node(document, [&](Value& node) {
     const int line = std::max(node.where().line, 1);
-    for (const auto& [name, value] : secrets) {
-      if (node.is_string()) node = formats::replaced(node.text(), "${" + name + '}', value);
-    }
     node = Value(std::move(node)).at({suite_file(base), line});
   });
   return suite::without_invalid_unused_keys(std::move(document));

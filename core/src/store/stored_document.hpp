@@ -70,15 +70,15 @@ void write_results_file(const std::filesystem::path& file, const Results& result
 /// This file holds the suite with its flags applied, so that a later command can name it.
 std::filesystem::path suite_file(const std::filesystem::path& directory);
 
-/// Writes the suite, with `${NAME}` in place of each secret.
+/// Writes the suite, with a reference to its variable in place of each secret.
 void write_suite_file(const std::filesystem::path& directory, Value document,
                       system::Environment environment);
 
-/// Returns the suite as it is stored, or null if it is missing or damaged. A variant of a search
-/// has no suite of its own.
+/// Returns the suite for display, with `${NAME}` in place of each secret, or null if it is missing
+/// or damaged. A variant of a search has no suite of its own.
 Value stored_suite(const std::filesystem::path& directory);
 
-/// Reads the suite with its secrets restored. Its relative paths start from `base`.
+/// Reads the suite so that it can be planned again. Its relative paths start from `base`.
 Value read_suite_file(const std::filesystem::path& directory, const std::filesystem::path& base);
 
 }  // namespace runbench::store

@@ -1,6 +1,7 @@
 #include "suite/job_environment.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
@@ -209,26 +210,19 @@ Value extract_secrets(Value document, system::Environment& env) {
 }
 
 Value with_secrets_restored(Value document, const system::Environment& env) {
-  if (!document.is_map()) return document;
-  const Value names = document[kConcealedKey];
-  document.erase(kConcealedKey);
-  const auto restore = [&](Value& node) {
-    for (const Value& name : names.list()) {
-      const std::string reference = "${" + name.text() + '}';
-      if (!node.is_string() || !scan::contains(node.text(), reference)) continue;
-      const auto variable = env.find(name.text());
-      if (variable == env.end()) {
-        throw Error(node.where(),
-                    "the suite needs the variable " + name.text() + ", which is not set",
+  static const RE2 reference(fmt::format(R"((\$\{{{}(\w+)\}}))", kValueOfPrefix));
+  detail::for_each_node(document, [&](Value& node) {
+    const std::string text = node.is_string() ? node.text() : "";
+    re2::StringPiece rest(text);
+    for (std::string whole, name; RE2::FindAndConsume(&rest, reference, &whole, &name);) {
+      if (!env.contains(name)) {
+        throw Error(node.where(), "the suite needs the variable " + name + ", which is not set",
                     "export it; runbench does not store the values of secret variables");
       }
-      system::note_secret_variable(variable->first, variable->second);
-      node = Value(formats::replaced(node.text(), reference, variable->second)).at(node.where());
+      system::note_secret_variable(name, env.at(name));
+      node = Value(formats::replaced(node.text(), whole, env.at(name))).at(node.where());
     }
-  };
-  for (auto& [key, member] : document.edit_map()) {
-    if (key != "env") detail::for_each_node(member, restore);
-  }
+  });
   return document;
 }
 

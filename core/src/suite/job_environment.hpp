@@ -19,9 +19,9 @@ namespace runbench::suite {
 /// in their places.
 Value extract_secrets(Value document, system::Environment& env);
 
-/// This key of a stored suite lists the secret variables whose values became `${NAME}` in it. Any
-/// other such reference is the user's own text, which is meant for the job.
-constexpr const char* kConcealedKey = "x-concealed";
+/// A stored suite has `${RUNBENCH_VALUE_OF_NAME}` where it held the value of the secret variable
+/// NAME. A plain `${NAME}` outside `env` is the user's own text, which is meant for the job.
+constexpr const char* kValueOfPrefix = "RUNBENCH_VALUE_OF_";
 
 /// Puts the values of those variables back, or throws if one is not set.
 Value with_secrets_restored(Value document, const system::Environment& env);
