@@ -1,3 +1,4 @@
+#include "cli/data_uses.hpp"
 #include "cluster/cluster.hpp"
 
 namespace runbench::test {
@@ -43,6 +44,41 @@ f=tally; cat $f.csv; echo $1 >>$f.csv; echo tps: $(cat shards/p$((1)).npy))";
   ASSERT_TRUE(eventually([&] { return on_login({"squeue", "--noheader"}).out.empty(); }));
   EXPECT_THAT(execute({"grep", "-rh", "while the job ran", "out/runs"}).out,
               AllOf(HasSubstr("p1.npy"), Not(HasSubstr("tally"))));
+}
+
+TEST_F(QueuedCode, AChangeOfTheDataCountsBeforeAnyJobHasFinished) {
+  write("shards/p1.npy", "1");
+  const std::string script = R"(wait_for() { until [ -e $1 ]; do sleep 0.1; done; }
+echo >>started.log; wait_for both.log; [ $1 = 1 ] || wait_for go.log
+cat shards/*; echo >>read.log; wait_for go.log; sleep 1; echo tps: 1)";
+  for (const char* changed : {"shards/p1.npy", "shards/p2.npy"}) {
+    execute({"sh", "-c", "rm -rf out *.log"});
+    results_of(job(script, {"--matrix", "n=1,2", "--detach", "--executor", "slurm"}, {"{n}"}), 3);
+    ASSERT_TRUE(eventually([&] { return has("started.log") && read("started.log").size() == 2; }));
+    write("both.log", "");
+    ASSERT_TRUE(eventually([&] { return has("read.log"); }));
+    write(changed, "22");
+    write("go.log", "");
+    ASSERT_TRUE(eventually([&] { return on_login({"squeue", "--noheader"}).out.empty(); }));
+    EXPECT_THAT(execute({"grep", "-rh", "while the job ran", "out/runs"}).out, HasSubstr(changed));
+  }
+}
+
+TEST_F(QueuedCode, JobsThatRunInTurnNoticeWhatALocalSweepDoes) {
+  for (const DataUse& use : kDataUses) {
+    execute({"rm", "-rf", "repo", "out"});
+    write("repo/train.py", std::string(kPrelude) + use.job + "\nprint('tps: 1')\n");
+    write("user", use.user);
+    execute({"sh", "-c", kMakeData});
+    const Finished finished =
+        launch({"run", "--matrix", "case=a,b,c,d", "--cwd", "repo", "--out", "out", "--slurm",
+                "options=--exclusive --nodelist=node1", "--metric", "throughput=tps: (\\S+)", "--",
+                test_python(), "train.py", "{case}"})
+            .wait();
+    EXPECT_EQ(finished.code, use.mixed == nullptr ? 0 : 3) << use.name << finished.err;
+    if (use.mixed == nullptr) continue;
+    EXPECT_THAT(finished.out, HasSubstr(use.mixed)) << use.name;
+  }
 }
 
 TEST_F(QueuedCode, ANodeGetsTheCredentialsWithoutTheUsersStore) {

@@ -187,13 +187,15 @@ class CodeComparison {
       return false;
     const auto status = file_status(path);
     if (!status) return was_removed(path, before);
+    // A job on the same node would take a read from here for its own.
+    if (is_node() && status->size == before.size && status->modified == before.modified)
+      return false;
+    if (!before.is_never_output() && jobs_.include(status->modified)) return false;
     // Several sweeps may append to one file.
     const bool may_grow = before.kind == FileKind::other && !before.is_tracked &&
                           !before.is_source &&
                           (when_ != CheckPoint::later_call || is_log_or_note(path));
-    if (before.starts_the_same(path, *status) && (status->size == before.size || may_grow))
-      return false;
-    return before.is_never_output() || !jobs_.include(status->modified);
+    return !before.starts_the_same(path, *status) || (status->size != before.size && !may_grow);
   }
 
   bool was_removed(const fs::path& path, const RecordedFile& before) {
@@ -279,7 +281,8 @@ Changes code_changes(const store::ResultDirectory& directory,
   const std::optional<CodeRecord> record = read_code_record(directory);
   if (!record && directory.provenance().is_null()) return {};
   const bool asks_others = record && when != CheckPoint::on_node && !record->external.empty();
-  return changes_since(record, directory, environment, find_code(directory, environment),
+  return changes_since(record, directory, environment,
+                       find_code(directory, environment, when != CheckPoint::on_node),
                        asks_others ? find_external_code(directory, environment) : ExternalSites(),
                        when);
 }

@@ -68,12 +68,15 @@ class CodeSearch {
   CodeSearch(const store::ResultDirectory& directory, const system::Environment& environment)
       : directory_(directory), bindings_(bindings_for(directory, environment)) {}
 
-  CodeFiles find() && {
+  CodeFiles find(bool reads_data) && {
     const suite::Sweep& sweep = directory_.sweep();
     read_plan(sweep.plan.setup);
     for (const PlannedCase& point : sweep.plan.cases) read_plan(point.plan);
     add_nearby_files({roots_, directory_.root(), checkout_}, found_.files);
-    mark_planned_files();
+    if (reads_data) mark_planned_files();
+    // The record is JSON, which cannot hold a name that is not UTF-8.
+    std::erase_if(found_.files,
+                  [](const auto& file) { return formats::valid_utf8(file.first) != file.first; });
     return std::move(found_);
   }
 
@@ -256,6 +259,8 @@ class CodeSearch {
         " in " + site.name;
     if (!site.is_local || found_.pythons.contains(name)) return;
     auto& imports = found_.pythons[name] = system::describe_imports(python, site.env, site.cwd);
+    for (const std::string& folder : imports.sites)
+      found_.needs_import_hook |= scan::contains(folder, "/.git/runbench/packages/");
     for (std::string& source : imports.sources) {
       const std::string own = in_revision(source);
       found_.needs_import_hook |= std::exchange(source, own) != own;
@@ -323,9 +328,6 @@ class CodeSearch {
            (is_report(path) || is_history(path) || is_read_by_planning(path))))
         file.kind = FileKind::planned;
     }
-    // The record is JSON, which cannot hold a name that is not UTF-8.
-    std::erase_if(found_.files,
-                  [](const auto& file) { return formats::valid_utf8(file.first) != file.first; });
   }
 
   const store::ResultDirectory& directory_;
@@ -341,9 +343,9 @@ class CodeSearch {
 
 }  // namespace
 
-CodeFiles find_code(const store::ResultDirectory& directory,
-                    const system::Environment& environment) {
-  return CodeSearch(directory, environment).find();
+CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
+                    bool reads_data) {
+  return CodeSearch(directory, environment).find(reads_data);
 }
 
 std::set<std::string> paths_named_by(const Plan& plan, const store::ResultDirectory& directory,

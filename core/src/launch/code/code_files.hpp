@@ -111,9 +111,10 @@ struct CodeFiles {
   bool needs_import_hook = false;
 };
 
-/// Looks at a bounded number of directory entries, those near code first.
-CodeFiles find_code(const store::ResultDirectory& directory,
-                    const system::Environment& environment);
+/// Looks at a bounded number of directory entries, those near code first. Without `reads_data`, it
+/// finds no file to be `FileKind::planned`.
+CodeFiles find_code(const store::ResultDirectory& directory, const system::Environment& environment,
+                    bool reads_data = true);
 
 /// Returns the absolute paths that the words of the plan's commands and variables may stand for.
 std::set<std::string> paths_named_by(const Plan& plan, const store::ResultDirectory& directory,

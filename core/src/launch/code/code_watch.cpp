@@ -121,15 +121,21 @@ void CodeWatch::check_other_sites(Slot slot, const RunResult& result) {
   }
 }
 
+void CodeWatch::job_started() {
+  std::set<fs::path> folders;
+  for (const auto& [path, file] : data_) folders.insert(fs::path(path).parent_path());
+  if (watches_data_) job_inputs_.emplace(record_, folders);
+}
+
 std::vector<std::string> CodeWatch::find_edits(const Plan& plan, const store::RunDirectory& run,
                                                bool has_passed) {
-  inputs_.take_reads();
+  if (job_inputs_) job_inputs_->stop();
   look();
   std::vector<std::string> edits = changed_packages();
   std::ranges::transform(edited_files(), std::back_inserter(edits), comparison::display_path);
-  if (edits.empty() && has_passed && plan.follows.is_null())
-    std::ranges::transform(inputs_.compare_with_other_jobs(run), std::back_inserter(edits),
-                           comparison::display_path);
+  if (edits.empty() && has_passed && plan.follows.is_null() && job_inputs_)
+    std::ranges::transform(job_inputs_->compare_with_other_jobs(run, mentions()),
+                           std::back_inserter(edits), comparison::display_path);
   return edits;
 }
 

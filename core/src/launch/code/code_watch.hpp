@@ -9,6 +9,7 @@
 
 #include "launch/code/code_changes.hpp"
 #include "launch/code/input_watch.hpp"
+#include "launch/code/job_inputs.hpp"
 #include "launch/code/mentions.hpp"
 
 namespace runbench::launch {
@@ -39,7 +40,7 @@ class CodeWatch {
 
   /// These two are for a process that runs only one job. The second returns the edits since this
   /// object was made, and changes no result.
-  void job_started() { inputs_.run_started(true); }
+  void job_started();
   std::vector<std::string> find_edits(const Plan& plan, const store::RunDirectory& run,
                                       bool has_passed);
 
@@ -97,6 +98,7 @@ class CodeWatch {
       data_now_;  ///< The files that a run has changed.
   std::optional<Mentions> mentions_;
   InputWatch inputs_;
+  std::optional<JobInputs> job_inputs_;
   bool has_new_reads_ = false;  ///< The stored record lacks them.
   bool watches_data_ = true;
   std::multiset<const PlannedCase*> running_;

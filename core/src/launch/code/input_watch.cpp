@@ -7,11 +7,9 @@
 
 #include <algorithm>
 #include <ctime>
-#include <fstream>
 #include <memory>
 #include <vector>
 
-#include "formats/files.hpp"
 #include "launch/code/writers.hpp"
 
 namespace runbench::launch {
@@ -28,19 +26,6 @@ std::pair<fs::path, fs::path> kind_of_data(const fs::path& file) {
 bool differs(const RecordedFile& original, const std::string& path) {
   const auto status = file_status(path);
   return status && (status->size != original.size || !original.starts_the_same(path, *status));
-}
-
-/// See `compare_with_other_jobs`. Each path in this file ends with a NUL byte.
-constexpr const char* kReadDataFile = "read-data";
-
-std::vector<fs::path> lists_in(const fs::path& results) {
-  std::vector<fs::path> lists;
-  std::error_code missing;
-  for (const fs::path& tries : fs::directory_iterator(results / "runs", missing)) {
-    for (const fs::path& run : fs::directory_iterator(tries, missing))
-      lists.push_back(run / kReadDataFile);
-  }
-  return lists;
 }
 
 std::int64_t access_time(const std::string& path) {
@@ -193,30 +178,6 @@ std::map<std::string, std::size_t> InputWatch::run_ended(const Run& run) {
     if (!set.is_output && is_mixed(kind, set, run))
       mixed[set.sample] = set.first_change.value_or(0);
   }
-  return mixed;
-}
-
-std::vector<std::string> InputWatch::compare_with_other_jobs(const store::RunDirectory& run) {
-  std::string originals;
-  std::set<std::string> others;
-  for (const auto& [path, file] : files_) {
-    if (!file.is_read) continue;
-    if (differs(file.original, path)) {
-      others.insert(path);
-    } else {
-      originals += path + '\0';
-    }
-  }
-  std::vector<std::string> mixed;
-  for (const fs::path& list : others.empty() ? std::vector<fs::path>() : lists_in(run.root())) {
-    if (time_of(list) < record_.time) continue;  // That run is superseded.
-    std::ifstream stream(list);
-    for (std::string path; std::getline(stream, path, '\0');) {
-      if (others.erase(path) > 0) mixed.push_back(path);
-    }
-  }
-  if (mixed.empty() && !originals.empty())
-    formats::write_atomically(run.path() / kReadDataFile, originals);
   return mixed;
 }
 

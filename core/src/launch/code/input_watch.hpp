@@ -41,11 +41,6 @@ class InputWatch {
   /// Returns each input that has changed, with the time at which that was first seen.
   std::map<std::string, std::size_t> run_ended(const Run& run);
 
-  /// Takes the place of `run_ended` in a process that runs only one job, as on a Slurm node. Each
-  /// such job notes in its directory which data it has read in the recorded version. This returns
-  /// the data that another job has noted, and that this one has read in another version.
-  std::vector<std::string> compare_with_other_jobs(const store::RunDirectory& run);
-
  private:
   struct History {
     bool is_input = false;  ///< A run has passed that read it and left it alone.
