@@ -216,7 +216,7 @@ CHANGE(int, unlinkat, (int at, Text path, int flags), at, flags == AT_REMOVEDIR 
 
 HOOK(int, renameat, int from_at, Text from, int to_at, Text to) {
   return change(from_at, from, entry, [&](Text own) {
-    return change(to_at, to, entry,
+    return change(to_at, to, replace,
                   [&](Text own_to) { return NEXT(renameat)(from_at, own, to_at, own_to); });
   });
 }
@@ -224,7 +224,7 @@ HOOK(int, renameat, int from_at, Text from, int to_at, Text to) {
 // library is too old to have the functions. So both ask the kernel.
 HOOK(int, renameat2, int from_at, Text from, int to_at, Text to, unsigned flags) {
   return change(from_at, from, entry, [&](Text own) {
-    return change(to_at, to, entry, [&](Text own_to) {
+    return change(to_at, to, replace, [&](Text own_to) {
       return static_cast<int>(::syscall(SYS_renameat2, from_at, own, to_at, own_to, flags));
     });
   });

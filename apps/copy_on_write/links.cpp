@@ -14,6 +14,7 @@
 
 #include "confinement.hpp"
 #include "files.hpp"
+#include "servers.hpp"
 #include "system/clone_links.hpp"
 
 // NOLINTBEGIN(*-avoid-c-arrays): std::array may need libstdc++.
@@ -281,10 +282,13 @@ PrivatePath::PrivatePath(int directory, const char* path, Change change) : given
            (errno != EACCES && (errno != EROFS || has_read_only_mounts()));
   };
   Path resolved;
-  is_private_ = walk(directory, c_str(), change != Change::entry, resolved, [&](const Path& link) {
+  const bool follows_last = change != Change::entry && change != Change::replace;
+  is_private_ = walk(directory, c_str(), follows_last, resolved, [&](const Path& link) {
     return (change != Change::update || may_update()) && replace_link(link, change);
   });
   if (!is_private_) kept.value = errno;
+  if (change != Change::entry && change != Change::contents)
+    note_if_outside(resolved, change == Change::create);
 }
 
 }  // namespace runbench::copy_on_write

@@ -27,7 +27,8 @@ void note_place(int opened, int directory, const char* link);
 /// What a call does to the last name of its path.
 enum class Change {
   create,     ///< It adds the name, and fails if the name exists.
-  entry,      ///< It removes, renames or replaces the name, and does not follow a link.
+  entry,      ///< It removes or renames the name, and does not follow a link.
+  replace,    ///< It moves another file to the name.
   contents,   ///< It changes the file or directory, or creates it.
   update,     ///< It opens the file for writing, or creates it.
   overwrite,  ///< It discards the contents of the file, or creates it.

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include <atomic>
+#include <initializer_list>
 
 #include "files.hpp"
 
@@ -60,6 +61,46 @@ inline void note_if_pipe(int directory, const char* path) {
                             std::strncmp(path, "/dev/fd/", 8) != 0 &&
                             std::strncmp(path, "/dev/std", 8) != 0)
     note_bypass();
+}
+
+/// Returns whether the directory is older than the links. If it is not, the job has made it.
+inline bool was_there_before(const char* directory) {
+  struct statx status {};
+  struct stat library {};
+  if (::syscall(SYS_statx, AT_FDCWD, directory, 0, STATX_BTIME, &status) != 0)
+    return errno != ENOENT;
+  if ((status.stx_mask & STATX_BTIME) == 0 || !read_status(AT_FDCWD, library_path(), library))
+    return true;
+  const timespec& made = library.st_mtim;
+  return status.stx_btime.tv_sec != made.tv_sec ? status.stx_btime.tv_sec < made.tv_sec
+                                                : status.stx_btime.tv_nsec <= made.tv_nsec;
+}
+
+/// A daemon may take its orders from a file that the job writes outside the search's directory. It
+/// takes none from a cache, from the linked data, or from a temporary file with a random name. This
+/// cuts the canonical path, and is apart from its caller for the sake of the stack.
+[[gnu::noinline]] inline void note_if_outside(Path& file, bool is_exclusive) {
+  static std::atomic<bool> is_noted = false;
+  constexpr int kLevelsBelowSearch = 5;  // The library is in `trees/a/.git/runbench-links`.
+  if (is_noted) return;
+  Path search(library_path());
+  for (int i = 0; i < kLevelsBelowSearch; ++i) search.remove_last_name();
+  const auto is_in = [&](const char* place) { return rest_after(place, file.c_str()) != nullptr; };
+  if (is_in(search.c_str()) || is_in("/dev") || is_in("/proc") || is_in("/sys")) return;
+  // These are ~/.cache, __pycache__, CUDA's ComputeCache and the cache of torch.compile.
+  for (const char* cache : {"/.cache/", "cache__", "Cache/", ".triton/", "/torchinductor_"}) {
+    if (std::strstr(file.c_str(), cache) != nullptr) return;
+  }
+  for (PathList data(system::kReadOnlyPathsFile); const char* path = data.next();) {
+    if (is_in(path)) return;
+  }
+  file.remove_last_name();
+  struct stat folder {};
+  const bool is_temporary = is_exclusive && read_status(AT_FDCWD, file.c_str(), folder) &&
+                            (folder.st_mode & S_ISVTX) != 0;
+  if (is_temporary || !was_there_before(file.c_str())) return;
+  is_noted = true;
+  note_bypass();
 }
 
 }  // namespace runbench::copy_on_write

@@ -85,15 +85,26 @@ cat data/lib/sub/b; cd $RUNBENCH_CHECKOUT_DIR; echo >>data/lib/a; echo >>data/bi
 }
 
 TEST_F(OutsideProcess, MayTakeItsOrdersFromFiles) {
-  commit(R"(echo "echo >>$PWD/data/big.bin" >$TOP/draft; mv $TOP/draft $TOP/order
-while test -e $TOP/order; do sleep 0.01; done; echo tps: 100)");
+  commit(R"(echo "echo >>$PWD/$1" >$2/draft; mv $2/draft $2/order
+while test -e $2/order; do sleep 0.01; done; echo tps: 100)");
   Running daemon =
-      start({"sh", "-c", "while sleep 0.01; do test -e order && sh order && rm order; done"});
-  const Finished finished = ab("main -- sh train.sh");
+      start({"sh", "-c", R"(while sleep 0.01; do for order in order out/trees/*/order; do
+    test -e $order && sh $order && rm $order; done; done)"});
+  for (const std::string words : {"data/big.bin $TOP", "data/lib/a $TOP", "data/big.bin ."}) {
+    const Finished finished = ab("main -- sh train.sh " + words);
+    EXPECT_EQ(finished.code, 3) << words;
+    EXPECT_THAT(finished.err, AllOf(HasSubstr("there is no verdict"),
+                                    HasSubstr(words.substr(0, words.find(' ')))));
+  }
   daemon.signal(SIGKILL);
   daemon.wait();
-  EXPECT_EQ(finished.code, 3);
-  EXPECT_THAT(finished.err, AllOf(HasSubstr("there is no verdict"), HasSubstr("big.bin")));
+}
+
+TEST_F(OutsideProcess, TakesNoOrdersFromCachesOrTemporaryFiles) {
+  shell("mkdir .cache; mkdir -m 1777 tmp");
+  commit(R"sh(echo >$TOP/.cache/x; mktemp -p $TOP/tmp; echo >$(mktemp -dp $TOP/tmp)/x; echo >own
+cat data/lib/sub/b; echo >>$RUNBENCH_CHECKOUT_DIR/data/lib/a; echo tps: 100)sh");
+  expect_change(0);
 }
 
 /// These stand-ins print their arguments, with `ENV` in place of runbench's prefix.
