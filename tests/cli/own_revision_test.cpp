@@ -153,6 +153,107 @@ TEST_F(OwnRevision, BisectFindsTheCommitThroughAnEditableInstall) {
               ElementsAre(git({"rev-parse", "HEAD"})));
 }
 
+/// Release 0.1 stored a plain `${NAME}` for a secret's value too.
+TEST_F(OwnRevision, ABisectionInTheOldFormatResumesWithItsSecretOnlyWhereItWas) {
+  env["SOME_TOKEN"] = "FAKE;value";
+  search("bisect", R"(HEAD~2 HEAD --out ../out --budget 0.001ms -- sh -c \
+    'echo "$1" ${SOME_TOKEN} >>$WORK/seen; sh train.sh' sh "--with=$SOME_TOKEN")");
+  shell("sed -i s/RUNBENCH_VALUE_OF_// out/suite.json");
+  EXPECT_THAT(column(runbench({"resume", "out", "--format=json"}).json()["suspects"], "id"),
+              ElementsAre(git({"rev-parse", "HEAD"})));
+  EXPECT_THAT(lines("seen"), testing::Each("--with=FAKE;value FAKE;value"));
+}
+
+TEST_F(OwnRevision, WhatAnEditableInstallHasBuiltFromTheCheckoutIsNotUsed) {
+  shell(std::string(kPathFile) + R"(; cd $SITE; mkdir model-1.dist-info; touch built.py _version.py
+    printf 'built.py,,\n_version.py,,\n' >model-1.dist-info/RECORD
+    echo "{\"dir_info\": {\"editable\": true}, \"url\": \"file://$WORK/repo\"}" \
+      >model-1.dist-info/direct_url.json
+    mkdir -p $WORK/repo/build/x; touch $WORK/repo/build/x/kernel.so
+    echo $WORK/repo/build/x >>model.pth)");
+  expect_slowdown("-- python -c 'import _version, train'");
+  for (const std::string module : {"built", "kernel"}) {
+    const Finished finished =
+        search("ab", "HEAD~ HEAD -- python -c 'import train, " + module + "'");
+    EXPECT_EQ(finished.code, 3);
+    EXPECT_THAT(finished.out, HasSubstr(module + " was not built from this revision"));
+  }
+}
+
+/// This build backend needs no network.
+constexpr const char* kBackend = R"(import os, zipfile
+def write(directory, files):
+    files["model-1.dist-info/METADATA"] = "Metadata-Version: 2.1\nName: model\nVersion: 1\n"
+    files["model-1.dist-info/WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"
+    files["model-1.dist-info/entry_points.txt"] = "[console_scripts]\nfit = model.fit:main\n"
+    files["model-1.dist-info/RECORD"] = "".join(name + ",,\n" for name in files)
+    with zipfile.ZipFile(directory + "/model-1-py3-none-any.whl", "w") as wheel:
+        for name, text in files.items():
+            wheel.writestr(name, text)
+    return "model-1-py3-none-any.whl"
+def build_wheel(directory, *_, **__):
+    names = ("model/__init__.py", "model/speed.py", "model/fit.py")
+    return write(directory, {name: open("src/" + name).read() for name in names})
+def build_editable(directory, *_, **__):
+    return write(directory, {"model.pth": os.path.abspath("src")})
+)";
+
+/// The environment gets the system's pip.
+class Installs : public OwnRevision {
+ protected:
+  void SetUp() override {
+    shell("sed -i /include-system/s/false/true/ venv/pyvenv.cfg");
+    if (execute({path("venv/bin/python"), "-m", "pip", "--version"}).code != 0)
+      GTEST_SKIP() << "pip is not installed";
+    env["PIP_NO_INDEX"] = "1";
+    write("repo/backend.py", kBackend);
+    write("repo/pyproject.toml",
+          "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n");
+    write("repo/src/model/fit.py",
+          "from .speed import VALUE\nmain = lambda: print('tps:', VALUE)\n");
+    for (const std::string speed : {"100", "50"}) {
+      write("repo/src/model/speed.py", "VALUE = " + speed);
+      commit("");
+    }
+  }
+
+  void expect_own_installs(const std::string& words) {
+    const Words listing{"sh", "-c", "find venv -type f ! -name '*.pyc' | sort | xargs cksum"};
+    const std::string before = execute(listing).out;
+    expect_slowdown(words);
+    EXPECT_EQ(execute(listing).out, before);
+  }
+};
+
+TEST_F(Installs, PipGivesEachSideItsOwnCopyAndConsoleScripts) {
+  expect_own_installs("--setup 'python -m pip install .' -- fit");
+}
+
+TEST_F(Installs, AnEditableInstallOfTheSetUpHidesTheUsersCopy) {
+  shell("venv/bin/python -m pip install ./repo");
+  expect_own_installs("--setup 'python -m pip install -e .' -- python train.py");
+}
+
+TEST_F(Installs, AJobThatDropsTheHookIsRefused) {
+  const Finished finished =
+      search("ab", "HEAD~ HEAD --setup 'python -m pip install .' -- python -I train.py");
+  EXPECT_EQ(finished.code, 3);
+  EXPECT_THAT(finished.err, HasSubstr("drops PYTHONPATH"));
+}
+
+/// Like uv, this stand-in asks an isolated Python where to install.
+TEST_F(Installs, AnotherInstallerGetsAViewOfTheEnvironmentOrIsRefused) {
+  write("bin/uv", R"sh(#!/bin/sh
+site=$(python -I -c 'import site; print(site.getsitepackages()[0])')
+rm -r $site/model && cp -r src/model $site)sh");
+  shell("chmod +x bin/uv; cp -r repo/src/model $SITE");
+  expect_own_installs("--setup \"$WORK/bin/uv pip install .\" -- python train.py");
+  const Finished finished =
+      search("ab", "HEAD~ HEAD --setup \"$WORK/bin/uv pip install --system .\" -- python train.py");
+  EXPECT_EQ(finished.code, 2);
+  EXPECT_THAT(finished.err, HasSubstr("a Python that they share"));
+}
+
 TEST_F(OwnRevision, AnInstalledCopyIsHarmlessOnlyWhereTheRevisionComesFirst) {
   shell("cd repo; cp -r src/model .; git add model; git commit -qm Flat");
   write("repo/model/speed.py", "VALUE = 25");

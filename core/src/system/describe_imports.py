@@ -20,6 +20,7 @@ from urllib.parse import unquote  # noqa: E402
 packages: dict[str, str] = {}
 sources: list[str] = []
 copies: dict[str, str] = {}
+seen_in: dict[str, str] = {}  # The first directory that has each distribution.
 
 
 def checksum(lines: list[str]) -> str:
@@ -43,6 +44,7 @@ def modules_in(entry: os.DirEntry[str]) -> Iterator[os.DirEntry[str]]:
 def read_distribution(info: os.DirEntry[str], installed_at: dict[str, int]) -> None:
     """Reads a .dist-info directory, and records when its top-level modules were installed."""
     name = info.name.partition("-")[0]
+    is_hidden = seen_in.setdefault(name.lower(), os.path.dirname(info)) != os.path.dirname(info)
     origin = json.loads(read(info.path + "/direct_url.json") or "{}")
     directory = unquote(origin["url"][len("file://") :]) if "dir_info" in origin else ""
     if origin.get("dir_info", {}).get("editable"):
@@ -53,11 +55,11 @@ def read_distribution(info: os.DirEntry[str], installed_at: dict[str, int]) -> N
         for line in read(info.path + "/RECORD").splitlines()
         if not line.startswith(("..", info.name)) and "__pycache__" not in line
     ]
-    packages[name] = checksum([info.name, *files])
+    packages[name] = checksum([info.name, *files, *([packages.get(name, "")] if is_hidden else [])])
     for module in {line.partition(",")[0].partition("/")[0] for line in files}:
         recorded = os.stat(info.path + "/RECORD").st_mtime_ns
         installed_at[module] = max(recorded, installed_at.get(module, 0))
-        if directory:
+        if directory and not is_hidden:
             copies[module] = directory
 
 
@@ -86,6 +88,7 @@ def read_site(directory: str) -> None:
 
 
 sites = [*site.getsitepackages(), site.getusersitepackages()]
+sites += [folder for folder in sys.path if "/.git/runbench/packages/" in folder]  # A revision's.
 standard = os.path.dirname(os.__file__)
 for folder in filter(os.path.isdir, sys.path):
     if folder in sites:
@@ -101,7 +104,7 @@ is_environment = sys.prefix != sys.base_prefix or os.path.isdir(sys.prefix + "/c
 answer = {
     "environment": sys.prefix if is_environment else "",
     "packages": packages,
-    "sites": [folder for folder in sites if folder in sys.path],
+    "sites": [folder for folder in sys.path if folder in sites],
     "sources": list(dict.fromkeys(map(os.path.realpath, sources))),
     "copies": copies,
 }

@@ -19,11 +19,15 @@ void write_startup_hook(const std::filesystem::path& directory, std::string_view
   for (const auto& [name, text] : other_files) formats::write_atomically(directory / name, text);
 }
 
-void add_startup_hook(Command& command, const std::string& directory) {
-  const bool inherits = std::erase(command.unset, "PYTHONPATH") == 0;
-  const auto [path, is_new] = command.env.emplace(
-      "PYTHONPATH", inherits ? Word::prepended(directory, "PYTHONPATH") : directory);
+void prepend_entry(Command& command, const std::string& variable, const std::string& directory) {
+  const bool inherits = std::erase(command.unset, variable) == 0;
+  const auto [path, is_new] =
+      command.env.emplace(variable, inherits ? Word::prepended(directory, variable) : directory);
   if (!is_new) path->second = Word(directory + (path->second.empty() ? "" : ":")) + path->second;
+}
+
+void add_startup_hook(Command& command, const std::string& directory) {
+  prepend_entry(command, "PYTHONPATH", directory);
 }
 
 bool is_startup_hook(const Plan::File& file) {

@@ -19,6 +19,9 @@ void write_startup_hook(const std::filesystem::path& directory, std::string_view
 /// Puts the directory at the front of the command's PYTHONPATH.
 void add_startup_hook(Command& command, const std::string& directory);
 
+/// Puts the directory first in a search path of the command, such as `PATH`.
+void prepend_entry(Command& command, const std::string& variable, const std::string& directory);
+
 /// Returns whether a plan's file is one of runbench's own hooks, of this release or an earlier one.
 bool is_startup_hook(const Plan::File& file);
 

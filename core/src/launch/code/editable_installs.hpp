@@ -8,10 +8,10 @@
 
 namespace runbench::launch {
 
-/// A set-up such as `pip install -e .` in a revision's clone makes a shared Python environment
-/// import from that clone. This makes it import from the user's checkout instead, as the same
-/// command would have done there. The import hook still gives each job its own revision. Returns
-/// the package directories that it has changed.
+/// A set-up that search/git/installers.hpp does not cover, such as `conda develop .`, may make a
+/// shared Python environment import from a revision's clone. This makes it import from the user's
+/// checkout instead, as the same command would have done there. The import hook still gives each
+/// job its own revision. Returns the package directories that it has changed.
 std::vector<std::string> redirect_editable_installs(const store::ResultDirectory& directory,
                                                     const system::Environment& environment);
 

@@ -140,13 +140,16 @@ class RevisionCheck {
     for (const fs::path& file : shell_.files) {
       if (const auto inside = in_checkout(file); inside && is_changed(*inside)) refuse_path(file);
     }
-    std::set<fs::path> sites = shell_.sites;
+    std::vector<std::vector<std::string>> site_lists;
+    std::set<fs::path> other_sites = shell_.sites;
     for (const auto& [name, python] : code_.pythons) {
       for (const auto& [module, origin] : python.copies) check_installed_copy(module, origin);
-      sites.insert(python.sites.begin(), python.sites.end());
+      site_lists.push_back(python.sites);
+      for (const std::string& site : python.sites) other_sites.erase(site);
     }
+    for (const fs::path& site : other_sites) site_lists.push_back({site});
     for (const auto& [package, files] : top_level_packages(tracked_)) {
-      for (const fs::path& site : sites) check_installed_package(site, package, files);
+      for (const auto& sites : site_lists) check_installed_package(sites, package, files);
     }
     if (code_.needs_import_hook || has_script_that_searches_checkout() ||
         std::ranges::any_of(shell_.import_directories,
@@ -219,11 +222,13 @@ class RevisionCheck {
 
   /// A copy need not name its origin, as when it comes from a wheel. An installed package that has
   /// most of the files of the revision's package is taken to be the same one.
-  void check_installed_package(const fs::path& site, const fs::path& package,
+  void check_installed_package(const std::vector<std::string>& sites, const fs::path& package,
                                const std::vector<fs::path>& files) const {
-    const fs::path copy = site / package.filename();
-    if (!exists_quietly(copy) || in_checkout(copy) || is_found_before_sites(package.filename()))
-      return;
+    const auto site = std::ranges::find_if(
+        sites, [&](const fs::path& each) { return exists_quietly(each / package.filename()); });
+    if (site == sites.end()) return;
+    const fs::path copy = *site / package.filename();
+    if (in_checkout(copy) || is_found_before_sites(package.filename())) return;
     const auto copy_of = [&](const fs::path& file) {
       return copy / file.lexically_relative(package);
     };
@@ -232,13 +237,13 @@ class RevisionCheck {
     };
     if (2 * std::ranges::count_if(files, exists_quietly, copy_of) > std::ssize(files) &&
         std::ranges::any_of(files, is_stale))
-      refuse_copy(package.filename(), fmt::format("in '{}'", site.string()));
+      refuse_copy(package.filename(), fmt::format("in '{}'", *site));
   }
 
   [[noreturn]] static void refuse_copy(const std::string& module, const std::string& place) {
     throw Aborted(fmt::format("every revision would import the copy of '{}' that was installed {}",
                               module, place),
-                  "install it with 'pip install -e', or put its directory on PYTHONPATH");
+                  "add --setup 'pip install .', or install it with 'pip install -e'");
   }
 
   void check_hook_is_kept() const {

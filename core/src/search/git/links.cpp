@@ -66,6 +66,19 @@ bool may_bypass_library(const Command& command, bool has_set_up) {
          system::ProgramKind::ordinary;
 }
 
+/// Makes real directories, with a link for each file.
+void link_files(const fs::path& original, const fs::path& own) {
+  fs::create_directory(own);
+  for (const fs::directory_entry& entry : fs::directory_iterator(original)) {
+    const fs::path name = entry.path().filename();
+    if (!entry.is_symlink() && entry.is_directory() && name != "__pycache__") {
+      link_files(entry, own / name);
+    } else {
+      fs::create_symlink(system::kSharedLinkPrefix + entry.path().string(), own / name);
+    }
+  }
+}
+
 std::string path_list(const auto& paths) {
   std::string text;
   for (const fs::path& path : paths) text += path.string() + '\0';
@@ -133,30 +146,48 @@ bool SharedLinks::adopt_link(const fs::path& relative) {
   return true;
 }
 
-void SharedLinks::link_environment(const fs::path& relative) {
-  environments_.push_back(relative);
-  formats::make_directories(tree_ / relative / "bin");
-  for (const fs::path& entry : fs::directory_iterator(checkout_ / relative)) {
-    const fs::path inside = relative / entry.filename();
-    if (entry.filename() == "bin") {
-      for (const fs::path& program : fs::directory_iterator(entry))
-        link_program(inside / program.filename());
+void SharedLinks::link_environment(const fs::path& original, const fs::path& relative,
+                                   bool links_each_file) {
+  environments_[relative] = original;
+  link_entries(relative, original, links_each_file);
+}
+
+void SharedLinks::link_active_environment(const fs::path& original) {
+  if (std::ranges::none_of(
+          environments_, [&](const auto& known) { return fs::equivalent(known.second, original); }))
+    link_environment(original, fmt::format(".git/runbench-python-{}", environments_.size()), true);
+}
+
+void SharedLinks::link_entries(const fs::path& relative, const fs::path& original,
+                               bool links_each_file) {
+  static const RE2 above_packages(R"(lib|python\d\.\d+t?)");
+  formats::make_directories(tree_ / relative);
+  for (const fs::path& entry : fs::directory_iterator(original)) {
+    const fs::path name = entry.filename();
+    if (original.filename() == "bin") {
+      link_program(relative / name, entry);
     } else if (fs::is_symlink(entry) && !fs::read_symlink(entry).has_parent_path()) {
-      fs::copy_symlink(entry, tree_ / inside);
+      fs::copy_symlink(entry, tree_ / relative / name);
+    } else if (links_each_file && name == "site-packages") {
+      link_files(entry, tree_ / relative / name);
+      originals_.push_back(entry);
+    } else if (fs::is_directory(entry) &&
+               (name == "bin" ||
+                (links_each_file && RE2::FullMatch(name.native(), above_packages)))) {
+      link_entries(relative / name, entry, links_each_file);
     } else {
-      link(inside);
+      link(relative / name, entry);
     }
   }
 }
 
-void SharedLinks::link_program(const fs::path& relative) {
+void SharedLinks::link_program(const fs::path& relative, const fs::path& original) {
   constexpr std::size_t kLargestScript = 1 << 20;
-  const fs::path original = checkout_ / relative;
   if (fs::is_symlink(original)) return fs::copy_symlink(original, tree_ / relative);
   const bool is_script = fs::is_regular_file(original) &&
                          fs::file_size(original) <= kLargestScript &&
                          (formats::read_head(original, 2) == "#!" || original.stem() == "activate");
-  if (!is_script) return link(relative);
+  if (!is_script) return link(relative, original);
   const std::string text = with_own_environments(formats::read_head(original, kLargestScript));
   formats::write_new(tree_ / relative,
                      with_valid_first_line(text, (tree_ / relative).parent_path()),
@@ -164,8 +195,7 @@ void SharedLinks::link_program(const fs::path& relative) {
 }
 
 std::string SharedLinks::with_own_environments(std::string text) const {
-  for (const fs::path& relative : environments_) {
-    const fs::path original = checkout_ / relative;
+  for (const auto& [relative, original] : environments_) {
     const RE2 path(
         fmt::format(R"((^|[\s!:="'])(?:{}|{})($|[\s/:"']))", RE2::QuoteMeta(original.native()),
                     RE2::QuoteMeta(fs::canonical(original).native())),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,9 +27,14 @@ class SharedLinks {
   /// of one search share this link.
   void link_neighbour(const std::string& name);
 
-  /// Gives the clone a Python environment of its own, which links to the packages of the
-  /// checkout's. Its scripts, such as `pip` and `activate`, name the clone's environment.
-  void link_environment(const std::filesystem::path& relative);
+  /// Gives the clone a Python environment of its own, which links to the packages of the original.
+  /// Its scripts, such as `pip` and `activate`, name the clone's environment. With
+  /// `links_each_file`, a program without the library can replace packages too.
+  void link_environment(const std::filesystem::path& original,
+                        const std::filesystem::path& relative, bool links_each_file);
+
+  /// Does so for an environment at any place, unless the clone has it already.
+  void link_active_environment(const std::filesystem::path& original);
 
   /// Puts the library into the clone, and makes the commands load it and use the clone's
   /// environments. It does nothing if there is no link.
@@ -37,14 +43,16 @@ class SharedLinks {
  private:
   void link(const std::filesystem::path& relative, const std::filesystem::path& original);
   std::string with_own_environments(std::string text) const;
-  void link_program(const std::filesystem::path& relative);
+  void link_program(const std::filesystem::path& relative, const std::filesystem::path& original);
+  void link_entries(const std::filesystem::path& relative, const std::filesystem::path& original,
+                    bool links_each_file);
   void use_own_environments(Command& command) const;
 
   std::filesystem::path checkout_;
   std::filesystem::path tree_;
   std::vector<std::filesystem::path> originals_;
   std::string directories_;  ///< The text of `system::kLinkedDirectoriesFile`.
-  std::vector<std::filesystem::path> environments_;
+  std::map<std::filesystem::path, std::filesystem::path> environments_;  ///< Each has its original.
 };
 
 }  // namespace runbench::search

@@ -212,7 +212,8 @@ class Sharing {
     if (is_dependency(source) || is_loop(source)) {
       if (is_in_tree) return;
       if (!is_python_environment(source)) return links_.link(relative);
-      if (!needs_.makes_environment) links_.link_environment(relative);
+      if (!needs_.makes_environment)
+        links_.link_environment(source, relative, needs_.links_each_package_file);
       return;
     }
     if (!directory.is_in_data_set && is_in_outputs(relative / ""))

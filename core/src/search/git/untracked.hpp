@@ -24,7 +24,8 @@ struct FileNeeds {
   std::set<std::filesystem::path> named;  ///< The absolute paths that their commands may mean.
   FileNames new_files;                    ///< A clone gets one of these only if it is named.
   bool has_set_up = false;
-  bool makes_environment = false;  ///< The set-up creates a Python environment itself.
+  bool makes_environment = false;        ///< The set-up creates a Python environment itself.
+  bool links_each_package_file = false;  ///< See `SharedLinks::link_environment`.
   /// If it is given, the first clone also puts its files into this directory, and later clones get
   /// those in place of files that have been added, changed or removed since.
   std::filesystem::path snapshot;

@@ -1,7 +1,6 @@
 #include "search/git/work_tree.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <functional>
@@ -13,6 +12,7 @@
 #include "loader/contract.hpp"
 #include "runbench/plugin/detail/wire.hpp"
 #include "runbench/plugin/scanner.hpp"
+#include "search/git/installers.hpp"
 #include "suite/matrix.hpp"
 #include "suite/planner.hpp"
 #include "system/bindings.hpp"
@@ -25,7 +25,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kImportHook =
-#include "src/search/git/revision_hook.py.inc"
+#include "src/search/git/revision_hook/__init__.py.inc"
     ;
 
 /// The characters that end a path inside a longer word, such as a search path or a shell command.
@@ -122,11 +122,13 @@ class Relocation {
       std::error_code ignored;
       return file.ends_with(".py") && !fs::exists(tree_ / file, ignored);
     });
-    const auto own = system::ask_git(tree_, {"ls-files", "--recurse-submodules", "*.py"});
+    const auto own =
+        system::ask_git(tree_, {"ls-files", "--recurse-submodules", "*.py", "*pyproject.toml"});
     if (absent.empty() && own == "") return false;
     const std::string paths = fmt::format("{1}{0}{2}{0}{3}", '\0', tree_.string(), root_.string(),
                                           formats::join(absent, {"\0", 1}));
-    system::write_startup_hook(hook_directory(), kImportHook, {{"paths", paths}});
+    system::write_startup_hook(hook_directory(), kImportHook,
+                               {{"paths", paths}, own_packages_module()});
     return true;
   }
 
@@ -301,13 +303,6 @@ class Relocation {
   Observer& observer_;
 };
 
-bool makes_environment(const Plan& setup) {
-  static const RE2 command(R"(-m\W+venv|virtualenv|\buv\W+(venv|sync)|(conda|mamba)\W.*create)");
-  return std::ranges::any_of(setup.commands, [](const Command& each) {
-    return RE2::PartialMatch(detail::to_wire(detail::encode(each.argv)), command);
-  });
-}
-
 SharedLinks share_with_jobs(const std::vector<Plan*>& plans, const GitRepository& repository,
                             const fs::path& tree, FileNeeds needs, Observer& observer) {
   for (const Plan* plan : plans) {
@@ -374,13 +369,17 @@ suite::Planned plan_in_tree(Value document, const GitRepository& repository, con
     is_used = is_used || relocation.is_used_by(point.plan);
   }
   needs.has_set_up = !plan.setup.commands.empty();
-  needs.makes_environment = makes_environment(plan.setup);
+  const Installers installers = find_installers(plan.setup, planned.environment);
+  needs.makes_environment = installers.makes_environment;
+  needs.links_each_package_file = installers.bypasses_hook;
   SharedLinks links = share_with_jobs(plans, repository, tree, needs, observer);
+  for (const fs::path& active : installers.targets) links.link_active_environment(active);
   relocation.move_tracked_files(links);
   if (is_used || relocation.is_imported_by(plan.cases.front().plan, planned.environment)) {
     const bool has_import_hook = relocation.write_import_hook();
     for (Plan* each : plans) relocation.add_variables(*each, has_import_hook);
     links.protect(plans, needs.has_set_up);
+    if (has_import_hook && needs.has_set_up) add_installed_programs(plans, tree);
     return planned;
   }
   throw Error(fmt::format("no command of the suite runs from '{}', so its revisions cannot differ",

@@ -10,9 +10,11 @@ import importlib.util
 import os
 import sys
 from functools import lru_cache
-from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Iterable, Sequence
+from typing import Any, Callable, Iterable, Sequence
+
+from . import own_packages
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 
@@ -69,6 +71,30 @@ def find_untracked(name: str, path: Sequence[str]) -> ModuleSpec | None:
     return spec
 
 
+def is_shared(path: str) -> bool:
+    """Whether all revisions are meant to use this directory, as with an untracked git checkout."""
+    own = in_tree(path)
+    return own is None or not os.path.isdir(own) or os.path.samefile(own, path)
+
+
+# What editable installs of the checkout have put among the packages, such as compiled extensions.
+installed_builds: set[str] = set()
+
+
+def is_checkouts_build(spec: ModuleSpec) -> bool:
+    """Whether a module was built from the checkout. A version number makes no difference."""
+    if not spec.origin or not spec.has_location or spec.origin.endswith("version.py"):
+        return False
+    own = in_tree(spec.origin)
+    if own is None:
+        return spec.origin in installed_builds
+    if os.path.isfile(own) or below(
+        os.path.realpath(spec.origin), os.path.realpath(sys.base_prefix)
+    ):
+        return False
+    return own.endswith(".so") or own.startswith((f"{TREE}/build/", f"{TREE}/_skbuild/"))
+
+
 def redirected(spec: ModuleSpec) -> ModuleSpec | None:
     own = in_tree(spec.origin) if spec.origin and spec.has_location else None
     if own is None:
@@ -77,11 +103,6 @@ def redirected(spec: ModuleSpec) -> ModuleSpec | None:
         return importlib.util.spec_from_file_location(spec.name, own)
     if below(own, TREE) in ABSENT:
         raise ModuleNotFoundError(f"this revision has no module {spec.name!r}", name=spec.name)
-    if isinstance(spec.loader, ExtensionFileLoader) and os.path.isdir(os.path.dirname(own)):
-        # Not an ImportError, after which a package may fall back to slower code in silence.
-        raise RuntimeError(
-            f"{spec.origin} was not built from this revision; have runbench's --setup build it"
-        )
     return spec
 
 
@@ -91,6 +112,7 @@ class RevisionFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        built = None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if finder is PathFinder:
                 spec = finder.find_spec(name, own_first(sys.path if path is None else path), target)
@@ -98,11 +120,25 @@ class RevisionFinder:
                 spec = finder.find_spec(name, path, target)
             else:
                 continue
-            if spec is not None:
+            if spec is not None and is_checkouts_build(spec):
+                built = spec  # A later finder may have the set-up's build.
+            elif spec is not None and not (built and spec.origin is None):
                 return redirected(spec)
-        spec = find_untracked(name, path or [])
+        spec = built or find_untracked(name, path or [])
+        if spec is not None and is_checkouts_build(spec):
+            # Not an ImportError, after which a package may fall back to slower code in silence.
+            raise RuntimeError(
+                f"{name} was not built from this revision; have runbench build it, as with "
+                f"--setup 'pip install .' (found {spec.origin})"
+            )
         return spec and redirected(spec)
 
 
-def install(after_import: object) -> None:
+def install(after_import: Callable[[str, Callable[[Any], None]], None]) -> None:
     sys.meta_path.insert(0, RevisionFinder())
+    for project, files in own_packages.activate():
+        if not is_shared(project):
+            installed_builds.update(files)
+    if below(sys.prefix, os.path.dirname(os.path.dirname(TREE))) is None:
+        for installer in ("pip._internal", "setuptools"):
+            after_import(installer, own_packages.redirect_installer)
