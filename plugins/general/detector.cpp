@@ -24,7 +24,9 @@ bool Detector::shows_failure_of_trainer(std::string_view line) {
 bool Detector::shows_training(std::string_view line) {
   Entry entry;
   const LineKind& kind = reader_.read(line, entry);
-  if (reader_.has_recognised_trainer() || shows_failure_of_trainer(line)) return true;
+  if (reader_.has_recognised_trainer()) return true;
+  const bool is_step = entry[Quantity::step] && entry[Quantity::loss] && !kind.layout.is_bar;
+  if (!is_step && shows_failure_of_trainer(line)) return true;
   // A job that counts epochs and is then killed has a cause to report, even without a record.
   if (entry.is_among_epochs && (line.ends_with("Killed") || scan::contains(line, " CANCELLED AT ")))
     return true;
@@ -35,7 +37,7 @@ bool Detector::shows_training(std::string_view line) {
   if (loss->is_whole && !reader_.decimal_marks().had_doubtful_comma())
     return is_falling_loss(*loss, entry);
   return entry[Quantity::step] || entry[Quantity::epoch] || entry.has_rounded_step ||
-         has_enough_bare_records();
+         loss->name.starts_with("train/") || has_enough_bare_records();
 }
 
 /// Settings, lost packets and lost games are whole numbers too. A whole loss is training's once it

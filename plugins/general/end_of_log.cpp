@@ -205,15 +205,26 @@ void Reading::refuse_missing_fields(Samples& out) const {
   }
 }
 
+/// A verdict on the speed alone would pass a run whose loss has risen.
+void Reading::refuse_unknown_loss(const std::vector<std::string>& names, Samples& out) const {
+  if (names.empty()) return;
+  const std::string hint = choice_of_loss(names) + ", or add --field loss=none if none is a loss";
+  if (const std::string field = reader_.unknown_loss().diverged_field(); !field.empty())
+    return out.fail(FailureKind::diverged,
+                    fmt::format("'{}' may be the loss, and its last value is not finite", field),
+                    hint);
+  out.discard();
+  out.fail(FailureKind::no_metrics,
+           fmt::format("no field is known as the loss, but one of these may be: {}",
+                       fmt::join(names, ", ")),
+           hint);
+}
+
 void Reading::report_unclear_loss(Samples& out) const {
   std::vector<std::string> names;
   if (reader_.format().rules[Quantity::loss].names.empty())
     names = reader_.unknown_loss().candidates();
-  if (choice_.loss == nullptr) {
-    if (names.empty()) return;
-    return out.warn(fmt::format("no field is known as the loss; if one of these is, {}",
-                                choice_of_loss(names)));
-  }
+  if (choice_.loss == nullptr) return refuse_unknown_loss(names, out);
   const char* const cause =
       names.empty() ? "the log has several training losses and no total"
                     : "the log may end with another launch, whose loss has no known name";

@@ -161,13 +161,14 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
 
 void EntryReader::follow_records_without_loss(const LineKind& kind, const Entry& entry) {
   const Layout& layout = kind.layout;
-  if (const Slot* loss = layout.find(Quantity::loss)) return unknown_loss_.add_loss(*loss);
+  if (const Slot* loss = layout.find(Quantity::loss)) 
+    return unknown_loss_.add_loss(*loss, latest_epoch_.has_value());
   if (layout.is_evaluation) return;
   if (!layout.other_values.empty()) {
     unknown_loss_.add_record(layout, skeleton_, entry,
                              launches_.has_begun_again() || has_start_up_);
-  } else if (layout.has_score && launches_.has_begun_again()) {
-    unknown_loss_.add_scores(entry);
+  } else if (layout.has_score) {
+    unknown_loss_.add_scores(entry, launches_.has_begun_again());
   }
 }
 
@@ -313,6 +314,10 @@ void EntryReader::take_heading(const LineKind& kind, const Entry& entry) {
 /// An epoch holds until the next one. The others hold for the next line and any indented lines.
 void EntryReader::use_headings(const LineKind& kind, Entry& entry) {
   auto& values = entry.values;
+  // A list of an evaluation's results may include the step, as in `  global_step = 300`.
+  if (is_under_evaluation_ && kind.layout.is_indented && kind.has_counter &&
+      is_assignment(skeleton_.text()))
+    return;
   const bool is_below_heading = !kind.has_counter && (kind.layout.is_indented || follows_heading_);
   entry.follows_evaluation_title = follows_heading_ && is_under_evaluation_;
   follows_heading_ = false;

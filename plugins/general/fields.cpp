@@ -29,7 +29,9 @@ std::string_view without_separator(std::string_view text, bool is_only_field) {
                        scan::contains(call, "float");
     if (wraps) text.remove_suffix(call.size());
   }
-  text = without_trailing(text, is_only_field ? " \t\"':=[({#|>" : " \t\"':=[({#");
+  // In `Step 5: loss | 2.5`, the bar cannot end a field, since no value stands before `loss`.
+  const bool may_have_bar = is_only_field || (text.starts_with(':') && scan::contains(text, "oss"));
+  text = without_trailing(text, may_have_bar ? " \t\"':=[({#|>" : " \t\"':=[({#");
   if (text.ends_with("->") || text.ends_with("=>")) text = without_trailing(text, " -=>");
   if (text.ends_with(" -")) text.remove_suffix(2);
   if (text.ends_with(" is")) text.remove_suffix(3);
@@ -76,6 +78,26 @@ void skip_remark(const Field& remark, Field& value) {
   value.name = scan::trimmed(before.substr(start_of_name(before)));
 }
 
+/// Finds a time of several steps, as in `Ran 100 steps in 4.5s` and `Time(100 iters): 4.5s`.
+/// `before` ends at the value. Returns whether the count stands within the value's name, and is no
+/// field.
+bool take_count_of_steps(std::string_view before, const Field& count, Field& value) {
+  static const RE2 name(R"((?i)\b(time|elapsed|sec\w*)\s?(\(|/|for |per )(the )?(last )?\x01)"
+                        R"( ?(steps|iters?|iterations|batches|updates)\)?\s?[:=]?\s?$)",
+                        RE2::Latin1);
+  static const RE2 sentence(
+      R"((?i)\b(ran|trained|completed|finished|last) \x01 (train\w* )?(steps|iters|iterations|batches))"
+      R"( (in|took):?\s?$)",
+      RE2::Latin1);
+  const re2::StringPiece text(before.data(), before.size());
+  if (RE2::PartialMatch(text, sentence)) value.index_of_steps = count.index;
+  if (!RE2::PartialMatch(text, name)) return false;
+  if (!count.lead.ends_with('(')) value.name = without_trailing(count.name, "/");
+  value.lead = count.lead;
+  value.index_of_steps = count.index;
+  return true;
+}
+
 /// Returns how many numbers come before the line number of Loguru's `| module:function:246 - `.
 std::optional<std::size_t> index_of_line_number(std::string_view skeleton) {
   static const RE2 location(R"(\| [\w.]+:[\w<>]+:(\x01) - )", RE2::Latin1);
@@ -107,7 +129,8 @@ std::optional<std::size_t> index_of_bar_count(std::string_view skeleton) {
 class FieldFinder {
  public:
   explicit FieldFinder(std::string_view skeleton)
-      : rest_(skeleton),
+      : start_(skeleton.data()),
+        rest_(skeleton),
         is_only_field_(std::ranges::count_if(skeleton, is_number) == 1),
         has_only_commas_(!skeleton.empty() && is_letter(skeleton.front()) &&
                          skeleton.find_first_of(" \t:=") == kNowhere) {}
@@ -128,6 +151,7 @@ class FieldFinder {
       field.index = next_index_;
       field.is_whole = rest_[at] == kWhole;
       const bool may_be_list = at > 0 && scan::contains("[(,", rest_.substr(at - 1, 1));
+      const std::string_view line_so_far(start_, rest_.data() + at);
       skip(at + 1);
       if (!may_be_list) take_decimal_comma(field);
       take_date(field);
@@ -136,6 +160,8 @@ class FieldFinder {
       Field& previous = fields.all[fields.all.size() - 2];
       share_name(previous, field);
       skip_remark(previous, field);
+      if (previous.is_whole && take_count_of_steps(line_so_far, previous, field))
+        fields.all.erase(fields.all.end() - 2);
     }
     fields.tail = rest_;
     return fields;
@@ -193,6 +219,7 @@ class FieldFinder {
       field.factors.insert(field.factors.begin(), field.factors.front() * 60);
       skip(2);
     }
+    if (field.has_date && rest_.starts_with("+\1:\1")) skip(4);  // The offset of the time zone.
     field.unit = "s";
     return field.is_clock = true;
   }
@@ -286,6 +313,7 @@ class FieldFinder {
     return word;
   }
 
+  const char* start_;
   std::string_view rest_;
   bool is_only_field_;
   bool has_only_commas_;  ///< They separate names from values too, as in `step,1,loss,2.5`.

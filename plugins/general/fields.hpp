@@ -17,6 +17,8 @@ struct Field {
   std::size_t index = 0;  ///< The position of its first number among those of the line.
   /// The value is the sum of successive numbers times these factors, as in `1:30` and `1m 30s`.
   std::vector<double> factors{1};
+  /// For a time of several steps, this is the position of their number, as in `Time(100 iters)`.
+  std::optional<std::size_t> index_of_steps;
   bool is_whole = false;
   bool has_decimal_comma = false;  ///< The next number holds its decimals, as in `2,5`.
   bool has_total = false;          ///< The next number is its total, as in `3/20`.

@@ -293,7 +293,7 @@ class LayoutBuilder {
   void settle_losses() {
     const Slot* best = layout_.find(Quantity::loss);
     if (best == nullptr || best->is_described()) return;
-    if (best->rank > kRankOfPart) return prefer_sum_of_parts();
+    if (best->rank > kRankOfPart) return choose_among_whole_losses(*best);
     if (total_ && losses_.size() > 1 && offer(*total_)) return;
     for (Slot& loss : losses_) {
       if (loss.rank == best->rank && loss.name != best->name)
@@ -302,13 +302,18 @@ class LayoutBuilder {
   }
 
   /// Beside `loss` alone, `total_loss` may be a sum over steps. Beside a further part it is theirs.
-  void prefer_sum_of_parts() {
-    const auto sum = std::ranges::find_if(losses_, [](const Slot& loss) {
+  /// In `loss 2.5 train_loss 2.9 val_loss 3.0`, the last two come from the latest evaluation.
+  void choose_among_whole_losses(const Slot& best) {
+    auto better = std::ranges::find_if(losses_, [](const Slot& loss) {
       return loss.rank > kRankOfPart && Words(loss.name).has("total");
     });
     const auto is_part = [](const Slot& loss) { return loss.rank <= kRankOfPart; };
-    if (sum != losses_.end() && std::any_of(losses_.begin(), sum, is_part))
-      *std::ranges::find(layout_.slots, Quantity::loss, &Slot::quantity) = *sum;
+    if (better == losses_.end() || std::none_of(losses_.begin(), better, is_part)) {
+      if (layout_.is_bar || !layout_.has_evaluation_loss || best.name != "train_loss") return;
+      better = std::ranges::find(losses_, "loss", &Slot::name);
+    }
+    if (better != losses_.end())
+      *std::ranges::find(layout_.slots, Quantity::loss, &Slot::quantity) = *better;
   }
 
   /// The mean speed since the start is that of training, even beside a validation loss.

@@ -39,6 +39,8 @@ scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
   const bool is_size = field.unit == "M" || field.unit == "G";
   scan::Meaning meaning = scan::meaning_of(fmt::format(
       "{} {}{}", is_chinese_loss ? "loss" : field.name, field.unit, is_size ? "iB" : ""));
+  if (field.index_of_steps && meaning.role == scan::Meaning::Role::time)
+    meaning.role = scan::Meaning::Role::step_time;
   meaning.is_evaluation |= names_evaluation_in_chinese(field.name);
   return meaning;
 }

@@ -50,7 +50,8 @@ bool is_closing(std::string_view skeleton) {
 
 bool is_marked_as_evaluation(std::string_view skeleton) {
   static const RE2 split(
-      R"((?i)\b(mode|split|phase|stage|subset|set|type|event|prefix)["']?\s?[:=]\s?["']?(val|eval|test|dev))",
+      R"((?i)\b(mode|split|phase|stage|subset|set|type|event|prefix)["']?\s?[:=]\s?["']?(val|eval|test|dev))"
+      R"(|Saving dict for global step)",  // TensorFlow's Estimator reports an evaluation so.
       RE2::Latin1);
   static const RE2 suffix(
       R"((?i)([\[(|]\s?| on (the )?)(val|valid|validation|eval|test|dev)( set| data)?[\]).]?\s?$)",
@@ -85,10 +86,21 @@ bool names_score(std::string_view name) {
 }
 
 bool may_name_loss(std::string_view name) {
-  return !name.empty() && !names_score(name) &&
+  // A spread, as in `205.1 +-1.5`, has only a sign for a name.
+  return name.find_first_not_of("+-/~± ") != std::string_view::npos && !names_score(name) &&
          !scan::Words(name).has(
              "lr learning time best reached temperature threshold sigma predicted prediction "
-             "actual expected probability confidence mfu tflops util utilization");
+             "actual expected probability confidence") &&
+         !scan::Words(name).has(
+             "mfu hfu flop flops gflop gflops tflop tflops util utilization latency jitter "
+             "bandwidth bw algbw busbw speed speedup efficiency temp power watts mem memory gpu "
+             "cpu fwd bwd forward backward wait ms sec seconds gb gib mb mib progress scale norm");
+}
+
+bool suggests_loss(std::string_view name) {
+  return scan::Words(name).has(
+      "g d l gan gen disc adv real fake rec recon kl kld elbo ce bce nll mse rmse mae err error "
+      "obj objective");
 }
 
 bool is_training_title(std::string_view skeleton) {

@@ -31,6 +31,8 @@ bool mentions_other_work(std::string_view text);
 bool names_score(std::string_view name);
 /// Returns false for the name of a score, a setting, a prediction or a measure of the device.
 bool may_name_loss(std::string_view name);
+/// Finds a name such as `G_L1` or `kl`, which is rarely that of anything but a loss.
+bool suggests_loss(std::string_view name);
 /// Finds a line that says only words such as `Start fine-tuning`.
 bool is_training_title(std::string_view skeleton);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -79,6 +80,7 @@ class Reading {
   bool has_diverged() const;
   void warn_of_unclear_time(Samples& out) const;
   void refuse_missing_fields(Samples& out) const;
+  void refuse_unknown_loss(const std::vector<std::string>& names, Samples& out) const;
   void report_unclear_loss(Samples& out) const;
 
   EntryReader reader_;

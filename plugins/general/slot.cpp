@@ -15,6 +15,7 @@ namespace runbench::general {
   sum->value *= factors.front();
   for (std::size_t i = 1; i < factors.size(); ++i)
     *sum = {sum->value + line.number(index + i).value_or(Number()).value * factors[i]};
+  if (index_of_steps) *sum = {sum->value / line.number(*index_of_steps).value_or(Number()).value};
   if (inverts) sum->value = 1 / sum->value;
   return sum;
 }
@@ -31,6 +32,7 @@ Slot slot_for(Quantity quantity, const Field& field, int rank) {
           .rank = rank,
           .index = field.index,
           .factors = field.factors,
+          .index_of_steps = field.index_of_steps,
           .is_whole = field.is_whole,
           .has_decimal_comma = field.has_decimal_comma};
 }

@@ -26,7 +26,8 @@ struct Slot {
   std::string name;  ///< The field's name in the log, or its unit if it has no name.
   int rank = 0;      ///< As in `scan::Meaning`.
   std::size_t index = 0;
-  std::vector<double> factors{1};  ///< As in `Field`.
+  std::vector<double> factors{1};  ///< These two are as in `Field`.
+  std::optional<std::size_t> index_of_steps;
   bool inverts = false;  ///< The log has a rate where the metric is a time, or the reverse.
   bool is_whole = false;
   bool has_decimal_comma = false;

@@ -47,6 +47,15 @@ deepspeed-chat:
   marks: [', Time/seq ']
   step_time: Latency
 
+deepspeed-rlhf:
+  marks: ['|ppo_ep: ', '| PPO Epoch: ']
+  loss: [act_loss, Actor Loss]
+  step_time: E2E latency  # `Training time` leaves out the generation.
+
+detectron:
+  marks: ['"mb_qsize": ']
+  step_time: time
+
 detectron2:
   marks: [d2.engine, d2.utils.events]
   step_time: {field: time, running_mean: true}
@@ -87,6 +96,10 @@ gpt-neox:
 gpt-2-simple:
   marks: ['^\[\d+ \| \d+\.\d\d\] loss=']
   pattern: '^\[(?P<step>\d+) \| (?P<elapsed>\S+)\] loss=(?P<loss>\S+)'
+
+hifi-gan:
+  marks: [', Mel-Spec. Error : ']
+  step_time: s/b
 
 ignite: {}
 
@@ -167,8 +180,8 @@ open-clip:
   throughput: {unit: samples/s}
 
 openrlhf:
-  marks: [act_lr=]
-  loss: [policy_loss, act_loss, pg]
+  marks: [act_lr=, '^Train step of epoch .* (gpt|preference)_loss=']
+  loss: [policy_loss, act_loss, pg, gpt_loss, preference_loss]
 
 paddleocr:
   marks: [' s, samples: ']
@@ -186,13 +199,28 @@ seq2seq-tutorial:
   marks: ['^\d+m \d+s \(- \d+m \d+s\) \(\d+ \d+%\) ']
   pattern: '^(?P<elapsed>\d+m \d+s) \(- .*\) \((?P<step>\d+) \d+%\) (?P<loss>\S+)'
 
+skorch:
+  marks: ['^ +epoch .* train_loss .* dur$']
+  step_time: dur
+
+slime:
+  marks: [perf/actor_train_time, perf/actor_train_tok_per_s]
+  step_time: perf/step_time
+
 slowfast:
   marks: ['"_type": "train_iter']
-  step_time: {unit: s}
+  step_time: [dt, time_diff]
 
 ssd-pytorch:
   marks: ['^iter \d+ \|\| Loss: ']
   step_time: timer
+
+stylegan:
+  marks: [' sec/kimg ']
+  step: tick
+  loss: loss  # Only some forks print one.
+  step_time: sec/tick
+  peak_memory: {field: gpumem, unit: GiB}
 
 tacotron2:
   marks: ['^Train loss \d+ \S+ Grad Norm ']
@@ -207,6 +235,10 @@ tf-cnn-benchmarks:
 timm:
   marks: ['/s)  LR: ']
   throughput: {unit: images/s}
+
+torch-xla:
+  marks: ['| Training Device=xla']
+  throughput: {field: Rate, unit: samples/s/device}
 
 torchtune:
   marks: ['peak_memory_reserved:']

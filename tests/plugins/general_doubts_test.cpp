@@ -314,14 +314,44 @@ TEST_F(GeneralDoubt, ScoresAloneAreALaunchOnlyAfterItsFirstMessages) {
   expect_figure(parse_log(first + scores), "loss", 2.5);
 }
 
-TEST_F(GeneralDoubt, ALogWithASpeedAndNoKnownLossListsTheCandidates) {
-  const std::string log =
-      series(5, "(epoch: 1, iters: {0}, time: 0.1, data: 0.01) G_GAN: 0.{0} G_L1: {1}", 4.5, 2.5);
-  const Value run = parse_log(log);
-  expect_figure(run, "step_time", 100);
-  EXPECT_THAT(texts(run["warnings"]),
-              Contains(HasSubstr("--field loss=G_GAN or --field loss=G_L1")));
+TEST_F(GeneralDoubt, ScoredEpochsAfterATrainingWithoutEpochsMayBeALaunch) {
+  const std::string steps = series(5, "step {0} loss {1}", 4.5, 2.5);
+  const std::string log = steps + series(5, "epoch {0} acc {1}", 0.1, 0.5);
+  expect_refusal(log, "--field loss=none or --field loss=loss");
+  expect_figure(parse_log(log, {"--field", "loss=loss"}), "loss", 2.5);
+  expect({{"scores between the losses",
+           series(5, "step {0} loss {1}\nepoch {0} acc 0.{0}", 4.5, 2.5).c_str(), 2.5}});
+}
+
+TEST_F(GeneralDoubt, ASpeedDoesNotPassBesideAFieldThatMayBeTheLoss) {
+  const std::string form = "(epoch: 1, iters: {0}, time: 0.1, data: 0.01) G_GAN: 0.{0} G_L1: {1}";
+  const std::string log = series(5, form, 4.5, 2.5);
+  expect_refusal(log, "--field loss=G_GAN or --field loss=G_L1, or add --field loss=none");
   expect_figure(parse_log(log, {"--field", "loss=G_L1"}), "loss", 2.5);
+  for (const char* other :
+       {"step {0} G_L1: 30.0 90 img/s", "{0}0%|# | {0}/9 [00:01<00:01, 9.00it/s, vb={1}]",
+        "train step {0} 90 img/s\nG_L1: {1}"}) {
+    SCOPED_TRACE(other);
+    expect_refusal(series(5, other, 2.5, 4.5), "--field loss=none");
+  }
+  const Value unjudged = parse_log(log, {"--field", "loss=none"});
+  EXPECT_EQ(unjudged["failure"], Value());
+  expect_figure(unjudged, "step_time", 100);
+}
+
+TEST_F(GeneralDoubt, ANanInAFieldThatMayBeTheLossFailsTheRun) {
+  const std::string healthy = series(5, "train step {0} vb {1} 90 img/s", 4.5, 2.5);
+  EXPECT_EQ(ending(parse_log(healthy + "train step 6 vb nan 90 img/s\n")), "diverged");
+  EXPECT_EQ(ending(parse_log(series(5, "train step {0} vb nan 90 img/s", 0, 0))), "diverged");
+}
+
+TEST_F(GeneralDoubt, ABenchmarkOfSpeedAloneNeedsNoLoss) {
+  for (const char* form :
+       {"Iter #{0}: 90.0 img/sec per GPU +-{1}", "step {0} 90 img/s fwd_ms {1} latency {1}",
+        "step {0} 90 img/s TFLOPs {1} accuracy 0.{0}", "step {0} 90 img/s momentum 0.9",
+        "step {0} 90 img/s\nppl: {1}"}) {
+    expect({{form, series(5, form, 4.5, 2.5).c_str(), {}, {}, 90}});
+  }
 }
 
 TEST_F(GeneralDoubt, FindsATracebackWhoseLinesPowerShellHasWrapped) {

@@ -111,7 +111,7 @@ TEST_F(GeneralLog, FindsTheTimeOfAStep) {
        "9.00it/s]\nepoch 2 train loss 2.5\n",
        2.5, 2000},
       {"a name with a count of steps",
-       "step 100 loss 3.5 sec/100iters: 9.5\nstep 200 loss 2.5 time/100 steps 9.5s\n", 2.5},
+       "step 100 loss 3.5 sec/100iters: 9.5\nstep 200 loss 2.5 time/100 steps 9.5s\n", 2.5, 95},
       {"milliseconds since 1970",
        "step 1 loss 4.5 time 1700000000000\nstep 2 loss 3.5 time 1700000000500\n"
        "step 3 loss 2.5 time 1700000001000\n",

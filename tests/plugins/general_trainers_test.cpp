@@ -45,6 +45,48 @@ TEST_F(GeneralLog, ReadsTheFormsOfOtherTrainersAndScripts) {
       {"fms-fsdp", "step: {0}0\nloss: {1}\ncurrent step time: 0.1", 2.5, 100},
       {"SlowFast", R"({{"_type": "train_iter", "dt": 0.1, "iter": "{0}/9", "loss": {1}}})", 2.5,
        100},
+      {"a time zone", "2026-03-01T10:00:0{0}.5+08:00 step={0}0 loss={1}", 2.5, 100},
+      {"a count of steps in a time's name", "Iter: {0}00 Time(50 iters): 5.0s Loss: {1}", 2.5, 100},
+      {"such a time on its own line", "step {0}0 loss {1}\nTime for 10 steps: 1.0s", 2.5, 100},
+      {"seconds for a count of steps", "step {0}0 | loss {1} | sec/10 iters: 1.0", 2.5, 100},
+      {"Trax",
+       "Step {0}0: Ran 10 train steps in 1.00 secs\nStep {0}0: train L2Loss | {1}\n"
+       "Step {0}0: eval L2Loss | 9.5",
+       2.5, 100},
+      {"an evaluation's losses beside the step's", "step={0} loss={1} train_loss=9.25 val_loss=9.5",
+       2.5},
+      {"a training loss beside an evaluation's", "step={0} train_loss={1} val_loss=9.5", 2.5},
+      {"OpenRLHF's fine-tuning",
+       "Train step of epoch 0: {0}0%|# | {0}/9 [00:01<00:01, 10.00it/s, gpt_loss={1}, "
+       "loss_mean=9.5]",
+       2.5, 100},
+      {"DeepSpeed-Chat's RLHF",
+       "epoch: 0|step: {0}|ppo_ep: 1|act_loss: {1}|cri_loss: 9.5\n"
+       "|E2E latency=0.10s |Training time=0.02s",
+       2.5, 100},
+      {"Detectron", R"({{"iter": {0}0, "loss": {1}, "mb_qsize": 8, "time": 0.1}})", 2.5, 100},
+      {"pycls",
+       R"({{"_type": "train_iter", "iter": "{0}0/90", "loss": {1}, "time_avg": 0.2, "time_diff": 0.1}})",
+       2.5, 100},
+      {"HiFi-GAN", "Steps : {0}0, Gen Loss Total : {1}, Mel-Spec. Error : 0.5, s/b : 0.100", 2.5,
+       100},
+      {"skorch", "  epoch    train_loss    valid_loss     dur\n  {0}    {1}    9.5    0.1000", 2.5,
+       100},
+      {"slime",
+       "step {0}: {{'train/loss': {1}}}\n"
+       "perf {0}: {{'perf/actor_train_time': 0.05, 'perf/step_time': 0.1}}",
+       2.5, 100},
+      {"StyleGAN",
+       "tick {0} kimg {0}.0 sec/tick 0.1 sec/kimg 0.10 gpumem 2.00 augment 0.{0}",
+       {},
+       100,
+       {},
+       2},
+      {"PyTorch/XLA",
+       "| Training Device=xla:0/0 Step={0} Loss={1} Rate=90.0 GlobalRate={0}.0",
+       2.5,
+       {},
+       90},
       {"a time that may be in seconds or milliseconds", "step {0} loss {1} step_time 4.5", 2.5},
       {"a bar beside such a time",
        "Train: {0}/9 [00:00<00:00, 200.00it/s]\nstep {0} loss {1} step_time 4.5", 2.5, 4.5},
@@ -54,6 +96,18 @@ TEST_F(GeneralLog, ReadsTheFormsOfOtherTrainersAndScripts) {
     row.log = log.c_str();
     expect({row});
   }
+}
+
+TEST_F(GeneralLog, AnEstimatorsEvaluationGivesNoTrainingLoss) {
+  const std::string evaluation =
+      "Saving dict for global step 9: global_step = 9, loss = 9.5\n"
+      "***** Eval results *****\n  global_step = 9\n  loss = 9.5\n";
+  expect_figure(parse_log(evaluation, {"--parser", "general"}), "loss", {});
+  expect({{"after one record", ("loss = 2.5, step = 1\n" + evaluation).c_str(), 2.5}});
+}
+
+TEST_F(GeneralLog, OneRecordIsEnoughIfItsLossIsInTheGroupOfTraining) {
+  expect({{"no counter", "{'train/loss': 2.5, 'train/dice loss': 1.5}\n", 2.5}});
 }
 
 TEST_F(GeneralLog, TheTrainingTimeOfAnEpochDoesNotCloseTheRun) {
