@@ -161,7 +161,7 @@ void EntryReader::follow_launches(std::string_view line, const LineKind& kind, E
 
 void EntryReader::follow_records_without_loss(const LineKind& kind, const Entry& entry) {
   const Layout& layout = kind.layout;
-  if (const Slot* loss = layout.find(Quantity::loss)) 
+  if (const Slot* loss = layout.find(Quantity::loss))
     return unknown_loss_.add_loss(*loss, latest_epoch_.has_value());
   if (layout.is_evaluation) return;
   if (!layout.other_values.empty()) {

@@ -27,16 +27,16 @@ bool EpochPairs::add(double epoch, double loss) {
 
 /// A few batches of an evaluation may well fall by chance.
 bool Passes::Pass::clearly_falls() const {
-  constexpr std::int64_t kFewestLosses = 6;
-  return losses.size() >= kFewestLosses && losses.falls();
+  constexpr double kFewestLosses = 6;
+  return losses.count >= kFewestLosses && losses.falls();
 }
 
 /// A new model begins with about the loss that the last one began with.
 bool Passes::Pass::begins_like(const Pass& training) const {
-  const Trend& old = training.losses;
-  const double distance = std::abs(losses.first() - old.first());
-  return distance < old.first() / 4 && distance <= std::abs(losses.first() - old.level()) &&
-         (old.level() < old.first() / 2 || first.follows_many_messages);
+  const scan::Trend& old = training.losses;
+  const double distance = std::abs(losses.first - old.first);
+  return distance < old.first / 4 && distance <= std::abs(losses.first - old.level) &&
+         (old.level < old.first / 2 || first.follows_many_messages);
 }
 
 void Passes::add(Entry& entry) {
@@ -126,7 +126,8 @@ void Passes::extend_pass(const Entry& entry) {
   pass_.count = count;
   ++pass_.records;
   pass_.shows_optimiser &= entry.shows_optimiser;
-  if (const std::optional<double> loss = entry[Quantity::loss]) pass_.losses.add(*loss);
+  if (const std::optional<double> loss = entry[Quantity::loss]; loss && std::isfinite(*loss))
+    pass_.losses.add(*loss);
   pass_.pace.add(entry, count.value_or(static_cast<double>(pass_.records)));
 }
 
@@ -276,8 +277,8 @@ bool Passes::has_same_total() const {
 
 bool Passes::has_higher_losses() const {
   constexpr double kClearlyHigher = 1.2;
-  const double level = earlier_.training->losses.level();
-  return level > 0 && pass_.losses.size() >= 2 && pass_.losses.lowest() > kClearlyHigher * level;
+  const double level = earlier_.training->losses.level;
+  return level > 0 && pass_.losses.count >= 2 && pass_.losses.lowest > kClearlyHigher * level;
 }
 
 }  // namespace runbench::general

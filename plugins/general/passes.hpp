@@ -9,7 +9,7 @@
 
 #include "entries.hpp"
 #include "pace.hpp"
-#include "trend.hpp"
+#include "runbench/plugin/parsing/trend.hpp"
 
 namespace runbench::general {
 
@@ -66,7 +66,7 @@ class Passes {
     std::int64_t records = 0;
     bool shows_optimiser = true;
     bool may_be_evaluation = false;  ///< It neither goes on with training nor begins an epoch.
-    Trend losses;
+    scan::Trend losses;
     Pace pace;
 
     bool clearly_falls() const;

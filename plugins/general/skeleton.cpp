@@ -136,6 +136,13 @@ struct Cursor {
     *out++ = kind;
   }
 
+  /// Most blanks are one space, and copying that saves a turn through the classes.
+  void lone_space() {
+    if (ahead(0) != ' ') return;
+    const Class next = kClasses[static_cast<unsigned char>(ahead(1))];
+    if (next != Class::blank && next != Class::glyph) copy();
+  }
+
   void sign() {
     const char before = behind();
     if (before == *in) {
@@ -214,6 +221,7 @@ struct Cursor {
       case Class::drop: ++cursor.in; break;
       case Class::nul: cursor.copy(); break;
     }
+    cursor.lone_space();
   }
   text_ = cursor.written();
 }
@@ -226,6 +234,21 @@ bool Skeleton::may_have_decimals_next(std::size_t index) const {
 }
 
 std::optional<Number> Skeleton::number(std::size_t index) const {
+  // Most numbers of a record are counts and parts of a timestamp.
+  constexpr std::size_t kMostExactDigits = 15;
+  const std::string_view text = numbers_[index];
+  std::uint64_t value = 0;
+  std::size_t digits = 0;
+  for (const char c : text) {
+    if (!is_digit(c) || digits == kMostExactDigits) return other_number(index);
+    value = value * 10 + (c - '0');
+    digits += value != 0 ? 1 : 0;
+  }
+  return Number{static_cast<double>(static_cast<std::int64_t>(value)), digits};
+}
+
+[[gnu::noinline, gnu::flatten]] std::optional<Number> Skeleton::other_number(
+    std::size_t index) const {
   std::string_view text = numbers_[index];
   const bool is_after_colon =
       text.size() > 3 && text[2] == ',' && index > 0 &&

@@ -35,6 +35,8 @@ class Skeleton {
   bool may_have_decimals_next(std::size_t index) const;
 
  private:
+  std::optional<Number> other_number(std::size_t index) const;
+
   std::string line_;
   std::string buffer_;
   // These point into the two strings above, so a copy must read a line before it is used.

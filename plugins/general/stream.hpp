@@ -17,6 +17,7 @@ enum class TimeScope : std::uint8_t { step, since_last_record, run_so_far, unkno
 
 /// The records of a log that have the same key and about the same planned total.
 struct Stream {
+  std::size_t index = 0;  ///< Its place among the streams.
   std::string key;
   double total = 0;
   ByQuantity<std::optional<Slot>> slots;  ///< The first slot that gave each quantity.
@@ -48,7 +49,7 @@ struct Stream {
   std::int64_t turns = 0;   ///< How many of its entries were the first after a loss.
   std::int64_t launch = 0;  ///< That of its latest entry.
   std::int64_t entries_in_launch = 0;
-  bool surrounds_a_loss = false;  ///< Another stream gave a loss while this bar was running.
+  bool has_surrounded_a_loss = false;  ///< It was a running bar at a loss before its latest entry.
   Passes work;
   /// The stream that gave the loss of a training which had ended when this one began, unless this
   /// one has shown that it trains too.

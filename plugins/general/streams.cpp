@@ -85,6 +85,11 @@ bool fits_epochs(const Stream& bar, const Stream& loss) {
   return !loss.has_steps && !is_rare && 2 * bar.passes <= 3 * loss.records + 1;
 }
 
+/// Returns whether a loss was printed while the bar was running.
+bool surrounds(const Stream& bar, const Stream& loss) {
+  return bar.has_surrounded_a_loss || (bar.is_running() && loss.last_position >= bar.last_position);
+}
+
 bool times_training_without_loss(const Stream& stream) {
   if (stream.is_bar && !stream.is_training && !stream.is_among_epochs) return false;
   const bool names_each_epoch = stream.key.starts_with("train epoch") && stream.spans_epochs;
@@ -104,7 +109,7 @@ bool times_training(const Stream& stream, const Stream* loss) {
   if (loss == nullptr) return times_training_without_loss(stream);
   const bool alternates = stream.last_position > loss->first_position;
   if (stream.is_bar)
-    return stream.is_training || stream.surrounds_a_loss ||
+    return stream.is_training || surrounds(stream, *loss) ||
            (alternates && fits_epochs(stream, *loss));
   // A bare `time` must come once with each loss, and not once an epoch.
   if (!stream.has_named_speed())
@@ -150,13 +155,17 @@ const Stream* Streams::add(const LineKind& kind, Entry& entry) {
   if (found == streams_.end()) {
     if (streams_.size() == kMostStreams) return nullptr;
     found = streams_.emplace(streams_.end());
+    found->index = streams_.size() - 1;
     found->key = kind.key;
     found->work = Passes(unclear_work_);
     if (choice_.loss != nullptr && shows_training(*choice_.loss))
       found->training_before = choice_.loss;
   }
   if (total != 0) found->total = total;
-  if (choice_.loss != nullptr && choice_.loss->last_position > found->last_position) ++found->turns;
+  if (const Stream* loss = choice_.loss) {
+    found->turns += loss->last_position > found->last_position ? 1 : 0;
+    found->has_surrounded_a_loss = surrounds(*found, *loss);
+  }
   found->add(kind, entry, ++position_);
   choose(*found);
   return &*found;
@@ -246,12 +255,9 @@ AssumedUnit Streams::unit_of(const Stream& timed) const {
 void Streams::choose(Stream& changed) {
   choose_loss(changed);
   const Stream* loss = choice_.loss;
-  for (Stream& stream : streams_) {
-    if (&stream == &changed || &stream == loss || &stream == choice_.speed)
-      stream.unit = unit_of(stream);
-  }
-  if (&changed == loss) {
-    for (Stream& stream : streams_) stream.surrounds_a_loss |= stream.is_running();
+  changed.unit = unit_of(changed);
+  for (const Stream* chosen : {loss, choice_.speed}) {
+    if (chosen != nullptr && chosen != &changed) streams_[chosen->index].unit = unit_of(*chosen);
   }
   const Stream* speed = choice_.speed = best_speed();
   const bool speed_is_finer =

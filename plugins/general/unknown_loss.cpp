@@ -11,15 +11,6 @@ namespace {
 
 constexpr std::size_t kMostSeries = 256;
 
-/// A count such as `Horizon step` or `sampling step` belongs to other work.
-bool names_plain_step(const std::string& name) {
-  constexpr std::string_view kCounts =
-      "step steps iter iters iteration iterations it itr batch batches minibatch update updates";
-  constexpr std::string_view kNeutral =
-      "train training trainer global num total info root main the at in of on for after";
-  return !name.empty() && scan::Words(name).has_only(kCounts, kNeutral);
-}
-
 }  // namespace
 
 void UnknownLoss::add_loss(const Slot& loss, bool has_epochs) {
@@ -51,14 +42,18 @@ void UnknownLoss::add_record(const Layout& layout, const Skeleton& line, const E
     const Slot* step = layout.find(Quantity::step);
     series.has_advanced = true;
     series.counts_like_training |=
-        counters.first > series.counters.first || (step != nullptr && names_plain_step(step->name));
+        counters.first > series.counters.first ||
+        (step != nullptr && scan::names_plain_step(scan::Words(step->name)));
   }
   series.counters = counters;
   series.diverged_field.clear();
   for (std::size_t i = 0; i < std::min(series.values.size(), layout.other_values.size()); ++i) {
     const double value = layout.other_values[i].read(line).value_or(Number()).value;
-    if (!std::isfinite(value)) series.diverged_field = layout.other_values[i].name;
-    series.values[i].add(value);
+    if (std::isfinite(value)) {
+      series.values[i].add(value);
+    } else {
+      series.diverged_field = layout.other_values[i].name;
+    }
   }
   ++series.records;
   series.has_speed |= layout.has_speed() || layout.has(Quantity::time);
@@ -76,12 +71,12 @@ void UnknownLoss::add_scores(const Entry& entry, bool is_new_launch) {
 /// A launch need not print anything first, and its loss need not fall. So any records that count
 /// epochs or steps may be one. Without such a counter, a value must fall as a loss does.
 bool UnknownLoss::Series::may_be_launch() const {
-  if (diverged_field.empty() && std::ranges::none_of(values, &Trend::varies)) return false;
+  if (diverged_field.empty() && std::ranges::none_of(values, &scan::Trend::varies)) return false;
   if (has_advanced && (trains || (counts_like_training && !is_announced_as_evaluation)))
     return true;
-  return !is_announced_as_evaluation && std::ranges::any_of(values, [](const Trend& trend) {
-    return trend.size() > 2 && trend.falls() &&
-           trend.first() - trend.lowest() > std::abs(trend.first()) / 5;
+  return !is_announced_as_evaluation && std::ranges::any_of(values, [](const scan::Trend& trend) {
+    return trend.count > 2 && trend.falls() &&
+           trend.first - trend.lowest > std::abs(trend.first) / 5;
   });
 }
 
@@ -91,8 +86,8 @@ bool UnknownLoss::may_hold_loss(const Series& series) const {
   if (series.has_advanced && series.may_be_launch()) return true;
   if (series.is_announced_as_evaluation || (!series.has_speed && series.records < 3)) return false;
   return std::ranges::any_of(series.names, suggests_loss) ||
-         (series.has_speed &&
-          (!series.diverged_field.empty() || std::ranges::any_of(series.values, &Trend::varies)));
+         (series.has_speed && (!series.diverged_field.empty() ||
+                               std::ranges::any_of(series.values, &scan::Trend::varies)));
 }
 
 std::string UnknownLoss::diverged_field() const {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "layout.hpp"
-#include "trend.hpp"
+#include "runbench/plugin/parsing/trend.hpp"
 
 namespace runbench::general {
 
@@ -38,7 +38,7 @@ class UnknownLoss {
   /// The records since the latest loss that begin with the same field.
   struct Series {
     std::vector<std::string> names;
-    std::vector<Trend> values;
+    std::vector<scan::Trend> values;
     std::pair<std::optional<double>, std::optional<double>> counters;
     std::string diverged_field;
     std::int64_t records = 0;

@@ -6,13 +6,9 @@ namespace runbench::measure {
 
 void Movement::add(double value) {
   if (count > 0) jumps += (value - latest) * (value - latest);
-  if (count == 0) first = value;
   has_always_fallen &= count == 0 || value < latest;
   latest = value;
-  const double distance = value - mean;
-  mean += distance / ++count;
-  squares += distance * (value - mean);
-  covariance += distance * (count - 1) / 2;
+  Trend::add(value);
 }
 
 /// A series is flat if it is constant, or if it is only noise and is long enough to rule out a
@@ -25,16 +21,9 @@ bool Movement::is_flat() const {
   const bool is_smooth = jumps < squares;  // In noise, the first is twice the second.
   if (count < kFewestNoisy || is_smooth) return false;
   // These are the fall of the fitted line over the whole series, and its standard error.
-  const double fall = -12 * covariance / (count * count - 1);
+  const double drop = fall() * count;
   const double error = std::sqrt(12 * squares) / count;
-  return fall < error && fall + 3 * error < kSmallFall * std::abs(mean);
-}
-
-/// Returns whether the fitted line falls by over three times its standard error.
-bool Movement::clearly_falls() const {
-  if (count < 4 || covariance >= 0) return false;
-  const double explained = 12 * covariance * covariance / (count * (count * count - 1));
-  return explained * (count - 2) > 9 * (squares - explained);
+  return drop < error && drop + 3 * error < kSmallFall * std::abs(mean);
 }
 
 /// Five values on random batches each fall below the last in under 1% of frozen runs.

@@ -248,6 +248,13 @@ inline Meaning as_grad_norm(const Words& words) {
 
 namespace runbench::scan {
 
+/// Whether the name is only that of training's steps, as `global step` is and `sampling step` is
+/// not.
+inline bool names_plain_step(const Words& words) {
+  namespace naming = detail::naming;
+  return words.has(naming::kStep) && words.has_only(naming::kStep, naming::kFiller, "num total");
+}
+
 /// Tells what a name such as `train/loss`, `CurrSamplesPerSec` or `step time (ms)` stands for. A
 /// step's own value ranks above a mean, and a whole loss above its parts. This is too slow to call
 /// for every line of a log.
