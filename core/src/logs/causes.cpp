@@ -1,5 +1,7 @@
 #include "logs/causes.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "system/job_exit.hpp"
@@ -26,7 +28,20 @@ bool is_harmless(TracebackLine::Origin origin) {
   return origin == TracebackLine::Origin::ignored || origin == TracebackLine::Origin::thread;
 }
 
+/// A job that resumes from the checkpoint of its last logged step does not repeat any step number.
+bool announces_restart(std::string_view line) {
+  static const RE2 words(
+      R"((?i)\b(?:resum(?:e|ed|ing)|continuing)\b.*\b(?:from|at)\b.*(?:checkpoint|ckpt|step|iter|epoch|\.pt))"
+      R"(|\b(?:load|restor)(?:ed|ing)\b.*(?:checkpoint|ckpt|snapshot)|\brestarting (?:the )?(?:job|training))",
+      RE2::Latin1);
+  return RE2::PartialMatch(line, words);
+}
+
 }  // namespace
+
+bool CauseFinder::has_crashed_in_training() const {
+  return interruption_line_ > 0 && last_lines_.contains(Severity::crash);
+}
 
 void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stage) {
   using enum TracebackLine::Role;
@@ -34,6 +49,8 @@ void CauseFinder::examine(std::string_view line, std::int64_t number, Stage stag
   const TracebackLine traced = tracebacks_.read(line, number);
   if (traced.role == exception) return examine_exception(traced, number, stage);
   if (traced.role == message) examine_message(traced);
+  if (has_crashed_in_training() && announces_restart(line) && traced.role != frame)
+    announced_after_ = first_cause();
 
   std::optional<ErrorMatch> match;
   if (traced.role == frame || traced.role == first_frame) {
@@ -139,6 +156,8 @@ void CauseFinder::add(ErrorMatch match, std::int64_t number, Stage stage) {
 void CauseFinder::forget_before(std::int64_t line) {
   const std::int64_t fatal = last_lines_[Severity::fatal];
   if (fatal > 0 && fatal < line && !restarted_after_) restarted_after_ = fatal_cause_;
+  if (announced_after_ && announced_after_->failure.line < line && !restarted_after_)
+    restarted_after_ = announced_after_->failure;
   std::erase_if(errors_, [&](const ErrorMatch& error) { return error.failure.line < line; });
   std::erase_if(last_lines_, [&](const auto& last) { return last.second < line; });
   if (interruption_line_ < line) interruption_line_ = 0;

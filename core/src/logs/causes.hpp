@@ -26,7 +26,7 @@ class CauseFinder {
 
   const ErrorMatcher& matcher() const { return matcher_; }
   /// Returns whether `examine` needs the next line even if `may_show_error` is false for it.
-  bool needs_every_line() const { return tracebacks_.is_active(); }
+  bool needs_every_line() const { return tracebacks_.is_active() || has_crashed_in_training(); }
   void examine(std::string_view line, std::int64_t number, Stage stage);
   /// Returns the last error, since the previous call, that a plugin declares to fail the run.
   std::optional<Failure> take_declared() { return std::exchange(declared_, std::nullopt); }
@@ -47,6 +47,7 @@ class CauseFinder {
   bool ends_in_error(std::int64_t step_line, std::int64_t closing_line) const;
 
  private:
+  bool has_crashed_in_training() const;
   void examine_exception(const TracebackLine& line, std::int64_t number, Stage stage);
   void examine_message(const TracebackLine& line);
   ErrorMatch* plain_exception_at(std::int64_t line);
@@ -60,6 +61,7 @@ class CauseFinder {
   std::int64_t interruption_line_ = 0;           ///< The latest error that interrupted training.
   bool has_job_exited_ = false;
   std::optional<Failure> fatal_cause_;
+  std::optional<ErrorMatch> announced_after_;  ///< The crash after which the log says it resumes.
   std::optional<Failure> restarted_after_;
 };
 
