@@ -7,6 +7,7 @@
 namespace runbench::logs {
 
 constexpr std::size_t kLargestChunk = std::size_t{256} << 10U;
+constexpr std::size_t kLongestPeek = std::size_t{16} << 20U;
 
 /// A source of bytes that is read in chunks: a file, or the decoded form of another stream.
 class ByteStream {
@@ -31,6 +32,9 @@ class ByteStream {
   /// Returns the unread bytes without consuming them: at least `size`, unless the stream is
   /// shorter.
   std::string_view peek(std::size_t size) {
+    // Growing by steps would hold two copies, while reserved pages cost nothing until they are
+    // used.
+    if (size > kLargestChunk) peeked_.reserve(kLongestPeek + kLargestChunk);
     while (peeked_.size() < start_ + size) {
       const std::string_view more = next();
       if (more.empty()) break;

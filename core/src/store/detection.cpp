@@ -19,7 +19,7 @@ namespace {
 /// Detection reads this much of a log once a parser of at least normal priority has recognised it.
 constexpr std::size_t kUsualPreview = std::size_t{256} << 10U;
 /// Until then it reads on, since a job may print a lot before the first line of its own format.
-constexpr std::size_t kLongestPreview = std::size_t{16} << 20U;
+constexpr std::size_t kLongestPreview = logs::kLongestPeek;
 
 struct Candidate {
   explicit Candidate(const loader::LoadedPlugin& asked) : plugin(&asked) {
@@ -106,10 +106,12 @@ const Candidate* count_lines(std::vector<Candidate>& candidates, loader::Lines l
   return leader;
 }
 
-const Candidate* detect_lines(std::vector<Candidate>& candidates, logs::LogFile& log) {
+/// `bytes_after(n)` gives the log's next bytes after its first n.
+template <class Read>
+const Candidate* detect_lines(std::vector<Candidate>& candidates, Read bytes_after) {
   logs::LineSplitter splitter;
   for (std::size_t seen = 0, limit = kLongestPreview; seen < limit;) {
-    const std::string_view bytes = log.peek(seen + 1).substr(seen);
+    const std::string_view bytes = bytes_after(seen);
     if (bytes.empty()) break;
     seen += bytes.size();
     const Candidate* leader = count_lines(candidates, splitter.feed(bytes));
@@ -133,8 +135,11 @@ Detection detect_among_all(const fs::path& path, const suite::Config& config,
       if (auto whole = detect_whole(candidate, path, config)) return *std::move(whole);
       has_parser |= candidate.parser.has_value();
     }
-    if (has_parser && !log && !fs::is_directory(path))
-      leader = detect_lines(candidates, log.emplace(logs::LogFile::saved(path)));
+    if (has_parser && !log && !fs::is_directory(path)) {
+      log.emplace(logs::LogFile::saved(path));
+      leader = detect_lines(candidates,
+                            [&](std::size_t seen) { return log->peek(seen + 1).substr(seen); });
+    }
     if (leader != nullptr && leader->priority() >= priority)
       return {leader->plugin, *std::move(log)};
   }
@@ -182,7 +187,7 @@ Detection detect_format(const fs::path& path, const suite::Config& config,
 const loader::LoadedPlugin* detect_log(logs::LogFile& log, const loader::Catalog& catalog) {
   std::vector<Candidate> candidates;
   for (const loader::LoadedPlugin& plugin : catalog.loaded()) candidates.emplace_back(plugin);
-  const Candidate* leader = detect_lines(candidates, log);
+  const Candidate* leader = detect_lines(candidates, [&](std::size_t) { return log.read(); });
   return leader != nullptr ? leader->plugin : nullptr;
 }
 

@@ -31,7 +31,8 @@ struct Detection {
 Detection detect_format(const std::filesystem::path& path, const suite::Config& config,
                         loader::Catalog& catalog);
 
-/// Returns the loaded plugin whose parser best fits the log's lines, or null if none fits.
+/// Returns the loaded plugin whose parser best fits the log's lines, or null if none fits. It
+/// consumes the lines that it looks at.
 const loader::LoadedPlugin* detect_log(logs::LogFile& log, const loader::Catalog& catalog);
 
 /// Returns whether the directory holds results of the tool that the suite's plugin replaces.
