@@ -265,6 +265,7 @@ class TrainerParser : public LogParser {
           "were left out, and the loss is the mean of this launch's steps");
       if (const auto loss = resumption_.mean_loss(record))
         figures.add("loss").number = Number{*loss};
+      out.fact("scope.loss", resumption_.scope_of_loss(record));
     }
     add_fields(figures, {}, out);
     steps_.complete(out);

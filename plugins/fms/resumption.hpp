@@ -1,9 +1,12 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "runbench/plugin/parsing/record.hpp"
@@ -65,6 +68,13 @@ class Resumption {
     const double taken = total - resumed_step(closing).value_or(0);
     return taken > 0 ? std::optional(value_of(closing, "train_loss") * total / taken)
                      : std::nullopt;
+  }
+
+  /// Returns a name for the steps that `mean_loss` covers.
+  std::string scope_of_loss(const scan::Record& closing) const {
+    return steps_.count > 0
+               ? fmt::format("the records from epoch {:g}", steps_.first_epoch)
+               : fmt::format("the steps after step {:g}", resumed_step(closing).value_or(0));
   }
 
  private:

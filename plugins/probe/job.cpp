@@ -60,6 +60,11 @@ void Job::add_record(std::string_view line) {
   } else if (record_.has("had_gradient")) {
     has_gradient_ |= record_.text("had_gradient") == "true";
     processes_without_gradient_ += record_.text("had_gradient") == "false" ? 1 : 0;
+  } else if (record_.has("no_update")) {
+    ++processes_without_update_;
+    no_update_ = record_.text("no_update") == "no_step"
+                     ? "the script computed gradients but never called its optimizer's step()"
+                     : "no parameter of the optimizer ever had a gradient";
   } else if (record_.has("max_steps")) {
     max_steps_ = scan::as_step(record_["max_steps"]);
   } else if (record_.has("end") || record_.has("no_optimizer")) {
@@ -262,6 +267,22 @@ void Job::report_losses(Samples& out) const {
   }
 }
 
+/// A rank may hold only frozen layers, so a lack of training counts only if every process shows it.
+void Job::report_training(Samples& out) const {
+  if (divergence_)
+    out.fail(FailureKind::diverged, *divergence_,
+             "try a lower learning rate or a higher precision");
+  if (has_gradient_) out.fact("has_gradient", "true");
+  // The first few steps of a capped run may have no gradient by chance, as in GRPO.
+  if (!processes_.empty() && processes_without_gradient_ == processes_.size() && !max_steps_) {
+    out.fail(FailureKind::diverged,
+             "the optimizer's state shows that every gradient was 0, so nothing was trained",
+             "check that the loss depends on parameters that require a gradient");
+  }
+  if (!processes_.empty() && processes_without_update_ == processes_.size())
+    out.fact("no_update", no_update_);
+}
+
 /// A wrapper script can hide that the trainer has crashed or was killed. Only the first rank
 /// counts: it cannot finish without the others, and under Lightning it does not wait for them to
 /// exit.
@@ -298,16 +319,7 @@ void Job::report(Samples& out, bool with_figures) const {
   } else if (with_figures && lacks_optimizer_) {
     out.warn("the probe gives no figures, because it saw no step of a torch.optim optimizer");
   }
-  if (divergence_)
-    out.fail(FailureKind::diverged, *divergence_,
-             "try a lower learning rate or a higher precision");
-  if (has_gradient_) out.fact("has_gradient", "true");
-  // The first few steps of a capped run may have no gradient by chance, as in GRPO.
-  if (!processes_.empty() && processes_without_gradient_ == processes_.size() && !max_steps_) {
-    out.fail(FailureKind::diverged,
-             "the optimizer's state shows that every gradient was 0, so nothing was trained",
-             "check that the loss depends on parameters that require a gradient");
-  }
+  report_training(out);
   if (refusal_) out.fail(FailureKind::no_metrics, *refusal_);
   if (max_steps_ || with_figures) report_ending(out);
 }

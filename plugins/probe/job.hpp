@@ -72,6 +72,7 @@ class Job {
   void report_waits(Samples& out, const std::vector<bool>& is_pause) const;
   void report_ranks(Samples& out, const std::vector<bool>& is_pause) const;
   void report_losses(Samples& out) const;
+  void report_training(Samples& out) const;
   void report_ending(Samples& out) const;
 
   scan::Record record_;
@@ -88,6 +89,8 @@ class Job {
   double final_evaluation_ = 0;  ///< The longest of any process, in ms.
   double counted_steps_ = 0;     ///< The most of any process that did not time its steps.
   std::size_t processes_without_gradient_ = 0;
+  std::size_t processes_without_update_ = 0;
+  std::string no_update_;  ///< Why one of them updated nothing.
   bool has_gradient_ = false;
   bool lacks_optimizer_ = false;
 };

@@ -111,6 +111,25 @@ TEST_F(FmsParse, UsesTheSpeedThatTheLogHas) {
   EXPECT_THAT(table, ::testing::ContainsRegex(",77.5,,\r?\n"));
 }
 
+TEST_F(FmsParse, ComparesTheLossOfAResumedRunOnlyOverTheSameSteps) {
+  const auto log = [](int first_record, double factor) {
+    std::string text = first_record > 1 ? "Continuing training from global step 60\n" : "";
+    for (int record = first_record; record <= 5; ++record)
+      text += fmt::format("{{'loss': {}, 'epoch': {}}}\n", factor * (6 - record), record / 5.0);
+    return text + "{'train_runtime': 40.0, 'train_loss': 3.0, 'epoch': 1.0}\n";
+  };
+  const auto exit_code = [&](const std::string& base, const std::string& candidate) {
+    write("base.log", base);
+    write("new.log", candidate);
+    return runbench({"compare", "base.log", "new.log", "--margin=throughput=off"}).code;
+  };
+  EXPECT_EQ(exit_code(log(1, 1), log(4, 1.2)), 3);
+  EXPECT_EQ(exit_code(log(4, 1), log(1, 1)), 3);
+  EXPECT_EQ(exit_code(log(3, 1), log(4, 1.2)), 3);
+  EXPECT_EQ(exit_code(log(4, 1), log(4, 1.2)), 1);
+  EXPECT_EQ(exit_code(log(4, 1), log(4, 1)), 0);
+}
+
 TEST_F(FmsParse, DoesNotJudgeTheClosingFiguresOfAResumedRun) {
   const std::string records = "{'loss': 2.5, 'epoch': 0.8}\n{'loss': 1.5, 'epoch': 1.0}\n";
   const auto closing = [](const std::string& loss) {

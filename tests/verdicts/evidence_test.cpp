@@ -10,6 +10,9 @@ namespace {
 
 using Evidence = Workspace;
 
+constexpr const char* kCopyLogAndRecords =
+    "mkdir -p $RUNBENCH_PROBE_DIRECTORY; cat log; cp records $RUNBENCH_PROBE_DIRECTORY/0.jsonl";
+
 std::string lines_of(int count, const std::function<std::string(int)>& line) {
   std::string text;
   for (int step = 1; step <= count; ++step) text += line(step) + '\n';
@@ -209,9 +212,72 @@ TEST_F(Evidence, OfTheProbeDecidesAGradientNormOfZero) {
   for (const auto& row : rows) {
     write("log", level_trainer(row.records, 0));
     write("records", row.probe);
-    const Finished finished = runbench({"run", "--", "sh", "-c",
-                                        "mkdir -p $RUNBENCH_PROBE_DIRECTORY; cat log; cp records "
-                                        "$RUNBENCH_PROBE_DIRECTORY/0.jsonl"});
+    const Finished finished = runbench({"run", "--", "sh", "-c", kCopyLogAndRecords});
+    EXPECT_EQ(finished.code, row.exit_code) << row.why << finished.out << finished.err;
+  }
+}
+
+TEST_F(Evidence, OfTheProbeFailsARunWithoutUpdatesUnlessItsLossFalls) {
+  const auto losses = [](double fall) {
+    return lines_of(20, [&](int step) {
+      return fmt::format("step {}/20 loss {}", step, 3 - fall * step + step % 2 * 0.01);
+    });
+  };
+  const std::string header = "{\"runbench_probe\": 1, \"rank\": 0}\n";
+  const std::string steps = header + "{\"step\": 1}\n{\"step\": 2, \"time\": 5}\n";
+  const std::string end = "{\"end\": true}\n";
+  const std::string no_gradient = steps + "{\"no_update\": \"no_gradient\"}\n" + end;
+  const std::string no_step = header + "{\"no_update\": \"no_step\"}\n{\"no_optimizer\": true}\n";
+  const struct {
+    const char* why;
+    std::string log, probe;
+    int exit_code;
+  } rows[] = {
+      {"no backward pass", losses(0), no_gradient, 3},
+      {"no backward pass in a silent script", "", no_gradient, 3},
+      {"no step", losses(0), no_step, 3},
+      {"a plateau", losses(0), steps + end, 0},
+      {"another process has gradients", losses(0), no_gradient + steps + end, 0},
+      {"the script updates its own weights", losses(0.1), no_step, 0},
+      {"an optimizer that only drives a schedule", losses(0.1), no_gradient, 0},
+      {"a benchmark of the backward pass", "", no_step, 0},
+  };
+  for (const auto& row : rows) {
+    write("log", row.log);
+    write("records", row.probe);
+    const Finished finished = runbench({"run", "--", "sh", "-c", kCopyLogAndRecords});
+    EXPECT_EQ(finished.code, row.exit_code) << row.why << finished.out << finished.err;
+  }
+}
+
+TEST_F(Evidence, OfSkippedBatchesFailsARunThatNeverRecovers) {
+  const auto steps = [](int count) {
+    return lines_of(count, [](int step) {
+      return fmt::format("step {} loss {} | 9 tokens/s", step, 1 + 9.0 / step);
+    });
+  };
+  const auto skips = [](int count, const char* text) {
+    return lines_of(count, [&](int skip) { return fmt::format(fmt::runtime(text), 500 + skip); });
+  };
+  const char* const nan = "batch {}: non-finite loss, skipping";
+  const struct {
+    const char* why;
+    std::string log;
+    int exit_code;
+  } rows[] = {
+      {"every later batch", steps(20) + skips(30, nan), 3},
+      {"every batch", skips(30, nan), 3},
+      {"a lack of memory", steps(20) + skips(30, "WARNING: ran out of memory, skipping batch"), 3},
+      {"a recovery", skips(30, nan) + steps(20), 0},
+      {"a few last batches", steps(20) + skips(3, nan), 0},
+      {"a small share of a long run", steps(400) + skips(30, nan), 0},
+      {"one batch on many ranks", steps(20) + skips(30, "step 21: NaN loss, skipping"), 0},
+      {"an evaluation", steps(20) + skips(30, "eval batch {}: NaN loss, skipping"), 0},
+      {"rows of a table", skips(30, "skipping row {}, which has NaN"), 0},
+  };
+  for (const auto& row : rows) {
+    write("log", row.log + "Training finished\n");
+    const Finished finished = runbench({"run", "--", "cat", "log"});
     EXPECT_EQ(finished.code, row.exit_code) << row.why << finished.out << finished.err;
   }
 }

@@ -198,7 +198,6 @@ void LogReader::read_start_and_end(loader::Lines lines) {
     ++first_lines_;
   }
   const Progress progress = console_progress();
-  if (progress.last_line == 0) return;
   auto end = lines.begin();
   for (const std::int64_t number : std::set{progress.recovered_line, progress.last_line}) {
     const auto wanted = static_cast<std::uint64_t>(number);
@@ -211,8 +210,11 @@ void LogReader::read_start_and_end(loader::Lines lines) {
     // A message may be printed behind an unfinished bar.
     if (first != end && number == progress.last_line && plan_.is_bar()) --end;
   }
-  for (const runbench_line& line : loader::Lines(end, lines.end()))
-    statements.read_after_step(text_of(line), static_cast<std::int64_t>(line.number));
+  for (const runbench_line& line : loader::Lines(end, lines.end())) {
+    const auto number = static_cast<std::int64_t>(line.number);
+    if (progress.last_line > 0) statements.read_after_step(text_of(line), number);
+    statements.count_skip(text_of(line), number);
+  }
 }
 
 void LogReader::examine(const runbench_line& line) {
@@ -333,6 +335,7 @@ void LogReader::finish_source(Source& source) {
   if (!findings_.training_failure) findings_.training_failure = attempt.check.failure();
   if (auto doubt = attempt.check.doubt_about_last_norm()) findings_.doubt_about_last_norm = doubt;
   if (auto doubt = attempt.check.doubt_about_zero_norms()) findings_.doubt_about_zero_norms = doubt;
+  findings_.has_falling_loss |= attempt.check.has_falling_loss();
   if (!findings_.cut_short) findings_.cut_short = attempt.cut_short;
   for (std::string& warning : source.collector.warnings())
     findings_.warnings.push_back(std::move(warning));
@@ -348,6 +351,9 @@ Findings LogReader::finish(const std::string& error_log) && {
   }
   if (request_.explanation != nullptr) *request_.explanation += explain_fields(findings_.facts);
   static_cast<Measurements&>(findings_) = measure_series(collectors, request_);
+  for (auto& [name, figure] : findings_.figures) {
+    if (auto scope = findings_.facts.extract(kScopeFact + name)) figure.scope = scope.mapped();
+  }
   if (!findings_.cap) findings_.stopped_at = plan_.early_stop();
   findings_.is_at_total = plan_.is_carried_out();
   add_errors();

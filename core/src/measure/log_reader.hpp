@@ -20,6 +20,9 @@
 
 namespace runbench::measure {
 
+/// A parser's fact of this name and a metric's name says which part of the run that figure covers.
+constexpr const char* kScopeFact = "scope.";
+
 /// What the text of a run's logs shows, before its exit status is considered.
 struct Findings : Measurements {
   std::int64_t steps = 0;
@@ -39,6 +42,7 @@ struct Findings : Measurements {
   /// These two fail the run unless `statements` or the probe explain them. See `TrainingCheck`.
   std::optional<Failure> doubt_about_last_norm;
   std::optional<Failure> doubt_about_zero_norms;
+  bool has_falling_loss = false;
   Statements statements;
   /// Whether the log shows an error that training did not recover from.
   bool ends_in_error = false;

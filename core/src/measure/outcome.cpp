@@ -139,6 +139,21 @@ std::optional<Failure> unexplained_norm(const Findings& findings) {
   return stated.skips_clipping || is_rounded ? std::nullopt : findings.doubt_about_zero_norms;
 }
 
+/// A loop that skips each bad batch ends normally even if all its later batches are bad. In a log
+/// without steps, the skips may lie between the steps, so they must be the majority.
+std::optional<Failure> skipped_to_the_end(const Findings& findings) {
+  const Statements& stated = findings.statements;
+  const std::int64_t least =
+      stated.has_step ? std::min<std::int64_t>(findings.steps / 10, 100) : findings.steps + 1;
+  if (stated.skipped_batches < std::max<std::int64_t>(least, 10)) return std::nullopt;
+  return Failure{
+      FailureKind::diverged,
+      fmt::format("the job skipped {} batches instead of training on them", stated.skipped_batches),
+      "try a lower learning rate for a loss that is not finite, or a smaller batch for a "
+      "lack of memory",
+      findings.console, stated.first_skip_line};
+}
+
 /// A traceback or a line such as `Killed` after a finished training may be a generated sample.
 Failure with_quotation_noted(Failure failure, const Findings& findings) {
   const bool has_finished = findings.complete || findings.is_at_total;
@@ -156,7 +171,9 @@ std::optional<Failure> failure_in_text(const Findings& findings) {
   if (findings.parser_fault) return findings.parser_fault;
   if (auto cause = first_cause(findings, findings.ends_in_error))
     return findings.restarted_after ? cause : with_quotation_noted(*cause, findings);
-  return findings.training_failure ? findings.training_failure : unexplained_norm(findings);
+  if (findings.training_failure) return findings.training_failure;
+  if (auto failure = skipped_to_the_end(findings)) return failure;
+  return unexplained_norm(findings);
 }
 
 /// A wrapper script or a pipe can hide a crash behind an exit code of 0, or go on to another stage.

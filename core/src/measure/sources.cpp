@@ -61,6 +61,20 @@ void settle_doubts_about_norms(Findings& probe, Findings& findings) {
     findings.training_failure.reset();
 }
 
+/// A script may update its weights by itself beside an optimizer that it does not need, and its
+/// loss then falls. One that logs no loss and takes no step may only be timing its backward pass.
+void fail_without_updates(Findings& probe, Findings& findings) {
+  const auto reason = probe.facts.extract("no_update");
+  if (!reason || findings.has_falling_loss || probe.has_falling_loss || findings.training_failure)
+    return;
+  if (probe.steps == 0 && !value_of(findings.figures, kLoss)) return;
+  findings.training_failure = {
+      FailureKind::diverged, reason.mapped() + ", so nothing was trained",
+      "check that each step calls backward() on the loss and then step() on an optimizer of the "
+      "model's parameters. In Lightning, training_step must return the loss",
+      findings.console};
+}
+
 }  // namespace
 
 void load_parsers_of_sources(const Plan& plan, loader::Catalog& catalog) {
@@ -132,6 +146,7 @@ void fill_from(Findings other, Findings& findings) {
     findings.curves.insert(other.curves.extract(name));
   }
   findings.steps = std::max(findings.steps, other.steps);
+  findings.has_falling_loss |= other.has_falling_loss;
   if (!findings.declared) findings.declared = std::move(other.declared);
   if (!findings.training_failure) findings.training_failure = std::move(other.training_failure);
   std::ranges::move(other.warnings, std::back_inserter(findings.warnings));
@@ -147,6 +162,7 @@ void fill_from_probe(Findings probe, Findings& findings) {
     findings.ends_in_error = false;
   take_as_found(probe, kFromProbe, true);
   settle_doubts_about_norms(probe, findings);
+  fail_without_updates(probe, findings);
   if (value_of(probe.figures, kStepTime)) {
     correct_planned_rates(static_cast<double>(probe.steps), true, findings);
   } else if (const auto steps = value_of(probe.figures, kCountedSteps)) {

@@ -53,6 +53,7 @@ class TrainingCheck {
   /// These two return a failure that the values suggest, but that other evidence may overrule.
   std::optional<Failure> doubt_about_last_norm() const;
   std::optional<Failure> doubt_about_zero_norms() const;
+  bool has_falling_loss() const;
   std::vector<std::string> warnings() const;
   /// Returns the facts about states that only a comparison can show to be faults.
   std::map<std::string, std::string> states() const;
@@ -132,7 +133,6 @@ class TrainingCheck {
   bool is_zero_explained(const LossHistory& loss) const;
   std::optional<Failure> zero_loss_failure(const std::string& name, const LossHistory& loss) const;
   bool lacks_gradient() const { return finite_norms_ > 0 && norm_.peak == 0; }
-  bool has_falling_loss() const;
   std::optional<Failure> flat_loss_failure(const LossHistory& loss) const;
   std::optional<Failure> vanished_loss_failure(std::uint32_t metric) const;
   std::optional<Failure> gradient_failure() const;

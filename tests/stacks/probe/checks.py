@@ -124,6 +124,7 @@ class Steps(unittest.TestCase):
                 self.assertEqual(len(run.column("time")), loops.STEPS - 1)
                 self.assertEqual(set(run.column("samples")[1:]), {samples} - {None})
                 self.assertEqual(run.column("pause") + run.column("diverged"), [])
+                self.assertEqual(run.column("no_update"), [])
                 self.assertEqual(run.column("loss"), [])
                 self.assertEqual(run.answer, answers_without_the_probe()[loop.__name__])
                 self.assertEqual(with_losses.answer, run.answer)
@@ -225,6 +226,17 @@ class Steps(unittest.TestCase):
     def test_a_loop_without_an_optimizer_is_reported(self):
         run = Run(lambda: loops.train(loops.network(), [], loops.loader()))
         self.assertEqual((run.column("step"), run.column("no_optimizer")), ([], [True]))
+        self.assertEqual(run.column("no_update"), [])
+
+    def test_a_loop_that_updates_nothing_is_reported(self):
+        def train(is_stepped):
+            optimizer = loops.sgd(loops.network())
+            return loops.train(loops.network(), [optimizer] if is_stepped else [], loops.loader())
+
+        self.assertEqual(Run(lambda: train(True)).column("no_update"), ["no_gradient"])
+        self.assertEqual(Run(lambda: train(True), MAX_STEPS=3).column("no_update"), ["no_gradient"])
+        if COMPILER_KEEPS_HOOKS:
+            self.assertEqual(Run(lambda: train(False)).column("no_update"), ["no_step"])
 
     def test_a_fault_turns_the_probe_off_and_the_job_goes_on(self):
         def break_the_probe(step):

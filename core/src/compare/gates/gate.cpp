@@ -29,6 +29,10 @@ bool have_different_summaries(const Figure& a, const Figure& b) {
          needs_its_median(b, a);
 }
 
+bool cover_different_steps(const Figure& a, const Figure& b) {
+  return a.scope != b.scope && a.scope != measure::kSampled && b.scope != measure::kSampled;
+}
+
 std::string why_incomparable(const Figure& base, const Figure& candidate) {
   if (!base.value && !candidate.value) return "neither side has a value";
   if (!base.value || !std::isfinite(*base.value)) return "the base has no value";
@@ -39,6 +43,10 @@ std::string why_incomparable(const Figure& base, const Figure& candidate) {
   }
   if (base.unit != candidate.unit)
     return fmt::format("the units differ: '{}' and '{}'", base.unit, candidate.unit);
+  if (cover_different_steps(base, candidate)) {
+    const auto steps = [](const Figure& it) { return it.scope.empty() ? "all steps" : it.scope; };
+    return fmt::format("the base covers {}, and the new side {}", steps(base), steps(candidate));
+  }
   if (base.scope != candidate.scope)
     return "one side is sampled from the device, and the other read from the log";
   if (have_different_summaries(base, candidate)) {
@@ -76,6 +84,7 @@ GateResult judge_summary(const Pair& pair, const Gate& gate, const TestContext& 
           .is_missing = base.value && base.scope != measure::kSampled && has_no_logged_value,
           .is_incomparable = has_both && (base.unit != candidate.unit ||
                                           !measure::have_same_source(base, candidate) ||
+                                          cover_different_steps(base, candidate) ||
                                           have_different_summaries(base, candidate))};
 }
 

@@ -27,6 +27,15 @@ def trained_parameters(optimizer: Any) -> list[Any]:
     ]
 
 
+def may_update(optimizer: Any) -> bool:
+    """PyTorch's own optimizers skip each parameter without a gradient. Others may need none."""
+    return not type(optimizer).__module__.startswith("torch.optim.") or any(
+        parameter.grad is not None
+        for group in optimizer.param_groups
+        for parameter in group["params"]
+    )
+
+
 def local_values(torch: Any, parameter: Any) -> Any:
     """Returns this process's own part of a parameter, or None if it cannot be read safely."""
     values = getattr(parameter, "_local_tensor", parameter).detach()

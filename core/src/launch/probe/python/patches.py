@@ -60,6 +60,7 @@ class Patches:
         loaders = torch.utils.data.dataloader
         self.time_loader_calls(loaders.DataLoader, "__iter__", self.probe.on_loader_start)
         self.time_loader_calls(loaders._BaseDataLoaderIter, "__next__", self.probe.on_fetch)
+        self.report_calls(torch.optim.Optimizer, "__init__", self.probe.on_optimizer_made)
         self.report_calls(torch.nn.Module, "eval", self.probe.on_pause, EVALUATION_MODE)
         self.report_calls(torch.cuda, "reset_peak_memory_stats", self.probe.on_memory_reset)
         for name, savers in SAVERS.items():
@@ -95,7 +96,7 @@ class Patches:
             self.guarded(self.probe.on_optimizer_start, optimizer, caller)
 
         def after(optimizer: Any, args: Any, kwargs: Any) -> None:
-            self.guarded(self.probe.on_optimizer_end)
+            self.guarded(self.probe.on_optimizer_end, optimizer)
 
         for handle in self.handles:
             handle.remove()
@@ -145,7 +146,7 @@ class Patches:
                 return original_step(scaler, optimizer, *args, **kwargs)
             self.notify(self.probe.on_optimizer_start, optimizer, sys._getframe())
             result = original_step(scaler, optimizer, *args, **kwargs)
-            self.notify(self.probe.on_optimizer_end)
+            self.notify(self.probe.on_optimizer_end, optimizer)
             return result
 
         self.replace(scaler_type, "scale", scale)

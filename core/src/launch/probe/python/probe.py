@@ -76,6 +76,7 @@ class Probe:
         self.torch = torch
         self.records_steps = os.environ.get("RUNBENCH_PROBE") != "check"
         self.is_on = True
+        self.has_optimizer = False
         self.step_listeners: list[Callable[[int], None]] = []  # Called when a step begins.
         self.exit_listeners: list[Callable[[], None]] = []
         self.reset()
@@ -105,6 +106,7 @@ class Probe:
         self.losses = Losses(self.torch) if setting("LOSS") else None
         self.checks: dict[int, tuple[int, weakref.finalize[Any, Any]]] = {}
         self.gradients: set[bool | None] = set()  # What each optimizer's state has shown.
+        self.may_have_updated = False
         self.scaler: Any = None
         self.peak_bytes = 0
         self.is_finished = self.is_capped = False
@@ -177,11 +179,17 @@ class Probe:
             if self.begins_step(optimizer):
                 self.begin_step()
             self.optimizers.add(id(optimizer))
+            self.note_gradients(optimizer)
             if id(optimizer) not in self.checks:
                 self.watch(optimizer)
         self.depth += 1
 
-    def on_optimizer_end(self) -> None:
+    def on_optimizer_made(self) -> None:
+        # PyTorch 2.0 drops the hooks of an optimizer when it compiles, so its steps may go unseen.
+        self.has_optimizer = hasattr(self.torch, "compiler")
+
+    def on_optimizer_end(self, optimizer: Any) -> None:
+        self.note_gradients(optimizer)
         self.depth = max(self.depth - 1, 0)
         if self.depth > 0:
             return
@@ -194,6 +202,10 @@ class Probe:
             if len(self.optimizers) == 1:
                 self.losses.assign_to(self.step)
             self.losses.pending.clear()
+
+    def note_gradients(self, optimizer: Any) -> None:
+        """A closure computes the gradients during a step, and a hook may clear them after it."""
+        self.may_have_updated = self.may_have_updated or parameters.may_update(optimizer)
 
     def is_nested(self, frame: Any) -> bool:
         while frame is not None:
@@ -312,6 +324,8 @@ class Probe:
             self.finish(has_crashed=code != 0 or hasattr(sys, "last_value"))
         elif self.thread and self.records_steps and self.is_on:
             with suppress(OSError):
+                if self.has_optimizer:
+                    self.output().write(no_update="no_step")
                 self.output().write(no_optimizer=True)
 
     def finish(self, has_crashed: bool) -> None:
@@ -337,6 +351,8 @@ class Probe:
                     self.check(*found[2][1:])
             if self.scaler is not None and parameters.has_collapsed(self.scaler):
                 self.output().write(diverged="loss_scale", after_step=self.step)
+            if not self.may_have_updated:
+                self.output().write(no_update="no_gradient")
             # A Trainer's rates assume that it took all of its planned steps.
             if not self.records_steps and "transformers.trainer" in sys.modules:
                 self.output().write(counted_steps=self.step)
