@@ -160,6 +160,38 @@ TEST_F(Evidence, MustShowThatAnEndBeforeTheTotalWasMeant) {
   }
 }
 
+TEST_F(Evidence, OfTheHookShowsAKillBehindAPipe) {
+  write("train.py", R"(import os, sys
+for step in range(1, 31):
+    print("step", step, "loss", 3 / step, flush=True)
+exec(sys.argv[1])
+)");
+  const struct {
+    const char* why;
+    const char* script;
+    int exit_code;
+  } rows[] = {
+      {"a kill", "python3 train.py 'os.kill(os.getpid(), 9)' | tee log", 3},
+      {"a crash", "python3 train.py 'os.abort()' | tee log; echo Training finished", 3},
+      {"a normal end", "python3 train.py pass | tee log", 0},
+      {"an end without clean-up", "python3 train.py 'os._exit(0)' | tee log", 0},
+      {"another program takes its place", R"(python3 train.py 'os.execlp("true", "true")' | cat)",
+       0},
+      {"a forked worker is killed",
+       "python3 train.py 'os.wait() if os.fork() else os.kill(os.getpid(), 9)' | tee log", 0},
+      {"a helper in the background is killed",
+       "python3 -c 'import os; os.kill(os.getpid(), 9)' | cat & wait; python3 train.py pass", 0},
+  };
+  for (const auto& row : rows) {
+    const Finished finished = runbench({"run", "--", "bash", "-c", row.script});
+    EXPECT_EQ(finished.code, row.exit_code) << row.why << finished.out << finished.err;
+  }
+  EXPECT_EQ(runbench({"run", "--max-steps=9", "--", "bash", "-c",
+                      "python3 train.py 'import time; time.sleep(60)' | tee log"})
+                .code,
+            0);
+}
+
 TEST_F(Evidence, OfAClosedBarExcusesTheWorkersOfAPythonTrainer) {
   write("train.py", R"py(import os, sys
 os.system("true")

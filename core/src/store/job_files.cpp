@@ -96,6 +96,14 @@ bool has_imported_pytorch(const RunDirectory& run) {
   return fs::exists(run.path() / system::kProbeHookFolder / system::kProbeLoadedMarker);
 }
 
+bool has_unfinished_python(const RunDirectory& run) {
+  std::error_code missing;
+  return std::any_of(fs::directory_iterator(run.path() / system::kProbeHookFolder, missing), {},
+                     [](const fs::path& file) {
+                       return file.filename().native().starts_with(system::kProbeRunningPrefix);
+                     });
+}
+
 /// The fields that the user chose may be in the tracker's files or in the log.
 std::optional<FileFindings> read_tracker_files(const RunSource& source,
                                                std::optional<std::int64_t> last_step) {

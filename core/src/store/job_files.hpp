@@ -44,6 +44,8 @@ std::optional<FileFindings> read_probe_files(const RunSource& source,
 std::filesystem::path probe_directory(const RunDirectory& run);
 /// Returns whether the probe has seen the job import PyTorch.
 bool has_imported_pytorch(const RunDirectory& run);
+/// Returns whether a Python program in a shell's pipeline has not exited by itself.
+bool has_unfinished_python(const RunDirectory& run);
 
 /// Returns how `parse` would read a saved log with this plugin.
 Reading default_reading(const loader::LoadedPlugin& plugin);

@@ -216,6 +216,9 @@ RunResult RunReader::read_commands() {
   }
   if (succeeded && last.name == kTrainer && only_quotes_errors(last, exits.back(), findings))
     findings.ends_in_error = false;
+  if (!findings.is_at_total && !findings.has_probe_seen_end && !recorded_cap(directory_) &&
+      has_unfinished_python(directory_))
+    findings.cut_short = "a Python program crashed or was killed, and a pipe hid its exit code";
   RunResult result = measure::outcome_of_run(std::move(findings), exits);
   if (lost) measure::fail(result, *lost);
   if (const auto gap = succeeded ? std::nullopt : gap_in_log(directory_, exits.back()))

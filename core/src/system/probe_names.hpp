@@ -19,6 +19,8 @@ constexpr const char* kProbeOff = "off";  ///< The mode in which the hook is not
 constexpr const char* kProbeHookFolder = "probe-hook";  ///< It is in the run's own directory.
 /// This file of that folder exists once a process on this machine has imported PyTorch.
 constexpr const char* kProbeLoadedMarker = "loaded";
+/// Its files with this prefix stand for the Python programs in pipelines that have not exited.
+constexpr const char* kProbeRunningPrefix = "running-";
 constexpr const char* kProbeFolder = "runbench-probe";  ///< It is in `{run_dir}`.
 /// This file of that folder says why the probe has turned itself off.
 constexpr const char* kProbeOffMarker = "off";

@@ -38,6 +38,10 @@ std::vector<Plan::File> probe_modules() {
 #include "src/launch/probe/python/patches.py.inc"
       },
       {
+          "pipelines.py",
+#include "src/launch/probe/python/pipelines.py.inc"
+      },
+      {
           "probe.py",
 #include "src/launch/probe/python/probe.py.inc"
       },

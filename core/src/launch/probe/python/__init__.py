@@ -14,6 +14,8 @@ These variables are the probe's settings:
 
 import os
 
+from .pipelines import mark_until_exit
+
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
 if TYPE_CHECKING:
     from typing import Any, Callable
@@ -42,6 +44,7 @@ def install(after_import: "AfterImport") -> None:
     if not directory:
         return
 
+    mark_until_exit()
     first_seed = setting("SEED") or setting("PAIR_SEED")
 
     def when_imported(name: str, action: "Callable[[Any], object]") -> None:
