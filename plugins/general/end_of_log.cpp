@@ -18,6 +18,8 @@ constexpr const char* kUnitlessTimeFact = "unitless_step_time";
 constexpr const char* kCustomarySecondsFact = "customary_seconds";
 constexpr const char* kUnitlessTotalFact = "unitless_total";
 
+constexpr std::int64_t kFewestMissing = 5;
+
 const char* metric_name(Quantity quantity) {
   return kDescribedNames.at(static_cast<std::size_t>(quantity));
 }
@@ -37,7 +39,7 @@ std::string choice_of_loss(const std::vector<std::string>& names) {
 }  // namespace
 
 void Reading::finish(Samples& out) {
-  if (memory_field_) out.add("peak_memory", {memory_});
+  report_memory_outside_steps(out);
   report_only_speed(out);
   report_running_means(out);
   report_sources(out);
@@ -52,10 +54,22 @@ void Reading::finish(Samples& out) {
     out.cut_short("no line matches the description's closing pattern");
 }
 
+/// The core gets only the highest of these values, so it cannot count the unreadable ones.
+void Reading::report_memory_outside_steps(Samples& out) const {
+  if (!memory_field_) return;
+  out.add("peak_memory", {memory_});
+  if (reported_.latest[Quantity::peak_memory] || unreadable_memory_lines_ < kFewestMissing ||
+      2 * unreadable_memory_lines_ <= memory_lines_)
+    return;
+  out.fail(FailureKind::no_metrics,
+           fmt::format("the last {} of the {} values of 'peak_memory' could not be read",
+                       unreadable_memory_lines_, memory_lines_),
+           "have the job print plain numbers, or add --field peak_memory=none");
+}
+
 /// A log that gives its speed in every record, and then `nan` or `null` for most of the run, does
 /// not show how fast that run was.
 void Reading::refuse_sparse_speed(Samples& out) const {
-  constexpr std::int64_t kFewestMissing = 5;
   const std::int64_t records = reported_.position.records();
   const std::int64_t missing =
       std::max(reported_.longest_without_speed, records - reported_.record_of_speed);
@@ -154,6 +168,7 @@ void Reading::report_running_means(Samples& out) const {
     const std::optional<Number>& last = reported_.latest[quantity];
     if (!last || !reader_.format().rules[quantity].is_running_mean) continue;
     const bool is_rate = quantity == Quantity::throughput;
+    if (is_rate && (choice_.speed == nullptr || !choice_.speed->has(quantity))) continue;
     const std::string name = fmt::format("sustained_{}", metric_name(quantity));
     out.describe({.name = name,
                   .unit = is_rate ? choice_.speed->slots[quantity]->unit : "ms",
@@ -225,10 +240,15 @@ void Reading::report_unclear_loss(Samples& out) const {
   if (reader_.format().rules[Quantity::loss].names.empty())
     names = reader_.unknown_loss().candidates();
   if (choice_.loss == nullptr) return refuse_unknown_loss(names, out);
-  const char* const cause =
-      names.empty() ? "the log has several training losses and no total"
-                    : "the log may end with another launch, whose loss has no known name";
-  if (names.empty()) names = streams_.ambiguous_losses();
+  const char* cause = "the log may end with another launch, whose loss has no known name";
+  if (names.empty()) {
+    cause = "the log has several training losses and no total";
+    names = streams_.ambiguous_losses();
+  }
+  if (names.empty()) {
+    cause = "one training loss stops, and another goes on in a different kind of record";
+    names = streams_.outlasted_losses();
+  }
   if (names.empty()) return;
   if (!has_diverged()) out.discard();
   out.fail(FailureKind::no_metrics, fmt::format("{}: {}", cause, fmt::join(names, ", ")),

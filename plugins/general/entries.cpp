@@ -190,6 +190,8 @@ const LineKind& EntryReader::kind_of(std::string_view line) {
 
   if (recognise_trainer(line)) return kind_of(line);
   if (!names_fields(format_) && !may_matter(skeleton_.text())) return plain_message();
+  // These warnings quote the values of earlier steps.
+  if (scan::contains(line, "wandb: WARNING")) return plain_message();
   if (remembered_bytes_ > kMostRememberedBytes) {
     kinds_.clear();
     remembered_bytes_ = 0;
@@ -258,6 +260,12 @@ void EntryReader::read_values(const Layout& layout, Entry& entry) {
                value->value != std::floor(value->value)) {
       value.reset();  // In `seconds for a step: 0.25`, the number is no count.
     }
+    entry.has_unreadable_memory |= slot.quantity == Quantity::peak_memory && !value;
+  }
+  if (!entry.values[Quantity::peak_memory]) {
+    const std::optional<Slot>& bare = layout.memory_without_unit;
+    entry.has_unreadable_memory |=
+        bare && !std::isfinite(bare->read(skeleton_).value_or(Number{NAN}).value);
   }
   for (const Slot& rival : layout.rival_losses) {
     const std::optional<Number> loss = rival.read(skeleton_);

@@ -38,6 +38,7 @@ struct Entry {
   bool shows_optimiser = false;
   bool is_announced_as_training = false;
   bool has_unreadable_loss = false;
+  bool has_unreadable_memory = false;
   bool has_rounded_step = false;  ///< The count is one such as `12K`, and has no value.
   std::size_t pass = 0;           ///< `Passes` sets these two.
   bool repeats_epoch = false;

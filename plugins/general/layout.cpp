@@ -266,6 +266,8 @@ class LayoutBuilder {
 
   void add_measurement(Quantity quantity, const Field& field, const scan::Meaning& meaning) {
     std::optional<Slot> slot = converting_slot_for(quantity, field, meaning, format_);
+    if (!slot && quantity == Quantity::peak_memory)
+      layout_.memory_without_unit = slot_for(quantity, field, meaning.rank);
     if (!slot) return;
     if (layout_.is_bar && field.name.empty() && slot->rank < kRankOfBarCount)
       slot->name = "progress bar";
@@ -296,7 +298,9 @@ class LayoutBuilder {
     if (best->rank > kRankOfPart) return choose_among_whole_losses(*best);
     if (total_ && losses_.size() > 1 && offer(*total_)) return;
     for (Slot& loss : losses_) {
-      if (loss.rank == best->rank && loss.name != best->name)
+      // Beside a named part such as `kl_loss`, an error such as `nll` may be the main one.
+      const bool may_be_main = best->rank < kRankOfPart && !Words(loss.name).has("loss losses");
+      if ((loss.rank == best->rank || may_be_main) && loss.name != best->name)
         layout_.rival_losses.push_back(std::move(loss));
     }
   }

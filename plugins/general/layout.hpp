@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,8 @@ struct Layout {
   std::vector<Slot> slots;  ///< There is at most one for each quantity.
   /// The other losses, if the line has several parts and no whole.
   std::vector<Slot> rival_losses;
+  /// A placeholder such as `N/A` may stand for the memory's unit too.
+  std::optional<Slot> memory_without_unit;
   std::vector<std::string> names;  ///< The names of all the fields, for error messages.
   /// The fractions that have no known meaning. One of them may be the loss.
   std::vector<Slot> other_values;

@@ -9,7 +9,24 @@
 
 namespace runbench::general {
 
+namespace {
+
+/// Returns the name that a field stands for if its own would mislead, and else an empty one.
+std::string_view plainer_name(const Field& field) {
+  // A meter prints its own name after the script's, as in `avg_loss:loss:2.5`.
+  if (field.name == "loss" && field.lead.ends_with("_loss:"))
+    return field.lead.substr(field.lead.find_last_of(" \t,|") + 1);
+  // Any other `loss function` is a setting.
+  if (scan::lower_case(field.name).ends_with("value function loss")) return "value loss";
+  // In `time/iterations`, the first word names a group of fields.
+  return field.is_whole && field.name == "time/iterations" ? "iterations" : "";
+}
+
+}  // namespace
+
 scan::Meaning meaning_of_field(const Field& field, bool is_in_list_of_losses) {
+  if (const std::string_view name = plainer_name(field); !name.empty())
+    return scan::meaning_of(name);
   // As a name, `h` is rather a height and `min` a minimum.
   if (field.unit == "%" || scan::is_any_of(field.name, {"h", "min"})) return {};
   // A name such as `aux_loss_alpha` is that of a setting.

@@ -1,19 +1,27 @@
 #include "passes.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
 namespace runbench::general {
 
 /// One series of losses mostly falls. Two interleaved series rise at every change to the higher
-/// one.
+/// one. The losses of two batches rise too, but change places at random.
 bool EpochPairs::add(double epoch, double loss) {
   const bool is_second = epoch == epoch_;
   if (is_second) {
     is_refuted_ |= ++records_of_epoch_ > 2;
     ++pairs_;
-    rises_within_ += loss > loss_ ? 1 : 0;
+    const bool rises = loss > loss_;
+    rises_within_ += rises ? 1 : 0;
+    crossings_ += std::exchange(has_risen_, rises) != rises ? 1 : 0;
+    // Each change of mind makes the parser report all records again, so this is asked rarely.
+    constexpr std::int64_t kFewestPairsOfNoise = 16;
+    if (pairs_ >= kFewestPairsOfNoise && std::has_single_bit(static_cast<std::uint64_t>(pairs_)))
+      is_noise_ =
+          3 * crossings_ > pairs_ && 3 * std::max(rises_within_, rises_between_) < 2 * pairs_;
     is_found_ |= pairs_ >= 2 && 2 * std::max(rises_within_, rises_between_) > pairs_;
   } else {
     is_refuted_ |= epoch > epoch_ && records_of_epoch_ == 1;

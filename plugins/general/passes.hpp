@@ -19,11 +19,14 @@ class EpochPairs {
   /// Returns whether the record is not the first of its epoch.
   bool add(double epoch, double loss);
   bool has_any() const { return pairs_ > 0; }
-  bool have_evaluations() const { return is_found_ && !is_refuted_; }
+  bool have_evaluations() const { return is_found_ && !is_refuted_ && !is_noise_; }
 
  private:
   bool is_found_ = false;
   bool is_refuted_ = false;
+  bool is_noise_ = false;
+  bool has_risen_ = false;      ///< The latest epoch's second loss was above its first.
+  std::int64_t crossings_ = 0;  ///< How often that has changed.
   std::optional<double> epoch_;
   double loss_ = 0;
   int records_of_epoch_ = 0;

@@ -124,7 +124,8 @@ Position::Move Position::move_with_count(const Counters& next, bool follows_mess
 }
 
 Position::Move Position::move_back(const Counters& next, bool follows_messages) const {
-  const bool is_at_start = next.count <= std::max(*first_.count, stride_) || has_finished_pass();
+  const bool is_at_start =
+      next.count <= std::max(first_.count.value_or(0), stride_) || has_finished_pass();
   if (!next.epoch && is_at_start) {
     const bool is_next_epoch =
         next.total ? has_finished_pass() || !follows_messages : !follows_messages;
@@ -193,7 +194,7 @@ bool Position::is_at_end() const {
   // An epoch's number may come after its records. The first of those then has none.
   if (!latest_.epochs || !first_.epoch) return has_finished_pass();
   const std::int64_t last_epoch = *latest_.epochs - (first_.epoch == 0 ? 1 : 0);
-  if (!latest_.count) return *latest_.epoch + stride_ > last_epoch;
+  if (!latest_.count) return latest_.epoch && *latest_.epoch + stride_ > last_epoch;
   return latest_.epoch >= last_epoch && (!latest_.total || has_finished_pass());
 }
 

@@ -21,14 +21,7 @@ void Reading::read(std::string_view line, Samples& out) {
   if (stream != nullptr) take(stream, out);
 
   const bool is_step = stream != nullptr && stream == choice_.steps;
-  if (!is_step && entry_[Quantity::peak_memory] > memory_) {
-    const Slot& field = *kind.layout.find(Quantity::peak_memory);
-    // A message that says only `memory` often gives the size of the device.
-    if (field.rank > 1 || entry_[Quantity::step]) {
-      memory_ = entry_.values[Quantity::peak_memory]->value;
-      memory_field_ = field;
-    }
-  }
+  if (!is_step) follow_memory(kind.layout);
   follows_traceback_ = !is_step && (follows_traceback_ || scan::contains(line, "Traceback ("));
   follows_termination_ &= !is_step;
   follows_kill_ = !is_step && (follows_kill_ || line.ends_with("Killed") ||
@@ -40,6 +33,20 @@ void Reading::read(std::string_view line, Samples& out) {
     if (!follows_termination_) take(nullptr, out);
   }
   if (closes_run(line, kind.layout.is_closing && !is_step)) take(nullptr, out);
+}
+
+void Reading::follow_memory(const Layout& layout) {
+  const std::optional<double> memory = entry_[Quantity::peak_memory];
+  if (!memory && !entry_.has_unreadable_memory) return;
+  ++memory_lines_;
+  unreadable_memory_lines_ = memory ? 0 : unreadable_memory_lines_ + 1;
+  if (!memory || *memory <= memory_) return;
+  const Slot& field = *layout.find(Quantity::peak_memory);
+  // A message that says only `memory` often gives the size of the device.
+  if (field.rank > 1 || entry_[Quantity::step]) {
+    memory_ = *memory;
+    memory_field_ = field;
+  }
 }
 
 /// A script that catches an error around its loop prints its usual last words too, and so does a
@@ -86,9 +93,19 @@ void Reading::report(const Stream* stream, const Entry& entry, Samples& out) {
   if (stream == choice_.stopwatch) report_elapsed_time(entry, out);
   if (stream == choice_.epoch_timer) report_epoch_time(entry, out);
   if (stream != choice_.steps) return;
+  if (entry.has_unreadable_memory || reported_.unreadable_memories > 0)
+    report_unreadable_memory(entry, out);
   add_once(Quantity::peak_memory, "peak_memory", entry.values[Quantity::peak_memory], {}, out);
   add_once(Quantity::grad_norm, "grad_norm", entry.values[Quantity::grad_norm], {}, out);
   add_once(Quantity::reward, "reward", entry.values[Quantity::reward], {}, out);
+}
+
+/// Steps that never have a memory must not count against one that another line gives.
+void Reading::report_unreadable_memory(const Entry& entry, Samples& out) {
+  std::int64_t& count = reported_.unreadable_memories;
+  if (entry.has_unreadable_memory && !reported_.at_step[Quantity::peak_memory]) ++count;
+  if (!reported_.latest[Quantity::peak_memory] && !entry[Quantity::peak_memory]) return;
+  for (; count > 0; --count) out.unreadable("peak_memory");
 }
 
 /// Returns whether the record belongs to the current step.
@@ -133,6 +150,10 @@ void Reading::report_loss(const Entry& entry, bool may_replace, Samples& out) {
   if (entry.has_unreadable_loss && !earlier) out.unreadable("loss", "null");
   if (!loss) return;
   const bool has_diverged = !std::isfinite(loss->value);
+  // An evaluation may share a step with training's record, but has no learning rate.
+  may_replace |= entry.shows_optimiser && !reported_.loss_shows_optimiser;
+  reported_.loss_shows_optimiser =
+      entry.shows_optimiser || (earlier && reported_.loss_shows_optimiser);
   if (earlier && !has_diverged && (!may_replace || earlier->value == loss->value)) return;
   earlier = loss;
   reported_.pass_of_loss = {choice_.loss, entry.pass};
@@ -165,10 +186,10 @@ void Reading::report_speed(const Entry& entry, Samples& out) {
   const std::int64_t since = records - std::exchange(reported_.record_of_speed, records);
   reported_.has_consecutive_speeds |= since == 1 && records > 1;
   reported_.longest_without_speed = std::max(reported_.longest_without_speed, since - 1);
-  // A speed with a counter of its own may come many times for each loss.
-  const bool is_new =
-      std::exchange(reported_.count_of_speed, entry[Quantity::step]) != entry[Quantity::step];
-  if (std::exchange(reported_.has_speed_at_step, true) && !is_new) return;
+  const bool is_copy = std::exchange(reported_.has_speed_at_step, true) && !is_further_speed(entry);
+  reported_.count_of_speed = entry[Quantity::step];
+  reported_.clock_of_speed = entry[Quantity::clock];
+  if (is_copy) return;
   reported_.at_step[Quantity::throughput] = reported_.at_step[Quantity::step_time] = std::nullopt;
   if (time && is_in_milliseconds_) time->value /= 1000;
   if (time && time->value <= 0) time.reset();
@@ -187,6 +208,16 @@ void Reading::report_speed(const Entry& entry, Samples& out) {
   add_once(Quantity::step_time, is_first ? "first_step_time" : "step_time", time,
            {.phase = phase, .time = clock_beside(Quantity::step_time, entry)}, out);
   reported_.launch = entry.launch;
+}
+
+/// A speed with a counter or a clock of its own may come many times for each loss. Ranks print
+/// their copies within a few seconds.
+bool Reading::is_further_speed(const Entry& entry) const {
+  constexpr double kSecondsBetweenRanks = 5;
+  const std::optional<double>& clock = reported_.clock_of_speed;
+  return reported_.count_of_speed != entry[Quantity::step] ||
+         (clock && choice_.speed->records > 2 * choice_.steps->records &&
+          entry[Quantity::clock] > *clock + kSecondsBetweenRanks);
 }
 
 /// The core looks for pauses between the timestamps of a speed. So this returns none if the time

@@ -45,6 +45,8 @@ class Reading {
     ByQuantity<std::optional<Number>> at_step;  ///< The values of the current step.
     ByQuantity<std::optional<Number>> latest;
     std::optional<double> count_of_speed;
+    std::optional<double> clock_of_speed;
+    std::int64_t unreadable_memories = 0;  ///< Those that the core has not been told of.
     std::int64_t timed_steps = 0;
     std::int64_t launch = 0;           ///< That of the latest speed.
     std::int64_t record_of_speed = 0;  ///< The number of the latest record that had a speed.
@@ -54,23 +56,28 @@ class Reading {
     std::optional<double> epoch;
     std::optional<double> first_clock;                   ///< That of the stopwatch.
     std::pair<const Stream*, std::size_t> pass_of_loss;  ///< That of the latest loss.
+    bool loss_shows_optimiser = false;                   ///< A loss of the current step did.
     bool is_complete = false;
     bool has_speed_at_step = false;
   };
 
+  void follow_memory(const Layout& layout);
   bool closes_run(std::string_view line, bool has_closing_words) const;
   void take(const Stream* stream, Samples& out);
   void report(const Stream* stream, const Entry& entry, Samples& out);
+  void report_unreadable_memory(const Entry& entry, Samples& out);
   bool advance(const Entry& entry, Samples& out);
   void follow_epochs(const Entry& entry, Samples& out);
   void report_loss(const Entry& entry, bool may_replace, Samples& out);
   void report_speed(const Entry& entry, Samples& out);
+  bool is_further_speed(const Entry& entry) const;
   std::optional<double> clock_beside(Quantity speed, const Entry& entry) const;
   void report_elapsed_time(const Entry& entry, Samples& out);
   void report_epoch_time(const Entry& entry, Samples& out) const;
   void add_once(Quantity quantity, std::string_view metric, std::optional<Number> value,
                 Samples::Point at, Samples& out);
   void set_complete(bool is_complete, Samples& out);
+  void report_memory_outside_steps(Samples& out) const;
   void report_sources(Samples& out) const;
   void report_only_speed(Samples& out) const;
   void report_running_means(Samples& out) const;
@@ -93,9 +100,11 @@ class Reading {
   bool is_in_milliseconds_ = false;   ///< The reported times without a unit were taken as such.
   std::optional<Slot> memory_field_;  ///< The field with the highest memory outside the steps.
   double memory_ = 0;
-  bool follows_traceback_ = false;    ///< The log has one after its latest step.
-  bool follows_termination_ = false;  ///< The same for a shell's bare `Terminated`.
-  bool follows_kill_ = false;         ///< The same for a report that the job was killed.
+  std::int64_t memory_lines_ = 0;
+  std::int64_t unreadable_memory_lines_ = 0;  ///< Those since the latest readable one.
+  bool follows_traceback_ = false;            ///< The log has one after its latest step.
+  bool follows_termination_ = false;          ///< The same for a shell's bare `Terminated`.
+  bool follows_kill_ = false;                 ///< The same for a report that the job was killed.
 };
 
 }  // namespace runbench::general

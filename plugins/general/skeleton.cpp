@@ -155,6 +155,11 @@ struct Cursor {
     }
   }
 
+  bool follows_name_of_metric() const {
+    return std::ranges::any_of(std::array{"oss ", "mem ", "Mem ", "emory "},
+                               [&](const char* tail) { return written().ends_with(tail); });
+  }
+
   /// Returns the length of a word at `in` that stands for a value, or else 0.
   std::ptrdiff_t value_word() const {
     static constexpr auto kWords =
@@ -166,7 +171,7 @@ struct Cursor {
       const auto size = std::ssize(word);
       const bool has_unit = ahead(size) == 'm' && ahead(size + 1) == 's';
       const bool is_in_sentence = behind() == ' ' && is_letter(behind(2)) && ahead(size) == ' ' &&
-                                  is_letter(ahead(size + 1)) && !written().ends_with("oss ");
+                                  is_letter(ahead(size + 1)) && !follows_name_of_metric();
       const bool is_name = ahead(size) == '=' || (scan::is_word(ahead(size)) && !has_unit);
       return is_name || is_in_sentence ? 0 : size;
     }

@@ -48,11 +48,30 @@ void Stream::add(const LineKind& kind, Entry& entry, std::int64_t position) {
   loss_ = entry[Quantity::loss];
   repeats_an_epoch |= epoch_ && entry[Quantity::epoch] == epoch_;
   spans_epochs |= epoch_ && entry[Quantity::epoch] > epoch_;
+  has_record_per_epoch_ &=
+      records == 1 || (epoch_ && entry[Quantity::epoch] == *epoch_ + 1 && step > step_);
   follow_time(entry);
   follow_duration(entry);
   clock_ = entry[Quantity::clock];
   step_ = step;
   epoch_ = entry[Quantity::epoch];
+}
+
+void Stream::begin_turn() {
+  ++turns;
+  longest_turn = std::max(longest_turn, records - std::exchange(records_before_turn, records));
+}
+
+bool Stream::outlasts(const Stream& loss, std::int64_t fewest_records) const {
+  const std::int64_t turn = records - records_before_turn;
+  return last_position > loss.last_position && turn >= fewest_records && turn > 2 * longest_turn;
+}
+
+std::optional<double> Stream::lead_over(const Stream& other) const {
+  // One may count epochs from 0, and the other from 1.
+  if (epoch_ && other.epoch_) return *epoch_ - *other.epoch_ - 1;
+  if (step_ && other.step_ && !other.epoch_) return *step_ - *other.step_;
+  return std::nullopt;
 }
 
 void Stream::add_slots(const Layout& layout, const Entry& entry) {
@@ -136,7 +155,7 @@ TimeScope Stream::scope_of_steady_time(bool is_named_so) const {
   if (whole_intervals > 0 || (whole_intervals == 0 && is_named_so && !has_step_meter))
     return TimeScope::since_last_record;
   if (has_steps && !only_ends_passes_ && slots[Quantity::time]->names_epoch)
-    return TimeScope::unknown;
+    return has_record_per_epoch_ && records > 1 ? TimeScope::since_last_record : TimeScope::unknown;
   // In Keras's `144/144 - 26s`, the time has no name and covers the epoch.
   if (only_ends_passes_ && slots[Quantity::time]->name == "s") return TimeScope::since_last_record;
   const bool logs_each_step = !skips_steps_ && !only_ends_passes_;

@@ -46,8 +46,10 @@ struct Stream {
   bool has_advanced = false;        ///< The count rose at least once.
   std::int64_t first_position = 0;  ///< Positions count the entries of all streams.
   std::int64_t last_position = 0;
-  std::int64_t turns = 0;   ///< How many of its entries were the first after a loss.
-  std::int64_t launch = 0;  ///< That of its latest entry.
+  std::int64_t turns = 0;                ///< How many of its entries were the first after a loss.
+  std::int64_t records_before_turn = 0;  ///< Its records before the latest of those entries.
+  std::int64_t longest_turn = 0;         ///< The most records that it had between two losses.
+  std::int64_t launch = 0;               ///< That of its latest entry.
   std::int64_t entries_in_launch = 0;
   bool has_surrounded_a_loss = false;  ///< It was a running bar at a loss before its latest entry.
   Passes work;
@@ -57,6 +59,13 @@ struct Stream {
   AssumedUnit unit = AssumedUnit::seconds;  ///< That of its `duration`.
 
   void add(const LineKind& kind, Entry& entry, std::int64_t position);
+  /// Takes note that its next entry is the first after a loss.
+  void begin_turn();
+  /// Returns whether it has gone on after the last record of `loss` for far longer than ever
+  /// before.
+  bool outlasts(const Stream& loss, std::int64_t fewest_records) const;
+  /// Returns how far its count is ahead of the other's, or nothing if they share no counter.
+  std::optional<double> lead_over(const Stream& other) const;
   bool has(Quantity quantity) const { return slots[quantity].has_value(); }
   bool is_running() const { return is_bar && step_ > 0 && step_ < total; }
   /// Returns whether the loss has changed while the count stood still, and no rank explains that.
@@ -101,7 +110,8 @@ struct Stream {
   bool has_other_loss_ = false;  ///< A repeat of a step had another loss, and was no redrawn bar.
   std::optional<double> first_time_;
   bool skips_steps_ = false;
-  bool only_ends_passes_ = true;  ///< Each count is at its total, as in `144/144`.
+  bool has_record_per_epoch_ = true;  ///< Each record has the next epoch and a higher step.
+  bool only_ends_passes_ = true;      ///< Each count is at its total, as in `144/144`.
   std::optional<double> time_;
   std::optional<double> clock_;
   TimeUnit time_unit_;

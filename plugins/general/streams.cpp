@@ -26,10 +26,18 @@ bool is_timed(const Stream& stream) {
   return stream.has_named_speed() || stream.has(Quantity::time) || stream.has(Quantity::clock);
 }
 
+/// A script's own lines may follow all of its bars, since only they are buffered.
+bool trains_after(const Stream& stream, const Stream& loss, std::int64_t fewest_records) {
+  return stream.outlasts(loss, fewest_records) && !loss.is_bar && stream.has(Quantity::loss) &&
+         has_whole_loss(stream) && (stream.is_training || stream.shows_optimiser);
+}
+
 /// Of several launches or models the last one counts, even if its records have another form.
 bool is_later_training(const Stream& stream, const Stream& other) {
   // One or two records may be a summary or a test.
   if (stream.launch > other.launch && stream.entries_in_launch > 2) return true;
+  // Some trainers print each of the first steps, and then a rarer kind of record.
+  if (trains_after(stream, other, 2) && stream.lead_over(other) > 0) return true;
   // An evaluation does not span epochs alone, and has no learning rate.
   const bool is_stage = stream.shows_optimiser && stream.records > 2 &&
                         (stream.follows_messages || stream.is_resumed());
@@ -42,9 +50,18 @@ bool is_later_training(const Stream& stream, const Stream& other) {
          (is_timed(stream) || !is_timed(other));
 }
 
-bool shows_training(const Stream& stream) {
-  return stream.records > 2 &&
-         (stream.is_training || stream.shows_optimiser || stream.work.shows_learning());
+/// `next` is the first line of another stream. Scores with no step may follow a single epoch.
+bool shows_training(const Stream& stream, const Layout& next) {
+  if (stream.records <= 2)
+    return stream.shows_optimiser && next.has_score && !next.has(Quantity::step);
+  return stream.is_training || stream.shows_optimiser || stream.work.shows_learning();
+}
+
+/// Where an epoch has few steps, a script may print one only after many epochs.
+bool is_rarer_than_epochs(const Stream& steps, const Stream& epochs) {
+  return epochs.records > 4 * steps.records && epochs.mentions_epoch && !epochs.has_steps &&
+         !epochs.repeats_an_epoch && !epochs.is_summary &&
+         epochs.first_position < steps.last_position;
 }
 
 /// Judges a stream that began after the last record of a training, and has no label.
@@ -67,8 +84,9 @@ bool is_better_loss(const Stream& stream, const Stream& other) {
   const auto quality = [&](const Stream& one) {
     const bool repeats = one.records >= 2;
     // Far rarer records with a step may describe a checkpoint that was saved or loaded.
-    const bool counts_steps =
-        repeats && one.has_steps && (!one.repeats_a_loss || 2 * one.records > most_records);
+    const bool counts_steps = repeats && one.has_steps &&
+                              !is_rarer_than_epochs(one, &one == &stream ? other : stream) &&
+                              (!one.repeats_a_loss || 2 * one.records > most_records);
     // In a record of several lines, the counter may reach only the line with a part of the loss.
     return std::tuple(repeats, !one.may_be_evaluation, are_equally_frequent && has_whole_loss(one),
                       counts_steps, has_whole_loss(one), counts_steps && !one.is_summary);
@@ -158,12 +176,12 @@ const Stream* Streams::add(const LineKind& kind, Entry& entry) {
     found->index = streams_.size() - 1;
     found->key = kind.key;
     found->work = Passes(unclear_work_);
-    if (choice_.loss != nullptr && shows_training(*choice_.loss))
+    if (choice_.loss != nullptr && shows_training(*choice_.loss, kind.layout))
       found->training_before = choice_.loss;
   }
   if (total != 0) found->total = total;
   if (const Stream* loss = choice_.loss) {
-    found->turns += loss->last_position > found->last_position ? 1 : 0;
+    if (loss->last_position > found->last_position) found->begin_turn();
     found->has_surrounded_a_loss = surrounds(*found, *loss);
   }
   found->add(kind, entry, ++position_);
@@ -270,6 +288,18 @@ void Streams::choose(Stream& changed) {
   if (timed == nullptr) return;
   choice_.time_scope = timed->time_scope();
   choice_.unit = (choice_.epoch_timer != nullptr ? choice_.epoch_timer : timed)->unit;
+}
+
+std::vector<std::string> Streams::outlasted_losses() const {
+  constexpr std::int64_t kFewestRecords = 5;
+  const Stream& chosen = *choice_.loss;
+  const std::string& name = chosen.slots[Quantity::loss]->name;
+  for (const Stream& stream : streams_) {
+    if (trains_after(stream, chosen, kFewestRecords) && !stream.lead_over(chosen) &&
+        stream.slots[Quantity::loss]->name != name && !stream.slots[Quantity::loss]->is_described())
+      return {stream.slots[Quantity::loss]->name, name};
+  }
+  return {};
 }
 
 std::vector<std::string> Streams::ambiguous_losses() const {

@@ -38,6 +38,9 @@ class Streams {
   const Choice& choice() const { return choice_; }
   /// Returns the names of the losses if the choice between them is a guess, and else nothing.
   std::vector<std::string> ambiguous_losses() const;
+  /// Returns the names of a later loss and of the chosen one, if training may have gone on with the
+  /// former. A loss must have been chosen.
+  std::vector<std::string> outlasted_losses() const;
   /// Returns a stream that ends the log, and would give the loss if it were known to be training.
   const Stream* unclear_end() const;
 

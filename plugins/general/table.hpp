@@ -45,7 +45,13 @@ class Table {
 
   /// If the line is a row, this writes it as `name: cell` pairs and then any text after its cells.
   bool read_row(std::string_view line, std::string& named) {
-    const bool is_row = name_cells(line, named);
+    bool is_row = name_cells(line, named);
+    // If the rows have no cell for it, `#` marks the header as a comment.
+    if (!is_row && rows_ == 0 && names_.front() == "#") {
+      names_.erase(names_.begin());
+      is_row = name_cells(line, named);
+      if (!is_row) names_.insert(names_.begin(), "#");
+    }
     ++(is_row ? rows_ : other_lines_);
     return is_row;
   }

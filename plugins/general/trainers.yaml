@@ -41,6 +41,10 @@ darknet:
   pattern: '(?P<step>\d+): (?P<loss>\S+), \S+ avg.* rate, (?P<step_time>\S+) seconds'
   step_time: {unit: s}
 
+deepmd:
+  marks: [' rmse_trn ']
+  loss: rmse_trn
+
 deepspeed: {}
 
 deepspeed-chat:
