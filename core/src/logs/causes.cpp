@@ -31,10 +31,12 @@ bool is_harmless(TracebackLine::Origin origin) {
 /// A job that resumes from the checkpoint of its last logged step does not repeat any step number.
 bool announces_restart(std::string_view line) {
   static const RE2 words(
-      R"((?i)\b(?:resum(?:e|ed|ing)|continuing)\b.*\b(?:from|at)\b.*(?:checkpoint|ckpt|step|iter|epoch|\.pt))"
-      R"(|\b(?:load|restor)(?:ed|ing)\b.*(?:checkpoint|ckpt|snapshot)|\brestarting (?:the )?(?:job|training))",
+      R"((?i)\bresum(?:e|ed|ing)\b|\bcontinuing training from (?:checkpoint|global step))"
+      R"(|\b(?:load|restor)(?:ed|ing)\b.*(?:checkpoint|ckpt|snapshot)|checkpoint (?:loaded|restored))"
+      R"(|\brestarting (?:the )?(?:job|training))",
       RE2::Latin1);
-  return RE2::PartialMatch(line, words);
+  static const RE2 transfer("(?i)download|upload", RE2::Latin1);
+  return RE2::PartialMatch(line, words) && !RE2::PartialMatch(line, transfer);
 }
 
 }  // namespace
