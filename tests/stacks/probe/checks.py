@@ -43,7 +43,7 @@ import torch  # noqa: E402
 import torch._dynamo  # noqa: E402
 
 ALL_STEPS = list(range(1, loops.STEPS + 1))
-COMPILER_KEEPS_HOOKS = torch.__version__ >= "2.1"
+COMPILER_KEEPS_HOOKS = torch.__version__ >= "2.2"
 HAS_CPU_SCALER = hasattr(torch.amp, "GradScaler")
 
 # For each loop: the samples of a step, or None where the probe cannot know them.
@@ -61,6 +61,7 @@ SHAPES = {
     loops.accumulation: 3 * loops.BATCH,
     loops.gan: loops.BATCH,
     loops.lbfgs: loops.BATCH,
+    loops.lbfgs_without_a_loader: None,
     loops.reentrant_checkpointing: loops.BATCH,
     loops.slow_loader: loops.BATCH,
 }
@@ -140,6 +141,7 @@ class Steps(unittest.TestCase):
                     self.assertEqual(run.answer["graphs"], expected["graphs"])
                     self.assertEqual(run.answer["losses"], expected["losses"])
                     self.assertLessEqual(run.answer["breaks"], expected["breaks"])
+                    self.assertEqual(run.column("no_update"), [])
                     if COMPILER_KEEPS_HOOKS:
                         self.assertEqual(run.column("step"), ALL_STEPS)
                     else:
@@ -235,8 +237,7 @@ class Steps(unittest.TestCase):
 
         self.assertEqual(Run(lambda: train(True)).column("no_update"), ["no_gradient"])
         self.assertEqual(Run(lambda: train(True), MAX_STEPS=3).column("no_update"), ["no_gradient"])
-        if COMPILER_KEEPS_HOOKS:
-            self.assertEqual(Run(lambda: train(False)).column("no_update"), ["no_step"])
+        self.assertEqual(Run(lambda: train(False)).column("no_update"), ["no_step"])
 
     def test_a_fault_turns_the_probe_off_and_the_job_goes_on(self):
         def break_the_probe(step):

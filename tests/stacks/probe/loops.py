@@ -138,10 +138,10 @@ def gan():
     return losses[::2]
 
 
-def lbfgs():
+def lbfgs(batches=None):
     model, losses = network(), []
     optimizer = torch.optim.LBFGS(model.parameters(), lr=0.1, max_iter=3)
-    for (inputs,) in loader():
+    for (inputs,) in loader() if batches is None else batches:
 
         def closure(inputs=inputs):
             optimizer.zero_grad()
@@ -151,6 +151,10 @@ def lbfgs():
 
         losses.append(optimizer.step(closure).item())
     return losses
+
+
+def lbfgs_without_a_loader():
+    return lbfgs(torch.randn(STEPS, 1, BATCH, 3))
 
 
 def reentrant_checkpointing():

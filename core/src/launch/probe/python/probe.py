@@ -35,6 +35,11 @@ def batch_size(batch: Any, tensor_type: type, depth: int = 4) -> int:
     return 0
 
 
+def has_compiled() -> bool:
+    """Old releases of PyTorch drop an optimizer's hooks when they compile, which hides its steps."""
+    return bool(getattr(sys.modules.get("torch._dynamo.utils"), "counters", None))
+
+
 class Activity:
     """What the script did during a span of time."""
 
@@ -95,6 +100,7 @@ class Probe:
         self.step = 0
         self.optimizers: set[int] = set()  # Those that have stepped in the current step.
         self.depth = 0  # The number of `step` calls in progress.
+        self.has_closure = False  # The latest backward pass came during such a call.
         self.outer_call: object = None  # It identifies the frame of the outermost one.
         self.current = Activity()  # From the end of the previous step to the latest optimizer.
         self.pending = Activity()  # Since the latest optimizer.
@@ -148,6 +154,7 @@ class Probe:
         if self.losses is not None and not (self.depth and self.pending.has_backward):
             self.losses.add(loss)  # Of a closure's evaluations, as in L-BFGS, the first counts.
         self.pending.has_backward = True
+        self.has_closure = self.depth > 0
         self.pending.training_loaders.add(self.last_loader)
 
     def on_scale(self, scaler: Any, loss: Any, scaled: Any) -> None:
@@ -185,8 +192,7 @@ class Probe:
         self.depth += 1
 
     def on_optimizer_made(self) -> None:
-        # PyTorch 2.0 drops the hooks of an optimizer when it compiles, so its steps may go unseen.
-        self.has_optimizer = hasattr(self.torch, "compiler")
+        self.has_optimizer = True
 
     def on_optimizer_end(self, optimizer: Any) -> None:
         self.note_gradients(optimizer)
@@ -219,7 +225,7 @@ class Probe:
         if self.step == 0 or self.is_capped or self.pending.samples:
             return True
         if id(optimizer) in self.optimizers:
-            return self.pending.has_backward or self.thread == 0
+            return self.pending.has_backward or self.has_closure or self.thread == 0
         return not self.optimizers  # The step's optimizers have been replaced by a new one.
 
     def begin_step(self) -> None:
@@ -324,7 +330,7 @@ class Probe:
             self.finish(has_crashed=code != 0 or hasattr(sys, "last_value"))
         elif self.thread and self.records_steps and self.is_on:
             with suppress(OSError):
-                if self.has_optimizer:
+                if self.has_optimizer and not has_compiled():
                     self.output().write(no_update="no_step")
                 self.output().write(no_optimizer=True)
 
