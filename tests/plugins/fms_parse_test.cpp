@@ -128,6 +128,15 @@ TEST_F(FmsParse, ComparesTheLossOfAResumedRunOnlyOverTheSameSteps) {
   EXPECT_EQ(exit_code(log(3, 1), log(4, 1.2)), 3);
   EXPECT_EQ(exit_code(log(4, 1), log(4, 1.2)), 1);
   EXPECT_EQ(exit_code(log(4, 1), log(4, 1)), 0);
+
+  write("fresh.log", log(1, 1));
+  for (const auto& [night, day] : {std::pair("fresh.log", "01"), std::pair("new.log", "02")})
+    runbench({"history", "add", night, "--db=nights.db",
+              fmt::format("--time=2026-03-{}T00:00:00Z", day)});
+  write("tonight.log", "Starting\n" + log(1, 1.001));
+  EXPECT_EQ(
+      runbench({"compare", "--history=nights.db", "tonight.log", "--margin=throughput=off"}).code,
+      0);
 }
 
 TEST_F(FmsParse, DoesNotJudgeTheClosingFiguresOfAResumedRun) {

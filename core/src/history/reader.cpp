@@ -8,6 +8,7 @@
 #include "formats/json.hpp"
 #include "history/database.hpp"
 #include "history/identity.hpp"
+#include "measure/telemetry.hpp"
 #include "runbench/plugin/detail/documents.hpp"
 #include "runbench/plugin/parsing/units.hpp"
 #include "system/secrets.hpp"
@@ -244,9 +245,15 @@ std::optional<StoredTrend> Reader::trend(const std::string& case_id, const std::
     candidates.emplace(series.integer(0), std::move(candidate));
   }
   if (candidates.empty()) return std::nullopt;
-  StoredTrend newest = std::ranges::max_element(candidates, {}, [](const auto& candidate) {
-                         return candidate.second.trend.entries.back();
-                       })->second;
+  // One night that resumed from a checkpoint does not begin a trend of its own.
+  const auto recency = [](const auto& candidate) {
+    const StoredTrend& stored = candidate.second;
+    Figure figure;
+    restore_source(stored.source, figure);
+    const bool is_whole = figure.scope.empty() || figure.scope == measure::kSampled;
+    return std::pair(is_whole || stored.trend.values.size() > 1, stored.trend.entries.back());
+  };
+  StoredTrend newest = std::ranges::max_element(candidates, {}, recency)->second;
   std::map<std::int64_t, double> matching;
   for (const auto& [id, candidate] : candidates) {
     const std::optional<double> factor = unit_factor(candidate.trend.unit, newest.trend.unit);
