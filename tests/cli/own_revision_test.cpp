@@ -234,6 +234,13 @@ TEST_F(Installs, AnEditableInstallOfTheSetUpHidesTheUsersCopy) {
   expect_own_installs("--setup 'python -m pip install -e .' -- python train.py");
 }
 
+TEST_F(Installs, ACopyThatOnlyTheSetUpsPythonHasIsHarmless) {
+  shell("venv/bin/python -m pip install ./repo");
+  expect_own_installs(
+      R"(--setup "sh -c 'python -m venv --without-pip own; cp -r src/model own/lib/*/site-packages'")"
+      " -- own/bin/python train.py");
+}
+
 TEST_F(Installs, AJobThatDropsTheHookIsRefused) {
   const Finished finished =
       search("ab", "HEAD~ HEAD --setup 'python -m pip install .' -- python -I train.py");

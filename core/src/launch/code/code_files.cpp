@@ -70,8 +70,9 @@ class CodeSearch {
 
   CodeFiles find(bool reads_data) && {
     const suite::Sweep& sweep = directory_.sweep();
-    read_plan(sweep.plan.setup);
     for (const PlannedCase& point : sweep.plan.cases) read_plan(point.plan);
+    for (const auto& [name, python] : found_.pythons) found_.pythons_of_jobs.insert(name);
+    read_plan(sweep.plan.setup);
     add_nearby_files({roots_, directory_.root(), checkout_}, found_.files);
     if (reads_data) mark_planned_files();
     // The record is JSON, which cannot hold a name that is not UTF-8.

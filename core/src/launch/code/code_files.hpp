@@ -106,6 +106,7 @@ struct CodeFiles {
   /// What each program on PATH, and each directory of code, resolves to.
   std::map<std::string, std::string> places;
   Pythons pythons;
+  std::set<std::string> pythons_of_jobs;      ///< The others are only the set-up's.
   std::set<std::string> library_directories;  ///< Those in LD_LIBRARY_PATH, and of programs.
   /// Whether a revision's Python would import from elsewhere without the import hook.
   bool needs_import_hook = false;

@@ -143,9 +143,10 @@ class RevisionCheck {
     std::vector<std::vector<std::string>> site_lists;
     std::set<fs::path> other_sites = shell_.sites;
     for (const auto& [name, python] : code_.pythons) {
+      for (const std::string& site : python.sites) other_sites.erase(site);
+      if (!code_.pythons_of_jobs.empty() && !code_.pythons_of_jobs.contains(name)) continue;
       for (const auto& [module, origin] : python.copies) check_installed_copy(module, origin);
       site_lists.push_back(python.sites);
-      for (const std::string& site : python.sites) other_sites.erase(site);
     }
     for (const fs::path& site : other_sites) site_lists.push_back({site});
     for (const auto& [package, files] : top_level_packages(tracked_)) {
