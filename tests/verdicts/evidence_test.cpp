@@ -289,8 +289,17 @@ TEST_F(Evidence, OfSkippedBatchesFailsARunThatNeverRecovers) {
     });
   };
   const auto skips = [](int count, const char* text) {
-    return lines_of(count, [&](int skip) { return fmt::format(fmt::runtime(text), 500 + skip); });
+    return lines_of(count, [&](int skip) { return fmt::format(fmt::runtime(text), 20 + skip); });
   };
+  const auto loop = [](const char* record, int interval, const std::function<bool(int)>& skips) {
+    return lines_of(400, [&](int step) {
+      return (skips(step) ? "out of memory, skipping batch\n" : "") +
+             (step % interval == 1 % interval ? fmt::format(fmt::runtime(record), step) : "");
+    });
+  };
+  const char* const bar = " 50%|#####     | {}/400 [00:10<00:10, 20.0it/s, loss=1.5]";
+  const auto sometimes = [](int step) { return step % 4 == 0; };
+  const auto later = [](int step) { return step > 100; };
   const char* const nan = "batch {}: non-finite loss, skipping";
   const struct {
     const char* why;
@@ -300,6 +309,11 @@ TEST_F(Evidence, OfSkippedBatchesFailsARunThatNeverRecovers) {
       {"every later batch", steps(20) + skips(30, nan), 3},
       {"every batch", skips(30, nan), 3},
       {"a lack of memory", steps(20) + skips(30, "WARNING: ran out of memory, skipping batch"), 3},
+      {"a bar that goes on", loop(bar, 1, later), 3},
+      {"a bar with occasional skips", loop(bar, 1, sometimes), 0},
+      {"occasional skips between rare records",
+       loop("step {} loss 1.5 | 9 tokens/s", 100, sometimes), 0},
+      {"a finite validation loss follows", steps(20) + skips(30, nan) + "val_loss 0.7\n", 0},
       {"a recovery", skips(30, nan) + steps(20), 0},
       {"a few last batches", steps(20) + skips(3, nan), 0},
       {"a small share of a long run", steps(400) + skips(30, nan), 0},

@@ -14,6 +14,7 @@
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
 #include "logs/keyword_prefilter.hpp"
+#include "logs/skipped_batches.hpp"
 #include "logs/tracebacks.hpp"
 #include "runbench/plugin/error.hpp"
 #include "runbench/plugin/scanner.hpp"
@@ -59,12 +60,12 @@ std::vector<std::string> signal_descriptions(std::string_view FatalSignal::*word
   return descriptions;
 }
 
-/// Returns the words that show a traceback or a shell's report of a signal.
+/// Returns the words that show a traceback, a skipped batch or a shell's report of a signal.
 std::vector<std::string> structural_keywords() {
   std::vector<std::string> words{"(core dumped)"};
-  for (const auto& more :
-       {TracebackReader::keywords(), signal_descriptions(&FatalSignal::description),
-        signal_descriptions(&FatalSignal::in_zsh)}) {
+  for (const auto& more : {TracebackReader::keywords(), SkippedBatches::keywords(),
+                           signal_descriptions(&FatalSignal::description),
+                           signal_descriptions(&FatalSignal::in_zsh)}) {
     for (std::string word : more) {
       // Shells pad a short description with blanks.
       word.resize(std::max(word.size(), KeywordPrefilter::kShortestWord), ' ');

@@ -198,6 +198,7 @@ void LogReader::read_start_and_end(loader::Lines lines) {
     ++first_lines_;
   }
   const Progress progress = console_progress();
+  if (progress.last_line == 0) return;
   auto end = lines.begin();
   for (const std::int64_t number : std::set{progress.recovered_line, progress.last_line}) {
     const auto wanted = static_cast<std::uint64_t>(number);
@@ -210,11 +211,8 @@ void LogReader::read_start_and_end(loader::Lines lines) {
     // A message may be printed behind an unfinished bar.
     if (first != end && number == progress.last_line && plan_.is_bar()) --end;
   }
-  for (const runbench_line& line : loader::Lines(end, lines.end())) {
-    const auto number = static_cast<std::int64_t>(line.number);
-    if (progress.last_line > 0) statements.read_after_step(text_of(line), number);
-    statements.count_skip(text_of(line), number);
-  }
+  for (const runbench_line& line : loader::Lines(end, lines.end()))
+    statements.read_after_step(text_of(line), static_cast<std::int64_t>(line.number));
 }
 
 void LogReader::examine(const runbench_line& line) {
@@ -228,6 +226,7 @@ void LogReader::examine(const runbench_line& line) {
                   progress.closing_line > progress.last_line ? finished
                   : progress.last_line > 0                   ? training
                                                              : starting);
+  skips_.add(text_of(line), static_cast<std::int64_t>(line.number), latest_step().value_or(-1));
   const std::optional<Failure> fatal = causes_.take_declared();
   for (Source& source : sources_) {
     if (fatal && source.declares_errors)
@@ -356,6 +355,9 @@ Findings LogReader::finish(const std::string& error_log) && {
   }
   if (!findings_.cap) findings_.stopped_at = plan_.early_stop();
   findings_.is_at_total = plan_.is_carried_out();
+  findings_.skipped_to_the_end = skips_.failure(latest_step().value_or(-1), plan_.is_bar());
+  if (findings_.skipped_to_the_end) findings_.skipped_to_the_end->file = findings_.console;
+  findings_.unordered_skips = skips_.unordered();
   add_errors();
   if (!error_log.empty()) add_errors_in(error_log);
   return std::move(findings_);

@@ -12,6 +12,7 @@
 #include "logs/causes.hpp"
 #include "logs/line_splitter.hpp"
 #include "logs/log_file.hpp"
+#include "logs/skipped_batches.hpp"
 #include "measure/collector.hpp"
 #include "measure/figures.hpp"
 #include "measure/printed_plan.hpp"
@@ -43,6 +44,8 @@ struct Findings : Measurements {
   std::optional<Failure> doubt_about_last_norm;
   std::optional<Failure> doubt_about_zero_norms;
   bool has_falling_loss = false;
+  std::optional<Failure> skipped_to_the_end;  ///< For these two, see `logs::SkippedBatches`.
+  std::int64_t unordered_skips = 0;
   Statements statements;
   /// Whether the log shows an error that training did not recover from.
   bool ends_in_error = false;
@@ -141,6 +144,7 @@ class LogReader {
   std::deque<Source> sources_;
   logs::LineSplitter splitter_;
   logs::CauseFinder causes_;
+  logs::SkippedBatches skips_;
   PrintedPlan plan_;
   std::string file_;
   std::int64_t max_steps_;

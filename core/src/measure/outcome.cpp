@@ -139,19 +139,11 @@ std::optional<Failure> unexplained_norm(const Findings& findings) {
   return stated.skips_clipping || is_rounded ? std::nullopt : findings.doubt_about_zero_norms;
 }
 
-/// A loop that skips each bad batch ends normally even if all its later batches are bad. In a log
-/// without steps, the skips may lie between the steps, so they must be the majority.
+/// Skips that a finite validation loss follows were those of the evaluation. Skips that may lie
+/// between the steps, which another source has counted, must be the majority.
 std::optional<Failure> skipped_to_the_end(const Findings& findings) {
-  const Statements& stated = findings.statements;
-  const std::int64_t least =
-      stated.has_step ? std::min<std::int64_t>(findings.steps / 10, 100) : findings.steps + 1;
-  if (stated.skipped_batches < std::max<std::int64_t>(least, 10)) return std::nullopt;
-  return Failure{
-      FailureKind::diverged,
-      fmt::format("the job skipped {} batches instead of training on them", stated.skipped_batches),
-      "try a lower learning rate for a loss that is not finite, or a smaller batch for a "
-      "lack of memory",
-      findings.console, stated.first_skip_line};
+  const bool are_few = findings.unordered_skips > 0 && findings.unordered_skips <= findings.steps;
+  return are_few || findings.statements.has_later_loss ? std::nullopt : findings.skipped_to_the_end;
 }
 
 /// A traceback or a line such as `Killed` after a finished training may be a generated sample.

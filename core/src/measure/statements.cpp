@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <string>
-#include <utility>
 
 namespace runbench::measure {
 
@@ -30,9 +29,7 @@ void Statements::read_step(std::string_view line) {
   std::string decimals;
   resolution_of_norm =
       RE2::PartialMatch(line, zero, &decimals) ? std::pow(10.0, -std::ssize(decimals)) : 0;
-  has_step = true;
-  end_line = skipped_batches = 0;
-  skipped_step = -1;
+  end_line = 0;
   has_bare_done = has_later_loss = false;
   read_settings(line);
 }
@@ -58,28 +55,6 @@ void Statements::read_after_step(std::string_view line, std::int64_t number) {
   has_bare_done |= RE2::FullMatch(line, done);
   has_later_loss |= RE2::PartialMatch(line, loss);
   read_settings(line);
-}
-
-/// Each rank may report the same skip, so a step that has a number counts once.
-void Statements::count_skip(std::string_view line, std::int64_t number) {
-  if (line.find("kip") == std::string_view::npos) return;
-  static const RE2 skip(
-      R"((?i)\bskipping\b|\bskip(?:ped)? (?:\w+ )?(?:batch|step|update)\b|\b(?:batch|step) skipped)",
-      RE2::Latin1);
-  static const RE2 reason(
-      R"((?i)\b(?:nan|inf|non-?finite)\b.*(?:loss|grad)|(?:loss|grad).*\b(?:nan|inf|not finite)\b)"
-      R"(|\boom\b|out of memory)",
-      RE2::Latin1);
-  static const RE2 evaluation(R"((?i)\b(?:val|valid|validation|eval\w*|test\w*)\b)", RE2::Latin1);
-  static const RE2 counter(R"((?i)\b(?:step|iter|iteration|batch)[ :=#\[]*(\d{1,15}))",
-                           RE2::Latin1);
-  if (!RE2::PartialMatch(line, skip) || !RE2::PartialMatch(line, reason) ||
-      RE2::PartialMatch(line, evaluation))
-    return;
-  if (std::int64_t step = 0;
-      RE2::PartialMatch(line, counter, &step) && std::exchange(skipped_step, step) == step)
-    return;
-  if (skipped_batches++ == 0) first_skip_line = number;
 }
 
 }  // namespace runbench::measure

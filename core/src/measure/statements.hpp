@@ -16,19 +16,12 @@ struct Statements {
   std::int64_t end_line = 0;
   bool has_bare_done = false;   ///< A line after the last step is only a word such as `done`.
   bool has_later_loss = false;  ///< An evaluation after the last step has a finite loss.
-  bool has_step = false;
-  /// How many batches the job has skipped since its last step, for a NaN or a lack of memory.
-  std::int64_t skipped_batches = 0;
-  std::int64_t first_skip_line = 0;
-  std::int64_t skipped_step = -1;  ///< The step that the latest such line named.
 
   /// Takes a command, or a line that may state the job's settings.
   void read_settings(std::string_view text);
   /// Takes the line of a step that may be the last.
   void read_step(std::string_view line);
   void read_after_step(std::string_view line, std::int64_t number);
-  /// Takes a line that no step follows.
-  void count_skip(std::string_view line, std::int64_t number);
 };
 
 }  // namespace runbench::measure
