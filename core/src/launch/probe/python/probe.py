@@ -36,7 +36,7 @@ def batch_size(batch: Any, tensor_type: type, depth: int = 4) -> int:
 
 
 def has_compiled() -> bool:
-    """Old releases of PyTorch drop an optimizer's hooks when they compile, which hides its steps."""
+    """Old releases of PyTorch drop an optimizer's hooks when they compile, so steps go unseen."""
     return bool(getattr(sys.modules.get("torch._dynamo.utils"), "counters", None))
 
 
