@@ -291,9 +291,9 @@ TEST_F(Evidence, OfSkippedBatchesFailsARunThatNeverRecovers) {
   const auto skips = [](int count, const char* text) {
     return lines_of(count, [&](int skip) { return fmt::format(fmt::runtime(text), 20 + skip); });
   };
-  const auto loop = [](const char* record, int interval, const std::function<bool(int)>& skips) {
+  const auto loop = [](const char* record, int interval, const std::function<bool(int)>& is_bad) {
     return lines_of(400, [&](int step) {
-      return (skips(step) ? "out of memory, skipping batch\n" : "") +
+      return (is_bad(step) ? "out of memory, skipping batch\n" : "") +
              (step % interval == 1 % interval ? fmt::format(fmt::runtime(record), step) : "");
     });
   };
