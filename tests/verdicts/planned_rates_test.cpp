@@ -212,15 +212,18 @@ TEST_F(PlannedRates, OfUnequalSharesAreNeitherRankedNorJudged) {
       {"the same plan on more data", {.steps_per_epoch = 200, .schedule = constant_rate}, false, 0},
   };
   write("full.log", TrainerRun{.schedule = constant_rate}.log());
+  ASSERT_EQ(runbench({"baseline", "full.log", "-o", "baseline.json"}).code, 0);
   for (const auto& row : rows) {
     write("other.log", row.other.log());
     const Value cases = json_of({"parse", "full.log", "other.log"})["cases"];
     EXPECT_EQ(figure(cases.list().at(0), "throughput"), 8) << row.why;
     EXPECT_EQ(figure(cases.list().at(1), "throughput"), row.is_withheld ? Value() : Value(8))
         << row.why;
-    const Value judged = json_of({"compare", "full.log", "other.log"}, row.exit_code);
-    EXPECT_NE(judged["cases"].list().at(0)["metrics"]["throughput"]["verdict"], "better")
-        << row.why;
+    for (const char* base : {"full.log", "baseline.json"}) {
+      const Value judged = json_of({"compare", base, "other.log"}, row.exit_code);
+      EXPECT_NE(judged["cases"].list().at(0)["metrics"]["throughput"]["verdict"], "better")
+          << row.why << " against " << base;
+    }
   }
 }
 

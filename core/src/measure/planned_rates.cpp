@@ -81,7 +81,8 @@ bool is_behind(const Work& run, const Work& other) {
   // Without records, or with one for each epoch, only a plan of the same size suggests a stop.
   if (other.records == 0 || (run.records == run.epochs && other.records == other.epochs))
     return std::abs(samples - 1) < 1 - kAlmostAll && run.records <= other.records;
-  const double steps = run.planned_steps / other.planned_steps;
+  double steps = run.planned_steps / other.planned_steps;
+  if (std::isnan(steps)) steps = samples;  // A baseline has no rate of steps.
   const double most = (run.records + 1) / other.records / steps;
   const double least = run.records / (other.records + 1) / steps;
   return most <= 1 && least * kAlmostAll < share && share * kAlmostAll < most;
